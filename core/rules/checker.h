@@ -1,0 +1,39 @@
+#pragma once
+
+#include "core/rules/judge.h"
+#include "core/sim/choices.h"
+
+namespace fabscope {
+
+/// Receives a checked trace as it is made or read.
+class TraceObserver : public Pinned {
+ public:
+  /// `state` already includes the event. Findings about an event come after it.
+  virtual void on_event(const Event& /*event*/, const State& /*state*/) {}
+  virtual void on_finding(const Finding& /*finding*/) {}
+  virtual void on_choice(const Choice& /*choice*/) {}
+};
+
+/// Folds events into a state, and shows each to the judges that hear its kind.
+class Checker final : public EventSink {
+ public:
+  Checker(std::span<const RuleSet> rule_sets, TraceObserver& observer);
+
+  void accept(const Event& event) override;
+  /// Lets the judges decide what they had left open.
+  void finish();
+
+  [[nodiscard]] const State& state() const { return state_; }
+
+ private:
+  void pass_on_findings();
+
+  TraceObserver& observer_;
+  State state_;
+  Court court_;
+  Judges judges_;
+  std::array<std::vector<Judge*>, kind_names.size()> by_kind_;
+  std::vector<Finding> fresh_;
+};
+
+}  // namespace fabscope

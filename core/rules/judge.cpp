@@ -1,0 +1,33 @@
+#include "core/rules/judge.h"
+
+namespace fabscope {
+
+Judge::Judge(const Court& court, std::initializer_list<Kind> kinds)
+    : state_(*court.state), court_(court) {
+  for (const Kind kind : kinds) kinds_ |= 1U << raw(kind);
+}
+
+void Judge::report(const Rule& rule, const Evidence& evidence, ObjectId blame, std::string message,
+                   std::vector<ObjectId> others) const {
+  others.insert(others.begin(), evidence.object);
+  court_.report({std::string(rule.name), rule.severity, evidence.seq, std::move(others),
+                 state_.name(blame), std::move(message), evidence.frame});
+}
+
+void Judge::report(const Rule& rule, const Event& event, std::string message) const {
+  report(rule, Evidence::of(event), event.actor, std::move(message));
+}
+
+ObjectId Judge::owner_of(ObjectId id) const {
+  const Object* object = state_.find(id);
+  if (object == nullptr) return ObjectId::none;
+  return object->owner == ObjectId::none ? object->creator : object->owner;
+}
+
+bool Judge::machine_becomes(const Event& event, std::string_view state) const {
+  if (event.action != Action::changed || event.name != state) return false;
+  const Object* object = state_.find(event.object);
+  return object != nullptr && object->type == ObjectType::machine;
+}
+
+}  // namespace fabscope

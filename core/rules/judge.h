@@ -1,0 +1,96 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "core/trace/state.h"
+
+namespace fabscope {
+
+enum class Severity : std::uint8_t { note, warning, error };
+
+inline constexpr std::array<std::string_view, 3> severity_names{"note", "warning", "error"};
+
+[[nodiscard]] constexpr std::string_view name_of(Severity severity) {
+  return severity_names[raw(severity)];
+}
+
+struct Rule {
+  std::string_view name;
+  Severity severity;
+  std::string_view summary;
+  std::string_view explanation;
+};
+
+struct Finding {
+  std::string rule;
+  Severity severity = Severity::error;
+  Seq seq = Seq::none;
+  std::vector<ObjectId> objects;
+  std::string blame;  ///< The name of an actor.
+  std::string message;
+  std::uint64_t frame = 0;  ///< The packet's number where the event was imported.
+
+  bool operator==(const Finding&) const = default;
+};
+
+/// The event that a finding is about, kept by judges that can only decide later.
+struct Evidence {
+  Seq seq = Seq::none;
+  ObjectId object = ObjectId::none;
+  std::uint64_t frame = 0;
+
+  static Evidence of(const Event& event) {
+    const bool imported = event.action == Action::observed;
+    return {event.seq, event.object, imported ? event.values[imported_packet::frame] : 0};
+  }
+};
+
+/// What a judge is given: the state before the current event, and a way to report.
+struct Court {
+  const State* state;
+  std::function<void(Finding)> report;
+};
+
+/// Applies a family of rules. It sees events and the state folded from them, never a model.
+class Judge : public Pinned {
+ public:
+  Judge(const Court& court, std::initializer_list<Kind> kinds);
+
+  [[nodiscard]] bool hears(Kind kind) const { return (kinds_ >> raw(kind) & 1U) != 0; }
+  virtual void judge(const Event& event) = 0;
+  /// The trace has ended, perhaps before the run did.
+  virtual void finish() {}
+
+  void report(const Rule& rule, const Evidence& evidence, ObjectId blame, std::string message,
+              std::vector<ObjectId> others = {}) const;
+  /// Blames the event's actor.
+  void report(const Rule& rule, const Event& event, std::string message) const;
+
+ protected:
+  /// The user's thread on whose behalf the object exists, or else the actor that made it.
+  [[nodiscard]] ObjectId owner_of(ObjectId id) const;
+  /// True if the event puts the machine in that state.
+  [[nodiscard]] bool machine_becomes(const Event& event, std::string_view state) const;
+
+  const State& state_;
+
+ private:
+  const Court& court_;
+  std::uint32_t kinds_ = 0;
+};
+
+using Judges = std::vector<std::unique_ptr<Judge>>;
+
+/// Rules, and the judge that applies them.
+struct RuleSet {
+  std::vector<const Rule*> rules;
+  std::unique_ptr<Judge> (*make_judge)(const Court&);
+};
+
+template <class T>
+std::unique_ptr<Judge> make_judge(const Court& court) {
+  return std::make_unique<T>(court);
+}
+
+}  // namespace fabscope

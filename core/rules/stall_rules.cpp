@@ -1,0 +1,84 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+
+#include "core/rules/general_rules.h"
+#include "core/rules/wait_chain.h"
+
+namespace fabscope {
+namespace {
+
+constexpr Rule owed_completion{
+    "stall.owed-completion", Severity::error, "A completion never comes",
+    "All faults have healed and nothing is left to run, yet an accepted request has not "
+    "completed. Look for a lost interrupt, a queue that was not armed or a timer that was not "
+    "started."};
+constexpr Rule blocked{"stall.blocked", Severity::error,
+                       "A thread waits for something that never happens",
+                       "The run ended with the thread still waiting. The message says for what."};
+constexpr Rule livelock{
+    "stall.livelock", Severity::error, "The machine stays busy without getting anywhere",
+    "The run went on for the scenario's stall limit with no operation, callback or message "
+    "finishing, or it reached the step limit. For a run that is merely long, raise the limit with "
+    "'limit steps=N stall=TIME'."};
+
+class StallJudge final : public Judge {
+ public:
+  explicit StallJudge(const Court& court) : Judge(court, {Kind::state}) {}
+
+  void judge(const Event& event) override {
+    if (machine_becomes(event, machine_state::healed)) healed_ = true;
+    if (machine_becomes(event, machine_state::disturbed)) healed_ = false;
+    if (machine_becomes(event, machine_state::idle) && healed_) check_debts(event);
+    if (machine_becomes(event, machine_state::finished)) check_threads();
+    if (machine_becomes(event, machine_state::stalled))
+      report(livelock, event, "the run reached its limit of time without progress");
+    if (machine_becomes(event, machine_state::out_of_steps))
+      report(livelock, event, "the run reached its limit of steps");
+  }
+
+ private:
+  void check_debts(const Event& event) {
+    const std::vector<const Object*> objects = state_.objects();
+    // A blocked callback or lock holds up completions, and is reported as what it is.
+    const bool held_up = std::ranges::any_of(objects, [](const Object* object) {
+      const auto* thread = object->as<ThreadState>();
+      return thread != nullptr && thread->blocked_on() != nullptr &&
+             (thread->callback() != nullptr || thread->blocked_on()->action == Action::requested);
+    });
+    if (held_up) return;
+    for (const Object* object : objects) {
+      const auto* callback = object->as<CallbackState>();
+      if (callback == nullptr || !callback->once || !object->alive() ||
+          state_.is_halted(object->id) || !stalled_.insert(object->parent).second)
+        continue;
+      report(owed_completion, {event.seq, object->id}, object->creator,
+             fmt::format("the machine is idle, but {} registered at event {} has not run",
+                         state_.path(object->id), raw(object->created)));
+    }
+  }
+
+  void check_threads() {
+    for (const Object* object : state_.objects()) {
+      const auto* thread = object->as<ThreadState>();
+      const auto* wait = thread == nullptr ? nullptr : thread->blocked_on();
+      if (wait == nullptr || state_.is_halted(object->id)) continue;
+      const WaitChain chain = WaitChain::follow(state_, object->id, wait->object);
+      if (chain.cyclic) continue;
+      report(blocked, {wait->seq, object->id}, chain.culprit(state_, wait->actor),
+             chain.links.empty() ? fmt::format("{} waits for ever for {}", object->name, wait->name)
+                                 : chain.describe(state_),
+             chain.objects());
+    }
+  }
+
+  bool healed_ = false;
+  std::set<ObjectId> stalled_;  ///< One finding an object is enough.
+};
+
+}  // namespace
+
+RuleSet stall_rules() { return {{&owed_completion, &blocked, &livelock}, make_judge<StallJudge>}; }
+
+}  // namespace fabscope

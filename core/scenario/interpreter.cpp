@@ -1,0 +1,237 @@
+#include "core/scenario/interpreter.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "core/scenario/errno_names.h"
+
+namespace fabscope {
+
+Interpreter::Interpreter(const Scenario& scenario, const Registry& registry, Machine& machine)
+    : scenario_(scenario),
+      registry_(registry),
+      machine_(machine),
+      variables_(scenario.variables.size()),
+      watches_(scenario.watches.size()),
+      callback_runs_(scenario.callbacks.size()) {}
+
+Interpreter::~Interpreter() {
+  // A blocked task can hold a handle to its own thread.
+  for (const auto& handle : threads_) handle->thread.discard();
+  variables_.clear();
+  while (!devices_.empty()) devices_.pop_back();
+}
+
+void Interpreter::start() {
+  for (const Statement& declaration : scenario_.declarations) {
+    Call call = prepare(declaration, {});
+    call.made = devices_.emplace_back(declaration.operation->declare(call));
+    conclude(declaration, call, 0);
+  }
+  for (const Scenario::ThreadPlan& plan : scenario_.threads) {
+    Resource& home = *variables_[plan.home].resource;
+    auto* process = dynamic_cast<Process*>(&home);
+    Node& node = process == nullptr ? static_cast<NodeHandle&>(home).node : *process->node;
+    if (first_node_ == nullptr) first_node_ = &node;
+    if (process != nullptr) ++process->running_thread_count;
+    ThreadHandle& handle = *threads_.emplace_back(std::make_shared<ThreadHandle>(
+        machine_, node, home.subject, scenario_.variables[plan.variable].name));
+    variables_[plan.variable] = {threads_.back(), true};
+    handle.thread.start(run_thread(handle, plan.body, {&node, process, handle.subject}));
+  }
+}
+
+void Interpreter::start_extra(Statement statement) {
+  variables_.resize(scenario_.variables.size());
+  extra_bodies_.emplace_back().push_back(std::move(statement));
+  ThreadHandle& handle = *threads_.emplace_back(
+      std::make_shared<ThreadHandle>(machine_, *first_node_, first_node_->subject,
+                                     fmt::format("injected.{}", extra_bodies_.size())));
+  handle.thread.start(
+      run_thread(handle, extra_bodies_.back(), {first_node_, nullptr, handle.subject}));
+}
+
+void Interpreter::observe(const Event& event, const State& state) {
+  for (std::size_t index = 0; index < watches_.size(); ++index) {
+    if (!scenario_.watches[index].matches(event, state, registry_.layouts())) continue;
+    ++watches_[index].match_count;
+    watches_[index].waiters.wake_all();
+  }
+}
+
+Task<> Interpreter::run_thread(ThreadHandle& handle, const Statements& body, Caller caller) {
+  const Frame frame{caller, nullptr};
+  co_await run_block(body, frame);
+  if (caller.process != nullptr && --caller.process->running_thread_count == 0)
+    co_await release_holdings(caller);
+  machine_.tracer.halt(handle.subject, "ended");
+  handle.ended = true;
+  handle.joiners.wake_all();
+}
+
+Task<> Interpreter::release_holdings(Caller caller) {
+  std::vector<Process::Holding>& holdings = caller.process->holdings;
+  while (!holdings.empty()) {
+    const Process::Holding holding = std::move(holdings.back());
+    holdings.pop_back();
+    if (holding.resource->released) continue;
+    Call call{.machine = &machine_, .caller = caller};
+    call.handles[0] = holding.resource;
+    co_await perform(*holding.consumer, call);
+  }
+  machine_.tracer.halt(caller.process->subject, "exited");
+}
+
+Task<> Interpreter::run_callback(std::size_t index, Caller caller, ResourcePtr self) {
+  // Callbacks that cause each other without end would otherwise exhaust the real stack.
+  constexpr std::size_t max_callback_depth = 64;
+  const Scenario::Callback& callback = scenario_.callbacks[index];
+  if (callback_depth_ == max_callback_depth) co_return;
+  if (callback.times != 0 && callback_runs_[index]++ >= callback.times) co_return;
+  const ActingAs owner(machine_.tracer, caller.thread.id);
+  const Frame frame{caller, std::move(self)};
+  ++callback_depth_;
+  co_await run_block(callback.body, frame);
+  --callback_depth_;
+}
+
+Task<> Interpreter::run_block(const Statements& block, const Frame& frame) {
+  const auto exiting = [&] {
+    return !frame.self && frame.caller.process != nullptr && frame.caller.process->exiting;
+  };
+  for (const Statement& statement : block) {
+    if (!statement.body.empty()) {
+      for (std::uint64_t round = 0; round < statement.count && !exiting(); ++round)
+        co_await run_block(statement.body, frame);
+      continue;
+    }
+    co_await yield(machine_.scheduler);
+    if (exiting()) break;
+    if (statement.operation == nullptr)
+      co_await wait_until(statement);
+    else
+      co_await run_operation(statement, frame);
+  }
+}
+
+Task<> Interpreter::wait_until(const Statement& statement) {
+  Watch& watch = watches_[statement.watch];
+  if (watch.match_count >= statement.count) co_return;
+  const Subject thread = Thread::current(machine_.scheduler).subject();
+  const std::string_view what = scenario_.watches[statement.watch].text();
+  machine_.tracer.emit(thread, {.action = Action::waiting, .name = what});
+  while (watch.match_count < statement.count) co_await watch.waiters.park(machine_.scheduler);
+  machine_.tracer.emit(thread, {.action = Action::resumed, .name = what});
+}
+
+Task<> Interpreter::run_operation(const Statement& statement, const Frame& frame) {
+  const std::vector<Argument>& arguments = statement.operation->arguments;
+  for (std::size_t index = 0; index < arguments.size(); ++index) {
+    if (arguments[index].type != Argument::Type::handle ||
+        statement.values[index] < reference::first)
+      continue;
+    // Another thread has yet to make the handle.
+    const std::size_t used = statement.values[index] - reference::first;
+    if (!variables_[used].assigned)
+      co_await variables_[used].waiters.wait(machine_.scheduler,
+                                             Thread::current(machine_.scheduler).subject(),
+                                             scenario_.variables[used].name);
+  }
+  Call call = prepare(statement, frame);
+  const std::int64_t result = co_await perform(*statement.operation, call);
+  conclude(statement, call, result);
+}
+
+Call Interpreter::prepare(const Statement& statement, const Frame& frame) {
+  const Operation& operation = *statement.operation;
+  Call call{.machine = &machine_, .caller = frame.caller, .values = statement.values};
+  call.name = statement.variable ? std::string_view(scenario_.variables[*statement.variable].name)
+                                 : operation.makes;
+  for (std::size_t index = 0; index < operation.arguments.size(); ++index) {
+    const std::uint64_t value = statement.values[index];
+    if (operation.arguments[index].type == Argument::Type::handle && value != reference::absent)
+      call.handles[index] =
+          value == reference::self ? frame.self : variables_[value - reference::first].resource;
+  }
+  call.find_body = [this, caller = &frame.caller](std::uint64_t value) -> CallbackBody {
+    if (value < reference::first) return {};
+    return [this, value, owner = *caller](ResourcePtr self) {
+      return run_callback(value - reference::first, owner, std::move(self));
+    };
+  };
+  return call;
+}
+
+Task<std::int64_t> Interpreter::perform(const Operation& operation, Call& call) {
+  bool usable = true;
+  for (std::size_t index = 0; index < operation.arguments.size(); ++index) {
+    const ResourcePtr& handle = call.handles[index];
+    // A careful caller does nothing with the result of an operation that failed.
+    if (operation.arguments[index].type == Argument::Type::handle && !handle &&
+        call.values[index] != reference::absent)
+      co_return -EBADF;
+    if (handle && (handle->destroyed || (handle->released && operation.consumes))) usable = false;
+  }
+  machine_.scheduler.note_progress();
+  const ResourcePtr& first = call.handles[0];
+  if (operation.consumes) first->released = true;
+
+  // The core's operations are their own events, and safe on a dead handle.
+  const bool traced = operation.transport != core_transport;
+  const Subject subject = (first ? first->subject : call.caller.thread).in(operation.transport);
+  if (traced) emit_call(operation, call, subject);
+  std::int64_t result = -EBADF;
+  if (usable || !traced) {
+    const bool delegated = first && first->implementer != ObjectId::none;
+    const ActingAs implementer(machine_.tracer,
+                               delegated ? first->implementer : machine_.tracer.context.actor);
+    if (operation.run != nullptr)
+      result = co_await operation.run(call);
+    else
+      result = operation.run_at_once(call);
+    if (operation.consumes) first->destroyed = true;
+  }
+  if (traced)
+    machine_.tracer.leave_call(subject, operation.name, result,
+                               call.made ? call.made->subject.id : ObjectId::none);
+  co_return result;
+}
+
+void Interpreter::emit_call(const Operation& operation, const Call& call, Subject subject) {
+  Event event{.action = operation.consumes ? Action::closing : Action::called,
+              .name = operation.name,
+              .shape = operation.shape,
+              .values = call.values};
+  for (std::size_t index = 0; index < operation.arguments.size(); ++index) {
+    std::uint64_t& value = event.values[index];
+    if (call.handles[index]) value = raw(call.handles[index]->subject.id);
+    if (operation.arguments[index].type == Argument::Type::callback)
+      value = std::min(value, reference::first);
+  }
+  machine_.tracer.emit(subject, event);
+}
+
+void Interpreter::conclude(const Statement& statement, const Call& call, std::int64_t result) {
+  const Operation& operation = *statement.operation;
+  if (statement.variable) {
+    Variable& variable = variables_[*statement.variable];
+    variable.resource = call.made;
+    variable.assigned = true;
+    variable.waiters.wake_all();
+  }
+  if (call.made && call.caller.process != nullptr) {
+    std::erase_if(call.caller.process->holdings,
+                  [](const auto& it) { return it.resource->released; });
+    if (const Operation* consumer = registry_.find_consumer(operation.makes))
+      call.caller.process->holdings.push_back({call.made, consumer});
+  }
+  if (!statement.expected || *statement.expected == result) return;
+  if (std::ranges::find(wrong_results_, statement.line, &Unmet::line) == wrong_results_.end())
+    wrong_results_.push_back(
+        {statement.line,
+         fmt::format("{} gave {}, not {}, at event {}", operation.name, result_text(result),
+                     result_text(*statement.expected), raw(machine_.tracer.context.cause))});
+}
+
+}  // namespace fabscope

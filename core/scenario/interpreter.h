@@ -1,0 +1,78 @@
+#pragma once
+
+#include <deque>
+
+#include "core/scenario/core_operations.h"
+#include "core/scenario/scenario.h"
+
+namespace fabscope {
+
+/// An expectation that did not hold.
+struct Unmet {
+  std::size_t line = 0;
+  std::string message;
+  /// It asked only that an event be reached, which another run of an exploration may yet do.
+  bool unreached = false;
+};
+
+/// Builds a scenario's machine, and runs its statements on the machine's threads.
+class Interpreter : Pinned {
+ public:
+  Interpreter(const Scenario& scenario, const Registry& registry, Machine& machine);
+  ~Interpreter() override;
+
+  /// Declares the machine's parts and makes the threads runnable.
+  void start();
+  /// Runs one more statement, on a thread of its own on the first thread's node.
+  void start_extra(Statement statement);
+  /// Counts the event for the scenario's filters, and wakes whoever waits for it.
+  void observe(const Event& event, const State& state);
+
+  [[nodiscard]] std::uint64_t match_count(std::size_t watch) const {
+    return watches_[watch].match_count;
+  }
+  /// Operations that gave another result than the scenario states.
+  [[nodiscard]] const std::vector<Unmet>& wrong_results() const { return wrong_results_; }
+
+ private:
+  struct Variable {
+    ResourcePtr resource;  ///< Null if the operation that assigned it failed.
+    bool assigned = false;
+    WaitQueue waiters;
+  };
+  struct Watch {
+    std::uint64_t match_count = 0;
+    WaitQueue waiters;
+  };
+  /// What statements run within: a thread's body or one run of a callback.
+  struct Frame {
+    Caller caller;
+    ResourcePtr self;
+  };
+
+  Task<> run_thread(ThreadHandle& handle, const Statements& body, Caller caller);
+  Task<> run_callback(std::size_t index, Caller caller, ResourcePtr self);
+  Task<> run_block(const Statements& block, const Frame& frame);
+  Task<> run_operation(const Statement& statement, const Frame& frame);
+  Task<std::int64_t> perform(const Operation& operation, Call& call);
+  Task<> wait_until(const Statement& statement);
+  Task<> release_holdings(Caller caller);
+  Call prepare(const Statement& statement, const Frame& frame);
+  void conclude(const Statement& statement, const Call& call, std::int64_t result);
+  void emit_call(const Operation& operation, const Call& call, Subject subject);
+
+  const Scenario& scenario_;
+  const Registry& registry_;
+  Machine& machine_;
+  std::deque<Variable> variables_;
+  std::vector<Watch> watches_;
+  std::vector<std::uint64_t> callback_runs_;
+  std::vector<ResourcePtr> devices_;
+  std::deque<Statements> extra_bodies_;
+  std::vector<std::shared_ptr<ThreadHandle>> threads_;
+  Node* first_node_ = nullptr;
+  std::size_t callback_depth_ = 0;
+  std::vector<Unmet> wrong_results_;
+};
+
+}  // namespace fabscope

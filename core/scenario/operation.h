@@ -1,0 +1,121 @@
+#pragma once
+
+// The table of operations from which the parser, the printer, the fuzzer's generator and the
+// reference pages all derive.
+
+#include <functional>
+#include <memory>
+
+#include "core/sim/machine.h"
+
+namespace fabscope {
+
+/// What a scenario's handle stands for. It stays in memory after its object is destroyed.
+class Resource : public Pinned, public std::enable_shared_from_this<Resource> {
+ public:
+  Subject subject;
+  /// The actor whose code carries out operations on it, if not the caller.
+  ObjectId implementer = ObjectId::none;
+  bool released = false;   ///< The operation that consumes it has begun.
+  bool destroyed = false;  ///< Its object is gone.
+};
+
+using ResourcePtr = std::shared_ptr<Resource>;
+
+/// A callback's statements, run with `this` standing for the resource. Empty if it has none.
+using CallbackBody = std::function<Task<>(ResourcePtr self)>;
+
+struct Argument {
+  enum class Type : std::uint8_t { number, duration, word, handle, callback };
+
+  std::string_view name;
+  Type type = Type::number;
+  std::string_view summary;
+  /// The default; without one the argument is required, and its name may be left out.
+  std::optional<std::uint64_t> fallback;
+  std::uint64_t min = 0;
+  std::uint64_t max = UINT32_MAX;
+  /// The range that a correct caller keeps to in generated runs. Misuse goes up to `stress`.
+  std::uint64_t usual_min = min;
+  std::uint64_t usual_max = 0;
+  std::uint64_t stress = usual_max;
+  /// The choices for a word; the type of a handle, or of `this` in a callback.
+  std::string_view words;
+};
+
+/// How an operation's handle and callback arguments are stored.
+namespace reference {
+inline constexpr std::uint64_t absent = 0;
+inline constexpr std::uint64_t self = 1;   ///< `this` for a handle, `none` for a callback.
+inline constexpr std::uint64_t first = 2;  ///< Plus the index of the variable or callback.
+}  // namespace reference
+
+/// When a generated run may use an operation.
+enum class Conduct : std::uint8_t {
+  ordinary,   ///< From any thread.
+  reentrant,  ///< From any thread, and from callbacks.
+  teardown,   ///< Once all other handles are released; earlier it is misuse.
+  fault,      ///< It disturbs the machine, which is not the caller's fault.
+  misuse,     ///< Only in runs whose callers are excused.
+  lie,        ///< Only in runs in which the device is excused.
+  manual,     ///< Never: the generator places it itself, or it needs a person's judgement.
+};
+
+struct Process;
+
+/// On whose behalf statements run. A callback's run for the thread that registered it.
+struct Caller {
+  Node* node = nullptr;
+  Process* process = nullptr;
+  Subject thread;
+};
+
+/// One use of an operation, with its arguments in the order of the table.
+struct Call {
+  Machine* machine = nullptr;
+  Caller caller;
+  std::string_view name;  ///< For what it makes.
+  EventValues values{};
+  std::array<ResourcePtr, max_event_values> handles;
+  std::function<CallbackBody(std::uint64_t reference)> find_body;
+  ResourcePtr made;
+
+  [[nodiscard]] std::uint32_t number(std::size_t index) const {
+    return static_cast<std::uint32_t>(values[index]);
+  }
+  [[nodiscard]] Time duration(std::size_t index) const { return Time(values[index]); }
+  /// The parser has checked the type.
+  template <class T>
+  [[nodiscard]] T& handle(std::size_t index) const {
+    return static_cast<T&>(*handles[index]);
+  }
+  /// Nothing for `none`, a null callback.
+  [[nodiscard]] std::optional<CallbackBody> callback(std::size_t index) const {
+    if (values[index] == reference::self) return std::nullopt;
+    return find_body(values[index]);
+  }
+};
+
+struct Operation {
+  std::string_view name;
+  std::string_view summary;
+  std::vector<Argument> arguments;
+  std::string_view makes;  ///< The type of the handle that it gives.
+  bool consumes = false;   ///< It releases its first argument.
+  Conduct conduct = Conduct::ordinary;
+
+  /// An operation that threads call gives 0 or a negative errno. One of the three is set.
+  Task<std::int64_t> (*run)(Call& call) = nullptr;
+  std::int64_t (*run_at_once)(Call& call) = nullptr;
+  /// A part of the machine, declared at the top of a scenario.
+  ResourcePtr (*declare)(Call& call) = nullptr;
+  /// For a declaration, the endings that give the names of its actors, separated by commas. For a
+  /// lie, the ending of the one that lies.
+  std::string_view actor_suffixes;
+
+  // Filled in by the registry.
+  std::string_view transport;
+  std::vector<FieldSpec> shape;
+};
+
+}  // namespace fabscope

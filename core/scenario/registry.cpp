@@ -1,0 +1,98 @@
+#include "core/scenario/registry.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cassert>
+
+#include "core/scenario/core_operations.h"
+#include "core/trace/text.h"
+
+namespace fabscope {
+namespace {
+
+FieldSpec field_for(const Argument& argument) {
+  switch (argument.type) {
+    case Argument::Type::handle: return {argument.name, Format::object};
+    case Argument::Type::word: return {argument.name, Format::word, argument.words};
+    case Argument::Type::callback: return {argument.name, Format::word, "empty none given"};
+    default: return {argument.name};
+  }
+}
+
+template <class T>
+const T* first_that(const std::vector<const T*>& items, auto holds) {
+  const auto found = std::ranges::find_if(items, [&](const T* item) { return holds(*item); });
+  return found == items.end() ? nullptr : *found;
+}
+
+}  // namespace
+
+Registry::Registry(std::vector<Transport> transports) : transports_(std::move(transports)) {
+  transports_.insert(transports_.begin(), core_as_transport());
+  for (Transport& transport : transports_) {
+    filter_scope_.transports.push_back(transport.name);
+    for (Operation& operation : transport.operations) {
+      assert(operation.arguments.size() <= max_event_values);
+      operation.transport = transport.name;
+      std::ranges::transform(operation.arguments, std::back_inserter(operation.shape), field_for);
+      operations_.push_back(&operation);
+      if (transport.name != core_transport && operation.declare == nullptr)
+        add_fields(operation.shape);
+    }
+    for (const Shape shape : transport.shapes) add_fields(shape);
+    for (const RuleSet& set : transport.rule_sets) {
+      rule_sets_.push_back(set);
+      rules_.insert(rules_.end(), set.rules.begin(), set.rules.end());
+    }
+    layouts_.insert(layouts_.end(), transport.layouts.begin(), transport.layouts.end());
+  }
+  for (const Layout& layout : layouts_) {
+    for (const Header header : layout.headers) {
+      for (const BitField& field : header) {
+        add_fields(std::array{FieldSpec{field.name, field.format}});
+        if (field.label != nullptr) filter_scope_.labels.emplace(field.name, field.label);
+      }
+    }
+  }
+}
+
+void Registry::add_fields(Shape shape) {
+  std::vector<FieldSpec>& fields = filter_scope_.fields;
+  for (const FieldSpec& spec : shape)
+    if (std::ranges::find(fields, spec) == fields.end()) fields.push_back(spec);
+}
+
+const Operation* Registry::find_operation(std::string_view name) const {
+  return first_that(operations_, [&](auto& it) { return it.name == name && !it.declare; });
+}
+
+const Operation* Registry::find_declaration(std::string_view name) const {
+  return first_that(operations_, [&](auto& it) { return it.name == name && it.declare; });
+}
+
+const Rule* Registry::find_rule(std::string_view name) const {
+  return first_that(rules_, [&](const Rule& rule) { return rule.name == name; });
+}
+
+const Operation* Registry::find_consumer(std::string_view handle_type) const {
+  return first_that(operations_,
+                    [&](auto& it) { return it.consumes && it.arguments[0].words == handle_type; });
+}
+
+std::vector<std::string_view> Registry::rule_names() const {
+  std::vector<std::string_view> names;
+  std::ranges::transform(rules_, std::back_inserter(names), &Rule::name);
+  return names;
+}
+
+void Registry::require_defects(std::span<const std::string> names) const {
+  std::vector<std::string_view> known;
+  for (const Transport& transport : transports_)
+    std::ranges::transform(transport.defects, std::back_inserter(known), &Defect::name);
+  for (const std::string& name : names)
+    if (std::ranges::find(known, name) == known.end())
+      throw InputError(fmt::format("unknown defect '{}'{}", name, suggestion(name, known)));
+}
+
+}  // namespace fabscope

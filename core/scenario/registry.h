@@ -1,0 +1,62 @@
+#pragma once
+
+#include "core/rules/judge.h"
+#include "core/scenario/operation.h"
+
+namespace fabscope {
+
+/// A real bug, kept as a switch.
+struct Defect {
+  std::string_view name;
+  std::string_view summary;
+  std::string_view target;  ///< The fuzz target that reaches it.
+};
+
+/// All that a protocol adds to Fabscope.
+struct Transport {
+  std::string_view name;
+  std::string_view summary;
+  /// Raised whenever the same scenario and choices come to give other events.
+  unsigned revision = 1;
+  std::vector<Operation> operations;
+  std::vector<Layout> layouts;
+  std::vector<Shape> shapes;  ///< Of its own events, for the filter.
+  std::vector<RuleSet> rule_sets;
+  std::vector<Defect> defects;
+};
+
+/// The core and the given transports, indexed. `main` makes one and passes it down.
+class Registry : Pinned {
+ public:
+  explicit Registry(std::vector<Transport> transports);
+
+  [[nodiscard]] std::span<const Transport> transports() const { return transports_; }
+  [[nodiscard]] std::span<const Operation* const> operations() const { return operations_; }
+  [[nodiscard]] std::span<const Rule* const> rules() const { return rules_; }
+  [[nodiscard]] std::span<const RuleSet> rule_sets() const { return rule_sets_; }
+  [[nodiscard]] Layouts layouts() const { return layouts_; }
+  [[nodiscard]] const FilterScope& filter_scope() const { return filter_scope_; }
+
+  /// Null if there is none.
+  [[nodiscard]] const Operation* find_operation(std::string_view name) const;
+  [[nodiscard]] const Operation* find_declaration(std::string_view name) const;
+  [[nodiscard]] const Rule* find_rule(std::string_view name) const;
+  /// The operation that releases handles of this type.
+  [[nodiscard]] const Operation* find_consumer(std::string_view handle_type) const;
+
+  [[nodiscard]] std::vector<std::string_view> rule_names() const;
+  /// Throws InputError, with a suggestion, unless each name is a defect.
+  void require_defects(std::span<const std::string> names) const;
+
+ private:
+  void add_fields(Shape shape);
+
+  std::vector<Transport> transports_;
+  std::vector<const Operation*> operations_;
+  std::vector<const Rule*> rules_;
+  std::vector<RuleSet> rule_sets_;
+  std::vector<Layout> layouts_;
+  FilterScope filter_scope_;
+};
+
+}  // namespace fabscope

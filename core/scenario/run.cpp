@@ -1,0 +1,141 @@
+#include "core/scenario/run.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "core/trace/text.h"
+
+namespace fabscope {
+
+bool is_unexpected(const Finding& finding, const Scenario& scenario) {
+  return finding.severity == Severity::error &&
+         std::ranges::find(scenario.excused, finding.blame) == scenario.excused.end() &&
+         std::ranges::none_of(scenario.expectations, [&](const Expectation& expectation) {
+           return expectation.rule == finding.rule && expectation.count != 0;
+         });
+}
+
+Run::Run(Scenario scenario, const Registry& registry, ChoiceSource& choices,
+         TraceObserver& observer, std::vector<std::string> defects)
+    : scenario_(std::move(scenario)),
+      registry_(registry),
+      choices_(choices),
+      observer_(observer),
+      checker_(registry.rule_sets(), *this),
+      machine_({&checker_, this, &checker_.state(), registry.layouts(), std::move(defects)}),
+      interpreter_(scenario_, registry, machine_) {
+  if (!scenario_.watches.empty()) watcher_ = &interpreter_;
+  machine_.faults.arm(scenario_.faults);
+  interpreter_.start();
+}
+
+bool Run::step() {
+  if (ended_) return false;
+  Scheduler& scheduler = machine_.scheduler;
+  if (step_count_++ == scenario_.limits.steps)
+    end(machine_state::out_of_steps);
+  else if (scheduler.idle())
+    leave_idle();
+  else if (scheduler.time_without_progress() > scenario_.limits.stall)
+    end(machine_state::stalled);
+  else
+    scheduler.step();
+  return !ended_;
+}
+
+void Run::run_to_end() {
+  while (step()) {
+  }
+}
+
+void Run::inject(std::string_view operation) {
+  if (ended_) throw InputError("the run has ended");
+  // A refused operation must leave no name behind, or the capture would not replay.
+  Scenario extended = scenario_;
+  Statement statement = parse_operation(operation, extended, registry_);
+  scenario_.variables.insert(scenario_.variables.end(),
+                             extended.variables.begin() + std::ssize(scenario_.variables),
+                             extended.variables.end());
+  observer_.on_choice({Choice::Type::injection, std::string(operation), step_count_});
+  machine_.tracer.context = {};
+  interpreter_.start_extra(std::move(statement));
+}
+
+void Run::announce(std::string_view machine_state) {
+  Tracer& tracer = machine_.tracer;
+  tracer.context = {ObjectId::none, machine_.subject.id, state().seq()};
+  tracer.set_state(machine_.subject, machine_state);
+}
+
+void Run::leave_idle() {
+  announce(machine_state::idle);
+  machine_.idle_waiters.wake_all();
+  if (!machine_.scheduler.idle()) return;
+  // What a fault was holding up gets its chance before anything is called a stall.
+  if (machine_.healed())
+    end(machine_state::finished);
+  else
+    machine_.heal();
+}
+
+void Run::end(std::string_view machine_state) {
+  announce(machine_state);
+  checker_.finish();
+  ended_ = true;
+}
+
+void Run::on_event(const Event& event, const State& state) {
+  if (watcher_ != nullptr) watcher_->observe(event, state);
+  observer_.on_event(event, state);
+}
+
+void Run::on_finding(const Finding& finding) {
+  findings_.push_back(finding);
+  observer_.on_finding(finding);
+}
+
+std::size_t Run::pick_step(std::span<const std::string_view> labels) {
+  const std::size_t index = choices_.pick_step(labels);
+  step_choice_.what = labels[index];
+  step_choice_.ordinal =
+      static_cast<std::uint64_t>(std::ranges::count(labels.first(index), labels[index]));
+  observer_.on_choice(step_choice_);
+  return index;
+}
+
+std::optional<std::uint32_t> Run::fire(const FaultChance& chance) {
+  const auto detail = choices_.fire(chance);
+  if (detail) observer_.on_choice(Choice::of(chance, *detail));
+  return detail;
+}
+
+std::optional<Unmet> Run::judge(const Expectation& expectation) const {
+  const bool events = expectation.about == Expectation::About::events;
+  const std::uint64_t actual =
+      events ? interpreter_.match_count(expectation.watch)
+             : static_cast<std::uint64_t>(
+                   std::ranges::count_if(findings_, [&](const Finding& finding) {
+                     return expectation.rule.empty() || finding.rule == expectation.rule;
+                   }));
+  if (expectation.count ? actual == *expectation.count : actual != 0) return std::nullopt;
+  const std::string_view noun = events ? "event" : "finding";
+  std::string wanted =
+      expectation.count ? counted(*expectation.count, noun) : fmt::format("at least one {}", noun);
+  if (events) wanted += " where " + scenario_.watches[expectation.watch].text();
+  if (!expectation.rule.empty()) wanted += " of " + expectation.rule;
+  return Unmet{expectation.line, fmt::format("expected {}, but the run has {}", wanted, actual),
+               events && !expectation.count};
+}
+
+Verdict Run::verdict() const {
+  Verdict verdict{.unmet = interpreter_.wrong_results()};
+  std::ranges::copy_if(
+      findings_, std::back_inserter(verdict.unexpected),
+      [this](const Finding& finding) { return is_unexpected(finding, scenario_); });
+  for (const Expectation& expectation : scenario_.expectations)
+    if (auto unmet = judge(expectation)) verdict.unmet.push_back(std::move(*unmet));
+  return verdict;
+}
+
+}  // namespace fabscope

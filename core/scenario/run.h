@@ -1,0 +1,63 @@
+#pragma once
+
+#include "core/rules/checker.h"
+#include "core/scenario/interpreter.h"
+
+namespace fabscope {
+
+/// Why a run fails, if it does.
+struct Verdict {
+  std::vector<Finding> unexpected;
+  std::vector<Unmet> unmet;
+
+  [[nodiscard]] bool passed() const { return unexpected.empty() && unmet.empty(); }
+};
+
+/// True for an error that the scenario neither expects nor excuses.
+[[nodiscard]] bool is_unexpected(const Finding& finding, const Scenario& scenario);
+
+/// A scenario plus choices: the one engine behind running, fuzzing and replaying.
+class Run final : TraceObserver, ChoiceSource {
+ public:
+  /// The first events are emitted here, as the machine is built.
+  Run(Scenario scenario, const Registry& registry, ChoiceSource& choices, TraceObserver& observer,
+      std::vector<std::string> defects = {});
+
+  /// Runs one step. Returns false, and does nothing more, once the run has ended.
+  bool step();
+  void run_to_end();
+  /// Adds an operation, written as in a scenario, on a new thread. Throws InputError.
+  void inject(std::string_view operation);
+
+  [[nodiscard]] bool ended() const { return ended_; }
+  [[nodiscard]] std::uint64_t step_count() const { return step_count_; }
+  [[nodiscard]] const State& state() const { return checker_.state(); }
+  [[nodiscard]] const std::vector<Finding>& findings() const { return findings_; }
+  [[nodiscard]] Verdict verdict() const;
+
+ private:
+  void on_event(const Event& event, const State& state) override;
+  void on_finding(const Finding& finding) override;
+  std::size_t pick_step(std::span<const std::string_view> labels) override;
+  std::optional<std::uint32_t> fire(const FaultChance& chance) override;
+
+  void announce(std::string_view machine_state);
+  void leave_idle();
+  void end(std::string_view machine_state);
+  [[nodiscard]] std::optional<Unmet> judge(const Expectation& expectation) const;
+
+  Scenario scenario_;
+  const Registry& registry_;
+  ChoiceSource& choices_;
+  TraceObserver& observer_;
+  std::vector<Finding> findings_;
+  Choice step_choice_;
+  Interpreter* watcher_ = nullptr;  ///< Null while the machine is being built.
+  Checker checker_;
+  Machine machine_;
+  Interpreter interpreter_;
+  std::uint64_t step_count_ = 0;
+  bool ended_ = false;
+};
+
+}  // namespace fabscope

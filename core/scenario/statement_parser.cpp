@@ -1,0 +1,220 @@
+#include "core/scenario/statement_parser.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cctype>
+
+#include "core/scenario/errno_names.h"
+#include "core/trace/text.h"
+
+namespace fabscope {
+namespace {
+
+constexpr std::size_t max_variables = 10'000;
+
+template <class Range, class Projection>
+std::vector<std::string_view> names_in(const Range& range, Projection name) {
+  std::vector<std::string_view> names;
+  for (const auto& item : range) names.emplace_back(std::invoke(name, item));
+  return names;
+}
+
+/// The argument that the tokens start with: the one named, or else the next required one.
+std::size_t take_argument_name(Tokens& tokens, std::span<const Argument> arguments,
+                               std::uint32_t given, std::string_view owner) {
+  const Token first = tokens.peek();
+  const std::vector<std::string_view> names = names_in(arguments, &Argument::name);
+  const auto named = static_cast<std::size_t>(std::ranges::find(names, first.text) - names.begin());
+  const bool assigned = tokens.peek(1).is("=");
+  // Declarations read better as "fpga card on host".
+  const bool preposition = named < names.size() && (first.is("on") || first.is("to"));
+  if (assigned && named == names.size())
+    first.fail(
+        fmt::format("{} has no argument '{}'{}", owner, first.text, suggestion(first.text, names)));
+  if (assigned || preposition) {
+    if ((given >> named & 1U) != 0) first.fail(fmt::format("'{}' is given twice", first.text));
+    tokens.next();
+    tokens.accept("=");
+    return named;
+  }
+  for (std::size_t index = 0; index < arguments.size(); ++index)
+    if (!arguments[index].fallback && (given >> index & 1U) == 0) return index;
+  first.fail(fmt::format("unexpected '{}'{}", first.text,
+                         names.empty() ? fmt::format(": {} takes no arguments", owner)
+                                       : fmt::format(": {} takes NAME=VALUE, where NAME is {}",
+                                                     owner, fmt::join(names, ", "))));
+}
+
+}  // namespace
+
+void require_name(const Token& token) {
+  constexpr std::size_t longest = 64;
+  const std::string_view name = token.text;
+  if (token.type != Token::Type::word || name.size() > longest ||
+      (std::isalpha(static_cast<unsigned char>(name[0])) == 0 && name[0] != '_') ||
+      name.find_first_of(".:/%") != std::string_view::npos)
+    token.expected("a name of letters, digits, '_' and '-'");
+  for (const std::string_view word :
+       {"this", "none", "on", "to", "where", "once", "network", "machine"})
+    if (name == word) token.fail(fmt::format("'{}' is reserved and cannot be a name", name));
+}
+
+StatementParser::StatementParser(Scenario& scenario, const Registry& registry)
+    : filter_scope(registry.filter_scope()),
+      scenario_(scenario),
+      registry_(registry),
+      scopes_(scenario.variables.size()) {}
+
+std::size_t StatementParser::define(const Token& name, std::string_view type) {
+  require_name(name);
+  for (std::size_t index = 0; index < scopes_.size(); ++index) {
+    const Scenario::Variable& variable = scenario_.variables[index];
+    const bool separate = scopes_[index] != scope && scopes_[index] != 0 && scope != 0;
+    if (variable.name != name.text || separate) continue;
+    if (scope == 0 || scopes_[index] == 0 || variable.type != type)
+      name.fail(fmt::format("'{}' is already the name of a {}", name.text, variable.type));
+    return index;
+  }
+  if (scopes_.size() == max_variables) name.fail("the scenario has too many names");
+  scenario_.variables.push_back({std::string(name.text), type});
+  scopes_.push_back(scope);
+  return scopes_.size() - 1;
+}
+
+std::size_t StatementParser::find_variable(const Token& name) const {
+  std::vector<std::size_t> found;
+  for (std::size_t index = 0; index < scopes_.size(); ++index) {
+    if (scenario_.variables[index].name != name.text) continue;
+    if (scopes_[index] == scope) return index;
+    found.push_back(index);
+  }
+  if (found.empty())
+    name.fail(fmt::format(
+        "unknown name '{}'{}", name.text,
+        suggestion(name.text, names_in(scenario_.variables, &Scenario::Variable::name))));
+  if (found.size() > 1)
+    name.fail(fmt::format("several threads make a '{}'; give each its own name", name.text));
+  return found[0];
+}
+
+const Operation& StatementParser::find_operation(const Token& name) const {
+  if (name.type != Token::Type::word) name.expected("an operation");
+  if (const Operation* operation = registry_.find_operation(name.text)) return *operation;
+  std::vector<std::string_view> known{"repeat"};
+  for (const Operation* operation : registry_.operations())
+    if (operation->declare == nullptr) known.push_back(operation->name);
+  name.fail(fmt::format("unknown operation '{}'{}", name.text, suggestion(name.text, known)));
+}
+
+Statement StatementParser::parse_call(Tokens& tokens) {
+  std::optional<Token> target;
+  if (tokens.peek(1).is("=")) {
+    target = tokens.next();
+    tokens.next();
+  }
+  const Token name = tokens.next();
+  const Operation& operation = find_operation(name);
+  Statement statement{.operation = &operation, .line = line};
+  statement.values = parse_arguments(tokens, operation.arguments, operation.name);
+  if (target && operation.makes.empty())
+    target->fail(fmt::format("{} makes no handle to assign", operation.name));
+  if (target) statement.variable = define(*target, operation.makes);
+  if (tokens.accept("->")) statement.expected = parse_result(tokens.word("a result"));
+  tokens.expect_end();
+  return statement;
+}
+
+EventValues StatementParser::parse_arguments(Tokens& tokens, std::span<const Argument> arguments,
+                                             std::string_view owner) {
+  EventValues values{};
+  std::uint32_t given = 0;
+  while (!tokens.at_end() && !tokens.peek().is("->") && !tokens.peek().is("where") &&
+         !tokens.peek().is("once")) {
+    const std::size_t index = take_argument_name(tokens, arguments, given, owner);
+    given |= 1U << index;
+    values[index] = parse_value(tokens.word("a value"), arguments[index]);
+  }
+  for (std::size_t index = 0; index < arguments.size(); ++index) {
+    const Argument& argument = arguments[index];
+    if ((given >> index & 1U) != 0) continue;
+    if (!argument.fallback)
+      tokens.peek().fail(fmt::format("{} needs its argument '{}'", owner, argument.name));
+    values[index] = *argument.fallback;
+  }
+  return values;
+}
+
+std::string_view StatementParser::substitute(const Token& token) const {
+  const auto parameter = filter_scope.constants.find(token.text);
+  return parameter == filter_scope.constants.end() ? token.text : parameter->second;
+}
+
+std::uint64_t StatementParser::parse_value(const Token& token, const Argument& argument) {
+  if (argument.type == Argument::Type::handle) return parse_handle(token, argument);
+  if (argument.type == Argument::Type::callback) return parse_callback(token, argument);
+  if (argument.type != Argument::Type::word) return parse_quantity(token, argument);
+  const std::string_view text = substitute(token);
+  const std::vector<std::string_view> words = split(argument.words, ' ');
+  const auto found = std::ranges::find(words, text);
+  if (found == words.end())
+    token.fail(fmt::format("'{}' is not one of: {}{}", text, fmt::join(words, ", "),
+                           suggestion(text, words)));
+  return static_cast<std::uint64_t>(found - words.begin());
+}
+
+std::uint64_t StatementParser::parse_quantity(const Token& token, const Argument& argument) const {
+  const std::string_view text = substitute(token);
+  const bool timed = argument.type == Argument::Type::duration;
+  std::optional<std::uint64_t> value = timed ? std::nullopt : parse_number(text);
+  if (const auto duration = parse_duration(text); timed && duration)
+    value = static_cast<std::uint64_t>(duration->count());
+  if (!value) {
+    const auto parameters = names_in(filter_scope.constants, &Parameters::value_type::first);
+    token.fail(fmt::format("{} must be {}, not '{}'{}", argument.name,
+                           timed ? "a time such as 5us" : "a whole number", text,
+                           text == token.text ? suggestion(text, parameters) : ""));
+  }
+  const auto shown = [&](std::uint64_t bound) {
+    return timed ? format_duration(Time(bound)) : std::to_string(bound);
+  };
+  if (*value < argument.min || *value > argument.max)
+    token.fail(fmt::format("{} must be from {} to {}, not {}", argument.name, shown(argument.min),
+                           shown(argument.max), text));
+  return *value;
+}
+
+std::uint64_t StatementParser::parse_handle(const Token& token, const Argument& argument) {
+  if (token.is("this")) {
+    if (!callback) token.fail("'this' only has a meaning in a callback");
+    self_uses.push_back({*callback, argument.words, line, token.column});
+    return reference::self;
+  }
+  const std::size_t index = find_variable(token);
+  if (scenario_.variables[index].type != argument.words)
+    token.fail(fmt::format("'{}' is a {}, but a {} is needed here", token.text,
+                           scenario_.variables[index].type, argument.words));
+  return reference::first + index;
+}
+
+std::uint64_t StatementParser::parse_callback(const Token& token, const Argument& argument) {
+  if (token.is("none")) return reference::self;
+  const auto names = names_in(scenario_.callbacks, &Scenario::Callback::name);
+  const auto index = static_cast<std::size_t>(std::ranges::find(names, token.text) - names.begin());
+  if (index == names.size())
+    token.fail(fmt::format("unknown callback '{}'{}", token.text, suggestion(token.text, names)));
+  self_uses.push_back({index, argument.words, line, token.column});
+  return reference::first + index;
+}
+
+std::int64_t StatementParser::parse_result(const Token& token) const {
+  std::string_view text = substitute(token);
+  if (const auto number = parse_number(text)) return static_cast<std::int64_t>(*number);
+  if (text.starts_with('-')) text.remove_prefix(1);
+  for (const NamedValue& error : errno_names)
+    if (error.name == text) return -static_cast<std::int64_t>(error.value);
+  token.fail(fmt::format("unknown result '{}'{}", token.text,
+                         suggestion(text, names_in(errno_names, &NamedValue::name))));
+}
+
+}  // namespace fabscope

@@ -1,0 +1,80 @@
+#pragma once
+
+#include "core/sim/choices.h"
+#include "core/sim/scheduler.h"
+#include "core/trace/filter.h"
+
+namespace fabscope {
+
+enum class FaultType : std::uint8_t {
+  drop,
+  duplicate,
+  delay,
+  reorder,
+  corrupt,
+  fail_alloc,
+  fail_map,
+  fail_command
+};
+
+inline constexpr std::array<std::string_view, 8> fault_names{
+    "drop", "duplicate", "delay", "reorder", "corrupt", "fail_alloc", "fail_map", "fail_command"};
+
+/// What a fault can strike.
+enum class FaultTarget : std::uint8_t { packet, allocation, mapping, command };
+
+[[nodiscard]] FaultTarget target_of(FaultType type);
+
+struct FaultSpec {
+  static constexpr Time default_delay{20'000};
+
+  FaultType type = FaultType::drop;
+  Filter where;
+  std::uint64_t first = 1;  ///< The first match that it strikes, from 1.
+  std::uint64_t times = 0;  ///< How often at most; 0 for no limit.
+  Probability rate;
+  Time delay = default_delay;  ///< For `delay` and `reorder`.
+  std::uint8_t status = 1;     ///< For `fail_command`: the firmware's answer.
+};
+
+struct FiredFault {
+  const FaultSpec* spec;
+  std::optional<std::uint32_t> detail;  ///< Only where the choice source was asked.
+};
+
+/// A place at which faults can fire. It counts its chances, so that a choice can name one.
+struct FaultSite {
+  FaultTarget target;
+  std::string name;
+  std::uint64_t chance_count = 0;
+};
+
+/// Decides which faults of a scenario fire.
+class Faults : Pinned {
+ public:
+  Faults(Scheduler& scheduler, ChoiceSource& choices, const State& state, Layouts layouts)
+      : scheduler_(scheduler), choices_(choices), state_(state), layouts_(layouts) {}
+
+  /// Borrows `specs`.
+  void arm(std::span<const FaultSpec> specs);
+  void disarm() { armed_.clear(); }
+
+  /// The fault that strikes what `probe` describes, if any. The caller emits the fault's event.
+  std::optional<FiredFault> strike(FaultSite& site, Subject subject, Event probe);
+
+ private:
+  struct Armed {
+    const FaultSpec* spec;
+    std::size_t statement;
+    std::uint64_t match_count = 0;
+    std::uint64_t fire_count = 0;
+  };
+
+  Scheduler& scheduler_;
+  ChoiceSource& choices_;
+  const State& state_;
+  Layouts layouts_;
+  std::vector<Armed> armed_;
+};
+
+}  // namespace fabscope

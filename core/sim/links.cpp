@@ -1,0 +1,86 @@
+#include "core/sim/links.h"
+
+#include <algorithm>
+
+namespace fabscope {
+
+void PostedLink::post(WriteTarget& target, BusAddress address, ByteView bytes) {
+  const Tracer& tracer = scheduler_.tracer();
+  writes_.push_back({tracer.now + latency, tracer.context.cause, &target, address,
+                     Bytes(bytes.begin(), bytes.end())});
+  if (!pending()) wake_at(writes_.front().due);
+}
+
+void PostedLink::run() {
+  const Write write = std::move(writes_.front());
+  writes_.pop_front();
+  if (!writes_.empty()) wake_at(writes_.front().due);
+  scheduler_.tracer().context.cause = write.cause;
+  write.target->land(write.address, write.bytes);
+}
+
+PacketLink::PacketLink(Scheduler& scheduler, Faults& faults, const std::string& name,
+                       const Ends& ends)
+    : Activity(scheduler, name, ends.placement),
+      faults_(faults),
+      site_{FaultTarget::packet, name},
+      ends_(ends) {}
+
+Event PacketLink::packet_event(Action action, ByteView packet) const {
+  return {.action = action, .name = "packet", .layout = ends_.layout, .bytes = packet};
+}
+
+void PacketLink::send(Bytes packet) {
+  Tracer& tracer = scheduler_.tracer();
+  const Event sent = packet_event(Action::sent, packet);
+  tracer.emit(ends_.from, sent);
+  busy_until_ = std::max(busy_until_, tracer.now) + Time(packet.size() / bytes_per_ns);
+  const auto fault = faults_.strike(site_, ends_.from, sent);
+  if (!fault && !placement_.power->dead) {
+    launch(busy_until_ + latency, std::move(packet));
+    return;
+  }
+
+  const ActingAs network(tracer, ends_.network);
+  const FaultType type = fault ? fault->spec->type : FaultType::drop;
+  Time extra{};
+  std::uint64_t amount = 0;
+  if (type == FaultType::delay || type == FaultType::reorder) {
+    extra = fault->spec->delay;
+    amount = static_cast<std::uint64_t>(extra.count());
+  }
+  if (type == FaultType::corrupt) {
+    const std::size_t bit_count = packet.size() * 8;
+    amount = fault->detail ? *fault->detail % bit_count : bit_count - 1;
+    packet[amount / 8] ^= static_cast<std::uint8_t>(0x80U >> amount % 8);
+  }
+  if (fault) tracer.inject(ends_.from, fault_names[raw(type)], amount);
+  if (type == FaultType::drop) {
+    tracer.emit(ends_.from, packet_event(Action::dropped, packet));
+    return;
+  }
+  if (type == FaultType::duplicate) launch(busy_until_ + latency, packet);
+  const Time due = busy_until_ + latency + extra;
+  // A delay holds up the packets behind; a reordered packet is overtaken by them.
+  if (type == FaultType::delay) busy_until_ += extra;
+  launch(due, std::move(packet));
+}
+
+void PacketLink::launch(Time due, Bytes packet) {
+  const auto place = std::ranges::upper_bound(flights_, due, {}, &Flight::due);
+  const bool first = place == flights_.begin();
+  flights_.insert(place, {due, scheduler_.tracer().context.cause, std::move(packet)});
+  if (first) wake_at(due);
+}
+
+void PacketLink::run() {
+  const Flight flight = std::move(flights_.front());
+  flights_.pop_front();
+  if (!flights_.empty()) wake_at(flights_.front().due);
+  Tracer& tracer = scheduler_.tracer();
+  tracer.context.cause = flight.cause;
+  tracer.emit(ends_.to, packet_event(Action::delivered, flight.packet));
+  ends_.receiver->receive(flight.packet);
+}
+
+}  // namespace fabscope

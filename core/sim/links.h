@@ -1,0 +1,75 @@
+#pragma once
+
+#include <deque>
+
+#include "core/sim/bus.h"
+
+namespace fabscope {
+
+/// One direction of a PCIe link. Writes are posted: they land later, in the order made.
+class PostedLink final : public Activity {
+ public:
+  static constexpr Time latency{500};
+
+  using Activity::Activity;
+
+  void post(WriteTarget& target, BusAddress address, ByteView bytes);
+
+ private:
+  struct Write {
+    Time due;
+    Seq cause;
+    WriteTarget* target;
+    BusAddress address;
+    Bytes bytes;
+  };
+
+  void run() override;
+
+  std::deque<Write> writes_;
+};
+
+class PacketReceiver : public Pinned {
+ public:
+  virtual void receive(ByteView packet) = 0;
+};
+
+/// One direction of a cable, on which faults can strike. Its events are about the two ports, so
+/// each port is a tap that sees exactly what its device sent and received.
+class PacketLink final : public Activity {
+ public:
+  static constexpr Time latency{2'000};
+  static constexpr std::size_t bytes_per_ns = 5;  // 40 Gbit/s
+
+  struct Ends {
+    Subject from;
+    Subject to;
+    PacketReceiver* receiver;
+    Placement placement;  ///< Of the receiver.
+    ObjectId network;     ///< The actor to whom faults are due.
+    std::string_view layout;
+  };
+
+  PacketLink(Scheduler& scheduler, Faults& faults, const std::string& name, const Ends& ends);
+
+  void send(Bytes packet);
+
+ private:
+  struct Flight {
+    Time due;
+    Seq cause;
+    Bytes packet;
+  };
+
+  void run() override;
+  void launch(Time due, Bytes packet);
+  [[nodiscard]] Event packet_event(Action action, ByteView packet) const;
+
+  Faults& faults_;
+  FaultSite site_;
+  Ends ends_;
+  Time busy_until_{};
+  std::deque<Flight> flights_;  ///< In order of arrival.
+};
+
+}  // namespace fabscope

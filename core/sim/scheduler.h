@@ -1,0 +1,122 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "core/sim/choices.h"
+#include "core/trace/tracer.h"
+
+namespace fabscope {
+
+class Scheduler;
+
+/// Whether the things on one node may run.
+struct Power {
+  Time stalled_until{};
+  bool dead = false;
+};
+
+/// Where an activity runs and whom its events name.
+struct Placement {
+  const Power* power = nullptr;
+  ObjectId thread = ObjectId::none;
+  ObjectId actor = ObjectId::none;
+};
+
+/// Whether a pending wake-up keeps the machine from being idle.
+enum class Urgency : std::uint8_t {
+  work,        ///< It does.
+  poll,        ///< It does until it has fired a few times with no progress anywhere.
+  background,  ///< It does not: a watchdog, say.
+};
+
+/// Something that runs in steps: a thread, a link or a timer. It has at most one step pending.
+class Activity : public Pinned {
+ public:
+  /// Recorded schedules name steps by `label`, so it must not depend on anything but the run.
+  Activity(Scheduler& scheduler, std::string label, Placement placement);
+  ~Activity() override { cancel(); }
+
+  /// Makes the step runnable now, as a consequence of the current event.
+  void wake();
+  /// Replaces any pending step by one at `time`.
+  void wake_at(Time time, Urgency urgency = Urgency::work);
+  void cancel();
+  [[nodiscard]] bool pending() const { return where_ != Where::nowhere; }
+  [[nodiscard]] Time due() const { return key_.first; }
+
+ protected:
+  virtual void run() = 0;
+
+  Scheduler& scheduler_;
+  Placement placement_;
+
+ private:
+  friend class Scheduler;
+  enum class Where : std::uint8_t { nowhere, ready, timed };
+  using Timers = std::map<std::pair<Time, std::uint64_t>, Activity*>;
+
+  std::string label_;
+  Where where_ = Where::nowhere;
+  Urgency urgency_ = Urgency::work;
+  Seq cause_ = Seq::none;
+  Timers::key_type key_;
+  Timers::node_type spare_node_;  ///< Kept between uses, so that arming a timer does not allocate.
+  std::uint64_t progress_seen_ = 0;
+  unsigned fruitless_polls_ = 0;
+};
+
+class Timer final : public Activity {
+ public:
+  Timer(Scheduler& scheduler, std::string label, Placement placement, std::function<void()> action)
+      : Activity(scheduler, std::move(label), placement), action_(std::move(action)) {}
+
+ private:
+  void run() override { action_(); }
+
+  std::function<void()> action_;
+};
+
+/// Runs one activity at a time in virtual time, asking the choice source which.
+class Scheduler : Pinned {
+ public:
+  /// A runnable step can be overtaken by timers that fall due within this time, as a preempted
+  /// thread would be. Without it software would never race with hardware.
+  static constexpr Time preemption_window{3'000};
+
+  Scheduler(Tracer& tracer, ChoiceSource& choices) : tracer_(tracer), choices_(choices) {}
+
+  [[nodiscard]] Tracer& tracer() const { return tracer_; }
+  [[nodiscard]] Activity* current() const { return current_; }
+
+  /// True when nothing is pending but background timers and fruitless polls.
+  [[nodiscard]] bool idle() const;
+  /// Runs one step. The scheduler must not be idle.
+  void step();
+
+  /// Says that something useful happened, or will at `until`.
+  void note_progress(Time until = {});
+  [[nodiscard]] Time time_without_progress() const { return tracer_.now - last_progress_; }
+
+ private:
+  friend class Activity;
+  static constexpr unsigned max_fruitless_polls = 3;
+
+  void release_due_timers();
+  Activity& choose();
+
+  Tracer& tracer_;
+  ChoiceSource& choices_;
+  std::vector<Activity*> ready_;  ///< Oldest first.
+  Activity::Timers timers_;
+  std::vector<std::string_view> labels_;
+  Activity* current_ = nullptr;
+  std::uint64_t timers_armed_ = 0;
+  std::size_t work_timer_count_ = 0;
+  std::uint64_t progress_count_ = 0;
+  Time last_progress_{};
+};
+
+}  // namespace fabscope

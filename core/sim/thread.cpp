@@ -1,0 +1,91 @@
+#include "core/sim/thread.h"
+
+#include <cassert>
+
+namespace fabscope {
+
+Thread::Thread(Scheduler& scheduler, const Power& power, Subject parent, std::string_view name,
+               ObjectId actor)
+    : Activity(scheduler, std::string(name), {.power = &power}),
+      subject_(scheduler.tracer().emit_new(
+          parent, {.action = Action::created,
+                   .name = name,
+                   .shape = thread_creation::shape,
+                   .values = {0, raw(ObjectType::thread), actor == ObjectId::none ? 1U : 0U}})) {
+  placement_.thread = subject_.id;
+  placement_.actor = actor == ObjectId::none ? subject_.id : actor;
+}
+
+Thread& Thread::current(const Scheduler& scheduler) {
+  assert(dynamic_cast<Thread*>(scheduler.current()) != nullptr);
+  return *static_cast<Thread*>(scheduler.current());
+}
+
+void Thread::start(Task<> task) {
+  assert(!running());
+  task_ = std::move(task);
+  resume_ = task_.handle();
+  wake();
+}
+
+void Thread::run() {
+  resume_.resume();
+  // The task may have stopped inside an ActingAs.
+  placement_.actor = scheduler_.tracer().context.actor;
+}
+
+Thread::Suspension yield(Scheduler& scheduler) {
+  Thread& thread = Thread::current(scheduler);
+  thread.wake();
+  return thread.suspend();
+}
+
+Task<> sleep(Scheduler& scheduler, Time duration) {
+  Thread& thread = Thread::current(scheduler);
+  Tracer& tracer = scheduler.tracer();
+  tracer.emit(thread.subject(), {.action = Action::waiting, .name = "sleep"});
+  scheduler.note_progress(tracer.now + duration);
+  thread.wake_at(tracer.now + duration);
+  co_await thread.suspend();
+  tracer.emit(thread.subject(), {.action = Action::resumed, .name = "sleep"});
+}
+
+Task<> WaitQueue::wait(Scheduler& scheduler, Subject subject, std::string_view what) {
+  scheduler.tracer().emit(subject, {.action = Action::waiting, .name = what});
+  co_await park(scheduler);
+  scheduler.tracer().emit(subject, {.action = Action::resumed, .name = what});
+}
+
+Thread::Suspension WaitQueue::park(Scheduler& scheduler) {
+  waiters_.push_back(&Thread::current(scheduler));
+  return waiters_.back()->suspend();
+}
+
+void WaitQueue::wake_all() {
+  for (Thread* thread : waiters_) thread->wake();
+  waiters_.clear();
+}
+
+Lock::Lock(Scheduler& scheduler, Subject parent, std::string_view name)
+    : scheduler_(&scheduler),
+      name_(name),
+      subject_(scheduler.tracer().create(parent, ObjectType::lock, name)) {}
+
+Task<> Lock::acquire() {
+  Tracer& tracer = scheduler_->tracer();
+  if (holder_ != ObjectId::none)
+    tracer.emit(subject_, {.action = Action::requested, .name = name_});
+  while (holder_ != ObjectId::none) co_await waiters_.park(*scheduler_);
+  holder_ = tracer.context.thread;
+  tracer.emit(subject_, {.action = Action::taken, .name = name_});
+}
+
+void Lock::release() {
+  Tracer& tracer = scheduler_->tracer();
+  tracer.emit(subject_, {.action = Action::unlocked, .name = name_});
+  if (holder_ != tracer.context.thread) return;
+  holder_ = ObjectId::none;
+  waiters_.wake_all();
+}
+
+}  // namespace fabscope

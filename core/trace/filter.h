@@ -1,0 +1,82 @@
+#pragma once
+
+#include <map>
+#include <optional>
+
+#include "core/trace/layout.h"
+#include "core/trace/state.h"
+#include "core/trace/tokens.h"
+
+namespace fabscope {
+
+/// What a filter may name.
+struct FilterScope {
+  /// Fields beyond those that every event has. One name may appear with several formats.
+  std::vector<FieldSpec> fields;
+  /// For a field with labels, a function from its number to the label.
+  std::map<std::string_view, BitField::Label> labels;
+  std::vector<std::string_view> transports;
+  /// Words that stand for other text: a scenario's parameters.
+  std::map<std::string, std::string, std::less<>> constants;
+};
+
+/// A condition on events, such as `bth.psn == 12 && kind == message`. The empty one matches all.
+class Filter {
+ public:
+  /// Throws SyntaxError.
+  static Filter parse(std::string_view text, const FilterScope& scope);
+  /// The same for a command line: the InputError shows the text and points at the mistake.
+  static Filter parse_option(std::string_view text, const FilterScope& scope);
+  /// Takes the longest expression from `tokens` and leaves the rest.
+  static Filter parse(Tokens& tokens, const FilterScope& scope);
+
+  [[nodiscard]] bool matches(const Event& event, const State& state, Layouts layouts) const;
+  [[nodiscard]] bool empty() const { return nodes_.empty(); }
+  /// The expression in a normal form that parses to the same filter.
+  [[nodiscard]] const std::string& text() const { return text_; }
+
+ private:
+  friend class FilterParser;
+  friend class FilterMatcher;
+
+  enum class Operator : std::uint8_t {
+    all,
+    any,
+    negate,
+    present,
+    equal,
+    unequal,
+    less,
+    less_equal,
+    greater,
+    greater_equal,
+    contains
+  };
+  struct Literal {
+    std::string text;
+    std::optional<std::uint64_t> number;
+  };
+  struct Node {
+    Operator op = Operator::present;
+    std::vector<std::size_t> operands;
+    std::string field;
+    std::vector<Literal> literals;
+  };
+
+  std::vector<Node> nodes_;  ///< The root is last.
+  std::string text_;
+};
+
+/// The fields that every event has.
+inline constexpr std::array common_fields{FieldSpec{"seq"},
+                                          FieldSpec{"time_ns", Format::signed_decimal},
+                                          FieldSpec{"kind", Format::text},
+                                          FieldSpec{"action", Format::text},
+                                          FieldSpec{"transport", Format::text},
+                                          FieldSpec{"name", Format::text},
+                                          FieldSpec{"cause"},
+                                          FieldSpec{"object", Format::object},
+                                          FieldSpec{"thread", Format::object},
+                                          FieldSpec{"actor", Format::object}};
+
+}  // namespace fabscope

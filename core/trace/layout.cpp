@@ -1,0 +1,55 @@
+#include "core/trace/layout.h"
+
+#include <arpa/inet.h>
+#include <fmt/format.h>
+
+#include <algorithm>
+
+namespace fabscope {
+namespace {
+
+std::string field_text(const BitField& field, ByteView bytes) {
+  switch (field.text) {
+    case BitField::Text::mac: return fmt::format("{:02x}", fmt::join(bytes, ":"));
+    case BitField::Text::ip: return format_ip(bytes);
+    default: return to_hex(bytes);
+  }
+}
+
+}  // namespace
+
+void BitField::set_bytes(MutableBytes header, ByteView value) const {
+  std::ranges::copy(value.first(size), header.subspan(offset, size).begin());
+}
+
+void decode_header(Header header, ByteView bytes, std::size_t base, Fields& fields) {
+  for (const BitField& spec : header) {
+    if (base + spec.offset + spec.size > bytes.size()) continue;
+    Field field{
+        .name = spec.name, .format = spec.format, .offset = base + spec.offset, .size = spec.size};
+    if (spec.format == Format::text) {
+      field.text = field_text(spec, spec.view(bytes.subspan(base)));
+    } else {
+      field.number = spec.get(bytes.subspan(base));
+      if (spec.label != nullptr) field.text = spec.label(field.number);
+      // Only the bytes that hold its bits.
+      const std::size_t top_byte = std::min<std::size_t>(spec.bits.high / 8, spec.size - 1);
+      field.offset += spec.size - 1 - top_byte;
+      field.size = top_byte - spec.bits.low / 8 + 1;
+    }
+    fields.push_back(std::move(field));
+  }
+}
+
+const Layout* find_layout(Layouts layouts, std::string_view name) {
+  const auto found = std::ranges::find(layouts, name, &Layout::name);
+  return found == layouts.end() ? nullptr : &*found;
+}
+
+std::string format_ip(ByteView address) {
+  std::array<char, INET6_ADDRSTRLEN> text{};
+  inet_ntop(address.size() == 4 ? AF_INET : AF_INET6, address.data(), text.data(), text.size());
+  return text.data();
+}
+
+}  // namespace fabscope

@@ -1,0 +1,117 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "core/trace/event.h"
+
+namespace fabscope {
+
+/// A named value of an event or message, ready to show or compare.
+struct Field {
+  std::string_view name;
+  Format format = Format::decimal;
+  std::uint64_t number = 0;
+  std::string text;  ///< The value for text, words and objects; otherwise a label for the number.
+  std::size_t offset = 0;  ///< Where it lies in the event's bytes, if `size` is not 0.
+  std::size_t size = 0;
+};
+
+using Fields = std::vector<Field>;
+
+/// A big-endian field of a header. One declaration encodes, decodes and locates it.
+struct BitField {
+  /// Bits [high:low] of a word, numbered from the least significant as in hardware manuals.
+  struct Bits {
+    unsigned high;
+    unsigned low;
+  };
+  enum class Text : std::uint8_t { none, mac, ip, hex };
+  using Label = std::string_view (*)(std::uint64_t);
+
+  std::string_view name;
+  std::size_t offset = 0;
+  std::size_t size = 1;  ///< Of the word that holds the field, in bytes.
+  Format format = Format::decimal;
+  Bits bits{63, 0};
+  Label label = nullptr;
+  Text text = Text::none;
+
+  [[nodiscard]] constexpr std::uint64_t mask() const {
+    return UINT64_MAX >> (63U - bits.high + bits.low);
+  }
+  [[nodiscard]] constexpr ByteView view(ByteView header) const {
+    return header.subspan(offset, size);
+  }
+  [[nodiscard]] constexpr std::uint64_t get(ByteView header) const {
+    return read_big_endian(view(header)) >> bits.low & mask();
+  }
+  [[nodiscard]] constexpr std::uint32_t get32(ByteView header) const {
+    return static_cast<std::uint32_t>(get(header));
+  }
+  constexpr void set(MutableBytes header, std::uint64_t value) const {
+    const std::uint64_t others = read_big_endian(view(header)) & ~(mask() << bits.low);
+    write_big_endian(header.subspan(offset, size), others | (value & mask()) << bits.low);
+  }
+  void set_bytes(MutableBytes header, ByteView value) const;
+};
+
+[[nodiscard]] constexpr BitField text_field(std::string_view name, std::size_t offset,
+                                            std::size_t size, BitField::Text text) {
+  return {.name = name, .offset = offset, .size = size, .format = Format::text, .text = text};
+}
+
+using Header = std::span<const BitField>;
+
+/// Appends the fields of the header that starts at `base`, leaving out any that lie past the end.
+void decode_header(Header header, ByteView bytes, std::size_t base, Fields& fields);
+
+struct NamedValue {
+  std::uint64_t value;
+  std::string_view name;
+};
+
+/// A BitField::Label that looks values up in `Table`.
+template <const auto& Table>
+[[nodiscard]] constexpr std::string_view label_from(std::uint64_t value) {
+  for (const NamedValue& entry : Table)
+    if (entry.value == value) return entry.name;
+  return {};
+}
+
+/// A kind of message: how its bytes become fields.
+struct Layout {
+  std::string_view name;
+  std::string_view summary;
+  /// Appends what can be read, whatever the bytes. Returns what is wrong with them, or nothing.
+  std::string_view (*decode)(ByteView bytes, Fields& fields);
+  /// Every field that `decode` can give.
+  std::span<const Header> headers;
+  /// The fields for a one-line description, separated by spaces.
+  std::string_view headline;
+  /// Whether fuzzing gets a target for it, named after it.
+  bool fuzzed = false;
+};
+
+template <const auto& HeaderFields>
+inline constexpr std::array<Header, 1> single_header{HeaderFields};
+
+/// The layout of a message that is one header of `Size` bytes.
+template <const auto& HeaderFields, std::size_t Size>
+[[nodiscard]] Layout fixed_layout(std::string_view name, std::string_view summary,
+                                  std::string_view headline) {
+  const auto decode = [](ByteView bytes, Fields& fields) -> std::string_view {
+    decode_header(HeaderFields, bytes, 0, fields);
+    return bytes.size() == Size ? "" : "the length is not that of such a message";
+  };
+  return {name, summary, decode, single_header<HeaderFields>, headline};
+}
+
+using Layouts = std::span<const Layout>;
+
+[[nodiscard]] const Layout* find_layout(Layouts layouts, std::string_view name);
+
+/// An IPv4 or IPv6 address in its usual text form.
+[[nodiscard]] std::string format_ip(ByteView address);
+
+}  // namespace fabscope

@@ -1,0 +1,272 @@
+#include "core/trace/state.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <ranges>
+
+namespace fabscope {
+namespace {
+
+// Far above any model's needs; they keep a crafted capture from costing quadratic time.
+constexpr std::size_t max_depth = 32;
+constexpr std::size_t max_frames = 256;
+constexpr std::size_t max_ring_pointers = 16;
+
+bool creates(Action action) {
+  return action == Action::created || action == Action::allocated || action == Action::mapped ||
+         action == Action::registered;
+}
+
+ObjectType created_type(const Event& event) {
+  if (event.action == Action::allocated) return ObjectType::block;
+  if (event.action == Action::mapped) return ObjectType::mapping;
+  if (event.action == Action::registered) return ObjectType::callback;
+  return static_cast<ObjectType>(std::min(event.values[creation::type], raw(ObjectType::resource)));
+}
+
+Object::Detail initial_detail(ObjectType type, const Event& event) {
+  const EventValues& values = event.values;
+  switch (type) {
+    case ObjectType::ring:
+      return RingState{values[ring_creation::slots], values[ring_creation::modulus],
+                       values[ring_creation::start], values[ring_creation::start]};
+    case ObjectType::block:
+      return BlockState{values[allocation::address], values[allocation::size]};
+    case ObjectType::mapping:
+      return MappingState{values[mapping_creation::address], values[mapping_creation::size],
+                          static_cast<Direction>(values[mapping_creation::direction]),
+                          event.object_at(mapping_creation::block)};
+    case ObjectType::lock: return LockState{};
+    case ObjectType::callback: return CallbackState{values[registration::once] != 0};
+    case ObjectType::queue_pair:
+      return QueuePairState{event.object_at(queue_pair_creation::node),
+                            values[queue_pair_creation::qpn]};
+    case ObjectType::thread: return ThreadState{values[thread_creation::user] != 0};
+    case ObjectType::device: return ThreadState{};
+    default: return {};
+  }
+}
+
+void move_pointer(RingState& ring, const Event& event) {
+  const std::uint64_t to = event.values[ring_move::to];
+  if (event.action == Action::produced) ring.producer = to;
+  if (event.action == Action::consumed) ring.consumer = to;
+  const auto pointer = std::ranges::find(ring.pointers, event.name, &RingState::Pointer::name);
+  if (pointer != ring.pointers.end())
+    pointer->value = to;
+  else if (ring.pointers.size() < max_ring_pointers)
+    ring.pointers.push_back({std::string(event.name), event.action, to});
+}
+
+}  // namespace
+
+std::uint64_t RingState::distance(std::uint64_t from, std::uint64_t to) const {
+  if (modulus == 0) return to - from;
+  from %= modulus;
+  to %= modulus;
+  return to >= from ? to - from : modulus - from + to;
+}
+
+const ThreadState::Frame* ThreadState::blocked_on() const {
+  if (frames.empty()) return nullptr;
+  const Frame& top = frames.back();
+  return top.action == Action::waiting || top.action == Action::requested ? &top : nullptr;
+}
+
+const ThreadState::Frame* ThreadState::callback() const {
+  const auto frame = std::find_if(frames.rbegin(), frames.rend(),
+                                  [](const Frame& it) { return it.action == Action::entered; });
+  return frame == frames.rend() ? nullptr : &*frame;
+}
+
+State::State(std::vector<Object> objects, Seq seq, Time time) : seq_(seq), time_(time) {
+  std::ranges::sort(objects, {}, &Object::destroyed);
+  for (Object& object : objects) {
+    const ObjectId id = object.id;
+    newest_ = std::max(newest_, id);
+    if (object.parent >= id) object.parent = ObjectId::none;
+    if (!object.alive()) dead_.push_back(id);
+    objects_.emplace(id, std::move(object));
+  }
+}
+
+const Object* State::find(ObjectId id) const {
+  const auto found = objects_.find(id);
+  return found == objects_.end() ? nullptr : &found->second;
+}
+
+Object* State::edit(ObjectId id) {
+  const auto found = objects_.find(id);
+  return found == objects_.end() ? nullptr : &found->second;
+}
+
+template <class T>
+T* State::edit(ObjectId id) {
+  Object* object = edit(id);
+  return object == nullptr ? nullptr : std::get_if<T>(&object->detail);
+}
+
+std::vector<const Object*> State::objects() const {
+  std::vector<const Object*> sorted;
+  sorted.reserve(objects_.size());
+  for (const auto& [id, object] : objects_) sorted.push_back(&object);
+  std::ranges::sort(sorted, {}, &Object::id);
+  return sorted;
+}
+
+bool State::is_dead(ObjectId id) const {
+  const Object* object = find(id);
+  return object == nullptr ? id != ObjectId::none && id <= newest_ : !object->alive();
+}
+
+bool State::is_halted(ObjectId id) const {
+  const Object* object = find(id);
+  for (std::size_t depth = 0; object != nullptr && depth < max_depth; ++depth) {
+    if (object->halted) return true;
+    object = find(object->parent);
+  }
+  return false;
+}
+
+std::string State::name(ObjectId id) const {
+  if (id == ObjectId::none) return {};
+  const Object* object = find(id);
+  return object == nullptr ? fmt::format("#{}", raw(id)) : object->name;
+}
+
+std::string State::path(ObjectId id) const {
+  std::string result = name(id);
+  const Object* object = find(id);
+  for (std::size_t depth = 0; object != nullptr && depth < max_depth; ++depth) {
+    object = find(object->parent);
+    if (object == nullptr || object->type == ObjectType::machine) break;
+    result.insert(0, object->name + '/');
+  }
+  return result;
+}
+
+void State::apply(const Event& event) {
+  seq_ = event.seq;
+  time_ = event.time;
+  if (creates(event.action)) {
+    create(event);
+    return;
+  }
+  track_frames(event);
+  if (Object* object = edit(event.object)) update(*object, event);
+}
+
+void State::create(const Event& event) {
+  if (event.object <= newest_) return;
+  newest_ = event.object;
+  Object object{.id = event.object,
+                .creator = event.actor,
+                .type = created_type(event),
+                .name = std::string(event.name),
+                .transport = std::string(event.transport),
+                .created = event.seq,
+                .changed = event.seq};
+  object.detail = initial_detail(object.type, event);
+  if (Object* parent = edit(event.object_at(creation::parent))) {
+    object.parent = parent->id;
+    object.owner = parent->owner;
+    ++parent->live_child_count;
+  }
+  const auto* thread = find<ThreadState>(event.thread);
+  const bool in_call = thread != nullptr && !thread->frames.empty();
+  for (const ObjectId actor : {in_call ? thread->frames.back().actor : event.actor, event.actor})
+    if (const auto* user = find<ThreadState>(actor); user != nullptr && user->user)
+      object.owner = actor;
+  if (const auto* mapping = object.as<MappingState>()) count_mapping(*mapping, 1);
+  objects_.emplace(event.object, std::move(object));
+}
+
+void State::destroy(Object& object) {
+  if (!object.alive()) return;
+  object.destroyed = seq_;
+  if (Object* parent = edit(object.parent)) --parent->live_child_count;
+  if (const auto* mapping = object.as<MappingState>()) count_mapping(*mapping, UINT64_MAX);
+  dead_.push_back(object.id);
+  if (dead_.size() > dead_history) {
+    objects_.erase(dead_.front());
+    dead_.pop_front();
+  }
+}
+
+void State::count_mapping(const MappingState& mapping, std::uint64_t step) {
+  auto* block = edit<BlockState>(mapping.block);
+  if (block == nullptr) return;
+  block->mapping_count += step;
+  if (mapping.direction != Direction::coherent) block->lent_count += step;
+}
+
+void State::track_frames(const Event& event) {
+  const Action action = event.action;
+  const bool opens = event.kind() == Kind::call || action == Action::entered ||
+                     action == Action::waiting || action == Action::requested;
+  const bool closes = action == Action::returned || action == Action::left ||
+                      action == Action::resumed || action == Action::taken;
+  auto* thread = opens || closes ? edit<ThreadState>(event.thread) : nullptr;
+  if (thread == nullptr) return;
+  if (opens && thread->frames.size() < max_frames)
+    thread->frames.push_back(
+        {action, std::string(event.name), event.object, event.actor, event.seq});
+  // A lock that was free is taken without a request.
+  if (closes && !thread->frames.empty() &&
+      (action != Action::taken || thread->frames.back().action == Action::requested))
+    thread->frames.pop_back();
+}
+
+void State::update(Object& object, const Event& event) {
+  object.changed = event.seq;
+  auto* lock = std::get_if<LockState>(&object.detail);
+  auto* callback = std::get_if<CallbackState>(&object.detail);
+  switch (event.action) {
+    case Action::destroyed: destroy(object); break;
+    case Action::freed:
+      if (object.type == ObjectType::block) destroy(object);
+      break;
+    case Action::unmapped:
+      if (object.type == ObjectType::mapping) destroy(object);
+      break;
+    case Action::removed:
+    case Action::left:
+      if (callback != nullptr && (callback->once || event.action == Action::removed))
+        destroy(object);
+      break;
+    case Action::entered:
+      if (callback != nullptr) ++callback->run_count;
+      break;
+    case Action::changed:
+      object.state = event.name;
+      object.halted = event.values[state_change::halted] != 0;
+      if (auto* pair = std::get_if<QueuePairState>(&object.detail);
+          pair != nullptr && event.values[state_change::peer] != 0)
+        pair->peer = event.object_at(state_change::peer);
+      break;
+    case Action::closing: object.closing = true; break;
+    case Action::returned:
+      if (Object* handle = edit(event.object_at(call_return::handle))) handle->is_handle = true;
+      break;
+    case Action::produced:
+    case Action::consumed:
+    case Action::published:
+      if (auto* ring = std::get_if<RingState>(&object.detail)) move_pointer(*ring, event);
+      break;
+    case Action::dma_read:
+    case Action::dma_write:
+      if (auto* mapping = std::get_if<MappingState>(&object.detail))
+        mapping->dma_bytes += event.values[mapping_use::size];
+      break;
+    case Action::taken:
+      if (lock != nullptr) *lock = {event.thread, event.actor};
+      break;
+    case Action::unlocked:
+      if (lock != nullptr && lock->holder == event.thread) *lock = {};
+      break;
+    default: break;
+  }
+}
+
+}  // namespace fabscope
