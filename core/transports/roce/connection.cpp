@@ -1,0 +1,127 @@
+#include "core/transports/roce/connection.h"
+
+#include <fmt/core.h>
+
+namespace fabscope::roce {
+namespace {
+
+constexpr std::string_view send_callback_name = "complete";
+constexpr std::string_view receive_callback_name = "receive";
+
+Port::Setup adapter(Machine& machine, const Node& node, const std::string& name) {
+  Port::Setup setup{
+      &node,
+      machine.tracer.create(node.subject.in(transport_name), ObjectType::device, name),
+      {0x02}};
+  write_big_endian(MutableBytes(setup.mac).last(3), machine.next_serial());
+  return setup;
+}
+
+}  // namespace
+
+Cable::Cable(Machine& machine, std::string_view name, const Node& near, const Node& far,
+             bool over_ipv4)
+    : near_(machine, adapter(machine, near, fmt::format("{}.near", name))),
+      far_(machine, adapter(machine, far, fmt::format("{}.far", name))),
+      over_ipv4_(over_ipv4) {
+  subject = {near_.placement.actor, transport_name};
+  implementer = subject.id;
+  near_.connect(far_, fmt::format("{} to far", name));
+  far_.connect(near_, fmt::format("{} to near", name));
+}
+
+ResourcePtr Cable::keep(ResourcePtr connection) {
+  std::erase_if(connections_, [](const ResourcePtr& it) { return it->destroyed; });
+  return connections_.emplace_back(std::move(connection));
+}
+
+Address Cable::address(Side side) {
+  const MacAddress& mac = port(side).headers.source;
+  if (!over_ipv4_) return Address::link_local(mac);
+  return Address::from(std::array<std::uint8_t, 4>{10, mac[3], mac[4], mac[5]});
+}
+
+Endpoint::Endpoint(Port& port, Subject connection, Qpn qpn)
+    : port_(port),
+      queue_pair_(port, *this, {connection, qpn, "RST", "ERR"}),
+      receive_callback_(port.machine.tracer.register_callback(queue_pair_.subject(),
+                                                              receive_callback_name, false)) {}
+
+void Endpoint::send(std::size_t size) {
+  Tracer& tracer = port_.machine.tracer;
+  const ActingAs device(tracer, port_.placement.actor);
+  owed_.push_back(tracer.register_callback(queue_pair_.window(), send_callback_name, true));
+  unsent_.push_back(size);
+  if (queue_pair_.failed()) failed();
+  queue_pair_.kick();
+}
+
+void Endpoint::post_receives(std::size_t size, std::uint32_t count) {
+  receives_.push_back({size, count});
+}
+
+void Endpoint::close() {
+  while (!owed_.empty()) send_done(Status::flushed);
+  port_.machine.tracer.remove_callback(receive_callback_, receive_callback_name);
+  queue_pair_.destroy();
+}
+
+WorkQueues::Fetch Endpoint::fetch_send(Bytes& payload) {
+  if (unsent_.empty()) return Fetch::empty;
+  payload = pattern_bytes(unsent_.front(), port_.machine.next_serial());
+  unsent_.pop_front();
+  return Fetch::ready;
+}
+
+void Endpoint::send_done(Status status) {
+  Tracer& tracer = port_.machine.tracer;
+  tracer.enter_callback(owed_.front(), send_callback_name, raw(status), 0);
+  tracer.leave_callback(owed_.front(), send_callback_name);
+  owed_.pop_front();
+}
+
+WorkQueues::Receive Endpoint::fetch_receive() {
+  if (receives_.empty()) return {};
+  const std::size_t size = receives_.front().size;
+  if (--receives_.front().count == 0) receives_.pop_front();
+  return {Fetch::ready, size};
+}
+
+void Endpoint::receive_done(Status status, std::size_t size) {
+  Tracer& tracer = port_.machine.tracer;
+  tracer.enter_callback(receive_callback_, receive_callback_name, raw(status), size);
+  tracer.leave_callback(receive_callback_, receive_callback_name);
+}
+
+void Endpoint::failed() {
+  unsent_.clear();
+  while (!owed_.empty()) send_done(Status::flushed);
+}
+
+Subject Connection::create_subject(Cable& cable, std::string_view name) {
+  subject = tracer_.create(cable.subject, ObjectType::endpoint, name);
+  implementer = cable.implementer;
+  return subject;
+}
+
+Connection::Connection(Cable& cable, std::string_view name, Path path)
+    : tracer_(cable.port(Side::near).machine.tracer),
+      near_(cable.port(Side::near), create_subject(cable, name), cable.next_qpn()),
+      far_(cable.port(Side::far), subject, cable.next_qpn()) {
+  path.local = cable.address(Side::near);
+  path.remote = cable.address(Side::far);
+  path.remote_qpn = far_.queue_pair().path().qpn;
+  near_.queue_pair().connect(path, far_.queue_pair().subject().id, "RTS");
+  std::swap(path.local, path.remote);
+  std::swap(path.send_psn, path.receive_psn);
+  path.remote_qpn = near_.queue_pair().path().qpn;
+  far_.queue_pair().connect(path, near_.queue_pair().subject().id, "RTS");
+}
+
+void Connection::close() {
+  near_.close();
+  far_.close();
+  tracer_.destroy(subject);
+}
+
+}  // namespace fabscope::roce

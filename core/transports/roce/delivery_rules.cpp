@@ -1,0 +1,120 @@
+#include <fmt/core.h>
+
+#include <deque>
+#include <map>
+
+#include "core/transports/roce/path.h"
+#include "core/transports/roce/rules.h"
+
+namespace fabscope::roce {
+namespace {
+
+constexpr Rule delivery{
+    "roce.delivery", Severity::error, "A message is not delivered once, in order and intact",
+    "Whatever the network loses, duplicates or reorders, the responder must execute exactly the "
+    "messages that the requester was given, and nothing after its queue pair failed."};
+constexpr Rule completion_order{
+    "roce.completion", Severity::error, "A request does not complete once and in order",
+    "Completions must come in the order of the requests, and one may report success only after the "
+    "responder executed the message."};
+constexpr Rule psn_mismatch{
+    "roce.psn-mismatch", Severity::error, "The two ends disagree about a first PSN",
+    "Each side's first send PSN must be the PSN that the other side expects. Otherwise its first "
+    "packets are taken as duplicates, or draw a NAK for a packet that never existed."};
+
+class DeliveryJudge final : public Judge {
+ public:
+  explicit DeliveryJudge(const Court& court)
+      : Judge(court, {Kind::message, Kind::state, Kind::object, Kind::fault}) {}
+
+  void judge(const Event& event) override {
+    const auto* pair = state_.find<QueuePairState>(event.object);
+    if (pair == nullptr) return;
+    if (event.action == Action::destroyed) {
+      ends_.erase(event.object);
+    } else if (const auto path = Path::of(event)) {
+      on_path(event, *path);
+    } else if (event.action == Action::injected) {
+      // Forged packets make both directions unpredictable.
+      ends_[event.object].trusted = false;
+      if (End* peer = live_end(pair->peer)) peer->trusted = false;
+    } else if (event.name == request_event::name) {
+      if (event.action == Action::delivered) check_delivery(event);
+      End* peer = event.action == Action::sent ? live_end(pair->peer) : nullptr;
+      if (peer != nullptr) peer->awaited.push_back(contents(event));
+    } else if (event.name == completion_event::name) {
+      check_completion(event, live_end(pair->peer));
+    }
+  }
+
+ private:
+  using Contents = std::array<std::uint64_t, 3>;
+  struct End {
+    std::optional<Path> path;
+    std::deque<Contents> awaited;
+    std::uint64_t delivered_count = 0;
+    std::uint64_t completed_count = 0;
+    bool trusted = true;
+  };
+
+  static Contents contents(const Event& event) {
+    return {event.values[request_event::number], event.values[request_event::size],
+            event.values[request_event::checksum]};
+  }
+
+  End* live_end(ObjectId id) {
+    return id == ObjectId::none || state_.is_dead(id) ? nullptr : &ends_[id];
+  }
+
+  void on_path(const Event& event, const Path& path) {
+    ends_[event.object].path = path;
+    const End* peer = live_end(event.object_at(state_change::peer));
+    if (peer == nullptr || !peer->path) return;
+    for (const auto& [sent, expected] : {std::pair(path.send_psn, peer->path->receive_psn),
+                                         std::pair(peer->path->send_psn, path.receive_psn)})
+      if (sent && expected && sent != expected)
+        report(psn_mismatch, event,
+               fmt::format("one end of {} sends from PSN {}, but the other expects {}",
+                           state_.name(event.object), sent->value(), expected->value()));
+  }
+
+  void check_delivery(const Event& event) {
+    End& end = ends_[event.object];
+    const std::uint64_t number = event.values[request_event::number];
+    end.delivered_count = number;
+    if (!end.trusted) return;
+    if (state_.find(event.object)->halted)
+      report(delivery, event,
+             fmt::format("{} executes a message after it failed", state_.name(event.object)));
+    else if (end.awaited.empty() || end.awaited.front() != contents(event))
+      report(delivery, event,
+             fmt::format("message {} at {} is not the next one that its peer sent", number,
+                         state_.name(event.object)));
+    if (!end.awaited.empty()) end.awaited.pop_front();
+  }
+
+  void check_completion(const Event& event, const End* peer) {
+    End& end = ends_[event.object];
+    const std::uint64_t number = event.values[completion_event::number];
+    const std::uint64_t due = std::exchange(end.completed_count, number) + 1;
+    if (number != due)
+      report(completion_order, event,
+             fmt::format("request {} of {} completes where {} is due", number,
+                         state_.name(event.object), due));
+    else if (event.values[completion_event::status] == 0 && end.trusted && peer != nullptr &&
+             peer->delivered_count < number)
+      report(completion_order, event,
+             fmt::format("request {} of {} succeeds, but was not delivered", number,
+                         state_.name(event.object)));
+  }
+
+  std::map<ObjectId, End> ends_;
+};
+
+}  // namespace
+
+RuleSet delivery_rules() {
+  return {{&delivery, &completion_order, &psn_mismatch}, make_judge<DeliveryJudge>};
+}
+
+}  // namespace fabscope::roce

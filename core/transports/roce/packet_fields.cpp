@@ -1,0 +1,126 @@
+#include <bit>
+
+#include "core/transports/roce/management.h"
+#include "core/transports/roce/packet.h"
+
+namespace fabscope::roce {
+namespace {
+
+// As in Wireshark, a CRC's value is its bytes in wire order.
+constexpr std::array icrc_fields{BitField{"invariant.crc", 0, icrc_size, Format::hex}};
+constexpr std::array vcrc_fields{BitField{"variant.crc", 0, 2, Format::hex}};
+constexpr BitField payload_length{"payload.len"};
+constexpr BitField icrc_status{"invariant.crc.status", 0, 0, Format::text};
+constexpr BitField icrc_computed{"invariant.crc.computed", 0, 0, Format::hex};
+constexpr BitField vcrc_status{"variant.crc.status", 0, 0, Format::text};
+constexpr std::array derived_fields{payload_length, icrc_status, icrc_computed, vcrc_status};
+
+constexpr auto packet_headers = std::to_array<Header>({eth::fields,
+                                                       vlan::fields,
+                                                       mac_control::link_fields,
+                                                       mac_control::priority_fields,
+                                                       ipv4::fields,
+                                                       ipv6::fields,
+                                                       grh::fields,
+                                                       udp::fields,
+                                                       lrh::fields,
+                                                       bth::fields,
+                                                       reth::fields,
+                                                       aeth::fields,
+                                                       aeth::detail_fields,
+                                                       extension_fields::rdeth,
+                                                       extension_fields::deth,
+                                                       extension_fields::xrceth,
+                                                       extension_fields::feth,
+                                                       extension_fields::atomic_eth,
+                                                       extension_fields::atomic_ack_eth,
+                                                       extension_fields::immdt,
+                                                       extension_fields::ieth,
+                                                       mad::fields,
+                                                       mad::connection_fields,
+                                                       cm::request_fields,
+                                                       cm::reply_fields,
+                                                       cm::disconnect_fields,
+                                                       cm::reject_fields,
+                                                       icrc_fields,
+                                                       vcrc_fields,
+                                                       derived_fields});
+
+Field crc_status(const BitField& spec, Crc status) {
+  constexpr std::array<std::string_view, 3> names{"unchecked", "good", "bad"};
+  return {spec.name, Format::text, 0, std::string(names[raw(status)])};
+}
+
+void decode_management(const Packet& packet, ByteView bytes, Fields& fields) {
+  const ByteView datagram = packet.mad();
+  if (datagram.empty()) return;
+  const ByteView through_payload = bytes.first(packet.payload_offset + datagram.size());
+  decode_header(mad::fields, through_payload, packet.payload_offset, fields);
+  if (mad::management_class.get(datagram) != mad::connection_class) return;
+  decode_header(mad::connection_fields, through_payload, packet.payload_offset, fields);
+  decode_header(cm::fields_for(mad::attribute.get(datagram)), through_payload,
+                packet.payload_offset + mad::header_size, fields);
+}
+
+std::string_view decode_packet(Framing framing, ByteView bytes, Fields& fields) {
+  const Packet packet = dissect(framing, bytes);
+  for (const auto& [header, offset] : std::span(packet.parts).first(packet.part_count)) {
+    decode_header(header, bytes, offset, fields);
+    if (header.data() == aeth::fields.data() && !packet.aeth.empty())
+      decode_header(Header(aeth::detail_fields).subspan(aeth::syndrome_class.get(packet.aeth), 1),
+                    bytes, offset, fields);
+  }
+  if (packet.form != Packet::Form::sound) return packet.problem;
+
+  fields.push_back({payload_length.name,
+                    Format::decimal,
+                    packet.payload_size,
+                    {},
+                    packet.payload_offset,
+                    packet.payload.size()});
+  decode_management(packet, bytes, fields);
+  decode_header(icrc_fields, bytes, packet.icrc_offset, fields);
+  fields.push_back(crc_status(icrc_status, packet.icrc));
+  if (packet.icrc == Crc::bad)
+    fields.push_back({icrc_computed.name, Format::hex, std::byteswap(packet.computed_icrc)});
+  if (packet.vcrc != Crc::unchecked) {
+    decode_header(vcrc_fields, bytes, packet.icrc_offset + icrc_size, fields);
+    fields.push_back(crc_status(vcrc_status, packet.vcrc));
+  }
+  return {};
+}
+
+template <Framing Start>
+std::string_view decode_framed(ByteView bytes, Fields& fields) {
+  return decode_packet(Start, bytes, fields);
+}
+
+std::string_view decode_guessed(ByteView bytes, Fields& fields) {
+  return decode_packet(guess_framing(bytes), bytes, fields);
+}
+
+constexpr std::string_view packet_headline =
+    "bth.opcode bth.destqp bth.psn aeth.syndrome aeth.msn reth.dmalen payload.len cm.message "
+    "macc.opcode";
+
+template <Framing Start>
+Layout framed_layout(std::string_view summary) {
+  return {framing_layouts[raw(Start)], summary, decode_framed<Start>, packet_headers,
+          packet_headline};
+}
+
+}  // namespace
+
+std::vector<Layout> packet_layouts() {
+  return {{"roce", "A RoCE or InfiniBand packet, from its Ethernet, IP, GRH, LRH or BTH header",
+           decode_guessed, packet_headers, packet_headline, true},
+          framed_layout<Framing::ethernet>("A packet from its Ethernet header"),
+          framed_layout<Framing::ip>("A packet from its IP header or GRH"),
+          framed_layout<Framing::infiniband>("A packet from its LRH"),
+          framed_layout<Framing::erf>("A packet from its ERF header"),
+          framed_layout<Framing::cooked>("A packet from its Linux cooked header"),
+          framed_layout<Framing::cooked_v2>("A packet from its Linux cooked v2 header"),
+          framed_layout<Framing::transport>("A packet from its BTH")};
+}
+
+}  // namespace fabscope::roce

@@ -1,0 +1,237 @@
+#include "core/transports/roce/request_stream.h"
+
+#include <fmt/core.h>
+
+#include <cmath>
+
+#include "core/trace/text.h"
+#include "core/transports/roce/rules.h"
+
+namespace fabscope::roce {
+
+void RequestStream::start_at(Psn psn) {
+  if (std::exchange(started_, true)) return;
+  oldest_ = psn;
+  next_ = psn;
+}
+
+bool RequestStream::is_mirror_duplicate(const Sighting& sighting) const {
+  constexpr Time mirror_delay{100'000};
+  return !party_.at_tap && !prompt_ && latest_ == sighting.packet.psn &&
+         latest_icrc_ == sighting.packet.computed_icrc &&
+         sighting.time - latest_time_ < mirror_delay;
+}
+
+void RequestStream::on_request(const Sighting& sighting) {
+  const Packet& packet = sighting.packet;
+  // The PSN of a damaged packet is believed only where it is the expected one.
+  if (packet.icrc == Crc::bad && (!started_ || packet.psn != next_)) return;
+  start_at(packet.psn);
+  if (is_mirror_duplicate(sighting)) return;
+  history_.learn_mtu(packet);
+  if (packet.psn - next_ >= 0)
+    on_new(sighting);
+  else
+    on_old(sighting);
+  latest_ = packet.psn;
+  latest_icrc_ = packet.computed_icrc;
+  latest_evidence_ = sighting.evidence;
+  latest_time_ = sighting.time;
+}
+
+void RequestStream::on_new(const Sighting& sighting) {
+  const Psn psn = sighting.packet.psn;
+  if (oldest_ == next_) timer_start_ = sighting.time;
+  if (psn != next_) next_ = history_.stretch_read(psn, false).value_or(next_);
+  if (psn != next_ && party_.at_tap)
+    party_.report(judge_, rule::psn_skipped, sighting.evidence, party_.device,
+                  fmt::format("PSN {} is sent where {} is next", psn.value(), next_.value()));
+  else if (psn != next_)
+    gaps_.open(next_, psn, sighting.evidence);
+  next_ = history_.add(sighting, psn == next_);
+}
+
+void RequestStream::on_old(const Sighting& sighting) {
+  const Packet& packet = sighting.packet;
+  const RequestHistory::Sent* original = history_.find(packet.psn);
+  bool steps_back = latest_ && packet.psn - *latest_ <= 0;
+  if (original == nullptr) {
+    gaps_.fill(packet.psn);
+    // Unasked for, it may only be late; a resend of the packets after it will tell.
+    if (!prompt_ && !episode_) return;
+  } else {
+    history_.check_resend(sighting, *original);
+    if (gaps_.on_resend(packet.psn) && !episode_) steps_back = true;
+  }
+  if (steps_back) begin_round(sighting);
+  if (!episode_) return;
+  ++episode_->packet_count;
+  episode_->byte_count += packet.payload_size;
+}
+
+void RequestStream::begin_round(const Sighting& sighting) {
+  const Path& path = party_.path;
+  const Time timeout = ack_timeout(path.timeout_code);
+  Cause cause = std::exchange(prompt_, std::nullopt).value_or(Cause::timeout);
+  // A requester that is already resending ignores a NAK, and it is the timer that starts it again.
+  if (cause == Cause::nak && timeout != Time::zero() && sighting.time - prompt_time_ > timeout / 2)
+    cause = Cause::timeout;
+  const auto fault = [&](const Rule& rule, const std::string& problem) {
+    if (party_.at_tap)
+      party_.report(judge_, rule, sighting.evidence, party_.device,
+                    fmt::format("PSN {} is resent {}", sighting.packet.psn.value(), problem));
+  };
+  if (sighting.time < rnr_until_)
+    fault(rule::rnr_too_soon,
+          fmt::format("{} before the RNR timer ends", format_duration(rnr_until_ - sighting.time)));
+  const bool for_rnr = cause == Cause::rnr;
+  const std::uint32_t limit = for_rnr ? path.rnr_retry : path.retry_count;
+  const std::uint32_t used = for_rnr ? rnr_retry_count_ : ++retry_count_;
+  if (used == limit + 1 && !(for_rnr && limit == unlimited_rnr_retry))
+    fault(rule::retry_limit,
+          fmt::format("{} times with no progress, but the limit is {}", used, limit));
+
+  if (episode_ && (episode_->cause != cause || episode_->from != sighting.packet.psn))
+    end_episode();
+  if (!episode_)
+    episode_ = Episode{cause, sighting.evidence, sighting.packet.psn,
+                       sighting.time - (party_.at_tap ? timer_start_ : latest_time_)};
+  ++episode_->round_count;
+  timer_start_ = sighting.time;
+}
+
+void RequestStream::on_response(const Sighting& sighting) {
+  const Packet& packet = sighting.packet;
+  const std::uint32_t syndrome = packet.syndrome();
+  const bool reserved = syndrome >= aeth::reserved && syndrome < aeth::sequence_nak;
+  if (!started_ || dead_ || reserved || packet.psn - oldest_ < 0) return;
+  history_.learn_mtu(packet);
+  const Psn end = syndrome <= aeth::ack ? packet.psn + 1 : packet.psn;
+  if (party_.at_tap && (packet.psn - next_ >= 0 || history_.find(packet.psn) == nullptr)) return;
+  // A requester takes no notice of a READ response or atomic acknowledgement for a SEND.
+  if (party_.at_tap && packet.info.verb != Verb::acknowledge &&
+      opcode_info(history_.find(packet.psn)->opcode).verb == Verb::send)
+    return;
+  if (end - next_ > 0) next_ = history_.stretch_read(end, true).value_or(next_);
+  if (end - next_ > 0) gaps_.open(std::exchange(next_, end), end, sighting.evidence);
+  if (end != oldest_) on_progress(end, sighting.time);
+
+  if (syndrome > aeth::sequence_nak)
+    on_fatal_nak(sighting);
+  else if (syndrome == aeth::sequence_nak)
+    on_sequence_nak(sighting);
+  else if (syndrome > aeth::ack)
+    on_rnr_nak(sighting);
+}
+
+void RequestStream::on_progress(Psn end, Time now) {
+  oldest_ = end;
+  timer_start_ = now;
+  retry_count_ = 0;
+  rnr_retry_count_ = 0;
+  rnr_until_ = {};
+  // What followed a refused packet was dropped, so its resend is still due to the RNR NAK.
+  if (prompt_ == Cause::nak || oldest_ == next_) prompt_.reset();
+  gaps_.on_acknowledged(end);
+  end_rnr_episode();
+  if (oldest_ == next_ || (latest_ && *latest_ + 1 == next_)) end_episode();
+}
+
+void RequestStream::on_sequence_nak(const Sighting& sighting) {
+  // The packet that follows one refused by an RNR NAK draws this too.
+  if (prompt_ || rnr_) {
+    prompt_ = prompt_.value_or(Cause::nak);
+    return;
+  }
+  const Psn psn = sighting.packet.psn;
+  prompt_ = Cause::nak;
+  prompt_time_ = sighting.time;
+  const RequestHistory::Sent* sent = history_.find(psn);
+  if (!gaps_.on_nak(psn) && sent != nullptr && !sent->damaged)
+    party_.report(
+        judge_, rule::loss, sighting.evidence, party_.network,
+        fmt::format("PSN {} lost after the capture point: the responder asks for it again",
+                    psn.value()));
+}
+
+void RequestStream::on_rnr_nak(const Sighting& sighting) {
+  const Time delay = rnr_delay(sighting.packet.syndrome());
+  const bool waiting = rnr_ && prompt_ == Cause::rnr;
+  rnr_until_ = std::max(rnr_until_, sighting.time + delay);
+  prompt_ = Cause::rnr;
+  if (!rnr_) rnr_ = RnrEpisode{sighting.evidence, sighting.packet.psn, delay};
+  ++rnr_->count;
+  if (waiting || party_.path.rnr_retry == unlimited_rnr_retry ||
+      rnr_retry_count_++ != party_.path.rnr_retry)
+    return;
+  end_rnr_episode();
+  party_.report(judge_, rule::rnr_exhausted, sighting.evidence, party_.user,
+                fmt::format("PSN {} was refused {} for lack of a receive buffer",
+                            sighting.packet.psn.value(), counted(rnr_retry_count_, "time")));
+  dead_ = true;
+}
+
+void RequestStream::on_fatal_nak(const Sighting& sighting) {
+  const std::uint32_t syndrome = sighting.packet.syndrome();
+  std::string request = fmt::format("PSN {}", sighting.packet.psn.value());
+  if (const RequestHistory::Sent* sent = history_.find(sighting.packet.psn)) {
+    request = fmt::format("{} with {}", opcode_name(sent->opcode), request);
+    if (opcode_info(sent->opcode).verb != Verb::send)
+      request +=
+          fmt::format(" ({} bytes at {:#x}, R_Key {:#x})", sent->length, sent->address, sent->key);
+  }
+  party_.report(judge_, syndrome == aeth::access_nak ? rule::access_error : rule::remote_error,
+                sighting.evidence, party_.user,
+                fmt::format("{} is refused with NAK {:#x}", request, syndrome));
+  dead_ = true;
+}
+
+void RequestStream::end_episode() {
+  const std::optional<Episode> episode = std::exchange(episode_, std::nullopt);
+  if (!episode || episode->cause == Cause::rnr) return;
+  std::string resent =
+      fmt::format("{} ({} bytes) sent again from PSN {}", counted(episode->packet_count, "packet"),
+                  episode->byte_count, episode->from.value());
+  if (episode->round_count > 1) resent += fmt::format(" in {} rounds", episode->round_count);
+  if (episode->cause == Cause::nak) {
+    party_.report(judge_, rule::go_back_n, episode->evidence, party_.network,
+                  resent + " after a sequence NAK");
+    return;
+  }
+  const Time silence = std::max(episode->silence, ack_timeout(1) / 2);
+  party_.report(judge_, rule::timeout, episode->evidence, party_.network,
+                fmt::format("{} after {} of silence, which suggests timeout code {}", resent,
+                            format_duration(episode->silence),
+                            std::lround(std::log2(static_cast<double>(silence.count()) / 4096))));
+}
+
+void RequestStream::end_rnr_episode() {
+  constexpr std::uint32_t storm_count = 3;
+  if (const std::optional<RnrEpisode> rnr = std::exchange(rnr_, std::nullopt))
+    party_.report(
+        judge_, rule::rnr, rnr->evidence, party_.user,
+        fmt::format("{}{} for PSN {}, with a wait of {}",
+                    rnr->count >= storm_count ? "a storm of " : "", counted(rnr->count, "RNR NAK"),
+                    rnr->psn.value(), format_duration(rnr->delay)));
+}
+
+void RequestStream::close(Time now, bool failed) {
+  const Path& path = party_.path;
+  Time timeout = ack_timeout(path.timeout_code);
+  if (timeout == Time::zero() && episode_) timeout = episode_->silence;
+  const bool timed_out =
+      timeout != Time::zero() && now - timer_start_ >= timeout && prompt_ != Cause::rnr;
+  const bool gave_up = party_.at_tap ? failed && (timed_out || prompt_ == Cause::nak)
+                                     : timed_out && retry_count_ != 0;
+  gaps_.close();
+  end_episode();
+  end_rnr_episode();
+  // With one direction captured, missing acknowledgements prove nothing, but the resends do.
+  if (!std::exchange(dead_, true) && oldest_ != next_ && retry_count_ >= path.retry_count &&
+      gave_up)
+    party_.report(judge_, rule::retry_exhausted, latest_evidence_, party_.network,
+                  fmt::format("PSN {} was sent {} and never acknowledged", oldest_.value(),
+                              counted(retry_count_ + 1, "time")));
+}
+
+}  // namespace fabscope::roce

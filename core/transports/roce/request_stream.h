@@ -1,0 +1,74 @@
+#pragma once
+
+#include "core/transports/roce/gaps.h"
+#include "core/transports/roce/request_history.h"
+
+namespace fabscope::roce {
+
+/// Follows one requester's PSNs and the answers to them, and tells why packets were sent again.
+class RequestStream : Pinned {
+ public:
+  RequestStream(const Judge& judge, Party& party)
+      : judge_(judge), party_(party), history_(judge, party), gaps_(judge, party) {}
+
+  /// The first PSN is known from the connection's set-up.
+  void start_at(Psn psn);
+  void on_request(const Sighting& sighting);
+  void on_response(const Sighting& sighting);
+  /// Decides what is still open. `failed` says that the queue pair has just gone into error.
+  void close(Time now, bool failed);
+
+ private:
+  enum class Cause : std::uint8_t { timeout, nak, rnr };
+
+  /// Packets sent again for one cause, up to the next progress: one finding.
+  struct Episode {
+    Cause cause = Cause::timeout;
+    Evidence evidence;
+    Psn from;
+    Time silence{};
+    std::uint64_t round_count = 0;
+    std::uint64_t packet_count = 0;
+    std::uint64_t byte_count = 0;
+  };
+  struct RnrEpisode {
+    Evidence evidence;
+    Psn psn;
+    Time delay{};
+    std::uint32_t count = 0;
+  };
+
+  void on_new(const Sighting& sighting);
+  void on_old(const Sighting& sighting);
+  void begin_round(const Sighting& sighting);
+  void on_progress(Psn end, Time now);
+  void on_sequence_nak(const Sighting& sighting);
+  void on_rnr_nak(const Sighting& sighting);
+  void on_fatal_nak(const Sighting& sighting);
+  void end_episode();
+  void end_rnr_episode();
+  [[nodiscard]] bool is_mirror_duplicate(const Sighting& sighting) const;
+
+  const Judge& judge_;
+  Party& party_;
+  RequestHistory history_;
+  Gaps gaps_;
+  bool started_ = false;
+  bool dead_ = false;
+  Psn oldest_;                 ///< The first that is not acknowledged.
+  Psn next_;                   ///< After the highest that was sent.
+  std::optional<Psn> latest_;  ///< Of the latest request.
+  std::uint32_t latest_icrc_ = 0;
+  Evidence latest_evidence_;
+  Time latest_time_{};
+  Time timer_start_{};           ///< When the requester's ACK timer would last have been started.
+  std::optional<Cause> prompt_;  ///< The NAK that the next resend will answer.
+  Time prompt_time_{};
+  Time rnr_until_{};
+  std::uint32_t retry_count_ = 0;
+  std::uint32_t rnr_retry_count_ = 0;
+  std::optional<Episode> episode_;
+  std::optional<RnrEpisode> rnr_;
+};
+
+}  // namespace fabscope::roce

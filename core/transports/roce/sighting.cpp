@@ -1,0 +1,24 @@
+#include "core/transports/roce/sighting.h"
+
+#include <fmt/core.h>
+
+namespace fabscope::roce {
+
+std::string Party::text() const {
+  return fmt::format("{}{} -> {} QP {:#x}", path.local.text(),
+                     paired ? fmt::format(" QP {:#x}", raw(path.qpn)) : "", path.remote.text(),
+                     raw(path.remote_qpn));
+}
+
+void Party::report(const Judge& judge, const Rule& rule, const Evidence& evidence, ObjectId blame,
+                   std::string_view message) const {
+  judge.report(rule, evidence, blame, fmt::format("{} ({})", message, text()),
+               paired ? std::vector{queue_pair} : std::vector<ObjectId>{});
+}
+
+std::string psn_range_text(Psn first, Psn end) {
+  if (end - first == 1) return fmt::format("PSN {}", first.value());
+  return fmt::format("PSNs {} to {}", first.value(), (end + -1).value());
+}
+
+}  // namespace fabscope::roce

@@ -1,0 +1,37 @@
+#pragma once
+
+#include "core/rules/judge.h"
+#include "core/transports/roce/packet.h"
+#include "core/transports/roce/path.h"
+
+namespace fabscope::roce {
+
+/// A packet as a tap saw it.
+struct Sighting {
+  const Packet& packet;
+  Time time;
+  Evidence evidence;
+};
+
+/// What the analyser knows of one end of a connection.
+struct Party {
+  Path path;
+  ObjectId queue_pair = ObjectId::none;
+  /// The tap is at this end, so it shows exactly what the device sent and received, in order.
+  /// Only then can silence and timing be held against the device.
+  bool at_tap = false;
+  bool paired = false;
+  ObjectId device = ObjectId::none;
+  ObjectId network = ObjectId::none;
+  ObjectId user = ObjectId::none;  ///< Who answers for what is asked of the device.
+
+  /// "10.1.16.62 QP 0x2c -> 10.1.16.61 QP 0x2b"
+  [[nodiscard]] std::string text() const;
+  void report(const Judge& judge, const Rule& rule, const Evidence& evidence, ObjectId blame,
+              std::string_view message) const;
+};
+
+/// "PSN 12" or "PSNs 12 to 14".
+[[nodiscard]] std::string psn_range_text(Psn first, Psn end);
+
+}  // namespace fabscope::roce

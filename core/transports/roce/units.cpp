@@ -1,0 +1,39 @@
+#include "core/transports/roce/units.h"
+
+#include <fmt/core.h>
+
+#include "core/trace/layout.h"
+
+namespace fabscope::roce {
+namespace {
+
+constexpr std::array<std::uint8_t, 12> ipv4_prefix{0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0xff, 0xff};
+// From the block that IPv6 sets aside for discarding, so that no real packet has it.
+constexpr std::array<std::uint8_t, 14> lid_prefix{0x01};
+
+}  // namespace
+
+Address Address::from(ByteView raw_address) {
+  Address address;
+  if (raw_address.size() == 4) std::ranges::copy(ipv4_prefix, address.bytes.begin());
+  if (raw_address.size() == 2) std::ranges::copy(lid_prefix, address.bytes.begin());
+  std::ranges::copy_backward(raw_address, address.bytes.end());
+  return address;
+}
+
+Address Address::link_local(const MacAddress& mac) {
+  return {{0xfe, 0x80, 0, 0, 0, 0, 0, 0, static_cast<std::uint8_t>(mac[0] ^ 0x02U), mac[1], mac[2],
+           0xff, 0xfe, mac[3], mac[4], mac[5]}};
+}
+
+bool Address::is_ipv4() const {
+  return std::equal(ipv4_prefix.begin(), ipv4_prefix.end(), bytes.begin());
+}
+
+std::string Address::text() const {
+  if (std::equal(lid_prefix.begin(), lid_prefix.end(), bytes.begin()))
+    return fmt::format("lid-{}", read_big_endian(ByteView(bytes).last(2)));
+  return format_ip(is_ipv4() ? ByteView(bytes).last(4) : ByteView(bytes));
+}
+
+}  // namespace fabscope::roce
