@@ -1,0 +1,44 @@
+#pragma once
+
+#include "core/rules/checker.h"
+#include "core/trace/layout.h"
+#include "replay/store/capture_reader.h"
+#include "replay/store/digest.h"
+
+namespace fabscope {
+
+/// Compares the events of a run with those of a capture, up to the first difference.
+class Comparer final : public TraceObserver {
+ public:
+  struct Difference {
+    std::string summary;  ///< Without positions or values, so that like differences can be grouped.
+    std::vector<std::string> details;
+  };
+
+  Comparer(CaptureReader& capture, Layouts layouts) : capture_(capture), layouts_(layouts) {}
+
+  void on_event(const Event& event, const State& state) override;
+  /// The run has ended or been stopped.
+  void finish();
+
+  /// There is a difference, or nothing left to compare with.
+  [[nodiscard]] bool done() const { return done_; }
+  [[nodiscard]] const std::optional<Difference>& difference() const { return difference_; }
+  [[nodiscard]] std::string digest() const { return digest_.text(); }
+
+ private:
+  /// Null past the end of the capture.
+  const Event* next_recorded();
+  /// Either may be null, where its side has ended.
+  void differ(const Event* recorded, const Event* replayed, const State& state);
+
+  CaptureReader& capture_;
+  Layouts layouts_;
+  std::shared_ptr<const Batch> batch_;
+  std::size_t position_ = 0;
+  EventDigest digest_;
+  bool done_ = false;
+  std::optional<Difference> difference_;
+};
+
+}  // namespace fabscope

@@ -1,0 +1,70 @@
+#include "replay/record.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+
+#include "core/trace/text.h"
+#include "replay/builtin_scenarios.h"
+
+namespace fabscope {
+
+Recipe find_scenario(const std::string& path_or_name) {
+  std::error_code ignored;
+  const bool exists = std::filesystem::exists(path_or_name, ignored);
+  std::vector<std::string_view> names;
+  for (const auto& [name, text] : builtin_scenarios()) {
+    if (name == path_or_name && (!exists || std::filesystem::is_directory(path_or_name, ignored)))
+      return {path_or_name, std::string(text)};
+    names.push_back(name);
+  }
+  if (!exists && !path_or_name.contains('/'))
+    throw InputError(fmt::format("{}: no such file, and no built-in scenario of that name{}",
+                                 path_or_name, suggestion(path_or_name, names)));
+  return {path_or_name, read_text(path_or_name)};
+}
+
+Scenario prepare_scenario(const Recipe& recipe, const Registry& registry) {
+  registry.require_defects(recipe.defects);
+  return parse_scenario(recipe.text, recipe.name, registry, recipe.settings);
+}
+
+Scenario recorded_scenario(const Metadata& metadata, const Registry& registry) try {
+  if (!metadata.recipe) return {};
+  return parse_scenario(metadata.recipe->text, metadata.recipe->name, registry,
+                        metadata.recipe->settings);
+} catch (const InputError&) {
+  return {};
+}
+
+Metadata metadata_for(const Recipe& recipe, const Registry& registry) {
+  Metadata metadata{.recipe = recipe};
+  for (const Transport& transport : registry.transports())
+    metadata.revisions.emplace(transport.name, std::to_string(transport.revision));
+  return metadata;
+}
+
+Outcome Outcome::of(const Run& run) {
+  return {run.verdict(), in_event_order(run.findings()), raw(run.state().seq()),
+          run.state().time()};
+}
+
+std::string Outcome::verdict_text() const {
+  return fabscope::verdict_text(verdict.passed(), findings);
+}
+
+std::string verdict_text(bool passed, std::span<const Finding> findings) {
+  std::set<std::string_view> rules;
+  for (const Finding& finding : findings) rules.insert(finding.rule);
+  return fmt::format("{}{}{}", passed ? "pass" : "fail", rules.empty() ? "" : " with ",
+                     fmt::join(rules, ", "));
+}
+
+std::vector<Finding> in_event_order(std::vector<Finding> findings) {
+  std::ranges::sort(findings, {},
+                    [](const Finding& it) { return std::tie(it.seq, it.rule, it.message); });
+  return findings;
+}
+
+}  // namespace fabscope

@@ -1,0 +1,47 @@
+#include "replay/recorded_choices.h"
+
+namespace fabscope {
+
+void RecordedChoices::load() {
+  while (steps_.size() < lookahead) {
+    const auto batch = capture_.batch_at(next_seq_);
+    if (!batch) return;
+    next_seq_ = Seq{raw(batch->events().back().seq) + 1};
+    for (const Choice& choice : batch->choices()) {
+      if (choice.type == Choice::Type::fault)
+        faults_[{choice.what, choice.ordinal}] = choice.detail;
+      else
+        (choice.type == Choice::Type::step ? steps_ : injections_).push_back(choice);
+    }
+  }
+}
+
+std::size_t RecordedChoices::pick_step(std::span<const std::string_view> labels) {
+  load();
+  for (std::size_t ahead = 0; ahead < std::min(lookahead, steps_.size()); ++ahead) {
+    std::uint64_t namesakes = 0;
+    for (std::size_t index = 0; index < labels.size(); ++index) {
+      if (labels[index] != steps_[ahead].what || namesakes++ != steps_[ahead].ordinal) continue;
+      steps_.erase(steps_.begin(), steps_.begin() + static_cast<std::ptrdiff_t>(ahead) + 1);
+      return index;
+    }
+  }
+  if (!steps_.empty()) steps_.pop_front();
+  return 0;
+}
+
+std::optional<std::uint32_t> RecordedChoices::fire(const FaultChance& chance) {
+  load();
+  const auto entry = faults_.extract({Choice::of(chance, 0).what, chance.ordinal});
+  return entry.empty() ? std::nullopt : std::optional(entry.mapped());
+}
+
+bool RecordedChoices::step(Run& run) {
+  load();
+  for (; !injections_.empty() && injections_.front().ordinal <= run.step_count();
+       injections_.pop_front())
+    run.inject(injections_.front().what);
+  return run.step();
+}
+
+}  // namespace fabscope

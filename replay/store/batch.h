@@ -1,0 +1,88 @@
+#pragma once
+
+#include <deque>
+#include <map>
+#include <unordered_map>
+
+#include "core/sim/choices.h"
+
+namespace fabscope {
+
+/// Consecutive events and the choices made among them. It owns all that the events borrow.
+class Batch : Pinned {
+ public:
+  /// From an uncompressed Cap'n Proto message and its payload. Throws DamagedData.
+  Batch(ByteView message, Bytes payload);
+
+  [[nodiscard]] std::span<const Event> events() const { return events_; }
+  [[nodiscard]] std::span<const Choice> choices() const { return choices_; }
+
+ private:
+  friend class BatchDecoder;
+
+  Bytes payload_;
+  std::deque<std::string> texts_;
+  std::deque<std::vector<FieldSpec>> shapes_;
+  std::vector<Event> events_;
+  std::vector<Choice> choices_;
+};
+
+class BatchBuilder {
+ public:
+  void add(const Event& event);
+  void add(const Choice& choice);
+
+  [[nodiscard]] std::size_t event_count() const { return rows_.size(); }
+  [[nodiscard]] const Bytes& payload() const { return payload_; }
+  /// An uncompressed Cap'n Proto message.
+  [[nodiscard]] Bytes encode() const;
+  void clear();
+
+ private:
+  struct Type {
+    struct Field {
+      std::string name;
+      Format format;
+      std::string words;
+    };
+
+    Action action;
+    std::string transport;
+    std::string name;
+    std::string layout;
+    std::vector<Field> fields;
+    ObjectId last_object = ObjectId::none;
+    EventValues last_values{};
+
+    [[nodiscard]] bool fits(const Event& event) const;
+  };
+  struct Row {
+    std::uint64_t time_step;
+    std::uint64_t cause_back;
+    std::uint32_t type;
+    std::uint32_t object;
+    std::uint32_t thread;
+    std::uint32_t actor;
+    std::uint32_t byte_count;
+  };
+  struct ChoiceRow {
+    Choice::Type type;
+    std::uint32_t text;
+    std::uint64_t ordinal;
+    std::uint32_t detail;
+  };
+
+  std::uint32_t type_of(const Event& event);
+
+  Seq first_seq_ = Seq::none;
+  Time last_time_{};
+  std::vector<Type> types_;
+  std::unordered_multimap<std::size_t, std::uint32_t> types_by_hash_;
+  std::vector<Row> rows_;
+  std::vector<std::uint64_t> values_;
+  Bytes payload_;
+  std::map<std::string, std::uint32_t> choice_texts_;
+  std::vector<ChoiceRow> choices_;
+};
+
+}  // namespace fabscope

@@ -1,0 +1,189 @@
+#include "replay/store/capture_reader.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "core/trace/text.h"
+#include "replay/files.h"
+#include "replay/store/blob.h"
+#include "replay/store/snapshot.h"
+
+namespace fabscope {
+namespace {
+
+/// True if the file is shorter than SQLite's header says.
+bool is_cut_short(const std::filesystem::path& path) {
+  const Bytes header = read_head(path, 100);
+  if (header.size() < 100) return true;
+  const std::uint64_t page_size = read_big_endian(ByteView(header).subspan(16, 2));
+  const std::uint64_t page_count = read_big_endian(ByteView(header).subspan(28, 4));
+  return std::filesystem::file_size(path) < (page_size == 1 ? 65'536 : page_size) * page_count;
+}
+
+Database open_database(const std::filesystem::path& path) {
+  if (file_kind(path) != FileKind::capture)
+    throw InputError(fmt::format("{}: this is not a Fabscope capture", path.string()));
+  try {
+    return {path, Database::Access::read};
+  } catch (const DatabaseError& error) {
+    throw InputError(fmt::format("{}: {}", path.string(), error.what()));
+  }
+}
+
+}  // namespace
+
+CaptureReader::CaptureReader(std::filesystem::path path)
+    : path_(std::move(path)), database_(open_database(path_)), cut_short_(is_cut_short(path_)) {
+  refresh();
+}
+
+void CaptureReader::require_known_format() const {
+  const std::uint64_t version = database_.number("PRAGMA user_version");
+  if (version != capture_format_version)
+    throw InputError(
+        fmt::format("{}: the capture has format {}, but Fabscope {} reads only format {}",
+                    path_.string(), version, FABSCOPE_VERSION, capture_format_version));
+}
+
+void CaptureReader::refresh() {
+  try {
+    require_known_format();
+    Metadata::Rows rows;
+    for (Query row = database_.query("SELECT key, value FROM meta"); row.step();)
+      rows[row.text(0)] = row.text(1);
+    metadata_ = Metadata::from_rows(rows);
+  } catch (const DatabaseError& error) {
+    throw InputError(
+        cut_short_
+            ? fmt::format("{}: the capture is cut short before its first event", path_.string())
+            : fmt::format("{}: the capture cannot be read: {}", path_.string(), error.what()));
+  }
+  if (damage_.empty()) read_index();
+}
+
+void CaptureReader::read_index() {
+  try {
+    // One lookup a batch, since a scan would stop at the first lost page of a file cut short.
+    Query row = database_.query("SELECT event_count FROM batches WHERE first_seq = ?");
+    while (row.with(event_count() + 1).step() && row.number(0) - 1 < UINT32_MAX)
+      batch_ends_.push_back(event_count() + row.number(0));
+    if (metadata_.complete && event_count() != metadata_.event_count)
+      damage_ = fmt::format("it should have {} events", metadata_.event_count);
+  } catch (const DatabaseError& error) {
+    damage_ = error.what();
+  }
+}
+
+CaptureReader::Condition CaptureReader::condition() const {
+  if (!damage_.empty() && !cut_short_) return Condition::damaged;
+  return cut_short_ || !metadata_.complete ? Condition::incomplete : Condition::whole;
+}
+
+std::string CaptureReader::warning() const {
+  const std::string readable = counted(event_count(), "event");
+  if (cut_short_)
+    return fmt::format("{}: the capture is cut short; {} can be read", path_.string(), readable);
+  if (!damage_.empty())
+    return fmt::format("{}: the capture is damaged at event {} ({}); {} can be read",
+                       path_.string(), event_count() + 1, damage_, readable);
+  if (metadata_.complete) return {};
+  return fmt::format(
+      "{}: the capture is incomplete, as its recording has not finished; {} can be read",
+      path_.string(), readable);
+}
+
+void CaptureReader::require_events() const {
+  if (event_count() != 0) return;
+  throw InputError(condition() == Condition::whole ? path_.string() + ": the capture has no events"
+                                                   : warning());
+}
+
+std::shared_ptr<const Batch> CaptureReader::batch_at(Seq seq) {
+  const auto end = std::ranges::lower_bound(batch_ends_, raw(seq));
+  if (seq == Seq::none || end == batch_ends_.end()) return nullptr;
+  const std::uint64_t first = end == batch_ends_.begin() ? 1 : end[-1] + 1;
+  try {
+    Query row = database_.query(
+        "SELECT checksum, payload_packed, events, payload FROM batches WHERE first_seq = ?");
+    if (!row.with(first).step()) throw DamagedData("a batch is missing");
+    const ByteView payload = row.blob(3);
+    if (checksum(row.blob(2), payload) != row.number(0)) throw DamagedData("its checksum is wrong");
+    auto batch = std::make_shared<const Batch>(
+        decompress(row.blob(2)),
+        row.number(1) != 0 ? decompress(payload) : Bytes(payload.begin(), payload.end()));
+    if (batch->events().size() != *end - first + 1 || batch->events()[0].seq != Seq{first})
+      throw DamagedData("a batch is out of place");
+    return batch;
+  } catch (const DamagedData& error) {
+    damage_ = error.what();
+  } catch (const DatabaseError& error) {
+    damage_ = error.what();
+  }
+  batch_ends_.erase(end, batch_ends_.end());
+  return nullptr;
+}
+
+void CaptureReader::read(EventSink& sink) {
+  for (auto batch = batch_at(Seq{1}); batch;
+       batch = batch_at(Seq{raw(batch->events().back().seq) + 1}))
+    for (const Event& event : batch->events()) sink.accept(event);
+}
+
+State CaptureReader::snapshot_before(Seq seq) const {
+  // Snapshots only save time, so one that cannot be used is no error.
+  try {
+    Query row = database_.query(
+        "SELECT seq, checksum, state FROM snapshots WHERE seq <= ? ORDER BY seq DESC LIMIT 1");
+    if (!row.with(std::min(raw(seq), event_count())).step() ||
+        checksum(row.blob(2)) != row.number(1))
+      return {};
+    State state = decode_snapshot(decompress(row.blob(2)));
+    return raw(state.seq()) == row.number(0) ? std::move(state) : State();
+  } catch (const DamagedData&) {
+    return {};
+  } catch (const DatabaseError&) {
+    return {};
+  }
+}
+
+State CaptureReader::state_at(Seq seq) {
+  State state = snapshot_before(seq);
+  while (state.seq() < seq) {
+    const auto batch = batch_at(Seq{raw(state.seq()) + 1});
+    if (!batch) break;
+    for (const Event& event : batch->events())
+      if (event.seq > state.seq() && event.seq <= seq) state.apply(event);
+  }
+  return state;
+}
+
+std::vector<Finding> CaptureReader::findings() const {
+  std::vector<Finding> findings;
+  try {
+    Query row = database_.query(
+        "SELECT seq, rule, severity, blame, message, frame, objects FROM findings WHERE seq <= ? "
+        "ORDER BY seq, rowid");
+    for (row.with(event_count()); row.step();) {
+      const auto* severity =
+          std::find(severity_names.begin(), severity_names.end() - 1, row.text(2));
+      Finding& finding =
+          findings.emplace_back(Finding{row.text(1),
+                                        static_cast<Severity>(severity - severity_names.begin()),
+                                        Seq{row.number(0)},
+                                        {},
+                                        row.text(3),
+                                        row.text(4),
+                                        row.number(5)});
+      const std::string objects = row.text(6);
+      for (const std::string_view id : split(objects, ' '))
+        finding.objects.push_back(static_cast<ObjectId>(parse_number(id).value_or(0)));
+    }
+  } catch (const DatabaseError&) {
+    // The events are what counts: `check` finds the rest again.
+    return findings;
+  }
+  return findings;
+}
+
+}  // namespace fabscope

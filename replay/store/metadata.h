@@ -1,0 +1,46 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/trace/event.h"
+
+namespace fabscope {
+
+inline constexpr std::uint32_t capture_format_version = 1;
+inline constexpr std::uint32_t capture_application_id = 0x46414243;  // "FABC"
+
+/// All that it takes, with the choices, to execute a run again.
+struct Recipe {
+  std::string name;  ///< Of the scenario: a built-in name or a path.
+  std::string text;
+  std::map<std::string, std::string, std::less<>> settings;
+  std::vector<std::string> defects;
+  std::optional<std::uint64_t> seed;  ///< For the record only; replay follows the choices.
+};
+
+struct Metadata {
+  std::string fabscope_version = FABSCOPE_VERSION;
+  std::map<std::string, std::string> revisions;  ///< Of each model.
+  std::optional<Recipe> recipe;                  ///< An import has none.
+  std::map<Seq, std::string> sources;            ///< Imported files, by their first event.
+  std::string start_time_ns;                     ///< Of an import's time 0, since 1970.
+
+  // Written when the recording ends.
+  bool complete = false;
+  std::uint64_t event_count = 0;
+  std::string digest;
+  std::string verdict;
+
+  using Rows = std::map<std::string, std::string>;
+  [[nodiscard]] Rows to_rows() const;
+  /// Keys that it does not know are left alone.
+  static Metadata from_rows(const Rows& rows);
+
+  /// The imported file that an event came from, or nothing.
+  [[nodiscard]] std::string source_of(Seq seq) const;
+};
+
+}  // namespace fabscope
