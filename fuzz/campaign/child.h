@@ -1,0 +1,35 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <filesystem>
+#include <functional>
+#include <optional>
+
+#include "core/trace/event.h"
+
+namespace fabscope {
+
+/// A child process that never outlives its parent, or this object.
+class Child : Pinned {
+ public:
+  /// Runs `work` in a copy of this process, and exits with its result.
+  explicit Child(const std::function<int()>& work);
+  /// Runs a program, with both its outputs going to `log`.
+  Child(const std::vector<std::string>& command, const std::filesystem::path& log);
+  ~Child() override;
+
+  /// Its exit status, or 128 plus the signal that ended it; nothing while it runs.
+  std::optional<int> poll();
+  int wait();
+  /// Asks it to end.
+  void interrupt() const;
+
+ private:
+  std::optional<int> reap(int options);
+
+  pid_t pid_;
+  std::optional<int> status_;
+};
+
+}  // namespace fabscope

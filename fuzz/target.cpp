@@ -1,0 +1,100 @@
+#include "fuzz/target.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "core/trace/text.h"
+#include "replay/builtin_scenarios.h"
+#include "replay/record.h"
+
+namespace fabscope {
+
+std::vector<TargetInfo> list_targets(const Registry& registry) {
+  std::vector<TargetInfo> targets;
+  for (const Transport& transport : registry.transports()) {
+    if (transport.name == core_transport) continue;
+    targets.push_back({std::string(transport.name), transport.name,
+                       "The state machine: operations, schedule and faults all from the fuzzer"});
+    for (const Layout& layout : transport.layouts)
+      if (layout.fuzzed)
+        targets.push_back({fmt::format("{}-decoder", layout.name), transport.name,
+                           std::string(layout.summary), layout.name});
+  }
+  return targets;
+}
+
+Target::Target(const Registry& registry, const std::string& name_or_scenario,
+               std::vector<std::string> defects)
+    : registry_(&registry), name_(name_or_scenario) {
+  registry.require_defects(defects);
+  const std::vector<TargetInfo> targets = list_targets(registry);
+  std::vector<std::string_view> known;
+  for (const TargetInfo& target : targets) known.emplace_back(target.name);
+  for (const BuiltinScenario& scenario : builtin_scenarios()) known.push_back(scenario.name);
+  // A decoder also answers to its kind, as `decode` names it, unless that is a transport's name.
+  auto found = std::ranges::find(targets, name_, &TargetInfo::name);
+  if (found == targets.end() && !name_.empty())
+    found = std::ranges::find(targets, name_, &TargetInfo::layout);
+
+  std::error_code ignored;
+  if (found != targets.end()) {
+    name_ = found->name;
+    layout_ = found->layout;
+  } else if (std::ranges::find(known, name_) != known.end() ||
+             std::filesystem::exists(name_, ignored)) {
+    recipe_ = find_scenario(name_or_scenario);
+    fixed_ = prepare_scenario(recipe_, registry);
+    name_ = "scenario-" + std::filesystem::path(name_).stem().string();
+  } else {
+    throw InputError(
+        fmt::format("{}: no such target, scenario or file{}", name_, suggestion(name_, known)));
+  }
+  recipe_.defects = std::move(defects);
+}
+
+std::optional<std::string> Target::run(ByteView input) const {
+  // An RNR storm beside a long timeout takes millions of steps that show nothing new.
+  constexpr std::uint64_t long_run_steps = 20'000;
+  constexpr Time long_run_time = std::chrono::milliseconds(100);
+  if (!layout_.empty()) return run_decoders(input);
+
+  FuzzCase fuzz_case = fixed_ ? FuzzCase{*fixed_, input} : generate_case(*registry_, name_, input);
+  ByteChoices choices(fuzz_case.schedule);
+  TraceObserver nobody;
+  Run run(std::move(fuzz_case.scenario), *registry_, choices, nobody, recipe_.defects);
+  while (run.step())
+    if (!fixed_ && run.step_count() > long_run_steps && run.state().time() > long_run_time) break;
+
+  const Verdict verdict = run.verdict();
+  if (!verdict.unexpected.empty())
+    return fmt::format("{}: {}", verdict.unexpected[0].rule, verdict.unexpected[0].message);
+  const auto unmet = std::ranges::find(verdict.unmet, false, &Unmet::unreached);
+  if (unmet != verdict.unmet.end())
+    return fmt::format("expectation: line {}: {}", unmet->line, unmet->message);
+  return std::nullopt;
+}
+
+std::optional<std::string> Target::run_decoders(ByteView input) const {
+  Fields fields;
+  for (const Layout& layout : registry_->layouts()) {
+    if (!layout.name.starts_with(layout_)) continue;
+    fields.clear();
+    layout.decode(input, fields);
+    for (const Field& field : fields)
+      if (field.offset > input.size() || field.size > input.size() - field.offset)
+        return fmt::format("field-range: {} puts {} outside the message", layout.name, field.name);
+  }
+  return std::nullopt;
+}
+
+std::pair<Recipe, ByteView> Target::recipe_for(ByteView input) const {
+  if (fixed_) return {recipe_, input};
+  const FuzzCase fuzz_case = generate_case(*registry_, name_, input);
+  return {{.name = "fuzz-" + name_,
+           .text = print_scenario(fuzz_case.scenario),
+           .defects = recipe_.defects},
+          fuzz_case.schedule};
+}
+
+}  // namespace fabscope

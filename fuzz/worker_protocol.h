@@ -1,0 +1,15 @@
+#pragma once
+
+// How `fabscope` and its sanitized worker talk. libFuzzer leaves arguments with two dashes alone.
+
+#include <string_view>
+
+namespace fabscope::worker {
+
+inline constexpr std::string_view executable = "fabscope-worker";
+inline constexpr std::string_view target_option = "--target=";
+inline constexpr std::string_view defect_option = "--defect=";
+/// Starts the line on which the worker says why an input fails.
+inline constexpr std::string_view failure_mark = "FABSCOPE FAILURE: ";
+
+}  // namespace fabscope::worker
