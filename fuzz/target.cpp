@@ -55,7 +55,7 @@ Target::Target(const Registry& registry, const std::string& name_or_scenario,
 
 std::optional<std::string> Target::run(ByteView input) const {
   // An RNR storm beside a long timeout takes millions of steps that show nothing new.
-  constexpr std::uint64_t long_run_steps = 20'000;
+  constexpr std::uint64_t long_run_steps = 2'000;
   constexpr Time long_run_time = std::chrono::milliseconds(100);
   if (!layout_.empty()) return run_decoders(input);
 

@@ -120,7 +120,8 @@ class Campaign {
                                      "-timeout=60",
                                      "-report_slow_units=60",
                                      "-max_len=2048",
-                                     "-len_control=0"};
+                                     "-len_control=0",
+                                     "-entropic_scale_per_exec_time=1"};
     if (options_.seed)
       command.push_back(fmt::format("-seed={}", (*options_.seed + index) % INT32_MAX + 1));
     for (const std::string& defect : options_.defects)

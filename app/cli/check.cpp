@@ -1,0 +1,80 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "app/cli/commands.h"
+#include "app/cli/connections.h"
+#include "app/cli/output.h"
+#include "core/trace/text.h"
+#include "replay/record.h"
+#include "replay/trace_file.h"
+
+namespace fabscope::cli {
+namespace {
+
+void require_criteria(const Registry& registry, std::span<const std::string> fail_on) {
+  std::vector<std::string_view> known = registry.rule_names();
+  known.insert(known.end(), severity_names.begin(), severity_names.end());
+  for (const std::string& name : fail_on)
+    if (std::ranges::find(known, name) == known.end())
+      throw InputError(fmt::format("--fail-on: '{}' is neither a severity nor a rule{}", name,
+                                   suggestion(name, known)));
+}
+
+bool meets(const Finding& finding, std::string_view criterion) {
+  const auto* severity = std::ranges::find(severity_names, criterion);
+  return severity == severity_names.end()
+             ? finding.rule == criterion
+             : std::cmp_greater_equal(raw(finding.severity), severity - severity_names.begin());
+}
+
+Exit check_file(const Context& context, const std::string& path,
+                std::span<const std::string> fail_on) {
+  Connections connections;
+  EventVisitor visitor(
+      [&](const Event& event, const State& state) { connections.observe(event, state); });
+  FindingCollector collector(&visitor);
+  Checker checker(context.registry->rule_sets(), collector);
+  const TraceFile file = read_trace_file(path, checker);
+  checker.finish();
+  print_warnings(file.warnings);
+
+  const Scenario scenario = recorded_scenario(file.metadata, *context.registry);
+  const std::vector<Finding> findings = in_event_order(std::move(collector.findings));
+  bool failed = false;
+  for (const Finding& finding : findings) {
+    const std::string source = file.metadata.source_of(finding.seq);
+    print_finding(finding, source.empty() ? path : source, context.json);
+    failed |= fail_on.empty() ? is_unexpected(finding, scenario)
+                              : std::ranges::any_of(
+                                    fail_on, [&](const auto& it) { return meets(finding, it); });
+  }
+  if (!context.json) {
+    const bool all_meant = !failed && fail_on.empty() &&
+                           std::ranges::count(findings, Severity::error, &Finding::severity) != 0;
+    print_line(fmt::format("{}: {} in {}{}", path, tally(findings),
+                           counted(raw(checker.state().seq()), "event"),
+                           all_meant ? "; the scenario expects or excuses the errors" : ""));
+    for (const std::string& line : connections.lines()) print_line("  connection " + line);
+  }
+  return failed ? Exit::failed : Exit::clean;
+}
+
+}  // namespace
+
+Exit check_command(const Context& context, std::span<const std::string> files,
+                   std::span<const std::string> fail_on) {
+  require_criteria(*context.registry, fail_on);
+  Exit status = Exit::clean;
+  for (const std::string& path : files) {
+    try {
+      status = std::max(status, check_file(context, path, fail_on));
+    } catch (const InputError& error) {
+      print_error(error.what());
+      status = Exit::bad_input;
+    }
+  }
+  return status;
+}
+
+}  // namespace fabscope::cli

@@ -1,0 +1,50 @@
+#include <fmt/core.h>
+
+#include "app/cli/commands.h"
+#include "app/cli/output.h"
+#include "core/trace/describe.h"
+#include "replay/record.h"
+#include "replay/trace_file.h"
+
+namespace fabscope::cli {
+namespace {
+
+JsonObject event_json(const Event& event, const State& state, Layouts layouts) {
+  JsonObject object;
+  object.add("seq", raw(event.seq))
+      .add("time_ns", event.time.count())
+      .add("kind", name_of(event.kind()))
+      .add("action", name_of(event.action))
+      .add("transport", event.transport)
+      .add("object", state.path(event.object))
+      .add("object_id", raw(event.object))
+      .add("name", event.name)
+      .add("thread", state.name(event.thread))
+      .add("actor", state.name(event.actor));
+  if (event.cause == Seq::none)
+    object.add_null("cause");
+  else
+    object.add("cause", raw(event.cause));
+  object.add("fields", fields_of(event, state, layouts));
+  if (!event.layout.empty()) object.add("layout", event.layout).add("bytes", to_hex(event.bytes));
+  return object;
+}
+
+}  // namespace
+
+Exit events_command(const Context& context, const std::string& file, const std::string& filter) {
+  const Layouts layouts = context.registry->layouts();
+  const Filter wanted = Filter::parse_option(filter, context.registry->filter_scope());
+  EventVisitor printer([&](const Event& event, const State& state) {
+    if (!wanted.matches(event, state, layouts)) return;
+    if (context.json)
+      print_json(event_json(event, state, layouts));
+    else
+      print_line(fmt::format("{:>7}  {}", raw(event.seq), describe(event, state, layouts)));
+  });
+  Checker folder({}, printer);
+  print_warnings(read_trace_file(file, folder).warnings);
+  return Exit::clean;
+}
+
+}  // namespace fabscope::cli

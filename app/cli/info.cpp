@@ -1,0 +1,77 @@
+#include <fmt/format.h>
+
+#include "app/cli/commands.h"
+#include "app/cli/connections.h"
+#include "app/cli/output.h"
+#include "core/trace/text.h"
+#include "replay/record.h"
+#include "replay/trace_file.h"
+
+namespace fabscope::cli {
+
+Exit info_command(const Context& context, const std::string& file) {
+  // Everything is counted from the events, so that it is true of a damaged capture too.
+  EventDigest digest;
+  Connections connections;
+  EventVisitor visitor([&](const Event& event, const State& state) {
+    digest.add(event);
+    connections.observe(event, state);
+  });
+  FindingCollector collector(&visitor);
+  Checker checker(context.registry->rule_sets(), collector);
+  const TraceFile trace = read_trace_file(file, checker);
+  checker.finish();
+  print_warnings(trace.warnings);
+
+  const Metadata& metadata = trace.metadata;
+  const std::vector<std::string> transports(digest.transports().begin(), digest.transports().end());
+  JsonObject object;
+  object.add("file", file)
+      .add("format_version", std::uint64_t{capture_format_version})
+      .add("events", digest.event_count())
+      .add_flag("complete", trace.complete)
+      .add("digest", digest.text())
+      .add("transports", transports)
+      .add("time_ns", checker.state().time().count())
+      .add("findings", collector.findings.size())
+      .add("connections", connections.shown())
+      .add("connection_count", connections.count());
+  std::vector<std::vector<std::string>> rows{
+      {"file", file},
+      {"format", trace.is_capture ? fmt::format("capture {}, from Fabscope {}",
+                                                capture_format_version, metadata.fabscope_version)
+                                  : "packet capture"},
+      {"complete", trace.complete ? "yes" : "no"},
+      {"events", std::to_string(digest.event_count())},
+      {"duration", format_duration(checker.state().time())},
+      {"digest", digest.text()},
+      {"transports", fmt::to_string(fmt::join(transports, ", "))},
+      {"findings", tally(collector.findings)}};
+
+  if (const std::optional<Recipe>& recipe = metadata.recipe) {
+    std::vector<std::string> settings;
+    settings.reserve(recipe->settings.size());
+    for (const auto& [name, value] : recipe->settings)
+      settings.push_back(fmt::format("{}={}", name, value));
+    object.add("scenario", recipe->name)
+        .add("scenario_text", recipe->text)
+        .add("settings", settings)
+        .add("defects", recipe->defects);
+    if (recipe->seed) object.add("seed", *recipe->seed);
+    rows.push_back({"scenario", recipe->name});
+    if (recipe->seed) rows.push_back({"seed", std::to_string(*recipe->seed)});
+    for (const std::string& setting : settings) rows.push_back({"setting", setting});
+    for (const std::string& defect : recipe->defects) rows.push_back({"defect", defect});
+    if (!metadata.verdict.empty()) rows.push_back({"verdict", metadata.verdict});
+  }
+  if (trace.is_capture)
+    for (const auto& source : metadata.sources) rows.push_back({"imported from", source.second});
+  for (const std::string& line : connections.lines()) rows.push_back({"connection", line});
+  if (context.json)
+    print_json(object);
+  else
+    print_table(rows);
+  return Exit::clean;
+}
+
+}  // namespace fabscope::cli

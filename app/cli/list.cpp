@@ -1,0 +1,114 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "app/cli/commands.h"
+#include "app/cli/output.h"
+#include "core/trace/text.h"
+#include "replay/builtin_scenarios.h"
+
+namespace fabscope::cli {
+namespace {
+
+struct Entry {
+  std::string name;
+  std::string_view transport;
+  std::string summary;
+  /// One more column, where there is one.
+  std::string_view key;
+  std::string value;
+};
+
+using Entries = std::vector<Entry>;
+
+void list_scenarios(const Transport& transport, Entries& entries) {
+  for (const auto& [name, text] : builtin_scenarios())
+    if (name.substr(0, name.find('-')) == transport.name)
+      entries.push_back({std::string(name), transport.name, std::string(scenario_summary(text))});
+}
+
+void list_operations(const Transport& transport, Entries& entries) {
+  for (const Operation& operation : transport.operations)
+    entries.push_back({std::string(operation.name), transport.name, std::string(operation.summary),
+                       "usage", synopsis(operation)});
+}
+
+void list_rules(const Transport& transport, Entries& entries) {
+  for (const RuleSet& set : transport.rule_sets)
+    for (const Rule* rule : set.rules)
+      entries.push_back({std::string(rule->name), transport.name, std::string(rule->summary),
+                         "severity", std::string(name_of(rule->severity))});
+}
+
+void list_defects(const Transport& transport, Entries& entries) {
+  for (const Defect& defect : transport.defects)
+    entries.push_back({std::string(defect.name), transport.name, std::string(defect.summary),
+                       "target", std::string(defect.target)});
+}
+
+void list_layouts(const Transport& transport, Entries& entries) {
+  for (const Layout& layout : transport.layouts)
+    entries.push_back({std::string(layout.name), transport.name, std::string(layout.summary)});
+}
+
+void list_fields(const Transport& transport, Entries& entries) {
+  const auto add = [&](std::string_view name, std::string_view where) {
+    if (std::ranges::find(entries, name, &Entry::name) == entries.end())
+      entries.push_back({std::string(name), transport.name, fmt::format("In {}", where)});
+  };
+  for (const FieldSpec& field : common_fields) add(field.name, "every event");
+  for (const Shape shape : transport.shapes)
+    for (const FieldSpec& field : shape) add(field.name, "some events");
+  for (const Operation& operation : transport.operations)
+    if (transport.name != core_transport && operation.declare == nullptr)
+      for (const FieldSpec& field : operation.shape)
+        add(field.name, fmt::format("calls of {}", operation.name));
+  for (const Layout& layout : transport.layouts)
+    for (const Header header : layout.headers)
+      for (const BitField& field : header) add(field.name, fmt::format("{} messages", layout.name));
+}
+
+Entries entries_for(const Registry& registry, const std::string& what) {
+  using Lister = void (*)(const Transport&, Entries&);
+  const std::map<std::string_view, Lister> listers{
+      {"scenarios", list_scenarios}, {"operations", list_operations}, {"rules", list_rules},
+      {"defects", list_defects},     {"layouts", list_layouts},       {"fields", list_fields}};
+  Entries entries;
+  if (what == "targets") {
+    for (const TargetInfo& target : list_targets(registry))
+      entries.push_back({target.name, target.transport, target.summary});
+  } else if (listers.contains(what)) {
+    for (const Transport& transport : registry.transports()) listers.at(what)(transport, entries);
+  } else {
+    std::vector<std::string_view> known{"targets"};
+    for (const auto& lister : listers) known.push_back(lister.first);
+    throw InputError(fmt::format("cannot list '{}', only {}{}", what, fmt::join(known, ", "),
+                                 suggestion(what, known)));
+  }
+  return entries;
+}
+
+}  // namespace
+
+Exit list_command(const Context& context, const std::string& what) {
+  std::vector<std::vector<std::string>> rows;
+  for (const Entry& entry : entries_for(*context.registry, what)) {
+    if (context.json) {
+      JsonObject object;
+      object.add("name", entry.name)
+          .add("transport", entry.transport)
+          .add("summary", entry.summary);
+      print_json(entry.key.empty() ? object : object.add(entry.key, entry.value));
+    } else if (entry.key == "usage") {
+      print_line(entry.value);
+      print_line("    " + entry.summary);
+    } else {
+      rows.push_back(entry.key.empty() ? std::vector{entry.name, entry.summary}
+                                       : std::vector{entry.name, entry.value, entry.summary});
+    }
+  }
+  print_table(rows);
+  return Exit::clean;
+}
+
+}  // namespace fabscope::cli

@@ -1,0 +1,106 @@
+#include "app/cli/output.h"
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "core/trace/text.h"
+#include "replay/replay.h"
+
+namespace fabscope::cli {
+namespace {
+
+[[noreturn]] void fail_to_write() {
+  throw InputError("cannot write the results: " + std::generic_category().message(errno));
+}
+
+void write_result(std::string line) {
+  line += '\n';
+  if (std::fwrite(line.data(), 1, line.size(), stdout) != line.size()) fail_to_write();
+}
+
+void write_message(std::string_view lead, std::string_view message) {
+  // Results that came first should be seen first.
+  static_cast<void>(std::fflush(stdout));
+  std::string text(lead);
+  for (const std::string_view line : split(message, '\n')) text += printable(line) + '\n';
+  static_cast<void>(std::fputs(text.c_str(), stderr));
+}
+
+bool wants_colour() { return isatty(STDOUT_FILENO) != 0 && std::getenv("NO_COLOR") == nullptr; }
+
+}  // namespace
+
+void print_line(std::string_view line) { write_result(printable(line)); }
+
+void print_json(const JsonObject& object) { write_result(object.text()); }
+
+void flush_results() {
+  if (std::fflush(stdout) != 0) fail_to_write();
+}
+
+void print_error(std::string_view message) { write_message("fabscope: ", message); }
+
+void print_warnings(std::span<const std::string> warnings) {
+  for (const std::string& warning : warnings) write_message("fabscope: warning: ", warning);
+}
+
+void print_progress(std::string_view message) { write_message("", message); }
+
+void print_table(const std::vector<std::vector<std::string>>& rows) {
+  std::vector<std::size_t> widths;
+  for (const auto& row : rows) {
+    widths.resize(std::max(widths.size(), row.size()));
+    for (std::size_t column = 0; column < row.size(); ++column)
+      widths[column] = std::max(widths[column], row[column].size());
+  }
+  for (const auto& row : rows) {
+    std::string line;
+    for (std::size_t column = 0; column < row.size(); ++column)
+      line += fmt::format("{:{}}", row[column], widths[column] + 2);
+    print_line(line.substr(0, line.find_last_not_of(' ') + 1));
+  }
+}
+
+JsonObject to_json(const Finding& finding, std::string_view file) {
+  JsonObject object;
+  object.add("rule", finding.rule)
+      .add("severity", name_of(finding.severity))
+      .add("blame", finding.blame)
+      .add("seq", raw(finding.seq))
+      .add("message", finding.message);
+  if (!file.empty()) object.add("file", file);
+  if (finding.frame != 0) object.add("frame", finding.frame);
+  return object;
+}
+
+void print_finding(const Finding& finding, std::string_view file, bool json) {
+  constexpr std::array<std::string_view, 3> colours{"\x1b[36m", "\x1b[33m", "\x1b[31m"};
+  if (json) {
+    print_json(to_json(finding, file));
+    return;
+  }
+  const std::string line =
+      printable(fmt::format("{}{}{}", file, file.empty() ? "" : ": ", describe(finding)));
+  write_result(wants_colour() ? fmt::format("{}{}\x1b[0m", colours[raw(finding.severity)], line)
+                              : line);
+}
+
+std::string tally(std::span<const Finding> findings) {
+  std::vector<std::string> parts;
+  for (const Severity severity : {Severity::error, Severity::warning, Severity::note})
+    if (const auto count = std::ranges::count(findings, severity, &Finding::severity); count != 0)
+      parts.push_back(counted(static_cast<std::uint64_t>(count), name_of(severity)));
+  return parts.empty() ? "no findings" : fmt::to_string(fmt::join(parts, ", "));
+}
+
+void require_distinct(const std::filesystem::path& output, const std::filesystem::path& input) {
+  std::error_code ignored;
+  if (std::filesystem::equivalent(output, input, ignored))
+    throw InputError(
+        fmt::format("{}: this is an input, and cannot also be the output", output.string()));
+}
+
+}  // namespace fabscope::cli

@@ -1,0 +1,35 @@
+#pragma once
+
+// Results go to standard output and messages to standard error. All text passes through
+// `printable`, so nothing from a file can drive the terminal.
+
+#include <filesystem>
+
+#include "app/cli/json.h"
+#include "core/rules/judge.h"
+
+namespace fabscope::cli {
+
+void print_line(std::string_view line);
+void print_json(const JsonObject& object);
+/// Throws InputError if the results could not be written.
+void flush_results();
+
+/// Messages may have several lines.
+void print_error(std::string_view message);
+void print_warnings(std::span<const std::string> warnings);
+void print_progress(std::string_view message);
+
+/// Rows in aligned columns.
+void print_table(const std::vector<std::vector<std::string>>& rows);
+
+/// `file` is the imported file that the finding is in, or else the capture, or nothing.
+void print_finding(const Finding& finding, std::string_view file, bool json);
+[[nodiscard]] JsonObject to_json(const Finding& finding, std::string_view file);
+/// "no findings", "1 error, 2 warnings".
+[[nodiscard]] std::string tally(std::span<const Finding> findings);
+
+/// Throws InputError if writing `output` would destroy `input`, whatever --force says.
+void require_distinct(const std::filesystem::path& output, const std::filesystem::path& input);
+
+}  // namespace fabscope::cli

@@ -1,0 +1,130 @@
+#include "replay/replay.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "app/cli/commands.h"
+#include "app/cli/output.h"
+#include "core/trace/text.h"
+
+namespace fabscope::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+struct Replayed {
+  fs::path path;
+  ReplayResult result;
+  bool usable = true;
+};
+
+std::vector<fs::path> find_captures(std::span<const std::string> arguments) {
+  std::vector<fs::path> paths;
+  for (const std::string& argument : arguments) {
+    std::error_code ignored;
+    if (!fs::is_directory(argument, ignored)) {
+      paths.emplace_back(argument);
+      continue;
+    }
+    const auto before = std::ssize(paths);
+    for (const fs::directory_entry& entry : fs::recursive_directory_iterator(argument))
+      if (entry.path().extension() == ".fabcap") paths.push_back(entry.path());
+    if (std::ssize(paths) == before)
+      throw InputError(fmt::format("{}: the folder holds no .fabcap file", argument));
+    std::sort(paths.begin() + before, paths.end());
+  }
+  return paths;
+}
+
+std::string xml_text(std::string_view text) {
+  std::string escaped;
+  for (const char letter : printable(text))
+    escaped += std::string_view("<>&\"").contains(letter) ? fmt::format("&#{};", int{letter})
+                                                          : std::string(1, letter);
+  return escaped;
+}
+
+std::string junit_report(std::span<const Replayed> all) {
+  const auto errors = std::ranges::count(all, false, &Replayed::usable);
+  const auto failures =
+      std::ranges::count_if(all, [](const Replayed& it) { return !it.result.passed; }) - errors;
+  std::string xml = fmt::format(
+      "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
+      "<testsuite name=\"fabscope replay\" tests=\"{}\" failures=\"{}\" errors=\"{}\">\n",
+      all.size(), failures, errors);
+  for (const auto& [path, result, usable] : all) {
+    xml += fmt::format(R"(  <testcase classname="replay" name="{}">)", xml_text(path.string()));
+    std::string details;
+    for (const std::string& line : result.details) details += xml_text(line) + '\n';
+    if (!result.passed)
+      xml += fmt::format(R"(<{0} message="{1}">{2}</{0}>)", usable ? "failure" : "error",
+                         xml_text(result.summary), details);
+    xml += "</testcase>\n";
+  }
+  return xml + "</testsuite>\n";
+}
+
+/// Captures that fail alike are one entry, with the details of the first.
+void print_failures(std::span<const Replayed> all) {
+  constexpr std::size_t max_details = 10;
+  std::map<std::string, std::vector<const Replayed*>> groups;
+  for (const Replayed& replayed : all)
+    if (replayed.usable && !replayed.result.passed)
+      groups[replayed.result.summary].push_back(&replayed);
+  for (const auto& [summary, members] : groups) {
+    print_line(fmt::format("FAILED {}: {}", members[0]->path.string(), summary));
+    const std::vector<std::string>& details = members[0]->result.details;
+    for (const std::string& line : std::span(details).first(std::min(max_details, details.size())))
+      print_line("  " + line);
+    if (details.size() > max_details)
+      print_line(fmt::format("  and {} more", details.size() - max_details));
+    for (const Replayed* other : std::span(members).subspan(1))
+      print_line(fmt::format("  likewise {}{}", other->path.string(),
+                             other->result.details.empty() ? "" : ": " + other->result.details[0]));
+  }
+}
+
+}  // namespace
+
+Exit replay_command(const Context& context, const ReplayOptions& options) {
+  ReplayMode mode = options.verify ? ReplayMode::verify : ReplayMode::exact;
+  if (options.update) mode = context.force ? ReplayMode::force_update : ReplayMode::update;
+  const std::vector<fs::path> paths = find_captures(options.paths);
+  for (const fs::path& path : paths) require_distinct(options.junit, path);
+  std::optional<OutputFile> junit;
+  if (!options.junit.empty()) junit.emplace(options.junit, context.overwrite());
+
+  std::vector<Replayed> all;
+  Exit status = Exit::clean;
+  for (const fs::path& path : paths) {
+    try {
+      all.push_back({path, replay(path, *context.registry, mode)});
+    } catch (const InputError& error) {
+      print_error(error.what());
+      all.push_back({path, {false, error.what()}, false});
+    }
+    const ReplayResult& result = all.back().result;
+    if (!result.passed)
+      status = std::max(status, all.back().usable ? Exit::failed : Exit::bad_input);
+    print_warnings(result.warnings);
+    if (context.json)
+      print_json(JsonObject()
+                     .add("file", path.string())
+                     .add_flag("passed", result.passed)
+                     .add("summary", result.summary)
+                     .add("details", result.details));
+    else if (result.passed)
+      print_line(fmt::format("ok {}: {}", path.string(), result.summary));
+  }
+  if (junit) junit->commit(junit_report(all));
+  if (context.json) return status;
+  print_failures(all);
+  const auto passed =
+      std::ranges::count_if(all, [](const Replayed& it) { return it.result.passed; });
+  if (all.size() > 1)
+    print_line(fmt::format("{} passed, {} failed", passed, std::ssize(all) - passed));
+  return status;
+}
+
+}  // namespace fabscope::cli

@@ -1,0 +1,85 @@
+#include <fmt/core.h>
+
+#include "app/cli/commands.h"
+#include "app/cli/output.h"
+#include "core/trace/describe.h"
+#include "replay/record.h"
+#include "replay/store/capture_reader.h"
+#include "replay/trace_file.h"
+
+namespace fabscope::cli {
+namespace {
+
+/// The state after that event, or after the last one if there are fewer.
+State read_state(const std::string& file, Seq at) {
+  if (file_kind(file) == FileKind::capture) {
+    CaptureReader reader(file);
+    State state = reader.state_at(at);
+    reader.require_events();
+    if (reader.condition() != CaptureReader::Condition::whole)
+      print_warnings(std::array{reader.warning()});
+    return state;
+  }
+  State state;
+  EventVisitor visitor([&](const Event& event, const State&) {
+    if (event.seq <= at) state.apply(event);
+  });
+  Checker folder({}, visitor);
+  print_warnings(read_trace_file(file, folder).warnings);
+  return state;
+}
+
+void print_tree(const State& state) {
+  std::multimap<ObjectId, const Object*> children;
+  for (const Object* object : state.objects()) {
+    const Object* parent = state.find(object->parent);
+    if (object->alive())
+      children.emplace(parent != nullptr && parent->alive() ? parent->id : ObjectId::none, object);
+  }
+  constexpr std::size_t max_indent = 64;
+  std::vector<std::pair<const Object*, std::size_t>> stack{{nullptr, 0}};
+  while (!stack.empty()) {
+    const auto [object, indent] = stack.back();
+    stack.pop_back();
+    const auto [first, last] =
+        children.equal_range(object == nullptr ? ObjectId::none : object->id);
+    for (auto child = last; child != first;)
+      stack.emplace_back((--child)->second,
+                         object == nullptr ? 0 : std::min(indent + 2, max_indent));
+    if (object == nullptr) continue;
+    std::string line = fmt::format("{:{}}{} ({})", "", indent, object->name, name_of(object->type));
+    if (!object->state.empty()) line += " " + object->state;
+    for (const Field& field : fields_of(*object, state))
+      line += fmt::format(" {}={}", field.name, value_text(field));
+    print_line(line);
+  }
+}
+
+}  // namespace
+
+Exit state_command(const Context& context, const std::string& file,
+                   std::optional<std::uint64_t> at) {
+  const State state = read_state(file, Seq{at.value_or(UINT64_MAX)});
+  if (at && *at != raw(state.seq()))
+    throw InputError(
+        fmt::format("{}: there is no event {}; the last is {}", file, *at, raw(state.seq())));
+  if (!context.json) {
+    print_line(fmt::format("after event {}, at {} s", raw(state.seq()), format_time(state.time())));
+    print_tree(state);
+    return Exit::clean;
+  }
+  for (const Object* object : state.objects())
+    if (object->alive())
+      print_json(JsonObject()
+                     .add("object", state.path(object->id))
+                     .add("object_id", raw(object->id))
+                     .add("parent_id", raw(object->parent))
+                     .add("name", object->name)
+                     .add("type", name_of(object->type))
+                     .add("transport", object->transport)
+                     .add("state", object->state)
+                     .add("fields", fields_of(*object, state)));
+  return Exit::clean;
+}
+
+}  // namespace fabscope::cli

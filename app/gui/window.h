@@ -1,0 +1,10 @@
+#pragma once
+
+#include "app/window_request.h"
+
+namespace fabscope::gui {
+
+/// Returns when the window is closed, or its screenshot saved. Throws InputError.
+void open_window(const Registry& registry, const WindowRequest& request);
+
+}  // namespace fabscope::gui
