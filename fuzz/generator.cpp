@@ -154,7 +154,7 @@ class Generator {
       return draws_.between(0, static_cast<std::uint64_t>(std::ranges::count(argument.words, ' ')));
     if (argument.fallback && !draws_.one_in(2)) return *argument.fallback;
     if (!honest_ && draws_.one_in(4))
-      return draws_.quantity(argument.min, std::max(argument.min, argument.stress));
+      return draws_.quantity(argument.stress_min, std::max(argument.stress_min, argument.stress));
     return draws_.quantity(argument.usual_min, std::max(argument.usual_min, argument.usual_max));
   }
 
@@ -168,7 +168,8 @@ class Generator {
       const Use& use = uses_[index];
       const bool safe =
           !use.released && (!consumed || !honest_ || (!use.shared && use.maker == place.thread));
-      if (scenario_.variables[index].type == argument.words && (safe || !careful))
+      if (registry_.serves_as(scenario_.variables[index].type, argument.words) &&
+          (safe || !careful))
         fitting.push_back(index);
     }
     if (fitting.empty()) {

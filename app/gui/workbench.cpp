@@ -167,10 +167,8 @@ void Workbench::draw_toolbar(Document& document) {
   if (tool_button(document.playing ? "Pause###play" : "Run###play", "Run or pause (Space)",
                   em(3.6F)))
     apply(Shortcut::play);
-  ImGui::PushButtonRepeat(true);
   if (tool_button("Back", "The previous event (Left or Up)")) apply(Shortcut::previous);
   if (tool_button("Step", "The next event (Right or Down)")) apply(Shortcut::next);
-  ImGui::PopButtonRepeat();
   if (tool_button("Finding", "The next finding (N); the previous one (Shift+N)"))
     apply(Shortcut::next_finding);
   ImGui::SetNextItemWidth(em(8));

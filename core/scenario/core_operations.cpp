@@ -9,6 +9,12 @@ namespace {
 
 using Type = Argument::Type;
 
+struct NodeHandle final : Resource {
+  explicit NodeHandle(Node& target) : node(target) { subject = node.subject; }
+  Node* as_node() override { return &node; }
+  Node& node;
+};
+
 struct LockHandle final : Resource {
   LockHandle(Machine& machine, std::string_view name)
       : lock(machine.scheduler, machine.subject, name) {
@@ -26,7 +32,7 @@ ResourcePtr declare_node(Call& call) {
 
 ResourcePtr declare_process(Call& call) {
   auto process = std::make_shared<Process>();
-  process->node = &call.handle<NodeHandle>(0).node;
+  process->node = &call.node(0);
   process->subject =
       call.machine->tracer.create(process->node->subject, ObjectType::process, call.name);
   return process;
@@ -104,7 +110,7 @@ std::int64_t read_buffer(Call& call) {
 
 std::int64_t stall_node(Call& call) {
   Machine& machine = *call.machine;
-  Node& node = call.handle<NodeHandle>(0).node;
+  Node& node = call.node(0);
   machine.tracer.inject(node.subject, "stall", call.values[1]);
   node.power.stalled_until = machine.tracer.now + call.duration(1);
   machine.scheduler.note_progress(node.power.stalled_until);
@@ -112,7 +118,7 @@ std::int64_t stall_node(Call& call) {
 }
 
 std::int64_t kill_node(Call& call) {
-  Node& node = call.handle<NodeHandle>(0).node;
+  Node& node = call.node(0);
   call.machine->tracer.inject(node.subject, "kill");
   call.machine->tracer.halt(node.subject, "dead");
   node.power.dead = true;

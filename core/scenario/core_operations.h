@@ -14,11 +14,6 @@ inline constexpr std::string_view lock = "lock";
 inline constexpr std::string_view buffer = "buffer";
 }  // namespace handle_type
 
-struct NodeHandle final : Resource {
-  explicit NodeHandle(Node& target) : node(target) { subject = node.subject; }
-  Node& node;
-};
-
 struct BufferHandle final : Resource {
   BufferHandle(Node& home, BlockPtr memory) : node(home), block(std::move(memory)) {
     subject = block->subject();

@@ -32,7 +32,7 @@ void Interpreter::start() {
   for (const Scenario::ThreadPlan& plan : scenario_.threads) {
     Resource& home = *variables_[plan.home].resource;
     auto* process = dynamic_cast<Process*>(&home);
-    Node& node = process == nullptr ? static_cast<NodeHandle&>(home).node : *process->node;
+    Node& node = process == nullptr ? *home.as_node() : *process->node;
     if (first_node_ == nullptr) first_node_ = &node;
     if (process != nullptr) ++process->running_thread_count;
     ThreadHandle& handle = *threads_.emplace_back(std::make_shared<ThreadHandle>(

@@ -13,6 +13,9 @@ namespace fabscope {
 /// What a scenario's handle stands for. It stays in memory after its object is destroyed.
 class Resource : public Pinned, public std::enable_shared_from_this<Resource> {
  public:
+  /// The node that it is, or that it brings along.
+  virtual Node* as_node() { return nullptr; }
+
   Subject subject;
   /// The actor whose code carries out operations on it, if not the caller.
   ObjectId implementer = ObjectId::none;
@@ -35,9 +38,11 @@ struct Argument {
   std::optional<std::uint64_t> fallback;
   std::uint64_t min = 0;
   std::uint64_t max = UINT32_MAX;
-  /// The range that a correct caller keeps to in generated runs. Misuse goes up to `stress`.
+  /// The range that a correct caller keeps to in generated runs. Misuse goes from `stress_min`
+  /// to `stress`.
   std::uint64_t usual_min = min;
   std::uint64_t usual_max = 0;
+  std::uint64_t stress_min = min;
   std::uint64_t stress = usual_max;
   /// The choices for a word; the type of a handle, or of `this` in a callback.
   std::string_view words;
@@ -89,6 +94,7 @@ struct Call {
   [[nodiscard]] T& handle(std::size_t index) const {
     return static_cast<T&>(*handles[index]);
   }
+  [[nodiscard]] Node& node(std::size_t index) const { return *handles[index]->as_node(); }
   /// Nothing for `none`, a null callback.
   [[nodiscard]] std::optional<CallbackBody> callback(std::size_t index) const {
     if (values[index] == reference::self) return std::nullopt;
@@ -112,6 +118,8 @@ struct Operation {
   /// For a declaration, the endings that give the names of its actors, separated by commas. For a
   /// lie, the ending of the one that lies.
   std::string_view actor_suffixes;
+  /// For a declaration: its handle also serves as a node.
+  bool is_node = false;
 
   // Filled in by the registry.
   std::string_view transport;

@@ -75,6 +75,12 @@ const Rule* Registry::find_rule(std::string_view name) const {
   return first_that(rules_, [&](const Rule& rule) { return rule.name == name; });
 }
 
+bool Registry::serves_as(std::string_view type, std::string_view needed) const {
+  return type == needed || (needed == handle_type::node && first_that(operations_, [&](auto& it) {
+                                                             return it.is_node && it.makes == type;
+                                                           }) != nullptr);
+}
+
 const Operation* Registry::find_consumer(std::string_view handle_type) const {
   return first_that(operations_,
                     [&](auto& it) { return it.consumes && it.arguments[0].words == handle_type; });

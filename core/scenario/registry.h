@@ -41,6 +41,8 @@ class Registry : Pinned {
   [[nodiscard]] const Operation* find_operation(std::string_view name) const;
   [[nodiscard]] const Operation* find_declaration(std::string_view name) const;
   [[nodiscard]] const Rule* find_rule(std::string_view name) const;
+  /// True if a handle of the one type can stand where the other is needed.
+  [[nodiscard]] bool serves_as(std::string_view type, std::string_view needed) const;
   /// The operation that releases handles of this type.
   [[nodiscard]] const Operation* find_consumer(std::string_view handle_type) const;
 

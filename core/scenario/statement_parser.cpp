@@ -191,7 +191,7 @@ std::uint64_t StatementParser::parse_handle(const Token& token, const Argument& 
     return reference::self;
   }
   const std::size_t index = find_variable(token);
-  if (scenario_.variables[index].type != argument.words)
+  if (!registry_.serves_as(scenario_.variables[index].type, argument.words))
     token.fail(fmt::format("'{}' is a {}, but a {} is needed here", token.text,
                            scenario_.variables[index].type, argument.words));
   return reference::first + index;

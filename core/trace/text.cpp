@@ -138,12 +138,13 @@ std::string suggestion(std::string_view word, std::span<const std::string_view> 
   std::string_view nearest;
   std::size_t best = std::max<std::size_t>(2, word.size() / 3 + 2);
   for (const std::string_view candidate : candidates) {
-    // "psn" is near "bth.psn", and "infiniband.bth.psn" too.
+    // "psn", "bth.p" and "ib.bth.psn" are all near "bth.psn".
     const auto extends = [](std::string_view whole, std::string_view tail) {
       return whole.size() > tail.size() && whole.ends_with(tail) &&
              whole[whole.size() - tail.size() - 1] == '.';
     };
-    const std::size_t distance = extends(candidate, word) || extends(word, candidate)
+    const std::size_t distance = extends(candidate, word) || extends(word, candidate) ||
+                                         (word.size() > 2 && candidate.starts_with(word))
                                      ? 1
                                      : edit_distance(word, candidate.substr(0, longest_word));
     if (distance < best) {

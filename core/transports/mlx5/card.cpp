@@ -12,8 +12,8 @@ roce::MacAddress next_mac(Machine& machine) {
 }
 
 /// The FPGA is a node of its own, so that it can stall or die while the host goes on.
-roce::Port::Setup fpga_node(Machine& machine, std::string_view name) {
-  const Node& node = machine.add_node(name);
+roce::Port::Setup add_fpga(Machine& machine, std::string_view name) {
+  Node& node = machine.add_node(name);
   const std::string device = fmt::format("{}.fpga", name);
   return {&node, machine.tracer.create(node.subject.in(transport_name), ObjectType::device, device),
           next_mac(machine)};
@@ -27,7 +27,7 @@ Card::Card(Machine& machine, const Setup& setup)
       nic_(machine.tracer.create(setup.host->subject.in(transport_name), ObjectType::device,
                                  fmt::format("{}.nic", setup.name))),
       nic_port_(machine, {setup.host, nic_, next_mac(machine)}),
-      fpga_port_(machine, fpga_node(machine, setup.name)),
+      fpga_port_(machine, add_fpga(machine, setup.name)),
       downlink_(machine.scheduler, fmt::format("{} pcie down", setup.name), nic_port_.placement),
       uplink_(machine.scheduler, fmt::format("{} pcie up", setup.name), nic_port_.placement),
       host_{machine.tracer, setup.host->bus, uplink_, *setup.interrupts},

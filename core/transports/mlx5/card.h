@@ -41,6 +41,7 @@ class Card final : WriteTarget {
 
   [[nodiscard]] ObjectId nic() const { return nic_.id; }
   [[nodiscard]] ObjectId fpga() const { return fpga_port_.placement.actor; }
+  [[nodiscard]] Node& fpga_node() const { return fpga_port_.node; }
   /// Null if there is none.
   [[nodiscard]] NicQueuePair* find_host_queue_pair(roce::Qpn qpn);
   [[nodiscard]] FpgaQueuePair* find_fpga_queue_pair(roce::Qpn qpn);
@@ -78,7 +79,7 @@ class Card final : WriteTarget {
   CommandNotes notes_;
 
   std::uint32_t next_qpn_;
-  std::uint32_t next_fpga_qpn_ = 1;
+  std::uint32_t next_fpga_qpn_ = 0x20;  // 0 and 1 are for management.
   std::uint32_t next_number_ = 1;
   std::uint32_t next_mkey_index_ = 1;
   std::uint32_t lkey_ = 0;

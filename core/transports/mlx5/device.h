@@ -48,6 +48,7 @@ class Device final : public Resource {
   std::optional<std::uint32_t> reserve_gid();
   void release_gid(std::uint32_t index) { free_gids_.insert(index); }
 
+  Node* as_node() override { return &card_.fpga_node(); }
   [[nodiscard]] bool ready() const { return stage_ == Stage::ready; }
   [[nodiscard]] const Shared& shared() const { return shared_; }
   [[nodiscard]] Card& card() { return card_; }

@@ -14,7 +14,7 @@ constexpr std::uint64_t max_segment_size = 16U << 20U;
 
 ResourcePtr declare_card(Call& call) {
   return std::make_shared<Device>(
-      *call.machine, call.handle<NodeHandle>(0).node, call.name,
+      *call.machine, call.node(0), call.name,
       Device::Options{roce::Qpn{call.number(1)}, call.number(2), call.number(3)});
 }
 
@@ -199,7 +199,8 @@ std::vector<Operation> driver_operations() {
             {.name = "cqe_version", .fallback = 1, .max = 1, .usual_max = 1}},
        .makes = card_type,
        .declare = declare_card,
-       .actor_suffixes = ".driver,.nic,.fpga"},
+       .actor_suffixes = ".driver,.nic,.fpga",
+       .is_node = true},
       {.name = "mlx5.device_init",
        .summary = "Get the doorbell page, PD and key; the first create does so too",
        .arguments = {card_argument},

@@ -8,7 +8,7 @@ namespace {
 constexpr std::string_view send_callback_name = "complete";
 constexpr std::string_view receive_callback_name = "receive";
 
-Port::Setup adapter(Machine& machine, const Node& node, const std::string& name) {
+Port::Setup adapter(Machine& machine, Node& node, const std::string& name) {
   Port::Setup setup{
       &node,
       machine.tracer.create(node.subject.in(transport_name), ObjectType::device, name),
@@ -19,8 +19,7 @@ Port::Setup adapter(Machine& machine, const Node& node, const std::string& name)
 
 }  // namespace
 
-Cable::Cable(Machine& machine, std::string_view name, const Node& near, const Node& far,
-             bool over_ipv4)
+Cable::Cable(Machine& machine, std::string_view name, Node& near, Node& far, bool over_ipv4)
     : near_(machine, adapter(machine, near, fmt::format("{}.near", name))),
       far_(machine, adapter(machine, far, fmt::format("{}.far", name))),
       over_ipv4_(over_ipv4) {

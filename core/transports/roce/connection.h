@@ -12,7 +12,7 @@ enum class Side : std::uint8_t { near, far };
 /// Two adapters and the cable between them.
 class Cable final : public Resource {
  public:
-  Cable(Machine& machine, std::string_view name, const Node& near, const Node& far, bool over_ipv4);
+  Cable(Machine& machine, std::string_view name, Node& near, Node& far, bool over_ipv4);
 
   [[nodiscard]] Port& port(Side side) { return side == Side::near ? near_ : far_; }
   [[nodiscard]] Address address(Side side);

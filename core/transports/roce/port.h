@@ -39,7 +39,7 @@ class PacketHandler : public Pinned {
 class Port final : public PacketReceiver {
  public:
   struct Setup {
-    const Node* node;
+    Node* node;
     Subject device;
     MacAddress mac;
   };
@@ -54,7 +54,7 @@ class Port final : public PacketReceiver {
   void receive(ByteView frame) override;
 
   Machine& machine;
-  const Node& node;
+  Node& node;
   const Placement placement;
   const Subject subject;
   LinkHeaders headers;

@@ -13,8 +13,8 @@ constexpr std::uint64_t max_message_size = 16U << 20U;
 constexpr std::uint64_t usual_message_size = 4096;
 
 ResourcePtr declare_cable(Call& call) {
-  return std::make_shared<Cable>(*call.machine, call.name, call.handle<NodeHandle>(0).node,
-                                 call.handle<NodeHandle>(1).node, call.number(2) == 0);
+  return std::make_shared<Cable>(*call.machine, call.name, call.node(0), call.node(1),
+                                 call.number(2) == 0);
 }
 
 std::int64_t connect_ends(Call& call) {
@@ -78,7 +78,7 @@ std::vector<Operation> roce_operations() {
        .summary = "Make a reliable connection with both queue pairs ready to send",
        .arguments =
            {{.name = "cable", .type = Type::handle, .words = cable_type},
-            psn("psn", "the near end's first PSN"),
+            psn("near_psn", "the near end's first PSN"),
             psn("far_psn", "the far end's first PSN"),
             {.name = "mtu", .type = Type::word, .fallback = 2, .words = "256 512 1024 2048 4096"},
             {.name = "timeout",
@@ -86,7 +86,8 @@ std::vector<Operation> roce_operations() {
              .fallback = 14,
              .max = 31,
              .usual_min = 10,
-             .usual_max = 18},
+             .usual_max = 18,
+             .stress_min = 1},
             {.name = "retry_count", .fallback = 7, .max = 7, .usual_max = 7},
             {.name = "rnr_retry",
              .summary = "7 is unlimited",
