@@ -1,0 +1,129 @@
+// Events a second on the scenario mlx5-stream, each as a ratio to a baseline measured in this run:
+// a bare loop that inserts one SQLite row an event.
+
+#include <benchmark/benchmark.h>
+
+#include "core/transports/builtin.h"
+#include "replay/replay.h"
+#include "replay/store/capture_reader.h"
+
+namespace fabscope {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+const Registry& registry() {
+  static const Registry instance(builtin_transports());
+  return instance;
+}
+
+Recipe stream() {
+  Recipe recipe = find_scenario("mlx5-stream");
+  recipe.settings["messages"] = "25000";
+  return recipe;
+}
+
+double seconds_since(Clock::time_point start) {
+  return std::chrono::duration<double>(Clock::now() - start).count();
+}
+
+std::uint64_t insert_rows() {
+  constexpr std::uint64_t row_count = 1'000'000;
+  const TemporaryFolder folder;
+  const OutputFile file(folder.path() / "rows.db", Overwrite::refuse);
+  Database database(file.path(), Database::Access::write);
+  database.execute(
+      "PRAGMA synchronous = OFF; CREATE TABLE events(seq INTEGER PRIMARY KEY, time, kind, object, "
+      "cause, a, b, name); BEGIN");
+  Query insert = database.query("INSERT INTO events VALUES(?, ?, ?, ?, ?, ?, ?, ?)");
+  for (std::uint64_t seq = 1; seq <= row_count; ++seq)
+    insert
+        .with(seq, seq * 70, seq % 12, seq / 10, seq - 1, seq * 4096, seq % 2048,
+              std::string_view("doorbell"))
+        .step();
+  database.execute("COMMIT");
+  return row_count;
+}
+
+/// Times `work`, which returns how many events it handled.
+void measure(benchmark::State& state, const std::function<std::uint64_t()>& work) {
+  static const double baseline = [] {
+    const Clock::time_point start = Clock::now();
+    const auto row_count = static_cast<double>(insert_rows());
+    return row_count / seconds_since(start);
+  }();
+  const Clock::time_point start = Clock::now();
+  std::uint64_t event_count = 0;
+  while (state.KeepRunning()) event_count += work();
+  const double rate = static_cast<double>(event_count) / seconds_since(start);
+  state.counters["events/s"] = rate;
+  state.counters["x baseline"] = rate / baseline;
+}
+
+std::uint64_t run_stream(TraceObserver& observer) {
+  SeededChoices choices(1);
+  Run run(prepare_scenario(stream(), registry()), registry(), choices, observer);
+  run.run_to_end();
+  return raw(run.state().seq());
+}
+
+std::uint64_t record_stream(const std::filesystem::path& path) {
+  CaptureWriter writer(path, Overwrite::allow, metadata_for(stream(), registry()));
+  const std::uint64_t event_count = run_stream(writer);
+  writer.finish("pass");
+  return event_count;
+}
+
+void baseline_row_an_event(benchmark::State& state) { measure(state, insert_rows); }
+
+void simulate_and_check(benchmark::State& state) {
+  TraceObserver nobody;
+  measure(state, [&] { return run_stream(nobody); });
+}
+
+void simulate_check_and_record(benchmark::State& state) {
+  const TemporaryFolder folder;
+  const std::filesystem::path path = folder.path() / "a.fabcap";
+  measure(state, [&] { return record_stream(path); });
+  state.counters["bytes/event"] =
+      static_cast<double>(file_size(path)) / static_cast<double>(CaptureReader(path).event_count());
+}
+
+void replay_exactly(benchmark::State& state) {
+  const TemporaryFolder folder;
+  const std::filesystem::path path = folder.path() / "a.fabcap";
+  const std::uint64_t event_count = record_stream(path);
+  measure(state, [&] {
+    if (!replay(path, registry(), ReplayMode::exact).passed)
+      state.SkipWithError("the replay diverged");
+    return event_count;
+  });
+}
+
+void check_a_capture(benchmark::State& state) {
+  const TemporaryFolder folder;
+  const std::filesystem::path path = folder.path() / "a.fabcap";
+  record_stream(path);
+  measure(state, [&] {
+    TraceObserver nobody;
+    Checker checker(registry().rule_sets(), nobody);
+    CaptureReader(path).read(checker);
+    return raw(checker.state().seq());
+  });
+}
+
+}  // namespace
+}  // namespace fabscope
+
+int main(int argc, char** argv) {
+  using namespace fabscope;
+  benchmark::Initialize(&argc, argv);
+  for (const auto& [name, function] :
+       {std::pair("baseline_row_an_event", &baseline_row_an_event),
+        std::pair("simulate_and_check", &simulate_and_check),
+        std::pair("simulate_check_and_record", &simulate_check_and_record),
+        std::pair("replay_exactly", &replay_exactly),
+        std::pair("check_a_capture", &check_a_capture)})
+    benchmark::RegisterBenchmark(name, function)->Unit(benchmark::kMillisecond)->Iterations(3);
+  return benchmark::RunSpecifiedBenchmarks() == 0 ? 1 : 0;
+}

@@ -1,0 +1,189 @@
+// The commands' exit statuses and JSON keys, which are a contract.
+
+#include <fmt/core.h>
+
+#include "tests/support/shell.h"
+#include "tests/support/traffic.h"
+
+namespace fabscope::test {
+namespace {
+
+using Commands = Shell;
+
+void expect_keys(const Ran& ran, std::initializer_list<const char*> keys) {
+  ASSERT_THAT(ran.json(), Not(IsEmpty())) << ran;
+  for (const nlohmann::json& line : ran.json())
+    for (const char* key : keys) ASSERT_TRUE(line.contains(key)) << key << " in " << line;
+}
+
+TEST_F(Commands, PrintTheKeysOfTheContract) {
+  must("fabscope run mlx5-lost-packet -o a.fabcap");
+  write("a.pcap", Traffic().sends({1, 3}).answer(3).pcap());
+  expect_keys(sh("fabscope events a.fabcap --json"),
+              {"seq", "time_ns", "kind", "transport", "object", "name", "cause", "fields"});
+  expect_keys(sh("fabscope check a.fabcap --json"),
+              {"rule", "severity", "blame", "seq", "message"});
+  expect_keys(sh("fabscope check a.pcap --json"),
+              {"rule", "severity", "blame", "seq", "message", "file", "frame"});
+  expect_keys(sh("fabscope info a.fabcap --json"),
+              {"format_version", "events", "complete", "digest", "transports"});
+  expect_keys(sh("fabscope state a.fabcap --at 300 --json"), {"object", "type", "state", "fields"});
+  for (const char* what :
+       {"scenarios", "operations", "rules", "defects", "targets", "layouts", "fields"})
+    expect_keys(sh(fmt::format("fabscope list {} --json", what)), {"name", "transport", "summary"});
+  expect_keys(sh("fabscope list defects --json"), {"target"});
+
+  const nlohmann::json info = sh("fabscope info a.fabcap --json").json().at(0);
+  EXPECT_EQ(info["transports"], nlohmann::json({"mlx5", "roce"}));
+  EXPECT_EQ(info["complete"], true);
+  EXPECT_EQ(info["events"], sh("fabscope events a.fabcap --json").json().size());
+  EXPECT_EQ(info["digest"], sh("fabscope run mlx5-lost-packet --json").json().at(0)["digest"]);
+}
+
+TEST_F(Commands, DecodeGivesNumbersAsNumbersAndAddressesAsText) {
+  const nlohmann::json fields = sh("fabscope decode mlx5-wqe --json 0000000a 00012303 00000008 "
+                                   "00000000 000005dc 00000100 00000000 00010000 "
+                                   "00000004 00000100 00000000 00020000")
+                                    .json()
+                                    .at(0)["fields"];
+  EXPECT_EQ(fields["wqe.qpn"], 0x123);
+  EXPECT_EQ(fields["data.addr"], "0x10000");
+  EXPECT_EQ(fields["data.addr.2"], "0x20000");
+  EXPECT_THAT(sh("echo 11:40:ff:ff:00:87:04:08:00:d4:0a:55:1f:00:00:01:a8:03:55:50 | fabscope "
+                 "decode roce -")
+                  .out,
+              HasSubstr("0x870408"));
+}
+
+TEST_F(Commands, StateShowsTheRingPointers) {
+  must("fabscope run mlx5-backlog -o a.fabcap");
+  const auto sent =
+      sh("fabscope events a.fabcap --json --filter 'name == mlx5.send && kind == return'").json();
+  const Ran state = sh(fmt::format("fabscope state a.fabcap --at {}", sent.at(3)["seq"].dump()));
+  EXPECT_THAT(state.out, HasSubstr("sq (ring) slots=2 used=2 pc=2"));
+  EXPECT_THAT(state.out, HasSubstr("qp-0x123 (queue_pair) RTS"));
+}
+
+TEST_F(Commands, ExitOneOnlyForWhatIsUnexpected) {
+  EXPECT_THAT(sh("fabscope run mlx5-send-error -o meant.fabcap"), Exits(0));
+  EXPECT_THAT(sh("fabscope check meant.fabcap"), Exits(0));
+  EXPECT_THAT(sh("fabscope check meant.fabcap --fail-on error"), Exits(1));
+  EXPECT_THAT(sh("fabscope run mlx5-lost-packet -o warned.fabcap"), Exits(0));
+  EXPECT_THAT(sh("fabscope check --fail-on warning warned.fabcap"), Exits(1));
+  EXPECT_THAT(sh("fabscope check warned.fabcap --fail-on roce.loss"), Exits(1));
+  EXPECT_THAT(sh("fabscope check warned.fabcap --fail-on roce.timeout"), Exits(0));
+  EXPECT_THAT(sh("fabscope run mlx5-lost-packet --set count=0"), Exits(1));
+  EXPECT_THAT(sh("fabscope run mlx5-receive --defect mlx5.unmap-size -o bug.fabcap"), Exits(1));
+  EXPECT_THAT(sh("fabscope check bug.fabcap"), Exits(1));
+  EXPECT_THAT(sh("fabscope replay bug.fabcap"), Exits(0));
+  EXPECT_THAT(sh("fabscope replay bug.fabcap --verify"), Exits(0));
+}
+
+TEST_F(Commands, ExploringFindsAndRecordsAFailingSchedule) {
+  const std::string locks =
+      "node n\nlock a\nlock b\nthread one on n\n  lock a\n  lock b\n  unlock b\n  unlock a\n";
+  write("race.fab",
+        locks + "thread two on n\n  sleep 1us\n  lock b\n  lock a\n  unlock a\n  unlock b\n");
+  EXPECT_THAT(sh("fabscope run race.fab --explore 500 -o race.fabcap"), Exits(1));
+  EXPECT_THAT(sh("fabscope replay race.fabcap --verify").out, HasSubstr("lock.deadlock"));
+
+  write("rare.fab", locks +
+                        "thread two on n\n  sleep 1us\n  lock b\n  unlock b\nexpect reached action "
+                        "== requested\n");
+  EXPECT_THAT(sh("fabscope run rare.fab --explore 500"), Exits(0));
+  write("never.fab", locks + "expect reached action == requested\n");
+  EXPECT_THAT(sh("fabscope run never.fab --explore 20"), Exits(1));
+}
+
+TEST_F(Commands, EveryCommittedCaptureReplaysAndVerifies) {
+  EXPECT_THAT(sh("fabscope replay '" FABSCOPE_SOURCE_DIR "/captures'"), Exits(0));
+  EXPECT_THAT(sh("fabscope replay '" FABSCOPE_SOURCE_DIR "/captures' --verify"), Exits(0));
+}
+
+TEST_F(Commands, ReplayNamesTheFirstDifferenceAndGroupsFailures) {
+  must(
+      "mkdir all; fabscope run mlx5-create -o all/a.fabcap; fabscope run mlx5-receive -o "
+      "all/good.fabcap");
+  alter(
+      "all/a.fabcap",
+      "UPDATE meta SET value = replace(value, 'bytes=1500', 'bytes=1400') WHERE key = 'scenario'");
+  must("cp all/a.fabcap 'all/b <&>.fabcap'");
+  const auto send = sh("fabscope events all/a.fabcap --json --filter 'name == mlx5.send'")
+                        .json()
+                        .at(0)["seq"]
+                        .dump();
+  const Ran ran = sh("fabscope replay all --junit report.xml");
+  EXPECT_THAT(ran, Exits(1));
+  EXPECT_THAT(ran.out, HasSubstr("first difference at event " + send));
+  EXPECT_THAT(ran.out, HasSubstr("likewise all/b"));
+  EXPECT_THAT(read("report.xml"), HasSubstr(R"(tests="3" failures="2")"));
+  EXPECT_THAT(read("report.xml"), HasSubstr("b &#60;&#38;&#62;.fabcap"));
+  EXPECT_THAT(sh("fabscope replay all --update && fabscope replay all"), Exits(0));
+}
+
+TEST_F(Commands, ReplayFailsOnAnyAlteration) {
+  must("fabscope run mlx5-lossy -o a.fabcap");
+  const std::map<std::string, std::string> alterations{
+      {"UPDATE batches SET events = substr(events, 1, 40) || 'x' || substr(events, 42) WHERE "
+       "first_seq = 65",
+       "event 65"},
+      {"UPDATE batches SET payload = x'00' WHERE first_seq = 193", "event 193"},
+      {"DELETE FROM batches WHERE first_seq >= 449", "event 449"},
+      {"DELETE FROM batches WHERE first_seq = 1", "event 1"},
+      {"UPDATE meta SET value = '0' WHERE key = 'digest'", "digest"}};
+  for (const auto& [sql, message] : alterations) {
+    must("cp a.fabcap b.fabcap");
+    alter("b.fabcap", sql);
+    const Ran ran = sh("fabscope replay b.fabcap");
+    EXPECT_THAT(ran, Exits(1)) << sql;
+    EXPECT_THAT(ran.out, HasSubstr(message)) << sql;
+  }
+}
+
+TEST_F(Commands, UpdateRefusesAChangedVerdictWithoutForce) {
+  must("fabscope run roce-lost-ack -o a.fabcap");
+  alter("a.fabcap",
+        "UPDATE meta SET value = replace(value, 'fault drop', '#') WHERE key = 'scenario'");
+  const std::string before = read("a.fabcap");
+  EXPECT_THAT(sh("fabscope replay a.fabcap --update"), Exits(1));
+  EXPECT_EQ(read("a.fabcap"), before);
+  EXPECT_THAT(sh("fabscope replay a.fabcap --update --force && fabscope replay a.fabcap"),
+              Exits(0));
+  EXPECT_EQ(sh("ls").out, "a.fabcap\n");
+}
+
+TEST_F(Commands, ExplainRulesOperationsAndScenarios) {
+  EXPECT_THAT(sh("fabscope explain ring.overrun").out, HasSubstr("ring.overrun (error)"));
+  EXPECT_THAT(sh("fabscope explain mlx5.send").out, HasSubstr("mlx5.send CONN [bytes=64]"));
+  EXPECT_THAT(sh("fabscope explain roce-rnr > copy.fab && fabscope run copy.fab"), Exits(0));
+}
+
+class Fuzzing : public Shell {
+  void SetUp() override {
+    if (sh("command -v fabscope-worker").status != 0)
+      GTEST_SKIP() << "the worker is not built; './dev build' makes it";
+  }
+};
+
+TEST_F(Fuzzing, FindsADefectAndLeavesACaptureThatReplaysAndVerifies) {
+  const Ran ran =
+      sh("fabscope fuzz mlx5 --defect mlx5.unmap-size --dir out --time 300 --seed 1 --json");
+  ASSERT_THAT(ran, Exits(1));
+  const std::string capture = ran.json().at(0)["capture"];
+  EXPECT_EQ(ran.json()[0]["cause"], "mapping.unmap-mismatch");
+  EXPECT_THAT(sh("fabscope check " + capture).out, HasSubstr("mapping.unmap-mismatch"));
+  EXPECT_THAT(sh("fabscope replay " + capture), Exits(0));
+  EXPECT_THAT(sh("fabscope replay --verify out"), Exits(0));
+}
+
+TEST_F(Fuzzing, RunsEveryTargetAndAScenarioClean) {
+  const Ran ran =
+      sh("fabscope fuzz --dir out --time 6 --jobs 2 --seed 1 --json && fabscope fuzz mlx5-echo "
+         "--dir out --time 1 --json");
+  ASSERT_THAT(ran, Exits(0));
+  EXPECT_EQ(ran.json().size(), sh("fabscope list targets --json").json().size() + 1);
+  for (const nlohmann::json& line : ran.json()) EXPECT_GT(line["runs"], 0) << line;
+}
+
+}  // namespace
+}  // namespace fabscope::test

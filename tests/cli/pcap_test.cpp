@@ -1,0 +1,151 @@
+// Packet captures, against Wireshark's tools.
+
+#include <fmt/core.h>
+
+#include "core/trace/text.h"
+#include "tests/support/shell.h"
+#include "tests/support/traffic.h"
+
+namespace fabscope::test {
+namespace {
+
+class WithWireshark : public Shell {
+ protected:
+  void SetUp() override {
+    if (sh("command -v tshark editcap mergecap").status != 0)
+      GTEST_SKIP() << "tshark is not installed";
+  }
+
+  /// Compares each packet that tshark calls InfiniBand, and returns how many there are.
+  [[nodiscard]] std::size_t compare_with_tshark(const std::string& file) const {
+    const std::array names{
+        "bth.opcode",      "bth.destqp",      "bth.psn",       "bth.a",           "bth.padcnt",
+        "bth.p_key",       "aeth.syndrome",   "aeth.msn",      "reth.va",         "reth.r_key",
+        "reth.dmalen",     "deth.srcqp",      "invariant.crc", "cm.req.localqpn", "cm.req.startpsn",
+        "cm.rep.localqpn", "cm.rep.startpsn", "lrh.slid"};
+    std::string command = fmt::format(
+        "tshark -r '{}' -n --disable-protocol rpcordma -Y "
+        "infiniband -T fields -e frame.number",
+        file);
+    for (const char* name : names) command += fmt::format(" -e infiniband.{}", name);
+    const std::string reference = sh(command).out;
+    const std::vector<std::string_view> lines = split(reference, '\n');
+    const auto ours =
+        sh(fmt::format("fabscope events '{}' --json --filter 'kind == message'", file)).json();
+    EXPECT_EQ(ours.size(), lines.size()) << file;
+    for (std::size_t index = 0; index < std::min(ours.size(), lines.size()); ++index) {
+      const nlohmann::json& fields = ours[index]["fields"];
+      std::vector<std::string_view> columns = split(lines[index], '\t');
+      columns.resize(names.size() + 1);
+      EXPECT_EQ(fields["frame"].dump(), columns[0]);
+      EXPECT_EQ(fields["invariant.crc.status"], "good");
+      for (std::size_t column = 0; column < names.size(); ++column) {
+        const nlohmann::json value = fields.value(names[column], nlohmann::json());
+        EXPECT_EQ(parse_number(value.is_string() ? value.get<std::string>() : value.dump()),
+                  parse_number(columns[column + 1]))
+            << file << ", frame " << columns[0] << ", " << names[column];
+      }
+    }
+    return lines.size();
+  }
+};
+
+TEST_F(WithWireshark, TsharkReadsTheSimulatorsPacketsAlike) {
+  for (const std::string_view scenario : {"mlx5-lost-packet", "roce-segmentation", "roce-rnr"}) {
+    const auto trace = simulate(scenario);
+    Traffic traffic;
+    for (const std::size_t position : trace->where("bth.psn && action == sent"))
+      traffic.frames.emplace_back(trace->events[position].plain.time,
+                                  trace->events[position].bytes);
+    write("sim.pcap", traffic.pcap());
+    EXPECT_EQ(compare_with_tshark("sim.pcap"), traffic.frames.size());
+    EXPECT_THAT(sh("tshark -r sim.pcap -o ip.check_checksum:TRUE -Y 'ip.checksum.status == 0'").out,
+                IsEmpty());
+  }
+}
+
+TEST_F(WithWireshark, OtherContainersGiveTheSameEvents) {
+  write("a.pcap", Traffic().sends({1, 3}).pause(Time(2'000'123'000)).answer(3).pcap());
+  const auto digest = [&](const std::string& file) {
+    return sh("fabscope info --json " + file).json().at(0)["digest"];
+  };
+  must("editcap -F pcapng a.pcap b; editcap -F nsecpcap a.pcap c; editcap -F pcapng c d");
+  for (const char* file : {"b", "c", "d"}) EXPECT_EQ(digest(file), digest("a.pcap")) << file;
+
+  must(
+      "editcap -C 14 -L -T rawip a.pcap raw; editcap -r raw first 1; editcap a.pcap rest 1; "
+      "mergecap -w mixed first rest");
+  EXPECT_THAT(sh("fabscope check mixed").out, HasSubstr("PSN 2 missing, but acknowledged"));
+  must("fabscope import rest first -o both.fabcap");
+  const nlohmann::json finding = sh("fabscope check both.fabcap --json").json().at(0);
+  EXPECT_EQ(finding["file"], "rest");
+  EXPECT_EQ(finding["frame"], 1);
+}
+
+class PublicCaptures : public WithWireshark {
+ protected:
+  void SetUp() override {
+    WithWireshark::SetUp();
+    if (!std::filesystem::is_directory(FABSCOPE_PCAP_DIR))
+      GTEST_SKIP() << "the public captures are not here";
+  }
+
+  static std::string file(std::string_view name) {
+    return fmt::format("{}/{}.pcap", FABSCOPE_PCAP_DIR, name);
+  }
+};
+
+TEST_F(PublicCaptures, AgreeWithTsharkAndHaveNoFindings) {
+  const std::map<std::string, std::size_t> packet_counts{
+      {"infiniband", 43},   {"pingpong_uc", 10},  {"rdma_atomic_bw", 10}, {"rdma_cm", 96},
+      {"rdma_read_bw", 20}, {"rdma_send_bw", 20}, {"ring2_node0", 184},   {"rping", 65}};
+  for (const auto& [name, count] : packet_counts) {
+    EXPECT_EQ(compare_with_tshark(file(name)), count);
+    EXPECT_THAT(sh(fmt::format("fabscope check --fail-on note '{}'", file(name))), Exits(0));
+  }
+}
+
+TEST_F(PublicCaptures, RpingIsOneConnection) {
+  must(fmt::format("fabscope import '{}' -o a.fabcap && fabscope replay a.fabcap", file("rping")));
+  EXPECT_EQ(sh("fabscope info a.fabcap --json").json().at(0)["connections"],
+            nlohmann::json({"10.1.16.62 QP 0x2c <-> 10.1.16.61 QP 0x2b"}));
+  EXPECT_EQ(sh("fabscope events a.fabcap --json --filter 'path.mtu == 1024 && path.timeout == 17'")
+                .json()
+                .size(),
+            2);
+  const std::string state = sh("fabscope state a.fabcap").out;
+  EXPECT_THAT(state, HasSubstr(fmt::format("used=0 next={0} unacked={0}", 0xfebd46 + 1)));
+  EXPECT_THAT(state, HasSubstr(fmt::format("used=0 next={0} unacked={0}", 0x3db9 + 1)));
+}
+
+TEST_F(PublicCaptures, ReadsArePairedWithoutAConnectionManager) {
+  EXPECT_THAT(sh(fmt::format("fabscope check '{}'", file("rdma_read_bw"))).out,
+              HasSubstr("QP 0x1e <-> 10.1.16.61 QP 0x1c"));
+}
+
+TEST_F(PublicCaptures, DeletingAnyRequestOfRpingIsReportedAsThatGap) {
+  const std::string requests = sh(fmt::format("tshark -r '{}' -Y 'infiniband.bth.opcode <= 12' -T "
+                                              "fields -e frame.number -e infiniband.bth.psn",
+                                              file("rping")))
+                                   .out;
+  ASSERT_EQ(split(requests, '\n').size(), 30);
+  for (const std::string_view line : split(requests, '\n')) {
+    const auto columns = split(line, '\t');
+    const auto findings = sh(fmt::format("editcap '{}' gap {} && fabscope check gap --json",
+                                         file("rping"), columns[0]))
+                              .json();
+    ASSERT_EQ(findings.size(), 1) << line;
+    EXPECT_EQ(findings[0]["rule"], "roce.capture-drop");
+    EXPECT_THAT(findings[0]["message"], HasSubstr(fmt::format("PSN {} missing", columns[1])));
+  }
+}
+
+TEST_F(PublicCaptures, ASnapLengthRaisesNothing) {
+  for (const char* name : {"rping", "ring2_node0", "rdma_read_bw"})
+    EXPECT_THAT(sh(fmt::format("editcap -s 96 '{}' short && fabscope check short --fail-on note",
+                               file(name))),
+                Exits(0));
+}
+
+}  // namespace
+}  // namespace fabscope::test

@@ -1,0 +1,49 @@
+#pragma once
+
+// Packets between two hosts, made without the simulator and fed to the analyser as an import is.
+
+#include "core/transports/roce/packet_tracer.h"
+#include "core/transports/roce/port.h"
+#include "tests/support/trace.h"
+
+namespace fabscope::test {
+
+/// Changes a RoCEv2 frame from its BTH on, and makes its ICRC right again.
+void edit_packet(Bytes& frame, const std::function<void(MutableBytes)>& edit);
+
+class Traffic {
+ public:
+  static constexpr std::uint8_t write_first = 0x06;
+  static constexpr std::uint8_t write_last = 0x08;
+  static constexpr std::uint8_t write_only = 0x0a;
+  static constexpr std::uint8_t read_request = 0x0c;
+  static constexpr std::uint8_t read_response_first = 0x0d;
+  static constexpr std::uint8_t read_response_last = 0x0f;
+
+  /// From 10.0.0.1 QP 0x11 to 10.0.0.2 QP 0x12.
+  Traffic& request(std::uint32_t psn, std::uint8_t opcode = roce::opcode::send_only,
+                   std::size_t size = 8);
+  /// SEND Only packets.
+  Traffic& sends(std::initializer_list<std::uint32_t> psns);
+  /// The other way.
+  Traffic& answer(std::uint32_t psn, std::uint8_t syndrome = roce::aeth::ack,
+                  std::uint8_t opcode = roce::opcode::acknowledge, std::size_t size = 0);
+  /// Fills in the RETH of the latest packet.
+  Traffic& remote(std::uint64_t address, std::uint32_t length);
+  /// Changes the latest frame as it is.
+  Traffic& change(const std::function<void(Bytes&)>& edit);
+  Traffic& pause(Time time);
+
+  [[nodiscard]] TracePtr trace() const;
+  /// A classic little-endian pcap file.
+  [[nodiscard]] std::string pcap() const;
+
+  std::vector<std::pair<Time, Bytes>> frames;
+
+ private:
+  Traffic& add(bool forwards, const roce::Outgoing& packet, std::size_t size);
+
+  Time now_{};
+};
+
+}  // namespace fabscope::test

@@ -1,0 +1,109 @@
+// What the RoCE analyser makes of traffic that is easy to misread.
+
+#include "tests/support/traffic.h"
+
+namespace fabscope::test {
+namespace {
+
+using roce::aeth::sequence_nak;
+
+std::vector<std::string> diagnosis(const Traffic& traffic) { return traffic.trace()->rules(); }
+
+TEST(Analyser, NormalTrafficRaisesNothing) {
+  EXPECT_THAT(diagnosis(Traffic().sends({0xfffffe, 0xffffff, 0, 1}).answer(1)), IsEmpty())
+      << "wrap";
+  EXPECT_THAT(diagnosis(Traffic().sends({1, 2, 3})), IsEmpty()) << "one direction";
+  EXPECT_THAT(diagnosis(Traffic().answer(7).request(8, roce::opcode::send_last).answer(8)),
+              IsEmpty())
+      << "mid-message";
+  Traffic mirrored;
+  mirrored.sends({1}).frames.push_back(mirrored.frames.back());
+  EXPECT_THAT(diagnosis(mirrored.answer(1)), IsEmpty()) << "mirror duplicate";
+}
+
+TEST(Analyser, AReadSpansPsnsByAnyMtuUntilOneIsKnown) {
+  for (const std::uint32_t next : {101U, 102U, 103U, 106U, 112U})
+    EXPECT_THAT(
+        diagnosis(Traffic().request(100, Traffic::read_request, 0).remote(0, 3000).sends({next})),
+        IsEmpty())
+        << next;
+  EXPECT_THAT(
+      diagnosis(Traffic().request(100, Traffic::read_request, 0).remote(0, 3000).sends({104})),
+      ElementsAre("roce.capture-drop"));
+}
+
+TEST(Analyser, AReadRetriedForItsMissingPartIsCorrect) {
+  EXPECT_THAT(diagnosis(Traffic()
+                            .request(100, Traffic::read_request, 0)
+                            .remote(0x1000, 3000)
+                            .answer(100, 0x1f, Traffic::read_response_first, 1024)
+                            .request(101, Traffic::read_request, 0)
+                            .remote(0x1400, 1976)),
+              Not(Contains("roce.resend-differs")));
+}
+
+TEST(Analyser, TellsOnWhichSideAPacketWasLost) {
+  const auto before =
+      Traffic().sends({1, 3, 4}).answer(2, sequence_nak).sends({2, 3, 4}).answer(4).trace();
+  ASSERT_THAT(before->rules(), ElementsAre("roce.loss", "roce.go-back-n"));
+  EXPECT_THAT(before->findings[0].message, HasSubstr("PSN 2 lost before"));
+  EXPECT_EQ(before->findings[0].frame, 2);
+  EXPECT_THAT(before->findings[1].message, HasSubstr("3 packets (24 bytes)"));
+
+  const auto behind =
+      Traffic().sends({1, 2, 3}).answer(2, sequence_nak).sends({2, 3}).answer(3).trace();
+  ASSERT_THAT(behind->rules(), ElementsAre("roce.loss", "roce.go-back-n"));
+  EXPECT_THAT(behind->findings[0].message, HasSubstr("PSN 2 lost after"));
+}
+
+TEST(Analyser, AGapThatIsResentWithoutANakIsLoss) {
+  EXPECT_THAT(
+      diagnosis(
+          Traffic().sends({1, 3}).answer(1).pause(roce::ack_timeout(14)).sends({2, 3}).answer(3)),
+      ElementsAre("roce.loss", "roce.timeout"));
+}
+
+TEST(Analyser, ANakThatFollowsAnRnrNakOrDamageIsNoLoss) {
+  EXPECT_THAT(diagnosis(Traffic()
+                            .sends({1, 2})
+                            .answer(1, 0x32)
+                            .answer(1, sequence_nak)
+                            .pause(roce::rnr_delay(0x12))
+                            .sends({1, 2})
+                            .answer(2)),
+              ElementsAre("roce.rnr"));
+  EXPECT_THAT(diagnosis(Traffic()
+                            .sends({1, 2})
+                            .change([](Bytes& frame) { frame.back() ^= 1U; })
+                            .sends({3})
+                            .answer(2, sequence_nak)
+                            .sends({2, 3})
+                            .answer(3)),
+              ElementsAre("roce.bad-icrc", "roce.go-back-n"));
+}
+
+TEST(Analyser, EstimatesTheTimeoutFromTheSilence) {
+  const auto trace = Traffic().sends({7}).pause(roce::ack_timeout(17)).sends({7}).answer(7).trace();
+  ASSERT_THAT(trace->rules(), ElementsAre("roce.timeout"));
+  EXPECT_THAT(trace->findings[0].message, HasSubstr("timeout code 17"));
+}
+
+TEST(Analyser, TheEndOfACaptureIsNotExhaustion) {
+  Traffic traffic;
+  for (int round = 0; round < 8; ++round) traffic.pause(roce::ack_timeout(14)).sends({2});
+  EXPECT_THAT(diagnosis(traffic), ElementsAre("roce.timeout"));
+}
+
+TEST(Analyser, PairsByPsnOnlyWhenOneFlowFits) {
+  const auto to_other_qp = [](Bytes& frame) {
+    edit_packet(frame, [](auto bth) { roce::bth::dest_qp.set(bth, 0x99); });
+  };
+  Traffic traffic;
+  traffic.sends({5}).sends({5}).change(to_other_qp).answer(5);
+  EXPECT_EQ(traffic.trace()->count("name == paired"), 0);
+  EXPECT_THAT(traffic.sends({6}).answer(6).trace()->values("name == paired", "path.remote_qpn"),
+              ElementsAre(0x12, 0x11));
+}
+
+}  // namespace
+}  // namespace fabscope::test

@@ -1,0 +1,65 @@
+// The shape of the repository, and the manual against the program.
+
+#include <fmt/core.h>
+
+#include "core/trace/text.h"
+#include "replay/files.h"
+#include "tests/support/trace.h"
+
+namespace fabscope::test {
+namespace {
+
+std::filesystem::path in_project(std::string_view name) {
+  return std::filesystem::path(FABSCOPE_SOURCE_DIR) / name;
+}
+
+/// The project's own headers that the sources below the folder include.
+std::vector<std::string> includes_below(std::string_view folder) {
+  constexpr std::string_view lead = "#include \"";
+  std::vector<std::string> includes;
+  for (const auto& entry : std::filesystem::recursive_directory_iterator(in_project(folder))) {
+    const std::string text = entry.is_regular_file() ? read_text(entry.path()) : "";
+    for (const std::string_view line : split(text, '\n'))
+      if (line.starts_with(lead)) includes.emplace_back(line.substr(lead.size()));
+  }
+  return includes;
+}
+
+TEST(Project, IncludesPointOnlyDown) {
+  const std::map<std::string_view, std::vector<std::string>> forbidden{
+      {"app", {"tests/"}},
+      {"app/gui", {"core/transports/"}},
+      {"fuzz", {"tests/", "app/"}},
+      {"replay", {"tests/", "app/", "fuzz/"}},
+      {"core", {"tests/", "app/", "fuzz/", "replay/"}},
+      {"core/transports/roce", {"core/transports/mlx5/"}},
+      {"core/rules", {"core/transports/", "core/scenario/"}}};
+  for (const auto& [folder, prefixes] : forbidden) {
+    const std::vector<std::string> includes = includes_below(folder);
+    EXPECT_THAT(includes, Not(IsEmpty())) << folder;
+    for (const std::string& prefix : prefixes)
+      EXPECT_THAT(includes, Each(Not(::testing::StartsWith(prefix)))) << folder;
+  }
+}
+
+TEST(Project, EachTransportsPageNamesItsOperationsAndRules) {
+  for (const Transport& transport : registry().transports().subspan(1)) {
+    const std::string page = read_text(in_project(fmt::format("docs/{}.md", transport.name)));
+    for (const Operation& operation : transport.operations)
+      EXPECT_TRUE(page.contains(operation.name)) << operation.name;
+    for (const RuleSet& set : transport.rule_sets)
+      for (const Rule* rule : set.rules) EXPECT_TRUE(page.contains(rule->name)) << rule->name;
+  }
+}
+
+TEST(Project, TheManualsScenarioPasses) {
+  const std::string page = read_text(in_project("docs/scenarios.md"));
+  const std::size_t start = page.find("```\n") + 4;
+  for (const std::uint64_t seed : seeds)
+    EXPECT_TRUE(
+        simulate(page.substr(start, page.find("```", start) - start), seed)->verdict.passed())
+        << seed;
+}
+
+}  // namespace
+}  // namespace fabscope::test
