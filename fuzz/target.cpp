@@ -30,6 +30,7 @@ Target::Target(const Registry& registry, const std::string& name_or_scenario,
   registry.require_defects(defects);
   const std::vector<TargetInfo> targets = list_targets(registry);
   std::vector<std::string_view> known;
+  known.reserve(targets.size() + builtin_scenarios().size());
   for (const TargetInfo& target : targets) known.emplace_back(target.name);
   for (const BuiltinScenario& scenario : builtin_scenarios()) known.push_back(scenario.name);
   // A decoder also answers to its kind, as `decode` names it, unless that is a transport's name.
@@ -53,11 +54,11 @@ Target::Target(const Registry& registry, const std::string& name_or_scenario,
   recipe_.defects = std::move(defects);
 }
 
-std::optional<std::string> Target::run(ByteView input) const {
+Target::Result Target::run(ByteView input) const {
   // An RNR storm beside a long timeout takes millions of steps that show nothing new.
   constexpr std::uint64_t long_run_steps = 2'000;
   constexpr Time long_run_time = std::chrono::milliseconds(100);
-  if (!layout_.empty()) return run_decoders(input);
+  if (!layout_.empty()) return {run_decoders(input)};
 
   FuzzCase fuzz_case = fixed_ ? FuzzCase{*fixed_, input} : generate_case(*registry_, name_, input);
   ByteChoices choices(fuzz_case.schedule);
@@ -67,12 +68,17 @@ std::optional<std::string> Target::run(ByteView input) const {
     if (!fixed_ && run.step_count() > long_run_steps && run.state().time() > long_run_time) break;
 
   const Verdict verdict = run.verdict();
+  Result result;
+  for (const Unmet& unmet : verdict.unmet) {
+    if (unmet.unreached)
+      result.unreached_lines.insert(unmet.line);
+    else
+      result.failure = fmt::format("expectation: line {}: {}", unmet.line, unmet.message);
+  }
   if (!verdict.unexpected.empty())
-    return fmt::format("{}: {}", verdict.unexpected[0].rule, verdict.unexpected[0].message);
-  const auto unmet = std::ranges::find(verdict.unmet, false, &Unmet::unreached);
-  if (unmet != verdict.unmet.end())
-    return fmt::format("expectation: line {}: {}", unmet->line, unmet->message);
-  return std::nullopt;
+    result.failure =
+        fmt::format("{}: {}", verdict.unexpected[0].rule, verdict.unexpected[0].message);
+  return result;
 }
 
 std::optional<std::string> Target::run_decoders(ByteView input) const {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+
 #include "fuzz/generator.h"
 #include "replay/store/metadata.h"
 
@@ -28,8 +30,13 @@ class Target {
   /// The decoder's layout, or nothing.
   [[nodiscard]] std::string_view layout() const { return layout_; }
 
-  /// What went wrong, starting with a rule's name or another word for the cause; or nothing.
-  [[nodiscard]] std::optional<std::string> run(ByteView input) const;
+  struct Result {
+    /// What went wrong, starting with a rule's name or another word for the cause.
+    std::optional<std::string> failure;
+    std::set<std::size_t> unreached_lines;  ///< Of each `expect reached` that did not hold.
+  };
+
+  [[nodiscard]] Result run(ByteView input) const;
 
   /// For a target that is not a decoder: the run that the input stands for, as text and a schedule.
   [[nodiscard]] std::pair<Recipe, ByteView> recipe_for(ByteView input) const;

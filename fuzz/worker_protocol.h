@@ -11,5 +11,7 @@ inline constexpr std::string_view target_option = "--target=";
 inline constexpr std::string_view defect_option = "--defect=";
 /// Starts the line on which the worker says why an input fails.
 inline constexpr std::string_view failure_mark = "FABSCOPE FAILURE: ";
+/// Starts the line that lists each `expect reached` that no run has met so far, by its line.
+inline constexpr std::string_view unreached_mark = "FABSCOPE UNREACHED: ";
 
 }  // namespace fabscope::worker

@@ -21,7 +21,10 @@ class Replayer {
   ReplayResult run(ReplayMode mode) {
     const std::optional<Recipe>& recipe = capture_.metadata().recipe;
     ReplayResult result;
-    if (!recipe) {
+    if (!recipe && capture_.metadata().sources.empty()) {
+      result = {
+          false, "the capture is damaged", {"it names neither a scenario nor an imported file"}};
+    } else if (!recipe) {
       result = check_import();
     } else {
       recipe_ = *recipe;

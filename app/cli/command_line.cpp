@@ -43,6 +43,10 @@ class CommandLine {
   }
 
   Exit run(std::vector<std::string> arguments) {
+    // Most often an unset shell variable, and it would quietly turn an output off.
+    for (std::size_t index = 0; index < arguments.size(); ++index)
+      if (arguments[index].empty() && (index == 0 || arguments[index - 1] != "--filter"))
+        throw InputError(fmt::format("argument {} is empty", index + 1));
     imply_open(arguments);
     std::ranges::reverse(arguments);
     try {
@@ -73,6 +77,7 @@ class CommandLine {
     if (!first.starts_with('-') && first.find_first_of("./") == std::string::npos &&
         !std::filesystem::exists(first, ignored)) {
       std::vector<std::string_view> known;
+      known.reserve(actions_.size());
       for (const auto& action : actions_) known.emplace_back(action.first);
       const std::string hint = suggestion(first, known);
       throw InputError(fmt::format("unknown command '{}'{}", first,

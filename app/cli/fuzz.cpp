@@ -40,6 +40,7 @@ void print_report(const TargetReport& report, bool json) {
   if (!failure) return;
   print_line(fmt::format("  {}: {}", failure->cause, failure->message));
   if (!failure->capture.empty()) print_line("  capture: " + failure->capture.string());
+  if (failure->input.empty()) return;
   print_line("  input:   " + failure->input.string());
   print_line("  log:     " + failure->log.string());
 }

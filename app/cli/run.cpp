@@ -11,7 +11,8 @@ namespace fabscope::cli {
 namespace {
 
 struct Exploration {
-  std::uint64_t seed = 0;  ///< Of the run to report: the first that fails, or else the first.
+  std::uint64_t seed =
+      0;  ///< Of the run to report: the first that fails, or else that reaches most.
   std::uint64_t run_count = 0;
   std::vector<Unmet> never_reached;
 };
@@ -21,6 +22,7 @@ Exploration explore(const Scenario& scenario, const Recipe& recipe, const Regist
                     const RunOptions& options) {
   Exploration exploration{options.variation.seed};
   TraceObserver nobody;
+  std::size_t fewest_unreached = SIZE_MAX;
   for (; exploration.run_count < options.explore; ++exploration.run_count) {
     SeededChoices choices(options.variation.seed + exploration.run_count);
     Run run(scenario, registry, choices, nobody, recipe.defects);
@@ -28,6 +30,10 @@ Exploration explore(const Scenario& scenario, const Recipe& recipe, const Regist
     const Verdict verdict = run.verdict();
     if (!verdict.unexpected.empty() || !std::ranges::all_of(verdict.unmet, &Unmet::unreached))
       return {options.variation.seed + exploration.run_count, exploration.run_count + 1};
+    if (verdict.unmet.size() < fewest_unreached) {
+      fewest_unreached = verdict.unmet.size();
+      exploration.seed = options.variation.seed + exploration.run_count;
+    }
     if (exploration.run_count == 0) exploration.never_reached = verdict.unmet;
     std::erase_if(exploration.never_reached, [&](const Unmet& unmet) {
       return std::ranges::find(verdict.unmet, unmet.line, &Unmet::line) == verdict.unmet.end();
@@ -111,6 +117,9 @@ Exit run_command(const Context& context, const RunOptions& options) {
   Run run(scenario, registry, choices, writer ? static_cast<TraceObserver&>(*writer) : digester,
           recipe.defects);
   run.run_to_end();
+  for (const std::size_t line : run.faults().unmatched_lines())
+    print_warnings(
+        std::array{fmt::format("{}:{}: this fault had nothing to strike", recipe.name, line)});
   Outcome outcome = Outcome::of(run);
   if (writer) writer->finish(outcome.verdict_text());
   if (options.explore > 1) {

@@ -145,7 +145,8 @@ bool Document::work(Time elapsed) {
     owed_steps_ -= static_cast<double>(steps);
     const Seq before = cursor();
     if (steps > 0) step(steps);
-    playing = steps == 0 || cursor() != before || source.growing() || filtering();
+    const bool stuck = steps > 0 && cursor() == before && !filtering();
+    playing = source.growing() || (!stuck && raw(cursor()) < source.event_count());
   }
   return playing || filtering();
 }

@@ -77,8 +77,8 @@ void draw_circle(const Box& box, const RingState& ring) {
   for (std::size_t index = 0; index < pointers.size(); ++index) {
     const RingState::Pointer& pointer = pointers[index];
     // Each kind has its own orbit, and copies fan out, so that equal pointers all show.
-    const float angle =
-        angle_of(pointer.value) + (index < 2 ? 0 : (index % 2 == 0 ? 0.17F : -0.17F));
+    const float fan = index % 2 == 0 ? 0.17F : -0.17F;
+    const float angle = angle_of(pointer.value) + (pointer.role == Action::published ? fan : 0);
     const Point outward{std::cos(angle), std::sin(angle)};
     const float orbit = radius + (pointer.role == Action::consumed ? -em(0.85F) : em(0.85F));
     draw_marker(box.centre() + outward * orbit, outward * -1, pointer,

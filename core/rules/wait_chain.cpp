@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <ranges>
 
 namespace fabscope {
 
@@ -43,15 +44,14 @@ ObjectId WaitChain::culprit(const State& state, ObjectId fallback) const {
     const auto* thread = state.find<ThreadState>(actor);
     return thread != nullptr && thread->user;
   };
-  for (auto link = links.rbegin(); link != links.rend(); ++link) {
-    const auto* lock = state.find<LockState>(link->awaited);
-    const ObjectId taker = lock == nullptr ? link->blocker : lock->taken_by;
+  for (const Link& link : std::views::reverse(links)) {
+    const auto* lock = state.find<LockState>(link.awaited);
+    const ObjectId taker = lock == nullptr ? link.blocker : lock->taken_by;
     if (is_user(taker)) return taker;
-    const auto* blocker = state.find<ThreadState>(link->blocker);
-    if (blocker != nullptr && blocker->callback() != nullptr)
-      return state.find(blocker->callback()->object) == nullptr
-                 ? fallback
-                 : state.find(blocker->callback()->object)->owner;
+    const auto* blocker = state.find<ThreadState>(link.blocker);
+    const auto* frame = blocker == nullptr ? nullptr : blocker->callback();
+    if (const Object* callback = frame == nullptr ? nullptr : state.find(frame->object))
+      return callback->owner;
   }
   return fallback;
 }

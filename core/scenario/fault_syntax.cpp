@@ -64,7 +64,7 @@ FaultSpec parse_fault(Tokens& tokens, StatementParser& parser) {
   const auto* found = std::ranges::find(fault_names, name);
   if (found == fault_names.end())
     type.fail(fmt::format("unknown fault '{}'{}", name, suggestion(name, fault_names)));
-  FaultSpec fault{.type = static_cast<FaultType>(found - fault_names.begin())};
+  FaultSpec fault{.type = static_cast<FaultType>(found - fault_names.begin()), .line = parser.line};
   while (!tokens.at_end()) parse_option(tokens, parser, fault);
   return fault;
 }

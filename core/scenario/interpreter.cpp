@@ -133,10 +133,11 @@ Task<> Interpreter::run_operation(const Statement& statement, const Frame& frame
       continue;
     // Another thread has yet to make the handle.
     const std::size_t used = statement.values[index] - reference::first;
-    if (!variables_[used].assigned)
-      co_await variables_[used].waiters.wait(machine_.scheduler,
-                                             Thread::current(machine_.scheduler).subject(),
-                                             scenario_.variables[used].name);
+    if (variables_[used].assigned) continue;
+    const std::string what = fmt::format("{} to be made{}", scenario_.variables[used].name,
+                                         frame.self ? " (a callback's own handle is 'this')" : "");
+    co_await variables_[used].waiters.wait(machine_.scheduler,
+                                           Thread::current(machine_.scheduler).subject(), what);
   }
   Call call = prepare(statement, frame);
   const std::int64_t result = co_await perform(*statement.operation, call);

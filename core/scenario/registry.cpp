@@ -51,6 +51,8 @@ Registry::Registry(std::vector<Transport> transports) : transports_(std::move(tr
     for (const Header header : layout.headers) {
       for (const BitField& field : header) {
         add_fields(std::array{FieldSpec{field.name, field.format}});
+        if (field.text != BitField::Text::none)
+          filter_scope_.addresses.emplace(field.name, field.text);
         if (field.label != nullptr) filter_scope_.labels.emplace(field.name, field.label);
       }
     }

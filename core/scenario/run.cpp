@@ -37,7 +37,7 @@ bool Run::step() {
     end(machine_state::out_of_steps);
   else if (scheduler.idle())
     leave_idle();
-  else if (scheduler.time_without_progress() > scenario_.limits.stall)
+  else if (scheduler.busy_in_vain(scenario_.limits.stall))
     end(machine_state::stalled);
   else
     scheduler.step();

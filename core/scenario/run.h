@@ -34,6 +34,7 @@ class Run final : TraceObserver, ChoiceSource {
   [[nodiscard]] const State& state() const { return checker_.state(); }
   [[nodiscard]] const std::vector<Finding>& findings() const { return findings_; }
   [[nodiscard]] Verdict verdict() const;
+  [[nodiscard]] const Faults& faults() const { return machine_.faults; }
 
  private:
   void on_event(const Event& event, const State& state) override;

@@ -50,7 +50,7 @@ struct Scenario {
   };
   struct Limits {
     std::uint64_t steps = 10'000'000;
-    /// Above the longest that a protocol may rightly stay silent: RoCE's eight tries of 1.07 s.
+    /// Above the longest that a driver may rightly stay silent: eight tries of 1.07 s for mlx5.
     Time stall = std::chrono::seconds(30);
 
     bool operator==(const Limits&) const = default;

@@ -16,6 +16,7 @@ constexpr std::size_t max_variables = 10'000;
 template <class Range, class Projection>
 std::vector<std::string_view> names_in(const Range& range, Projection name) {
   std::vector<std::string_view> names;
+  names.reserve(range.size());
   for (const auto& item : range) names.emplace_back(std::invoke(name, item));
   return names;
 }

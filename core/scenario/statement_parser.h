@@ -43,7 +43,7 @@ class StatementParser {
   [[nodiscard]] std::string_view substitute(const Token& token) const;
 
  private:
-  std::uint64_t parse_quantity(const Token& token, const Argument& argument) const;
+  [[nodiscard]] std::uint64_t parse_quantity(const Token& token, const Argument& argument) const;
   std::uint64_t parse_handle(const Token& token, const Argument& argument);
   std::uint64_t parse_callback(const Token& token, const Argument& argument);
   [[nodiscard]] std::int64_t parse_result(const Token& token) const;

@@ -16,8 +16,16 @@ void Faults::arm(std::span<const FaultSpec> specs) {
   for (const FaultSpec& spec : specs) armed_.push_back({&spec, ++counts[raw(spec.type)]});
 }
 
+std::vector<std::size_t> Faults::unmatched_lines() const {
+  std::vector<std::size_t> lines;
+  for (const Armed& fault : armed_)
+    if (fault.match_count < fault.spec->first) lines.push_back(fault.spec->line);
+  return lines;
+}
+
 std::optional<FiredFault> Faults::strike(FaultSite& site, Subject subject, Event probe) {
   ++site.chance_count;
+  if (disarmed_) return std::nullopt;
   scheduler_.tracer().stamp(subject, probe);
   std::optional<FiredFault> fired;
   for (Armed& fault : armed_) {
@@ -35,6 +43,7 @@ std::optional<FiredFault> Faults::strike(FaultSite& site, Subject subject, Event
       if (!detail) continue;
     }
     ++fault.fire_count;
+    scheduler_.note_fault();
     fired = {&spec, detail};
   }
   return fired;

@@ -35,6 +35,7 @@ struct FaultSpec {
   Probability rate;
   Time delay = default_delay;  ///< For `delay` and `reorder`.
   std::uint8_t status = 1;     ///< For `fail_command`: the firmware's answer.
+  std::size_t line = 0;
 };
 
 struct FiredFault {
@@ -57,7 +58,9 @@ class Faults : Pinned {
 
   /// Borrows `specs`.
   void arm(std::span<const FaultSpec> specs);
-  void disarm() { armed_.clear(); }
+  void disarm() { disarmed_ = true; }
+  /// Of the faults that have had nothing to strike.
+  [[nodiscard]] std::vector<std::size_t> unmatched_lines() const;
 
   /// The fault that strikes what `probe` describes, if any. The caller emits the fault's event.
   std::optional<FiredFault> strike(FaultSite& site, Subject subject, Event probe);
@@ -75,6 +78,7 @@ class Faults : Pinned {
   const State& state_;
   Layouts layouts_;
   std::vector<Armed> armed_;
+  bool disarmed_ = false;
 };
 
 }  // namespace fabscope

@@ -42,7 +42,11 @@ void PacketLink::send(Bytes packet) {
   }
 
   const ActingAs network(tracer, ends_.network);
-  const FaultType type = fault ? fault->spec->type : FaultType::drop;
+  if (!fault) {
+    tracer.emit(ends_.from, packet_event(Action::dropped, packet));
+    return;
+  }
+  const FaultType type = fault->spec->type;
   Time extra{};
   std::uint64_t amount = 0;
   if (type == FaultType::delay || type == FaultType::reorder) {
@@ -51,10 +55,10 @@ void PacketLink::send(Bytes packet) {
   }
   if (type == FaultType::corrupt) {
     const std::size_t bit_count = packet.size() * 8;
-    amount = fault->detail ? *fault->detail % bit_count : bit_count - 1;
+    amount = fault->detail.value_or(bit_count - 1) % bit_count;
     packet[amount / 8] ^= static_cast<std::uint8_t>(0x80U >> amount % 8);
   }
-  if (fault) tracer.inject(ends_.from, fault_names[raw(type)], amount);
+  tracer.inject(ends_.from, fault_names[raw(type)], amount);
   if (type == FaultType::drop) {
     tracer.emit(ends_.from, packet_event(Action::dropped, packet));
     return;

@@ -53,7 +53,12 @@ bool Scheduler::idle() const {
 
 void Scheduler::note_progress(Time until) {
   ++progress_count_;
-  last_progress_ = std::max({last_progress_, tracer_.now, until});
+  restart_stall_clock(std::max(tracer_.now, until));
+}
+
+void Scheduler::restart_stall_clock(Time from) {
+  last_progress_ = std::max(last_progress_, from);
+  steps_without_progress_ = 0;
 }
 
 void Scheduler::release_due_timers() {
@@ -81,6 +86,7 @@ Activity& Scheduler::choose() {
 
 void Scheduler::step() {
   Activity& activity = choose();
+  ++steps_without_progress_;
   activity.cancel();
   const Placement& placement = activity.placement_;
   tracer_.context = {placement.thread, placement.actor, activity.cause_};

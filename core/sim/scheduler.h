@@ -98,12 +98,20 @@ class Scheduler : Pinned {
 
   /// Says that something useful happened, or will at `until`.
   void note_progress(Time until = {});
-  [[nodiscard]] Time time_without_progress() const { return tracer_.now - last_progress_; }
+  /// Says that a fault has struck, so that the time until now does not count against anyone.
+  void note_fault() { restart_stall_clock(tracer_.now); }
+  /// True after that much time, and many steps, with neither. One long timeout is not a stall.
+  [[nodiscard]] bool busy_in_vain(Time limit) const {
+    return tracer_.now - last_progress_ > limit && steps_without_progress_ > max_steps_in_vain;
+  }
 
  private:
   friend class Activity;
   static constexpr unsigned max_fruitless_polls = 3;
 
+  static constexpr std::uint64_t max_steps_in_vain = 1000;
+
+  void restart_stall_clock(Time from);
   void release_due_timers();
   Activity& choose();
 
@@ -117,6 +125,7 @@ class Scheduler : Pinned {
   std::size_t work_timer_count_ = 0;
   std::uint64_t progress_count_ = 0;
   Time last_progress_{};
+  std::uint64_t steps_without_progress_ = 0;
 };
 
 }  // namespace fabscope

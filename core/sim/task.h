@@ -14,7 +14,7 @@ struct TaskResult {
 
 template <>
 struct TaskResult<void> {
-  static void return_void() {}
+  void return_void() const {}
 };
 
 /// A coroutine that starts when awaited. Destroying it discards its frame at any suspension, and

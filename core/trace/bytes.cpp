@@ -20,6 +20,8 @@ Bytes from_hex(std::string_view text) {
        at = text.find_first_not_of(separators, at)) {
     std::string_view group = text.substr(at, text.find_first_of(separators, at) - at);
     at += group.size();
+    // The offset that starts a row of a kernel's dump.
+    if (group.size() == 8 && text.substr(at).starts_with(": ")) continue;
     const std::string_view written = group;
     if (group.starts_with("0x") || group.starts_with("0X")) group.remove_prefix(2);
     if (group.find_first_not_of("0123456789abcdefABCDEF") != std::string_view::npos)

@@ -46,7 +46,8 @@ constexpr void write_little_endian(MutableBytes bytes, std::uint64_t value) {
 
 [[nodiscard]] std::string to_hex(ByteView bytes);
 
-/// Reads hex as people paste it: with spaces, colons, commas and 0x prefixes. Throws InputError.
+/// Reads hex as people paste it: with spaces, colons, commas, 0x prefixes and row offsets. Throws
+/// InputError.
 [[nodiscard]] Bytes from_hex(std::string_view text);
 
 /// The Ethernet and zlib CRC-32, continued from `crc`.

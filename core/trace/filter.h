@@ -15,6 +15,8 @@ struct FilterScope {
   std::vector<FieldSpec> fields;
   /// For a field with labels, a function from its number to the label.
   std::map<std::string_view, BitField::Label> labels;
+  /// The fields that hold an IP or MAC address.
+  std::map<std::string_view, BitField::Text> addresses;
   std::vector<std::string_view> transports;
   /// Words that stand for other text: a scenario's parameters.
   std::map<std::string, std::string, std::less<>> constants;

@@ -94,6 +94,7 @@ class FilterParser {
     std::string_view name = token.text;
     for (const std::string_view prefix : {"fields.", "infiniband."})
       if (name.starts_with(prefix)) name.remove_prefix(prefix.size());
+    if (name == "frame.number") name = "frame";
     std::vector<FieldSpec> specs;
     std::vector<std::string_view> known;
     for (const Shape shape : {Shape(common_fields), Shape(scope_.fields)}) {
@@ -150,6 +151,11 @@ class FilterParser {
     if (ordered && textual) token.fail(fmt::format("'{}' is text and has no order", specs[0].name));
     if (ordered && !literal.number) token.expected("a number");
     if (op == Operator::contains || (literal.number && !textual)) return literal;
+    if (const auto found = scope_.addresses.find(specs[0].name); found != scope_.addresses.end()) {
+      const std::optional<std::string> address = normal_address(found->second, literal.text);
+      if (!address) token.expected("one whole address");
+      literal.text = *address;
+    }
     const auto words = words_for(specs);
     if (words && words->empty()) token.expected("a number");
     if (words && std::ranges::find(*words, literal.text) == words->end())

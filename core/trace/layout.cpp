@@ -2,18 +2,16 @@
 
 #include <arpa/inet.h>
 #include <fmt/format.h>
+#include <netinet/ether.h>
 
 #include <algorithm>
 
 namespace fabscope {
 namespace {
 
-std::string field_text(const BitField& field, ByteView bytes) {
-  switch (field.text) {
-    case BitField::Text::mac: return fmt::format("{:02x}", fmt::join(bytes, ":"));
-    case BitField::Text::ip: return format_ip(bytes);
-    default: return to_hex(bytes);
-  }
+std::string address_text(BitField::Text kind, ByteView bytes) {
+  return kind == BitField::Text::mac ? fmt::format("{:02x}", fmt::join(bytes, ":"))
+                                     : format_ip(bytes);
 }
 
 }  // namespace
@@ -28,7 +26,7 @@ void decode_header(Header header, ByteView bytes, std::size_t base, Fields& fiel
     Field field{
         .name = spec.name, .format = spec.format, .offset = base + spec.offset, .size = spec.size};
     if (spec.format == Format::text) {
-      field.text = field_text(spec, spec.view(bytes.subspan(base)));
+      field.text = address_text(spec.text, spec.view(bytes.subspan(base)));
     } else {
       field.number = spec.get(bytes.subspan(base));
       if (spec.label != nullptr) field.text = spec.label(field.number);
@@ -44,6 +42,18 @@ void decode_header(Header header, ByteView bytes, std::size_t base, Fields& fiel
 const Layout* find_layout(Layouts layouts, std::string_view name) {
   const auto found = std::ranges::find(layouts, name, &Layout::name);
   return found == layouts.end() ? nullptr : &*found;
+}
+
+std::optional<std::string> normal_address(BitField::Text kind, const std::string& text) {
+  if (kind == BitField::Text::mac) {
+    ether_addr mac{};
+    if (ether_aton_r(text.c_str(), &mac) == nullptr) return std::nullopt;
+    return address_text(kind, mac.ether_addr_octet);
+  }
+  std::array<std::uint8_t, 16> bytes{};
+  const bool is_ipv6 = text.contains(':');
+  if (inet_pton(is_ipv6 ? AF_INET6 : AF_INET, text.c_str(), bytes.data()) != 1) return std::nullopt;
+  return address_text(kind, ByteView(bytes).first(is_ipv6 ? 16 : 4));
 }
 
 std::string format_ip(ByteView address) {

@@ -26,7 +26,7 @@ struct BitField {
     unsigned high;
     unsigned low;
   };
-  enum class Text : std::uint8_t { none, mac, ip, hex };
+  enum class Text : std::uint8_t { none, mac, ip };
   using Label = std::string_view (*)(std::uint64_t);
 
   std::string_view name;
@@ -110,6 +110,10 @@ template <const auto& HeaderFields, std::size_t Size>
 using Layouts = std::span<const Layout>;
 
 [[nodiscard]] const Layout* find_layout(Layouts layouts, std::string_view name);
+
+/// An address as a decoded field would show it, or nothing if the text is not one.
+[[nodiscard]] std::optional<std::string> normal_address(BitField::Text kind,
+                                                        const std::string& text);
 
 /// An IPv4 or IPv6 address in its usual text form.
 [[nodiscard]] std::string format_ip(ByteView address);

@@ -75,9 +75,9 @@ const ThreadState::Frame* ThreadState::blocked_on() const {
 }
 
 const ThreadState::Frame* ThreadState::callback() const {
-  const auto frame = std::find_if(frames.rbegin(), frames.rend(),
-                                  [](const Frame& it) { return it.action == Action::entered; });
-  return frame == frames.rend() ? nullptr : &*frame;
+  for (const Frame& frame : std::views::reverse(frames))
+    if (frame.action == Action::entered) return &frame;
+  return nullptr;
 }
 
 State::State(std::vector<Object> objects, Seq seq, Time time) : seq_(seq), time_(time) {

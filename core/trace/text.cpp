@@ -7,7 +7,6 @@
 #include <bit>
 #include <cctype>
 #include <charconv>
-#include <numeric>
 #include <utility>
 
 namespace fabscope {
@@ -38,7 +37,7 @@ std::size_t edit_distance(std::string_view from, std::string_view to) {
            std::tolower(static_cast<unsigned char>(to[column - 1]));
   };
   std::vector<std::size_t> current(to.size() + 1);
-  std::iota(current.begin(), current.end(), 0);
+  for (std::size_t column = 0; column < current.size(); ++column) current[column] = column;
   std::vector<std::size_t> previous = current;
   for (std::size_t row = 1; row <= from.size(); ++row) {
     const std::vector<std::size_t> older = std::exchange(previous, current);

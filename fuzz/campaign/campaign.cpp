@@ -91,6 +91,8 @@ class Campaign {
     Target target;
     TargetReport report;
     std::size_t running_count = 0;
+    std::size_t ended_count = 0;
+    std::map<std::string, std::size_t> unreached_counts;  ///< How many jobs missed each line.
   };
   struct Job {
     Entry* entry;
@@ -157,8 +159,21 @@ class Campaign {
       throw std::runtime_error(
           fmt::format("the fuzz worker ended with status {}; see {}", *status, job.log.string()));
     }
-    if (--entry.running_count == 0) hooks_.on_end(report);
+    ++entry.ended_count;
+    for (const std::string_view line : split(text_after(log, worker::unreached_mark), ' '))
+      ++entry.unreached_counts[std::string(line)];
+    if (--entry.running_count == 0) conclude(entry);
     return true;
+  }
+
+  /// A clean search must not be an empty one.
+  void conclude(Entry& entry) const {
+    for (const auto& [line, count] : entry.unreached_counts)
+      if (count == entry.ended_count && !entry.report.failure && !hooks_.interrupted())
+        entry.report.failure = {
+            entry.target.name(), "unreached",
+            fmt::format("no run met the expectation at {}:{}", entry.argument, line)};
+    hooks_.on_end(entry.report);
   }
 
   const Registry& registry_;

@@ -8,9 +8,9 @@ namespace fabscope {
 
 struct FuzzFailure {
   std::string target;
-  std::string cause;  ///< A rule's name, or "crash" for what a sanitizer or libFuzzer reported.
+  std::string cause;  ///< A rule's name; "crash", "expectation" or "unreached".
   std::string message;
-  std::filesystem::path input;
+  std::filesystem::path input;  ///< Empty, like the rest, where no one run failed.
   std::filesystem::path log;
   std::filesystem::path capture;  ///< Empty for a decoder.
 };

@@ -1,6 +1,6 @@
 // The libFuzzer entry points of every target: fabscope-worker --target=NAME [--defect=NAME]...
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstdlib>
 
@@ -18,8 +18,7 @@ std::optional<fabscope::Target>& chosen_target() {
 
 }  // namespace
 
-// NOLINTNEXTLINE(readability-identifier-naming,readability-non-const-parameter): libFuzzer's
-// signature.
+// NOLINTNEXTLINE(readability-non-const-parameter): libFuzzer's signature.
 extern "C" int LLVMFuzzerInitialize(int* argc, char*** argv) try {
   namespace worker = fabscope::worker;
   static const fabscope::Registry registry(fabscope::builtin_transports());
@@ -39,12 +38,19 @@ extern "C" int LLVMFuzzerInitialize(int* argc, char*** argv) try {
   std::_Exit(2);
 }
 
-// NOLINTNEXTLINE(readability-identifier-naming): libFuzzer's name.
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   const std::optional<fabscope::Target>& target = chosen_target();
-  if (const auto failure = target ? target->run({data, size}) : std::nullopt) {
-    fmt::print(stderr, "{}{}\n", fabscope::worker::failure_mark, *failure);
+  if (!target) return 0;
+  const fabscope::Target::Result result = target->run({data, size});
+  if (result.failure) {
+    fmt::print(stderr, "{}{}\n", fabscope::worker::failure_mark, *result.failure);
     std::abort();
   }
+  static bool first = true;
+  static std::set<std::size_t> never_reached = result.unreached_lines;
+  const auto reached = [&](std::size_t line) { return !result.unreached_lines.contains(line); };
+  if (std::erase_if(never_reached, reached) != 0 || first)
+    fmt::print(stderr, "{}{}\n", fabscope::worker::unreached_mark, fmt::join(never_reached, " "));
+  first = false;
   return 0;
 }

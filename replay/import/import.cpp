@@ -52,7 +52,11 @@ class PacketImport final : EventSink {
     PcapReader reader(path);
     std::set<std::uint32_t> unknown_link_types;
     const ImportReport before = report;
+    const std::optional<Time> previous_end = latest_;
+    bool overlaps = false;
     while (const auto record = reader.next()) {
+      overlaps |= record->frame == 1 && previous_end > record->time;
+      latest_ = record->time;
       const auto framing = framing_for(record->link_type);
       if (!framing) unknown_link_types.insert(record->link_type);
       const bool known = framing && tracer_.add({*framing, record->bytes, record->time - start_,
@@ -67,6 +71,10 @@ class PacketImport final : EventSink {
     if (!unknown_link_types.empty())
       problems.push_back(fmt::format("packets of link type {} cannot be read",
                                      fmt::join(unknown_link_types, ", ")));
+    if (overlaps)
+      problems.emplace_back(
+          "it begins before the previous file ends, but is read after it; to interleave them, use "
+          "mergecap");
     if (!reader.problem().empty()) problems.push_back(reader.problem());
     if (!problems.empty())
       report.warnings.push_back(fmt::format("{}: {}", path.string(), fmt::join(problems, "; ")));
@@ -80,6 +88,7 @@ class PacketImport final : EventSink {
 
   EventSink& sink_;
   Time start_;
+  std::optional<Time> latest_;
   Seq last_ = Seq::none;
   roce::PacketTracer tracer_;
 };

@@ -40,6 +40,7 @@ TEST_F(BadInput, UsageMistakesExitTwo) {
   const std::map<std::string, std::string> mistakes{
       {"rnu x", "did you mean 'run'?"},
       {"run", "required"},
+      {"run roce-rnr -o ''", "argument 4 is empty"},
       {"run roce-rnr --seed -1", "whole number"},
       {"run roce-rnr --frobnicate", "--frobnicate"},
       {"run roce-rn", "did you mean 'roce-rnr'?"},

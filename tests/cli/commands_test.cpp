@@ -90,7 +90,9 @@ TEST_F(Commands, ExploringFindsAndRecordsAFailingSchedule) {
   write("rare.fab", locks +
                         "thread two on n\n  sleep 1us\n  lock b\n  unlock b\nexpect reached action "
                         "== requested\n");
-  EXPECT_THAT(sh("fabscope run rare.fab --explore 500"), Exits(0));
+  EXPECT_THAT(sh("fabscope run rare.fab --explore 500 -o rare.fabcap && fabscope replay --verify "
+                 "rare.fabcap"),
+              Exits(0));
   write("never.fab", locks + "expect reached action == requested\n");
   EXPECT_THAT(sh("fabscope run never.fab --explore 20"), Exits(1));
 }
@@ -130,6 +132,7 @@ TEST_F(Commands, ReplayFailsOnAnyAlteration) {
       {"UPDATE batches SET payload = x'00' WHERE first_seq = 193", "event 193"},
       {"DELETE FROM batches WHERE first_seq >= 449", "event 449"},
       {"DELETE FROM batches WHERE first_seq = 1", "event 1"},
+      {"DELETE FROM meta WHERE key = 'scenario'", "neither a scenario"},
       {"UPDATE meta SET value = '0' WHERE key = 'digest'", "digest"}};
   for (const auto& [sql, message] : alterations) {
     must("cp a.fabcap b.fabcap");
@@ -150,6 +153,11 @@ TEST_F(Commands, UpdateRefusesAChangedVerdictWithoutForce) {
   EXPECT_THAT(sh("fabscope replay a.fabcap --update --force && fabscope replay a.fabcap"),
               Exits(0));
   EXPECT_EQ(sh("ls").out, "a.fabcap\n");
+}
+
+TEST_F(Commands, RunWarnsOfAFaultThatCannotStrike) {
+  write("a.fab", on_card("heal", "fault drop where cmd.opcode == 0x500"));
+  EXPECT_THAT(sh("fabscope run a.fab").err, HasSubstr("a.fab:5: this fault had nothing to strike"));
 }
 
 TEST_F(Commands, ExplainRulesOperationsAndScenarios) {
@@ -174,6 +182,13 @@ TEST_F(Fuzzing, FindsADefectAndLeavesACaptureThatReplaysAndVerifies) {
   EXPECT_THAT(sh("fabscope check " + capture).out, HasSubstr("mapping.unmap-mismatch"));
   EXPECT_THAT(sh("fabscope replay " + capture), Exits(0));
   EXPECT_THAT(sh("fabscope replay --verify out"), Exits(0));
+}
+
+TEST_F(Fuzzing, ASearchThatReachesNothingFails) {
+  write("a.fab", on_card("heal", "expect reached kind == ring\nexpect reached name == healed"));
+  const Ran ran = sh("fabscope fuzz a.fab --dir out --time 2");
+  EXPECT_THAT(ran, Exits(1));
+  EXPECT_THAT(ran.out, HasSubstr("no run met the expectation at a.fab:5"));
 }
 
 TEST_F(Fuzzing, RunsEveryTargetAndAScenarioClean) {

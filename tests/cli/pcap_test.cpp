@@ -76,6 +76,8 @@ TEST_F(WithWireshark, OtherContainersGiveTheSameEvents) {
       "editcap -C 14 -L -T rawip a.pcap raw; editcap -r raw first 1; editcap a.pcap rest 1; "
       "mergecap -w mixed first rest");
   EXPECT_THAT(sh("fabscope check mixed").out, HasSubstr("PSN 2 missing, but acknowledged"));
+  EXPECT_THAT(sh("fabscope import a.pcap b -o twice.fabcap").err,
+              HasSubstr("begins before the previous file ends"));
   must("fabscope import rest first -o both.fabcap");
   const nlohmann::json finding = sh("fabscope check both.fabcap --json").json().at(0);
   EXPECT_EQ(finding["file"], "rest");
@@ -142,9 +144,10 @@ TEST_F(PublicCaptures, DeletingAnyRequestOfRpingIsReportedAsThatGap) {
 
 TEST_F(PublicCaptures, ASnapLengthRaisesNothing) {
   for (const char* name : {"rping", "ring2_node0", "rdma_read_bw"})
-    EXPECT_THAT(sh(fmt::format("editcap -s 96 '{}' short && fabscope check short --fail-on note",
-                               file(name))),
-                Exits(0));
+    for (const int length : {54, 64, 96})
+      EXPECT_THAT(sh(fmt::format("editcap -s {} '{}' short && fabscope check short --fail-on note",
+                                 length, file(name))),
+                  Exits(0));
 }
 
 }  // namespace

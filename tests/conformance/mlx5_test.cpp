@@ -265,6 +265,9 @@ TEST(Mlx5Dumps, DecodeAsTheirReportsConfirm) {
           {"cqe.wqe_opcode", "0xa (send)"},
           {"cqe.qpn", "0x1dbb"},
           {"cqe.wqe_counter", "15"}});
+  EXPECT_EQ(
+      decoded("mlx5-cqe", "00000030: 00 00 00 00 a9 00 56 04 00 00 01 e9 00 54 e8 e2")["cqe.qpn"],
+      "0x1e9");
   EXPECT_FALSE(
       decoded("mlx5-cqe", "00000000 94003004 0000002c 0000b8e0").contains("cqe.wqe_opcode"));
 

@@ -94,6 +94,51 @@ TEST(Analyser, TheEndOfACaptureIsNotExhaustion) {
   EXPECT_THAT(diagnosis(traffic), ElementsAre("roce.timeout"));
 }
 
+TEST(Analyser, ANakCountsEvenWithoutItsRequest) {
+  EXPECT_THAT(diagnosis(Traffic().answer(4).answer(5, 0x62)), ElementsAre("roce.access-error"));
+  EXPECT_THAT(diagnosis(Traffic().sends({6}).answer(5, 0x61)), ElementsAre("roce.remote-error"));
+  EXPECT_THAT(diagnosis(Traffic().answer(5, 0x32).answer(5, 0x32).answer(5)),
+              ElementsAre("roce.rnr"));
+  EXPECT_THAT(
+      diagnosis(Traffic().sends({11, 12}).answer(10, sequence_nak).sends({10, 11, 12}).answer(12)),
+      ElementsAre("roce.loss", "roce.go-back-n"));
+}
+
+TEST(Analyser, AQuickResendWithOneDirectionCapturedIsNoTimeout) {
+  const auto trace = Traffic().sends({11, 13, 14, 12, 13, 14}).trace();
+  ASSERT_THAT(trace->rules(), ElementsAre("roce.loss", "roce.go-back-n"));
+  EXPECT_THAT(trace->findings[1].message, HasSubstr("3 packets (24 bytes) sent again from PSN 12"));
+}
+
+TEST(Analyser, MirrorCopiesNeedNotBeAdjacent) {
+  Traffic traffic;
+  traffic.sends({1, 2}).frames.push_back(traffic.frames[0]);
+  traffic.frames.push_back(traffic.frames[1]);
+  traffic.answer(2, 0x32).frames.push_back(traffic.frames.back());
+  const auto trace = traffic.trace();
+  ASSERT_THAT(trace->rules(), ElementsAre("roce.rnr"));
+  EXPECT_THAT(trace->findings[0].message, HasSubstr("1 RNR NAK "));
+}
+
+TEST(Analyser, AReusedQpNumberStartsAgain) {
+  const Time later = std::chrono::seconds(5);
+  EXPECT_THAT(diagnosis(Traffic().sends({0, 1}).answer(1).pause(later).request(0, 4, 12).answer(0)),
+              IsEmpty());
+  EXPECT_THAT(
+      diagnosis(Traffic().sends({900}).answer(900).pause(later).sends({5, 6}).answer(6, 0x62)),
+      ElementsAre("roce.access-error"));
+}
+
+TEST(Analyser, AResentWriteKeepsItsAddress) {
+  EXPECT_THAT(diagnosis(Traffic()
+                            .request(1, Traffic::write_only)
+                            .remote(0x1000, 8)
+                            .pause(roce::ack_timeout(14))
+                            .request(1, Traffic::write_only)
+                            .remote(0x9000, 8)),
+              Contains("roce.resend-differs"));
+}
+
 TEST(Analyser, PairsByPsnOnlyWhenOneFlowFits) {
   const auto to_other_qp = [](Bytes& frame) {
     edit_packet(frame, [](auto bth) { roce::bth::dest_qp.set(bth, 0x99); });

@@ -124,6 +124,11 @@ TEST(Driver, ADeadFpgaFailsTheSend) {
   EXPECT_THAT(trace->values(completed, "status"), ElementsAre(0x15));
 }
 
+TEST(Driver, ADeadFpgaFailsCreate) {
+  EXPECT_TRUE(simulate(on_card("kill card; mlx5.create card -> -EIO", "expect no findings"))
+                  ->verdict.passed());
+}
+
 TEST(Driver, HasUpstreamsConstants) {
   EXPECT_EQ(mlx5::receive_size, 2048);
   EXPECT_EQ(mlx5::cq_budget, 64);

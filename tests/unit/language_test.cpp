@@ -27,7 +27,13 @@ TEST(Filters, SelectByFieldsAndLogic) {
   EXPECT_THAT(frames("object == \"10.0.0.1/qp-0x11\""), ElementsAre(4));
   EXPECT_THAT(frames("bth.opcode contains send && time_ns > 1us"), ElementsAre(2, 3));
   EXPECT_THAT(frames("fields.frame > -1 && frame <= 1"), ElementsAre(1));
+  EXPECT_THAT(frames("eth.src == 0:0:0:0:0:0 && frame.number == 2"), ElementsAre(2));
   EXPECT_THAT(frames(""), ElementsAre(1, 2, 3, 4));
+}
+
+TEST(Filters, TakeAnAddressInAnySpelling) {
+  EXPECT_EQ(
+      simulate("mlx5-create")->count("ipv6.src == FE80:0:0:0:0:00FF:FE00:1 && action == sent"), 2);
 }
 
 TEST(Filters, ExplainMistakes) {
@@ -41,6 +47,7 @@ TEST(Filters, ExplainMistakes) {
       {"bth.psn ==", "column 11: expected a value"},
       {"(seq > 1", "expected ')'"},
       {"seq > 1 seq", "expected an operator"},
+      {"ip.src == 10.0.0.0/24", "expected one whole address"},
       {"name < 3", "has no order"},
       {"name == \"open", "never closed"},
       {std::string(1000, '(') + "seq", "nested too deeply"}};

@@ -147,6 +147,14 @@ TEST(Faults, FireAtAboutTheirRate) {
   EXPECT_NEAR(static_cast<double>(trace->count("kind == fault")), 500, 97);
 }
 
+TEST(Faults, LongTimeoutsAreNoStall) {
+  const auto trace =
+      simulate(on_cable("conn = roce.connect wire timeout=24; roce.receive conn; roce.send conn; "
+                        "wait idle; roce.close conn",
+                        "fault drop times=4"));
+  EXPECT_THAT(trace->rules(), ElementsAre("roce.timeout"));
+}
+
 TEST(Nodes, AStalledOneRunsLaterAndADeadOneNever) {
   const std::string scenario =
       "node a\nnode b\nthread boss on a\n  {}\nthread other on b\n  sleep 10us\n  buf = alloc 1\n  "

@@ -149,7 +149,9 @@ std::vector<RuleCase> general_cases() {
       by_running("stall.livelock", "machine",
                  on_card("repeat 1000;   sleep 1us", "limit steps=100")),
       by_running("stall.livelock", "machine",
-                 on_card(open + "mlx5.send conn", "fault drop\nlimit stall=2s")),
+                 on_cable("storm = roce.connect wire rnr_timer=1; roce.send storm; slow = "
+                          "roce.connect wire; roce.send slow",
+                          "fault drop where bth.destqp == 0x14\nlimit stall=30ms")),
   };
 }
 

@@ -163,7 +163,7 @@ TEST(FuzzTargets, PassOnRandomInput) {
     const Target target(registry(), info.name, {});
     for (int round = 0; round < 300; ++round) {
       const Bytes input = random_input(random);
-      EXPECT_EQ(target.run(input), std::nullopt) << info.name << ' ' << to_hex(input);
+      EXPECT_EQ(target.run(input).failure, std::nullopt) << info.name << ' ' << to_hex(input);
     }
   }
 }
@@ -197,7 +197,7 @@ TEST(FuzzTargets, ReachEachDefect) {
       const Target target(registry(), std::string(defect.target), {std::string(defect.name)});
       std::mt19937_64 random(seeds[2]);
       int round = 0;
-      while (round < 200 && !target.run(random_input(random))) ++round;
+      while (round < 200 && !target.run(random_input(random)).failure) ++round;
       EXPECT_LT(round, 200) << defect.name;
     }
   }

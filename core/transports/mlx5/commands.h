@@ -32,6 +32,7 @@ enum class Command : std::uint16_t {
 
 enum class FirmwareStatus : std::uint8_t {
   ok = 0,
+  internal_error = 1,
   bad_operation = 2,
   bad_parameter = 3,
   bad_resource = 5,

@@ -41,6 +41,9 @@ void Card::answer(const Mailbox& command) {
 
 Mailbox Card::execute(const Mailbox& command) {
   const std::uint32_t number = command.number();
+  const bool needs_fpga =
+      command.command() == Command::fpga_create_qp || command.command() == Command::fpga_modify_qp;
+  if (needs_fpga && fpga_node().power.dead) return refused(FirmwareStatus::internal_error);
   switch (command.command()) {
     case Command::query_vport: {
       std::array<std::uint8_t, vport::size> context{};

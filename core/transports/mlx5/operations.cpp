@@ -295,7 +295,7 @@ std::vector<Operation> hardware_operations() {
        .arguments =
            {conn_argument,
             {.name = "opcode", .max = UINT8_MAX, .usual_max = 0x1f},
-            {.name = "psn", .fallback = 0, .max = roce::Psn::modulus - 1, .usual_max = 8},
+            {.name = "packet_psn", .fallback = 0, .max = roce::Psn::modulus - 1, .usual_max = 8},
             {.name = "bytes", .fallback = 0, .max = 4096, .usual_max = 1024, .stress = 2048},
             syndrome},
        .conduct = Conduct::lie,

@@ -27,14 +27,12 @@ bool Gaps::on_nak(Psn psn) {
   return true;
 }
 
-std::optional<Psn> Gaps::on_resend(Psn psn) {
+void Gaps::on_resend(Psn psn) {
   const auto gap =
       std::ranges::find_if(gaps_, [&](const Gap& it) { return it.filled && psn - it.first >= 0; });
-  if (gap == gaps_.end()) return std::nullopt;
-  const Psn first = gap->first;
+  if (gap == gaps_.end()) return;
   report_loss(*gap);
   gaps_.erase(gap);
-  return first;
 }
 
 void Gaps::on_acknowledged(Psn end) {

@@ -17,8 +17,8 @@ class Gaps {
   void fill(Psn psn);
   /// The responder asked for `psn`. Returns true if that explains a gap.
   bool on_nak(Psn psn);
-  /// A packet that had been seen is sent again. Returns the start of a gap that this explains.
-  std::optional<Psn> on_resend(Psn psn);
+  /// A packet that had been seen is sent again, so a gap that was filled before it was a loss.
+  void on_resend(Psn psn);
   void on_acknowledged(Psn end);
   void close();
 

@@ -23,7 +23,7 @@ bool PacketTracer::add(const CapturedPacket& captured) {
       trusted && (service == Service::rc || service == Service::uc || service == Service::xrc);
   Flow* flow = connected ? &flow_for({packet.source, packet.destination, packet.dest_qp}) : nullptr;
   if (flow != nullptr && flow->reverse == nullptr && packet.info.is_response())
-    pair_by_psn(*flow, packet.psn);
+    pair_by_psn(*flow, packet);
 
   tracer_.context = {.actor = sender.id};
   tracer_.emit(flow == nullptr ? sender : flow->target,
@@ -109,14 +109,17 @@ void PacketTracer::on_reply(const Packet& packet, ByteView reply) {
   if (&inward != &outward) join(inward, outward, path);
 }
 
-void PacketTracer::pair_by_psn(Flow& responses, Psn psn) {
+void PacketTracer::pair_by_psn(Flow& responses, const Packet& packet) {
+  // A NAK may name a packet that was lost before the capture point, or sent before it began.
+  constexpr std::int32_t window_size = 128;
+  const std::int32_t slack = packet.syndrome() > aeth::ack ? window_size : 0;
   const FlowKey first{responses.key.destination, responses.key.source};
   std::vector<FlowKey> fitting;
   for (auto entry = flows_.lower_bound(first); entry != flows_.end(); ++entry) {
     const auto& [key, flow] = *entry;
     if (key.source != first.source || key.destination != first.destination) break;
-    if (flow.started && flow.reverse == nullptr && &flow != &responses && psn - flow.oldest >= 0 &&
-        psn - flow.reach < 0)
+    if (flow.started && flow.reverse == nullptr && &flow != &responses &&
+        packet.psn - flow.oldest >= -slack && packet.psn - flow.reach < slack)
       fitting.push_back(key);
   }
   std::vector<FlowKey> narrowed;
@@ -128,16 +131,16 @@ void PacketTracer::pair_by_psn(Flow& responses, Psn psn) {
   join(responses, requests, {});
 }
 
-void PacketTracer::join(Flow& outward, Flow& inward, Path path) {
-  path.local = outward.key.source;
-  path.remote = outward.key.destination;
-  path.qpn = inward.key.dest_qp;
-  path.remote_qpn = outward.key.dest_qp;
-  outward.reverse = &inward;
-  if (path.mtu != 0) outward.mtu = path.mtu;
-  announce_path(tracer_, {inward.target, outward.target.id}, "paired", path);
-  if (path.send_psn) outward.oldest = outward.next = outward.reach = *path.send_psn;
-  if (path.send_psn || outward.started) open_window(outward, outward.oldest, outward.next);
+void PacketTracer::join(Flow& own, Flow& answers, Path path) {
+  path.local = own.key.source;
+  path.remote = own.key.destination;
+  path.qpn = answers.key.dest_qp;
+  path.remote_qpn = own.key.dest_qp;
+  own.reverse = &answers;
+  if (path.mtu != 0) own.mtu = path.mtu;
+  announce_path(tracer_, {answers.target, own.target.id}, "paired", path);
+  if (path.send_psn) own.oldest = own.next = own.reach = *path.send_psn;
+  if (path.send_psn || own.started) open_window(own, own.oldest, own.next);
 }
 
 void PacketTracer::open_window(Flow& flow, Psn oldest, Psn next) {

@@ -56,8 +56,9 @@ class PacketTracer {
   void retire(const FlowKey& key);
   void on_management(const Packet& packet);
   void on_reply(const Packet& packet, ByteView reply);
-  void pair_by_psn(Flow& responses, Psn psn);
-  void join(Flow& outward, Flow& inward, Path path);
+  void pair_by_psn(Flow& responses, const Packet& packet);
+  /// Announces the end that sends `own` and receives `answers`.
+  void join(Flow& own, Flow& answers, Path path);
   void open_window(Flow& flow, Psn oldest, Psn next);
   void advance(Flow& flow, Psn end);
   void acknowledge(Flow& flow, Psn end);

@@ -44,7 +44,7 @@ class Port final : public PacketReceiver {
     MacAddress mac;
   };
 
-  Port(Machine& machine, const Setup& setup);
+  Port(Machine& owner, const Setup& setup);
 
   /// Lays the cable from this port to the other; `name` labels its steps and faults.
   void connect(Port& other, const std::string& name);

@@ -2,9 +2,18 @@
 
 #include <fmt/core.h>
 
+#include <ranges>
+
 #include "core/transports/roce/rules.h"
 
 namespace fabscope::roce {
+namespace {
+
+bool is_opaque(const Packet& packet) {
+  return packet.icrc == Crc::bad || packet.form != Packet::Form::sound;
+}
+
+}  // namespace
 
 void RequestHistory::learn_mtu(const Packet& packet) {
   if (party_.path.mtu == 0 && !packet.info.ends_message() &&
@@ -14,11 +23,13 @@ void RequestHistory::learn_mtu(const Packet& packet) {
 
 Psn RequestHistory::add(const Sighting& sighting, bool in_sequence) {
   const Packet& packet = sighting.packet;
-  const bool damaged = packet.icrc == Crc::bad;
-  in_sequence = in_sequence && !sent_.empty() && !sent_.back().damaged;
-  if (!damaged) check_segmentation(sighting, in_sequence);
+  const bool opaque = is_opaque(packet);
+  in_sequence = in_sequence && !sent_.empty() && !sent_.back().opaque;
+  if (!opaque) check_segmentation(sighting, in_sequence);
 
-  Sent sent{packet.psn, packet.psn + 1, packet.opcode, damaged, packet.payload_size};
+  Sent sent{packet.psn, packet.psn + 1, packet.opcode, opaque, packet.payload_size};
+  sent.time = sighting.time;
+  sent.fingerprint = sighting.fingerprint;
   if (packet.payload.size() == packet.payload_size) sent.checksum = crc32(packet.payload);
   if (!packet.reth.empty()) {
     sent.address = reth::address.get(packet.reth);
@@ -29,7 +40,7 @@ Psn RequestHistory::add(const Sighting& sighting, bool in_sequence) {
     std::tie(sent.address, sent.key, sent.length) =
         std::tie(previous.address, previous.key, previous.length);
   }
-  const bool read = packet.info.verb == Verb::read && !damaged;
+  const bool read = packet.info.verb == Verb::read && !opaque;
   read_unsettled_ = read && party_.path.mtu == 0;
   if (read)
     sent.end =
@@ -66,11 +77,14 @@ void RequestHistory::check_segmentation(const Sighting& sighting, bool in_sequen
 }
 
 std::optional<Psn> RequestHistory::stretch_read(Psn end, bool at_least) {
-  if (!read_unsettled_) return std::nullopt;
+  if (sent_.empty() || opcode_info(sent_.back().opcode).verb != Verb::read) return std::nullopt;
   Sent& read = sent_.back();
-  for (auto mtu = mtu_sizes.rbegin(); mtu != mtu_sizes.rend(); ++mtu) {
-    const Psn candidate = read.psn + packets_for(read.length, *mtu);
-    const bool possible = party_.path.mtu == 0 || party_.path.mtu == *mtu;
+  // Its length could not be read.
+  if (read.opaque) return read.end = end;
+  if (!read_unsettled_) return std::nullopt;
+  for (const std::uint32_t mtu : std::views::reverse(mtu_sizes)) {
+    const Psn candidate = read.psn + packets_for(read.length, mtu);
+    const bool possible = party_.path.mtu == 0 || party_.path.mtu == mtu;
     if (possible && (at_least ? candidate - end >= 0 : candidate == end))
       return read.end = candidate;
   }
@@ -83,26 +97,34 @@ const RequestHistory::Sent* RequestHistory::find(Psn psn) const {
   return found == sent_.end() || found->psn - psn > 0 ? nullptr : &*found;
 }
 
-void RequestHistory::check_resend(const Sighting& sighting, const Sent& original) const {
-  const Packet& packet = sighting.packet;
-  if (original.damaged) return;
-  bool same = packet.opcode == original.opcode;
-  if (same && packet.info.verb == Verb::read) {
+bool RequestHistory::repeats(const Packet& packet, const Sent& original) const {
+  if (original.opaque || is_opaque(packet)) return true;
+  if (packet.opcode != original.opcode) return false;
+  if (packet.info.verb == Verb::read) {
     const std::uint64_t address = reth::address.get(packet.reth);
-    const std::uint64_t advance =
-        static_cast<std::uint64_t>(packet.psn - original.psn) * party_.path.mtu;
-    same = address + reth::length.get(packet.reth) == original.address + original.length &&
+    const auto advance = static_cast<std::uint64_t>(packet.psn - original.psn) * party_.path.mtu;
+    return address + reth::length.get(packet.reth) == original.address + original.length &&
            (party_.path.mtu == 0 || address == original.address + advance);
-  } else if (same) {
-    const bool comparable = original.checksum && packet.payload.size() == packet.payload_size;
-    same = packet.payload_size == original.size &&
-           (!comparable || crc32(packet.payload) == original.checksum);
   }
-  if (!same)
+  const bool same_target =
+      packet.reth.empty() || (reth::address.get(packet.reth) == original.address &&
+                              reth::key.get(packet.reth) == original.key);
+  const bool comparable = original.checksum && packet.payload.size() == packet.payload_size;
+  return same_target && packet.payload_size == original.size &&
+         (!comparable || crc32(packet.payload) == original.checksum);
+}
+
+void RequestHistory::add_resend(const Sighting& sighting) {
+  const Packet& packet = sighting.packet;
+  const auto original =
+      std::ranges::partition_point(sent_, [&](const Sent& it) { return it.end - packet.psn <= 0; });
+  original->time = sighting.time;
+  original->fingerprint = sighting.fingerprint;
+  if (!repeats(packet, *original))
     party_.report(
         judge_, rule::resend_differs, sighting.evidence, party_.device,
         fmt::format("the resent {} with PSN {} differs from the first {}",
-                    opcode_name(packet.opcode), packet.psn.value(), opcode_name(original.opcode)));
+                    opcode_name(packet.opcode), packet.psn.value(), opcode_name(original->opcode)));
 }
 
 }  // namespace fabscope::roce

@@ -14,13 +14,16 @@ class RequestHistory {
     Psn psn;
     Psn end;
     std::uint8_t opcode = 0;
-    bool damaged = false;
+    bool opaque = false;  ///< Damaged, or cut within its headers: only its PSN is known.
     std::size_t size = 0;
     std::optional<std::uint32_t> checksum;
     /// Of the message's RETH or AtomicETH.
     std::uint64_t address = 0;
     std::uint32_t key = 0;
     std::uint64_t length = 0;
+    /// Of its latest transmission.
+    Time time{};
+    std::uint32_t fingerprint = 0;
   };
 
   RequestHistory(const Judge& judge, Party& party) : judge_(judge), party_(party) {}
@@ -28,7 +31,10 @@ class RequestHistory {
   /// Records a new packet and returns the PSN that should follow it. `in_sequence` says that the
   /// one before it was seen.
   Psn add(const Sighting& sighting, bool in_sequence);
-  void check_resend(const Sighting& sighting, const Sent& original) const;
+  /// For a packet whose PSN `find` knows.
+  void add_resend(const Sighting& sighting);
+  /// False only if the packet can be seen to differ from the first with its PSN.
+  [[nodiscard]] bool repeats(const Packet& packet, const Sent& original) const;
   [[nodiscard]] const Sent* find(Psn psn) const;
 
   /// Takes the MTU from a First or Middle packet of either direction.

@@ -11,22 +11,41 @@ namespace fabscope::roce {
 
 void RequestStream::start_at(Psn psn) {
   if (std::exchange(started_, true)) return;
+  start_is_certain_ = true;
   oldest_ = psn;
   next_ = psn;
 }
 
 bool RequestStream::is_mirror_duplicate(const Sighting& sighting) const {
   constexpr Time mirror_delay{100'000};
-  return !party_.at_tap && !prompt_ && latest_ == sighting.packet.psn &&
-         latest_icrc_ == sighting.packet.computed_icrc &&
-         sighting.time - latest_time_ < mirror_delay;
+  const Psn psn = sighting.packet.psn;
+  const bool resend_due = prompt_ || (episode_ && latest_ && psn - *latest_ > 0);
+  const RequestHistory::Sent* sent =
+      party_.at_tap || resend_due || psn - next_ >= 0 ? nullptr : history_.find(psn);
+  return sent != nullptr && sent->fingerprint == sighting.fingerprint &&
+         sighting.time - sent->time < mirror_delay;
+}
+
+bool RequestStream::is_from_successor(const Sighting& sighting) const {
+  constexpr Time least_pause = std::chrono::seconds(1);
+  constexpr std::int32_t largest_gap = 1 << 16;
+  const Packet& packet = sighting.packet;
+  if (!started_ || packet.icrc == Crc::bad || sighting.time - latest_time_ < least_pause)
+    return false;
+  if (dead_ || packet.psn - next_ > largest_gap) return true;
+  const RequestHistory::Sent* sent = history_.find(packet.psn);
+  return packet.psn - oldest_ < 0 &&
+         (sent == nullptr ? start_is_certain_ : !history_.repeats(packet, *sent));
 }
 
 void RequestStream::on_request(const Sighting& sighting) {
   const Packet& packet = sighting.packet;
   // The PSN of a damaged packet is believed only where it is the expected one.
   if (packet.icrc == Crc::bad && (!started_ || packet.psn != next_)) return;
-  start_at(packet.psn);
+  if (!started_) {
+    start_at(packet.psn);
+    start_is_certain_ = false;
+  }
   if (is_mirror_duplicate(sighting)) return;
   history_.learn_mtu(packet);
   if (packet.psn - next_ >= 0)
@@ -34,13 +53,14 @@ void RequestStream::on_request(const Sighting& sighting) {
   else
     on_old(sighting);
   latest_ = packet.psn;
-  latest_icrc_ = packet.computed_icrc;
   latest_evidence_ = sighting.evidence;
   latest_time_ = sighting.time;
+  nak_fingerprint_.reset();
 }
 
 void RequestStream::on_new(const Sighting& sighting) {
   const Psn psn = sighting.packet.psn;
+  fillers_.reset();
   if (oldest_ == next_) timer_start_ = sighting.time;
   if (psn != next_) next_ = history_.stretch_read(psn, false).value_or(next_);
   if (psn != next_ && party_.at_tap)
@@ -53,26 +73,44 @@ void RequestStream::on_new(const Sighting& sighting) {
 
 void RequestStream::on_old(const Sighting& sighting) {
   const Packet& packet = sighting.packet;
-  const RequestHistory::Sent* original = history_.find(packet.psn);
-  bool steps_back = latest_ && packet.psn - *latest_ <= 0;
-  if (original == nullptr) {
+  const bool steps_back = latest_ && packet.psn - *latest_ <= 0;
+  if (history_.find(packet.psn) == nullptr) {
     gaps_.fill(packet.psn);
     // Unasked for, it may only be late; a resend of the packets after it will tell.
-    if (!prompt_ && !episode_) return;
+    if (!prompt_ && !episode_) {
+      const Time silence = sighting.time - latest_time_;
+      if (!fillers_)
+        fillers_ = Episode{unprompted_cause(silence), sighting.evidence, packet.psn, silence, 1};
+      fillers_->add(packet);
+      return;
+    }
   } else {
-    history_.check_resend(sighting, *original);
-    if (gaps_.on_resend(packet.psn) && !episode_) steps_back = true;
+    history_.add_resend(sighting);
+    gaps_.on_resend(packet.psn);
+    if (fillers_ && !steps_back && !episode_) {
+      episode_ = fillers_;
+      ++retry_count_;
+    }
   }
+  fillers_.reset();
   if (steps_back) begin_round(sighting);
-  if (!episode_) return;
-  ++episode_->packet_count;
-  episode_->byte_count += packet.payload_size;
+  if (episode_) episode_->add(packet);
+}
+
+RequestStream::Cause RequestStream::unprompted_cause(Time silence) const {
+  // No adapter's timer is this quick, so the capture lacks the NAK.
+  constexpr std::uint32_t shortest_timeout_code = 6;
+  const std::uint32_t known = party_.path.timeout_code;
+  const Time timeout =
+      ack_timeout(known == 0 ? shortest_timeout_code : std::min(known, shortest_timeout_code));
+  return party_.at_tap || silence > timeout / 2 ? Cause::timeout : Cause::unseen_nak;
 }
 
 void RequestStream::begin_round(const Sighting& sighting) {
   const Path& path = party_.path;
   const Time timeout = ack_timeout(path.timeout_code);
-  Cause cause = std::exchange(prompt_, std::nullopt).value_or(Cause::timeout);
+  const Time silence = sighting.time - (party_.at_tap ? timer_start_ : latest_time_);
+  Cause cause = std::exchange(prompt_, std::nullopt).value_or(unprompted_cause(silence));
   // A requester that is already resending ignores a NAK, and it is the timer that starts it again.
   if (cause == Cause::nak && timeout != Time::zero() && sighting.time - prompt_time_ > timeout / 2)
     cause = Cause::timeout;
@@ -87,15 +125,13 @@ void RequestStream::begin_round(const Sighting& sighting) {
   const bool for_rnr = cause == Cause::rnr;
   const std::uint32_t limit = for_rnr ? path.rnr_retry : path.retry_count;
   const std::uint32_t used = for_rnr ? rnr_retry_count_ : ++retry_count_;
-  if (used == limit + 1 && !(for_rnr && limit == unlimited_rnr_retry))
+  if (used == limit + 1 && (!for_rnr || limit != unlimited_rnr_retry))
     fault(rule::retry_limit,
           fmt::format("{} times with no progress, but the limit is {}", used, limit));
 
   if (episode_ && (episode_->cause != cause || episode_->from != sighting.packet.psn))
     end_episode();
-  if (!episode_)
-    episode_ = Episode{cause, sighting.evidence, sighting.packet.psn,
-                       sighting.time - (party_.at_tap ? timer_start_ : latest_time_)};
+  if (!episode_) episode_ = Episode{cause, sighting.evidence, sighting.packet.psn, silence};
   ++episode_->round_count;
   timer_start_ = sighting.time;
 }
@@ -104,6 +140,8 @@ void RequestStream::on_response(const Sighting& sighting) {
   const Packet& packet = sighting.packet;
   const std::uint32_t syndrome = packet.syndrome();
   const bool reserved = syndrome >= aeth::reserved && syndrome < aeth::sequence_nak;
+  // A capture may begin after the packet that a NAK names.
+  if (!start_is_certain_ && syndrome > aeth::ack && packet.psn - oldest_ < 0) oldest_ = packet.psn;
   if (!started_ || dead_ || reserved || packet.psn - oldest_ < 0) return;
   history_.learn_mtu(packet);
   const Psn end = syndrome <= aeth::ack ? packet.psn + 1 : packet.psn;
@@ -116,16 +154,32 @@ void RequestStream::on_response(const Sighting& sighting) {
   if (end - next_ > 0) gaps_.open(std::exchange(next_, end), end, sighting.evidence);
   if (end != oldest_) on_progress(end, sighting.time);
 
+  if (syndrome > aeth::ack) on_nak(sighting);
+}
+
+void RequestStream::on_stray_response(const Sighting& sighting) {
+  const std::uint32_t syndrome = sighting.packet.syndrome();
+  if (syndrome <= aeth::ack || (rnr_ && rnr_->psn != sighting.packet.psn)) end_rnr_episode();
+  // No resend will be seen to answer an earlier NAK.
+  prompt_.reset();
+  if (syndrome > aeth::ack) on_nak(sighting);
+}
+
+void RequestStream::on_nak(const Sighting& sighting) {
+  const std::uint32_t syndrome = sighting.packet.syndrome();
+  const bool copy = std::exchange(nak_fingerprint_, sighting.fingerprint) == sighting.fingerprint;
+  if (copy && !party_.at_tap && (started_ || syndrome >= aeth::sequence_nak)) return;
   if (syndrome > aeth::sequence_nak)
     on_fatal_nak(sighting);
   else if (syndrome == aeth::sequence_nak)
     on_sequence_nak(sighting);
-  else if (syndrome > aeth::ack)
+  else if (syndrome < aeth::reserved)
     on_rnr_nak(sighting);
 }
 
 void RequestStream::on_progress(Psn end, Time now) {
   oldest_ = end;
+  start_is_certain_ = true;
   timer_start_ = now;
   retry_count_ = 0;
   rnr_retry_count_ = 0;
@@ -147,11 +201,10 @@ void RequestStream::on_sequence_nak(const Sighting& sighting) {
   prompt_ = Cause::nak;
   prompt_time_ = sighting.time;
   const RequestHistory::Sent* sent = history_.find(psn);
-  if (!gaps_.on_nak(psn) && sent != nullptr && !sent->damaged)
-    party_.report(
-        judge_, rule::loss, sighting.evidence, party_.network,
-        fmt::format("PSN {} lost after the capture point: the responder asks for it again",
-                    psn.value()));
+  if (gaps_.on_nak(psn) || (sent != nullptr && sent->opaque)) return;
+  party_.report(judge_, rule::loss, sighting.evidence, party_.network,
+                fmt::format("PSN {} lost{}: the responder asks for it again", psn.value(),
+                            sent == nullptr ? "" : " after the capture point"));
 }
 
 void RequestStream::on_rnr_nak(const Sighting& sighting) {
@@ -193,9 +246,11 @@ void RequestStream::end_episode() {
       fmt::format("{} ({} bytes) sent again from PSN {}", counted(episode->packet_count, "packet"),
                   episode->byte_count, episode->from.value());
   if (episode->round_count > 1) resent += fmt::format(" in {} rounds", episode->round_count);
-  if (episode->cause == Cause::nak) {
-    party_.report(judge_, rule::go_back_n, episode->evidence, party_.network,
-                  resent + " after a sequence NAK");
+  if (episode->cause != Cause::timeout) {
+    resent += episode->cause == Cause::nak
+                  ? " after a sequence NAK"
+                  : ", too soon for a timeout, so after a NAK that was not seen";
+    party_.report(judge_, rule::go_back_n, episode->evidence, party_.network, resent);
     return;
   }
   const Time silence = std::max(episode->silence, ack_timeout(1) / 2);

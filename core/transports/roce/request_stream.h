@@ -15,11 +15,16 @@ class RequestStream : Pinned {
   void start_at(Psn psn);
   void on_request(const Sighting& sighting);
   void on_response(const Sighting& sighting);
+  /// A response whose request is not in the capture, or cannot be told. A NAK speaks for itself.
+  void on_stray_response(const Sighting& sighting);
+  /// True for a request that can only belong to a later connection with the same QP number.
+  [[nodiscard]] bool is_from_successor(const Sighting& sighting) const;
+  [[nodiscard]] bool started() const { return started_; }
   /// Decides what is still open. `failed` says that the queue pair has just gone into error.
   void close(Time now, bool failed);
 
  private:
-  enum class Cause : std::uint8_t { timeout, nak, rnr };
+  enum class Cause : std::uint8_t { timeout, nak, unseen_nak, rnr };
 
   /// Packets sent again for one cause, up to the next progress: one finding.
   struct Episode {
@@ -30,6 +35,11 @@ class RequestStream : Pinned {
     std::uint64_t round_count = 0;
     std::uint64_t packet_count = 0;
     std::uint64_t byte_count = 0;
+
+    void add(const Packet& packet) {
+      ++packet_count;
+      byte_count += packet.payload_size;
+    }
   };
   struct RnrEpisode {
     Evidence evidence;
@@ -41,6 +51,8 @@ class RequestStream : Pinned {
   void on_new(const Sighting& sighting);
   void on_old(const Sighting& sighting);
   void begin_round(const Sighting& sighting);
+  [[nodiscard]] Cause unprompted_cause(Time silence) const;
+  void on_nak(const Sighting& sighting);
   void on_progress(Psn end, Time now);
   void on_sequence_nak(const Sighting& sighting);
   void on_rnr_nak(const Sighting& sighting);
@@ -54,11 +66,11 @@ class RequestStream : Pinned {
   RequestHistory history_;
   Gaps gaps_;
   bool started_ = false;
+  bool start_is_certain_ = false;  ///< From the set-up or an acknowledgement, not a first sight.
   bool dead_ = false;
   Psn oldest_;                 ///< The first that is not acknowledged.
   Psn next_;                   ///< After the highest that was sent.
   std::optional<Psn> latest_;  ///< Of the latest request.
-  std::uint32_t latest_icrc_ = 0;
   Evidence latest_evidence_;
   Time latest_time_{};
   Time timer_start_{};           ///< When the requester's ACK timer would last have been started.
@@ -68,6 +80,10 @@ class RequestStream : Pinned {
   std::uint32_t retry_count_ = 0;
   std::uint32_t rnr_retry_count_ = 0;
   std::optional<Episode> episode_;
+  /// Packets that filled a gap unasked: the start of an episode, if a resend follows.
+  std::optional<Episode> fillers_;
+  /// Of the latest NAK, until a request follows it.
+  std::optional<std::uint32_t> nak_fingerprint_;
   std::optional<RnrEpisode> rnr_;
 };
 

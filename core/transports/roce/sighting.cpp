@@ -5,9 +5,10 @@
 namespace fabscope::roce {
 
 std::string Party::text() const {
-  return fmt::format("{}{} -> {} QP {:#x}", path.local.text(),
-                     paired ? fmt::format(" QP {:#x}", raw(path.qpn)) : "", path.remote.text(),
-                     raw(path.remote_qpn));
+  const auto end = [](const Address& address, Qpn qpn) {
+    return address.text() + (raw(qpn) == 0 ? "" : fmt::format(" QP {:#x}", raw(qpn)));
+  };
+  return fmt::format("{} -> {}", end(path.local, path.qpn), end(path.remote, path.remote_qpn));
 }
 
 void Party::report(const Judge& judge, const Rule& rule, const Evidence& evidence, ObjectId blame,

@@ -11,6 +11,8 @@ struct Sighting {
   const Packet& packet;
   Time time;
   Evidence evidence;
+  /// Of all its headers, the IP id included, which tells a mirror's copy from most resends.
+  std::uint32_t fingerprint = 0;
 };
 
 /// What the analyser knows of one end of a connection.
@@ -25,7 +27,7 @@ struct Party {
   ObjectId network = ObjectId::none;
   ObjectId user = ObjectId::none;  ///< Who answers for what is asked of the device.
 
-  /// "10.1.16.62 QP 0x2c -> 10.1.16.61 QP 0x2b"
+  /// "10.1.16.62 QP 0x2c -> 10.1.16.61 QP 0x2b", without a number that is not known.
   [[nodiscard]] std::string text() const;
   void report(const Judge& judge, const Rule& rule, const Evidence& evidence, ObjectId blame,
               std::string_view message) const;

@@ -26,7 +26,7 @@ class WireJudge final : public Judge {
       on_path(event, *path);
     } else if (const auto end = ends_.find(event.object); end != ends_.end()) {
       // Any later state without a path is an error or a reset.
-      end->second->requests.close(event.time, event.values[state_change::halted] != 0);
+      end->second->requests->close(event.time, event.values[state_change::halted] != 0);
       flows_.erase(end->second->outward);
       flows_.erase(end->second->inward);
       ends_.erase(end);
@@ -35,7 +35,8 @@ class WireJudge final : public Judge {
 
   void finish() override {
     for (const auto& [key, flow] : flows_)
-      if (flow.sender) flow.sender->requests.close(state_.time(), false);
+      for (const End* end : {flow.sender.get(), flow.unknown_receiver.get()})
+        if (end != nullptr) end->requests->close(state_.time(), false);
   }
 
  private:
@@ -49,10 +50,11 @@ class WireJudge final : public Judge {
     auto operator<=>(const FlowKey&) const = default;
   };
   struct End {
-    End(const Judge& judge, const Party& known) : party(known), requests(judge, party) {}
+    End(const Judge& judge, const Party& known)
+        : party(known), requests(std::make_unique<RequestStream>(judge, party)) {}
 
     Party party;
-    RequestStream requests;
+    std::unique_ptr<RequestStream> requests;
     std::optional<ResponderWatch> responder;
     FlowKey outward;
     FlowKey inward;
@@ -60,6 +62,7 @@ class WireJudge final : public Judge {
   struct Flow {
     std::shared_ptr<End> sender;
     std::shared_ptr<End> receiver;
+    std::unique_ptr<End> unknown_receiver;  ///< Of the responses that no request can be found for.
   };
 
   void on_path(const Event& event, const Path& path) {
@@ -81,7 +84,7 @@ class WireJudge final : public Judge {
     if (path.mtu == 0) end->party.path.mtu = learnt_mtu;
     end->outward = outward;
     end->inward = {path.qpn, tap, path.remote, path.local};
-    if (path.send_psn) end->requests.start_at(*path.send_psn);
+    if (path.send_psn) end->requests->start_at(*path.send_psn);
     if (path.receive_psn && !end->responder)
       end->responder.emplace(*this, end->party, *path.receive_psn);
     flows_[end->inward].receiver = end;
@@ -95,7 +98,9 @@ class WireJudge final : public Judge {
                          event.values[imported_packet::length] > event.bytes.size();
     const bool whole = packet.form == Packet::Form::sound && !packet.cut;
     const bool misshapen = packet.form == Packet::Form::malformed || (!whole && !snapped);
-    if (!misshapen && packet.icrc != Crc::bad) return packet.form == Packet::Form::sound;
+    // A request that the capture cut after its BTH still has its place in the stream.
+    if (!misshapen && packet.icrc != Crc::bad)
+      return packet.form == Packet::Form::sound || packet.info.is_request();
 
     const std::string what = fmt::format("{} with PSN {} from {}", opcode_name(packet.opcode),
                                          packet.psn.value(), packet.source.text());
@@ -118,32 +123,60 @@ class WireJudge final : public Judge {
     if (!check_integrity(event, packet) ||
         (service != Service::rc && service != Service::uc && service != Service::xrc))
       return;
-    const bool observed = event.action == Action::observed;
-    if (!observed && service != Service::rc) return;
-    const FlowKey key{packet.dest_qp, observed ? ObjectId::none : event.object, packet.source,
-                      packet.destination};
-    const auto found = observed ? flows_.try_emplace(key).first : flows_.find(key);
-    if (found == flows_.end()) return;
-    Flow& flow = found->second;
-    if (observed && !flow.sender)
-      flow.sender = std::make_shared<End>(*this, Party{.path = {.local = packet.source,
-                                                                .remote = packet.destination,
-                                                                .remote_qpn = packet.dest_qp},
-                                                       .device = event.actor,
-                                                       .network = network_,
-                                                       .user = event.actor});
+    const ByteView headers = event.bytes.first(std::min(
+        event.bytes.size(), packet.payload_offset == 0 ? SIZE_MAX : packet.payload_offset));
+    if (event.action == Action::observed) {
+      on_observed({packet, event.time, Evidence::of(event), crc32(headers)}, event.actor);
+    } else if (service == Service::rc) {
+      const auto flow =
+          flows_.find({packet.dest_qp, event.object, packet.source, packet.destination});
+      if (flow != flows_.end())
+        on_tapped({packet, event.time, Evidence::of(event)}, flow->second,
+                  event.action == Action::sent);
+    }
+  }
 
-    const Sighting sighting{packet, event.time, Evidence::of(event)};
-    End* sender = event.action == Action::delivered ? nullptr : flow.sender.get();
-    End* receiver = event.action == Action::sent ? nullptr : flow.receiver.get();
+  /// A packet at a port, which concerns only the end behind that port.
+  static void on_tapped(const Sighting& sighting, const Flow& flow, bool leaving) {
+    End* end = leaving ? flow.sender.get() : flow.receiver.get();
+    if (end == nullptr) return;
+    const OpcodeInfo& info = sighting.packet.info;
+    if (info.is_request() && leaving) end->requests->on_request(sighting);
+    if (info.is_response() && !leaving) end->requests->on_response(sighting);
+    if (!end->responder) return;
+    if (info.is_request() && !leaving) end->responder->on_request(sighting);
+    if (info.is_response() && leaving) end->responder->on_response(sighting);
+  }
+
+  /// A packet somewhere between the ends, sent by `host`.
+  void on_observed(const Sighting& sighting, ObjectId host) {
+    const Packet& packet = sighting.packet;
+    Flow& flow = flows_[{packet.dest_qp, ObjectId::none, packet.source, packet.destination}];
+    const auto unpaired = [&](const Path& path, ObjectId requester) {
+      return std::make_unique<End>(
+          *this, Party{.path = path, .device = requester, .network = network_, .user = requester});
+    };
     if (packet.info.is_request()) {
-      if (sender != nullptr) sender->requests.on_request(sighting);
-      if (receiver != nullptr && !observed && receiver->responder)
-        receiver->responder->on_request(sighting);
+      if (!flow.sender)
+        flow.sender = unpaired(
+            {.local = packet.source, .remote = packet.destination, .remote_qpn = packet.dest_qp},
+            host);
+      End& end = *flow.sender;
+      if (end.requests->is_from_successor(sighting)) {
+        end.requests->close(sighting.time, false);
+        end.party.path.mtu = 0;
+        end.requests = std::make_unique<RequestStream>(*this, end.party);
+      }
+      end.requests->on_request(sighting);
+    } else if (packet.info.is_response() && flow.receiver && flow.receiver->requests->started()) {
+      flow.receiver->requests->on_response(sighting);
     } else if (packet.info.is_response()) {
-      if (receiver != nullptr) receiver->requests.on_response(sighting);
-      if (sender != nullptr && !observed && sender->responder)
-        sender->responder->on_response(sighting);
+      const auto* target = state_.find<QueuePairState>(sighting.evidence.object);
+      if (!flow.unknown_receiver)
+        flow.unknown_receiver =
+            unpaired({.local = packet.destination, .remote = packet.source, .qpn = packet.dest_qp},
+                     target == nullptr ? host : target->node);
+      flow.unknown_receiver->requests->on_stray_response(sighting);
     }
   }
 
