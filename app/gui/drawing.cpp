@@ -55,6 +55,7 @@ void show_tooltip(std::string_view text) {
 
 void draw_text(const Box& box, std::string_view text, ImU32 tint, Align align) {
   constexpr std::size_t longest = 400;
+  if (box.size.x <= 0) return;
   std::string shown = printable(text.substr(0, longest));
   if (text_width(shown) > box.size.x + 1) {
     if (box.hovered()) show_tooltip(text);

@@ -12,10 +12,13 @@ using Cells = std::array<std::string_view, 6>;
 
 void draw_cells(const Box& row, const Cells& cells, const std::array<ImU32, 6>& tints,
                 float seq_width) {
-  const float fixed = seq_width + em(16.2F);
+  // In a narrow pane the time and the kind make way for what happened.
+  const float optional = row.size.x < em(40) ? 0 : 1;
+  const float fixed = seq_width + em(10.8F) * optional + em(5.4F);
   const float object_width = std::max(em(4), (row.size.x - fixed) * 0.3F);
-  const std::array widths{seq_width, em(6.2F),     em(4.6F),
-                          em(5.4F),  object_width, row.size.x - fixed - object_width - em(1.2F)};
+  const std::array widths{seq_width,           em(6.2F) * optional,
+                          em(4.6F) * optional, em(5.4F),
+                          object_width,        row.size.x - fixed - object_width - em(1.2F)};
   Point at = row.corner + Point{em(1.2F), 0};
   for (std::size_t column = 0; column < cells.size(); ++column) {
     const Box cell{at, {widths[column] - em(0.5F), row.size.y}};

@@ -13,14 +13,16 @@ bool section(const char* title) {
   return ImGui::CollapsingHeader(title, ImGuiTreeNodeFlags_DefaultOpen);
 }
 
-Box draw_pair(std::string_view name, std::string_view value, bool marked = false) {
+Box draw_pair(std::string_view name, std::string_view value, bool marked = false,
+              float name_width = 0) {
   const Box row = reserve({available_width(), em(0.85F)});
   if (!row.visible()) return row;
   if (marked)
     ImGui::GetWindowDrawList()->AddRectFilled(row.corner - Point{2, 2}, row.end() + Point{0, 2},
                                               colour::faded(colour::blue, 80));
   const float split =
-      std::min(std::max(text_width(name) + em(0.5F), row.size.x * 0.36F), row.size.x * 0.65F);
+      std::min(std::max(std::max(name_width, text_width(name)) + em(0.5F), row.size.x * 0.36F),
+               row.size.x * 0.65F);
   draw_text({row.corner, {split - em(0.4F), row.size.y}}, name, colour::faint);
   draw_text({row.corner + Point{split, 0}, {row.size.x - split, row.size.y}}, value);
   return row;
@@ -101,8 +103,12 @@ void Inspector::draw_fields(const Fields& fields, float max_height) {
   const Monospace font;
   const float row_height = em(0.85F) + ImGui::GetStyle().ItemSpacing.y;
   ImGui::BeginChild("fields", {0, std::min(max_height, as_float(fields.size()) * row_height)});
+  float name_width = 0;
+  for (const Field& field : fields) name_width = std::max(name_width, text_width(field.name));
+  name_width = std::min(name_width, available_width() * 0.46F);
   for (const Field& field : fields) {
-    if (draw_pair(field.name, labelled_text(field), field.name == marked_field_).clicked())
+    if (draw_pair(field.name, labelled_text(field), field.name == marked_field_, name_width)
+            .clicked())
       mark(field, Part::bytes);
     if (field.name == marked_field_ && reveal_ == Part::fields) ImGui::SetScrollHereY();
   }

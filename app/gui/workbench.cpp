@@ -41,7 +41,9 @@ bool tool_button(const char* label, std::string_view help, float width = 0) {
 }
 
 /// The view that shows most about an event.
-std::size_t view_for(const Document& document) {
+std::size_t view_for(Document& document) {
+  const auto cause = document.source.event_at(document.event().cause);
+  if (cause && cause->action == Action::observed) return 1;
   switch (document.findings_in(document.cursor(), document.cursor()).empty()
               ? Kind::ring
               : document.event().kind()) {

@@ -114,8 +114,9 @@ std::string headline(const Event& event, const State& state, Layouts layouts) {
     const std::string value = field.format == Format::object
                                   ? state.name(static_cast<ObjectId>(field.number))
                                   : value_text(field);
-    line += fmt::format("{}{}={}", line.empty() ? "" : " ", short_name,
-                        field.text.empty() || field.format == Format::object ? value : field.text);
+    if (!line.empty()) line += ' ';
+    // A decoded label, such as "send_only", speaks for itself.
+    line += !own && !field.text.empty() ? field.text : fmt::format("{}={}", short_name, value);
   }
   return line;
 }
