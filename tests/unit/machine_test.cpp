@@ -58,6 +58,25 @@ TEST(Machine, TheCausesOfACompletionLeadBackToItsSend) {
   EXPECT_EQ(cause, send);
 }
 
+TEST(Machine, AWatchdogFiresButDoesNotKeepItBusy) {
+  TraceObserver nobody;
+  Checker checker({}, nobody);
+  SeededChoices choices(1);
+  Machine machine({&checker, &choices, &checker.state()});
+  const Power power;
+  int bark_count = 0;
+  Timer watchdog(machine.scheduler, "watchdog", {&power}, [&] {
+    ++bark_count;
+    watchdog.wake_at(machine.tracer.now + std::chrono::seconds(1), Urgency::background);
+  });
+  Timer work(machine.scheduler, "work", {&power}, [] {});
+  watchdog.wake_at(std::chrono::seconds(1), Urgency::background);
+  work.wake_at(std::chrono::milliseconds(3500));
+  while (!machine.scheduler.idle()) machine.scheduler.step();
+  EXPECT_EQ(bark_count, 3);
+  EXPECT_TRUE(watchdog.pending());
+}
+
 TEST(Callbacks, ADeadlockInsideOneIsReportedAsItsCycle) {
   for (const std::uint64_t seed : seeds) {
     const auto trace = simulate("mlx5-callback-deadlock", seed);

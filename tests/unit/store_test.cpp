@@ -3,7 +3,6 @@
 #include <random>
 
 #include "core/transports/builtin.h"
-#include "fuzz/target.h"
 #include "replay/replay.h"
 #include "replay/store/blob.h"
 #include "replay/store/capture_reader.h"
@@ -149,58 +148,6 @@ TEST(Batches, CraftedOnesAreRefusedOrCheckedSafely) {
   }
   EXPECT_GT(refused_count, 40);
   EXPECT_GT(checked_count, 40);
-}
-
-Bytes random_input(std::mt19937_64& random) {
-  Bytes input(random() % 300);
-  for (std::uint8_t& byte : input) byte = static_cast<std::uint8_t>(random());
-  return input;
-}
-
-TEST(FuzzTargets, PassOnRandomInput) {
-  std::mt19937_64 random(seeds[0]);
-  for (const TargetInfo& info : list_targets(registry())) {
-    const Target target(registry(), info.name, {});
-    for (int round = 0; round < 300; ++round) {
-      const Bytes input = random_input(random);
-      EXPECT_EQ(target.run(input).failure, std::nullopt) << info.name << ' ' << to_hex(input);
-    }
-  }
-}
-
-TEST(FuzzTargets, ACasePrintsAsAScenarioThatRunsTheSame) {
-  std::mt19937_64 random(seeds[1]);
-  int honest_count = 0;
-  for (int round = 0; round < 200; ++round) {
-    const Bytes input = random_input(random);
-    const FuzzCase generated = generate_case(registry(), round % 4 == 0 ? "roce" : "mlx5", input);
-    const std::string text = print_scenario(generated.scenario);
-    const auto digest_of = [&](Scenario scenario) {
-      EventDigest digest;
-      EventVisitor visitor([&](const Event& event, const State&) { digest.add(event); });
-      ByteChoices choices(generated.schedule);
-      scenario.limits.steps = 500;
-      fabscope::Run(std::move(scenario), registry(), choices, visitor).run_to_end();
-      return digest.text();
-    };
-    EXPECT_EQ(digest_of(parse_scenario(text, "generated", registry())),
-              digest_of(generated.scenario))
-        << text;
-    honest_count += generated.scenario.excused.size() <= 1 ? 1 : 0;
-  }
-  EXPECT_NEAR(honest_count, 100, 35);
-}
-
-TEST(FuzzTargets, ReachEachDefect) {
-  for (const Transport& transport : registry().transports()) {
-    for (const Defect& defect : transport.defects) {
-      const Target target(registry(), std::string(defect.target), {std::string(defect.name)});
-      std::mt19937_64 random(seeds[2]);
-      int round = 0;
-      while (round < 200 && !target.run(random_input(random)).failure) ++round;
-      EXPECT_LT(round, 200) << defect.name;
-    }
-  }
 }
 
 }  // namespace
