@@ -35,7 +35,7 @@ class StallJudge final : public Judge {
     if (machine_becomes(event, machine_state::stalled))
       report(livelock, event, "the run reached its limit of time without progress");
     if (machine_becomes(event, machine_state::out_of_steps))
-      report(livelock, event, "the run reached its limit of steps");
+      report(livelock, event, "the run reached its limit of steps, or 73 years of virtual time");
   }
 
  private:

@@ -33,7 +33,7 @@ Run::Run(Scenario scenario, const Registry& registry, ChoiceSource& choices,
 bool Run::step() {
   if (ended_) return false;
   Scheduler& scheduler = machine_.scheduler;
-  if (step_count_++ == scenario_.limits.steps)
+  if (step_count_++ == scenario_.limits.steps || machine_.tracer.now > max_time / 2)
     end(machine_state::out_of_steps);
   else if (scheduler.idle())
     leave_idle();

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <csignal>
 #include <list>
 #include <set>
 #include <thread>
@@ -19,6 +20,8 @@ namespace {
 
 namespace fs = std::filesystem;
 using Clock = std::chrono::steady_clock;
+
+constexpr std::size_t max_file_size = std::size_t{64} << 20U;
 
 fs::path find_worker() {
   fs::path path = fs::read_symlink("/proc/self/exe").parent_path() / worker::executable;
@@ -101,7 +104,7 @@ class Campaign {
     Clock::time_point start;
     Clock::time_point end;
     std::unique_ptr<Child> child;
-    bool stopping = false;
+    std::optional<Clock::time_point> kill_at;  ///< Set once it has been asked to end.
   };
 
   void start(Entry& entry, std::size_t index, Time share) {
@@ -134,16 +137,28 @@ class Campaign {
     jobs_.push_back(std::move(job));
   }
 
+  static void stop(Job& job) {
+    constexpr std::chrono::seconds grace{20};
+    if (job.kill_at) {
+      if (Clock::now() > *job.kill_at) job.child->send(SIGKILL);
+      return;
+    }
+    job.kill_at = Clock::now() + grace;
+    // A worker that is reporting a failure has yet to save its input.
+    const Bytes log = fs::exists(job.log) ? read_head(job.log, max_file_size) : Bytes();
+    if (!as_text(log).contains(worker::failure_mark) && !as_text(log).contains("ERROR: "))
+      job.child->send(SIGTERM);
+  }
+
   /// Returns true once the job has ended and been accounted for.
   bool supervise(Job& job) {
     Entry& entry = *job.entry;
     TargetReport& report = entry.report;
     const bool over = Clock::now() > job.end || hooks_.interrupted() || report.failure;
-    if (over && !std::exchange(job.stopping, true)) job.child->interrupt();
+    if (over) stop(job);
     const std::optional<int> status = job.child->poll();
     if (!status) return false;
 
-    constexpr std::size_t max_file_size = std::size_t{64} << 20U;
     const std::string log(as_text(read_head(job.log, max_file_size)));
     report.target = entry.target.name();
     report.run_count += number_after(log, "stat::number_of_executed_units:");
@@ -155,7 +170,7 @@ class Campaign {
                        options_.folder / "findings");
       fs::remove(job.crash);
       if (!report.failure) report.failure = std::move(failure);
-    } else if (!job.stopping && !hooks_.interrupted()) {
+    } else if (!job.kill_at && !hooks_.interrupted()) {
       throw std::runtime_error(
           fmt::format("the fuzz worker ended with status {}; see {}", *status, job.log.string()));
     }

@@ -63,8 +63,8 @@ std::optional<int> Child::poll() { return reap(WNOHANG); }
 
 int Child::wait() { return reap(0).value_or(cannot_run); }
 
-void Child::interrupt() const {
-  if (!status_) kill(pid_, SIGTERM);
+void Child::send(int signal) const {
+  if (!status_) kill(pid_, signal);
 }
 
 }  // namespace fabscope

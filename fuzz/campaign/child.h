@@ -22,8 +22,7 @@ class Child : Pinned {
   /// Its exit status, or 128 plus the signal that ended it; nothing while it runs.
   std::optional<int> poll();
   int wait();
-  /// Asks it to end.
-  void interrupt() const;
+  void send(int signal) const;
 
  private:
   std::optional<int> reap(int options);

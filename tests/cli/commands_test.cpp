@@ -186,15 +186,23 @@ TEST_F(Fuzzing, FindsADefectAndLeavesACaptureThatReplaysAndVerifies) {
 
 TEST_F(Fuzzing, ASearchThatReachesNothingFails) {
   write("a.fab", on_card("heal", "expect reached kind == ring\nexpect reached name == healed"));
-  const Ran ran = sh("fabscope fuzz a.fab --dir out --time 2");
+  const Ran ran = sh("fabscope fuzz a.fab --dir out --time 4");
   EXPECT_THAT(ran, Exits(1));
   EXPECT_THAT(ran.out, HasSubstr("no run met the expectation at a.fab:5"));
 }
 
+TEST_F(Fuzzing, EndsInOrderWhenAskedTo) {
+  const Ran ran =
+      sh("fabscope fuzz roce --dir out --time 500 & until grep -qs INITED out/logs/*; do sleep "
+         "0.1; done; kill $!; wait $!");
+  EXPECT_THAT(ran, Exits(0));
+  EXPECT_THAT(ran.err, HasSubstr("interrupted"));
+}
+
 TEST_F(Fuzzing, RunsEveryTargetAndAScenarioClean) {
   const Ran ran =
-      sh("fabscope fuzz --dir out --time 6 --jobs 2 --seed 1 --json && fabscope fuzz mlx5-echo "
-         "--dir out --time 1 --json");
+      sh("fabscope fuzz --dir out --time 12 --jobs 2 --seed 1 --json && fabscope fuzz mlx5-echo "
+         "--dir out --time 4 --json");
   ASSERT_THAT(ran, Exits(0));
   EXPECT_EQ(ran.json().size(), sh("fabscope list targets --json").json().size() + 1);
   for (const nlohmann::json& line : ran.json()) EXPECT_GT(line["runs"], 0) << line;

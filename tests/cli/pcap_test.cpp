@@ -2,7 +2,10 @@
 
 #include <fmt/core.h>
 
+#include <random>
+
 #include "core/trace/text.h"
+#include "replay/trace_file.h"
 #include "tests/support/shell.h"
 #include "tests/support/traffic.h"
 
@@ -82,6 +85,33 @@ TEST_F(WithWireshark, OtherContainersGiveTheSameEvents) {
   const nlohmann::json finding = sh("fabscope check both.fabcap --json").json().at(0);
   EXPECT_EQ(finding["file"], "rest");
   EXPECT_EQ(finding["frame"], 1);
+}
+
+TEST_F(WithWireshark, DamagedFilesAreReadInPartOrRefused) {
+  write("a.pcap", Traffic()
+                      .sends({1, 3})
+                      .answer(2, 0x60)
+                      .request(2, Traffic::read_request, 0)
+                      .remote(0, 3000)
+                      .answer(3, 0x32)
+                      .pcap());
+  must("editcap -F pcapng a.pcap a.pcapng");
+  std::mt19937_64 random(seeds[0]);
+  std::map<bool, int> outcomes;
+  for (std::size_t round = 0; round < 1000; ++round) {
+    std::string damaged = read(round % 2 == 0 ? "a.pcap" : "a.pcapng");
+    for (int count = 0; count < 6; ++count)
+      damaged[random() % damaged.size()] = static_cast<char>(random());
+    write("damaged", damaged);
+    TraceObserver nobody;
+    Checker checker(registry().rule_sets(), nobody);
+    const std::string error = error_of([&] { read_trace_file(path("damaged"), checker); });
+    checker.finish();
+    ++outcomes[error == "no error"];
+    EXPECT_TRUE(error == "no error" || error.contains("damaged: ")) << error;
+  }
+  EXPECT_GT(outcomes[true], 300);
+  EXPECT_GT(outcomes[false], 30);
 }
 
 class PublicCaptures : public WithWireshark {

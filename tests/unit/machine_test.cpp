@@ -58,6 +58,12 @@ TEST(Machine, TheCausesOfACompletionLeadBackToItsSend) {
   EXPECT_EQ(cause, send);
 }
 
+TEST(Machine, TimeEndsBeforeItCanOverflow) {
+  const auto trace = simulate(on_card("repeat 200000;   sleep 86400s"));
+  EXPECT_THAT(trace->rules(), ElementsAre("stall.livelock"));
+  EXPECT_LT(trace->events.back().plain.time, max_time);
+}
+
 TEST(Machine, AWatchdogFiresButDoesNotKeepItBusy) {
   TraceObserver nobody;
   Checker checker({}, nobody);
