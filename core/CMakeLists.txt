@@ -1,17 +1,32 @@
 fabscope_library(fabscope_core trace sim rules scenario)
 target_link_libraries(fabscope_core PUBLIC fmt::fmt PRIVATE PkgConfig::Deflate)
 
-# Compiled apart so that the fuzzer is guided by the models and their rules, not by the bookkeeping
-# around them.
-file(GLOB transport_sources CONFIGURE_DEPENDS transports/*.cpp transports/*/*.cpp)
-add_library(fabscope_transports OBJECT ${transport_sources})
-target_include_directories(fabscope_transports PRIVATE ${PROJECT_SOURCE_DIR})
-target_link_libraries(fabscope_transports PRIVATE fmt::fmt)
-target_sources(fabscope_core PRIVATE $<TARGET_OBJECTS:fabscope_transports>)
+# Each folder of transports/ is a built-in transport. They are compiled apart so that the fuzzer is
+# guided by the models and their rules, not by the bookkeeping around them.
+file(GLOB headers CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/transports
+     transports/*/transport.h)
+set(includes "")
+set(entries "")
+foreach(header IN LISTS headers)
+  cmake_path(GET header PARENT_PATH name)
+  string(APPEND includes "#include \"core/transports/${header}\"\n")
+  list(APPEND entries "${name}::transport()")
+  file(GLOB sources CONFIGURE_DEPENDS transports/${name}/*.cpp)
+  add_library(fabscope_${name} OBJECT ${sources})
+  target_include_directories(fabscope_${name} PRIVATE ${PROJECT_SOURCE_DIR})
+  target_link_libraries(fabscope_${name} PRIVATE fmt::fmt)
+  target_sources(fabscope_core PRIVATE $<TARGET_OBJECTS:fabscope_${name}>)
+  if(FABSCOPE_SANITIZE)
+    target_compile_options(fabscope_${name} PRIVATE -fsanitize-coverage=inline-8bit-counters,pc-table)
+  endif()
+endforeach()
+
+list(JOIN entries ", " entries)
+configure_file(transports/builtin.cpp.in builtin.cpp @ONLY)
+target_sources(fabscope_core PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/builtin.cpp)
 
 if(FABSCOPE_SANITIZE)
   # Comparisons are traced only in the decoders, whose constants the fuzzer has to guess.
-  target_compile_options(fabscope_transports PRIVATE -fsanitize-coverage=inline-8bit-counters,pc-table)
-  set_source_files_properties(transports/roce/packet.cpp transports/mlx5/descriptors.cpp
-                              PROPERTIES COMPILE_OPTIONS -fsanitize-coverage=trace-cmp)
+  file(GLOB decoders transports/*/packet.cpp transports/*/descriptors.cpp transports/*/message.cpp)
+  set_source_files_properties(${decoders} PROPERTIES COMPILE_OPTIONS -fsanitize-coverage=trace-cmp)
 endif()

@@ -10,10 +10,19 @@ struct FuzzCase {
   ByteView schedule;
 };
 
-/// Reads any bytes as a program over the transport's table of operations. Half of the programs have
-/// only correct callers and honest devices; the others excuse whoever misuses or lies. Each ends by
+/// What the runs of a state-machine target are made from.
+struct FuzzPlan {
+  FuzzPlan(const Registry& registry, std::string_view transport, const FuzzTarget& target);
+
+  std::vector<Scenario> stages;
+  std::vector<const Operation*> operations;  ///< Those of the core and of the target's transports.
+  Lies lies;
+};
+
+/// Reads any bytes as one of the plan's stages, continued by a program over its operations. Half of
+/// the programs have only correct callers; the others excuse whoever misuses or lies. Each ends by
 /// healing all faults, waiting for progress and releasing every handle.
-[[nodiscard]] FuzzCase generate_case(const Registry& registry, std::string_view transport,
+[[nodiscard]] FuzzCase generate_case(const Registry& registry, const FuzzPlan& plan,
                                      ByteView bytes);
 
 }  // namespace fabscope

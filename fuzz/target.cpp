@@ -13,9 +13,9 @@ namespace fabscope {
 std::vector<TargetInfo> list_targets(const Registry& registry) {
   std::vector<TargetInfo> targets;
   for (const Transport& transport : registry.transports()) {
-    if (transport.name == core_transport) continue;
-    targets.push_back({std::string(transport.name), transport.name,
-                       "The state machine: operations, schedule and faults all from the fuzzer"});
+    for (const FuzzTarget& target : transport.targets)
+      targets.push_back(
+          {std::string(target.name), transport.name, std::string(target.summary), {}, &target});
     for (const Layout& layout : transport.layouts)
       if (layout.fuzzed)
         targets.push_back({fmt::format("{}-decoder", layout.name), transport.name,
@@ -42,6 +42,9 @@ Target::Target(const Registry& registry, const std::string& name_or_scenario,
   if (found != targets.end()) {
     name_ = found->name;
     layout_ = found->layout;
+    if (found->own != nullptr) check_ = found->own->check;
+    if (found->own != nullptr && check_ == nullptr)
+      plan_.emplace(registry, found->transport, *found->own);
   } else if (std::ranges::find(known, name_) != known.end() ||
              std::filesystem::exists(name_, ignored)) {
     recipe_ = find_scenario(name_or_scenario);
@@ -54,13 +57,18 @@ Target::Target(const Registry& registry, const std::string& name_or_scenario,
   recipe_.defects = std::move(defects);
 }
 
+FuzzCase Target::case_for(ByteView input) const {
+  return plan_ ? generate_case(*registry_, *plan_, input)
+               : FuzzCase{fixed_.value_or(Scenario()), input};
+}
+
 Target::Result Target::run(ByteView input) const {
   // An RNR storm beside a long timeout takes millions of steps that show nothing new.
   constexpr std::uint64_t long_run_steps = 2'000;
   constexpr Time long_run_time = std::chrono::milliseconds(100);
-  if (!layout_.empty()) return {run_decoders(input)};
+  if (!simulates()) return {check_ == nullptr ? run_decoders(input) : check_(input)};
 
-  FuzzCase fuzz_case = fixed_ ? FuzzCase{*fixed_, input} : generate_case(*registry_, name_, input);
+  FuzzCase fuzz_case = case_for(input);
   ByteChoices choices(fuzz_case.schedule);
   TraceObserver nobody;
   Run run(std::move(fuzz_case.scenario), *registry_, choices, nobody, recipe_.defects);
@@ -96,7 +104,7 @@ std::optional<std::string> Target::run_decoders(ByteView input) const {
 
 std::pair<Recipe, ByteView> Target::recipe_for(ByteView input) const {
   if (fixed_) return {recipe_, input};
-  const FuzzCase fuzz_case = generate_case(*registry_, name_, input);
+  const FuzzCase fuzz_case = case_for(input);
   return {{.name = "fuzz-" + name_,
            .text = print_scenario(fuzz_case.scenario),
            .defects = recipe_.defects},

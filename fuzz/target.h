@@ -11,10 +11,11 @@ struct TargetInfo {
   std::string name;
   std::string_view transport;
   std::string summary;
-  std::string_view layout;  ///< Set for a decoder.
+  std::string_view layout;          ///< Set for a decoder.
+  const FuzzTarget* own = nullptr;  ///< Set for the others.
 };
 
-/// A state machine for each transport, named after it, and `<layout>-decoder` for its messages.
+/// The targets that each transport supplies, and `<layout>-decoder` for its messages.
 [[nodiscard]] std::vector<TargetInfo> list_targets(const Registry& registry);
 
 /// What a fuzzer's bytes are fed to: a decoder, a transport's state machine, or the schedules and
@@ -30,6 +31,9 @@ class Target {
   /// The decoder's layout, or nothing.
   [[nodiscard]] std::string_view layout() const { return layout_; }
 
+  /// Whether its inputs are runs of the machine.
+  [[nodiscard]] bool simulates() const { return fixed_ || plan_; }
+
   struct Result {
     /// What went wrong, starting with a rule's name or another word for the cause.
     std::optional<std::string> failure;
@@ -38,10 +42,11 @@ class Target {
 
   [[nodiscard]] Result run(ByteView input) const;
 
-  /// For a target that is not a decoder: the run that the input stands for, as text and a schedule.
+  /// For a target that simulates: the run that the input stands for, as text and a schedule.
   [[nodiscard]] std::pair<Recipe, ByteView> recipe_for(ByteView input) const;
 
  private:
+  [[nodiscard]] FuzzCase case_for(ByteView input) const;
   [[nodiscard]] std::optional<std::string> run_decoders(ByteView input) const;
 
   const Registry* registry_;
@@ -49,6 +54,8 @@ class Target {
   std::string_view layout_;
   Recipe recipe_;
   std::optional<Scenario> fixed_;
+  std::optional<FuzzPlan> plan_;
+  decltype(FuzzTarget::check) check_ = nullptr;
 };
 
 }  // namespace fabscope

@@ -5,21 +5,40 @@ include(GoogleTest)
 set(FABSCOPE_PCAP_DIR ${PROJECT_SOURCE_DIR}/../shared/data/pcap CACHE PATH
     "Public RoCE captures; the tests that read them are skipped where it is absent")
 
-file(GLOB sources CONFIGURE_DEPENDS support/*.cpp unit/*.cpp conformance/*.cpp cli/*.cpp)
-if(FABSCOPE_GUI)
-  file(GLOB window_sources CONFIGURE_DEPENDS window/*.cpp)
-endif()
-add_executable(fabscope-tests ${sources} ${window_sources})
-target_link_libraries(fabscope-tests PRIVATE fabscope_fuzz $<TARGET_NAME_IF_EXISTS:fabscope_gui>
-                      SQLite::SQLite3 nlohmann_json::nlohmann_json GTest::gmock GTest::gtest_main)
-target_compile_definitions(fabscope-tests PRIVATE
+fabscope_library(fabscope_test_support support)
+target_link_libraries(fabscope_test_support PUBLIC fabscope_fuzz SQLite::SQLite3
+                      nlohmann_json::nlohmann_json GTest::gmock GTest::gtest_main)
+target_compile_definitions(fabscope_test_support PUBLIC
   FABSCOPE_BINARY="$<TARGET_FILE:fabscope>"
   FABSCOPE_SOURCE_DIR="${PROJECT_SOURCE_DIR}"
   FABSCOPE_PCAP_DIR="${FABSCOPE_PCAP_DIR}")
 # Optimising the tests themselves would triple their build time, and gain nothing.
-target_compile_options(fabscope-tests PRIVATE -O0)
+target_compile_options(fabscope_test_support PUBLIC -O0)
+
+# Adds a test program from every .cpp file in the given folders.
+function(fabscope_tests name prefix)
+  list(TRANSFORM ARGN APPEND /*.cpp OUTPUT_VARIABLE patterns)
+  file(GLOB sources CONFIGURE_DEPENDS ${patterns})
+  add_executable(${name} ${sources})
+  target_link_libraries(${name} PRIVATE fabscope_test_support)
+  gtest_discover_tests(${name} TEST_PREFIX "${prefix}" DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60
+                       PROPERTIES TIMEOUT 600)
+endfunction()
+
+if(FABSCOPE_GUI)
+  fabscope_tests(fabscope-tests "" unit cli window)
+  target_link_libraries(fabscope-tests PRIVATE fabscope_gui)
+else()
+  fabscope_tests(fabscope-tests "" unit cli)
+endif()
 add_dependencies(fabscope-tests fabscope)
-gtest_discover_tests(fabscope-tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 PROPERTIES TIMEOUT 600)
+
+# A program for each transport, so that work on one rebuilds little.
+file(GLOB folders CONFIGURE_DEPENDS LIST_DIRECTORIES true transports/*)
+foreach(folder IN LISTS folders)
+  cmake_path(GET folder FILENAME name)
+  fabscope_tests(fabscope-tests-${name} "${name}." ${folder})
+endforeach()
 
 if(NOT FABSCOPE_SANITIZE)
   add_executable(fabscope-bench bench/bench.cpp)

@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "app/cli/commands.h"
 #include "app/cli/output.h"
@@ -26,6 +26,12 @@ std::string operation_page(const Operation& operation) {
     std::string text(argument.summary);
     if (argument.type == Argument::Type::number)
       text += fmt::format("{}{} to {}", text.empty() ? "" : "; ", argument.min, argument.max);
+    if (argument.type == Argument::Type::flags) {
+      std::vector<std::string_view> flags = split(argument.words, ' ');
+      std::erase(flags, "-");
+      text +=
+          fmt::format("{}a number, or any of {}", text.empty() ? "" : "; ", fmt::join(flags, "+"));
+    }
     if (!text.empty()) page += fmt::format("  {:<14}{}\n", argument.name, text);
   }
   return page;

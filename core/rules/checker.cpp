@@ -13,6 +13,7 @@ Checker::Checker(std::span<const RuleSet> rule_sets, TraceObserver& observer)
 }
 
 void Checker::accept(const Event& event) {
+  if (event.action == Action::injected && event.name == lie_fault) court_.liar = event.actor;
   for (Judge* judge : by_kind_[raw(event.kind())]) judge->judge(event);
   state_.apply(event);
   observer_.on_event(event, state_);

@@ -10,6 +10,7 @@ Judge::Judge(const Court& court, std::initializer_list<Kind> kinds)
 void Judge::report(const Rule& rule, const Evidence& evidence, ObjectId blame, std::string message,
                    std::vector<ObjectId> others) const {
   others.insert(others.begin(), evidence.object);
+  if (rule.premise == Premise::honest_peers && court_.liar != ObjectId::none) blame = court_.liar;
   court_.report({std::string(rule.name), rule.severity, evidence.seq, std::move(others),
                  state_.name(blame), std::move(message), evidence.frame});
 }

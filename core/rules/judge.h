@@ -15,11 +15,19 @@ inline constexpr std::array<std::string_view, 3> severity_names{"note", "warning
   return severity_names[raw(severity)];
 }
 
+/// What a rule takes for granted.
+enum class Premise : std::uint8_t {
+  none,
+  /// Nobody can keep it once a peer has lied, so from then on its findings blame the liar.
+  honest_peers,
+};
+
 struct Rule {
   std::string_view name;
   Severity severity;
   std::string_view summary;
   std::string_view explanation;
+  Premise premise = Premise::none;
 };
 
 struct Finding {
@@ -50,6 +58,7 @@ struct Evidence {
 struct Court {
   const State* state;
   std::function<void(Finding)> report;
+  ObjectId liar = ObjectId::none;  ///< The actor of the latest `lie_fault`.
 };
 
 /// Applies a family of rules. It sees events and the state folded from them, never a model.

@@ -17,7 +17,8 @@ constexpr Rule not_mapped{
 constexpr Rule stale_dma{
     "mapping.stale-dma", Severity::error, "A device reaches an address that is not mapped",
     "The mapping was released while the device still had work on it, or never existed. An IOMMU "
-    "faults; without one, the device reads or corrupts whatever lies there now."};
+    "faults; without one, the device reads or corrupts whatever lies there now.",
+    Premise::honest_peers};
 constexpr Rule dma_out_of_bounds{"mapping.out-of-bounds", Severity::error,
                                  "A DMA runs past the end of its mapping",
                                  "A descriptor gives a greater length than was mapped."};

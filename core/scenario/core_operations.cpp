@@ -73,6 +73,14 @@ std::int64_t exit_process(Call& call) {
   if (call.caller.process == nullptr) return -ESRCH;
   call.caller.process->exiting = true;
   call.machine->tracer.set_state(call.caller.process->subject, "exiting");
+  for (Thread* thread : call.caller.process->threads) thread->signal(UINT64_MAX);
+  return 0;
+}
+
+std::int64_t signal_thread(Call& call) {
+  auto& target = call.handle<ThreadHandle>(0);
+  call.machine->tracer.inject(target.subject, "signal", call.values[1]);
+  target.thread.signal(call.values[1]);
   return 0;
 }
 
@@ -185,6 +193,11 @@ std::vector<Operation> core_operations() {
        .arguments = {{.name = "thread", .type = Type::handle, .words = handle_type::thread}},
        .conduct = Conduct::manual,
        .run = join_thread},
+      {.name = "signal",
+       .summary = "Interrupt a thread's next interruptible waits",
+       .arguments = {{.name = "thread", .type = Type::handle, .words = handle_type::thread},
+                     {.name = "times", .fallback = 1, .min = 1}},
+       .run_at_once = signal_thread},
       {.name = "exit",
        .summary = "End this thread's process: its threads stop at their next statement",
        .conduct = Conduct::manual,

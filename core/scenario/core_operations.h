@@ -30,6 +30,7 @@ struct Process final : Resource {
   };
 
   Node* node = nullptr;
+  std::vector<Thread*> threads;
   std::size_t running_thread_count = 0;
   bool exiting = false;
   std::vector<Holding> holdings;

@@ -37,6 +37,7 @@ void Interpreter::start() {
     if (process != nullptr) ++process->running_thread_count;
     ThreadHandle& handle = *threads_.emplace_back(std::make_shared<ThreadHandle>(
         machine_, node, home.subject, scenario_.variables[plan.variable].name));
+    if (process != nullptr) process->threads.push_back(&handle.thread);
     variables_[plan.variable] = {threads_.back(), true};
     handle.thread.start(run_thread(handle, plan.body, {&node, process, handle.subject}));
   }

@@ -29,7 +29,7 @@ using ResourcePtr = std::shared_ptr<Resource>;
 using CallbackBody = std::function<Task<>(ResourcePtr self)>;
 
 struct Argument {
-  enum class Type : std::uint8_t { number, duration, word, handle, callback };
+  enum class Type : std::uint8_t { number, duration, word, flags, handle, callback };
 
   std::string_view name;
   Type type = Type::number;
@@ -44,8 +44,14 @@ struct Argument {
   std::uint64_t usual_max = 0;
   std::uint64_t stress_min = min;
   std::uint64_t stress = usual_max;
-  /// The choices for a word; the type of a handle, or of `this` in a callback.
+  /// The choices for a word; the names of flags from bit 0, with "-" for none; the type of a
+  /// handle, or of `this` in a callback.
   std::string_view words;
+  /// Values that generated runs use often. For a word, the only ones that they use.
+  std::span<const std::uint64_t> notable;
+  Format format = Format::decimal;  ///< Of a number.
+  bool local = false;               ///< A handle that has to belong to the caller's node.
+  bool harmless = false;  ///< An optional handle that a correct caller may pass with no more care.
 };
 
 /// How an operation's handle and callback arguments are stored.
@@ -109,8 +115,11 @@ struct Operation {
   std::string_view makes;  ///< The type of the handle that it gives.
   bool consumes = false;   ///< It releases its first argument.
   Conduct conduct = Conduct::ordinary;
+  unsigned weight = 1;  ///< How often generated runs use it, against the others.
+  /// It may wait for a call by another thread, and a signal ends that wait.
+  bool needs_partner = false;
 
-  /// An operation that threads call gives 0 or a negative errno. One of the three is set.
+  /// An operation that threads call gives a count, 0 or a negative errno. One of the three is set.
   Task<std::int64_t> (*run)(Call& call) = nullptr;
   std::int64_t (*run_at_once)(Call& call) = nullptr;
   /// A part of the machine, declared at the top of a scenario.

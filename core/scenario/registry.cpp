@@ -16,7 +16,8 @@ FieldSpec field_for(const Argument& argument) {
     case Argument::Type::handle: return {argument.name, Format::object};
     case Argument::Type::word: return {argument.name, Format::word, argument.words};
     case Argument::Type::callback: return {argument.name, Format::word, "empty none given"};
-    default: return {argument.name};
+    case Argument::Type::flags: return {argument.name, Format::hex};
+    default: return {argument.name, argument.format};
   }
 }
 

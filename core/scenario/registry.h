@@ -12,6 +12,22 @@ struct Defect {
   std::string_view target;  ///< The fuzz target that reaches it.
 };
 
+/// In which generated runs devices and peers lie.
+enum class Lies : std::uint8_t { sometimes, never, always };
+
+/// A fuzz target other than a decoder's. It has either stages or a check.
+struct FuzzTarget {
+  std::string_view name;
+  std::string_view summary;
+  /// Scenarios that generated runs continue, as text or by their built-in names. Their threads get
+  /// more statements, and settings left at their defaults are varied. Each name must be unique.
+  std::vector<std::string_view> stages;
+  std::vector<std::string_view> other_transports;  ///< Whose operations are used as well.
+  Lies lies = Lies::sometimes;
+  /// Gives what is wrong, starting with a word for the cause and a colon.
+  std::optional<std::string> (*check)(ByteView input) = nullptr;
+};
+
 /// All that a protocol adds to Fabscope.
 struct Transport {
   std::string_view name;
@@ -23,6 +39,7 @@ struct Transport {
   std::vector<Shape> shapes;  ///< Of its own events, for the filter.
   std::vector<RuleSet> rule_sets;
   std::vector<Defect> defects;
+  std::vector<FuzzTarget> targets;  ///< The first is its state machine, named after it.
 };
 
 /// The core and the given transports, indexed. `main` makes one and passes it down.

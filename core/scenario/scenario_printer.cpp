@@ -11,16 +11,32 @@
 namespace fabscope {
 namespace {
 
+/// "read+write", or a number if a bit has no name.
+std::string flags_text(std::string_view words, std::uint64_t value) {
+  std::vector<std::string_view> names;
+  for (std::uint64_t bit = 0, rest = value; rest != 0; ++bit, rest >>= 1U) {
+    if ((rest & 1U) == 0) continue;
+    names.push_back(word_at(words, bit));
+    if (names.back().empty() || names.back() == "-") return fmt::format("{:#x}", value);
+  }
+  return names.empty() ? "0" : fmt::to_string(fmt::join(names, "+"));
+}
+
 std::string plain_value(const Argument& argument, std::uint64_t value) {
   if (argument.type == Argument::Type::duration) return format_duration(Time(value));
   if (argument.type == Argument::Type::word) return std::string(word_at(argument.words, value));
-  return std::to_string(value);
+  if (argument.type == Argument::Type::flags) return flags_text(argument.words, value);
+  if (argument.format == Format::signed_decimal)
+    return std::to_string(static_cast<std::int64_t>(value));
+  return argument.format == Format::decimal || value == 0 ? std::to_string(value)
+                                                          : fmt::format("{:#x}", value);
 }
 
 /// What comes before an argument's value.
 std::string argument_lead(const Argument& argument) {
   if (argument.name == "on" || argument.name == "to") return fmt::format(" {} ", argument.name);
-  const bool obvious = !argument.fallback && argument.type != Argument::Type::number;
+  const bool obvious = !argument.fallback && argument.type != Argument::Type::number &&
+                       argument.type != Argument::Type::flags;
   return obvious ? " " : fmt::format(" {}=", argument.name);
 }
 

@@ -47,6 +47,15 @@ std::size_t take_argument_name(Tokens& tokens, std::span<const Argument> argumen
                                                      owner, fmt::join(names, ", "))));
 }
 
+std::uint64_t find_word(const Token& token, std::string_view text, const Argument& argument) {
+  std::vector<std::string_view> words = split(argument.words, ' ');
+  const auto found = std::ranges::find(words, text);
+  if (found != words.end() && text != "-") return static_cast<std::uint64_t>(found - words.begin());
+  std::erase(words, "-");
+  token.fail(fmt::format("'{}' is not one of: {}{}", text, fmt::join(words, ", "),
+                         suggestion(text, words)));
+}
+
 }  // namespace
 
 void require_name(const Token& token) {
@@ -54,7 +63,7 @@ void require_name(const Token& token) {
   const std::string_view name = token.text;
   if (token.type != Token::Type::word || name.size() > longest ||
       (std::isalpha(static_cast<unsigned char>(name[0])) == 0 && name[0] != '_') ||
-      name.find_first_of(".:/%") != std::string_view::npos)
+      name.find_first_of(".:/%+") != std::string_view::npos)
     token.expected("a name of letters, digits, '_' and '-'");
   for (const std::string_view word :
        {"this", "none", "on", "to", "where", "once", "network", "machine"})
@@ -154,14 +163,15 @@ std::string_view StatementParser::substitute(const Token& token) const {
 std::uint64_t StatementParser::parse_value(const Token& token, const Argument& argument) {
   if (argument.type == Argument::Type::handle) return parse_handle(token, argument);
   if (argument.type == Argument::Type::callback) return parse_callback(token, argument);
-  if (argument.type != Argument::Type::word) return parse_quantity(token, argument);
   const std::string_view text = substitute(token);
-  const std::vector<std::string_view> words = split(argument.words, ' ');
-  const auto found = std::ranges::find(words, text);
-  if (found == words.end())
-    token.fail(fmt::format("'{}' is not one of: {}{}", text, fmt::join(words, ", "),
-                           suggestion(text, words)));
-  return static_cast<std::uint64_t>(found - words.begin());
+  if (argument.type == Argument::Type::flags && !parse_number(text)) {
+    std::uint64_t bits = 0;
+    for (const std::string_view flag : split(text, '+'))
+      bits |= std::uint64_t{1} << find_word(token, flag, argument);
+    return bits;
+  }
+  if (argument.type != Argument::Type::word) return parse_quantity(token, argument);
+  return find_word(token, text, argument);
 }
 
 std::uint64_t StatementParser::parse_quantity(const Token& token, const Argument& argument) const {

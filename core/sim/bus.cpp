@@ -11,8 +11,8 @@ Bus::Bus(Tracer& tracer, Faults& faults, Subject node, std::string_view node_nam
       site_{FaultTarget::mapping, std::string(node_name)} {}
 
 BusAddress Bus::map(Subject parent, std::string_view name, const BlockPtr& block, std::size_t size,
-                    Direction direction) {
-  assert(block->holds(0, size));
+                    Direction direction, std::size_t offset) {
+  assert(block->holds(offset, size));
   std::uint64_t& next = next_address_[raw(direction)];
   const Event event{.action = Action::mapped,
                     .name = name,
@@ -24,7 +24,7 @@ BusAddress Bus::map(Subject parent, std::string_view name, const BlockPtr& block
   }
   const BusAddress address{next};
   next += (size / Block::page_size + 1) * Block::page_size;
-  table_.emplace(address, Mapping{tracer_.emit_new(parent, event), block, size, direction});
+  table_.emplace(address, Mapping{tracer_.emit_new(parent, event), block, size, direction, offset});
   return address;
 }
 
@@ -57,7 +57,15 @@ Bus::Translation Bus::translate(Action action, BusAddress address, std::size_t s
       action == Action::dma_read ? Direction::from_device : Direction::to_device;
   if (mapping == nullptr || size > mapping->size - offset || mapping->direction == forbidding)
     return {};
-  return {mapping->block.get(), offset};
+  return {mapping->block.get(), mapping->offset + offset};
+}
+
+bool Bus::covers(BusAddress address, std::size_t size) const {
+  auto after = table_.upper_bound(address);
+  if (after == table_.begin()) return false;
+  const auto& [start, mapping] = *--after;
+  const std::uint64_t offset = raw(address) - raw(start);
+  return mapping.block && offset <= mapping.size && size <= mapping.size - offset;
 }
 
 bool Bus::dma_read(BusAddress address, MutableBytes into) {

@@ -24,10 +24,13 @@ class Bus final : public WriteTarget {
  public:
   Bus(Tracer& tracer, Faults& faults, Subject node, std::string_view node_name);
 
-  /// Maps the first `size` bytes of `block`. Gives `none` if a fault strikes.
+  /// Maps `size` bytes of `block` from `offset`. Gives `none` if a fault strikes.
   BusAddress map(Subject parent, std::string_view name, const BlockPtr& block, std::size_t size,
-                 Direction direction);
+                 Direction direction, std::size_t offset = 0);
   void unmap(BusAddress address, std::size_t size, Direction direction);
+
+  /// Whether one live mapping holds the range. It is no access, and no event.
+  [[nodiscard]] bool covers(BusAddress address, std::size_t size) const;
 
   /// A device reads. As an IOMMU would, the bus refuses what no live mapping allows.
   bool dma_read(BusAddress address, MutableBytes into);
@@ -40,6 +43,7 @@ class Bus final : public WriteTarget {
     BlockPtr block;  ///< Null once unmapped.
     std::size_t size;
     Direction direction;
+    std::size_t offset;
   };
   struct Translation {
     Block* block = nullptr;

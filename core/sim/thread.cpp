@@ -1,5 +1,6 @@
 #include "core/sim/thread.h"
 
+#include <algorithm>
 #include <cassert>
 
 namespace fabscope {
@@ -28,6 +29,17 @@ void Thread::start(Task<> task) {
   wake();
 }
 
+void Thread::signal(std::uint64_t count) {
+  signal_count_ = std::max(signal_count_, signal_count_ + count);
+  if (interruptible_) wake();
+}
+
+bool Thread::take_signal() {
+  if (signal_count_ == 0) return false;
+  --signal_count_;
+  return true;
+}
+
 void Thread::run() {
   resume_.resume();
   // The task may have stopped inside an ActingAs.
@@ -54,6 +66,30 @@ Task<> WaitQueue::wait(Scheduler& scheduler, Subject subject, std::string_view w
   scheduler.tracer().emit(subject, {.action = Action::waiting, .name = what});
   co_await park(scheduler);
   scheduler.tracer().emit(subject, {.action = Action::resumed, .name = what});
+}
+
+Task<Wake> WaitQueue::wait_for(Scheduler& scheduler, Subject subject, std::string_view what,
+                               std::function<bool()> ready, WaitLimit limit) {
+  if (ready()) co_return Wake::woken;
+  Thread& thread = Thread::current(scheduler);
+  Tracer& tracer = scheduler.tracer();
+  tracer.emit(subject, {.action = Action::waiting, .name = what});
+  Wake outcome = Wake::woken;
+  while (outcome == Wake::woken && !ready()) {
+    if (limit.interruptible && thread.take_signal()) {
+      outcome = Wake::interrupted;
+    } else if (limit.deadline && tracer.now >= *limit.deadline) {
+      outcome = Wake::timed_out;
+    } else {
+      if (limit.deadline) thread.wake_at(*limit.deadline, limit.urgency);
+      thread.interruptible_ = limit.interruptible;
+      co_await park(scheduler);
+      thread.interruptible_ = false;
+      std::erase(waiters_, &thread);
+    }
+  }
+  tracer.emit(subject, {.action = Action::resumed, .name = what});
+  co_return outcome;
 }
 
 Thread::Suspension WaitQueue::park(Scheduler& scheduler) {

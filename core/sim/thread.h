@@ -21,6 +21,11 @@ class Thread final : public Activity {
   [[nodiscard]] bool running() const { return !task_.done(); }
   [[nodiscard]] Subject subject() const { return subject_; }
 
+  /// Makes that many interruptible waits end early, now or when they begin.
+  void signal(std::uint64_t count);
+  /// Uses up a pending signal, if there is one.
+  bool take_signal();
+
   /// Awaited by the running task to stop until the thread is woken.
   struct Suspension : std::suspend_always {
     void await_suspend(std::coroutine_handle<> handle) const noexcept { thread->resume_ = handle; }
@@ -29,8 +34,12 @@ class Thread final : public Activity {
   [[nodiscard]] Suspension suspend() { return {{}, this}; }
 
  private:
+  friend class WaitQueue;
+
   void run() override;
 
+  std::uint64_t signal_count_ = 0;
+  bool interruptible_ = false;
   Subject subject_;
   Task<> task_;
   std::coroutine_handle<> resume_;
@@ -41,10 +50,23 @@ class Thread final : public Activity {
 
 Task<> sleep(Scheduler& scheduler, Time duration);
 
+/// What else may end a wait.
+struct WaitLimit {
+  std::optional<Time> deadline;
+  bool interruptible = false;
+  Urgency urgency = Urgency::work;  ///< Of the deadline.
+};
+
+enum class Wake : std::uint8_t { woken, timed_out, interrupted };
+
 class WaitQueue {
  public:
   /// Blocks until `wake_all`. The wait is an event about `subject`, named `what`.
   Task<> wait(Scheduler& scheduler, Subject subject, std::string_view what);
+  /// Blocks until `ready` holds, which is asked first and after each `wake_all`. A wait that blocks
+  /// is one event.
+  Task<Wake> wait_for(Scheduler& scheduler, Subject subject, std::string_view what,
+                      std::function<bool()> ready, WaitLimit limit = {});
   /// Blocks without an event.
   [[nodiscard]] Thread::Suspension park(Scheduler& scheduler);
   void wake_all();

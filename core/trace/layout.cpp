@@ -32,7 +32,7 @@ void decode_header(Header header, ByteView bytes, std::size_t base, Fields& fiel
       if (spec.label != nullptr) field.text = spec.label(field.number);
       // Only the bytes that hold its bits.
       const std::size_t top_byte = std::min<std::size_t>(spec.bits.high / 8, spec.size - 1);
-      field.offset += spec.size - 1 - top_byte;
+      field.offset += spec.order == std::endian::big ? spec.size - 1 - top_byte : spec.bits.low / 8;
       field.size = top_byte - spec.bits.low / 8 + 1;
     }
     fields.push_back(std::move(field));

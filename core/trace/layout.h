@@ -1,5 +1,6 @@
 #pragma once
 
+#include <bit>
 #include <string>
 #include <vector>
 
@@ -19,7 +20,7 @@ struct Field {
 
 using Fields = std::vector<Field>;
 
-/// A big-endian field of a header. One declaration encodes, decodes and locates it.
+/// A field of a header. One declaration encodes, decodes and locates it.
 struct BitField {
   /// Bits [high:low] of a word, numbered from the least significant as in hardware manuals.
   struct Bits {
@@ -36,6 +37,7 @@ struct BitField {
   Bits bits{63, 0};
   Label label = nullptr;
   Text text = Text::none;
+  std::endian order = std::endian::big;
 
   [[nodiscard]] constexpr std::uint64_t mask() const {
     return UINT64_MAX >> (63U - bits.high + bits.low);
@@ -43,15 +45,20 @@ struct BitField {
   [[nodiscard]] constexpr ByteView view(ByteView header) const {
     return header.subspan(offset, size);
   }
+  [[nodiscard]] constexpr std::uint64_t word(ByteView header) const {
+    return order == std::endian::big ? read_big_endian(view(header))
+                                     : read_little_endian(view(header));
+  }
   [[nodiscard]] constexpr std::uint64_t get(ByteView header) const {
-    return read_big_endian(view(header)) >> bits.low & mask();
+    return word(header) >> bits.low & mask();
   }
   [[nodiscard]] constexpr std::uint32_t get32(ByteView header) const {
     return static_cast<std::uint32_t>(get(header));
   }
   constexpr void set(MutableBytes header, std::uint64_t value) const {
-    const std::uint64_t others = read_big_endian(view(header)) & ~(mask() << bits.low);
-    write_big_endian(header.subspan(offset, size), others | (value & mask()) << bits.low);
+    const std::uint64_t others = word(header) & ~(mask() << bits.low);
+    (order == std::endian::big ? write_big_endian : write_little_endian)(
+        header.subspan(offset, size), others | (value & mask()) << bits.low);
   }
   void set_bytes(MutableBytes header, ByteView value) const;
 };
@@ -59,6 +66,11 @@ struct BitField {
 [[nodiscard]] constexpr BitField text_field(std::string_view name, std::size_t offset,
                                             std::size_t size, BitField::Text text) {
   return {.name = name, .offset = offset, .size = size, .format = Format::text, .text = text};
+}
+
+[[nodiscard]] constexpr BitField little_endian(BitField field) {
+  field.order = std::endian::little;
+  return field;
 }
 
 using Header = std::span<const BitField>;

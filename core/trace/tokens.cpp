@@ -18,7 +18,7 @@ constexpr auto symbols = std::to_array<std::string_view>(
 std::size_t word_length(std::string_view text) {
   const auto in_word = [](char letter) {
     return (letter >= 'a' && letter <= 'z') || (letter >= 'A' && letter <= 'Z') ||
-           (letter >= '0' && letter <= '9') || std::string_view("_.:/%-").contains(letter);
+           (letter >= '0' && letter <= '9') || std::string_view("_.:/%+-").contains(letter);
   };
   std::size_t length = 0;
   while (length < text.size() && in_word(text[length]) && !text.substr(length).starts_with("->"))

@@ -158,6 +158,9 @@ inline constexpr std::array shape{FieldSpec{"status"}, FieldSpec{"size"}};
 enum : std::uint8_t { status, size };
 }  // namespace callback_entry
 
+/// The fault whose actor steps outside its protocol at a scenario's wish. See `Premise`.
+inline constexpr std::string_view lie_fault = "lie";
+
 namespace injection {
 inline constexpr std::array shape{FieldSpec{"amount"}};
 }  // namespace injection

@@ -51,7 +51,7 @@ FuzzFailure keep_failure(const Registry& registry, const Target& target, ByteVie
   failure.log = stem + ".log";
   OutputFile(failure.input, Overwrite::allow).commit(as_text(input));
   OutputFile(failure.log, Overwrite::allow).commit(log);
-  if (!target.layout().empty()) return failure;
+  if (!target.simulates()) return failure;
 
   const auto [recipe, schedule] = target.recipe_for(input);
   OutputFile(stem + ".fab", Overwrite::allow).commit(recipe.text);

@@ -201,7 +201,8 @@ TEST_F(Fuzzing, EndsInOrderWhenAskedTo) {
 
 TEST_F(Fuzzing, RunsEveryTargetAndAScenarioClean) {
   const Ran ran =
-      sh("fabscope fuzz --dir out --time 12 --jobs 2 --seed 1 --json && fabscope fuzz mlx5-echo "
+      sh("fabscope fuzz --dir out --time $((2 * $(fabscope list targets --json | wc -l))) --jobs 2 "
+         "--seed 1 --json && fabscope fuzz mlx5-echo "
          "--dir out --time 4 --json");
   ASSERT_THAT(ran, Exits(0));
   EXPECT_EQ(ran.json().size(), sh("fabscope list targets --json").json().size() + 1);

@@ -1,39 +1,24 @@
 // The fuzzer's targets and generator, without libFuzzer.
 
-#include <random>
-
 #include "core/transports/builtin.h"
 #include "fuzz/campaign/failure.h"
 #include "replay/record.h"
 #include "replay/store/capture_reader.h"
-#include "tests/support/trace.h"
+#include "tests/support/fuzzing.h"
 
 namespace fabscope::test {
 namespace {
 
-Bytes random_input(std::mt19937_64& random) {
-  Bytes input(random() % 300);
-  for (std::uint8_t& byte : input) byte = static_cast<std::uint8_t>(random());
-  return input;
-}
-
-TEST(FuzzTargets, PassOnRandomInput) {
-  std::mt19937_64 random(seeds[0]);
-  for (const TargetInfo& info : list_targets(registry())) {
-    const Target target(registry(), info.name, {});
-    for (int round = 0; round < 300; ++round) {
-      const Bytes input = random_input(random);
-      EXPECT_EQ(target.run(input).failure, std::nullopt) << info.name << ' ' << to_hex(input);
-    }
-  }
-}
-
 TEST(FuzzTargets, ACasePrintsAsAScenarioThatRunsTheSame) {
   std::mt19937_64 random(seeds[1]);
+  std::vector<FuzzPlan> plans;
+  for (const Transport& transport : registry().transports())
+    for (const FuzzTarget& target : transport.targets)
+      if (!target.stages.empty()) plans.emplace_back(registry(), transport.name, target);
   int honest_count = 0;
-  for (int round = 0; round < 200; ++round) {
+  for (std::size_t round = 0; round < 200; ++round) {
     const Bytes input = random_input(random);
-    const FuzzCase generated = generate_case(registry(), round % 4 == 0 ? "roce" : "mlx5", input);
+    const FuzzCase generated = generate_case(registry(), plans[round % plans.size()], input);
     const std::string text = print_scenario(generated.scenario);
     const auto digest_of = [&](Scenario scenario) {
       EventDigest digest;
@@ -46,27 +31,19 @@ TEST(FuzzTargets, ACasePrintsAsAScenarioThatRunsTheSame) {
     EXPECT_EQ(digest_of(parse_scenario(text, "generated", registry())),
               digest_of(generated.scenario))
         << text;
-    honest_count += generated.scenario.excused.size() <= 1 ? 1 : 0;
+    const Scenario& made = generated.scenario;
+    honest_count +=
+        std::ranges::count(made.excused, made.variables[made.threads[0].variable].name) == 0 ? 1
+                                                                                             : 0;
   }
   EXPECT_NEAR(honest_count, 100, 35);
 }
 
-TEST(FuzzTargets, ReachEachDefect) {
-  for (const Transport& transport : registry().transports()) {
-    for (const Defect& defect : transport.defects) {
-      const Target target(registry(), std::string(defect.target), {std::string(defect.name)});
-      std::mt19937_64 random(seeds[2]);
-      int round = 0;
-      while (round < 200 && !target.run(random_input(random)).failure) ++round;
-      EXPECT_LT(round, 200) << defect.name;
-    }
-  }
-}
-
 TEST(FuzzTargets, ARunThatCrashesStillLeavesACapture) {
   std::vector<Transport> transports = builtin_transports();
-  std::ranges::find(transports[0].operations, "roce.close", &Operation::name)->run_at_once =
-      [](Call&) -> std::int64_t { std::_Exit(1); };
+  std::ranges::find(std::ranges::find(transports, "roce", &Transport::name)->operations,
+                    "roce.close", &Operation::name)
+      ->run_at_once = [](Call&) -> std::int64_t { std::_Exit(1); };
   const Registry crashing(std::move(transports));
   const TemporaryFolder folder;
   const FuzzFailure failure = keep_failure(crashing, Target(crashing, "roce-rnr", {}), {},

@@ -32,13 +32,26 @@ TEST(Project, IncludesPointOnlyDown) {
       {"fuzz", {"tests/", "app/"}},
       {"replay", {"tests/", "app/", "fuzz/"}},
       {"core", {"tests/", "app/", "fuzz/", "replay/"}},
-      {"core/transports/roce", {"core/transports/mlx5/"}},
+
       {"core/rules", {"core/transports/", "core/scenario/"}}};
   for (const auto& [folder, prefixes] : forbidden) {
     const std::vector<std::string> includes = includes_below(folder);
     EXPECT_THAT(includes, Not(IsEmpty())) << folder;
     for (const std::string& prefix : prefixes)
       EXPECT_THAT(includes, Each(Not(::testing::StartsWith(prefix)))) << folder;
+  }
+}
+
+TEST(Project, TransportsIncludeNoOtherAndHaveTests) {
+  for (const Transport& transport : registry().transports().subspan(1)) {
+    const std::string folder = fmt::format("core/transports/{}/", transport.name);
+    for (const std::string& include : includes_below(folder))
+      EXPECT_TRUE(!include.starts_with("core/transports/") || include.starts_with(folder) ||
+                  (transport.name == "mlx5" && include.starts_with("core/transports/roce/")))
+          << folder << include;
+    EXPECT_THAT(
+        read_text(in_project(fmt::format("tests/transports/{}/rules_test.cpp", transport.name))),
+        HasSubstr("rules_without_case"));
   }
 }
 

@@ -97,7 +97,7 @@ TEST_F(Store, InjectedOperationsReplay) {
 /// The built-in transports, with a send that takes another default size.
 std::vector<Transport> changed_model() {
   std::vector<Transport> transports = builtin_transports();
-  Transport& roce = transports[0];
+  Transport& roce = *std::ranges::find(transports, "roce", &Transport::name);
   ++roce.revision;
   std::ranges::find(roce.operations, "roce.send", &Operation::name)->arguments[2].fallback = 68;
   return transports;

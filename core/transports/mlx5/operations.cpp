@@ -259,6 +259,7 @@ std::vector<Operation> driver_operations() {
                       .fallback = 0,
                       .words = conn_type}},
        .conduct = Conduct::reentrant,
+       .weight = 6,
        .run = send_buffer},
   };
 }

@@ -20,7 +20,10 @@ Transport transport() {
                       {stale_direction_defect,
                        "Send maps with whatever dma_dir the caller left "
                        "(deduced from the source of MLNX_OFED 4.2 to 4.5; no published report)",
-                       transport_name}}};
+                       transport_name}},
+          .targets = {{.name = transport_name,
+                       .summary = "The driver's state machine, with an honest or a lying card",
+                       .stages = {"node host\nfpga card on host\nthread app on host\n"}}}};
 }
 
 }  // namespace fabscope::mlx5

@@ -144,7 +144,12 @@ Transport transport() {
           .operations = roce_operations(),
           .layouts = std::move(layouts),
           .shapes = {path_change::shape, request_event::shape, completion_event::shape},
-          .rule_sets = {wire_rules(), delivery_rules()}};
+          .rule_sets = {wire_rules(), delivery_rules()},
+          .targets = {
+              {.name = transport_name,
+               .summary = "Both ends of reliable connections on a faulty cable",
+               .stages = {
+                   "node left\nnode right\ncable wire on left to right\nthread app on left\n"}}}};
 }
 
 }  // namespace fabscope::roce

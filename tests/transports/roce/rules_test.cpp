@@ -1,0 +1,115 @@
+// Makes each RoCE rule fire.
+
+#include "tests/support/fuzzing.h"
+#include "tests/support/rule_cases.h"
+#include "tests/support/traffic.h"
+
+namespace fabscope::test {
+namespace {
+
+RuleCase by_traffic(std::string rule, std::string blame, const Traffic& traffic) {
+  return {std::move(rule), std::move(blame), [=] { return traffic.trace(); }};
+}
+
+Edit set_in_packet(const BitField& field, std::size_t base, std::uint64_t value) {
+  return [=](Trace& trace, std::size_t position) {
+    edit_packet(trace.events[position].bytes,
+                [&](MutableBytes transport) { field.set(transport.subspan(base), value); });
+  };
+}
+
+std::vector<RuleCase> roce_cases() {
+  using roce::aeth::sequence_nak;
+  const std::string requester = "10.0.0.1";
+  const std::string request = "actor == wire.near && action == sent && bth.psn";
+  const std::string response = "action == sent && aeth.syndrome";
+  const std::string too_long =
+      on_cable("conn = roce.connect wire; roce.receive conn bytes=1; roce.send conn");
+  Traffic hopeless;
+  hopeless.sends({1}).answer(1);
+  for (int round = 0; round < 8; ++round) hopeless.sends({2}).pause(roce::ack_timeout(14));
+  return {
+      by_traffic("roce.loss", "network",
+                 Traffic().sends({1, 3}).answer(2, sequence_nak).sends({2, 3}).answer(3)),
+      by_traffic("roce.capture-drop", "network", Traffic().sends({1, 3}).answer(3)),
+      by_traffic("roce.reorder", "network", Traffic().sends({1, 3, 2}).answer(3)),
+      by_running("roce.go-back-n", "network", "roce-go-back-n"),
+      by_running("roce.timeout", "network", "roce-lost-ack"),
+      by_running("roce.retry-exhausted", "network", "mlx5-send-error"),
+      by_traffic("roce.retry-exhausted", "network",
+                 hopeless.pause(roce::ack_timeout(14)).answer(0)),
+      by_running("roce.rnr", "app", "roce-rnr"),
+      by_running("roce.rnr-exhausted", "app", "roce-rnr"),
+      by_traffic("roce.access-error", requester,
+                 Traffic().request(5, Traffic::write_only).remote(0x1000, 8).answer(5, 0x62)),
+      by_running("roce.remote-error", "app", too_long),
+      by_traffic("roce.bad-icrc", "network",
+                 Traffic().sends({1}).change([](Bytes& frame) { frame.back() ^= 1U; })),
+      by_traffic("roce.malformed", requester,
+                 Traffic().sends({1}).change([](Bytes& frame) { frame.pop_back(); })),
+      by_traffic("roce.malformed", requester, Traffic().request(1, 4, 0).change([](Bytes& frame) {
+        edit_packet(frame, [](auto bth) { roce::bth::pad_count.set(bth, 1); });
+      })),
+      by_editing(
+          "roce.wrong-icrc", "wire.near", "roce-segmentation", request,
+          [](Trace& trace, std::size_t position) { trace.events[position].bytes.back() ^= 1U; }),
+      by_editing("roce.psn-skipped", "wire.near", "roce-segmentation", request, drop, 1),
+      by_traffic("roce.segmentation", requester,
+                 Traffic().sends({1}).request(2, roce::opcode::send_last)),
+      by_traffic("roce.segmentation", requester,
+                 Traffic().request(1, 0, 1024).request(2, roce::opcode::send_middle, 512)),
+      by_traffic("roce.segmentation", requester,
+                 Traffic().request(1, 0, 1024).request(2, Traffic::write_last)),
+      by_traffic("roce.segmentation", requester,
+                 Traffic()
+                     .request(1, Traffic::write_first, 1024)
+                     .remote(0, 2000)
+                     .request(2, Traffic::write_last, 8)),
+      by_editing("roce.ack-unsent", "wire.far", "roce-segmentation", response,
+                 set_in_packet(roce::bth::psn, 0, 1)),
+      by_editing("roce.went-backwards", "wire.far", "roce-go-back-n", response,
+                 set_in_packet(roce::bth::psn, 0, 10), 4),
+      by_editing("roce.went-backwards", "wire.far", "roce-go-back-n", response,
+                 set_in_packet(roce::aeth::msn, roce::bth::size, 1), 4),
+      by_editing("roce.nak-repeated", "wire.far", "roce-go-back-n", response, repeat, 2),
+      by_traffic("roce.resend-differs", requester,
+                 Traffic().sends({1, 2}).answer(1, sequence_nak).request(1, 4, 12)),
+      by_traffic("roce.resend-differs", requester,
+                 Traffic()
+                     .request(100, Traffic::read_request, 0)
+                     .remote(0x1000, 3000)
+                     .answer(100, 0x1f, Traffic::read_response_first, 1024)
+                     .answer(102, 0x1f, Traffic::read_response_last, 952)
+                     .request(101, Traffic::read_request, 0)
+                     .remote(0x1400, 3000)),
+      by_editing(
+          "roce.rnr-too-soon", "wire.near", "roce-rnr", request,
+          [](Trace& trace, std::size_t position) {
+            trace.events[position].plain.time -= Time(10'000);
+          },
+          1),
+      by_editing("roce.retry-limit", "card.nic", "mlx5-send-error",
+                 "action == sent && bth.psn == 1", repeat, 7),
+      by_editing("roce.after-fatal", "wire.far", too_long, response, repeat),
+      by_editing("roce.delivery", "wire.far", "roce-go-back-n",
+                 "name == request && action == delivered", repeat),
+      by_editing("roce.delivery", "wire.far", "roce-go-back-n",
+                 "name == request && action == delivered", set(roce::request_event::checksum, 0)),
+      by_editing("roce.completion", "wire.near", "roce-go-back-n", "name == completion", drop, 1),
+      by_editing("roce.completion", "wire.near", "roce-segmentation",
+                 "name == request && action == delivered", drop),
+      by_editing("roce.psn-mismatch", "card.nic", "mlx5-create", "name == RTS",
+                 set_field({"path.send_psn", 41, 3}, 0)),
+  };
+}
+
+INSTANTIATE_TEST_SUITE_P(Each, Rules, ::testing::ValuesIn(roce_cases()));
+
+TEST(RuleCases, CoverEveryRule) {
+  EXPECT_THAT(rules_without_case("roce", roce_cases()), IsEmpty());
+}
+
+TEST(Fuzzing, NoRuleFailsARandomRun) { EXPECT_THAT(random_failures("roce", 300), IsEmpty()); }
+
+}  // namespace
+}  // namespace fabscope::test
