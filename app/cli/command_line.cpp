@@ -217,10 +217,12 @@ class CommandLine {
 
   void add_reference() {
     CLI::App& decode = add("decode", "Decode one message",
-                           [this] { return decode_command(context_, word_, words_); });
+                           [this] { return decode_command(context_, word_, flavour_, words_); });
     decode.add_option("kind", word_, "roce, mlx5-cqe, mlx5-wqe, or another of 'list layouts'")
         ->required();
     decode.add_option("hex", words_, "Its bytes; '-' reads them from standard input")->required();
+    decode.add_option("--flavour", flavour_, "Whose form of the message, if it has several")
+        ->type_name("NAME");
     add("list", "List what is built in", [this] { return list_command(context_, word_); })
         .add_option("what", word_,
                     "scenarios, operations, rules, defects, targets, layouts or fields")
@@ -242,6 +244,7 @@ class CommandLine {
   std::string word_;
   std::vector<std::string> words_;
   std::string filter_;
+  std::string flavour_;
   std::vector<std::string> fail_on_;
   std::optional<std::uint64_t> at_;
   std::int64_t seconds_ = campaign_.time.count();

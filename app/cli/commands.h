@@ -54,7 +54,8 @@ Exit state_command(const Context& context, const std::string& file,
                    std::optional<std::uint64_t> at);
 Exit import_command(const Context& context, std::span<const std::string> files,
                     const std::string& output);
-Exit decode_command(const Context& context, const std::string& kind,
+/// An empty `flavour` is the kind's default.
+Exit decode_command(const Context& context, const std::string& kind, const std::string& flavour,
                     std::span<const std::string> hex);
 Exit list_command(const Context& context, const std::string& what);
 Exit explain_command(const Context& context, const std::string& name);

@@ -6,23 +6,42 @@
 #include "core/trace/text.h"
 
 namespace fabscope::cli {
+namespace {
 
-Exit decode_command(const Context& context, const std::string& kind,
+const Layout& find_kind(Layouts layouts, const std::string& kind) {
+  if (const Layout* layout = find_layout(layouts, kind)) return *layout;
+  std::vector<std::string_view> known;
+  for (const Layout& other : layouts) known.push_back(other.name);
+  const std::string hint = suggestion(kind, known);
+  throw InputError(fmt::format("unknown kind of message '{}'{}", kind,
+                               hint.empty() ? "; see 'fabscope list layouts'" : hint));
+}
+
+const Layout& find_flavour(Layouts layouts, const Layout& kind, const std::string& flavour) {
+  if (flavour.empty() || flavour == kind.flavour) return kind;
+  const auto name_for = [&](std::string_view it) { return fmt::format("{}-{}", kind.name, it); };
+  if (const Layout* layout = find_layout(layouts, name_for(flavour))) return *layout;
+  std::vector<std::string_view> known;
+  for (const Layout& other : layouts)
+    if (!other.flavour.empty() && (&other == &kind || other.name == name_for(other.flavour)))
+      known.push_back(other.flavour);
+  throw InputError(fmt::format(
+      "{} has no flavour '{}'; {}", kind.name, flavour,
+      known.empty() ? "it has only one form" : fmt::format("it has {}", fmt::join(known, ", "))));
+}
+
+}  // namespace
+
+Exit decode_command(const Context& context, const std::string& kind, const std::string& flavour,
                     std::span<const std::string> hex) {
   constexpr std::size_t max_input_size = std::size_t{1} << 20U;
-  const Layout* layout = find_layout(context.registry->layouts(), kind);
-  if (layout == nullptr) {
-    std::vector<std::string_view> known;
-    for (const Layout& other : context.registry->layouts()) known.push_back(other.name);
-    const std::string hint = suggestion(kind, known);
-    throw InputError(fmt::format("unknown kind of message '{}'{}", kind,
-                                 hint.empty() ? "; see 'fabscope list layouts'" : hint));
-  }
+  const Layouts layouts = context.registry->layouts();
+  const Layout& layout = find_flavour(layouts, find_kind(layouts, kind), flavour);
   const Bytes bytes = hex.size() == 1 && hex[0] == "-"
                           ? from_hex(as_text(read_head("/dev/stdin", max_input_size)))
                           : from_hex(fmt::to_string(fmt::join(hex, " ")));
   Fields fields;
-  const std::string_view problem = layout->decode(bytes, fields);
+  const std::string_view problem = layout.decode(bytes, fields);
   if (!problem.empty() && fields.empty())
     throw InputError(
         fmt::format("cannot decode {} as {}: {}", counted(bytes.size(), "byte"), kind, problem));

@@ -103,6 +103,9 @@ struct Layout {
   std::string_view headline;
   /// Whether fuzzing gets a target for it, named after it.
   bool fuzzed = false;
+  /// Which implementation's form this is, if the message has several. The default one is named
+  /// after the kind, and the others `<kind>-<flavour>`.
+  std::string_view flavour;
 };
 
 template <const auto& HeaderFields>

@@ -55,6 +55,12 @@ TEST_F(Commands, DecodeGivesNumbersAsNumbersAndAddressesAsText) {
               HasSubstr("0x870408"));
 }
 
+TEST_F(Commands, DecodeRefusesAFlavourThatTheKindLacks) {
+  const Ran ran = sh("fabscope decode mlx5-cqe --flavour mainline 00");
+  EXPECT_THAT(ran, Exits(2));
+  EXPECT_THAT(ran.err, HasSubstr("mlx5-cqe has no flavour 'mainline'; it has only one form"));
+}
+
 TEST_F(Commands, StateShowsTheRingPointers) {
   must("fabscope run mlx5-backlog -o a.fabcap");
   const auto sent =
