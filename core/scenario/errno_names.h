@@ -42,6 +42,15 @@ inline constexpr auto errno_names = std::to_array<NamedValue>({
     {EALREADY, "EALREADY"},
     {EINPROGRESS, "EINPROGRESS"},
     {ECANCELED, "ECANCELED"},
+    // libfabric's own codes, which start above the system's.
+    {256, "FI_EOTHER"},
+    {257, "FI_ETOOSMALL"},
+    {258, "FI_EOPBADSTATE"},
+    {259, "FI_EAVAIL"},
+    {260, "FI_EBADFLAGS"},
+    {261, "FI_ENOEQ"},
+    {264, "FI_ECRC"},
+    {265, "FI_ETRUNC"},
 });
 
 /// "0", "-EINVAL".

@@ -1,30 +1,16 @@
 #pragma once
 
-// Every header of a RoCE or InfiniBand packet. Field names follow Wireshark's.
+// The headers of a RoCE or InfiniBand packet beyond Ethernet, IPv4 and UDP. Field names follow
+// Wireshark's.
 
-#include "core/trace/layout.h"
+#include "core/trace/ethernet.h"
 #include "core/transports/roce/opcodes.h"
 
 namespace fabscope::roce {
 
+namespace ether_type = fabscope::ether_type;
+
 inline constexpr std::uint16_t udp_port = 4791;
-
-namespace ether_type {
-inline constexpr std::uint16_t ipv4 = 0x0800;
-inline constexpr std::uint16_t vlan = 0x8100;
-inline constexpr std::uint16_t ipv6 = 0x86dd;
-inline constexpr std::uint16_t mac_control = 0x8808;
-inline constexpr std::uint16_t service_vlan = 0x88a8;
-inline constexpr std::uint16_t roce_v1 = 0x8915;
-}  // namespace ether_type
-
-namespace eth {
-inline constexpr std::size_t size = 14;
-inline constexpr BitField dst = text_field("eth.dst", 0, 6, BitField::Text::mac);
-inline constexpr BitField src = text_field("eth.src", 6, 6, BitField::Text::mac);
-inline constexpr BitField type{"eth.type", 12, 2, Format::hex};
-inline constexpr std::array fields{dst, src, type};
-}  // namespace eth
 
 namespace vlan {
 inline constexpr std::size_t size = 4;
@@ -48,28 +34,6 @@ inline constexpr std::array priority_fields{opcode,
                                             BitField{"macc.cbfc.pause_time.c6", 16, 2},
                                             BitField{"macc.cbfc.pause_time.c7", 18, 2}};
 }  // namespace mac_control
-
-inline constexpr std::uint8_t udp_protocol = 17;
-
-namespace ipv4 {
-inline constexpr std::size_t size = 20;
-inline constexpr BitField version{"ip.version", 0, 1, Format::decimal, {7, 4}};
-inline constexpr BitField header_words{"ip.hdr_words", 0, 1, Format::decimal, {3, 0}};
-inline constexpr BitField dscp{"ip.dsfield.dscp", 1, 1, Format::decimal, {7, 2}};
-inline constexpr BitField ecn{"ip.dsfield.ecn", 1, 1, Format::decimal, {1, 0}};
-inline constexpr BitField length{"ip.len", 2, 2};
-inline constexpr BitField id{"ip.id", 4, 2, Format::hex};
-inline constexpr BitField dont_fragment{"ip.flags.df", 6, 2, Format::decimal, {14, 14}};
-inline constexpr BitField fragment_offset{"ip.frag_offset", 6, 2, Format::decimal, {12, 0}};
-inline constexpr BitField ttl{"ip.ttl", 8};
-inline constexpr BitField protocol{"ip.proto", 9};
-inline constexpr BitField checksum{"ip.checksum", 10, 2, Format::hex};
-inline constexpr BitField src = text_field("ip.src", 12, 4, BitField::Text::ip);
-inline constexpr BitField dst = text_field("ip.dst", 16, 4, BitField::Text::ip);
-inline constexpr std::array fields{
-    version,         header_words, dscp,     ecn,      length, id, dont_fragment,
-    fragment_offset, ttl,          protocol, checksum, src,    dst};
-}  // namespace ipv4
 
 namespace ipv6 {
 inline constexpr std::size_t size = 40;
@@ -99,15 +63,6 @@ inline constexpr std::array fields{
     renamed(ipv6::next, "grh.nxthdr"),    renamed(ipv6::hop_limit, "grh.hoplmt"),
     renamed(ipv6::src, "grh.sgid"),       renamed(ipv6::dst, "grh.dgid")};
 }  // namespace grh
-
-namespace udp {
-inline constexpr std::size_t size = 8;
-inline constexpr BitField src_port{"udp.srcport", 0, 2};
-inline constexpr BitField dst_port{"udp.dstport", 2, 2};
-inline constexpr BitField length{"udp.length", 4, 2};
-inline constexpr BitField checksum{"udp.checksum", 6, 2, Format::hex};
-inline constexpr std::array fields{src_port, dst_port, length, checksum};
-}  // namespace udp
 
 namespace lrh {
 inline constexpr std::size_t size = 8;

@@ -15,10 +15,7 @@ void fill_ipv4(MutableBytes packet, const LinkHeaders& link, const Path& path) {
   ipv4::protocol.set(packet, udp_protocol);
   ipv4::src.set_bytes(packet, ByteView(path.local.bytes).last(4));
   ipv4::dst.set_bytes(packet, ByteView(path.remote.bytes).last(4));
-  std::uint64_t sum = 0;
-  for (std::size_t at = 0; at < ipv4::size; at += 2) sum += read_big_endian(packet.subspan(at, 2));
-  while (sum > 0xffff) sum = (sum & 0xffffU) + (sum >> 16U);
-  ipv4::checksum.set(packet, ~sum);
+  ipv4::checksum.set(packet, internet_checksum(packet.first(ipv4::size)));
 }
 
 void fill_ipv6(MutableBytes packet, const LinkHeaders& link, const Path& path) {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <string>
 
-#include "core/trace/event.h"
+#include "core/trace/ethernet.h"
 
 namespace fabscope::roce {
 
@@ -32,7 +32,7 @@ class Psn {
   std::uint32_t value_ = 0;
 };
 
-using MacAddress = std::array<std::uint8_t, 6>;
+using fabscope::MacAddress;
 
 /// An IPv6 address or GID; an IPv4 address mapped into one; or a LID behind a prefix of our own.
 struct Address {
