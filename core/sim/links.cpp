@@ -11,6 +11,17 @@ void PostedLink::post(WriteTarget& target, BusAddress address, ByteView bytes) {
   if (!pending()) wake_at(writes_.front().due);
 }
 
+void PostedLink::flush() {
+  TraceContext& context = scheduler_.tracer().context;
+  const TraceContext reader = context;
+  while (!writes_.empty()) {
+    context = {placement_.thread, placement_.actor};
+    run();
+  }
+  cancel();
+  context = reader;
+}
+
 void PostedLink::run() {
   const Write write = std::move(writes_.front());
   writes_.pop_front();

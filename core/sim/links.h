@@ -14,6 +14,8 @@ class PostedLink final : public Activity {
   using Activity::Activity;
 
   void post(WriteTarget& target, BusAddress address, ByteView bytes);
+  /// Lands every write now, as a read across the link would make them.
+  void flush();
 
  private:
   struct Write {
