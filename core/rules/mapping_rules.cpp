@@ -17,7 +17,8 @@ constexpr Rule not_mapped{
 constexpr Rule stale_dma{
     "mapping.stale-dma", Severity::error, "A device reaches an address that is not mapped",
     "The mapping was released while the device still had work on it, or never existed. An IOMMU "
-    "faults; without one, the device reads or corrupts whatever lies there now.",
+    "faults; without one, the device reads or corrupts whatever lies there now. An address that "
+    "came from a pin is stale once that pin has ended, even if the page is mapped for another.",
     Premise::honest_peers};
 constexpr Rule dma_out_of_bounds{"mapping.out-of-bounds", Severity::error,
                                  "A DMA runs past the end of its mapping",
@@ -65,12 +66,19 @@ class MappingJudge final : public Judge {
     const std::uint64_t size = event.values[mapping_use::size];
     const bool reads = event.action == Action::dma_read;
     const bool known = object != nullptr && object->type == ObjectType::mapping;
+    const bool relayed = event.shape.size() > relayed_dma::issuer;
+    // The device does as it was told; whoever gave it the address answers for it.
+    ObjectId blame = known ? object->creator : event.actor;
+    if (relayed) blame = event.object_at(relayed_dma::issuer);
     const auto charge = [&](const Rule& rule, std::string_view problem) {
-      // The device does as it was told; whoever made the mapping answers for it.
-      report(rule, Evidence::of(event), known ? object->creator : event.actor,
+      report(rule, Evidence::of(event), blame,
              fmt::format("{} {} {} bytes at {:#x}, {}", state_.name(event.actor),
                          reads ? "reads" : "writes", size, address, problem));
     };
+    if (relayed && state_.is_dead(event.object_at(relayed_dma::via))) {
+      charge(stale_dma, describe_source(event.object_at(relayed_dma::via), mapping));
+      return;
+    }
     if (mapping == nullptr) {
       charge(stale_dma, known
                             ? fmt::format("which was unmapped at event {}", raw(object->destroyed))
@@ -83,6 +91,16 @@ class MappingJudge final : public Judge {
              fmt::format("but only {} are mapped from {:#x}", mapping->size, mapping->address));
     else if (mapping->direction == (reads ? Direction::from_device : Direction::to_device))
       charge(dma_direction, fmt::format("which is mapped {}", name_of(mapping->direction)));
+  }
+
+  [[nodiscard]] std::string describe_source(ObjectId via, const MappingState* mapping) const {
+    const Object* source = state_.find(via);
+    std::string text = fmt::format("which it has from {}", state_.path(via));
+    if (source != nullptr)
+      text += fmt::format(", {} at event {}", source->state.empty() ? "ended" : source->state,
+                          raw(source->destroyed));
+    if (mapping != nullptr) text += fmt::format("; it reaches {}", state_.name(mapping->block));
+    return text;
   }
 };
 

@@ -90,7 +90,8 @@ class ObjectJudge final : public Judge {
     for (const Object* object : state_.objects()) {
       const bool own_buffer = object->type == ObjectType::block && object->creator == object->owner;
       if (!object->alive() || object->closing || !(object->is_handle || own_buffer)) continue;
-      if (!state_.is_halted(object->parent))
+      // A call can return a pointer whose object has ended already; it then names its node.
+      if (object->type != ObjectType::node && !state_.is_halted(object->parent))
         report(left_open, {object->created, object->id}, object->owner,
                fmt::format("{} is never released", state_.path(object->id)));
     }

@@ -50,8 +50,10 @@ ObjectId WaitChain::culprit(const State& state, ObjectId fallback) const {
     if (is_user(taker)) return taker;
     const auto* blocker = state.find<ThreadState>(link.blocker);
     const auto* frame = blocker == nullptr ? nullptr : blocker->callback();
-    if (const Object* callback = frame == nullptr ? nullptr : state.find(frame->object))
-      return callback->owner;
+    if (const Object* callback = frame == nullptr ? nullptr : state.find(frame->object)) {
+      const ObjectId author = blocker->callback_author(fallback);
+      return author == frame->actor ? callback->owner : author;
+    }
   }
   return fallback;
 }

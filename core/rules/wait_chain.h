@@ -20,8 +20,8 @@ struct WaitChain {
 
   /// "app waits for lock big, held by irq; irq waits for …"
   [[nodiscard]] std::string describe(const State& state) const;
-  /// The user whose code took part, or else `fallback`. A model's own locks only deadlock through
-  /// a callback that it was given.
+  /// The user whose code took part, or the author of a callback in the chain, or else `fallback`.
+  /// A model's own locks only deadlock through a callback that it was given.
   [[nodiscard]] ObjectId culprit(const State& state, ObjectId fallback) const;
   [[nodiscard]] std::vector<ObjectId> objects() const;
 };

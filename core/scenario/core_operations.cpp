@@ -42,6 +42,12 @@ ResourcePtr declare_lock(Call& call) {
   return std::make_shared<LockHandle>(*call.machine, call.name);
 }
 
+ResourcePtr declare_spinlock(Call& call) {
+  ResourcePtr lock = declare_lock(call);
+  call.machine->tracer.set_state(lock->subject, spinlock_state);
+  return lock;
+}
+
 Task<std::int64_t> take_lock(Call& call) {
   co_await call.handle<LockHandle>(0).lock.acquire();
   co_return 0;
@@ -169,6 +175,11 @@ std::vector<Operation> core_operations() {
        .makes = handle_type::lock,
        .conduct = Conduct::manual,
        .declare = declare_lock},
+      {.name = "spinlock",
+       .summary = "A lock under which calls that may sleep are forbidden",
+       .makes = handle_type::lock,
+       .conduct = Conduct::manual,
+       .declare = declare_spinlock},
       {.name = "lock",
        .summary = "Take a lock",
        .arguments = {lock},

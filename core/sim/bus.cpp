@@ -12,19 +12,38 @@ Bus::Bus(Tracer& tracer, Faults& faults, Subject node, std::string_view node_nam
 
 BusAddress Bus::map(Subject parent, std::string_view name, const BlockPtr& block, std::size_t size,
                     Direction direction, std::size_t offset) {
-  assert(block->holds(offset, size));
   std::uint64_t& next = next_address_[raw(direction)];
+  if (next < windows_end_ && next + span_of(size) > windows_start) next = windows_end_;
+  const BusAddress address = map_at(BusAddress{next}, parent, name, block, size, direction, offset);
+  if (address != BusAddress::none) next += span_of(size);
+  return address;
+}
+
+BusAddress Bus::reserve_window(std::uint64_t size) {
+  return BusAddress{std::exchange(windows_end_, windows_end_ + size)};
+}
+
+BusAddress Bus::map_at(BusAddress address, Subject parent, std::string_view name,
+                       const BlockPtr& block, std::size_t size, Direction direction,
+                       std::size_t offset) {
+  assert(block->holds(offset, size));
   const Event event{.action = Action::mapped,
                     .name = name,
                     .shape = mapping_creation::shape,
-                    .values = {0, next, size, raw(direction), raw(block->subject().id)}};
+                    .values = {0, raw(address), size, raw(direction), raw(block->subject().id)}};
   if (faults_.strike(site_, parent, event)) {
     tracer_.inject(parent, fault_names[raw(FaultType::fail_map)], size);
     return BusAddress::none;
   }
-  const BusAddress address{next};
-  next += (size / Block::page_size + 1) * Block::page_size;
-  table_.emplace(address, Mapping{tracer_.emit_new(parent, event), block, size, direction, offset});
+  if (block->aperture && !block->aperture->attach()) return BusAddress::none;
+  // What was released here is no longer what a late access would reach.
+  auto place = table_.lower_bound(address);
+  while (place != table_.end() && place->first < address + size) {
+    assert(!place->second.block);
+    place = table_.erase(place);
+  }
+  table_.emplace_hint(place, address,
+                      Mapping{tracer_.emit_new(parent, event), block, size, direction, offset});
   return address;
 }
 
@@ -35,15 +54,18 @@ void Bus::unmap(BusAddress address, std::size_t size, Direction direction) {
                 .shape = mapping_use::shape,
                 .values = {raw(address), size, raw(direction)}});
   if (found == table_.end() || !found->second.block) return;
-  found->second.block.reset();
+  const BlockPtr block = std::exchange(found->second.block, nullptr);
+  if (block->aperture) block->aperture->detach();
   released_.push_back(address);
   if (released_.size() > released_history) {
-    table_.erase(released_.front());
+    const auto oldest = table_.find(released_.front());
+    if (oldest != table_.end() && !oldest->second.block) table_.erase(oldest);
     released_.pop_front();
   }
 }
 
-Bus::Translation Bus::translate(Action action, BusAddress address, std::size_t size) {
+Bus::Translation Bus::translate(Action action, BusAddress address, std::size_t size,
+                                Provenance provenance) {
   const Mapping* mapping = nullptr;
   std::size_t offset = 0;
   if (auto after = table_.upper_bound(address); after != table_.begin()) {
@@ -52,7 +74,10 @@ Bus::Translation Bus::translate(Action action, BusAddress address, std::size_t s
     if (offset <= candidate.size) mapping = &candidate;
   }
   tracer_.emit(mapping == nullptr ? node_ : mapping->subject,
-               {.action = action, .shape = mapping_use::dma_shape, .values = {raw(address), size}});
+               {.action = action,
+                .shape = provenance.via == ObjectId::none ? mapping_use::dma_shape
+                                                          : Shape(relayed_dma::shape),
+                .values = {raw(address), size, raw(provenance.via), raw(provenance.issuer)}});
   const Direction forbidding =
       action == Action::dma_read ? Direction::from_device : Direction::to_device;
   if (mapping == nullptr || size > mapping->size - offset || mapping->direction == forbidding)
@@ -68,19 +93,18 @@ bool Bus::covers(BusAddress address, std::size_t size) const {
   return mapping.block && offset <= mapping.size && size <= mapping.size - offset;
 }
 
-bool Bus::dma_read(BusAddress address, MutableBytes into) {
-  const auto [block, offset] = translate(Action::dma_read, address, into.size());
-  if (block != nullptr) block->load(offset, into);
-  return block != nullptr;
+bool Bus::dma_read(BusAddress address, MutableBytes into, Provenance provenance) {
+  const auto [block, offset] = translate(Action::dma_read, address, into.size(), provenance);
+  return block != nullptr && block->load(offset, into);
 }
 
-void Bus::land(BusAddress address, ByteView bytes) {
-  const auto [block, offset] = translate(Action::dma_write, address, bytes.size());
-  if (block == nullptr) return;
-  block->store(offset, bytes);
+bool Bus::dma_write(BusAddress address, ByteView bytes, Provenance provenance) {
+  const auto [block, offset] = translate(Action::dma_write, address, bytes.size(), provenance);
+  if (block == nullptr || !block->store(offset, bytes)) return false;
   tracer_.emit(
       block->subject(),
       {.action = Action::landed, .shape = memory_access::shape, .values = {offset, bytes.size()}});
+  return true;
 }
 
 }  // namespace fabscope

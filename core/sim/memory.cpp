@@ -4,9 +4,20 @@
 #include <cassert>
 
 namespace fabscope {
+namespace {
 
-void Block::load(std::size_t offset, MutableBytes into) const {
+Event allocation_event(std::string_view name, std::uint64_t address, std::size_t size) {
+  return {.action = Action::allocated,
+          .name = name,
+          .shape = allocation::shape,
+          .values = {0, address, size}};
+}
+
+}  // namespace
+
+bool Block::load(std::size_t offset, MutableBytes into) const {
   assert(holds(offset, into.size()));
+  if (aperture) return aperture->load(offset, into);
   while (!into.empty()) {
     const std::size_t page = offset / page_size;
     const std::size_t count = std::min(into.size(), page_size - offset % page_size);
@@ -17,10 +28,12 @@ void Block::load(std::size_t offset, MutableBytes into) const {
     offset += count;
     into = into.subspan(count);
   }
+  return true;
 }
 
-void Block::store(std::size_t offset, ByteView from) {
+bool Block::store(std::size_t offset, ByteView from) {
   assert(holds(offset, from.size()));
+  if (aperture) return aperture->store(offset, from);
   while (!from.empty()) {
     const std::size_t page = offset / page_size;
     const std::size_t count = std::min(from.size(), page_size - offset % page_size);
@@ -30,29 +43,31 @@ void Block::store(std::size_t offset, ByteView from) {
     offset += count;
     from = from.subspan(count);
   }
+  return true;
 }
 
 Memory::Memory(Tracer& tracer, Faults& faults, std::string_view node_name)
     : tracer_(tracer), faults_(faults), site_{FaultTarget::allocation, std::string(node_name)} {}
 
-Event Memory::allocation_event(std::string_view name, std::size_t size) const {
-  return {.action = Action::allocated,
-          .name = name,
-          .shape = allocation::shape,
-          .values = {0, next_address_, size}};
+BlockPtr Memory::allocate(Subject parent, std::string_view name, std::size_t size) {
+  BlockPtr block = allocate_at(parent, name, next_address_, size);
+  if (block) next_address_ += span_of(size);
+  return block;
 }
 
-BlockPtr Memory::allocate(Subject parent, std::string_view name, std::size_t size) {
-  if (!faults_.strike(site_, parent, allocation_event(name, size)))
-    return provide(parent, name, size);
+BlockPtr Memory::allocate_at(Subject parent, std::string_view name, std::uint64_t address,
+                             std::size_t size) {
+  const Event event = allocation_event(name, address, size);
+  if (!faults_.strike(site_, parent, event))
+    return std::make_shared<Block>(tracer_.emit_new(parent, event), size, address);
   tracer_.inject(parent, fault_names[raw(FaultType::fail_alloc)], size);
   return nullptr;
 }
 
 BlockPtr Memory::provide(Subject parent, std::string_view name, std::size_t size) {
-  const Subject subject = tracer_.emit_new(parent, allocation_event(name, size));
-  next_address_ += (size / Block::page_size + 1) * Block::page_size;
-  return std::make_shared<Block>(subject, size);
+  const std::uint64_t address = std::exchange(next_address_, next_address_ + span_of(size));
+  return std::make_shared<Block>(tracer_.emit_new(parent, allocation_event(name, address, size)),
+                                 size, address);
 }
 
 void Memory::free(const Block& block) { tracer_.emit(block.subject(), {.action = Action::freed}); }
@@ -61,18 +76,14 @@ bool Memory::read(const Block& block, std::size_t offset, MutableBytes into) {
   tracer_.emit(
       block.subject(),
       {.action = Action::read, .shape = memory_access::shape, .values = {offset, into.size()}});
-  if (!block.holds(offset, into.size())) return false;
-  block.load(offset, into);
-  return true;
+  return block.holds(offset, into.size()) && block.load(offset, into);
 }
 
 bool Memory::write(Block& block, std::size_t offset, ByteView from) {
   tracer_.emit(
       block.subject(),
       {.action = Action::written, .shape = memory_access::shape, .values = {offset, from.size()}});
-  if (!block.holds(offset, from.size())) return false;
-  block.store(offset, from);
-  return true;
+  return block.holds(offset, from.size()) && block.store(offset, from);
 }
 
 }  // namespace fabscope

@@ -80,6 +80,11 @@ const ThreadState::Frame* ThreadState::callback() const {
   return nullptr;
 }
 
+ObjectId ThreadState::callback_author(ObjectId fallback) const {
+  const Frame* entry = callback();
+  return entry == nullptr || entry == &frames.back() ? fallback : entry[1].actor;
+}
+
 State::State(std::vector<Object> objects, Seq seq, Time time) : seq_(seq), time_(time) {
   std::ranges::sort(objects, {}, &Object::destroyed);
   for (Object& object : objects) {

@@ -91,6 +91,8 @@ struct ThreadState {
   [[nodiscard]] const Frame* blocked_on() const;
   /// The innermost callback that it runs, or null.
   [[nodiscard]] const Frame* callback() const;
+  /// The actor of the call or wait that this callback's own code has begun, or else `fallback`.
+  [[nodiscard]] ObjectId callback_author(ObjectId fallback) const;
   bool operator==(const ThreadState&) const = default;
 };
 

@@ -147,6 +147,18 @@ inline constexpr Shape dma_shape = Shape(shape).first(2);
 enum : std::uint8_t { address, size, direction };
 }  // namespace mapping_use
 
+/// A DMA to an address that `issuer` handed to the device, and that is good only while the object
+/// `via`, such as a pin, lives.
+namespace relayed_dma {
+inline constexpr std::array shape{address_field, FieldSpec{"size"},
+                                  FieldSpec{"via", Format::object},
+                                  FieldSpec{"issuer", Format::object}};
+enum : std::uint8_t { via = 2, issuer };
+}  // namespace relayed_dma
+
+/// The state of a lock whose holder must not sleep.
+inline constexpr std::string_view spinlock_state = "spinlock";
+
 /// A callback registered `once` is owed: it must run exactly once, or be removed.
 namespace registration {
 inline constexpr std::array shape{parent_field, FieldSpec{"once"}};
@@ -168,7 +180,7 @@ inline constexpr std::array shape{FieldSpec{"amount"}};
 inline constexpr auto vocabulary_shapes = std::to_array<Shape>(
     {thread_creation::shape, ring_creation::shape, queue_pair_creation::shape, state_change::shape,
      call_return::shape, ring_entry::shape, imported_packet::shape, ring_move::shape,
-     allocation::shape, memory_access::shape, mapping_creation::shape, registration::shape,
-     callback_entry::shape, injection::shape});
+     allocation::shape, memory_access::shape, mapping_creation::shape, relayed_dma::shape,
+     registration::shape, callback_entry::shape, injection::shape});
 
 }  // namespace fabscope
