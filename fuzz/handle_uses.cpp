@@ -13,9 +13,9 @@ HandleUses::HandleUses(Scenario& scenario, const Registry& registry)
     const std::size_t variable = declaration.variable.value_or(0);
     const bool placed = !arguments.empty() && arguments[0].type == Argument::Type::handle &&
                         declaration.values[0] >= reference::first;
-    uses_[variable] = {
-        .home = placed ? uses_[declaration.values[0] - reference::first].home : variable,
-        .made_by = declaration.operation};
+    const std::size_t place = placed ? declaration.values[0] - reference::first : variable;
+    uses_[variable] = {.home = placed && !is_process(variable) ? uses_[place].home : place,
+                       .made_by = declaration.operation};
   }
   for (std::size_t thread = 0; thread < scenario.threads.size(); ++thread) {
     uses_[scenario.threads[thread].variable].home = scenario.threads[thread].home;
@@ -77,6 +77,8 @@ bool HandleUses::is_process(std::size_t variable) const {
   return scenario_->variables[variable].type == handle_type::process;
 }
 
-std::size_t HandleUses::node_of(std::size_t home) const { return uses_[home].home; }
+std::size_t HandleUses::node_of(std::size_t home) const {
+  return is_process(home) ? uses_[home].home : home;
+}
 
 }  // namespace fabscope

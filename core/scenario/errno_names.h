@@ -51,6 +51,8 @@ inline constexpr auto errno_names = std::to_array<NamedValue>({
     {261, "FI_ENOEQ"},
     {264, "FI_ECRC"},
     {265, "FI_ETRUNC"},
+    // Only the kernel has this one, which is not ENOTSUP.
+    {524, "ENOTSUPP"},
 });
 
 /// "0", "-EINVAL".

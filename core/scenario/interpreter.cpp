@@ -19,6 +19,7 @@ Interpreter::Interpreter(const Scenario& scenario, const Registry& registry, Mac
 Interpreter::~Interpreter() {
   // A blocked task can hold a handle to its own thread.
   for (const auto& handle : threads_) handle->thread.discard();
+  for (const ResourcePtr& device : devices_) device->discard_tasks();
   variables_.clear();
   while (!devices_.empty()) devices_.pop_back();
 }
@@ -64,11 +65,21 @@ void Interpreter::observe(const Event& event, const State& state) {
 Task<> Interpreter::run_thread(ThreadHandle& handle, const Statements& body, Caller caller) {
   const Frame frame{caller, nullptr};
   co_await run_block(body, frame);
+  if (exiting(frame)) give_up_handles(body);
   if (caller.process != nullptr && --caller.process->running_thread_count == 0)
     co_await release_holdings(caller);
   machine_.tracer.halt(handle.subject, "ended");
   handle.ended = true;
   handle.joiners.wake_all();
+}
+
+void Interpreter::give_up_handles(const Statements& block) {
+  for (const Statement& statement : block) {
+    give_up_handles(statement.body);
+    if (!statement.variable) continue;
+    variables_[*statement.variable].assigned = true;
+    variables_[*statement.variable].waiters.wake_all();
+  }
 }
 
 Task<> Interpreter::release_holdings(Caller caller) {
@@ -97,18 +108,19 @@ Task<> Interpreter::run_callback(std::size_t index, Caller caller, ResourcePtr s
   --callback_depth_;
 }
 
+bool Interpreter::exiting(const Frame& frame) {
+  return !frame.self && frame.caller.process != nullptr && frame.caller.process->exiting;
+}
+
 Task<> Interpreter::run_block(const Statements& block, const Frame& frame) {
-  const auto exiting = [&] {
-    return !frame.self && frame.caller.process != nullptr && frame.caller.process->exiting;
-  };
   for (const Statement& statement : block) {
     if (!statement.body.empty()) {
-      for (std::uint64_t round = 0; round < statement.count && !exiting(); ++round)
+      for (std::uint64_t round = 0; round < statement.count && !exiting(frame); ++round)
         co_await run_block(statement.body, frame);
       continue;
     }
     co_await yield(machine_.scheduler);
-    if (exiting()) break;
+    if (exiting(frame)) break;
     if (statement.operation == nullptr)
       co_await wait_until(statement);
     else
@@ -135,10 +147,12 @@ Task<> Interpreter::run_operation(const Statement& statement, const Frame& frame
     // Another thread has yet to make the handle.
     const std::size_t used = statement.values[index] - reference::first;
     if (variables_[used].assigned) continue;
+    if (exiting(frame)) co_return;
     const std::string what = fmt::format("{} to be made{}", scenario_.variables[used].name,
                                          frame.self ? " (a callback's own handle is 'this')" : "");
     co_await variables_[used].waiters.wait(machine_.scheduler,
                                            Thread::current(machine_.scheduler).subject(), what);
+    if (exiting(frame)) co_return;
   }
   Call call = prepare(statement, frame);
   const std::int64_t result = co_await perform(*statement.operation, call);

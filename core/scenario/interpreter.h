@@ -56,6 +56,9 @@ class Interpreter : Pinned {
   Task<> run_operation(const Statement& statement, const Frame& frame);
   Task<std::int64_t> perform(const Operation& operation, Call& call);
   Task<> wait_until(const Statement& statement);
+  static bool exiting(const Frame& frame);
+  /// What a thread did not live to make counts as failed, so that nobody waits for it.
+  void give_up_handles(const Statements& block);
   Task<> release_holdings(Caller caller);
   Call prepare(const Statement& statement, const Frame& frame);
   void conclude(const Statement& statement, const Call& call, std::int64_t result);

@@ -15,6 +15,8 @@ class Resource : public Pinned, public std::enable_shared_from_this<Resource> {
  public:
   /// The node that it is, or that it brings along.
   virtual Node* as_node() { return nullptr; }
+  /// The run is over. A device drops its threads' tasks, which may hold handles to it.
+  virtual void discard_tasks() {}
 
   Subject subject;
   /// The actor whose code carries out operations on it, if not the caller.

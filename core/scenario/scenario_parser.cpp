@@ -180,7 +180,9 @@ class ScenarioParser {
     statement.values = statements_.parse_arguments(tokens, declaration.arguments, declaration.name);
     tokens.expect_end();
     for (std::size_t index = 0; index < declaration.arguments.size(); ++index) {
-      if (declaration.arguments[index].type != Argument::Type::handle) continue;
+      if (declaration.arguments[index].type != Argument::Type::handle ||
+          statement.values[index] == reference::absent)
+        continue;
       const std::size_t used = statement.values[index] - reference::first;
       if (used > statement.variable)
         name.fail(
