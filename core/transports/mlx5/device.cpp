@@ -39,8 +39,9 @@ Device::Device(Machine& owner, Node& home, std::string_view name, const Options&
       tasklets_{Thread(machine.scheduler, node.power, subject, fmt::format("{}.tasklet", name),
                        subject.id)} {}
 
-Device::~Device() {
-  // A blocked callback can hold a handle to this device.
+Device::~Device() { Device::discard_tasks(); }
+
+void Device::discard_tasks() {
   interrupts_.thread.discard();
   tasklets_.thread.discard();
 }

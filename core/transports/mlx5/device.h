@@ -26,6 +26,7 @@ class Device final : public Resource {
 
   Device(Machine& owner, Node& home, std::string_view name, const Options& chosen);
   ~Device() override;
+  void discard_tasks() override;
 
   /// `mlx5_fpga_conn_device_init`. Does nothing if it has already succeeded.
   Task<int> init();
