@@ -139,14 +139,22 @@ class CommandLine {
   }
 
   void add_run() {
-    CLI::App& command = add("run", "Simulate a scenario, check it and record it",
+    CLI::App& command = add("run", "Simulate scenarios, check them and record a run",
                             [this] { return run_command(context_, run_); });
-    command.add_option("scenario", run_.scenario, "A file, or the name of a built-in scenario")
+    command.add_option("scenarios", run_.scenarios, "Files, or names of built-in scenarios")
         ->required();
-    command.add_option("-o,--output", run_.output, "Record the run")->type_name("CAP");
+    command
+        .add_option("-o,--output", run_.output,
+                    "Record the first run that fails, or else the last scenario")
+        ->type_name("CAP");
     add_variation(command, run_.variation);
     add_number(command, "--explore", run_.explore,
-               "Try this many seeds, up to the first that fails", 1);
+               "Try this many schedules of each, up to the first that fails", 1);
+    command
+        .add_option("--schedule", run_.schedule,
+                    "random or pct (default: random; a search uses both)")
+        ->type_name("NAME");
+    command.add_option("--junit", run_.junit, "Write a JUnit report")->type_name("XML");
     add_force(command);
   }
 

@@ -30,10 +30,12 @@ struct ScenarioOptions {
 };
 
 struct RunOptions {
-  std::string scenario;
+  std::vector<std::string> scenarios;
   std::string output;
+  std::string junit;
   ScenarioOptions variation;
   std::uint64_t explore = 1;
+  std::string schedule;  ///< Empty for random in one run, and each strategy in turn in a search.
 };
 
 struct ReplayOptions {

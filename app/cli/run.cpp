@@ -1,87 +1,95 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 
 #include "app/cli/commands.h"
 #include "app/cli/output.h"
+#include "app/cli/run_report.h"
 #include "core/trace/text.h"
-#include "replay/replay.h"
 
 namespace fabscope::cli {
 namespace {
 
-struct Exploration {
-  std::uint64_t seed =
-      0;  ///< Of the run to report: the first that fails, or else that reaches most.
-  std::uint64_t run_count = 0;
-  std::vector<Unmet> never_reached;
+struct PreparedScenario {
+  Recipe recipe;
+  Scenario scenario;
 };
 
-/// An `expect reached` has to hold in one run of an exploration, and all else in every run.
-Exploration explore(const Scenario& scenario, const Recipe& recipe, const Registry& registry,
-                    const RunOptions& options) {
-  Exploration exploration{options.variation.seed};
-  TraceObserver nobody;
-  std::size_t fewest_unreached = SIZE_MAX;
-  for (; exploration.run_count < options.explore; ++exploration.run_count) {
-    SeededChoices choices(options.variation.seed + exploration.run_count);
-    Run run(scenario, registry, choices, nobody, recipe.defects);
-    run.run_to_end();
-    const Verdict verdict = run.verdict();
-    if (!verdict.unexpected.empty() || !std::ranges::all_of(verdict.unmet, &Unmet::unreached))
-      return {options.variation.seed + exploration.run_count, exploration.run_count + 1};
-    if (verdict.unmet.size() < fewest_unreached) {
-      fewest_unreached = verdict.unmet.size();
-      exploration.seed = options.variation.seed + exploration.run_count;
-    }
-    if (exploration.run_count == 0) exploration.never_reached = verdict.unmet;
-    std::erase_if(exploration.never_reached, [&](const Unmet& unmet) {
-      return std::ranges::find(verdict.unmet, unmet.line, &Unmet::line) == verdict.unmet.end();
-    });
+/// All are read before any is run, so that a mistake in the last does not cost a whole search.
+std::vector<PreparedScenario> prepare_all(const RunOptions& options, const Registry& registry) {
+  std::vector<PreparedScenario> all;
+  for (const std::string& name : options.scenarios) {
+    Recipe recipe = find_scenario(name);
+    options.variation.apply(recipe);
+    Scenario scenario = prepare_scenario(recipe, registry);
+    require_distinct(options.output, name);
+    require_distinct(options.junit, name);
+    all.push_back({std::move(recipe), std::move(scenario)});
   }
-  return exploration;
+  return all;
 }
 
-void report_json(const Recipe& recipe, const Outcome& outcome, const std::string& digest,
-                 std::uint64_t run_count) {
-  std::vector<JsonObject> findings;
-  findings.reserve(outcome.findings.size());
-  for (const Finding& finding : outcome.findings) findings.push_back(to_json(finding, {}));
-  JsonObject object;
-  print_json(object.add("scenario", recipe.name)
-                 .add("seed", recipe.seed.value_or(0))
-                 .add("runs", run_count)
-                 .add_flag("passed", outcome.verdict.passed())
-                 .add("events", outcome.event_count)
-                 .add("time_ns", outcome.duration.count())
-                 .add("digest", digest)
-                 .add("findings", findings)
-                 .add("failures", describe(outcome.verdict, recipe.name)));
+std::optional<Strategy> find_strategy(const std::string& name) {
+  if (name.empty()) return std::nullopt;
+  const auto* found = std::ranges::find(strategy_names, name);
+  if (found == strategy_names.end())
+    throw InputError(
+        fmt::format("--schedule takes {}, not '{}'", fmt::join(strategy_names, " or "), name));
+  return static_cast<Strategy>(found - strategy_names.begin());
 }
 
-void report_text(const Recipe& recipe, const Outcome& outcome, const std::string& digest,
-                 std::uint64_t run_count) {
-  constexpr std::size_t max_shown = 100;
-  const Verdict& verdict = outcome.verdict;
-  if (run_count > 1) print_line(fmt::format("explored {}", counted(run_count, "schedule")));
-  print_line(fmt::format("{}, seed {}: {} in {} of virtual time, digest {}", recipe.name,
-                         recipe.seed.value_or(0), counted(outcome.event_count, "event"),
-                         format_duration(outcome.duration), digest));
-  const std::size_t shown = std::min(max_shown, outcome.findings.size());
-  for (const Finding& finding : std::span(outcome.findings).first(shown))
-    print_finding(finding, {}, false);
-  if (shown < outcome.findings.size())
-    print_line(fmt::format("and {} more; 'fabscope check' on a capture prints them all",
-                           outcome.findings.size() - shown));
-  for (const std::string& line : describe(Verdict{.unmet = verdict.unmet}, recipe.name))
-    print_line(line);
-  std::string reasons;
-  if (!verdict.unexpected.empty())
-    reasons += "; " + counted(verdict.unexpected.size(), "unexpected error");
-  if (!verdict.unmet.empty()) reasons += "; " + counted(verdict.unmet.size(), "failed expectation");
-  print_line(fmt::format("{}: {}{}", verdict.passed() ? "passed" : "FAILED",
-                         tally(outcome.findings), reasons));
-}
+class ScenarioRunner {
+ public:
+  ScenarioRunner(const PreparedScenario& prepared, const Registry& registry)
+      : prepared_(prepared),
+        registry_(registry),
+        explorer_(prepared.scenario, registry, prepared.recipe.defects) {}
+
+  Exploration search(const RunOptions& options) {
+    return explorer_.explore(options.variation.seed, options.explore,
+                             find_strategy(options.schedule));
+  }
+
+  /// Runs one schedule, into the capture if there is one.
+  RunReport run(const Schedule& schedule, CaptureWriter* writer) {
+    Recipe recipe = prepared_.recipe;
+    // A capture's seed is one that plain `run` repeats it with.
+    recipe.seed =
+        schedule.strategy == Strategy::random ? std::optional(schedule.seed) : std::nullopt;
+    if (writer != nullptr) writer->metadata.recipe = recipe;
+    EventDigest digest;
+    EventVisitor digester([&](const Event& event, const State&) { digest.add(event); });
+    const std::unique_ptr<ChoiceSource> choices = explorer_.choices_for(schedule);
+    Run run(prepared_.scenario, registry_, *choices,
+            writer != nullptr ? static_cast<TraceObserver&>(*writer) : digester, recipe.defects);
+    run.run_to_end();
+    for (const std::size_t line : run.faults().unmatched_lines())
+      print_warnings(
+          std::array{fmt::format("{}:{}: this fault had nothing to strike", recipe.name, line)});
+    RunReport report{recipe.name, schedule, Outcome::of(run)};
+    if (writer != nullptr) writer->finish(report.outcome.verdict_text());
+    report.digest = (writer != nullptr ? writer->digest() : digest).text();
+    return report;
+  }
+
+  void add_search(RunReport& report, const Exploration& search) const {
+    std::vector<Unmet>& unmet = report.outcome.verdict.unmet;
+    std::erase_if(unmet, [](const Unmet& it) { return it.unreached; });
+    for (const Expectation& expectation : prepared_.scenario.expectations)
+      if (search.reached.contains(expectation.line))
+        report.goals[expectation.line] = prepared_.scenario.watches[expectation.watch].text();
+    for (const Unmet& goal : search.never_reached)
+      unmet.push_back(
+          {goal.line, fmt::format("none of {} has an event where {}",
+                                  counted(search.run_count(), "run"), report.goals.at(goal.line))});
+    report.search = search;
+  }
+
+ private:
+  const PreparedScenario& prepared_;
+  const Registry& registry_;
+  Explorer explorer_;
+};
 
 }  // namespace
 
@@ -97,38 +105,40 @@ void ScenarioOptions::apply(Recipe& recipe) const {
 }
 
 Exit run_command(const Context& context, const RunOptions& options) {
+  namespace fs = std::filesystem;
   const Registry& registry = *context.registry;
-  Recipe recipe = find_scenario(options.scenario);
-  options.variation.apply(recipe);
-  const Scenario scenario = prepare_scenario(recipe, registry);
-  require_distinct(options.output, options.scenario);
+  const Schedule first{find_strategy(options.schedule).value_or(Strategy::random),
+                       options.variation.seed};
+  const std::vector<PreparedScenario> all = prepare_all(options, registry);
+  if (!options.junit.empty() && !options.output.empty() &&
+      fs::weakly_canonical(fs::absolute(options.junit)) ==
+          fs::weakly_canonical(fs::absolute(options.output)))
+    throw InputError(fmt::format("{}: the capture and the report need a file each", options.junit));
+  std::optional<OutputFile> junit;
+  if (!options.junit.empty()) junit.emplace(options.junit, context.overwrite());
   std::optional<CaptureWriter> writer;
   if (!options.output.empty())
-    writer.emplace(options.output, context.overwrite(), metadata_for(recipe, registry));
+    writer.emplace(options.output, context.overwrite(), metadata_for(all[0].recipe, registry));
 
-  Exploration exploration{options.variation.seed, 1};
-  if (options.explore > 1) exploration = explore(scenario, recipe, registry, options);
-  recipe.seed = exploration.seed;
-  if (writer) writer->metadata.recipe = recipe;
-
-  EventDigest digest;
-  EventVisitor digester([&](const Event& event, const State&) { digest.add(event); });
-  SeededChoices choices(exploration.seed);
-  Run run(scenario, registry, choices, writer ? static_cast<TraceObserver&>(*writer) : digester,
-          recipe.defects);
-  run.run_to_end();
-  for (const std::size_t line : run.faults().unmatched_lines())
-    print_warnings(
-        std::array{fmt::format("{}:{}: this fault had nothing to strike", recipe.name, line)});
-  Outcome outcome = Outcome::of(run);
-  if (writer) writer->finish(outcome.verdict_text());
-  if (options.explore > 1) {
-    std::erase_if(outcome.verdict.unmet, [](const Unmet& unmet) { return unmet.unreached; });
-    std::ranges::copy(exploration.never_reached, std::back_inserter(outcome.verdict.unmet));
+  std::vector<JunitCase> cases;
+  for (const PreparedScenario& prepared : all) {
+    ScenarioRunner runner(prepared, registry);
+    // The capture gets the first failure, or else the last scenario.
+    const bool last = &prepared == &all.back();
+    Exploration search{first};
+    if (options.explore > 1 || (writer && !last)) search = runner.search(options);
+    const bool records = writer && (last || !search.passed());
+    RunReport report = runner.run(search.chosen, records ? &*writer : nullptr);
+    if (records) writer.reset();
+    if (options.explore > 1) runner.add_search(report, search);
+    context.json ? report.print_as_json() : report.print_as_text();
+    cases.push_back(report.as_junit_case());
   }
-  (context.json ? report_json : report_text)(
-      recipe, outcome, (writer ? writer->digest() : digest).text(), exploration.run_count);
-  return outcome.verdict.passed() ? Exit::clean : Exit::failed;
+  if (junit) junit->commit(junit_xml("run", cases));
+  const auto failed = std::ranges::count(cases, JunitCase::Result::failure, &JunitCase::result);
+  if (all.size() > 1 && !context.json)
+    print_line(fmt::format("{} passed, {} failed", std::ssize(all) - failed, failed));
+  return failed == 0 ? Exit::clean : Exit::failed;
 }
 
 }  // namespace fabscope::cli

@@ -103,6 +103,72 @@ TEST_F(Commands, ExploringFindsAndRecordsAFailingSchedule) {
   EXPECT_THAT(sh("fabscope run never.fab --explore 20"), Exits(1));
 }
 
+TEST_F(Commands, PctFindsARaceThatNeedsALongLeadAndItsSeedRepeatsIt) {
+  // One thread has to take 40 steps before the other takes two.
+  write("lead.fab",
+        "node n\nthread reader on n\n  b = alloc 8\n  read b\nthread freer on n\n  repeat 40\n"
+        "    heal\n  free b\n");
+  EXPECT_THAT(sh("fabscope run lead.fab --explore 200 --schedule random"), Exits(0));
+  const Ran found = sh("fabscope run lead.fab --explore 200 --json -o lead.fabcap");
+  ASSERT_THAT(found, Exits(1));
+  const nlohmann::json result = found.json().at(0);
+  EXPECT_EQ(result["schedule"], "pct");
+  const Ran again = sh(
+      fmt::format("fabscope run lead.fab --schedule pct --seed {} --json", result["seed"].dump()));
+  EXPECT_EQ(again.json().at(0)["digest"], result["digest"]);
+  EXPECT_THAT(sh("fabscope replay lead.fabcap"), Exits(0));
+}
+
+TEST_F(Commands, ExploringSaysWhatItReached) {
+  const nlohmann::json result =
+      sh("fabscope run gpudirect-revoke --explore 100 --json").json().at(0);
+  EXPECT_EQ(result["passed"], true);
+  EXPECT_EQ(result["runs"], 100);
+  EXPECT_GT(result["distinct"], 50);
+  EXPECT_THAT(result["reached"],
+              Contains(nlohmann::json{
+                  {"kind", "callback"}, {"name", "nvp2p:free_callback"}, {"runs", 100}}));
+  const Ran single = sh("fabscope run nvp2p-map --explore 10");
+  EXPECT_THAT(single.out, HasSubstr("explored 10 schedules (5 random, 5 pct), 1 distinct"));
+  EXPECT_THAT(single.out, HasSubstr("callbacks: none"));
+}
+
+TEST_F(Commands, RunTakesSeveralScenariosAndRecordsTheFirstFailure) {
+  write("never.fab", on_card("heal", "expect reached kind == ring"));
+  const Ran ran =
+      sh("fabscope run nvp2p-map nvp2p-client-race never.fab --defect nvp2p.client-lock-inversion "
+         "--explore 300 --junit report.xml -o first.fabcap");
+  EXPECT_THAT(ran, Exits(1));
+  EXPECT_THAT(ran.out, HasSubstr("1 passed, 2 failed"));
+  EXPECT_THAT(read("report.xml"), HasSubstr(R"(tests="3" failures="2" errors="0")"));
+  EXPECT_THAT(read("report.xml"), HasSubstr("none of 300 runs has an event where kind == ring"));
+  EXPECT_THAT(sh("fabscope check first.fabcap").out, HasSubstr("lock.deadlock"));
+
+  must("fabscope run nvp2p-map roce-rnr -o last.fabcap");
+  EXPECT_EQ(sh("fabscope info last.fabcap --json").json().at(0)["scenario"], "roce-rnr");
+  for (const char* flags : {"--junit report.xml", "--junit x -o ./x", "--schedule fair", "missing",
+                            "never.fab --junit never.fab --force"}) {
+    const Ran refused = sh(fmt::format("fabscope run nvp2p-map {}", flags));
+    EXPECT_THAT(refused, Exits(2)) << flags;
+    EXPECT_EQ(refused.out, "") << flags;
+  }
+}
+
+TEST_F(Commands, TheDemoFindsAStaleDmaWhoseCausesLeadToTheFree) {
+  ASSERT_THAT(sh("fabscope run gpudirect-revoke --set waits=no --explore 1000 -o demo.fabcap"),
+              Exits(1));
+  const nlohmann::json finding = sh("fabscope check demo.fabcap --json").json().at(0);
+  EXPECT_EQ(finding["rule"], "mapping.stale-dma");
+  const std::vector<nlohmann::json> events = sh("fabscope events demo.fabcap --json").json();
+  std::vector<std::string> causes;
+  for (nlohmann::json seq = finding["seq"]; !seq.is_null();) {
+    const nlohmann::json& event = events.at(seq.get<std::size_t>() - 1);
+    causes.push_back(event["name"]);
+    seq = event["cause"];
+  }
+  EXPECT_THAT(causes, Contains("nvp2p.free"));
+}
+
 TEST_F(Commands, EveryCommittedCaptureReplaysAndVerifies) {
   EXPECT_THAT(sh("fabscope replay '" FABSCOPE_SOURCE_DIR "/captures'"), Exits(0));
   EXPECT_THAT(sh("fabscope replay '" FABSCOPE_SOURCE_DIR "/captures' --verify"), Exits(0));

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <map>
+
+#include "core/sim/choices.h"
+
+namespace fabscope {
+
+/// Probabilistic concurrency testing. Each thread, link and timer gets a random priority, and the
+/// highest that can run does; at up to three random steps, that one drops below all others. So one
+/// thread can get far ahead of another, which uniform choices hardly ever allow.
+class PctChoices final : public ChoiceSource {
+ public:
+  /// `horizon` is about how many steps a run has to choose.
+  PctChoices(std::uint64_t seed, std::uint64_t horizon);
+
+  std::size_t pick_step(std::span<const std::string_view> labels) override;
+  std::optional<std::uint32_t> fire(const FaultChance& chance) override {
+    return uniform_.fire(chance);
+  }
+
+ private:
+  static constexpr std::uint64_t max_changes = 3;
+
+  std::uint64_t& priority_of(std::string_view label);
+  std::size_t highest(std::span<const std::string_view> labels);
+
+  std::mt19937_64 generator_;
+  SeededChoices uniform_;
+  std::uint64_t fair_from_;
+  std::vector<std::uint64_t> change_points_;
+  std::map<std::string, std::uint64_t, std::less<>> priorities_;
+  std::uint64_t lowest_ = max_changes;
+  std::uint64_t step_count_ = 0;
+};
+
+}  // namespace fabscope
