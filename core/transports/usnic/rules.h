@@ -1,0 +1,11 @@
+#pragma once
+
+#include "core/rules/judge.h"
+
+namespace fabscope::usnic {
+
+/// On posts, rings, frames, completions and addresses.
+[[nodiscard]] RuleSet endpoint_rules();
+[[nodiscard]] RuleSet negotiation_rules();
+
+}  // namespace fabscope::usnic

@@ -1,0 +1,90 @@
+#include "core/transports/usnic/transport.h"
+
+#include "core/transports/usnic/handles.h"
+#include "core/transports/usnic/rules.h"
+
+namespace fabscope::usnic {
+namespace {
+
+// Endpoints that know each other, since few random programs would get so far.
+constexpr std::string_view plain_and_prefix_stage = R"(
+node a
+node b
+switch lan
+vic vic_a on a to lan
+vic vic_b on b to lan
+thread left on a
+  av_a = usnic.av_open vic_a
+  ep_a = usnic.open av_a port=5000
+  to_b = usnic.av_insert av_a vic_b 5001
+thread right on b
+  av_b = usnic.av_open vic_b
+  ep_b = usnic.open av_b port=5001 mode=prefix iov_limit=2 cqs=shared
+  to_a = usnic.av_insert av_b vic_a 5000
+)";
+
+// Selective completion and the widest limits, with one end in a process that may end early.
+constexpr std::string_view selective_stage = R"(
+node a
+node b
+switch lan
+vic vic_a on a to lan
+vic vic_b on b to lan
+process job on b
+thread left on a
+  av_a = usnic.av_open vic_a
+  ep_a = usnic.open av_a port=5000 mode=prefix size=3 iov_limit=8 flags=selective_completion
+  to_b = usnic.av_insert av_a vic_b 5001
+thread right in job
+  av_b = usnic.av_open vic_b
+  ep_b = usnic.open av_b port=5001 size=4 iov_limit=6 cqs=shared
+  to_a = usnic.av_insert av_b vic_a 5000
+)";
+
+std::vector<Defect> known_defects() {
+  return {
+      {defect::prefix_recv_overrun,
+       "A prefix receive moves the address on by 22 and keeps the whole length (libfabric "
+       "96f2ab91c)",
+       transport_name},
+      {defect::padding_truncates,
+       "Ethernet padding that overflows a tiny buffer is reported as truncation (libfabric "
+       "d88f2addf)",
+       transport_name},
+      {defect::prefix_sent_as_payload,
+       "The small-message path of prefix sendv sends the prefix (libfabric be78bed49)",
+       transport_name},
+      {defect::iov_limit_ignored,
+       "Sends and size_left use 4, not the negotiated limit (libfabric 78ba0eb14)", transport_name},
+      {defect::readfrom_inserts,
+       "readfrom inserts the sender again for every datagram (libfabric bdf49bcef)",
+       transport_name},
+      {defect::no_credit_check,
+       "Posting without credits overwrites live descriptors (deduced from libfabric's source; see "
+       "Open MPI issue 2692)",
+       transport_name}};
+}
+
+}  // namespace
+
+Transport transport() {
+  Transport usnic{
+      .name = transport_name,
+      .summary = "libfabric's datagram endpoint on Cisco's usNIC",
+      .layouts = {frame_layout(), info_layout()},
+      .shapes = {post_call::shape, completion_event::shape, credit_move::shape, getinfo_call::shape,
+                 eq_entry::shape},
+      .rule_sets = {endpoint_rules(), negotiation_rules()},
+      .defects = known_defects(),
+      .targets = {{.name = transport_name,
+                   .summary = "The provider's state machine, with honest or lying NICs and peers",
+                   .stages = {plain_and_prefix_stage, selective_stage}}}};
+  for (const auto group :
+       {hardware_operations, setup_operations, address_operations, message_operations})
+    std::ranges::move(group(), std::back_inserter(usnic.operations));
+  for (const auto group : {descriptor_layouts, event_layouts})
+    std::ranges::copy(group(), std::back_inserter(usnic.layouts));
+  return usnic;
+}
+
+}  // namespace fabscope::usnic
