@@ -1,0 +1,103 @@
+#include "core/transports/btl/transport.h"
+
+#include "core/transports/btl/endpoint.h"
+#include "core/transports/btl/operations.h"
+#include "core/transports/btl/rules.h"
+
+namespace fabscope::btl {
+namespace {
+
+// The parameters depend on each other, so each stage fixes some and leaves the rest to be varied.
+constexpr std::string_view roomy_stage = R"(node a
+node b
+mca tuning
+axon bridge on a to b params=tuning
+thread left on a
+  near = btl.init bridge near
+thread right on b
+  far = btl.init bridge far
+)";
+
+constexpr std::string_view short_fifo_stage = R"(node a
+node b
+mca tuning recv_queue_len=8 free_list_max=2
+axon bridge on a to b params=tuning
+thread left on a
+  near = btl.init bridge near
+thread right on b
+  far = btl.init bridge far
+)";
+
+constexpr std::string_view crowded_sma_stage = R"(node a
+node b
+mca tuning free_list_num=1 max_send_size=300KiB
+axon bridge on a to b params=tuning
+thread left on a
+  near = btl.init bridge near
+thread right on b
+  far = btl.init bridge far
+)";
+
+// Whoever turns the size check off answers for an overrun.
+constexpr std::string_view unchecked_stage = R"(node a
+node b
+mca tuning recv_queue_len=2 size_check=off
+axon bridge on a to b params=tuning
+thread starter on a
+  near = btl.init bridge near
+  far = btl.init bridge far
+excuse starter
+)";
+
+std::vector<Defect> btl_defects() {
+  return {{ack_dropped_defect,
+           "An ACK refused by a full FIFO is lost, and its credit returned "
+           "(deduced from the source of Open MPI r21358; no published report)",
+           transport_name},
+          {null_buffer_defect,
+           "Send goes on when no SMA buffer is left "
+           "(deduced from the source of Open MPI r21358; no published report)",
+           transport_name},
+          {always_swaps_defect,
+           "SEND entries are byte-swapped between hosts of the same byte order "
+           "(deduced from the source of Open MPI r21358; no published report)",
+           transport_name},
+          {shared_status_defect,
+           "Puts in both directions share one status word, so one ends the other's wait "
+           "(deduced from the source of Open MPI r21358; no published report)",
+           transport_name}};
+}
+
+}  // namespace
+
+Transport transport() {
+  std::vector<Operation> operations = setup_operations();
+  std::ranges::move(traffic_operations(), std::back_inserter(operations));
+  std::ranges::move(lying_operations(), std::back_inserter(operations));
+  std::vector<Layout> layouts = descriptor_layouts();
+  std::ranges::copy(config_layouts(), std::back_inserter(layouts));
+  const std::vector stages{roomy_stage, short_fifo_stage, crowded_sma_stage, unchecked_stage};
+  return {.name = transport_name,
+          .summary = "Open MPI's PCIe byte transfer layer, over an IBM Axon bridge",
+          .operations = std::move(operations),
+          .layouts = std::move(layouts),
+          .shapes = {side_creation::shape, endpoint_creation::shape, init_refusal::shape,
+                     lookup_event::shape, fragment_creation::shape, pool_creation::shape,
+                     pool_change::shape, tag_registration::shape, entry_event::shape,
+                     entry_refusal::shape},
+          .rule_sets = {setup_rules(), caller_rules(), fifo_rules(), message_rules(), pool_rules(),
+                        put_rules()},
+          .defects = btl_defects(),
+          .targets = {{.name = transport_name,
+                       .summary = "Both sides of a bridge, honest or lying",
+                       .stages = stages},
+                      {.name = "btl-hostile",
+                       .summary = "The same, with a peer that may lie in every run",
+                       .stages = stages,
+                       .lies = Lies::always},
+                      {.name = "btl-config",
+                       .summary = "Lookups in the two configuration files",
+                       .check = check_config_lookups}}};
+}
+
+}  // namespace fabscope::btl
