@@ -13,12 +13,7 @@ void edit_packet(Bytes& frame, const std::function<void(MutableBytes)>& edit);
 
 class Traffic {
  public:
-  static constexpr std::uint8_t write_first = 0x06;
-  static constexpr std::uint8_t write_last = 0x08;
-  static constexpr std::uint8_t write_only = 0x0a;
-  static constexpr std::uint8_t read_request = 0x0c;
-  static constexpr std::uint8_t read_response_first = 0x0d;
-  static constexpr std::uint8_t read_response_last = 0x0f;
+  static constexpr std::uint8_t read_request = roce::opcode::read_request;
 
   /// From 10.0.0.1 QP 0x11 to 10.0.0.2 QP 0x12.
   Traffic& request(std::uint32_t psn, std::uint8_t opcode = roce::opcode::send_only,

@@ -40,17 +40,41 @@ Address Cable::address(Side side) {
   return Address::from(std::array<std::uint8_t, 4>{10, mac[3], mac[4], mac[5]});
 }
 
-Endpoint::Endpoint(Port& port, Subject connection, Qpn qpn)
+Endpoint::Endpoint(Port& port, const MemoryKeys& keys, Subject connection, Qpn qpn)
     : port_(port),
+      keys_(keys),
       queue_pair_(port, *this, {connection, qpn, "RST", "ERR"}),
       receive_callback_(port.machine.tracer.register_callback(queue_pair_.subject(),
                                                               receive_callback_name, false)) {}
 
 void Endpoint::send(std::size_t size) {
-  Tracer& tracer = port_.machine.tracer;
-  const ActingAs device(tracer, port_.placement.actor);
-  owed_.push_back(tracer.register_callback(queue_pair_.window(), send_callback_name, true));
-  unsent_.push_back(size);
+  const ActingAs device(port_.machine.tracer, port_.placement.actor);
+  enqueue({.size = size});
+}
+
+bool Endpoint::post(const WorkRequest& request, std::optional<LocalRange> local) {
+  const ActingAs device(port_.machine.tracer, port_.placement.actor);
+  Posted posted{request, request.target.length, local.value_or(LocalRange())};
+  if (!local) {
+    Node& node = port_.node;
+    posted.scratch = node.memory.provide(queue_pair_.subject(), "local", posted.size);
+    if (request.verb() == Verb::write)
+      posted.scratch->store(0, pattern_bytes(posted.size, port_.machine.next_serial()));
+    posted.local.address = node.bus.map(queue_pair_.subject(), "local", posted.scratch, posted.size,
+                                        posted.direction());
+    if (posted.local.address == BusAddress::none) {
+      node.memory.free(*posted.scratch);
+      return false;
+    }
+  }
+  enqueue(std::move(posted));
+  return true;
+}
+
+void Endpoint::enqueue(Posted posted) {
+  posted.callback =
+      port_.machine.tracer.register_callback(queue_pair_.window(), send_callback_name, true);
+  owed_.push_back(std::move(posted));
   if (queue_pair_.failed()) failed();
   queue_pair_.kick();
 }
@@ -65,18 +89,42 @@ void Endpoint::close() {
   queue_pair_.destroy();
 }
 
+bool Endpoint::may_use(const Posted& posted, std::uint32_t rights) const {
+  return posted.scratch ||
+         keys_.allows(posted.local.key, posted.local.address, posted.size, rights);
+}
+
 WorkQueues::Fetch Endpoint::fetch_send(Bytes& payload) {
-  if (unsent_.empty()) return Fetch::empty;
-  payload = pattern_bytes(unsent_.front(), port_.machine.next_serial());
-  unsent_.pop_front();
-  return Fetch::ready;
+  if (fetched_count_ == owed_.size()) return Fetch::empty;
+  const Posted& posted = owed_[fetched_count_++];
+  const Verb verb = posted.request.verb();
+  if (verb == Verb::send) payload = pattern_bytes(posted.size, port_.machine.next_serial());
+  if (verb != Verb::write || posted.size == 0) return Fetch::ready;
+  payload.resize(posted.size);
+  return may_use(posted, 0) && port_.node.bus.dma_read(posted.local.address, payload)
+             ? Fetch::ready
+             : Fetch::failed;
+}
+
+WorkRequest Endpoint::fetched_request() const { return owed_[fetched_count_ - 1].request; }
+
+bool Endpoint::store_response(std::size_t offset, ByteView bytes) {
+  const Posted& posted = owed_.front();
+  return may_use(posted, access::local_write) &&
+         port_.node.bus.dma_write(posted.local.address + offset, bytes);
 }
 
 void Endpoint::send_done(Status status) {
-  Tracer& tracer = port_.machine.tracer;
-  tracer.enter_callback(owed_.front(), send_callback_name, raw(status), 0);
-  tracer.leave_callback(owed_.front(), send_callback_name);
+  const Posted posted = std::move(owed_.front());
   owed_.pop_front();
+  if (fetched_count_ != 0) --fetched_count_;
+  if (posted.scratch) {
+    port_.node.bus.unmap(posted.local.address, posted.size, posted.direction());
+    port_.node.memory.free(*posted.scratch);
+  }
+  Tracer& tracer = port_.machine.tracer;
+  tracer.enter_callback(posted.callback, send_callback_name, raw(status), 0);
+  tracer.leave_callback(posted.callback, send_callback_name);
 }
 
 WorkQueues::Receive Endpoint::fetch_receive() {
@@ -93,7 +141,6 @@ void Endpoint::receive_done(Status status, std::size_t size) {
 }
 
 void Endpoint::failed() {
-  unsent_.clear();
   while (!owed_.empty()) send_done(Status::flushed);
 }
 
@@ -105,8 +152,9 @@ Subject Connection::create_subject(Cable& cable, std::string_view name) {
 
 Connection::Connection(Cable& cable, std::string_view name, Path path)
     : tracer_(cable.port(Side::near).machine.tracer),
-      near_(cable.port(Side::near), create_subject(cable, name), cable.next_qpn()),
-      far_(cable.port(Side::far), subject, cable.next_qpn()) {
+      near_(cable.port(Side::near), cable.keys(Side::near), create_subject(cable, name),
+            cable.next_qpn()),
+      far_(cable.port(Side::far), cable.keys(Side::far), subject, cable.next_qpn()) {
   path.local = cable.address(Side::near);
   path.remote = cable.address(Side::far);
   path.remote_qpn = far_.queue_pair().path().qpn;

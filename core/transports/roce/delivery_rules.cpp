@@ -16,7 +16,12 @@ constexpr Rule delivery{
 constexpr Rule completion_order{
     "roce.completion", Severity::error, "A request does not complete once and in order",
     "Completions must come in the order of the requests, and one may report success only after the "
-    "responder executed the message."};
+    "responder executed the message. A READ or atomic also needs all of its answer."};
+constexpr Rule unauthorized{
+    "roce.unauthorized", Severity::error,
+    "A responder executes a request that its key does not allow",
+    "A WRITE, READ or atomic has to lie within a live region with that R_Key and that right. "
+    "Anything else gets NAK 0x62, and leaves memory unchanged."};
 constexpr Rule psn_mismatch{
     "roce.psn-mismatch", Severity::error, "The two ends disagree about a first PSN",
     "Each side's first send PSN must be the PSN that the other side expects. Otherwise its first "
@@ -28,6 +33,7 @@ class DeliveryJudge final : public Judge {
       : Judge(court, {Kind::message, Kind::state, Kind::object, Kind::fault}) {}
 
   void judge(const Event& event) override {
+    if (event.transport == transport_name) follow_regions(event);
     const auto* pair = state_.find<QueuePairState>(event.object);
     if (pair == nullptr) return;
     if (event.action == Action::destroyed) {
@@ -40,26 +46,63 @@ class DeliveryJudge final : public Judge {
       if (End* peer = live_end(pair->peer)) peer->trusted = false;
     } else if (event.name == request_event::name) {
       if (event.action == Action::delivered) check_delivery(event);
-      End* peer = event.action == Action::sent ? live_end(pair->peer) : nullptr;
-      if (peer != nullptr) peer->awaited.push_back(contents(event));
+      if (event.action == Action::sent) note_request(event, live_end(pair->peer));
     } else if (event.name == completion_event::name) {
       check_completion(event, live_end(pair->peer));
     }
   }
 
  private:
-  using Contents = std::array<std::uint64_t, 3>;
+  struct Registered {
+    ObjectId adapter;
+    EventValues values;
+  };
   struct End {
     std::optional<Path> path;
-    std::deque<Contents> awaited;
+    std::deque<EventValues> awaited;
+    std::map<std::uint64_t, std::uint64_t> answer_sizes;  ///< Of its READs and atomics, by number.
     std::uint64_t delivered_count = 0;
     std::uint64_t completed_count = 0;
     bool trusted = true;
   };
 
-  static Contents contents(const Event& event) {
-    return {event.values[request_event::number], event.values[request_event::size],
-            event.values[request_event::checksum]};
+  static Verb verb_of(const Event& request) {
+    return static_cast<Verb>(request.values[request_event::verb]);
+  }
+
+  void follow_regions(const Event& event) {
+    if (event.action == Action::changed && event.name == region_event::name)
+      regions_[event.object] = {event.actor, event.values};
+    if (event.action == Action::destroyed) regions_.erase(event.object);
+  }
+
+  void note_request(const Event& event, End* peer) {
+    if (peer != nullptr) peer->awaited.push_back(event.values);
+    if (awaits_data(verb_of(event)))
+      ends_[event.object].answer_sizes[event.values[request_event::number]] =
+          event.values[request_event::size];
+  }
+
+  void check_rights(const Event& event) {
+    const std::uint64_t key = event.values[request_event::key];
+    const std::uint64_t address = event.values[request_event::address];
+    const std::uint64_t size = event.values[request_event::size];
+    std::uint64_t right = access::remote_write;
+    if (verb_of(event) == Verb::read) right = access::remote_read;
+    if (verb_of(event) == Verb::atomic) right = access::remote_atomic;
+    const auto allows = [&](const auto& entry) {
+      const EventValues& region = entry.second.values;
+      const std::uint64_t start = region[region_event::address];
+      return entry.second.adapter == event.actor && region[region_event::key] == key &&
+             (region[region_event::access] & right) != 0 && address >= start &&
+             size <= region[region_event::size] &&
+             address - start <= region[region_event::size] - size;
+    };
+    if (size != 0 && std::ranges::none_of(regions_, allows))
+      report(unauthorized, event,
+             fmt::format(
+                 "{} executes a request for {} bytes at {:#x}, which R_Key {:#x} does not allow",
+                 state_.name(event.object), size, address, key));
   }
 
   End* live_end(ObjectId id) {
@@ -82,11 +125,12 @@ class DeliveryJudge final : public Judge {
     End& end = ends_[event.object];
     const std::uint64_t number = event.values[request_event::number];
     end.delivered_count = number;
+    if (event.shape.size() > request_event::verb) check_rights(event);
     if (!end.trusted) return;
     if (state_.find(event.object)->halted)
       report(delivery, event,
              fmt::format("{} executes a message after it failed", state_.name(event.object)));
-    else if (end.awaited.empty() || end.awaited.front() != contents(event))
+    else if (end.awaited.empty() || end.awaited.front() != event.values)
       report(delivery, event,
              fmt::format("message {} at {} is not the next one that its peer sent", number,
                          state_.name(event.object)));
@@ -106,15 +150,23 @@ class DeliveryJudge final : public Judge {
       report(completion_order, event,
              fmt::format("request {} of {} succeeds, but was not delivered", number,
                          state_.name(event.object)));
+    const auto answer = end.answer_sizes.extract(number);
+    if (!answer.empty() && event.values[completion_event::status] == 0 &&
+        event.values[completion_event::size] != answer.mapped())
+      report(completion_order, event,
+             fmt::format("request {} of {} succeeds with {} of its {} bytes", number,
+                         state_.name(event.object), event.values[completion_event::size],
+                         answer.mapped()));
   }
 
   std::map<ObjectId, End> ends_;
+  std::map<ObjectId, Registered> regions_;
 };
 
 }  // namespace
 
 RuleSet delivery_rules() {
-  return {{&delivery, &completion_order, &psn_mismatch}, make_judge<DeliveryJudge>};
+  return {{&delivery, &completion_order, &unauthorized, &psn_mismatch}, make_judge<DeliveryJudge>};
 }
 
 }  // namespace fabscope::roce

@@ -107,6 +107,12 @@ inline constexpr BitField length{"reth.dmalen", 12, 4};
 inline constexpr std::array fields{address, key, length};
 }  // namespace reth
 
+/// It starts with the address and key, as the RETH does.
+namespace atomic_eth {
+inline constexpr BitField swap_or_add{"atomiceth.swapdt", 12, 8, Format::address};
+inline constexpr BitField compare{"atomiceth.cmpdt", 20, 8, Format::address};
+}  // namespace atomic_eth
+
 namespace aeth {
 inline constexpr std::size_t size = 4;
 inline constexpr std::uint8_t ack = 0x1f;  ///< With no credit information.
@@ -144,9 +150,8 @@ inline constexpr std::array deth{BitField{"deth.q_key", 0, 4, Format::hex},
 inline constexpr std::array xrceth{BitField{"xrceth.srq", 1, 3, Format::hex}};
 inline constexpr std::array feth{BitField{"feth.selectivity", 0, 4, Format::decimal, {5, 4}},
                                  BitField{"feth.placement", 0, 4, Format::decimal, {3, 0}}};
-inline constexpr std::array atomic_eth{reth::address, reth::key,
-                                       BitField{"atomiceth.swapdt", 12, 8, Format::address},
-                                       BitField{"atomiceth.cmpdt", 20, 8, Format::address}};
+inline constexpr std::array atomic_eth{reth::address, reth::key, atomic_eth::swap_or_add,
+                                       atomic_eth::compare};
 inline constexpr std::array atomic_ack_eth{
     BitField{"atomicacketh.origremdt", 0, 8, Format::address}};
 inline constexpr std::array immdt{BitField{"immdt", 0, 4, Format::hex}};

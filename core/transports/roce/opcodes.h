@@ -20,6 +20,11 @@ enum class Verb : std::uint8_t {
   congestion
 };
 
+/// Whether only a response of its own, and no plain ACK, completes such a request.
+[[nodiscard]] constexpr bool awaits_data(Verb verb) {
+  return verb == Verb::read || verb == Verb::atomic;
+}
+
 enum class Position : std::uint8_t { only, first, middle, last };
 
 /// The headers that can follow the BTH, in their order on the wire.
@@ -63,7 +68,21 @@ inline constexpr std::uint8_t send_first = 0x00;
 inline constexpr std::uint8_t send_middle = 0x01;
 inline constexpr std::uint8_t send_last = 0x02;
 inline constexpr std::uint8_t send_only = 0x04;
+inline constexpr std::uint8_t write_first = 0x06;
+inline constexpr std::uint8_t write_middle = 0x07;
+inline constexpr std::uint8_t write_last = 0x08;
+inline constexpr std::uint8_t write_last_imm = 0x09;
+inline constexpr std::uint8_t write_only = 0x0a;
+inline constexpr std::uint8_t write_only_imm = 0x0b;
+inline constexpr std::uint8_t read_request = 0x0c;
+inline constexpr std::uint8_t read_response_first = 0x0d;
+inline constexpr std::uint8_t read_response_middle = 0x0e;
+inline constexpr std::uint8_t read_response_last = 0x0f;
+inline constexpr std::uint8_t read_response_only = 0x10;
 inline constexpr std::uint8_t acknowledge = 0x11;
+inline constexpr std::uint8_t atomic_acknowledge = 0x12;
+inline constexpr std::uint8_t compare_swap = 0x13;
+inline constexpr std::uint8_t fetch_add = 0x14;
 inline constexpr std::uint8_t ud_send_only = 0x64;
 }  // namespace opcode
 

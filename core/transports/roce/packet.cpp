@@ -166,6 +166,7 @@ class Dissector {
       if (header.empty()) return false;
       if (extension == Extension::reth || extension == Extension::atomic_eth) packet_.reth = header;
       if (extension == Extension::aeth) packet_.aeth = header;
+      if (extension == Extension::atomic_ack_eth) packet_.atomic_ack = header;
     }
     return true;
   }

@@ -48,7 +48,8 @@ struct Packet {
   ByteView bth;
   ByteView reth;  ///< Or the AtomicETH, which starts alike.
   ByteView aeth;
-  ByteView payload;  ///< As much as there is.
+  ByteView atomic_ack;  ///< The original value.
+  ByteView payload;     ///< As much as there is.
   std::size_t payload_size = 0;
   std::size_t payload_offset = 0;
   std::size_t icrc_offset = 0;

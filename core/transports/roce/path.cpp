@@ -70,6 +70,19 @@ void announce_path(Tracer& tracer, const PathEnds& ends, std::string_view state,
                                 .bytes = bytes});
 }
 
+Event describe_request(Action action, const RequestSummary& request, const Target& target) {
+  Event event{.action = action,
+              .name = request_event::name,
+              .shape = Shape(request_event::shape).first(request_event::verb),
+              .values = {request.number, request.size, request.checksum}};
+  if (request.verb == Verb::send) return event;
+  event.shape = request_event::shape;
+  event.values[request_event::verb] = raw(request.verb);
+  event.values[request_event::address] = target.address;
+  event.values[request_event::key] = raw(target.key);
+  return event;
+}
+
 Layout path_layout() {
   return fixed_layout<path_bytes::fields, path_bytes::size>(
       path_bytes::layout, "The settings of one end of a connection, as state events carry them",

@@ -2,6 +2,7 @@
 
 #include "core/trace/layout.h"
 #include "core/trace/tracer.h"
+#include "core/transports/roce/opcodes.h"
 #include "core/transports/roce/units.h"
 
 namespace fabscope::roce {
@@ -45,18 +46,45 @@ void announce_path(Tracer& tracer, const PathEnds& ends, std::string_view state,
 
 [[nodiscard]] Layout path_layout();
 
-/// A whole message, `sent` by a requester or `delivered` by a responder; numbered from 1.
+inline constexpr FieldSpec key_field{"r_key", Format::hex};
+
+/// A whole message, `sent` by a requester or `delivered` by a responder; numbered from 1. The
+/// checksum is that of the payload or of an atomic's operands. A SEND has only the first three.
 namespace request_event {
 inline constexpr std::string_view name = "request";
-inline constexpr std::array shape{FieldSpec{"number"}, FieldSpec{"size"},
-                                  FieldSpec{"checksum", Format::hex}};
-enum : std::uint8_t { number, size, checksum };
+inline constexpr std::array shape{FieldSpec{"number"},
+                                  FieldSpec{"size"},
+                                  FieldSpec{"checksum", Format::hex},
+                                  FieldSpec{"verb", Format::word, "unknown send write read atomic"},
+                                  address_field,
+                                  key_field};
+enum : std::uint8_t { number, size, checksum, verb, address, key };
 }  // namespace request_event
 
+struct RequestSummary {
+  std::uint64_t number;
+  std::size_t size;
+  std::uint32_t checksum;
+  Verb verb;
+};
+
+[[nodiscard]] Event describe_request(Action action, const RequestSummary& request,
+                                     const Target& target);
+
+/// A READ or atomic that succeeds also says how many bytes it stored.
 namespace completion_event {
 inline constexpr std::string_view name = "completion";
-inline constexpr std::array shape{FieldSpec{"number"}, FieldSpec{"status"}};
-enum : std::uint8_t { number, status };
+inline constexpr std::array shape{FieldSpec{"number"}, FieldSpec{"status"}, FieldSpec{"size"}};
+enum : std::uint8_t { number, status, size };
 }  // namespace completion_event
+
+/// The state of a region once it has its key. Its actor is the adapter.
+namespace region_event {
+inline constexpr std::string_view name = "registered";
+inline constexpr std::array shape{
+    state_change::shape[0], state_change::shape[1], key_field,
+    address_field,          FieldSpec{"size"},      FieldSpec{"access", Format::hex}};
+enum : std::uint8_t { key = 2, address, size, access };
+}  // namespace region_event
 
 }  // namespace fabscope::roce

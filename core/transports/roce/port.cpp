@@ -1,6 +1,7 @@
 #include "core/transports/roce/port.h"
 
 #include "core/transports/roce/checksums.h"
+#include "core/transports/roce/defects.h"
 
 namespace fabscope::roce {
 namespace {
@@ -35,6 +36,35 @@ std::size_t extensions_size(const OpcodeInfo& info, std::size_t end = extension_
   return size;
 }
 
+void fill_extension(Extension extension, MutableBytes header, const Outgoing& packet) {
+  if (extension == Extension::reth || extension == Extension::atomic_eth) {
+    reth::address.set(header, packet.target.address);
+    reth::key.set(header, raw(packet.target.key));
+  }
+  if (extension == Extension::reth) reth::length.set(header, packet.target.length);
+  if (extension == Extension::atomic_eth) {
+    atomic_eth::swap_or_add.set(header, packet.operands.swap_or_add);
+    atomic_eth::compare.set(header, packet.operands.compare);
+  }
+  if (extension == Extension::aeth) {
+    aeth::syndrome.set(header, packet.syndrome);
+    aeth::msn.set(header, packet.msn.value());
+  }
+  if (extension == Extension::atomic_ack_eth)
+    extension_fields::atomic_ack_eth[0].set(header, packet.original);
+  if (extension == Extension::immdt) extension_fields::immdt[0].set(header, packet.immediate);
+}
+
+/// For a sound frame of a port.
+std::uint32_t icrc_without_pad(ByteView frame, const Packet& packet) {
+  const bool over_ipv4 = packet.source.is_ipv4();
+  const std::size_t outer_size = (over_ipv4 ? ipv4::size : ipv6::size) + udp::size;
+  const std::size_t start = static_cast<std::size_t>(packet.bth.data() - frame.data()) - outer_size;
+  return compute_icrc(over_ipv4 ? Network::ipv4 : Network::ipv6,
+                      frame.subspan(start, packet.payload_offset + packet.payload_size - start),
+                      outer_size);
+}
+
 void fill_transport(MutableBytes transport, const Path& path, const Outgoing& packet) {
   const OpcodeInfo& info = opcode_info(packet.opcode);
   bth::opcode.set(transport, packet.opcode);
@@ -44,12 +74,10 @@ void fill_transport(MutableBytes transport, const Path& path, const Outgoing& pa
   bth::dest_qp.set(transport, raw(path.remote_qpn));
   bth::ack_request.set(transport, packet.ack_request ? 1 : 0);
   bth::psn.set(transport, packet.psn.value());
-  if (info.has(Extension::aeth)) {
-    const MutableBytes header =
-        transport.subspan(bth::size + extensions_size(info, raw(Extension::aeth)));
-    aeth::syndrome.set(header, packet.syndrome);
-    aeth::msn.set(header, packet.msn.value());
-  }
+  for (std::size_t index = 0; index < extension_layouts.size(); ++index)
+    if (info.has(static_cast<Extension>(index)))
+      fill_extension(static_cast<Extension>(index),
+                     transport.subspan(bth::size + extensions_size(info, index)), packet);
   std::ranges::copy(packet.payload, transport.subspan(bth::size + extensions_size(info)).begin());
 }
 
@@ -87,7 +115,8 @@ Port::Port(Machine& owner, const Setup& setup)
       node(*setup.node),
       placement{&node.power, setup.device.id, setup.device.id},
       subject(machine.tracer.create(setup.device.in(transport_name), ObjectType::port, "port")),
-      headers{.source = setup.mac} {}
+      headers{.source = setup.mac},
+      skips_pad_(owner.has_defect(icrc_skips_pad_defect)) {}
 
 void Port::connect(Port& other, const std::string& name) {
   headers.destination = other.headers.source;
@@ -98,13 +127,21 @@ void Port::connect(Port& other, const std::string& name) {
 
 void Port::send(const Path& path, const Outgoing& packet) {
   ++headers.ip_id;
-  if (link_ && !node.power.dead) link_->send(encode_frame(headers, path, packet));
+  if (!link_ || node.power.dead) return;
+  Bytes frame = encode_frame(headers, path, packet);
+  if (skips_pad_)
+    write_little_endian(MutableBytes(frame).last(icrc_size),
+                        icrc_without_pad(frame, dissect(Framing::ethernet, frame)));
+  link_->send(std::move(frame));
 }
 
 void Port::receive(ByteView frame) {
   const Packet packet = dissect(Framing::ethernet, frame);
-  if (packet.form != Packet::Form::sound || packet.icrc != Crc::good ||
-      service_of(packet.opcode) != Service::rc ||
+  if (packet.form != Packet::Form::sound || packet.cut) return;
+  const bool intact =
+      skips_pad_ ? icrc_without_pad(frame, packet) == read_little_endian(frame.last(icrc_size))
+                 : packet.icrc == Crc::good;
+  if (!intact || service_of(packet.opcode) != Service::rc ||
       bth::partition.get(packet.bth) != bth::default_partition)
     return;
   if (const auto found = handlers_.find(packet.dest_qp); found != handlers_.end())

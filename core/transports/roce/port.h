@@ -14,6 +14,10 @@ struct Outgoing {
   std::uint8_t syndrome = aeth::ack;  ///< Where the opcode has an AETH.
   Psn msn;
   ByteView payload;
+  Target target;  ///< Where it has a RETH or an AtomicETH.
+  AtomicOperands operands;
+  std::uint64_t original = 0;  ///< For an atomic acknowledgement.
+  std::uint32_t immediate = 0;
 };
 
 /// The headers below RoCE that one port puts on its frames.
@@ -26,8 +30,8 @@ struct LinkHeaders {
   std::uint16_t ip_id = 0;
 };
 
-/// A RoCEv2 frame, over IPv4 or IPv6 as the path's addresses are. Extension headers other than the
-/// AETH are zero.
+/// A RoCEv2 frame, over IPv4 or IPv6 as the path's addresses are. Extension headers that `Outgoing`
+/// has no value for are zero.
 [[nodiscard]] Bytes encode_frame(const LinkHeaders& link, const Path& path, const Outgoing& packet);
 
 class PacketHandler : public Pinned {
@@ -60,6 +64,7 @@ class Port final : public PacketReceiver {
   LinkHeaders headers;
 
  private:
+  const bool skips_pad_;
   std::optional<PacketLink> link_;
   std::map<Qpn, PacketHandler*> handlers_;
 };

@@ -33,8 +33,9 @@ Psn RequestHistory::add(const Sighting& sighting, bool in_sequence) {
   if (packet.payload.size() == packet.payload_size) sent.checksum = crc32(packet.payload);
   if (!packet.reth.empty()) {
     sent.address = reth::address.get(packet.reth);
+    sent.target_checksum = crc32(packet.reth);
     sent.key = reth::key.get32(packet.reth);
-    sent.length = packet.info.verb == Verb::atomic ? 8 : reth::length.get(packet.reth);
+    sent.length = packet.info.verb == Verb::atomic ? atomic_size : reth::length.get(packet.reth);
   } else if (in_sequence && !packet.info.starts_message()) {
     const Sent& previous = sent_.back();
     std::tie(sent.address, sent.key, sent.length) =
@@ -91,6 +92,34 @@ std::optional<Psn> RequestHistory::stretch_read(Psn end, bool at_least) {
   return std::nullopt;
 }
 
+std::optional<Psn> RequestHistory::settle_read() {
+  if (party_.path.mtu == 0 || !std::exchange(read_unsettled_, false)) return std::nullopt;
+  Sent& read = sent_.back();
+  const Psn end = read.psn + packets_for(read.length, party_.path.mtu);
+  if (end - read.end > 0) read.end = end;
+  return read.end;
+}
+
+Psn RequestHistory::first_awaiting_data(Psn first, Psn end) const {
+  for (auto sent =
+           std::ranges::partition_point(sent_, [&](const Sent& it) { return it.end - first <= 0; });
+       sent != sent_.end() && sent->psn - end < 0; ++sent)
+    if (awaits_data(opcode_info(sent->opcode).verb))
+      return sent->psn - first < 0 ? first : sent->psn;
+  return end;
+}
+
+bool RequestHistory::is_answered_by(const Packet& response) const {
+  const Sent* request = find(response.psn);
+  if (request == nullptr) return false;
+  if (response.info.verb == Verb::acknowledge) return true;
+  const Verb verb = opcode_info(request->opcode).verb;
+  if (response.syndrome() > aeth::ack) return false;
+  if (response.info.verb == Verb::atomic_acknowledge) return verb == Verb::atomic;
+  return verb == Verb::read && read_response_size(request->length, response.psn - request->psn,
+                                                  party_.path.mtu) == response.payload_size;
+}
+
 const RequestHistory::Sent* RequestHistory::find(Psn psn) const {
   const auto found =
       std::ranges::partition_point(sent_, [&](const Sent& it) { return it.end - psn <= 0; });
@@ -103,12 +132,11 @@ bool RequestHistory::repeats(const Packet& packet, const Sent& original) const {
   if (packet.info.verb == Verb::read) {
     const std::uint64_t address = reth::address.get(packet.reth);
     const auto advance = static_cast<std::uint64_t>(packet.psn - original.psn) * party_.path.mtu;
-    return address + reth::length.get(packet.reth) == original.address + original.length &&
+    return reth::key.get(packet.reth) == original.key &&
+           address + reth::length.get(packet.reth) == original.address + original.length &&
            (party_.path.mtu == 0 || address == original.address + advance);
   }
-  const bool same_target =
-      packet.reth.empty() || (reth::address.get(packet.reth) == original.address &&
-                              reth::key.get(packet.reth) == original.key);
+  const bool same_target = packet.reth.empty() || crc32(packet.reth) == original.target_checksum;
   const bool comparable = original.checksum && packet.payload.size() == packet.payload_size;
   return same_target && packet.payload_size == original.size &&
          (!comparable || crc32(packet.payload) == original.checksum);

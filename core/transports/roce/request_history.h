@@ -21,6 +21,7 @@ class RequestHistory {
     std::uint64_t address = 0;
     std::uint32_t key = 0;
     std::uint64_t length = 0;
+    std::uint32_t target_checksum = 0;  ///< Of that header, if this packet has it.
     /// Of its latest transmission.
     Time time{};
     std::uint32_t fingerprint = 0;
@@ -37,11 +38,18 @@ class RequestHistory {
   [[nodiscard]] bool repeats(const Packet& packet, const Sent& original) const;
   [[nodiscard]] const Sent* find(Psn psn) const;
 
+  /// The first PSN from `first` up to `end` that belongs to a READ or atomic, or else `end`.
+  [[nodiscard]] Psn first_awaiting_data(Psn first, Psn end) const;
+  /// Whether the response is of the kind and size that the request with its PSN asked for.
+  [[nodiscard]] bool is_answered_by(const Packet& response) const;
+
   /// Takes the MTU from a First or Middle packet of either direction.
   void learn_mtu(const Packet& packet);
   /// A READ's span depends on the MTU. If the newest request is a READ made while that was unknown,
   /// and some MTU lets it end at `end`, or with `at_least` no earlier, gives its new end.
   std::optional<Psn> stretch_read(Psn end, bool at_least);
+  /// Gives the end of such a READ once the MTU has become known.
+  std::optional<Psn> settle_read();
 
  private:
   /// Well above any requester's window.

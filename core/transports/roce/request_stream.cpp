@@ -16,10 +16,16 @@ void RequestStream::start_at(Psn psn) {
   next_ = psn;
 }
 
+std::optional<Psn> RequestStream::latest_end() const {
+  const RequestHistory::Sent* sent = latest_ ? history_.find(*latest_) : nullptr;
+  return sent == nullptr ? latest_ : sent->end + -1;
+}
+
 bool RequestStream::is_mirror_duplicate(const Sighting& sighting) const {
   constexpr Time mirror_delay{100'000};
   const Psn psn = sighting.packet.psn;
-  const bool resend_due = prompt_ || (episode_ && latest_ && psn - *latest_ > 0);
+  const bool resend_due =
+      prompt_ || lost_responses_.is_in_gap(psn) || (episode_ && latest_ && psn - *latest_ > 0);
   const RequestHistory::Sent* sent =
       party_.at_tap || resend_due || psn - next_ >= 0 ? nullptr : history_.find(psn);
   return sent != nullptr && sent->fingerprint == sighting.fingerprint &&
@@ -73,7 +79,8 @@ void RequestStream::on_new(const Sighting& sighting) {
 
 void RequestStream::on_old(const Sighting& sighting) {
   const Packet& packet = sighting.packet;
-  const bool steps_back = latest_ && packet.psn - *latest_ <= 0;
+  const std::optional<Psn> latest = latest_end();
+  const bool steps_back = latest && packet.psn - *latest <= 0;
   if (history_.find(packet.psn) == nullptr) {
     gaps_.fill(packet.psn);
     // Unasked for, it may only be late; a resend of the packets after it will tell.
@@ -106,6 +113,16 @@ RequestStream::Cause RequestStream::unprompted_cause(Time silence) const {
   return party_.at_tap || silence > timeout / 2 ? Cause::timeout : Cause::unseen_nak;
 }
 
+bool RequestStream::follows_lost_response(const Sighting& sighting) {
+  const Packet& packet = sighting.packet;
+  const RequestHistory::Sent* sent = history_.find(packet.psn);
+  if (sent == nullptr || !awaits_data(packet.info.verb)) return false;
+  // A whole request that has no answer may itself have been lost.
+  const bool passed = packet.psn - oldest_ < 0;
+  if (passed || packet.psn != sent->psn) lost_responses_.on_retry(sighting, passed);
+  return passed;
+}
+
 void RequestStream::begin_round(const Sighting& sighting) {
   const Path& path = party_.path;
   const Time timeout = ack_timeout(path.timeout_code);
@@ -114,6 +131,7 @@ void RequestStream::begin_round(const Sighting& sighting) {
   // A requester that is already resending ignores a NAK, and it is the timer that starts it again.
   if (cause == Cause::nak && timeout != Time::zero() && sighting.time - prompt_time_ > timeout / 2)
     cause = Cause::timeout;
+  if (follows_lost_response(sighting) && cause == Cause::unseen_nak) cause = Cause::lost_response;
   const auto fault = [&](const Rule& rule, const std::string& problem) {
     if (party_.at_tap)
       party_.report(judge_, rule, sighting.evidence, party_.device,
@@ -144,17 +162,27 @@ void RequestStream::on_response(const Sighting& sighting) {
   if (!start_is_certain_ && syndrome > aeth::ack && packet.psn - oldest_ < 0) oldest_ = packet.psn;
   if (!started_ || dead_ || reserved || packet.psn - oldest_ < 0) return;
   history_.learn_mtu(packet);
+  if (const auto read_end = history_.settle_read(); read_end && *read_end - next_ > 0)
+    next_ = *read_end;
   const Psn end = syndrome <= aeth::ack ? packet.psn + 1 : packet.psn;
-  if (party_.at_tap && (packet.psn - next_ >= 0 || history_.find(packet.psn) == nullptr)) return;
-  // A requester takes no notice of a READ response or atomic acknowledgement for a SEND.
-  if (party_.at_tap && packet.info.verb != Verb::acknowledge &&
-      opcode_info(history_.find(packet.psn)->opcode).verb == Verb::send)
-    return;
+  // A requester takes no notice of a response that fits none of its requests.
+  if (party_.at_tap && (packet.psn - next_ >= 0 || !history_.is_answered_by(packet))) return;
   if (end - next_ > 0) next_ = history_.stretch_read(end, true).value_or(next_);
   if (end - next_ > 0) gaps_.open(std::exchange(next_, end), end, sighting.evidence);
-  if (end != oldest_) on_progress(end, sighting.time);
-
+  const Psn reached = reach_of(sighting, end);
+  if (reached != oldest_) on_progress(reached, sighting.time);
   if (syndrome > aeth::ack) on_nak(sighting);
+  // While it is resending, a requester does not start again.
+  if (reached != end && !prompt_ && retry_count_ == 0) prompt_ = Cause::lost_response;
+}
+
+Psn RequestStream::reach_of(const Sighting& sighting, Psn end) {
+  const Packet& packet = sighting.packet;
+  const Psn implied = packet.info.verb == Verb::acknowledge ? end : packet.psn;
+  const Psn missing = history_.first_awaiting_data(oldest_, implied);
+  if (missing == implied) return end;
+  lost_responses_.on_gap(missing, implied, sighting.evidence);
+  return party_.at_tap ? missing : end;
 }
 
 void RequestStream::on_stray_response(const Sighting& sighting) {
@@ -183,12 +211,15 @@ void RequestStream::on_progress(Psn end, Time now) {
   timer_start_ = now;
   retry_count_ = 0;
   rnr_retry_count_ = 0;
-  rnr_until_ = {};
   // What followed a refused packet was dropped, so its resend is still due to the RNR NAK.
-  if (prompt_ == Cause::nak || oldest_ == next_) prompt_.reset();
+  if (prompt_ != Cause::rnr || oldest_ == next_) prompt_.reset();
   gaps_.on_acknowledged(end);
-  end_rnr_episode();
-  if (oldest_ == next_ || (latest_ && *latest_ + 1 == next_)) end_episode();
+  // A response to an earlier READ leaves the refused packet waiting.
+  if (end - refused_ > 0 || !rnr_) {
+    rnr_until_ = {};
+    end_rnr_episode();
+  }
+  if (oldest_ == next_ || latest_end() == next_ + -1) end_episode();
 }
 
 void RequestStream::on_sequence_nak(const Sighting& sighting) {
@@ -212,6 +243,7 @@ void RequestStream::on_rnr_nak(const Sighting& sighting) {
   const bool waiting = rnr_ && prompt_ == Cause::rnr;
   rnr_until_ = std::max(rnr_until_, sighting.time + delay);
   prompt_ = Cause::rnr;
+  refused_ = sighting.packet.psn;
   if (!rnr_) rnr_ = RnrEpisode{sighting.evidence, sighting.packet.psn, delay};
   ++rnr_->count;
   if (waiting || party_.path.rnr_retry == unlimited_rnr_retry ||
@@ -236,7 +268,8 @@ void RequestStream::on_fatal_nak(const Sighting& sighting) {
   party_.report(judge_, syndrome == aeth::access_nak ? rule::access_error : rule::remote_error,
                 sighting.evidence, party_.user,
                 fmt::format("{} is refused with NAK {:#x}", request, syndrome));
-  dead_ = true;
+  // A requester that still misses an earlier response retries for that instead.
+  dead_ = !party_.at_tap || sighting.packet.psn == oldest_;
 }
 
 void RequestStream::end_episode() {
@@ -247,9 +280,10 @@ void RequestStream::end_episode() {
                   episode->byte_count, episode->from.value());
   if (episode->round_count > 1) resent += fmt::format(" in {} rounds", episode->round_count);
   if (episode->cause != Cause::timeout) {
-    resent += episode->cause == Cause::nak
-                  ? " after a sequence NAK"
-                  : ", too soon for a timeout, so after a NAK that was not seen";
+    if (episode->cause == Cause::unseen_nak)
+      resent += ", too soon for a timeout, so after a NAK that was not seen";
+    else
+      resent += episode->cause == Cause::nak ? " after a sequence NAK" : " after a lost response";
     party_.report(judge_, rule::go_back_n, episode->evidence, party_.network, resent);
     return;
   }
@@ -276,7 +310,7 @@ void RequestStream::close(Time now, bool failed) {
   if (timeout == Time::zero() && episode_) timeout = episode_->silence;
   const bool timed_out =
       timeout != Time::zero() && now - timer_start_ >= timeout && prompt_ != Cause::rnr;
-  const bool gave_up = party_.at_tap ? failed && (timed_out || prompt_ == Cause::nak)
+  const bool gave_up = party_.at_tap ? failed && (timed_out || (prompt_ && prompt_ != Cause::rnr))
                                      : timed_out && retry_count_ != 0;
   gaps_.close();
   end_episode();

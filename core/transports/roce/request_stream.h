@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/transports/roce/gaps.h"
+#include "core/transports/roce/lost_responses.h"
 #include "core/transports/roce/request_history.h"
 
 namespace fabscope::roce {
@@ -9,7 +10,11 @@ namespace fabscope::roce {
 class RequestStream : Pinned {
  public:
   RequestStream(const Judge& judge, Party& party)
-      : judge_(judge), party_(party), history_(judge, party), gaps_(judge, party) {}
+      : judge_(judge),
+        party_(party),
+        history_(judge, party),
+        gaps_(judge, party),
+        lost_responses_(judge, party) {}
 
   /// The first PSN is known from the connection's set-up.
   void start_at(Psn psn);
@@ -24,7 +29,7 @@ class RequestStream : Pinned {
   void close(Time now, bool failed);
 
  private:
-  enum class Cause : std::uint8_t { timeout, nak, unseen_nak, rnr };
+  enum class Cause : std::uint8_t { timeout, nak, unseen_nak, rnr, lost_response };
 
   /// Packets sent again for one cause, up to the next progress: one finding.
   struct Episode {
@@ -52,6 +57,12 @@ class RequestStream : Pinned {
   void on_old(const Sighting& sighting);
   void begin_round(const Sighting& sighting);
   [[nodiscard]] Cause unprompted_cause(Time silence) const;
+  /// Says whether a resent packet shows that a response was lost, and reports that.
+  bool follows_lost_response(const Sighting& sighting);
+  /// How far a response takes the stream. Only its own response completes a READ or atomic.
+  Psn reach_of(const Sighting& sighting, Psn end);
+  /// The last PSN that the latest request uses.
+  [[nodiscard]] std::optional<Psn> latest_end() const;
   void on_nak(const Sighting& sighting);
   void on_progress(Psn end, Time now);
   void on_sequence_nak(const Sighting& sighting);
@@ -65,6 +76,7 @@ class RequestStream : Pinned {
   Party& party_;
   RequestHistory history_;
   Gaps gaps_;
+  LostResponses lost_responses_;
   bool started_ = false;
   bool start_is_certain_ = false;  ///< From the set-up or an acknowledgement, not a first sight.
   bool dead_ = false;
@@ -74,9 +86,10 @@ class RequestStream : Pinned {
   Evidence latest_evidence_;
   Time latest_time_{};
   Time timer_start_{};           ///< When the requester's ACK timer would last have been started.
-  std::optional<Cause> prompt_;  ///< The NAK that the next resend will answer.
+  std::optional<Cause> prompt_;  ///< The NAK or gap that the next resend will answer.
   Time prompt_time_{};
   Time rnr_until_{};
+  Psn refused_;  ///< By the latest RNR NAK.
   std::uint32_t retry_count_ = 0;
   std::uint32_t rnr_retry_count_ = 0;
   std::optional<Episode> episode_;

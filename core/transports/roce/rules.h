@@ -17,6 +17,11 @@ inline constexpr Rule loss{
     "The responder asked for it again, or the requester resent it. The message says on which side "
     "of the capture point it vanished. Look at the drop counters of the switches and adapters on "
     "that side, and at whether PFC or ECN is on for this traffic class."};
+inline constexpr Rule lost_response{
+    "roce.lost-response", Severity::warning, "A READ response or atomic acknowledgement was lost",
+    "No later ACK can stand for its data, so the requester asks for the rest of the READ, or for "
+    "the atomic's saved result, and resends all that follows. Look at the path from the responder "
+    "to the requester."};
 inline constexpr Rule capture_drop{
     "roce.capture-drop", Severity::note, "The capture misses packets that the peer received",
     "There is a gap in the PSNs, but it was never resent. The connection was fine; the capture "
@@ -25,10 +30,11 @@ inline constexpr Rule reorder{
     "roce.reorder", Severity::warning, "Request packets arrive out of order",
     "A gap in the PSNs was filled by packets not seen before, and the later ones were not resent. "
     "Most responders treat that as loss. Look for per-packet load balancing."};
-inline constexpr Rule go_back_n{
-    "roce.go-back-n", Severity::warning, "The requester went back and sent packets again",
-    "After a sequence NAK, everything from the missing PSN on is sent again, so one lost packet "
-    "costs a whole window. The connection recovered."};
+inline constexpr Rule go_back_n{"roce.go-back-n", Severity::warning,
+                                "The requester went back and sent packets again",
+                                "After a sequence NAK or a lost response, everything from the "
+                                "missing PSN on is sent again, so one lost packet "
+                                "costs a whole window. The connection recovered."};
 inline constexpr Rule timeout{
     "roce.timeout", Severity::warning, "The requester resent after its ACK timeout",
     "The last packets of a burst, or their acknowledgement, were lost, so nothing prompted a NAK. "
@@ -74,7 +80,7 @@ inline constexpr Rule psn_skipped{
 inline constexpr Rule segmentation{
     "roce.segmentation", Severity::error, "A message is cut into packets wrongly",
     "A message is Only, or First, Middle..., Last of one operation. First and Middle carry exactly "
-    "one MTU, and a WRITE's payloads add up to its DMA length."};
+    "one MTU, and the payloads of a WRITE or of a READ's responses add up to its DMA length."};
 inline constexpr Rule ack_unsent{"roce.ack-unsent", Severity::error,
                                  "A responder acknowledges a packet that it never got",
                                  "The requester will take the data as delivered."};
@@ -90,6 +96,9 @@ inline constexpr Rule resend_differs{"roce.resend-differs", Severity::error,
                                      "A resent SEND or WRITE keeps its opcode and payload. A "
                                      "resent READ advances its address by one "
                                      "MTU for each PSN and keeps its end."};
+inline constexpr Rule atomic_differs{
+    "roce.atomic-differs", Severity::error, "An atomic is answered with two different values",
+    "A duplicate has to get the saved result. Another value means that it was executed again."};
 inline constexpr Rule rnr_too_soon{
     "roce.rnr-too-soon", Severity::error, "A requester resends before the RNR timer has run",
     "Nothing, not even the ACK timeout, may cut short the wait that an RNR NAK asks for."};

@@ -33,6 +33,11 @@ struct Party {
               std::string_view message) const;
 };
 
+/// The payload of the response with that index, from 0. Nothing if the READ has no such response.
+[[nodiscard]] std::optional<std::uint64_t> read_response_size(std::uint64_t length,
+                                                              std::int32_t index,
+                                                              std::uint32_t mtu);
+
 /// "PSN 12" or "PSNs 12 to 14".
 [[nodiscard]] std::string psn_range_text(Psn first, Psn end);
 

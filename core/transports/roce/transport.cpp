@@ -1,155 +1,66 @@
 #include "core/transports/roce/transport.h"
 
-#include "core/scenario/core_operations.h"
-#include "core/transports/roce/connection.h"
+#include "core/transports/roce/defects.h"
+#include "core/transports/roce/operations.h"
+#include "core/transports/roce/packet.h"
+#include "core/transports/roce/path.h"
 #include "core/transports/roce/rules.h"
 
 namespace fabscope::roce {
 namespace {
 
-constexpr std::string_view cable_type = "roce.cable";
-constexpr std::string_view connection_type = "roce.connection";
-constexpr std::uint64_t max_message_size = 16U << 20U;
-constexpr std::uint64_t usual_message_size = 4096;
+constexpr std::string_view bare_stage = R"(node left
+node right
+cable wire on left to right
+thread app on left
+)";
 
-ResourcePtr declare_cable(Call& call) {
-  return std::make_shared<Cable>(*call.machine, call.name, call.node(0), call.node(1),
-                                 call.number(2) == 0);
-}
+// Messages of several packets, mostly one way, so that requests of all kinds queue behind each
+// other.
+constexpr std::string_view connected_stage = R"(node left
+node right
+cable wire on left to right
+thread app on left
+  conn = roce.connect wire mtu=256 timeout=10
+  memory = roce.register wire at=far
+  roce.receive conn at=far count=1000
+)";
 
-std::int64_t connect_ends(Call& call) {
-  auto& cable = call.handle<Cable>(0);
-  call.made = cable.keep(std::make_shared<Connection>(cable, call.name,
-                                                      Path{.send_psn = Psn(call.number(1)),
-                                                           .receive_psn = Psn(call.number(2)),
-                                                           .mtu = mtu_sizes[call.number(3)],
-                                                           .timeout_code = call.number(4),
-                                                           .retry_count = call.number(5),
-                                                           .rnr_retry = call.number(6),
-                                                           .rnr_timer_code = call.number(7)}));
-  return 0;
-}
-
-Endpoint& chosen_end(const Call& call) {
-  return call.handle<Connection>(0).end(static_cast<Side>(call.number(1)));
-}
-
-std::int64_t send_message(Call& call) {
-  chosen_end(call).send(call.number(2));
-  return 0;
-}
-
-std::int64_t post_receives(Call& call) {
-  chosen_end(call).post_receives(call.number(2), call.number(3));
-  return 0;
-}
-
-std::int64_t close_connection(Call& call) {
-  call.handle<Connection>(0).close();
-  return 0;
-}
-
-std::vector<Operation> roce_operations() {
-  using Type = Argument::Type;
-  const Argument connection{.name = "connection", .type = Type::handle, .words = connection_type};
-  const auto psn = [](std::string_view name, std::string_view summary) {
-    return Argument{.name = name,
-                    .summary = summary,
-                    .fallback = 0,
-                    .max = Psn::modulus - 1,
-                    .usual_max = Psn::modulus - 1};
-  };
-  return {
-      {.name = "cable",
-       .summary = "Two RoCEv2 adapters joined by a cable: its near and far ends",
-       .arguments = {{.name = "on",
-                      .type = Type::handle,
-                      .summary = "the near end's node",
-                      .words = handle_type::node},
-                     {.name = "to",
-                      .type = Type::handle,
-                      .summary = "the far end's node",
-                      .words = handle_type::node},
-                     {.name = "ip", .type = Type::word, .fallback = 0, .words = "4 6"}},
-       .makes = cable_type,
-       .declare = declare_cable,
-       .actor_suffixes = ".near,.far"},
-      {.name = "roce.connect",
-       .summary = "Make a reliable connection with both queue pairs ready to send",
-       .arguments =
-           {{.name = "cable", .type = Type::handle, .words = cable_type},
-            psn("near_psn", "the near end's first PSN"),
-            psn("far_psn", "the far end's first PSN"),
-            {.name = "mtu", .type = Type::word, .fallback = 2, .words = "256 512 1024 2048 4096"},
-            {.name = "timeout",
-             .summary = "the ACK timeout is 4.096 us x 2^timeout; 0 is never",
-             .fallback = 14,
-             .max = 31,
-             .usual_min = 10,
-             .usual_max = 18,
-             .stress_min = 1},
-            {.name = "retry_count", .fallback = 7, .max = 7, .usual_max = 7},
-            {.name = "rnr_retry",
-             .summary = "7 is unlimited",
-             .fallback = 7,
-             .max = 7,
-             .usual_min = 7,
-             .usual_max = 7,
-             .stress = 7},
-            {.name = "rnr_timer",
-             .summary = "the code in RNR NAKs",
-             .fallback = 0x12,
-             .max = 31,
-             .usual_min = 16,
-             .usual_max = 24}},
-       .makes = connection_type,
-       .run_at_once = connect_ends},
-      {.name = "roce.send",
-       .summary = "Post a SEND",
-       .arguments = {connection,
-                     {.name = "from", .type = Type::word, .fallback = 0, .words = "near far"},
-                     {.name = "bytes",
-                      .fallback = 64,
-                      .max = max_message_size,
-                      .usual_max = usual_message_size,
-                      .stress = 40'000}},
-       .run_at_once = send_message},
-      {.name = "roce.receive",
-       .summary = "Post receive buffers",
-       .arguments = {connection,
-                     {.name = "at", .type = Type::word, .fallback = 1, .words = "near far"},
-                     {.name = "bytes",
-                      .fallback = usual_message_size,
-                      .max = max_message_size,
-                      .usual_min = usual_message_size,
-                      .usual_max = usual_message_size,
-                      .stress = 40'000},
-                     {.name = "count", .fallback = 1, .min = 1, .usual_max = 16}},
-       .run_at_once = post_receives},
-      {.name = "roce.close",
-       .summary = "Flush and destroy both queue pairs",
-       .arguments = {connection},
-       .consumes = true,
-       .run_at_once = close_connection},
-  };
+std::vector<Defect> roce_defects() {
+  return {{icrc_skips_pad_defect,
+           "Both ends leave the pad bytes out of the ICRC, so they agree with each other and "
+           "nobody else (Linux 2030abddec68)",
+           transport_name},
+          {rnr_cut_short_defect,
+           "The ACK timer starts a resend during an RNR wait (Linux 445fd4f4fb76)", transport_name},
+          {read_retry_length_defect,
+           "A retried READ advances its address and keeps its full length "
+           "(deduced from the source of rxe in MLNX_OFED 4.1; no published report)",
+           transport_name},
+          {duplicate_read_resets_defect,
+           "Answering a duplicate READ forgets the SEND in progress "
+           "(deduced from the source of rxe in MLNX_OFED 4.1; no published report)",
+           transport_name}};
 }
 
 }  // namespace
 
 Transport transport() {
+  std::vector<Operation> operations = connection_operations();
+  std::ranges::move(rdma_operations(), std::back_inserter(operations));
   std::vector<Layout> layouts = packet_layouts();
   layouts.push_back(path_layout());
   return {.name = transport_name,
           .summary = "RoCE and InfiniBand packets, and reliable connections",
-          .operations = roce_operations(),
+          .operations = std::move(operations),
           .layouts = std::move(layouts),
-          .shapes = {path_change::shape, request_event::shape, completion_event::shape},
+          .shapes = {path_change::shape, request_event::shape, completion_event::shape,
+                     region_event::shape},
           .rule_sets = {wire_rules(), delivery_rules()},
-          .targets = {
-              {.name = transport_name,
-               .summary = "Both ends of reliable connections on a faulty cable",
-               .stages = {
-                   "node left\nnode right\ncable wire on left to right\nthread app on left\n"}}}};
+          .defects = roce_defects(),
+          .targets = {{.name = transport_name,
+                       .summary = "Both ends of reliable connections on a faulty cable",
+                       .stages = {bare_stage, connected_stage}}}};
 }
 
 }  // namespace fabscope::roce

@@ -13,6 +13,13 @@ constexpr std::array<std::uint8_t, 14> lid_prefix{0x01};
 
 }  // namespace
 
+std::uint32_t AtomicOperands::checksum() const {
+  std::array<std::uint8_t, std::size_t{2} * atomic_size> bytes{};
+  write_big_endian(MutableBytes(bytes).first(atomic_size), swap_or_add);
+  write_big_endian(MutableBytes(bytes).last(atomic_size), compare);
+  return crc32(bytes);
+}
+
 Address Address::from(ByteView raw_address) {
   Address address;
   if (raw_address.size() == 4) std::ranges::copy(ipv4_prefix, address.bytes.begin());

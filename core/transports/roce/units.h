@@ -9,6 +9,35 @@ namespace fabscope::roce {
 
 enum class Qpn : std::uint32_t {};
 
+/// Names registered memory.
+enum class Key : std::uint32_t {};
+
+/// The rights of a registration, as the verbs interface numbers them.
+namespace access {
+inline constexpr std::uint32_t local_write = 1;
+inline constexpr std::uint32_t remote_write = 2;
+inline constexpr std::uint32_t remote_read = 4;
+inline constexpr std::uint32_t remote_atomic = 8;
+inline constexpr std::uint32_t all = local_write | remote_write | remote_read | remote_atomic;
+inline constexpr std::string_view words = "local_write remote_write remote_read remote_atomic";
+}  // namespace access
+
+/// The responder's memory that a WRITE, READ or atomic names.
+struct Target {
+  std::uint64_t address = 0;
+  Key key{};
+  std::uint32_t length = 0;
+};
+
+inline constexpr std::uint32_t atomic_size = 8;
+
+struct AtomicOperands {
+  std::uint64_t swap_or_add = 0;
+  std::uint64_t compare = 0;
+
+  [[nodiscard]] std::uint32_t checksum() const;
+};
+
 /// A packet or message sequence number: 24 bits that wrap.
 class Psn {
  public:

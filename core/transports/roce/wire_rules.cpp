@@ -188,29 +188,14 @@ class WireJudge final : public Judge {
 }  // namespace
 
 RuleSet wire_rules() {
-  return {{&rule::loss,
-           &rule::capture_drop,
-           &rule::reorder,
-           &rule::go_back_n,
-           &rule::timeout,
-           &rule::retry_exhausted,
-           &rule::rnr,
-           &rule::rnr_exhausted,
-           &rule::access_error,
-           &rule::remote_error,
-           &rule::bad_icrc,
-           &rule::malformed,
-           &rule::wrong_icrc,
-           &rule::psn_skipped,
-           &rule::segmentation,
-           &rule::ack_unsent,
-           &rule::went_backwards,
-           &rule::nak_repeated,
-           &rule::resend_differs,
-           &rule::rnr_too_soon,
-           &rule::retry_limit,
-           &rule::after_fatal},
-          make_judge<WireJudge>};
+  return {
+      {&rule::loss,           &rule::lost_response,  &rule::capture_drop,    &rule::reorder,
+       &rule::go_back_n,      &rule::timeout,        &rule::retry_exhausted, &rule::rnr,
+       &rule::rnr_exhausted,  &rule::access_error,   &rule::remote_error,    &rule::bad_icrc,
+       &rule::malformed,      &rule::wrong_icrc,     &rule::psn_skipped,     &rule::segmentation,
+       &rule::ack_unsent,     &rule::went_backwards, &rule::nak_repeated,    &rule::resend_differs,
+       &rule::atomic_differs, &rule::rnr_too_soon,   &rule::retry_limit,     &rule::after_fatal},
+      make_judge<WireJudge>};
 }
 
 }  // namespace fabscope::roce

@@ -24,22 +24,58 @@ TEST(Analyser, NormalTrafficRaisesNothing) {
 TEST(Analyser, AReadSpansPsnsByAnyMtuUntilOneIsKnown) {
   for (const std::uint32_t next : {101U, 102U, 103U, 106U, 112U})
     EXPECT_THAT(
-        diagnosis(Traffic().request(100, Traffic::read_request, 0).remote(0, 3000).sends({next})),
+        diagnosis(
+            Traffic().request(100, roce::opcode::read_request, 0).remote(0, 3000).sends({next})),
         IsEmpty())
         << next;
   EXPECT_THAT(
-      diagnosis(Traffic().request(100, Traffic::read_request, 0).remote(0, 3000).sends({104})),
+      diagnosis(Traffic().request(100, roce::opcode::read_request, 0).remote(0, 3000).sends({104})),
       ElementsAre("roce.capture-drop"));
 }
 
-TEST(Analyser, AReadRetriedForItsMissingPartIsCorrect) {
-  EXPECT_THAT(diagnosis(Traffic()
-                            .request(100, Traffic::read_request, 0)
-                            .remote(0x1000, 3000)
-                            .answer(100, 0x1f, Traffic::read_response_first, 1024)
-                            .request(101, Traffic::read_request, 0)
-                            .remote(0x1400, 1976)),
-              Not(Contains("roce.resend-differs")));
+/// A READ of 3000 bytes at PSN 100, and those of its three responses.
+Traffic read_with(std::initializer_list<std::uint32_t> responses) {
+  Traffic traffic;
+  traffic.request(100, roce::opcode::read_request, 0).remote(0x1000, 3000);
+  for (const std::uint32_t psn : responses)
+    traffic.answer(psn, roce::aeth::ack,
+                   static_cast<std::uint8_t>(roce::opcode::read_response_first + psn - 100),
+                   psn == 102 ? 952 : 1024);
+  return traffic;
+}
+
+TEST(Analyser, ARetryTellsWhereAReadResponseWasLost) {
+  const auto retried = [](Traffic traffic) {
+    return traffic.request(101, roce::opcode::read_request, 0).remote(0x1400, 1976).trace();
+  };
+  const auto before = retried(read_with({100, 102}));
+  ASSERT_THAT(before->rules(), ElementsAre("roce.lost-response", "roce.go-back-n"));
+  EXPECT_THAT(before->findings[0].message, HasSubstr("PSN 101 was lost before"));
+  EXPECT_EQ(before->findings[0].frame, 3);
+  EXPECT_THAT(before->findings[1].message, HasSubstr("after a lost response"));
+
+  EXPECT_THAT(retried(read_with({100, 101, 102}))->findings.at(0).message,
+              HasSubstr("PSN 101 was lost after"));
+  EXPECT_THAT(retried(read_with({100}).pause(roce::ack_timeout(14)))->rules(),
+              ElementsAre("roce.lost-response", "roce.timeout"));
+}
+
+TEST(Analyser, AGapInResponsesWithNoRetryIsTheCaptures) {
+  EXPECT_THAT(diagnosis(read_with({100, 102}).sends({103}).answer(103)), IsEmpty());
+}
+
+TEST(Analyser, AResentAtomicKeepsItsOperands) {
+  Traffic traffic;
+  traffic.request(1, roce::opcode::fetch_add, 0)
+      .pause(roce::ack_timeout(14))
+      .request(1, roce::opcode::fetch_add, 0);
+  EXPECT_THAT(diagnosis(traffic), ElementsAre("roce.timeout"));
+  traffic.change([](Bytes& frame) {
+    edit_packet(frame, [](auto bth) {
+      roce::atomic_eth::swap_or_add.set(bth.subspan(roce::bth::size), 2);
+    });
+  });
+  EXPECT_THAT(diagnosis(traffic), Contains("roce.resend-differs"));
 }
 
 TEST(Analyser, TellsOnWhichSideAPacketWasLost) {
@@ -131,10 +167,10 @@ TEST(Analyser, AReusedQpNumberStartsAgain) {
 
 TEST(Analyser, AResentWriteKeepsItsAddress) {
   EXPECT_THAT(diagnosis(Traffic()
-                            .request(1, Traffic::write_only)
+                            .request(1, roce::opcode::write_only)
                             .remote(0x1000, 8)
                             .pause(roce::ack_timeout(14))
-                            .request(1, Traffic::write_only)
+                            .request(1, roce::opcode::write_only)
                             .remote(0x9000, 8)),
               Contains("roce.resend-differs"));
 }

@@ -1,6 +1,8 @@
 // The conformance scenarios and checksum vectors of RoCE. Every expected value is the protocol
 // description's.
 
+#include <fmt/core.h>
+
 #include "core/transports/roce/packet.h"
 #include "tests/support/trace.h"
 
@@ -65,6 +67,46 @@ TEST_P(Roce, Rnr) {
   EXPECT_THAT(trace->values(responses_sent, "aeth.syndrome"), ElementsAre(0x32, 0x32, 0x32));
   EXPECT_THAT(trace->values(responses_sent, "aeth.msn"), Each(0));
   EXPECT_THAT(trace->values("name == complete && action == entered", "status"), ElementsAre(13));
+}
+
+/// From the BTH up to the ICRC.
+std::string transport_hex(const Trace& trace, std::string_view filter, std::size_t nth) {
+  const Bytes& frame = trace.events[trace.find(filter, nth)].bytes;
+  constexpr std::size_t bth_offset = 14 + 20 + 8;
+  return to_hex(ByteView(frame).subspan(bth_offset, frame.size() - bth_offset - 4));
+}
+
+TEST_P(Roce, PartialRead) {
+  const auto trace = simulate("roce-partial-read", GetParam());
+  const std::uint64_t start = trace->values("name == registered && r_key", "address").at(0);
+  const std::uint64_t key = trace->values("name == registered && r_key", "r_key").at(0);
+  EXPECT_THAT(trace->values(requests_sent, "bth.psn"), ElementsAre(100, 101, 103));
+  EXPECT_EQ(transport_hex(*trace, requests_sent, 0),
+            fmt::format("0c40ffff0000001280{:06x}{:016x}{:08x}{:08x}", 100, start, key, 3000));
+  EXPECT_EQ(
+      transport_hex(*trace, requests_sent, 1),
+      fmt::format("0c40ffff0000001280{:06x}{:016x}{:08x}{:08x}", 101, start + 1024, key, 1976));
+  const std::string_view answers = "actor == wire.far && action == sent && payload.len > 0";
+  EXPECT_THAT(trace->values(answers, "bth.psn"), ElementsAre(100, 101, 102, 101, 102));
+  EXPECT_THAT(trace->values(answers, "bth.opcode"), ElementsAre(0x0d, 0x0e, 0x0f, 0x0d, 0x0f));
+  EXPECT_THAT(trace->values(answers, "payload.len"), ElementsAre(1024, 1024, 952, 1024, 952));
+  EXPECT_THAT(trace->values("action == landed && object == local", "offset"),
+              ElementsAre(0, 1024, 2048));
+  ASSERT_THAT(trace->rules(), ElementsAre("roce.lost-response", "roce.go-back-n"));
+  EXPECT_THAT(trace->findings[0].message, HasSubstr("PSN 101"));
+}
+
+TEST_P(Roce, AccessError) {
+  const auto trace = simulate("roce-access-error", GetParam());
+  EXPECT_THAT(trace->values(requests_sent, "bth.opcode"), ElementsAre(0x0a, 0x04));
+  EXPECT_THAT(trace->values(requests_sent, "bth.psn"), ElementsAre(5, 6));
+  ASSERT_EQ(trace->count(responses_sent), 1);
+  EXPECT_EQ(transport_hex(*trace, responses_sent, 0), "1140ffff000000110000000562000000");
+  EXPECT_EQ(trace->count("action in {dma_write, landed}"), 0);
+  EXPECT_EQ(trace->count(deliveries), 0);
+  EXPECT_THAT(trace->values("name == complete && action == entered", "status"), ElementsAre(10, 5));
+  ASSERT_THAT(trace->rules(), ElementsAre("roce.access-error"));
+  EXPECT_THAT(trace->findings[0].message, HasSubstr("R_Key 0xbad"));
 }
 
 constexpr auto icrc_vectors = std::to_array<std::string_view>({

@@ -18,7 +18,50 @@ Edit set_in_packet(const BitField& field, std::size_t base, std::uint64_t value)
   };
 }
 
-std::vector<RuleCase> roce_cases() {
+std::vector<RuleCase> rdma_cases() {
+  const std::string open = "conn = roce.connect wire timeout=10; memory = roce.register wire; ";
+  const std::string read_response = "action == sent && bth.opcode == read_response_last";
+  const std::string region = "name == registered && r_key";
+  return {
+      by_running("roce.lost-response", "network", "roce-partial-read"),
+      by_running("roce.access-error", "app", "roce-access-error"),
+      by_running("roce.retry-exhausted", "network",
+                 on_cable("conn = roce.connect wire retry_count=0; memory = roce.register wire; "
+                          "roce.read conn memory bytes=3000",
+                          "fault drop where bth.psn == 1")),
+      by_editing("roce.segmentation", "wire.far", "roce-partial-read", read_response,
+                 set_in_packet(roce::bth::pad_count, 0, 1)),
+      by_editing("roce.segmentation", "wire.far", "roce-partial-read", read_response,
+                 set_in_packet(roce::bth::opcode, 0, roce::opcode::read_response_only)),
+      by_editing("roce.atomic-differs", "wire.far", "roce-atomics",
+                 "action == sent && atomicacketh.origremdt == 5",
+                 set_in_packet(roce::extension_fields::atomic_ack_eth[0],
+                               roce::bth::size + roce::aeth::size, 7),
+                 1),
+      by_editing("roce.completion", "wire.near", "roce-partial-read", "name == completion",
+                 set(roce::completion_event::size, 1024)),
+      by_editing("roce.delivery", "wire.far", "roce-partial-read",
+                 "verb == write && action == delivered", set(roce::request_event::address, 0)),
+      by_editing("roce.unauthorized", "wire.far", "roce-partial-read", region,
+                 set(roce::region_event::access, roce::access::remote_read)),
+      by_editing("roce.unauthorized", "wire.far", "roce-partial-read", region,
+                 set(roce::region_event::size, 2999)),
+      by_editing("roce.unauthorized", "wire.far", "roce-atomics", region,
+                 set(roce::region_event::key, 1)),
+
+      by_running("roce.wrong-icrc", "wire.near", "roce-segmentation", "roce.icrc-skips-pad"),
+      by_running("roce.rnr-too-soon", "wire.near", on_cable(open + "roce.send conn"),
+                 "roce.rnr-cut-short"),
+      by_running("roce.resend-differs", "wire.near", "roce-partial-read", "roce.read-retry-length"),
+      by_running(
+          "roce.remote-error", "app",
+          on_cable(open + "roce.receive conn; roce.read conn memory; roce.send conn bytes=2000",
+                   "fault drop times=2 where bth.opcode in {read_response_only, send_last}"),
+          "roce.duplicate-read-resets"),
+  };
+}
+
+std::vector<RuleCase> send_cases() {
   using roce::aeth::sequence_nak;
   const std::string requester = "10.0.0.1";
   const std::string request = "actor == wire.near && action == sent && bth.psn";
@@ -41,7 +84,7 @@ std::vector<RuleCase> roce_cases() {
       by_running("roce.rnr", "app", "roce-rnr"),
       by_running("roce.rnr-exhausted", "app", "roce-rnr"),
       by_traffic("roce.access-error", requester,
-                 Traffic().request(5, Traffic::write_only).remote(0x1000, 8).answer(5, 0x62)),
+                 Traffic().request(5, roce::opcode::write_only).remote(0x1000, 8).answer(5, 0x62)),
       by_running("roce.remote-error", "app", too_long),
       by_traffic("roce.bad-icrc", "network",
                  Traffic().sends({1}).change([](Bytes& frame) { frame.back() ^= 1U; })),
@@ -59,12 +102,12 @@ std::vector<RuleCase> roce_cases() {
       by_traffic("roce.segmentation", requester,
                  Traffic().request(1, 0, 1024).request(2, roce::opcode::send_middle, 512)),
       by_traffic("roce.segmentation", requester,
-                 Traffic().request(1, 0, 1024).request(2, Traffic::write_last)),
+                 Traffic().request(1, 0, 1024).request(2, roce::opcode::write_last)),
       by_traffic("roce.segmentation", requester,
                  Traffic()
-                     .request(1, Traffic::write_first, 1024)
+                     .request(1, roce::opcode::write_first, 1024)
                      .remote(0, 2000)
-                     .request(2, Traffic::write_last, 8)),
+                     .request(2, roce::opcode::write_last, 8)),
       by_editing("roce.ack-unsent", "wire.far", "roce-segmentation", response,
                  set_in_packet(roce::bth::psn, 0, 1)),
       by_editing("roce.went-backwards", "wire.far", "roce-go-back-n", response,
@@ -76,11 +119,11 @@ std::vector<RuleCase> roce_cases() {
                  Traffic().sends({1, 2}).answer(1, sequence_nak).request(1, 4, 12)),
       by_traffic("roce.resend-differs", requester,
                  Traffic()
-                     .request(100, Traffic::read_request, 0)
+                     .request(100, roce::opcode::read_request, 0)
                      .remote(0x1000, 3000)
-                     .answer(100, 0x1f, Traffic::read_response_first, 1024)
-                     .answer(102, 0x1f, Traffic::read_response_last, 952)
-                     .request(101, Traffic::read_request, 0)
+                     .answer(100, 0x1f, roce::opcode::read_response_first, 1024)
+                     .answer(102, 0x1f, roce::opcode::read_response_last, 952)
+                     .request(101, roce::opcode::read_request, 0)
                      .remote(0x1400, 3000)),
       by_editing(
           "roce.rnr-too-soon", "wire.near", "roce-rnr", request,
@@ -103,13 +146,26 @@ std::vector<RuleCase> roce_cases() {
   };
 }
 
+std::vector<RuleCase> roce_cases() {
+  std::vector<RuleCase> cases = send_cases();
+  std::ranges::move(rdma_cases(), std::back_inserter(cases));
+  return cases;
+}
+
 INSTANTIATE_TEST_SUITE_P(Each, Rules, ::testing::ValuesIn(roce_cases()));
 
 TEST(RuleCases, CoverEveryRule) {
   EXPECT_THAT(rules_without_case("roce", roce_cases()), IsEmpty());
 }
 
-TEST(Fuzzing, NoRuleFailsARandomRun) { EXPECT_THAT(random_failures("roce", 300), IsEmpty()); }
+TEST(Fuzzing, NoRuleFailsARandomRun) { EXPECT_THAT(random_failures("roce", 1000), IsEmpty()); }
+
+TEST(Fuzzing, RandomRunsReachEachDefect) { EXPECT_THAT(defects_missed("roce", 3000), IsEmpty()); }
+
+TEST(Defects, EndsThatBothSkipThePadAgree) {
+  const auto trace = simulate("roce-segmentation", 1, {.defects = {"roce.icrc-skips-pad"}});
+  EXPECT_THAT(trace->values("name == complete && action == entered", "status"), ElementsAre(0));
+}
 
 }  // namespace
 }  // namespace fabscope::test
