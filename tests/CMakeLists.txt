@@ -40,6 +40,9 @@ foreach(folder IN LISTS folders)
   fabscope_tests(fabscope-tests-${name} "${name}." ${folder})
 endforeach()
 
+# The example of docs/transports.md.
+fabscope_tests(fabscope-tests-example "" example example/abacus)
+
 if(NOT FABSCOPE_SANITIZE)
   add_executable(fabscope-bench bench/bench.cpp)
   target_link_libraries(fabscope-bench PRIVATE fabscope_replay benchmark::benchmark)
