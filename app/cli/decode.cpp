@@ -17,7 +17,8 @@ const Layout& find_kind(Layouts layouts, const std::string& kind) {
                                hint.empty() ? "; see 'fabscope list layouts'" : hint));
 }
 
-const Layout& find_flavour(Layouts layouts, const Layout& kind, const std::string& flavour) {
+const Layout& find_flavour(Layouts layouts, const std::string& name, const std::string& flavour) {
+  const Layout& kind = find_kind(layouts, name);
   if (flavour.empty() || flavour == kind.flavour) return kind;
   const auto name_for = [&](std::string_view it) { return fmt::format("{}-{}", kind.name, it); };
   if (const Layout* layout = find_layout(layouts, name_for(flavour))) return *layout;
@@ -35,8 +36,7 @@ const Layout& find_flavour(Layouts layouts, const Layout& kind, const std::strin
 Exit decode_command(const Context& context, const std::string& kind, const std::string& flavour,
                     std::span<const std::string> hex) {
   constexpr std::size_t max_input_size = std::size_t{1} << 20U;
-  const Layouts layouts = context.registry->layouts();
-  const Layout& layout = find_flavour(layouts, find_kind(layouts, kind), flavour);
+  const Layout& layout = find_flavour(context.registry->layouts(), kind, flavour);
   const Bytes bytes = hex.size() == 1 && hex[0] == "-"
                           ? from_hex(as_text(read_head("/dev/stdin", max_input_size)))
                           : from_hex(fmt::to_string(fmt::join(hex, " ")));

@@ -37,8 +37,8 @@ class Block {
   }
 
   /// Accesses without an event, for callers that emit a more telling one. The range must be held.
-  /// Only an aperture can refuse.
-  bool load(std::size_t offset, MutableBytes into) const;
+  /// Only an aperture can refuse, so a caller that made the block has nothing to check.
+  bool load(std::size_t offset, MutableBytes into) const;  // NOLINT(modernize-use-nodiscard)
   bool store(std::size_t offset, ByteView from);
 
   /// If set, the block has no bytes of its own.

@@ -55,7 +55,15 @@ TEST_F(Commands, DecodeGivesNumbersAsNumbersAndAddressesAsText) {
               HasSubstr("0x870408"));
 }
 
-TEST_F(Commands, DecodeRefusesAFlavourThatTheKindLacks) {
+TEST_F(Commands, DecodeTakesOnlyTheFlavoursOfItsKind) {
+  const auto decode = [&](std::string_view arguments) {
+    return sh(fmt::format("fabscope decode btl-entry {}", arguments));
+  };
+  const Ran plain = decode("0000000000000140");
+  EXPECT_THAT(plain.out, Not(IsEmpty()));
+  EXPECT_EQ(decode("--flavour big 0000000000000140").out, plain.out);
+  EXPECT_EQ(decode("--flavour little 4001000000000000").out, plain.out);
+  EXPECT_THAT(decode("--flavour pdp 00").err, HasSubstr("no flavour 'pdp'; it has big, little"));
   const Ran ran = sh("fabscope decode mlx5-cqe --flavour mainline 00");
   EXPECT_THAT(ran, Exits(2));
   EXPECT_THAT(ran.err, HasSubstr("mlx5-cqe has no flavour 'mainline'; it has only one form"));

@@ -86,7 +86,7 @@ class TableCheck final : public Check {
     if (filling == filling_.end()) return;
     std::vector<std::uint64_t>& addresses = filling->second.addresses;
     std::ranges::sort(addresses);
-    addresses.erase(std::unique(addresses.begin(), addresses.end()), addresses.end());
+    addresses.erase(std::ranges::unique(addresses).begin(), addresses.end());
     const PinRecord* pin = ledger_.pin_with_block(filling->first);
     if (pin != nullptr && addresses.size() != entries_due(*pin))
       judge_.report(table_contents, {event.seq, pin->id}, call->gpu.id,
