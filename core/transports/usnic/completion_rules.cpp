@@ -53,7 +53,7 @@ void check_reception(const Hearing& hearing, const Posting& receive, const Arriv
   const std::string what =
       fmt::format("a {} frame with {} bytes of payload, in room for {}, gives {}",
                   undamaged ? "good" : "damaged", arrival.payload_size, room,
-                  result_text(-static_cast<std::int64_t>(error)));
+                  result_text(static_cast<std::int64_t>(0 - error)));
   if (error != 0) hearing.charge(receive_error, receive.caller, what);
   if (receive.disturbed) return;
   if (undamaged && error != (arrival.payload_size > room ? fi::etrunc : 0U)) {

@@ -21,9 +21,9 @@ std::int64_t frame_length(const Descriptor& entry, const Reception& reception,
                       cq::udp_checksum_ok.get(entry) == 0;
   const bool cut = cq::fcs_ok.get(entry) == 0 && cq::bytes_written.get(entry) == 0;
   if (flawed && !cut) return -fi::ecrc;
-  if (flawed &&
-      !(forgive_padding && reception.room < shortest_frame && reception.stated <= reception.room))
-    return -fi::etrunc;
+  const bool only_padding =
+      forgive_padding && reception.room < shortest_frame && reception.stated <= reception.room;
+  if (flawed && !only_padding) return -fi::etrunc;
   if (!flawed && reception.written > shortest_frame)
     return static_cast<std::int64_t>(reception.written);
   // Upstream trusts the IP length of a short frame, whatever it says.

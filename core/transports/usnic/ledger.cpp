@@ -151,7 +151,9 @@ void Ledger::note_creation(const Event& event, const State& state) {
   if (event.layout == frame::layout)
     addresses[event.object] = {parent, event.actor, Frame::of(event.bytes).destination};
   if (type != raw(ObjectType::ring)) return;
-  const std::uint64_t size = std::max<std::uint64_t>(1, event.values[ring_creation::slots]);
+  // A crafted capture must not make the arithmetic on credits overflow.
+  const auto size =
+      std::clamp<std::uint64_t>(event.values[ring_creation::slots], 1, max_cq_size + 1);
   if (EndpointFacts* endpoint = facts_of(endpoints, parent)) {
     RingFacts& ring = event.name == names::wq ? endpoint->wq : endpoint->rq;
     ring.id = event.object;
@@ -173,7 +175,8 @@ void Ledger::note_mapping(const Event& event) {
 }
 
 void Ledger::disturb_claims(const Event& event) {
-  for (const auto& [block, claim] : claims_on(event.object)) {
+  const auto [first, end] = claims_.equal_range(event.object);
+  for (const auto& [block, claim] : std::ranges::subrange(first, end)) {
     const bool its_own = event.action == Action::landed && event.actor == claim.posting->nic &&
                          !sends(claim.posting->verb);
     if (!its_own && claim.extent.overlaps(event.values[memory_access::offset],
@@ -206,6 +209,13 @@ void Ledger::apply_to_endpoint(const Event& event, EndpointFacts& endpoint) {
   }
 }
 
+bool Ledger::is_registered(const Extent& extent, std::uint64_t from) const {
+  const auto after = registrations_.upper_bound({extent.block, extent.address + from});
+  if (after == registrations_.begin()) return false;
+  const auto& [start, size] = *std::prev(after);
+  return start.first == extent.block && extent.address + extent.size <= start.second + size;
+}
+
 void Ledger::begin_post(const Event& event, EndpointFacts& endpoint, Verb verb) {
   Posting posting{.call = Evidence::of(event),
                   .caller = event.actor,
@@ -219,11 +229,7 @@ void Ledger::begin_post(const Event& event, EndpointFacts& endpoint, Verb verb) 
     const Extent& extent = posting.buffers.emplace_back(
         Extent{iov::base.get(rest), iov::length.get(rest), iov::offset.get(rest),
                ObjectId{iov::block.get32(rest)}});
-    if (extent.size <= unused) continue;
-    auto region = registrations_.upper_bound({extent.block, extent.address + unused});
-    if (region == registrations_.begin() || (--region)->first.first != extent.block ||
-        extent.address + extent.size > region->first.second + region->second)
-      posting.registered = false;
+    if (extent.size > unused && !is_registered(extent, unused)) posting.registered = false;
   }
   const std::uint64_t handle = event.values[post_call::fi_addr];
   if (const AddressFacts* entry =

@@ -166,6 +166,7 @@ class Ledger {
   void note_machine_state(const Event& event, const State& state);
   void note_creation(const Event& event, const State& state);
   void note_mapping(const Event& event);
+  [[nodiscard]] bool is_registered(const Extent& extent, std::uint64_t from) const;
   void begin_post(const Event& event, EndpointFacts& endpoint, Verb verb);
   void accept_post(EndpointFacts& endpoint, Posting posting);
   void disturb_claims(const Event& event);

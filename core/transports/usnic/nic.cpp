@@ -92,8 +92,8 @@ Nic::Nic(Machine& owner, Node& home, Switch& lan, std::string_view device_name,
       transmitter_(machine.scheduler, name + " transmit", placement, [this] { transmit_next(); }) {}
 
 std::optional<QueueNumber> Nic::free_queue_number() const {
-  for (std::uint16_t number = 0; number <= cq::queue.mask(); ++number)
-    if (!pairs_.contains(QueueNumber{number})) return QueueNumber{number};
+  for (std::uint64_t number = 0; number <= cq::queue.mask(); ++number)
+    if (const auto free = static_cast<QueueNumber>(number); !pairs_.contains(free)) return free;
   return std::nullopt;
 }
 
