@@ -131,6 +131,7 @@ struct Operation {
   std::string_view actor_suffixes;
   /// For a declaration: its handle also serves as a node.
   bool is_node = false;
+  bool runs_threads = false;  ///< That node has processors.
 
   // Filled in by the registry.
   std::string_view transport;

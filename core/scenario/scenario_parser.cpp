@@ -198,7 +198,10 @@ class ScenarioParser {
     const Token home = tokens.word("a node or process");
     thread.home = statements_.find_variable(home);
     const std::string_view type = scenario_.variables[thread.home].type;
-    if (type != handle_type::node && type != handle_type::process)
+    const bool has_processors = std::ranges::any_of(
+        registry_.operations(),
+        [&](const Operation* it) { return it->runs_threads && it->makes == type; });
+    if (type != handle_type::node && type != handle_type::process && !has_processors)
       home.fail(fmt::format("'{}' is a {}, but a thread needs a node or process", home.text, type));
     tokens.expect_end();
     thread.body = parse_block(lines_[0].indent, 0);

@@ -1,0 +1,158 @@
+#include "core/transports/scif/transport.h"
+
+#include "core/transports/scif/operations.h"
+#include "core/transports/scif/ring_check.h"
+#include "core/transports/scif/rules.h"
+
+namespace fabscope::scif {
+namespace {
+
+// Few random programs get as far as a connection, so most start with one, and a window at each end.
+constexpr std::string_view host_and_card = R"(node host
+scif fabric on host
+mic card on fabric
+thread server on host
+  listener = scif.open fabric
+  scif.bind listener port=2050
+  scif.listen listener backlog=2
+  near = scif.accept listener
+  scif.register near 8KiB
+thread client on card
+  far = scif.open fabric
+  sleep 10us
+  scif.connect far 0 2050
+  scif.register far 8KiB
+  sleep 10us
+)";
+
+constexpr std::string_view three_cards = R"(node host
+scif fabric on host cpu_model=45
+mic one on fabric
+mic two on fabric
+mic three on fabric
+process program on one
+thread server on three
+  listener = scif.open fabric
+  scif.bind listener port=2050
+  scif.listen listener backlog=2
+  near = scif.accept listener
+  scif.register near 32KiB
+thread client in program
+  far = scif.open fabric
+  sleep 10us
+  scif.connect far 3 2050
+  scif.register far 32KiB
+  sleep 10us
+thread operator on host
+  sleep 200ms
+)";
+
+constexpr std::string_view card_loopback = R"(node host
+scif fabric on host
+mic card on fabric
+thread server on card
+  listener = scif.open fabric client=kernel
+  scif.bind listener port=2050
+  scif.listen listener
+  near = scif.accept listener
+  scif.register near 8KiB
+thread client on card
+  far = scif.open fabric
+  sleep 10us
+  scif.connect far 1 2050
+  scif.register far 8KiB
+)";
+
+constexpr std::string_view kernel_clients = R"(node host
+scif fabric on host
+mic one on fabric
+mic two on fabric
+thread server on host
+  listener = scif.open fabric client=kernel
+  scif.bind listener port=2050
+  scif.listen listener
+  near = scif.accept listener
+  scif.register near 8KiB
+thread client on two
+  far = scif.open fabric client=kernel
+  sleep 10us
+  scif.connect far 0 2050
+  sleep 10us
+)";
+
+constexpr std::string_view only_listeners = R"(node host
+scif fabric on host
+mic one on fabric
+mic two on fabric
+thread on_host on host
+  first = scif.open fabric
+  scif.bind first port=2050
+  scif.listen first
+thread on_one on one
+  second = scif.open fabric
+  scif.bind second port=2050
+  scif.listen second backlog=2
+thread on_two on two
+)";
+
+std::vector<Defect> defects() {
+  constexpr std::string_view lying = "scif-lying";
+  return {
+      {defect::port_exhaustion,
+       "With no automatic port left, bind takes the error code for a port (Linux a39284ae9d2a)",
+       transport_name},
+      {defect::grant_without_table,
+       "A failed lookup-table allocation is still answered with ALLOC_GNT (kernel-janitors list, "
+       "2015-10-09)",
+       transport_name},
+      {defect::range_wraps,
+       "Window range checks miss offset + length passing 2^63 (kernel-janitors list, 2015-10-19)",
+       transport_name},
+      {defect::disconnect_one_handle,
+       "DISCNCT matches the receiver's handle only, so a stray one ends another connection "
+       "(deduced from the source of MPSS 3.4.2; no published report)",
+       lying},
+      {defect::stale_after_removal,
+       "Node removal skips disconnected endpoints, which later send handles from the earlier boot "
+       "(deduced from the source of MPSS 3.1.2; no published report)",
+       transport_name},
+      {defect::ordered_tail,
+       "An ORDERED write has no barrier when its last cache line lies alone in a page (deduced "
+       "from the source of MPSS 3.8.2; no published report)",
+       transport_name},
+      {defect::removal_skips_nodes,
+       "NODE_REMOVE does not reach cards numbered above the lost one (deduced from the source of "
+       "MPSS 3.8.6; no published report)",
+       transport_name},
+  };
+}
+
+}  // namespace
+
+Transport transport() {
+  std::vector<Operation> operations;
+  for (const auto part : {node_operations, endpoint_operations, memory_operations, lies})
+    std::ranges::move(part(), std::back_inserter(operations));
+  const std::vector stages{host_and_card, three_cards, card_loopback, kernel_clients,
+                           only_listeners};
+  return {.name = transport_name,
+          .summary = "Intel's SCIF between a host and Xeon Phi cards, as in MPSS 3",
+          .operations = std::move(operations),
+          .layouts = message_layouts(),
+          .shapes = {own_shapes.begin(), own_shapes.end()},
+          .rule_sets = {rules()},
+          .defects = defects(),
+          .targets = {{.name = transport_name,
+                       .summary = "The drivers' state machines, with honest peers",
+                       .stages = stages,
+                       .lies = Lies::never},
+                      {.name = "scif-lying",
+                       .summary = "The same, with peers that send any message and write any index",
+                       .stages = stages,
+                       .lies = Lies::always},
+                      {.name = "scif-ring",
+                       .summary = "The byte ring, against a plain queue",
+                       .check = compare_ring_with_queue}}};
+}
+
+}  // namespace fabscope::scif

@@ -1,0 +1,201 @@
+// Makes each SCIF rule fire, and the general ones that stand for some of its invariants.
+
+#include "core/transports/scif/message.h"
+#include "core/transports/scif/trace_names.h"
+#include "tests/support/fuzzing.h"
+#include "tests/support/rule_cases.h"
+#include "tests/transports/scif/support.h"
+
+namespace fabscope::test {
+namespace {
+
+constexpr const char* host = "fabric.driver";
+constexpr const char* card = "card.driver";
+constexpr const char* liar = "fabric.liar";
+
+std::vector<RuleCase> ring_cases() {
+  const std::string flow = "scif-flow-control";
+  const std::string published = "object contains /B/ && name == local_write";
+  return {
+      by_running("scif.ring-range", liar, connected("scif.forge_stream_index A write 4096")),
+      by_editing("scif.ring-range", host, flow, "name == inbound && action == created",
+                 set(ring_creation::slots, 100), 1),
+      by_running("scif.ring-order", liar, connected("scif.forge_stream_index A write 7")),
+      by_editing("scif.ring-order", host, flow, "object contains /B/ && name == read",
+                 move_after("object contains /A/ && name == local_read")),
+      by_editing("scif.ring-publication", card, flow,
+                 "object contains /B/ && object == ring && action == landed",
+                 move_after(published)),
+      by_editing("scif.ring-publication", card, flow, "name == doorbell", repeat),
+      by_editing("scif.ring-publication", host, flow, published,
+                 [](Trace& trace, std::size_t position) {
+                   trace.events[position].plain.actor = trace.events[position].plain.thread;
+                 }),
+      by_editing("scif.remote-read", card, flow,
+                 "action == dma_read && actor == card.driver && object contains /B/",
+                 copy_after("name == data")),
+      by_editing(
+          "scif.stream-differs", host, flow, "name == data && action == delivered",
+          [](Trace& trace, std::size_t position) { trace.events[position].bytes.back() ^= 1U; }, 1),
+      by_running("scif.stream-differs", liar,
+                 connected("scif.forge_stream_index A write 7; wait idle; scif.recv B 7")),
+      by_editing("scif.unchecked-qp", card, flow,
+                 "action == dma_read && size == 176 && object contains /B/", drop),
+      by_editing("scif.lost-wakeup", host,
+                 connected("scif.send A 8; wait idle; scif.close A",
+                           "thread reader on host\n  scif.recv B 9"),
+                 "name == scif.recv && kind == call", set(1, 8)),
+  };
+}
+
+std::vector<RuleCase> message_cases() {
+  const auto forging = [](const std::string& message) {
+    return connected("scif.forge fabric 0 " + message);
+  };
+  return {
+      by_running("scif.no-handler", liar, forging("38")),
+      by_running("scif.no-handler", liar, forging("49")),
+      by_running("scif.no-handler", liar, forging("62")),
+      by_running("scif.bad-payload", liar, forging("58 p0=257")),
+      by_running("scif.bad-payload", liar, forging("31 p0=0x20")),
+      by_editing("scif.bad-start", card, "scif-connect", "uop == INIT",
+                 set_field(scif::nodemsg::uop, 23)),
+      by_editing("scif.bad-start", card, "scif-connect", "name == fabric.driver",
+                 set(scif::driver_creation::version, 2)),
+      by_editing("scif.bad-start", card, "scif-connect",
+                 "object == card.driver/node-0 && name == RUNNING", rename_to("STOPPED")),
+      by_running("scif.stale-handle", liar, forging("25 p0=0x990")),
+      by_running("scif.stale-handle", liar, forging("17 p0=0x20")),
+      by_running("scif.stale-handle", liar, forging("5 p0=1 p1=0x1234")),
+      by_running(
+          "scif.ring-full", host,
+          on_fabric("host", "scif.hang card; scif.test fabric 1 count=1500", "", "tests=on")),
+      by_running("scif.reply-unasked", liar, forging("13 p0=0x20")),
+      by_editing("scif.reply-unasked", host, "scif-connect", "uop == CNCT_GNT && action == sent",
+                 repeat),
+      by_editing("scif.unanswered", card, "scif-rma", "uop == REGISTER_ACK && action == sent",
+                 drop),
+      by_editing("scif.unanswered", host, "scif-rma", "uop == REGISTER && action == sent", drop),
+      by_running("scif.dependency-order", liar, forging("43")),
+      by_editing("scif.sleeps-in-use", card, "scif-unregister-mapped",
+                 "object == card.driver/node-0 && scif.connections == 1",
+                 [](Trace& trace, std::size_t position) {
+                   rename_to("SLEEPING")(trace, position);
+                   move_after("uop == UNREGISTER")(trace, position);
+                 }),
+      by_running("scif.missed-removal", host,
+                 "node host\nscif fabric on host\nmic one on fabric\nmic two on fabric\nthread app "
+                 "on two\n" +
+                     indented("a = scif.open fabric; scif.connect a 1 7; scif.reset one"),
+                 "scif.removal-skips-nodes"),
+      by_running("scif.after-removal", host,
+                 connected("scif.register B 4KiB; scif.close A; scif.reset card; scif.close B"),
+                 "scif.stale-after-removal"),
+  };
+}
+
+std::vector<RuleCase> endpoint_cases() {
+  return {
+      by_editing("scif.bad-transition", card, "scif-connect", "name == MAPPING", drop),
+      by_running("scif.bad-transition", host, connected("scif.forge fabric 0 12 p0=0x71 p1=0x20"),
+                 "scif.disconnect-one-handle"),
+      by_running(
+          "scif.port-conflict", host,
+          on_fabric("host", "a = scif.open fabric; b = scif.open fabric; scif.bind a; scif.bind b",
+                    "", "last_port=1088"),
+          "scif.port-exhaustion"),
+      by_editing("scif.port-conflict", card, "scif-connect",
+                 "name == port-1088 && action == created", set(scif::port_creation::port, 0)),
+      by_editing("ring.overrun", host, "scif-connect", "name == queued", set(ring_move::to, 2)),
+      by_editing("scif.ends-disagree", host, "scif-connect", "object == B && name == CONNECTED",
+                 set(scif::endpoint_change::peer_port, 9)),
+      by_editing("scif.ends-disagree", card, "scif-connect",
+                 "object == card.driver/node-0 && scif.connections == 1", drop),
+      by_editing("scif.zombie-remains", card, "scif-connect", "object == A && action == destroyed",
+                 drop),
+      by_editing("object.leak", card, "scif-connect",
+                 "object == A/port-1088 && action == destroyed", drop),
+      by_editing("scif.missing-notice", card, "scif-flow-control",
+                 "uop == CLIENT_SENT && action == sent", drop),
+      by_editing("scif.missing-notice", host, "scif-flow-control",
+                 "uop == CLIENT_RCVD && action == sent", repeat),
+      by_editing("scif.failure-residue", host, "scif-register-failures",
+                 "object == window && action == destroyed", drop),
+  };
+}
+
+std::vector<RuleCase> memory_cases() {
+  const std::string rma = "scif-rma";
+  const std::string mapped = "scif-unregister-mapped";
+  const std::string copy_listed = "object == peer-window && name == LISTED";
+  return {
+      by_running("scif.grant-incomplete", host,
+                 connected("scif.register A 4KiB", "fault fail_alloc where name == lookup"),
+                 "scif.grant-without-table"),
+      by_running("scif.window-range", card,
+                 connected("scif.register A 8KiB offset=0x7ffffffffffff000 flags=fixed"),
+                 "scif.range-wraps"),
+      by_editing("scif.window-range", card, connected("scif.register B 8KiB; scif.register B 4KiB"),
+                 copy_listed, set(scif::window_change::offset, 0x4000'0000'0000'1000), 1),
+      by_editing("scif.window-differs", card, rma, copy_listed, set(scif::window_change::run, 1)),
+      by_editing("scif.window-references", card, mapped, copy_listed,
+                 set(scif::window_change::references, 2), 1),
+      by_editing("scif.window-references", card, mapped, "uop == UNREGISTER_NACK && action == sent",
+                 set_field(scif::nodemsg::uop, 18)),
+      by_editing("scif.window-references", card, mapped, "uop == MUNMAP && action == sent", drop),
+      by_editing("scif.outside-window", card, rma, copy_listed,
+                 set(scif::window_change::protection, 1)),
+      by_editing("scif.outside-window", card, mapped, "scif.part == mmap",
+                 set(scif::mmap_creation::size, 0x3000)),
+      by_editing("mapping.stale-dma", host, rma, "object == window/pages && action == dma_write",
+                 move_after("object == window/pages && action == unmapped")),
+      by_editing("scif.data-lost", card, rma, "name == piece", drop),
+      by_editing("scif.data-lost", card, rma, "name == piece", repeat),
+      by_editing("scif.data-lost", card, rma, "name == piece", set(scif::piece::landed_crc, 0)),
+      by_editing("scif.data-lost", card, rma, "object == window/pages && action == dma_write",
+                 set(mapping_use::address, 0x1000)),
+      by_editing("scif.data-lost", card, rma, "name == scif.vwriteto && kind == call", set(3, 4)),
+      by_editing("scif.fence-early", card, rma, "object == transfer && action == destroyed",
+                 move_after("uop == WAIT_ACK")),
+      by_running("scif.fence-early", card,
+                 connected("scif.register B 32KiB; scif.vwriteto A 0x7040 flags=ordered"),
+                 "scif.ordered-tail"),
+      by_running(
+          "scif.transfer-aborted", card,
+          connected(
+              "scif.register B 4KiB; scif.hold_dma fabric 9s; scif.vwriteto A 64 flags=sync")),
+      by_editing(
+          "scif.needless-abort", card,
+          connected("scif.register B 4KiB; scif.hold_dma fabric 9s; scif.vwriteto A 64 flags=sync"),
+          "name == hold_dma", drop),
+  };
+}
+
+std::vector<RuleCase> scif_cases() {
+  std::vector<RuleCase> all;
+  for (const auto some : {ring_cases, message_cases, endpoint_cases, memory_cases})
+    std::ranges::move(some(), std::back_inserter(all));
+  return all;
+}
+
+INSTANTIATE_TEST_SUITE_P(Each, Rules, ::testing::ValuesIn(scif_cases()));
+
+TEST(RuleCases, CoverEveryRule) {
+  EXPECT_THAT(rules_without_case("scif", scif_cases()), IsEmpty());
+}
+
+TEST(Lies, NoOpcodeWithRealHandlesHarmsTheReceiver) {
+  for (int uop = 1; uop <= 63; ++uop)
+    expect_passes(
+        connected(fmt::format("scif.register B 4KiB; scif.register A 4KiB; scif.forge_copy fabric "
+                              "0 uop={0}; scif.forge_copy fabric 0 back=2 uop={0}; "
+                              "scif.forge_copy fabric 0 back=7 uop={0}; wait idle; scif.writeto B "
+                              "4KiB; scif.close B; scif.close A",
+                              uop),
+                  "excuse fabric.liar"));
+}
+
+TEST(Fuzzing, NoRuleFailsARandomRun) { EXPECT_THAT(random_failures("scif", 150), IsEmpty()); }
+
+}  // namespace
+}  // namespace fabscope::test
