@@ -206,7 +206,8 @@ Task<std::int64_t> Interpreter::perform(const Operation& operation, Call& call) 
       result = co_await operation.run(call);
     else
       result = operation.run_at_once(call);
-    if (operation.consumes) first->destroyed = true;
+    // What is still in use refuses to be released, and can be released later.
+    if (operation.consumes) first->released = first->destroyed = result != -EBUSY;
   }
   if (traced)
     machine_.tracer.leave_call(subject, operation.name, result,

@@ -159,6 +159,14 @@ TEST(UsnicSetup, NoFailedAllocationOrMappingLeavesAnythingBehind) {
     }
 }
 
+TEST(UsnicSetup, WhatRefusesToCloseCanBeClosedLater) {
+  const auto trace = simulate(on_switch(
+      "usnic.av_close av -> -EBUSY; usnic.close ep; usnic.av_close av -> 0; usnic.close far; "
+      "usnic.av_close av_b -> 0"));
+  EXPECT_TRUE(trace->verdict.passed());
+  EXPECT_THAT(trace->rules(), IsEmpty());
+}
+
 TEST_F(UsnicLab, OpeningChecksItsAttributes) {
   const auto endpoint_error = [&](usnic::Info info) { return Endpoint::open(a, "ep", info).error; };
   EXPECT_EQ(endpoint_error({.caps = usnic::fi::read}), -9);
