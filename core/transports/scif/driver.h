@@ -92,6 +92,12 @@ class Driver : public Station {
   Task<std::optional<Message>> ask(Peer& to, Message request, std::size_t slot,
                                    Endpoint* about = nullptr);
   void on_doorbell(NodeId from, Doorbell doorbell) override;
+  int setup_loopback();
+  void destroy_loopback();
+  /// `micscif_nodeqp_intrhandler`: drains the ring.
+  Task<> handle_interrupt(Peer& peer);
+  /// The first stage. Gives -ENOMEM if it has to leave a message in the ring.
+  int handle_loopback_messages();
   /// Sends the next `count` TEST messages.
   Task<int> send_tests(Peer& to, std::uint64_t count);
 
@@ -123,8 +129,6 @@ class Driver : public Station {
   /// Any message has come.
   virtual void hear(Peer& from) = 0;
 
-  int setup_loopback();
-  void destroy_loopback();
   /// Makes the link's queue pair, which is not yet set up.
   Link& add_link(Peer& peer);
   void unlink(Peer& peer);
@@ -154,9 +158,7 @@ class Driver : public Station {
   };
 
   void kick(Peer& peer);
-  Task<> handle_interrupt(Peer& peer);
-  /// The first stage. Gives -ENOMEM if it has to leave a message in the ring.
-  int handle_loopback_messages();
+
   Task<> drain_loopback();
   Task<> run_loopback_list();
   Task<> deliver(Peer& from, Message message);

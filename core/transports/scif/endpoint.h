@@ -85,6 +85,8 @@ class Endpoint final : public Resource {
   void end_life();
   /// Something that a waiter or a zombie waits for may have happened.
   void settle();
+  /// `micscif_teardown_ep`.
+  void teardown_queue_pair();
   /// For a zombie.
   bool free_if_unused();
 
@@ -98,8 +100,7 @@ class Endpoint final : public Resource {
   [[nodiscard]] bool outlived() const { return life_ != driver.life; }
   std::int64_t take_port(Port port);
   void release_port();
-  /// `micscif_teardown_ep`.
-  void teardown_queue_pair();
+
   void set_listed(bool listed);
   Task<> end_connection();
   Task<> disconnect();

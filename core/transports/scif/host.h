@@ -16,6 +16,8 @@ class Host final : public Driver {
   int unload();
 
   Task<int> boot(Card& card);
+  /// `micscif_setuphost_response`.
+  Task<> respond_to_init(Peer& card, Message message);
   /// Resets the card without its consent, has every node remove it, and perhaps boots it again.
   Task<int> lose(Card& card, bool reboot);
   /// One round of power management.
@@ -58,8 +60,6 @@ class Host final : public Driver {
   Peer* live_card(std::uint64_t node);
   [[nodiscard]] std::uint64_t node_mask() const;
 
-  /// `micscif_setuphost_response`.
-  Task<> respond_to_init(Peer& card, Message message);
   Task<> handle_exit(Peer& card, Message message);
   Task<> remove_everywhere(Peer& card);
   Task<bool> collect_answers(Awaited& awaited, Message message);

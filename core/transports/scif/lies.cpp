@@ -1,5 +1,7 @@
 // What a node can do to its peers by writing into their memory as it pleases.
 
+#include <algorithm>
+
 #include "core/transports/scif/operations.h"
 
 namespace fabscope::scif {
@@ -43,6 +45,7 @@ Task<std::int64_t> forge_copy(Driver& driver, Call& call) {
   const std::deque<Message>& history = peer->link->history;
   Message message = history[call.values[2] % history.size()];
   if (call.number(3) != 0) message.uop = Opcode{call.number(3)};
+  std::ranges::rotate(message.payload, message.payload.end() - call.number(6));
   if (call.values[4] != no_payload) message.payload[call.values[4]] = call.values[5];
   co_return slip_in(driver, *peer, message);
 }
@@ -131,7 +134,12 @@ std::vector<Operation> lies() {
                       .type = Type::word,
                       .fallback = no_payload,
                       .words = "p0 p1 p2 p3 nothing"},
-                     word("value")},
+                     word("value"),
+                     {.name = "shift",
+                      .summary = "first, move each payload word on by this many",
+                      .fallback = 0,
+                      .max = 3,
+                      .usual_max = 3}},
        .weight = 12,
        .run = on_driver<forge_copy>},
       {.name = "scif.forge_index",
