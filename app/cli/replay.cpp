@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "app/cli/commands.h"
+#include "app/cli/junit.h"
 #include "app/cli/output.h"
 #include "core/trace/text.h"
 
@@ -37,32 +38,15 @@ std::vector<fs::path> find_captures(std::span<const std::string> arguments) {
   return paths;
 }
 
-std::string xml_text(std::string_view text) {
-  std::string escaped;
-  for (const char letter : printable(text))
-    escaped += std::string_view("<>&\"").contains(letter) ? fmt::format("&#{};", int{letter})
-                                                          : std::string(1, letter);
-  return escaped;
-}
-
 std::string junit_report(std::span<const Replayed> all) {
-  const auto errors = std::ranges::count(all, false, &Replayed::usable);
-  const auto failures =
-      std::ranges::count_if(all, [](const Replayed& it) { return !it.result.passed; }) - errors;
-  std::string xml = fmt::format(
-      "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
-      "<testsuite name=\"fabscope replay\" tests=\"{}\" failures=\"{}\" errors=\"{}\">\n",
-      all.size(), failures, errors);
+  using Result = JunitCase::Result;
+  std::vector<JunitCase> cases;
   for (const auto& [path, result, usable] : all) {
-    xml += fmt::format(R"(  <testcase classname="replay" name="{}">)", xml_text(path.string()));
-    std::string details;
-    for (const std::string& line : result.details) details += xml_text(line) + '\n';
-    if (!result.passed)
-      xml += fmt::format(R"(<{0} message="{1}">{2}</{0}>)", usable ? "failure" : "error",
-                         xml_text(result.summary), details);
-    xml += "</testcase>\n";
+    const Result if_failed = usable ? Result::failure : Result::error;
+    cases.push_back({path.string(), result.passed ? Result::passed : if_failed, result.summary,
+                     result.details});
   }
-  return xml + "</testsuite>\n";
+  return junit_xml("replay", cases);
 }
 
 /// Captures that fail alike are one entry, with the details of the first.
