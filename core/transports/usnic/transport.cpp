@@ -41,6 +41,35 @@ thread right in job
   to_a = usnic.av_insert av_b vic_a 5000
 )";
 
+// Each side keeps sending and polling, so that whatever else is posted meets traffic and is read.
+constexpr std::string_view busy_stage = R"(
+node a
+node b
+switch lan
+vic vic_a on a to lan
+vic vic_b on b to lan
+thread left on a
+  av_a = usnic.av_open vic_a
+  ep_a = usnic.open av_a port=5000 cqs=shared
+  to_b = usnic.av_insert av_a vic_b 5001
+thread right on b
+  av_b = usnic.av_open vic_b
+  ep_b = usnic.open av_b port=5001 mode=prefix
+  to_a = usnic.av_insert av_b vic_a 5000
+thread left_progress on a
+  repeat 3
+    usnic.inject ep_a to_b
+    sleep 20us
+    usnic.readfrom ep_a rx count=8
+    usnic.readerr ep_a rx
+thread right_progress on b
+  repeat 3
+    usnic.inject ep_b to_a
+    sleep 20us
+    usnic.read ep_b rx count=8
+    usnic.readerr ep_b rx
+)";
+
 std::vector<Defect> known_defects() {
   return {
       {defect::prefix_recv_overrun,
@@ -78,7 +107,7 @@ Transport transport() {
       .defects = known_defects(),
       .targets = {{.name = transport_name,
                    .summary = "The provider's state machine, with honest or lying NICs and peers",
-                   .stages = {plain_and_prefix_stage, selective_stage}}}};
+                   .stages = {plain_and_prefix_stage, selective_stage, busy_stage}}}};
   for (const auto group :
        {hardware_operations, setup_operations, address_operations, message_operations})
     std::ranges::move(group(), std::back_inserter(usnic.operations));
