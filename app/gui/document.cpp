@@ -84,6 +84,15 @@ std::span<const Finding> Document::findings_in(Seq first, Seq last) const {
   return {begin, std::ranges::upper_bound(begin, findings.end(), last, {}, &Finding::seq)};
 }
 
+ObjectId Document::node_of(ObjectId id) const {
+  constexpr int max_depth = 32;
+  const Object* object = state().find(id);
+  for (int depth = 0; object != nullptr && object->type != ObjectType::node && depth < max_depth;
+       ++depth)
+    object = state().find(object->parent);
+  return object == nullptr ? ObjectId::none : object->id;
+}
+
 bool Document::is_lit(ObjectId id) const {
   return id == event().object || id == selected ||
          std::ranges::any_of(findings_in(cursor(), cursor()), [&](const Finding& finding) {

@@ -33,6 +33,8 @@ class Document : Pinned {
   [[nodiscard]] const Event& event() const { return *event_; }
   /// The current event is about the object, or a finding on it names the object, or it is selected.
   [[nodiscard]] bool is_lit(ObjectId id) const;
+  /// The node that the object lives on, if any.
+  [[nodiscard]] ObjectId node_of(ObjectId id) const;
   /// The findings on events from `first` to `last`.
   [[nodiscard]] std::span<const Finding> findings_in(Seq first, Seq last) const;
 

@@ -12,6 +12,15 @@ Box reserve(Point size) {
   return box;
 }
 
+void scroll_here_once(const Box& box, std::uint64_t moment) {
+  int& followed = *ImGui::GetStateStorage()->GetIntRef(ImGui::GetID("followed"));
+  const bool whole =
+      Box{box.corner, {1, 1}}.visible() && Box{box.end() - Point{1, 1}, {1, 1}}.visible();
+  if (whole) followed = static_cast<int>(moment);
+  // A window's first frame does not yet know how far it can scroll.
+  if (followed != static_cast<int>(moment)) ImGui::SetScrollHereY();
+}
+
 float available_width() { return ImGui::GetContentRegionAvail().x; }
 
 float text_width(std::string_view text) {

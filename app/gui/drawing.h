@@ -40,6 +40,8 @@ struct Box {
 
 /// Takes up room in the layout, for drawing into.
 Box reserve(Point size);
+/// Scrolls to what was last reserved, once for each `moment`, so that the user can scroll away.
+void scroll_here_once(const Box& box, std::uint64_t moment);
 [[nodiscard]] float available_width();
 [[nodiscard]] float text_width(std::string_view text);
 /// As much of the end of an object's path as fits, since that says most.

@@ -101,26 +101,26 @@ void draw_mappings(Document& document) {
     show("Nothing is mapped at this event.", colour::faint);
     return;
   }
-  std::ranges::sort(shown, {}, [](const Object* it) {
-    return std::pair(it->as<MappingState>()->address, it->id);
+  std::ranges::sort(shown, {}, [&](const Object* it) {
+    return std::tuple(document.node_of(it->id), it->as<MappingState>()->address, it->id);
   });
 
   const auto titles = columns_of(reserve({available_width(), em()}));
-  draw_text(inset(titles[0]), "Host memory", colour::faint);
+  draw_text(inset(titles[0]), "Memory", colour::faint);
   draw_text(inset(titles[2]), "Bus addresses", colour::faint);
   draw_text(inset(titles[3]), "Device's DMA", colour::faint);
   ImGui::BeginChild("rows");
-  ImGuiStorage& storage = *ImGui::GetStateStorage();
-  const ImGuiID followed = ImGui::GetID("followed");
-  const auto current = static_cast<int>(document.cursor());
+  const bool several_nodes =
+      document.node_of(shown.front()->id) != document.node_of(shown.back()->id);
+  ObjectId node = ObjectId::none;
   for (const Object* object : shown) {
+    if (several_nodes &&
+        std::exchange(node, document.node_of(object->id)) != document.node_of(object->id))
+      show_heading(document.state().name(node));
     const Box row = reserve({available_width(), em(1.45F)});
-    if (row.visible())
-      draw_mapping(document, row, *object, *object->as<MappingState>());
-    else if (object->id == document.event().object && storage.GetInt(followed) != current)
-      ImGui::SetScrollHereY();
+    if (row.visible()) draw_mapping(document, row, *object, *object->as<MappingState>());
+    if (object->id == document.event().object) scroll_here_once(row, raw(document.cursor()));
   }
-  storage.SetInt(followed, current);
   ImGui::EndChild();
 }
 

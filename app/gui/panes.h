@@ -15,6 +15,7 @@ void draw_timeline(Document& document);
 
 void draw_rings(Document& document);
 void draw_queue_pairs(Document& document);
+void draw_ladder(Document& document);
 void draw_mappings(Document& document);
 
 /// A lane for each thread, with its calls, callbacks, waits and locks around the current event.

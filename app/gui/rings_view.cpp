@@ -113,7 +113,8 @@ void draw_ring_card(Document& document, const Box& card, const Object& object,
   const Box title{card.corner + Point{em(0.6F), em(0.3F)}, {card.size.x - em(1.2F), em(1.2F)}};
   const float state_width = std::min(text_width(object.state), title.size.x / 2);
   draw_text({title.corner, title.size - Point{state_width + em(0.3F), 0}},
-            fmt::format("{} / {}", document.state().name(object.parent), object.name));
+            fmt::format("{}: {} / {}", document.state().name(document.node_of(object.id)),
+                        document.state().name(object.parent), object.name));
   draw_text({{title.end().x - state_width, title.corner.y}, {state_width, title.size.y}},
             object.state, object.halted ? colour::amber : colour::faint);
 
@@ -140,7 +141,7 @@ void draw_ring_card(Document& document, const Box& card, const Object& object,
 void draw_rings(Document& document) {
   const float spacing = ImGui::GetStyle().ItemSpacing.x;
   const auto per_row = static_cast<std::size_t>(
-      std::max(1.0F, (available_width() + spacing) / (em(16.5F) + spacing)));
+      std::max(1.0F, (available_width() + spacing) / (em(18.5F) + spacing)));
   const Point size{std::floor((available_width() + spacing) / as_float(per_row) - spacing),
                    em(10.6F)};
   std::size_t count = 0;
@@ -148,8 +149,9 @@ void draw_rings(Document& document) {
     const auto* ring = object->as<RingState>();
     if (ring == nullptr || !object->alive()) continue;
     if (count++ % per_row != 0) ImGui::SameLine();
-    if (const Box card = reserve(size); card.visible())
-      draw_ring_card(document, card, *object, *ring);
+    const Box card = reserve(size);
+    if (card.visible()) draw_ring_card(document, card, *object, *ring);
+    if (object->id == document.event().object) scroll_here_once(card, raw(document.cursor()));
   }
   if (count == 0) show("No ring exists at this event.", colour::faint);
 }

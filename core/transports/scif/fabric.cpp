@@ -9,7 +9,7 @@ namespace fabscope::scif {
 Fabric::Fabric(Machine& owner, Node& home, std::string_view name, const Options& settings)
     : machine(owner), options(settings) {
   Tracer& tracer = machine.tracer;
-  subject = tracer.create(home.subject.in(transport_name), ObjectType::resource, name);
+  subject = tracer.create(home.subject.in(transport_name), ObjectType::device, name);
   liar = tracer.create(subject, ObjectType::resource, fmt::format("{}.liar", name)).id;
   host_ = std::make_unique<Host>(*this, home, name);
   host_->load();
