@@ -64,22 +64,21 @@ std::string_view decode_request(ByteView bytes, Fields& fields) {
 std::string_view decode_modex(ByteView bytes, Fields& fields) {
   if (bytes.empty()) return "there is no record";
   for (std::size_t base = 0; base < bytes.size(); base += modex::record_size) {
-    const ByteView record = bytes.subspan(base);
-    if (record.size() < modex::record_size) return "the length is not a multiple of 4608";
     for (const BitField& field : modex_fields) {
-      const auto text = modex::text_of(field, record);
+      const auto text = modex::text_of(field, bytes.subspan(base));
       if (!text) return "a name does not end in NUL";
       fields.push_back(
           {field.name, Format::text, 0, printable(*text), base + field.offset, text->size() + 1});
     }
   }
-  return {};
+  return bytes.size() % modex::record_size == 0 ? "" : "the length is not a multiple of 4608";
 }
 
 }  // namespace
 
 std::optional<std::string_view> modex::text_of(const BitField& field, ByteView record) {
-  const std::string_view text = as_text(field.view(record));
+  const std::string_view text =
+      as_text(record).substr(std::min(field.offset, record.size()), field.size);
   const std::size_t end = text.find('\0');
   if (end == std::string_view::npos) return std::nullopt;
   return text.substr(0, end);

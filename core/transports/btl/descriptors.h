@@ -96,7 +96,7 @@ inline constexpr BitField devicename =
 inline constexpr std::size_t record_size = 4608;
 inline constexpr std::string_view layout = "btl-modex";
 
-/// Nothing if the field has no NUL.
+/// Nothing if the field, or as much of it as there is, has no NUL.
 [[nodiscard]] std::optional<std::string_view> text_of(const BitField& field, ByteView record);
 }  // namespace modex
 

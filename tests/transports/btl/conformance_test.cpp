@@ -212,7 +212,9 @@ TEST(BtlDecoders, SayWhatIsWrong) {
   const std::string little_put = "01" + std::string(std::size_t{2} * 519, '0');
   EXPECT_EQ(problem("btl-dma-little", little_put), "");
   EXPECT_THAT(problem("btl-dma", little_put), HasSubstr("byte order"));
-  EXPECT_THAT(problem("btl-modex", "6100"), HasSubstr("4608"));
+  const std::string cut_record = "61" + std::string(std::size_t{2} * 511, '0') + "7800";
+  EXPECT_THAT(problem("btl-modex", cut_record), HasSubstr("4608"));
+  EXPECT_EQ(decoded("btl-modex", cut_record)["modex.devicename"], "x");
   EXPECT_THAT(problem("btl-modex", std::string(std::size_t{2} * 4608, '6')), HasSubstr("NUL"));
   EXPECT_THAT(problem("btl-local-cfg", to_hex(as_bytes("a:0 /dev/x\na:10 /dev/y\n"))),
               HasSubstr("one digit"));
