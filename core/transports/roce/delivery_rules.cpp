@@ -22,6 +22,10 @@ constexpr Rule unauthorized{
     "A responder executes a request that its key does not allow",
     "A WRITE, READ or atomic has to lie within a live region with that R_Key and that right. "
     "Anything else gets NAK 0x62, and leaves memory unchanged."};
+constexpr Rule needless_nak{
+    "roce.needless-nak", Severity::error, "A responder calls a valid request invalid",
+    "NAK 0x61 kills the connection, but the request was well formed and fitted its receive buffer. "
+    "The responder has probably lost track of the message in progress."};
 constexpr Rule psn_mismatch{
     "roce.psn-mismatch", Severity::error, "The two ends disagree about a first PSN",
     "Each side's first send PSN must be the PSN that the other side expects. Otherwise its first "
@@ -46,9 +50,13 @@ class DeliveryJudge final : public Judge {
       if (End* peer = live_end(pair->peer)) peer->trusted = false;
     } else if (event.name == request_event::name) {
       if (event.action == Action::delivered) check_delivery(event);
+      if (event.action == Action::dropped)
+        ends_[event.object].overflowed = event.values[overflow_event::capacity];
       if (event.action == Action::sent) note_request(event, live_end(pair->peer));
     } else if (event.name == completion_event::name) {
       check_completion(event, live_end(pair->peer));
+      if (event.values[completion_event::status] == raw(Status::remote_invalid_request))
+        check_refusal(event, live_end(pair->peer));
     }
   }
 
@@ -59,6 +67,8 @@ class DeliveryJudge final : public Judge {
   };
   struct End {
     std::optional<Path> path;
+    ObjectId device = ObjectId::none;
+    std::optional<std::uint64_t> overflowed;  ///< The size of a receive buffer that was too short.
     std::deque<EventValues> awaited;
     std::map<std::uint64_t, std::uint64_t> answer_sizes;  ///< Of its READs and atomics, by number.
     std::uint64_t delivered_count = 0;
@@ -111,6 +121,8 @@ class DeliveryJudge final : public Judge {
 
   void on_path(const Event& event, const Path& path) {
     ends_[event.object].path = path;
+    if (const Object* port = state_.find(event.object_at(path_change::tap)))
+      ends_[event.object].device = port->parent;
     const End* peer = live_end(event.object_at(state_change::peer));
     if (peer == nullptr || !peer->path) return;
     for (const auto& [sent, expected] : {std::pair(path.send_psn, peer->path->receive_psn),
@@ -159,6 +171,18 @@ class DeliveryJudge final : public Judge {
                          answer.mapped()));
   }
 
+  void check_refusal(const Event& event, const End* peer) {
+    if (peer == nullptr || !peer->trusted || peer->awaited.empty()) return;
+    const EventValues& request = peer->awaited.front();
+    const bool too_long = peer->overflowed && request[request_event::size] > *peer->overflowed;
+    const bool misaligned = request[request_event::verb] == raw(Verb::atomic) &&
+                            request[request_event::address] % atomic_size != 0;
+    if (!too_long && !misaligned)
+      report(needless_nak, Evidence::of(event), peer->device,
+             fmt::format("request {} of {} is valid, but is refused with NAK 0x61",
+                         request[request_event::number], state_.name(event.object)));
+  }
+
   std::map<ObjectId, End> ends_;
   std::map<ObjectId, Registered> regions_;
 };
@@ -166,7 +190,8 @@ class DeliveryJudge final : public Judge {
 }  // namespace
 
 RuleSet delivery_rules() {
-  return {{&delivery, &completion_order, &unauthorized, &psn_mismatch}, make_judge<DeliveryJudge>};
+  return {{&delivery, &completion_order, &unauthorized, &needless_nak, &psn_mismatch},
+          make_judge<DeliveryJudge>};
 }
 
 }  // namespace fabscope::roce

@@ -61,6 +61,12 @@ inline constexpr std::array shape{FieldSpec{"number"},
 enum : std::uint8_t { number, size, checksum, verb, address, key };
 }  // namespace request_event
 
+/// A SEND that is `dropped` because it is longer than its receive buffer.
+namespace overflow_event {
+inline constexpr std::array shape{FieldSpec{"number"}, FieldSpec{"capacity"}};
+enum : std::uint8_t { number, capacity };
+}  // namespace overflow_event
+
 struct RequestSummary {
   std::uint64_t number;
   std::size_t size;

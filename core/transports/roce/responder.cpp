@@ -110,6 +110,11 @@ void Responder::execute_send(const Packet& packet) {
   Message message = message_.value_or(Message{});
   if (!message_ && !take_receive(message.capacity)) return;
   if (packet.payload_size > message.capacity - message.size) {
+    channel_.tracer().emit(channel_.subject.in(transport_name),
+                           {.action = Action::dropped,
+                            .name = request_event::name,
+                            .shape = overflow_event::shape,
+                            .values = {message_count_ + 1, message.capacity}});
     refuse(aeth::invalid_request_nak, Status::local_length);
     return;
   }

@@ -55,7 +55,7 @@ Transport transport() {
           .operations = std::move(operations),
           .layouts = std::move(layouts),
           .shapes = {path_change::shape, request_event::shape, completion_event::shape,
-                     region_event::shape},
+                     region_event::shape, overflow_event::shape},
           .rule_sets = {wire_rules(), delivery_rules()},
           .defects = roce_defects(),
           .targets = {{.name = transport_name,

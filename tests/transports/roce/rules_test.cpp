@@ -54,7 +54,7 @@ std::vector<RuleCase> rdma_cases() {
                  "roce.rnr-cut-short"),
       by_running("roce.resend-differs", "wire.near", "roce-partial-read", "roce.read-retry-length"),
       by_running(
-          "roce.remote-error", "app",
+          "roce.needless-nak", "wire.far",
           on_cable(open + "roce.receive conn; roce.read conn memory; roce.send conn bytes=2000",
                    "fault drop times=2 where bth.opcode in {read_response_only, send_last}"),
           "roce.duplicate-read-resets"),
@@ -161,6 +161,15 @@ TEST(RuleCases, CoverEveryRule) {
 TEST(Fuzzing, NoRuleFailsARandomRun) { EXPECT_THAT(random_failures("roce", 1000), IsEmpty()); }
 
 TEST(Fuzzing, RandomRunsReachEachDefect) { EXPECT_THAT(defects_missed("roce", 3000), IsEmpty()); }
+
+TEST(Refusals, AreTheCallersFaultWhereTheRequestIsInvalid) {
+  for (const std::string request : {"roce.receive conn bytes=1500; roce.send conn bytes=1501",
+                                    "roce.fetch_add conn memory offset=1"})
+    EXPECT_THAT(simulate(on_cable("conn = roce.connect wire; memory = roce.register wire; " +
+                                  request + "; wait idle; roce.deregister memory; roce.close conn"))
+                    ->rules(),
+                ElementsAre("roce.remote-error"));
+}
 
 TEST(Defects, EndsThatBothSkipThePadAgree) {
   const auto trace = simulate("roce-segmentation", 1, {.defects = {"roce.icrc-skips-pad"}});
