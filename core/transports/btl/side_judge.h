@@ -47,7 +47,7 @@ class SideJudge : public Judge {
     Side* side = side_above(makes ? state_.find(event.object_at(creation::parent)) : object);
     if (side == nullptr) return;
     learn(event, *side);
-    if (side->peer != nullptr) judge_side(event, *side, *side->peer);
+    if (side->peer != nullptr && side->peer->peer == side) judge_side(event, *side, *side->peer);
   }
 
  protected:

@@ -172,6 +172,20 @@ INSTANTIATE_TEST_SUITE_P(Each, Rules, ::testing::ValuesIn(btl_cases()));
 
 TEST(RuleCases, CoverEveryRule) { EXPECT_THAT(rules_without_case("btl", btl_cases()), IsEmpty()); }
 
+// A capture is untrusted input, so any event may be missing.
+TEST(BtlRules, TakeATraceWithAnyOneEventLeftOut) {
+  const TracePtr whole = simulate("btl-hello");
+  std::size_t noticed_count = 0;
+  for (std::size_t position = 0; position < whole->events.size(); ++position) {
+    Trace trace;
+    trace.events = whole->events;
+    drop(trace, position);
+    trace.recheck();
+    if (!trace.findings.empty()) ++noticed_count;
+  }
+  EXPECT_GT(noticed_count, 0);
+}
+
 TEST(Fuzzing, NoRuleFailsARandomRun) { EXPECT_THAT(random_failures("btl", 500), IsEmpty()); }
 
 TEST(Fuzzing, RandomRunsReachEachDefect) { EXPECT_THAT(defects_missed("btl", 1000), IsEmpty()); }
