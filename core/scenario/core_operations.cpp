@@ -3,6 +3,7 @@
 #include <cerrno>
 
 #include "core/rules/general_rules.h"
+#include "core/scenario/whole_machine.h"
 
 namespace fabscope {
 namespace {
@@ -260,7 +261,8 @@ Transport core_as_transport() {
           .operations = core_operations(),
           .shapes = {vocabulary_shapes.begin(), vocabulary_shapes.end()},
           .rule_sets = {object_rules(), ring_rules(), memory_rules(), mapping_rules(),
-                        callback_rules(), lock_rules(), stall_rules()}};
+                        callback_rules(), lock_rules(), stall_rules()},
+          .targets = {whole_machine_target()}};
 }
 
 }  // namespace fabscope

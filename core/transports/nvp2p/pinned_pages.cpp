@@ -97,12 +97,12 @@ BlockPtr PinnedPages::remap(std::string_view name, std::uint64_t offset, std::ui
                                    .name = names::remap,
                                    .shape = shapes::remap,
                                    .values = {pointer_of(pin_), offset, count}});
-  BlockPtr block;
-  if (count != 0 && holds(offset, count)) {
-    block = node.memory.provide(node.subject.in(transport_name), name, count);
-    block->aperture = std::move(aperture);
-  }
-  tracer.leave_call(provider_->subject, names::remap, block ? 0 : -EINVAL);
+  const bool held = count != 0 && holds(offset, count);
+  tracer.leave_call(provider_->subject, names::remap, held ? 0 : -EINVAL);
+  if (!held) return nullptr;
+  // Made outside that call, so that it belongs to whoever asked the client for it.
+  BlockPtr block = node.memory.provide(node.subject.in(transport_name), name, count);
+  block->aperture = std::move(aperture);
   return block;
 }
 

@@ -171,11 +171,11 @@ TEST(Windows, ALookupNeedsEveryByteAndTheProtection) {
 }
 
 TEST(Transfers, BytesPassFromABufferThroughAWindowIntoAnother) {
-  const TracePtr trace = simulate(
-      connected("from = alloc 9000; write from; into = alloc 9000; scif.register B 12KiB; "
-                "scif.vwriteto A 9000 roffset=0x4000000000000003 flags=sync buffer=from -> 0; "
-                "scif.vreadfrom A 9000 roffset=0x4000000000000003 flags=use_cpu buffer=into -> 0; "
-                "scif.send A 4000 buffer=from; scif.recv B 4000; wait idle; scif.send A 4000 buffer=into"));
+  const TracePtr trace = simulate(connected(
+      "from = alloc 9000; write from; into = alloc 9000; scif.register B 12KiB; "
+      "scif.vwriteto A 9000 roffset=0x4000000000000003 flags=sync buffer=from -> 0; "
+      "scif.vreadfrom A 9000 roffset=0x4000000000000003 flags=use_cpu buffer=into -> 0; "
+      "scif.send A 4000 buffer=from; scif.recv B 4000; wait idle; scif.send A 4000 buffer=into"));
   EXPECT_TRUE(trace->verdict.passed());
   EXPECT_EQ(trace->count("name == bounce && action == allocated"), 1);
   const Bytes& original = trace->events[trace->find("name == data && action == sent")].bytes;

@@ -1,0 +1,69 @@
+#include "core/scenario/whole_machine.h"
+
+namespace fabscope {
+namespace {
+
+// A connection on each transport, and a GPU page that two of them send from. It waits for nothing
+// that a fault could prevent. A revocation lasts for as long as that buffer is mapped anywhere,
+// which a random program may make for ever, so the thread that answers for it is excused.
+constexpr std::string_view connected_machine = R"(node host
+node storage
+gpu gpu0 on host
+p2p_client peer on gpu0
+fpga card on host
+cable wire on host to storage
+switch lan
+vic vic_host on host to lan
+vic vic_storage on storage to lan
+mca tuning recv_queue_len=8 free_list_max=2
+axon bridge on host to storage params=tuning
+scif fabric on host
+mic phi on fabric
+
+excuse borrower
+thread borrower on host
+  context = nvp2p.open gpu0
+  frame = nvp2p.alloc context 256KiB
+  region = nvp2p.pin peer frame bytes=1024
+  pixels = nvp2p.lend region
+
+thread app on host
+  conn = mlx5.create card tx_size=2 rx_size=2
+  mlx5.send conn buffer=pixels
+  link = roce.connect wire
+  av = usnic.av_open vic_host
+  ep = usnic.open av port=5000 size=3
+  to_storage = usnic.av_insert av vic_storage 5001
+  near = btl.init bridge near
+
+thread server on storage
+  far_av = usnic.av_open vic_storage
+  far_ep = usnic.open far_av port=5001 size=3
+  far = btl.init bridge far
+
+thread offload on host
+  listener = scif.open fabric
+  scif.bind listener port=2050
+  scif.listen listener
+  accepted = scif.accept listener
+  scif.register accepted 8KiB
+  sleep 100us
+  scif.vwriteto accepted 1024 buffer=pixels
+
+thread worker on phi
+  coprocessor = scif.open fabric
+  sleep 100us
+  scif.connect coprocessor 0 2050
+  scif.register coprocessor 8KiB
+)";
+
+}  // namespace
+
+FuzzTarget whole_machine_target() {
+  return {.name = "whole-machine",
+          .summary = "All transports at once, on shared memory and buses",
+          .stages = {connected_machine},
+          .other_transports = {"mlx5", "roce", "scif", "nvp2p", "usnic", "btl"}};
+}
+
+}  // namespace fabscope
