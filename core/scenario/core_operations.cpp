@@ -137,6 +137,7 @@ std::int64_t kill_node(Call& call) {
   call.machine->tracer.inject(node.subject, "kill");
   call.machine->tracer.halt(node.subject, "dead");
   node.power.dead = true;
+  if (node.on_killed) node.on_killed();
   return 0;
 }
 

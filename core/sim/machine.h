@@ -22,6 +22,7 @@ struct Node {
   Power power;
   Memory memory;
   Bus bus;
+  std::function<void()> on_killed;  ///< For whoever watches over it.
 };
 
 /// What all transports of a run share.

@@ -26,6 +26,8 @@ class CallWatch final : public Watch {
     if (event.action == Action::mapped && event.name == names::pages)
       call->made.push_back(event.object);
     const std::optional<Part> part = created_part(event);
+    // A transfer holds its own pins, and outlasts a wait for it that times out.
+    if (part == Part::transfer) call->made.clear();
     if (part == Part::port || part == Part::self_window || part == Part::mmap ||
         part == Part::endpoint ||
         (event.action == Action::created &&

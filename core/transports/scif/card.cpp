@@ -62,7 +62,8 @@ Task<int> Card::exit() {
   const std::uint64_t ending = life;
   const Message farewell{{id}, {host_node}, Opcode::exit};
   if (co_await send(peer(host_node), farewell) == 0)
-    co_await wait(changed, subject, "the echo of EXIT", [&] { return life != ending; }, patience());
+    co_await persist(host_node, changed, subject, "the echo of EXIT",
+                     [&] { return life != ending; });
   if (life != ending) co_return 0;
   reset();
   co_return -ENODEV;
@@ -90,11 +91,14 @@ void Card::end_hang() {
   time_hung += tracer.now - hung_since_;
   tracer.set_state(subject, "AWAKE");
   resume();
+  fabric.wake_waiters();
 }
 
 void Card::reset() {
   hang_timer_.cancel();
+  const bool was_hung = hung;
   Driver::reset();
+  if (was_hung) fabric.wake_waiters();
 }
 
 Task<int> Card::reach(Peer& other) {

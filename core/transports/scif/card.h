@@ -25,14 +25,14 @@ class Card final : public Driver {
   int hang(std::optional<Time> duration);
   [[nodiscard]] bool responds() const { return !hung && !node.power.dead; }
 
-  Task<int> reach(Peer& peer) override;
+  Task<int> reach(Peer& other) override;
   Task<std::optional<std::uint64_t>> online_nodes() override;
   void reset() override;
 
  private:
   Task<> manage(Peer& from, Message message) override;
   void hear(Peer& /*from*/) override {}
-  void remove(Peer& peer) override;
+  void remove(Peer& other) override;
   std::optional<std::uint64_t> sleepers(const Message& message) override;
 
   void end_hang();

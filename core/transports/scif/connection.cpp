@@ -78,7 +78,8 @@ Task<std::int64_t> Endpoint::connect_now(bool in_call) {
 }
 
 Task<int> Endpoint::handshake(bool in_call) {
-  Message message{local, remote_port, Opcode::cnct_req, {raw(handle), raw(queue_pair->address())}};
+  const Message message{
+      local, remote_port, Opcode::cnct_req, {raw(handle), raw(queue_pair->address())}};
   if (const int error = co_await tell(message); error != 0) co_return error;
   const auto answered = [this] { return state == EndpointState::mapping || refused_; };
   const auto ended = [&] { return answered() || !peer_alive() || (in_call && closing_); };

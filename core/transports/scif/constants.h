@@ -56,8 +56,7 @@ inline constexpr Time online_poll_interval = std::chrono::milliseconds(100);
 inline constexpr unsigned online_poll_retries = 100;
 inline constexpr Time channel_timeout = std::chrono::seconds(30);
 inline constexpr Time marker_timeout = std::chrono::seconds(5);
-/// Upstream repeats a wait for as long as the peer lives. The watchdog needs three rounds to find
-/// a silent card, so only a peer that lies can outlast four.
+/// The timeouts after which a wait is given up: one more than the watchdog takes to find a card.
 inline constexpr int max_wait_rounds = 4;
 
 enum class DeviceState : std::uint8_t { notpresent, init, running, sleeping, stopping, stopped };

@@ -111,6 +111,7 @@ bool DmaChannel::move(const Piece& piece) {
 void DmaChannel::retire(const Piece& piece, bool landed) {
   Transfer& transfer = *piece.transfer;
   transfer.aborted |= !landed;
+  failed_ |= !landed;
   if (--transfer.pieces_left != 0) return;
   if (transfer.aborted) station_.tracer.halt(transfer.subject, names::aborted);
   for (Exposed& buffer : transfer.bounce_buffers) station_.withdraw(buffer);
@@ -148,9 +149,11 @@ Task<int> DmaChannel::wait_until(Subject about, std::function<bool()> done, bool
 Task<int> DmaChannel::drain(Subject about) {
   const auto passed = std::make_shared<bool>(false);
   push([passed](bool /*reached*/) { *passed = true; });
-  const int result = co_await wait_until(about, [&] { return *passed; }, false);
-  if (result == -EBUSY) abort();
-  co_return result;
+  co_return co_await wait_until(about, [&] { return *passed; }, false);
+}
+
+Task<> DmaChannel::quiesce(Subject about) {
+  if (co_await drain(about) == -EBUSY) abort();
 }
 
 }  // namespace fabscope::scif

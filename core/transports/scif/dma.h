@@ -36,6 +36,10 @@ class DmaChannel : Pinned {
              std::function<void()> on_progress);
 
   [[nodiscard]] bool idle() const { return queue_.empty(); }
+  /// As when upstream's ring of descriptors is, a caller has to wait.
+  [[nodiscard]] bool full() const { return queue_.size() >= max_descriptors; }
+  /// It has lost bytes, so no fence on it can hold any more.
+  [[nodiscard]] bool failed() const { return failed_; }
   /// Copies the source of a write into its bounce buffer.
   void stage(Piece& piece) const;
   void push(Piece piece);
@@ -50,11 +54,14 @@ class DmaChannel : Pinned {
   /// Waits for `done` as long as the channel makes progress. Gives 0, -EBUSY, -EINTR, or -ENODEV if
   /// the channel was aborted.
   Task<int> wait_until(Subject about, std::function<bool()> done, bool interruptible);
-  /// Waits for what is queued now. If that takes too long it is aborted, so in any case it has
-  /// ceased to touch memory.
+  /// Waits for what is queued now.
   Task<int> drain(Subject about);
+  /// The same, but what takes too long is aborted, so in any case it has ceased to touch memory.
+  Task<> quiesce(Subject about);
 
  private:
+  static constexpr std::size_t max_descriptors = 16384;
+
   struct Descriptor {
     Piece piece;
     Marker marker;
@@ -73,6 +80,7 @@ class DmaChannel : Pinned {
   std::deque<Descriptor> queue_;
   std::uint64_t step_count_ = 0;
   std::uint64_t abort_count_ = 0;
+  bool failed_ = false;
   Timer oldest_;
   Timer newest_;
 };

@@ -58,6 +58,30 @@ Task<> Driver::admit() {
 
 Time Driver::timeout() const { return fabric.options.timeout; }
 
+Task<> Driver::persist(NodeId other, WaitQueue& queue, Subject about, std::string_view what,
+                       std::function<bool()> ready) {
+  const Station& far = *fabric.driver(other);
+  const auto silent = [&] { return far.hung || far.node.power.dead; };
+  for (bool first = true; !ready(); first = false) {
+    const Time start = tracer.now;
+    const Time hung_before = far.time_hung;
+    // Beyond the time that the watchdog takes, it must not keep the machine from healing.
+    const bool dormant = !first && silent();
+    const WaitLimit limit{start + max_wait_rounds * timeout(), false,
+                          dormant ? Urgency::background : Urgency::work};
+    const auto ended = [&] { return ready() || (dormant && !silent()); };
+    if (co_await wait(queue, about, what, ended, limit) == Wake::timed_out && !silent() &&
+        far.time_hung == hung_before &&
+        std::max(far.node.power.stalled_until, node.power.stalled_until) <= start)
+      break;
+  }
+}
+
+void Driver::wake_waiters() {
+  changed.wake_all();
+  for (const auto& [handle, endpoint] : endpoints) endpoint->changed.wake_all();
+}
+
 Handle Driver::take_handle() {
   // The node in the low bits keeps the handles of two nodes apart.
   if (free_handles_.empty()) return Handle{++handle_count_ << 4U | raw(id)};

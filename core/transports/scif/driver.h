@@ -73,8 +73,10 @@ class Driver : public Station {
   /// Where a call enters. It waits for the machine's first boot, and while this node is hung.
   Task<> admit();
   [[nodiscard]] Time timeout() const;
-  /// The limit of a wait that upstream repeats, or does not limit at all.
-  [[nodiscard]] WaitLimit patience() const { return within(max_wait_rounds * timeout()); }
+  /// A wait that upstream repeats, or does not limit at all. It is given up only if the other node
+  /// has had all the time to answer, which takes a lie.
+  Task<> persist(NodeId other, WaitQueue& queue, Subject about, std::string_view what,
+                 std::function<bool()> ready);
 
   /// The lowest free one, as an allocator would soon reuse an address.
   Handle take_handle();
@@ -104,13 +106,13 @@ class Driver : public Station {
   // Other nodes.
 
   /// Counts a reference, even on failure, and wakes the node if it sleeps.
-  Task<int> take_reference(Peer& peer);
+  Task<int> take_reference(Peer& other);
   /// Links the nodes first, where that is done on demand.
   virtual Task<int> reach(Peer& peer) = 0;
   /// `scif_get_nodeIDs`: a bit for each node that is online.
   virtual Task<std::optional<std::uint64_t>> online_nodes() = 0;
   /// Adds to the pages mapped of a node, and tells the host when they leave or reach 0.
-  Task<> count_mapped(Peer& peer, std::int64_t pages);
+  Task<> count_mapped(Peer& other, std::int64_t pages);
 
   std::shared_ptr<EventHandler> register_events(std::string_view label);
   void unregister_events(const EventHandler& handler);
@@ -120,6 +122,7 @@ class Driver : public Station {
   void reap_soon() { reaper_.wake(); }
   /// Stops everything, as when the power goes.
   virtual void reset();
+  void wake_waiters();
   /// Lets the workers go on after a hang.
   virtual void resume();
 
@@ -139,7 +142,7 @@ class Driver : public Station {
   virtual void remove(Peer& peer) = 0;
   /// The nodes that a power NODE_REMOVE lists, if they can be told.
   virtual std::optional<std::uint64_t> sleepers(const Message& message) = 0;
-  virtual bool in_use(const Peer& peer);
+  virtual bool in_use(const Peer& other);
   void announce(NodeEvent event, NodeId node);
 
   std::map<NodeId, Peer> peers_;

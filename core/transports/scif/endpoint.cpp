@@ -88,7 +88,7 @@ Task<std::int64_t> Endpoint::while_connected(Task<std::int64_t> call) {
 
 Task<> Endpoint::await(std::string_view what, std::function<bool()> done) {
   const auto ended = [&] { return done() || !peer_alive(); };
-  co_await driver.wait(changed, subject, what, ended, driver.patience());
+  co_await driver.persist(remote->id, changed, subject, what, ended);
 }
 
 std::int64_t Endpoint::take_port(Port port) {

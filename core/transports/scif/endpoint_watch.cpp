@@ -95,6 +95,7 @@ class EndpointWatch final : public Watch {
   using PortKey = std::pair<ObjectId, std::uint64_t>;
 
   [[nodiscard]] bool has_partner(const Roster::Endpoint& endpoint) const {
+    if (roster_.orphans.contains({endpoint.link, endpoint.peer_handle})) return true;
     const ObjectId driver = roster_.driver_of(endpoint.driver, endpoint.peer_node);
     const Roster::Endpoint* other =
         entry_of(roster_.endpoints, roster_.named(driver, endpoint.peer_handle));

@@ -40,6 +40,11 @@ Task<> Fabric::first_boot() {
                               [this] { return first_boots_ == 0; });
 }
 
+void Fabric::wake_waiters() const {
+  host_->wake_waiters();
+  for (const auto& card : cards_) card->wake_waiters();
+}
+
 void Fabric::discard_tasks() {
   host_->discard_tasks();
   for (const auto& card : cards_) card->discard_tasks();

@@ -41,6 +41,7 @@ class Fabric final : public Resource {
 
   /// Returns when each card that boots by itself has come up or failed.
   Task<> first_boot();
+  void wake_waiters() const;
   void discard_tasks() override;
 
  private:

@@ -36,15 +36,16 @@ std::int64_t Transfers::put_mark() {
 Task<int> Transfers::await_mark(std::uint64_t mark, bool interruptible) {
   const int result = co_await channel.wait_until(
       endpoint_.subject, [&] { return !pending_marks_.contains(mark); }, interruptible);
-  if (result == 0) emit_numbered(endpoint_, Action::delivered, names::mark, mark);
-  co_return result;
+  if (result != 0 || channel.failed()) co_return result == 0 ? -EBUSY : result;
+  emit_numbered(endpoint_, Action::delivered, names::mark, mark);
+  co_return 0;
 }
 
 void Transfers::after_queue(std::function<void()> write) {
   const std::uint64_t number = ++signal_count_;
   emit_numbered(endpoint_, Action::sent, names::signal, number);
   channel.push([this, number, write = std::move(write)](bool reached) {
-    const bool lands = reached && endpoint_.path.open();
+    const bool lands = reached && !channel.failed() && endpoint_.path.open();
     if (lands) write();
     emit_numbered(endpoint_, lands ? Action::delivered : Action::dropped, names::signal, number);
   });
@@ -116,6 +117,7 @@ Task<std::int64_t> Transfers::do_signal(Signal local, Signal remote, std::uint32
   } else {
     // Upstream crosses the two pairs of arguments here.
     if (to_local) error = co_await ask_for_signal(Opcode::sig_local, remote);
+    if (to_remote && error == 0) error = endpoint_.verify();
     if (to_remote && error == 0) error = co_await ask_for_signal(Opcode::sig_remote, local);
   }
   co_return error;
@@ -129,7 +131,10 @@ Task<int> Transfers::ask_for_signal(Opcode uop, Signal signal) {
 }
 
 Task<> Transfers::handle(Driver& driver, Peer& from, Message message) {
-  if (Endpoint* found = Endpoint::find(driver, from, message.handle(0))) {
+  Endpoint* found = Endpoint::find(driver, from, message.handle(0));
+  // One that is still connecting may yet lose its peer altogether.
+  if (found != nullptr && found->state != EndpointState::connecting &&
+      found->state != EndpointState::mapping) {
     const std::shared_ptr<Endpoint> endpoint = found->shared();
     if (const std::optional<Message> reply = endpoint->transfers.serve(message))
       co_await endpoint->tell(*reply);

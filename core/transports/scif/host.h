@@ -24,7 +24,7 @@ class Host final : public Driver {
   Task<int> put_to_sleep(Card& card);
   Task<int> set_smpt(Card& card, std::uint64_t entry, std::uint64_t address);
 
-  Task<int> reach(Peer& peer) override;
+  Task<int> reach(Peer& other) override;
   Task<std::optional<std::uint64_t>> online_nodes() override;
 
  private:
@@ -51,9 +51,9 @@ class Host final : public Driver {
 
   Task<> manage(Peer& from, Message message) override;
   void hear(Peer& from) override;
-  void remove(Peer& peer) override;
+  void remove(Peer& card) override;
   std::optional<std::uint64_t> sleepers(const Message& message) override;
-  bool in_use(const Peer& peer) override;
+  bool in_use(const Peer& other) override;
 
   Slot& slot(NodeId node) { return slots_[raw(node)]; }
   /// The record of a card that is alive and not on its way out, or null.

@@ -81,12 +81,18 @@ void Host::arm_watchdog(Card& card) {
     timer = std::make_unique<Timer>(machine.scheduler, card.name + ".watchdog", placement(), [&] {
       const Peer* record = live_card(raw(card.id));
       if (record == nullptr) return;
-      if (std::exchange(slot(card.id).heard, false) || record->state == DeviceState::sleeping)
+      if (std::exchange(slot(card.id).heard, false) ||
+          (record->state == DeviceState::sleeping && !card.node.power.dead))
         arm_watchdog(card);
       else
         spawn("watchdog", watch(card));
     });
-  timer->wake_at(tracer.now + timeout(), Urgency::background);
+  // The machine is not idle while a dead card has yet to be found.
+  timer->wake_at(tracer.now + timeout(),
+                 card.node.power.dead ? Urgency::work : Urgency::background);
+  card.node.on_killed = [&watchdog = *timer] {
+    if (watchdog.pending()) watchdog.wake_at(watchdog.due());
+  };
 }
 
 Task<> Host::watch(Card& card) {

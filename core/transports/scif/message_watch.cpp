@@ -194,7 +194,9 @@ class MessageWatch final : public Watch {
   void check_handles(const Passage& passage, const End& end) const {
     for (const auto& [uop, slot, part] : namings) {
       const Handle handle = passage.message.handle(slot);
-      if (uop != passage.message.uop || (part == Part::endpoint && end.leaving.contains(handle)))
+      if (uop != passage.message.uop) continue;
+      if (part == Part::endpoint &&
+          (end.leaving.contains(handle) || roster_.orphans.contains({passage.link, handle})))
         continue;
       const ObjectId object = roster_.named(passage.driver, handle);
       const Roster::Window* window = entry_of(roster_.windows, object);

@@ -58,7 +58,7 @@ Task<> Windows::unmap(Lookup pages) {
     reports.push_back({endpoint_.local, {}, Opcode::munmap, {raw(window->counterpart)}});
     release(window);
   }
-  if (!reports.empty()) co_await endpoint_.transfers.channel.drain(endpoint_.subject);
+  if (!reports.empty()) co_await endpoint_.transfers.channel.quiesce(endpoint_.subject);
   for (const Message& report : reports) co_await endpoint_.tell(report);
 }
 

@@ -72,7 +72,12 @@ Task<std::int64_t> hold_dma(Driver& driver, Call& call) {
 
 Task<std::int64_t> count_nodes(Driver& driver, Call& /*call*/) {
   const std::optional<std::uint64_t> mask = co_await driver.online_nodes();
-  co_return mask ? std::popcount(*mask) : -ENODEV;
+  if (!mask) co_return -ENODEV;
+  driver.tracer.emit(driver.subject, {.action = Action::delivered,
+                                      .name = "node_ids",
+                                      .shape = node_ids_shape,
+                                      .values = {*mask, raw(driver.id)}});
+  co_return std::popcount(*mask);
 }
 
 Task<> run_handler(CallbackBody body, EventHandler& handler) {

@@ -36,7 +36,9 @@ QueuePair* Driver::queue_pair_of(const Peer& peer) {
 }
 
 Task<int> Driver::send(Peer& to, Message message, const Endpoint* about) {
+  // Both have to outlast a wait for room.
   const std::shared_ptr<Link> link = to.link;
+  const auto kept = about == nullptr ? nullptr : about->shared_from_this();
   const bool exempt = message.uop == Opcode::init || message.uop == Opcode::exit;
   const auto usable = [&] {
     return link && link->queue_pair.joined() && (exempt || to.alive()) &&
@@ -89,8 +91,8 @@ Task<std::optional<Message>> Driver::ask(Peer& to, Message request, std::size_t 
   const std::shared_ptr<Link> link = to.link;
   const auto ended = [&] { return pending.reply || !to.alive() || to.link != link; };
   if (co_await send(to, request, about) == 0)
-    co_await wait(waiters, about == nullptr ? to.subject : about->subject, "a reply", ended,
-                  patience());
+    co_await persist(to.id, waiters, about == nullptr ? to.subject : about->subject, "a reply",
+                     ended);
   co_return requests_.extract(handle).mapped().reply;
 }
 
@@ -140,7 +142,7 @@ Task<> Driver::handle_interrupt(Peer& peer) {
     QueuePair& pair = link->queue_pair;
     if (is_host() && pair.get(qp::blast) != 0) {
       pair.set(qp::blast, 0);
-      for (const auto& [handle, endpoint] : endpoints) endpoint->changed.wake_all();
+      wake_waiters();
     }
     const bool listening = pair.joined() ? talking() : is_host() && peer.state == DeviceState::init;
     MessageBytes bytes{};

@@ -15,7 +15,7 @@ Task<int> Driver::take_reference(Peer& other) {
     if (co_await send(peer(host_node), request) != 0) other.wake_up = OpState::failed;
   }
   const auto ended = [&] { return other.wake_up != OpState::in_progress || !other.alive(); };
-  co_await wait(changed, other.subject, "the node to wake", ended, patience());
+  co_await persist(host_node, changed, other.subject, "the node to wake", ended);
   if (other.wake_up == OpState::in_progress) other.wake_up = OpState::failed;
   co_return other.state == DeviceState::running ? 0 : -ENODEV;
 }

@@ -188,6 +188,7 @@ void Windows::note_answer(const WindowPtr& window, Opcode uop) {
 }
 
 Task<> Windows::grant(Message message) {
+  const std::shared_ptr<Endpoint> kept = endpoint_.shared();
   const std::uint64_t page_count = message.payload[1];
   Message reply = message.echo(Opcode::alloc_rej);
   if (endpoint_.state != EndpointState::connected || message.payload[3] != for_registration ||
@@ -270,7 +271,7 @@ Task<> Windows::unregister_copy(WindowPtr window, Message message) {
     publish(*window);
   } else {
     release(window);
-    co_await kept->transfers.channel.drain(kept->subject);
+    co_await kept->transfers.channel.quiesce(kept->subject);
   }
   co_await kept->tell(
       message.echo(mapped ? Opcode::unregister_nack : Opcode::unregister_ack, kept->remote_handle));

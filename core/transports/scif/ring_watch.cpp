@@ -71,7 +71,8 @@ class RingWatch final : public Watch {
     for (auto& [thread, caller] : callers_) {
       const Pair* pair = pair_under(caller.waits_on);
       const Roster::Endpoint* endpoint = entry_of(roster_.endpoints, caller.waits_on);
-      if (!caller.wait || pair == nullptr || endpoint == nullptr) continue;
+      if (!caller.wait || pair == nullptr || endpoint == nullptr || state_.is_halted(thread))
+        continue;
       const std::uint64_t capacity = endpoint_qp_size - 1;
       const std::uint64_t there =
           *caller.wait ? pair->totals[published_write] - pair->totals[read]

@@ -52,7 +52,7 @@ void Roster::create(const Event& event, Part part) {
                              values[handle_creation::pages],
                              values[handle_creation::offset],
                              values[handle_creation::protection]};
-    windows_of_[parent].insert(event.object);
+
     drivers[endpoints[parent].driver].handles[handle] = event.object;
   }
 }
@@ -72,14 +72,18 @@ void Roster::change(const Event& event) {
   if (Peer* peer = entry_of(peers, event.object)) {
     change_peer(event, *peer);
   } else if (Window* window = entry_of(windows, event.object)) {
+    if (window->listed) listed_.erase({window->endpoint, window->part, window->offset});
     window->listed = event.name == names::listed;
     window->offset = values[window_change::offset];
     window->protection = values[window_change::protection];
     window->address = values[window_change::address];
+    if (window->listed) listed_[{window->endpoint, window->part, window->offset}] = event.object;
   } else if (Endpoint* endpoint = entry_of(endpoints, event.object)) {
     const auto state = state_named<EndpointState>(endpoint_state_names, event.name);
     endpoint->accepted |=
         endpoint->state == EndpointState::closed && state != EndpointState::unbound;
+    if (endpoint->state == EndpointState::connected && state == EndpointState::zombie)
+      orphans.emplace(endpoint->link, endpoint->handle);
     endpoint->state = state;
     endpoint->port = values[endpoint_change::port];
     endpoint->peer_node = values[endpoint_change::peer_node];
@@ -97,12 +101,11 @@ void Roster::destroy(ObjectId object) {
   } else if (const Endpoint* endpoint = entry_of(endpoints, object)) {
     drivers[endpoint->driver].handles.erase(endpoint->handle);
     endpoints.erase(object);
-    windows_of_.erase(object);
+
   } else if (const Window* window = entry_of(windows, object)) {
-    if (const Endpoint* owner = entry_of(endpoints, window->endpoint)) {
+    if (const Endpoint* owner = entry_of(endpoints, window->endpoint))
       drivers[owner->driver].handles.erase(window->handle);
-      windows_of_[window->endpoint].erase(object);
-    }
+    if (window->listed) listed_.erase({window->endpoint, window->part, window->offset});
     windows.erase(object);
   }
 }
@@ -141,14 +144,18 @@ ObjectId Roster::named(ObjectId driver, Handle handle) const {
   return object == nullptr ? ObjectId::none : *object;
 }
 
-std::vector<std::pair<ObjectId, const Roster::Window*>> Roster::listed(ObjectId endpoint,
-                                                                       Part part) const {
+std::vector<std::pair<ObjectId, const Roster::Window*>> Roster::listed(ObjectId endpoint, Part part,
+                                                                       std::uint64_t offset,
+                                                                       std::uint64_t size) const {
   std::vector<std::pair<ObjectId, const Window*>> found;
-  if (const std::set<ObjectId>* all = entry_of(windows_of_, endpoint))
-    for (const ObjectId id : *all)
-      if (const Window* window = entry_of(windows, id);
-          window != nullptr && window->listed && window->part == part)
-        found.emplace_back(id, window);
+  auto entry = listed_.lower_bound({endpoint, part, offset});
+  if (entry != listed_.lower_bound({endpoint, part, 0})) --entry;
+  for (const auto end = listed_.upper_bound({endpoint, part, UINT64_MAX}); entry != end; ++entry) {
+    const Window* window = entry_of(windows, entry->second);
+    if (window == nullptr || (window->offset >= offset && window->offset - offset >= size)) break;
+    if (window->offset >= offset || offset - window->offset < window->size())
+      found.emplace_back(entry->second, window);
+  }
   return found;
 }
 

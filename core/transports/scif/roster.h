@@ -94,9 +94,10 @@ class Roster {
   [[nodiscard]] ObjectId driver_of(ObjectId sibling, std::uint64_t node) const;
   [[nodiscard]] const Peer* peer_of(ObjectId driver, std::uint64_t node) const;
   [[nodiscard]] ObjectId named(ObjectId driver, Handle handle) const;
-  /// The listed windows of that part, in order of creation.
-  [[nodiscard]] std::vector<std::pair<ObjectId, const Window*>> listed(ObjectId endpoint,
-                                                                       Part part) const;
+  /// The listed windows of that part that overlap the range, by offset.
+  [[nodiscard]] std::vector<std::pair<ObjectId, const Window*>> listed(ObjectId endpoint, Part part,
+                                                                       std::uint64_t offset,
+                                                                       std::uint64_t size) const;
   /// The message that the thread has most recently been delivered.
   [[nodiscard]] const Message* handling(ObjectId thread) const {
     return entry_of(handling_, thread);
@@ -106,6 +107,8 @@ class Roster {
   std::map<ObjectId, Peer> peers;
   std::map<ObjectId, Endpoint> endpoints;
   std::map<ObjectId, Window> windows;
+  /// Endpoints that their listener's close has dropped. Their peers are not told.
+  std::set<std::tuple<std::uint64_t, Handle>> orphans;  // By link.
 
  private:
   struct LinkEnd {
@@ -121,7 +124,7 @@ class Roster {
   std::map<ObjectId, LinkEnd> link_ends_;
   std::set<std::uint64_t> intact_links_;
   std::uint64_t newest_link_ = 0;
-  std::map<ObjectId, std::set<ObjectId>> windows_of_;
+  std::map<std::tuple<ObjectId, Part, std::uint64_t>, ObjectId> listed_;
   std::map<ObjectId, Message> handling_;
 };
 

@@ -43,7 +43,7 @@ Task<std::int64_t> Endpoint::send(ByteView bytes, std::uint32_t flags) {
   if (bytes.empty()) co_return 0;
   const bool block = (flags & flag::block) != 0;
   const bool may_blast = client.kernel && !driver.is_host();
-  if (flags != 0 && !block && !(may_blast && flags == flag::blast)) co_return -EINVAL;
+  if (flags != 0 && !block && (!may_blast || flags != flag::blast)) co_return -EINVAL;
   if (may_blast && block && (flags & flag::blast) != 0) co_return -EINVAL;
   std::size_t done = 0;
   std::int64_t last = 0;

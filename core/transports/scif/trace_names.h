@@ -123,6 +123,9 @@ enum : std::uint8_t { position, size, source, source_crc, landed_crc };
 inline constexpr std::array sending_shape{endpoint_field};
 /// A mark or a signal: `sent` when it is queued, `delivered` when it is reported or has landed.
 inline constexpr std::array numbered_shape{FieldSpec{"scif.number"}};
+/// What `scif_get_nodeIDs` tells its caller.
+inline constexpr std::array node_ids_shape{FieldSpec{"scif.online", Format::hex},
+                                           FieldSpec{"scif.self"}};
 inline constexpr std::array doorbell_shape{FieldSpec{"scif.register", Format::hex}};
 
 /// The entry of a node event's handler. `status` is the event.
@@ -132,7 +135,8 @@ inline constexpr std::array node_event_shape{callback_entry::shape[0], callback_
 inline constexpr auto own_shapes = std::to_array<Shape>(
     {driver_creation::shape, peer_creation::shape, peer_change::shape, handle_creation::shape,
      endpoint_change::shape, port_creation::shape, window_change::shape, mmap_creation::shape,
-     transfer_creation::shape, piece::shape, sending_shape, numbered_shape, doorbell_shape});
+     transfer_creation::shape, piece::shape, sending_shape, numbered_shape, node_ids_shape,
+     doorbell_shape});
 
 namespace names {
 // Messages.

@@ -36,9 +36,10 @@ class TransferWatch final : public Watch {
     const std::optional<Part> part = created_part(event);
     if (part == Part::transfer) begin(event);
     if (part == Part::mmap)
-      resolve(event, event.object_at(mmap_creation::endpoint), Part::peer_window,
-              {event.values[mmap_creation::offset], event.values[mmap_creation::size]},
-              event.values[mmap_creation::protection]);
+      std::ignore =
+          resolve(event, event.object_at(mmap_creation::endpoint), Part::peer_window,
+                  {event.values[mmap_creation::offset], event.values[mmap_creation::size]},
+                  event.values[mmap_creation::protection]);
     switch (event.action) {
       case Action::dma_write:
         last_write_ = {event.values[mapping_use::address], event.values[mapping_use::size]};
@@ -71,8 +72,8 @@ class TransferWatch final : public Watch {
 
     bool operator==(const Span&) const = default;
   };
-  /// Bus addresses, in the order of the transfer's bytes.
-  using Spans = std::vector<Span>;
+  /// Bus addresses, by their position in the transfer.
+  using Spans = std::map<std::uint64_t, Span>;
 
   struct Transfer {
     ObjectId endpoint = ObjectId::none;
@@ -95,27 +96,22 @@ class TransferWatch final : public Watch {
   /// An endpoint, whether it is a signal, and its number.
   using Fence = std::tuple<ObjectId, bool, std::uint64_t>;
 
-  Spans resolve(const Event& event, ObjectId endpoint, Part part, Span range,
-                std::uint64_t protection) const {
-    const auto windows = roster_.listed(endpoint, part);
+  [[nodiscard]] Spans resolve(const Event& event, ObjectId endpoint, Part part, Span range,
+                              std::uint64_t protection) const {
     Spans spans;
-    while (range.size > 0) {
-      const auto found = std::ranges::find_if(windows, [&](const auto& it) {
-        return range.start - it.second->offset < it.second->size();
-      });
-      if (found == windows.end() || (found->second->protection & protection) != protection ||
-          spans.size() == windows.size()) {
-        judge_.report(outside_window, event,
-                      fmt::format("offset {:#x} is in no {} window that allows it", range.start,
-                                  part == Part::self_window ? "local" : "remote"));
-        return {};
-      }
-      const std::uint64_t skipped = range.start - found->second->offset;
-      spans.push_back({found->second->address + skipped,
-                       std::min(range.size, found->second->size() - skipped)});
-      range = {range.start + spans.back().size, range.size - spans.back().size};
+    std::uint64_t done = 0;
+    for (const auto& [id, window] : roster_.listed(endpoint, part, range.start, range.size)) {
+      const std::uint64_t skipped = range.start + done - window->offset;
+      if (skipped >= window->size() || (window->protection & protection) != protection) break;
+      const std::uint64_t size = std::min(range.size - done, window->size() - skipped);
+      spans[done] = {window->address + skipped, size};
+      done += size;
     }
-    return spans;
+    if (done == range.size) return spans;
+    judge_.report(outside_window, event,
+                  fmt::format("offset {:#x} is in no {} window that allows it", range.start + done,
+                              part == Part::self_window ? "local" : "remote"));
+    return {};
   }
 
   void begin(const Event& event) {
@@ -141,12 +137,11 @@ class TransferWatch final : public Watch {
 
   /// Whether the piece is at its place. No spans stand for a caller's own memory.
   static bool lies_at(const Spans& spans, std::uint64_t position, Span piece) {
-    for (const Span& span : spans) {
-      if (position < span.size)
-        return piece.start == span.start + position && piece.size <= span.size - position;
-      position -= span.size;
-    }
-    return spans.empty();
+    const auto after = spans.upper_bound(position);
+    if (after == spans.begin()) return spans.empty();
+    const auto& [first, span] = *std::prev(after);
+    return piece.start == span.start + (position - first) &&
+           position - first + piece.size <= span.size;
   }
 
   void check_piece(const Event& event, Transfer& transfer) const {
@@ -190,6 +185,10 @@ class TransferWatch final : public Watch {
       fences_[fence] = event.seq;
       return;
     }
+    if (event.action == Action::delivered && lossy_.contains(event.object))
+      judge_.report(fence_early, event,
+                    fmt::format("{} {} is reached although earlier bytes were given up", event.name,
+                                event.values[0]));
     const Seq* queued = entry_of(fences_, fence);
     if (queued == nullptr) return;
     for (const auto& [id, transfer] : transfers_) {
@@ -229,6 +228,7 @@ class TransferWatch final : public Watch {
     Transfer* transfer = entry_of(transfers_, event.object);
     if (transfer == nullptr || event.name != names::aborted) return;
     transfer->aborted = true;
+    lossy_.insert(transfer->endpoint);
     const Roster::Endpoint* endpoint = entry_of(roster_.endpoints, transfer->endpoint);
     const bool needless =
         endpoint != nullptr && roster_.intact(endpoint->link) && !held_.contains(endpoint->driver);
@@ -241,6 +241,7 @@ class TransferWatch final : public Watch {
     if (roster_.endpoints.contains(event.object))
       fences_.erase(fences_.lower_bound({event.object, false, 0}),
                     fences_.upper_bound({event.object, true, UINT64_MAX}));
+    lossy_.erase(event.object);
     const auto entry = transfers_.extract(event.object);
     if (!entry.empty() && !entry.mapped().aborted && entry.mapped().landed < entry.mapped().size)
       judge_.report(data_lost, event,
@@ -252,6 +253,7 @@ class TransferWatch final : public Watch {
   std::map<ObjectId, Call> calls_;
   std::map<Fence, Seq> fences_;
   std::set<ObjectId> held_;
+  std::set<ObjectId> lossy_;  ///< Endpoints with an aborted transfer.
   Span last_write_;
 };
 

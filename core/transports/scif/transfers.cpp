@@ -77,7 +77,9 @@ Task<std::int64_t> Transfers::do_copy(Copy request) {
                                   request.writes ? flag::prot_write : flag::prot_read);
   };
   if (can_proxy(request) && find_remote().error == 0 && co_await proxy(request)) co_return 0;
-  if (const int error = endpoint_.verify(); error != 0) co_return error;
+  const int room =
+      co_await channel.wait_until(endpoint_.subject, [this] { return !channel.full(); }, false);
+  if (const int error = room == 0 ? endpoint_.verify() : room; error != 0) co_return error;
   if (const int error = start(request, find_remote()); error != 0) co_return error;
 
   co_return (request.flags & flag::sync) == 0 ? 0 : co_await channel.drain(endpoint_.subject);

@@ -116,8 +116,8 @@ class WindowWatch final : public Watch {
   void note_mapping(const Event& event) {
     const std::uint64_t start = event.values[mmap_creation::offset];
     const std::uint64_t end = start + event.values[mmap_creation::size];
-    for (const auto& [id, window] :
-         roster_.listed(event.object_at(mmap_creation::endpoint), Part::peer_window)) {
+    for (const auto& [id, window] : roster_.listed(event.object_at(mmap_creation::endpoint),
+                                                   Part::peer_window, start, end - start)) {
       const std::uint64_t from = std::max(start, window->offset);
       const std::uint64_t to = std::min(end, window->offset + window->size());
       if (from >= to) continue;
@@ -159,10 +159,7 @@ class WindowWatch final : public Watch {
     constexpr std::uint64_t limit = std::uint64_t{1} << 63U;
     const std::uint64_t offset = event.values[window_change::offset];
     const bool overlaps =
-        std::ranges::any_of(roster_.listed(window.endpoint, window.part), [&](const auto& other) {
-          return offset - other.second->offset < other.second->size() ||
-                 other.second->offset - offset < window.size();
-        });
+        !roster_.listed(window.endpoint, window.part, offset, window.size()).empty();
     if (overlaps || offset % page_size != 0 || offset >= limit || window.size() >= limit - offset)
       judge_.report(window_range, event,
                     fmt::format("a window of {} bytes is listed at {:#x}{}", window.size(), offset,

@@ -158,7 +158,7 @@ void Windows::abandon() {
     if (mapping->endpoint.get() != &endpoint_) continue;
     mapping->pages = {};
     driver_.tracer.halt(mapping->subject, "REVOKED");
-    if (mapping->on_revoke) mapping->on_revoke();
+    if (mapping->on_revoke && !endpoint_.client.kernel && driver_.running()) mapping->on_revoke();
   }
   std::vector<WindowPtr> doomed;
   for (const auto& [offset, window] : copies_) doomed.push_back(window);

@@ -82,7 +82,7 @@ TEST(Endpoints, ClosingAListenerEndsItsAcceptAndDropsWhatHasNoDescriptor) {
                           "scif.open fabric client=nonblock; "
                           "scif.connect a 0 2050; scif.accept l attach=no -> 0; scif.close l",
                           "expect never uop == DISCNCT\nexpect reached name == ZOMBIE "
-                          "times=2\nexpect finding scif.ends-disagree"));
+                          "times=2"));
 }
 
 TEST(Streams, ANonBlockingCallGivesTheCountSoFar) {
@@ -341,6 +341,82 @@ TEST(Nodes, AHostTakesEightCards) {
   expect_passes(on_fabric("card", lines, cards + "expect reached scif.register == 0xb19c"));
   EXPECT_THAT(error_of([&] { simulate(on_fabric("card", "heal", cards + "mic c9 on fabric")); }),
               HasSubstr("at most 8 cards"));
+}
+
+TEST(Timeouts, ASyncThatTimesOutLosesNoBytes) {
+  expect_passes(
+      connected("scif.register B 4KiB; scif.hold_dma fabric 6s; scif.vwriteto A 4KiB -> 0; "
+                "scif.fence_mark A init_self; "
+                "scif.vwriteto A 64 flags=sync -> -EBUSY; scif.fence_wait A -> 0",
+                "expect reached name == piece times=2"));
+}
+
+TEST(Timeouts, NoFenceHoldsAfterBytesWereGivenUp) {
+  expect_passes(
+      connected("scif.register B 4KiB; scif.hold_dma fabric 6s; scif.vwriteto A 4KiB; "
+                "scif.fence_mark A init_self; "
+                "scif.unregister B 4KiB -> 0; scif.fence_wait A -> -EBUSY",
+                "expect finding scif.transfer-aborted"));
+}
+
+TEST(Timeouts, ARequestOutlastsAPeerThatIsOnlySlow) {
+  for (const std::string_view lines :
+       {"stall host 300s; scif.register A 4KiB", "scif.hang card time=300s; scif.register B 4KiB",
+        "scif.hang card; scif.register B 4KiB"})
+    expect_passes(connected(
+        fmt::format("{} -> 0x4000000000000000; scif.close A; scif.close B; scif.close L", lines),
+        "", "0", "watchdog=off"));
+}
+
+TEST(Nodes, TheWatchdogFindsAKilledCardForWhichACallerWaits) {
+  expect_passes(connected(
+      "scif.recv A 8",
+      "thread t on host\n" +
+          indented(
+              "wait until name == data; kill card; scif.send B 8; scif.recv B 8 -> -ECONNRESET")));
+}
+
+TEST(Nodes, ACardsOwnResetSparesItsProcesses) {
+  expect_passes(
+      connected("scif.register B 4KiB",
+                "process program on card\nthread mapper in program\n" +
+                    indented("wait until name == scif.register && kind == return; view = scif.mmap "
+                             "A 4KiB; scif.reset card; scif.load view -> -EFAULT") +
+                    "expect reached name == scif.load"));
+}
+
+TEST(Transfers, ACallWaitsWhileItsChannelIsFull) {
+  expect_passes(
+      connected("scif.register B 64MiB; scif.hold_dma fabric 6s; scif.vwriteto A 64MiB -> 0; "
+                "scif.vwriteto A 64 -> -EBUSY; scif.reset card"));
+}
+
+TEST(Races, NoSignalIsAskedOfAPeerThatHasClosed) {
+  const std::string scenario =
+      connected("scif.register B 4KiB; scif.fence_signal A init_peer+local+remote",
+                "thread t on host\n" + indented("wait until uop == SIG_LOCAL; scif.close B"));
+  std::size_t cut_short = 0;
+  for (std::uint64_t seed = 1; seed <= 40; ++seed) {
+    const TracePtr trace = simulate(scenario, seed);
+    EXPECT_TRUE(trace->verdict.passed()) << seed;
+    const std::vector<std::size_t> second = trace->where("uop == SIG_REMOTE");
+    EXPECT_TRUE(second.empty() || second[0] < trace->find("object == A && name == DISCONNECTED"));
+    cut_short += second.empty() ? 1U : 0U;
+  }
+  EXPECT_GT(cut_short, 0);
+}
+
+TEST(Races, AnEndpointOutlastsItsWaitForRoomInTheRing) {
+  expect_passes(
+      on_fabric("host",
+                "L = scif.open fabric; scif.bind L port=2050; scif.listen L; scif.accept L "
+                "attach=no; wait until uop == ALLOC_REQ; "
+                "scif.hang card time=1s; scif.test fabric 1 count=1489; sleep 1ms; scif.close L",
+                "thread client on card\n" +
+                    indented("A = scif.open fabric; wait until name == LISTENING; scif.connect A 0 "
+                             "2050; wait idle; scif.register A 4KiB -> -ENOMEM") +
+                    "fault fail_alloc where name == descriptor",
+                "tests=on"));
 }
 
 TEST(Failures, NoFailedAllocationOrMappingLeavesAnythingBehind) {

@@ -141,6 +141,7 @@ TEST_P(Conformance, BootAndQuery) {
   // The host's inbound ring is made twice.
   EXPECT_EQ(published.size(), 4 + 1);
   EXPECT_THAT(published, Each(::testing::Pair(::testing::_, 44)));
+  EXPECT_EQ(trace.count("name == node_ids && scif.online == 3 && scif.self == 1"), 1);
   EXPECT_THAT(trace.values("name == NODE_ADDED && action == entered", "scif.node"), ElementsAre(1));
 }
 

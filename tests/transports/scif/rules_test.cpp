@@ -160,14 +160,13 @@ std::vector<RuleCase> memory_cases() {
       by_running("scif.fence-early", card,
                  connected("scif.register B 32KiB; scif.vwriteto A 0x7040 flags=ordered"),
                  "scif.ordered-tail"),
-      by_running(
-          "scif.transfer-aborted", card,
-          connected(
-              "scif.register B 4KiB; scif.hold_dma fabric 9s; scif.vwriteto A 64 flags=sync")),
-      by_editing(
-          "scif.needless-abort", card,
-          connected("scif.register B 4KiB; scif.hold_dma fabric 9s; scif.vwriteto A 64 flags=sync"),
-          "name == hold_dma", drop),
+      by_running("scif.transfer-aborted", card,
+                 connected("scif.register B 4KiB; scif.hold_dma fabric 9s; scif.vwriteto A 64; "
+                           "scif.unregister B 4KiB")),
+      by_editing("scif.needless-abort", card,
+                 connected("scif.register B 4KiB; scif.hold_dma fabric 9s; scif.vwriteto A 64; "
+                           "scif.unregister B 4KiB"),
+                 "name == hold_dma", drop),
   };
 }
 
@@ -193,6 +192,20 @@ TEST(Lies, NoOpcodeWithRealHandlesHarmsTheReceiver) {
                               "4KiB; scif.close B; scif.close A",
                               uop),
                   "excuse fabric.liar"));
+}
+
+TEST(Lies, NoOpcodeHarmsAnEndpointThatIsStillConnecting) {
+  for (int uop = 1; uop <= 63; ++uop)
+    expect_passes(
+        on_fabric("host",
+                  fmt::format("L = scif.open fabric; scif.bind L port=2050; scif.listen L; wait "
+                              "until uop == CNCT_REQ && action == delivered; "
+                              "scif.forge fabric 1 {} p0=0x11 p2=0x40000000; scif.close L",
+                              uop),
+                  "thread client on card\n" +
+                      indented("A = scif.open fabric; wait until name == LISTENING; scif.connect A "
+                               "0 2050; scif.close A") +
+                      "excuse fabric.liar"));
 }
 
 TEST(Fuzzing, NoRuleFailsARandomRun) { EXPECT_THAT(random_failures("scif", 150), IsEmpty()); }
