@@ -60,7 +60,7 @@ thread worker on phi
 }  // namespace
 
 FuzzTarget whole_machine_target() {
-  return {.name = "whole-machine",
+  return {.name = "machine",
           .summary = "All transports at once, on shared memory and buses",
           .stages = {connected_machine},
           .other_transports = {"mlx5", "roce", "scif", "nvp2p", "usnic", "btl"}};
