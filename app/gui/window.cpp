@@ -65,17 +65,27 @@ class Window : Pinned {
     glfwSetWindowSizeLimits(window_, 640, 480, GLFW_DONT_CARE, GLFW_DONT_CARE);
     glfwMakeContextCurrent(window_);
     glfwSwapInterval(1);
-    glfwSetWindowUserPointer(window_, &workbench_);
-    // Set first, so that ImGui's back end passes keys on to it.
+    glfwSetWindowUserPointer(window_, this);
+    // Set first, so that ImGui's back end passes input on to them.
     glfwSetKeyCallback(window_,
                        [](GLFWwindow* window, int key, int /*code*/, int action, int modifiers) {
+                         stir(window);
                          const auto shortcut = shortcut_for(key, modifiers);
                          if (shortcut && action != GLFW_RELEASE && !ImGui::GetIO().WantTextInput)
-                           workbench_of(window).apply(*shortcut);
+                           of(window).workbench_.apply(*shortcut);
                        });
     glfwSetDropCallback(window_, [](GLFWwindow* window, int count, const char** paths) {
-      if (count > 0) workbench_of(window).open(paths[0]);
+      stir(window);
+      if (count > 0) of(window).workbench_.open(paths[0]);
     });
+    glfwSetCharCallback(window_, stir);
+    glfwSetCursorPosCallback(window_, stir);
+    glfwSetCursorEnterCallback(window_, stir);
+    glfwSetMouseButtonCallback(window_, stir);
+    glfwSetScrollCallback(window_, stir);
+    glfwSetWindowFocusCallback(window_, stir);
+    glfwSetFramebufferSizeCallback(window_, stir);
+    glfwSetWindowRefreshCallback(window_, stir);
 
     ImGui::CreateContext();
     ImGui::GetIO().IniFilename = nullptr;
@@ -97,19 +107,16 @@ class Window : Pinned {
   void run() {
     constexpr double wake_interval_s = 0.5;
     for (const int signal : {SIGINT, SIGTERM}) static_cast<void>(std::signal(signal, ask_to_close));
-    for (int frames_left = settling_frames;
-         glfwWindowShouldClose(window_) == GLFW_FALSE && asked_to_close == 0;) {
-      if (frames_left > 0) {
+    while (glfwWindowShouldClose(window_) == GLFW_FALSE && asked_to_close == 0) {
+      if (frames_left_ > 0) {
         glfwPollEvents();
-        frames_left = draw_frame() ? settling_frames : frames_left - 1;
+        frames_left_ = draw_frame() ? settling_frames : frames_left_ - 1;
         glfwSwapBuffers(window_);
         continue;
       }
-      // At rest nothing is drawn until the wait ends early, which means input.
-      const double before = glfwGetTime();
+      // At rest nothing is drawn until there is input, or a text cursor to blink.
       glfwWaitEventsTimeout(wake_interval_s);
-      if (glfwGetTime() - before < wake_interval_s || ImGui::GetIO().WantTextInput)
-        frames_left = settling_frames;
+      if (ImGui::GetIO().WantTextInput) stir(window_);
     }
   }
 
@@ -142,8 +149,14 @@ class Window : Pinned {
   /// ImGui needs a few frames to settle its layout after a change.
   static constexpr int settling_frames = 4;
 
-  static Workbench& workbench_of(GLFWwindow* window) {
-    return *static_cast<Workbench*>(glfwGetWindowUserPointer(window));
+  static Window& of(GLFWwindow* window) {
+    return *static_cast<Window*>(glfwGetWindowUserPointer(window));
+  }
+
+  /// Any input starts the settling again, also one that comes during its last frame.
+  template <class... Details>
+  static void stir(GLFWwindow* window, Details... /*details*/) {
+    of(window).frames_left_ = settling_frames;
   }
 
   bool draw_frame() {
@@ -163,6 +176,7 @@ class Window : Pinned {
   Workbench& workbench_;
   GLFWwindow* window_ = nullptr;
   std::string title_;
+  int frames_left_ = settling_frames;
 };
 
 }  // namespace
