@@ -108,7 +108,9 @@ std::int64_t free_buffer(Call& call) {
 /// The size of an access that by default goes from its offset to the end of the buffer.
 std::size_t access_size(const Call& call) {
   const std::size_t size = call.handle<BufferHandle>(0).block->size();
-  return call.number(2) != 0 ? call.number(2) : size - std::min<std::size_t>(size, call.number(1));
+  return call.number(2) != 0
+             ? call.number(2)
+             : std::min(size - std::min<std::size_t>(size, call.number(1)), max_buffer_size);
 }
 
 std::int64_t write_buffer(Call& call) {
@@ -156,7 +158,7 @@ std::vector<Operation> core_operations() {
       .name = "time", .type = Type::duration, .max = max_duration_ns, .usual_max = 200'000};
   const Argument offset{.name = "offset", .fallback = 0, .max = max_buffer_size, .stress = 4096};
   const Argument extent{.name = "bytes",
-                        .summary = "0 for all the rest",
+                        .summary = "0 for the rest, up to 1 GiB",
                         .fallback = 0,
                         .max = max_buffer_size,
                         .stress = 4096};

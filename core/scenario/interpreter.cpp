@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "core/scenario/errno_names.h"
+#include "core/trace/refusal.h"
 
 namespace fabscope {
 
@@ -84,6 +85,13 @@ void Interpreter::give_up_handles(const Statements& block) {
 
 Task<> Interpreter::release_holdings(Caller caller) {
   std::vector<Process::Holding>& holdings = caller.process->holdings;
+  // Newest first, but endpoints before all else, since their traffic uses the rest.
+  std::array<std::vector<Process::Holding>, 2> groups;
+  for (Process::Holding& holding : holdings)
+    groups[holding.consumer->arguments[0].words.ends_with(".endpoint") ? 1 : 0].push_back(
+        std::move(holding));
+  holdings = std::move(groups[0]);
+  std::ranges::move(groups[1], std::back_inserter(holdings));
   while (!holdings.empty()) {
     const Process::Holding holding = std::move(holdings.back());
     holdings.pop_back();
@@ -206,8 +214,7 @@ Task<std::int64_t> Interpreter::perform(const Operation& operation, Call& call) 
       result = co_await operation.run(call);
     else
       result = operation.run_at_once(call);
-    // What is still in use refuses to be released, and can be released later.
-    if (operation.consumes) first->released = first->destroyed = result != -EBUSY;
+    if (operation.consumes) first->released = first->destroyed = !refuses_release(result);
   }
   if (traced)
     machine_.tracer.leave_call(subject, operation.name, result,

@@ -3,8 +3,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cerrno>
 #include <ranges>
+
+#include "core/trace/refusal.h"
 
 namespace fabscope {
 namespace {
@@ -218,9 +219,10 @@ void State::track_frames(const Event& event) {
   if (opens && thread->frames.size() < max_frames)
     thread->frames.push_back(
         {action, std::string(event.name), event.object, event.actor, event.seq});
-  const bool refused = action == Action::returned && !thread->frames.empty() &&
-                       thread->frames.back().action == Action::closing &&
-                       static_cast<std::int64_t>(event.values[call_return::result]) == -EBUSY;
+  const bool refused =
+      action == Action::returned && !thread->frames.empty() &&
+      thread->frames.back().action == Action::closing &&
+      refuses_release(static_cast<std::int64_t>(event.values[call_return::result]));
   if (Object* kept = refused ? edit(event.object) : nullptr) kept->closing = false;
   // A lock that was free is taken without a request.
   if (closes && !thread->frames.empty() &&

@@ -80,7 +80,7 @@ void Endpoint::discard(Fragment& fragment) {
   if (fragment.owns_region) adapter.deregister_region(fragment.region.handle);
   if (fragment.retire) fragment.retire();
   tracer_.destroy(fragment.subject);
-  fragment.destroyed = true;
+  fragment.released = fragment.destroyed = true;
   // This may be the last reference to it.
   const ObjectId id = fragment.subject.id;
   fragments_.erase(id);

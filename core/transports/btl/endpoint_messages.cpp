@@ -7,7 +7,7 @@
 namespace fabscope::btl {
 
 Result Endpoint::send(Fragment& fragment, Tag tag) {
-  if (!active()) return Result::error;
+  if (!active() || adapter.node.power.dead) return Result::error;
   if (fragment.type == FragmentType::rdma || raw(tag) >= tag_count ||
       !fragments_.contains(fragment.subject.id))
     return Result::bad_param;

@@ -49,7 +49,7 @@ Task<bool> Endpoint::run_put(const DmaRequest& request) {
 }
 
 Task<Result> Endpoint::put(Fragment& source, RemoteSegment target) {
-  if (!active()) co_return Result::error;
+  if (!active() || adapter.node.power.dead) co_return Result::error;
   if (source.type != FragmentType::rdma || !fragments_.contains(source.subject.id) ||
       source.region.size > target.length)
     co_return Result::bad_param;

@@ -137,7 +137,7 @@ std::vector<Operation> application_operations() {
        .weight = 3,
        .run = free_memory},
       {.name = "nvp2p.lose",
-       .summary = "Have the GPU fall off the bus until the machine heals",
+       .summary = "Have persistent gets find the GPU lost, until the machine heals",
        .arguments = {arguments::gpu},
        .conduct = Conduct::fault,
        .run_at_once = lose_gpu},

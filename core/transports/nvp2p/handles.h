@@ -2,6 +2,8 @@
 
 // What scenarios hold of the provider and the reference client.
 
+#include <algorithm>
+
 #include "core/scenario/core_operations.h"
 #include "core/transports/nvp2p/client.h"
 
@@ -57,7 +59,13 @@ using MemoryHandle = PointerHandle<Allocation>;
 
 /// True while the handles of the caller's ended process are being released.
 [[nodiscard]] inline bool at_exit(const Caller& caller) {
-  return caller.process != nullptr && caller.process->running_thread_count == 0;
+  // A callback would wait for what the process has lent to another transport, and has yet to
+  // release.
+  return caller.process != nullptr && caller.process->running_thread_count == 0 &&
+         std::ranges::all_of(caller.process->holdings, [](const Process::Holding& it) {
+           return it.resource->released || it.consumer->transport == transport_name ||
+                  it.consumer->transport == core_transport;
+         });
 }
 
 /// The size at `index`, where 0 means all that `total` has from the offset before it.

@@ -23,8 +23,10 @@ std::int64_t close_vector(Call& call) {
 
 Task<std::int64_t> insert_address(Call& call) {
   auto& handle = call.handle<VectorHandle>(0);
-  const std::uint32_t ip =
-      call.number(3) == 0 ? object_of<Device>(call, 1).facts.ip : Switch::subnet | call.number(3);
+  const Device& holder = object_of<Device>(call, 1);
+  // Switches number their VICs alike, so one on another switch gets an address that nobody holds.
+  const bool named = call.number(3) == 0 && &holder.network == &handle.object->device.network;
+  const std::uint32_t ip = named ? holder.facts.ip : Switch::subnet | call.number(3);
   std::vector addresses(1, SocketAddress{ip, static_cast<std::uint16_t>(call.number(2))});
   const AddressVector::Inserted inserted = co_await handle.object->insert(std::move(addresses), 0);
   if (!inserted.handles.empty() && inserted.handles[0] != addr_notavail) {

@@ -63,7 +63,8 @@ void check_reception(const Hearing& hearing, const Posting& receive, const Arriv
     hearing.charge(received_bytes, endpoint.provider, what);
   } else if (error == 0 && undamaged &&
              (values[completion_event::length] != endpoint.prefix + arrival.payload_size ||
-              values[completion_event::checksum] != arrival.checksum)) {
+              (values[completion_event::checksum] != unknown_checksum &&
+               values[completion_event::checksum] != arrival.checksum))) {
     hearing.charge(received_bytes, endpoint.provider,
                    fmt::format("a receive reports {} bytes, which are not the frame's {}{}",
                                values[completion_event::length], arrival.payload_size,

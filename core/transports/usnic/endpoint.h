@@ -114,7 +114,7 @@ class Endpoint : public Pinned {
 };
 
 /// The CRC-32 of `size` bytes of the buffers, from `offset` on. It is no access, and no event.
-[[nodiscard]] std::uint32_t checksum_of(std::span<const Buffer> buffers, std::size_t offset,
+[[nodiscard]] std::uint64_t checksum_of(std::span<const Buffer> buffers, std::size_t offset,
                                         std::size_t size = SIZE_MAX);
 
 }  // namespace fabscope::usnic

@@ -29,10 +29,12 @@ std::vector<Buffer> slice(std::span<const Buffer> buffers, std::size_t offset, s
 
 }  // namespace
 
-std::uint32_t checksum_of(std::span<const Buffer> buffers, std::size_t offset, std::size_t size) {
+std::uint64_t checksum_of(std::span<const Buffer> buffers, std::size_t offset, std::size_t size) {
   std::uint32_t crc = 0;
   Bytes bytes;
   for (const Buffer& part : slice(buffers, offset, size)) {
+    // Reading another device's memory would be a DMA.
+    if (part.block->aperture) return unknown_checksum;
     bytes.resize(part.size);
     part.block->load(part.offset, bytes);
     crc = crc32(bytes, crc);
@@ -82,7 +84,7 @@ void Endpoint::trace_post(Verb verb, const Message& message, std::uint64_t flags
     entry = entry.subspan(iov::size);
   }
   // No more than a frame can hold, however long the buffers are.
-  const std::uint32_t checksum =
+  const std::uint64_t checksum =
       sends(verb) ? checksum_of(message.iov, prefix(), device.facts.mtu) : 0;
   device.tracer.emit(subject, {.action = Action::called,
                                .name = verb_names[raw(verb)],

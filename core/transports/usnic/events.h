@@ -63,6 +63,9 @@ inline constexpr FieldSpec fi_addr_field{"fi_addr", Format::address};
 /// The CRC-32 of the payload as it lies in the caller's buffers.
 inline constexpr FieldSpec checksum_field{"checksum", Format::hex};
 
+/// In place of a CRC-32, for bytes that the trace cannot look at.
+inline constexpr std::uint64_t unknown_checksum = std::uint64_t{1} << 32U;
+
 /// The call of a Verb. A receive has the first three values. Its bytes are an `iov` list.
 namespace post_call {
 inline constexpr std::array shape{length_field, context_field, flags_field, fi_addr_field,

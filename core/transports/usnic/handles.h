@@ -53,7 +53,7 @@ using Type = Argument::Type;
 }
 
 inline constexpr Argument vic = handle("vic", "usnic.vic");
-inline constexpr Argument ep = handle("ep", "usnic.ep");
+inline constexpr Argument ep = handle("ep", "usnic.endpoint");
 inline constexpr Argument av = handle("av", "usnic.av");
 inline constexpr Argument cq = handle("cq", "usnic.cq");
 inline constexpr Argument eq = handle("eq", "usnic.eq");

@@ -66,7 +66,8 @@ void check_frame(const Hearing& hearing, const EndpointFacts& sender, const Post
   if (const std::string_view problem = header_problem(hearing.event.bytes, sender, send);
       !problem.empty())
     report(frame_fields, problem);
-  else if (crc32(Frame::of(hearing.event.bytes).payload) != send.values[post_call::checksum])
+  else if (send.values[post_call::checksum] != unknown_checksum &&
+           crc32(Frame::of(hearing.event.bytes).payload) != send.values[post_call::checksum])
     report(frame_payload, "its payload is not what the caller gave");
 }
 

@@ -48,7 +48,7 @@ TEST(ReferenceClient, WaitsForItsDmaAndThenRefusesMore) {
 
 TEST(ReferenceClient, KeepsARegionThatItCannotPut) {
   passing(
-      on_gpu("", "region = nvp2p.pin peer memory bytes=64; join worker",
+      on_gpu("", "region = nvp2p.pin peer memory bytes=64; join worker; nvp2p.unpin region -> 0",
              "process kernel on host\nthread worker in kernel\n  nvp2p.unpin region -> -EACCES\n"
              "expect no findings"));
   const TracePtr trace = simulate(on_gpu(
@@ -56,7 +56,7 @@ TEST(ReferenceClient, KeepsARegionThatItCannotPut) {
       "nvp2p.get_pages memory bytes=64KiB on_free=revoke; region = nvp2p.pin peer memory bytes=64",
       "callback revoke\n  nvp2p.unpin region -> -EIO"));
   EXPECT_THAT(trace->verdict.unmet, IsEmpty());
-  ASSERT_THAT(trace->rules(), ElementsAre("nvp2p.call-in-callback"));
+  ASSERT_THAT(trace->rules(), UnorderedElementsAre("nvp2p.call-in-callback", "object.left-open"));
   EXPECT_EQ(trace->findings[0].blame, "app");
 }
 

@@ -1,4 +1,4 @@
-// The results, quirks and timeouts of the calls, as the fact sheet gives them.
+// The results, quirks and timeouts of the calls, as MPSS 3 has them.
 
 #include "replay/record.h"
 #include "tests/transports/scif/support.h"

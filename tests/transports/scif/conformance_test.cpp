@@ -1,4 +1,4 @@
-// The ten scenarios of the fact sheet, message by message, and its layouts.
+// Ten flows of MPSS 3, message by message, and its layouts.
 
 #include <set>
 
