@@ -33,7 +33,7 @@ std::int64_t frame_length(const Descriptor& entry, const Reception& reception,
 }
 
 void trace_completion(Tracer& tracer, Subject endpoint, const Completion& done,
-                      std::uint32_t checksum) {
+                      std::uint64_t checksum) {
   tracer.emit(
       endpoint,
       {.action = Action::delivered,
@@ -96,7 +96,7 @@ Completion Endpoint::complete_receive(const Descriptor& entry, bool with_source)
   const std::int64_t length =
       frame_length(entry, reception, !device.machine.has_defect(defect::padding_truncates));
   Completion done{request.context.value, fi::msg | fi::recv};
-  std::uint32_t checksum = 0;
+  std::uint64_t checksum = 0;
   if (length < 0) {
     done.error = static_cast<int>(-length);
   } else {
