@@ -55,7 +55,7 @@ class Host final : public Driver {
   std::optional<std::uint64_t> sleepers(const Message& message) override;
   bool in_use(const Peer& other) override;
 
-  Slot& slot(NodeId node) { return slots_[raw(node)]; }
+  Slot& slot(NodeId card) { return slots_[raw(card)]; }
   /// The record of a card that is alive and not on its way out, or null.
   Peer* live_card(std::uint64_t node);
   [[nodiscard]] std::uint64_t node_mask() const;
