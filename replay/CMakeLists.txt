@@ -1,3 +1,5 @@
+find_package(ZLIB REQUIRED)
+
 set(generated ${PROJECT_BINARY_DIR}/generated)
 set(schema ${generated}/replay/store/capture.capnp)
 file(MAKE_DIRECTORY ${generated})
@@ -20,7 +22,7 @@ foreach(path IN LISTS scenarios)
 endforeach()
 file(CONFIGURE OUTPUT ${generated}/replay/builtin_scenarios.inc CONTENT "@entries@" @ONLY)
 
-fabscope_library(fabscope_replay . store import)
+fabscope_library(fabscope_replay . store import import/packets import/text export)
 target_sources(fabscope_replay PRIVATE ${schema}.c++)
 set_source_files_properties(
   ${schema}.c++ PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON
@@ -28,4 +30,5 @@ set_source_files_properties(
 target_include_directories(fabscope_replay SYSTEM PRIVATE ${generated})
 target_compile_definitions(fabscope_replay PUBLIC FABSCOPE_VERSION="${PROJECT_VERSION}")
 target_link_libraries(fabscope_replay PUBLIC fabscope_core
-                      PRIVATE SQLite::SQLite3 PkgConfig::Capnp PkgConfig::Xxhash PkgConfig::Zstd)
+                      PRIVATE SQLite::SQLite3 PkgConfig::Capnp PkgConfig::Deflate PkgConfig::Xxhash
+                              PkgConfig::Zstd ZLIB::ZLIB nlohmann_json::nlohmann_json)

@@ -60,10 +60,13 @@ Exit check_file(const Context& context, const std::string& path,
   return failed ? Exit::failed : Exit::clean;
 }
 
-}  // namespace
+struct CheckOptions {
+  std::vector<std::string> files;
+  std::vector<std::string> fail_on;
+};
 
-Exit check_command(const Context& context, std::span<const std::string> files,
-                   std::span<const std::string> fail_on) {
+Exit check_command(const Context& context, const CheckOptions& options) {
+  const auto& [files, fail_on] = options;
   require_criteria(*context.registry, fail_on);
   Exit status = Exit::clean;
   for (const std::string& path : files) {
@@ -75,6 +78,16 @@ Exit check_command(const Context& context, std::span<const std::string> files,
     }
   }
   return status;
+}
+
+}  // namespace
+
+void declare_check(Command& root) {
+  Command& command = root.add("check", "Apply today's rules, and print the findings");
+  CheckOptions& options = command.runs(check_command);
+  command.texts("files", options.files, "Captures, pcap or pcapng files").required();
+  command.texts("--fail-on", options.fail_on, "Exit 1 on these (default: unexpected errors)")
+      .shown_as("SEVERITY_OR_RULE");
 }
 
 }  // namespace fabscope::cli

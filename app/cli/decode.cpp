@@ -31,10 +31,14 @@ const Layout& find_flavour(Layouts layouts, const std::string& name, const std::
       known.empty() ? "it has only one form" : fmt::format("it has {}", fmt::join(known, ", "))));
 }
 
-}  // namespace
+struct DecodeOptions {
+  std::string kind;
+  std::string flavour;  ///< Empty for the default of the kind.
+  std::vector<std::string> hex;
+};
 
-Exit decode_command(const Context& context, const std::string& kind, const std::string& flavour,
-                    std::span<const std::string> hex) {
+Exit decode_command(const Context& context, const DecodeOptions& options) {
+  const auto& [kind, flavour, hex] = options;
   constexpr std::size_t max_input_size = std::size_t{1} << 20U;
   const Layout& layout = find_flavour(context.registry->layouts(), kind, flavour);
   const Bytes bytes = hex.size() == 1 && hex[0] == "-"
@@ -60,6 +64,18 @@ Exit decode_command(const Context& context, const std::string& kind, const std::
   if (problem.empty()) return Exit::clean;
   throw InputError(fmt::format("cannot decode all of {} as {}: {}", counted(bytes.size(), "byte"),
                                kind, problem));
+}
+
+}  // namespace
+
+void declare_decode(Command& root) {
+  Command& command = root.add("decode", "Decode one message");
+  DecodeOptions& options = command.runs(decode_command);
+  command.text("kind", options.kind, "roce, mlx5-cqe, mlx5-wqe, or another of 'list layouts'")
+      .required();
+  command.texts("hex", options.hex, "Its bytes; '-' reads them from standard input").required();
+  command.text("--flavour", options.flavour, "Whose form of the message, if it has several")
+      .shown_as("NAME");
 }
 
 }  // namespace fabscope::cli

@@ -30,9 +30,13 @@ JsonObject event_json(const Event& event, const State& state, Layouts layouts) {
   return object;
 }
 
-}  // namespace
+struct EventsOptions {
+  std::string file;
+  std::string filter;
+};
 
-Exit events_command(const Context& context, const std::string& file, const std::string& filter) {
+Exit events_command(const Context& context, const EventsOptions& options) {
+  const auto& [file, filter] = options;
   const Layouts layouts = context.registry->layouts();
   const Filter wanted = Filter::parse_option(filter, context.registry->filter_scope());
   EventVisitor printer([&](const Event& event, const State& state) {
@@ -45,6 +49,16 @@ Exit events_command(const Context& context, const std::string& file, const std::
   Checker folder({}, printer);
   print_warnings(read_trace_file(file, folder).warnings);
   return Exit::clean;
+}
+
+}  // namespace
+
+void declare_events(Command& root) {
+  Command& command = root.add("events", "Print the events of a trace");
+  EventsOptions& options = command.runs(events_command);
+  command.text("file", options.file, "A capture, pcap or pcapng file").required();
+  command.text("--filter", options.filter, "Such as 'bth.psn == 12 && kind == message'")
+      .shown_as("EXPR");
 }
 
 }  // namespace fabscope::cli

@@ -37,8 +37,6 @@ std::string operation_page(const Operation& operation) {
   return page;
 }
 
-}  // namespace
-
 Exit explain_command(const Context& context, const std::string& name) {
   const Registry& registry = *context.registry;
   std::vector<std::string_view> known = registry.rule_names();
@@ -68,6 +66,13 @@ Exit explain_command(const Context& context, const std::string& name) {
   else
     for (const std::string_view line : split(page, '\n')) print_line(line);
   return Exit::clean;
+}
+
+}  // namespace
+
+void declare_explain(Command& root) {
+  Command& command = root.add("explain", "Explain a rule, an operation or a built-in scenario");
+  command.text("name", command.runs(explain_command), "As 'list' prints it").required();
 }
 
 }  // namespace fabscope::cli

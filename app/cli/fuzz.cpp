@@ -5,6 +5,7 @@
 #include "app/cli/commands.h"
 #include "app/cli/output.h"
 #include "core/trace/text.h"
+#include "fuzz/campaign/campaign.h"
 
 namespace fabscope::cli {
 namespace {
@@ -45,9 +46,14 @@ void print_report(const TargetReport& report, bool json) {
   print_line("  log:     " + failure->log.string());
 }
 
-}  // namespace
+struct FuzzCommandOptions {
+  CampaignOptions campaign;
+  std::string folder;
+};
 
-Exit fuzz_command(const Context& context, const CampaignOptions& options) {
+Exit fuzz_command(const Context& context, const FuzzCommandOptions& given) {
+  CampaignOptions options = given.campaign;
+  options.folder = given.folder;
   for (const int signal : {SIGINT, SIGTERM}) static_cast<void>(std::signal(signal, note_interrupt));
   Exit status = Exit::clean;
   run_campaign(
@@ -65,6 +71,20 @@ Exit fuzz_command(const Context& context, const CampaignOptions& options) {
   if (interrupted != 0)
     print_progress("interrupted; the corpus is kept, and the same command goes on from it");
   return status;
+}
+
+}  // namespace
+
+void declare_fuzz(Command& root) {
+  constexpr std::uint64_t year_s = 366ULL * 24 * 3600;
+  Command& command = root.add("fuzz", "Run a fuzzing campaign");
+  auto& [campaign, folder] = command.runs(fuzz_command);
+  command.texts("targets", campaign.targets, "Targets or scenarios (default: every target)");
+  command.text("--dir", folder, "For the corpus, logs and findings").shown_as("DIR").required();
+  command.number("--time", campaign.time, "Seconds for the whole campaign (default 60)", 1, year_s);
+  command.number("--jobs", campaign.jobs, "Workers at a time (default 1)", 1, 4096);
+  command.number("--seed", campaign.seed, "The fuzzer's seed (default: random)");
+  command.texts("--defect", campaign.defects, "Switch on a known bug").shown_as("NAME");
 }
 
 }  // namespace fabscope::cli

@@ -7,9 +7,15 @@
 #include "core/trace/text.h"
 
 namespace fabscope::cli {
+namespace {
 
-Exit import_command(const Context& context, std::span<const std::string> files,
-                    const std::string& output) {
+struct ImportCommandOptions {
+  std::vector<std::string> files;
+  std::string output;
+};
+
+Exit import_command(const Context& context, const ImportCommandOptions& options) {
+  const auto& [files, output] = options;
   const std::vector<std::filesystem::path> paths(files.begin(), files.end());
   for (const std::filesystem::path& path : paths) require_distinct(output, path);
   const auto [report, findings, metadata] =
@@ -31,6 +37,16 @@ Exit import_command(const Context& context, std::span<const std::string> files,
                                : fmt::format(", without {} of other traffic", report.skipped_count),
                            tally(findings)));
   return Exit::clean;
+}
+
+}  // namespace
+
+void declare_import(Command& root) {
+  Command& command = root.add("import", "Make a capture of pcap or pcapng files");
+  ImportCommandOptions& options = command.runs(import_command);
+  command.texts("files", options.files, "Several are read as one, in time order").required();
+  command.text("-o,--output", options.output, "The capture").shown_as("CAP").required();
+  command.allow_force();
 }
 
 }  // namespace fabscope::cli

@@ -8,6 +8,7 @@
 #include "replay/trace_file.h"
 
 namespace fabscope::cli {
+namespace {
 
 Exit info_command(const Context& context, const std::string& file) {
   // Everything is counted from the events, so that it is true of a damaged capture too.
@@ -72,6 +73,13 @@ Exit info_command(const Context& context, const std::string& file) {
   else
     print_table(rows);
   return Exit::clean;
+}
+
+}  // namespace
+
+void declare_info(Command& root) {
+  Command& command = root.add("info", "Summarise a trace");
+  command.text("file", command.runs(info_command), "A capture, pcap or pcapng file").required();
 }
 
 }  // namespace fabscope::cli

@@ -5,6 +5,7 @@
 #include "app/cli/commands.h"
 #include "app/cli/output.h"
 #include "core/trace/text.h"
+#include "fuzz/campaign/campaign.h"
 #include "replay/builtin_scenarios.h"
 
 namespace fabscope::cli {
@@ -88,8 +89,6 @@ Entries entries_for(const Registry& registry, const std::string& what) {
   return entries;
 }
 
-}  // namespace
-
 Exit list_command(const Context& context, const std::string& what) {
   std::vector<std::vector<std::string>> rows;
   for (const Entry& entry : entries_for(*context.registry, what)) {
@@ -109,6 +108,16 @@ Exit list_command(const Context& context, const std::string& what) {
   }
   print_table(rows);
   return Exit::clean;
+}
+
+}  // namespace
+
+void declare_list(Command& root) {
+  Command& command = root.add("list", "List what is built in");
+  command
+      .text("what", command.runs(list_command),
+            "scenarios, operations, rules, defects, targets, layouts or fields")
+      .required();
 }
 
 }  // namespace fabscope::cli

@@ -69,7 +69,12 @@ void print_failures(std::span<const Replayed> all) {
   }
 }
 
-}  // namespace
+struct ReplayOptions {
+  std::vector<std::string> paths;
+  bool verify = false;
+  bool update = false;
+  std::string junit;
+};
 
 Exit replay_command(const Context& context, const ReplayOptions& options) {
   ReplayMode mode = options.verify ? ReplayMode::verify : ReplayMode::exact;
@@ -109,6 +114,19 @@ Exit replay_command(const Context& context, const ReplayOptions& options) {
   if (all.size() > 1)
     print_line(fmt::format("{} passed, {} failed", passed, std::ssize(all) - passed));
   return status;
+}
+
+}  // namespace
+
+void declare_replay(Command& root) {
+  Command& command = root.add("replay", "Execute captures again, and compare every event");
+  ReplayOptions& options = command.runs(replay_command);
+  command.texts("captures", options.paths, "Captures, or folders to search for them").required();
+  command.flag("--verify", options.verify,
+               "With defects off, fail only on findings and expectations");
+  command.flag("--update", options.update, "Record anew those that differ").excludes("--verify");
+  command.text("--junit", options.junit, "Write a JUnit report").shown_as("XML");
+  command.allow_force("Update despite a changed verdict; replace an existing report");
 }
 
 }  // namespace fabscope::cli

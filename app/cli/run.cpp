@@ -5,10 +5,20 @@
 #include "app/cli/commands.h"
 #include "app/cli/output.h"
 #include "app/cli/run_report.h"
+#include "app/cli/scenario_options.h"
 #include "core/trace/text.h"
 
 namespace fabscope::cli {
 namespace {
+
+struct RunOptions {
+  std::vector<std::string> scenarios;
+  std::string output;
+  std::string junit;
+  ScenarioOptions variation;
+  std::uint64_t explore = 1;
+  std::string schedule;  ///< Empty for random in one run, and each strategy in turn in a search.
+};
 
 struct PreparedScenario {
   Recipe recipe;
@@ -91,19 +101,6 @@ class ScenarioRunner {
   Explorer explorer_;
 };
 
-}  // namespace
-
-void ScenarioOptions::apply(Recipe& recipe) const {
-  recipe.seed = seed;
-  recipe.defects = defects;
-  for (const std::string& setting : settings) {
-    const std::size_t equals = setting.find('=');
-    if (equals == std::string::npos || equals == 0 || equals + 1 == setting.size())
-      throw InputError(fmt::format("--set takes NAME=VALUE, not '{}'", setting));
-    recipe.settings[setting.substr(0, equals)] = setting.substr(equals + 1);
-  }
-}
-
 Exit run_command(const Context& context, const RunOptions& options) {
   namespace fs = std::filesystem;
   const Registry& registry = *context.registry;
@@ -139,6 +136,26 @@ Exit run_command(const Context& context, const RunOptions& options) {
   if (all.size() > 1 && !context.json)
     print_line(fmt::format("{} passed, {} failed", std::ssize(all) - failed, failed));
   return failed == 0 ? Exit::clean : Exit::failed;
+}
+
+}  // namespace
+
+void declare_run(Command& root) {
+  Command& command = root.add("run", "Simulate scenarios, check them and record a run");
+  RunOptions& options = command.runs(run_command);
+  command.texts("scenarios", options.scenarios, "Files, or names of built-in scenarios").required();
+  command
+      .text("-o,--output", options.output,
+            "Record the first run that fails, or else the last scenario")
+      .shown_as("CAP");
+  options.variation.declare(command);
+  command.number("--explore", options.explore,
+                 "Try this many schedules of each, up to the first that fails", 1);
+  command
+      .text("--schedule", options.schedule, "random or pct (default: random; a search uses both)")
+      .shown_as("NAME");
+  command.text("--junit", options.junit, "Write a JUnit report").shown_as("XML");
+  command.allow_force();
 }
 
 }  // namespace fabscope::cli

@@ -55,10 +55,13 @@ void print_tree(const State& state) {
   }
 }
 
-}  // namespace
+struct StateOptions {
+  std::string file;
+  std::optional<std::uint64_t> at;
+};
 
-Exit state_command(const Context& context, const std::string& file,
-                   std::optional<std::uint64_t> at) {
+Exit state_command(const Context& context, const StateOptions& options) {
+  const auto& [file, at] = options;
   const State state = read_state(file, Seq{at.value_or(UINT64_MAX)});
   if (at && *at != raw(state.seq()))
     throw InputError(
@@ -80,6 +83,15 @@ Exit state_command(const Context& context, const std::string& file,
                      .add("state", object->state)
                      .add("fields", fields_of(*object, state)));
   return Exit::clean;
+}
+
+}  // namespace
+
+void declare_state(Command& root) {
+  Command& command = root.add("state", "Print the objects as they are after an event");
+  StateOptions& options = command.runs(state_command);
+  command.text("file", options.file, "A capture, pcap or pcapng file").required();
+  command.number("--at", options.at, "The event (default: the last)");
 }
 
 }  // namespace fabscope::cli

@@ -1,0 +1,52 @@
+#include "app/cli/command.h"
+
+namespace fabscope::cli {
+
+Option& Option::required() {
+  is_required = true;
+  return *this;
+}
+
+Option& Option::shown_as(std::string text) {
+  placeholder = std::move(text);
+  return *this;
+}
+
+Option& Option::excludes(std::string other) {
+  excluded = std::move(other);
+  return *this;
+}
+
+Command::Command(std::string name, std::string summary)
+    : name_(std::move(name)), summary_(std::move(summary)) {}
+
+Command& Command::add(std::string name, std::string summary) {
+  return nested_.emplace_back(std::move(name), std::move(summary));
+}
+
+Option& Command::flag(std::string name, bool& value, std::string summary) {
+  return keep({std::move(name), std::move(summary), &value});
+}
+
+Option& Command::text(std::string name, std::string& value, std::string summary) {
+  return keep({std::move(name), std::move(summary), &value});
+}
+
+Option& Command::texts(std::string name, std::vector<std::string>& values, std::string summary) {
+  return keep({std::move(name), std::move(summary), &values});
+}
+
+void Command::words_after_dashes(std::vector<std::string>& values, std::string summary) {
+  after_dashes_ = &values;
+  after_dashes_summary_ = std::move(summary);
+}
+
+void Command::allow_force(std::string summary) {
+  keep({"--force", std::move(summary), &Context::force});
+}
+
+void Command::refuse_json() { takes_json_ = false; }
+
+Option& Command::keep(Option option) { return options_.emplace_back(std::move(option)); }
+
+}  // namespace fabscope::cli

@@ -1,0 +1,124 @@
+#pragma once
+
+// How a command declares its options. This is plain data; command_line.cpp gives it to the parser.
+//
+//   void declare_count(Command& root) {
+//     Command& command = root.add("count", "Count the events of a trace");
+//     auto& options = command.runs(count_command);  // Exit(const Context&, const CountOptions&)
+//     command.text("file", options.file, "A capture").required();
+//     command.number("--limit", options.limit, "Stop after so many", 1);
+//   }
+
+#include <functional>
+#include <limits>
+#include <list>
+#include <memory>
+#include <variant>
+
+#include "app/window_request.h"
+
+namespace fabscope::cli {
+
+enum class Exit : std::uint8_t { clean = 0, failed = 1, bad_input = 2, own_fault = 3 };
+
+struct Context {
+  const Registry* registry = nullptr;
+  /// Null in a build without the window.
+  void (*open_window)(const Registry&, const WindowRequest&) = nullptr;
+  bool json = false;
+  bool force = false;
+
+  [[nodiscard]] Overwrite overwrite() const { return force ? Overwrite::allow : Overwrite::refuse; }
+};
+
+struct Option {
+  struct Number {
+    std::function<void(std::uint64_t)> store;
+    std::uint64_t min;
+    std::uint64_t max;
+  };
+
+  /// "--time" or "-o,--output"; without a dash, it names positional words.
+  std::string name;
+  std::string summary;
+  std::variant<bool*, bool Context::*, std::string*, std::vector<std::string>*, Number> target;
+  std::string placeholder;
+  std::string excluded;
+  bool is_required = false;
+
+  Option& required();
+  /// What the help calls the value, such as "DIR".
+  Option& shown_as(std::string text);
+  /// `other` was declared earlier.
+  Option& excludes(std::string other);
+};
+
+class Command {
+ public:
+  Command(std::string name, std::string summary);
+
+  /// A nested command is chosen by the word right after its parent's name, and takes none of its
+  /// parent's options. Any other word there is the parent's own.
+  Command& add(std::string name, std::string summary);
+
+  /// Sets what the command does, and returns the options that it will be given. The action prints
+  /// its results, and throws InputError for bad usage or unusable input.
+  template <class Options>
+  Options& runs(Exit (*action)(const Context&, const Options&)) {
+    const auto options = std::make_shared<Options>();
+    action_ = [=](const Context& context) { return action(context, *options); };
+    return *options;
+  }
+
+  Option& flag(std::string name, bool& value, std::string summary);
+  Option& text(std::string name, std::string& value, std::string summary);
+  /// An option that may be repeated, or any number of positional words.
+  Option& texts(std::string name, std::vector<std::string>& values, std::string summary);
+
+  /// A whole number, for an integer, a duration, or an optional one of them.
+  template <class Value>
+  Option& number(std::string name, Value& value, std::string summary, std::uint64_t min = 0,
+                 std::uint64_t max = largest<Value>()) {
+    const auto store = [&value](std::uint64_t it) { value = static_cast<Plain<Value>>(it); };
+    return keep({std::move(name), std::move(summary), Option::Number{store, min, max}, "N"});
+  }
+
+  /// Takes the words after "--" as they are. Without this they are positional words.
+  void words_after_dashes(std::vector<std::string>& values, std::string summary);
+  /// Takes `--force`, for Context::force.
+  void allow_force(std::string summary = "Replace an existing output file");
+  /// Every command takes `--json` unless it calls this.
+  void refuse_json();
+
+ private:
+  friend class CommandLine;
+
+  template <class Value>
+  static Value unwrapped(const Value&);
+  template <class Value>
+  static Value unwrapped(const std::optional<Value>&);
+  template <class Value>
+  using Plain = decltype(unwrapped(std::declval<Value>()));
+
+  template <class Value>
+  static constexpr std::uint64_t largest() {
+    if constexpr (std::is_integral_v<Plain<Value>>)
+      return std::numeric_limits<Plain<Value>>::max();
+    else
+      return static_cast<std::uint64_t>(Plain<Value>::max().count());
+  }
+
+  Option& keep(Option option);
+
+  std::string name_;
+  std::string summary_;
+  std::function<Exit(const Context&)> action_;
+  // Lists, since references to their elements are handed out.
+  std::list<Option> options_;
+  std::list<Command> nested_;
+  std::vector<std::string>* after_dashes_ = nullptr;
+  std::string after_dashes_summary_;
+  bool takes_json_ = true;
+};
+
+}  // namespace fabscope::cli

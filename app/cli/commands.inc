@@ -1,0 +1,13 @@
+// The commands, in the order of the help. The file of each defines `declare_NAME(Command& root)`.
+FABSCOPE_COMMAND(open)
+FABSCOPE_COMMAND(run)
+FABSCOPE_COMMAND(replay)
+FABSCOPE_COMMAND(check)
+FABSCOPE_COMMAND(info)
+FABSCOPE_COMMAND(events)
+FABSCOPE_COMMAND(state)
+FABSCOPE_COMMAND(import)
+FABSCOPE_COMMAND(fuzz)
+FABSCOPE_COMMAND(decode)
+FABSCOPE_COMMAND(list)
+FABSCOPE_COMMAND(explain)

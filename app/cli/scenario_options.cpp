@@ -1,0 +1,24 @@
+#include "app/cli/scenario_options.h"
+
+#include <fmt/core.h>
+
+namespace fabscope::cli {
+
+void ScenarioOptions::declare(Command& command) {
+  command.number("--seed", seed, "Chooses the schedule and random faults (default 1)");
+  command.texts("--set", settings, "Set a parameter of the scenario").shown_as("NAME=VALUE");
+  command.texts("--defect", defects, "Switch on a known bug").shown_as("NAME");
+}
+
+void ScenarioOptions::apply(Recipe& recipe) const {
+  recipe.seed = seed;
+  recipe.defects = defects;
+  for (const std::string& setting : settings) {
+    const std::size_t equals = setting.find('=');
+    if (equals == std::string::npos || equals == 0 || equals + 1 == setting.size())
+      throw InputError(fmt::format("--set takes NAME=VALUE, not '{}'", setting));
+    recipe.settings[setting.substr(0, equals)] = setting.substr(equals + 1);
+  }
+}
+
+}  // namespace fabscope::cli

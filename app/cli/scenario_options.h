@@ -1,0 +1,18 @@
+#pragma once
+
+#include "app/cli/command.h"
+
+namespace fabscope::cli {
+
+/// The flags that vary a scenario.
+struct ScenarioOptions {
+  std::uint64_t seed = 1;
+  std::vector<std::string> settings;
+  std::vector<std::string> defects;
+
+  void declare(Command& command);
+  /// Puts them in the recipe.
+  void apply(Recipe& recipe) const;
+};
+
+}  // namespace fabscope::cli
