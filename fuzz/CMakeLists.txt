@@ -1,4 +1,4 @@
-fabscope_library(fabscope_fuzz . campaign)
+fabscope_library(fabscope_fuzz . campaign search)
 target_link_libraries(fabscope_fuzz PUBLIC fabscope_replay)
 
 if(FABSCOPE_SANITIZE)

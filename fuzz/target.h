@@ -2,60 +2,61 @@
 
 #include <set>
 
-#include "fuzz/generator.h"
+#include "core/rules/checker.h"
 #include "replay/store/metadata.h"
 
 namespace fabscope {
 
-struct TargetInfo {
-  std::string name;
-  std::string_view transport;
-  std::string summary;
-  std::string_view layout;          ///< Set for a decoder.
-  const FuzzTarget* own = nullptr;  ///< Set for the others.
+struct Failure {
+  std::string cause;  ///< A rule's name, "crash", "expectation" or another word.
+  /// The same for all failures that are likely to have one cause. It starts with `cause`.
+  std::string signature;
+  std::string message;
+
+  /// From a text that starts with a word for the cause and a colon.
+  static Failure from_text(std::string_view text);
 };
 
-/// The targets that each transport supplies, and `<layout>-decoder` for its messages.
-[[nodiscard]] std::vector<TargetInfo> list_targets(const Registry& registry);
+/// A run of the machine that an input stands for.
+struct FuzzStory {
+  Recipe recipe;
+  std::unique_ptr<ChoiceSource> choices;
+};
 
-/// What a fuzzer's bytes are fed to: a decoder, a transport's state machine, or the schedules and
-/// faults of one scenario.
-class Target {
+/// What a fuzzer's bytes are fed to. Any bytes are a valid input.
+class Target : public Pinned {
  public:
-  /// Throws InputError if the name is neither a target's nor a scenario's.
-  Target(const Registry& registry, const std::string& name_or_scenario,
-         std::vector<std::string> defects);
+  struct Result {
+    std::optional<Failure> failure;
+    std::set<std::size_t> unreached_lines;  ///< Of each `expect reached` that did not hold.
+    std::uint64_t event_count = 0;
+  };
+
+  explicit Target(std::string name) : name_(std::move(name)) {}
 
   /// Fit for a file name.
   [[nodiscard]] const std::string& name() const { return name_; }
-  /// The decoder's layout, or nothing.
-  [[nodiscard]] std::string_view layout() const { return layout_; }
 
-  /// Whether its inputs are runs of the machine.
-  [[nodiscard]] bool simulates() const { return fixed_ || plan_; }
+  /// The observer sees the events of the run, if it has any.
+  [[nodiscard]] virtual Result run(ByteView input, TraceObserver& observer) const = 0;
 
-  struct Result {
-    /// What went wrong, starting with a rule's name or another word for the cause.
-    std::optional<std::string> failure;
-    std::set<std::size_t> unreached_lines;  ///< Of each `expect reached` that did not hold.
-  };
+  [[nodiscard]] virtual std::vector<Bytes> starting_inputs() const { return {}; }
+  [[nodiscard]] virtual std::vector<Bytes> dictionary() const { return {}; }
+  [[nodiscard]] virtual std::size_t max_input_size() const { return 2048; }
 
-  [[nodiscard]] Result run(ByteView input) const;
-
-  /// For a target that simulates: the run that the input stands for, as text and a schedule.
-  [[nodiscard]] std::pair<Recipe, ByteView> recipe_for(ByteView input) const;
+  /// Whether its inputs are runs of the machine. Only then do the functions below apply.
+  [[nodiscard]] virtual bool simulates() const { return false; }
+  /// A new input that owes nothing to earlier ones.
+  [[nodiscard]] virtual Bytes generate(std::uint64_t /*seed*/) const { return {}; }
+  /// Changes an input by its structure. Unless `donor` is empty, it splices in a part of that.
+  [[nodiscard]] virtual Bytes mutate(ByteView /*input*/, ByteView /*donor*/,
+                                     std::uint64_t /*seed*/) const {
+    return {};
+  }
+  [[nodiscard]] virtual FuzzStory story_of(ByteView /*input*/) const { return {}; }
 
  private:
-  [[nodiscard]] FuzzCase case_for(ByteView input) const;
-  [[nodiscard]] std::optional<std::string> run_decoders(ByteView input) const;
-
-  const Registry* registry_;
   std::string name_;
-  std::string_view layout_;
-  Recipe recipe_;
-  std::optional<Scenario> fixed_;
-  std::optional<FuzzPlan> plan_;
-  decltype(FuzzTarget::check) check_ = nullptr;
 };
 
 }  // namespace fabscope

@@ -40,10 +40,21 @@ foreach(folder IN LISTS folders)
   fabscope_tests(fabscope-tests-${name} "${name}." ${folder})
 endforeach()
 
+# And one for each of the larger parts around them.
+foreach(name campaign exports logs packets search)
+  if(IS_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/${name})
+    fabscope_tests(fabscope-tests-${name} "${name}." ${name})
+    add_dependencies(fabscope-tests-${name} fabscope)
+  endif()
+endforeach()
+
 # The example of docs/transports.md.
 fabscope_tests(fabscope-tests-example "" example example/abacus)
 
 if(NOT FABSCOPE_SANITIZE)
-  add_executable(fabscope-bench bench/bench.cpp)
-  target_link_libraries(fabscope-bench PRIVATE fabscope_replay benchmark::benchmark)
+  file(GLOB sources CONFIGURE_DEPENDS bench/*.cpp)
+  add_executable(fabscope-bench ${sources})
+  target_link_libraries(fabscope-bench PRIVATE fabscope_fuzz benchmark::benchmark)
+  target_compile_definitions(fabscope-bench PRIVATE FABSCOPE_BINARY="$<TARGET_FILE:fabscope>")
+  add_dependencies(fabscope-bench fabscope)
 endif()

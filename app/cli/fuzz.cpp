@@ -18,7 +18,7 @@ extern "C" void note_interrupt(int /*signal*/) { interrupted = 1; }
 double in_seconds(Time time) { return std::chrono::duration<double>(time).count(); }
 
 void print_report(const TargetReport& report, bool json) {
-  const std::optional<FuzzFailure>& failure = report.failure;
+  const std::optional<KeptFailure>& failure = report.failure;
   if (json) {
     JsonObject object;
     object.add("target", report.target)
@@ -27,8 +27,8 @@ void print_report(const TargetReport& report, bool json) {
         .add("time_ns", report.time.count())
         .add_flag("passed", !failure);
     if (failure)
-      object.add("cause", failure->cause)
-          .add("message", failure->message)
+      object.add("cause", failure->failure.cause)
+          .add("message", failure->failure.message)
           .add("input", failure->input.string())
           .add("log", failure->log.string());
     if (failure && !failure->capture.empty()) object.add("capture", failure->capture.string());
@@ -39,7 +39,7 @@ void print_report(const TargetReport& report, bool json) {
                          report.target, counted(report.run_count, "run"), in_seconds(report.time),
                          counted(report.edge_count, "edge")));
   if (!failure) return;
-  print_line(fmt::format("  {}: {}", failure->cause, failure->message));
+  print_line(fmt::format("  {}: {}", failure->failure.cause, failure->failure.message));
   if (!failure->capture.empty()) print_line("  capture: " + failure->capture.string());
   if (failure->input.empty()) return;
   print_line("  input:   " + failure->input.string());

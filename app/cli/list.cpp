@@ -4,8 +4,9 @@
 
 #include "app/cli/commands.h"
 #include "app/cli/output.h"
+#include "core/scenario/scenario.h"
 #include "core/trace/text.h"
-#include "fuzz/campaign/campaign.h"
+#include "fuzz/target_list.h"
 #include "replay/builtin_scenarios.h"
 
 namespace fabscope::cli {

@@ -24,6 +24,13 @@ class Checker final : public EventSink {
   void finish();
 
   [[nodiscard]] const State& state() const { return state_; }
+  /// For a judge that has more to tell than findings. Null if there is none of that type.
+  template <class T>
+  [[nodiscard]] const T* find_judge() const {
+    for (const auto& judge : judges_)
+      if (const auto* found = dynamic_cast<const T*>(judge.get())) return found;
+    return nullptr;
+  }
 
  private:
   void pass_on_findings();

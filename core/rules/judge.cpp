@@ -12,7 +12,8 @@ void Judge::report(const Rule& rule, const Evidence& evidence, ObjectId blame, s
   others.insert(others.begin(), evidence.object);
   if (rule.premise == Premise::honest_peers && court_.liar != ObjectId::none) blame = court_.liar;
   court_.report({std::string(rule.name), rule.severity, evidence.seq, std::move(others),
-                 state_.name(blame), std::move(message), evidence.frame});
+                 state_.name(blame), std::move(message), evidence.frame, evidence.last_frame,
+                 evidence.file});
 }
 
 void Judge::report(const Rule& rule, const Event& event, std::string message) const {

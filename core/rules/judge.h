@@ -28,6 +28,7 @@ struct Rule {
   std::string_view summary;
   std::string_view explanation;
   Premise premise = Premise::none;
+  std::string_view former_name;  ///< Scenarios and command lines may still use it.
 };
 
 struct Finding {
@@ -38,6 +39,9 @@ struct Finding {
   std::string blame;  ///< The name of an actor.
   std::string message;
   std::uint64_t frame = 0;  ///< The packet's number where the event was imported.
+  // Captures do not store these two, since `check` judges afresh.
+  std::uint64_t last_frame = 0;  ///< Where an episode of several packets ends, in the same file.
+  Seq file = Seq::none;          ///< The first event of its file, where files were interleaved.
 
   bool operator==(const Finding&) const = default;
 };
@@ -47,6 +51,8 @@ struct Evidence {
   Seq seq = Seq::none;
   ObjectId object = ObjectId::none;
   std::uint64_t frame = 0;
+  std::uint64_t last_frame = 0;
+  Seq file = Seq::none;
 
   static Evidence of(const Event& event) {
     const bool imported = event.action == Action::observed;

@@ -75,7 +75,9 @@ const Operation* Registry::find_declaration(std::string_view name) const {
 }
 
 const Rule* Registry::find_rule(std::string_view name) const {
-  return first_that(rules_, [&](const Rule& rule) { return rule.name == name; });
+  return first_that(rules_, [&](const Rule& rule) {
+    return rule.name == name || (!name.empty() && rule.former_name == name);
+  });
 }
 
 bool Registry::serves_as(std::string_view type, std::string_view needed) const {

@@ -28,6 +28,25 @@ struct FuzzTarget {
   std::optional<std::string> (*check)(ByteView input) = nullptr;
 };
 
+/// The states that one kind of object goes through.
+struct StateDiagram {
+  struct Transition {
+    std::string_view from;  ///< Empty before its first state.
+    std::string_view to;
+  };
+
+  std::string_view name;
+  ObjectType type;
+  std::vector<Transition> transitions;
+};
+
+/// The values of a message's field that a thorough run has to show.
+struct OpcodeSet {
+  std::string_view layout;  ///< Its flavours are included.
+  std::string_view field;
+  std::vector<NamedValue> values;
+};
+
 /// All that a protocol adds to Fabscope.
 struct Transport {
   std::string_view name;
@@ -40,6 +59,9 @@ struct Transport {
   std::vector<RuleSet> rule_sets;
   std::vector<Defect> defects;
   std::vector<FuzzTarget> targets;  ///< The first is its state machine, named after it.
+  std::vector<StateDiagram> diagrams;
+  std::vector<OpcodeSet> opcodes;
+  std::string_view builds_on;  ///< Another transport, without which it cannot run.
 };
 
 /// The core and the given transports, indexed. `main` makes one and passes it down.

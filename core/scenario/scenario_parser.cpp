@@ -294,10 +294,11 @@ class ScenarioParser {
   }
 
   [[nodiscard]] std::string_view parse_rule(const Token& name) const {
-    if (registry_.find_rule(name.text) == nullptr)
+    const Rule* rule = registry_.find_rule(name.text);
+    if (rule == nullptr)
       name.fail(fmt::format("unknown rule '{}'{}", name.text,
                             suggestion(name.text, registry_.rule_names())));
-    return name.text;
+    return rule->name;
   }
 
   void parse_excuse(Tokens& tokens) {

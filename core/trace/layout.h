@@ -106,6 +106,10 @@ struct Layout {
   /// Which implementation's form this is, if the message has several. The default one is named
   /// after the kind, and the others `<kind>-<flavour>`.
   std::string_view flavour;
+  /// Parses a message as the models do and encodes the result again; nothing if they refuse it.
+  std::optional<Bytes> (*reencode)(ByteView bytes) = nullptr;
+  /// Byte strings with a meaning in it, for a fuzzer's dictionary.
+  std::vector<Bytes> (*tokens)() = nullptr;
 };
 
 template <const auto& HeaderFields>

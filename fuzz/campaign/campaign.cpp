@@ -11,8 +11,8 @@
 
 #include "core/trace/text.h"
 #include "fuzz/campaign/child.h"
+#include "fuzz/target_list.h"
 #include "fuzz/worker_protocol.h"
-#include "replay/builtin_scenarios.h"
 #include "replay/record.h"
 
 namespace fabscope {
@@ -39,20 +39,6 @@ void make_folder(const fs::path& path) {
         fmt::format("{}: cannot create the folder: {}", path.string(), error.message()));
 }
 
-/// Starts a decoder off with one message of each size that the built-in scenarios show.
-void seed_decoder(const Registry& registry, std::string_view layout, const fs::path& corpus) {
-  std::set<std::size_t> sizes;
-  EventVisitor collect([&](const Event& event, const State&) {
-    if (event.layout.starts_with(layout) && sizes.insert(event.bytes.size()).second)
-      OutputFile(corpus / fmt::format("seed-{}", event.bytes.size()), Overwrite::allow)
-          .commit(as_text(event.bytes));
-  });
-  for (const auto& [name, text] : builtin_scenarios()) {
-    SeededChoices choices(1);
-    Run(parse_scenario(text, name, registry), registry, choices, collect).run_to_end();
-  }
-}
-
 std::uint64_t number_after(std::string_view log, std::string_view mark) {
   std::string_view text = text_after(log, mark);
   text.remove_prefix(std::min(text.size(), text.find_first_not_of(' ')));
@@ -67,7 +53,7 @@ class Campaign {
     if (names.empty())
       for (const TargetInfo& target : list_targets(registry)) names.push_back(target.name);
     for (const std::string& name : names)
-      entries_.push_back({name, Target(registry, name, options.defects)});
+      entries_.push_back({name, make_target(registry, name, options.defects)});
     worker_ = find_worker();
     for (const char* part : {"corpus", "findings", "logs"}) make_folder(options.folder / part);
   }
@@ -91,7 +77,7 @@ class Campaign {
  private:
   struct Entry {
     std::string argument;
-    Target target;
+    std::unique_ptr<Target> target;
     TargetReport report;
     std::size_t running_count = 0;
     std::size_t ended_count = 0;
@@ -110,13 +96,15 @@ class Campaign {
   void start(Entry& entry, std::size_t index, Time share) {
     constexpr Time least_share = std::chrono::milliseconds(500);
     share = std::max(share, least_share);
-    const fs::path corpus = options_.folder / "corpus" / entry.target.name();
+    const fs::path corpus = options_.folder / "corpus" / entry.target->name();
     make_folder(corpus);
-    if (!entry.target.layout().empty() && fs::is_empty(corpus))
-      seed_decoder(registry_, entry.target.layout(), corpus);
+    if (fs::is_empty(corpus))
+      for (const Bytes& input : entry.target->starting_inputs())
+        OutputFile(corpus / fmt::format("seed-{:08x}", crc32(input)), Overwrite::allow)
+            .commit(as_text(input));
     // Named by process, so that campaigns can share a folder.
     const std::string stem =
-        options_.folder / "logs" / fmt::format("{}-{}-{}", entry.target.name(), getpid(), index);
+        options_.folder / "logs" / fmt::format("{}-{}-{}", entry.target->name(), getpid(), index);
     Job job{&entry, stem + ".log", stem + ".crash", Clock::now(), Clock::now() + share};
     std::vector<std::string> command{worker_,
                                      fmt::format("{}{}", worker::target_option, entry.argument),
@@ -133,7 +121,7 @@ class Campaign {
       command.push_back(fmt::format("{}{}", worker::defect_option, defect));
     command.push_back(fs::absolute(corpus));
     job.child = std::make_unique<Child>(command, job.log);
-    if (entry.running_count++ == 0) hooks_.on_start(entry.target.name(), share);
+    if (entry.running_count++ == 0) hooks_.on_start(entry.target->name(), share);
     jobs_.push_back(std::move(job));
   }
 
@@ -160,14 +148,15 @@ class Campaign {
     if (!status) return false;
 
     const std::string log(as_text(read_head(job.log, max_file_size)));
-    report.target = entry.target.name();
+    report.target = entry.target->name();
     report.run_count += number_after(log, "stat::number_of_executed_units:");
     report.edge_count = std::max(report.edge_count, number_after(log, " cov:"));
     report.time = std::max<Time>(report.time, Clock::now() - job.start);
     if (fs::exists(job.crash)) {
-      FuzzFailure failure =
-          keep_failure(registry_, entry.target, read_head(job.crash, max_file_size), log,
-                       options_.folder / "findings");
+      const std::string_view reason = text_after(log, worker::failure_mark);
+      KeptFailure failure = keep_failure(
+          registry_, *entry.target, reason.empty() ? crash_in(log) : Failure::from_text(reason),
+          read_head(job.crash, max_file_size), log, options_.folder / "findings");
       fs::remove(job.crash);
       if (!report.failure) report.failure = std::move(failure);
     } else if (!job.kill_at && !hooks_.interrupted()) {
@@ -185,9 +174,8 @@ class Campaign {
   void conclude(Entry& entry) const {
     for (const auto& [line, count] : entry.unreached_counts)
       if (count == entry.ended_count && !entry.report.failure && !hooks_.interrupted())
-        entry.report.failure = {
-            entry.target.name(), "unreached",
-            fmt::format("no run met the expectation at {}:{}", entry.argument, line)};
+        entry.report.failure = KeptFailure{Failure::from_text(
+            fmt::format("unreached: no run met the expectation at {}:{}", entry.argument, line))};
     hooks_.on_end(entry.report);
   }
 

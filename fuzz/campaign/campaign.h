@@ -2,7 +2,7 @@
 
 #include <functional>
 
-#include "fuzz/campaign/failure.h"
+#include "fuzz/triage.h"
 
 namespace fabscope {
 
@@ -20,7 +20,7 @@ struct TargetReport {
   std::uint64_t run_count = 0;
   std::uint64_t edge_count = 0;  ///< Of the instrumented code, as libFuzzer counts coverage.
   Time time{};
-  std::optional<FuzzFailure> failure;
+  std::optional<KeptFailure> failure;
 };
 
 struct CampaignHooks {

@@ -2,7 +2,7 @@
 
 #include "core/trace/text.h"
 #include "core/transports/builtin.h"
-#include "fuzz/target.h"
+#include "fuzz/target_list.h"
 #include "replay/files.h"
 #include "tests/example/abacus/transport.h"
 #include "tests/support/fuzzing.h"
@@ -40,12 +40,12 @@ TracePtr run_sums(std::uint64_t seed, std::vector<std::string> defects = {}) {
 
 std::vector<std::string> fuzz_failures(const std::string& name,
                                        std::vector<std::string> defects = {}) {
-  const Target target(with_abacus(), name, std::move(defects));
+  const auto target = make_target(with_abacus(), name, std::move(defects));
   std::mt19937_64 random(seeds[0]);
   std::vector<std::string> failures;
   for (int round = 0; round < 200; ++round)
-    if (auto failure = target.run(random_input(random)).failure)
-      failures.push_back(*std::move(failure));
+    if (const auto failure = failure_of(*target, input_for(*target, random)))
+      failures.push_back(failure->cause + ": " + failure->message);
   return failures;
 }
 

@@ -2,9 +2,18 @@
 
 #include <fmt/core.h>
 
-#include "fuzz/target.h"
+#include "fuzz/target_list.h"
 
 namespace fabscope::test {
+
+std::optional<Failure> failure_of(const Target& target, ByteView input) {
+  TraceObserver nobody;
+  return target.run(input, nobody).failure;
+}
+
+Bytes input_for(const Target& target, std::mt19937_64& random) {
+  return target.simulates() ? target.generate(random()) : random_input(random);
+}
 
 Bytes random_input(std::mt19937_64& random) {
   Bytes input(random() % 400);
@@ -20,13 +29,13 @@ std::vector<std::string> random_failures(std::string_view transport, unsigned ro
   for (const TargetInfo& info : list_targets(registry())) {
     if (info.transport != transport) continue;
     std::mt19937_64 random(seeds[0]);
-    const Target target(registry(), info.name, {});
+    const auto target = make_target(registry(), info.name);
     for (std::uint64_t round = 0; round < count && failures.size() < max_failures; ++round) {
-      const Bytes input = random_input(random);
-      if (const auto failure = target.run(input).failure)
-        failures.push_back(
-            fmt::format("{}: {}\ninput {}\n{}", info.name, *failure, to_hex(input),
-                        target.simulates() ? target.recipe_for(input).first.text : ""));
+      const Bytes input = input_for(*target, random);
+      if (const auto failure = failure_of(*target, input))
+        failures.push_back(fmt::format(
+            "{}: {}: {}\ninput {}\n{}", info.name, failure->cause, failure->message, to_hex(input),
+            target->simulates() ? target->story_of(input).recipe.text : ""));
     }
   }
   return failures;
@@ -36,10 +45,11 @@ std::vector<std::string_view> defects_missed(std::string_view transport, unsigne
   std::vector<std::string_view> missed;
   for (const Defect& defect :
        std::ranges::find(registry().transports(), transport, &Transport::name)->defects) {
-    const Target target(registry(), std::string(defect.target), {std::string(defect.name)});
+    const auto target =
+        make_target(registry(), std::string(defect.target), {std::string(defect.name)});
     std::mt19937_64 random(seeds[2]);
     unsigned round = 0;
-    while (round < rounds && !target.run(random_input(random)).failure) ++round;
+    while (round < rounds && !failure_of(*target, input_for(*target, random))) ++round;
     if (round == rounds) missed.push_back(defect.name);
   }
   return missed;

@@ -1,7 +1,9 @@
 // The fuzzer's targets and generator, without libFuzzer.
 
 #include "core/transports/builtin.h"
-#include "fuzz/campaign/failure.h"
+#include "fuzz/generator.h"
+#include "fuzz/target_list.h"
+#include "fuzz/triage.h"
 #include "replay/record.h"
 #include "replay/store/capture_reader.h"
 #include "tests/support/fuzzing.h"
@@ -46,10 +48,11 @@ TEST(FuzzTargets, ARunThatCrashesStillLeavesACapture) {
       ->run_at_once = [](Call&) -> std::int64_t { std::_Exit(1); };
   const Registry crashing(std::move(transports));
   const TemporaryFolder folder;
-  const FuzzFailure failure = keep_failure(crashing, Target(crashing, "roce-rnr", {}), {},
-                                           "SUMMARY: AddressSanitizer: SEGV\n", folder.path());
-  EXPECT_EQ(failure.cause, "crash");
-  EXPECT_EQ(failure.message, "AddressSanitizer: SEGV");
+  const std::string_view log = "SUMMARY: AddressSanitizer: SEGV\n";
+  const KeptFailure failure = keep_failure(crashing, *make_target(crashing, "roce-rnr"),
+                                           crash_in(log), {}, log, folder.path());
+  EXPECT_EQ(failure.failure.cause, "crash");
+  EXPECT_EQ(failure.failure.message, "AddressSanitizer: SEGV");
   const CaptureReader capture(failure.capture);
   EXPECT_EQ(capture.condition(), CaptureReader::Condition::incomplete);
   EXPECT_THAT(capture.findings(), Contains(::testing::Field(&Finding::rule, "roce.rnr-exhausted")));

@@ -23,7 +23,8 @@ Transport transport() {
                        transport_name}},
           .targets = {{.name = transport_name,
                        .summary = "The driver's state machine, with an honest or a lying card",
-                       .stages = {"node host\nfpga card on host\nthread app on host\n"}}}};
+                       .stages = {"node host\nfpga card on host\nthread app on host\n"}}},
+          .builds_on = "roce"};
 }
 
 }  // namespace fabscope::mlx5

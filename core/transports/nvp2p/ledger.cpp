@@ -170,7 +170,9 @@ void Ledger::forget_oldest() {
   const PinRecord* record = pin_with_block(block);
   if (record == nullptr || record->live()) return;
   const ObjectId id = record->id;
-  blocks_.erase({record->get.gpu.id, record->table});
+  // On a real machine, a newer table may have the address by now.
+  const auto named = blocks_.find({record->get.gpu.id, record->table});
+  if (named != blocks_.end() && named->second == block) blocks_.erase(named);
   pins_by_block_.erase(block);
   pins_.erase(id);
 }

@@ -1,0 +1,37 @@
+#pragma once
+
+#include "core/rules/checker.h"
+
+namespace fabscope {
+
+/// Marks what a run does in a table that guides the fuzzer beside the coverage of the code: state
+/// transitions, results of calls, rings that fill or wrap, findings, and what overlaps with what.
+class Feedback final : public TraceObserver {
+ public:
+  static constexpr std::size_t counter_count = 16384;
+  using Counters = std::span<std::uint8_t, counter_count>;
+
+  /// Serves one run, and borrows the table.
+  explicit Feedback(Counters counters) : counters_(counters) {}
+
+  void on_event(const Event& event, const State& state) override;
+  void on_finding(const Finding& finding) override;
+
+ private:
+  /// A call or callback of a transport that is in progress.
+  struct Activity {
+    ObjectId thread;
+    std::uint32_t name;
+  };
+
+  void mark(std::uint32_t first, std::uint64_t second, std::uint64_t third = 0);
+  void begin(const Event& event);
+  void end(const Event& event);
+  std::uint32_t& state_of(ObjectId object);
+
+  Counters counters_;
+  std::vector<std::uint32_t> states_;  ///< By object.
+  std::vector<Activity> open_;
+};
+
+}  // namespace fabscope
