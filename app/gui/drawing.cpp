@@ -16,9 +16,10 @@ void scroll_here_once(const Box& box, std::uint64_t moment) {
   int& followed = *ImGui::GetStateStorage()->GetIntRef(ImGui::GetID("followed"));
   const bool whole =
       Box{box.corner, {1, 1}}.visible() && Box{box.end() - Point{1, 1}, {1, 1}}.visible();
-  if (whole) followed = static_cast<int>(moment);
+  const int now = static_cast<int>(moment);
+  if (whole) followed = now;
   // A window's first frame does not yet know how far it can scroll.
-  if (followed != static_cast<int>(moment)) ImGui::SetScrollHereY();
+  if (followed != now) ImGui::SetScrollHereY();
 }
 
 float available_width() { return ImGui::GetContentRegionAvail().x; }

@@ -72,7 +72,7 @@ FaultSpec parse_fault(Tokens& tokens, StatementParser& parser) {
 std::string print_fault(const FaultSpec& fault) {
   std::string text = fmt::format("fault {}", fault_names[raw(fault.type)]);
   if (fault.first != 1) text += fmt::format(" nth={}", fault.first);
-  if (fault.times > (fault.first == 1 ? 0 : 1)) text += fmt::format(" times={}", fault.times);
+  if (fault.times > (fault.first == 1 ? 0U : 1U)) text += fmt::format(" times={}", fault.times);
   if (fault.rate.millionths != Probability::certain)
     text += fmt::format(" rate={}%",
                         static_cast<double>(fault.rate.millionths) / millionths_per_percent);

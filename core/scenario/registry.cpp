@@ -36,6 +36,7 @@ Registry::Registry(std::vector<Transport> transports) : transports_(std::move(tr
     for (Operation& operation : transport.operations) {
       assert(operation.arguments.size() <= max_event_values);
       operation.transport = transport.name;
+      operation.shape.clear();  // It may come from another registry.
       std::ranges::transform(operation.arguments, std::back_inserter(operation.shape), field_for);
       operations_.push_back(&operation);
       if (transport.name != core_transport && operation.declare == nullptr)

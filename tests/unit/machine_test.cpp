@@ -31,7 +31,7 @@ TEST(Machine, EveryBuiltinScenarioPassesUnderManySchedules) {
   TraceObserver nobody;
   for (const auto& [name, text] : builtin_scenarios()) {
     EXPECT_THAT(scenario_summary(text), Not(IsEmpty())) << name;
-    for (std::uint64_t seed = 1; seed <= (name == "mlx5-stream" ? 2 : 40); ++seed) {
+    for (std::uint64_t seed = 1; seed <= (name == "mlx5-stream" ? 2U : 40U); ++seed) {
       SeededChoices choices(seed);
       fabscope::Run run(parse_scenario(text, name, registry()), registry(), choices, nobody);
       run.run_to_end();

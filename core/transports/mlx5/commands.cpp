@@ -43,7 +43,7 @@ constexpr auto command_table = std::to_array<CommandInfo>({
 CommandInfo command_info(std::uint64_t opcode) {
   const auto* found = std::ranges::find_if(
       command_table, [&](const CommandInfo& it) { return raw(it.command) == opcode; });
-  return found == command_table.end() ? CommandInfo{} : *found;
+  return found == command_table.end() ? CommandInfo{static_cast<Command>(opcode)} : *found;
 }
 
 constexpr auto input_headers = std::to_array<Header>(

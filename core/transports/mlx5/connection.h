@@ -145,9 +145,9 @@ class Connection final : public Resource {
 
   BlockPtr block_;
   Subject receive_callback_;
-  std::optional<Lock> sq_lock_;
+  std::unique_ptr<Lock> sq_lock_;
   /// Held while completions are handled. Taking it is how teardown waits for the handler.
-  std::optional<Lock> poll_lock_;
+  std::unique_ptr<Lock> poll_lock_;
   std::array<std::uint8_t, fpga_qpc::size> fpga_qpc_{};
   roce::Qpn fpga_qpn_{};
   roce::Qpn qpn_{};

@@ -121,7 +121,7 @@ class LifecycleJudge final : public ConnectionJudge<ConnectionNotes> {
     if (accepted && !send->active)
       report(inactive_traffic, Evidence::of(event), driver,
              fmt::format("inactive {} accepts a send", state_.name(notes.connection)));
-    if (send->accepted_count != (accepted ? 1 : 0))
+    if (send->accepted_count != (accepted ? 1U : 0U))
       report(send_result, Evidence::of(event), driver,
              fmt::format("send gives {}, but owes {} completions", result_of(event),
                          send->accepted_count));

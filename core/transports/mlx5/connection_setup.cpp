@@ -153,7 +153,7 @@ Task<int> Connection::set_up_completion_queue() {
   }
   cqn_ = Cqn{mailbox.number()};
   device_.route_events(cqn_, *this);
-  poll_lock_.emplace(device_.machine.scheduler, subject, "cq.handler");
+  poll_lock_ = std::make_unique<Lock>(device_.machine.scheduler, subject, "cq.handler");
   stage_ = Stage::cq_created;
   arm();
   co_return 0;
@@ -163,7 +163,7 @@ Task<int> Connection::set_up_queue_pair() {
   open_ring(rq_, names::rq, std::bit_ceil(attributes_.rx_size));
   open_ring(sq_, names::sq, std::bit_ceil(attributes_.tx_size));
   open_ring(backlog_ring_, names::backlog, 0);
-  sq_lock_.emplace(device_.machine.scheduler, subject, names::sq_lock);
+  sq_lock_ = std::make_unique<Lock>(device_.machine.scheduler, subject, names::sq_lock);
   const auto allocate_bufs = [this](Ring& ring, std::string_view name) {
     ring.bufs.resize(ring.size);
     ring.bufs_block = node_.memory.allocate(subject, name, ring.size * sizeof(std::uint64_t));

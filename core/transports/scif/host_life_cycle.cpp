@@ -15,7 +15,7 @@ void Host::load() {
 int Host::unload() {
   if (!running()) return -ENODEV;
   for (const auto& card : fabric.cards()) {
-    card->reset();
+    (*card).reset();
     Slot& place = slot(card->id);
     place.booting = false;
     if (place.watchdog) place.watchdog->cancel();

@@ -36,7 +36,7 @@ constexpr Rule ring_full{
 bool has_handler(std::uint64_t uop, bool on_host, bool tests) {
   constexpr std::array<std::uint64_t, 6> host_only{42, 43, 45, 46, 50, 58};
   constexpr std::array<std::uint64_t, 5> card_only{49, 51, 56, 57, 59};
-  if (uop == 0 || (uop >= 38 && uop <= 41) || (uop >= 52 && uop <= 55) || uop > (tests ? 62 : 61))
+  if (uop == 0 || (uop >= 38 && uop <= 41) || (uop >= 52 && uop <= 55) || uop > (tests ? 62U : 61U))
     return false;
   return on_host ? std::ranges::count(card_only, uop) == 0
                  : std::ranges::count(host_only, uop) == 0;

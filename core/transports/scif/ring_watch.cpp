@@ -183,7 +183,7 @@ class RingWatch final : public Watch {
                     fmt::format("{} is written before its set-up", state_.path(id)));
     pair->totals[pointer] += ring->distance(event.values[ring_move::from], to);
     if (pointer == published_write) ++pair->publications;
-    Pair* other = entry_of(pairs_, pair->peer);
+    const Pair* other = entry_of(pairs_, pair->peer);
     if (pair->broken || other == nullptr || other->broken) return;
     const bool inbound = pointer >= read && pointer <= published_write;
     pair->broken =

@@ -99,7 +99,7 @@ void check_return(const Hearing& hearing, EndpointFacts& endpoint) {
   }
   if (!endpoint.call || hearing.result() != 0) return;
   const RingFacts& ring = endpoint.ring_for(endpoint.call->verb);
-  const bool withheld = endpoint.call->verb == Verb::recvmsg &&
+  const bool withheld = endpoint.call && endpoint.call->verb == Verb::recvmsg &&
                         (endpoint.call->values[post_call::flags] & fi::more) != 0;
   if (withheld == (ring.announced == ring.posted))
     hearing.charge(doorbell_order, endpoint.provider,
