@@ -1,0 +1,27 @@
+#pragma once
+
+// How a driver's message trace appears in a trace: a `sent` or `delivered` event for each line,
+// with the message's bytes in the layout of its flavour. Its actor is the node that logged it.
+
+#include "core/rules/judge.h"
+
+namespace fabscope::scif::logged {
+
+inline constexpr std::string_view message = "logged";
+/// The driver's "Unknown message", with only the opcode.
+inline constexpr std::string_view unknown_message = "logged-unknown";
+inline constexpr std::string_view mainline_layout = "scif-mainline";
+
+inline constexpr FieldSpec line{"line"};
+/// Of the other node's device. Only MPSS logs it.
+inline constexpr FieldSpec remote_state{"remote_state", Format::word,
+                                        "NOTPRESENT INIT RUNNING SLEEPING STOPPING STOPPED"};
+inline constexpr FieldSpec uop{"uop"};
+inline constexpr std::array shape{line, remote_state};
+
+/// The name that `decode` gives an opcode in that flavour, or nothing.
+[[nodiscard]] std::string_view opcode_name(std::string_view layout, std::uint64_t number);
+
+[[nodiscard]] RuleSet rules();
+
+}  // namespace fabscope::scif::logged

@@ -1,0 +1,55 @@
+#pragma once
+
+// Events as JSON Lines: what `events --json` prints, or as little as
+//
+//   {"action": "produced", "object": "nic/tx", "to": 3, "slots": 8}
+
+#include <deque>
+
+#include "replay/import/text/json_line.h"
+#include "replay/import/text/json_objects.h"
+#include "replay/import/text/log_format.h"
+
+namespace fabscope {
+
+/// Emits the events of one file as its lines come.
+class JsonEvents {
+ public:
+  JsonEvents(std::string file, LogTracer& tracer);
+
+  /// True if the line is an event, or meant as one. Throws InputError, naming the line, if it is
+  /// well-formed but makes no sense.
+  bool read(const LogLine& line, LogIndex& index);
+  void finish(bool has_other_records);
+
+  [[nodiscard]] std::uint64_t count() const { return count_; }
+  [[nodiscard]] const std::vector<std::string>& warnings() const { return warnings_; }
+
+ private:
+  void emit_oldest();
+  void emit(const JsonLine& line);
+  void set_time(const JsonLine& line);
+  [[nodiscard]] Seq cause_of(const JsonLine& line) const;
+  void number(const JsonLine& line);
+  ObjectId object_of(const JsonLine& line, Action action);
+  ObjectId imply_ring(const JsonLine& line, std::optional<std::uint64_t> id);
+  void warn_once(bool& warned, std::string text);
+
+  std::string file_;
+  LogTracer& tracer_;
+  JsonObjects objects_;
+  /// Lines wait here, since a ring that no line declares starts where its consumer is first seen.
+  std::deque<JsonLine> ahead_;
+  std::optional<JsonLine> doubtful_;
+  std::uint64_t count_ = 0;
+  std::uint64_t last_seq_ = 0;
+  /// From each of these of the file's numbers on, an event's own is so much more.
+  std::map<std::uint64_t, std::uint64_t> seq_shifts_;
+  Time start_;
+  std::optional<Time> origin_;
+  std::vector<std::string> warnings_;
+  bool warned_of_gap_ = false;
+  bool warned_of_field_ = false;
+};
+
+}  // namespace fabscope

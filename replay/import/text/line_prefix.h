@@ -1,0 +1,31 @@
+#pragma once
+
+// What loggers and people put before a line, in any order:
+//
+//   > > Oct 23 11:51:15 node7 kernel: [  710.434016] ...
+//   12: [2026-10-23 11:51:15] ...
+
+#include "core/trace/event.h"
+#include "replay/import/text/scanner.h"
+
+namespace fabscope {
+
+/// When a line was logged. Of two stamps of a kind, the inner one counts.
+struct Stamp {
+  std::optional<Time> uptime;
+  std::optional<Time> date;  ///< Since 1970, taken as UTC unless it gives a zone.
+  bool has_year = false;     ///< If not, `date` is in a leap year of no meaning.
+};
+
+struct LinePrefix {
+  Stamp stamp;
+  std::string host;  ///< As syslog or the journal names it.
+};
+
+/// Takes the prefixes that it knows off the front of the line.
+LinePrefix take_prefix(std::string_view& line);
+
+/// Seconds, perhaps with decimals.
+std::optional<Time> take_seconds(Scanner& scanner);
+
+}  // namespace fabscope

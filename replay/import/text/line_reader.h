@@ -1,0 +1,41 @@
+#pragma once
+
+#include <iconv.h>
+
+#include <optional>
+
+#include "replay/import/input_stream.h"
+
+namespace fabscope {
+
+/// The lines of a text as UTF-8, whatever ends them. A byte order mark tells UTF-16.
+class LineReader {
+ public:
+  /// What a line has beyond this is dropped.
+  static constexpr std::size_t max_line_size = std::size_t{4} << 20U;
+
+  explicit LineReader(InputStream& input);
+
+  /// Valid until the next call.
+  std::optional<std::string_view> next();
+  /// Of the latest line, as an editor counts: a progress bar's carriage returns add nothing.
+  [[nodiscard]] std::uint64_t number() const { return number_; }
+  /// The last line had no end.
+  [[nodiscard]] bool ends_abruptly() const { return ends_abruptly_; }
+
+ private:
+  /// False at the end of the input.
+  bool refill();
+
+  InputStream& input_;
+  std::unique_ptr<void, int (*)(iconv_t)> converter_{nullptr, iconv_close};
+  std::string converted_;
+  std::string_view chunk_;
+  std::string line_;
+  char counted_end_ = '\n';
+  char last_end_ = 0;
+  std::uint64_t number_ = 1;
+  bool ends_abruptly_ = false;
+};
+
+}  // namespace fabscope

@@ -1,0 +1,76 @@
+#pragma once
+
+// A log is read in two passes. First each format picks its records out of the lines of all files.
+// Then the records become events, in time order, with the whole log known.
+
+#include <map>
+#include <set>
+
+#include "replay/import/text/log_lines.h"
+#include "replay/import/text/log_tracer.h"
+
+namespace fabscope {
+
+class LogFormat;
+
+/// Where a record was found.
+struct LogEntry {
+  LogFormat* format = nullptr;
+  std::uint32_t record = 0;  ///< Its position among those of its format.
+  std::uint32_t file = 0;
+  std::uint64_t line = 0;
+  Stamp stamp;
+  const std::string* host = nullptr;  ///< From the line's prefix; empty without one.
+};
+
+/// What the first pass has found so far.
+class LogIndex {
+ public:
+  static constexpr std::size_t max_entry_count = 5'000'000;
+
+  void begin_file(std::uint32_t file);
+
+  /// The part of the line and its followers that no record has taken.
+  [[nodiscard]] Scanner unread(const LogLine& line) const;
+  /// How much of that lies in the line itself.
+  [[nodiscard]] std::size_t unread_size(const LogLine& line) const;
+  /// All before the scanner is taken.
+  void consume(const LogLine& line, const Scanner& scanner);
+  [[nodiscard]] bool has_consumed(std::uint64_t offset) const { return consumed_to_ > offset; }
+
+  /// Throws InputError beyond the limit.
+  LogEntry& add(LogFormat& format, std::size_t record, const LogLine& line);
+  /// Something that begins like a record cannot be read to its end.
+  void note_damage(std::uint64_t line, std::string what);
+  /// Of the current file: a sentence, or nothing.
+  [[nodiscard]] std::string damage() const;
+
+  std::vector<LogEntry> entries;
+  std::set<std::string, std::less<>> hosts;
+
+ private:
+  std::uint32_t file_ = 0;
+  std::uint64_t consumed_to_ = 0;
+  std::string first_damage_;
+  std::uint64_t damage_count_ = 0;
+};
+
+class LogFormat : public Pinned {
+ public:
+  virtual void read(const LogLine& line, LogIndex& index) = 0;
+  virtual void end_file(LogIndex& /*index*/) {}
+
+  /// Whether each record stands alone, so that its stamp may move it before an earlier line.
+  [[nodiscard]] virtual bool may_reorder() const { return false; }
+  /// Between the passes.
+  virtual void prepare() {}
+  /// `host` is what the line's prefix says, where the log is of several hosts, and else "host".
+  virtual void emit(const LogEntry& entry, std::string_view host, LogTracer& tracer) = 0;
+};
+
+std::unique_ptr<LogFormat> mlx5_dump_format();
+std::unique_ptr<LogFormat> nccl_error_format();
+std::unique_ptr<LogFormat> scif_trace_format();
+std::unique_ptr<LogFormat> nvp2p_probe_format();
+
+}  // namespace fabscope

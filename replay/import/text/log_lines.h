@@ -1,0 +1,48 @@
+#pragma once
+
+#include <deque>
+
+#include "replay/import/text/line_prefix.h"
+#include "replay/import/text/line_reader.h"
+
+namespace fabscope {
+
+/// A line without its prefixes, colours and odd spaces, among its neighbours, since a message may
+/// be wrapped over several.
+struct LogLine {
+  LinePrefix prefix;
+  std::uint64_t number = 0;
+  std::uint64_t offset = 0;  ///< Of `text`, among the cleaned lines of its file.
+  std::string_view text;
+  std::string_view onward;  ///< `text` and the next few lines, each ending in a line feed.
+  const LogLine* previous = nullptr;
+};
+
+/// Goes through the lines of a log that are not blank.
+class LogLines {
+ public:
+  explicit LogLines(InputStream& input) : reader_(input) {}
+
+  /// Null at the end. Valid until the next call.
+  const LogLine* next();
+  /// Where the last line starts, if it has no end.
+  [[nodiscard]] std::optional<std::uint64_t> open_end() const;
+
+ private:
+  struct Kept {
+    LogLine line;
+    std::size_t size = 0;
+  };
+
+  bool read_ahead();
+
+  LineReader reader_;
+  std::string cleaned_;
+  std::string text_;
+  std::uint64_t text_offset_ = 0;
+  std::deque<Kept> window_;
+  std::size_t passed_count_ = 0;  ///< Of the window's lines, those that were given out.
+  std::optional<std::uint64_t> last_offset_;
+};
+
+}  // namespace fabscope

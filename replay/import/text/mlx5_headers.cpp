@@ -1,0 +1,145 @@
+#include "replay/import/text/mlx5_headers.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <ranges>
+
+#include "core/transports/mlx5/descriptors.h"
+
+namespace fabscope {
+namespace {
+
+using Mlx5Form = Mlx5Error::Form;
+
+/// "infiniband rocep8s0f0: ", "mlx5_core 0000:3b:00.1 eth1: " or "mlx5_0:".
+std::string mlx5_device_in(std::string_view before) {
+  if (Scanner scanner(before); scanner.seek("infiniband", before.size()))
+    if (std::string name = scanner.token(is_host_part); scanner.take(":")) return name;
+  if (Scanner scanner(before); scanner.seek("mlx5_core", before.size())) {
+    std::string address = scanner.token([](char it) { return is_host_part(it) || it == ':'; });
+    if (!address.ends_with(':')) return scanner.token(is_host_part);
+    address.pop_back();
+    return address;
+  }
+  for (Scanner scanner(before); scanner.seek("mlx5_", before.size());) {
+    const std::string rest = scanner.token(is_word_part);
+    if (!rest.empty() && is_digit(rest.back())) return "mlx5_" + rest;
+  }
+  return {};
+}
+
+bool take_syndromes(Scanner& scanner, Mlx5Error& error) {
+  error.syndrome = scanner.hex(Scanner::Wrap::continues);
+  error.vendor_syndrome = scanner.hex_after(", vendor syndrome", Scanner::Wrap::if_alone);
+  return error.syndrome && error.vendor_syndrome;
+}
+
+bool take_nothing(Scanner& /*scanner*/, std::string_view /*before*/, Mlx5Error& /*error*/) {
+  return true;
+}
+
+bool take_dpdk(Scanner& /*scanner*/, std::string_view /*before*/, Mlx5Error& error) {
+  // It names none, so one in the text before it belongs to another message.
+  error.device.clear();
+  return true;
+}
+
+bool take_rdma_core(Scanner& /*scanner*/, std::string_view before, Mlx5Error& error) {
+  if (Scanner lead(before); lead.seek("mlx5:", before.size()))
+    error.host = lead.token(is_host_part);
+  return true;
+}
+
+bool take_status(Scanner& scanner, std::string_view /*before*/, Mlx5Error& error) {
+  error.status = scanner.decimal(Scanner::Wrap::continues);
+  return error.status && scanner.take(",");
+}
+
+bool take_ethernet(Scanner& scanner, std::string_view /*before*/, Mlx5Error& error) {
+  error.cqn = scanner.hex(Scanner::Wrap::continues);
+  error.consumer_index = scanner.hex_after(", ci");
+  error.qpn = scanner.hex_after(", qn");
+  if (!error.qpn) error.qpn = scanner.hex_after(", sqn");
+  error.opcode = scanner.hex_after(", opcode");
+  return scanner.take(", syndrome") && take_syndromes(scanner, error);
+}
+
+template <std::uint8_t Opcode>
+bool take_side(Scanner& scanner, std::string_view /*before*/, Mlx5Error& error) {
+  error.opcode = Opcode;
+  error.cqn = scanner.hex(Scanner::Wrap::continues);
+  return scanner.take(":");
+}
+
+bool take_debug(Scanner& scanner, std::string_view /*before*/, Mlx5Error& error) {
+  return take_syndromes(scanner, error);
+}
+
+bool take_ucx(Scanner& scanner, std::string_view /*before*/, Mlx5Error& error) {
+  constexpr std::size_t line_reach = 160;
+  error.syndrome = scanner.hex(Scanner::Wrap::continues);
+  error.vendor_syndrome = scanner.hex_after("vend");
+  if (!error.syndrome || !error.vendor_syndrome || !scanner.seek(")", line_reach)) return false;
+  // Its next line is such as "RC QP 0x12567 wqe[1]: SEND".
+  if (Scanner next = scanner; next.seek("QP 0x", line_reach))
+    if (const auto qpn = next.hex(); next.take("wqe[")) error.qpn = qpn;
+  return true;
+}
+
+bool take_command(Scanner& scanner, std::string_view before, Mlx5Error& error) {
+  const std::size_t bracket = std::min(before.rfind('('), before.size());
+  error.opcode = Scanner(before.substr(bracket)).hex_after("(");
+  const auto lead = before.substr(0, bracket) | std::views::reverse;
+  const std::string_view name(std::ranges::find_if_not(lead, is_word_part).base(),
+                              before.begin() + bracket);
+  error.op_mod = scanner.hex(Scanner::Wrap::continues);
+  if (!scanner.take(") failed, status")) return false;
+  std::string text;
+  for (std::string word; !(word = scanner.token(is_word_part)).empty() && text.size() < 80;)
+    text += ' ' + word;
+  error.command = fmt::format("{}:{}", name.empty() ? "unknown" : name, text);
+  error.status = scanner.hex_after("(");
+  error.syndrome = scanner.hex_after("), syndrome (");
+  return error.status && error.syndrome && scanner.take(")");
+}
+
+struct Mlx5Header {
+  std::string_view phrase;
+  Mlx5Form form;
+  bool (*take_rest)(Scanner&, std::string_view before, Mlx5Error&);
+  /// Other programs write the phrase too, so it alone is no damaged header.
+  bool is_common = false;
+};
+
+constexpr auto mlx5_headers = std::to_array<Mlx5Header>({
+    {"dump error cqe", Mlx5Form::dump, take_nothing},
+    {"got completion with error:", Mlx5Form::dump, take_rdma_core},
+    {"MLX5 Error CQE:", Mlx5Form::dump, take_dpdk},
+    {"WC error:", Mlx5Form::status, take_status, true},
+    {"Error cqe on cqn", Mlx5Form::ethernet, take_ethernet},
+    {"Requestor error cqe on cqn", Mlx5Form::side, take_side<mlx5::cqe::request_error>},
+    {"Responder error cqe on cqn", Mlx5Form::side, take_side<mlx5::cqe::response_error>},
+    {"syndrome 0x", Mlx5Form::syndromes, take_debug, true},
+    {"synd 0x", Mlx5Form::syndromes, take_ucx},
+    {"op_mod(", Mlx5Form::command, take_command, true},
+});
+
+}  // namespace
+
+std::optional<Mlx5Error> take_mlx5_header(Scanner& scanner, std::string_view before,
+                                          bool& damaged) {
+  for (const Mlx5Header& header : mlx5_headers) {
+    Scanner trial = scanner;
+    if (!trial.rest().starts_with(header.phrase[0]) || !trial.take(header.phrase)) continue;
+    Mlx5Error error{.form = header.form, .device = mlx5_device_in(before)};
+    if (header.take_rest(trial, before, error)) {
+      scanner = trial;
+      return error;
+    }
+    damaged |= !header.is_common || !error.device.empty();
+  }
+  return std::nullopt;
+}
+
+}  // namespace fabscope

@@ -1,0 +1,228 @@
+// NCCL's completion errors, here wrapped. Older releases leave out the peer and all after the
+// vendor code, and write "error 12, opcode 0, len 0,"; newer ones give the status by name.
+//
+//   node7:3468:3905 [4] ib_plugin.c:1615 NCCL WARN NET/IB : Got completion from peer
+//   192.0.2.2<50854> with status=5 opcode=31245 len=0 vendor err 249 (Recv) localGid fe80::1
+//   remoteGidsfe80::2 hca mlx5_9
+//
+// The opcode and length of a failed completion are junk, and are not kept.
+
+#include <arpa/inet.h>
+
+#include <algorithm>
+#include <ranges>
+
+#include "core/transports/mlx5/descriptors.h"
+#include "core/transports/mlx5/logged.h"
+#include "replay/import/text/log_format.h"
+#include "replay/import/text/nccl_hosts.h"
+
+namespace fabscope {
+namespace {
+
+struct NcclError {
+  NcclEnd local;
+  NcclEnd remote;
+  std::string hca;
+  std::optional<std::uint64_t> pid;
+  std::optional<std::uint64_t> gpu;
+  std::optional<std::uint64_t> port;
+  std::optional<std::uint64_t> status;
+  std::optional<std::uint64_t> vendor;
+};
+
+/// Finds the last "HOST:PID:TID [GPU]".
+bool find_nccl_rank(std::string_view text, NcclError& error) {
+  for (std::size_t at = text.size(); at-- > 1;) {
+    if (text[at] != ':' || !is_host_part(text[at - 1])) continue;
+    Scanner scanner(text.substr(at));
+    const auto pid = scanner.decimal_after(":");
+    const auto gpu = pid && scanner.decimal_after(":") ? scanner.decimal_after("[") : std::nullopt;
+    if (!gpu || !scanner.take("]")) continue;
+    const auto lead = text.substr(0, at) | std::views::reverse;
+    error.local.host.assign(std::ranges::find_if_not(lead, is_host_part).base(), text.begin() + at);
+    error.pid = pid;
+    error.gpu = gpu;
+    return true;
+  }
+  return false;
+}
+
+constexpr bool is_address_part(char it) { return is_hex_digit(it) || it == ':' || it == '.'; }
+
+/// A message's last parts may each be absent, so only what follows a value tells whether a line
+/// break ended it.
+std::string take_nccl_value(Scanner& scanner, Scanner::Accept accept) {
+  Scanner trial = scanner;
+  std::string value = trial.token(accept, Scanner::Wrap::continues);
+  const auto follows = [&](std::string_view key) { return Scanner(trial).take(key); };
+  if (!trial.at_line_end() &&
+      std::ranges::none_of(
+          std::array{"(Send", "(Recv", "(Flush", "req_type", "localGid", "remoteGid", "hca"},
+          follows))
+    return scanner.token(accept);
+  scanner = trial;
+  return value;
+}
+
+std::string take_gid(Scanner& scanner) {
+  Scanner unwrapped = scanner;
+  auto gid = normal_address(BitField::Text::ip, take_nccl_value(scanner, is_address_part));
+  if (!gid) {
+    gid = normal_address(BitField::Text::ip, unwrapped.token(is_address_part));
+    scanner = unwrapped;
+  }
+  // What is left of one that was blotted out, or a GID that was never set, identifies nothing.
+  const bool redacted =
+      !scanner.rest().empty() && std::string_view("xX*").contains(scanner.rest()[0]);
+  if (redacted) scanner.token([](char it) { return !is_blank(it); });
+  return !gid || redacted || gid == "::" ? "" : *gid;
+}
+
+void take_nccl_peer(Scanner& scanner, NcclError& error) {
+  const auto accept = [](char it) { return !is_blank(it) && it != '<'; };
+  if (!scanner.take("from peer") || Scanner(scanner).take("with")) return;
+  Scanner trial = scanner;
+  std::string peer = trial.token(accept, Scanner::Wrap::continues);
+  if (trial.rest().starts_with('<') || Scanner(trial).take("with"))
+    scanner = trial;
+  else
+    peer = scanner.token(accept);
+  peer = peer.substr(0, peer.find('%'));
+  error.remote.socket = normal_address(BitField::Text::ip, peer).value_or(peer);
+  if (!scanner.take("<")) return;
+  error.port = scanner.decimal(Scanner::Wrap::continues);
+  scanner.token([](char it) { return it == 'x' || it == 'X' || it == '*'; });
+  scanner.take(">");
+}
+
+/// False if it is cut short before its vendor code; the status is worth having even then.
+bool take_nccl_error(Scanner& scanner, NcclError& error) {
+  constexpr std::size_t junk_reach = 96;
+  take_nccl_peer(scanner, error);
+  if (!scanner.take("with status=") && !scanner.take("with error")) return false;
+  if (scanner.take("IBV_")) scanner.seek("(", junk_reach);
+  const auto status = scanner.decimal(Scanner::Wrap::continues);
+  Scanner after = scanner;
+  if (after.take(",") || after.take(")") || after.take("op")) error.status = status;
+  if (!scanner.seek("vendor", junk_reach) || !(scanner.take("err") || scanner.take("_err=")))
+    return false;
+  error.status = status;
+  error.vendor = Scanner(take_nccl_value(scanner, is_digit)).decimal();
+
+  scanner.take("req_type=");
+  const bool bracketed = Scanner(scanner).take("(");
+  for (const std::string_view type : {"Send", "Recv", "Flush", "Unused"})
+    if (scanner.take(bracketed ? '(' + std::string(type) + ')' : std::string(type))) break;
+  if (scanner.take("localGid")) error.local.gid = take_gid(scanner);
+  if (scanner.take("remoteGids") || scanner.take("remoteGid")) error.remote.gid = take_gid(scanner);
+  if (scanner.take("hca")) {
+    const bool whole = Scanner(scanner).token(is_word_part).find_last_of('_') <
+                       Scanner(scanner).token(is_word_part).size() - 1;
+    error.hca =
+        whole ? scanner.token(is_word_part) : scanner.token(is_word_part, Scanner::Wrap::if_alone);
+  }
+  return error.status && error.vendor;
+}
+
+void put_address(MutableBytes bytes, const BitField& field, const std::string& address) {
+  const std::string text = address.contains(':') ? address : "::ffff:" + address;
+  inet_pton(AF_INET6, text.c_str(), bytes.subspan(field.offset, field.size).data());
+}
+
+class NcclErrors final : public LogFormat {
+ public:
+  void read(const LogLine& line, LogIndex& index) override {
+    if (line.text.contains("NCCL INFO")) note_own_address(line.text);
+    // Ranks that share a file can write into one line.
+    for (Scanner scanner = index.unread(line);
+         scanner.seek("Got completion", index.unread_size(line));) {
+      const std::size_t start = line.text.size() - index.unread_size(line);
+      const std::string_view before =
+          line.onward.substr(start, line.onward.size() - scanner.rest().size() - start);
+      NcclError error;
+      const LogLine& first = start == 0 ? find_start(line, before, error) : line;
+      if (start != 0) find_nccl_rank(before, error);
+      const bool whole = take_nccl_error(scanner, error);
+      // Other programs have copied the phrase.
+      const bool is_ours = error.pid || before.contains("NET/") || !error.remote.socket.empty();
+      if (!whole && is_ours)
+        index.note_damage(line.number, "an NCCL error is cut short or garbled");
+      index.consume(line, scanner);
+      if (!error.status || error.status == 0U || !(whole || is_ours)) continue;
+      index.add(*this, errors_.size(), first);
+      errors_.push_back(std::move(error));
+    }
+  }
+
+  [[nodiscard]] bool may_reorder() const override { return true; }
+
+  void prepare() override {
+    for (const NcclError& error : errors_) {
+      hosts_.learn(error.local);
+      hosts_.learn(error.remote);
+    }
+    hosts_.settle();
+  }
+
+  void emit(const LogEntry& entry, std::string_view host, LogTracer& tracer) override {
+    namespace logged = mlx5::logged;
+    const NcclError& error = errors_[entry.record];
+    const std::string own_name = hosts_.name_of(error.local);
+    const std::string peer_name = hosts_.name_of(error.remote);
+    const Subject node = tracer.node(own_name.empty() ? host : own_name, mlx5::transport_name);
+    const Subject peer =
+        peer_name.empty() ? Subject() : tracer.node(peer_name, mlx5::transport_name);
+    const Subject device =
+        error.hca.empty() ? node : tracer.child(node, ObjectType::device, error.hca);
+    std::array<std::uint8_t, logged::nccl::size> addresses{};
+    put_address(addresses, logged::nccl::peer, error.remote.socket);
+    put_address(addresses, logged::nccl::local_gid, error.local.gid);
+    put_address(addresses, logged::nccl::remote_gid, error.remote.gid);
+    tracer.context = {.actor = node.id};
+    tracer.emit(device, LoggedEvent(Action::observed, logged::nccl_error)
+                            .with(logged::line, entry.line)
+                            .with(logged::status, error.status)
+                            .with(logged::vendor_syndrome, error.vendor)
+                            .with(logged::peer, raw(peer.id))
+                            .with(logged::peer_port, error.port)
+                            .with(logged::pid, error.pid)
+                            .with(logged::gpu, error.gpu)
+                            .with_bytes(logged::nccl::layout, addresses)
+                            .event());
+  }
+
+ private:
+  /// The line that names the rank, which is an earlier one if the message is wrapped.
+  static const LogLine& find_start(const LogLine& line, std::string_view before, NcclError& error) {
+    for (const LogLine* first = &line; first != nullptr; first = first->previous) {
+      if (first != &line && (first->text.contains("INFO") || first->text.contains("completion")))
+        break;
+      const std::string_view text(first->text.data(), before.data() + before.size());
+      if (Scanner lead(text); lead.seek("NET/IB", text.size()) && lead.seek("NET/IB", text.size()))
+        break;
+      if (find_nccl_rank(text, error)) return *first;
+    }
+    return line;
+  }
+
+  /// "NCCL INFO Bootstrap : Using eth0:192.0.2.2<0>", and the same after "OOB".
+  void note_own_address(std::string_view text) {
+    Scanner scanner(text);
+    NcclError rank;
+    if (!(scanner.seek("OOB", text.size()) || scanner.seek("Bootstrap : Using", text.size())) ||
+        !find_nccl_rank(text, rank) || !scanner.seek(":", text.size()))
+      return;
+    if (const auto address = normal_address(BitField::Text::ip, scanner.token(is_address_part)))
+      hosts_.learn({rank.local.host, *address});
+  }
+
+  std::vector<NcclError> errors_;
+  NcclHosts hosts_;
+};
+
+}  // namespace
+
+std::unique_ptr<LogFormat> nccl_error_format() { return std::make_unique<NcclErrors>(); }
+
+}  // namespace fabscope
