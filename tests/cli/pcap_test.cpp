@@ -79,8 +79,6 @@ TEST_F(WithWireshark, OtherContainersGiveTheSameEvents) {
       "editcap -C 14 -L -T rawip a.pcap raw; editcap -r raw first 1; editcap a.pcap rest 1; "
       "mergecap -w mixed first rest");
   EXPECT_THAT(sh("fabscope check mixed").out, HasSubstr("PSN 2 missing, but acknowledged"));
-  EXPECT_THAT(sh("fabscope import a.pcap b -o twice.fabcap").err,
-              HasSubstr("begins before the previous file ends"));
   must("fabscope import rest first -o both.fabcap");
   const nlohmann::json finding = sh("fabscope check both.fabcap --json").json().at(0);
   EXPECT_EQ(finding["file"], "rest");

@@ -57,12 +57,17 @@ Traffic& Traffic::pause(Time time) {
   return *this;
 }
 
-TracePtr Traffic::trace() const {
+TracePtr Traffic::trace(bool lossless) const {
   auto trace = std::make_unique<Trace>();
   Checker checker(registry().rule_sets(), *trace);
-  roce::PacketTracer tracer(checker);
-  for (std::uint64_t number = 0; const auto& [time, frame] : frames)
-    tracer.add({roce::Framing::ethernet, frame, time, ++number, frame.size()});
+  Tracer tracer(checker);
+  roce::PacketTracer packets(tracer, {.lossless = lossless});
+  for (std::uint64_t number = 0; const auto& [time, frame] : frames) {
+    const roce::CapturedPacket captured{roce::Framing::ethernet, frame, time, ++number,
+                                        frame.size()};
+    const roce::Packet packet = roce::outline(captured.framing, frame);
+    if (packets.takes(captured, packet)) packets.add(captured, packet);
+  }
   checker.finish();
   return trace;
 }

@@ -29,7 +29,7 @@ class Traffic {
   Traffic& change(const std::function<void(Bytes&)>& edit);
   Traffic& pause(Time time);
 
-  [[nodiscard]] TracePtr trace() const;
+  [[nodiscard]] TracePtr trace(bool lossless = false) const;
   /// A classic little-endian pcap file.
   [[nodiscard]] std::string pcap() const;
 

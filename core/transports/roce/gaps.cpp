@@ -6,63 +6,111 @@
 
 namespace fabscope::roce {
 
-void Gaps::open(Psn first, Psn end, const Evidence& evidence) {
-  if (gaps_.size() == capacity) settle_oldest(false);
-  gaps_.push_back({first, end, evidence});
+void Gaps::open(Psn first, Psn end, const Sighting& sighting, Time since) {
+  if (gaps_.size() >= capacity) settle_oldest(false);
+  const bool by_response = sighting.packet.info.is_response();
+  gaps_.push_back({first, end, sighting.evidence, since,
+                   by_response ? std::nullopt : sighting.packet.ip_id, by_response});
 }
 
-void Gaps::fill(Psn psn) {
-  for (Gap& gap : gaps_)
-    if (psn - gap.first >= 0 && psn - gap.end < 0) gap.filled = true;
-}
-
-bool Gaps::on_nak(Psn psn) {
-  const auto gap = std::ranges::find_if(
-      gaps_, [&](const Gap& it) { return psn - it.first >= 0 && psn - it.end < 0; });
+bool Gaps::fill(const Sighting& sighting) {
+  const auto gap =
+      std::ranges::find_if(gaps_, [&](const Gap& it) { return it.holds(sighting.packet.psn); });
   if (gap == gaps_.end()) return false;
-  // If the packet came late instead, the resend that follows decides.
-  if (gap->filled) return true;
-  report_loss(*gap);
-  gaps_.erase(gap);
+  if (!std::exchange(gap->filled, true))
+    gap->filler_is_older = id_precedes(sighting.packet.ip_id, gap->ip_id);
   return true;
 }
 
-void Gaps::on_resend(Psn psn) {
-  const auto gap =
-      std::ranges::find_if(gaps_, [&](const Gap& it) { return it.filled && psn - it.first >= 0; });
-  if (gap == gaps_.end()) return;
-  report_loss(*gap);
-  gaps_.erase(gap);
+bool Gaps::on_nak(Psn psn) {
+  const auto gap = std::ranges::find_if(gaps_, [&](const Gap& it) { return it.holds(psn); });
+  if (gap == gaps_.end()) return false;
+  // The responder has those before it.
+  if (psn != gap->first && !gap->filled) {
+    Gap received = *gap;
+    received.end = gap->first = psn;
+    report(received, Verdict::acknowledged);
+  }
+  // A NAK that crosses the late packet on the way says nothing new.
+  gap->asked_for = gap->asked_for || !gap->filled;
+  return true;
 }
 
-void Gaps::on_acknowledged(Psn end) {
-  // A gap that was filled needs the packet after it acknowledged too, or that may yet be resent.
-  while (!gaps_.empty() && end - gaps_.front().end >= (gaps_.front().filled ? 1 : 0))
+void Gaps::on_resent(Psn first, const Sighting& sighting) {
+  std::erase_if(gaps_, [&](const Gap& gap) {
+    if (!gap.filled || gap.end - first <= 0 || gap.end - sighting.packet.psn > 0) return false;
+    const bool late = gap.filler_is_older && id_precedes(gap.ip_id, sighting.packet.ip_id);
+    report(gap, late ? Verdict::overtaken : Verdict::lost);
+    return true;
+  });
+}
+
+void Gaps::on_filler_resent(Psn psn) {
+  std::erase_if(gaps_, [&](const Gap& gap) {
+    if (!gap.filled || !gap.holds(psn) || gap.by_response) return false;
+    report(gap, Verdict::overtaken);
+    return true;
+  });
+}
+
+void Gaps::settle_passed(Psn acknowledged, Psn sent) {
+  // The packet after a gap may yet be resent, and a request may be captured after its own ACK.
+  while (!gaps_.empty() && acknowledged - gaps_.front().end > 0 && sent - gaps_.front().end >= 0)
     settle_oldest(true);
 }
 
-void Gaps::close() {
-  while (!gaps_.empty()) settle_oldest(false);
-}
-
-void Gaps::report_loss(const Gap& gap) const {
-  party_.report(
-      judge_, rule::loss, gap.evidence, party_.network,
-      fmt::format("{} lost before the capture point", psn_range_text(gap.first, gap.end)));
+void Gaps::close(Psn acknowledged) {
+  while (!gaps_.empty()) settle_oldest(acknowledged - gaps_.front().end >= 0);
 }
 
 void Gaps::settle_oldest(bool acknowledged) {
   const Gap gap = gaps_.front();
-  gaps_.pop_front();
+  gaps_.erase(gaps_.begin());
+  if (gap.asked_for)
+    report(gap, Verdict::lost);
+  else if (!gap.filled)
+    report(gap, acknowledged ? Verdict::acknowledged : Verdict::unknown);
+  else if (!gap.by_response)
+    report(gap, Verdict::overtaken);
+}
+
+void Gaps::report_loss(Psn first, Psn end, const Evidence& evidence, std::string_view how) const {
+  party_.report(context_.judge, rule::loss, evidence, party_.network,
+                fmt::format("{} lost {}{}", psn_range_text(first, end), how,
+                            ecn_is_off ? "; ECN is off for this traffic" : ""));
+}
+
+void Gaps::report(const Gap& gap, Verdict verdict) {
+  const auto say = [&](const Rule& rule, ObjectId blame, const std::string& message) {
+    party_.report(context_.judge, rule, gap.evidence, blame, message);
+  };
   const std::string range = psn_range_text(gap.first, gap.end);
-  if (gap.filled)
-    party_.report(judge_, rule::reorder, gap.evidence, party_.network,
-                  fmt::format("{} overtaken by later packets", range));
-  else
-    party_.report(judge_, rule::capture_drop, gap.evidence, party_.network,
-                  fmt::format("gap in the capture: {} missing, {}", range,
-                              acknowledged ? "but acknowledged and never resent"
-                                           : "with no resend or answer to tell why"));
+  if (verdict == Verdict::overtaken) {
+    say(rule::reorder, party_.network, fmt::format("{} overtaken by later packets", range));
+    return;
+  }
+  // Damaged packets have their own finding.
+  if (context_.was_damaged(party_.path, gap.first, gap.end, gap.since)) return;
+  // What an ACK covers did reach the responder, even if it is sent again.
+  const bool missed = verdict != Verdict::lost || (gap.by_response && !gap.asked_for);
+  if (missed && !context_.lossless) {
+    capture_dropped_ = true;
+    say(rule::capture_drop, party_.network,
+        fmt::format("gap in the capture: {} missing, {}", range,
+                    verdict == Verdict::unknown ? "with no resend or answer to tell why"
+                                                : "but acknowledged"));
+  } else if (!missed || verdict == Verdict::unknown) {
+    report_loss(gap.first, gap.end, gap.evidence,
+                missed ? "before the capture point, or never sent" : "before the capture point");
+  } else if (gap.by_response) {
+    say(rule::ack_unsent, party_.peer,
+        fmt::format("{} acknowledges {}, which had not been sent", party_.path.remote.text(),
+                    range));
+  } else {
+    say(rule::psn_skipped, party_.device,
+        fmt::format("{} never sends {}, and {} acknowledges past the gap", party_.path.local.text(),
+                    range, party_.path.remote.text()));
+  }
 }
 
 }  // namespace fabscope::roce

@@ -1,8 +1,6 @@
 #pragma once
 
-#include <deque>
-
-#include "core/transports/roce/sighting.h"
+#include "core/transports/roce/capture_context.h"
 
 namespace fabscope::roce {
 
@@ -10,34 +8,58 @@ namespace fabscope::roce {
 /// them, reordered them, or only the capture missed them.
 class Gaps {
  public:
-  Gaps(const Judge& judge, const Party& party) : judge_(judge), party_(party) {}
+  Gaps(const CaptureContext& context, const Party& party) : context_(context), party_(party) {}
 
-  void open(Psn first, Psn end, const Evidence& evidence);
-  /// A packet that was skipped has turned up.
-  void fill(Psn psn);
+  /// `sighting` is the request or response that reveals it. Nothing before `since` fell into it.
+  void open(Psn first, Psn end, const Sighting& sighting, Time since);
+  /// A packet that was skipped has turned up. Returns false if it lies in no gap.
+  bool fill(const Sighting& sighting);
   /// The responder asked for `psn`. Returns true if that explains a gap.
   bool on_nak(Psn psn);
-  /// A packet that had been seen is sent again, so a gap that was filled before it was a loss.
-  void on_resend(Psn psn);
-  void on_acknowledged(Psn end);
-  void close();
+  /// The packets from `first` up to this one were sent again, so those that filled a gap were
+  /// resends, unless their IP ids say otherwise.
+  void on_resent(Psn first, const Sighting& sighting);
+  /// A packet that filled a gap is sent again at once, so the first one was only late.
+  void on_filler_resent(Psn psn);
+  /// Decides the gaps before `acknowledged` that the requester, now at `sent`, has passed.
+  void settle(Psn acknowledged, Psn sent) {
+    if (!gaps_.empty()) settle_passed(acknowledged, sent);
+  }
+  void close(Psn acknowledged);
+
+  /// Whether the capture is known to have missed some of this stream.
+  [[nodiscard]] bool capture_dropped() const { return capture_dropped_; }
+  /// Reports a lost request. `how` follows "PSN 12 lost".
+  void report_loss(Psn first, Psn end, const Evidence& evidence, std::string_view how) const;
+
+  bool ecn_is_off = false;
 
  private:
   struct Gap {
     Psn first;
     Psn end;
     Evidence evidence;
+    Time since{};
+    std::optional<std::uint16_t> ip_id;  ///< Of the request that revealed it.
+    bool by_response = false;
     bool filled = false;
+    bool filler_is_older = false;
+    bool asked_for = false;
+
+    [[nodiscard]] bool holds(Psn psn) const { return psn - first >= 0 && psn - end < 0; }
   };
+  enum class Verdict : std::uint8_t { lost, overtaken, acknowledged, unknown };
   /// With no acknowledgements in the capture, gaps are settled once this many are open.
   static constexpr std::size_t capacity = 256;
 
-  void report_loss(const Gap& gap) const;
+  void settle_passed(Psn acknowledged, Psn sent);
   void settle_oldest(bool acknowledged);
+  void report(const Gap& gap, Verdict verdict);
 
-  const Judge& judge_;
+  const CaptureContext& context_;
   const Party& party_;
-  std::deque<Gap> gaps_;
+  std::vector<Gap> gaps_;
+  bool capture_dropped_ = false;
 };
 
 }  // namespace fabscope::roce

@@ -19,7 +19,49 @@ inline constexpr std::array fields{BitField{"vlan.priority", 0, 2, Format::decim
                                    BitField{"vlan.id", 0, 2, Format::decimal, {11, 0}}, type};
 }  // namespace vlan
 
+/// The tunnels in which switches deliver mirrored traffic. Only the outer addresses are shown,
+/// under names of their own, so that `ip.src` is always that of the RoCE packet.
+namespace tunnel {
+inline constexpr std::array ipv4_fields{text_field("tunnel.src", 12, 4, BitField::Text::ip),
+                                        text_field("tunnel.dst", 16, 4, BitField::Text::ip)};
+inline constexpr std::array ipv6_fields{text_field("tunnel.src", 8, 16, BitField::Text::ip),
+                                        text_field("tunnel.dst", 24, 16, BitField::Text::ip)};
+}  // namespace tunnel
+
+namespace gre {
+inline constexpr std::uint8_t protocol = 47;
+inline constexpr std::size_t size = 4;
+inline constexpr BitField has_checksum{"gre.flags.checksum", 0, 1, Format::decimal, {7, 7}};
+inline constexpr BitField has_key{"gre.flags.key", 0, 1, Format::decimal, {5, 5}};
+inline constexpr BitField has_sequence{"gre.flags.sequence_number", 0, 1, Format::decimal, {4, 4}};
+inline constexpr BitField type{"gre.proto", 2, 2, Format::hex};
+inline constexpr std::array fields{type};
+inline constexpr std::uint16_t ethernet = 0x6558;
+}  // namespace gre
+
+namespace erspan {
+/// Type I has the same number, with no sequence number in GRE and no header.
+inline constexpr std::uint16_t type_2 = 0x88be;
+inline constexpr std::uint16_t type_3 = 0x22eb;
+inline constexpr std::size_t type_2_size = 8;
+inline constexpr std::size_t type_3_size = 12;
+inline constexpr std::size_t subheader_size = 8;
+inline constexpr BitField frame_type{"erspan.ft", 10, 1, Format::decimal, {6, 2}};
+inline constexpr BitField has_subheader{"erspan.o", 11, 1, Format::decimal, {0, 0}};
+inline constexpr std::uint8_t ip_frame = 2;
+inline constexpr std::array fields{BitField{"erspan.truncated", 2, 2, Format::decimal, {10, 10}},
+                                   BitField{"erspan.spanid", 2, 2, Format::decimal, {9, 0}}};
+}  // namespace erspan
+
+namespace vxlan {
+inline constexpr std::uint16_t port = 4789;
+inline constexpr std::uint16_t linux_port = 8472;
+inline constexpr std::size_t size = 8;
+inline constexpr std::array fields{BitField{"vxlan.vni", 4, 3}};
+}  // namespace vxlan
+
 namespace mac_control {
+inline constexpr std::uint16_t link_pause = 0x0001;
 inline constexpr std::uint16_t priority_pause = 0x0101;
 inline constexpr BitField opcode{"macc.opcode", 0, 2, Format::hex};
 inline constexpr std::array link_fields{opcode, BitField{"macc.pause_time", 2, 2}};

@@ -6,13 +6,18 @@
 
 namespace fabscope::roce {
 
-void LostResponses::on_gap(Psn first, Psn end, const Evidence& evidence) {
-  if (party_.at_tap) {
-    report(first, evidence, "or overtaken: a later one arrives first");
-    return;
+void LostResponses::on_gap(Psn first, Psn end, const Sighting& sighting) {
+  if (gaps_.size() == capacity) gaps_.erase(gaps_.begin());
+  gaps_.push_back({first, end, sighting.evidence, sighting.packet.ip_id});
+}
+
+void LostResponses::on_late(const Sighting& sighting) {
+  const Psn psn = sighting.packet.psn;
+  for (Gap& gap : gaps_) {
+    if (psn != gap.first) continue;
+    const bool unasked = retried_ != psn && !unreported_;
+    gap.overtaken = gap.overtaken || unasked || id_precedes(sighting.packet.ip_id, gap.ip_id);
   }
-  if (gaps_.size() == capacity) gaps_.pop_front();
-  gaps_.push_back({first, end, evidence});
 }
 
 const LostResponses::Gap* LostResponses::find(Psn psn) const {
@@ -21,21 +26,35 @@ const LostResponses::Gap* LostResponses::find(Psn psn) const {
   return gap == gaps_.end() ? nullptr : &*gap;
 }
 
-bool LostResponses::is_in_gap(Psn psn) const { return find(psn) != nullptr; }
+bool LostResponses::is_missing(Psn psn) const { return find(psn) != nullptr; }
 
-void LostResponses::on_retry(const Sighting& request, bool was_seen) {
-  const Psn psn = request.packet.psn;
+void LostResponses::on_retry(Psn psn, const Evidence& evidence, Time asked, bool was_seen) {
+  if (std::exchange(retried_, psn) == psn) return;
+  const Path& path = party_.path;
+  // Damaged packets have their own finding.
+  if (context_.was_damaged({.local = path.remote, .remote = path.local, .remote_qpn = path.qpn},
+                           psn, psn + 1, asked))
+    return;
   if (const Gap* gap = find(psn))
-    report(psn, gap->evidence, "before the capture point");
+    unreported_ = {psn, gap->evidence, "before the capture point"};
   else
-    report(psn, request.evidence,
-           was_seen ? "after the capture point" : "at the end of a READ: it is asked for again");
+    unreported_ = {
+        psn, evidence,
+        was_seen ? "after the capture point" : "within a READ: the rest is asked for again"};
+  extend(unreported_->evidence, evidence);
 }
 
-void LostResponses::report(Psn psn, const Evidence& evidence, std::string_view how) {
-  if (std::exchange(reported_, psn) == psn) return;
-  party_.report(judge_, rule::lost_response, evidence, party_.network,
-                fmt::format("the response with PSN {} was lost {}", psn.value(), how));
+bool LostResponses::report(std::string_view remark) {
+  const std::optional<Loss> loss = std::exchange(unreported_, std::nullopt);
+  if (!loss) return false;
+  const Gap* gap = find(loss->psn);
+  const bool overtaken = gap != nullptr && gap->overtaken;
+  party_.report(
+      context_.judge, overtaken ? rule::reorder : rule::read_loss, loss->evidence, party_.network,
+      fmt::format("the response with PSN {} was {}{}", loss->psn.value(),
+                  overtaken ? "overtaken by later ones" : fmt::format("lost {}", loss->how),
+                  remark));
+  return true;
 }
 
 }  // namespace fabscope::roce

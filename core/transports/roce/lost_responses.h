@@ -1,38 +1,52 @@
 #pragma once
 
-#include <deque>
-
-#include "core/transports/roce/sighting.h"
+#include "core/transports/roce/capture_context.h"
 
 namespace fabscope::roce {
 
-/// The READ responses and atomic acknowledgements that one requester did not get.
+/// The READ responses and atomic acknowledgements that one requester did not get. A gap in them may
+/// be the capture's fault, and only a retry tells.
 class LostResponses {
  public:
-  LostResponses(const Judge& judge, const Party& party) : judge_(judge), party_(party) {}
+  LostResponses(const CaptureContext& context, const Party& party)
+      : context_(context), party_(party) {}
 
-  /// A later response shows that those from `first` up to `end` are missing. Away from the
-  /// requester, that may be the capture's fault, and only a retry tells.
-  void on_gap(Psn first, Psn end, const Evidence& evidence);
-  [[nodiscard]] bool is_in_gap(Psn psn) const;
-  /// The requester asks for a response again. `was_seen` says that it had passed the capture point.
-  void on_retry(const Sighting& request, bool was_seen);
+  /// A later response shows that those from `first` up to `end` are missing.
+  void on_gap(Psn first, Psn end, const Sighting& sighting);
+  /// A response from behind the newest.
+  void on_late(const Sighting& sighting);
+  /// Whether the response with that PSN is missing.
+  [[nodiscard]] bool is_missing(Psn psn) const;
+  /// Whether, besides, it has not been asked for again.
+  [[nodiscard]] bool awaits_retry(Psn psn) const { return is_missing(psn) && retried_ != psn; }
+  /// The requester asks again for what it asked for at `asked`. `was_seen` says that the response
+  /// had passed the capture point.
+  void on_retry(Psn psn, const Evidence& evidence, Time asked, bool was_seen);
+  /// Reports the latest retry's loss, if that is still to do. Returns false if not.
+  bool report(std::string_view remark);
 
  private:
   struct Gap {
     Psn first;
     Psn end;
     Evidence evidence;
+    std::optional<std::uint16_t> ip_id;
+    bool overtaken = false;
+  };
+  struct Loss {
+    Psn psn;
+    Evidence evidence;
+    std::string_view how;
   };
   static constexpr std::size_t capacity = 64;
 
   [[nodiscard]] const Gap* find(Psn psn) const;
-  void report(Psn psn, const Evidence& evidence, std::string_view how);
 
-  const Judge& judge_;
+  const CaptureContext& context_;
   const Party& party_;
-  std::deque<Gap> gaps_;
-  std::optional<Psn> reported_;
+  std::vector<Gap> gaps_;
+  std::optional<Psn> retried_;
+  std::optional<Loss> unreported_;
 };
 
 }  // namespace fabscope::roce

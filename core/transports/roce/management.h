@@ -8,11 +8,12 @@ namespace fabscope::roce {
 
 namespace cm {
 inline constexpr std::uint16_t request = 0x10;
+inline constexpr std::uint16_t receipt = 0x11;
 inline constexpr std::uint16_t reject = 0x12;
 inline constexpr std::uint16_t reply = 0x13;
 inline constexpr std::uint16_t disconnect_request = 0x15;
 inline constexpr auto attribute_names = std::to_array<NamedValue>({{request, "req"},
-                                                                   {0x11, "mra"},
+                                                                   {receipt, "mra"},
                                                                    {reject, "rej"},
                                                                    {reply, "rep"},
                                                                    {0x14, "rtu"},
@@ -23,6 +24,7 @@ inline constexpr BitField local_id{"cm.localcommid", 0, 4, Format::hex};
 inline constexpr BitField remote_id{"cm.remotecommid", 4, 4, Format::hex};
 inline constexpr std::array id_fields{local_id, remote_id};
 
+inline constexpr BitField service_id{"cm.req.serviceid", 8, 8, Format::address};
 inline constexpr BitField request_qpn{"cm.req.localqpn", 32, 3, Format::hex};
 inline constexpr BitField request_psn{"cm.req.startpsn", 44, 3};
 inline constexpr BitField retry_count{"cm.req.retrcount", 47, 1, Format::decimal, {2, 0}};
@@ -31,7 +33,7 @@ inline constexpr BitField request_rnr_retry{"cm.req.rnrretrcount", 50, 1, Format
 inline constexpr BitField ack_timeout{"cm.req.prim_localacktout", 95, 1, Format::decimal, {7, 3}};
 inline constexpr std::array request_fields{
     BitField{"cm.req", 0, 4, Format::hex},
-    BitField{"cm.req.serviceid", 8, 8, Format::address},
+    service_id,
     BitField{"cm.req.localcaguid", 16, 8, Format::address},
     request_qpn,
     BitField{"cm.req.responderres", 35},
@@ -63,7 +65,8 @@ inline constexpr std::array reply_fields{BitField{"cm.rep", 0, 4, Format::hex},
 
 inline constexpr BitField disconnect_qpn{"cm.dreq.remoteqpn", 8, 3, Format::hex};
 inline constexpr std::array disconnect_fields{local_id, remote_id, disconnect_qpn};
-inline constexpr std::array reject_fields{local_id, remote_id, BitField{"cm.rej.reason", 10, 2}};
+inline constexpr BitField reject_reason{"cm.rej.reason", 10, 2};
+inline constexpr std::array reject_fields{local_id, remote_id, reject_reason};
 
 [[nodiscard]] constexpr Header fields_for(std::uint64_t attribute) {
   switch (attribute) {

@@ -17,6 +17,10 @@ constexpr std::array derived_fields{payload_length, icrc_status, icrc_computed, 
 
 constexpr auto packet_headers = std::to_array<Header>({eth::fields,
                                                        vlan::fields,
+                                                       tunnel::ipv4_fields,
+                                                       gre::fields,
+                                                       erspan::fields,
+                                                       vxlan::fields,
                                                        mac_control::link_fields,
                                                        mac_control::priority_fields,
                                                        ipv4::fields,
@@ -63,8 +67,10 @@ void decode_management(const Packet& packet, ByteView bytes, Fields& fields) {
 }
 
 std::string_view decode_packet(Framing framing, ByteView bytes, Fields& fields) {
-  const Packet packet = dissect(framing, bytes);
-  for (const auto& [header, offset] : std::span(packet.parts).first(packet.part_count)) {
+  std::vector<HeaderPlace> places;
+  Packet packet = outline(framing, bytes, &places);
+  verify(packet, bytes);
+  for (const auto& [header, offset] : places) {
     decode_header(header, bytes, offset, fields);
     if (header.data() == aeth::fields.data() && !packet.aeth.empty())
       decode_header(Header(aeth::detail_fields).subspan(aeth::syndrome_class.get(packet.aeth), 1),
@@ -95,6 +101,29 @@ std::string_view decode_framed(ByteView bytes, Fields& fields) {
   return decode_packet(Start, bytes, fields);
 }
 
+template <Framing Start>
+std::string_view decode_with_aliases(ByteView bytes, Fields& fields) {
+  const std::string_view problem = decode_packet(Start, bytes, fields);
+  Fields aliases;
+  for (const Field& field : fields) {
+    if (field.name == ipv6::src.name || field.name == "grh.sgid")
+      aliases.push_back({ipv4::src.name, Format::text, 0, field.text});
+    if (field.name == ipv6::dst.name || field.name == "grh.dgid")
+      aliases.push_back({ipv4::dst.name, Format::text, 0, field.text});
+  }
+  constexpr std::string_view mapped_prefix = "::ffff:";
+  for (Field& alias : aliases) {
+    if (alias.text.starts_with(mapped_prefix)) alias.text.erase(0, mapped_prefix.size());
+    fields.push_back(std::move(alias));
+  }
+  return problem;
+}
+
+template <Framing... Starts>
+std::vector<Layout> aliased_layouts() {
+  return {Layout{framing_layouts[raw(Starts)], {}, decode_with_aliases<Starts>, packet_headers}...};
+}
+
 std::string_view decode_guessed(ByteView bytes, Fields& fields) {
   return decode_packet(guess_framing(bytes), bytes, fields);
 }
@@ -121,6 +150,11 @@ std::vector<Layout> packet_layouts() {
           framed_layout<Framing::cooked>("A packet from its Linux cooked header"),
           framed_layout<Framing::cooked_v2>("A packet from its Linux cooked v2 header"),
           framed_layout<Framing::transport>("A packet from its BTH")};
+}
+
+std::vector<Layout> address_filter_layouts() {
+  using enum Framing;
+  return aliased_layouts<ethernet, ip, infiniband, erf, cooked, cooked_v2>();
 }
 
 }  // namespace fabscope::roce

@@ -1,43 +1,137 @@
 #include "core/transports/roce/packet_tracer.h"
 
+#include <fmt/format.h>
+
 #include "core/sim/machine.h"
 #include "core/transports/roce/management.h"
 
 namespace fabscope::roce {
+namespace {
 
-PacketTracer::PacketTracer(EventSink& sink) : tracer_(sink) {}
+bool is_intact(Packet packet, ByteView bytes) {
+  verify(packet, bytes);
+  return !packet.is_damaged();
+}
 
-bool PacketTracer::add(const CapturedPacket& captured) {
-  const Packet packet = dissect(captured.framing, captured.bytes);
+}  // namespace
+
+std::size_t PacketTracer::FlowHash::operator()(const FlowKey& key) const {
+  std::uint64_t hash = raw(key.dest_qp);
+  for (const Address& address : {key.source, key.destination})
+    for (const std::uint64_t word : std::bit_cast<std::array<std::uint64_t, 2>>(address.bytes))
+      hash = std::rotl((hash ^ word) * 0x9e3779b97f4a7c15U, 31);
+  return hash;
+}
+
+bool PacketTracer::takes(const CapturedPacket& captured, const Packet& packet) const {
   if (packet.form == Packet::Form::foreign) return false;
-  tracer_.now = captured.time;
+  if (packet.udp.empty() || (packet.form == Packet::Form::headless && packet.bth.empty()))
+    return true;
+  // Any program may be given RoCE's port as its ephemeral one.
+  const bool plausible =
+      !packet.bth.empty() && bth::version.get(packet.bth) == 0 && packet.info.verb != Verb::unknown;
+  if (plausible && (bth::partition.get(packet.bth) | 0x8000U) == bth::default_partition)
+    return true;
+  if (flows_.contains({packet.source, packet.destination, packet.dest_qp})) return true;
+  Packet checked = packet;
+  verify(checked, captured.bytes);
+  constexpr std::uint8_t reserved_bits = 0x3f;
+  return checked.icrc == Crc::good || (plausible && packet.form != Packet::Form::malformed &&
+                                       (packet.bth[bth::fecn.offset] & reserved_bits) == 0);
+}
+
+void PacketTracer::begin(Time time) {
+  tracer_.now = time;
   tracer_.context = {};
-  if (!machine_.exists()) {
-    machine_ = tracer_.create(Subject().in(transport_name), ObjectType::machine, "machine");
-    tracer_.create(machine_, ObjectType::device, network_actor);
+  latest_ = std::max(latest_, time);
+  if (machine_.exists()) return;
+  machine_ = tracer_.create(Subject().in(transport_name), ObjectType::machine, "machine");
+  tracer_.create(machine_, ObjectType::device, network_actor);
+  if (setup_.lossless || setup_.link_gbps != 0)
+    tracer_.emit(machine_, {.action = Action::changed,
+                            .name = capture_state::begun,
+                            .shape = capture_state::shape,
+                            .values = {0, 0, setup_.lossless ? 1U : 0U, setup_.link_gbps}});
+}
+
+Subject PacketTracer::finish(Time end) {
+  if (machine_.exists() && end > latest_) {
+    begin(end);
+    tracer_.set_state(machine_, capture_state::ended);
   }
-  const Subject sender = packet.form == Packet::Form::pause ? machine_ : node_at(packet.source);
-  const Service service = service_of(packet.opcode);
-  const bool trusted = packet.form == Packet::Form::sound && packet.icrc != Crc::bad;
-  const bool connected =
-      trusted && (service == Service::rc || service == Service::uc || service == Service::xrc);
-  Flow* flow = connected ? &flow_for({packet.source, packet.destination, packet.dest_qp}) : nullptr;
-  if (flow != nullptr && flow->reverse == nullptr && packet.info.is_response())
-    pair_by_psn(*flow, packet);
+  return machine_;
+}
+
+Subject PacketTracer::sender_of(const CapturedPacket& captured, const Packet& packet) {
+  begin(captured.time);
+  if (packet.form != Packet::Form::pause) return node_at(packet.source);
+  MacAddress mac{};
+  if (!packet.ethernet.empty()) std::ranges::copy(eth::src.view(packet.ethernet), mac.begin());
+  Subject& port = pausers_[mac];
+  if (!port.exists())
+    port = tracer_.create(machine_, ObjectType::node, fmt::format("{:02x}", fmt::join(mac, ":")));
+  return port;
+}
+
+void PacketTracer::add(const CapturedPacket& captured, const Packet& packet) {
+  begin(captured.time);
+  Flow* flow = nullptr;
+  bool believed = false;
+  if (packet.form != Packet::Form::malformed &&
+      (packet.is_connected() || packet.info.verb == Verb::congestion)) {
+    const auto found = flows_.find({packet.source, packet.destination, packet.dest_qp});
+    flow = found == flows_.end() ? nullptr : &found->second;
+    // The analyser checks every ICRC. Here one matters only where the packet brings news.
+    believed = flow != nullptr && is_in_sequence(*flow, packet);
+    if (!believed) std::tie(flow, believed) = place(flow, captured, packet);
+  }
+  const bool is_answer = believed && packet.info.is_response() &&
+                         (packet.info.verb != Verb::acknowledge || !packet.aeth.empty());
+  if (believed && flow->reverse == nullptr && packet.info.is_response()) pair_by_psn(*flow, packet);
+  const Subject sender = flow == nullptr ? sender_of(captured, packet) : flow->sender;
 
   tracer_.context = {.actor = sender.id};
-  tracer_.emit(flow == nullptr ? sender : flow->target,
-               {.action = Action::observed,
-                .name = "packet",
-                .shape = imported_packet::shape,
-                .values = {captured.frame, captured.wire_length},
-                .layout = framing_layouts[raw(captured.framing)],
-                .bytes = captured.bytes});
-  if (trusted && packet.mad().size() == mad::size) on_management(packet);
-  if (flow != nullptr && packet.info.is_request()) on_request(*flow, packet);
-  if (flow != nullptr && flow->reverse != nullptr && packet.info.is_response())
-    on_response(*flow->reverse, packet);
-  return true;
+  tracer_.emit(flow == nullptr ? sender : flow->target, captured.event());
+  if (believed) flow->latest = captured.time;
+  if (believed && packet.info.is_request()) on_request(*flow, packet);
+  if (is_answer && flow->reverse != nullptr) on_response(*flow->reverse, packet);
+  if (packet.mad().size() == mad::size && is_intact(packet, captured.bytes)) on_management(packet);
+}
+
+bool PacketTracer::is_in_sequence(const Flow& flow, const Packet& packet) {
+  if (packet.info.is_request())
+    return flow.started && packet.psn == flow.next && packet.info.verb != Verb::read;
+  const Flow* requests = flow.reverse;
+  return packet.info.is_response() && requests != nullptr && requests->started &&
+         packet.psn - requests->oldest >= 0 && packet.psn - requests->next < 0;
+}
+
+bool PacketTracer::is_reused(const Flow& flow, const Packet& packet, Time now) {
+  constexpr std::int32_t widest_window = 1 << 16;
+  const Flow* requests = packet.info.is_request() ? &flow : flow.reverse;
+  if (requests == nullptr || packet.info.verb == Verb::congestion ||
+      now - std::max(flow.latest, requests->latest) < std::chrono::seconds(1))
+    return false;
+  return requests->started && (packet.psn - requests->oldest < -widest_window ||
+                               packet.psn - requests->reach > widest_window);
+}
+
+std::pair<PacketTracer::Flow*, bool> PacketTracer::place(Flow* flow, const CapturedPacket& captured,
+                                                         const Packet& packet) {
+  constexpr std::uint32_t beyond_chance = 3;
+  constexpr std::size_t max_unproven = 65'536;
+  const FlowKey key{packet.source, packet.destination, packet.dest_qp};
+  const bool unverifiable = flow != nullptr && flow->unverifiable;
+  if (unverifiable || is_intact(packet, captured.bytes)) {
+    if (flow != nullptr && is_reused(*flow, packet, captured.time)) retire(key);
+    return {&flow_for(key), true};
+  }
+  if (flow != nullptr) return {flow, false};
+  if (unproven_.size() == max_unproven) unproven_.clear();
+  if (++unproven_[key] < beyond_chance) return {nullptr, false};
+  flow = &flow_for(key);
+  flow->unverifiable = true;
+  return {flow, true};
 }
 
 Subject PacketTracer::node_at(const Address& address) {
@@ -49,6 +143,7 @@ Subject PacketTracer::node_at(const Address& address) {
 PacketTracer::Flow& PacketTracer::flow_for(const FlowKey& key) {
   const auto [entry, fresh] = flows_.try_emplace(key);
   if (fresh) {
+    entry->second.sender = node_at(key.source);
     const Subject node = node_at(key.destination);
     entry->second.key = key;
     entry->second.target =
@@ -66,6 +161,7 @@ void PacketTracer::retire(const FlowKey& key) {
     if (flow->window.exists()) tracer_.destroy(flow->window);
   for (const Flow* flow : ends) {
     tracer_.destroy(flow->target);
+    leave_unpaired(*flow);
     flows_.erase(FlowKey(flow->key));
   }
 }
@@ -78,17 +174,18 @@ void PacketTracer::on_management(const Packet& packet) {
   if (attribute == cm::reply) on_reply(packet, message);
   if (attribute != cm::request) return;
   if (requests_.size() == max_open_requests) requests_.erase(requests_.begin());
-  // A repeated request keeps its entry, which is empty once it has been answered.
-  requests_.try_emplace({packet.source, packet.destination, cm::local_id.get32(message)},
-                        message.begin(), message.end());
+  // A repeated request keeps its entry.
+  Request& request = requests_[{packet.source, packet.destination, cm::local_id.get32(message)}];
+  if (!std::ranges::equal(request.message, message))
+    request = {Bytes(message.begin(), message.end())};
 }
 
 void PacketTracer::on_reply(const Packet& packet, ByteView reply) {
   const Address& client = packet.destination;
   const Address& server = packet.source;
   const auto found = requests_.find({client, server, cm::remote_id.get32(reply)});
-  if (found == requests_.end() || found->second.empty()) return;
-  const Bytes request = std::exchange(found->second, {});
+  if (found == requests_.end() || std::exchange(found->second.answered, true)) return;
+  const ByteView request = found->second.message;
   const FlowKey to_server{client, server, Qpn{cm::reply_qpn.get32(reply)}};
   const FlowKey to_client{server, client, Qpn{cm::request_qpn.get32(request)}};
   // The numbers may have served an earlier connection.
@@ -110,25 +207,42 @@ void PacketTracer::on_reply(const Packet& packet, ByteView reply) {
 }
 
 void PacketTracer::pair_by_psn(Flow& responses, const Packet& packet) {
-  // A NAK may name a packet that was lost before the capture point, or sent before it began.
-  constexpr std::int32_t window_size = 128;
-  const std::int32_t slack = packet.syndrome() > aeth::ack ? window_size : 0;
-  const FlowKey first{responses.key.destination, responses.key.source};
-  std::vector<FlowKey> fitting;
-  for (auto entry = flows_.lower_bound(first); entry != flows_.end(); ++entry) {
-    const auto& [key, flow] = *entry;
-    if (key.source != first.source || key.destination != first.destination) break;
-    if (flow.started && flow.reverse == nullptr && &flow != &responses &&
-        packet.psn - flow.oldest >= -slack && packet.psn - flow.reach < slack)
-      fitting.push_back(key);
+  const auto others = unpaired_.find({responses.key.destination, responses.key.source});
+  if (others == unpaired_.end()) return;
+  const std::map<Qpn, Flow*>& flows = others->second;
+  // Many connections in step could make each response cost a search of them all.
+  constexpr std::size_t searched_a_response = 16;
+  const bool is_nak = packet.syndrome() > aeth::ack;
+  if (!is_nak && responses.responses_to_skip != 0) {
+    --responses.responses_to_skip;
+    return;
   }
-  std::vector<FlowKey> narrowed;
+  responses.responses_to_skip = flows.size() / searched_a_response;
+
+  // A NAK may name a packet that was lost before the capture point, or sent before it began. If
+  // nothing was missed and there is only one flow, so may a faulty ACK.
+  constexpr std::int32_t window_size = 128;
+  const std::int32_t before = is_nak ? window_size : 0;
+  const std::int32_t after = is_nak || (setup_.lossless && flows.size() == 1) ? window_size : 0;
+  std::vector<Qpn> fitting;
+  for (const auto& [qpn, flow] : flows)
+    if (flow != &responses && packet.psn - flow->oldest >= -before &&
+        packet.psn - flow->reach < after)
+      fitting.push_back(qpn);
+  std::vector<Qpn> narrowed;
   std::ranges::set_intersection(fitting, responses.candidates, std::back_inserter(narrowed));
   responses.candidates = narrowed.empty() ? fitting : narrowed;
   if (responses.candidates.size() != 1) return;
-  Flow& requests = flows_.at(responses.candidates[0]);
+  Flow& requests = *flows.at(responses.candidates[0]);
   join(requests, responses, {});
   join(responses, requests, {});
+}
+
+void PacketTracer::leave_unpaired(const Flow& flow) {
+  const auto found = unpaired_.find({flow.key.source, flow.key.destination});
+  if (found == unpaired_.end()) return;
+  found->second.erase(flow.key.dest_qp);
+  if (found->second.empty()) unpaired_.erase(found);
 }
 
 void PacketTracer::join(Flow& own, Flow& answers, Path path) {
@@ -137,6 +251,8 @@ void PacketTracer::join(Flow& own, Flow& answers, Path path) {
   path.qpn = answers.key.dest_qp;
   path.remote_qpn = own.key.dest_qp;
   own.reverse = &answers;
+  own.candidates = {};
+  leave_unpaired(own);
   if (path.mtu != 0) own.mtu = path.mtu;
   announce_path(tracer_, {answers.target, own.target.id}, "paired", path);
   if (path.send_psn) own.oldest = own.next = own.reach = *path.send_psn;
@@ -175,9 +291,15 @@ void PacketTracer::on_request(Flow& flow, const Packet& packet) {
   if (!flow.started) {
     flow.reach = packet.psn;
     open_window(flow, packet.psn, packet.psn);
+    if (flow.reverse == nullptr && service_of(packet.opcode) != Service::uc)
+      unpaired_[{flow.key.source, flow.key.destination}][flow.key.dest_qp] = &flow;
   }
-  const std::uint64_t read_length =
-      packet.info.verb == Verb::read ? reth::length.get(packet.reth) : 0;
+  if (packet.info.verb != Verb::read || packet.reth.empty()) {
+    advance(flow, packet.psn + 1);
+    if (flow.next - flow.reach > 0) flow.reach = flow.next;
+    return;
+  }
+  const std::uint64_t read_length = reth::length.get(packet.reth);
   advance(flow, packet.psn + packets_for(read_length, flow.mtu == 0 ? mtu_sizes.back() : flow.mtu));
   const Psn reach = packet.psn + packets_for(read_length, mtu_sizes.front());
   if (reach - flow.reach > 0) flow.reach = reach;

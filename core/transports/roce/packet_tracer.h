@@ -1,6 +1,8 @@
 #pragma once
 
 #include <map>
+#include <memory>
+#include <unordered_map>
 
 #include "core/transports/roce/packet.h"
 #include "core/transports/roce/path.h"
@@ -13,6 +15,16 @@ struct CapturedPacket {
   Time time{};
   std::uint64_t frame = 0;
   std::uint64_t wire_length = 0;
+  Seq file = Seq::none;  ///< The first event of its file, if there are several.
+
+  [[nodiscard]] Event event() const {
+    return {.action = Action::observed,
+            .name = "packet",
+            .shape = file == Seq::none ? Shape(imported_packet::shape) : merged_packet::shape,
+            .values = {frame, wire_length, raw(file)},
+            .layout = framing_layouts[raw(framing)],
+            .bytes = bytes};
+  }
 };
 
 /// Turns captured packets into events: one for each packet, and a node, queue pair and PSN ring
@@ -20,10 +32,33 @@ struct CapturedPacket {
 /// manager's messages or else by PSNs.
 class PacketTracer {
  public:
-  explicit PacketTracer(EventSink& sink);
+  /// What the user knows of the capture.
+  struct Setup {
+    bool lossless = false;
+    std::uint32_t link_gbps = 0;
+  };
+
+  PacketTracer(Tracer& tracer, Setup setup) : tracer_(tracer), setup_(setup) {}
+  /// With a tracer of its own.
+  explicit PacketTracer(EventSink& sink)
+      : own_tracer_(std::make_unique<Tracer>(sink)), tracer_(*own_tracer_) {}
 
   /// Returns false, and emits nothing, for other traffic.
-  bool add(const CapturedPacket& captured);
+  bool add(const CapturedPacket& captured) {
+    const Packet packet = outline(captured.framing, captured.bytes);
+    const bool taken = takes(captured, packet);
+    if (taken) add(captured, packet);
+    return taken;
+  }
+
+  /// False for other traffic, even if it happens to use RoCE's port. `packet` is its outline.
+  [[nodiscard]] bool takes(const CapturedPacket& captured, const Packet& packet) const;
+  /// For a packet that it `takes`.
+  void add(const CapturedPacket& captured, const Packet& packet);
+  /// The node or port that sent any packet, made if need be, with the tracer set to its time.
+  Subject sender_of(const CapturedPacket& captured, const Packet& packet);
+  /// The capture went on until `end`. Returns the machine, if there was any packet.
+  Subject finish(Time end);
 
  private:
   struct FlowKey {
@@ -31,45 +66,70 @@ class PacketTracer {
     Address destination;
     Qpn dest_qp{};
 
-    auto operator<=>(const FlowKey&) const = default;
+    bool operator==(const FlowKey&) const = default;
+  };
+  struct FlowHash {
+    std::size_t operator()(const FlowKey& key) const;
   };
   /// The packets to one queue pair.
   struct Flow {
     FlowKey key;
+    Subject sender;
     Subject target;
     Flow* reverse = nullptr;
-    std::vector<FlowKey> candidates;  ///< For `reverse`, while the responses fit several.
-    std::uint32_t mtu = 0;
+    bool unverifiable = false;  ///< Its ICRCs all fail, so they say nothing of one packet.
     bool started = false;
+    std::uint32_t mtu = 0;
     Psn oldest;
     Psn next;
     Psn reach;  ///< As far as its requests may extend while the MTU is unknown.
+    Time latest{};
     Subject window;
     RingPointer sent;
     RingPointer acknowledged;
+    std::vector<Qpn> candidates;  ///< For `reverse`, while the responses fit several.
+    std::size_t responses_to_skip = 0;
+  };
+  struct Request {
+    Bytes message;
+    bool answered = false;
   };
   /// A connection request, by its sender, its receiver and the sender's communication id.
   using RequestKey = std::tuple<Address, Address, std::uint32_t>;
 
+  void begin(Time time);
   Subject node_at(const Address& address);
   Flow& flow_for(const FlowKey& key);
+  [[nodiscard]] static bool is_in_sequence(const Flow& flow, const Packet& packet);
+  [[nodiscard]] static bool is_reused(const Flow& flow, const Packet& packet, Time now);
+  /// The flow of a packet that is not `in_sequence`, and whether to believe its numbers.
+  std::pair<Flow*, bool> place(Flow* flow, const CapturedPacket& captured, const Packet& packet);
   void retire(const FlowKey& key);
   void on_management(const Packet& packet);
   void on_reply(const Packet& packet, ByteView reply);
   void pair_by_psn(Flow& responses, const Packet& packet);
   /// Announces the end that sends `own` and receives `answers`.
   void join(Flow& own, Flow& answers, Path path);
+  void leave_unpaired(const Flow& flow);
   void open_window(Flow& flow, Psn oldest, Psn next);
   void advance(Flow& flow, Psn end);
   void acknowledge(Flow& flow, Psn end);
   void on_request(Flow& flow, const Packet& packet);
   void on_response(Flow& requests, const Packet& packet);
 
-  Tracer tracer_;
+  std::unique_ptr<Tracer> own_tracer_;
+  Tracer& tracer_;
+  Setup setup_;
   Subject machine_;
+  Time latest_{};
   std::map<Address, Subject> nodes_;
-  std::map<FlowKey, Flow> flows_;
-  std::map<RequestKey, Bytes> requests_;
+  std::map<MacAddress, Subject> pausers_;
+  std::unordered_map<FlowKey, Flow, FlowHash> flows_;
+  /// How many damaged packets have named a flow that no good one has.
+  std::unordered_map<FlowKey, std::uint32_t, FlowHash> unproven_;
+  /// The flows with requests and no `reverse`, by their source and destination, and their QP.
+  std::map<std::pair<Address, Address>, std::map<Qpn, Flow*>> unpaired_;
+  std::map<RequestKey, Request> requests_;
 };
 
 }  // namespace fabscope::roce

@@ -36,6 +36,23 @@ inline constexpr std::array shape{state_change::shape[0], state_change::shape[1]
 enum : std::uint8_t { tap = 2 };
 }  // namespace path_change
 
+/// The states of an import's machine. It has `begun` only where the user has said something of the
+/// capture, and `ended` only where time went on after the last packet.
+namespace capture_state {
+inline constexpr std::string_view begun = "capture-begun";
+inline constexpr std::string_view ended = "capture-ended";
+inline constexpr std::array shape{state_change::shape[0], state_change::shape[1],
+                                  FieldSpec{"lossless"}, FieldSpec{"link_gbps"}};
+enum : std::uint8_t { lossless = 2, link_gbps };
+}  // namespace capture_state
+
+/// An imported packet from one of several files, which is named by its first event.
+namespace merged_packet {
+inline constexpr std::array shape{imported_packet::shape[0], imported_packet::shape[1],
+                                  FieldSpec{"frame.file"}};
+enum : std::uint8_t { file = 2 };
+}  // namespace merged_packet
+
 struct PathEnds {
   Subject queue_pair;
   ObjectId peer = ObjectId::none;

@@ -10,45 +10,107 @@ namespace fabscope::roce {
 namespace {
 
 bool is_opaque(const Packet& packet) {
-  return packet.icrc == Crc::bad || packet.form != Packet::Form::sound;
+  return packet.is_damaged() || packet.form != Packet::Form::sound;
+}
+
+void note_transmission(RequestHistory::Sent& sent, const Sighting& sighting) {
+  sent.time = sighting.time;
+  sent.latest_header_crc = sighting.packet.header_crc;
+  sent.latest_icrc = sighting.packet.computed_icrc;
+  sent.file = static_cast<std::uint32_t>(sighting.evidence.file);
+  sent.damaged = sighting.packet.is_damaged();
 }
 
 }  // namespace
 
 void RequestHistory::learn_mtu(const Packet& packet) {
-  if (party_.path.mtu == 0 && !packet.info.ends_message() &&
+  if (party_.path.mtu == 0 && !packet.info.ends_message() && !packet.is_damaged() &&
       std::ranges::find(mtu_sizes, packet.payload_size) != mtu_sizes.end())
     party_.path.mtu = static_cast<std::uint32_t>(packet.payload_size);
 }
 
-Psn RequestHistory::add(const Sighting& sighting, bool in_sequence) {
+RequestHistory::Sent RequestHistory::record_of(const Sighting& sighting) const {
   const Packet& packet = sighting.packet;
-  const bool opaque = is_opaque(packet);
-  in_sequence = in_sequence && !sent_.empty() && !sent_.back().opaque;
-  if (!opaque) check_segmentation(sighting, in_sequence);
-
-  Sent sent{packet.psn, packet.psn + 1, packet.opcode, opaque, packet.payload_size};
-  sent.time = sighting.time;
-  sent.fingerprint = sighting.fingerprint;
-  if (packet.payload.size() == packet.payload_size) sent.checksum = crc32(packet.payload);
-  if (!packet.reth.empty()) {
+  Sent sent{.psn = packet.psn,
+            .end = packet.psn + 1,
+            .size = static_cast<std::uint32_t>(packet.payload_size),
+            .header_crc = packet.header_crc,
+            .payload_crc = packet.payload_crc,
+            .opcode = packet.opcode,
+            .opaque = is_opaque(packet),
+            .whole = packet.icrc != Crc::unchecked,
+            .has_target = !packet.reth.empty()};
+  note_transmission(sent, sighting);
+  if (sent.has_target) {
     sent.address = reth::address.get(packet.reth);
     sent.target_checksum = crc32(packet.reth);
     sent.key = reth::key.get32(packet.reth);
-    sent.length = packet.info.verb == Verb::atomic ? atomic_size : reth::length.get(packet.reth);
-  } else if (in_sequence && !packet.info.starts_message()) {
+    sent.length = packet.info.verb == Verb::atomic ? atomic_size : reth::length.get32(packet.reth);
+  }
+  const std::uint32_t mtu = party_.path.mtu == 0 ? mtu_sizes.back() : party_.path.mtu;
+  if (packet.info.verb == Verb::read && !sent.opaque)
+    sent.end = packet.psn + packets_for(sent.length, mtu);
+  return sent;
+}
+
+Psn RequestHistory::add(const Sighting& sighting, bool in_sequence) {
+  const Packet& packet = sighting.packet;
+  Sent sent = record_of(sighting);
+  in_sequence = in_sequence && !sent_.empty() && !sent_.back().opaque;
+  if (!sent.opaque) check_segmentation(sighting, in_sequence);
+  if (!sent.has_target && in_sequence && !packet.info.starts_message()) {
     const Sent& previous = sent_.back();
+    sent.has_target = previous.has_target;
     std::tie(sent.address, sent.key, sent.length) =
         std::tie(previous.address, previous.key, previous.length);
   }
-  const bool read = packet.info.verb == Verb::read && !opaque;
-  read_unsettled_ = read && party_.path.mtu == 0;
-  if (read)
-    sent.end =
-        packet.psn + packets_for(sent.length, read_unsettled_ ? mtu_sizes.back() : party_.path.mtu);
-  if (sent_.size() == capacity) sent_.pop_front();
+  read_unsettled_ = packet.info.verb == Verb::read && !sent.opaque && party_.path.mtu == 0;
+  any_awaits_data_ = any_awaits_data_ || awaits_data(packet.info.verb);
+  // PSNs can be ordered only within half their range.
+  while (!sent_.empty() && (sent_.size() >= capacity || sent.end - sent_.front().psn <= 0))
+    sent_.pop_front();
   sent_.push_back(sent);
   return sent.end;
+}
+
+Psn RequestHistory::add_late(const Sighting& sighting) {
+  Sent sent = record_of(sighting);
+  any_awaits_data_ = any_awaits_data_ || awaits_data(sighting.packet.info.verb);
+  auto place = sent_.begin() + static_cast<std::ptrdiff_t>(position_of(sent.psn));
+  if (place != sent_.end() && place->psn - sent.psn <= 0) {
+    sent.resent = true;
+    place = sent_.erase(place);
+  }
+  if (place == sent_.end()) {
+    read_unsettled_ = sighting.packet.info.verb == Verb::read && party_.path.mtu == 0;
+    write_remaining_.reset();
+  } else if (sent.end - place->psn > 0) {
+    sent.end = place->psn;
+  }
+  sent_.insert(place, sent);
+  if (sent_.size() > capacity) sent_.pop_front();
+  return sent.end;
+}
+
+void RequestHistory::forget_before(Psn oldest) {
+  constexpr std::size_t kept = 128;
+  while (sent_.size() > kept && sent_[kept].psn - oldest <= 0) sent_.pop_front();
+}
+
+void RequestHistory::mark_damaged(std::uint32_t icrc, std::optional<Psn> psn) {
+  const auto same = std::ranges::find(sent_, icrc, &Sent::latest_icrc);
+  if (same != sent_.end())
+    same->damaged = true;
+  else if (Sent* sent = psn ? edit(*psn) : nullptr)
+    sent->damaged = true;
+}
+
+void RequestHistory::time_answer(const Sighting& response) {
+  Sent* sent = edit(response.packet.psn);
+  if (sent == nullptr || sent->answered) return;
+  sent->answered = true;
+  if (!sent->resent && response.time >= sent->time)
+    party_.traffic.add_latency(response.time - sent->time);
 }
 
 void RequestHistory::check_segmentation(const Sighting& sighting, bool in_sequence) {
@@ -101,11 +163,10 @@ std::optional<Psn> RequestHistory::settle_read() {
 }
 
 Psn RequestHistory::first_awaiting_data(Psn first, Psn end) const {
-  for (auto sent =
-           std::ranges::partition_point(sent_, [&](const Sent& it) { return it.end - first <= 0; });
-       sent != sent_.end() && sent->psn - end < 0; ++sent)
-    if (awaits_data(opcode_info(sent->opcode).verb))
-      return sent->psn - first < 0 ? first : sent->psn;
+  if (!any_awaits_data_) return end;
+  for (std::size_t at = position_of(first); at < sent_.size() && sent_[at].psn - end < 0; ++at)
+    if (awaits_data(opcode_info(sent_[at].opcode).verb))
+      return sent_[at].psn - first < 0 ? first : sent_[at].psn;
   return end;
 }
 
@@ -120,10 +181,26 @@ bool RequestHistory::is_answered_by(const Packet& response) const {
                                                   party_.path.mtu) == response.payload_size;
 }
 
+std::size_t RequestHistory::position_of(Psn psn) const {
+  if (!sent_.empty()) {
+    // Most packets use one PSN each, which gives the place without a search.
+    const auto age = static_cast<std::size_t>(sent_.back().psn - psn);
+    if (age < sent_.size() && sent_[sent_.size() - 1 - age].psn == psn)
+      return sent_.size() - 1 - age;
+  }
+  return static_cast<std::size_t>(
+      std::ranges::partition_point(sent_, [&](const Sent& it) { return it.end - psn <= 0; }) -
+      sent_.begin());
+}
+
 const RequestHistory::Sent* RequestHistory::find(Psn psn) const {
-  const auto found =
-      std::ranges::partition_point(sent_, [&](const Sent& it) { return it.end - psn <= 0; });
-  return found == sent_.end() || found->psn - psn > 0 ? nullptr : &*found;
+  const std::size_t at = position_of(psn);
+  return at == sent_.size() || sent_[at].psn - psn > 0 ? nullptr : &sent_[at];
+}
+
+RequestHistory::Sent* RequestHistory::edit(Psn psn) {
+  const std::size_t at = position_of(psn);
+  return at == sent_.size() || sent_[at].psn - psn > 0 ? nullptr : &sent_[at];
 }
 
 bool RequestHistory::repeats(const Packet& packet, const Sent& original) const {
@@ -137,17 +214,17 @@ bool RequestHistory::repeats(const Packet& packet, const Sent& original) const {
            (party_.path.mtu == 0 || address == original.address + advance);
   }
   const bool same_target = packet.reth.empty() || crc32(packet.reth) == original.target_checksum;
-  const bool comparable = original.checksum && packet.payload.size() == packet.payload_size;
+  const bool comparable = original.whole && packet.icrc != Crc::unchecked;
   return same_target && packet.payload_size == original.size &&
-         (!comparable || crc32(packet.payload) == original.checksum);
+         (!comparable || crc32(packet.payload, original.header_crc) == original.payload_crc);
 }
 
 void RequestHistory::add_resend(const Sighting& sighting) {
   const Packet& packet = sighting.packet;
-  const auto original =
-      std::ranges::partition_point(sent_, [&](const Sent& it) { return it.end - packet.psn <= 0; });
-  original->time = sighting.time;
-  original->fingerprint = sighting.fingerprint;
+  Sent* original = edit(packet.psn);
+  if (original == nullptr) return;
+  note_transmission(*original, sighting);
+  original->resent = true;
   if (!repeats(packet, *original))
     party_.report(
         judge_, rule::resend_differs, sighting.evidence, party_.device,

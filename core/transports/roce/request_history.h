@@ -13,18 +13,26 @@ class RequestHistory {
   struct Sent {
     Psn psn;
     Psn end;
-    std::uint8_t opcode = 0;
-    bool opaque = false;  ///< Damaged, or cut within its headers: only its PSN is known.
-    std::size_t size = 0;
-    std::optional<std::uint32_t> checksum;
+    std::uint32_t size = 0;
+    std::uint32_t header_crc = 0;
+    std::uint32_t payload_crc = 0;
     /// Of the message's RETH or AtomicETH.
-    std::uint64_t address = 0;
     std::uint32_t key = 0;
-    std::uint64_t length = 0;
+    std::uint64_t address = 0;
+    std::uint32_t length = 0;
     std::uint32_t target_checksum = 0;  ///< Of that header, if this packet has it.
     /// Of its latest transmission.
     Time time{};
-    std::uint32_t fingerprint = 0;
+    std::uint32_t latest_header_crc = 0;
+    std::uint32_t latest_icrc = 0;
+    std::uint32_t file = 0;
+    std::uint8_t opcode = 0;
+    bool opaque : 1 = false;  ///< Damaged, or cut within its headers: only its PSN is known.
+    bool whole : 1 = false;   ///< All its payload was seen.
+    bool has_target : 1 = false;
+    bool damaged : 1 = false;  ///< Its latest transmission was.
+    bool resent : 1 = false;
+    bool answered : 1 = false;  ///< By a response with its very PSN.
   };
 
   RequestHistory(const Judge& judge, Party& party) : judge_(judge), party_(party) {}
@@ -32,8 +40,17 @@ class RequestHistory {
   /// Records a new packet and returns the PSN that should follow it. `in_sequence` says that the
   /// one before it was seen.
   Psn add(const Sighting& sighting, bool in_sequence);
-  /// For a packet whose PSN `find` knows.
+  /// Records a packet from before the newest, which `find` does not know or knows only as damaged.
+  /// Returns the PSN that should follow it.
+  Psn add_late(const Sighting& sighting);
+  /// Does nothing unless `find` knows the PSN.
   void add_resend(const Sighting& sighting);
+  /// Marks the packet that was last sent with that ICRC, or else the one with that PSN.
+  void mark_damaged(std::uint32_t icrc, std::optional<Psn> psn);
+  /// Tallies how long the response took, if it is the first to its request.
+  void time_answer(const Sighting& response);
+  /// Keeps only a few of the packets before `oldest`, enough to recognise late copies.
+  void forget_before(Psn oldest);
   /// False only if the packet can be seen to differ from the first with its PSN.
   [[nodiscard]] bool repeats(const Packet& packet, const Sent& original) const;
   [[nodiscard]] const Sent* find(Psn psn) const;
@@ -55,12 +72,17 @@ class RequestHistory {
   /// Well above any requester's window.
   static constexpr std::size_t capacity = 1024;
 
+  [[nodiscard]] Sent record_of(const Sighting& sighting) const;
+  /// The index of the first packet that ends after `psn`.
+  [[nodiscard]] std::size_t position_of(Psn psn) const;
+  Sent* edit(Psn psn);
   void check_segmentation(const Sighting& sighting, bool in_sequence);
 
   const Judge& judge_;
   Party& party_;
   std::deque<Sent> sent_;
   bool read_unsettled_ = false;
+  bool any_awaits_data_ = false;
   std::optional<std::uint64_t> write_remaining_;
 };
 

@@ -26,13 +26,8 @@ void ResponderWatch::on_request(const Sighting& sighting) {
 
 void ResponderWatch::fault(const Sighting& sighting, const Rule& rule,
                            const std::string& problem) const {
-  const Packet& packet = sighting.packet;
-  party_.report(
-      judge_, rule, sighting.evidence, party_.device,
-      fmt::format("{} for PSN {} {}",
-                  packet.info.verb == Verb::acknowledge ? aeth::syndrome_name(packet.syndrome())
-                                                        : opcode_name(packet.opcode),
-                  packet.psn.value(), problem));
+  party_.report(judge_, rule, sighting.evidence, party_.device,
+                fmt::format("{} {}", response_text(sighting.packet), problem));
 }
 
 void ResponderWatch::check_data(const Sighting& sighting) {

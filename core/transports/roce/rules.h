@@ -17,17 +17,22 @@ inline constexpr Rule loss{
     "The responder asked for it again, or the requester resent it. The message says on which side "
     "of the capture point it vanished. Look at the drop counters of the switches and adapters on "
     "that side, and at whether PFC or ECN is on for this traffic class."};
-inline constexpr Rule lost_response{
-    "roce.lost-response", Severity::warning, "A READ response or atomic acknowledgement was lost",
-    "No later ACK can stand for its data, so the requester asks for the rest of the READ, or for "
-    "the atomic's saved result, and resends all that follows. Look at the path from the responder "
-    "to the requester."};
+inline constexpr Rule read_loss{.name = "roce.read-loss",
+                                .severity = Severity::warning,
+                                .summary = "A READ response or atomic acknowledgement was lost",
+                                .explanation =
+                                    "No later ACK can stand for its data, so the requester asks "
+                                    "for the rest of the READ, or for "
+                                    "the atomic's saved result, and resends all that follows. Look "
+                                    "at the path from the responder "
+                                    "to the requester.",
+                                .former_name = "roce.lost-response"};
 inline constexpr Rule capture_drop{
     "roce.capture-drop", Severity::note, "The capture misses packets that the peer received",
     "There is a gap in the PSNs, but it was never resent. The connection was fine; the capture "
     "tool or the mirror port dropped the packets."};
 inline constexpr Rule reorder{
-    "roce.reorder", Severity::warning, "Request packets arrive out of order",
+    "roce.reorder", Severity::warning, "Packets arrive out of order",
     "A gap in the PSNs was filled by packets not seen before, and the later ones were not resent. "
     "Most responders treat that as loss. Look for per-packet load balancing."};
 inline constexpr Rule go_back_n{"roce.go-back-n", Severity::warning,
@@ -65,6 +70,22 @@ inline constexpr Rule bad_icrc{
     "Its ICRC does not verify, so the receiver drops it silently. Suspect a cable, or a device "
     "that rewrites covered fields. If only padded packets fail, the sender leaves the pad out of "
     "the sum, as Linux's software RoCE did before December 2019."};
+inline constexpr Rule congestion{
+    "roce.congestion", Severity::warning, "A switch marked packets as congested",
+    "The receiver of a CE mark sends CNPs, and the sender slows down. Look for several senders "
+    "converging on one port. Marks without CNPs mean that the receiver's congestion control is "
+    "off, "
+    "or that the capture does not see its CNPs."};
+inline constexpr Rule pause{
+    "roce.pause", Severity::warning, "A port asked its neighbour to pause",
+    "Its buffer was filling, so it stopped a whole priority, with every connection on it. Look at "
+    "what drains that port. Adapters usually consume these frames, so their absence proves "
+    "nothing."};
+inline constexpr Rule connect_failed{
+    "roce.connect-failed", Severity::error, "A connection could not be set up",
+    "The connection manager's request was rejected, or was repeated and never answered. Check that "
+    "the server listens on that port, and that both ends agree on the GID, VLAN, P_Key and MTU. A "
+    "rejection that only sends the client to try again is a warning."};
 
 // Invariants: what no correct device does.
 inline constexpr Rule malformed{

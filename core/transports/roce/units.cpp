@@ -5,27 +5,12 @@
 #include "core/trace/layout.h"
 
 namespace fabscope::roce {
-namespace {
-
-constexpr std::array<std::uint8_t, 12> ipv4_prefix{0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0xff, 0xff};
-// From the block that IPv6 sets aside for discarding, so that no real packet has it.
-constexpr std::array<std::uint8_t, 14> lid_prefix{0x01};
-
-}  // namespace
 
 std::uint32_t AtomicOperands::checksum() const {
   std::array<std::uint8_t, std::size_t{2} * atomic_size> bytes{};
   write_big_endian(MutableBytes(bytes).first(atomic_size), swap_or_add);
   write_big_endian(MutableBytes(bytes).last(atomic_size), compare);
   return crc32(bytes);
-}
-
-Address Address::from(ByteView raw_address) {
-  Address address;
-  if (raw_address.size() == 4) std::ranges::copy(ipv4_prefix, address.bytes.begin());
-  if (raw_address.size() == 2) std::ranges::copy(lid_prefix, address.bytes.begin());
-  std::ranges::copy_backward(raw_address, address.bytes.end());
-  return address;
 }
 
 Address Address::link_local(const MacAddress& mac) {

@@ -65,10 +65,21 @@ using fabscope::MacAddress;
 
 /// An IPv6 address or GID; an IPv4 address mapped into one; or a LID behind a prefix of our own.
 struct Address {
+  static constexpr std::array<std::uint8_t, 12> ipv4_prefix{0, 0, 0, 0, 0,    0,
+                                                            0, 0, 0, 0, 0xff, 0xff};
+  /// From the block that IPv6 sets aside for discarding, so that no real packet has it.
+  static constexpr std::array<std::uint8_t, 14> lid_prefix{0x01};
+
   std::array<std::uint8_t, 16> bytes{};
 
   /// From 2, 4 or 16 bytes.
-  static Address from(ByteView raw_address);
+  static Address from(ByteView raw_address) {
+    Address address;
+    if (raw_address.size() == 4) std::ranges::copy(ipv4_prefix, address.bytes.begin());
+    if (raw_address.size() == 2) std::ranges::copy(lid_prefix, address.bytes.begin());
+    std::ranges::copy_backward(raw_address, address.bytes.end());
+    return address;
+  }
   /// The link-local address that the EUI-64 rule makes of a MAC address.
   static Address link_local(const MacAddress& mac);
 

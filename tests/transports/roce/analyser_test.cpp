@@ -49,15 +49,15 @@ TEST(Analyser, ARetryTellsWhereAReadResponseWasLost) {
     return traffic.request(101, roce::opcode::read_request, 0).remote(0x1400, 1976).trace();
   };
   const auto before = retried(read_with({100, 102}));
-  ASSERT_THAT(before->rules(), ElementsAre("roce.lost-response", "roce.go-back-n"));
+  ASSERT_THAT(before->rules(), ElementsAre("roce.read-loss"));
   EXPECT_THAT(before->findings[0].message, HasSubstr("PSN 101 was lost before"));
   EXPECT_EQ(before->findings[0].frame, 3);
-  EXPECT_THAT(before->findings[1].message, HasSubstr("after a lost response"));
+  EXPECT_EQ(before->findings[0].last_frame, 4);
 
   EXPECT_THAT(retried(read_with({100, 101, 102}))->findings.at(0).message,
               HasSubstr("PSN 101 was lost after"));
   EXPECT_THAT(retried(read_with({100}).pause(roce::ack_timeout(14)))->rules(),
-              ElementsAre("roce.lost-response", "roce.timeout"));
+              ElementsAre("roce.read-loss", "roce.timeout"));
 }
 
 TEST(Analyser, AGapInResponsesWithNoRetryIsTheCaptures) {

@@ -92,7 +92,7 @@ TEST_P(Roce, PartialRead) {
   EXPECT_THAT(trace->values(answers, "payload.len"), ElementsAre(1024, 1024, 952, 1024, 952));
   EXPECT_THAT(trace->values("action == landed && object == local", "offset"),
               ElementsAre(0, 1024, 2048));
-  ASSERT_THAT(trace->rules(), ElementsAre("roce.lost-response", "roce.go-back-n"));
+  ASSERT_THAT(trace->rules(), ElementsAre("roce.read-loss", "roce.go-back-n"));
   EXPECT_THAT(trace->findings[0].message, HasSubstr("PSN 101"));
 }
 

@@ -195,7 +195,7 @@ TEST(Rdma, APlainAckNeverCompletesARead) {
                            "fault drop where bth.opcode == read_response_only once"));
   EXPECT_THAT(trace->values(from_near, "bth.psn"), ElementsAre(0, 1, 0, 1));
   EXPECT_THAT(statuses(*trace), ElementsAre(0, 0));
-  EXPECT_THAT(trace->rules(), ElementsAre("roce.lost-response", "roce.go-back-n"));
+  EXPECT_THAT(trace->rules(), ElementsAre("roce.read-loss", "roce.go-back-n"));
 }
 
 TEST(Rdma, ALateReadResponseDoesNotEndAnRnrWait) {
@@ -243,7 +243,7 @@ TEST(Rdma, ACaptureOfFaultyTrafficShowsNoError) {
       const TracePtr imported = capture.trace();
       for (const Finding& finding : imported->findings) {
         EXPECT_NE(finding.severity, Severity::error) << seed << end << ": " << finding.message;
-        if (finding.rule == "roce.lost-response") ++lost_response_count;
+        if (finding.rule == "roce.read-loss") ++lost_response_count;
       }
     }
   }

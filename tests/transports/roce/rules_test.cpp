@@ -23,7 +23,7 @@ std::vector<RuleCase> rdma_cases() {
   const std::string read_response = "action == sent && bth.opcode == read_response_last";
   const std::string region = "name == registered && r_key";
   return {
-      by_running("roce.lost-response", "network", "roce-partial-read"),
+      by_running("roce.read-loss", "network", "roce-partial-read"),
       by_running("roce.access-error", "app", "roce-access-error"),
       by_running("roce.retry-exhausted", "network",
                  on_cable("conn = roce.connect wire retry_count=0; memory = roce.register wire; "
@@ -146,8 +146,25 @@ std::vector<RuleCase> send_cases() {
   };
 }
 
+std::vector<RuleCase> fabric_cases() {
+  Traffic paused;
+  paused.frames.emplace_back(Time(), from_hex("0180c2000001 020000000007 8808 0001 00ff"));
+  // A MAD of the connection manager's class, with the attribute of a REJ.
+  Traffic rejected;
+  rejected.request(0, roce::opcode::ud_send_only, 256).change([](Bytes& frame) {
+    edit_packet(frame, [](MutableBytes transport) {
+      roce::bth::dest_qp.set(transport, 1);
+      std::ranges::copy(from_hex("01070203 00000000 0000000000000001 0012"), &transport[20]);
+    });
+  });
+  return {by_traffic("roce.congestion", "network", Traffic().answer(0, 0, 0x81, 16)),
+          by_traffic("roce.pause", "02:00:00:00:00:07", paused),
+          by_traffic("roce.connect-failed", "10.0.0.1", rejected)};
+}
+
 std::vector<RuleCase> roce_cases() {
   std::vector<RuleCase> cases = send_cases();
+  std::ranges::move(fabric_cases(), std::back_inserter(cases));
   std::ranges::move(rdma_cases(), std::back_inserter(cases));
   return cases;
 }

@@ -1,0 +1,34 @@
+#include "core/transports/roce/analyser.h"
+
+#include <fmt/core.h>
+
+#include "core/transports/roce/sighting.h"
+
+namespace fabscope::roce {
+
+TrafficTally& TrafficTally::operator+=(const TrafficTally& other) {
+  message_count += other.message_count;
+  byte_count += other.byte_count;
+  packet_count += other.packet_count;
+  resent_count += other.resent_count;
+  latency_count += other.latency_count;
+  latency_sum += other.latency_sum;
+  add_stall(other.stalled);
+  first = std::min(first, other.first);
+  last = std::max(last, other.last);
+  return *this;
+}
+
+bool ConnectionSummary::concerns(const Finding& finding) const {
+  return std::ranges::any_of(finding.objects, [this](ObjectId id) {
+    return id != ObjectId::none && (id == ends[0].queue_pair || id == ends[1].queue_pair);
+  });
+}
+
+std::string ConnectionSummary::text() const {
+  const bool paired = raw(ends[0].qpn) != 0 && raw(ends[1].qpn) != 0;
+  return fmt::format("{} {} {}", end_text(ends[0].address, ends[0].qpn), paired ? "<->" : "->",
+                     end_text(ends[1].address, ends[1].qpn));
+}
+
+}  // namespace fabscope::roce

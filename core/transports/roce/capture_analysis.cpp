@@ -1,0 +1,185 @@
+#include "core/transports/roce/capture_analysis.h"
+
+namespace fabscope::roce {
+
+CaptureAnalysis::CaptureAnalysis(const Judge& judge, const State& state, ObjectId network)
+    : state_(state),
+      network_(network),
+      context_(judge),
+      damage_(context_, network),
+      congestion_(context_, state, network),
+      pauses_(judge),
+      setups_(judge, network) {}
+
+ObjectId CaptureAnalysis::node_of(ObjectId queue_pair) const {
+  const auto* pair = state_.find<QueuePairState>(queue_pair);
+  return pair == nullptr ? ObjectId::none : pair->node;
+}
+
+CaptureAnalysis::Flow& CaptureAnalysis::flow_for(ObjectId target) {
+  const auto [entry, fresh] = flows_.try_emplace(target);
+  Flow& flow = entry->second;
+  if (fresh) {
+    flow.target = target;
+    flow.sender.party = {.network = network_, .peer = node_of(target)};
+  }
+  return flow;
+}
+
+void CaptureAnalysis::on_packet(const Event& event, const Packet& packet) {
+  Sighting sighting{packet, event.time, Evidence::of(event)};
+  if (event.shape.size() > merged_packet::file) {
+    sighting.evidence.file = Seq{event.values[merged_packet::file]};
+    context_.interleaved = context_.interleaved || sighting.evidence.file < newest_file_;
+    newest_file_ = std::max(newest_file_, sighting.evidence.file);
+  }
+  now_ = std::max(now_, event.time);
+  if (packet.form == Packet::Form::foreign) return;
+  if (packet.form == Packet::Form::pause) {
+    pauses_.on_frame(event.actor, sighting);
+    return;
+  }
+  const DamageWatch::Condition condition = damage_.check(event, sighting);
+  if (condition == DamageWatch::Condition::malformed || packet.bth.empty()) return;
+  const bool damaged = condition == DamageWatch::Condition::damaged;
+  // The tracer leaves a packet with its sender if it cannot place it.
+  if (packet.is_connected() && event.object != event.actor) {
+    on_connected(event, sighting, damaged);
+  } else if (!damaged) {
+    if (packet.info.verb == Verb::congestion)
+      congestion_.on_notification(sighting);
+    else if (CongestionWatch::is_marked(packet))
+      congestion_.on_mark(sighting);
+    if (!packet.mad().empty()) setups_.on_datagram(event.actor, sighting);
+  }
+}
+
+void CaptureAnalysis::on_connected(const Event& event, const Sighting& sighting, bool damaged) {
+  const Packet& packet = sighting.packet;
+  Flow& flow = flow_for(event.object);
+  Party& party = flow.sender.party;
+  if (party.device == ObjectId::none) {
+    party.device = party.user = event.actor;
+    party.path = {
+        .local = packet.source, .remote = packet.destination, .remote_qpn = packet.dest_qp};
+  }
+  flow.any_intact = flow.any_intact || !damaged;
+  // Where every ICRC fails, it is the sum that is wrong, and the headers can still be followed.
+  // Otherwise a damaged packet is believed only where it is the expected one.
+  constexpr std::uint32_t beyond_chance = 3;
+  const bool believed =
+      !damaged || (!flow.any_intact && ++flow.damaged_count >= beyond_chance) ||
+      (packet.info.is_request() && flow.sender.stream && flow.sender.stream->expects(packet.psn));
+  if (!believed) return;
+  if (packet.info.is_request() && !on_request(flow, sighting)) return;
+  // Without its AETH, an acknowledgement may as well be a NAK.
+  if (packet.info.is_response() && (packet.info.verb != Verb::acknowledge || !packet.aeth.empty()))
+    on_response(flow, event.actor, sighting);
+  if (CongestionWatch::is_marked(packet)) congestion_.on_mark(sighting);
+  if (!packet.ecn && bth::becn.get(packet.bth) != 0) congestion_.on_notification(sighting);
+}
+
+bool CaptureAnalysis::on_request(Flow& flow, const Sighting& sighting) {
+  auto& [party, stream] = flow.sender;
+  if (stream && stream->is_from_successor(sighting)) {
+    stream->close(sighting.time);
+    stream.reset();
+    party.path = {party.path.local, party.path.remote, party.path.qpn, party.path.remote_qpn};
+  }
+  return (stream ? *stream : stream.emplace(context_, party)).on_request(sighting);
+}
+
+void CaptureAnalysis::on_response(Flow& flow, ObjectId sender, const Sighting& sighting) {
+  if (flow.reverse != nullptr) {
+    if (auto& stream = flow.reverse->sender.stream; stream && stream->started()) {
+      stream->on_response(sighting);
+      return;
+    }
+  }
+  if (!flow.strays) {
+    const Path& path = flow.sender.party.path;
+    const ObjectId requester = node_of(flow.target);
+    flow.strays = std::make_unique<Requester>();
+    flow.strays->party = {.path = {path.remote, path.local, path.remote_qpn, path.qpn},
+                          .device = requester,
+                          .network = network_,
+                          .user = requester,
+                          .peer = sender};
+  }
+  auto& [party, stream] = *flow.strays;
+  (stream ? *stream : stream.emplace(context_, party)).on_response(sighting);
+}
+
+void CaptureAnalysis::on_path(const Event& event, const Path& path) {
+  Flow& own = flow_for(event.object_at(state_change::peer));
+  Flow& answers = flow_for(event.object);
+  if (own.reverse != nullptr || (answers.reverse != nullptr && answers.reverse != &own)) return;
+  own.reverse = &answers;
+  own.leads = &own == &answers || answers.reverse == nullptr;
+  auto& [party, stream] = own.sender;
+  const std::uint32_t learnt_mtu = party.path.mtu;
+  party.path = path;
+  if (path.mtu == 0) party.path.mtu = learnt_mtu;
+  party.queue_pair = event.object;
+  party.device = party.user = node_of(event.object);
+  if (path.send_psn) (stream ? *stream : stream.emplace(context_, party)).start_at(*path.send_psn);
+  if (stream && answers.strays && answers.strays->stream) stream->adopt(*answers.strays->stream);
+}
+
+void CaptureAnalysis::on_other(const Event& event) {
+  if (event.transport != transport_name) return;
+  now_ = std::max(now_, event.time);
+  if (event.name == capture_state::begun) {
+    context_.lossless = event.values[capture_state::lossless] != 0;
+    pauses_.link_gbps = event.values[capture_state::link_gbps];
+  }
+  const auto found = event.action == Action::destroyed ? flows_.find(event.object) : flows_.end();
+  if (found == flows_.end()) return;
+  // Both directions end together. The flows stay, for their tallies.
+  congestion_.on_destroyed(event.object);
+  for (Flow* flow : {&found->second, found->second.reverse})
+    if (flow != nullptr) close(*flow, event.time);
+}
+
+void CaptureAnalysis::close(Flow& flow, Time now) {
+  for (Requester* requester : {&flow.sender, flow.strays.get()}) {
+    if (requester == nullptr || !requester->stream) continue;
+    requester->stream->close(now);
+    requester->stream.reset();
+  }
+}
+
+void CaptureAnalysis::finish() {
+  damage_.finish();
+  std::vector<ObjectId> targets;
+  targets.reserve(flows_.size());
+  for (const auto& [target, flow] : flows_) targets.push_back(target);
+  std::ranges::sort(targets);
+  for (const ObjectId target : targets) close(flows_.at(target), now_);
+  context_.finish();
+  congestion_.finish();
+  pauses_.finish();
+  setups_.finish();
+}
+
+std::optional<ConnectionSummary> CaptureAnalysis::summary_of(const Flow& flow) {
+  const Party& party = flow.sender.party;
+  if (!flow.leads || party.device == ObjectId::none) return std::nullopt;
+  ConnectionSummary summary{{{{party.path.local, party.path.qpn, party.queue_pair},
+                              {party.path.remote, party.path.remote_qpn, flow.target}}},
+                            party.traffic};
+  if (flow.reverse != nullptr && flow.reverse != &flow)
+    summary.traffic += flow.reverse->sender.party.traffic;
+  return summary;
+}
+
+std::vector<ConnectionSummary> CaptureAnalysis::connections() const {
+  std::vector<ConnectionSummary> summaries;
+  for (const auto& [target, flow] : flows_)
+    if (const auto summary = summary_of(flow)) summaries.push_back(*summary);
+  std::ranges::sort(summaries, {},
+                    [](const ConnectionSummary& it) { return it.ends[1].queue_pair; });
+  return summaries;
+}
+
+}  // namespace fabscope::roce

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <unordered_map>
+
+#include "core/transports/roce/congestion_watch.h"
+#include "core/transports/roce/damage_watch.h"
+#include "core/transports/roce/observed_stream.h"
+#include "core/transports/roce/pause_watch.h"
+#include "core/transports/roce/setup_watch.h"
+
+namespace fabscope::roce {
+
+/// The analyser's work on an import: it hands each packet that a PacketTracer has sorted and paired
+/// to those who watch for its kind.
+class CaptureAnalysis : Pinned {
+ public:
+  CaptureAnalysis(const Judge& judge, const State& state, ObjectId network);
+
+  void on_packet(const Event& event, const Packet& packet);
+  void on_path(const Event& event, const Path& path);
+  /// Any other change of a state or object.
+  void on_other(const Event& event);
+  void finish();
+
+  [[nodiscard]] std::vector<ConnectionSummary> connections() const;
+
+ private:
+  /// One requester. It is known by the queue pair that its requests go to or, for responses that no
+  /// requests can be found for, by its own.
+  struct Requester {
+    Party party;
+    std::optional<ObservedStream> stream;
+  };
+  /// The packets to one queue pair.
+  struct Flow {
+    ObjectId target = ObjectId::none;
+    Flow* reverse = nullptr;
+    bool leads = true;  ///< Its sender began the connection.
+    bool any_intact = false;
+    std::uint32_t damaged_count = 0;
+    Requester sender;
+    std::unique_ptr<Requester> strays;
+  };
+
+  Flow& flow_for(ObjectId target);
+  void on_connected(const Event& event, const Sighting& sighting, bool damaged);
+  bool on_request(Flow& flow, const Sighting& sighting);
+  void on_response(Flow& flow, ObjectId sender, const Sighting& sighting);
+  static void close(Flow& flow, Time now);
+  static std::optional<ConnectionSummary> summary_of(const Flow& flow);
+  [[nodiscard]] ObjectId node_of(ObjectId queue_pair) const;
+
+  const State& state_;
+  ObjectId network_;
+  CaptureContext context_;
+  DamageWatch damage_;
+  CongestionWatch congestion_;
+  PauseWatch pauses_;
+  SetupWatch setups_;
+  std::unordered_map<ObjectId, Flow> flows_;
+  Seq newest_file_ = Seq::none;
+  Time now_{};  ///< The latest that the capture is known to have reached.
+};
+
+}  // namespace fabscope::roce

@@ -1,0 +1,421 @@
+#include "core/transports/roce/observed_stream.h"
+
+#include <fmt/core.h>
+
+#include "core/trace/text.h"
+#include "core/transports/roce/rules.h"
+
+namespace fabscope::roce {
+namespace {
+
+using std::chrono::milliseconds;
+
+/// No window is this wide.
+constexpr std::int32_t largest_gap = 1 << 16;
+/// No requester takes this long to answer a NAK, and no packet is this late.
+constexpr Time longest_reaction = milliseconds(30);
+
+/// Whether that is, within a tap's view of it, one of the usual ACK timeouts.
+bool fits_timer(Time silence) {
+  constexpr std::uint32_t shortest_usual_code = 8;
+  for (std::uint32_t code = shortest_usual_code; code < 32; ++code)
+    if (std::chrono::abs(silence - ack_timeout(code)) <= ack_timeout(code) / 50) return true;
+  return false;
+}
+
+}  // namespace
+
+void ObservedStream::start_at(Psn psn) {
+  if (latest_) return;
+  started_ = true;
+  first_ = oldest_ = next_ = psn;
+}
+
+bool ObservedStream::is_from_successor(const Sighting& sighting) const {
+  const Packet& packet = sighting.packet;
+  if (!latest_ || packet.psn == next_ || packet.is_damaged()) return false;
+  const bool after_pause = sighting.time - latest_time_ >= std::chrono::seconds(1);
+  if (packet.psn - next_ > 0)
+    return (after_pause || dead_) && (packet.psn - next_ > largest_gap || (after_pause && dead_));
+  const RequestHistory::Sent* sent = history_.find(packet.psn);
+  if (sent == nullptr)
+    return packet.psn - oldest_ < (after_pause && (answered_ || unreliable_) ? 0 : -largest_gap) ||
+           (packet.psn - next_ < -largest_gap && packet.psn - *latest_ < -largest_gap &&
+            after_pause);
+  if (after_pause && (dead_ || unreliable_)) return true;
+  const bool is_over = dead_ || packet.psn - oldest_ < 0;
+  return is_over && (after_pause || packet.psn == first_) && !history_.repeats(packet, *sent);
+}
+
+bool ObservedStream::is_copy(const Sighting& sighting, const RequestHistory::Sent* sent) const {
+  const Packet& packet = sighting.packet;
+  if (sent == nullptr)
+    return packet.psn == latest_ && packet.header_crc == latest_header_crc_ &&
+           context_.may_be_copy(sighting, latest_time_, raw(latest_evidence_.file));
+  if ((packet.header_crc != sent->latest_header_crc && packet.header_crc != sent->header_crc) ||
+      !context_.may_be_copy(sighting, sent->time, sent->file))
+    return false;
+  if (context_.interleaved && sent->file != static_cast<std::uint32_t>(sighting.evidence.file))
+    return true;
+  // Without an IP id that moves, a resend has the same bytes, and only its place tells it.
+  const bool asked_for = prompt_ && packet.psn == prompt_->psn && !rnr_.is_waiting(sighting.time) &&
+                         (sent->time <= prompt_->time) &&
+                         !(possible_round_ && packet.psn == latest_);
+  const RequestHistory::Sent* latest = latest_ ? history_.find(*latest_) : nullptr;
+  const bool in_round = possible_round_ ? !context_.mirrored || prompt_ : sent->time < round_time_;
+  const bool continues = in_round && latest != nullptr && packet.psn == latest->end;
+  return !asked_for && !continues && !lost_responses_.awaits_retry(packet.psn);
+}
+
+bool ObservedStream::on_request(const Sighting& sighting) {
+  const Packet& packet = sighting.packet;
+  const std::int32_t step = packet.psn - next_;
+  if (!started_ || (!latest_ && (step < 0 || step > largest_gap))) start_at(packet.psn);
+  const bool is_old = packet.psn - next_ < 0;
+  const RequestHistory::Sent* sent = is_old ? history_.find(packet.psn) : nullptr;
+  if (is_old && is_copy(sighting, sent)) {
+    context_.mirrored = true;
+    return false;
+  }
+  history_.learn_mtu(packet);
+  checks_.on_request(is_old);
+  gaps_.ecn_is_off = packet.ecn == 0;
+  unreliable_ = service_of(packet.opcode) == Service::uc;
+  party_.count(sighting, sent != nullptr);
+  if (is_old)
+    on_old(sighting, sent);
+  else
+    on_new(sighting);
+  latest_ = packet.psn;
+  latest_header_crc_ = packet.header_crc;
+  latest_evidence_ = sighting.evidence;
+  latest_time_ = sighting.time;
+  if (!is_old) {
+    gaps_.settle(oldest_, packet.psn);
+    end_episode_if_over();
+  }
+  return true;
+}
+
+void ObservedStream::on_new(const Sighting& sighting) {
+  const Psn psn = sighting.packet.psn;
+  drop_possible_round();
+  // The packets behind the one that was asked for were never seen, so this is the whole resend.
+  if (prompt_ && prompt_->psn == psn) clear_prompt();
+  if (psn != next_) next_ = history_.stretch_read(psn, false).value_or(next_);
+  if (psn != next_) gaps_.open(next_, psn, sighting, newest_time_);
+  next_ = history_.add(sighting, psn == next_);
+  newest_time_ = sighting.time;
+}
+
+void ObservedStream::on_old(const Sighting& sighting, const RequestHistory::Sent* sent) {
+  const Psn psn = sighting.packet.psn;
+  const RequestHistory::Sent* latest = latest_ ? history_.find(*latest_) : nullptr;
+  const bool steps_back = latest_ && psn - (latest == nullptr ? *latest_ + 1 : latest->end) < 0;
+  const bool is_late = sent == nullptr;
+  if (steps_back) {
+    step_back(sighting, sent);
+  } else if (possible_round_ && !is_late) {
+    const Round round = *std::exchange(possible_round_, std::nullopt);
+    gaps_.on_resent(round.episode.from, sighting);
+    begin_round(round);
+  } else if (episode_ && !is_late) {
+    gaps_.on_resent(episode_->from, sighting);
+  }
+  if (possible_round_)
+    possible_round_->episode.add(sighting);
+  else if (episode_)
+    episode_->add(sighting);
+
+  if (is_late) gaps_.fill(sighting);
+  if (is_late || (sent->opaque && sent->damaged && sent->psn == psn)) {
+    const Psn end = history_.add_late(sighting);
+    if (end - next_ > 0) next_ = end;
+  } else {
+    history_.add_resend(sighting);
+  }
+}
+
+void ObservedStream::step_back(const Sighting& sighting, const RequestHistory::Sent* sent) {
+  const Psn psn = sighting.packet.psn;
+  if (possible_round_ && possible_round_->is_late_packet && sent != nullptr &&
+      sighting.time - possible_round_->time < ack_timeout(8))
+    gaps_.on_filler_resent(psn);
+  drop_possible_round();
+  const Round round = describe_round(sighting, sent);
+  if (round.is_late_packet || round.episode.cause == Cause::unseen_nak || unreliable_)
+    possible_round_ = round;
+  else
+    begin_round(round);
+}
+
+void ObservedStream::drop_possible_round() {
+  if (!possible_round_) return;
+  const Round round = *std::exchange(possible_round_, std::nullopt);
+  // A requester that resends only what is missing leaves nothing but the silence to know it by.
+  if (round.episode.cause == Cause::timeout && round.episode.silence >= longest_reaction &&
+      !unreliable_) {
+    gaps_.on_nak(round.episode.from);
+    begin_round(round);
+  } else if (round.episode.cause == Cause::rnr) {
+    begin_round(round);
+  }
+}
+
+void ObservedStream::claim_stray_nak(Psn psn, Time now) {
+  const std::optional<CaptureContext::Nak> nak = context_.claim_nak(party_.path, psn, now);
+  if (nak && nak->syndrome == aeth::sequence_nak)
+    on_sequence_nak(psn, nak->time, nak->evidence);
+  else if (nak)
+    prompt_ = Prompt{Cause::rnr, psn, next_, nak->time};
+}
+
+ObservedStream::Round ObservedStream::describe_round(const Sighting& sighting,
+                                                     const RequestHistory::Sent* sent) {
+  const Psn psn = sighting.packet.psn;
+  const Time now = sighting.time;
+  if (!prompt_) claim_stray_nak(psn, now);
+  const bool passed = psn - oldest_ < 0;
+  const Time last_sent = sent == nullptr ? latest_time_ : sent->time;
+  const Time age = now - std::max({last_sent, round_time_, passed ? last_sent : progress_time_});
+  Round round{
+      .episode = {.evidence = sighting.evidence, .from = psn, .silence = now - latest_time_},
+      .time = now,
+      .stall = age,
+      .is_late_packet = sent == nullptr};
+  round.timer_fits = fits_timer(age) || fits_timer(round.episode.silence) ||
+                     fits_timer(now - std::max(progress_time_, round_time_));
+  // A whole request that has no answer may itself have been lost.
+  if (sent != nullptr && awaits_data(sighting.packet.info.verb) && (passed || psn != sent->psn))
+    round.response_asked = sent->time;
+  round.episode.cause = cause_of(round, age);
+  // The timer runs for the oldest packet, even while newer ones are sent.
+  if (round.episode.silence < age / 16) round.episode.silence = age;
+  return round;
+}
+
+Cause ObservedStream::cause_of(const Round& round, Time age) const {
+  // No adapter's timer is quicker than this.
+  constexpr std::uint32_t shortest_timeout_code = 5;
+  const std::uint32_t code = party_.path.timeout_code;
+  const Time timeout = ack_timeout(code);
+  if (prompt_) {
+    if (prompt_->cause == Cause::rnr) return Cause::rnr;
+    // A NAK that is lost, or comes during a resend, leaves it to the timer.
+    const Time wait = round.time - prompt_->time;
+    const bool unheeded = code != 0
+                              ? wait > timeout / 2
+                              : wait >= longest_reaction || (round.timer_fits && wait > age / 2);
+    return unheeded ? Cause::timeout : Cause::nak;
+  }
+  if (round.response_asked && lost_responses_.awaits_retry(round.episode.from) &&
+      round.episode.silence < longest_reaction && !round.timer_fits)
+    return Cause::lost_response;
+  const Time least = code != 0 ? std::min<Time>(timeout / 2, milliseconds(1))
+                               : ack_timeout(shortest_timeout_code) * 9 / 10;
+  const Time quiet =
+      round.time - std::max(latest_time_, round.response_asked ? progress_time_ : latest_time_);
+  if (quiet >= least ||
+      (answered_ && age >= std::max<Time>(least, milliseconds(1)) && !round.response_asked) ||
+      round.timer_fits)
+    return Cause::timeout;
+  return round.response_asked ? Cause::lost_response : Cause::unseen_nak;
+}
+
+void ObservedStream::begin_round(const Round& round) {
+  const ResendEpisode& begun = round.episode;
+  clear_prompt();
+  if (dead_ || unreliable_) return;
+  party_.traffic.add_stall(round.stall);
+  const bool again = round_start_ == begun.from;
+  if (!again) retry_count_ = timeout_count_ = 0;
+  if (begun.cause == Cause::rnr)
+    rnr_.on_resend(begun.evidence, round.time,
+                   round.timer_fits || round.response_asked || retry_count_ != 0 ||
+                       (party_.path.timeout_code != 0 &&
+                        round.stall > ack_timeout(party_.path.timeout_code) / 2));
+  else
+    check_retry_limit(round);
+  round_interval_ = again ? round.time - round_time_ : begun.silence;
+  round_start_ = begun.from;
+  round_time_ = round.time;
+
+  if (episode_ && (episode_->cause != begun.cause || episode_->from != begun.from)) end_episode();
+  if (round.response_asked)
+    lost_responses_.on_retry(begun.from, begun.evidence, *round.response_asked,
+                             begun.from - oldest_ < 0);
+  if (episode_) {
+    episode_->packet_count += begun.packet_count;
+    episode_->byte_count += begun.byte_count;
+  } else {
+    episode_ = begun;
+    episode_was_acknowledged_ = begun.from - oldest_ < 0 && !round.response_asked;
+  }
+  ++episode_->round_count;
+}
+
+void ObservedStream::check_retry_limit(const Round& round) {
+  // Linux's software RoCE takes 7 as no limit, and some adapters try early without counting it.
+  constexpr std::uint32_t endless = 7;
+  const Path& path = party_.path;
+  ++retry_count_;
+  if (path.retry_count == endless || round.stall < ack_timeout(path.timeout_code) / 2) return;
+  if (++timeout_count_ == path.retry_count + 1)
+    party_.report(
+        context_.judge, rule::retry_limit, round.episode.evidence, party_.device,
+        fmt::format("{} resends PSN {} {} with no progress, but the limit is {}", path.local.text(),
+                    round.episode.from.value(), counted(timeout_count_, "time"), path.retry_count));
+}
+
+void ObservedStream::on_response(const Sighting& sighting) {
+  const Packet& packet = sighting.packet;
+  const std::uint32_t syndrome = packet.syndrome();
+  if (syndrome >= aeth::reserved && syndrome < aeth::sequence_nak) return;
+  party_.traffic.note_time(sighting.time);
+  history_.learn_mtu(packet);
+  if (const auto read_end = history_.settle_read(); read_end && *read_end - next_ > 0)
+    next_ = *read_end;
+  if (!checks_.on_response(sighting, latest_ && !gaps_.capture_dropped())) return;
+  if (!started_) {
+    on_stray_response(sighting);
+    return;
+  }
+  const bool is_nak = syndrome > aeth::ack;
+  const Psn end = is_nak ? packet.psn : packet.psn + 1;
+  // A capture may begin after the packet that a NAK names.
+  if (!std::exchange(answered_, true) && is_nak && end - oldest_ < 0) oldest_ = end;
+  if (!is_nak) history_.time_answer(sighting);
+  if (packet.psn - oldest_ < 0) {
+    if (syndrome > aeth::sequence_nak) on_nak(sighting);
+    if (packet.info.verb != Verb::acknowledge) lost_responses_.on_late(sighting);
+    return;
+  }
+  if (end - next_ > 0) next_ = history_.stretch_read(end, true).value_or(next_);
+  if (end - next_ > 0) gaps_.open(std::exchange(next_, end), end, sighting, newest_time_);
+  // Only its own response completes a READ or atomic.
+  const Psn implied = packet.info.verb == Verb::acknowledge ? end : packet.psn;
+  if (const Psn missing = history_.first_awaiting_data(oldest_, implied); missing != implied)
+    lost_responses_.on_gap(missing, implied, sighting);
+  if (end != oldest_) on_progress(end, sighting.time);
+  if (is_nak) on_nak(sighting);
+}
+
+void ObservedStream::on_stray_response(const Sighting& sighting) {
+  const Packet& packet = sighting.packet;
+  const std::uint32_t syndrome = packet.syndrome();
+  rnr_.on_progress(syndrome > aeth::ack ? packet.psn : packet.psn + 1);
+  if (syndrome <= aeth::ack) return;
+  if (syndrome != aeth::sequence_nak)
+    on_nak(sighting);
+  else if (!rnr_.on_sequence_nak(packet.psn) && std::exchange(lost_, packet.psn) != packet.psn)
+    context_.add_nak(sighting, party_);
+}
+
+void ObservedStream::on_nak(const Sighting& sighting) {
+  const Packet& packet = sighting.packet;
+  if (packet.syndrome() == aeth::sequence_nak) {
+    on_sequence_nak(packet.psn, sighting.time, sighting.evidence);
+  } else if (packet.syndrome() < aeth::reserved) {
+    if (prompt_ && prompt_->psn != packet.psn) clear_prompt();
+    prompt_ = Prompt{Cause::rnr, packet.psn, next_, sighting.time};
+    rnr_.on_nak(sighting);
+    // Pairing by PSN can confuse connections that run in step.
+    if (!party_.path.send_psn) context_.add_nak(sighting, std::nullopt);
+  } else if (!dead_ || std::exchange(lost_, packet.psn) != packet.psn) {
+    report_refusal(context_.judge, party_, sighting, history_);
+    lost_ = packet.psn;
+    dead_ = true;
+  }
+}
+
+void ObservedStream::on_sequence_nak(Psn psn, Time time, const Evidence& evidence) {
+  const bool follows_rnr = rnr_.on_sequence_nak(psn);
+  if (prompt_ && prompt_->psn == psn) return;
+  clear_prompt();
+  prompt_ = Prompt{Cause::nak, psn, next_, time};
+  if (follows_rnr || gaps_.on_nak(psn) || std::exchange(lost_, psn) == psn) return;
+  const RequestHistory::Sent* sent = history_.find(psn);
+  if (!context_.was_damaged(party_.path, psn, psn + 1, sent == nullptr ? newest_time_ : sent->time))
+    prompt_->loss = evidence;
+}
+
+void ObservedStream::clear_prompt() {
+  const std::optional<Prompt> prompt = std::exchange(prompt_, std::nullopt);
+  if (!prompt || !prompt->loss) return;
+  const RequestHistory::Sent* sent = history_.find(prompt->psn);
+  gaps_.report_loss(prompt->psn, prompt->psn + 1, *prompt->loss,
+                    sent == nullptr || prompt->psn - first_ < 0
+                        ? "on its way: the responder asks for it again"
+                        : "after the capture point: the responder asks for it again");
+}
+
+void ObservedStream::on_progress(Psn end, Time now) {
+  oldest_ = end;
+  progress_time_ = now;
+  // The queue pairs may have been reset without a change of PSN.
+  if (dead_ && lost_ && end - *lost_ > 0) dead_ = false;
+  if (prompt_ && end - prompt_->end >= 0 && end != prompt_->psn) clear_prompt();
+  rnr_.on_progress(end);
+  gaps_.settle(end, latest_.value_or(first_));
+  history_.forget_before(end);
+  end_episode_if_over();
+}
+
+void ObservedStream::end_episode_if_over() {
+  if (!episode_ || !latest_ || oldest_ - episode_->from <= 0) return;
+  // Where the ACK passed the capture point and was lost, only a later one shows the recovery.
+  if (episode_was_acknowledged_ && progress_time_ <= newest_time_) return;
+  const RequestHistory::Sent* latest = history_.find(*latest_);
+  if (latest != nullptr && latest->end == next_) end_episode();
+}
+
+void ObservedStream::end_episode() {
+  const std::optional<ResendEpisode> episode = std::exchange(episode_, std::nullopt);
+  if (!episode) return;
+  if (episode->cause == Cause::lost_response) {
+    lost_responses_.report(fmt::format("; {}", episode->text()));
+    return;
+  }
+  lost_responses_.report({});
+  std::string_view remark;
+  if (episode->cause == Cause::timeout && episode_was_acknowledged_)
+    remark = "; its ACK had passed the capture point, so it was the ACK that was lost or late";
+  else if (episode->cause == Cause::timeout && !answered_)
+    remark = "; no answer to this flow is in the capture";
+  else if (episode->cause == Cause::timeout && oldest_ - episode->from <= 0 && retry_count_ > 1)
+    remark = "; it has had no answer";
+  episode->report(context_.judge, party_, remark);
+}
+
+bool ObservedStream::has_given_up(Time now) const {
+  const Path& path = party_.path;
+  if (dead_ || !round_start_ || retry_count_ < std::max(path.retry_count, 1U) ||
+      (episode_ && episode_->cause == Cause::rnr) || (prompt_ && prompt_->cause == Cause::rnr))
+    return false;
+  const Time timeout = std::max(ack_timeout(path.timeout_code), round_interval_);
+  // The end of the capture is no silence, and a requester that goes on has had its answer.
+  if (now - latest_time_ < timeout - timeout / 100 || latest_time_ - round_time_ > timeout ||
+      timeout < ack_timeout(5))
+    return false;
+  // Where the ACKs are lost beyond the capture point, it is the resends that show it.
+  return oldest_ - *round_start_ <= 0 || (progress_time_ < round_time_ - timeout &&
+                                          newest_time_ < round_time_ && retry_count_ >= 7);
+}
+
+void ObservedStream::close(Time now) {
+  drop_possible_round();
+  const bool gave_up = has_given_up(now);
+  const bool acknowledged = round_start_ && oldest_ - *round_start_ > 0;
+  clear_prompt();
+  gaps_.close(oldest_);
+  end_episode();
+  if (rnr_.close(now, latest_.has_value()) || !gave_up) return;
+  const Psn psn = answered_ && !acknowledged ? oldest_ : round_start_.value_or(oldest_);
+  party_.report(context_.judge, rule::retry_exhausted, latest_evidence_, party_.network,
+                fmt::format("PSN {} was sent {}{}, and then the requester fell silent", psn.value(),
+                            counted(retry_count_ + 1, "time"),
+                            acknowledged ? ", so no answer reached the requester"
+                                         : " and never acknowledged"));
+}
+
+}  // namespace fabscope::roce

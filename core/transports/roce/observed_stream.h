@@ -1,0 +1,118 @@
+#pragma once
+
+#include "core/transports/roce/gaps.h"
+#include "core/transports/roce/lost_responses.h"
+#include "core/transports/roce/response_checks.h"
+#include "core/transports/roce/rnr_watch.h"
+
+namespace fabscope::roce {
+
+/// Follows one requester's PSNs and the answers to them in a capture, and tells why packets were
+/// sent again. The capture was taken anywhere on the way and may miss or repeat packets, so most
+/// conclusions wait for what comes next.
+class ObservedStream : Pinned {
+ public:
+  ObservedStream(CaptureContext& context, Party& party)
+      : context_(context),
+        party_(party),
+        history_(context.judge, party),
+        gaps_(context, party),
+        lost_responses_(context, party),
+        checks_(context, party, history_),
+        rnr_(context, party) {}
+
+  /// The first PSN is known from the connection's set-up.
+  void start_at(Psn psn);
+  /// Returns false for a mirror's copy.
+  bool on_request(const Sighting& sighting);
+  /// Before the stream has started, these are responses whose requests are not in the capture or
+  /// cannot be told. A NAK then speaks for itself.
+  void on_response(const Sighting& sighting);
+  /// Takes over from the stream that heard its responses before they were paired.
+  void adopt(ObservedStream& strays) { rnr_.adopt(strays.rnr_); }
+  /// Decides what is still open.
+  void close(Time now);
+
+  [[nodiscard]] bool started() const { return started_; }
+  [[nodiscard]] bool expects(Psn psn) const { return started_ && psn == next_; }
+  /// True for a request that can only belong to a later connection with the same QP number.
+  [[nodiscard]] bool is_from_successor(const Sighting& sighting) const;
+
+ private:
+  /// The NAK that the next resend will answer.
+  struct Prompt {
+    Cause cause = Cause::nak;
+    Psn psn;
+    Psn end;  ///< The responder drops all up to here.
+    Time time{};
+    /// Of a sequence NAK whose loss is still to be reported. An RNR NAK may yet explain it.
+    std::optional<Evidence> loss;
+  };
+  /// The requester has stepped back.
+  struct Round {
+    ResendEpisode episode;
+    Time time{};
+    Time stall{};
+    bool is_late_packet = false;  ///< It begins with a packet not seen before.
+    bool timer_fits = false;
+    std::optional<Time> response_asked;  ///< When, if it asks again for a response that was lost.
+  };
+
+  [[nodiscard]] bool is_copy(const Sighting& sighting, const RequestHistory::Sent* sent) const;
+  void on_new(const Sighting& sighting);
+  void on_old(const Sighting& sighting, const RequestHistory::Sent* sent);
+  void step_back(const Sighting& sighting, const RequestHistory::Sent* sent);
+  Round describe_round(const Sighting& sighting, const RequestHistory::Sent* sent);
+  [[nodiscard]] Cause cause_of(const Round& round, Time age) const;
+  void claim_stray_nak(Psn psn, Time now);
+  void begin_round(const Round& round);
+  void check_retry_limit(const Round& round);
+  void drop_possible_round();
+  void on_stray_response(const Sighting& sighting);
+  void on_nak(const Sighting& sighting);
+  void on_sequence_nak(Psn psn, Time time, const Evidence& evidence);
+  void on_progress(Psn end, Time now);
+  void clear_prompt();
+  void end_episode_if_over();
+  void end_episode();
+  [[nodiscard]] bool has_given_up(Time now) const;
+
+  CaptureContext& context_;
+  Party& party_;
+  RequestHistory history_;
+  Gaps gaps_;
+  LostResponses lost_responses_;
+  ResponseChecks checks_;
+  RnrWatch rnr_;
+
+  bool started_ = false;
+  bool answered_ = false;  ///< Its responses are in the capture.
+  bool dead_ = false;
+  bool unreliable_ = false;
+  Psn first_;
+  Psn oldest_;  ///< The first that is not acknowledged.
+  Psn next_;    ///< After the highest that was sent.
+  Time progress_time_ = -max_time;
+  Time newest_time_ = -max_time;  ///< Of the request with the highest PSN.
+
+  std::optional<Psn> latest_;  ///< The PSN of the latest request.
+  std::uint32_t latest_header_crc_ = 0;
+  Evidence latest_evidence_;
+  Time latest_time_{};
+
+  std::optional<Prompt> prompt_;
+  std::optional<Psn> lost_;  ///< The latest PSN that a sequence NAK named.
+  /// One packet that steps back may only be late or a copy. The next one tells.
+  std::optional<Round> possible_round_;
+  std::optional<ResendEpisode> episode_;
+  bool episode_was_acknowledged_ = false;
+
+  // The rounds from one PSN.
+  std::optional<Psn> round_start_;
+  Time round_time_ = -max_time;
+  Time round_interval_{};
+  std::uint32_t retry_count_ = 0;
+  std::uint32_t timeout_count_ = 0;
+};
+
+}  // namespace fabscope::roce

@@ -1,0 +1,92 @@
+#include "core/transports/roce/rnr_watch.h"
+
+#include <fmt/core.h>
+
+#include "core/trace/text.h"
+#include "core/transports/roce/rules.h"
+
+namespace fabscope::roce {
+
+void RnrWatch::on_nak(const Sighting& sighting) {
+  const Packet& packet = sighting.packet;
+  if (episode_ && episode_->psn != packet.psn) end_episode();
+  if (!episode_) episode_ = RnrEpisode{sighting.evidence, packet.psn};
+  episode_->delay = rnr_delay(packet.syndrome());
+  ++episode_->count;
+  extend(episode_->evidence, sighting.evidence);
+  latest_ = sighting.evidence;
+  if (refused_at_) return;
+  refused_at_ = sighting.time;
+  sequence_nak_followed_ = false;
+}
+
+bool RnrWatch::on_sequence_nak(Psn psn) {
+  if (!episode_ || episode_->psn != psn) return false;
+  sequence_nak_followed_ = true;
+  return true;
+}
+
+void RnrWatch::on_resend(const Evidence& evidence, Time now, bool timer_explains) {
+  using std::chrono::microseconds;
+  const std::optional<Time> refused_at = std::exchange(refused_at_, std::nullopt);
+  if (!episode_ || !refused_at) return;
+  const Time early = episode_->delay - (now - *refused_at);
+  // A host stamps a packet when its interrupt comes round to it.
+  const Time jitter =
+      context_.lossless ? microseconds(2) : std::max<Time>(microseconds(100), episode_->delay / 10);
+  if (early <= jitter || context_.interleaved) {
+    early_run_ = 0;
+    const std::uint32_t limit = party_.path.rnr_retry;
+    if (!timer_explains && ++wait_count_ == limit + 1 && limit != unlimited_rnr_retry)
+      party_.report(
+          context_.judge, rule::retry_limit, evidence, party_.device,
+          fmt::format("{} resends PSN {} after {}, but the limit is {}", party_.path.local.text(),
+                      episode_->psn.value(), counted(wait_count_, "RNR NAK"), limit));
+    return;
+  }
+  ++early_count_;
+  // A requester that missed the RNR NAK rightly heeds its timer or the sequence NAK, but it will
+  // not miss every one.
+  const bool excused =
+      (timer_explains || sequence_nak_followed_) && ++early_run_ < (context_.lossless ? 2 : 3);
+  if (!excused && !std::exchange(too_soon_reported_, true))
+    party_.report(
+        context_.judge, rule::rnr_too_soon, evidence, party_.device,
+        fmt::format("{} resends PSN {} {} before the RNR timer ends", party_.path.local.text(),
+                    episode_->psn.value(), format_duration(early)));
+}
+
+void RnrWatch::adopt(RnrWatch& other) {
+  if (episode_) return;
+  episode_ = std::exchange(other.episode_, std::nullopt);
+  latest_ = other.latest_;
+}
+
+void RnrWatch::end_episode() {
+  if (const auto episode = std::exchange(episode_, std::nullopt))
+    episode->report(context_.judge, party_,
+                    early_count_ == 0 ? ""
+                                      : fmt::format("; resent earlier than the timer allows {}",
+                                                    counted(early_count_, "time")));
+  refused_at_.reset();
+  wait_count_ = early_run_ = early_count_ = 0;
+  too_soon_reported_ = false;
+}
+
+bool RnrWatch::close(Time now, bool sees_requests) {
+  const std::optional<RnrEpisode> episode = episode_;
+  const std::optional<Time> refused_at = refused_at_;
+  end_episode();
+  if (!episode || !refused_at || !sees_requests) return false;
+  // With no limit known, only a resend that stays away for long shows that there was one.
+  const std::uint32_t limit = party_.path.rnr_retry;
+  const bool gave_up = limit == unlimited_rnr_retry
+                           ? episode->count > 1 && episode->count <= limit &&
+                                 !party_.path.send_psn &&
+                                 now - *refused_at > 2 * episode->delay + std::chrono::seconds(1)
+                           : episode->count > limit;
+  if (gave_up) episode->report_exhaustion(context_.judge, party_, latest_, episode->count);
+  return gave_up;
+}
+
+}  // namespace fabscope::roce

@@ -1,0 +1,188 @@
+#include "replay/import/packets/packet_file.h"
+
+#include <fmt/core.h>
+
+#include <bit>
+#include <cstring>
+
+#include "replay/import/packets/pcap_format.h"
+
+namespace fabscope {
+namespace {
+
+constexpr std::size_t largest_packet = std::size_t{1} << 20U;
+constexpr std::size_t largest_block = std::size_t{16} << 20U;
+constexpr std::size_t most_interfaces = 65'536;
+constexpr std::uint64_t nanosecond_rate = 1'000'000'000;
+
+bool is_pcap_magic(std::uint64_t magic) {
+  return magic == pcap::microsecond_magic || magic == pcap::nanosecond_magic;
+}
+
+}  // namespace
+
+bool PacketFile::recognises(ByteView head) {
+  if (head.size() < 4) return false;
+  const std::uint64_t magic = read_big_endian(head.first(4));
+  return magic == pcap::block::section || is_pcap_magic(magic) ||
+         is_pcap_magic(read_little_endian(head.first(4)));
+}
+
+PacketFile::PacketFile(InputStream& input) : input_(&input) {
+  constexpr std::size_t classic_header_size = 24;
+  const bool known = fill(4) && recognises(unit_);
+  blocks_ = known && read_big_endian(unit_) == pcap::block::section;
+  big_endian_ = known && is_pcap_magic(read_big_endian(unit_));
+  if (!known || !(blocks_ ? read_block() : fill(classic_header_size)))
+    problem_ = "the file's pcap header is cut short or damaged";
+  else if (!blocks_)
+    interfaces_.push_back(
+        {word(20) & 0xffffU, word(0) == pcap::nanosecond_magic ? nanosecond_rate : 1'000'000});
+}
+
+Time PacketFile::Interface::time_of(std::uint64_t ticks) const {
+  constexpr std::uint64_t last_second = max_time.count() / nanosecond_rate - 1;
+  const std::uint64_t part = ticks % ticks_per_second;
+  const std::uint64_t fraction =
+      ticks_per_second <= nanosecond_rate
+          ? part * nanosecond_rate / ticks_per_second
+          : static_cast<std::uint64_t>(static_cast<long double>(part) * nanosecond_rate /
+                                       ticks_per_second);
+  return Time(std::min(ticks / ticks_per_second + offset_seconds, last_second) * nanosecond_rate +
+              fraction);
+}
+
+/// Makes the unit in hand `size` bytes long.
+bool PacketFile::fill(std::size_t size, bool may_end) {
+  unit_ = input_->peek(size);
+  if (unit_.size() == size) return true;
+  if (input_->problem().empty()) return may_end && unit_.empty() ? false : give_up("is cut short");
+  problem_ = fmt::format("{} after packet {}", input_->problem(), frame_count_);
+  return false;
+}
+
+bool PacketFile::give_up(std::string_view cause) {
+  problem_ = fmt::format("the file {} after packet {}", cause, frame_count_);
+  return false;
+}
+
+std::uint64_t PacketFile::number(std::size_t offset, std::size_t size) const {
+  const ByteView bytes = unit_.subspan(offset, size);
+  return big_endian_ ? read_big_endian(bytes) : read_little_endian(bytes);
+}
+
+std::uint32_t PacketFile::word(std::size_t offset) const {
+  std::uint32_t value = 0;
+  std::memcpy(&value, unit_.subspan(offset, sizeof value).data(), sizeof value);
+  return big_endian_ == (std::endian::native == std::endian::big) ? value : std::byteswap(value);
+}
+
+std::uint64_t PacketFile::ticks_at(std::size_t offset) const {
+  return std::uint64_t{word(offset)} << 32U | word(offset + 4);
+}
+
+std::optional<PacketFile::Record> PacketFile::next() {
+  if (!problem_.empty()) return std::nullopt;
+  return blocks_ ? next_block() : next_classic();
+}
+
+std::optional<PacketFile::Record> PacketFile::next_classic() {
+  constexpr std::size_t header_size = 16;
+  input_->skip(unit_.size());
+  if (!fill(header_size, true)) return std::nullopt;
+  const std::size_t size = word(8);
+  if (!(size <= largest_packet ? fill(header_size + size) : give_up("is damaged")))
+    return std::nullopt;
+  const Interface& interface = interfaces_[0];
+  const std::uint64_t tick = interface.ticks_per_second == nanosecond_rate ? 1 : 1000;
+  return Record{++frame_count_, Time(word(0) * nanosecond_rate + word(4) * tick),
+                interface.link_type, std::max<std::uint64_t>(word(12), size),
+                unit_.subspan(header_size)};
+}
+
+bool PacketFile::read_block() {
+  constexpr std::size_t smallest_block = 12;
+  if (!fill(smallest_block, true)) return false;
+  if (word(0) == pcap::block::section) {
+    big_endian_ = read_big_endian(unit_.subspan(8, 4)) == pcap::byte_order_magic;
+    if (word(8) != pcap::byte_order_magic) return give_up("is damaged");
+    interfaces_.clear();
+  }
+  const std::size_t size = word(4);
+  if (size < smallest_block || size % 4 != 0 || size > largest_block) return give_up("is damaged");
+  return fill(size) && (word(size - 4) == size || give_up("is damaged"));
+}
+
+std::optional<PacketFile::Record> PacketFile::next_block() {
+  while (true) {
+    input_->skip(unit_.size());
+    if (!read_block()) return std::nullopt;
+    const std::uint32_t type = word(0);
+    if (type == pcap::block::packet || type == pcap::block::old_packet ||
+        type == pcap::block::simple_packet)
+      return packet_in_block(type);
+    if (type == pcap::block::interface && !add_interface()) return std::nullopt;
+    if (type == pcap::block::statistics) note_statistics();
+  }
+}
+
+std::optional<std::size_t> PacketFile::option(std::size_t first, std::uint64_t code,
+                                              std::size_t size) const {
+  const std::size_t end = unit_.size() - 4;
+  for (std::size_t at = first; at + 4 + size <= end; at += 4 + (number(at + 2, 2) + 3) / 4 * 4)
+    if (number(at, 2) == code && number(at + 2, 2) == size) return at + 4;
+  return std::nullopt;
+}
+
+bool PacketFile::add_interface() {
+  constexpr std::size_t header_size = 16;
+  if (unit_.size() < header_size + 4 || interfaces_.size() == most_interfaces)
+    return give_up("is damaged");
+  Interface interface{.link_type = static_cast<std::uint32_t>(number(8, 2)),
+                      .snap_length = word(12)};
+  if (const auto at = option(header_size, pcap::option::time_offset, 8))
+    interface.offset_seconds = number(*at, 8);
+  if (const auto at = option(header_size, pcap::option::resolution, 1)) {
+    // A negative power of 10 or, with the top bit set, of 2.
+    const unsigned resolution = unit_[*at];
+    const std::uint64_t base = (resolution & 0x80U) != 0 ? 2 : 10;
+    interface.ticks_per_second = 1;
+    for (unsigned power = resolution & 0x7fU;
+         power > 0 && interface.ticks_per_second <= UINT64_MAX / base; --power)
+      interface.ticks_per_second *= base;
+  }
+  interfaces_.push_back(interface);
+  return true;
+}
+
+void PacketFile::note_statistics() {
+  constexpr std::size_t header_size = 20;
+  if (unit_.size() < header_size + 4 || word(8) >= interfaces_.size()) return;
+  // dumpcap counts this in microseconds whatever the interface does, which at worst is too early.
+  if (const auto at = option(header_size, pcap::option::stop_time, 8))
+    stop_time_ = std::max(stop_time_.value_or(Time()), interfaces_[word(8)].time_of(ticks_at(*at)));
+}
+
+std::optional<PacketFile::Record> PacketFile::packet_in_block(std::uint64_t type) {
+  const bool simple = type == pcap::block::simple_packet;
+  const std::size_t header_size = simple ? 12 : 28;
+  const std::size_t index = simple ? 0 : number(8, type == pcap::block::packet ? 4 : 2);
+  if (unit_.size() >= header_size + 4 && index < interfaces_.size()) {
+    const Interface& interface = interfaces_[index];
+    const std::uint64_t room = unit_.size() - header_size - 4;
+    const std::uint64_t wire_length = word(header_size - 4);
+    const std::uint64_t size =
+        simple ? std::min(
+                     {room, wire_length, interface.snap_length == 0 ? room : interface.snap_length})
+               : word(20);
+    // A simple block has no time of its own.
+    if (!simple) latest_ = interface.time_of(ticks_at(12));
+    if (size <= std::min<std::uint64_t>(room, largest_packet))
+      return Record{++frame_count_, latest_, interface.link_type, std::max(wire_length, size),
+                    unit_.subspan(header_size, size)};
+  }
+  give_up("is damaged");
+  return std::nullopt;
+}
+
+}  // namespace fabscope

@@ -1,0 +1,50 @@
+#pragma once
+
+// The numbers of pcap and pcapng that both the reader and the writer need.
+
+#include <algorithm>
+
+#include "core/transports/roce/packet.h"
+
+namespace fabscope::pcap {
+
+inline constexpr std::uint32_t microsecond_magic = 0xa1b2c3d4;
+inline constexpr std::uint32_t nanosecond_magic = 0xa1b23c4d;
+inline constexpr std::uint32_t byte_order_magic = 0x1a2b3c4d;
+
+namespace block {
+inline constexpr std::uint32_t section = 0x0a0d0d0a;
+inline constexpr std::uint32_t interface = 1;
+inline constexpr std::uint32_t old_packet = 2;
+inline constexpr std::uint32_t simple_packet = 3;
+inline constexpr std::uint32_t statistics = 5;
+inline constexpr std::uint32_t packet = 6;
+}  // namespace block
+
+/// Each kind of block numbers its own.
+namespace option {
+inline constexpr std::uint16_t comment = 1;
+inline constexpr std::uint16_t application = 4;
+inline constexpr std::uint16_t interface_name = 2;
+inline constexpr std::uint16_t resolution = 9;
+inline constexpr std::uint16_t time_offset = 14;
+inline constexpr std::uint16_t stop_time = 3;
+}  // namespace option
+
+struct LinkType {
+  std::uint32_t number;
+  roce::Framing framing;
+};
+
+/// The first of each framing is the one to write.
+inline constexpr auto link_types = std::to_array<LinkType>({{1, roce::Framing::ethernet},
+                                                            {101, roce::Framing::ip},
+                                                            {12, roce::Framing::ip},
+                                                            {228, roce::Framing::ip},
+                                                            {229, roce::Framing::ip},
+                                                            {113, roce::Framing::cooked},
+                                                            {276, roce::Framing::cooked_v2},
+                                                            {197, roce::Framing::erf},
+                                                            {247, roce::Framing::infiniband}});
+
+}  // namespace fabscope::pcap
