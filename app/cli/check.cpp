@@ -28,14 +28,14 @@ bool meets(const Finding& finding, std::string_view criterion) {
              : std::cmp_greater_equal(raw(finding.severity), severity - severity_names.begin());
 }
 
-Exit check_file(const Context& context, const std::string& path,
-                std::span<const std::string> fail_on) {
+Exit check_file(const Context& context, TraceInput input, std::span<const std::string> fail_on) {
+  const std::string path = input.name();
   Connections connections;
   EventVisitor visitor(
       [&](const Event& event, const State& state) { connections.observe(event, state); });
   FindingCollector collector(&visitor);
   Checker checker(context.registry->rule_sets(), collector);
-  const TraceFile file = read_trace_file(path, checker);
+  const TraceFile file = read_trace(std::move(input), checker);
   checker.finish();
   print_warnings(file.warnings);
 
@@ -43,8 +43,7 @@ Exit check_file(const Context& context, const std::string& path,
   const std::vector<Finding> findings = in_event_order(std::move(collector.findings));
   bool failed = false;
   for (const Finding& finding : findings) {
-    const std::string source = file.metadata.source_of(finding.seq);
-    print_finding(finding, source.empty() ? path : source, context.json);
+    print_finding(finding, file.place_of(finding), context.json);
     failed |= fail_on.empty() ? is_unexpected(finding, scenario)
                               : std::ranges::any_of(
                                     fail_on, [&](const auto& it) { return meets(finding, it); });
@@ -57,6 +56,8 @@ Exit check_file(const Context& context, const std::string& path,
                            all_meant ? "; the scenario expects or excuses the errors" : ""));
     for (const std::string& line : connections.lines()) print_line("  connection " + line);
   }
+  for (const std::string& error : file.errors) print_error(error);
+  if (!file.errors.empty()) return Exit::bad_input;
   return failed ? Exit::failed : Exit::clean;
 }
 
@@ -69,12 +70,15 @@ Exit check_command(const Context& context, const CheckOptions& options) {
   const auto& [files, fail_on] = options;
   require_criteria(*context.registry, fail_on);
   Exit status = Exit::clean;
-  for (const std::string& path : files) {
+  const auto refuse = [&](const InputError& error) {
+    print_error(error.what());
+    status = Exit::bad_input;
+  };
+  for (TraceInput& input : open_traces(files, refuse)) {
     try {
-      status = std::max(status, check_file(context, path, fail_on));
+      status = std::max(status, check_file(context, std::move(input), fail_on));
     } catch (const InputError& error) {
-      print_error(error.what());
-      status = Exit::bad_input;
+      refuse(error);
     }
   }
   return status;

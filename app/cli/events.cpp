@@ -2,7 +2,9 @@
 
 #include "app/cli/commands.h"
 #include "app/cli/output.h"
+#include "app/cli/packet_options.h"
 #include "core/trace/describe.h"
+#include "replay/import/text/shape_text.h"
 #include "replay/record.h"
 #include "replay/trace_file.h"
 
@@ -26,17 +28,23 @@ JsonObject event_json(const Event& event, const State& state, Layouts layouts) {
   else
     object.add("cause", raw(event.cause));
   object.add("fields", fields_of(event, state, layouts));
-  if (!event.layout.empty()) object.add("layout", event.layout).add("bytes", to_hex(event.bytes));
+  // With these, importing the line gives the same event.
+  object.add("thread_id", raw(event.thread))
+      .add("actor_id", raw(event.actor))
+      .add("shape", shape_text(event));
+  if (!event.layout.empty() || !event.bytes.empty())
+    object.add("layout", event.layout).add("bytes", to_hex(event.bytes));
   return object;
 }
 
 struct EventsOptions {
   std::string file;
   std::string filter;
+  PacketFlags packets;
 };
 
 Exit events_command(const Context& context, const EventsOptions& options) {
-  const auto& [file, filter] = options;
+  const auto& [file, filter, packets] = options;
   const Layouts layouts = context.registry->layouts();
   const Filter wanted = Filter::parse_option(filter, context.registry->filter_scope());
   EventVisitor printer([&](const Event& event, const State& state) {
@@ -47,7 +55,7 @@ Exit events_command(const Context& context, const EventsOptions& options) {
       print_line(fmt::format("{:>7}  {}", raw(event.seq), describe(event, state, layouts)));
   });
   Checker folder({}, printer);
-  print_warnings(read_trace_file(file, folder).warnings);
+  print_warnings(read_trace(open_trace(file), folder, packets.parse(*context.registry)).warnings);
   return Exit::clean;
 }
 
@@ -56,9 +64,10 @@ Exit events_command(const Context& context, const EventsOptions& options) {
 void declare_events(Command& root) {
   Command& command = root.add("events", "Print the events of a trace");
   EventsOptions& options = command.runs(events_command);
-  command.text("file", options.file, "A capture, pcap or pcapng file").required();
+  command.text("file", options.file, std::string(any_trace)).required();
   command.text("--filter", options.filter, "Such as 'bth.psn == 12 && kind == message'")
       .shown_as("EXPR");
+  options.packets.declare_knowledge(command);
 }
 
 }  // namespace fabscope::cli

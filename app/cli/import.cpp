@@ -1,51 +1,79 @@
-#include "replay/import/import.h"
-
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "app/cli/commands.h"
 #include "app/cli/output.h"
+#include "app/cli/packet_options.h"
 #include "core/trace/text.h"
+#include "replay/trace_file.h"
 
 namespace fabscope::cli {
 namespace {
 
-struct ImportCommandOptions {
+struct ImportRequest {
   std::vector<std::string> files;
   std::string output;
+  PacketFlags packets;
 };
 
-Exit import_command(const Context& context, const ImportCommandOptions& options) {
-  const auto& [files, output] = options;
-  const std::vector<std::filesystem::path> paths(files.begin(), files.end());
-  for (const std::filesystem::path& path : paths) require_distinct(output, path);
-  const auto [report, findings, metadata] =
-      import_to_capture(paths, *context.registry, output, context.overwrite());
-  print_warnings(report.warnings);
+ImportInputs open_importable(std::span<const std::string> files) {
+  std::vector<TraceInput> traces =
+      open_traces(files, [](const InputError& error) { throw InputError(error); });
+  for (const TraceInput& trace : traces)
+    if (!trace.capture.empty()) {
+      // It may be some other program's database.
+      static_cast<void>(file_kind(trace.capture));
+      throw InputError(trace.name() +
+                       ": this is a capture already, not a pcap, a log or a file of events");
+    }
+  return std::move(traces.at(0).inputs);
+}
+
+std::string import_summary(const Imported& imported) {
+  const ImportReport& report = imported.report;
+  std::vector<std::string> read;
+  if (report.packet_count != 0) read.push_back(counted(report.packet_count, "packet"));
+  if (report.record_count != 0) read.push_back(counted(report.record_count, "record"));
+  std::string text = fmt::format("{} as {}", fmt::join(read, " and "),
+                                 counted(imported.metadata.event_count, "event"));
+  if (report.skipped_count != 0)
+    text += fmt::format(", without {} of other traffic", report.skipped_count);
+  if (report.excluded_count != 0)
+    text += fmt::format(", leaving out {} as asked", report.excluded_count);
+  return fmt::format("{}; {}", text, tally(imported.findings));
+}
+
+Exit import_command(const Context& context, const ImportRequest& request) {
+  const PacketOptions options = request.packets.parse(*context.registry);
+  for (const std::string& file : request.files)
+    require_distinct(request.output, file == "-" ? "/dev/stdin" : file);
+  ImportInputs inputs = open_importable(request.files);
+  const Imported imported =
+      import_to_capture(inputs, options, *context.registry, request.output, context.overwrite());
+  print_warnings(imported.report.warnings);
   if (context.json)
     print_json(JsonObject()
-                   .add("file", output)
-                   .add("packets", report.packet_count)
-                   .add("skipped", report.skipped_count)
-                   .add("events", metadata.event_count)
-                   .add("digest", metadata.digest)
-                   .add("findings", findings.size()));
+                   .add("file", request.output)
+                   .add("packets", imported.report.packet_count)
+                   .add("skipped", imported.report.skipped_count)
+                   .add("excluded", imported.report.excluded_count)
+                   .add("records", imported.report.record_count)
+                   .add("events", imported.metadata.event_count)
+                   .add("digest", imported.metadata.digest)
+                   .add("findings", imported.findings.size()));
   else
-    print_line(fmt::format("{}: {} as {}{}; {}", output, counted(report.packet_count, "packet"),
-                           counted(metadata.event_count, "event"),
-                           report.skipped_count == 0
-                               ? ""
-                               : fmt::format(", without {} of other traffic", report.skipped_count),
-                           tally(findings)));
+    print_line(fmt::format("{}: {}", request.output, import_summary(imported)));
   return Exit::clean;
 }
 
 }  // namespace
 
 void declare_import(Command& root) {
-  Command& command = root.add("import", "Make a capture of pcap or pcapng files");
-  ImportCommandOptions& options = command.runs(import_command);
-  command.texts("files", options.files, "Several are read as one, in time order").required();
-  command.text("-o,--output", options.output, "The capture").shown_as("CAP").required();
+  Command& command = root.add("import", "Make a capture of pcaps, logs or files of events");
+  ImportRequest& request = command.runs(import_command);
+  command.texts("files", request.files, "Several are read as one; '-' is standard input")
+      .required();
+  command.text("-o,--output", request.output, "The capture").shown_as("CAP").required();
+  request.packets.declare(command);
   command.allow_force();
 }
 

@@ -3,6 +3,7 @@
 #include "app/cli/commands.h"
 #include "app/cli/connections.h"
 #include "app/cli/output.h"
+#include "app/cli/packet_options.h"
 #include "core/trace/text.h"
 #include "replay/record.h"
 #include "replay/trace_file.h"
@@ -10,7 +11,13 @@
 namespace fabscope::cli {
 namespace {
 
-Exit info_command(const Context& context, const std::string& file) {
+struct InfoOptions {
+  std::string file;
+  PacketFlags packets;
+};
+
+Exit info_command(const Context& context, const InfoOptions& options) {
+  const std::string& file = options.file;
   // Everything is counted from the events, so that it is true of a damaged capture too.
   EventDigest digest;
   Connections connections;
@@ -20,7 +27,8 @@ Exit info_command(const Context& context, const std::string& file) {
   });
   FindingCollector collector(&visitor);
   Checker checker(context.registry->rule_sets(), collector);
-  const TraceFile trace = read_trace_file(file, checker);
+  const TraceFile trace =
+      read_trace(open_trace(file), checker, options.packets.parse(*context.registry));
   checker.finish();
   print_warnings(trace.warnings);
 
@@ -37,11 +45,12 @@ Exit info_command(const Context& context, const std::string& file) {
       .add("findings", collector.findings.size())
       .add("connections", connections.shown())
       .add("connection_count", connections.count());
+  const char* imported_kind = trace.import.record_count == 0 ? "packet capture" : "text";
   std::vector<std::vector<std::string>> rows{
       {"file", file},
       {"format", trace.is_capture ? fmt::format("capture {}, from Fabscope {}",
                                                 capture_format_version, metadata.fabscope_version)
-                                  : "packet capture"},
+                                  : imported_kind},
       {"complete", trace.complete ? "yes" : "no"},
       {"events", std::to_string(digest.event_count())},
       {"duration", format_duration(checker.state().time())},
@@ -66,7 +75,8 @@ Exit info_command(const Context& context, const std::string& file) {
     if (!metadata.verdict.empty()) rows.push_back({"verdict", metadata.verdict});
   }
   if (trace.is_capture)
-    for (const auto& source : metadata.sources) rows.push_back({"imported from", source.second});
+    for (std::set<std::string_view> named; const auto& [seq, source] : metadata.sources)
+      if (named.insert(source).second) rows.push_back({"imported from", source});
   for (const std::string& line : connections.lines()) rows.push_back({"connection", line});
   if (context.json)
     print_json(object);
@@ -79,7 +89,9 @@ Exit info_command(const Context& context, const std::string& file) {
 
 void declare_info(Command& root) {
   Command& command = root.add("info", "Summarise a trace");
-  command.text("file", command.runs(info_command), "A capture, pcap or pcapng file").required();
+  InfoOptions& options = command.runs(info_command);
+  command.text("file", options.file, std::string(any_trace)).required();
+  options.packets.declare_knowledge(command);
 }
 
 }  // namespace fabscope::cli

@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "core/trace/describe.h"
+#include "replay/export/field_text.h"
 
 namespace fabscope::cli {
 namespace {
@@ -32,6 +33,7 @@ JsonObject& JsonObject::add(std::string_view key, std::string_view value) {
 }
 JsonObject& JsonObject::add(std::string_view key, std::uint64_t value) { return set(key, value); }
 JsonObject& JsonObject::add(std::string_view key, std::int64_t value) { return set(key, value); }
+JsonObject& JsonObject::add(std::string_view key, double value) { return set(key, value); }
 JsonObject& JsonObject::add_flag(std::string_view key, bool value) { return set(key, value); }
 JsonObject& JsonObject::add_null(std::string_view key) { return set(key, nullptr); }
 
@@ -47,12 +49,8 @@ JsonObject& JsonObject::add(std::string_view key, const std::vector<JsonObject>&
 
 JsonObject& JsonObject::add(std::string_view key, const Fields& fields) {
   Json object = Json::object();
-  for (const Field& field : fields) {
-    std::string name(field.name);
-    for (int count = 2; object.contains(name); ++count)
-      name = std::string(field.name) + '.' + std::to_string(count);
-    object[name] = json_value(field);
-  }
+  for (std::size_t index = 0; const std::string& name : distinct_names(fields))
+    object[name] = json_value(fields[index++]);
   return set(key, std::move(object));
 }
 

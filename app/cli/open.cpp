@@ -34,7 +34,7 @@ Exit open_command(const Context& context, const OpenOptions& options) {
 }  // namespace
 
 void declare_open(Command& root) {
-  Command& command = root.add("open", "Open the window on a capture, pcap or scenario");
+  Command& command = root.add("open", "Open the window on a capture, pcap, log or scenario");
   auto& [request, variation] = command.runs(open_command);
   command.refuse_json();
   command.text("file", request.file, "A file, or the name of a built-in scenario");

@@ -64,26 +64,28 @@ void print_table(const std::vector<std::vector<std::string>>& rows) {
   }
 }
 
-JsonObject to_json(const Finding& finding, std::string_view file) {
+JsonObject to_json(const Finding& finding, const Place& place) {
   JsonObject object;
   object.add("rule", finding.rule)
       .add("severity", name_of(finding.severity))
       .add("blame", finding.blame)
       .add("seq", raw(finding.seq))
       .add("message", finding.message);
-  if (!file.empty()) object.add("file", file);
+  if (!place.file.empty()) object.add("file", place.file);
+  if (place.line != 0) object.add("line", place.line);
   if (finding.frame != 0) object.add("frame", finding.frame);
+  if (finding.last_frame != 0) object.add("last_frame", finding.last_frame);
   return object;
 }
 
-void print_finding(const Finding& finding, std::string_view file, bool json) {
+void print_finding(const Finding& finding, const Place& place, bool json) {
   constexpr std::array<std::string_view, 3> colours{"\x1b[36m", "\x1b[33m", "\x1b[31m"};
   if (json) {
-    print_json(to_json(finding, file));
+    print_json(to_json(finding, place));
     return;
   }
-  const std::string line =
-      printable(fmt::format("{}{}{}", file, file.empty() ? "" : ": ", describe(finding)));
+  const std::string line = printable(
+      fmt::format("{}{}{}", place.text(), place.file.empty() ? "" : ": ", describe(finding)));
   write_result(wants_colour() ? fmt::format("{}{}\x1b[0m", colours[raw(finding.severity)], line)
                               : line);
 }

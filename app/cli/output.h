@@ -7,6 +7,7 @@
 
 #include "app/cli/json.h"
 #include "core/rules/judge.h"
+#include "replay/place.h"
 
 namespace fabscope::cli {
 
@@ -23,9 +24,9 @@ void print_progress(std::string_view message);
 /// Rows in aligned columns.
 void print_table(const std::vector<std::vector<std::string>>& rows);
 
-/// `file` is the imported file that the finding is in, or else the capture, or nothing.
-void print_finding(const Finding& finding, std::string_view file, bool json);
-[[nodiscard]] JsonObject to_json(const Finding& finding, std::string_view file);
+/// The place may be empty.
+void print_finding(const Finding& finding, const Place& place, bool json);
+[[nodiscard]] JsonObject to_json(const Finding& finding, const Place& place);
 /// "no findings", "1 error, 2 warnings".
 [[nodiscard]] std::string tally(std::span<const Finding> findings);
 

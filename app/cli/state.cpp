@@ -2,22 +2,22 @@
 
 #include "app/cli/commands.h"
 #include "app/cli/output.h"
+#include "app/cli/packet_options.h"
 #include "core/trace/describe.h"
 #include "replay/record.h"
-#include "replay/store/capture_reader.h"
 #include "replay/trace_file.h"
 
 namespace fabscope::cli {
 namespace {
 
 /// The state after that event, or after the last one if there are fewer.
-State read_state(const std::string& file, Seq at) {
-  if (file_kind(file) == FileKind::capture) {
-    CaptureReader reader(file);
-    State state = reader.state_at(at);
-    reader.require_events();
-    if (reader.condition() != CaptureReader::Condition::whole)
-      print_warnings(std::array{reader.warning()});
+State read_state(const std::string& file, Seq at, const Registry& registry,
+                 const PacketOptions& packets) {
+  TraceInput input = open_trace(file);
+  if (!input.capture.empty()) {
+    StoredTrace trace(std::move(input), registry);
+    State state = trace.reader().state_at(at);
+    print_warnings(trace.warnings());
     return state;
   }
   State state;
@@ -25,7 +25,7 @@ State read_state(const std::string& file, Seq at) {
     if (event.seq <= at) state.apply(event);
   });
   Checker folder({}, visitor);
-  print_warnings(read_trace_file(file, folder).warnings);
+  print_warnings(read_trace(std::move(input), folder, packets).warnings);
   return state;
 }
 
@@ -58,11 +58,13 @@ void print_tree(const State& state) {
 struct StateOptions {
   std::string file;
   std::optional<std::uint64_t> at;
+  PacketFlags packets;
 };
 
 Exit state_command(const Context& context, const StateOptions& options) {
-  const auto& [file, at] = options;
-  const State state = read_state(file, Seq{at.value_or(UINT64_MAX)});
+  const auto& [file, at, packets] = options;
+  const State state = read_state(file, Seq{at.value_or(UINT64_MAX)}, *context.registry,
+                                 packets.parse(*context.registry));
   if (at && *at != raw(state.seq()))
     throw InputError(
         fmt::format("{}: there is no event {}; the last is {}", file, *at, raw(state.seq())));
@@ -90,8 +92,9 @@ Exit state_command(const Context& context, const StateOptions& options) {
 void declare_state(Command& root) {
   Command& command = root.add("state", "Print the objects as they are after an event");
   StateOptions& options = command.runs(state_command);
-  command.text("file", options.file, "A capture, pcap or pcapng file").required();
+  command.text("file", options.file, std::string(any_trace)).required();
   command.number("--at", options.at, "The event (default: the last)");
+  options.packets.declare_knowledge(command);
 }
 
 }  // namespace fabscope::cli

@@ -2,22 +2,49 @@
 
 #include <algorithm>
 
-#include "replay/import/import.h"
+#include "replay/trace_file.h"
 
 namespace fabscope::gui {
+namespace {
+
+/// Null for a scenario. Text is one if it parses as one, since its comments may quote a log.
+std::unique_ptr<StoredTrace> open_unless_scenario(const std::string& file, const Registry& registry,
+                                                  const Recipe& variation) {
+  std::error_code ignored;
+  std::string as_scenario;
+  if (file != "-" && !std::filesystem::is_other(file, ignored)) {
+    if (!std::filesystem::is_regular_file(file, ignored) || file.ends_with(".fab")) return nullptr;
+    try {
+      const Recipe found = find_scenario(file);
+      as_scenario = "\nAs a scenario: ";
+      static_cast<void>(prepare_scenario({found.name, found.text, variation.settings}, registry));
+      return nullptr;
+    } catch (const InputError& error) {
+      if (!as_scenario.empty()) as_scenario += error.what();
+    }
+  }
+  try {
+    return std::make_unique<StoredTrace>(open_trace(file), registry);
+  } catch (const InputError& error) {
+    throw InputError(error.what() + as_scenario);
+  }
+}
+
+}  // namespace
 
 Source::Source(const Registry& registry, const std::string& file, const Recipe& variation) {
-  std::error_code ignored;
-  const FileKind kind =
-      std::filesystem::is_regular_file(file, ignored) ? file_kind(file) : FileKind::text;
-  std::filesystem::path capture = file;
-  if (kind != FileKind::capture) capture = folder_.emplace().path() / "shown.fabcap";
-  if (kind == FileKind::packets) {
-    const std::array files{std::filesystem::path(file)};
-    for (const std::string& warning :
-         import_to_capture(files, registry, capture, Overwrite::refuse).report.warnings)
-      import_warning_ += warning;
-  } else if (kind == FileKind::text) {
+  std::filesystem::path capture;
+  if (const std::unique_ptr<StoredTrace> trace = open_unless_scenario(file, registry, variation)) {
+    capture = trace->path();
+    // The temporary file goes with the trace, so it moves to a folder that stays.
+    if (capture != file) {
+      capture = folder_.emplace().path() / "shown.fabcap";
+      std::filesystem::rename(trace->path(), capture);
+      for (const std::string& warning : trace->warnings())
+        import_warning_ += (import_warning_.empty() ? "" : "; ") + warning;
+    }
+  } else {
+    capture = folder_.emplace().path() / "shown.fabcap";
     const Recipe found = find_scenario(file);
     const Recipe& recipe = recipe_.emplace(Recipe{found.name, found.text, variation.settings,
                                                   variation.defects, variation.seed.value_or(1)});

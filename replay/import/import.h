@@ -2,21 +2,33 @@
 
 #include "core/scenario/registry.h"
 #include "replay/files.h"
-#include "replay/store/metadata.h"
+#include "replay/import/packets/packet_import.h"
 
 namespace fabscope {
 
-struct ImportReport {
-  std::uint64_t packet_count = 0;
-  std::uint64_t skipped_count = 0;  ///< Other traffic.
-  std::vector<std::string> warnings;
+/// The files of one import, sorted by their contents.
+struct ImportInputs {
+  std::vector<InputStream> packets;
+  std::vector<InputStream> texts;
+
+  /// Takes whatever is no packet capture for text.
+  void add(InputStream input);
 };
 
-/// Emits the events of packet captures, taken in the order of their first packets, and notes their
-/// names and start in `metadata`. Throws InputError if a file cannot be used or none has a packet
-/// that Fabscope knows.
-ImportReport import_packets(std::span<const std::filesystem::path> files, EventSink& sink,
-                            Metadata& metadata);
+struct ImportReport {
+  std::uint64_t packet_count = 0;
+  std::uint64_t skipped_count = 0;   ///< Other traffic.
+  std::uint64_t excluded_count = 0;  ///< By the options.
+  std::uint64_t record_count = 0;    ///< Of text.
+  bool complete = true;
+  std::vector<std::string> warnings;
+  std::vector<std::string> errors;  ///< Files that gave nothing, where others did.
+};
+
+/// Emits the packets in time order, then what the texts hold, and notes in `metadata` where each
+/// event came from. Throws InputError if there is not one event.
+ImportReport import_inputs(ImportInputs& inputs, const PacketOptions& options, EventSink& sink,
+                           Metadata& metadata);
 
 struct Imported {
   ImportReport report;
@@ -24,8 +36,10 @@ struct Imported {
   Metadata metadata;
 };
 
-/// Imports, checks and records.
-Imported import_to_capture(std::span<const std::filesystem::path> files, const Registry& registry,
-                           const std::filesystem::path& output, Overwrite overwrite);
+/// Imports, checks and records. Throws InputError, and leaves no capture, if any file gives
+/// nothing.
+Imported import_to_capture(ImportInputs& inputs, const PacketOptions& options,
+                           const Registry& registry, const std::filesystem::path& output,
+                           Overwrite overwrite);
 
 }  // namespace fabscope

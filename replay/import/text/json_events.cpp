@@ -11,6 +11,23 @@
 namespace fabscope {
 namespace {
 
+/// Up to the brace that closes the first, if there is one.
+std::optional<std::size_t> json_object_size(std::string_view text) {
+  std::size_t depth = 0;
+  bool in_string = false;
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    if (text[at] == '\\')
+      ++at;
+    else if (text[at] == '"')
+      in_string = !in_string;
+    else if (!in_string && text[at] == '{')
+      ++depth;
+    else if (!in_string && text[at] == '}' && --depth == 0)
+      return at + 1;
+  }
+  return std::nullopt;
+}
+
 std::optional<Action> action_named(std::string_view name) {
   const auto* found = std::ranges::find(action_table, name, &ActionInfo::name);
   if (found == action_table.end()) return std::nullopt;
@@ -71,19 +88,33 @@ JsonEvents::JsonEvents(std::string file, LogTracer& tracer)
     : file_(std::move(file)), tracer_(tracer), objects_(tracer), start_(tracer.now) {}
 
 bool JsonEvents::read(const LogLine& line, LogIndex& index) {
+  bool has_event = false;
+  for (Scanner scanner(line.text); scanner.seek("{", scanner.rest().size());) {
+    if (!Scanner(scanner).take("\"")) continue;
+    const std::string_view rest = line.text.substr(line.text.size() - scanner.rest().size() - 1);
+    const std::optional<std::size_t> size = json_object_size(rest);
+    has_event |=
+        read_object(rest.substr(0, size.value_or(rest.size())), size.has_value(), line, index);
+    scanner.skip(size.value_or(rest.size()) - 1);
+  }
+  if (has_event) index.consume(line, Scanner(line.onward.substr(line.text.size())));
+  return has_event;
+}
+
+bool JsonEvents::read_object(std::string_view text, bool is_closed, const LogLine& line,
+                             LogIndex& index) {
   constexpr std::size_t max_ahead = 256;
-  const std::size_t start = line.text.find("{\"") == std::string_view::npos ? line.text.find("{ ")
-                                                                            : line.text.find("{\"");
-  if (start == std::string_view::npos) return false;
-  const std::string_view text = line.text.substr(start);
   const bool begun = count_ != 0 || !ahead_.empty();
-  if (!text.contains("\"kind\"") && !text.contains("\"action\"") &&
-      !(begun && text.starts_with("{\"seq\"")))
-    return false;
+  const bool names_action = text.contains("\"kind\"") || text.contains("\"action\"");
+  const bool names_object = text.contains("\"object\"");
+  if (!names_action && !names_object && !(begun && !is_closed)) return false;
   std::optional<JsonLine> parsed = JsonLine::parse(text);
   if (!parsed) {
-    if (!begun && !text.contains("\"object\"")) return false;
-    index.note_damage(line.number, "an event is cut short or is not valid JSON, and is left out");
+    if (!begun && !(names_action && names_object)) return false;
+    // The verdict depends on every event, so only the last may be missing.
+    if (!mistake_) mistake_ = JsonLine{.line_number = line.number};
+    mistake_is_cut_ = !is_closed && mistake_->line_number == line.number;
+    index.note_damage(line.number, "an event is cut short, and is left out");
     return true;
   }
   const bool known = action_named(parsed->text("action").value_or("")) ||
@@ -93,19 +124,19 @@ bool JsonEvents::read(const LogLine& line, LogIndex& index) {
   if (!known && !has_object) return false;
   // Other programs log JSON too, so half an event is a mistake only in a file of events.
   if (!begun && !(known && has_object)) {
-    if (!doubtful_) doubtful_ = std::move(parsed);
+    if (!mistake_) mistake_ = std::move(parsed);
     return false;
   }
-  if (!begun && doubtful_) ahead_.push_back(std::move(*doubtful_));
+  if (mistake_) ahead_.push_back(*std::exchange(mistake_, std::nullopt));
   ahead_.push_back(std::move(*parsed));
   if (ahead_.size() > max_ahead) emit_oldest();
-  index.consume(line, Scanner(line.onward.substr(line.text.size())));
   return true;
 }
 
 void JsonEvents::finish(bool has_other_records) {
-  if (count_ == 0 && ahead_.empty() && doubtful_ && !has_other_records)
-    ahead_.push_back(std::move(*doubtful_));
+  const bool begun = count_ != 0 || !ahead_.empty();
+  if (mistake_ && !mistake_is_cut_ && (begun || !has_other_records))
+    ahead_.push_back(std::move(*mistake_));
   while (!ahead_.empty()) emit_oldest();
 }
 
@@ -120,6 +151,8 @@ void JsonEvents::emit_oldest() {
 }
 
 void JsonEvents::emit(const JsonLine& line) {
+  if (line.members.empty())
+    throw InputError("this is not valid JSON; an event is one object, on one line");
   const Action action = action_of(line);
   const auto path = line.text("object");
   if (!path) throw InputError("an event needs an \"object\", such as \"nic/tx\"");

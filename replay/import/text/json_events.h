@@ -17,8 +17,8 @@ class JsonEvents {
  public:
   JsonEvents(std::string file, LogTracer& tracer);
 
-  /// True if the line is an event, or meant as one. Throws InputError, naming the line, if it is
-  /// well-formed but makes no sense.
+  /// True if the line is an event, or meant as one. Throws InputError, naming the line, for a
+  /// mistake in one.
   bool read(const LogLine& line, LogIndex& index);
   void finish(bool has_other_records);
 
@@ -26,6 +26,7 @@ class JsonEvents {
   [[nodiscard]] const std::vector<std::string>& warnings() const { return warnings_; }
 
  private:
+  bool read_object(std::string_view text, bool is_closed, const LogLine& line, LogIndex& index);
   void emit_oldest();
   void emit(const JsonLine& line);
   void set_time(const JsonLine& line);
@@ -40,7 +41,9 @@ class JsonEvents {
   JsonObjects objects_;
   /// Lines wait here, since a ring that no line declares starts where its consumer is first seen.
   std::deque<JsonLine> ahead_;
-  std::optional<JsonLine> doubtful_;
+  /// The first line that is only like an event. It has no members if it is not valid JSON.
+  std::optional<JsonLine> mistake_;
+  bool mistake_is_cut_ = false;
   std::uint64_t count_ = 0;
   std::uint64_t last_seq_ = 0;
   /// From each of these of the file's numbers on, an event's own is so much more.

@@ -150,12 +150,10 @@ void JsonValues::take_vocabulary(Action action, ObjectId object) {
     const JsonLine::Member* member = value_in(line_, field.name);
     add(field, member != nullptr ? read(field, *member) : default_for(field.name, action, object));
   }
-  // A message's other fields are decoded from its bytes. A longer DMA would pass for a relayed one.
+  // A longer DMA would pass for a relayed one.
   const bool is_dma = action == Action::dma_read || action == Action::dma_write;
-  if (line_.member("layout") == nullptr)
-    take_others(shape, is_dma && size_ < relayed_dma::shape.size()
-                           ? std::size_t{relayed_dma::issuer}
-                           : max_event_values);
+  take_others(shape, is_dma && size_ < relayed_dma::shape.size() ? std::size_t{relayed_dma::issuer}
+                                                                 : max_event_values);
 }
 
 void JsonValues::take_others(Shape known, std::size_t room) {
@@ -164,21 +162,33 @@ void JsonValues::take_others(Shape known, std::size_t room) {
       if (std::ranges::count(known, member.name, &FieldSpec::name) != 0 ||
           (members == &line_.members && std::ranges::count(event_keys, member.name) != 0))
         continue;
-      const auto number = member.text ? parse_number(*member.text) : member.number;
-      const std::string_view word = member.text ? std::string_view(*member.text) : "";
-      if (size_ >= room || !is_plain_word(member.name) ||
-          (!number && (word.empty() || word.contains(' '))))
+      // From there on they are those that its bytes decode to, each under its header's name.
+      if (members == &line_.fields && line_.member("layout") != nullptr &&
+          member.name.contains('.'))
+        break;
+      if (size_ >= room || !is_plain_word(member.name) || !take_other(member))
         dropped_ = member.name;
-      else if (!number)
-        add({member.name, Format::word, word}, 0);
-      else if (word.starts_with("0x"))
-        add({member.name, Format::address}, *number);
-      else
-        add({member.name,
-             member.negative || word.starts_with('-') ? Format::signed_decimal : Format::decimal},
-            *number);
     }
   }
+}
+
+bool JsonValues::take_other(const JsonLine::Member& member) {
+  const auto number = member.text ? parse_number(*member.text) : member.number;
+  const std::string_view word = member.text ? std::string_view(*member.text) : "";
+  if (number && word.starts_with("0x"))
+    add({member.name, Format::address}, *number);
+  else if (number)
+    add({member.name,
+         member.negative || word.starts_with('-') ? Format::signed_decimal : Format::decimal},
+        *number);
+  else if (const ObjectId object = objects_.find(word, {}).value_or(ObjectId::none);
+           object != ObjectId::none)
+    add({member.name, Format::object}, raw(object));
+  else if (!word.empty() && !word.contains(' '))
+    add({member.name, Format::word, word}, 0);
+  else
+    return false;
+  return true;
 }
 
 }  // namespace fabscope

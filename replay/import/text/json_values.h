@@ -30,6 +30,7 @@ class JsonValues {
   [[nodiscard]] std::uint64_t default_for(std::string_view name, Action action, ObjectId object);
   std::uint64_t read(const FieldSpec& field, const JsonLine::Member& member);
   void take_others(Shape known, std::size_t room);
+  bool take_other(const JsonLine::Member& member);
   void add(const FieldSpec& field, std::uint64_t value);
 
   const JsonLine& line_;

@@ -1,0 +1,294 @@
+// Decoding and storing every field of every event is slow, so only what the query names is loaded.
+
+#include "replay/export/sql.h"
+
+#include <fmt/core.h>
+#include <sqlite3.h>
+
+#include <algorithm>
+#include <cctype>
+#include <set>
+
+#include "core/trace/describe.h"
+#include "core/trace/text.h"
+#include "replay/export/field_text.h"
+#include "replay/record.h"
+
+namespace fabscope {
+namespace {
+
+constexpr auto event_columns =
+    std::to_array<std::string_view>({"seq", "time_ns", "kind", "action", "transport", "object",
+                                     "object_id", "name", "thread", "actor", "cause", "fields"});
+
+std::string in_small_letters(std::string_view text) {
+  std::string small(text);
+  for (char& letter : small)
+    letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+  return small;
+}
+
+/// Each word of a query, and each run of the parts of a dotted one, as "e.bth_psn" has.
+std::set<std::string> names_in(std::string_view query) {
+  constexpr std::size_t max_parts = 6;
+  std::string spaced = in_small_letters(query);
+  std::ranges::replace_if(
+      spaced,
+      [](unsigned char it) { return std::isalnum(it) == 0 && it != '_' && it != '.' && it != '-'; },
+      ' ');
+  std::set<std::string> names;
+  for (std::string_view word : split(spaced, ' ')) {
+    for (std::size_t part = 0; part < max_parts && !word.empty(); ++part) {
+      for (std::size_t end = 0; end != std::string_view::npos && end < word.size();) {
+        end = word.find_first_of(".-", end + 1);
+        names.emplace(word.substr(0, end));
+      }
+      word.remove_prefix(std::min(word.find_first_of(".-"), word.size() - 1) + 1);
+    }
+  }
+  return names;
+}
+
+class Statement {
+ public:
+  Statement(sqlite3* database, const std::string& sql, const char** rest = nullptr)
+      : database_(database) {
+    sqlite3_stmt* made = nullptr;
+    const int status = sqlite3_prepare_v2(database, sql.c_str(), -1, &made, rest);
+    handle_.reset(made);
+    if (status != SQLITE_OK) throw InputError(sqlite3_errmsg(database));
+  }
+
+  [[nodiscard]] sqlite3_stmt* get() const { return handle_.get(); }
+
+  bool step() {
+    const int status = sqlite3_step(get());
+    if (status != SQLITE_ROW && status != SQLITE_DONE) throw InputError(sqlite3_errmsg(database_));
+    return status == SQLITE_ROW;
+  }
+
+  void insert(std::span<const SqlValue> row) {
+    for (int index = 1; const SqlValue& value : row) {
+      if (const auto* number = std::get_if<std::int64_t>(&value))
+        sqlite3_bind_int64(get(), index, *number);
+      else if (const auto* text = std::get_if<std::string>(&value))
+        sqlite3_bind_text64(get(), index, text->data(), text->size(), SQLITE_STATIC, SQLITE_UTF8);
+      else
+        sqlite3_bind_null(get(), index);
+      ++index;
+    }
+    step();
+    sqlite3_reset(get());
+  }
+
+  [[nodiscard]] SqlValue column(int index) const {
+    const int type = sqlite3_column_type(get(), index);
+    if (type == SQLITE_NULL) return {};
+    if (type == SQLITE_INTEGER)
+      return static_cast<std::int64_t>(sqlite3_column_int64(get(), index));
+    if (type == SQLITE_FLOAT) return sqlite3_column_double(get(), index);
+    const auto* data = static_cast<const std::uint8_t*>(sqlite3_column_blob(get(), index));
+    const ByteView bytes(data, static_cast<std::size_t>(sqlite3_column_bytes(get(), index)));
+    return type == SQLITE_BLOB ? to_hex(bytes) : std::string(as_text(bytes));
+  }
+
+ private:
+  sqlite3* database_;
+  std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)> handle_{nullptr, sqlite3_finalize};
+};
+
+SqlValue sql_number(std::uint64_t number) { return static_cast<std::int64_t>(number); }
+SqlValue sql_unless_zero(std::uint64_t number) {
+  return number == 0 ? SqlValue() : sql_number(number);
+}
+SqlValue sql_value(const Field& field) {
+  return is_numeric(field) ? sql_number(field.number) : plain_text(field);
+}
+
+class TraceDatabase {
+ public:
+  TraceDatabase(StoredTrace& trace, const Registry& registry, const std::string& query)
+      : trace_(trace), registry_(registry), query_(query), named_(names_in(query)) {
+    sqlite3* made = nullptr;
+    // Without a name it is private, and spills to a file that nobody else can see.
+    const int status = sqlite3_open("", &made);
+    handle_.reset(made);
+    if (status != SQLITE_OK) throw InputError("cannot make a temporary database");
+    // Otherwise a misspelt "field" would quietly be a string.
+    sqlite3_db_config(made, SQLITE_DBCONFIG_DQS_DML, 0, nullptr);
+    sqlite3_db_config(made, SQLITE_DBCONFIG_DEFENSIVE, 1, nullptr);
+    sqlite3_limit(made, SQLITE_LIMIT_ATTACHED, 0);
+  }
+
+  void run(const SqlOutput& output) {
+    choose_columns();
+    create_tables();
+    Statement statement = prepare_query();
+    load();
+    std::vector<std::string> names;
+    const int count = sqlite3_column_count(statement.get());
+    names.reserve(static_cast<std::size_t>(count));
+    for (int index = 0; index < count; ++index)
+      names.emplace_back(sqlite3_column_name(statement.get(), index));
+    output.on_columns(names);
+    for (std::vector<SqlValue> row; statement.step(); row.clear()) {
+      for (int index = 0; index < count; ++index) row.push_back(statement.column(index));
+      output.on_row(row);
+    }
+  }
+
+ private:
+  void execute(const std::string& sql) { Statement(handle_.get(), sql).step(); }
+
+  [[nodiscard]] bool is_column(const std::string& name) const {
+    // Fields with these names would otherwise turn up in every `SELECT *`.
+    constexpr auto sql_words = std::to_array<std::string_view>({"from", "to", "limit", "events"});
+    const bool is_marked = std::ranges::any_of(std::string_view("\"[`."), [&](char mark) {
+      return in_small_letters(query_).contains(mark + name);
+    });
+    return named_.contains(name) && std::ranges::count(event_columns, name) == 0 &&
+           (is_marked || std::ranges::count(sql_words, name) == 0);
+  }
+
+  void choose_columns() {
+    for (const FieldSpec& field : registry_.filter_scope().fields) known_.emplace(field.name);
+    // A user's own events have fields that nothing declares.
+    for (auto batch = trace_.reader().batch_at(Seq{1}); batch;
+         batch = trace_.reader().batch_at(Seq{raw(batch->events().back().seq) + 1}))
+      for (const Event& event : batch->events())
+        for (const FieldSpec& field : event.shape)
+          if (!known_.contains(field.name)) known_.emplace(field.name);
+    for (const std::string& field : known_) {
+      std::string plain = in_small_letters(field);
+      std::ranges::replace(plain, '.', '_');
+      for (const std::string& name : {in_small_letters(field), plain})
+        if (is_column(name)) columns_.try_emplace(name, field);
+    }
+  }
+
+  void create_tables() {
+    std::string own;
+    // These are words of the query, so they hold no quotes.
+    for (const auto& [name, field] : columns_) own += fmt::format(", \"{}\"", name);
+    execute("PRAGMA journal_mode = OFF");
+    execute(
+        "CREATE TABLE events(seq INTEGER PRIMARY KEY, time_ns INTEGER, kind TEXT, action TEXT, "
+        "transport TEXT, object TEXT, object_id INTEGER, "
+        "name TEXT, thread TEXT, actor TEXT, cause INTEGER, fields TEXT" +
+        own + ')');
+    execute("CREATE TABLE fields(seq INTEGER, name TEXT, value, label TEXT)");
+    execute(
+        "CREATE TABLE findings(seq INTEGER, rule TEXT, severity TEXT, blame TEXT, message TEXT, "
+        "frame INTEGER, line INTEGER)");
+  }
+
+  /// Refuses what counts as reading but is not, and sees whether the query needs fields as JSON.
+  static int authorize(void* self, int action, const char* table, const char* column,
+                       const char* /*database*/, const char* /*trigger*/) {
+    if (action == SQLITE_READ && fmt::format("{}.{}", table, column) == "events.fields")
+      static_cast<TraceDatabase*>(self)->reads_json_ = true;
+    return action == SQLITE_ATTACH || action == SQLITE_PRAGMA || action == SQLITE_TRANSACTION
+               ? SQLITE_DENY
+               : SQLITE_OK;
+  }
+
+  Statement prepare_query() {
+    sqlite3_set_authorizer(handle_.get(), authorize, this);
+    try {
+      const char* rest = nullptr;
+      Statement statement(handle_.get(), query_, &rest);
+      if (statement.get() == nullptr || sqlite3_stmt_readonly(statement.get()) == 0 ||
+          sqlite3_column_count(statement.get()) == 0 ||
+          Statement(handle_.get(), rest).get() != nullptr)
+        throw InputError("not authorized");
+      sqlite3_set_authorizer(handle_.get(), nullptr, nullptr);
+      return statement;
+    } catch (const InputError& error) {
+      throw InputError("the query: " + with_hint(error.what()));
+    }
+  }
+
+  [[nodiscard]] std::string with_hint(const std::string& problem) const {
+    constexpr std::string_view no_column = "no such column: ";
+    if (problem == "not authorized") return "it has to be one SELECT";
+    if (problem.starts_with("no such table"))
+      return problem + "; the tables are events, fields and findings";
+    if (!problem.starts_with(no_column)) return problem;
+    const std::string name = problem.substr(no_column.size());
+    if (known_.contains(name))
+      return fmt::format("{}; a field is a column of events, in double quotes: \"{}\"", problem,
+                         name);
+    std::vector<std::string_view> candidates(known_.begin(), known_.end());
+    candidates.insert(candidates.end(), event_columns.begin(), event_columns.end());
+    return problem + suggestion(name, candidates);
+  }
+
+  void load() {
+    execute("BEGIN");
+    std::string places = "?";
+    for (std::size_t count = 1; count < event_columns.size() + columns_.size(); ++count)
+      places += ",?";
+    Statement events(handle_.get(), fmt::format("INSERT INTO events VALUES({})", places));
+    Statement fields(handle_.get(), "INSERT INTO fields VALUES(?,?,?,?)");
+    Statement findings(handle_.get(), "INSERT INTO findings VALUES(?,?,?,?,?,?,?)");
+    const bool has_events = named_.contains("events");
+    const bool has_fields = named_.contains("fields");
+    const bool decodes = !columns_.empty() || reads_json_ || has_fields;
+    EventVisitor loader([&](const Event& event, const State& state) {
+      const Fields decoded = decodes ? fields_of(event, state, registry_.layouts()) : Fields();
+      if (has_events) events.insert(row_of(event, state, decoded));
+      if (!has_fields) return;
+      for (const Field& field : decoded)
+        fields.insert(std::array<SqlValue, 4>{
+            sql_number(raw(event.seq)), std::string(field.name), sql_value(field),
+            is_numeric(field) && !field.text.empty() ? SqlValue(field.text) : SqlValue()});
+    });
+    const LineTable lines(trace_.reader().metadata().source_lines);
+    for (const Finding& finding : trace_.check(registry_, &loader))
+      findings.insert(std::array<SqlValue, 7>{sql_number(raw(finding.seq)), finding.rule,
+                                              std::string(name_of(finding.severity)), finding.blame,
+                                              finding.message, sql_unless_zero(finding.frame),
+                                              sql_unless_zero(lines.line_of(finding.seq))});
+    execute("COMMIT");
+  }
+
+  [[nodiscard]] std::vector<SqlValue> row_of(const Event& event, const State& state,
+                                             const Fields& fields) const {
+    std::vector<SqlValue> row{
+        sql_number(raw(event.seq)),
+        event.time.count(),
+        std::string(name_of(event.kind())),
+        std::string(name_of(event.action)),
+        std::string(event.transport),
+        state.path(event.object),
+        sql_number(raw(event.object)),
+        std::string(event.name),
+        state.name(event.thread),
+        state.name(event.actor),
+        sql_unless_zero(raw(event.cause)),
+        reads_json_ ? SqlValue('{' + json_members(fields) + '}') : SqlValue()};
+    for (const auto& [column, name] : columns_) {
+      const auto field = std::ranges::find(fields, name, &Field::name);
+      row.push_back(field == fields.end() ? SqlValue() : sql_value(*field));
+    }
+    return row;
+  }
+
+  StoredTrace& trace_;
+  const Registry& registry_;
+  const std::string& query_;
+  std::set<std::string> named_;
+  std::unique_ptr<sqlite3, int (*)(sqlite3*)> handle_{nullptr, sqlite3_close_v2};
+  std::set<std::string, std::less<>> known_;
+  std::map<std::string, std::string> columns_;  ///< The field in each column that the query names.
+  bool reads_json_ = false;
+};
+
+}  // namespace
+
+void query_trace(StoredTrace& trace, const Registry& registry, const std::string& query,
+                 const SqlOutput& output) {
+  TraceDatabase(trace, registry, query).run(output);
+}
+
+}  // namespace fabscope
