@@ -3,6 +3,7 @@
 #include "core/transports/nvp2p/checks.h"
 #include "core/transports/nvp2p/descriptors.h"
 #include "core/transports/nvp2p/handles.h"
+#include "core/transports/nvp2p/logged.h"
 #include "core/transports/nvp2p/trace_names.h"
 
 namespace fabscope::nvp2p {
@@ -70,13 +71,15 @@ Transport transport() {
   std::vector<Operation> operations = application_operations();
   std::ranges::move(interface_operations(), std::back_inserter(operations));
   std::ranges::move(client_operations(), std::back_inserter(operations));
+  std::vector<Shape> event_shapes(shapes::all.begin(), shapes::all.end());
+  event_shapes.emplace_back(logged::shape);
   return {
       .name = transport_name,
       .summary = "NVIDIA GPUDirect: pinning GPU memory for another device",
       .operations = std::move(operations),
       .layouts = descriptor_layouts(),
-      .shapes = {shapes::all.begin(), shapes::all.end()},
-      .rule_sets = {rules()},
+      .shapes = std::move(event_shapes),
+      .rule_sets = {rules(), logged::rules()},
       .defects = defects(),
       .targets = {{.name = transport_name,
                    .summary = "The provider and the reference client, beside honest or careless "

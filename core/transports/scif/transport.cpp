@@ -1,5 +1,6 @@
 #include "core/transports/scif/transport.h"
 
+#include "core/transports/scif/logged.h"
 #include "core/transports/scif/operations.h"
 #include "core/transports/scif/ring_check.h"
 #include "core/transports/scif/rules.h"
@@ -135,12 +136,14 @@ Transport transport() {
     std::ranges::move(part(), std::back_inserter(operations));
   const std::vector stages{host_and_card, three_cards, card_loopback, kernel_clients,
                            only_listeners};
+  std::vector<Shape> event_shapes(own_shapes.begin(), own_shapes.end());
+  event_shapes.emplace_back(logged::shape);
   return {.name = transport_name,
           .summary = "Intel's SCIF between a host and Xeon Phi cards, as in MPSS 3",
           .operations = std::move(operations),
           .layouts = message_layouts(),
-          .shapes = {own_shapes.begin(), own_shapes.end()},
-          .rule_sets = {rules()},
+          .shapes = std::move(event_shapes),
+          .rule_sets = {rules(), logged::rules()},
           .defects = defects(),
           .targets = {{.name = transport_name,
                        .summary = "The drivers' state machines, with honest peers",
