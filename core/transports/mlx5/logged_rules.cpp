@@ -56,10 +56,15 @@ class LogJudge final : public Judge {
     packets_.settle(state_);
     for (const Error& error : errors_) {
       Group& group = groups_[key_of(error)];
-      (error.is_flush() ? group.flushes : group.failures).push_back(&error);
+      if (!error.is_command())
+        (error.is_flush() ? group.flushes : group.failures).push_back(&error);
     }
-    const auto real = std::ranges::find_if_not(errors_, &Error::is_flush);
-    first_ = real == errors_.end() ? &errors_.front() : &*real;
+    // A failed command flushes nothing.
+    for (const Error& error : errors_) {
+      if (!error.is_flush() && first_ == nullptr) first_ = &error;
+      if (!error.is_command() && (cause_ == nullptr || (cause_->is_flush() && !error.is_flush())))
+        cause_ = &error;
+    }
     for (const Error& error : errors_) {
       const Group& group = groups_.at(key_of(error));
       if (!error.is_flush() && (!error.is_from_nccl() || &error == group.failures[0]))
@@ -119,13 +124,13 @@ class LogJudge final : public Judge {
     const std::string lead =
         fmt::format("{}: {} with {}", error.place(state_),
                     counted(group.flushes.size(), "completion"), error.cause());
-    if (&error != first_) {
-      const Error* cause = group.failures.empty() ? first_ : group.failures[0];
+    if (&error != cause_) {
+      const Error* cause = group.failures.empty() ? cause_ : group.failures[0];
       report(flushed, error.evidence, error.actor,
              cause->is_flush()
                  ? lead + ", a consequence of an error that is not in the log"
                  : fmt::format("{}, a consequence; {} is at event {}", lead,
-                               group.failures.empty() ? "the first real error, elsewhere,"
+                               group.failures.empty() ? "the first error completion, elsewhere,"
                                                       : "its real error",
                                raw(cause->evidence.seq)));
       return;
@@ -133,8 +138,8 @@ class LogJudge final : public Judge {
     std::vector<ObjectId> others;
     const std::string matched = match_packets(group, others);
     report(logged_completion(), error.evidence, error.actor,
-           fmt::format("{}. The log has only flushes, which are a consequence: look for the first "
-                       "other error, earlier or in the peer's log.{}{}",
+           fmt::format("{}. The log's completions are only flushes, which are a consequence: look "
+                       "for the first other error, earlier or in the peer's log.{}{}",
                        error.describe(state_), matched.empty() ? "" : " ", matched),
            std::move(others));
   }
@@ -150,7 +155,8 @@ class LogJudge final : public Judge {
     std::size_t pair_count = 0;
     for (const Error& error : errors_) {
       const Group& group = groups_.at(key_of(error));
-      const auto& telling = first_->is_flush() ? group.flushes : group.failures;
+      const auto& telling =
+          cause_ != nullptr && cause_->is_flush() ? group.flushes : group.failures;
       if (error.peer_host == ObjectId::none || telling.empty() || telling[0] != &error) continue;
       ++pair_count;
       for (const ObjectId host : std::set{error.actor, error.peer_host}) {
@@ -203,7 +209,8 @@ class LogJudge final : public Judge {
   std::deque<Error> errors_;
   PacketIndex packets_;
   std::map<Key, Group> groups_;
-  const Error* first_ = nullptr;  ///< The first real error, or failing that the first flush.
+  const Error* first_ = nullptr;  ///< That is no flush.
+  const Error* cause_ = nullptr;  ///< The first real completion, or failing that the first flush.
 };
 
 }  // namespace

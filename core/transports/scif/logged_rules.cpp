@@ -158,6 +158,8 @@ class MessageLogJudge final : public Judge {
       report(logged_failure, seen.event,
              fmt::format("node {} is lost, and its connections with it", content.payload[0]));
     if (seen.name == "INIT") last_lost_.reset();
+    // A card that said it would leave is removed in the same way.
+    if (seen.name == "EXIT") last_lost_ = raw(content.src.node);
     if (refusal)
       report(logged_failure, seen.event,
              fmt::format("a request is refused with {} for {:#x}", seen.name, content.payload[0]));

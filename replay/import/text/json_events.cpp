@@ -107,7 +107,7 @@ bool JsonEvents::read_object(std::string_view text, bool is_closed, const LogLin
   const bool begun = count_ != 0 || !ahead_.empty();
   const bool names_action = text.contains("\"kind\"") || text.contains("\"action\"");
   const bool names_object = text.contains("\"object\"");
-  if (!names_action && !names_object && !(begun && !is_closed)) return false;
+  if (!names_action && !names_object && (!begun || is_closed)) return false;
   std::optional<JsonLine> parsed = JsonLine::parse(text);
   if (!parsed) {
     if (!begun && !(names_action && names_object)) return false;
@@ -127,7 +127,8 @@ bool JsonEvents::read_object(std::string_view text, bool is_closed, const LogLin
     if (!mistake_) mistake_ = std::move(parsed);
     return false;
   }
-  if (mistake_) ahead_.push_back(*std::exchange(mistake_, std::nullopt));
+  if (mistake_) ahead_.push_back(std::move(*mistake_));
+  mistake_.reset();
   ahead_.push_back(std::move(*parsed));
   if (ahead_.size() > max_ahead) emit_oldest();
   return true;
@@ -155,7 +156,7 @@ void JsonEvents::emit(const JsonLine& line) {
     throw InputError("this is not valid JSON; an event is one object, on one line");
   const Action action = action_of(line);
   const auto path = line.text("object");
-  if (!path) throw InputError("an event needs an \"object\", such as \"nic/tx\"");
+  if (!path) throw InputError(R"(an event needs an "object", such as "nic/tx")");
   tracer_.locate(file_, line.line_number);
   set_time(line);
   objects_.transport = line.text("transport").value_or("user");

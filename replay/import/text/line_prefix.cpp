@@ -118,7 +118,7 @@ bool take_marker(Scanner& scanner) {
   Scanner trial = scanner;
   const bool priority = trial.take("<");
   const std::size_t digit_count = trial.token(is_digit).size();
-  if (digit_count == 0 || digit_count > (priority ? 1 : 5) ||
+  if (digit_count == 0 || digit_count > (priority ? 1U : 5U) ||
       !trial.rest().starts_with(priority ? ">" : ": "))
     return false;
   trial.skip(1);

@@ -185,7 +185,8 @@ class Mlx5Dumps final : public LogFormat {
     // Any hex dump could end so. In an error CQE, the row's first word is reserved.
     const bool convincing = !mlx5::cqe::syndrome_name(mlx5::cqe::syndrome.get(cqe)).empty() &&
                             (announced || read_big_endian(ByteView(row.bytes).first(4)) == 0);
-    if (!convincing && !(announced && (row.offset || rows_.size() == row_count))) return;
+    const bool is_due = announced && (row.offset || rows_.size() == row_count);
+    if (!convincing && !is_due) return;
 
     Mlx5Error& error = announced ? *waiting_.back().error : add_error({}, line, index);
     if (announced) waiting_.pop_back();

@@ -95,11 +95,16 @@ bool take_command(Scanner& scanner, std::string_view before, Mlx5Error& error) {
                               before.begin() + bracket);
   error.op_mod = scanner.hex(Scanner::Wrap::continues);
   if (!scanner.take(") failed, status")) return false;
-  std::string text;
-  for (std::string word; !(word = scanner.token(is_word_part)).empty() && text.size() < 80;)
-    text += ' ' + word;
+  // The words may have brackets of their own, as in "bad packet (discarded)(0x30)".
+  constexpr std::size_t max_text_size = 80;
+  Scanner end = scanner;
+  if (!end.seek("(0x", max_text_size)) return false;
+  std::string text(scanner.rest().substr(0, scanner.rest().size() - end.rest().size()));
+  text.resize(text.rfind('('));
+  std::ranges::replace(text, '\n', ' ');
+  scanner = end;
   error.command = fmt::format("{}:{}", name.empty() ? "unknown" : name, text);
-  error.status = scanner.hex_after("(");
+  error.status = scanner.hex(Scanner::Wrap::continues);
   error.syndrome = scanner.hex_after("), syndrome (");
   return error.status && error.syndrome && scanner.take(")");
 }
@@ -108,7 +113,7 @@ struct Mlx5Header {
   std::string_view phrase;
   Mlx5Form form;
   bool (*take_rest)(Scanner&, std::string_view before, Mlx5Error&);
-  /// Other programs write the phrase too, so it alone is no damaged header.
+  /// Other messages have the phrase too, so it alone is no damaged header.
   bool is_common = false;
 };
 
@@ -121,7 +126,7 @@ constexpr auto mlx5_headers = std::to_array<Mlx5Header>({
     {"Requestor error cqe on cqn", Mlx5Form::side, take_side<mlx5::cqe::request_error>},
     {"Responder error cqe on cqn", Mlx5Form::side, take_side<mlx5::cqe::response_error>},
     {"syndrome 0x", Mlx5Form::syndromes, take_debug, true},
-    {"synd 0x", Mlx5Form::syndromes, take_ucx},
+    {"synd 0x", Mlx5Form::syndromes, take_ucx, true},
     {"op_mod(", Mlx5Form::command, take_command, true},
 });
 
@@ -137,7 +142,7 @@ std::optional<Mlx5Error> take_mlx5_header(Scanner& scanner, std::string_view bef
       scanner = trial;
       return error;
     }
-    damaged |= !header.is_common || !error.device.empty();
+    damaged |= !header.is_common;
   }
   return std::nullopt;
 }

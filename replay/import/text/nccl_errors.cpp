@@ -141,7 +141,7 @@ class NcclErrors final : public LogFormat {
       const std::string_view before =
           line.onward.substr(start, line.onward.size() - scanner.rest().size() - start);
       NcclError error;
-      const LogLine& first = start == 0 ? find_start(line, before, error) : line;
+      const LogLine* first = start == 0 ? find_start(&line, before, error) : &line;
       if (start != 0) find_nccl_rank(before, error);
       const bool whole = take_nccl_error(scanner, error);
       // Other programs have copied the phrase.
@@ -150,7 +150,7 @@ class NcclErrors final : public LogFormat {
         index.note_damage(line.number, "an NCCL error is cut short or garbled");
       index.consume(line, scanner);
       if (!error.status || error.status == 0U || !(whole || is_ours)) continue;
-      index.add(*this, errors_.size(), first);
+      index.add(*this, errors_.size(), *first);
       errors_.push_back(std::move(error));
     }
   }
@@ -194,14 +194,15 @@ class NcclErrors final : public LogFormat {
 
  private:
   /// The line that names the rank, which is an earlier one if the message is wrapped.
-  static const LogLine& find_start(const LogLine& line, std::string_view before, NcclError& error) {
-    for (const LogLine* first = &line; first != nullptr; first = first->previous) {
-      if (first != &line && (first->text.contains("INFO") || first->text.contains("completion")))
+  static const LogLine* find_start(const LogLine* line, std::string_view before, NcclError& error) {
+    for (const LogLine* first = line; first != nullptr; first = first->previous) {
+      if (first != line && (first->text.contains("INFO") || first->text.contains("completion")))
         break;
-      const std::string_view text(first->text.data(), before.data() + before.size());
+      const std::string_view text =
+          first->onward.substr(0, line->offset - first->offset + before.size());
       if (Scanner lead(text); lead.seek("NET/IB", text.size()) && lead.seek("NET/IB", text.size()))
         break;
-      if (find_nccl_rank(text, error)) return *first;
+      if (find_nccl_rank(text, error)) return first;
     }
     return line;
   }

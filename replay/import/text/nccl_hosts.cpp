@@ -33,7 +33,7 @@ void NcclHosts::settle() {
 }
 
 std::string NcclHosts::name_of(const NcclEnd& end) const {
-  const std::string gid = without_mapping(end.gid);
+  std::string gid = without_mapping(end.gid);
   const std::string socket = end.socket.empty() ? sockets_.owner_of(gid) : end.socket;
   // A peer whose address was blotted out is better known by its GID.
   const bool redacted = !gid.empty() && socket.find_first_of("xX*") != std::string::npos &&

@@ -98,10 +98,10 @@ const ProbePoint* take_probe_point(Scanner& scanner, Probe& probe, bool& damaged
   const std::string symbol =
       Scanner(place.substr(probe.is_return ? arrow + 2 : 0)).token(is_word_part);
   scanner.skip(place.size());
+  const bool is_address = symbol.starts_with("0x") || symbol.starts_with("ffff");
   const auto* point = std::ranges::find_if(probe_points, [&](const ProbePoint& it) {
     const bool named = event == it.event || event == std::string(it.event) + "_ret";
-    return symbol == it.symbol ||
-           (named && (symbol.starts_with("0x") || it.call == Probe::Call::callback));
+    return symbol == it.symbol || (named && (is_address || it.call == Probe::Call::callback));
   });
   if (point == probe_points.end()) return nullptr;
   damaged = !scanner.take(")");

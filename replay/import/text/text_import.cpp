@@ -76,7 +76,7 @@ class TextImport {
       report_.errors.push_back(fmt::format("{}: {}{}", input.name(), if_unknown,
                                            damage.empty() ? "" : " (" + damage + ')'));
       if (damage.empty() && !if_unknown.contains("capture"))
-        quiet_.push_back({report_.errors.size() - 1, file});
+        quiet_.emplace_back(report_.errors.size() - 1, file);
       return;
     }
     if (const auto last = lines.open_end(); last && damage.empty() && !index_.has_consumed(*last))
