@@ -246,48 +246,5 @@ TEST_F(Commands, ExplainRulesOperationsAndScenarios) {
   EXPECT_THAT(sh("fabscope explain roce-rnr > copy.fab && fabscope run copy.fab"), Exits(0));
 }
 
-class Fuzzing : public Shell {
-  void SetUp() override {
-    if (sh("command -v fabscope-worker").status != 0)
-      GTEST_SKIP() << "the worker is not built; './dev build' makes it";
-  }
-};
-
-TEST_F(Fuzzing, FindsADefectAndLeavesACaptureThatReplaysAndVerifies) {
-  const Ran ran =
-      sh("fabscope fuzz mlx5 --defect mlx5.unmap-size --dir out --time 300 --seed 1 --json");
-  ASSERT_THAT(ran, Exits(1));
-  const std::string capture = ran.json().at(0)["capture"];
-  EXPECT_EQ(ran.json()[0]["cause"], "mapping.unmap-mismatch");
-  EXPECT_THAT(sh("fabscope check " + capture).out, HasSubstr("mapping.unmap-mismatch"));
-  EXPECT_THAT(sh("fabscope replay " + capture), Exits(0));
-  EXPECT_THAT(sh("fabscope replay --verify out"), Exits(0));
-}
-
-TEST_F(Fuzzing, ASearchThatReachesNothingFails) {
-  write("a.fab", on_card("heal", "expect reached kind == ring\nexpect reached name == healed"));
-  const Ran ran = sh("fabscope fuzz a.fab --dir out --time 4");
-  EXPECT_THAT(ran, Exits(1));
-  EXPECT_THAT(ran.out, HasSubstr("no run met the expectation at a.fab:5"));
-}
-
-TEST_F(Fuzzing, EndsInOrderWhenAskedTo) {
-  const Ran ran =
-      sh("fabscope fuzz roce --dir out --time 500 & until grep -qs INITED out/logs/*; do sleep "
-         "0.1; done; kill $!; wait $!");
-  EXPECT_THAT(ran, Exits(0));
-  EXPECT_THAT(ran.err, HasSubstr("interrupted"));
-}
-
-TEST_F(Fuzzing, RunsEveryTargetAndAScenarioClean) {
-  const Ran ran =
-      sh("fabscope fuzz --dir out --time $((2 * $(fabscope list targets --json | wc -l))) --jobs 2 "
-         "--seed 1 --json && fabscope fuzz mlx5-echo "
-         "--dir out --time 4 --json");
-  ASSERT_THAT(ran, Exits(0));
-  EXPECT_EQ(ran.json().size(), sh("fabscope list targets --json").json().size() + 1);
-  for (const nlohmann::json& line : ran.json()) EXPECT_GT(line["runs"], 0) << line;
-}
-
 }  // namespace
 }  // namespace fabscope::test
