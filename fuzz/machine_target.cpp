@@ -2,80 +2,147 @@
 
 #include <fmt/core.h>
 
-#include "fuzz/generator.h"
+#include "fuzz/search/assembler.h"
+#include "fuzz/search/generator.h"
+#include "fuzz/search/mutator.h"
 #include "replay/record.h"
+#include "replay/symptom.h"
 
 namespace fabscope {
 namespace {
 
-class MachineTarget final : public Target {
+Target::Result result_of(const Run& run) {
+  Target::Result result{.event_count = raw(run.state().seq())};
+  const Verdict verdict = run.verdict();
+  for (const Unmet& unmet : verdict.unmet)
+    if (unmet.unreached) result.unreached_lines.insert(unmet.line);
+  if (std::vector<Symptom> symptoms = symptoms_of(verdict, run.state()); !symptoms.empty())
+    result.failure = {std::move(symptoms[0].cause), std::move(symptoms[0].signature),
+                      std::move(symptoms[0].message)};
+  return result;
+}
+
+/// Those that the target's runs can contain. The judges of the others would only take time.
+std::vector<Transport> transports_for(const Registry& registry, std::string_view transport,
+                                      const FuzzTarget& target) {
+  std::vector<std::string_view> names = target.other_transports;
+  names.push_back(transport);
+  for (const Transport& candidate : registry.transports())
+    if (std::ranges::count(names, candidate.name) != 0) names.push_back(candidate.builds_on);
+  std::vector<Transport> transports;
+  for (const Transport& candidate : registry.transports())
+    if (candidate.name != core_transport && std::ranges::count(names, candidate.name) != 0)
+      transports.push_back(candidate);
+  return transports;
+}
+
+class ProgramTarget final : public Target {
  public:
-  MachineTarget(const Registry& registry, std::string name, Recipe recipe,
-                std::optional<FuzzPlan> plan)
-      : Target(std::move(name)),
-        registry_(registry),
-        recipe_(std::move(recipe)),
-        plan_(std::move(plan)),
-        fixed_(plan_ ? Scenario() : prepare_scenario(recipe_, registry)) {}
+  ProgramTarget(const Registry& registry, std::string_view transport, const FuzzTarget& target,
+                std::vector<std::string> defects)
+      : Target(std::string(target.name)),
+        registry_(transports_for(registry, transport, target)),
+        plan_(registry_, transport, target),
+        defects_(std::move(defects)) {}
 
   [[nodiscard]] Result run(ByteView input, TraceObserver& observer) const override {
     // An RNR storm beside a long timeout takes millions of steps that show nothing new.
     constexpr std::uint64_t long_run_steps = 2'000;
     constexpr Time long_run_time = std::chrono::milliseconds(100);
-    FuzzCase fuzz_case = case_for(input);
-    ByteChoices choices(fuzz_case.schedule);
-    Run run(std::move(fuzz_case.scenario), registry_, choices, observer, recipe_.defects);
+    const Program program = plan_.decode(input);
+    const auto choices = program.schedule.choices(horizon_of(plan_, program));
+    Run run(assemble(plan_, program), registry_, *choices, observer, defects_);
     while (run.step())
-      if (plan_ && run.step_count() > long_run_steps && run.state().time() > long_run_time) break;
+      if (run.step_count() > long_run_steps && run.state().time() > long_run_time) break;
+    return result_of(run);
+  }
 
-    const Verdict verdict = run.verdict();
-    Result result{.event_count = raw(run.state().seq())};
-    for (const Unmet& unmet : verdict.unmet) {
-      if (unmet.unreached)
-        result.unreached_lines.insert(unmet.line);
-      else
-        result.failure =
-            Failure::from_text(fmt::format("expectation: line {}: {}", unmet.line, unmet.message));
-    }
-    if (!verdict.unexpected.empty())
-      result.failure = {verdict.unexpected[0].rule, verdict.unexpected[0].rule,
-                        verdict.unexpected[0].message};
-    return result;
+  [[nodiscard]] std::vector<Bytes> starting_inputs() const override {
+    std::vector<Bytes> inputs;
+    std::ranges::transform(plan_.starting_programs, std::back_inserter(inputs), &Program::encode);
+    return inputs;
   }
 
   [[nodiscard]] bool simulates() const override { return true; }
 
   [[nodiscard]] Bytes generate(std::uint64_t seed) const override {
-    std::mt19937_64 random(seed);
-    Bytes input(random() % 400);
-    for (std::uint8_t& byte : input) byte = static_cast<std::uint8_t>(random());
-    return input;
+    Random random(seed);
+    return Generator::generate(plan_, random).encode();
+  }
+
+  [[nodiscard]] Bytes mutate(ByteView input, ByteView donor, std::uint64_t seed) const override {
+    Random random(seed);
+    // Small changes alone would never leave the neighbourhood of the first inputs.
+    if (donor.empty() && random.one_in(8)) return generate(random.next());
+    Program program = plan_.decode(input);
+    if (donor.empty())
+      fabscope::mutate(program, plan_, random);
+    else
+      splice(program, plan_.decode(donor), random);
+    return program.encode();
+  }
+
+  [[nodiscard]] FuzzStory story_of(ByteView input) const override {
+    const Program program = plan_.decode(input);
+    return {{.name = "fuzz-" + name(),
+             .text = print_scenario(assemble(plan_, program)),
+             .defects = defects_},
+            program.schedule.choices(horizon_of(plan_, program))};
+  }
+
+ private:
+  Registry registry_;
+  FuzzPlan plan_;
+  std::vector<std::string> defects_;
+};
+
+/// Its inputs are programs of which only the schedule counts.
+class ScenarioTarget final : public Target {
+ public:
+  ScenarioTarget(const Registry& registry, Recipe recipe)
+      : Target("scenario-" + std::filesystem::path(recipe.name).stem().string()),
+        registry_(registry),
+        recipe_(std::move(recipe)),
+        scenario_(prepare_scenario(recipe_, registry)) {}
+
+  [[nodiscard]] Result run(ByteView input, TraceObserver& observer) const override {
+    const auto choices = choices_for(input);
+    Run run(scenario_, registry_, *choices, observer, recipe_.defects);
+    run.run_to_end();
+    return result_of(run);
+  }
+
+  [[nodiscard]] bool simulates() const override { return true; }
+
+  [[nodiscard]] Bytes generate(std::uint64_t seed) const override {
+    Random random(seed);
+    return Program{.schedule = draw_schedule(random)}.encode();
   }
 
   [[nodiscard]] Bytes mutate(ByteView input, ByteView /*donor*/,
                              std::uint64_t seed) const override {
-    Bytes changed = generate(seed);
-    changed.insert(changed.begin(), input.begin(),
-                   input.begin() + static_cast<std::ptrdiff_t>(seed % (input.size() + 1) % 400));
-    return changed;
+    Random random(seed);
+    Program program{.schedule = Program::decode(input, {}).schedule};
+    fabscope::mutate(program.schedule, horizon_for(random.next()), random);
+    return program.encode();
   }
 
   [[nodiscard]] FuzzStory story_of(ByteView input) const override {
-    const FuzzCase fuzz_case = case_for(input);
-    FuzzStory story{recipe_, std::make_unique<ByteChoices>(fuzz_case.schedule)};
-    if (plan_) story.recipe.text = print_scenario(fuzz_case.scenario);
-    return story;
+    return {recipe_, choices_for(input)};
   }
 
  private:
-  [[nodiscard]] FuzzCase case_for(ByteView input) const {
-    return plan_ ? generate_case(registry_, *plan_, input) : FuzzCase{fixed_, input};
+  /// A scenario may be of any length, and running it to find out could crash.
+  static std::uint64_t horizon_for(std::uint64_t seed) { return std::uint64_t{16} << seed % 9; }
+
+  static std::unique_ptr<ChoiceSource> choices_for(ByteView input) {
+    const FuzzSchedule schedule = Program::decode(input, {}).schedule;
+    return schedule.choices(horizon_for(schedule.seed));
   }
 
   const Registry& registry_;
   Recipe recipe_;
-  std::optional<FuzzPlan> plan_;
-  Scenario fixed_;
+  Scenario scenario_;
 };
 
 }  // namespace
@@ -83,16 +150,11 @@ class MachineTarget final : public Target {
 std::unique_ptr<Target> make_machine_target(const Registry& registry, std::string_view transport,
                                             const FuzzTarget& target,
                                             std::vector<std::string> defects) {
-  const std::string name(target.name);
-  return std::make_unique<MachineTarget>(
-      registry, name, Recipe{.name = "fuzz-" + name, .defects = std::move(defects)},
-      FuzzPlan(registry, transport, target));
+  return std::make_unique<ProgramTarget>(registry, transport, target, std::move(defects));
 }
 
 std::unique_ptr<Target> make_scenario_target(const Registry& registry, Recipe recipe) {
-  std::string name = "scenario-" + std::filesystem::path(recipe.name).stem().string();
-  return std::make_unique<MachineTarget>(registry, std::move(name), std::move(recipe),
-                                         std::nullopt);
+  return std::make_unique<ScenarioTarget>(registry, std::move(recipe));
 }
 
 }  // namespace fabscope

@@ -3,47 +3,131 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include "core/trace/text.h"
 #include "fuzz/campaign/child.h"
+#include "fuzz/worker_protocol.h"
+#include "replay/minimizer.h"
 #include "replay/record.h"
+#include "replay/scenario_edits.h"
 
 namespace fabscope {
 namespace {
 
-/// With `stepwise`, everything up to a crash is committed.
-bool record_in_child(const Registry& registry, const FuzzStory& story,
-                     const std::filesystem::path& path, bool stepwise) {
-  constexpr unsigned time_limit_s = 60;
-  std::filesystem::remove(path);
-  return Child([&] {
-           alarm(time_limit_s);
-           const Recipe& recipe = story.recipe;
-           CaptureWriter writer(path, Overwrite::refuse, metadata_for(recipe, registry));
-           Run run(prepare_scenario(recipe, registry), registry, *story.choices, writer,
-                   recipe.defects);
-           for (bool more = true; more; more = run.step())
-             if (stepwise) writer.flush();
-           writer.finish(Outcome::of(run).verdict_text());
-           return 0;
-         }).wait() == 0;
+namespace fs = std::filesystem;
+
+constexpr std::string_view minimize_request = "--minimize";
+constexpr std::uint64_t steps_before_a_crash = 20'000;  ///< A guess, for the minimiser's limits.
+constexpr std::uint64_t max_story_steps = Scenario::Limits().steps + 1;
+
+std::size_t operations_in(const Recipe& recipe, const Registry& registry) {
+  return operation_count(prepare_scenario(recipe, registry));
+}
+
+Teller teller_here(const Registry& registry) {
+  return [&registry](const Story& story, std::uint64_t max_steps) -> Telling {
+    try {
+      return tell(story, registry, max_steps);
+    } catch (const InputError&) {
+      return {};
+    }
+  };
+}
+
+/// It tells of crashes alone, and gives up on all after half a minute, since each run is a process.
+Teller teller_of_crashes(const Registry& registry) {
+  const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(30);
+  return [&registry, deadline](const Story& story, std::uint64_t max_steps) -> Telling {
+    if (std::chrono::steady_clock::now() > deadline) return {};
+    const auto crash = crash_of([&] { static_cast<void>(tell(story, registry, max_steps)); });
+    return crash ? Telling{{{crash->cause, crash->signature, crash->message}}} : Telling{};
+  };
+}
+
+/// Two comments: what fails, and how to see it.
+std::string heading(const Symptom& symptom, const Recipe& recipe) {
+  std::string options = recipe.seed ? fmt::format(" --seed {}", *recipe.seed) : "";
+  for (const std::string& defect : recipe.defects) options += " --defect " + defect;
+  std::string message = symptom.message;
+  std::ranges::replace(message, '\n', ' ');
+  return fmt::format("# {}: {}\n# {}\n", symptom.cause, message,
+                     recipe.seed
+                         ? "To see it: fabscope run THIS_FILE" + options
+                         : "It needs the schedule in its capture, or a search: fabscope run "
+                           "THIS_FILE --explore 10000" +
+                               options);
+}
+
+const Symptom* goal_in(const Telling& telling, std::string_view rule) {
+  for (const auto* symptoms : {&telling.failures, &telling.findings})
+    for (const Symptom& symptom : *symptoms)
+      if (rule.empty() ? symptoms == &telling.failures : symptom.cause == rule) return &symptom;
+  return nullptr;
+}
+
+/// False if nothing goes wrong in this program.
+bool minimize_here(const Registry& registry, const fs::path& capture, const fs::path& output,
+                   std::string_view rule) {
+  CaptureReader reader(capture);
+  const Story original = Story::of(reader);
+  // A step has an event or a choice, unless it is one of a few that wake a timer in vain.
+  const std::uint64_t max_steps = reader.condition() == CaptureReader::Condition::whole
+                                      ? max_story_steps
+                                      : 4 * (reader.event_count() + original.choices.size()) + 1000;
+  Teller teller = teller_of_crashes(registry);
+  Telling telling = teller(original, max_steps);
+  if (telling.failures.empty()) {
+    teller = teller_here(registry);
+    telling = tell(original, registry, max_steps);
+  } else {
+    telling.step_count = steps_before_a_crash;
+  }
+  const Symptom* goal = goal_in(telling, rule);
+  if (goal == nullptr) return false;
+
+  Story story = minimize(original, telling, *goal, registry, teller);
+  // The heading moves the lines that an expectation's message names.
+  Story headed = story;
+  headed.recipe.text.insert(0, "#\n#\n");
+  const Telling last = teller(headed, max_steps);
+  const Symptom* shown = goal_in(last, goal->cause);
+  story.recipe.text.insert(0, heading(shown == nullptr ? *goal : *shown, story.recipe));
+  record_guarded(std::bind_front(&Story::execute, std::cref(story), std::cref(registry)),
+                 metadata_for(story.recipe, registry), output);
+  return true;
+}
+
+bool minimize_in_worker(const fs::path& capture, const fs::path& output) {
+  const fs::path worker = fs::read_symlink("/proc/self/exe").parent_path() / worker::executable;
+  const TemporaryFolder folder;
+  // Naming the functions of each stack would take longer than the run.
+  return Child({"/usr/bin/env", "ASAN_OPTIONS=symbolize=0:detect_stack_use_after_return=1", worker,
+                std::string(minimize_request), capture, output},
+               folder.path() / "log")
+             .wait() == 0;
+}
+
+void copy_over(const fs::path& from, const fs::path& to) {
+  OutputFile(to, Overwrite::allow).commit(as_text(read_head(from, fs::file_size(from))));
 }
 
 }  // namespace
 
-std::string_view text_after(std::string_view log, std::string_view mark) {
-  const std::size_t at = log.rfind(mark);
-  if (at == std::string_view::npos) return {};
-  log.remove_prefix(at + mark.size());
-  return log.substr(0, log.find('\n'));
-}
-
-Failure crash_in(std::string_view log) {
-  const std::string summary(text_after(log, "SUMMARY: "));
-  return {"crash", "crash " + summary, summary};
+Minimized minimize_capture(const Registry& registry, const fs::path& capture,
+                           const fs::path& output, std::string_view rule) {
+  if (!minimize_here(registry, capture, output, rule) &&
+      (!rule.empty() || !minimize_in_worker(capture, output)))
+    throw InputError(
+        rule.empty() ? fmt::format("{}: its run has no failure to keep; --rule keeps any finding",
+                                   capture.string())
+                     : fmt::format("{}: its run has no finding of {}", capture.string(), rule));
+  const Recipe before = CaptureReader(capture).metadata().recipe.value_or(Recipe());
+  const Recipe after = CaptureReader(output).metadata().recipe.value_or(Recipe());
+  return {Failure::from_text(scenario_summary(after.text)), after.text,
+          operations_in(before, registry), operations_in(after, registry)};
 }
 
 KeptFailure keep_failure(const Registry& registry, const Target& target, const Failure& failure,
-                         ByteView input, std::string_view log,
-                         const std::filesystem::path& folder) {
+                         ByteView input, std::string_view log, const fs::path& folder) {
   // The name follows from the contents, so a file that is replaced is replaced by its like.
   const std::string stem =
       folder / fmt::format("{}-{}-{:08x}", target.name(), failure.cause, crc32(input));
@@ -53,15 +137,35 @@ KeptFailure keep_failure(const Registry& registry, const Target& target, const F
   if (!target.simulates()) return kept;
 
   const FuzzStory story = target.story_of(input);
+  const TemporaryFolder scratch;
+  const fs::path whole = scratch.path() / "whole.fabcap";
+  const fs::path least = scratch.path() / "least.fabcap";
+  record_guarded(
+      [&](TraceObserver& observer, const auto& go_on, const auto& look) {
+        Run run(prepare_scenario(story.recipe, registry), registry, *story.choices, observer,
+                story.recipe.defects);
+        while (run.step() && go_on(run)) {
+        }
+        look(run);
+      },
+      metadata_for(story.recipe, registry), whole);
+  // If the minimiser meets another crash, or finds nothing to keep, the whole run is kept.
+  const bool minimized =
+      !crash_of([&] { minimize_capture(registry, whole, least); }) && fs::exists(least);
+  Recipe recipe = story.recipe;
+  if (minimized) recipe = CaptureReader(least).metadata().recipe.value_or(recipe);
+  if (minimized && failure.cause != "crash")
+    kept.failure.message = Failure::from_text(scenario_summary(recipe.text)).message;
   kept.scenario = stem + ".fab";
-  OutputFile(kept.scenario, Overwrite::allow).commit(story.recipe.text);
-  const std::filesystem::path capture = stem + ".fabcap";
-  if (!std::filesystem::exists(capture) && !record_in_child(registry, story, capture, false))
-    record_in_child(registry, story, capture, true);
-  if (std::filesystem::exists(capture)) kept.capture = capture;
+  kept.operation_count = operations_in(recipe, registry);
+  OutputFile(kept.scenario, Overwrite::allow).commit(recipe.text);
+  if (fs::exists(whole)) copy_over(minimized ? least : whole, kept.capture = stem + ".fabcap");
   return kept;
 }
 
-void serve_triage(const Registry& /*registry*/, std::span<char* const> /*arguments*/) {}
+void serve_triage(const Registry& registry, std::span<char* const> arguments) {
+  if (arguments.size() == 4 && arguments[1] == minimize_request)
+    std::_Exit(minimize_here(registry, arguments[2], arguments[3], {}) ? 0 : 1);
+}
 
 }  // namespace fabscope

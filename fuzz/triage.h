@@ -1,13 +1,23 @@
 #pragma once
 
-// From a failing input to a short story that replays.
+// From a failing input or capture to a short story that replays.
 
-#include <filesystem>
-
-#include "core/scenario/registry.h"
-#include "fuzz/target.h"
+#include "fuzz/crashes.h"
 
 namespace fabscope {
+
+struct Minimized {
+  Failure failure;
+  std::string scenario;  ///< Its text, which starts by saying what fails and how to see that.
+  std::size_t original_operation_count = 0;
+  std::size_t operation_count = 0;
+};
+
+/// Writes the smallest run that it finds in which the capture's first failure shows or, given a
+/// `rule`, that rule's finding. If nothing fails here, it looks for a crash in the sanitized
+/// worker. `output` must not exist. Throws InputError if there is nothing to keep.
+Minimized minimize_capture(const Registry& registry, const std::filesystem::path& capture,
+                           const std::filesystem::path& output, std::string_view rule = {});
 
 struct KeptFailure {
   Failure failure;
@@ -19,17 +29,11 @@ struct KeptFailure {
   std::size_t operation_count = 0;  ///< In the scenario.
 };
 
-/// Why a worker died, from its output: the report of a sanitizer or of libFuzzer.
-[[nodiscard]] Failure crash_in(std::string_view log);
-
 /// Files a failing input in `folder`, with the worker's log and the minimised scenario and capture.
 /// Runs are repeated in child processes, so one that crashes still leaves a capture.
 [[nodiscard]] KeptFailure keep_failure(const Registry& registry, const Target& target,
                                        const Failure& failure, ByteView input, std::string_view log,
                                        const std::filesystem::path& folder);
-
-/// What follows the last `mark` in the log, to the end of that line; or nothing.
-[[nodiscard]] std::string_view text_after(std::string_view log, std::string_view mark);
 
 /// The worker calls this first. If the arguments ask it to minimise a crash, it does so and exits.
 void serve_triage(const Registry& registry, std::span<char* const> arguments);

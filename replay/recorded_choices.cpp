@@ -3,16 +3,20 @@
 namespace fabscope {
 
 void RecordedChoices::load() {
-  while (steps_.size() < lookahead) {
-    const auto batch = capture_.batch_at(next_seq_);
+  while (capture_ != nullptr && steps_.size() < lookahead) {
+    const auto batch = capture_->batch_at(next_seq_);
     if (!batch) return;
     next_seq_ = Seq{raw(batch->events().back().seq) + 1};
-    for (const Choice& choice : batch->choices()) {
-      if (choice.type == Choice::Type::fault)
-        faults_[{choice.what, choice.ordinal}] = choice.detail;
-      else
-        (choice.type == Choice::Type::step ? steps_ : injections_).push_back(choice);
-    }
+    take(batch->choices());
+  }
+}
+
+void RecordedChoices::take(std::span<const Choice> choices) {
+  for (const Choice& choice : choices) {
+    if (choice.type == Choice::Type::fault)
+      faults_[{choice.what, choice.ordinal}] = choice.detail;
+    else
+      (choice.type == Choice::Type::step ? steps_ : injections_).push_back(choice);
   }
 }
 

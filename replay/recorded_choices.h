@@ -9,7 +9,8 @@ namespace fabscope {
 /// and otherwise takes the oldest step and fires no fault.
 class RecordedChoices final : public ChoiceSource {
  public:
-  explicit RecordedChoices(CaptureReader& capture) : capture_(capture) {}
+  explicit RecordedChoices(CaptureReader& capture) : capture_(&capture) {}
+  explicit RecordedChoices(std::span<const Choice> choices) { take(choices); }
 
   std::size_t pick_step(std::span<const std::string_view> labels) override;
   std::optional<std::uint32_t> fire(const FaultChance& chance) override;
@@ -22,8 +23,9 @@ class RecordedChoices final : public ChoiceSource {
   static constexpr std::size_t lookahead = 16;
 
   void load();
+  void take(std::span<const Choice> choices);
 
-  CaptureReader& capture_;
+  CaptureReader* capture_ = nullptr;
   Seq next_seq_{1};
   std::deque<Choice> steps_;
   std::deque<Choice> injections_;

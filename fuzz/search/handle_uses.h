@@ -4,7 +4,7 @@
 
 namespace fabscope {
 
-/// What a correct caller has to know about each variable of a scenario that is being generated.
+/// What a correct caller has to know about each variable of a scenario that is being assembled.
 class HandleUses {
  public:
   struct Use {
@@ -16,22 +16,31 @@ class HandleUses {
     bool released = false;
   };
 
-  /// Starts from the statements that the scenario already has, and borrows it.
-  HandleUses(Scenario& scenario, const Registry& registry);
+  /// From the statements that a scenario already has.
+  static std::vector<Use> scan(Scenario& scenario, const Registry& registry);
+
+  /// Borrows the scenario, and adds to it.
+  HandleUses(Scenario& scenario, const Registry& registry, std::vector<Use> uses)
+      : scenario_(&scenario), registry_(&registry), uses_(std::move(uses)) {}
 
   [[nodiscard]] const Use& operator[](std::size_t variable) const { return uses_[variable]; }
   [[nodiscard]] std::size_t size() const { return uses_.size(); }
 
   /// Adds a variable, named after its type.
   std::size_t add(std::string_view type, const Use& use);
-  void note_use(std::size_t variable, std::size_t thread, bool consumed);
+  /// Gives its index among the threads.
+  std::size_t add_thread(std::size_t home);
+  /// Unless it is `certain` to run, it does not count as a release.
+  void note_uses(const Statement& statement, std::size_t thread, bool certain);
 
   struct Demand {
     std::size_t thread = 0;
     bool alive = true;       ///< Not one that has been released.
     bool exclusive = false;  ///< Only one that no other thread knows of.
+    bool declared = false;   ///< Only a part of the machine.
   };
-  /// The variables that can stand for the argument.
+  [[nodiscard]] bool fits(std::size_t variable, const Argument& argument,
+                          const Demand& demand) const;
   [[nodiscard]] std::vector<std::size_t> fitting(const Argument& argument,
                                                  const Demand& demand) const;
 
@@ -40,11 +49,17 @@ class HandleUses {
   [[nodiscard]] std::size_t node_of(std::size_t home) const;
 
  private:
-  void scan(const Statements& body, std::size_t thread);
+  void scan_block(const Statements& body, std::size_t thread);
 
   Scenario* scenario_;
   const Registry* registry_;
   std::vector<Use> uses_;
 };
+
+/// Whether a generated run may do it again and again. A wait for idleness is counted in winding up.
+[[nodiscard]] inline bool can_repeat(const Operation& operation) {
+  return operation.makes.empty() && !operation.consumes &&
+         (operation.transport != core_transport || operation.conduct == Conduct::reentrant);
+}
 
 }  // namespace fabscope

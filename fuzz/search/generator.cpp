@@ -1,0 +1,209 @@
+#include "fuzz/search/generator.h"
+
+#include "core/scenario/core_operations.h"
+
+namespace fabscope {
+
+Program Generator::generate(const FuzzPlan& plan, Random& random) {
+  constexpr std::uint64_t max_steps = 16;
+  Program program{.callers = random.one_in(2) ? Callers::correct : Callers::careless,
+                  .stage = plan.stages[random.below(plan.own_stage_count)].key,
+                  .schedule = draw_schedule(random)};
+  Generator generator(plan, program, random);
+  if (random.one_in(2)) generator.swarm_ = random.next();
+  generator.draw_settings(true);
+  for (std::uint64_t count = random.below(Program::max_extra_threads); count > 0; --count)
+    program.extra_threads.push_back(generator.draw_thread());
+  for (std::uint64_t count = random.mostly_small(0, 3); count > 0; --count)
+    program.faults.push_back(generator.draw_fault());
+  for (std::uint64_t count = random.between(1, max_steps); count > 0; --count)
+    generator.insert_step(program.steps.size());
+  for (std::uint64_t count = random.mostly_small(0, 3); count > 0; --count)
+    program.schedule.switches.push_back(draw_switch(horizon_of(plan, program), random));
+  return program;
+}
+
+std::uint64_t Generator::draw_thread() {
+  return random_.below(stage().scenario.threads.size() + program_.extra_threads.size());
+}
+
+void Generator::draw_settings(bool all) {
+  std::vector<Program::Setting> open;
+  const Statements& declarations = stage().scenario.declarations;
+  for (std::size_t position = 0; position < declarations.size(); ++position)
+    for (std::size_t index = 0;
+         const Argument& argument : declarations[position].operation->arguments) {
+      if (is_plain(argument) && declarations[position].values[index] == argument.fallback)
+        open.push_back({position, index});
+      ++index;
+    }
+  if (!all && !open.empty()) open = {random_.pick(open)};
+  for (Program::Setting& setting : open) {
+    const Argument& argument =
+        declarations[setting.declaration].operation->arguments[setting.argument];
+    setting.value = plan_.values.draw(argument, program_.callers, random_);
+    std::erase_if(program_.settings, [&](const Program::Setting& old) {
+      return old.declaration == setting.declaration && old.argument == setting.argument;
+    });
+    if (setting.value != argument.fallback && program_.settings.size() < Program::max_settings)
+      program_.settings.push_back(setting);
+  }
+}
+
+Program::Fault Generator::draw_fault() {
+  constexpr std::array<std::uint64_t, 3> percents{2, 10, 40};
+  // Every transport allocates, but only some have packets.
+  Program::Fault fault{.type = random_.one_in(4)
+                                   ? FaultType::fail_alloc
+                                   : static_cast<FaultType>(random_.below(fault_names.size())),
+                       .amount = random_.between(1, 100'000)};
+  if (random_.one_in(3)) {
+    fault.percent = random_.pick(percents);
+  } else {
+    fault.first = random_.one_in(2) ? random_.between(1, 40) : random_.mostly_small(1, 40);
+    fault.times = random_.one_in(4) ? random_.mostly_small(1, 40) : 1;
+  }
+  if (!plan_.filters.empty() && random_.one_in(8)) fault.filter = random_.pick(plan_.filters).first;
+  return fault;
+}
+
+const Operation& Generator::draw_operation(bool in_callback) {
+  const Operation* chosen = nullptr;
+  std::uint64_t total = 0;
+  for (std::uint64_t index = 0; const Operation* operation : plan_.operations) {
+    const bool left_out = swarm_ && Random(*swarm_ + index++).below(3) != 0;
+    if (!plan_.allows(*operation, program_.callers, in_callback) || (left_out && chosen != nullptr))
+      continue;
+    const std::uint64_t weight = left_out ? 0 : operation->weight;
+    total += weight;
+    if (chosen == nullptr || (weight != 0 && random_.below(total) < weight)) chosen = operation;
+  }
+  return *chosen;
+}
+
+std::vector<Generator::Handle> Generator::handles_before(std::size_t position,
+                                                         const Argument& argument,
+                                                         bool released_too) const {
+  std::vector<Handle> handles;
+  const Stage& staged = stage();
+  for (std::size_t variable = 0; const HandleUses::Use& use : staged.uses) {
+    if (staged.scenario.variables[variable].type == argument.words ||
+        (argument.words == handle_type::node && use.made_by != nullptr && use.made_by->is_node))
+      handles.push_back({reference::first + variable, use.maker});
+    ++variable;
+  }
+  for (const Step& step : std::span(program_.steps).first(position)) {
+    if (step.operation == nullptr) continue;
+    if (step.operation->makes == argument.words) handles.push_back({step.tag, step.thread});
+    if (step.operation->consumes && !released_too)
+      std::erase_if(handles, [&](const Handle& handle) { return handle.tag == step.values[0]; });
+  }
+  return handles;
+}
+
+std::optional<Generator::Handle> Generator::draw_handle(const Argument& argument,
+                                                        std::size_t position) {
+  const std::vector<Handle> handles = handles_before(
+      position, argument, program_.callers == Callers::careless && random_.one_in(8));
+  if (handles.empty()) return std::nullopt;
+  return random_.one_in(4) ? handles.back() : random_.pick(handles);
+}
+
+void Generator::draw_callback(Step& step, std::size_t index, std::size_t position) {
+  const std::uint64_t way = random_.below(16);
+  step.callback.clear();
+  step.values[index] = way < 10 ? reference::absent : reference::self;
+  if (way < 11) return;
+  step.values[index] = reference::first + random_.below(4);
+  for (std::uint64_t count = random_.between(1, 2); count > 0; --count) {
+    Step inner{.operation = &draw_operation(true)};
+    for (std::size_t at = 0; const Argument& argument : inner.operation->arguments) {
+      if (argument.type == Argument::Type::handle &&
+          argument.words == step.operation->arguments[index].words && !random_.one_in(4))
+        inner.values[at] = reference::self;
+      else if (argument.type != Argument::Type::callback)
+        draw_argument(inner, at, position);
+      ++at;
+    }
+    step.callback.push_back(std::move(inner));
+  }
+}
+
+void Generator::draw_argument(Step& step, std::size_t index, std::size_t position) {
+  const Argument& argument = step.operation->arguments[index];
+  if (is_plain(argument)) {
+    step.values[index] = plan_.values.draw(argument, program_.callers, random_);
+  } else if (argument.type == Argument::Type::callback) {
+    draw_callback(step, index, position);
+  } else if (argument.fallback && !random_.one_in(4)) {
+    step.values[index] = reference::absent;
+  } else {
+    // A tag that names nothing stands for any handle that fits.
+    const std::optional<Handle> handle = draw_handle(argument, position);
+    step.values[index] = handle ? handle->tag : random_.between(first_made_tag, last_made_tag);
+  }
+}
+
+void Generator::draw_repeats(Step& step) {
+  step.repeats =
+      random_.one_in(5) ? random_.between(2, random_.one_in(8) ? Step::max_repeats : 8) : 1;
+  step.joins_loop = step.repeats == 1 && random_.one_in(3);
+}
+
+std::size_t Generator::insert_call(const Operation& operation, std::size_t position,
+                                   std::uint64_t thread, unsigned depth) {
+  constexpr unsigned max_depth = 6;
+  const std::size_t start = position;
+  Step step{.operation = &operation,
+            .tag = random_.between(first_made_tag, last_made_tag),
+            .thread = thread};
+  for (std::size_t index = 0; index < operation.arguments.size(); ++index) {
+    const Argument& argument = operation.arguments[index];
+    draw_argument(step, index, position);
+    if (argument.type != Argument::Type::handle || step.values[index] == reference::absent ||
+        depth == max_depth || !handles_before(position, argument, false).empty())
+      continue;
+    std::vector<const Operation*> makers;
+    for (const Operation* maker : plan_.operations)
+      if (maker->makes == argument.words && plan_.allows(*maker, program_.callers, false))
+        makers.push_back(maker);
+    if (makers.empty()) continue;
+    position += insert_call(*makers[random_.one_in(4) ? random_.below(makers.size()) : 0], position,
+                            thread, depth + 1);
+    step.values[index] = program_.steps[position - 1].tag;
+  }
+  if (can_repeat(operation)) draw_repeats(step);
+  program_.steps.insert(program_.steps.begin() + static_cast<std::ptrdiff_t>(position),
+                        std::move(step));
+  return position + 1 - start;
+}
+
+void Generator::insert_step(std::size_t position) {
+  if (program_.callers == Callers::careless && !plan_.filters.empty() && random_.one_in(64))
+    program_.steps.insert(
+        program_.steps.begin() + static_cast<std::ptrdiff_t>(position),
+        {.values = {raw(random_.pick(plan_.filters).first), 1}, .thread = draw_thread()});
+  else
+    insert_call(draw_operation(false), position, draw_thread(), 0);
+}
+
+std::uint64_t horizon_of(const FuzzPlan& plan, const Program& program) {
+  constexpr std::uint64_t choices_a_statement = 5;
+  std::uint64_t count = 4;
+  for (const Scenario::ThreadPlan& thread : plan.stage(program.stage).scenario.threads)
+    count += thread.body.size();
+  for (const Step& step : program.steps) count += std::min<std::uint64_t>(step.repeats, 4);
+  return choices_a_statement * count;
+}
+
+FuzzSchedule draw_schedule(Random& random) {
+  constexpr std::uint64_t seed_count = 1U << 21U;
+  return {static_cast<FuzzSchedule::Policy>(random.below(FuzzSchedule::policy_count)),
+          random.below(seed_count), random.below(seed_count)};
+}
+
+FuzzSchedule::Switch draw_switch(std::uint64_t horizon, Random& random) {
+  return {random.below(horizon >> random.below(2)), random.mostly_small(1, 127)};
+}
+
+}  // namespace fabscope

@@ -1,0 +1,56 @@
+#pragma once
+
+#include "fuzz/search/plan.h"
+
+namespace fabscope {
+
+/// Draws new parts of a program. It borrows all that it is given.
+class Generator {
+ public:
+  Generator(const FuzzPlan& plan, Program& program, Random& random)
+      : plan_(plan), program_(program), random_(random) {}
+
+  /// A whole program on one of the target's own stages. Half have only correct callers, and half
+  /// use only a part of the operations, since some undo what others need.
+  static Program generate(const FuzzPlan& plan, Random& random);
+
+  /// Inserts a step before that position, after any that are needed to make its handles.
+  void insert_step(std::size_t position);
+  /// A new value for one argument of a step that is at that position, or in its callback.
+  void draw_argument(Step& step, std::size_t index, std::size_t position);
+  void draw_repeats(Step& step);
+  /// Draws anew one of the stage's settings, or all.
+  void draw_settings(bool all);
+  [[nodiscard]] Program::Fault draw_fault();
+  [[nodiscard]] std::uint64_t draw_thread();
+
+ private:
+  struct Handle {
+    Tag tag;
+    std::optional<std::size_t> thread;  ///< That makes it.
+  };
+
+  [[nodiscard]] const Stage& stage() const { return plan_.stage(program_.stage); }
+  [[nodiscard]] const Operation& draw_operation(bool in_callback);
+  [[nodiscard]] std::vector<Handle> handles_before(std::size_t position, const Argument& argument,
+                                                   bool released_too) const;
+  std::optional<Handle> draw_handle(const Argument& argument, std::size_t position);
+  void draw_callback(Step& step, std::size_t index, std::size_t position);
+  /// Gives how many steps it inserted.
+  std::size_t insert_call(const Operation& operation, std::size_t position, std::uint64_t thread,
+                          unsigned depth);
+
+  const FuzzPlan& plan_;
+  Program& program_;
+  Random& random_;
+  std::optional<std::uint64_t> swarm_;  ///< Settles which operations are left out.
+};
+
+/// About how many choices of a step the program's run has.
+[[nodiscard]] std::uint64_t horizon_of(const FuzzPlan& plan, const Program& program);
+
+/// A policy and its seeds, with no switches.
+[[nodiscard]] FuzzSchedule draw_schedule(Random& random);
+[[nodiscard]] FuzzSchedule::Switch draw_switch(std::uint64_t horizon, Random& random);
+
+}  // namespace fabscope

@@ -1,0 +1,77 @@
+#include "fuzz/search/plan.h"
+
+#include "core/scenario/core_operations.h"
+#include "fuzz/search/starting_programs.h"
+#include "replay/record.h"
+
+namespace fabscope {
+namespace {
+
+void forget_results(Statements& body) {
+  for (Statement& statement : body) {
+    statement.expected.reset();
+    forget_results(statement.body);
+  }
+}
+
+}  // namespace
+
+Stage::Stage(Key stage_key, Scenario text, const Registry& registry)
+    : key(stage_key), scenario(std::move(text)) {
+  // Faults and further operations change what comes of a stage.
+  scenario.expectations.clear();
+  for (Scenario::ThreadPlan& thread : scenario.threads) forget_results(thread.body);
+  for (Scenario::Callback& callback : scenario.callbacks) forget_results(callback.body);
+  uses = HandleUses::scan(scenario, registry);
+}
+
+FuzzPlan::FuzzPlan(const Registry& all, std::string_view transport, const FuzzTarget& target)
+    : registry(&all), own_stage_count(target.stages.size()), lies_(target.lies) {
+  for (const std::string_view text : target.stages)
+    stages.emplace_back(static_cast<Key>(stages.size()),
+                        parse_scenario(text.contains('\n') ? std::string(text)
+                                                           : find_scenario(std::string(text)).text,
+                                       target.name, all),
+                        all);
+  for (const Operation* operation : all.operations()) {
+    if (operation->declare != nullptr ||
+        (operation->transport != transport && operation->transport != core_transport &&
+         std::ranges::count(target.other_transports, operation->transport) == 0))
+      continue;
+    operations.push_back(operation);
+    keyed_.emplace_back(key_of(operation->name), operation);
+  }
+  std::ranges::sort(keyed_);
+  add_starting_programs(*this);
+}
+
+const Stage& FuzzPlan::stage(Key key) const {
+  const auto found = std::ranges::find(stages, key, &Stage::key);
+  return found == stages.end() ? stages[raw(key) % own_stage_count] : *found;
+}
+
+const Filter* FuzzPlan::filter(Key key) const {
+  const auto found = std::ranges::find(filters, key, &std::pair<Key, Filter>::first);
+  return found == filters.end() ? nullptr : &found->second;
+}
+
+bool FuzzPlan::uses(const Operation& operation) const {
+  return std::ranges::count(operations, &operation) != 0;
+}
+
+bool FuzzPlan::allows(const Operation& operation, Callers callers, bool in_callback) const {
+  if (in_callback && (!operation.makes.empty() || operation.needs_partner)) return false;
+  const bool careless = callers == Callers::careless;
+  switch (operation.conduct) {
+    case Conduct::reentrant: return true;
+    case Conduct::ordinary:
+    case Conduct::fault: return careless || !in_callback;
+    case Conduct::teardown:
+    case Conduct::misuse: return careless || operation.name == handle_type::lock;
+    case Conduct::lie:
+      return careless ? lies_ != Lies::never : lies_ == Lies::always && !in_callback;
+    default: return false;
+  }
+}
+
+}  // namespace fabscope

@@ -1,0 +1,23 @@
+#pragma once
+
+#include "core/scenario/run.h"
+
+namespace fabscope {
+
+/// One way in which a run goes wrong.
+struct Symptom {
+  std::string cause;  ///< A rule's name, "expectation" or "crash".
+  /// What stays the same when one fault shows in another scenario: the rule, the role of the actor
+  /// that it blames, and the kind of object. It starts with `cause`.
+  std::string signature;
+  std::string message;
+};
+
+/// `state` is that of the finding's run, at any later time.
+[[nodiscard]] Symptom symptom_of(const Finding& finding, const State& state);
+
+/// Errors first, in the order in which they were found. An `expect reached` that does not hold is
+/// none, since another run may yet meet it.
+[[nodiscard]] std::vector<Symptom> symptoms_of(const Verdict& verdict, const State& state);
+
+}  // namespace fabscope
