@@ -29,8 +29,9 @@ class Minimizer {
   Story minimize() {
     drop_injections();
     // An edit may need another schedule, but most that fail would fail with any.
-    shrink(0);
-    shrink(seeds_for_an_edit);
+    for (const std::uint64_t seed_count :
+         {std::uint64_t{0}, seeds_for_an_edit / 8, seeds_for_an_edit})
+      shrink(seed_count);
     tidy_names();
     // With a seed, the scenario's text alone shows the failure.
     steps_left_ = std::max(steps_left_, least_budget);
@@ -41,7 +42,7 @@ class Minimizer {
  private:
   static constexpr std::uint64_t least_budget = 3'000'000;
   static constexpr std::uint64_t runs_of_a_long_story = 200;
-  static constexpr std::uint64_t seeds_for_an_edit = 12;
+  static constexpr std::uint64_t seeds_for_an_edit = 32;
   static constexpr std::uint64_t seeds_at_the_end = 500;
 
   Telling run(const Story& story) {
@@ -99,18 +100,17 @@ class Minimizer {
   }
 
   bool try_scenario(Scenario scenario, std::uint64_t seed_count) {
-    constexpr std::uint64_t max_shift = 12;
     prune(scenario);
     const Story story = with_text(scenario);
     if (story.recipe.text == best_.recipe.text) return false;
-    const bool shorter = operation_count(scenario) < operation_count(scenario_);
-    bool kept = try_story(story) || try_seeds(story, shorter ? seed_count : seed_count / 4);
+    const bool shorter =
+        std::ranges::count(story.recipe.text, '\n') < std::ranges::count(best_.recipe.text, '\n');
+    bool kept = try_story(story) || try_seeds(story, shorter ? seed_count : seed_count / 8);
     // With fewer operations before it, the place where a fault has to strike comes earlier.
-    for (std::size_t index = 0; shorter && seed_count != 0 && index < scenario.faults.size();
-         ++index) {
+    for (std::size_t index = 0; shorter && index < scenario.faults.size(); ++index) {
       Scenario shifted = scenario;
-      for (std::uint64_t shift = 0; !kept && shift < max_shift && shifted.faults[index].first > 1;
-           ++shift) {
+      for (std::uint64_t shift = 0;
+           !kept && shift < 2 * seed_count && shifted.faults[index].first > 1; ++shift) {
         --shifted.faults[index].first;
         kept = try_story(with_text(shifted));
       }
@@ -121,13 +121,13 @@ class Minimizer {
 
   void shrink(std::uint64_t seed_count) {
     for (bool progress = true; std::exchange(progress, false);) {
-      std::vector<ScenarioEdit> edits = shrinking_edits(scenario_);
+      std::vector<ScenarioEdit> edits = shrinking_edits(scenario_, registry_);
       for (std::size_t index = 0; index < edits.size() && steps_left_ != 0;) {
         Scenario edited = scenario_;
         edits[index](edited);
         if (try_scenario(std::move(edited), seed_count)) {
           progress = true;
-          edits = shrinking_edits(scenario_);
+          edits = shrinking_edits(scenario_, registry_);
         } else {
           ++index;
         }

@@ -30,7 +30,10 @@ void erase_at(std::vector<T>& items, std::size_t first, std::size_t count = 1) {
 
 class EditList {
  public:
-  explicit EditList(const Scenario& scenario) : scenario_(scenario), blocks_(blocks_of(scenario)) {}
+  EditList(const Scenario& scenario, const Registry& registry)
+      : scenario_(scenario),
+        wait_(*registry.find_operation("wait")),
+        blocks_(blocks_of(scenario)) {}
 
   std::vector<ScenarioEdit> list() {
     drop_each(&Scenario::expectations);
@@ -64,19 +67,28 @@ class EditList {
             [=](Scenario& it) { erase_at(*blocks_of(it)[block], part * count, count); });
   }
 
-  /// One thread goes on with the statements of another, which saves the waits between them.
+  /// One thread takes over the statements of another, which saves the waits between them.
   void join_threads() {
-    for (std::size_t first = 0; first < scenario_.threads.size(); ++first)
+    // In a short scenario, every place is worth a try.
+    constexpr std::size_t short_count = 24;
+    const bool anywhere = operation_count(scenario_) <= short_count;
+    for (std::size_t first = 0; first < scenario_.threads.size(); ++first) {
+      const std::size_t size = scenario_.threads[first].body.size();
       for (std::size_t second = 0; second < scenario_.threads.size(); ++second)
-        if (first != second && scenario_.threads[first].home == scenario_.threads[second].home)
-          edits_.emplace_back([=](Scenario& it) {
-            Statements& body = it.threads[first].body;
-            for (Statement& statement : it.threads[second].body)
-              if (statement.operation == nullptr || statement.operation->name != "join" ||
-                  statement.values[0] != reference::first + it.threads[first].variable)
-                body.push_back(std::move(statement));
-            erase_at(it.threads, second);
-          });
+        for (std::size_t at = size + 1; first != second && at-- > (anywhere ? 0 : size);)
+          edits_.emplace_back([=](Scenario& it) { take_over(it, first, second, at); });
+    }
+  }
+
+  static void take_over(Scenario& scenario, std::size_t first, std::size_t second, std::size_t at) {
+    Statements& body = scenario.threads[first].body;
+    const Statements& taken = scenario.threads[second].body;
+    body.insert(body.begin() + static_cast<std::ptrdiff_t>(at), taken.begin(), taken.end());
+    std::erase_if(body, [&](const Statement& it) {
+      return it.operation != nullptr && it.operation->name == "join" &&
+             it.values[0] == reference::first + scenario.threads[first].variable;
+    });
+    erase_at(scenario.threads, second);
   }
 
   void simplify(std::size_t block, std::size_t index) {
@@ -88,6 +100,10 @@ class EditList {
       for (const std::uint64_t count :
            std::set{std::uint64_t{1}, statement.count / 2, statement.count - 1})
         if (count != 0 && count < statement.count) change([=](Statement& it) { it.count = count; });
+    // A call that is there only to let others go first says so better as a wait.
+    if (statement.operation != nullptr && statement.operation != &wait_ && block != 0 &&
+        !statement.variable)
+      change([wait = &wait_](Statement& it) { it = {wait}; });
     if (statement.expected) change([](Statement& it) { it.expected.reset(); });
     if (statement.operation == nullptr) return;
     for (std::size_t at = 0; at < statement.operation->arguments.size(); ++at)
@@ -130,6 +146,7 @@ class EditList {
   }
 
   const Scenario& scenario_;
+  const Operation& wait_;
   std::vector<const Statements*> blocks_;
   std::vector<ScenarioEdit> edits_;
 };
@@ -196,8 +213,8 @@ std::string_view owner_in(std::string_view actor) { return actor.substr(0, actor
 
 }  // namespace
 
-std::vector<ScenarioEdit> shrinking_edits(const Scenario& scenario) {
-  return EditList(scenario).list();
+std::vector<ScenarioEdit> shrinking_edits(const Scenario& scenario, const Registry& registry) {
+  return EditList(scenario, registry).list();
 }
 
 void prune(Scenario& scenario) {

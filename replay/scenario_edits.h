@@ -9,7 +9,8 @@ namespace fabscope {
 using ScenarioEdit = std::function<void(Scenario&)>;
 
 /// Each applies to a copy of this scenario. Those that remove most come first.
-[[nodiscard]] std::vector<ScenarioEdit> shrinking_edits(const Scenario& scenario);
+[[nodiscard]] std::vector<ScenarioEdit> shrinking_edits(const Scenario& scenario,
+                                                        const Registry& registry);
 
 /// Removes what an edit has left without meaning, such as the uses of a handle that nothing makes.
 void prune(Scenario& scenario);

@@ -7,23 +7,25 @@
 namespace fabscope {
 namespace {
 
-/// Actors are named "card.driver" and the like, after a part of the scenario.
-std::string_view role_of(std::string_view actor, const State& state) {
-  if (actor.contains('.')) return actor.substr(actor.rfind('.') + 1);
+/// A scenario names its actors as it likes, so a model's are told apart by their transport.
+std::string role_of(std::string_view actor, const State& state) {
+  if (actor == network_actor) return std::string(actor);
   for (const Object* object : state.objects())
-    if (object->name == actor && object->type != ObjectType::resource) return name_of(object->type);
-  return actor == network_actor ? actor : "actor";
+    if (object->name == actor)
+      return object->transport == core_transport ? "a caller" : object->transport;
+  return "an actor";
 }
 
-/// A model's own name for an object tells causes apart; a scenario's name does not.
-std::string kind_of(const Object& object) {
-  const bool named_by_model = object.type >= ObjectType::ring &&
-                              object.type != ObjectType::resource && !object.is_handle &&
-                              object.transport != core_transport && !object.name.contains('_');
-  if (!named_by_model) return std::string(name_of(object.type));
-  std::string name = object.name.substr(0, object.name.find_first_of("0123456789"));
-  name.erase(name.find_last_not_of(" -") + 1);
-  return fmt::format("{} {}", name_of(object.type), name);
+/// The general rules on memory fire for many causes, which a model's name for the memory tells
+/// apart.
+std::string place_of(const Object* object) {
+  if (object == nullptr ||
+      (object->type != ObjectType::block && object->type != ObjectType::mapping) ||
+      object->is_handle || object->transport == core_transport)
+    return {};
+  std::string name = object->name.substr(0, object->name.find_first_of("0123456789"));
+  name.erase(name.find_last_not_of(" -_") + 1);
+  return " on " + name;
 }
 
 }  // namespace
@@ -31,8 +33,7 @@ std::string kind_of(const Object& object) {
 Symptom symptom_of(const Finding& finding, const State& state) {
   const Object* object = finding.objects.empty() ? nullptr : state.find(finding.objects[0]);
   return {finding.rule,
-          fmt::format("{} by {}{}", finding.rule, role_of(finding.blame, state),
-                      object == nullptr ? "" : " on " + kind_of(*object)),
+          fmt::format("{} by {}{}", finding.rule, role_of(finding.blame, state), place_of(object)),
           finding.message};
 }
 

@@ -48,6 +48,9 @@ foreach(name campaign exports logs packets search)
   endif()
 endforeach()
 
+add_executable(fabscope-corpus corpus/run_corpus.cpp)
+target_link_libraries(fabscope-corpus PRIVATE fabscope_fuzz)
+
 # The example of docs/transports.md.
 fabscope_tests(fabscope-tests-example "" example example/abacus)
 

@@ -116,6 +116,12 @@ T* State::edit(ObjectId id) {
 
 std::vector<const Object*> State::objects() const {
   std::vector<const Object*> sorted;
+  // Until objects are forgotten, a run's ids have no gaps, and each is its own place.
+  if (raw(newest_) == objects_.size() && !objects_.contains(ObjectId::none)) {
+    sorted.resize(objects_.size());
+    for (const auto& [id, object] : objects_) sorted.at(raw(id) - 1) = &object;
+    return sorted;
+  }
   sorted.reserve(objects_.size());
   for (const auto& [id, object] : objects_) sorted.push_back(&object);
   std::ranges::sort(sorted, {}, &Object::id);

@@ -4,6 +4,7 @@
 
 #include "core/scenario/core_operations.h"
 #include "fuzz/search/wind_up.h"
+#include "replay/scenario_edits.h"
 
 namespace fabscope {
 namespace {
@@ -21,6 +22,8 @@ class Assembler {
   Scenario assemble() {
     set_up_machine();
     for (const Program::Fault& fault : program_.faults) add_fault(fault);
+    unsettled_.assign(scenario_.threads.size(),
+                      program_.settles && operation_count(scenario_) != 0);
     for (const Step& step : program_.steps) add_step(step);
     wind_up(scenario_, uses_, plan_);
     if (!correct_) {
@@ -223,6 +226,8 @@ class Assembler {
   void add_step(const Step& step) {
     const std::size_t thread = thread_for(step);
     Statements& body = scenario_.threads[thread].body;
+    if (unsettled_[thread]) body.push_back({registry_.find_operation("wait")});
+    unsettled_[thread] = false;
     if (step.operation == nullptr) return add_wait(step, body);
     const bool repeatable = can_repeat(*step.operation);
     if (repeatable && step.joins_loop && !body.empty() && !body.back().body.empty()) {
@@ -244,6 +249,7 @@ class Assembler {
   Scenario scenario_;
   HandleUses uses_;
   std::vector<Tagged> tags_;
+  std::vector<bool> unsettled_;  ///< By thread.
   std::optional<std::size_t> lock_;
 };
 

@@ -8,6 +8,7 @@ Program Generator::generate(const FuzzPlan& plan, Random& random) {
   constexpr std::uint64_t max_steps = 16;
   Program program{.callers = random.one_in(2) ? Callers::correct : Callers::careless,
                   .stage = plan.stages[random.below(plan.own_stage_count)].key,
+                  .settles = random.one_in(2),
                   .schedule = draw_schedule(random)};
   Generator generator(plan, program, random);
   if (random.one_in(2)) generator.swarm_ = random.next();
@@ -16,7 +17,8 @@ Program Generator::generate(const FuzzPlan& plan, Random& random) {
     program.extra_threads.push_back(generator.draw_thread());
   for (std::uint64_t count = random.mostly_small(0, 3); count > 0; --count)
     program.faults.push_back(generator.draw_fault());
-  for (std::uint64_t count = random.between(1, max_steps); count > 0; --count)
+  for (std::uint64_t count = std::min(random.between(1, max_steps), random.between(2, max_steps));
+       count > 0; --count)
     generator.insert_step(program.steps.size());
   for (std::uint64_t count = random.mostly_small(0, 3); count > 0; --count)
     program.schedule.switches.push_back(draw_switch(horizon_of(plan, program), random));
@@ -146,7 +148,7 @@ void Generator::draw_argument(Step& step, std::size_t index, std::size_t positio
 
 void Generator::draw_repeats(Step& step) {
   step.repeats =
-      random_.one_in(5) ? random_.between(2, random_.one_in(8) ? Step::max_repeats : 8) : 1;
+      random_.one_in(5) ? random_.mostly_small(2, random_.one_in(4) ? Step::max_repeats : 9) : 1;
   step.joins_loop = step.repeats == 1 && random_.one_in(3);
 }
 

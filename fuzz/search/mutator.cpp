@@ -159,7 +159,9 @@ class Mutator {
     const std::uint64_t way = random_.below(8);
     if (way == 0)
       program_.stage = random_.pick(plan_.stages).key;
-    else if (way < 3)
+    else if (way == 1)
+      program_.settles = !program_.settles;
+    else if (way == 2)
       vary_items(program_.extra_threads, generator_.draw_thread(), Program::max_extra_threads,
                  random_);
     else

@@ -83,6 +83,7 @@ class ProgramReader {
 void visit_program(auto& codec, auto& program) {
   codec.choice(program.callers, 2);
   codec.number(program.stage);
+  codec.choice(program.settles, 2);
   codec.choice(program.schedule.policy, FuzzSchedule::policy_count);
   codec.number(program.schedule.seed);
   codec.number(program.schedule.fault_seed);

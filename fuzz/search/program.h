@@ -60,6 +60,7 @@ struct Program {
 
   Callers callers = Callers::correct;
   Key stage = Key::none;
+  bool settles = false;  ///< The steps begin only when the stage has come to rest.
   std::vector<Setting> settings;
   /// Each runs where the stage's thread of this index does.
   std::vector<std::uint64_t> extra_threads;

@@ -18,7 +18,9 @@ std::vector<std::string> includes_below(std::string_view folder) {
   constexpr std::string_view lead = "#include \"";
   std::vector<std::string> includes;
   for (const auto& entry : std::filesystem::recursive_directory_iterator(in_project(folder))) {
-    const std::string text = entry.is_regular_file() ? read_text(entry.path()) : "";
+    const std::string extension = entry.path().extension();
+    const std::string text =
+        extension == ".h" || extension == ".cpp" ? read_text(entry.path()) : "";
     for (const std::string_view line : split(text, '\n'))
       if (line.starts_with(lead)) includes.emplace_back(line.substr(lead.size()));
   }

@@ -63,6 +63,8 @@ class Driver : public Station {
   std::map<Handle, std::shared_ptr<Window>> windows;
   std::map<Port, Endpoint*> ports;
   std::vector<std::shared_ptr<Mapping>> mappings;
+  /// A liar on this node sees each message before it goes. It gives false when it has seen enough.
+  std::function<bool(Peer&, const Message&)> eavesdropper;
 
   [[nodiscard]] bool is_host() const { return id == host_node; }
   /// The record of a node whose id is at most `max_node_id`.

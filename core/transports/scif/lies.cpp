@@ -50,6 +50,17 @@ Task<std::int64_t> forge_copy(Driver& driver, Call& call) {
   co_return slip_in(driver, *peer, message);
 }
 
+Task<std::int64_t> forge_ahead(Driver& driver, Call& call) {
+  driver.eavesdropper = [&driver, word = call.values[1], value = call.values[2],
+                         skip = call.values[3],
+                         left = call.values[4]](Peer& to, Message message) mutable {
+    if (skip != 0) return skip-- != 0;
+    if (std::exchange(message.payload[word], value) != value) slip_in(driver, to, message);
+    return --left != 0;
+  };
+  co_return 0;
+}
+
 std::int64_t write_index(Driver& driver, const QueuePair* pair, const Call& call,
                          std::size_t first) {
   if (pair == nullptr || !pair->joined()) return -ENODEV;
@@ -142,6 +153,18 @@ std::vector<Operation> lies() {
                       .usual_max = 3}},
        .weight = 12,
        .run = on_driver<forge_copy>},
+      {.name = "scif.forge_ahead",
+       .summary = "Send an altered copy ahead of each of this node's next messages",
+       .arguments = {fabric_argument,
+                     {.name = "change", .type = Type::word, .words = "p0 p1 p2 p3"},
+                     word("value"),
+                     {.name = "skip",
+                      .summary = "messages to leave alone first",
+                      .fallback = 0,
+                      .usual_max = 15},
+                     {.name = "count", .fallback = 1, .min = 1, .usual_max = 8}},
+       .weight = 12,
+       .run = on_driver<forge_ahead>},
       {.name = "scif.forge_index",
        .summary = "Write any index into a node's queue pair, and ring its doorbell",
        .arguments = {fabric_argument, node_argument, index, value},

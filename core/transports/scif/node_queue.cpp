@@ -64,6 +64,9 @@ Task<int> Driver::send(Peer& to, Message message, const Endpoint* about) {
 }
 
 bool Driver::transmit(Peer& to, const Message& message, const Endpoint* about) {
+  // It is put aside meanwhile, since it may send too.
+  if (auto liar = std::exchange(eavesdropper, {}); liar && liar(to, message))
+    eavesdropper = std::move(liar);
   Link& link = *to.link;
   Ring& ring = link.queue_pair.outbound;
   if (ring.space() < message_size) return false;

@@ -1,0 +1,162 @@
+// Programs, their mutation and their schedules, without libFuzzer.
+
+#include "fuzz/search/assembler.h"
+#include "fuzz/search/feedback.h"
+#include "fuzz/search/generator.h"
+#include "fuzz/search/mutator.h"
+#include "fuzz/target_list.h"
+#include "replay/record.h"
+#include "tests/support/fuzzing.h"
+
+namespace fabscope::test {
+namespace {
+
+std::vector<std::unique_ptr<Target>> machine_targets() {
+  std::vector<std::unique_ptr<Target>> targets;
+  for (const TargetInfo& info : list_targets(registry()))
+    if (info.own != nullptr && !info.own->stages.empty())
+      targets.push_back(make_target(registry(), info.name));
+  return targets;
+}
+
+FuzzPlan plan_of(std::string_view name) {
+  return {registry(), name,
+          std::ranges::find(registry().transports(), name, &Transport::name)->targets[0]};
+}
+
+/// Generated inputs, any bytes, and walks of mutations and splices from the starting inputs.
+std::vector<Bytes> sample_inputs(const Target& target, std::size_t count) {
+  std::mt19937_64 random(seeds[1]);
+  const std::vector<Bytes> starts = target.starting_inputs();
+  std::vector<Bytes> inputs;
+  while (inputs.size() < count) {
+    inputs.push_back(target.generate(random()));
+    inputs.push_back(random_input(random));
+    Bytes walked = starts.at(random() % starts.size());
+    for (int step = 0; step < 8; ++step)
+      walked = target.mutate(walked, step == 4 ? inputs[inputs.size() - 2] : Bytes(), random());
+    inputs.push_back(walked);
+  }
+  return inputs;
+}
+
+TEST(Programs, AStoryIsTheRunThatWasFuzzed) {
+  for (const auto& target : machine_targets()) {
+    for (const Bytes& input : sample_inputs(*target, 15)) {
+      EventDigest fuzzed;
+      EventVisitor fuzzed_visitor([&](const Event& event, const State&) { fuzzed.add(event); });
+      const Target::Result result = target->run(input, fuzzed_visitor);
+      const FuzzStory story = target->story_of(input);
+      EXPECT_EQ(result.failure.value_or(Failure()).message, "") << story.recipe.text;
+
+      EventDigest told;
+      EventVisitor told_visitor([&](const Event& event, const State&) { told.add(event); });
+      fabscope::Run run(prepare_scenario(story.recipe, registry()), registry(), *story.choices,
+                        told_visitor);
+      while (told.event_count() < result.event_count && run.step()) {
+      }
+      EXPECT_EQ(told.text(), fuzzed.text()) << story.recipe.text;
+      EXPECT_THAT(run.verdict().unexpected, IsEmpty()) << story.recipe.text;
+    }
+  }
+}
+
+TEST(Programs, EveryStartingInputPasses) {
+  for (const auto& target : machine_targets()) {
+    EXPECT_THAT(target->starting_inputs(), Not(IsEmpty())) << target->name();
+    for (const Bytes& input : target->starting_inputs())
+      EXPECT_EQ(failure_of(*target, input).value_or(Failure()).message, "")
+          << target->story_of(input).recipe.text;
+  }
+}
+
+TEST(Programs, AStartingInputDoesWhatItsScenarioDoes) {
+  const FuzzPlan plan = plan_of("scif");
+  const auto program = std::ranges::find_if(plan.starting_programs, [](const Program& it) {
+    return it.stage == key_of("scif-rma") && it.callers == Callers::careless;
+  });
+  ASSERT_NE(program, plan.starting_programs.end());
+  const std::string_view calls = "kind == return && name == scif.vwriteto && result == 0";
+  EXPECT_EQ(simulate(print_scenario(assemble(plan, *program)))->count(calls), 1);
+}
+
+TEST(Programs, SurviveEncoding) {
+  const FuzzPlan plan = plan_of("mlx5");
+  Random random(seeds[2]);
+  for (int round = 0; round < 200; ++round) {
+    Program program = Generator::generate(plan, random);
+    mutate(program, plan, random);
+    const Program again = plan.decode(program.encode());
+    EXPECT_EQ(print_scenario(assemble(plan, again)), print_scenario(assemble(plan, program)));
+    EXPECT_EQ(again.schedule.seed, program.schedule.seed);
+    EXPECT_EQ(again.schedule.switches.size(), program.schedule.switches.size());
+  }
+}
+
+TEST(Programs, NoTwoOperationsShareAKey) {
+  std::map<Key, std::string_view> names;
+  for (const Operation* operation : registry().operations())
+    EXPECT_EQ(names.emplace(key_of(operation->name), operation->name).first->second,
+              operation->name);
+}
+
+TEST(Programs, HalfHaveOnlyCorrectCallersAndAllEndByHealing) {
+  const FuzzPlan plan = plan_of("usnic");
+  Random random(seeds[3]);
+  int unexcused_count = 0;
+  for (int round = 0; round < 400; ++round) {
+    const Scenario scenario = assemble(plan, Generator::generate(plan, random));
+    unexcused_count += std::ranges::count(scenario.excused, "left") == 0 ? 1 : 0;
+    EXPECT_THAT(print_scenario(scenario), HasSubstr("  heal\n  wait idle\n"));
+  }
+  EXPECT_NEAR(unexcused_count, 200, 40);
+}
+
+TEST(Programs, MutationChangesEveryPart) {
+  const FuzzPlan plan = plan_of("roce");
+  Random random(seeds[4]);
+  std::set<std::string> changes;
+  for (int round = 0; round < 1000; ++round) {
+    const Program before = Generator::generate(plan, random);
+    Program after = before;
+    mutate(after, plan, random);
+    const auto note = [&](const char* change, bool happened) {
+      if (happened) changes.insert(change);
+    };
+    const auto same_call = [](const Step& a, const Step& b) { return a.operation == b.operation; };
+    note("insert", after.steps.size() > before.steps.size());
+    note("delete", after.steps.size() < before.steps.size());
+    note("argument",
+         std::ranges::equal(after.steps, before.steps, same_call) &&
+             !std::ranges::equal(after.steps, before.steps, {}, &Step::values, &Step::values));
+    note("fault", after.faults.size() != before.faults.size());
+    note("setting", after.settings.size() != before.settings.size());
+    note("switch", after.schedule.switches.size() == 1 && before.schedule.switches.size() == 1 &&
+                       after.schedule.switches[0].at != before.schedule.switches[0].at);
+  }
+  EXPECT_THAT(changes,
+              UnorderedElementsAre("insert", "delete", "argument", "fault", "setting", "switch"));
+}
+
+TEST(Schedules, ASwitchHoldsBackWhatWouldRun) {
+  const std::array<std::string_view, 2> labels{"first", "second"};
+  const auto choices = FuzzSchedule{.switches = {{.at = 1, .length = 2}}}.choices(10);
+  std::vector<std::size_t> picks(5);
+  for (std::size_t& pick : picks) pick = choices->pick_step(labels);
+  EXPECT_THAT(picks, ElementsAre(0, 1, 1, 0, 0));
+}
+
+TEST(Feedback, TellsTransitionsApartAndNotHowOftenTheyHappen) {
+  const auto marks_of = [](std::initializer_list<std::string_view> states) {
+    std::vector<std::uint8_t> counters(Feedback::counter_count);
+    Feedback feedback{Feedback::Counters(counters)};
+    for (const std::string_view state : states)
+      feedback.on_event({.action = Action::changed, .name = state, .object = ObjectId{1}}, State());
+    return counters;
+  };
+  EXPECT_NE(marks_of({"INIT", "RTR", "RTS"}), marks_of({"INIT", "RTS", "RTR"}));
+  EXPECT_EQ(marks_of({"A", "B", "A"}), marks_of({"A", "B", "A", "B", "A"}));
+}
+
+}  // namespace
+}  // namespace fabscope::test
