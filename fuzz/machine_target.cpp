@@ -47,12 +47,13 @@ class ProgramTarget final : public Target {
 
   [[nodiscard]] Result run(ByteView input, TraceObserver& observer) const override {
     // An RNR storm beside a long timeout takes millions of steps that show nothing new.
+    constexpr std::uint64_t max_events = 20'000;
     constexpr std::uint64_t long_run_steps = 2'000;
     constexpr Time long_run_time = std::chrono::milliseconds(100);
     const Program program = plan_.decode(input);
     const auto choices = program.schedule.choices(horizon_of(plan_, program));
     Run run(assemble(plan_, program), registry_, *choices, observer, defects_);
-    while (run.step())
+    while (run.step() && raw(run.state().seq()) < max_events)
       if (run.step_count() > long_run_steps && run.state().time() > long_run_time) break;
     return result_of(run);
   }

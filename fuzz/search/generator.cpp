@@ -53,16 +53,16 @@ void Generator::draw_settings(bool all) {
 }
 
 Program::Fault Generator::draw_fault() {
-  constexpr std::array<std::uint64_t, 3> percents{2, 10, 40};
+  constexpr std::array<std::uint64_t, 3> percents{3, 12, 40};
   // Every transport allocates, but only some have packets.
   Program::Fault fault{.type = random_.one_in(4)
                                    ? FaultType::fail_alloc
                                    : static_cast<FaultType>(random_.below(fault_names.size())),
                        .amount = random_.between(1, 100'000)};
-  if (random_.one_in(3)) {
+  if (random_.one_in(2)) {
     fault.percent = random_.pick(percents);
   } else {
-    fault.first = random_.one_in(2) ? random_.between(1, 40) : random_.mostly_small(1, 40);
+    fault.first = random_.one_in(3) ? random_.between(1, 40) : random_.mostly_small(1, 40);
     fault.times = random_.one_in(4) ? random_.mostly_small(1, 40) : 1;
   }
   if (!plan_.filters.empty() && random_.one_in(8)) fault.filter = random_.pick(plan_.filters).first;

@@ -65,7 +65,9 @@ std::uint64_t Values::fold(const Argument& argument, std::uint64_t value, Caller
 std::uint64_t Values::draw(const Argument& argument, Callers callers, Random& random) const {
   const std::optional<ValueRange> usual = usual_range(argument);
   const bool any_word = argument.type == Argument::Type::word && argument.notable.empty();
-  if (argument.fallback && !any_word && random.one_in(2)) return *argument.fallback;
+  // A default often is what makes a call valid, but one of many sizes is nothing special.
+  const bool wide = usual && usual->high - usual->low > UINT8_MAX;
+  if (argument.fallback && !any_word && random.one_in(wide ? 3 : 2)) return *argument.fallback;
   if (callers == Callers::careless) {
     if (argument.stress != 0 && random.one_in(4)) return stress_range(argument).draw(random);
     const auto learnt = learnt_.find(&argument);

@@ -77,6 +77,9 @@ std::vector<std::string_view> rules_without_case(std::string_view transport,
   return missing;
 }
 
+// Only the programs that test a transport have cases.
+GTEST_ALLOW_UNINSTANTIATED_PARAMETERIZED_TEST(Rules);
+
 TEST_P(Rules, FiresAndBlames) {
   const TracePtr trace = GetParam().make();
   const auto finding = std::ranges::find(trace->findings, GetParam().rule, &Finding::rule);
