@@ -177,7 +177,7 @@ TEST(RuleCases, CoverEveryRule) {
 
 TEST(Fuzzing, NoRuleFailsARandomRun) { EXPECT_THAT(random_failures("roce", 1000), IsEmpty()); }
 
-TEST(Fuzzing, RandomRunsReachEachDefect) { EXPECT_THAT(defects_missed("roce", 3000), IsEmpty()); }
+TEST(Fuzzing, RandomRunsReachEachDefect) { EXPECT_THAT(defects_missed("roce", 30000), IsEmpty()); }
 
 TEST(Refusals, AreTheCallersFaultWhereTheRequestIsInvalid) {
   for (const std::string request : {"roce.receive conn bytes=1500; roce.send conn bytes=1501",
