@@ -58,7 +58,7 @@ Program::Fault Generator::draw_fault() {
   Program::Fault fault{.type = random_.one_in(4)
                                    ? FaultType::fail_alloc
                                    : static_cast<FaultType>(random_.below(fault_names.size())),
-                       .amount = random_.between(1, 100'000)};
+                       .amount = random_.mostly_small(100, 100'000)};
   if (random_.one_in(2)) {
     fault.percent = random_.pick(percents);
   } else {
