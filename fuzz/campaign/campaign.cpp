@@ -1,197 +1,362 @@
 #include "fuzz/campaign/campaign.h"
 
 #include <fmt/core.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <csignal>
 #include <list>
-#include <set>
+#include <random>
 #include <thread>
 
-#include "core/trace/text.h"
-#include "fuzz/campaign/child.h"
+#include "fuzz/campaign/filer.h"
+#include "fuzz/campaign/journal.h"
 #include "fuzz/target_list.h"
 #include "fuzz/worker_protocol.h"
-#include "replay/record.h"
+#include "replay/files.h"
 
 namespace fabscope {
 namespace {
 
 namespace fs = std::filesystem;
+using namespace std::chrono_literals;
 using Clock = std::chrono::steady_clock;
 
-constexpr std::size_t max_file_size = std::size_t{64} << 20U;
-
-fs::path find_worker() {
-  fs::path path = fs::read_symlink("/proc/self/exe").parent_path() / worker::executable;
-  if (access(path.c_str(), X_OK) != 0)
-    throw InputError(
-        fmt::format("{}: the fuzz worker is missing; './dev build' makes it", path.string()));
-  return path;
-}
-
-void make_folder(const fs::path& path) {
-  std::error_code error;
-  fs::create_directories(path, error);
-  if (error)
-    throw InputError(
-        fmt::format("{}: cannot create the folder: {}", path.string(), error.message()));
-}
-
-std::uint64_t number_after(std::string_view log, std::string_view mark) {
-  std::string_view text = text_after(log, mark);
-  text.remove_prefix(std::min(text.size(), text.find_first_not_of(' ')));
-  return parse_number(text.substr(0, text.find_first_of(" \t"))).value_or(0);
+WallTime wall_time() {
+  return std::chrono::floor<std::chrono::milliseconds>(std::chrono::system_clock::now());
 }
 
 class Campaign {
  public:
-  Campaign(const Registry& registry, const CampaignOptions& options, const CampaignHooks& hooks)
-      : registry_(registry), options_(options), hooks_(hooks) {
-    std::vector<std::string> names = options.targets;
-    if (names.empty())
-      for (const TargetInfo& target : list_targets(registry)) names.push_back(target.name);
-    for (const std::string& name : names)
-      entries_.push_back({name, make_target(registry, name, options.defects)});
-    worker_ = find_worker();
-    for (const char* part : {"corpus", "findings", "logs"}) make_folder(options.folder / part);
+  using Targets = std::vector<std::pair<TargetChoice, std::unique_ptr<Target>>>;
+
+  Campaign(const Registry& registry, Targets targets, const CampaignOptions& options,
+           const CampaignHooks& hooks)
+      : options_(options),
+        hooks_(hooks),
+        whole_{options.folder},
+        folder_(options.shard ? whole_.of(*options.shard) : whole_),
+        store_(folder_),
+        lock_(folder_.scratch_of(session_)) {
+    recover_jobs(store_);
+    filer_ = std::make_unique<Filer>(registry, store_, folder_.scratch_of(session_));
+    for (auto& [choice, target] : targets) entries_.push_back({choice, std::move(target)});
+    for (const JobRecord& job : store_.reader().jobs()) {
+      ++job_count_;
+      for (Entry& entry : entries_)
+        if (entry.target->name() == job.target) entry.earlier_time += job.progress.time;
+    }
   }
 
-  void run() {
-    const Clock::time_point deadline = Clock::now() + options_.time;
-    // With more jobs than targets, several work on one target and share its corpus.
-    const std::size_t job_count = std::max<std::size_t>(entries_.size(), options_.jobs);
-    for (std::size_t next = 0; !jobs_.empty() || (next < job_count && !hooks_.interrupted());) {
-      for (; next < job_count && jobs_.size() < options_.jobs && !hooks_.interrupted(); ++next) {
-        const std::size_t rounds_left =
-            (job_count - next + jobs_.size() + options_.jobs - 1) / options_.jobs;
-        start(entries_[next % entries_.size()], next,
-              (deadline - Clock::now()) / static_cast<std::int64_t>(rounds_left));
-      }
-      std::this_thread::sleep_for(std::chrono::milliseconds(20));
-      jobs_.remove_if([this](Job& job) { return supervise(job); });
+  CampaignReport run() {
+    for (start_jobs(); !jobs_.empty() || keeps_filing(); start_jobs()) {
+      std::this_thread::sleep_for(20ms);
+      supervise();
+      if (const std::optional<CampaignFinding> filed = filer_->poll()) hooks_.on_finding(*filed);
     }
+    return report();
   }
 
  private:
   struct Entry {
-    std::string argument;
+    TargetChoice choice;
     std::unique_ptr<Target> target;
-    TargetReport report;
-    std::size_t running_count = 0;
-    std::size_t ended_count = 0;
-    std::map<std::string, std::size_t> unreached_counts;  ///< How many jobs missed each line.
+    Time earlier_time{};  ///< In the sessions before this one.
+    Time allotted{};
+    FuzzProgress progress;  ///< Of the jobs that have ended, as are the next two.
+    std::set<std::string> signatures;
+    std::optional<std::set<std::string>> unreached_lines;
+    std::string fatal_inputs;  ///< For the worker to skip.
+    unsigned loss_count = 0;   ///< Workers in a row that ended without a reason.
+    std::string error;
+
+    /// A decoder has shown all that it can long before a state machine has.
+    [[nodiscard]] std::int64_t weight() const { return target->simulates() ? 8 : 1; }
   };
   struct Job {
     Entry* entry;
-    fs::path log;
-    fs::path crash;
+    Journal journal;
     Clock::time_point start;
     Clock::time_point end;
     std::unique_ptr<Child> child;
     std::optional<Clock::time_point> kill_at;  ///< Set once it has been asked to end.
   };
 
-  void start(Entry& entry, std::size_t index, Time share) {
-    constexpr Time least_share = std::chrono::milliseconds(500);
-    share = std::max(share, least_share);
-    const fs::path corpus = options_.folder / "corpus" / entry.target->name();
-    make_folder(corpus);
-    if (fs::is_empty(corpus))
-      for (const Bytes& input : entry.target->starting_inputs())
-        OutputFile(corpus / fmt::format("seed-{:08x}", crc32(input)), Overwrite::allow)
-            .commit(as_text(input));
-    // Named by process, so that campaigns can share a folder.
-    const std::string stem =
-        options_.folder / "logs" / fmt::format("{}-{}-{}", entry.target->name(), getpid(), index);
-    Job job{&entry, stem + ".log", stem + ".crash", Clock::now(), Clock::now() + share};
-    std::vector<std::string> command{worker_,
-                                     fmt::format("{}{}", worker::target_option, entry.argument),
-                                     "-exact_artifact_path=" + job.crash.string(),
-                                     "-print_final_stats=1",
-                                     "-timeout=60",
-                                     "-report_slow_units=60",
-                                     "-max_len=2048",
-                                     "-len_control=0",
-                                     "-entropic_scale_per_exec_time=1"};
-    if (options_.seed)
-      command.push_back(fmt::format("-seed={}", (*options_.seed + index) % INT32_MAX + 1));
-    for (const std::string& defect : options_.defects)
-      command.push_back(fmt::format("{}{}", worker::defect_option, defect));
-    command.push_back(fs::absolute(corpus));
-    job.child = std::make_unique<Child>(command, job.log);
-    if (entry.running_count++ == 0) hooks_.on_start(entry.target->name(), share);
-    jobs_.push_back(std::move(job));
+  static constexpr Time least_share = 100ms;
+
+  [[nodiscard]] bool is_stopping() const {
+    return hooks_.interrupted() || (options_.stop_at_first && !signatures_.empty());
   }
 
-  static void stop(Job& job) {
-    constexpr std::chrono::seconds grace{20};
+  bool keeps_filing() {
+    if (!hooks_.interrupted()) abandon_filing_at_ = Clock::now() + 5s;
+    return !filer_->is_idle() && Clock::now() < abandon_filing_at_;
+  }
+
+  /// The one that has had least: in this session, and then in those before.
+  Entry* next_entry() {
+    const auto rank = [](const Entry& entry) {
+      return std::tuple(!entry.error.empty(), entry.allotted / entry.weight(),
+                        entry.earlier_time / entry.weight(), -entry.weight());
+    };
+    Entry& entry = *std::ranges::min_element(entries_, {}, rank);
+    // Each gets a turn, however late it has become.
+    const bool in_time = entry.allotted == Time() || deadline_ - Clock::now() > 500ms;
+    return entry.error.empty() && in_time ? &entry : nullptr;
+  }
+
+  /// Its part of what is left. Turns are short enough for a long campaign to come round often.
+  [[nodiscard]] Time share_for(const Entry& next) const {
+    using Seconds = std::chrono::duration<double>;
+    const Clock::time_point now = Clock::now();
+    Seconds left = Seconds(deadline_ - now) * options_.jobs;
+    for (const Job& job : jobs_) left -= std::max<Time>(job.end - now, {});
+    std::int64_t weight = 0;
+    for (const Entry& entry : entries_)
+      if (next.allotted != Time() || entry.allotted == Time()) weight += entry.weight();
+    const Seconds share =
+        std::min<Seconds>(left / weight, 30s) * static_cast<double>(next.weight());
+    const Time least = next.allotted == Time() ? least_share : 5s;
+    return std::max(
+        least_share,
+        std::min<Time>(std::max(least, std::chrono::duration_cast<Time>(share)), deadline_ - now));
+  }
+
+  void start_jobs() {
+    while (jobs_.size() < options_.jobs && !is_stopping()) {
+      Entry* entry = next_entry();
+      if (entry == nullptr) return;
+      const Time share = share_for(*entry);
+      if (entry->allotted == Time()) prepare(*entry);
+      entry->allotted += share;
+      hooks_.on_start(entry->target->name(), share);
+      start(*entry, Clock::now() + share);
+    }
+  }
+
+  [[nodiscard]] fs::path scratch_for(const Entry& entry) const {
+    return fs::absolute(folder_.scratch_of(session_) / "targets" / entry.target->name());
+  }
+
+  void prepare(const Entry& entry) {
+    const fs::path scratch = scratch_for(entry);
+    write_starting_inputs(*entry.target, folder_.corpus_of(entry.target->name()));
+    // What failed before is tried first, so that a campaign passes only once that is mended.
+    make_folder(scratch / "failed");
+    for (const CampaignFinding& finding : store_.reader().findings())
+      if (finding.target == entry.target->name())
+        write_whole(scratch / "failed" / std::to_string(crc32(finding.input)),
+                    as_text(finding.input));
+    if (const std::string tokens = dictionary_text(*entry.target); !tokens.empty())
+      write_whole(scratch / "dictionary", tokens);
+  }
+
+  [[nodiscard]] std::vector<std::string> command_for(const Entry& entry,
+                                                     const JobRecord& job) const {
+    constexpr std::uint64_t seeds_per_shard = 1'000'003;
+    std::optional<std::uint64_t> seed = options_.seed;
+    if (seed) *seed += job_count_ + seeds_per_shard * options_.shard.value_or(Shard()).index;
+    std::vector<std::string> command =
+        worker_command(*entry.target, entry.choice, folder_.artifact_of(job.name), seed);
+    command.emplace_back(options_.stop_at_first ? worker::stop_at_first_option
+                                                : worker::keep_going_option);
+    const fs::path scratch = scratch_for(entry);
+    if (!entry.fatal_inputs.empty())
+      command.push_back(fmt::format("{}{}", worker::skip_option, (scratch / "fatal").string()));
+    if (fs::exists(scratch / "dictionary"))
+      command.push_back("-dict=" + (scratch / "dictionary").string());
+    // libFuzzer writes to the first folder alone.
+    command.push_back(fs::absolute(folder_.corpus_of(job.target)));
+    command.push_back(scratch / "failed");
+    if (options_.shard && fs::is_directory(whole_.corpus_of(job.target)))
+      command.push_back(fs::absolute(whole_.corpus_of(job.target)));
+    return command;
+  }
+
+  void start(Entry& entry, Clock::time_point end) {
+    const std::string& name = entry.target->name();
+    const JobRecord job{fmt::format("{}-{}-{}", name, session_, job_count_), session_, name,
+                        entry.choice, wall_time()};
+    store_.transact([&] { store_.save(job); });
+    jobs_.push_back({&entry, Journal(folder_, job), Clock::now(), end,
+                     std::make_unique<Child>(command_for(entry, job), folder_.log_of(job.name),
+                                             temporary_.path())});
+    ++job_count_;
+  }
+
+  void stop_if_due(Job& job) const {
+    const Clock::time_point now = Clock::now();
     if (job.kill_at) {
-      if (Clock::now() > *job.kill_at) job.child->send(SIGKILL);
+      if (now > *job.kill_at) job.child->send(SIGKILL);
       return;
     }
-    job.kill_at = Clock::now() + grace;
-    // A worker that is reporting a failure has yet to save its input.
-    const Bytes log = fs::exists(job.log) ? read_head(job.log, max_file_size) : Bytes();
-    if (!as_text(log).contains(worker::failure_mark) && !as_text(log).contains("ERROR: "))
-      job.child->send(SIGTERM);
+    // On a busy machine a short turn may be over before the first run.
+    const bool has_run = job.journal.job.progress.run_count != 0;
+    if (!is_stopping() && now < job.end + (has_run ? 0s : 90s)) return;
+    job.kill_at = now + 20s;
+    // A worker that is reporting a crash has yet to save its input.
+    if (!job.journal.is_dying) job.child->send(SIGTERM);
   }
 
-  /// Returns true once the job has ended and been accounted for.
-  bool supervise(Job& job) {
-    Entry& entry = *job.entry;
-    TargetReport& report = entry.report;
-    const bool over = Clock::now() > job.end || hooks_.interrupted() || report.failure;
-    if (over) stop(job);
-    const std::optional<int> status = job.child->poll();
-    if (!status) return false;
-
-    const std::string log(as_text(read_head(job.log, max_file_size)));
-    report.target = entry.target->name();
-    report.run_count += number_after(log, "stat::number_of_executed_units:");
-    report.edge_count = std::max(report.edge_count, number_after(log, " cov:"));
-    report.time = std::max<Time>(report.time, Clock::now() - job.start);
-    if (fs::exists(job.crash)) {
-      const std::string_view reason = text_after(log, worker::failure_mark);
-      KeptFailure failure = keep_failure(
-          registry_, *entry.target, reason.empty() ? crash_in(log) : Failure::from_text(reason),
-          read_head(job.crash, max_file_size), log, options_.folder / "findings");
-      fs::remove(job.crash);
-      if (!report.failure) report.failure = std::move(failure);
-    } else if (!job.kill_at && !hooks_.interrupted()) {
-      throw std::runtime_error(
-          fmt::format("the fuzz worker ended with status {}; see {}", *status, job.log.string()));
+  void supervise() {
+    const bool status_is_due = Clock::now() > next_status_at_;
+    bool must_save = status_is_due;
+    for (Job& job : jobs_) {
+      Journal& journal = job.journal;
+      journal.job.updated = wall_time();
+      journal.job.progress.time = Clock::now() - job.start;
+      if (job.child->poll()) {
+        journal.read_to_end();
+      } else {
+        journal.read_on();
+        stop_if_due(job);
+      }
+      must_save = must_save || journal.job.ended || !journal.unsaved_findings().empty();
     }
-    ++entry.ended_count;
-    for (const std::string_view line : split(text_after(log, worker::unreached_mark), ' '))
-      ++entry.unreached_counts[std::string(line)];
-    if (--entry.running_count == 0) conclude(entry);
-    return true;
+    if (must_save) save();
+    for (Job& job : jobs_)
+      if (job.journal.job.ended) conclude(job);
+    jobs_.remove_if([](const Job& job) { return job.journal.job.ended; });
+    if (!status_is_due) return;
+    next_status_at_ = Clock::now() + 1s;
+    hooks_.on_status(status());
   }
 
-  /// A clean search must not be an empty one.
-  void conclude(Entry& entry) const {
-    for (const auto& [line, count] : entry.unreached_counts)
-      if (count == entry.ended_count && !entry.report.failure && !hooks_.interrupted())
-        entry.report.failure = KeptFailure{Failure::from_text(
-            fmt::format("unreached: no run met the expectation at {}:{}", entry.argument, line))};
-    hooks_.on_end(entry.report);
+  void save() {
+    std::vector<CampaignFinding> found;
+    store_.transact([&] {
+      for (Job& job : jobs_) std::ranges::move(job.journal.save(store_), std::back_inserter(found));
+    });
+    for (const Job& job : jobs_)
+      for (const auto& sighting : job.journal.job.sightings) signatures_.insert(sighting.first);
+    for (CampaignFinding& finding : found) {
+      hooks_.on_finding(finding);
+      filer_->add(std::move(finding));
+    }
   }
 
-  const Registry& registry_;
+  /// Accounts for a job that has ended, and gives the rest of its turn to a new one.
+  void conclude(Job& job) {
+    constexpr unsigned max_loss_count = 3;
+    Entry& entry = *job.entry;
+    const Journal& journal = job.journal;
+    entry.progress.add(journal.job.progress);
+    for (const auto& sighting : journal.job.sightings) entry.signatures.insert(sighting.first);
+    if (const auto& lines = journal.unreached_lines) {
+      if (!entry.unreached_lines) entry.unreached_lines = lines;
+      std::erase_if(*entry.unreached_lines,
+                    [&](const std::string& line) { return !lines->contains(line); });
+    }
+    const fs::path log = folder_.log_of(journal.job.name);
+    if (journal.fatal_input) {
+      fs::remove(folder_.artifact_of(journal.job.name));
+      // The finding has the report. A crash that is easy to reach would fill the disk with more.
+      if (!entry.fatal_inputs.empty()) fs::remove(log);
+      entry.fatal_inputs += fmt::format("{}\n", crc32(*journal.fatal_input));
+      write_whole(scratch_for(entry) / "fatal", entry.fatal_inputs);
+    }
+    const bool lost =
+        !journal.fatal_input && !job.kill_at && !journal.was_interrupted && !is_stopping();
+    entry.loss_count = lost ? entry.loss_count + 1 : 0;
+    if (entry.loss_count >= max_loss_count)
+      entry.error = fmt::format("the fuzz worker keeps ending with status {}; see {}",
+                                job.child->wait(), log.string());
+    else if (!job.kill_at && !is_stopping() && (lost || Clock::now() + least_share < job.end))
+      start(entry, job.end);
+  }
+
+  [[nodiscard]] CampaignStatus status() const {
+    CampaignStatus status{.elapsed = Clock::now() - (deadline_ - options_.time),
+                          .finding_count = signatures_.size(),
+                          .is_filing = !filer_->is_idle()};
+    for (const Entry& entry : entries_) {
+      FuzzProgress progress = entry.progress;
+      for (const Job& job : jobs_) {
+        if (job.entry != &entry) continue;
+        progress.add(job.journal.job.progress);
+        status.running_targets.insert(entry.target->name());
+      }
+      status.run_count += progress.run_count;
+      status.edge_count += progress.edge_count;
+    }
+    return status;
+  }
+
+  [[nodiscard]] CampaignReport report() const {
+    CampaignReport report;
+    const std::vector<CampaignFinding> findings = store_.reader().findings();
+    for (const CampaignFinding& finding : findings)
+      if (!signatures_.contains(finding.kept.failure.signature)) ++report.earlier_finding_count;
+    for (const Entry& entry : entries_) {
+      TargetReport& target = report.targets.emplace_back();
+      target = {.target = entry.target->name(), .progress = entry.progress, .error = entry.error};
+      for (const CampaignFinding& finding : findings)
+        if (entry.signatures.contains(finding.kept.failure.signature))
+          target.findings.push_back(finding);
+      // A clean search must not be an empty one.
+      if (!target.findings.empty() || is_stopping() || !entry.unreached_lines) continue;
+      for (const std::string& line : *entry.unreached_lines)
+        target.findings.push_back({{Failure::from_text(fmt::format(
+            "unreached: no run met the expectation at {}:{}", entry.choice.argument, line))}});
+    }
+    return report;
+  }
+
   const CampaignOptions& options_;
   const CampaignHooks& hooks_;
-  fs::path worker_;
+  const Clock::time_point deadline_ = Clock::now() + options_.time;
+  const std::string session_ = new_session_name();
+  const CampaignFolder whole_;
+  const CampaignFolder folder_;  ///< The same, unless this is a shard.
+  CampaignStore store_;
+  SessionLock lock_;
+  TemporaryFolder temporary_;
+  std::unique_ptr<Filer> filer_;
   std::vector<Entry> entries_;
   std::list<Job> jobs_;
+  std::uint64_t job_count_ = 0;  ///< With those of earlier sessions, so that seeds do not repeat.
+  std::set<std::string> signatures_;  ///< Seen in this session.
+  Clock::time_point next_status_at_;
+  Clock::time_point abandon_filing_at_;
 };
 
 }  // namespace
 
-void run_campaign(const Registry& registry, const CampaignOptions& options,
-                  const CampaignHooks& hooks) {
-  Campaign(registry, options, hooks).run();
+std::string new_session_name() {
+  std::random_device random;
+  return fmt::format("{:08x}{:04x}", random(), random() & 0xffffU);
+}
+
+std::vector<std::pair<TargetChoice, std::unique_ptr<Target>>> choose_targets(
+    const Registry& registry, const CampaignOptions& options) {
+  std::vector<std::string> names = options.targets;
+  if (names.empty())
+    for (const TargetInfo& target : list_targets(registry)) names.push_back(target.name);
+  Campaign::Targets targets;
+  for (std::string name : names) {
+    std::unique_ptr<Target> target = make_target(registry, name, options.defects);
+    // The campaign may be resumed or merged from another working directory.
+    std::error_code ignored;
+    if (!target->name().starts_with("scenario-"))
+      name = target->name();
+    else if (fs::is_regular_file(name, ignored))
+      name = fs::canonical(name);
+    const auto same = std::ranges::find(targets, target->name(),
+                                        [](const auto& other) { return other.second->name(); });
+    if (same == targets.end())
+      targets.emplace_back(TargetChoice{name, options.defects}, std::move(target));
+    else if (same->first.argument != name)
+      throw InputError(fmt::format("{} and {} would share the corpus {}; rename one",
+                                   same->first.argument, name, target->name()));
+  }
+  return targets;
+}
+
+CampaignReport run_campaign(const Registry& registry, const CampaignOptions& options,
+                            const CampaignHooks& hooks) {
+  // Nothing is written until it is clear that the campaign can run.
+  Campaign::Targets targets = choose_targets(registry, options);
+  static_cast<void>(find_worker());
+  return Campaign(registry, std::move(targets), options, hooks).run();
 }
 
 }  // namespace fabscope

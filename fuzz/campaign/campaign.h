@@ -2,7 +2,8 @@
 
 #include <functional>
 
-#include "fuzz/triage.h"
+#include "fuzz/campaign/folder.h"
+#include "fuzz/campaign/records.h"
 
 namespace fabscope {
 
@@ -13,25 +14,51 @@ struct CampaignOptions {
   unsigned jobs = 1;
   std::optional<std::uint32_t> seed;
   std::vector<std::string> defects;
+  bool stop_at_first = false;
+  /// It reads the folder's corpus, and writes only below its own folder.
+  std::optional<Shard> shard;
 };
 
+/// What one session did with a target. It has no runs if the session ended before its turn.
 struct TargetReport {
   std::string target;
+  FuzzProgress progress;
+  std::vector<CampaignFinding> findings;  ///< Those that its runs showed, new or not.
+  std::string error;                      ///< Why it could not be fuzzed.
+};
+
+struct CampaignReport {
+  std::vector<TargetReport> targets;
+  std::size_t earlier_finding_count = 0;  ///< In the folder, but not seen this time.
+};
+
+struct CampaignStatus {
+  Time elapsed{};
   std::uint64_t run_count = 0;
-  std::uint64_t edge_count = 0;  ///< Of the instrumented code, as libFuzzer counts coverage.
-  Time time{};
-  std::optional<KeptFailure> failure;
+  std::uint64_t edge_count = 0;  ///< The sum over the targets.
+  std::size_t finding_count = 0;
+  std::set<std::string> running_targets;
+  bool is_filing = false;
 };
 
 struct CampaignHooks {
   std::function<void(std::string_view target, Time share)> on_start;
-  std::function<void(const TargetReport&)> on_end;
+  /// For a new cause: once when it is found, and once when it is filed.
+  std::function<void(const CampaignFinding&)> on_finding;
+  /// About once a second.
+  std::function<void(const CampaignStatus&)> on_status;
   std::function<bool()> interrupted;
 };
 
-/// Fuzzes in the sanitized worker that lies beside this program. Each target keeps its corpus under
-/// the folder, goes on from it next time, and stops at its first failure. Throws InputError.
-void run_campaign(const Registry& registry, const CampaignOptions& options,
-                  const CampaignHooks& hooks);
+/// Without repeats. Throws InputError if one is unknown, or if two would share a corpus.
+[[nodiscard]] std::vector<std::pair<TargetChoice, std::unique_ptr<Target>>> choose_targets(
+    const Registry& registry, const CampaignOptions& options);
+
+/// Fuzzes in sanitized workers, going on from what the folder holds. Throws InputError.
+CampaignReport run_campaign(const Registry& registry, const CampaignOptions& options,
+                            const CampaignHooks& hooks);
+
+/// Differs from that of any other session, on any machine.
+[[nodiscard]] std::string new_session_name();
 
 }  // namespace fabscope

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include <csignal>
+#include <cstdlib>
 #include <system_error>
 
 namespace fabscope {
@@ -39,8 +40,12 @@ Child::Child(const std::function<int()>& work) : pid_(fork()) {
   }
 }
 
-Child::Child(const std::vector<std::string>& command, const std::filesystem::path& log)
-    : Child([&] { return execute(command, log); }) {}
+Child::Child(const std::vector<std::string>& command, const std::filesystem::path& log,
+             const std::filesystem::path& temporary)
+    : Child([&] {
+        if (!temporary.empty()) setenv("TMPDIR", temporary.c_str(), 1);
+        return execute(command, log);
+      }) {}
 
 Child::~Child() {
   if (status_) return;

@@ -15,8 +15,10 @@ class Child : Pinned {
  public:
   /// Runs `work` in a copy of this process, and exits with its result.
   explicit Child(const std::function<int()>& work);
-  /// Runs a program, with both its outputs going to `log`.
-  Child(const std::vector<std::string>& command, const std::filesystem::path& log);
+  /// Runs a program, with both its outputs going to `log`. Given a folder for its temporary files,
+  /// it can be killed without leaving any elsewhere.
+  Child(const std::vector<std::string>& command, const std::filesystem::path& log,
+        const std::filesystem::path& temporary = {});
   ~Child() override;
 
   /// Its exit status, or 128 plus the signal that ended it; nothing while it runs.

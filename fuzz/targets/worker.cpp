@@ -1,13 +1,19 @@
 // The libFuzzer entry points of every target: fabscope-worker --target=NAME [--defect=NAME]...
+// A copy named fuzz-NAME needs no option.
 
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <cstdlib>
+#include <fstream>
 
 #include "core/transports/builtin.h"
+#include "fuzz/campaign/folder.h"
+#include "fuzz/campaign/worker_command.h"
 #include "fuzz/search/feedback.h"
 #include "fuzz/target_list.h"
+#include "fuzz/targets/counters.h"
+#include "fuzz/targets/reporter.h"
 #include "fuzz/triage.h"
 #include "fuzz/worker_protocol.h"
 
@@ -18,6 +24,9 @@ namespace {
 // libFuzzer's interface has no place for a context.
 std::unique_ptr<fabscope::Target> target;
 bool use_feedback = true;
+bool decodes_messages = false;
+std::set<std::uint32_t> skipped_inputs;
+fabscope::worker::Reporter reporter;
 
 // libFuzzer finds the table by its section, clears it before each run and reads it after.
 [[gnu::section("__libfuzzer_extra_counters")]]
@@ -29,12 +38,46 @@ std::size_t hand_over(const fabscope::Bytes& input, std::uint8_t* data, std::siz
   return size;
 }
 
+fabscope::TargetChoice read_arguments(std::span<char* const> arguments) {
+  namespace worker = fabscope::worker;
+  using OnFailure = worker::Reporter::OnFailure;
+  fabscope::TargetChoice choice;
+  const std::string program = std::filesystem::path(arguments[0]).filename();
+  if (program.starts_with(worker::copy_prefix))
+    choice.argument = program.substr(worker::copy_prefix.size());
+  for (const std::string_view argument : arguments) {
+    if (argument.starts_with(worker::target_option))
+      choice.argument = argument.substr(worker::target_option.size());
+    if (argument.starts_with(worker::defect_option))
+      choice.defects.emplace_back(argument.substr(worker::defect_option.size()));
+    if (argument == worker::no_feedback_option) use_feedback = false;
+    if (argument == worker::keep_going_option) reporter.on_failure = OnFailure::go_on;
+    if (argument == worker::stop_at_first_option) reporter.on_failure = OnFailure::exit;
+    if (!argument.starts_with(worker::skip_option)) continue;
+    std::ifstream list{std::string(argument.substr(worker::skip_option.size()))};
+    for (std::uint32_t crc = 0; list >> crc;) skipped_inputs.insert(crc);
+  }
+  return choice;
+}
+
+/// What other drivers of fuzzers need: TARGET/ with the starting inputs, and TARGET.dict.
+void export_targets(const fabscope::Registry& registry, const std::filesystem::path& folder) {
+  for (const fabscope::TargetInfo& info : list_targets(registry)) {
+    const auto exported = make_target(registry, info.name);
+    write_starting_inputs(*exported, folder / info.name);
+    fabscope::write_whole(folder / (info.name + ".dict"), dictionary_text(*exported));
+    fabscope::write_whole(
+        folder / (info.name + ".options"),
+        fmt::format("[libfuzzer]\nmax_len = {}\nlen_control = 0\n", exported->max_input_size()));
+  }
+}
+
 }  // namespace
 
 // A campaign pays for these in every run; a crash is repeated with the sanitizer's own defaults.
 // NOLINTNEXTLINE(bugprone-reserved-identifier, cert-dcl*, readability-identifier-naming)
 extern "C" const char* __asan_default_options() {
-  return "malloc_context_size=4:detect_stack_use_after_return=0:quarantine_size_mb=8";
+  return "malloc_context_size=2:detect_stack_use_after_return=0:quarantine_size_mb=8";
 }
 
 // NOLINTNEXTLINE(readability-non-const-parameter): libFuzzer's signature.
@@ -43,17 +86,19 @@ extern "C" int LLVMFuzzerInitialize(int* argc, char*** argv) try {
   static const fabscope::Registry registry(fabscope::builtin_transports());
   const std::span arguments(*argv, static_cast<std::size_t>(*argc));
   fabscope::serve_triage(registry, arguments);
-  std::string name;
-  std::vector<std::string> defects;
-  for (const std::string_view argument : arguments) {
-    if (argument.starts_with(worker::target_option))
-      name = argument.substr(worker::target_option.size());
-    if (argument.starts_with(worker::defect_option))
-      defects.emplace_back(argument.substr(worker::defect_option.size()));
-    if (argument == worker::no_feedback_option) use_feedback = false;
+  if (arguments.size() == 3 && arguments[1] == worker::export_option) {
+    export_targets(registry, arguments[2]);
+    std::_Exit(0);
   }
-  if (name.empty()) throw fabscope::InputError("give --target=NAME, or use 'fabscope fuzz'");
-  target = fabscope::make_target(registry, name, std::move(defects));
+  const fabscope::TargetChoice choice = read_arguments(arguments);
+  if (choice.argument.empty())
+    throw fabscope::InputError("give --target=NAME, or use 'fabscope fuzz'");
+  target = fabscope::make_target(registry, choice.argument, choice.defects);
+  decodes_messages = std::ranges::any_of(list_targets(registry), [](const auto& info) {
+    return info.name == target->name() && !info.layout.empty();
+  });
+  worker::clear_counters();
+  if (!decodes_messages) worker::watch_all_counters();
   return 0;
 } catch (const fabscope::InputError& error) {
   fmt::print(stderr, "{}: {}\n", fabscope::worker::executable, error.what());
@@ -78,19 +123,14 @@ extern "C" std::size_t LLVMFuzzerCustomCrossOver(const std::uint8_t* data, std::
 }
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
+  // -1 keeps an input out of the corpus.
+  if (!skipped_inputs.empty() && skipped_inputs.contains(fabscope::crc32({data, size}))) return -1;
   fabscope::Feedback feedback(extra_counters);
   const fabscope::Target::Result result = target->run({data, size}, feedback);
-  if (result.failure) {
-    fmt::print(stderr, "{}{}: {}\n", fabscope::worker::failure_mark, result.failure->cause,
-               result.failure->message);
-    std::abort();
-  }
-  static bool first = true;
-  static std::set<std::size_t> never_reached = result.unreached_lines;
-  const auto reached = [&](std::size_t line) { return !result.unreached_lines.contains(line); };
-  if (std::erase_if(never_reached, reached) != 0 || first)
-    fmt::print(stderr, "{}{}\n", fabscope::worker::unreached_mark, fmt::join(never_reached, " "));
-  first = false;
-  // -1 keeps the input out of the corpus.
-  return use_feedback ? 0 : -1;
+  reporter.add({data, size}, result);
+  // At first after every run, so that the starting inputs get their due.
+  const std::uint64_t run_count = reporter.run_count();
+  if (decodes_messages && (run_count < 512 || run_count % 1024 == 0))
+    fabscope::worker::watch_touched_counters();
+  return use_feedback && !result.failure ? 0 : -1;
 }

@@ -1,0 +1,146 @@
+#include "fuzz/campaign/journal.h"
+
+#include <fmt/core.h>
+
+#include <fstream>
+
+#include "core/trace/text.h"
+#include "fuzz/worker_protocol.h"
+
+namespace fabscope {
+namespace {
+
+std::uint64_t number_after(std::string_view line, std::string_view mark) {
+  std::string_view text = text_after(line, mark);
+  text.remove_prefix(std::min(text.size(), text.find_first_not_of(' ')));
+  return parse_number(text.substr(0, text.find_first_of(" \t"))).value_or(0);
+}
+
+void raise_to(std::uint64_t& count, std::uint64_t value) { count = std::max(count, value); }
+
+/// Takes the text up to the next tab off the front.
+std::string_view next_column(std::string_view& text) {
+  const std::string_view column = text.substr(0, text.find('\t'));
+  text.remove_prefix(std::min(text.size(), column.size() + 1));
+  return column;
+}
+
+/// From the last line of progress on, where a sanitizer's report is.
+std::string end_of_log(const std::filesystem::path& path) {
+  constexpr std::uintmax_t max_size = 256 << 10;
+  std::error_code error;
+  const std::uintmax_t size = std::filesystem::file_size(path, error);
+  if (error) return {};
+  std::string text(std::min(size, max_size), '\0');
+  std::ifstream(path, std::ios::binary)
+      .seekg(static_cast<std::streamoff>(size - text.size()))
+      .read(text.data(), static_cast<std::streamsize>(text.size()));
+  const std::size_t last_progress = text.rfind(worker::progress_mark);
+  return last_progress == std::string::npos ? text : text.substr(last_progress);
+}
+
+}  // namespace
+
+void Journal::read_on() {
+  std::ifstream log(folder_.log_of(job.name), std::ios::binary);
+  log.seekg(static_cast<std::streamoff>(job.log_offset));
+  // A line without its end is still being written.
+  for (std::string line; std::getline(log, line) && !log.eof(); job.log_offset += line.size() + 1)
+    read_line(line);
+}
+
+void Journal::read_line(std::string_view line) {
+  FuzzProgress& progress = job.progress;
+  const auto take = [&](std::string_view mark) {
+    const bool marked = line.starts_with(mark);
+    if (marked) line.remove_prefix(mark.size());
+    return marked;
+  };
+  if (take("#")) {
+    // libFuzzer's own: "#2048  NEW    cov: 812 ft: 1460 corp: 97/4Kb ..."
+    raise_to(progress.run_count, parse_number(next_column(line)).value_or(0));
+    raise_to(progress.edge_count, number_after(line, " cov:"));
+    raise_to(progress.feature_count, number_after(line, " ft:"));
+  } else if (take("stat::number_of_executed_units")) {
+    raise_to(progress.run_count, number_after(line, ":"));
+  } else if (take(worker::progress_mark)) {
+    raise_to(progress.run_count, parse_number(next_column(line)).value_or(0));
+    raise_to(progress.event_count, parse_number(line).value_or(0));
+  } else if (take(worker::seen_mark)) {
+    const std::uint64_t count = parse_number(next_column(line)).value_or(1);
+    raise_to(job.sightings[qualified(line)], count);
+  } else if (take(worker::found_mark)) {
+    Failure failure{.signature = std::string(next_column(line))};
+    failure.cause = next_column(line);
+    failure.message = next_column(line);
+    const bool whole = line.size() % 2 == 0 &&
+                       line.find_first_not_of("0123456789abcdef") == std::string_view::npos;
+    if (whole)
+      note(failure, line.empty() ? Bytes() : from_hex(line),
+           fmt::format("{}{}: {}\n", worker::failure_mark, failure.cause, failure.message));
+  } else if (take(worker::unreached_mark)) {
+    unreached_lines.emplace();
+    for (const std::string_view number : split(line, ' ')) unreached_lines->emplace(number);
+  } else {
+    is_dying = is_dying || line.contains("ERROR: ") || line.contains("runtime error: ");
+    was_interrupted = was_interrupted || line.contains("libFuzzer: run interrupted");
+  }
+}
+
+void Journal::read_to_end() {
+  read_on();
+  job.ended = true;
+  const std::filesystem::path artifact = folder_.artifact_of(job.name);
+  if (!std::filesystem::exists(artifact)) return;
+  const std::string input = read_whole(artifact);
+  const std::string log = end_of_log(folder_.log_of(job.name));
+  fatal_input.emplace(input.begin(), input.end());
+  note(crash_in(log), *fatal_input, log);
+}
+
+/// A rule or a place in the code is one cause whichever target meets it; these others are not.
+std::string Journal::qualified(std::string_view signature) const {
+  const bool general = signature.starts_with("expectation") || signature == "crash" ||
+                       signature == "crash timeout" || signature == "crash out-of-memory";
+  return general ? fmt::format("{} in {}", signature, job.target) : std::string(signature);
+}
+
+void Journal::note(Failure failure, Bytes input, std::string log) {
+  failure.signature = qualified(failure.signature);
+  raise_to(job.sightings[failure.signature], 1);
+  found_.push_back({{std::move(failure)},
+                    job.target,
+                    job.choice,
+                    job.session,
+                    job.updated,
+                    std::move(input),
+                    std::move(log)});
+}
+
+std::vector<CampaignFinding> Journal::save(CampaignStore& store) {
+  store.save(job);
+  if (job.ended || job.progress.feature_count != sampled_feature_count_)
+    store.save(CoverageSample{job.name, job.updated, job.progress});
+  sampled_feature_count_ = job.progress.feature_count;
+  std::erase_if(found_, [&](const CampaignFinding& finding) { return !store.add_if_new(finding); });
+  return std::exchange(found_, {});
+}
+
+void recover_jobs(CampaignStore& store) {
+  const CampaignFolder& folder = store.folder();
+  std::error_code ignored;
+  std::set<std::string> sessions;
+  for (const JobRecord& job : store.reader().jobs()) {
+    sessions.insert(job.session);
+    if (job.ended || folder.is_running(job.session)) continue;
+    Journal journal(folder, job);
+    journal.read_to_end();
+    store.transact([&] { journal.save(store); });
+    std::filesystem::remove(folder.artifact_of(job.name), ignored);
+  }
+  for (const std::string& session : sessions)
+    if (!folder.is_running(session))
+      std::filesystem::remove_all(folder.scratch_of(session), ignored);
+}
+
+}  // namespace fabscope

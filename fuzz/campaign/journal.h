@@ -1,0 +1,42 @@
+#pragma once
+
+#include "fuzz/campaign/store.h"
+
+namespace fabscope {
+
+/// Follows a worker's log. What it reads is committed together with how far it has read, so after
+/// a kill the next campaign goes on from the same line.
+class Journal {
+ public:
+  Journal(CampaignFolder folder, JobRecord record)
+      : job(std::move(record)), folder_(std::move(folder)) {}
+
+  /// Reads the lines that are new.
+  void read_on();
+  /// Reads the rest, once the worker is gone, and takes up the input that killed it, if one did.
+  void read_to_end();
+  /// Inside a transaction. Gives the findings whose causes are new.
+  std::vector<CampaignFinding> save(CampaignStore& store);
+
+  [[nodiscard]] const std::vector<CampaignFinding>& unsaved_findings() const { return found_; }
+
+  JobRecord job;
+  bool is_dying = false;  ///< A sanitizer has begun its report.
+  bool was_interrupted = false;
+  std::optional<Bytes> fatal_input;
+  std::optional<std::set<std::string>> unreached_lines;
+
+ private:
+  void read_line(std::string_view line);
+  void note(Failure failure, Bytes input, std::string log);
+  [[nodiscard]] std::string qualified(std::string_view signature) const;
+
+  CampaignFolder folder_;
+  std::vector<CampaignFinding> found_;
+  std::uint64_t sampled_feature_count_ = 0;
+};
+
+/// Accounts for the rest of the log of each job whose session was killed.
+void recover_jobs(CampaignStore& store);
+
+}  // namespace fabscope

@@ -1,0 +1,115 @@
+#include "fuzz/campaign/slurm.h"
+
+#include <fmt/core.h>
+
+#include "core/trace/text.h"
+#include "fuzz/campaign/child.h"
+#include "replay/files.h"
+
+namespace fabscope {
+namespace {
+
+namespace fs = std::filesystem;
+using Words = std::vector<std::string>;
+
+std::string replaced(std::string_view text, char letter, std::string_view by) {
+  std::string result;
+  for (const char& each : text) result += each == letter ? by : std::string_view(&each, 1);
+  return result;
+}
+
+std::string shell_line(const Words& words) {
+  std::string line;
+  for (const std::string& word : words)
+    line += fmt::format("{}'{}'", line.empty() ? "" : " ", replaced(word, '\'', R"('\'')"));
+  return line;
+}
+
+std::string shard_script(const Registry& registry, const CampaignOptions& campaign,
+                         const std::string& program, std::uint32_t shard_count) {
+  Words words{program, "fuzz"};
+  const auto targets = choose_targets(registry, campaign);
+  if (!campaign.targets.empty())
+    for (const auto& target : targets) words.push_back(target.first.argument);
+  words.insert(words.end(),
+               {"--dir", fs::absolute(campaign.folder), "--time",
+                std::to_string(campaign.time.count()), "--jobs", std::to_string(campaign.jobs)});
+  if (campaign.seed) words.insert(words.end(), {"--seed", std::to_string(*campaign.seed)});
+  for (const std::string& defect : campaign.defects)
+    words.insert(words.end(), {"--defect", defect});
+  if (campaign.stop_at_first) words.emplace_back("--stop-at-first");
+  return fmt::format("#!/bin/sh\nexec {} --shard \"$SLURM_ARRAY_TASK_ID/{}\"\n", shell_line(words),
+                     shard_count);
+}
+
+/// Gives the job's number. Of two options, sbatch takes the later.
+std::string submit(std::initializer_list<Words> options, const fs::path& script,
+                   std::string& messages) {
+  constexpr int not_found = 127;
+  Words command{"/usr/bin/env", "sbatch", "--parsable"};
+  for (const Words& some : options) command.insert(command.end(), some.begin(), some.end());
+  command.push_back(script);
+  const TemporaryFolder folder;
+  const int status = Child(command, folder.path() / "said").wait();
+  const std::string said = read_whole(folder.path() / "said");
+  // It answers "JOB" or "JOB;CLUSTER". With --wait its status is that of the job, so that says
+  // less.
+  std::string job;
+  for (const std::string_view line : split(said, '\n')) {
+    const std::string_view number = line.substr(0, line.find(';'));
+    if (parse_number(number))
+      job = number;
+    else
+      messages += fmt::format("{}\n", line);
+  }
+  if (!job.empty()) return job;
+  if (status == not_found)
+    throw InputError("sbatch was not found; without Slurm, run each shard with --shard I/N");
+  throw InputError(fmt::format("sbatch did not take {}:\n{}", script.filename().string(), said));
+}
+
+}  // namespace
+
+SlurmJobs submit_to_slurm(const Registry& registry, const CampaignOptions& campaign,
+                          const SlurmOptions& options) {
+  // For the last turns, and for minimising what they find.
+  constexpr std::chrono::minutes margin{10};
+  for (const std::string& option : options.sbatch_options)
+    if (option.starts_with("--array") || option.starts_with("-a"))
+      throw InputError(fmt::format("{}: the job array comes from --slurm N", option));
+  const std::string program = fs::read_symlink("/proc/self/exe");
+  const CampaignFolder folder{fs::absolute(campaign.folder)};
+  const std::string shard_text = shard_script(registry, campaign, program, options.shard_count);
+  static_cast<void>(find_worker());
+  Words report{program, "fuzz", "report", folder.root};
+  report.insert(report.end(), options.report_options.begin(), options.report_options.end());
+  make_folder(folder.slurm());
+  write_whole(folder.slurm() / "shard.sh", shard_text);
+  write_whole(folder.slurm() / "merge.sh",
+              fmt::format("#!/bin/sh\n{}\nmerged=$?\n{} && exit $merged\n",
+                          shell_line({program, "fuzz", "merge", folder.root}), shell_line(report)));
+
+  const std::string output = "--output=" + replaced(folder.slurm().string(), '%', "%%");
+  const auto limit = std::chrono::ceil<std::chrono::minutes>(campaign.time) + margin;
+  SlurmJobs jobs;
+  jobs.array = submit(
+      {{"--job-name=fabscope-fuzz", output + "/shard-%A-%a.out",
+        fmt::format("--cpus-per-task={}", campaign.jobs), fmt::format("--time={}", limit.count())},
+       options.sbatch_options,
+       {fmt::format("--array=1-{}", options.shard_count)}},
+      folder.slurm() / "shard.sh", jobs.messages);
+  try {
+    jobs.merge = submit({{"--job-name=fabscope-merge", output + "/merge-%j.out",
+                          fmt::format("--time={}", 2 * margin.count())},
+                         options.sbatch_options,
+                         {"--dependency=afterany:" + jobs.array}},
+                        folder.slurm() / "merge.sh", jobs.messages);
+  } catch (const InputError& error) {
+    throw InputError(fmt::format("{}\nthe shards run as job {}; after it, run 'fuzz merge {}'",
+                                 error.what(), jobs.array, campaign.folder.string()));
+  }
+  jobs.report = folder.slurm() / fmt::format("merge-{}.out", jobs.merge);
+  return jobs;
+}
+
+}  // namespace fabscope

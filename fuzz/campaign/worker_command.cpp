@@ -1,0 +1,62 @@
+#include "fuzz/campaign/worker_command.h"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include "fuzz/campaign/folder.h"
+#include "fuzz/worker_protocol.h"
+
+namespace fabscope {
+
+std::filesystem::path find_worker() {
+  std::filesystem::path path =
+      std::filesystem::read_symlink("/proc/self/exe").parent_path() / worker::executable;
+  if (access(path.c_str(), X_OK) != 0)
+    throw InputError(
+        fmt::format("{}: the fuzz worker is missing; './dev build' makes it", path.string()));
+  return path;
+}
+
+std::vector<std::string> worker_command(const Target& target, const TargetChoice& choice,
+                                        const std::filesystem::path& artifact,
+                                        std::optional<std::uint64_t> seed) {
+  std::vector<std::string> command{find_worker(),
+                                   fmt::format("{}{}", worker::target_option, choice.argument),
+                                   "-exact_artifact_path=" + artifact.string(),
+                                   "-print_final_stats=1",
+                                   "-print_funcs=0",
+                                   "-timeout=60",
+                                   "-report_slow_units=600",
+                                   fmt::format("-max_len={}", target.max_input_size()),
+                                   "-len_control=0",
+                                   "-entropic_scale_per_exec_time=1"};
+  // How often a loop of a model goes round would only fill the corpus with slow runs.
+  if (target.simulates()) command.emplace_back("-use_counters=0");
+  // libFuzzer takes 0 for "any".
+  if (seed) command.push_back(fmt::format("-seed={}", *seed % INT32_MAX + 1));
+  for (const std::string& defect : choice.defects)
+    command.push_back(fmt::format("{}{}", worker::defect_option, defect));
+  return command;
+}
+
+void write_starting_inputs(const Target& target, const std::filesystem::path& corpus) {
+  make_folder(corpus);
+  for (const Bytes& input : target.starting_inputs()) {
+    const std::filesystem::path path = corpus / fmt::format("seed-{:08x}", crc32(input));
+    if (!std::filesystem::exists(path)) write_whole(path, as_text(input));
+  }
+}
+
+std::string dictionary_text(const Target& target) {
+  constexpr std::size_t max_token_size = 64;
+  std::string text;
+  for (const Bytes& token : target.dictionary()) {
+    if (token.empty() || token.size() > max_token_size) continue;
+    text += '"';
+    for (const std::uint8_t byte : token) text += fmt::format("\\x{:02x}", byte);
+    text += "\"\n";
+  }
+  return text;
+}
+
+}  // namespace fabscope

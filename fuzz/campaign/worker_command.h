@@ -1,0 +1,31 @@
+#pragma once
+
+#include <filesystem>
+
+#include "fuzz/target.h"
+
+namespace fabscope {
+
+/// What `make_target` needs to make a target again, in another process or on another day.
+struct TargetChoice {
+  std::string argument;  ///< A target's name, or a scenario.
+  std::vector<std::string> defects;
+};
+
+/// The sanitized worker, which lies beside this program. Throws InputError if it is missing.
+[[nodiscard]] std::filesystem::path find_worker();
+
+/// The command line that fuzzes the target, to which more options and then corpus folders can be
+/// added. As it is, the worker aborts at the first failure and saves that input as `artifact`.
+[[nodiscard]] std::vector<std::string> worker_command(const Target& target,
+                                                      const TargetChoice& choice,
+                                                      const std::filesystem::path& artifact,
+                                                      std::optional<std::uint64_t> seed);
+
+/// Adds those of the target's starting inputs that the folder lacks.
+void write_starting_inputs(const Target& target, const std::filesystem::path& corpus);
+
+/// In the format of libFuzzer and AFL; empty if the target has no dictionary.
+[[nodiscard]] std::string dictionary_text(const Target& target);
+
+}  // namespace fabscope

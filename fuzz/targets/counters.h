@@ -1,0 +1,15 @@
+#pragma once
+
+// libFuzzer clears and reads every coverage counter around each run, which for the whole program
+// takes far longer than decoding a message. So the linker diverts their registration to here, and
+// libFuzzer is told of them later. Where it does not, these functions do nothing.
+
+namespace fabscope::worker {
+
+void watch_all_counters();
+/// Forgets what has been executed so far.
+void clear_counters();
+/// Only those near code that has been executed since `clear_counters`. Call it again for more.
+void watch_touched_counters();
+
+}  // namespace fabscope::worker

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <map>
+
+#include "fuzz/target.h"
+
+namespace fabscope::worker {
+
+/// Tells of each run's result in the lines of worker_protocol.h.
+class Reporter {
+ public:
+  enum class OnFailure : std::uint8_t { abort, exit, go_on };
+
+  OnFailure on_failure = OnFailure::abort;
+
+  void add(ByteView input, const Target::Result& result);
+  [[nodiscard]] std::uint64_t run_count() const { return run_count_; }
+
+ private:
+  struct Tally {
+    std::uint64_t count = 1;
+    std::uint64_t told = 1;
+  };
+
+  void add_failure(ByteView input, const Failure& failure);
+  void add_unreached(const std::set<std::size_t>& lines);
+  void tell_progress();
+
+  std::uint64_t run_count_ = 0;
+  std::uint64_t event_count_ = 0;
+  std::int64_t told_at_s_ = -1;
+  std::map<std::string, Tally> tallies_;  ///< By signature.
+  std::optional<std::set<std::size_t>> never_reached_;
+};
+
+}  // namespace fabscope::worker

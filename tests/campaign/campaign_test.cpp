@@ -1,0 +1,137 @@
+// Campaigns as a user runs them, with the real worker.
+
+#include <fmt/core.h>
+
+#include "fuzz/campaign/reader.h"
+#include "fuzz/target_list.h"
+#include "tests/campaign/fuzzing_shell.h"
+
+namespace fabscope::test {
+namespace {
+
+TEST_F(Fuzzing, StopsAtTheFirstFailureAndLeavesACaptureThatReplays) {
+  const Ran ran = sh(std::string(fuzz_defect) +
+                     "roce --dir out --time 300 --stop-at-first --json --junit out/r.xml");
+  ASSERT_THAT(ran, Exits(1));
+  ASSERT_EQ(ran.json().size(), 1U) << ran;
+  const std::string capture = ran.json()[0]["capture"];
+  EXPECT_EQ(ran.json()[0]["cause"], unmap_rule);
+  EXPECT_THAT(sh("fabscope check " + capture).out, HasSubstr(unmap_rule));
+  EXPECT_THAT(sh("fabscope replay " + capture + " && fabscope replay --verify out"), Exits(0));
+  EXPECT_THAT(read("out/r.xml"), HasSubstr("<failure message=\"mapping.unmap-mismatch"));
+  EXPECT_THAT(sh("fabscope fuzz mlx5 --dir out --junit out/r.xml").err, HasSubstr("--force"));
+
+  // Once it is mended the campaign passes, and the folder still has the finding.
+  const Ran mended = sh("fabscope fuzz mlx5 --dir out --time 1");
+  EXPECT_THAT(mended, Exits(0));
+  EXPECT_THAT(mended.err, HasSubstr("1 finding from before"));
+  const Ran report = sh("fabscope fuzz report out");
+  EXPECT_THAT(report, Exits(1));
+  EXPECT_THAT(report.out, HasSubstr(capture));
+}
+
+TEST_F(Fuzzing, GoesOnInOneWorkerAndKeepsOneFindingForACause) {
+  const Ran ran = sh(std::string(fuzz_defect) + "--dir out --time 500 &" +
+                     until("grep -qs 'FABSCOPE SEEN' out/logs/*") +
+                     "fabscope fuzz report out | head -1 >running.txt; kill -INT $!; wait $!");
+  EXPECT_THAT(read("running.txt"), HasSubstr("the campaign is running"));
+  EXPECT_THAT(ran, Exits(1));
+  EXPECT_THAT(ran.err, HasSubstr("interrupted"));
+  const CampaignReader campaign(path("out"));
+  EXPECT_FALSE(campaign.is_running());
+  EXPECT_EQ(campaign.jobs().size(), 1U);
+  ASSERT_EQ(campaign.findings().size(), 1U);
+  EXPECT_GT(campaign.findings()[0].sightings.at("mlx5"), 1U);
+  ASSERT_THAT(campaign.curve("mlx5"), Not(IsEmpty()));
+  EXPECT_EQ(campaign.curve("mlx5").back().progress.run_count,
+            campaign.targets().at(0).progress.run_count);
+}
+
+// The supervisor is frozen first, so that the finding is nowhere but in the worker's log.
+TEST_F(Fuzzing, LosesNothingToAKill) {
+  must(std::string(fuzz_defect) + "--dir out --time 500 &" +
+       "until ls out/logs/*.log; do :; done 2>&1; kill -STOP $!;" +
+       until("grep -qs 'FABSCOPE FOUND' out/logs/*") + "kill -9 $!; wait $!; true");
+  EXPECT_THAT(sh("fabscope fuzz scif-ring --dir out --time 1"), Exits(0));
+  const CampaignReader campaign(path("out"));
+  ASSERT_EQ(campaign.findings().size(), 1U);
+  EXPECT_THAT(sh("fabscope check " + campaign.findings()[0].kept.capture.string()).out,
+              HasSubstr(unmap_rule));
+  EXPECT_GT(campaign.targets().at(0).progress.run_count, 0U);
+  EXPECT_EQ(sh("ls out").out, "campaign.db\ncorpus\nfindings\nlogs\n");
+}
+
+// The signal stands for a fault in our code: the sanitizer reports it, and the worker dies.
+TEST_F(Fuzzing, KeepsACrashAndGoesOn) {
+  const Ran ran = sh(
+      "fabscope fuzz mlx5-echo --dir out --time 500 --json &" +
+      until("grep -qs INITED out/logs/*") + "kill -SEGV $(cat /proc/$!/task/$!/children);" +
+      until("ls out/findings/*.input >&2 && [ $(ls out/logs | wc -l) = 2 ]") + "kill $!; wait $!");
+  ASSERT_THAT(ran, Exits(1));
+  EXPECT_EQ(ran.json().at(0)["cause"], "crash");
+  EXPECT_THAT(read(ran.json()[0]["log"]), HasSubstr("SEGV"));
+}
+
+TEST_F(Fuzzing, ResumesAFolderThatHasNoDatabase) {
+  must("mkdir -p old/corpus/mlx5 old/findings old/logs; echo x >old/corpus/mlx5/a");
+  for (const char* hash : {"0badf00d", "1badf00d"}) {
+    const std::string stem = fmt::format("old/findings/mlx5-{}-{}", unmap_rule, hash);
+    write(stem + ".input", hash);
+    write(stem + ".log", fmt::format("#1\nFABSCOPE FAILURE: {}: as it was\n", unmap_rule));
+  }
+  EXPECT_THAT(sh("fabscope fuzz report old").out, HasSubstr("seen:     in 2 runs of mlx5"));
+  EXPECT_FALSE(std::filesystem::exists(path("old/campaign.db")));
+  EXPECT_THAT(sh(std::string(fuzz_defect) + "--dir old --time 300 --stop-at-first"), Exits(1));
+  const std::vector<CampaignFinding> findings = CampaignReader(path("old")).findings();
+  ASSERT_EQ(findings.size(), 1U);
+  EXPECT_EQ(findings[0].kept.failure.message, "as it was");
+  EXPECT_EQ(read("old/corpus/mlx5/a"), "x\n");
+}
+
+TEST_F(Fuzzing, ASearchThatReachesNothingFails) {
+  write("a.fab", on_card("heal", "expect reached kind == ring\nexpect reached name == healed"));
+  const Ran ran = sh("fabscope fuzz a.fab --dir out --time 1");
+  EXPECT_THAT(ran, Exits(1));
+  EXPECT_THAT(ran.out, HasSubstr("a.fab:5"));
+  EXPECT_THAT(ran.out, Not(HasSubstr("a.fab:6")));
+}
+
+TEST_F(Fuzzing, DrawsItsStatusOnlyOnATerminal) {
+  const std::string command = "fabscope fuzz scif-ring --dir out --time 1";
+  EXPECT_THAT(sh("TERM=xterm script -qec '" + command + "' /dev/null").out,
+              HasSubstr("\r0:00:00 of 0:00:01"));
+  EXPECT_THAT(sh(command).err, Not(HasSubstr("\r")));
+}
+
+TEST_F(Fuzzing, GivesEveryTargetATurn) {
+  const Ran ran = sh("fabscope fuzz --dir out --time 1 --jobs 2 --seed 1 --json");
+  ASSERT_THAT(ran, Exits(0));
+  EXPECT_EQ(ran.json().size(), list_targets(registry()).size());
+  for (const nlohmann::json& line : ran.json()) EXPECT_GT(line["runs"], 0) << line;
+}
+
+TEST_F(Fuzzing, SaysWhatIsWrongWithItsInput) {
+  must("mkdir empty bad a b; echo 'no database at all' >bad/campaign.db");
+  write("a/x.fab", on_card("heal"));
+  write("b/x.fab", on_card("heal"));
+  for (const auto& [arguments, message] : std::map<std::string, std::string>{
+           {"report nowhere", "no such folder"},
+           {"report empty", "not the folder of a campaign"},
+           {"report bad", "bad/campaign.db: "},
+           {"mlx5 --dir bad", "bad/campaign.db: "},
+           {"merge", "name the campaign's folder"},
+           {"merge out nowhere", "no such folder"},
+           {"a/x.fab b/x.fab --dir out", "would share the corpus"},
+           {"--dir out --shard 3/2", "give I/N"},
+           {"--dir out --shard 1", "give I/N"},
+           {"--dir out -- --mem=1G", "need --slurm N"},
+           {"--dir out --slurm 2 -- --array=1-9", "comes from --slurm N"}}) {
+    const Ran ran = sh("fabscope fuzz " + arguments);
+    EXPECT_THAT(ran, Exits(2)) << arguments;
+    EXPECT_THAT(ran.err, HasSubstr(message)) << arguments;
+  }
+  EXPECT_FALSE(std::filesystem::exists(path("out")));
+}
+
+}  // namespace
+}  // namespace fabscope::test
