@@ -21,16 +21,21 @@ class WithWireshark : public Shell {
 
   /// Compares each packet that tshark calls InfiniBand, and returns how many there are.
   [[nodiscard]] std::size_t compare_with_tshark(const std::string& file) const {
-    const std::array names{
-        "bth.opcode",      "bth.destqp",      "bth.psn",       "bth.a",           "bth.padcnt",
-        "bth.p_key",       "aeth.syndrome",   "aeth.msn",      "reth.va",         "reth.r_key",
-        "reth.dmalen",     "deth.srcqp",      "invariant.crc", "cm.req.localqpn", "cm.req.startpsn",
-        "cm.rep.localqpn", "cm.rep.startpsn", "lrh.slid"};
+    const std::vector<std::string_view> names = split(
+        "bth.opcode bth.se bth.m bth.padcnt bth.tver bth.p_key bth.destqp bth.a bth.psn "
+        "aeth.syndrome aeth.syndrome.opcode aeth.syndrome.credit_count aeth.syndrome.timer "
+        "aeth.syndrome.error_code aeth.msn reth.va reth.r_key reth.dmalen atomiceth.swapdt "
+        "atomiceth.cmpdt atomicacketh.origremdt deth.q_key deth.srcqp invariant.crc variant.crc "
+        "lrh.vl lrh.sl lrh.lnh lrh.dlid lrh.slid lrh.pktlen grh.paylen grh.hoplmt mad.mgmtclass "
+        "mad.transactionid mad.attributeid cm.req cm.req.localqpn cm.req.startpsn cm.req.pppmtu "
+        "cm.req.retrcount cm.req.prim_localacktout cm.rep cm.rep.remotecommid cm.rep.localqpn "
+        "cm.rep.startpsn",
+        ' ');
     std::string command = fmt::format(
         "tshark -r '{}' -n --disable-protocol rpcordma -Y "
         "infiniband -T fields -e frame.number",
         file);
-    for (const char* name : names) command += fmt::format(" -e infiniband.{}", name);
+    for (const std::string_view name : names) command += fmt::format(" -e infiniband.{}", name);
     const std::string reference = sh(command).out;
     const std::vector<std::string_view> lines = split(reference, '\n');
     const auto ours =
@@ -43,7 +48,7 @@ class WithWireshark : public Shell {
       EXPECT_EQ(fields["frame"].dump(), columns[0]);
       EXPECT_EQ(fields["invariant.crc.status"], "good");
       for (std::size_t column = 0; column < names.size(); ++column) {
-        const nlohmann::json value = fields.value(names[column], nlohmann::json());
+        const nlohmann::json value = fields.value(std::string(names[column]), nlohmann::json());
         EXPECT_EQ(parse_number(value.is_string() ? value.get<std::string>() : value.dump()),
                   parse_number(columns[column + 1]))
             << file << ", frame " << columns[0] << ", " << names[column];
@@ -133,6 +138,15 @@ TEST_F(PublicCaptures, AgreeWithTsharkAndHaveNoFindings) {
     EXPECT_EQ(compare_with_tshark(file(name)), count);
     EXPECT_THAT(sh(fmt::format("fabscope check --fail-on note '{}'", file(name))), Exits(0));
   }
+}
+
+TEST_F(PublicCaptures, RaiseNothingTogetherDoubledOrInPart) {
+  must(
+      fmt::format("mergecap -w all '{}'/*.pcap; mergecap -w twice all all; editcap all late 1-75; "
+                  "tshark -r all -Y 'ip.src == 10.1.16.61 || ip.src == 172.30.0.25' -w half",
+                  FABSCOPE_PCAP_DIR));
+  for (const char* files : {"'" FABSCOPE_PCAP_DIR "'/*.pcap", "all", "twice", "late", "half"})
+    EXPECT_THAT(sh(fmt::format("fabscope check --lossless --fail-on note {}", files)), Exits(0));
 }
 
 TEST_F(PublicCaptures, RpingIsOneConnection) {

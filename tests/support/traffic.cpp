@@ -1,5 +1,7 @@
 #include "tests/support/traffic.h"
 
+#include "replay/record.h"
+
 namespace fabscope::test {
 
 void edit_packet(Bytes& frame, const std::function<void(MutableBytes)>& edit) {
@@ -69,6 +71,7 @@ TracePtr Traffic::trace(bool lossless) const {
     if (packets.takes(captured, packet)) packets.add(captured, packet);
   }
   checker.finish();
+  trace->findings = in_event_order(std::move(trace->findings));
   return trace;
 }
 

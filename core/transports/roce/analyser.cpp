@@ -19,12 +19,6 @@ TrafficTally& TrafficTally::operator+=(const TrafficTally& other) {
   return *this;
 }
 
-bool ConnectionSummary::concerns(const Finding& finding) const {
-  return std::ranges::any_of(finding.objects, [this](ObjectId id) {
-    return id != ObjectId::none && (id == ends[0].queue_pair || id == ends[1].queue_pair);
-  });
-}
-
 std::string ConnectionSummary::text() const {
   const bool paired = raw(ends[0].qpn) != 0 && raw(ends[1].qpn) != 0;
   return fmt::format("{} {} {}", end_text(ends[0].address, ends[0].qpn), paired ? "<->" : "->",

@@ -43,7 +43,6 @@ struct ConnectionSummary {
   std::array<End, 2> ends;  ///< The one that began comes first.
   TrafficTally traffic;
 
-  [[nodiscard]] bool concerns(const Finding& finding) const;
   /// "10.1.16.62 QP 0x2c <-> 10.1.16.61 QP 0x2b", or with "->" for a flow that is not paired.
   [[nodiscard]] std::string text() const;
 };

@@ -17,21 +17,28 @@ ObjectId CaptureAnalysis::node_of(ObjectId queue_pair) const {
 }
 
 CaptureAnalysis::Flow& CaptureAnalysis::flow_for(ObjectId target) {
-  const auto [entry, fresh] = flows_.try_emplace(target);
-  Flow& flow = entry->second;
-  if (fresh) {
-    flow.target = target;
-    flow.sender.party = {.network = network_, .peer = node_of(target)};
-  }
+  const auto [flow, fresh] = flows_.find_or_add(target);
+  if (fresh) flow.sender.party = {.network = network_, .peer = node_of(target)};
   return flow;
+}
+
+ObservedStream& CaptureAnalysis::stream_of(Requester& requester) {
+  if (!requester.stream)
+    requester.stream = std::make_unique<ObservedStream>(context_, requester.party);
+  return *requester.stream;
+}
+
+std::vector<CaptureAnalysis::Flow*> CaptureAnalysis::flows_in_order() const {
+  std::vector<Flow*> flows = flows_.values();
+  std::ranges::sort(flows, {}, &Flow::key);
+  return flows;
 }
 
 void CaptureAnalysis::on_packet(const Event& event, const Packet& packet) {
   Sighting sighting{packet, event.time, Evidence::of(event)};
   if (event.shape.size() > merged_packet::file) {
     sighting.evidence.file = Seq{event.values[merged_packet::file]};
-    context_.interleaved = context_.interleaved || sighting.evidence.file < newest_file_;
-    newest_file_ = std::max(newest_file_, sighting.evidence.file);
+    context_.interleaved = context_.interleaved || event.values[merged_packet::interleaved] != 0;
   }
   now_ = std::max(now_, event.time);
   if (packet.form == Packet::Form::foreign) return;
@@ -80,13 +87,14 @@ void CaptureAnalysis::on_connected(const Event& event, const Sighting& sighting,
 }
 
 bool CaptureAnalysis::on_request(Flow& flow, const Sighting& sighting) {
-  auto& [party, stream] = flow.sender;
+  auto& [stream, party] = flow.sender;
+  if (stream) prefetch(*stream);
   if (stream && stream->is_from_successor(sighting)) {
     stream->close(sighting.time);
     stream.reset();
     party.path = {party.path.local, party.path.remote, party.path.qpn, party.path.remote_qpn};
   }
-  return (stream ? *stream : stream.emplace(context_, party)).on_request(sighting);
+  return stream_of(flow.sender).on_request(sighting);
 }
 
 void CaptureAnalysis::on_response(Flow& flow, ObjectId sender, const Sighting& sighting) {
@@ -98,7 +106,7 @@ void CaptureAnalysis::on_response(Flow& flow, ObjectId sender, const Sighting& s
   }
   if (!flow.strays) {
     const Path& path = flow.sender.party.path;
-    const ObjectId requester = node_of(flow.target);
+    const ObjectId requester = node_of(flow.key);
     flow.strays = std::make_unique<Requester>();
     flow.strays->party = {.path = {path.remote, path.local, path.remote_qpn, path.qpn},
                           .device = requester,
@@ -106,8 +114,7 @@ void CaptureAnalysis::on_response(Flow& flow, ObjectId sender, const Sighting& s
                           .user = requester,
                           .peer = sender};
   }
-  auto& [party, stream] = *flow.strays;
-  (stream ? *stream : stream.emplace(context_, party)).on_response(sighting);
+  stream_of(*flow.strays).on_response(sighting);
 }
 
 void CaptureAnalysis::on_path(const Event& event, const Path& path) {
@@ -116,13 +123,13 @@ void CaptureAnalysis::on_path(const Event& event, const Path& path) {
   if (own.reverse != nullptr || (answers.reverse != nullptr && answers.reverse != &own)) return;
   own.reverse = &answers;
   own.leads = &own == &answers || answers.reverse == nullptr;
-  auto& [party, stream] = own.sender;
+  auto& [stream, party] = own.sender;
   const std::uint32_t learnt_mtu = party.path.mtu;
   party.path = path;
   if (path.mtu == 0) party.path.mtu = learnt_mtu;
   party.queue_pair = event.object;
   party.device = party.user = node_of(event.object);
-  if (path.send_psn) (stream ? *stream : stream.emplace(context_, party)).start_at(*path.send_psn);
+  if (path.send_psn) stream_of(own.sender).start_at(*path.send_psn);
   if (stream && answers.strays && answers.strays->stream) stream->adopt(*answers.strays->stream);
 }
 
@@ -133,11 +140,11 @@ void CaptureAnalysis::on_other(const Event& event) {
     context_.lossless = event.values[capture_state::lossless] != 0;
     pauses_.link_gbps = event.values[capture_state::link_gbps];
   }
-  const auto found = event.action == Action::destroyed ? flows_.find(event.object) : flows_.end();
-  if (found == flows_.end()) return;
+  Flow* ended = event.action == Action::destroyed ? flows_.find(event.object) : nullptr;
+  if (ended == nullptr) return;
   // Both directions end together. The flows stay, for their tallies.
   congestion_.on_destroyed(event.object);
-  for (Flow* flow : {&found->second, found->second.reverse})
+  for (Flow* flow : {ended, ended->reverse})
     if (flow != nullptr) close(*flow, event.time);
 }
 
@@ -151,11 +158,7 @@ void CaptureAnalysis::close(Flow& flow, Time now) {
 
 void CaptureAnalysis::finish() {
   damage_.finish();
-  std::vector<ObjectId> targets;
-  targets.reserve(flows_.size());
-  for (const auto& [target, flow] : flows_) targets.push_back(target);
-  std::ranges::sort(targets);
-  for (const ObjectId target : targets) close(flows_.at(target), now_);
+  for (Flow* flow : flows_in_order()) close(*flow, now_);
   context_.finish();
   congestion_.finish();
   pauses_.finish();
@@ -166,7 +169,7 @@ std::optional<ConnectionSummary> CaptureAnalysis::summary_of(const Flow& flow) {
   const Party& party = flow.sender.party;
   if (!flow.leads || party.device == ObjectId::none) return std::nullopt;
   ConnectionSummary summary{{{{party.path.local, party.path.qpn, party.queue_pair},
-                              {party.path.remote, party.path.remote_qpn, flow.target}}},
+                              {party.path.remote, party.path.remote_qpn, flow.key}}},
                             party.traffic};
   if (flow.reverse != nullptr && flow.reverse != &flow)
     summary.traffic += flow.reverse->sender.party.traffic;
@@ -175,10 +178,8 @@ std::optional<ConnectionSummary> CaptureAnalysis::summary_of(const Flow& flow) {
 
 std::vector<ConnectionSummary> CaptureAnalysis::connections() const {
   std::vector<ConnectionSummary> summaries;
-  for (const auto& [target, flow] : flows_)
-    if (const auto summary = summary_of(flow)) summaries.push_back(*summary);
-  std::ranges::sort(summaries, {},
-                    [](const ConnectionSummary& it) { return it.ends[1].queue_pair; });
+  for (const Flow* flow : flows_in_order())
+    if (const auto summary = summary_of(*flow)) summaries.push_back(*summary);
   return summaries;
 }
 

@@ -1,9 +1,8 @@
 #pragma once
 
-#include <unordered_map>
-
 #include "core/transports/roce/congestion_watch.h"
 #include "core/transports/roce/damage_watch.h"
+#include "core/transports/roce/flat_table.h"
 #include "core/transports/roce/observed_stream.h"
 #include "core/transports/roce/pause_watch.h"
 #include "core/transports/roce/setup_watch.h"
@@ -28,12 +27,12 @@ class CaptureAnalysis : Pinned {
   /// One requester. It is known by the queue pair that its requests go to or, for responses that no
   /// requests can be found for, by its own.
   struct Requester {
+    std::unique_ptr<ObservedStream> stream;
     Party party;
-    std::optional<ObservedStream> stream;
   };
   /// The packets to one queue pair.
   struct Flow {
-    ObjectId target = ObjectId::none;
+    ObjectId key = ObjectId::none;  ///< That queue pair.
     Flow* reverse = nullptr;
     bool leads = true;  ///< Its sender began the connection.
     bool any_intact = false;
@@ -43,6 +42,8 @@ class CaptureAnalysis : Pinned {
   };
 
   Flow& flow_for(ObjectId target);
+  ObservedStream& stream_of(Requester& requester);
+  [[nodiscard]] std::vector<Flow*> flows_in_order() const;
   void on_connected(const Event& event, const Sighting& sighting, bool damaged);
   bool on_request(Flow& flow, const Sighting& sighting);
   void on_response(Flow& flow, ObjectId sender, const Sighting& sighting);
@@ -57,8 +58,8 @@ class CaptureAnalysis : Pinned {
   CongestionWatch congestion_;
   PauseWatch pauses_;
   SetupWatch setups_;
-  std::unordered_map<ObjectId, Flow> flows_;
-  Seq newest_file_ = Seq::none;
+  FlatTable<Flow, std::hash<ObjectId>> flows_;
+
   Time now_{};  ///< The latest that the capture is known to have reached.
 };
 

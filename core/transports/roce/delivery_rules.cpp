@@ -37,6 +37,7 @@ class DeliveryJudge final : public Judge {
       : Judge(court, {Kind::message, Kind::state, Kind::object, Kind::fault}) {}
 
   void judge(const Event& event) override {
+    if (event.action == Action::observed) return;
     if (event.transport == transport_name) follow_regions(event);
     const auto* pair = state_.find<QueuePairState>(event.object);
     if (pair == nullptr) return;

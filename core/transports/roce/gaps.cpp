@@ -13,13 +13,50 @@ void Gaps::open(Psn first, Psn end, const Sighting& sighting, Time since) {
                    by_response ? std::nullopt : sighting.packet.ip_id, by_response});
 }
 
-bool Gaps::fill(const Sighting& sighting) {
+void Gaps::uncover(Psn first, Psn end, const Evidence& evidence, Time since,
+                   std::optional<std::uint16_t> ip_id) {
+  if (gaps_.size() >= capacity) settle_oldest(false);
+
+  gaps_.insert(std::ranges::find_if(gaps_, [&](const Gap& it) { return it.first - first > 0; }),
+               {first, end, evidence, since, ip_id});
+}
+
+void Gaps::open_before_start(Psn psn, const Evidence& evidence,
+                             std::optional<std::uint16_t> ip_id) {
+  gaps_.insert(gaps_.begin(), {.first = psn,
+                               .end = psn + 1,
+                               .evidence = evidence,
+                               .since = -max_time,
+                               .ip_id = ip_id,
+                               .before_start = true});
+}
+
+void Gaps::fill(const Sighting& sighting) {
   const auto gap =
       std::ranges::find_if(gaps_, [&](const Gap& it) { return it.holds(sighting.packet.psn); });
-  if (gap == gaps_.end()) return false;
-  if (!std::exchange(gap->filled, true))
+  if (gap != gaps_.end() && !std::exchange(gap->filled, true))
     gap->filler_is_older = id_precedes(sighting.packet.ip_id, gap->ip_id);
-  return true;
+}
+
+bool Gaps::takes_late_original(const Sighting& sighting) {
+  for (std::vector<Gap>* gaps : {&gaps_, &lost_})
+    for (Gap& gap : *gaps)
+      if (gap.holds(sighting.packet.psn) && gap.filled && !gap.filler_is_older &&
+          id_precedes(sighting.packet.ip_id, gap.ip_id)) {
+        gap.original_came = true;
+        return true;
+      }
+  return false;
+}
+
+void Gaps::hold_as_lost(const Gap& gap) {
+  constexpr std::size_t held_count = 4;
+  // What explains a loss is forgotten in time, and so is asked for now.
+  if (context_.was_damaged(party_.path, gap.first, gap.end, gap.since)) return;
+  lost_.push_back(gap);
+  if (lost_.size() <= held_count) return;
+  report(lost_.front(), Verdict::lost);
+  lost_.erase(lost_.begin());
 }
 
 bool Gaps::on_nak(Psn psn) {
@@ -40,7 +77,10 @@ void Gaps::on_resent(Psn first, const Sighting& sighting) {
   std::erase_if(gaps_, [&](const Gap& gap) {
     if (!gap.filled || gap.end - first <= 0 || gap.end - sighting.packet.psn > 0) return false;
     const bool late = gap.filler_is_older && id_precedes(gap.ip_id, sighting.packet.ip_id);
-    report(gap, late ? Verdict::overtaken : Verdict::lost);
+    if (late)
+      report(gap, Verdict::overtaken);
+    else
+      hold_as_lost(gap);
     return true;
   });
 }
@@ -61,13 +101,14 @@ void Gaps::settle_passed(Psn acknowledged, Psn sent) {
 
 void Gaps::close(Psn acknowledged) {
   while (!gaps_.empty()) settle_oldest(acknowledged - gaps_.front().end >= 0);
+  for (const Gap& gap : std::exchange(lost_, {})) report(gap, Verdict::lost);
 }
 
 void Gaps::settle_oldest(bool acknowledged) {
   const Gap gap = gaps_.front();
   gaps_.erase(gaps_.begin());
   if (gap.asked_for)
-    report(gap, Verdict::lost);
+    hold_as_lost(gap);
   else if (!gap.filled)
     report(gap, acknowledged ? Verdict::acknowledged : Verdict::unknown);
   else if (!gap.by_response)
@@ -85,12 +126,13 @@ void Gaps::report(const Gap& gap, Verdict verdict) {
     party_.report(context_.judge, rule, gap.evidence, blame, message);
   };
   const std::string range = psn_range_text(gap.first, gap.end);
-  if (verdict == Verdict::overtaken) {
+  if (verdict == Verdict::overtaken || gap.original_came) {
     say(rule::reorder, party_.network, fmt::format("{} overtaken by later packets", range));
     return;
   }
   // Damaged packets have their own finding.
-  if (context_.was_damaged(party_.path, gap.first, gap.end, gap.since)) return;
+  if (verdict != Verdict::lost && context_.was_damaged(party_.path, gap.first, gap.end, gap.since))
+    return;
   // What an ACK covers did reach the responder, even if it is sent again.
   const bool missed = verdict != Verdict::lost || (gap.by_response && !gap.asked_for);
   if (missed && !context_.lossless) {
@@ -99,6 +141,8 @@ void Gaps::report(const Gap& gap, Verdict verdict) {
         fmt::format("gap in the capture: {} missing, {}", range,
                     verdict == Verdict::unknown ? "with no resend or answer to tell why"
                                                 : "but acknowledged"));
+  } else if (gap.before_start) {
+    report_loss(gap.first, gap.end, gap.evidence, "on its way: the responder asks for it again");
   } else if (!missed || verdict == Verdict::unknown) {
     report_loss(gap.first, gap.end, gap.evidence,
                 missed ? "before the capture point, or never sent" : "before the capture point");

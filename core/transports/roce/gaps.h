@@ -12,8 +12,15 @@ class Gaps {
 
   /// `sighting` is the request or response that reveals it. Nothing before `since` fell into it.
   void open(Psn first, Psn end, const Sighting& sighting, Time since);
-  /// A packet that was skipped has turned up. Returns false if it lies in no gap.
-  bool fill(const Sighting& sighting);
+  /// The same for one that had been hidden. `ip_id` is that of some first transmission after it.
+  void uncover(Psn first, Psn end, const Evidence& evidence, Time since,
+               std::optional<std::uint16_t> ip_id);
+  /// The responder asks for a packet from before the first in the capture.
+  void open_before_start(Psn psn, const Evidence& evidence, std::optional<std::uint16_t> ip_id);
+  /// A packet that was skipped has turned up.
+  void fill(const Sighting& sighting);
+  /// Whether this is a first transmission that comes even after its own resend.
+  bool takes_late_original(const Sighting& sighting);
   /// The responder asked for `psn`. Returns true if that explains a gap.
   bool on_nak(Psn psn);
   /// The packets from `first` up to this one were sent again, so those that filled a gap were
@@ -27,6 +34,9 @@ class Gaps {
   }
   void close(Psn acknowledged);
 
+  [[nodiscard]] bool was_lost(Psn psn) const {
+    return std::ranges::any_of(lost_, [&](const Gap& gap) { return gap.holds(psn); });
+  }
   /// Whether the capture is known to have missed some of this stream.
   [[nodiscard]] bool capture_dropped() const { return capture_dropped_; }
   /// Reports a lost request. `how` follows "PSN 12 lost".
@@ -45,6 +55,8 @@ class Gaps {
     bool filled = false;
     bool filler_is_older = false;
     bool asked_for = false;
+    bool original_came = false;
+    bool before_start = false;
 
     [[nodiscard]] bool holds(Psn psn) const { return psn - first >= 0 && psn - end < 0; }
   };
@@ -54,11 +66,13 @@ class Gaps {
 
   void settle_passed(Psn acknowledged, Psn sent);
   void settle_oldest(bool acknowledged);
+  void hold_as_lost(const Gap& gap);
   void report(const Gap& gap, Verdict verdict);
 
   const CaptureContext& context_;
   const Party& party_;
   std::vector<Gap> gaps_;
+  std::vector<Gap> lost_;  ///< The latest, whose packets may yet prove to be only late.
   bool capture_dropped_ = false;
 };
 

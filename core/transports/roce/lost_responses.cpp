@@ -15,7 +15,7 @@ void LostResponses::on_late(const Sighting& sighting) {
   const Psn psn = sighting.packet.psn;
   for (Gap& gap : gaps_) {
     if (psn != gap.first) continue;
-    const bool unasked = retried_ != psn && !unreported_;
+    const bool unasked = !retried_ || psn - *retried_ > 0;
     gap.overtaken = gap.overtaken || unasked || id_precedes(sighting.packet.ip_id, gap.ip_id);
   }
 }
@@ -30,6 +30,7 @@ bool LostResponses::is_missing(Psn psn) const { return find(psn) != nullptr; }
 
 void LostResponses::on_retry(Psn psn, const Evidence& evidence, Time asked, bool was_seen) {
   if (std::exchange(retried_, psn) == psn) return;
+  report();
   const Path& path = party_.path;
   // Damaged packets have their own finding.
   if (context_.was_damaged({.local = path.remote, .remote = path.local, .remote_qpn = path.qpn},
@@ -44,17 +45,20 @@ void LostResponses::on_retry(Psn psn, const Evidence& evidence, Time asked, bool
   extend(unreported_->evidence, evidence);
 }
 
-bool LostResponses::report(std::string_view remark) {
+void LostResponses::remark(std::string text) {
+  if (unreported_ && unreported_->remark.empty()) unreported_->remark = std::move(text);
+}
+
+void LostResponses::report() {
   const std::optional<Loss> loss = std::exchange(unreported_, std::nullopt);
-  if (!loss) return false;
+  if (!loss) return;
   const Gap* gap = find(loss->psn);
   const bool overtaken = gap != nullptr && gap->overtaken;
   party_.report(
       context_.judge, overtaken ? rule::reorder : rule::read_loss, loss->evidence, party_.network,
       fmt::format("the response with PSN {} was {}{}", loss->psn.value(),
                   overtaken ? "overtaken by later ones" : fmt::format("lost {}", loss->how),
-                  remark));
-  return true;
+                  loss->remark));
 }
 
 }  // namespace fabscope::roce

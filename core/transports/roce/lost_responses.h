@@ -22,8 +22,10 @@ class LostResponses {
   /// The requester asks again for what it asked for at `asked`. `was_seen` says that the response
   /// had passed the capture point.
   void on_retry(Psn psn, const Evidence& evidence, Time asked, bool was_seen);
-  /// Reports the latest retry's loss, if that is still to do. Returns false if not.
-  bool report(std::string_view remark);
+  /// Ends the message about the latest retry's loss, if it has no end yet.
+  void remark(std::string text);
+  /// Reports that loss. It is left as late as can be, since the response may still come.
+  void report();
 
  private:
   struct Gap {
@@ -37,6 +39,7 @@ class LostResponses {
     Psn psn;
     Evidence evidence;
     std::string_view how;
+    std::string remark;
   };
   static constexpr std::size_t capacity = 64;
 

@@ -15,6 +15,8 @@ constexpr std::int32_t largest_gap = 1 << 16;
 /// No requester takes this long to answer a NAK, and no packet is this late.
 constexpr Time longest_reaction = milliseconds(30);
 
+constexpr Time shortest_round_trip = std::chrono::microseconds(3);
+
 /// Whether that is, within a tap's view of it, one of the usual ACK timeouts.
 bool fits_timer(Time silence) {
   constexpr std::uint32_t shortest_usual_code = 8;
@@ -64,20 +66,27 @@ bool ObservedStream::is_copy(const Sighting& sighting, const RequestHistory::Sen
   const RequestHistory::Sent* latest = latest_ ? history_.find(*latest_) : nullptr;
   const bool in_round = possible_round_ ? !context_.mirrored || prompt_ : sent->time < round_time_;
   const bool continues = in_round && latest != nullptr && packet.psn == latest->end;
-  return !asked_for && !continues && !lost_responses_.awaits_retry(packet.psn);
+  // A response that is lost beyond the capture point is asked for as soon as the next one arrives.
+  const bool overdue = !ids_vary_ && !context_.mirrored && awaits_data(packet.info.verb) &&
+                       oldest_ - packet.psn > 1 &&
+                       sighting.time - sent->time >= shortest_round_trip &&
+                       progress_time_ >= sent->time;
+  return !asked_for && !continues && !overdue && !lost_responses_.awaits_retry(packet.psn);
 }
 
 bool ObservedStream::on_request(const Sighting& sighting) {
   const Packet& packet = sighting.packet;
   const std::int32_t step = packet.psn - next_;
   if (!started_ || (!latest_ && (step < 0 || step > largest_gap))) start_at(packet.psn);
+  history_.learn_mtu(packet);
+  if (packet.psn - next_ < 0) uncover_gap(sighting);
   const bool is_old = packet.psn - next_ < 0;
   const RequestHistory::Sent* sent = is_old ? history_.find(packet.psn) : nullptr;
   if (is_old && is_copy(sighting, sent)) {
     context_.mirrored = true;
     return false;
   }
-  history_.learn_mtu(packet);
+  if (sent != nullptr && gaps_.takes_late_original(sighting)) return true;
   checks_.on_request(is_old);
   gaps_.ecn_is_off = packet.ecn == 0;
   unreliable_ = service_of(packet.opcode) == Service::uc;
@@ -97,6 +106,17 @@ bool ObservedStream::on_request(const Sighting& sighting) {
   return true;
 }
 
+void ObservedStream::uncover_gap(const Sighting& sighting) {
+  const auto freed = history_.shrink_read(sighting.packet);
+  if (!freed) return;
+  const RequestHistory::Sent* read = history_.find(freed->first + -1);
+  if (freed->second == next_)
+    next_ = freed->first;
+  else
+    gaps_.uncover(freed->first, freed->second, sighting.evidence,
+                  read == nullptr ? newest_time_ : read->time, newest_ip_id_);
+}
+
 void ObservedStream::on_new(const Sighting& sighting) {
   const Psn psn = sighting.packet.psn;
   drop_possible_round();
@@ -106,6 +126,8 @@ void ObservedStream::on_new(const Sighting& sighting) {
   if (psn != next_) gaps_.open(next_, psn, sighting, newest_time_);
   next_ = history_.add(sighting, psn == next_);
   newest_time_ = sighting.time;
+  ids_vary_ = ids_vary_ || (newest_ip_id_ && newest_ip_id_ != sighting.packet.ip_id);
+  newest_ip_id_ = sighting.packet.ip_id;
 }
 
 void ObservedStream::on_old(const Sighting& sighting, const RequestHistory::Sent* sent) {
@@ -143,7 +165,9 @@ void ObservedStream::step_back(const Sighting& sighting, const RequestHistory::S
     gaps_.on_filler_resent(psn);
   drop_possible_round();
   const Round round = describe_round(sighting, sent);
-  if (round.is_late_packet || round.episode.cause == Cause::unseen_nak || unreliable_)
+  const Cause cause = round.episode.cause;
+  if (round.is_late_packet || cause == Cause::unseen_nak || unreliable_ ||
+      (cause == Cause::lost_response && gaps_.was_lost(psn)))
     possible_round_ = round;
   else
     begin_round(round);
@@ -228,9 +252,13 @@ void ObservedStream::begin_round(const Round& round) {
   if (dead_ || unreliable_) return;
   party_.traffic.add_stall(round.stall);
   const bool again = round_start_ == begun.from;
+  // Having dropped all behind a lost response, a requester may take several rounds to get it again.
+  const bool recovering = begun.cause == Cause::lost_response && round_start_ && recovery_end_ &&
+                          begun.from - *round_start_ >= 0 && begun.from - *recovery_end_ < 0 &&
+                          !lost_responses_.awaits_retry(begun.from);
   if (!again) retry_count_ = timeout_count_ = 0;
   if (begun.cause == Cause::rnr)
-    rnr_.on_resend(begun.evidence, round.time,
+    rnr_.on_resend(begun.from, begun.evidence, round.time,
                    round.timer_fits || round.response_asked || retry_count_ != 0 ||
                        (party_.path.timeout_code != 0 &&
                         round.stall > ack_timeout(party_.path.timeout_code) / 2));
@@ -240,10 +268,13 @@ void ObservedStream::begin_round(const Round& round) {
   round_start_ = begun.from;
   round_time_ = round.time;
 
-  if (episode_ && (episode_->cause != begun.cause || episode_->from != begun.from)) end_episode();
-  if (round.response_asked)
+  if (episode_ && !recovering && (episode_->cause != begun.cause || episode_->from != begun.from))
+    end_episode();
+  if (round.response_asked && !recovering) {
     lost_responses_.on_retry(begun.from, begun.evidence, *round.response_asked,
                              begun.from - oldest_ < 0);
+    recovery_end_ = next_;
+  }
   if (episode_) {
     episode_->packet_count += begun.packet_count;
     episode_->byte_count += begun.byte_count;
@@ -275,6 +306,7 @@ void ObservedStream::on_response(const Sighting& sighting) {
   history_.learn_mtu(packet);
   if (const auto read_end = history_.settle_read(); read_end && *read_end - next_ > 0)
     next_ = *read_end;
+  uncover_gap(sighting);
   if (!checks_.on_response(sighting, latest_ && !gaps_.capture_dropped())) return;
   if (!started_) {
     on_stray_response(sighting);
@@ -283,7 +315,11 @@ void ObservedStream::on_response(const Sighting& sighting) {
   const bool is_nak = syndrome > aeth::ack;
   const Psn end = is_nak ? packet.psn : packet.psn + 1;
   // A capture may begin after the packet that a NAK names.
-  if (!std::exchange(answered_, true) && is_nak && end - oldest_ < 0) oldest_ = end;
+  if (!std::exchange(answered_, true) && is_nak && end - oldest_ < 0) {
+    oldest_ = end;
+    if (syndrome == aeth::sequence_nak && history_.find(end) == nullptr)
+      gaps_.open_before_start(end, sighting.evidence, newest_ip_id_);
+  }
   if (!is_nak) history_.time_answer(sighting);
   if (packet.psn - oldest_ < 0) {
     if (syndrome > aeth::sequence_nak) on_nak(sighting);
@@ -335,7 +371,7 @@ void ObservedStream::on_sequence_nak(Psn psn, Time time, const Evidence& evidenc
   prompt_ = Prompt{Cause::nak, psn, next_, time};
   if (follows_rnr || gaps_.on_nak(psn) || std::exchange(lost_, psn) == psn) return;
   const RequestHistory::Sent* sent = history_.find(psn);
-  if (!context_.was_damaged(party_.path, psn, psn + 1, sent == nullptr ? newest_time_ : sent->time))
+  if (!context_.was_damaged(party_.path, psn, psn + 1, sent == nullptr ? -max_time : sent->time))
     prompt_->loss = evidence;
 }
 
@@ -373,10 +409,10 @@ void ObservedStream::end_episode() {
   const std::optional<ResendEpisode> episode = std::exchange(episode_, std::nullopt);
   if (!episode) return;
   if (episode->cause == Cause::lost_response) {
-    lost_responses_.report(fmt::format("; {}", episode->text()));
+    lost_responses_.remark(fmt::format("; {}", episode->text()));
     return;
   }
-  lost_responses_.report({});
+
   std::string_view remark;
   if (episode->cause == Cause::timeout && episode_was_acknowledged_)
     remark = "; its ACK had passed the capture point, so it was the ACK that was lost or late";
@@ -409,6 +445,7 @@ void ObservedStream::close(Time now) {
   clear_prompt();
   gaps_.close(oldest_);
   end_episode();
+  lost_responses_.report();
   if (rnr_.close(now, latest_.has_value()) || !gave_up) return;
   const Psn psn = answered_ && !acknowledged ? oldest_ : round_start_.value_or(oldest_);
   party_.report(context_.judge, rule::retry_exhausted, latest_evidence_, party_.network,

@@ -59,6 +59,7 @@ class ObservedStream : Pinned {
   };
 
   [[nodiscard]] bool is_copy(const Sighting& sighting, const RequestHistory::Sent* sent) const;
+  void uncover_gap(const Sighting& sighting);
   void on_new(const Sighting& sighting);
   void on_old(const Sighting& sighting, const RequestHistory::Sent* sent);
   void step_back(const Sighting& sighting, const RequestHistory::Sent* sent);
@@ -93,7 +94,10 @@ class ObservedStream : Pinned {
   Psn oldest_;  ///< The first that is not acknowledged.
   Psn next_;    ///< After the highest that was sent.
   Time progress_time_ = -max_time;
-  Time newest_time_ = -max_time;  ///< Of the request with the highest PSN.
+  // Of the request with the highest PSN.
+  Time newest_time_ = -max_time;
+  std::optional<std::uint16_t> newest_ip_id_;
+  bool ids_vary_ = false;
 
   std::optional<Psn> latest_;  ///< The PSN of the latest request.
   std::uint32_t latest_header_crc_ = 0;
@@ -106,6 +110,7 @@ class ObservedStream : Pinned {
   std::optional<Round> possible_round_;
   std::optional<ResendEpisode> episode_;
   bool episode_was_acknowledged_ = false;
+  std::optional<Psn> recovery_end_;  ///< How far the requester was when it last missed a response.
 
   // The rounds from one PSN.
   std::optional<Psn> round_start_;

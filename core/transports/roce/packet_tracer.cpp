@@ -28,16 +28,19 @@ bool PacketTracer::takes(const CapturedPacket& captured, const Packet& packet) c
   if (packet.udp.empty() || (packet.form == Packet::Form::headless && packet.bth.empty()))
     return true;
   // Any program may be given RoCE's port as its ephemeral one.
-  const bool plausible =
-      !packet.bth.empty() && bth::version.get(packet.bth) == 0 && packet.info.verb != Verb::unknown;
-  if (plausible && (bth::partition.get(packet.bth) | 0x8000U) == bth::default_partition)
+  if (packet.bth.empty()) return false;
+  const bool known_version = bth::version.get(packet.bth) == 0;
+  const bool known_opcode = packet.info.verb != Verb::unknown;
+  if ((bth::partition.get(packet.bth) | 0x8000U) == bth::default_partition &&
+      (known_version || known_opcode))
     return true;
-  if (flows_.contains({packet.source, packet.destination, packet.dest_qp})) return true;
+  if (flows_.find({packet.source, packet.destination, packet.dest_qp}) != nullptr) return true;
   Packet checked = packet;
   verify(checked, captured.bytes);
   constexpr std::uint8_t reserved_bits = 0x3f;
-  return checked.icrc == Crc::good || (plausible && packet.form != Packet::Form::malformed &&
-                                       (packet.bth[bth::fecn.offset] & reserved_bits) == 0);
+  return checked.icrc == Crc::good ||
+         (known_version && known_opcode && packet.form != Packet::Form::malformed &&
+          (packet.bth[bth::fecn.offset] & reserved_bits) == 0);
 }
 
 void PacketTracer::begin(Time time) {
@@ -47,11 +50,7 @@ void PacketTracer::begin(Time time) {
   if (machine_.exists()) return;
   machine_ = tracer_.create(Subject().in(transport_name), ObjectType::machine, "machine");
   tracer_.create(machine_, ObjectType::device, network_actor);
-  if (setup_.lossless || setup_.link_gbps != 0)
-    tracer_.emit(machine_, {.action = Action::changed,
-                            .name = capture_state::begun,
-                            .shape = capture_state::shape,
-                            .values = {0, 0, setup_.lossless ? 1U : 0U, setup_.link_gbps}});
+  if (setup_.lossless || setup_.link_gbps != 0) tracer_.emit(machine_, setup_.event());
 }
 
 Subject PacketTracer::finish(Time end) {
@@ -79,8 +78,8 @@ void PacketTracer::add(const CapturedPacket& captured, const Packet& packet) {
   bool believed = false;
   if (packet.form != Packet::Form::malformed &&
       (packet.is_connected() || packet.info.verb == Verb::congestion)) {
-    const auto found = flows_.find({packet.source, packet.destination, packet.dest_qp});
-    flow = found == flows_.end() ? nullptr : &found->second;
+    flow = flows_.find({packet.source, packet.destination, packet.dest_qp});
+    if (flow != nullptr && flow->reverse != nullptr) prefetch(*flow->reverse);
     // The analyser checks every ICRC. Here one matters only where the packet brings news.
     believed = flow != nullptr && is_in_sequence(*flow, packet);
     if (!believed) std::tie(flow, believed) = place(flow, captured, packet);
@@ -141,21 +140,18 @@ Subject PacketTracer::node_at(const Address& address) {
 }
 
 PacketTracer::Flow& PacketTracer::flow_for(const FlowKey& key) {
-  const auto [entry, fresh] = flows_.try_emplace(key);
+  const auto [flow, fresh] = flows_.find_or_add(key);
   if (fresh) {
-    entry->second.sender = node_at(key.source);
+    flow.sender = node_at(key.source);
     const Subject node = node_at(key.destination);
-    entry->second.key = key;
-    entry->second.target =
-        tracer_.create_queue_pair(node, node.id, std::to_underlying(key.dest_qp));
+    flow.target = tracer_.create_queue_pair(node, node.id, std::to_underlying(key.dest_qp));
   }
-  return entry->second;
+  return flow;
 }
 
 void PacketTracer::retire(const FlowKey& key) {
-  const auto found = flows_.find(key);
-  if (found == flows_.end()) return;
-  std::vector<const Flow*> ends{&found->second};
+  std::vector<const Flow*> ends{flows_.find(key)};
+  if (ends[0] == nullptr) return;
   if (ends[0]->reverse != nullptr && ends[0]->reverse != ends[0]) ends.push_back(ends[0]->reverse);
   for (const Flow* flow : ends)
     if (flow->window.exists()) tracer_.destroy(flow->window);

@@ -1,9 +1,9 @@
 #pragma once
 
 #include <map>
-#include <memory>
 #include <unordered_map>
 
+#include "core/transports/roce/flat_table.h"
 #include "core/transports/roce/packet.h"
 #include "core/transports/roce/path.h"
 
@@ -15,13 +15,14 @@ struct CapturedPacket {
   Time time{};
   std::uint64_t frame = 0;
   std::uint64_t wire_length = 0;
-  Seq file = Seq::none;  ///< The first event of its file, if there are several.
+  Seq file = Seq::none;      ///< The first event of its file, if there are several.
+  bool interleaved = false;  ///< Another file covers the same time.
 
   [[nodiscard]] Event event() const {
     return {.action = Action::observed,
             .name = "packet",
             .shape = file == Seq::none ? Shape(imported_packet::shape) : merged_packet::shape,
-            .values = {frame, wire_length, raw(file)},
+            .values = {frame, wire_length, raw(file), interleaved ? 1U : 0U},
             .layout = framing_layouts[raw(framing)],
             .bytes = bytes};
   }
@@ -36,20 +37,16 @@ class PacketTracer {
   struct Setup {
     bool lossless = false;
     std::uint32_t link_gbps = 0;
+
+    [[nodiscard]] Event event() const {
+      return {.action = Action::changed,
+              .name = capture_state::begun,
+              .shape = capture_state::shape,
+              .values = {0, 0, lossless ? 1U : 0U, link_gbps}};
+    }
   };
 
   PacketTracer(Tracer& tracer, Setup setup) : tracer_(tracer), setup_(setup) {}
-  /// With a tracer of its own.
-  explicit PacketTracer(EventSink& sink)
-      : own_tracer_(std::make_unique<Tracer>(sink)), tracer_(*own_tracer_) {}
-
-  /// Returns false, and emits nothing, for other traffic.
-  bool add(const CapturedPacket& captured) {
-    const Packet packet = outline(captured.framing, captured.bytes);
-    const bool taken = takes(captured, packet);
-    if (taken) add(captured, packet);
-    return taken;
-  }
 
   /// False for other traffic, even if it happens to use RoCE's port. `packet` is its outline.
   [[nodiscard]] bool takes(const CapturedPacket& captured, const Packet& packet) const;
@@ -117,14 +114,13 @@ class PacketTracer {
   void on_request(Flow& flow, const Packet& packet);
   void on_response(Flow& requests, const Packet& packet);
 
-  std::unique_ptr<Tracer> own_tracer_;
   Tracer& tracer_;
   Setup setup_;
   Subject machine_;
   Time latest_{};
   std::map<Address, Subject> nodes_;
   std::map<MacAddress, Subject> pausers_;
-  std::unordered_map<FlowKey, Flow, FlowHash> flows_;
+  FlatTable<Flow, FlowHash> flows_;
   /// How many damaged packets have named a flow that no good one has.
   std::unordered_map<FlowKey, std::uint32_t, FlowHash> unproven_;
   /// The flows with requests and no `reverse`, by their source and destination, and their QP.

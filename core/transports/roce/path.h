@@ -49,8 +49,8 @@ enum : std::uint8_t { lossless = 2, link_gbps };
 /// An imported packet from one of several files, which is named by its first event.
 namespace merged_packet {
 inline constexpr std::array shape{imported_packet::shape[0], imported_packet::shape[1],
-                                  FieldSpec{"frame.file"}};
-enum : std::uint8_t { file = 2 };
+                                  FieldSpec{"frame.file"}, FieldSpec{"frame.interleaved"}};
+enum : std::uint8_t { file = 2, interleaved };
 }  // namespace merged_packet
 
 struct PathEnds {

@@ -56,7 +56,9 @@ RequestHistory::Sent RequestHistory::record_of(const Sighting& sighting) const {
 Psn RequestHistory::add(const Sighting& sighting, bool in_sequence) {
   const Packet& packet = sighting.packet;
   Sent sent = record_of(sighting);
-  in_sequence = in_sequence && !sent_.empty() && !sent_.back().opaque;
+  // An ACK may have taken the stream past packets that were not seen.
+  in_sequence = in_sequence && !sent_.empty() && !sent_.back().opaque &&
+                sent_.back().end == sent.psn && !sent_.back().guessed;
   if (!sent.opaque) check_segmentation(sighting, in_sequence);
   if (!sent.has_target && in_sequence && !packet.info.starts_message()) {
     const Sent& previous = sent_.back();
@@ -66,9 +68,10 @@ Psn RequestHistory::add(const Sighting& sighting, bool in_sequence) {
   }
   read_unsettled_ = packet.info.verb == Verb::read && !sent.opaque && party_.path.mtu == 0;
   any_awaits_data_ = any_awaits_data_ || awaits_data(packet.info.verb);
+  if (sent_.size() >= capacity) sent_.pop_front();
   // PSNs can be ordered only within half their range.
-  while (!sent_.empty() && (sent_.size() >= capacity || sent.end - sent_.front().psn <= 0))
-    sent_.pop_front();
+  const bool leaps = !in_sequence || sent.end - sent.psn != 1;
+  while (leaps && !sent_.empty() && sent.end + capacity - sent_.front().psn <= 0) sent_.pop_front();
   sent_.push_back(sent);
   return sent.end;
 }
@@ -94,7 +97,9 @@ Psn RequestHistory::add_late(const Sighting& sighting) {
 
 void RequestHistory::forget_before(Psn oldest) {
   constexpr std::size_t kept = 128;
-  while (sent_.size() > kept && sent_[kept].psn - oldest <= 0) sent_.pop_front();
+  constexpr std::size_t batch = 16;
+  while (sent_.size() > kept + batch && sent_[kept + batch].psn - oldest <= 0)
+    sent_.erase(sent_.begin(), sent_.begin() + batch);
 }
 
 void RequestHistory::mark_damaged(std::uint32_t icrc, std::optional<Psn> psn) {
@@ -143,6 +148,7 @@ std::optional<Psn> RequestHistory::stretch_read(Psn end, bool at_least) {
   if (sent_.empty() || opcode_info(sent_.back().opcode).verb != Verb::read) return std::nullopt;
   Sent& read = sent_.back();
   // Its length could not be read.
+  read.guessed = read.opaque || read_unsettled_;
   if (read.opaque) return read.end = end;
   if (!read_unsettled_) return std::nullopt;
   for (const std::uint32_t mtu : std::views::reverse(mtu_sizes)) {
@@ -160,6 +166,21 @@ std::optional<Psn> RequestHistory::settle_read() {
   const Psn end = read.psn + packets_for(read.length, party_.path.mtu);
   if (end - read.end > 0) read.end = end;
   return read.end;
+}
+
+std::optional<std::pair<Psn, Psn>> RequestHistory::shrink_read(const Packet& packet) {
+  Sent* read = any_awaits_data_ ? edit(packet.psn) : nullptr;
+  if (read == nullptr || !read->guessed || read->psn == packet.psn) return std::nullopt;
+  Psn end = packet.psn;
+  if (party_.path.mtu != 0 && !read->opaque) {
+    end = read->psn + packets_for(read->length, party_.path.mtu);
+    if (packet.psn - end < 0) return std::nullopt;
+  } else if (packet.info.is_request()) {
+    if (packet.info.verb == Verb::read && repeats(packet, *read)) return std::nullopt;
+  } else if (packet.syndrome() != aeth::sequence_nak) {
+    return std::nullopt;
+  }
+  return std::pair(end, std::exchange(read->end, end));
 }
 
 Psn RequestHistory::first_awaiting_data(Psn first, Psn end) const {

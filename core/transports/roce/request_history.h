@@ -30,6 +30,7 @@ class RequestHistory {
     bool opaque : 1 = false;  ///< Damaged, or cut within its headers: only its PSN is known.
     bool whole : 1 = false;   ///< All its payload was seen.
     bool has_target : 1 = false;
+    bool guessed : 1 = false;  ///< A READ that was taken to reach up to the next packet seen.
     bool damaged : 1 = false;  ///< Its latest transmission was.
     bool resent : 1 = false;
     bool answered : 1 = false;  ///< By a response with its very PSN.
@@ -67,6 +68,9 @@ class RequestHistory {
   std::optional<Psn> stretch_read(Psn end, bool at_least);
   /// Gives the end of such a READ once the MTU has become known.
   std::optional<Psn> settle_read();
+  /// If the packet shows that a READ was stretched over lost packets, takes that back, and gives
+  /// the first of their PSNs and the end.
+  std::optional<std::pair<Psn, Psn>> shrink_read(const Packet& packet);
 
  private:
   /// Well above any requester's window.

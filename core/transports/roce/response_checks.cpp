@@ -14,9 +14,13 @@ constexpr Time reuse_silence = std::chrono::seconds(1);
 
 ResponseChecks::Answer ResponseChecks::Answer::of(const Sighting& sighting) {
   const Packet& packet = sighting.packet;
-  return {packet.psn,    Psn(aeth::msn.get(packet.aeth)),
-          sighting.time, sighting.evidence.file,
-          packet.ip_id,  packet.header_crc};
+  return {packet.psn,
+          Psn(aeth::msn.get(packet.aeth)),
+          sighting.time,
+          sighting.evidence.file,
+          packet.ip_id,
+          packet.header_crc,
+          packet.syndrome() > aeth::ack && packet.syndrome() < aeth::reserved};
 }
 
 void ResponseChecks::on_request(bool is_old) {
@@ -68,7 +72,12 @@ bool ResponseChecks::on_response(const Sighting& sighting, bool sees_requests) {
 void ResponseChecks::check_nak(const Sighting& sighting, bool sees_requests) {
   const Packet& packet = sighting.packet;
   const std::uint32_t syndrome = packet.syndrome();
-  if (syndrome == aeth::sequence_nak && asked_for_ == packet.psn && sees_requests)
+  // An RNR NAK starts the count again, and a capture can miss a whole short round of them.
+  const bool round_missed =
+      !context_.lossless &&
+      (!request_since_nak_ ||
+       std::ranges::any_of(latest_naks_, [](const auto& nak) { return nak && nak->is_rnr; }));
+  if (syndrome == aeth::sequence_nak && asked_for_ == packet.psn && sees_requests && !round_missed)
     fault(sighting, rule::nak_repeated, "is sent again before that packet has been resent");
   // Where a resend was under way, an RNR NAK that was not seen may have answered it.
   const RequestHistory::Sent* sent = history_.find(packet.psn);
@@ -106,10 +115,9 @@ void ResponseChecks::check_order(const Sighting& sighting) {
     highest_ack_ = ack;
   } else if (context_.lossless && !context_.interleaved &&
              !(context_.mirrored && context_.may_be_copy(sighting, highest.time, 0))) {
-    const RequestHistory::Sent* sent = history_.find(ack.psn);
     const bool overtaken =
         ack.ip_id ? static_cast<std::int16_t>(*ack.ip_id - highest.ip_id.value_or(0)) < 0
-                  : sent == nullptr || !sent->answered || sent->resent;
+                  : ack.time - highest.time < std::chrono::milliseconds(1);
     if (!overtaken)
       fault(sighting, rule::went_backwards,
             fmt::format("follows its ACK for PSN {}", highest.psn.value()));

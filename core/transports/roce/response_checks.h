@@ -24,6 +24,7 @@ class ResponseChecks {
     Seq file = Seq::none;
     std::optional<std::uint16_t> ip_id;
     std::uint32_t header_crc = 0;
+    bool is_rnr = false;
 
     static Answer of(const Sighting& sighting);
   };

@@ -26,10 +26,11 @@ bool RnrWatch::on_sequence_nak(Psn psn) {
   return true;
 }
 
-void RnrWatch::on_resend(const Evidence& evidence, Time now, bool timer_explains) {
+void RnrWatch::on_resend(Psn psn, const Evidence& evidence, Time now, bool timer_explains) {
   using std::chrono::microseconds;
   const std::optional<Time> refused_at = std::exchange(refused_at_, std::nullopt);
-  if (!episode_ || !refused_at) return;
+  // If the capture missed the start of a round, the rest of it follows the next RNR NAK.
+  if (!episode_ || !refused_at || psn != episode_->psn || now < *refused_at) return;
   const Time early = episode_->delay - (now - *refused_at);
   // A host stamps a packet when its interrupt comes round to it.
   const Time jitter =

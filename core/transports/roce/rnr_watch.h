@@ -15,7 +15,7 @@ class RnrWatch {
   /// Returns true if it is only the packet behind the refused one that draws this NAK.
   bool on_sequence_nak(Psn psn);
   /// The requester begins to resend. `timer_explains` says that its ACK timeout may be why.
-  void on_resend(const Evidence& evidence, Time now, bool timer_explains);
+  void on_resend(Psn psn, const Evidence& evidence, Time now, bool timer_explains);
   /// Ends the episode if the refused packet is before `acknowledged`.
   void on_progress(Psn acknowledged) {
     if (episode_ && acknowledged - episode_->psn > 0) end_episode();

@@ -80,6 +80,7 @@ class PacketImporter {
     }
     ++report_.packet_count;
     captured.file = file_mark(index);
+    captured.interleaved = merge_.overlapping();
     if (is_roce)
       packets_.add(captured, packet);
     else

@@ -22,6 +22,8 @@ class PacketMerge {
   const File* next();
   /// The time of the first packet.
   [[nodiscard]] Time start() const { return files_.empty() ? Time() : files_[0].start; }
+  /// Whether another file has begun and not ended.
+  [[nodiscard]] bool overlapping() const { return !open_.empty(); }
   /// The latest time at which a file that has ended says that it was stopped.
   [[nodiscard]] Time stop_time() const { return stop_time_; }
   /// Why that input was not read to its end, or nothing.

@@ -1,0 +1,243 @@
+// Simulated runs are written as pcapng and read back. What the simulator says that it did to the
+// wire has to be what the analyser finds there, from either end of the cable.
+
+#include <fmt/format.h>
+
+#include <random>
+#include <sstream>
+
+#include "core/trace/text.h"
+#include "core/transports/roce/packet.h"
+#include "replay/export/pcapng_writer.h"
+#include "replay/import/packets/packet_import.h"
+#include "replay/record.h"
+#include "tests/support/rule_cases.h"
+
+namespace fabscope::test {
+
+GTEST_ALLOW_UNINSTANTIATED_PARAMETERIZED_TEST(Rules);
+
+namespace {
+
+using ::testing::IsSubsetOf;
+using ::testing::IsSupersetOf;
+using Names = std::set<std::string>;
+
+/// A scenario with at most one kind of trouble.
+struct Plot {
+  std::string trouble;
+  std::string text;
+  bool over_ipv4 = true;
+};
+
+Plot draw_plot(std::mt19937_64& random, std::string_view trouble) {
+  const auto pick = [&](std::initializer_list<unsigned> values) {
+    return values.begin()[random() % values.size()];
+  };
+  const bool over_ipv4 = random() % 4 != 0;
+  const std::uint64_t connection_count = 1 + random() % 2;
+  std::string lines = "memory = roce.register wire at=far\n";
+  for (std::uint64_t index = 0; index < connection_count; ++index)
+    lines += fmt::format("c{} = roce.connect wire near_psn={} mtu={} timeout={} rnr_timer={}\n",
+                         index, index == 0 ? pick({0, 77, 0xfffffa}) : 0x400000,
+                         pick({256, 1024, 4096}), pick({10, 14, 17}), pick({12, 18}));
+  const auto receives = [&] {
+    for (std::uint64_t index = 0; index < connection_count; ++index)
+      lines += fmt::format("roce.receive c{} count=20 bytes=3000\n", index);
+  };
+  if (trouble != "rnr") receives();
+  for (std::uint64_t count = 6 + random() % 6; count > 0; --count) {
+    const std::array verbs{"send c{0} bytes={1}", "write c{0} memory bytes={1}",
+                           "read c{0} memory bytes={1}", "fetch_add c{0} memory"};
+    lines += "roce." +
+             fmt::format(fmt::runtime(verbs[random() % verbs.size()]), random() % connection_count,
+                         pick({0, 7, 300, 1024, 2050})) +
+             '\n';
+    if (random() % 4 == 0) lines += fmt::format("sleep {}us\n", pick({1, 5, 300}));
+  }
+  lines += "roce.send c0\n";
+  if (trouble == "rnr") {
+    lines += "sleep 12ms\n";
+    receives();
+  }
+  if (trouble == "access") lines += "roce.write c0 memory offset=100000 bytes=8\n";
+  if (trouble == "invalid") lines += "roce.send c0 bytes=3001\n";
+  std::string fault;
+  if (trouble == "drop" || trouble == "duplicate" || trouble == "reorder" || trouble == "delay")
+    fault = fmt::format("fault {} nth={}", trouble, 3 + random() % 12);
+  if (trouble == "corrupt") fault = "fault corrupt rate=15% once where time_ns > 0";
+  if (trouble == "outage") fault = "fault drop nth=5 times=100000";
+  if (trouble == "chaos")
+    fault =
+        "fault drop rate=4%\nfault reorder rate=4%\nfault duplicate rate=4%\nfault corrupt rate=2%";
+  return {
+      std::string(trouble),
+      fmt::format("node a\nnode b\ncable wire on a to b ip={}\nthread app on a\n  {}\n{}\n",
+                  over_ipv4 ? 4 : 6, fmt::join(split(lines + "wait idle", '\n'), "\n  "), fault),
+      over_ipv4};
+}
+
+std::vector<Finding> read_back(
+    const Trace& trace, const std::string& tap, bool lossless,
+    const std::function<bool()>& is_captured = [] { return true; }) {
+  std::ostringstream file;
+  PcapngWriter writer(file, {.tap = tap}, {});
+  State state;
+  for (const KeptEvent& event : trace.events) {
+    state.apply(event.view());
+    writer.add(event.view(), state, writer.packet_count() == 0 || is_captured());
+  }
+  writer.finish();
+  InputStream input(as_bytes(file.view()), "run.pcapng");
+  FindingCollector collector;
+  Checker checker(registry().rule_sets(), collector);
+  Tracer tracer(checker);
+  Metadata metadata;
+  import_packets({&input, 1}, {.lossless = lossless}, tracer, metadata);
+  checker.finish();
+  return std::move(collector.findings);
+}
+
+/// What a run's own events say of its first fault, with no help from any rule.
+struct Truth {
+  explicit Truth(const Trace& trace) {
+    std::set<std::tuple<ObjectId, roce::Qpn, std::uint32_t>> requests;
+    roce::Packet latest;
+    for (const KeptEvent& kept : trace.events) {
+      const Event event = kept.view();
+      if (event.action == Action::injected && !struck) struck = latest;
+      if (event.name != "packet") continue;
+      const roce::Packet packet = roce::dissect(roce::Framing::ethernet, event.bytes);
+      if (event.action == Action::delivered) {
+        arrived_damaged |= packet.icrc == roce::Crc::bad;
+        naks_heard |=
+            packet.icrc == roce::Crc::good && packet.syndrome() == roce::aeth::sequence_nak;
+      }
+      if (event.action != Action::sent) continue;
+      latest = packet;
+      if (packet.info.is_request())
+        resent |= !requests.emplace(event.object, packet.dest_qp, packet.psn.value()).second ||
+                  (packet.info.verb == roce::Verb::read && is_partial(packet));
+    }
+  }
+
+  static bool is_partial(const roce::Packet& read) {
+    return roce::reth::address.get(read.reth) % 4096 != 0;
+  }
+
+  std::optional<roce::Packet> struck;
+  bool arrived_damaged = false;
+  bool naks_heard = false;
+  bool resent = false;
+};
+
+struct Expected {
+  Names all_of;
+  Names one_of;  ///< If any.
+  Names allowed;
+};
+
+Expected expected_for_loss(const Truth& truth, bool at_requester) {
+  const roce::OpcodeInfo info = truth.struck.value_or(roce::Packet()).info;
+  if (!truth.resent) return {};
+  if (info.is_request() && truth.naks_heard) return {{"roce.loss"}, {}, {"roce.go-back-n"}};
+  // The last packet of a burst leaves no gap, and where it did not pass, not even a resend.
+  if (info.is_request())
+    return {at_requester ? Names{"roce.timeout"} : Names{}, {}, {"roce.timeout"}};
+  if (info.verb == roce::Verb::acknowledge) return {{"roce.timeout"}};
+  return {{}, {"roce.read-loss", "roce.timeout"}};
+}
+
+Expected expected_for(const Plot& plot, const Truth& truth, bool at_requester) {
+  const bool struck_request = truth.struck && truth.struck->info.is_request();
+  const bool after_the_fault = struck_request != at_requester;
+  if (plot.trouble == "rnr") return {{"roce.rnr"}};
+  if (plot.trouble == "access") return {{"roce.access-error"}};
+  if (plot.trouble == "invalid") return {{"roce.remote-error"}};
+  if (plot.trouble == "outage")
+    return at_requester ? Expected{{"roce.retry-exhausted", "roce.timeout"}, {}, {"roce.read-loss"}}
+                        : Expected{};
+  if (plot.trouble == "chaos")
+    return {.allowed = {"roce.loss", "roce.read-loss", "roce.reorder", "roce.go-back-n",
+                        "roce.timeout", "roce.bad-icrc"}};
+  if (plot.trouble == "corrupt" && truth.arrived_damaged && after_the_fault)
+    return {{"roce.bad-icrc"}, {}, {"roce.go-back-n", "roce.timeout"}};
+  if (plot.trouble == "drop" || plot.trouble == "corrupt")
+    return expected_for_loss(truth, at_requester);
+  if (plot.trouble != "reorder" || !truth.resent) return {};
+  // Before the fault, or without IP ids, a packet that is late looks like one that is lost.
+  const std::string lost = struck_request ? "roce.loss" : "roce.read-loss";
+  if (after_the_fault && plot.over_ipv4) return {{"roce.reorder"}, {}, {"roce.go-back-n"}};
+  return {{}, {"roce.reorder", lost}, {"roce.go-back-n"}};
+}
+
+void expect_diagnosis(const std::vector<Finding>& findings, Expected expected) {
+  Names found;
+  std::string listing;
+  for (const Finding& finding : findings) {
+    if (finding.severity != Severity::note || expected.allowed.size() < 6)
+      found.insert(finding.rule);
+    listing += fmt::format("frame {} {}: {}\n", finding.frame, finding.rule, finding.message);
+  }
+  SCOPED_TRACE(listing);
+  EXPECT_THAT(found, IsSupersetOf(expected.all_of));
+  if (!expected.one_of.empty())
+    EXPECT_THAT(found, Contains(::testing::AnyOfArray(expected.one_of)));
+  expected.allowed.merge(expected.all_of);
+  expected.allowed.merge(expected.one_of);
+  EXPECT_THAT(found, IsSubsetOf(expected.allowed));
+}
+
+std::uint64_t run_count(std::uint64_t usual) {
+  const char* asked = std::getenv("FABSCOPE_FUZZ_ROUNDS");
+  return asked == nullptr ? usual : std::stoull(asked);
+}
+
+class RoundTrip : public ::testing::TestWithParam<std::string_view> {};
+
+TEST_P(RoundTrip, IsDiagnosedAsWhatItWas) {
+  std::uint64_t telling_count = 0;
+  for (std::uint64_t seed = 1; seed <= run_count(110); ++seed) {
+    std::mt19937_64 random(seed);
+    const Plot plot = draw_plot(random, GetParam());
+    const TracePtr trace = simulate(plot.text, seed);
+    const Truth truth(*trace);
+    for (const std::string tap : {"a", "b"}) {
+      SCOPED_TRACE(fmt::format("seed {}, tap {}\n{}", seed, tap, plot.text));
+      const Expected expected = expected_for(plot, truth, tap == "a");
+      expect_diagnosis(read_back(*trace, tap, seed % 2 == 0), expected);
+      if (!expected.all_of.empty() || !expected.one_of.empty()) ++telling_count;
+    }
+  }
+  const Names harmless{"none", "duplicate", "delay", "chaos"};
+  if (!harmless.contains(std::string(GetParam()))) EXPECT_GT(telling_count, run_count(110) / 2);
+}
+
+TEST_P(RoundTrip, ACaptureThatMissesPacketsInventsNoError) {
+  const bool is_clean = GetParam() == "none" || GetParam() == "delay";
+  const Names fatal{"roce.access-error", "roce.remote-error", "roce.retry-exhausted"};
+  for (std::uint64_t seed = 1; seed <= run_count(30); ++seed) {
+    std::mt19937_64 random(seed);
+    const Plot plot = draw_plot(random, GetParam());
+    const TracePtr trace = simulate(plot.text, seed);
+    const bool dies =
+        plot.trouble == "access" || plot.trouble == "invalid" || plot.trouble == "outage";
+    for (const std::string tap : {"a", "b"})
+      for (const Finding& finding :
+           read_back(*trace, tap, false, [&] { return random() % 5 != 0; }))
+        EXPECT_TRUE(finding.severity == Severity::note ||
+                    (finding.severity == Severity::warning && !is_clean) ||
+                    (dies && fatal.contains(finding.rule)))
+            << fmt::format("seed {}, tap {}, frame {} {}: {}", seed, tap, finding.frame,
+                           finding.rule, finding.message);
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(Each, RoundTrip,
+                         ::testing::Values("none", "drop", "duplicate", "reorder", "delay",
+                                           "corrupt", "rnr", "access", "invalid", "outage",
+                                           "chaos"),
+                         [](const auto& info) { return std::string(info.param); });
+
+}  // namespace
+}  // namespace fabscope::test

@@ -1,0 +1,240 @@
+"""Writes captures that owe nothing to Fabscope's model or codec: scapy lays out each header and
+computes each RoCEv2 ICRC over IPv4. The names of the files are those of the cases in
+scapy_test.cpp."""
+
+import struct
+import zlib
+
+from scapy.contrib.erspan import ERSPAN_II, ERSPAN_III
+from scapy.contrib.roce import AETH, BTH, CNPPadding
+from scapy.layers.inet import IP, TCP, UDP
+from scapy.layers.inet6 import IPv6
+from scapy.layers.l2 import GRE, CookedLinux, CookedLinuxV2, Dot1AD, Dot1Q, Ether
+from scapy.layers.vxlan import VXLAN
+
+A, B = "10.0.0.1", "10.0.0.2"
+START = 1_715_938_200  # 2024-05-17 09:30:00 UTC
+TIMEOUT = 67_109  # Code 14, in microseconds.
+SEND, WRITE, READ, FETCH_ADD = 0x04, 0x0A, 0x0C, 0x14
+RNR, NAK = 0x32, 0x60
+ETHER = Ether(src="02:00:00:00:00:01", dst="02:00:00:00:00:02")
+
+
+def reth(address, length):
+    return struct.pack(">QII", address, 0x1234, length)
+
+
+class Wire:
+    """IP packets between A, QP 0x11, and B, QP 0x12, 5 us apart."""
+
+    def __init__(self, fresh_ids=True):
+        self.now, self.packets, self.fresh_ids = 0, [], fresh_ids
+
+    def put(self, packet):
+        self.now += 5
+        self.packets.append((self.now, bytes(packet)))
+        return self
+
+    def roce(self, source, target, rest, tos=2, **bth):
+        ip = IP(src=source, dst=target, tos=tos, id=len(self.packets) * self.fresh_ids + 1)
+        return self.put(ip / UDP(sport=49152, dport=4791, chksum=0) / BTH(**bth) / rest)
+
+    def request(self, psn, opcode=SEND, header=b"", size=8, qp=0x12, hosts=(A, B), tos=2):
+        rest = header + bytes([psn % 251]) * size + bytes(-size % 4)
+        return self.roce(*hosts, rest, tos, opcode=opcode, dqpn=qp, psn=psn, padcount=-size % 4)
+
+    def sends(self, *psns, **options):
+        for psn in psns:
+            self.request(psn, **options)
+        return self
+
+    def ack(self, psn, syndrome=0x1F, msn=None, opcode=0x11, data=b"", qp=0x11, hosts=(B, A)):
+        aeth = b"" if opcode == 0x0E else bytes(AETH(syndrome=syndrome, msn=psn if msn is None else msn))
+        return self.roce(*hosts, aeth + data, opcode=opcode, dqpn=qp, psn=psn)
+
+    def cm(self, attribute, fields, hosts=(A, B)):
+        message = bytearray(232)
+        for offset, (size, value) in fields.items():
+            message[offset : offset + size] = value.to_bytes(size, "big")
+        mad = struct.pack(">4B4xQH6x", 1, 7, 2, 3, 99, attribute) + message
+        return self.roce(*hosts, struct.pack(">II", 0x80010000, 1) + mad, opcode=0x64, dqpn=1)
+
+    def req(self, retry=7, rnr_retry=7):
+        service = (0x0106 << 16) + 18515
+        return self.cm(0x10, {0: (4, 7), 8: (8, service), 32: (3, 0x11), 44: (3, 900),
+                              47: (1, retry), 50: (1, 0x30 | rnr_retry), 95: (1, 14 << 3)})
+
+    def rep(self, rnr_retry=7):
+        return self.cm(0x13, {0: (4, 8), 4: (4, 7), 12: (3, 0x12), 20: (3, 1), 27: (1, rnr_retry << 5)}, (B, A))
+
+    def wait(self, microseconds):
+        self.now += microseconds - 5
+        return self
+
+    def other(self):
+        return self.put(IP(src=A, dst=B) / TCP())
+
+    def damage(self, offset=-5):
+        time, packet = self.packets.pop()
+        changed = bytearray(packet)
+        changed[offset] ^= 0x40
+        self.packets.append((time, bytes(changed)))
+        return self
+
+    def mirrored(self):
+        self.packets = [(time + lag, packet) for time, packet in self.packets for lag in (0, 2)]
+        return self
+
+    def save(self, name, wrap=lambda ip: bytes(ETHER)[:12] + b"\x08\x00" + ip, link_type=1, order="<"):
+        with open(name, "wb") as file:
+            file.write(struct.pack(order + "IHH8xII", 0xA1B2C3D4, 2, 4, 65535, link_type))
+            for time, packet in self.packets:
+                frame = wrap(packet)
+                seconds, rest = divmod(time, 1_000_000)
+                file.write(struct.pack(order + "4I", START + seconds, rest, len(frame), len(frame)) + frame)
+
+
+def repeated(wire, count, step):
+    for _ in range(count):
+        step(wire)
+    return wire
+
+
+def read_with_gap(wire):
+    wire.request(100, READ, reth(0x1000, 3000), 0)
+    return wire.ack(100, opcode=0x0D, data=bytes(1024)).ack(102, opcode=0x0F, data=bytes(952))
+
+
+def diagnoses(wire):
+    """Each is written twice: with IP ids that count up, and with one id for all."""
+    def timed_out(w):
+        w.sends(2).wait(TIMEOUT)
+
+    def refused(w):
+        w.sends(1, 2).ack(1, RNR, 0).ack(1, NAK, 0).wait(5200)
+
+    def two_in_step():
+        return wire().sends(1).sends(1, qp=0x22)
+
+    return {
+        "loss-before": wire().sends(1, 3, 4).ack(2, NAK, 1).sends(2, 3, 4).ack(4),
+        "loss-after": wire().sends(1, 2, 3, tos=0).ack(2, NAK, 1).sends(2, 3, tos=0).ack(3),
+        "loss-one-way": wire().sends(1, 3, 4, 2, 3, 4, 5),
+        "loss-mirrored": wire().sends(1, 3, 4).ack(2, NAK, 1).sends(2, 3, 4).ack(4).mirrored(),
+        "loss-unpaired": two_in_step().sends(3).sends(2, 3, qp=0x22).ack(2, NAK, 1).sends(2, 3),
+        "capture-drop": wire().sends(1, 3).ack(3),
+        "reorder": wire().sends(1, 3, 2, 4).ack(4),
+        "timeout": wire().sends(1).ack(1).sends(2).wait(TIMEOUT).sends(2).ack(2),
+        "lost-ack": wire().sends(1).ack(1).wait(TIMEOUT).sends(1).ack(1).sends(2).ack(2),
+        "exhausted": repeated(wire().sends(1).ack(1), 8, timed_out).wait(10).other(),
+        "exhausted-by-cm": repeated(wire().req(retry=2).rep().sends(1).ack(1), 3, timed_out).other(),
+        "capture-ends": repeated(wire().sends(1).ack(1), 8, timed_out),
+        "read-loss": read_with_gap(wire()).request(101, READ, reth(0x1400, 1976), 0)
+        .ack(101, opcode=0x0D, data=bytes(1024)).ack(102, opcode=0x0F, data=bytes(952)).sends(103).ack(103),
+        "rnr-storm": repeated(wire(), 3, refused).sends(1, 2).ack(2),
+        "rnr-unpaired": two_in_step().ack(1, RNR, 0).wait(5200).sends(1).ack(1),
+        "rnr-exhausted": repeated(wire().req().rep(rnr_retry=2), 3, refused),
+        "access-error": wire().request(5, 0x06, reth(0xABC000, 1032), 1024).request(6, 0x08).ack(6, 0x62),
+        "remote-error": wire().sends(1).ack(1, 0x63),
+        "congestion": wire().sends(1, 2, tos=3).ack(2)
+        .roce(B, A, CNPPadding(), opcode=0x81, becn=1, dqpn=0x11),
+        "unnotified": wire().sends(1, 2, 3, tos=3).ack(3),
+        "bad-icrc": wire().sends(1, 2).damage().sends(3).ack(2, NAK, 1).sends(2, 3).ack(3),
+        "bad-psn": wire().sends(1, 2).damage(37).sends(3).ack(2, NAK, 1).sends(2, 3).ack(3),
+        "bad-length": wire().sends(1, 2).damage(25).sends(3).ack(2, NAK, 1).sends(2, 3).ack(3),
+        "unanswered": wire().req().wait(4_000_000).req().wait(4_000_000).req(),
+        "rejected": wire().req().cm(0x12, {4: (4, 7), 10: (2, 8)}, (B, A)),
+        # What no correct core does.
+        "skipped": wire().sends(1, 3).ack(3),
+        "ack-unsent": wire().sends(1, 2).ack(9),
+        "msn-back": wire().sends(1).ack(1, msn=5).sends(2).ack(2, msn=4),
+        "psn-back": wire().sends(1, 2, 3).ack(3).ack(2),
+        "nak-repeated": wire().sends(1, 3).ack(2, NAK, 1).sends(4).ack(2, NAK, 1).sends(2, 3, 4).ack(4),
+        "rnr-too-soon": wire().sends(1).ack(1, RNR, 0).wait(1000).sends(1).ack(1),
+        "retry-limit": repeated(wire().req(retry=1).rep().sends(1).ack(1), 3, timed_out).sends(2).ack(2),
+        "after-fatal": wire().sends(1, 2).ack(1, 0x61).ack(2),
+        "atomic-differs": wire().request(1, FETCH_ADD, bytes(28), 0).ack(1, opcode=0x12, data=bytes(8))
+        .wait(TIMEOUT).request(1, FETCH_ADD, bytes(28), 0).ack(1, opcode=0x12, data=b"1" * 8),
+        "short-read": wire().request(1, READ, reth(0, 64), 0).ack(1, opcode=0x10, data=bytes(60)),
+        # Normal.
+        "wrap": wire().sends(0xFFFFFE, 0xFFFFFF, 0, 1).ack(1, msn=4),
+        "mid-message": wire().ack(7).request(9, 0x01, size=1024).request(10, 0x02, size=3).ack(10),
+        "mirror": wire().req().rep().sends(1, 2).ack(1).ack(2).sends(3).ack(3).mirrored(),
+        "same-qp": wire().sends(1).sends(70, hosts=(A, "10.0.0.3")).ack(1).ack(70, hosts=("10.0.0.3", A)),
+        "in-step": two_in_step().ack(1).ack(1, qp=0x21).sends(2, qp=0x22).sends(2).ack(2).ack(2, qp=0x21),
+        "ack-first": wire().sends(1).ack(1).ack(2).sends(2).sends(3).ack(3),
+        "slow-reply": wire().req().cm(0x11, {4: (4, 7)}, (B, A)).wait(900_000).req().rep(),
+        "reused": wire().sends(0, 1).ack(1).wait(3_000_000).sends(0, 1, size=12).ack(0).ack(1),
+        "same-port": wire().sends(1).put(IP(src="10.0.0.53", dst=A) / UDP(dport=4791) / (b"\x04answer" * 9)),
+    }
+
+
+def over_ipv6(packet, next_header=17):
+    """Scapy has no ICRC for IPv6 or for a GRH, so this one is zlib's."""
+    last = packet[15], packet[19]
+    body = bytearray(packet[20:-4] if next_header == 17 else packet[28:-4])
+    header = bytes(IPv6(src="fd00::%d" % last[0], dst="fd00::%d" % last[1], nh=next_header, plen=len(body) + 4))
+    masked = bytearray(b"\xff" * 8 + b"\x6f\xff\xff\xff" + header[4:7] + b"\xff" + header[8:] + body)
+    if next_header == 17:
+        masked[54:56] = b"\xff\xff"
+    masked[60 if next_header == 17 else 52] = 0xFF
+    return header + body + struct.pack("<I", zlib.crc32(masked))
+
+
+def framings(wire):
+    def behind(*layers):
+        def wrap(ip):
+            packet = layers[0].copy()
+            for layer in layers[1:]:
+                packet /= layer
+            return bytes(packet / ip)
+        return wrap
+
+    inner, outer = Ether(bytes(ETHER)[:12] + b"\x08\x00"), IP(src="192.0.2.1", dst="192.0.2.2")
+    erspan = behind(ETHER, outer, GRE(seqnum_present=1), ERSPAN_II(session_id=5), inner)
+    wire.save("big-endian", order=">")
+    wire.save("vlan", behind(ETHER, Dot1Q(vlan=5, type=0x800)))
+    wire.save("qinq", behind(ETHER, Dot1AD(vlan=4), Dot1Q(vlan=5, type=0x800)))
+    wire.save("fcs", lambda ip: bytes(inner) + ip + b"\x11\x22\x33\x44")
+    wire.save("raw", bytes, 101)
+    wire.save("cooked", behind(CookedLinux(proto=0x800)), 113)
+    wire.save("cooked-v2", behind(CookedLinuxV2(proto=0x800)), 276)
+    wire.save("erspan-1", behind(ETHER, outer, GRE(proto=0x88BE), inner))
+    wire.save("erspan-2", erspan)
+    wire.save("erspan-3", behind(ETHER, outer, GRE(seqnum_present=1), ERSPAN_III(), inner))
+    wire.save("erspan-cut", lambda ip: erspan(ip[:46]))
+    wire.save("mirror-cut", lambda ip: (bytes(inner) + ip)[:64])
+    wire.save("vxlan", behind(ETHER, outer, UDP(dport=4789), VXLAN(vni=9), inner))
+    wire.save("ipv6", lambda ip: bytes(ETHER)[:12] + b"\x86\xdd" + over_ipv6(ip))
+    wire.save("roce-v1", lambda ip: bytes(ETHER)[:12] + b"\x89\x15" + over_ipv6(ip, 0x1B))
+
+
+def pauses():
+    def frame(quanta):
+        return bytes.fromhex("0180c2000001 020000000009 8808") + struct.pack(">10H", 0x101, 8, 0, 0, 0, quanta, 0, 0, 0, 0)
+
+    Wire().put(frame(1000)).wait(100).put(frame(65535)).wait(100).put(frame(0)).save("pause", bytes)
+
+
+def many():
+    """Thirty connections of ten SENDs of 100 bytes, a second apart; those of odd numbers lose one."""
+    wire = Wire()
+    for number in range(30):
+        own = {"qp": 0x100 + number, "hosts": ("10.0.1.%d" % number, B), "size": 100}
+        back = {"qp": 0x200 + number, "hosts": own["hosts"][::-1]}
+        wire.now = number * 1_000_000
+        for psn in range(10):
+            if psn == 5 and number % 2:
+                wire.sends(psn, **own).wait(TIMEOUT)
+            wire.sends(psn, **own).ack(psn, **back)
+    wire.sends(10, **own).ack(10, 0x62, **back).save("many")
+
+
+for fresh_ids in (True, False):
+    for name, case in diagnoses(lambda: Wire(fresh_ids)).items():
+        case.save(name + ("" if fresh_ids else ".same-id"))
+framings(Wire().sends(1, 3, 4, size=40).ack(2, NAK, 1).sends(2, 3, 4, size=40).ack(4))
+pauses()
+many()
+Wire().put(IP(src=A, dst=B) / UDP(sport=5000, dport=5001) / b"hello").other().save(
+    "usnic", lambda ip: bytes(ETHER / Dot1Q(type=0x800)) + ip)
