@@ -10,7 +10,7 @@
 #include <fstream>
 
 #include "core/trace/input_error.h"
-#include "replay/import/pcap_reader.h"
+#include "replay/import/packets/packet_import.h"
 #include "replay/store/metadata.h"
 
 namespace fabscope {
@@ -39,7 +39,7 @@ FileKind kind_of(const fs::path& path, ByteView head) {
       refuse(path, "this is an SQLite database, but not a Fabscope capture");
     return FileKind::capture;
   }
-  if (PcapReader::recognises(head)) return FileKind::packets;
+  if (is_packet_file(head)) return FileKind::packets;
   if (text.starts_with("\x1f\x8b") || text.starts_with("\x28\xb5\x2f\xfd"))
     refuse(path, "the file is compressed; unpack it first");
   const auto is_control = [](std::uint8_t byte) {

@@ -25,7 +25,7 @@ class Assembler {
     unsettled_.assign(scenario_.threads.size(),
                       program_.settles && operation_count(scenario_) != 0);
     for (const Step& step : program_.steps) add_step(step);
-    wind_up(scenario_, uses_, plan_);
+    wind_up(scenario_, uses_, plan_, plan_.stage(program_.stage));
     if (!correct_) {
       for (const Scenario::ThreadPlan& thread : scenario_.threads)
         excuse(scenario_.variables[thread.variable].name);

@@ -72,7 +72,7 @@ Program::Fault Generator::draw_fault() {
 const Operation& Generator::draw_operation(bool in_callback) {
   const Operation* chosen = nullptr;
   std::uint64_t total = 0;
-  for (std::uint64_t index = 0; const Operation* operation : plan_.operations) {
+  for (std::uint64_t index = 0; const Operation* operation : stage().operations) {
     const bool left_out = swarm_ && Random(*swarm_ + index++).below(3) != 0;
     if (!plan_.allows(*operation, program_.callers, in_callback) || (left_out && chosen != nullptr))
       continue;
@@ -166,7 +166,7 @@ std::size_t Generator::insert_call(const Operation& operation, std::size_t posit
         depth == max_depth || !handles_before(position, argument, false).empty())
       continue;
     std::vector<const Operation*> makers;
-    for (const Operation* maker : plan_.operations)
+    for (const Operation* maker : stage().operations)
       if (maker->makes == argument.words && plan_.allows(*maker, program_.callers, false))
         makers.push_back(maker);
     if (makers.empty()) continue;

@@ -43,6 +43,14 @@ FuzzPlan::FuzzPlan(const Registry& all, std::string_view transport, const FuzzTa
   }
   std::ranges::sort(keyed_);
   add_starting_programs(*this);
+  for (Stage& stage : stages)
+    std::ranges::copy_if(operations, std::back_inserter(stage.operations),
+                         [&](const Operation* it) {
+                           return std::ranges::any_of(
+                               stage.scenario.declarations, [&](const Statement& declaration) {
+                                 return declaration.operation->transport == it->transport;
+                               });
+                         });
 }
 
 const Stage& FuzzPlan::stage(Key key) const {

@@ -12,6 +12,8 @@ struct Stage {
   Key key;
   Scenario scenario;
   std::vector<HandleUses::Use> uses;
+  /// Those of the plan whose transport has a device here, and the core's.
+  std::vector<const Operation*> operations;
 };
 
 /// What the runs of a state-machine target are made from. It borrows the registry.

@@ -5,10 +5,11 @@ namespace {
 
 class Steward {
  public:
-  Steward(Scenario& scenario, HandleUses& uses, const FuzzPlan& plan)
+  Steward(Scenario& scenario, HandleUses& uses, const FuzzPlan& plan, bool waits_for_partners)
       : scenario_(scenario),
         uses_(uses),
         plan_(plan),
+        waits_for_partners_(waits_for_partners),
         thread_(uses.add_thread(uses.node_of(scenario.threads[0].home))) {}
 
   void wind_up() {
@@ -51,7 +52,7 @@ class Steward {
   /// A random program may wait for a call that no thread makes. That is nobody's fault, so such
   /// waits are ended by signals, but only once the rules have seen the machine idle.
   void end_lonely_waits() {
-    if (std::ranges::none_of(plan_.operations, &Operation::needs_partner)) return;
+    if (!waits_for_partners_) return;
     const Operation& wait = core("wait");
     std::ptrdiff_t wait_count = 0;
     for (const Scenario::ThreadPlan& thread : scenario_.threads)
@@ -75,13 +76,15 @@ class Steward {
   Scenario& scenario_;
   HandleUses& uses_;
   const FuzzPlan& plan_;
+  bool waits_for_partners_;
   std::size_t thread_;
 };
 
 }  // namespace
 
-void wind_up(Scenario& scenario, HandleUses& uses, const FuzzPlan& plan) {
-  Steward(scenario, uses, plan).wind_up();
+void wind_up(Scenario& scenario, HandleUses& uses, const FuzzPlan& plan, const Stage& stage) {
+  Steward(scenario, uses, plan, std::ranges::any_of(stage.operations, &Operation::needs_partner))
+      .wind_up();
 }
 
 }  // namespace fabscope

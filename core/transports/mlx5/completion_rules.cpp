@@ -10,9 +10,9 @@ namespace {
 constexpr Rule error_completion{
     "mlx5.error-completion", Severity::error, "A request completes with an error",
     "The queue pair is now in error, and all its other requests complete as flushed (syndrome "
-    "0x05), "
-    "which are consequences and not reported. There is no reconnect: destroy, then create. A "
-    "vendor syndrome has no public meaning."};
+    "0x05), which are only consequences. There is no reconnect: destroy, then create. A vendor "
+    "syndrome has no public meaning. In a log, start with the first: each dump or failed firmware "
+    "command is a finding, and so is each pair of hosts between which NCCL reports errors."};
 constexpr Rule cqe_owner{
     "mlx5.cqe-owner", Severity::error, "The driver takes a completion that is not its turn",
     "The entry at cc mod size is ready only when its owner bit equals the parity of the lap. Any "
