@@ -16,16 +16,24 @@ std::string role_of(std::string_view actor, const State& state) {
   return "an actor";
 }
 
-/// The general rules on memory fire for many causes, which a model's name for the memory tells
-/// apart.
-std::string place_of(const Object* object) {
+std::string stem_of(const std::string& name) {
+  std::string stem = name.substr(0, name.find_first_of("0123456789"));
+  stem.erase(stem.find_last_not_of(" -_") + 1);
+  return stem;
+}
+
+/// The general rules fire for many causes, which a model's name for the memory or wait tells apart.
+std::string place_of(const Object* object, std::string_view rule) {
+  const auto* thread = object == nullptr ? nullptr : object->as<ThreadState>();
+  if (rule == "stall.blocked" && thread != nullptr && thread->blocked_on() != nullptr) {
+    const std::string& what = thread->blocked_on()->name;
+    return what.contains(" to be made") ? " for a handle" : " for " + stem_of(what);
+  }
   if (object == nullptr ||
       (object->type != ObjectType::block && object->type != ObjectType::mapping) ||
       object->is_handle || object->transport == core_transport)
     return {};
-  std::string name = object->name.substr(0, object->name.find_first_of("0123456789"));
-  name.erase(name.find_last_not_of(" -_") + 1);
-  return " on " + name;
+  return " on " + stem_of(object->name);
 }
 
 }  // namespace
@@ -33,7 +41,8 @@ std::string place_of(const Object* object) {
 Symptom symptom_of(const Finding& finding, const State& state) {
   const Object* object = finding.objects.empty() ? nullptr : state.find(finding.objects[0]);
   return {finding.rule,
-          fmt::format("{} by {}{}", finding.rule, role_of(finding.blame, state), place_of(object)),
+          fmt::format("{} by {}{}", finding.rule, role_of(finding.blame, state),
+                      place_of(object, finding.rule)),
           finding.message};
 }
 

@@ -8,7 +8,7 @@ namespace fabscope {
 struct Symptom {
   std::string cause;  ///< A rule's name, "expectation" or "crash".
   /// What stays the same when one fault shows in another scenario: the rule, the role of the actor
-  /// that it blames, and the kind of memory. It starts with `cause`.
+  /// that it blames, and the kind of memory or wait. It starts with `cause`.
   std::string signature;
   std::string message;
 };

@@ -75,7 +75,6 @@ constexpr auto borrowers = std::to_array<std::string_view>({
 fpga card on host
 )",
     R"(  link = roce.connect wire
-  memory = roce.register wire at=near bytes=1024 buffer=pixels
 node storage
 cable wire on host to storage
 )",

@@ -22,7 +22,8 @@ class CallWatch final : public Watch {
     if (event.kind() == Kind::call) calls_[event.thread] = {};
     Call* call = entry_of(calls_, event.thread);
     if (call == nullptr) return;
-    if (event.kind() == Kind::message) track_notices(event, *call);
+    if (event.action == Action::injected && event.name == lie_fault) liar_ = event.actor;
+    if (event.kind() == Kind::message && event.actor != liar_) track_notices(event, *call);
     if (event.action == Action::mapped && event.name == names::pages)
       call->made.push_back(event.object);
     const std::optional<Part> part = created_part(event);
@@ -85,6 +86,7 @@ class CallWatch final : public Watch {
   }
 
   std::map<ObjectId, Call> calls_;
+  std::optional<ObjectId> liar_;  ///< What it sends in the middle of a call is not the call's.
 };
 
 }  // namespace

@@ -197,6 +197,14 @@ TEST(Lies, NoOpcodeWithRealHandlesHarmsTheReceiver) {
                   "excuse fabric.liar"));
 }
 
+TEST(Lies, NoAlteredCopyAheadOfAMessageHarmsEitherEnd) {
+  for (int word = 0; word < 4; ++word)
+    expect_passes(connected(fmt::format("scif.forge_ahead fabric p{} value=7 count=8; scif.send B "
+                                        "1; scif.register B 4KiB; scif.close B; scif.close A",
+                                        word),
+                            "excuse fabric.liar"));
+}
+
 TEST(Lies, NoOpcodeHarmsAnEndpointThatIsStillConnecting) {
   for (int uop = 1; uop <= 63; ++uop)
     expect_passes(
