@@ -12,10 +12,11 @@ constexpr std::size_t max_batch_events = 4096;
 constexpr std::size_t max_batch_payload = std::size_t{4} << 20U;
 constexpr std::uint64_t snapshot_interval = 65'536;
 
-// Small pages keep small captures small. Only a crash of the whole machine needs the disk
+// Small pages keep the captures of small runs small, and large ones make an import's bulk cheap to
+// write. Only a crash of the whole machine needs the disk
 // synchronised, and that is done once, at the end.
 constexpr std::string_view capture_schema = R"(
-PRAGMA page_size = 1024;
+PRAGMA page_size = {};
 PRAGMA synchronous = OFF;
 BEGIN;
 PRAGMA application_id = {};
@@ -29,6 +30,13 @@ CREATE TABLE snapshots(seq INTEGER PRIMARY KEY, checksum INTEGER NOT NULL, state
 CREATE TABLE findings(seq INTEGER NOT NULL, rule TEXT NOT NULL, severity TEXT NOT NULL,
   blame TEXT NOT NULL, message TEXT NOT NULL, frame INTEGER NOT NULL, objects TEXT NOT NULL);
 )";
+
+/// Judges a large payload by a sample from its middle.
+bool is_worth_packing(ByteView payload) {
+  constexpr std::size_t sample_size = 8192;
+  return payload.size() < 8 * sample_size ||
+         compress(payload.subspan(payload.size() / 2, sample_size)).size() < sample_size * 2 / 3;
+}
 
 }  // namespace
 
@@ -64,7 +72,8 @@ void CaptureWriter::flush(const State* state) try {
     database_->execute(metadata.complete ? "PRAGMA synchronous = FULL; BEGIN" : "BEGIN");
   } else {
     database_.emplace(file_.working_path(), Database::Access::write);
-    database_->execute(fmt::format(capture_schema, capture_application_id, capture_format_version));
+    database_->execute(fmt::format(capture_schema, metadata.recipe ? 1024 : 16384,
+                                   capture_application_id, capture_format_version));
   }
   Database& database = *database_;
   for (const auto& [key, value] : metadata.to_rows()) {
@@ -98,8 +107,10 @@ void CaptureWriter::flush(const State* state) try {
 
 void CaptureWriter::insert_batch(const Database& database) {
   const Bytes events = compress(batch_.encode());
-  const Bytes packed = compress(batch_.payload());
-  const bool shrank = packed.size() < batch_.payload().size();
+  // Packets of random or encrypted data take longer to pack than all else together, for little
+  // gain.
+  const Bytes packed = is_worth_packing(batch_.payload()) ? compress(batch_.payload()) : Bytes();
+  const bool shrank = !packed.empty() && packed.size() < batch_.payload().size();
   const Bytes& payload = shrank ? packed : batch_.payload();
   database.query("INSERT INTO batches VALUES(?, ?, ?, ?, ?, ?, ?, ?, ?)")
       .with(digest_.event_count() - batch_.event_count() + 1, batch_.event_count(),
