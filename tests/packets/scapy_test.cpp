@@ -74,8 +74,8 @@ std::vector<WireCase> invariant_cases() {
 class Scapy : public Shell {
  protected:
   void SetUp() override {
-    if (sh("/usr/bin/python3 -c 'import scapy' && command -v tshark editcap zstd").status != 0)
-      GTEST_SKIP() << "python3-scapy, tshark or zstd is not installed";
+    if (sh("/usr/bin/python3 -c 'import scapy' && command -v tshark").status != 0)
+      GTEST_SKIP() << "python3-scapy or tshark is not installed";
     must("/usr/bin/python3 -B " FABSCOPE_SOURCE_DIR "/tests/packets/scapy_traffic.py");
   }
 
@@ -139,6 +139,7 @@ TEST_F(Scapy, EachTroubleIsDiagnosedAndNormalTrafficIsNot) {
 }
 
 TEST_F(Scapy, OneCaptureReadsAlikeHoweverItComesAndCanBeNarrowed) {
+  if (sh("command -v zstd").status != 0) GTEST_SKIP() << "zstd is not installed";
   const std::vector<std::string> whole = told("fabscope check many");
   ASSERT_EQ(whole.size(), 16);
   must(

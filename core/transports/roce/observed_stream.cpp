@@ -138,7 +138,8 @@ void ObservedStream::on_old(const Sighting& sighting, const RequestHistory::Sent
   if (steps_back) {
     step_back(sighting, sent);
   } else if (possible_round_ && !is_late) {
-    const Round round = *std::exchange(possible_round_, std::nullopt);
+    const Round round = *possible_round_;
+    possible_round_.reset();
     gaps_.on_resent(round.episode.from, sighting);
     begin_round(round);
   } else if (episode_ && !is_late) {
@@ -175,7 +176,8 @@ void ObservedStream::step_back(const Sighting& sighting, const RequestHistory::S
 
 void ObservedStream::drop_possible_round() {
   if (!possible_round_) return;
-  const Round round = *std::exchange(possible_round_, std::nullopt);
+  const Round round = *possible_round_;
+  possible_round_.reset();
   // A requester that resends only what is missing leaves nothing but the silence to know it by.
   if (round.episode.cause == Cause::timeout && round.episode.silence >= longest_reaction &&
       !unreliable_) {

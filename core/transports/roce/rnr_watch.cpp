@@ -30,7 +30,7 @@ void RnrWatch::on_resend(Psn psn, const Evidence& evidence, Time now, bool timer
   using std::chrono::microseconds;
   const std::optional<Time> refused_at = std::exchange(refused_at_, std::nullopt);
   // If the capture missed the start of a round, the rest of it follows the next RNR NAK.
-  if (!episode_ || !refused_at || psn != episode_->psn || now < *refused_at) return;
+  if (!episode_ || !refused_at || psn != episode_->psn || now <= *refused_at) return;
   const Time early = episode_->delay - (now - *refused_at);
   // A host stamps a packet when its interrupt comes round to it.
   const Time jitter =
@@ -49,7 +49,7 @@ void RnrWatch::on_resend(Psn psn, const Evidence& evidence, Time now, bool timer
   // A requester that missed the RNR NAK rightly heeds its timer or the sequence NAK, but it will
   // not miss every one.
   const bool excused =
-      (timer_explains || sequence_nak_followed_) && ++early_run_ < (context_.lossless ? 2 : 3);
+      (timer_explains || sequence_nak_followed_) && ++early_run_ < (context_.lossless ? 2U : 3U);
   if (!excused && !std::exchange(too_soon_reported_, true))
     party_.report(
         context_.judge, rule::rnr_too_soon, evidence, party_.device,

@@ -7,10 +7,7 @@ namespace {
 
 /// At equal times, the file that began first goes on.
 bool comes_later(const PacketMerge::File* one, const PacketMerge::File* other) {
-  const auto rank = [](const PacketMerge::File* file) {
-    return std::pair(file->record ? file->record->time : max_time, file);
-  };
-  return rank(one) > rank(other);
+  return std::pair(one->next_time, one) > std::pair(other->next_time, other);
 }
 
 }  // namespace
@@ -18,8 +15,8 @@ bool comes_later(const PacketMerge::File* one, const PacketMerge::File* other) {
 PacketMerge::PacketMerge(std::span<InputStream> inputs) : problems_(inputs.size()) {
   for (std::size_t index = 0; index < inputs.size(); ++index) {
     File file{&inputs[index], index};
-    if (!advance(file) || !file.record) continue;
-    file.start = file.record->time;
+    if (!advance(file)) continue;
+    file.start = file.next_time;
     if (inputs.size() > 1 && file.input->can_rewind()) {
       file.reader.reset();
       file.record.reset();
@@ -37,7 +34,10 @@ PacketMerge::PacketMerge(std::span<InputStream> inputs) : problems_(inputs.size(
 bool PacketMerge::advance(File& file) {
   PacketFile& reader = file.reader ? *file.reader : file.reader.emplace(*file.input);
   file.record = reader.next();
-  if (file.record) return true;
+  if (file.record) {
+    file.next_time = file.record->time;
+    return true;
+  }
   problems_[file.index] = reader.problem();
   stop_time_ = std::max(stop_time_, reader.stop_time().value_or(Time()));
   file.reader.reset();
@@ -54,7 +54,7 @@ const PacketMerge::File* PacketMerge::next() {
   if (current_ != nullptr && advance(*current_)) queue(*current_);
   for (; begun_count_ < files_.size(); ++begun_count_) {
     File& file = files_[begun_count_];
-    if (!open_.empty() && open_[0]->record && open_[0]->record->time <= file.start) break;
+    if (!open_.empty() && open_[0]->next_time <= file.start) break;
     if (file.record || advance(file)) queue(file);
   }
   if (open_.empty()) return current_ = nullptr;

@@ -12,6 +12,7 @@ class PacketMerge {
     InputStream* input = nullptr;
     std::size_t index = 0;  ///< Among the inputs.
     Time start{};
+    Time next_time{};  ///< That of `record`.
     std::optional<PacketFile> reader;
     std::optional<PacketFile::Record> record;
   };
