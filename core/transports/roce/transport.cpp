@@ -4,6 +4,7 @@
 #include "core/transports/roce/operations.h"
 #include "core/transports/roce/packet.h"
 #include "core/transports/roce/path.h"
+#include "core/transports/roce/port.h"
 #include "core/transports/roce/rules.h"
 
 namespace fabscope::roce {
@@ -43,12 +44,56 @@ std::vector<Defect> roce_defects() {
            transport_name}};
 }
 
+std::vector<StateDiagram> state_diagrams() {
+  return {{"queue pair", ObjectType::queue_pair, {{"", "RST"}, {"RST", "RTS"}, {"RTS", "ERR"}}}};
+}
+
+/// Those that the reference ends send.
+OpcodeSet reliable_opcodes() {
+  constexpr std::array sends_with_immediate{0x03U, 0x05U};
+  OpcodeSet set{transport_name, "bth.opcode"};
+  for (std::uint32_t number = 0; number <= opcode::fetch_add; ++number)
+    if (std::ranges::count(sends_with_immediate, number) == 0)
+      set.values.push_back({number, opcode_name(number)});
+  return set;
+}
+
+/// As the analyser reads a frame, and as a port would send it.
+std::optional<Bytes> reencode_frame(ByteView bytes) {
+  const Packet packet = outline(Framing::ethernet, bytes);
+  if (packet.form != Packet::Form::sound || packet.cut || packet.udp.empty() ||
+      packet.info.verb == Verb::unknown || packet.source.is_ipv4() != packet.destination.is_ipv4())
+    return std::nullopt;
+  Outgoing outgoing{.opcode = packet.opcode,
+                    .psn = packet.psn,
+                    .ack_request = packet.ack_requested(),
+                    .payload = packet.payload};
+  if (!packet.aeth.empty()) {
+    outgoing.syndrome = static_cast<std::uint8_t>(aeth::syndrome.get(packet.aeth));
+    outgoing.msn = Psn(aeth::msn.get32(packet.aeth));
+  }
+  if (packet.info.has(Extension::reth)) outgoing.target.length = reth::length.get32(packet.reth);
+  return encode_frame(
+      {}, {.local = packet.source, .remote = packet.destination, .remote_qpn = packet.dest_qp},
+      outgoing);
+}
+
+/// RoCEv2's port; the EtherTypes of RoCEv1, IPv4, IPv6, VLAN tags and pause frames.
+std::vector<Bytes> frame_tokens() {
+  return {{0x12, 0xb7}, {0x89, 0x15}, {0x08, 0x00, 0x45}, {0x86, 0xdd, 0x60},
+          {0x81, 0x00}, {0x88, 0xa8}, {0x88, 0x08}};
+}
+
 }  // namespace
 
 Transport transport() {
   std::vector<Operation> operations = connection_operations();
   std::ranges::move(rdma_operations(), std::back_inserter(operations));
   std::vector<Layout> layouts = packet_layouts();
+  Layout& frames =
+      *std::ranges::find(layouts, framing_layouts[raw(Framing::ethernet)], &Layout::name);
+  frames.reencode = reencode_frame;
+  frames.tokens = frame_tokens;
   layouts.push_back(path_layout());
   return {.name = transport_name,
           .summary = "RoCE and InfiniBand packets, and reliable connections",
@@ -61,7 +106,9 @@ Transport transport() {
           .defects = roce_defects(),
           .targets = {{.name = transport_name,
                        .summary = "Both ends of reliable connections on a faulty cable",
-                       .stages = {bare_stage, connected_stage}}}};
+                       .stages = {bare_stage, connected_stage}}},
+          .diagrams = state_diagrams(),
+          .opcodes = {reliable_opcodes()}};
 }
 
 }  // namespace fabscope::roce
