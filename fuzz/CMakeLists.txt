@@ -1,4 +1,6 @@
-fabscope_library(fabscope_fuzz . campaign parsers search)
+fabscope_library(fabscope_fuzz . campaign search)
+file(GLOB parser_targets CONFIGURE_DEPENDS parsers/*.cpp)
+target_sources(fabscope_fuzz PRIVATE ${parser_targets})
 target_link_libraries(fabscope_fuzz PUBLIC fabscope_replay)
 
 set(FABSCOPE_FUZZING_ENGINE "" CACHE STRING
@@ -11,9 +13,21 @@ if(FABSCOPE_FUZZING_ENGINE)
 elseif(FABSCOPE_SANITIZE)
   add_executable(fabscope-worker ${worker_sources})
   target_link_libraries(fabscope-worker PRIVATE fabscope_fuzz)
+  # The transports count their own coverage; the parsers' targets need this as well.
+  set(coverage -fsanitize-coverage=inline-8bit-counters,pc-table)
+  target_compile_options(fabscope_replay PRIVATE ${coverage})
+  file(GLOB parsers ../core/scenario/*_parser.cpp ../core/scenario/*_printer.cpp
+       ../core/scenario/*_syntax.cpp ../core/trace/filter_parser.cpp ../core/trace/tokens.cpp
+       ../core/trace/text.cpp)
+  set_source_files_properties(${parsers} TARGET_DIRECTORY fabscope_core
+                              PROPERTIES COMPILE_OPTIONS ${coverage})
   # See targets/counters.h.
   target_link_options(fabscope-worker PRIVATE -fsanitize=fuzzer
     LINKER:--wrap=__sanitizer_cov_8bit_counters_init LINKER:--wrap=__sanitizer_cov_pcs_init)
+  add_executable(fabscope-empty-target targets/empty.cpp)
+  target_compile_options(fabscope-empty-target PRIVATE ${coverage})
+  target_link_options(fabscope-empty-target PRIVATE -fsanitize=fuzzer)
+  add_dependencies(fabscope-worker fabscope-empty-target)
 else()
   # Compiled all the same, so that the lint and every compiler see it.
   add_library(fabscope_worker_source OBJECT ${worker_sources})

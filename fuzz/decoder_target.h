@@ -5,7 +5,7 @@
 
 namespace fabscope {
 
-/// Its input is one message, which goes to every flavour of that layout.
+/// Its input is one message. If the layout has flavours, a byte that picks one comes first.
 [[nodiscard]] std::unique_ptr<Target> make_decoder_target(const Registry& registry,
                                                           std::string name,
                                                           std::string_view layout);

@@ -7,6 +7,7 @@
 #include "core/trace/text.h"
 #include "fuzz/decoder_target.h"
 #include "fuzz/machine_target.h"
+#include "fuzz/parsers/parser_targets.h"
 #include "replay/builtin_scenarios.h"
 #include "replay/record.h"
 
@@ -23,6 +24,8 @@ std::vector<TargetInfo> list_targets(const Registry& registry) {
         targets.push_back({fmt::format("{}-decoder", layout.name), transport.name,
                            std::string(layout.summary), layout.name});
   }
+  for (const Parser& parser : all_parsers())
+    targets.push_back({std::string(parser.name), core_transport, std::string(parser.summary)});
   return targets;
 }
 
@@ -30,6 +33,8 @@ std::unique_ptr<Target> make_target(const Registry& registry, const std::string&
                                     std::vector<std::string> defects) {
   registry.require_defects(defects);
   const std::string& name = name_or_scenario;
+  for (const Parser& parser : all_parsers())
+    if (parser.name == name) return make_parser_target(registry, parser);
   const std::vector<TargetInfo> targets = list_targets(registry);
   // A decoder also answers to its kind, as `decode` names it, unless that is a transport's name.
   auto found = std::ranges::find(targets, name, &TargetInfo::name);

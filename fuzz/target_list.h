@@ -13,7 +13,8 @@ struct TargetInfo {
   const FuzzTarget* own = nullptr;  ///< Set for those that a transport supplies.
 };
 
-/// The targets that each transport supplies, and `<layout>-decoder` for its messages.
+/// The targets that each transport supplies, `<layout>-decoder` for its messages, and
+/// `parse-<what>` for each parser.
 [[nodiscard]] std::vector<TargetInfo> list_targets(const Registry& registry);
 
 /// It borrows the registry. Throws InputError if the name is neither a target's nor a scenario's.

@@ -25,6 +25,7 @@ class Child : Pinned {
   std::optional<int> poll();
   int wait();
   void send(int signal) const;
+  [[nodiscard]] pid_t id() const { return pid_; }
 
  private:
   std::optional<int> reap(int options);

@@ -84,10 +84,19 @@ Lookup find_matching_device(std::string_view file, std::string_view host, std::s
 }
 
 std::vector<Layout> config_layouts() {
+  const auto tokens = [] {
+    std::vector<Bytes> words;
+    for (const std::string_view word :
+         {"\n", "\r\n", " ", "\t", "=", ":", "#", "//", "/*", "*/", "/dev/axon0"})
+      words.emplace_back(word.begin(), word.end());
+    return words;
+  };
   return {{local_file_layout, "The text of mca-btl-pcie-local-resources.cfg",
-           decode_file<local_grammar, local_fields>, single_header<local_fields>, "", true},
+           decode_file<local_grammar, local_fields>, single_header<local_fields>, "", true, "",
+           nullptr, tokens},
           {remote_file_layout, "The text of mca-btl-pcie-remote-resources.cfg",
-           decode_file<remote_grammar, remote_fields>, single_header<remote_fields>, "", true}};
+           decode_file<remote_grammar, remote_fields>, single_header<remote_fields>, "", true, "",
+           nullptr, tokens}};
 }
 
 }  // namespace fabscope::btl

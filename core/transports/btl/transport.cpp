@@ -68,6 +68,21 @@ std::vector<Defect> btl_defects() {
            transport_name}};
 }
 
+std::vector<StateDiagram> state_diagrams() {
+  return {{"endpoint",
+           ObjectType::queue_pair,
+           {{"", "CREATED"}, {"CREATED", "ACTIVE"}, {"CREATED", "CLOSED"}, {"ACTIVE", "CLOSED"}}},
+          {"fragment",
+           ObjectType::resource,
+           {{"", "OWNED"},
+            {"", "IN_FLIGHT"},
+            {"", "IN_PUT"},
+            {"OWNED", "IN_FLIGHT"},
+            {"OWNED", "IN_PUT"},
+            {"IN_FLIGHT", "OWNED"},
+            {"IN_PUT", "OWNED"}}}};
+}
+
 }  // namespace
 
 Transport transport() {
@@ -97,7 +112,12 @@ Transport transport() {
                        .lies = Lies::always},
                       {.name = "btl-config",
                        .summary = "Lookups in the two configuration files",
-                       .check = check_config_lookups}}};
+                       .check = check_config_lookups}},
+          .diagrams = state_diagrams(),
+          .opcodes = {{entry_layout.big,
+                       entry::type.name,
+                       {entry::type_names.begin(), entry::type_names.end()}},
+                      {request_layout.big, dma::type.name, {{dma::type_put, "put"}}}}};
 }
 
 }  // namespace fabscope::btl

@@ -6,6 +6,52 @@
 
 namespace fabscope::mlx5 {
 
+namespace {
+
+std::vector<StateDiagram> state_diagrams() {
+  return {{"connection", ObjectType::endpoint, {{"", "active"}, {"active", "inactive"}}},
+          {"host's and FPGA's queue pair",
+           ObjectType::queue_pair,
+           {{"", "RST"},
+            {"", "INIT"},
+            {"RST", "INIT"},
+            {"INIT", "RTR"},
+            {"INIT", "RST"},
+            {"INIT", "ACTIVE"},
+            {"RTR", "RTS"},
+            {"RTR", "RST"},
+            {"RTR", "ERR"},
+            {"RTS", "ERR"},
+            {"RTS", "RST"},
+            {"ERR", "RST"},
+            {"ACTIVE", "INIT"},
+            {"ACTIVE", "ERROR"},
+            {"ERROR", "INIT"}}},
+          {"completion queue",
+           ObjectType::ring,
+           {{"", "armed"},
+            {"armed", "event-pending"},
+            {"event-pending", "polling"},
+            {"polling", "armed"},
+            {"polling", "tasklet-scheduled"},
+            {"tasklet-scheduled", "polling"}}}};
+}
+
+/// Those that this driver and its card use.
+std::vector<OpcodeSet> used_opcodes() {
+  constexpr std::uint64_t last_command = raw(Command::fpga_destroy_qp);
+  OpcodeSet commands{mailbox::input_layout, mailbox::opcode.name};
+  for (std::uint64_t number = 0; number <= last_command; ++number)
+    if (!command_name(number).empty()) commands.values.push_back({number, command_name(number)});
+  OpcodeSet completions{cqe::layout, "cqe.opcode"};
+  for (const std::uint8_t number :
+       {cqe::request, cqe::response_send, cqe::request_error, cqe::response_error})
+    completions.values.push_back({number, label_from<cqe::opcode_names>(number)});
+  return {commands, completions, {wqe::layout, wqe::opcode.name, {{wqe::send, "send"}}}};
+}
+
+}  // namespace
+
 Transport transport() {
   std::vector<Layout> layouts = descriptor_layouts();
   std::ranges::copy(command_layouts(), std::back_inserter(layouts));
@@ -28,6 +74,8 @@ Transport transport() {
       .targets = {{.name = transport_name,
                    .summary = "The driver's state machine, with an honest or a lying card",
                    .stages = {"node host\nfpga card on host\nthread app on host\n"}}},
+      .diagrams = state_diagrams(),
+      .opcodes = used_opcodes(),
       .builds_on = "roce"};
 }
 

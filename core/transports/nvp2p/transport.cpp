@@ -65,6 +65,21 @@ std::vector<Defect> defects() {
        transport_name}};
 }
 
+std::vector<StateDiagram> state_diagrams() {
+  return {{"pin",
+           ObjectType::resource,
+           {{"", "pinning"},
+            {"pinning", "pinned"},
+            {"pinning", "persistent"},
+            {"pinning", "cancelled"},
+            {"pinned", "released"},
+            {"pinned", "revoking"},
+            {"revoking", "revoked"},
+            {"persistent", "orphaned"},
+            {"persistent", "released"},
+            {"orphaned", "released"}}}};
+}
+
 }  // namespace
 
 Transport transport() {
@@ -85,7 +100,8 @@ Transport transport() {
                    .summary = "The provider and the reference client, beside honest or careless "
                               "other clients",
                    .stages = {kernel_stage, process_stage, mailbox_stage},
-                   .lies = Lies::never}}};
+                   .lies = Lies::never}},
+      .diagrams = state_diagrams()};
 }
 
 }  // namespace fabscope::nvp2p

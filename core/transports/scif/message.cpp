@@ -77,6 +77,11 @@ std::vector<Layout> message_layouts() {
       message_layout, "A SCIF node message of 44 bytes, numbered as in MPSS 3", headline);
   mpss3.fuzzed = true;
   mpss3.flavour = "mpss3";
+  mpss3.reencode = [](ByteView bytes) -> std::optional<Bytes> {
+    if (bytes.size() < message_size) return std::nullopt;
+    const MessageBytes encoded = Message::decode(bytes).encode();
+    return Bytes(encoded.begin(), encoded.end());
+  };
   return {mpss3,
           fixed_layout<mainline_fields, message_size>(
               "scif-mainline", "A SCIF node message, numbered as in Linux 4.2 to 5.9", headline)};

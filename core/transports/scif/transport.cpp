@@ -128,6 +128,61 @@ std::vector<Defect> defects() {
   };
 }
 
+// A connect on an unbound endpoint binds it first.
+std::vector<StateDiagram> state_diagrams() {
+  return {{"endpoint",
+           ObjectType::endpoint,
+           {{"", "UNBOUND"},
+            {"", "CONNECTING"},
+            {"UNBOUND", "BOUND"},
+            {"UNBOUND", "CLOSING"},
+            {"BOUND", "LISTENING"},
+            {"BOUND", "CONNECTING"},
+            {"BOUND", "CLOSING"},
+            {"CONNECTING", "MAPPING"},
+            {"CONNECTING", "BOUND"},
+            {"CONNECTING", "CONNECTED"},
+            {"CONNECTING", "CLOSING"},
+            {"MAPPING", "CONNECTED"},
+            {"MAPPING", "BOUND"},
+            {"MAPPING", "CLOSING"},
+            {"CONNECTED", "DISCONNECTED"},
+            {"CONNECTED", "CLOSING"},
+            {"DISCONNECTED", "CLOSING"},
+            {"DISCONNECTED", "ZOMBIE"},
+            {"LISTENING", "CLLISTEN"},
+            {"LISTENING", "CLOSING"},
+            {"CLLISTEN", "CLOSING"},
+            {"CLOSING", "DISCONNECTED"},
+            {"CLOSING", "ZOMBIE"}}},
+          {"peer node",
+           ObjectType::resource,
+           {{"", "INIT"},
+            {"", "STOPPED"},
+            {"INIT", "RUNNING"},
+            {"INIT", "NOTPRESENT"},
+            {"INIT", "STOPPED"},
+            {"RUNNING", "SLEEPING"},
+            {"RUNNING", "STOPPING"},
+            {"RUNNING", "STOPPED"},
+            {"RUNNING", "NOTPRESENT"},
+            {"SLEEPING", "RUNNING"},
+            {"SLEEPING", "STOPPED"},
+            {"STOPPING", "STOPPED"},
+            {"STOPPED", "INIT"},
+            {"STOPPED", "RUNNING"},
+            {"STOPPED", "NOTPRESENT"},
+            {"NOTPRESENT", "INIT"},
+            {"NOTPRESENT", "STOPPED"}}}};
+}
+
+OpcodeSet node_messages() {
+  OpcodeSet set{message_layout, nodemsg::uop.name};
+  for (std::uint64_t number = 0; number <= raw(Opcode::test); ++number)
+    if (!opcode_name(number).empty()) set.values.push_back({number, opcode_name(number)});
+  return set;
+}
+
 }  // namespace
 
 Transport transport() {
@@ -155,7 +210,9 @@ Transport transport() {
                        .lies = Lies::always},
                       {.name = "scif-ring",
                        .summary = "The byte ring, against a plain queue",
-                       .check = compare_ring_with_queue}}};
+                       .check = compare_ring_with_queue}},
+          .diagrams = state_diagrams(),
+          .opcodes = {node_messages()}};
 }
 
 }  // namespace fabscope::scif

@@ -61,6 +61,21 @@ std::string_view decode_frame(ByteView bytes, Fields& fields) {
   return parts.lengths_agree ? "" : "the lengths of the frame, of IP and of UDP disagree";
 }
 
+std::optional<Bytes> reencode_frame(ByteView bytes) {
+  const Frame parts = Frame::of(bytes);
+  if (!parts.is_udp) return std::nullopt;
+  Bytes again(header_size + parts.payload.size());
+  std::ranges::copy(
+      parts.payload,
+      std::ranges::copy(make_header(parts.source, parts.destination), again.begin()).out);
+  set_payload_size(again, parts.payload.size());
+  finish_frame(again);
+  return again;
+}
+
+/// The EtherType with the first byte of IPv4, and the protocol of UDP.
+std::vector<Bytes> frame_tokens() { return {{0x08, 0x00, 0x45}, {udp_protocol}}; }
+
 }  // namespace
 
 std::optional<SocketAddress> SocketAddress::parse(std::string_view text) {
@@ -149,8 +164,15 @@ Frame Frame::of(ByteView bytes) {
 }
 
 Layout frame_layout() {
-  return {frame::layout, "A usNIC frame: Ethernet, IPv4 and UDP", decode_frame,
-          frame_headers, "udp.srcport udp.dstport payload.len",   true};
+  return {frame::layout,
+          "A usNIC frame: Ethernet, IPv4 and UDP",
+          decode_frame,
+          frame_headers,
+          "udp.srcport udp.dstport payload.len",
+          true,
+          "",
+          reencode_frame,
+          frame_tokens};
 }
 
 }  // namespace fabscope::usnic

@@ -94,6 +94,17 @@ std::vector<Defect> known_defects() {
        transport_name}};
 }
 
+std::vector<StateDiagram> state_diagrams() {
+  return {{"endpoint",
+           ObjectType::endpoint,
+           {{"", "opened"},
+            {"opened", "bound"},
+            {"opened", "closed"},
+            {"bound", "enabled"},
+            {"bound", "closed"},
+            {"enabled", "closed"}}}};
+}
+
 }  // namespace
 
 Transport transport() {
@@ -107,7 +118,10 @@ Transport transport() {
       .defects = known_defects(),
       .targets = {{.name = transport_name,
                    .summary = "The provider's state machine, with honest or lying NICs and peers",
-                   .stages = {plain_and_prefix_stage, selective_stage, busy_stage}}}};
+                   .stages = {plain_and_prefix_stage, selective_stage, busy_stage}}},
+      .diagrams = state_diagrams(),
+      .opcodes = {{cq::layout, cq::type.name, {cq::types.begin(), cq::types.end()}},
+                  {rq::layout, rq::type.name, {rq::types.begin(), rq::types.end()}}}};
   for (const auto group :
        {hardware_operations, setup_operations, address_operations, message_operations})
     std::ranges::move(group(), std::back_inserter(usnic.operations));

@@ -1,0 +1,123 @@
+// Each fuzz target's runs a second in the sanitized worker, as a fraction of those of an empty
+// libFuzzer target under the same sanitizers. Usage: fabscope-bench-targets [TARGET...]
+//
+// Time is CPU time, from the end of loading the starting inputs. The empty target is measured
+// before and after, and the faster of the two counts.
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <csignal>
+#include <ctime>
+#include <thread>
+
+#include "core/trace/text.h"
+#include "core/transports/builtin.h"
+#include "fuzz/campaign/child.h"
+#include "fuzz/campaign/journal.h"
+#include "fuzz/target_list.h"
+#include "fuzz/worker_protocol.h"
+#include "replay/files.h"
+
+namespace fabscope {
+namespace {
+
+using namespace std::chrono_literals;
+
+struct Speed {
+  double runs_per_s = 0;
+  double events_per_run = 0;
+};
+
+double cpu_seconds_of(const Child& child) {
+  clockid_t clock{};
+  timespec time{};
+  if (clock_getcpuclockid(child.id(), &clock) != 0 || clock_gettime(clock, &time) != 0) return 0;
+  return static_cast<double>(time.tv_sec) + static_cast<double>(time.tv_nsec) / 1e9;
+}
+
+Speed measure(const std::vector<std::string>& command, const CampaignFolder& folder,
+              double seconds) {
+  make_folder(folder.logs());
+  Journal journal(folder, {.name = "bench"});
+  const FuzzProgress& progress = journal.job.progress;
+  const std::uint64_t runs_before = entries_of(folder.corpus()).size();
+  Child child(command, folder.log_of("bench"), folder.root);
+  const auto wait_for = [&](const auto& condition) {
+    for (; !condition(); std::this_thread::sleep_for(5ms))
+      if (child.poll()) throw InputError(read_whole(folder.log_of("bench")));
+  };
+  wait_for([&] { return read_whole(folder.log_of("bench")).contains("INITED"); });
+  const double start = cpu_seconds_of(child);
+  wait_for([&] { return cpu_seconds_of(child) - start > seconds; });
+  const double spent = cpu_seconds_of(child) - start;
+  child.send(SIGTERM);
+  child.wait();
+  journal.read_to_end();
+  // Events are told once a second, with the runs that they belong to.
+  const std::string log = read_whole(folder.log_of("bench"));
+  const std::string_view told = text_after(log, worker::progress_mark);
+  const std::uint64_t told_runs = parse_number(told.substr(0, told.find('\t'))).value_or(1);
+  return {
+      static_cast<double>(progress.run_count - std::min(progress.run_count, runs_before)) / spent,
+      static_cast<double>(progress.event_count) / static_cast<double>(told_runs)};
+}
+
+double empty_runs_per_s() {
+  const TemporaryFolder folder;
+  const std::filesystem::path program =
+      find_worker().parent_path() / "../sanitize/fabscope-empty-target";
+  if (!std::filesystem::exists(program))
+    throw InputError(program.string() + " is missing; './dev build' makes it");
+  return measure({program, "-print_final_stats=1"}, {folder.path()}, 2).runs_per_s;
+}
+
+Speed speed_of(const Target& target) {
+  const TemporaryFolder scratch;
+  const CampaignFolder folder{scratch.path()};
+  std::vector<std::string> command =
+      worker_command(target, {target.name()}, folder.artifact_of("bench"), 1);
+  command.emplace_back(worker::keep_going_option);
+  if (const std::string tokens = dictionary_text(target); !tokens.empty()) {
+    write_whole(folder.root / "dictionary", tokens);
+    command.push_back("-dict=" + (folder.root / "dictionary").string());
+  }
+  write_starting_inputs(target, folder.corpus());
+  command.push_back(folder.corpus());
+  return measure(command, folder, target.simulates() ? 10 : 2);
+}
+
+int benchmark_targets(std::span<char* const> chosen) {
+  const Registry registry(builtin_transports());
+  double empty = empty_runs_per_s();
+  std::vector<std::tuple<std::string, Speed, double>> rows;
+  for (const TargetInfo& info : list_targets(registry)) {
+    if (!chosen.empty() && std::ranges::count(chosen, info.name) == 0) continue;
+    const auto target = make_target(registry, info.name);
+    const double decoder_goal = info.layout.empty() ? 0 : 10;
+    rows.emplace_back(info.name, speed_of(*target), target->simulates() ? 1000 : decoder_goal);
+  }
+  empty = std::max(empty, empty_runs_per_s());
+  fmt::print("{:28}{:>10}{:>10}{:>14}  goal\n{:28}{:10.0f}\n", "target", "runs/s", "of empty",
+             "events a run", "(empty)", empty);
+  for (const auto& [name, speed, goal] : rows) {
+    const bool simulates = speed.events_per_run != 0;
+    const bool met =
+        empty / speed.runs_per_s <= goal && (!simulates || speed.events_per_run >= 100);
+    fmt::print("{:28}{:10.0f}{:>10}{:>14}  {}\n", name, speed.runs_per_s,
+               fmt::format("1/{:.1f}", empty / speed.runs_per_s),
+               simulates ? fmt::format("{:.0f}", speed.events_per_run) : "",
+               goal == 0 ? "" : fmt::format("1/{}: {}", goal, met ? "met" : "MISSED"));
+  }
+  return 0;
+}
+
+}  // namespace
+}  // namespace fabscope
+
+int main(int argc, char** argv) try {
+  return fabscope::benchmark_targets({argv + 1, argv + argc});
+} catch (const std::exception& error) {
+  static_cast<void>(std::fprintf(stderr, "%s\n", error.what()));
+  return 2;
+}
