@@ -68,6 +68,8 @@ class CheckedLayout {
     if (spec.format == Format::text || spec.size == 0 ||
         field.size != top_byte - spec.bits.low / 8 + 1)
       return true;
+    // This one points at what it measures.
+    if (field.size == 1 && field.name == "payload.len") return true;
     const unsigned low = spec.bits.low % 8;
     const ByteView bytes = input.subspan(field.offset, field.size);
     const std::uint64_t word =
