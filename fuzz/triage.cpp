@@ -45,16 +45,18 @@ Teller teller_of_crashes(const Registry& registry) {
 
 /// Two comments: what fails, and how to see it.
 std::string heading(const Symptom& symptom, const Recipe& recipe) {
-  std::string options = recipe.seed ? fmt::format(" --seed {}", *recipe.seed) : "";
-  for (const std::string& defect : recipe.defects) options += " --defect " + defect;
   std::string message = symptom.message;
   std::ranges::replace(message, '\n', ' ');
-  return fmt::format("# {}: {}\n# {}\n", symptom.cause, message,
-                     recipe.seed
-                         ? "To see it: fabscope run THIS_FILE" + options
-                         : "It needs the schedule in its capture, or a search: fabscope run "
-                           "THIS_FILE --explore 10000" +
-                               options);
+  std::string advice =
+      "It needs the schedule in its capture, or a search: fabscope run THIS_FILE --explore 10000";
+  if (recipe.seed)
+    advice = fmt::format("To see it: fabscope run THIS_FILE --seed {}", *recipe.seed);
+  if (symptom.cause == "crash") {
+    message.resize(std::min(message.size(), message.find(" (")));  // An address in one build.
+    advice = "To see it under the sanitizers: fabscope fuzz THIS_FILE --dir DIR --stop-at-first";
+  }
+  for (const std::string& defect : recipe.defects) advice += " --defect " + defect;
+  return fmt::format("# {}: {}\n# {}\n", symptom.cause, message, advice);
 }
 
 const Symptom* goal_in(const Telling& telling, std::string_view rule) {
