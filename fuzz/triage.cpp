@@ -71,6 +71,7 @@ bool minimize_here(const Registry& registry, const fs::path& capture, const fs::
                    std::string_view rule) {
   CaptureReader reader(capture);
   const Story original = Story::of(reader);
+  if (reader.event_count() == 0) throw InputError(reader.warning());
   // A step has an event or a choice, unless it is one of a few that wake a timer in vain.
   const std::uint64_t max_steps = reader.condition() == CaptureReader::Condition::whole
                                       ? max_story_steps
@@ -84,6 +85,8 @@ bool minimize_here(const Registry& registry, const fs::path& capture, const fs::
     telling.step_count = steps_before_a_crash;
   }
   const Symptom* goal = goal_in(telling, rule);
+  if (goal == nullptr && reader.condition() == CaptureReader::Condition::damaged)
+    throw InputError(reader.warning());
   if (goal == nullptr) return false;
 
   Story story = minimize(original, telling, *goal, registry, teller);
@@ -108,6 +111,19 @@ bool minimize_in_worker(const fs::path& capture, const fs::path& output) {
              .wait() == 0;
 }
 
+std::string why_not(const CaptureReader& capture, std::string_view rule) {
+  std::string reason = "its run has no failure to keep; --rule keeps any finding";
+  if (!rule.empty())
+    reason = fmt::format("its run has no finding of {}", rule);
+  else if (capture.metadata().verdict.starts_with("fail"))
+    reason =
+        "its failure does not come again, or is only an 'expect reached', which the empty scenario "
+        "would fail too";
+  const std::string warning = capture.warning();
+  return fmt::format("{}: {}{}{}", capture.path().string(), reason, warning.empty() ? "" : "\n",
+                     warning);
+}
+
 void copy_over(const fs::path& from, const fs::path& to) {
   OutputFile(to, Overwrite::allow).commit(as_text(read_head(from, fs::file_size(from))));
 }
@@ -118,10 +134,7 @@ Minimized minimize_capture(const Registry& registry, const fs::path& capture,
                            const fs::path& output, std::string_view rule) {
   if (!minimize_here(registry, capture, output, rule) &&
       (!rule.empty() || !minimize_in_worker(capture, output)))
-    throw InputError(
-        rule.empty() ? fmt::format("{}: its run has no failure to keep; --rule keeps any finding",
-                                   capture.string())
-                     : fmt::format("{}: its run has no finding of {}", capture.string(), rule));
+    throw InputError(why_not(CaptureReader(capture), rule));
   const Recipe before = CaptureReader(capture).metadata().recipe.value_or(Recipe());
   const Recipe after = CaptureReader(output).metadata().recipe.value_or(Recipe());
   return {Failure::from_text(scenario_summary(after.text)), after.text,

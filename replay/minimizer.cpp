@@ -24,7 +24,9 @@ class Minimizer {
         scenario_(prepare_scenario(original.recipe, registry)),
         goal_fails_(shows(telling_.failures, goal)),
         steps_left_(std::max(least_budget, runs_of_a_long_story * telling_.step_count)),
-        needs_defects_(!original.recipe.defects.empty() && passes_without_defects(original)) {}
+        needs_defects_(!original.recipe.defects.empty() && passes_without_defects(original)),
+        needs_faults_(goal.is_a_lack() && !scenario_.faults.empty() &&
+                      passes_without_faults(original)) {}
 
   Story minimize() {
     drop_injections();
@@ -57,6 +59,15 @@ class Minimizer {
     return run(story).failures.empty();
   }
 
+  bool passes_without_faults(Story story) {
+    Scenario scenario = prepare_scenario(story.recipe, registry_);
+    scenario.faults.clear();
+    story.recipe.text = print_scenario(scenario);
+    story.recipe.settings.clear();
+    const Telling telling = run(story);
+    return telling.step_count != 0 && !shows(telling.failures, goal_);
+  }
+
   [[nodiscard]] bool has_injections() const {
     return std::ranges::count(best_.choices, Choice::Type::injection, &Choice::type) != 0;
   }
@@ -77,7 +88,9 @@ class Minimizer {
     if (telling.step_count != 0) story.choices = telling.choices;
     Story followed = story;
     if (telling.step_count != 0) followed.recipe.seed.reset();
-    if (needs_defects_ && !passes_without_defects(followed)) return false;
+    if ((needs_defects_ && !passes_without_defects(followed)) ||
+        (needs_faults_ && !passes_without_faults(followed)))
+      return false;
     best_ = std::move(story);
     next_ = std::move(followed);
     telling_.step_count = telling.step_count == 0 ? telling_.step_count : telling.step_count;
@@ -170,13 +183,18 @@ class Minimizer {
   bool goal_fails_;
   std::uint64_t steps_left_;
   bool needs_defects_;
+  bool needs_faults_;
 };
 
 }  // namespace
 
 Story minimize(const Story& original, const Telling& telling, const Symptom& goal,
                const Registry& registry, const Teller& teller) {
-  return Minimizer(original, telling, goal, registry, teller).minimize();
+  Story least = Minimizer(original, telling, goal, registry, teller).minimize();
+  // Nothing happens in a run in which nothing is done, which says nothing about the original.
+  const bool is_empty =
+      goal.is_a_lack() && !uses_a_transport(prepare_scenario(least.recipe, registry));
+  return is_empty ? original : least;
 }
 
 }  // namespace fabscope

@@ -256,6 +256,15 @@ std::vector<std::pair<std::string, std::string>> renumber(Scenario& scenario) {
   return changes;
 }
 
+bool uses_a_transport(const Scenario& scenario) {
+  for (const Statements* block : blocks_of(scenario))
+    for (const Statement& statement : *block)
+      if (statement.operation != nullptr && statement.operation->declare == nullptr &&
+          statement.operation->transport != core_transport)
+        return true;
+  return false;
+}
+
 std::size_t operation_count(const Scenario& scenario) {
   std::size_t count = 0;
   for (const Statements* block : blocks_of(scenario))

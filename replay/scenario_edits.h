@@ -18,6 +18,9 @@ void prune(Scenario& scenario);
 /// Numbers the names that end in a number afresh, from 1 for each stem. Gives the old and new ones.
 std::vector<std::pair<std::string, std::string>> renumber(Scenario& scenario);
 
+/// Whether a thread or callback calls any operation but the core's.
+[[nodiscard]] bool uses_a_transport(const Scenario& scenario);
+
 /// The statements in its threads and callbacks. Those in a `repeat` count once.
 [[nodiscard]] std::size_t operation_count(const Scenario& scenario);
 

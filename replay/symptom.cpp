@@ -1,8 +1,9 @@
 #include "replay/symptom.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
+#include <set>
 
 namespace fabscope {
 namespace {
@@ -36,13 +37,24 @@ std::string place_of(const Object* object, std::string_view rule) {
   return " on " + stem_of(object->name);
 }
 
+/// The locks that a cycle of waits goes through, wherever it was noticed.
+std::string cycle_of(const Finding& finding, const State& state) {
+  std::multiset<std::string> stems;
+  for (const ObjectId id : std::set(finding.objects.begin(), finding.objects.end()))
+    if (const Object* object = state.find(id);
+        object != nullptr && object->type == ObjectType::lock)
+      stems.insert(stem_of(object->name));
+  return stems.empty() ? "" : fmt::format(" on {}", fmt::join(stems, " and "));
+}
+
 }  // namespace
 
 Symptom symptom_of(const Finding& finding, const State& state) {
   const Object* object = finding.objects.empty() ? nullptr : state.find(finding.objects[0]);
   return {finding.rule,
           fmt::format("{} by {}{}", finding.rule, role_of(finding.blame, state),
-                      place_of(object, finding.rule)),
+                      finding.rule == "lock.deadlock" ? cycle_of(finding, state)
+                                                      : place_of(object, finding.rule)),
           finding.message};
 }
 

@@ -8,9 +8,14 @@ namespace fabscope {
 struct Symptom {
   std::string cause;  ///< A rule's name, "expectation" or "crash".
   /// What stays the same when one fault shows in another scenario: the rule, the role of the actor
-  /// that it blames, and the kind of memory or wait. It starts with `cause`.
+  /// that it blames, and the memory, wait or locks. It starts with `cause`.
   std::string signature;
   std::string message;
+
+  /// Whether it is that something does not happen, which is easily had by removing its cause.
+  [[nodiscard]] bool is_a_lack() const {
+    return cause == "expectation" || cause.starts_with("stall.");
+  }
 };
 
 /// `state` is that of the finding's run, at any later time.

@@ -77,13 +77,36 @@ TEST_F(Minimize, KeepsAWrongResultOrANamedRule) {
   EXPECT_THAT(sh("fabscope check 2.fabcap").out, HasSubstr("roce.go-back-n"));
 }
 
+TEST_F(Minimize, DoesNotTradeADeadlockOrAStallForASimplerOne) {
+  write("locks.fab",
+        "node host\nlock a\nlock b\n"
+        "thread one on host\n  lock a\n  sleep 9us\n  lock b\n  unlock b\n  unlock a\n"
+        "thread two on host\n  lock b\n  sleep 9us\n  lock a\n  unlock a\n  unlock b\n");
+  EXPECT_THAT(sh("fabscope run locks.fab -o 1.fabcap; fabscope minimize 1.fabcap -o 2.fabcap").out,
+              ::testing::AllOf(HasSubstr("thread one"), HasSubstr("thread two")));
+
+  const std::string waiting =
+      "c = mlx5.create card; mlx5.send c; wait until name == recv_cb && action == entered; "
+      "mlx5.destroy c";
+  write("stall.fab", on_card(waiting, "fault fail_map where name == send"));
+  const Ran stall =
+      sh("fabscope run stall.fab -o 3.fabcap >&2; fabscope minimize 3.fabcap -o 4.fabcap");
+  EXPECT_THAT(stall.out, ::testing::AllOf(HasSubstr("mlx5.send"), HasSubstr("fault fail_map")));
+
+  write("lack.fab", on_card("c = mlx5.create card; mlx5.destroy c", "expect finding roce.loss"));
+  EXPECT_THAT(sh("fabscope run lack.fab -o 5.fabcap; fabscope minimize 5.fabcap -o 6.fabcap").out,
+              HasSubstr("mlx5.create"));
+}
+
 TEST_F(Minimize, RefusesWhatItCannotShrinkAndLeavesNothing) {
   must("fabscope run mlx5-lost-packet -o lost.fabcap && echo mine >taken");
+  must("head -c 3072 lost.fabcap >cut.fabcap");
   for (const auto& [arguments, error] : std::map<std::string, std::string>{
            {"lost.fabcap -o new", "has no failure to keep"},
            {"lost.fabcap -o new --rule lock.deadlock", "no finding of lock.deadlock"},
            {"lost.fabcap -o new --rule lock.dedlock", "lock.deadlock"},
            {"missing -o new", "missing"},
+           {"cut.fabcap -o new", "cut short"},
            {"lost.fabcap -o taken", "--force"},
            {"lost.fabcap -o lost.fabcap --force", "lost.fabcap"}}) {
     const Ran ran = sh("fabscope minimize " + arguments);
