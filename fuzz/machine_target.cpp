@@ -74,7 +74,7 @@ class ProgramTarget final : public Target {
   [[nodiscard]] Bytes mutate(ByteView input, ByteView donor, std::uint64_t seed) const override {
     Random random(seed);
     // Small changes alone would never leave the neighbourhood of the first inputs.
-    if (donor.empty() && random.one_in(8)) return generate(random.next());
+    if (donor.empty() && random.one_in(5)) return generate(random.next());
     Program program = plan_.decode(input);
     if (donor.empty())
       fabscope::mutate(program, plan_, random);

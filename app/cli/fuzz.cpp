@@ -29,10 +29,11 @@ struct FuzzCommandOptions {
 
 void print_report(const TargetReport& report) {
   const FuzzProgress& made = report.progress;
-  print_line(fmt::format("{} {}: {} in {:.1f} s, {} covered",
-                         report.findings.empty() && report.error.empty() ? "ok" : "FAILED",
-                         report.target, counted(made.run_count, "run"), in_seconds(made.time),
-                         counted(made.edge_count, "edge")));
+  print_line(fmt::format(
+      "{} {}: {} in {:.1f} s{}", report.findings.empty() && report.error.empty() ? "ok" : "FAILED",
+      report.target, counted(made.run_count, "run"), in_seconds(made.time),
+      // libFuzzer says nothing of coverage until its starting inputs have run.
+      made.edge_count == 0 ? "" : fmt::format(", {} covered", counted(made.edge_count, "edge"))));
   if (!report.error.empty()) print_line("  " + report.error);
   for (const CampaignFinding& finding : report.findings)
     for (const std::string& line : lines_of(finding)) print_line("  " + line);

@@ -76,9 +76,11 @@ void print_reach(const ReachGroup& group, bool json) {
 std::string junit_of(const CampaignReader& campaign, std::span<const CampaignFinding> findings) {
   std::map<std::string, TargetReport> reports;
   for (const TargetSummary& target : campaign.targets()) reports[target.name];
-  for (const CampaignFinding& finding : findings)
+  for (const CampaignFinding& finding : findings) {
+    if (finding.sightings.empty()) reports[finding.target].findings.push_back(finding);
     for (const auto& [target, count] : finding.sightings)
       reports[target].findings.push_back(finding);
+  }
   std::vector<JunitCase> cases;
   for (auto& [name, report] : reports) {
     report.target = name;
@@ -89,7 +91,8 @@ std::string junit_of(const CampaignReader& campaign, std::span<const CampaignFin
 
 Exit fuzz_report_command(const Context& context, const FuzzReportOptions& options) {
   const CampaignReader campaign(options.folder);
-  const std::vector<CampaignFinding> findings = campaign.findings();
+  std::vector<CampaignFinding> findings = campaign.findings();
+  std::ranges::move(unreached_in(campaign.jobs()), std::back_inserter(findings));
   if (!options.junit.empty())
     OutputFile(options.junit, context.overwrite()).commit(junit_of(campaign, findings));
   const auto print_text = [&](std::string_view line) {

@@ -1,17 +1,24 @@
 #include "core/trace/layout.h"
 
 #include <arpa/inet.h>
-#include <fmt/format.h>
 #include <netinet/ether.h>
 
 #include <algorithm>
+#include <charconv>
 
 namespace fabscope {
 namespace {
 
 std::string address_text(BitField::Text kind, ByteView bytes) {
-  return kind == BitField::Text::mac ? fmt::format("{:02x}", fmt::join(bytes, ":"))
-                                     : format_ip(bytes);
+  if (kind != BitField::Text::mac) return format_ip(bytes);
+  // By hand, since fmt would take longer over two addresses than all the rest of a packet takes.
+  constexpr std::string_view digits = "0123456789abcdef";
+  std::string text(3 * bytes.size() - 1, ':');
+  for (std::size_t index = 0; index < bytes.size(); ++index) {
+    text[3 * index] = digits[bytes[index] >> 4U];
+    text[3 * index + 1] = digits[bytes[index] & 0xfU];
+  }
+  return text;
 }
 
 }  // namespace
@@ -23,8 +30,11 @@ void BitField::set_bytes(MutableBytes header, ByteView value) const {
 void decode_header(Header header, ByteView bytes, std::size_t base, Fields& fields) {
   for (const BitField& spec : header) {
     if (base + spec.offset + spec.size > bytes.size()) continue;
-    Field field{
-        .name = spec.name, .format = spec.format, .offset = base + spec.offset, .size = spec.size};
+    Field& field = fields.emplace_back();
+    field.name = spec.name;
+    field.format = spec.format;
+    field.offset = base + spec.offset;
+    field.size = spec.size;
     if (spec.format == Format::text) {
       field.text = address_text(spec.text, spec.view(bytes.subspan(base)));
     } else {
@@ -35,7 +45,6 @@ void decode_header(Header header, ByteView bytes, std::size_t base, Fields& fiel
       field.offset += spec.order == std::endian::big ? spec.size - 1 - top_byte : spec.bits.low / 8;
       field.size = top_byte - spec.bits.low / 8 + 1;
     }
-    fields.push_back(std::move(field));
   }
 }
 
@@ -58,8 +67,13 @@ std::optional<std::string> normal_address(BitField::Text kind, const std::string
 
 std::string format_ip(ByteView address) {
   std::array<char, INET6_ADDRSTRLEN> text{};
-  inet_ntop(address.size() == 4 ? AF_INET : AF_INET6, address.data(), text.data(), text.size());
-  return text.data();
+  if (address.size() != 4) return inet_ntop(AF_INET6, address.data(), text.data(), text.size());
+  char* end = text.data();
+  for (const std::uint8_t byte : address) {
+    end = std::to_chars(end, end + 3, byte).ptr;
+    *end++ = '.';
+  }
+  return {text.data(), end - 1};
 }
 
 }  // namespace fabscope

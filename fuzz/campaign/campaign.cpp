@@ -64,7 +64,7 @@ class Campaign {
     Time allotted{};
     FuzzProgress progress;  ///< Of the jobs that have ended, as are the next two.
     std::set<std::string> signatures;
-    std::optional<std::set<std::string>> unreached_lines;
+    std::vector<JobRecord> ended_jobs;
     std::string fatal_inputs;  ///< For the worker to skip.
     unsigned loss_count = 0;   ///< Workers in a row that ended without a reason.
     std::string error;
@@ -241,11 +241,7 @@ class Campaign {
     const Journal& journal = job.journal;
     entry.progress.add(journal.job.progress);
     for (const auto& sighting : journal.job.sightings) entry.signatures.insert(sighting.first);
-    if (const auto& lines = journal.unreached_lines) {
-      if (!entry.unreached_lines) entry.unreached_lines = lines;
-      std::erase_if(*entry.unreached_lines,
-                    [&](const std::string& line) { return !lines->contains(line); });
-    }
+    entry.ended_jobs.push_back(journal.job);
     const fs::path log = folder_.log_of(journal.job.name);
     if (journal.fatal_input) {
       fs::remove(folder_.artifact_of(journal.job.name));
@@ -292,11 +288,8 @@ class Campaign {
       for (const CampaignFinding& finding : findings)
         if (entry.signatures.contains(finding.kept.failure.signature))
           target.findings.push_back(finding);
-      // A clean search must not be an empty one.
-      if (!target.findings.empty() || is_stopping() || !entry.unreached_lines) continue;
-      for (const std::string& line : *entry.unreached_lines)
-        target.findings.push_back({{Failure::from_text(fmt::format(
-            "unreached: no run met the expectation at {}:{}", entry.choice.argument, line))}});
+      if (target.findings.empty() && !is_stopping())
+        target.findings = unreached_in(entry.ended_jobs);
     }
     return report;
   }

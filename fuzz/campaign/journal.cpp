@@ -79,8 +79,8 @@ void Journal::read_line(std::string_view line) {
       note(failure, line.empty() ? Bytes() : from_hex(line),
            fmt::format("{}{}: {}\n", worker::failure_mark, failure.cause, failure.message));
   } else if (take(worker::unreached_mark)) {
-    unreached_lines.emplace();
-    for (const std::string_view number : split(line, ' ')) unreached_lines->emplace(number);
+    auto& lines = job.unreached_lines.emplace();
+    for (const std::string_view number : split(line, ' ')) lines.emplace(number);
   } else {
     is_dying = is_dying || line.contains("ERROR: ") || line.contains("runtime error: ");
     was_interrupted = was_interrupted || line.contains("libFuzzer: run interrupted");

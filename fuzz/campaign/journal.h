@@ -24,7 +24,6 @@ class Journal {
   bool is_dying = false;  ///< A sanitizer has begun its report.
   bool was_interrupted = false;
   std::optional<Bytes> fatal_input;
-  std::optional<std::set<std::string>> unreached_lines;
 
  private:
   void read_line(std::string_view line);

@@ -90,7 +90,35 @@ std::vector<JobRecord> CampaignReader::jobs() const {
                           progress_at(row, 8)});
         if (row.number(14) != 0) jobs.back().sightings[row.text(13)] = row.number(14);
       });
+  std::map<std::string, std::string> unreached;
+  each_row("SELECT job, lines FROM unreached",
+           [&](const Query& row) { unreached[row.text(0)] = row.text(1); });
+  for (JobRecord& job : jobs) {
+    if (!unreached.contains(job.name)) continue;
+    auto& lines = job.unreached_lines.emplace();
+    for (const std::string_view line : split(unreached[job.name], ' ')) lines.emplace(line);
+  }
   return jobs;
+}
+
+std::vector<CampaignFinding> unreached_in(std::span<const JobRecord> jobs) {
+  std::map<std::string, JobRecord> by_target;
+  for (const JobRecord& job : jobs) {
+    if (!job.unreached_lines) continue;
+    auto& lines = by_target.try_emplace(job.target, job).first->second.unreached_lines;
+    if (lines)
+      std::erase_if(*lines, [&](const std::string& line) {
+        return !job.unreached_lines || !job.unreached_lines->contains(line);
+      });
+  }
+  std::vector<CampaignFinding> findings;
+  for (const auto& [target, job] : by_target)
+    for (const std::string& line : job.unreached_lines.value_or(std::set<std::string>()))
+      findings.push_back(
+          {.kept = {Failure::from_text(fmt::format("unreached: no run met the expectation at {}:{}",
+                                                   job.choice.argument, line))},
+           .target = target});
+  return findings;
 }
 
 std::vector<TargetSummary> CampaignReader::targets() const {

@@ -45,6 +45,10 @@ class CampaignReader {
   mutable std::optional<Database> database_;  ///< Opened once it is there.
 };
 
+/// A finding for each `expect reached` that none of the jobs met: a clean search must not be an
+/// empty one.
+[[nodiscard]] std::vector<CampaignFinding> unreached_in(std::span<const JobRecord> jobs);
+
 /// What the files in `findings/` tell by themselves, one for each cause.
 [[nodiscard]] std::vector<CampaignFinding> findings_in_files(const CampaignFolder& folder);
 

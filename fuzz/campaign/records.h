@@ -38,6 +38,8 @@ struct JobRecord {
   bool ended = false;
   FuzzProgress progress;
   std::map<std::string, std::uint64_t> sightings;  ///< Failing runs, by signature.
+  /// Of each `expect reached` that none of its runs met; nothing until a run has passed.
+  std::optional<std::set<std::string>> unreached_lines;
 };
 
 /// One cause of failure, with the first input that showed it.

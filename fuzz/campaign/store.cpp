@@ -18,6 +18,7 @@ CREATE TABLE findings(signature TEXT PRIMARY KEY, cause TEXT, message TEXT, targ
   argument TEXT, defects TEXT, session TEXT, found_ms INTEGER, input BLOB, log TEXT, merged INTEGER,
   input_file TEXT, log_file TEXT, scenario_file TEXT, capture_file TEXT, operations INTEGER)
   WITHOUT ROWID;
+CREATE TABLE unreached(job TEXT PRIMARY KEY, lines TEXT) WITHOUT ROWID;
 CREATE TABLE sightings(job TEXT, signature TEXT, count INTEGER, PRIMARY KEY(job, signature))
   WITHOUT ROWID;
 )";
@@ -73,6 +74,10 @@ void CampaignStore::save(const JobRecord& job) {
             stored(job.updated), job.log_offset, stored(job.ended), stored(made.time),
             made.run_count, made.event_count, made.edge_count, made.feature_count)
       .step();
+  if (job.unreached_lines)
+    database_.query("REPLACE INTO unreached VALUES(?, ?)")
+        .with(job.name, fmt::to_string(fmt::join(*job.unreached_lines, " ")))
+        .step();
   for (const auto& [signature, count] : job.sightings)
     database_.query("REPLACE INTO sightings VALUES(?, ?, ?)")
         .with(job.name, signature, count)

@@ -17,7 +17,7 @@ class Assembler {
         program_(program),
         correct_(program.callers == Callers::correct),
         scenario_(plan.stage(program.stage).scenario),
-        uses_(scenario_, registry_, plan.stage(program.stage).uses) {}
+        uses_(scenario_, plan.stage(program.stage).uses) {}
 
   Scenario assemble() {
     set_up_machine();

@@ -6,8 +6,8 @@
 
 namespace fabscope {
 
-std::vector<HandleUses::Use> HandleUses::scan(Scenario& scenario, const Registry& registry) {
-  HandleUses found(scenario, registry, std::vector<Use>(scenario.variables.size()));
+std::vector<HandleUses::Use> HandleUses::scan(Scenario& scenario) {
+  HandleUses found(scenario, std::vector<Use>(scenario.variables.size()));
   std::vector<Use>& uses = found.uses_;
   for (const Statement& declaration : scenario.declarations) {
     const std::vector<Argument>& arguments = declaration.operation->arguments;

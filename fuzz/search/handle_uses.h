@@ -17,11 +17,11 @@ class HandleUses {
   };
 
   /// From the statements that a scenario already has.
-  static std::vector<Use> scan(Scenario& scenario, const Registry& registry);
+  static std::vector<Use> scan(Scenario& scenario);
 
   /// Borrows the scenario, and adds to it.
-  HandleUses(Scenario& scenario, const Registry& registry, std::vector<Use> uses)
-      : scenario_(&scenario), registry_(&registry), uses_(std::move(uses)) {}
+  HandleUses(Scenario& scenario, std::vector<Use> uses)
+      : scenario_(&scenario), uses_(std::move(uses)) {}
 
   [[nodiscard]] const Use& operator[](std::size_t variable) const { return uses_[variable]; }
   [[nodiscard]] std::size_t size() const { return uses_.size(); }
@@ -52,7 +52,7 @@ class HandleUses {
   void scan_block(const Statements& body, std::size_t thread);
 
   Scenario* scenario_;
-  const Registry* registry_;
+
   std::vector<Use> uses_;
 };
 

@@ -16,13 +16,12 @@ void forget_results(Statements& body) {
 
 }  // namespace
 
-Stage::Stage(Key stage_key, Scenario text, const Registry& registry)
-    : key(stage_key), scenario(std::move(text)) {
+Stage::Stage(Key stage_key, Scenario text) : key(stage_key), scenario(std::move(text)) {
   // Faults and further operations change what comes of a stage.
   scenario.expectations.clear();
   for (Scenario::ThreadPlan& thread : scenario.threads) forget_results(thread.body);
   for (Scenario::Callback& callback : scenario.callbacks) forget_results(callback.body);
-  uses = HandleUses::scan(scenario, registry);
+  uses = HandleUses::scan(scenario);
 }
 
 FuzzPlan::FuzzPlan(const Registry& all, std::string_view transport, const FuzzTarget& target)
@@ -31,8 +30,7 @@ FuzzPlan::FuzzPlan(const Registry& all, std::string_view transport, const FuzzTa
     stages.emplace_back(static_cast<Key>(stages.size()),
                         parse_scenario(text.contains('\n') ? std::string(text)
                                                            : find_scenario(std::string(text)).text,
-                                       target.name, all),
-                        all);
+                                       target.name, all));
   for (const Operation* operation : all.operations()) {
     if (operation->declare != nullptr ||
         (operation->transport != transport && operation->transport != core_transport &&

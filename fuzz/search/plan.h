@@ -7,7 +7,7 @@ namespace fabscope {
 
 /// A scenario that programs continue.
 struct Stage {
-  Stage(Key stage_key, Scenario text, const Registry& registry);
+  Stage(Key stage_key, Scenario text);
 
   Key key;
   Scenario scenario;

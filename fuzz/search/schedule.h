@@ -1,5 +1,7 @@
 #pragma once
 
+#include <memory>
+
 #include "core/sim/choices.h"
 
 namespace fabscope {

@@ -69,10 +69,10 @@ class Translator {
         program_.settings.push_back({position, index, std::exchange(value, *argument.fallback)});
       }
     }
-    stage_ = &plan_.stages
-                  .emplace_back(program_.stage,
-                                parse_scenario(print_scenario(bare), "stage", registry), registry)
-                  .scenario;
+    stage_ =
+        &plan_.stages
+             .emplace_back(program_.stage, parse_scenario(print_scenario(bare), "stage", registry))
+             .scenario;
   }
 
   [[nodiscard]] Tag tag_of(std::size_t variable) const {

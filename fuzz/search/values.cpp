@@ -65,17 +65,19 @@ std::uint64_t Values::fold(const Argument& argument, std::uint64_t value, Caller
 std::uint64_t Values::draw(const Argument& argument, Callers callers, Random& random) const {
   const std::optional<ValueRange> usual = usual_range(argument);
   const bool any_word = argument.type == Argument::Type::word && argument.notable.empty();
-  // A default often is what makes a call valid, but one of many sizes is nothing special.
-  const bool wide = usual && usual->high - usual->low > UINT8_MAX;
+  // A default often is what makes a call valid, but among many sizes or sets of flags it is nothing
+  // special.
+  const bool is_flags = argument.type == Argument::Type::flags;
+  const bool wide = usual && usual->high - usual->low > (is_flags ? 7U : UINT8_MAX);
   if (argument.fallback && !any_word && random.one_in(wide ? 3 : 2)) return *argument.fallback;
   if (callers == Callers::careless) {
     if (argument.stress != 0 && random.one_in(4)) return stress_range(argument).draw(random);
     const auto learnt = learnt_.find(&argument);
     if (learnt != learnt_.end() && random.one_in(8)) return random.pick(learnt->second);
   }
-  if (!usual || (!argument.notable.empty() && random.one_in(2)))
+  if (!usual || (!argument.notable.empty() && !random.one_in(3)))
     return random.pick(argument.notable);
-  return any_word ? random.between(usual->low, usual->high) : usual->draw(random);
+  return any_word || is_flags ? random.between(usual->low, usual->high) : usual->draw(random);
 }
 
 }  // namespace fabscope

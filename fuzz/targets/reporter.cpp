@@ -28,7 +28,10 @@ void Reporter::add_failure(ByteView input, const Failure& failure) {
   }
   const auto [tally, is_new] = tallies_.try_emplace(failure.signature);
   if (!is_new) {
-    ++tally->second.count;
+    // The worker may be stopped at any time, and the count that it has told should be near the
+    // truth.
+    constexpr std::uint64_t slack = 32;
+    if (++tally->second.count > tally->second.told + tally->second.told / slack) tell_progress();
     return;
   }
   fmt::print(stderr, "{}{}\t{}\t{}\t{}\n", found_mark, printable(failure.signature),

@@ -94,6 +94,10 @@ TEST_F(Fuzzing, ASearchThatReachesNothingFails) {
   EXPECT_THAT(ran, Exits(1));
   EXPECT_THAT(ran.out, HasSubstr("a.fab:5"));
   EXPECT_THAT(ran.out, Not(HasSubstr("a.fab:6")));
+  const Ran report =
+      sh("fabscope fuzz merge --dir all out >&2; fabscope fuzz report all --junit all.xml");
+  EXPECT_THAT(report, Exits(1));
+  EXPECT_THAT(read("all.xml"), HasSubstr("a.fab:5"));
 }
 
 TEST_F(Fuzzing, DrawsItsStatusOnlyOnATerminal) {
