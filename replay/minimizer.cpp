@@ -194,7 +194,8 @@ Story minimize(const Story& original, const Telling& telling, const Symptom& goa
   // Nothing happens in a run in which nothing is done, which says nothing about the original.
   const bool is_empty =
       goal.is_a_lack() && !uses_a_transport(prepare_scenario(least.recipe, registry));
-  return is_empty ? original : least;
+  if (is_empty) return original;
+  return least;
 }
 
 }  // namespace fabscope

@@ -205,7 +205,8 @@ void drop_unused_callbacks(Scenario& scenario) {
     for (std::uint64_t* use : uses) *use -= *use > value ? 1 : 0;
     erase_at(scenario.callbacks, index);
     // Some of the uses were in its body.
-    return drop_unused_callbacks(scenario);
+    drop_unused_callbacks(scenario);
+    return;
   }
 }
 

@@ -10,8 +10,8 @@
 
 namespace fabscope {
 
-Filer::Filer(const Registry& registry, CampaignStore& store, std::filesystem::path scratch)
-    : registry_(registry), store_(store), scratch_(std::move(scratch) / "filing") {
+Filer::Filer(const Registry& registry, CampaignStore& store, const std::filesystem::path& scratch)
+    : registry_(registry), store_(store), scratch_(scratch / "filing") {
   for (CampaignFinding& finding : store.reader().findings())
     if (!finding.is_filed() && !store.folder().is_running(finding.session)) add(std::move(finding));
 }

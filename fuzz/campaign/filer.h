@@ -12,7 +12,7 @@ namespace fabscope {
 class Filer {
  public:
   /// It starts with the findings that ended sessions left unfiled.
-  Filer(const Registry& registry, CampaignStore& store, std::filesystem::path scratch);
+  Filer(const Registry& registry, CampaignStore& store, const std::filesystem::path& scratch);
 
   void add(CampaignFinding finding) { waiting_.push_back(std::move(finding)); }
   [[nodiscard]] bool is_idle() const { return waiting_.empty(); }

@@ -97,7 +97,8 @@ std::vector<std::string> value_texts(const Registry& /*registry*/) {
 }
 
 std::vector<std::string> value_tokens(const Registry& /*registry*/) {
-  return tokens_in("0x|KiB|MiB|GiB|ns|us|ms|::|ffff|9223372036854775807|\xc2\x9b|\xe2\x80\xae");
+  return tokens_in(
+      "0x|KiB|MiB|GiB|ns|us|ms|::|ffff|9223372036854775807|\xc2\x9b|\xe2\x80\xae|\xe2\x80\xac");
 }
 
 }  // namespace

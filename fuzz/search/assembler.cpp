@@ -228,9 +228,10 @@ class Assembler {
     Statements& body = scenario_.threads[thread].body;
     if (unsettled_[thread]) body.push_back({registry_.find_operation("wait")});
     unsettled_[thread] = false;
-    if (step.operation == nullptr) return add_wait(step, body);
-    const bool repeatable = can_repeat(*step.operation);
-    if (repeatable && step.joins_loop && !body.empty() && !body.back().body.empty()) {
+    const bool repeatable = step.operation != nullptr && can_repeat(*step.operation);
+    if (step.operation == nullptr) {
+      add_wait(step, body);
+    } else if (repeatable && step.joins_loop && !body.empty() && !body.back().body.empty()) {
       add_call(step, {thread}, body.back().body);
     } else if (repeatable && step.repeats > 1) {
       Statement loop{.count = step.repeats};

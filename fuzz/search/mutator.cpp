@@ -50,7 +50,10 @@ class Mutator {
                                      Way{8, &Mutator::change_fault},
                                      Way{5, &Mutator::change_machine},
                                      Way{11, &Mutator::change_schedule}};
-    if (steps_.empty()) return insert();
+    if (steps_.empty()) {
+      insert();
+      return;
+    }
     // Long programs run slowly, and hide nothing that a short one cannot show.
     constexpr std::size_t comfortable_size = 16;
     if (random_.below(Program::max_steps) + comfortable_size < steps_.size()) remove();
@@ -117,7 +120,10 @@ class Mutator {
     Step& outer = steps_[position];
     const bool inner = !outer.callback.empty() && random_.one_in(2);
     Step& step = inner ? random_.pick(outer.callback) : outer;
-    if (step.operation == nullptr || step.operation->arguments.empty()) return insert();
+    if (step.operation == nullptr || step.operation->arguments.empty()) {
+      insert();
+      return;
+    }
     // The first is most often the handle, and there is little to vary in that.
     const std::size_t count = step.operation->arguments.size();
     const std::size_t index =
@@ -146,8 +152,10 @@ class Mutator {
   }
 
   void change_fault() {
-    if (program_.faults.empty() || !random_.one_in(3))
-      return vary_items(program_.faults, generator_.draw_fault(), Program::max_faults, random_);
+    if (program_.faults.empty() || !random_.one_in(3)) {
+      vary_items(program_.faults, generator_.draw_fault(), Program::max_faults, random_);
+      return;
+    }
     Program::Fault& fault = random_.pick(program_.faults);
     if (fault.percent == 100)
       fault.first = nudged(fault.first, random_);

@@ -19,7 +19,7 @@ struct Stage {
 /// What the runs of a state-machine target are made from. It borrows the registry.
 class FuzzPlan {
  public:
-  FuzzPlan(const Registry& registry, std::string_view transport, const FuzzTarget& target);
+  FuzzPlan(const Registry& all, std::string_view transport, const FuzzTarget& target);
 
   /// A key that is not known still names one.
   [[nodiscard]] const Stage& stage(Key key) const;

@@ -145,7 +145,8 @@ TEST_F(PublicCaptures, RaiseNothingTogetherDoubledOrInPart) {
       fmt::format("mergecap -w all '{}'/*.pcap; mergecap -w twice all all; editcap all late 1-75; "
                   "tshark -r all -Y 'ip.src == 10.1.16.61 || ip.src == 172.30.0.25' -w half",
                   FABSCOPE_PCAP_DIR));
-  for (const char* files : {"'" FABSCOPE_PCAP_DIR "'/*.pcap", "all", "twice", "late", "half"})
+  const char* const each = "'" FABSCOPE_PCAP_DIR "'/*.pcap";
+  for (const char* files : {each, "all", "twice", "late", "half"})
     EXPECT_THAT(sh(fmt::format("fabscope check --lossless --fail-on note {}", files)), Exits(0));
 }
 
