@@ -50,6 +50,7 @@ endforeach()
 
 add_executable(fabscope-corpus corpus/run_corpus.cpp)
 target_link_libraries(fabscope-corpus PRIVATE fabscope_fuzz)
+add_test(NAME Corpus.EveryInputPasses COMMAND fabscope-corpus ${PROJECT_SOURCE_DIR}/fuzz/corpus)
 
 # The example of docs/transports.md.
 fabscope_tests(fabscope-tests-example "" example example/abacus)
