@@ -1,0 +1,1 @@
+target_link_libraries(fabscope-tests-window PRIVATE fabscope_gui)
