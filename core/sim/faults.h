@@ -50,6 +50,8 @@ struct FaultSite {
   std::uint64_t chance_count = 0;
 };
 
+class PacketLink;
+
 /// Decides which faults of a scenario fire.
 class Faults : Pinned {
  public:
@@ -64,6 +66,8 @@ class Faults : Pinned {
 
   /// The fault that strikes what `probe` describes, if any. The caller emits the fault's event.
   std::optional<FiredFault> strike(FaultSite& site, Subject subject, Event probe);
+
+  std::vector<PacketLink*> links;  ///< Each enters itself, so that a person can strike its packets.
 
  private:
   struct Armed {

@@ -3,6 +3,16 @@
 #include <algorithm>
 
 namespace fabscope {
+namespace {
+
+/// Returns which bit it was, counted from the first on the wire.
+std::uint64_t flip_packet_bit(Bytes& packet, std::uint64_t bit) {
+  bit %= packet.size() * 8;
+  packet[bit / 8] ^= static_cast<std::uint8_t>(0x80U >> bit % 8);
+  return bit;
+}
+
+}  // namespace
 
 void PostedLink::post(WriteTarget& target, BusAddress address, ByteView bytes) {
   const Tracer& tracer = scheduler_.tracer();
@@ -35,7 +45,9 @@ PacketLink::PacketLink(Scheduler& scheduler, Faults& faults, const std::string& 
     : Activity(scheduler, name, ends.placement),
       faults_(faults),
       site_{FaultTarget::packet, name},
-      ends_(ends) {}
+      ends_(ends) {
+  faults.links.push_back(this);
+}
 
 Event PacketLink::packet_event(Action action, ByteView packet) const {
   return {.action = action, .name = "packet", .layout = ends_.layout, .bytes = packet};
@@ -45,10 +57,11 @@ void PacketLink::send(Bytes packet) {
   Tracer& tracer = scheduler_.tracer();
   const Event sent = packet_event(Action::sent, packet);
   tracer.emit(ends_.from, sent);
+  const Seq sent_seq = tracer.context.cause;
   busy_until_ = std::max(busy_until_, tracer.now) + Time(packet.size() / bytes_per_ns);
   const auto fault = faults_.strike(site_, ends_.from, sent);
   if (!fault && !placement_.power->dead) {
-    launch(busy_until_ + latency, std::move(packet));
+    launch(busy_until_ + latency, sent_seq, std::move(packet));
     return;
   }
 
@@ -65,26 +78,45 @@ void PacketLink::send(Bytes packet) {
     amount = static_cast<std::uint64_t>(extra.count());
   }
   if (type == FaultType::corrupt) {
-    const std::size_t bit_count = packet.size() * 8;
-    amount = fault->detail.value_or(bit_count - 1) % bit_count;
-    packet[amount / 8] ^= static_cast<std::uint8_t>(0x80U >> amount % 8);
+    amount = flip_packet_bit(packet, fault->detail.value_or(packet.size() * 8 - 1));
   }
   tracer.inject(ends_.from, fault_names[raw(type)], amount);
   if (type == FaultType::drop) {
     tracer.emit(ends_.from, packet_event(Action::dropped, packet));
     return;
   }
-  if (type == FaultType::duplicate) launch(busy_until_ + latency, packet);
+  if (type == FaultType::duplicate) launch(busy_until_ + latency, sent_seq, packet);
   const Time due = busy_until_ + latency + extra;
   // A delay holds up the packets behind; a reordered packet is overtaken by them.
   if (type == FaultType::delay) busy_until_ += extra;
-  launch(due, std::move(packet));
+  launch(due, sent_seq, std::move(packet));
 }
 
-void PacketLink::launch(Time due, Bytes packet) {
+void PacketLink::strike(std::uint64_t number, std::optional<std::uint64_t> bit) {
+  const auto flight = std::ranges::find(flights_, number, &Flight::number);
+  if (flight == flights_.end()) return;
+  Tracer& tracer = scheduler_.tracer();
+  tracer.context = {ObjectId::none, ends_.network, flight->cause};
+  scheduler_.note_fault();
+  if (bit) {
+    tracer.inject(ends_.from, fault_names[raw(FaultType::corrupt)],
+                  flip_packet_bit(flight->packet, *bit));
+    flight->cause = tracer.context.cause;
+    return;
+  }
+  tracer.inject(ends_.from, fault_names[raw(FaultType::drop)]);
+  tracer.emit(ends_.from, packet_event(Action::dropped, flight->packet));
+  if (const auto next = flights_.erase(flight); flights_.empty())
+    cancel();
+  else if (next == flights_.begin())
+    wake_at(next->due);
+}
+
+void PacketLink::launch(Time due, Seq sent, Bytes packet) {
   const auto place = std::ranges::upper_bound(flights_, due, {}, &Flight::due);
   const bool first = place == flights_.begin();
-  flights_.insert(place, {due, scheduler_.tracer().context.cause, std::move(packet)});
+  flights_.insert(
+      place, {due, scheduler_.tracer().context.cause, std::move(packet), sent, ++launch_count_});
   if (first) wake_at(due);
 }
 

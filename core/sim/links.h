@@ -52,25 +52,34 @@ class PacketLink final : public Activity {
     std::string_view layout;
   };
 
-  PacketLink(Scheduler& scheduler, Faults& faults, const std::string& name, const Ends& ends);
-
-  void send(Bytes packet);
-
- private:
   struct Flight {
     Time due;
     Seq cause;
     Bytes packet;
+    Seq sent;
+    std::uint64_t number;  ///< Among the packets that this link has carried, from 1.
   };
 
+  PacketLink(Scheduler& scheduler, Faults& faults, const std::string& name, const Ends& ends);
+  ~PacketLink() override { std::erase(faults_.links, this); }
+
+  void send(Bytes packet);
+
+  [[nodiscard]] const std::string& name() const { return site_.name; }
+  [[nodiscard]] const std::deque<Flight>& flights() const { return flights_; }
+  /// Flips that bit of a packet in flight, or without one drops it. Does nothing if it is gone.
+  void strike(std::uint64_t number, std::optional<std::uint64_t> bit);
+
+ private:
   void run() override;
-  void launch(Time due, Bytes packet);
+  void launch(Time due, Seq sent, Bytes packet);
   [[nodiscard]] Event packet_event(Action action, ByteView packet) const;
 
   Faults& faults_;
   FaultSite site_;
   Ends ends_;
   Time busy_until_{};
+  std::uint64_t launch_count_ = 0;
   std::deque<Flight> flights_;  ///< In order of arrival.
 };
 
