@@ -37,23 +37,6 @@ class DiffSide {
                        event_->name);
   }
 
-  /// All that the event says, by name.
-  [[nodiscard]] std::vector<std::pair<std::string, std::string>> parts() const {
-    std::vector<std::pair<std::string, std::string>> all{
-        {"time", format_time(event_->time)},
-        {"action", std::string(name_of(event_->action))},
-        {"transport", std::string(event_->transport)},
-        {"object", state().path(event_->object)},
-        {"name", std::string(event_->name)},
-        {"thread", state().name(event_->thread)},
-        {"actor", state().name(event_->actor)},
-        {"cause", std::to_string(raw(event_->cause))}};
-    const Fields fields = fields_of(*event_, state(), layouts_);
-    for (std::size_t index = 0; const std::string& name : distinct_names(fields))
-      all.emplace_back(name, labelled_text(fields[index++]));
-    return all;
-  }
-
   const std::vector<Finding>& findings() {
     checker_.finish();
     return collector_.findings;
@@ -68,47 +51,18 @@ class DiffSide {
   const Event* event_ = nullptr;
 };
 
-bool are_alike(const Event& first, const Event& second, bool ignores_time) {
-  const auto identity = [](const Event& it) {
-    return std::tuple(it.action, it.transport, it.name, it.layout, it.object, it.thread, it.actor,
-                      it.cause);
-  };
-  return (ignores_time || first.time == second.time) && identity(first) == identity(second) &&
-         std::ranges::equal(first.bytes, second.bytes) &&
-         std::ranges::equal(first.shape, second.shape, {}, &FieldSpec::name, &FieldSpec::name) &&
-         std::ranges::equal(std::span(first.values).first(first.shape.size()),
-                            std::span(second.values).first(second.shape.size()));
-}
-
-std::vector<TraceDiff::Change> changes_between(const std::array<DiffSide, 2>& sides,
-                                               const std::array<const Event*, 2>& events,
-                                               bool ignores_time) {
-  std::vector<TraceDiff::Change> changes;
-  for (std::size_t side = 0; side < sides.size(); ++side) {
-    for (auto& [name, value] : sides[side].parts()) {
-      auto change = std::ranges::find(changes, name, &TraceDiff::Change::name);
-      if (change == changes.end()) change = changes.insert(change, {name});
-      change->values[side] = std::move(value);
-    }
-  }
-  // Between two events of different sorts, every field would be listed.
-  const bool same_sort =
-      events[0]->action == events[1]->action && events[0]->layout == events[1]->layout;
-  std::erase_if(changes, [&](const TraceDiff::Change& it) {
-    return it.values[0] == it.values[1] || (ignores_time && it.name == "time") ||
-           (!same_sort && (it.values[0].empty() || it.values[1].empty()));
-  });
-  if (!changes.empty()) return changes;
-  const auto [first, second] = std::ranges::mismatch(events[0]->bytes, events[1]->bytes);
-  const auto offset = static_cast<std::size_t>(first - events[0]->bytes.begin());
-  const auto from_there = [&](const Event* it) {
-    return to_hex(it->bytes.subspan(offset, std::min<std::size_t>(16, it->bytes.size() - offset)));
-  };
-  if (first != events[0]->bytes.end() || second != events[1]->bytes.end())
-    return {{fmt::format("bytes from offset {}", offset),
-             {from_there(events[0]), from_there(events[1])}}};
-  return {{"object_id",
-           {std::to_string(raw(events[0]->object)), std::to_string(raw(events[1]->object))}}};
+/// All that the event says, by name.
+std::vector<std::pair<std::string, std::string>> parts_of(const Event& event, const State& state,
+                                                          Layouts layouts) {
+  std::vector<std::pair<std::string, std::string>> all{
+      {"time", format_time(event.time)},           {"action", std::string(name_of(event.action))},
+      {"transport", std::string(event.transport)}, {"object", state.path(event.object)},
+      {"name", std::string(event.name)},           {"thread", state.name(event.thread)},
+      {"actor", state.name(event.actor)},          {"cause", std::to_string(raw(event.cause))}};
+  const Fields fields = fields_of(event, state, layouts);
+  for (std::size_t index = 0; const std::string& name : distinct_names(fields))
+    all.emplace_back(name, labelled_text(fields[index++]));
+  return all;
 }
 
 using DiffCounts = std::map<std::string, std::array<std::uint64_t, 2>>;
@@ -143,6 +97,49 @@ std::vector<std::string> lines_up_to(Seq last, std::uint64_t count, CaptureReade
 
 }  // namespace
 
+bool are_alike(const Event& first, const Event& second, bool ignores_time) {
+  const auto identity = [](const Event& it) {
+    return std::tuple(it.action, it.transport, it.name, it.layout, it.object, it.thread, it.actor,
+                      it.cause);
+  };
+  return (ignores_time || first.time == second.time) && identity(first) == identity(second) &&
+         std::ranges::equal(first.bytes, second.bytes) &&
+         std::ranges::equal(first.shape, second.shape, {}, &FieldSpec::name, &FieldSpec::name) &&
+         std::ranges::equal(std::span(first.values).first(first.shape.size()),
+                            std::span(second.values).first(second.shape.size()));
+}
+
+std::vector<TraceDiff::Change> changes_between(const std::array<const Event*, 2>& events,
+                                               const std::array<const State*, 2>& states,
+                                               Layouts layouts, bool ignores_time) {
+  std::vector<TraceDiff::Change> changes;
+  for (std::size_t side = 0; side < events.size(); ++side) {
+    for (auto& [name, value] : parts_of(*events[side], *states[side], layouts)) {
+      auto change = std::ranges::find(changes, name, &TraceDiff::Change::name);
+      if (change == changes.end()) change = changes.insert(change, {name});
+      change->values[side] = std::move(value);
+    }
+  }
+  // Between two events of different sorts, every field would be listed.
+  const bool same_sort =
+      events[0]->action == events[1]->action && events[0]->layout == events[1]->layout;
+  std::erase_if(changes, [&](const TraceDiff::Change& it) {
+    return it.values[0] == it.values[1] || (ignores_time && it.name == "time") ||
+           (!same_sort && (it.values[0].empty() || it.values[1].empty()));
+  });
+  if (!changes.empty()) return changes;
+  const auto [first, second] = std::ranges::mismatch(events[0]->bytes, events[1]->bytes);
+  const auto offset = static_cast<std::size_t>(first - events[0]->bytes.begin());
+  const auto from_there = [&](const Event* it) {
+    return to_hex(it->bytes.subspan(offset, std::min<std::size_t>(16, it->bytes.size() - offset)));
+  };
+  if (first != events[0]->bytes.end() || second != events[1]->bytes.end())
+    return {{fmt::format("bytes from offset {}", offset),
+             {from_there(events[0]), from_there(events[1])}}};
+  return {{"object_id",
+           {std::to_string(raw(events[0]->object)), std::to_string(raw(events[1]->object))}}};
+}
+
 TraceDiff diff_traces(StoredTrace& first, StoredTrace& second, const Registry& registry,
                       const DiffOptions& options) {
   std::array<DiffSide, 2> sides{DiffSide(first, registry), DiffSide(second, registry)};
@@ -157,7 +154,9 @@ TraceDiff diff_traces(StoredTrace& first, StoredTrace& second, const Registry& r
     if (diff.divergence == Seq::none) {
       if (alike) continue;
       diff.divergence = Seq{seq};
-      if (both) diff.changes = changes_between(sides, events, options.ignores_time);
+      if (both)
+        diff.changes = changes_between(events, {&sides[0].state(), &sides[1].state()},
+                                       registry.layouts(), options.ignores_time);
     }
     for (std::size_t side = 0; side < sides.size(); ++side) {
       if (events[side] == nullptr) continue;

@@ -34,6 +34,13 @@ struct DiffOptions {
   bool ignores_time = false;
 };
 
+[[nodiscard]] bool are_alike(const Event& first, const Event& second, bool ignores_time);
+
+/// How two events that are not alike differ, given the state after each.
+[[nodiscard]] std::vector<TraceDiff::Change> changes_between(
+    const std::array<const Event*, 2>& events, const std::array<const State*, 2>& states,
+    Layouts layouts, bool ignores_time);
+
 [[nodiscard]] TraceDiff diff_traces(StoredTrace& first, StoredTrace& second,
                                     const Registry& registry, const DiffOptions& options);
 

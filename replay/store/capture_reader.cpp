@@ -31,6 +31,24 @@ Database open_database(const std::filesystem::path& path) {
   }
 }
 
+Finding finding_in(const Query& row) {
+  const auto* severity = std::find(severity_names.begin(), severity_names.end() - 1, row.text(2));
+  Finding finding{.rule = row.text(1),
+                  .severity = static_cast<Severity>(severity - severity_names.begin()),
+                  .seq = Seq{row.number(0)},
+                  .blame = row.text(3),
+                  .message = row.text(4),
+                  .frame = row.number(5)};
+  const std::string objects = row.text(6);
+  for (const std::string_view id : split(objects, ' '))
+    finding.objects.push_back(static_cast<ObjectId>(parse_number(id).value_or(0)));
+  return finding;
+}
+
+Time bounded_time_in(const Query& row, int column) {
+  return std::clamp(Time(row.number(column)), -max_time, max_time);
+}
+
 }  // namespace
 
 CaptureReader::CaptureReader(std::filesystem::path path)
@@ -47,6 +65,11 @@ void CaptureReader::require_known_format() const {
 }
 
 void CaptureReader::refresh() {
+  // A file can look cut short while its writer is in the middle of a commit.
+  if (cut_short_ && !is_cut_short(path_)) {
+    cut_short_ = false;
+    damage_.clear();
+  }
   try {
     require_known_format();
     Metadata::Rows rows;
@@ -65,9 +88,15 @@ void CaptureReader::refresh() {
 void CaptureReader::read_index() {
   try {
     // One lookup a batch, since a scan would stop at the first lost page of a file cut short.
-    Query row = database_.query("SELECT event_count FROM batches WHERE first_seq = ?");
+    Query row = database_.query(
+        "SELECT event_count, start_ns, end_ns, kinds FROM batches WHERE first_seq = ?");
+    // An open statement holds the read lock, which would otherwise be taken for every lookup.
+    Query lock = database_.query("SELECT 1 FROM meta");
+    lock.step();
     while (row.with(event_count() + 1).step() && row.number(0) - 1 < UINT32_MAX)
-      batch_ends_.push_back(event_count() + row.number(0));
+      summaries_.push_back({Seq{event_count() + 1}, Seq{event_count() + row.number(0)},
+                            bounded_time_in(row, 1), bounded_time_in(row, 2),
+                            static_cast<std::uint32_t>(row.number(3))});
     if (metadata_.complete && event_count() != metadata_.event_count)
       damage_ = fmt::format("it should have {} events", metadata_.event_count);
   } catch (const DatabaseError& error) {
@@ -100,9 +129,9 @@ void CaptureReader::require_events() const {
 }
 
 std::shared_ptr<const Batch> CaptureReader::batch_at(Seq seq) {
-  const auto end = std::ranges::lower_bound(batch_ends_, raw(seq));
-  if (seq == Seq::none || end == batch_ends_.end()) return nullptr;
-  const std::uint64_t first = end == batch_ends_.begin() ? 1 : end[-1] + 1;
+  const auto summary = std::ranges::lower_bound(summaries_, seq, {}, &Summary::last);
+  if (seq == Seq::none || summary == summaries_.end()) return nullptr;
+  const std::uint64_t first = raw(summary->first);
   try {
     Query row = database_.query(
         "SELECT checksum, payload_packed, events, payload FROM batches WHERE first_seq = ?");
@@ -112,7 +141,8 @@ std::shared_ptr<const Batch> CaptureReader::batch_at(Seq seq) {
     auto batch = std::make_shared<const Batch>(
         decompress(row.blob(2)),
         row.number(1) != 0 ? decompress(payload) : Bytes(payload.begin(), payload.end()));
-    if (batch->events().size() != *end - first + 1 || batch->events()[0].seq != Seq{first})
+    if (batch->events().size() != raw(summary->last) - first + 1 ||
+        batch->events()[0].seq != Seq{first})
       throw DamagedData("a batch is out of place");
     return batch;
   } catch (const DamagedData& error) {
@@ -120,7 +150,7 @@ std::shared_ptr<const Batch> CaptureReader::batch_at(Seq seq) {
   } catch (const DatabaseError& error) {
     damage_ = error.what();
   }
-  batch_ends_.erase(end, batch_ends_.end());
+  summaries_.erase(summary, summaries_.end());
   return nullptr;
 }
 
@@ -164,23 +194,23 @@ std::vector<Finding> CaptureReader::findings() const {
     Query row = database_.query(
         "SELECT seq, rule, severity, blame, message, frame, objects FROM findings WHERE seq <= ? "
         "ORDER BY seq, rowid");
-    for (row.with(event_count()); row.step();) {
-      const auto* severity =
-          std::find(severity_names.begin(), severity_names.end() - 1, row.text(2));
-      Finding& finding =
-          findings.emplace_back(Finding{row.text(1),
-                                        static_cast<Severity>(severity - severity_names.begin()),
-                                        Seq{row.number(0)},
-                                        {},
-                                        row.text(3),
-                                        row.text(4),
-                                        row.number(5)});
-      const std::string objects = row.text(6);
-      for (const std::string_view id : split(objects, ' '))
-        finding.objects.push_back(static_cast<ObjectId>(parse_number(id).value_or(0)));
-    }
+    for (row.with(event_count()); row.step();) findings.push_back(finding_in(row));
   } catch (const DatabaseError&) {
     // The events are what counts: `check` finds the rest again.
+    return findings;
+  }
+  return findings;
+}
+
+std::vector<Finding> CaptureReader::findings_after(std::uint64_t& place, std::size_t count) const {
+  std::vector<Finding> findings;
+  try {
+    Query row = database_.query(
+        "SELECT seq, rule, severity, blame, message, frame, objects, rowid FROM findings "
+        "WHERE rowid > ? ORDER BY rowid");
+    for (row.with(place); findings.size() < count && row.step(); place = row.number(7))
+      findings.push_back(finding_in(row));
+  } catch (const DatabaseError&) {
     return findings;
   }
   return findings;

@@ -18,6 +18,15 @@ class CaptureReader {
     damaged,     ///< What should follow is there, but wrong.
   };
 
+  /// What is known of a batch without reading it. No checksum covers the times and kinds.
+  struct Summary {
+    Seq first = Seq::none;
+    Seq last = Seq::none;
+    Time start{};
+    Time end{};
+    std::uint32_t kinds = 0;  ///< A bit for each Kind.
+  };
+
   /// Throws InputError unless the file is a capture that this version can read.
   explicit CaptureReader(std::filesystem::path path);
 
@@ -27,8 +36,9 @@ class CaptureReader {
   [[nodiscard]] const std::filesystem::path& path() const { return path_; }
   [[nodiscard]] const Metadata& metadata() const { return metadata_; }
   [[nodiscard]] std::uint64_t event_count() const {
-    return batch_ends_.empty() ? 0 : batch_ends_.back();
+    return summaries_.empty() ? 0 : raw(summaries_.back().last);
   }
+  [[nodiscard]] std::span<const Summary> summaries() const { return summaries_; }
   [[nodiscard]] Condition condition() const;
   /// A sentence on what is wrong with the capture, or nothing.
   [[nodiscard]] std::string warning() const;
@@ -44,16 +54,19 @@ class CaptureReader {
   [[nodiscard]] State state_at(Seq seq);
   /// As they were recorded, in the order of their events.
   [[nodiscard]] std::vector<Finding> findings() const;
+  /// Up to `count` more of them in the order of recording. `place` starts at 0, and is advanced.
+  [[nodiscard]] std::vector<Finding> findings_after(std::uint64_t& place, std::size_t count) const;
+  /// The latest stored state at or before the event, or else the empty one.
+  [[nodiscard]] State snapshot_before(Seq seq) const;
 
  private:
   void require_known_format() const;
   void read_index();
-  [[nodiscard]] State snapshot_before(Seq seq) const;
 
   std::filesystem::path path_;
   Database database_;
   Metadata metadata_;
-  std::vector<std::uint64_t> batch_ends_;  ///< The last seq of each.
+  std::vector<Summary> summaries_;
   bool cut_short_ = false;
   std::string damage_;
 };
