@@ -5,14 +5,37 @@ namespace fabscope {
 Checker::Checker(std::span<const RuleSet> rule_sets, TraceObserver& observer)
     : observer_(observer),
       court_{&state_, [this](Finding finding) { fresh_.push_back(std::move(finding)); }} {
-  for (const RuleSet& set : rule_sets) {
-    Judge& judge = *judges_.emplace_back(set.make_judge(court_));
-    for (std::size_t kind = 0; kind < by_kind_.size(); ++kind)
-      if (judge.hears(static_cast<Kind>(kind))) by_kind_[kind].push_back(&judge);
+  seats_.reserve(rule_sets.size());
+  for (const RuleSet& set : rule_sets) seats_.push_back({&set});
+  listeners_.reserve(seats_.size() * by_kind_.size());
+  seat_judges_of({});
+}
+
+void Checker::seat_judges_of(std::string_view transport) {
+  bool any_new = false;
+  awaited_initials_.reset();
+  for (auto& [set, judge] : seats_) {
+    if (judge) continue;
+    if (set->begins_with == transport) {
+      judge = set->make_judge(court_);
+      any_new = true;
+    } else {
+      awaited_initials_.set(as_bytes(set->begins_with)[0]);
+    }
+  }
+  if (!any_new) return;
+  listeners_.clear();
+  for (std::size_t kind = 0; kind < by_kind_.size(); ++kind) {
+    const std::size_t first = listeners_.size();
+    for (const auto& [set, judge] : seats_)
+      if (judge && judge->hears(static_cast<Kind>(kind))) listeners_.push_back(judge.get());
+    by_kind_[kind] = std::span(listeners_).subspan(first);
   }
 }
 
 void Checker::accept(const Event& event) {
+  if (!event.transport.empty() && awaited_initials_[as_bytes(event.transport)[0]])
+    seat_judges_of(event.transport);
   if (event.action == Action::injected && event.name == lie_fault) court_.liar = event.actor;
   for (Judge* judge : by_kind_[raw(event.kind())]) judge->judge(event);
   state_.apply(event);
@@ -21,7 +44,8 @@ void Checker::accept(const Event& event) {
 }
 
 void Checker::finish() {
-  for (const auto& judge : judges_) judge->finish();
+  for (const auto& [set, judge] : seats_)
+    if (judge) judge->finish();
   pass_on_findings();
 }
 

@@ -95,12 +95,13 @@ class Judge : public Pinned {
   std::uint32_t kinds_ = 0;
 };
 
-using Judges = std::vector<std::unique_ptr<Judge>>;
-
 /// Rules, and the judge that applies them.
 struct RuleSet {
   std::vector<const Rule*> rules;
   std::unique_ptr<Judge> (*make_judge)(const Court&);
+  /// If set, the judge is made only at the first event of that transport, so that traces without
+  /// it pay nothing.
+  std::string_view begins_with;
 };
 
 template <class T>

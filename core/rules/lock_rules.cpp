@@ -48,6 +48,7 @@ class LockJudge final : public Judge {
   }
 
   void check_exit(const Event& event) {
+    if (state_.held_lock_count() == 0) return;
     for (const Object* object : state_.objects())
       if (const auto* lock = object->as<LockState>();
           lock != nullptr && lock->holder == event.thread)

@@ -68,7 +68,7 @@ class ObjectJudge final : public Judge {
     const ObjectId caller = destroyer == nullptr || destroyer->frames.empty()
                                 ? event.actor
                                 : destroyer->frames.back().actor;
-    for (const Object* other : state_.objects()) {
+    for (const Object* other : object.live_child_count == 0 ? state_.threads() : state_.objects()) {
       // An owed callback has a rule of its own.
       if (other->parent == object.id && other->alive() && other->type != ObjectType::callback)
         report(object_leak, Evidence::of(event), event.actor,

@@ -40,15 +40,14 @@ class StallJudge final : public Judge {
 
  private:
   void check_debts(const Event& event) {
-    const std::vector<const Object*> objects = state_.objects();
     // A blocked callback or lock holds up completions, and is reported as what it is.
-    const bool held_up = std::ranges::any_of(objects, [](const Object* object) {
+    const bool held_up = std::ranges::any_of(state_.threads(), [](const Object* object) {
       const auto* thread = object->as<ThreadState>();
       return thread != nullptr && thread->blocked_on() != nullptr &&
              (thread->callback() != nullptr || thread->blocked_on()->action == Action::requested);
     });
     if (held_up) return;
-    for (const Object* object : objects) {
+    for (const Object* object : state_.objects()) {
       const auto* callback = object->as<CallbackState>();
       if (callback == nullptr || !callback->once || !object->alive() ||
           state_.is_halted(object->id) || !stalled_.insert(object->parent).second)
@@ -60,7 +59,7 @@ class StallJudge final : public Judge {
   }
 
   void check_threads() {
-    for (const Object* object : state_.objects()) {
+    for (const Object* object : state_.threads()) {
       const auto* thread = object->as<ThreadState>();
       const auto* wait = thread == nullptr ? nullptr : thread->blocked_on();
       if (wait == nullptr || state_.is_halted(object->id)) continue;

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <bit>
 #include <cstdint>
+#include <cstring>
 #include <span>
 #include <string>
 #include <string_view>
@@ -12,28 +14,63 @@ using Bytes = std::vector<std::uint8_t>;
 using ByteView = std::span<const std::uint8_t>;
 using MutableBytes = std::span<std::uint8_t>;
 
-[[nodiscard]] constexpr std::uint64_t read_big_endian(ByteView bytes) {
+template <class Word, std::endian Order>
+[[nodiscard]] Word load_word(const std::uint8_t* from) {
+  Word word = 0;
+  std::memcpy(&word, from, sizeof word);
+  return Order == std::endian::native ? word : std::byteswap(word);
+}
+
+template <class Word, std::endian Order>
+void store_word(std::uint8_t* to, std::uint64_t value) {
+  auto word = static_cast<Word>(value);
+  if (Order != std::endian::native) word = std::byteswap(word);
+  std::memcpy(to, &word, sizeof word);
+}
+
+// Whole words go at once, since a sanitizer would check each of their bytes.
+
+template <std::endian Order>
+[[nodiscard]] constexpr std::uint64_t read_number(ByteView bytes) {
+  if (!std::is_constant_evaluated()) {
+    if (bytes.size() == 2) return load_word<std::uint16_t, Order>(bytes.data());
+    if (bytes.size() == 4) return load_word<std::uint32_t, Order>(bytes.data());
+    if (bytes.size() == 8) return load_word<std::uint64_t, Order>(bytes.data());
+  }
   std::uint64_t value = 0;
-  for (const std::uint8_t byte : bytes) value = value << 8U | byte;
+  for (std::size_t index = 0; index < bytes.size(); ++index)
+    value = value << 8U | bytes[Order == std::endian::big ? index : bytes.size() - 1 - index];
   return value;
+}
+
+template <std::endian Order>
+constexpr void write_number(MutableBytes bytes, std::uint64_t value) {
+  const std::size_t word_size = std::is_constant_evaluated() ? 0 : bytes.size();
+  switch (word_size) {
+    case 2: store_word<std::uint16_t, Order>(bytes.data(), value); break;
+    case 4: store_word<std::uint32_t, Order>(bytes.data(), value); break;
+    case 8: store_word<std::uint64_t, Order>(bytes.data(), value); break;
+    default:
+      for (std::size_t index = 0; index < bytes.size(); ++index, value >>= 8U)
+        bytes[Order == std::endian::little ? index : bytes.size() - 1 - index] =
+            static_cast<std::uint8_t>(value);
+  }
+}
+
+[[nodiscard]] constexpr std::uint64_t read_big_endian(ByteView bytes) {
+  return read_number<std::endian::big>(bytes);
 }
 
 [[nodiscard]] constexpr std::uint64_t read_little_endian(ByteView bytes) {
-  std::uint64_t value = 0;
-  for (std::size_t index = bytes.size(); index-- > 0;) value = value << 8U | bytes[index];
-  return value;
+  return read_number<std::endian::little>(bytes);
 }
 
 constexpr void write_big_endian(MutableBytes bytes, std::uint64_t value) {
-  for (std::size_t index = bytes.size(); index-- > 0; value >>= 8U)
-    bytes[index] = static_cast<std::uint8_t>(value);
+  write_number<std::endian::big>(bytes, value);
 }
 
 constexpr void write_little_endian(MutableBytes bytes, std::uint64_t value) {
-  for (std::uint8_t& byte : bytes) {
-    byte = static_cast<std::uint8_t>(value);
-    value >>= 8U;
-  }
+  write_number<std::endian::little>(bytes, value);
 }
 
 [[nodiscard]] inline ByteView as_bytes(std::string_view text) {

@@ -59,8 +59,10 @@ inline constexpr std::array fields{src_port, dst_port, length, checksum};
 /// The checksum of RFC 1071, continued from the plain `sum` of a pseudo-header's words. Bytes that
 /// include their own correct checksum give 0.
 [[nodiscard]] constexpr std::uint16_t internet_checksum(ByteView bytes, std::uint64_t sum = 0) {
-  for (std::size_t at = 0; at < bytes.size(); ++at)
-    sum += std::uint64_t{bytes[at]} << (at % 2 == 0 ? 8U : 0U);
+  // The carries of wider words fold in just the same.
+  std::size_t at = 0;
+  for (; at + 4 <= bytes.size(); at += 4) sum += read_big_endian(bytes.subspan(at, 4));
+  for (; at < bytes.size(); ++at) sum += std::uint64_t{bytes[at]} << (at % 2 == 0 ? 8U : 0U);
   while (sum > 0xffff) sum = (sum & 0xffffU) + (sum >> 16U);
   return static_cast<std::uint16_t>(~sum);
 }

@@ -15,6 +15,13 @@ constexpr std::size_t max_depth = 32;
 constexpr std::size_t max_frames = 256;
 constexpr std::size_t max_ring_pointers = 16;
 
+/// With room for the usual few from the start.
+template <class T>
+void append(std::vector<T>& items, std::type_identity_t<T> item) {
+  if (items.empty()) items.reserve(3);
+  items.push_back(std::move(item));
+}
+
 bool creates(Action action) {
   return action == Action::created || action == Action::allocated || action == Action::mapped ||
          action == Action::registered;
@@ -50,6 +57,11 @@ Object::Detail initial_detail(ObjectType type, const Event& event) {
   }
 }
 
+bool is_held(const Object& object) {
+  const auto* lock = object.as<LockState>();
+  return lock != nullptr && lock->holder != ObjectId::none;
+}
+
 void move_pointer(RingState& ring, const Event& event) {
   const std::uint64_t to = event.values[ring_move::to];
   if (event.action == Action::produced) ring.producer = to;
@@ -58,15 +70,15 @@ void move_pointer(RingState& ring, const Event& event) {
   if (pointer != ring.pointers.end())
     pointer->value = to;
   else if (ring.pointers.size() < max_ring_pointers)
-    ring.pointers.push_back({std::string(event.name), event.action, to});
+    append(ring.pointers, {std::string(event.name), event.action, to});
 }
 
 }  // namespace
 
 std::uint64_t RingState::distance(std::uint64_t from, std::uint64_t to) const {
   if (modulus == 0) return to - from;
-  from %= modulus;
-  to %= modulus;
+  if (from >= modulus) from %= modulus;
+  if (to >= modulus) to %= modulus;
   return to >= from ? to - from : modulus - from + to;
 }
 
@@ -93,19 +105,10 @@ State::State(std::vector<Object> objects, Seq seq, Time time) : seq_(seq), time_
     const ObjectId id = object.id;
     newest_ = std::max(newest_, id);
     if (object.parent >= id) object.parent = ObjectId::none;
+    if (find(id) != nullptr) continue;
     if (!object.alive()) dead_.push_back(id);
-    objects_.emplace(id, std::move(object));
+    add(std::move(object));
   }
-}
-
-const Object* State::find(ObjectId id) const {
-  const auto found = objects_.find(id);
-  return found == objects_.end() ? nullptr : &found->second;
-}
-
-Object* State::edit(ObjectId id) {
-  const auto found = objects_.find(id);
-  return found == objects_.end() ? nullptr : &found->second;
 }
 
 template <class T>
@@ -114,18 +117,10 @@ T* State::edit(ObjectId id) {
   return object == nullptr ? nullptr : std::get_if<T>(&object->detail);
 }
 
-std::vector<const Object*> State::objects() const {
-  std::vector<const Object*> sorted;
-  // Until objects are forgotten, a run's ids have no gaps, and each is its own place.
-  if (raw(newest_) == objects_.size() && !objects_.contains(ObjectId::none)) {
-    sorted.resize(objects_.size());
-    for (const auto& [id, object] : objects_) sorted.at(raw(id) - 1) = &object;
-    return sorted;
-  }
-  sorted.reserve(objects_.size());
-  for (const auto& [id, object] : objects_) sorted.push_back(&object);
-  std::ranges::sort(sorted, {}, &Object::id);
-  return sorted;
+std::vector<const Object*> State::threads() const {
+  std::vector<const Object*> threads(threads_.size());
+  std::ranges::transform(threads_, threads.begin(), [this](ObjectId id) { return find(id); });
+  return threads;
 }
 
 bool State::is_dead(ObjectId id) const {
@@ -192,7 +187,20 @@ void State::create(const Event& event) {
     if (const auto* user = find<ThreadState>(actor); user != nullptr && user->user)
       object.owner = actor;
   if (const auto* mapping = object.as<MappingState>()) count_mapping(*mapping, 1);
-  objects_.emplace(event.object, std::move(object));
+  add(std::move(object));
+}
+
+void State::add(Object object) {
+  if (object.as<ThreadState>() != nullptr)
+    threads_.insert(std::ranges::upper_bound(threads_, object.id), object.id);
+  if (is_held(object)) ++held_lock_count_;
+  objects_.add(std::move(object));
+}
+
+void State::forget(ObjectId id) {
+  if (find<ThreadState>(id) != nullptr) threads_.erase(std::ranges::lower_bound(threads_, id));
+  if (is_held(*find(id))) --held_lock_count_;
+  objects_.erase(id);
 }
 
 void State::destroy(Object& object) {
@@ -202,7 +210,7 @@ void State::destroy(Object& object) {
   if (const auto* mapping = object.as<MappingState>()) count_mapping(*mapping, UINT64_MAX);
   dead_.push_back(object.id);
   if (dead_.size() > dead_history) {
-    objects_.erase(dead_.front());
+    forget(dead_.front());
     dead_.pop_front();
   }
 }
@@ -223,8 +231,7 @@ void State::track_frames(const Event& event) {
   auto* thread = opens || closes ? edit<ThreadState>(event.thread) : nullptr;
   if (thread == nullptr) return;
   if (opens && thread->frames.size() < max_frames)
-    thread->frames.push_back(
-        {action, std::string(event.name), event.object, event.actor, event.seq});
+    append(thread->frames, {action, std::string(event.name), event.object, event.actor, event.seq});
   const bool refused =
       action == Action::returned && !thread->frames.empty() &&
       thread->frames.back().action == Action::closing &&
@@ -236,9 +243,19 @@ void State::track_frames(const Event& event) {
     thread->frames.pop_back();
 }
 
+void State::pass_lock(Object& object, const Event& event) {
+  auto* lock = std::get_if<LockState>(&object.detail);
+  if (lock == nullptr) return;
+  if (is_held(object)) --held_lock_count_;
+  if (event.action == Action::taken)
+    *lock = {event.thread, event.actor};
+  else if (lock->holder == event.thread)
+    *lock = {};
+  if (is_held(object)) ++held_lock_count_;
+}
+
 void State::update(Object& object, const Event& event) {
   object.changed = event.seq;
-  auto* lock = std::get_if<LockState>(&object.detail);
   auto* callback = std::get_if<CallbackState>(&object.detail);
   switch (event.action) {
     case Action::destroyed: destroy(object); break;
@@ -278,11 +295,7 @@ void State::update(Object& object, const Event& event) {
         mapping->dma_bytes += event.values[mapping_use::size];
       break;
     case Action::taken:
-      if (lock != nullptr) *lock = {event.thread, event.actor};
-      break;
-    case Action::unlocked:
-      if (lock != nullptr && lock->holder == event.thread) *lock = {};
-      break;
+    case Action::unlocked: pass_lock(object, event); break;
     default: break;
   }
 }

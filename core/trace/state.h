@@ -2,10 +2,10 @@
 
 #include <deque>
 #include <string>
-#include <unordered_map>
 #include <variant>
 #include <vector>
 
+#include "core/trace/id_table.h"
 #include "core/trace/vocabulary.h"
 
 namespace fabscope {
@@ -140,14 +140,18 @@ class State {
 
   [[nodiscard]] Seq seq() const { return seq_; }
   [[nodiscard]] Time time() const { return time_; }
-  [[nodiscard]] const Object* find(ObjectId id) const;
+  [[nodiscard]] const Object* find(ObjectId id) const { return objects_.find(id); }
   template <class T>
   [[nodiscard]] const T* find(ObjectId id) const {
     const Object* object = find(id);
     return object == nullptr ? nullptr : object->as<T>();
   }
   /// Live and remembered dead objects, in order of creation.
-  [[nodiscard]] std::vector<const Object*> objects() const;
+  [[nodiscard]] std::vector<const Object*> objects() const { return objects_.in_order(); }
+  /// Those of them that are threads or devices.
+  [[nodiscard]] std::vector<const Object*> threads() const;
+  /// Of the locks that are held.
+  [[nodiscard]] std::uint64_t held_lock_count() const { return held_lock_count_; }
 
   /// True for destroyed objects, remembered or not.
   [[nodiscard]] bool is_dead(ObjectId id) const;
@@ -158,16 +162,21 @@ class State {
   [[nodiscard]] std::string path(ObjectId id) const;
 
  private:
-  Object* edit(ObjectId id);
+  Object* edit(ObjectId id) { return objects_.find(id); }
   template <class T>
   T* edit(ObjectId id);
   void create(const Event& event);
+  void add(Object object);
+  void forget(ObjectId id);
   void destroy(Object& object);
   void count_mapping(const MappingState& mapping, std::uint64_t step);
   void track_frames(const Event& event);
+  void pass_lock(Object& object, const Event& event);
   void update(Object& object, const Event& event);
 
-  std::unordered_map<ObjectId, Object> objects_;
+  IdTable<Object> objects_;
+  std::vector<ObjectId> threads_;  ///< In rising order.
+  std::uint64_t held_lock_count_ = 0;
   std::deque<ObjectId> dead_;
   ObjectId newest_ = ObjectId::none;
   Seq seq_ = Seq::none;

@@ -3,18 +3,31 @@
 #include <algorithm>
 
 #include "replay/store/capnp_io.h"
+#include "replay/store/short_text.h"
 
 namespace fabscope {
 
 bool BatchBuilder::Type::fits(const Event& event) const {
-  return action == event.action && name == event.name && transport == event.transport &&
-         layout == event.layout &&
+  return action == event.action && same_text(name, event.name) &&
+         same_text(transport, event.transport) && same_text(layout, event.layout) &&
          std::ranges::equal(fields, event.shape, [](const Field& own, const FieldSpec& spec) {
-           return own.name == spec.name && own.format == spec.format && own.words == spec.words;
+           return same_text(own.name, spec.name) && own.format == spec.format &&
+                  same_text(own.words, spec.words);
          });
 }
 
 std::uint32_t BatchBuilder::type_of(const Event& event) {
+  // Traffic repeats itself, so what followed the latest type is likely to follow it again.
+  if (rows_.empty()) return look_up_type(event);
+  const std::uint32_t latest = rows_.back().type;
+  const auto [first, second] = types_[latest].followers;
+  if (types_[first].fits(event)) return first;
+  const std::uint32_t found = types_[second].fits(event) ? second : look_up_type(event);
+  types_[latest].followers = {found, first};
+  return found;
+}
+
+std::uint32_t BatchBuilder::look_up_type(const Event& event) {
   const std::size_t hash = std::hash<std::string_view>()(event.name) + raw(event.action);
   for (auto [entry, end] = types_by_hash_.equal_range(hash); entry != end; ++entry)
     if (types_[entry->second].fits(event)) return entry->second;
@@ -63,7 +76,11 @@ void BatchBuilder::clear() {
 }
 
 Bytes BatchBuilder::encode() const {
-  capnp::MallocMessageBuilder message;
+  // In one segment, which saves zeroing ever larger ones.
+  constexpr std::size_t words_a_type = 32;
+  capnp::MallocMessageBuilder message(
+      static_cast<unsigned>(rows_.size() * sizeof(Row) / 8 + values_.size() + 3 * choices_.size() +
+                            words_a_type * (types_.size() + choice_texts_.size() + 1)));
   auto batch = message.initRoot<schema::Batch>();
   batch.setFirstSeq(raw(first_seq_));
   auto types = batch.initTypes(list_size(types_));

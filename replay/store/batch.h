@@ -53,6 +53,7 @@ class BatchBuilder {
     std::vector<Field> fields;
     ObjectId last_object = ObjectId::none;
     EventValues last_values{};
+    std::array<std::uint32_t, 2> followers{};  ///< The types that last came next.
 
     [[nodiscard]] bool fits(const Event& event) const;
   };
@@ -73,6 +74,7 @@ class BatchBuilder {
   };
 
   std::uint32_t type_of(const Event& event);
+  std::uint32_t look_up_type(const Event& event);
 
   Seq first_seq_ = Seq::none;
   Time last_time_{};

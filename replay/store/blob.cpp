@@ -3,16 +3,23 @@
 #include <xxhash.h>
 #include <zstd.h>
 
+#include <memory>
+
 namespace fabscope {
 
 Bytes compress(ByteView bytes) {
   constexpr int level = 1;
-  Bytes packed(ZSTD_compressBound(bytes.size()));
+  // Setting a context up costs as much as packing a batch.
+  thread_local const std::unique_ptr<ZSTD_CCtx, decltype(&ZSTD_freeCCtx)> context(ZSTD_createCCtx(),
+                                                                                  ZSTD_freeCCtx);
+  if (!context) throw std::bad_alloc();
+  const std::size_t room = ZSTD_compressBound(bytes.size());
+  const auto packed =
+      std::make_unique_for_overwrite<std::uint8_t[]>(room);  // NOLINT(modernize-avoid-c-arrays)
   const std::size_t size =
-      ZSTD_compress(packed.data(), packed.size(), bytes.data(), bytes.size(), level);
+      ZSTD_compressCCtx(context.get(), packed.get(), room, bytes.data(), bytes.size(), level);
   if (ZSTD_isError(size) != 0) throw std::runtime_error(ZSTD_getErrorName(size));
-  packed.resize(size);
-  return packed;
+  return {packed.get(), packed.get() + size};
 }
 
 Bytes decompress(ByteView bytes) {

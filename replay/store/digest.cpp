@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "core/trace/tracer.h"
+#include "replay/store/short_text.h"
 
 namespace fabscope {
 
@@ -17,8 +18,10 @@ EventDigest::EventDigest() : state_(XXH3_createState()) {
 
 void EventDigest::add(const Event& event) {
   ++event_count_;
-  if (event.transport != core_transport && !transports_.contains(event.transport))
-    transports_.emplace(event.transport);
+  if (!same_text(event.transport, latest_transport_) && event.transport != core_transport) {
+    latest_transport_ = event.transport;
+    transports_.insert(latest_transport_);
+  }
 
   const std::array numbers{static_cast<std::uint64_t>(event.time.count()),
                            raw(event.cause),
@@ -28,17 +31,21 @@ void EventDigest::add(const Event& event) {
                            std::uint64_t{event.shape.size()},
                            std::uint64_t{event.bytes.size()}};
   const std::array texts{name_of(event.action), event.transport, event.name, event.layout};
-  std::size_t size = 8 * (numbers.size() + event.shape.size());
+  std::size_t size = 8 * (numbers.size() + event.shape.size()) + event.bytes.size();
   for (const std::string_view text : texts) size += text.size() + 1;
   for (const FieldSpec& field : event.shape) size += field.name.size() + 1;
-  if (scratch_.size() < size) scratch_.resize(size);
+  if (pending_.size() - pending_size_ < size) {
+    constexpr std::size_t usual_size = 8192;
+    hash_pending();
+    pending_.resize(std::max({pending_.size(), size, usual_size}));
+  }
 
-  std::uint8_t* at = scratch_.data();
+  std::uint8_t* at = &pending_[std::exchange(pending_size_, pending_size_ + size)];
   const auto put_number = [&](std::uint64_t number) {
     write_little_endian({std::exchange(at, at + 8), 8}, number);
   };
   const auto put_text = [&](std::string_view text) {
-    at = std::ranges::copy(as_bytes(text), at).out;
+    copy_text(text, std::exchange(at, at + text.size()));
     *at++ = 0;
   };
   std::ranges::for_each(numbers, put_number);
@@ -47,12 +54,15 @@ void EventDigest::add(const Event& event) {
     put_text(event.shape[index].name);
     put_number(event.values[index]);
   }
-  XXH3_128bits_update(state_.get(), scratch_.data(), size);
-  if (!event.bytes.empty())
-    XXH3_128bits_update(state_.get(), event.bytes.data(), event.bytes.size());
+  std::ranges::copy(event.bytes, at);
+}
+
+void EventDigest::hash_pending() const {
+  XXH3_128bits_update(state_.get(), pending_.data(), std::exchange(pending_size_, 0));
 }
 
 std::string EventDigest::text() const {
+  hash_pending();
   XXH128_canonical_t canonical;
   XXH128_canonicalFromHash(&canonical, XXH3_128bits_digest(state_.get()));
   return to_hex(canonical.digest);

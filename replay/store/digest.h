@@ -27,8 +27,13 @@ class EventDigest {
     void operator()(XXH3_state_s* state) const;
   };
 
+  void hash_pending() const;
+
   std::unique_ptr<XXH3_state_s, Release> state_;
-  Bytes scratch_;
+  /// Events wait here, since XXH3 is several times as fast on long input.
+  Bytes pending_;
+  mutable std::size_t pending_size_ = 0;
+  std::string latest_transport_;
   std::uint64_t event_count_ = 0;
   std::set<std::string, std::less<>> transports_;
 };

@@ -96,7 +96,8 @@ class CallerJudge final : public SideJudge<CallerNotes> {
 
 RuleSet caller_rules() {
   return {{&fragment_busy, &wrong_descriptor, &short_target, &progress_reentered},
-          make_judge<CallerJudge>};
+          make_judge<CallerJudge>,
+          transport_name};
 }
 
 }  // namespace fabscope::btl

@@ -165,7 +165,8 @@ class FifoJudge final : public SideJudge<FifoNotes> {
 RuleSet fifo_rules() {
   return {{&slot_order, &entry_order, &slot_overwritten, &zero_entry, &fifo_closed, &credits,
            &fifo_occupancy, &progress_budget},
-          make_judge<FifoJudge>};
+          make_judge<FifoJudge>,
+          transport_name};
 }
 
 }  // namespace fabscope::btl

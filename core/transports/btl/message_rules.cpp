@@ -298,7 +298,8 @@ RuleSet message_rules() {
   return {{&bad_buffer, &buffer_reused, &bad_send, &entry_before_data, &wrong_payload, &unknown_tag,
            &entry_refused, &bad_ack, &ack_missing, &wrong_completion, &credit_deadlock,
            &closed_in_flight},
-          make_judge<MessageJudge>};
+          make_judge<MessageJudge>,
+          transport_name};
 }
 
 }  // namespace fabscope::btl

@@ -109,7 +109,7 @@ class PoolJudge final : public SideJudge<PoolNotes> {
 }  // namespace
 
 RuleSet pool_rules() {
-  return {{&pool_balance, &buffer_overlap, &refusal_leaks}, make_judge<PoolJudge>};
+  return {{&pool_balance, &buffer_overlap, &refusal_leaks}, make_judge<PoolJudge>, transport_name};
 }
 
 }  // namespace fabscope::btl

@@ -127,7 +127,9 @@ class PutJudge final : public SideJudge<PutNotes> {
 }  // namespace
 
 RuleSet put_rules() {
-  return {{&put_range, &registration_limit, &put_early, &put_failed}, make_judge<PutJudge>};
+  return {{&put_range, &registration_limit, &put_early, &put_failed},
+          make_judge<PutJudge>,
+          transport_name};
 }
 
 }  // namespace fabscope::btl

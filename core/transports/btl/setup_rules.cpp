@@ -90,7 +90,8 @@ class SetupJudge final : public SideJudge<NoSetupNotes> {
 
 RuleSet setup_rules() {
   return {{&config_syntax, &config_cut_short, &no_endpoint, &short_fifo, &queue_mismatch},
-          make_judge<SetupJudge>};
+          make_judge<SetupJudge>,
+          transport_name};
 }
 
 }  // namespace fabscope::btl

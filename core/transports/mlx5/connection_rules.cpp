@@ -134,7 +134,8 @@ class LifecycleJudge final : public ConnectionJudge<ConnectionNotes> {
 RuleSet connection_rules() {
   return {{&reactivated, &inactive_traffic, &send_result, &qp_transition, &short_queue,
            &segment_gap, &cleanup_busy},
-          make_judge<LifecycleJudge>};
+          make_judge<LifecycleJudge>,
+          transport_name};
 }
 
 }  // namespace fabscope::mlx5

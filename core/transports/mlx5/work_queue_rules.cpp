@@ -171,7 +171,8 @@ class WorkQueueJudge final : public ConnectionJudge<WorkQueueNotes> {
 RuleSet work_queue_rules() {
   return {{&slot_mismatch, &backlog_idle, &send_order, &doorbell_record, &buffer_direction,
            &still_mapped},
-          make_judge<WorkQueueJudge>};
+          make_judge<WorkQueueJudge>,
+          transport_name};
 }
 
 }  // namespace fabscope::mlx5

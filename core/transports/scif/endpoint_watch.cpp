@@ -79,7 +79,8 @@ class EndpointWatch final : public Watch {
                            state_.name(id), raw(endpoint.peer_handle), endpoint.peer_node));
     }
     for (const auto& [id, peer] : roster_.peers) {
-      const std::uint64_t count = counts[{peer.driver, peer.node}];
+      const std::uint64_t* counted = entry_of(counts, {peer.driver, peer.node});
+      const std::uint64_t count = counted == nullptr ? 0 : *counted;
       if (count != peer.connections && reported_.insert(id).second)
         charge(ends_disagree, event, id, peer.driver,
                fmt::format("{} counts {} connections, but has {}", state_.path(id),

@@ -210,6 +210,8 @@ std::string_view opcode_name(std::string_view layout, std::uint64_t number) {
   return std::ranges::find(found->headers[0], uop.name, &BitField::name)->label(number);
 }
 
-RuleSet rules() { return {{&logged_failure, &log_ends_early}, make_judge<MessageLogJudge>}; }
+RuleSet rules() {
+  return {{&logged_failure, &log_ends_early}, make_judge<MessageLogJudge>, transport_name};
+}
 
 }  // namespace fabscope::scif::logged

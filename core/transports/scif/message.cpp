@@ -87,10 +87,4 @@ std::vector<Layout> message_layouts() {
               "scif-mainline", "A SCIF node message, numbered as in Linux 4.2 to 5.9", headline)};
 }
 
-Bytes field_bytes(const BitField& field, std::uint64_t value) {
-  Bytes bytes(field.size);
-  write_little_endian(bytes, value);
-  return bytes;
-}
-
 }  // namespace fabscope::scif

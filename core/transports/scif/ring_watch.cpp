@@ -112,7 +112,7 @@ class RingWatch final : public Watch {
     std::uint64_t landed = 0;
     std::uint64_t publications = 0;
     std::uint64_t doorbells = 0;
-    std::deque<std::uint8_t> unread;
+    Bytes unread;
   };
   struct Caller {
     std::uint64_t remaining = 0;

@@ -51,7 +51,7 @@ class ScifJudge final : public Judge {
 }  // namespace
 
 RuleSet rules() {
-  RuleSet all{{}, make_judge<ScifJudge>};
+  RuleSet all{{}, make_judge<ScifJudge>, transport_name};
   for (const auto set : watch_sets) std::ranges::copy(set().rules, std::back_inserter(all.rules));
   return all;
 }

@@ -62,7 +62,7 @@ class EndpointJudge final : public Judge {
 }  // namespace
 
 RuleSet endpoint_rules() {
-  RuleSet set{{}, make_judge<EndpointJudge>};
+  RuleSet set{{}, make_judge<EndpointJudge>, transport_name};
   for (const RuleGroup& group : rule_groups())
     std::ranges::copy(group.rules, std::back_inserter(set.rules));
   return set;

@@ -119,7 +119,9 @@ class NegotiationJudge final : public Judge {
 }  // namespace
 
 RuleSet negotiation_rules() {
-  return {{&hint_refused, &attribute_trap, &wrong_attributes}, make_judge<NegotiationJudge>};
+  return {{&hint_refused, &attribute_trap, &wrong_attributes},
+          make_judge<NegotiationJudge>,
+          transport_name};
 }
 
 }  // namespace fabscope::usnic
