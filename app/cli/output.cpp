@@ -84,8 +84,10 @@ void print_finding(const Finding& finding, const Place& place, bool json) {
     print_json(to_json(finding, place));
     return;
   }
-  const std::string line = printable(
+  std::string line = printable(
       fmt::format("{}{}{}", place.text(), place.file.empty() ? "" : ": ", describe(finding)));
+  for (std::size_t at = 0; (at = line.find(finding_break, at)) != std::string::npos;)
+    line.replace(at, finding_break.size(), "\n    ");
   write_result(wants_colour() ? fmt::format("{}{}\x1b[0m", colours[raw(finding.severity)], line)
                               : line);
 }

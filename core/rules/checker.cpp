@@ -50,7 +50,11 @@ void Checker::finish() {
 }
 
 void Checker::pass_on_findings() {
-  for (const Finding& finding : std::exchange(fresh_, {})) observer_.on_finding(finding);
+  for (Finding& finding : std::exchange(fresh_, {})) {
+    for (const auto& [set, judge] : seats_)
+      if (judge) judge->annotate(finding);
+    observer_.on_finding(finding);
+  }
 }
 
 }  // namespace fabscope

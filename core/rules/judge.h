@@ -31,6 +31,9 @@ struct Rule {
   std::string_view former_name;  ///< Scenarios and command lines may still use it.
 };
 
+/// Sets the parts of a long message apart, such as its stacks. A terminal gives each a line.
+inline constexpr std::string_view finding_break = " | ";
+
 struct Finding {
   std::string rule;
   Severity severity = Severity::error;
@@ -76,6 +79,8 @@ class Judge : public Pinned {
   virtual void judge(const Event& event) = 0;
   /// The trace has ended, perhaps before the run did.
   virtual void finish() {}
+  /// May add to the message of any judge's finding what it knows of its circumstances.
+  virtual void annotate(Finding& /*finding*/) const {}
 
   void report(const Rule& rule, const Evidence& evidence, ObjectId blame, std::string message,
               std::vector<ObjectId> others = {}) const;
