@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "core/sim/packet_strike.h"
 #include "core/trace/text.h"
 
 namespace fabscope {
@@ -51,6 +52,11 @@ void Run::run_to_end() {
 
 void Run::inject(std::string_view operation) {
   if (ended_) throw InputError("the run has ended");
+  if (const auto strike = PacketStrike::parse(operation)) {
+    observer_.on_choice({Choice::Type::injection, std::string(operation), step_count_});
+    strike->carry_out(machine_.faults);
+    return;
+  }
   // A refused operation must leave no name behind, or the capture would not replay.
   Scenario extended = scenario_;
   Statement statement = parse_operation(operation, extended, registry_);
