@@ -2,20 +2,12 @@
 
 #include <set>
 
-#include "core/rules/checker.h"
 #include "replay/store/metadata.h"
+#include "replay/symptom.h"
 
 namespace fabscope {
 
-struct Failure {
-  std::string cause;  ///< A rule's name, "crash", "expectation" or another word.
-  /// The same for all failures that are likely to have one cause. It starts with `cause`.
-  std::string signature;
-  std::string message;
-
-  /// From a text that starts with a word for the cause and a colon.
-  static Failure from_text(std::string_view text);
-};
+using Failure = Symptom;
 
 /// A run of the machine that an input stands for.
 struct FuzzStory {

@@ -5,7 +5,8 @@
 
 #include "core/trace/text.h"
 #include "fuzz/campaign/child.h"
-#include "fuzz/worker_protocol.h"
+#include "fuzz/campaign/folder.h"
+#include "fuzz/campaign/worker_command.h"
 #include "replay/minimizer.h"
 #include "replay/record.h"
 #include "replay/scenario_edits.h"
@@ -39,7 +40,7 @@ Teller teller_of_crashes(const Registry& registry) {
   return [&registry, deadline](const Story& story, std::uint64_t max_steps) -> Telling {
     if (std::chrono::steady_clock::now() > deadline) return {};
     const auto crash = crash_of([&] { static_cast<void>(tell(story, registry, max_steps)); });
-    return crash ? Telling{{{crash->cause, crash->signature, crash->message}}} : Telling{};
+    return crash ? Telling{{*crash}} : Telling{};
   };
 }
 
@@ -102,11 +103,10 @@ bool minimize_here(const Registry& registry, const fs::path& capture, const fs::
 }
 
 bool minimize_in_worker(const fs::path& capture, const fs::path& output) {
-  const fs::path worker = fs::read_symlink("/proc/self/exe").parent_path() / worker::executable;
   const TemporaryFolder folder;
   // Naming the functions of each stack would take longer than the run.
-  return Child({"/usr/bin/env", "ASAN_OPTIONS=symbolize=0:detect_stack_use_after_return=1", worker,
-                std::string(minimize_request), capture, output},
+  return Child({"/usr/bin/env", "ASAN_OPTIONS=symbolize=0:detect_stack_use_after_return=1",
+                worker_path(), std::string(minimize_request), capture, output},
                folder.path() / "log")
              .wait() == 0;
 }
@@ -125,7 +125,7 @@ std::string why_not(const CaptureReader& capture, std::string_view rule) {
 }
 
 void copy_over(const fs::path& from, const fs::path& to) {
-  OutputFile(to, Overwrite::allow).commit(as_text(read_head(from, fs::file_size(from))));
+  OutputFile(to, Overwrite::allow).commit(read_whole(from));
 }
 
 }  // namespace

@@ -174,7 +174,9 @@ bool mend_arguments(Statement& statement, const Scenario& scenario,
     if (gone && !argument.fallback) return false;
     if (gone) value = reference::absent;
   }
-  return true;
+  return std::ranges::all_of(statement.members, [&](const Member& member) {
+    return !member.variable || made.contains(*member.variable);
+  });
 }
 
 void prune_block(Statements& block, const Scenario& scenario, const std::set<std::size_t>& made) {

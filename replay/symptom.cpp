@@ -47,14 +47,30 @@ std::string cycle_of(const Finding& finding, const State& state) {
   return stems.empty() ? "" : fmt::format(" on {}", fmt::join(stems, " and "));
 }
 
+/// The function of a user's driver that the finding's first line ends with: ", in NAME at
+/// FILE:LINE".
+std::string function_of(const Finding& finding) {
+  const std::size_t end = finding.message.find(finding_break);
+  const std::size_t start = finding.message.rfind(", in ", end);
+  if (end == std::string::npos || start == std::string::npos) return {};
+  return finding.message.substr(start, finding.message.find(" at ", start) - start);
+}
+
 }  // namespace
+
+Symptom Symptom::from_text(std::string_view text) {
+  const std::size_t colon = text.find(": ");
+  const std::string cause(text.substr(0, colon));
+  return {cause, cause, std::string(colon == std::string_view::npos ? "" : text.substr(colon + 2))};
+}
 
 Symptom symptom_of(const Finding& finding, const State& state) {
   const Object* object = finding.objects.empty() ? nullptr : state.find(finding.objects[0]);
   return {finding.rule,
-          fmt::format("{} by {}{}", finding.rule, role_of(finding.blame, state),
+          fmt::format("{} by {}{}{}", finding.rule, role_of(finding.blame, state),
                       finding.rule == "lock.deadlock" ? cycle_of(finding, state)
-                                                      : place_of(object, finding.rule)),
+                                                      : place_of(object, finding.rule),
+                      function_of(finding)),
           finding.message};
 }
 

@@ -25,6 +25,11 @@ struct Context {
   const Registry* registry = nullptr;
   /// Null in a build without the window.
   void (*open_window)(const Registry&, const WindowRequest&) = nullptr;
+  /// Has the command carried out with a user's driver: by `here`, once that is loaded, or else in
+  /// another process, which is given the same `arguments`.
+  Exit (*with_module)(const std::string& path, const std::vector<std::string>& arguments,
+                      const std::function<Exit(const Registry&)>& here) = nullptr;
+  std::string module;
   bool json = false;
   bool force = false;
 
@@ -87,6 +92,8 @@ class Command {
   void words_after_dashes(std::vector<std::string>& values, std::string summary);
   /// Takes `--force`, for Context::force.
   void allow_force(std::string summary = "Replace an existing output file");
+  /// Takes `--module`, and then runs with that driver in its registry.
+  void allow_module() { takes_module_ = true; }
   /// Every command takes `--json` unless it calls this.
   void refuse_json();
 
@@ -119,6 +126,7 @@ class Command {
   std::vector<std::string>* after_dashes_ = nullptr;
   std::string after_dashes_summary_;
   bool takes_json_ = true;
+  bool takes_module_ = false;
 };
 
 }  // namespace fabscope::cli

@@ -60,7 +60,7 @@ void refuse_empty(std::span<const std::string> arguments) {
 /// alone: CLI11 would take a command's name anywhere, and demand the options of its parent too.
 class CommandLine {
  public:
-  CommandLine(Context context, const Command& root) : context_(context), root_(root) {}
+  CommandLine(Context context, const Command& root) : context_(std::move(context)), root_(root) {}
 
   Exit run(const std::vector<std::string>& arguments) {
     words_.assign(arguments.begin(), arguments.end());
@@ -86,7 +86,11 @@ class CommandLine {
     }
     if (!command.action_)
       throw InputError(fmt::format("a command must follow; see '{} --help'", path_));
-    return command.action_(context_);
+    if (context_.module.empty()) return command.action_(context_);
+    return context_.with_module(context_.module, arguments, [&](const Registry& registry) {
+      context_.registry = &registry;
+      return command.action_(context_);
+    });
   }
 
  private:
@@ -130,6 +134,9 @@ class CommandLine {
   void describe(const Command& command, CLI::App& app) {
     if (command.action_ && command.takes_json_)
       app.add_flag("--json", context_.json, "Print JSON Lines");
+    if (command.takes_module_ && context_.with_module != nullptr)
+      app.add_option("--module", context_.module, "Run this driver, from 'fabscope driver build'")
+          ->type_name("FILE");
     for (const Option& option : command.options_) {
       CLI::Option* bound = std::visit(Binder{app, option, context_}, option.target);
       bound->required(option.is_required);
@@ -165,7 +172,7 @@ int run_command_line(Context context, const std::vector<std::string>& arguments)
 #define FABSCOPE_COMMAND(name) declare_##name(root);
 #include "app/cli/commands.inc"
 #undef FABSCOPE_COMMAND
-    status = CommandLine(context, root).run(arguments);
+    status = CommandLine(std::move(context), root).run(arguments);
     flush_results();
   } catch (const InputError& error) {
     print_error(error.what());

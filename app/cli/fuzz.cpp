@@ -142,6 +142,7 @@ void declare_fuzz(Command& root) {
   command.number("--slurm", slurm.shard_count, "Submit N shards and their merge", 1, 1'000'000)
       .excludes("--shard");
   command.words_after_dashes(slurm.sbatch_options, "Options for sbatch");
+  command.allow_module();
   command.allow_force();
   declare_fuzz_folder_commands(command);
 }

@@ -3,6 +3,7 @@
 #include "app/cli/commands.h"
 #include "app/cli/output.h"
 #include "core/trace/text.h"
+#include "fuzz/campaign/folder.h"
 #include "fuzz/triage.h"
 
 namespace fabscope::cli {
@@ -34,7 +35,7 @@ Exit minimize_command(const Context& context, const MinimizeOptions& options) {
   const std::filesystem::path least = folder.path() / "least.fabcap";
   const Minimized result =
       minimize_capture(registry, options.capture, least, rule == nullptr ? "" : rule->name);
-  capture.commit(as_text(read_head(least, std::filesystem::file_size(least))));
+  capture.commit(read_whole(least));
   if (scenario) scenario->commit(result.scenario);
   if (context.json) {
     print_json(JsonObject()
@@ -65,6 +66,7 @@ void declare_minimize(Command& root) {
   command.text("--scenario", options.scenario, "Also write its scenario here").shown_as("FAB");
   command.text("--rule", options.rule, "Keep this rule's finding (default: the first failure)")
       .shown_as("RULE");
+  command.allow_module();
   command.allow_force();
 }
 

@@ -126,6 +126,7 @@ void declare_replay(Command& root) {
                "With defects off, fail only on findings and expectations");
   command.flag("--update", options.update, "Record anew those that differ").excludes("--verify");
   command.text("--junit", options.junit, "Write a JUnit report").shown_as("XML");
+  command.allow_module();
   command.allow_force("Update despite a changed verdict; replace an existing report");
 }
 

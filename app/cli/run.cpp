@@ -155,6 +155,7 @@ void declare_run(Command& root) {
       .text("--schedule", options.schedule, "random or pct (default: random; a search uses both)")
       .shown_as("NAME");
   command.text("--junit", options.junit, "Write a JUnit report").shown_as("XML");
+  command.allow_module();
   command.allow_force();
 }
 

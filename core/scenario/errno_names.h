@@ -24,6 +24,7 @@ inline constexpr auto errno_names = std::to_array<NamedValue>({
     {EEXIST, "EEXIST"},
     {ENODEV, "ENODEV"},
     {EINVAL, "EINVAL"},
+    {ENOTTY, "ENOTTY"},
     {ENOSPC, "ENOSPC"},
     {ERANGE, "ERANGE"},
     {ENOSYS, "ENOSYS"},

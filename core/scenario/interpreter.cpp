@@ -8,6 +8,18 @@
 #include "core/trace/refusal.h"
 
 namespace fabscope {
+namespace {
+
+/// The variable that the statement names at that place among its arguments and then its members.
+std::optional<std::size_t> variable_at(const Statement& statement, std::size_t index) {
+  const std::vector<Argument>& arguments = statement.operation->arguments;
+  if (index >= arguments.size()) return statement.members[index - arguments.size()].variable;
+  if (arguments[index].type != Argument::Type::handle || statement.values[index] < reference::first)
+    return std::nullopt;
+  return statement.values[index] - reference::first;
+}
+
+}  // namespace
 
 Interpreter::Interpreter(const Scenario& scenario, const Registry& registry, Machine& machine)
     : scenario_(scenario),
@@ -31,17 +43,41 @@ void Interpreter::start() {
     call.made = devices_.emplace_back(declaration.operation->declare(call));
     conclude(declaration, call, 0);
   }
+  for (const Scenario::ThreadPlan& plan : scenario_.threads)
+    if (variables_[plan.home].assigned) start_thread(plan);
+  if (first_node_ == nullptr) throw InputError("each thread is in a process that another makes");
+}
+
+void Interpreter::start_thread(const Scenario::ThreadPlan& plan) {
+  Resource& home = *variables_[plan.home].resource;
+  auto* process = dynamic_cast<Process*>(&home);
+  Node& node = process == nullptr ? *home.as_node() : *process->node;
+  if (first_node_ == nullptr) first_node_ = &node;
+  if (process != nullptr) ++process->running_thread_count;
+  ThreadHandle& handle = *threads_.emplace_back(std::make_shared<ThreadHandle>(
+      machine_, node, home.subject, scenario_.variables[plan.variable].name));
+  if (process != nullptr) process->threads.push_back(&handle.thread);
+  assign(plan.variable, threads_.back());
+  ++running_thread_count_;
+  handle.thread.start(run_thread(handle, plan.body, {&node, process, handle.subject}));
+}
+
+void Interpreter::assign(std::size_t variable, ResourcePtr resource) {
+  Variable& target = variables_[variable];
+  target.resource = std::move(resource);
+  target.assigned = true;
+  target.waiters.wake_all();
+  // The threads of a declared process start once the whole machine is there.
+  if (first_node_ == nullptr || scenario_.variables[variable].type != handle_type::process) return;
+  made_processes_.push_back(target.resource);
   for (const Scenario::ThreadPlan& plan : scenario_.threads) {
-    Resource& home = *variables_[plan.home].resource;
-    auto* process = dynamic_cast<Process*>(&home);
-    Node& node = process == nullptr ? *home.as_node() : *process->node;
-    if (first_node_ == nullptr) first_node_ = &node;
-    if (process != nullptr) ++process->running_thread_count;
-    ThreadHandle& handle = *threads_.emplace_back(std::make_shared<ThreadHandle>(
-        machine_, node, home.subject, scenario_.variables[plan.variable].name));
-    if (process != nullptr) process->threads.push_back(&handle.thread);
-    variables_[plan.variable] = {threads_.back(), true};
-    handle.thread.start(run_thread(handle, plan.body, {&node, process, handle.subject}));
+    if (plan.home != variable) continue;
+    if (target.resource) {
+      start_thread(plan);
+    } else if (!variables_[plan.variable].assigned) {
+      assign(plan.variable, nullptr);
+      give_up_handles(plan.body);
+    }
   }
 }
 
@@ -51,6 +87,7 @@ void Interpreter::start_extra(Statement statement) {
   ThreadHandle& handle = *threads_.emplace_back(
       std::make_shared<ThreadHandle>(machine_, *first_node_, first_node_->subject,
                                      fmt::format("injected.{}", extra_bodies_.size())));
+  ++running_thread_count_;
   handle.thread.start(
       run_thread(handle, extra_bodies_.back(), {first_node_, nullptr, handle.subject}));
 }
@@ -72,14 +109,15 @@ Task<> Interpreter::run_thread(ThreadHandle& handle, const Statements& body, Cal
   machine_.tracer.halt(handle.subject, "ended");
   handle.ended = true;
   handle.joiners.wake_all();
+  if (--running_thread_count_ == 0)
+    for (const ResourcePtr& device : devices_) device->on_threads_ended();
 }
 
 void Interpreter::give_up_handles(const Statements& block) {
   for (const Statement& statement : block) {
     give_up_handles(statement.body);
-    if (!statement.variable) continue;
-    variables_[*statement.variable].assigned = true;
-    variables_[*statement.variable].waiters.wake_all();
+    if (statement.variable && !variables_[*statement.variable].assigned)
+      assign(*statement.variable, nullptr);
   }
 }
 
@@ -147,14 +185,12 @@ Task<> Interpreter::wait_until(const Statement& statement) {
 }
 
 Task<> Interpreter::run_operation(const Statement& statement, const Frame& frame) {
-  const std::vector<Argument>& arguments = statement.operation->arguments;
-  for (std::size_t index = 0; index < arguments.size(); ++index) {
-    if (arguments[index].type != Argument::Type::handle ||
-        statement.values[index] < reference::first)
-      continue;
+  const std::size_t count = statement.operation->arguments.size() + statement.members.size();
+  for (std::size_t index = 0; index < count; ++index) {
+    const std::optional<std::size_t> named = variable_at(statement, index);
+    if (!named || variables_[*named].assigned) continue;
     // Another thread has yet to make the handle.
-    const std::size_t used = statement.values[index] - reference::first;
-    if (variables_[used].assigned) continue;
+    const std::size_t used = *named;
     if (exiting(frame)) co_return;
     const std::string what = fmt::format("{} to be made{}", scenario_.variables[used].name,
                                          frame.self ? " (a callback's own handle is 'this')" : "");
@@ -178,6 +214,10 @@ Call Interpreter::prepare(const Statement& statement, const Frame& frame) {
       call.handles[index] =
           value == reference::self ? frame.self : variables_[value - reference::first].resource;
   }
+  call.members = statement.members;
+  for (const Member& member : statement.members)
+    call.member_handles.push_back(member.variable ? variables_[*member.variable].resource
+                                                  : nullptr);
   call.find_body = [this, caller = &frame.caller](std::uint64_t value) -> CallbackBody {
     if (value < reference::first) return {};
     return [this, value, owner = *caller](ResourcePtr self) {
@@ -197,6 +237,8 @@ Task<std::int64_t> Interpreter::perform(const Operation& operation, Call& call) 
       co_return -EBADF;
     if (handle && (handle->destroyed || (handle->released && operation.consumes))) usable = false;
   }
+  for (std::size_t index = 0; index < call.members.size(); ++index)
+    if (call.members[index].variable && !call.member_handles[index]) co_return -EBADF;
   machine_.scheduler.note_progress();
   const ResourcePtr& first = call.handles[0];
   if (operation.consumes) first->released = true;
@@ -238,12 +280,7 @@ void Interpreter::emit_call(const Operation& operation, const Call& call, Subjec
 
 void Interpreter::conclude(const Statement& statement, const Call& call, std::int64_t result) {
   const Operation& operation = *statement.operation;
-  if (statement.variable) {
-    Variable& variable = variables_[*statement.variable];
-    variable.resource = call.made;
-    variable.assigned = true;
-    variable.waiters.wake_all();
-  }
+  if (statement.variable) assign(*statement.variable, call.made);
   if (call.made && call.caller.process != nullptr) {
     std::erase_if(call.caller.process->holdings,
                   [](const auto& it) { return it.resource->released; });

@@ -50,6 +50,9 @@ class Interpreter : Pinned {
     ResourcePtr self;
   };
 
+  void start_thread(const Scenario::ThreadPlan& plan);
+  /// Gives a variable its value, and starts the threads of a process that has just been made.
+  void assign(std::size_t variable, ResourcePtr resource);
   Task<> run_thread(ThreadHandle& handle, const Statements& body, Caller caller);
   Task<> run_callback(std::size_t index, Caller caller, ResourcePtr self);
   Task<> run_block(const Statements& block, const Frame& frame);
@@ -73,6 +76,8 @@ class Interpreter : Pinned {
   std::vector<ResourcePtr> devices_;
   std::deque<Statements> extra_bodies_;
   std::vector<std::shared_ptr<ThreadHandle>> threads_;
+  std::vector<ResourcePtr> made_processes_;
+  std::size_t running_thread_count_ = 0;
   Node* first_node_ = nullptr;
   std::size_t callback_depth_ = 0;
   std::vector<Unmet> wrong_results_;

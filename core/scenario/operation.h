@@ -17,6 +17,8 @@ class Resource : public Pinned, public std::enable_shared_from_this<Resource> {
   virtual Node* as_node() { return nullptr; }
   /// The run is over. A device drops its threads' tasks, which may hold handles to it.
   virtual void discard_tasks() {}
+  /// Told to a device when the last of the scenario's threads has ended.
+  virtual void on_threads_ended() {}
 
   Subject subject;
   /// The actor whose code carries out operations on it, if not the caller.
@@ -56,6 +58,17 @@ struct Argument {
   bool harmless = false;  ///< An optional handle that a correct caller may pass with no more care.
 };
 
+/// What a scenario says beyond an operation's table: a line `TYPE NAME` below a declaration, or a
+/// further `NAME=VALUE` among the arguments.
+struct Member {
+  std::string name;
+  /// The type; the value; or, if the value starts with a handle, what follows that, as in ".size".
+  std::string text;
+  std::optional<std::size_t> variable;  ///< That handle.
+  std::uint64_t count = 1;              ///< Of an array's elements.
+  std::size_t column = 0;
+};
+
 /// How an operation's handle and callback arguments are stored.
 namespace reference {
 inline constexpr std::uint64_t absent = 0;
@@ -75,6 +88,8 @@ enum class Conduct : std::uint8_t {
 };
 
 struct Process;
+struct Scenario;
+struct Statement;
 
 /// On whose behalf statements run. A callback's run for the thread that registered it.
 struct Caller {
@@ -92,6 +107,8 @@ struct Call {
   std::array<ResourcePtr, max_event_values> handles;
   std::function<CallbackBody(std::uint64_t reference)> find_body;
   ResourcePtr made;
+  std::span<const Member> members;
+  std::vector<ResourcePtr> member_handles;  ///< One for each member, null if it names none.
 
   [[nodiscard]] std::uint32_t number(std::size_t index) const {
     return static_cast<std::uint32_t>(values[index]);
@@ -132,6 +149,11 @@ struct Operation {
   /// For a declaration: its handle also serves as a node.
   bool is_node = false;
   bool runs_threads = false;  ///< That node has processors.
+  /// For a declaration that describes a structure, the types that its members may have.
+  std::string_view member_types;
+  /// If set, a `NAME=VALUE` that is none of the arguments is a member. It is called once the whole
+  /// scenario has been read, and throws SyntaxError.
+  void (*check_members)(const Scenario&, const Statement&) = nullptr;
 
   // Filled in by the registry.
   std::string_view transport;

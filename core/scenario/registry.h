@@ -64,10 +64,18 @@ struct Transport {
   std::string_view builds_on;  ///< Another transport, without which it cannot run.
 };
 
+/// A user's driver, as `fabscope driver build` made it.
+struct ModuleFile {
+  std::string path;  ///< Empty for none.
+  std::string hash;
+};
+
 /// The core and the given transports, indexed. `main` makes one and passes it down.
 class Registry : Pinned {
  public:
   explicit Registry(std::vector<Transport> transports);
+
+  ModuleFile module;  ///< The one that the command line has had loaded.
 
   [[nodiscard]] std::span<const Transport> transports() const { return transports_; }
   [[nodiscard]] std::span<const Operation* const> operations() const { return operations_; }

@@ -17,6 +17,7 @@ struct Statement {
   std::vector<Statement> body;
   std::size_t watch = 0;  ///< The index of the filter that is waited for.
   std::size_t line = 0;
+  std::vector<Member> members;
 };
 
 using Statements = std::vector<Statement>;

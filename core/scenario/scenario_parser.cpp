@@ -48,6 +48,9 @@ class ScenarioParser {
       apply(settings, source);
       for (next_ = 0; next_ < lines_.size();) parse_top_line();
       check_self_uses();
+      check_members(scenario_.declarations);
+      for (const Scenario::ThreadPlan& thread : scenario_.threads) check_members(thread.body);
+      for (const Scenario::Callback& callback : scenario_.callbacks) check_members(callback.body);
     } catch (const SyntaxError& error) {
       throw InputError(fmt::format("{}:{}:{}: {}\n{}", source, statements_.line, error.column,
                                    error.what(),
@@ -177,7 +180,7 @@ class ScenarioParser {
     Statement statement{.operation = &declaration,
                         .variable = statements_.find_variable(name),
                         .line = statements_.line};
-    statement.values = statements_.parse_arguments(tokens, declaration.arguments, declaration.name);
+    statements_.parse_arguments(tokens, statement);
     tokens.expect_end();
     for (std::size_t index = 0; index < declaration.arguments.size(); ++index) {
       if (declaration.arguments[index].type != Argument::Type::handle ||
@@ -188,6 +191,8 @@ class ScenarioParser {
         name.fail(
             fmt::format("declare '{}' before '{}'", scenario_.variables[used].name, name.text));
     }
+    while (!declaration.member_types.empty() && next_ < lines_.size() && !at_top(lines_[next_]))
+      statements_.parse_typed_member(take_line().tokens, statement);
     scenario_.declarations.push_back(std::move(statement));
   }
 
@@ -327,6 +332,15 @@ class ScenarioParser {
     limits = {values[0], Time(values[1])};
   }
 
+  void check_members(const Statements& block) {
+    for (const Statement& statement : block) {
+      check_members(statement.body);
+      if (statement.operation == nullptr || statement.operation->check_members == nullptr) continue;
+      statements_.line = statement.line;
+      statement.operation->check_members(scenario_, statement);
+    }
+  }
+
   void check_self_uses() {
     for (const StatementParser::SelfUse& use : statements_.self_uses) {
       std::string_view& type = scenario_.callbacks[use.callback].self_type;
@@ -361,6 +375,8 @@ Statement parse_operation(std::string_view text, Scenario& scenario, const Regis
   parser.scope = 1;
   Tokens tokens(text);
   Statement statement = parser.parse_call(tokens);
+  if (statement.operation->check_members != nullptr)
+    statement.operation->check_members(scenario, statement);
   for (const StatementParser::SelfUse& use : parser.self_uses) {
     const Scenario::Callback& callback = scenario.callbacks[use.callback];
     if (!callback.self_type.empty() && callback.self_type != use.type)

@@ -90,7 +90,18 @@ class ScenarioPrinter {
       else
         text += plain_value(argument, value);
     }
+    for (const Member& member : statement.members)
+      text += statement.operation->member_types.empty()
+                  ? fmt::format(" {}={}", member.name, member_value(member))
+                  : fmt::format("\n  {} {}{}", member.text, member.name,
+                                member.count == 1 ? "" : fmt::format(" times={}", member.count));
     return text;
+  }
+
+  [[nodiscard]] std::string member_value(const Member& member) const {
+    if (member.variable) return name_at(*member.variable) + member.text;
+    if (parse_number(member.text)) return member.text;
+    return fmt::format("{0}{1}{0}", member.text.contains('"') ? '\'' : '"', member.text);
   }
 
   void print_block(const Statements& block, std::size_t depth) {
@@ -161,6 +172,7 @@ std::string synopsis(const Operation& operation) {
     text += argument.fallback ? fmt::format(" [{}={}]", argument.name, value)
                               : argument_lead(argument) + value;
   }
+  if (operation.check_members != nullptr) text += " [NAME=VALUE...]";
   return text;
 }
 

@@ -56,6 +56,14 @@ std::uint64_t find_word(const Token& token, std::string_view text, const Argumen
                          suggestion(text, words)));
 }
 
+void add_member(Member member, std::vector<Member>& members) {
+  constexpr std::size_t max_members = 256;
+  if (members.size() == max_members) throw SyntaxError(member.column, "there are too many members");
+  if (std::ranges::count(members, member.name, &Member::name) != 0)
+    throw SyntaxError(member.column, fmt::format("'{}' is given twice", member.name));
+  members.push_back(std::move(member));
+}
+
 }  // namespace
 
 void require_name(const Token& token) {
@@ -126,7 +134,7 @@ Statement StatementParser::parse_call(Tokens& tokens) {
   const Token name = tokens.next();
   const Operation& operation = find_operation(name);
   Statement statement{.operation = &operation, .line = line};
-  statement.values = parse_arguments(tokens, operation.arguments, operation.name);
+  parse_arguments(tokens, statement);
   if (target && operation.makes.empty())
     target->fail(fmt::format("{} makes no handle to assign", operation.name));
   if (target) statement.variable = define(*target, operation.makes);
@@ -135,12 +143,56 @@ Statement StatementParser::parse_call(Tokens& tokens) {
   return statement;
 }
 
+void StatementParser::parse_arguments(Tokens& tokens, Statement& statement) {
+  const Operation& operation = *statement.operation;
+  statement.values =
+      parse_arguments(tokens, operation.arguments, operation.name,
+                      operation.check_members == nullptr ? nullptr : &statement.members);
+}
+
+void StatementParser::parse_typed_member(Tokens& tokens, Statement& declaration) {
+  const Token type = tokens.word("a type");
+  find_word(type, type.text, {.words = declaration.operation->member_types});
+  const Token name = tokens.next();
+  require_name(name);
+  const std::array options{Argument{.name = "times", .fallback = 1, .min = 1, .max = 16384}};
+  add_member({.name = std::string(name.text),
+              .text = std::string(type.text),
+              .count = parse_arguments(tokens, options, "a member")[0],
+              .column = name.column},
+             declaration.members);
+  tokens.expect_end();
+}
+
+Member StatementParser::parse_member(Tokens& tokens) const {
+  const Token name = tokens.next();
+  require_name(name);
+  tokens.next();
+  const bool quoted = tokens.peek().type == Token::Type::quoted;
+  Token value = quoted ? tokens.next() : tokens.word("a value");
+  Member member{.name = std::string(name.text),
+                .text = std::string(quoted ? value.text : substitute(value)),
+                .column = name.column};
+  if (quoted || member.text != value.text) return member;
+  value.text = value.text.substr(0, value.text.find_first_of(".+"));
+  if (std::ranges::count(scenario_.variables, value.text, &Scenario::Variable::name) == 0)
+    return member;
+  member.variable = find_variable(value);
+  member.text.erase(0, value.text.size());
+  return member;
+}
+
 EventValues StatementParser::parse_arguments(Tokens& tokens, std::span<const Argument> arguments,
-                                             std::string_view owner) {
+                                             std::string_view owner, std::vector<Member>* members) {
   EventValues values{};
   std::uint32_t given = 0;
   while (!tokens.at_end() && !tokens.peek().is("->") && !tokens.peek().is("where") &&
          !tokens.peek().is("once")) {
+    if (members != nullptr && tokens.peek(1).is("=") &&
+        std::ranges::count(arguments, tokens.peek().text, &Argument::name) == 0) {
+      add_member(parse_member(tokens), *members);
+      continue;
+    }
     const std::size_t index = take_argument_name(tokens, arguments, given, owner);
     given |= 1U << index;
     values[index] = parse_value(tokens.word("a value"), arguments[index]);

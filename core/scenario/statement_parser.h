@@ -35,15 +35,21 @@ class StatementParser {
   /// `[name =] operation argument… [-> result]`
   Statement parse_call(Tokens& tokens);
   [[nodiscard]] const Operation& find_operation(const Token& name) const;
-  /// Arguments up to the end of the line, `->`, `where` or `once`.
+  /// Arguments up to the end of the line, `->`, `where` or `once`. Unknown ones go to `members`,
+  /// if that is given.
   EventValues parse_arguments(Tokens& tokens, std::span<const Argument> arguments,
-                              std::string_view owner);
+                              std::string_view owner, std::vector<Member>* members = nullptr);
+  /// Those of the statement's operation.
+  void parse_arguments(Tokens& tokens, Statement& statement);
+  /// `TYPE NAME [times=N]`, added to a declaration's members.
+  void parse_typed_member(Tokens& tokens, Statement& declaration);
   std::uint64_t parse_value(const Token& token, const Argument& argument);
   /// The token's text, or the value of the parameter that it names.
   [[nodiscard]] std::string_view substitute(const Token& token) const;
 
  private:
   [[nodiscard]] std::uint64_t parse_quantity(const Token& token, const Argument& argument) const;
+  Member parse_member(Tokens& tokens) const;
   std::uint64_t parse_handle(const Token& token, const Argument& argument);
   std::uint64_t parse_callback(const Token& token, const Argument& argument);
   [[nodiscard]] std::int64_t parse_result(const Token& token) const;

@@ -108,9 +108,12 @@ std::vector<fs::path> entries_of(const fs::path& folder) {
 }
 
 std::string read_whole(const fs::path& path) {
-  constexpr std::size_t max_size = std::size_t{64} << 20U;
-  std::error_code ignored;
-  return fs::is_regular_file(path, ignored) ? std::string(as_text(read_head(path, max_size))) : "";
+  constexpr std::size_t max_size = std::size_t{1} << 30U;
+  std::error_code error;
+  const std::size_t size = fs::file_size(path, error);
+  if (error) return {};
+  if (size > max_size) throw InputError(fmt::format("{}: the file is too large", path.string()));
+  return std::string(as_text(read_head(path, size)));
 }
 
 void write_whole(const fs::path& path, std::string_view contents) {

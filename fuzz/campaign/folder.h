@@ -57,7 +57,7 @@ class SessionLock : Pinned {
 void make_folder(const std::filesystem::path& path);
 /// What a folder holds, by name and without hidden files; nothing if it is missing.
 [[nodiscard]] std::vector<std::filesystem::path> entries_of(const std::filesystem::path& folder);
-/// Up to 64 MiB; nothing if the file is missing.
+/// Nothing if the file is missing. Throws InputError if it has more than 1 GiB.
 [[nodiscard]] std::string read_whole(const std::filesystem::path& path);
 /// Makes or replaces the file in one step. Throws InputError.
 void write_whole(const std::filesystem::path& path, std::string_view contents);

@@ -8,9 +8,12 @@
 
 namespace fabscope {
 
+std::filesystem::path worker_path() {
+  return std::filesystem::read_symlink("/proc/self/exe").parent_path() / worker::executable;
+}
+
 std::filesystem::path find_worker() {
-  std::filesystem::path path =
-      std::filesystem::read_symlink("/proc/self/exe").parent_path() / worker::executable;
+  std::filesystem::path path = worker_path();
   if (access(path.c_str(), X_OK) != 0)
     throw InputError(
         fmt::format("{}: the fuzz worker is missing; './dev build' makes it", path.string()));

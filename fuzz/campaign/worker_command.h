@@ -12,7 +12,9 @@ struct TargetChoice {
   std::vector<std::string> defects;
 };
 
-/// The sanitized worker, which lies beside this program. Throws InputError if it is missing.
+/// Where the sanitized worker belongs: beside this program.
+[[nodiscard]] std::filesystem::path worker_path();
+/// The same. Throws InputError if it is missing.
 [[nodiscard]] std::filesystem::path find_worker();
 
 /// The command line that fuzzes the target, to which more options and then corpus folders can be

@@ -10,6 +10,7 @@ Metadata::Rows Metadata::to_rows() const {
   for (const auto& [seq, name] : sources) rows["source." + std::to_string(raw(seq))] = name;
   if (!start_time_ns.empty()) rows["start_time_ns"] = start_time_ns;
   if (!source_lines.empty()) rows["source_lines"] = source_lines;
+  if (!module_path.empty()) rows.insert({{"module", module_path}, {"module_hash", module_hash}});
   if (recipe) {
     rows["scenario_name"] = recipe->name;
     rows["scenario"] = recipe->text;
@@ -29,6 +30,8 @@ Metadata Metadata::from_rows(const Rows& rows) {
   };
   Metadata metadata{.fabscope_version = value_of("fabscope_version"),
                     .start_time_ns = value_of("start_time_ns"),
+                    .module_path = value_of("module"),
+                    .module_hash = value_of("module_hash"),
                     .source_lines = value_of("source_lines"),
                     .complete = value_of("complete") == "1",
                     .event_count = parse_number(value_of("events")).value_or(0),

@@ -27,7 +27,9 @@ struct Metadata {
   std::optional<Recipe> recipe;                  ///< An import has none.
   std::map<Seq, std::string> sources;            ///< Imported files, by their first event.
   std::string start_time_ns;                     ///< Of an import's time 0, since 1970.
-  std::string source_lines;                      ///< Of imported text, as a LineTable has them.
+  std::string module_path;                       ///< Of the user's driver that ran, if any.
+  std::string module_hash;
+  std::string source_lines;  ///< Of imported text, as a LineTable has them.
 
   // Written when the recording ends.
   bool complete = false;
