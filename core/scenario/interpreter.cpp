@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "core/scenario/errno_names.h"
+#include "core/trace/input_error.h"
 #include "core/trace/refusal.h"
 
 namespace fabscope {
@@ -45,7 +46,8 @@ void Interpreter::start() {
   }
   for (const Scenario::ThreadPlan& plan : scenario_.threads)
     if (variables_[plan.home].assigned) start_thread(plan);
-  if (first_node_ == nullptr) throw InputError("each thread is in a process that another makes");
+  if (first_node_ == nullptr && !scenario_.threads.empty())
+    throw InputError("each thread is in a process that another makes");
 }
 
 void Interpreter::start_thread(const Scenario::ThreadPlan& plan) {
@@ -82,6 +84,7 @@ void Interpreter::assign(std::size_t variable, ResourcePtr resource) {
 }
 
 void Interpreter::start_extra(Statement statement) {
+  if (first_node_ == nullptr) throw InputError("the scenario has no thread to run it beside");
   variables_.resize(scenario_.variables.size());
   extra_bodies_.emplace_back().push_back(std::move(statement));
   ThreadHandle& handle = *threads_.emplace_back(

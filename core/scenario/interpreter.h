@@ -31,6 +31,8 @@ class Interpreter : Pinned {
   [[nodiscard]] std::uint64_t match_count(std::size_t watch) const {
     return watches_[watch].match_count;
   }
+  /// What the scenario has declared, in its order.
+  [[nodiscard]] std::span<const ResourcePtr> devices() const { return devices_; }
   /// Operations that gave another result than the scenario states.
   [[nodiscard]] const std::vector<Unmet>& wrong_results() const { return wrong_results_; }
 

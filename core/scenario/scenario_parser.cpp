@@ -56,7 +56,9 @@ class ScenarioParser {
                                    error.what(),
                                    error.point_at(source_lines_[statements_.line - 1])));
     }
-    if (scenario_.threads.empty())
+    // A process without threads is the place of a hosted program.
+    if (scenario_.threads.empty() && std::ranges::count(scenario_.variables, handle_type::process,
+                                                        &Scenario::Variable::type) == 0)
       throw InputError(
           fmt::format("{}: the scenario has no thread, so there is nothing to run", source));
     return std::move(scenario_);

@@ -93,6 +93,10 @@ class Scheduler : Pinned {
 
   /// True when nothing is pending but background timers and fruitless polls.
   [[nodiscard]] bool idle() const;
+  /// When the next step is due. The scheduler must not be idle.
+  [[nodiscard]] Time next_due() const {
+    return ready_.empty() ? timers_.begin()->first.first : tracer_.now;
+  }
   /// Runs one step. The scheduler must not be idle.
   void step();
 

@@ -10,15 +10,13 @@ class PinJudge final : public Judge {
  public:
   explicit PinJudge(const Court& court)
       : Judge(court, {Kind::object, Kind::state, Kind::call, Kind::return_, Kind::message,
-                      Kind::mapping, Kind::memory, Kind::callback, Kind::lock}) {}
+                      Kind::mapping, Kind::memory, Kind::callback, Kind::lock}) {
+    for (const auto family : check_families)
+      checks_.push_back(family().make(*this, state_, ledger_));
+  }
 
   void judge(const Event& event) override {
     const bool own = event.transport == transport_name;
-    // A run without a GPU pays for none of this.
-    if (checks_.empty() && !own) return;
-    if (checks_.empty())
-      for (const auto family : check_families)
-        checks_.push_back(family().make(*this, state_, ledger_));
     if (!own && event.action != Action::freed && event.kind() != Kind::lock &&
         !machine_becomes(event, machine_state::finished))
       return;
@@ -34,7 +32,7 @@ class PinJudge final : public Judge {
 }  // namespace
 
 RuleSet rules() {
-  RuleSet set{{}, make_judge<PinJudge>};
+  RuleSet set{{}, make_judge<PinJudge>, transport_name};
   for (const auto family : check_families)
     for (const Rule* rule : family().rules) set.rules.push_back(rule);
   return set;

@@ -104,6 +104,8 @@ class ProbeJudge final : public Judge {
 
 }  // namespace
 
-RuleSet rules() { return {{&still_pinned, &never_returns, &trace_gap}, make_judge<ProbeJudge>}; }
+RuleSet rules() {
+  return {{&still_pinned, &never_returns, &trace_gap}, make_judge<ProbeJudge>, transport_name};
+}
 
 }  // namespace fabscope::nvp2p::logged
