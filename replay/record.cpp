@@ -39,7 +39,8 @@ Scenario recorded_scenario(const Metadata& metadata, const Registry& registry) t
 }
 
 Metadata metadata_for(const Recipe& recipe, const Registry& registry) {
-  Metadata metadata{.recipe = recipe};
+  Metadata metadata{
+      .recipe = recipe, .module_path = registry.module.path, .module_hash = registry.module.hash};
   for (const Transport& transport : registry.transports())
     metadata.revisions.emplace(transport.name, std::to_string(transport.revision));
   return metadata;
