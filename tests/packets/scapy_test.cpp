@@ -49,6 +49,15 @@ std::vector<WireCase> diagnosis_cases() {
       {"bad-icrc", damaged, "does not verify"},
       {"bad-psn", damaged},
       {"bad-length", damaged},
+      {"mispaired", {"access-error 7 10.0.0.1"}, "0xbad000"},
+      {"mispaired-in-step", {"access-error 10 10.0.0.1"}, "0xbad000"},
+      {"paired-by-port", {"access-error 3 10.0.0.1"}, "0xbad000"},
+      {"timeout-in-step", {"timeout 4 network"}, "could not be matched"},
+      {"quick-retries", {"timeout 4-10 network", "retry-exhausted 10 network"}, "sent 8 times"},
+      {"missed-read", {"capture-drop 5-7 network"}, "PSNs 3 to 5"},
+      {"missed-response", {"capture-drop 7 network"}, "PSN 4"},
+      {"missed-response", {"read-loss 7 network"}, "PSN 4", "--lossless"},
+      {"all-acks-lost", {"timeout 7-9 network"}},
       {"unanswered", {"connect-failed 1-3 network"}, "10.0.0.2 port 18515 is sent 3 times"},
       {"rejected", {"connect-failed 2 10.0.0.2"}, "reason 8 (invalid service id"},
   };
@@ -109,7 +118,7 @@ TEST_F(Scapy, EachTroubleIsDiagnosedAndNormalTrafficIsNot) {
   std::vector<WireCase> cases = diagnosis_cases();
   std::ranges::move(invariant_cases(), std::back_inserter(cases));
   for (const char* normal : {"wrap", "mid-message", "mirror", "same-qp", "in-step", "ack-first",
-                             "slow-reply", "reused", "same-port"})
+                             "slow-reply", "reused", "run-twice", "same-port"})
     cases.push_back({normal, {}, "", "--lossless"});
   for (WireCase& wanted : cases) {
     expect_findings(wanted);
@@ -121,6 +130,8 @@ TEST_F(Scapy, EachTroubleIsDiagnosedAndNormalTrafficIsNot) {
         "erspan-3", "erspan-cut", "mirror-cut", "vxlan", "ipv6", "roce-v1"})
     expect_findings(
         {framing, {"loss 2 network", "go-back-n 5-7 network"}, "3 packets (120 bytes)"});
+  expect_findings({"late-mirror"});
+  expect_findings({"late-mirror-loss", {"loss 8 network", "go-back-n 10-14 network"}});
   // 1,000 quanta at 25 Gbit/s are 20.48 us, and the second pause is ended after 100 us.
   expect_findings({"pause", {"pause 1-2 02:00:00:00:00:09"}, "120.48us at 25", "--link-speed 25"});
 
@@ -159,6 +170,9 @@ TEST_F(Scapy, OneCaptureReadsAlikeHoweverItComesAndCanBeNarrowed) {
                  "infiniband.aeth.syndrome")
                   .out,
               "98\n");
+  EXPECT_THAT(sh("fabscope check snapped").err, HasSubstr("ICRC"));
+  EXPECT_THAT(sh("editcap -s 56 many - | fabscope check -").err, HasSubstr("snap length"));
+  EXPECT_THAT(sh("editcap -s 50 many - | fabscope check -"), Exits(2));
   const Ran cut = sh("head -c -600 many.gz | fabscope check -");
   EXPECT_THAT(cut.err, HasSubstr("the gzip data is cut short after packet"));
   EXPECT_THAT(cut.out, HasSubstr("roce.timeout"));

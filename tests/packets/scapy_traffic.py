@@ -28,7 +28,7 @@ class Wire:
     """IP packets between A, QP 0x11, and B, QP 0x12, 5 us apart."""
 
     def __init__(self, fresh_ids=True):
-        self.now, self.packets, self.fresh_ids = 0, [], fresh_ids
+        self.now, self.packets, self.fresh_ids, self.port = 0, [], fresh_ids, 49152
 
     def put(self, packet):
         self.now += 5
@@ -37,7 +37,7 @@ class Wire:
 
     def roce(self, source, target, rest, tos=2, **bth):
         ip = IP(src=source, dst=target, tos=tos, id=len(self.packets) * self.fresh_ids + 1)
-        return self.put(ip / UDP(sport=49152, dport=4791, chksum=0) / BTH(**bth) / rest)
+        return self.put(ip / UDP(sport=self.port, dport=4791, chksum=0) / BTH(**bth) / rest)
 
     def request(self, psn, opcode=SEND, header=b"", size=8, qp=0x12, hosts=(A, B), tos=2):
         rest = header + bytes([psn % 251]) * size + bytes(-size % 4)
@@ -71,6 +71,10 @@ class Wire:
         self.now += microseconds - 5
         return self
 
+    def from_port(self, port):
+        self.port = port
+        return self
+
     def other(self):
         return self.put(IP(src=A, dst=B) / TCP())
 
@@ -81,8 +85,8 @@ class Wire:
         self.packets.append((time, bytes(changed)))
         return self
 
-    def mirrored(self):
-        self.packets = [(time + lag, packet) for time, packet in self.packets for lag in (0, 2)]
+    def mirrored(self, delay=2):
+        self.packets = sorted((time + lag, packet) for time, packet in self.packets for lag in (0, delay))
         return self
 
     def save(self, name, wrap=lambda ip: bytes(ETHER)[:12] + b"\x08\x00" + ip, link_type=1, order="<"):
@@ -105,6 +109,20 @@ def read_with_gap(wire):
     return wire.ack(100, opcode=0x0D, data=bytes(1024)).ack(102, opcode=0x0F, data=bytes(952))
 
 
+def whole_read(wire, psn, msn, left_out=None):
+    """A READ of three packets, without its request (0) or one of its responses."""
+    wire.request(psn, READ, reth(0x1000, 3000), 0)
+    for index, (opcode, size) in enumerate([(0x0D, 1024), (0x0E, 1024), (0x0F, 952)]):
+        wire.ack(psn + index, msn=msn, opcode=opcode, data=bytes(size))
+    if left_out is not None:
+        del wire.packets[left_out - 4]
+    return wire
+
+
+def three_reads(wire, left_out=None):
+    return whole_read(whole_read(whole_read(wire, 0, 1), 3, 2, left_out), 6, 3)
+
+
 def diagnoses(wire):
     """Each is written twice: with IP ids that count up, and with one id for all."""
     def timed_out(w):
@@ -116,7 +134,26 @@ def diagnoses(wire):
     def two_in_step():
         return wire().sends(1).sends(1, qp=0x22)
 
+    def misleading_start():
+        """The first ACK answers a request to QP 0x22 from before the capture."""
+        return wire().sends(5).ack(5, qp=0x21).ack(5)
+
+    def short_test(w):
+        w.sends(0).ack(0, msn=1).sends(1).ack(1, msn=2).sends(2).ack(2, msn=3).wait(10_000_000)
+
     return {
+        "mispaired": misleading_start().sends(6, qp=0x22).ack(6, qp=0x21)
+        .request(7, WRITE, reth(0xBAD000, 8), qp=0x22).ack(7, 0x62, qp=0x21),
+        "mispaired-in-step": misleading_start().sends(6).ack(6).sends(6, qp=0x22).ack(6, qp=0x21)
+        .request(7, WRITE, reth(0xBAD000, 8), qp=0x22).request(7, WRITE, reth(0x600D000, 8)).ack(7, 0x62, qp=0x21).ack(7),
+        "paired-by-port": wire().request(1, WRITE, reth(0x600D000, 8)).from_port(50000)
+        .request(1, WRITE, reth(0xBAD000, 8), qp=0x22).ack(1, 0x62, qp=0x21),
+        "timeout-in-step": two_in_step().ack(1, qp=0x21).wait(TIMEOUT).sends(1),
+        "quick-retries": repeated(wire().sends(1).ack(1), 8, lambda w: w.sends(2).wait(270)).wait(9000).other(),
+        "missed-read": three_reads(wire(), 0),
+        "missed-response": three_reads(wire(), 2),
+        "all-acks-lost": repeated(wire(), 1, short_test).sends(0, 1, 2).ack(2, msn=3),
+        "run-twice": repeated(wire(), 2, short_test),
         "loss-before": wire().sends(1, 3, 4).ack(2, NAK, 1).sends(2, 3, 4).ack(4),
         "loss-after": wire().sends(1, 2, 3, tos=0).ack(2, NAK, 1).sends(2, 3, tos=0).ack(3),
         "loss-one-way": wire().sends(1, 3, 4, 2, 3, 4, 5),
@@ -234,6 +271,8 @@ for fresh_ids in (True, False):
     for name, case in diagnoses(lambda: Wire(fresh_ids)).items():
         case.save(name + ("" if fresh_ids else ".same-id"))
 framings(Wire().sends(1, 3, 4, size=40).ack(2, NAK, 1).sends(2, 3, 4, size=40).ack(4))
+three_reads(Wire()).mirrored(18).save("late-mirror")
+Wire().sends(1).ack(1).wait(50).sends(2, 3, 4).ack(2, NAK, 1).sends(2, 3, 4).ack(4).mirrored(17).save("late-mirror-loss")
 pauses()
 many()
 Wire().put(IP(src=A, dst=B) / UDP(sport=5000, dport=5001) / b"hello").other().save(

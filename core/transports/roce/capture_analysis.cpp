@@ -100,6 +100,10 @@ bool CaptureAnalysis::on_request(Flow& flow, const Sighting& sighting) {
 void CaptureAnalysis::on_response(Flow& flow, ObjectId sender, const Sighting& sighting) {
   if (flow.reverse != nullptr) {
     if (auto& stream = flow.reverse->sender.stream; stream && stream->started()) {
+      if (const std::optional<Psn> next = stream->yield_to_successor(sighting)) {
+        stream.reset();
+        stream_of(flow.reverse->sender).start_at(*next);
+      }
       stream->on_response(sighting);
       return;
     }
@@ -107,6 +111,7 @@ void CaptureAnalysis::on_response(Flow& flow, ObjectId sender, const Sighting& s
   if (!flow.strays) {
     const Path& path = flow.sender.party.path;
     const ObjectId requester = node_of(flow.key);
+    context_.unpaired_answers.emplace(path.local, path.remote);
     flow.strays = std::make_unique<Requester>();
     flow.strays->party = {.path = {path.remote, path.local, path.remote_qpn, path.qpn},
                           .device = requester,
@@ -122,6 +127,10 @@ void CaptureAnalysis::on_path(const Event& event, const Path& path) {
   Flow& answers = flow_for(event.object);
   if (own.reverse != nullptr || (answers.reverse != nullptr && answers.reverse != &own)) return;
   own.reverse = &answers;
+  if (answers.strays)
+    if (auto entry = context_.unpaired_answers.find({path.remote, path.local});
+        entry != context_.unpaired_answers.end())
+      context_.unpaired_answers.erase(entry);
   own.leads = &own == &answers || answers.reverse == nullptr;
   auto& [stream, party] = own.sender;
   const std::uint32_t learnt_mtu = party.path.mtu;
@@ -133,6 +142,15 @@ void CaptureAnalysis::on_path(const Event& event, const Path& path) {
   if (stream && answers.strays && answers.strays->stream) stream->adopt(*answers.strays->stream);
 }
 
+void CaptureAnalysis::separate(Flow& flow) {
+  flow.reverse = nullptr;
+  flow.leads = true;
+  auto& [stream, party] = flow.sender;
+  party.path.qpn = {};
+  party.queue_pair = ObjectId::none;
+  if (stream) stream->forget_answers();
+}
+
 void CaptureAnalysis::on_other(const Event& event) {
   if (event.transport != transport_name) return;
   now_ = std::max(now_, event.time);
@@ -140,6 +158,7 @@ void CaptureAnalysis::on_other(const Event& event) {
     context_.lossless = event.values[capture_state::lossless] != 0;
     pauses_.link_gbps = event.values[capture_state::link_gbps];
   }
+  if (event.name == unpaired_state) separate(flow_for(event.object));
   Flow* ended = event.action == Action::destroyed ? flows_.find(event.object) : nullptr;
   if (ended == nullptr) return;
   // Both directions end together. The flows stay, for their tallies.

@@ -47,6 +47,7 @@ class CaptureAnalysis : Pinned {
   void on_connected(const Event& event, const Sighting& sighting, bool damaged);
   bool on_request(Flow& flow, const Sighting& sighting);
   void on_response(Flow& flow, ObjectId sender, const Sighting& sighting);
+  static void separate(Flow& flow);
   static void close(Flow& flow, Time now);
   static std::optional<ConnectionSummary> summary_of(const Flow& flow);
   [[nodiscard]] ObjectId node_of(ObjectId queue_pair) const;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <deque>
+#include <set>
 
 #include "core/transports/roce/sighting.h"
 
@@ -42,6 +43,8 @@ class CaptureContext {
   bool lossless = false;
   bool mirrored = false;     ///< Some packet has been seen twice.
   bool interleaved = false;  ///< Files overlap in time, and may show one packet at two places.
+  /// The source and destination of each flow of responses that has found no requests.
+  std::multiset<std::pair<Address, Address>> unpaired_answers;
 
  private:
   struct Damaged {

@@ -7,8 +7,16 @@
 namespace fabscope::roce {
 
 void Gaps::open(Psn first, Psn end, const Sighting& sighting, Time since) {
-  if (gaps_.size() >= capacity) settle_oldest(false);
   const bool by_response = sighting.packet.info.is_response();
+  // Each response to a READ that was missed reveals one more PSN of the same gap.
+  if (Gap* last = gaps_.empty() ? nullptr : &gaps_.back();
+      last != nullptr && by_response && last->by_response && last->end == first && !last->filled &&
+      !last->asked_for) {
+    last->end = end;
+    extend(last->evidence, sighting.evidence);
+    return;
+  }
+  if (gaps_.size() >= capacity) settle_oldest(false);
   gaps_.push_back({first, end, sighting.evidence, since,
                    by_response ? std::nullopt : sighting.packet.ip_id, by_response});
 }

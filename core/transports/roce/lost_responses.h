@@ -12,7 +12,7 @@ class LostResponses {
       : context_(context), party_(party) {}
 
   /// A later response shows that those from `first` up to `end` are missing.
-  void on_gap(Psn first, Psn end, const Sighting& sighting);
+  void on_gap(Psn first, Psn end, const Sighting& sighting, Time asked);
   /// A response from behind the newest.
   void on_late(const Sighting& sighting);
   /// Whether the response with that PSN is missing.
@@ -24,8 +24,10 @@ class LostResponses {
   void on_retry(Psn psn, const Evidence& evidence, Time asked, bool was_seen);
   /// Ends the message about the latest retry's loss, if it has no end yet.
   void remark(std::string text);
-  /// Reports that loss. It is left as late as can be, since the response may still come.
-  void report();
+  /// The latest retry was none.
+  void withdraw_retry() { unreported_.reset(); }
+  /// Reports what is left. A requester that `has_failed` asks for nothing more.
+  void close(bool has_failed);
 
  private:
   struct Gap {
@@ -33,7 +35,9 @@ class LostResponses {
     Psn end;
     Evidence evidence;
     std::optional<std::uint16_t> ip_id;
+    Time asked{};
     bool overtaken = false;
+    bool explained = false;  ///< It was asked for again, or came late.
   };
   struct Loss {
     Psn psn;
@@ -44,6 +48,10 @@ class LostResponses {
   static constexpr std::size_t capacity = 64;
 
   [[nodiscard]] const Gap* find(Psn psn) const;
+  [[nodiscard]] bool was_damaged(Psn first, Psn end, Time since) const;
+  /// The latest retry's loss. It is left as late as can be, since the response may still come.
+  void report();
+  void report_unasked(const Gap& gap) const;
 
   const CaptureContext& context_;
   const Party& party_;

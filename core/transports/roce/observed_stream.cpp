@@ -17,6 +17,9 @@ constexpr Time longest_reaction = milliseconds(30);
 
 constexpr Time shortest_round_trip = std::chrono::microseconds(3);
 
+/// No adapter's timer is quicker than this.
+constexpr Time shortest_timeout = ack_timeout(5) * 9 / 10;
+
 /// Whether that is, within a tap's view of it, one of the usual ACK timeouts.
 bool fits_timer(Time silence) {
   constexpr std::uint32_t shortest_usual_code = 8;
@@ -49,6 +52,31 @@ bool ObservedStream::is_from_successor(const Sighting& sighting) const {
   return is_over && (after_pause || packet.psn == first_) && !history_.repeats(packet, *sent);
 }
 
+std::optional<Psn> ObservedStream::yield_to_successor(const Sighting& response) {
+  const Packet& packet = response.packet;
+  if (!as_successor_ || packet.aeth.empty() || packet.is_damaged()) return std::nullopt;
+  const std::unique_ptr<Party> successor = std::move(as_successor_);
+  // A responder that has seen the requests before does not count its messages anew.
+  const Psn latest = latest_.value_or(first_);
+  const Psn msn(aeth::msn.get(packet.aeth));
+  if (msn - newest_msn_ >= 0 || std::cmp_greater(msn.value(), packet.psn - first_ + 1))
+    return std::nullopt;
+  episode_.reset();
+  possible_round_.reset();
+  round_start_.reset();
+  lost_responses_.withdraw_retry();
+  close(response.time);
+  party_.traffic = successor->traffic;
+  const RequestHistory::Sent* sent = history_.find(latest);
+  return sent == nullptr ? latest + 1 : sent->end;
+}
+
+void ObservedStream::forget_answers() {
+  answered_ = false;
+  oldest_ = first_;
+  checks_.forget();
+}
+
 bool ObservedStream::is_copy(const Sighting& sighting, const RequestHistory::Sent* sent) const {
   const Packet& packet = sighting.packet;
   if (sent == nullptr)
@@ -59,7 +87,12 @@ bool ObservedStream::is_copy(const Sighting& sighting, const RequestHistory::Sen
     return false;
   if (context_.interleaved && sent->file != static_cast<std::uint32_t>(sighting.evidence.file))
     return true;
+  const bool ids_vary = ids_vary_ || (!ids_repeat_ && checks_.ids_vary());
+  if (ids_vary && context_.mirrored) return true;
   // Without an IP id that moves, a resend has the same bytes, and only its place tells it.
+  if (!ids_vary && ids_repeat_ && !context_.mirrored && answered_ && packet.psn - oldest_ >= 0 &&
+      sighting.time - sent->time >= shortest_timeout)
+    return false;
   const bool asked_for = prompt_ && packet.psn == prompt_->psn && !rnr_.is_waiting(sighting.time) &&
                          (sent->time <= prompt_->time) &&
                          !(possible_round_ && packet.psn == latest_);
@@ -67,7 +100,7 @@ bool ObservedStream::is_copy(const Sighting& sighting, const RequestHistory::Sen
   const bool in_round = possible_round_ ? !context_.mirrored || prompt_ : sent->time < round_time_;
   const bool continues = in_round && latest != nullptr && packet.psn == latest->end;
   // A response that is lost beyond the capture point is asked for as soon as the next one arrives.
-  const bool overdue = !ids_vary_ && !context_.mirrored && awaits_data(packet.info.verb) &&
+  const bool overdue = !ids_vary && !context_.mirrored && awaits_data(packet.info.verb) &&
                        oldest_ - packet.psn > 1 &&
                        sighting.time - sent->time >= shortest_round_trip &&
                        progress_time_ >= sent->time;
@@ -90,6 +123,10 @@ bool ObservedStream::on_request(const Sighting& sighting) {
   checks_.on_request(is_old);
   gaps_.ecn_is_off = packet.ecn == 0;
   unreliable_ = service_of(packet.opcode) == Service::uc;
+  if (is_old && packet.psn == first_ && oldest_ == next_ && !as_successor_ &&
+      sighting.time - latest_time_ >= longest_reaction)
+    as_successor_ = std::make_unique<Party>(party_);
+  if (as_successor_) as_successor_->count(sighting, false);
   party_.count(sighting, sent != nullptr);
   if (is_old)
     on_old(sighting, sent);
@@ -127,6 +164,7 @@ void ObservedStream::on_new(const Sighting& sighting) {
   next_ = history_.add(sighting, psn == next_);
   newest_time_ = sighting.time;
   ids_vary_ = ids_vary_ || (newest_ip_id_ && newest_ip_id_ != sighting.packet.ip_id);
+  ids_repeat_ = ids_repeat_ || (latest_ && newest_ip_id_ == sighting.packet.ip_id);
   newest_ip_id_ = sighting.packet.ip_id;
 }
 
@@ -221,8 +259,6 @@ ObservedStream::Round ObservedStream::describe_round(const Sighting& sighting,
 }
 
 Cause ObservedStream::cause_of(const Round& round, Time age) const {
-  // No adapter's timer is quicker than this.
-  constexpr std::uint32_t shortest_timeout_code = 5;
   const std::uint32_t code = party_.path.timeout_code;
   const Time timeout = ack_timeout(code);
   if (prompt_) {
@@ -237,8 +273,7 @@ Cause ObservedStream::cause_of(const Round& round, Time age) const {
   if (round.response_asked && lost_responses_.awaits_retry(round.episode.from) &&
       round.episode.silence < longest_reaction && !round.timer_fits)
     return Cause::lost_response;
-  const Time least = code != 0 ? std::min<Time>(timeout / 2, milliseconds(1))
-                               : ack_timeout(shortest_timeout_code) * 9 / 10;
+  const Time least = code != 0 ? std::min<Time>(timeout / 2, milliseconds(1)) : shortest_timeout;
   const Time quiet =
       round.time - std::max(latest_time_, round.response_asked ? progress_time_ : latest_time_);
   if (quiet >= least ||
@@ -332,8 +367,12 @@ void ObservedStream::on_response(const Sighting& sighting) {
   if (end - next_ > 0) gaps_.open(std::exchange(next_, end), end, sighting, newest_time_);
   // Only its own response completes a READ or atomic.
   const Psn implied = packet.info.verb == Verb::acknowledge ? end : packet.psn;
-  if (const Psn missing = history_.first_awaiting_data(oldest_, implied); missing != implied)
-    lost_responses_.on_gap(missing, implied, sighting);
+  if (const Psn missing = history_.first_awaiting_data(oldest_, implied); missing != implied) {
+    const RequestHistory::Sent* request = history_.find(missing);
+    lost_responses_.on_gap(missing, implied, sighting,
+                           request == nullptr ? -max_time : request->time);
+  }
+  if (!packet.aeth.empty()) newest_msn_ = Psn(aeth::msn.get(packet.aeth));
   if (end != oldest_) on_progress(end, sighting.time);
   if (is_nak) on_nak(sighting);
 }
@@ -419,7 +458,9 @@ void ObservedStream::end_episode() {
   if (episode->cause == Cause::timeout && episode_was_acknowledged_)
     remark = "; its ACK had passed the capture point, so it was the ACK that was lost or late";
   else if (episode->cause == Cause::timeout && !answered_)
-    remark = "; no answer to this flow is in the capture";
+    remark = context_.unpaired_answers.contains({party_.path.remote, party_.path.local})
+                 ? "; the responder's answers could not be matched to this flow"
+                 : "; no answer to this flow is in the capture";
   else if (episode->cause == Cause::timeout && oldest_ - episode->from <= 0 && retry_count_ > 1)
     remark = "; it has had no answer";
   episode->report(context_.judge, party_, remark);
@@ -447,7 +488,7 @@ void ObservedStream::close(Time now) {
   clear_prompt();
   gaps_.close(oldest_);
   end_episode();
-  lost_responses_.report();
+  lost_responses_.close(dead_ || gave_up);
   if (rnr_.close(now, latest_.has_value()) || !gave_up) return;
   const Psn psn = answered_ && !acknowledged ? oldest_ : round_start_.value_or(oldest_);
   party_.report(context_.judge, rule::retry_exhausted, latest_evidence_, party_.network,

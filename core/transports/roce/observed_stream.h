@@ -30,6 +30,11 @@ class ObservedStream : Pinned {
   void on_response(const Sighting& sighting);
   /// Takes over from the stream that heard its responses before they were paired.
   void adopt(ObservedStream& strays) { rnr_.adopt(strays.rnr_); }
+  /// The responses so far were another connection's.
+  void forget_answers();
+  /// If the response shows that what looked like a resend of everything is a new connection with
+  /// the same numbers, closes this one and gives the PSN at which the new one goes on.
+  std::optional<Psn> yield_to_successor(const Sighting& response);
   /// Decides what is still open.
   void close(Time now);
 
@@ -98,6 +103,10 @@ class ObservedStream : Pinned {
   Time newest_time_ = -max_time;
   std::optional<std::uint16_t> newest_ip_id_;
   bool ids_vary_ = false;
+  bool ids_repeat_ = false;
+  Psn newest_msn_;  ///< Of the response with the highest PSN.
+  /// With the traffic as it would be, while a resend may be the start of a new connection.
+  std::unique_ptr<Party> as_successor_;
 
   std::optional<Psn> latest_;  ///< The PSN of the latest request.
   std::uint32_t latest_header_crc_ = 0;

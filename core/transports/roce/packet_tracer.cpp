@@ -86,7 +86,12 @@ void PacketTracer::add(const CapturedPacket& captured, const Packet& packet) {
   }
   const bool is_answer = believed && packet.info.is_response() &&
                          (packet.info.verb != Verb::acknowledge || !packet.aeth.empty());
-  if (believed && flow->reverse == nullptr && packet.info.is_response()) pair_by_psn(*flow, packet);
+  if (believed && packet.info.is_response()) {
+    if (flow->reverse == nullptr)
+      pair_by_psn(*flow, packet);
+    else if (flow->on_trial)
+      try_pair(*flow, packet);
+  }
   const Subject sender = flow == nullptr ? sender_of(captured, packet) : flow->sender;
 
   tracer_.context = {.actor = sender.id};
@@ -150,109 +155,16 @@ PacketTracer::Flow& PacketTracer::flow_for(const FlowKey& key) {
 }
 
 void PacketTracer::retire(const FlowKey& key) {
-  std::vector<const Flow*> ends{flows_.find(key)};
+  std::vector<Flow*> ends{flows_.find(key)};
   if (ends[0] == nullptr) return;
   if (ends[0]->reverse != nullptr && ends[0]->reverse != ends[0]) ends.push_back(ends[0]->reverse);
   for (const Flow* flow : ends)
     if (flow->window.exists()) tracer_.destroy(flow->window);
-  for (const Flow* flow : ends) {
+  for (Flow* flow : ends) {
     tracer_.destroy(flow->target);
-    leave_unpaired(*flow);
+    settle(*flow);
     flows_.erase(FlowKey(flow->key));
   }
-}
-
-void PacketTracer::on_management(const Packet& packet) {
-  constexpr std::size_t max_open_requests = 65'536;
-  if (mad::management_class.get(packet.mad()) != mad::connection_class) return;
-  const std::uint64_t attribute = mad::attribute.get(packet.mad());
-  const ByteView message = packet.mad().subspan(mad::header_size);
-  if (attribute == cm::reply) on_reply(packet, message);
-  if (attribute != cm::request) return;
-  if (requests_.size() == max_open_requests) requests_.erase(requests_.begin());
-  // A repeated request keeps its entry.
-  Request& request = requests_[{packet.source, packet.destination, cm::local_id.get32(message)}];
-  if (!std::ranges::equal(request.message, message))
-    request = {Bytes(message.begin(), message.end())};
-}
-
-void PacketTracer::on_reply(const Packet& packet, ByteView reply) {
-  const Address& client = packet.destination;
-  const Address& server = packet.source;
-  const auto found = requests_.find({client, server, cm::remote_id.get32(reply)});
-  if (found == requests_.end() || std::exchange(found->second.answered, true)) return;
-  const ByteView request = found->second.message;
-  const FlowKey to_server{client, server, Qpn{cm::reply_qpn.get32(reply)}};
-  const FlowKey to_client{server, client, Qpn{cm::request_qpn.get32(request)}};
-  // The numbers may have served an earlier connection.
-  retire(to_server);
-  retire(to_client);
-  Flow& outward = flow_for(to_server);
-  Flow& inward = flow_for(to_client);
-  // Each message gives the first PSN that its sender expects, and the RNR retries that it asks for.
-  Path path{.send_psn = Psn(cm::reply_psn.get(reply)),
-            .receive_psn = Psn(cm::request_psn.get(request)),
-            .mtu = mtu_from_code(cm::mtu_code.get(request)),
-            .timeout_code = cm::ack_timeout.get32(request),
-            .retry_count = cm::retry_count.get32(request),
-            .rnr_retry = cm::reply_rnr_retry.get32(reply)};
-  join(outward, inward, path);
-  std::swap(path.send_psn, path.receive_psn);
-  path.rnr_retry = cm::request_rnr_retry.get32(request);
-  if (&inward != &outward) join(inward, outward, path);
-}
-
-void PacketTracer::pair_by_psn(Flow& responses, const Packet& packet) {
-  const auto others = unpaired_.find({responses.key.destination, responses.key.source});
-  if (others == unpaired_.end()) return;
-  const std::map<Qpn, Flow*>& flows = others->second;
-  // Many connections in step could make each response cost a search of them all.
-  constexpr std::size_t searched_a_response = 16;
-  const bool is_nak = packet.syndrome() > aeth::ack;
-  if (!is_nak && responses.responses_to_skip != 0) {
-    --responses.responses_to_skip;
-    return;
-  }
-  responses.responses_to_skip = flows.size() / searched_a_response;
-
-  // A NAK may name a packet that was lost before the capture point, or sent before it began. If
-  // nothing was missed and there is only one flow, so may a faulty ACK.
-  constexpr std::int32_t window_size = 128;
-  const std::int32_t before = is_nak ? window_size : 0;
-  const std::int32_t after = is_nak || (setup_.lossless && flows.size() == 1) ? window_size : 0;
-  std::vector<Qpn> fitting;
-  for (const auto& [qpn, flow] : flows)
-    if (flow != &responses && packet.psn - flow->oldest >= -before &&
-        packet.psn - flow->reach < after)
-      fitting.push_back(qpn);
-  std::vector<Qpn> narrowed;
-  std::ranges::set_intersection(fitting, responses.candidates, std::back_inserter(narrowed));
-  responses.candidates = narrowed.empty() ? fitting : narrowed;
-  if (responses.candidates.size() != 1) return;
-  Flow& requests = *flows.at(responses.candidates[0]);
-  join(requests, responses, {});
-  join(responses, requests, {});
-}
-
-void PacketTracer::leave_unpaired(const Flow& flow) {
-  const auto found = unpaired_.find({flow.key.source, flow.key.destination});
-  if (found == unpaired_.end()) return;
-  found->second.erase(flow.key.dest_qp);
-  if (found->second.empty()) unpaired_.erase(found);
-}
-
-void PacketTracer::join(Flow& own, Flow& answers, Path path) {
-  path.local = own.key.source;
-  path.remote = own.key.destination;
-  path.qpn = answers.key.dest_qp;
-  path.remote_qpn = own.key.dest_qp;
-  own.reverse = &answers;
-  own.candidates = {};
-  leave_unpaired(own);
-  if (path.mtu != 0) own.mtu = path.mtu;
-  announce_path(tracer_, {answers.target, own.target.id}, "paired", path);
-  if (path.send_psn) own.oldest = own.next = own.reach = *path.send_psn;
-  if (path.send_psn || own.started) open_window(own, own.oldest, own.next);
 }
 
 void PacketTracer::open_window(Flow& flow, Psn oldest, Psn next) {
@@ -285,10 +197,12 @@ void PacketTracer::acknowledge(Flow& flow, Psn end) {
 
 void PacketTracer::on_request(Flow& flow, const Packet& packet) {
   if (!flow.started) {
-    flow.reach = packet.psn;
+    flow.first = flow.reach = packet.psn;
+    if (!packet.udp.empty())
+      flow.udp_port = static_cast<std::uint16_t>(udp::src_port.get(packet.udp));
     open_window(flow, packet.psn, packet.psn);
-    if (flow.reverse == nullptr && service_of(packet.opcode) != Service::uc)
-      unpaired_[{flow.key.source, flow.key.destination}][flow.key.dest_qp] = &flow;
+    if ((flow.reverse == nullptr || flow.on_trial) && service_of(packet.opcode) != Service::uc)
+      unsettled_[{flow.key.source, flow.key.destination}][flow.key.dest_qp] = &flow;
   }
   if (packet.info.verb != Verb::read || packet.reth.empty()) {
     advance(flow, packet.psn + 1);

@@ -77,6 +77,11 @@ class PacketTracer {
     bool unverifiable = false;  ///< Its ICRCs all fail, so they say nothing of one packet.
     bool started = false;
     std::uint32_t mtu = 0;
+    std::uint16_t udp_port = 0;  ///< That it is sent from.
+    /// It was paired by PSNs, and may yet prove to be paired wrongly.
+    bool on_trial = false;
+    std::uint32_t fit_count = 0;  ///< Of its latest responses, which fit one and the same flow.
+    Psn first;
     Psn oldest;
     Psn next;
     Psn reach;  ///< As far as its requests may extend while the MTU is unknown.
@@ -104,10 +109,15 @@ class PacketTracer {
   void retire(const FlowKey& key);
   void on_management(const Packet& packet);
   void on_reply(const Packet& packet, ByteView reply);
+  /// The flows that are unpaired or on trial, and have sent what the response answers.
+  [[nodiscard]] std::vector<Flow*> askers_of(const Flow& responses, const Packet& packet) const;
   void pair_by_psn(Flow& responses, const Packet& packet);
+  void try_pair(Flow& responses, const Packet& packet);
+  void pair_on_trial(Flow& requests, Flow& responses);
+  void separate(Flow& flow);
   /// Announces the end that sends `own` and receives `answers`.
   void join(Flow& own, Flow& answers, Path path);
-  void leave_unpaired(const Flow& flow);
+  void settle(Flow& flow);
   void open_window(Flow& flow, Psn oldest, Psn next);
   void advance(Flow& flow, Psn end);
   void acknowledge(Flow& flow, Psn end);
@@ -123,8 +133,9 @@ class PacketTracer {
   FlatTable<Flow, FlowHash> flows_;
   /// How many damaged packets have named a flow that no good one has.
   std::unordered_map<FlowKey, std::uint32_t, FlowHash> unproven_;
-  /// The flows with requests and no `reverse`, by their source and destination, and their QP.
-  std::map<std::pair<Address, Address>, std::map<Qpn, Flow*>> unpaired_;
+  /// The flows with requests that are unpaired or on trial, by their source and destination, and
+  /// their QP.
+  std::map<std::pair<Address, Address>, std::map<Qpn, Flow*>> unsettled_;
   std::map<RequestKey, Request> requests_;
 };
 

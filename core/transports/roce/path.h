@@ -46,6 +46,9 @@ inline constexpr std::array shape{state_change::shape[0], state_change::shape[1]
 enum : std::uint8_t { lossless = 2, link_gbps };
 }  // namespace capture_state
 
+/// The state of an imported queue pair that was taken for the wrong one's peer.
+inline constexpr std::string_view unpaired_state = "unpaired";
+
 /// An imported packet from one of several files, which is named by its first event.
 namespace merged_packet {
 inline constexpr std::array shape{imported_packet::shape[0], imported_packet::shape[1],

@@ -15,6 +15,9 @@ class ResponseChecks {
   /// Returns false for the copy of a NAK. `sees_requests` says that no resend can have been missed.
   bool on_response(const Sighting& sighting, bool sees_requests);
   void on_request(bool is_old);
+  /// The responses so far were another connection's.
+  void forget() { highest_ack_.reset(); }
+  [[nodiscard]] bool ids_vary() const { return ids_vary_; }
 
  private:
   struct Answer {

@@ -40,7 +40,7 @@ class PacketImporter {
     end = std::min(std::max(end, merge_.stop_time()), options_.to.value_or(max_time));
     report_.machine = packets_.finish(end - merge_.start());
     for (std::size_t index = 0; index < inputs_.size(); ++index) warn(index);
-    if (report_.packet_count != 0) return std::move(report_);
+    if (report_.packet_count > blind_count_) return std::move(report_);
     if (report_.excluded_count != 0)
       report_.warnings.push_back(fmt::format("--filter, --from and --to leave none of the {}",
                                              counted(report_.excluded_count, "packet")));
@@ -50,6 +50,8 @@ class PacketImporter {
  private:
   struct Tally {
     std::uint64_t frame_count = 0;
+    std::uint64_t headless_count = 0;
+    std::uint64_t cut_count = 0;
     bool recognised = false;
     Seq first_event = Seq::none;
     std::set<std::uint32_t> unknown_link_types;
@@ -79,6 +81,11 @@ class PacketImporter {
       return;
     }
     ++report_.packet_count;
+    if (is_roce && packet.cut &&
+        (record.wire_length > record.bytes.size() || packet.may_be_clipped)) {
+      ++(packet.form == roce::Packet::Form::headless ? tally.headless_count : tally.cut_count);
+      if (packet.bth.empty()) ++blind_count_;
+    }
     captured.file = file_mark(index);
     captured.interleaved = merge_.overlapping();
     if (is_roce)
@@ -118,6 +125,15 @@ class PacketImporter {
     if (!tally.unknown_link_types.empty())
       problems.push_back(fmt::format("packets of link type {} cannot be read",
                                      fmt::join(tally.unknown_link_types, ", ")));
+    if (tally.headless_count != 0)
+      problems.push_back(
+          fmt::format("the capture cuts {} within the transport headers, so faults may go unseen; "
+                      "use a snap length of 128 or more",
+                      counted(tally.headless_count, "packet")));
+    else if (tally.cut_count != 0)
+      problems.push_back(
+          fmt::format("the capture cuts {} before the ICRC, which is therefore not checked",
+                      counted(tally.cut_count, "packet")));
     if (!damage.empty()) problems.push_back(damage);
     report_.complete = report_.complete && damage.empty() && tally.unknown_link_types.empty();
     if (!problems.empty())
@@ -136,6 +152,7 @@ class PacketImporter {
   std::vector<Layout> layouts_;
   State no_objects_;
   PacketReport report_;
+  std::uint64_t blind_count_ = 0;  ///< Of the packets that end before their PSN.
 };
 
 }  // namespace

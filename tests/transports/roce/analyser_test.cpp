@@ -61,7 +61,8 @@ TEST(Analyser, ARetryTellsWhereAReadResponseWasLost) {
 }
 
 TEST(Analyser, AGapInResponsesWithNoRetryIsTheCaptures) {
-  EXPECT_THAT(diagnosis(read_with({100, 102}).sends({103}).answer(103)), IsEmpty());
+  EXPECT_THAT(diagnosis(read_with({100, 102}).sends({103}).answer(103)),
+              ElementsAre("roce.capture-drop"));
 }
 
 TEST(Analyser, AResentAtomicKeepsItsOperands) {
