@@ -115,7 +115,8 @@ Exit report_trace(const Context& context, const CheckOptions& options, const Che
     print_report(*context.registry, file, findings, options.all);
     const bool all_meant = !failed && criteria.empty() &&
                            std::ranges::count(findings, Severity::error, &Finding::severity) != 0;
-    print_line(fmt::format("{}: {} in {}{}", file.name, tally(findings),
+    const std::string unread = file.errors.empty() ? "" : " (not all of which could be read)";
+    print_line(fmt::format("{}{}: {} in {}{}", file.name, unread, tally(findings),
                            counted(event_count, "event"),
                            all_meant ? "; the scenario expects or excuses the errors" : ""));
     for (const std::string& line : other_connections.lines()) print_line("  connection " + line);

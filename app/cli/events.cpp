@@ -6,7 +6,7 @@
 #include "core/trace/describe.h"
 #include "replay/import/text/shape_text.h"
 #include "replay/record.h"
-#include "replay/trace_file.h"
+#include "replay/trace_filter.h"
 
 namespace fabscope::cli {
 namespace {
@@ -46,7 +46,16 @@ struct EventsOptions {
 Exit events_command(const Context& context, const EventsOptions& options) {
   const auto& [file, filter, packets] = options;
   const Layouts layouts = context.registry->layouts();
-  const Filter wanted = Filter::parse_option(filter, context.registry->filter_scope());
+  const PacketOptions knowledge = packets.parse(*context.registry);
+  Filter wanted;
+  // Most filters need no look at the trace, which can then be printed as it comes.
+  std::optional<StoredTrace> stored;
+  try {
+    wanted = Filter::parse_option(filter, context.registry->filter_scope());
+  } catch (const InputError&) {
+    wanted = parse_filter_for(stored.emplace(open_trace(file), *context.registry, knowledge),
+                              filter, *context.registry);
+  }
   EventVisitor printer([&](const Event& event, const State& state) {
     if (!wanted.matches(event, state, layouts)) return;
     if (context.json)
@@ -55,7 +64,9 @@ Exit events_command(const Context& context, const EventsOptions& options) {
       print_line(fmt::format("{:>7}  {}", raw(event.seq), describe(event, state, layouts)));
   });
   Checker folder({}, printer);
-  print_warnings(read_trace(open_trace(file), folder, packets.parse(*context.registry)).warnings);
+  if (stored) stored->reader().read(folder);
+  print_warnings(stored ? stored->warnings()
+                        : read_trace(open_trace(file), folder, knowledge).warnings);
   return Exit::clean;
 }
 

@@ -12,6 +12,7 @@
 #include "app/cli/packet_options.h"
 #include "core/trace/text.h"
 #include "replay/import/text/line_prefix.h"
+#include "replay/trace_filter.h"
 
 namespace fabscope::cli {
 namespace {
@@ -96,9 +97,7 @@ void narrow(Selection& selection, const ExportRequest& request, StoredTrace& tra
 
 Exit export_command(const Context& context, const ExportRequest& request) {
   const Registry& registry = *context.registry;
-  ExportOptions options{export_format(request),
-                        {Filter::parse_option(request.filter, registry.filter_scope())},
-                        request.tap};
+  ExportOptions options{export_format(request), {}, request.tap};
   const bool has_packets = options.format == ExportFormat::pcapng;
   if (!request.tap.empty() && !has_packets) throw InputError("--tap is for pcapng only");
   std::optional<OutputFile> output;
@@ -109,6 +108,7 @@ Exit export_command(const Context& context, const ExportRequest& request) {
     throw InputError("pcapng is not text; send it to a file or a pipe");
   }
   StoredTrace trace(open_trace(request.file), registry, request.packets.parse(registry));
+  options.selection.filter = parse_filter_for(trace, request.filter, registry);
   narrow(options.selection, request, trace);
 
   std::ofstream file;

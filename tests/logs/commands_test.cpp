@@ -36,6 +36,20 @@ TEST_F(LogCommands, AnImportChecksAsItsLogDoes) {
         << command;
 }
 
+TEST_F(LogCommands, AFilterKnowsAUsersOwnFields) {
+  write("own", R"({"action": "produced", "object": "tx", "to": 1, "slots": 4, "lane": 3}
+{"action": "produced", "object": "tx", "to": 2, "lane": 5, "mode": "burst"}
+)");
+  for (const std::string_view filter : {"lane == 5", "transport == user && mode == burst"}) {
+    const auto events =
+        sh(fmt::format("fabscope events - --json --filter '{}' < own", filter)).json();
+    ASSERT_EQ(events.size(), 1) << filter;
+    EXPECT_EQ(events[0]["fields"]["to"], 2);
+  }
+  EXPECT_EQ(sh("fabscope export own -o - --format csv --filter 'lane < 4' | wc -l").out, "2\n");
+  EXPECT_THAT(sh("fabscope events own --filter 'lanes == 5'").err, HasSubstr("'lane'"));
+}
+
 TEST_F(LogCommands, WhatIsNotRecognisedIsNeverClean) {
   write("dmesg", dmesg);
   write("notes", "all is well\n");
@@ -43,6 +57,8 @@ TEST_F(LogCommands, WhatIsNotRecognisedIsNeverClean) {
   EXPECT_THAT(both, Exits(2));
   EXPECT_THAT(both.out, HasSubstr("mlx5.error-completion"));
   EXPECT_THAT(both.err, HasSubstr("notes: nothing in it is recognised"));
+  EXPECT_THAT(both.err, Not(HasSubstr("scenario")));
+  EXPECT_THAT(both.out, HasSubstr("not all of which could be read"));
   EXPECT_THAT(sh("fabscope import dmesg notes -o a.fabcap"), Exits(2));
   EXPECT_FALSE(exists(path("a.fabcap")));
 

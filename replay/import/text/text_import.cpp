@@ -21,8 +21,14 @@ std::string why_unknown(InputStream& input) {
                        head, [](std::uint8_t it) { return it < '\t' || (it > '\r' && it < 0x1a); }))
     return "nothing in it is recognised: this is not a Fabscope capture, a pcap or pcapng file, or "
            "a log";
-  return "nothing in it is recognised: this is text, but has no mlx5 or NCCL error, SCIF message, "
-         "nvidia_p2p probe or JSON event. If it is a scenario, record it with 'fabscope run'";
+  const std::string_view text = as_text(head);
+  const bool is_scenario =
+      input.name().ends_with(".fab") || text.starts_with("node ") || text.contains("\nnode ");
+  return fmt::format(
+      "nothing in it is recognised: this is text, but has no mlx5 or NCCL error, SCIF message, "
+      "nvidia_p2p probe or JSON event{}",
+      is_scenario ? ". If it is a scenario, record it with 'fabscope run'"
+                  : ", so it is not checked");
 }
 
 class TextImport {
