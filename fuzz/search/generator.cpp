@@ -6,8 +6,21 @@ namespace fabscope {
 
 Program Generator::generate(const FuzzPlan& plan, Random& random) {
   constexpr std::uint64_t max_steps = 16;
+  return generate_on(plan, plan.stages[random.below(plan.own_stage_count)].key, max_steps, random);
+}
+
+Program Generator::generate_brief(const FuzzPlan& plan, Key stage, Random& random) {
+  constexpr std::uint64_t max_steps = 6;
+  constexpr std::uint64_t max_repeats = 2;
+  Program program = generate_on(plan, stage, max_steps, random);
+  for (Step& step : program.steps) step.repeats = std::min(step.repeats, max_repeats);
+  return program;
+}
+
+Program Generator::generate_on(const FuzzPlan& plan, Key stage, std::uint64_t max_steps,
+                               Random& random) {
   Program program{.callers = random.one_in(2) ? Callers::correct : Callers::careless,
-                  .stage = plan.stages[random.below(plan.own_stage_count)].key,
+                  .stage = stage,
                   .settles = random.one_in(2),
                   .schedule = draw_schedule(random)};
   Generator generator(plan, program, random);

@@ -84,7 +84,7 @@ Speed speed_of(const Target& target) {
   }
   write_starting_inputs(target, folder.corpus());
   command.push_back(folder.corpus());
-  return measure(command, folder, target.simulates() ? 10 : 2);
+  return measure(command, folder, target.simulates() ? 20 : 3);
 }
 
 int benchmark_targets(std::span<char* const> chosen) {

@@ -96,6 +96,23 @@ thread on_one on one
 thread on_two on two
 )";
 
+constexpr std::string_view host_alone = R"(node host
+scif fabric on host
+thread server on host
+  listener = scif.open fabric
+  scif.bind listener port=2050
+  scif.listen listener
+thread client on host
+  far = scif.open fabric
+)";
+
+constexpr std::string_view idle_card = R"(node host
+scif fabric on host
+mic card on fabric
+thread on_host on host
+thread on_card on card
+)";
+
 std::vector<Defect> defects() {
   constexpr std::string_view lying = "scif-lying";
   return {
@@ -189,8 +206,8 @@ Transport transport() {
   std::vector<Operation> operations;
   for (const auto part : {node_operations, endpoint_operations, memory_operations, lies})
     std::ranges::move(part(), std::back_inserter(operations));
-  const std::vector stages{host_and_card, three_cards, card_loopback, kernel_clients,
-                           only_listeners};
+  const std::vector stages{host_and_card,  three_cards, card_loopback, kernel_clients,
+                           only_listeners, host_alone,  idle_card};
   std::vector<Shape> event_shapes(own_shapes.begin(), own_shapes.end());
   event_shapes.emplace_back(logged::shape);
   return {.name = transport_name,
