@@ -18,8 +18,7 @@ Target::Result result_of(const Run& run) {
   for (const Unmet& unmet : verdict.unmet)
     if (unmet.unreached) result.unreached_lines.insert(unmet.line);
   if (std::vector<Symptom> symptoms = symptoms_of(verdict, run.state()); !symptoms.empty())
-    result.failure = {std::move(symptoms[0].cause), std::move(symptoms[0].signature),
-                      std::move(symptoms[0].message)};
+    result.failure = std::move(symptoms[0]);
   return result;
 }
 
