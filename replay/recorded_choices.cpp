@@ -2,8 +2,9 @@
 
 namespace fabscope {
 
-void RecordedChoices::load() {
-  while (capture_ != nullptr && steps_.size() < lookahead) {
+void RecordedChoices::load(bool up_to_injection) {
+  while (capture_ != nullptr &&
+         (steps_.size() < lookahead || (up_to_injection && injections_.empty()))) {
     const auto batch = capture_->batch_at(next_seq_);
     if (!batch) return;
     next_seq_ = Seq{raw(batch->events().back().seq) + 1};
@@ -41,10 +42,13 @@ std::optional<std::uint32_t> RecordedChoices::fire(const FaultChance& chance) {
 }
 
 bool RecordedChoices::step(Run& run) {
-  load();
-  for (; !injections_.empty() && injections_.front().ordinal <= run.step_count();
-       injections_.pop_front())
+  while (!run.ended()) {
+    // A hosted run must not go past a call just because its batch has not been read.
+    load(run.hosts_programs());
+    if (injections_.empty() || !run.is_due(injections_.front())) break;
     run.inject(injections_.front().what);
+    injections_.pop_front();
+  }
   return run.step();
 }
 

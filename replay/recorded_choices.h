@@ -22,7 +22,7 @@ class RecordedChoices final : public ChoiceSource {
   /// How many recorded steps may be passed over to find one that applies.
   static constexpr std::size_t lookahead = 16;
 
-  void load();
+  void load(bool up_to_injection = false);
   void take(std::span<const Choice> choices);
 
   CaptureReader* capture_ = nullptr;

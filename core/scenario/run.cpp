@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "core/scenario/programs.h"
 #include "core/sim/packet_strike.h"
 #include "core/trace/text.h"
 
@@ -31,8 +32,11 @@ Run::Run(Scenario scenario, const Registry& registry, ChoiceSource& choices,
   interpreter_.start();
 }
 
+Run::~Run() = default;
+
 bool Run::step() {
   if (ended_) return false;
+  if (programs_) programs_->note_step();
   Scheduler& scheduler = machine_.scheduler;
   if (step_count_++ == scenario_.limits.steps || machine_.tracer.now > max_time / 2)
     end(machine_state::out_of_steps);
@@ -57,6 +61,12 @@ void Run::inject(std::string_view operation) {
     strike->carry_out(machine_.faults);
     return;
   }
+  if (ProgramCall::is_one(operation)) {
+    ProgramCall call = ProgramCall::parse(operation);
+    observer_.on_choice({Choice::Type::injection, std::string(operation), step_count_});
+    programs().take(std::move(call));
+    return;
+  }
   // A refused operation must leave no name behind, or the capture would not replay.
   Scenario extended = scenario_;
   Statement statement = parse_operation(operation, extended, registry_);
@@ -66,6 +76,22 @@ void Run::inject(std::string_view operation) {
   observer_.on_choice({Choice::Type::injection, std::string(operation), step_count_});
   machine_.tracer.context = {};
   interpreter_.start_extra(std::move(statement));
+}
+
+bool Run::is_due(const Choice& injection) {
+  if (!ProgramCall::is_one(injection.what)) return injection.ordinal <= step_count_;
+  // Calls are not tied to a count of steps, so they still fit when a model has changed.
+  return programs().settled() || ProgramCall::is_memory(injection.what);
+}
+
+Programs& Run::programs() {
+  if (programs_) return *programs_;
+  if (scenario_.limits.steps == Scenario::Limits().steps) scenario_.limits.steps = UINT64_MAX;
+  programs_ =
+      std::make_unique<Programs>(machine_, interpreter_.devices(), [this](const ProgramCall& call) {
+        observer_.on_choice({Choice::Type::injection, call.text(), step_count_});
+      });
+  return *programs_;
 }
 
 void Run::announce(std::string_view machine_state) {

@@ -5,6 +5,8 @@
 
 namespace fabscope {
 
+class Programs;
+
 /// Why a run fails, if it does.
 struct Verdict {
   std::vector<Finding> unexpected;
@@ -22,12 +24,19 @@ class Run final : TraceObserver, ChoiceSource {
   /// The first events are emitted here, as the machine is built.
   Run(Scenario scenario, const Registry& registry, ChoiceSource& choices, TraceObserver& observer,
       std::vector<std::string> defects = {});
+  ~Run() override;
 
   /// Runs one step. Returns false, and does nothing more, once the run has ended.
   bool step();
   void run_to_end();
-  /// Adds an operation, written as in a scenario, on a new thread. Throws InputError.
+  /// Adds an operation, written as in a scenario, on a new thread; or the text of a ProgramCall.
+  /// Throws InputError.
   void inject(std::string_view operation);
+  /// Whether a recorded injection comes before the next step.
+  [[nodiscard]] bool is_due(const Choice& injection);
+  /// Makes it a run of users' programs, which has no limit of steps unless its scenario sets one.
+  Programs& programs();
+  [[nodiscard]] bool hosts_programs() const { return programs_ != nullptr; }
 
   [[nodiscard]] bool ended() const { return ended_; }
   [[nodiscard]] std::uint64_t step_count() const { return step_count_; }
@@ -57,6 +66,7 @@ class Run final : TraceObserver, ChoiceSource {
   Checker checker_;
   Machine machine_;
   Interpreter interpreter_;
+  std::unique_ptr<Programs> programs_;
   std::uint64_t step_count_ = 0;
   bool ended_ = false;
 };

@@ -41,7 +41,7 @@ struct Batch {
 }
 
 struct Choice {
-  type @0 :UInt8;  # 0 step, 1 fault, 2 injected operation.
+  type @0 :UInt8;  # 0 step, 1 fault, 2 injected operation, or a program's call with its bytes.
   text @1 :UInt32;  # An index into `choiceTexts`.
   ordinal @2 :UInt64;
   detail @3 :UInt32;

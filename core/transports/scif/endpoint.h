@@ -4,6 +4,9 @@
 
 namespace fabscope::scif {
 
+/// The most that a user's call hands to the driver at once.
+inline constexpr std::size_t user_run_size = 4U << 20U;
+
 /// Who has opened an endpoint.
 struct Client {
   bool kernel = false;
@@ -36,9 +39,11 @@ class Endpoint final : public Resource {
   Task<std::int64_t> recv(MutableBytes bytes, std::uint32_t flags);
   /// Gives `revents`.
   Task<std::int64_t> poll(std::uint32_t events, Time timeout);
+  /// What `poll` would give at once. It moves no shadow, and so is no event.
+  [[nodiscard]] std::uint32_t peek(std::uint32_t events) const;
 
   Driver& driver;
-  const Client client;
+  Client client;
   const Handle handle;
   EndpointState state = EndpointState::closed;
   PortId local;

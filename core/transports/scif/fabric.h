@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/scenario/service.h"
 #include "core/transports/scif/card.h"
 #include "core/transports/scif/host.h"
 
@@ -19,7 +20,7 @@ struct Options {
 };
 
 /// A host and its cards.
-class Fabric final : public Resource {
+class Fabric final : public Resource, public ServiceProvider {
  public:
   Fabric(Machine& owner, Node& home, std::string_view name, const Options& settings);
 
@@ -43,6 +44,8 @@ class Fabric final : public Resource {
   Task<> first_boot();
   void wake_waiters() const;
   void discard_tasks() override;
+  /// The calls that libscif forwards.
+  std::unique_ptr<Service> serve(Node& node) override;
 
  private:
   Task<> boot_first(Card& card);

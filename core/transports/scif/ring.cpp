@@ -31,10 +31,20 @@ void Ring::move(Index index, std::size_t to) {
   if (from != shadow) memory_->shadow_moved(index, from, shadow);
 }
 
-std::uint32_t Ring::space() {
+std::uint32_t Ring::latest_read() const {
   const std::uint32_t published = memory_->load_index(Index::read);
-  if (published < size_ && distance(published, write_) <= distance(read_, write_))
-    move(Index::read, published);
+  return published < size_ && distance(published, write_) <= distance(read_, write_) ? published
+                                                                                     : read_;
+}
+
+std::uint32_t Ring::latest_write() const {
+  const std::uint32_t published = memory_->load_index(Index::write);
+  return published < size_ && distance(read_, published) >= distance(read_, write_) ? published
+                                                                                    : write_;
+}
+
+std::uint32_t Ring::space() {
+  move(Index::read, latest_read());
   return size_ - 1 - distance(read_, write_);
 }
 
@@ -49,11 +59,7 @@ bool Ring::write(ByteView bytes) {
 }
 
 std::uint32_t Ring::count(std::size_t wanted) {
-  if (distance(read_, write_) < wanted) {
-    const std::uint32_t published = memory_->load_index(Index::write);
-    if (published < size_ && distance(read_, published) >= distance(read_, write_))
-      move(Index::write, published);
-  }
+  if (distance(read_, write_) < wanted) move(Index::write, latest_write());
   return distance(read_, write_);
 }
 

@@ -41,7 +41,14 @@ class Ring {
   bool get_next(MutableBytes into);
   void update_read_ptr() { memory_->store_index(Index::read, read_); }
 
+  // Whether `space` and `count` would give any. They move no shadow.
+  [[nodiscard]] bool has_space() const { return distance(latest_read(), write_) != size_ - 1; }
+  [[nodiscard]] bool has_bytes() const { return read_ != write_ || read_ != latest_write(); }
+
  private:
+  // The peer's published index, or the shadow if that is impossible.
+  [[nodiscard]] std::uint32_t latest_read() const;
+  [[nodiscard]] std::uint32_t latest_write() const;
   [[nodiscard]] std::uint32_t distance(std::uint32_t from, std::uint32_t to) const {
     return (to - from) & (size_ - 1);
   }

@@ -8,9 +8,6 @@
 namespace fabscope::scif {
 namespace {
 
-/// The most that a user's call hands to the driver at once.
-constexpr std::size_t user_run_size = 4U << 20U;
-
 /// What a call gives when `done` bytes have moved and the last step gave `last`.
 std::int64_t outcome(std::size_t done, std::int64_t last) {
   return done > 0 || last >= 0 ? static_cast<std::int64_t>(done) : last;
@@ -116,7 +113,7 @@ Task<int> Endpoint::recv_piece(MutableBytes bytes) {
   co_return co_await tell(request(Opcode::client_rcvd));
 }
 
-std::uint32_t Endpoint::events_now(std::uint32_t events) {
+std::uint32_t Endpoint::peek(std::uint32_t events) const {
   const bool in = (events & flag::poll_in) != 0;
   const bool out = (events & flag::poll_out) != 0;
   if (out && (connecting_later_ || later_result_)) return later_result_ ? flag::poll_out : 0;
@@ -124,9 +121,19 @@ std::uint32_t Endpoint::events_now(std::uint32_t events) {
     return requests_.empty() ? 0 : flag::poll_in;
   const bool ended = state == EndpointState::disconnected;
   if (state != EndpointState::connected && !ended) return flag::poll_error;
-  return (in && queue_pair->inbound.count(1) > 0 ? flag::poll_in : 0) |
-         (out && !ended && queue_pair->outbound.space() > 0 ? flag::poll_out : 0) |
+  return (in && queue_pair->inbound.has_bytes() ? flag::poll_in : 0) |
+         (out && !ended && queue_pair->outbound.has_space() ? flag::poll_out : 0) |
          (ended ? flag::poll_hangup : 0);
+}
+
+std::uint32_t Endpoint::events_now(std::uint32_t events) {
+  const bool out = (events & flag::poll_out) != 0;
+  const bool streams =
+      (state == EndpointState::connected || state == EndpointState::disconnected) &&
+      !(out && (connecting_later_ || later_result_));
+  if (streams && (events & flag::poll_in) != 0) queue_pair->inbound.count(1);
+  if (streams && out && state == EndpointState::connected) queue_pair->outbound.space();
+  return peek(events);
 }
 
 Task<std::int64_t> Endpoint::poll(std::uint32_t events, Time timeout) {

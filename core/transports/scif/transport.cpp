@@ -2,6 +2,7 @@
 
 #include "core/transports/scif/logged.h"
 #include "core/transports/scif/operations.h"
+#include "core/transports/scif/program_rules.h"
 #include "core/transports/scif/ring_check.h"
 #include "core/transports/scif/rules.h"
 
@@ -215,7 +216,7 @@ Transport transport() {
           .operations = std::move(operations),
           .layouts = message_layouts(),
           .shapes = std::move(event_shapes),
-          .rule_sets = {rules(), logged::rules()},
+          .rule_sets = {rules(), logged::rules(), program_rules()},
           .defects = defects(),
           .targets = {{.name = transport_name,
                        .summary = "The drivers' state machines, with honest peers",

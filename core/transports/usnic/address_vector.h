@@ -20,6 +20,10 @@ class EventQueue {
   int read(Entry& entry);
   /// 1 or -EAGAIN.
   int readerr(Entry& entry);
+  /// When the next entry can be read. Nothing if none is on its way.
+  [[nodiscard]] std::optional<Time> next_due() const {
+    return entries_.empty() ? std::nullopt : std::optional(entries_.begin()->first);
+  }
   void add(Time due, const Entry& entry) { entries_.emplace(due, entry); }
 
  private:

@@ -158,7 +158,7 @@ Task<int> CompletionQueue::sread(std::span<Completion> entries, std::optional<Ti
   const Time start = now;
   WaitLimit limit{.interruptible = true};
   if (timeout) limit.deadline = start + poll_after(*timeout);
-  const std::function<bool()> ready = [this] { return closed_ || latched_ || next_entry(); };
+  const std::function<bool()> ready = [this] { return closed_ || !empty(); };
   while (!closed_) {
     const int result = read(entries);
     if (result != -EAGAIN || (limit.deadline && now >= *limit.deadline)) co_return result;

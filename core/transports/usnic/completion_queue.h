@@ -42,6 +42,9 @@ class CompletionQueue : public Pinned {
   /// Waits for ever if there is no timeout. A signal ends the wait with -EINTR.
   Task<int> sread(std::span<Completion> entries, std::optional<Time> timeout);
   int close();
+  /// Whether a read would find nothing. It is no event.
+  [[nodiscard]] bool empty() const { return !latched_ && !next_entry(); }
+  [[nodiscard]] const Attributes& attributes() const { return attributes_; }
 
   // For the provider's other classes.
 

@@ -53,6 +53,8 @@ class Endpoint : public Pinned {
   int sendv(std::span<const Buffer> iov, FiAddr destination, Context context);
   int sendmsg(const Message& message, std::uint64_t flags);
   int inject(const Buffer& buffer, FiAddr destination);
+  /// Any of those. Only the vectored verbs take other than one buffer.
+  int post(Verb verb, const Message& message, std::uint64_t flags);
   int rx_size_left() { return size_left(Side::receive); }
   int tx_size_left() { return size_left(Side::send); }
 
@@ -81,7 +83,6 @@ class Endpoint : public Pinned {
   bool make_areas();
   void release_areas();
 
-  int post(Verb verb, const Message& message, std::uint64_t flags);
   void trace_post(Verb verb, const Message& message, std::uint64_t flags);
   int post_receive(Verb verb, const Message& message, std::uint64_t flags);
   int post_send(Verb verb, const Message& message, std::uint64_t flags, ObjectId caller);

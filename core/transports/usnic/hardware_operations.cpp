@@ -1,11 +1,19 @@
 // The switch and the VICs of a scenario, and what it can make them do.
 
 #include "core/transports/usnic/handles.h"
+#include "core/transports/usnic/service.h"
 
 namespace fabscope::usnic {
 namespace {
 
 constexpr std::string_view switch_type = "usnic.switch";
+
+struct VicHandle final : Handle<Device>, ServiceProvider {
+  using Handle::Handle;
+  std::unique_ptr<Service> serve(Node& node) override {
+    return &node == &object->node ? make_service(*object) : nullptr;
+  }
+};
 
 ResourcePtr declare_switch(Call& call) {
   Machine& machine = *call.machine;
@@ -18,7 +26,7 @@ ResourcePtr declare_vic(Call& call) {
   auto device = std::make_shared<Device>(
       *call.machine, call.node(0), object_of<Switch>(call, 1), call.name,
       Device::Options{call.number(2), static_cast<Release>(call.number(3))});
-  return std::make_shared<Handle<Device>>(device, device->provider);
+  return std::make_shared<VicHandle>(device, device->provider);
 }
 
 std::int64_t pause_nic(Call& call) {

@@ -20,6 +20,8 @@ class Switch : Pinned {
 
   /// Gives the NIC its addresses. Throws InputError if none is left.
   Station attach(Nic& nic);
+  /// In the order of their addresses.
+  [[nodiscard]] std::span<Nic* const> nics() const { return nics_; }
   [[nodiscard]] std::size_t count_on(const Node& node) const;
 
   /// Who answers an ARP request for that address, if anyone.

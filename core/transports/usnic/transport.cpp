@@ -114,7 +114,7 @@ Transport transport() {
       .layouts = {frame_layout(), info_layout()},
       .shapes = {post_call::shape, completion_event::shape, credit_move::shape, getinfo_call::shape,
                  eq_entry::shape},
-      .rule_sets = {endpoint_rules(), negotiation_rules()},
+      .rule_sets = {endpoint_rules(), negotiation_rules(), program_rules()},
       .defects = known_defects(),
       .targets = {{.name = transport_name,
                    .summary = "The provider's state machine, with honest or lying NICs and peers",

@@ -180,10 +180,10 @@ std::vector<RuleCase> scif_cases() {
 INSTANTIATE_TEST_SUITE_P(Each, Rules, ::testing::ValuesIn(scif_cases()));
 
 TEST(RuleCases, CoverEveryRule) {
-  // Only a log gives these, and they are tested with the logs.
-  EXPECT_THAT(
-      rules_without_case("scif", scif_cases()),
-      ::testing::IsSubsetOf<std::string_view>({"scif.logged-failure", "scif.log-ends-early"}));
+  // Only a log or a hosted program gives these, and they are tested with those.
+  EXPECT_THAT(rules_without_case("scif", scif_cases()),
+              ::testing::IsSubsetOf<std::string_view>(
+                  {"scif.logged-failure", "scif.log-ends-early", "scif.window-leak"}));
 }
 
 TEST(Lies, NoOpcodeWithRealHandlesHarmsTheReceiver) {

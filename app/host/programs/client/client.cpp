@@ -1,0 +1,142 @@
+#include "app/host/programs/client/client.h"
+
+#include <pthread.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <cerrno>
+#include <cstdio>
+#include <cstdlib>
+#include <memory>
+#include <mutex>
+#include <set>
+
+namespace fabscope::client {
+namespace {
+
+struct Channel;
+
+/// Never destroyed, since programs make calls from their exit handlers.
+struct Session {
+  std::mutex mutex;
+  wire::File life;
+  std::uint64_t program = 0;
+  pid_t host = 0;
+  std::set<Channel*> channels;
+  pthread_key_t idle_channel{};
+};
+
+Session& session();
+
+struct Channel {
+  Channel() = default;
+  Channel(const Channel&) = delete;
+  Channel& operator=(const Channel&) = delete;
+  ~Channel() {
+    const std::scoped_lock lock(session().mutex);
+    session().channels.erase(this);
+  }
+
+  wire::File socket;
+  wire::Receiver receiver;
+};
+
+/// A child is a program of its own, and must not keep its parent's connections open.
+void leave_parent() {
+  Session& own = session();
+  own.life = {};
+  for (Channel* channel : own.channels) channel->socket = {};
+  own.mutex.unlock();
+}
+
+Session& session() {
+  static Session* const own = [] {
+    auto* made = new Session;
+    pthread_key_create(&made->idle_channel, [](void* it) { delete static_cast<Channel*>(it); });
+    pthread_atfork([] { session().mutex.lock(); }, [] { session().mutex.unlock(); }, leave_parent);
+    return made;
+  }();
+  return *own;
+}
+
+pid_t maker_of(int socket) {
+  ucred peer{};
+  socklen_t size = sizeof peer;
+  return getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 ? peer.pid : -1;
+}
+
+/// The session's mutex is held.
+bool say_hello(Session& own) {
+  const char* path = std::getenv(wire::socket_variable);
+  const char* command = std::getenv(wire::command_variable);
+  if (own.life || path == nullptr || command == nullptr) return static_cast<bool>(own.life);
+  wire::File life = wire::connect_to(path);
+  wire::Message message{
+      wire::hello, {std::strtoull(command, nullptr, 10)}, program_invocation_short_name};
+  if (!life || wire::send(life.get(), message) != 0) return false;
+  int error = EINTR;
+  for (wire::Receiver receiver; error == EINTR;) error = receiver.receive(life.get(), message);
+  if (error != 0) return false;
+  own.program = number(message.result);
+  own.host = maker_of(life.get());
+  own.life = std::move(life);
+  return true;
+}
+
+/// The thread's own, or a new one if a signal handler has interrupted a call on that.
+std::unique_ptr<Channel> take_channel() {
+  Session& own = session();
+  std::unique_ptr<Channel> channel(static_cast<Channel*>(pthread_getspecific(own.idle_channel)));
+  pthread_setspecific(own.idle_channel, nullptr);
+  if (channel && channel->socket) return channel;
+  channel = std::make_unique<Channel>();
+  const std::scoped_lock lock(own.mutex);
+  own.channels.insert(channel.get());
+  const char* path = std::getenv(wire::socket_variable);
+  if (path != nullptr && say_hello(own)) channel->socket = wire::connect_to(path);
+  if (channel->socket)
+    wire::send(channel->socket.get(), {wire::attach, numbers(own.program, gettid())});
+  return channel;
+}
+
+}  // namespace
+
+wire::Message call(std::string name, std::vector<std::uint64_t> values, std::string bytes,
+                   int file) {
+  const int callers_errno = errno;
+  std::unique_ptr<Channel> channel = take_channel();
+  if (!channel->socket) return {.result = -ENODEV};
+  const int socket = channel->socket.get();
+  wire::Message message{std::move(name), std::move(values), std::move(bytes)};
+  int error = wire::send(socket, message, file);
+  while (error == 0 && (error = channel->receiver.receive(socket, message)) == EINTR)
+    error = wire::send(socket, {wire::interrupt});
+  const pthread_key_t key = session().idle_channel;
+  if ((error == 0 || error == EBADF) && pthread_getspecific(key) == nullptr)
+    pthread_setspecific(key, channel.release());
+  errno = callers_errno;
+  if (error != 0) return {.result = error == EBADF ? -EBADF : -ENODEV};
+  return message;
+}
+
+bool is_from_host(int descriptor) {
+  const int callers_errno = errno;
+  const pid_t maker = maker_of(descriptor);
+  Session& own = session();
+  const std::scoped_lock lock(own.mutex);
+  const bool found = maker > 0 && say_hello(own) && maker == own.host;
+  errno = callers_errno;
+  return found;
+}
+
+void explain_absence() {
+  static std::atomic_flag said;
+  if (std::getenv(wire::socket_variable) == nullptr && !said.test_and_set())
+    static_cast<void>(std::fputs(
+        "fabscope: this program has no simulated machine; start it with 'fabscope host'\n",
+        stderr));
+}
+
+}  // namespace fabscope::client

@@ -1,0 +1,324 @@
+#include "app/host/programs/hosting.h"
+
+#include <fmt/format.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+
+#include <algorithm>
+#include <csignal>
+
+#include "app/host/programs/placement.h"
+#include "app/host/programs/stillness.h"
+#include "app/host/programs/warden.h"
+
+namespace fabscope::host {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr Clock::duration look_interval = 15ms;
+constexpr Clock::duration flush_interval = 200ms;
+/// A command is taken to be ready for the next once it has slept so long, or has run so long.
+constexpr Clock::duration long_sleep = 150ms;
+constexpr Clock::duration longest_start = 3s;
+/// After which programs that only the machine can wake are sure to be waiting.
+constexpr Clock::duration settling_time = 40ms;
+
+volatile std::sig_atomic_t interruption = 0;
+
+void catch_interruptions() {
+  struct sigaction action{};
+  action.sa_handler = [](int signal) { interruption = signal; };
+  for (const int signal : {SIGINT, SIGTERM, SIGHUP}) {
+    struct sigaction before{};
+    sigaction(signal, nullptr, &before);
+    if (signal != SIGHUP || before.sa_handler != SIG_IGN) sigaction(signal, &action, nullptr);
+  }
+}
+
+/// Each thread and endpoint of the programs takes a descriptor here.
+void allow_many_descriptors() {
+  rlimit limit{};
+  if (getrlimit(RLIMIT_NOFILE, &limit) != 0) return;
+  limit.rlim_cur = limit.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+/// A folder that only its user can enter, with a name short enough for a socket's.
+std::filesystem::path make_private_folder() {
+  constexpr std::size_t longest_base = 80;
+  const char* wanted = std::getenv("TMPDIR");
+  const std::string_view base = wanted == nullptr ? "" : wanted;
+  std::string name = fmt::format(
+      "{}/fabscope-XXXXXX", base.starts_with('/') && base.size() <= longest_base ? base : "/tmp");
+  if (mkdtemp(name.data()) == nullptr) fail_to("create the folder " + name);
+  return name;
+}
+
+Warden::Environment environment_for(const std::filesystem::path& libraries,
+                                    const std::string& socket) {
+  Warden::Environment environment{{wire::socket_variable, socket}};
+  for (const char* name : {"FI_PROVIDER_PATH", "LD_LIBRARY_PATH"}) {
+    const char* before = std::getenv(name);
+    environment[name] = libraries.string();
+    if (before != nullptr && *before != '\0') environment[name] += fmt::format(":{}", before);
+  }
+  return environment;
+}
+
+/// Starts the commands, lets virtual time pass, and ends the run.
+class Director {
+ public:
+  Director(const Plan& plan, Run& run, Warden& warden, Switchboard& switchboard,
+           std::size_t first_command)
+      : plan_(plan),
+        run_(run),
+        programs_(run.programs()),
+        warden_(warden),
+        switchboard_(switchboard),
+        first_command_(first_command),
+        commands_(plan.commands.size()) {}
+
+  /// `flush` lets a reader of the capture catch up.
+  void run(const std::function<void()>& flush) {
+    start_next();
+    Clock::time_point next_look = Clock::now();
+    Clock::time_point next_flush = next_look;
+    while (!run_.ended() && interruption == 0 && !std::ranges::all_of(commands_, &Command::ended)) {
+      if (switchboard_.serve(std::min(next_look, pace()), warden_.socket()))
+        hear(warden_.receive());
+      if (Clock::now() < next_look) continue;
+      look();
+      next_look = Clock::now() + look_interval;
+      if (next_look < next_flush) continue;
+      flush();
+      next_flush = next_look + flush_interval;
+    }
+    warden_.dismiss();
+    switchboard_.wind_up();
+    run_.run_to_end();
+  }
+
+  [[nodiscard]] std::vector<std::optional<int>> wait_statuses() const {
+    std::vector<std::optional<int>> all;
+    all.reserve(commands_.size());
+    for (const Command& command : commands_) all.push_back(command.wait_status);
+    return all;
+  }
+
+ private:
+  struct Command {
+    pid_t process = 0;
+    std::optional<int> wait_status;
+
+    [[nodiscard]] bool ended() const { return wait_status.has_value(); }
+  };
+
+  void start_next() {
+    readiness_.reset();
+    last_start_ = Clock::now();
+    starting_ = started_count_ < commands_.size();
+    if (starting_)
+      warden_.start(started_count_++);
+    else
+      switchboard_.let_connect();
+  }
+
+  void hear(const Warden::News& news) {
+    commands_.at(news.command) = {news.process, news.wait_status};
+    if (!news.wait_status) return;
+    switchboard_.submit({.name = std::string(program_event::ended),
+                         .values = {first_command_ + news.command,
+                                    static_cast<std::uint64_t>(exit_status(*news.wait_status))}});
+    if (starting_ && news.command + 1 == started_count_) start_next();
+  }
+
+  [[nodiscard]] std::vector<pid_t> processes_of(std::size_t index) const {
+    const Command& command = commands_[index];
+    if (command.process == 0 || command.ended()) return {};
+    std::vector<pid_t> all = descendants_of(command.process);
+    all.push_back(command.process);
+    return all;
+  }
+
+  static std::vector<ThreadSample> threads_of(const std::vector<pid_t>& processes) {
+    std::vector<ThreadSample> all;
+    for (const pid_t process : processes)
+      std::ranges::move(sample_threads(process), std::back_inserter(all));
+    return all;
+  }
+
+  void advance() { switchboard_.submit({.name = std::string(program_event::advance)}); }
+
+  /// While programs compute, what is further ahead than the horizon comes no sooner than it would
+  /// in real time, and not at all if a timeout is running against them. Gives when to ask again.
+  Clock::time_point pace() {
+    const std::optional<Time> distance = programs_.time_to_next_step();
+    if (!distance || programs_.awaits_program()) {
+      paced_step_.reset();
+      return Clock::time_point::max();
+    }
+    if (const Time due = programs_.now() + *distance; std::exchange(paced_step_, due) != due)
+      paced_until_ = Clock::now() + std::min<Time>(*distance, 24h);
+    if (Clock::now() >= paced_until_) advance();
+    return paced_until_;
+  }
+
+  void look() {
+    for (std::size_t index = 0; index < started_count_; ++index)
+      if (programs_.is_dead(first_command_ + index))
+        for (const pid_t process : processes_of(index)) kill(process, SIGKILL);
+    if (starting_) {
+      const Stillness::Verdict verdict =
+          readiness_.look(threads_of(processes_of(started_count_ - 1)), switchboard_);
+      if (verdict.duration > (verdict.sleeping ? long_sleep : Clock::duration()) ||
+          Clock::now() - last_start_ > longest_start)
+        start_next();
+    } else if (std::exchange(progress_seen_, switchboard_.progress()) != switchboard_.progress()) {
+      stillness_.reset();
+    } else {
+      const std::vector<ThreadSample> threads = threads_of(descendants_of(warden_.id()));
+      act_on(stillness_.look(threads, switchboard_), threads);
+    }
+  }
+
+  void act_on(const Stillness::Verdict& verdict, std::span<const ThreadSample> threads) {
+    if (verdict.duration == Clock::duration()) return;
+    const bool stuck =
+        plan_.patience != 0s && verdict.duration >= plan_.patience && verdict.persistent;
+    if (!programs_.time_to_next_step()) {
+      if (stuck) give_up(threads);
+    } else if (stuck || (verdict.certain && verdict.duration >= settling_time)) {
+      advance_until_answer();
+    }
+    switchboard_.expire_timeouts();
+  }
+
+  /// No further than a program is told of, and for one look's time at most.
+  void advance_until_answer() {
+    const Clock::time_point deadline = Clock::now() + look_interval;
+    while (programs_.time_to_next_step() && switchboard_.progress() == progress_seen_ &&
+           !run_.ended() && Clock::now() < deadline)
+      advance();
+  }
+
+  void give_up(std::span<const ThreadSample> threads) {
+    // As in any run, what a fault holds up gets its chance first.
+    if (!programs_.healed()) {
+      advance();
+      return;
+    }
+    std::set<std::size_t> explained;
+    using State = ThreadSample::State;
+    // A thread that waits for another is only named if nothing else of its command is.
+    for (const State state : {State::reading, State::joining, State::parenting})
+      for (const ThreadSample& thread : threads) explain(thread, state, explained);
+    run_.run_to_end();
+  }
+
+  [[nodiscard]] std::size_t command_of(pid_t process) const {
+    for (std::size_t index = 0; index < commands_.size(); ++index)
+      if (std::ranges::count(processes_of(index), process) != 0) return index;
+    return switchboard_.command_of(process).value_or(0);
+  }
+
+  void explain(const ThreadSample& thread, ThreadSample::State turn,
+               std::set<std::size_t>& explained) {
+    using State = ThreadSample::State;
+    const std::size_t command = command_of(thread.process);
+    const Caller* caller = switchboard_.caller(thread.thread);
+    const bool polls = caller != nullptr && caller->streak != 0 &&
+                       (keeps_polling(*caller) || thread.awaited.starts_with("one of"));
+    const bool in_machine = polls || (caller != nullptr && caller->in_call);
+    const State state =
+        in_machine || thread.state == State::polling ? State::reading : thread.state;
+    if (state != turn || (!explained.insert(command).second && turn != State::reading)) return;
+    if (!in_machine) {
+      switchboard_.record_stuck(thread.process, command, thread.name, thread.awaited);
+    } else if (!caller->in_call) {
+      record_polling(*caller);
+    }
+  }
+
+  /// The wait is about the last of the objects, which its finding names.
+  void record_polling(const Caller& caller) {
+    ObjectId last = ObjectId::none;
+    std::string wishes = caller.polled.empty() ? "the success of a call that it repeats" : "";
+    for (const auto& [object, awaited] : caller.polled) {
+      if (last != ObjectId::none) wishes += fmt::format(" on {} or ", run_.state().name(last));
+      wishes += awaited;
+      last = object;
+    }
+    switchboard_.submit({caller.program,
+                         caller.number,
+                         std::string(program_event::stuck),
+                         {raw(last)},
+                         caller.polled.empty() ? wishes : wishes + " by polling"});
+  }
+
+  const Plan& plan_;
+  Run& run_;
+  Programs& programs_;
+  Warden& warden_;
+  Switchboard& switchboard_;
+  std::size_t first_command_;
+  std::vector<Command> commands_;
+
+  bool starting_ = true;
+  std::size_t started_count_ = 0;
+  Clock::time_point last_start_;
+  Stillness readiness_{true};
+
+  Stillness stillness_{false};
+  std::uint64_t progress_seen_ = 0;
+  std::optional<Time> paced_step_;
+  Clock::time_point paced_until_;
+};
+
+}  // namespace
+
+int exit_status(int wait_status) {
+  return WIFSIGNALED(wait_status) ? 128 + WTERMSIG(wait_status) : WEXITSTATUS(wait_status);
+}
+
+Result host_commands(const Plan& plan, const Registry& registry) {
+  const Recipe& recipe = plan.recipe;
+  Scenario scenario = prepare_scenario(recipe, registry);
+  const std::size_t first_command = scenario.declarations.size() - plan.commands.size();
+  const std::filesystem::path libraries = library_folder();
+  catch_interruptions();
+  const std::filesystem::path folder = make_private_folder();
+  const std::string socket = folder / "socket";
+  // It is a copy of this process, so it comes before anything is opened.
+  Warden warden(plan.commands, environment_for(libraries, socket), folder);
+  allow_many_descriptors();
+
+  std::optional<CaptureWriter> writer;
+  if (!plan.output.empty())
+    writer.emplace(plan.output, plan.overwrite, metadata_for(recipe, registry));
+  EventDigest digest;
+  EventVisitor digester([&](const Event& event, const State&) { digest.add(event); });
+  SeededChoices choices(recipe.seed.value_or(1));
+  Run run(std::move(scenario), registry, choices,
+          writer ? static_cast<TraceObserver&>(*writer) : digester, recipe.defects);
+  Switchboard switchboard(run, socket, first_command, plan.commands.size());
+  Director director(plan, run, warden, switchboard, first_command);
+  director.run([&, flushed = Seq::none]() mutable {
+    if (writer && std::exchange(flushed, run.state().seq()) != run.state().seq())
+      writer->flush(&run.state());
+  });
+
+  Result result{Outcome::of(run),
+                {},
+                director.wait_statuses(),
+                {switchboard.warnings().begin(), switchboard.warnings().end()},
+                interruption};
+  for (const std::size_t line : run.faults().unmatched_lines())
+    result.warnings.push_back(
+        fmt::format("{}:{}: this fault had nothing to strike", recipe.name, line));
+  if (writer) writer->finish(result.outcome.verdict_text());
+  result.digest = (writer ? writer->digest() : digest).text();
+  return result;
+}
+
+}  // namespace fabscope::host

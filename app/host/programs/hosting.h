@@ -1,0 +1,31 @@
+#pragma once
+
+#include "replay/record.h"
+
+namespace fabscope::host {
+
+struct Plan {
+  Recipe recipe;  ///< Its last declarations are the commands' processes.
+  std::vector<std::string> commands;
+  std::filesystem::path output;  ///< Empty for no capture.
+  Overwrite overwrite = Overwrite::refuse;
+  /// For how long nothing may happen before the programs count as stuck; 0 for ever.
+  std::chrono::seconds patience{3};
+};
+
+struct Result {
+  Outcome outcome;
+  std::string digest;
+  /// For each command, as `waitpid` gives it. Nothing if the run ended first.
+  std::vector<std::optional<int>> wait_statuses;
+  std::vector<std::string> warnings;
+  int signal = 0;  ///< That interrupted the run.
+};
+
+/// Runs the commands on the scenario's machine. Throws InputError.
+[[nodiscard]] Result host_commands(const Plan& plan, const Registry& registry);
+
+/// As a shell gives it.
+[[nodiscard]] int exit_status(int wait_status);
+
+}  // namespace fabscope::host

@@ -1,0 +1,85 @@
+#include "app/host/programs/placement.h"
+
+#include <fmt/core.h>
+
+#include "core/scenario/core_operations.h"
+#include "core/trace/input_error.h"
+#include "core/trace/text.h"
+
+namespace fabscope::host {
+namespace {
+
+/// A host and as many cards as SCIF takes, each with a VIC. At an MTU of 1500, `fi_pingpong -S all`
+/// would take the prefix's 64 bytes for payload, and send too much.
+std::string default_machine(std::size_t node_count) {
+  constexpr std::size_t max_cards = 8;
+  std::string text = "node node0\nscif fabric on node0\nswitch lan\n";
+  for (std::size_t node = 0; node < node_count; ++node) {
+    if (node > max_cards)
+      text += fmt::format("node node{}\n", node);
+    else if (node > 0)
+      text += fmt::format("mic node{} on fabric\n", node);
+    text += fmt::format("vic vic{0} on node{0} to lan mtu=9000\n", node);
+  }
+  return text;
+}
+
+bool declares_node(std::string_view text) {
+  for (std::size_t at = 0; (at = text.find("node", at)) != std::string_view::npos; ++at) {
+    const std::string_view before = text.substr(0, at);
+    const std::string_view after = text.substr(at + 4);
+    // The text may begin with a byte order mark.
+    if ((before.empty() || before.ends_with('\n') || before.ends_with('\r') ||
+         before == "\xef\xbb\xbf") &&
+        after.find_first_of(" \t\xc2") == 0)
+      return true;
+  }
+  return false;
+}
+
+std::vector<std::string> node_names(const Recipe& recipe, const Registry& registry) {
+  // Without a process or a thread it would not parse.
+  const Scenario scenario =
+      parse_scenario(recipe.text + "node _spare\nprocess _command on _spare\n", recipe.name,
+                     registry, recipe.settings);
+  std::vector<std::string> names;
+  for (const Statement& declaration : scenario.declarations)
+    if (declaration.variable &&
+        (declaration.operation->makes == handle_type::node || declaration.operation->runs_threads))
+      names.push_back(scenario.variables[*declaration.variable].name);
+  names.pop_back();
+  return names;
+}
+
+}  // namespace
+
+std::vector<std::string> place_commands(Recipe& recipe, std::span<const std::string> commands,
+                                        const Registry& registry) {
+  if (commands.size() > max_commands)
+    throw InputError(fmt::format("at most {} commands can be hosted", max_commands));
+  // What is added goes last, so that errors keep their line numbers.
+  if (!recipe.text.empty()) recipe.text += '\n';
+  if (!declares_node(recipe.text)) recipe.text += default_machine(commands.size());
+  std::vector<std::string> nodes = node_names(recipe, registry);
+  if (nodes.size() < commands.size())
+    throw InputError(fmt::format("{}: the scenario has {}, too few for {}", recipe.name,
+                                 counted(nodes.size(), "node"),
+                                 counted(commands.size(), "command")));
+  nodes.resize(commands.size());
+  for (std::size_t index = 0; index < commands.size(); ++index)
+    recipe.text += fmt::format("# {}\nprocess command{} on {}\n", printable(commands[index]), index,
+                               nodes[index]);
+  return nodes;
+}
+
+std::filesystem::path library_folder() {
+  const std::filesystem::path own = std::filesystem::read_symlink("/proc/self/exe").parent_path();
+  for (const std::filesystem::path& base : {own, own.parent_path()})
+    if (std::filesystem::exists(base / "lib/fabscope/libscif.so.0")) return base / "lib/fabscope";
+  throw InputError(
+      fmt::format("the libraries for hosted programs are neither in {0}/lib/fabscope "
+                  "nor in {0}/../lib/fabscope",
+                  own.string()));
+}
+
+}  // namespace fabscope::host

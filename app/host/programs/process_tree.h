@@ -1,0 +1,42 @@
+#pragma once
+
+// What /proc says of the programs.
+
+#include <sys/types.h>
+
+#include <chrono>
+#include <string>
+#include <vector>
+
+namespace fabscope::host {
+
+/// All processes below that one.
+[[nodiscard]] std::vector<pid_t> descendants_of(pid_t root);
+
+struct ThreadSample {
+  enum class State : std::uint8_t {
+    running,   ///< Or it may be: it is stopped, or cannot be looked at.
+    sleeping,  ///< It will go on by itself, or when the user types.
+    polling,   ///< It waits on descriptors, for a limited time.
+    reading,   ///< It waits on descriptors for ever, and something outside may write to them.
+    joining,   ///< It waits for ever for a thread, a lock or a signal.
+    parenting  ///< It waits for a child.
+  };
+
+  pid_t process = 0;
+  pid_t thread = 0;
+  std::string name;
+  State state = State::running;
+  std::string awaited;  ///< "input on descriptor 3"
+  std::uint64_t sleep_count = 0;
+  std::chrono::nanoseconds processor_time{};
+};
+
+/// The living threads of a process.
+[[nodiscard]] std::vector<ThreadSample> sample_threads(pid_t process);
+
+/// False unless all the bytes were there.
+bool read_memory(pid_t process, std::uint64_t address, void* into, std::size_t size);
+bool write_memory(pid_t process, std::uint64_t address, const void* from, std::size_t size);
+
+}  // namespace fabscope::host

@@ -1,0 +1,349 @@
+#include "app/host/programs/switchboard.h"
+
+#include <fmt/core.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <csignal>
+
+#include "app/host/programs/process_tree.h"
+#include "app/host/programs/warden.h"
+#include "core/trace/text.h"
+
+namespace fabscope::host {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// An empty poll is answered when something arrives, or after this time, which doubles with each.
+constexpr Clock::duration first_hold = 125us;
+constexpr std::uint64_t max_hold_doublings = 3;
+
+/// The rest are ours to make.
+bool is_transport_call(std::string_view name) {
+  return (name.starts_with("fi_") || name.starts_with("scif.")) && !name.contains(' ') &&
+         !name.contains('\n');
+}
+
+ProgramCall event_call(std::string_view name, ProgramId program, std::uint32_t thread = 0) {
+  return {program, thread, std::string(name)};
+}
+
+}  // namespace
+
+Switchboard::Switchboard(Run& run, const std::string& socket_path, std::size_t first_command,
+                         std::size_t command_count)
+    : run_(run),
+      programs_(run.programs()),
+      listener_(wire::listen_at(socket_path)),
+      first_command_(first_command),
+      command_count_(command_count) {
+  if (!listener_) fail_to("listen at " + socket_path);
+  programs_.attach(*this);
+  while (!programs_.settled() && run_.step()) {
+  }
+}
+
+bool Switchboard::serve(Clock::time_point deadline, int other) {
+  std::vector<pollfd> waits{{other, POLLIN}, {listener_.get(), POLLIN}};
+  for (const Connection& connection : connections_) {
+    waits.push_back({connection.socket.get(), POLLIN});
+    if (connection.empty && !connection.empty->timeout)
+      deadline = std::min(deadline, connection.held_until);
+  }
+  const std::vector<Descriptors::Id> ids = descriptors_.ids();
+  descriptors_.add_waits(waits);
+  const std::chrono::nanoseconds left = std::max(deadline - Clock::now(), Clock::duration());
+  const timespec timeout{left.count() / std::nano::den, left.count() % std::nano::den};
+  if (ppoll(waits.data(), waits.size(), &timeout, nullptr) < 0) return false;
+
+  auto wait = waits.begin() + 2;
+  for (Connection& connection : connections_)
+    if (wait++->revents != 0) receive(connection);
+  for (const Descriptors::Id id : ids)
+    if (wait++->revents != 0) release_descriptor(id);
+  if (waits[1].revents != 0) admit();
+  const Clock::time_point now = Clock::now();
+  for (Connection& connection : connections_)
+    if (connection.empty && !connection.empty->timeout && connection.held_until <= now)
+      answer_empty(connection);
+  connections_.remove_if([](const Connection& it) { return !it.socket && !it.caller.in_call; });
+  return waits[0].revents != 0;
+}
+
+void Switchboard::admit() {
+  wire::File socket(accept4(listener_.get(), nullptr, nullptr, SOCK_CLOEXEC));
+  if (!socket && (errno == EMFILE || errno == ENFILE)) fail_to("take a program's connection");
+  ucred peer{};
+  socklen_t size = sizeof peer;
+  // The folder keeps other users out, and this keeps out their administrator too.
+  if (getsockopt(socket.get(), SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 && peer.uid == geteuid())
+    connections_.push_back({std::move(socket), peer.pid});
+}
+
+void Switchboard::receive(Connection& connection) {
+  wire::Message message;
+  const int error = receiver_.receive(connection.socket.get(), message);
+  if (error == EINTR) return;
+  Caller& caller = connection.caller;
+  const bool fresh = caller.number == 0 && connection.life_of == ProgramId::none;
+  const auto program = static_cast<ProgramId>(message.at(0));
+  if (error == 0 && fresh && message.name == wire::hello && message.at(0) < command_count_) {
+    connection.life_of = enrol(connection.process, message.at(0), message.bytes);
+    wire::send(connection.socket.get(), {.result = static_cast<std::int64_t>(connection.life_of)});
+  } else if (error == 0 && fresh && message.name == wire::attach && peers_.contains(program)) {
+    caller = {program, free_thread_number(program), static_cast<pid_t>(message.at(1))};
+  } else if (error == 0 && caller.number != 0 && message.name == wire::interrupt) {
+    interrupt(connection);
+  } else if (error == 0 && caller.number != 0 && !caller.in_call && !caller.held) {
+    take_call(connection, std::move(message));
+  } else {
+    disconnect(connection);
+  }
+}
+
+ProgramId Switchboard::enrol(pid_t process, std::size_t command, const std::string& name) {
+  constexpr std::size_t longest_name = 64;
+  const auto program = static_cast<ProgramId>(peers_.size() + 1);
+  peers_[program] = {process, command};
+  ++progress_;
+  submit({program,
+          0,
+          std::string(program_event::start),
+          {first_command_ + command},
+          printable(name.substr(0, longest_name))});
+  return program;
+}
+
+std::uint32_t Switchboard::free_thread_number(ProgramId program) const {
+  std::set<std::uint32_t> used;
+  for (const Connection& connection : connections_)
+    if (connection.caller.program == program) used.insert(connection.caller.number);
+  std::uint32_t number = 1;
+  while (used.contains(number)) ++number;
+  return number;
+}
+
+void Switchboard::disconnect(Connection& connection) {
+  connection.socket = {};
+  connection.descriptor = {};
+  interrupt(connection);
+  if (connection.life_of == ProgramId::none) return;
+  ++progress_;
+  peers_.at(connection.life_of).alive = false;
+  descriptors_.forget_closer(connection.life_of);
+  submit(event_call(program_event::exit, connection.life_of));
+}
+
+void Switchboard::interrupt(Connection& connection) {
+  const Caller& caller = connection.caller;
+  if (caller.in_call)
+    submit(event_call(program_event::signal, caller.program, caller.number));
+  else if (connection.empty && !connection.empty->timeout)
+    answer_empty(connection);
+  else if (caller.held)
+    reply(connection, {-EINTR});
+}
+
+void Switchboard::take_call(Connection& connection, wire::Message message) {
+  const ProgramId program = connection.caller.program;
+  ProgramCall& call = connection.call;
+  call = {program, connection.caller.number, std::move(message.name), std::move(message.values),
+          std::move(message.bytes)};
+  if (call.name == wire::share) {
+    peers_.at(program).window_file = std::move(message.file);
+    return reply(connection, {});
+  }
+  if (message.file) {
+    const Descriptors::Id id = descriptors_.identify(message.file, program);
+    connection.descriptor = std::move(message.file);
+    if (id == 0 || call.values.empty()) return reply(connection, {-EBADF});
+    call.values[0] = id;
+  }
+  if (call.name == wire::closing || call.name == "scif.close") return close_descriptor(connection);
+  if (!is_transport_call(call.name) || !peers_.at(program).alive)
+    return reply(connection, {-ENOSYS});
+  if (!programs_.is_served(call))
+    warnings_.insert(fmt::format("command {} called {}, but its node has no {}",
+                                 peers_.at(program).command, call.name,
+                                 call.name.starts_with("fi_") ? "vic" : "SCIF"));
+  dispatch(connection);
+}
+
+void Switchboard::close_descriptor(Connection& connection) {
+  const Descriptors::Id id = connection.call.at(0);
+  if (connection.call.name == wire::closing) {
+    descriptors_.set_closer(id, connection.caller.program);
+    // The calls that are blocked on it must not keep it open.
+    for (Connection& other : connections_)
+      if (other.call.at(0) == id) other.descriptor = {};
+    return reply(connection, {static_cast<std::int64_t>(id)});
+  }
+  descriptors_.set_closer(id, ProgramId::none);
+  if (descriptors_.take_if_closed(id))
+    carry_out(connection);
+  else
+    reply(connection, {});
+}
+
+void Switchboard::release_descriptor(Descriptors::Id id) {
+  if (const std::optional<ProgramId> user = descriptors_.take_if_closed(id)) {
+    ++progress_;
+    submit({*user, 0, "scif.close", {id}});
+  }
+}
+
+void Switchboard::dispatch(Connection& connection) {
+  connection.empty = programs_.foresee(connection.call);
+  const bool early = !may_connect_ && connection.call.name == "scif.connect";
+  if (!connection.empty && !early) return carry_out(connection);
+  connection.caller.held = true;
+  if (!connection.empty) return;
+  std::optional<Time>& timeout = connection.empty->timeout;
+  if (timeout == Time()) timeout.reset();
+  connection.held_until =
+      Clock::now() +
+      timeout.value_or(first_hold * (1U << std::min(connection.caller.streak, max_hold_doublings)));
+  // This one only asks; its caller does the waiting.
+  if (connection.call.name == "scif.poll") answer_empty(connection);
+}
+
+void Switchboard::carry_out(Connection& connection) {
+  connection.empty.reset();
+  connection.caller.held = false;
+  connection.caller.in_call = true;
+  submit(connection.call);
+}
+
+void Switchboard::submit(const ProgramCall& call) {
+  if (run_.ended()) return;
+  run_.inject(call.text());
+  while (!programs_.settled() && run_.step()) {
+  }
+  catch_up();
+}
+
+void Switchboard::catch_up() {
+  if (descriptors_.update(programs_)) ++progress_;
+  // Whoever has waited comes first, since the caller is seldom in a hurry for its own answer.
+  for (Connection& connection : connections_)
+    if (connection.empty && !programs_.foresee(connection.call)) carry_out(connection);
+  for (auto& [connection, answer] : std::exchange(answers_, {}))
+    reply(*connection, std::move(answer));
+}
+
+void Switchboard::let_connect() {
+  may_connect_ = true;
+  for (Connection& connection : connections_)
+    if (connection.caller.held && !connection.empty) carry_out(connection);
+}
+
+void Switchboard::expire_timeouts() {
+  for (Connection& connection : connections_)
+    if (connection.empty && connection.held_until <= Clock::now()) answer_empty(connection);
+}
+
+void Switchboard::answer(const ProgramCall& call, ProgramReply reply) {
+  for (Connection& connection : connections_)
+    if (connection.caller.in_call && connection.caller.program == call.program &&
+        connection.caller.number == call.thread) {
+      answers_.emplace_back(&connection, std::move(reply));
+      return;
+    }
+}
+
+void Switchboard::answer_empty(Connection& connection) {
+  constexpr std::size_t max_remembered = 8;
+  const EmptyPoll empty = connection.empty.value_or(EmptyPoll());
+  if (connection.caller.polled.size() < max_remembered)
+    connection.caller.polled[empty.subject.id] = empty.awaited;
+  reply(connection, {.result = empty.result, .fruitless = true});
+}
+
+void Switchboard::reply(Connection& connection, ProgramReply answer) {
+  Caller& caller = connection.caller;
+  caller.in_call = caller.held = false;
+  connection.empty.reset();
+  if (answer.fruitless) {
+    const Clock::time_point now = Clock::now();
+    ++caller.poll_count;
+    if (caller.streak++ != 0)
+      caller.longest_gap = std::max(caller.longest_gap, now - caller.last_poll);
+    caller.last_poll = now;
+  } else {
+    ++progress_;
+    caller.streak = 0;
+    caller.longest_gap = {};
+    caller.polled.clear();
+  }
+  if (connection.descriptor)
+    descriptors_.lower(programs_, connection.call.at(0), std::exchange(connection.descriptor, {}));
+  wire::File opened;
+  if (answer.descriptor) {
+    opened = descriptors_.open(*answer.descriptor, caller.program);
+    descriptors_.update(programs_);
+  }
+  const wire::File& passed =
+      answer.maps == ProgramId::none ? opened : peers_.at(answer.maps).window_file;
+  wire::send(connection.socket.get(),
+             {{}, std::move(answer.values), std::move(answer.bytes), answer.result}, passed.get());
+}
+
+void Switchboard::wind_up() {
+  for (Connection& connection : connections_)
+    if (connection.socket) disconnect(connection);
+  for (const Descriptors::Id id : descriptors_.ids()) release_descriptor(id);
+}
+
+void Switchboard::record_stuck(pid_t process, std::size_t command, const std::string& name,
+                               const std::string& awaited) {
+  const auto known = std::ranges::find_if(
+      peers_, [&](const auto& it) { return it.second.alive && it.second.process == process; });
+  const ProgramId program = known == peers_.end() ? enrol(process, command, name) : known->first;
+  Caller& caller = connections_.emplace_back().caller;
+  caller = {.program = program, .number = free_thread_number(program), .in_call = true};
+  submit({program, caller.number, std::string(program_event::stuck), {}, awaited});
+}
+
+const Caller* Switchboard::caller(pid_t thread) const {
+  const Caller* latest = nullptr;
+  // It has several if it uses both libraries, or has made a call in a signal handler.
+  for (const Connection& connection : connections_) {
+    const Caller& it = connection.caller;
+    if (it.thread != thread) continue;
+    if (it.in_call || it.held) return &it;
+    if (latest == nullptr || it.last_poll > latest->last_poll) latest = &it;
+  }
+  return latest;
+}
+
+std::optional<std::size_t> Switchboard::command_of(pid_t process) const {
+  for (const auto& [id, peer] : peers_)
+    if (peer.alive && peer.process == process) return peer.command;
+  return std::nullopt;
+}
+
+bool Switchboard::read(ProgramId program, std::uint64_t address, MutableBytes into) {
+  const Peer& peer = peers_.at(program);
+  if (peer.alive && read_memory(peer.process, address, into.data(), into.size())) return true;
+  if (peer.alive && errno == EPERM) fail_to("read a program's memory");
+  return std::cmp_equal(
+      pread(peer.window_file.get(), into.data(), into.size(), static_cast<off_t>(address)),
+      into.size());
+}
+
+void Switchboard::write(ProgramId program, std::uint64_t address, ByteView from) {
+  const Peer& peer = peers_.at(program);
+  if (peer.alive && write_memory(peer.process, address, from.data(), from.size())) return;
+  if (peer.alive && errno == EPERM) fail_to("write a program's memory");
+  // The pages of a window outlast their place in the program. Other memory is simply gone.
+  [[maybe_unused]] const ssize_t count =
+      pwrite(peer.window_file.get(), from.data(), from.size(), static_cast<off_t>(address));
+}
+
+void Switchboard::kill(ProgramId program) {
+  if (const Peer& peer = peers_.at(program); peer.alive) ::kill(peer.process, SIGKILL);
+}
+
+}  // namespace fabscope::host

@@ -1,0 +1,82 @@
+#pragma once
+
+// The messages between a program's library and `fabscope host`, on a SOCK_SEQPACKET socket.
+
+#include <cstdint>
+#include <string>
+#include <utility>
+#include <vector>
+
+namespace fabscope::wire {
+
+inline constexpr const char* socket_variable = "FABSCOPE_SOCKET";
+inline constexpr const char* command_variable = "FABSCOPE_COMMAND";
+
+// Besides the transports' calls:
+/// Opens a connection that lasts as long as the process. It has the command's index and the
+/// program's name, and gives the program's id.
+inline constexpr const char* hello = "hello";
+/// Opens the connection of a thread, with that id and the thread's own. It has no answer.
+inline constexpr const char* attach = "attach";
+/// A signal has reached the thread during its call. It has no answer of its own.
+inline constexpr const char* interrupt = "interrupt";
+/// Passes the file behind the program's windows, in which each address is its own offset.
+inline constexpr const char* share = "share";
+/// Passes a SCIF descriptor that is about to be closed, and gives its number for "scif.close".
+inline constexpr const char* closing = "closing";
+
+inline constexpr std::size_t max_values = 8192;
+
+/// Owns a file descriptor.
+class File {
+ public:
+  File() = default;
+  explicit File(int descriptor) : descriptor_(descriptor) {}
+  File(File&& other) noexcept : descriptor_(other.release()) {}
+  File& operator=(File&& other) noexcept {
+    std::swap(descriptor_, other.descriptor_);
+    return *this;
+  }
+  ~File();
+
+  explicit operator bool() const { return descriptor_ >= 0; }
+  [[nodiscard]] int get() const { return descriptor_; }
+  int release() { return std::exchange(descriptor_, -1); }
+
+ private:
+  int descriptor_ = -1;
+};
+
+struct Message {
+  std::string name;
+  std::vector<std::uint64_t> values;
+  std::string bytes;
+  std::int64_t result = 0;
+  File file;  ///< One that has come with it.
+
+  /// Missing values are 0.
+  [[nodiscard]] std::uint64_t at(std::size_t index) const {
+    return index < values.size() ? values[index] : 0;
+  }
+};
+
+/// Sends the bytes, and with them a copy of `file` unless that is negative. Gives 0 or an errno.
+int send_bytes(int socket, const void* bytes, std::size_t size, int file);
+int send(int socket, const Message& message, int file = -1);
+
+/// Reads messages, into a buffer that it keeps.
+class Receiver {
+ public:
+  Receiver();
+  /// Gives 0 or an errno: EPIPE at the end, and EPROTO for what is no message.
+  int receive(int socket, Message& message);
+
+ private:
+  std::vector<std::uint64_t> words_;
+};
+
+/// Gives an empty file, and sets errno, if it fails.
+[[nodiscard]] File connect_to(const std::string& path);
+[[nodiscard]] File listen_at(const std::string& path);
+
+}  // namespace fabscope::wire
