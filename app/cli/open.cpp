@@ -15,16 +15,22 @@ struct OpenOptions {
   ScenarioOptions variation;
 };
 
+void require_one_of(std::string_view what, const std::string& word,
+                    std::span<const std::string_view> known) {
+  if (!word.empty() && std::ranges::find(known, word) == known.end())
+    throw InputError(fmt::format("'{}' is not one of the {}: {}{}", word, what,
+                                 fmt::join(known, ", "), suggestion(word, known)));
+}
+
 Exit open_command(const Context& context, const OpenOptions& options) {
   WindowRequest request = options.request;
-  if (!request.view.empty() && std::ranges::find(view_names, request.view) == view_names.end())
-    throw InputError(fmt::format("'{}' is not one of the views: {}{}", request.view,
-                                 fmt::join(view_names, ", "),
-                                 suggestion(request.view, view_names)));
+  require_one_of("views", request.view, view_names);
+  require_one_of("themes", request.theme, theme_names);
   if (context.open_window == nullptr)
     throw InputError(
         "this build has no window; 'check', 'info', 'events' and 'state' print the same things");
-  require_distinct(request.screenshot, request.file);
+  for (const std::string& output : {request.screenshot, request.transcript})
+    for (const std::string& input : {request.file, request.other}) require_distinct(output, input);
   options.variation.apply(request.recipe);
   request.overwrite = context.overwrite();
   context.open_window(*context.registry, request);
@@ -34,18 +40,30 @@ Exit open_command(const Context& context, const OpenOptions& options) {
 }  // namespace
 
 void declare_open(Command& root) {
-  Command& command = root.add("open", "Open the window on a capture, pcap, log or scenario");
+  Command& command =
+      root.add("open", "Open the window on a capture, pcap, log, scenario or campaign");
   auto& [request, variation] = command.runs(open_command);
   command.refuse_json();
   command.text("file", request.file, "A file, or the name of a built-in scenario");
+  command.text("other", request.other, "Another, to show beside it at their first divergence");
   command.number("--at", request.at, "Start at this event");
-  command.text("--view", request.view, "rings, queues, mappings or callbacks").shown_as("NAME");
+  command.text("--view", request.view, "rings, queues, mappings, callbacks, sequence or psn")
+      .shown_as("NAME");
   command.text("--filter", request.filter, "List only the events that match").shown_as("EXPR");
   command.text("--screenshot", request.screenshot, "Draw the view, save it and exit")
       .shown_as("PNG");
   command.number("--width", request.width, "Of the window, in pixels", 640, 8192);
   command.number("--height", request.height, "Of the window, in pixels", 480, 8192);
+  command.number("--scale", request.scale_percent, "Of all that is drawn, in percent", 50, 400);
+  command.text("--theme", request.theme, "dark or light").shown_as("NAME");
+  command
+      .text("--transcript", request.transcript,
+            "Keep the text on the screen, with its places, in a file")
+      .shown_as("FILE");
   variation.declare(command);
+  command.number("--explore", request.explore, "Try this many schedules, and show one that fails",
+                 1);
+  command.allow_module();
   command.allow_force();
 }
 

@@ -2,7 +2,22 @@ pkg_check_modules(Imgui REQUIRED IMPORTED_TARGET imgui)
 pkg_check_modules(Stb REQUIRED IMPORTED_TARGET stb)
 find_package(glfw3 REQUIRED)
 find_package(OpenGL REQUIRED)
+find_package(Threads REQUIRED)
 
-fabscope_library(fabscope_gui .)
-target_link_libraries(fabscope_gui PUBLIC fabscope_replay
-                      PRIVATE PkgConfig::Imgui PkgConfig::Stb glfw OpenGL::GL ${CMAKE_DL_LIBS})
+fabscope_library(fabscope_gui . kit model panes screens views)
+target_link_libraries(fabscope_gui PUBLIC fabscope_fuzz PkgConfig::Imgui
+                      PRIVATE PkgConfig::Stb glfw OpenGL::GL Threads::Threads ${CMAKE_DL_LIBS})
+
+# The fonts go into the program, so that it looks the same wherever it is copied.
+function(fabscope_font variable)
+  find_file(${variable} NAMES ${ARGN} REQUIRED
+            PATHS /usr/share/fonts /usr/share/fonts/opentype /usr/share/fonts/truetype
+            PATH_SUFFIXES inter jetbrains-mono font-awesome OTF TTF)
+  set_property(SOURCE kit/font_data.cpp APPEND PROPERTY COMPILE_DEFINITIONS
+               ${variable}="${${variable}}")
+endfunction()
+fabscope_font(FABSCOPE_PLAIN_FONT Inter-Regular.otf Inter-Regular.ttf)
+fabscope_font(FABSCOPE_BOLD_FONT Inter-SemiBold.otf Inter-SemiBold.ttf)
+fabscope_font(FABSCOPE_MONO_FONT JetBrainsMono-Regular.ttf)
+fabscope_font(FABSCOPE_ICON_FONT fontawesome-webfont.ttf FontAwesome.otf)
+set_property(SOURCE kit/font_data.cpp PROPERTY SKIP_UNITY_BUILD_INCLUSION ON)

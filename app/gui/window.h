@@ -4,7 +4,7 @@
 
 namespace fabscope::gui {
 
-/// Returns when the window is closed, or its screenshot saved. Throws InputError.
+/// Returns when the window is closed, or its screenshot is saved. Throws InputError.
 void open_window(const Registry& registry, const WindowRequest& request);
 
 }  // namespace fabscope::gui

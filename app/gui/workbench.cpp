@@ -2,282 +2,381 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-
-#include "app/gui/drawing.h"
-#include "replay/builtin_scenarios.h"
+#include "app/gui/model/hands.h"
+#include "app/gui/screens/dialogs.h"
+#include "core/trace/text.h"
 
 namespace fabscope::gui {
-namespace {
 
-constexpr std::array<const char*, view_names.size()> view_titles{"Rings", "Queue pairs", "Mappings",
-                                                                 "Callbacks"};
-
-void draw_pane(const char* name, const Box& box, const std::function<void()>& contents,
-               ImGuiWindowFlags flags = 0) {
-  ImGui::SetCursorScreenPos(box.corner);
-  ImGui::BeginChild(name, {std::max(1.0F, box.size.x), std::max(1.0F, box.size.y)}, true, flags);
-  contents();
-  ImGui::EndChild();
+Workbench::Workbench(const Registry& registry, const WindowRequest& request)
+    : registry_(registry),
+      // A picture is the same whoever takes it.
+      state_folder_(request.screenshot.empty() ? Preferences::usual_folder() : ""),
+      if_empty_(request.screenshot.empty() ? Opening::IfEmpty::wait : Opening::IfEmpty::refuse),
+      preferences_(Preferences::load(state_folder_)),
+      campaign_(registry) {
+  if (!request.theme.empty()) preferences_.light = request.theme == "light";
+  saved_preferences_ = preferences_;
+  static_cast<void>(Filter::parse_option(request.filter, registry.filter_scope()));
+  if (request.file.empty()) return;
+  start_opening(request.file, request.recipe, false,
+                [this, request](Document& document) { carry_out(request, document); });
+  if (arrival_.opening) arrival_.opening->require_recognised();
+  // What is ready at once fails on the command line, where a script can see it.
+  if (const auto opened =
+          arrival_.opening ? arrival_.opening->result(Deadline::in(std::chrono::milliseconds(100)))
+                           : std::nullopt)
+    arrive(*opened);
 }
 
-/// The gap between two panes. Returns how far it was dragged in this frame, in font heights.
-float drag_divider(const char* name, const Box& box) {
-  const bool upright = box.size.y > box.size.x;
-  ImGui::SetCursorScreenPos(box.corner);
-  ImGui::InvisibleButton(name, {std::max(1.0F, box.size.x), std::max(1.0F, box.size.y)});
-  if (ImGui::IsItemHovered() || ImGui::IsItemActive())
-    ImGui::SetMouseCursor(upright ? ImGuiMouseCursor_ResizeEW : ImGuiMouseCursor_ResizeNS);
-  const ImVec2 delta = ImGui::GetIO().MouseDelta;
-  if (!ImGui::IsItemActive()) return 0;
-  return (upright ? delta.x : delta.y) / em();
-}
-
-bool tool_button(const char* label, std::string_view help, float width = 0) {
-  const bool pressed = ImGui::Button(label, {width, 0});
-  if (ImGui::IsItemHovered()) show_tooltip(help);
-  ImGui::SameLine();
-  return pressed;
-}
-
-/// The view that shows most about an event.
-std::size_t view_for(Document& document) {
-  const auto cause = document.source.event_at(document.event().cause);
-  if (cause && cause->action == Action::observed) return 1;
-  switch (document.findings_in(document.cursor(), document.cursor()).empty()
-              ? Kind::ring
-              : document.event().kind()) {
-    case Kind::message: return 1;
-    case Kind::mapping:
-    case Kind::memory: return 2;
-    case Kind::callback:
-    case Kind::lock:
-    case Kind::wait: return 3;
-    default: return 0;
+void Workbench::carry_out(const WindowRequest& request, Document& document) {
+  if (!request.view.empty())
+    documents_->choose_view(
+        static_cast<std::size_t>(std::ranges::find(view_names, request.view) - view_names.begin()));
+  if (!request.other.empty()) start_opening(request.other, request.recipe, true, nullptr);
+  if (request.explore != 0)
+    explore(document, request.explore);
+  else if (!request.screenshot.empty())
+    run_to_the_end(document);  // Nobody is there to run it.
+  const Seq wanted{request.at.value_or(0)};
+  if (request.at) {
+    if (document.live() != nullptr) document.work();
+    document.move_to(wanted);
+    if (document.live() != nullptr) document.work();
   }
+  documents_->set_filter(request.filter);
+  if (wanted > document.source().last())
+    throw InputError(fmt::format("{}: there is no event {}; the last is {}", request.file,
+                                 raw(wanted), raw(document.source().last())));
 }
 
-}  // namespace
-
-Workbench::Workbench(const Registry& registry, WindowRequest request)
-    : registry_(&registry), request_(std::move(request)) {
-  if (!request_.file.empty()) load(request_);
-}
-
-void Workbench::load(const WindowRequest& request) {
-  opened_ = std::make_unique<Opened>(*registry_, request);
-  request_ = request;
-  const auto* named = std::ranges::find(view_names, request.view);
-  wanted_view_ = named == view_names.end() ? view_for(opened_->document)
-                                           : static_cast<std::size_t>(named - view_names.begin());
-  filter_ = {};
-  request.filter.copy(filter_.data(), filter_.size() - 1);
-  filter_error_.clear();
+void Workbench::start_opening(const std::string& file, const Recipe& variation, bool compares,
+                              std::function<void(Document&)> then) {
+  std::error_code ignored;
   error_.clear();
-  choosing_ = false;
+  if (!compares && std::filesystem::is_directory(file, ignored) &&
+      CampaignFolder{file}.holds_campaign()) {
+    campaign_.watch(file);
+    shows_campaign_ = true;
+    preferences_.remember(file);
+    return;
+  }
+  if (!compares) variation_ = variation;
+  arrival_ = {std::make_unique<Opening>(registry_, file, variation, if_empty_), compares,
+              std::move(then)};
 }
 
-void Workbench::open(const std::string& file) { wanted_ = WindowRequest{.file = file}; }
+void Workbench::arrive(Opened opened) {
+  const Arrival arrival = std::exchange(arrival_, {});
+  const std::string file = opened.file;
+  auto document = std::make_unique<Document>(registry_, std::move(opened), state_folder_);
+  Document& shown = *document;
+  // They may borrow the document that goes.
+  dialog_.reset();
+  menu_ = {};
+  remark_.clear();
+  if (arrival.compares && documents_)
+    documents_->compare_with(std::move(document));
+  else
+    documents_ = std::make_unique<DocumentScreen>(*this, preferences_, std::move(document));
+  shows_campaign_ = false;
+  preferences_.remember(file);
+  if (arrival.then) arrival.then(shown);
+}
 
-void Workbench::attempt(const std::function<void()>& action) {
+bool Workbench::work(Deadline deadline, Time elapsed) {
+  bool worked = arrival_.opening != nullptr;
+  for (Document* document : documents_ ? documents_->documents() : std::vector<Document*>()) {
+    worked = document->work(deadline, elapsed) || worked;
+    if (!document->remark.empty()) remark_ = std::exchange(document->remark, "");
+  }
+  if (!arrival_.opening) return worked;
+  try {
+    if (const std::optional<Opened> opened = arrival_.opening->result(deadline)) arrive(*opened);
+  } catch (const InputError&) {
+    arrival_ = {};
+    throw;
+  }
+  return true;
+}
+
+void Workbench::finish() {
+  if (arrival_.opening && arrival_.opening->awaits_writer()) return;
+  while (work({}, {})) {
+  }
+  if (CampaignWatch* watch = campaign_.watched()) watch->poll({});
+}
+
+bool Workbench::poll() {
+  bool has_news = false;
+  guarded([&] {
+    for (Document* document : documents_ ? documents_->documents() : std::vector<Document*>())
+      has_news = document->poll() || has_news;
+    if (CampaignWatch* watch = campaign_.watched())
+      has_news = watch->poll(Deadline::in(std::chrono::milliseconds(5))) || has_news;
+  });
+  return has_news;
+}
+
+void Workbench::guarded(const std::function<void()>& action) {
   try {
     action();
   } catch (const InputError& error) {
     error_ = error.what();
-    if (opened_) opened_->document.playing = false;
+  } catch (const std::system_error& error) {
+    error_ = error.what();
   }
 }
 
-std::string Workbench::title() const {
-  if (!opened_) return "Fabscope";
-  const Document& document = opened_->document;
-  return fmt::format("{} - event {} - {} - Fabscope", document.title, raw(document.cursor()),
-                     view_names[view_]);
+void Workbench::save_preferences() {
+  if (std::exchange(saved_preferences_, preferences_) == preferences_) return;
+  try {
+    preferences_.save(state_folder_);
+  } catch (const InputError& error) {
+    // A home that cannot be written is no reason to get in the way.
+    remark_ = fmt::format("The window's layout is not remembered: {}", error.what());
+  }
 }
 
-void Workbench::apply(Shortcut shortcut) {
-  constexpr std::int64_t page_rows = 20;
-  if (!opened_ || choosing_) return;
-  Document& document = opened_->document;
-  attempt([&] {
-    switch (shortcut) {
-      case Shortcut::next: document.step(1); break;
-      case Shortcut::previous: document.step(-1); break;
-      case Shortcut::page_down: document.step(page_rows); break;
-      case Shortcut::page_up: document.step(-page_rows); break;
-      case Shortcut::first: document.move_to(1); break;
-      case Shortcut::last: document.move_to(document.source.event_count()); break;
-      case Shortcut::play: document.playing = !document.playing; break;
-      case Shortcut::next_finding: document.go_to_finding(true); break;
-      case Shortcut::previous_finding: document.go_to_finding(false); break;
-      case Shortcut::filter: focus_filter_ = true; break;
-      default: wanted_view_ = raw(shortcut) - raw(Shortcut::rings);
-    }
+void Workbench::copy(const std::string& text) {
+  ImGui::SetClipboardText(text.c_str());
+  remark_ = "Copied";
+}
+
+void Workbench::set_filter(const std::string& text) {
+  later([this, text] { documents_->set_filter(text); });
+}
+
+void Workbench::show_dialog(std::unique_ptr<Dialog> dialog) { dialog_ = std::move(dialog); }
+
+void Workbench::open(const std::string& file, const Recipe& variation,
+                     std::function<void(Document&)> then) {
+  later([this, file, variation, then = std::move(then)] {
+    leave_documents([this, file, variation, then] { start_opening(file, variation, false, then); });
   });
 }
 
-bool Workbench::draw(Time elapsed) {
-  bool busy = false;
-  if (const auto wanted = std::exchange(wanted_, std::nullopt)) attempt([&] { load(*wanted); });
-  if (opened_) attempt([&] { busy = opened_->document.work(elapsed); });
+void Workbench::drop(std::span<const std::string> files) {
+  if (files.empty()) return;
+  open(files[0], {}, [this, other = files.size() > 1 ? files[1] : ""](Document& /*first*/) {
+    if (!other.empty()) start_opening(other, {}, true, nullptr);
+  });
+}
 
-  ImGui::SetNextWindowPos({0, 0});
-  ImGui::SetNextWindowSize(ImGui::GetIO().DisplaySize);
-  ImGui::Begin(
-      "Fabscope", nullptr,
-      ImGuiWindowFlags_NoDecoration | ImGuiWindowFlags_NoMove | ImGuiWindowFlags_NoScrollWithMouse);
-  if (!opened_ || choosing_) {
-    draw_start_screen();
-  } else {
-    draw_toolbar(opened_->document);
-    draw_panes(*opened_);
+void Workbench::perform(Command command) {
+  later([this, command] { execute(command); });
+}
+
+void Workbench::leave_documents(const std::function<void()>& action) {
+  if (documents_ && std::ranges::any_of(documents_->documents(), &Document::has_unsaved_work))
+    show_dialog(make_question(
+        "This run is not saved",
+        "What was done by hand, and its bookmarks, will be lost. Ctrl+S saves them as a capture.",
+        "Discard it", action));
+  else
+    action();
+}
+
+void Workbench::save(const std::string& path) {
+  const auto write = [this, path](Overwrite overwrite) {
+    save_as(documents_->document(), path, overwrite);
+  };
+  std::error_code ignored;
+  if (std::filesystem::exists(path, ignored))
+    show_dialog(
+        make_question("The file exists", path, "Replace it", [write] { write(Overwrite::allow); }));
+  else
+    write(Overwrite::refuse);
+}
+
+void Workbench::choose_file(Command command) {
+  std::error_code ignored;
+  const std::filesystem::path shown = documents_ ? documents_->document().file() : "";
+  const std::filesystem::path folder =
+      is_regular_file(shown, ignored) && shown.has_parent_path() ? shown.parent_path() : ".";
+  if (command == Command::open) {
+    show_dialog(make_file_dialog("Open", FilePurpose::open, folder,
+                                 [this](const std::string& file) { open(file, {}, nullptr); }));
+  } else if (command == Command::compare && documents_) {
+    show_dialog(make_file_dialog(
+        "Compare with", FilePurpose::open, folder,
+        [this](const std::string& file) { start_opening(file, {}, true, nullptr); }));
+  } else if (documents_) {
+    const std::string ending = shown.extension() == ".fabcap" ? "-2.fabcap" : ".fabcap";
+    show_dialog(make_file_dialog("Save as a capture", FilePurpose::save,
+                                 folder / (shown.stem().string() + ending),
+                                 [this](const std::string& path) { save(path); }));
   }
-  ImGui::End();
-  return busy || wanted_;
 }
 
-void Workbench::draw_start_screen() {
-  const Box whole{ImGui::GetCursorScreenPos(), ImGui::GetContentRegionAvail()};
-  const float width = std::min(whole.size.x, em(52));
-  draw_pane("start", {whole.corner + Point{(whole.size.x - width) / 2, 0}, {width, whole.size.y}},
-            [&] {
-              show_heading("Open a capture, a pcap or a scenario");
-              ImGui::SetNextItemWidth(available_width() - em(9));
-              const bool entered = ImGui::InputTextWithHint(
-                  "##path", "Type a path, or drop a file on the window", path_.data(), path_.size(),
-                  ImGuiInputTextFlags_EnterReturnsTrue);
-              ImGui::SameLine();
-              if ((ImGui::Button("Open") || entered) && path_[0] != 0) open(path_.data());
-              if (opened_) ImGui::SameLine();
-              if (opened_ && ImGui::Button("Cancel")) choosing_ = false;
-              if (!error_.empty()) show_lines(error_, colour::red);
-              ImGui::Dummy({0, em()});
-              show_heading("Or run an example");
-              for (const auto& [name, text] : builtin_scenarios()) {
-                const Box row{ImGui::GetCursorScreenPos(), {available_width(), em(1.4F)}};
-                if (ImGui::Selectable(fmt::format("##{}", name).c_str(), false, 0, row.size))
-                  open(std::string(name));
-                draw_text(row, name, colour::blue);
-                draw_text({row.corner + Point{em(12), 0}, row.size - Point{em(12), 0}},
-                          scenario_summary(text));
-              }
-            });
+void Workbench::cancel() {
+  if (!menu_.items.empty()) {
+    menu_ = {};
+  } else if (!error_.empty()) {
+    error_.clear();
+  } else if (dialog_) {
+    dialog_.reset();
+  } else if (arrival_.opening) {
+    arrival_ = {};
+  } else if (documents_ && progress()) {
+    for (Document* document : documents_->documents()) document->cancel();
+    remark_ = "Cancelled";
+  } else if (documents_) {
+    documents_->document().selected = ObjectId::none;
+    documents_->document().peek.reset();
+  }
 }
 
-void Workbench::draw_toolbar(Document& document) {
-  if (tool_button("Open", "Open another file or example")) choosing_ = true;
-  if (tool_button(document.playing ? "Pause###play" : "Run###play", "Run or pause (Space)",
-                  em(3.6F)))
-    apply(Shortcut::play);
-  if (tool_button("Back", "The previous event (Left or Up)")) apply(Shortcut::previous);
-  if (tool_button("Step", "The next event (Right or Down)")) apply(Shortcut::next);
-  if (tool_button("Finding", "The next finding (N); the previous one (Shift+N)"))
-    apply(Shortcut::next_finding);
-  ImGui::SetNextItemWidth(em(8));
-  ImGui::SliderFloat("##speed", &document.events_per_second, 1, 100'000, "%.0f events/s",
-                     ImGuiSliderFlags_Logarithmic | ImGuiSliderFlags_AlwaysClamp);
-  ImGui::SameLine();
-  if (const std::optional<Recipe>& recipe = document.source.recipe()) {
-    std::uint64_t seed = recipe->seed.value_or(1);
-    show("seed", colour::faint);
-    ImGui::SameLine();
-    ImGui::SetNextItemWidth(em(4));
-    if (ImGui::InputScalar("##seed", ImGuiDataType_U64, &seed, nullptr, nullptr, nullptr,
-                           ImGuiInputTextFlags_EnterReturnsTrue)) {
-      wanted_ = WindowRequest{
-          .file = request_.file, .view = std::string(view_names[view_]), .recipe = *recipe};
-      wanted_->recipe.seed = seed;
+void Workbench::execute(Command command) {
+  constexpr float zoom_step = 0.125F;
+  remark_.clear();
+  switch (command) {
+    case Command::open:
+    case Command::compare:
+    case Command::save: choose_file(command); break;
+    case Command::reload:
+      if (documents_) open(documents_->documents()[0]->file(), variation_, nullptr);
+      break;
+    case Command::start_screen:
+      if (!std::exchange(shows_campaign_, false)) leave_documents([this] { documents_.reset(); });
+      break;
+    case Command::campaign: shows_campaign_ = !shows_campaign_; break;
+    case Command::quit: leave_documents([this] { has_quit_ = true; }); break;
+    case Command::help: show_dialog(make_help_sheet()); break;
+    case Command::theme: preferences_.light = !preferences_.light; break;
+    case Command::larger: preferences_.zoom = std::min(3.0F, preferences_.zoom + zoom_step); break;
+    case Command::smaller:
+      preferences_.zoom = std::max(0.625F, preferences_.zoom - zoom_step);
+      break;
+    case Command::normal_size: preferences_.zoom = 1; break;
+    case Command::cancel: cancel(); break;
+    default:
+      if (shows_documents()) documents_->perform(command);
+  }
+}
+
+void Workbench::take_key() {
+  const std::string& key = frame().key;
+  const std::optional<Command> command = command_for(key);
+  if (!command) return;
+  const bool is_covered = dialog_ || !menu_.items.empty();
+  const bool is_for_text = was_typing_ && *command != Command::help &&
+                           (!key.starts_with("Ctrl+") || *command == Command::copy);
+  if (is_covered ? *command == Command::cancel || *command == Command::quit : !is_for_text)
+    execute(*command);
+}
+
+std::optional<Progress> Workbench::progress() const {
+  if (arrival_.opening) return arrival_.opening->progress();
+  for (const Document* document : documents_ ? documents_->documents() : std::vector<Document*>())
+    if (auto progress = document->progress()) return progress;
+  return std::nullopt;
+}
+
+void Workbench::draw_common_buttons(Box& toolbar) {
+  if (Button{icon::menu, "", "Menu"}.put(toolbar)) {
+    std::vector<MenuItem> items;
+    for (const Command command :
+         {Command::open, Command::compare, Command::save, Command::reload, Command::go_to,
+          Command::explore, Command::branch, Command::campaign, Command::start_screen,
+          Command::larger, Command::smaller, Command::help, Command::quit}) {
+      const Shortcut& shortcut = *std::ranges::find(shortcuts(), command, &Shortcut::command);
+      items.push_back(
+          {std::string(shortcut.summary), [this, command] { execute(command); }, key_of(command)});
     }
-    if (ImGui::IsItemHovered()) show_tooltip("Type a seed and press Enter to start again with it");
-    ImGui::SameLine();
+    menu_ = {std::move(items), {em(0.375F), toolbar.bottom + em(0.2F)}};
   }
-  draw_filter(document);
-  if (!error_.empty()) show_lines(error_, colour::red);
-  if (const std::string warning = document.source.warning(); !warning.empty())
-    show_wrapped(warning, colour::amber);
+  if (Button{icon::open, "", tooltip_of(Command::open)}.put(toolbar)) perform(Command::open);
+  if (Button{icon::help, "", tooltip_of(Command::help), Button::Style::flat}.put(toolbar,
+                                                                                 Align::right))
+    perform(Command::help);
+  if (Button{icon::theme, "", tooltip_of(Command::theme), Button::Style::flat}.put(toolbar,
+                                                                                   Align::right))
+    perform(Command::theme);
+  if (shows_campaign_ ? Button{icon::left, "Back"}.put(toolbar)
+                      : campaign_.watched() != nullptr &&
+                            Button{icon::campaign, "", tooltip_of(Command::campaign)}.put(
+                                toolbar, Align::right))
+    perform(Command::campaign);
 }
 
-void Workbench::draw_filter(Document& document) {
-  const Monospace font;
-  if (std::exchange(focus_filter_, false)) ImGui::SetKeyboardFocusHere();
-  ImGui::SetNextItemWidth(-1);
-  ImGui::PushStyleColor(ImGuiCol_FrameBg,
-                        filter_error_.empty() ? colour::card : colour::faded(colour::red));
-  ImGui::InputTextWithHint("##filter", "Filter, such as bth.psn == 12 && kind == message",
-                           filter_.data(), filter_.size());
-  ImGui::PopStyleColor();
-  if (ImGui::IsItemDeactivatedAfterEdit()) {
-    filter_error_.clear();
-    try {
-      document.set_filter(filter_.data());
-    } catch (const SyntaxError& error) {
-      filter_error_ = fmt::format("Filter, column {}: {}", error.column, error.what());
+void Workbench::draw_status(Box box) {
+  const Ink faint{paint().faint};
+  box = box.inset(em(0.3F), em(0.1F));
+  if (const std::optional<Progress> under_way = progress()) {
+    if (Button{.label = "Cancel", .tooltip = tooltip_of(Command::cancel)}.put(box, Align::right))
+      later([this] {
+        error_.clear();
+        cancel();
+      });
+    draw_progress(box.cut_right(box.width() / 2), *under_way);
+  } else if (const auto fuzzing =
+                 campaign_.watched() == nullptr ? std::nullopt : campaign_.watched()->progress()) {
+    draw_progress(box.cut_right(box.width() / 3), *fuzzing);
+  }
+  if (shows_documents()) {
+    const Document& document = documents_->document();
+    put_text(box, document.title(), {.face = Face::bold});
+    if (document.live() != nullptr)
+      put_pill(box, document.can_grow() ? "live" : "ended",
+               document.can_grow() ? paint().green : paint().faint);
+    if (document.has_unsaved_work) put_pill(box, "not saved", paint().amber);
+    put_text(box,
+             fmt::format("Event {} of {}, at {}", grouped(raw(document.cursor())),
+                         grouped(raw(document.source().last())),
+                         short_time(document.state().time(), Time(1))),
+             faint);
+    box.cut_left(em(0.5F));
+    if (const std::string warning = document.warning(); !warning.empty() && remark_.empty())
+      draw_text(box, fmt::format("{}  {}", icon::warning, warning), {paint().amber});
+  }
+  draw_text(box, remark_, {paint().blue});
+}
+
+bool Workbench::draw(Time elapsed, Clock::duration pointer_rest) {
+  // Work gets at least as long as drawing takes, so that a slow display does not starve it.
+  const auto share = std::clamp<Clock::duration>(elapsed / 2, std::chrono::milliseconds(10),
+                                                 std::chrono::milliseconds(40));
+  bool is_busy = true;
+  guarded([this] { take_key(); });
+  guarded([&] { is_busy = work(Deadline::in(share), elapsed); });
+  Box box = Layer::screen();
+  {
+    const Layer layer("screen", 0);
+    fill(box, paint().background);
+    box = box.inset(em(0.375F), 0);
+    draw_status(box.cut_bottom(em(1.6F)));
+    if (shows_campaign_ || documents_) {
+      Box toolbar = box.cut_top(em(2.5F)).inset(0, em(0.375F));
+      draw_common_buttons(toolbar);
+      if (shows_campaign_)
+        campaign_.draw(*this, toolbar, box);
+      else
+        documents_->draw(toolbar, box);
+    } else {
+      start_.draw(*this, preferences_.recent_files, box);
     }
   }
-  if (!filter_error_.empty()) show_wrapped(filter_error_, colour::red);
+  if (dialog_) draw_dialog(*this, *dialog_);
+  if (!menu_.items.empty()) menu_.draw(*this);
+  if (!error_.empty() && draw_error(*this, error_, box)) error_.clear();
+  draw_tooltip(pointer_rest);
+  was_typing_ = frame().is_typing;
+
+  if (dialog_ && dialog_->is_closed) dialog_.reset();
+  is_busy = is_busy || !deferred_.empty();
+  while (!deferred_.empty())
+    for (const std::function<void()>& action : std::exchange(deferred_, {})) guarded(action);
+  if (!ImGui::IsAnyMouseDown()) save_preferences();
+  return is_busy;
 }
 
-void Workbench::draw_panes(Opened& opened) {
-  Document& document = opened.document;
-  const float gap = em(0.4F);
-  const Box whole{ImGui::GetCursorScreenPos(),
-                  Point(ImGui::GetContentRegionAvail()) - Point{0, em(1.6F) + gap}};
-  const float left_width =
-      std::clamp(em(left_width_em_), whole.size.x * 0.05F, whole.size.x * 0.3F);
-  const float right_width =
-      std::clamp(em(right_width_em_), whole.size.x * 0.05F, whole.size.x * 0.4F);
-  const float height = std::max(whole.size.y, em(4));
-  const float lower_height = list_height_em_ == 0
-                                 ? height * 0.36F
-                                 : std::clamp(em(list_height_em_), height * 0.1F, height * 0.8F);
-  const float upper_height = height - lower_height - gap;
-  const Box left{whole.corner, {left_width, upper_height}};
-  const Box right{{whole.end().x - right_width, whole.corner.y}, {right_width, height}};
-  const Box middle{{left.end().x + gap, whole.corner.y},
-                   {right.corner.x - left.end().x - 2 * gap, upper_height}};
-  const Point down{0, upper_height + gap};
-
-  draw_pane("objects", left, [&] { draw_object_tree(document); });
-  draw_pane("findings", {left.corner + down, {left_width, lower_height}},
-            [&] { draw_findings(document); });
-  draw_pane("views", middle, [&] { draw_views(opened); });
-  draw_pane(
-      "events", {middle.corner + down, {middle.size.x, lower_height}},
-      [&] { opened.events.draw(document); },
-      ImGuiWindowFlags_NoScrollbar | ImGuiWindowFlags_NoScrollWithMouse);
-  draw_pane("inspector", right, [&] { opened.inspector.draw(document); });
-
-  if (const float moved = drag_divider("left", {{left.end().x, whole.corner.y}, {gap, height}});
-      moved != 0)
-    left_width_em_ = left_width / em() + moved;
-  if (const float moved = drag_divider("right", {{middle.end().x, whole.corner.y}, {gap, height}});
-      moved != 0)
-    right_width_em_ = right_width / em() - moved;
-  if (const float moved =
-          drag_divider("lower", {{middle.corner.x, middle.end().y}, {middle.size.x, gap}});
-      moved != 0)
-    list_height_em_ = lower_height / em() - moved;
-  ImGui::SetCursorScreenPos({whole.corner.x, whole.corner.y + height + gap});
-  draw_timeline(document);
-}
-
-void Workbench::draw_views(Opened& opened) {
-  if (!ImGui::BeginTabBar("tabs")) return;
-  for (std::size_t view = 0; view < view_titles.size(); ++view) {
-    if (!ImGui::BeginTabItem(view_titles[view], nullptr,
-                             wanted_view_ == view ? ImGuiTabItemFlags_SetSelected : 0))
-      continue;
-    view_ = view;
-    ImGui::BeginChild("view");
-    if (view == 0) draw_rings(opened.document);
-    if (view == 1) draw_queue_pairs(opened.document);
-    if (view == 2) draw_mappings(opened.document);
-    if (view == 3) opened.callbacks.draw(opened.document);
-    ImGui::EndChild();
-    ImGui::EndTabItem();
-  }
-  wanted_view_.reset();
-  ImGui::EndTabBar();
+std::string Workbench::title() const {
+  if (shows_campaign_) return "Campaign - Fabscope";
+  if (!documents_) return "Fabscope";
+  const Document& document = documents_->document();
+  return printable(fmt::format("{} - event {} - {} - Fabscope", document.title(),
+                               raw(document.cursor()), documents_->view_name()));
 }
 
 }  // namespace fabscope::gui

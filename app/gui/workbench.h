@@ -1,74 +1,88 @@
 #pragma once
 
-#include "app/gui/panes.h"
+#include "app/gui/overlays.h"
+#include "app/gui/screens/campaign_screen.h"
+#include "app/gui/screens/document_screen.h"
+#include "app/gui/screens/start_screen.h"
 
 namespace fabscope::gui {
 
-/// What a key asks for.
-enum class Shortcut : std::uint8_t {
-  next,
-  previous,
-  page_down,
-  page_up,
-  first,
-  last,
-  play,
-  next_finding,
-  previous_finding,
-  filter,
-  rings,
-  queues,
-  mappings,
-  callbacks
-};
-
-/// Everything inside the window: the toolbar and the panes, or the start screen.
-class Workbench {
+/// All that is in the window: which screen is shown, what lies over it, and the work under way.
+class Workbench final : public Desk {
  public:
-  /// Throws InputError if the request's file cannot be opened.
-  Workbench(const Registry& registry, WindowRequest request);
+  /// Throws InputError for a file of no known kind. Long work goes on in `draw` or `finish`.
+  Workbench(const Registry& registry, const WindowRequest& request);
 
-  /// Draws one frame. Returns true if another is needed even without input.
-  bool draw(Time elapsed);
-  void apply(Shortcut shortcut);
-  /// A failure is shown in the window, and leaves what is open.
-  void open(const std::string& file);
+  /// Does all that the request asked for now. Throws InputError.
+  void finish();
+  /// Looks for what other processes have written. Returns true if there is something to draw.
+  bool poll();
+  /// One frame, with some work before it. Returns true if there is more to do.
+  bool draw(Time elapsed, Clock::duration pointer_rest);
+  void drop(std::span<const std::string> files);
+
   [[nodiscard]] std::string title() const;
+  [[nodiscard]] const Preferences& preferences() const { return preferences_; }
+  /// Null on the start screen.
+  [[nodiscard]] DocumentScreen* documents() const { return documents_.get(); }
+  [[nodiscard]] bool has_quit() const { return has_quit_; }
+  void save_preferences();
+
+  void later(std::function<void()> action) override { deferred_.push_back(std::move(action)); }
+  void show_menu(std::vector<MenuItem> items) override { menu_ = {std::move(items), pointer()}; }
+  void copy(const std::string& text) override;
+  void set_filter(const std::string& text) override;
+  void show_dialog(std::unique_ptr<Dialog> dialog) override;
+  void open(const std::string& file, const Recipe& variation,
+            std::function<void(Document&)> then) override;
+  void perform(Command command) override;
 
  private:
-  struct Opened {
-    Opened(const Registry& registry, const WindowRequest& request) : document(registry, request) {}
-
-    Document document;
-    EventList events;
-    Inspector inspector;
-    CallbacksView callbacks;
+  /// A file on its way in.
+  struct Arrival {
+    std::unique_ptr<Opening> opening;
+    bool compares = false;
+    std::function<void(Document&)> then;
   };
-  using TextBuffer = std::array<char, 1024>;
 
-  void load(const WindowRequest& request);
-  void attempt(const std::function<void()>& action);
-  void draw_start_screen();
-  void draw_toolbar(Document& document);
-  void draw_filter(Document& document);
-  void draw_panes(Opened& opened);
-  void draw_views(Opened& opened);
+  void start_opening(const std::string& file, const Recipe& variation, bool compares,
+                     std::function<void(Document&)> then);
+  void carry_out(const WindowRequest& request, Document& document);
+  void arrive(Opened opened);
+  bool work(Deadline deadline, Time elapsed);
+  /// Shows any error in the window.
+  void guarded(const std::function<void()>& action);
+  /// Asks first if that would lose something.
+  void leave_documents(const std::function<void()>& action);
+  void execute(Command command);
+  void choose_file(Command command);
+  void save(const std::string& path);
+  void cancel();
+  void take_key();
+  void draw_common_buttons(Box& toolbar);
+  void draw_status(Box box);
+  [[nodiscard]] std::optional<Progress> progress() const;
+  [[nodiscard]] bool shows_documents() const { return documents_ && !shows_campaign_; }
 
-  const Registry* registry_;
-  WindowRequest request_;
-  std::unique_ptr<Opened> opened_;
-  std::optional<WindowRequest> wanted_;  ///< Opened between frames.
-  bool choosing_ = false;
+  const Registry& registry_;
+  std::filesystem::path state_folder_;
+  Opening::IfEmpty if_empty_;
+  Preferences preferences_;
+  Preferences saved_preferences_;
+  Recipe variation_;
+  Arrival arrival_;
+
+  StartScreen start_;
+  CampaignScreen campaign_;
+  std::unique_ptr<DocumentScreen> documents_;
+  bool shows_campaign_ = false;
+  std::unique_ptr<Dialog> dialog_;
+  Menu menu_;
   std::string error_;
-  TextBuffer path_{};
-  TextBuffer filter_{};
-  std::string filter_error_;
-  bool focus_filter_ = false;
-  std::optional<std::size_t> wanted_view_;
-  std::size_t view_ = 0;
-  float left_width_em_ = 14;
-  float right_width_em_ = 20;
-  float list_height_em_ = 0;  ///< Until the user drags it, a share of the window.
+  std::string remark_;
+  std::vector<std::function<void()>> deferred_;
+  bool was_typing_ = false;
+  bool has_quit_ = false;
 };
 
 }  // namespace fabscope::gui

@@ -8,6 +8,7 @@ namespace fabscope {
 
 Bookmarks read_bookmarks(const std::filesystem::path& database) {
   Bookmarks bookmarks;
+  if (database.empty()) return bookmarks;
   try {
     const Database file(database, Database::Access::read);
     for (Query row = file.query("SELECT seq, note FROM bookmarks ORDER BY seq");

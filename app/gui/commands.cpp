@@ -1,0 +1,89 @@
+#include "app/gui/commands.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+
+namespace fabscope::gui {
+namespace {
+
+constexpr auto shortcut_table = std::to_array<Shortcut>({
+    {Command::next, "Right, Down", "Next listed event", "Moving"},
+    {Command::previous, "Left, Up", "Previous listed event"},
+    {Command::page_down, "Page Down", "20 events on"},
+    {Command::page_up, "Page Up", "20 events back"},
+    {Command::first, "Home", "First event"},
+    {Command::last, "End", "Last event"},
+    {Command::next_change, "Shift+Right", "Next change of the object"},
+    {Command::previous_change, "Shift+Left", "Its previous change"},
+    {Command::next_finding, "N", "Next finding"},
+    {Command::previous_finding, "Shift+N", "Previous finding"},
+    {Command::next_bookmark, "M", "Next bookmark"},
+    {Command::previous_bookmark, "Shift+M", "Previous bookmark"},
+    {Command::go_to, "G, Ctrl+G", "Go to an event or time"},
+    {Command::go_back, "Backspace", "Back from a jump"},
+    {Command::filter, "Ctrl+F", "Edit the filter"},
+    {Command::bookmark, "B", "Bookmark with a note"},
+    {Command::copy, "Ctrl+C", "Copy the event"},
+
+    {Command::rings, "1", "Rings", "Views"},
+    {Command::queues, "2", "Queue pairs"},
+    {Command::mappings, "3", "Mappings"},
+    {Command::callbacks, "4", "Callbacks"},
+    {Command::sequence, "5", "Sequence"},
+    {Command::psn, "6", "PSN"},
+    {Command::zoom_in, "W", "Zoom the timeline in"},
+    {Command::zoom_out, "S", "Zoom it out"},
+    {Command::pan_left, "A", "Pan it left"},
+    {Command::pan_right, "D", "Pan it right"},
+    {Command::fit, "F", "Show all of it"},
+    {Command::theme, "Ctrl+T", "Dark or light"},
+    {Command::larger, "Ctrl+=, Ctrl++", "Larger text"},
+    {Command::smaller, "Ctrl+-", "Smaller text"},
+    {Command::normal_size, "Ctrl+0", "Normal text"},
+
+    {Command::play, "Space", "Run or pause", "Running"},
+    {Command::faster, "=, +", "Faster"},
+    {Command::slower, "-", "Slower"},
+    {Command::breaks, "Ctrl+B", "Break on a filter or finding"},
+    {Command::intervene, "Ctrl+P", "Intervene in the run"},
+    {Command::branch, "Ctrl+R", "Take another choice"},
+    {Command::explore, "Ctrl+E", "Find a failing schedule"},
+    {Command::cancel, "Escape", "Cancel or close"},
+
+    {Command::open, "Ctrl+O", "Open a file", "Files"},
+    {Command::compare, "Ctrl+D", "Compare with another"},
+    {Command::save, "Ctrl+S", "Save as a capture"},
+    {Command::reload, "F5", "Read the file again"},
+    {Command::campaign, "Ctrl+K", "Fuzzing campaign"},
+    {Command::start_screen, "Ctrl+W", "Close the file"},
+    {Command::help, "F1", "Shortcuts"},
+    {Command::quit, "Ctrl+Q", "Quit"},
+});
+
+const Shortcut& shortcut_of(Command command) {
+  return *std::ranges::find(shortcut_table, command, &Shortcut::command);
+}
+
+}  // namespace
+
+std::span<const Shortcut> shortcuts() { return shortcut_table; }
+
+std::optional<Command> command_for(std::string_view key) {
+  for (const Shortcut& shortcut : shortcut_table)
+    if (fmt::format(", {}, ", shortcut.keys).contains(fmt::format(", {}, ", key)))
+      return shortcut.command;
+  return std::nullopt;
+}
+
+std::string key_of(Command command) {
+  const std::string_view keys = shortcut_of(command).keys;
+  return std::string(keys.substr(0, keys.find(", ")));
+}
+
+std::string tooltip_of(Command command) {
+  return fmt::format("{} ({})", shortcut_of(command).summary, key_of(command));
+}
+
+}  // namespace fabscope::gui

@@ -1,0 +1,80 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+
+namespace fabscope::gui {
+
+/// What a key, a button or a menu can ask for.
+enum class Command : std::uint8_t {
+  open,
+  compare,
+  save,
+  reload,
+  start_screen,
+  campaign,
+  quit,
+  help,
+  theme,
+  larger,
+  smaller,
+  normal_size,
+  cancel,
+
+  next,
+  previous,
+  page_down,
+  page_up,
+  first,
+  last,
+  next_change,
+  previous_change,
+  next_finding,
+  previous_finding,
+  next_bookmark,
+  previous_bookmark,
+  go_to,
+  go_back,
+  filter,
+  bookmark,
+  copy,
+
+  play,
+  faster,
+  slower,
+  breaks,
+  intervene,
+  branch,
+  explore,
+
+  zoom_in,
+  zoom_out,
+  pan_left,
+  pan_right,
+  fit,
+  rings,
+  queues,
+  mappings,
+  callbacks,
+  sequence,
+  psn
+};
+
+struct Shortcut {
+  Command command;
+  std::string_view keys;  ///< Separated by ", ".
+  std::string_view summary;
+  std::string_view group;  ///< Set on the first of each.
+};
+
+/// The one table behind both the keys and the help sheet.
+[[nodiscard]] std::span<const Shortcut> shortcuts();
+[[nodiscard]] std::optional<Command> command_for(std::string_view key);
+/// The command's first key.
+[[nodiscard]] std::string key_of(Command command);
+/// "Next finding (N)".
+[[nodiscard]] std::string tooltip_of(Command command);
+
+}  // namespace fabscope::gui

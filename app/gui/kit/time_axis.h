@@ -1,0 +1,48 @@
+#pragma once
+
+#include "app/gui/kit/widgets.h"
+
+namespace fabscope::gui {
+
+/// A stretch of time across a box, which can be panned and zoomed from nanoseconds to years.
+class TimeAxis {
+ public:
+  /// Shows it all, until the user zooms or pans.
+  void set_extent(Time first, Time last);
+  void fit() { is_fitted_ = true; }
+  [[nodiscard]] bool is_fitted() const { return is_fitted_; }
+  void show(Time from, Time to);
+  /// By less than 1 to see less; `anchor` stays where it is.
+  void zoom(double factor, Time anchor);
+  /// By shares of what is seen.
+  void pan(double share);
+  /// Pans to the time if it is out of sight, once for each `moment`.
+  void reveal(Time time, std::uint64_t moment);
+
+  /// Takes the box for this frame, with the wheel and drags in it. Returns true after a click that
+  /// was no drag.
+  bool interact(const char* id, const Box& box);
+  /// Ticks and their times in `ruler`, and lines across the box.
+  void draw_ruler(const Box& ruler) const;
+
+  [[nodiscard]] Time start() const { return start_; }
+  [[nodiscard]] Time end() const { return start_ + Time(static_cast<std::int64_t>(span_)); }
+  [[nodiscard]] float x_of(Time time) const;
+  [[nodiscard]] Time time_at(float x) const;
+
+ private:
+  void keep_in_range();
+
+  Box box_;
+  Time first_{};
+  Time last_{};
+  Time start_{};
+  double span_ = 1;
+  double drift_ = 0;  ///< Of a drag, less than a nanosecond.
+  bool is_fitted_ = true;
+  std::optional<std::uint64_t> moment_;
+  bool was_held_ = false;
+  bool has_moved_ = false;
+};
+
+}  // namespace fabscope::gui

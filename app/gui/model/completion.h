@@ -1,0 +1,27 @@
+#pragma once
+
+#include "core/scenario/registry.h"
+
+namespace fabscope::gui {
+
+/// What could stand in place of the word that is being typed.
+struct Completions {
+  std::size_t begin = 0;  ///< Of that word in the text.
+  std::vector<std::string> words;
+};
+
+/// Field names, or after a comparison that field's values, for the end of `text`.
+[[nodiscard]] Completions complete_filter(std::string_view text, const Registry& registry,
+                                          const State& state);
+
+/// Operations, or after one its arguments and the handles, for the end of `text`.
+[[nodiscard]] Completions complete_operation(std::string_view text, const Registry& registry,
+                                             std::span<const std::string> handles);
+
+/// The operation that the statement names, or null.
+[[nodiscard]] const Operation* operation_in(std::string_view statement, const Registry& registry);
+
+/// A filter for the events in which the field has this value.
+[[nodiscard]] std::string filter_for(const Field& field, const FilterScope& scope);
+
+}  // namespace fabscope::gui

@@ -1,0 +1,209 @@
+#include "app/gui/model/document.h"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <fstream>
+
+namespace fabscope::gui {
+
+Document::Document(const Registry& known, Opened opened, std::filesystem::path state_folder)
+    : registry(known),
+      opened_(std::move(opened)),
+      state_folder_(std::move(state_folder)),
+      live_(opened_.recipe ? std::make_shared<LiveRun>(known, *opened_.recipe) : nullptr),
+      source_(std::make_unique<Source>(live_ ? live_->capture() : opened_.capture)),
+      listing_(*source_, known.layouts()) {
+  bookmarks_ = read_bookmarks(source_->path());
+  for (auto& [seq, note] : read_bookmarks(bookmark_file())) bookmarks_[seq] = std::move(note);
+  go_to_telling_event();
+  playback.follows_end = is_unfinished() && source_->findings().empty();
+  if (playback.follows_end) show(source_->last());
+}
+
+std::string Document::title() const {
+  return std::filesystem::path(opened_.file).filename().string();
+}
+
+std::string Document::warning() const {
+  if (live_) return {};
+  return opened_.warning.empty() ? source_->warning() : opened_.warning;
+}
+
+bool Document::is_involved(ObjectId id) const { return std::ranges::count(involved_, id) != 0; }
+
+bool Document::is_lit(ObjectId id) const {
+  return id != ObjectId::none && (id == event_->object || id == selected || is_involved(id));
+}
+
+std::optional<std::uint64_t> Document::origin(const Object& object, std::string_view field) {
+  constexpr std::size_t max_origins = 16'384;
+  if (origins_.size() > max_origins) origins_.clear();
+  const auto [entry, is_new] = origins_.try_emplace(object.id);
+  if (const EventPtr event = is_new ? source_->event_at(object.created) : nullptr)
+    for (std::size_t index = 0; index < event->shape.size(); ++index)
+      entry->second.emplace(event->shape[index].name, event->values[index]);
+  const auto found = entry->second.find(field);
+  return found == entry->second.end() ? std::nullopt : std::optional(found->second);
+}
+
+void Document::show(Seq seq) {
+  const Seq before = cursor();
+  // Reading may come upon damage, which shortens the capture.
+  for (event_ = nullptr; !event_;) {
+    if (source_->last() == Seq::none) throw InputError(source_->warning());
+    seq = std::clamp(seq, Seq{1}, source_->last());
+    const auto [first, last] = History::stretch_around(seq);
+    if (!history_ || history_->first() != first) {
+      source_->fold_to(before_history_, first - 1);
+      history_ = std::make_unique<History>(before_history_, registry.layouts());
+      ++history_count_;
+    }
+    history_->extend(*source_, last);
+    if (seq < cursor() || cursor() < before_history_.seq()) state_ = before_history_;
+    source_->fold_to(state_, seq);
+    if (cursor() == seq && history_->find(seq) != nullptr) event_ = source_->event_at(seq);
+  }
+  objects_ = state_.objects();
+  if (cursor() != before) peek.reset();
+  note_involved();
+}
+
+void Document::note_involved() {
+  involved_.clear();
+  const auto add = [this](ObjectId id) {
+    if (id != ObjectId::none && !is_involved(id)) involved_.push_back(id);
+  };
+  for (const Finding& finding : findings_here()) {
+    std::ranges::for_each(finding.objects, add);
+    add(event_->object);
+    add(static_cast<ObjectId>(event_->value("via").value_or(0)));
+    if (const auto* mapping = state_.find<MappingState>(event_->object)) add(mapping->block);
+  }
+}
+
+void Document::set_filter(Filter filter) {
+  listing_ = Listing(*source_, registry.layouts(), std::move(filter));
+}
+
+std::filesystem::path Document::bookmark_file() const {
+  if (live_) return saved_copy_;
+  if (!opened_.folder && access(opened_.capture.c_str(), W_OK) == 0 &&
+      access(absolute(opened_.capture).parent_path().c_str(), W_OK) == 0)
+    return opened_.capture;
+  // The digest comes from the file, so it must not be able to name another place.
+  const std::string& digest = source_->metadata().digest;
+  if (state_folder_.empty() || digest.empty() ||
+      digest.find_first_not_of("0123456789abcdef") != std::string::npos)
+    return {};
+  return state_folder_ / "bookmarks" / (digest + ".db");
+}
+
+void Document::set_bookmark(Seq seq, const std::optional<std::string>& note) {
+  Bookmarks changed;
+  if (note)
+    changed[seq] = bookmarks_[seq] = note->substr(0, max_note_size);
+  else
+    bookmarks_.erase(seq);
+  const std::filesystem::path file = bookmark_file();
+  if (file.empty()) {
+    has_unsaved_work = true;
+    return;
+  }
+  std::error_code ignored;
+  if (file.extension() == ".db" && !exists(file, ignored)) {
+    create_directories(file.parent_path(), ignored);
+    const std::ofstream made(file, std::ios::app);
+  }
+  write_bookmarks(file, changed, note ? Seq::none : seq);
+}
+
+void Document::adopt(std::shared_ptr<LiveRun> run, Seq seq) {
+  run->commit();
+  auto source = std::make_unique<Source>(run->capture());
+  source_.swap(source);
+  live_ = std::move(run);
+  set_filter(listing_.filter());
+  state_paths_ = {};
+  before_history_ = state_ = {};
+  history_.reset();
+  origins_.clear();
+  jumps_.clear();
+  saved_copy_.clear();
+  told_ = Seq::none;
+  bookmarks_.erase(bookmarks_.upper_bound(seq), bookmarks_.end());
+  playback.playing = playback.follows_end = false;
+  ++generation_;
+  show(seq);
+}
+
+void Document::catch_up() {
+  if (!live_ || source_->metadata().complete) return;
+  live_->commit();
+  source_->refresh();
+}
+
+void Document::note_saved(const std::filesystem::path& copy) {
+  saved_copy_ = copy;
+  has_unsaved_work = false;
+}
+
+void Document::start(Chore chore) {
+  if (chore_ && !chore_->gives_way)
+    throw InputError(fmt::format("wait for the work that is under way ({}), or cancel it",
+                                 chore_->progress.label));
+  chore_ = std::make_shared<Chore>(std::move(chore));
+}
+
+std::optional<Progress> Document::progress() const {
+  if (chore_) return chore_->progress;
+  if (!listing_.is_searching() || playback.playing) return std::nullopt;
+  Progress filtering{"Filtering"};
+  filtering.reach(raw(listing_.searched()), raw(source_->last()));
+  return filtering;
+}
+
+void Document::cancel() {
+  if (!chore_) listing_.stop();
+  chore_.reset();
+  catch_up();
+  show(cursor());
+}
+
+bool Document::do_a_piece() {
+  if (!source_->has_all_findings()) {
+    source_->load_more_findings();
+    if (source_->has_all_findings() && told_ == cursor()) go_to_telling_event();
+    note_involved();
+  } else if (const std::shared_ptr<Chore> chore = std::move(chore_)) {
+    // It is put back only if it neither ends, throws nor starts another.
+    if (chore->piece(chore->progress) && !chore_) chore_ = chore;
+  } else if (listing_.is_searching()) {
+    listing_.search();
+  } else if (state_paths_.is_searching()) {
+    state_paths_.search(*source_);
+  } else {
+    return false;
+  }
+  return true;
+}
+
+bool Document::work(Deadline deadline, Time elapsed) {
+  if (playback.playing && !chore_) play(deadline, elapsed);
+  bool worked = false;
+  while (do_a_piece()) {
+    worked = true;
+    if (deadline.passed()) break;
+  }
+  return worked || playback.playing;
+}
+
+bool Document::poll() {
+  if (!is_unfinished() || !source_->poll()) return false;
+  show(playback.follows_end ? source_->last() : cursor());
+  if (playback.follows_end && !is_unfinished()) go_to_telling_event();
+  return true;
+}
+
+}  // namespace fabscope::gui

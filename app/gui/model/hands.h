@@ -1,0 +1,40 @@
+#pragma once
+
+// What a person can do to a run. Each happens at the current event: where the run has gone
+// further, or is only a capture, it is first executed again up to there. All of it is recorded.
+// Each starts a chore of the document, and either it or the chore throws InputError.
+
+#include "app/gui/model/document.h"
+
+namespace fabscope::gui {
+
+/// False for an import, which has no scenario.
+[[nodiscard]] bool can_intervene(const Document& document);
+
+/// An operation, written as in a scenario.
+void issue_operation(Document& document, const std::string& statement);
+/// Flips that bit of the packet that the event sent, or without one drops it.
+void strike_packet(Document& document, Seq sent, std::optional<std::uint64_t> bit);
+/// A defect is a property of the whole run, so the run is executed again with the same choices.
+void switch_defect(Document& document, const std::string& name, bool on);
+/// Goes on from the current event with the choices of another seed.
+void reseed(Document& document, std::uint64_t seed);
+
+/// Starts the run afresh with these settings.
+void restart(Document& document, Parameters settings);
+/// Then goes to what went wrong, if anything did.
+void run_to_the_end(Document& document);
+
+inline constexpr std::uint64_t usual_schedule_count = 1000;
+
+/// Tries schedules as `run --explore` does, and shows the first that fails.
+void explore(Document& document, std::uint64_t count);
+
+/// The choice that led to the current event, and the next few.
+void list_crossroads(Document& document, std::function<void(std::vector<Crossroads>)> found);
+void take_turn(Document& document, const Crossroads& crossroads, std::size_t option);
+
+/// Copies the capture with its bookmarks. A live run is first run to its end.
+void save_as(Document& document, const std::filesystem::path& path, Overwrite overwrite);
+
+}  // namespace fabscope::gui

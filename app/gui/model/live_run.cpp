@@ -1,0 +1,92 @@
+#include "app/gui/model/live_run.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace fabscope::gui {
+
+LiveRun::LiveRun(const Registry& registry, const Recipe& recipe,
+                 const std::filesystem::path& earlier, std::unique_ptr<ChoiceSource> own)
+    : own_(own ? std::move(own) : std::make_unique<SeededChoices>(recipe.seed.value_or(1))),
+      record_(earlier.empty() ? nullptr : std::make_shared<Record>(earlier)),
+      writer_(capture(), Overwrite::refuse, metadata_for(recipe, registry)) {
+  run_ = std::make_unique<Run>(prepare_scenario(recipe, registry), registry,
+                               static_cast<ChoiceSource&>(*this), writer_, recipe.defects);
+  commit();
+}
+
+void LiveRun::step() {
+  const Seq before = head();
+  // A turn within the step lets go of the record.
+  if (const std::shared_ptr<Record> record = record_)
+    record->choices.step(*run_);
+  else
+    run_->step();
+  if (head() != before) before_step_ = before;
+}
+
+bool LiveRun::advance_towards(Seq seq) {
+  constexpr int steps_in_a_piece = 1000;
+  for (int count = 0; head() < seq && !run_->ended(); ++count) {
+    if (count == steps_in_a_piece) return true;
+    step();
+  }
+  return false;
+}
+
+void LiveRun::commit() {
+  if (writer_.metadata.complete) return;
+  if (run_->ended())
+    writer_.finish(Outcome::of(*run_).verdict_text());
+  else
+    writer_.flush(&run_->state());
+}
+
+void LiveRun::inject(std::string_view statement) {
+  constexpr int max_steps = 8;
+  run_->inject(statement);
+  // An operation gets a thread of its own, which is the newest object and has yet to run.
+  const Object* thread = run_->state().objects().back();
+  if (thread->type != ObjectType::thread || thread->created != head()) return;
+  const Seq started = head();
+  favoured_ = thread->name;
+  for (int count = 0; count < max_steps && head() == started && !run_->ended(); ++count) step();
+  favoured_.clear();
+}
+
+std::optional<std::size_t> LiveRun::take_turn() {
+  const std::uint64_t index = question_count_++;
+  if (!turn_ || turn_->first != index) return std::nullopt;
+  leave_record();
+  return turn_->second;
+}
+
+std::size_t LiveRun::pick_step(std::span<const std::string_view> labels) {
+  if (const auto option = take_turn()) return *option % labels.size();
+  if (!record_) {
+    const auto favoured = std::ranges::find(labels, favoured_);
+    return favoured == labels.end() ? own_->pick_step(labels)
+                                    : static_cast<std::size_t>(favoured - labels.begin());
+  }
+  const std::size_t taken = record_->choices.pick_step(labels);
+  if (on_crossroads)
+    on_crossroads({question_count_ - 1, head(), {labels.begin(), labels.end()}, taken});
+  return taken;
+}
+
+std::optional<std::uint32_t> LiveRun::fire(const FaultChance& chance) {
+  if (const auto option = take_turn())
+    return *option == 0 ? std::nullopt : SeededChoices(question_count_).fire({});
+  if (!record_) return own_->fire(chance);
+  const auto detail = record_->choices.fire(chance);
+  if (on_crossroads)
+    on_crossroads({question_count_ - 1,
+                   head(),
+                   {fmt::format("no {} at {}", chance.fault, chance.site),
+                    fmt::format("{} at {}", chance.fault, chance.site)},
+                   detail ? 1U : 0U});
+  return detail;
+}
+
+}  // namespace fabscope::gui

@@ -1,0 +1,171 @@
+#include "app/gui/model/opening.h"
+
+#include <fmt/format.h>
+
+#include <atomic>
+#include <condition_variable>
+#include <mutex>
+
+#include "core/trace/text.h"
+#include "replay/record.h"
+#include "replay/trace_file.h"
+
+namespace fabscope::gui {
+
+struct Opening::Work final : EventSink {
+  struct Cancelled : std::exception {};
+
+  Work(const Registry& known, IfEmpty waits) : registry(known), if_empty(waits) {}
+
+  void run() {
+    std::exception_ptr failure;
+    try {
+      open();
+    } catch (const std::exception&) {
+      failure = std::current_exception();
+    }
+    announce([&] {
+      error = failure;
+      recognised = ended = true;
+    });
+  }
+
+  void announce(const std::function<void()>& change) {
+    const std::scoped_lock lock(mutex);
+    change();
+    changed.notify_all();
+  }
+
+  /// Text is a scenario if it parses as one, since its comments may quote a log.
+  bool take_as_scenario(std::string& why_not) {
+    std::error_code ignored;
+    const std::string& file = opened.file;
+    if (file == "-" || std::filesystem::is_other(file, ignored)) return false;
+    try {
+      const Recipe found = find_scenario(file);
+      why_not = "\nAs a scenario: ";
+      static_cast<void>(prepare_scenario({found.name, found.text, variation.settings}, registry));
+      opened.recipe = {found.name, found.text, variation.settings, variation.defects,
+                       variation.seed.value_or(1)};
+    } catch (const InputError& mistake) {
+      if (!std::filesystem::is_regular_file(file, ignored) || file.ends_with(".fab")) throw;
+      if (!why_not.empty()) why_not += mistake.what();
+      return false;
+    }
+    registry.require_defects(variation.defects);
+    return true;
+  }
+
+  void open() {
+    std::string as_scenario;
+    if (take_as_scenario(as_scenario)) return;
+    try {
+      TraceInput input = open_trace(opened.file);
+      opened.capture = input.capture;
+      opened.folder = input.copy;
+      if (input.capture.empty())
+        import_from(input.inputs);
+      else
+        await_first_event();
+    } catch (const InputError& mistake) {
+      throw InputError(mistake.what() + as_scenario);
+    }
+  }
+
+  void await_first_event() {
+    constexpr std::chrono::milliseconds pause(100);
+    CaptureReader reader(opened.capture);
+    while (if_empty == IfEmpty::wait && !opened.folder && reader.event_count() == 0 &&
+           !reader.metadata().complete && !cancelled) {
+      announce([&] { recognised = awaits_writer = true; });
+      std::this_thread::sleep_for(pause);
+      reader.refresh();
+    }
+    reader.require_events();
+  }
+
+  void import_from(ImportInputs& inputs) {
+    opened.folder = std::make_shared<TemporaryFolder>();
+    opened.capture = opened.folder->path() / "imported.fabcap";
+    CaptureWriter writer(opened.capture, Overwrite::refuse, {});
+    FindingCollector collector(&writer);
+    Checker judges(registry.rule_sets(), collector);
+    checker = &judges;
+    const ImportReport report = import_inputs(inputs, {}, *this, writer.metadata);
+    checker = nullptr;
+    judges.finish();
+    const bool passed =
+        std::ranges::count(collector.findings, Severity::error, &Finding::severity) == 0;
+    writer.finish(verdict_text(passed, collector.findings));
+    opened.warning = fmt::to_string(fmt::join(report.warnings, "; "));
+  }
+
+  void accept(const Event& event) override {
+    if (cancelled) throw Cancelled();
+    if (++event_count == 1) announce([&] { recognised = true; });
+    checker->accept(event);
+  }
+
+  const Registry& registry;
+  const IfEmpty if_empty;
+  Recipe variation;
+  Opened opened;
+  Checker* checker = nullptr;
+  std::atomic<bool> cancelled = false;
+  std::atomic<std::uint64_t> event_count = 0;
+
+  std::mutex mutex;
+  std::condition_variable changed;
+  bool recognised = false;
+  bool awaits_writer = false;
+  bool ended = false;
+  std::exception_ptr error;
+};
+
+Opening::Opening(const Registry& registry, const std::string& file, const Recipe& variation,
+                 IfEmpty if_empty)
+    : work_(std::make_shared<Work>(registry, if_empty)) {
+  work_->opened.file = file;
+  work_->variation = variation;
+  thread_ = std::thread([work = work_] { work->run(); });
+}
+
+Opening::~Opening() {
+  constexpr std::chrono::milliseconds patience(500);
+  work_->cancelled = true;
+  std::unique_lock lock(work_->mutex);
+  // Nothing interrupts a read from a silent pipe.
+  if (work_->changed.wait_for(lock, patience, [this] { return work_->ended; }))
+    thread_.join();
+  else
+    thread_.detach();
+}
+
+Progress Opening::progress() const {
+  const std::scoped_lock lock(work_->mutex);
+  const std::string name = std::filesystem::path(work_->opened.file).filename();
+  if (work_->awaits_writer) return {"Waiting for the first event of " + name};
+  const std::uint64_t count = work_->event_count;
+  return {fmt::format("Reading {}{}", name, count == 0 ? "" : ": " + counted(count, "event"))};
+}
+
+bool Opening::awaits_writer() const {
+  const std::scoped_lock lock(work_->mutex);
+  return work_->awaits_writer;
+}
+
+std::optional<Opened> Opening::result(Deadline deadline) const {
+  std::unique_lock lock(work_->mutex);
+  if (!work_->changed.wait_until(lock, deadline.at, [this] { return work_->ended; }))
+    return std::nullopt;
+  if (work_->error) std::rethrow_exception(work_->error);
+  return work_->opened;
+}
+
+void Opening::require_recognised() const {
+  std::unique_lock lock(work_->mutex);
+  work_->changed.wait(lock, [this] { return work_->recognised; });
+  if (work_->error) std::rethrow_exception(work_->error);
+}
+
+}  // namespace fabscope::gui

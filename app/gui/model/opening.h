@@ -1,0 +1,46 @@
+#pragma once
+
+#include <thread>
+
+#include "app/gui/model/chore.h"
+#include "core/scenario/registry.h"
+#include "replay/files.h"
+#include "replay/store/metadata.h"
+
+namespace fabscope::gui {
+
+/// A file that is ready to be shown: a capture, or a scenario to run live.
+struct Opened {
+  std::string file;
+  std::filesystem::path capture;
+  std::shared_ptr<TemporaryFolder> folder;  ///< Holds the capture, unless that is the file itself.
+  std::optional<Recipe> recipe;
+  std::string warning;
+};
+
+/// Recognises a file, and imports it if need be, on a thread of its own. Dropping it cancels that.
+class Opening : Pinned {
+ public:
+  /// What to do with a capture whose writer has not committed an event yet.
+  enum class IfEmpty : bool { refuse, wait };
+
+  /// `variation` has the seed, settings and defects for a scenario.
+  Opening(const Registry& registry, const std::string& file, const Recipe& variation,
+          IfEmpty if_empty);
+  ~Opening() override;
+
+  [[nodiscard]] Progress progress() const;
+  [[nodiscard]] bool awaits_writer() const;
+  /// Nothing if it is not ready by then. Throws InputError.
+  [[nodiscard]] std::optional<Opened> result(Deadline deadline) const;
+  /// Waits until the kind of file is known. Throws InputError if it has none.
+  void require_recognised() const;
+
+ private:
+  struct Work;
+
+  std::shared_ptr<Work> work_;
+  std::thread thread_;
+};
+
+}  // namespace fabscope::gui

@@ -1,0 +1,78 @@
+#include "app/gui/model/preferences.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <charconv>
+#include <fstream>
+
+#include "fuzz/campaign/folder.h"
+
+namespace fabscope::gui {
+namespace {
+
+constexpr std::string_view preferences_file = "window.conf";
+constexpr std::size_t max_recent_files = 12;
+
+struct RememberedSize {
+  std::string_view key;
+  float Preferences::* member;
+  float min;
+  float max;
+};
+
+constexpr auto remembered_sizes =
+    std::to_array<RememberedSize>({{"zoom", &Preferences::zoom, 0.5F, 4},
+                                   {"sidebar_width", &Preferences::sidebar_width, 1, 500},
+                                   {"inspector_width", &Preferences::inspector_width, 1, 500},
+                                   {"findings_height", &Preferences::findings_height, 1, 500},
+                                   {"list_height", &Preferences::list_height, 1, 500},
+                                   {"timeline_height", &Preferences::timeline_height, 1, 500}});
+
+}  // namespace
+
+std::filesystem::path Preferences::usual_folder() {
+  if (const char* state = std::getenv("XDG_STATE_HOME"); state != nullptr && *state == '/')
+    return std::filesystem::path(state) / "fabscope";
+  const char* home = std::getenv("HOME");
+  return home == nullptr ? "" : std::filesystem::path(home) / ".local/state/fabscope";
+}
+
+Preferences Preferences::load(const std::filesystem::path& folder) {
+  Preferences loaded;
+  if (folder.empty()) return loaded;
+  std::ifstream file(folder / preferences_file);
+  for (std::string line; std::getline(file, line);) {
+    const std::string key = line.substr(0, line.find('='));
+    const std::string value = line.substr(std::min(line.size(), key.size() + 1));
+    if (key == "theme") loaded.light = value == "light";
+    if (key == "recent" && loaded.recent_files.size() < max_recent_files)
+      loaded.recent_files.push_back(value);
+    float number = 0;
+    std::from_chars(value.data(), value.data() + value.size(), number);
+    for (const RememberedSize& size : remembered_sizes)
+      if (key == size.key && number >= size.min && number <= size.max) loaded.*size.member = number;
+  }
+  return loaded;
+}
+
+void Preferences::save(const std::filesystem::path& folder) const {
+  if (folder.empty()) return;
+  std::string text = fmt::format("theme={}\n", light ? "light" : "dark");
+  for (const RememberedSize& size : remembered_sizes)
+    text += fmt::format("{}={:.2f}\n", size.key, this->*size.member);
+  for (const std::string& file : recent_files) text += fmt::format("recent={}\n", file);
+  make_folder(folder);
+  write_whole(folder / preferences_file, text);
+}
+
+void Preferences::remember(const std::string& file) {
+  std::error_code error;
+  const std::filesystem::path path = std::filesystem::canonical(file, error);
+  if (error || is_other(path, error) || path.string().contains('\n')) return;
+  std::erase(recent_files, path.string());
+  recent_files.insert(recent_files.begin(), path.string());
+  recent_files.resize(std::min(recent_files.size(), max_recent_files));
+}
+
+}  // namespace fabscope::gui

@@ -1,0 +1,75 @@
+#pragma once
+
+#include "replay/store/capture_reader.h"
+
+namespace fabscope::gui {
+
+/// It keeps the event's text and bytes alive.
+using EventPtr = std::shared_ptr<const Event>;
+
+[[nodiscard]] constexpr Seq operator+(Seq seq, std::uint64_t count) {
+  return Seq{raw(seq) + count};
+}
+/// It stops at `none`.
+[[nodiscard]] constexpr Seq operator-(Seq seq, std::uint64_t count) {
+  return Seq{raw(seq) - std::min(raw(seq), count)};
+}
+inline constexpr Seq never{UINT64_MAX};
+
+/// The events behind the window, read from a capture at any place, in bounded memory.
+class Source : Pinned {
+ public:
+  using Summary = CaptureReader::Summary;
+
+  /// Throws InputError.
+  explicit Source(const std::filesystem::path& capture);
+
+  [[nodiscard]] const std::filesystem::path& path() const { return reader_.path(); }
+  [[nodiscard]] const Metadata& metadata() const { return reader_.metadata(); }
+  [[nodiscard]] Seq last() const { return Seq{reader_.event_count()}; }
+  [[nodiscard]] std::span<const Summary> summaries() const { return reader_.summaries(); }
+  /// Null past the end.
+  [[nodiscard]] const Summary* summary_at(Seq seq) const;
+  /// What the user should know about the file, or nothing.
+  [[nodiscard]] std::string warning() const;
+
+  /// Takes in what a writer has committed since.
+  void refresh();
+  /// The same if the file is unfinished and has changed, which it returns.
+  bool poll();
+
+  /// Those loaded so far on events from `from` to `to`, by event and the worst first.
+  [[nodiscard]] std::span<const Finding> findings(Seq from = Seq::none, Seq to = never) const;
+  /// The worst of those, or null.
+  [[nodiscard]] const Finding* finding_at(Seq seq) const;
+  [[nodiscard]] bool has_all_findings() const { return has_all_findings_; }
+  void load_more_findings();
+
+  /// Null past the end.
+  [[nodiscard]] std::shared_ptr<const Batch> batch_at(Seq seq);
+  [[nodiscard]] EventPtr event_at(Seq seq);
+  /// The events from this one to the end of its batch. They last until the next read.
+  [[nodiscard]] std::span<const Event> events_from(Seq seq);
+  /// Brings any state of this source to the event, from where it is if that is near.
+  void fold_to(State& state, Seq seq);
+
+ private:
+  struct Cached {
+    std::shared_ptr<const Batch> batch;
+    std::size_t size = 0;
+    std::uint64_t last_use = 0;
+  };
+
+  void make_room();
+
+  CaptureReader reader_;
+  std::pair<std::filesystem::file_time_type, std::uintmax_t> stamp_;
+  std::map<Seq, Cached> cache_;  ///< By the last event of each.
+  std::size_t cache_size_ = 0;
+  std::uint64_t use_count_ = 0;
+  std::vector<Finding> findings_;
+  std::uint64_t findings_place_ = 0;
+  bool has_all_findings_ = false;
+};
+
+}  // namespace fabscope::gui

@@ -1,0 +1,24 @@
+#pragma once
+
+// What lies over the screen: a dialog, a menu and an error.
+
+#include "app/gui/stage.h"
+
+namespace fabscope::gui {
+
+void draw_dialog(Desk& desk, Dialog& dialog);
+
+struct Menu {
+  std::vector<MenuItem> items;
+  Point corner;
+  std::optional<std::size_t> chosen;  ///< By the keys.
+  bool is_new = true;
+
+  /// Empties itself once it is answered.
+  void draw(Desk& desk);
+};
+
+/// At the bottom of the box. Returns true if it was dismissed.
+[[nodiscard]] bool draw_error(Desk& desk, const std::string& message, const Box& box);
+
+}  // namespace fabscope::gui

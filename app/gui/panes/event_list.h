@@ -1,0 +1,17 @@
+#pragma once
+
+#include "app/gui/stage.h"
+
+namespace fabscope::gui {
+
+/// The events that the filter lets through, with the current one kept in sight.
+class EventList {
+ public:
+  /// `divergence` is marked, if there is one.
+  void draw(const Stage& stage, Box box, Seq divergence);
+
+ private:
+  RowList rows_;
+};
+
+}  // namespace fabscope::gui

@@ -1,0 +1,256 @@
+#include "app/gui/panes/inspector.h"
+
+#include <fmt/core.h>
+
+#include <ranges>
+
+#include "app/gui/model/places.h"
+#include "core/trace/describe.h"
+
+namespace fabscope::gui {
+namespace {
+
+constexpr float inspector_row = 1.25F;
+
+Box draw_named_value(const Stage& stage, Scroll& scroll, const Field& field, bool is_marked,
+                     bool can_filter = true) {
+  const Box row = scroll.next(em(inspector_row));
+  if (!is_visible(row)) return row;
+  draw_choice(row, is_marked);
+  Box rest = row.inset(em(0.3F), 0);
+  const std::string value = labelled_text(field);
+  const float spare = rest.width() - text_width(value, Face::mono) - em(0.5F);
+  draw_text(rest.cut_left(
+                std::max(rest.width() * 0.36F, std::min(spare, text_width(field.name) + em(0.4F)))),
+            field.name, {paint().faint});
+  if (field.format == Format::object) {
+    draw_text(rest, fit_path(value, rest.width()), {paint().blue});
+    offer_tooltip(rest, value);
+    if (is_clicked(row)) stage.link_object(row, static_cast<ObjectId>(field.number));
+  } else {
+    draw_text(rest, value, {.face = Face::mono});
+  }
+  if (can_filter) stage.link_field(row, field);
+  return row;
+}
+
+void draw_event_link(const Stage& stage, Scroll& scroll, const Event& event) {
+  const Box row = scroll.next(em(inspector_row));
+  if (!is_visible(row)) return;
+  const Document& document = stage.document;
+  draw_choice(row, false);
+  stage.link_event(row, event.seq);
+  const Row* text = stage.document.row(event.seq);
+  if (text == nullptr) return;
+  Box rest = row.inset(em(0.3F), 0);
+  put_text(rest, std::to_string(raw(event.seq)), {paint().faint, Face::mono});
+  const bool is_call = event.kind() == Kind::call;
+  if (event.action != Action::observed)
+    put_text(rest, is_call ? "called" : text->action, {paint().of(text->kind)});
+  const std::string_view object =
+      std::string_view(text->object).substr(text->object.rfind('/') + 1);
+  std::string what = text->headline;
+  if (event.action == Action::changed) what = fmt::format("{} to {}", object, event.name);
+  if (event.kind() == Kind::mapping || event.kind() == Kind::memory || what.empty()) what = object;
+  if (event.action == Action::observed)
+    what = text->headline.substr(std::min(text->headline.size(), event.name.size() + 1));
+  draw_text(rest, what,
+            {.face = document.is_involved(event.object) && event.action != Action::observed
+                         ? Face::bold
+                         : Face::plain});
+  offer_tooltip(row, line_of(*text));
+}
+
+void draw_explanation(const Stage& stage, Scroll& scroll, const Finding& finding, bool is_first) {
+  constexpr std::size_t fits_in_banner = 180;
+  const Colour colour = paint().of(finding.severity);
+  scroll.next(em(0.3F));
+  Box title = scroll.next(em(1.5F)).inset(em(0.3F), 0);
+  put_pill(title, name_of(finding.severity), colour, Align::right);
+  draw_text(title, fmt::format("{}  {}", icon_of(finding.severity), finding.rule),
+            {colour, Face::bold});
+  const Rule* rule = stage.document.registry.find_rule(finding.rule);
+  if (rule != nullptr) scroll.add_wrapped(rule->summary, {.face = Face::bold});
+  if (!is_first || finding.message.size() > fits_in_banner ||
+      finding.message.contains(finding_break))
+    for (const auto part : std::views::split(finding.message, finding_break))
+      scroll.add_wrapped(std::string_view(part.begin(), part.end()));
+  if (rule != nullptr) scroll.add_wrapped(rule->explanation, {paint().faint});
+  scroll.add_wrapped("To blame: " + finding.blame);
+}
+
+void draw_involved(const Stage& stage, Scroll& scroll) {
+  const State& state = stage.document.state();
+  if (stage.document.involved().empty()) return;
+  scroll.add_heading("Involved");
+  for (const ObjectId id : stage.document.involved()) {
+    const Box row = scroll.next(em(inspector_row));
+    draw_choice(row, id == stage.document.selected);
+    stage.link_object(row, id);
+    Box rest = row.inset(em(0.3F), 0);
+    const Object* object = state.find(id);
+    if (object != nullptr) {
+      draw_icon(rest.cut_left(em(1.3F)).centre(), icon_of(object->type), paint().faint,
+                Face::small);
+      std::string_view ending = object->state.empty() ? "gone" : std::string_view(object->state);
+      if (object->type == ObjectType::mapping) ending = "unmapped";
+      if (object->type == ObjectType::block) ending = "freed";
+      put_text(
+          rest,
+          object->alive() ? object->state : fmt::format("{} at {}", ending, raw(object->destroyed)),
+          {object->alive() ? paint().faint : paint().red, Face::small, Align::right});
+    }
+    draw_text(rest, short_path(state, id));
+  }
+}
+
+/// The latest events before the current one about an object or its peer.
+void draw_lead_up(const Stage& stage, Scroll& scroll, std::string_view heading, ObjectId id,
+                  Seq last) {
+  constexpr std::size_t max_count = 6;
+  const auto* pair = stage.document.state().find<QueuePairState>(id);
+  const ObjectId peer = pair == nullptr || pair->peer == ObjectId::none ? id : pair->peer;
+  std::size_t count = 0;
+  for (const Event* event : std::views::reverse(stage.document.history().events())) {
+    if (event->seq > last || (event->object != id && event->object != peer)) continue;
+    if (count == 0) scroll.add_heading(heading);
+    draw_event_link(stage, scroll, *event);
+    if (++count == max_count) return;
+  }
+}
+
+void draw_selection(const Stage& stage, Scroll& scroll) {
+  const Document& document = stage.document;
+  const Object* object = document.state().find(document.selected);
+  if (object == nullptr) return;
+  Box title = scroll.next(em(1.6F)).inset(em(0.3F), em(0.1F));
+  if (Button{icon::close, "", "Deselect", Button::Style::flat}.put(title, Align::right))
+    stage.desk.later([stage] { stage.document.selected = ObjectId::none; });
+  for (const Command command : {Command::next_change, Command::previous_change})
+    if (Button{command == Command::next_change ? icon::right : icon::left, "", tooltip_of(command)}
+            .put(title, Align::right))
+      stage.desk.perform(command);
+  draw_text(title,
+            fmt::format("{}  {}", icon_of(object->type), short_path(document.state(), object->id)),
+            {paint().blue, Face::bold});
+  Fields fields{{"type", Format::text, 0, std::string(name_of(object->type))}};
+  if (!object->state.empty()) fields.push_back({"state", Format::text, 0, object->state});
+  std::ranges::move(fields_of(*object, document.state()), std::back_inserter(fields));
+  const auto& known = document.registry.filter_scope().fields;
+  for (const Field& field : fields)
+    draw_named_value(stage, scroll, field, false,
+                     std::ranges::count(known, field.name, &FieldSpec::name) != 0);
+  draw_lead_up(stage, scroll, "Its latest events", object->id, document.cursor());
+  scroll.next(em(0.6F));
+}
+
+Fields common_fields_of(const Event& event, const State& state) {
+  Fields fields{{"time_ns", Format::signed_decimal, static_cast<std::uint64_t>(event.time.count())},
+                {"kind", Format::text, 0, std::string(name_of(event.kind()))},
+                {"action", Format::text, 0, std::string(name_of(event.action))}};
+  if (!event.name.empty()) fields.push_back({"name", Format::text, 0, std::string(event.name)});
+  for (const auto& [name, id] :
+       {std::pair{"object", event.object}, {"thread", event.thread}, {"actor", event.actor}})
+    if (id != ObjectId::none) fields.push_back({name, Format::object, raw(id), state.path(id)});
+  fields.push_back({"transport", Format::text, 0, std::string(event.transport)});
+  return fields;
+}
+
+}  // namespace
+
+void Inspector::draw(const Stage& stage, Box box) {
+  constexpr std::size_t first_cause_count = 8;
+  Document& document = stage.document;
+  const std::optional<Peek> peek = document.peek;
+  const EventPtr event = document.source().event_at(peek ? peek->seq : document.cursor());
+  if (!event) return;
+  const std::uint64_t moment = stage.focus() + raw(event->seq);
+  const bool is_new = std::exchange(moment_, moment) != moment;
+  if (is_new) cause_count_ = first_cause_count;
+
+  Box title = box.cut_top(em(1.6F)).inset(em(0.3F), em(0.1F));
+  if (peek &&
+      Button{.label = fmt::format("Go to {}", raw(peek->seq)), .tooltip = "The event that wrote it"}
+          .put(title, Align::right))
+    stage.go_to(peek->seq);
+  put_text(title, peek ? peek->title : "Event " + grouped(raw(event->seq)), {.face = Face::bold});
+  if (!peek) put_pill(title, name_of(event->action), paint().of(event->kind()));
+  const Fields fields = fields_of(*event, document.state(), document.registry.layouts());
+  if (!event->bytes.empty()) draw_bytes(stage, box, *event, fields);
+
+  Scroll scroll("inspector", box);
+  if (is_new && marked_field_.empty()) ImGui::SetScrollY(0);
+  if (!peek) {
+    draw_selection(stage, scroll);
+    if (const auto mark = document.bookmarks().find(event->seq); mark != document.bookmarks().end())
+      scroll.add_wrapped(fmt::format("{}  {}", icon::bookmark, mark->second), {paint().teal});
+    for (const Finding& finding : document.findings_here())
+      draw_explanation(stage, scroll, finding, &finding == document.findings_here().data());
+    draw_involved(stage, scroll);
+  }
+  // At a finding the question is why; elsewhere it is what.
+  const bool asks_why = !peek && !document.findings_here().empty();
+  if (asks_why) draw_causes(stage, scroll, *event);
+  if (!fields.empty()) scroll.add_heading("Fields");
+  draw_fields(stage, scroll, fields);
+  scroll.add_heading("Event");
+  for (const Field& field : common_fields_of(*event, document.state()))
+    draw_named_value(stage, scroll, field, false);
+  if (!asks_why) draw_causes(stage, scroll, *event);
+}
+
+void Inspector::draw_causes(const Stage& stage, Scroll& scroll, const Event& event) {
+  constexpr std::size_t max_cause_count = 512;
+  Document& document = stage.document;
+  if (event.cause == Seq::none) {
+    draw_lead_up(stage, scroll, "What led up to it", event.object, event.seq - 1);
+    return;
+  }
+  scroll.add_heading("Caused by");
+  std::optional<ObjectId> thread;
+  EventPtr cause = document.source().event_at(event.cause);
+  for (std::size_t count = 0; cause && count < cause_count_; ++count) {
+    if (std::exchange(thread, cause->thread) != cause->thread && cause->thread != ObjectId::none)
+      draw_text(scroll.next(em(1.1F)).inset(em(0.3F), 0),
+                fmt::format("{}  on {}", icon::thread, document.history().name(cause->thread)),
+                {paint().faint, Face::small});
+    draw_event_link(stage, scroll, *cause);
+    cause = document.source().event_at(cause->cause);
+  }
+  if (!cause || cause_count_ >= max_cause_count) return;
+  Box more = scroll.next(em(1.5F)).inset(em(0.3F), em(0.1F));
+  if (Button{icon::down, "Earlier causes", "", Button::Style::flat}.put(more)) cause_count_ *= 2;
+}
+
+void Inspector::draw_fields(const Stage& stage, Scroll& scroll, const Fields& fields) {
+  for (const Field& field : fields) {
+    const bool is_marked = field.name == marked_field_;
+    const Box row = draw_named_value(stage, scroll, field, is_marked);
+    if (is_clicked(row) && field.size != 0) marked_field_ = is_marked ? "" : field.name;
+    if (is_marked && std::exchange(reveals_field_, false)) scroll.reveal(row, byte_click_count_);
+  }
+}
+
+void Inspector::draw_bytes(const Stage& stage, Box& box, const Event& event, const Fields& fields) {
+  const float rows = std::floor(box.height() * 0.24F / line_height(Face::mono));
+  Box place = box.cut_bottom(std::min(rows * line_height(Face::mono),
+                                      HexView::wanted_height(event.bytes, box.width() - em(0.6F))) +
+                             em(1.6F));
+  draw_line(place.corner(), {place.right, place.top}, {});
+  place = place.inset(em(0.3F), 0);
+  Box title = place.cut_top(em(1.5F));
+  if (Button{.label = "Copy", .tooltip = "Copy the bytes as hex", .style = Button::Style::flat}.put(
+          title, Align::right))
+    stage.desk.copy(to_hex(event.bytes));
+  draw_text(title, fmt::format("{} bytes", event.bytes.size()), {paint().faint, Face::bold});
+  const auto marked = std::ranges::find(fields, marked_field_, &Field::name);
+  const auto clicked = hex_.draw(place, event.bytes, marked == fields.end() ? nullptr : &*marked);
+  if (!clicked) return;
+  const auto found =
+      std::ranges::find_if(fields, [&](const Field& it) { return *clicked - it.offset < it.size; });
+  marked_field_ = found == fields.end() ? "" : found->name;
+  reveals_field_ = true;
+  ++byte_click_count_;
+}
+
+}  // namespace fabscope::gui

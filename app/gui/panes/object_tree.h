@@ -1,0 +1,28 @@
+#pragma once
+
+#include "app/gui/stage.h"
+
+namespace fabscope::gui {
+
+/// The objects that live at the current event, each under its parent.
+class ObjectTree {
+ public:
+  void draw(const Stage& stage, Box box);
+
+ private:
+  struct Line {
+    const Object* object = nullptr;
+    std::size_t depth = 0;
+    bool has_children = false;
+    bool is_open = false;
+  };
+
+  [[nodiscard]] std::vector<Line> lines(const Document& document) const;
+  void draw_line_of_tree(const Stage& stage, const Line& line, const Box& row);
+
+  bool shows_all_ = false;
+  std::map<ObjectId, bool> opened_;  ///< Where the user has decided.
+  RowList rows_;
+};
+
+}  // namespace fabscope::gui

@@ -1,0 +1,27 @@
+#pragma once
+
+#include "app/gui/kit/time_axis.h"
+#include "app/gui/model/overview.h"
+#include "app/gui/stage.h"
+
+namespace fabscope::gui {
+
+/// The whole run against time, with a lane for each family of events and one for the findings.
+class Timeline {
+ public:
+  void draw(const Stage& stage, Box box);
+  /// One of those that zoom, pan and fit.
+  void perform(Command command, Time now);
+
+ private:
+  void draw_lane(const Box& row, Colour colour,
+                 const std::function<bool(const Overview::Column&)>& is_busy) const;
+  void draw_marks(const Stage& stage, const Box& row) const;
+  void draw_beyond(const Stage& stage, Box& row, bool is_before) const;
+  [[nodiscard]] Seq event_near(const Box& box, float x) const;
+
+  TimeAxis axis_;
+  Overview overview_;
+};
+
+}  // namespace fabscope::gui

@@ -1,0 +1,227 @@
+#include "app/gui/screens/campaign_screen.h"
+
+#include <fmt/core.h>
+
+#include "app/gui/screens/coverage_chart.h"
+#include "app/gui/screens/dialogs.h"
+#include "core/trace/text.h"
+
+namespace fabscope::gui {
+namespace {
+
+std::uint64_t number_in(const TextField& field, std::string_view what, std::uint64_t most) {
+  const std::uint64_t number = parse_number(field.text()).value_or(0);
+  if (number == 0 || number > most)
+    throw InputError(
+        fmt::format("{} must be a number from 1 to {}, not '{}'", what, most, field.text()));
+  return number;
+}
+
+/// For a failure that has no capture, such as a decoder's crash.
+class FailureReport final : public Dialog {
+ public:
+  explicit FailureReport(const KeptFailure& kept)
+      : Dialog(kept.failure.signature, {70, 36}),
+        input_(kept.input),
+        text_(read_whole(kept.log)),
+        lines_(split(text_, '\n')) {
+    rows_.reveal(lines_.size(), 0);
+  }
+
+  void draw(Desk& desk, Box box) override {
+    Box buttons = cut_button_row(box);
+    if (Button{.label = "Copy the log"}.put(buttons, Align::right)) desk.copy(text_);
+    draw_text(buttons, "The input is " + input_, {paint().faint});
+    rows_.draw("log", box, lines_.size(), line_height(Face::mono),
+               [&](std::uint64_t index, const Box& row) {
+                 draw_text(row, lines_[index], {.face = Face::mono});
+               });
+  }
+
+ private:
+  std::string input_;
+  std::string text_;
+  std::vector<std::string_view> lines_;
+  RowList rows_;
+};
+
+}  // namespace
+
+CampaignScreen::CampaignScreen(const Registry& registry)
+    : registry_(registry), known_targets_(list_targets(registry)) {
+  folder_.set_text("campaign");
+  seconds_.set_text("60");
+  jobs_.set_text("1");
+}
+
+void CampaignScreen::watch(const std::filesystem::path& folder) {
+  if (watch_ && watch_->folder() == folder) return;
+  if (watch_ && watch_->runs()) throw InputError("a campaign is running; stop it first");
+  watch_ = std::make_unique<CampaignWatch>(folder);
+  folder_.set_text(folder.string());
+}
+
+void CampaignScreen::start() {
+  constexpr std::uint64_t year_s = 366ULL * 24 * 3600;
+  constexpr std::uint64_t max_jobs = 4096;
+  if (folder_.text().empty()) throw InputError("a campaign needs a folder");
+  const CampaignOptions options{
+      .targets = {targets_.begin(), targets_.end()},
+      .time = std::chrono::seconds(number_in(seconds_, "the time", year_s)),
+      .jobs = static_cast<unsigned>(number_in(jobs_, "jobs", max_jobs)),
+      .defects = {defects_.begin(), defects_.end()}};
+  watch(folder_.text());
+  watch_->start(registry_, options);
+}
+
+void CampaignScreen::draw(Desk& desk, Box toolbar, Box box) {
+  const bool runs = watch_ && watch_->runs();
+  if (Button{runs ? icon::stop : icon::play, runs ? "Stop" : "Start", "", Button::Style::primary}
+          .put(toolbar))
+    desk.later([this, runs] { runs ? watch_->stop() : start(); });
+  toolbar.cut_left(em(0.5F));
+  put_text(toolbar, "Fuzzing campaign", {.face = Face::bold});
+  if (watch_ && (runs || watch_->sight().is_running))
+    put_pill(toolbar, runs ? "running" : "running in another process", paint().green);
+  else if (watch_ && !watch_->sight().targets.empty())
+    put_pill(toolbar, "stopped", paint().faint);
+
+  const float gap = em(0.375F);
+  draw_form(desk, draw_pane(box.cut_left(std::min(em(21), box.width() / 3))));
+  box.cut_left(gap);
+  if (const std::string trouble = watch_ ? watch_->failure() + watch_->sight().error : "";
+      !trouble.empty()) {
+    const Box banner =
+        box.cut_top(std::min(em(8), wrapped_height(trouble, box.width() - em()) + em()));
+    draw_card(banner, paint().red, 0.13F);
+    draw_wrapped(banner.inset(em(0.5F), em(0.4F)), trouble);
+    box.cut_top(gap);
+  }
+  if (!watch_ || watch_->sight().targets.empty()) {
+    draw_placeholder(draw_pane(box),
+                     runs ? "Starting the workers…"
+                          : "Tick the targets to fuzz, or none for all of them, and press Start. "
+                            "A folder that holds a campaign goes on from where it was.");
+    return;
+  }
+  draw_findings(desk, draw_pane(box.cut_bottom(box.height() * 0.34F)));
+  box.cut_bottom(gap);
+  const float table_height =
+      std::min(box.height() * 0.4F, em(2) + em(1.4F) * as_float(watch_->sight().targets.size()));
+  draw_targets(draw_pane(box.cut_bottom(table_height)));
+  box.cut_bottom(gap);
+  Box chart = draw_pane(box).inset(em(0.3F), 0);
+  draw_text(chart.cut_top(em(1.7F)), "Edges covered, by time spent", {paint().faint, Face::bold});
+  draw_coverage(watch_->sight(), highlighted_, chart);
+}
+
+void CampaignScreen::draw_form(Desk& desk, Box box) {
+  box = box.inset(em(0.3F), em(0.3F));
+  for (const auto& [label, field] :
+       {std::pair{"Folder", &folder_}, {"Seconds", &seconds_}, {"Jobs", &jobs_}}) {
+    Box row = box.cut_top(em(2.1F)).inset(0, em(0.15F));
+    draw_text(row.cut_left(em(4.5F)), label, {paint().faint});
+    if (field->draw(label, row, {}) && field == &folder_)
+      desk.later([this] { watch(folder_.text()); });
+  }
+  const auto titled = [](std::string_view title, std::size_t count) {
+    return count == 0 ? std::string(title) : fmt::format("{} {}", title, count);
+  };
+  const std::array tabs{Tab{icon::campaign, titled("Targets", targets_.size())},
+                        Tab{icon::bug, titled("Defects", defects_.size())}};
+  Box heading = box.cut_top(em(1.9F));
+  tab_ = put_tabs(heading, tabs, tab_);
+  draw_choices(box);
+}
+
+void CampaignScreen::draw_choices(Box box) {
+  static_cast<void>(search_.draw(
+      "search", box.cut_top(em(2.3F)).inset(0, em(0.3F)),
+      {tab_ == 0 ? "Search, or name a scenario" : "Search", icon::filter, Face::plain}));
+  const std::string word = search_.text();
+  std::set<std::string>& ticked = tab_ == 0 ? targets_ : defects_;
+  std::vector<std::pair<std::string, std::string_view>> shown;
+  const auto offer = [&](std::string_view name, std::string_view summary) {
+    if ((name.contains(word) || ticked.contains(std::string(name))) &&
+        std::ranges::count(shown, name,
+                           [](const auto& it) { return std::string_view(it.first); }) == 0)
+      shown.emplace_back(name, summary);
+  };
+  if (tab_ == 0) {
+    for (const TargetInfo& target : known_targets_) offer(target.name, target.summary);
+    for (const std::string& name : targets_) offer(name, "A scenario");
+    if (!word.empty()) offer(word, "A scenario");
+  } else {
+    for (const Transport& transport : registry_.transports())
+      for (const Defect& defect : transport.defects) offer(defect.name, defect.summary);
+  }
+  choices_.draw("campaign choices", box, shown.size(), em(1.4F),
+                [&](std::uint64_t index, const Box& row) {
+                  const auto& [name, summary] = shown[index];
+                  draw_choice(row, false);
+                  if (draw_checkbox(row, name, ticked.contains(name)) && ticked.erase(name) == 0)
+                    ticked.insert(name);
+                  offer_tooltip(row, summary);
+                });
+}
+
+void CampaignScreen::draw_targets(Box box) {
+  const auto draw_cells = [](const Box& row, const std::array<std::string, 6>& cells,
+                             const Ink& name_ink, Ink ink) {
+    const Box inner = row.inset(em(0.4F), 0);
+    draw_text(inner.part(0, 0.3F), cells[0], name_ink);
+    ink.align = Align::right;
+    for (std::size_t index = 1; index < cells.size(); ++index)
+      draw_text(inner.part(0.16F + 0.14F * as_float(index), 0.3F + 0.14F * as_float(index)),
+                cells[index], ink);
+  };
+  Box heading = box.cut_top(em(1.4F));
+  heading.cut_right(ImGui::GetStyle().ScrollbarSize);
+  const Ink faint{paint().faint, Face::small};
+  draw_cells(heading, {"Target", "Time", "Runs", "Runs a second", "Edges", "Corpus"}, faint, faint);
+  const std::vector<TargetSummary>& targets = watch_->sight().targets;
+  target_rows_.draw("targets", box, targets.size(), em(1.35F),
+                    [&](std::uint64_t index, const Box& row) {
+                      const TargetSummary& target = targets[index];
+                      const FuzzProgress& made = target.progress;
+                      if (draw_choice(row, target.name == highlighted_))
+                        highlighted_ = target.name == highlighted_ ? "" : target.name;
+                      const auto seconds = std::max<std::uint64_t>(
+                          1, static_cast<std::uint64_t>(made.time / std::chrono::seconds(1)));
+                      draw_cells(row,
+                                 {target.name, short_time(made.time), grouped(made.run_count),
+                                  grouped(made.run_count / seconds), grouped(made.edge_count),
+                                  grouped(target.input_count)},
+                                 {colour_of_target(index)}, {});
+                    });
+}
+
+void CampaignScreen::draw_findings(Desk& desk, Box box) {
+  const std::vector<CampaignFinding>& findings = watch_->sight().findings;
+  draw_text(box.cut_top(em(1.7F)).inset(em(0.4F), 0),
+            findings.empty() ? "Findings" : counted(findings.size(), "finding"),
+            {paint().faint, Face::bold});
+  if (findings.empty()) draw_placeholder(box, "None so far.");
+  finding_rows_.draw(
+      "campaign findings", box, findings.size(), em(2.5F), [&](std::uint64_t index, Box row) {
+        const CampaignFinding& finding = findings[index];
+        const KeptFailure& kept = finding.kept;
+        if (draw_choice(row, false) && finding.is_filed()) {
+          if (kept.capture.empty())
+            desk.later([&desk, kept] { desk.show_dialog(std::make_unique<FailureReport>(kept)); });
+          else
+            desk.open(kept.capture, {}, nullptr);
+        }
+        row = row.inset(em(0.4F), em(0.1F));
+        draw_icon(row.cut_left(em(1.5F)).centre(), icon::error, paint().red);
+        const std::string_view offer = kept.capture.empty() ? "Show the log" : "Open the capture";
+        put_pill(row, finding.is_filed() ? offer : "not filed yet",
+                 finding.is_filed() ? paint().blue : paint().faint, Align::right);
+        Box first = row.cut_top(em(1.25F));
+        put_text(first, kept.failure.signature, {.face = Face::bold});
+        draw_text(first, "in " + finding.target, {paint().faint});
+        draw_text(row, kept.failure.message, {paint().faint, Face::small});
+      });
+}
+
+}  // namespace fabscope::gui

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <set>
+
+#include "app/gui/kit/text_field.h"
+#include "app/gui/model/campaign_watch.h"
+#include "app/gui/stage.h"
+#include "fuzz/target_list.h"
+
+namespace fabscope::gui {
+
+/// Starts, watches and stops a fuzzing campaign.
+class CampaignScreen : Pinned {
+ public:
+  explicit CampaignScreen(const Registry& registry);
+
+  /// Shows the campaign in that folder. Throws InputError while another of its own runs.
+  void watch(const std::filesystem::path& folder);
+  [[nodiscard]] CampaignWatch* watched() const { return watch_.get(); }
+  /// `toolbar` has room for its buttons.
+  void draw(Desk& desk, Box toolbar, Box box);
+
+ private:
+  void start();
+  void draw_form(Desk& desk, Box box);
+  void draw_choices(Box box);
+  void draw_targets(Box box);
+  void draw_findings(Desk& desk, Box box);
+
+  const Registry& registry_;
+  std::vector<TargetInfo> known_targets_;
+  std::set<std::string> targets_;
+  std::set<std::string> defects_;
+  TextField folder_;
+  TextField seconds_;
+  TextField jobs_;
+  TextField search_;
+  std::size_t tab_ = 0;
+  RowList choices_;
+  RowList target_rows_;
+  RowList finding_rows_;
+  std::string highlighted_;
+  std::unique_ptr<CampaignWatch> watch_;
+};
+
+}  // namespace fabscope::gui

@@ -1,0 +1,301 @@
+#include "app/gui/screens/document_screen.h"
+
+#include <fmt/core.h>
+
+#include "app/gui/model/hands.h"
+#include "app/gui/screens/dialogs.h"
+#include "core/trace/text.h"
+#include "replay/replay.h"
+
+namespace fabscope::gui {
+namespace {
+
+constexpr std::array speeds{1.0, 3.0, 10.0, 30.0, 100.0, 1e3, 1e4, 1e5, 1e7};
+
+std::string name_of_speed(double speed) {
+  return speed == speeds.back() ? "Full speed"
+                                : grouped(static_cast<std::uint64_t>(speed)) + " events/s";
+}
+
+enum class PaneEdge : std::uint8_t { left, right, top, bottom };
+
+/// Cuts a pane and a gap that can be dragged off an edge. `size` is in heights of the font, and
+/// is held to a `share` of the box only for as long as the window is small.
+Box cut_resizable(const char* id, Box& box, PaneEdge edge, float& size, float least, float share) {
+  const auto cut = [&](float length) {
+    constexpr std::array cuts{&Box::cut_left, &Box::cut_right, &Box::cut_top, &Box::cut_bottom};
+    return (box.*cuts[raw(edge)])(length);
+  };
+  const float most =
+      std::max(least, (edge <= PaneEdge::right ? box.width() : box.height()) * share / em());
+  const float shown = std::clamp(size, least, most);
+  const Box pane = cut(em(shown));
+  const float drag = draw_splitter(id, cut(em(0.375F)));
+  if (drag != 0)
+    size = std::clamp(shown + (edge == PaneEdge::left || edge == PaneEdge::top ? drag : -drag),
+                      least, most);
+  return pane;
+}
+
+std::string text_of_event(Document& document) {
+  const Row* row = document.row(document.cursor());
+  std::string text = row == nullptr ? "" : line_of(*row);
+  for (const Finding& finding : document.findings_here())
+    text += '\n' + printable(describe(finding));
+  return text;
+}
+
+}  // namespace
+
+DocumentScreen::DocumentScreen(Desk& desk, Preferences& preferences,
+                               std::unique_ptr<Document> document)
+    : desk_(desk), preferences_(preferences) {
+  sides_.push_back(std::make_unique<Side>());
+  sides_[0]->document = std::move(document);
+}
+
+std::vector<Document*> DocumentScreen::documents() const {
+  std::vector<Document*> all;
+  all.reserve(sides_.size());
+  for (const auto& side : sides_) all.push_back(side->document.get());
+  return all;
+}
+
+void DocumentScreen::compare_with(std::unique_ptr<Document> other) {
+  // A search for the last divergence borrows the document that goes.
+  if (sides_.size() > 1) sides_[0]->document->cancel();
+  sides_.resize(1);
+  active_ = 0;
+  if (!other) return;
+  other->set_filter(document().listing().filter());
+  sides_.push_back(std::make_unique<Side>());
+  sides_[1]->document = std::move(other);
+  comparison_.search(*sides_[0]->document, *sides_[1]->document);
+}
+
+void DocumentScreen::set_filter(const std::string& text) {
+  filter_.set_text(text);
+  const Filter filter = Filter::parse(text, document().registry.filter_scope());
+  for (Document* each : documents()) each->set_filter(filter);
+}
+
+void DocumentScreen::change_speed(bool faster) const {
+  double& speed = document().playback.events_per_second;
+  const auto place = std::ranges::find(speeds, speed) - speeds.begin();
+  speed = speeds[static_cast<std::size_t>(
+      std::clamp<std::ptrdiff_t>(place + (faster ? 1 : -1), 0, std::ssize(speeds) - 1))];
+}
+
+void DocumentScreen::ask_to_explore() {
+  const auto search = [&shown = document()] { explore(shown, usual_schedule_count); };
+  if (document().has_unsaved_work)
+    desk_.show_dialog(make_question("This run is not saved",
+                                    "A schedule that fails will take its place.", "Search anyway",
+                                    search));
+  else
+    search();
+}
+
+void DocumentScreen::perform(Command command) {
+  constexpr std::int64_t page = 20;
+  Document& shown = document();
+  const Listing& listing = shown.listing();
+  const bool is_filtered = !listing.filter().empty() && listing.row_count() != 0;
+  if (command >= Command::next && command <= Command::go_back) shown.playback.playing = false;
+  switch (command) {
+    case Command::next: shown.step(1); break;
+    case Command::previous: shown.step(-1); break;
+    case Command::page_down: shown.step(page); break;
+    case Command::page_up: shown.step(-page); break;
+    case Command::first: shown.move_to(is_filtered ? listing.seq_of(0) : Seq{1}); break;
+    case Command::last: is_filtered ? shown.step(INT64_MAX / 2) : shown.move_to(never); break;
+    case Command::next_change:
+    case Command::previous_change: shown.go_to_change(command == Command::next_change); break;
+    case Command::next_finding:
+    case Command::previous_finding: shown.go_to_finding(command == Command::next_finding); break;
+    case Command::next_bookmark:
+    case Command::previous_bookmark: shown.go_to_bookmark(command == Command::next_bookmark); break;
+    case Command::go_to: desk_.show_dialog(make_go_to_dialog(shown)); break;
+    case Command::go_back: shown.go_back(); break;
+    case Command::filter: filter_.focus(); break;
+    case Command::bookmark: desk_.show_dialog(make_bookmark_dialog(shown, shown.cursor())); break;
+    case Command::copy: desk_.copy(text_of_event(shown)); break;
+    case Command::play: shown.play_or_pause(); break;
+    case Command::faster:
+    case Command::slower: change_speed(command == Command::faster); break;
+    case Command::breaks: desk_.show_dialog(make_break_dialog(shown)); break;
+    case Command::intervene:
+      desk_.show_dialog(make_intervention_dialog(shown, Intervention::operation, statement_));
+      break;
+    case Command::branch:
+      desk_.show_dialog(make_intervention_dialog(shown, Intervention::choices, statement_));
+      break;
+    case Command::explore: ask_to_explore(); break;
+    default:
+      if (command >= Command::rings) choose_view(raw(command) - raw(Command::rings));
+      sides_[active_]->timeline.perform(command, shown.state().time());
+  }
+}
+
+void DocumentScreen::draw_toolbar(Box box) {
+  Document& shown = document();
+  Playback& playback = shown.playback;
+  const bool is_roomy = box.width() > em(62);
+  const auto put = [&](Command command, std::string_view glyph, const std::string& label = "",
+                       Button::Style style = Button::Style::plain, bool enabled = true) {
+    if (Button{glyph, is_roomy ? label : "", tooltip_of(command), style, enabled}.put(box))
+      desk_.perform(command);
+  };
+  put(Command::save, icon::save, "",
+      shown.has_unsaved_work ? Button::Style::on : Button::Style::plain);
+  box.cut_left(em(0.5F));
+  put(Command::previous, icon::step_back);
+  const Button play{playback.playing ? icon::pause : icon::play, playback.playing ? "Pause" : "Run",
+                    tooltip_of(Command::play), Button::Style::primary};
+  if (play.draw(box.cut_left(em(4.6F)))) desk_.perform(Command::play);
+  box.cut_left(em(0.25F));
+  put(Command::next, icon::step);
+  if (box.width() > em(34) &&
+      Button{.label = name_of_speed(playback.events_per_second), .tooltip = "Speed (+ and -)"}.put(
+          box)) {
+    std::vector<MenuItem> items;
+    items.reserve(speeds.size());
+    for (const double speed : speeds)
+      items.push_back(
+          {name_of_speed(speed), [&playback, speed] { playback.events_per_second = speed; }});
+    desk_.show_menu(std::move(items));
+  }
+  put(Command::breaks, icon::breakpoint, "Break",
+      playback.break_filter.empty() ? Button::Style::plain : Button::Style::on);
+  put(Command::intervene, icon::hand, "Intervene", Button::Style::plain, can_intervene(shown));
+  box.cut_left(em(0.5F));
+  put(Command::previous_finding, icon::up);
+  put(Command::next_finding, icon::down, "Finding");
+  put(Command::bookmark, icon::bookmark);
+  if (shown.is_unfinished() &&
+      Button{.label = "Follow",
+             .tooltip = "Stay at the last event as the file grows",
+             .style = playback.follows_end ? Button::Style::on : Button::Style::plain}
+          .put(box)) {
+    if (!std::exchange(playback.follows_end, false)) desk_.perform(Command::last);
+  }
+  box.cut_left(em(0.5F));
+  draw_filter(box);
+}
+
+void DocumentScreen::draw_filter(Box box) {
+  const Document& shown = document();
+  if (!filter_.text().empty() && Button{icon::close, "", "Clear the filter"}.put(box, Align::right))
+    desk_.set_filter("");
+  const auto complete = [&](std::string_view text) {
+    return text.empty() ? Completions() : complete_filter(text, shown.registry, shown.state());
+  };
+  if (!filter_.draw("filter", box,
+                    {"Filter, such as bth.psn == 12", icon::filter, Face::mono, complete,
+                     mistake_in_filter(filter_.text(), shown.registry)}))
+    return;
+  if (mistake_in_filter(filter_.text(), shown.registry))
+    filter_.focus();
+  else
+    desk_.set_filter(filter_.text());
+}
+
+void DocumentScreen::draw_sidebar(Box& box) {
+  Side& side = *sides_[active_];
+  const Stage stage{*side.document, desk_};
+  Box sidebar = cut_resizable("sidebar edge", box, PaneEdge::left, preferences_.sidebar_width, 8,
+                              0.24F + (box.width() > em(70) ? 0.1F : 0));
+  side.findings.draw(stage, draw_pane(cut_resizable("findings edge", sidebar, PaneEdge::top,
+                                                    preferences_.findings_height, 4.7F, 0.85F)));
+  side.objects.draw(stage, draw_pane(sidebar));
+}
+
+void DocumentScreen::draw_middle(std::size_t side, Box box) {
+  Side& own = *sides_[side];
+  const Stage stage{*own.document, desk_};
+  ImGui::PushID(static_cast<int>(side));
+  if (sides_.size() > 1) {
+    if (ImGui::IsWindowHovered(ImGuiHoveredFlags_ChildWindows) && ImGui::IsAnyMouseDown() &&
+        box.contains(pointer()))
+      active_ = side;
+    Box title = box.cut_top(em(1.5F)).inset(em(0.2F), 0);
+    put_pill(title, side == 0 ? "A" : "B", side == active_ ? paint().blue : paint().faint);
+    put_text(title, own.document->title(),
+             {side == active_ ? paint().text : paint().faint, Face::bold});
+    draw_text(title,
+              fmt::format("{} events, {}", grouped(raw(own.document->source().last())),
+                          counted(own.document->source().findings().size(), "finding")),
+              {paint().faint, Face::small});
+  }
+  own.events.draw(
+      stage,
+      draw_pane(cut_resizable("list edge", box, PaneEdge::bottom, preferences_.list_height, 4.5F,
+                              box.height() > em(28) ? 0.8F : 0.4F)),
+      sides_.size() > 1 ? comparison_.divergence : Seq::none);
+  own.views.draw(stage, draw_pane(box), view_, side == active_);
+  ImGui::PopID();
+}
+
+void DocumentScreen::draw_comparison(Box& box) {
+  Box bar = box.cut_top(em(2.1F));
+  box.cut_top(em(0.2F));
+  draw_card(bar, paint().amber, 0.1F);
+  bar = bar.inset(em(0.5F), em(0.25F));
+  if (Button{icon::close, "", "Stop comparing"}.put(bar, Align::right))
+    desk_.later([this] { compare_with(nullptr); });
+  if (draw_checkbox(bar.cut_right(em(5)), "In step", comparison_.in_step))
+    comparison_.in_step = !comparison_.in_step;
+  const bool changes_time =
+      draw_checkbox(bar.cut_right(em(6.6F)), "Ignore time", comparison_.ignores_time);
+  if (changes_time) comparison_.ignores_time = !comparison_.ignores_time;
+  if (changes_time || (comparison_.divergence != Seq::none &&
+                       Button{icon::fork, "Go there"}.put(bar, Align::right)))
+    desk_.later([this] { comparison_.search(*sides_[0]->document, *sides_[1]->document); });
+  if (!comparison_.is_known || comparison_.divergence == Seq::none) {
+    draw_text(bar, comparison_.is_known ? "They have the same events." : "Not compared yet.",
+              {.face = Face::bold});
+    return;
+  }
+  put_text(bar, "They diverge at event " + grouped(raw(comparison_.divergence)),
+           {.face = Face::bold});
+  std::string text = comparison_.changes.empty() ? "One of them ends there." : "";
+  for (const TraceDiff::Change& change : comparison_.changes)
+    text += fmt::format("{}{}: {} ↔ {}", text.empty() ? "" : ";  ", change.name, change.values[0],
+                        change.values[1]);
+  draw_text(bar, text);
+}
+
+void DocumentScreen::keep_in_step() {
+  if (sides_.size() < 2 || !comparison_.is_known ||
+      std::exchange(led_to_, document().cursor()) == document().cursor())
+    return;
+  if (comparison_.in_step) Stage{*sides_[1 - active_]->document, desk_}.go_to(document().cursor());
+}
+
+void DocumentScreen::draw(Box toolbar, Box box) {
+  keep_in_step();
+  draw_toolbar(toolbar);
+  const std::size_t active = active_;
+  Side& side = *sides_[active];
+  const Stage stage{*side.document, desk_};
+  side.timeline.draw(stage, draw_pane(cut_resizable("timeline edge", box, PaneEdge::bottom,
+                                                    preferences_.timeline_height, 3.8F,
+                                                    box.height() > em(36) ? 0.5F : 0.15F)));
+  const bool compares = sides_.size() > 1;
+  if (compares) draw_comparison(box);
+  // Two documents need the room of the sidebar, and in a narrow window the inspector's too.
+  if (box.width() > em(compares ? 115 : 52)) draw_sidebar(box);
+  if (!compares || box.width() > em(72)) {
+    const float share = compares ? 0.24F : (box.width() > em(70) ? 0.55F : 0.36F);
+    side.inspector.draw(stage, draw_pane(cut_resizable("inspector edge", box, PaneEdge::right,
+                                                       preferences_.inspector_width, 12, share)));
+  }
+  if (compares) {
+    draw_middle(1, box.cut_right((box.width() - em(0.375F)) / 2));
+    box.cut_right(em(0.375F));
+  }
+  draw_middle(0, box);
+  if (active_ != active) led_to_ = document().cursor();
+}
+
+}  // namespace fabscope::gui

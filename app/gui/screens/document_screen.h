@@ -1,0 +1,66 @@
+#pragma once
+
+#include "app/gui/kit/text_field.h"
+#include "app/gui/model/comparison.h"
+#include "app/gui/model/preferences.h"
+#include "app/gui/panes/event_list.h"
+#include "app/gui/panes/findings_pane.h"
+#include "app/gui/panes/inspector.h"
+#include "app/gui/panes/object_tree.h"
+#include "app/gui/panes/timeline.h"
+#include "app/gui/panes/view_pane.h"
+
+namespace fabscope::gui {
+
+/// The panes around one document, or around two side by side.
+class DocumentScreen : Pinned {
+ public:
+  DocumentScreen(Desk& desk, Preferences& preferences, std::unique_ptr<Document> document);
+
+  /// The one that keys and the toolbar act on.
+  [[nodiscard]] Document& document() const { return *sides_[active_]->document; }
+  [[nodiscard]] std::vector<Document*> documents() const;
+  [[nodiscard]] std::string_view view_name() const { return view_names[view_.index]; }
+
+  /// Null ends the comparison.
+  void compare_with(std::unique_ptr<Document> other);
+  void choose_view(std::size_t index) { view_ = {index, true}; }
+  /// Throws SyntaxError, and then keeps the filter that it had.
+  void set_filter(const std::string& text);
+  /// Any of those that are about a document. Throws InputError.
+  void perform(Command command);
+  /// `toolbar` has room for its buttons and the filter.
+  void draw(Box toolbar, Box box);
+
+ private:
+  struct Side {
+    std::unique_ptr<Document> document;
+    ViewPane views;
+    EventList events;
+    FindingsPane findings;
+    ObjectTree objects;
+    Inspector inspector;
+    Timeline timeline;
+  };
+
+  void change_speed(bool faster) const;
+  void ask_to_explore();
+  void draw_toolbar(Box box);
+  void draw_filter(Box box);
+  void draw_sidebar(Box& box);
+  void draw_middle(std::size_t side, Box box);
+  void draw_comparison(Box& box);
+  void keep_in_step();
+
+  Desk& desk_;
+  Preferences& preferences_;
+  std::vector<std::unique_ptr<Side>> sides_;
+  std::size_t active_ = 0;
+  ViewChoice view_;
+  TextField filter_;
+  Comparison comparison_;
+  Seq led_to_ = Seq::none;
+  std::string statement_;
+};
+
+}  // namespace fabscope::gui

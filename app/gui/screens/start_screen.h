@@ -1,0 +1,22 @@
+#pragma once
+
+#include "app/gui/kit/text_field.h"
+#include "app/gui/stage.h"
+
+namespace fabscope::gui {
+
+/// What the window shows while nothing is open: ways in, recent files and the examples.
+class StartScreen {
+ public:
+  void draw(Desk& desk, std::span<const std::string> recent_files, const Box& box);
+
+ private:
+  void draw_recent(Desk& desk, std::span<const std::string> files, Box box);
+  void draw_examples(Desk& desk, Box box);
+
+  RowList recent_;
+  RowList examples_;
+  TextField search_;
+};
+
+}  // namespace fabscope::gui

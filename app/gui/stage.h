@@ -1,0 +1,81 @@
+#pragma once
+
+#include "app/gui/commands.h"
+#include "app/gui/kit/units.h"
+#include "app/gui/kit/widgets.h"
+#include "app/gui/model/document.h"
+
+namespace fabscope::gui {
+
+struct MenuItem {
+  std::string label;
+  std::function<void()> action;  ///< Without one, the item is greyed.
+  std::string hint;              ///< Its key, or why it is greyed.
+};
+
+class Desk;
+
+/// Something that lies over the window until it is answered.
+class Dialog : public Pinned {
+ public:
+  Dialog(std::string heading, Point size_in_em) : title(std::move(heading)), size(size_in_em) {}
+
+  virtual void draw(Desk& desk, Box box) = 0;
+
+  const std::string title;
+  const Point size;  ///< At most, in heights of the font.
+  bool is_closed = false;
+};
+
+/// What a pane may ask of the workbench around it.
+class Desk : public Pinned {
+ public:
+  /// After this frame is drawn, so that nothing changes under a pane. An InputError is shown.
+  virtual void later(std::function<void()> action) = 0;
+  /// At the pointer.
+  virtual void show_menu(std::vector<MenuItem> items) = 0;
+  virtual void copy(const std::string& text) = 0;
+  virtual void set_filter(const std::string& text) = 0;
+  virtual void show_dialog(std::unique_ptr<Dialog> dialog) = 0;
+  /// `then` is given the document once it is open.
+  virtual void open(const std::string& file, const Recipe& variation,
+                    std::function<void(Document&)> then) = 0;
+  virtual void perform(Command command) = 0;
+};
+
+/// A document as the panes meet it, with what a click on an event or object does everywhere.
+struct Stage {
+  Document& document;
+  Desk& desk;
+
+  /// It changes whenever the current event does.
+  [[nodiscard]] std::uint64_t moment() const {
+    return raw(document.cursor()) + document.generation() * 1'000'003;
+  }
+  /// It also changes with the selection.
+  [[nodiscard]] std::uint64_t focus() const { return moment() * 31 + raw(document.selected); }
+
+  void go_to(Seq seq) const;
+  /// A click on the box goes to the event, and a right click offers more.
+  void link_event(const Box& box, Seq seq) const;
+  /// A click on the box selects the object, and a right click offers more.
+  void link_object(const Box& box, ObjectId id) const;
+  /// A right click offers to filter by the field, or to copy it.
+  void link_field(const Box& box, const Field& field) const;
+  /// A border around a lit object: thick and in its finding's colour if it is involved in one.
+  void light(const Box& box, ObjectId id) const;
+  /// The icon of the worst finding on the event, if it has one.
+  void mark_finding(Point centre, Seq seq) const;
+
+  [[nodiscard]] std::vector<MenuItem> event_menu(Seq seq) const;
+  /// To drop or corrupt it, if it is in flight.
+  [[nodiscard]] std::vector<MenuItem> transit_menu(const Transit& transit) const;
+};
+
+/// The event as a line of `fabscope events`.
+[[nodiscard]] std::string line_of(const Row& row);
+
+/// The message's most telling fields.
+[[nodiscard]] std::string label_of(const Transit& transit, const Document& document);
+
+}  // namespace fabscope::gui

@@ -1,0 +1,203 @@
+// A lane for each thread, along the events: its calls and callbacks nested downwards, and under
+// them the locks that it holds. Events and not time, since most of them take none.
+
+#include <fmt/core.h>
+
+#include <ranges>
+
+#include "app/gui/views/deadlock.h"
+#include "app/gui/views/view.h"
+
+namespace fabscope::gui {
+namespace {
+
+constexpr float span_row = 1.3F;
+constexpr std::size_t max_span_depth = 12;
+
+/// The events that the lanes show, across a box.
+struct EventAxis {
+  Seq first = Seq::none;
+  Seq last = Seq::none;
+  Box box;
+
+  [[nodiscard]] float x_of(Seq seq) const {
+    const std::uint64_t offset = raw(std::clamp(seq, first, last)) - raw(first);
+    return std::round(box.left + box.width() * as_float(offset) / as_float(raw(last) - raw(first)));
+  }
+  [[nodiscard]] bool shows(const Lane::Span& span) const {
+    return span.begin < last && span.end > first && span.depth < max_span_depth;
+  }
+  [[nodiscard]] std::size_t depth_of(std::span<const Lane::Span> spans) const {
+    std::size_t depth = 0;
+    for (const Lane::Span& span : spans)
+      if (shows(span)) depth = std::max(depth, span.depth + 1);
+    return depth;
+  }
+};
+
+struct SpanStyle {
+  Colour colour;
+  std::string_view glyph;
+  std::string_view verb;
+
+  static SpanStyle of(Action action) {
+    switch (action) {
+      case Action::entered: return {paint().violet, icon::callback, ""};
+      case Action::taken: return {paint().amber, icon::lock, ""};
+      case Action::requested: return {paint().red, icon::wait, "waits for "};
+      case Action::waiting: return {paint().faint, icon::wait, "waits for "};
+      default: return {paint().blue, "", ""};
+    }
+  }
+};
+
+/// `room` reaches to the next span, for a name that does not fit in its own.
+void draw_span(const Stage& stage, const Lane::Span& span, const Box& box, const Box& room) {
+  const Document& document = stage.document;
+  const SpanStyle style = SpanStyle::of(span.action);
+  const bool is_wait = !style.verb.empty();
+  const bool is_open = span.begin <= document.cursor() && span.end > document.cursor();
+  const float strength = is_open ? 0.45F : 0.2F;
+  if (box.width() < em(0.4F))
+    fill(box, tint(style.colour, 0.6F));
+  else
+    draw_card(box, style.colour, is_wait ? 0.05F : strength);
+  if (is_wait) draw_hatch(box, faded(style.colour, 0.2F));
+  if (is_open && document.is_involved(span.object)) stage.light(box, span.object);
+  const std::string glyph = style.glyph.empty() ? "" : fmt::format("{} ", style.glyph);
+  const std::string label = fmt::format("{}{}{}", glyph, style.verb, span.name);
+  const Box inside = box.inset(em(0.25F), 0);
+  const bool fits = text_width(label, Face::small) <= inside.width();
+  const Box place = fits || inside.width() > room.width() ? inside : room;
+  if (place.width() > em(2))
+    draw_text(place, fits ? label : glyph + span.name,
+              {span.begin > document.cursor() ? paint().faint : paint().text, Face::small});
+  if (is_hovered(box))
+    offer_tooltip(box, fmt::format("{}\nfrom event {} {}", label, raw(span.begin),
+                                   span.end == never ? "on" : fmt::format("to {}", raw(span.end))));
+  stage.link_event(box, span.begin);
+}
+
+void draw_spans(const Stage& stage, const EventAxis& axis, std::span<const Lane::Span> spans,
+                float top) {
+  std::array<float, max_span_depth> free_to{};
+  free_to.fill(axis.box.right);
+  for (const Lane::Span& span : std::views::reverse(spans)) {
+    if (!axis.shows(span)) continue;
+    const float y = top + std::round(em(span_row)) * as_float(span.depth);
+    const float left = axis.x_of(span.begin);
+    const Box box{left, y, std::max(left + stroke(2), axis.x_of(span.end) - 1),
+                  y + em(span_row) - stroke(2)};
+    // Of those that fall on one pixel, one is drawn.
+    if (const float limit = std::exchange(free_to[span.depth], left); left < limit)
+      draw_span(stage, span, box, {box.right + em(0.2F), box.top, limit - em(0.3F), box.bottom});
+  }
+}
+
+class CallbacksView final : public View {
+ public:
+  [[nodiscard]] bool suits(const Document& document) const override {
+    return std::ranges::any_of(document.history().lanes(),
+                               [](const auto& it) { return !it.second.frames.empty(); });
+  }
+
+  void draw(const Stage& stage, Box box) override {
+    const Document& document = stage.document;
+    if (!suits(document)) {
+      draw_placeholder(box,
+                       "No thread makes a call around this event. A packet capture shows none.");
+      return;
+    }
+    const std::vector<WaitChain::Link> cycle = find_deadlock(document);
+    const bool cycle_stays = box.height() > deadlock_height(cycle) + em(5);
+    if (!cycle.empty() && cycle_stays)
+      draw_deadlock(stage, cycle, box.cut_top(deadlock_height(cycle)).inset(1, em(0.15F)));
+    Box ruler = box.cut_top(em(1.5F));
+    ruler.cut_right(ImGui::GetStyle().ScrollbarSize);
+    const float name_width = std::min(em(8.5F), box.width() / 5);
+    Box tools = ruler.cut_left(name_width).inset(0, em(0.1F));
+    if (Button{.label = "+", .tooltip = "Show fewer events (Ctrl+wheel)"}.put(tools))
+      event_width_ *= 2;
+    if (Button{.label = "–", .tooltip = "Show more events (Ctrl+wheel)"}.put(tools))
+      event_width_ /= 2;
+    if (ImGui::GetIO().KeyCtrl && box.contains(pointer()))
+      event_width_ *= std::pow(1.3F, ImGui::GetIO().MouseWheel);
+    event_width_ = std::clamp(event_width_, 1.0F / 64, 4.0F);
+    const EventAxis axis = place_axis(document, ruler);
+    draw_ruler(stage, axis, ruler);
+    Scroll scroll("lanes", box);
+    if (!cycle.empty() && !cycle_stays)
+      draw_deadlock(stage, cycle, scroll.next(deadlock_height(cycle)));
+    for (const auto& [thread, lane] : document.history().lanes()) {
+      const std::size_t calls = axis.depth_of(lane.frames);
+      const std::size_t locks = axis.depth_of(lane.locks);
+      const bool is_running = thread == document.event().thread;
+      if (calls + locks == 0 && !is_running) continue;
+      const float row_height = std::round(em(span_row));
+      const Box row =
+          scroll.next(row_height * as_float(std::max<std::size_t>(1, calls + locks)) + em(0.6F));
+      if (is_running && (cycle.empty() || cycle_stays)) scroll.reveal(row, stage.moment());
+      if (!is_visible(row)) continue;
+      draw_lane_ground(stage, thread, row, name_width);
+      draw_spans(stage, axis, lane.frames, row.top + em(0.35F));
+      draw_spans(stage, axis, lane.locks, row.top + em(0.35F) + row_height * as_float(calls));
+      const float x = axis.x_of(document.cursor());
+      draw_line({x, row.top}, {x, row.bottom}, {faded(paint().text, 0.8F), 1.5F});
+    }
+  }
+
+ private:
+  /// It stays where it is while the current event is well within, so that stepping is easy to
+  /// follow.
+  EventAxis place_axis(const Document& document, const Box& box) {
+    const std::uint64_t count = std::max<std::size_t>(8, as_count(box.width() / em(event_width_)));
+    if (document.cursor() < first_ + count / 8 || document.cursor() > first_ + count * 7 / 8)
+      first_ = document.cursor() - count * 5 / 8;
+    return {first_, first_ + count, box};
+  }
+
+  static void draw_ruler(const Stage& stage, const EventAxis& axis, const Box& ruler) {
+    const double events_in_label = static_cast<double>(raw(axis.last) - raw(axis.first)) * em(7) /
+                                   std::max(1.0F, ruler.width());
+    const auto step = static_cast<std::uint64_t>(round_step(events_in_label));
+    for (Seq seq{(raw(axis.first) / step + 1) * step}; seq < axis.last; seq = seq + step) {
+      const Box label = Box::at({axis.x_of(seq), ruler.top}, {em(6), ruler.height()});
+      draw_line({label.left, ruler.bottom - em(0.4F)}, {label.left, ruler.bottom}, {});
+      if (label.left + em(4) < ruler.right &&
+          stage.document.source()
+              .findings(seq, seq + as_count(em(4.5F) / ruler.width() *
+                                            as_float(raw(axis.last) - raw(axis.first))))
+              .empty())
+        draw_text(label.inset(em(0.2F), 0).within(ruler), fmt::format("event {}", raw(seq)),
+                  {paint().faint, Face::small});
+    }
+    for (const Finding& finding : stage.document.source().findings(axis.first, axis.last))
+      stage.mark_finding({axis.x_of(finding.seq), ruler.centre().y}, finding.seq);
+    const float share = (pointer().x - ruler.left) / std::max(1.0F, ruler.width());
+    if (is_clicked(ruler))
+      stage.go_to(axis.first + as_count(share * as_float(raw(axis.last) - raw(axis.first)) + 0.5F));
+  }
+
+  static void draw_lane_ground(const Stage& stage, ObjectId thread, Box row, float name_width) {
+    const bool is_running = thread == stage.document.event().thread;
+    if (is_running) fill(row, tint(paint().faint, 0.08F));
+    draw_line(row.corner(), {row.right, row.top}, {faded(paint().line, 0.6F)});
+    Box name = row.cut_left(name_width).inset(em(0.2F), em(0.25F)).cut_top(em(1.4F));
+    stage.light(name, thread);
+    stage.link_object(name, thread);
+    if (is_running)
+      draw_icon({name.left + em(0.55F), name.centre().y}, icon::play, paint().green, Face::small);
+    name.cut_left(em(1.1F));
+    draw_text(name, stage.document.history().name(thread),
+              {.face = is_running ? Face::bold : Face::plain});
+  }
+
+  float event_width_ = 0.75F;
+  Seq first_ = Seq::none;
+};
+
+}  // namespace
+
+std::unique_ptr<View> make_callbacks_view() { return std::make_unique<CallbacksView>(); }
+
+}  // namespace fabscope::gui

@@ -1,0 +1,15 @@
+#pragma once
+
+#include "app/gui/stage.h"
+#include "core/rules/wait_chain.h"
+
+namespace fabscope::gui {
+
+/// The threads that wait for each other at the current event, and no others; or none.
+[[nodiscard]] std::vector<WaitChain::Link> find_deadlock(const Document& document);
+
+[[nodiscard]] float deadlock_height(std::span<const WaitChain::Link> cycle);
+/// Threads and locks in a ring, with an arrow from each to what it waits for or is held by.
+void draw_deadlock(const Stage& stage, std::span<const WaitChain::Link> cycle, const Box& box);
+
+}  // namespace fabscope::gui

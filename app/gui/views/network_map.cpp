@@ -1,0 +1,153 @@
+#include "app/gui/views/network_map.h"
+
+#include <fmt/core.h>
+
+#include <numbers>
+#include <ranges>
+
+#include "app/gui/model/places.h"
+#include "core/trace/text.h"
+
+namespace fabscope::gui {
+
+namespace {
+
+/// The words before a label's details.
+std::string tag_of(const std::string& label, const Event& event) {
+  const std::size_t details = label.find_first_of(":=");
+  const std::size_t end =
+      details == std::string::npos || label[details] == ':' ? details : label.rfind(' ', details);
+  return details != std::string::npos && end == std::string::npos ? std::string(event.name)
+                                                                  : label.substr(0, end);
+}
+
+}  // namespace
+
+NetworkMap::NetworkMap(const Stage& stage) : stage_(stage) {
+  constexpr std::size_t max_nodes = 8;
+  const Document& document = stage.document;
+  const auto add_node = [&](ObjectId id) {
+    if (document.state().find(id) != nullptr && nodes_.size() < max_nodes &&
+        std::ranges::count(nodes_, id) == 0)
+      nodes_.push_back(id);
+  };
+  // The latest first, so that of many nodes the busy ones are drawn.
+  for (const Transit& transit : std::views::reverse(document.history().traffic().between_nodes())) {
+    if (transit.event->seq > document.cursor() || transit.from == transit.to) continue;
+    add_node(transit.from);
+    add_node(transit.to);
+    Way& way = ways_[{transit.from, transit.to}];
+    const Transit::Fate fate = transit.fate_at(document.cursor());
+    if (way.latest == nullptr) way.latest = &transit;
+    if (fate == Transit::Fate::in_flight) way.in_flight.push_back(&transit);
+    ++way.sent;
+    way.lost += fate == Transit::Fate::dropped || transit.missed <= document.cursor() ? 1 : 0;
+    way.resent += transit.resent ? 1 : 0;
+  }
+  for (const Object* object : document.objects()) {
+    if (const auto* pair = object->as<QueuePairState>(); pair != nullptr && object->alive())
+      ways_.try_emplace({pair->node, node_of(document.state(), pair->peer)});
+    if (object->type != ObjectType::node) continue;
+    add_node(object->id);
+    hidden_count_ += std::ranges::count(nodes_, object->id) == 0 ? 1 : 0;
+  }
+  std::ranges::sort(nodes_);
+}
+
+float NetworkMap::wanted_height() const {
+  if (nodes_.size() < 2) return em(nodes_.empty() ? 0 : 3);
+  return em(nodes_.size() == 2 ? 6.5F : 9 + as_float(nodes_.size()));
+}
+
+void NetworkMap::draw(const Box& box) const {
+  const Point size{std::min(em(8), box.width() / 5), em(2.4F)};
+  const Point reach{std::min(em(30), (box.width() - size.x) / 2 - em(0.5F)),
+                    (box.height() - size.y) / 2 - em(0.4F)};
+  std::map<ObjectId, Box> places;
+  for (std::size_t index = 0; index < nodes_.size(); ++index) {
+    const float angle =
+        std::numbers::pi_v<float> * (1 + 2 * as_float(index) / as_float(nodes_.size()));
+    const Point offset =
+        nodes_.size() == 1 ? Point() : Point{std::cos(angle) * reach.x, std::sin(angle) * reach.y};
+    places[nodes_[index]] = Box::around(box.centre() + offset, size);
+  }
+  for (const auto& [ends, way] : ways_) {
+    if (ends.first == ends.second || !places.contains(ends.first) || !places.contains(ends.second))
+      continue;
+    const Point from = places[ends.first].centre();
+    const Point to = places[ends.second].centre();
+    const Point along = (to - from).direction();
+    const float margin =
+        em(0.3F) + std::min(size.x / 2 / std::max(0.01F, std::abs(along.x)),
+                            (size.y / 2 + em(0.5F)) / std::max(0.01F, std::abs(along.y)));
+    const Point aside = along.turned() * -em(0.7F);
+    draw_way(way, from + along * margin + aside, to - along * margin + aside);
+  }
+  for (const auto& [id, place] : places) draw_node(id, place);
+  if (hidden_count_ != 0)
+    draw_text(Box(box).cut_bottom(em()).part(0, 0.2F),
+              "and " + counted(hidden_count_, "quieter node"), {paint().faint, Face::small});
+}
+
+void NetworkMap::draw_way(const Way& way, Point from, Point to) const {
+  const Document& document = stage_.document;
+  draw_arrow(from, to, {way.sent == 0 ? paint().line : paint().faint, 1.5F, way.sent == 0});
+  if (way.latest == nullptr) return;
+  std::string counts = fmt::format("{} in flight, {} sent", way.in_flight.size(), way.sent);
+  if (way.lost != 0) counts += fmt::format(", {} lost", way.lost);
+  if (way.resent != 0) counts += fmt::format(", {} again", way.resent);
+  offer_tooltip(Box::around((from + to) * 0.5F, {em(3), em(1.2F)}), counts);
+  if (nodes_.size() == 2) {
+    const float outwards = to.x > from.x ? -em(1.35F) : em(1.35F);
+    Box caption =
+        Box::around((from + to) * 0.5F + Point{0, outwards}, {std::abs(to.x - from.x), em()});
+    put_text(caption, counts, {paint().faint, Face::small, Align::right});
+    draw_text(caption, "latest: " + label_of(*way.latest, document), {paint().faint, Face::small});
+  }
+
+  // A packet that a tap saw is never in flight, so it shows while it is the current event.
+  std::vector<const Transit*> shown = way.in_flight;
+  const std::size_t room = std::max<std::size_t>(1, as_count((to - from).length() / em(1.8F)) - 1);
+  if (shown.size() > room)
+    shown.erase(shown.begin(), shown.end() - static_cast<std::ptrdiff_t>(room));
+  if (way.latest->involves(document.cursor()) && way.latest->settled <= document.cursor())
+    shown.insert(shown.begin(), way.latest);
+  const float pitch = (to - from).length() / as_float(shown.size() + 1);
+  for (std::size_t index = 0; index < shown.size(); ++index) {
+    const Transit& transit = *shown[index];
+    const bool is_lost = transit.fate_at(document.cursor()) == Transit::Fate::dropped;
+    const bool is_harmed = is_lost || transit.corrupted <= document.cursor();
+    const std::string_view whole = transit.resent ? icon::again : icon::message;
+    const std::string_view harm = is_lost ? icon::close : icon::fault;
+    const std::string label = label_of(transit, document);
+    const std::string tag = tag_of(label, *transit.event);
+    const float width = text_width(tag, Face::small) + em(1.9F);
+    const bool has_tag = width < pitch - em(0.2F) && std::abs(to.y - from.y) < em();
+    const Box envelope = Box::around(from + (to - from).direction() * (pitch * as_float(index + 1)),
+                                     {has_tag ? width : em(1.5F), em(1.2F)});
+    const Colour colour = is_harmed ? paint().red : paint().blue;
+    draw_card(envelope, colour, 0.3F);
+    if (transit.involves(document.cursor())) draw_border(envelope, paint().text, 1.5F);
+    Box inner = envelope;
+    draw_icon(inner.cut_left(em(1.5F)).centre(), is_harmed ? harm : whole, colour, Face::small);
+    if (has_tag) draw_text(inner, tag, {.face = Face::small});
+    offer_tooltip(envelope, fmt::format("Event {}: {}", raw(transit.event->seq), label));
+    stage_.link_event(envelope, transit.event->seq);
+  }
+}
+
+void NetworkMap::draw_node(ObjectId id, const Box& box) const {
+  const Object& node = *stage_.document.state().find(id);
+  draw_card(box, node.halted ? paint().red : paint().faint);
+  if (node.halted) draw_hatch(box, faded(paint().red, 0.3F));
+  stage_.light(box, id);
+  stage_.link_object(box, id);
+  Box inner = box.inset(em(0.3F), em(0.1F));
+  if (!node.state.empty())
+    draw_text(inner.cut_bottom(em()), node.state, {paint().faint, Face::small, Align::centre});
+  if (text_width(node.name, Face::bold) + em(1.5F) < inner.width())
+    draw_icon(inner.cut_left(em(1.5F)).centre(), icon::node, paint().faint);
+  draw_text(inner, node.name, {paint().text, Face::bold, Align::centre});
+}
+
+}  // namespace fabscope::gui

@@ -1,0 +1,34 @@
+#pragma once
+
+#include "app/gui/stage.h"
+
+namespace fabscope::gui {
+
+/// The nodes and the links between them, with the messages in flight at the current event.
+class NetworkMap {
+ public:
+  explicit NetworkMap(const Stage& stage);
+
+  [[nodiscard]] float wanted_height() const;
+  void draw(const Box& box) const;
+
+ private:
+  /// One direction of a link.
+  struct Way {
+    std::vector<const Transit*> in_flight;
+    const Transit* latest = nullptr;
+    std::uint64_t sent = 0;
+    std::uint64_t lost = 0;
+    std::uint64_t resent = 0;
+  };
+
+  void draw_way(const Way& way, Point from, Point to) const;
+  void draw_node(ObjectId id, const Box& box) const;
+
+  const Stage& stage_;
+  std::vector<ObjectId> nodes_;
+  std::size_t hidden_count_ = 0;
+  std::map<std::pair<ObjectId, ObjectId>, Way> ways_;
+};
+
+}  // namespace fabscope::gui

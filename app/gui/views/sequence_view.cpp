@@ -1,0 +1,238 @@
+// A ladder: a line for each node or actor, and a rung for each message or call between them.
+
+#include <fmt/core.h>
+
+#include "app/gui/views/view.h"
+
+namespace fabscope::gui {
+namespace {
+
+/// Where each party's line runs.
+struct LadderRails {
+  std::map<ObjectId, float> places;
+  Box box;
+  float pitch = 0;
+
+  LadderRails(std::span<const Transit> transits, const Box& room) : box(room) {
+    for (const Transit& transit : transits)
+      places.insert({{transit.from, 0.0F}, {transit.to, 0.0F}});
+    places.erase(ObjectId::none);
+    const float margin = std::min(em(2.4F), room.width() / as_float(2 * places.size() + 1));
+    pitch = std::min(em(40), (room.width() - 2 * margin) /
+                                 as_float(std::max<std::size_t>(places.size(), 2) - 1));
+    for (std::size_t index = 0; auto& [party, x] : places)
+      x = std::round(room.left + margin + pitch * as_float(index++));
+  }
+
+  [[nodiscard]] std::pair<float, float> ends_of(const Transit& transit) const {
+    const float from = places.contains(transit.from) ? places.at(transit.from) : box.left;
+    const float elsewhere = from < box.centre().x ? from + pitch : from - pitch;
+    return {from, places.contains(transit.to) ? places.at(transit.to) : elsewhere};
+  }
+};
+
+/// What is remarkable about a message, in a word or two.
+std::pair<std::string, Colour> remark_on(const Transit& transit, Seq cursor) {
+  if (transit.fate == Transit::Fate::dropped && transit.fate_at(cursor) != Transit::Fate::in_flight)
+    return {"dropped", paint().red};
+  if (transit.event->seq <= cursor && transit.fate_at(cursor) == Transit::Fate::in_flight)
+    return {transit.corrupted <= cursor ? "corrupted" : "in flight", paint().teal};
+  if (transit.fate == Transit::Fate::dropped) return {"dropped", paint().red};
+  if (transit.missed != never) return {"never arrived", paint().red};
+  if (transit.corrupted != never) return {"corrupted", paint().red};
+  if (transit.resent) return {"sent again", paint().amber};
+  if (transit.discarded != never) return {"discarded", paint().amber};
+  return {"", paint().amber};
+}
+
+Colour colour_of_rung(const Transit& transit, bool goes_right) {
+  if (transit.resent || transit.is_nak()) return paint().amber;
+  if (transit.event->action == Action::entered) return paint().violet;
+  if (transit.event->kind() == Kind::mapping) return paint().teal;
+  return goes_right || transit.event->kind() == Kind::call ? paint().blue : paint().green;
+}
+
+/// It starts at the sender. If it is too long for its rung, it loses its last details, and then
+/// runs on across the other lines.
+void draw_rung_label(const Stage& stage, const Transit& transit, const LadderRails& rails,
+                     const Box& rung, bool goes_right, Colour ground) {
+  const std::string whole = label_of(transit, stage.document);
+  const float room = std::min(rails.box.width(), std::max(rung.width(), em(14))) - em(0.9F);
+  std::string text = whole;
+  while (text_width(text, Face::small) > room && text.contains(' ')) text.resize(text.rfind(' '));
+  if (text != whole) text += "…";
+  const float width = std::min(rails.box.width(), text_width(text, Face::small) + em(0.7F));
+  const float left = std::max(rails.box.left, std::min(goes_right ? rung.left : rung.right - width,
+                                                       rails.box.right - width));
+  const Box place = Box{left, rung.top, left + width, rung.bottom}.inset(em(0.25F), stroke());
+  fill(place, ground);
+  draw_text(place, text,
+            {transit.event->seq > stage.document.cursor() ? paint().faint : paint().text,
+             Face::small, Align::centre});
+  offer_tooltip(rung, whole);
+}
+
+void draw_rung(const Stage& stage, const Transit& transit, const LadderRails& rails, const Box& row,
+               bool is_current) {
+  const Seq cursor = stage.document.cursor();
+  const bool is_to_come = transit.event->seq > cursor;
+  const bool is_in_flight = !is_to_come && transit.fate_at(cursor) == Transit::Fate::in_flight;
+  const bool is_lost = transit.is_lost() && !is_in_flight;
+  const auto [from, to] = rails.ends_of(transit);
+  const float y = std::round(row.bottom - em(0.35F));
+  const Finding* finding = stage.document.source().finding_at(transit.event->seq);
+  const bool is_wrong = is_lost || (finding != nullptr && finding->severity == Severity::error);
+  const float opacity = is_to_come ? 0.5F : 1;
+  const Pen pen{faded(is_wrong ? paint().red : colour_of_rung(transit, to > from), opacity), 1.5F,
+                transit.resent};
+  Box label{std::min(from, to), row.top, std::max(from, to), y - stroke(2)};
+  if (from == to) {
+    canvas().AddCircle({from + em(0.3F), y - em(0.35F)}, em(0.3F), pen.colour, 0, stroke(1.5F));
+    label = from < rails.box.centre().x ? Box{from + em(0.5F), label.top, rails.box.right, y}
+                                        : Box{rails.box.left, label.top, from, y};
+  } else if (is_lost) {
+    draw_line({from, y}, {std::lerp(from, to, 0.9F), y}, pen);
+    draw_cross({std::lerp(from, to, 0.9F), y}, pen.colour);
+  } else {
+    if (is_in_flight)
+      draw_line({std::lerp(from, to, 0.6F), y}, {to, y}, {faded(pen.colour, 0.3F), 1, true});
+    draw_arrow({from, y}, {is_in_flight ? std::lerp(from, to, 0.6F) : to, y}, pen);
+  }
+  draw_rung_label(stage, transit, rails, label, label.left >= from,
+                  is_current ? tint(paint().blue, 0.25F) : paint().pane);
+}
+
+void draw_rung_notes(const Stage& stage, const Transit& transit, Box box) {
+  const Source& source = stage.document.source();
+  const auto [remark, colour] = remark_on(transit, stage.document.cursor());
+  put_pill(box, remark, colour);
+  for (const Seq seq : {transit.event->seq, transit.settled, transit.corrupted}) {
+    const Finding* finding = source.finding_at(seq);
+    if (finding == nullptr) continue;
+    stage.mark_finding(box.cut_left(em(1.2F)).centre(), seq);
+    draw_text(box, finding->rule, {paint().of(finding->severity), Face::small});
+    return;
+  }
+}
+
+class SequenceView final : public View {
+ public:
+  [[nodiscard]] bool suits(const Document& document) const override {
+    const Traffic& traffic = document.history().traffic();
+    return !traffic.between_nodes().empty() || !traffic.between_actors().empty();
+  }
+
+  void draw(const Stage& stage, Box box) override {
+    const Document& document = stage.document;
+    const Traffic& traffic = document.history().traffic();
+    if (!suits(document)) {
+      draw_placeholder(box, "There is no message or call around this event.");
+      return;
+    }
+    const bool by_actors =
+        traffic.between_nodes().empty() || (by_actors_ && !traffic.between_actors().empty());
+    const auto transits = by_actors ? traffic.between_actors() : traffic.between_nodes();
+    const std::size_t current = current_rung(transits, document.cursor());
+    rows_.reveal(current, stage.moment() * 2 + (by_actors ? 1 : 0));
+
+    // Many names stand on two rows, each between its neighbours.
+    Box heading = box.cut_top(em(by_actors ? 2.8F : 1.7F));
+    const float row_height = std::round(em(1.6F));
+    const auto [first, end] = rows_.place("rungs", box, transits.size(), row_height);
+    Box lane = box;
+    const Box times = lane.cut_left(std::min(em(7.5F), box.width() / 7));
+    const Box notes = lane.cut_right(
+        std::min(em(by_actors ? 13 : 18), box.width() * (by_actors ? 0.26F : 0.34F)));
+    const LadderRails rails(rail_makers(transits, first, end), lane);
+    if (!traffic.between_nodes().empty() && !traffic.between_actors().empty()) {
+      const std::array<Tab, 2> tabs{
+          Tab{.label = "Nodes", .tooltip = "Messages on the links"},
+          Tab{.label = "Actors", .tooltip = "Calls, callbacks and descriptors"}};
+      Box place = heading.cut_right(std::min(notes.width(), em(7.5F))).cut_top(em(1.7F));
+      by_actors_ = put_tabs(place, tabs, by_actors ? 1 : 0) == 1;
+    }
+    for (std::uint64_t index = first; index < end; ++index) {
+      const Transit& transit = transits[index];
+      const Box row = Box::at({box.left, box.top + row_height * as_float(index - first)},
+                              {box.width(), row_height});
+      draw_choice(row, index == current && transit.event->seq <= document.cursor());
+      stage.link_event(row, transit.event->seq);
+      draw_time(transits, index, row.within(times));
+      draw_rung_notes(stage, transit, row.within(notes));
+    }
+    draw_rails(stage, rails, heading, box.top + row_height * as_float(end - first));
+    for (std::uint64_t index = first; index < end; ++index)
+      draw_rung(stage, transits[index], rails, box.cut_top(row_height),
+                index == current && transits[index].event->seq <= document.cursor());
+  }
+
+ private:
+  /// The one that the current event is about, or else the latest to have started.
+  static std::size_t current_rung(std::span<const Transit> transits, Seq cursor) {
+    auto found =
+        std::ranges::find_if(transits, [&](const Transit& it) { return it.involves(cursor); });
+    if (found != transits.end()) return static_cast<std::size_t>(found - transits.begin());
+    found = std::ranges::upper_bound(transits, cursor, {},
+                                     [](const Transit& it) { return it.event->seq; });
+    return static_cast<std::size_t>(std::max<std::ptrdiff_t>(found - transits.begin(), 1) - 1);
+  }
+
+  /// All of them if they have few parties, so that the lines stay put while scrolling.
+  static std::span<const Transit> rail_makers(std::span<const Transit> transits, std::size_t first,
+                                              std::size_t end) {
+    constexpr std::size_t few = 4;
+    std::vector<ObjectId> parties;
+    for (const Transit& transit : transits) {
+      for (const ObjectId party : {transit.from, transit.to})
+        if (std::ranges::count(parties, party) == 0) parties.push_back(party);
+      if (parties.size() > few) return transits.subspan(first, end - first);
+    }
+    return transits;
+  }
+
+  /// The time, or the silence before it if that was long.
+  static void draw_time(std::span<const Transit> transits, std::size_t index, const Box& box) {
+    using namespace std::chrono_literals;
+    const Time time = transits[index].event->time;
+    const Time gap = index == 0 ? 0ns : time - transits[index - 1].event->time;
+    const bool is_silence =
+        gap >= 1ms || (gap >= 50us && (transits[index].resent || gap > time / 2));
+    draw_text(box.inset(em(0.2F), 0),
+              is_silence ? fmt::format("{} +{}", icon::wait, short_time(gap))
+                         : short_time(time, std::max(1ns, time / 100'000)),
+              {is_silence ? paint().amber : paint().faint, Face::small, Align::right});
+    offer_tooltip(
+        box, fmt::format("Event {} at {}, {} after the one before", raw(transits[index].event->seq),
+                         short_time(time, 1ns), short_time(gap)));
+  }
+
+  static void draw_rails(const Stage& stage, const LadderRails& rails, const Box& heading,
+                         float bottom) {
+    const bool is_staggered = heading.height() > em(2) && rails.pitch < em(7);
+    for (bool is_low = true; const auto& [party, x] : rails.places) {
+      is_low = !is_low || !is_staggered;
+      const std::string name = stage.document.history().name(party);
+      const float width = std::min({text_width(name, Face::bold) + em(0.9F),
+                                    rails.pitch * (is_staggered ? 2 : 1) - em(0.4F), em(16)});
+      const Box plate =
+          Box::around({x, heading.bottom - em(is_low ? 0.75F : 2.1F)}, {width, em(1.25F)})
+              .within(heading);
+      draw_line({x, plate.bottom}, {x, bottom}, {faded(paint().faint, 0.45F)});
+      draw_card(plate, paint().faint);
+      stage.light(plate, party);
+      stage.link_object(plate, party);
+      const bool is_tight = plate.width() < text_width(name, Face::bold) + em(0.3F);
+      draw_text(plate.inset(em(0.1F), 0), name,
+                {paint().text, is_tight ? Face::small : Face::bold, Align::centre});
+    }
+  }
+
+  RowList rows_;
+  bool by_actors_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<View> make_sequence_view() { return std::make_unique<SequenceView>(); }
+
+}  // namespace fabscope::gui

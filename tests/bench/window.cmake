@@ -1,0 +1,5 @@
+if(FABSCOPE_GUI)
+  target_link_libraries(fabscope-bench-window PRIVATE fabscope_gui)
+else()
+  set_target_properties(fabscope-bench-window PROPERTIES EXCLUDE_FROM_ALL ON)
+endif()
