@@ -2,6 +2,7 @@
 
 #include "app/cli/commands.h"
 #include "app/cli/output.h"
+#include "core/scenario/scenario.h"
 #include "core/trace/text.h"
 #include "replay/builtin_scenarios.h"
 
