@@ -58,11 +58,26 @@ class StallJudge final : public Judge {
     }
   }
 
+  /// A program's process is in that of its command.
+  [[nodiscard]] bool is_hosted(const Object& thread) const {
+    const Object* process = state_.find(thread.parent);
+    const Object* command = process == nullptr ? nullptr : state_.find(process->parent);
+    return command != nullptr && command->type == ObjectType::process;
+  }
+
   void check_threads() {
     for (const Object* object : state_.threads()) {
       const auto* thread = object->as<ThreadState>();
       const auto* wait = thread == nullptr ? nullptr : thread->blocked_on();
       if (wait == nullptr || state_.is_halted(object->id)) continue;
+      // A hosted program chooses what to wait for, so it answers for that.
+      if (is_hosted(*object)) {
+        report(blocked, {wait->seq, object->id}, object->id,
+               fmt::format("{} waits for ever for {}{}", object->name, wait->name,
+                           wait->object == object->id ? "" : " on " + state_.name(wait->object)),
+               {wait->object});
+        continue;
+      }
       const WaitChain chain = WaitChain::follow(state_, object->id, wait->object);
       if (chain.cyclic) continue;
       report(blocked, {wait->seq, object->id}, chain.culprit(state_, wait->actor),
