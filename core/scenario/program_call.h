@@ -74,11 +74,24 @@ struct EmptyPoll {
   std::optional<Time> timeout;  ///< How long the call waits before it gives that answer.
 };
 
+/// A place in a program's memory.
+struct ProgramAddress {
+  ProgramId program = ProgramId::none;
+  std::uint64_t address = 0;
+  /// In the pages of a window, which stay the same whatever the program maps there later.
+  bool shared = false;
+
+  [[nodiscard]] ProgramAddress operator+(std::uint64_t offset) const {
+    return {program, address + offset, shared};
+  }
+  bool operator==(const ProgramAddress&) const = default;
+};
+
 /// The real processes, while a run is live. A replay has none.
 class Outside : public Pinned {
  public:
-  virtual bool read(ProgramId program, std::uint64_t address, MutableBytes into) = 0;
-  virtual void write(ProgramId program, std::uint64_t address, ByteView from) = 0;
+  virtual bool read(ProgramAddress place, MutableBytes into) = 0;
+  virtual void write(ProgramAddress place, ByteView from) = 0;
   virtual void answer(const ProgramCall& call, ProgramReply reply) = 0;
   virtual void kill(ProgramId program) = 0;
 };

@@ -12,31 +12,30 @@ ProgramMemory::Change ProgramMemory::compare(ByteView one, ByteView other) {
   return {first, end - first};
 }
 
-ProgramMemory::Change ProgramMemory::load(ProgramId program, std::uint64_t address,
-                                          MutableBytes into) {
-  recall(program, address, into);
+ProgramMemory::Change ProgramMemory::load(ProgramAddress place, MutableBytes into) {
+  recall(place, into);
   // A DMA engine that checks what it has just written must not race with the program.
-  if (std::exchange(just_stored_, {}) == std::tuple(program, address, into.size())) return {};
+  if (std::exchange(just_stored_, {}) == std::pair(place, into.size())) return {};
   const Bytes before(into.begin(), into.end());
   ++read_count_;
   if (outside == nullptr) apply_expected(read_count_);
   // Pinned pages outlive their process.
-  if (outside == nullptr || !outside->read(program, address, into)) recall(program, address, into);
+  if (outside == nullptr || !outside->read(place, into)) recall(place, into);
   const Change change = compare(before, into);
   if (outside == nullptr || change.size == 0) return change;
   const ByteView fresh = into.subspan(change.offset, change.size);
-  remember(program, address + change.offset, fresh);
-  record_({.program = program,
+  remember(place + change.offset, fresh);
+  record_({.program = place.program,
            .name = std::string(program_event::memory),
-           .values = {read_count_, address + change.offset},
+           .values = {read_count_, place.address + change.offset},
            .bytes = std::string(as_text(fresh))});
   return change;
 }
 
-void ProgramMemory::store(ProgramId program, std::uint64_t address, ByteView from) {
-  remember(program, address, from);
-  just_stored_ = {program, address, from.size()};
-  if (outside != nullptr) outside->write(program, address, from);
+void ProgramMemory::store(ProgramAddress place, ByteView from) {
+  remember(place, from);
+  just_stored_ = {place, from.size()};
+  if (outside != nullptr) outside->write(place, from);
 }
 
 void ProgramMemory::begin_call() {
@@ -47,28 +46,30 @@ void ProgramMemory::begin_call() {
 
 void ProgramMemory::apply_expected(std::uint64_t up_to_read) {
   for (; !expected_.empty() && expected_.front().at(0) <= up_to_read; expected_.pop_front())
-    remember(expected_.front().program, expected_.front().at(1), as_bytes(expected_.front().bytes));
+    remember({expected_.front().program, expected_.front().at(1)},
+             as_bytes(expected_.front().bytes));
 }
 
-void ProgramMemory::recall(ProgramId program, std::uint64_t address, MutableBytes into) const {
+void ProgramMemory::recall(ProgramAddress place, MutableBytes into) const {
   while (!into.empty()) {
-    const std::size_t offset = address % Block::page_size;
+    const std::size_t offset = place.address % Block::page_size;
     const std::size_t count = std::min(into.size(), Block::page_size - offset);
-    if (const auto page = pages_.find({program, address - offset}); page != pages_.end())
+    if (const auto page = pages_.find({place.program, place.address - offset});
+        page != pages_.end())
       std::copy_n(&page->second[offset], count, into.data());
     else
       std::fill_n(into.data(), count, 0);
-    address += count;
+    place.address += count;
     into = into.subspan(count);
   }
 }
 
-void ProgramMemory::remember(ProgramId program, std::uint64_t address, ByteView from) {
+void ProgramMemory::remember(ProgramAddress place, ByteView from) {
   while (!from.empty()) {
-    const std::size_t offset = address % Block::page_size;
+    const std::size_t offset = place.address % Block::page_size;
     const std::size_t count = std::min(from.size(), Block::page_size - offset);
-    std::copy_n(from.data(), count, &pages_[{program, address - offset}][offset]);
-    address += count;
+    std::copy_n(from.data(), count, &pages_[{place.program, place.address - offset}][offset]);
+    place.address += count;
     from = from.subspan(count);
   }
 }

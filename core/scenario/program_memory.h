@@ -25,8 +25,8 @@ class ProgramMemory : Pinned {
   Outside* outside = nullptr;
 
   /// Gives what the program has written since the machine last saw these bytes.
-  Change load(ProgramId program, std::uint64_t address, MutableBytes into);
-  void store(ProgramId program, std::uint64_t address, ByteView from);
+  Change load(ProgramAddress place, MutableBytes into);
+  void store(ProgramAddress place, ByteView from);
 
   /// A recorded change, for a read that is yet to come.
   void expect(ProgramCall change) { expected_.push_back(std::move(change)); }
@@ -39,35 +39,32 @@ class ProgramMemory : Pinned {
  private:
   using PageKey = std::pair<ProgramId, std::uint64_t>;
 
-  void recall(ProgramId program, std::uint64_t address, MutableBytes into) const;
-  void remember(ProgramId program, std::uint64_t address, ByteView from);
+  void recall(ProgramAddress place, MutableBytes into) const;
+  void remember(ProgramAddress place, ByteView from);
   void apply_expected(std::uint64_t up_to_read);
 
   std::function<void(const ProgramCall&)> record_;
   std::map<PageKey, std::array<std::uint8_t, Block::page_size>> pages_;
   std::deque<ProgramCall> expected_;
   std::uint64_t read_count_ = 0;
-  std::tuple<ProgramId, std::uint64_t, std::size_t> just_stored_;
+  std::pair<ProgramAddress, std::size_t> just_stored_;
 };
 
-/// A block's bytes that are a program's own, from `address` on.
+/// A block's bytes that are a program's own.
 class ProgramPages final : public Aperture {
  public:
-  ProgramPages(ProgramMemory& memory, ProgramId owner, std::uint64_t start)
-      : program(owner), address(start), memory_(memory) {}
+  ProgramPages(ProgramMemory& memory, ProgramAddress first) : start(first), memory_(memory) {}
 
-  const ProgramId program;
-  const std::uint64_t address;
-  bool shareable = false;  ///< Another process can map them.
-  bool pinned = false;     ///< A device has been given them.
+  const ProgramAddress start;
+  bool pinned = false;  ///< A device has been given them.
   std::function<void()> on_unpinned;
 
   bool load(std::size_t offset, MutableBytes into) override {
-    memory_.load(program, address + offset, into);
+    memory_.load(start + offset, into);
     return true;
   }
   bool store(std::size_t offset, ByteView from) override {
-    memory_.store(program, address + offset, from);
+    memory_.store(start + offset, from);
     return true;
   }
   bool attach() override {

@@ -228,12 +228,15 @@ class Director {
     const std::size_t command = command_of(thread.process);
     const Caller* caller = switchboard_.caller(thread.thread);
     const bool polls = caller != nullptr && caller->streak != 0 &&
-                       (keeps_polling(*caller) || thread.awaited.starts_with("one of"));
+                       (keeps_polling(*caller) || thread.awaited == awaits_descriptors);
     const bool in_machine = polls || (caller != nullptr && caller->in_call);
     const State state =
         in_machine || thread.state == State::polling ? State::reading : thread.state;
     if (state != turn || (!explained.insert(command).second && turn != State::reading)) return;
-    if (!in_machine) {
+    if (!in_machine && caller != nullptr) {
+      switchboard_.submit(
+          {caller->program, caller->number, std::string(program_event::stuck), {}, thread.awaited});
+    } else if (!in_machine) {
       switchboard_.record_stuck(thread.process, command, thread.name, thread.awaited);
     } else if (!caller->in_call) {
       record_polling(*caller);
@@ -243,7 +246,7 @@ class Director {
   /// The wait is about the last of the objects, which its finding names.
   void record_polling(const Caller& caller) {
     ObjectId last = ObjectId::none;
-    std::string wishes = caller.polled.empty() ? "the success of a call that it repeats" : "";
+    std::string wishes = caller.polled.empty() ? caller.repeated_call + " to succeed" : "";
     for (const auto& [object, awaited] : caller.polled) {
       if (last != ObjectId::none) wishes += fmt::format(" on {} or ", run_.state().name(last));
       wishes += awaited;

@@ -98,7 +98,7 @@ ThreadState in_select(pid_t process, const Arguments& arguments) {
 
 ThreadState in_system_call(ThreadSample& sample, long call, const Arguments& arguments) {
   const auto negative = [&](std::size_t index) { return static_cast<int>(arguments[index]) < 0; };
-  sample.awaited = "one of its descriptors to become ready";
+  sample.awaited = awaits_descriptors;
   switch (call) {
     case SYS_read:
     case SYS_readv:

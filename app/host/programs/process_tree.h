@@ -13,6 +13,8 @@ namespace fabscope::host {
 /// All processes below that one.
 [[nodiscard]] std::vector<pid_t> descendants_of(pid_t root);
 
+inline constexpr std::string_view awaits_descriptors = "one of its descriptors to become ready";
+
 struct ThreadSample {
   enum class State : std::uint8_t {
     running,   ///< Or it may be: it is stopped, or cannot be looked at.

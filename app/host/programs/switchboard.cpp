@@ -26,6 +26,12 @@ bool is_transport_call(std::string_view name) {
          !name.contains('\n');
 }
 
+/// A program may have unmapped its memory, but a system that forbids the access ends the run.
+bool reached(bool done) {
+  if (!done && std::exchange(errno, 0) == EPERM) fail_to("reach a program's memory", EPERM);
+  return done;
+}
+
 ProgramCall event_call(std::string_view name, ProgramId program, std::uint32_t thread = 0) {
   return {program, thread, std::string(name)};
 }
@@ -271,6 +277,7 @@ void Switchboard::reply(Connection& connection, ProgramReply answer) {
     if (caller.streak++ != 0)
       caller.longest_gap = std::max(caller.longest_gap, now - caller.last_poll);
     caller.last_poll = now;
+    caller.repeated_call = connection.call.name;
   } else {
     ++progress_;
     caller.streak = 0;
@@ -324,22 +331,22 @@ std::optional<std::size_t> Switchboard::command_of(pid_t process) const {
   return std::nullopt;
 }
 
-bool Switchboard::read(ProgramId program, std::uint64_t address, MutableBytes into) {
-  const Peer& peer = peers_.at(program);
-  if (peer.alive && read_memory(peer.process, address, into.data(), into.size())) return true;
-  if (peer.alive && errno == EPERM) fail_to("read a program's memory");
-  return std::cmp_equal(
-      pread(peer.window_file.get(), into.data(), into.size(), static_cast<off_t>(address)),
-      into.size());
+bool Switchboard::read(ProgramAddress place, MutableBytes into) {
+  const Peer& peer = peers_.at(place.program);
+  if (place.shared)
+    return std::cmp_equal(
+        pread(peer.window_file.get(), into.data(), into.size(), static_cast<off_t>(place.address)),
+        into.size());
+  return peer.alive && reached(read_memory(peer.process, place.address, into.data(), into.size()));
 }
 
-void Switchboard::write(ProgramId program, std::uint64_t address, ByteView from) {
-  const Peer& peer = peers_.at(program);
-  if (peer.alive && write_memory(peer.process, address, from.data(), from.size())) return;
-  if (peer.alive && errno == EPERM) fail_to("write a program's memory");
-  // The pages of a window outlast their place in the program. Other memory is simply gone.
-  [[maybe_unused]] const ssize_t count =
-      pwrite(peer.window_file.get(), from.data(), from.size(), static_cast<off_t>(address));
+void Switchboard::write(ProgramAddress place, ByteView from) {
+  const Peer& peer = peers_.at(place.program);
+  if (place.shared)
+    reached(pwrite(peer.window_file.get(), from.data(), from.size(),
+                   static_cast<off_t>(place.address)) >= 0);
+  else if (peer.alive)
+    reached(write_memory(peer.process, place.address, from.data(), from.size()));
 }
 
 void Switchboard::kill(ProgramId program) {

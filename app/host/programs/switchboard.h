@@ -23,6 +23,7 @@ struct Caller {
   std::uint64_t streak = 0;
   Clock::time_point last_poll;
   Clock::duration longest_gap{};
+  std::string repeated_call;
   std::map<ObjectId, std::string_view> polled;  ///< With what it looked for there.
 };
 
@@ -45,7 +46,7 @@ class Switchboard final : public Outside {
   void expire_timeouts();
   /// After the last process has gone.
   void wind_up();
-  /// Records that the thread waits for ever, outside the machine.
+  /// Records that a thread which has made no call waits for ever.
   void record_stuck(pid_t process, std::size_t command, const std::string& name,
                     const std::string& awaited);
 
@@ -76,8 +77,8 @@ class Switchboard final : public Outside {
     Clock::time_point held_until;
   };
 
-  bool read(ProgramId program, std::uint64_t address, MutableBytes into) override;
-  void write(ProgramId program, std::uint64_t address, ByteView from) override;
+  bool read(ProgramAddress place, MutableBytes into) override;
+  void write(ProgramAddress place, ByteView from) override;
   void answer(const ProgramCall& call, ProgramReply reply) override;
   void kill(ProgramId program) override;
 

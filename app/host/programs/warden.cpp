@@ -74,8 +74,8 @@ void keep_watch(int socket, const std::vector<std::string>& commands, const sigs
 
 }  // namespace
 
-void fail_to(std::string_view deed) {
-  throw InputError(fmt::format("cannot {}: {}", deed, std::generic_category().message(errno)));
+void fail_to(std::string_view deed, int error) {
+  throw InputError(fmt::format("cannot {}: {}", deed, std::generic_category().message(error)));
 }
 
 Warden::Warden(const std::vector<std::string>& commands, const Environment& environment,

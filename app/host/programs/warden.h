@@ -2,6 +2,7 @@
 
 #include <sys/types.h>
 
+#include <cerrno>
 #include <filesystem>
 #include <map>
 #include <optional>
@@ -42,7 +43,7 @@ class Warden : Pinned {
   pid_t id_ = 0;
 };
 
-/// Throws InputError with the text of `errno`.
-[[noreturn]] void fail_to(std::string_view deed);
+/// Throws InputError.
+[[noreturn]] void fail_to(std::string_view deed, int error = errno);
 
 }  // namespace fabscope::host

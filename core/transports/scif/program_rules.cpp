@@ -4,7 +4,9 @@
 
 #include <cerrno>
 #include <map>
+#include <set>
 
+#include "core/trace/text.h"
 #include "core/transports/scif/constants.h"
 
 namespace fabscope::scif {
@@ -15,12 +17,21 @@ constexpr Rule window_leak{
     "Its pages stayed pinned, and open to the peer, until the endpoint was closed or the program "
     "ended. The finding is at the call that registered it."};
 
+constexpr Rule source_in_use{
+    "scif.buffer-in-use", Severity::warning,
+    "A program writes the source of a transfer that it has not waited for",
+    "Without SCIF_RMA_SYNC or SCIF_RMA_USECPU the call only queues the DMA, which on hardware may "
+    "send the old bytes, the new ones or a mixture. Wait with a fence first."};
+
 class ProgramJudge final : public Judge {
  public:
-  explicit ProgramJudge(const Court& court) : Judge(court, {Kind::call, Kind::return_}) {}
+  explicit ProgramJudge(const Court& court)
+      : Judge(court, {Kind::call, Kind::return_, Kind::memory}) {}
 
   void judge(const Event& event) override {
-    if (event.action == Action::closing) {
+    if (event.kind() == Kind::memory) {
+      check_write(event);
+    } else if (event.action == Action::closing) {
       report_windows(event.object);
     } else if (event.action == Action::returned) {
       if (const auto entry = calls_.extract(event.thread))
@@ -38,6 +49,17 @@ class ProgramJudge final : public Judge {
     std::uint64_t offset;
     std::uint64_t size;
   };
+
+  void check_write(const Event& event) {
+    // One finding for an endpoint is enough, since such a loop would give thousands.
+    if (event.action != Action::written || event.name != source_write::name ||
+        !hasty_.insert(event.object).second)
+      return;
+    report(source_in_use, Evidence::of(event), event.thread,
+           fmt::format("{} at {:#x} changed while a transfer on {} could still be reading there",
+                       counted(event.values[source_write::size], "byte"),
+                       event.values[source_write::address], state_.name(event.object)));
+  }
 
   void note_call(const Event& event) {
     // Only a program's call has an address.
@@ -66,12 +88,15 @@ class ProgramJudge final : public Judge {
                          use.size, offset, state_.name(endpoint)));
   }
 
+  std::set<ObjectId> hasty_;
   std::map<ObjectId, Use> calls_;                             ///< By thread.
   std::map<ObjectId, std::map<std::uint64_t, Use>> windows_;  ///< By endpoint and offset.
 };
 
 }  // namespace
 
-RuleSet program_rules() { return {{&window_leak}, make_judge<ProgramJudge>, transport_name}; }
+RuleSet program_rules() {
+  return {{&window_leak, &source_in_use}, make_judge<ProgramJudge>, transport_name};
+}
 
 }  // namespace fabscope::scif

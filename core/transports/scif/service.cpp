@@ -8,6 +8,7 @@
 
 #include "core/transports/scif/endpoint.h"
 #include "core/transports/scif/fabric.h"
+#include "core/transports/scif/program_rules.h"
 
 namespace fabscope::scif {
 namespace {
@@ -39,6 +40,7 @@ class LibraryService final : public Service {
     const auto found = endpoints_.find(call.at(0));
     if (found == endpoints_.end()) co_return -EBADF;
     const std::shared_ptr<Endpoint> endpoint = found->second;
+    if (call.name == names::recv || call.name == "scif.close") sources_.erase(endpoint->subject.id);
     if (call.name == "scif.close") {
       endpoints_.erase(found);
       co_return co_await traced(endpoint->subject, call, {}, close(*endpoint), Action::closing);
@@ -85,6 +87,10 @@ class LibraryService final : public Service {
     std::string_view name;
     std::vector<FieldSpec> shape;
     Task<std::int64_t> (*run)(LibraryService&, Endpoint&, Request);
+  };
+  struct Source {
+    ProgramAddress start;
+    std::uint64_t size;
   };
   struct Mapped {
     ProgramId program;
@@ -215,12 +221,12 @@ class LibraryService final : public Service {
       Bytes bytes(std::min(size - done, run));
       std::int64_t count = 0;
       if (call.name == names::send) {
-        program.memory->load(program.id, call.at(3) + done, bytes);
+        program.memory->load({program.id, call.at(3) + done}, bytes);
         count = co_await endpoint.send(bytes, flags);
       } else {
         count = co_await endpoint.recv(bytes, flags);
         if (count > 0)
-          program.memory->store(program.id, call.at(3) + done,
+          program.memory->store({program.id, call.at(3) + done},
                                 ByteView(bytes).first(static_cast<std::size_t>(count)));
       }
       if (count < 0 && done == 0) co_return count;
@@ -237,8 +243,9 @@ class LibraryService final : public Service {
     if (access == raw(Access::faults) || size > Windows::max_pages * page_size)
       return {.offset = lead, .foreign = true};
     const BlockPtr block = driver_.node.memory.provide(program.subject, "buffer", lead + size);
-    auto pages = std::make_unique<ProgramPages>(*program.memory, program.id, address - lead);
-    pages->shareable = access == raw(Access::shareable);
+    auto pages = std::make_unique<ProgramPages>(
+        *program.memory,
+        ProgramAddress{program.id, address - lead, access == raw(Access::shareable)});
     pages->on_unpinned = [&memory = driver_.node.memory, &it = *block] { memory.free(it); };
     block->aperture = std::move(pages);
     return {block, lead};
@@ -272,6 +279,52 @@ class LibraryService final : public Service {
     return endpoint.windows.unregister({request.call.at(2), request.call.at(1)});
   }
 
+  static std::vector<Source> sources_of(const Endpoint& endpoint, const Transfers::Copy& order) {
+    std::vector<Source> sources;
+    const auto add = [&](const BlockPtr& block, Range range) {
+      if (const ProgramPages* pages = pages_of(block); pages != nullptr && order.writes)
+        sources.push_back({pages->start + range.offset, range.size});
+    };
+    if (order.memory) {
+      add(order.memory->block, {order.memory->offset, order.remote.size});
+      return sources;
+    }
+    const Range local{order.local_offset, order.remote.size};
+    for (const auto& [window, range] : endpoint.windows.find(Part::self_window, local, 0).extents)
+      add(window->memory.block, range);
+    return sources;
+  }
+
+  void note_sources(const Endpoint& endpoint, const Transfers::Copy& order,
+                    std::span<const Source> sources) {
+    constexpr std::size_t most_watched = 64;
+    std::vector<Source>& watched = sources_[endpoint.subject.id];
+    // After an ordered transfer the peer may say through memory that it has arrived.
+    if ((order.flags & (flag::sync | flag::ordered)) != 0)
+      watched.clear();
+    else if ((order.flags & flag::use_cpu) == 0 && watched.size() < most_watched)
+      watched.insert(watched.end(), sources.begin(), sources.end());
+  }
+
+  /// The DMA has read them long since, but the program cannot know that. Its stores to all of them,
+  /// or to those that overlap `next`, become events.
+  void look_at_sources(const Endpoint& endpoint, const Program& program, const Source* next) {
+    if (!endpoint.transfers.channel.idle()) return;
+    std::erase_if(sources_[endpoint.subject.id], [&](const Source& source) {
+      const std::uint64_t address = source.start.address;
+      if (next != nullptr && (address >= next->start.address + next->size ||
+                              next->start.address >= address + source.size))
+        return false;
+      Bytes bytes(source.size);
+      if (const auto [offset, size] = program.memory->load(source.start, bytes); size != 0)
+        tracer_.emit(endpoint.subject, {.action = Action::written,
+                                        .name = source_write::name,
+                                        .shape = source_write::shape,
+                                        .values = {address + offset, size}});
+      return true;
+    });
+  }
+
   /// For the `v` forms, the fifth value is an Access.
   static Task<std::int64_t> copy(LibraryService& self, Endpoint& endpoint, Request request) {
     const ProgramCall& call = request.call;
@@ -282,13 +335,19 @@ class LibraryService final : public Service {
       order.memory = self.lend(request.program, call.at(4), call.at(1), call.at(5));
     else
       order.local_offset = call.at(4);
+    const std::vector<Source> sources = sources_of(endpoint, order);
+    for (const Source& source : sources) self.look_at_sources(endpoint, request.program, &source);
     const std::int64_t result = co_await endpoint.transfers.copy(order);
+    if (result == 0) self.note_sources(endpoint, order, sources);
     if (order.memory) self.take_back(*order.memory);
     co_return result;
   }
 
-  static Task<std::int64_t> fence(LibraryService& /*self*/, Endpoint& endpoint, Request request) {
+  static Task<std::int64_t> fence(LibraryService& self, Endpoint& endpoint, Request request) {
     const ProgramCall& call = request.call;
+    if (call.name == "scif.fence_mark" && call.at(1) == flag::init_self)
+      self.look_at_sources(endpoint, request.program, nullptr);
+    self.sources_.erase(endpoint.subject.id);
     if (call.name == "scif.fence_mark") return endpoint.transfers.fence_mark(call.number(1));
     if (call.name == "scif.fence_wait") return endpoint.transfers.fence_wait(call.number(1));
     return endpoint.transfers.fence_signal({call.at(2), call.at(3)}, {call.at(4), call.at(5)},
@@ -302,11 +361,11 @@ class LibraryService final : public Service {
       const auto window = far.windows.find(copy->counterpart);
       const ProgramPages* pages =
           window == far.windows.end() ? nullptr : pages_of(window->second->memory.block);
-      if (pages == nullptr || !pages->shareable ||
-          (reply.maps != ProgramId::none && reply.maps != pages->program))
+      if (pages == nullptr || !pages->start.shared ||
+          (reply.maps != ProgramId::none && reply.maps != pages->start.program))
         return false;
-      reply.maps = pages->program;
-      reply.values.insert(reply.values.end(), {pages->address + range.offset, range.size});
+      reply.maps = pages->start.program;
+      reply.values.insert(reply.values.end(), {pages->start.address + range.offset, range.size});
     }
     return true;
   }
@@ -356,6 +415,8 @@ class LibraryService final : public Service {
   Tracer& tracer_;
   std::map<std::uint64_t, std::shared_ptr<Endpoint>> endpoints_;  ///< By descriptor.
   std::vector<Mapped> mapped_;
+  /// By endpoint: of the transfers that nothing can have told the program the end of.
+  std::map<ObjectId, std::vector<Source>> sources_;
   unsigned name_count_ = 0;
 };
 

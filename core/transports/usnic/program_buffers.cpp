@@ -9,13 +9,19 @@ constexpr std::uint64_t max_region_size = std::uint64_t{16} << 30U;
 
 }  // namespace
 
+/// The program did not allocate it, and so does not have to free it.
+BlockPtr ProgramBuffers::stand_in(const Program& program, std::string_view name, std::size_t size) {
+  const ActingAs lender(device_.tracer, device_.provider.id);
+  return device_.node.memory.provide(program.subject, name, size);
+}
+
 Opened<Region> ProgramBuffers::register_memory(const Program& program,
                                                std::span<const Extent> extents,
                                                std::uint64_t flags) {
   if (extents.empty()) return {.error = -EINVAL};
   if (extents[0].size > max_region_size) return {.error = -ENOMEM};
   Memory& memory = device_.node.memory;
-  const BlockPtr block = memory.provide(program.subject, "buffer", extents[0].size);
+  const BlockPtr block = stand_in(program, "buffer", extents[0].size);
   const std::vector iov(extents.size(), Buffer::whole(block));
   Opened<Region> opened = device_.register_memory(device_.provider, "mr", iov, flags);
   if (opened.object)
@@ -68,8 +74,7 @@ Buffer ProgramBuffers::find_buffer(const Program& program, Extent& extent) {
     found = std::ranges::find_if(registrations_, holds);
   if (found == registrations_.end()) {
     extent.region = ObjectId::none;
-    const ActingAs lender(device_.tracer, device_.provider.id);
-    return Buffer::whole(device_.node.memory.provide(program.subject, "unregistered", extent.size));
+    return Buffer::whole(stand_in(program, "unregistered", extent.size));
   }
   extent.region = found->first;
   return {found->second.region->range.block, extent.address - found->second.address, extent.size};
@@ -86,7 +91,7 @@ void ProgramBuffers::look_at(const Request& request, Side side) {
     const Buffer buffer = request.buffers[index].from(skipped);
     Bytes real(buffer.size);
     const ProgramMemory::Change change =
-        request.program->memory->load(request.program->id, extent.address + skipped, real);
+        request.program->memory->load({request.program->id, extent.address + skipped}, real);
     if (side == Side::send) {
       Bytes known(buffer.size);
       buffer.block->load(buffer.offset, known);
@@ -170,7 +175,7 @@ void ProgramBuffers::after_read(std::span<const Completion> entries) {
       if (!registrations_.contains(request.extents[index].region)) continue;
       buffer.block->load(buffer.offset, bytes);
       const std::size_t unused = index == 0 && request.prefix != 0 ? prefix_padding : 0;
-      request.program->memory->store(request.program->id, request.extents[index].address + unused,
+      request.program->memory->store({request.program->id, request.extents[index].address + unused},
                                      ByteView(bytes).subspan(std::min(unused, bytes.size())));
     }
   }

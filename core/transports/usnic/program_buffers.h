@@ -57,6 +57,7 @@ class ProgramBuffers : Pinned {
   [[nodiscard]] std::vector<const Endpoint*> users_of(ObjectId region, Side side) const;
   /// Ends the closed registrations that a receive of that endpoint uses, and those that none does.
   void end_registrations(const Endpoint* used);
+  BlockPtr stand_in(const Program& program, std::string_view name, std::size_t size);
   Buffer find_buffer(const Program& program, Extent& extent);
   void look_at(const Request& request, Side side);
   void free_own_blocks(const Request& request);

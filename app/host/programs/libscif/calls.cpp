@@ -155,6 +155,7 @@ int scif_unregister(scif_epd_t epd, off_t offset, size_t len) {
 void* scif_mmap(void* addr, size_t len, int prot_flags, int map_flags, scif_epd_t epd,
                 off_t offset) {
   const int fixed = map_flags & MAP_FIXED;
+  if (fixed != 0) note_replacement(addr, len);
   void* start = mmap(addr, len, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | fixed, -1, 0);
   if (start == MAP_FAILED) return start;
   if (fixed != 0) static_cast<void>(call("scif.munmap", numbers(0, start, len)));
@@ -171,7 +172,7 @@ int scif_munmap(void* addr, size_t len) {
   if (number(addr) % scif_page_size != 0 || len == 0) return fail(EINVAL);
   // Afterwards another thread could have mapped something else there.
   static_cast<void>(call("scif.munmap", numbers(0, addr, len)));
-  return munmap(addr, len);
+  return unmap_pages(addr, len);
 }
 
 int scif_readfrom(scif_epd_t epd, off_t loffset, size_t len, off_t roffset, int rma_flags) {

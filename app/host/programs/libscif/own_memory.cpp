@@ -33,11 +33,16 @@ struct WindowFile {
   wire::File file;
   ino_t inode = 0;
   std::vector<Area> forking;
+  std::vector<Area> replaced;
 };
 
 WindowFile& window_file() {
   static auto* const own = new WindowFile;
   return *own;
+}
+
+std::size_t whole_pages(std::size_t size) {
+  return (size + scif_page_size - 1) / scif_page_size * scif_page_size;
 }
 
 /// The parts of the range that are mapped.
@@ -155,6 +160,36 @@ Access share_pages(void* address, std::size_t size, bool written) {
     return area.in_window_file || (!area.in_other_shared_file && move_to(own.file, area));
   });
   return shared ? Access::shareable : Access::usable;
+}
+
+void note_replacement(void* address, std::size_t size) {
+  WindowFile& own = window_file();
+  const std::scoped_lock lock(own.mutex);
+  for (const Area& area : areas_in(number(address), number(address) + whole_pages(size)))
+    if (!area.in_other_shared_file && (area.protection & PROT_WRITE) != 0)
+      own.replaced.push_back(area);
+}
+
+int unmap_pages(void* address, std::size_t size) {
+  WindowFile& own = window_file();
+  const std::scoped_lock lock(own.mutex);
+  const std::uint64_t start = number(address);
+  const std::uint64_t end = start + whole_pages(size);
+  // Nothing may be allocated while there is a hole.
+  std::vector<Area> kept;
+  kept.reserve(2 * own.replaced.size());
+  if (munmap(address, size) != 0) return -1;
+  for (const Area& area : own.replaced) {
+    const std::uint64_t from = std::clamp(start, area.start, area.end);
+    const std::uint64_t to = std::clamp(end, area.start, area.end);
+    if (from < to)
+      static_cast<void>(mmap(pointer(from), to - from, PROT_READ | PROT_WRITE,
+                             MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0));
+    if (area.start < from) kept.push_back({area.start, from});
+    if (to < area.end) kept.push_back({to, area.end});
+  }
+  own.replaced = std::move(kept);
+  return 0;
 }
 
 }  // namespace fabscope::client

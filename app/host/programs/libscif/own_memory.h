@@ -19,4 +19,10 @@ enum class Access : std::uint8_t { faults, usable, shareable };
 /// `fork` still gets a copy of its own. Pages of a shared file are left as they are.
 [[nodiscard]] Access share_pages(void* address, std::size_t size, bool written);
 
+/// Says that a mapping is about to be put there, perhaps in place of the program's own memory.
+void note_replacement(void* address, std::size_t size);
+/// As `munmap`, but where a mapping has replaced memory it leaves fresh pages. Intel's samples map
+/// over a block of the heap, and a hole there would crash this library's next allocation.
+[[nodiscard]] int unmap_pages(void* address, std::size_t size);
+
 }  // namespace fabscope::client

@@ -56,7 +56,7 @@ void vector_base_operations(fi_ops& table) {
 void vector_operations(fi_ops_av& table) {
   table.insert = [](fid_av* handle, const void* all, std::size_t count, fi_addr_t* handles,
                     std::uint64_t flags, void* context) {
-    if (count > max_addresses) return -FI_EINVAL;
+    if (count > max_addresses || (count != 0 && all == nullptr)) return -FI_EINVAL;
     std::vector<Address> addresses(count);
     for (std::size_t index = 0; index < count; ++index)
       addresses[index] = read_address(handle, all, index);

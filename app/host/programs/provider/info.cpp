@@ -179,8 +179,9 @@ void copy_address(Address address, void* into, std::size_t& size) {
 
 std::string describe(const fi_info& info) {
   std::string text = line("info.handle", number(info.handle));
-  each_number(info,
-              [&](const std::string& name, auto field) { text += line(name, number(field)); });
+  each_number(info, [&]<class T>(const std::string& name, T field) {
+    text += line(name, number(static_cast<std::make_unsigned_t<T>>(field)));
+  });
   if (info.fabric_attr != nullptr) text += name_line("fabric_attr.name", info.fabric_attr->name);
   if (info.domain_attr != nullptr) text += name_line("domain_attr.name", info.domain_attr->name);
   return text + address_lines("src_addr", info, info.src_addr, info.src_addrlen) +

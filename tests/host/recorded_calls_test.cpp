@@ -1,0 +1,144 @@
+// A capture is untrusted, so the machine has to survive any calls.
+
+#include <random>
+
+#include "core/scenario/programs.h"
+#include "core/scenario/run.h"
+#include "core/trace/input_error.h"
+#include "core/trace/text.h"
+#include "tests/support/trace.h"
+
+namespace fabscope::test {
+namespace {
+
+constexpr std::string_view two_programs = R"(
+node host
+scif fabric on host
+mic card on fabric
+switch lan
+vic vic0 on host to lan
+vic vic1 on card to lan
+process command0 on host
+process command1 on card
+)";
+
+/// Stands in for two programs, whose memory is all zeros.
+class Impostor final : public Outside {
+ public:
+  explicit Impostor(std::uint64_t seed)
+      : choices_(seed),
+        run_(parse_scenario(two_programs, "test", registry()), registry(), choices_, nobody_) {
+    run_.programs().attach(*this);
+    for (const std::uint32_t index : {0U, 1U})
+      make({ProgramId{index + 1}, 0, "start", {6 + index}, "p"});
+  }
+
+  /// Gives the descriptor or result, if there is one yet.
+  std::uint64_t make(const ProgramCall& call) {
+    if (!run_.ended()) run_.inject(call.text());
+    while (!run_.programs().settled() && run_.step()) {
+    }
+    return latest_;
+  }
+  Run& run() { return run_; }
+
+  std::size_t success_count = 0;
+  std::uint64_t first_value = 0;  ///< Of the latest answer that had any.
+  std::uint64_t descriptor = 0;   ///< The latest.
+
+ private:
+  bool read(ProgramAddress /*place*/, MutableBytes /*into*/) override { return false; }
+  void write(ProgramAddress /*place*/, ByteView /*from*/) override {}
+  void kill(ProgramId /*program*/) override {}
+  void answer(const ProgramCall& /*call*/, ProgramReply reply) override {
+    latest_ = reply.descriptor.value_or(reply.result);
+    if (!reply.values.empty()) first_value = reply.values[0];
+    descriptor = reply.descriptor.value_or(descriptor);
+    if (reply.result >= 0) ++success_count;
+  }
+
+  SeededChoices choices_;
+  TraceObserver nobody_;
+  Run run_;
+  std::uint64_t latest_ = 0;
+};
+
+/// Gives each program a connected SCIF endpoint with a window, and a usNIC endpoint with its parts.
+std::array<std::vector<std::uint64_t>, 2> equip(Impostor& programs) {
+  std::array<std::vector<std::uint64_t>, 2> handles;
+  const auto make = [&](std::uint32_t index, const char* name, std::vector<std::uint64_t> values) {
+    return programs.make(
+        {ProgramId{index + 1}, 1, name, std::move(values), "tx_attr.size=4\nrx_attr.size=4"});
+  };
+  const std::uint64_t listener = make(0, "scif.open", {});
+  make(0, "scif.bind", {listener, 2050});
+  make(0, "scif.listen", {listener, 1});
+  handles[1] = {make(1, "scif.open", {})};
+  make(1, "scif.connect", {handles[1][0], 0, 2050});
+  programs.make({ProgramId{1}, 1, "scif.accept", {listener, 1}});
+  handles[0] = {programs.descriptor, listener};
+  for (const std::uint32_t index : {0U, 1U}) {
+    make(index, "scif.register", {handles[index][0], 8192, 0, 3, 0x10, 4096, 2});
+    const std::uint64_t endpoint = make(index, "fi_endpoint", {});
+    const std::uint64_t queue = make(index, "fi_cq_open", {0, 64, 1, 1});
+    const std::uint64_t vector = make(index, "fi_av_open", {});
+    make(index, "fi_ep_bind", {endpoint, queue, 0xc00});
+    EXPECT_EQ(make(index, "fi_enable", {endpoint}), 0);
+    handles[index].insert(handles[index].end(),
+                          {endpoint, queue, vector, make(index, "fi_eq_open", {}),
+                           make(index, "fi_mr_reg", {0, 0, 0, 8192, 0})});
+    make(index, "fi_av_insert", {vector, 0, 0, std::uint64_t{0xc000'0202 - index} << 16U | 32768U});
+    handles[index].push_back(programs.first_value);
+  }
+  return handles;
+}
+
+TEST(RecordedCalls, NoValuesHarmTheMachine) {
+  const std::vector<std::string_view> names = split(
+      "scif.open scif.close scif.bind scif.listen scif.connect scif.accept scif.send scif.recv "
+      "scif.register scif.unregister scif.mmap scif.munmap scif.writeto scif.readfrom "
+      "scif.vwriteto "
+      "scif.vreadfrom scif.fence_mark scif.fence_wait scif.fence_signal scif.get_node_ids "
+      "fi_getinfo "
+      "fi_endpoint fi_cq_open fi_av_open fi_eq_open fi_mr_reg fi_close fi_ep_bind fi_enable "
+      "fi_getname "
+      "fi_recv fi_recvv fi_send fi_sendmsg fi_inject fi_cq_read fi_cq_readfrom fi_cq_sread "
+      "fi_cq_readerr fi_av_insert fi_av_remove fi_av_lookup fi_av_bind fi_eq_read fi_eq_sread "
+      "signal advance memory",
+      ' ');
+  constexpr auto numbers =
+      std::to_array<std::uint64_t>({0, 0, 0, 1, 1, 2, 3, 100, 4096, 4096, UINT64_MAX});
+  for (std::uint64_t seed = 0; seed < 40; ++seed) {
+    Impostor programs(seed);
+    const auto handles = equip(programs);
+    std::mt19937_64 random(seed);
+    const auto any = [&](const auto& list) { return list[random() % list.size()]; };
+    programs.success_count = 0;
+    for (int count = 0; count < 400; ++count) {
+      const auto index = static_cast<std::uint32_t>(random() % 2);
+      ProgramCall call{ProgramId{index + 1},
+                       static_cast<std::uint32_t>(random() % 30),
+                       std::string(any(names)),
+                       {random() % 8 == 0 ? 0 : any(handles[index])}};
+      for (std::uint64_t left = 3 + random() % 5; left > 0; --left)
+        call.values.push_back(random() % 6 == 0 ? any(handles[index]) : any(numbers));
+      // On an idle machine that would end the run.
+      if (call.name != "advance" || programs.run().programs().time_to_next_step())
+        programs.make(call);
+    }
+    for (const std::uint32_t program : {1U, 2U}) programs.make({ProgramId{program}, 0, "exit"});
+    programs.run().run_to_end();
+    EXPECT_GT(programs.success_count, 20) << seed;
+  }
+}
+
+TEST(RecordedCalls, NonsenseIsRefused) {
+  Impostor programs(1);
+  for (const char* text :
+       {"@", "@1 1\n", "@1 x scif.open\n", "@1 1 scif.open -1\n", "@3 1 scif.open\n",
+        "@1 0 start 6\n", "@3 0 start 0\n", "@0 0 ended 99 0\n"})
+    EXPECT_THROW(programs.run().inject(text), InputError) << text;
+}
+
+}  // namespace
+}  // namespace fabscope::test

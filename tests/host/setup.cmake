@@ -1,0 +1,16 @@
+# The C programs that the tests host, built as a user would: by the system's compiler, unsanitized.
+find_program(C_COMPILER NAMES cc gcc clang REQUIRED)
+set(libraries ${PROJECT_BINARY_DIR}/lib/fabscope)
+set(scif_flags -I${libraries}/include -L${libraries} -lscif -pthread)
+set(fabric_flags -lfabric)
+foreach(kind scif fabric)
+  set(program ${PROJECT_BINARY_DIR}/${kind}-program)
+  add_custom_command(
+    OUTPUT ${program}
+    COMMAND ${C_COMPILER} -std=gnu11 -Wall -Wextra -Werror -Wno-missing-field-initializers
+            -I${PROJECT_SOURCE_DIR} ${CMAKE_CURRENT_LIST_DIR}/${kind}_program.c ${${kind}_flags}
+            -o ${program}
+    DEPENDS host/${kind}_program.c host/check.h fabscope_libscif ${libraries}/include/scif.h
+    VERBATIM)
+  target_sources(fabscope-tests-host PRIVATE ${program})
+endforeach()
