@@ -7,6 +7,7 @@
 #include "core/trace/text.h"
 #include "replay/comparer.h"
 #include "replay/recorded_choices.h"
+#include "replay/store/bookmarks.h"
 
 namespace fabscope {
 namespace {
@@ -103,7 +104,9 @@ class Replayer {
               "not updated, because the verdict changes; give --force to accept that",
               {"recorded: " + (before.empty() ? "none" : before),
                "now:      " + outcome.verdict_text()}};
+    const Bookmarks bookmarks = read_bookmarks(capture_.path());
     writer.finish(outcome.verdict_text());
+    write_bookmarks(capture_.path(), bookmarks);
     return {true, fmt::format("updated, now {}", counted(outcome.event_count, "event"))};
   }
 
