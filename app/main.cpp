@@ -1,13 +1,15 @@
 #include "app/cli/command_line.h"
-#include "core/transports/builtin.h"
+#include "app/cli/module_option.h"
+#include "app/host/driver/transport.h"
 
 #ifdef FABSCOPE_GUI
 #include "app/gui/window.h"
 #endif
 
 int main(int argc, char** argv) {
-  const fabscope::Registry registry(fabscope::builtin_transports());
-  fabscope::cli::Context context{&registry};
+  const fabscope::Registry registry(fabscope::driver::all_transports());
+  fabscope::cli::Context context{.registry = &registry,
+                                 .with_module = fabscope::cli::run_in_worker};
 #ifdef FABSCOPE_GUI
   context.open_window = fabscope::gui::open_window;
 #endif

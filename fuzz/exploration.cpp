@@ -7,6 +7,7 @@
 #include <unordered_set>
 
 #include "fuzz/pct_choices.h"
+#include "replay/scenario_edits.h"
 
 namespace fabscope {
 namespace {
@@ -16,6 +17,7 @@ class RunSurvey final : public TraceObserver {
  public:
   void on_event(const Event& event, const State& /*state*/) override {
     if (event.transport == core_transport) return;
+    pins_.see(event);
     if (event.action == Action::entered) callbacks_.insert(key_of(event));
     if (event.action == Action::changed) states_.insert(key_of(event));
   }
@@ -29,6 +31,7 @@ class RunSurvey final : public TraceObserver {
   }
 
   void add_to(Exploration& exploration) const {
+    exploration.pins.add(pins_);
     for (const std::string& name : findings_) ++exploration.findings[name];
     for (const std::string& name : callbacks_) ++exploration.callbacks[name];
     for (const std::string& name : states_) ++exploration.states[name];
@@ -42,6 +45,7 @@ class RunSurvey final : public TraceObserver {
     return fmt::format("{}:{}", event.transport, event.name);
   }
 
+  PinCount pins_;
   std::set<std::string> findings_;
   std::set<std::string> callbacks_;
   std::set<std::string> states_;
@@ -61,9 +65,10 @@ std::uint64_t Explorer::horizon() {
 }
 
 std::unique_ptr<ChoiceSource> Explorer::choices_for(const Schedule& schedule) {
-  if (schedule.strategy == Strategy::pct)
-    return std::make_unique<PctChoices>(schedule.seed, horizon());
-  return std::make_unique<SeededChoices>(schedule.seed);
+  if (schedule.strategy == Strategy::random) return std::make_unique<SeededChoices>(schedule.seed);
+  if (!module_line(*scenario_)) return std::make_unique<PctChoices>(schedule.seed, horizon());
+  // A driver switches at every lock and atomic, so a race is one step among many more.
+  return std::make_unique<PctChoices>(schedule.seed, horizon(), 3 + horizon() / 3);
 }
 
 Exploration Explorer::explore(std::uint64_t first_seed, std::uint64_t count,

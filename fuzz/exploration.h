@@ -3,6 +3,7 @@
 // The search of one scenario's schedules and random faults, without a fuzzer's feedback.
 
 #include "core/scenario/run.h"
+#include "fuzz/pin_count.h"
 
 namespace fabscope {
 
@@ -32,9 +33,12 @@ struct Exploration {
   Tally findings;
   Tally callbacks;  ///< As "transport:name".
   Tally states;     ///< Likewise.
+  PinCount pins;
 
   [[nodiscard]] std::uint64_t run_count() const { return run_counts[0] + run_counts[1]; }
-  [[nodiscard]] bool passed() const { return !run_failed && never_reached.empty(); }
+  [[nodiscard]] bool passed() const {
+    return !run_failed && never_reached.empty() && !pins.lacks_callbacks();
+  }
 };
 
 /// Borrows all that it is given.

@@ -4,12 +4,13 @@
 
 namespace fabscope {
 
-PctChoices::PctChoices(std::uint64_t seed, std::uint64_t horizon)
+PctChoices::PctChoices(std::uint64_t seed, std::uint64_t horizon, std::uint64_t max_changes)
     : generator_(seed),
       uniform_(generator_()),
       // Strict priorities would let a polling thread starve the one that it waits for.
       fair_from_(4 * horizon + 100),
-      change_points_(generator_() % (max_changes + 1)) {
+      change_points_(generator_() % (max_changes + 1)),
+      lowest_(max_changes) {
   for (std::uint64_t& point : change_points_)
     point = generator_() % std::max<std::uint64_t>(horizon, 1);
 }

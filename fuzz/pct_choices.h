@@ -7,12 +7,12 @@
 namespace fabscope {
 
 /// Probabilistic concurrency testing. Each thread, link and timer gets a random priority, and the
-/// highest that can run does; at up to three random steps, that one drops below all others. So one
+/// highest that can run does; at a few random steps, that one drops below all others. So one
 /// thread can get far ahead of another, which uniform choices hardly ever allow.
 class PctChoices final : public ChoiceSource {
  public:
   /// `horizon` is about how many steps a run has to choose.
-  PctChoices(std::uint64_t seed, std::uint64_t horizon);
+  PctChoices(std::uint64_t seed, std::uint64_t horizon, std::uint64_t max_changes = 3);
 
   std::size_t pick_step(std::span<const std::string_view> labels) override;
   std::optional<std::uint32_t> fire(const FaultChance& chance) override {
@@ -20,8 +20,6 @@ class PctChoices final : public ChoiceSource {
   }
 
  private:
-  static constexpr std::uint64_t max_changes = 3;
-
   std::uint64_t& priority_of(std::string_view label);
   std::size_t highest(std::span<const std::string_view> labels);
 
@@ -30,7 +28,7 @@ class PctChoices final : public ChoiceSource {
   std::uint64_t fair_from_;
   std::vector<std::uint64_t> change_points_;
   std::map<std::string, std::uint64_t, std::less<>> priorities_;
-  std::uint64_t lowest_ = max_changes;
+  std::uint64_t lowest_;
   std::uint64_t step_count_ = 0;
 };
 

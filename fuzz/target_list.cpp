@@ -10,6 +10,7 @@
 #include "fuzz/parsers/parser_targets.h"
 #include "replay/builtin_scenarios.h"
 #include "replay/record.h"
+#include "replay/scenario_edits.h"
 
 namespace fabscope {
 
@@ -56,6 +57,9 @@ std::unique_ptr<Target> make_target(const Registry& registry, const std::string&
         fmt::format("{}: no such target, scenario or file{}", name, suggestion(name, known)));
   Recipe recipe = find_scenario(name);
   recipe.defects = std::move(defects);
+  // Each worker would find that out for itself, again and again.
+  if (registry.module.path.empty() && module_line(prepare_scenario(recipe, registry)))
+    throw InputError(fmt::format("{}: the scenario has a module, so give --module FILE", name));
   return make_scenario_target(registry, std::move(recipe));
 }
 

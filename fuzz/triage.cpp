@@ -45,7 +45,7 @@ Teller teller_of_crashes(const Registry& registry) {
 }
 
 /// Two comments: what fails, and how to see it.
-std::string heading(const Symptom& symptom, const Recipe& recipe) {
+std::string heading(const Symptom& symptom, const Recipe& recipe, const Registry& registry) {
   std::string message = symptom.message;
   std::ranges::replace(message, '\n', ' ');
   std::string advice =
@@ -57,6 +57,7 @@ std::string heading(const Symptom& symptom, const Recipe& recipe) {
     advice = "To see it under the sanitizers: fabscope fuzz THIS_FILE --dir DIR --stop-at-first";
   }
   for (const std::string& defect : recipe.defects) advice += " --defect " + defect;
+  if (!registry.module.path.empty()) advice += " --module MODULE";
   return fmt::format("# {}: {}\n# {}\n", symptom.cause, message, advice);
 }
 
@@ -96,7 +97,7 @@ bool minimize_here(const Registry& registry, const fs::path& capture, const fs::
   headed.recipe.text.insert(0, "#\n#\n");
   const Telling last = teller(headed, max_steps);
   const Symptom* shown = goal_in(last, goal->cause);
-  story.recipe.text.insert(0, heading(shown == nullptr ? *goal : *shown, story.recipe));
+  story.recipe.text.insert(0, heading(shown == nullptr ? *goal : *shown, story.recipe, registry));
   record_guarded(std::bind_front(&Story::execute, std::cref(story), std::cref(registry)),
                  metadata_for(story.recipe, registry), output);
   return true;

@@ -12,6 +12,10 @@ inline constexpr std::string_view executable = "fabscope-worker";
 inline constexpr std::string_view copy_prefix = "fuzz-";
 /// With a folder: writes each target's starting inputs, dictionary and options there, and exits.
 inline constexpr std::string_view export_option = "--export";
+/// As the first argument: the rest is a command line of `fabscope`, which the worker carries out.
+inline constexpr std::string_view command_option = "--command";
+/// Names a user's driver, for the target's scenario.
+inline constexpr std::string_view module_option = "--module=";
 inline constexpr std::string_view target_option = "--target=";
 inline constexpr std::string_view defect_option = "--defect=";
 /// Every input is generated afresh: the baseline that feedback is measured against.
@@ -31,6 +35,10 @@ inline constexpr std::string_view found_mark = "FABSCOPE FOUND: ";
 inline constexpr std::string_view seen_mark = "FABSCOPE SEEN: ";
 /// The runs and their events so far, after the first run and then every second.
 inline constexpr std::string_view progress_mark = "FABSCOPE PROGRESS: ";
+/// With a module, beside each progress: its pins, its persistent ones and its callbacks so far.
+inline constexpr std::string_view pins_mark = "FABSCOPE PINS: ";
+/// Among the lines of `unreached_mark`, this stands for the free callback that a module needs.
+inline constexpr std::size_t callback_line = 0;
 /// Starts the line that lists each `expect reached` that no run has met so far, by its line.
 inline constexpr std::string_view unreached_mark = "FABSCOPE UNREACHED: ";
 

@@ -268,6 +268,12 @@ bool uses_a_transport(const Scenario& scenario) {
   return false;
 }
 
+std::optional<std::size_t> module_line(const Scenario& scenario) {
+  for (const Statement& declaration : scenario.declarations)
+    if (declaration.operation->name == "module") return declaration.line;
+  return std::nullopt;
+}
+
 std::size_t operation_count(const Scenario& scenario) {
   std::size_t count = 0;
   for (const Statements* block : blocks_of(scenario))

@@ -24,4 +24,7 @@ std::vector<std::pair<std::string, std::string>> renumber(Scenario& scenario);
 /// The statements in its threads and callbacks. Those in a `repeat` count once.
 [[nodiscard]] std::size_t operation_count(const Scenario& scenario);
 
+/// The line on which the scenario declares a user's driver, if it does.
+[[nodiscard]] std::optional<std::size_t> module_line(const Scenario& scenario);
+
 }  // namespace fabscope

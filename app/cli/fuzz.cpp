@@ -34,6 +34,7 @@ void print_report(const TargetReport& report) {
       report.target, counted(made.run_count, "run"), in_seconds(made.time),
       // libFuzzer says nothing of coverage until its starting inputs have run.
       made.edge_count == 0 ? "" : fmt::format(", {} covered", counted(made.edge_count, "edge"))));
+  if (made.pins.has_module) print_line("  " + made.pins.text());
   if (!report.error.empty()) print_line("  " + report.error);
   for (const CampaignFinding& finding : report.findings)
     for (const std::string& line : lines_of(finding)) print_line("  " + line);

@@ -7,6 +7,7 @@
 #include <cstdlib>
 
 #include "app/cli/output.h"
+#include "app/cli/run_report.h"
 #include "core/trace/text.h"
 
 namespace fabscope::cli {
@@ -89,6 +90,7 @@ JsonObject to_json(const TargetReport& report) {
       .add("features", report.progress.feature_count)
       .add("time_ns", report.progress.time.count())
       .add_flag("passed", report.findings.empty() && report.error.empty());
+  add_pins(object, report.progress.pins);
   if (!report.error.empty()) object.add("error", report.error);
   if (report.findings.empty()) return object;
   add_failure(object, report.findings.front().kept);

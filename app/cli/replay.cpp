@@ -8,6 +8,8 @@
 #include "app/cli/junit.h"
 #include "app/cli/output.h"
 #include "core/trace/text.h"
+#include "replay/scenario_edits.h"
+#include "replay/store/capture_reader.h"
 
 namespace fabscope::cli {
 namespace {
@@ -69,6 +71,28 @@ void print_failures(std::span<const Replayed> all) {
   }
 }
 
+/// A capture says which module it was made with, but only the command line has one loaded.
+ReplayResult replay_with_module(const fs::path& path, const Registry& registry, ReplayMode mode) {
+  const Metadata recorded = CaptureReader(path).metadata();
+  const ModuleFile& given = registry.module;
+  const bool needs_module =
+      !recorded.module_path.empty() && module_line(recorded_scenario(recorded, registry));
+  if (needs_module && given.path.empty())
+    throw InputError(
+        fmt::format("{}: it was recorded with the module {} (hash {}); give --module FILE",
+                    path.string(), recorded.module_path, recorded.module_hash));
+  ReplayResult result = replay(path, registry, mode);
+  if (!needs_module || given.hash == recorded.module_hash) return result;
+  const std::string difference =
+      fmt::format("the module differs: recorded with {} (hash {}), and run with {} (hash {})",
+                  recorded.module_path, recorded.module_hash, given.path, given.hash);
+  result.details.insert(
+      result.details.begin() + (mode == ReplayMode::exact ? 0 : std::ssize(result.details)),
+      difference);
+  if (result.passed) result.warnings.push_back(fmt::format("{}: {}", path.string(), difference));
+  return result;
+}
+
 struct ReplayOptions {
   std::vector<std::string> paths;
   bool verify = false;
@@ -88,7 +112,7 @@ Exit replay_command(const Context& context, const ReplayOptions& options) {
   Exit status = Exit::clean;
   for (const fs::path& path : paths) {
     try {
-      all.push_back({path, replay(path, *context.registry, mode)});
+      all.push_back({path, replay_with_module(path, *context.registry, mode)});
     } catch (const InputError& error) {
       print_error(error.what());
       all.push_back({path, {false, error.what()}, false});

@@ -7,6 +7,7 @@
 #include "app/cli/run_report.h"
 #include "app/cli/scenario_options.h"
 #include "core/trace/text.h"
+#include "replay/scenario_edits.h"
 
 namespace fabscope::cli {
 namespace {
@@ -70,13 +71,15 @@ class ScenarioRunner {
     EventDigest digest;
     EventVisitor digester([&](const Event& event, const State&) { digest.add(event); });
     const std::unique_ptr<ChoiceSource> choices = explorer_.choices_for(schedule);
-    Run run(prepared_.scenario, registry_, *choices,
-            writer != nullptr ? static_cast<TraceObserver&>(*writer) : digester, recipe.defects);
+    PinCount pins;
+    PinCounter counter(pins, writer != nullptr ? static_cast<TraceObserver&>(*writer) : digester);
+    Run run(prepared_.scenario, registry_, *choices, counter, recipe.defects);
     run.run_to_end();
     for (const std::size_t line : run.faults().unmatched_lines())
       print_warnings(
           std::array{fmt::format("{}:{}: this fault had nothing to strike", recipe.name, line)});
     RunReport report{recipe.name, schedule, Outcome::of(run)};
+    report.pins = pins;
     if (writer != nullptr) writer->finish(report.outcome.verdict_text());
     report.digest = (writer != nullptr ? writer->digest() : digest).text();
     return report;
@@ -92,6 +95,9 @@ class ScenarioRunner {
       unmet.push_back(
           {goal.line, fmt::format("none of {} has an event where {}",
                                   counted(search.run_count(), "run"), report.goals.at(goal.line))});
+    if (!search.run_failed && search.pins.lacks_callbacks())
+      unmet.push_back({module_line(prepared_.scenario).value_or(0), std::string(PinCount::advice)});
+    report.pins = search.pins;
     report.search = search;
   }
 

@@ -68,6 +68,13 @@ std::vector<JsonObject> reached_json(const RunReport& report, const Exploration&
 
 }  // namespace
 
+void add_pins(JsonObject& object, const PinCount& pins) {
+  if (pins.has_module)
+    object.add("pins", pins.pins)
+        .add("persistent_pins", pins.persistent_pins)
+        .add("callbacks", pins.callbacks);
+}
+
 void RunReport::print_as_json() const {
   std::vector<JsonObject> findings;
   findings.reserve(outcome.findings.size());
@@ -85,6 +92,7 @@ void RunReport::print_as_json() const {
       .add("failures", describe(outcome.verdict, name));
   if (search)
     object.add("distinct", search->distinct_count).add("reached", reached_json(*this, *search));
+  add_pins(object, pins);
   print_json(object);
 }
 
@@ -102,6 +110,8 @@ void RunReport::print_as_text() const {
                            outcome.findings.size() - shown));
   for (const std::string& line : describe(Verdict{.unmet = outcome.verdict.unmet}, name))
     print_line(line);
+  if (pins.has_module)
+    print_line(fmt::format("{}: {}", search ? "all schedules" : "this schedule", pins.text()));
   print_line(verdict_line(outcome));
 }
 

@@ -15,10 +15,14 @@ struct RunReport {
   std::string digest;
   std::optional<Exploration> search;
   std::map<std::size_t, std::string> goals;  ///< The filter of each `expect reached`, by its line.
+  PinCount pins;                             ///< Of the search, if there was one.
 
   void print_as_text() const;
   void print_as_json() const;
   [[nodiscard]] JunitCase as_junit_case() const;
 };
+
+/// Adds nothing unless a module ran.
+void add_pins(JsonObject& object, const PinCount& pins);
 
 }  // namespace fabscope::cli

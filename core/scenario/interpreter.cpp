@@ -261,9 +261,11 @@ Task<std::int64_t> Interpreter::perform(const Operation& operation, Call& call) 
       result = operation.run_at_once(call);
     if (operation.consumes) first->released = first->destroyed = !refuses_release(result);
   }
+  // Nobody has to release a process.
+  const bool gives_handle = call.made && operation.makes != handle_type::process;
   if (traced)
     machine_.tracer.leave_call(subject, operation.name, result,
-                               call.made ? call.made->subject.id : ObjectId::none);
+                               gives_handle ? call.made->subject.id : ObjectId::none);
   co_return result;
 }
 

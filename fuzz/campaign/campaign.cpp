@@ -31,7 +31,8 @@ class Campaign {
 
   Campaign(const Registry& registry, Targets targets, const CampaignOptions& options,
            const CampaignHooks& hooks)
-      : options_(options),
+      : module_(registry.module.path),
+        options_(options),
         hooks_(hooks),
         whole_{options.folder},
         folder_(options.shard ? whole_.of(*options.shard) : whole_),
@@ -159,6 +160,7 @@ class Campaign {
         worker_command(*entry.target, entry.choice, folder_.artifact_of(job.name), seed);
     command.emplace_back(options_.stop_at_first ? worker::stop_at_first_option
                                                 : worker::keep_going_option);
+    if (!module_.empty()) command.push_back(fmt::format("{}{}", worker::module_option, module_));
     const fs::path scratch = scratch_for(entry);
     if (!entry.fatal_inputs.empty())
       command.push_back(fmt::format("{}{}", worker::skip_option, (scratch / "fatal").string()));
@@ -294,6 +296,7 @@ class Campaign {
     return report;
   }
 
+  const std::string module_;
   const CampaignOptions& options_;
   const CampaignHooks& hooks_;
   const Clock::time_point deadline_ = Clock::now() + options_.time;
@@ -322,6 +325,8 @@ std::string new_session_name() {
 std::vector<std::pair<TargetChoice, std::unique_ptr<Target>>> choose_targets(
     const Registry& registry, const CampaignOptions& options) {
   std::vector<std::string> names = options.targets;
+  if (names.empty() && !registry.module.path.empty())
+    throw InputError("name the scenarios that drive the module");
   if (names.empty())
     for (const TargetInfo& target : list_targets(registry)) names.push_back(target.name);
   Campaign::Targets targets;

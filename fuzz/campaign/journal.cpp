@@ -66,6 +66,11 @@ void Journal::read_line(std::string_view line) {
   } else if (take(worker::progress_mark)) {
     raise_to(progress.run_count, parse_number(next_column(line)).value_or(0));
     raise_to(progress.event_count, parse_number(line).value_or(0));
+  } else if (take(worker::pins_mark)) {
+    PinCount& pins = progress.pins;
+    pins.has_module = true;
+    for (std::uint64_t* count : {&pins.pins, &pins.persistent_pins, &pins.callbacks})
+      raise_to(*count, parse_number(next_column(line)).value_or(0));
   } else if (take(worker::seen_mark)) {
     const std::uint64_t count = parse_number(next_column(line)).value_or(1);
     raise_to(job.sightings[qualified(line)], count);

@@ -114,10 +114,12 @@ std::vector<CampaignFinding> unreached_in(std::span<const JobRecord> jobs) {
   std::vector<CampaignFinding> findings;
   for (const auto& [target, job] : by_target)
     for (const std::string& line : job.unreached_lines.value_or(std::set<std::string>()))
-      findings.push_back(
-          {.kept = {Failure::from_text(fmt::format("unreached: no run met the expectation at {}:{}",
-                                                   job.choice.argument, line))},
-           .target = target});
+      findings.push_back({.kept = {Failure::from_text(
+                              parse_number(line) == worker::callback_line
+                                  ? fmt::format("unreached: {}", PinCount::advice)
+                                  : fmt::format("unreached: no run met the expectation at {}:{}",
+                                                job.choice.argument, line))},
+                          .target = target});
   return findings;
 }
 

@@ -37,6 +37,7 @@ std::string shard_script(const Registry& registry, const CampaignOptions& campai
   if (campaign.seed) words.insert(words.end(), {"--seed", std::to_string(*campaign.seed)});
   for (const std::string& defect : campaign.defects)
     words.insert(words.end(), {"--defect", defect});
+  if (!registry.module.path.empty()) words.insert(words.end(), {"--module", registry.module.path});
   if (campaign.stop_at_first) words.emplace_back("--stop-at-first");
   return fmt::format("#!/bin/sh\nexec {} --shard \"$SLURM_ARRAY_TASK_ID/{}\"\n", shell_line(words),
                      shard_count);
@@ -77,7 +78,9 @@ SlurmJobs submit_to_slurm(const Registry& registry, const CampaignOptions& campa
   for (const std::string& option : options.sbatch_options)
     if (option.starts_with("--array") || option.starts_with("-a"))
       throw InputError(fmt::format("{}: the job array comes from --slurm N", option));
-  const std::string program = fs::read_symlink("/proc/self/exe");
+  // With a module, this is the worker.
+  fs::path program = fs::read_symlink("/proc/self/exe");
+  if (program == worker_path()) program.replace_filename("fabscope");
   const CampaignFolder folder{fs::absolute(campaign.folder)};
   const std::string shard_text = shard_script(registry, campaign, program, options.shard_count);
   static_cast<void>(find_worker());

@@ -18,11 +18,8 @@ constinit std::span<std::uint8_t> all_counters;
 constinit std::span<const std::uintptr_t> all_places;  ///< An address and flags for each counter.
 
 void watch_counters(std::size_t first, std::size_t count) {
-  if (count == 0) return;
-  std::uint8_t* counters = &all_counters[first];
-  const std::uintptr_t* places = &all_places[2 * first];
-  __real___sanitizer_cov_8bit_counters_init(counters, counters + count);
-  __real___sanitizer_cov_pcs_init(places, places + 2 * count);
+  if (count != 0)
+    fabscope::worker::watch_counters_of(all_counters.subspan(first, count), &all_places[2 * first]);
 }
 
 }  // namespace
@@ -40,6 +37,12 @@ extern "C" void __wrap___sanitizer_cov_pcs_init(const std::uintptr_t* begin,
 namespace fabscope::worker {
 
 void watch_all_counters() { watch_counters(0, all_counters.size()); }
+
+void watch_counters_of(std::span<std::uint8_t> counters, const std::uintptr_t* places) {
+  if (__real___sanitizer_cov_pcs_init == nullptr) return;
+  __real___sanitizer_cov_8bit_counters_init(counters.data(), counters.data() + counters.size());
+  __real___sanitizer_cov_pcs_init(places, places + 2 * counters.size());
+}
 
 void clear_counters() { std::ranges::fill(all_counters, 0); }
 

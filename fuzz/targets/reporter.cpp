@@ -41,7 +41,8 @@ void Reporter::add_failure(ByteView input, const Failure& failure) {
   std::_Exit(1);
 }
 
-void Reporter::add_unreached(const std::set<std::size_t>& lines) {
+void Reporter::add_unreached(std::set<std::size_t> lines) {
+  if (pins.lacks_callbacks()) lines.insert(callback_line);
   const auto reached = [&](std::size_t line) { return !lines.contains(line); };
   if (!never_reached_)
     never_reached_ = lines;
@@ -53,6 +54,9 @@ void Reporter::add_unreached(const std::set<std::size_t>& lines) {
 void Reporter::tell_progress() {
   told_at_s_ = std::time(nullptr);
   fmt::print(stderr, "{}{}\t{}\n", progress_mark, run_count_, event_count_);
+  if (pins.has_module)
+    fmt::print(stderr, "{}{}\t{}\t{}\n", pins_mark, pins.pins, pins.persistent_pins,
+               pins.callbacks);
   for (auto& [signature, tally] : tallies_)
     if (std::exchange(tally.told, tally.count) != tally.count)
       fmt::print(stderr, "{}{}\t{}\n", seen_mark, tally.count, printable(signature));

@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "fuzz/pin_count.h"
 #include "fuzz/target.h"
 
 namespace fabscope::worker {
@@ -12,6 +13,7 @@ class Reporter {
   enum class OnFailure : std::uint8_t { abort, exit, go_on };
 
   OnFailure on_failure = OnFailure::abort;
+  PinCount pins;  ///< Of all runs so far.
 
   void add(ByteView input, const Target::Result& result);
   [[nodiscard]] std::uint64_t run_count() const { return run_count_; }
@@ -23,7 +25,7 @@ class Reporter {
   };
 
   void add_failure(ByteView input, const Failure& failure);
-  void add_unreached(const std::set<std::size_t>& lines);
+  void add_unreached(std::set<std::size_t> lines);
   void tell_progress();
 
   std::uint64_t run_count_ = 0;

@@ -7,13 +7,13 @@
 #include <cstdlib>
 #include <fstream>
 
-#include "core/transports/builtin.h"
 #include "fuzz/campaign/folder.h"
 #include "fuzz/campaign/worker_command.h"
 #include "fuzz/search/feedback.h"
 #include "fuzz/target_list.h"
 #include "fuzz/targets/counters.h"
 #include "fuzz/targets/reporter.h"
+#include "fuzz/targets/start.h"
 #include "fuzz/triage.h"
 #include "fuzz/worker_protocol.h"
 
@@ -25,6 +25,7 @@ namespace {
 std::unique_ptr<fabscope::Target> target;
 bool use_feedback = true;
 bool decodes_messages = false;
+bool has_module = false;
 std::set<std::uint32_t> skipped_inputs;
 fabscope::worker::Reporter reporter;
 
@@ -84,8 +85,9 @@ extern "C" const char* __asan_default_options() {
 // NOLINTNEXTLINE(readability-non-const-parameter): libFuzzer's signature.
 extern "C" int LLVMFuzzerInitialize(int* argc, char*** argv) try {
   namespace worker = fabscope::worker;
-  static const fabscope::Registry registry(fabscope::builtin_transports());
   const std::span arguments(*argv, static_cast<std::size_t>(*argc));
+  const fabscope::Registry& registry = worker::start(arguments);
+  has_module = !registry.module.path.empty();
   fabscope::serve_triage(registry, arguments);
   if (arguments.size() == 3 && arguments[1] == worker::export_option) {
     export_targets(registry, arguments[2]);
@@ -127,7 +129,9 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   // -1 keeps an input out of the corpus.
   if (!skipped_inputs.empty() && skipped_inputs.contains(fabscope::crc32({data, size}))) return -1;
   fabscope::Feedback feedback(extra_counters);
-  const fabscope::Target::Result result = target->run({data, size}, feedback);
+  fabscope::PinCounter counter(reporter.pins, feedback);
+  const fabscope::Target::Result result = target->run(
+      {data, size}, has_module ? static_cast<fabscope::TraceObserver&>(counter) : feedback);
   reporter.add({data, size}, result);
   // At first after every run, so that the starting inputs get their due.
   const std::uint64_t run_count = reporter.run_count();

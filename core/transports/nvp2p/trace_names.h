@@ -83,10 +83,13 @@ inline constexpr FieldSpec table_block{"table_block", Format::object};
 inline constexpr FieldSpec persistent{"persistent"};
 inline constexpr FieldSpec mapped{"mapped"};
 inline constexpr FieldSpec references{"references"};
+inline constexpr FieldSpec needs_callbacks{"needs_callbacks"};
 }  // namespace fields
 
 namespace shapes {
 inline constexpr std::array gpu{parent_field, type_field, fields::profile, fields::page_size};
+/// A client that a user supplies, and whether a search is worthless without a free callback.
+inline constexpr std::array user_client{parent_field, type_field, fields::needs_callbacks};
 inline constexpr std::array window{parent_field, type_field, address_field, fields::size,
                                    fields::reserved};
 inline constexpr std::array p2p_object{parent_field, type_field, fields::token, fields::process,

@@ -1,0 +1,148 @@
+#include "internal.h"
+
+enum { bar_count = 6 };
+static struct pci_bus bus = {1};
+struct pci_dev fabscope_pci_device = {.dev.kobj.name = "0000:01:00.0", .bus = &bus, .irq = 16};
+static void __iomem* bars[bar_count];
+static bool is_bound;
+static struct idr managed_blocks;
+
+struct class* fabscope_class(void) {
+  static struct class class;
+  return &class;
+}
+
+struct device* device_create(struct class* class, struct device* parent, dev_t number, void* data,
+                             const char* format, ...) {
+  static struct device node;
+  node = (struct device){{format}, parent, data};
+  return &node;
+}
+
+void* devm_kmalloc(struct device* device, size_t size, gfp_t flags) {
+  void* block = kmalloc(size, flags);
+  if (block) idr_alloc(&managed_blocks, block, 0, 0, __GFP_NOFAIL);
+  return block;
+}
+
+static void release_managed(void) {
+  void* block;
+  int id;
+  idr_for_each_entry(&managed_blocks, block, id) kfree(block);
+  idr_destroy(&managed_blocks);
+  for (int bar = 0; bar < bar_count; ++bar) {
+    kfree(bars[bar]);
+    bars[bar] = NULL;
+  }
+}
+
+int pci_register_driver(struct pci_driver* driver) {
+  fabscope_pci_device.vendor = driver->id_table->vendor;
+  fabscope_pci_device.device = driver->id_table->device;
+  is_bound = driver->probe(&fabscope_pci_device, driver->id_table) == 0;
+  if (!is_bound) release_managed();
+  return 0;
+}
+
+void pci_unregister_driver(struct pci_driver* driver) {
+  if (is_bound && driver->remove) driver->remove(&fabscope_pci_device);
+  is_bound = false;
+  release_managed();
+}
+
+void __iomem* pci_iomap(struct pci_dev* device, int bar, unsigned long size) {
+  if (!bars[bar])
+    bars[bar] = (void*)fabscope_ask(FABSCOPE_ALLOCATE, FABSCOPE_BAR_SIZE, true, "bar", true);
+  return bars[bar];
+}
+
+int pcim_iomap_regions(struct pci_dev* device, int wanted, const char* name) {
+  for (int bar = 0; bar < bar_count; ++bar)
+    if (wanted & BIT(bar)) pci_iomap(device, bar, 0);
+  return 0;
+}
+
+void __iomem* const* pcim_iomap_table(struct pci_dev* device) { return bars; }
+
+void __iomem* ioremap(resource_size_t address, unsigned long size) {
+  const u64 offset = address - pci_resource_start(NULL, 0);
+  if (offset >= bar_count * FABSCOPE_BAR_SIZE) return NULL;
+  return pci_iomap(NULL, (int)(offset / FABSCOPE_BAR_SIZE), size) + offset % FABSCOPE_BAR_SIZE;
+}
+
+#define REGISTER_ACCESS(letter, type)                                                            \
+  type read##letter(const volatile void __iomem* address) { return READ_ONCE(*(type*)address); } \
+  void write##letter(type value, volatile void __iomem* address) {                               \
+    WRITE_ONCE(*(type*)address, value);                                                          \
+  }
+REGISTER_ACCESS(b, u8)
+REGISTER_ACCESS(w, u16)
+REGISTER_ACCESS(l, u32)
+REGISTER_ACCESS(q, u64)
+
+int dma_map_sg(struct device* device, struct scatterlist* list, int count, int direction) {
+  for (int index = 0; index < count; ++index) {
+    sg_dma_address(&list[index]) = page_to_phys(list[index].page) + list[index].offset;
+    sg_dma_len(&list[index]) = list[index].length;
+  }
+  return count;
+}
+
+static void* on_the_bus(void* block, dma_addr_t* address) {
+  *address = virt_to_phys(block);
+  return block;
+}
+
+void* dma_alloc_coherent(struct device* device, size_t size, dma_addr_t* address, gfp_t flags) {
+  return on_the_bus(kvzalloc(size, flags), address);
+}
+
+void* dmam_alloc_coherent(struct device* device, size_t size, dma_addr_t* address, gfp_t flags) {
+  return on_the_bus(devm_kzalloc(device, size, flags), address);
+}
+
+bool fabscope_dma(dma_addr_t address, size_t size, bool writes) {
+  return fabscope_ask(FABSCOPE_DMA, address, size, writes) == 0;
+}
+
+struct interrupt {
+  irq_handler_t handler;  ///< Null if the entry is free.
+  unsigned irq;
+  void* data;
+};
+static struct interrupt interrupts[8];
+#define for_each_interrupt(it) \
+  for (struct interrupt* it = interrupts; it != interrupts + ARRAY_SIZE(interrupts); ++it)
+
+int request_irq(unsigned irq, irq_handler_t handler, ulong flags, const char* name, void* data) {
+  for_each_interrupt(it) {
+    if (it->handler) continue;
+    *it = (struct interrupt){handler, irq, data};
+    return 0;
+  }
+  return -EBUSY;
+}
+
+void synchronize_irq(unsigned irq) {
+  for_each_interrupt(it) {
+    if (it->irq == irq) fabscope_flush(it);
+  }
+}
+
+void free_irq(unsigned irq, void* data) {
+  for_each_interrupt(it) {
+    if (it->irq == irq && it->data == data) it->handler = NULL;
+  }
+  synchronize_irq(irq);
+}
+
+static void handle_interrupt(void* item) {
+  const struct interrupt* it = item;
+  if (it->handler) it->handler((int)it->irq, it->data);
+}
+
+void fabscope_interrupt(void) {
+  for_each_interrupt(it) {
+    if (it->handler) fabscope_soon("hardirq", handle_interrupt, it);
+  }
+}

@@ -1,0 +1,84 @@
+// The way in from the simulator: parameters, loading and unloading.
+
+#include "internal.h"
+
+int init_module(void) __weak;
+void cleanup_module(void) __weak;
+extern const struct fabscope_parameter __start_fabscope_parameters[] __weak;
+extern const struct fabscope_parameter __stop_fabscope_parameters[] __weak;
+
+struct module __this_module;
+
+void __module_get(struct module* module) {
+  if (module) ++module->references;
+}
+
+void module_put(struct module* module) {
+  if (module && !fabscope_warn_if(module->references == 0, "module_put without a reference"))
+    --module->references;
+}
+
+static long store_parameter(const struct fabscope_parameter* parameter, const char* text,
+                            ulong number, bool is_number) {
+  if (strcmp(parameter->type, "string") == 0)
+    return strscpy(parameter->value, text, parameter->size) < 0 ? -EINVAL : 0;
+  if (strcmp(parameter->type, "charp") == 0) {
+    number = (ulong)text;
+  } else if (strcmp(parameter->type, "bool") == 0 || strcmp(parameter->type, "_Bool") == 0) {
+    if (text[0] == 0 || !strchr("yY1nN0", text[0])) return -EINVAL;
+    number = strchr("yY1", text[0]) != NULL;
+  } else {
+    const long beyond = parameter->size < sizeof(long) ? (long)number >> 8 * parameter->size : 0;
+    if (!is_number || (beyond != 0 && beyond != -1)) return -EINVAL;
+  }
+  memcpy(parameter->value, &number, parameter->size);
+  return 0;
+}
+
+static long set_parameter(const char* name, const char* text, ulong number, bool is_number) {
+  for (const struct fabscope_parameter* it = __start_fabscope_parameters;
+       it != __stop_fabscope_parameters; ++it)
+    if (strcmp(it->name, name) == 0) return store_parameter(it, text, number, is_number);
+  return -ENOENT;
+}
+
+static long unload(void) {
+  if (__this_module.references != 0) return -EBUSY;
+  if (cleanup_module) cleanup_module();
+  fabscope_crash_if(fabscope_unfinished_count() != 0,
+                    "the module is unloaded while its work, timer or thread has yet to end");
+  return 0;
+}
+
+static long dispatch(ulong entry, ulong a, ulong b, ulong c, ulong d) {
+  switch (entry) {
+    case FABSCOPE_CALL: ((void (*)(ulong))a)(b); break;
+    case FABSCOPE_SET_PARAMETER: return set_parameter((char*)a, (char*)b, c, d);
+    case FABSCOPE_LOAD: return init_module ? min(init_module(), 0) : 0;
+    case FABSCOPE_UNLOAD: return unload();
+    case FABSCOPE_OPEN: return fabscope_open(a, b);
+    case FABSCOPE_GET_FILE: get_file((void*)a); break;
+    case FABSCOPE_PUT_FILE: fabscope_close((void*)a); break;
+    case FABSCOPE_IOCTL: return fabscope_ioctl((void*)a, b, c);
+    case FABSCOPE_MMAP: return fabscope_mmap((void*)a, b, c, d);
+    case FABSCOPE_MUNMAP: fabscope_munmap((void*)a); break;
+    case FABSCOPE_FORK_AREA: return fabscope_fork_area((void*)a, b);
+    case FABSCOPE_TOUCH: return fabscope_touch((void*)a, b, c);
+    case FABSCOPE_REGISTER: return fabscope_register(a, b, c);
+    case FABSCOPE_DEREGISTER: fabscope_deregister((void*)a); break;
+    case FABSCOPE_TRANSFER: return fabscope_transfer((void*)a, b, c, d);
+    case FABSCOPE_INTERRUPT: fabscope_interrupt(); break;
+    default: return -ENOSYS;
+  }
+  return 0;
+}
+
+static long enter(ulong entry, ulong a, ulong b, ulong c, ulong d) {
+  const int depth = current->atomic_depth;
+  const long result = dispatch(entry, a, b, c, d);
+  fabscope_warn_if(current->atomic_depth > depth, "the driver returns in atomic context");
+  return result;
+}
+
+__attribute__((visibility("default"))) struct fabscope_module fabscope_module = {FABSCOPE_PROFILE,
+                                                                                 enter};

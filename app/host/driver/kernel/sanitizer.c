@@ -1,0 +1,104 @@
+// What the compiler's instrumentation calls, and the way out to the simulator. This file alone is
+// not instrumented. Each access is checked before it is made, so a bad one does no harm.
+
+#include "internal.h"
+
+long fabscope_request(ulong service, ulong a, ulong b, ulong c, ulong d, ulong e, ulong f,
+                      ulong g) {
+  const struct fabscope_request request = {
+      service, {a, b, c, d, e, f, g}, (ulong)__builtin_frame_address(0)};
+  return fabscope_module.serve(&request);
+}
+
+static s8* shadow_of(ulong address) { return (s8*)(FABSCOPE_SHADOW_OFFSET + address / 8); }
+
+static inline bool may_touch(ulong start, size_t size) {
+  const ulong end = start + size;
+  if (start < FABSCOPE_IMAGE_START || end < start || end > fabscope_module.heap_top) return false;
+  for (const s8* whole = shadow_of(start); whole != shadow_of(end); ++whole)
+    if (*whole != 0) return false;
+  return end % 8 == 0 || *shadow_of(end) == 0 || *shadow_of(end) >= (s8)(end % 8);
+}
+
+void fabscope_check(const volatile void* address, size_t size, bool writes) {
+  if (size != 0 && !may_touch((ulong)address, size))
+    fabscope_ask(FABSCOPE_BAD_ACCESS, address, size, writes);
+}
+
+#define CHECKS_OF(size)                                                                     \
+  void __asan_load##size##_noabort(void* address) { fabscope_check(address, size, false); } \
+  void __asan_store##size##_noabort(void* address) { fabscope_check(address, size, true); }
+CHECKS_OF(1)
+CHECKS_OF(2)
+CHECKS_OF(4)
+CHECKS_OF(8)
+CHECKS_OF(16)
+void __asan_loadN_noabort(void* address, size_t size) { fabscope_check(address, size, false); }
+void __asan_storeN_noabort(void* address, size_t size) { fabscope_check(address, size, true); }
+void __asan_handle_no_return(void) {}
+
+static void fill(void* to, u8 byte, size_t size) {
+  for (size_t index = 0; index < size; ++index) ((u8*)to)[index] = byte;
+}
+
+#define SHADOW_FILLER(byte) \
+  void __asan_set_shadow_##byte(void* shadow, size_t size) { fill(shadow, 0x##byte, size); }
+SHADOW_FILLER(00)
+SHADOW_FILLER(f1)
+SHADOW_FILLER(f2)
+SHADOW_FILLER(f3)
+SHADOW_FILLER(f5)
+SHADOW_FILLER(f8)
+
+/// As the compiler describes a global variable.
+struct global {
+  ulong start, size, size_with_redzone, unused[5];
+};
+
+void __asan_register_globals(const struct global* globals, size_t count) {
+  for (const struct global* it = globals; it != globals + count; ++it) {
+    const ulong end = it->start + it->size;
+    fill(shadow_of(end), 0xf9, shadow_of(it->start + it->size_with_redzone) - shadow_of(end));
+    if (end % 8 != 0) *shadow_of(end) = (s8)(end % 8);
+  }
+}
+void __asan_unregister_globals(void) {}
+
+void* memset(void* to, int byte, size_t size) {
+  fabscope_check(to, size, true);
+  fill(to, (u8)byte, size);
+  return to;
+}
+
+void* memmove(void* to, const void* from, size_t size) {
+  fabscope_check(from, size, false);
+  fabscope_check(to, size, true);
+  if (to < from)
+    for (size_t index = 0; index < size; ++index) ((u8*)to)[index] = ((const u8*)from)[index];
+  else
+    while (size-- > 0) ((u8*)to)[size] = ((const u8*)from)[size];
+  return to;
+}
+
+void* memcpy(void* to, const void* from, size_t size) { return memmove(to, from, size); }
+
+#define UNDEFINED(name, text) \
+  void __ubsan_handle_##name(void) { fabscope_ask(FABSCOPE_COMPLAIN, FABSCOPE_UNDEFINED, text); }
+UNDEFINED(divrem_overflow_abort, "a division by zero")
+UNDEFINED(shift_out_of_bounds_abort, "a shift by more bits than its type has")
+UNDEFINED(out_of_bounds_abort, "an index outside its array")
+UNDEFINED(builtin_unreachable, "a place that is marked as unreachable")
+
+void __sanitizer_cov_trace_pc(void) {
+  if (--fabscope_module.fuel == 0) fabscope_ask(FABSCOPE_OUT_OF_FUEL);
+}
+
+void __sanitizer_cov_8bit_counters_init(void* start, void* end) {
+  fabscope_module.counters[0] = start;
+  fabscope_module.counters[1] = end;
+}
+
+void __sanitizer_cov_pcs_init(const void* start, const void* end) {
+  fabscope_module.places[0] = start;
+  fabscope_module.places[1] = end;
+}

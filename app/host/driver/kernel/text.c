@@ -1,0 +1,172 @@
+#include "internal.h"
+
+int memcmp(const void* a, const void* b, size_t size) {
+  for (size_t index = 0; index < size; ++index) {
+    const int difference = ((const u8*)a)[index] - ((const u8*)b)[index];
+    if (difference != 0) return difference;
+  }
+  return 0;
+}
+
+size_t strnlen(const char* text, size_t most) {
+  size_t length = 0;
+  while (length < most && text[length] != 0) ++length;
+  return length;
+}
+
+int strncmp(const char* a, const char* b, size_t most) {
+  return memcmp(a, b, min(strnlen(a, most) + 1, most));
+}
+
+char* strncpy(char* to, const char* from, size_t size) {
+  const size_t length = strnlen(from, size);
+  memset(to + length, 0, size - length);
+  return memcpy(to, from, length);
+}
+
+ssize_t strscpy(char* to, const char* from, size_t size) {
+  if (size == 0) return -E2BIG;
+  const size_t length = strnlen(from, size - 1);
+  memcpy(to, from, length);
+  to[length] = 0;
+  return from[length] == 0 ? (ssize_t)length : -E2BIG;
+}
+
+char* strchr(const char* text, int letter) {
+  while (*text != letter)
+    if (*text++ == 0) return NULL;
+  return (char*)text;
+}
+
+char* strstr(const char* text, const char* part) {
+  while (strncmp(text, part, strlen(part)) != 0)
+    if (*text++ == 0) return NULL;
+  return (char*)text;
+}
+
+struct output {
+  char* start;
+  size_t size;
+  size_t length;  ///< With what did not fit.
+};
+
+struct conversion {
+  bool left, zeros, prefix, wide;
+  int width, precision;
+};
+
+static void put(struct output* output, char letter, int count) {
+  for (; count > 0; --count, ++output->length)
+    if (output->length + 1 < output->size) output->start[output->length] = letter;
+}
+
+static void put_padded(struct output* output, const struct conversion* form, const char* lead,
+                       const char* text, int length) {
+  const int padding = form->width - length - (int)strlen(lead);
+  if (!form->left && !form->zeros) put(output, ' ', padding);
+  for (; *lead != 0; ++lead) put(output, *lead, 1);
+  if (!form->left && form->zeros) put(output, '0', padding);
+  for (int index = 0; index < length; ++index) put(output, text[index], 1);
+  if (form->left) put(output, ' ', padding);
+}
+
+static void put_number(struct output* output, const struct conversion* form, char type, u64 value) {
+  const bool is_signed = type == 'd' || type == 'i';
+  const unsigned base = is_signed || type == 'u' ? 10 : (type == 'o' ? 8 : 16);
+  const char* lead = form->prefix && base == 16 ? "0x" : "";
+  if (!form->wide) value = is_signed ? (u64)(int)value : (u32)value;
+  if (is_signed && (s64)value < 0) {
+    lead = "-";
+    value = -value;
+  }
+  char digits[24];
+  int first = sizeof(digits);
+  do digits[--first] = (type == 'X' ? "0123456789ABCDEF" : "0123456789abcdef")[value % base];
+  while ((value /= base) != 0);
+  put_padded(output, form, lead, digits + first, (int)sizeof(digits) - first);
+}
+
+static int take_count(const char** format, va_list* arguments) {
+  if (**format == '*') {
+    ++*format;
+    return va_arg(*arguments, int);
+  }
+  int count = 0;
+  while (**format >= '0' && **format <= '9') count = count * 10 + *(*format)++ - '0';
+  return count;
+}
+
+/// `format` is just after the '%'. Gives the last letter that it took.
+static const char* convert(struct output* output, const char* format, va_list* arguments) {
+  struct conversion form = {.precision = INT_MAX};
+  for (; *format != 0 && strchr("-0#+ ", *format); ++format) {
+    form.left |= *format == '-';
+    form.zeros |= *format == '0';
+    form.prefix |= *format == '#';
+  }
+  form.width = take_count(&format, arguments);
+  if (*format == '.') {
+    ++format;
+    form.precision = take_count(&format, arguments);
+  }
+  for (; *format != 0 && strchr("hlLzZtj", *format); ++format) form.wide |= *format != 'h';
+  if (*format == 0) return format - 1;
+  if (*format == '%') {
+    put(output, '%', 1);
+  } else if (*format == 'c') {
+    put(output, (char)va_arg(*arguments, int), 1);
+  } else if (*format == 's') {
+    const char* text = va_arg(*arguments, const char*) ?: "(null)";
+    put_padded(output, &form, "", text, (int)strnlen(text, form.precision));
+  } else {
+    form.wide |= *format == 'p';
+    put_number(output, &form, *format, va_arg(*arguments, u64));
+    // The kernel's %px and its like print as plain pointers.
+    if (*format == 'p')
+      while ((format[1] | ' ') >= 'a' && (format[1] | ' ') <= 'z') ++format;
+  }
+  return format;
+}
+
+int vsnprintf(char* to, size_t size, const char* format, va_list arguments) {
+  struct output output = {to, size};
+  va_list rest;
+  va_copy(rest, arguments);
+  for (; *format != 0; ++format) {
+    if (*format == '%')
+      format = convert(&output, format + 1, &rest);
+    else
+      put(&output, *format, 1);
+  }
+  va_end(rest);
+  if (size != 0) to[min(output.length, size - 1)] = 0;
+  return (int)output.length;
+}
+
+#define WITH_ARGUMENTS(call)     \
+  ({                             \
+    va_list arguments;           \
+    va_start(arguments, format); \
+    const int result = (call);   \
+    va_end(arguments);           \
+    result;                      \
+  })
+
+int snprintf(char* to, size_t size, const char* format, ...) {
+  return WITH_ARGUMENTS(vsnprintf(to, size, format, arguments));
+}
+
+int scnprintf(char* to, size_t size, const char* format, ...) {
+  return size == 0
+             ? 0
+             : min_t(size_t, WITH_ARGUMENTS(vsnprintf(to, size, format, arguments)), size - 1);
+}
+
+int vprintk(const char* format, va_list arguments) {
+  char line[256];
+  const int length = vsnprintf(line, sizeof(line), format, arguments);
+  fabscope_ask(FABSCOPE_LOG, line);
+  return length;
+}
+
+int printk(const char* format, ...) { return WITH_ARGUMENTS(vprintk(format, arguments)); }

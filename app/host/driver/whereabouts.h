@@ -1,0 +1,48 @@
+#pragma once
+
+#include <unordered_map>
+
+#include "core/rules/judge.h"
+
+namespace fabscope::driver {
+
+/// Folds the stacks that a trace's events carry, to say of any finding where in the driver's source
+/// it arose, and where its objects were made, ended, taken or waited for.
+class Whereabouts {
+ public:
+  explicit Whereabouts(const State& state) : state_(state) {}
+
+  /// Before the state has the event.
+  void see(const Event& event);
+  void annotate(Finding& finding) const;
+
+ private:
+  struct Spot {
+    Seq seq = Seq::none;
+    ObjectId thread = ObjectId::none;
+    std::string stack;
+    std::string call;  ///< Without a stack: the outermost call that the thread was in.
+  };
+  struct History {
+    Spot made;
+    Spot ended;
+    Spot taken;               ///< Of a lock.
+    std::vector<Spot> calls;  ///< Of a thread: those of the driver's that are open.
+  };
+
+  [[nodiscard]] const History* history_of(ObjectId id) const;
+  /// The stack of the thread's innermost frame that has one. A callback hides those below it.
+  [[nodiscard]] std::string_view stack_of(ObjectId thread) const;
+  [[nodiscard]] Spot spot_of(const Event& event) const;
+  [[nodiscard]] std::vector<std::pair<std::string, const Spot*>> story_of(ObjectId id) const;
+  void forget_the_dead();
+
+  const State& state_;
+  std::unordered_map<ObjectId, History> histories_;
+  std::size_t tidy_at_ = 4 * State::dead_history;
+  Seq latest_seq_ = Seq::none;
+  ObjectId latest_thread_ = ObjectId::none;
+  std::string latest_stack_;
+};
+
+}  // namespace fabscope::driver
