@@ -16,7 +16,7 @@ Time whole_ns(double count) {
 }  // namespace
 
 void TimeAxis::set_extent(Time first, Time last) {
-  const Time margin = std::max(Time(5), (last - first) / 50);
+  const Time margin = std::max(Time(1), (last - first) / 50);
   first_ = std::max(first - margin, -max_time / 2);
   last_ = std::max(first_ + Time(10), std::min(last + margin, max_time / 2));
   keep_in_range();
@@ -83,18 +83,23 @@ Time TimeAxis::time_at(float x) const {
          whole_ns(span_ * std::clamp((x - box_.left) / std::max(1.0F, box_.width()), 0.0F, 1.0F));
 }
 
+std::string TimeAxis::label_of(Time time, Time resolution) const {
+  if (!counts_events) return short_time(time, resolution);
+  return time > Time() ? grouped(static_cast<std::uint64_t>(time.count())) : "";
+}
+
 void TimeAxis::draw_ruler(const Box& ruler) const {
   if (box_.width() < em(2)) return;
   const double ns_per_pixel = span_ / box_.width();
   const Time least = round_time_step(ns_per_pixel * em(5));
-  const float widest = text_width(short_time(end() / least * least + least, least), Face::small);
+  const float widest = text_width(label_of(end() / least * least + least, least), Face::small);
   const Time step = round_time_step(ns_per_pixel * std::max(em(5), widest + em(2)));
   for (Time tick = start_ / step * step; tick <= end(); tick += step) {
     const float x = std::round(x_of(tick));
     if (x < box_.left) continue;
     draw_line({x, std::min(ruler.top, box_.top)}, {x, std::max(ruler.bottom, box_.bottom)},
               {faded(paint().line, 0.45F)});
-    const std::string label = short_time(tick, step);
+    const std::string label = label_of(tick, step);
     const Box place =
         Box::at({x + em(0.25F), ruler.top}, {text_width(label, Face::small), ruler.height()});
     if (place.right <= ruler.right) draw_text(place, label, {paint().faint, Face::small});

@@ -7,7 +7,9 @@ namespace fabscope::gui {
 /// A stretch of time across a box, which can be panned and zoomed from nanoseconds to years.
 class TimeAxis {
  public:
-  /// Shows it all, until the user zooms or pans.
+  bool counts_events = false;  ///< Each nanosecond stands for an event.
+
+/// Shows it all, until the user zooms or pans.
   void set_extent(Time first, Time last);
   void fit() { is_fitted_ = true; }
   [[nodiscard]] bool is_fitted() const { return is_fitted_; }
@@ -25,7 +27,8 @@ class TimeAxis {
   /// Ticks and their times in `ruler`, and lines across the box.
   void draw_ruler(const Box& ruler) const;
 
-  [[nodiscard]] Time start() const { return start_; }
+  [[nodiscard]] std::string label_of(Time time, Time resolution) const;
+[[nodiscard]] Time start() const { return start_; }
   [[nodiscard]] Time end() const { return start_ + Time(static_cast<std::int64_t>(span_)); }
   [[nodiscard]] float x_of(Time time) const;
   [[nodiscard]] Time time_at(float x) const;

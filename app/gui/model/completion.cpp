@@ -84,7 +84,7 @@ const Operation* operation_in(std::string_view statement, const Registry& regist
 }
 
 Completions complete_operation(std::string_view text, const Registry& registry,
-                               std::span<const std::string> handles) {
+                               std::span<const Scenario::Variable> handles) {
   const std::string_view before = text.substr(0, start_of_last_word(text));
   const Operation* operation = operation_in(before, registry);
   Candidates words;
@@ -93,14 +93,16 @@ Completions complete_operation(std::string_view text, const Registry& registry,
       if (known->declare == nullptr) words.emplace(known->name);
     return matching(words, text);
   }
-  words.insert(handles.begin(), handles.end());
+  
   for (const Argument& argument : operation->arguments) {
-    const std::string key = fmt::format("{}=", argument.name);
+    for (const auto& [name, type] : handles)
+  if (argument.type == Argument::Type::handle && (type.empty() || registry.serves_as(type, argument.words))) words.insert(name);
+const std::string key = fmt::format("{}=", argument.name);
     if (before.ends_with(' ' + key) && argument.type != Argument::Type::handle) {
       const std::vector<std::string_view> choices = split(argument.words, ' ');
       return matching(Candidates(choices.begin(), choices.end()), text);
     }
-    if (!before.ends_with('=') && !before.contains(' ' + key)) words.insert(key);
+    if (argument.fallback && !before.ends_with('=') && !before.contains(' ' + key)) words.insert(key);
   }
   return matching(words, text);
 }

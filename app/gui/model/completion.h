@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/scenario/registry.h"
+#include "core/scenario/scenario.h"
 
 namespace fabscope::gui {
 
@@ -14,9 +14,10 @@ struct Completions {
 [[nodiscard]] Completions complete_filter(std::string_view text, const Registry& registry,
                                           const State& state);
 
-/// Operations, or after one its arguments and the handles, for the end of `text`.
+/// Operations, or after one its arguments and the handles that it takes, for the end of `text`.
+/// A handle whose type is not known is always offered.
 [[nodiscard]] Completions complete_operation(std::string_view text, const Registry& registry,
-                                             std::span<const std::string> handles);
+                                             std::span<const Scenario::Variable> handles);
 
 /// The operation that the statement names, or null.
 [[nodiscard]] const Operation* operation_in(std::string_view statement, const Registry& registry);

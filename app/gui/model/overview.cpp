@@ -23,6 +23,11 @@ std::size_t Overview::place_of(Time time) const {
                   1 + static_cast<std::size_t>(share * static_cast<double>(columns_.size() - 2)));
 }
 
+Source::Summary Overview::on_axis(Source::Summary summary) const {
+  if (goes_by_order) summary = {summary.first, summary.last, Time(raw(summary.first)), Time(raw(summary.last)), summary.kinds};
+  return summary;
+}
+
 void Overview::add(const Source::Summary& summary) {
   const std::size_t first = place_of(summary.start);
   const std::size_t last = place_of(summary.end);
@@ -33,9 +38,9 @@ void Overview::add(const Source::Summary& summary) {
 }
 
 void Overview::add_marks(const Document& document, const Source::Summary& batch,
-                         const std::function<Time(Seq)>& time_of) {
+                         const std::function<Time(Seq)>& when) {
   for (const Finding& finding : document.source().findings(batch.first, batch.last)) {
-    const std::size_t place = place_of(time_of(finding.seq));
+    const std::size_t place = place_of(when(finding.seq));
     Column& column = columns_[place];
     // Before the stretch, the nearest is the last.
     const bool replaces =
@@ -47,7 +52,7 @@ void Overview::add_marks(const Document& document, const Source::Summary& batch,
   const Bookmarks& bookmarks = document.bookmarks();
   for (auto mark = bookmarks.lower_bound(batch.first); mark != bookmarks.upper_bound(batch.last);
        ++mark)
-    columns_[place_of(time_of(mark->first))].bookmark = mark->first;
+    columns_[place_of(when(mark->first))].bookmark = mark->first;
 }
 
 bool Overview::add_in_detail(Document& document, const Source::Summary& batch, Deadline deadline) {
@@ -60,12 +65,12 @@ bool Overview::add_in_detail(Document& document, const Source::Summary& batch, D
   if (must_read && !read) return false;
   if (is_exact_) {
     for (const Event& event : read->events()) {
-      add({event.seq, event.seq, event.time, event.time, 1U << raw(event.kind())});
+      add({event.seq, event.seq, time_of(event), time_of(event), 1U << raw(event.kind())});
       if (event.object == document.selected || event.thread == document.selected)
-        columns_[place_of(event.time)].has_selected = document.selected != ObjectId::none;
+        columns_[place_of(time_of(event))].has_selected = document.selected != ObjectId::none;
     }
     add_marks(document, batch,
-              [&](Seq seq) { return read->events()[raw(seq) - raw(batch.first)].time; });
+              [&](Seq seq) { return time_of(read->events()[raw(seq) - raw(batch.first)]); });
     return true;
   }
   if (must_read) {
@@ -75,9 +80,9 @@ bool Overview::add_in_detail(Document& document, const Source::Summary& batch, D
     const Time pause = (batch.end - batch.start) / 64;
     for (const Event& event : read->events()) {
       if (groups.empty() || event.seq >= groups.back().first + group_size ||
-          event.time - groups.back().end > std::max(pause, Time(1)))
-        groups.push_back({event.seq, event.seq, event.time, event.time});
-      groups.back() = {groups.back().first, event.seq, groups.back().start, event.time,
+          time_of(event) - groups.back().end > std::max(pause, Time(1)))
+        groups.push_back({event.seq, event.seq, time_of(event), time_of(event)});
+      groups.back() = {groups.back().first, event.seq, groups.back().start, time_of(event),
                        groups.back().kinds | 1U << raw(event.kind())};
     }
   }
@@ -103,7 +108,9 @@ bool Overview::update(Document& document, Time start, Time end, std::size_t coun
                        source.findings().size(),
                        document.bookmarks().size(),
                        document.selected};
-  const bool is_new = std::exchange(generation_, document.generation()) != document.generation();
+  const bool is_new = generation_ != document.generation() || went_by_order_ != goes_by_order;
+generation_ = document.generation();
+went_by_order_ = goes_by_order;
   if (std::exchange(key_, key) == key && !is_rough_ && !is_new) return false;
   if (is_new || samples_.size() > max_samples) samples_.clear();
   start_ = start;
@@ -117,14 +124,14 @@ bool Overview::update(Document& document, Time start, Time end, std::size_t coun
   std::uint64_t event_count = 0;
   std::size_t batch_count = 0;
   for (const Source::Summary& batch : source.summaries()) {
-    if (!is_in_sight(batch)) continue;
+    if (!is_in_sight(on_axis(batch))) continue;
     event_count += raw(batch.last) - raw(batch.first) + 1;
     ++batch_count;
   }
   is_exact_ = event_count <= max_exact_events && batch_count <= max_exact_batches;
   // By index, since reading may come upon damage, which shortens the list.
   for (std::size_t index = 0; index < source.summaries().size(); ++index) {
-    const Source::Summary batch = source.summaries()[index];
+    const Source::Summary batch = on_axis(source.summaries()[index]);
     if (is_in_sight(batch) && (is_exact_ || place_of(batch.end) > place_of(batch.start) + narrow)) {
       if (add_in_detail(document, batch, deadline)) continue;
       is_rough_ = true;

@@ -12,7 +12,7 @@ struct Preferences {
   // The panes, in heights of the font.
   float sidebar_width = 15.5F;
   float inspector_width = 23;
-  float findings_height = 9;
+  float findings_height = 9.6F;
   float list_height = 9.5F;
   float timeline_height = 6;
   std::vector<std::string> recent_files;  ///< The latest first.

@@ -52,8 +52,7 @@ void draw_event_link(const Stage& stage, Scroll& scroll, const Event& event) {
   std::string what = text->headline;
   if (event.action == Action::changed) what = fmt::format("{} to {}", object, event.name);
   if (event.kind() == Kind::mapping || event.kind() == Kind::memory || what.empty()) what = object;
-  if (event.action == Action::observed)
-    what = text->headline.substr(std::min(text->headline.size(), event.name.size() + 1));
+  if (event.name == "packet") what = text->headline.substr(std::min(text->headline.size(), event.name.size() + 1));
   draw_text(rest, what,
             {.face = document.is_involved(event.object) && event.action != Action::observed
                          ? Face::bold

@@ -26,7 +26,8 @@ constexpr auto kind_lanes =
 
 }  // namespace
 
-void Timeline::perform(Command command, Time now) {
+void Timeline::perform(Command command, const Event& current) {
+const Time now = overview_.time_of(current);
   const bool is_in_sight = now >= axis_.start() && now <= axis_.end();
   const Time anchor = is_in_sight ? now : axis_.start() + (axis_.end() - axis_.start()) / 2;
   if (command == Command::zoom_in) axis_.zoom(0.4, anchor);
@@ -36,12 +37,26 @@ void Timeline::perform(Command command, Time now) {
   if (command == Command::fit) axis_.fit();
 }
 
+void Timeline::place_axis(const Stage& stage) {
+  const Source& source = stage.document.source();
+  const auto [first, last] = time_extent(source);
+  const bool by_order = prefers_order_ || first == last;
+  if (std::exchange(axis_.counts_events, by_order) != by_order) axis_.fit();
+  overview_.goes_by_order = by_order;
+  axis_.set_extent(by_order ? Time(1) : first, by_order ? Time(raw(source.last())) : last);
+  axis_.reveal(overview_.time_of(stage.document.event()), stage.moment());
+}
+
+void Timeline::draw_tools(Box box) {
+  if (Button{.label = axis_.counts_events ? "Order" : "Time", .tooltip = "Along time, or along the order of the events"}.put(box))
+    prefers_order_ = !axis_.counts_events;
+  if (!axis_.is_fitted() && Button{icon::fit, "", tooltip_of(Command::fit)}.put(box)) axis_.fit();
+}
+
 void Timeline::draw(const Stage& stage, Box box) {
   Document& document = stage.document;
-  const auto [first, last] = time_extent(document.source());
-  axis_.set_extent(first, last);
-  axis_.reveal(document.state().time(), stage.moment());
-  Box names = box.cut_left(em(5.6F));
+  place_axis(stage);
+  Box names = box.cut_left(em(6));
   const Box whole = box;
   const Box ruler = box.cut_top(em(1.15F));
   Box marks = box.cut_top(em(1.3F));
@@ -51,12 +66,7 @@ void Timeline::draw(const Stage& stage, Box box) {
                        Deadline::in(std::chrono::milliseconds(6))))
     frame().wants_another = true;
 
-  Box tools = names.cut_top(ruler.height());
-  if (axis_.is_fitted())
-    draw_text(tools, "Timeline", {paint().faint, Face::bold});
-  else if (Button{icon::fit, "All", tooltip_of(Command::fit)}.put(tools))
-    axis_.fit();
-  offer_tooltip(tools, "The wheel zooms, a drag pans, and a click goes there");
+draw_tools(names.cut_top(ruler.height()));
   draw_text(names.cut_top(marks.height()), "findings", {paint().faint, Face::small});
   std::uint32_t present = 0;
   for (const Overview::Column& column : overview_.columns()) present |= column.kinds;
@@ -82,7 +92,7 @@ void Timeline::draw(const Stage& stage, Box box) {
     draw_name(document.history().name(document.selected), paint().text);
     draw_lane(box.cut_top(height), paint().text, &Overview::Column::has_selected);
   }
-  if (const float x = std::round(axis_.x_of(document.state().time()));
+  if (const float x = std::round(axis_.x_of(overview_.time_of(document.event())));
       x >= whole.left && x <= whole.right) {
     draw_line({x, marks.top}, {x, whole.bottom}, {paint().text, 1.5F});
     draw_arrowhead({x, marks.top + em(0.45F)}, {0, 1}, paint().text);
@@ -92,7 +102,7 @@ void Timeline::draw(const Stage& stage, Box box) {
   draw_beyond(stage, marks, true);
   draw_beyond(stage, marks, false);
   if (is_on_marks || !is_hovered(whole)) return;
-  offer_tooltip(whole, short_time(axis_.time_at(pointer().x),
+  offer_tooltip(whole, axis_.label_of(axis_.time_at(pointer().x),
                                   (axis_.end() - axis_.start()) / 1000 + Time(1)));
   if (const Seq near = event_near(whole, pointer().x); clicked && near != Seq::none)
     stage.go_to(near);

@@ -11,10 +11,12 @@ class Timeline {
  public:
   void draw(const Stage& stage, Box box);
   /// One of those that zoom, pan and fit.
-  void perform(Command command, Time now);
+  void perform(Command command, const Event& current);
 
  private:
-  void draw_lane(const Box& row, Colour colour,
+  void place_axis(const Stage& stage);
+void draw_tools(Box box);
+void draw_lane(const Box& row, Colour colour,
                  const std::function<bool(const Overview::Column&)>& is_busy) const;
   void draw_marks(const Stage& stage, const Box& row) const;
   void draw_beyond(const Stage& stage, Box& row, bool is_before) const;
@@ -22,6 +24,7 @@ class Timeline {
 
   TimeAxis axis_;
   Overview overview_;
+bool prefers_order_ = false;
 };
 
 }  // namespace fabscope::gui

@@ -59,6 +59,7 @@ void CampaignScreen::watch(const std::filesystem::path& folder) {
   if (watch_ && watch_->runs()) throw InputError("a campaign is running; stop it first");
   watch_ = std::make_unique<CampaignWatch>(folder);
   folder_.set_text(folder.string());
+takes_over_targets_ = true;
 }
 
 void CampaignScreen::start() {
@@ -71,7 +72,8 @@ void CampaignScreen::start() {
       .jobs = static_cast<unsigned>(number_in(jobs_, "jobs", max_jobs)),
       .defects = {defects_.begin(), defects_.end()}};
   watch(folder_.text());
-  watch_->start(registry_, options);
+  takes_over_targets_ = false;
+watch_->start(registry_, options);
 }
 
 void CampaignScreen::draw(Desk& desk, Box toolbar, Box box) {
@@ -86,7 +88,11 @@ void CampaignScreen::draw(Desk& desk, Box toolbar, Box box) {
   else if (watch_ && !watch_->sight().targets.empty())
     put_pill(toolbar, "stopped", paint().faint);
 
-  const float gap = em(0.375F);
+  // Start then goes on with what the folder has been fuzzing.
+  if (watch_ && !watch_->sight().targets.empty() && std::exchange(takes_over_targets_, false) && targets_.empty())
+    for (const TargetSummary& target : watch_->sight().targets) targets_.insert(target.argument);
+
+const float gap = em(0.375F);
   draw_form(desk, draw_pane(box.cut_left(std::min(em(21), box.width() / 3))));
   box.cut_left(gap);
   if (const std::string trouble = watch_ ? watch_->failure() + watch_->sight().error : "";
@@ -186,11 +192,11 @@ void CampaignScreen::draw_targets(Box box) {
                       const FuzzProgress& made = target.progress;
                       if (draw_choice(row, target.name == highlighted_))
                         highlighted_ = target.name == highlighted_ ? "" : target.name;
-                      const auto seconds = std::max<std::uint64_t>(
-                          1, static_cast<std::uint64_t>(made.time / std::chrono::seconds(1)));
+                      const double seconds = std::max(1.0, std::chrono::duration<double>(made.time).count());
+const auto rate = static_cast<std::uint64_t>(std::min(1e15, static_cast<double>(made.run_count) / seconds));
                       draw_cells(row,
                                  {target.name, short_time(made.time), grouped(made.run_count),
-                                  grouped(made.run_count / seconds), grouped(made.edge_count),
+                                  grouped(rate), grouped(made.edge_count),
                                   grouped(target.input_count)},
                                  {colour_of_target(index)}, {});
                     });

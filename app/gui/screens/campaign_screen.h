@@ -30,7 +30,8 @@ class CampaignScreen : Pinned {
   const Registry& registry_;
   std::vector<TargetInfo> known_targets_;
   std::set<std::string> targets_;
-  std::set<std::string> defects_;
+  bool takes_over_targets_ = false;
+std::set<std::string> defects_;
   TextField folder_;
   TextField seconds_;
   TextField jobs_;

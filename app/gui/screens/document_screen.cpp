@@ -133,7 +133,7 @@ void DocumentScreen::perform(Command command) {
     case Command::explore: ask_to_explore(); break;
     default:
       if (command >= Command::rings) choose_view(raw(command) - raw(Command::rings));
-      sides_[active_]->timeline.perform(command, shown.state().time());
+      sides_[active_]->timeline.perform(command, shown.event());
   }
 }
 

@@ -22,12 +22,14 @@ class InterventionDialog final : public Dialog {
         recipe_(document.source().metadata().recipe.value_or(Recipe())) {
     document.playback.playing = false;
     std::set<std::string_view> used{core_transport};
-    for (const Object* object : document.objects()) {
-      used.insert(object->transport);
-      if (object->alive() && object->is_handle) handles_.push_back(object->name);
-    }
+    
     const Scenario scenario = recorded_scenario(document.source().metadata(), document.registry);
-    for (const Scenario::Variable& variable : scenario.variables) handles_.push_back(variable.name);
+    handles_.assign(scenario.variables.begin(), scenario.variables.end());
+for (const Object* object : document.objects()) {
+      used.insert(object->transport);
+      const bool is_new = std::ranges::count(handles_, object->name, &Scenario::Variable::name) == 0;
+      if (object->alive() && object->is_handle && is_new) handles_.push_back({object->name});
+    }
     for (const Statement& declaration : scenario.declarations)
       used.insert(declaration.operation->transport);
     // Those of the transports in use come first, then the machine's own.
@@ -83,6 +85,11 @@ class InterventionDialog final : public Dialog {
   }
 
   void draw_operations(Desk& desk, Box box) {
+// Above the field, where its completions do not cover it.
+const Operation* typed = operation_in(statement_.text(), document_.registry);
+draw_wrapped(box.cut_top(line_height(Face::mono) * 2 + em(0.2F)),
+  typed == nullptr ? "Type an operation, or pick one below. Tab completes." : synopsis(*typed),
+  {typed == nullptr ? paint().faint : paint().blue, typed == nullptr ? Face::plain : Face::mono});
     Box line = box.cut_top(em(1.8F));
     const bool issues = Button{.label = "Issue",
                                .style = Button::Style::primary,
@@ -101,7 +108,7 @@ class InterventionDialog final : public Dialog {
     rows_.draw(
         "operations", box, operations_.size(), em(2.4F), [&](std::uint64_t index, const Box& row) {
           const Operation& operation = *operations_[index];
-          const bool is_named = &operation == operation_in(text, document_.registry);
+          const bool is_named = &operation == typed;
           if (draw_choice(row, is_named)) {
             statement_.set_text(fmt::format(
                 "{}{} ",
@@ -111,7 +118,7 @@ class InterventionDialog final : public Dialog {
           }
           draw_two_lines(row, synopsis(operation), operation.summary);
         });
-    const auto named = std::ranges::find(operations_, operation_in(text, document_.registry));
+    const auto named = std::ranges::find(operations_, typed);
     if (const auto index = static_cast<std::uint64_t>(named - operations_.begin());
         named != operations_.end())
       rows_.reveal(index, index);
@@ -188,7 +195,7 @@ class InterventionDialog final : public Dialog {
                "New choices for all that follows"}
             .put(line, Align::right))
       conclude(desk, [seed](Document& document) { reseed(document, seed); });
-    draw_text(line, "What could have happened instead. The ticked one did.", {paint().faint});
+    draw_text(line, "What could go next; the ticked one did. Click another to take it.", {paint().faint});
     box.cut_top(em(0.4F));
     const std::optional<std::vector<Crossroads>>& found = *crossroads_;
     if (!found || found->empty()) {
@@ -242,7 +249,7 @@ class InterventionDialog final : public Dialog {
   Intervention tab_;
   std::string& last_statement_;
   Recipe recipe_;
-  std::vector<std::string> handles_;
+  std::vector<Scenario::Variable> handles_;
   std::vector<const Operation*> operations_;
   std::vector<const Defect*> defects_;
   std::shared_ptr<std::optional<std::vector<Crossroads>>> crossroads_;  ///< A chore fills it in.
