@@ -22,9 +22,10 @@ struct Measure {
 };
 
 constexpr auto measures = std::to_array<Measure>({{"first frame, ms", 2},
-                                                  {"seek alone, mean, ms", 2},
-                                                  {"seek alone, worst, ms", 2},
-                                                  {"seek and its frame, ms", 2},
+                                                  {"seek, until it is drawn, ms", 2},
+                                                  {"  the worst of them, ms", 2},
+                                                  {"  without drawing, ms"},
+                                                  {"  the same, with nothing cached, ms", 2},
                                                   {"frame while stepping, ms", 2},
                                                   {"  without the rasteriser, ms", 2},
                                                   {"frame while zooming, ms", 2},
@@ -68,6 +69,18 @@ bool shows_last_row(Workbench& workbench, WindowRequest request,
       .contains(fmt::format(" {}\n", raw(workbench.documents()->document().source().last())));
 }
 
+/// The small capture soon lies in the cache as a whole, so each of these starts afresh.
+double uncached_seek_ms(const Document& shown) {
+  constexpr int count = 20;
+  std::mt19937_64 random(2);
+  double total = 0;
+  for (int index = 0; index < count; ++index) {
+    Document document(shown.registry, {shown.file(), shown.source().path()});
+    total += cpu_ms_of([&] { document.move_to(Seq{random() % raw(document.source().last())}); });
+  }
+  return total / count;
+}
+
 std::vector<double> measure_in_window(Workbench& workbench, const WindowRequest& request) {
   constexpr int seek_count = 60;
   constexpr int steps_after_seek = 4;
@@ -90,8 +103,9 @@ std::vector<double> measure_in_window(Workbench& workbench, const WindowRequest&
     const Seq target{random() % raw(screen.document().source().last())};
     const double seek = cpu_ms_of([&] { screen.document().move_to(target); });
     seeks += seek;
-    worst_seek = std::max(worst_seek, seek);
-    seek_frames += seek + cpu_ms_of([&] { display.draw_frame(); });
+    const double drawn = seek + cpu_ms_of([&] { display.draw_frame(); });
+    seek_frames += drawn;
+    worst_seek = std::max(worst_seek, drawn);
     workbench.finish();
     const double own_start = cpu_ms(CLOCK_THREAD_CPUTIME_ID);
     for (int step = 0; step < steps_after_seek; ++step)
@@ -114,14 +128,19 @@ std::vector<double> measure_in_window(Workbench& workbench, const WindowRequest&
   display.settle();
   rusage usage{};
   getrusage(RUSAGE_SELF, &usage);
-  const double idle = cpu_ms_of([&] {
-    for (const Deadline end = Deadline::in(std::chrono::seconds(5)); !end.passed();) display.turn();
-  });
+  const auto rest = [&](int seconds) {
+    for (const Deadline end = Deadline::in(std::chrono::seconds(seconds)); !end.passed();)
+      display.turn();
+  };
+  // The window system's first events have been waiting, and each asks for frames.
+  rest(1);
+  const double idle = cpu_ms_of([&] { rest(5); });
   constexpr int frame_count = seek_count * steps_after_seek;
   return {first_frame,
-          seeks / seek_count,
-          worst_seek,
           seek_frames / seek_count,
+          worst_seek,
+          seeks / seek_count,
+          uncached_seek_ms(screen.document()),
           frames / frame_count,
           own_share / frame_count,
           zooms / zoom_count,
@@ -166,7 +185,7 @@ int compare_sizes() {
     results[round % sizes.size()].push_back(measure(capture(round % sizes.size())));
 
   bool all_hold = true;
-  fmt::print("{:<36}{:>12}{:>12}{:>8}\n", "events", grouped(sizes[0]), grouped(sizes[1]), "ratio");
+  fmt::print("{:<38}{:>12}{:>12}{:>8}\n", "events", grouped(sizes[0]), grouped(sizes[1]), "ratio");
   for (std::size_t index = 0; index < measures.size(); ++index) {
     for (auto& of_size : results)
       std::ranges::sort(of_size, {}, [&](const auto& it) { return it.at(index); });
@@ -175,7 +194,7 @@ int compare_sizes() {
     const auto [name, most_ratio, most] = measures[index];
     const bool holds =
         (most_ratio == 0 || large <= small * most_ratio) && (most == 0 || large < most);
-    fmt::print("{:<36}{:>12.2f}{:>12.2f}{:>8.2f}{}\n", name, small, large, large / small,
+    fmt::print("{:<38}{:>12.2f}{:>12.2f}{:>8.2f}{}\n", name, small, large, large / small,
                holds ? "" : "  MISSED");
     all_hold = all_hold && holds;
   }

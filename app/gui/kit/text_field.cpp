@@ -80,7 +80,8 @@ bool TextField::draw(const char* id, Box box, const Options& options) {
   if (const auto unseen = is_active_ ? std::nullopt : std::exchange(pending_, std::nullopt))
     set_text(*unseen);
   if (entered && chosen_) {
-    accept(*std::exchange(chosen_, std::nullopt));
+    accept(*chosen_);
+    chosen_.reset();
     focus();
     entered = false;
   }

@@ -9,7 +9,7 @@ class TimeAxis {
  public:
   bool counts_events = false;  ///< Each nanosecond stands for an event.
 
-/// Shows it all, until the user zooms or pans.
+  /// Shows it all, until the user zooms or pans.
   void set_extent(Time first, Time last);
   void fit() { is_fitted_ = true; }
   [[nodiscard]] bool is_fitted() const { return is_fitted_; }
@@ -28,7 +28,7 @@ class TimeAxis {
   void draw_ruler(const Box& ruler) const;
 
   [[nodiscard]] std::string label_of(Time time, Time resolution) const;
-[[nodiscard]] Time start() const { return start_; }
+  [[nodiscard]] Time start() const { return start_; }
   [[nodiscard]] Time end() const { return start_ + Time(static_cast<std::int64_t>(span_)); }
   [[nodiscard]] float x_of(Time time) const;
   [[nodiscard]] Time time_at(float x) const;

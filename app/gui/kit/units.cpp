@@ -27,7 +27,7 @@ std::string short_time(Time time, Time resolution) {
   if (time >= 1min) {
     const bool in_hours = time >= 1h;
     const Time rest = in_hours ? time % 1h : time % 1min;
-    const std::string whole =
+    std::string whole =
         in_hours ? fmt::format("{} h", time / 1h) : fmt::format("{} min", time / 1min);
     if (rest < std::max(resolution, 1ns)) return whole;
     return whole + ' ' + short_time(rest - rest % (resolution > 1s ? 1s : 1ns), resolution);

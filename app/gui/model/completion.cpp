@@ -93,16 +93,19 @@ Completions complete_operation(std::string_view text, const Registry& registry,
       if (known->declare == nullptr) words.emplace(known->name);
     return matching(words, text);
   }
-  
+
   for (const Argument& argument : operation->arguments) {
     for (const auto& [name, type] : handles)
-  if (argument.type == Argument::Type::handle && (type.empty() || registry.serves_as(type, argument.words))) words.insert(name);
-const std::string key = fmt::format("{}=", argument.name);
+      if (argument.type == Argument::Type::handle &&
+          (type.empty() || registry.serves_as(type, argument.words)))
+        words.insert(name);
+    const std::string key = fmt::format("{}=", argument.name);
     if (before.ends_with(' ' + key) && argument.type != Argument::Type::handle) {
       const std::vector<std::string_view> choices = split(argument.words, ' ');
       return matching(Candidates(choices.begin(), choices.end()), text);
     }
-    if (argument.fallback && !before.ends_with('=') && !before.contains(' ' + key)) words.insert(key);
+    if (argument.fallback && !before.ends_with('=') && !before.contains(' ' + key))
+      words.insert(key);
   }
   return matching(words, text);
 }
@@ -118,7 +121,7 @@ std::string filter_for(const Field& field, const FilterScope& scope) {
   const std::string value = value_text(field);
   const bool is_text = field.format == Format::text || field.format == Format::object;
   const bool looks_like_number = parse_number(value) || parse_duration(value);
-  const std::string plain = fmt::format("{} == {}", field.name, value);
+  std::string plain = fmt::format("{} == {}", field.name, value);
   if (!(is_text && looks_like_number) && parses(plain)) return plain;
   return fmt::format("{0} == {1}{2}{1}", field.name, value.contains('"') ? '\'' : '"', value);
 }

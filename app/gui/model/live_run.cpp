@@ -58,8 +58,9 @@ void LiveRun::inject(std::string_view statement) {
 std::optional<std::size_t> LiveRun::take_turn() {
   const std::uint64_t index = question_count_++;
   if (!turn_ || turn_->first != index) return std::nullopt;
+  const std::size_t option = turn_->second;
   leave_record();
-  return turn_->second;
+  return option;
 }
 
 std::size_t LiveRun::pick_step(std::span<const std::string_view> labels) {

@@ -24,7 +24,9 @@ std::size_t Overview::place_of(Time time) const {
 }
 
 Source::Summary Overview::on_axis(Source::Summary summary) const {
-  if (goes_by_order) summary = {summary.first, summary.last, Time(raw(summary.first)), Time(raw(summary.last)), summary.kinds};
+  if (goes_by_order)
+    summary = {summary.first, summary.last, Time(raw(summary.first)), Time(raw(summary.last)),
+               summary.kinds};
   return summary;
 }
 
@@ -109,8 +111,8 @@ bool Overview::update(Document& document, Time start, Time end, std::size_t coun
                        document.bookmarks().size(),
                        document.selected};
   const bool is_new = generation_ != document.generation() || went_by_order_ != goes_by_order;
-generation_ = document.generation();
-went_by_order_ = goes_by_order;
+  generation_ = document.generation();
+  went_by_order_ = goes_by_order;
   if (std::exchange(key_, key) == key && !is_rough_ && !is_new) return false;
   if (is_new || samples_.size() > max_samples) samples_.clear();
   start_ = start;

@@ -19,27 +19,29 @@ class Overview {
   };
 
   /// An event's number stands in for its time, as in a run that takes none.
-bool goes_by_order = false;
+  bool goes_by_order = false;
 
-/// Returns true if a later call can make it more exact.
+  /// Returns true if a later call can make it more exact.
   bool update(Document& document, Time start, Time end, std::size_t count, Deadline deadline);
 
   /// The first stands for all before the stretch, and the last for all after it.
   [[nodiscard]] std::span<const Column> columns() const { return columns_; }
-  [[nodiscard]] Time time_of(const Event& event) const { return goes_by_order ? Time(raw(event.seq)) : event.time; }
-[[nodiscard]] bool is_exact() const { return is_exact_; }
+  [[nodiscard]] Time time_of(const Event& event) const {
+    return goes_by_order ? Time(raw(event.seq)) : event.time;
+  }
+  [[nodiscard]] bool is_exact() const { return is_exact_; }
 
  private:
   [[nodiscard]] std::size_t place_of(Time time) const;
   [[nodiscard]] Source::Summary on_axis(Source::Summary summary) const;
-void add(const Source::Summary& summary);
+  void add(const Source::Summary& summary);
   void add_marks(const Document& document, const Source::Summary& batch,
                  const std::function<Time(Seq)>& when);
   /// Returns false if that has to wait for another frame.
   bool add_in_detail(Document& document, const Source::Summary& batch, Deadline deadline);
 
   std::tuple<Time, Time, std::size_t, Seq, std::size_t, std::size_t, ObjectId> key_;
-bool went_by_order_ = false;
+  bool went_by_order_ = false;
   std::uint64_t generation_ = 0;
   Time start_{};
   Time end_{};

@@ -52,7 +52,8 @@ void draw_event_link(const Stage& stage, Scroll& scroll, const Event& event) {
   std::string what = text->headline;
   if (event.action == Action::changed) what = fmt::format("{} to {}", object, event.name);
   if (event.kind() == Kind::mapping || event.kind() == Kind::memory || what.empty()) what = object;
-  if (event.name == "packet") what = text->headline.substr(std::min(text->headline.size(), event.name.size() + 1));
+  if (event.name == "packet")
+    what = text->headline.substr(std::min(text->headline.size(), event.name.size() + 1));
   draw_text(rest, what,
             {.face = document.is_involved(event.object) && event.action != Action::observed
                          ? Face::bold
@@ -159,7 +160,7 @@ Fields common_fields_of(const Event& event, const State& state) {
 
 void Inspector::draw(const Stage& stage, Box box) {
   constexpr std::size_t first_cause_count = 8;
-  Document& document = stage.document;
+  const Document& document = stage.document;
   const std::optional<Peek> peek = document.peek;
   const EventPtr event = document.source().event_at(peek ? peek->seq : document.cursor());
   if (!event) return;
@@ -200,7 +201,7 @@ void Inspector::draw(const Stage& stage, Box box) {
 
 void Inspector::draw_causes(const Stage& stage, Scroll& scroll, const Event& event) {
   constexpr std::size_t max_cause_count = 512;
-  Document& document = stage.document;
+  const Document& document = stage.document;
   if (event.cause == Seq::none) {
     draw_lead_up(stage, scroll, "What led up to it", event.object, event.seq - 1);
     return;

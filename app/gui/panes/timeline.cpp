@@ -27,7 +27,7 @@ constexpr auto kind_lanes =
 }  // namespace
 
 void Timeline::perform(Command command, const Event& current) {
-const Time now = overview_.time_of(current);
+  const Time now = overview_.time_of(current);
   const bool is_in_sight = now >= axis_.start() && now <= axis_.end();
   const Time anchor = is_in_sight ? now : axis_.start() + (axis_.end() - axis_.start()) / 2;
   if (command == Command::zoom_in) axis_.zoom(0.4, anchor);
@@ -48,7 +48,9 @@ void Timeline::place_axis(const Stage& stage) {
 }
 
 void Timeline::draw_tools(Box box) {
-  if (Button{.label = axis_.counts_events ? "Order" : "Time", .tooltip = "Along time, or along the order of the events"}.put(box))
+  if (Button{.label = axis_.counts_events ? "Order" : "Time",
+             .tooltip = "Along time, or along the order of the events"}
+          .put(box))
     prefers_order_ = !axis_.counts_events;
   if (!axis_.is_fitted() && Button{icon::fit, "", tooltip_of(Command::fit)}.put(box)) axis_.fit();
 }
@@ -66,7 +68,7 @@ void Timeline::draw(const Stage& stage, Box box) {
                        Deadline::in(std::chrono::milliseconds(6))))
     frame().wants_another = true;
 
-draw_tools(names.cut_top(ruler.height()));
+  draw_tools(names.cut_top(ruler.height()));
   draw_text(names.cut_top(marks.height()), "findings", {paint().faint, Face::small});
   std::uint32_t present = 0;
   for (const Overview::Column& column : overview_.columns()) present |= column.kinds;
@@ -103,7 +105,7 @@ draw_tools(names.cut_top(ruler.height()));
   draw_beyond(stage, marks, false);
   if (is_on_marks || !is_hovered(whole)) return;
   offer_tooltip(whole, axis_.label_of(axis_.time_at(pointer().x),
-                                  (axis_.end() - axis_.start()) / 1000 + Time(1)));
+                                      (axis_.end() - axis_.start()) / 1000 + Time(1)));
   if (const Seq near = event_near(whole, pointer().x); clicked && near != Seq::none)
     stage.go_to(near);
 }

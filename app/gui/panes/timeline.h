@@ -15,8 +15,8 @@ class Timeline {
 
  private:
   void place_axis(const Stage& stage);
-void draw_tools(Box box);
-void draw_lane(const Box& row, Colour colour,
+  void draw_tools(Box box);
+  void draw_lane(const Box& row, Colour colour,
                  const std::function<bool(const Overview::Column&)>& is_busy) const;
   void draw_marks(const Stage& stage, const Box& row) const;
   void draw_beyond(const Stage& stage, Box& row, bool is_before) const;
@@ -24,7 +24,7 @@ void draw_lane(const Box& row, Colour colour,
 
   TimeAxis axis_;
   Overview overview_;
-bool prefers_order_ = false;
+  bool prefers_order_ = false;
 };
 
 }  // namespace fabscope::gui

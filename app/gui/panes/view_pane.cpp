@@ -13,7 +13,7 @@ std::size_t index_of_view(Command command) { return raw(command) - raw(Command::
 void draw_finding_banner(const Finding& finding, Box& box) {
   const Colour colour = paint().of(finding.severity);
   const std::string text = finding.message.substr(0, finding.message.find(finding_break));
-  const float most = line_height() * (box.height() > em(24) ? 3 : 2);
+  const float most = line_height() * (box.height() > em(24) ? 3.0F : 2.0F);
   const float height = std::min(most, wrapped_height(text, box.width() - em(2.6F)));
   Box banner = box.cut_top(height + em(0.9F)).inset(0, em(0.15F));
   draw_card(banner, colour, 0.13F);
@@ -31,7 +31,8 @@ std::string introduction_of(std::string_view scenario) {
     if (line.empty()) continue;
     const bool ends_title = !text.empty() && !text.contains('.') && !text.contains('\n') &&
                             std::isupper(static_cast<unsigned char>(line[0])) != 0;
-    text += fmt::format("{}{}", ends_title ? ". " : (text.empty() ? "" : " "), line);
+    if (!text.empty()) text += ends_title ? ". " : " ";
+    text += line;
   }
   return text;
 }

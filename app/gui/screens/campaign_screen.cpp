@@ -59,7 +59,7 @@ void CampaignScreen::watch(const std::filesystem::path& folder) {
   if (watch_ && watch_->runs()) throw InputError("a campaign is running; stop it first");
   watch_ = std::make_unique<CampaignWatch>(folder);
   folder_.set_text(folder.string());
-takes_over_targets_ = true;
+  takes_over_targets_ = true;
 }
 
 void CampaignScreen::start() {
@@ -73,7 +73,7 @@ void CampaignScreen::start() {
       .defects = {defects_.begin(), defects_.end()}};
   watch(folder_.text());
   takes_over_targets_ = false;
-watch_->start(registry_, options);
+  watch_->start(registry_, options);
 }
 
 void CampaignScreen::draw(Desk& desk, Box toolbar, Box box) {
@@ -89,10 +89,11 @@ void CampaignScreen::draw(Desk& desk, Box toolbar, Box box) {
     put_pill(toolbar, "stopped", paint().faint);
 
   // Start then goes on with what the folder has been fuzzing.
-  if (watch_ && !watch_->sight().targets.empty() && std::exchange(takes_over_targets_, false) && targets_.empty())
+  if (watch_ && !watch_->sight().targets.empty() && std::exchange(takes_over_targets_, false) &&
+      targets_.empty())
     for (const TargetSummary& target : watch_->sight().targets) targets_.insert(target.argument);
 
-const float gap = em(0.375F);
+  const float gap = em(0.375F);
   draw_form(desk, draw_pane(box.cut_left(std::min(em(21), box.width() / 3))));
   box.cut_left(gap);
   if (const std::string trouble = watch_ ? watch_->failure() + watch_->sight().error : "";
@@ -186,20 +187,20 @@ void CampaignScreen::draw_targets(Box box) {
   const Ink faint{paint().faint, Face::small};
   draw_cells(heading, {"Target", "Time", "Runs", "Runs a second", "Edges", "Corpus"}, faint, faint);
   const std::vector<TargetSummary>& targets = watch_->sight().targets;
-  target_rows_.draw("targets", box, targets.size(), em(1.35F),
-                    [&](std::uint64_t index, const Box& row) {
-                      const TargetSummary& target = targets[index];
-                      const FuzzProgress& made = target.progress;
-                      if (draw_choice(row, target.name == highlighted_))
-                        highlighted_ = target.name == highlighted_ ? "" : target.name;
-                      const double seconds = std::max(1.0, std::chrono::duration<double>(made.time).count());
-const auto rate = static_cast<std::uint64_t>(std::min(1e15, static_cast<double>(made.run_count) / seconds));
-                      draw_cells(row,
-                                 {target.name, short_time(made.time), grouped(made.run_count),
-                                  grouped(rate), grouped(made.edge_count),
-                                  grouped(target.input_count)},
-                                 {colour_of_target(index)}, {});
-                    });
+  target_rows_.draw(
+      "targets", box, targets.size(), em(1.35F), [&](std::uint64_t index, const Box& row) {
+        const TargetSummary& target = targets[index];
+        const FuzzProgress& made = target.progress;
+        if (draw_choice(row, target.name == highlighted_))
+          highlighted_ = target.name == highlighted_ ? "" : target.name;
+        const double seconds = std::max(1.0, std::chrono::duration<double>(made.time).count());
+        const auto rate = static_cast<std::uint64_t>(
+            std::min(1e15, static_cast<double>(made.run_count) / seconds));
+        draw_cells(row,
+                   {target.name, short_time(made.time), grouped(made.run_count), grouped(rate),
+                    grouped(made.edge_count), grouped(target.input_count)},
+                   {colour_of_target(index)}, {});
+      });
 }
 
 void CampaignScreen::draw_findings(Desk& desk, Box box) {

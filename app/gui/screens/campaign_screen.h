@@ -31,7 +31,7 @@ class CampaignScreen : Pinned {
   std::vector<TargetInfo> known_targets_;
   std::set<std::string> targets_;
   bool takes_over_targets_ = false;
-std::set<std::string> defects_;
+  std::set<std::string> defects_;
   TextField folder_;
   TextField seconds_;
   TextField jobs_;

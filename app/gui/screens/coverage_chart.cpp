@@ -20,7 +20,7 @@ void draw_coverage(const CampaignSight& sight, std::string_view highlighted, Box
   }
   Box ruler = box.cut_bottom(em(1.3F));
   const Box scale = box.cut_left(text_width(grouped(most), Face::small) + em(1));
-  Box names = box.cut_right(em(8));
+  const Box names = box.cut_right(em(8));
   ruler = {box.left, ruler.top, box.right, ruler.bottom};
   TimeAxis axis;
   axis.set_extent({}, longest);

@@ -286,7 +286,8 @@ void DocumentScreen::draw(Box toolbar, Box box) {
   // Two documents need the room of the sidebar, and in a narrow window the inspector's too.
   if (box.width() > em(compares ? 115 : 52)) draw_sidebar(box);
   if (!compares || box.width() > em(72)) {
-    const float share = compares ? 0.24F : (box.width() > em(70) ? 0.55F : 0.36F);
+    const float alone = box.width() > em(70) ? 0.55F : 0.36F;
+    const float share = compares ? 0.24F : alone;
     side.inspector.draw(stage, draw_pane(cut_resizable("inspector edge", box, PaneEdge::right,
                                                        preferences_.inspector_width, 12, share)));
   }

@@ -22,12 +22,13 @@ class InterventionDialog final : public Dialog {
         recipe_(document.source().metadata().recipe.value_or(Recipe())) {
     document.playback.playing = false;
     std::set<std::string_view> used{core_transport};
-    
+
     const Scenario scenario = recorded_scenario(document.source().metadata(), document.registry);
     handles_.assign(scenario.variables.begin(), scenario.variables.end());
-for (const Object* object : document.objects()) {
+    for (const Object* object : document.objects()) {
       used.insert(object->transport);
-      const bool is_new = std::ranges::count(handles_, object->name, &Scenario::Variable::name) == 0;
+      const bool is_new =
+          std::ranges::count(handles_, object->name, &Scenario::Variable::name) == 0;
       if (object->alive() && object->is_handle && is_new) handles_.push_back({object->name});
     }
     for (const Statement& declaration : scenario.declarations)
@@ -85,11 +86,13 @@ for (const Object* object : document.objects()) {
   }
 
   void draw_operations(Desk& desk, Box box) {
-// Above the field, where its completions do not cover it.
-const Operation* typed = operation_in(statement_.text(), document_.registry);
-draw_wrapped(box.cut_top(line_height(Face::mono) * 2 + em(0.2F)),
-  typed == nullptr ? "Type an operation, or pick one below. Tab completes." : synopsis(*typed),
-  {typed == nullptr ? paint().faint : paint().blue, typed == nullptr ? Face::plain : Face::mono});
+    // Above the field, where its completions do not cover it.
+    const Operation* typed = operation_in(statement_.text(), document_.registry);
+    draw_wrapped(box.cut_top(line_height(Face::mono) * 2 + em(0.2F)),
+                 typed == nullptr ? "Type an operation, or pick one below. Tab completes."
+                                  : synopsis(*typed),
+                 {typed == nullptr ? paint().faint : paint().blue,
+                  typed == nullptr ? Face::plain : Face::mono});
     Box line = box.cut_top(em(1.8F));
     const bool issues = Button{.label = "Issue",
                                .style = Button::Style::primary,
@@ -195,7 +198,8 @@ draw_wrapped(box.cut_top(line_height(Face::mono) * 2 + em(0.2F)),
                "New choices for all that follows"}
             .put(line, Align::right))
       conclude(desk, [seed](Document& document) { reseed(document, seed); });
-    draw_text(line, "What could go next; the ticked one did. Click another to take it.", {paint().faint});
+    draw_text(line, "What could go next; the ticked one did. Click another to take it.",
+              {paint().faint});
     box.cut_top(em(0.4F));
     const std::optional<std::vector<Crossroads>>& found = *crossroads_;
     if (!found || found->empty()) {

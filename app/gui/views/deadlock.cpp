@@ -32,6 +32,27 @@ void draw_cycle_member(const Stage& stage, ObjectId id, const Box& box) {
             {paint().text, Face::bold, Align::centre});
 }
 
+/// Two members have both their arrows in one gap, with the words outside them.
+void draw_level_arrow(const Box& from, const Box& to, std::string_view verb, bool shares_gap) {
+  const float onwards = to.left > from.left ? 1.0F : -1.0F;
+  const float y = from.centre().y + (shares_gap ? -onwards * em(0.3F) : em(0.15F));
+  const Point start{from.centre().x + onwards * from.width() / 2, y};
+  const Point end{to.centre().x - onwards * to.width() / 2, y};
+  draw_arrow(start, end, {paint().red, 2});
+  const Point above{0, em(0.6F) * (shares_gap ? onwards : 1)};
+  draw_text(Box::around((start + end) * 0.5F - above, {std::abs(end.x - start.x), em()}), verb,
+            {paint().text, Face::small, Align::centre});
+}
+
+void draw_upright_arrow(const Box& from, const Box& to, std::string_view verb) {
+  const bool down = to.top > from.top;
+  const Point start{from.centre().x, down ? from.bottom : from.top};
+  const Point end{to.centre().x, down ? to.top : to.bottom};
+  draw_arrow(start, end, {paint().red, 2});
+  draw_text(Box::around((start + end) * 0.5F + Point{em(3), 0}, {em(5), em()}), verb,
+            {.face = Face::small});
+}
+
 }  // namespace
 
 std::vector<WaitChain::Link> find_deadlock(const Document& document) {
@@ -77,25 +98,10 @@ void draw_deadlock(const Stage& stage, std::span<const WaitChain::Link> cycle, c
     const std::string_view verb = stage.document.state().find<LockState>(members[index]) == nullptr
                                       ? "waits for"
                                       : "is held by";
-    if (from.top == to.top) {
-      const bool onwards = to.left > from.left;
-      const float y = from.centre().y + (members.size() == 2 && !onwards ? em(1) : em(0.15F)) -
-                      (members.size() == 2 ? em(0.25F) : 0);
-      const Point start{onwards ? from.right : from.left, y};
-      const Point end{onwards ? to.left : to.right, y};
-      draw_arrow(start, end, {paint().red, 2});
-      draw_text(Box::around((start + end) * 0.5F -
-                                Point{0, members.size() == 2 && !onwards ? -em(0.6F) : em(0.6F)},
-                            {std::abs(end.x - start.x), em()}),
-                verb, {paint().text, Face::small, Align::centre});
-    } else {
-      const bool down = to.top > from.top;
-      const Point start{from.centre().x, down ? from.bottom : from.top};
-      const Point end{to.centre().x, down ? to.top : to.bottom};
-      draw_arrow(start, end, {paint().red, 2});
-      draw_text(Box::around((start + end) * 0.5F + Point{em(3), 0}, {em(5), em()}), verb,
-                {.face = Face::small});
-    }
+    if (from.top == to.top)
+      draw_level_arrow(from, to, verb, members.size() == 2);
+    else
+      draw_upright_arrow(from, to, verb);
   }
 }
 

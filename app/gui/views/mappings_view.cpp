@@ -235,10 +235,10 @@ void draw_dma(const Stage& stage, const Object& object, const Dma& dma, const Bo
   Box first = box.cut_top(box.height() / 2);
   if (finding != nullptr) stage.mark_finding(first.cut_left(em(1.2F)).centre(), event.seq);
   const std::string_view verb =
-      is_now ? (writes ? "writes" : "reads") : (writes ? "wrote" : "read");
+      (is_now ? std::array{"reads", "writes"} : std::array{"read", "wrote"})[writes ? 1 : 0];
   draw_text(first, document.state().name(event.actor), {colour, is_now ? Face::bold : Face::small});
-  const std::string when =
-      is_now ? (is_in_flight ? ", in flight" : " now") : fmt::format(" at {}", raw(event.seq));
+  std::string when = is_now ? " now" : fmt::format(" at {}", raw(event.seq));
+  if (is_in_flight) when = ", in flight";
   draw_text(box, fmt::format("{} {}{}", verb, short_size(size), when), {colour, Face::small});
 }
 

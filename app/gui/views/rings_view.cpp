@@ -190,8 +190,7 @@ void draw_occupancy(const Stage& stage, const Object& object, const RingState& r
             {paint().faint, Face::small});
   fill(box, paint().card, em(0.2F));
   box = box.inset(stroke(2), stroke(2));
-  const std::uint64_t top =
-      std::max<std::uint64_t>({1, peak, peak * 4 >= ring.slots ? ring.slots : 0});
+  const auto top = std::max<std::uint64_t>({1, peak, peak * 4 >= ring.slots ? ring.slots : 0});
   // Where no time has passed, the events' order stands in for it.
   const auto x_of = [&](const RingHistory::Level& level) {
     const float share = span > Time() ? as_float((level.time - levels.front().time).count()) /

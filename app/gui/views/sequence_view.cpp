@@ -213,7 +213,7 @@ class SequenceView final : public View {
       is_low = !is_low || !is_staggered;
       const std::string name = stage.document.history().name(party);
       const float width = std::min({text_width(name, Face::bold) + em(0.9F),
-                                    rails.pitch * (is_staggered ? 2 : 1) - em(0.4F), em(16)});
+                                    rails.pitch * (is_staggered ? 2.0F : 1.0F) - em(0.4F), em(16)});
       const Box plate =
           Box::around({x, heading.bottom - em(is_low ? 0.75F : 2.1F)}, {width, em(1.25F)})
               .within(heading);
