@@ -72,6 +72,10 @@ Exit info_command(const Context& context, const InfoOptions& options) {
     if (recipe->seed) rows.push_back({"seed", std::to_string(*recipe->seed)});
     for (const std::string& setting : settings) rows.push_back({"setting", setting});
     for (const std::string& defect : recipe->defects) rows.push_back({"defect", defect});
+    if (!metadata.module_path.empty()) {
+      object.add("module", metadata.module_path).add("module_hash", metadata.module_hash);
+      rows.push_back({"module", metadata.module_path + ", hash " + metadata.module_hash});
+    }
     if (!metadata.verdict.empty()) rows.push_back({"verdict", metadata.verdict});
   }
   if (trace.is_capture)
