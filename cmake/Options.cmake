@@ -25,7 +25,7 @@ endif()
 
 if(FABSCOPE_SANITIZE)
   add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
-  add_compile_definitions(_GLIBCXX_ASSERTIONS)
+  add_compile_definitions(_GLIBCXX_ASSERTIONS FABSCOPE_SANITIZE)
   add_link_options(-fsanitize=address,undefined)
 endif()
 

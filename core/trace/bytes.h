@@ -8,6 +8,14 @@
 #include <string_view>
 #include <vector>
 
+// A field's size and place are nearly always constants, so that inlining an access leaves one
+// instruction. Under the sanitizers it would leave hundreds.
+#ifdef FABSCOPE_SANITIZE
+#define FABSCOPE_INLINE
+#else
+#define FABSCOPE_INLINE [[gnu::always_inline]]
+#endif
+
 namespace fabscope {
 
 using Bytes = std::vector<std::uint8_t>;
@@ -31,7 +39,7 @@ void store_word(std::uint8_t* to, std::uint64_t value) {
 // Whole words go at once, since a sanitizer would check each of their bytes.
 
 template <std::endian Order>
-[[nodiscard]] constexpr std::uint64_t read_number(ByteView bytes) {
+[[nodiscard]] FABSCOPE_INLINE constexpr std::uint64_t read_number(ByteView bytes) {
   if (!std::is_constant_evaluated()) {
     if (bytes.size() == 2) return load_word<std::uint16_t, Order>(bytes.data());
     if (bytes.size() == 4) return load_word<std::uint32_t, Order>(bytes.data());
@@ -44,9 +52,8 @@ template <std::endian Order>
 }
 
 template <std::endian Order>
-constexpr void write_number(MutableBytes bytes, std::uint64_t value) {
-  const std::size_t word_size = std::is_constant_evaluated() ? 0 : bytes.size();
-  switch (word_size) {
+FABSCOPE_INLINE constexpr void write_number(MutableBytes bytes, std::uint64_t value) {
+  switch (std::is_constant_evaluated() ? 0 : bytes.size()) {
     case 2: store_word<std::uint16_t, Order>(bytes.data(), value); break;
     case 4: store_word<std::uint32_t, Order>(bytes.data(), value); break;
     case 8: store_word<std::uint64_t, Order>(bytes.data(), value); break;
@@ -57,19 +64,19 @@ constexpr void write_number(MutableBytes bytes, std::uint64_t value) {
   }
 }
 
-[[nodiscard]] constexpr std::uint64_t read_big_endian(ByteView bytes) {
+[[nodiscard]] FABSCOPE_INLINE constexpr std::uint64_t read_big_endian(ByteView bytes) {
   return read_number<std::endian::big>(bytes);
 }
 
-[[nodiscard]] constexpr std::uint64_t read_little_endian(ByteView bytes) {
+[[nodiscard]] FABSCOPE_INLINE constexpr std::uint64_t read_little_endian(ByteView bytes) {
   return read_number<std::endian::little>(bytes);
 }
 
-constexpr void write_big_endian(MutableBytes bytes, std::uint64_t value) {
+FABSCOPE_INLINE constexpr void write_big_endian(MutableBytes bytes, std::uint64_t value) {
   write_number<std::endian::big>(bytes, value);
 }
 
-constexpr void write_little_endian(MutableBytes bytes, std::uint64_t value) {
+FABSCOPE_INLINE constexpr void write_little_endian(MutableBytes bytes, std::uint64_t value) {
   write_number<std::endian::little>(bytes, value);
 }
 

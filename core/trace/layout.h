@@ -45,20 +45,23 @@ struct BitField {
   [[nodiscard]] constexpr ByteView view(ByteView header) const {
     return header.subspan(offset, size);
   }
-  [[nodiscard]] constexpr std::uint64_t word(ByteView header) const {
+  [[nodiscard]] FABSCOPE_INLINE constexpr std::uint64_t word(ByteView header) const {
     return order == std::endian::big ? read_big_endian(view(header))
                                      : read_little_endian(view(header));
   }
-  [[nodiscard]] constexpr std::uint64_t get(ByteView header) const {
+  [[nodiscard]] FABSCOPE_INLINE constexpr std::uint64_t get(ByteView header) const {
     return word(header) >> bits.low & mask();
   }
-  [[nodiscard]] constexpr std::uint32_t get32(ByteView header) const {
+  [[nodiscard]] FABSCOPE_INLINE constexpr std::uint32_t get32(ByteView header) const {
     return static_cast<std::uint32_t>(get(header));
   }
-  constexpr void set(MutableBytes header, std::uint64_t value) const {
-    const std::uint64_t others = word(header) & ~(mask() << bits.low);
-    (order == std::endian::big ? write_big_endian : write_little_endian)(
-        header.subspan(offset, size), others | (value & mask()) << bits.low);
+  FABSCOPE_INLINE constexpr void set(MutableBytes header, std::uint64_t value) const {
+    const std::uint64_t changed = (word(header) & ~(mask() << bits.low)) | (value & mask())
+                                                                               << bits.low;
+    if (order == std::endian::big)
+      write_big_endian(header.subspan(offset, size), changed);
+    else
+      write_little_endian(header.subspan(offset, size), changed);
   }
   void set_bytes(MutableBytes header, ByteView value) const;
 };

@@ -16,7 +16,10 @@ using Word = std::array<std::uint8_t, sma::word_size>;
 
 [[nodiscard]] constexpr Word word_of(std::uint64_t value, std::endian order) {
   Word word{};
-  (order == std::endian::big ? write_big_endian : write_little_endian)(word, value);
+  if (order == std::endian::big)
+    write_big_endian(word, value);
+  else
+    write_little_endian(word, value);
   return word;
 }
 
