@@ -137,8 +137,8 @@ int main(int argc, char** argv) try {
   benchmark::Initialize(&argc, argv);
   fabscope::PacketBench bench;
   for (const auto& [program, millions, runs] :
-       {std::tuple("tshark", 1U, 1), std::tuple("check", 1U, 5), std::tuple("import", 1U, 3),
-        std::tuple("check", 10U, 1), std::tuple("import", 10U, 1)})
+       {std::tuple("tshark", 1U, 1), std::tuple("check", 1U, 10), std::tuple("check", 10U, 1),
+        std::tuple("import", 1U, 10), std::tuple("import", 10U, 1)})
     benchmark::RegisterBenchmark(fmt::format("{}/{}M", program, millions).c_str(),
                                  [&bench, program, millions](benchmark::State& state) {
                                    bench.measure(state, program, millions);
