@@ -55,7 +55,7 @@ class ProgramTarget final : public Target {
     Run run(assemble(plan_, program), registry_, *choices, observer, defects_);
     while (run.step() && raw(run.state().seq()) < max_events)
       if (run.step_count() > long_run_steps && run.state().time() > long_run_time) break;
-    pace_.note_run(raw(run.state().seq()));
+    pace_.note_run(input, raw(run.state().seq()));
     return result_of(run);
   }
 
@@ -77,7 +77,8 @@ class ProgramTarget final : public Target {
     if (pace_.wants_brief())
       return Generator::generate_brief(plan_, draw_light_stage(random), random).encode();
     // Small changes alone would never leave the neighbourhood of the first inputs.
-    if (donor.empty() && random.one_in(5)) return generate(random.next());
+    if ((donor.empty() && random.one_in(5)) || pace_.passes_over(input, random))
+      return generate(random.next());
     Program program = plan_.decode(input);
     if (donor.empty())
       fabscope::mutate(program, plan_, random);

@@ -8,7 +8,8 @@ namespace fabscope {
 /// transitions, results of calls, rings that fill or wrap, findings, and what overlaps with what.
 class Feedback final : public TraceObserver {
  public:
-  static constexpr std::size_t counter_count = 16384;
+  /// Three times what the largest target sets. libFuzzer clears and scans them all for each run.
+  static constexpr std::size_t counter_count = 4096;
   using Counters = std::span<std::uint8_t, counter_count>;
 
   /// Serves one run, and borrows the table.

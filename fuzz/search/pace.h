@@ -1,37 +1,38 @@
 #pragma once
 
-#include <cstdint>
+#include <vector>
+
+#include "core/trace/bytes.h"
+#include "fuzz/search/random.h"
 
 namespace fabscope {
 
-/// A corpus fills with long programs, since they reach the most, but brief ones try far more
-/// arguments and first steps in the same time. So after each stretch of long runs, brief programs
-/// get a turn: until the mean is down to `usual_events`, but for no more events than the stretch
-/// had.
+/// Shares the search's time out among short and long programs. A corpus fills with long ones, since
+/// they reach the most, but brief ones try far more arguments and first steps in the same time.
 class Pace {
  public:
-  [[nodiscard]] bool wants_brief() const { return allowance_ > 0; }
+  void note_run(ByteView input, std::uint64_t event_count);
 
-  void note_run(std::uint64_t event_count) {
-    const auto events = static_cast<std::int64_t>(event_count);
-    excess_ += events - usual_events;
-    if (wants_brief()) {
-      allowance_ = excess_ > 0 ? allowance_ - events : 0;
-      if (!wants_brief()) excess_ = 0;
-    } else if ((stretch_ += events) >= stretch_events) {
-      allowance_ = excess_ > 0 ? stretch_ : 0;
-      if (!wants_brief()) excess_ = 0;
-      stretch_ = 0;
-    }
-  }
+  /// After each stretch of long runs, brief programs get a turn: until the mean is down to
+  /// `usual_events`, but for no more events than the stretch had.
+  [[nodiscard]] bool wants_brief() const { return allowance_ > 0; }
+  /// A very long program is mutated the more rarely, the longer it is.
+  [[nodiscard]] bool passes_over(ByteView input, Random& random) const;
 
  private:
+  struct LongRun {
+    std::uint32_t input_crc = 0;
+    std::uint64_t event_count = 0;
+  };
+
   static constexpr std::int64_t usual_events = 160;
   static constexpr std::int64_t stretch_events = 30'000;
+  static constexpr std::uint64_t long_run_events = 500;
 
   std::int64_t stretch_ = 0;
-  std::int64_t excess_ = 0;
+  std::int64_t excess_ = 0;  ///< Of events over the usual, in this stretch and turn.
   std::int64_t allowance_ = 0;
+  std::vector<LongRun> long_runs_;  ///< By CRC. A newer one takes an older one's place.
 };
 
 }  // namespace fabscope

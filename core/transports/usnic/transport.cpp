@@ -23,6 +23,17 @@ thread right on b
   to_a = usnic.av_insert av_b vic_a 5000
 )";
 
+constexpr std::string_view loopback_stage = R"(
+node a
+switch lan
+vic vic_a on a to lan
+thread left on a
+  av = usnic.av_open vic_a
+  ep = usnic.open av port=5000 size=3
+  to_self = usnic.av_insert av vic_a 5000
+thread right on a
+)";
+
 // Selective completion and the widest limits, with one end in a process that may end early.
 constexpr std::string_view selective_stage = R"(
 node a
@@ -118,7 +129,8 @@ Transport transport() {
       .defects = known_defects(),
       .targets = {{.name = transport_name,
                    .summary = "The provider's state machine, with honest or lying NICs and peers",
-                   .stages = {plain_and_prefix_stage, selective_stage, busy_stage}}},
+                   .stages = {plain_and_prefix_stage, selective_stage, busy_stage,
+                              loopback_stage}}},
       .diagrams = state_diagrams(),
       .opcodes = {{cq::layout, cq::type.name, {cq::types.begin(), cq::types.end()}},
                   {rq::layout, rq::type.name, {rq::types.begin(), rq::types.end()}}}};
