@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <map>
+
 #include "core/trace/text.h"
 #include "core/transports/usnic/events.h"
 #include "core/transports/usnic/rules.h"
