@@ -10,12 +10,13 @@
 namespace fabscope {
 
 /// Numbers the processes of a hosted run from 1, in the order of their first calls.
-enum class ProgramId : std::uint32_t { none = 0 };
+enum class ProgramId : std::uint32_t {};
+inline constexpr ProgramId no_program{};
 
 /// A call that a program has made, or something that has happened to it. A capture stores it as
 /// an injected operation: "@PROGRAM THREAD NAME VALUE...", a line break, and the bytes.
 struct ProgramCall {
-  ProgramId program = ProgramId::none;
+  ProgramId program = no_program;
   std::uint32_t thread = 0;  ///< From 1; 0 is the kernel, acting for the program.
   std::string name;
   std::vector<std::uint64_t> values;
@@ -63,7 +64,7 @@ struct ProgramReply {
   std::string bytes;
   bool fruitless = false;  ///< The caller has got nowhere, and is likely to try again.
   std::optional<std::uint64_t> descriptor;  ///< It has opened this one.
-  ProgramId maps = ProgramId::none;         ///< It is to map that program's memory.
+  ProgramId maps = no_program;              ///< It is to map that program's memory.
 };
 
 /// The answer to a call that would change nothing, and so need not be made.
@@ -76,7 +77,7 @@ struct EmptyPoll {
 
 /// A place in a program's memory.
 struct ProgramAddress {
-  ProgramId program = ProgramId::none;
+  ProgramId program = no_program;
   std::uint64_t address = 0;
   /// In the pages of a window, which stay the same whatever the program maps there later.
   bool shared = false;

@@ -9,7 +9,7 @@ namespace fabscope {
 
 /// A real process, as the machine knows it.
 struct Program {
-  ProgramId id = ProgramId::none;
+  ProgramId id = no_program;
   Subject subject;
   Node* node = nullptr;
   ProgramMemory* memory = nullptr;

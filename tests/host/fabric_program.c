@@ -211,6 +211,30 @@ static void alone(void) {
   close_all();
 }
 
+/* Like posts do not wait for their answers, yet each has its own bytes, and fails when it must. */
+static void burst(void) {
+  enum { COUNT = 30, SIZE = 60 };
+  struct fi_cq_msg_entry entry;
+  open_all();
+  for (size_t index = 0; serves && index < COUNT; ++index)
+    EQUAL(fi_recv(ep, in + index * SIZE, SIZE, NULL, 0, NULL), 0);
+  await_server();
+  for (size_t index = 0; index < COUNT; ++index) {
+    if (serves) {
+      EQUAL(fi_cq_sread(rx, &entry, 1, NULL, -1), 1);
+      CHECK(holds(in + index * SIZE, SIZE, index));
+    } else {
+      fill(out, SIZE, index);
+      EQUAL(fi_inject(ep, out, SIZE, peer), 0);
+    }
+  }
+  if (!serves) return;
+  /* A ring of 4096 has 4095 credits, and a plain receive takes two. */
+  size_t posted = 0;
+  while (fi_recv(ep, in, SIZE, NULL, 0, NULL) == 0) ++posted;
+  EQUAL(posted, 2047);
+}
+
 static void refused(void) { EQUAL(negotiate(9), -FI_ENODATA); }
 
 static void reuse(void) {
@@ -230,8 +254,9 @@ static void deregister(void) {
 
 int main(int count, char** arguments) {
   static const struct Case cases[] = {
-      {"sizes", sizes},     {"late", late},   {"truncated", truncated},   {"alone", alone},
-      {"refused", refused}, {"reuse", reuse}, {"deregister", deregister}, {NULL, NULL}};
+      {"sizes", sizes},     {"late", late},   {"truncated", truncated}, {"alone", alone},
+      {"refused", refused}, {"reuse", reuse}, {"burst", burst},         {"deregister", deregister},
+      {NULL, NULL}};
   EQUAL(count, 4);
   prefix = strcmp(arguments[2], "prefix") == 0 ? 64 : 0;
   serves = strcmp(arguments[3], "0") == 0;

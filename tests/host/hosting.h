@@ -29,6 +29,6 @@ class Hosting : public Shell {
   }
 };
 
-MATCHER(PassesCleanly, "") { return arg.status == 0 && arg.out.contains("passed: no findings"); }
+MATCHER(passes_cleanly, "") { return arg.status == 0 && arg.out.contains("passed: no findings"); }
 
 }  // namespace fabscope::test

@@ -18,25 +18,29 @@ class Libfabric : public Hosting {
 
 TEST_F(Libfabric, FiInfoListsTheProvider) {
   const Ran ran = host("--node 'fi_info -p fabscope'");
-  EXPECT_THAT(ran, PassesCleanly());
+  EXPECT_THAT(ran, passes_cleanly());
   EXPECT_THAT(ran.out,
               HasSubstr("provider: fabscope\n    fabric: 192.0.2.0/24\n    domain: usnic_0"));
 }
 
 TEST_F(Libfabric, EachVerbCarriesEachSizePlain) {
-  EXPECT_THAT(run_case("sizes plain", true), PassesCleanly());
+  EXPECT_THAT(run_case("sizes plain", true), passes_cleanly());
 }
 
 TEST_F(Libfabric, EachVerbCarriesEachSizeWithAPrefix) {
-  EXPECT_THAT(run_case("sizes prefix", true), PassesCleanly());
+  EXPECT_THAT(run_case("sizes prefix", true), passes_cleanly());
 }
 
 TEST_F(Libfabric, AddressesEventsAndUnsupportedOperations) {
-  EXPECT_THAT(run_case("alone plain", false), PassesCleanly());
+  EXPECT_THAT(run_case("alone plain", false), passes_cleanly());
 }
 
 TEST_F(Libfabric, NoTimeoutFiresWhileAProgramIsBusy) {
-  EXPECT_THAT(run_case("late plain", true), PassesCleanly());
+  EXPECT_THAT(run_case("late plain", true), passes_cleanly());
+}
+
+TEST_F(Libfabric, LikePostsKeepTheirBytesAndTheirLimit) {
+  EXPECT_THAT(run_case("burst plain", true), Exits(0));
 }
 
 TEST_F(Libfabric, TruncationReachesTheReader) {
@@ -89,11 +93,11 @@ class Pingpong : public Hosting {
 
 TEST_F(Pingpong, PassesAtEachOfItsSizesAndTheLargest) {
   const Ran ran = pingpong("", "-S all -I 5");
-  EXPECT_THAT(ran, PassesCleanly());
+  EXPECT_THAT(ran, passes_cleanly());
   for (const char* row : {"\n0 ", "\n768 ", "\n1.5k ", "\n8k "})
     EXPECT_THAT(ran.out, HasSubstr(row));
   // The MTU less the IP and UDP headers.
-  EXPECT_THAT(pingpong("", "-S 8972 -I 5"), PassesCleanly());
+  EXPECT_THAT(pingpong("", "-S 8972 -I 5"), passes_cleanly());
   EXPECT_THAT(sh("fabscope replay --verify run.fabcap"), Exits(0));
 }
 

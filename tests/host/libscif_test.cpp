@@ -12,7 +12,9 @@ std::string both_ends(const std::string& name) {
 class Libscif : public Hosting {};
 class LibscifCase : public Hosting, public ::testing::WithParamInterface<const char*> {};
 
-TEST_P(LibscifCase, PassesAndReplays) { EXPECT_THAT(host(both_ends(GetParam())), PassesCleanly()); }
+TEST_P(LibscifCase, PassesAndReplays) {
+  EXPECT_THAT(host(both_ends(GetParam())), passes_cleanly());
+}
 
 INSTANTIATE_TEST_SUITE_P(Each, LibscifCase,
                          ::testing::Values("refusals", "stream", "rma", "mapping", "replacing",
@@ -22,7 +24,7 @@ INSTANTIATE_TEST_SUITE_P(Each, LibscifCase,
 
 TEST_F(Libscif, NoTimeoutFiresWhileAProgramIsBusy) {
   write("short.fab", "node host\nscif fabric on host timeout=100ms\nmic card on fabric\n");
-  EXPECT_THAT(host("--patience 1 --scenario short.fab " + both_ends("late")), PassesCleanly());
+  EXPECT_THAT(host("--patience 1 --scenario short.fab " + both_ends("late")), passes_cleanly());
 }
 
 TEST_F(Libscif, ThePeerSeesAProgramDie) {
@@ -68,7 +70,7 @@ TEST_F(Libscif, AnInstalledCopyBuildsAndRunsAProgram) {
   must("mkdir bin && cp " FABSCOPE_BINARY " bin && cp -r $(dirname " FABSCOPE_BINARY ")/lib lib");
   EXPECT_THAT(sh("bin/fabscope host --flags").out, HasSubstr("-L" + path("lib/fabscope").string()));
   must("cc -std=c89 -Wall -Werror nodes.c $(bin/fabscope host --flags) -o nodes");
-  EXPECT_THAT(sh("bin/fabscope host --node ./nodes"), PassesCleanly());
+  EXPECT_THAT(sh("bin/fabscope host --node ./nodes"), passes_cleanly());
   EXPECT_THAT(sh("./nodes").err, HasSubstr("start it with 'fabscope host'"));
 }
 

@@ -16,7 +16,7 @@
 #define PAGE ((size_t)4096)
 #define FIRST_WINDOW ((off_t)1 << 62)
 #define READ_WRITE (SCIF_PROT_READ | SCIF_PROT_WRITE)
-#define PORT 2050
+enum { PORT = 2050 };
 
 static int on_host;
 

@@ -38,17 +38,14 @@ bool shows(const Programs& programs, ProgramId user, Descriptors::Id id, std::ui
 }  // namespace
 
 wire::File Descriptors::open(Id id, ProgramId owner) {
-  std::array<int, 2> ends{};
-  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0)
-    fail_to("make a descriptor for an endpoint");
-  wire::File theirs(ends[1]);
+  auto [ours, theirs] = make_socket_pair(SOCK_STREAM);
   const int smallest = 0;
   setsockopt(theirs.get(), SOL_SOCKET, SO_SNDBUF, &smallest, sizeof smallest);
   fill(theirs);
   const ino_t inode = inode_of(theirs);
-  entries_[id] = {.ours = wire::File(ends[0]), .inode = inode, .user = owner};
+  entries_[id] = {.ours = std::move(ours), .inode = inode, .user = owner};
   by_inode_[inode] = id;
-  return theirs;
+  return std::move(theirs);
 }
 
 Descriptors::Id Descriptors::identify(const wire::File& file, ProgramId user) {
@@ -107,12 +104,12 @@ void Descriptors::set_closer(Id id, ProgramId closer) {
 
 void Descriptors::forget_closer(ProgramId closer) {
   for (auto& [id, entry] : entries_)
-    if (entry.closer == closer) entry.closer = ProgramId::none;
+    if (entry.closer == closer) entry.closer = no_program;
 }
 
 void Descriptors::add_waits(std::vector<pollfd>& waits) const {
   for (const auto& [id, entry] : entries_)
-    waits.push_back({entry.closer == ProgramId::none ? entry.ours.get() : -1, 0});
+    waits.push_back({entry.closer == no_program ? entry.ours.get() : -1, 0});
 }
 
 std::optional<ProgramId> Descriptors::take_if_closed(Id id) {

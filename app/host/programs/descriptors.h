@@ -40,8 +40,8 @@ class Descriptors {
   struct Entry {
     wire::File ours;
     ino_t inode = 0;  ///< Of the program's end.
-    ProgramId user = ProgramId::none;
-    ProgramId closer = ProgramId::none;
+    ProgramId user = no_program;
+    ProgramId closer = no_program;
     bool readable = false;
     bool writable = false;
     bool hung_up = false;

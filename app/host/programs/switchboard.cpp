@@ -1,6 +1,7 @@
 #include "app/host/programs/switchboard.h"
 
 #include <fmt/core.h>
+#include <sched.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -19,6 +20,8 @@ using namespace std::chrono_literals;
 /// An empty poll is answered when something arrives, or after this time, which doubles with each.
 constexpr Clock::duration first_hold = 125us;
 constexpr std::uint64_t max_hold_doublings = 3;
+/// For so long after a call, the next is expected at any moment.
+constexpr Clock::duration expectant_time = 100us;
 
 /// The rest are ours to make.
 bool is_transport_call(std::string_view name) {
@@ -30,6 +33,17 @@ bool is_transport_call(std::string_view name) {
 bool reached(bool done) {
   if (!done && std::exchange(errno, 0) == EPERM) fail_to("reach a program's memory", EPERM);
   return done;
+}
+
+/// Until `expectant_until` it only gives way to other processes, since to sleep and be woken takes
+/// longer than a call does. False if a signal has come.
+bool wait_for(std::vector<pollfd>& waits, Clock::time_point deadline,
+              Clock::time_point expectant_until) {
+  for (; Clock::now() < std::min(deadline, expectant_until); sched_yield())
+    if (const int count = poll(waits.data(), waits.size(), 0); count != 0) return count > 0;
+  const std::chrono::nanoseconds left = std::max(deadline - Clock::now(), Clock::duration());
+  const timespec timeout{left.count() / std::nano::den, left.count() % std::nano::den};
+  return ppoll(waits.data(), waits.size(), &timeout, nullptr) >= 0;
 }
 
 ProgramCall event_call(std::string_view name, ProgramId program, std::uint32_t thread = 0) {
@@ -46,13 +60,15 @@ Switchboard::Switchboard(Run& run, const std::string& socket_path, std::size_t f
       first_command_(first_command),
       command_count_(command_count) {
   if (!listener_) fail_to("listen at " + socket_path);
+  calls_ahead_ = make_socket_pair(SOCK_SEQPACKET | SOCK_NONBLOCK);
   programs_.attach(*this);
   while (!programs_.settled() && run_.step()) {
   }
 }
 
 bool Switchboard::serve(Clock::time_point deadline, int other) {
-  std::vector<pollfd> waits{{other, POLLIN}, {listener_.get(), POLLIN}};
+  std::vector<pollfd> waits{
+      {other, POLLIN}, {listener_.get(), POLLIN}, {calls_ahead_[0].get(), POLLIN}};
   for (const Connection& connection : connections_) {
     waits.push_back({connection.socket.get(), POLLIN});
     if (connection.empty && !connection.empty->timeout)
@@ -60,11 +76,10 @@ bool Switchboard::serve(Clock::time_point deadline, int other) {
   }
   const std::vector<Descriptors::Id> ids = descriptors_.ids();
   descriptors_.add_waits(waits);
-  const std::chrono::nanoseconds left = std::max(deadline - Clock::now(), Clock::duration());
-  const timespec timeout{left.count() / std::nano::den, left.count() % std::nano::den};
-  if (ppoll(waits.data(), waits.size(), &timeout, nullptr) < 0) return false;
+  if (!wait_for(waits, deadline, last_call_ + expectant_time)) return false;
 
-  auto wait = waits.begin() + 2;
+  if (waits[2].revents != 0) take_calls_ahead();
+  auto wait = waits.begin() + 3;
   for (Connection& connection : connections_)
     if (wait++->revents != 0) receive(connection);
   for (const Descriptors::Id id : ids)
@@ -74,7 +89,9 @@ bool Switchboard::serve(Clock::time_point deadline, int other) {
   for (Connection& connection : connections_)
     if (connection.empty && !connection.empty->timeout && connection.held_until <= now)
       answer_empty(connection);
-  connections_.remove_if([](const Connection& it) { return !it.socket && !it.caller.in_call; });
+  connections_.remove_if([](const Connection& it) {
+    return !it.socket && !it.caller.in_call && it.unawaited_count == 0;
+  });
   return waits[0].revents != 0;
 }
 
@@ -88,16 +105,36 @@ void Switchboard::admit() {
     connections_.push_back({std::move(socket), peer.pid});
 }
 
+void Switchboard::take_calls_ahead() {
+  for (wire::Message message; receiver_.receive(calls_ahead_[0].get(), message) == 0;) {
+    const std::size_t count = std::max<std::size_t>(message.values.size(), 2) - 2;
+    const auto connection = std::ranges::find_if(connections_, [&](const Connection& it) {
+      return it.caller.number != 0 && !it.caller.in_call &&
+             raw(it.caller.program) == message.at(count) &&
+             std::cmp_equal(it.caller.thread, message.at(count + 1));
+    });
+    if (connection == connections_.end() || !is_transport_call(message.name)) continue;
+    message.values.resize(count);
+    ++connection->unawaited_count;
+    note_progress(connection->caller);
+    submit({connection->caller.program, connection->caller.number, std::move(message.name),
+            std::move(message.values), std::move(message.bytes)});
+  }
+}
+
 void Switchboard::receive(Connection& connection) {
   wire::Message message;
   const int error = receiver_.receive(connection.socket.get(), message);
   if (error == EINTR) return;
+  // Any that was made before this message has arrived by now.
+  take_calls_ahead();
   Caller& caller = connection.caller;
-  const bool fresh = caller.number == 0 && connection.life_of == ProgramId::none;
+  const bool fresh = caller.number == 0 && connection.life_of == no_program;
   const auto program = static_cast<ProgramId>(message.at(0));
   if (error == 0 && fresh && message.name == wire::hello && message.at(0) < command_count_) {
     connection.life_of = enrol(connection.process, message.at(0), message.bytes);
-    wire::send(connection.socket.get(), {.result = static_cast<std::int64_t>(connection.life_of)});
+    wire::send(connection.socket.get(), {.result = static_cast<std::int64_t>(connection.life_of)},
+               calls_ahead_[1].get());
   } else if (error == 0 && fresh && message.name == wire::attach && peers_.contains(program)) {
     caller = {program, free_thread_number(program), static_cast<pid_t>(message.at(1))};
   } else if (error == 0 && caller.number != 0 && message.name == wire::interrupt) {
@@ -135,7 +172,7 @@ void Switchboard::disconnect(Connection& connection) {
   connection.socket = {};
   connection.descriptor = {};
   interrupt(connection);
-  if (connection.life_of == ProgramId::none) return;
+  if (connection.life_of == no_program) return;
   ++progress_;
   peers_.at(connection.life_of).alive = false;
   descriptors_.forget_closer(connection.life_of);
@@ -157,36 +194,44 @@ void Switchboard::take_call(Connection& connection, wire::Message message) {
   ProgramCall& call = connection.call;
   call = {program, connection.caller.number, std::move(message.name), std::move(message.values),
           std::move(message.bytes)};
-  if (call.name == wire::share) {
-    peers_.at(program).window_file = std::move(message.file);
-    return reply(connection, {});
-  }
-  if (message.file) {
-    const Descriptors::Id id = descriptors_.identify(message.file, program);
+  const bool about_descriptor = message.file && call.name != wire::share;
+  if (about_descriptor) {
+    call.values.resize(std::max<std::size_t>(call.values.size(), 1));
+    call.values[0] = descriptors_.identify(message.file, program);
     connection.descriptor = std::move(message.file);
-    if (id == 0 || call.values.empty()) return reply(connection, {-EBADF});
-    call.values[0] = id;
   }
-  if (call.name == wire::closing || call.name == "scif.close") return close_descriptor(connection);
-  if (!is_transport_call(call.name) || !peers_.at(program).alive)
-    return reply(connection, {-ENOSYS});
-  if (!programs_.is_served(call))
-    warnings_.insert(fmt::format("command {} called {}, but its node has no {}",
-                                 peers_.at(program).command, call.name,
-                                 call.name.starts_with("fi_") ? "vic" : "SCIF"));
-  dispatch(connection);
+  Peer& peer = peers_.at(program);
+  if (about_descriptor && call.at(0) == 0) {
+    reply(connection, {-EBADF});
+  } else if (call.name == wire::share) {
+    peer.window_file = std::move(message.file);
+    reply(connection, {});
+  } else if (call.name == wire::closing) {
+    begin_close(connection);
+  } else if (call.name == "scif.close") {
+    finish_close(connection);
+  } else if (!is_transport_call(call.name) || !peer.alive) {
+    reply(connection, {-ENOSYS});
+  } else {
+    if (!programs_.is_served(call))
+      warnings_.insert(fmt::format("command {} called {}, but its node has no {}", peer.command,
+                                   call.name, call.name.starts_with("fi_") ? "vic" : "SCIF"));
+    dispatch(connection);
+  }
 }
 
-void Switchboard::close_descriptor(Connection& connection) {
+void Switchboard::begin_close(Connection& connection) {
   const Descriptors::Id id = connection.call.at(0);
-  if (connection.call.name == wire::closing) {
-    descriptors_.set_closer(id, connection.caller.program);
-    // The calls that are blocked on it must not keep it open.
-    for (Connection& other : connections_)
-      if (other.call.at(0) == id) other.descriptor = {};
-    return reply(connection, {static_cast<std::int64_t>(id)});
-  }
-  descriptors_.set_closer(id, ProgramId::none);
+  descriptors_.set_closer(id, connection.caller.program);
+  // The calls that are blocked on it must not keep it open.
+  for (Connection& other : connections_)
+    if (other.call.at(0) == id) other.descriptor = {};
+  reply(connection, {static_cast<std::int64_t>(id)});
+}
+
+void Switchboard::finish_close(Connection& connection) {
+  const Descriptors::Id id = connection.call.at(0);
+  descriptors_.set_closer(id, no_program);
   if (descriptors_.take_if_closed(id))
     carry_out(connection);
   else
@@ -203,8 +248,11 @@ void Switchboard::release_descriptor(Descriptors::Id id) {
 void Switchboard::dispatch(Connection& connection) {
   connection.empty = programs_.foresee(connection.call);
   const bool early = !may_connect_ && connection.call.name == "scif.connect";
-  if (!connection.empty && !early) return carry_out(connection);
-  connection.caller.held = true;
+  connection.caller.held = connection.empty || early;
+  if (!connection.caller.held) {
+    carry_out(connection);
+    return;
+  }
   if (!connection.empty) return;
   std::optional<Time>& timeout = connection.empty->timeout;
   if (timeout == Time()) timeout.reset();
@@ -235,6 +283,7 @@ void Switchboard::catch_up() {
   // Whoever has waited comes first, since the caller is seldom in a hurry for its own answer.
   for (Connection& connection : connections_)
     if (connection.empty && !programs_.foresee(connection.call)) carry_out(connection);
+  last_call_ = Clock::now();
   for (auto& [connection, answer] : std::exchange(answers_, {}))
     reply(*connection, std::move(answer));
 }
@@ -251,12 +300,15 @@ void Switchboard::expire_timeouts() {
 }
 
 void Switchboard::answer(const ProgramCall& call, ProgramReply reply) {
-  for (Connection& connection : connections_)
-    if (connection.caller.in_call && connection.caller.program == call.program &&
-        connection.caller.number == call.thread) {
-      answers_.emplace_back(&connection, std::move(reply));
-      return;
-    }
+  const auto connection = std::ranges::find_if(connections_, [&](const Connection& it) {
+    return it.caller.number != 0 && it.caller.program == call.program &&
+           it.caller.number == call.thread;
+  });
+  if (connection == connections_.end()) return;
+  if (connection->unawaited_count != 0)
+    --connection->unawaited_count;
+  else if (connection->caller.in_call)
+    answers_.emplace_back(&*connection, std::move(reply));
 }
 
 void Switchboard::answer_empty(Connection& connection) {
@@ -265,6 +317,13 @@ void Switchboard::answer_empty(Connection& connection) {
   if (connection.caller.polled.size() < max_remembered)
     connection.caller.polled[empty.subject.id] = empty.awaited;
   reply(connection, {.result = empty.result, .fruitless = true});
+}
+
+void Switchboard::note_progress(Caller& caller) {
+  ++progress_;
+  caller.streak = 0;
+  caller.longest_gap = {};
+  caller.polled.clear();
 }
 
 void Switchboard::reply(Connection& connection, ProgramReply answer) {
@@ -279,10 +338,7 @@ void Switchboard::reply(Connection& connection, ProgramReply answer) {
     caller.last_poll = now;
     caller.repeated_call = connection.call.name;
   } else {
-    ++progress_;
-    caller.streak = 0;
-    caller.longest_gap = {};
-    caller.polled.clear();
+    note_progress(caller);
   }
   if (connection.descriptor)
     descriptors_.lower(programs_, connection.call.at(0), std::exchange(connection.descriptor, {}));
@@ -292,7 +348,7 @@ void Switchboard::reply(Connection& connection, ProgramReply answer) {
     descriptors_.update(programs_);
   }
   const wire::File& passed =
-      answer.maps == ProgramId::none ? opened : peers_.at(answer.maps).window_file;
+      answer.maps == no_program ? opened : peers_.at(answer.maps).window_file;
   wire::send(connection.socket.get(),
              {{}, std::move(answer.values), std::move(answer.bytes), answer.result}, passed.get());
 }

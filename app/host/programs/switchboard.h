@@ -12,7 +12,7 @@ using Clock = std::chrono::steady_clock;
 
 /// What a thread has been doing in the machine.
 struct Caller {
-  ProgramId program = ProgramId::none;
+  ProgramId program = no_program;
   std::uint32_t number = 0;  ///< Of its thread in the machine.
   pid_t thread = 0;
   bool in_call = false;  ///< The machine has yet to answer it.
@@ -69,12 +69,13 @@ class Switchboard final : public Outside {
   struct Connection {
     wire::File socket;
     pid_t process = 0;
-    ProgramId life_of = ProgramId::none;
+    ProgramId life_of = no_program;
     Caller caller;
     ProgramCall call;
     wire::File descriptor;  ///< The one that the call is about.
     std::optional<EmptyPoll> empty;
     Clock::time_point held_until;
+    std::size_t unawaited_count = 0;  ///< Of calls in the machine whose answers are known.
   };
 
   bool read(ProgramAddress place, MutableBytes into) override;
@@ -83,23 +84,28 @@ class Switchboard final : public Outside {
   void kill(ProgramId program) override;
 
   void admit();
+  void take_calls_ahead();
   void receive(Connection& connection);
   ProgramId enrol(pid_t process, std::size_t command, const std::string& name);
   [[nodiscard]] std::uint32_t free_thread_number(ProgramId program) const;
   void disconnect(Connection& connection);
   void take_call(Connection& connection, wire::Message message);
-  void close_descriptor(Connection& connection);
+  void begin_close(Connection& connection);
+  void finish_close(Connection& connection);
   void release_descriptor(Descriptors::Id id);
   void interrupt(Connection& connection);
   void dispatch(Connection& connection);
   void carry_out(Connection& connection);
   void answer_empty(Connection& connection);
+  void note_progress(Caller& caller);
   void reply(Connection& connection, ProgramReply answer);
   void catch_up();
 
   Run& run_;
   Programs& programs_;
   wire::File listener_;
+  /// Our end, and the one that the programs get.
+  std::array<wire::File, 2> calls_ahead_;
   wire::Receiver receiver_;
   std::size_t first_command_;
   std::size_t command_count_;
@@ -109,6 +115,7 @@ class Switchboard final : public Outside {
   std::vector<std::pair<Connection*, ProgramReply>> answers_;
   std::set<std::string> warnings_;
   std::uint64_t progress_ = 0;
+  Clock::time_point last_call_;
   bool may_connect_ = false;
 };
 

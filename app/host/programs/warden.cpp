@@ -78,13 +78,16 @@ void fail_to(std::string_view deed, int error) {
   throw InputError(fmt::format("cannot {}: {}", deed, std::generic_category().message(error)));
 }
 
+std::array<wire::File, 2> make_socket_pair(int type) {
+  std::array<int, 2> ends{};
+  if (socketpair(AF_UNIX, type | SOCK_CLOEXEC, 0, ends.data()) != 0) fail_to("make a socket");
+  return {wire::File(ends[0]), wire::File(ends[1])};
+}
+
 Warden::Warden(const std::vector<std::string>& commands, const Environment& environment,
                const std::filesystem::path& folder) {
-  std::array<int, 2> ends{};
-  if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data()) != 0)
-    fail_to("make a socket");
-  socket_ = wire::File(ends[0]);
-  const wire::File wardens_end(ends[1]);
+  auto [own_end, wardens_end] = make_socket_pair(SOCK_SEQPACKET);
+  socket_ = std::move(own_end);
   sigset_t all;
   sigset_t mask;
   sigfillset(&all);

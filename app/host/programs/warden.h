@@ -44,6 +44,9 @@ class Warden : Pinned {
 };
 
 /// Throws InputError.
+[[nodiscard]] std::array<wire::File, 2> make_socket_pair(int type);
+
+/// Throws InputError.
 [[noreturn]] void fail_to(std::string_view deed, int error = errno);
 
 }  // namespace fabscope::host

@@ -255,7 +255,7 @@ class LibraryService final : public Service {
     return block ? dynamic_cast<const ProgramPages*>(block->aperture.get()) : nullptr;
   }
 
-  void take_back(const UserMemory& memory) {
+  static void take_back(const UserMemory& memory) {
     if (const ProgramPages* pages = pages_of(memory.block); pages != nullptr && !pages->pinned)
       pages->on_unpinned();
   }
@@ -270,7 +270,7 @@ class LibraryService final : public Service {
         call.number(3),
         call.number(4)};
     const std::int64_t result = co_await endpoint.windows.register_memory(registration);
-    self.take_back(registration.memory);
+    take_back(registration.memory);
     co_return result;
   }
 
@@ -339,7 +339,7 @@ class LibraryService final : public Service {
     for (const Source& source : sources) self.look_at_sources(endpoint, request.program, &source);
     const std::int64_t result = co_await endpoint.transfers.copy(order);
     if (result == 0) self.note_sources(endpoint, order, sources);
-    if (order.memory) self.take_back(*order.memory);
+    if (order.memory) take_back(*order.memory);
     co_return result;
   }
 
@@ -362,7 +362,7 @@ class LibraryService final : public Service {
       const ProgramPages* pages =
           window == far.windows.end() ? nullptr : pages_of(window->second->memory.block);
       if (pages == nullptr || !pages->start.shared ||
-          (reply.maps != ProgramId::none && reply.maps != pages->start.program))
+          (reply.maps != no_program && reply.maps != pages->start.program))
         return false;
       reply.maps = pages->start.program;
       reply.values.insert(reply.values.end(), {pages->start.address + range.offset, range.size});

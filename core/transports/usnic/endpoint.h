@@ -64,6 +64,10 @@ class Endpoint : public Pinned {
   [[nodiscard]] const std::shared_ptr<CompletionQueue>& completion_queue(Side side) const {
     return queues_[raw(side)];
   }
+  /// How many posts of one buffer have room for sure. It is no event.
+  [[nodiscard]] std::uint32_t room_for_posts(Side side) const {
+    return number_ ? ring(side).credits() / 2 : 0;
+  }
   /// Nothing unless it is enabled.
   [[nodiscard]] std::optional<QueueNumber> queue_number() const { return number_; }
 

@@ -80,7 +80,7 @@ Buffer ProgramBuffers::find_buffer(const Program& program, Extent& extent) {
   return {found->second.region->range.block, extent.address - found->second.address, extent.size};
 }
 
-void ProgramBuffers::look_at(const Request& request, Side side) {
+void ProgramBuffers::look_at(const Request& request, Side side, ByteView contents) {
   const std::size_t prefix = request.prefix;
   for (std::size_t index = 0; index < request.buffers.size(); ++index) {
     const Extent& extent = request.extents[index];
@@ -90,8 +90,11 @@ void ProgramBuffers::look_at(const Request& request, Side side) {
     if (closed || extent.size <= skipped || extent.size > max_descriptor_length + prefix) continue;
     const Buffer buffer = request.buffers[index].from(skipped);
     Bytes real(buffer.size);
-    const ProgramMemory::Change change =
-        request.program->memory->load({request.program->id, extent.address + skipped}, real);
+    ProgramMemory::Change change;
+    if (contents.size() == extent.size)
+      std::ranges::copy(contents.subspan(skipped), real.begin());
+    else
+      change = request.program->memory->load({request.program->id, extent.address + skipped}, real);
     if (side == Side::send) {
       Bytes known(buffer.size);
       buffer.block->load(buffer.offset, known);
@@ -115,7 +118,8 @@ void ProgramBuffers::free_own_blocks(const Request& request) {
 }
 
 int ProgramBuffers::post(const Program& program, Endpoint& endpoint, Verb verb,
-                         std::span<const Extent> extents, Message message, std::uint64_t flags) {
+                         std::span<const Extent> extents, Message message, std::uint64_t flags,
+                         ByteView contents) {
   const bool vectored = verb != Verb::recv && verb != Verb::send && verb != Verb::inject;
   if (!vectored && extents.size() != 1) return -EINVAL;
   if (std::ranges::any_of(extents, [](const Extent& it) { return it.size > max_region_size; }))
@@ -124,7 +128,7 @@ int ProgramBuffers::post(const Program& program, Endpoint& endpoint, Verb verb,
   const Side side = sends(verb) ? Side::send : Side::receive;
   Request request{&program, endpoint.prefix(), {extents.begin(), extents.end()}};
   for (Extent& extent : request.extents) request.buffers.push_back(find_buffer(program, extent));
-  look_at(request, side);
+  look_at(request, side, contents);
 
   const std::vector<Buffer> iov = request.buffers;
   std::list<Request>& queue =

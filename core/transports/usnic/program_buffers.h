@@ -26,9 +26,9 @@ class ProgramBuffers : Pinned {
   /// comes of that, so such a region lasts until the endpoint is closed, or used again after all.
   void close(const Region& region);
 
-  /// `message` lacks its buffers.
+  /// `message` lacks its buffers. `contents` may have the bytes of a send with only one.
   int post(const Program& program, Endpoint& endpoint, Verb verb, std::span<const Extent> extents,
-           Message message, std::uint64_t flags);
+           Message message, std::uint64_t flags, ByteView contents);
   /// Looks at the requests that a read of so many entries can complete.
   void before_read(const CompletionQueue& queue, std::size_t count);
   /// Hands over the datagrams of those entries.
@@ -59,7 +59,7 @@ class ProgramBuffers : Pinned {
   void end_registrations(const Endpoint* used);
   BlockPtr stand_in(const Program& program, std::string_view name, std::size_t size);
   Buffer find_buffer(const Program& program, Extent& extent);
-  void look_at(const Request& request, Side side);
+  void look_at(const Request& request, Side side, ByteView contents = {});
   void free_own_blocks(const Request& request);
 
   Device& device_;

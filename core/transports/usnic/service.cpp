@@ -237,7 +237,6 @@ class ProviderService final : public Service {
     if (found == handles_.end()) return -EBADF;
     const Subject subject = found->second.subject;
     const auto close_object = [&]<class T>(const std::shared_ptr<T>& object) -> std::int64_t {
-      int result = 0;
       if constexpr (std::is_same_v<T, Region>) {
         buffers_.close(*object);
       } else if constexpr (std::is_same_v<T, EventQueue>) {
@@ -245,10 +244,10 @@ class ProviderService final : public Service {
         if (object.use_count() > 1) return -EBUSY;
         tracer_.destroy(subject);
       } else {
-        result = object->close();
+        if (const int result = object->close(); result != 0) return result;
         if constexpr (std::is_same_v<T, Endpoint>) buffers_.forget(*object);
       }
-      return result;
+      return 0;
     };
     const std::int64_t result = traced(
         subject, "fi_close", [&] { return std::visit(close_object, found->second.object); },
@@ -259,11 +258,8 @@ class ProviderService final : public Service {
 
   std::int64_t use(const Request& request, Endpoint& endpoint) {
     const ProgramCall& call = request.call;
-    // The flags, the context, the destination, and three values for each buffer.
     if (const auto* verb = std::ranges::find(verb_names, call.name); verb != verb_names.end())
-      return buffers_.post(request.program, endpoint, static_cast<Verb>(verb - verb_names.begin()),
-                           extents_of(call.from(4)), {{}, FiAddr{call.at(3)}, {call.at(2)}},
-                           call.at(1));
+      return post(request, endpoint, static_cast<Verb>(verb - verb_names.begin()));
     if (call.name == names::rx_size_left || call.name == names::tx_size_left) {
       request.reply.fruitless = true;
       return call.name == names::rx_size_left ? endpoint.rx_size_left() : endpoint.tx_size_left();
@@ -278,6 +274,18 @@ class ProviderService final : public Service {
       request.reply.values = {packed_address(address)};
       return result;
     });
+  }
+
+  /// The flags, the context, the destination, and three values for each buffer. Gives how often a
+  /// post of the same size is now sure to succeed, unless an address is removed.
+  int post(const Request& request, Endpoint& endpoint, Verb verb) {
+    const ProgramCall& call = request.call;
+    const int result =
+        buffers_.post(request.program, endpoint, verb, extents_of(call.from(4)),
+                      {{}, FiAddr{call.at(3)}, {call.at(2)}}, call.at(1), as_bytes(call.bytes));
+    if (result == 0)
+      request.reply.values = {endpoint.room_for_posts(sends(verb) ? Side::send : Side::receive)};
+    return result;
   }
 
   int bind(Endpoint& endpoint, std::uint64_t id, std::uint64_t flags) const {

@@ -22,6 +22,7 @@ struct Channel;
 struct Session {
   std::mutex mutex;
   wire::File life;
+  wire::File calls_ahead;
   std::uint64_t program = 0;
   pid_t host = 0;
   std::set<Channel*> channels;
@@ -39,6 +40,7 @@ struct Channel {
     session().channels.erase(this);
   }
 
+  pid_t thread = gettid();
   wire::File socket;
   wire::Receiver receiver;
 };
@@ -47,6 +49,7 @@ struct Channel {
 void leave_parent() {
   Session& own = session();
   own.life = {};
+  own.calls_ahead = {};
   for (Channel* channel : own.channels) channel->socket = {};
   own.mutex.unlock();
 }
@@ -82,6 +85,7 @@ bool say_hello(Session& own) {
   own.program = number(message.result);
   own.host = maker_of(life.get());
   own.life = std::move(life);
+  own.calls_ahead = std::move(message.file);
   return true;
 }
 
@@ -97,7 +101,7 @@ std::unique_ptr<Channel> take_channel() {
   const char* path = std::getenv(wire::socket_variable);
   if (path != nullptr && say_hello(own)) channel->socket = wire::connect_to(path);
   if (channel->socket)
-    wire::send(channel->socket.get(), {wire::attach, numbers(own.program, gettid())});
+    wire::send(channel->socket.get(), {wire::attach, numbers(own.program, channel->thread)});
   return channel;
 }
 
@@ -119,6 +123,17 @@ wire::Message call(std::string name, std::vector<std::uint64_t> values, std::str
   errno = callers_errno;
   if (error != 0) return {.result = error == EBADF ? -EBADF : -ENODEV};
   return message;
+}
+
+bool call_ahead(wire::Message message) {
+  const Session& own = session();
+  const auto* channel = static_cast<Channel*>(pthread_getspecific(own.idle_channel));
+  if (channel == nullptr || !channel->socket) return false;
+  message.values.insert(message.values.end(), {own.program, number(channel->thread)});
+  const int callers_errno = errno;
+  const bool sent = wire::send(own.calls_ahead.get(), message) == 0;
+  errno = callers_errno;
+  return sent;
 }
 
 bool is_from_host(int descriptor) {

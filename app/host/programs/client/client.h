@@ -12,6 +12,10 @@ namespace fabscope::client {
 [[nodiscard]] wire::Message call(std::string name, std::vector<std::uint64_t> values = {},
                                  std::string bytes = {}, int file = -1);
 
+/// Makes a call whose result is known, without waiting. It is taken before any that follows it.
+/// False if it has to be made with `call` after all.
+[[nodiscard]] bool call_ahead(wire::Message message);
+
 /// Whether the descriptor is a socket that `fabscope host` has handed out.
 [[nodiscard]] bool is_from_host(int descriptor);
 

@@ -182,9 +182,9 @@ int unmap_pages(void* address, std::size_t size) {
   for (const Area& area : own.replaced) {
     const std::uint64_t from = std::clamp(start, area.start, area.end);
     const std::uint64_t to = std::clamp(end, area.start, area.end);
-    if (from < to)
-      static_cast<void>(mmap(pointer(from), to - from, PROT_READ | PROT_WRITE,
-                             MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0));
+    if (from < to && mmap(pointer(from), to - from, PROT_READ | PROT_WRITE,
+                          MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) == MAP_FAILED)
+      return -1;
     if (area.start < from) kept.push_back({area.start, from});
     if (to < area.end) kept.push_back({to, area.end});
   }

@@ -47,7 +47,10 @@ Address read_address(const fid_av* handle, const void* all, std::size_t index) {
 }
 
 void vector_base_operations(fi_ops& table) {
-  table.close = close_remote<AddressVector, fid_av>;
+  table.close = [](fid* handle) {
+    ++address_removals();
+    return close_remote<AddressVector, fid_av>(handle);
+  };
   table.bind = [](fid* handle, fid* other, std::uint64_t /*flags*/) {
     return status_of(call("fi_av_bind", {id_of(handle), id_of(other)}));
   };
@@ -70,6 +73,7 @@ void vector_operations(fi_ops_av& table) {
   table.remove = [](fid_av* handle, fi_addr_t* handles, std::size_t count,
                     std::uint64_t /*flags*/) {
     if (count > max_addresses) return -FI_EINVAL;
+    ++address_removals();
     std::vector<std::uint64_t> values{id_of(&handle->fid)};
     values.insert(values.end(), handles, handles + count);
     const wire::Message answer = call("fi_av_remove", std::move(values));
@@ -91,6 +95,11 @@ void vector_operations(fi_ops_av& table) {
 }
 
 }  // namespace
+
+std::atomic<std::uint64_t>& address_removals() {
+  static std::atomic<std::uint64_t> count;
+  return count;
+}
 
 std::uint64_t id_of_vector(fid* handle) { return own<AddressVector, fid_av>(handle).id; }
 

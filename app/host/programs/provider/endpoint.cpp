@@ -4,13 +4,27 @@
 #include <rdma/fi_rma.h>
 #include <rdma/fi_tagged.h>
 
+#include <tuple>
+
 #include "app/host/programs/provider/info.h"
 #include "app/host/programs/provider/objects.h"
 
 namespace fabscope::provider {
 namespace {
 
-struct Endpoint : fid_ep, Remote {};
+/// The machine has said that so many more posts like the last will succeed, so they need not wait.
+struct Promise {
+  using Likeness =
+      std::tuple<std::string_view, std::uint64_t, fi_addr_t, std::size_t, std::uint64_t>;
+
+  Likeness like;
+  std::uint64_t count = 0;
+};
+
+struct Endpoint : fid_ep, Remote {
+  Promise sends;
+  Promise receives;
+};
 
 std::uint64_t endpoint_id(fid* handle) { return own<Endpoint, fid_ep>(handle).id; }
 
@@ -22,7 +36,23 @@ ssize_t post(const char* verb, fid_ep* endpoint, const fi_msg& message, std::uin
     values.insert(values.end(),
                   {number(message.msg_iov[index].iov_base), message.msg_iov[index].iov_len,
                    message.desc == nullptr ? 0 : number(message.desc[index])});
-  return call(verb, std::move(values)).result;
+  const bool sending = !std::string_view(verb).starts_with("fi_recv");
+  Promise& promise = sending ? static_cast<Endpoint*>(endpoint)->sends
+                             : static_cast<Endpoint*>(endpoint)->receives;
+  const bool single = message.iov_count == 1;
+  const iovec buffer = single ? message.msg_iov[0] : iovec();
+  const Promise::Likeness like{verb, flags, message.addr, buffer.iov_len, address_removals()};
+  if (single && promise.count != 0 && promise.like == like) {
+    // The buffer may be the program's again before the machine looks at it.
+    std::string contents;
+    if (sending && buffer.iov_len != 0)
+      contents.assign(static_cast<const char*>(buffer.iov_base), buffer.iov_len);
+    --promise.count;
+    if (client::call_ahead({verb, values, std::move(contents)})) return 0;
+  }
+  const wire::Message answer = call(verb, std::move(values));
+  promise = {like, single ? answer.at(0) : 0};
+  return answer.result;
 }
 
 ssize_t post_one(const char* verb, fid_ep* endpoint, const void* buffer, std::size_t size,

@@ -32,7 +32,7 @@ void each_number(auto& info, const auto& visit) {
   visit("info.caps", info.caps);
   visit("info.mode", info.mode);
   visit("info.addr_format", info.addr_format);
-  if (fi_ep_attr* attr = info.ep_attr) {
+  if (auto* attr = info.ep_attr) {
     visit("ep_attr.type", attr->type);
     visit("ep_attr.protocol", attr->protocol);
     visit("ep_attr.max_msg_size", attr->max_msg_size);
@@ -44,7 +44,7 @@ void each_number(auto& info, const auto& visit) {
     visit("ep_attr.rx_ctx_cnt", attr->rx_ctx_cnt);
     visit("ep_attr.auth_key_size", attr->auth_key_size);
   }
-  if (fi_domain_attr* attr = info.domain_attr) {
+  if (auto* attr = info.domain_attr) {
     visit("domain_attr.threading", attr->threading);
     visit("domain_attr.control_progress", attr->control_progress);
     visit("domain_attr.data_progress", attr->data_progress);
@@ -57,16 +57,16 @@ void each_number(auto& info, const auto& visit) {
     visit("domain_attr.cntr_cnt", attr->cntr_cnt);
     visit("domain_attr.auth_key_size", attr->auth_key_size);
   }
-  if (fi_tx_attr* attr = info.tx_attr) {
+  if (auto* attr = info.tx_attr) {
     each_queue_number("tx_attr", *attr, visit);
     visit("tx_attr.inject_size", attr->inject_size);
     visit("tx_attr.rma_iov_limit", attr->rma_iov_limit);
   }
-  if (fi_rx_attr* attr = info.rx_attr) {
+  if (auto* attr = info.rx_attr) {
     each_queue_number("rx_attr", *attr, visit);
     visit("rx_attr.total_buffered_recv", attr->total_buffered_recv);
   }
-  if (fi_fabric_attr* attr = info.fabric_attr) {
+  if (auto* attr = info.fabric_attr) {
     visit("fabric_attr.prov_version", attr->prov_version);
     visit("fabric_attr.api_version", attr->api_version);
   }

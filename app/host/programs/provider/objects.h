@@ -97,6 +97,9 @@ int close_remote(fid* handle) {
 [[nodiscard]] std::uint64_t id_of(fid* handle);
 [[nodiscard]] std::uint64_t id_of_vector(fid* handle);
 
+/// Counts the calls that may have made an address invalid.
+[[nodiscard]] std::atomic<std::uint64_t>& address_removals();
+
 /// The context that the machine keeps for an insert that reports to an event queue.
 struct Insertion {
   fid* vector;

@@ -57,7 +57,6 @@ int send_bytes(int socket, const void* bytes, std::size_t size, int file) {
     control->cmsg_type = SCM_RIGHTS;
     std::memcpy(CMSG_DATA(control), &file, sizeof file);
   }
-  // Only one message is ever on its way, so there is room for it.
   return sendmsg(socket, &header, MSG_NOSIGNAL | MSG_DONTWAIT) < 0 ? errno : 0;
 }
 

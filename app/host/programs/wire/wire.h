@@ -14,7 +14,9 @@ inline constexpr const char* command_variable = "FABSCOPE_COMMAND";
 
 // Besides the transports' calls:
 /// Opens a connection that lasts as long as the process. It has the command's index and the
-/// program's name, and gives the program's id.
+/// program's name, and gives the program's id and the socket for calls that need no answer. All
+/// programs share that one, so its calls are in order; each ends with its program's and thread's
+/// ids.
 inline constexpr const char* hello = "hello";
 /// Opens the connection of a thread, with that id and the thread's own. It has no answer.
 inline constexpr const char* attach = "attach";
