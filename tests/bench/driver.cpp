@@ -1,0 +1,70 @@
+// Schedules a second of the mended example driver in the sanitized worker, and how many the racy
+// one takes to fail. Time is the CPU time of whole commands, so it includes their start.
+
+#include <fmt/core.h>
+#include <sys/resource.h>
+
+#include <algorithm>
+
+#include "core/trace/input_error.h"
+#include "core/trace/text.h"
+#include "fuzz/campaign/child.h"
+#include "fuzz/campaign/folder.h"
+#include "fuzz/crashes.h"
+#include "replay/files.h"
+
+namespace fabscope {
+namespace {
+
+double cpu_seconds_of_children() {
+  rusage usage{};
+  getrusage(RUSAGE_CHILDREN, &usage);
+  return static_cast<double>(usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) +
+         static_cast<double>(usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) / 1e6;
+}
+
+/// Gives its output, if it ends with that status.
+std::string run_fabscope(std::vector<std::string> words, int status = 0) {
+  words.insert(words.begin(), FABSCOPE_BINARY);
+  if (Child(words, "said").wait() != status) throw InputError(read_whole("said"));
+  return read_whole("said");
+}
+
+int measure() {
+  constexpr std::uint64_t schedule_count = 10'000;
+  constexpr double target_per_s = 500;
+  constexpr std::uint64_t search_count = 21;
+  const TemporaryFolder folder;
+  std::filesystem::current_path(folder.path());
+  run_fabscope({"driver", "examples", "."});
+  run_fabscope({"driver", "build", "pinner.c", "-o", "racy.so"});
+  run_fabscope({"driver", "build", "pinner.c", "-DMENDED", "-o", "mended.so"});
+
+  const double start = cpu_seconds_of_children();
+  run_fabscope(
+      {"run", "pinner.fab", "--module=mended.so", fmt::format("--explore={}", schedule_count)});
+  const double per_s = schedule_count / (cpu_seconds_of_children() - start);
+  fmt::print("mended: {} schedules pass, at {:.0f} a second ({:.1f} times the target of {})\n",
+             schedule_count, per_s, per_s / target_per_s, target_per_s);
+
+  std::vector<std::uint64_t> counts;
+  for (std::uint64_t search = 0; search < search_count; ++search) {
+    const std::string said =
+        run_fabscope({"run", "pinner.fab", "--module=racy.so", "--explore=1000",
+                      fmt::format("--seed={}", 1 + 1000 * search)},
+                     1);
+    counts.push_back(parse_number(split(text_after(said, "explored "), ' ').at(0)).value_or(0));
+  }
+  std::ranges::sort(counts);
+  fmt::print("racy: {} searches fail after a median of {} schedules, and at most {}\n",
+             search_count, counts[search_count / 2], counts.back());
+  return per_s >= target_per_s ? 0 : 1;
+}
+
+}  // namespace
+}  // namespace fabscope
+
+int main() try { return fabscope::measure(); } catch (const std::exception& error) {
+  static_cast<void>(std::fputs(error.what(), stderr));
+  return 2;
+}
