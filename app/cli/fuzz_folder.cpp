@@ -150,9 +150,11 @@ void declare_fuzz_folder_commands(Command& fuzz) {
   FuzzReportOptions& reported = report.runs(fuzz_report_command);
   report.text("dir", reported.folder, "The campaign's folder").required();
   report.text("--junit", reported.junit, "Write a case for each target").shown_as("XML");
+  report.allow_module();
   report.allow_force();
 
   Command& merge = fuzz.add("merge", "Gather a campaign's shards, and other campaigns");
+  merge.allow_module();
   FuzzMergeOptions& merged = merge.runs(fuzz_merge_command);
   merge.texts("dirs", merged.folders, "The campaign's folder, then any others to add to it");
   merge.text("--dir", merged.into, "The campaign's folder, if it is not the first").shown_as("DIR");

@@ -85,12 +85,16 @@ SlurmJobs submit_to_slurm(const Registry& registry, const CampaignOptions& campa
   const std::string shard_text = shard_script(registry, campaign, program, options.shard_count);
   static_cast<void>(find_worker());
   Words report{program, "fuzz", "report", folder.root};
+  Words merge{program, "fuzz", "merge", folder.root};
+  if (!registry.module.path.empty())
+    for (Words* words : {&report, &merge})
+      words->insert(words->end(), {"--module", registry.module.path});
   report.insert(report.end(), options.report_options.begin(), options.report_options.end());
   make_folder(folder.slurm());
   write_whole(folder.slurm() / "shard.sh", shard_text);
   write_whole(folder.slurm() / "merge.sh",
-              fmt::format("#!/bin/sh\n{}\nmerged=$?\n{} && exit $merged\n",
-                          shell_line({program, "fuzz", "merge", folder.root}), shell_line(report)));
+              fmt::format("#!/bin/sh\n{}\nmerged=$?\n{} && exit $merged\n", shell_line(merge),
+                          shell_line(report)));
 
   const std::string output = "--output=" + replaced(folder.slurm().string(), '%', "%%");
   const auto limit = std::chrono::ceil<std::chrono::minutes>(campaign.time) + margin;

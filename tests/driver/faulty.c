@@ -210,7 +210,25 @@ static int faulty_release(struct inode* inode, struct file* file) {
 static const struct file_operations operations = {
     .unlocked_ioctl = faulty_ioctl, .mmap = faulty_mmap, .release = faulty_release};
 
+static struct task_struct* idler;
+
+static void tick(struct timer_list* timer) { mod_timer(timer, jiffies + HZ); }
+static DEFINE_TIMER(watchdog, tick);
+
+static void faulty_exit(void) {
+  if (!idler) return;
+  del_timer_sync(&watchdog);
+  kthread_stop(idler);
+}
+module_exit(faulty_exit);
+
 static int faulty_init(void) {
+  if (answer == 42) {
+    // It loads slowly, and leaves work that never ends by itself.
+    for (int round = 0; round < 10; ++round) udelay(1);
+    tick(&watchdog);
+    idler = kthread_run(idle_along, NULL, "idler");
+  }
   return refuses ? -ENODEV : register_chrdev(0, "faulty", &operations);
 }
 module_init(faulty_init);

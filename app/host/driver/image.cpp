@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 #include <link.h>
 #include <sys/mman.h>
+#include <unistd.h>
 #include <xxhash.h>
 
 #include <algorithm>
@@ -13,7 +14,6 @@
 #include "app/host/driver/trace_names.h"
 #include "core/trace/input_error.h"
 #include "fuzz/campaign/folder.h"
-#include "replay/files.h"
 
 namespace fabscope::driver {
 namespace {
@@ -36,10 +36,13 @@ constexpr Dwfl_Callbacks no_other_files{.find_debuginfo = [](auto... /*unused*/)
 
 Image& Image::load(const std::filesystem::path& path) {
   if (the_image != nullptr) throw InputError("only one module can be loaded");
-  // From a copy, so that it may be built again while this one runs.
-  const TemporaryFolder folder;
-  write_whole(folder.path() / "module", read_whole(path));
-  the_image = new Image(folder.path() / "module");
+  // From a copy in memory, so that it may be built again while this one runs, and may lie on a file
+  // system that lets nothing be executed.
+  const std::string contents = read_whole(path);
+  const int copy = memfd_create("module", MFD_CLOEXEC);
+  if (write(copy, contents.data(), contents.size()) != std::ssize(contents))
+    throw std::system_error(errno, std::generic_category(), "cannot copy the module");
+  the_image = new Image(fmt::format("/proc/self/fd/{}", copy));
   return *the_image;
 }
 

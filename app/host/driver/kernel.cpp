@@ -57,28 +57,33 @@ Task<std::int64_t> Kernel::call(fabscope_entry entry, Fiber::Arguments arguments
   const Threads::Identity identity = threads.current();
   if (is_unloaded) scribe.crash(nullptr, "it is called after it was unloaded");
   Fiber fiber(memory, entry, arguments);
-  std::uint64_t spent = 0;
+  Effort effort{identity};
+  const std::size_t awaited = identity.in_background ? 0 : 1;
+  awaited_call_count_ += awaited;
+  if (!identity.in_background) scribe.machine.scheduler.note_progress();
   long fuel = fuel_between_switches;
   for (std::int64_t answer = 0; !scribe.has_panicked();) {
     memory.exports().fuel = fuel;
     const Fiber::Stop stop = resume(fiber, identity, answer);
     fuel = memory.exports().fuel;
     const std::uint64_t service = fiber.request().service;
-    if (stop == Fiber::Stop::returned) co_return fiber.result();
+    if (stop == Fiber::Stop::returned) {
+      awaited_call_count_ -= awaited;
+      co_return fiber.result();
+    }
     if (stop == Fiber::Stop::signalled) {
       scribe.crash(&fiber, fiber.signal_text());
-    } else if (spent > spin_limit_) {
+    } else if (effort.switches > spin_limit_) {
       scribe.complain(names::spinning, &fiber, "keeps running, and the call does not end");
       scribe.panic();
     } else if (service == FABSCOPE_SWITCH || service == FABSCOPE_OUT_OF_FUEL) {
       fuel = fuel_between_switches;
-      co_await let_others_run(spent += service == FABSCOPE_SWITCH ? 1 : cost_of_preemption);
+      effort.switches += service == FABSCOPE_SWITCH ? 1 : cost_of_preemption;
+      co_await let_others_run(effort.switches);
     } else if (service == FABSCOPE_LOCK) {
       answer = co_await locks_.acquire(fiber);
     } else if (service == FABSCOPE_WAIT) {
-      // A thread of the kernel's may rightly loop for as long as it rests in between.
-      spent = identity.process == Threads::kernel_process && entry == FABSCOPE_CALL ? 0 : spent + 1;
-      answer = co_await wait(fiber);
+      answer = co_await wait(fiber, effort);
     } else if (service >= FABSCOPE_INIT_MAPPING) {
       answer = co_await scribe.within(fiber, pins_.serve(fiber, threads.id_of(identity.process)));
     } else {
@@ -88,18 +93,31 @@ Task<std::int64_t> Kernel::call(fabscope_entry entry, Fiber::Arguments arguments
   while (true) co_await Thread::current(scribe.machine.scheduler).suspend();
 }
 
-Task<std::int64_t> Kernel::wait(const Fiber& fiber) {
+Task<std::int64_t> Kernel::wait(const Fiber& fiber, Effort& effort) {
+  constexpr std::uint64_t shortest_rest_ns = 1'000'000;
+  constexpr std::uint64_t sleeps_of_finite_work = 20;
   constexpr std::uint64_t longest_ns = 366ULL * 24 * 3600 * 1'000'000'000;
   const auto& arguments = fiber.request().arguments;
   Threads::Wait wanted{arguments[0], memory.text_at(arguments[1]), {}, arguments[3] != 0};
   if (arguments[2] <= longest_ns) wanted.timeout = Time(arguments[2]);
+  ++effort.switches;
+  if (!effort.identity.in_background) {
+    if (wanted.timeout) scribe.machine.scheduler.note_progress(scribe.tracer.now + *wanted.timeout);
+  } else if (wanted.address != 0 || arguments[2] >= shortest_rest_ns) {
+    // Such work may rightly go round for ever, if it rests in between. It must not keep the run
+    // from ending, unless a call may be waiting for it.
+    effort.switches = 0;
+    if (awaited_call_count_ == 0 &&
+        (wanted.what.empty() || ++effort.sleeps > sleeps_of_finite_work))
+      wanted.urgency = Urgency::poll;
+  }
   if (wanted.what.empty()) co_return co_await threads.wait(wanted);
   co_return co_await scribe.within(fiber, threads.wait(wanted));
 }
 
 std::int64_t Kernel::serve_at_once(const Fiber& fiber) {
   const auto [a, b, c, d, e, f, g] = fiber.request().arguments;
-  Scheduler& scheduler = scribe.machine.scheduler;
+  const Scheduler& scheduler = scribe.machine.scheduler;
   switch (fiber.request().service) {
     case FABSCOPE_BAD_ACCESS: heap_.report_access(&fiber, {a, b}, c != 0); break;
     case FABSCOPE_COMPLAIN: complain(fiber); break;
@@ -124,7 +142,7 @@ std::int64_t Kernel::serve_at_once(const Fiber& fiber) {
       Thread::current(scheduler).signal(1);
       return 1;
     case FABSCOPE_SPAWN:
-      threads.spawn(memory.text_at(c), Threads::kernel_process, invoke(a, b));
+      threads.spawn(memory.text_at(c), Threads::kernel_process, invoke(a, b), true);
       break;
     case FABSCOPE_COPY: return copy(fiber.request());
     case FABSCOPE_MAP: return mappings_.map(fiber, a, {b, d}, c, e != 0);
@@ -158,7 +176,8 @@ std::int64_t Kernel::copy(const fabscope_request& request) {
   const std::uint64_t offset = arguments[1] - start;
   if (!block->holds(offset, kernel.size)) return -EFAULT;
   const MutableBytes bytes = memory.at(kernel);
-  return (to_user ? block->store(offset, bytes) : block->load(offset, bytes)) ? 0 : -EFAULT;
+  const bool copied = to_user ? block->store(offset, bytes) : block->load(offset, bytes);
+  return copied ? 0 : -EFAULT;
 }
 
 std::int64_t Kernel::dma(const Fiber& fiber) {

@@ -34,10 +34,17 @@ class Kernel : Pinned {
   std::uint64_t place_text(std::string_view text);
 
  private:
+  /// How long one call has been going on.
+  struct Effort {
+    Threads::Identity identity;
+    std::uint64_t switches = 0;
+    std::uint64_t sleeps = 0;
+  };
+
   Task<> invoke(std::uint64_t function, std::uint64_t argument);
   Fiber::Stop resume(Fiber& fiber, Threads::Identity identity, std::int64_t answer);
   [[nodiscard]] Thread::Suspension let_others_run(std::uint64_t spent);
-  Task<std::int64_t> wait(const Fiber& fiber);
+  Task<std::int64_t> wait(const Fiber& fiber, Effort& effort);
   std::int64_t serve_at_once(const Fiber& fiber);
   void complain(const Fiber& fiber);
   std::int64_t copy(const fabscope_request& request);
@@ -48,6 +55,7 @@ class Kernel : Pinned {
   Pins pins_;
   Mappings mappings_;
   std::uint64_t spin_limit_;
+  std::size_t awaited_call_count_ = 0;  ///< Calls under way that are not in the background.
   std::set<std::pair<std::uint64_t, std::string_view>> complaints_;  ///< Their kinds and stacks.
   std::map<std::uint64_t, BlockPtr> user_memory_;
   std::uint64_t next_user_address_ = 0x1000'0000;

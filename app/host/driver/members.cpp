@@ -56,7 +56,8 @@ void check_value(const Scenario& scenario, const Member& member) {
       (member.text.empty() || (member.text[0] == '+' && parse_number(member.text.substr(1))));
   if (is_address || (type.empty() && parse_number(member.text))) return;
   std::vector<std::string_view> handles;
-  for (const Scenario::Variable& variable : scenario.variables) handles.emplace_back(variable.name);
+  std::ranges::transform(scenario.variables, std::back_inserter(handles),
+                         &Scenario::Variable::name);
   throw SyntaxError(
       member.column,
       fmt::format("{} must be a number, GPU memory or a buffer with an optional +OFFSET, or "
@@ -116,7 +117,7 @@ std::optional<std::uint64_t> value_of(const Call& call, std::string_view name, K
   const std::uint64_t offset = parse_number(rest).value_or(0);
   if (const auto* buffer = dynamic_cast<BufferHandle*>(handle))
     return kernel.expose(buffer->block) + offset;
-  return raw(static_cast<nvp2p::MemoryHandle*>(handle)->target->address()) + offset;
+  return raw(nvp2p::allocation_of(*handle).address()) + offset;
 }
 
 void check_values(const Scenario& scenario, const Statement& statement,

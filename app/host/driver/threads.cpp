@@ -26,7 +26,7 @@ std::size_t Threads::number_of(ObjectId id, const Process* process) {
   return processes_.size() - 1;
 }
 
-Threads::Identity Threads::identify(const Thread& thread, std::size_t process) {
+Threads::Identity Threads::identify(const Thread& thread, std::size_t process, bool in_background) {
   const ObjectId id = thread.subject().id;
   if (const auto found = identities_.find(id); found != identities_.end()) return found->second;
   require_room(identities_.size(), "threads");
@@ -34,14 +34,15 @@ Threads::Identity Threads::identify(const Thread& thread, std::size_t process) {
     if (const Process* known = processes_[index].process;
         known != nullptr && std::ranges::count(known->threads, &thread) != 0)
       process = index;
-  return identities_.emplace(id, Identity{identities_.size(), process}).first->second;
+  return identities_.emplace(id, Identity{identities_.size(), process, in_background})
+      .first->second;
 }
 
 Threads::Identity Threads::current(std::size_t process) {
-  return identify(Thread::current(scribe_.machine.scheduler), process);
+  return identify(Thread::current(scribe_.machine.scheduler), process, false);
 }
 
-void Threads::spawn(std::string_view name, std::size_t process, Task<> task) {
+void Threads::spawn(std::string_view name, std::size_t process, Task<> task, bool in_background) {
   std::size_t namesake_count = 0;
   for (const KernelThread& other : kernel_threads_) {
     if (other.name != name) continue;
@@ -56,7 +57,7 @@ void Threads::spawn(std::string_view name, std::size_t process, Task<> task) {
                              std::make_unique<Thread>(scribe_.machine.scheduler, scribe_.node.power,
                                                       scribe_.module, label, scribe_.module.id)});
   Thread& thread = *kernel_threads_.back().thread;
-  identify(thread, process);
+  identify(thread, process, in_background);
   thread.start(std::move(task));
 }
 
@@ -67,15 +68,9 @@ void Threads::discard() {
 Task<int> Threads::wait(Wait wait) {
   Scheduler& scheduler = scribe_.machine.scheduler;
   Thread& thread = Thread::current(scheduler);
-  const bool is_user = current().process != kernel_process;
-  const auto waiter = waiters_.insert(waiters_.end(), {wait.address, is_user});
-  WaitLimit limit{.interruptible = wait.interruptible};
-  if (wait.timeout) {
-    limit.deadline = scribe_.tracer.now + *wait.timeout;
-    // Work that comes round for ever must not keep a run from ending, unless someone waits for it.
-    if (std::ranges::none_of(waiters_, &Waiter::is_user)) limit.urgency = Urgency::poll;
-    if (is_user) scheduler.note_progress(*limit.deadline);
-  }
+  const auto waiter = waiters_.insert(waiters_.end(), {wait.address});
+  WaitLimit limit{.interruptible = wait.interruptible, .urgency = wait.urgency};
+  if (wait.timeout) limit.deadline = scribe_.tracer.now + *wait.timeout;
   Wake outcome = Wake::woken;
   if (wait.what.empty()) {
     if (limit.deadline) thread.wake_at(*limit.deadline, limit.urgency);

@@ -16,12 +16,14 @@ class Threads : Pinned {
   struct Identity {
     std::size_t thread;
     std::size_t process;
+    bool in_background;  ///< It runs the module's work, timers or kthreads.
   };
   struct Wait {
     std::uint64_t address = 0;  ///< That `wake` is given; 0 for a sleep.
     std::string what;           ///< Empty for a wait that is no event.
     std::optional<Time> timeout;
     bool interruptible = false;
+    Urgency urgency = Urgency::work;  ///< Of the timeout.
   };
 
   Threads(Scribe& scribe, std::string_view module_name);
@@ -33,7 +35,7 @@ class Threads : Pinned {
   Identity current(std::size_t process = kernel_process);
   [[nodiscard]] ObjectId id_of(std::size_t process) const { return processes_[process].id; }
 
-  void spawn(std::string_view name, std::size_t process, Task<> task);
+  void spawn(std::string_view name, std::size_t process, Task<> task, bool in_background = false);
   void discard();
 
   /// Gives 0, -ETIME or -EINTR.
@@ -53,12 +55,11 @@ class Threads : Pinned {
   };
   struct Waiter {
     std::uint64_t address;
-    bool is_user;
     bool woken = false;
     WaitQueue queue;
   };
 
-  Identity identify(const Thread& thread, std::size_t process);
+  Identity identify(const Thread& thread, std::size_t process, bool in_background);
 
   Scribe& scribe_;
   std::string module_name_;

@@ -148,7 +148,7 @@ Task<std::int64_t> fork_process(Call& call, Visit visit) {
 }
 
 Task<std::int64_t> register_region(Call& call, Visit visit) {
-  const nvp2p::Allocation& memory = *call.handle<nvp2p::MemoryHandle>(1).target;
+  const nvp2p::Allocation& memory = nvp2p::allocation_of(*call.handles[1]);
   return make(call, visit, Possession::Type::region, FABSCOPE_REGISTER,
               {raw(memory.address()) + call.values[2],
                nvp2p::size_or_rest(call, 3, memory.block->size()), call.values[4]});

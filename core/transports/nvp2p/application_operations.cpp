@@ -76,6 +76,10 @@ constexpr auto chosen_spaces =
 
 }  // namespace
 
+const Allocation& allocation_of(const Resource& handle) {
+  return *static_cast<const MemoryHandle&>(handle).target;
+}
+
 std::vector<Operation> application_operations() {
   using arguments::word;
   const Argument context = arguments::handle("context", handle_types::context);

@@ -52,6 +52,9 @@ struct PointerHandle : Resource {
 
 using MemoryHandle = PointerHandle<Allocation>;
 
+/// The handle has to be of the type `memory`.
+[[nodiscard]] const Allocation& allocation_of(const Resource& handle);
+
 /// The tgid of a caller. The threads that are in no process share one.
 [[nodiscard]] inline ObjectId process_of(const Caller& caller) {
   return caller.process == nullptr ? caller.node->subject.id : caller.process->subject.id;
