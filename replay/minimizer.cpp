@@ -34,6 +34,8 @@ class Minimizer {
     for (const std::uint64_t seed_count :
          {std::uint64_t{0}, seeds_for_an_edit / 8, seeds_for_an_edit})
       shrink(seed_count);
+    // A driver switches so often that few schedules meet its race.
+    if (module_line(scenario_)) shrink(8 * seeds_for_an_edit);
     tidy_names();
     // With a seed, the scenario's text alone shows the failure.
     steps_left_ = std::max(steps_left_, least_budget);

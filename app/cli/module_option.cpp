@@ -44,7 +44,7 @@ Exit run_in_worker(const std::string& module, const std::vector<std::string>& ar
   supervised_worker = child.id();
   for (const int signal : {SIGINT, SIGTERM}) static_cast<void>(std::signal(signal, pass_signal_on));
   const int status = child.wait();
-  if (status <= std::to_underlying(Exit::own_fault)) return static_cast<Exit>(status);
+  if (std::cmp_less_equal(status, raw(Exit::own_fault))) return static_cast<Exit>(status);
   for (const int signal : {SIGINT, SIGTERM, SIGPIPE}) {
     static_cast<void>(std::signal(signal, SIG_DFL));
     if (status == signal_base + signal) static_cast<void>(std::raise(signal));

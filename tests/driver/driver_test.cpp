@@ -100,6 +100,7 @@ TEST_F(Driver, TheMendedExamplePassesTenThousandSchedules) {
 
 TEST_F(Driver, FuzzingFindsAndMinimisesTheRace) {
   must("fabscope driver build pinner.c -o racy.so");
+  write("pinner.fab", read("pinner.fab") + "thread bystander on host\n  sleep 1ms\n");
   const Ran ran =
       sh("fabscope fuzz pinner.fab --module racy.so --dir out --seed 1 --stop-at-first --json");
   ASSERT_THAT(ran, Exits(1));
@@ -107,7 +108,7 @@ TEST_F(Driver, FuzzingFindsAndMinimisesTheRace) {
   must("fabscope replay out/findings --module racy.so");
   const Ran least = sh("fabscope minimize out/findings/*.fabcap -o least.fabcap --module racy.so");
   EXPECT_THAT(least, Exits(0));
-  EXPECT_THAT(least.out, AllOf(HasSubstr("use-after-free"), Not(HasSubstr("driver.mmap"))));
+  EXPECT_THAT(least.out, AllOf(HasSubstr("use-after-free"), Not(HasSubstr("bystander"))));
 }
 
 TEST_F(Driver, EachMistakeIsAFindingThatNamesItsLines) {
