@@ -25,8 +25,48 @@ class FilterMatcher {
     });
   }
 
+  /// The result so far has depended on the state.
+  [[nodiscard]] bool has_named_objects() const { return has_named_objects_; }
+
+  static bool may_hold(const Filter& filter, const Filter::Node& node,
+                       const FieldSummary& summary) {
+    const auto may = [&](std::size_t index) {
+      return may_hold(filter, filter.nodes_[index], summary);
+    };
+    if (node.op == Operator::all) return std::ranges::all_of(node.operands, may);
+    if (node.op == Operator::any) return std::ranges::any_of(node.operands, may);
+    if (node.op == Operator::negate) return true;
+    return std::ranges::any_of(summary.ranges_of(node.field), [&](const FieldSummary::Range& it) {
+      return may_hold(node, it, summary);
+    });
+  }
+
  private:
   using Operator = Filter::Operator;
+
+  static bool may_hold(const Filter::Node& node, const FieldSummary::Range& range,
+                       const FieldSummary& summary) {
+    if (range.format == Format::object || node.op == Operator::present ||
+        node.op == Operator::contains)
+      return true;
+    const auto is_number = [&](const Filter::Literal& literal) {
+      return literal.number && range.format != Format::text;
+    };
+    if (node.op == Operator::unequal)
+      return !is_number(node.literals[0]) || range.least != range.greatest ||
+             range.least != node.literals[0].number;
+    if (node.op != Operator::equal)
+      return compare(node, {{}, range.format, range.least}) ||
+             compare(node, {{}, range.format, range.greatest});
+    const bool is_common = std::ranges::count(common_fields, node.field, &FieldSpec::name) != 0;
+    return std::ranges::any_of(node.literals, [&](const Filter::Literal& literal) {
+      if (!is_number(literal)) return summary.may_have(node.field, literal.text);
+      // The differences wrap, so this holds for signed ranges too.
+      const std::uint64_t number = literal.number.value_or(0);
+      return number - range.least <= range.greatest - range.least &&
+             (is_common || summary.may_have(node.field, number));
+    });
+  }
 
   [[nodiscard]] std::optional<Field> common_field(std::string_view name) const {
     const auto text = [&](std::string_view value) {
@@ -56,7 +96,12 @@ class FilterMatcher {
            (field.format == Format::object && field.text.ends_with('/' + literal.text));
   }
 
-  static bool test(const Filter::Node& node, const Field& field) {
+  bool test(const Filter::Node& node, const Field& field) {
+    has_named_objects_ |= field.format == Format::object;
+    return compare(node, field);
+  }
+
+  static bool compare(const Filter::Node& node, const Field& field) {
     if (node.op == Operator::present) return true;
     const Filter::Literal& first = node.literals[0];
     if (node.op == Operator::contains) return labelled_text(field).contains(first.text);
@@ -83,10 +128,21 @@ class FilterMatcher {
   const State& state_;
   Layouts layouts_;
   std::optional<Fields> fields_;
+  bool has_named_objects_ = false;
 };
 
 bool Filter::matches(const Event& event, const State& state, Layouts layouts) const {
   return empty() || FilterMatcher(*this, event, state, layouts).evaluate(nodes_.size() - 1);
+}
+
+bool Filter::may_match(const Event& event, Layouts layouts) const {
+  static const State no_objects;
+  FilterMatcher matcher(*this, event, no_objects, layouts);
+  return empty() || matcher.evaluate(nodes_.size() - 1) || matcher.has_named_objects();
+}
+
+bool Filter::may_match(const FieldSummary& summary) const {
+  return empty() || FilterMatcher::may_hold(*this, nodes_.back(), summary);
 }
 
 }  // namespace fabscope

@@ -22,6 +22,23 @@ struct FilterScope {
   std::map<std::string, std::string, std::less<>> constants;
 };
 
+/// What is known of the fields of many events without reading them.
+class FieldSummary : public Pinned {
+ public:
+  /// In the order of its format.
+  struct Range {
+    Format format = Format::decimal;
+    std::uint64_t least = 0;
+    std::uint64_t greatest = 0;
+  };
+
+  /// One for each format in which the field occurs.
+  [[nodiscard]] virtual std::vector<Range> ranges_of(std::string_view field) const = 0;
+  /// False only if no event has that value. They are not asked about objects or common numbers.
+  [[nodiscard]] virtual bool may_have(std::string_view field, std::uint64_t number) const = 0;
+  [[nodiscard]] virtual bool may_have(std::string_view field, std::string_view text) const = 0;
+};
+
 /// A condition on events, such as `bth.psn == 12 && kind == message`. The empty one matches all.
 class Filter {
  public:
@@ -33,6 +50,10 @@ class Filter {
   static Filter parse(Tokens& tokens, const FilterScope& scope);
 
   [[nodiscard]] bool matches(const Event& event, const State& state, Layouts layouts) const;
+  /// False only if it does not match, whatever the state.
+  [[nodiscard]] bool may_match(const Event& event, Layouts layouts) const;
+  /// False only if it matches none of those events.
+  [[nodiscard]] bool may_match(const FieldSummary& summary) const;
   [[nodiscard]] bool empty() const { return nodes_.empty(); }
   /// The expression in a normal form that parses to the same filter.
   [[nodiscard]] const std::string& text() const { return text_; }

@@ -81,6 +81,15 @@ using Header = std::span<const BitField>;
 /// Appends the fields of the header that starts at `base`, leaving out any that lie past the end.
 void decode_header(Header header, ByteView bytes, std::size_t base, Fields& fields);
 
+/// Takes the fields of a message where they lie, so that no text need be made of them.
+class FieldScanner : public Pinned {
+ public:
+  /// As `decode_header` would read them.
+  virtual void take_header(Header header, ByteView bytes, std::size_t base) = 0;
+  /// One that is derived from others.
+  virtual void take_field(const Field& field) = 0;
+};
+
 struct NamedValue {
   std::uint64_t value;
   std::string_view name;
@@ -113,6 +122,8 @@ struct Layout {
   std::optional<Bytes> (*reencode)(ByteView bytes) = nullptr;
   /// Byte strings with a meaning in it, for a fuzzer's dictionary.
   std::vector<Bytes> (*tokens)() = nullptr;
+  /// Gives the same fields as `decode`, faster. Only messages that come by the million need it.
+  void (*scan)(ByteView bytes, FieldScanner& scanner) = nullptr;
 };
 
 template <const auto& HeaderFields>

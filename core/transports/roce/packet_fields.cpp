@@ -55,45 +55,67 @@ Field crc_status(const BitField& spec, Crc status) {
   return {spec.name, Format::text, 0, std::string(names[raw(status)])};
 }
 
-void decode_management(const Packet& packet, ByteView bytes, Fields& fields) {
+/// Makes whole fields of what a scanner takes.
+class FieldMaker final : public FieldScanner {
+ public:
+  explicit FieldMaker(Fields& fields) : fields_(fields) {}
+
+  void take_header(Header header, ByteView bytes, std::size_t base) override {
+    decode_header(header, bytes, base, fields_);
+  }
+  void take_field(const Field& field) override { fields_.push_back(field); }
+
+ private:
+  Fields& fields_;
+};
+
+void scan_management(const Packet& packet, ByteView bytes, FieldScanner& scanner) {
   const ByteView datagram = packet.mad();
   if (datagram.empty()) return;
   const ByteView through_payload = bytes.first(packet.payload_offset + datagram.size());
-  decode_header(mad::fields, through_payload, packet.payload_offset, fields);
+  scanner.take_header(mad::fields, through_payload, packet.payload_offset);
   if (mad::management_class.get(datagram) != mad::connection_class) return;
-  decode_header(mad::connection_fields, through_payload, packet.payload_offset, fields);
-  decode_header(cm::fields_for(mad::attribute.get(datagram)), through_payload,
-                packet.payload_offset + mad::header_size, fields);
+  scanner.take_header(mad::connection_fields, through_payload, packet.payload_offset);
+  scanner.take_header(cm::fields_for(mad::attribute.get(datagram)), through_payload,
+                      packet.payload_offset + mad::header_size);
 }
 
-std::string_view decode_packet(Framing framing, ByteView bytes, Fields& fields) {
+std::string_view scan_packet(Framing framing, ByteView bytes, FieldScanner& scanner) {
+  constexpr std::size_t usual_header_count = 8;
   std::vector<HeaderPlace> places;
+  places.reserve(usual_header_count);
   Packet packet = outline(framing, bytes, &places);
   verify(packet, bytes);
   for (const auto& [header, offset] : places) {
-    decode_header(header, bytes, offset, fields);
+    scanner.take_header(header, bytes, offset);
     if (header.data() == aeth::fields.data() && !packet.aeth.empty())
-      decode_header(Header(aeth::detail_fields).subspan(aeth::syndrome_class.get(packet.aeth), 1),
-                    bytes, offset, fields);
+      scanner.take_header(
+          Header(aeth::detail_fields).subspan(aeth::syndrome_class.get(packet.aeth), 1), bytes,
+          offset);
   }
   if (packet.form != Packet::Form::sound) return packet.problem;
 
-  fields.push_back({payload_length.name,
-                    Format::decimal,
-                    packet.payload_size,
-                    {},
-                    packet.payload_offset,
-                    packet.payload.size()});
-  decode_management(packet, bytes, fields);
-  decode_header(icrc_fields, bytes, packet.icrc_offset, fields);
-  fields.push_back(crc_status(icrc_status, packet.icrc));
+  scanner.take_field({payload_length.name,
+                      Format::decimal,
+                      packet.payload_size,
+                      {},
+                      packet.payload_offset,
+                      packet.payload.size()});
+  scan_management(packet, bytes, scanner);
+  scanner.take_header(icrc_fields, bytes, packet.icrc_offset);
+  scanner.take_field(crc_status(icrc_status, packet.icrc));
   if (packet.icrc == Crc::bad)
-    fields.push_back({icrc_computed.name, Format::hex, std::byteswap(packet.computed_icrc)});
+    scanner.take_field({icrc_computed.name, Format::hex, std::byteswap(packet.computed_icrc)});
   if (packet.vcrc != Crc::unchecked) {
-    decode_header(vcrc_fields, bytes, packet.icrc_offset + icrc_size, fields);
-    fields.push_back(crc_status(vcrc_status, packet.vcrc));
+    scanner.take_header(vcrc_fields, bytes, packet.icrc_offset + icrc_size);
+    scanner.take_field(crc_status(vcrc_status, packet.vcrc));
   }
   return {};
+}
+
+std::string_view decode_packet(Framing framing, ByteView bytes, Fields& fields) {
+  FieldMaker maker(fields);
+  return scan_packet(framing, bytes, maker);
 }
 
 template <Framing Start>
@@ -134,22 +156,34 @@ constexpr std::string_view packet_headline =
 
 template <Framing Start>
 Layout framed_layout(std::string_view summary) {
-  return {framing_layouts[raw(Start)], summary, decode_framed<Start>, packet_headers,
-          packet_headline};
+  return {
+      .name = framing_layouts[raw(Start)],
+      .summary = summary,
+      .decode = decode_framed<Start>,
+      .headers = packet_headers,
+      .headline = packet_headline,
+      .scan = [](ByteView bytes, FieldScanner& scanner) { scan_packet(Start, bytes, scanner); }};
 }
 
 }  // namespace
 
 std::vector<Layout> packet_layouts() {
-  return {{"roce", "A RoCE or InfiniBand packet, from its Ethernet, IP, GRH, LRH or BTH header",
-           decode_guessed, packet_headers, packet_headline, true},
-          framed_layout<Framing::ethernet>("A packet from its Ethernet header"),
-          framed_layout<Framing::ip>("A packet from its IP header or GRH"),
-          framed_layout<Framing::infiniband>("A packet from its LRH"),
-          framed_layout<Framing::erf>("A packet from its ERF header"),
-          framed_layout<Framing::cooked>("A packet from its Linux cooked header"),
-          framed_layout<Framing::cooked_v2>("A packet from its Linux cooked v2 header"),
-          framed_layout<Framing::transport>("A packet from its BTH")};
+  return {
+      {.name = "roce",
+       .summary = "A RoCE or InfiniBand packet, from its Ethernet, IP, GRH, LRH or BTH header",
+       .decode = decode_guessed,
+       .headers = packet_headers,
+       .headline = packet_headline,
+       .fuzzed = true,
+       .scan = [](ByteView bytes,
+                  FieldScanner& scanner) { scan_packet(guess_framing(bytes), bytes, scanner); }},
+      framed_layout<Framing::ethernet>("A packet from its Ethernet header"),
+      framed_layout<Framing::ip>("A packet from its IP header or GRH"),
+      framed_layout<Framing::infiniband>("A packet from its LRH"),
+      framed_layout<Framing::erf>("A packet from its ERF header"),
+      framed_layout<Framing::cooked>("A packet from its Linux cooked header"),
+      framed_layout<Framing::cooked_v2>("A packet from its Linux cooked v2 header"),
+      framed_layout<Framing::transport>("A packet from its BTH")};
 }
 
 std::vector<Layout> address_filter_layouts() {
