@@ -1,17 +1,26 @@
 fabscope_library(fabscope_cli cli)
-target_link_libraries(fabscope_cli PUBLIC fabscope_fuzz PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json)
+target_link_libraries(fabscope_cli PUBLIC fabscope_fuzz PRIVATE $<BUILD_INTERFACE:CLI11::CLI11>
+                      $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
 
-add_executable(fabscope main.cpp)
-target_link_libraries(fabscope PRIVATE fabscope_cli)
+# A library, so that another project can link it with transports of its own.
+add_library(fabscope_main STATIC main.cpp)
+target_link_libraries(fabscope_main PUBLIC fabscope_cli)
+
+add_library(fabscope_no_added_transports OBJECT no_added_transports.cpp)
+target_link_libraries(fabscope_no_added_transports PRIVATE fabscope_core)
+
+add_executable(fabscope)
+target_link_libraries(fabscope PRIVATE fabscope_main fabscope_no_added_transports)
 
 if(FABSCOPE_GUI)
   add_subdirectory(gui)
-  target_link_libraries(fabscope PRIVATE fabscope_gui)
-  target_compile_definitions(fabscope PRIVATE FABSCOPE_GUI)
+  target_link_libraries(fabscope_main PRIVATE fabscope_gui)
+  target_compile_definitions(fabscope_main PRIVATE FABSCOPE_GUI)
 endif()
 
-foreach(folder host/driver host/programs)
-  if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${folder}/CMakeLists.txt)
-    add_subdirectory(${folder})
-  endif()
-endforeach()
+add_subdirectory(host/driver)
+add_subdirectory(host/programs)
+
+if(NOT FABSCOPE_SANITIZE AND NOT FABSCOPE_FUZZING_ENGINE)
+  add_subdirectory(package)
+endif()

@@ -1,3 +1,4 @@
+#include "app/added_transports.h"
 #include "app/cli/command_line.h"
 #include "app/cli/module_option.h"
 #include "app/host/driver/transport.h"
@@ -7,7 +8,7 @@
 #endif
 
 int main(int argc, char** argv) {
-  const fabscope::Registry registry(fabscope::driver::all_transports());
+  const fabscope::Registry registry(fabscope::driver::all_transports(fabscope::added_transports()));
   fabscope::cli::Context context{.registry = &registry,
                                  .with_module = fabscope::cli::run_in_worker};
 #ifdef FABSCOPE_GUI

@@ -6,6 +6,9 @@ target_link_libraries(fabscope_fuzz PUBLIC fabscope_replay)
 set(FABSCOPE_FUZZING_ENGINE "" CACHE STRING
     "Link the worker with this, and leave instrumentation to the compiler's flags")
 set(worker_sources targets/counters.cpp targets/reporter.cpp targets/worker.cpp)
+# See targets/counters.h.
+set(worker_link_options -fsanitize=fuzzer
+    LINKER:--wrap=__sanitizer_cov_8bit_counters_init LINKER:--wrap=__sanitizer_cov_pcs_init)
 
 if(FABSCOPE_FUZZING_ENGINE)
   add_executable(fabscope-worker ${worker_sources})
@@ -21,15 +24,14 @@ elseif(FABSCOPE_SANITIZE)
        ../core/trace/text.cpp)
   set_source_files_properties(${parsers} TARGET_DIRECTORY fabscope_core
                               PROPERTIES COMPILE_OPTIONS ${coverage})
-  # See targets/counters.h.
-  target_link_options(fabscope-worker PRIVATE -fsanitize=fuzzer
-    LINKER:--wrap=__sanitizer_cov_8bit_counters_init LINKER:--wrap=__sanitizer_cov_pcs_init)
+  target_link_options(fabscope-worker PRIVATE ${worker_link_options})
   add_executable(fabscope-empty-target targets/empty.cpp)
   target_compile_options(fabscope-empty-target PRIVATE ${coverage})
   target_link_options(fabscope-empty-target PRIVATE -fsanitize=fuzzer)
   add_dependencies(fabscope-worker fabscope-empty-target)
 else()
-  # Compiled all the same, so that the lint and every compiler see it.
-  add_library(fabscope_worker_source OBJECT ${worker_sources})
-  target_link_libraries(fabscope_worker_source PRIVATE fabscope_fuzz)
+  # For the worker of a project that adds a transport.
+  add_library(fabscope_worker STATIC ${worker_sources})
+  target_link_libraries(fabscope_worker PUBLIC fabscope_fuzz)
+  target_link_options(fabscope_worker INTERFACE ${worker_link_options})
 endif()

@@ -1,5 +1,3 @@
-find_package(ZLIB REQUIRED)
-
 set(generated ${PROJECT_BINARY_DIR}/generated)
 set(schema ${generated}/replay/store/capture.capnp)
 file(MAKE_DIRECTORY ${generated})
@@ -31,4 +29,5 @@ target_include_directories(fabscope_replay SYSTEM PRIVATE ${generated})
 target_compile_definitions(fabscope_replay PUBLIC FABSCOPE_VERSION="${PROJECT_VERSION}")
 target_link_libraries(fabscope_replay PUBLIC fabscope_core
                       PRIVATE SQLite::SQLite3 PkgConfig::Capnp PkgConfig::Deflate PkgConfig::Xxhash
-                              PkgConfig::Zstd ZLIB::ZLIB nlohmann_json::nlohmann_json)
+                              PkgConfig::Zstd ZLIB::ZLIB Threads::Threads
+                              $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)

@@ -5,14 +5,15 @@
 #include <algorithm>
 
 #include "core/trace/describe.h"
+#include "replay/store/short_text.h"
 
 namespace fabscope {
 namespace {
 
 bool same_type(const Event& left, const Event& right) {
-  return left.action == right.action && left.name == right.name &&
-         left.transport == right.transport && left.layout == right.layout &&
-         std::ranges::equal(left.shape, right.shape, {}, &FieldSpec::name, &FieldSpec::name);
+  return left.action == right.action && same_text(left.name, right.name) &&
+         same_text(left.transport, right.transport) && same_text(left.layout, right.layout) &&
+         std::ranges::equal(left.shape, right.shape, same_text, &FieldSpec::name, &FieldSpec::name);
 }
 
 bool same_event(const Event& left, const Event& right) {

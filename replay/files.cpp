@@ -1,17 +1,15 @@
 #include "replay/files.h"
 
-#include <fcntl.h>
 #include <fmt/core.h>
-#include <iconv.h>
-#include <unistd.h>
+#include <sys/auxv.h>
 
 #include <algorithm>
-#include <cstring>
 #include <fstream>
 
 #include "core/trace/input_error.h"
 #include "replay/import/packets/packet_import.h"
 #include "replay/store/metadata.h"
+#include "replay/utf16.h"
 
 namespace fabscope {
 namespace {
@@ -23,10 +21,6 @@ namespace fs = std::filesystem;
 }
 
 std::string last_error() { return std::generic_category().message(errno); }
-
-bool is_utf16(std::string_view text) {
-  return text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff");
-}
 
 FileKind kind_of(const fs::path& path, ByteView head) {
   constexpr std::size_t application_id_offset = 68;
@@ -45,30 +39,9 @@ FileKind kind_of(const fs::path& path, ByteView head) {
   const auto is_control = [](std::uint8_t byte) {
     return byte < '\t' || (byte > '\r' && byte < 0x1a);
   };
-  if (!is_utf16(text) && std::ranges::any_of(head, is_control))
+  if (!utf16_order(head) && std::ranges::any_of(head, is_control))
     refuse(path, "this is not a Fabscope capture, a pcap or pcapng file, or a scenario");
   return FileKind::text;
-}
-
-std::string from_utf16(const fs::path& path, std::string text) {
-  std::string converted(2 * text.size(), '\0');
-  char* input = text.data();
-  char* output = converted.data();
-  std::size_t input_left = text.size();
-  std::size_t output_left = converted.size();
-  iconv_t converter = iconv_open("UTF-8", "UTF-16");
-  if (reinterpret_cast<std::intptr_t>(converter) == -1)
-    refuse(path, "UTF-16 cannot be read here; save it as UTF-8");
-  iconv(converter, &input, &input_left, &output, &output_left);
-  iconv_close(converter);
-  if (input_left != 0) refuse(path, "the file is not valid UTF-16");
-  converted.resize(converted.size() - output_left);
-  return converted;
-}
-
-bool create_new(const fs::path& path) {
-  const int descriptor = open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-  return descriptor >= 0 && close(descriptor) == 0;
 }
 
 }  // namespace
@@ -105,55 +78,28 @@ std::string read_text(const fs::path& path) {
                              kind == FileKind::capture ? "capture" : "packet capture"));
   if (bytes.size() > max_size)
     refuse(path, "the file is larger than 16 MiB, the limit for a scenario");
-  std::string text(as_text(bytes));
-  return is_utf16(text) ? from_utf16(path, std::move(text)) : text;
+  const auto order = utf16_order(bytes);
+  if (!order) return std::string(as_text(bytes));
+  Utf16Piece piece = from_utf16(bytes, *order);
+  if (!piece.is_valid || piece.used != bytes.size()) refuse(path, "the file is not valid UTF-16");
+  return std::move(piece.text);
 }
 
-OutputFile::OutputFile(fs::path path, Overwrite overwrite)
-    : path_(std::move(path)), working_path_(path_) {
-  if (create_new(path_)) return;
-  if (errno != EEXIST) refuse(path_, "cannot create the file: " + last_error());
+std::string read_whole(const fs::path& path) {
+  constexpr std::size_t max_size = std::size_t{1} << 30U;
   std::error_code error;
-  if (!fs::is_regular_file(path_, error)) refuse(path_, "this exists, and is not a regular file");
-  if (overwrite == Overwrite::refuse) refuse(path_, "the file exists; give --force to replace it");
-  target_ = fs::canonical(path_);
-  working_path_ = fmt::format("{}.{}.partial", target_.string(), getpid());
-  if (!create_new(working_path_)) refuse(working_path_, "cannot create the file: " + last_error());
-  fs::permissions(working_path_, fs::status(target_).permissions() | fs::perms::owner_write, error);
+  const std::size_t size = fs::file_size(path, error);
+  if (error) return {};
+  if (size > max_size) refuse(path, "the file is too large");
+  return std::string(as_text(read_head(path, size)));
 }
 
-OutputFile::~OutputFile() {
-  std::error_code ignored;
-  if (!kept_) fs::remove(working_path_, ignored);
-}
-
-void OutputFile::commit() {
+fs::path own_executable() {
   std::error_code error;
-  if (!target_.empty()) {
-    // The journal of a killed recording would be applied to its successor.
-    fs::remove(target_.string() + "-journal", error);
-    fs::rename(working_path_, target_, error);
-  }
-  if (error) refuse(path_, "cannot replace the file: " + error.message());
-  kept_ = true;
-}
-
-void OutputFile::commit(std::string_view contents) {
-  std::ofstream file(working_path_, std::ios::binary);
-  if (!(file << contents << std::flush)) refuse(path_, "cannot write the file: " + last_error());
-  commit();
-}
-
-TemporaryFolder::TemporaryFolder() {
-  std::string name = fs::temp_directory_path() / "fabscope-XXXXXX";
-  if (mkdtemp(name.data()) == nullptr)
-    refuse(name, "cannot create a temporary folder: " + last_error());
-  path_ = name;
-}
-
-TemporaryFolder::~TemporaryFolder() {
-  std::error_code ignored;
-  fs::remove_all(path_, ignored);
+  fs::path path = fs::read_symlink("/proc/self/exe", error);
+  if (!error) return path;
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): that is how the kernel hands it over.
+  return fs::weakly_canonical(reinterpret_cast<const char*>(getauxval(AT_EXECFN)));
 }
 
 }  // namespace fabscope

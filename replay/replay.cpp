@@ -22,7 +22,8 @@ class Replayer {
   ReplayResult run(ReplayMode mode) {
     const std::optional<Recipe>& recipe = capture_.metadata().recipe;
     ReplayResult result;
-    if (!recipe && capture_.metadata().sources.empty()) {
+    if (!recipe && capture_.metadata().sources.empty() &&
+        (capture_.event_count() != 0 || capture_.metadata().complete)) {
       result = {
           false, "the capture is damaged", {"it names neither a scenario nor an imported file"}};
     } else if (!recipe) {
@@ -34,7 +35,7 @@ class Replayer {
       if (!result.passed && mode >= ReplayMode::update)
         result = update(mode == ReplayMode::force_update);
     }
-    if (capture_.condition() == Condition::incomplete) capture_.require_events();
+    if (capture_.condition() == Condition::incomplete) capture_.require_sound_start();
     if (capture_.condition() != Condition::whole) result.warnings.push_back(capture_.warning());
     return result;
   }
@@ -96,7 +97,8 @@ class Replayer {
   ReplayResult update(bool force) {
     if (capture_.condition() == Condition::damaged && !force) return damaged();
     RecordedChoices choices(capture_);
-    CaptureWriter writer(capture_.path(), Overwrite::allow, metadata_for(recipe_, registry_));
+    CaptureWriter writer(capture_.path(), Overwrite::allow, metadata_for(recipe_, registry_),
+                         registry_.layouts());
     const Outcome outcome = execute(choices, writer, [&](Run& run) { return choices.step(run); });
     const std::string& before = capture_.metadata().verdict;
     if (outcome.verdict_text() != before && !force)

@@ -37,7 +37,7 @@ std::unique_ptr<CaptureReader> open_reader(const std::filesystem::path& path,
       reader->read(*sink);
     else
       static_cast<void>(reader->batch_at(Seq{1}));
-    reader->require_events();
+    reader->require_sound_start();
     return reader;
   } catch (const InputError& error) {
     throw InputError(under_name(error.what(), path, name));

@@ -1,5 +1,6 @@
 #include "replay/trace_filter.h"
 
+#include <algorithm>
 #include <set>
 
 namespace fabscope {
@@ -41,6 +42,30 @@ Filter parse_filter_for(StoredTrace& trace, std::string_view text, const Registr
   ScopeWidener widener(registry.filter_scope());
   trace.reader().read(widener);
   return Filter::parse_option(text, widener.scope);
+}
+
+void read_matching(CaptureReader& capture, const Filter& filter, Layouts layouts,
+                   const std::function<void(const Event&, const State&)>& visit) {
+  const IndexSignature signature = index_signature(layouts);
+  const auto may_match = [&](const Event& event) { return filter.may_match(event, layouts); };
+  State state;
+  // Damage shortens the list on the way.
+  for (std::size_t place = 0; place < capture.summaries().size(); ++place) {
+    const CaptureReader::Summary summary = capture.summaries()[place];
+    if (!filter.empty() && !capture.may_match(summary, filter, signature)) continue;
+    const auto batch = capture.batch_at(summary.first);
+    if (!batch) return;
+    if (const Seq before{raw(summary.first) - 1}; state.seq() != before) {
+      // Catching up takes longer than a look at the batch.
+      if (std::ranges::none_of(batch->events(), may_match)) continue;
+      capture.advance(state, before);
+      if (state.seq() != before) return;
+    }
+    for (const Event& event : batch->events()) {
+      state.apply(event);
+      if (filter.matches(event, state, layouts)) visit(event, state);
+    }
+  }
 }
 
 }  // namespace fabscope

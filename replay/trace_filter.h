@@ -10,4 +10,9 @@ namespace fabscope {
 [[nodiscard]] Filter parse_filter_for(StoredTrace& trace, std::string_view text,
                                       const Registry& registry);
 
+/// Visits the events that match, in order, each with the state after it. It reads only the batches
+/// that their indexes do not rule out.
+void read_matching(CaptureReader& capture, const Filter& filter, Layouts layouts,
+                   const std::function<void(const Event&, const State&)>& visit);
+
 }  // namespace fabscope

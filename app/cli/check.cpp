@@ -74,6 +74,8 @@ Checked judge_trace(const Registry& registry, TraceInput input, const PacketOpti
 
   checked.findings = in_event_order(std::move(collector.findings));
   checked.event_count = raw(checker.state().seq());
+  // A recording that has only begun must not be called clean.
+  if (is_capture && checked.event_count == 0) throw InputError(checked.file.warnings.at(0));
   if (const auto* analyser = checker.find_judge<roce::Analyser>())
     checked.connections = analyser->connections();
   if (narrowed && options.narrows()) {
@@ -158,7 +160,9 @@ void declare_check(Command& root) {
              "Captures, or pcaps and logs to read as one; - is standard input")
       .required();
   command.texts("--fail-on", options.fail_on, "Exit 1 on these (default: unexpected errors)")
-      .shown_as("SEVERITY_OR_RULE");
+      .shown_as("SEVERITY_OR_RULE")
+      .offers(severity_names)
+      .offers_listed("rules");
   command.flag("--all", options.all, "List every finding and connection");
   command.number("--connections", options.connection_limit,
                  "Show the worst N connections (default 20; with --json, none)");

@@ -1,5 +1,7 @@
 #include "app/cli/command.h"
 
+#include <algorithm>
+
 namespace fabscope::cli {
 
 Option& Option::required() {
@@ -14,6 +16,16 @@ Option& Option::shown_as(std::string text) {
 
 Option& Option::excludes(std::string other) {
   excluded = std::move(other);
+  return *this;
+}
+
+Option& Option::offers(std::span<const std::string_view> values) {
+  words.assign(values.begin(), values.end());
+  return *this;
+}
+
+Option& Option::offers_listed(std::string_view what) {
+  lists.push_back(what);
   return *this;
 }
 
@@ -43,9 +55,25 @@ void Command::words_after_dashes(std::vector<std::string>& values, std::string s
 
 void Command::allow_force(std::string summary) {
   keep({"--force", std::move(summary), &Context::force});
+  writes_files_ = true;
 }
 
 void Command::refuse_json() { takes_json_ = false; }
+
+const Command* Command::find_nested(std::string_view name) const {
+  const auto found = std::ranges::find(nested_, name, &Command::name_);
+  return found == nested_.end() ? nullptr : &*found;
+}
+
+std::vector<Option> Command::options() const {
+  std::vector<Option> all;
+  if (action_ && takes_json_) all.push_back({"--json", "Print JSON Lines", &Context::json});
+  if (takes_module_)
+    all.push_back(
+        {"--module", "Run this driver, from 'fabscope driver build'", &Context::module, "FILE"});
+  all.insert(all.end(), options_.begin(), options_.end());
+  return all;
+}
 
 Option& Command::keep(Option option) { return options_.emplace_back(std::move(option)); }
 

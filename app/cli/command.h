@@ -21,6 +21,8 @@ namespace fabscope::cli {
 
 enum class Exit : std::uint8_t { clean = 0, failed = 1, bad_input = 2, own_fault = 3 };
 
+class Command;
+
 struct Context {
   const Registry* registry = nullptr;
   /// Null in a build without the window.
@@ -32,6 +34,7 @@ struct Context {
   std::string module;
   bool json = false;
   bool force = false;
+  const Command* root = nullptr;  ///< Of all commands.
 
   [[nodiscard]] Overwrite overwrite() const { return force ? Overwrite::allow : Overwrite::refuse; }
 };
@@ -46,16 +49,29 @@ struct Option {
   /// "--time" or "-o,--output"; without a dash, it names positional words.
   std::string name;
   std::string summary;
-  std::variant<bool*, bool Context::*, std::string*, std::vector<std::string>*, Number> target;
+  std::variant<bool*, bool Context::*, std::string*, std::vector<std::string>*, Number,
+               std::string Context::*>
+      target;
   std::string placeholder;
   std::string excluded;
   bool is_required = false;
+  std::vector<std::string_view> words;
+  std::vector<std::string_view> lists;
+
+  [[nodiscard]] bool is_positional() const { return !name.starts_with('-'); }
+  [[nodiscard]] bool is_flag() const { return target.index() < 2; }
+  [[nodiscard]] bool repeats() const {
+    return std::holds_alternative<std::vector<std::string>*>(target);
+  }
 
   Option& required();
   /// What the help calls the value, such as "DIR".
   Option& shown_as(std::string text);
   /// `other` was declared earlier.
   Option& excludes(std::string other);
+  /// For the shell to complete: these words, or the names that `fabscope list WHAT` prints.
+  Option& offers(std::span<const std::string_view> values);
+  Option& offers_listed(std::string_view what);
 };
 
 class Command {
@@ -97,6 +113,14 @@ class Command {
   /// Every command takes `--json` unless it calls this.
   void refuse_json();
 
+  [[nodiscard]] const std::string& name() const { return name_; }
+  [[nodiscard]] const std::string& summary() const { return summary_; }
+  [[nodiscard]] const std::list<Command>& nested() const { return nested_; }
+  /// Null if there is none.
+  [[nodiscard]] const Command* find_nested(std::string_view name) const;
+  /// With `--json` and `--module`, where it takes them.
+  [[nodiscard]] std::vector<Option> options() const;
+
  private:
   friend class CommandLine;
 
@@ -127,6 +151,7 @@ class Command {
   std::string after_dashes_summary_;
   bool takes_json_ = true;
   bool takes_module_ = false;
+  bool writes_files_ = false;
 };
 
 }  // namespace fabscope::cli

@@ -37,9 +37,12 @@ struct Binder {
   CLI::Option* operator()(std::string* value) const {
     return app.add_option(option.name, *value, option.summary);
   }
+  CLI::Option* operator()(std::string Context::* member) const {
+    return (*this)(&(context.*member));
+  }
   CLI::Option* operator()(std::vector<std::string>* values) const {
     return app.add_option(option.name, *values, option.summary)
-        ->allow_extra_args(!option.name.starts_with('-'));
+        ->allow_extra_args(option.is_positional());
   }
   CLI::Option* operator()(const Option::Number& number) const {
     return app.add_option_function<std::uint64_t>(option.name, number.store, option.summary)
@@ -60,7 +63,9 @@ void refuse_empty(std::span<const std::string> arguments) {
 /// alone: CLI11 would take a command's name anywhere, and demand the options of its parent too.
 class CommandLine {
  public:
-  CommandLine(Context context, const Command& root) : context_(std::move(context)), root_(root) {}
+  CommandLine(Context context, const Command& root) : context_(std::move(context)), root_(root) {
+    context_.root = &root;
+  }
 
   Exit run(const std::vector<std::string>& arguments) {
     words_.assign(arguments.begin(), arguments.end());
@@ -86,7 +91,9 @@ class CommandLine {
     }
     if (!command.action_)
       throw InputError(fmt::format("a command must follow; see '{} --help'", path_));
+    if (command.writes_files_) outlive_closed_output(true);
     if (context_.module.empty()) return command.action_(context_);
+    if (context_.with_module == nullptr) throw InputError("this program cannot load a module");
     return context_.with_module(context_.module, arguments, [&](const Registry& registry) {
       context_.registry = &registry;
       return command.action_(context_);
@@ -106,9 +113,9 @@ class CommandLine {
     if (moved != "--help") imply_open();
     const Command* command = &root_;
     while (!words_.empty()) {
-      const auto next = std::ranges::find(command->nested_, words_[0], &Command::name_);
-      if (next == command->nested_.end()) break;
-      command = &*next;
+      const Command* next = command->find_nested(words_[0]);
+      if (next == nullptr) break;
+      command = next;
       path_ += ' ' + command->name_;
       words_.erase(words_.begin());
     }
@@ -132,12 +139,7 @@ class CommandLine {
   }
 
   void describe(const Command& command, CLI::App& app) {
-    if (command.action_ && command.takes_json_)
-      app.add_flag("--json", context_.json, "Print JSON Lines");
-    if (command.takes_module_ && context_.with_module != nullptr)
-      app.add_option("--module", context_.module, "Run this driver, from 'fabscope driver build'")
-          ->type_name("FILE");
-    for (const Option& option : command.options_) {
+    for (const Option& option : command.options()) {
       CLI::Option* bound = std::visit(Binder{app, option, context_}, option.target);
       bound->required(option.is_required);
       if (!option.placeholder.empty()) bound->type_name(option.placeholder);
@@ -151,10 +153,7 @@ class CommandLine {
       footer += fmt::format("  {:<28}{}\n", nested.name_, nested.summary_);
     if (&command == &root_) {
       app.set_version_flag("--version", "fabscope " FABSCOPE_VERSION);
-      footer +=
-          "\nWith no command, or just a file, the window opens.\n"
-          "Exit status: 0 clean, 1 findings or failures, 2 bad usage or input, 3 a fault of "
-          "Fabscope's own.";
+      footer += fmt::format("\n{}\nExit status: {}", without_command, exit_statuses);
     }
     app.footer(footer);
   }
@@ -167,6 +166,7 @@ class CommandLine {
 
 int run_command_line(Context context, const std::vector<std::string>& arguments) {
   Exit status = Exit::bad_input;
+  report_oversized_files();
   try {
     Command root("fabscope", "Fabscope: a workbench for diagnosing and fuzzing fabric protocols");
 #define FABSCOPE_COMMAND(name) declare_##name(root);
@@ -179,6 +179,9 @@ int run_command_line(Context context, const std::vector<std::string>& arguments)
     status = Exit::bad_input;
   } catch (const std::filesystem::filesystem_error& error) {
     print_error(fmt::format("{}: {}", error.path1().string(), error.code().message()));
+  } catch (const std::bad_alloc&) {
+    print_error("there is not enough memory for this input");
+    status = Exit::bad_input;
   } catch (const std::exception& error) {
     print_error(fmt::format("internal error: {}", error.what()));
     status = Exit::own_fault;

@@ -72,7 +72,8 @@ void declare_decode(Command& root) {
   Command& command = root.add("decode", "Decode one message");
   DecodeOptions& options = command.runs(decode_command);
   command.text("kind", options.kind, "roce, mlx5-cqe, mlx5-wqe, or another of 'list layouts'")
-      .required();
+      .required()
+      .offers_listed("layouts");
   command.texts("hex", options.hex, "Its bytes; '-' reads them from standard input").required();
   command.text("--flavour", options.flavour, "Whose form of the message, if it has several")
       .shown_as("NAME");

@@ -47,26 +47,33 @@ Exit events_command(const Context& context, const EventsOptions& options) {
   const auto& [file, filter, packets] = options;
   const Layouts layouts = context.registry->layouts();
   const PacketOptions knowledge = packets.parse(*context.registry);
-  Filter wanted;
-  // Most filters need no look at the trace, which can then be printed as it comes.
-  std::optional<StoredTrace> stored;
-  try {
-    wanted = Filter::parse_option(filter, context.registry->filter_scope());
-  } catch (const InputError&) {
-    wanted = parse_filter_for(stored.emplace(open_trace(file), *context.registry, knowledge),
-                              filter, *context.registry);
-  }
-  EventVisitor printer([&](const Event& event, const State& state) {
-    if (!wanted.matches(event, state, layouts)) return;
+  const auto print = [&](const Event& event, const State& state) {
     if (context.json)
       print_json(event_json(event, state, layouts));
     else
       print_line(fmt::format("{:>7}  {}", raw(event.seq), describe(event, state, layouts)));
-  });
-  Checker folder({}, printer);
-  if (stored) stored->reader().read(folder);
-  print_warnings(stored ? stored->warnings()
-                        : read_trace(open_trace(file), folder, knowledge).warnings);
+  };
+  std::optional<Filter> known;
+  try {
+    known = Filter::parse_option(filter, context.registry->filter_scope());
+  } catch (const InputError&) {
+    // It may name fields of the trace's own.
+    known.reset();
+  }
+  TraceInput input = open_trace(file);
+  if (known && input.capture.empty()) {
+    // An import can be printed as it comes.
+    EventVisitor printer([&](const Event& event, const State& state) {
+      if (known->matches(event, state, layouts)) print(event, state);
+    });
+    Checker folder({}, printer);
+    print_warnings(read_trace(std::move(input), folder, knowledge).warnings);
+  } else {
+    StoredTrace trace(std::move(input), *context.registry, knowledge);
+    read_matching(trace.reader(), parse_filter_for(trace, filter, *context.registry), layouts,
+                  print);
+    print_warnings(trace.warnings());
+  }
   return Exit::clean;
 }
 

@@ -73,7 +73,11 @@ Exit explain_command(const Context& context, const std::string& name) {
 
 void declare_explain(Command& root) {
   Command& command = root.add("explain", "Explain a rule, an operation or a built-in scenario");
-  command.text("name", command.runs(explain_command), "As 'list' prints it").required();
+  command.text("name", command.runs(explain_command), "As 'list' prints it")
+      .required()
+      .offers_listed("rules")
+      .offers_listed("operations")
+      .offers_listed("scenarios");
 }
 
 }  // namespace fabscope::cli

@@ -106,6 +106,8 @@ Exit export_command(const Context& context, const ExportRequest& request) {
     output.emplace(request.output, context.overwrite());
   } else if (has_packets && isatty(STDOUT_FILENO) != 0) {
     throw InputError("pcapng is not text; send it to a file or a pipe");
+  } else {
+    outlive_closed_output(false);
   }
   StoredTrace trace(open_trace(request.file), registry, request.packets.parse(registry));
   options.selection.filter = parse_filter_for(trace, request.filter, registry);
@@ -142,7 +144,8 @@ void declare_export(Command& root) {
       .required();
   command
       .text("--format", request.format, "pcapng, perfetto or csv (default: by the output's name)")
-      .shown_as("NAME");
+      .shown_as("NAME")
+      .offers(export_format_names);
   command.text("--filter", request.filter, "Only the events that match").shown_as("EXPR");
   command.text("--from", request.from, "From this event, time since the start (5ms) or UTC date")
       .shown_as("WHEN");

@@ -1,3 +1,5 @@
+#include "app/cli/list.h"
+
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -22,6 +24,9 @@ struct Entry {
 };
 
 using Entries = std::vector<Entry>;
+
+constexpr auto list_names = std::to_array<std::string_view>(
+    {"scenarios", "operations", "rules", "defects", "targets", "layouts", "fields"});
 
 void list_scenarios(const Transport& transport, Entries& entries) {
   for (const auto& [name, text] : builtin_scenarios())
@@ -70,7 +75,7 @@ void list_fields(const Transport& transport, Entries& entries) {
       for (const BitField& field : header) add(field.name, fmt::format("{} messages", layout.name));
 }
 
-Entries entries_for(const Registry& registry, const std::string& what) {
+Entries entries_for(const Registry& registry, std::string_view what) {
   using Lister = void (*)(const Transport&, Entries&);
   const std::map<std::string_view, Lister> listers{
       {"scenarios", list_scenarios}, {"operations", list_operations}, {"rules", list_rules},
@@ -82,10 +87,8 @@ Entries entries_for(const Registry& registry, const std::string& what) {
   } else if (listers.contains(what)) {
     for (const Transport& transport : registry.transports()) listers.at(what)(transport, entries);
   } else {
-    std::vector<std::string_view> known{"targets"};
-    for (const auto& lister : listers) known.push_back(lister.first);
-    throw InputError(fmt::format("cannot list '{}', only {}{}", what, fmt::join(known, ", "),
-                                 suggestion(what, known)));
+    throw InputError(fmt::format("cannot list '{}', only {}{}", what, fmt::join(list_names, ", "),
+                                 suggestion(what, list_names)));
   }
   return entries;
 }
@@ -113,12 +116,19 @@ Exit list_command(const Context& context, const std::string& what) {
 
 }  // namespace
 
+std::vector<std::string> listed_names(const Registry& registry, std::string_view what) {
+  std::vector<std::string> names;
+  for (Entry& entry : entries_for(registry, what)) names.push_back(std::move(entry.name));
+  return names;
+}
+
 void declare_list(Command& root) {
   Command& command = root.add("list", "List what is built in");
   command
       .text("what", command.runs(list_command),
             "scenarios, operations, rules, defects, targets, layouts or fields")
-      .required();
+      .required()
+      .offers(list_names);
 }
 
 }  // namespace fabscope::cli

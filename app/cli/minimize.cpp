@@ -3,7 +3,6 @@
 #include "app/cli/commands.h"
 #include "app/cli/output.h"
 #include "core/trace/text.h"
-#include "fuzz/campaign/folder.h"
 #include "fuzz/triage.h"
 
 namespace fabscope::cli {
@@ -65,7 +64,8 @@ void declare_minimize(Command& root) {
   command.text("-o,--output", options.output, "The smaller capture").shown_as("CAP").required();
   command.text("--scenario", options.scenario, "Also write its scenario here").shown_as("FAB");
   command.text("--rule", options.rule, "Keep this rule's finding (default: the first failure)")
-      .shown_as("RULE");
+      .shown_as("RULE")
+      .offers_listed("rules");
   command.allow_module();
   command.allow_force();
 }

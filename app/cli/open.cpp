@@ -48,14 +48,15 @@ void declare_open(Command& root) {
   command.text("other", request.other, "Another, to show beside it at their first divergence");
   command.number("--at", request.at, "Start at this event");
   command.text("--view", request.view, "rings, queues, mappings, callbacks, sequence or psn")
-      .shown_as("NAME");
+      .shown_as("NAME")
+      .offers(view_names);
   command.text("--filter", request.filter, "List only the events that match").shown_as("EXPR");
   command.text("--screenshot", request.screenshot, "Draw the view, save it and exit")
       .shown_as("PNG");
   command.number("--width", request.width, "Of the window, in pixels", 640, 8192);
   command.number("--height", request.height, "Of the window, in pixels", 480, 8192);
   command.number("--scale", request.scale_percent, "Of all that is drawn, in percent", 50, 400);
-  command.text("--theme", request.theme, "dark or light").shown_as("NAME");
+  command.text("--theme", request.theme, "dark or light").shown_as("NAME").offers(theme_names);
   command
       .text("--transcript", request.transcript,
             "Keep the text on the screen, with its places, in a file")

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <csignal>
 #include <cstdlib>
 
 #include "core/trace/text.h"
@@ -12,7 +13,14 @@
 namespace fabscope::cli {
 namespace {
 
-[[noreturn]] void fail_to_write() {
+// It goes with a signal's handler, which is global too.
+bool outlives_reader = false;
+
+/// Children would inherit SIG_IGN, but not this.
+extern "C" void overlook_signal(int /*signal*/) {}
+
+void fail_to_write() {
+  if (outlives_reader && errno == EPIPE) return;
   throw InputError("cannot write the results: " + std::generic_category().message(errno));
 }
 
@@ -40,6 +48,13 @@ void print_json(const JsonObject& object) { write_result(object.text()); }
 void flush_results() {
   if (std::fflush(stdout) != 0) fail_to_write();
 }
+
+void outlive_closed_output(bool outlives) {
+  outlives_reader = outlives;
+  static_cast<void>(std::signal(SIGPIPE, outlives ? overlook_signal : SIG_DFL));
+}
+
+void report_oversized_files() { static_cast<void>(std::signal(SIGXFSZ, overlook_signal)); }
 
 void print_error(std::string_view message) { write_message("fabscope: ", message); }
 

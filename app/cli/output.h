@@ -15,6 +15,10 @@ void print_line(std::string_view line);
 void print_json(const JsonObject& object);
 /// Throws InputError if the results could not be written.
 void flush_results();
+/// Normally the program ends once nobody reads its output. One with files to finish goes on.
+void outlive_closed_output(bool outlives);
+/// Makes a write past `ulimit -f` fail, where it would end the program without a word.
+void report_oversized_files();
 
 /// Messages may have several lines.
 void print_error(std::string_view message);

@@ -121,7 +121,8 @@ Exit run_command(const Context& context, const RunOptions& options) {
   if (!options.junit.empty()) junit.emplace(options.junit, context.overwrite());
   std::optional<CaptureWriter> writer;
   if (!options.output.empty())
-    writer.emplace(options.output, context.overwrite(), metadata_for(all[0].recipe, registry));
+    writer.emplace(options.output, context.overwrite(), metadata_for(all[0].recipe, registry),
+                   registry.layouts());
 
   std::vector<JunitCase> cases;
   for (const PreparedScenario& prepared : all) {
@@ -149,7 +150,9 @@ Exit run_command(const Context& context, const RunOptions& options) {
 void declare_run(Command& root) {
   Command& command = root.add("run", "Simulate scenarios, check them and record a run");
   RunOptions& options = command.runs(run_command);
-  command.texts("scenarios", options.scenarios, "Files, or names of built-in scenarios").required();
+  command.texts("scenarios", options.scenarios, "Files, or names of built-in scenarios")
+      .required()
+      .offers_listed("scenarios");
   command
       .text("-o,--output", options.output,
             "Record the first run that fails, or else the last scenario")
@@ -159,7 +162,8 @@ void declare_run(Command& root) {
                  "Try this many schedules of each, up to the first that fails", 1);
   command
       .text("--schedule", options.schedule, "random or pct (default: random; a search uses both)")
-      .shown_as("NAME");
+      .shown_as("NAME")
+      .offers(strategy_names);
   command.text("--junit", options.junit, "Write a JUnit report").shown_as("XML");
   command.allow_module();
   command.allow_force();

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "app/cli/json.h"
 #include "app/cli/junit.h"
 #include "fuzz/exploration.h"
 #include "replay/record.h"

@@ -7,7 +7,9 @@ namespace fabscope::cli {
 void ScenarioOptions::declare(Command& command) {
   command.number("--seed", seed, "Chooses the schedule and random faults (default 1)");
   command.texts("--set", settings, "Set a parameter of the scenario").shown_as("NAME=VALUE");
-  command.texts("--defect", defects, "Switch on a known bug").shown_as("NAME");
+  command.texts("--defect", defects, "Switch on a known bug")
+      .shown_as("NAME")
+      .offers_listed("defects");
 }
 
 void ScenarioOptions::apply(Recipe& recipe) const {

@@ -1,9 +1,3 @@
-pkg_check_modules(Imgui REQUIRED IMPORTED_TARGET imgui)
-pkg_check_modules(Stb REQUIRED IMPORTED_TARGET stb)
-find_package(glfw3 REQUIRED)
-find_package(OpenGL REQUIRED)
-find_package(Threads REQUIRED)
-
 fabscope_library(fabscope_gui . kit model panes screens views)
 target_link_libraries(fabscope_gui PUBLIC fabscope_fuzz PkgConfig::Imgui
                       PRIVATE PkgConfig::Stb glfw OpenGL::GL Threads::Threads ${CMAKE_DL_LIBS})

@@ -8,7 +8,6 @@
 
 #include "core/trace/input_error.h"
 #include "core/trace/text.h"
-#include "replay/files.h"
 
 namespace fabscope {
 namespace {
@@ -90,14 +89,6 @@ SessionLock::~SessionLock() {
   fs::remove_all(scratch_, ignored);
 }
 
-void make_folder(const fs::path& path) {
-  std::error_code error;
-  fs::create_directories(path, error);
-  if (error)
-    throw InputError(
-        fmt::format("{}: cannot create the folder: {}", path.string(), error.message()));
-}
-
 std::vector<fs::path> entries_of(const fs::path& folder) {
   std::vector<fs::path> entries;
   std::error_code ignored;
@@ -105,24 +96,6 @@ std::vector<fs::path> entries_of(const fs::path& folder) {
     if (!entry.path().filename().string().starts_with('.')) entries.push_back(entry.path());
   std::ranges::sort(entries);
   return entries;
-}
-
-std::string read_whole(const fs::path& path) {
-  constexpr std::size_t max_size = std::size_t{1} << 30U;
-  std::error_code error;
-  const std::size_t size = fs::file_size(path, error);
-  if (error) return {};
-  if (size > max_size) throw InputError(fmt::format("{}: the file is too large", path.string()));
-  return std::string(as_text(read_head(path, size)));
-}
-
-void write_whole(const fs::path& path, std::string_view contents) {
-  const fs::path partial = path.parent_path() / fmt::format(".partial-{}", getpid());
-  OutputFile(partial, Overwrite::allow).commit(contents);
-  std::error_code error;
-  fs::rename(partial, path, error);
-  if (error)
-    throw InputError(fmt::format("{}: cannot write the file: {}", path.string(), error.message()));
 }
 
 }  // namespace fabscope

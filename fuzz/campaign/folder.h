@@ -1,10 +1,8 @@
 #pragma once
 
-// Where a campaign keeps what, and files that a kill cannot leave half written.
+// Where a campaign keeps what.
 
-#include <filesystem>
-
-#include "core/trace/event.h"
+#include "replay/files.h"
 
 namespace fabscope {
 
@@ -53,13 +51,7 @@ class SessionLock : Pinned {
   int descriptor_ = -1;
 };
 
-/// Throws InputError.
-void make_folder(const std::filesystem::path& path);
 /// What a folder holds, by name and without hidden files; nothing if it is missing.
 [[nodiscard]] std::vector<std::filesystem::path> entries_of(const std::filesystem::path& folder);
-/// Nothing if the file is missing. Throws InputError if it has more than 1 GiB.
-[[nodiscard]] std::string read_whole(const std::filesystem::path& path);
-/// Makes or replaces the file in one step. Throws InputError.
-void write_whole(const std::filesystem::path& path, std::string_view contents);
 
 }  // namespace fabscope

@@ -78,9 +78,7 @@ SlurmJobs submit_to_slurm(const Registry& registry, const CampaignOptions& campa
   for (const std::string& option : options.sbatch_options)
     if (option.starts_with("--array") || option.starts_with("-a"))
       throw InputError(fmt::format("{}: the job array comes from --slurm N", option));
-  // With a module, this is the worker.
-  fs::path program = fs::read_symlink("/proc/self/exe");
-  if (program == worker_path()) program.replace_filename("fabscope");
+  const fs::path program = main_program();
   const CampaignFolder folder{fs::absolute(campaign.folder)};
   const std::string shard_text = shard_script(registry, campaign, program, options.shard_count);
   static_cast<void>(find_worker());

@@ -8,16 +8,23 @@
 
 namespace fabscope {
 
-std::filesystem::path worker_path() {
-  return std::filesystem::read_symlink("/proc/self/exe").parent_path() / worker::executable;
-}
+std::filesystem::path worker_path() { return own_executable().parent_path() / worker::executable; }
 
 std::filesystem::path find_worker() {
   std::filesystem::path path = worker_path();
   if (access(path.c_str(), X_OK) != 0)
     throw InputError(
-        fmt::format("{}: the fuzz worker is missing; './dev build' makes it", path.string()));
+        fmt::format("{}: the fuzz worker is missing. It comes with the .deb, './dev install' and "
+                    "'./dev build', "
+                    "but not with the static program",
+                    path.string()));
   return path;
+}
+
+std::filesystem::path main_program() {
+  std::filesystem::path program = own_executable();
+  if (program == worker_path()) program.replace_filename("fabscope");
+  return program;
 }
 
 std::vector<std::string> worker_command(const Target& target, const TargetChoice& choice,

@@ -16,6 +16,8 @@ struct TargetChoice {
 [[nodiscard]] std::filesystem::path worker_path();
 /// The same. Throws InputError if it is missing.
 [[nodiscard]] std::filesystem::path find_worker();
+/// This program or, in the worker, the `fabscope` beside it.
+[[nodiscard]] std::filesystem::path main_program();
 
 /// The command line that fuzzes the target, to which more options and then corpus folders can be
 /// added. As it is, the worker aborts at the first failure and saves that input as `artifact`.

@@ -58,7 +58,7 @@ Imported import_to_capture(ImportInputs& inputs, const PacketOptions& options,
   std::error_code ignored;
   const bool is_new = !std::filesystem::exists(output, ignored);
   try {
-    CaptureWriter writer(output, overwrite, {});
+    CaptureWriter writer(output, overwrite, {}, registry.layouts());
     FindingCollector collector(&writer);
     Checker checker(registry.rule_sets(), collector);
     ImportReport report = import_inputs(inputs, options, checker, writer.metadata);

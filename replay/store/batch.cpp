@@ -38,7 +38,7 @@ std::uint32_t BatchBuilder::look_up_type(const Event& event) {
   return types_by_hash_.emplace(hash, list_size(types_) - 1)->second;
 }
 
-void BatchBuilder::add(const Event& event) {
+std::uint32_t BatchBuilder::add(const Event& event) {
   if (rows_.empty()) first_seq_ = event.seq;
   const std::uint32_t index = type_of(event);
   Type& type = types_[index];
@@ -56,6 +56,7 @@ void BatchBuilder::add(const Event& event) {
     values_.push_back(event.values[field] -
                       std::exchange(type.last_values[field], event.values[field]));
   payload_.insert(payload_.end(), event.bytes.begin(), event.bytes.end());
+  return index;
 }
 
 void BatchBuilder::add(const Choice& choice) {

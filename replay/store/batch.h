@@ -29,7 +29,8 @@ class Batch : Pinned {
 
 class BatchBuilder {
  public:
-  void add(const Event& event);
+  /// Returns the number of its type in this batch.
+  std::uint32_t add(const Event& event);
   void add(const Choice& choice);
 
   [[nodiscard]] std::size_t event_count() const { return rows_.size(); }

@@ -47,6 +47,21 @@ struct Choice {
   detail @3 :UInt32;
 }
 
+# What values the fields of a batch's events have, so that a filter can pass it over. It is only a
+# cache: its hashes are private to `signature`, and a reader with another one reads the batch.
+struct FieldIndex {
+  signature @0 :UInt64;
+  ranges @1 :List(FieldRange);
+  bloom @2 :List(UInt64);  # A Bloom filter of names with their values.
+}
+
+struct FieldRange {
+  name @0 :UInt64;  # A hash.
+  format @1 :UInt8;
+  least @2 :UInt64;
+  greatest @3 :UInt64;
+}
+
 # A state, to start from when seeking. It is only a cache: its layout is private to `version`, and
 # a reader that does not know that version folds the events instead.
 struct Snapshot {

@@ -21,16 +21,6 @@ bool is_cut_short(const std::filesystem::path& path) {
   return std::filesystem::file_size(path) < (page_size == 1 ? 65'536 : page_size) * page_count;
 }
 
-Database open_database(const std::filesystem::path& path) {
-  if (file_kind(path) != FileKind::capture)
-    throw InputError(fmt::format("{}: this is not a Fabscope capture", path.string()));
-  try {
-    return {path, Database::Access::read};
-  } catch (const DatabaseError& error) {
-    throw InputError(fmt::format("{}: {}", path.string(), error.what()));
-  }
-}
-
 Finding finding_in(const Query& row) {
   const auto* severity = std::find(severity_names.begin(), severity_names.end() - 1, row.text(2));
   Finding finding{.rule = row.text(1),
@@ -52,8 +42,34 @@ Time bounded_time_in(const Query& row, int column) {
 }  // namespace
 
 CaptureReader::CaptureReader(std::filesystem::path path)
-    : path_(std::move(path)), database_(open_database(path_)), cut_short_(is_cut_short(path_)) {
+    : path_(std::move(path)), database_(open_database()), cut_short_(is_cut_short(path_)) {
   refresh();
+}
+
+Database CaptureReader::open_database() try {
+  namespace fs = std::filesystem;
+  if (file_kind(path_) != FileKind::capture)
+    throw InputError(fmt::format("{}: this is not a Fabscope capture", path_.string()));
+  const std::string journal = fs::canonical(path_).string() + "-journal";
+  try {
+    Database database(path_, Database::Access::read);
+    // The first read undoes the half commit of a killed writer.
+    if (fs::exists(journal)) static_cast<void>(database.number("PRAGMA user_version"));
+    return database;
+  } catch (const DatabaseError&) {
+    if (!fs::exists(journal)) throw;
+  }
+  // That takes the right to write.
+  copy_ = std::make_shared<TemporaryFolder>();
+  const fs::path copy = copy_->path() / "capture";
+  for (const auto& [from, to] :
+       {std::pair(path_.string(), copy.string()), std::pair(journal, copy.string() + "-journal")}) {
+    fs::copy_file(from, to);
+    fs::permissions(to, fs::perms::owner_read | fs::perms::owner_write);
+  }
+  return {copy, Database::Access::read};
+} catch (const DatabaseError& error) {
+  throw InputError(fmt::format("{}: {}", path_.string(), error.what()));
 }
 
 void CaptureReader::require_known_format() const {
@@ -111,7 +127,7 @@ CaptureReader::Condition CaptureReader::condition() const {
 
 std::string CaptureReader::warning() const {
   const std::string readable = counted(event_count(), "event");
-  if (cut_short_)
+  if (cut_short_ && (metadata_.complete || !damage_.empty()))
     return fmt::format("{}: the capture is cut short; {} can be read", path_.string(), readable);
   if (!damage_.empty())
     return fmt::format("{}: the capture is damaged at event {} ({}); {} can be read",
@@ -128,23 +144,34 @@ void CaptureReader::require_events() const {
                                                    : warning());
 }
 
+void CaptureReader::require_sound_start() const {
+  if (metadata_.complete || !damage_.empty()) require_events();
+}
+
+std::shared_ptr<const Batch> CaptureReader::read_batch(const Summary& summary) const {
+  const std::uint64_t first = raw(summary.first);
+  Query row = database_.query(
+      "SELECT checksum, payload_packed, events, payload FROM batches WHERE first_seq = ?");
+  if (!row.with(first).step()) throw DamagedData("a batch is missing");
+  const ByteView payload = row.blob(3);
+  if (checksum(row.blob(2), payload) != row.number(0)) throw DamagedData("its checksum is wrong");
+  auto batch = std::make_shared<const Batch>(
+      decompress(row.blob(2)),
+      row.number(1) != 0 ? decompress(payload) : Bytes(payload.begin(), payload.end()));
+  if (batch->events().size() != raw(summary.last) - first + 1 ||
+      batch->events()[0].seq != summary.first)
+    throw DamagedData("a batch is out of place");
+  return batch;
+}
+
 std::shared_ptr<const Batch> CaptureReader::batch_at(Seq seq) {
   const auto summary = std::ranges::lower_bound(summaries_, seq, {}, &Summary::last);
   if (seq == Seq::none || summary == summaries_.end()) return nullptr;
-  const std::uint64_t first = raw(summary->first);
+  for (const auto& batch : latest_batches_)
+    if (batch && batch->events()[0].seq == summary->first) return batch;
   try {
-    Query row = database_.query(
-        "SELECT checksum, payload_packed, events, payload FROM batches WHERE first_seq = ?");
-    if (!row.with(first).step()) throw DamagedData("a batch is missing");
-    const ByteView payload = row.blob(3);
-    if (checksum(row.blob(2), payload) != row.number(0)) throw DamagedData("its checksum is wrong");
-    auto batch = std::make_shared<const Batch>(
-        decompress(row.blob(2)),
-        row.number(1) != 0 ? decompress(payload) : Bytes(payload.begin(), payload.end()));
-    if (batch->events().size() != raw(summary->last) - first + 1 ||
-        batch->events()[0].seq != Seq{first})
-      throw DamagedData("a batch is out of place");
-    return batch;
+    latest_batches_[1] = std::move(latest_batches_[0]);
+    return latest_batches_[0] = read_batch(*summary);
   } catch (const DamagedData& error) {
     damage_ = error.what();
   } catch (const DatabaseError& error) {
@@ -177,15 +204,37 @@ State CaptureReader::snapshot_before(Seq seq) const {
   }
 }
 
+bool CaptureReader::may_match(const Summary& batch, const Filter& filter,
+                              IndexSignature signature) const {
+  // As with a snapshot, an index that cannot be used is no error.
+  try {
+    Query row = database_.query("SELECT checksum, fields FROM field_index WHERE first_seq = ?");
+    return !row.with(raw(batch.first)).step() ||
+           (checksum(row.blob(1)) ^ raw(batch.first)) != row.number(0) ||
+           filter.may_match(FieldIndex(decompress(row.blob(1)), signature));
+  } catch (const DamagedData&) {
+    return true;
+  } catch (const DatabaseError&) {
+    return true;
+  }
+}
+
 State CaptureReader::state_at(Seq seq) {
-  State state = snapshot_before(seq);
+  State state;
+  advance(state, seq);
+  return state;
+}
+
+void CaptureReader::advance(State& state, Seq seq) {
+  constexpr std::uint64_t near = 8192;
+  if (raw(seq) > raw(state.seq()) + near)
+    if (State stored = snapshot_before(seq); stored.seq() > state.seq()) state = std::move(stored);
   while (state.seq() < seq) {
     const auto batch = batch_at(Seq{raw(state.seq()) + 1});
     if (!batch) break;
     for (const Event& event : batch->events())
       if (event.seq > state.seq() && event.seq <= seq) state.apply(event);
   }
-  return state;
 }
 
 std::vector<Finding> CaptureReader::findings() const {

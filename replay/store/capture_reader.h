@@ -1,7 +1,9 @@
 #pragma once
 
 #include "core/rules/judge.h"
+#include "replay/output_file.h"
 #include "replay/store/batch.h"
+#include "replay/store/field_index.h"
 #include "replay/store/metadata.h"
 #include "replay/store/sqlite.h"
 
@@ -45,6 +47,8 @@ class CaptureReader {
 
   /// Throws InputError with that sentence if not one event can be read.
   void require_events() const;
+  /// The same, unless that is only because its recording has not got so far.
+  void require_sound_start() const;
 
   /// The batch that holds the event; null past the end.
   [[nodiscard]] std::shared_ptr<const Batch> batch_at(Seq seq);
@@ -52,6 +56,11 @@ class CaptureReader {
   void read(EventSink& sink);
   /// The state after the event.
   [[nodiscard]] State state_at(Seq seq);
+  /// Brings an earlier state of this capture there, by way of a snapshot if that is shorter.
+  void advance(State& state, Seq seq);
+  /// False only if the batch's index shows that the filter matches none of its events.
+  [[nodiscard]] bool may_match(const Summary& batch, const Filter& filter,
+                               IndexSignature signature) const;
   /// As they were recorded, in the order of their events.
   [[nodiscard]] std::vector<Finding> findings() const;
   /// Up to `count` more of them in the order of recording. `place` starts at 0, and is advanced.
@@ -62,11 +71,16 @@ class CaptureReader {
  private:
   void require_known_format() const;
   void read_index();
+  [[nodiscard]] Database open_database();
+  [[nodiscard]] std::shared_ptr<const Batch> read_batch(const Summary& summary) const;
 
   std::filesystem::path path_;
+  std::shared_ptr<TemporaryFolder> copy_;  ///< Of a capture that cannot be recovered in place.
   Database database_;
   Metadata metadata_;
   std::vector<Summary> summaries_;
+  /// A replay reads each batch twice: for its choices, and a little later for its events.
+  std::array<std::shared_ptr<const Batch>, 2> latest_batches_;
   bool cut_short_ = false;
   std::string damage_;
 };

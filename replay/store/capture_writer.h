@@ -4,6 +4,7 @@
 #include "replay/files.h"
 #include "replay/store/batch.h"
 #include "replay/store/digest.h"
+#include "replay/store/field_index.h"
 #include "replay/store/metadata.h"
 #include "replay/store/sqlite.h"
 
@@ -13,8 +14,10 @@ namespace fabscope {
 /// capture that says it is incomplete.
 class CaptureWriter final : public TraceObserver {
  public:
-  /// Throws InputError, as does every later write that fails.
-  CaptureWriter(const std::filesystem::path& path, Overwrite overwrite, Metadata initial);
+  /// Given the registry's layouts, it indexes the fields for filters. Throws InputError, as does
+  /// every later write that fails.
+  CaptureWriter(const std::filesystem::path& path, Overwrite overwrite, Metadata initial,
+                Layouts layouts = {});
 
   void on_event(const Event& event, const State& state) override;
   void on_finding(const Finding& finding) override { findings_.push_back(finding); }
@@ -31,14 +34,18 @@ class CaptureWriter final : public TraceObserver {
   Metadata metadata;
 
  private:
-  void insert_batch(const Database& database);
+  [[nodiscard]] Bytes empty_capture();
+  void store_metadata(const Database& database);
+  void insert_batch(Database& database);
 
+  Metadata::Rows stored_rows_;
   OutputFile file_;
   std::optional<Database> database_;
   BatchBuilder batch_;
   EventDigest digest_;
   std::vector<Finding> findings_;
-  Metadata::Rows stored_rows_;
+  Layouts layouts_;
+  std::optional<FieldIndexBuilder> index_;  ///< From the first batch of full size on.
   /// The first batches are small, so that even a short capture has something to give when cut.
   std::size_t batch_limit_ = 64;
   std::uint32_t batch_kinds_ = 0;

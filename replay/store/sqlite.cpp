@@ -6,7 +6,10 @@ namespace fabscope {
 namespace {
 
 void require(sqlite3* database, int status) {
-  if (status != SQLITE_OK) throw DatabaseError(sqlite3_errmsg(database));
+  if (status == SQLITE_OK) return;
+  const int cause = status == SQLITE_IOERR ? sqlite3_system_errno(database) : 0;
+  throw DatabaseError(cause == 0 ? sqlite3_errmsg(database)
+                                 : std::generic_category().message(cause));
 }
 
 }  // namespace
@@ -52,6 +55,13 @@ ByteView Query::blob(int column) const {
   return {data, static_cast<std::size_t>(sqlite3_column_bytes(statement_.get(), column))};
 }
 
+Database::Database() : handle_(nullptr, sqlite3_close_v2) {
+  sqlite3* handle = nullptr;
+  const int status = sqlite3_open(":memory:", &handle);
+  handle_.reset(handle);
+  require(handle, status);
+}
+
 Database::Database(const std::filesystem::path& path, Access access)
     : handle_(nullptr, sqlite3_close_v2) {
   constexpr int busy_timeout_ms = 10'000;
@@ -59,7 +69,8 @@ Database::Database(const std::filesystem::path& path, Access access)
   // do.
   std::error_code ignored;
   const bool writes =
-      access == Access::write || std::filesystem::exists(path.string() + "-journal", ignored);
+      access == Access::write ||
+      std::filesystem::exists(std::filesystem::canonical(path, ignored) += "-journal", ignored);
   sqlite3* handle = nullptr;
   // An absolute path, so that no name is taken for a URI or for ":memory:".
   const int status =
@@ -84,6 +95,14 @@ void Database::execute(const std::string& sql) {
 std::uint64_t Database::number(std::string_view sql) const {
   Query row = query(sql);
   return row.step() ? row.number(0) : 0;
+}
+
+Bytes Database::image() const {
+  sqlite3_int64 size = 0;
+  const std::unique_ptr<std::uint8_t, void (*)(void*)> bytes(
+      sqlite3_serialize(handle_.get(), "main", &size, 0), sqlite3_free);
+  if (!bytes) throw std::bad_alloc();
+  return {bytes.get(), bytes.get() + size};
 }
 
 }  // namespace fabscope

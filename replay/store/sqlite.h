@@ -50,12 +50,16 @@ class Database {
  public:
   enum class Access : std::uint8_t { read, write };
 
+  /// An empty one in memory.
+  Database();
   Database(const std::filesystem::path& path, Access access);
 
   void execute(const std::string& sql);
   [[nodiscard]] Query query(std::string_view sql) const { return {handle_.get(), sql}; }
   /// The first column of the first row.
   [[nodiscard]] std::uint64_t number(std::string_view sql) const;
+  /// The bytes of its file.
+  [[nodiscard]] Bytes image() const;
 
  private:
   std::unique_ptr<sqlite3, int (*)(sqlite3*)> handle_;

@@ -3,6 +3,8 @@
 #include <csignal>
 #include <thread>
 
+#include "fuzz/campaign/worker_command.h"
+
 namespace fabscope::gui {
 namespace {
 
@@ -42,9 +44,9 @@ std::optional<Progress> CampaignWatch::progress() const {
 void CampaignWatch::start(const Registry& registry, const CampaignOptions& options) {
   static_cast<void>(choose_targets(registry, options));
   // The command line's own campaign, in a process of its own, since that forks and takes signals.
-  std::vector<std::string> command{
-      std::filesystem::read_symlink("/proc/self/exe"), "fuzz", "--dir=" + folder_.string(),
-      "--time=" + std::to_string(options.time.count()), "--jobs=" + std::to_string(options.jobs)};
+  std::vector<std::string> command{main_program(), "fuzz", "--dir=" + folder_.string(),
+                                   "--time=" + std::to_string(options.time.count()),
+                                   "--jobs=" + std::to_string(options.jobs)};
   for (const std::string& defect : options.defects) command.push_back("--defect=" + defect);
   command.emplace_back("--");
   command.insert(command.end(), options.targets.begin(), options.targets.end());

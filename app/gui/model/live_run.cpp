@@ -10,7 +10,7 @@ LiveRun::LiveRun(const Registry& registry, const Recipe& recipe,
                  const std::filesystem::path& earlier, std::unique_ptr<ChoiceSource> own)
     : own_(own ? std::move(own) : std::make_unique<SeededChoices>(recipe.seed.value_or(1))),
       record_(earlier.empty() ? nullptr : std::make_shared<Record>(earlier)),
-      writer_(capture(), Overwrite::refuse, metadata_for(recipe, registry)) {
+      writer_(capture(), Overwrite::refuse, metadata_for(recipe, registry), registry.layouts()) {
   run_ = std::make_unique<Run>(prepare_scenario(recipe, registry), registry,
                                static_cast<ChoiceSource&>(*this), writer_, recipe.defects);
   commit();

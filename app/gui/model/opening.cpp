@@ -87,7 +87,7 @@ struct Opening::Work final : EventSink {
   void import_from(ImportInputs& inputs) {
     opened.folder = std::make_shared<TemporaryFolder>();
     opened.capture = opened.folder->path() / "imported.fabcap";
-    CaptureWriter writer(opened.capture, Overwrite::refuse, {});
+    CaptureWriter writer(opened.capture, Overwrite::refuse, {}, registry.layouts());
     FindingCollector collector(&writer);
     Checker judges(registry.rule_sets(), collector);
     checker = &judges;

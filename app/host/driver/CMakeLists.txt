@@ -1,6 +1,3 @@
-pkg_check_modules(Dw REQUIRED IMPORTED_TARGET libdw)
-find_package(boost_context CONFIG REQUIRED)
-
 # Writes the names and texts of the files below a folder, for embedded.cpp.
 function(embed_folder folder output)
   file(GLOB_RECURSE names CONFIGURE_DEPENDS RELATIVE ${folder} ${folder}/*.[ch] ${folder}/*.fab)
@@ -22,12 +19,12 @@ target_link_libraries(fabscope_driver PUBLIC fabscope_fuzz
 target_link_libraries(fabscope_cli PUBLIC fabscope_driver)
 
 # A command with a module is carried out in the worker, so that has the command line and the window.
-add_library(fabscope_worker_start OBJECT worker/start.cpp)
+add_library(fabscope_worker_start STATIC worker/start.cpp)
 target_link_libraries(fabscope_worker_start PUBLIC fabscope_cli)
 if(FABSCOPE_GUI)
   target_link_libraries(fabscope_worker_start PUBLIC fabscope_gui)
   target_compile_definitions(fabscope_worker_start PRIVATE FABSCOPE_GUI)
 endif()
 if(TARGET fabscope-worker)
-  target_link_libraries(fabscope-worker PRIVATE fabscope_worker_start)
+  target_link_libraries(fabscope-worker PRIVATE fabscope_worker_start fabscope_no_added_transports)
 endif()

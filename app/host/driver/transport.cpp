@@ -293,7 +293,7 @@ std::vector<Operation> calls() {
 
 }  // namespace
 
-std::vector<Transport> all_transports() {
+std::vector<Transport> all_transports(const std::vector<Transport>& added) {
   std::vector<Operation> operations = declarations();
   std::ranges::move(calls(), std::back_inserter(operations));
   for (Operation& operation : operations) operation.conduct = Conduct::manual;
@@ -305,6 +305,7 @@ std::vector<Transport> all_transports() {
                         .shapes = {nvp2p::shapes::user_client, gpu_mapping::shape},
                         .rule_sets = {rules()},
                         .builds_on = nvp2p::transport_name});
+  transports.insert(transports.end(), added.begin(), added.end());
   return transports;
 }
 

@@ -1,5 +1,3 @@
-pkg_check_modules(Fabric REQUIRED IMPORTED_TARGET libfabric)
-
 set(generated ${PROJECT_BINARY_DIR}/generated)
 set(schema ${generated}/app/host/programs/wire/wire.capnp)
 add_custom_command(

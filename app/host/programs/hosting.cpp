@@ -298,7 +298,7 @@ Result host_commands(const Plan& plan, const Registry& registry) {
 
   std::optional<CaptureWriter> writer;
   if (!plan.output.empty())
-    writer.emplace(plan.output, plan.overwrite, metadata_for(recipe, registry));
+    writer.emplace(plan.output, plan.overwrite, metadata_for(recipe, registry), registry.layouts());
   EventDigest digest;
   EventVisitor digester([&](const Event& event, const State&) { digest.add(event); });
   SeededChoices choices(recipe.seed.value_or(1));

@@ -73,12 +73,12 @@ std::vector<std::string> place_commands(Recipe& recipe, std::span<const std::str
 }
 
 std::filesystem::path library_folder() {
-  const std::filesystem::path own = std::filesystem::read_symlink("/proc/self/exe").parent_path();
+  const std::filesystem::path own = own_executable().parent_path();
   for (const std::filesystem::path& base : {own, own.parent_path()})
     if (std::filesystem::exists(base / "lib/fabscope/libscif.so.0")) return base / "lib/fabscope";
   throw InputError(
       fmt::format("the libraries for hosted programs are neither in {0}/lib/fabscope "
-                  "nor in {0}/../lib/fabscope",
+                  "nor in {0}/../lib/fabscope. The static program comes without them",
                   own.string()));
 }
 

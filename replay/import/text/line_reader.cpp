@@ -1,41 +1,30 @@
 #include "replay/import/text/line_reader.h"
 
 #include <algorithm>
-#include <cerrno>
 #include <utility>
 
-#include "core/trace/input_error.h"
+#include "replay/utf16.h"
 
 namespace fabscope {
 
-LineReader::LineReader(InputStream& input) : input_(input) {
-  const std::string_view mark = as_text(input.peek(2));
-  if (mark == "\xff\xfe" || mark == "\xfe\xff") {
-    iconv_t converter = iconv_open("UTF-8", "UTF-16");
-    if (reinterpret_cast<std::intptr_t>(converter) == -1)
-      throw InputError(input.name() + ": UTF-16 cannot be read here; save it as UTF-8");
-    converter_.reset(converter);
-  }
+LineReader::LineReader(InputStream& input)
+    : input_(input), utf16_order_(utf16_order(input.peek(2))) {
   if (refill() && !chunk_.contains('\n') && chunk_.contains('\r')) counted_end_ = '\r';
 }
 
 bool LineReader::refill() {
   constexpr std::size_t chunk_size = 65'536;
   const std::string_view bytes = as_text(input_.peek(chunk_size));
-  if (!converter_) {
+  if (!utf16_order_) {
     input_.skip(bytes.size());
     chunk_ = bytes;
     return !bytes.empty();
   }
-  converted_.resize(2 * bytes.size());
-  char* from = const_cast<char*>(bytes.data());
-  char* to = converted_.data();
-  std::size_t from_left = bytes.size();
-  std::size_t to_left = converted_.size();
-  iconv(converter_.get(), &from, &from_left, &to, &to_left);
-  // A unit that cannot be converted is passed over.
-  input_.skip(std::max<std::size_t>(bytes.size() - from_left, 2));
-  chunk_ = std::string_view(converted_).substr(0, converted_.size() - to_left);
+  Utf16Piece piece = from_utf16(as_bytes(bytes), *utf16_order_);
+  // A character that the file's end cuts off is passed over.
+  input_.skip(piece.used == 0 ? bytes.size() : piece.used);
+  converted_ = std::move(piece.text);
+  chunk_ = converted_;
   return !bytes.empty();
 }
 

@@ -1,7 +1,6 @@
 #pragma once
 
-#include <iconv.h>
-
+#include <bit>
 #include <optional>
 
 #include "replay/import/input_stream.h"
@@ -28,7 +27,7 @@ class LineReader {
   bool refill();
 
   InputStream& input_;
-  std::unique_ptr<void, int (*)(iconv_t)> converter_{nullptr, iconv_close};
+  std::optional<std::endian> utf16_order_;
   std::string converted_;
   std::string_view chunk_;
   std::string line_;

@@ -5,6 +5,7 @@
 #include <cstdio>
 #include <cstdlib>
 
+#include "app/added_transports.h"
 #include "app/cli/command_line.h"
 #include "app/host/driver/image.h"
 #include "app/host/driver/transport.h"
@@ -19,7 +20,7 @@ namespace fabscope::worker {
 namespace {
 
 Registry& own_registry() {
-  static Registry registry(driver::all_transports());
+  static Registry registry(driver::all_transports(added_transports()));
   return registry;
 }
 

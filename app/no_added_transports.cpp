@@ -1,0 +1,7 @@
+#include "app/added_transports.h"
+
+namespace fabscope {
+
+std::vector<Transport> added_transports() { return {}; }
+
+}  // namespace fabscope

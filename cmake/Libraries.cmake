@@ -1,0 +1,20 @@
+# What a Fabscope program is linked with. An installed FabscopeConfig.cmake reads this too.
+
+find_package(PkgConfig REQUIRED)
+find_package(boost_context CONFIG REQUIRED)
+find_package(fmt REQUIRED)
+find_package(SQLite3 REQUIRED)
+find_package(Threads REQUIRED)
+find_package(ZLIB REQUIRED)
+pkg_check_modules(Capnp REQUIRED IMPORTED_TARGET capnp)
+pkg_check_modules(Deflate REQUIRED IMPORTED_TARGET libdeflate)
+pkg_check_modules(Dw REQUIRED IMPORTED_TARGET libdw)
+pkg_check_modules(Xxhash REQUIRED IMPORTED_TARGET libxxhash)
+pkg_check_modules(Zstd REQUIRED IMPORTED_TARGET libzstd)
+
+if(FABSCOPE_GUI)
+  find_package(glfw3 REQUIRED)
+  find_package(OpenGL REQUIRED)
+  pkg_check_modules(Imgui REQUIRED IMPORTED_TARGET imgui)
+  pkg_check_modules(Stb REQUIRED IMPORTED_TARGET stb)
+endif()
