@@ -46,19 +46,28 @@ std::vector<std::pair<std::string_view, std::string>> particulars(const Event& e
 
 const Event* Comparer::next_recorded() {
   if (!batch_ || position_ == batch_->events().size()) {
-    batch_ = capture_.batch_at(Seq{digest_.event_count() + 1});
+    batch_ = capture_.batch_in_turn(next_batch_);
     position_ = 0;
+    if (!batch_) return nullptr;
+    next_batch_ = Seq{raw(next_batch_) + batch_->events().size()};
+    const auto digest_batch = [this, batch = batch_] {
+      for (const Event& event : batch->events()) digest_.add(event);
+    };
+    digester_.wait();
+    batch_->events().size() < full_batch_events ? digest_batch() : digester_.start(digest_batch);
   }
-  return batch_ ? &batch_->events()[position_++] : nullptr;
+  return &batch_->events()[position_++];
+}
+
+std::string Comparer::digest() {
+  digester_.wait();
+  return digest_.text();
 }
 
 void Comparer::on_event(const Event& event, const State& state) {
   if (done_) return;
   const Event* recorded = next_recorded();
-  if (recorded != nullptr && same_event(*recorded, event)) {
-    digest_.add(event);
-    return;
-  }
+  if (recorded != nullptr && same_event(*recorded, event)) return;
   done_ = true;
   if (recorded != nullptr || capture_.condition() == CaptureReader::Condition::whole)
     differ(recorded, &event, state);

@@ -24,7 +24,8 @@ class Comparer final : public TraceObserver {
   /// There is a difference, or nothing left to compare with.
   [[nodiscard]] bool done() const { return done_; }
   [[nodiscard]] const std::optional<Difference>& difference() const { return difference_; }
-  [[nodiscard]] std::string digest() const { return digest_.text(); }
+  /// Of the recorded events that have been read.
+  [[nodiscard]] std::string digest();
 
  private:
   /// Null past the end of the capture.
@@ -36,9 +37,11 @@ class Comparer final : public TraceObserver {
   Layouts layouts_;
   std::shared_ptr<const Batch> batch_;
   std::size_t position_ = 0;
+  Seq next_batch_{1};
   EventDigest digest_;
   bool done_ = false;
   std::optional<Difference> difference_;
+  SideThread digester_;
 };
 
 }  // namespace fabscope

@@ -5,7 +5,7 @@ namespace fabscope {
 void RecordedChoices::load(bool up_to_injection) {
   while (capture_ != nullptr &&
          (steps_.size() < lookahead || (up_to_injection && injections_.empty()))) {
-    const auto batch = capture_->batch_at(next_seq_);
+    const auto batch = capture_->batch_in_turn(next_seq_);
     if (!batch) return;
     next_seq_ = Seq{raw(batch->events().back().seq) + 1};
     take(batch->choices());

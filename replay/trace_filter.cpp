@@ -53,7 +53,8 @@ void read_matching(CaptureReader& capture, const Filter& filter, Layouts layouts
   for (std::size_t place = 0; place < capture.summaries().size(); ++place) {
     const CaptureReader::Summary summary = capture.summaries()[place];
     if (!filter.empty() && !capture.may_match(summary, filter, signature)) continue;
-    const auto batch = capture.batch_at(summary.first);
+    const auto batch =
+        filter.empty() ? capture.batch_in_turn(summary.first) : capture.batch_at(summary.first);
     if (!batch) return;
     if (const Seq before{raw(summary.first) - 1}; state.seq() != before) {
       // Catching up takes longer than a look at the batch.

@@ -7,6 +7,15 @@
 
 namespace fabscope {
 
+void BatchRow::complete(Event& event, Seq seq, std::uint64_t& time) const {
+  event.seq = seq;
+  event.time = Time(time += time_step);
+  event.cause = cause_back == 0 ? Seq::none : Seq{raw(seq) - cause_back};
+  event.object = ObjectId{std::to_underlying(event.object) + object};
+  event.thread = ObjectId{thread};
+  event.actor = ObjectId{actor};
+}
+
 bool BatchBuilder::Type::fits(const Event& event) const {
   return action == event.action && same_text(name, event.name) &&
          same_text(transport, event.transport) && same_text(layout, event.layout) &&
@@ -38,7 +47,7 @@ std::uint32_t BatchBuilder::look_up_type(const Event& event) {
   return types_by_hash_.emplace(hash, list_size(types_) - 1)->second;
 }
 
-std::uint32_t BatchBuilder::add(const Event& event) {
+void BatchBuilder::add(const Event& event) {
   if (rows_.empty()) first_seq_ = event.seq;
   const std::uint32_t index = type_of(event);
   Type& type = types_[index];
@@ -56,7 +65,6 @@ std::uint32_t BatchBuilder::add(const Event& event) {
     values_.push_back(event.values[field] -
                       std::exchange(type.last_values[field], event.values[field]));
   payload_.insert(payload_.end(), event.bytes.begin(), event.bytes.end());
-  return index;
 }
 
 void BatchBuilder::add(const Choice& choice) {
@@ -76,12 +84,38 @@ void BatchBuilder::clear() {
   choices_.clear();
 }
 
+void BatchBuilder::visit(const std::function<void(const Event&, std::uint32_t)>& visitor) const {
+  std::deque<std::vector<FieldSpec>> shapes;
+  std::vector<Event> latest;
+  for (const Type& type : types_) {
+    std::vector<FieldSpec>& shape = shapes.emplace_back();
+    for (const auto& [name, format, words] : type.fields) shape.push_back({name, format, words});
+    latest.push_back({.action = type.action,
+                      .name = type.name,
+                      .shape = shape,
+                      .layout = type.layout,
+                      .transport = type.transport});
+  }
+  std::uint64_t seq = raw(first_seq_);
+  std::uint64_t time = 0;
+  const std::uint64_t* value = values_.data();
+  const std::uint8_t* bytes = payload_.data();
+  for (const BatchRow& row : rows_) {
+    Event& event = latest[row.type];
+    row.complete(event, Seq{seq++}, time);
+    for (std::size_t field = 0; field < event.shape.size(); ++field)
+      event.values[field] += *value++;
+    event.bytes = {std::exchange(bytes, bytes + row.byte_count), row.byte_count};
+    visitor(event, row.type);
+  }
+}
+
 Bytes BatchBuilder::encode() const {
   // In one segment, which saves zeroing ever larger ones.
   constexpr std::size_t words_a_type = 32;
-  capnp::MallocMessageBuilder message(
-      static_cast<unsigned>(rows_.size() * sizeof(Row) / 8 + values_.size() + 3 * choices_.size() +
-                            words_a_type * (types_.size() + choice_texts_.size() + 1)));
+  capnp::MallocMessageBuilder message(static_cast<unsigned>(
+      rows_.size() * sizeof(BatchRow) / 8 + values_.size() + 3 * choices_.size() +
+      words_a_type * (types_.size() + choice_texts_.size() + 1)));
   auto batch = message.initRoot<schema::Batch>();
   batch.setFirstSeq(raw(first_seq_));
   auto types = batch.initTypes(list_size(types_));
@@ -100,16 +134,16 @@ Bytes BatchBuilder::encode() const {
   }
 
   const auto fill = [this](auto column, auto member) {
-    for (unsigned index = 0; const Row& row : rows_) column.set(index++, row.*member);
+    for (unsigned index = 0; const BatchRow& row : rows_) column.set(index++, row.*member);
   };
   const unsigned count = list_size(rows_);
-  fill(batch.initType(count), &Row::type);
-  fill(batch.initTimeStep(count), &Row::time_step);
-  fill(batch.initCauseBack(count), &Row::cause_back);
-  fill(batch.initObject(count), &Row::object);
-  fill(batch.initThread(count), &Row::thread);
-  fill(batch.initActor(count), &Row::actor);
-  fill(batch.initByteCount(count), &Row::byte_count);
+  fill(batch.initType(count), &BatchRow::type);
+  fill(batch.initTimeStep(count), &BatchRow::time_step);
+  fill(batch.initCauseBack(count), &BatchRow::cause_back);
+  fill(batch.initObject(count), &BatchRow::object);
+  fill(batch.initThread(count), &BatchRow::thread);
+  fill(batch.initActor(count), &BatchRow::actor);
+  fill(batch.initByteCount(count), &BatchRow::byte_count);
   batch.setValues({values_.data(), values_.size()});
 
   auto texts = batch.initChoiceTexts(list_size(choice_texts_));
@@ -185,15 +219,11 @@ class BatchDecoder {
     for (unsigned index = 0; index < types.size(); ++index) {
       require(types[index] < latest_.size() && byte_counts[index] <= payload.size());
       Event& event = latest_[types[index]];
-      event.seq = Seq{stored_.getFirstSeq() + index};
-      require(causes[index] < raw(event.seq) && event.shape.size() <= values.size() - next_value);
-      time += time_steps[index];
-      event.time = Time(time);
+      const BatchRow row{time_steps[index], causes[index],  types[index],
+                         objects[index],    threads[index], actors[index]};
+      row.complete(event, Seq{stored_.getFirstSeq() + index}, time);
+      require(row.cause_back < raw(event.seq) && event.shape.size() <= values.size() - next_value);
       require(event.time > -max_time && event.time < max_time);
-      event.cause = causes[index] == 0 ? Seq::none : Seq{raw(event.seq) - causes[index]};
-      event.object = ObjectId{std::to_underlying(event.object) + objects[index]};
-      event.thread = ObjectId{threads[index]};
-      event.actor = ObjectId{actors[index]};
       for (std::size_t field = 0; field < event.shape.size(); ++field)
         event.values[field] += values[next_value++];
       event.bytes = payload.first(byte_counts[index]);

@@ -1,12 +1,16 @@
 #pragma once
 
 #include <deque>
+#include <functional>
 #include <map>
 #include <unordered_map>
 
 #include "core/sim/choices.h"
 
 namespace fabscope {
+
+/// The most that a writer puts in a batch.
+inline constexpr std::size_t full_batch_events = 4096;
 
 /// Consecutive events and the choices made among them. It owns all that the events borrow.
 class Batch : Pinned {
@@ -27,14 +31,30 @@ class Batch : Pinned {
   std::vector<Choice> choices_;
 };
 
+/// An event's entry in each column.
+struct BatchRow {
+  std::uint64_t time_step;
+  std::uint64_t cause_back;
+  std::uint32_t type;
+  std::uint32_t object;
+  std::uint32_t thread;
+  std::uint32_t actor;
+  std::uint32_t byte_count;
+
+  /// Turns the previous event of its type into this one, but for its values and bytes. It advances
+  /// `time`, which is that of the previous event of any type.
+  void complete(Event& event, Seq seq, std::uint64_t& time) const;
+};
+
 class BatchBuilder {
  public:
-  /// Returns the number of its type in this batch.
-  std::uint32_t add(const Event& event);
+  void add(const Event& event);
   void add(const Choice& choice);
 
   [[nodiscard]] std::size_t event_count() const { return rows_.size(); }
   [[nodiscard]] const Bytes& payload() const { return payload_; }
+  /// The events again, each with the number of its type. Those count from 0 as they first appear.
+  void visit(const std::function<void(const Event&, std::uint32_t type)>& visitor) const;
   /// An uncompressed Cap'n Proto message.
   [[nodiscard]] Bytes encode() const;
   void clear();
@@ -58,15 +78,6 @@ class BatchBuilder {
 
     [[nodiscard]] bool fits(const Event& event) const;
   };
-  struct Row {
-    std::uint64_t time_step;
-    std::uint64_t cause_back;
-    std::uint32_t type;
-    std::uint32_t object;
-    std::uint32_t thread;
-    std::uint32_t actor;
-    std::uint32_t byte_count;
-  };
   struct ChoiceRow {
     Choice::Type type;
     std::uint32_t text;
@@ -81,7 +92,7 @@ class BatchBuilder {
   Time last_time_{};
   std::vector<Type> types_;
   std::unordered_multimap<std::size_t, std::uint32_t> types_by_hash_;
-  std::vector<Row> rows_;
+  std::vector<BatchRow> rows_;
   std::vector<std::uint64_t> values_;
   Bytes payload_;
   std::map<std::string, std::uint32_t> choice_texts_;

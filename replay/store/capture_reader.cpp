@@ -148,19 +148,45 @@ void CaptureReader::require_sound_start() const {
   if (metadata_.complete || !damage_.empty()) require_events();
 }
 
-std::shared_ptr<const Batch> CaptureReader::read_batch(const Summary& summary) const {
-  const std::uint64_t first = raw(summary.first);
+std::function<std::shared_ptr<const Batch>()> CaptureReader::fetch(const Summary& summary) const {
   Query row = database_.query(
       "SELECT checksum, payload_packed, events, payload FROM batches WHERE first_seq = ?");
-  if (!row.with(first).step()) throw DamagedData("a batch is missing");
-  const ByteView payload = row.blob(3);
-  if (checksum(row.blob(2), payload) != row.number(0)) throw DamagedData("its checksum is wrong");
-  auto batch = std::make_shared<const Batch>(
-      decompress(row.blob(2)),
-      row.number(1) != 0 ? decompress(payload) : Bytes(payload.begin(), payload.end()));
-  if (batch->events().size() != raw(summary.last) - first + 1 ||
-      batch->events()[0].seq != summary.first)
-    throw DamagedData("a batch is out of place");
+  if (!row.with(raw(summary.first)).step()) throw DamagedData("a batch is missing");
+  const auto copy = [](ByteView bytes) { return Bytes(bytes.begin(), bytes.end()); };
+  return [summary, sum = row.number(0), is_packed = row.number(1) != 0, events = copy(row.blob(2)),
+          payload = copy(row.blob(3))]() mutable {
+    if (checksum(events, payload) != sum) throw DamagedData("its checksum is wrong");
+    auto batch = std::make_shared<const Batch>(
+        decompress(events), is_packed ? decompress(payload) : std::move(payload));
+    if (batch->events().size() != raw(summary.last) - raw(summary.first) + 1 ||
+        batch->events()[0].seq != summary.first)
+      throw DamagedData("a batch is out of place");
+    return batch;
+  };
+}
+
+std::shared_ptr<const Batch> CaptureReader::batch_in_turn(Seq seq) {
+  auto batch = batch_at(seq);
+  if (!batch || batch->events().size() < full_batch_events) return batch;
+  const auto next = std::ranges::upper_bound(summaries_, seq, {}, &Summary::first);
+  if (next == summaries_.end() || next->first <= ahead_seq_) return batch;
+  // Any fault shows again when that batch's turn comes.
+  try {
+    decoder_.wait();
+    ahead_.reset();
+    ahead_seq_ = next->first;
+    decoder_.start([this, decode = fetch(*next)] {
+      try {
+        ahead_ = decode();
+      } catch (const DamagedData&) {
+        ahead_.reset();
+      }
+    });
+  } catch (const DamagedData&) {
+    return batch;
+  } catch (const DatabaseError&) {
+    return batch;
+  }
   return batch;
 }
 
@@ -171,7 +197,11 @@ std::shared_ptr<const Batch> CaptureReader::batch_at(Seq seq) {
     if (batch && batch->events()[0].seq == summary->first) return batch;
   try {
     latest_batches_[1] = std::move(latest_batches_[0]);
-    return latest_batches_[0] = read_batch(*summary);
+    if (summary->first == ahead_seq_) {
+      decoder_.wait();
+      if (ahead_) return latest_batches_[0] = ahead_;
+    }
+    return latest_batches_[0] = fetch(*summary)();
   } catch (const DamagedData& error) {
     damage_ = error.what();
   } catch (const DatabaseError& error) {
@@ -182,8 +212,9 @@ std::shared_ptr<const Batch> CaptureReader::batch_at(Seq seq) {
 }
 
 void CaptureReader::read(EventSink& sink) {
-  for (auto batch = batch_at(Seq{1}); batch;
-       batch = batch_at(Seq{raw(batch->events().back().seq) + 1}))
+  ahead_seq_ = Seq::none;
+  for (auto batch = batch_in_turn(Seq{1}); batch;
+       batch = batch_in_turn(Seq{raw(batch->events().back().seq) + 1}))
     for (const Event& event : batch->events()) sink.accept(event);
 }
 

@@ -5,6 +5,7 @@
 #include "replay/store/batch.h"
 #include "replay/store/field_index.h"
 #include "replay/store/metadata.h"
+#include "replay/store/side_thread.h"
 #include "replay/store/sqlite.h"
 
 namespace fabscope {
@@ -52,6 +53,8 @@ class CaptureReader {
 
   /// The batch that holds the event; null past the end.
   [[nodiscard]] std::shared_ptr<const Batch> batch_at(Seq seq);
+  /// The same for one who goes on to the next batch, which a second thread decodes meanwhile.
+  [[nodiscard]] std::shared_ptr<const Batch> batch_in_turn(Seq seq);
   /// Every event that can be read, in order.
   void read(EventSink& sink);
   /// The state after the event.
@@ -72,7 +75,8 @@ class CaptureReader {
   void require_known_format() const;
   void read_index();
   [[nodiscard]] Database open_database();
-  [[nodiscard]] std::shared_ptr<const Batch> read_batch(const Summary& summary) const;
+  /// Reads its row, and gives the rest of the work. Both throw DamagedData or DatabaseError.
+  [[nodiscard]] std::function<std::shared_ptr<const Batch>()> fetch(const Summary& summary) const;
 
   std::filesystem::path path_;
   std::shared_ptr<TemporaryFolder> copy_;  ///< Of a capture that cannot be recovered in place.
@@ -83,6 +87,10 @@ class CaptureReader {
   std::array<std::shared_ptr<const Batch>, 2> latest_batches_;
   bool cut_short_ = false;
   std::string damage_;
+  Seq ahead_seq_ = Seq::none;
+  std::shared_ptr<const Batch>
+      ahead_;  ///< That batch, once the decoder has done. Null if it fails.
+  SideThread decoder_;
 };
 
 }  // namespace fabscope

@@ -2,16 +2,14 @@
 
 #include "core/rules/checker.h"
 #include "replay/files.h"
-#include "replay/store/batch.h"
+#include "replay/store/capture_file.h"
 #include "replay/store/digest.h"
-#include "replay/store/field_index.h"
-#include "replay/store/metadata.h"
-#include "replay/store/sqlite.h"
+#include "replay/store/side_thread.h"
 
 namespace fabscope {
 
 /// Records a trace, committing batch by batch, so that a writer that is killed leaves a readable
-/// capture that says it is incomplete.
+/// capture that says it is incomplete. A full batch is packed and stored on a second thread.
 class CaptureWriter final : public TraceObserver {
  public:
   /// Given the registry's layouts, it indexes the fields for filters. Throws InputError, as does
@@ -20,8 +18,8 @@ class CaptureWriter final : public TraceObserver {
                 Layouts layouts = {});
 
   void on_event(const Event& event, const State& state) override;
-  void on_finding(const Finding& finding) override { findings_.push_back(finding); }
-  void on_choice(const Choice& choice) override { batch_.add(choice); }
+  void on_finding(const Finding& finding) override { open_.findings.push_back(finding); }
+  void on_choice(const Choice& choice) override { open_.batch.add(choice); }
 
   /// Commits what has been observed so far, with the metadata as it is now. Given the state after
   /// the latest event, it also stores a snapshot when one is due.
@@ -34,24 +32,16 @@ class CaptureWriter final : public TraceObserver {
   Metadata metadata;
 
  private:
-  [[nodiscard]] Bytes empty_capture();
-  void store_metadata(const Database& database);
-  void insert_batch(Database& database);
+  void close_instalment(const State* state);
 
-  Metadata::Rows stored_rows_;
-  OutputFile file_;
-  std::optional<Database> database_;
-  BatchBuilder batch_;
+  CaptureFile file_;
+  Instalment open_;
+  Instalment closed_;
   EventDigest digest_;
-  std::vector<Finding> findings_;
-  Layouts layouts_;
-  std::optional<FieldIndexBuilder> index_;  ///< From the first batch of full size on.
   /// The first batches are small, so that even a short capture has something to give when cut.
   std::size_t batch_limit_ = 64;
-  std::uint32_t batch_kinds_ = 0;
-  Time batch_start_{};
-  Time batch_end_{};
   std::uint64_t snapshot_at_ = 0;
+  SideThread storer_;  ///< It uses the members above, and so goes first.
 };
 
 }  // namespace fabscope

@@ -1,20 +1,17 @@
 // `check` and `import` on a pcap of SENDs of 256 random bytes that alternate with their ACKs over
 // 1,000 connections, beside tshark printing three fields of each packet. Each runs as the program
-// that a user would run, and is measured by its CPU time and its peak of resident memory.
+// that a user would run, and is measured by its elapsed time, its CPU time and its peak of resident
+// memory.
 
 #include <benchmark/benchmark.h>
-#include <fcntl.h>
 #include <fmt/core.h>
-#include <spawn.h>
-#include <sys/resource.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
 #include <fstream>
 #include <random>
 
 #include "core/transports/roce/port.h"
 #include "replay/files.h"
+#include "tests/bench/program_cost.h"
 
 namespace fabscope {
 namespace {
@@ -58,34 +55,8 @@ void write_pcap(const std::filesystem::path& path, std::uint64_t packet_count) {
     file << as_text(header) << as_text(frame);
   }
   if (!file.flush()) throw std::runtime_error("cannot write " + path.string());
-}
-
-struct Cost {
-  double seconds = 0;
-  double mebibytes = 0;
-};
-
-/// Nothing if the program is missing or fails.
-std::optional<Cost> run_program(std::vector<std::string> words) {
-  std::vector<char*> arguments;
-  arguments.reserve(words.size() + 1);
-  for (std::string& word : words) arguments.push_back(word.data());
-  arguments.push_back(nullptr);
-  posix_spawn_file_actions_t actions;
-  posix_spawn_file_actions_init(&actions);
-  posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
-  pid_t child = 0;
-  const int error =
-      posix_spawnp(&child, arguments[0], &actions, nullptr, arguments.data(), environ);
-  posix_spawn_file_actions_destroy(&actions);
-  int status = 0;
-  rusage usage{};
-  if (error != 0 || wait4(child, &status, 0, &usage) != child || status != 0) return std::nullopt;
-  const auto seconds = [](const timeval& time) {
-    return static_cast<double>(time.tv_sec) + static_cast<double>(time.tv_usec) / 1e6;
-  };
-  return Cost{seconds(usage.ru_utime) + seconds(usage.ru_stime),
-              static_cast<double>(usage.ru_maxrss) / 1024};
+  // Otherwise the disk is still busy with this when an import wants it.
+  sync();
 }
 
 class PacketBench {
@@ -105,20 +76,23 @@ class PacketBench {
                "-e",     "infiniband.bth.psn"};
     Cost mean;
     while (state.KeepRunning()) {
-      const std::optional<Cost> cost = run_program(words);
+      const std::optional<Cost> cost = cost_of(words);
       std::filesystem::remove(output);
       if (!cost) {
         state.SkipWithError("the program is missing, or failed");
         return;
       }
       state.SetIterationTime(cost->seconds);
-      mean = {mean.seconds + cost->seconds / static_cast<double>(state.max_iterations),
+      const auto count = static_cast<double>(state.max_iterations);
+      mean = {mean.seconds + cost->seconds / count, mean.cpu_seconds + cost->cpu_seconds / count,
               std::max(mean.mebibytes, cost->mebibytes)};
     }
     state.counters["MiB"] = mean.mebibytes;
     if (millions == 1) on_a_million_[program] = mean;
-    if (millions == 1 && on_a_million_.contains("tshark"))
+    if (millions == 1 && on_a_million_.contains("tshark")) {
       state.counters["x as fast as tshark"] = on_a_million_["tshark"].seconds / mean.seconds;
+      state.counters["x by CPU time"] = on_a_million_["tshark"].cpu_seconds / mean.cpu_seconds;
+    }
     if (millions > 1 && on_a_million_.contains(program)) {
       state.counters["x time of 1M"] = mean.seconds / on_a_million_[program].seconds;
       state.counters["x memory of 1M"] = mean.mebibytes / on_a_million_[program].mebibytes;

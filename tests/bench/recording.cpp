@@ -53,11 +53,14 @@ void measure(benchmark::State& state, const std::function<std::uint64_t()>& work
     return row_count / seconds_since(start);
   }();
   const Clock::time_point start = Clock::now();
-  std::uint64_t event_count = 0;
-  while (state.KeepRunning()) event_count += work();
-  const double rate = static_cast<double>(event_count) / seconds_since(start);
+  const std::clock_t cpu_start = std::clock();
+  double event_count = 0;
+  while (state.KeepRunning()) event_count += static_cast<double>(work());
+  const double rate = event_count / seconds_since(start);
   state.counters["events/s"] = rate;
   state.counters["x baseline"] = rate / baseline;
+  state.counters["x by CPU time"] =
+      event_count * CLOCKS_PER_SEC / static_cast<double>(std::clock() - cpu_start) / baseline;
 }
 
 std::uint64_t run_stream(TraceObserver& observer) {
@@ -68,7 +71,8 @@ std::uint64_t run_stream(TraceObserver& observer) {
 }
 
 std::uint64_t record_stream(const std::filesystem::path& path) {
-  CaptureWriter writer(path, Overwrite::allow, metadata_for(stream(), registry()));
+  CaptureWriter writer(path, Overwrite::allow, metadata_for(stream(), registry()),
+                       registry().layouts());
   const std::uint64_t event_count = run_stream(writer);
   writer.finish("pass");
   return event_count;
@@ -85,8 +89,12 @@ void simulate_check_and_record(benchmark::State& state) {
   const TemporaryFolder folder;
   const std::filesystem::path path = folder.path() / "a.fabcap";
   measure(state, [&] { return record_stream(path); });
-  state.counters["bytes/event"] =
-      static_cast<double>(file_size(path)) / static_cast<double>(CaptureReader(path).event_count());
+  const auto event_count = static_cast<double>(CaptureReader(path).event_count());
+  const std::uint64_t payload_size =
+      Database(path, Database::Access::read).number("SELECT sum(length(payload)) FROM batches");
+  state.counters["bytes/event"] = static_cast<double>(file_size(path)) / event_count;
+  state.counters["beyond payloads"] =
+      static_cast<double>(file_size(path) - payload_size) / event_count;
 }
 
 void replay_exactly(benchmark::State& state) {
@@ -124,6 +132,6 @@ int main(int argc, char** argv) {
         std::pair("simulate_check_and_record", &simulate_check_and_record),
         std::pair("replay_exactly", &replay_exactly),
         std::pair("check_a_capture", &check_a_capture)})
-    benchmark::RegisterBenchmark(name, function)->Unit(benchmark::kMillisecond)->Iterations(3);
+    benchmark::RegisterBenchmark(name, function)->Unit(benchmark::kMillisecond)->Iterations(5);
   return benchmark::RunSpecifiedBenchmarks() == 0 ? 1 : 0;
 }

@@ -1,0 +1,135 @@
+#include "replay/store/capture_file.h"
+
+#include <fmt/format.h>
+
+#include "replay/store/blob.h"
+
+namespace fabscope {
+namespace {
+
+/// Anything less is read in no time anyway.
+constexpr std::size_t min_indexed_events = 256;
+constexpr std::uint64_t first_indexed_seq = 4000;
+
+// Small pages keep the captures of small runs small, and large ones make an import's bulk cheap to
+// write.
+constexpr std::string_view capture_schema = R"(
+PRAGMA page_size = {};
+PRAGMA application_id = {};
+PRAGMA user_version = {};
+CREATE TABLE meta(key TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;
+CREATE TABLE batches(first_seq INTEGER PRIMARY KEY, event_count INTEGER NOT NULL,
+  start_ns INTEGER NOT NULL, end_ns INTEGER NOT NULL, kinds INTEGER NOT NULL,
+  checksum INTEGER NOT NULL, payload_packed INTEGER NOT NULL, events BLOB NOT NULL,
+  payload BLOB NOT NULL);
+CREATE TABLE snapshots(seq INTEGER PRIMARY KEY, checksum INTEGER NOT NULL, state BLOB NOT NULL);
+CREATE TABLE findings(seq INTEGER NOT NULL, rule TEXT NOT NULL, severity TEXT NOT NULL,
+  blame TEXT NOT NULL, message TEXT NOT NULL, frame INTEGER NOT NULL, objects TEXT NOT NULL);
+)";
+
+/// Judges a large payload by a sample from its middle.
+bool is_worth_packing(ByteView payload) {
+  constexpr std::size_t sample_size = 8192;
+  return payload.size() < 8 * sample_size ||
+         compress(payload.subspan(payload.size() / 2, sample_size)).size() < sample_size * 2 / 3;
+}
+
+void insert_batch(const Database& database, const Instalment& instalment, std::uint64_t first_seq) {
+  const BatchBuilder& batch = instalment.batch;
+  const Bytes events = compress(batch.encode());
+  // Packets of random or encrypted data take longer to pack than all else together, for little
+  // gain.
+  const Bytes packed = is_worth_packing(batch.payload()) ? compress(batch.payload()) : Bytes();
+  const bool shrank = !packed.empty() && packed.size() < batch.payload().size();
+  const Bytes& payload = shrank ? packed : batch.payload();
+  database.query("INSERT INTO batches VALUES(?, ?, ?, ?, ?, ?, ?, ?, ?)")
+      .with(first_seq, batch.event_count(), static_cast<std::uint64_t>(instalment.start.count()),
+            static_cast<std::uint64_t>(instalment.end.count()), instalment.kinds,
+            checksum(events, payload), shrank ? 1U : 0U, events, payload)
+      .step();
+}
+
+void insert_findings(const Database& database, std::span<const Finding> findings) {
+  if (findings.empty()) return;
+  Query insert = database.query("INSERT INTO findings VALUES(?, ?, ?, ?, ?, ?, ?)");
+  for (const Finding& finding : findings) {
+    std::string objects;
+    for (const ObjectId id : finding.objects)
+      objects += fmt::format("{}{}", objects.empty() ? "" : " ", raw(id));
+    insert
+        .with(raw(finding.seq), finding.rule, name_of(finding.severity), finding.blame,
+              finding.message, finding.frame, objects)
+        .step();
+  }
+}
+
+}  // namespace
+
+CaptureFile::CaptureFile(const std::filesystem::path& path, Overwrite overwrite,
+                         const Metadata& initial, Layouts layouts)
+    : file_(path, overwrite, empty_capture(initial)), layouts_(layouts) {}
+
+Bytes CaptureFile::empty_capture(const Metadata& metadata) {
+  Database database;
+  database.execute(fmt::format(capture_schema, metadata.recipe ? 1024 : 16384,
+                               capture_application_id, capture_format_version));
+  store_rows(database, metadata.to_rows());
+  return database.image();
+}
+
+void CaptureFile::store_rows(const Database& database, const Metadata::Rows& rows) {
+  for (const auto& [key, value] : rows) {
+    if (stored_rows_.contains(key) && stored_rows_[key] == value) continue;
+    database.query("INSERT OR REPLACE INTO meta VALUES(?, ?)").with(key, value).step();
+    stored_rows_[key] = value;
+  }
+}
+
+void CaptureFile::store_index(Database& database, const BatchBuilder& batch,
+                              std::uint64_t first_seq) {
+  if (layouts_.empty() || first_seq < first_indexed_seq || batch.event_count() < min_indexed_events)
+    return;
+  if (!signature_) {
+    signature_ = index_signature(layouts_);
+    database.execute(
+        "CREATE TABLE field_index(first_seq INTEGER PRIMARY KEY, checksum INTEGER NOT NULL, "
+        "fields BLOB NOT NULL)");
+  }
+  const Bytes fields = compress(encode_index(batch, layouts_, *signature_));
+  database.query("INSERT INTO field_index VALUES(?, ?, ?)")
+      .with(first_seq, checksum(fields) ^ first_seq, fields)
+      .step();
+}
+
+void CaptureFile::store(const Instalment& instalment) try {
+  if (!database_) {
+    database_.emplace(file_.working_path(), Database::Access::write);
+    database_->execute("PRAGMA synchronous = OFF");
+  }
+  Database& database = *database_;
+  // Only a crash of the whole machine needs the disk synchronised, and that is done once.
+  database.execute(instalment.is_last ? "PRAGMA synchronous = FULL; BEGIN" : "BEGIN");
+  store_rows(database, instalment.rows);
+  if (const std::size_t count = instalment.batch.event_count(); count != 0) {
+    const std::uint64_t first_seq = raw(instalment.last_seq) - count + 1;
+    insert_batch(database, instalment, first_seq);
+    store_index(database, instalment.batch, first_seq);
+  }
+  insert_findings(database, instalment.findings);
+  if (!instalment.snapshot.empty()) {
+    const Bytes packed = compress(instalment.snapshot);
+    database.query("INSERT INTO snapshots VALUES(?, ?, ?)")
+        .with(raw(instalment.last_seq), checksum(packed), packed)
+        .step();
+  }
+  database.execute("COMMIT");
+  if (instalment.last_seq != Seq::none) file_.keep();
+  if (!instalment.is_last) return;
+  database_.reset();
+  file_.commit();
+} catch (const DatabaseError& error) {
+  throw InputError(
+      fmt::format("{}: cannot write the capture: {}", file_.path().string(), error.what()));
+}
+
+}  // namespace fabscope
