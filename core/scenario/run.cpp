@@ -123,6 +123,11 @@ void Run::on_event(const Event& event, const State& state) {
 }
 
 void Run::on_finding(const Finding& finding) {
+  constexpr std::size_t max_findings = 1'000'000;
+  if (findings_.size() == max_findings)
+    throw InputError(
+        fmt::format("the run has more than {} findings, which is the limit; the last is {}",
+                    max_findings, finding.rule));
   findings_.push_back(finding);
   observer_.on_finding(finding);
 }
@@ -130,8 +135,12 @@ void Run::on_finding(const Finding& finding) {
 std::size_t Run::pick_step(std::span<const std::string_view> labels) {
   const std::size_t index = choices_.pick_step(labels);
   step_choice_.what = labels[index];
-  step_choice_.ordinal =
-      static_cast<std::uint64_t>(std::ranges::count(labels.first(index), labels[index]));
+  // Of many threads, most differ in the last letter.
+  step_choice_.ordinal = static_cast<std::uint64_t>(
+      std::ranges::count_if(labels.first(index), [own = labels[index]](std::string_view other) {
+        return other.size() == own.size() && (own.empty() || other.back() == own.back()) &&
+               other == own;
+      }));
   observer_.on_choice(step_choice_);
   return index;
 }

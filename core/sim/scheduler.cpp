@@ -15,6 +15,7 @@ void Activity::wake() {
   key_.first = scheduler_.tracer_.now;
   cause_ = scheduler_.tracer_.context.cause;
   scheduler_.ready_.push_back(this);
+  scheduler_.labels_.emplace_back(label_);
 }
 
 void Activity::wake_at(Time time, Urgency urgency) {
@@ -33,7 +34,13 @@ void Activity::wake_at(Time time, Urgency urgency) {
 }
 
 void Activity::cancel() {
-  if (where_ == Where::ready) std::erase(scheduler_.ready_, this);
+  if (where_ == Where::ready) {
+    // The labels keep in step with the ready steps, since thousands may be offered at each choice.
+    std::vector<Activity*>& ready = scheduler_.ready_;
+    const auto place = std::ranges::find(ready, this);
+    scheduler_.labels_.erase(scheduler_.labels_.begin() + (place - ready.begin()));
+    ready.erase(place);
+  }
   if (where_ == Where::timed) {
     spare_node_ = scheduler_.timers_.extract(key_);
     if (urgency_ == Urgency::work) --scheduler_.work_timer_count_;
@@ -67,18 +74,24 @@ void Scheduler::release_due_timers() {
     timer->cancel();
     timer->where_ = Activity::Where::ready;
     ready_.push_back(timer);
+    labels_.emplace_back(timer->label_);
   }
 }
 
 Activity& Scheduler::choose() {
   if (ready_.empty()) tracer_.now = std::max(tracer_.now, timers_.begin()->first.first);
   release_due_timers();
-  labels_.clear();
-  for (const Activity* activity : ready_) labels_.emplace_back(activity->label_);
   Activity* early = timers_.empty() ? nullptr : timers_.begin()->second;
   if (early != nullptr && early->due() <= ready_.front()->due() + preemption_window)
     labels_.emplace_back(early->label_);
-  const std::size_t index = labels_.size() == 1 ? 0 : choices_.pick_step(labels_);
+  std::size_t index = 0;
+  try {
+    if (labels_.size() > 1) index = choices_.pick_step(labels_);
+  } catch (...) {
+    labels_.resize(ready_.size());
+    throw;
+  }
+  labels_.resize(ready_.size());
   if (index < ready_.size()) return *ready_[index];
   tracer_.now = early->due();
   return *early;

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <ranges>
 
+#include "core/trace/input_error.h"
 #include "core/trace/refusal.h"
 
 namespace fabscope {
@@ -14,6 +15,10 @@ namespace {
 constexpr std::size_t max_depth = 32;
 constexpr std::size_t max_frames = 256;
 constexpr std::size_t max_ring_pointers = 16;
+
+constexpr std::size_t max_objects = 2'000'000;
+/// Counting them takes a while.
+constexpr std::uint64_t events_between_counts = std::uint64_t{1} << 20U;
 
 /// With room for the usual few from the start.
 template <class T>
@@ -157,6 +162,10 @@ std::string State::path(ObjectId id) const {
 void State::apply(const Event& event) {
   seq_ = event.seq;
   time_ = event.time;
+  if (raw(seq_) % events_between_counts == 0 && raw(newest_) > max_objects &&
+      objects().size() > max_objects)
+    throw InputError(fmt::format("at event {}, more than {} objects are alive, which is the limit",
+                                 raw(seq_), max_objects));
   if (creates(event.action)) {
     create(event);
     return;

@@ -63,6 +63,12 @@ class MemorySource final : public InputStream::Source {
   ByteView rest_;
 };
 
+/// Unlike damage, it does not just end the input early.
+class ExpansionError : public InputError {
+ public:
+  using InputError::InputError;
+};
+
 /// Unpacks frames that follow each other, as `cat a.gz b.gz` leaves them.
 class Unpacker : public InputStream::Source {
  public:
@@ -90,6 +96,7 @@ class Unpacker : public InputStream::Source {
       rest_ = rest_.subspan(step.used);
       between_frames_ = step.ends_frame;
       damaged_ = step.damaged;
+      count(step);
       if (step.made != 0) return step.made;
       if (starved && !between_frames_)
         throw InputError(fmt::format("the {} data is cut short", format_));
@@ -108,6 +115,20 @@ class Unpacker : public InputStream::Source {
  private:
   virtual Step unpack(ByteView packed, MutableBytes room) = 0;
 
+  void count(const Step& step) {
+    constexpr std::uint64_t free_mebibytes = 256;
+    constexpr std::uint64_t max_expansion = 500;
+    used_ += step.used;
+    made_ += step.made;
+    if (made_ > free_mebibytes << 20U && made_ > max_expansion * used_)
+      throw ExpansionError(fmt::format(
+          "the {} data expands more than {} times, which is the limit beyond {} MiB; if that is "
+          "meant, unpack it first",
+          format_, max_expansion, free_mebibytes));
+  }
+
+  std::uint64_t used_ = 0;
+  std::uint64_t made_ = 0;
   std::string_view format_;
   std::unique_ptr<Source> packed_;
   Bytes chunk_;
@@ -225,6 +246,8 @@ void InputStream::fill(std::size_t size) {
   try {
     if (source_ == nullptr) open();
     read_on(size);
+  } catch (const ExpansionError& error) {
+    throw InputError(fmt::format("{}: {}", name_, error.what()));
   } catch (const InputError& error) {
     problem_ = error.what();
     ended_ = true;

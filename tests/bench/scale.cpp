@@ -78,14 +78,18 @@ class ScaleBench {
   /// As mlx5-stream, with the same number of messages spread over the connections.
   static std::string streams(unsigned count, bool shares_thread) {
     const unsigned per_thread = shares_thread ? count : 1;
-    std::string text = "node host\nfpga card on host\nlimit steps=1000000000\n";
+    // A card takes at most 256.
+    constexpr unsigned per_card = 100;
+    std::string text = "node host\nlimit steps=1000000000\n";
+    for (unsigned first = 0; first < count; first += per_card)
+      text += fmt::format("fpga card{} on host\n", first / per_card);
     for (unsigned first = 0; first < count; first += per_thread) {
       const auto add_for_each = [&](std::string_view line) {
         for (unsigned index = first; index < first + per_thread; ++index)
-          text += fmt::format(fmt::runtime(line), index);
+          text += fmt::format(fmt::runtime(line), index, index / per_card);
       };
       text += fmt::format("thread app{} on host\n", first);
-      add_for_each("  c{} = mlx5.create card tx_size=64 rx_size=4 peer=sink -> 0\n");
+      add_for_each("  c{} = mlx5.create card{} tx_size=64 rx_size=4 peer=sink -> 0\n");
       text += fmt::format("  repeat {}\n", million_events_of_messages / count);
       add_for_each("    mlx5.send c{} bytes=256 -> 0\n    sleep 2us\n");
       text += "  wait idle\n";

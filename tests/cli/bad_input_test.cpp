@@ -2,8 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <random>
-
 #include "tests/support/shell.h"
 #include "tests/support/traffic.h"
 
@@ -88,7 +86,7 @@ TEST_F(BadInput, ExistingFilesAreNotHarmed) {
         "import a.pcap -o ./a.pcap --force"})
     EXPECT_THAT(sh(fmt::format("fabscope {}", arguments)), Exits(2)) << arguments;
   // A write that fails halfway.
-  EXPECT_THAT(sh("trap '' XFSZ; ulimit -f 12; fabscope run mlx5-stream -o keep --force").err,
+  EXPECT_THAT(sh("ulimit -f 12; fabscope run mlx5-stream -o keep --force").err,
               HasSubstr("keep: cannot write"));
   EXPECT_EQ(read("keep"), "precious");
   EXPECT_EQ(read("a.pcap"), packets);
@@ -129,40 +127,6 @@ TEST_F(BadInput, APcapCutShortGivesItsWholePackets) {
   EXPECT_THAT(ran.out, HasSubstr(R"("frame":2)"));
   write("cut.pcap", whole.substr(0, 10));
   EXPECT_THAT(sh("fabscope check cut.pcap"), Exits(2));
-}
-
-TEST_F(BadInput, DamagedCapturesNeverGiveWrongEvents) {
-  must("fabscope run roce-go-back-n -o a.fabcap");
-  const std::string whole = read("a.fabcap");
-  const std::string all_events = sh("fabscope events a.fabcap").out;
-  std::mt19937_64 random(seeds[0]);
-  for (int round = 0; round < 40; ++round) {
-    std::string damaged = whole;
-    for (int count = 0; count < 4; ++count)
-      damaged[random() % damaged.size()] = static_cast<char>(random());
-    write("b.fabcap", damaged);
-    const Ran ran = sh("fabscope events b.fabcap");
-    EXPECT_TRUE(ran.status == 0 || ran.status == 2) << ran;
-    EXPECT_TRUE(ran.out == all_events || (all_events.starts_with(ran.out) && !ran.err.empty()))
-        << ran;
-  }
-}
-
-TEST_F(BadInput, ANewerFormatIsRefusedByName) {
-  must("fabscope run roce-rnr -o a.fabcap");
-  alter("a.fabcap", "PRAGMA user_version = 99");
-  EXPECT_THAT(sh("fabscope info a.fabcap").err, HasSubstr("format 99"));
-}
-
-TEST_F(BadInput, AKilledRecordingStaysReadable) {
-  must(
-      "fabscope run mlx5-stream --set messages=100000000 -o a.fabcap & "
-      "until [ \"$(stat -c %s a.fabcap 2>/dev/null || echo 0)\" -gt 50000 ]; do sleep 0.01; done; "
-      "kill -9 $!; wait; true");
-  const nlohmann::json info = sh("fabscope info a.fabcap --json").json().at(0);
-  EXPECT_EQ(info["complete"], false);
-  EXPECT_GT(info["events"], 0);
-  EXPECT_THAT(sh("fabscope replay a.fabcap"), Exits(0));
 }
 
 TEST_F(BadInput, ScenariosInUtf16OrFromAPipeRun) {

@@ -273,9 +273,10 @@ std::vector<Operation> hardware_operations() {
        .run_at_once = switch_interrupts},
       {.name = "mlx5.peer_send",
        .summary = "Have the FPGA send messages",
-       .arguments = {conn_argument,
-                     peer_message_size,
-                     {.name = "count", .fallback = 1, .usual_max = 12, .stress = 80}},
+       .arguments =
+           {conn_argument,
+            peer_message_size,
+            {.name = "count", .fallback = 1, .max = 1U << 20U, .usual_max = 12, .stress = 80}},
        .run_at_once = send_from_peer},
       {.name = "mlx5.peer",
        .summary = "Have the FPGA answer with RNR NAKs, or take messages again",

@@ -119,7 +119,7 @@ std::vector<Operation> connection_operations() {
                       .usual_min = usual_message_size,
                       .usual_max = usual_message_size,
                       .stress = 40'000},
-                     {.name = "count", .fallback = 1, .min = 1, .usual_max = 16}},
+                     {.name = "count", .fallback = 1, .min = 1, .max = 1U << 20U, .usual_max = 16}},
        .weight = 2,
        .run_at_once = post_receives},
       {.name = "roce.close",
