@@ -53,6 +53,18 @@ add_test(NAME Corpus.EveryInputPasses COMMAND fabscope-corpus ${PROJECT_SOURCE_D
 # The example of docs/transports.md.
 fabscope_tests(fabscope-tests-example "" example example/abacus)
 
+if(FABSCOPE_GUI AND NOT FABSCOPE_SANITIZE)
+  file(GLOB pages CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/docs/*.md)
+  foreach(page IN LISTS pages)
+    cmake_path(GET page STEM name)
+    file(STRINGS ${page} commands REGEX "^(\\$ |[^`|]*\\| )?fabscope ")
+    if(commands)
+      add_test(NAME Manual.${name} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/docs.sh $<TARGET_FILE:fabscope> ${page})
+      set_tests_properties(Manual.${name} PROPERTIES TIMEOUT 600)
+    endif()
+  endforeach()
+endif()
+
 if(NOT FABSCOPE_SANITIZE)
   # Each file of bench/ is a program.
   file(GLOB sources CONFIGURE_DEPENDS bench/*.cpp)

@@ -31,6 +31,14 @@ const Layout& find_flavour(Layouts layouts, const std::string& name, const std::
       known.empty() ? "it has only one form" : fmt::format("it has {}", fmt::join(known, ", "))));
 }
 
+Bytes read_standard_hex() {
+  constexpr std::size_t max_size = std::size_t{1} << 20U;
+  const Bytes text = read_head("/dev/stdin", max_size + 1);
+  if (text.size() > max_size)
+    throw InputError("the input is larger than 1 MiB, the limit for a message");
+  return from_hex(as_text(text));
+}
+
 struct DecodeOptions {
   std::string kind;
   std::string flavour;  ///< Empty for the default of the kind.
@@ -39,10 +47,9 @@ struct DecodeOptions {
 
 Exit decode_command(const Context& context, const DecodeOptions& options) {
   const auto& [kind, flavour, hex] = options;
-  constexpr std::size_t max_input_size = std::size_t{1} << 20U;
   const Layout& layout = find_flavour(context.registry->layouts(), kind, flavour);
   const Bytes bytes = hex.size() == 1 && hex[0] == "-"
-                          ? from_hex(as_text(read_head("/dev/stdin", max_input_size)))
+                          ? read_standard_hex()
                           : from_hex(fmt::to_string(fmt::join(hex, " ")));
   Fields fields;
   const std::string_view problem = layout.decode(bytes, fields);

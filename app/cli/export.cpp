@@ -115,11 +115,17 @@ Exit export_command(const Context& context, const ExportRequest& request) {
 
   std::ofstream file;
   if (output) file.open(output->working_path(), std::ios::binary);
-  std::ostream& out = output ? file : std::cout;
-  const std::uint64_t count = export_trace(trace, registry, options, out);
-  if (!out.flush())
+  std::ostream out(output ? file.rdbuf() : std::cout.rdbuf());
+  // The first failure ends the work, while errno still tells its cause.
+  out.exceptions(std::ios::badbit);
+  std::uint64_t count = 0;
+  try {
+    count = export_trace(trace, registry, options, out);
+    out.flush();
+  } catch (const std::ios::failure&) {
     throw InputError(fmt::format("{}: cannot write the file: {}", request.output,
                                  std::generic_category().message(errno)));
+  }
   print_warnings(trace.warnings());
   if (!output) return Exit::clean;
   output->commit();

@@ -7,7 +7,10 @@ namespace {
 
 void require(sqlite3* database, int status) {
   if (status == SQLITE_OK) return;
-  const int cause = status == SQLITE_IOERR ? sqlite3_system_errno(database) : 0;
+  int cause = status == SQLITE_IOERR ? sqlite3_system_errno(database) : 0;
+  // A commit that fails leaves it only here.
+  if (status == SQLITE_IOERR && cause == 0)
+    sqlite3_file_control(database, "main", SQLITE_FCNTL_LAST_ERRNO, &cause);
   throw DatabaseError(cause == 0 ? sqlite3_errmsg(database)
                                  : std::generic_category().message(cause));
 }

@@ -38,11 +38,10 @@ TEST_F(Limits, OfNesting) {
     repeats += std::string(depth, ' ') + "repeat 2\n";
   expect_scenario_refusal(repeats, "too deep");
   expect_scenario_refusal("  wait until " + std::string(1'000'000, '('), "nested too deeply");
-  write("a.json", R"({"kind":"state","object":"a","name":"up"})"
-                  "\n"
-                  R"({"kind":"state","fields":)" +
-                      std::string(1'000'000, '[') + '\n');
-  expect_refusal("fabscope check a.json", "a.json:2", 2);
+  // JSON is read without recursion, and what lies deep in it is passed over.
+  write("a.json", R"({"kind":"state","object":"a","name":"up","deep":)" +
+                      std::string(1'000'000, '[') + std::string(1'000'000, ']') + "}\n");
+  EXPECT_THAT(sh("ulimit -v 524288; fabscope events a.json").out, HasSubstr("changed    a  up"));
 }
 
 TEST_F(Limits, OfSizes) {
@@ -73,17 +72,17 @@ TEST_F(Limits, OfSteps) {
 }
 
 TEST_F(Limits, OfDecompressedBytes) {
-  // Frames follow each other, so these hold 300 GB each.
+  // Frames may follow each other, so a MiB is packed once and repeated.
+  const std::string repeat = "yes part | head -n 100000 | xargs cat 2>/dev/null";
   for (const std::string packer : {"gzip", "zstd"}) {
-    must(fmt::format("head -c 300M /dev/zero | tr '\\0' a | {} > a.packed", packer));
-    expect_refusal("for part in {1..1000}; do cat a.packed || break; done | fabscope check -",
-                   "expands more than 500 times");
+    must(fmt::format("head -c 1M /dev/zero | tr '\\0' a | {} > part", packer));
+    expect_refusal(repeat + " | fabscope check -", "expands more than 500 times");
   }
   must(
-      "fabscope run roce-rnr -o a.fabcap; cp a.fabcap b.fabcap; "
-      "(cat a.fabcap; head -c 1G /dev/zero) | zstd > a.zst; "
-      "head -c 1G /dev/zero | zstd --stream-size=1073741824 > batch");
-  expect_refusal("fabscope info a.zst", "expands more than 500 times");
+      "fabscope run roce-rnr -o b.fabcap; head -c 300M /dev/zero | zstd -1 --stream-size=314572800 "
+      "> batch");
+  expect_refusal("(zstd < b.fabcap; " + repeat + ") | fabscope info -",
+                 "expands more than 500 times");
   const std::string batch = read("batch");
   alter("b.fabcap",
         fmt::format("UPDATE batches SET events = x'{}', payload = x'', checksum = {}",

@@ -67,6 +67,7 @@ TEST(Example, ThePageShowsExactlyTheCodeThatIsBuilt) {
   EXPECT_EQ(code_lines(page, "cpp"),
             code_lines(project_file("tests/example/abacus/transport.h") +
                        project_file("tests/example/abacus/transport.cpp")));
+  EXPECT_EQ(code_lines(page, "cmake"), code_lines(project_file("tests/example/CMakeLists.txt")));
   EXPECT_EQ(code_lines(page, "fab"), code_lines(project_file("tests/example/abacus-sums.fab")));
 }
 
