@@ -1,8 +1,6 @@
 #include "app/gui/display.h"
 
 #include <GLFW/glfw3.h>
-#include <backends/imgui_impl_glfw.h>
-#include <backends/imgui_impl_opengl3.h>
 #include <fmt/core.h>
 #include <stb_image_write.h>
 
@@ -66,13 +64,11 @@ Display::Display(Workbench& workbench, const WindowRequest& request)
   io.ConfigInputTextCursorBlink = false;
   // Keys repeat as the window system says, since a slow frame would look like a long press.
   io.KeyRepeatDelay = FLT_MAX;
-  ImGui_ImplGlfw_InitForOpenGL(window_, false);
-  ImGui_ImplOpenGL3_Init("#version 130");
+  start_back_ends(window_);
 }
 
 Display::~Display() {
-  ImGui_ImplOpenGL3_Shutdown();
-  ImGui_ImplGlfw_Shutdown();
+  stop_back_ends();
   ImGui::DestroyContext();
   glfwDestroyWindow(window_);
   glfwTerminate();
@@ -162,8 +158,7 @@ bool Display::render() {
   const std::chrono::duration<float> elapsed(std::min(ImGui::GetIO().DeltaTime, longest_frame_s));
   const Clock::duration rest = Clock::now() - last_input_;
   const bool is_busy = workbench_.draw(std::chrono::duration_cast<Time>(elapsed), rest);
-  ImGui::Render();
-  ImGui_ImplOpenGL3_RenderDrawData(ImGui::GetDrawData());
+  finish_frame();
   frames_without_input_ = std::max(frames_without_input_ - 1, frame().frames_without_input);
   owes_tooltip_ = !frame().tooltip.empty() && rest < tooltip_delay;
   if (const std::string title = workbench_.title(); title != title_)

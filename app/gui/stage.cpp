@@ -37,6 +37,12 @@ std::string label_of_packet(const PacketNumber& number, const Fields& fields) {
                      size == 0 ? "" : ", " + short_size(size));
 }
 
+std::string label_of_gap(std::uint32_t psn, std::uint32_t count) {
+  const std::string last =
+      count == 1 ? "" : fmt::format(" to {}", (psn + count - 1) % PacketNumber::psn_modulus);
+  return fmt::format("PSN {}{}: not in the capture", psn, last);
+}
+
 }  // namespace
 
 void Stage::go_to(Seq seq) const {
@@ -50,6 +56,15 @@ void Stage::go_to(Seq seq) const {
 void Stage::link_event(const Box& box, Seq seq) const {
   if (is_clicked(box)) go_to(seq);
   if (is_right_clicked(box)) desk.show_menu(event_menu(seq));
+}
+
+void Stage::offer_suggestion(Box& box) const {
+  const auto setting = suggested_setting(document);
+  if (!setting || document.has_unsaved_work) return;
+  if (Button{icon::bug, fmt::format("Try {}={}", setting->first, setting->second),
+             "Start again with this setting, and find a failing schedule", Button::Style::primary}
+          .put(box))
+    desk.later([&shown = document] { explore_suggestion(shown); });
 }
 
 std::vector<MenuItem> Stage::event_menu(Seq seq) const {
@@ -150,14 +165,16 @@ std::string label_of(const Transit& transit, const Document& document) {
                        short_size(event.values[mapping_use::size]),
                        event.values[mapping_use::address]);
   if (event.kind() != Kind::message) return std::string(event.name);
+  if (transit.number && transit.unseen_count != 0)
+    return label_of_gap(transit.number->psn, transit.unseen_count);
   if (transit.number && transit.number->role != PacketNumber::Role::other)
     return label_of_packet(*transit.number, fields_of(event, state, document.registry.layouts()));
   // Without its own values, the headline has only what the bytes say.
   Event bare = event;
   if (!event.layout.empty()) bare.shape = {};
-  if (event.name == "packet" || event.name == "nodemsg") bare.name = {};
+  if (event.name == "packet" || event.name == "nodemsg" || event.name == "logged") bare.name = {};
   const std::string label = headline(bare, state, document.registry.layouts());
-  const bool starts_with_field = label.find('=') < label.find(' ');
+  const bool starts_with_field = label.find('=') < label.find(' ') && event.name != "packet";
   return label.empty() || starts_with_field ? fmt::format("{} {}", event.name, label) : label;
 }
 

@@ -67,6 +67,9 @@ struct Stage {
   /// The icon of the worst finding on the event, if it has one.
   void mark_finding(Point centre, Seq seq) const;
 
+  /// A button that looks for a failure with the scenario's suggested setting, if it has one.
+  void offer_suggestion(Box& box) const;
+
   [[nodiscard]] std::vector<MenuItem> event_menu(Seq seq) const;
   /// To drop or corrupt it, if it is in flight.
   [[nodiscard]] std::vector<MenuItem> transit_menu(const Transit& transit) const;

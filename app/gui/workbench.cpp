@@ -84,13 +84,18 @@ void Workbench::arrive(Opened opened) {
   if (arrival.then) arrival.then(shown);
 }
 
+bool Workbench::is_opening() const {
+  return arrival_.opening && !arrival_.opening->awaits_writer();
+}
+
 bool Workbench::work(Deadline deadline, Time elapsed) {
-  bool worked = arrival_.opening != nullptr;
+  bool worked = false;
   for (Document* document : documents_ ? documents_->documents() : std::vector<Document*>()) {
     worked = document->work(deadline, elapsed) || worked;
     if (!document->remark.empty()) remark_ = std::exchange(document->remark, "");
   }
-  if (!arrival_.opening) return worked;
+  // A writer may take long to begin, so that is left to `poll`.
+  if (!is_opening()) return worked;
   try {
     if (const std::optional<Opened> opened = arrival_.opening->result(deadline)) arrive(*opened);
   } catch (const InputError&) {
@@ -101,14 +106,13 @@ bool Workbench::work(Deadline deadline, Time elapsed) {
 }
 
 void Workbench::finish() {
-  if (arrival_.opening && arrival_.opening->awaits_writer()) return;
   while (work({}, {})) {
   }
   if (CampaignWatch* watch = campaign_.watched()) watch->poll({});
 }
 
 bool Workbench::poll() {
-  bool has_news = false;
+  bool has_news = is_opening();
   guarded([&] {
     for (Document* document : documents_ ? documents_->documents() : std::vector<Document*>())
       has_news = document->poll() || has_news;

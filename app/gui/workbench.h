@@ -48,6 +48,8 @@ class Workbench final : public Desk {
   void start_opening(const std::string& file, const Recipe& variation, bool compares,
                      std::function<void(Document&)> then);
   void carry_out(const WindowRequest& request, Document& document);
+  /// A file is being read, and not just waited for.
+  [[nodiscard]] bool is_opening() const;
   void arrive(Opened opened);
   bool work(Deadline deadline, Time elapsed);
   /// Shows any error in the window.

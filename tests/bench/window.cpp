@@ -30,6 +30,7 @@ constexpr auto measures = std::to_array<Measure>({{"first frame, ms", 2},
                                                   {"  without the rasteriser, ms", 2},
                                                   {"frame while zooming, ms", 2},
                                                   {"longest frame while filtering, ms"},
+                                                  {"filter for one PSN, to the end, ms"},
                                                   {"peak memory, MiB", 0, 500},
                                                   {"idle, % of a core", 0, 2}});
 
@@ -50,7 +51,7 @@ void record_lossy_stream(const Registry& registry, const std::filesystem::path& 
   Recipe recipe = find_scenario("mlx5-stream");
   recipe.text += "fault drop rate=0.1%\n";
   recipe.settings["messages"] = std::to_string(event_count);
-  CaptureWriter writer(path, Overwrite::refuse, metadata_for(recipe, registry));
+  CaptureWriter writer(path, Overwrite::refuse, metadata_for(recipe, registry), registry.layouts());
   SeededChoices choices(1);
   Run run(prepare_scenario(recipe, registry), registry, choices, writer);
   while (raw(run.state().seq()) < event_count && run.step()) {
@@ -125,6 +126,10 @@ std::vector<double> measure_in_window(Workbench& workbench, const WindowRequest&
   screen.set_filter("kind == message");
   while (screen.document().progress())
     longest = std::max(longest, cpu_ms_of([&] { display.draw_frame(); }));
+  const double rare_filter = cpu_ms_of([&] {
+    screen.set_filter("bth.psn == 1000");
+    workbench.finish();
+  });
   display.settle();
   rusage usage{};
   getrusage(RUSAGE_SELF, &usage);
@@ -145,6 +150,7 @@ std::vector<double> measure_in_window(Workbench& workbench, const WindowRequest&
           own_share / frame_count,
           zooms / zoom_count,
           longest,
+          rare_filter,
           static_cast<double>(usage.ru_maxrss) / 1024,
           idle / 50};
 }

@@ -130,6 +130,17 @@ TEST_F(Journeys, FromAFindingToItsCause) {
   see("data.lkey");
 }
 
+TEST_F(Journeys, ACleanScenarioOffersTheSettingThatBreaksIt) {
+  for (const char* file :
+       {"gpudirect-revoke", FABSCOPE_SOURCE_DIR "/captures/recorded/gpudirect-revoke.fabcap"}) {
+    open(file);
+    expect_tidy(file);
+    click("Try waits=no");
+    see("A device reaches an address that is not mapped");
+    see_no("Try waits=no");
+  }
+}
+
 TEST_F(Journeys, ALiveFaultIsSavedAndReplays) {
   open("mlx5-echo");
   keys("ctrl+b");
@@ -206,6 +217,22 @@ TEST_F(Journeys, FollowACaptureThatIsBeingWritten) {
   see_no("incomplete");
   keys("End");
   see_event(raw(writer.head()));
+}
+
+TEST_F(Journeys, WaitAtRestForAWritersFirstEvent) {
+  CaptureWriter writer(path("a.fabcap"), Overwrite::refuse, {});
+  writer.flush();
+  open("a.fabcap");
+  see("Waiting for the first event of a.fabcap");
+  CaptureReader recorded(FABSCOPE_SOURCE_DIR "/captures/recorded/roce-rnr.fabcap");
+  State state;
+  const auto batch = recorded.batch_at(Seq{1});
+  for (const Event& event : batch->events()) {
+    state.apply(event);
+    writer.on_event(event, state);
+  }
+  writer.flush();
+  see_event(raw(state.seq()));
 }
 
 TEST_F(Journeys, NothingOverlapsInAnyViewOfAnyTransport) {

@@ -6,7 +6,9 @@
 #include "app/gui/model/completion.h"
 #include "app/gui/model/hands.h"
 #include "app/gui/model/overview.h"
+#include "app/gui/model/places.h"
 #include "app/gui/model/psn_flows.h"
+#include "app/gui/stage.h"
 #include "core/trace/describe.h"
 #include "tests/support/shell.h"
 #include "tests/support/traffic.h"
@@ -95,6 +97,42 @@ TEST_F(Documents, SeekingFilteringAndTheTimelineAgreeWithTheCommandLine) {
   EXPECT_EQ(document->source().event_at(gui::event_at_time(document->source(), time))->time, time);
 }
 
+TEST_F(Documents, TheIndexSavesWorkAndLeavesTheRowsAlone) {
+  // An index holds only under the layouts of its writer, and the program has more than the tests.
+  Recipe recipe = find_scenario("mlx5-stream");
+  recipe.settings["messages"] = "2500";
+  gui::LiveRun run(registry(), recipe);
+  while (run.advance_towards(gui::never)) {
+  }
+  run.commit();
+  for (const char* name : {"a.fabcap", "bare.fabcap"}) copy_file(run.capture(), path(name));
+  Database(path("bare.fabcap"), Database::Access::write).execute("DELETE FROM field_index");
+  const auto search = [&](const std::string& file, std::string_view text) {
+    gui::Source source(path(file));
+    gui::Listing listing(source, registry().layouts(),
+                         Filter::parse(text, registry().filter_scope()));
+    std::size_t piece_count = 0;
+    for (; listing.is_searching(); ++piece_count) listing.search();
+    std::vector<Seq> rows;
+    for (std::uint64_t row = 0; row < listing.row_count(); ++row) {
+      rows.push_back(listing.seq_of(row));
+      EXPECT_EQ(listing.rows_before(rows.back()), row) << text;
+    }
+    return std::pair(rows, piece_count);
+  };
+  // The second and third need the state after batches that were passed over.
+  for (const char* text : {"bth.psn == 3 || bth.psn == 2400", "bth.psn == 2400 && object == port",
+                           "action == destroyed && object == sq"}) {
+    const auto [rows, piece_count] = search("a.fabcap", text);
+    const auto [bare_rows, bare_piece_count] = search("bare.fabcap", text);
+    EXPECT_FALSE(rows.empty()) << text;
+    EXPECT_EQ(rows, bare_rows) << text;
+    EXPECT_EQ(rows.size(), saved_count(text)) << text;
+    EXPECT_LT(piece_count, bare_piece_count / 2) << text;
+  }
+  EXPECT_THAT(search("a.fabcap", "bth.psn == 999999").first, ::testing::IsEmpty());
+}
+
 TEST_F(Documents, EveryFindingIsOnTheTimelineAtAnyZoom) {
   using namespace std::chrono_literals;
   write("a.pcap", Traffic()
@@ -134,6 +172,64 @@ TEST_F(Documents, APacketCaptureShowsWhatWasLostAndSentAgain) {
     story += fmt::format("{}{}{}{} ", packet.psn - 0xffffff, packet.transit->is_lost() ? "x" : "",
                          packet.transit->resent ? "r" : "", packet.transit->is_nak() ? "n" : "");
   EXPECT_EQ(story, "0 0 1x 2 1n 1r 2r 3 ");
+}
+
+TEST_F(Documents, AGapIsDrawnUnlessAReadExplainsIt) {
+  write("a.pcap", Traffic()
+                      .sends({0xfffffe, 1})
+                      .request(2, Traffic::read_request, 0)
+                      .remote(0x1000, 4096)
+                      .sends({6, 8})
+                      .pcap());
+  const auto document = open("a.pcap");
+  std::vector<std::string> gaps;
+  for (const gui::Transit& transit : document->history().traffic().between_nodes())
+    if (transit.is_lost()) gaps.push_back(label_of(transit, *document));
+  EXPECT_THAT(gaps, ::testing::ElementsAre("PSN 16777215 to 0: not in the capture",
+                                           "PSN 7: not in the capture"));
+}
+
+TEST_F(Documents, DatagramsAndLoggedMessagesHaveTwoEnds) {
+  const auto ways = [&](const std::string& file) {
+    const auto document = open(file);
+    const gui::History& history = document->history();
+    const auto name = [&](ObjectId id) { return id == ObjectId::none ? "?" : history.name(id); };
+    std::string text;
+    for (const auto transits :
+         {history.traffic().between_nodes(), history.traffic().between_actors()})
+      for (const gui::Transit& transit : transits)
+        text += fmt::format("{}>{} ", name(transit.from), name(transit.to));
+    return text;
+  };
+  constexpr std::uint8_t datagram = 0x64;
+  write("one.pcap", Traffic().request(1, datagram).pcap());
+  EXPECT_EQ(ways("one.pcap"), "10.0.0.1>? ");
+  write("two.pcap", Traffic().request(1, datagram).answer(1, 0, datagram, 8).pcap());
+  EXPECT_EQ(ways("two.pcap"), "10.0.0.1>10.0.0.2 10.0.0.2>10.0.0.1 ");
+  write("scif.log",
+        "[ 1.0] Sent: SCIFDEV_RUNNING msg type CNCT_REQ, src 1:1088, dest 0:2050 payload "
+        "0x1000:0x2000:0x0:0x0\n"
+        "[ 1.1] Rcvd: SCIFDEV_RUNNING msg type CNCT_GNT, src 0:2050, dest 1:1088 payload "
+        "0x1000:0x3000:0x4000:0x0\n");
+  EXPECT_EQ(ways("scif.log"), "scif>? ?>scif ");
+  write("nccl.log",
+        "n3:31:40 [0] net_ib.cc:16 NCCL WARN NET/IB : Got completion from peer 192.0.2.2<5086> "
+        "with error 12, opcode 0, len 0, vendor err 129\n");
+  EXPECT_EQ(ways("nccl.log"), "n3>192.0.2.2 ");
+}
+
+TEST_F(Documents, EachEndOfAnFpgaConnectionHasItsOwnStates) {
+  const auto document = open("mlx5-echo");
+  go_to_next(*document, "name == packet");
+  const Object& pair = **std::ranges::find(document->objects(), "qp-0x20", &Object::name);
+  const auto states_from = [&](std::string_view first) {
+    std::set<std::string_view> states;
+    for (const auto& it : gui::transitions_from(*gui::diagram_of(pair, registry()), first))
+      states.insert(it.to);
+    return states;
+  };
+  EXPECT_THAT(states_from("RST"), ::testing::ElementsAre("ERR", "INIT", "RST", "RTR", "RTS"));
+  EXPECT_THAT(states_from("INIT"), ::testing::ElementsAre("ACTIVE", "ERROR", "INIT"));
 }
 
 TEST_F(Documents, StepsGoByEventByMatchAndByChangeOfAnObject) {

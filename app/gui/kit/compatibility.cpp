@@ -1,8 +1,13 @@
 #include "app/gui/kit/compatibility.h"
 
 #include <GLFW/glfw3.h>
+#if __has_include(<backends/imgui_impl_glfw.h>)
 #include <backends/imgui_impl_glfw.h>
 #include <backends/imgui_impl_opengl3.h>
+#else
+#include <imgui_impl_glfw.h>
+#include <imgui_impl_opengl3.h>
+#endif
 
 #include <array>
 
@@ -21,6 +26,21 @@ void forward_input(GLFWwindow* window, const Input& input) {
 }
 
 }  // namespace
+
+void start_back_ends(GLFWwindow* window) {
+  ImGui_ImplGlfw_InitForOpenGL(window, false);
+  ImGui_ImplOpenGL3_Init("#version 130");
+}
+
+void stop_back_ends() {
+  ImGui_ImplOpenGL3_Shutdown();
+  ImGui_ImplGlfw_Shutdown();
+}
+
+void finish_frame() {
+  ImGui::Render();
+  ImGui_ImplOpenGL3_RenderDrawData(ImGui::GetDrawData());
+}
 
 #if IMGUI_VERSION_NUM < 18700
 

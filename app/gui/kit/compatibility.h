@@ -1,6 +1,7 @@
 #pragma once
 
-// Every call that differs between Dear ImGui 1.86 and 1.92.
+// Every call that differs between Dear ImGui 1.86 and 1.92, and those to its back ends, whose
+// headers each distribution puts elsewhere.
 
 #include <cstdint>
 #include <span>
@@ -22,8 +23,12 @@ struct Input {
   Point amount;  ///< The pointer's place, or the wheel's turn.
 };
 
+void start_back_ends(GLFWwindow* window);
+void stop_back_ends();
+
 /// Starts ImGui's frame with these inputs, and with no others that its back end could poll.
 void start_frame(GLFWwindow* window, std::span<const Input> inputs);
+void finish_frame();
 
 /// After the atlas has been filled anew.
 void upload_fonts();

@@ -230,6 +230,26 @@ void explore(Document& document, std::uint64_t count) {
        }});
 }
 
+std::optional<std::pair<std::string, std::string>> suggested_setting(const Document& document) {
+  constexpr std::string_view option = "--set ";
+  const std::optional<Recipe>& recipe = document.source().metadata().recipe;
+  if (!recipe || !recipe->text.contains(option)) return std::nullopt;
+  std::string word = recipe->text.substr(recipe->text.find(option) + option.size());
+  word = word.substr(0, word.find_first_of(" ,;\n"));
+  if (word.ends_with('.')) word.pop_back();
+  const std::size_t equals = word.find('=');
+  if (equals == std::string::npos || recipe->settings.contains(word.substr(0, equals)))
+    return std::nullopt;
+  return std::pair(word.substr(0, equals), word.substr(equals + 1));
+}
+
+void explore_suggestion(Document& document) {
+  Parameters settings = recipe_of(document).settings;
+  if (const auto setting = suggested_setting(document)) settings.insert(*setting);
+  restart(document, std::move(settings));
+  explore(document, usual_schedule_count);
+}
+
 void list_crossroads(Document& document, std::function<void(std::vector<Crossroads>)> found) {
   constexpr std::size_t max_count = 24;
   const auto run = rerun_of(document, recipe_of(document));

@@ -30,6 +30,12 @@ inline constexpr std::uint64_t usual_schedule_count = 1000;
 /// Tries schedules as `run --explore` does, and shows the first that fails.
 void explore(Document& document, std::uint64_t count);
 
+/// The setting that the scenario's text proposes as `--set NAME=VALUE`, unless it is in force.
+[[nodiscard]] std::optional<std::pair<std::string, std::string>> suggested_setting(
+    const Document& document);
+/// Starts afresh with that setting, and explores.
+void explore_suggestion(Document& document);
+
 /// The choice that led to the current event, and the next few.
 void list_crossroads(Document& document, std::function<void(std::vector<Crossroads>)> found);
 void take_turn(Document& document, const Crossroads& crossroads, std::size_t option);

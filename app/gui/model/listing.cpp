@@ -36,11 +36,30 @@ Row Row::of(const Event& event, const State& state, Layouts layouts) {
 
 void Listing::search() {
   constexpr std::size_t piece = 1024;
-  const auto events = source_->events_from(state_.seq() + 1);
-  for (const Event& event : events.first(std::min(piece, events.size()))) {
+  if (const Source::Summary* next = source_->summary_at(searched_ + 1);
+      next != nullptr && next->first == searched_ + 1 &&
+      !source_->may_match(*next, filter_, signature_)) {
+    searched_ = next->last;
+    return;
+  }
+  // Held, since catching up reads others.
+  const auto batch = source_->batch_at(searched_ + 1);
+  if (!batch) return;
+  std::span<const Event> events = source_->events_from(searched_ + 1);
+  events = events.first(std::min(piece, events.size()));
+  const Seq before = std::exchange(searched_, events.back().seq);
+  if (state_.seq() != before) {
+    // Catching up takes longer than a look at the events.
+    if (std::ranges::none_of(events,
+                             [this](const Event& it) { return filter_.may_match(it, layouts_); }))
+      return;
+    source_->fold_to(state_, before);
+    if (state_.seq() != before) return;
+  }
+  for (const Event& event : events) {
     state_.apply(event);
-    if (raw(event.seq) / events_in_word == words_.size()) words_.push_back({0, match_count_});
     if (!filter_.matches(event, state_, layouts_)) continue;
+    words_.resize(raw(event.seq) / events_in_word + 1, {0, match_count_});
     words_.back().bits |= std::uint64_t{1} << raw(event.seq) % events_in_word;
     ++match_count_;
   }

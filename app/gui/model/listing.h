@@ -23,14 +23,17 @@ struct Row {
 class Listing {
  public:
   Listing(Source& source, Layouts layouts, Filter filter = {})
-      : source_(&source), layouts_(layouts), filter_(std::move(filter)) {}
+      : source_(&source),
+        layouts_(layouts),
+        signature_(index_signature(layouts)),
+        filter_(std::move(filter)) {}
 
   [[nodiscard]] const Filter& filter() const { return filter_; }
   [[nodiscard]] bool is_searching() const {
     return !filter_.empty() && !stopped_ && searched() < source_->last();
   }
-  [[nodiscard]] Seq searched() const { return filter_.empty() ? source_->last() : state_.seq(); }
-  /// Goes on for a few milliseconds.
+  [[nodiscard]] Seq searched() const { return filter_.empty() ? source_->last() : searched_; }
+  /// Goes on for a few milliseconds, or passes over a batch that its index rules out.
   void search();
   /// Keeps the rows found so far.
   void stop() { stopped_ = true; }
@@ -53,9 +56,11 @@ class Listing {
 
   Source* source_;
   Layouts layouts_;
+  IndexSignature signature_;
   Filter filter_;
-  State state_;
-  std::vector<Word> words_;
+  Seq searched_ = Seq::none;
+  State state_;              ///< It stays behind until something may match.
+  std::vector<Word> words_;  ///< Up to the last match.
   std::uint64_t match_count_ = 0;
   bool stopped_ = false;
   State row_state_;

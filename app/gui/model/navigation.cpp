@@ -185,7 +185,8 @@ void Document::go_to_telling_event() {
     show(source_->last());
     for (const Event* event : std::views::reverse(history_->events())) {
       if (event->kind() != Kind::ring && event->action != Action::observed &&
-          event->action != Action::dma_read && event->action != Action::dma_write)
+          event->action != Action::mapped && event->action != Action::dma_read &&
+          event->action != Action::dma_write)
         continue;
       show(event->seq);
       break;

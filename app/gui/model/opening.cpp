@@ -151,7 +151,7 @@ Progress Opening::progress() const {
 
 bool Opening::awaits_writer() const {
   const std::scoped_lock lock(work_->mutex);
-  return work_->awaits_writer;
+  return work_->awaits_writer && !work_->ended;
 }
 
 std::optional<Opened> Opening::result(Deadline deadline) const {

@@ -1,6 +1,7 @@
 #include "app/gui/model/places.h"
 
 #include <algorithm>
+#include <array>
 
 namespace fabscope::gui {
 
@@ -30,6 +31,21 @@ const StateDiagram* diagram_of(const Object& object, const Registry& registry) {
       if (fits && (found == nullptr || transport.name == object.transport)) found = &diagram;
     }
   return found;
+}
+
+std::vector<StateDiagram::Transition> transitions_from(const StateDiagram& diagram,
+                                                       std::string_view first_state) {
+  // mlx5 declares the host's queue pair and the FPGA's as one diagram, since they share INIT.
+  const auto is_fpgas = [](const StateDiagram::Transition& it) {
+    return std::ranges::all_of(std::array{it.from, it.to}, [](std::string_view state) {
+      return state.empty() || state == "INIT" || state == "ACTIVE" || state == "ERROR";
+    });
+  };
+  std::vector<StateDiagram::Transition> transitions = diagram.transitions;
+  if (diagram.name.contains("FPGA") && !first_state.empty())
+    std::erase_if(transitions,
+                  [&](const auto& it) { return is_fpgas(it) != is_fpgas({"", first_state}); });
+  return transitions;
 }
 
 bool is_pin(const Object& object, const Registry& registry) {

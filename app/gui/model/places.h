@@ -13,6 +13,10 @@ namespace fabscope::gui {
 /// The diagram that its transport declares for it, or null.
 [[nodiscard]] const StateDiagram* diagram_of(const Object& object, const Registry& registry);
 
+/// Those of the diagram that apply to an object which began in that state.
+[[nodiscard]] std::vector<StateDiagram::Transition> transitions_from(const StateDiagram& diagram,
+                                                                     std::string_view first_state);
+
 /// Whether it holds a range of memory in place.
 [[nodiscard]] bool is_pin(const Object& object, const Registry& registry);
 

@@ -9,11 +9,11 @@ namespace fabscope::gui {
 struct Preferences {
   bool light = false;
   float zoom = 1;
-  // The panes, in heights of the font.
+  // The panes, in heights of the font. One that is 0 follows the window until it is dragged.
   float sidebar_width = 15.5F;
   float inspector_width = 23;
-  float findings_height = 9.6F;
-  float list_height = 9.5F;
+  float findings_height = 0;
+  float list_height = 0;
   float timeline_height = 6;
   std::vector<std::string> recent_files;  ///< The latest first.
 

@@ -24,9 +24,12 @@ std::vector<PsnFlow> psn_flows(const History& history) {
     if (is_new) flows.push_back(key);
     std::vector<PsnFlow::Packet>& packets = flows[place->second].packets;
     const std::int64_t before = packets.empty() ? number.psn : packets.back().psn;
-    packets.push_back(
-        {&transit, number.role,
-         before + PacketNumber::distance(static_cast<std::uint32_t>(before), number.psn)});
+    const std::int64_t psn =
+        before + PacketNumber::distance(static_cast<std::uint32_t>(before), number.psn);
+    packets.push_back({&transit, number.role, psn});
+    // The two ends of a gap stand for it.
+    if (transit.unseen_count > 1)
+      packets.push_back({&transit, number.role, psn + transit.unseen_count - 1});
   }
   return flows;
 }

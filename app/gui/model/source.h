@@ -45,6 +45,11 @@ class Source : Pinned {
   [[nodiscard]] bool has_all_findings() const { return has_all_findings_; }
   void load_more_findings();
 
+  /// False only if the batch's index shows that the filter matches none of its events.
+  [[nodiscard]] bool may_match(const Summary& batch, const Filter& filter,
+                               IndexSignature signature) const {
+    return reader_.may_match(batch, filter, signature);
+  }
   /// Null past the end.
   [[nodiscard]] std::shared_ptr<const Batch> batch_at(Seq seq);
   [[nodiscard]] EventPtr event_at(Seq seq);

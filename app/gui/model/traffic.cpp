@@ -1,5 +1,7 @@
 #include "app/gui/model/traffic.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <ranges>
 
@@ -42,10 +44,11 @@ void Traffic::accept(const Event& event, const State& state) {
   const Object* object = state.find(event.object);
   if (object == nullptr) return;
   if (event.action == Action::observed && event.value("frame")) {
-    Transit& transit = launch(event, node_of(state, event.actor), node_of(state, event.object));
-    transit.fate = Transit::Fate::arrived;
-    transit.settled = event.seq;
-    if (transit.number && transit.number->asks_again) mark_missed(transit, transit.number->psn);
+    observe(event, state);
+  } else if (const auto peer = event.value("peer"); peer && event.action == Action::observed) {
+    between_nodes_.push_back({&event, node_of(state, event.object),
+                              node_of(state, static_cast<ObjectId>(*peer)), Transit::Fate::arrived,
+                              event.seq});
   } else if (object->type == ObjectType::port && event.action == Action::sent) {
     launch(event, node_of(state, event.object), ObjectId::none);
     by_cause_[event.seq] = between_nodes_.size() - 1;
@@ -57,14 +60,51 @@ void Traffic::accept(const Event& event, const State& state) {
 
 Transit& Traffic::launch(const Event& event, ObjectId from, ObjectId to) {
   Transit& transit = between_nodes_.emplace_back(&event, from, to);
-  transit.number = number_of(event);
-  if (transit.number && transit.number->role == PacketNumber::Role::request) {
-    const Flow flow{from, event.object, transit.number->destination_qpn};
-    const auto [highest, is_first] = highest_psns_.try_emplace(flow, transit.number->psn);
-    transit.resent = !is_first && PacketNumber::distance(highest->second, transit.number->psn) <= 0;
-    if (!transit.resent) highest->second = transit.number->psn;
+  const std::optional<PacketNumber> number = transit.number = number_of(event);
+  if (!number || number->role != PacketNumber::Role::request) return transit;
+  const auto [highest, is_first] =
+      highest_requests_.try_emplace({from, event.object, number->destination_qpn}, *number);
+  transit.resent = !is_first && PacketNumber::distance(highest->second.psn, number->psn) <= 0;
+  if (transit.resent) return transit;
+  const PacketNumber before = std::exchange(highest->second, *number);
+  if (event.action == Action::observed && from != to) note_gap(before, number->psn);
+  return between_nodes_.back();
+}
+
+void Traffic::observe(const Event& event, const State& state) {
+  Transit& transit = launch(event, node_of(state, event.actor), node_of(state, event.object));
+  transit.fate = Transit::Fate::arrived;
+  transit.settled = event.seq;
+  // One that belongs to no connection, such as a datagram, is an event of its sender.
+  if (event.object == event.actor) note_addressee();
+  if (transit.number && transit.number->asks_again) mark_missed(transit, transit.number->psn);
+}
+
+void Traffic::note_addressee() {
+  constexpr std::string_view mapped_ipv4 = "::ffff:";
+  between_nodes_.back().to = ObjectId::none;
+  for (const Field& field : fields_) {
+    if (field.name != "ip.dst" && field.name != "ipv6.dst" && field.name != "grh.dgid" &&
+        field.name != "lrh.dlid")
+      continue;
+    std::string name = field.name == "lrh.dlid" ? fmt::format("lid-{}", field.number) : field.text;
+    if (name.starts_with(mapped_ipv4)) name.erase(0, mapped_ipv4.size());
+    addressees_.emplace_back(between_nodes_.size() - 1, std::move(name));
   }
-  return transit;
+}
+
+void Traffic::note_gap(const PacketNumber& highest, std::uint32_t psn) {
+  // More is a new start.
+  constexpr std::int32_t longest = 4096;
+  const std::int32_t count = PacketNumber::distance(highest.psn, psn) - 1;
+  if (highest.reads || count <= 0 || count > longest) return;
+  Transit gap = between_nodes_.back();
+  gap.fate = Transit::Fate::arrived;
+  gap.settled = gap.event->seq;
+  gap.number = {highest.role, (highest.psn + 1) % PacketNumber::psn_modulus,
+                highest.destination_qpn};
+  gap.unseen_count = static_cast<std::uint32_t>(count);
+  between_nodes_.insert(between_nodes_.end() - 1, gap);
 }
 
 void Traffic::follow(const Event& event, const State& state) {
@@ -103,14 +143,20 @@ void Traffic::note_call(const Event& event, const State& state) {
   if (to == ObjectId::none) to = from;
   const bool is_inner_work =
       from == to && event.kind() == Kind::message && event.thread != ObjectId::none;
-  if (from != ObjectId::none && !is_inner_work)
-    between_actors_.push_back({&event, from, to, Transit::Fate::arrived, event.seq});
+  if (from == ObjectId::none || is_inner_work) return;
+  // A log shows only its own end of a message.
+  if (from == to && event.value("line")) {
+    if (event.action == Action::sent) to = ObjectId::none;
+    if (event.action == Action::delivered) from = ObjectId::none;
+  }
+  between_actors_.push_back({&event, from, to, Transit::Fate::arrived, event.seq});
 }
 
 std::optional<PacketNumber> Traffic::number_of(const Event& event) {
+  constexpr std::uint64_t read_request = 0x0c;
   const Layout* layout = find_layout(layouts_, event.layout);
-  if (layout == nullptr) return std::nullopt;
   fields_.clear();
+  if (layout == nullptr) return std::nullopt;
   layout->decode(event.bytes, fields_);
   const auto find = [this](std::string_view name) {
     const auto found = std::ranges::find(fields_, name, &Field::name);
@@ -124,7 +170,7 @@ std::optional<PacketNumber> Traffic::number_of(const Event& event) {
   const std::string_view answer = syndrome == nullptr ? std::string_view() : syndrome->text;
   return PacketNumber{role_in_connection(opcode->number, answer),
                       static_cast<std::uint32_t>(psn->number), destination->number,
-                      answer == "nak_sequence"};
+                      answer == "nak_sequence", (opcode->number & 0x1fU) == read_request};
 }
 
 void Traffic::mark_missed(const Transit& nak, std::uint32_t psn) {
@@ -140,11 +186,17 @@ void Traffic::mark_missed(const Transit& nak, std::uint32_t psn) {
 
 void Traffic::infer_destinations(const State& state) {
   std::map<ObjectId, ObjectId> peers;
-  for (const Object* object : state.objects())
+  std::map<std::string_view, ObjectId> nodes;
+  for (const Object* object : state.objects()) {
+    if (object->type == ObjectType::node) nodes[object->name] = object->id;
     if (const auto* pair = object->as<QueuePairState>(); pair != nullptr) {
       const ObjectId peer = node_of(state, pair->peer);
       if (peer != ObjectId::none && peer != pair->node) peers[pair->node] = peer;
     }
+  }
+  for (const auto& [index, name] : addressees_)
+    if (const auto node = nodes.find(name); node != nodes.end())
+      between_nodes_[index].to = node->second;
   for (Transit& transit : between_nodes_) {
     if (transit.fate == Transit::Fate::arrived) continue;
     const auto known = destinations_.find(transit.event->object);

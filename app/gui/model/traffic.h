@@ -16,6 +16,7 @@ struct PacketNumber {
   std::uint32_t psn = 0;
   std::uint64_t destination_qpn = 0;
   bool asks_again = false;  ///< A NAK for a missing PSN.
+  bool reads = false;       ///< It takes a PSN for each of its responses.
 
   /// The shorter way from one PSN to another.
   static std::int32_t distance(std::uint32_t from, std::uint32_t to);
@@ -26,8 +27,8 @@ struct Transit {
   enum class Fate : std::uint8_t { in_flight, arrived, dropped };
 
   const Event* event = nullptr;
-  ObjectId from = ObjectId::none;
-  ObjectId to = ObjectId::none;  ///< None if nothing shows where it was going.
+  ObjectId from = ObjectId::none;  ///< None if nothing shows where it came from.
+  ObjectId to = ObjectId::none;    ///< None if nothing shows where it was going.
   Fate fate = Fate::in_flight;
   Seq settled = never;    ///< The event that decided its fate.
   Seq corrupted = never;  ///< The fault that changed it.
@@ -35,12 +36,18 @@ struct Transit {
   Seq missed = never;     ///< A tap saw it, but this NAK says that it did not arrive.
   bool resent = false;
   std::optional<PacketNumber> number;
+  /// If not 0, it stands for so many packets from `number` on that a tap never saw, and `event` is
+  /// the one after them.
+  std::uint32_t unseen_count = 0;
 
   [[nodiscard]] Fate fate_at(Seq seq) const { return seq < settled ? Fate::in_flight : fate; }
-  [[nodiscard]] bool is_lost() const { return fate == Fate::dropped || missed != never; }
+  [[nodiscard]] bool is_lost() const {
+    return fate == Fate::dropped || missed != never || unseen_count != 0;
+  }
   [[nodiscard]] bool is_nak() const { return number && number->role == PacketNumber::Role::nak; }
   [[nodiscard]] bool involves(Seq seq) const {
-    return seq == event->seq || seq == settled || seq == corrupted || seq == discarded;
+    return unseen_count == 0 &&
+           (seq == event->seq || seq == settled || seq == corrupted || seq == discarded);
   }
 };
 
@@ -50,7 +57,7 @@ class Traffic {
   explicit Traffic(Layouts layouts) : layouts_(layouts) {}
 
   void accept(const Event& event, const State& state);
-  /// Says where those were going that have not arrived.
+  /// Says where those were going that have not arrived, or have only an address.
   void infer_destinations(const State& state);
 
   [[nodiscard]] std::span<const Transit> between_nodes() const { return between_nodes_; }
@@ -60,6 +67,11 @@ class Traffic {
   using Flow = std::tuple<ObjectId, ObjectId, std::uint64_t>;
 
   Transit& launch(const Event& event, ObjectId from, ObjectId to);
+  void observe(const Event& event, const State& state);
+  /// Of the packet that was launched last.
+  void note_addressee();
+  /// Puts the gap before the packet that was launched last.
+  void note_gap(const PacketNumber& highest, std::uint32_t psn);
   void follow(const Event& event, const State& state);
   void note_call(const Event& event, const State& state);
   [[nodiscard]] std::optional<PacketNumber> number_of(const Event& event);
@@ -71,7 +83,8 @@ class Traffic {
   std::vector<Transit> between_actors_;
   std::unordered_map<Seq, std::size_t> by_cause_;  ///< Each event on a message's way.
   std::map<ObjectId, ObjectId> destinations_;      ///< Where a port's latest message arrived.
-  std::map<Flow, std::uint32_t> highest_psns_;
+  std::map<Flow, PacketNumber> highest_requests_;
+  std::vector<std::pair<std::size_t, std::string>> addressees_;  ///< What each may be named.
 };
 
 }  // namespace fabscope::gui

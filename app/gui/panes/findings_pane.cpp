@@ -1,5 +1,6 @@
 #include "app/gui/panes/findings_pane.h"
 
+#include "app/gui/model/hands.h"
 #include "app/gui/screens/dialogs.h"
 #include "core/trace/text.h"
 #include "replay/replay.h"
@@ -25,8 +26,14 @@ void FindingsPane::draw(const Stage& stage, Box box) {
 void FindingsPane::draw_findings(const Stage& stage, const Box& box) {
   const Document& document = stage.document;
   const std::span<const Finding> findings = document.source().findings();
-  if (findings.empty())
-    draw_placeholder(box, document.can_grow() ? "None so far." : "No rule has found anything.");
+  if (findings.empty()) {
+    Box rest = box;
+    if (!document.can_grow() && suggested_setting(document)) {
+      Box button = rest.cut_bottom(em(2.4F)).inset(em(0.4F), em(0.3F));
+      stage.offer_suggestion(button);
+    }
+    draw_placeholder(rest, document.can_grow() ? "None so far." : "No rule has found anything.");
+  }
   if (!document.findings_here().empty())
     findings_.reveal(static_cast<std::uint64_t>(document.findings_here().data() - findings.data()),
                      stage.moment());

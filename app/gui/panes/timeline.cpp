@@ -138,6 +138,13 @@ void Timeline::draw_marks(const Stage& stage, const Box& row) const {
     draw_icon(at, icon::bookmark, paint().teal, Face::small);
     stage.link_event(Box::around(at, {em(0.7F), em()}), columns[index].bookmark);
   }
+  const auto is_clear = [&](std::size_t from, std::size_t to) {
+    to = std::min(to, columns.size());
+    return from >= to || std::ranges::none_of(columns.subspan(from, to - from), [](const auto& it) {
+             return it.finding_count != 0 || it.bookmark != Seq::none ||
+                    (it.kinds & bits_of({Kind::fault})) != 0;
+           });
+  };
   // Those that would overlap become one mark, of the worst among them.
   for (std::size_t index = 1; index + 1 < columns.size(); ++index) {
     if (columns[index].finding_count == 0) continue;
@@ -161,6 +168,15 @@ void Timeline::draw_marks(const Stage& stage, const Box& row) const {
     if (count > 1) {
       draw_line({mark.left, row.bottom - stroke()}, {mark.right, row.bottom - stroke()},
                 {paint().of(worst.severity), 1.5F});
+      const std::string text = grouped(count);
+      const float width = text_width(text, Face::small) + em(0.3F);
+      const Box label{mark.right, row.top, mark.right + width, row.bottom};
+      // Further right may lie the count of those that are out of sight.
+      const float end = row.right - (columns.back().finding_count == 0 ? 0 : em(6));
+      const float begin = row.left + (columns.front().finding_count == 0 ? 0 : em(6));
+      if (label.left > begin && label.right < end &&
+          is_clear(index + 1, index + as_count(width) + reach))
+        draw_text(label, text, {paint().of(worst.severity), Face::small, Align::centre});
       if (is_hovered(mark))
         frame().tooltip += fmt::format("\nand {} more here", grouped(count - 1));
     }

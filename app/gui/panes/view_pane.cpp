@@ -39,7 +39,7 @@ std::string introduction_of(std::string_view scenario) {
 
 /// Until a scenario has taken a step, there is more to say than to draw.
 void draw_introduction(const Stage& stage, const Recipe& recipe, const Box& box) {
-  const float width = std::min(em(36), box.width() - em(2));
+  const float width = std::min(em(38), box.width() - em(2));
   std::string text = introduction_of(recipe.text);
   for (const auto& [name, value] : recipe.settings)
     text += fmt::format("\nSet here: {}={}", name, value);
@@ -48,6 +48,7 @@ void draw_introduction(const Stage& stage, const Recipe& recipe, const Box& box)
   draw_text(card.cut_top(em(2.4F)), stage.document.title(), {.face = Face::large});
   draw_wrapped(card.cut_top(height), text, {paint().faint});
   Box buttons = card.cut_bottom(em(1.9F));
+  buttons.right = box.right;
   for (const auto& [glyph, label, command] :
        {std::tuple{icon::play, "Run it", Command::play},
         {icon::step, "To the next finding", Command::next_finding},
@@ -56,6 +57,7 @@ void draw_introduction(const Stage& stage, const Recipe& recipe, const Box& box)
                command == Command::play ? Button::Style::primary : Button::Style::plain}
             .put(buttons))
       stage.desk.perform(command);
+  stage.offer_suggestion(buttons);
 }
 
 }  // namespace

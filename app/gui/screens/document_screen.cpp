@@ -26,9 +26,9 @@ Box cut_resizable(const char* id, Box& box, PaneEdge edge, float& size, float le
     constexpr std::array cuts{&Box::cut_left, &Box::cut_right, &Box::cut_top, &Box::cut_bottom};
     return (box.*cuts[raw(edge)])(length);
   };
-  const float most =
-      std::max(least, (edge <= PaneEdge::right ? box.width() : box.height()) * share / em());
-  const float shown = std::clamp(size, least, most);
+  const float room = (edge <= PaneEdge::right ? box.width() : box.height()) / em();
+  const float most = std::max(least, room * share);
+  const float shown = std::clamp(size == 0 ? std::max(9.6F, room * 0.27F) : size, least, most);
   const Box pane = cut(em(shown));
   const float drag = draw_splitter(id, cut(em(0.375F)));
   if (drag != 0)

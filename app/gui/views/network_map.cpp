@@ -21,6 +21,15 @@ std::string tag_of(const std::string& label, const Event& event) {
                                                                   : label.substr(0, end);
 }
 
+/// Where a line from `start` has just left a box of that size around the origin.
+Point way_out_of(Point size, Point start, Point direction) {
+  const auto reach = [](float length, float from, float pace) {
+    return (length / 2 + em(0.3F) - (pace < 0 ? -from : from)) / std::max(0.01F, std::abs(pace));
+  };
+  return start + direction * std::min(reach(size.x, start.x, direction.x),
+                                      reach(size.y, start.y, direction.y));
+}
+
 }  // namespace
 
 NetworkMap::NetworkMap(const Stage& stage) : stage_(stage) {
@@ -40,8 +49,9 @@ NetworkMap::NetworkMap(const Stage& stage) : stage_(stage) {
     const Transit::Fate fate = transit.fate_at(document.cursor());
     if (way.latest == nullptr) way.latest = &transit;
     if (fate == Transit::Fate::in_flight) way.in_flight.push_back(&transit);
-    ++way.sent;
-    way.lost += fate == Transit::Fate::dropped || transit.missed <= document.cursor() ? 1 : 0;
+    const bool is_lost = fate == Transit::Fate::dropped || transit.missed <= document.cursor();
+    way.sent += std::max(1U, transit.unseen_count);
+    way.lost += std::max(is_lost ? 1U : 0U, transit.unseen_count);
     way.resent += transit.resent ? 1 : 0;
   }
   for (const Object* object : document.objects()) {
@@ -77,11 +87,8 @@ void NetworkMap::draw(const Box& box) const {
     const Point from = places[ends.first].centre();
     const Point to = places[ends.second].centre();
     const Point along = (to - from).direction();
-    const float margin =
-        em(0.3F) + std::min(size.x / 2 / std::max(0.01F, std::abs(along.x)),
-                            (size.y / 2 + em(0.5F)) / std::max(0.01F, std::abs(along.y)));
-    const Point aside = along.turned() * -em(0.7F);
-    draw_way(way, from + along * margin + aside, to - along * margin + aside);
+    const Point aside = along.turned() * -em(nodes_.size() == 2 ? 0.7F : 0.45F);
+    draw_way(way, from + way_out_of(size, aside, along), to + way_out_of(size, aside, along * -1));
   }
   for (const auto& [id, place] : places) draw_node(id, place);
   if (hidden_count_ != 0)
@@ -92,15 +99,18 @@ void NetworkMap::draw(const Box& box) const {
 void NetworkMap::draw_way(const Way& way, Point from, Point to) const {
   const Document& document = stage_.document;
   draw_arrow(from, to, {way.sent == 0 ? paint().line : paint().faint, 1.5F, way.sent == 0});
-  if (way.latest == nullptr) return;
+  const Point outwards{0, to.x > from.x ? -em(1.35F) : em(1.35F)};
+  Box caption = Box::around((from + to) * 0.5F + outwards, {std::abs(to.x - from.x), em()});
+  if (way.latest == nullptr) {
+    if (nodes_.size() == 2)
+      draw_text(caption, "nothing sent lately", {paint().faint, Face::small, Align::centre});
+    return;
+  }
   std::string counts = fmt::format("{} in flight, {} sent", way.in_flight.size(), way.sent);
   if (way.lost != 0) counts += fmt::format(", {} lost", way.lost);
   if (way.resent != 0) counts += fmt::format(", {} again", way.resent);
   offer_tooltip(Box::around((from + to) * 0.5F, {em(3), em(1.2F)}), counts);
   if (nodes_.size() == 2) {
-    const float outwards = to.x > from.x ? -em(1.35F) : em(1.35F);
-    Box caption =
-        Box::around((from + to) * 0.5F + Point{0, outwards}, {std::abs(to.x - from.x), em()});
     put_text(caption, counts, {paint().faint, Face::small, Align::right});
     draw_text(caption, "latest: " + label_of(*way.latest, document), {paint().faint, Face::small});
   }

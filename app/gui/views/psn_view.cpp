@@ -87,12 +87,14 @@ class PsnView final : public View {
     if (std::exchange(version_, document.history_version()) != document.history_version())
       flows_ = psn_flows(history);
     if (flows_.empty()) {
-      draw_placeholder(box, "There is no RoCE connection's packet around this event.");
+      draw_placeholder(box, "There is no packet of a RoCE connection around this event.");
       return;
     }
     if (std::exchange(moment_, stage.moment()) != stage.moment() || chosen_ >= flows_.size())
       follow(document.cursor());
-    draw_heading(stage, box.cut_top(em(1.8F)).inset(em(0.2F), em(0.15F)));
+    Box heading = box.cut_top(em(1.8F)).inset(em(0.2F), em(0.15F));
+    put_buttons(stage, heading);
+    draw_legend(heading, box);
     draw_plot(stage, flows_[chosen_], box);
   }
 
@@ -107,7 +109,7 @@ class PsnView final : public View {
         chosen_ = index;
   }
 
-  void draw_heading(const Stage& stage, Box box) {
+  void put_buttons(const Stage& stage, Box& box) {
     constexpr std::size_t max_listed = 24;
     const auto name_of_flow = [&](const PsnFlow& flow) {
       const History& history = stage.document.history();
@@ -129,10 +131,21 @@ class PsnView final : public View {
     if (!axis_.is_fitted() &&
         Button{icon::fit, "All", "Show all packets around this event"}.put(box))
       axis_.fit();
-    for (std::size_t index = psn_mark_names.size(); index-- > 0 && box.width() > em(4);) {
+  }
+
+  /// In `box` if it fits there, or else on a line that is cut off the plot.
+  void draw_legend(Box box, Box& plot) const {
+    std::vector<PsnMark> marks;
+    float width = 0;
+    for (std::size_t index = psn_mark_names.size(); index-- > 0;) {
       const auto mark = static_cast<PsnMark>(index);
       if (std::ranges::count(flows_[chosen_].packets, mark, mark_of) == 0) continue;
-      put_text(box, psn_mark_names[index], {paint().faint, Face::small, Align::right});
+      marks.push_back(mark);
+      width += text_width(psn_mark_names[index], Face::small) + em(1.7F);
+    }
+    if (width > box.width()) box = plot.cut_top(em(1.1F)).inset(em(0.2F), 0);
+    for (const PsnMark mark : marks) {
+      put_text(box, psn_mark_names[raw(mark)], {paint().faint, Face::small, Align::right});
       draw_psn_mark(mark, box.cut_right(em(1.2F)).centre() + Point{em(0.4F), 0}, em(0.25F), 1);
     }
   }
@@ -251,7 +264,7 @@ class PsnView final : public View {
     const Source& source = stage.document.source();
     const Finding* finding = source.finding_at(transit.event->seq);
     if (finding == nullptr) finding = source.finding_at(transit.settled);
-    if (finding == nullptr) return;
+    if (finding == nullptr || transit.unseen_count != 0) return;
     const Colour colour = paint().of(finding->severity);
     const float y = box.bottom - em(0.8F);
     draw_line({at.x, y - em(0.5F)}, {at.x, at.y + em(0.6F)}, {faded(colour, 0.5F), 1, true});

@@ -186,8 +186,10 @@ void draw_occupancy(const Stage& stage, const Object& object, const RingState& r
   const Time span = document.state().time() - levels.front().time;
   Box caption = box.cut_bottom(em(1.1F));
   put_text(caption, fmt::format("peak {}", peak), {paint().faint, Face::small, Align::right});
-  draw_text(caption, span > Time() ? "in use, last " + short_time(span) : "in use",
-            {paint().faint, Face::small});
+  std::string title = span > Time() ? "in use, last " + short_time(span) : "in use";
+  if (span > Time() && text_width(title, Face::small) > caption.width())
+    title = "last " + short_time(span);
+  draw_text(caption, title, {paint().faint, Face::small});
   fill(box, paint().card, em(0.2F));
   box = box.inset(stroke(2), stroke(2));
   const auto top = std::max<std::uint64_t>({1, peak, peak * 4 >= ring.slots ? ring.slots : 0});

@@ -7,7 +7,7 @@
 namespace fabscope::gui {
 namespace {
 
-/// Where each party's line runs.
+/// Where each party's line runs. The last is that of `none`, if a message has an unknown end.
 struct LadderRails {
   std::map<ObjectId, float> places;
   Box box;
@@ -16,27 +16,31 @@ struct LadderRails {
   LadderRails(std::span<const Transit> transits, const Box& room) : box(room) {
     for (const Transit& transit : transits)
       places.insert({{transit.from, 0.0F}, {transit.to, 0.0F}});
-    places.erase(ObjectId::none);
-    const float margin = std::min(em(2.4F), room.width() / as_float(2 * places.size() + 1));
-    pitch = std::min(em(40), (room.width() - 2 * margin) /
-                                 as_float(std::max<std::size_t>(places.size(), 2) - 1));
-    for (std::size_t index = 0; auto& [party, x] : places)
-      x = std::round(room.left + margin + pitch * as_float(index++));
+    const bool has_unknown = places.erase(ObjectId::none) != 0;
+    const std::size_t count = places.size() + (has_unknown ? 1 : 0);
+    const float margin = std::min(em(2.4F), room.width() / as_float(2 * count + 1));
+    pitch = std::min(em(40),
+                     (room.width() - 2 * margin) / as_float(std::max<std::size_t>(count, 2) - 1));
+    const auto x_of = [&](std::size_t index) {
+      return std::round(room.left + margin + pitch * as_float(index));
+    };
+    for (std::size_t index = 0; auto& [party, x] : places) x = x_of(index++);
+    if (has_unknown) places[ObjectId::none] = x_of(count - 1);
   }
 
   [[nodiscard]] std::pair<float, float> ends_of(const Transit& transit) const {
-    const float from = places.contains(transit.from) ? places.at(transit.from) : box.left;
-    const float elsewhere = from < box.centre().x ? from + pitch : from - pitch;
-    return {from, places.contains(transit.to) ? places.at(transit.to) : elsewhere};
+    return {places.at(transit.from), places.at(transit.to)};
   }
 };
 
 /// What is remarkable about a message, in a word or two.
 std::pair<std::string, Colour> remark_on(const Transit& transit, Seq cursor) {
+  if (transit.unseen_count != 0) return {"missing", paint().red};
   if (transit.fate == Transit::Fate::dropped && transit.fate_at(cursor) != Transit::Fate::in_flight)
     return {"dropped", paint().red};
   if (transit.event->seq <= cursor && transit.fate_at(cursor) == Transit::Fate::in_flight)
-    return {transit.corrupted <= cursor ? "corrupted" : "in flight", paint().teal};
+    return transit.corrupted <= cursor ? std::pair("corrupted", paint().red)
+                                       : std::pair("in flight", paint().teal);
   if (transit.fate == Transit::Fate::dropped) return {"dropped", paint().red};
   if (transit.missed != never) return {"never arrived", paint().red};
   if (transit.corrupted != never) return {"corrupted", paint().red};
@@ -84,7 +88,7 @@ void draw_rung(const Stage& stage, const Transit& transit, const LadderRails& ra
   const bool is_wrong = is_lost || (finding != nullptr && finding->severity == Severity::error);
   const float opacity = is_to_come ? 0.5F : 1;
   const Pen pen{faded(is_wrong ? paint().red : colour_of_rung(transit, to > from), opacity), 1.5F,
-                transit.resent};
+                transit.resent || transit.unseen_count != 0};
   Box label{std::min(from, to), row.top, std::max(from, to), y - stroke(2)};
   if (from == to) {
     canvas().AddCircle({from + em(0.3F), y - em(0.35F)}, em(0.3F), pen.colour, 0, stroke(1.5F));
@@ -106,6 +110,7 @@ void draw_rung_notes(const Stage& stage, const Transit& transit, Box box) {
   const Source& source = stage.document.source();
   const auto [remark, colour] = remark_on(transit, stage.document.cursor());
   put_pill(box, remark, colour);
+  if (transit.unseen_count != 0) return;
   for (const Seq seq : {transit.event->seq, transit.settled, transit.corrupted}) {
     const Finding* finding = source.finding_at(seq);
     if (finding == nullptr) continue;
@@ -141,8 +146,10 @@ class SequenceView final : public View {
     const auto [first, end] = rows_.place("rungs", box, transits.size(), row_height);
     Box lane = box;
     const Box times = lane.cut_left(std::min(em(7.5F), box.width() / 7));
+    const float room_for_rules =
+        std::min(em(by_actors ? 13 : 18), box.width() * (by_actors ? 0.26F : 0.34F));
     const Box notes = lane.cut_right(
-        std::min(em(by_actors ? 13 : 18), box.width() * (by_actors ? 0.26F : 0.34F)));
+        document.source().findings().empty() ? std::min(em(7.5F), room_for_rules) : room_for_rules);
     const LadderRails rails(rail_makers(transits, first, end), lane);
     if (!traffic.between_nodes().empty() && !traffic.between_actors().empty()) {
       const std::array<Tab, 2> tabs{
@@ -211,7 +218,8 @@ class SequenceView final : public View {
     const bool is_staggered = heading.height() > em(2) && rails.pitch < em(7);
     for (bool is_low = true; const auto& [party, x] : rails.places) {
       is_low = !is_low || !is_staggered;
-      const std::string name = stage.document.history().name(party);
+      const std::string name =
+          party == ObjectId::none ? "elsewhere" : stage.document.history().name(party);
       const float width = std::min({text_width(name, Face::bold) + em(0.9F),
                                     rails.pitch * (is_staggered ? 2.0F : 1.0F) - em(0.4F), em(16)});
       const Box plate =
@@ -220,7 +228,7 @@ class SequenceView final : public View {
       draw_line({x, plate.bottom}, {x, bottom}, {faded(paint().faint, 0.45F)});
       draw_card(plate, paint().faint);
       stage.light(plate, party);
-      stage.link_object(plate, party);
+      if (party != ObjectId::none) stage.link_object(plate, party);
       const bool is_tight = plate.width() < text_width(name, Face::bold) + em(0.3F);
       draw_text(plate.inset(em(0.1F), 0), name,
                 {paint().text, is_tight ? Face::small : Face::bold, Align::centre});

@@ -33,7 +33,9 @@ StateChart::StateChart(const Stage& stage, const Object& object, float width)
           known_steps(diagram) > known_steps(*best))
         best = &diagram;
   if (best != nullptr)
-    for (const auto& [from, to] : best->transitions) edge(from, to);
+    for (const auto& [from, to] :
+         transitions_from(*best, path.empty() ? std::string_view() : path.front().state))
+      edge(from, to);
   std::string_view from;
   std::vector<std::size_t> visited{0};
   for (const StatePaths::Step& step : path) {
