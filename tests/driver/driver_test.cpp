@@ -202,6 +202,40 @@ TEST_F(Driver, TheStandInDoesWhatTheKernelDoes) {
               AllOf(HasSubstr("driver.load-failed"), HasSubstr("has no parameter 'colour'")));
 }
 
+TEST_F(Driver, TheRarerCallsWorkAndALostWakeUpIsFound) {
+  write("loads.fab",
+        "node host\ngpu card on host\nmodule calls on card callbacks=optional\n"
+        "thread app on host\n  wait until name == loaded\n");
+  must(
+      "fabscope driver build calls.c -o calls.so && fabscope driver build calls.c -D FORGETS -o "
+      "forgets.so");
+  EXPECT_THAT(sh("fabscope run loads.fab --module calls.so --explore 300"), Exits(0));
+  EXPECT_THAT(sh("fabscope run loads.fab --module forgets.so --explore 300").out,
+              AllOf(HasSubstr("stall.blocked"), HasSubstr(line_with("calls.c", "schedule()"))));
+}
+
+TEST_F(Driver, TheDriverAnswersForAChildThatItBlocks) {
+  must("fabscope driver build faulty.c -o faulty.so");
+  write_faulty("heir.fab", "child = driver.fork faulty;thread heir in child;call 20");
+  EXPECT_THAT(sh("fabscope run heir.fab --module faulty.so").out,
+              AllOf(HasSubstr("stall.blocked, blames faulty"), HasSubstr("waited by heir")));
+}
+
+// By then a second thread stores the events.
+TEST_F(Driver, ALongRunThatCrashesOrSpinsLeavesAWholeCapture) {
+  must("fabscope driver build faulty.c -o faulty.so");
+  for (const auto& [call, rule] :
+       {std::pair{8, "driver.crash"}, {9, "driver.crash"}, {12, "driver.spin"}}) {
+    write_faulty("long.fab",
+                 fmt::format("repeat 8000;  driver.ioctl file n100;call 100;call {}", call));
+    EXPECT_THAT(sh("fabscope run long.fab --module faulty.so -o long.fabcap --force"), Exits(1));
+    const nlohmann::json info = sh("fabscope info long.fabcap --json").json().at(0);
+    EXPECT_EQ(info["complete"], true);
+    EXPECT_GT(info["events"], 16'000);
+    EXPECT_THAT(sh("fabscope check long.fabcap").out, HasSubstr(rule));
+  }
+}
+
 TEST_F(Driver, ASearchWithoutACallbackDoesNotPass) {
   must("fabscope driver build faulty.c -o faulty.so");
   write_faulty("quiet.fab", "call 109 arg=memory;call 110");
@@ -219,7 +253,10 @@ TEST_F(Driver, APeerMemoryClientHasToInvalidateInEachProfile) {
                                profile))
                     .out,
                 HasSubstr("2 pins (0 persistent), 1 free callback\npassed: no findings"));
-  EXPECT_THAT(sh("fabscope run peer-memory-race.fab --module current.so --explore 500"), Exits(1));
+  // Its callback waits for a registration, which waits for the GPU's driver.
+  write("known.fab",
+        read("peer-memory-race.fab") + "expect finding lock.deadlock\nexcuse client\n");
+  EXPECT_THAT(sh("fabscope run known.fab --module current.so --explore 200"), Exits(0));
   must("fabscope driver build peer_client.c -D FORGETS -o forgets.so");
   EXPECT_THAT(sh("fabscope run peer-memory.fab --module forgets.so").out,
               AllOf(HasSubstr("a DMA mapping of 65536 bytes at 0xe0000000 remains"),
@@ -276,6 +313,7 @@ TEST_F(Driver, BadModulesAndScenariosAreRefusedClearly) {
       {"fabscope driver build pinner.c -o good.so", "--force"},
       {"fabscope driver build pinner.fab -o x.so", ".c or .h"},
       {"echo 'int x = ;' > x.c; fabscope driver build x.c -o x.so", "x.c:1:9: error"},
+      {"echo 'int x = RARE;' > x.c; fabscope driver build x.c -o x.so", "give a macro with -D"},
       {edit("s/address=memory/adress=memory/"), "did you mean 'address'"},
       {edit("s/pgoff=pinned.handle/pgoff=pinned.hande/"), "did you mean 'handle'"},
       {edit("s/address=memory/address=context/"), "must be a number"},

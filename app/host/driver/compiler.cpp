@@ -60,6 +60,14 @@ bool is_kernel_header(std::string_view name) {
          std::ranges::any_of(starts, [&](std::string_view it) { return name.starts_with(it); });
 }
 
+/// Drivers find NVIDIA's header by many paths, some of them those of their author's machine.
+bool is_misplaced_p2p_header(const fs::path& name) {
+  std::error_code unreadable;
+  return name.filename() == "nv-p2p.h" && name != "linux/nv-p2p.h" &&
+         !fs::exists(name, unreadable) && !name.string().contains("..") &&
+         name.string().find_first_of("<'\\") == std::string::npos;
+}
+
 /// What lies between `lead` and the next quote; nothing if the line lacks it.
 std::string_view name_after(std::string_view line, std::string_view lead) {
   const std::size_t start = line.find(lead);
@@ -116,13 +124,13 @@ class Build {
   }
 
   BuiltModule run() {
-    make_empty_headers();
+    make_up_headers();
     Words objects;
     for (const std::string& source : sources_) {
       objects.push_back(place(fmt::format("{}.o", objects.size())));
       compile(source, objects.back());
     }
-    const Words own = common_ + Words{"-I" + place("kernel"), "-w", "-c"};
+    const Words own = own_flags() + Words{"-c"};
     require(clang(own + instrumented_ + Words{place("kernel/all.c"), "-o", place("all.o")}));
     require(clang(own + Words{"-O2", place("kernel") + '/' + std::string(uninstrumented_source),
                               "-o", place("sanitizer.o")}));
@@ -134,6 +142,8 @@ class Build {
 
  private:
   [[nodiscard]] std::string place(const std::string& name) const { return folder_.path() / name; }
+
+  [[nodiscard]] Words own_flags() const { return common_ + Words{"-I" + place("kernel"), "-w"}; }
 
   void write(const std::string& name, std::string_view text) const {
     make_folder(fs::path(place(name)).parent_path());
@@ -182,26 +192,52 @@ class Build {
                                  fmt::join(candidates, " or ")));
   }
 
+  [[noreturn]] void refuse() const {
+    const bool lacks_name = output_.contains("undeclared identifier") ||
+                            output_.contains("unknown type name") ||
+                            output_.contains("incomplete type");
+    throw InputError(fmt::format("the driver does not build:\n{}{}", output_,
+                                 lacks_name ? "give a macro with -D, or macros and types in a "
+                                              "header of your own, as one more source"
+                                            : ""));
+  }
+
   void require(bool succeeded) const {
     if (succeeded) return;
     const MissingNames missing = missing_names(output_);
-    if (missing.empty()) throw InputError("the driver does not build:\n" + output_);
+    if (missing.empty()) refuse();
     refuse_missing(missing);
   }
 
-  void make_empty_headers() {
+  void make_up_headers() {
     clang(common_ + user_ + Words{"-w", "-M", "-MG"} + sources_);
     std::istringstream rules(output_);
-    for (std::string name; rules >> name;)
-      if (is_kernel_header(name) && name.ends_with(".h")) write("empty/" + name, "");
+    std::string redirections;
+    for (std::string name; rules >> name;) {
+      // An absolute name takes the place of the folder that it is appended to.
+      if (is_misplaced_p2p_header(name))
+        redirections +=
+            fmt::format("{{type: file, name: '{}', external-contents: '{}'}},",
+                        (folder_.path() / "empty" / name).string(), place("kernel/nv-p2p.h"));
+      else if (is_kernel_header(name) && name.ends_with(".h"))
+        write("empty/" + name, "");
+    }
+    if (redirections.empty()) return;
+    write("overlay", fmt::format("{{version: 0, roots: [{}]}}", redirections));
+    make_folder(place("empty"));
+    user_ = user_ + Words{"-ivfsoverlay", place("overlay")};
   }
 
-  /// Declares a function for a driver that does not, if another of its sources defines that.
+  /// Declares a function for a driver that does not, if another of its sources or the stand-in
+  /// defines that.
   bool declare_supplied(const std::string& name) {
-    for (const std::string& source : sources_) {
-      clang(common_ + user_ +
-            Words{"-w", "-fsyntax-only", "-Xclang", "-ast-dump", "-Xclang",
-                  "-ast-dump-filter=" + name, source});
+    std::vector<Words> definers;
+    for (const std::string& source : sources_)
+      definers.push_back(common_ + user_ + Words{"-w", source});
+    definers.push_back(own_flags() + Words{place("kernel/all.c")});
+    for (const Words& definer : definers) {
+      clang(definer +
+            Words{"-fsyntax-only", "-Xclang", "-ast-dump", "-Xclang", "-ast-dump-filter=" + name});
       for (const std::string_view line : split(output_, '\n')) {
         const std::string_view type = name_after(line, fmt::format(" {} '", name));
         if (!line.starts_with("FunctionDecl") || line.contains(" implicit ") ||
@@ -221,8 +257,7 @@ class Build {
       MissingNames missing = missing_names(output_);
       require(!missing.empty());
       // A missing header is the likelier cause, and the compiler has named it.
-      if (output_.contains("fatal error"))
-        throw InputError("the driver does not build:\n" + output_);
+      if (output_.contains("fatal error")) refuse();
       supplied_.clear();
       std::erase_if(missing, [&](const auto& entry) { return declare_supplied(entry.first); });
       if (!missing.empty()) refuse_missing(missing);

@@ -8,6 +8,21 @@ bool pat_enabled(void) { return true; }
 void vm_flags_set(struct vm_area_struct* area, vm_flags_t flags) { area->vm_flags |= flags; }
 void vm_flags_clear(struct vm_area_struct* area, vm_flags_t flags) { area->vm_flags &= ~flags; }
 
+struct vm_area_struct* find_vma(struct mm_struct* addresses, unsigned long address) {
+  struct vm_area_struct *area, *first = NULL;
+  list_for_each_entry(area, &areas, all_areas) {
+    if (area->vm_mm == addresses && address < area->vm_end &&
+        (!first || area->vm_end < first->vm_end))
+      first = area;
+  }
+  return first;
+}
+
+struct vm_area_struct* vma_lookup(struct mm_struct* addresses, unsigned long address) {
+  struct vm_area_struct* area = find_vma(addresses, address);
+  return area && area->vm_start <= address ? area : NULL;
+}
+
 int remap_pfn_range(struct vm_area_struct* area, unsigned long address, unsigned long frame,
                     unsigned long size, pgprot_t protection) {
   size = PAGE_ALIGN(size);

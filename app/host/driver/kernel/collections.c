@@ -1,3 +1,5 @@
+#include <linux/sort.h>
+
 #include "internal.h"
 
 void list_add(struct list_head* node, struct list_head* after) {
@@ -99,6 +101,16 @@ void idr_destroy(struct idr* table) {
   while (table->first) idr_remove(table, table->first->id);
 }
 
+int idr_for_each(struct idr* table, int (*visit)(int id, void* pointer, void* data), void* data) {
+  void* pointer;
+  int id;
+  idr_for_each_entry(table, pointer, id) {
+    const int result = visit(id, pointer, data);
+    if (result != 0) return result;
+  }
+  return 0;
+}
+
 void* xa_erase(struct xarray* array, unsigned long index) {
   xa_lock(array);
   void* entry = __xa_erase(array, index);
@@ -163,4 +175,20 @@ void rb_erase(struct rb_node* node, struct rb_root* root) {
   *(!parent                   ? &root->rb_node
     : parent->rb_left == node ? &parent->rb_left
                               : &parent->rb_right) = heir;
+}
+
+static void swap_bytes(void* a, void* b, int size) {
+  for (int index = 0; index < size; ++index) swap(((u8*)a)[index], ((u8*)b)[index]);
+}
+
+// Shell's sort.
+void sort(void* items, size_t count, size_t size, int (*compare)(const void*, const void*),
+          void (*exchange)(void*, void*, int)) {
+  for (size_t gap = count / 2; gap != 0; gap /= 2)
+    for (size_t end = gap; end < count; ++end)
+      for (size_t index = end; index >= gap; index -= gap) {
+        void* later = items + index * size;
+        if (compare(later - gap * size, later) <= 0) break;
+        (exchange ?: swap_bytes)(later - gap * size, later, (int)size);
+      }
 }

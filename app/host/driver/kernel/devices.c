@@ -107,6 +107,7 @@ bool fabscope_dma(dma_addr_t address, size_t size, bool writes) {
 
 struct interrupt {
   irq_handler_t handler;  ///< Null if the entry is free.
+  irq_handler_t threaded;
   unsigned irq;
   void* data;
 };
@@ -114,18 +115,27 @@ static struct interrupt interrupts[8];
 #define for_each_interrupt(it) \
   for (struct interrupt* it = interrupts; it != interrupts + ARRAY_SIZE(interrupts); ++it)
 
-int request_irq(unsigned irq, irq_handler_t handler, ulong flags, const char* name, void* data) {
+static irqreturn_t wake_its_thread(int irq, void* data) { return IRQ_WAKE_THREAD; }
+
+int request_threaded_irq(unsigned irq, irq_handler_t handler, irq_handler_t threaded, ulong flags,
+                         const char* name, void* data) {
   for_each_interrupt(it) {
     if (it->handler) continue;
-    *it = (struct interrupt){handler, irq, data};
+    *it = (struct interrupt){handler ?: wake_its_thread, threaded, irq, data};
     return 0;
   }
   return -EBUSY;
 }
 
+int request_irq(unsigned irq, irq_handler_t handler, ulong flags, const char* name, void* data) {
+  return request_threaded_irq(irq, handler, NULL, flags, name, data);
+}
+
 void synchronize_irq(unsigned irq) {
   for_each_interrupt(it) {
-    if (it->irq == irq) fabscope_flush(it);
+    if (it->irq != irq) continue;
+    fabscope_flush(it);
+    fabscope_flush(&it->threaded);
   }
 }
 
@@ -136,9 +146,16 @@ void free_irq(unsigned irq, void* data) {
   synchronize_irq(irq);
 }
 
+static void handle_in_thread(void* item) {
+  const struct interrupt* it = container_of(item, struct interrupt, threaded);
+  it->threaded((int)it->irq, it->data);
+}
+
 static void handle_interrupt(void* item) {
-  const struct interrupt* it = item;
-  if (it->handler) it->handler((int)it->irq, it->data);
+  static struct workqueue_struct threads;
+  struct interrupt* it = item;
+  if (it->handler && it->handler((int)it->irq, it->data) == IRQ_WAKE_THREAD && it->threaded)
+    fabscope_later(&threads, handle_in_thread, &it->threaded);
 }
 
 void fabscope_interrupt(void) {

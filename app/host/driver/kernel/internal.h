@@ -14,6 +14,8 @@
 /// Checks an access as compiled code does.
 void fabscope_check(const volatile void* address, size_t size, bool writes);
 struct mm_struct* fabscope_addresses_of(unsigned long process);
+/// Stands for waking one thread, which may wait on any queue. Waits ask for their condition again.
+void fabscope_wake_everyone(void);
 
 /// How many items of work, timers, tasklets and kernel threads have yet to end.
 int fabscope_unfinished_count(void);

@@ -78,8 +78,23 @@ long get_user_pages_fast(unsigned long start, long count, unsigned flags, struct
   return count;
 }
 
+struct page* alloc_pages(gfp_t flags, unsigned order) {
+  void* contents = kmalloc(PAGE_SIZE << order, flags);
+  if (!contents) return NULL;
+  struct page* page = fabscope_own(struct page, "page");
+  *page = (struct page){PFN_DOWN(virt_to_phys(contents)), 1, contents};
+  return page;
+}
+
+void* page_address(struct page* page) {
+  if (!page->contents) page->contents = fabscope_own(struct { u8 bytes[PAGE_SIZE]; }, "contents");
+  return page->contents;
+}
+
 void put_page(struct page* page) {
-  if (--page->references == 0) kfree(page);
+  if (--page->references != 0) return;
+  kfree(page->contents);
+  kfree(page);
 }
 
 void release_pages(struct page** pages, long count) {

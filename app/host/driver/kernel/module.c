@@ -7,7 +7,7 @@ void cleanup_module(void) __weak;
 extern const struct fabscope_parameter __start_fabscope_parameters[] __weak;
 extern const struct fabscope_parameter __stop_fabscope_parameters[] __weak;
 
-struct module __this_module;
+struct module __this_module = {"module"};
 
 void __module_get(struct module* module) {
   if (module) ++module->references;

@@ -11,7 +11,6 @@ struct fabscope_region {
   struct sg_table table;
   struct mutex lock;
   bool mapped;  ///< The adapter has its addresses.
-  bool invalid;
   int references;
   struct list_head all_regions;
 };
@@ -50,7 +49,6 @@ static int invalidate_region(void* handle, u64 ticket) {
     if (region->ticket != ticket) continue;
     ++region->references;
     mutex_lock(&region->lock);
-    region->invalid = true;
     if (stop_dma(region) && !unmaps_by_itself(region->client)) give_back(region);
     mutex_unlock(&region->lock);
     put_region(region);
@@ -87,18 +85,14 @@ static int map_region(struct fabscope_region* region, unsigned long address, siz
   int count = 0;
   int error = client->get_pages(address, size, 1, 0, NULL, region->context, region->ticket);
   if (error != 0) return error;
-  if (client->get_page_size) client->get_page_size(region->context);
   error = client->dma_map(&region->table, region->context, &fabscope_pci_device.dev, 0, &count);
   if (error != 0) {
     client->put_pages(&region->table, region->context);
     return error;
   }
-  if (!region->invalid) {
-    start_dma(region, count);
-    return 0;
-  }
-  if (!unmaps_by_itself(client)) give_back(region);
-  return -EFAULT;
+  if (client->get_page_size) client->get_page_size(region->context);
+  start_dma(region, count);
+  return 0;
 }
 
 static void release_region(struct fabscope_region* region) {
@@ -122,7 +116,10 @@ long fabscope_register(unsigned long address, size_t size, unsigned long only) {
     *region = (struct fabscope_region){client, context, ++ticket_count, .references = 1};
     mutex_init(&region->lock);
     list_add(&region->all_regions, &regions);
+    // As in the real core, an invalidation waits until the region is mapped.
+    mutex_lock(&region->lock);
     const int error = map_region(region, address, size);
+    mutex_unlock(&region->lock);
     if (error == 0) return (long)region;
     release_region(region);
     return error < 0 ? error : -EINVAL;

@@ -29,6 +29,15 @@ int kref_put(struct kref* count, void (*release)(struct kref*)) {
   return 1;
 }
 
+int kref_put_mutex(struct kref* count, void (*release)(struct kref*), struct mutex* lock) {
+  if (atomic_add_unless(&count->refcount.refs, -1, 1)) return 0;
+  mutex_lock(lock);
+  // `release` unlocks it.
+  if (kref_put(count, release)) return 1;
+  mutex_unlock(lock);
+  return 0;
+}
+
 void fabscope_might_sleep(const char* what) {
   fabscope_assert(in_atomic(), FABSCOPE_ATOMIC_SLEEP, what);
 }
@@ -83,15 +92,53 @@ void wake_up(wait_queue_head_t* queue) {
   fabscope_switch();
 }
 
+static unsigned long general_wake_count;
+
+void fabscope_wake_everyone(void) {
+  ++general_wake_count;
+  fabscope_ask(FABSCOPE_WAKE, NULL);
+}
+
+unsigned long fabscope_wake_count(const wait_queue_head_t* queue) {
+  return queue->wake_count + general_wake_count;
+}
+
 long fabscope_sleep_on(wait_queue_head_t* queue, unsigned long seen, const char* what, long timeout,
                        bool interruptible) {
   const long year = 365L * 24 * 3600 * HZ;
-  if (queue->wake_count != seen) return timeout;
+  if (fabscope_wake_count(queue) != seen) return timeout;
   const unsigned long start = jiffies;
   const long result = fabscope_ask(FABSCOPE_WAIT, queue, what,
                                    timeout > year ? -1 : timeout * NSEC_PER_MSEC, interruptible);
   if (result != 0) return result == -EINTR ? -ERESTARTSYS : 0;
   return timeout > year ? timeout : max(timeout - (long)(jiffies - start), 1L);
+}
+
+void prepare_to_wait(wait_queue_head_t* queue, wait_queue_entry_t* entry, int state) {
+  fabscope_switch();
+  current->prepared =
+      (struct fabscope_wait){queue, fabscope_wake_count(queue), state == TASK_INTERRUPTIBLE};
+  fabscope_switch();
+}
+
+void finish_wait(wait_queue_head_t* queue, wait_queue_entry_t* entry) {
+  current->prepared.queue = NULL;
+  fabscope_switch();
+}
+
+long schedule_timeout(long timeout) {
+  const struct fabscope_wait wait = current->prepared;
+  // With no queue it cannot tell who would wake it. Its caller's loop asks again.
+  if (!wait.queue) {
+    usleep_range(timeout == MAX_SCHEDULE_TIMEOUT ? 1 : min_t(long, timeout, HZ) * USEC_PER_MSEC, 0);
+    return 0;
+  }
+  fabscope_might_sleep("schedule");
+  fabscope_switch();
+  current->prepared.queue = NULL;
+  const long left =
+      fabscope_sleep_on(wait.queue, wait.seen, "a wake-up", timeout, wait.interruptible);
+  return left < 0 ? timeout : left;
 }
 
 static void complete_to(struct completion* it, bool all) {

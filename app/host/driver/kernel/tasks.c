@@ -210,23 +210,41 @@ struct fabscope_kthread {
   struct task_struct task;  ///< What the driver holds, which is not that thread's `current`.
   int (*function)(void* data);
   void* data;
+  bool started;
   bool should_stop;
   int result;
 };
 
 static void run_kthread(void* item) {
   struct fabscope_kthread* thread = current->kthread = item;
-  thread->result = thread->should_stop ? -EINTR : thread->function(thread->data);
+  if (!thread->should_stop) thread->result = thread->function(thread->data);
+  // Its thread may be used again, and the driver may free this.
+  current->kthread = NULL;
+}
+
+struct task_struct* kthread_create(int (*function)(void*), void* data, const char* name, ...) {
+  struct fabscope_kthread* thread = fabscope_own(struct fabscope_kthread, "kthread");
+  *thread = (struct fabscope_kthread){{.kthread = thread}, function, data, .result = -EINTR};
+  return &thread->task;
+}
+
+int wake_up_process(struct task_struct* task) {
+  static struct workqueue_struct kthreads;
+  fabscope_switch();
+  struct fabscope_kthread* thread = task->kthread;
+  if (!thread || thread->started) {
+    fabscope_wake_everyone();
+    return 1;
+  }
+  thread->started = true;
+  return start_job("kthread",
+                   (struct job){.item = thread, .function = run_kthread, .queue = &kthreads}, 0);
 }
 
 struct task_struct* kthread_run(int (*function)(void*), void* data, const char* name, ...) {
-  static struct workqueue_struct kthreads;
-  struct fabscope_kthread* thread = fabscope_own(struct fabscope_kthread, "kthread");
-  thread->function = function;
-  thread->data = data;
-  start_job("kthread", (struct job){.item = thread, .function = run_kthread, .queue = &kthreads},
-            0);
-  return &thread->task;
+  struct task_struct* task = kthread_create(function, data, name);
+  wake_up_process(task);
+  return task;
 }
 
 bool kthread_should_stop(void) { return READ_ONCE(current->kthread->should_stop); }
@@ -234,8 +252,7 @@ bool kthread_should_stop(void) { return READ_ONCE(current->kthread->should_stop)
 int kthread_stop(struct task_struct* task) {
   struct fabscope_kthread* thread = container_of(task, struct fabscope_kthread, task);
   thread->should_stop = true;
-  // It may wait on any queue, and waits ask for their condition again.
-  fabscope_ask(FABSCOPE_WAKE, NULL);
+  fabscope_wake_everyone();
   fabscope_flush(thread);
   const int result = thread->result;
   fabscope_disown(thread);

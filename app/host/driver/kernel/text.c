@@ -44,6 +44,31 @@ char* strstr(const char* text, const char* part) {
   return (char*)text;
 }
 
+u64 simple_strtoull(const char* text, char** end, unsigned base) {
+  const bool is_hex = text[0] == '0' && (text[1] | ' ') == 'x';
+  if (base == 0) base = is_hex ? 16 : text[0] == '0' ? 8 : 10;
+  if (base == 16 && is_hex) text += 2;
+  for (u64 value = 0;; ++text) {
+    const char* digits = "0123456789abcdef";
+    const char* digit = *text < '0' ? NULL : strchr(digits, *text | ' ');
+    u64 next;
+    if (!digit || digit - digits >= base || check_mul_overflow(value, base, &next) ||
+        check_add_overflow(next, digit - digits, &next)) {
+      if (end) *end = (char*)text;
+      return value;
+    }
+    value = next;
+  }
+}
+
+int fabscope_parse(const char* text, unsigned base, bool* negative, u64* magnitude) {
+  char* end;
+  *negative = *text == '-';
+  text += *negative || *text == '+';
+  *magnitude = simple_strtoull(text, &end, base);
+  return end == text || end[*end == '\n'] != 0 ? -EINVAL : 0;
+}
+
 struct output {
   char* start;
   size_t size;

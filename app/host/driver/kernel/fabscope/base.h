@@ -35,7 +35,7 @@ typedef signed char s8, __s8, int8_t;
 typedef short s16, __s16, int16_t;
 typedef int s32, __s32, int32_t, pid_t;
 typedef long long s64, __s64, int64_t, loff_t, ktime_t;
-typedef unsigned long size_t, uintptr_t, ulong, u_long, pgoff_t, kernel_ulong_t;
+typedef unsigned long size_t, uintptr_t, ulong, u_long, pgoff_t, kernel_ulong_t, ino_t;
 typedef long ssize_t, ptrdiff_t, intptr_t, off_t;
 typedef u32 dev_t, gfp_t, fmode_t, uid_t, gid_t, __poll_t;
 typedef u64 dma_addr_t, phys_addr_t, resource_size_t, cycles_t;
@@ -65,9 +65,11 @@ enum { false, true };
 #define __acquires(lock)
 #define __releases(lock)
 #define __must_hold(lock)
+#define __counted_by(member)
 #define __printf(format, first)
 #define asmlinkage
 #define noinline
+#define noinline_for_stack
 #define __always_inline inline
 #define __maybe_unused __attribute__((unused))
 #define __always_unused __attribute__((unused))
@@ -82,9 +84,11 @@ enum { false, true };
 #define unlikely(condition) (!!(condition))
 #define offsetof(type, member) __builtin_offsetof(type, member)
 #define sizeof_field(type, member) sizeof(((type*)0)->member)
+#define offsetofend(type, member) (offsetof(type, member) + sizeof_field(type, member))
 #define container_of(pointer, type, member) ((type*)((char*)(pointer) - offsetof(type, member)))
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
 #define BUILD_BUG_ON(condition) ((void)sizeof(char[1 - 2 * !!(condition)]))
+#define BUILD_BUG_ON_MSG(condition, text) BUILD_BUG_ON(condition)
 #define static_assert(...) _Static_assert(__VA_ARGS__)
 
 // clang-format off
@@ -96,7 +100,8 @@ enum {
   ENOLINK = 67, EPROTO = 71, EBADMSG = 74, EOVERFLOW, EBADFD = 77, ERESTART = 85, EMSGSIZE = 90,
   EOPNOTSUPP = 95, EADDRINUSE = 98, EADDRNOTAVAIL, ENOBUFS = 105, ENOTCONN = 107, ESHUTDOWN,
   ETIMEDOUT = 110, EALREADY = 114, EINPROGRESS, ESTALE, EREMOTEIO = 121, ECANCELED = 125,
-  ERESTARTSYS = 512, ENOIOCTLCMD = 515, EPROBE_DEFER = 517, ENOTSUPP = 524
+  ERESTARTSYS = 512, ERESTARTNOINTR, ERESTARTNOHAND, ENOIOCTLCMD, ERESTART_RESTARTBLOCK,
+  EPROBE_DEFER, ENOTSUPP = 524
 };
 enum {
   SZ_256 = 1 << 8, SZ_512 = 1 << 9, SZ_1K = 1 << 10, SZ_2K = 1 << 11, SZ_4K = 1 << 12,
@@ -134,6 +139,7 @@ static inline int PTR_ERR_OR_ZERO(const void* it) { return IS_ERR(it) ? (int)PTR
 #define U64_MAX (~0ULL)
 #define BITS_PER_BYTE 8
 #define BITS_PER_LONG 64
+#define BITS_PER_TYPE(type) (sizeof(type) * BITS_PER_BYTE)
 
 #define BIT(number) (1UL << (number))
 #define BIT_ULL(number) (1ULL << (number))
@@ -151,13 +157,18 @@ static inline int PTR_ERR_OR_ZERO(const void* it) { return IS_ERR(it) ? (int)PTR
 #define IS_ALIGNED(value, unit) (round_down(value, unit) == (value))
 #define DIV_ROUND_UP(value, unit) (((value) + (unit) - 1) / (unit))
 #define DIV_ROUND_UP_ULL(value, unit) DIV_ROUND_UP((u64)(value), unit)
+#define DIV_ROUND_CLOSEST(value, unit) (((value) + (unit) / 2) / (unit))
 #define roundup(value, unit) (DIV_ROUND_UP(value, unit) * (unit))
 #define rounddown(value, unit) ((value) / (unit) * (unit))
 #define is_power_of_2(value) (__builtin_popcountll(value) == 1)
 #define ilog2(value) (63 - __builtin_clzll(value))
 #define roundup_pow_of_two(value) (1UL << fls64((value) - 1))
+#define rounddown_pow_of_two(value) (1UL << ilog2(value))
+#define order_base_2(value) ((value) <= 1 ? 0 : ilog2((value) - 1) + 1)
 #define div_u64(value, divisor) ((u64)(value) / (u32)(divisor))
 #define div64_u64(value, divisor) ((u64)(value) / (u64)(divisor))
+#define div64_ul div64_u64
+#define div_s64(value, divisor) ((s64)(value) / (s32)(divisor))
 #define check_add_overflow __builtin_add_overflow
 #define check_sub_overflow __builtin_sub_overflow
 #define check_mul_overflow __builtin_mul_overflow
@@ -169,6 +180,8 @@ static inline int PTR_ERR_OR_ZERO(const void* it) { return IS_ERR(it) ? (int)PTR
 #define hweight64(value) __builtin_popcountll(value)
 #define __ffs(value) ((unsigned long)__builtin_ctzl(value))
 #define ffs(value) __builtin_ffs(value)
+#define ffz(value) __ffs(~(unsigned long)(value))
+#define __fls(value) ((unsigned long)ilog2(value))
 static inline int fls64(u64 value) { return value == 0 ? 0 : ilog2(value) + 1; }
 static inline int fls(u32 value) { return fls64(value); }
 
@@ -186,6 +199,9 @@ static inline int fls(u32 value) { return fls64(value); }
 #define max_t(type, a, b) max((type)(a), (type)(b))
 #define clamp(value, low, high) min(max(value, low), high)
 #define clamp_t(type, value, low, high) min_t(type, max_t(type, value, low), high)
+#define clamp_val(value, low, high) clamp_t(typeof(value), value, low, high)
+#define min3(a, b, c) min(min(a, b), c)
+#define max3(a, b, c) max(max(a, b), c)
 #define swap(a, b)              \
   ({                            \
     __auto_type swapped_ = (a); \

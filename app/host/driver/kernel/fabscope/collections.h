@@ -74,6 +74,9 @@ static inline void list_splice_init(struct list_head* list, struct list_head* he
   for (it = list_first_entry(head, typeof(*it), member);  \
        ahead = list_next_entry(it, member), &it->member != (head); it = ahead)
 #define list_for_each_entry_rcu(it, head, member, ...) list_for_each_entry(it, head, member)
+#define list_for_each_entry_safe_reverse(it, ahead, head, member) \
+  for (it = list_last_entry(head, typeof(*it), member);           \
+       ahead = list_prev_entry(it, member), &it->member != (head); it = ahead)
 
 struct hlist_node {
   struct hlist_node *next, **pprev;
@@ -88,6 +91,13 @@ struct hlist_head {
 #define hlist_unhashed(node) (!(node)->pprev)
 void hlist_add_head(struct hlist_node* node, struct hlist_head* head);
 void hlist_del_init(struct hlist_node* node);
+/// A reader that has come to the node can still go on.
+static inline void hlist_del_rcu(struct hlist_node* node) {
+  struct hlist_node* next = node->next;
+  hlist_del_init(node);
+  node->next = next;
+}
+#define hlist_add_head_rcu hlist_add_head
 #define hlist_del hlist_del_init
 #define hlist_entry container_of
 #define hlist_entry_safe(node, type, member) ((node) ? hlist_entry(node, type, member) : NULL)
@@ -106,6 +116,13 @@ void hlist_del_init(struct hlist_node* node);
 #define hash_del hlist_del_init
 #define hash_for_each_possible(table, it, member, key) \
   hlist_for_each_entry(it, FABSCOPE_BUCKET(table, key), member)
+#define hash_for_each_possible_safe(table, it, ahead, member, key) \
+  hlist_for_each_entry_safe(it, ahead, FABSCOPE_BUCKET(table, key), member)
+#define hash_add_rcu hash_add
+#define hash_del_rcu hlist_del_rcu
+#define hash_for_each_rcu hash_for_each
+#define hash_for_each_possible_rcu hash_for_each_possible
+#define hlist_for_each_entry_rcu hlist_for_each_entry
 #define hash_for_each(table, index, it, member)                         \
   for (index = 0, it = NULL; !it && index < ARRAY_SIZE(table); ++index) \
   hlist_for_each_entry(it, &(table)[index], member)
@@ -129,6 +146,7 @@ void* idr_find(const struct idr* table, unsigned long id);
 void* idr_remove(struct idr* table, unsigned long id);
 void* idr_get_next(struct idr* table, int* id);
 void idr_destroy(struct idr* table);
+int idr_for_each(struct idr* table, int (*visit)(int id, void* pointer, void* data), void* data);
 #define idr_for_each_entry(table, it, id) \
   for (id = 0; (it = idr_get_next(table, (int*)&(id))); ++id)
 

@@ -15,8 +15,10 @@ struct device {
   void* driver_data;
   struct device_dma_parameters* dma_parms;
 };
+struct kobj_uevent_env;
 struct class {
   const char* name;
+  int (*dev_uevent)(struct device* device, struct kobj_uevent_env* environment);
   char* (*devnode)(struct device* device, umode_t* mode);
 };
 struct class* fabscope_class(void);
@@ -31,11 +33,38 @@ struct device* device_create(struct class* class, struct device* parent, dev_t n
 #define dev_to_node(device) 0
 #define get_device(device) (device)
 #define put_device(device) ((void)(device))
+#define add_uevent_var(environment, ...) 0
 /// Freed when the driver lets go of the device.
 void* devm_kmalloc(struct device* device, size_t size, gfp_t flags);
 #define devm_kzalloc(device, size, flags) devm_kmalloc(device, size, (flags) | __GFP_ZERO)
 #define devm_kcalloc(device, count, size, flags) \
   devm_kzalloc(device, array_size(count, size), flags)
+
+// Attributes in sysfs can be made, and nothing opens them.
+struct attribute {
+  const char* name;
+  umode_t mode;
+};
+struct attribute_group {
+  const char* name;
+  struct attribute** attrs;
+};
+struct device_attribute {
+  struct attribute attr;
+  ssize_t (*show)(struct device* device, struct device_attribute* attribute, char* to);
+  ssize_t (*store)(struct device* device, struct device_attribute* attribute, const char* from,
+                   size_t size);
+};
+#define __ATTR(name, mode, show, store) {{#name, mode}, show, store}
+#define DEVICE_ATTR(name, mode, show, store) \
+  struct device_attribute dev_attr_##name = __ATTR(name, mode, show, store)
+#define DEVICE_ATTR_RO(name) DEVICE_ATTR(name, 0444, name##_show, NULL)
+#define DEVICE_ATTR_WO(name) DEVICE_ATTR(name, 0200, NULL, name##_store)
+#define DEVICE_ATTR_RW(name) DEVICE_ATTR(name, 0644, name##_show, name##_store)
+#define device_create_file fabscope_granted
+#define device_remove_file fabscope_granted
+#define sysfs_create_group fabscope_granted
+#define sysfs_remove_group fabscope_granted
 
 struct pci_bus {
   unsigned char number;
@@ -46,6 +75,7 @@ struct pci_dev {
   unsigned devfn;
   unsigned short vendor, device, subsystem_vendor, subsystem_device;
   unsigned irq;
+  bool msi_enabled, msix_enabled;
 };
 struct pci_device_id {
   u32 vendor, device, subvendor, subdevice, class, class_mask;
@@ -71,6 +101,7 @@ struct pci_driver {
   PCI_DEVICE(PCI_ANY_ID, PCI_ANY_ID), .class = (code), .class_mask = (mask)
 #define PCI_SLOT(devfn) ((devfn) >> 3 & 0x1f)
 #define PCI_FUNC(devfn) ((devfn) & 7)
+#define PCI_DEVFN(slot, function) (((slot) & 0x1f) << 3 | ((function) & 7))
 enum { PCI_IRQ_LEGACY = 1, PCI_IRQ_MSI = 2, PCI_IRQ_MSIX = 4, PCI_IRQ_ALL_TYPES = 7 };
 #define FABSCOPE_BAR_SIZE SZ_128K
 extern struct pci_dev fabscope_pci_device;
@@ -85,6 +116,7 @@ void pci_unregister_driver(struct pci_driver* driver);
 #define pci_get_drvdata(it) dev_get_drvdata(&(it)->dev)
 #define pci_set_drvdata(it, data) dev_set_drvdata(&(it)->dev, data)
 #define pci_get_device(maker, model, after) ((after) ? NULL : &fabscope_pci_device)
+#define pci_get_domain_bus_and_slot(domain, bus, devfn) (&fabscope_pci_device)
 #define pci_dev_get(it) (it)
 #define pci_dev_put(it) ((void)(it))
 /// What needs no doing here, and succeeds.
@@ -116,6 +148,12 @@ static inline int fabscope_granted(const void* device, ...) { return 0; }
 #define pci_irq_vector(it, index) ((it)->irq + (index))
 #define pci_resource_start(it, bar) ((resource_size_t)0xc0000000 + (bar) * FABSCOPE_BAR_SIZE)
 #define pci_resource_len(it, bar) ((resource_size_t)FABSCOPE_BAR_SIZE)
+#define pci_resource_end(it, bar) (pci_resource_start(it, bar) + FABSCOPE_BAR_SIZE - 1)
+#define IORESOURCE_IO 0x100
+#define IORESOURCE_MEM 0x200
+#define pci_resource_flags(it, bar) IORESOURCE_MEM
+#define request_mem_region(start, size, name) fabscope_entry(name)
+#define release_mem_region(start, size) ((void)(start))
 void __iomem* pci_iomap(struct pci_dev* device, int bar, unsigned long size);
 #define pci_ioremap_bar(it, bar) pci_iomap(it, bar, 0)
 int pcim_iomap_regions(struct pci_dev* device, int bars, const char* name);
@@ -133,8 +171,14 @@ void writeb(u8 value, volatile void __iomem* address);
 void writew(u16 value, volatile void __iomem* address);
 void writel(u32 value, volatile void __iomem* address);
 void writeq(u64 value, volatile void __iomem* address);
+#define ioread8 readb
+#define ioread16 readw
 #define ioread32 readl
+#define ioread64 readq
+#define iowrite8 writeb
+#define iowrite16 writew
 #define iowrite32 writel
+#define iowrite64 writeq
 #define readl_relaxed readl
 #define writel_relaxed writel
 #define memcpy_toio memcpy
@@ -163,12 +207,19 @@ int dma_map_sg(struct device* device, struct scatterlist* list, int count, int d
 void* dma_alloc_coherent(struct device* device, size_t size, dma_addr_t* address, gfp_t flags);
 void* dmam_alloc_coherent(struct device* device, size_t size, dma_addr_t* address, gfp_t flags);
 #define dma_free_coherent(device, size, block, address) kfree(block)
+#define dma_alloc_noncoherent(device, size, address, direction, flags) \
+  dma_alloc_coherent(device, size, address, flags)
+#define dma_free_noncoherent(device, size, block, address, direction) kfree(block)
+#define dma_mmap_coherent(device, area, block, address, size) vm_iomap_memory(area, address, size)
 
 typedef enum irqreturn { IRQ_NONE, IRQ_HANDLED, IRQ_WAKE_THREAD } irqreturn_t;
 typedef irqreturn_t (*irq_handler_t)(int irq, void* data);
 #define IRQF_SHARED 0x80
 #define IRQF_ONESHOT 0x2000
 int request_irq(unsigned irq, irq_handler_t handler, ulong flags, const char* name, void* data);
+/// `threaded` runs after `handler`, if that is null or asks for it, and may sleep.
+int request_threaded_irq(unsigned irq, irq_handler_t handler, irq_handler_t threaded, ulong flags,
+                         const char* name, void* data);
 void free_irq(unsigned irq, void* data);
 void synchronize_irq(unsigned irq);
 

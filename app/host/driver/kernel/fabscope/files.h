@@ -1,6 +1,6 @@
 #pragma once
 
-// Character devices. Entries of /proc, debugfs and sysfs can be made, and nothing opens them.
+// Character devices. Entries of /proc and debugfs can be made, and nothing opens them.
 
 #include "memory.h"
 #include "module.h"
@@ -31,7 +31,8 @@ enum {
   S_IFDIR = 0040000, S_IFREG = 0100000, S_IRWXU = 0700, S_IRUSR = 0400, S_IWUSR = 0200,
   S_IRGRP = 040, S_IWGRP = 020, S_IROTH = 04, S_IWOTH = 02, S_IRUGO = 0444, S_IWUGO = 0222,
   S_IXUGO = 0111, O_RDONLY = 0, O_WRONLY = 1, O_RDWR = 2, O_ACCMODE = 3, O_NONBLOCK = 04000,
-  FMODE_READ = 1, FMODE_WRITE = 2, POLLIN = 1, POLLOUT = 4, POLLERR = 8, POLLRDNORM = 0x40,
+  FMODE_READ = 1, FMODE_WRITE = 2, POLLIN = 1, POLLOUT = 4, POLLERR = 8, POLLHUP = 0x10,
+  POLLRDNORM = 0x40, POLLWRNORM = 0x100, POLL_IN = 1, SIGIO = 29, EPOLLWRNORM = POLLWRNORM,
   EPOLLIN = POLLIN, EPOLLOUT = POLLOUT, EPOLLERR = POLLERR, EPOLLRDNORM = POLLRDNORM
 };
 // clang-format on
@@ -39,6 +40,7 @@ enum {
 struct kobject {
   const char* name;
 };
+#define kobject_set_name(it, format, ...) ((it)->name = (format), 0)
 struct cdev {
   struct kobject kobj;
   struct module* owner;
@@ -84,6 +86,9 @@ struct file_operations {
 #define imajor(inode) MAJOR((inode)->i_rdev)
 #define nonseekable_open(inode, file) 0
 #define poll_wait(file, queue, table) ((void)0)
+struct fasync_struct;
+#define fasync_helper(descriptor, file, on, list) 0
+#define kill_fasync(list, signal, band) ((void)(list))
 #define no_llseek NULL
 #define noop_llseek NULL
 #define default_llseek NULL
@@ -119,6 +124,12 @@ void misc_deregister(struct miscdevice* device);
 struct seq_file {
   void* private;
 };
+struct seq_operations {
+  void* (*start)(struct seq_file* file, loff_t* position);
+  void (*stop)(struct seq_file* file, void* item);
+  void* (*next)(struct seq_file* file, void* item, loff_t* position);
+  int (*show)(struct seq_file* file, void* item);
+};
 struct proc_ops {
   int (*proc_open)(struct inode* inode, struct file* file);
   ssize_t (*proc_read)(struct file* file, char __user* to, size_t size, loff_t* position);
@@ -143,11 +154,14 @@ void* fabscope_entry(const void* name, ...);
 #define pde_data PDE_DATA
 #define proc_remove(entry) ((void)(entry))
 #define remove_proc_entry(name, parent) ((void)(parent))
+#define remove_proc_subtree remove_proc_entry
 #define debugfs_remove proc_remove
 #define debugfs_remove_recursive proc_remove
 #define seq_printf(file, ...) ((void)snprintf(NULL, 0, __VA_ARGS__))
 #define seq_puts(file, text) ((void)(text))
 #define single_open(file, show, data) ((void)(show), -ENOSYS)
+#define seq_open(file, operations) ((void)(operations), -ENOSYS)
+#define seq_release single_release
 #define seq_read NULL
 #define seq_lseek NULL
 static inline int single_release(struct inode* inode, struct file* file) { return 0; }

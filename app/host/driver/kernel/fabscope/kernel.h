@@ -1,7 +1,7 @@
 #pragma once
 
 // The stand-in for Linux. It is read before each source of a driver, and every <linux/...> or
-// <asm/...> that the user does not supply is empty.
+// <asm/...> that neither the user nor the folder linux/ supplies is empty.
 
 #include "base.h"
 #include "collections.h"

@@ -58,6 +58,8 @@ static inline size_t array_size(size_t count, size_t size) {
 #define vzalloc(size) kvzalloc(size, GFP_KERNEL)
 #define kstrdup(text, flags) ((char*)kmemdup(text, strlen(text) + 1, flags))
 #define vmalloc_user vzalloc
+#define vmalloc_node(size, node) vmalloc(size)
+#define vzalloc_node(size, node) vzalloc(size)
 #define ksize(block) ((size_t)fabscope_ask(FABSCOPE_SIZE_OF, block))
 #define kzfree kfree
 #define kfree_sensitive kfree
@@ -104,11 +106,25 @@ void* memdup_user(const void __user* from, size_t size);
 #define __get_user get_user
 #define __put_user put_user
 
-/// One reference to a page of the host, which is a leak unless it is put. It has no contents.
+/// One reference to a page of the host, which is a leak unless it is put.
 struct page {
   unsigned long frame;
   int references;
+  void* contents;  ///< For a user's page they are blank, and not the user's.
 };
+/// Only the first has a `struct page`.
+struct page* alloc_pages(gfp_t flags, unsigned order);
+#define alloc_page(flags) alloc_pages(flags, 0)
+#define alloc_pages_node(node, flags, order) alloc_pages(flags, order)
+#define __free_pages(page, order) put_page(page)
+#define __free_page put_page
+void* page_address(struct page* page);
+#define kmap page_address
+#define kunmap(page) ((void)(page)->frame)
+#define kmap_local_page page_address
+#define kunmap_local(address) ((void)(address))
+#define kmap_atomic(page) (preempt_disable(), page_address(page))
+#define kunmap_atomic(address) ((void)(address), preempt_enable())
 enum { FOLL_WRITE = 1, FOLL_FORCE = 16, FOLL_LONGTERM = 256 };
 long get_user_pages_fast(unsigned long start, long count, unsigned flags, struct page** pages);
 #define get_user_pages(start, count, flags, pages, ...) \
@@ -120,8 +136,11 @@ void release_pages(struct page** pages, long count);
 #define get_page(page) ((void)++(page)->references)
 #define unpin_user_page put_page
 #define unpin_user_pages release_pages
+#define unpin_user_pages_dirty_lock(pages, count, dirty) release_pages(pages, count)
+#define page_cache_release put_page
 #define set_page_dirty(page) ((void)(page)->frame)
 #define set_page_dirty_lock set_page_dirty
+#define SetPageDirty set_page_dirty
 #define page_to_pfn(page) ((page)->frame)
 #define page_to_phys(page) PFN_PHYS(page_to_pfn(page))
 #define virt_to_phys(address) ((phys_addr_t)(unsigned long)(address))
@@ -201,15 +220,17 @@ struct vm_operations_struct {
                 int writes);
 };
 #define vma_pages(area) PFN_DOWN((area)->vm_end - (area)->vm_start)
-#if LINUX_VERSION_CODE >= KERNEL_VERSION(6, 3, 0)
-void vm_flags_set(struct vm_area_struct* area, vm_flags_t flags);
-void vm_flags_clear(struct vm_area_struct* area, vm_flags_t flags);
-#endif
+/// These know only the areas that map the driver's files.
+struct vm_area_struct* find_vma(struct mm_struct* addresses, unsigned long address);
+struct vm_area_struct* vma_lookup(struct mm_struct* addresses, unsigned long address);
+// vm_flags_set and vm_flags_clear are declared only for a driver that does not have its own.
 int remap_pfn_range(struct vm_area_struct* area, unsigned long address, unsigned long frame,
                     unsigned long size, pgprot_t protection);
 #define io_remap_pfn_range remap_pfn_range
 int vm_iomap_memory(struct vm_area_struct* area, phys_addr_t start, unsigned long size);
 vm_fault_t vmf_insert_pfn(struct vm_area_struct* area, unsigned long address, unsigned long frame);
+#define vm_insert_page(area, address, page) \
+  remap_pfn_range(area, address, page_to_pfn(page), PAGE_SIZE, PAGE_SHARED)
 void zap_vma_ptes(struct vm_area_struct* area, unsigned long address, unsigned long size);
 void unmap_mapping_range(struct address_space* mapping, loff_t start, loff_t size, int even_copies);
 #if LINUX_VERSION_CODE > KERNEL_VERSION(2, 6, 32)

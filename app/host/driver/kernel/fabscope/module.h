@@ -5,8 +5,12 @@
 #include "base.h"
 
 struct module {
+  const char* name;
+  unsigned long taints;
   int references;
 };
+#define TAINT_PROPRIETARY_MODULE 0
+#define module_name(module) ((module)->name)
 extern struct module __this_module;
 #define THIS_MODULE (&__this_module)
 void __module_get(struct module* module);
@@ -17,11 +21,13 @@ static inline bool try_module_get(struct module* module) {
 }
 
 #define symbol_get(name) (&(name))
+#define symbol_request symbol_get
 #define symbol_put(name) ((void)0)
 
 #define module_init(function) int init_module(void) __attribute__((alias(#function)));
 #define module_exit(function) void cleanup_module(void) __attribute__((alias(#function)));
 #define late_initcall module_init
+#define device_initcall module_init
 #define subsys_initcall module_init
 
 #define MODULE_INFO(tag, text) _Static_assert(1, "")
@@ -52,3 +58,5 @@ struct fabscope_parameter {
   FABSCOPE_PARAMETER(name, #type, &(value), sizeof(value))
 #define module_param(name, type, mode) FABSCOPE_PARAMETER(name, #type, &(name), sizeof(name))
 #define module_param_string(name, array, size, mode) FABSCOPE_PARAMETER(name, "string", array, size)
+/// It keeps its default: a scenario cannot set it.
+#define module_param_array(name, type, count, mode) MODULE_INFO(, )

@@ -49,6 +49,10 @@
     return FABSCOPE_ATOMICALLY(it->counter += step); } \
   static inline bool name##_add_unless(name##_t *it, T step, T limit) { \
     return FABSCOPE_ATOMICALLY(it->counter != limit && (it->counter += step, true)); } \
+  static inline bool name##_try_cmpxchg(name##_t *it, T *old, T value) { \
+    return FABSCOPE_ATOMICALLY(__atomic_compare_exchange_n(&it->counter, old, value, false, 0, 0)); } \
+  static inline T name##_dec_if_positive(name##_t *it) { \
+    return FABSCOPE_ATOMICALLY(it->counter > 0 ? --it->counter : it->counter - 1); } \
   static inline void name##_or(T bits, name##_t *it) { FABSCOPE_ATOMICALLY(it->counter |= bits); } \
   static inline void name##_and(T bits, name##_t *it) { FABSCOPE_ATOMICALLY(it->counter &= bits); } \
   static inline T name##_sub_return(T step, name##_t *it) { return name##_add_return(-step, it); } \
@@ -153,6 +157,7 @@ struct mutex {
 #define mutex_trylock(it) (!fabscope_lock(&(it)->lock, FABSCOPE_MUTEX, FABSCOPE_TRY))
 #define mutex_unlock(it) fabscope_unlock(&(it)->lock, FABSCOPE_MUTEX, 0)
 #define mutex_is_locked(it) fabscope_is_locked(&(it)->lock)
+int kref_put_mutex(struct kref* count, void (*release)(struct kref*), struct mutex* lock);
 
 struct rw_semaphore {
   struct fabscope_lock lock;
@@ -193,6 +198,8 @@ typedef struct spinlock {
 #define spin_lock_bh spin_lock
 #define spin_unlock_irq spin_unlock
 #define spin_unlock_bh spin_unlock
+#define spin_lock_nested(it, class) spin_lock(it)
+#define spin_trylock_irqsave(it, flags) ((flags) = 0, spin_trylock(it))
 #define spin_is_locked mutex_is_locked
 #define assert_spin_locked(it) BUG_ON(!spin_is_locked(it))
 #define raw_spin_lock_init spin_lock_init
@@ -209,6 +216,14 @@ typedef struct spinlock {
 #define read_unlock(it) fabscope_unlock(&(it)->lock, FABSCOPE_SPINLOCK, FABSCOPE_SHARED)
 #define read_lock_irqsave(it, flags) ((flags) = 0, read_lock(it))
 #define read_unlock_irqrestore(it, flags) ((void)(flags), read_unlock(it))
+#define read_lock_irq read_lock
+#define read_unlock_irq read_unlock
+#define read_lock_bh read_lock
+#define read_unlock_bh read_unlock
+#define write_lock_irq write_lock
+#define write_unlock_irq write_unlock
+#define write_lock_bh write_lock
+#define write_unlock_bh write_unlock
 
 /// Complains in atomic context.
 void fabscope_might_sleep(const char* what);
@@ -237,6 +252,8 @@ void wake_up(wait_queue_head_t* queue);
 #define wake_up_interruptible_all wake_up
 
 #define MAX_SCHEDULE_TIMEOUT LONG_MAX
+/// How often those who wait on it have been woken.
+unsigned long fabscope_wake_count(const wait_queue_head_t* queue);
 /// Sleeps unless the queue has been woken since its count was `seen`. Gives what is left of
 /// `timeout`, in jiffies, or -ERESTARTSYS.
 long fabscope_sleep_on(wait_queue_head_t* queue, unsigned long seen, const char* what, long timeout,
@@ -248,7 +265,7 @@ long fabscope_sleep_on(wait_queue_head_t* queue, unsigned long seen, const char*
     fabscope_might_sleep(what);                                               \
     fabscope_switch();                                                        \
     for (;;) {                                                                \
-      unsigned long seen_ = (queue).wake_count;                               \
+      unsigned long seen_ = fabscope_wake_count(&(queue));                    \
       const bool holds_ = left_ >= 0 && (condition);                          \
       if (holds_ && left_ == 0) left_ = 1;                                    \
       if (holds_ || left_ <= 0) break;                                        \
@@ -264,6 +281,15 @@ long fabscope_sleep_on(wait_queue_head_t* queue, unsigned long seen, const char*
 #define wait_event_interruptible(queue, condition) \
   (wait_event_interruptible_timeout(queue, condition, LONG_MAX) < 0 ? -ERESTARTSYS : 0)
 #define wait_event_killable wait_event_interruptible
+
+// The same by hand: prepare, test, and call schedule, which sleeps unless a wake-up came between.
+typedef struct wait_queue_entry {
+  struct task_struct* task;
+} wait_queue_entry_t, wait_queue_t;
+#define DEFINE_WAIT(name) wait_queue_entry_t name = {current}
+void prepare_to_wait(wait_queue_head_t* queue, wait_queue_entry_t* entry, int state);
+void finish_wait(wait_queue_head_t* queue, wait_queue_entry_t* entry);
+#define prepare_to_wait_exclusive prepare_to_wait
 
 struct completion {
   unsigned done;
@@ -307,11 +333,13 @@ struct rcu_head {
 void rcu_read_lock(void);
 void rcu_read_unlock(void);
 void synchronize_rcu(void);
+#define synchronize_rcu_expedited synchronize_rcu
 void call_rcu(struct rcu_head* head, void (*function)(struct rcu_head*));
 void fabscope_free_after_readers(void* block);
 void rcu_barrier(void);
 #define kfree_rcu(block, member) fabscope_free_after_readers(block)
 #define rcu_dereference READ_ONCE
+#define rcu_access_pointer READ_ONCE
 #define rcu_dereference_protected(pointer, condition) (pointer)
 #define rcu_assign_pointer WRITE_ONCE
 #define RCU_INIT_POINTER(pointer, value) ((pointer) = (value))

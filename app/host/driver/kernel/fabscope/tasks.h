@@ -13,6 +13,11 @@ struct mm_struct {
     struct rw_semaphore mmap_sem;
   };
 };
+struct fabscope_wait {
+  wait_queue_head_t* queue;
+  unsigned long seen;
+  bool interruptible;
+};
 #define TASK_COMM_LEN 16
 struct task_struct {
   pid_t pid;
@@ -25,6 +30,7 @@ struct task_struct {
   int atomic_depth;
   int spinlock_count;
   bool in_interrupt;
+  struct fabscope_wait prepared;
   struct fabscope_kthread* kthread;
 };
 struct task_struct* get_current(void);
@@ -69,6 +75,12 @@ static inline u64 ktime_get_ns(void) { return fabscope_module.now_ns; }
 #define get_cycles ktime_get_ns
 #define ktime_get() ((ktime_t)ktime_get_ns())
 #define ktime_sub(a, b) ((a) - (b))
+#define ktime_add_ns(time, count) ((time) + (count))
+#define ktime_us_delta(a, b) ktime_to_us(ktime_sub(a, b))
+#define ktime_ms_delta(a, b) ktime_to_ms(ktime_sub(a, b))
+#define ktime_get_real ktime_get
+#define ktime_get_real_ns ktime_get_ns
+#define ktime_get_raw_ns ktime_get_ns
 #define ktime_to_ns(time) (time)
 #define ktime_to_us(time) ((time) / NSEC_PER_USEC)
 #define ktime_to_ms(time) ((time) / NSEC_PER_MSEC)
@@ -76,6 +88,8 @@ static inline u64 ktime_get_ns(void) { return fabscope_module.now_ns; }
 #define msecs_to_jiffies(count) ((unsigned long)(count))
 #define usecs_to_jiffies(count) DIV_ROUND_UP((unsigned long)(count), USEC_PER_MSEC)
 #define jiffies_to_msecs(count) ((unsigned)(count))
+#define jiffies_to_usecs(count) ((unsigned)((count) * USEC_PER_MSEC))
+#define get_jiffies_64() ((u64)jiffies)
 #define time_after(a, b) ((long)((b) - (a)) < 0)
 #define time_before(a, b) time_after(b, a)
 #define time_after_eq(a, b) (!time_before(a, b))
@@ -93,8 +107,8 @@ void usleep_range(unsigned long least, unsigned long most);
 #define TASK_UNINTERRUPTIBLE 2
 #define set_current_state(state) fabscope_switch()
 #define __set_current_state(state) ((void)0)
-#define schedule() usleep_range(1, 1)
-#define schedule_timeout(timeout) (msleep(min_t(long, timeout, HZ)), 0L)
+long schedule_timeout(long timeout);
+#define schedule() ((void)schedule_timeout(MAX_SCHEDULE_TIMEOUT))
 #define schedule_timeout_interruptible schedule_timeout
 #define schedule_timeout_uninterruptible schedule_timeout
 #define cond_resched() (fabscope_might_sleep("cond_resched"), fabscope_switch(), 0)
@@ -139,6 +153,8 @@ bool fabscope_flush(const void* item);
 #define mod_delayed_work(queue, it, delay) \
   (cancel_delayed_work(it) & queue_delayed_work(queue, it, delay))
 #define schedule_work(it) queue_work(system_wq, it)
+#define queue_work_on(cpu, queue, it) queue_work(queue, it)
+#define schedule_work_on(cpu, it) schedule_work(it)
 #define schedule_delayed_work(it, delay) queue_delayed_work(system_wq, it, delay)
 #define work_pending fabscope_is_pending
 #define delayed_work_pending fabscope_is_pending
@@ -171,6 +187,10 @@ struct tasklet_struct {
 void tasklet_schedule(struct tasklet_struct* tasklet);
 #define tasklet_kill(it) ((void)fabscope_flush(it))
 
+struct task_struct* kthread_create(int (*function)(void*), void* data, const char* name, ...);
+/// Also starts a thread that was only created.
+int wake_up_process(struct task_struct* task);
+#define kthread_bind(task, cpu) ((void)(task))
 struct task_struct* kthread_run(int (*function)(void*), void* data, const char* name, ...);
 bool kthread_should_stop(void);
 int kthread_stop(struct task_struct* task);

@@ -35,6 +35,29 @@ static inline size_t strlcpy(char* to, const char* from, size_t size) {
 }
 #define memzero_explicit(to, size) ((void)memset(to, 0, size))
 
+/// Base 0 goes by the prefix.
+u64 simple_strtoull(const char* text, char** end, unsigned base);
+#define simple_strtoul simple_strtoull
+int fabscope_parse(const char* text, unsigned base, bool* negative, u64* magnitude);
+#define FABSCOPE_PARSE(text, base, place)                                            \
+  ({                                                                                 \
+    bool negative_;                                                                  \
+    u64 magnitude_;                                                                  \
+    typeof(*(place)) number_;                                                        \
+    int error_ = fabscope_parse(text, base, &negative_, &magnitude_);                \
+    if (error_ == 0 && check_mul_overflow(magnitude_, negative_ ? -1 : 1, &number_)) \
+      error_ = -ERANGE;                                                              \
+    if (error_ == 0) *(place) = number_;                                             \
+    error_;                                                                          \
+  })
+#define kstrtoint FABSCOPE_PARSE
+#define kstrtouint FABSCOPE_PARSE
+#define kstrtol FABSCOPE_PARSE
+#define kstrtoul FABSCOPE_PARSE
+#define kstrtoull FABSCOPE_PARSE
+#define kstrtou32 FABSCOPE_PARSE
+#define kstrtou64 FABSCOPE_PARSE
+
 int vsnprintf(char* to, size_t size, const char* format, va_list arguments);
 int snprintf(char* to, size_t size, const char* format, ...);
 int scnprintf(char* to, size_t size, const char* format, ...);
@@ -79,6 +102,7 @@ int printk(const char* format, ...);
 #define pr_debug(...) (0 ? printk(__VA_ARGS__) : 0)
 #endif
 #define pr_devel pr_debug
+#define pr_debug_ratelimited pr_debug
 #define dev_info(device, ...) ((void)(device), printk(__VA_ARGS__))
 #define dev_crit dev_info
 #define dev_err dev_info
@@ -87,3 +111,8 @@ int printk(const char* format, ...);
 #define dev_warn_ratelimited dev_info
 #define dev_notice dev_info
 #define dev_dbg(device, ...) ((void)(device), pr_debug(__VA_ARGS__))
+#define dev_dbg_ratelimited dev_dbg
+#define dev_info_ratelimited dev_info
+#define dev_err_once dev_info
+#define dev_warn_once dev_info
+#define dev_printk(level, device, ...) dev_info(device, __VA_ARGS__)
