@@ -78,7 +78,22 @@ static void use_pages(void) {
   BUG_ON(area.vm_flags != (VM_READ | VM_IO));
 }
 
+static int probe(struct pci_dev* device, const struct pci_device_id* id) {
+  u8 __iomem* last = ioremap(pci_resource_end(device, 1), 1);
+  writeb(9, last);
+  BUG_ON(readb(pci_ioremap_bar(device, 1) + SZ_256K - 1) != 9);
+  return 0;
+}
+
+static void use_a_device(void) {
+  static const struct pci_device_id ids[] = {{PCI_DEVICE(1, 2)}, {}};
+  static struct pci_driver driver = {"calls", ids, probe};
+  pci_register_driver(&driver);
+  pci_unregister_driver(&driver);
+}
+
 int init_module(void) {
+  use_a_device();
   wait_for_a_thread();
   take_an_interrupt();
   count();

@@ -204,7 +204,8 @@ TEST_F(Driver, TheStandInDoesWhatTheKernelDoes) {
 
 TEST_F(Driver, TheRarerCallsWorkAndALostWakeUpIsFound) {
   write("loads.fab",
-        "node host\ngpu card on host\nmodule calls on card callbacks=optional\n"
+        "node host\ngpu card on host\nmodule calls on card callbacks=optional "
+        "device_bar_size=256KiB\n"
         "thread app on host\n  wait until name == loaded\n");
   must(
       "fabscope driver build calls.c -o calls.so && fabscope driver build calls.c -D FORGETS -o "
@@ -254,9 +255,9 @@ TEST_F(Driver, APeerMemoryClientHasToInvalidateInEachProfile) {
                     .out,
                 HasSubstr("2 pins (0 persistent), 1 free callback\npassed: no findings"));
   // Its callback waits for a registration, which waits for the GPU's driver.
-  write("known.fab",
-        read("peer-memory-race.fab") + "expect finding lock.deadlock\nexcuse client\n");
-  EXPECT_THAT(sh("fabscope run known.fab --module current.so --explore 200"), Exits(0));
+  write("excused.fab", read("peer-memory-race.fab") + "excuse client\n");
+  EXPECT_THAT(sh("fabscope run excused.fab --module current.so --explore 200").out,
+              HasSubstr("lock.deadlock (in "));
   must("fabscope driver build peer_client.c -D FORGETS -o forgets.so");
   EXPECT_THAT(sh("fabscope run peer-memory.fab --module forgets.so").out,
               AllOf(HasSubstr("a DMA mapping of 65536 bytes at 0xe0000000 remains"),

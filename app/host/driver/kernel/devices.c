@@ -7,6 +7,14 @@ static void __iomem* bars[bar_count];
 static bool is_bound;
 static struct idr managed_blocks;
 
+unsigned long fabscope_bar_size = SZ_128K;
+module_param_named(device_bar_size, fabscope_bar_size, ulong, 0);
+
+resource_size_t fabscope_bar_start(int bar) {
+  // Large ones would reach the GPU's BAR1.
+  return (fabscope_bar_size <= SZ_64M ? 0xc0000000 : 0x3800000000) + bar * fabscope_bar_size;
+}
+
 struct class* fabscope_class(void) {
   static struct class class;
   return &class;
@@ -52,7 +60,7 @@ void pci_unregister_driver(struct pci_driver* driver) {
 
 void __iomem* pci_iomap(struct pci_dev* device, int bar, unsigned long size) {
   if (!bars[bar])
-    bars[bar] = (void*)fabscope_ask(FABSCOPE_ALLOCATE, FABSCOPE_BAR_SIZE, true, "bar", true);
+    bars[bar] = (void*)fabscope_ask(FABSCOPE_ALLOCATE, fabscope_bar_size, true, "bar", true);
   return bars[bar];
 }
 
@@ -66,8 +74,8 @@ void __iomem* const* pcim_iomap_table(struct pci_dev* device) { return bars; }
 
 void __iomem* ioremap(resource_size_t address, unsigned long size) {
   const u64 offset = address - pci_resource_start(NULL, 0);
-  if (offset >= bar_count * FABSCOPE_BAR_SIZE) return NULL;
-  return pci_iomap(NULL, (int)(offset / FABSCOPE_BAR_SIZE), size) + offset % FABSCOPE_BAR_SIZE;
+  if (offset >= bar_count * fabscope_bar_size) return NULL;
+  return pci_iomap(NULL, (int)(offset / fabscope_bar_size), size) + offset % fabscope_bar_size;
 }
 
 #define REGISTER_ACCESS(letter, type)                                                            \

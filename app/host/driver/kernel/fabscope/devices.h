@@ -103,7 +103,9 @@ struct pci_driver {
 #define PCI_FUNC(devfn) ((devfn) & 7)
 #define PCI_DEVFN(slot, function) (((slot) & 0x1f) << 3 | ((function) & 7))
 enum { PCI_IRQ_LEGACY = 1, PCI_IRQ_MSI = 2, PCI_IRQ_MSIX = 4, PCI_IRQ_ALL_TYPES = 7 };
-#define FABSCOPE_BAR_SIZE SZ_128K
+/// Of each BAR. A scenario sets it as the parameter `device_bar_size`.
+extern unsigned long fabscope_bar_size;
+resource_size_t fabscope_bar_start(int bar);
 extern struct pci_dev fabscope_pci_device;
 int pci_register_driver(struct pci_driver* driver);
 void pci_unregister_driver(struct pci_driver* driver);
@@ -146,9 +148,9 @@ static inline int fabscope_granted(const void* device, ...) { return 0; }
 #define pci_domain_nr(bus) 0
 #define pci_alloc_irq_vectors(it, least, most, flags) (least)
 #define pci_irq_vector(it, index) ((it)->irq + (index))
-#define pci_resource_start(it, bar) ((resource_size_t)0xc0000000 + (bar) * FABSCOPE_BAR_SIZE)
-#define pci_resource_len(it, bar) ((resource_size_t)FABSCOPE_BAR_SIZE)
-#define pci_resource_end(it, bar) (pci_resource_start(it, bar) + FABSCOPE_BAR_SIZE - 1)
+#define pci_resource_start(it, bar) fabscope_bar_start(bar)
+#define pci_resource_len(it, bar) ((resource_size_t)fabscope_bar_size)
+#define pci_resource_end(it, bar) (pci_resource_start(it, bar) + fabscope_bar_size - 1)
 #define IORESOURCE_IO 0x100
 #define IORESOURCE_MEM 0x200
 #define pci_resource_flags(it, bar) IORESOURCE_MEM
