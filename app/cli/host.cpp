@@ -25,6 +25,18 @@ struct HostOptions {
   bool flags = false;
 };
 
+std::string fate(std::optional<int> wait_status) {
+  if (!wait_status) return "was stopped with the run";
+  const int status = host::exit_status(*wait_status);
+  // A shell whose program is killed adds the signal to this.
+  const int signal = status - 128;
+  if (WIFSIGNALED(*wait_status))
+    return fmt::format("was killed by signal {} ({})", signal, strsignal(signal));
+  if (signal < 1 || signal > SIGSYS) return fmt::format("exited with status {}", status);
+  return fmt::format("exited with status {}, as after signal {} ({})", status, signal,
+                     strsignal(signal));
+}
+
 /// What `host` has to say of a run.
 struct HostReport {
   const host::Plan& plan;
@@ -37,12 +49,7 @@ struct HostReport {
     for (std::size_t index = 0; index < nodes.size(); ++index) {
       const std::optional<int> status = result.wait_statuses[index];
       if (status == 0) continue;
-      std::string fate = "was stopped with the run";
-      if (status)
-        fate = WIFSIGNALED(*status) ? fmt::format("was killed by signal {} ({})", WTERMSIG(*status),
-                                                  strsignal(WTERMSIG(*status)))
-                                    : fmt::format("exited with status {}", WEXITSTATUS(*status));
-      lines.push_back(fmt::format("{}: '{}' {}", nodes[index], plan.commands[index], fate));
+      lines.push_back(fmt::format("{}: '{}' {}", nodes[index], plan.commands[index], fate(status)));
     }
     return lines;
   }

@@ -7,8 +7,9 @@ namespace {
 
 class HostCommand : public Hosting {
  protected:
-  /// Sends the signal to a run of two blocked programs and a daemon.
-  Ran stop_with(const std::string& signal) {
+  /// Sends the signal to a run of two blocked programs and a daemon: to Fabscope alone, or, as a
+  /// terminal does, to the whole job.
+  Ran stop_with(const std::string& signal, bool whole_job) {
     write("stop.sh", R"sh(
 set -m
 mkdir tmp
@@ -21,13 +22,13 @@ until [ "$(fabscope events run.fabcap --json --filter 'name == scif.recv' 2>/dev
   sleep 0.1
 done
 stat -c 'mode %a' tmp/*
-kill -$1 $host
+kill -$1 -- $2$host
 wait $host
 echo "status $?"
-if [ "$1" = KILL ]; then until [ -z "$(ls tmp)" ]; do sleep 0.1; done; fi
+if [ "$1" = KILL ]; then for try in $(seq 600); do [ -z "$(ls tmp)" ] || sleep 0.1; done; fi
 echo "of $(wc -l <ids) left:" $(ls tmp) $(for id in $(cat ids); do ls -d /proc/$id; done 2>/dev/null) .
 )sh");
-    return sh("bash stop.sh " + signal);
+    return sh("bash stop.sh " + signal + (whole_job ? " -" : ""));
   }
 };
 
@@ -41,6 +42,7 @@ TEST_F(HostCommand, OutputPassesThroughAndFailuresAreNamed) {
   EXPECT_EQ(report["passed"], false);
   EXPECT_EQ(report["commands"][0]["status"], 0);
   EXPECT_EQ(report["commands"][1]["status"], 139);
+  EXPECT_THAT(host("--node 'exit 139'").out, HasSubstr("status 139, as after signal 11"));
 }
 
 TEST_F(HostCommand, BadUsageStartsNothing) {
@@ -67,16 +69,21 @@ TEST_F(HostCommand, AWaitOutsideTheMachineIsNamedToo) {
               ElementsAre(HasSubstr("node0.cat waits for ever for input on its descriptor 0")));
 }
 
-TEST_F(HostCommand, AnInterruptLeavesOnlyAWholeCapture) {
-  const Ran ran = stop_with("INT");
+class HostJob : public HostCommand, public ::testing::WithParamInterface<bool> {};
+
+INSTANTIATE_TEST_SUITE_P(Signalled, HostJob, ::testing::Bool(),
+                         [](const auto& it) { return it.param ? "Whole" : "AtItsHead"; });
+
+TEST_P(HostJob, AnInterruptLeavesOnlyAWholeCapture) {
+  const Ran ran = stop_with("INT", GetParam());
   EXPECT_THAT(ran.out, HasSubstr("mode 700\n"));
   EXPECT_THAT(ran.out, HasSubstr("status 130\nof 3 left: .\n"));
   EXPECT_EQ(sh("fabscope info --json run.fabcap").json().at(0)["complete"], true);
   EXPECT_THAT(sh("fabscope replay run.fabcap"), Exits(0));
 }
 
-TEST_F(HostCommand, BeingKilledLeavesOnlyAPrefixThatReplays) {
-  EXPECT_THAT(stop_with("KILL").out, HasSubstr("status 137\nof 3 left: .\n"));
+TEST_P(HostJob, BeingKilledLeavesOnlyAPrefixThatReplays) {
+  EXPECT_THAT(stop_with("KILL", GetParam()).out, HasSubstr("status 137\nof 3 left: .\n"));
   EXPECT_THAT(sh("fabscope replay run.fabcap"), Exits(0));
 }
 

@@ -94,8 +94,11 @@ class Pingpong : public Hosting {
 TEST_F(Pingpong, PassesAtEachOfItsSizesAndTheLargest) {
   const Ran ran = pingpong("", "-S all -I 5");
   EXPECT_THAT(ran, passes_cleanly());
-  for (const char* row : {"\n0 ", "\n768 ", "\n1.5k ", "\n8k "})
-    EXPECT_THAT(ran.out, HasSubstr(row));
+  // Its own list of sizes, each sent and answered five times.
+  for (const char* size :
+       {"0",   "1",   "2",   "3",   "4",   "6",   "8",  "12",   "16", "24", "32", "48", "64", "96",
+        "128", "192", "256", "384", "512", "768", "1k", "1.5k", "2k", "3k", "4k", "6k", "8k"})
+    EXPECT_THAT(ran.out, HasSubstr(fmt::format("\n{:<8}5       =5 ", size)));
   // The MTU less the IP and UDP headers.
   EXPECT_THAT(pingpong("", "-S 8972 -I 5"), passes_cleanly());
   EXPECT_THAT(sh("fabscope replay --verify run.fabcap"), Exits(0));

@@ -19,7 +19,7 @@ TEST_P(LibscifCase, PassesAndReplays) {
 INSTANTIATE_TEST_SUITE_P(Each, LibscifCase,
                          ::testing::Values("refusals", "stream", "rma", "mapping", "replacing",
                                            "polling", "threads", "forking", "interrupted",
-                                           "unanswered"),
+                                           "unanswered", "withholding", "recycling"),
                          [](const auto& it) { return it.param; });
 
 TEST_F(Libscif, NoTimeoutFiresWhileAProgramIsBusy) {
@@ -54,6 +54,23 @@ TEST_F(Libscif, ADeadlockEndsTheRunAndSaysWhoWaits) {
                   HasSubstr("node1.scif-program waits for ever for data")));
 }
 
+TEST_F(Libscif, PollingInVainEndsTheRunAndSparesTheReaderOfTheOutput) {
+  const Ran ran =
+      host("--patience 1 --node 'scif-program watching | cat' --node 'scif-program watching'");
+  EXPECT_THAT(ran, Exits(1));
+  EXPECT_THAT(ran.err, HasSubstr("raise --patience"));
+  EXPECT_THAT(charges("stall.blocked"),
+              ::testing::UnorderedElementsAre(
+                  HasSubstr("node0.scif-program waits for ever for data by polling"),
+                  HasSubstr("node1.scif-program waits for ever for data by polling")));
+}
+
+TEST_F(Libscif, RetryingAfterThePeerHasGoneEndsTheRun) {
+  EXPECT_THAT(host("--patience 1 " + both_ends("heedless")), Exits(1));
+  EXPECT_THAT(charges("stall.blocked"),
+              ElementsAre(HasSubstr("node0.scif-program waits for ever")));
+}
+
 TEST_F(Libscif, ACardThatIsKilledTakesItsProgramAlong) {
   write("kill.fab",
         "node host\nscif fabric on host\nmic card on fabric\nthread fate on host\n"
@@ -66,6 +83,8 @@ TEST_F(Libscif, ACardThatIsKilledTakesItsProgramAlong) {
 TEST_F(Libscif, AnInstalledCopyBuildsAndRunsAProgram) {
   write("nodes.c",
         "#include <scif.h>\n"
+        // As a program that was linked with Intel's library asks for it.
+        "__asm__(\".symver scif_get_nodeIDs,scif_get_nodeIDs@SCIF_0.0\");\n"
         "int main(void) { uint16_t self; return scif_get_nodeIDs(0, 0, &self) != 1; }\n");
   must("mkdir bin && cp " FABSCOPE_BINARY " bin && cp -r $(dirname " FABSCOPE_BINARY ")/lib lib");
   EXPECT_THAT(sh("bin/fabscope host --flags").out, HasSubstr("-L" + path("lib/fabscope").string()));

@@ -290,6 +290,50 @@ static void forking(void) {
   if (!on_host) await_reset(epd);
 }
 
+/* Gives the wait status of a child that stores there. */
+static int store_in_child(volatile unsigned char* place) {
+  const pid_t child = fork();
+  if (child == 0) {
+    (void)signal(SIGSEGV, _exit);
+    *place = 0;
+    _exit(0);
+  }
+  int status = -1;
+  EQUAL(waitpid(child, &status, 0), child);
+  return status;
+}
+
+/* MADV_DONTFORK holds whether it comes before the registration or after. */
+static void withholding(void) {
+  const scif_epd_t epd = join();
+  unsigned char* own = aligned_alloc(PAGE, 3 * PAGE);
+  fill(own, 3 * PAGE, 1);
+  if (on_host) EQUAL(madvise(own + PAGE, PAGE, MADV_DONTFORK), 0);
+  EQUAL(scif_register(epd, own, 3 * PAGE, 0, READ_WRITE, 0), FIRST_WINDOW);
+  if (!on_host) EQUAL(madvise(own + PAGE, PAGE, MADV_DONTFORK), 0);
+  for (size_t page = 0; page < 3; ++page)
+    EQUAL(store_in_child(own + page * PAGE), W_EXITCODE(page == 1 ? SIGSEGV : 0, 0));
+  CHECK(holds(own, 3 * PAGE, 1));
+  EQUAL(scif_unregister(epd, FIRST_WINDOW, 3 * PAGE), 0);
+  meet(epd);
+  free(own);
+}
+
+static unsigned char* written_after_fork;
+
+static void write_after_fork(void) { *written_after_fork = 0; }
+
+/* A window's pages go back to the heap, where even a child's first handler must not reach them. */
+static void recycling(void) {
+  EQUAL(pthread_atfork(NULL, NULL, write_after_fork), 0);
+  const scif_epd_t epd = join();
+  written_after_fork = open_window(epd, PAGE, 1, FIRST_WINDOW);
+  EQUAL(scif_unregister(epd, FIRST_WINDOW, PAGE), 0);
+  EQUAL(store_in_child(written_after_fork + 1), 0);
+  CHECK(holds(written_after_fork, PAGE, 1));
+  meet(epd);
+}
+
 static void ignore(int signal) { (void)signal; }
 
 static void interrupted(void) {
@@ -358,6 +402,20 @@ static void replacing(void) {
 
 static void deadlock(void) { await_reset(join()); }
 
+/* The host takes an error for an empty queue. */
+static void heedless(void) {
+  const scif_epd_t epd = join();
+  char byte = 0;
+  while (on_host && scif_recv(epd, &byte, 1, 0) < 1) usleep(5000);
+}
+
+/* Each polls, with and without a time limit. */
+static void watching(void) {
+  struct scif_pollepd entry = {join(), SCIF_POLLIN, 0};
+  while (scif_poll(&entry, 1, on_host ? 20 : -1) == 0) {
+  }
+}
+
 static void unanswered(void) {
   if (on_host) {
     const scif_epd_t listener = listen_at(PORT);
@@ -403,6 +461,10 @@ int main(int count, char** arguments) {
                                       {"late", late},
                                       {"deadlock", deadlock},
                                       {"unanswered", unanswered},
+                                      {"withholding", withholding},
+                                      {"recycling", recycling},
+                                      {"heedless", heedless},
+                                      {"watching", watching},
                                       {NULL, NULL}};
   uint16_t self = 0;
   CHECK(count == 2 && scif_get_nodeIDs(NULL, 0, &self) > 0);

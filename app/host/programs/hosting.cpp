@@ -106,7 +106,13 @@ class Director {
     return all;
   }
 
+  /// Whether the run was ended although a program might yet have gone on by itself.
+  [[nodiscard]] bool gave_up_in_doubt() const { return gave_up_in_doubt_; }
+
  private:
+  /// What a stuck thread waits for, from what says most about the hang to what says least.
+  enum class Awaits : std::uint8_t { peer, helpers_input, thread, child };
+
   struct Command {
     pid_t process = 0;
     std::optional<int> wait_status;
@@ -188,6 +194,7 @@ class Director {
         plan_.patience != 0s && verdict.duration >= plan_.patience && verdict.persistent;
     if (!programs_.time_to_next_step()) {
       if (stuck) give_up(threads);
+      gave_up_in_doubt_ = run_.ended() && stuck && !verdict.certain;
     } else if (stuck || (verdict.certain && verdict.duration >= settling_time)) {
       advance_until_answer();
     }
@@ -208,11 +215,16 @@ class Director {
       advance();
       return;
     }
+    std::multimap<Awaits, const ThreadSample*> waiters;
+    for (const ThreadSample& thread : threads)
+      if (const std::optional<Awaits> awaits = kind_of_wait(thread))
+        waiters.emplace(*awaits, &thread);
+    // A thread that waits for no peer is only named if nothing else of its command is.
     std::set<std::size_t> explained;
-    using State = ThreadSample::State;
-    // A thread that waits for another is only named if nothing else of its command is.
-    for (const State state : {State::reading, State::joining, State::parenting})
-      for (const ThreadSample& thread : threads) explain(thread, state, explained);
+    for (const auto& [awaits, thread] : waiters) {
+      const std::size_t command = command_of(thread->process);
+      if (explained.insert(command).second || awaits == Awaits::peer) explain(*thread, command);
+    }
     run_.run_to_end();
   }
 
@@ -222,22 +234,34 @@ class Director {
     return switchboard_.command_of(process).value_or(0);
   }
 
-  void explain(const ThreadSample& thread, ThreadSample::State turn,
-               std::set<std::size_t>& explained) {
-    using State = ThreadSample::State;
-    const std::size_t command = command_of(thread.process);
+  [[nodiscard]] bool waits_in_machine(const ThreadSample& thread) const {
     const Caller* caller = switchboard_.caller(thread.thread);
-    const bool polls = caller != nullptr && caller->streak != 0 &&
-                       (keeps_polling(*caller) || thread.awaited == awaits_descriptors);
-    const bool in_machine = polls || (caller != nullptr && caller->in_call);
-    const State state =
-        in_machine || thread.state == State::polling ? State::reading : thread.state;
-    if (state != turn || (!explained.insert(command).second && turn != State::reading)) return;
-    if (!in_machine && caller != nullptr) {
+    return caller != nullptr &&
+           (caller->in_call || (caller->streak != 0 &&
+                                (keeps_polling(*caller) || thread.awaited == awaits_descriptors)));
+  }
+
+  /// A helper is a process that has made no call, such as the reader of a program's output.
+  [[nodiscard]] std::optional<Awaits> kind_of_wait(const ThreadSample& thread) const {
+    using State = ThreadSample::State;
+    if (waits_in_machine(thread)) return Awaits::peer;
+    switch (thread.state) {
+      case State::polling:
+      case State::reading:
+        return switchboard_.command_of(thread.process) ? Awaits::peer : Awaits::helpers_input;
+      case State::joining: return Awaits::thread;
+      case State::parenting: return Awaits::child;
+      default: return std::nullopt;
+    }
+  }
+
+  void explain(const ThreadSample& thread, std::size_t command) {
+    const Caller* caller = switchboard_.caller(thread.thread);
+    if (caller == nullptr) {
+      switchboard_.record_stuck(thread.process, command, thread.name, thread.awaited);
+    } else if (!waits_in_machine(thread)) {
       switchboard_.submit(
           {caller->program, caller->number, std::string(program_event::stuck), {}, thread.awaited});
-    } else if (!in_machine) {
-      switchboard_.record_stuck(thread.process, command, thread.name, thread.awaited);
     } else if (!caller->in_call) {
       record_polling(*caller);
     }
@@ -276,6 +300,7 @@ class Director {
   std::uint64_t progress_seen_ = 0;
   std::optional<Time> paced_step_;
   Clock::time_point paced_until_;
+  bool gave_up_in_doubt_ = false;
 };
 
 }  // namespace
@@ -316,6 +341,10 @@ Result host_commands(const Plan& plan, const Registry& registry) {
                 director.wait_statuses(),
                 {switchboard.warnings().begin(), switchboard.warnings().end()},
                 interruption};
+  if (director.gave_up_in_doubt())
+    result.warnings.push_back(fmt::format(
+        "the programs only polled or waited for {} s; if one would have gone on, raise --patience",
+        plan.patience.count()));
   for (const std::size_t line : run.faults().unmatched_lines())
     result.warnings.push_back(
         fmt::format("{}:{}: this fault had nothing to strike", recipe.name, line));

@@ -19,12 +19,19 @@ namespace {
 
 constexpr int cannot_run = 127;
 
+/// What the commands get from Fabscope, and the warden does not keep.
+struct Heritage {
+  sigset_t signal_mask{};
+  pid_t group = getpgrp();  ///< 0 if it is in another namespace, and so cannot be joined again.
+};
+
 /// Gives 0 if the command could not be started.
-pid_t launch(const std::string& command, std::size_t index, const sigset_t& mask) {
+pid_t launch(const std::string& command, std::size_t index, const Heritage& heritage) {
   const pid_t child = fork();
   if (child != 0) return std::max(child, 0);
   prctl(PR_SET_PDEATHSIG, SIGKILL);
-  sigprocmask(SIG_SETMASK, &mask, nullptr);
+  if (heritage.group != 0) setpgid(0, heritage.group);
+  sigprocmask(SIG_SETMASK, &heritage.signal_mask, nullptr);
   setenv(wire::command_variable, std::to_string(index).c_str(), 1);
   execl("/bin/sh", "sh", "-c", command.c_str(), nullptr);
   _exit(cannot_run);
@@ -43,7 +50,7 @@ void end_descendants() {
   }
 }
 
-void keep_watch(int socket, const std::vector<std::string>& commands, const sigset_t& mask) {
+void keep_watch(int socket, const std::vector<std::string>& commands, const Heritage& heritage) {
   sigset_t child_ends;
   sigemptyset(&child_ends);
   sigaddset(&child_ends, SIGCHLD);
@@ -59,7 +66,7 @@ void keep_watch(int socket, const std::vector<std::string>& commands, const sigs
     if (wire::Message order; waits[0].revents != 0) {
       if (receiver.receive(socket, order) != 0) return;
       const std::uint64_t index = order.at(0);
-      const pid_t process = launch(commands.at(index), index, mask);
+      const pid_t process = launch(commands.at(index), index, heritage);
       running[process] = index;
       tell(index, process, process == 0 ? "ended" : "started", W_EXITCODE(cannot_run, 0));
     }
@@ -85,29 +92,30 @@ std::array<wire::File, 2> make_socket_pair(int type) {
 }
 
 Warden::Warden(const std::vector<std::string>& commands, const Environment& environment,
-               const std::filesystem::path& folder) {
+               std::filesystem::path folder)
+    : folder_(std::move(folder)) {
   auto [own_end, wardens_end] = make_socket_pair(SOCK_SEQPACKET);
   socket_ = std::move(own_end);
   sigset_t all;
-  sigset_t mask;
+  Heritage heritage;
   sigfillset(&all);
-  sigprocmask(SIG_SETMASK, &all, &mask);
+  sigprocmask(SIG_SETMASK, &all, &heritage.signal_mask);
   id_ = fork();
   if (id_ != 0) {
-    sigprocmask(SIG_SETMASK, &mask, nullptr);
+    sigprocmask(SIG_SETMASK, &heritage.signal_mask, nullptr);
     if (id_ < 0) fail_to("start a process");
     return;
   }
   socket_ = {};
   prctl(PR_SET_CHILD_SUBREAPER, 1);
-  // Under another name, it is spared by whoever kills every `fabscope`.
+  // Under another name and in another group, it is spared by whoever kills the whole job.
+  if (heritage.group != 0) setpgid(0, 0);
   prctl(PR_SET_NAME, "host-warden");
   static_cast<void>(std::signal(SIGCHLD, SIG_DFL));
   for (const auto& [name, value] : environment) setenv(name.c_str(), value.c_str(), 1);
-  keep_watch(wardens_end.get(), commands, mask);
+  keep_watch(wardens_end.get(), commands, heritage);
   end_descendants();
-  std::error_code ignored;
-  std::filesystem::remove_all(folder, ignored);
+  remove_folder();
   _exit(0);
 }
 
@@ -126,6 +134,13 @@ void Warden::dismiss() {
   socket_ = {};
   while (waitpid(id_, nullptr, 0) < 0 && errno == EINTR) {
   }
+  // In case the warden was killed.
+  remove_folder();
+}
+
+void Warden::remove_folder() const {
+  std::error_code ignored;
+  std::filesystem::remove_all(folder_, ignored);
 }
 
 }  // namespace fabscope::host

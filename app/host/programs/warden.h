@@ -25,7 +25,7 @@ class Warden : Pinned {
 
   /// Throws InputError.
   Warden(const std::vector<std::string>& commands, const Environment& environment,
-         const std::filesystem::path& folder);
+         std::filesystem::path folder);
   ~Warden() override { dismiss(); }
 
   void start(std::size_t command) const;
@@ -38,6 +38,9 @@ class Warden : Pinned {
   void dismiss();
 
  private:
+  void remove_folder() const;
+
+  std::filesystem::path folder_;
   wire::File socket_;
   wire::Receiver receiver_;
   pid_t id_ = 0;

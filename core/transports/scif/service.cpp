@@ -47,8 +47,14 @@ class LibraryService final : public Service {
     }
     const auto entry = std::ranges::find(entries(), call.name, &Entry::name);
     if (entry == entries().end()) co_return -ENOSYS;
-    co_return co_await traced(endpoint->subject, call, entry->shape,
-                              endpoint->perform(entry->run(*this, *endpoint, request)));
+    const Time began = tracer_.now;
+    const std::int64_t result =
+        co_await traced(endpoint->subject, call, entry->shape,
+                        endpoint->perform(entry->run(*this, *endpoint, request)));
+    // A loop that takes no notice of a missing peer is as stuck as one that polls.
+    reply.fruitless |=
+        tracer_.now == began && (result == -ECONNRESET || result == -ENOTCONN || result == -ENODEV);
+    co_return result;
   }
 
   [[nodiscard]] std::optional<EmptyPoll> foresee(const ProgramCall& call) const override {

@@ -63,7 +63,7 @@ bool map_extents(const Message& answer, char* start, int protection) {
     if (mmap(start, size, protection, MAP_SHARED | MAP_FIXED, answer.file.get(),
              static_cast<off_t>(answer.at(index))) == MAP_FAILED)
       return false;
-    madvise(start, size, MADV_DONTFORK);
+    withhold_from_children(start, size);
     start += size;
   }
   return true;

@@ -4,13 +4,17 @@
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <atomic>
 #include <cerrno>
+#include <charconv>
 #include <cstring>
 #include <fstream>
 #include <mutex>
+#include <span>
 #include <sstream>
 
 #include "app/host/programs/client/client.h"
@@ -25,14 +29,18 @@ struct Area {
   int protection = 0;
   bool in_window_file = false;
   bool in_other_shared_file = false;
-  void* copy = nullptr;  ///< During a fork.
+  bool inherited = true;  ///< By a child of `fork`.
+  void* copy = nullptr;   ///< During a fork.
+
+  [[nodiscard]] std::size_t size() const { return end - start; }
 };
 
 struct WindowFile {
   std::mutex mutex;
   wire::File file;
   ino_t inode = 0;
-  std::vector<Area> forking;
+  /// Not on the heap, whose pages parent and child still share if they have once been a window.
+  std::span<Area> forking;
   std::vector<Area> replaced;
 };
 
@@ -41,68 +49,104 @@ WindowFile& window_file() {
   return *own;
 }
 
+/// Whether the program has used MADV_DONTFORK. Only `smaps` says where, and it is slow to read.
+std::atomic<bool> withholds_pages;
+
 std::size_t whole_pages(std::size_t size) {
   return (size + scif_page_size - 1) / scif_page_size * scif_page_size;
+}
+
+Area parse_area(const std::string& line) {
+  Area area;
+  char dash = 0;
+  std::string rights;
+  std::string device;
+  std::string path;
+  std::uint64_t offset = 0;
+  ino_t inode = 0;
+  std::istringstream(line) >> std::hex >> area.start >> dash >> area.end >> rights >> offset >>
+      device >> std::dec >> inode >> path;
+  area.protection = (rights.contains('r') ? PROT_READ : 0) |
+                    (rights.contains('w') ? PROT_WRITE : 0) |
+                    (rights.contains('x') ? PROT_EXEC : 0);
+  area.in_window_file =
+      rights.contains('s') && inode == window_file().inode && offset == area.start;
+  area.in_other_shared_file = rights.contains('s') && !area.in_window_file && path != "/dev/zero";
+  return area;
 }
 
 /// The parts of the range that are mapped.
 std::vector<Area> areas_in(std::uint64_t start, std::uint64_t end) {
   std::vector<Area> areas;
-  std::ifstream maps("/proc/self/maps");
+  std::ifstream maps(withholds_pages ? "/proc/self/smaps" : "/proc/self/maps");
   for (std::string line; std::getline(maps, line);) {
-    Area area;
-    char dash = 0;
-    std::string rights;
-    std::string device;
-    std::string path;
-    std::uint64_t offset = 0;
-    ino_t inode = 0;
-    std::istringstream(line) >> std::hex >> area.start >> dash >> area.end >> rights >> offset >>
-        device >> std::dec >> inode >> path;
-    if (area.end <= start || area.start >= end) continue;
-    area.protection = (rights.contains('r') ? PROT_READ : 0) |
-                      (rights.contains('w') ? PROT_WRITE : 0) |
-                      (rights.contains('x') ? PROT_EXEC : 0);
-    area.in_window_file =
-        rights.contains('s') && inode == window_file().inode && offset == area.start;
-    area.in_other_shared_file = rights.contains('s') && !area.in_window_file && path != "/dev/zero";
+    if (line.starts_with("VmFlags:") && !areas.empty())
+      areas.back().inherited = !line.contains(" dc");
+    // Each window can add two lines, so those before the range are passed over quickly.
+    const char* line_end = line.data() + line.size();
+    std::uint64_t bound = 0;
+    const char* dash = std::from_chars(line.data(), line_end, bound, 16).ptr;
+    if (*dash != '-') continue;
+    if (bound >= end) break;
+    std::from_chars(dash + 1, line_end, bound, 16);
+    if (bound <= start) continue;
+    Area& area = areas.emplace_back(parse_area(line));
     area.start = std::max(area.start, start);
     area.end = std::min(area.end, end);
-    areas.push_back(area);
   }
   return areas;
 }
 
+/// Null if there are none to be had.
+void* fresh_pages(std::size_t size) {
+  void* start = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  return start == MAP_FAILED ? nullptr : start;
+}
+
+std::span<Area> list_inherited_windows() {
+  std::vector<Area> areas = areas_in(0, UINT64_MAX);
+  std::erase_if(areas, [](const Area& area) {
+    return !area.in_window_file || !area.inherited || (area.protection & PROT_READ) == 0;
+  });
+  auto* list =
+      areas.empty() ? nullptr : static_cast<Area*>(fresh_pages(areas.size() * sizeof(Area)));
+  if (list == nullptr) return {};
+  return {list, std::ranges::copy(areas, list).out};
+}
+
 /// The copies are made first, since afterwards the parent's stores would reach the child.
-void before_fork() {
+void copy_windows_for_child() {
   WindowFile& own = window_file();
-  own.mutex.lock();
-  if (!own.file) return;
-  for (Area& area : areas_in(0, UINT64_MAX)) {
-    if (!area.in_window_file || (area.protection & PROT_READ) == 0) continue;
-    const std::size_t size = area.end - area.start;
-    area.copy = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (area.copy != MAP_FAILED) own.forking.push_back(area);
+  if (own.file) own.forking = list_inherited_windows();
+  for (Area& area : own.forking) {
+    area.copy = fresh_pages(area.size());
+    if (area.copy != nullptr) std::memcpy(area.copy, pointer(area.start), area.size());
   }
-  for (const Area& area : own.forking)
-    std::memcpy(area.copy, pointer(area.start), area.end - area.start);
 }
 
-void after_fork_in_parent() {
-  WindowFile& own = window_file();
-  for (const Area& area : own.forking) munmap(area.copy, area.end - area.start);
-  own.forking.clear();
-  own.mutex.unlock();
+void drop_copy(const Area& area) { munmap(area.copy, area.size()); }
+
+void put_copy_in_place(const Area& area) {
+  mprotect(area.copy, area.size(), area.protection);
+  mremap(area.copy, area.size(), area.size(), MREMAP_MAYMOVE | MREMAP_FIXED, pointer(area.start));
 }
 
-void after_fork_in_child() {
+template <void (*Dispose)(const Area&)>
+void finish_fork() {
+  const std::span<Area> areas = std::exchange(window_file().forking, {});
+  for (const Area& area : areas)
+    if (area.copy != nullptr) Dispose(area);
+  if (!areas.empty()) munmap(areas.data(), areas.size_bytes());
+}
+
+/// The earliest handlers are the closest to the fork. Any that ran in between could write to the
+/// heap, which for the child is then partly its parent's.
+[[gnu::constructor]] void watch_forks() {
+  pthread_atfork(copy_windows_for_child, finish_fork<drop_copy>, finish_fork<put_copy_in_place>);
+}
+
+void leave_parents_file() {
   WindowFile& own = window_file();
-  for (const Area& area : own.forking) {
-    const std::size_t size = area.end - area.start;
-    mprotect(area.copy, size, area.protection);
-    mremap(area.copy, size, size, MREMAP_MAYMOVE | MREMAP_FIXED, pointer(area.start));
-  }
-  own.forking.clear();
   own.file = {};
   own.inode = 0;
   own.mutex.unlock();
@@ -110,8 +154,9 @@ void after_fork_in_child() {
 
 bool open_window_file(WindowFile& own) {
   constexpr off_t address_space_size = off_t{1} << 48U;
-  [[maybe_unused]] static const int registered =
-      pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
+  // These come after the client's, since a thread that has this mutex may need that one.
+  [[maybe_unused]] static const int registered = pthread_atfork(
+      [] { window_file().mutex.lock(); }, [] { window_file().mutex.unlock(); }, leave_parents_file);
   if (own.file) return true;
   rlimit limit{};
   if (getrlimit(RLIMIT_FSIZE, &limit) != 0 || limit.rlim_cur != RLIM_INFINITY) return false;
@@ -132,8 +177,11 @@ bool move_to(const wire::File& file, const Area& area) {
     if (count <= 0) return false;
     next += number(count);
   }
-  return mmap(pointer(area.start), area.end - area.start, area.protection, MAP_SHARED | MAP_FIXED,
-              file.get(), static_cast<off_t>(area.start)) != MAP_FAILED;
+  if (mmap(pointer(area.start), area.size(), area.protection, MAP_SHARED | MAP_FIXED, file.get(),
+           static_cast<off_t>(area.start)) == MAP_FAILED)
+    return false;
+  if (!area.inherited) withhold_from_children(pointer(area.start), area.size());
+  return true;
 }
 
 }  // namespace
@@ -160,6 +208,10 @@ Access share_pages(void* address, std::size_t size, bool written) {
     return area.in_window_file || (!area.in_other_shared_file && move_to(own.file, area));
   });
   return shared ? Access::shareable : Access::usable;
+}
+
+void withhold_from_children(void* address, std::size_t size) {
+  syscall(SYS_madvise, address, size, MADV_DONTFORK);
 }
 
 void note_replacement(void* address, std::size_t size) {
@@ -193,3 +245,9 @@ int unmap_pages(void* address, std::size_t size) {
 }
 
 }  // namespace fabscope::client
+
+// NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name): it is the C library's.
+int madvise(void* address, size_t size, int advice) noexcept {
+  if (advice == MADV_DONTFORK) fabscope::client::withholds_pages = true;
+  return static_cast<int>(syscall(SYS_madvise, address, size, advice));
+}
