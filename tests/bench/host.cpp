@@ -64,6 +64,8 @@ bool compare(int size) {
       "{} bytes, median round trip of {} runs: fabscope {}, udp {}, ratio {:.1f} (target: at most "
       "{})\n",
       size, run_count, summary(hosted), summary(udp), ratio, target_ratio);
+  if (udp[run_count / 2] > 1.5 * udp.front())
+    fmt::print("  udp's runs differ widely, so the machine was busy and the ratio is too low\n");
   return ratio <= target_ratio;
 }
 
