@@ -44,6 +44,11 @@ class ObservedStream : Pinned {
   [[nodiscard]] bool is_from_successor(const Sighting& sighting) const;
 
  private:
+  /// No requester takes this long to answer a NAK, and no packet is this late.
+  static constexpr Time longest_reaction = std::chrono::milliseconds(30);
+  /// No adapter's timer is quicker than this.
+  static constexpr Time shortest_timeout = ack_timeout(5) * 9 / 10;
+
   /// The NAK that the next resend will answer.
   struct Prompt {
     Cause cause = Cause::nak;
