@@ -39,9 +39,8 @@ class IdTable {
   }
 
   void erase(ObjectId id) {
-    Value* value = find(id);
-    if (value == nullptr) return;
-    spare_.push_back(value);
+    if (find(id) == nullptr) return;
+    spare_.push_back(find(id));
     if (raw(id) < early_.size())
       early_[raw(id)] = nullptr;
     else

@@ -10,18 +10,19 @@
 namespace fabscope {
 
 template <std::size_t Size>
-[[nodiscard]] bool same_ends(const char* one, const char* other, std::size_t size) {
-  return std::memcmp(one, other, Size) == 0 &&
-         std::memcmp(one + size - Size, other + size - Size, Size) == 0;
+[[nodiscard]] bool same_ends(std::string_view one, std::string_view other) {
+  const std::size_t tail = one.size() - Size;
+  return std::memcmp(one.data(), other.data(), Size) == 0 &&
+         std::memcmp(&one[tail], &other[tail], Size) == 0;
 }
 
 [[nodiscard]] inline bool same_text(std::string_view one, std::string_view other) {
   const std::size_t size = one.size();
   if (size != other.size()) return false;
   if (size > 16 || size == 1) return one == other;
-  if (size >= 8) return same_ends<8>(one.data(), other.data(), size);
-  if (size >= 4) return same_ends<4>(one.data(), other.data(), size);
-  return size == 0 || same_ends<2>(one.data(), other.data(), size);
+  if (size >= 8) return same_ends<8>(one, other);
+  if (size >= 4) return same_ends<4>(one, other);
+  return size == 0 || same_ends<2>(one, other);
 }
 
 template <std::size_t Size>

@@ -23,7 +23,11 @@ std::string damaged(std::string bytes, std::mt19937_64& random) {
   const auto place = [&] { return random() % (random() % 2 == 0 ? bytes.size() : 8192); };
   const std::size_t start = place() / sector * sector;
   switch (random() % 6) {
-    case 0: bytes[place()] ^= static_cast<char>(1U << random() % 8); break;
+    case 0: {
+      char& byte = bytes[place()];
+      byte = static_cast<char>(static_cast<unsigned char>(byte) ^ 1U << random() % 8);
+      break;
+    }
     case 1:
       for (int count = 0; count < 8; ++count) bytes[place()] = static_cast<char>(random());
       break;

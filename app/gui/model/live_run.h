@@ -26,7 +26,6 @@ class LiveRun final : ChoiceSource {
   [[nodiscard]] Seq head() const { return run_->state().seq(); }
   /// Whether no step has been taken since the one that gave this event.
   [[nodiscard]] bool stands_at(Seq seq) const { return seq > before_step_ || seq == head(); }
-  [[nodiscard]] bool follows_record() const { return record_ != nullptr; }
 
   /// Takes steps until there is that event, the run has ended, or a few milliseconds have passed.
   /// Returns true in the last case.

@@ -133,8 +133,8 @@ class PsnView final : public View {
       axis_.fit();
   }
 
-  /// In `box` if it fits there, or else on a line that is cut off the plot.
-  void draw_legend(Box box, Box& plot) const {
+  /// In the heading if it fits there, or else on a line that is cut off `box`.
+  void draw_legend(Box heading, Box& box) const {
     std::vector<PsnMark> marks;
     float width = 0;
     for (std::size_t index = psn_mark_names.size(); index-- > 0;) {
@@ -143,10 +143,10 @@ class PsnView final : public View {
       marks.push_back(mark);
       width += text_width(psn_mark_names[index], Face::small) + em(1.7F);
     }
-    if (width > box.width()) box = plot.cut_top(em(1.1F)).inset(em(0.2F), 0);
+    if (width > heading.width()) heading = box.cut_top(em(1.1F)).inset(em(0.2F), 0);
     for (const PsnMark mark : marks) {
-      put_text(box, psn_mark_names[raw(mark)], {paint().faint, Face::small, Align::right});
-      draw_psn_mark(mark, box.cut_right(em(1.2F)).centre() + Point{em(0.4F), 0}, em(0.25F), 1);
+      put_text(heading, psn_mark_names[raw(mark)], {paint().faint, Face::small, Align::right});
+      draw_psn_mark(mark, heading.cut_right(em(1.2F)).centre() + Point{em(0.4F), 0}, em(0.25F), 1);
     }
   }
 
