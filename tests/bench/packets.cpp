@@ -1,12 +1,12 @@
 // `check` and `import` on a pcap of SENDs of 256 random bytes that alternate with their ACKs over
 // 1,000 connections, beside tshark printing three fields of each packet. Each runs as the program
-// that a user would run, and is measured by its elapsed time, its CPU time and its peak of resident
-// memory.
+// that a user would run. They take turns for three rounds, so that they meet the same load, and the
+// best round of each counts. A round has ten runs on a million packets for one on ten million.
 
-#include <benchmark/benchmark.h>
 #include <fmt/core.h>
 
 #include <fstream>
+#include <map>
 #include <random>
 
 #include "core/transports/roce/port.h"
@@ -61,66 +61,72 @@ void write_pcap(const std::filesystem::path& path, std::uint64_t packet_count) {
 
 class PacketBench {
  public:
-  void measure(benchmark::State& state, const std::string& program, std::uint64_t millions) {
-    const std::string pcap = folder_.path() / fmt::format("{}.pcap", millions);
-    const std::string output = folder_.path() / "a.fabcap";
-    if (!std::filesystem::exists(pcap)) write_pcap(pcap, millions * million);
-    std::vector<std::string> words{FABSCOPE_BINARY, "check", "--fail-on", "note", pcap};
-    if (program == "import") words = {FABSCOPE_BINARY, "import", pcap, "-o", output};
-    if (program == "tshark")
-      words = {"tshark", "-n",
-               "-r",     pcap,
-               "-T",     "fields",
-               "-e",     "infiniband.bth.opcode",
-               "-e",     "infiniband.bth.destqp",
-               "-e",     "infiniband.bth.psn"};
-    Cost mean;
-    while (state.KeepRunning()) {
-      const std::optional<Cost> cost = cost_of(words);
-      std::filesystem::remove(output);
-      if (!cost) {
-        state.SkipWithError("the program is missing, or failed");
-        return;
-      }
-      state.SetIterationTime(cost->seconds);
-      const auto count = static_cast<double>(state.max_iterations);
-      mean = {mean.seconds + cost->seconds / count, mean.cpu_seconds + cost->cpu_seconds / count,
-              std::max(mean.mebibytes, cost->mebibytes)};
-    }
-    state.counters["MiB"] = mean.mebibytes;
-    if (millions == 1) on_a_million_[program] = mean;
-    if (millions == 1 && on_a_million_.contains("tshark")) {
-      state.counters["x as fast as tshark"] = on_a_million_["tshark"].seconds / mean.seconds;
-      state.counters["x by CPU time"] = on_a_million_["tshark"].cpu_seconds / mean.cpu_seconds;
-    }
-    if (millions > 1 && on_a_million_.contains(program)) {
-      state.counters["x time of 1M"] = mean.seconds / on_a_million_[program].seconds;
-      state.counters["x memory of 1M"] = mean.mebibytes / on_a_million_[program].mebibytes;
+  PacketBench() {
+    for (const unsigned millions : {1U, 10U}) write_pcap(pcap_of(millions), millions * million);
+  }
+
+  void take_round() {
+    keep_best(tshark_,
+              {"tshark", "-n", "-r", pcap_of(1), "-T", "fields", "-e", "infiniband.bth.opcode",
+               "-e", "infiniband.bth.destqp", "-e", "infiniband.bth.psn"},
+              1);
+    for (const unsigned millions : {1U, 10U})
+      keep_best(checks_[millions],
+                {FABSCOPE_BINARY, "check", "--fail-on", "note", pcap_of(millions)}, 10 / millions);
+    for (const unsigned millions : {1U, 10U})
+      keep_best(imports_[millions], {FABSCOPE_BINARY, "import", pcap_of(millions), "-o", output_},
+                10 / millions);
+  }
+
+  void print() const {
+    fmt::print("tshark  a million packets: {:.2f} s, {:.0f} MiB\n", tshark_.seconds,
+               tshark_.mebibytes);
+    for (const auto& [name, costs] : {std::pair("check", checks_), std::pair("import", imports_)}) {
+      const Cost few = costs.at(1);
+      const Cost many = costs.at(10);
+      fmt::print(
+          "{:<7} a million packets: {:.2f} s, {:.0f} MiB, {:.1f} x as fast as tshark ({:.1f} x by "
+          "CPU time)\n",
+          name, few.seconds, few.mebibytes, tshark_.seconds / few.seconds,
+          tshark_.cpu_seconds / few.cpu_seconds);
+      fmt::print("{:<7} ten million: {:.1f} x the time, {:.2f} x the memory\n", name,
+                 many.seconds / few.seconds, many.mebibytes / few.mebibytes);
     }
   }
 
  private:
+  [[nodiscard]] std::string pcap_of(unsigned millions) const {
+    return folder_.path() / fmt::format("{}.pcap", millions);
+  }
+
+  void keep_best(Cost& best, const std::vector<std::string>& words, unsigned run_count) const {
+    Cost mean;
+    for (unsigned run = 0; run < run_count; ++run) {
+      const std::optional<Cost> cost = cost_of(words);
+      if (!cost) throw std::runtime_error(words[0] + " is missing, or failed");
+      std::filesystem::remove(output_);
+      mean = {mean.seconds + cost->seconds / run_count,
+              mean.cpu_seconds + cost->cpu_seconds / run_count,
+              std::max(mean.mebibytes, cost->mebibytes)};
+    }
+    if (best.seconds == 0 || mean.seconds < best.seconds) best = mean;
+  }
+
   TemporaryFolder folder_;
-  std::map<std::string, Cost> on_a_million_;
+  std::string output_ = folder_.path() / "a.fabcap";
+  Cost tshark_;
+  std::map<unsigned, Cost> checks_;  ///< By millions of packets.
+  std::map<unsigned, Cost> imports_;
 };
 
 }  // namespace
 }  // namespace fabscope
 
-int main(int argc, char** argv) try {
-  benchmark::Initialize(&argc, argv);
+int main() try {
   fabscope::PacketBench bench;
-  for (const auto& [program, millions, runs] :
-       {std::tuple("tshark", 1U, 1), std::tuple("check", 1U, 10), std::tuple("check", 10U, 1),
-        std::tuple("import", 1U, 10), std::tuple("import", 10U, 1)})
-    benchmark::RegisterBenchmark(fmt::format("{}/{}M", program, millions).c_str(),
-                                 [&bench, program, millions](benchmark::State& state) {
-                                   bench.measure(state, program, millions);
-                                 })
-        ->Unit(benchmark::kMillisecond)
-        ->UseManualTime()
-        ->Iterations(runs);
-  return benchmark::RunSpecifiedBenchmarks() == 0 ? 1 : 0;
+  for (int round = 0; round < 3; ++round) bench.take_round();
+  bench.print();
+  return 0;
 } catch (const std::exception& error) {
   fmt::print(stderr, "{}\n", error.what());
   return 1;
