@@ -1,6 +1,7 @@
 #include "app/added_transports.h"
 #include "app/cli/command_line.h"
 #include "app/cli/module_option.h"
+#include "app/heap.h"
 #include "app/host/driver/transport.h"
 
 #ifdef FABSCOPE_GUI
@@ -8,11 +9,14 @@
 #endif
 
 int main(int argc, char** argv) {
+  fabscope::prepare_heap();
   const fabscope::Registry registry(fabscope::driver::all_transports(fabscope::added_transports()));
-  fabscope::cli::Context context{.registry = &registry,
-                                 .with_module = fabscope::cli::run_in_worker};
+  const fabscope::cli::Context context{
+      .registry = &registry,
 #ifdef FABSCOPE_GUI
-  context.open_window = fabscope::gui::open_window;
+      .open_window = fabscope::gui::open_window,
 #endif
+      .with_module = fabscope::cli::run_in_worker,
+  };
   return fabscope::cli::run_command_line(context, {argv + 1, argv + argc});
 }

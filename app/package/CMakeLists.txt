@@ -65,7 +65,8 @@ install(FILES ${CMAKE_CURRENT_BINARY_DIR}/FabscopeConfig.cmake
 
 # For machines with no root and an older C library. The archives are named as files, since their
 # targets would bring the shared libraries along.
-add_executable(fabscope-static EXCLUDE_FROM_ALL ../main.cpp ../no_added_transports.cpp static_fmt.cpp)
+add_executable(fabscope-static EXCLUDE_FROM_ALL ../main.cpp ../heap.cpp ../no_added_transports.cpp
+               static_fmt.cpp)
 set_target_properties(fabscope-static PROPERTIES UNITY_BUILD OFF)
 target_include_directories(fabscope-static PRIVATE ${PROJECT_SOURCE_DIR})
 target_compile_definitions(fabscope-static PRIVATE FABSCOPE_VERSION="${PROJECT_VERSION}")

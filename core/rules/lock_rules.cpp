@@ -1,5 +1,7 @@
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "core/rules/general_rules.h"
 #include "core/rules/wait_chain.h"
 
@@ -48,13 +50,14 @@ class LockJudge final : public Judge {
   }
 
   void check_exit(const Event& event) {
-    if (state_.held_lock_count() == 0) return;
-    for (const Object* object : state_.objects())
-      if (const auto* lock = object->as<LockState>();
-          lock != nullptr && lock->holder == event.thread)
-        report(held_at_exit, Evidence::of(event), lock->taken_by,
-               fmt::format("{} ends while it holds {}", state_.name(event.thread), object->name),
-               {object->id});
+    std::vector<ObjectId> kept;
+    for (const ObjectId id : state_.held_locks())
+      if (state_.find<LockState>(id)->holder == event.thread) kept.push_back(id);
+    std::ranges::sort(kept);
+    for (const ObjectId id : kept)
+      report(held_at_exit, Evidence::of(event), state_.find<LockState>(id)->taken_by,
+             fmt::format("{} ends while it holds {}", state_.name(event.thread), state_.name(id)),
+             {id});
   }
 };
 

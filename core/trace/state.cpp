@@ -202,13 +202,13 @@ void State::create(const Event& event) {
 void State::add(Object object) {
   if (object.as<ThreadState>() != nullptr)
     threads_.insert(std::ranges::upper_bound(threads_, object.id), object.id);
-  if (is_held(object)) ++held_lock_count_;
+  if (is_held(object)) held_locks_.push_back(object.id);
   objects_.add(std::move(object));
 }
 
 void State::forget(ObjectId id) {
   if (find<ThreadState>(id) != nullptr) threads_.erase(std::ranges::lower_bound(threads_, id));
-  if (is_held(*find(id))) --held_lock_count_;
+  if (is_held(*find(id))) std::erase(held_locks_, id);
   objects_.erase(id);
 }
 
@@ -255,12 +255,12 @@ void State::track_frames(const Event& event) {
 void State::pass_lock(Object& object, const Event& event) {
   auto* lock = std::get_if<LockState>(&object.detail);
   if (lock == nullptr) return;
-  if (is_held(object)) --held_lock_count_;
+  if (is_held(object)) std::erase(held_locks_, object.id);
   if (event.action == Action::taken)
     *lock = {event.thread, event.actor};
   else if (lock->holder == event.thread)
     *lock = {};
-  if (is_held(object)) ++held_lock_count_;
+  if (is_held(object)) held_locks_.push_back(object.id);
 }
 
 void State::update(Object& object, const Event& event) {

@@ -150,8 +150,8 @@ class State {
   [[nodiscard]] std::vector<const Object*> objects() const { return objects_.in_order(); }
   /// Those of them that are threads or devices.
   [[nodiscard]] std::vector<const Object*> threads() const;
-  /// Of the locks that are held.
-  [[nodiscard]] std::uint64_t held_lock_count() const { return held_lock_count_; }
+  /// In no particular order.
+  [[nodiscard]] std::span<const ObjectId> held_locks() const { return held_locks_; }
 
   /// True for destroyed objects, remembered or not.
   [[nodiscard]] bool is_dead(ObjectId id) const;
@@ -176,7 +176,7 @@ class State {
 
   IdTable<Object> objects_;
   std::vector<ObjectId> threads_;  ///< In rising order.
-  std::uint64_t held_lock_count_ = 0;
+  std::vector<ObjectId> held_locks_;
   std::deque<ObjectId> dead_;
   ObjectId newest_ = ObjectId::none;
   Seq seq_ = Seq::none;

@@ -7,6 +7,8 @@ namespace {
 
 constexpr std::size_t max_batch_payload = std::size_t{4} << 20U;
 constexpr std::uint64_t snapshot_interval = 65'536;
+/// A large state is saved less often, so that it adds no more than this to the work on an event.
+constexpr std::uint64_t snapshot_bytes_an_event = 8;
 
 }  // namespace
 
@@ -48,9 +50,10 @@ void CaptureWriter::close_instalment(const State* state) {
   open_.rows = metadata.to_rows();
   open_.is_last = metadata.complete;
   open_.last_seq = Seq{digest_.event_count()};
-  if (state != nullptr && digest_.event_count() - snapshot_at_ >= snapshot_interval) {
-    snapshot_at_ = digest_.event_count();
+  if (state != nullptr && digest_.event_count() >= std::max(next_snapshot_, snapshot_interval)) {
     open_.snapshot = encode_snapshot(*state);
+    next_snapshot_ = digest_.event_count() +
+                     std::max(snapshot_interval, open_.snapshot.size() / snapshot_bytes_an_event);
   }
   storer_.wait();
   std::swap(open_, closed_);

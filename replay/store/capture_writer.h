@@ -40,7 +40,7 @@ class CaptureWriter final : public TraceObserver {
   EventDigest digest_;
   /// The first batches are small, so that even a short capture has something to give when cut.
   std::size_t batch_limit_ = 64;
-  std::uint64_t snapshot_at_ = 0;
+  std::uint64_t next_snapshot_ = 0;
   SideThread storer_;  ///< It uses the members above, and so goes first.
 };
 

@@ -127,7 +127,11 @@ class Indexer final : FieldScanner {
  private:
   /// A header by its first field, or a single field by its name and format. Those are constants.
   using PartName = std::tuple<const void*, std::size_t, Format>;
-  using Parts = std::map<PartName, std::vector<IndexColumn*>>;
+  struct Part {
+    std::vector<IndexColumn*> columns;
+    std::size_t size = 0;  ///< Of a header, as far as its fields reach.
+  };
+  using Parts = std::map<PartName, Part>;
 
   struct Type {
     const Layout* layout = nullptr;
@@ -152,7 +156,7 @@ class Indexer final : FieldScanner {
     return columns_.emplace_back(IndexColumn{hash, number_key(columns_.size(), hash), format});
   }
 
-  std::vector<IndexColumn*>& columns_of_next(const PartName& name) {
+  Part& next_part(const PartName& name) {
     if (part_count_ == current_->parts.size()) current_->parts.push_back(nullptr);
     Parts::value_type*& part = current_->parts[part_count_++];
     if (part == nullptr || part->first != name) part = &*parts_.try_emplace(name).first;
@@ -161,9 +165,15 @@ class Indexer final : FieldScanner {
 
   void take_header(Header header, ByteView bytes, std::size_t base) override {
     bytes = bytes.subspan(std::min(base, bytes.size()));
-    std::vector<IndexColumn*>& columns = columns_of_next({header.data(), header.size(), {}});
+    if (header.empty()) return;
+    auto& [columns, size] = next_part({header.data(), header.size(), {}});
     if (columns.empty())
-      for (const BitField& spec : header) columns.push_back(&add_column(spec.name, spec.format));
+      for (const BitField& spec : header) {
+        columns.push_back(&add_column(spec.name, spec.format));
+        size = std::max<std::size_t>(size, spec.offset + spec.size);
+      }
+    // The outer headers of most packets are those of an earlier one.
+    if (!is_unseen(text_key(as_text(bytes).substr(0, size), columns[0]->salt))) return;
     for (std::size_t index = 0; const BitField& spec : header) {
       IndexColumn& column = *columns[index++];
       if (spec.offset + spec.size > bytes.size()) continue;
@@ -181,7 +191,7 @@ class Indexer final : FieldScanner {
 
   void take_field(const Field& field) override {
     std::vector<IndexColumn*>& columns =
-        columns_of_next({field.name.data(), field.name.size(), field.format});
+        next_part({field.name.data(), field.name.size(), field.format}).columns;
     if (columns.empty()) columns.push_back(&add_column(field.name, field.format));
     if (field.format != Format::text) add_number(*columns[0], field.number);
     add_text(*columns[0], field.text);

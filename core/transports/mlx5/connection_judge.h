@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <unordered_map>
 
 #include "core/rules/judge.h"
 #include "core/transports/mlx5/descriptors.h"
@@ -66,7 +67,7 @@ class ConnectionJudge : public Judge {
   }
 
  private:
-  std::map<ObjectId, Case> cases_;
+  std::unordered_map<ObjectId, Case> cases_;
   RingState no_ring_;
 };
 

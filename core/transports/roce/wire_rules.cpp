@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include <map>
+#include <unordered_map>
 
 #include "core/sim/machine.h"
 #include "core/transports/roce/capture_analysis.h"
@@ -81,7 +82,12 @@ class WireJudge final : public Analyser {
     Address source;
     Address destination;
 
-    auto operator<=>(const FlowKey&) const = default;
+    bool operator==(const FlowKey&) const = default;
+  };
+  struct FlowHash {
+    std::size_t operator()(const FlowKey& key) const {
+      return std::size_t{raw(key.tap)} << 24U ^ raw(key.dest_qp);
+    }
   };
   struct End {
     explicit End(const Judge& judge) : requests(judge, party) {}
@@ -168,7 +174,7 @@ class WireJudge final : public Analyser {
   }
 
   ObjectId network_ = ObjectId::none;
-  std::map<FlowKey, Flow> flows_;
+  std::unordered_map<FlowKey, Flow, FlowHash> flows_;
   std::map<ObjectId, std::shared_ptr<End>> ends_;
   std::vector<Party> closed_;
   std::unique_ptr<CaptureAnalysis> capture_;

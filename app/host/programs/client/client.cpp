@@ -1,12 +1,14 @@
 #include "app/host/programs/client/client.h"
 
 #include <pthread.h>
+#include <sched.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include <atomic>
 #include <cerrno>
+#include <chrono>
 #include <cstdio>
 #include <cstdlib>
 #include <memory>
@@ -105,6 +107,13 @@ std::unique_ptr<Channel> take_channel() {
   return channel;
 }
 
+/// Most answers come sooner than it would take to sleep and be woken, so this first only gives way.
+void expect_answer(int socket) {
+  using Clock = std::chrono::steady_clock;
+  const Clock::time_point end = Clock::now() + std::chrono::microseconds(60);
+  while (Clock::now() < end && recv(socket, nullptr, 0, MSG_PEEK | MSG_DONTWAIT) < 0) sched_yield();
+}
+
 }  // namespace
 
 wire::Message call(std::string name, std::vector<std::uint64_t> values, std::string bytes,
@@ -115,6 +124,7 @@ wire::Message call(std::string name, std::vector<std::uint64_t> values, std::str
   const int socket = channel->socket.get();
   wire::Message message{std::move(name), std::move(values), std::move(bytes)};
   int error = wire::send(socket, message, file);
+  if (error == 0) expect_answer(socket);
   while (error == 0 && (error = channel->receiver.receive(socket, message)) == EINTR)
     error = wire::send(socket, {wire::interrupt});
   const pthread_key_t key = session().idle_channel;
