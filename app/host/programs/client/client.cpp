@@ -45,6 +45,7 @@ struct Channel {
   pid_t thread = gettid();
   wire::File socket;
   wire::Receiver receiver;
+  bool was_prompt = true;
 };
 
 /// A child is a program of its own, and must not keep its parent's connections open.
@@ -107,11 +108,22 @@ std::unique_ptr<Channel> take_channel() {
   return channel;
 }
 
-/// Most answers come sooner than it would take to sleep and be woken, so this first only gives way.
-void expect_answer(int socket) {
+/// To sleep and be woken takes longer than most answers do, so a thread whose last answer was
+/// prompt first only gives way. A signal in that time counts as one that came before the call.
+int await_answer(Channel& channel, wire::Message& answer) {
   using Clock = std::chrono::steady_clock;
-  const Clock::time_point end = Clock::now() + std::chrono::microseconds(60);
-  while (Clock::now() < end && recv(socket, nullptr, 0, MSG_PEEK | MSG_DONTWAIT) < 0) sched_yield();
+  const int socket = channel.socket.get();
+  constexpr std::chrono::microseconds patience(400);
+  const Clock::time_point start = Clock::now();
+  while (channel.was_prompt && Clock::now() < start + patience &&
+         recv(socket, nullptr, 0, MSG_PEEK | MSG_DONTWAIT) < 0)
+    sched_yield();
+  int error = 0;
+  while (error == 0 && (error = channel.receiver.receive(socket, answer)) == EINTR)
+    error = wire::send(socket, {wire::interrupt});
+  // That allows for the waking, and is less than a poll of a queue that stays empty is held.
+  channel.was_prompt = Clock::now() < start + 2 * patience;
+  return error;
 }
 
 }  // namespace
@@ -121,12 +133,9 @@ wire::Message call(std::string name, std::vector<std::uint64_t> values, std::str
   const int callers_errno = errno;
   std::unique_ptr<Channel> channel = take_channel();
   if (!channel->socket) return {.result = -ENODEV};
-  const int socket = channel->socket.get();
   wire::Message message{std::move(name), std::move(values), std::move(bytes)};
-  int error = wire::send(socket, message, file);
-  if (error == 0) expect_answer(socket);
-  while (error == 0 && (error = channel->receiver.receive(socket, message)) == EINTR)
-    error = wire::send(socket, {wire::interrupt});
+  int error = wire::send(channel->socket.get(), message, file);
+  if (error == 0) error = await_answer(*channel, message);
   const pthread_key_t key = session().idle_channel;
   if ((error == 0 || error == EBADF) && pthread_getspecific(key) == nullptr)
     pthread_setspecific(key, channel.release());
