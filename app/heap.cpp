@@ -21,9 +21,10 @@ void prepare_heap() {
   void* volatile first = std::malloc(huge_page);
   const auto start = reinterpret_cast<std::uintptr_t>(first) / huge_page * huge_page + huge_page;
   std::free(first);
-  const auto end = reinterpret_cast<std::uintptr_t>(sbrk(0));
-  if (start < end && end - start <= reserve + huge_page)
-    madvise(reinterpret_cast<void*>(start), end - start, MADV_HUGEPAGE);
+  auto* const end = static_cast<char*>(sbrk(0));
+  const std::uintptr_t size = reinterpret_cast<std::uintptr_t>(end) - start;
+  // It is out of range if the block did not come from there.
+  if (size <= reserve + huge_page) madvise(end - size, size, MADV_HUGEPAGE);
   mallopt(M_TOP_PAD, huge_page);
 #endif
 }

@@ -7,6 +7,7 @@
 
 #include "app/cli/commands.h"
 #include "app/cli/output.h"
+#include "app/cli/run_report.h"
 #include "app/cli/scenario_options.h"
 #include "app/host/programs/hosting.h"
 #include "app/host/programs/placement.h"
@@ -59,20 +60,11 @@ struct HostReport {
   }
 
   void print_as_text() const {
-    constexpr std::size_t max_shown = 100;
     const Outcome& outcome = result.outcome;
     print_line(fmt::format("hosted {}: {} in {} of virtual time, digest {}",
                            counted(nodes.size(), "command"), counted(outcome.event_count, "event"),
                            format_duration(outcome.duration), result.digest));
-    const std::size_t shown = std::min(max_shown, outcome.findings.size());
-    for (const Finding& finding : std::span(outcome.findings).first(shown))
-      print_finding(finding, {}, false);
-    if (shown < outcome.findings.size())
-      print_line(fmt::format("and {} more; 'fabscope check' on a capture prints them all",
-                             outcome.findings.size() - shown));
-    for (const std::string& line :
-         describe(Verdict{.unmet = outcome.verdict.unmet}, plan.recipe.name))
-      print_line(line);
+    print_what_failed(outcome, plan.recipe.name);
     const std::vector<std::string> failures = command_failures();
     for (const std::string& line : failures) print_line(line);
     print_line(

@@ -96,20 +96,24 @@ void RunReport::print_as_json() const {
   print_json(object);
 }
 
-void RunReport::print_as_text() const {
+void print_what_failed(const Outcome& outcome, const std::string& scenario_name) {
   constexpr std::size_t max_shown = 100;
-  if (search) print_search(*this, *search);
-  print_line(fmt::format("{}, {}: {} in {} of virtual time, digest {}", name,
-                         schedule_text(schedule), counted(outcome.event_count, "event"),
-                         format_duration(outcome.duration), digest));
   const std::size_t shown = std::min(max_shown, outcome.findings.size());
   for (const Finding& finding : std::span(outcome.findings).first(shown))
     print_finding(finding, {}, false);
   if (shown < outcome.findings.size())
     print_line(fmt::format("and {} more; 'fabscope check' on a capture prints them all",
                            outcome.findings.size() - shown));
-  for (const std::string& line : describe(Verdict{.unmet = outcome.verdict.unmet}, name))
+  for (const std::string& line : describe(Verdict{.unmet = outcome.verdict.unmet}, scenario_name))
     print_line(line);
+}
+
+void RunReport::print_as_text() const {
+  if (search) print_search(*this, *search);
+  print_line(fmt::format("{}, {}: {} in {} of virtual time, digest {}", name,
+                         schedule_text(schedule), counted(outcome.event_count, "event"),
+                         format_duration(outcome.duration), digest));
+  print_what_failed(outcome, name);
   if (pins.has_module)
     print_line(fmt::format("{}: {}", search ? "all schedules" : "this schedule", pins.text()));
   print_line(verdict_line(outcome));

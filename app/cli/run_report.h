@@ -23,6 +23,9 @@ struct RunReport {
   [[nodiscard]] JunitCase as_junit_case() const;
 };
 
+/// The first findings, and each expectation that was not met.
+void print_what_failed(const Outcome& outcome, const std::string& scenario_name);
+
 /// Adds nothing unless a module ran.
 void add_pins(JsonObject& object, const PinCount& pins);
 
