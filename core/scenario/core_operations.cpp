@@ -3,6 +3,7 @@
 #include <cerrno>
 
 #include "core/rules/general_rules.h"
+#include "core/scenario/lock_handle.h"
 #include "core/scenario/whole_machine.h"
 
 namespace fabscope {
@@ -14,14 +15,6 @@ struct NodeHandle final : Resource {
   explicit NodeHandle(Node& target) : node(target) { subject = node.subject; }
   Node* as_node() override { return &node; }
   Node& node;
-};
-
-struct LockHandle final : Resource {
-  LockHandle(Machine& machine, std::string_view name)
-      : lock(machine.scheduler, machine.subject, name) {
-    subject = lock.subject();
-  }
-  Lock lock;
 };
 
 constexpr std::uint64_t max_buffer_size = 1U << 30U;
@@ -50,12 +43,12 @@ ResourcePtr declare_spinlock(Call& call) {
 }
 
 Task<std::int64_t> take_lock(Call& call) {
-  co_await call.handle<LockHandle>(0).lock.acquire();
+  co_await call.handle<LockHandle>(0).acquire();
   co_return 0;
 }
 
 std::int64_t release_lock(Call& call) {
-  call.handle<LockHandle>(0).lock.release();
+  call.handle<LockHandle>(0).release();
   return 0;
 }
 

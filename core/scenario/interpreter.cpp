@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "core/scenario/errno_names.h"
+#include "core/scenario/lock_handle.h"
 #include "core/trace/input_error.h"
 #include "core/trace/refusal.h"
 
@@ -18,6 +19,17 @@ std::optional<std::size_t> variable_at(const Statement& statement, std::size_t i
   if (arguments[index].type != Argument::Type::handle || statement.values[index] < reference::first)
     return std::nullopt;
   return statement.values[index] - reference::first;
+}
+
+/// The variables that the block's `unlock` statements name.
+std::vector<std::size_t> locks_released_in(const Statements& block) {
+  std::vector<std::size_t> locks;
+  for (const Statement& statement : block) {
+    std::ranges::copy(locks_released_in(statement.body), std::back_inserter(locks));
+    if (statement.operation != nullptr && statement.operation->name == "unlock")
+      if (const auto lock = variable_at(statement, 0)) locks.push_back(*lock);
+  }
+  return locks;
 }
 
 }  // namespace
@@ -106,7 +118,14 @@ void Interpreter::observe(const Event& event, const State& state) {
 Task<> Interpreter::run_thread(ThreadHandle& handle, const Statements& body, Caller caller) {
   const Frame frame{caller, nullptr};
   co_await run_block(body, frame);
-  if (exiting(frame)) give_up_handles(body);
+  if (exiting(frame)) {
+    give_up_handles(body);
+    // It is not to blame for a lock that it was stopped from releasing.
+    for (const std::size_t variable : locks_released_in(body))
+      if (auto* lock = dynamic_cast<LockHandle*>(variables_[variable].resource.get());
+          lock != nullptr && lock->held_here())
+        lock->release();
+  }
   if (caller.process != nullptr && --caller.process->running_thread_count == 0)
     co_await release_holdings(caller);
   machine_.tracer.halt(handle.subject, "ended");

@@ -131,6 +131,19 @@ TEST(Processes, ExitStopsTheThreadsAndReleasesTheirHandles) {
   EXPECT_LT(trace->events.back().plain.time, std::chrono::milliseconds(1));
 }
 
+TEST(Processes, AStoppedThreadReleasesOnlyTheLocksThatItWouldHave) {
+  const auto with_last_line = [](const std::string& line) {
+    return simulate(
+        "node n\nlock a\nlock unused\nprocess job on n\nthread main in job\n  sleep 1us\n  exit\n"
+        "thread helper in job\n  repeat 2\n    lock a\n    sleep 1ms\n    " +
+        line + "\n    lock unused\n    unlock unused\n");
+  };
+  const auto tidy = with_last_line("unlock a");
+  EXPECT_THAT(tidy->findings, IsEmpty());
+  EXPECT_EQ(tidy->count("action == unlocked"), 1);
+  EXPECT_THAT(with_last_line("sleep 1us")->rules(), ElementsAre("lock.held-at-exit"));
+}
+
 std::vector<std::uint64_t> arrivals(std::string_view fault) {
   return simulate(
              on_cable("conn = roce.connect wire near_psn=1 mtu=256; roce.receive conn; roce.send "
