@@ -2,10 +2,13 @@
 // A copy named fuzz-NAME needs no option.
 
 #include <fmt/format.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <cstdlib>
 #include <fstream>
+#include <thread>
+#include <utility>
 
 #include "fuzz/campaign/folder.h"
 #include "fuzz/campaign/worker_command.h"
@@ -26,6 +29,7 @@ std::unique_ptr<fabscope::Target> target;
 bool use_feedback = true;
 bool decodes_messages = false;
 bool has_module = false;
+bool has_run = false;
 std::set<std::uint32_t> skipped_inputs;
 fabscope::worker::Reporter reporter;
 
@@ -71,6 +75,24 @@ void export_targets(const fabscope::Registry& registry, const std::filesystem::p
         folder / (info.name + ".options"),
         fmt::format("[libfuzzer]\nmax_len = {}\nlen_control = 0\n", exported->max_input_size()));
   }
+}
+
+bool another_thread_runs() {
+  std::error_code error;
+  for (const auto& task : std::filesystem::directory_iterator("/proc/self/task", error)) {
+    std::string stat;
+    std::getline(std::ifstream(task.path() / "stat"), stat);
+    if (task.path().filename() != std::to_string(gettid()) && !stat.contains(") S ")) return true;
+  }
+  return false;
+}
+
+/// libFuzzer has just made a thread to watch the memory in use. A leak check while that starts
+/// would report the 184 bytes that the C library holds for it meanwhile.
+void let_threads_start() {
+  constexpr int max_waits = 2000;
+  for (int count = 0; count < max_waits && another_thread_runs(); ++count)
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
 }
 
 }  // namespace
@@ -126,6 +148,7 @@ extern "C" std::size_t LLVMFuzzerCustomCrossOver(const std::uint8_t* data, std::
 }
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
+  if (!std::exchange(has_run, true)) let_threads_start();
   // -1 keeps an input out of the corpus.
   if (!skipped_inputs.empty() && skipped_inputs.contains(fabscope::crc32({data, size}))) return -1;
   fabscope::Feedback feedback(extra_counters);
