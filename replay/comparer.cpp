@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "core/trace/describe.h"
+#include "core/trace/prefetch.h"
 #include "replay/store/short_text.h"
 
 namespace fabscope {
@@ -56,6 +57,9 @@ const Event* Comparer::next_recorded() {
     digester_.wait();
     batch_->events().size() < full_batch_events ? digest_batch() : digester_.start(digest_batch);
   }
+  // Another core has decoded them.
+  constexpr std::size_t lead = 6;
+  if (position_ + lead < batch_->events().size()) prefetch(batch_->events()[position_ + lead]);
   return &batch_->events()[position_++];
 }
 

@@ -1,5 +1,7 @@
 #include "core/rules/checker.h"
 
+#include "core/trace/prefetch.h"
+
 namespace fabscope {
 
 Checker::Checker(std::span<const RuleSet> rule_sets, TraceObserver& observer)
@@ -41,6 +43,23 @@ void Checker::accept(const Event& event) {
   state_.apply(event);
   observer_.on_event(event, state_);
   if (!fresh_.empty()) pass_on_findings();
+}
+
+void Checker::accept_all(std::span<const Event> events) {
+  // With thousands of connections taking turns, most of the time would go in waiting for one line
+  // of memory after another.
+  for (; !events.empty(); events = events.subspan(1)) {
+    // Another core may have decoded them.
+    constexpr std::size_t lead = 28;
+    if (events.size() > lead) {
+      prefetch(events[lead]);
+      if (const ByteView bytes = events[lead / 4].bytes; !bytes.empty())
+        prefetch(bytes[0], std::min<std::size_t>(bytes.size(), 512));
+    }
+    state_.foresee(events);
+    for (const Judge* judge : by_kind_[raw(Kind::message)]) judge->foresee(events);
+    accept(events[0]);
+  }
 }
 
 void Checker::finish() {

@@ -23,6 +23,7 @@ class Checker final : public EventSink {
   Checker(std::span<const RuleSet> rule_sets, TraceObserver& observer);
 
   void accept(const Event& event) override;
+  void accept_all(std::span<const Event> events) override;
   /// Lets the judges decide what they had left open.
   void finish();
 

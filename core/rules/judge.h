@@ -77,6 +77,9 @@ class Judge : public Pinned {
 
   [[nodiscard]] bool hears(Kind kind) const { return (kinds_ >> raw(kind) & 1U) != 0; }
   virtual void judge(const Event& event) = 0;
+  /// Where the next events are known, a judge of messages is shown them before each, so that it can
+  /// prefetch what one of them will need.
+  virtual void foresee(std::span<const Event> /*events*/) const {}
   /// The trace has ended, perhaps before the run did.
   virtual void finish() {}
   /// May add to the message of any judge's finding what it knows of its circumstances.

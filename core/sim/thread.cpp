@@ -119,7 +119,7 @@ Task<> Lock::acquire() {
 void Lock::release() {
   Tracer& tracer = scheduler_->tracer();
   tracer.emit(subject_, {.action = Action::unlocked, .name = name_});
-  if (holder_ != tracer.context.thread) return;
+  if (!held_here()) return;
   holder_ = ObjectId::none;
   waiters_.wake_all();
 }

@@ -84,6 +84,8 @@ class Lock {
 
   Task<> acquire();
   void release();
+  /// By the thread that is running.
+  [[nodiscard]] bool held_here() const { return holder_ == scheduler_->tracer().context.thread; }
   [[nodiscard]] Subject subject() const { return subject_; }
 
  private:

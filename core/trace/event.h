@@ -175,6 +175,10 @@ class Pinned {
 class EventSink : public Pinned {
  public:
   virtual void accept(const Event& event) = 0;
+  /// The same as accepting each, but it lets the sink look ahead.
+  virtual void accept_all(std::span<const Event> events) {
+    for (const Event& event : events) accept(event);
+  }
 };
 
 }  // namespace fabscope

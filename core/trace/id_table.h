@@ -39,12 +39,11 @@ class IdTable {
   }
 
   void erase(ObjectId id) {
-    if (find(id) == nullptr) return;
-    spare_.push_back(find(id));
-    if (raw(id) < early_.size())
-      early_[raw(id)] = nullptr;
-    else
-      late_.erase(id);
+    if (raw(id) >= early_.size()) {
+      if (const auto node = late_.extract(id)) spare_.push_back(node.mapped());
+    } else if (early_[raw(id)] != nullptr) {
+      spare_.push_back(std::exchange(early_[raw(id)], nullptr));
+    }
   }
 
   /// By id.
@@ -60,7 +59,7 @@ class IdTable {
 
  private:
   static constexpr std::uint64_t first_count = 128;
-  static constexpr std::uint64_t early_count = 16'384;
+  static constexpr std::uint64_t early_count = 65'536;
   static constexpr std::size_t chunk_size = 16;
 
   [[nodiscard]] Value* find_late(ObjectId id) const {

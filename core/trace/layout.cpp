@@ -6,6 +6,8 @@
 #include <algorithm>
 #include <charconv>
 
+#include "core/trace/copy_bytes.h"
+
 namespace fabscope {
 namespace {
 
@@ -24,7 +26,7 @@ std::string address_text(BitField::Text kind, ByteView bytes) {
 }  // namespace
 
 void BitField::set_bytes(MutableBytes header, ByteView value) const {
-  std::ranges::copy(value.first(size), header.subspan(offset, size).begin());
+  copy_bytes(value.first(size), header.subspan(offset));
 }
 
 void decode_header(Header header, ByteView bytes, std::size_t base, Fields& fields) {

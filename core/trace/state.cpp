@@ -6,6 +6,7 @@
 #include <ranges>
 
 #include "core/trace/input_error.h"
+#include "core/trace/prefetch.h"
 #include "core/trace/refusal.h"
 
 namespace fabscope {
@@ -172,6 +173,19 @@ void State::apply(const Event& event) {
   }
   track_frames(event);
   if (Object* object = edit(event.object)) update(*object, event);
+}
+
+void State::foresee(std::span<const Event> events) const {
+  constexpr std::size_t lead = 4;
+  if (events.size() <= 2 * lead) return;
+  // Its texts, which come first, are seldom wanted.
+  if (const Object* object = find(events[2 * lead].object))
+    prefetch(object->halted,
+             static_cast<std::size_t>(reinterpret_cast<const bool*>(object + 1) - &object->halted));
+  const Event& sooner = events[lead];
+  if (const auto* ring = sooner.kind() == Kind::ring ? find<RingState>(sooner.object) : nullptr;
+      ring != nullptr && !ring->pointers.empty())
+    prefetch(ring->pointers[0], ring->pointers.size());
 }
 
 void State::create(const Event& event) {

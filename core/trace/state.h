@@ -137,6 +137,8 @@ class State {
   State(std::vector<Object> objects, Seq seq, Time time);
 
   void apply(const Event& event);
+  /// Given the next events before each is applied, it prefetches what a later one will need.
+  void foresee(std::span<const Event> events) const;
 
   [[nodiscard]] Seq seq() const { return seq_; }
   [[nodiscard]] Time time() const { return time_; }

@@ -14,17 +14,19 @@ void Tracer::stamp(Subject subject, Event& event) const {
   event.actor = context.actor;
 }
 
-void Tracer::emit(Subject subject, Event event) {
+void Tracer::emit(Subject subject, Event&& event) { emit_in_place(subject, event); }
+
+void Tracer::emit_in_place(Subject subject, Event& event) {
   stamp(subject, event);
   ++event_count_;
   context.cause = event.seq;
   sink_->accept(event);
 }
 
-Subject Tracer::emit_new(Subject parent, Event event) {
+Subject Tracer::emit_new(Subject parent, Event&& event) {
   const Subject child{ObjectId{++object_count_}, parent.transport};
   event.values[creation::parent] = raw(parent.id);
-  emit(child, event);
+  emit_in_place(child, event);
   return child;
 }
 

@@ -33,10 +33,12 @@ class Tracer {
 
   /// Completes `event` as `emit` would, without emitting it.
   void stamp(Subject subject, Event& event) const;
-  void emit(Subject subject, Event event);
+  void emit(Subject subject, Event&& event);
+  void emit(Subject subject, const Event& event) { emit(subject, Event(event)); }
 
   /// Emits an event that makes a child of `parent`, filling in its first value.
-  Subject emit_new(Subject parent, Event event);
+  Subject emit_new(Subject parent, Event&& event);
+  Subject emit_new(Subject parent, const Event& event) { return emit_new(parent, Event(event)); }
   Subject create(Subject parent, ObjectType type, std::string_view name);
   Subject create_queue_pair(Subject parent, ObjectId node, std::uint32_t number);
   void destroy(Subject subject);
@@ -57,6 +59,9 @@ class Tracer {
   void inject(Subject subject, std::string_view fault, std::uint64_t amount = 0);
 
  private:
+  /// An event is too large to copy on the way.
+  void emit_in_place(Subject subject, Event& event);
+
   EventSink* sink_;
   std::uint64_t event_count_ = 0;
   std::uint32_t object_count_ = 0;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "replay/import/event_buffer.h"
 #include "replay/import/text/text_import.h"
 #include "replay/record.h"
 
@@ -24,11 +25,16 @@ void ImportInputs::add(InputStream input) {
 
 ImportReport import_inputs(ImportInputs& inputs, const PacketOptions& options, EventSink& sink,
                            Metadata& metadata) {
-  LogTracer tracer(sink);
+  EventBuffer buffer(sink);
+  LogTracer tracer(buffer);
   ImportReport report;
   if (!inputs.packets.empty()) {
     try {
-      PacketReport packets = import_packets(inputs.packets, options, tracer, metadata);
+      PacketReport packets;
+      const auto read = [&] {
+        packets = import_packets(inputs.packets, options, tracer, metadata);
+      };
+      any_is_pipe(inputs.packets) ? read() : buffer.during(read);
       tracer.machine = packets.machine;
       report = {packets.packet_count, packets.skipped_count,      packets.excluded_count, 0,
                 packets.complete,     std::move(packets.warnings)};

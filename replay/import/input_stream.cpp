@@ -13,6 +13,8 @@
 #define ZLIB_CONST
 #include <zlib.h>
 
+#include "core/trace/copy_bytes.h"
+
 namespace fabscope {
 
 class InputStream::Source : public Pinned {
@@ -54,7 +56,7 @@ class MemorySource final : public InputStream::Source {
 
   std::size_t read(MutableBytes room) override {
     const std::size_t size = std::min(room.size(), rest_.size());
-    std::ranges::copy(rest_.first(size), room.begin());
+    copy_bytes(rest_.first(size), room);
     rest_ = rest_.subspan(size);
     return size;
   }
@@ -256,7 +258,7 @@ void InputStream::fill(std::size_t size) {
 
 void InputStream::read_on(std::size_t size) {
   if (begin_ != 0) {
-    std::ranges::copy(ByteView(buffer_).subspan(begin_, end_ - begin_), buffer_.begin());
+    copy_bytes(ByteView(buffer_).subspan(begin_, end_ - begin_), buffer_);
     end_ -= std::exchange(begin_, 0);
   }
   while (end_ < size && !ended_) {

@@ -47,7 +47,7 @@ std::uint32_t BatchBuilder::look_up_type(const Event& event) {
   return types_by_hash_.emplace(hash, list_size(types_) - 1)->second;
 }
 
-void BatchBuilder::add(const Event& event) {
+std::uint32_t BatchBuilder::add(const Event& event) {
   if (rows_.empty()) first_seq_ = event.seq;
   const std::uint32_t index = type_of(event);
   Type& type = types_[index];
@@ -65,12 +65,12 @@ void BatchBuilder::add(const Event& event) {
     values_.push_back(event.values[field] -
                       std::exchange(type.last_values[field], event.values[field]));
   payload_.insert(payload_.end(), event.bytes.begin(), event.bytes.end());
+  return index;
 }
 
 void BatchBuilder::add(const Choice& choice) {
-  const std::uint32_t text =
-      choice_texts_.try_emplace(choice.what, list_size(choice_texts_)).first->second;
-  choices_.push_back({choice.type, text, choice.ordinal, choice.detail});
+  choice_texts_ += choice.what;
+  choices_.push_back({choice.type, list_size(choice.what), choice.ordinal, choice.detail});
 }
 
 void BatchBuilder::clear() {
@@ -115,7 +115,7 @@ Bytes BatchBuilder::encode() const {
   constexpr std::size_t words_a_type = 32;
   capnp::MallocMessageBuilder message(static_cast<unsigned>(
       rows_.size() * sizeof(BatchRow) / 8 + values_.size() + 3 * choices_.size() +
-      words_a_type * (types_.size() + choice_texts_.size() + 1)));
+      words_a_type * (types_.size() + 1) + choice_texts_.size() / 8));
   auto batch = message.initRoot<schema::Batch>();
   batch.setFirstSeq(raw(first_seq_));
   auto types = batch.initTypes(list_size(types_));
@@ -146,16 +146,24 @@ Bytes BatchBuilder::encode() const {
   fill(batch.initByteCount(count), &BatchRow::byte_count);
   batch.setValues({values_.data(), values_.size()});
 
-  auto texts = batch.initChoiceTexts(list_size(choice_texts_));
-  for (const auto& [text, index] : choice_texts_) texts.set(index, text_reader(text));
+  std::unordered_map<std::string_view, std::uint32_t> text_numbers;
+  std::vector<std::string_view> distinct_texts;
+  std::string_view rest = choice_texts_;
   auto choices = batch.initChoices(list_size(choices_));
   for (unsigned index = 0; const ChoiceRow& row : choices_) {
+    const auto [text, is_new] =
+        text_numbers.try_emplace(rest.substr(0, row.text_size), list_size(distinct_texts));
+    rest.remove_prefix(row.text_size);
+    if (is_new) distinct_texts.push_back(text->first);
     auto stored = choices[index++];
     stored.setType(std::to_underlying(row.type));
-    stored.setText(row.text);
+    stored.setText(text->second);
     stored.setOrdinal(row.ordinal);
     stored.setDetail(row.detail);
   }
+  auto texts = batch.initChoiceTexts(list_size(distinct_texts));
+  for (unsigned index = 0; const std::string_view text : distinct_texts)
+    std::ranges::copy(text, texts.init(index++, list_size(text)).begin());
   return serialize(message);
 }
 

@@ -48,12 +48,13 @@ struct BatchRow {
 
 class BatchBuilder {
  public:
-  void add(const Event& event);
+  /// Returns the number of its type. Those count from 0 as they first appear.
+  std::uint32_t add(const Event& event);
   void add(const Choice& choice);
 
   [[nodiscard]] std::size_t event_count() const { return rows_.size(); }
   [[nodiscard]] const Bytes& payload() const { return payload_; }
-  /// The events again, each with the number of its type. Those count from 0 as they first appear.
+  /// The events again, each with the number of its type.
   void visit(const std::function<void(const Event&, std::uint32_t type)>& visitor) const;
   /// An uncompressed Cap'n Proto message.
   [[nodiscard]] Bytes encode() const;
@@ -80,7 +81,7 @@ class BatchBuilder {
   };
   struct ChoiceRow {
     Choice::Type type;
-    std::uint32_t text;
+    std::uint32_t text_size;
     std::uint64_t ordinal;
     std::uint32_t detail;
   };
@@ -95,7 +96,7 @@ class BatchBuilder {
   std::vector<BatchRow> rows_;
   std::vector<std::uint64_t> values_;
   Bytes payload_;
-  std::map<std::string, std::uint32_t> choice_texts_;
+  std::string choice_texts_;  ///< End to end. Only `encode` looks for those that repeat.
   std::vector<ChoiceRow> choices_;
 };
 

@@ -6,7 +6,6 @@ namespace fabscope {
 namespace {
 
 constexpr std::size_t max_batch_payload = std::size_t{4} << 20U;
-constexpr std::uint64_t snapshot_interval = 65'536;
 /// A large state is saved less often, so that it adds no more than this to the work on an event.
 constexpr std::uint64_t snapshot_bytes_an_event = 8;
 
@@ -17,20 +16,23 @@ CaptureWriter::CaptureWriter(const std::filesystem::path& path, Overwrite overwr
     : metadata(std::move(initial)), file_(path, overwrite, metadata, layouts) {}
 
 void CaptureWriter::on_event(const Event& event, const State& state) {
-  BatchBuilder& batch = open_.batch;
-  if (batch.event_count() == 0) open_.start = event.time;
-  open_.end = event.time;
-  open_.kinds |= 1U << raw(event.kind());
-  batch.add(event);
-  digest_.add(event);
+  Instalment& instalment = open();
+  BatchBuilder& batch = instalment.batch;
+  if (batch.event_count() == 0) instalment.start = event.time;
+  instalment.end = event.time;
+  instalment.kinds |= 1U << raw(event.kind());
+  const std::uint32_t type = batch.add(event);
+  if (type == forms_.size()) forms_.push_back(digest_.form_of(event));
+  digest_.add(event, forms_[type]);
   if (batch.event_count() < batch_limit_ && batch.payload().size() < max_batch_payload) return;
   if (batch_limit_ < full_batch_events) {
     batch_limit_ *= 2;
     flush(&state);
     return;
   }
-  close_instalment(&state);
-  storer_.start([this] { file_.store(closed_); });
+  storer_.start([this, closed = &close_instalment(&state)] { file_.store(*closed); });
+  open_index_ = (open_index_ + 1) % instalments_.size();
+  reopen();
 }
 
 void CaptureWriter::finish(std::string verdict) {
@@ -42,29 +44,33 @@ void CaptureWriter::finish(std::string verdict) {
 }
 
 void CaptureWriter::flush(const State* state) {
-  close_instalment(state);
-  file_.store(closed_);
+  storer_.wait();
+  file_.store(close_instalment(state));
+  reopen();
 }
 
-void CaptureWriter::close_instalment(const State* state) {
-  open_.rows = metadata.to_rows();
-  open_.is_last = metadata.complete;
-  open_.last_seq = Seq{digest_.event_count()};
-  if (state != nullptr && digest_.event_count() >= std::max(next_snapshot_, snapshot_interval)) {
-    open_.snapshot = encode_snapshot(*state);
-    next_snapshot_ = digest_.event_count() +
-                     std::max(snapshot_interval, open_.snapshot.size() / snapshot_bytes_an_event);
+const Instalment& CaptureWriter::close_instalment(const State* state) {
+  Instalment& instalment = open();
+  instalment.rows = metadata.to_rows();
+  instalment.is_last = metadata.complete;
+  instalment.last_seq = Seq{digest_.event_count()};
+  if (state != nullptr && digest_.event_count() >= next_snapshot_) {
+    instalment.snapshot = encode_snapshot(*state);
+    next_snapshot_ =
+        digest_.event_count() +
+        std::max(snapshot_interval, instalment.snapshot.size() / snapshot_bytes_an_event);
   }
-  storer_.wait();
-  std::swap(open_, closed_);
+  return instalment;
+}
+
+void CaptureWriter::reopen() {
+  Instalment& instalment = open();
   // Choices are stored only with events, so they wait for the next.
-  if (closed_.batch.event_count() == 0)
-    open_.batch = closed_.batch;
-  else
-    open_.batch.clear();
-  open_.kinds = 0;
-  open_.findings.clear();
-  open_.snapshot.clear();
+  if (instalment.batch.event_count() != 0) instalment.batch.clear();
+  instalment.kinds = 0;
+  instalment.findings.clear();
+  instalment.snapshot.clear();
+  forms_.clear();
 }
 
 }  // namespace fabscope

@@ -18,8 +18,8 @@ class CaptureWriter final : public TraceObserver {
                 Layouts layouts = {});
 
   void on_event(const Event& event, const State& state) override;
-  void on_finding(const Finding& finding) override { open_.findings.push_back(finding); }
-  void on_choice(const Choice& choice) override { open_.batch.add(choice); }
+  void on_finding(const Finding& finding) override { open().findings.push_back(finding); }
+  void on_choice(const Choice& choice) override { open().batch.add(choice); }
 
   /// Commits what has been observed so far, with the metadata as it is now. Given the state after
   /// the latest event, it also stores a snapshot when one is due.
@@ -32,16 +32,23 @@ class CaptureWriter final : public TraceObserver {
   Metadata metadata;
 
  private:
-  void close_instalment(const State* state);
+  static constexpr std::size_t backlog = 3;
+  static constexpr std::uint64_t snapshot_interval = 65'536;
+
+  Instalment& open() { return instalments_[open_index_]; }
+  const Instalment& close_instalment(const State* state);
+  /// Empties the open instalment, which has been stored.
+  void reopen();
 
   CaptureFile file_;
-  Instalment open_;
-  Instalment closed_;
+  std::array<Instalment, backlog + 1> instalments_;
+  std::size_t open_index_ = 0;
   EventDigest digest_;
+  std::vector<EventDigest::Form> forms_;  ///< Of each type in the open batch.
   /// The first batches are small, so that even a short capture has something to give when cut.
   std::size_t batch_limit_ = 64;
-  std::uint64_t next_snapshot_ = 0;
-  SideThread storer_;  ///< It uses the members above, and so goes first.
+  std::uint64_t next_snapshot_ = snapshot_interval;
+  SideThread storer_{backlog};  ///< It uses the members above, and so goes first.
 };
 
 }  // namespace fabscope

@@ -4,10 +4,40 @@
 
 #include <algorithm>
 
+#include "core/trace/copy_bytes.h"
 #include "core/trace/tracer.h"
 #include "replay/store/short_text.h"
 
 namespace fabscope {
+namespace {
+
+constexpr std::size_t number_size = 8;
+
+std::array<std::string_view, 4> texts_of(const Event& event) {
+  return {name_of(event.action), event.transport, event.name, event.layout};
+}
+
+/// An event's description is its texts, and then its fields' names and values.
+std::size_t description_size_of(const Event& event) {
+  std::size_t size = 0;
+  for (const std::string_view text : texts_of(event)) size += text.size() + 1;
+  for (const FieldSpec& field : event.shape) size += field.name.size() + 1 + number_size;
+  return size;
+}
+
+void write_description(const Event& event, std::uint8_t* at) {
+  const auto put_text = [&](std::string_view text) {
+    copy_text(text, std::exchange(at, at + text.size()));
+    *at++ = 0;
+  };
+  std::ranges::for_each(texts_of(event), put_text);
+  for (std::size_t index = 0; index < event.shape.size(); ++index) {
+    put_text(event.shape[index].name);
+    write_little_endian({std::exchange(at, at + number_size), number_size}, event.values[index]);
+  }
+}
+
+}  // namespace
 
 void EventDigest::Release::operator()(XXH3_state_s* state) const { XXH3_freeState(state); }
 
@@ -16,13 +46,37 @@ EventDigest::EventDigest() : state_(XXH3_createState()) {
   XXH3_128bits_reset(state_.get());
 }
 
-void EventDigest::add(const Event& event) {
-  ++event_count_;
-  if (!same_text(event.transport, latest_transport_) && event.transport != core_transport) {
-    latest_transport_ = event.transport;
-    transports_.insert(latest_transport_);
-  }
+void EventDigest::note_transport(std::string_view transport) {
+  if (same_text(transport, latest_transport_) || transport == core_transport) return;
+  latest_transport_ = transport;
+  transports_.insert(latest_transport_);
+}
 
+EventDigest::Form EventDigest::form_of(const Event& event) {
+  note_transport(event.transport);
+  Form form{Bytes(description_size_of(event))};
+  write_description(event, form.description.data());
+  return form;
+}
+
+void EventDigest::add(const Event& event) {
+  note_transport(event.transport);
+  write_description(event, add_around(event, description_size_of(event)));
+}
+
+void EventDigest::add(const Event& event, const Form& form) {
+  const Bytes& description = form.description;
+  std::uint8_t* end =
+      copy_bytes(description, {add_around(event, description.size()), description.size()}).data();
+  for (std::size_t index = event.shape.size(); index-- > 0;) {
+    end -= number_size;
+    write_little_endian({end, number_size}, event.values[index]);
+    end -= event.shape[index].name.size() + 1;
+  }
+}
+
+std::uint8_t* EventDigest::add_around(const Event& event, std::size_t description_size) {
+  ++event_count_;
   const std::array numbers{static_cast<std::uint64_t>(event.time.count()),
                            raw(event.cause),
                            raw(event.object),
@@ -30,31 +84,17 @@ void EventDigest::add(const Event& event) {
                            raw(event.actor),
                            std::uint64_t{event.shape.size()},
                            std::uint64_t{event.bytes.size()}};
-  const std::array texts{name_of(event.action), event.transport, event.name, event.layout};
-  std::size_t size = 8 * (numbers.size() + event.shape.size()) + event.bytes.size();
-  for (const std::string_view text : texts) size += text.size() + 1;
-  for (const FieldSpec& field : event.shape) size += field.name.size() + 1;
+  const std::size_t size = number_size * numbers.size() + description_size + event.bytes.size();
   if (pending_.size() - pending_size_ < size) {
     constexpr std::size_t usual_size = 8192;
     hash_pending();
     pending_.resize(std::max({pending_.size(), size, usual_size}));
   }
-
   std::uint8_t* at = &pending_[std::exchange(pending_size_, pending_size_ + size)];
-  const auto put_number = [&](std::uint64_t number) {
-    write_little_endian({std::exchange(at, at + 8), 8}, number);
-  };
-  const auto put_text = [&](std::string_view text) {
-    copy_text(text, std::exchange(at, at + text.size()));
-    *at++ = 0;
-  };
-  std::ranges::for_each(numbers, put_number);
-  std::ranges::for_each(texts, put_text);
-  for (std::size_t index = 0; index < event.shape.size(); ++index) {
-    put_text(event.shape[index].name);
-    put_number(event.values[index]);
-  }
-  std::ranges::copy(event.bytes, at);
+  for (const std::uint64_t number : numbers)
+    write_little_endian({std::exchange(at, at + number_size), number_size}, number);
+  copy_bytes(event.bytes, {at + description_size, event.bytes.size()});
+  return at;
 }
 
 void EventDigest::hash_pending() const {

@@ -13,9 +13,17 @@ namespace fabscope {
 /// Sums up a sequence of events, however they were stored: its digest, length and transports.
 class EventDigest {
  public:
+  /// What events with the same action, texts and shape add alike.
+  struct Form {
+    Bytes description;
+  };
+
   EventDigest();
 
   void add(const Event& event);
+  /// The same, faster, given the form of this event or of an earlier one like it.
+  void add(const Event& event, const Form& form);
+  [[nodiscard]] Form form_of(const Event& event);
   /// 32 hex digits.
   [[nodiscard]] std::string text() const;
   [[nodiscard]] std::uint64_t event_count() const { return event_count_; }
@@ -27,6 +35,9 @@ class EventDigest {
     void operator()(XXH3_state_s* state) const;
   };
 
+  /// Adds its numbers and bytes, and gives the room for its description between them.
+  std::uint8_t* add_around(const Event& event, std::size_t description_size);
+  void note_transport(std::string_view transport);
   void hash_pending() const;
 
   std::unique_ptr<XXH3_state_s, Release> state_;

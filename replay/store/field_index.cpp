@@ -85,9 +85,10 @@ class Indexer final : FieldScanner {
           column.format == Format::word)
         add_text(column, word_at(event.shape[index].words, event.values[index]));
     }
-    // A message that is sent is soon delivered.
+    // A message that is sent is soon delivered, but one that is observed comes once.
     const Layout* layout = current_->layout;
-    if (layout == nullptr || !is_unseen(text_key(as_text(event.bytes), current_->layout_key)))
+    if (layout == nullptr || (event.action != Action::observed &&
+                              !is_unseen(text_key(as_text(event.bytes), current_->layout_key))))
       return;
     part_count_ = 0;
     if (layout->scan != nullptr) {
@@ -156,11 +157,15 @@ class Indexer final : FieldScanner {
     return columns_.emplace_back(IndexColumn{hash, number_key(columns_.size(), hash), format});
   }
 
-  Part& next_part(const PartName& name) {
+  FABSCOPE_INLINE Part& next_part(const PartName& name) {
     if (part_count_ == current_->parts.size()) current_->parts.push_back(nullptr);
     Parts::value_type*& part = current_->parts[part_count_++];
-    if (part == nullptr || part->first != name) part = &*parts_.try_emplace(name).first;
+    if (part == nullptr || part->first != name) part = find_part(name);
     return part->second;
+  }
+
+  [[gnu::noinline]] Parts::value_type* find_part(PartName name) {
+    return &*parts_.try_emplace(name).first;
   }
 
   void take_header(Header header, ByteView bytes, std::size_t base) override {

@@ -2,6 +2,7 @@
 
 #include <condition_variable>
 #include <csignal>
+#include <deque>
 #include <mutex>
 #include <thread>
 
@@ -10,15 +11,18 @@ namespace fabscope {
 struct SideThread::Shared {
   void serve() {
     std::unique_lock lock(mutex);
-    while (changed.wait(lock, [this] { return job || ending; }), job) {
+    while (changed.wait(lock, [this] { return !jobs.empty() || ending; }), !jobs.empty()) {
+      std::function<void()> job = std::move(jobs.front());
       lock.unlock();
+      std::exception_ptr thrown;
       try {
-        job();
+        std::exchange(job, nullptr)();
       } catch (...) {
-        failure = std::current_exception();
+        thrown = std::current_exception();
       }
       lock.lock();
-      job = nullptr;
+      jobs.pop_front();
+      if ((failure = thrown)) jobs.clear();
       changed.notify_all();
     }
   }
@@ -41,13 +45,13 @@ struct SideThread::Shared {
 
   std::mutex mutex;
   std::condition_variable changed;
-  std::function<void()> job;
+  std::deque<std::function<void()>> jobs;  ///< The first may be running.
   std::exception_ptr failure;
   bool ending = false;
   std::thread thread;
 };
 
-SideThread::SideThread() = default;
+SideThread::SideThread(std::size_t backlog) : backlog_(backlog) {}
 
 SideThread::~SideThread() {
   if (!shared_ || !shared_->thread.joinable()) return;
@@ -60,7 +64,7 @@ SideThread::~SideThread() {
 }
 
 void SideThread::start(std::function<void()> job) {
-  wait();
+  wait_for_fewer(backlog_);
   if (!shared_) shared_ = std::make_unique<Shared>();
   if (!shared_->have_thread()) {
     job();
@@ -68,16 +72,18 @@ void SideThread::start(std::function<void()> job) {
   }
   {
     const std::scoped_lock lock(shared_->mutex);
-    shared_->job = std::move(job);
+    if (!shared_->failure) shared_->jobs.push_back(std::move(job));
   }
   shared_->changed.notify_all();
 }
 
-void SideThread::wait() {
+void SideThread::wait() { wait_for_fewer(1); }
+
+void SideThread::wait_for_fewer(std::size_t count) {
   if (!shared_) return;
   std::unique_lock lock(shared_->mutex);
-  shared_->changed.wait(lock, [this] { return !shared_->job; });
-  if (shared_->failure) std::rethrow_exception(std::exchange(shared_->failure, nullptr));
+  shared_->changed.wait(lock, [&] { return shared_->jobs.size() < count; });
+  if (shared_->failure) std::rethrow_exception(shared_->failure);
 }
 
 }  // namespace fabscope

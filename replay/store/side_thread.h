@@ -7,22 +7,27 @@
 
 namespace fabscope {
 
-/// Does one job at a time beside its caller. Its thread starts with the first job, so that the
-/// short runs of a fuzzer never have one.
+/// Does jobs beside its caller, in order. Its thread starts with the first job, so that the short
+/// runs of a fuzzer never have one. Once a job has thrown, no other runs and every call throws
+/// that.
 class SideThread : Pinned {
  public:
-  SideThread();
-  /// It lets the job finish.
+  /// A `backlog` of several unfinished jobs rides out the moments when one thread is held up.
+  explicit SideThread(std::size_t backlog = 1);
+  /// It lets the jobs finish.
   ~SideThread() override;
 
-  /// Waits for the job before. Where no thread can be had, the caller does this one.
+  /// Waits for room in the backlog. Where no thread can be had, the caller does the job.
   void start(std::function<void()> job);
-  /// Throws what the job threw.
+  /// Until all are done.
   void wait();
 
  private:
   struct Shared;
 
+  void wait_for_fewer(std::size_t count);
+
+  std::size_t backlog_;
   std::unique_ptr<Shared> shared_;
 };
 

@@ -45,22 +45,38 @@ std::uint64_t insert_rows() {
   return row_count;
 }
 
-/// Times `work`, which returns how many events it handled.
-void measure(benchmark::State& state, const std::function<std::uint64_t()>& work) {
-  static const double baseline = [] {
+using Work = std::function<std::uint64_t()>;
+
+/// Events a second, in the best of several runs.
+struct Rate {
+  /// `work` returns how many events it handled.
+  void take(const Work& work) {
     const Clock::time_point start = Clock::now();
-    const auto row_count = static_cast<double>(insert_rows());
-    return row_count / seconds_since(start);
-  }();
-  const Clock::time_point start = Clock::now();
-  const std::clock_t cpu_start = std::clock();
-  double event_count = 0;
-  while (state.KeepRunning()) event_count += static_cast<double>(work());
-  const double rate = event_count / seconds_since(start);
-  state.counters["events/s"] = rate;
-  state.counters["x baseline"] = rate / baseline;
-  state.counters["x by CPU time"] =
-      event_count * CLOCKS_PER_SEC / static_cast<double>(std::clock() - cpu_start) / baseline;
+    const std::clock_t cpu_start = std::clock();
+    const auto count = static_cast<double>(work());
+    by_clock = std::max(by_clock, count / seconds_since(start));
+    by_cpu =
+        std::max(by_cpu, count * CLOCKS_PER_SEC / static_cast<double>(std::clock() - cpu_start));
+  }
+
+  double by_clock = 0;
+  double by_cpu = 0;
+};
+
+/// The work and the baseline take turns, so that they meet the same load.
+void measure(benchmark::State& state, const Work& work) {
+  Rate baseline;
+  Rate rate;
+  while (state.KeepRunning()) {
+    state.PauseTiming();
+    baseline.take(insert_rows);
+    state.ResumeTiming();
+    rate.take(work);
+  }
+  state.counters["events/s"] = rate.by_clock;
+  state.counters["baseline/s"] = baseline.by_clock;
+  state.counters["x baseline"] = rate.by_clock / baseline.by_clock;
+  state.counters["x by CPU time"] = rate.by_cpu / baseline.by_cpu;
 }
 
 std::uint64_t run_stream(TraceObserver& observer) {
@@ -77,8 +93,6 @@ std::uint64_t record_stream(const std::filesystem::path& path) {
   writer.finish("pass");
   return event_count;
 }
-
-void baseline_row_an_event(benchmark::State& state) { measure(state, insert_rows); }
 
 void simulate_and_check(benchmark::State& state) {
   TraceObserver nobody;
@@ -127,8 +141,7 @@ int main(int argc, char** argv) {
   using namespace fabscope;
   benchmark::Initialize(&argc, argv);
   for (const auto& [name, function] :
-       {std::pair("baseline_row_an_event", &baseline_row_an_event),
-        std::pair("simulate_and_check", &simulate_and_check),
+       {std::pair("simulate_and_check", &simulate_and_check),
         std::pair("simulate_check_and_record", &simulate_check_and_record),
         std::pair("replay_exactly", &replay_exactly),
         std::pair("check_a_capture", &check_a_capture)})

@@ -72,6 +72,29 @@ TEST_F(WithWireshark, TsharkReadsTheSimulatorsPacketsAlike) {
   }
 }
 
+using ManyConnections = Shell;
+
+// A file is read ahead, with prefetching for this many; a pipe is taken packet by packet.
+TEST_F(ManyConnections, GiveTheSameFromAFileAPipeAndACapture) {
+  std::string lines;
+  for (int index = 0; index < 100; ++index)
+    lines += fmt::format("c{0} = roce.connect wire near_psn={1};roce.receive c{0} count=3;", index,
+                         index * 1000);
+  for (int index = 0; index < 300; ++index) lines += fmt::format("roce.send c{};", index % 100);
+  write("many.fab", on_cable(lines + "wait idle", "fault drop rate=3%"));
+  must("fabscope run many.fab -o run.fabcap && fabscope export run.fabcap -o many.pcapng");
+  must("fabscope import many.pcapng -o many.fabcap");
+  const auto facts = [&](const std::string& line) {
+    const nlohmann::json info = sh(line).json().at(0);
+    return std::tuple(info.at("digest"), info.at("events"), info.at("findings"));
+  };
+  const auto piped = facts("cat many.pcapng | fabscope info --json -");
+  EXPECT_GT(std::get<1>(piped), 1500);
+  EXPECT_NE(std::get<2>(piped), 0);
+  EXPECT_EQ(facts("fabscope info --json many.pcapng"), piped);
+  EXPECT_EQ(facts("fabscope info --json many.fabcap"), piped);
+}
+
 TEST_F(WithWireshark, OtherContainersGiveTheSameEvents) {
   write("a.pcap", Traffic().sends({1, 3}).pause(Time(2'000'123'000)).answer(3).pcap());
   const auto digest = [&](const std::string& file) {

@@ -100,10 +100,12 @@ struct Opening::Work final : EventSink {
     opened.warning = fmt::to_string(fmt::join(report.warnings, "; "));
   }
 
-  void accept(const Event& event) override {
+  void accept(const Event& event) override { accept_all({&event, 1}); }
+
+  void accept_all(std::span<const Event> events) override {
     if (cancelled) throw Cancelled();
-    if (++event_count == 1) announce([&] { recognised = true; });
-    checker->accept(event);
+    if (event_count.fetch_add(events.size()) == 0) announce([&] { recognised = true; });
+    checker->accept_all(events);
   }
 
   const Registry& registry;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "core/trace/copy_bytes.h"
 #include "core/transports/btl/trace_names.h"
 
 namespace fabscope::btl {
@@ -141,7 +142,7 @@ int Adapter::dma_request(const DmaRequest& request) {
   std::array<std::uint8_t, command_block::header_size + dma::request_size> command{};
   in_order(command_block::requests_available, order).set(command, 1);
   in_order(command_block::request_offset, order).set(command, command_block::header_size);
-  std::ranges::copy(request, command.begin() + command_block::header_size);
+  copy_bytes(request, MutableBytes(command).subspan(command_block::header_size));
   node.memory.write(*commands_, 0, command);
   if (!start_transfer()) return -1;
   in_order(command_block::requests_started, order).set(command, 1);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/trace/copy_bytes.h"
 #include "core/transports/btl/descriptors.h"
 
 namespace fabscope::btl {
@@ -33,8 +34,7 @@ Bytes Component::publish(std::span<const std::string> devices) const {
   Bytes published(devices.size() * modex::record_size);
   MutableBytes record = published;
   const auto store = [&](const BitField& field, std::string_view text) {
-    std::ranges::copy(as_bytes(text.substr(0, field.size - 1)),
-                      record.subspan(field.offset).begin());
+    copy_bytes(as_bytes(text.substr(0, field.size - 1)), record.subspan(field.offset));
   };
   for (const std::string& device : devices) {
     store(modex::hostname, host);

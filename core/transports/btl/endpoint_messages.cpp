@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/trace/copy_bytes.h"
 #include "core/transports/btl/endpoint.h"
 
 namespace fabscope::btl {
@@ -28,7 +29,7 @@ Result Endpoint::send(Fragment& fragment, Tag tag) {
   header::tag.set(bytes, raw(tag));
   header::length.set(bytes, fragment.payload.size());
   in_order(header::send_frag, adapter.order).set(bytes, cookie);
-  std::ranges::copy(fragment.payload, bytes.begin() + header::size);
+  copy_bytes(fragment.payload, MutableBytes(bytes).subspan(header::size));
   const std::size_t offset = buffer.value_or(0);
   adapter.write_fragment(fragment_base() + offset, bytes);
 

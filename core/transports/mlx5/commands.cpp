@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cerrno>
 
+#include "core/trace/copy_bytes.h"
+
 namespace fabscope::mlx5 {
 namespace {
 
@@ -108,7 +110,7 @@ Mailbox::Mailbox(FirmwareStatus status, std::uint32_t number, ByteView context)
     : bytes_(mailbox::header_size + context.size()) {
   mailbox::status.set(bytes_, raw(status));
   mailbox::number.set(bytes_, number);
-  std::ranges::copy(context, this->context().begin());
+  copy_bytes(context, this->context());
 }
 
 std::vector<Layout> command_layouts() {

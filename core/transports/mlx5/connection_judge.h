@@ -1,11 +1,9 @@
 #pragma once
 
-#include <map>
-#include <unordered_map>
-
 #include "core/rules/judge.h"
 #include "core/transports/mlx5/descriptors.h"
 #include "core/transports/mlx5/trace_names.h"
+#include "core/transports/roce/flat_table.h"
 
 namespace fabscope::mlx5 {
 
@@ -38,17 +36,14 @@ class ConnectionJudge : public Judge {
     return found == nullptr ? no_ring_ : *found;
   }
 
-  [[nodiscard]] Case* find_case(ObjectId id) {
-    const auto found = cases_.find(id);
-    return found == cases_.end() ? nullptr : &found->second;
-  }
+  [[nodiscard]] Case* find_case(ObjectId id) { return cases_.find(id); }
 
  public:
   void judge(const Event& event) override {
     if (event.transport != transport_name) return;
     const bool created = event.action == Action::created;
     if (created && event.values[creation::type] == raw(ObjectType::endpoint)) {
-      cases_[event.object].connection = event.object;
+      cases_.find_or_add(event.object).first.connection = event.object;
       return;
     }
     const Object* object = state_.find(event.object);
@@ -67,7 +62,11 @@ class ConnectionJudge : public Judge {
   }
 
  private:
-  std::unordered_map<ObjectId, Case> cases_;
+  struct Entry : Case {
+    ObjectId key = ObjectId::none;
+  };
+
+  roce::FlatTable<Entry, std::hash<ObjectId>> cases_;
   RingState no_ring_;
 };
 

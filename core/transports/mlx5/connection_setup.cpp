@@ -1,6 +1,7 @@
 #include <bit>
 #include <cerrno>
 
+#include "core/trace/copy_bytes.h"
 #include "core/transports/mlx5/connection.h"
 #include "core/transports/mlx5/trace_names.h"
 
@@ -207,10 +208,10 @@ Task<int> Connection::set_up_fpga_queue_pair(QpType type) {
                    {fpga_qpc::rnr_retry, 7},
                    {fpga_qpc::retry_count, 7}});
   Mailbox mailbox(Command::fpga_create_qp);
-  std::ranges::copy(fpga_qpc_, mailbox.context().begin());
+  copy_bytes(fpga_qpc_, mailbox.context());
   const int result = co_await execute(mailbox);
   if (result != 0) co_return result;
-  std::ranges::copy(mailbox.context(), fpga_qpc_.begin());
+  copy_bytes(mailbox.context(), fpga_qpc_);
   fpga_qpn_ = roce::Qpn{mailbox.number()};
   stage_ = Stage::fpga_qp_created;
   co_return 0;
@@ -220,7 +221,7 @@ Task<int> Connection::set_fpga_state(FpgaQpState state) {
   fpga_qpc::state.set(fpga_qpc_, raw(state));
   Mailbox mailbox(Command::fpga_modify_qp, std::to_underlying(fpga_qpn_));
   mailbox::field_select.set(mailbox.header(), 1);
-  std::ranges::copy(fpga_qpc_, mailbox.context().begin());
+  copy_bytes(fpga_qpc_, mailbox.context());
   co_return co_await execute(mailbox);
 }
 

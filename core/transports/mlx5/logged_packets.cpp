@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "core/trace/prefetch.h"
 #include "core/trace/text.h"
 
 namespace fabscope::mlx5::logged {
@@ -14,6 +15,12 @@ void PacketIndex::see(const Event& packet) {
   if (id >= max_id) return;
   if (id >= flows_.size()) flows_.resize(id + 1);
   flows_[id] = {packet.actor, flows_[id].packet_count + 1, packet.values[imported_packet::frame]};
+}
+
+void PacketIndex::foresee(std::span<const Event> events) const {
+  constexpr std::size_t lead = 4;
+  if (events.size() > lead && raw(events[lead].object) < flows_.size())
+    prefetch(flows_[raw(events[lead].object)]);
 }
 
 void PacketIndex::settle(const State& state) {

@@ -51,6 +51,8 @@ class LogJudge final : public Judge {
       errors_.push_back(std::move(*error));
   }
 
+  void foresee(std::span<const Event> events) const override { packets_.foresee(events); }
+
   void finish() override {
     if (errors_.empty()) return;
     packets_.settle(state_);

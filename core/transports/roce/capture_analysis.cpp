@@ -34,6 +34,30 @@ std::vector<CaptureAnalysis::Flow*> CaptureAnalysis::flows_in_order() const {
   return flows;
 }
 
+void CaptureAnalysis::foresee(std::span<const Event> events) const {
+  constexpr std::size_t cached_flows = 128;
+  if (flows_.size() <= cached_flows) return;
+  // As a packet comes nearer, what was fetched for it gives the address of the next thing.
+  constexpr std::size_t lead = 4;
+  if (events.size() <= 5 * lead) return;
+  const auto flow_at = [&](std::size_t stage) {
+    const Event& event = events[stage * lead];
+    return event.action == Action::observed ? flows_.guess(event.object) : nullptr;
+  };
+  // A flow that asks nothing carries the answers of its reverse.
+  const auto asker_at = [&](std::size_t stage) {
+    const Flow* flow = flow_at(stage);
+    return flow == nullptr || flow->sender.stream ? flow : flow->reverse;
+  };
+  if (events[5 * lead].action == Action::observed) flows_.foresee(events[5 * lead].object);
+  if (const Flow* flow = flow_at(4)) prefetch(*flow);
+  if (const Flow* flow = asker_at(3)) prefetch(*flow);
+  if (const Flow* flow = asker_at(2); flow != nullptr && flow->sender.stream)
+    prefetch(*flow->sender.stream);
+  if (const Flow* flow = asker_at(1); flow != nullptr && flow->sender.stream)
+    flow->sender.stream->foresee();
+}
+
 void CaptureAnalysis::on_packet(const Event& event, const Packet& packet) {
   Sighting sighting{packet, event.time, Evidence::of(event)};
   if (event.shape.size() > merged_packet::file) {
@@ -88,7 +112,6 @@ void CaptureAnalysis::on_connected(const Event& event, const Sighting& sighting,
 
 bool CaptureAnalysis::on_request(Flow& flow, const Sighting& sighting) {
   auto& [stream, party] = flow.sender;
-  if (stream) prefetch(*stream);
   if (stream && stream->is_from_successor(sighting)) {
     stream->close(sighting.time);
     stream.reset();

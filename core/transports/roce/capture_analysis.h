@@ -20,6 +20,8 @@ class CaptureAnalysis : Pinned {
   /// Any other change of a state or object.
   void on_other(const Event& event);
   void finish();
+  /// As a judge's.
+  void foresee(std::span<const Event> events) const;
 
   [[nodiscard]] std::vector<ConnectionSummary> connections() const;
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/trace/copy_bytes.h"
 #include "core/transports/roce/headers.h"
 
 namespace fabscope::roce {
@@ -16,7 +17,7 @@ std::uint32_t compute_icrc(Network network, ByteView covered, std::size_t bth_of
   // whole aligned blocks, which are several times as fast as loose bytes.
   alignas(block_size) std::array<std::uint8_t, block_size + room> copy{};
   const MutableBytes headers = MutableBytes(copy).last(size);
-  std::ranges::copy(covered.first(size), headers.begin());
+  copy_bytes(covered.first(size), headers);
 
   // What switches and routers may change counts as all ones.
   const auto mask = [&](const auto&... fields) { (fields.set(headers, UINT64_MAX), ...); };

@@ -6,15 +6,11 @@
 #include <utility>
 #include <vector>
 
+#include "core/trace/prefetch.h"
+
 namespace fabscope::roce {
 
-/// Asks for all the lines of an object at once, which is quicker than missing them one by one.
-template <class T>
-void prefetch(const T& object) {
-  constexpr std::size_t line_size = 64;
-  for (std::size_t at = 0; at < sizeof(T); at += line_size)
-    __builtin_prefetch(reinterpret_cast<const char*>(&object) + at);
-}
+using fabscope::prefetch;
 
 /// Owns values that have a `key`, at fixed addresses. With thousands of connections taking turns,
 /// each line of memory that a lookup touches is a cache miss. A std::unordered_map follows three
@@ -27,6 +23,22 @@ class FlatTable {
   [[nodiscard]] Value* find(const Key& key) const {
     return slots_.empty() ? nullptr : slots_[place_of(key)].value.get();
   }
+
+  /// Prefetches what `guess` will need.
+  void foresee(const Key& key) const {
+    if (!slots_.empty()) prefetch(slots_[hash_of(key) & (slots_.size() - 1)], 2);
+  }
+
+  /// Most likely the key's value, found without touching it.
+  [[nodiscard]] const Value* guess(const Key& key) const {
+    if (slots_.empty()) return nullptr;
+    const std::uint32_t hash = hash_of(key);
+    std::size_t at = hash & (slots_.size() - 1);
+    while (slots_[at].value && slots_[at].hash != hash) at = after(at);
+    return slots_[at].value.get();
+  }
+
+  [[nodiscard]] std::size_t size() const { return size_; }
 
   /// Also says whether the value is new.
   std::pair<Value&, bool> find_or_add(const Key& key) {

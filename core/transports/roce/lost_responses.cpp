@@ -45,11 +45,11 @@ void LostResponses::on_retry(Psn psn, const Evidence& evidence, Time asked, bool
   report();
   if (was_damaged(psn, psn + 1, asked)) return;
   if (const Gap* gap = find(psn))
-    unreported_ = {psn, gap->evidence, "before the capture point"};
+    unreported_ = Loss{psn, gap->evidence, "before the capture point"};
   else
-    unreported_ = {
-        psn, evidence,
-        was_seen ? "after the capture point" : "within a READ: the rest is asked for again"};
+    unreported_ =
+        Loss{psn, evidence,
+             was_seen ? "after the capture point" : "within a READ: the rest is asked for again"};
   extend(unreported_->evidence, evidence);
 }
 
@@ -80,7 +80,7 @@ void LostResponses::close(bool has_failed) {
 }
 
 void LostResponses::report() {
-  const std::optional<Loss> loss = std::exchange(unreported_, std::nullopt);
+  const Rare<Loss> loss = unreported_.take();
   if (!loss) return;
   const Gap* gap = find(loss->psn);
   const bool overtaken = gap != nullptr && gap->overtaken;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/transports/roce/capture_context.h"
+#include "core/transports/roce/rare.h"
 
 namespace fabscope::roce {
 
@@ -57,7 +58,7 @@ class LostResponses {
   const Party& party_;
   std::vector<Gap> gaps_;
   std::optional<Psn> retried_;
-  std::optional<Loss> unreported_;
+  Rare<Loss> unreported_;
 };
 
 }  // namespace fabscope::roce

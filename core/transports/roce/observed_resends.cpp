@@ -168,7 +168,7 @@ void ObservedStream::end_episode_if_over() {
 }
 
 void ObservedStream::end_episode() {
-  const std::optional<ResendEpisode> episode = std::exchange(episode_, std::nullopt);
+  const Rare<ResendEpisode> episode = episode_.take();
   if (!episode) return;
   if (episode->cause == Cause::lost_response) {
     lost_responses_.remark(fmt::format("; {}", episode->text()));

@@ -258,7 +258,7 @@ void ObservedStream::on_sequence_nak(Psn psn, Time time, const Evidence& evidenc
 }
 
 void ObservedStream::clear_prompt() {
-  const std::optional<Prompt> prompt = std::exchange(prompt_, std::nullopt);
+  const Rare<Prompt> prompt = prompt_.take();
   if (!prompt || !prompt->loss) return;
   const RequestHistory::Sent* sent = history_.find(prompt->psn);
   gaps_.report_loss(prompt->psn, prompt->psn + 1, *prompt->loss,

@@ -38,6 +38,9 @@ class ObservedStream : Pinned {
   /// Decides what is still open.
   void close(Time now);
 
+  /// Prefetches what the next packet will need beyond this object.
+  void foresee() const { history_.foresee(); }
+
   [[nodiscard]] bool started() const { return started_; }
   [[nodiscard]] bool expects(Psn psn) const { return started_ && psn == next_; }
   /// True for a request that can only belong to a later connection with the same QP number.
@@ -118,11 +121,11 @@ class ObservedStream : Pinned {
   Evidence latest_evidence_;
   Time latest_time_{};
 
-  std::optional<Prompt> prompt_;
+  Rare<Prompt> prompt_;
   std::optional<Psn> lost_;  ///< The latest PSN that a sequence NAK named.
   /// One packet that steps back may only be late or a copy. The next one tells.
-  std::optional<Round> possible_round_;
-  std::optional<ResendEpisode> episode_;
+  Rare<Round> possible_round_;
+  Rare<ResendEpisode> episode_;
   bool episode_was_acknowledged_ = false;
   std::optional<Psn> recovery_end_;  ///< How far the requester was when it last missed a response.
 

@@ -16,11 +16,11 @@ bool is_intact(Packet packet, ByteView bytes) {
 }  // namespace
 
 std::size_t PacketTracer::FlowHash::operator()(const FlowKey& key) const {
-  std::uint64_t hash = raw(key.dest_qp);
-  for (const Address& address : {key.source, key.destination})
-    for (const std::uint64_t word : std::bit_cast<std::array<std::uint64_t, 2>>(address.bytes))
-      hash = std::rotl((hash ^ word) * 0x9e3779b97f4a7c15U, 31);
-  return hash;
+  const auto fold = [](const Address& address) {
+    const auto [first, second] = std::bit_cast<std::array<std::uint64_t, 2>>(address.bytes);
+    return (first * 0xd6e8feb86659fd93U ^ second ^ second >> 32U) * 0x9e3779b97f4a7c15U;
+  };
+  return raw(key.dest_qp) ^ std::rotl(fold(key.source), 31) ^ std::rotl(fold(key.destination), 21);
 }
 
 bool PacketTracer::takes(const CapturedPacket& captured, const Packet& packet) const {
@@ -34,13 +34,21 @@ bool PacketTracer::takes(const CapturedPacket& captured, const Packet& packet) c
   if ((bth::partition.get(packet.bth) | 0x8000U) == bth::default_partition &&
       (known_version || known_opcode))
     return true;
-  if (flows_.find({packet.source, packet.destination, packet.dest_qp}) != nullptr) return true;
+  if (flows_.find(FlowKey::of(packet)) != nullptr) return true;
   Packet checked = packet;
   verify(checked, captured.bytes);
   constexpr std::uint8_t reserved_bits = 0x3f;
   return checked.icrc == Crc::good ||
          (known_version && known_opcode && packet.form != Packet::Form::malformed &&
           (packet.bth[bth::fecn.offset] & reserved_bits) == 0);
+}
+
+void PacketTracer::foresee(const Packet& soon, const Packet& later, const Packet& last) const {
+  flows_.foresee(FlowKey::of(last));
+  if (const Flow* flow = flows_.guess(FlowKey::of(later))) prefetch(*flow);
+  if (const Flow* flow = soon.info.is_response() ? flows_.guess(FlowKey::of(soon)) : nullptr;
+      flow != nullptr && flow->reverse != nullptr)
+    prefetch(*flow->reverse);
 }
 
 void PacketTracer::begin(Time time) {
@@ -78,8 +86,7 @@ void PacketTracer::add(const CapturedPacket& captured, const Packet& packet) {
   bool believed = false;
   if (packet.form != Packet::Form::malformed &&
       (packet.is_connected() || packet.info.verb == Verb::congestion)) {
-    flow = flows_.find({packet.source, packet.destination, packet.dest_qp});
-    if (flow != nullptr && flow->reverse != nullptr) prefetch(*flow->reverse);
+    flow = flows_.find(FlowKey::of(packet));
     // The analyser checks every ICRC. Here one matters only where the packet brings news.
     believed = flow != nullptr && is_in_sequence(*flow, packet);
     if (!believed) std::tie(flow, believed) = place(flow, captured, packet);
@@ -124,7 +131,7 @@ std::pair<PacketTracer::Flow*, bool> PacketTracer::place(Flow* flow, const Captu
                                                          const Packet& packet) {
   constexpr std::uint32_t beyond_chance = 3;
   constexpr std::size_t max_unproven = 65'536;
-  const FlowKey key{packet.source, packet.destination, packet.dest_qp};
+  const FlowKey key = FlowKey::of(packet);
   const bool unverifiable = flow != nullptr && flow->unverifiable;
   if (unverifiable || is_intact(packet, captured.bytes)) {
     if (flow != nullptr && is_reused(*flow, packet, captured.time)) retire(key);

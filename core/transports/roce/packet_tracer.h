@@ -50,6 +50,9 @@ class PacketTracer {
 
   /// False for other traffic, even if it happens to use RoCE's port. `packet` is its outline.
   [[nodiscard]] bool takes(const CapturedPacket& captured, const Packet& packet) const;
+  /// Prefetches for three packets that are still to come, in their order. Each should take all
+  /// three places in turn, since what is fetched in one gives the address for the next.
+  void foresee(const Packet& soon, const Packet& later, const Packet& last) const;
   /// For a packet that it `takes`.
   void add(const CapturedPacket& captured, const Packet& packet);
   /// The node or port that sent any packet, made if need be, with the tracer set to its time.
@@ -63,6 +66,9 @@ class PacketTracer {
     Address destination;
     Qpn dest_qp{};
 
+    static FlowKey of(const Packet& packet) {
+      return {packet.source, packet.destination, packet.dest_qp};
+    }
     bool operator==(const FlowKey&) const = default;
   };
   struct FlowHash {

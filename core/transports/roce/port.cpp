@@ -1,5 +1,6 @@
 #include "core/transports/roce/port.h"
 
+#include "core/trace/copy_bytes.h"
 #include "core/transports/roce/checksums.h"
 #include "core/transports/roce/defects.h"
 
@@ -78,7 +79,7 @@ void fill_transport(MutableBytes transport, const Path& path, const Outgoing& pa
     if (info.has(static_cast<Extension>(index)))
       fill_extension(static_cast<Extension>(index),
                      transport.subspan(bth::size + extensions_size(info, index)), packet);
-  std::ranges::copy(packet.payload, transport.subspan(bth::size + extensions_size(info)).begin());
+  copy_bytes(packet.payload, transport.subspan(bth::size + extensions_size(info)));
 }
 
 }  // namespace

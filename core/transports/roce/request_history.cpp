@@ -4,6 +4,7 @@
 
 #include <ranges>
 
+#include "core/trace/prefetch.h"
 #include "core/transports/roce/rules.h"
 
 namespace fabscope::roce {
@@ -215,14 +216,17 @@ std::size_t RequestHistory::position_of(Psn psn) const {
 }
 
 const RequestHistory::Sent* RequestHistory::find(Psn psn) const {
+  // Any other costs a look into the deque's own table.
+  if (!sent_.empty() && sent_.back().psn == psn) return &sent_.back();
   const std::size_t at = position_of(psn);
   return at == sent_.size() || sent_[at].psn - psn > 0 ? nullptr : &sent_[at];
 }
 
-RequestHistory::Sent* RequestHistory::edit(Psn psn) {
-  const std::size_t at = position_of(psn);
-  return at == sent_.size() || sent_[at].psn - psn > 0 ? nullptr : &sent_[at];
+void RequestHistory::foresee() const {
+  if (!sent_.empty()) prefetch(sent_.back(), 2);
 }
+
+RequestHistory::Sent* RequestHistory::edit(Psn psn) { return const_cast<Sent*>(find(psn)); }
 
 bool RequestHistory::repeats(const Packet& packet, const Sent& original) const {
   if (original.opaque || is_opaque(packet)) return true;

@@ -55,6 +55,8 @@ class RequestHistory {
   /// False only if the packet can be seen to differ from the first with its PSN.
   [[nodiscard]] bool repeats(const Packet& packet, const Sent& original) const;
   [[nodiscard]] const Sent* find(Psn psn) const;
+  /// Prefetches the newest record, and where the next will most likely lie.
+  void foresee() const;
 
   /// The first PSN from `first` up to `end` that belongs to a READ or atomic, or else `end`.
   [[nodiscard]] Psn first_awaiting_data(Psn first, Psn end) const;

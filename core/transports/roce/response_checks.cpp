@@ -42,7 +42,7 @@ void ResponseChecks::fault(const Sighting& sighting, const Rule& rule,
 
 bool ResponseChecks::is_copy(const Sighting& sighting) const {
   constexpr Time at_once{1000};
-  return std::ranges::any_of(latest_naks_, [&](const std::optional<Answer>& nak) {
+  return std::ranges::any_of(latest_naks_, [&](const Rare<Answer>& nak) {
     if (!nak || nak->header_crc != sighting.packet.header_crc ||
         !context_.may_be_copy(sighting, nak->time, raw(nak->file)))
       return false;
@@ -84,9 +84,10 @@ void ResponseChecks::check_nak(const Sighting& sighting, bool sees_requests) {
   const bool first_round = sent == nullptr || !sent->resent;
   asked_for_ =
       syndrome == aeth::sequence_nak && first_round ? std::optional(packet.psn) : std::nullopt;
-  latest_naks_ = {Answer::of(sighting), latest_naks_[0]};
+  latest_naks_[1] = latest_naks_[0].take();
+  latest_naks_[0] = Answer::of(sighting);
   request_since_nak_ = resend_since_nak_ = false;
-  if (syndrome > aeth::sequence_nak && !fatal_) fatal_ = latest_naks_[0];
+  if (syndrome > aeth::sequence_nak && !fatal_) fatal_ = *latest_naks_[0];
 }
 
 void ResponseChecks::check_after_fatal(const Sighting& sighting) {

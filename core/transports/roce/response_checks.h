@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/transports/roce/capture_context.h"
+#include "core/transports/roce/rare.h"
 #include "core/transports/roce/request_history.h"
 
 namespace fabscope::roce {
@@ -44,9 +45,9 @@ class ResponseChecks {
   const Party& party_;
   const RequestHistory& history_;
   std::optional<Answer> highest_ack_;
-  std::array<std::optional<Answer>, 2> latest_naks_;  ///< The newest first.
-  std::optional<Psn> asked_for_;                      ///< By a sequence NAK, and not sent since.
-  std::optional<Answer> fatal_;
+  std::array<Rare<Answer>, 2> latest_naks_;  ///< The newest first.
+  std::optional<Psn> asked_for_;             ///< By a sequence NAK, and not sent since.
+  Rare<Answer> fatal_;
   std::vector<std::pair<Psn, std::uint64_t>> atomics_;
   std::optional<std::uint16_t> first_ip_id_;
   bool ids_vary_ = false;

@@ -59,12 +59,12 @@ void RnrWatch::on_resend(Psn psn, const Evidence& evidence, Time now, bool timer
 
 void RnrWatch::adopt(RnrWatch& other) {
   if (episode_) return;
-  episode_ = std::exchange(other.episode_, std::nullopt);
+  episode_ = other.episode_.take();
   latest_ = other.latest_;
 }
 
 void RnrWatch::end_episode() {
-  if (const auto episode = std::exchange(episode_, std::nullopt))
+  if (const auto episode = episode_.take())
     episode->report(context_.judge, party_,
                     early_count_ == 0 ? ""
                                       : fmt::format("; resent earlier than the timer allows {}",
@@ -75,7 +75,7 @@ void RnrWatch::end_episode() {
 }
 
 bool RnrWatch::close(Time now, bool sees_requests) {
-  const std::optional<RnrEpisode> episode = episode_;
+  const auto episode = episode_ ? std::optional(*episode_) : std::nullopt;
   const std::optional<Time> refused_at = refused_at_;
   end_episode();
   if (!episode || !refused_at || !sees_requests) return false;

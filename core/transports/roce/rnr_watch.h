@@ -2,6 +2,7 @@
 
 #include "core/transports/roce/capture_context.h"
 #include "core/transports/roce/episodes.h"
+#include "core/transports/roce/rare.h"
 
 namespace fabscope::roce {
 
@@ -35,7 +36,7 @@ class RnrWatch {
 
   const CaptureContext& context_;
   const Party& party_;
-  std::optional<RnrEpisode> episode_;
+  Rare<RnrEpisode> episode_;
   Evidence latest_;
   std::optional<Time> refused_at_;  ///< Until the resend.
   bool sequence_nak_followed_ = false;

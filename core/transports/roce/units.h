@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <string>
 
+#include "core/trace/copy_bytes.h"
 #include "core/trace/ethernet.h"
 
 namespace fabscope::roce {
@@ -75,8 +76,8 @@ struct Address {
   /// From 2, 4 or 16 bytes.
   static Address from(ByteView raw_address) {
     Address address;
-    if (raw_address.size() == 4) std::ranges::copy(ipv4_prefix, address.bytes.begin());
-    if (raw_address.size() == 2) std::ranges::copy(lid_prefix, address.bytes.begin());
+    if (raw_address.size() == 4) copy_bytes(ipv4_prefix, address.bytes);
+    if (raw_address.size() == 2) copy_bytes(lid_prefix, address.bytes);
     std::ranges::copy_backward(raw_address, address.bytes.end());
     return address;
   }

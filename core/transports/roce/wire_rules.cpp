@@ -46,6 +46,10 @@ class WireJudge final : public Analyser {
     }
   }
 
+  void foresee(std::span<const Event> events) const override {
+    if (capture_) capture_->foresee(events);
+  }
+
   void finish() override {
     for (const auto& [id, end] : ends_) end->requests.close(state_.time(), false);
     if (capture_) capture_->finish();
@@ -86,7 +90,10 @@ class WireJudge final : public Analyser {
   };
   struct FlowHash {
     std::size_t operator()(const FlowKey& key) const {
-      return std::size_t{raw(key.tap)} << 24U ^ raw(key.dest_qp);
+      // The last bytes tell the hosts of one network apart.
+      const std::uint64_t hosts = read_big_endian(ByteView(key.source.bytes).last(8)) * 31 +
+                                  read_big_endian(ByteView(key.destination.bytes).last(8));
+      return hosts << 40U ^ raw(key.tap) << 24U ^ raw(key.dest_qp);
     }
   };
   struct End {

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <deque>
 
+#include "core/trace/copy_bytes.h"
 #include "core/transports/scif/ring.h"
 
 namespace fabscope::scif {
@@ -101,10 +102,10 @@ class RingTrial final : RingMemory {
     posted_[raw(index)].push_back({value, total});
   }
   void load(std::uint32_t offset, MutableBytes into) override {
-    std::ranges::copy(ByteView(data_).subspan(offset, into.size()), into.begin());
+    copy_bytes(ByteView(data_).subspan(offset, into.size()), into);
   }
   void store(std::uint32_t offset, ByteView from) override {
-    std::ranges::copy(from, MutableBytes(data_).subspan(offset, from.size()).begin());
+    copy_bytes(from, MutableBytes(data_).subspan(offset));
   }
   void shadows_set(std::uint32_t offset) override { agree("a fresh shadow", offset, 0); }
   void shadow_moved(Index /*index*/, std::uint32_t /*from*/, std::uint32_t to) override {

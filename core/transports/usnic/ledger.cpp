@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/trace/copy_bytes.h"
 #include "core/trace/tracer.h"
 #include "core/transports/usnic/rules.h"
 
@@ -260,7 +261,7 @@ void Ledger::apply_to_ring(const Event& event, EndpointFacts& endpoint, RingFact
   const bool is_descriptor =
       event.name == names::descriptor && event.bytes.size() == descriptor_size;
   if (event.action == Action::sent && is_descriptor && endpoint.call) {
-    std::ranges::copy(event.bytes, endpoint.call->descriptors.emplace_back().begin());
+    copy_bytes(event.bytes, endpoint.call->descriptors.emplace_back());
   } else if (event.action == Action::delivered && is_descriptor) {
     Posting* posting = ring.holder_of(ring.fetched++);
     if (posting == nullptr || posting->end() != ring.fetched) return;

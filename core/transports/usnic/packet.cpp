@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <charconv>
 
+#include "core/trace/copy_bytes.h"
+
 namespace fabscope::usnic {
 namespace {
 
@@ -65,9 +67,7 @@ std::optional<Bytes> reencode_frame(ByteView bytes) {
   const Frame parts = Frame::of(bytes);
   if (!parts.is_udp) return std::nullopt;
   Bytes again(header_size + parts.payload.size());
-  std::ranges::copy(
-      parts.payload,
-      std::ranges::copy(make_header(parts.source, parts.destination), again.begin()).out);
+  copy_bytes(parts.payload, copy_bytes(make_header(parts.source, parts.destination), again));
   set_payload_size(again, parts.payload.size());
   finish_frame(again);
   return again;

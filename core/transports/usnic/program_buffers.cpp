@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "core/trace/copy_bytes.h"
+
 namespace fabscope::usnic {
 namespace {
 
@@ -92,7 +94,7 @@ void ProgramBuffers::look_at(const Request& request, Side side, ByteView content
     Bytes real(buffer.size);
     ProgramMemory::Change change;
     if (contents.size() == extent.size)
-      std::ranges::copy(contents.subspan(skipped), real.begin());
+      copy_bytes(contents.subspan(skipped), real);
     else
       change = request.program->memory->load({request.program->id, extent.address + skipped}, real);
     if (side == Side::send) {

@@ -6,8 +6,8 @@
 
 #include "core/trace/input_error.h"
 #include "core/trace/text.h"
-#include "core/transports/roce/packet_tracer.h"
 #include "replay/import/packets/packet_merge.h"
+#include "replay/import/packets/packet_queue.h"
 #include "replay/import/packets/pcap_format.h"
 #include "replay/import/packets/usnic_datagrams.h"
 
@@ -31,12 +31,15 @@ class PacketImporter {
 
   PacketReport run() {
     metadata_.start_time_ns = std::to_string(merge_.start().count());
+    const bool is_prompt = any_is_pipe(inputs_);
     Time end{};
     while (const PacketMerge::File* file = merge_.next()) {
       if (!file->record) continue;
       end = std::max(end, file->record->time);
-      add(*file->record, file->index);
+      queue(*file->record, file->index);
+      if (is_prompt ? !queue_.empty() : queue_.full()) add(queue_.take());
     }
+    while (!queue_.empty()) add(queue_.take());
     end = std::min(std::max(end, merge_.stop_time()), options_.to.value_or(max_time));
     report_.machine = packets_.finish(end - merge_.start());
     for (std::size_t index = 0; index < inputs_.size(); ++index) warn(index);
@@ -57,7 +60,7 @@ class PacketImporter {
     std::set<std::uint32_t> unknown_link_types;
   };
 
-  void add(const PacketFile::Record& record, std::size_t index) {
+  void queue(const PacketFile::Record& record, std::size_t index) {
     Tally& tally = tallies_[index];
     tally.frame_count = record.frame;
     const auto* link =
@@ -67,27 +70,31 @@ class PacketImporter {
       ++report_.skipped_count;
       return;
     }
-    roce::CapturedPacket captured{link->framing, record.bytes, record.time - merge_.start(),
-                                  record.frame, record.wire_length};
-    const roce::Packet packet = roce::outline(captured.framing, captured.bytes);
+    queue_.add({link->framing, record.bytes, record.time - merge_.start(), record.frame,
+                record.wire_length, Seq::none, merge_.overlapping()},
+               index, packets_);
+  }
+
+  void add(PacketQueue::Entry& entry) {
+    auto& [captured, index, packet] = entry;
+    Tally& tally = tallies_[index];
     const bool is_roce = packets_.takes(captured, packet);
     if (!is_roce && !datagrams_.takes(packet)) {
       ++report_.skipped_count;
       return;
     }
     tally.recognised = true;
-    if (!options_.covers(record.time) || !passes_filter(captured, is_roce)) {
+    if (!options_.covers(merge_.start() + captured.time) || !passes_filter(captured, is_roce)) {
       ++report_.excluded_count;
       return;
     }
     ++report_.packet_count;
     if (is_roce && packet.cut &&
-        (record.wire_length > record.bytes.size() || packet.may_be_clipped)) {
+        (captured.wire_length > captured.bytes.size() || packet.may_be_clipped)) {
       ++(packet.form == roce::Packet::Form::headless ? tally.headless_count : tally.cut_count);
       if (packet.bth.empty()) ++blind_count_;
     }
     captured.file = file_mark(index);
-    captured.interleaved = merge_.overlapping();
     if (is_roce)
       packets_.add(captured, packet);
     else
@@ -146,6 +153,7 @@ class PacketImporter {
   Tracer& tracer_;
   Metadata& metadata_;
   PacketMerge merge_;
+  PacketQueue queue_;
   std::vector<Tally> tallies_;
   roce::PacketTracer packets_;
   UsnicDatagrams datagrams_;
@@ -158,6 +166,10 @@ class PacketImporter {
 }  // namespace
 
 bool is_packet_file(ByteView head) { return PacketFile::recognises(head); }
+
+bool any_is_pipe(std::span<const InputStream> inputs) {
+  return !std::ranges::all_of(inputs, &InputStream::can_rewind);
+}
 
 PacketReport import_packets(std::span<InputStream> inputs, const PacketOptions& options,
                             Tracer& tracer, Metadata& metadata) {
