@@ -179,9 +179,11 @@ void State::foresee(std::span<const Event> events) const {
   constexpr std::size_t lead = 4;
   if (events.size() <= 2 * lead) return;
   // Its texts, which come first, are seldom wanted.
-  if (const Object* object = find(events[2 * lead].object))
-    prefetch(object->halted,
-             static_cast<std::size_t>(reinterpret_cast<const bool*>(object + 1) - &object->halted));
+  if (const Object* object = find(events[2 * lead].object)) {
+    prefetch(object->closing);
+    prefetch(object->changed);
+    prefetch(object->detail);
+  }
   const Event& sooner = events[lead];
   if (const auto* ring = sooner.kind() == Kind::ring ? find<RingState>(sooner.object) : nullptr;
       ring != nullptr && !ring->pointers.empty())

@@ -1,8 +1,8 @@
 // Each fuzz target's runs a second in the sanitized worker, as a fraction of those of an empty
 // libFuzzer target under the same sanitizers. Usage: fabscope-bench-targets [TARGET...]
 //
-// Time is CPU time, from the end of loading the starting inputs. The empty target is measured
-// before and after, and the faster of the two counts.
+// Time is CPU time, from the end of loading the starting inputs. A shared machine's speed drifts,
+// so the empty target is measured before and after each target, and the mean of the two counts.
 
 #include <fmt/core.h>
 
@@ -69,7 +69,7 @@ double empty_runs_per_s() {
       find_worker().parent_path() / "../sanitize/fabscope-empty-target";
   if (!std::filesystem::exists(program))
     throw InputError(program.string() + " is missing; './dev build' makes it");
-  return measure({program, "-print_final_stats=1"}, {folder.path()}, 2).runs_per_s;
+  return measure({program, "-print_final_stats=1"}, {folder.path()}, 1.5).runs_per_s;
 }
 
 Speed speed_of(const Target& target) {
@@ -89,22 +89,21 @@ Speed speed_of(const Target& target) {
 
 int benchmark_targets(std::span<char* const> chosen) {
   const Registry registry(builtin_transports());
-  double empty = empty_runs_per_s();
-  std::vector<std::tuple<std::string, Speed, double>> rows;
+  fmt::print("{:28}{:>10}{:>10}{:>10}{:>14}  goal\n", "target", "runs/s", "empty", "of empty",
+             "events a run");
+  double empty_after = empty_runs_per_s();
   for (const TargetInfo& info : list_targets(registry)) {
     if (!chosen.empty() && std::ranges::count(chosen, info.name) == 0) continue;
     const auto target = make_target(registry, info.name);
+    const Speed speed = speed_of(*target);
+    const double empty_before = std::exchange(empty_after, empty_runs_per_s());
+    const double empty = (empty_before + empty_after) / 2;
+    const bool simulates = target->simulates();
     const double decoder_goal = info.layout.empty() ? 0 : 10;
-    rows.emplace_back(info.name, speed_of(*target), target->simulates() ? 1000 : decoder_goal);
-  }
-  empty = std::max(empty, empty_runs_per_s());
-  fmt::print("{:28}{:>10}{:>10}{:>14}  goal\n{:28}{:10.0f}\n", "target", "runs/s", "of empty",
-             "events a run", "(empty)", empty);
-  for (const auto& [name, speed, goal] : rows) {
-    const bool simulates = speed.events_per_run != 0;
+    const double goal = simulates ? 1000 : decoder_goal;
     const bool met =
         empty / speed.runs_per_s <= goal && (!simulates || speed.events_per_run >= 100);
-    fmt::print("{:28}{:10.0f}{:>10}{:>14}  {}\n", name, speed.runs_per_s,
+    fmt::print("{:28}{:10.0f}{:10.0f}{:>10}{:>14}  {}\n", info.name, speed.runs_per_s, empty,
                fmt::format("1/{:.1f}", empty / speed.runs_per_s),
                simulates ? fmt::format("{:.0f}", speed.events_per_run) : "",
                goal == 0 ? "" : fmt::format("1/{}: {}", goal, met ? "met" : "MISSED"));
