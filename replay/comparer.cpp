@@ -54,8 +54,12 @@ const Event* Comparer::next_recorded() {
     const auto digest_batch = [this, batch = batch_] {
       for (const Event& event : batch->events()) digest_.add(event);
     };
-    digester_.wait();
-    batch_->events().size() < full_batch_events ? digest_batch() : digester_.start(digest_batch);
+    if (batch_->events().size() < full_batch_events) {
+      digester_.wait();
+      digest_batch();
+    } else {
+      digester_.start(digest_batch);
+    }
   }
   // Another core has decoded them.
   constexpr std::size_t lead = 6;

@@ -41,7 +41,7 @@ class Comparer final : public TraceObserver {
   EventDigest digest_;
   bool done_ = false;
   std::optional<Difference> difference_;
-  SideThread digester_;
+  SideThread digester_{3};
 };
 
 }  // namespace fabscope

@@ -27,7 +27,7 @@ std::size_t RecordedChoices::pick_step(std::span<const std::string_view> labels)
     std::uint64_t namesakes = 0;
     for (std::size_t index = 0; index < labels.size(); ++index) {
       if (labels[index] != steps_[ahead].what || namesakes++ != steps_[ahead].ordinal) continue;
-      steps_.erase(steps_.begin(), steps_.begin() + static_cast<std::ptrdiff_t>(ahead) + 1);
+      for (std::size_t count = 0; count <= ahead; ++count) steps_.pop_front();
       return index;
     }
   }

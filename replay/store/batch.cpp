@@ -163,7 +163,7 @@ Bytes BatchBuilder::encode() const {
   }
   auto texts = batch.initChoiceTexts(list_size(distinct_texts));
   for (unsigned index = 0; const std::string_view text : distinct_texts)
-    std::ranges::copy(text, texts.init(index++, list_size(text)).begin());
+    set_text(texts, index++, text);
   return serialize(message);
 }
 

@@ -22,9 +22,22 @@ namespace fabscope {
   return {text.c_str(), text.size()};
 }
 
+inline void set_text(capnp::List<capnp::Text>::Builder& list, unsigned index,
+                     std::string_view text) {
+  text.copy(list.init(index, list_size(text)).begin(), text.size());
+}
+
 [[nodiscard]] inline Bytes serialize(capnp::MessageBuilder& message) {
-  const kj::Array<capnp::word> words = capnp::messageToFlatArray(message);
-  return {words.asBytes().begin(), words.asBytes().end()};
+  struct Output final : kj::OutputStream {
+    void write(const void* piece, std::size_t size) override {
+      const ByteView view(static_cast<const std::uint8_t*>(piece), size);
+      bytes.insert(bytes.end(), view.begin(), view.end());
+    }
+    Bytes bytes;
+  } output;
+  output.bytes.reserve(capnp::computeSerializedSizeInWords(message) * sizeof(capnp::word));
+  capnp::writeMessage(output, message);
+  return std::move(output.bytes);
 }
 
 /// Calls `read` with the root of an untrusted message. Throws DamagedData.

@@ -50,7 +50,7 @@ void transfer(auto& archive, Object& it) {
 template <bool Reading>
 struct Archive {
   std::vector<std::uint64_t> numbers;
-  std::vector<std::string> texts;
+  std::vector<std::conditional_t<Reading, std::string, std::string_view>> texts;
   std::size_t next_number = 0;
   std::size_t next_text = 0;
 
@@ -87,20 +87,27 @@ struct Archive {
 }  // namespace
 
 Bytes encode_snapshot(const State& state) {
-  std::vector<Object> objects;
-  for (const Object* object : state.objects()) objects.push_back(*object);
+  const std::vector<const Object*> objects = state.objects();
   Seq seq = state.seq();
   std::int64_t time = state.time().count();
+  std::size_t count = objects.size();
+  constexpr std::size_t usual_numbers = 20;
+  constexpr std::size_t usual_texts = 4;
   Archive<false> archive;
-  archive(seq, time, objects);
+  archive.numbers.reserve(count * usual_numbers);
+  archive.texts.reserve(count * usual_texts);
+  archive(seq, time, count);
+  // Writing changes nothing, and a copy of a large state would take longer than all the rest.
+  for (const Object* object : objects) transfer(archive, const_cast<Object&>(*object));
 
-  capnp::MallocMessageBuilder message;
+  capnp::MallocMessageBuilder message(list_size(archive.numbers) + 3 * list_size(archive.texts) +
+                                      16);
   auto snapshot = message.initRoot<schema::Snapshot>();
   snapshot.setVersion(snapshot_version);
   snapshot.setNumbers({archive.numbers.data(), archive.numbers.size()});
   auto texts = snapshot.initTexts(list_size(archive.texts));
-  for (unsigned index = 0; const std::string& text : archive.texts)
-    texts.set(index++, text_reader(text));
+  for (unsigned index = 0; const std::string_view text : archive.texts)
+    set_text(texts, index++, text);
   return serialize(message);
 }
 

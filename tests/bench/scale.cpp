@@ -1,7 +1,9 @@
 // How whole commands scale: with ten times the events, with ten times the connections, and in
-// finding a rare value among ten million events. Each figure is the least of three runs.
+// finding a rare value among ten million events. Each figure is the least of three runs or more.
 
 #include <fmt/format.h>
+
+#include <map>
 
 #include "replay/files.h"
 #include "replay/store/capture_reader.h"
@@ -61,16 +63,21 @@ class ScaleBench {
   void compare_connections() const {
     const std::string scenario = folder_.path() / "connections.fab";
     for (const bool shares_thread : {true, false}) {
-      double before = 0;
-      for (const unsigned count : {1U, 10U, 100U, 1000U}) {
-        write_whole(scenario, streams(count, shares_thread));
-        const double seconds = record({scenario}).seconds;
-        const double cost = seconds / static_cast<double>(event_count());
+      // They take turns, so that they meet the same load.
+      std::map<unsigned, double> costs{
+          {1, HUGE_VAL}, {10, HUGE_VAL}, {100, HUGE_VAL}, {1000, HUGE_VAL}};
+      for (int round = 0; round < 7; ++round)
+        for (auto& [count, cost] : costs) {
+          write_whole(scenario, streams(count, shares_thread));
+          const double seconds = record({scenario}, 1).seconds;
+          cost = std::min(cost, seconds / static_cast<double>(event_count()));
+        }
+      for (const auto& [count, cost] : costs)
         fmt::print("{:>4} connections on {}: {:.0f} ns an event{}\n", count,
                    shares_thread ? "one thread" : "a thread each", cost * 1e9,
-                   before == 0 ? "" : fmt::format(", {:.2f} x that of a tenth", cost / before));
-        before = cost;
-      }
+                   count == 1
+                       ? ""
+                       : fmt::format(", {:.2f} x that of a tenth", cost / costs.at(count / 10)));
     }
   }
 
@@ -111,9 +118,9 @@ class ScaleBench {
     return least;
   }
 
-  [[nodiscard]] Cost record(Words words) const {
+  [[nodiscard]] Cost record(Words words, int run_count = 3) const {
     words.insert(words.begin(), {"run", "-o", capture_});
-    return least_cost(words);
+    return least_cost(words, run_count);
   }
 
   [[nodiscard]] std::uint64_t event_count() const { return CaptureReader(capture_).event_count(); }
