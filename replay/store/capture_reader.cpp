@@ -168,24 +168,35 @@ std::function<std::shared_ptr<const Batch>()> CaptureReader::fetch(const Summary
 std::shared_ptr<const Batch> CaptureReader::batch_in_turn(Seq seq) {
   auto batch = batch_at(seq);
   if (!batch || batch->events().size() < full_batch_events) return batch;
-  const auto next = std::ranges::upper_bound(summaries_, seq, {}, &Summary::first);
-  if (next == summaries_.end() || next->first <= ahead_seq_) return batch;
   // Any fault shows again when that batch's turn comes.
   try {
-    decoder_.wait();
-    ahead_.reset();
-    ahead_seq_ = next->first;
-    decoder_.start([this, decode = fetch(*next)] {
-      try {
-        ahead_ = decode();
-      } catch (const DamagedData&) {
-        ahead_.reset();
-      }
-    });
+    for (auto next =
+             std::ranges::upper_bound(summaries_, std::max(seq, ahead_seq_), {}, &Summary::first);
+         next != summaries_.end() && ahead_.size() < max_ahead; ++next) {
+      auto decode = fetch(*next);
+      ahead_seq_ = next->first;
+      decoder_.start(
+          [ahead = &ahead_.emplace_back(Ahead{next->first}), decode = std::move(decode)] {
+            try {
+              ahead->batch = decode();
+            } catch (const DamagedData&) {
+              ahead->batch.reset();
+            }
+          });
+    }
   } catch (const DamagedData&) {
     return batch;
   } catch (const DatabaseError&) {
     return batch;
+  }
+  return batch;
+}
+
+std::shared_ptr<const Batch> CaptureReader::take_ahead(Seq first) {
+  std::shared_ptr<const Batch> batch;
+  for (; !ahead_.empty() && ahead_.front().first <= first; ahead_.pop_front()) {
+    decoder_.wait_for_fewer(ahead_.size());
+    if (ahead_.front().first == first) batch = std::move(ahead_.front().batch);
   }
   return batch;
 }
@@ -197,10 +208,7 @@ std::shared_ptr<const Batch> CaptureReader::batch_at(Seq seq) {
     if (batch && batch->events()[0].seq == summary->first) return batch;
   try {
     latest_batches_[1] = std::move(latest_batches_[0]);
-    if (summary->first == ahead_seq_) {
-      decoder_.wait();
-      if (ahead_) return latest_batches_[0] = ahead_;
-    }
+    if (auto batch = take_ahead(summary->first)) return latest_batches_[0] = std::move(batch);
     return latest_batches_[0] = fetch(*summary)();
   } catch (const DamagedData& error) {
     damage_ = error.what();
@@ -212,6 +220,8 @@ std::shared_ptr<const Batch> CaptureReader::batch_at(Seq seq) {
 }
 
 void CaptureReader::read(EventSink& sink) {
+  decoder_.wait();
+  ahead_.clear();
   ahead_seq_ = Seq::none;
   for (auto batch = batch_in_turn(Seq{1}); batch;
        batch = batch_in_turn(Seq{raw(batch->events().back().seq) + 1}))

@@ -53,7 +53,7 @@ class CaptureReader {
 
   /// The batch that holds the event; null past the end.
   [[nodiscard]] std::shared_ptr<const Batch> batch_at(Seq seq);
-  /// The same for one who goes on to the next batch, which a second thread decodes meanwhile.
+  /// The same for one who goes on to the next batches, which a second thread decodes meanwhile.
   [[nodiscard]] std::shared_ptr<const Batch> batch_in_turn(Seq seq);
   /// Every event that can be read, in order.
   void read(EventSink& sink);
@@ -72,9 +72,17 @@ class CaptureReader {
   [[nodiscard]] State snapshot_before(Seq seq) const;
 
  private:
+  struct Ahead {
+    Seq first = Seq::none;
+    std::shared_ptr<const Batch> batch;  ///< Once it is decoded. Null if that fails.
+  };
+  static constexpr std::size_t max_ahead = 3;
+
   void require_known_format() const;
   void read_index();
   [[nodiscard]] Database open_database();
+  /// Drops those before it. Null unless it was decoded ahead.
+  [[nodiscard]] std::shared_ptr<const Batch> take_ahead(Seq first);
   /// Reads its row, and gives the rest of the work. Both throw DamagedData or DatabaseError.
   [[nodiscard]] std::function<std::shared_ptr<const Batch>()> fetch(const Summary& summary) const;
 
@@ -87,10 +95,9 @@ class CaptureReader {
   std::array<std::shared_ptr<const Batch>, 2> latest_batches_;
   bool cut_short_ = false;
   std::string damage_;
-  Seq ahead_seq_ = Seq::none;
-  std::shared_ptr<const Batch>
-      ahead_;  ///< That batch, once the decoder has done. Null if it fails.
-  SideThread decoder_;
+  Seq ahead_seq_ = Seq::none;  ///< Of the latest that the decoder was given.
+  std::deque<Ahead> ahead_;    ///< The decoder's jobs, and those done before them.
+  SideThread decoder_{max_ahead};
 };
 
 }  // namespace fabscope

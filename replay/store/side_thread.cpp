@@ -77,8 +77,6 @@ void SideThread::start(std::function<void()> job) {
   shared_->changed.notify_all();
 }
 
-void SideThread::wait() { wait_for_fewer(1); }
-
 void SideThread::wait_for_fewer(std::size_t count) {
   if (!shared_) return;
   std::unique_lock lock(shared_->mutex);

@@ -20,12 +20,12 @@ class SideThread : Pinned {
   /// Waits for room in the backlog. Where no thread can be had, the caller does the job.
   void start(std::function<void()> job);
   /// Until all are done.
-  void wait();
+  void wait() { wait_for_fewer(1); }
+  /// Until fewer than that many are left.
+  void wait_for_fewer(std::size_t count);
 
  private:
   struct Shared;
-
-  void wait_for_fewer(std::size_t count);
 
   std::size_t backlog_;
   std::unique_ptr<Shared> shared_;
