@@ -22,7 +22,8 @@ struct SideThread::Shared {
       }
       lock.lock();
       jobs.pop_front();
-      if ((failure = thrown)) jobs.clear();
+      failure = thrown;
+      if (failure) jobs.clear();
       changed.notify_all();
     }
   }

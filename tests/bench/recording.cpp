@@ -47,36 +47,38 @@ std::uint64_t insert_rows() {
 
 using Work = std::function<std::uint64_t()>;
 
-/// Events a second, in the best of several runs.
+/// Events a second.
 struct Rate {
-  /// `work` returns how many events it handled.
-  void take(const Work& work) {
-    const Clock::time_point start = Clock::now();
-    const std::clock_t cpu_start = std::clock();
-    const auto count = static_cast<double>(work());
-    by_clock = std::max(by_clock, count / seconds_since(start));
-    by_cpu =
-        std::max(by_cpu, count * CLOCKS_PER_SEC / static_cast<double>(std::clock() - cpu_start));
-  }
-
   double by_clock = 0;
   double by_cpu = 0;
 };
 
-/// The work and the baseline take turns, so that they meet the same load.
+/// `work` returns how many events it handled.
+Rate rate_of(const Work& work) {
+  const Clock::time_point start = Clock::now();
+  const std::clock_t cpu_start = std::clock();
+  const auto count = static_cast<double>(work());
+  return {count / seconds_since(start),
+          count * CLOCKS_PER_SEC / static_cast<double>(std::clock() - cpu_start)};
+}
+
+/// A shared machine's speed drifts, so each run is compared with a baseline run just before it, and
+/// the medians count.
 void measure(benchmark::State& state, const Work& work) {
-  Rate baseline;
-  Rate rate;
+  std::map<std::string, std::vector<double>> figures;
   while (state.KeepRunning()) {
     state.PauseTiming();
-    baseline.take(insert_rows);
+    const Rate baseline = rate_of(insert_rows);
     state.ResumeTiming();
-    rate.take(work);
+    const Rate rate = rate_of(work);
+    figures["events/s"].push_back(rate.by_clock);
+    figures["x baseline"].push_back(rate.by_clock / baseline.by_clock);
+    figures["x by CPU time"].push_back(rate.by_cpu / baseline.by_cpu);
   }
-  state.counters["events/s"] = rate.by_clock;
-  state.counters["baseline/s"] = baseline.by_clock;
-  state.counters["x baseline"] = rate.by_clock / baseline.by_clock;
-  state.counters["x by CPU time"] = rate.by_cpu / baseline.by_cpu;
+  for (auto& [name, values] : figures) {
+    std::ranges::sort(values);
+    state.counters[name] = values[values.size() / 2];
+  }
 }
 
 std::uint64_t run_stream(TraceObserver& observer) {
@@ -145,6 +147,6 @@ int main(int argc, char** argv) {
         std::pair("simulate_check_and_record", &simulate_check_and_record),
         std::pair("replay_exactly", &replay_exactly),
         std::pair("check_a_capture", &check_a_capture)})
-    benchmark::RegisterBenchmark(name, function)->Unit(benchmark::kMillisecond)->Iterations(5);
+    benchmark::RegisterBenchmark(name, function)->Unit(benchmark::kMillisecond)->Iterations(11);
   return benchmark::RunSpecifiedBenchmarks() == 0 ? 1 : 0;
 }

@@ -1,7 +1,6 @@
 // What holds work or events back must lose none, and keep their order.
 
 #include <atomic>
-#include <numeric>
 
 #include "core/trace/input_error.h"
 #include "replay/import/event_buffer.h"
@@ -16,9 +15,9 @@ TEST(SideThreads, DoJobsInOrderAndLeaveNoMoreThanTheBacklog) {
   std::vector<std::size_t> done;
   std::atomic<std::size_t> done_count = 0;
   SideThread thread(backlog);
-  std::vector<std::size_t> jobs(500);
-  std::iota(jobs.begin(), jobs.end(), 0);
-  for (const std::size_t job : jobs) {
+  std::vector<std::size_t> jobs;
+  for (std::size_t job = 0; job < 500; ++job) {
+    jobs.push_back(job);
     thread.start([&, job] {
       done.push_back(job);
       ++done_count;
