@@ -10,6 +10,16 @@ namespace fabscope::roce {
 template <class T>
 class Rare {
  public:
+  Rare() = default;
+  Rare(const Rare& other) : value_(other ? std::make_unique<T>(*other) : nullptr) {}
+  Rare(Rare&&) noexcept = default;
+  Rare& operator=(const Rare& other) {
+    if (this != &other) *this = Rare(other);
+    return *this;
+  }
+  Rare& operator=(Rare&&) noexcept = default;
+  ~Rare() = default;
+
   Rare& operator=(T value) {
     if (value_)
       *value_ = std::move(value);

@@ -1,5 +1,6 @@
 // What the RoCE analyser makes of traffic that is easy to misread.
 
+#include "core/transports/roce/rare.h"
 #include "tests/support/traffic.h"
 
 namespace fabscope::test {
@@ -185,6 +186,17 @@ TEST(Analyser, PairsByPsnOnlyWhenOneFlowFits) {
   EXPECT_EQ(traffic.trace()->count("name == paired"), 0);
   EXPECT_THAT(traffic.sends({6}).answer(6).trace()->values("name == paired", "path.remote_qpn"),
               ElementsAre(0x12, 0x11));
+}
+
+TEST(Analyser, ACopyOfARareValueIsItsOwn) {
+  roce::Rare<int> original;
+  EXPECT_FALSE(roce::Rare<int>(original));
+  original = 1;
+  const roce::Rare<int> copy = original;
+  original = 2;
+  EXPECT_EQ(*copy, 1);
+  original = copy;
+  EXPECT_EQ(*original, 1);
 }
 
 }  // namespace
