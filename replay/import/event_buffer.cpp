@@ -1,51 +1,102 @@
 #include "replay/import/event_buffer.h"
 
 #include <algorithm>
+#include <vector>
 
 #include "core/trace/copy_bytes.h"
+#include "replay/store/side_thread.h"
 
 namespace fabscope {
 
-void EventBuffer::during(const std::function<void()>& work) {
-  holds_back_ = true;
-  std::exception_ptr failure;
-  try {
-    work();
-  } catch (...) {
-    failure = std::current_exception();
+/// On lines of memory of its own, since two threads work on neighbouring batches.
+class alignas(128) EventBuffer::Batch {
+ public:
+  /// Gives false after the last step.
+  bool fill(const std::function<bool()>& step) {
+    constexpr std::size_t max_steps = 1024;
+    try {
+      for (std::size_t count = 0; count < max_steps && size_ < max_size && !is_last_; ++count)
+        is_last_ = !step();
+    } catch (...) {
+      failure_ = std::current_exception();
+      is_last_ = true;
+    }
+    return !is_last_;
   }
-  holds_back_ = false;
-  pass_on();
-  if (failure) std::rethrow_exception(failure);
+
+  void add(const Event& event) {
+    Event& kept = events_.emplace_back(event);
+    kept.name = as_text(keep(as_bytes(event.name)));
+    kept.bytes = keep(event.bytes);
+  }
+
+  void add(std::function<void()> change) { changes_.push_back(std::move(change)); }
+
+  /// Gives false if it was the last.
+  bool empty_into(EventSink& sink) {
+    for (const auto& change : std::exchange(changes_, {})) change();
+    if (!events_.empty()) sink.accept_all(events_);
+    if (failure_) std::rethrow_exception(failure_);
+    events_.clear();
+    room_ = {};
+    used_count_ = size_ = 0;
+    return !is_last_;
+  }
+
+ private:
+  static constexpr std::size_t max_size = 262'144;
+
+  ByteView keep(ByteView bytes) {
+    constexpr std::size_t usual_size = 32'768;
+    if (room_.size() < bytes.size()) {
+      if (used_count_ == chunks_.size()) chunks_.emplace_back();
+      Bytes& chunk = chunks_[used_count_++];
+      chunk.resize(std::max({chunk.size(), usual_size, bytes.size()}));
+      room_ = chunk;
+    }
+    size_ += bytes.size();
+    return std::exchange(room_, copy_bytes(bytes, room_)).first(bytes.size());
+  }
+
+  std::vector<Event> events_;
+  std::vector<std::function<void()>> changes_;
+  std::vector<Bytes> chunks_;  ///< For the events' names and bytes.
+  std::size_t used_count_ = 0;
+  MutableBytes room_;
+  std::size_t size_ = 0;
+  bool is_last_ = false;
+  std::exception_ptr failure_;
+};
+
+void EventBuffer::run_ahead(const std::function<bool()>& step) {
+  constexpr std::size_t batch_count = 6;
+  std::array<Batch, batch_count> batches;
+  bool has_more = true;
+  const auto fill = [&](Batch& batch) {
+    filling_ = &batch;
+    has_more = has_more && batch.fill(step);
+    filling_ = nullptr;
+  };
+  // A short file needs no thread.
+  fill(batches[0]);
+  if (!has_more) {
+    batches[0].empty_into(sink_);
+    return;
+  }
+  SideThread side(batch_count);
+  for (Batch& batch : std::span(batches).subspan(1)) side.start([&] { fill(batch); });
+  for (std::size_t turn = 0; batches[turn].empty_into(sink_); turn = (turn + 1) % batch_count) {
+    side.start([&, turn] { fill(batches[turn]); });
+    side.wait_for_fewer(batch_count);
+  }
+}
+
+void EventBuffer::before_next_event(std::function<void()> change) {
+  filling_ == nullptr ? change() : filling_->add(std::move(change));
 }
 
 void EventBuffer::accept(const Event& event) {
-  constexpr std::size_t max_events = 384;
-  constexpr std::size_t usual_size = 65'536;
-  if (!holds_back_) {
-    sink_.accept(event);
-    return;
-  }
-  const std::size_t size = event.name.size() + event.bytes.size();
-  if (events_.size() == max_events || room_.size() < size) {
-    pass_on();
-    borrowed_.resize(std::max({borrowed_.size(), usual_size, size}));
-    room_ = borrowed_;
-  }
-  const auto keep = [this](ByteView bytes) {
-    return std::exchange(room_, copy_bytes(bytes, room_)).first(bytes.size());
-  };
-  Event& kept = events_.emplace_back(event);
-  kept.name = as_text(keep(as_bytes(event.name)));
-  kept.bytes = keep(event.bytes);
-}
-
-void EventBuffer::pass_on() {
-  // If the sink throws, it must not be given the same again.
-  std::vector<Event> events = std::exchange(events_, {});
-  sink_.accept_all(events);
-  events.clear();
-  events_ = std::move(events);
+  filling_ == nullptr ? sink_.accept(event) : filling_->add(event);
 }
 
 }  // namespace fabscope

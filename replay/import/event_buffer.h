@@ -1,31 +1,33 @@
 #pragma once
 
 #include <functional>
-#include <vector>
 
 #include "core/trace/event.h"
 
 namespace fabscope {
 
-/// Passes events on to a sink, and can do so a few hundred at a time, so that it may look ahead.
+/// Passes events on to a sink. Where they can be made ahead of it, it has another thread do that,
+/// and gives the sink a few thousand at a time, so that it may look ahead too.
 class EventBuffer final : public EventSink {
  public:
   explicit EventBuffer(EventSink& sink) : sink_(sink) {}
 
-  /// Holds back what `work` emits, whose transports, layouts and shapes must be constants. Even if
-  /// that throws, the sink has had it all in the end.
-  void during(const std::function<void()>& work);
+  /// Repeats `step` until it gives false. It must share nothing with the sink, which stays on this
+  /// thread, and the transports, layouts and shapes of its events must be constants. If it throws,
+  /// the sink has first had all that it emitted.
+  void run_ahead(const std::function<bool()>& step);
+
+  /// Lets a step change what the sink reads: this is done on the sink's thread, and before that
+  /// gets any later event.
+  void before_next_event(std::function<void()> change);
 
   void accept(const Event& event) override;
 
  private:
-  void pass_on();
+  class Batch;
 
   EventSink& sink_;
-  bool holds_back_ = false;
-  std::vector<Event> events_;
-  Bytes borrowed_;  ///< Their names and bytes. It never grows while it holds any.
-  MutableBytes room_;
+  Batch* filling_ = nullptr;
 };
 
 }  // namespace fabscope

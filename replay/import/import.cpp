@@ -30,11 +30,7 @@ ImportReport import_inputs(ImportInputs& inputs, const PacketOptions& options, E
   ImportReport report;
   if (!inputs.packets.empty()) {
     try {
-      PacketReport packets;
-      const auto read = [&] {
-        packets = import_packets(inputs.packets, options, tracer, metadata);
-      };
-      any_is_pipe(inputs.packets) ? read() : buffer.during(read);
+      PacketReport packets = import_packets(inputs.packets, options, tracer, buffer, metadata);
       tracer.machine = packets.machine;
       report = {packets.packet_count, packets.skipped_count,      packets.excluded_count, 0,
                 packets.complete,     std::move(packets.warnings)};

@@ -91,9 +91,10 @@ std::vector<Finding> read_back(
   InputStream input(as_bytes(file.view()), "run.pcapng");
   FindingCollector collector;
   Checker checker(registry().rule_sets(), collector);
-  Tracer tracer(checker);
+  EventBuffer buffer(checker);
+  Tracer tracer(buffer);
   Metadata metadata;
-  import_packets({&input, 1}, {.lossless = lossless}, tracer, metadata);
+  import_packets({&input, 1}, {.lossless = lossless}, tracer, buffer, metadata);
   checker.finish();
   return std::move(collector.findings);
 }

@@ -1,6 +1,7 @@
 // What holds work or events back must lose none, and keep their order.
 
 #include <atomic>
+#include <thread>
 
 #include "core/trace/input_error.h"
 #include "replay/import/event_buffer.h"
@@ -45,48 +46,74 @@ TEST(SideThreads, RunNothingAfterAFailure) {
   EXPECT_FALSE(ran);
 }
 
-class EventBuffers : public ::testing::Test, public EventSink {
+class EventBuffers : public ::testing::TestWithParam<std::size_t>, public EventSink {
  protected:
   void accept(const Event& event) override {
+    EXPECT_EQ(std::this_thread::get_id(), caller);
+    EXPECT_GE(announced_count, taken.size() + 1);
     taken.emplace_back(event);
     if (taken.size() == refused) throw InputError("refused");
   }
 
-  /// Some are larger than the buffer is at first.
+  /// Some are larger than a whole batch usually is.
   static Bytes bytes_of(std::size_t index) {
-    return pattern_bytes(index % 400 == 399 ? 100'000 + index : index % 300, index);
+    return pattern_bytes(index % 4000 == 399 ? 300'000 + index : index % 300, index);
   }
 
-  void emit(std::size_t count) {
-    for (std::size_t index = 0; index < count; ++index)
-      buffer.accept({.name = std::to_string(index), .bytes = bytes_of(index)});
+  /// Gives whether there are fewer than the test's count yet.
+  bool emit_one() {
+    const std::size_t index = emitted_count++;
+    buffer.before_next_event([this] {
+      EXPECT_EQ(std::this_thread::get_id(), caller);
+      ++announced_count;
+    });
+    buffer.accept({.name = std::to_string(index), .bytes = bytes_of(index)});
+    return emitted_count < GetParam();
   }
 
+  void expect_taken(std::size_t count) {
+    ASSERT_EQ(taken.size(), count);
+    for (std::size_t index = 0; index < count; ++index) {
+      ASSERT_EQ(taken[index].name, std::to_string(index));
+      ASSERT_EQ(taken[index].bytes, bytes_of(index));
+    }
+  }
+
+  std::thread::id caller = std::this_thread::get_id();
+  std::size_t emitted_count = 0;
+  std::size_t announced_count = 0;
   std::size_t refused = 0;
   std::vector<KeptEvent> taken;
   EventBuffer buffer{*this};
 };
 
-TEST_F(EventBuffers, KeepWhatEventsBorrowEvenIfTheWorkFails) {
-  const auto work = [&] {
-    emit(1000);
-    throw InputError("cut short");
-  };
-  EXPECT_EQ(error_of([&] { buffer.during(work); }), "cut short");
-  ASSERT_EQ(taken.size(), 1000);
-  for (std::size_t index = 0; index < taken.size(); ++index) {
-    EXPECT_EQ(taken[index].name, std::to_string(index));
-    EXPECT_EQ(taken[index].bytes, bytes_of(index));
-  }
-  emit(1);
-  EXPECT_EQ(taken.size(), 1001);
+TEST_P(EventBuffers, PassOnAllInOrderAndOnTheCallersThread) {
+  buffer.run_ahead([&] { return emit_one(); });
+  expect_taken(GetParam());
+  emit_one();
+  expect_taken(GetParam() + 1);
 }
 
-TEST_F(EventBuffers, GiveNoMoreToASinkThatHasFailed) {
-  refused = 5;
-  EXPECT_EQ(error_of([&] { buffer.during([&] { emit(1000); }); }), "refused");
-  EXPECT_EQ(taken.size(), 5);
+TEST_P(EventBuffers, PassOnWhatCameBeforeAFailure) {
+  const auto step = [&] {
+    if (!emit_one()) throw InputError("cut short");
+    return true;
+  };
+  EXPECT_EQ(error_of([&] { buffer.run_ahead(step); }), "cut short");
+  expect_taken(GetParam());
 }
+
+TEST_P(EventBuffers, EndWhenTheSinkFails) {
+  refused = GetParam();
+  const auto endless_step = [&] {
+    emit_one();
+    return true;
+  };
+  EXPECT_EQ(error_of([&] { buffer.run_ahead(endless_step); }), "refused");
+  expect_taken(refused);
+}
+
+INSTANTIATE_TEST_SUITE_P(Counts, EventBuffers, ::testing::Values(1, 400, 401, 20'000));
 
 }  // namespace
 }  // namespace fabscope::test

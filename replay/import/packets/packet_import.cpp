@@ -17,10 +17,11 @@ namespace {
 class PacketImporter {
  public:
   PacketImporter(std::span<InputStream> inputs, const PacketOptions& options, Tracer& tracer,
-                 Metadata& metadata)
+                 EventBuffer& buffer, Metadata& metadata)
       : inputs_(inputs),
         options_(options),
         tracer_(tracer),
+        buffer_(buffer),
         metadata_(metadata),
         merge_(inputs),
         tallies_(inputs.size()),
@@ -31,16 +32,14 @@ class PacketImporter {
 
   PacketReport run() {
     metadata_.start_time_ns = std::to_string(merge_.start().count());
-    const bool is_prompt = any_is_pipe(inputs_);
-    Time end{};
-    while (const PacketMerge::File* file = merge_.next()) {
-      if (!file->record) continue;
-      end = std::max(end, file->record->time);
-      queue(*file->record, file->index);
-      if (is_prompt ? !queue_.empty() : queue_.full()) add(queue_.take());
-    }
-    while (!queue_.empty()) add(queue_.take());
-    end = std::min(std::max(end, merge_.stop_time()), options_.to.value_or(max_time));
+    // What comes through a pipe is passed on as it comes.
+    if (std::ranges::all_of(inputs_, &InputStream::can_rewind))
+      buffer_.run_ahead([this] { return read_packet(); });
+    else
+      while (read_packet()) add_queued();
+    add_queued();
+    const Time end =
+        std::min(std::max(latest_, merge_.stop_time()), options_.to.value_or(max_time));
     report_.machine = packets_.finish(end - merge_.start());
     for (std::size_t index = 0; index < inputs_.size(); ++index) warn(index);
     if (report_.packet_count > blind_count_) return std::move(report_);
@@ -59,6 +58,20 @@ class PacketImporter {
     Seq first_event = Seq::none;
     std::set<std::uint32_t> unknown_link_types;
   };
+
+  /// False at the end.
+  bool read_packet() {
+    const PacketMerge::File* file = merge_.next();
+    if (file == nullptr || !file->record) return file != nullptr;
+    latest_ = std::max(latest_, file->record->time);
+    queue(*file->record, file->index);
+    if (queue_.full()) add(queue_.take());
+    return true;
+  }
+
+  void add_queued() {
+    while (!queue_.empty()) add(queue_.take());
+  }
 
   void queue(const PacketFile::Record& record, std::size_t index) {
     Tally& tally = tallies_[index];
@@ -116,7 +129,9 @@ class PacketImporter {
       Event next;
       tracer_.stamp({}, next);
       first = next.seq;
-      metadata_.sources[first] = inputs_[index].name();
+      buffer_.before_next_event([&metadata = metadata_, first, name = inputs_[index].name()] {
+        metadata.sources[first] = name;
+      });
     }
     return inputs_.size() > 1 ? first : Seq::none;
   }
@@ -151,6 +166,7 @@ class PacketImporter {
   std::span<InputStream> inputs_;
   const PacketOptions& options_;
   Tracer& tracer_;
+  EventBuffer& buffer_;
   Metadata& metadata_;
   PacketMerge merge_;
   PacketQueue queue_;
@@ -160,6 +176,7 @@ class PacketImporter {
   std::vector<Layout> layouts_;
   State no_objects_;
   PacketReport report_;
+  Time latest_{};
   std::uint64_t blind_count_ = 0;  ///< Of the packets that end before their PSN.
 };
 
@@ -167,13 +184,9 @@ class PacketImporter {
 
 bool is_packet_file(ByteView head) { return PacketFile::recognises(head); }
 
-bool any_is_pipe(std::span<const InputStream> inputs) {
-  return !std::ranges::all_of(inputs, &InputStream::can_rewind);
-}
-
 PacketReport import_packets(std::span<InputStream> inputs, const PacketOptions& options,
-                            Tracer& tracer, Metadata& metadata) {
-  return PacketImporter(inputs, options, tracer, metadata).run();
+                            Tracer& tracer, EventBuffer& buffer, Metadata& metadata) {
+  return PacketImporter(inputs, options, tracer, buffer, metadata).run();
 }
 
 }  // namespace fabscope

@@ -2,6 +2,7 @@
 
 #include "core/trace/filter.h"
 #include "core/trace/tracer.h"
+#include "replay/import/event_buffer.h"
 #include "replay/import/input_stream.h"
 #include "replay/store/metadata.h"
 
@@ -36,12 +37,10 @@ struct PacketReport {
 /// True for the first four or more bytes of a pcap or pcapng file.
 [[nodiscard]] bool is_packet_file(ByteView head);
 
-/// What comes through a pipe is passed on as it comes, with no look ahead.
-[[nodiscard]] bool any_is_pipe(std::span<const InputStream> inputs);
-
 /// Emits the events of pcap and pcapng files as one trace, in time order, and notes their names and
-/// start in `metadata`. Throws InputError if no packet is left to emit.
+/// start in `metadata`. `buffer` is the tracer's sink. Throws InputError if no packet is left to
+/// emit.
 PacketReport import_packets(std::span<InputStream> inputs, const PacketOptions& options,
-                            Tracer& tracer, Metadata& metadata);
+                            Tracer& tracer, EventBuffer& buffer, Metadata& metadata);
 
 }  // namespace fabscope
