@@ -90,11 +90,10 @@ OutputFile::OutputFile(fs::path path, Overwrite overwrite, ByteView first_conten
   if (const int old = open(path_.c_str(), O_WRONLY | O_CLOEXEC); old >= 0 && !claim_.take(old))
     throw refusal("the file is still being written, by another process or window");
   target_ = fs::canonical(path_);
-  Claim own;
   // A killed writer may have had the same process id.
   for (int number = getpid();; ++number) {
     working_path_ = fmt::format("{}.{}.partial", target_.string(), number);
-    if (create(working_path_, first_contents, own)) break;
+    if (create(working_path_, first_contents, replacement_claim_)) break;
   }
   fs::permissions(working_path_, fs::status(target_).permissions() | fs::perms::owner_write, error);
 }
@@ -102,6 +101,12 @@ OutputFile::OutputFile(fs::path path, Overwrite overwrite, ByteView first_conten
 OutputFile::~OutputFile() {
   std::error_code ignored;
   if (!kept_) fs::remove(working_path_, ignored);
+}
+
+void OutputFile::start_write_back() const {
+  // Only a hint: the sync reports any failure.
+  sync_file_range((target_.empty() ? claim_ : replacement_claim_).descriptor(), 0, 0,
+                  SYNC_FILE_RANGE_WRITE);
 }
 
 void OutputFile::commit() {
@@ -113,6 +118,7 @@ void OutputFile::commit() {
   if (error) cannot("replace the file", path_, error);
   kept_ = true;
   claim_.release();
+  replacement_claim_.release();
 }
 
 void OutputFile::commit(std::string_view contents) {

@@ -24,6 +24,8 @@ class OutputFile : Pinned {
   [[nodiscard]] const std::filesystem::path& working_path() const { return working_path_; }
   /// What has been written is worth having even if the rest fails, unless it would replace a file.
   void keep() { kept_ = working_path_ == path_; }
+  /// Lets the disk begin on what has been written, so that a later sync has less to wait for.
+  void start_write_back() const;
   void commit();
   /// Writes the whole contents and commits.
   void commit(std::string_view contents);
@@ -36,6 +38,7 @@ class OutputFile : Pinned {
     /// Owns the descriptor. False if another writer has the file.
     bool take(int descriptor);
     void release();
+    [[nodiscard]] int descriptor() const { return descriptor_; }
 
    private:
     int descriptor_ = -1;
@@ -48,6 +51,7 @@ class OutputFile : Pinned {
   std::filesystem::path target_;  ///< The file to replace, with links followed.
   std::filesystem::path working_path_;
   Claim claim_;
+  Claim replacement_claim_;
   bool kept_ = false;
 };
 

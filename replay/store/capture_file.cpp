@@ -10,6 +10,7 @@ namespace {
 /// Anything less is read in no time anyway.
 constexpr std::size_t min_indexed_events = 256;
 constexpr std::uint64_t first_indexed_seq = 4000;
+constexpr std::size_t write_back_size = std::size_t{8} << 20U;
 
 // Small pages keep the captures of small runs small, and large ones make an import's bulk cheap to
 // write.
@@ -34,7 +35,9 @@ bool is_worth_packing(ByteView payload) {
          compress(payload.subspan(payload.size() / 2, sample_size)).size() < sample_size * 2 / 3;
 }
 
-void insert_batch(const Database& database, const Instalment& instalment, std::uint64_t first_seq) {
+/// Gives the bytes that it stored.
+std::size_t insert_batch(const Database& database, const Instalment& instalment,
+                         std::uint64_t first_seq) {
   const BatchBuilder& batch = instalment.batch;
   const Bytes events = compress(batch.encode());
   // Packets of random or encrypted data take longer to pack than all else together, for little
@@ -47,6 +50,7 @@ void insert_batch(const Database& database, const Instalment& instalment, std::u
             static_cast<std::uint64_t>(instalment.end.count()), instalment.kinds,
             checksum(events, payload), shrank ? 1U : 0U, events, payload)
       .step();
+  return events.size() + payload.size();
 }
 
 void insert_findings(const Database& database, std::span<const Finding> findings) {
@@ -112,7 +116,7 @@ void CaptureFile::store(const Instalment& instalment) try {
   store_rows(database, instalment.rows);
   if (const std::size_t count = instalment.batch.event_count(); count != 0) {
     const std::uint64_t first_seq = raw(instalment.last_seq) - count + 1;
-    insert_batch(database, instalment, first_seq);
+    unwritten_size_ += insert_batch(database, instalment, first_seq);
     store_index(database, instalment.batch, first_seq);
   }
   insert_findings(database, instalment.findings);
@@ -124,6 +128,10 @@ void CaptureFile::store(const Instalment& instalment) try {
   }
   database.execute("COMMIT");
   if (instalment.last_seq != Seq::none) file_.keep();
+  if (unwritten_size_ >= write_back_size) {
+    file_.start_write_back();
+    unwritten_size_ = 0;
+  }
   if (!instalment.is_last) return;
   database_.reset();
   file_.commit();

@@ -41,6 +41,7 @@ class CaptureFile {
   std::optional<Database> database_;
   Layouts layouts_;
   std::optional<IndexSignature> signature_;
+  std::size_t unwritten_size_ = 0;  ///< Stored since the disk was last set going.
 };
 
 }  // namespace fabscope
