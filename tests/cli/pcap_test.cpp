@@ -74,13 +74,14 @@ TEST_F(WithWireshark, TsharkReadsTheSimulatorsPacketsAlike) {
 
 using ManyConnections = Shell;
 
-// A file is read ahead, with prefetching for this many; a pipe is taken packet by packet.
+// A file is read ahead on a thread, with prefetching for this many; a pipe is taken packet by
+// packet.
 TEST_F(ManyConnections, GiveTheSameFromAFileAPipeAndACapture) {
   std::string lines;
   for (int index = 0; index < 100; ++index)
-    lines += fmt::format("c{0} = roce.connect wire near_psn={1};roce.receive c{0} count=3;", index,
+    lines += fmt::format("c{0} = roce.connect wire near_psn={1};roce.receive c{0} count=40;", index,
                          index * 1000);
-  for (int index = 0; index < 300; ++index) lines += fmt::format("roce.send c{};", index % 100);
+  for (int index = 0; index < 4000; ++index) lines += fmt::format("roce.send c{};", index % 100);
   write("many.fab", on_cable(lines + "wait idle", "fault drop rate=3%"));
   must("fabscope run many.fab -o run.fabcap && fabscope export run.fabcap -o many.pcapng");
   must("fabscope import many.pcapng -o many.fabcap");
@@ -89,7 +90,7 @@ TEST_F(ManyConnections, GiveTheSameFromAFileAPipeAndACapture) {
     return std::tuple(info.at("digest"), info.at("events"), info.at("findings"));
   };
   const auto piped = facts("cat many.pcapng | fabscope info --json -");
-  EXPECT_GT(std::get<1>(piped), 1500);
+  EXPECT_GT(std::get<1>(piped), 15'000);
   EXPECT_NE(std::get<2>(piped), 0);
   EXPECT_EQ(facts("fabscope info --json many.pcapng"), piped);
   EXPECT_EQ(facts("fabscope info --json many.fabcap"), piped);

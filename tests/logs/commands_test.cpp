@@ -62,6 +62,11 @@ TEST_F(LogCommands, WhatIsNotRecognisedIsNeverClean) {
   EXPECT_THAT(sh("fabscope import dmesg notes -o a.fabcap"), Exits(2));
   EXPECT_FALSE(exists(path("a.fabcap")));
 
+  write("indented", "{\n  \"action\": \"taken\",\n  \"object\": \"lock\"\n}\n");
+  const Ran indented = sh("fabscope check indented");
+  EXPECT_THAT(indented, Exits(2));
+  EXPECT_THAT(indented.err, HasSubstr("put each on one line"));
+
   const Ran cut = sh("(cat dmesg; seq 20000) | gzip | head -c 2000 | fabscope check -");
   EXPECT_THAT(cut, Exits(1));
   EXPECT_THAT(cut.err, AllOf(HasSubstr("warning"), HasSubstr("cut short")));

@@ -11,6 +11,15 @@
 namespace fabscope {
 namespace {
 
+std::string_view advice_on_text(std::string_view name, std::string_view head) {
+  if (name.ends_with(".fab") || head.starts_with("node ") || head.contains("\nnode "))
+    return ". If it is a scenario, record it with 'fabscope run'";
+  if ((head.contains("{\n") || head.contains("{\r\n")) &&
+      (head.contains("\"action\"") || head.contains("\"kind\"")))
+    return ". If it holds events, put each on one line, as 'jq -c' does";
+  return ", so it is not checked";
+}
+
 std::string why_unknown(InputStream& input) {
   const ByteView head = input.peek(512);
   if (head.empty())
@@ -21,14 +30,10 @@ std::string why_unknown(InputStream& input) {
                        head, [](std::uint8_t it) { return it < '\t' || (it > '\r' && it < 0x1a); }))
     return "nothing in it is recognised: this is not a Fabscope capture, a pcap or pcapng file, or "
            "a log";
-  const std::string_view text = as_text(head);
-  const bool is_scenario =
-      input.name().ends_with(".fab") || text.starts_with("node ") || text.contains("\nnode ");
   return fmt::format(
       "nothing in it is recognised: this is text, but has no mlx5 or NCCL error, SCIF message, "
       "nvidia_p2p probe or JSON event{}",
-      is_scenario ? ". If it is a scenario, record it with 'fabscope run'"
-                  : ", so it is not checked");
+      advice_on_text(input.name(), as_text(head)));
 }
 
 class TextImport {
