@@ -103,10 +103,8 @@ OutputFile::~OutputFile() {
   if (!kept_) fs::remove(working_path_, ignored);
 }
 
-void OutputFile::start_write_back() const {
-  // Only a hint: the sync reports any failure.
-  sync_file_range((target_.empty() ? claim_ : replacement_claim_).descriptor(), 0, 0,
-                  SYNC_FILE_RANGE_WRITE);
+void OutputFile::sync_early() const {
+  fdatasync((target_.empty() ? claim_ : replacement_claim_).descriptor());
 }
 
 void OutputFile::commit() {

@@ -24,8 +24,9 @@ class OutputFile : Pinned {
   [[nodiscard]] const std::filesystem::path& working_path() const { return working_path_; }
   /// What has been written is worth having even if the rest fails, unless it would replace a file.
   void keep() { kept_ = working_path_ == path_; }
-  /// Lets the disk begin on what has been written, so that a later sync has less to wait for.
-  void start_write_back() const;
+  /// Waits for the disk, so that the writer's own sync, which reports any failure, will be short.
+  /// Another thread may call it, but not beside `commit`.
+  void sync_early() const;
   void commit();
   /// Writes the whole contents and commits.
   void commit(std::string_view contents);

@@ -102,7 +102,8 @@ TraceFile read_trace(TraceInput input, EventSink& sink, const PacketOptions& opt
     if (!file.complete)
       file.warnings.push_back(under_name(reader->warning(), input.capture, file.name));
   } else {
-    file.import = import_inputs(input.inputs, options, sink, file.metadata);
+    file.import =
+        import_inputs(input.inputs, options, sink, file.metadata, Ahead::on_another_thread);
     file.complete = file.import.complete;
     file.warnings = file.import.warnings;
     file.errors = file.import.errors;

@@ -12,8 +12,7 @@ namespace fabscope {
 class alignas(128) EventBuffer::Batch {
  public:
   /// Gives false after the last step.
-  bool fill(const std::function<bool()>& step) {
-    constexpr std::size_t max_steps = 1024;
+  bool fill(const std::function<bool()>& step, std::size_t max_steps) {
     try {
       for (std::size_t count = 0; count < max_steps && size_ < max_size && !is_last_; ++count)
         is_last_ = !step();
@@ -70,17 +69,19 @@ class alignas(128) EventBuffer::Batch {
 
 void EventBuffer::run_ahead(const std::function<bool()>& step) {
   constexpr std::size_t batch_count = 6;
+  // Small batches stay in the cache, and large ones wake a thread less often.
+  const std::size_t max_steps = ahead_ == Ahead::on_this_thread ? 192 : 1024;
   std::array<Batch, batch_count> batches;
   bool has_more = true;
   const auto fill = [&](Batch& batch) {
     filling_ = &batch;
-    has_more = has_more && batch.fill(step);
+    has_more = has_more && batch.fill(step, max_steps);
     filling_ = nullptr;
   };
-  // A short file needs no thread.
   fill(batches[0]);
-  if (!has_more) {
-    batches[0].empty_into(sink_);
+  // A short file needs no thread.
+  if (!has_more || ahead_ == Ahead::on_this_thread) {
+    while (batches[0].empty_into(sink_)) fill(batches[0]);
     return;
   }
   SideThread side(batch_count);

@@ -6,11 +6,15 @@
 
 namespace fabscope {
 
-/// Passes events on to a sink. Where they can be made ahead of it, it has another thread do that,
-/// and gives the sink a few thousand at a time, so that it may look ahead too.
+/// Where events are made ahead of their sink. One that records has a second thread already, and
+/// that is the slower one.
+enum class Ahead : bool { on_this_thread, on_another_thread };
+
+/// Passes events on to a sink. Where they can be made ahead of it, it gives the sink many at a
+/// time, so that it may look ahead too.
 class EventBuffer final : public EventSink {
  public:
-  explicit EventBuffer(EventSink& sink) : sink_(sink) {}
+  EventBuffer(EventSink& sink, Ahead ahead) : sink_(sink), ahead_(ahead) {}
 
   /// Repeats `step` until it gives false. It must share nothing with the sink, which stays on this
   /// thread, and the transports, layouts and shapes of its events must be constants. If it throws,
@@ -27,6 +31,7 @@ class EventBuffer final : public EventSink {
   class Batch;
 
   EventSink& sink_;
+  Ahead ahead_;
   Batch* filling_ = nullptr;
 };
 

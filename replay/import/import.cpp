@@ -24,8 +24,8 @@ void ImportInputs::add(InputStream input) {
 }
 
 ImportReport import_inputs(ImportInputs& inputs, const PacketOptions& options, EventSink& sink,
-                           Metadata& metadata) {
-  EventBuffer buffer(sink);
+                           Metadata& metadata, Ahead ahead) {
+  EventBuffer buffer(sink, ahead);
   LogTracer tracer(buffer);
   ImportReport report;
   if (!inputs.packets.empty()) {

@@ -28,7 +28,7 @@ struct ImportReport {
 /// Emits the packets in time order, then what the texts hold, and notes in `metadata` where each
 /// event came from. Throws InputError if there is not one event.
 ImportReport import_inputs(ImportInputs& inputs, const PacketOptions& options, EventSink& sink,
-                           Metadata& metadata);
+                           Metadata& metadata, Ahead ahead = Ahead::on_this_thread);
 
 struct Imported {
   ImportReport report;

@@ -10,7 +10,6 @@ namespace {
 /// Anything less is read in no time anyway.
 constexpr std::size_t min_indexed_events = 256;
 constexpr std::uint64_t first_indexed_seq = 4000;
-constexpr std::size_t write_back_size = std::size_t{8} << 20U;
 
 // Small pages keep the captures of small runs small, and large ones make an import's bulk cheap to
 // write.
@@ -105,18 +104,28 @@ void CaptureFile::store_index(Database& database, const BatchBuilder& batch,
       .step();
 }
 
+void CaptureFile::keep_disk_busy() {
+  constexpr std::size_t worthwhile_size = std::size_t{16} << 20U;
+  if (unsynced_size_ < worthwhile_size || is_syncing_.exchange(true)) return;
+  unsynced_size_ = 0;
+  syncer_.start([this] {
+    file_.sync_early();
+    is_syncing_ = false;
+  });
+}
+
 void CaptureFile::store(const Instalment& instalment) try {
   if (!database_) {
     database_.emplace(file_.working_path(), Database::Access::write);
     database_->execute("PRAGMA synchronous = OFF");
   }
   Database& database = *database_;
-  // Only a crash of the whole machine needs the disk synchronised, and that is done once.
+  // Only a crash of the whole machine needs the disk synchronised, and only the end waits for that.
   database.execute(instalment.is_last ? "PRAGMA synchronous = FULL; BEGIN" : "BEGIN");
   store_rows(database, instalment.rows);
   if (const std::size_t count = instalment.batch.event_count(); count != 0) {
     const std::uint64_t first_seq = raw(instalment.last_seq) - count + 1;
-    unwritten_size_ += insert_batch(database, instalment, first_seq);
+    unsynced_size_ += insert_batch(database, instalment, first_seq);
     store_index(database, instalment.batch, first_seq);
   }
   insert_findings(database, instalment.findings);
@@ -128,11 +137,11 @@ void CaptureFile::store(const Instalment& instalment) try {
   }
   database.execute("COMMIT");
   if (instalment.last_seq != Seq::none) file_.keep();
-  if (unwritten_size_ >= write_back_size) {
-    file_.start_write_back();
-    unwritten_size_ = 0;
+  if (!instalment.is_last) {
+    keep_disk_busy();
+    return;
   }
-  if (!instalment.is_last) return;
+  syncer_.wait();
   database_.reset();
   file_.commit();
 } catch (const DatabaseError& error) {

@@ -1,9 +1,12 @@
 #pragma once
 
+#include <atomic>
+
 #include "core/rules/judge.h"
 #include "replay/output_file.h"
 #include "replay/store/field_index.h"
 #include "replay/store/metadata.h"
+#include "replay/store/side_thread.h"
 #include "replay/store/sqlite.h"
 
 namespace fabscope {
@@ -35,13 +38,17 @@ class CaptureFile {
   [[nodiscard]] Bytes empty_capture(const Metadata& metadata);
   void store_rows(const Database& database, const Metadata::Rows& rows);
   void store_index(Database& database, const BatchBuilder& batch, std::uint64_t first_seq);
+  /// Otherwise the end of a large capture would wait for all of it.
+  void keep_disk_busy();
 
   Metadata::Rows stored_rows_;
   OutputFile file_;
   std::optional<Database> database_;
   Layouts layouts_;
   std::optional<IndexSignature> signature_;
-  std::size_t unwritten_size_ = 0;  ///< Stored since the disk was last set going.
+  std::size_t unsynced_size_ = 0;
+  std::atomic<bool> is_syncing_ = false;
+  SideThread syncer_;  ///< Last, since its job uses the others.
 };
 
 }  // namespace fabscope

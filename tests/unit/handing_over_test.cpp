@@ -46,7 +46,8 @@ TEST(SideThreads, RunNothingAfterAFailure) {
   EXPECT_FALSE(ran);
 }
 
-class EventBuffers : public ::testing::TestWithParam<std::size_t>, public EventSink {
+class EventBuffers : public ::testing::TestWithParam<std::tuple<std::size_t, Ahead>>,
+                     public EventSink {
  protected:
   void accept(const Event& event) override {
     EXPECT_EQ(std::this_thread::get_id(), caller);
@@ -68,7 +69,7 @@ class EventBuffers : public ::testing::TestWithParam<std::size_t>, public EventS
       ++announced_count;
     });
     buffer.accept({.name = std::to_string(index), .bytes = bytes_of(index)});
-    return emitted_count < GetParam();
+    return emitted_count < wanted_count;
   }
 
   void expect_taken(std::size_t count) {
@@ -80,18 +81,19 @@ class EventBuffers : public ::testing::TestWithParam<std::size_t>, public EventS
   }
 
   std::thread::id caller = std::this_thread::get_id();
+  std::size_t wanted_count = std::get<std::size_t>(GetParam());
   std::size_t emitted_count = 0;
   std::size_t announced_count = 0;
   std::size_t refused = 0;
   std::vector<KeptEvent> taken;
-  EventBuffer buffer{*this};
+  EventBuffer buffer{*this, std::get<Ahead>(GetParam())};
 };
 
 TEST_P(EventBuffers, PassOnAllInOrderAndOnTheCallersThread) {
   buffer.run_ahead([&] { return emit_one(); });
-  expect_taken(GetParam());
+  expect_taken(wanted_count);
   emit_one();
-  expect_taken(GetParam() + 1);
+  expect_taken(wanted_count + 1);
 }
 
 TEST_P(EventBuffers, PassOnWhatCameBeforeAFailure) {
@@ -100,11 +102,11 @@ TEST_P(EventBuffers, PassOnWhatCameBeforeAFailure) {
     return true;
   };
   EXPECT_EQ(error_of([&] { buffer.run_ahead(step); }), "cut short");
-  expect_taken(GetParam());
+  expect_taken(wanted_count);
 }
 
 TEST_P(EventBuffers, EndWhenTheSinkFails) {
-  refused = GetParam();
+  refused = wanted_count;
   const auto endless_step = [&] {
     emit_one();
     return true;
@@ -113,7 +115,10 @@ TEST_P(EventBuffers, EndWhenTheSinkFails) {
   expect_taken(refused);
 }
 
-INSTANTIATE_TEST_SUITE_P(Counts, EventBuffers, ::testing::Values(1, 400, 401, 20'000));
+INSTANTIATE_TEST_SUITE_P(Counts, EventBuffers,
+                         ::testing::Combine(::testing::Values(1, 400, 401, 20'000),
+                                            ::testing::Values(Ahead::on_this_thread,
+                                                              Ahead::on_another_thread)));
 
 }  // namespace
 }  // namespace fabscope::test
