@@ -4,11 +4,11 @@
 #include <zstd.h>
 
 #include <memory>
+#include <utility>
 
 namespace fabscope {
 
-Bytes compress(ByteView bytes) {
-  constexpr int level = 1;
+Bytes compress(ByteView bytes, Packing packing) {
   // Setting a context up costs as much as packing a batch.
   thread_local const std::unique_ptr<ZSTD_CCtx, decltype(&ZSTD_freeCCtx)> context(ZSTD_createCCtx(),
                                                                                   ZSTD_freeCCtx);
@@ -16,8 +16,8 @@ Bytes compress(ByteView bytes) {
   const std::size_t room = ZSTD_compressBound(bytes.size());
   const auto packed =
       std::make_unique_for_overwrite<std::uint8_t[]>(room);  // NOLINT(modernize-avoid-c-arrays)
-  const std::size_t size =
-      ZSTD_compressCCtx(context.get(), packed.get(), room, bytes.data(), bytes.size(), level);
+  const std::size_t size = ZSTD_compressCCtx(context.get(), packed.get(), room, bytes.data(),
+                                             bytes.size(), std::to_underlying(packing));
   if (ZSTD_isError(size) != 0) throw std::runtime_error(ZSTD_getErrorName(size));
   return {packed.get(), packed.get() + size};
 }

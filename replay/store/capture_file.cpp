@@ -38,10 +38,11 @@ bool is_worth_packing(ByteView payload) {
 std::size_t insert_batch(const Database& database, const Instalment& instalment,
                          std::uint64_t first_seq) {
   const BatchBuilder& batch = instalment.batch;
-  const Bytes events = compress(batch.encode());
   // Packets of random or encrypted data take longer to pack than all else together, for little
-  // gain.
-  const Bytes packed = is_worth_packing(batch.payload()) ? compress(batch.payload()) : Bytes();
+  // gain. Beside them, the size of the events hardly counts.
+  const bool is_bulk = !is_worth_packing(batch.payload());
+  const Bytes events = compress(batch.encode(), is_bulk ? Packing::hasty : Packing::usual);
+  const Bytes packed = is_bulk ? Bytes() : compress(batch.payload());
   const bool shrank = !packed.empty() && packed.size() < batch.payload().size();
   const Bytes& payload = shrank ? packed : batch.payload();
   database.query("INSERT INTO batches VALUES(?, ?, ?, ?, ?, ?, ?, ?, ?)")
