@@ -2,7 +2,7 @@
 // libFuzzer target under the same sanitizers. Usage: fabscope-bench-targets [TARGET...]
 //
 // Time is CPU time, from the end of loading the starting inputs. A shared machine's speed drifts,
-// so the empty target is measured before and after each target, and the mean of the two counts.
+// so each target and the empty one take short turns.
 
 #include <fmt/core.h>
 
@@ -36,45 +36,64 @@ double cpu_seconds_of(const Child& child) {
   return static_cast<double>(time.tv_sec) + static_cast<double>(time.tv_nsec) / 1e9;
 }
 
-Speed measure(const std::vector<std::string>& command, const CampaignFolder& folder,
-              double seconds) {
-  make_folder(folder.logs());
-  Journal journal(folder, {.name = "bench"});
-  const FuzzProgress& progress = journal.job.progress;
-  const std::uint64_t runs_before = entries_of(folder.corpus()).size();
-  Child child(command, folder.log_of("bench"), folder.root);
-  const auto wait_for = [&](const auto& condition) {
-    for (; !condition(); std::this_thread::sleep_for(5ms))
-      if (child.poll()) throw InputError(read_whole(folder.log_of("bench")));
-  };
-  wait_for([&] { return read_whole(folder.log_of("bench")).contains("INITED"); });
-  const double start = cpu_seconds_of(child);
-  wait_for([&] { return cpu_seconds_of(child) - start > seconds; });
-  const double spent = cpu_seconds_of(child) - start;
-  child.send(SIGTERM);
-  child.wait();
-  journal.read_to_end();
-  // Events are told once a second, with the runs that they belong to.
-  const std::string log = read_whole(folder.log_of("bench"));
-  const std::string_view told = text_after(log, worker::progress_mark);
-  const std::uint64_t told_runs = parse_number(told.substr(0, told.find('\t'))).value_or(1);
-  return {
-      static_cast<double>(progress.run_count - std::min(progress.run_count, runs_before)) / spent,
-      static_cast<double>(progress.event_count) / static_cast<double>(told_runs)};
-}
+/// A fuzzer that has loaded its starting inputs, and runs only when it is given a turn.
+class PausedFuzzer {
+ public:
+  PausedFuzzer(const std::vector<std::string>& command, const CampaignFolder& folder)
+      : log_(folder.log_of("bench")),
+        journal_(folder, {.name = "bench"}),
+        runs_before_(entries_of(folder.corpus()).size()),
+        child_(command, log_, folder.root) {
+    wait_for([&] { return read_whole(log_).contains("INITED"); });
+    child_.send(SIGSTOP);
+    start_ = cpu_seconds_of(child_);
+  }
 
-double empty_runs_per_s() {
-  const TemporaryFolder folder;
+  void run_until(double seconds) {
+    child_.send(SIGCONT);
+    wait_for([&] { return cpu_seconds_of(child_) - start_ > seconds; });
+    child_.send(SIGSTOP);
+  }
+
+  Speed finish() {
+    const double spent = cpu_seconds_of(child_) - start_;
+    child_.send(SIGTERM);
+    child_.send(SIGCONT);
+    child_.wait();
+    journal_.read_to_end();
+    const FuzzProgress& progress = journal_.job.progress;
+    // Events are told once a second, with the runs that they belong to.
+    const std::string log = read_whole(log_);
+    const std::string_view told = text_after(log, worker::progress_mark);
+    const std::uint64_t told_runs = parse_number(told.substr(0, told.find('\t'))).value_or(1);
+    return {static_cast<double>(progress.run_count - std::min(progress.run_count, runs_before_)) /
+                spent,
+            static_cast<double>(progress.event_count) / static_cast<double>(told_runs)};
+  }
+
+ private:
+  void wait_for(const std::function<bool()>& condition) {
+    for (; !condition(); std::this_thread::sleep_for(5ms))
+      if (child_.poll()) throw InputError(read_whole(log_));
+  }
+
+  std::filesystem::path log_;
+  Journal journal_;
+  std::uint64_t runs_before_;
+  Child child_;
+  double start_ = 0;
+};
+
+std::vector<std::string> empty_command() {
   const std::filesystem::path program =
       find_worker().parent_path() / "../sanitize/fabscope-empty-target";
   if (!std::filesystem::exists(program))
     throw InputError(program.string() + " is missing; './dev build' makes it");
-  return measure({program, "-print_final_stats=1"}, {folder.path()}, 1.5).runs_per_s;
+  return {program, "-print_final_stats=1"};
 }
 
-Speed speed_of(const Target& target) {
-  const TemporaryFolder scratch;
-  const CampaignFolder folder{scratch.path()};
+/// Writes what the command reads.
+std::vector<std::string> command_for(const Target& target, const CampaignFolder& folder) {
   std::vector<std::string> command =
       worker_command(target, {target.name()}, folder.artifact_of("bench"), 1);
   command.emplace_back(worker::keep_going_option);
@@ -84,20 +103,36 @@ Speed speed_of(const Target& target) {
   }
   write_starting_inputs(target, folder.corpus());
   command.push_back(folder.corpus());
-  return measure(command, folder, target.simulates() ? 20 : 3);
+  return command;
+}
+
+/// The target's, and the empty one's.
+std::pair<Speed, Speed> speeds_of(const Target& target) {
+  constexpr double turn_seconds = 0.4;
+  constexpr double empty_turn_seconds = 0.1;
+  const TemporaryFolder scratch;
+  const CampaignFolder folder{scratch.path() / "target"};
+  const CampaignFolder empty_folder{scratch.path() / "empty"};
+  make_folder(folder.logs());
+  make_folder(empty_folder.logs());
+  PausedFuzzer fuzzer(command_for(target, folder), folder);
+  PausedFuzzer empty(empty_command(), empty_folder);
+  for (int turn = 1; turn <= (target.simulates() ? 50 : 10); ++turn) {
+    fuzzer.run_until(turn * turn_seconds);
+    empty.run_until(turn * empty_turn_seconds);
+  }
+  return {fuzzer.finish(), empty.finish()};
 }
 
 int benchmark_targets(std::span<char* const> chosen) {
   const Registry registry(builtin_transports());
   fmt::print("{:28}{:>10}{:>10}{:>10}{:>14}  goal\n", "target", "runs/s", "empty", "of empty",
              "events a run");
-  double empty_after = empty_runs_per_s();
   for (const TargetInfo& info : list_targets(registry)) {
     if (!chosen.empty() && std::ranges::count(chosen, info.name) == 0) continue;
     const auto target = make_target(registry, info.name);
-    const Speed speed = speed_of(*target);
-    const double empty_before = std::exchange(empty_after, empty_runs_per_s());
-    const double empty = (empty_before + empty_after) / 2;
+    const auto [speed, empty_speed] = speeds_of(*target);
+    const double empty = empty_speed.runs_per_s;
     const bool simulates = target->simulates();
     const double decoder_goal = info.layout.empty() ? 0 : 10;
     const double goal = simulates ? 1000 : decoder_goal;
