@@ -1,5 +1,7 @@
 // How a PacketTracer finds the two directions of a connection.
 
+#include <functional>
+
 #include "core/transports/roce/management.h"
 #include "core/transports/roce/packet_tracer.h"
 
