@@ -5,6 +5,7 @@
 #include "core/scenario/core_operations.h"
 #include "core/trace/input_error.h"
 #include "core/trace/text.h"
+#include "replay/files.h"
 
 namespace fabscope::host {
 namespace {

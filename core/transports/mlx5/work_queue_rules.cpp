@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
 
 #include "core/transports/mlx5/connection_judge.h"
 #include "core/transports/mlx5/rules.h"

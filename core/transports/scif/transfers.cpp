@@ -76,13 +76,18 @@ Task<std::int64_t> Transfers::do_copy(Copy request) {
     return endpoint_.windows.find(Part::peer_window, request.remote,
                                   request.writes ? flag::prot_write : flag::prot_read);
   };
-  if (can_proxy(request) && find_remote().error == 0 && co_await proxy(request)) co_return 0;
+  // g++ 12 crashes where these are awaited as one side of && or ?:.
+  if (can_proxy(request) && find_remote().error == 0) {
+    const bool proxied = co_await proxy(request);
+    if (proxied) co_return 0;
+  }
   const int room =
       co_await channel.wait_until(endpoint_.subject, [this] { return !channel.full(); }, false);
   if (const int error = room == 0 ? endpoint_.verify() : room; error != 0) co_return error;
   if (const int error = start(request, find_remote()); error != 0) co_return error;
 
-  co_return (request.flags & flag::sync) == 0 ? 0 : co_await channel.drain(endpoint_.subject);
+  if ((request.flags & flag::sync) == 0) co_return 0;
+  co_return co_await channel.drain(endpoint_.subject);
 }
 
 int Transfers::pin_temporary(const Copy& request, Lookup& local, std::function<void(bool)>& unpin) {
