@@ -153,7 +153,8 @@ Task<int> DmaChannel::drain(Subject about) {
 }
 
 Task<> DmaChannel::quiesce(Subject about) {
-  if (co_await drain(about) == -EBUSY) abort();
+  const auto error = co_await drain(about);
+  if (error == -EBUSY) abort();
 }
 
 }  // namespace fabscope::scif

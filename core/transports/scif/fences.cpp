@@ -170,8 +170,9 @@ std::optional<Message> Transfers::serve(const Message& message) {
 
 Task<> Transfers::serve_wait(std::shared_ptr<Endpoint> endpoint, Message message, BlockPtr record) {
   co_await endpoint->driver.thaw();
-  if (co_await endpoint->transfers.await_mark(message.payload[2] & ~remote_fence, false) == 0)
-    message.uop = Opcode::wait_ack;
+  const auto error =
+      co_await endpoint->transfers.await_mark(message.payload[2] & ~remote_fence, false);
+  if (error == 0) message.uop = Opcode::wait_ack;
   co_await endpoint->tell(message);
   endpoint->driver.node.memory.free(*record);
   --endpoint->transfers.queued_waits;

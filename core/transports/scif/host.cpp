@@ -102,7 +102,8 @@ Task<> Host::forward(const Peer& author, Message message) {
 
 Task<int> Host::set_smpt(Card& card, std::uint64_t entry, std::uint64_t address) {
   const Message message{{id}, {card.id}, Opcode::smpt_set, {address, entry}};
-  co_return entry < smpt_entries ? co_await send(peer(card.id), message) : -EINVAL;
+  if (entry >= smpt_entries) co_return -EINVAL;
+  co_return co_await send(peer(card.id), message);
 }
 
 bool Host::in_use(const Peer& other) {

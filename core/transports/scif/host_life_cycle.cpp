@@ -124,7 +124,8 @@ Task<int> Host::lose(Card& card, bool reboot) {
   card.reset();
   co_await remove_everywhere(*record);
   unlink(*record);
-  co_return reboot ? co_await boot(card) : 0;
+  if (!reboot) co_return 0;
+  co_return co_await boot(card);
 }
 
 Task<> Host::handle_exit(Peer& card, Message message) {

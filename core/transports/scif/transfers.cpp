@@ -76,7 +76,6 @@ Task<std::int64_t> Transfers::do_copy(Copy request) {
     return endpoint_.windows.find(Part::peer_window, request.remote,
                                   request.writes ? flag::prot_write : flag::prot_read);
   };
-  // g++ 12 crashes where these are awaited as one side of && or ?:.
   if (can_proxy(request) && find_remote().error == 0) {
     const bool proxied = co_await proxy(request);
     if (proxied) co_return 0;

@@ -27,7 +27,8 @@ constexpr InfoField member(std::string_view name) {
           },
           [](Info& info, std::uint64_t value) {
             auto& part = info.*Part;
-            (part ? *part : part.emplace()).*Member = value;
+            if (!part) part.emplace();
+            (*part).*Member = value;
           }};
 }
 
