@@ -29,6 +29,7 @@ if(FABSCOPE_SANITIZE)
   add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
   add_compile_definitions(_GLIBCXX_ASSERTIONS FABSCOPE_SANITIZE)
   add_link_options(-fsanitize=address,undefined)
+  include(${CMAKE_CURRENT_LIST_DIR}/FuzzCounters.cmake)
 endif()
 
 # Adds a target from every .cpp file in the given folders, without their subfolders.

@@ -17,16 +17,15 @@ elseif(FABSCOPE_SANITIZE)
   add_executable(fabscope-worker ${worker_sources})
   target_link_libraries(fabscope-worker PRIVATE fabscope_fuzz)
   # The transports count their own coverage; the parsers' targets need this as well.
-  set(coverage -fsanitize-coverage=inline-8bit-counters,pc-table)
-  target_compile_options(fabscope_replay PRIVATE ${coverage})
+  target_compile_options(fabscope_replay PRIVATE ${fabscope_fuzz_counters})
   file(GLOB parsers ../core/scenario/*_parser.cpp ../core/scenario/*_printer.cpp
        ../core/scenario/*_syntax.cpp ../core/trace/filter_parser.cpp ../core/trace/tokens.cpp
        ../core/trace/text.cpp)
   set_source_files_properties(${parsers} TARGET_DIRECTORY fabscope_core
-                              PROPERTIES COMPILE_OPTIONS ${coverage})
+                              PROPERTIES COMPILE_OPTIONS "${fabscope_fuzz_counters}")
   target_link_options(fabscope-worker PRIVATE ${worker_link_options})
   add_executable(fabscope-empty-target targets/empty.cpp)
-  target_compile_options(fabscope-empty-target PRIVATE ${coverage})
+  target_compile_options(fabscope-empty-target PRIVATE ${fabscope_fuzz_counters})
   target_link_options(fabscope-empty-target PRIVATE -fsanitize=fuzzer)
   add_dependencies(fabscope-worker fabscope-empty-target)
 else()

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <map>
+#include <unordered_map>
 
 #include "core/sim/choices.h"
 
@@ -20,6 +20,10 @@ class PctChoices final : public ChoiceSource {
   }
 
  private:
+  struct LabelHash : std::hash<std::string_view> {
+    using is_transparent = void;
+  };
+
   std::uint64_t& priority_of(std::string_view label);
   std::size_t highest(std::span<const std::string_view> labels);
 
@@ -27,7 +31,7 @@ class PctChoices final : public ChoiceSource {
   SeededChoices uniform_;
   std::uint64_t fair_from_;
   std::vector<std::uint64_t> change_points_;
-  std::map<std::string, std::uint64_t, std::less<>> priorities_;
+  std::unordered_map<std::string, std::uint64_t, LabelHash, std::equal_to<>> priorities_;
   std::uint64_t lowest_;
   std::uint64_t step_count_ = 0;
 };

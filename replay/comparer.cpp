@@ -6,7 +6,7 @@
 
 #include "core/trace/describe.h"
 #include "core/trace/prefetch.h"
-#include "replay/store/short_text.h"
+#include "core/trace/short_text.h"
 
 namespace fabscope {
 namespace {

@@ -20,7 +20,8 @@ constexpr Rule callback_missed{
 
 class CallbackJudge final : public Judge {
  public:
-  explicit CallbackJudge(const Court& court) : Judge(court, {Kind::callback, Kind::object}) {}
+  explicit CallbackJudge(const Court& court)
+      : Judge(court, Interest{.of_any = {Action::entered, Action::destroyed}}) {}
 
   void judge(const Event& event) override {
     if (event.action == Action::entered) check_entry(event);

@@ -1,8 +1,6 @@
 #pragma once
 
-#include <bitset>
-
-#include "core/rules/judge.h"
+#include "core/rules/panel.h"
 #include "core/sim/choices.h"
 
 namespace fabscope {
@@ -16,7 +14,7 @@ class TraceObserver : public Pinned {
   virtual void on_choice(const Choice& /*choice*/) {}
 };
 
-/// Folds events into a state, and shows each to the judges that hear its kind.
+/// Folds events into a state, and shows each to the judges that it interests.
 class Checker final : public EventSink {
  public:
   /// It borrows the rule sets.
@@ -31,27 +29,19 @@ class Checker final : public EventSink {
   /// For a judge that has more to tell than findings. Null if there is none of that type.
   template <class T>
   [[nodiscard]] const T* find_judge() const {
-    for (const Seat& seat : seats_)
-      if (const auto* found = dynamic_cast<const T*>(seat.judge.get())) return found;
+    for (const Judge* judge : seated_judges())
+      if (const auto* found = dynamic_cast<const T*>(judge)) return found;
     return nullptr;
   }
 
  private:
-  struct Seat {
-    const RuleSet* set;
-    std::unique_ptr<Judge> judge;
-  };
-
-  void seat_judges_of(std::string_view transport);
+  [[nodiscard]] std::vector<Judge*> seated_judges() const;
   void pass_on_findings();
 
   TraceObserver& observer_;
   State state_;
   Court court_;
-  std::vector<Seat> seats_;
-  std::vector<Judge*> listeners_;
-  std::array<std::span<Judge* const>, kind_names.size()> by_kind_;  ///< Parts of `listeners_`.
-  std::bitset<256> awaited_initials_;  ///< Of the transports that a judge still waits for.
+  std::vector<Panel> panels_;
   std::vector<Finding> fresh_;
 };
 

@@ -2,11 +2,6 @@
 
 namespace fabscope {
 
-Judge::Judge(const Court& court, std::initializer_list<Kind> kinds)
-    : state_(*court.state), court_(court) {
-  for (const Kind kind : kinds) kinds_ |= 1U << raw(kind);
-}
-
 void Judge::report(const Rule& rule, const Evidence& evidence, ObjectId blame, std::string message,
                    std::vector<ObjectId> others) const {
   others.insert(others.begin(), evidence.object);
@@ -27,7 +22,7 @@ ObjectId Judge::owner_of(ObjectId id) const {
 }
 
 bool Judge::machine_becomes(const Event& event, std::string_view state) const {
-  if (event.action != Action::changed || event.name != state) return false;
+  if (event.action != Action::changed || !same_text(event.name, state)) return false;
   const Object* object = state_.find(event.object);
   return object != nullptr && object->type == ObjectType::machine;
 }

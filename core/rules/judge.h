@@ -3,6 +3,7 @@
 #include <functional>
 #include <memory>
 
+#include "core/trace/action_set.h"
 #include "core/trace/state.h"
 
 namespace fabscope {
@@ -70,15 +71,29 @@ struct Court {
   ObjectId liar = ObjectId::none;  ///< The actor of the latest `lie_fault`.
 };
 
+/// Which events a judge is shown.
+struct Interest {
+  ActionSet of_any;
+  std::string_view transport;
+  ActionSet of_own;  ///< These also, in the events of `transport`.
+};
+
 /// Applies a family of rules. It sees events and the state folded from them, never a model.
 class Judge : public Pinned {
  public:
-  Judge(const Court& court, std::initializer_list<Kind> kinds);
+  /// It is shown all events of those kinds.
+  Judge(const Court& court, std::initializer_list<Kind> kinds)
+      : Judge(court, Interest{.of_any = kinds}) {}
+  Judge(const Court& court, const Interest& interest)
+      : state_(*court.state), court_(court), interest_(interest) {}
 
-  [[nodiscard]] bool hears(Kind kind) const { return (kinds_ >> raw(kind) & 1U) != 0; }
+  [[nodiscard]] const Interest& interest() const { return interest_; }
+  [[nodiscard]] bool hears(Kind kind) const {
+    return interest_.of_any.has_any(kind) || interest_.of_own.has_any(kind);
+  }
   virtual void judge(const Event& event) = 0;
-  /// Where the next events are known, a judge of messages is shown them before each, so that it can
-  /// prefetch what one of them will need.
+  /// Where the next events are known, a judge of any observed message is shown them before each, so
+  /// that it can prefetch what one of them will need.
   virtual void foresee(std::span<const Event> /*events*/) const {}
   /// The trace has ended, perhaps before the run did.
   virtual void finish() {}
@@ -100,7 +115,7 @@ class Judge : public Pinned {
 
  private:
   const Court& court_;
-  std::uint32_t kinds_ = 0;
+  Interest interest_;
 };
 
 /// Rules, and the judge that applies them.

@@ -22,7 +22,9 @@ constexpr Rule held_at_exit{"lock.held-at-exit", Severity::error,
 
 class LockJudge final : public Judge {
  public:
-  explicit LockJudge(const Court& court) : Judge(court, {Kind::lock, Kind::wait, Kind::state}) {}
+  explicit LockJudge(const Court& court)
+      : Judge(court, Interest{.of_any = {Action::requested, Action::waiting, Action::unlocked,
+                                         Action::changed}}) {}
 
   void judge(const Event& event) override {
     if (event.action == Action::requested || event.action == Action::waiting) check_cycle(event);

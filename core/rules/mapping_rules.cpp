@@ -30,10 +30,10 @@ constexpr Rule dma_direction{
 
 class MappingJudge final : public Judge {
  public:
-  explicit MappingJudge(const Court& court) : Judge(court, {Kind::mapping}) {}
+  explicit MappingJudge(const Court& court)
+      : Judge(court, Interest{.of_any = {Action::dma_read, Action::dma_write, Action::unmapped}}) {}
 
   void judge(const Event& event) override {
-    if (event.action == Action::mapped) return;
     const Object* object = state_.find(event.object);
     // A mapping made before the trace began cannot be judged.
     if (object == nullptr && !state_.is_dead(event.object)) return;

@@ -26,13 +26,13 @@ constexpr Rule written_while_mapped{
 
 class MemoryJudge final : public Judge {
  public:
-  explicit MemoryJudge(const Court& court) : Judge(court, {Kind::memory, Kind::mapping}) {}
+  explicit MemoryJudge(const Court& court)
+      : Judge(court,
+              Interest{.of_any = {Action::mapped, Action::freed, Action::read, Action::written}}) {}
 
   void judge(const Event& event) override {
     const Action action = event.action;
     const bool maps = action == Action::mapped;
-    if (!maps && action != Action::freed && action != Action::read && action != Action::written)
-      return;
     const ObjectId id = maps ? event.object_at(mapping_creation::block) : event.object;
     if (state_.is_dead(id)) {
       // A driver maps what it is given, so the block's owner answers for that.

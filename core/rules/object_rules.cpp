@@ -29,10 +29,12 @@ constexpr Rule left_open{"object.left-open", Severity::warning,
 class ObjectJudge final : public Judge {
  public:
   explicit ObjectJudge(const Court& court)
-      : Judge(court, {Kind::object, Kind::state, Kind::call, Kind::ring, Kind::lock}) {}
+      : Judge(court, Interest{.of_any = {Action::destroyed, Action::changed, Action::called,
+                                         Action::closing, Action::produced, Action::consumed,
+                                         Action::published, Action::requested, Action::taken,
+                                         Action::unlocked}}) {}
 
   void judge(const Event& event) override {
-    if (event.action == Action::created) return;
     const Object* object = state_.find(event.object);
     if (event.action == Action::closing && object != nullptr && object->closing) {
       report(double_destroy, event,

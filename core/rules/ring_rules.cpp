@@ -19,11 +19,12 @@ constexpr Rule ring_jump{
 
 class RingJudge final : public Judge {
  public:
-  explicit RingJudge(const Court& court) : Judge(court, {Kind::ring}) {}
+  explicit RingJudge(const Court& court)
+      : Judge(court, Interest{.of_any = {Action::produced, Action::consumed}}) {}
 
   void judge(const Event& event) override {
     const auto* ring = state_.find<RingState>(event.object);
-    if (ring == nullptr || event.action == Action::published) return;
+    if (ring == nullptr) return;
     const bool producing = event.action == Action::produced;
     const std::uint64_t at = producing ? ring->producer : ring->consumer;
     const std::uint64_t from = event.values[ring_move::from];

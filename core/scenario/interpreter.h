@@ -16,10 +16,10 @@ struct Unmet {
 };
 
 /// Builds a scenario's machine, and runs its statements on the machine's threads.
-class Interpreter : Pinned {
+class Interpreter : Immovable {
  public:
   Interpreter(const Scenario& scenario, const Registry& registry, Machine& machine);
-  ~Interpreter() override;
+  ~Interpreter();
 
   /// Declares the machine's parts and makes the threads runnable.
   void start();

@@ -39,6 +39,7 @@ Registry::Registry(std::vector<Transport> transports) : transports_(std::move(tr
       operation.shape.clear();  // It may come from another registry.
       std::ranges::transform(operation.arguments, std::back_inserter(operation.shape), field_for);
       operations_.push_back(&operation);
+      if (operation.consumes) consumers_.push_back(&operation);
       if (transport.name != core_transport && operation.declare == nullptr)
         add_fields(operation.shape);
     }
@@ -68,7 +69,7 @@ void Registry::add_fields(Shape shape) {
 }
 
 const Operation* Registry::find_operation(std::string_view name) const {
-  return first_that(operations_, [&](auto& it) { return it.name == name && !it.declare; });
+  return first_that(operations_, [&](auto& it) { return same_text(it.name, name) && !it.declare; });
 }
 
 const Operation* Registry::find_declaration(std::string_view name) const {
@@ -88,8 +89,7 @@ bool Registry::serves_as(std::string_view type, std::string_view needed) const {
 }
 
 const Operation* Registry::find_consumer(std::string_view handle_type) const {
-  return first_that(operations_,
-                    [&](auto& it) { return it.consumes && it.arguments[0].words == handle_type; });
+  return first_that(consumers_, [&](auto& it) { return it.arguments[0].words == handle_type; });
 }
 
 std::vector<std::string_view> Registry::rule_names() const {

@@ -71,7 +71,7 @@ struct ModuleFile {
 };
 
 /// The core and the given transports, indexed. `main` makes one and passes it down.
-class Registry : Pinned {
+class Registry : Immovable {
  public:
   explicit Registry(std::vector<Transport> transports);
 
@@ -102,6 +102,7 @@ class Registry : Pinned {
 
   std::vector<Transport> transports_;
   std::vector<const Operation*> operations_;
+  std::vector<const Operation*> consumers_;
   std::vector<const Rule*> rules_;
   std::vector<RuleSet> rule_sets_;
   std::vector<Layout> layouts_;

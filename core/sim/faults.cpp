@@ -23,9 +23,13 @@ std::vector<std::size_t> Faults::unmatched_lines() const {
   return lines;
 }
 
-std::optional<FiredFault> Faults::strike(FaultSite& site, Subject subject, Event probe) {
+std::optional<FiredFault> Faults::strike(FaultSite& site, Subject subject, const Event& event) {
   ++site.chance_count;
-  if (disarmed_) return std::nullopt;
+  if (disarmed_ || armed_.empty()) return std::nullopt;
+  return match(site, subject, event);
+}
+
+std::optional<FiredFault> Faults::match(const FaultSite& site, Subject subject, Event probe) {
   scheduler_.tracer().stamp(subject, probe);
   std::optional<FiredFault> fired;
   for (Armed& fault : armed_) {

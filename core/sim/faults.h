@@ -53,7 +53,7 @@ struct FaultSite {
 class PacketLink;
 
 /// Decides which faults of a scenario fire.
-class Faults : Pinned {
+class Faults : Immovable {
  public:
   Faults(Scheduler& scheduler, ChoiceSource& choices, const State& state, Layouts layouts)
       : scheduler_(scheduler), choices_(choices), state_(state), layouts_(layouts) {}
@@ -64,8 +64,8 @@ class Faults : Pinned {
   /// Of the faults that have had nothing to strike.
   [[nodiscard]] std::vector<std::size_t> unmatched_lines() const;
 
-  /// The fault that strikes what `probe` describes, if any. The caller emits the fault's event.
-  std::optional<FiredFault> strike(FaultSite& site, Subject subject, Event probe);
+  /// The fault that strikes what `event` describes, if any. The caller emits the fault's event.
+  std::optional<FiredFault> strike(FaultSite& site, Subject subject, const Event& event);
 
   std::vector<PacketLink*> links;  ///< Each enters itself, so that a person can strike its packets.
 
@@ -76,6 +76,8 @@ class Faults : Pinned {
     std::uint64_t match_count = 0;
     std::uint64_t fire_count = 0;
   };
+
+  std::optional<FiredFault> match(const FaultSite& site, Subject subject, Event probe);
 
   Scheduler& scheduler_;
   ChoiceSource& choices_;

@@ -80,7 +80,7 @@ class Timer final : public Activity {
 };
 
 /// Runs one activity at a time in virtual time, asking the choice source which.
-class Scheduler : Pinned {
+class Scheduler : Immovable {
  public:
   /// A runnable step can be overtaken by timers that fall due within this time, as a preempted
   /// thread would be. Without it software would never race with hardware.

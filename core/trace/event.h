@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "core/trace/bytes.h"
+#include "core/trace/short_text.h"
 
 namespace fabscope {
 
@@ -157,13 +158,26 @@ struct Event {
   }
 
   [[nodiscard]] constexpr std::optional<std::uint64_t> value(std::string_view field) const {
-    for (std::size_t index = 0; index < shape.size(); ++index)
-      if (shape[index].name == field) return values[index];
+    for (std::size_t index = 0; const FieldSpec& spec : shape) {
+      if (same_text(spec.name, field)) return values[index];
+      ++index;
+    }
     return std::nullopt;
   }
 };
 
-/// A base for what others hold by reference: polymorphic, and never copied or moved.
+/// A base for what others hold by reference, and so is never copied or moved.
+class Immovable {
+ public:
+  Immovable(const Immovable&) = delete;
+  Immovable& operator=(const Immovable&) = delete;
+
+ protected:
+  Immovable() = default;
+  ~Immovable() = default;
+};
+
+/// The same for what is polymorphic. UBSan checks such an object's type at each use of a member.
 class Pinned {
  public:
   Pinned() = default;

@@ -30,10 +30,14 @@ class IdTable {
   }
 
   /// Its id must be new.
-  Value& add(Value value) {
-    const std::uint64_t index = raw(value.id);
-    Value& kept = store(std::move(value));
-    if (index >= early_count) return *(late_[kept.id] = &kept);
+  Value& add(Value value) { return add_blank(value.id) = std::move(value); }
+
+  /// For a value that is too large to move on the way. The id must be new.
+  Value& add_blank(ObjectId id) {
+    const std::uint64_t index = raw(id);
+    Value& kept = blank();
+    kept.id = id;
+    if (index >= early_count) return *(late_[id] = &kept);
     if (index >= early_.size()) early_.resize(std::clamp(2 * index, first_count, early_count));
     return *(early_[index] = &kept);
   }
@@ -67,15 +71,15 @@ class IdTable {
     return found == late_.end() ? nullptr : found->second;
   }
 
-  Value& store(Value&& value) {
+  Value& blank() {
     if (!spare_.empty()) {
       Value* place = spare_.back();
       spare_.pop_back();
-      return *place = std::move(value);
+      return *place = Value();
     }
     if (chunks_.empty() || chunks_.back().size() == chunk_size)
       chunks_.emplace_back().reserve(chunk_size);
-    return chunks_.back().emplace_back(std::move(value));
+    return chunks_.back().emplace_back();
   }
 
   std::vector<Value*> early_;

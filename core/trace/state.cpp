@@ -23,9 +23,9 @@ constexpr std::uint64_t events_between_counts = std::uint64_t{1} << 20U;
 
 /// With room for the usual few from the start.
 template <class T>
-void append(std::vector<T>& items, std::type_identity_t<T> item) {
+T& append_blank(std::vector<T>& items) {
   if (items.empty()) items.reserve(3);
-  items.push_back(std::move(item));
+  return items.emplace_back();
 }
 
 bool creates(Action action) {
@@ -40,26 +40,34 @@ ObjectType created_type(const Event& event) {
   return static_cast<ObjectType>(std::min(event.values[creation::type], raw(ObjectType::resource)));
 }
 
-Object::Detail initial_detail(ObjectType type, const Event& event) {
+void begin_detail(Object& object, const Event& event) {
   const EventValues& values = event.values;
-  switch (type) {
+  Object::Detail& detail = object.detail;
+  switch (object.type) {
     case ObjectType::ring:
-      return RingState{values[ring_creation::slots], values[ring_creation::modulus],
-                       values[ring_creation::start], values[ring_creation::start]};
+      detail.emplace<RingState>(values[ring_creation::slots], values[ring_creation::modulus],
+                                values[ring_creation::start], values[ring_creation::start]);
+      break;
     case ObjectType::block:
-      return BlockState{values[allocation::address], values[allocation::size]};
+      detail.emplace<BlockState>(values[allocation::address], values[allocation::size]);
+      break;
     case ObjectType::mapping:
-      return MappingState{values[mapping_creation::address], values[mapping_creation::size],
-                          static_cast<Direction>(values[mapping_creation::direction]),
-                          event.object_at(mapping_creation::block)};
-    case ObjectType::lock: return LockState{};
-    case ObjectType::callback: return CallbackState{values[registration::once] != 0};
+      detail.emplace<MappingState>(values[mapping_creation::address],
+                                   values[mapping_creation::size],
+                                   static_cast<Direction>(values[mapping_creation::direction]),
+                                   event.object_at(mapping_creation::block));
+      break;
+    case ObjectType::lock: detail.emplace<LockState>(); break;
+    case ObjectType::callback:
+      detail.emplace<CallbackState>(values[registration::once] != 0);
+      break;
     case ObjectType::queue_pair:
-      return QueuePairState{event.object_at(queue_pair_creation::node),
-                            values[queue_pair_creation::qpn]};
-    case ObjectType::thread: return ThreadState{values[thread_creation::user] != 0};
-    case ObjectType::device: return ThreadState{};
-    default: return {};
+      detail.emplace<QueuePairState>(event.object_at(queue_pair_creation::node),
+                                     values[queue_pair_creation::qpn]);
+      break;
+    case ObjectType::thread: detail.emplace<ThreadState>(values[thread_creation::user] != 0); break;
+    case ObjectType::device: detail.emplace<ThreadState>(); break;
+    default: break;
   }
 }
 
@@ -72,11 +80,13 @@ void move_pointer(RingState& ring, const Event& event) {
   const std::uint64_t to = event.values[ring_move::to];
   if (event.action == Action::produced) ring.producer = to;
   if (event.action == Action::consumed) ring.consumer = to;
-  const auto pointer = std::ranges::find(ring.pointers, event.name, &RingState::Pointer::name);
-  if (pointer != ring.pointers.end())
-    pointer->value = to;
-  else if (ring.pointers.size() < max_ring_pointers)
-    append(ring.pointers, {std::string(event.name), event.action, to});
+  for (RingState::Pointer& pointer : ring.pointers) {
+    if (!same_text(pointer.name, event.name)) continue;
+    pointer.value = to;
+    return;
+  }
+  if (ring.pointers.size() < max_ring_pointers)
+    append_blank(ring.pointers) = {std::string(event.name), event.action, to};
 }
 
 }  // namespace
@@ -113,7 +123,7 @@ State::State(std::vector<Object> objects, Seq seq, Time time) : seq_(seq), time_
     if (object.parent >= id) object.parent = ObjectId::none;
     if (find(id) != nullptr) continue;
     if (!object.alive()) dead_.push_back(id);
-    add(std::move(object));
+    index(objects_.add(std::move(object)));
   }
 }
 
@@ -193,33 +203,42 @@ void State::foresee(std::span<const Event> events) const {
 void State::create(const Event& event) {
   if (event.object <= newest_) return;
   newest_ = event.object;
-  Object object{.id = event.object,
-                .creator = event.actor,
-                .type = created_type(event),
-                .name = std::string(event.name),
-                .transport = std::string(event.transport),
-                .created = event.seq,
-                .changed = event.seq};
-  object.detail = initial_detail(object.type, event);
-  if (Object* parent = edit(event.object_at(creation::parent))) {
+  // Before it exists, since a crafted event can name it as its own parent or actor.
+  Object* parent = edit(event.object_at(creation::parent));
+  const ObjectId user = user_behind(event);
+  Object& object = objects_.add_blank(event.object);
+  object.creator = event.actor;
+  object.type = created_type(event);
+  object.name = event.name;
+  object.transport = event.transport;
+  object.created = object.changed = event.seq;
+  begin_detail(object, event);
+  if (parent != nullptr) {
     object.parent = parent->id;
     object.owner = parent->owner;
     ++parent->live_child_count;
   }
-  const auto* thread = find<ThreadState>(event.thread);
-  const bool in_call = thread != nullptr && !thread->frames.empty();
-  for (const ObjectId actor : {in_call ? thread->frames.back().actor : event.actor, event.actor})
-    if (const auto* user = find<ThreadState>(actor); user != nullptr && user->user)
-      object.owner = actor;
+  if (user != ObjectId::none) object.owner = user;
   if (const auto* mapping = object.as<MappingState>()) count_mapping(*mapping, 1);
-  add(std::move(object));
+  index(object);
 }
 
-void State::add(Object object) {
+ObjectId State::user_behind(const Event& event) const {
+  const auto is_user = [this](ObjectId actor) {
+    const auto* thread = find<ThreadState>(actor);
+    return thread != nullptr && thread->user;
+  };
+  if (is_user(event.actor)) return event.actor;
+  const auto* thread = find<ThreadState>(event.thread);
+  if (thread == nullptr || thread->frames.empty()) return ObjectId::none;
+  const ObjectId caller = thread->frames.back().actor;
+  return is_user(caller) ? caller : ObjectId::none;
+}
+
+void State::index(const Object& object) {
   if (object.as<ThreadState>() != nullptr)
     threads_.insert(std::ranges::upper_bound(threads_, object.id), object.id);
   if (is_held(object)) held_locks_.push_back(object.id);
-  objects_.add(std::move(object));
 }
 
 void State::forget(ObjectId id) {
@@ -255,8 +274,14 @@ void State::track_frames(const Event& event) {
                       action == Action::resumed || action == Action::taken;
   auto* thread = opens || closes ? edit<ThreadState>(event.thread) : nullptr;
   if (thread == nullptr) return;
-  if (opens && thread->frames.size() < max_frames)
-    append(thread->frames, {action, std::string(event.name), event.object, event.actor, event.seq});
+  if (opens && thread->frames.size() < max_frames) {
+    ThreadState::Frame& frame = append_blank(thread->frames);
+    frame.action = action;
+    frame.name = event.name;
+    frame.object = event.object;
+    frame.actor = event.actor;
+    frame.seq = event.seq;
+  }
   const bool refused =
       action == Action::returned && !thread->frames.empty() &&
       thread->frames.back().action == Action::closing &&

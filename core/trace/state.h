@@ -168,7 +168,9 @@ class State {
   template <class T>
   T* edit(ObjectId id);
   void create(const Event& event);
-  void add(Object object);
+  /// The user's thread that acts in the event, or whose call it serves.
+  [[nodiscard]] ObjectId user_behind(const Event& event) const;
+  void index(const Object& object);
   void forget(ObjectId id);
   void destroy(Object& object);
   void count_mapping(const MappingState& mapping, std::uint64_t step);

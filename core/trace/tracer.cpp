@@ -4,29 +4,27 @@
 
 namespace fabscope {
 
-void Tracer::stamp(Subject subject, Event& event) const {
+void Tracer::stamp(ObjectId object, std::string_view transport, Event& event) const {
   event.seq = Seq{event_count_ + 1};
   event.time = now;
   event.cause = context.cause;
-  event.transport = subject.transport;
-  event.object = subject.id;
+  event.transport = transport;
+  event.object = object;
   event.thread = context.thread;
   event.actor = context.actor;
 }
 
-void Tracer::emit(Subject subject, Event&& event) { emit_in_place(subject, event); }
-
-void Tracer::emit_in_place(Subject subject, Event& event) {
-  stamp(subject, event);
+void Tracer::emit_in_place(ObjectId object, std::string_view transport, Event& event) {
+  stamp(object, transport, event);
   ++event_count_;
   context.cause = event.seq;
   sink_->accept(event);
 }
 
-Subject Tracer::emit_new(Subject parent, Event&& event) {
-  const Subject child{ObjectId{++object_count_}, parent.transport};
-  event.values[creation::parent] = raw(parent.id);
-  emit_in_place(child, event);
+ObjectId Tracer::emit_new(ObjectId parent, std::string_view transport, Event& event) {
+  const ObjectId child{++object_count_};
+  event.values[creation::parent] = raw(parent);
+  emit_in_place(child, transport, event);
   return child;
 }
 

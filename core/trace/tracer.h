@@ -32,12 +32,14 @@ class Tracer {
   Time now{};
 
   /// Completes `event` as `emit` would, without emitting it.
-  void stamp(Subject subject, Event& event) const;
-  void emit(Subject subject, Event&& event);
+  void stamp(Subject subject, Event& event) const { stamp(subject.id, subject.transport, event); }
+  void emit(Subject subject, Event&& event) { emit_in_place(subject.id, subject.transport, event); }
   void emit(Subject subject, const Event& event) { emit(subject, Event(event)); }
 
   /// Emits an event that makes a child of `parent`, filling in its first value.
-  Subject emit_new(Subject parent, Event&& event);
+  Subject emit_new(Subject parent, Event&& event) {
+    return {emit_new(parent.id, parent.transport, event), parent.transport};
+  }
   Subject emit_new(Subject parent, const Event& event) { return emit_new(parent, Event(event)); }
   Subject create(Subject parent, ObjectType type, std::string_view name);
   Subject create_queue_pair(Subject parent, ObjectId node, std::uint32_t number);
@@ -59,8 +61,10 @@ class Tracer {
   void inject(Subject subject, std::string_view fault, std::uint64_t amount = 0);
 
  private:
-  /// An event is too large to copy on the way.
-  void emit_in_place(Subject subject, Event& event);
+  // An event is too large to copy on the way, and a Subject to be passed in registers.
+  void stamp(ObjectId object, std::string_view transport, Event& event) const;
+  void emit_in_place(ObjectId object, std::string_view transport, Event& event);
+  ObjectId emit_new(ObjectId parent, std::string_view transport, Event& event);
 
   EventSink* sink_;
   std::uint64_t event_count_ = 0;
@@ -68,11 +72,11 @@ class Tracer {
 };
 
 /// Attributes the events of a scope to another actor, on the same thread.
-class ActingAs : Pinned {
+class ActingAs : Immovable {
  public:
   ActingAs(Tracer& tracer, ObjectId actor)
       : tracer_(tracer), previous_(std::exchange(tracer.context.actor, actor)) {}
-  ~ActingAs() override { tracer_.context.actor = previous_; }
+  ~ActingAs() { tracer_.context.actor = previous_; }
 
  private:
   Tracer& tracer_;

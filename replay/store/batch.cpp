@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "core/trace/short_text.h"
 #include "replay/store/capnp_io.h"
-#include "replay/store/short_text.h"
 
 namespace fabscope {
 

@@ -5,8 +5,8 @@
 #include <algorithm>
 
 #include "core/trace/copy_bytes.h"
+#include "core/trace/short_text.h"
 #include "core/trace/tracer.h"
-#include "replay/store/short_text.h"
 
 namespace fabscope {
 namespace {

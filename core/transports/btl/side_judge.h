@@ -33,7 +33,6 @@ template <class Notes>
 class SideJudge : public Judge {
  public:
   void judge(const Event& event) override {
-    if (event.transport != transport_name) return;
     if (event.action == Action::created && event.value(side_creation::shape.back().name)) {
       Side& side = sides_[event.object];
       side.device = event.object;
@@ -56,7 +55,8 @@ class SideJudge : public Judge {
   };
 
   /// `kinds` must include `object` and `state`.
-  using Judge::Judge;
+  SideJudge(const Court& court, std::initializer_list<Kind> kinds)
+      : Judge(court, Interest{.transport = transport_name, .of_own = kinds}) {}
 
   virtual void judge_side(const Event& event, Side& side, Side& peer) = 0;
 

@@ -47,7 +47,8 @@ class CompletionJudge final : public ConnectionJudge<CompletionNotes> {
  public:
   explicit CompletionJudge(const Court& court)
       : ConnectionJudge(court,
-                        {Kind::object, Kind::message, Kind::state, Kind::call, Kind::return_}) {}
+                        {Kind::object, Kind::message, Kind::state, Kind::call, Kind::return_},
+                        {Action::created}) {}
 
   void judge(const Event& event) override {
     if (event.action == Action::created && event.name == network_actor) network_ = event.object;

@@ -21,7 +21,8 @@ class ConnectionJudge : public Judge {
   };
 
   /// `kinds` must include `object`.
-  using Judge::Judge;
+  ConnectionJudge(const Court& court, std::initializer_list<Kind> kinds, ActionSet of_any = {})
+      : Judge(court, Interest{of_any, transport_name, kinds}) {}
 
   virtual void judge_connection(const Event& event, Case& notes) = 0;
 
@@ -40,7 +41,7 @@ class ConnectionJudge : public Judge {
 
  public:
   void judge(const Event& event) override {
-    if (event.transport != transport_name) return;
+    if (!same_text(event.transport, transport_name)) return;
     const bool created = event.action == Action::created;
     if (created && event.values[creation::type] == raw(ObjectType::endpoint)) {
       cases_.find_or_add(event.object).first.connection = event.object;

@@ -39,10 +39,9 @@ struct Group {
 
 class LogJudge final : public Judge {
  public:
-  explicit LogJudge(const Court& court) : Judge(court, {Kind::message}) {}
+  explicit LogJudge(const Court& court) : Judge(court, Interest{.of_any = {Action::observed}}) {}
 
   void judge(const Event& event) override {
-    if (event.action != Action::observed) return;
     if (event.transport != transport_name)
       packets_.see(event);
     else if (event.name == wqe && !errors_.empty())

@@ -48,12 +48,13 @@ class CallCheck final : public Check {
       judge_.report(client_assertion, event,
                     fmt::format("{} hits a {} on {}", state_.name(event.actor), event.name,
                                 state_.name(event.object)));
-    const std::optional<CallRecord> call = ledger_.parse_call(event);
-    if (!call) return;
-    if (takes_api_lock(*call)) check_context(event);
-    if (call->name == names::get_pages || call->name == names::get_pages_persistent)
-      check_alignment(event, *call);
-    if (call->name == names::remap) check_remap(event, *call);
+  }
+
+  void see_call(const Event& event, const CallRecord& call) override {
+    if (takes_api_lock(call)) check_context(event);
+    if (call.name == names::get_pages || call.name == names::get_pages_persistent)
+      check_alignment(event, call);
+    if (call.name == names::remap) check_remap(event, call);
   }
 
  private:

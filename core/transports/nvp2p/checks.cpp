@@ -1,40 +1,53 @@
 #include "core/transports/nvp2p/checks.h"
 
+#include <algorithm>
+
 namespace fabscope::nvp2p {
 namespace {
 
-constexpr std::array check_families{table_checks, extent_checks, lifetime_checks, call_checks,
-                                    pointer_checks};
+auto check_families() {
+  return std::array{table_checks(), extent_checks(), lifetime_checks(), call_checks(),
+                    pointer_checks()};
+}
 
 class PinJudge final : public Judge {
  public:
   explicit PinJudge(const Court& court)
-      : Judge(court, {Kind::object, Kind::state, Kind::call, Kind::return_, Kind::message,
-                      Kind::mapping, Kind::memory, Kind::callback, Kind::lock}) {
-    for (const auto family : check_families)
-      checks_.push_back(family().make(*this, state_, ledger_));
+      : Judge(court, Interest{.of_any = {Action::changed, Action::freed, Action::requested,
+                                         Action::taken, Action::unlocked},
+                              .transport = transport_name,
+                              .of_own = {Kind::object, Kind::call, Kind::return_, Kind::message,
+                                         Kind::mapping, Kind::memory, Kind::callback}}) {
+    static const auto families = check_families();
+    std::ranges::transform(families, checks_.begin(), [this](const CheckFamily& family) {
+      return family.make(*this, state_, ledger_);
+    });
   }
 
   void judge(const Event& event) override {
-    const bool own = event.transport == transport_name;
-    if (!own && event.action != Action::freed && event.kind() != Kind::lock &&
+    if (event.action == Action::changed && !same_text(event.transport, transport_name) &&
         !machine_becomes(event, machine_state::finished))
       return;
+    if (std::optional<CallRecord> call = ledger_.parse_call(event)) {
+      for (const auto& check : checks_) check->see_call(event, *call);
+      ledger_.begin_call(event.thread, std::move(*call));
+      return;
+    }
     for (const auto& check : checks_) check->see(event);
     ledger_.apply(event, state_);
   }
 
  private:
   Ledger ledger_;
-  std::vector<std::unique_ptr<Check>> checks_;
+  std::array<std::unique_ptr<Check>, std::tuple_size_v<decltype(check_families())>> checks_;
 };
 
 }  // namespace
 
 RuleSet rules() {
   RuleSet set{{}, make_judge<PinJudge>, transport_name};
-  for (const auto family : check_families)
-    for (const Rule* rule : family().rules) set.rules.push_back(rule);
+  for (const CheckFamily& family : check_families())
+    for (const Rule* rule : family.rules) set.rules.push_back(rule);
   return set;
 }
 

@@ -13,6 +13,8 @@ class Check : public Pinned {
 
   /// Gets this transport's events, and those of other memory, of locks and of the machine.
   virtual void see(const Event& event) = 0;
+  /// Gets, in place of that, each event that begins a call on a provider.
+  virtual void see_call(const Event& /*event*/, const CallRecord& /*call*/) {}
 
  protected:
   const Judge& judge_;

@@ -21,16 +21,18 @@ std::uint64_t address_of_block(const State& state, ObjectId id) {
 }  // namespace
 
 bool has_shape(const Event& event, Shape shape) {
-  return std::ranges::equal(event.shape, shape, {}, &FieldSpec::name, &FieldSpec::name);
+  return event.shape.size() == shape.size() &&
+         (event.shape.data() == shape.data() ||
+          std::ranges::equal(event.shape, shape, same_text, &FieldSpec::name, &FieldSpec::name));
 }
 
 bool PinRecord::was_revoked() const { return state == names::revoking || state == names::revoked; }
 
 std::optional<CallRecord> Ledger::parse_call(const Event& event) const {
-  const GpuRecord* gpu = entry_or_null(gpus_, event.object);
+  const GpuRecord* gpu =
+      event.action == Action::called ? entry_or_null(gpus_, event.object) : nullptr;
   // A scenario's operations, whose names have a dot, only wrap the provider's own calls.
-  if (event.action != Action::called || gpu == nullptr || event.name.contains('.'))
-    return std::nullopt;
+  if (gpu == nullptr || event.name.contains('.')) return std::nullopt;
   return CallRecord{.name = std::string(event.name),
                     .gpu = *gpu,
                     .seq = event.seq,
@@ -54,7 +56,7 @@ const CallRecord* Ledger::call_of(ObjectId thread) const {
 
 const CallRecord* Ledger::call_ended_by(const Event& event) const {
   const CallRecord* call = event.action == Action::returned ? call_of(event.thread) : nullptr;
-  return call != nullptr && call->name == event.name ? call : nullptr;
+  return call != nullptr && same_text(call->name, event.name) ? call : nullptr;
 }
 
 const WindowRecord* Ledger::window(ObjectId id) const { return entry_or_null(windows_, id); }
@@ -82,7 +84,7 @@ void Ledger::apply(const Event& event, const State& state) {
     case Action::changed: on_changed(event); break;
     case Action::freed: on_freed(event); break;
     case Action::called:
-      if (auto call = parse_call(event)) calls_[event.thread].push_back(std::move(*call));
+      if (auto call = parse_call(event)) begin_call(event.thread, std::move(*call));
       break;
     case Action::returned:
       if (call_ended_by(event) != nullptr) calls_[event.thread].pop_back();

@@ -86,6 +86,8 @@ class Ledger {
 
   /// The call that a `called` event begins, if it is on a provider.
   [[nodiscard]] std::optional<CallRecord> parse_call(const Event& event) const;
+  /// What `apply` does with such an event.
+  void begin_call(ObjectId thread, CallRecord call) { calls_[thread].push_back(std::move(call)); }
 
   // Each gives null for what it does not know.
   [[nodiscard]] const CallRecord* call_of(ObjectId thread) const;

@@ -27,10 +27,11 @@ constexpr Rule trace_gap{
 
 class ProbeJudge final : public Judge {
  public:
-  explicit ProbeJudge(const Court& court) : Judge(court, {Kind::object, Kind::state, Kind::call}) {}
+  explicit ProbeJudge(const Court& court)
+      : Judge(court, Interest{.transport = transport_name,
+                              .of_own = {Kind::object, Kind::state, Kind::call}}) {}
 
   void judge(const Event& event) override {
-    if (event.transport != transport_name) return;
     if (event.action == Action::created && event.name == provider) providers_.insert(event.object);
     if (providers_.empty()) return;
     if (event.action == Action::created && has_shape(event, shapes::pin) &&

@@ -50,7 +50,6 @@ class PointerCheck final : public Check {
   void see(const Event& event) override {
     if (event.action == Action::read) check_read(event);
     if (event.action == Action::changed && event.transport != transport_name) check_leftovers();
-    if (const std::optional<CallRecord> call = ledger_.parse_call(event)) on_call(event, *call);
     const CallRecord* call = ledger_.call_ended_by(event);
     PinRecord* pin = call == nullptr ? nullptr : ledger_.pin_of(*call);
     if (pin == nullptr) return;
@@ -64,8 +63,7 @@ class PointerCheck final : public Check {
                                 state_.name(pin->id), raw(pin->table_freed)));
   }
 
- private:
-  void on_call(const Event& event, const CallRecord& call) {
+  void see_call(const Event& event, const CallRecord& call) override {
     MappingRecord* mapping = ledger_.mapping_of(call);
     if (call.name == names::free_page_table)
       if (PinRecord* pin = ledger_.pin_of(call))
@@ -82,6 +80,7 @@ class PointerCheck final : public Check {
     check_free(event, call, *pin, mapping->free_call_count++ + (unmapped ? 1 : 0));
   }
 
+ private:
   void check_free(const Event& event, const CallRecord& call, const PinRecord& pin,
                   std::uint64_t earlier_count) {
     if (pin.was_revoked() && earlier_count == 0) return;

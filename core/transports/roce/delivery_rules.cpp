@@ -34,11 +34,12 @@ constexpr Rule psn_mismatch{
 class DeliveryJudge final : public Judge {
  public:
   explicit DeliveryJudge(const Court& court)
-      : Judge(court, {Kind::message, Kind::state, Kind::object, Kind::fault}) {}
+      : Judge(court,
+              Interest{.of_any = {Action::sent, Action::delivered, Action::dropped, Action::changed,
+                                  Action::created, Action::destroyed, Action::injected}}) {}
 
   void judge(const Event& event) override {
-    if (event.action == Action::observed) return;
-    if (event.transport == transport_name) follow_regions(event);
+    if (same_text(event.transport, transport_name)) follow_regions(event);
     const auto* pair = state_.find<QueuePairState>(event.object);
     if (pair == nullptr) return;
     if (event.action == Action::destroyed) {

@@ -61,10 +61,10 @@ const Rule& shared_rule(std::string_view name) {
 
 class MessageLogJudge final : public Judge {
  public:
-  explicit MessageLogJudge(const Court& court) : Judge(court, {Kind::message}) {}
+  explicit MessageLogJudge(const Court& court)
+      : Judge(court, Interest{.transport = transport_name, .of_own = {Kind::message}}) {}
 
   void judge(const Event& event) override {
-    if (event.transport != transport_name) return;
     if (event.name == unknown_message)
       report(
           shared_rule("scif.no-handler"), event,

@@ -14,11 +14,14 @@ constexpr std::array watch_sets{ring_watch, message_watch, reply_watch,    endpo
 class ScifJudge final : public Judge {
  public:
   explicit ScifJudge(const Court& court)
-      : Judge(court, {Kind::object, Kind::state, Kind::call, Kind::return_, Kind::message,
-                      Kind::ring, Kind::mapping, Kind::memory, Kind::wait, Kind::fault}) {}
+      : Judge(court, Interest{.of_any = {Action::changed},
+                              .transport = transport_name,
+                              .of_own = {Kind::object, Kind::state, Kind::call, Kind::return_,
+                                         Kind::message, Kind::ring, Kind::mapping, Kind::memory,
+                                         Kind::wait, Kind::fault}}) {}
 
   void judge(const Event& event) override {
-    if (event.transport != transport_name) {
+    if (!same_text(event.transport, transport_name)) {
       if (!watches_.empty() && machine_becomes(event, machine_state::idle) && all_awake())
         for (const auto& watch : watches_) watch->on_idle(event);
       return;

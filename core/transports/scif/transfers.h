@@ -6,7 +6,7 @@
 namespace fabscope::scif {
 
 /// An endpoint's remote memory access: copies, fences and signals.
-class Transfers : Pinned {
+class Transfers : Immovable {
  public:
   struct Copy {
     bool writes = false;

@@ -40,12 +40,14 @@ auto rule_groups() {
 class EndpointJudge final : public Judge {
  public:
   explicit EndpointJudge(const Court& court)
-      : Judge(court, {Kind::object, Kind::state, Kind::call, Kind::return_, Kind::message,
-                      Kind::ring, Kind::mapping, Kind::memory}) {}
+      : Judge(court, Interest{.of_any = {Kind::state, Kind::memory},
+                              .transport = transport_name,
+                              .of_own = {Kind::object, Kind::call, Kind::return_, Kind::message,
+                                         Kind::ring, Kind::mapping}}) {}
 
   void judge(const Event& event) override {
     // A caller's buffers, and the machine, belong to others.
-    const bool concerned = event.transport == transport_name ||
+    const bool concerned = same_text(event.transport, transport_name) ||
                            (event.kind() == Kind::memory && !ledger_.endpoints.empty()) ||
                            (event.kind() == Kind::state && event.transport == core_transport);
     if (!concerned) return;

@@ -90,10 +90,11 @@ std::string find_trap(const Asked& asked, const Info& given) {
 
 class NegotiationJudge final : public Judge {
  public:
-  explicit NegotiationJudge(const Court& court) : Judge(court, {Kind::call, Kind::message}) {}
+  explicit NegotiationJudge(const Court& court)
+      : Judge(court, Interest{.transport = transport_name, .of_own = {Kind::call, Kind::message}}) {
+  }
 
   void judge(const Event& event) override {
-    if (event.transport != transport_name) return;
     if (event.action == Action::called && event.name == names::getinfo)
       asked_ = {event.actor, static_cast<Version>(event.values[getinfo_call::version]),
                 event.values[getinfo_call::mtu], decode_info(event.bytes)};

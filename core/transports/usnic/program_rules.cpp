@@ -18,7 +18,8 @@ constexpr Rule hang_after_loss{
 
 class LossJudge final : public Judge {
  public:
-  explicit LossJudge(const Court& court) : Judge(court, {Kind::message, Kind::state}) {}
+  explicit LossJudge(const Court& court)
+      : Judge(court, Interest{.of_any = {Action::dropped, Action::changed}}) {}
 
   void judge(const Event& event) override {
     if (event.action == Action::dropped && event.layout == frame::layout) note_loss(event);
