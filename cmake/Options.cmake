@@ -30,6 +30,9 @@ if(FABSCOPE_SANITIZE)
   add_compile_definitions(_GLIBCXX_ASSERTIONS FABSCOPE_SANITIZE)
   add_link_options(-fsanitize=address,undefined)
   include(${CMAKE_CURRENT_LIST_DIR}/FuzzCounters.cmake)
+  # UBSan's checks make even a vector's operator[] look too large to inline. Code whose coverage
+  # is counted does without this, since what is inlined there would be counted too.
+  set(fabscope_uncounted_options -mllvm=-inline-threshold=600)
 endif()
 
 # Adds a target from every .cpp file in the given folders, without their subfolders.

@@ -1,5 +1,6 @@
 fabscope_library(fabscope_core trace sim rules scenario)
 target_link_libraries(fabscope_core PUBLIC fmt::fmt PRIVATE PkgConfig::Deflate)
+target_compile_options(fabscope_core PRIVATE ${fabscope_uncounted_options})
 
 # Each folder of transports/ is a built-in transport. They are compiled apart so that the fuzzer is
 # guided by the models and their rules, not by the bookkeeping around them.

@@ -2,6 +2,7 @@ fabscope_library(fabscope_fuzz . campaign search)
 file(GLOB parser_targets CONFIGURE_DEPENDS parsers/*.cpp)
 target_sources(fabscope_fuzz PRIVATE ${parser_targets})
 target_link_libraries(fabscope_fuzz PUBLIC fabscope_replay)
+target_compile_options(fabscope_fuzz PRIVATE ${fabscope_uncounted_options})
 
 set(FABSCOPE_FUZZING_ENGINE "" CACHE STRING
     "Link the worker with this, and leave instrumentation to the compiler's flags")

@@ -41,7 +41,7 @@ class ObjectJudge final : public Judge {
              fmt::format("{} is called again on {}", event.name, object->name));
       return;
     }
-    check_alive(event, event.object);
+    if (object == nullptr || !object->alive()) check_alive(event, event.object);
     if (event.kind() == Kind::call) check_arguments(event);
     if (event.action == Action::destroyed && object != nullptr) check_destruction(event, *object);
     if (machine_becomes(event, machine_state::finished)) check_handles();

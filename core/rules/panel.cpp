@@ -29,6 +29,7 @@ Panel::Panel(std::span<const RuleSet> rule_sets, const Court& court)
 Panel::Following& Panel::following_of(std::string_view transport) {
   for (Following& following : followings_)
     if (same_text(following.transport, transport)) return following;
+  initials_.set(as_bytes(transport)[0]);
   return followings_.emplace_back(transport);
 }
 
@@ -50,19 +51,21 @@ void Panel::seat(Seats seats) {
   }
 }
 
+Panel::Seats Panel::followers_of(std::string_view transport) {
+  for (Following& following : followings_) {
+    if (following.transport[0] != transport[0] || !same_text(following.transport, transport))
+      continue;
+    if (following.awaiting == 0) return following.seated;
+    seat(std::exchange(following.awaiting, 0));
+    return following_of(transport).seated;
+  }
+  return 0;
+}
+
 void Panel::show(const Event& event) {
   const std::string_view transport = event.transport;
-  Seats followers = 0;
-  for (Following& following : followings_) {
-    if (!same_text(following.transport, transport)) continue;
-    if (following.awaiting == 0) {
-      followers = following.seated;
-    } else {
-      seat(std::exchange(following.awaiting, 0));
-      followers = following_of(transport).seated;
-    }
-    break;
-  }
+  const bool followed = !transport.empty() && initials_[static_cast<std::uint8_t>(transport[0])];
+  const Seats followers = followed ? followers_of(transport) : 0;
   const Audience& audience = audiences_[raw(event.action)];
   for (Seats seats = audience.of_any | (audience.of_own & followers); seats != 0;)
     judges_[take_first(seats)]->judge(event);

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <bitset>
+
 #include "core/rules/judge.h"
 
 namespace fabscope {
@@ -32,6 +34,8 @@ class Panel {
   };
 
   Following& following_of(std::string_view transport);
+  /// Seats those that awaited it.
+  Seats followers_of(std::string_view transport);
   void seat(Seats seats);
 
   std::span<const RuleSet> rule_sets_;
@@ -39,6 +43,7 @@ class Panel {
   std::vector<std::unique_ptr<Judge>> judges_;
   std::array<Audience, action_table.size()> audiences_;
   std::vector<Following> followings_;
+  std::bitset<256> initials_;  ///< Of those transports.
   Seats foreseers_ = 0;
 };
 

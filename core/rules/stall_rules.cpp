@@ -28,13 +28,15 @@ class StallJudge final : public Judge {
   explicit StallJudge(const Court& court) : Judge(court, {Kind::state}) {}
 
   void judge(const Event& event) override {
-    if (machine_becomes(event, machine_state::healed)) healed_ = true;
-    if (machine_becomes(event, machine_state::disturbed)) healed_ = false;
-    if (machine_becomes(event, machine_state::idle) && healed_) check_debts(event);
-    if (machine_becomes(event, machine_state::finished)) check_threads();
-    if (machine_becomes(event, machine_state::stalled))
+    const std::string_view state = event.name;
+    if (!machine_becomes(event, state)) return;
+    if (state == machine_state::healed) healed_ = true;
+    if (state == machine_state::disturbed) healed_ = false;
+    if (state == machine_state::idle && healed_) check_debts(event);
+    if (state == machine_state::finished) check_threads();
+    if (state == machine_state::stalled)
       report(livelock, event, "the run reached its limit of time without progress");
-    if (machine_becomes(event, machine_state::out_of_steps))
+    if (state == machine_state::out_of_steps)
       report(livelock, event, "the run reached its limit of steps, or 73 years of virtual time");
   }
 

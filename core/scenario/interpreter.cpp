@@ -21,6 +21,18 @@ std::optional<std::size_t> variable_at(const Statement& statement, std::size_t i
   return statement.values[index] - reference::first;
 }
 
+bool lacks_a_handle(const Operation& operation, const Call& call) {
+  for (std::size_t index = 0; const Argument& argument : operation.arguments) {
+    if (argument.type == Argument::Type::handle && !call.handles[index] &&
+        call.values[index] != reference::absent)
+      return true;
+    ++index;
+  }
+  for (std::size_t index = 0; index < call.members.size(); ++index)
+    if (call.members[index].variable && !call.member_handles[index]) return true;
+  return false;
+}
+
 /// The variables that the block's `unlock` statements name.
 std::vector<std::size_t> locks_released_in(const Statements& block) {
   std::vector<std::size_t> locks;
@@ -156,9 +168,9 @@ Task<> Interpreter::release_holdings(Caller caller) {
     const Process::Holding holding = std::move(holdings.back());
     holdings.pop_back();
     if (holding.resource->released) continue;
-    Call call{.machine = &machine_, .caller = caller};
-    call.handles[0] = holding.resource;
-    co_await perform(*holding.consumer, call);
+    const Statement release{holding.consumer, {reference::self}};
+    const Frame frame{caller, holding.resource};
+    co_await run_operation(release, frame);
   }
   machine_.tracer.halt(caller.process->subject, "exited");
 }
@@ -189,10 +201,13 @@ Task<> Interpreter::run_block(const Statements& block, const Frame& frame) {
     }
     co_await yield(machine_.scheduler);
     if (exiting(frame)) break;
-    if (statement.operation == nullptr)
+    if (statement.operation == nullptr) {
       co_await wait_until(statement);
-    else
-      co_await run_operation(statement, frame);
+      continue;
+    }
+    bool goes_on = true;
+    if (awaited_variable(statement)) goes_on = co_await wait_for_handles(statement, frame);
+    if (goes_on) co_await run_operation(statement, frame);
   }
 }
 
@@ -206,23 +221,24 @@ Task<> Interpreter::wait_until(const Statement& statement) {
   machine_.tracer.emit(thread, {.action = Action::resumed, .name = what});
 }
 
-Task<> Interpreter::run_operation(const Statement& statement, const Frame& frame) {
+std::optional<std::size_t> Interpreter::awaited_variable(const Statement& statement) const {
   const std::size_t count = statement.operation->arguments.size() + statement.members.size();
-  for (std::size_t index = 0; index < count; ++index) {
-    const std::optional<std::size_t> named = variable_at(statement, index);
-    if (!named || variables_[*named].assigned) continue;
-    // Another thread has yet to make the handle.
-    const std::size_t used = *named;
-    if (exiting(frame)) co_return;
-    const std::string what = fmt::format("{} to be made{}", scenario_.variables[used].name,
+  for (std::size_t index = 0; index < count; ++index)
+    if (const auto named = variable_at(statement, index); named && !variables_[*named].assigned)
+      return named;
+  return std::nullopt;
+}
+
+Task<bool> Interpreter::wait_for_handles(const Statement& statement, const Frame& frame) {
+  while (!exiting(frame)) {
+    const std::optional<std::size_t> awaited = awaited_variable(statement);
+    if (!awaited) co_return true;
+    const std::string what = fmt::format("{} to be made{}", scenario_.variables[*awaited].name,
                                          frame.self ? " (a callback's own handle is 'this')" : "");
-    co_await variables_[used].waiters.wait(machine_.scheduler,
-                                           Thread::current(machine_.scheduler).subject(), what);
-    if (exiting(frame)) co_return;
+    co_await variables_[*awaited].waiters.wait(machine_.scheduler,
+                                               Thread::current(machine_.scheduler).subject(), what);
   }
-  Call call = prepare(statement, frame);
-  const std::int64_t result = co_await perform(*statement.operation, call);
-  conclude(statement, call, result);
+  co_return false;
 }
 
 Call Interpreter::prepare(const Statement& statement, const Frame& frame) {
@@ -249,24 +265,24 @@ Call Interpreter::prepare(const Statement& statement, const Frame& frame) {
   return call;
 }
 
-Task<std::int64_t> Interpreter::perform(const Operation& operation, Call& call) {
-  bool usable = true;
-  for (std::size_t index = 0; index < operation.arguments.size(); ++index) {
-    const ResourcePtr& handle = call.handles[index];
-    // A careful caller does nothing with the result of an operation that failed.
-    if (operation.arguments[index].type == Argument::Type::handle && !handle &&
-        call.values[index] != reference::absent)
-      co_return -EBADF;
-    if (handle && (handle->destroyed || (handle->released && operation.consumes))) usable = false;
+Task<> Interpreter::run_operation(const Statement& statement, const Frame& frame) {
+  const Operation& operation = *statement.operation;
+  Call call = prepare(statement, frame);
+  // A careful caller does nothing with the result of an operation that failed.
+  if (lacks_a_handle(operation, call)) {
+    conclude(statement, call, -EBADF);
+    co_return;
   }
-  for (std::size_t index = 0; index < call.members.size(); ++index)
-    if (call.members[index].variable && !call.member_handles[index]) co_return -EBADF;
+  const bool usable = std::ranges::none_of(
+      std::span(call.handles).first(operation.arguments.size()), [&](const ResourcePtr& handle) {
+        return handle && (handle->destroyed || (handle->released && operation.consumes));
+      });
   machine_.scheduler.note_progress();
   const ResourcePtr& first = call.handles[0];
   if (operation.consumes) first->released = true;
 
   // The core's operations are their own events, and safe on a dead handle.
-  const bool traced = operation.transport != core_transport;
+  const bool traced = !same_text(operation.transport, core_transport);
   const Subject subject = (first ? first->subject : call.caller.thread).in(operation.transport);
   if (traced) emit_call(operation, call, subject);
   std::int64_t result = -EBADF;
@@ -285,7 +301,7 @@ Task<std::int64_t> Interpreter::perform(const Operation& operation, Call& call) 
   if (traced)
     machine_.tracer.leave_call(subject, operation.name, result,
                                gives_handle ? call.made->subject.id : ObjectId::none);
-  co_return result;
+  conclude(statement, call, result);
 }
 
 void Interpreter::emit_call(const Operation& operation, const Call& call, Subject subject) {

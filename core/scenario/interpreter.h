@@ -59,7 +59,10 @@ class Interpreter : Immovable {
   Task<> run_callback(std::size_t index, Caller caller, ResourcePtr self);
   Task<> run_block(const Statements& block, const Frame& frame);
   Task<> run_operation(const Statement& statement, const Frame& frame);
-  Task<std::int64_t> perform(const Operation& operation, Call& call);
+  /// The first of its handles that another thread has yet to make.
+  [[nodiscard]] std::optional<std::size_t> awaited_variable(const Statement& statement) const;
+  /// False if the process exits meanwhile.
+  Task<bool> wait_for_handles(const Statement& statement, const Frame& frame);
   Task<> wait_until(const Statement& statement);
   static bool exiting(const Frame& frame);
   /// What a thread did not live to make counts as failed, so that nobody waits for it.

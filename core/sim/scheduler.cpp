@@ -5,56 +5,65 @@
 namespace fabscope {
 
 Activity::Activity(Scheduler& scheduler, std::string label, Placement placement)
-    : scheduler_(scheduler), placement_(placement), label_(std::move(label)) {}
+    : scheduler_(scheduler), placement_(placement), turn_{this, std::move(label)} {}
 
-void Activity::wake() {
-  if (where_ == Where::ready) return;
-  cancel();
-  where_ = Where::ready;
-  urgency_ = Urgency::work;
-  key_.first = scheduler_.tracer_.now;
-  cause_ = scheduler_.tracer_.context.cause;
-  scheduler_.ready_.push_back(this);
-  scheduler_.labels_.emplace_back(label_);
+void Activity::wake() { scheduler_.wake(turn_); }
+
+void Activity::wake_at(Time time, Urgency urgency) { scheduler_.wake_at(turn_, time, urgency); }
+
+void Activity::cancel() { scheduler_.cancel(turn_); }
+
+void Scheduler::make_ready(Turn& turn) {
+  cancel(turn);
+  turn.where = Turn::Where::ready;
+  ready_.push_back(&turn);
+  labels_.emplace_back(turn.label);
 }
 
-void Activity::wake_at(Time time, Urgency urgency) {
-  cancel();
-  where_ = Where::timed;
-  urgency_ = urgency;
-  key_ = {std::max(time, scheduler_.tracer_.now), ++scheduler_.timers_armed_};
-  cause_ = scheduler_.tracer_.context.cause;
-  if (urgency == Urgency::work) ++scheduler_.work_timer_count_;
-  if (spare_node_.empty()) {
-    scheduler_.timers_.emplace(key_, this);
+void Scheduler::wake(Turn& turn) {
+  if (turn.where == Turn::Where::ready) return;
+  make_ready(turn);
+  turn.urgency = Urgency::work;
+  turn.key.first = tracer_.now;
+  turn.cause = tracer_.context.cause;
+}
+
+void Scheduler::wake_at(Turn& turn, Time time, Urgency urgency) {
+  cancel(turn);
+  turn.where = Turn::Where::timed;
+  turn.urgency = urgency;
+  turn.key = {std::max(time, tracer_.now), ++timers_armed_};
+  turn.cause = tracer_.context.cause;
+  if (urgency == Urgency::work) ++work_timer_count_;
+  if (turn.spare_node.empty()) {
+    timers_.emplace(turn.key, &turn);
   } else {
-    spare_node_.key() = key_;
-    scheduler_.timers_.insert(std::exchange(spare_node_, {}));
+    turn.spare_node.key() = turn.key;
+    timers_.insert(std::exchange(turn.spare_node, {}));
   }
 }
 
-void Activity::cancel() {
-  if (where_ == Where::ready) {
+void Scheduler::cancel(Turn& turn) {
+  const Turn::Where where = std::exchange(turn.where, Turn::Where::nowhere);
+  if (where == Turn::Where::ready) {
     // The labels keep in step with the ready steps, since thousands may be offered at each choice.
-    std::vector<Activity*>& ready = scheduler_.ready_;
-    const auto place = std::ranges::find(ready, this);
-    scheduler_.labels_.erase(scheduler_.labels_.begin() + (place - ready.begin()));
-    ready.erase(place);
+    const auto place = std::ranges::find(ready_, &turn);
+    labels_.erase(labels_.begin() + (place - ready_.begin()));
+    ready_.erase(place);
   }
-  if (where_ == Where::timed) {
-    spare_node_ = scheduler_.timers_.extract(key_);
-    if (urgency_ == Urgency::work) --scheduler_.work_timer_count_;
+  if (where == Turn::Where::timed) {
+    turn.spare_node = timers_.extract(turn.key);
+    if (turn.urgency == Urgency::work) --work_timer_count_;
   }
-  where_ = Where::nowhere;
 }
 
 bool Scheduler::idle() const {
   return ready_.empty() && work_timer_count_ == 0 &&
          std::ranges::all_of(timers_, [this](const auto& entry) {
-           const Activity& timer = *entry.second;
-           return timer.urgency_ == Urgency::background ||
-                  (timer.progress_seen_ == progress_count_ &&
-                   timer.fruitless_polls_ >= max_fruitless_polls);
+           const Turn& timer = *entry.second;
+           return timer.urgency == Urgency::background ||
+                  (timer.progress_seen == progress_count_ &&
+                   timer.fruitless_polls >= max_fruitless_polls);
          });
 }
 
@@ -69,21 +78,16 @@ void Scheduler::restart_stall_clock(Time from) {
 }
 
 void Scheduler::release_due_timers() {
-  while (!timers_.empty() && timers_.begin()->first.first <= tracer_.now) {
-    Activity* timer = timers_.begin()->second;
-    timer->cancel();
-    timer->where_ = Activity::Where::ready;
-    ready_.push_back(timer);
-    labels_.emplace_back(timer->label_);
-  }
+  while (!timers_.empty() && timers_.begin()->first.first <= tracer_.now)
+    make_ready(*timers_.begin()->second);
 }
 
-Activity& Scheduler::choose() {
+Turn& Scheduler::choose() {
   if (ready_.empty()) tracer_.now = std::max(tracer_.now, timers_.begin()->first.first);
   release_due_timers();
-  Activity* early = timers_.empty() ? nullptr : timers_.begin()->second;
+  Turn* early = timers_.empty() ? nullptr : timers_.begin()->second;
   if (early != nullptr && early->due() <= ready_.front()->due() + preemption_window)
-    labels_.emplace_back(early->label_);
+    labels_.emplace_back(early->label);
   std::size_t index = 0;
   try {
     if (labels_.size() > 1) index = choices_.pick_step(labels_);
@@ -98,20 +102,20 @@ Activity& Scheduler::choose() {
 }
 
 void Scheduler::step() {
-  Activity& activity = choose();
+  Turn& turn = choose();
   ++steps_without_progress_;
-  activity.cancel();
+  cancel(turn);
+  Activity& activity = *turn.activity;
   const Placement& placement = activity.placement_;
-  tracer_.context = {placement.thread, placement.actor, activity.cause_};
+  tracer_.context = {placement.thread, placement.actor, turn.cause};
   if (placement.power->dead) return;
   if (placement.power->stalled_until > tracer_.now) {
-    activity.wake_at(placement.power->stalled_until, activity.urgency_);
+    wake_at(turn, placement.power->stalled_until, turn.urgency);
     return;
   }
-  if (activity.urgency_ == Urgency::poll) {
-    const bool fruitless =
-        std::exchange(activity.progress_seen_, progress_count_) == progress_count_;
-    activity.fruitless_polls_ = fruitless ? activity.fruitless_polls_ + 1 : 0;
+  if (turn.urgency == Urgency::poll) {
+    const bool fruitless = std::exchange(turn.progress_seen, progress_count_) == progress_count_;
+    turn.fruitless_polls = fruitless ? turn.fruitless_polls + 1 : 0;
   }
   current_ = &activity;
   activity.run();

@@ -32,6 +32,26 @@ enum class Urgency : std::uint8_t {
   background,  ///< It does not: a watchdog, say.
 };
 
+class Activity;
+
+/// What the scheduler keeps on an activity.
+struct Turn {
+  enum class Where : std::uint8_t { nowhere, ready, timed };
+  using Timers = std::map<std::pair<Time, std::uint64_t>, Turn*>;
+
+  Activity* activity = nullptr;
+  std::string label;
+  Where where = Where::nowhere;
+  Urgency urgency = Urgency::work;
+  Seq cause = Seq::none;
+  Timers::key_type key;
+  Timers::node_type spare_node;  ///< Kept between uses, so that arming a timer does not allocate.
+  std::uint64_t progress_seen = 0;
+  unsigned fruitless_polls = 0;
+
+  [[nodiscard]] Time due() const { return key.first; }
+};
+
 /// Something that runs in steps: a thread, a link or a timer. It has at most one step pending.
 class Activity : public Pinned {
  public:
@@ -44,8 +64,8 @@ class Activity : public Pinned {
   /// Replaces any pending step by one at `time`.
   void wake_at(Time time, Urgency urgency = Urgency::work);
   void cancel();
-  [[nodiscard]] bool pending() const { return where_ != Where::nowhere; }
-  [[nodiscard]] Time due() const { return key_.first; }
+  [[nodiscard]] bool pending() const { return turn_.where != Turn::Where::nowhere; }
+  [[nodiscard]] Time due() const { return turn_.due(); }
 
  protected:
   virtual void run() = 0;
@@ -55,17 +75,8 @@ class Activity : public Pinned {
 
  private:
   friend class Scheduler;
-  enum class Where : std::uint8_t { nowhere, ready, timed };
-  using Timers = std::map<std::pair<Time, std::uint64_t>, Activity*>;
 
-  std::string label_;
-  Where where_ = Where::nowhere;
-  Urgency urgency_ = Urgency::work;
-  Seq cause_ = Seq::none;
-  Timers::key_type key_;
-  Timers::node_type spare_node_;  ///< Kept between uses, so that arming a timer does not allocate.
-  std::uint64_t progress_seen_ = 0;
-  unsigned fruitless_polls_ = 0;
+  Turn turn_;
 };
 
 class Timer final : public Activity {
@@ -117,12 +128,16 @@ class Scheduler : Immovable {
 
   void restart_stall_clock(Time from);
   void release_due_timers();
-  Activity& choose();
+  Turn& choose();
+  void make_ready(Turn& turn);
+  void wake(Turn& turn);
+  void wake_at(Turn& turn, Time time, Urgency urgency);
+  void cancel(Turn& turn);
 
   Tracer& tracer_;
   ChoiceSource& choices_;
-  std::vector<Activity*> ready_;  ///< Oldest first.
-  Activity::Timers timers_;
+  std::vector<Turn*> ready_;  ///< Oldest first.
+  Turn::Timers timers_;
   std::vector<std::string_view> labels_;
   Activity* current_ = nullptr;
   std::uint64_t timers_armed_ = 0;

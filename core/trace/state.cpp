@@ -209,8 +209,8 @@ void State::create(const Event& event) {
   Object& object = objects_.add_blank(event.object);
   object.creator = event.actor;
   object.type = created_type(event);
-  object.name = event.name;
-  object.transport = event.transport;
+  object.name += event.name;
+  object.transport += event.transport;
   object.created = object.changed = event.seq;
   begin_detail(object, event);
   if (parent != nullptr) {
@@ -277,7 +277,7 @@ void State::track_frames(const Event& event) {
   if (opens && thread->frames.size() < max_frames) {
     ThreadState::Frame& frame = append_blank(thread->frames);
     frame.action = action;
-    frame.name = event.name;
+    frame.name += event.name;
     frame.object = event.object;
     frame.actor = event.actor;
     frame.seq = event.seq;

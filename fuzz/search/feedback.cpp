@@ -28,7 +28,7 @@ std::uint32_t& Feedback::state_of(ObjectId object) {
   // An imported trace may number its objects in any way.
   constexpr std::size_t max_objects = 1024;
   const std::size_t index = raw(object) % max_objects;
-  if (index >= states_.size()) states_.resize(std::max<std::size_t>(64, 2 * index));
+  if (index >= states_.size()) states_.resize(std::max<std::size_t>(128, 2 * index));
   return states_[index];
 }
 
@@ -39,6 +39,8 @@ void Feedback::begin(const Event& event) {
   if (event.action != Action::called)
     for (const Activity& other : open_)
       mark(name, other.name, other.thread == event.thread ? 1 : 0);
+  constexpr std::size_t usual_count = 8;
+  open_.reserve(usual_count);
   open_.push_back({event.thread, name});
 }
 

@@ -44,6 +44,7 @@ std::uint64_t Generator::draw_thread() {
 
 void Generator::draw_settings(bool all) {
   std::vector<Program::Setting> open;
+  open.reserve(Program::max_settings);
   const Statements& declarations = stage().scenario.declarations;
   for (std::size_t position = 0; position < declarations.size(); ++position)
     for (std::size_t index = 0;
@@ -101,9 +102,11 @@ std::vector<Generator::Handle> Generator::handles_before(std::size_t position,
                                                          bool released_too) const {
   std::vector<Handle> handles;
   const Stage& staged = stage();
-  for (std::size_t variable = 0; const HandleUses::Use& use : staged.uses) {
-    if (staged.scenario.variables[variable].type == argument.words ||
-        (argument.words == handle_type::node && use.made_by != nullptr && use.made_by->is_node))
+  const bool wants_node = argument.words == handle_type::node;
+  for (std::size_t variable = 0; const Scenario::Variable& named : staged.scenario.variables) {
+    const HandleUses::Use& use = staged.uses[variable];
+    if (same_text(named.type, argument.words) ||
+        (wants_node && use.made_by != nullptr && use.made_by->is_node))
       handles.push_back({reference::first + variable, use.maker});
     ++variable;
   }

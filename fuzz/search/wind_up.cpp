@@ -41,12 +41,15 @@ class Steward {
   }
 
   Statement& append(const Operation& operation, std::size_t variable = 0) {
-    Statement statement{.operation = &operation};
+    constexpr std::size_t usual_count = 16;
+    Statements& body = scenario_.threads[thread_].body;
+    body.reserve(usual_count);
+    Statement& statement = body.emplace_back(&operation);
     for (std::size_t index = 0; index < operation.arguments.size(); ++index)
       statement.values[index] = operation.arguments[index].fallback.value_or(0);
     if (!operation.arguments.empty() && operation.arguments[0].type == Argument::Type::handle)
       statement.values[0] = reference::first + variable;
-    return scenario_.threads[thread_].body.emplace_back(std::move(statement));
+    return statement;
   }
 
   /// A random program may wait for a call that no thread makes. That is nobody's fault, so such

@@ -34,6 +34,7 @@ bool Pool::grow(std::size_t count) {
   blocks_.push_back(std::move(block));
   const std::size_t start = area == nullptr ? element_count_ * plan_.element_size
                                             : std::exchange(area->used, area->used + size);
+  if (free_.capacity() == 0) free_.reserve(count);
   for (std::size_t index = 0; index < count; ++index)
     free_.push_back(start + index * plan_.element_size);
   element_count_ += count;

@@ -129,7 +129,8 @@ class CallCheck final : public Check {
 CheckFamily call_checks() {
   return {{&call_in_callback, &atomic_call, &unaligned, &data_freed, &map_outside_pin,
            &client_assertion},
-          make_check<CallCheck>};
+          make_check<CallCheck>,
+          {Action::taken, Action::freed, Action::changed}};
 }
 
 }  // namespace fabscope::nvp2p

@@ -20,7 +20,7 @@ class PinJudge final : public Judge {
                                          Kind::mapping, Kind::memory, Kind::callback}}) {
     static const auto families = check_families();
     std::ranges::transform(families, checks_.begin(), [this](const CheckFamily& family) {
-      return family.make(*this, state_, ledger_);
+      return Seated{family.actions, family.make(*this, state_, ledger_)};
     });
   }
 
@@ -28,18 +28,30 @@ class PinJudge final : public Judge {
     if (event.action == Action::changed && !same_text(event.transport, transport_name) &&
         !machine_becomes(event, machine_state::finished))
       return;
-    if (std::optional<CallRecord> call = ledger_.parse_call(event)) {
-      for (const auto& check : checks_) check->see_call(event, *call);
-      ledger_.begin_call(event.thread, std::move(*call));
+    if (event.action == Action::called) {
+      see_call(event);
       return;
     }
-    for (const auto& check : checks_) check->see(event);
+    for (const auto& [actions, check] : checks_)
+      if (actions.has(event.action)) check->see(event);
     ledger_.apply(event, state_);
   }
 
  private:
+  struct Seated {
+    ActionSet actions;
+    std::unique_ptr<Check> check;
+  };
+
+  void see_call(const Event& event) {
+    std::optional<CallRecord> call = ledger_.parse_call(event);
+    if (!call) return;
+    for (const auto& [actions, check] : checks_) check->see_call(event, *call);
+    ledger_.begin_call(event.thread, std::move(*call));
+  }
+
   Ledger ledger_;
-  std::array<std::unique_ptr<Check>, std::tuple_size_v<decltype(check_families())>> checks_;
+  std::array<Seated, std::tuple_size_v<decltype(check_families())>> checks_;
 };
 
 }  // namespace

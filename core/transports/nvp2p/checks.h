@@ -11,9 +11,10 @@ class Check : public Pinned {
   Check(const Judge& judge, const State& state, Ledger& ledger)
       : judge_(judge), state_(state), ledger_(ledger) {}
 
-  /// Gets this transport's events, and those of other memory, of locks and of the machine.
+  /// Gets, with its family's actions, this transport's events and those of other memory, of locks
+  /// and of the machine.
   virtual void see(const Event& event) = 0;
-  /// Gets, in place of that, each event that begins a call on a provider.
+  /// Gets each event that begins a call on a provider.
   virtual void see_call(const Event& /*event*/, const CallRecord& /*call*/) {}
 
  protected:
@@ -25,6 +26,7 @@ class Check : public Pinned {
 struct CheckFamily {
   std::vector<const Rule*> rules;
   std::unique_ptr<Check> (*make)(const Judge&, const State&, Ledger&);
+  ActionSet actions;
 };
 
 template <class T>

@@ -147,8 +147,10 @@ class ExtentCheck final : public Check {
 }  // namespace
 
 CheckFamily extent_checks() {
-  return {{&extent_overlap, &extent_count, &bar1_accounting, &early_unmap},
-          make_check<ExtentCheck>};
+  return {
+      {&extent_overlap, &extent_count, &bar1_accounting, &early_unmap},
+      make_check<ExtentCheck>,
+      {Action::created, Action::changed, Action::unmapped, Action::destroyed, Action::unlocked}};
 }
 
 }  // namespace fabscope::nvp2p

@@ -28,8 +28,7 @@ class LifetimeCheck final : public Check {
   void see(const Event& event) override {
     if (event.action == Action::allocated ||
         (event.action == Action::created && has_shape(event, shapes::pin)))
-      if (const CallRecord* call = ledger_.call_of(event.thread))
-        made_[call->seq].push_back(event.object);
+      if (const CallRecord* call = ledger_.call_of(event.thread)) note_made(*call, event.object);
     if (const CallRecord* call = ledger_.call_ended_by(event)) check_residue(event, *call);
     if (event.action == Action::entered) check_callback(event);
     const PinRecord* pin = event.action == Action::changed || event.action == Action::destroyed
@@ -45,6 +44,13 @@ class LifetimeCheck final : public Check {
   }
 
  private:
+  void note_made(const CallRecord& call, ObjectId object) {
+    constexpr std::size_t usual_count = 8;
+    std::vector<ObjectId>& made = made_[call.seq];
+    made.reserve(usual_count);
+    made.push_back(object);
+  }
+
   [[nodiscard]] bool may_enter(const PinRecord& pin, const Event& event) const {
     const std::string_view from = pin.state;
     const std::string_view to = event.name;
@@ -100,7 +106,10 @@ class LifetimeCheck final : public Check {
 }  // namespace
 
 CheckFamily lifetime_checks() {
-  return {{&failure_residue, &pin_transition, &destroy_order}, make_check<LifetimeCheck>};
+  return {{&failure_residue, &pin_transition, &destroy_order},
+          make_check<LifetimeCheck>,
+          {Action::allocated, Action::created, Action::returned, Action::entered, Action::changed,
+           Action::destroyed}};
 }
 
 }  // namespace fabscope::nvp2p

@@ -156,7 +156,8 @@ class PointerCheck final : public Check {
 CheckFamily pointer_checks() {
   return {{&stale_table, &late_put, &put_mismatch, &bad_free, &needless_free, &never_freed,
            &wrong_peer, &version_unchecked},
-          make_check<PointerCheck>};
+          make_check<PointerCheck>,
+          {Action::read, Action::changed, Action::returned}};
 }
 
 }  // namespace fabscope::nvp2p

@@ -100,6 +100,9 @@ class TableCheck final : public Check {
 
 }  // namespace
 
-CheckFamily table_checks() { return {{&table_contents}, make_check<TableCheck>}; }
+CheckFamily table_checks() {
+  return {
+      {&table_contents}, make_check<TableCheck>, {Action::freed, Action::returned, Action::sent}};
+}
 
 }  // namespace fabscope::nvp2p

@@ -7,8 +7,10 @@
 namespace fabscope::scif {
 namespace {
 
-constexpr std::array watch_sets{ring_watch, message_watch, reply_watch,    endpoint_watch,
-                                call_watch, window_watch,  transfer_watch, node_watch};
+auto watch_sets() {
+  return std::array{ring_watch(), message_watch(), reply_watch(),    endpoint_watch(),
+                    call_watch(), window_watch(),  transfer_watch(), node_watch()};
+}
 
 /// Keeps the roster for all the families.
 class ScifJudge final : public Judge {
@@ -18,17 +20,18 @@ class ScifJudge final : public Judge {
                               .transport = transport_name,
                               .of_own = {Kind::object, Kind::state, Kind::call, Kind::return_,
                                          Kind::message, Kind::ring, Kind::mapping, Kind::memory,
-                                         Kind::wait, Kind::fault}}) {}
+                                         Kind::wait, Kind::fault}}) {
+    static const auto sets = watch_sets();
+    watches_.reserve(sets.size());
+    for (const WatchSet& set : sets) watches_.push_back(set.make({this, &state_, &roster_}));
+  }
 
   void judge(const Event& event) override {
     if (!same_text(event.transport, transport_name)) {
-      if (!watches_.empty() && machine_becomes(event, machine_state::idle) && all_awake())
+      if (machine_becomes(event, machine_state::idle) && all_awake())
         for (const auto& watch : watches_) watch->on_idle(event);
       return;
     }
-    // Most runs have no SCIF in them.
-    if (watches_.empty())
-      for (const auto set : watch_sets) watches_.push_back(set().make({this, &state_, &roster_}));
     const std::optional<Roster::Passage> passage = roster_.passage(event);
     for (const auto& watch : watches_) {
       watch->see(event);
@@ -55,7 +58,8 @@ class ScifJudge final : public Judge {
 
 RuleSet rules() {
   RuleSet all{{}, make_judge<ScifJudge>, transport_name};
-  for (const auto set : watch_sets) std::ranges::copy(set().rules, std::back_inserter(all.rules));
+  for (const WatchSet& set : watch_sets())
+    std::ranges::copy(set.rules, std::back_inserter(all.rules));
   return all;
 }
 

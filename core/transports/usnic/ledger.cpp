@@ -51,15 +51,14 @@ class EndpointJudge final : public Judge {
                            (event.kind() == Kind::memory && !ledger_.endpoints.empty()) ||
                            (event.kind() == Kind::state && event.transport == core_transport);
     if (!concerned) return;
-    const Ledger::Scene scene = ledger_.locate(event, state_);
-    const Hearing hearing{scene, *this, state_, ledger_, event};
-    for (const RuleGroup& group : groups_) group.hear(hearing);
-    ledger_.apply(event, scene, state_);
+    const Hearing hearing{ledger_.locate(event, state_), *this, state_, ledger_, event};
+    static const auto groups = rule_groups();
+    for (const RuleGroup& group : groups) group.hear(hearing);
+    ledger_.apply(event, hearing, state_);
   }
 
  private:
   Ledger ledger_;
-  decltype(rule_groups()) groups_ = rule_groups();
 };
 
 }  // namespace
