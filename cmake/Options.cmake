@@ -29,6 +29,11 @@ if(FABSCOPE_SANITIZE)
   add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
   add_compile_definitions(_GLIBCXX_ASSERTIONS FABSCOPE_SANITIZE)
   add_link_options(-fsanitize=address,undefined)
+  # For the fuzzer's speed. ASan makes a call of each memset into which stores have been merged,
+  # and each of UBSan's checks takes the addresses of its tables.
+  add_compile_options(-fno-builtin-memset
+                      $<$<NOT:$<BOOL:$<TARGET_PROPERTY:POSITION_INDEPENDENT_CODE>>>:-fno-pie>)
+  add_link_options($<$<STREQUAL:$<TARGET_PROPERTY:TYPE>,EXECUTABLE>:-no-pie>)
   include(${CMAKE_CURRENT_LIST_DIR}/FuzzCounters.cmake)
   # UBSan's checks make even a vector's operator[] look too large to inline. Code whose coverage
   # is counted does without this, since what is inlined there would be counted too.

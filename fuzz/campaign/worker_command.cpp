@@ -40,10 +40,13 @@ std::vector<std::string> worker_command(const Target& target, const TargetChoice
                                    fmt::format("-max_len={}", target.max_input_size()),
                                    "-len_control=0",
                                    "-entropic_scale_per_exec_time=1"};
-  // How often a loop of a model goes round would only fill the corpus with slow runs.
-  if (target.simulates()) command.emplace_back("-use_counters=0");
-  // Over tens of thousands of features, that schedule takes as long as the runs. See search/pace.h.
-  if (target.simulates()) command.emplace_back("-entropic=0");
+  if (target.simulates()) {
+    // How often a loop of a model goes round would only fill the corpus with slow runs.
+    command.emplace_back("-use_counters=0");
+    command.emplace_back(worker::hide_familiar_option);
+    // Over so many features, that schedule takes as long as the runs. See search/pace.h.
+    command.emplace_back("-entropic=0");
+  }
   // libFuzzer takes 0 for "any".
   if (seed) command.push_back(fmt::format("-seed={}", *seed % INT32_MAX + 1));
   for (const std::string& defect : choice.defects)
