@@ -70,7 +70,7 @@ class ObjectJudge final : public Judge {
     const ObjectId caller = destroyer == nullptr || destroyer->frames.empty()
                                 ? event.actor
                                 : destroyer->frames.back().actor;
-    for (const Object* other : object.live_child_count == 0 ? state_.threads() : state_.objects()) {
+    const auto check = [&](const Object* other) {
       // An owed callback has a rule of its own.
       if (other->parent == object.id && other->alive() && other->type != ObjectType::callback)
         report(object_leak, Evidence::of(event), event.actor,
@@ -78,14 +78,19 @@ class ObjectJudge final : public Judge {
                            other->name, object.name),
                {other->id});
       const auto* thread = other->as<ThreadState>();
-      if (thread == nullptr || other->id == event.thread) continue;
+      if (thread == nullptr || other->id == event.thread) return;
       for (const ThreadState::Frame& frame : thread->frames)
         if (frame.action == Action::called && frame.object == object.id)
           report(destroyed_in_use, Evidence::of(event), caller,
                  fmt::format("{} is destroyed while {} is still in {} on it", object.name,
                              other->name, frame.name),
                  {other->id});
-    }
+    };
+    if (object.live_child_count != 0)
+      std::ranges::for_each(state_.objects(), check);
+    else
+      std::ranges::for_each(state_.thread_ids(), check,
+                            [this](ObjectId id) { return state_.find(id); });
   }
 
   void check_handles() {

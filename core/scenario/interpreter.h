@@ -1,6 +1,7 @@
 #pragma once
 
 #include <deque>
+#include <list>
 
 #include "core/scenario/core_operations.h"
 #include "core/scenario/scenario.h"
@@ -16,10 +17,10 @@ struct Unmet {
 };
 
 /// Builds a scenario's machine, and runs its statements on the machine's threads.
-class Interpreter : Immovable {
+class Interpreter : Pinned {
  public:
   Interpreter(const Scenario& scenario, const Registry& registry, Machine& machine);
-  ~Interpreter();
+  ~Interpreter() override;
 
   /// Declares the machine's parts and makes the threads runnable.
   void start();
@@ -79,7 +80,7 @@ class Interpreter : Immovable {
   std::vector<Watch> watches_;
   std::vector<std::uint64_t> callback_runs_;
   std::vector<ResourcePtr> devices_;
-  std::deque<Statements> extra_bodies_;
+  std::list<Statements> extra_bodies_;
   std::vector<std::shared_ptr<ThreadHandle>> threads_;
   std::vector<ResourcePtr> made_processes_;
   std::size_t running_thread_count_ = 0;

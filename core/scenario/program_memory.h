@@ -11,7 +11,7 @@ namespace fabscope {
 
 /// The memory of the hosted programs, as far as the machine has seen it. A live run reads and
 /// writes the real processes, and records whatever it finds changed; a replay is told the same.
-class ProgramMemory : Immovable {
+class ProgramMemory : Pinned {
  public:
   /// A part of the bytes that were read.
   struct Change {

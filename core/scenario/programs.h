@@ -8,14 +8,14 @@ namespace fabscope {
 /// The users' programs of a run. Each of their threads has one in the machine, which carries out
 /// its calls. A call is only taken while the machine is `settled`, so their order alone decides
 /// the run.
-class Programs : Immovable {
+class Programs : Pinned {
  public:
   /// What is due within this time is work in progress. All timeouts are longer.
   static constexpr Time horizon = std::chrono::microseconds(500);
 
   Programs(Machine& machine, std::span<const ResourcePtr> devices,
            std::function<void(const ProgramCall&)> record);
-  ~Programs();
+  ~Programs() override;
 
   /// Makes the run a live one.
   void attach(Outside& outside) { memory_.outside = &outside; }

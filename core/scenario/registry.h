@@ -71,7 +71,7 @@ struct ModuleFile {
 };
 
 /// The core and the given transports, indexed. `main` makes one and passes it down.
-class Registry : Immovable {
+class Registry : Pinned {
  public:
   explicit Registry(std::vector<Transport> transports);
 

@@ -38,11 +38,12 @@ bool Run::step() {
   if (ended_) return false;
   if (programs_) programs_->note_step();
   Scheduler& scheduler = machine_.scheduler;
-  if (step_count_++ == scenario_.limits.steps || machine_.tracer.now > max_time / 2)
+  const Scenario::Limits& limits = scenario_.limits;
+  if (step_count_++ == limits.steps || machine_.tracer.now > max_time / 2)
     end(machine_state::out_of_steps);
   else if (scheduler.idle())
     leave_idle();
-  else if (scheduler.busy_in_vain(scenario_.limits.stall))
+  else if (scheduler.busy_in_vain(limits.stall))
     end(machine_state::stalled);
   else
     scheduler.step();
@@ -134,14 +135,15 @@ void Run::on_finding(const Finding& finding) {
 
 std::size_t Run::pick_step(std::span<const std::string_view> labels) {
   const std::size_t index = choices_.pick_step(labels);
-  step_choice_.what = labels[index];
+  Choice& choice = step_choice_;
+  if (!same_text(choice.what, labels[index])) choice.what = labels[index];
   // Of many threads, most differ in the last letter.
-  step_choice_.ordinal = static_cast<std::uint64_t>(
+  choice.ordinal = static_cast<std::uint64_t>(
       std::ranges::count_if(labels.first(index), [own = labels[index]](std::string_view other) {
         return other.size() == own.size() && (own.empty() || other.back() == own.back()) &&
                other == own;
       }));
-  observer_.on_choice(step_choice_);
+  observer_.on_choice(choice);
   return index;
 }
 

@@ -53,7 +53,7 @@ struct FaultSite {
 class PacketLink;
 
 /// Decides which faults of a scenario fire.
-class Faults : Immovable {
+class Faults : Pinned {
  public:
   Faults(Scheduler& scheduler, ChoiceSource& choices, const State& state, Layouts layouts)
       : scheduler_(scheduler), choices_(choices), state_(state), layouts_(layouts) {}

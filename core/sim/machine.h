@@ -1,6 +1,6 @@
 #pragma once
 
-#include <deque>
+#include <list>
 
 #include "core/sim/bus.h"
 #include "core/sim/thread.h"
@@ -26,7 +26,7 @@ struct Node {
 };
 
 /// What all transports of a run share.
-class Machine : Immovable {
+class Machine : Pinned {
  public:
   struct Setup {
     EventSink* sink;
@@ -58,7 +58,7 @@ class Machine : Immovable {
 
  private:
   std::vector<std::string> defects_;
-  std::deque<Node> nodes_;
+  std::list<Node> nodes_;
   std::vector<std::function<void()>> remedies_;
   std::uint64_t serial_ = 0;
   bool healed_ = false;

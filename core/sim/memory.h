@@ -59,7 +59,7 @@ using BlockPtr = std::shared_ptr<Block>;
 }
 
 /// A node's allocator, and its processor's accesses.
-class Memory : Immovable {
+class Memory : Pinned {
  public:
   Memory(Tracer& tracer, Faults& faults, std::string_view node_name);
 

@@ -1,12 +1,8 @@
 #pragma once
 
 #include <functional>
-#include <map>
-#include <string>
-#include <vector>
 
-#include "core/sim/choices.h"
-#include "core/trace/tracer.h"
+#include "core/sim/agenda.h"
 
 namespace fabscope {
 
@@ -23,33 +19,6 @@ struct Placement {
   const Power* power = nullptr;
   ObjectId thread = ObjectId::none;
   ObjectId actor = ObjectId::none;
-};
-
-/// Whether a pending wake-up keeps the machine from being idle.
-enum class Urgency : std::uint8_t {
-  work,        ///< It does.
-  poll,        ///< It does until it has fired a few times with no progress anywhere.
-  background,  ///< It does not: a watchdog, say.
-};
-
-class Activity;
-
-/// What the scheduler keeps on an activity.
-struct Turn {
-  enum class Where : std::uint8_t { nowhere, ready, timed };
-  using Timers = std::map<std::pair<Time, std::uint64_t>, Turn*>;
-
-  Activity* activity = nullptr;
-  std::string label;
-  Where where = Where::nowhere;
-  Urgency urgency = Urgency::work;
-  Seq cause = Seq::none;
-  Timers::key_type key;
-  Timers::node_type spare_node;  ///< Kept between uses, so that arming a timer does not allocate.
-  std::uint64_t progress_seen = 0;
-  unsigned fruitless_polls = 0;
-
-  [[nodiscard]] Time due() const { return key.first; }
 };
 
 /// Something that runs in steps: a thread, a link or a timer. It has at most one step pending.
@@ -76,6 +45,7 @@ class Activity : public Pinned {
  private:
   friend class Scheduler;
 
+  Agenda& agenda_;
   Turn turn_;
 };
 
@@ -91,13 +61,11 @@ class Timer final : public Activity {
 };
 
 /// Runs one activity at a time in virtual time, asking the choice source which.
-class Scheduler : Immovable {
+class Scheduler : Pinned {
  public:
-  /// A runnable step can be overtaken by timers that fall due within this time, as a preempted
-  /// thread would be. Without it software would never race with hardware.
-  static constexpr Time preemption_window{3'000};
+  static constexpr Time preemption_window = Agenda::preemption_window;
 
-  Scheduler(Tracer& tracer, ChoiceSource& choices) : tracer_(tracer), choices_(choices) {}
+  Scheduler(Tracer& tracer, ChoiceSource& choices) : tracer_(tracer), agenda_(tracer, choices) {}
 
   [[nodiscard]] Tracer& tracer() const { return tracer_; }
   [[nodiscard]] Activity* current() const { return current_; }
@@ -105,9 +73,7 @@ class Scheduler : Immovable {
   /// True when nothing is pending but background timers and fruitless polls.
   [[nodiscard]] bool idle() const;
   /// When the next step is due. The scheduler must not be idle.
-  [[nodiscard]] Time next_due() const {
-    return ready_.empty() ? timers_.begin()->first.first : tracer_.now;
-  }
+  [[nodiscard]] Time next_due() const { return agenda_.next_due(); }
   /// Runs one step. The scheduler must not be idle.
   void step();
 
@@ -127,21 +93,10 @@ class Scheduler : Immovable {
   static constexpr std::uint64_t max_steps_in_vain = 1000;
 
   void restart_stall_clock(Time from);
-  void release_due_timers();
-  Turn& choose();
-  void make_ready(Turn& turn);
-  void wake(Turn& turn);
-  void wake_at(Turn& turn, Time time, Urgency urgency);
-  void cancel(Turn& turn);
 
   Tracer& tracer_;
-  ChoiceSource& choices_;
-  std::vector<Turn*> ready_;  ///< Oldest first.
-  Turn::Timers timers_;
-  std::vector<std::string_view> labels_;
+  Agenda agenda_;
   Activity* current_ = nullptr;
-  std::uint64_t timers_armed_ = 0;
-  std::size_t work_timer_count_ = 0;
   std::uint64_t progress_count_ = 0;
   Time last_progress_{};
   std::uint64_t steps_without_progress_ = 0;

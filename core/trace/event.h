@@ -166,18 +166,7 @@ struct Event {
   }
 };
 
-/// A base for what others hold by reference, and so is never copied or moved.
-class Immovable {
- public:
-  Immovable(const Immovable&) = delete;
-  Immovable& operator=(const Immovable&) = delete;
-
- protected:
-  Immovable() = default;
-  ~Immovable() = default;
-};
-
-/// The same for what is polymorphic. UBSan checks such an object's type at each use of a member.
+/// A base for what others hold by reference: polymorphic, and never copied or moved.
 class Pinned {
  public:
   Pinned() = default;

@@ -64,7 +64,7 @@ class IdTable {
  private:
   static constexpr std::uint64_t first_count = 128;
   static constexpr std::uint64_t early_count = 65'536;
-  static constexpr std::size_t chunk_size = 16;
+  static constexpr std::size_t chunk_size = 32;
 
   [[nodiscard]] Value* find_late(ObjectId id) const {
     const auto found = late_.find(id);

@@ -236,8 +236,11 @@ ObjectId State::user_behind(const Event& event) const {
 }
 
 void State::index(const Object& object) {
-  if (object.as<ThreadState>() != nullptr)
+  if (object.as<ThreadState>() != nullptr) {
+    constexpr std::size_t usual_count = 16;
+    threads_.reserve(usual_count);
     threads_.insert(std::ranges::upper_bound(threads_, object.id), object.id);
+  }
   if (is_held(object)) held_locks_.push_back(object.id);
 }
 

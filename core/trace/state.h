@@ -152,6 +152,7 @@ class State {
   [[nodiscard]] std::vector<const Object*> objects() const { return objects_.in_order(); }
   /// Those of them that are threads or devices.
   [[nodiscard]] std::vector<const Object*> threads() const;
+  [[nodiscard]] std::span<const ObjectId> thread_ids() const { return threads_; }
   /// In no particular order.
   [[nodiscard]] std::span<const ObjectId> held_locks() const { return held_locks_; }
 

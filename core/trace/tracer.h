@@ -72,11 +72,11 @@ class Tracer {
 };
 
 /// Attributes the events of a scope to another actor, on the same thread.
-class ActingAs : Immovable {
+class ActingAs : Pinned {
  public:
   ActingAs(Tracer& tracer, ObjectId actor)
       : tracer_(tracer), previous_(std::exchange(tracer.context.actor, actor)) {}
-  ~ActingAs() { tracer_.context.actor = previous_; }
+  ~ActingAs() override { tracer_.context.actor = previous_; }
 
  private:
   Tracer& tracer_;

@@ -23,6 +23,7 @@ Program Generator::generate_on(const FuzzPlan& plan, Key stage, std::uint64_t ma
                   .stage = stage,
                   .settles = random.one_in(2),
                   .schedule = draw_schedule(random)};
+  program.steps.reserve(max_steps);
   Generator generator(plan, program, random);
   if (random.one_in(2)) generator.swarm_ = random.next();
   generator.draw_settings(true);

@@ -107,12 +107,9 @@ void CaptureFile::store_index(Database& database, const BatchBuilder& batch,
 
 void CaptureFile::keep_disk_busy() {
   constexpr std::size_t worthwhile_size = std::size_t{16} << 20U;
-  if (unsynced_size_ < worthwhile_size || is_syncing_.exchange(true)) return;
+  if (unsynced_size_ < worthwhile_size || !syncer_.is_idle()) return;
   unsynced_size_ = 0;
-  syncer_.start([this] {
-    file_.sync_early();
-    is_syncing_ = false;
-  });
+  syncer_.start([this] { file_.sync_early(); });
 }
 
 void CaptureFile::store(const Instalment& instalment) try {

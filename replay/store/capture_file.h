@@ -1,7 +1,5 @@
 #pragma once
 
-#include <atomic>
-
 #include "core/rules/judge.h"
 #include "replay/output_file.h"
 #include "replay/store/field_index.h"
@@ -47,7 +45,6 @@ class CaptureFile {
   Layouts layouts_;
   std::optional<IndexSignature> signature_;
   std::size_t unsynced_size_ = 0;
-  std::atomic<bool> is_syncing_ = false;
   SideThread syncer_;  ///< Last, since its job uses the others.
 };
 

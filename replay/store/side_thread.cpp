@@ -85,4 +85,11 @@ void SideThread::wait_for_fewer(std::size_t count) {
   if (shared_->failure) std::rethrow_exception(shared_->failure);
 }
 
+bool SideThread::is_idle() const {
+  if (!shared_) return true;
+  const std::scoped_lock lock(shared_->mutex);
+  if (shared_->failure) std::rethrow_exception(shared_->failure);
+  return shared_->jobs.empty();
+}
+
 }  // namespace fabscope

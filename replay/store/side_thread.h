@@ -23,6 +23,7 @@ class SideThread : Pinned {
   void wait() { wait_for_fewer(1); }
   /// Until fewer than that many are left.
   void wait_for_fewer(std::size_t count);
+  [[nodiscard]] bool is_idle() const;
 
  private:
   struct Shared;

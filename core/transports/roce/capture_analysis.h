@@ -11,7 +11,7 @@ namespace fabscope::roce {
 
 /// The analyser's work on an import: it hands each packet that a PacketTracer has sorted and paired
 /// to those who watch for its kind.
-class CaptureAnalysis : Immovable {
+class CaptureAnalysis : Pinned {
  public:
   CaptureAnalysis(const Judge& judge, const State& state, ObjectId network);
 

@@ -10,7 +10,7 @@ namespace fabscope::roce {
 /// Follows one requester's PSNs and the answers to them in a capture, and tells why packets were
 /// sent again. The capture was taken anywhere on the way and may miss or repeat packets, so most
 /// conclusions wait for what comes next.
-class ObservedStream : Immovable {
+class ObservedStream : Pinned {
  public:
   ObservedStream(CaptureContext& context, Party& party)
       : context_(context),

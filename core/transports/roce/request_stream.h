@@ -7,7 +7,7 @@ namespace fabscope::roce {
 /// Follows one requester's PSNs and the answers to them, and tells why packets were sent again. It
 /// needs a tap at the requester, which shows exactly what the device sent and received, so that
 /// silence and timing can be held against it.
-class RequestStream : Immovable {
+class RequestStream : Pinned {
  public:
   RequestStream(const Judge& judge, Party& party)
       : judge_(judge), party_(party), history_(judge, party) {}

@@ -8,7 +8,7 @@ namespace fabscope::scif {
 
 /// `struct micscif_qp`: an inbound ring in this node's memory, and an outbound one in the peer's.
 /// Each index lives with the side that reads it, so after set-up only writes cross PCIe.
-class QueuePair : Immovable {
+class QueuePair : Pinned {
  public:
   /// `endpoint` is 0 for a node's queue pair.
   QueuePair(Path path, Subject parent, Handle endpoint);

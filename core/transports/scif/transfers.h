@@ -6,7 +6,7 @@
 namespace fabscope::scif {
 
 /// An endpoint's remote memory access: copies, fences and signals.
-class Transfers : Immovable {
+class Transfers : Pinned {
  public:
   struct Copy {
     bool writes = false;

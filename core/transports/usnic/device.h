@@ -63,7 +63,7 @@ inline constexpr std::string_view no_credit_check = "usnic.no-credit-check";
 
 /// A VIC with its provider: libfabric's fabric and domain in one. Here and in the classes that
 /// build on it, a call is made by the tracer's current actor, and emits its own events.
-class Device : Immovable {
+class Device : Pinned {
  public:
   struct Options {
     std::uint32_t mtu = 1500;

@@ -10,7 +10,7 @@ namespace fabscope::usnic {
 /// Keeps the blocks that the NIC uses in step with a program's real memory. They are compared when
 /// a request is posted and before its completion is read, and each difference is a write by the
 /// caller. A datagram reaches the program with its completion.
-class ProgramBuffers : Immovable {
+class ProgramBuffers : Pinned {
  public:
   struct Extent {
     std::uint64_t address = 0;

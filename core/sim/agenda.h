@@ -1,0 +1,73 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "core/sim/choices.h"
+#include "core/trace/tracer.h"
+
+namespace fabscope {
+
+class Activity;
+
+/// Whether a pending wake-up keeps the machine from being idle.
+enum class Urgency : std::uint8_t {
+  work,        ///< It does.
+  poll,        ///< It does until it has fired a few times with no progress anywhere.
+  background,  ///< It does not: a watchdog, say.
+};
+
+/// An activity's next step.
+struct Turn {
+  enum class Where : std::uint8_t { nowhere, ready, timed };
+  using Timers = std::map<std::pair<Time, std::uint64_t>, Turn*>;
+
+  Activity* activity = nullptr;
+  std::string label;
+  Where where = Where::nowhere;
+  Urgency urgency = Urgency::work;
+  Seq cause = Seq::none;
+  Timers::key_type key;
+  Timers::node_type spare_node;  ///< Kept between uses, so that arming a timer does not allocate.
+  std::uint64_t progress_seen = 0;
+  unsigned fruitless_polls = 0;
+
+  [[nodiscard]] Time due() const { return key.first; }
+};
+
+/// The pending turns of a scheduler: those that can run now, and those that wait for their time.
+class Agenda {
+ public:
+  /// A runnable step can be overtaken by timers that fall due within this time, as a preempted
+  /// thread would be. Without it software would never race with hardware.
+  static constexpr Time preemption_window{3'000};
+
+  Agenda(Tracer& tracer, ChoiceSource& choices);
+
+  void wake(Turn& turn);
+  void wake_at(Turn& turn, Time time, Urgency urgency);
+  void cancel(Turn& turn);
+  /// Removes the turn that the choice source picks, and moves the time on to it. There must be one.
+  Turn& take_next();
+
+  [[nodiscard]] bool has_work() const { return !ready_.empty() || work_timer_count_ != 0; }
+  [[nodiscard]] const Turn::Timers& timers() const { return timers_; }
+  [[nodiscard]] Time next_due() const {
+    return ready_.empty() ? timers_.begin()->first.first : tracer_.now;
+  }
+
+ private:
+  void make_ready(Turn& turn);
+  Turn& choose();
+
+  Tracer& tracer_;
+  ChoiceSource& choices_;
+  std::vector<Turn*> ready_;  ///< Oldest first.
+  Turn::Timers timers_;
+  std::vector<std::string_view> labels_;
+  std::uint64_t timers_armed_ = 0;
+  std::size_t work_timer_count_ = 0;
+};
+
+}  // namespace fabscope
