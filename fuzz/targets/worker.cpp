@@ -2,6 +2,7 @@
 // A copy named fuzz-NAME needs no option.
 
 #include <fmt/format.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -21,6 +22,10 @@
 #include "fuzz/worker_protocol.h"
 
 extern "C" std::size_t LLVMFuzzerMutate(std::uint8_t* data, std::size_t size, std::size_t max_size);
+// The linker's names for the ends of the zeroed data.
+// NOLINTNEXTLINE(bugprone-reserved-identifier, cert-dcl*, readability-identifier-naming,
+// *-c-arrays)
+extern "C" char __bss_start[], _end[];
 
 namespace {
 
@@ -77,6 +82,15 @@ void export_targets(const fabscope::Registry& registry, const std::filesystem::p
         folder / (info.name + ".options"),
         fmt::format("[libfuzzer]\nmax_len = {}\nlen_control = 0\n", exported->max_input_size()));
   }
+}
+
+/// Each allocation looks into ASan's table of stacks, which has a thousand pages. Where huge ones
+/// cannot be had, this does nothing.
+[[gnu::constructor]] void ask_for_huge_pages() {
+  const auto page_size = static_cast<std::uintptr_t>(getpagesize());
+  char* first =
+      __bss_start + (page_size - reinterpret_cast<std::uintptr_t>(__bss_start) % page_size);
+  madvise(first, static_cast<std::size_t>(_end - first), MADV_HUGEPAGE);
 }
 
 bool another_thread_runs() {

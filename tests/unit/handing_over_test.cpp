@@ -29,6 +29,18 @@ TEST(SideThreads, DoJobsInOrderAndLeaveNoMoreThanTheBacklog) {
   EXPECT_EQ(done, jobs);
 }
 
+TEST(SideThreads, AreIdleOnlyWithNoJobLeft) {
+  std::atomic<bool> may_end = false;
+  SideThread thread;
+  EXPECT_TRUE(thread.is_idle());
+  thread.start([&] { may_end.wait(false); });
+  EXPECT_FALSE(thread.is_idle());
+  may_end = true;
+  may_end.notify_one();
+  thread.wait();
+  EXPECT_TRUE(thread.is_idle());
+}
+
 // A batch stored after one that failed would leave a gap in its capture.
 TEST(SideThreads, RunNothingAfterAFailure) {
   std::atomic<bool> queued = false;
