@@ -23,8 +23,7 @@
 
 extern "C" std::size_t LLVMFuzzerMutate(std::uint8_t* data, std::size_t size, std::size_t max_size);
 // The linker's names for the ends of the zeroed data.
-// NOLINTNEXTLINE(bugprone-reserved-identifier, cert-dcl*, readability-identifier-naming,
-// *-c-arrays)
+// NOLINTNEXTLINE(*-reserved-identifier, cert-dcl*, readability-identifier-naming, *-c-arrays)
 extern "C" char __bss_start[], _end[];
 
 namespace {
