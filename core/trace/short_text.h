@@ -31,6 +31,7 @@ template <class Word>
 
 [[nodiscard]] constexpr bool same_text(std::string_view one, std::string_view other) {
   if (std::is_constant_evaluated()) return one == other;
+  // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): the sizes are the same.
   return one.size() == other.size() && same_letters(one.data(), other.data(), other.size());
 }
 
