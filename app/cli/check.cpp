@@ -126,8 +126,14 @@ Exit report_trace(const Context& context, const CheckOptions& options, const Che
     table.print(options.connection_limit.value_or(options.all ? SIZE_MAX : usual_connection_limit));
   }
   for (const std::string& error : file.errors) print_error(error);
-  if (!file.errors.empty()) return Exit::bad_input;
-  return failed ? Exit::failed : Exit::clean;
+  for (const std::string& line : file.import.examined) print_progress("examined: " + line);
+  for (const std::string& line : file.import.unexamined) print_progress("not examined: " + line);
+  if (failed) return Exit::failed;
+  const bool is_open = std::ranges::any_of(findings, [&](const Finding& finding) {
+    return context.registry->find_rule(finding.rule)->inconclusive;
+  });
+  return is_open || !file.errors.empty() || !file.import.unexamined.empty() ? Exit::bad_input
+                                                                            : Exit::clean;
 }
 
 Exit check_command(const Context& context, const CheckOptions& options) {

@@ -30,6 +30,8 @@ struct Rule {
   std::string_view explanation;
   Premise premise = Premise::none;
   std::string_view former_name;  ///< Scenarios and command lines may still use it.
+  /// Its findings say that the trace cannot show whether something failed, so none of them passes.
+  bool inconclusive = false;
 };
 
 /// Sets the parts of a long message apart, such as its stacks. A terminal gives each a line.

@@ -3,18 +3,11 @@
 #include <deque>
 #include <list>
 
+#include "core/rules/verdict.h"
 #include "core/scenario/core_operations.h"
 #include "core/scenario/scenario.h"
 
 namespace fabscope {
-
-/// An expectation that did not hold.
-struct Unmet {
-  std::size_t line = 0;
-  std::string message;
-  /// It asked only that an event be reached, which another run of an exploration may yet do.
-  bool unreached = false;
-};
 
 /// Builds a scenario's machine, and runs its statements on the machine's threads.
 class Interpreter : Pinned {

@@ -7,14 +7,6 @@ namespace fabscope {
 
 class Programs;
 
-/// Why a run fails, if it does.
-struct Verdict {
-  std::vector<Finding> unexpected;
-  std::vector<Unmet> unmet;
-
-  [[nodiscard]] bool passed() const { return unexpected.empty() && unmet.empty(); }
-};
-
 /// True for an error that the scenario neither expects nor excuses.
 [[nodiscard]] bool is_unexpected(const Finding& finding, const Scenario& scenario);
 

@@ -32,8 +32,11 @@ ImportReport import_inputs(ImportInputs& inputs, const PacketOptions& options, E
     try {
       PacketReport packets = import_packets(inputs.packets, options, tracer, buffer, metadata);
       tracer.machine = packets.machine;
-      report = {packets.packet_count, packets.skipped_count,      packets.excluded_count, 0,
-                packets.complete,     std::move(packets.warnings)};
+      report = {.packet_count = packets.packet_count,
+                .skipped_count = packets.skipped_count,
+                .excluded_count = packets.excluded_count,
+                .complete = packets.complete,
+                .warnings = std::move(packets.warnings)};
     } catch (const InputError& error) {
       // The logs are worth reading even so, unless it was the sink that failed.
       if (inputs.texts.empty() || tracer.next_seq() != Seq{1}) throw;

@@ -21,7 +21,10 @@ struct ImportReport {
   std::uint64_t excluded_count = 0;  ///< By the options.
   std::uint64_t record_count = 0;    ///< Of text.
   bool complete = true;
-  std::vector<std::string> warnings;
+  /// For the verdict: what was read and passed over, and what could hide a failure.
+  std::vector<std::string> examined;
+  std::vector<std::string> unexamined;
+  std::vector<std::string> warnings;  ///< These hide none.
   std::vector<std::string> errors;  ///< Files that gave nothing, where others did.
 };
 
