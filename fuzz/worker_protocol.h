@@ -20,8 +20,6 @@ inline constexpr std::string_view target_option = "--target=";
 inline constexpr std::string_view defect_option = "--defect=";
 /// Every input is generated afresh: the baseline that feedback is measured against.
 inline constexpr std::string_view no_feedback_option = "--no-feedback";
-/// Shows libFuzzer what the first runs reach only in those. It goes with -use_counters=0.
-inline constexpr std::string_view hide_familiar_option = "--hide-familiar";
 /// A failure is reported after `found_mark`, and the search goes on.
 inline constexpr std::string_view keep_going_option = "--keep-going";
 /// A failure is reported after `found_mark`, and the worker exits.

@@ -43,7 +43,6 @@ std::vector<std::string> worker_command(const Target& target, const TargetChoice
   if (target.simulates()) {
     // How often a loop of a model goes round would only fill the corpus with slow runs.
     command.emplace_back("-use_counters=0");
-    command.emplace_back(worker::hide_familiar_option);
     // Over so many features, that schedule takes as long as the runs. See search/pace.h.
     command.emplace_back("-entropic=0");
   }

@@ -63,20 +63,4 @@ __attribute__((no_sanitize("address", "undefined"))) void watch_touched_counters
   }
 }
 
-__attribute__((no_sanitize("address", "undefined"))) void hide_familiar_counters() {
-  constexpr unsigned first_run_count = 8;
-  static unsigned run_count = 0;
-  static std::vector<std::uint8_t> masks(all_counters.size(), UINT8_MAX);
-  std::uint8_t* counters = all_counters.data();
-  std::uint8_t* mask = masks.data();
-  const std::size_t count = masks.size();
-  if (run_count == first_run_count) {
-    for (std::size_t index = 0; index < count; ++index) counters[index] &= mask[index];
-    return;
-  }
-  ++run_count;
-  for (std::size_t index = 0; index < count; ++index)
-    if (counters[index] != 0) mask[index] = 0;
-}
-
 }  // namespace fabscope::worker

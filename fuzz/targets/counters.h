@@ -16,8 +16,5 @@ void watch_counters_of(std::span<std::uint8_t> counters, const std::uintptr_t* p
 void clear_counters();
 /// Only those near code that has been executed since `clear_counters`. Call it again for more.
 void watch_touched_counters();
-/// Call it after each run that libFuzzer is to count. What the first few reach is most of what any
-/// run does, so from then on libFuzzer is spared the news that it was reached again.
-void hide_familiar_counters();
 
 }  // namespace fabscope::worker

@@ -32,7 +32,6 @@ namespace {
 std::unique_ptr<fabscope::Target> target;
 bool use_feedback = true;
 bool decodes_messages = false;
-bool hides_familiar = false;
 bool has_module = false;
 bool has_run = false;
 std::set<std::uint32_t> skipped_inputs;
@@ -61,7 +60,6 @@ fabscope::TargetChoice read_arguments(std::span<char* const> arguments) {
     if (argument.starts_with(worker::defect_option))
       choice.defects.emplace_back(argument.substr(worker::defect_option.size()));
     if (argument == worker::no_feedback_option) use_feedback = false;
-    if (argument == worker::hide_familiar_option) hides_familiar = true;
     if (argument == worker::keep_going_option) reporter.on_failure = OnFailure::go_on;
     if (argument == worker::stop_at_first_option) reporter.on_failure = OnFailure::exit;
     if (!argument.starts_with(worker::skip_option)) continue;
@@ -175,8 +173,5 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   const std::uint64_t run_count = reporter.run_count();
   if (decodes_messages && (run_count < 512 || run_count % 1024 == 0))
     fabscope::worker::watch_touched_counters();
-  if (!use_feedback || result.failure) return -1;
-  // libFuzzer begins with an empty input, and ignores its coverage.
-  if (hides_familiar && size != 0) fabscope::worker::hide_familiar_counters();
-  return 0;
+  return use_feedback && !result.failure ? 0 : -1;
 }

@@ -107,19 +107,6 @@ TEST_F(Fuzzing, DrawsItsStatusOnlyOnATerminal) {
   EXPECT_THAT(sh(command).err, Not(HasSubstr("\r")));
 }
 
-TEST_F(Fuzzing, CountsAllCoverageThoughItHidesWhatIsFamiliar) {
-  must("mkdir few && find " FABSCOPE_SOURCE_DIR
-       "/fuzz/corpus/mlx5 -type f | sort | sed -n 1,40p | xargs cp -t few");
-  const auto reached = [&](const std::string& option) {
-    return sh("fabscope-worker --target=mlx5 -use_counters=0 -runs=0 -seed=1 few " + option +
-              " 2>&1 | grep -o 'DONE *cov: [0-9]* ft: [0-9]*'")
-        .out;
-  };
-  const std::string all = reached("");
-  EXPECT_THAT(all, HasSubstr("cov: "));
-  EXPECT_EQ(reached("--hide-familiar"), all);
-}
-
 TEST_F(Fuzzing, GivesEveryTargetATurn) {
   const Ran ran = sh("fabscope fuzz --dir out --time 1 --jobs 2 --seed 1 --json");
   ASSERT_THAT(ran, Exits(0));
