@@ -1,4 +1,4 @@
-fabscope_library(fabscope_fuzz . campaign search)
+fabscope_library(fabscope_fuzz . campaign search verify)
 file(GLOB parser_targets CONFIGURE_DEPENDS parsers/*.cpp)
 target_sources(fabscope_fuzz PRIVATE ${parser_targets})
 target_link_libraries(fabscope_fuzz PUBLIC fabscope_replay)

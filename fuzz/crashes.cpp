@@ -131,7 +131,7 @@ void record_guarded(const Execution& execute, const Metadata& metadata,
           },
           [&](const Run& run) {
             if (run.ended())
-              writer.finish(Outcome::of(run).verdict_text());
+              writer.finish(Outcome::of(run).verdict);
             else
               writer.flush();
           });

@@ -56,7 +56,11 @@ class ProgramTarget final : public Target {
     while (run.step() && raw(run.state().seq()) < max_events)
       if (run.step_count() > long_run_steps && run.state().time() > long_run_time) break;
     pace_.note_run(input, raw(run.state().seq()));
-    return result_of(run);
+    Result result = result_of(run);
+    // Nobody has asked for a generated program's faults and calls.
+    for (const std::string& defect : run.unexercised_defects())
+      result.untried.insert(Untried::sentence_for_defect(defect));
+    return result;
   }
 
   [[nodiscard]] std::vector<Bytes> starting_inputs() const override {
@@ -138,7 +142,9 @@ class ScenarioTarget final : public Target {
     const auto choices = choices_for(input);
     Run run(scenario_, registry_, *choices, observer, recipe_.defects);
     run.run_to_end();
-    return result_of(run);
+    Result result = result_of(run);
+    for (const auto& [sentence, cause] : run.untried().parts) result.untried.insert(sentence);
+    return result;
   }
 
   [[nodiscard]] bool simulates() const override { return true; }

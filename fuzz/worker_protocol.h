@@ -41,5 +41,7 @@ inline constexpr std::string_view pins_mark = "FABSCOPE PINS: ";
 inline constexpr std::size_t callback_line = 0;
 /// Starts the line that lists each `expect reached` that no run has met so far, by its line.
 inline constexpr std::string_view unreached_mark = "FABSCOPE UNREACHED: ";
+/// Starts the line that lists, between tabs, what no run has tried so far.
+inline constexpr std::string_view untried_mark = "FABSCOPE UNTRIED: ";
 
 }  // namespace fabscope::worker

@@ -80,7 +80,10 @@ bool OutputFile::create(const fs::path& path, ByteView contents, Claim& claim) {
 
 OutputFile::OutputFile(fs::path path, Overwrite overwrite, ByteView first_contents)
     : path_(std::move(path)), working_path_(path_) {
-  if (create(path_, first_contents, claim_)) return;
+  if (create(path_, first_contents, claim_)) {
+    unfinished_.emplace(path_);
+    return;
+  }
   const auto refusal = [&](std::string_view cause) {
     return InputError(fmt::format("{}: {}", path_.string(), cause));
   };
@@ -95,12 +98,18 @@ OutputFile::OutputFile(fs::path path, Overwrite overwrite, ByteView first_conten
     working_path_ = fmt::format("{}.{}.partial", target_.string(), number);
     if (create(working_path_, first_contents, replacement_claim_)) break;
   }
+  unfinished_.emplace(working_path_);
   fs::permissions(working_path_, fs::status(target_).permissions() | fs::perms::owner_write, error);
 }
 
 OutputFile::~OutputFile() {
   std::error_code ignored;
   if (!kept_) fs::remove(working_path_, ignored);
+}
+
+void OutputFile::keep() {
+  kept_ = working_path_ == path_;
+  unfinished_.reset();
 }
 
 void OutputFile::sync_early() const {
@@ -115,6 +124,7 @@ void OutputFile::commit() {
   }
   if (error) cannot("replace the file", path_, error);
   kept_ = true;
+  unfinished_.reset();
   claim_.release();
   replacement_claim_.release();
 }

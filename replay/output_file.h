@@ -4,7 +4,7 @@
 
 #include <filesystem>
 
-#include "core/trace/event.h"
+#include "replay/unfinished_file.h"
 
 namespace fabscope {
 
@@ -23,7 +23,7 @@ class OutputFile : Pinned {
   /// Where to write. It exists, and has only the first contents.
   [[nodiscard]] const std::filesystem::path& working_path() const { return working_path_; }
   /// What has been written is worth having even if the rest fails, unless it would replace a file.
-  void keep() { kept_ = working_path_ == path_; }
+  void keep();
   /// Waits for the disk, so that the writer's own sync, which reports any failure, will be short.
   /// Another thread may call it, but not beside `commit`.
   void sync_early() const;
@@ -54,6 +54,7 @@ class OutputFile : Pinned {
   Claim claim_;
   Claim replacement_claim_;
   bool kept_ = false;
+  std::optional<UnfinishedFile> unfinished_;
 };
 
 /// Makes or replaces the file in one step. Throws InputError.

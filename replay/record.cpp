@@ -2,9 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
-#include <set>
-
 #include "core/trace/text.h"
 #include "replay/builtin_scenarios.h"
 
@@ -47,25 +44,10 @@ Metadata metadata_for(const Recipe& recipe, const Registry& registry) {
 }
 
 Outcome Outcome::of(const Run& run) {
-  return {run.verdict(), in_event_order(run.findings()), raw(run.state().seq()),
+  Verdict verdict = run.verdict();
+  run.untried().add_to(verdict, 1);
+  return {std::move(verdict), in_event_order(run.findings()), raw(run.state().seq()),
           run.state().time()};
-}
-
-std::string Outcome::verdict_text() const {
-  return fabscope::verdict_text(verdict.passed(), findings);
-}
-
-std::string verdict_text(bool passed, std::span<const Finding> findings) {
-  std::set<std::string_view> rules;
-  for (const Finding& finding : findings) rules.insert(finding.rule);
-  return fmt::format("{}{}{}", passed ? "pass" : "fail", rules.empty() ? "" : " with ",
-                     fmt::join(rules, ", "));
-}
-
-std::vector<Finding> in_event_order(std::vector<Finding> findings) {
-  std::ranges::sort(findings, {},
-                    [](const Finding& it) { return std::tie(it.seq, it.rule, it.message); });
-  return findings;
 }
 
 }  // namespace fabscope

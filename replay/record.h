@@ -24,14 +24,9 @@ struct Outcome {
   std::uint64_t event_count = 0;
   Time duration{};
 
+  /// Of a run that stands alone, so that what it did not try counts.
   static Outcome of(const Run& run);
-  [[nodiscard]] std::string verdict_text() const;
 };
-
-/// "pass" or "fail", then the rules that fired: what `replay --update` will not change unasked.
-[[nodiscard]] std::string verdict_text(bool passed, std::span<const Finding> findings);
-
-[[nodiscard]] std::vector<Finding> in_event_order(std::vector<Finding> findings);
 
 /// Keeps the findings, and passes everything on to another observer, if there is one.
 class FindingCollector final : public TraceObserver {

@@ -4,7 +4,9 @@
 
 #include <algorithm>
 
+#include "core/scenario/hosted_commands.h"
 #include "core/trace/text.h"
+#include "replay/capture_verdict.h"
 #include "replay/comparer.h"
 #include "replay/recorded_choices.h"
 #include "replay/store/bookmarks.h"
@@ -14,128 +16,131 @@ namespace {
 
 using Condition = CaptureReader::Condition;
 
+ReplayResult failure_with(std::string summary, const std::vector<std::string>& details) {
+  ReplayResult result{std::move(summary)};
+  for (const std::string& line : details) result.verdict.unmet.push_back({.message = line});
+  return result;
+}
+
+/// Messages are left out, since a better wording is no divergence.
+std::optional<ReplayResult> first_other_finding(std::span<const Finding> recorded,
+                                                std::span<const Finding> replayed) {
+  const auto identity = [](const Finding& it) { return std::tie(it.seq, it.rule, it.severity); };
+  const auto [was, is] = std::ranges::mismatch(recorded, replayed, {}, identity, identity);
+  if (was == recorded.end() && is == replayed.end()) return std::nullopt;
+  return failure_with("the events are the same, but the findings differ",
+                      {"recorded: " + (was == recorded.end() ? "no more" : describe(*was)),
+                       "replayed: " + (is == replayed.end() ? "no more" : describe(*is))});
+}
+
 class Replayer {
  public:
   Replayer(const std::filesystem::path& path, const Registry& registry)
-      : capture_(path), registry_(registry), choices_(capture_) {}
+      : capture_(path), registry_(registry) {}
 
   ReplayResult run(ReplayMode mode) {
     const std::optional<Recipe>& recipe = capture_.metadata().recipe;
-    ReplayResult result;
-    if (!recipe && capture_.metadata().sources.empty() &&
-        (capture_.event_count() != 0 || capture_.metadata().complete)) {
-      result = {
-          false, "the capture is damaged", {"it names neither a scenario nor an imported file"}};
-    } else if (!recipe) {
-      result = check_import();
-    } else {
-      recipe_ = *recipe;
-      if (mode == ReplayMode::verify) recipe_.defects.clear();
-      result = mode == ReplayMode::verify ? verify() : compare();
-      if (!result.passed && mode >= ReplayMode::update)
-        result = update(mode == ReplayMode::force_update);
-    }
+    ReplayResult result = recipe ? compare(*recipe) : check_import();
+    const bool is_damaged = capture_.condition() == Condition::damaged;
+    const bool wants_update = is_damaged ? mode == ReplayMode::force_update
+                                         : mode != ReplayMode::exact && result.verdict.failed();
+    if (recipe && wants_update) return update(*recipe, mode == ReplayMode::force_update);
     if (capture_.condition() == Condition::incomplete) capture_.require_sound_start();
-    if (capture_.condition() != Condition::whole) result.warnings.push_back(capture_.warning());
+    result.verdict.add(verdict_on_condition(capture_));
     return result;
   }
 
  private:
-  /// Runs for as long as `step` returns true.
-  Outcome execute(ChoiceSource& source, TraceObserver& observer,
-                  const std::function<bool(Run&)>& step) const {
-    try {
-      Run run(prepare_scenario(recipe_, registry_), registry_, source, observer, recipe_.defects);
-      while (step(run)) {
-      }
-      return Outcome::of(run);
-    } catch (const InputError& error) {
-      throw InputError(fmt::format("{}: cannot execute the recorded run: {}",
-                                   capture_.path().string(), error.what()));
-    }
-  }
-
-  [[nodiscard]] ReplayResult damaged() const {
-    return {false,
-            "the capture is damaged",
-            {fmt::format("first difference at event {}: it cannot be read",
-                         capture_.event_count() + 1)}};
-  }
-
-  ReplayResult compare() {
+  ReplayResult compare(const Recipe& recipe) {
     Comparer comparer(capture_, registry_.layouts());
-    execute(choices_, comparer, [&](Run& run) { return choices_.step(run) && !comparer.done(); });
+    const Outcome outcome =
+        execute_recorded(capture_, recipe, registry_, comparer, [&] { return comparer.done(); });
     comparer.finish();
     if (const auto& difference = comparer.difference()) {
-      ReplayResult result{false, difference->summary, difference->details};
-      const Metadata current = metadata_for(recipe_, registry_);
+      std::vector<std::string> details = difference->details;
+      const Metadata current = metadata_for(recipe, registry_);
       for (const auto& [model, revision] : capture_.metadata().revisions)
         if (current.revisions.contains(model) && current.revisions.at(model) != revision)
-          result.details.push_back(
+          details.push_back(
               fmt::format("the {} model has gone from revision {} to {}; try --verify or --update",
                           model, revision, current.revisions.at(model)));
-      return result;
+      return failure_with(difference->summary, details);
     }
-    if (capture_.condition() == Condition::damaged) return damaged();
-    if (capture_.condition() == Condition::whole && comparer.digest() != capture_.metadata().digest)
-      return {false, "the stored digest is not that of the events"};
-    return {true, fmt::format("reproduced {}", counted(capture_.event_count(), "event"))};
+    const std::vector<Finding> findings = in_event_order(capture_.findings());
+    if (capture_.condition() == Condition::whole) {
+      if (comparer.digest() != capture_.metadata().digest) return wrong_digest();
+      if (auto other = first_other_finding(findings, outcome.findings)) return std::move(*other);
+    }
+    return reproduced(recipe, findings);
   }
 
-  ReplayResult verify() {
-    TraceObserver nobody;
-    const Outcome outcome = execute(choices_, nobody, [&](Run& run) { return choices_.step(run); });
-    const Verdict& verdict = outcome.verdict;
-    // Choices that cannot be read may be the ones that showed the bug.
-    if (verdict.passed() && capture_.condition() == Condition::damaged) return damaged();
-    if (verdict.passed())
-      return {true, fmt::format("verified in {}", counted(outcome.event_count, "event"))};
-    return {false, verdict.unexpected.empty() ? "an expectation fails" : verdict.unexpected[0].rule,
-            describe(verdict, recipe_.name)};
+  /// It passes, but must not read as if the run had.
+  ReplayResult reproduced(const Recipe& recipe, std::span<const Finding> findings) {
+    constexpr std::size_t max_named = 10;
+    const Verdict recorded = capture_verdict(capture_, findings, registry_);
+    ReplayResult result{
+        fmt::format("reproduced {}{}{}", counted(capture_.event_count(), "event"),
+                    findings.empty() ? "" : " and " + tally(findings),
+                    recorded.failed() ? "; the run fails, as it did when it was recorded" : "")};
+    for (const std::string& failure : recorded.failures(recipe.name))
+      if (result.verdict.examined.size() < max_named)
+        result.verdict.examined.push_back("reproduced " + failure);
+    return result;
   }
 
-  ReplayResult update(bool force) {
-    if (capture_.condition() == Condition::damaged && !force) return damaged();
-    RecordedChoices choices(capture_);
-    CaptureWriter writer(capture_.path(), Overwrite::allow, metadata_for(recipe_, registry_),
+  [[nodiscard]] ReplayResult wrong_digest() const {
+    return {"the capture is damaged",
+            {.unexamined = {capture_.path().string() +
+                            ": the stored digest is not that of the events"}}};
+  }
+
+  ReplayResult update(const Recipe& recipe, bool force) {
+    CaptureWriter writer(capture_.path(), Overwrite::allow, metadata_for(recipe, registry_),
                          registry_.layouts());
-    const Outcome outcome = execute(choices, writer, [&](Run& run) { return choices.step(run); });
+    Outcome outcome = execute_recorded(capture_, recipe, registry_, writer);
+    // The programs do not run again, so what became of them stands.
+    std::ranges::copy_if(capture_verdict(capture_, {}, registry_).unmet,
+                         std::back_inserter(outcome.verdict.unmet),
+                         [&](const Unmet& it) { return it.line == 0 && is_hosted(); });
     const std::string& before = capture_.metadata().verdict;
-    if (outcome.verdict_text() != before && !force)
-      return {false,
-              "not updated, because the verdict changes; give --force to accept that",
-              {"recorded: " + (before.empty() ? "none" : before),
-               "now:      " + outcome.verdict_text()}};
+    if (const std::string now = writer.verdict_text(outcome.verdict); now != before && !force)
+      return failure_with("not updated, because the verdict changes; give --force to accept that",
+                          {"recorded: " + (before.empty() ? "none" : before), "now:      " + now});
     const Bookmarks bookmarks = read_bookmarks(capture_.path());
-    writer.finish(outcome.verdict_text());
+    writer.finish(outcome.verdict);
     write_bookmarks(capture_.path(), bookmarks);
-    return {true, fmt::format("updated, now {}", counted(outcome.event_count, "event"))};
+    return {fmt::format("updated, now {}", counted(outcome.event_count, "event"))};
+  }
+
+  [[nodiscard]] bool is_hosted() const {
+    return hosts_programs(recorded_scenario(capture_.metadata(), registry_));
   }
 
   ReplayResult check_import() {
+    if (capture_.metadata().sources.empty() &&
+        (capture_.event_count() != 0 || capture_.metadata().complete))
+      return {"the capture is damaged",
+              {.unexamined = {capture_.path().string() +
+                              ": it names neither a scenario nor an imported file"}}};
     EventDigest digest;
     EventVisitor visitor([&](const Event& event, const State&) { digest.add(event); });
     FindingCollector collector(&visitor);
     Checker checker(registry_.rule_sets(), collector);
     capture_.read(checker);
     checker.finish();
-    if (capture_.condition() == Condition::damaged) return damaged();
     if (capture_.condition() == Condition::whole && digest.text() != capture_.metadata().digest)
-      return {false, "the stored digest is not that of the events"};
-    ReplayResult result{
-        true, fmt::format("imported; checked {}", counted(capture_.event_count(), "event"))};
-    for (const Finding& finding : in_event_order(std::move(collector.findings))) {
-      if (finding.severity != Severity::error) continue;
-      if (std::exchange(result.passed, false)) result.summary = finding.rule;
-      result.details.push_back(describe(finding));
-    }
-    return result;
+      return wrong_digest();
+    Verdict verdict =
+        capture_verdict(capture_, in_event_order(std::move(collector.findings)), registry_);
+    std::string summary =
+        verdict.unexpected.empty()
+            ? fmt::format("imported; checked {}", counted(capture_.event_count(), "event"))
+            : verdict.unexpected[0].rule;
+    return {std::move(summary), std::move(verdict)};
   }
 
   CaptureReader capture_;
   const Registry& registry_;
-  RecordedChoices choices_;
-  Recipe recipe_;
 };
 
 }  // namespace
@@ -144,19 +149,18 @@ ReplayResult replay(const std::filesystem::path& path, const Registry& registry,
   return Replayer(path, registry).run(mode);
 }
 
-std::string describe(const Finding& finding) {
-  return fmt::format("event {}{}: {} {}, blames {}: {}", raw(finding.seq),
-                     finding.frame == 0 ? "" : fmt::format(" (frame {})", finding.frame),
-                     name_of(finding.severity), finding.rule, finding.blame, finding.message);
-}
-
-std::vector<std::string> describe(const Verdict& verdict, std::string_view scenario_name) {
-  std::vector<std::string> lines;
-  for (const Finding& finding : in_event_order(verdict.unexpected))
-    lines.push_back(describe(finding));
-  for (const Unmet& unmet : verdict.unmet)
-    lines.push_back(fmt::format("{}:{}: {}", scenario_name, unmet.line, unmet.message));
-  return lines;
+Outcome execute_recorded(CaptureReader& capture, const Recipe& recipe, const Registry& registry,
+                         TraceObserver& observer, const std::function<bool()>& is_done) try {
+  RecordedChoices choices(capture);
+  Run run(prepare_scenario(recipe, registry), registry, choices, observer, recipe.defects);
+  while (choices.step(run) && !(is_done && is_done())) {
+  }
+  return Outcome::of(run);
+} catch (const InputError& error) {
+  const std::string damage = capture.warning();
+  throw InputError(fmt::format("{}: cannot execute the recorded run: {}{}{}",
+                               capture.path().string(), error.what(), damage.empty() ? "" : "\n",
+                               damage));
 }
 
 }  // namespace fabscope

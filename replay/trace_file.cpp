@@ -5,6 +5,7 @@
 #include <fstream>
 
 #include "core/trace/text.h"
+#include "replay/capture_verdict.h"
 #include "replay/record.h"
 
 namespace fabscope {
@@ -27,6 +28,11 @@ std::string under_name(std::string message, const std::filesystem::path& read,
                        const std::string& name) {
   if (message.starts_with(read.string())) message.replace(0, read.string().size(), name);
   return message;
+}
+
+Verdict under_name(Verdict verdict, const CaptureReader& read, const std::string& name) {
+  for (std::string& line : verdict.unexamined) line = under_name(line, read.path(), name);
+  return verdict;
 }
 
 std::unique_ptr<CaptureReader> open_reader(const std::filesystem::path& path,
@@ -93,20 +99,23 @@ Place TraceFile::place_of(const Finding& finding) const {
   return {source.empty() ? name : source, lines.line_of(finding.seq)};
 }
 
+Verdict TraceFile::verdict(std::span<const Finding> findings, const Registry& registry) const {
+  return capture ? under_name(capture_verdict(*capture, findings, registry), *capture, name)
+                 : import.verdict(findings, registry);
+}
+
+Verdict TraceFile::reading() const {
+  return capture ? under_name(verdict_on_condition(*capture), *capture, name) : import.reading();
+}
+
 TraceFile read_trace(TraceInput input, EventSink& sink, const PacketOptions& options) {
-  TraceFile file{.name = input.name(), .is_capture = !input.capture.empty()};
-  if (file.is_capture) {
-    const auto reader = open_reader(input.capture, file.name, &sink);
-    file.metadata = reader->metadata();
-    file.complete = reader->condition() == CaptureReader::Condition::whole;
-    if (!file.complete)
-      file.warnings.push_back(under_name(reader->warning(), input.capture, file.name));
-  } else {
+  TraceFile file{.name = input.name(), .copy = input.copy};
+  if (input.capture.empty()) {
     file.import =
         import_inputs(input.inputs, options, sink, file.metadata, Ahead::on_another_thread);
-    file.complete = file.import.complete;
-    file.warnings = file.import.warnings;
-    file.errors = file.import.errors;
+  } else {
+    file.capture = open_reader(input.capture, file.name, &sink);
+    file.metadata = file.capture->metadata();
   }
   file.lines = LineTable(file.metadata.source_lines);
   return file;
@@ -121,16 +130,16 @@ StoredTrace::StoredTrace(TraceInput input, const Registry& registry, const Packe
   if (input.capture.empty()) {
     folder_ = std::make_shared<TemporaryFolder>();
     input.capture = folder_->path() / "capture";
-    import_warnings_ =
-        import_to_capture(input.inputs, options, registry, input.capture, Overwrite::refuse)
-            .report.warnings;
+    import_ =
+        import_to_capture(input.inputs, options, registry, input.capture, Overwrite::refuse).report;
   }
   reader_ = open_reader(input.capture, name_, nullptr);
 }
 
-std::vector<std::string> StoredTrace::warnings() const {
-  if (reader_->condition() == CaptureReader::Condition::whole) return import_warnings_;
-  return {under_name(reader_->warning(), reader_->path(), name_)};
+Verdict StoredTrace::reading() const {
+  Verdict verdict = import_.reading();
+  verdict.add(under_name(verdict_on_condition(*reader_), *reader_, name_));
+  return verdict;
 }
 
 std::vector<Finding> StoredTrace::check(const Registry& registry, TraceObserver* observer) {

@@ -35,14 +35,17 @@ TraceInput open_trace(const std::string& path);
 struct TraceFile {
   [[nodiscard]] Place place_of(const Finding& finding) const;
 
+  /// With what the rules found in it.
+  [[nodiscard]] Verdict verdict(std::span<const Finding> findings, const Registry& registry) const;
+  /// Passes if all of it could be read. That is all that a command asks which only shows a trace.
+  [[nodiscard]] Verdict reading() const;
+
   std::string name;
   Metadata metadata;
   LineTable lines;
-  bool is_capture = false;
-  bool complete = true;
-  std::vector<std::string> warnings;
-  std::vector<std::string> errors;  ///< Files that gave nothing, where others did.
-  ImportReport import;              ///< Its counts, unless this is a capture.
+  std::shared_ptr<TemporaryFolder> copy;
+  std::shared_ptr<CaptureReader> capture;  ///< Null for an import.
+  ImportReport import;                     ///< Empty for a capture.
 };
 
 /// Emits the events. Throws InputError if not one can be read.
@@ -58,8 +61,9 @@ class StoredTrace {
   [[nodiscard]] const std::string& name() const { return name_; }
   [[nodiscard]] CaptureReader& reader() { return *reader_; }
   [[nodiscard]] const std::filesystem::path& path() const { return reader_->path(); }
-  /// Damage shows only once that part has been read.
-  [[nodiscard]] std::vector<std::string> warnings() const;
+  /// Passes if all of it can be read. Damage shows only once that part has been.
+  [[nodiscard]] Verdict reading() const;
+  [[nodiscard]] std::span<const std::string> warnings() const { return import_.warnings; }
   /// By today's rules, in the order of their events. `observer` sees the events on the way.
   [[nodiscard]] std::vector<Finding> check(const Registry& registry,
                                            TraceObserver* observer = nullptr);
@@ -68,7 +72,7 @@ class StoredTrace {
   std::string name_;
   std::shared_ptr<TemporaryFolder> folder_;
   std::unique_ptr<CaptureReader> reader_;
-  std::vector<std::string> import_warnings_;
+  ImportReport import_;
 };
 
 }  // namespace fabscope

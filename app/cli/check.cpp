@@ -8,6 +8,7 @@
 #include "app/cli/connections.h"
 #include "app/cli/output.h"
 #include "app/cli/packet_options.h"
+#include "app/cli/verdict_output.h"
 #include "core/trace/text.h"
 #include "core/transports/roce/path.h"
 #include "replay/import/packets/narrowed_capture.h"
@@ -21,7 +22,9 @@ struct CheckOptions {
   std::vector<std::string> fail_on;
   PacketFlags packets;
   std::optional<std::size_t> connection_limit;
+  std::string junit;
   bool all = false;
+  bool summary = false;
 };
 
 /// Severities, and rules under today's names.
@@ -55,6 +58,7 @@ struct Checked {
   std::vector<roce::ConnectionSummary> connections;
   Connections other_connections;  ///< Of transports other than RoCE.
   std::uint64_t event_count = 0;
+  Verdict verdict;
 };
 
 Checked judge_trace(const Registry& registry, TraceInput input, const PacketOptions& options) {
@@ -74,8 +78,6 @@ Checked judge_trace(const Registry& registry, TraceInput input, const PacketOpti
 
   checked.findings = in_event_order(std::move(collector.findings));
   checked.event_count = raw(checker.state().seq());
-  // A recording that has only begun must not be called clean.
-  if (is_capture && checked.event_count == 0) throw InputError(checked.file.warnings.at(0));
   if (const auto* analyser = checker.find_judge<roce::Analyser>())
     checked.connections = analyser->connections();
   if (narrowed && options.narrows()) {
@@ -83,6 +85,7 @@ Checked judge_trace(const Registry& registry, TraceInput input, const PacketOpti
     std::erase_if(checked.connections,
                   [](const auto& it) { return it.traffic.last < it.traffic.first; });
   }
+  checked.verdict = checked.file.verdict(checked.findings, registry);
   return checked;
 }
 
@@ -98,62 +101,89 @@ void print_period(const Checked& checked) {
                          format_utc(Time(*start_ns) + total.last)));
 }
 
-Exit report_trace(const Context& context, const CheckOptions& options, const Checked& checked,
-                  std::span<const std::string_view> criteria) {
-  constexpr std::size_t usual_connection_limit = 20;
-  const auto& [file, findings, connections, other_connections, event_count] = checked;
-  print_warnings(file.warnings);
-  const Scenario scenario = recorded_scenario(file.metadata, *context.registry);
-  const bool failed = std::ranges::any_of(findings, [&](const Finding& finding) {
-    return criteria.empty()
-               ? is_unexpected(finding, scenario)
-               : std::ranges::any_of(criteria, [&](auto it) { return meets(finding, it); });
-  });
-  const ConnectionTable table(connections, findings);
-  if (context.json) {
-    for (const Finding& finding : findings) print_finding(finding, file.place_of(finding), true);
-    table.print_as_json(options.connection_limit.value_or(0));
-  } else {
-    print_report(*context.registry, file, findings, options.all);
-    const bool all_meant = !failed && criteria.empty() &&
-                           std::ranges::count(findings, Severity::error, &Finding::severity) != 0;
-    const std::string unread = file.errors.empty() ? "" : " (not all of which could be read)";
-    print_line(fmt::format("{}{}: {} in {}{}", file.name, unread, tally(findings),
-                           counted(event_count, "event"),
-                           all_meant ? "; the scenario expects or excuses the errors" : ""));
-    for (const std::string& line : other_connections.lines()) print_line("  connection " + line);
-    print_period(checked);
-    table.print(options.connection_limit.value_or(options.all ? SIZE_MAX : usual_connection_limit));
+/// --fail-on adds to the errors that fail a trace anyway.
+void apply_criteria(Checked& checked, std::span<const std::string_view> criteria) {
+  std::vector<Finding>& failing = checked.verdict.unexpected;
+  const std::vector<Finding> usual = std::exchange(failing, {});
+  auto next_usual = usual.begin();
+  for (const Finding& finding : checked.findings) {
+    const bool is_usual = next_usual != usual.end() && *next_usual == finding;
+    if (is_usual) ++next_usual;
+    if (is_usual || std::ranges::any_of(criteria, [&](auto it) { return meets(finding, it); }))
+      failing.push_back(finding);
   }
-  for (const std::string& error : file.errors) print_error(error);
-  for (const std::string& line : file.import.examined) print_progress("examined: " + line);
-  for (const std::string& line : file.import.unexamined) print_progress("not examined: " + line);
-  if (failed) return Exit::failed;
-  const bool is_open = std::ranges::any_of(findings, [&](const Finding& finding) {
-    return context.registry->find_rule(finding.rule)->inconclusive;
-  });
-  return is_open || !file.errors.empty() || !file.import.unexamined.empty() ? Exit::bad_input
-                                                                            : Exit::clean;
+}
+
+std::string scenario_name(const Checked& checked) {
+  return checked.file.metadata.recipe.value_or(Recipe()).name;
+}
+
+/// Scripts take every line for a finding, so the verdict's other reasons have that form too.
+void print_check_json(const Checked& checked, const CheckOptions& options) {
+  const Verdict& verdict = checked.verdict;
+  const auto print = [&](const Finding& finding, const Place& place) {
+    print_json(to_json(finding, place).add("verdict", name_of(verdict.answer())));
+  };
+  for (const Finding& finding : checked.findings) print(finding, checked.file.place_of(finding));
+  for (const Unmet& unmet : verdict.unmet)
+    print({.rule = "verdict.failure",
+           .seq = unmet.seq,
+           .message = describe(unmet, scenario_name(checked))},
+          {checked.file.name});
+  for (const std::string& line : verdict.unexamined)
+    print({.rule = "verdict.unexamined", .severity = Severity::warning, .message = line},
+          {checked.file.name});
+  ConnectionTable(checked.connections, checked.findings)
+      .print_as_json(options.connection_limit.value_or(0));
+  if (!options.summary) return;
+  JsonObject object;
+  object.add("file", checked.file.name).add("events", checked.event_count);
+  print_json(add_verdict(object, verdict, scenario_name(checked)));
+}
+
+void print_check_text(const Registry& registry, const Checked& checked,
+                      const CheckOptions& options) {
+  constexpr std::size_t usual_connection_limit = 20;
+  const auto& [file, findings, connections, other_connections, event_count, verdict] = checked;
+  print_report(registry, file, findings, options.all);
+  for (const Unmet& unmet : verdict.unmet) print_line(describe(unmet, scenario_name(checked)));
+  const bool all_meant = verdict.unexpected.empty() &&
+                         std::ranges::count(findings, Severity::error, &Finding::severity) != 0;
+  print_line(fmt::format("{}: {} in {}{}", file.name, tally(findings),
+                         counted(event_count, "event"),
+                         all_meant ? "; the scenario expects or excuses the errors" : ""));
+  for (const std::string& line : other_connections.lines()) print_line("  connection " + line);
+  print_period(checked);
+  ConnectionTable(connections, findings)
+      .print(options.connection_limit.value_or(options.all ? SIZE_MAX : usual_connection_limit));
+  print_scope(verdict);
+  print_line(verdict.summary(findings));
 }
 
 Exit check_command(const Context& context, const CheckOptions& options) {
   const Registry& registry = *context.registry;
   const std::vector<std::string_view> criteria = parse_criteria(registry, options.fail_on);
   const PacketOptions packets = options.packets.parse(registry);
-  Exit status = Exit::clean;
+  Results results("check", options.junit, context);
   const auto refuse = [&](const InputError& error) {
-    print_error(error.what());
-    status = Exit::bad_input;
+    const std::string text = error.what();
+    results.add_unusable(text.substr(0, text.find(": ")), text);
   };
   for (TraceInput& input : open_traces(options.files, refuse)) {
     try {
-      const Checked checked = judge_trace(registry, std::move(input), packets);
-      status = std::max(status, report_trace(context, options, checked, criteria));
+      Checked checked = judge_trace(registry, std::move(input), packets);
+      apply_criteria(checked, criteria);
+      print_warnings(checked.file.import.warnings);
+      context.json ? print_check_json(checked, options)
+                   : print_check_text(registry, checked, options);
+      results.add({checked.file.name, checked.verdict.summary(checked.findings), checked.verdict,
+                   scenario_name(checked)});
     } catch (const InputError& error) {
       refuse(error);
     }
   }
-  return status;
+  results.print_tally();
+  return results.finish();
 }
 
 }  // namespace
@@ -165,13 +195,16 @@ void declare_check(Command& root) {
       .texts("files", options.files,
              "Captures, or pcaps and logs to read as one; - is standard input")
       .required();
-  command.texts("--fail-on", options.fail_on, "Exit 1 on these (default: unexpected errors)")
+  command.texts("--fail-on", options.fail_on, "Exit 1 on these too, besides unexpected errors")
       .shown_as("SEVERITY_OR_RULE")
       .offers(severity_names)
       .offers_listed("rules");
   command.flag("--all", options.all, "List every finding and connection");
   command.number("--connections", options.connection_limit,
                  "Show the worst N connections (default 20; with --json, none)");
+  command.flag("--summary", options.summary, "With --json, end each trace with its whole verdict");
+  command.allow_junit(options.junit);
+  command.allow_force("Replace an existing report");
   options.packets.declare(command);
 }
 

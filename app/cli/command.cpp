@@ -9,6 +9,16 @@ Option& Option::required() {
   return *this;
 }
 
+Option& Option::reads() {
+  use = Use::read;
+  return *this;
+}
+
+Option& Option::writes() {
+  use = Use::written;
+  return *this;
+}
+
 Option& Option::shown_as(std::string text) {
   placeholder = std::move(text);
   return *this;
@@ -51,6 +61,10 @@ Option& Command::texts(std::string name, std::vector<std::string>& values, std::
 void Command::words_after_dashes(std::vector<std::string>& values, std::string summary) {
   after_dashes_ = &values;
   after_dashes_summary_ = std::move(summary);
+}
+
+void Command::allow_junit(std::string& path, std::string summary) {
+  text("--junit", path, std::move(summary)).shown_as("XML").writes();
 }
 
 void Command::allow_force(std::string summary) {

@@ -19,7 +19,8 @@
 
 namespace fabscope::cli {
 
-enum class Exit : std::uint8_t { clean = 0, failed = 1, bad_input = 2, own_fault = 3 };
+/// The first three are those of an Answer. Bad usage and unusable input leave none.
+enum class Exit : std::uint8_t { clean = 0, failed = 1, no_answer = 2, own_fault = 3 };
 
 class Command;
 
@@ -55,6 +56,8 @@ struct Option {
   std::string placeholder;
   std::string excluded;
   bool is_required = false;
+  /// Of a file that it names. Positional words count as read.
+  enum class Use : std::uint8_t { none, read, written } use = Use::none;
   std::vector<std::string_view> words;
   std::vector<std::string_view> lists;
 
@@ -65,6 +68,9 @@ struct Option {
   }
 
   Option& required();
+  /// No file may be both read and written, or written twice, whatever --force says.
+  Option& reads();
+  Option& writes();
   /// What the help calls the value, such as "DIR".
   Option& shown_as(std::string text);
   /// `other` was declared earlier.
@@ -106,6 +112,8 @@ class Command {
 
   /// Takes the words after "--" as they are. Without this they are positional words.
   void words_after_dashes(std::vector<std::string>& values, std::string summary);
+  /// Takes `--junit`, for a report that is written there.
+  void allow_junit(std::string& path, std::string summary = "Write a JUnit report");
   /// Takes `--force`, for Context::force.
   void allow_force(std::string summary = "Replace an existing output file");
   /// Takes `--module`, and then runs with that driver in its registry.

@@ -3,10 +3,12 @@
 #include <fmt/core.h>
 
 #include <CLI/CLI.hpp>
+#include <set>
 
 #include "app/cli/commands.h"
 #include "app/cli/output.h"
 #include "core/trace/text.h"
+#include "replay/unfinished_file.h"
 
 namespace fabscope::cli {
 namespace {
@@ -57,6 +59,32 @@ void refuse_empty(std::span<const std::string> arguments) {
       throw InputError(fmt::format("argument {} is empty", index + 1));
 }
 
+std::vector<std::string> files_named_by(const Option& option) {
+  if (auto* const* several = std::get_if<std::vector<std::string>*>(&option.target))
+    return **several;
+  auto* const* one = std::get_if<std::string*>(&option.target);
+  if (one == nullptr || (*one)->empty()) return {};
+  return {**one};
+}
+
+void protect_inputs(const std::vector<Option>& options, std::vector<std::string> inputs) {
+  namespace fs = std::filesystem;
+  std::vector<std::string> outputs;
+  for (const Option& option : options)
+    if (option.use != Option::Use::none || option.is_positional())
+      std::ranges::move(files_named_by(option),
+                        std::back_inserter(option.use == Option::Use::written ? outputs : inputs));
+  std::erase(outputs, "-");
+  std::set<fs::path> places;
+  for (const std::string& output : outputs) {
+    for (const std::string& input : inputs)
+      require_distinct(output, input == "-" ? "/dev/stdin" : input);
+    std::error_code error;
+    if (!places.insert(fs::weakly_canonical(fs::absolute(output), error)).second && !error)
+      throw InputError(fmt::format("{}: the two outputs need a file each", output));
+  }
+}
+
 }  // namespace
 
 /// The only place that knows CLI11. It finds the command itself, and has CLI11 parse for that one
@@ -91,7 +119,14 @@ class CommandLine {
     }
     if (!command.action_)
       throw InputError(fmt::format("a command must follow; see '{} --help'", path_));
-    if (command.writes_files_) outlive_closed_output(true);
+    std::vector inputs{context_.module};
+    inputs.insert(inputs.end(), arguments.end() - static_cast<std::ptrdiff_t>(verbatim_count),
+                  arguments.end());
+    protect_inputs(command.options(), std::move(inputs));
+    if (command.writes_files_) {
+      outlive_closed_output(true);
+      UnfinishedFile::remove_all_on_interrupt();
+    }
     if (context_.module.empty()) return command.action_(context_);
     if (context_.with_module == nullptr) throw InputError("this program cannot load a module");
     return context_.with_module(context_.module, arguments, [&](const Registry& registry) {
@@ -165,7 +200,7 @@ class CommandLine {
 };
 
 int run_command_line(Context context, const std::vector<std::string>& arguments) {
-  Exit status = Exit::bad_input;
+  Exit status = Exit::no_answer;
   report_oversized_files();
   try {
     Command root("fabscope", "Fabscope: a workbench for diagnosing and fuzzing fabric protocols");
@@ -176,12 +211,13 @@ int run_command_line(Context context, const std::vector<std::string>& arguments)
     flush_results();
   } catch (const InputError& error) {
     print_error(error.what());
-    status = Exit::bad_input;
+    status = Exit::no_answer;
   } catch (const std::filesystem::filesystem_error& error) {
     print_error(fmt::format("{}: {}", error.path1().string(), error.code().message()));
+    status = Exit::no_answer;
   } catch (const std::bad_alloc&) {
     print_error("there is not enough memory for this input");
-    status = Exit::bad_input;
+    status = Exit::no_answer;
   } catch (const std::exception& error) {
     print_error(fmt::format("internal error: {}", error.what()));
     status = Exit::own_fault;

@@ -5,6 +5,7 @@
 #include "app/cli/commands.h"
 #include "app/cli/output.h"
 #include "app/cli/packet_options.h"
+#include "app/cli/verdict_output.h"
 #include "core/trace/text.h"
 
 namespace fabscope::cli {
@@ -23,9 +24,9 @@ std::vector<JsonObject> counts_json(const std::vector<TraceDiff::Count>& all) {
   return objects;
 }
 
-void print_diff_json(const TraceDiff& diff) {
+void print_diff_json(const TraceDiff& diff, const Verdict& verdict) {
   JsonObject object;
-  object.add_flag("same", diff.divergence == Seq::none);
+  add_verdict(object, verdict, "").add_flag("same", verdict.passed());
   if (diff.divergence == Seq::none)
     object.add_null("seq");
   else
@@ -95,13 +96,21 @@ Exit diff_command(const Context& context, const DiffRequest& request) {
   StoredTrace first(open_trace(request.files[0]), *context.registry, packets);
   StoredTrace second(open_trace(request.files[1]), *context.registry, packets);
   const TraceDiff diff = diff_traces(first, second, *context.registry, request.options);
-  print_warnings(first.warnings());
-  print_warnings(second.warnings());
+  Verdict verdict = first.reading();
+  verdict.add(second.reading());
+  // A trace that ends for want of the rest of its file has not been seen to differ.
+  const auto breaks_off = [&](StoredTrace& trace) {
+    return !trace.reading().passed() && raw(diff.divergence) > trace.reader().event_count();
+  };
+  if (diff.divergence != Seq::none && !breaks_off(first) && !breaks_off(second))
+    verdict.unmet.push_back(
+        {.message = fmt::format("they diverge at event {}", raw(diff.divergence))});
   if (context.json)
-    print_diff_json(diff);
+    print_diff_json(diff, verdict);
   else
     print_diff_text(diff, request.files);
-  return diff.divergence == Seq::none ? Exit::clean : Exit::failed;
+  print_warnings(first.warnings());
+  return conclude_reading(verdict, second.warnings());
 }
 
 }  // namespace

@@ -30,7 +30,6 @@ nvp2p::Profile find_profile(std::string_view name) {
 Exit build_driver(const Context& context, const DriverBuildOptions& options) {
   driver::BuildRequest request = options.request;
   request.profile = find_profile(options.profile);
-  for (const std::string& source : request.sources) require_distinct(options.output, source);
   OutputFile output(options.output, context.overwrite());
   const driver::BuiltModule built = driver::build_module(request);
   output.commit(built.contents);
@@ -77,7 +76,7 @@ void declare_driver(Command& root) {
   command.texts("-D", request.definitions, "Define a macro").shown_as("NAME[=VALUE]");
   command.text("--profile", profile, "Of nv-p2p.h: legacy, r515 or current (the default)")
       .shown_as("NAME");
-  command.text("-o,--output", output, "The module").shown_as("MODULE").required();
+  command.text("-o,--output", output, "The module").shown_as("MODULE").writes().required();
   command.allow_force();
   declare_examples(parent);
 }

@@ -3,6 +3,7 @@
 #include "app/cli/commands.h"
 #include "app/cli/output.h"
 #include "app/cli/packet_options.h"
+#include "app/cli/verdict_output.h"
 #include "core/trace/describe.h"
 #include "replay/import/text/shape_text.h"
 #include "replay/record.h"
@@ -67,14 +68,12 @@ Exit events_command(const Context& context, const EventsOptions& options) {
       if (known->matches(event, state, layouts)) print(event, state);
     });
     Checker folder({}, printer);
-    print_warnings(read_trace(std::move(input), folder, knowledge).warnings);
-  } else {
-    StoredTrace trace(std::move(input), *context.registry, knowledge);
-    read_matching(trace.reader(), parse_filter_for(trace, filter, *context.registry), layouts,
-                  print);
-    print_warnings(trace.warnings());
+    const TraceFile trace = read_trace(std::move(input), folder, knowledge);
+    return conclude_reading(trace.reading(), trace.import.warnings);
   }
-  return Exit::clean;
+  StoredTrace trace(std::move(input), *context.registry, knowledge);
+  read_matching(trace.reader(), parse_filter_for(trace, filter, *context.registry), layouts, print);
+  return conclude_reading(trace.reading(), trace.warnings());
 }
 
 }  // namespace

@@ -10,6 +10,7 @@
 #include "app/cli/commands.h"
 #include "app/cli/output.h"
 #include "app/cli/packet_options.h"
+#include "app/cli/verdict_output.h"
 #include "core/trace/text.h"
 #include "replay/import/text/line_prefix.h"
 #include "replay/trace_filter.h"
@@ -102,7 +103,6 @@ Exit export_command(const Context& context, const ExportRequest& request) {
   if (!request.tap.empty() && !has_packets) throw InputError("--tap is for pcapng only");
   std::optional<OutputFile> output;
   if (request.output != "-") {
-    require_distinct(request.output, request.file == "-" ? "/dev/stdin" : request.file);
     output.emplace(request.output, context.overwrite());
   } else if (has_packets && isatty(STDOUT_FILENO) != 0) {
     throw InputError("pcapng is not text; send it to a file or a pipe");
@@ -126,8 +126,8 @@ Exit export_command(const Context& context, const ExportRequest& request) {
     throw InputError(fmt::format("{}: cannot write the file: {}", request.output,
                                  std::generic_category().message(errno)));
   }
-  print_warnings(trace.warnings());
-  if (!output) return Exit::clean;
+  const Exit status = conclude_reading(trace.reading(), trace.warnings());
+  if (!output) return status;
   output->commit();
   const std::string_view format = export_format_names[raw(options.format)];
   if (context.json)
@@ -135,7 +135,7 @@ Exit export_command(const Context& context, const ExportRequest& request) {
   else
     print_line(fmt::format("{}: {} as {}", request.output,
                            counted(count, has_packets ? "packet" : "event"), format));
-  return Exit::clean;
+  return status;
 }
 
 }  // namespace
@@ -147,6 +147,7 @@ void declare_export(Command& root) {
   command
       .text("-o,--output", request.output, "Ends in .pcapng, .json or .csv; '-' is standard output")
       .shown_as("OUT")
+      .writes()
       .required();
   command
       .text("--format", request.format, "pcapng, perfetto or csv (default: by the output's name)")

@@ -6,6 +6,7 @@
 #include "app/cli/fuzz_folder.h"
 #include "app/cli/fuzz_output.h"
 #include "app/cli/output.h"
+#include "app/cli/verdict_output.h"
 #include "core/trace/text.h"
 #include "fuzz/campaign/slurm.h"
 
@@ -28,14 +29,15 @@ struct FuzzCommandOptions {
 };
 
 void print_report(const TargetReport& report) {
-  const FuzzProgress& made = report.progress;
-  print_line(fmt::format(
-      "{} {}: {} in {:.1f} s{}", report.findings.empty() && report.error.empty() ? "ok" : "FAILED",
-      report.target, counted(made.run_count, "run"), in_seconds(made.time),
-      // libFuzzer says nothing of coverage until its starting inputs have run.
-      made.edge_count == 0 ? "" : fmt::format(", {} covered", counted(made.edge_count, "edge"))));
-  if (made.pins.has_module) print_line("  " + made.pins.text());
-  if (!report.error.empty()) print_line("  " + report.error);
+  constexpr std::array<std::string_view, 3> words{"ok", "FAILED", "INCONCLUSIVE"};
+  Verdict verdict = report.verdict();
+  std::string extent = "no runs";
+  if (!verdict.examined.empty()) {
+    extent = verdict.examined.front();
+    verdict.examined.erase(verdict.examined.begin());
+  }
+  print_line(fmt::format("{} {}: {}", words[raw(verdict.answer())], report.target, extent));
+  print_scope(verdict);
   for (const CampaignFinding& finding : report.findings)
     for (const std::string& line : lines_of(finding)) print_line("  " + line);
 }
@@ -59,27 +61,23 @@ CampaignReport run_with_status(const Registry& registry, const CampaignOptions& 
                        [] { return interrupted != 0; }});
 }
 
-Exit fuzz_here(const Context& context, const CampaignOptions& options, const std::string& junit) {
+Exit fuzz_here(const Context& context, const CampaignOptions& options, Results& results) {
   const CampaignReport campaign = run_with_status(*context.registry, options);
-  Exit status = Exit::clean;
-  std::vector<JunitCase> cases;
+  bool lacks_worker = false;
   for (const TargetReport& report : campaign.targets) {
-    if (report.progress.time == Time()) continue;
-    if (context.json)
-      print_json(to_json(report));
-    else
-      print_report(report);
-    cases.push_back(to_junit(report));
-    if (!report.findings.empty()) status = std::max(status, Exit::failed);
-    if (!report.error.empty()) status = Exit::own_fault;
+    // To skip the rest is what --stop-at-first is for.
+    if (!report.is_skipped() || interrupted != 0)
+      context.json ? print_json(to_json(report)) : print_report(report);
+    results.add(to_test_case(report));
+    lacks_worker = lacks_worker || !report.error.empty();
   }
-  if (!junit.empty()) OutputFile(junit, context.overwrite()).commit(junit_xml("fuzz", cases));
+  const Exit status = results.finish();
   if (campaign.earlier_finding_count != 0)
     print_progress(fmt::format("not seen this time: {} from before; see 'fuzz report'",
                                counted(campaign.earlier_finding_count, "finding")));
   if (interrupted != 0)
     print_progress("interrupted; all is kept, and the same command goes on from it");
-  return status;
+  return lacks_worker ? Exit::own_fault : status;
 }
 
 Exit fuzz_on_slurm(const Context& context, const CampaignOptions& options,
@@ -107,12 +105,10 @@ Exit fuzz_command(const Context& context, const FuzzCommandOptions& given) {
   CampaignOptions options = given.campaign;
   options.folder = given.folder;
   if (given.folder.empty()) throw InputError("--dir needs the name of a folder");
-  // An existing file is refused now, and not after hours. A new one is not left empty by a kill.
-  if (!given.junit.empty()) {
-    if (std::filesystem::path(given.junit).parent_path() == options.folder)
-      make_folder(options.folder);
-    static_cast<void>(OutputFile(given.junit, context.overwrite()));
-  }
+  if (!given.junit.empty() && std::filesystem::path(given.junit).parent_path() == options.folder)
+    make_folder(options.folder);
+  require_distinct(given.junit, CampaignFolder{options.folder}.database());
+  Results results("fuzz", given.junit, context);
   if (given.slurm.shard_count != 0) return fuzz_on_slurm(context, options, given);
   // Without Slurm, the dashes only end the options.
   for (const std::string& word : given.slurm.sbatch_options) {
@@ -122,7 +118,7 @@ Exit fuzz_command(const Context& context, const FuzzCommandOptions& given) {
     options.targets.push_back(word);
   }
   if (!given.shard.empty()) options.shard = Shard::from_text(given.shard);
-  return fuzz_here(context, options, given.junit);
+  return fuzz_here(context, options, results);
 }
 
 }  // namespace
@@ -141,7 +137,7 @@ void declare_fuzz(Command& root) {
       .shown_as("NAME")
       .offers_listed("defects");
   command.flag("--stop-at-first", campaign.stop_at_first, "End at the first failure");
-  command.text("--junit", junit, "Write a case for each target").shown_as("XML");
+  command.allow_junit(junit, "Write a case for each target");
   command.text("--shard", shard, "Run as one of N, for 'fuzz merge' to gather").shown_as("I/N");
   command.number("--slurm", slurm.shard_count, "Submit N shards and their merge", 1, 1'000'000)
       .excludes("--shard");

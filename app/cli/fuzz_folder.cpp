@@ -4,6 +4,7 @@
 
 #include "app/cli/fuzz_output.h"
 #include "app/cli/output.h"
+#include "app/cli/verdict_output.h"
 #include "core/trace/text.h"
 #include "fuzz/campaign/merge.h"
 #include "fuzz/campaign/reach.h"
@@ -73,28 +74,51 @@ void print_reach(const ReachGroup& group, bool json) {
   for (const std::string& item : group.unreached) print_line("  never reached: " + item);
 }
 
-std::string junit_of(const CampaignReader& campaign, std::span<const CampaignFinding> findings) {
-  std::map<std::string, TargetReport> reports;
-  for (const TargetSummary& target : campaign.targets()) reports[target.name];
+std::vector<TargetReport> target_reports(const CampaignReader& campaign,
+                                         std::span<const CampaignFinding> findings) {
+  std::map<std::string, TargetReport> by_name;
+  for (const TargetSummary& target : campaign.targets())
+    by_name[target.name].progress = target.progress;
   for (const CampaignFinding& finding : findings) {
-    if (finding.sightings.empty()) reports[finding.target].findings.push_back(finding);
+    if (finding.sightings.empty()) by_name[finding.target].findings.push_back(finding);
     for (const auto& [target, count] : finding.sightings)
-      reports[target].findings.push_back(finding);
+      by_name[target].findings.push_back(finding);
   }
-  std::vector<JunitCase> cases;
-  for (auto& [name, report] : reports) {
-    report.target = name;
-    cases.push_back(to_junit(report));
-  }
-  return junit_xml("fuzz", cases);
+  std::vector<TargetReport> reports;
+  for (auto& [name, report] : by_name) reports.emplace_back(std::move(report)).target = name;
+  add_untried(reports, campaign.jobs());
+  return reports;
+}
+
+/// What the folder does not hold yet.
+std::vector<std::string> work_left_out(const CampaignReader& campaign, bool has_run) {
+  const std::string folder = campaign.folder().root;
+  std::vector<std::string> parts;
+  if (campaign.is_running()) parts.push_back(folder + ": the campaign has not ended");
+  if (const std::size_t count = unmerged_shard_count(campaign.folder()); count != 0)
+    parts.push_back(fmt::format("this leaves out the latest work of {}; run 'fuzz merge {}'",
+                                counted(count, "shard"), folder));
+  if (parts.empty() && !has_run) parts.push_back(folder + ": no target has run");
+  return parts;
 }
 
 Exit fuzz_report_command(const Context& context, const FuzzReportOptions& options) {
   const CampaignReader campaign(options.folder);
+  require_distinct(options.junit, campaign.folder().database());
+  Results results("fuzz", options.junit, context);
   std::vector<CampaignFinding> findings = campaign.findings();
   std::ranges::move(unreached_in(campaign.jobs()), std::back_inserter(findings));
-  if (!options.junit.empty())
-    OutputFile(options.junit, context.overwrite()).commit(junit_of(campaign, findings));
+  Verdict whole;
+  const auto add = [&](TestCase test) {
+    whole.add({.unmet = test.verdict.unmet, .unexamined = test.verdict.unexamined});
+    results.add(std::move(test));
+  };
+  // A corpus may have been copied in for targets that were never asked for.
+  for (const TargetReport& report : target_reports(campaign, findings))
+    if (!report.is_skipped()) add(to_test_case(report));
+  if (auto parts = work_left_out(campaign, !results.cases().empty()); !parts.empty())
+    add({options.folder, parts[0], {.unexamined = parts}});
+  const Exit status = results.finish();
   const auto print_text = [&](std::string_view line) {
     if (!context.json) print_line(line);
   };
@@ -114,11 +138,14 @@ Exit fuzz_report_command(const Context& context, const FuzzReportOptions& option
   const std::vector<ReachGroup> groups = reach_of(*context.registry, campaign, warnings);
   if (!groups.empty()) print_text("");
   for (const ReachGroup& group : groups) print_reach(group, context.json);
-  if (const std::size_t count = unmerged_shard_count(campaign.folder()); count != 0)
-    warnings.push_back(fmt::format("this leaves out the latest work of {}; run 'fuzz merge {}'",
-                                   counted(count, "shard"), options.folder));
   print_warnings(warnings);
-  return findings.empty() ? Exit::clean : Exit::failed;
+  if (context.json) {
+    JsonObject object;
+    print_json(add_verdict(object.add("type", "verdict"), whole, ""));
+  } else {
+    print_scope(whole);
+  }
+  return status;
 }
 
 Exit fuzz_merge_command(const Context& context, const FuzzMergeOptions& options) {
@@ -130,7 +157,6 @@ Exit fuzz_merge_command(const Context& context, const FuzzMergeOptions& options)
     others = others.subspan(1);
   }
   const MergeReport report = merge_campaigns(*context.registry, {into}, others);
-  print_warnings(report.warnings);
   if (context.json)
     print_json(JsonObject()
                    .add("folders", report.folder_count)
@@ -140,7 +166,7 @@ Exit fuzz_merge_command(const Context& context, const FuzzMergeOptions& options)
     print_line(fmt::format(
         "merged {} into {}: {}; it has {}", counted(report.folder_count, "folder"), into,
         counted(report.new_input_count, "new input"), counted(report.finding_count, "finding")));
-  return report.skipped_damage ? Exit::bad_input : Exit::clean;
+  return conclude_reading({.unexamined = report.left_out});
 }
 
 }  // namespace
@@ -149,7 +175,7 @@ void declare_fuzz_folder_commands(Command& fuzz) {
   Command& report = fuzz.add("report", "Print a campaign's findings and what it never reached");
   FuzzReportOptions& reported = report.runs(fuzz_report_command);
   report.text("dir", reported.folder, "The campaign's folder").required();
-  report.text("--junit", reported.junit, "Write a case for each target").shown_as("XML");
+  report.allow_junit(reported.junit, "Write a case for each target");
   report.allow_module();
   report.allow_force();
 

@@ -8,6 +8,7 @@
 
 #include "app/cli/output.h"
 #include "app/cli/run_report.h"
+#include "app/cli/verdict_output.h"
 #include "core/trace/text.h"
 
 namespace fabscope::cli {
@@ -88,8 +89,8 @@ JsonObject to_json(const TargetReport& report) {
       .add("runs", report.progress.run_count)
       .add("edges", report.progress.edge_count)
       .add("features", report.progress.feature_count)
-      .add("time_ns", report.progress.time.count())
-      .add_flag("passed", report.findings.empty() && report.error.empty());
+      .add("time_ns", report.progress.time.count());
+  add_verdict(object, report.verdict(), "");
   add_pins(object, report.progress.pins);
   if (!report.error.empty()) object.add("error", report.error);
   if (report.findings.empty()) return object;
@@ -101,15 +102,14 @@ JsonObject to_json(const TargetReport& report) {
   return object;
 }
 
-JunitCase to_junit(const TargetReport& report) {
-  JunitCase test{.name = report.target};
-  if (!report.error.empty()) test = {report.target, JunitCase::Result::error, report.error};
-  for (const CampaignFinding& finding : report.findings)
-    std::ranges::move(lines_of(finding), std::back_inserter(test.details));
-  if (!test.details.empty()) {
-    test.result = JunitCase::Result::failure;
-    test.summary = test.details.front();
-  }
+TestCase to_test_case(const TargetReport& report) {
+  TestCase test{
+      .name = report.target, .verdict = report.verdict(), .is_skipped = report.is_skipped()};
+  const Verdict& verdict = test.verdict;
+  if (verdict.failed())
+    test.summary = verdict.unmet[0].message;
+  else
+    test.summary = verdict.passed() ? "passed" : verdict.unexamined[0];
   return test;
 }
 

@@ -14,7 +14,7 @@ namespace fabscope::cli {
 
 /// Its failure is described by the keys of its first finding, and in full under "findings".
 [[nodiscard]] JsonObject to_json(const TargetReport& report);
-[[nodiscard]] JunitCase to_junit(const TargetReport& report);
+[[nodiscard]] TestCase to_test_case(const TargetReport& report);
 
 /// On a terminal one line is redrawn. Anywhere else a line is added twice a minute.
 class StatusLine : Pinned {

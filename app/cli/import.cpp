@@ -3,6 +3,7 @@
 #include "app/cli/commands.h"
 #include "app/cli/output.h"
 #include "app/cli/packet_options.h"
+#include "app/cli/verdict_output.h"
 #include "core/trace/text.h"
 #include "replay/trace_file.h"
 
@@ -44,12 +45,10 @@ std::string import_summary(const Imported& imported) {
 
 Exit import_command(const Context& context, const ImportRequest& request) {
   const PacketOptions options = request.packets.parse(*context.registry);
-  for (const std::string& file : request.files)
-    require_distinct(request.output, file == "-" ? "/dev/stdin" : file);
   ImportInputs inputs = open_importable(request.files);
   const Imported imported =
       import_to_capture(inputs, options, *context.registry, request.output, context.overwrite());
-  print_warnings(imported.report.warnings);
+  const Verdict& scope = imported.metadata.reasons;
   if (context.json)
     print_json(JsonObject()
                    .add("file", request.output)
@@ -59,10 +58,13 @@ Exit import_command(const Context& context, const ImportRequest& request) {
                    .add("records", imported.report.record_count)
                    .add("events", imported.metadata.event_count)
                    .add("digest", imported.metadata.digest)
-                   .add("findings", imported.findings.size()));
+                   .add("findings", imported.findings.size())
+                   .add("examined", scope.examined)
+                   .add("unexamined", scope.unexamined));
   else
     print_line(fmt::format("{}: {}", request.output, import_summary(imported)));
-  return Exit::clean;
+  if (!context.json) print_scope(scope);
+  return conclude_reading(imported.report.reading(), imported.report.warnings);
 }
 
 }  // namespace
@@ -72,7 +74,7 @@ void declare_import(Command& root) {
   ImportRequest& request = command.runs(import_command);
   command.texts("files", request.files, "Several are read as one; '-' is standard input")
       .required();
-  command.text("-o,--output", request.output, "The capture").shown_as("CAP").required();
+  command.text("-o,--output", request.output, "The capture").shown_as("CAP").writes().required();
   request.packets.declare(command);
   command.allow_force();
 }

@@ -4,6 +4,7 @@
 #include "app/cli/connections.h"
 #include "app/cli/output.h"
 #include "app/cli/packet_options.h"
+#include "app/cli/verdict_output.h"
 #include "core/trace/text.h"
 #include "replay/record.h"
 #include "replay/trace_file.h"
@@ -30,7 +31,8 @@ Exit info_command(const Context& context, const InfoOptions& options) {
   const TraceFile trace =
       read_trace(open_trace(file), checker, options.packets.parse(*context.registry));
   checker.finish();
-  print_warnings(trace.warnings);
+  const Verdict reading = trace.reading();
+  const Verdict verdict = trace.verdict(collector.findings, *context.registry);
 
   const Metadata& metadata = trace.metadata;
   const std::vector<std::string> transports(digest.transports().begin(), digest.transports().end());
@@ -38,7 +40,7 @@ Exit info_command(const Context& context, const InfoOptions& options) {
   object.add("file", file)
       .add("format_version", std::uint64_t{capture_format_version})
       .add("events", digest.event_count())
-      .add_flag("complete", trace.complete)
+      .add_flag("complete", reading.passed())
       .add("digest", digest.text())
       .add("transports", transports)
       .add("time_ns", checker.state().time().count())
@@ -48,15 +50,20 @@ Exit info_command(const Context& context, const InfoOptions& options) {
   const char* imported_kind = trace.import.record_count == 0 ? "packet capture" : "text";
   std::vector<std::vector<std::string>> rows{
       {"file", file},
-      {"format", trace.is_capture ? fmt::format("capture {}, from Fabscope {}",
-                                                capture_format_version, metadata.fabscope_version)
-                                  : imported_kind},
-      {"complete", trace.complete ? "yes" : "no"},
+      {"format", trace.capture ? fmt::format("capture {}, from Fabscope {}", capture_format_version,
+                                             metadata.fabscope_version)
+                               : imported_kind},
+      {"complete", reading.passed() ? "yes" : "no"},
       {"events", std::to_string(digest.event_count())},
       {"duration", format_duration(checker.state().time())},
       {"digest", digest.text()},
       {"transports", fmt::to_string(fmt::join(transports, ", "))},
-      {"findings", tally(collector.findings)}};
+      {"findings", tally(collector.findings)},
+      {"verdict", std::string(name_of(verdict.answer()))}};
+  const std::string scenario = metadata.recipe.value_or(Recipe()).name;
+  add_verdict(object, verdict, scenario);
+  for (const Unmet& unmet : verdict.unmet) rows.push_back({"failure", describe(unmet, scenario)});
+  for (const std::string& line : verdict.unexamined) rows.push_back({"not examined", line});
 
   if (const std::optional<Recipe>& recipe = metadata.recipe) {
     std::vector<std::string> settings;
@@ -76,9 +83,8 @@ Exit info_command(const Context& context, const InfoOptions& options) {
       object.add("module", metadata.module_path).add("module_hash", metadata.module_hash);
       rows.push_back({"module", metadata.module_path + ", hash " + metadata.module_hash});
     }
-    if (!metadata.verdict.empty()) rows.push_back({"verdict", metadata.verdict});
   }
-  if (trace.is_capture)
+  if (trace.capture)
     for (std::set<std::string_view> named; const auto& [seq, source] : metadata.sources)
       if (named.insert(source).second) rows.push_back({"imported from", source});
   for (const std::string& line : connections.lines()) rows.push_back({"connection", line});
@@ -86,7 +92,7 @@ Exit info_command(const Context& context, const InfoOptions& options) {
     print_json(object);
   else
     print_table(rows);
-  return Exit::clean;
+  return conclude_reading(reading, trace.import.warnings);
 }
 
 }  // namespace

@@ -1,23 +1,19 @@
 #pragma once
 
-#include <cstdint>
-#include <span>
-#include <string>
-#include <vector>
+#include "core/rules/verdict.h"
 
 namespace fabscope::cli {
 
-struct JunitCase {
-  /// An error is a case that could not be tried.
-  enum class Result : std::uint8_t { passed, failure, error };
-
+/// One question of a command: a scenario, a capture or a fuzz target.
+struct TestCase {
   std::string name;
-  Result result = Result::passed;
   std::string summary;
-  std::vector<std::string> details;
+  Verdict verdict;
+  std::string source;       ///< The name of its scenario, if that is not `name`.
+  bool is_skipped = false;  ///< Its turn never came.
 };
 
-/// The XML of one test suite, named after the command.
-[[nodiscard]] std::string junit_xml(std::string_view command, std::span<const JunitCase> cases);
+/// The XML of one test suite, named after the command. A case without an answer is an error.
+[[nodiscard]] std::string junit_xml(std::string_view command, std::span<const TestCase> cases);
 
 }  // namespace fabscope::cli

@@ -28,10 +28,15 @@ using Entries = std::vector<Entry>;
 constexpr auto list_names = std::to_array<std::string_view>(
     {"scenarios", "operations", "rules", "defects", "targets", "layouts", "fields"});
 
-void list_scenarios(const Transport& transport, Entries& entries) {
-  for (const auto& [name, text] : builtin_scenarios())
-    if (name.substr(0, name.find('-')) == transport.name)
-      entries.push_back({std::string(name), transport.name, std::string(scenario_summary(text))});
+/// One that is named after no transport spans several, and is listed under the core.
+void list_scenarios(const Registry& registry, Entries& entries) {
+  for (const auto& [name, text] : builtin_scenarios()) {
+    const auto transports = registry.transports();
+    const auto found =
+        std::ranges::find(transports, name.substr(0, name.find('-')), &Transport::name);
+    entries.push_back({std::string(name), found == transports.end() ? core_transport : found->name,
+                       std::string(scenario_summary(text))});
+  }
 }
 
 void list_operations(const Transport& transport, Entries& entries) {
@@ -77,11 +82,15 @@ void list_fields(const Transport& transport, Entries& entries) {
 
 Entries entries_for(const Registry& registry, std::string_view what) {
   using Lister = void (*)(const Transport&, Entries&);
-  const std::map<std::string_view, Lister> listers{
-      {"scenarios", list_scenarios}, {"operations", list_operations}, {"rules", list_rules},
-      {"defects", list_defects},     {"layouts", list_layouts},       {"fields", list_fields}};
+  const std::map<std::string_view, Lister> listers{{"operations", list_operations},
+                                                   {"rules", list_rules},
+                                                   {"defects", list_defects},
+                                                   {"layouts", list_layouts},
+                                                   {"fields", list_fields}};
   Entries entries;
-  if (what == "targets") {
+  if (what == "scenarios") {
+    list_scenarios(registry, entries);
+  } else if (what == "targets") {
     for (const TargetInfo& target : list_targets(registry))
       entries.push_back({target.name, target.transport, target.summary});
   } else if (listers.contains(what)) {

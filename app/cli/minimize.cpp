@@ -21,14 +21,9 @@ Exit minimize_command(const Context& context, const MinimizeOptions& options) {
   if (rule == nullptr && !options.rule.empty())
     throw InputError(fmt::format("unknown rule '{}'{}", options.rule,
                                  suggestion(options.rule, registry.rule_names())));
-  require_distinct(options.output, options.capture);
   OutputFile capture(options.output, context.overwrite());
   std::optional<OutputFile> scenario;
-  if (!options.scenario.empty()) {
-    for (const std::string& other : {options.capture, options.output})
-      require_distinct(options.scenario, other);
-    scenario.emplace(options.scenario, context.overwrite());
-  }
+  if (!options.scenario.empty()) scenario.emplace(options.scenario, context.overwrite());
 
   const TemporaryFolder folder;
   const std::filesystem::path least = folder.path() / "least.fabcap";
@@ -61,8 +56,13 @@ void declare_minimize(Command& root) {
   Command& command = root.add("minimize", "Shrink a failing capture, and print its scenario");
   MinimizeOptions& options = command.runs(minimize_command);
   command.text("capture", options.capture, "A recorded run").required();
-  command.text("-o,--output", options.output, "The smaller capture").shown_as("CAP").required();
-  command.text("--scenario", options.scenario, "Also write its scenario here").shown_as("FAB");
+  command.text("-o,--output", options.output, "The smaller capture")
+      .shown_as("CAP")
+      .writes()
+      .required();
+  command.text("--scenario", options.scenario, "Also write its scenario here")
+      .shown_as("FAB")
+      .writes();
   command.text("--rule", options.rule, "Keep this rule's finding (default: the first failure)")
       .shown_as("RULE")
       .offers_listed("rules");

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "app/cli/commands.h"
-#include "app/cli/output.h"
 #include "app/cli/scenario_options.h"
 #include "core/trace/text.h"
 
@@ -29,8 +28,6 @@ Exit open_command(const Context& context, const OpenOptions& options) {
   if (context.open_window == nullptr)
     throw InputError(
         "this build has no window; 'check', 'info', 'events' and 'state' print the same things");
-  for (const std::string& output : {request.screenshot, request.transcript})
-    for (const std::string& input : {request.file, request.other}) require_distinct(output, input);
   options.variation.apply(request.recipe);
   request.overwrite = context.overwrite();
   context.open_window(*context.registry, request);
@@ -52,7 +49,8 @@ void declare_open(Command& root) {
       .offers(view_names);
   command.text("--filter", request.filter, "List only the events that match").shown_as("EXPR");
   command.text("--screenshot", request.screenshot, "Draw the view, save it and exit")
-      .shown_as("PNG");
+      .shown_as("PNG")
+      .writes();
   command.number("--width", request.width, "Of the window, in pixels", 640, 8192);
   command.number("--height", request.height, "Of the window, in pixels", 480, 8192);
   command.number("--scale", request.scale_percent, "Of all that is drawn, in percent", 50, 400);
@@ -60,7 +58,8 @@ void declare_open(Command& root) {
   command
       .text("--transcript", request.transcript,
             "Keep the text on the screen, with its places, in a file")
-      .shown_as("FILE");
+      .shown_as("FILE")
+      .writes();
   variation.declare(command);
   command.number("--explore", request.explore, "Try this many schedules, and show one that fails",
                  1);

@@ -8,7 +8,6 @@
 #include <cstdlib>
 
 #include "core/trace/text.h"
-#include "replay/replay.h"
 
 namespace fabscope::cli {
 namespace {
@@ -105,14 +104,6 @@ void print_finding(const Finding& finding, const Place& place, bool json) {
     line.replace(at, finding_break.size(), "\n    ");
   write_result(wants_colour() ? fmt::format("{}{}\x1b[0m", colours[raw(finding.severity)], line)
                               : line);
-}
-
-std::string tally(std::span<const Finding> findings) {
-  std::vector<std::string> parts;
-  for (const Severity severity : {Severity::error, Severity::warning, Severity::note})
-    if (const auto count = std::ranges::count(findings, severity, &Finding::severity); count != 0)
-      parts.push_back(counted(static_cast<std::uint64_t>(count), name_of(severity)));
-  return parts.empty() ? "no findings" : fmt::to_string(fmt::join(parts, ", "));
 }
 
 void require_distinct(const std::filesystem::path& output, const std::filesystem::path& input) {

@@ -6,7 +6,7 @@
 #include <filesystem>
 
 #include "app/cli/json.h"
-#include "core/rules/judge.h"
+#include "core/rules/verdict.h"
 #include "replay/place.h"
 
 namespace fabscope::cli {
@@ -31,8 +31,6 @@ void print_table(const std::vector<std::vector<std::string>>& rows);
 /// The place may be empty.
 void print_finding(const Finding& finding, const Place& place, bool json);
 [[nodiscard]] JsonObject to_json(const Finding& finding, const Place& place);
-/// "no findings", "1 error, 2 warnings".
-[[nodiscard]] std::string tally(std::span<const Finding> findings);
 
 /// Throws InputError if writing `output` would destroy `input`, whatever --force says.
 void require_distinct(const std::filesystem::path& output, const std::filesystem::path& input);

@@ -5,21 +5,22 @@
 #include <algorithm>
 
 #include "app/cli/commands.h"
-#include "app/cli/junit.h"
 #include "app/cli/output.h"
+#include "app/cli/verdict_output.h"
 #include "core/trace/text.h"
+#include "fuzz/verify/verify.h"
 #include "replay/scenario_edits.h"
-#include "replay/store/capture_reader.h"
 
 namespace fabscope::cli {
 namespace {
 
 namespace fs = std::filesystem;
 
-struct Replayed {
-  fs::path path;
-  ReplayResult result;
-  bool usable = true;
+struct ReplayOptions {
+  std::vector<std::string> paths;
+  bool verify = false;
+  bool update = false;
+  std::string junit;
 };
 
 std::vector<fs::path> find_captures(std::span<const std::string> arguments) {
@@ -40,39 +41,31 @@ std::vector<fs::path> find_captures(std::span<const std::string> arguments) {
   return paths;
 }
 
-std::string junit_report(std::span<const Replayed> all) {
-  using Result = JunitCase::Result;
-  std::vector<JunitCase> cases;
-  for (const auto& [path, result, usable] : all) {
-    const Result if_failed = usable ? Result::failure : Result::error;
-    cases.push_back({path.string(), result.passed ? Result::passed : if_failed, result.summary,
-                     result.details});
-  }
-  return junit_xml("replay", cases);
-}
-
 /// Captures that fail alike are one entry, with the details of the first.
-void print_failures(std::span<const Replayed> all) {
+void print_failures(std::span<const TestCase> all) {
   constexpr std::size_t max_details = 10;
-  std::map<std::string, std::vector<const Replayed*>> groups;
-  for (const Replayed& replayed : all)
-    if (replayed.usable && !replayed.result.passed)
-      groups[replayed.result.summary].push_back(&replayed);
+  std::map<std::string, std::vector<const TestCase*>> groups;
+  for (const TestCase& test : all)
+    if (test.verdict.failed()) groups[test.summary].push_back(&test);
   for (const auto& [summary, members] : groups) {
-    print_line(fmt::format("FAILED {}: {}", members[0]->path.string(), summary));
-    const std::vector<std::string>& details = members[0]->result.details;
+    const TestCase& first = *members[0];
+    print_line(fmt::format("FAILED {}: {}", first.name, summary));
+    const std::vector<std::string> details = first.verdict.failures(first.source);
     for (const std::string& line : std::span(details).first(std::min(max_details, details.size())))
       print_line("  " + line);
     if (details.size() > max_details)
       print_line(fmt::format("  and {} more", details.size() - max_details));
-    for (const Replayed* other : std::span(members).subspan(1))
-      print_line(fmt::format("  likewise {}{}", other->path.string(),
-                             other->result.details.empty() ? "" : ": " + other->result.details[0]));
+    print_scope(first.verdict);
+    for (const TestCase* other : std::span(members).subspan(1))
+      print_line(fmt::format("  likewise {}: {}", other->name,
+                             other->verdict.failures(other->source).at(0)));
   }
 }
 
 /// A capture says which module it was made with, but only the command line has one loaded.
-ReplayResult replay_with_module(const fs::path& path, const Registry& registry, ReplayMode mode) {
+TestCase replay_capture(const fs::path& path, const Context& context,
+                        const ReplayOptions& options) {
+  const Registry& registry = *context.registry;
   const Metadata recorded = CaptureReader(path).metadata();
   const ModuleFile& given = registry.module;
   const bool needs_module =
@@ -81,63 +74,46 @@ ReplayResult replay_with_module(const fs::path& path, const Registry& registry, 
     throw InputError(
         fmt::format("{}: it was recorded with the module {} (hash {}); give --module FILE",
                     path.string(), recorded.module_path, recorded.module_hash));
-  ReplayResult result = replay(path, registry, mode);
-  if (!needs_module || given.hash == recorded.module_hash) return result;
-  const std::string difference =
-      fmt::format("the module differs: recorded with {} (hash {}), and run with {} (hash {})",
-                  recorded.module_path, recorded.module_hash, given.path, given.hash);
-  result.details.insert(
-      result.details.begin() + (mode == ReplayMode::exact ? 0 : std::ssize(result.details)),
-      difference);
-  if (result.passed) result.warnings.push_back(fmt::format("{}: {}", path.string(), difference));
-  return result;
+  ReplayMode mode = ReplayMode::exact;
+  if (options.update) mode = context.force ? ReplayMode::force_update : ReplayMode::update;
+  ReplayResult result = options.verify ? verify(path, registry) : replay(path, registry, mode);
+  if (needs_module && given.hash != recorded.module_hash)
+    result.verdict.examined.push_back(
+        fmt::format("the module differs: recorded with {} (hash {}), and run with {} (hash {})",
+                    recorded.module_path, recorded.module_hash, given.path, given.hash));
+  return {path, std::move(result.summary), std::move(result.verdict),
+          recorded.recipe.value_or(Recipe()).name};
 }
 
-struct ReplayOptions {
-  std::vector<std::string> paths;
-  bool verify = false;
-  bool update = false;
-  std::string junit;
-};
+void print_as_json(const TestCase& test) {
+  JsonObject object;
+  object.add("file", test.name)
+      .add("summary", test.summary)
+      .add("details", test.verdict.failures(test.source));
+  print_json(add_verdict(object, test.verdict, test.source));
+}
 
 Exit replay_command(const Context& context, const ReplayOptions& options) {
-  ReplayMode mode = options.verify ? ReplayMode::verify : ReplayMode::exact;
-  if (options.update) mode = context.force ? ReplayMode::force_update : ReplayMode::update;
   const std::vector<fs::path> paths = find_captures(options.paths);
   for (const fs::path& path : paths) require_distinct(options.junit, path);
-  std::optional<OutputFile> junit;
-  if (!options.junit.empty()) junit.emplace(options.junit, context.overwrite());
-
-  std::vector<Replayed> all;
-  Exit status = Exit::clean;
+  Results results("replay", options.junit, context);
   for (const fs::path& path : paths) {
     try {
-      all.push_back({path, replay_with_module(path, *context.registry, mode)});
+      TestCase test = replay_capture(path, context, options);
+      if (!context.json && !test.verdict.failed()) {
+        print_line(fmt::format("{} {}: {}", test.verdict.passed() ? "ok" : "INCONCLUSIVE",
+                               test.name, test.summary));
+        print_scope(test.verdict);
+      }
+      results.add(std::move(test));
     } catch (const InputError& error) {
-      print_error(error.what());
-      all.push_back({path, {false, error.what()}, false});
+      results.add_unusable(path, error.what());
     }
-    const ReplayResult& result = all.back().result;
-    if (!result.passed)
-      status = std::max(status, all.back().usable ? Exit::failed : Exit::bad_input);
-    print_warnings(result.warnings);
-    if (context.json)
-      print_json(JsonObject()
-                     .add("file", path.string())
-                     .add_flag("passed", result.passed)
-                     .add("summary", result.summary)
-                     .add("details", result.details));
-    else if (result.passed)
-      print_line(fmt::format("ok {}: {}", path.string(), result.summary));
+    if (context.json) print_as_json(results.cases().back());
   }
-  if (junit) junit->commit(junit_report(all));
-  if (context.json) return status;
-  print_failures(all);
-  const auto passed =
-      std::ranges::count_if(all, [](const Replayed& it) { return it.result.passed; });
-  if (all.size() > 1)
-    print_line(fmt::format("{} passed, {} failed", passed, std::ssize(all) - passed));
-  return status;
+  if (!context.json) print_failures(results.cases());
+  results.print_tally();
+  return results.finish();
 }
 
 }  // namespace
@@ -147,9 +123,9 @@ void declare_replay(Command& root) {
   ReplayOptions& options = command.runs(replay_command);
   command.texts("captures", options.paths, "Captures, or folders to search for them").required();
   command.flag("--verify", options.verify,
-               "With defects off, fail only on findings and expectations");
+               "Is it fixed? With defects off, search for the recorded failure");
   command.flag("--update", options.update, "Record anew those that differ").excludes("--verify");
-  command.text("--junit", options.junit, "Write a JUnit report").shown_as("XML");
+  command.allow_junit(options.junit);
   command.allow_module();
   command.allow_force("Update despite a changed verdict; replace an existing report");
 }

@@ -11,20 +11,23 @@ namespace fabscope::cli {
 struct RunReport {
   std::string name;
   Schedule schedule;
-  /// Of the run with that schedule. After a search, its `expect reached` are the whole search's.
-  Outcome outcome;
+  Outcome outcome;  ///< Of the run with that schedule, but with the verdict of any search.
   std::string digest;
   std::optional<Exploration> search;
-  std::map<std::size_t, std::string> goals;  ///< The filter of each `expect reached`, by its line.
-  PinCount pins;                             ///< Of the search, if there was one.
+  PinCount pins;  ///< Of the search, if there was one.
 
   void print_as_text() const;
   void print_as_json() const;
-  [[nodiscard]] JunitCase as_junit_case() const;
+  [[nodiscard]] TestCase as_test_case() const;
 };
 
-/// The first findings, and each expectation that was not met.
-void print_what_failed(const Outcome& outcome, const std::string& scenario_name);
+/// The first findings, the other failures, what was examined, and the verdict.
+void print_outcome(const Outcome& outcome, const std::string& scenario_name);
+/// Its size, digest, findings and verdict.
+void add_outcome(JsonObject& object, const Outcome& outcome, std::string_view digest,
+                 std::string_view scenario_name);
+/// "406 events in 2ms of virtual time, digest …"
+[[nodiscard]] std::string extent_of(const Outcome& outcome, std::string_view digest);
 
 /// Adds nothing unless a module ran.
 void add_pins(JsonObject& object, const PinCount& pins);

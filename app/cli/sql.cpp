@@ -7,6 +7,7 @@
 #include "app/cli/commands.h"
 #include "app/cli/output.h"
 #include "app/cli/packet_options.h"
+#include "app/cli/verdict_output.h"
 #include "core/trace/text.h"
 
 namespace fabscope::cli {
@@ -66,8 +67,7 @@ Exit sql_command(const Context& context, const SqlRequest& request) {
                      if (page.size() == page_size) print_table(std::exchange(page, {}));
                    }});
   print_table(page);
-  print_warnings(trace.warnings());
-  return Exit::clean;
+  return conclude_reading(trace.reading(), trace.warnings());
 }
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include "app/cli/commands.h"
 #include "app/cli/output.h"
 #include "app/cli/packet_options.h"
+#include "app/cli/verdict_output.h"
 #include "core/trace/describe.h"
 #include "replay/record.h"
 #include "replay/trace_file.h"
@@ -10,23 +11,22 @@
 namespace fabscope::cli {
 namespace {
 
-/// The state after that event, or after the last one if there are fewer.
-State read_state(const std::string& file, Seq at, const Registry& registry,
-                 const PacketOptions& packets) {
+/// The state after that event, or after the last one if there are fewer; and the command's status.
+std::pair<State, Exit> read_state(const std::string& file, Seq at, const Registry& registry,
+                                  const PacketOptions& packets) {
   TraceInput input = open_trace(file);
   if (!input.capture.empty()) {
     StoredTrace trace(std::move(input), registry);
     State state = trace.reader().state_at(at);
-    print_warnings(trace.warnings());
-    return state;
+    return {std::move(state), conclude_reading(trace.reading())};
   }
   State state;
   EventVisitor visitor([&](const Event& event, const State&) {
     if (event.seq <= at) state.apply(event);
   });
   Checker folder({}, visitor);
-  print_warnings(read_trace(std::move(input), folder, packets).warnings);
-  return state;
+  const TraceFile trace = read_trace(std::move(input), folder, packets);
+  return {std::move(state), conclude_reading(trace.reading(), trace.import.warnings)};
 }
 
 void print_tree(const State& state) {
@@ -63,15 +63,15 @@ struct StateOptions {
 
 Exit state_command(const Context& context, const StateOptions& options) {
   const auto& [file, at, packets] = options;
-  const State state = read_state(file, Seq{at.value_or(UINT64_MAX)}, *context.registry,
-                                 packets.parse(*context.registry));
+  const auto [state, status] = read_state(file, Seq{at.value_or(UINT64_MAX)}, *context.registry,
+                                          packets.parse(*context.registry));
   if (at && *at != raw(state.seq()))
     throw InputError(
         fmt::format("{}: there is no event {}; the last is {}", file, *at, raw(state.seq())));
   if (!context.json) {
     print_line(fmt::format("after event {}, at {} s", raw(state.seq()), format_time(state.time())));
     print_tree(state);
-    return Exit::clean;
+    return status;
   }
   for (const Object* object : state.objects())
     if (object->alive())
@@ -84,7 +84,7 @@ Exit state_command(const Context& context, const StateOptions& options) {
                      .add("transport", object->transport)
                      .add("state", object->state)
                      .add("fields", fields_of(*object, state)));
-  return Exit::clean;
+  return status;
 }
 
 }  // namespace

@@ -252,13 +252,17 @@ std::vector<Operation> core_operations() {
 }  // namespace
 
 Transport core_as_transport() {
-  return {.name = core_transport,
-          .summary = "The simulated machine and the general rules",
-          .operations = core_operations(),
-          .shapes = {vocabulary_shapes.begin(), vocabulary_shapes.end()},
-          .rule_sets = {object_rules(), ring_rules(), memory_rules(), mapping_rules(),
-                        callback_rules(), lock_rules(), stall_rules()},
-          .targets = {whole_machine_target()}};
+  return {
+      .name = core_transport,
+      .summary = "The simulated machine and the general rules",
+      .operations = core_operations(),
+      .shapes = {vocabulary_shapes.begin(), vocabulary_shapes.end()},
+      .rule_sets = {object_rules(), ring_rules(), memory_rules(), mapping_rules(), callback_rules(),
+                    lock_rules(), stall_rules()},
+      .targets = {whole_machine_target()},
+      .event_names =
+          "dead disturbed ended exited finished firmware healed idle injected.# kill killed lie "
+          "machine network out-of-steps qp-# signal sleep spinlock stall stalled succeeded"};
 }
 
 }  // namespace fabscope

@@ -52,7 +52,9 @@ Interpreter::Interpreter(const Scenario& scenario, const Registry& registry, Mac
       machine_(machine),
       variables_(scenario.variables.size()),
       watches_(scenario.watches.size()),
-      callback_runs_(scenario.callbacks.size()) {}
+      callback_runs_(scenario.callbacks.size()) {
+  for (const Scenario::UnknownName& name : scenario.unknown_names) unseen_names_.push_back(&name);
+}
 
 Interpreter::~Interpreter() {
   // A blocked task can hold a handle to its own thread.
@@ -124,9 +126,17 @@ void Interpreter::start_extra(Statement statement) {
 void Interpreter::observe(const Event& event, const State& state) {
   for (std::size_t index = 0; index < watches_.size(); ++index) {
     if (!scenario_.watches[index].matches(event, state, registry_.layouts())) continue;
-    ++watches_[index].match_count;
+    if (watches_[index].match_count++ == 0) watches_[index].first_match = event.seq;
     watches_[index].waiters.wake_all();
   }
+  std::erase_if(unseen_names_, [&](const auto* unknown) { return unknown->name == event.name; });
+}
+
+std::vector<std::size_t> Interpreter::skipped_lines() const {
+  std::vector<std::size_t> lines;
+  for (std::size_t line = 1; line < line_uses_.size(); ++line)
+    if (line_uses_[line] == LineUse::skipped) lines.push_back(line);
+  return lines;
 }
 
 Task<> Interpreter::run_thread(ThreadHandle& handle, const Statements& body, Caller caller) {
@@ -181,8 +191,12 @@ Task<> Interpreter::run_callback(std::size_t index, Caller caller, ResourcePtr s
   // Callbacks that cause each other without end would otherwise exhaust the real stack.
   constexpr std::size_t max_callback_depth = 64;
   const Scenario::Callback& callback = scenario_.callbacks[index];
-  if (callback_depth_ == max_callback_depth) co_return;
-  if (callback.times != 0 && callback_runs_[index]++ >= callback.times) co_return;
+  if (callback.times != 0 && callback_runs_[index] >= callback.times) co_return;
+  if (callback_depth_ == max_callback_depth) {
+    has_cut_a_callback_ = true;
+    co_return;
+  }
+  ++callback_runs_[index];
   const ActingAs owner(machine_.tracer, caller.thread.id);
   const Frame frame{caller, std::move(self)};
   ++callback_depth_;
@@ -271,7 +285,11 @@ Task<> Interpreter::run_operation(const Statement& statement, const Frame& frame
   const Operation& operation = *statement.operation;
   Call call = prepare(statement, frame);
   // A careful caller does nothing with the result of an operation that failed.
-  if (lacks_a_handle(operation, call)) {
+  const bool is_skipped = lacks_a_handle(operation, call);
+  if (statement.line >= line_uses_.size()) line_uses_.resize(statement.line + 1);
+  LineUse& use = line_uses_[statement.line];
+  use = std::max(use, is_skipped && !statement.expected ? LineUse::skipped : LineUse::called);
+  if (is_skipped) {
     conclude(statement, call, -EBADF);
     co_return;
   }
@@ -334,7 +352,8 @@ void Interpreter::conclude(const Statement& statement, const Call& call, std::in
     wrong_results_.push_back(
         {statement.line,
          fmt::format("{} gave {}, not {}, at event {}", operation.name, result_text(result),
-                     result_text(*statement.expected), raw(machine_.tracer.context.cause))});
+                     result_text(*statement.expected), raw(machine_.tracer.context.cause)),
+         false, machine_.tracer.context.cause});
 }
 
 }  // namespace fabscope

@@ -29,6 +29,16 @@ class Interpreter : Pinned {
   [[nodiscard]] std::span<const ResourcePtr> devices() const { return devices_; }
   /// Operations that gave another result than the scenario states.
   [[nodiscard]] const std::vector<Unmet>& wrong_results() const { return wrong_results_; }
+  /// The first event that the filter matched.
+  [[nodiscard]] Seq first_match(std::size_t watch) const { return watches_[watch].first_match; }
+  /// Those of the scenario's that no event has had.
+  [[nodiscard]] std::span<const Scenario::UnknownName* const> unseen_names() const {
+    return unseen_names_;
+  }
+  /// Each line whose call was never made for want of a handle, with no `->` to say so.
+  [[nodiscard]] std::vector<std::size_t> skipped_lines() const;
+  /// Whether callbacks were nested so deeply that one ran without its statements.
+  [[nodiscard]] bool has_cut_a_callback() const { return has_cut_a_callback_; }
 
  private:
   struct Variable {
@@ -38,6 +48,7 @@ class Interpreter : Pinned {
   };
   struct Watch {
     std::uint64_t match_count = 0;
+    Seq first_match = Seq::none;
     WaitQueue waiters;
   };
   /// What statements run within: a thread's body or one run of a callback.
@@ -79,7 +90,11 @@ class Interpreter : Pinned {
   std::size_t running_thread_count_ = 0;
   Node* first_node_ = nullptr;
   std::size_t callback_depth_ = 0;
+  bool has_cut_a_callback_ = false;
   std::vector<Unmet> wrong_results_;
+  std::vector<const Scenario::UnknownName*> unseen_names_;
+  enum class LineUse : std::uint8_t { none, skipped, called };
+  std::vector<LineUse> line_uses_;
 };
 
 }  // namespace fabscope

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cerrno>
 
+#include "core/scenario/hosted_commands.h"
 #include "core/trace/input_error.h"
 
 namespace fabscope {
@@ -70,8 +71,7 @@ void Programs::take(ProgramCall call) {
   if (call.name == program_event::advance) {
     advancing_ = true;
   } else if (call.name == program_event::ended) {
-    tracer.set_state(command(call.at(0)).subject,
-                     call.at(1) == 0 ? "succeeded" : fmt::format("failed with {}", call.at(1)));
+    tracer.set_state(command(call.at(0)).subject, command_state(call.at(1)));
   } else if (call.name == program_event::start) {
     start(call);
   } else if (found == guests_.end()) {
@@ -130,6 +130,7 @@ Task<> Programs::work(Guest& guest, Worker& worker) {
       const Subject about{call.at(0) == 0 ? worker.thread.subject().id : ObjectId{call.number(0)}};
       co_await never_.wait(machine_.scheduler, about, call.bytes);
     } else if (Service* responsible = service(call)) {
+      has_served_ = true;
       reply.result = co_await responsible->perform(guest.program, call, reply);
     }
     // A signal that came too late for its call is not the next one's.

@@ -29,6 +29,8 @@ class Programs : Pinned {
   [[nodiscard]] Time now() const { return machine_.tracer.now; }
   [[nodiscard]] bool healed() const { return machine_.healed(); }
   [[nodiscard]] bool awaits_program() const;
+  /// Whether a device has been given any call.
+  [[nodiscard]] bool has_served() const { return has_served_; }
   [[nodiscard]] bool is_served(const ProgramCall& call) const { return service(call) != nullptr; }
   [[nodiscard]] std::optional<EmptyPoll> foresee(const ProgramCall& call) const;
   /// Whether the node of the `process` that is declared at that index has been killed.
@@ -64,6 +66,7 @@ class Programs : Pinned {
   std::map<std::string, unsigned> namesakes_;
   WaitQueue never_;
   bool advancing_ = false;
+  bool has_served_ = false;
 };
 
 }  // namespace fabscope

@@ -62,6 +62,11 @@ struct Transport {
   std::vector<StateDiagram> diagrams;
   std::vector<OpcodeSet> opcodes;
   std::string_view builds_on;  ///< Another transport, without which it cannot run.
+  /// What its events and objects can be called, besides its operations, its diagrams' states and
+  /// the scenario's own names, so that a filter with a misspelt name does not pass in silence.
+  /// Spaces separate them, `#` stands for a number, `x.*` for any member of x, and `.x` for a part
+  /// of something that the scenario names. Left empty, any name may occur.
+  std::string_view event_names;
 };
 
 /// A user's driver, as `fabscope driver build` made it.

@@ -10,12 +10,35 @@
 
 namespace fabscope {
 
+namespace {
+
+bool expects_rule(const Scenario& scenario, std::string_view rule) {
+  return std::ranges::any_of(scenario.expectations, [&](const Expectation& expectation) {
+    return expectation.rule == rule && expectation.count != 0;
+  });
+}
+
+}  // namespace
+
 bool is_unexpected(const Finding& finding, const Scenario& scenario) {
   return finding.severity == Severity::error &&
          std::ranges::find(scenario.excused, finding.blame) == scenario.excused.end() &&
-         std::ranges::none_of(scenario.expectations, [&](const Expectation& expectation) {
-           return expectation.rule == finding.rule && expectation.count != 0;
-         });
+         !expects_rule(scenario, finding.rule);
+}
+
+Verdict verdict_on(std::span<const Finding> findings, const Scenario& scenario,
+                   const Registry& registry) {
+  Verdict verdict;
+  if (findings.empty()) return verdict;
+  std::ranges::copy_if(findings, std::back_inserter(verdict.unexpected),
+                       [&](const Finding& finding) { return is_unexpected(finding, scenario); });
+  for (const Rule* rule : registry.rules()) {
+    if (!rule->inconclusive || expects_rule(scenario, rule->name)) continue;
+    if (const auto found = std::ranges::find(findings, rule->name, &Finding::rule);
+        found != findings.end())
+      verdict.unexamined.push_back(fmt::format("{} ({})", rule->summary, rule->name));
+  }
+  return verdict;
 }
 
 Run::Run(Scenario scenario, const Registry& registry, ChoiceSource& choices,
@@ -27,7 +50,8 @@ Run::Run(Scenario scenario, const Registry& registry, ChoiceSource& choices,
       checker_(registry.rule_sets(), *this),
       machine_({&checker_, this, &checker_.state(), registry.layouts(), std::move(defects)}),
       interpreter_(scenario_, registry, machine_) {
-  if (!scenario_.watches.empty()) watcher_ = &interpreter_;
+  if (!scenario_.watches.empty() || !scenario_.unknown_names.empty()) watcher_ = &interpreter_;
+  machine_.scheduler.set_preemption(scenario_.limits.preempt);
   machine_.faults.arm(scenario_.faults);
   interpreter_.start();
 }
@@ -167,18 +191,52 @@ std::optional<Unmet> Run::judge(const Expectation& expectation) const {
       expectation.count ? counted(*expectation.count, noun) : fmt::format("at least one {}", noun);
   if (events) wanted += " where " + scenario_.watches[expectation.watch].text();
   if (!expectation.rule.empty()) wanted += " of " + expectation.rule;
-  return Unmet{expectation.line, fmt::format("expected {}, but the run has {}", wanted, actual),
-               events && !expectation.count};
+  return Unmet{
+      expectation.line, fmt::format("expected {}, but the run has {}", wanted, actual),
+      events && !expectation.count,
+      events && expectation.count == 0 ? interpreter_.first_match(expectation.watch) : Seq::none};
 }
 
 Verdict Run::verdict() const {
-  Verdict verdict{.unmet = interpreter_.wrong_results()};
-  std::ranges::copy_if(
-      findings_, std::back_inserter(verdict.unexpected),
-      [this](const Finding& finding) { return is_unexpected(finding, scenario_); });
+  Verdict verdict = verdict_on(findings_, scenario_, registry_);
+  verdict.unmet = interpreter_.wrong_results();
   for (const Expectation& expectation : scenario_.expectations)
     if (auto unmet = judge(expectation)) verdict.unmet.push_back(std::move(*unmet));
+  if (interpreter_.has_cut_a_callback())
+    verdict.unexamined.emplace_back(
+        "callbacks were nested to the limit, so that one ran without its statements");
   return verdict;
+}
+
+Untried Run::untried() const {
+  using Cause = Untried::Cause;
+  Untried untried;
+  const auto add_line = [&](std::size_t line, std::string_view text, Cause cause) {
+    untried.parts.emplace(fmt::format("{}:{}: {}", scenario_.source, line, text), cause);
+  };
+  bool has_struck = false;
+  for (const Faults::Armed& fault : machine_.faults.armed()) {
+    const FaultSpec& spec = *fault.spec;
+    has_struck = has_struck || fault.fire_count != 0;
+    // A rate of 0 is how a parameter turns a fault off.
+    if (fault.fire_count != 0 || spec.rate.millionths == 0) continue;
+    const bool by_chance =
+        fault.match_count >= spec.first && spec.rate.millionths < Probability::certain;
+    add_line(spec.line, "this fault struck nothing", by_chance ? Cause::chance : Cause::scenario);
+  }
+  // A fault is there to make calls fail.
+  if (!has_struck)
+    for (const std::size_t line : interpreter_.skipped_lines())
+      add_line(line, "this call was never made, since one whose result it needs failed",
+               Cause::chance);
+  for (const Scenario::UnknownName* unknown : interpreter_.unseen_names())
+    untried.parts.emplace(unknown->complaint, Cause::scenario);
+  for (const std::string& defect : machine_.unexercised_defects())
+    untried.parts.emplace(Untried::sentence_for_defect(defect), Cause::scenario);
+  if (programs_ && !programs_->has_served())
+    untried.parts.emplace("nothing was exercised: the programs made no call to the fabric",
+                          Cause::scenario);
+  return untried;
 }
 
 }  // namespace fabscope

@@ -2,6 +2,7 @@
 
 #include "core/rules/checker.h"
 #include "core/scenario/interpreter.h"
+#include "core/scenario/untried.h"
 
 namespace fabscope {
 
@@ -9,6 +10,10 @@ class Programs;
 
 /// True for an error that the scenario neither expects nor excuses.
 [[nodiscard]] bool is_unexpected(const Finding& finding, const Scenario& scenario);
+
+/// What the findings of a trace come to. An import has the empty scenario.
+[[nodiscard]] Verdict verdict_on(std::span<const Finding> findings, const Scenario& scenario,
+                                 const Registry& registry);
 
 /// A scenario plus choices: the one engine behind running, fuzzing and replaying.
 class Run final : TraceObserver, ChoiceSource {
@@ -34,7 +39,12 @@ class Run final : TraceObserver, ChoiceSource {
   [[nodiscard]] std::uint64_t step_count() const { return step_count_; }
   [[nodiscard]] const State& state() const { return checker_.state(); }
   [[nodiscard]] const std::vector<Finding>& findings() const { return findings_; }
+  /// Without what is `untried`, which another run of a search may yet try.
   [[nodiscard]] Verdict verdict() const;
+  [[nodiscard]] Untried untried() const;
+  [[nodiscard]] std::span<const std::string> unexercised_defects() const {
+    return machine_.unexercised_defects();
+  }
   [[nodiscard]] const Faults& faults() const { return machine_.faults; }
 
  private:

@@ -53,10 +53,17 @@ struct Scenario {
     std::uint64_t steps = 10'000'000;
     /// Above the longest that a driver may rightly stay silent: eight tries of 1.07 s for mlx5.
     Time stall = std::chrono::seconds(30);
+    Time preempt = Agenda::usual_preemption;  ///< How long a runnable thread can be kept waiting.
 
     bool operator==(const Limits&) const = default;
   };
+  /// A name in a filter that nothing is known to have. It is a mistake unless an event has it.
+  struct UnknownName {
+    std::string name;
+    std::string complaint;
+  };
 
+  std::string source;              ///< The name of its file, for messages.
   std::deque<Variable> variables;  ///< A deque, because running statements borrow the names.
   Statements declarations;
   std::vector<Callback> callbacks;
@@ -66,6 +73,7 @@ struct Scenario {
   std::vector<Expectation> expectations;
   std::vector<std::string> excused;  ///< Actors declared to misuse, lie or be unreliable.
   Limits limits;
+  std::vector<UnknownName> unknown_names;
 };
 
 using Parameters = std::map<std::string, std::string, std::less<>>;

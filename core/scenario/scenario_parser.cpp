@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/scenario/core_operations.h"
+#include "core/scenario/event_names.h"
 #include "core/scenario/fault_syntax.h"
 #include "core/trace/text.h"
 
@@ -61,6 +62,8 @@ class ScenarioParser {
                                                         &Scenario::Variable::type) == 0)
       throw InputError(
           fmt::format("{}: the scenario has no thread, so there is nothing to run", source));
+    scenario_.source = source;
+    scenario_.unknown_names = unknown_names_in(scenario_, registry_);
     return std::move(scenario_);
   }
 
@@ -328,10 +331,14 @@ class ScenarioParser {
                  .type = Argument::Type::duration,
                  .fallback = limits.stall.count(),
                  .min = 1,
-                 .max = INT64_MAX}};
+                 .max = INT64_MAX},
+        Argument{.name = "preempt",
+                 .type = Argument::Type::duration,
+                 .fallback = limits.preempt.count(),
+                 .max = 10'000'000'000}};
     const EventValues values = statements_.parse_arguments(tokens, options, "limit");
     tokens.expect_end();
-    limits = {values[0], Time(values[1])};
+    limits = {values[0], Time(values[1]), Time(values[2])};
   }
 
   void check_members(const Statements& block) {

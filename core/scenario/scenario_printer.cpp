@@ -65,8 +65,9 @@ class ScenarioPrinter {
     if (!scenario_.excused.empty())
       text_ += fmt::format("excuse {}\n", fmt::join(scenario_.excused, " "));
     if (scenario_.limits != Scenario::Limits{})
-      text_ += fmt::format("limit steps={} stall={}\n", scenario_.limits.steps,
-                           format_duration(scenario_.limits.stall));
+      text_ += fmt::format("limit steps={} stall={} preempt={}\n", scenario_.limits.steps,
+                           format_duration(scenario_.limits.stall),
+                           format_duration(scenario_.limits.preempt));
     return std::move(text_);
   }
 

@@ -59,7 +59,7 @@ Turn& Agenda::choose() {
   while (!timers_.empty() && timers_.begin()->first.first <= tracer_.now)
     make_ready(*timers_.begin()->second);
   Turn* early = timers_.empty() ? nullptr : timers_.begin()->second;
-  if (early != nullptr && early->due() <= ready_.front()->due() + preemption_window)
+  if (early != nullptr && early->due() <= ready_.front()->due() + preemption)
     labels_.emplace_back(early->label);
   std::size_t index = 0;
   try {

@@ -39,11 +39,13 @@ struct Turn {
 /// The pending turns of a scheduler: those that can run now, and those that wait for their time.
 class Agenda {
  public:
-  /// A runnable step can be overtaken by timers that fall due within this time, as a preempted
-  /// thread would be. Without it software would never race with hardware.
-  static constexpr Time preemption_window{3'000};
+  static constexpr Time usual_preemption{3'000};
 
   Agenda(Tracer& tracer, ChoiceSource& choices);
+
+  /// A runnable step can be overtaken by timers that fall due within this time, as a preempted
+  /// thread would be. Without it software would never race with hardware.
+  Time preemption = usual_preemption;
 
   void wake(Turn& turn);
   void wake_at(Turn& turn, Time time, Urgency urgency);

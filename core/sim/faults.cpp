@@ -16,13 +16,6 @@ void Faults::arm(std::span<const FaultSpec> specs) {
   for (const FaultSpec& spec : specs) armed_.push_back({&spec, ++counts[raw(spec.type)]});
 }
 
-std::vector<std::size_t> Faults::unmatched_lines() const {
-  std::vector<std::size_t> lines;
-  for (const Armed& fault : armed_)
-    if (fault.match_count < fault.spec->first) lines.push_back(fault.spec->line);
-  return lines;
-}
-
 std::optional<FiredFault> Faults::strike(FaultSite& site, Subject subject, const Event& event) {
   ++site.chance_count;
   if (disarmed_ || armed_.empty()) return std::nullopt;

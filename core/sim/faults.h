@@ -55,21 +55,6 @@ class PacketLink;
 /// Decides which faults of a scenario fire.
 class Faults : Pinned {
  public:
-  Faults(Scheduler& scheduler, ChoiceSource& choices, const State& state, Layouts layouts)
-      : scheduler_(scheduler), choices_(choices), state_(state), layouts_(layouts) {}
-
-  /// Borrows `specs`.
-  void arm(std::span<const FaultSpec> specs);
-  void disarm() { disarmed_ = true; }
-  /// Of the faults that have had nothing to strike.
-  [[nodiscard]] std::vector<std::size_t> unmatched_lines() const;
-
-  /// The fault that strikes what `event` describes, if any. The caller emits the fault's event.
-  std::optional<FiredFault> strike(FaultSite& site, Subject subject, const Event& event);
-
-  std::vector<PacketLink*> links;  ///< Each enters itself, so that a person can strike its packets.
-
- private:
   struct Armed {
     const FaultSpec* spec;
     std::size_t statement;
@@ -77,6 +62,20 @@ class Faults : Pinned {
     std::uint64_t fire_count = 0;
   };
 
+  Faults(Scheduler& scheduler, ChoiceSource& choices, const State& state, Layouts layouts)
+      : scheduler_(scheduler), choices_(choices), state_(state), layouts_(layouts) {}
+
+  /// Borrows `specs`.
+  void arm(std::span<const FaultSpec> specs);
+  void disarm() { disarmed_ = true; }
+  [[nodiscard]] std::span<const Armed> armed() const { return armed_; }
+
+  /// The fault that strikes what `event` describes, if any. The caller emits the fault's event.
+  std::optional<FiredFault> strike(FaultSite& site, Subject subject, const Event& event);
+
+  std::vector<PacketLink*> links;  ///< Each enters itself, so that a person can strike its packets.
+
+ private:
   std::optional<FiredFault> match(const FaultSite& site, Subject subject, Event probe);
 
   Scheduler& scheduler_;

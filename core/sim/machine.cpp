@@ -17,7 +17,9 @@ Node& Machine::add_node(std::string_view name) {
 }
 
 bool Machine::has_defect(std::string_view name) const {
-  return std::ranges::find(defects_, name) != defects_.end();
+  if (std::ranges::find(defects_, name) == defects_.end()) return false;
+  std::erase(unexercised_, name);
+  return true;
 }
 
 void Machine::disturb(std::function<void()> undo) {

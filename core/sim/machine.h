@@ -46,7 +46,9 @@ class Machine : Pinned {
   WaitQueue idle_waiters;  ///< Woken when nothing else is left to run.
 
   Node& add_node(std::string_view name);
+  /// Ask where the defect would act: one that nobody asks about counts as not exercised.
   [[nodiscard]] bool has_defect(std::string_view name) const;
+  [[nodiscard]] std::span<const std::string> unexercised_defects() const { return unexercised_; }
   /// 1, 2, 3 …, for addresses and test data that must differ across the machine.
   std::uint64_t next_serial() { return ++serial_; }
 
@@ -58,6 +60,7 @@ class Machine : Pinned {
 
  private:
   std::vector<std::string> defects_;
+  mutable std::vector<std::string> unexercised_ = defects_;
   std::list<Node> nodes_;
   std::vector<std::function<void()>> remedies_;
   std::uint64_t serial_ = 0;

@@ -63,12 +63,11 @@ class Timer final : public Activity {
 /// Runs one activity at a time in virtual time, asking the choice source which.
 class Scheduler : Pinned {
  public:
-  static constexpr Time preemption_window = Agenda::preemption_window;
-
   Scheduler(Tracer& tracer, ChoiceSource& choices) : tracer_(tracer), agenda_(tracer, choices) {}
 
   [[nodiscard]] Tracer& tracer() const { return tracer_; }
   [[nodiscard]] Activity* current() const { return current_; }
+  void set_preemption(Time longest) { agenda_.preemption = longest; }
 
   /// True when nothing is pending but background timers and fruitless polls.
   [[nodiscard]] bool idle() const;

@@ -38,7 +38,7 @@ class Campaign {
         folder_(options.shard ? whole_.of(*options.shard) : whole_),
         store_(folder_),
         lock_(folder_.scratch_of(session_)) {
-    recover_jobs(store_);
+    recover_jobs(store_, retry_in_worker(module_));
     filer_ = std::make_unique<Filer>(registry, store_, folder_.scratch_of(session_));
     for (auto& [choice, target] : targets) entries_.push_back({choice, std::move(target)});
     for (const JobRecord& job : store_.reader().jobs()) {
@@ -51,9 +51,12 @@ class Campaign {
   CampaignReport run() {
     for (start_jobs(); !jobs_.empty() || keeps_filing(); start_jobs()) {
       std::this_thread::sleep_for(20ms);
+      make_up_for_suspension();
       supervise();
+      make_up_for_suspension();
       if (const std::optional<CampaignFinding> filed = filer_->poll()) hooks_.on_finding(*filed);
     }
+    if (!cut_short_at_ && is_stopping() && Clock::now() < deadline_) cut_short_at_ = elapsed();
     return report();
   }
 
@@ -78,14 +81,28 @@ class Campaign {
     Journal journal;
     Clock::time_point start;
     Clock::time_point end;
+    Clock::time_point heard_at;  ///< When its count of runs last grew.
     std::unique_ptr<Child> child;
     std::optional<Clock::time_point> kill_at;  ///< Set once it has been asked to end.
   };
 
   static constexpr Time least_share = 100ms;
+  static constexpr Time longest_silence = 5s;
 
   [[nodiscard]] bool is_stopping() const {
     return hooks_.interrupted() || (options_.stop_at_first && !signatures_.empty());
+  }
+
+  /// Time in which the campaign stood still, as after Ctrl-Z, is not part of its length.
+  void make_up_for_suspension() {
+    const Clock::time_point now = Clock::now();
+    const Clock::duration gap = now - std::exchange(awake_at_, now);
+    if (gap < longest_silence) return;
+    deadline_ += gap;
+    for (Job& job : jobs_) {
+      for (Clock::time_point* time : {&job.start, &job.end, &job.heard_at}) *time += gap;
+      if (job.kill_at) *job.kill_at += gap;
+    }
   }
 
   bool keeps_filing() {
@@ -179,7 +196,8 @@ class Campaign {
     const JobRecord job{fmt::format("{}-{}-{}", name, session_, job_count_), session_, name,
                         entry.choice, wall_time()};
     store_.transact([&] { store_.save(job); });
-    jobs_.push_back({&entry, Journal(folder_, job), Clock::now(), end,
+    jobs_.push_back({&entry, Journal(folder_, job, retry_in_worker(module_)), Clock::now(), end,
+                     Clock::now(),
                      std::make_unique<Child>(command_for(entry, job), folder_.log_of(job.name),
                                              temporary_.path())});
     ++job_count_;
@@ -191,15 +209,20 @@ class Campaign {
       if (now > *job.kill_at) job.child->send(SIGKILL);
       return;
     }
-    // On a busy machine a short turn may be over before the first run.
-    const bool has_run = job.journal.job.progress.run_count != 0;
-    if (!is_stopping() && now < job.end + (has_run ? 0s : 90s)) return;
+    // On a busy machine a short turn may be over before the first run. And a worker that has fallen
+    // silent may hang, which only its timeout can tell.
+    const bool is_going =
+        job.journal.job.progress.run_count != 0 && now < job.heard_at + longest_silence;
+    if (!is_stopping() && now < job.end + (is_going ? 0s : 90s)) return;
     job.kill_at = now + 20s;
     // A worker that is reporting a crash has yet to save its input.
     if (!job.journal.is_dying) job.child->send(SIGTERM);
   }
 
+  [[nodiscard]] Time elapsed() const { return Clock::now() - (deadline_ - options_.time); }
+
   void supervise() {
+    if (!cut_short_at_ && !jobs_.empty() && is_stopping()) cut_short_at_ = elapsed();
     const bool status_is_due = Clock::now() > next_status_at_;
     bool must_save = status_is_due;
     for (Job& job : jobs_) {
@@ -209,7 +232,9 @@ class Campaign {
       if (job.child->poll()) {
         journal.read_to_end();
       } else {
+        const std::uint64_t run_count = journal.job.progress.run_count;
         journal.read_on();
+        if (journal.job.progress.run_count != run_count) job.heard_at = Clock::now();
         stop_if_due(job);
       }
       must_save = must_save || journal.job.ended || !journal.unsaved_findings().empty();
@@ -245,8 +270,8 @@ class Campaign {
     for (const auto& sighting : journal.job.sightings) entry.signatures.insert(sighting.first);
     entry.ended_jobs.push_back(journal.job);
     const fs::path log = folder_.log_of(journal.job.name);
+    fs::remove(folder_.artifact_of(journal.job.name));
     if (journal.fatal_input) {
-      fs::remove(folder_.artifact_of(journal.job.name));
       // The finding has the report. A crash that is easy to reach would fill the disk with more.
       if (!entry.fatal_inputs.empty()) fs::remove(log);
       entry.fatal_inputs += fmt::format("{}\n", crc32(*journal.fatal_input));
@@ -263,9 +288,8 @@ class Campaign {
   }
 
   [[nodiscard]] CampaignStatus status() const {
-    CampaignStatus status{.elapsed = Clock::now() - (deadline_ - options_.time),
-                          .finding_count = signatures_.size(),
-                          .is_filing = !filer_->is_idle()};
+    CampaignStatus status{
+        .elapsed = elapsed(), .finding_count = signatures_.size(), .is_filing = !filer_->is_idle()};
     for (const Entry& entry : entries_) {
       FuzzProgress progress = entry.progress;
       for (const Job& job : jobs_) {
@@ -284,7 +308,9 @@ class Campaign {
     const std::vector<CampaignFinding> findings = store_.reader().findings();
     for (const CampaignFinding& finding : findings)
       if (!signatures_.contains(finding.kept.failure.signature)) ++report.earlier_finding_count;
+    std::vector<JobRecord> jobs;
     for (const Entry& entry : entries_) {
+      jobs.insert(jobs.end(), entry.ended_jobs.begin(), entry.ended_jobs.end());
       TargetReport& target = report.targets.emplace_back();
       target = {.target = entry.target->name(), .progress = entry.progress, .error = entry.error};
       for (const CampaignFinding& finding : findings)
@@ -292,14 +318,23 @@ class Campaign {
           target.findings.push_back(finding);
       if (target.findings.empty() && !is_stopping())
         target.findings = unreached_in(entry.ended_jobs);
+      if (cut_short_at_ && !target.is_skipped() && target.findings.empty())
+        target.unexamined.push_back(
+            fmt::format("{}: the campaign {} after {} of its {} s", target.target,
+                        hooks_.interrupted() ? "was interrupted" : "stopped at its first failure",
+                        std::chrono::floor<std::chrono::seconds>(*cut_short_at_).count(),
+                        options_.time.count()));
     }
+    if (!is_stopping()) add_untried(report.targets, jobs);
     return report;
   }
 
   const std::string module_;
   const CampaignOptions& options_;
   const CampaignHooks& hooks_;
-  const Clock::time_point deadline_ = Clock::now() + options_.time;
+  Clock::time_point deadline_ = Clock::now() + options_.time;
+  Clock::time_point awake_at_ = Clock::now();
+  std::optional<Time> cut_short_at_;
   const std::string session_ = new_session_name();
   const CampaignFolder whole_;
   const CampaignFolder folder_;  ///< The same, unless this is a shard.

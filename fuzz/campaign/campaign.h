@@ -3,7 +3,7 @@
 #include <functional>
 
 #include "fuzz/campaign/folder.h"
-#include "fuzz/campaign/records.h"
+#include "fuzz/campaign/target_report.h"
 
 namespace fabscope {
 
@@ -17,14 +17,6 @@ struct CampaignOptions {
   bool stop_at_first = false;
   /// It reads the folder's corpus, and writes only below its own folder.
   std::optional<Shard> shard;
-};
-
-/// What one session did with a target. It has no runs if the session ended before its turn.
-struct TargetReport {
-  std::string target;
-  FuzzProgress progress;
-  std::vector<CampaignFinding> findings;  ///< Those that its runs showed, new or not.
-  std::string error;                      ///< Why it could not be fuzzed.
 };
 
 struct CampaignReport {

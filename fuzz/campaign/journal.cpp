@@ -5,10 +5,14 @@
 #include <fstream>
 
 #include "core/trace/text.h"
+#include "fuzz/campaign/child.h"
 #include "fuzz/worker_protocol.h"
 
 namespace fabscope {
 namespace {
+
+constexpr std::string_view timeout_signature = "crash timeout";
+constexpr std::string_view interrupted_line = "libFuzzer: run interrupted";
 
 std::uint64_t number_after(std::string_view line, std::string_view mark) {
   std::string_view text = text_after(line, mark);
@@ -86,9 +90,12 @@ void Journal::read_line(std::string_view line) {
   } else if (take(worker::unreached_mark)) {
     auto& lines = job.unreached_lines.emplace();
     for (const std::string_view number : split(line, ' ')) lines.emplace(number);
+  } else if (take(worker::untried_mark)) {
+    job.untried.clear();
+    for (const std::string_view part : split(line, '\t')) job.untried.emplace(part);
   } else {
     is_dying = is_dying || line.contains("ERROR: ") || line.contains("runtime error: ");
-    was_interrupted = was_interrupted || line.contains("libFuzzer: run interrupted");
+    was_interrupted = was_interrupted || line.contains(interrupted_line);
   }
 }
 
@@ -99,14 +106,31 @@ void Journal::read_to_end() {
   if (!std::filesystem::exists(artifact)) return;
   const std::string input = read_whole(artifact);
   const std::string log = end_of_log(folder_.log_of(job.name));
+  Failure failure = crash_in(log);
+  if (failure.signature == timeout_signature && !is_slow_again_(job, artifact)) {
+    was_interrupted = true;
+    return;
+  }
   fatal_input.emplace(input.begin(), input.end());
-  note(crash_in(log), *fatal_input, log);
+  note(std::move(failure), *fatal_input, log);
+}
+
+Journal::Retry retry_in_worker(std::string module) {
+  return [module = std::move(module)](const JobRecord& job, const std::filesystem::path& input) {
+    const TemporaryFolder folder;
+    const std::filesystem::path log = folder.path() / "log";
+    const int status = Child(retry_command(job.choice, module, input, folder.path() / "artifact"),
+                             log, folder.path())
+                           .wait();
+    // Where it cannot be tried, say for want of its module, the finding is kept.
+    return status != 0 && !read_whole(log).contains(interrupted_line);
+  };
 }
 
 /// A rule or a place in the code is one cause whichever target meets it; these others are not.
 std::string Journal::qualified(std::string_view signature) const {
   const bool general = signature.starts_with("expectation") || signature == "crash" ||
-                       signature == "crash timeout" || signature == "crash out-of-memory";
+                       signature == timeout_signature || signature == "crash out-of-memory";
   return general ? fmt::format("{} in {}", signature, job.target) : std::string(signature);
 }
 
@@ -131,14 +155,14 @@ std::vector<CampaignFinding> Journal::save(CampaignStore& store) {
   return std::exchange(found_, {});
 }
 
-void recover_jobs(CampaignStore& store) {
+void recover_jobs(CampaignStore& store, const Journal::Retry& is_slow_again) {
   const CampaignFolder& folder = store.folder();
   std::error_code ignored;
   std::set<std::string> sessions;
   for (const JobRecord& job : store.reader().jobs()) {
     sessions.insert(job.session);
     if (job.ended || folder.is_running(job.session)) continue;
-    Journal journal(folder, job);
+    Journal journal(folder, job, is_slow_again);
     journal.read_to_end();
     store.transact([&] { journal.save(store); });
     std::filesystem::remove(folder.artifact_of(job.name), ignored);

@@ -8,8 +8,15 @@ namespace fabscope {
 /// a kill the next campaign goes on from the same line.
 class Journal {
  public:
-  Journal(CampaignFolder folder, JobRecord record)
-      : job(std::move(record)), folder_(std::move(folder)) {}
+  /// Runs the input in that file again, and says whether it times out.
+  using Retry = std::function<bool(const JobRecord&, const std::filesystem::path& input)>;
+
+  /// libFuzzer times a run by the clock, so a worker that was suspended reports a timeout. That
+  /// counts only if `is_slow_again`.
+  Journal(CampaignFolder folder, JobRecord record, Retry is_slow_again)
+      : job(std::move(record)),
+        folder_(std::move(folder)),
+        is_slow_again_(std::move(is_slow_again)) {}
 
   /// Reads the lines that are new.
   void read_on();
@@ -31,11 +38,15 @@ class Journal {
   [[nodiscard]] std::string qualified(std::string_view signature) const;
 
   CampaignFolder folder_;
+  Retry is_slow_again_;
   std::vector<CampaignFinding> found_;
   std::uint64_t sampled_feature_count_ = 0;
 };
 
 /// Accounts for the rest of the log of each job whose session was killed.
-void recover_jobs(CampaignStore& store);
+void recover_jobs(CampaignStore& store, const Journal::Retry& is_slow_again);
+
+/// Tries in the sanitized worker, with the module if there is one.
+[[nodiscard]] Journal::Retry retry_in_worker(std::string module);
 
 }  // namespace fabscope

@@ -21,7 +21,7 @@ struct MergeSource {
   std::vector<CoverageSample> samples;
   std::vector<CampaignFinding> findings;
 
-  static MergeSource of(const CampaignFolder& folder) {
+  static MergeSource of(const CampaignFolder& folder, const Journal::Retry& is_slow_again) {
     const CampaignReader reader(folder.root);
     MergeSource source{.jobs = reader.jobs(), .findings = reader.findings()};
     for (const TargetSummary& target : reader.targets())
@@ -29,7 +29,7 @@ struct MergeSource {
     // A job that was killed, or still runs, has more in its log.
     for (JobRecord& job : source.jobs) {
       if (job.ended) continue;
-      Journal journal(folder, job);
+      Journal journal(folder, job, is_slow_again);
       journal.read_to_end();
       job = journal.job;
       std::ranges::copy(journal.unsaved_findings(), std::back_inserter(source.findings));
@@ -102,13 +102,13 @@ void merge_finding(CampaignStore& store, CampaignFinding finding) {
       if (!copies.contains(*file) && fs::is_regular_file(*file)) fs::remove(*file);
 }
 
-void merge_folder(CampaignStore& store, const CampaignFolder& from, MergeReport& report) {
+void merge_folder(CampaignStore& store, const CampaignFolder& from,
+                  const Journal::Retry& is_slow_again, MergeReport& report) {
   MergeSource source;
   try {
-    source = MergeSource::of(from);
+    source = MergeSource::of(from, is_slow_again);
   } catch (const InputError& error) {
-    report.warnings.push_back(fmt::format("{}; only its files are merged", error.what()));
-    report.skipped_damage = true;
+    report.left_out.push_back(fmt::format("{}; only its files are merged", error.what()));
     source.findings = findings_in_files(from);
   }
   const JobsByName known = jobs_by_name(store.reader());
@@ -122,14 +122,14 @@ void merge_folder(CampaignStore& store, const CampaignFolder& from, MergeReport&
   ++report.folder_count;
 }
 
-void warn_of_missing_shards(std::span<const fs::path> folders, MergeReport& report) {
+void note_missing_shards(std::span<const fs::path> folders, MergeReport& report) {
   std::map<std::uint64_t, std::set<fs::path>> names_by_count;
   for (const fs::path& folder : folders)
     if (const auto count = parse_number(text_after(folder.filename().string(), "-of-")))
       names_by_count[*count].insert(folder.filename());
   for (const auto& [count, names] : names_by_count)
     if (names.size() < count)
-      report.warnings.push_back(
+      report.left_out.push_back(
           fmt::format("only {} of {} left anything", names.size(), counted(count, "shard")));
 }
 
@@ -150,12 +150,13 @@ MergeReport merge_campaigns(const Registry& registry, const CampaignFolder& into
   std::erase_if(folders, [](const fs::path& path) { return !fs::is_directory(path / "corpus"); });
 
   MergeReport report;
-  warn_of_missing_shards(folders, report);
+  note_missing_shards(folders, report);
   CampaignStore store(into);
   const fs::path scratch = into.scratch_of(new_session_name());
   const SessionLock lock(scratch);
-  recover_jobs(store);
-  for (const fs::path& folder : folders) merge_folder(store, {folder}, report);
+  const Journal::Retry is_slow_again = retry_in_worker(registry.module.path);
+  recover_jobs(store, is_slow_again);
+  for (const fs::path& folder : folders) merge_folder(store, {folder}, is_slow_again, report);
   for (Filer filer(registry, store, scratch); !filer.is_idle(); filer.poll())
     std::this_thread::sleep_for(std::chrono::milliseconds(20));
   report.finding_count = store.reader().findings().size();

@@ -50,6 +50,9 @@ std::string stored(const std::filesystem::path& file) { return file.filename(); 
 CampaignStore::CampaignStore(const CampaignFolder& folder)
     : reader_(prepared(folder)), database_(folder.database(), Database::Access::write) {
   transact([&] {
+    // The first campaigns had no such table.
+    database_.execute(
+        "CREATE TABLE IF NOT EXISTS untried(job TEXT PRIMARY KEY, parts TEXT) WITHOUT ROWID");
     if (database_.number("PRAGMA user_version") != 0) return;
     database_.execute(fmt::format("PRAGMA application_id = {}; PRAGMA user_version = {}; {}",
                                   CampaignReader::application_id, CampaignReader::format_version,
@@ -78,6 +81,9 @@ void CampaignStore::save(const JobRecord& job) {
     database_.query("REPLACE INTO unreached VALUES(?, ?)")
         .with(job.name, fmt::to_string(fmt::join(*job.unreached_lines, " ")))
         .step();
+  database_.query("REPLACE INTO untried VALUES(?, ?)")
+      .with(job.name, fmt::to_string(fmt::join(job.untried, "\n")))
+      .step();
   for (const auto& [signature, count] : job.sightings)
     database_.query("REPLACE INTO sightings VALUES(?, ?, ?)")
         .with(job.name, signature, count)

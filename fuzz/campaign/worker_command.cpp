@@ -7,6 +7,20 @@
 #include "fuzz/worker_protocol.h"
 
 namespace fabscope {
+namespace {
+
+std::vector<std::string> command_to_run(const std::filesystem::path& program,
+                                        const TargetChoice& choice,
+                                        const std::filesystem::path& artifact) {
+  std::vector<std::string> command{program,
+                                   fmt::format("{}{}", worker::target_option, choice.argument),
+                                   "-exact_artifact_path=" + artifact.string(), "-timeout=60"};
+  for (const std::string& defect : choice.defects)
+    command.push_back(fmt::format("{}{}", worker::defect_option, defect));
+  return command;
+}
+
+}  // namespace
 
 std::filesystem::path worker_path() { return own_executable().parent_path() / worker::executable; }
 
@@ -30,16 +44,10 @@ std::filesystem::path main_program() {
 std::vector<std::string> worker_command(const Target& target, const TargetChoice& choice,
                                         const std::filesystem::path& artifact,
                                         std::optional<std::uint64_t> seed) {
-  std::vector<std::string> command{find_worker(),
-                                   fmt::format("{}{}", worker::target_option, choice.argument),
-                                   "-exact_artifact_path=" + artifact.string(),
-                                   "-print_final_stats=1",
-                                   "-print_funcs=0",
-                                   "-timeout=60",
-                                   "-report_slow_units=600",
-                                   fmt::format("-max_len={}", target.max_input_size()),
-                                   "-len_control=0",
-                                   "-entropic_scale_per_exec_time=1"};
+  std::vector<std::string> command = command_to_run(find_worker(), choice, artifact);
+  command.insert(command.end(), {"-print_final_stats=1", "-print_funcs=0", "-report_slow_units=600",
+                                 fmt::format("-max_len={}", target.max_input_size()),
+                                 "-len_control=0", "-entropic_scale_per_exec_time=1"});
   if (target.simulates()) {
     // How often a loop of a model goes round would only fill the corpus with slow runs.
     command.emplace_back("-use_counters=0");
@@ -48,8 +56,16 @@ std::vector<std::string> worker_command(const Target& target, const TargetChoice
   }
   // libFuzzer takes 0 for "any".
   if (seed) command.push_back(fmt::format("-seed={}", *seed % INT32_MAX + 1));
-  for (const std::string& defect : choice.defects)
-    command.push_back(fmt::format("{}{}", worker::defect_option, defect));
+  return command;
+}
+
+std::vector<std::string> retry_command(const TargetChoice& choice, const std::string& module,
+                                       const std::filesystem::path& input,
+                                       const std::filesystem::path& artifact) {
+  std::vector<std::string> command = command_to_run(worker_path(), choice, artifact);
+  command.emplace_back(worker::keep_going_option);
+  if (!module.empty()) command.push_back(fmt::format("{}{}", worker::module_option, module));
+  command.push_back(std::filesystem::absolute(input));
   return command;
 }
 

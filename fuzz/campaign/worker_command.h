@@ -26,6 +26,12 @@ struct TargetChoice {
                                                       const std::filesystem::path& artifact,
                                                       std::optional<std::uint64_t> seed);
 
+/// The one that runs a single input under the same limit of time. `module` may be empty.
+[[nodiscard]] std::vector<std::string> retry_command(const TargetChoice& choice,
+                                                     const std::string& module,
+                                                     const std::filesystem::path& input,
+                                                     const std::filesystem::path& artifact);
+
 /// Adds those of the target's starting inputs that the folder lacks.
 void write_starting_inputs(const Target& target, const std::filesystem::path& corpus);
 

@@ -135,7 +135,7 @@ std::vector<std::string> capture_files(const Registry& registry) {
   Run run(prepare_scenario(recipe, registry), registry, choices, writer, recipe.defects);
   run.run_to_end();
   std::string unfinished = read_whole(folder.path() / "capture");
-  writer.finish(Outcome::of(run).verdict_text());
+  writer.finish(Outcome::of(run).verdict);
   return {std::move(unfinished), read_whole(folder.path() / "capture")};
 }
 

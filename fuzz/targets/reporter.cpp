@@ -13,6 +13,7 @@ namespace fabscope::worker {
 void Reporter::add(ByteView input, const Target::Result& result) {
   ++run_count_;
   event_count_ += result.event_count;
+  add_untried(result.untried);
   if (result.failure)
     add_failure(input, *result.failure);
   else
@@ -49,6 +50,17 @@ void Reporter::add_unreached(std::set<std::size_t> lines) {
   else if (std::erase_if(*never_reached_, reached) == 0)
     return;
   fmt::print(stderr, "{}{}\n", unreached_mark, fmt::join(*never_reached_, " "));
+}
+
+void Reporter::add_untried(const std::set<std::string>& parts) {
+  const auto tried = [&](const std::string& part) { return !parts.contains(part); };
+  if (!never_tried_)
+    never_tried_ = parts;
+  else if (std::erase_if(*never_tried_, tried) == 0)
+    return;
+  std::string line(untried_mark);
+  for (const std::string& part : *never_tried_) line += printable(part) + '\t';
+  fmt::print(stderr, "{}\n", line);
 }
 
 void Reporter::tell_progress() {

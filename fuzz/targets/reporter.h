@@ -26,6 +26,7 @@ class Reporter {
 
   void add_failure(ByteView input, const Failure& failure);
   void add_unreached(std::set<std::size_t> lines);
+  void add_untried(const std::set<std::string>& parts);
   void tell_progress();
 
   std::uint64_t run_count_ = 0;
@@ -33,6 +34,7 @@ class Reporter {
   std::int64_t told_at_s_ = -1;
   std::map<std::string, Tally> tallies_;  ///< By signature.
   std::optional<std::set<std::size_t>> never_reached_;
+  std::optional<std::set<std::string>> never_tried_;
 };
 
 }  // namespace fabscope::worker

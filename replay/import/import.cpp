@@ -17,6 +17,16 @@ namespace {
 
 }  // namespace
 
+Verdict ImportReport::verdict(std::span<const Finding> findings, const Registry& registry) const {
+  Verdict result = verdict_on(findings, {}, registry);
+  result.add({.examined = examined, .unexamined = unexamined});
+  return result;
+}
+
+Verdict ImportReport::reading() const {
+  return complete && errors.empty() ? Verdict() : Verdict{.unexamined = unexamined};
+}
+
 void ImportInputs::add(InputStream input) {
   const bool has_packets = is_packet_file(input.peek(4));
   input.rewind();
@@ -69,9 +79,7 @@ Imported import_to_capture(ImportInputs& inputs, const PacketOptions& options,
     ImportReport report = import_inputs(inputs, options, checker, writer.metadata);
     if (!report.errors.empty()) refuse_import(report.errors);
     checker.finish();
-    writer.finish(verdict_text(
-        std::ranges::count(collector.findings, Severity::error, &Finding::severity) == 0,
-        collector.findings));
+    writer.finish(report.verdict(collector.findings, registry));
     return {std::move(report), in_event_order(std::move(collector.findings)), writer.metadata};
   } catch (const InputError&) {
     // A writer keeps what it has committed, which would be in the way of the corrected command.

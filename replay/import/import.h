@@ -25,7 +25,12 @@ struct ImportReport {
   std::vector<std::string> examined;
   std::vector<std::string> unexamined;
   std::vector<std::string> warnings;  ///< These hide none.
-  std::vector<std::string> errors;  ///< Files that gave nothing, where others did.
+  std::vector<std::string> errors;    ///< Files that gave nothing, where others did.
+
+  /// On the import, given what the rules found in it.
+  [[nodiscard]] Verdict verdict(std::span<const Finding> findings, const Registry& registry) const;
+  /// Passes if every file could be read to its end.
+  [[nodiscard]] Verdict reading() const;
 };
 
 /// Emits the packets in time order, then what the texts hold, and notes in `metadata` where each

@@ -36,7 +36,7 @@ bool is_worth_packing(ByteView payload) {
 
 /// Gives the bytes that it stored.
 std::size_t insert_batch(const Database& database, const Instalment& instalment,
-                         std::uint64_t first_seq) {
+                         std::uint64_t first_seq, TableChecksums& checksums) {
   const BatchBuilder& batch = instalment.batch;
   // Packets of random or encrypted data take longer to pack than all else together, for little
   // gain. Beside them, the size of the events hardly counts.
@@ -45,15 +45,18 @@ std::size_t insert_batch(const Database& database, const Instalment& instalment,
   const Bytes packed = is_bulk ? Bytes() : compress(batch.payload());
   const bool shrank = !packed.empty() && packed.size() < batch.payload().size();
   const Bytes& payload = shrank ? packed : batch.payload();
+  const auto start_ns = static_cast<std::uint64_t>(instalment.start.count());
+  const auto end_ns = static_cast<std::uint64_t>(instalment.end.count());
+  checksums.add_batch(first_seq, batch.event_count(), start_ns, end_ns, instalment.kinds);
   database.query("INSERT INTO batches VALUES(?, ?, ?, ?, ?, ?, ?, ?, ?)")
-      .with(first_seq, batch.event_count(), static_cast<std::uint64_t>(instalment.start.count()),
-            static_cast<std::uint64_t>(instalment.end.count()), instalment.kinds,
+      .with(first_seq, batch.event_count(), start_ns, end_ns, instalment.kinds,
             checksum(events, payload), shrank ? 1U : 0U, events, payload)
       .step();
   return events.size() + payload.size();
 }
 
-void insert_findings(const Database& database, std::span<const Finding> findings) {
+void insert_findings(const Database& database, std::span<const Finding> findings,
+                     TableChecksums& checksums) {
   if (findings.empty()) return;
   Query insert = database.query("INSERT INTO findings VALUES(?, ?, ?, ?, ?, ?, ?)");
   for (const Finding& finding : findings) {
@@ -64,6 +67,9 @@ void insert_findings(const Database& database, std::span<const Finding> findings
         .with(raw(finding.seq), finding.rule, name_of(finding.severity), finding.blame,
               finding.message, finding.frame, objects)
         .step();
+    checksums.add_finding(std::to_array<std::string_view>(
+        {std::to_string(raw(finding.seq)), finding.rule, name_of(finding.severity), finding.blame,
+         finding.message, std::to_string(static_cast<std::int64_t>(finding.frame)), objects}));
   }
 }
 
@@ -77,7 +83,7 @@ Bytes CaptureFile::empty_capture(const Metadata& metadata) {
   Database database;
   database.execute(fmt::format(capture_schema, metadata.recipe ? 1024 : 16384,
                                capture_application_id, capture_format_version));
-  store_rows(database, metadata.to_rows());
+  store_metadata(database, metadata.to_rows());
   return database.image();
 }
 
@@ -87,6 +93,11 @@ void CaptureFile::store_rows(const Database& database, const Metadata::Rows& row
     database.query("INSERT OR REPLACE INTO meta VALUES(?, ?)").with(key, value).step();
     stored_rows_[key] = value;
   }
+}
+
+void CaptureFile::store_metadata(const Database& database, const Metadata::Rows& rows) {
+  store_rows(database, rows);
+  store_rows(database, checksums_.rows_for(stored_rows_));
 }
 
 void CaptureFile::store_index(Database& database, const BatchBuilder& batch,
@@ -120,13 +131,13 @@ void CaptureFile::store(const Instalment& instalment) try {
   Database& database = *database_;
   // Only a crash of the whole machine needs the disk synchronised, and only the end waits for that.
   database.execute(instalment.is_last ? "PRAGMA synchronous = FULL; BEGIN" : "BEGIN");
-  store_rows(database, instalment.rows);
   if (const std::size_t count = instalment.batch.event_count(); count != 0) {
     const std::uint64_t first_seq = raw(instalment.last_seq) - count + 1;
-    unsynced_size_ += insert_batch(database, instalment, first_seq);
+    unsynced_size_ += insert_batch(database, instalment, first_seq, checksums_);
     store_index(database, instalment.batch, first_seq);
   }
-  insert_findings(database, instalment.findings);
+  insert_findings(database, instalment.findings, checksums_);
+  store_metadata(database, instalment.rows);
   if (!instalment.snapshot.empty()) {
     const Bytes packed = compress(instalment.snapshot);
     database.query("INSERT INTO snapshots VALUES(?, ?, ?)")

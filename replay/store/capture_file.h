@@ -6,6 +6,7 @@
 #include "replay/store/metadata.h"
 #include "replay/store/side_thread.h"
 #include "replay/store/sqlite.h"
+#include "replay/store/table_checksums.h"
 
 namespace fabscope {
 
@@ -35,11 +36,14 @@ class CaptureFile {
  private:
   [[nodiscard]] Bytes empty_capture(const Metadata& metadata);
   void store_rows(const Database& database, const Metadata::Rows& rows);
+  /// With the checksums of all that has been stored.
+  void store_metadata(const Database& database, const Metadata::Rows& rows);
   void store_index(Database& database, const BatchBuilder& batch, std::uint64_t first_seq);
   /// Otherwise the end of a large capture would wait for all of it.
   void keep_disk_busy();
 
   Metadata::Rows stored_rows_;
+  TableChecksums checksums_;
   OutputFile file_;
   std::optional<Database> database_;
   Layouts layouts_;

@@ -88,17 +88,47 @@ void CaptureReader::refresh() {
   }
   try {
     require_known_format();
+    // An open statement holds the read lock, so that all that follows is of one commit.
+    Query lock = database_.query("SELECT 1 FROM meta");
+    lock.step();
     Metadata::Rows rows;
-    for (Query row = database_.query("SELECT key, value FROM meta"); row.step();)
+    for (Query row = database_.query("SELECT key, value FROM meta"); row.step();) {
+      // SQLite keeps them in order. In a capture without checksums, only this shows a changed key.
+      if (!rows.empty() && row.text(0) <= rows.rbegin()->first)
+        table_damage_ = "the keys of its metadata are out of order";
       rows[row.text(0)] = row.text(1);
+    }
     metadata_ = Metadata::from_rows(rows);
+    if (damage_.empty()) read_index();
+    check_tables(rows);
   } catch (const DatabaseError& error) {
     throw InputError(
         cut_short_
             ? fmt::format("{}: the capture is cut short before its first event", path_.string())
             : fmt::format("{}: the capture cannot be read: {}", path_.string(), error.what()));
   }
-  if (damage_.empty()) read_index();
+}
+
+void CaptureReader::check_tables(const Metadata::Rows& rows) {
+  has_table_checksums_ = TableChecksums::are_in(rows);
+  if (cut_short_ || !table_damage_.empty()) return;
+  try {
+    Query row = database_.query(
+        "SELECT seq, rule, severity, blame, message, frame, objects, rowid FROM findings "
+        "WHERE rowid > ? ORDER BY rowid");
+    for (row.with(last_summed_finding_); row.step(); last_summed_finding_ = row.number(7)) {
+      std::array<std::string_view, 7> columns;
+      for (int index = 0; std::string_view & column : columns) column = as_text(row.blob(index++));
+      checksums_.add_finding(columns);
+    }
+  } catch (const DatabaseError&) {
+    table_damage_ = "its findings cannot be read";
+    return;
+  }
+  const std::string_view table = has_table_checksums_ ? checksums_.mismatch(rows) : "";
+  if (!table.empty())
+    table_damage_ =
+        fmt::format("the checksum of its {} is wrong", table == "meta" ? "metadata" : table);
 }
 
 void CaptureReader::read_index() {
@@ -106,13 +136,13 @@ void CaptureReader::read_index() {
     // One lookup a batch, since a scan would stop at the first lost page of a file cut short.
     Query row = database_.query(
         "SELECT event_count, start_ns, end_ns, kinds FROM batches WHERE first_seq = ?");
-    // An open statement holds the read lock, which would otherwise be taken for every lookup.
-    Query lock = database_.query("SELECT 1 FROM meta");
-    lock.step();
-    while (row.with(event_count() + 1).step() && row.number(0) - 1 < UINT32_MAX)
+    while (row.with(event_count() + 1).step() && row.number(0) - 1 < UINT32_MAX) {
+      checksums_.add_batch(event_count() + 1, row.number(0), row.number(1), row.number(2),
+                           row.number(3));
       summaries_.push_back({Seq{event_count() + 1}, Seq{event_count() + row.number(0)},
                             bounded_time_in(row, 1), bounded_time_in(row, 2),
                             static_cast<std::uint32_t>(row.number(3))});
+    }
     if (metadata_.complete && event_count() != metadata_.event_count)
       damage_ = fmt::format("it should have {} events", metadata_.event_count);
   } catch (const DatabaseError& error) {
@@ -121,7 +151,7 @@ void CaptureReader::read_index() {
 }
 
 CaptureReader::Condition CaptureReader::condition() const {
-  if (!damage_.empty() && !cut_short_) return Condition::damaged;
+  if (!table_damage_.empty() || (!damage_.empty() && !cut_short_)) return Condition::damaged;
   return cut_short_ || !metadata_.complete ? Condition::incomplete : Condition::whole;
 }
 
@@ -132,6 +162,8 @@ std::string CaptureReader::warning() const {
   if (!damage_.empty())
     return fmt::format("{}: the capture is damaged at event {} ({}); {} can be read",
                        path_.string(), event_count() + 1, damage_, readable);
+  if (!table_damage_.empty())
+    return fmt::format("{}: the capture is damaged: {}", path_.string(), table_damage_);
   if (metadata_.complete) return {};
   return fmt::format(
       "{}: the capture is incomplete, as its recording has not finished; {} can be read",

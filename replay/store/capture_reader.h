@@ -7,6 +7,7 @@
 #include "replay/store/metadata.h"
 #include "replay/store/side_thread.h"
 #include "replay/store/sqlite.h"
+#include "replay/store/table_checksums.h"
 
 namespace fabscope {
 
@@ -18,10 +19,10 @@ class CaptureReader {
     whole,
     incomplete,  ///< Its writer has not finished, or the file was cut short: a true prefix of the
                  ///< run.
-    damaged,     ///< What should follow is there, but wrong.
+    damaged,     ///< Some events, the metadata or the findings are there, but wrong.
   };
 
-  /// What is known of a batch without reading it. No checksum covers the times and kinds.
+  /// What is known of a batch without reading it.
   struct Summary {
     Seq first = Seq::none;
     Seq last = Seq::none;
@@ -43,6 +44,8 @@ class CaptureReader {
   }
   [[nodiscard]] std::span<const Summary> summaries() const { return summaries_; }
   [[nodiscard]] Condition condition() const;
+  /// False if it was written before checksums covered the metadata and findings.
+  [[nodiscard]] bool has_table_checksums() const { return has_table_checksums_; }
   /// A sentence on what is wrong with the capture, or nothing.
   [[nodiscard]] std::string warning() const;
 
@@ -80,6 +83,7 @@ class CaptureReader {
 
   void require_known_format() const;
   void read_index();
+  void check_tables(const Metadata::Rows& rows);
   [[nodiscard]] Database open_database();
   /// Drops those before it. Null unless it was decoded ahead.
   [[nodiscard]] std::shared_ptr<const Batch> take_ahead(Seq first);
@@ -94,7 +98,11 @@ class CaptureReader {
   /// A replay reads each batch twice: for its choices, and a little later for its events.
   std::array<std::shared_ptr<const Batch>, 2> latest_batches_;
   bool cut_short_ = false;
-  std::string damage_;
+  std::string damage_;        ///< Why the events end early.
+  std::string table_damage_;  ///< What is wrong beside them.
+  bool has_table_checksums_ = false;
+  TableChecksums checksums_;  ///< Of the rows read so far.
+  std::uint64_t last_summed_finding_ = 0;
   Seq ahead_seq_ = Seq::none;  ///< Of the latest that the decoder was given.
   std::deque<Ahead> ahead_;    ///< The decoder's jobs, and those done before them.
   SideThread decoder_{max_ahead};

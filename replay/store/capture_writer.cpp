@@ -1,5 +1,7 @@
 #include "replay/store/capture_writer.h"
 
+#include <fmt/format.h>
+
 #include "replay/store/snapshot.h"
 
 namespace fabscope {
@@ -35,11 +37,22 @@ void CaptureWriter::on_event(const Event& event, const State& state) {
   reopen();
 }
 
-void CaptureWriter::finish(std::string verdict) {
+void CaptureWriter::on_finding(const Finding& finding) {
+  open().findings.push_back(finding);
+  fired_rules_.insert(finding.rule);
+}
+
+std::string CaptureWriter::verdict_text(const Verdict& verdict) const {
+  return fmt::format("{}{}{}", name_of(verdict.answer()), fired_rules_.empty() ? "" : " with ",
+                     fmt::join(fired_rules_, ", "));
+}
+
+void CaptureWriter::finish(const Verdict& verdict) {
   metadata.complete = true;
   metadata.event_count = digest_.event_count();
   metadata.digest = digest_.text();
-  metadata.verdict = std::move(verdict);
+  metadata.verdict = verdict_text(verdict);
+  metadata.reasons = {{}, verdict.unmet, verdict.examined, verdict.unexamined};
   flush();
 }
 

@@ -18,14 +18,16 @@ class CaptureWriter final : public TraceObserver {
                 Layouts layouts = {});
 
   void on_event(const Event& event, const State& state) override;
-  void on_finding(const Finding& finding) override { open().findings.push_back(finding); }
+  void on_finding(const Finding& finding) override;
   void on_choice(const Choice& choice) override { open().batch.add(choice); }
 
   /// Commits what has been observed so far, with the metadata as it is now. Given the state after
   /// the latest event, it also stores a snapshot when one is due.
   void flush(const State* state = nullptr);
   /// Marks the capture complete, and puts it in the place of any file that it replaces.
-  void finish(std::string verdict);
+  void finish(const Verdict& verdict);
+  /// What `finish` stores as `Metadata::verdict`.
+  [[nodiscard]] std::string verdict_text(const Verdict& verdict) const;
 
   [[nodiscard]] const EventDigest& digest() const { return digest_; }
 
@@ -44,6 +46,7 @@ class CaptureWriter final : public TraceObserver {
   std::array<Instalment, backlog + 1> instalments_;
   std::size_t open_index_ = 0;
   EventDigest digest_;
+  std::set<std::string> fired_rules_;
   std::vector<EventDigest::Form> forms_;  ///< Of each type in the open batch.
   /// The first batches are small, so that even a short capture has something to give when cut.
   std::size_t batch_limit_ = 64;

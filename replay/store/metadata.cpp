@@ -1,8 +1,47 @@
 #include "replay/store/metadata.h"
 
+#include <fmt/core.h>
+
+#include <algorithm>
+
 #include "core/trace/text.h"
 
 namespace fabscope {
+namespace {
+
+void add_line(Metadata::Rows& rows, const std::string& key, std::string line) {
+  std::ranges::replace(line, '\n', ' ');
+  rows[key] += line + '\n';
+}
+
+std::vector<std::string> lines_in(const std::string& text) {
+  const std::vector<std::string_view> lines = split(text, '\n');
+  return {lines.begin(), lines.end()};
+}
+
+/// "LINE SEQ MESSAGE".
+Unmet failure_in(std::string_view text) {
+  const auto take_number = [&] {
+    const std::string_view word = text.substr(0, text.find(' '));
+    text.remove_prefix(std::min(text.size(), word.size() + 1));
+    return parse_number(word).value_or(0);
+  };
+  const std::size_t line = take_number();
+  const Seq seq{take_number()};
+  return {.line = line, .message = std::string(text), .seq = seq};
+}
+
+}  // namespace
+
+bool Metadata::knows(std::string_view key) {
+  constexpr auto keys = std::to_array<std::string_view>(
+      {"fabscope_version", "complete", "revision.", "source.", "start_time_ns", "source_lines",
+       "module", "module_hash", "scenario_name", "scenario", "set.", "defect.", "seed", "events",
+       "digest", "verdict", "failures", "examined", "unexamined"});
+  const std::size_t dot = key.find('.');
+  return std::ranges::count(keys, dot == std::string_view::npos ? key : key.substr(0, dot + 1)) !=
+         0;
+}
 
 Metadata::Rows Metadata::to_rows() const {
   Rows rows{{"fabscope_version", fabscope_version}, {"complete", complete ? "1" : "0"}};
@@ -21,6 +60,10 @@ Metadata::Rows Metadata::to_rows() const {
   if (complete)
     rows.insert(
         {{"events", std::to_string(event_count)}, {"digest", digest}, {"verdict", verdict}});
+  for (const Unmet& unmet : reasons.unmet)
+    add_line(rows, "failures", fmt::format("{} {} {}", unmet.line, raw(unmet.seq), unmet.message));
+  for (const std::string& line : reasons.examined) add_line(rows, "examined", line);
+  for (const std::string& line : reasons.unexamined) add_line(rows, "unexamined", line);
   return rows;
 }
 
@@ -36,7 +79,11 @@ Metadata Metadata::from_rows(const Rows& rows) {
                     .complete = value_of("complete") == "1",
                     .event_count = parse_number(value_of("events")).value_or(0),
                     .digest = value_of("digest"),
-                    .verdict = value_of("verdict")};
+                    .verdict = value_of("verdict"),
+                    .reasons = {.examined = lines_in(value_of("examined")),
+                                .unexamined = lines_in(value_of("unexamined"))}};
+  for (const std::string& line : lines_in(value_of("failures")))
+    metadata.reasons.unmet.push_back(failure_in(line));
   Recipe recipe{.name = value_of("scenario_name"),
                 .text = value_of("scenario"),
                 .seed = parse_number(value_of("seed"))};

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "core/trace/event.h"
+#include "core/rules/verdict.h"
 
 namespace fabscope {
 
@@ -35,12 +35,15 @@ struct Metadata {
   bool complete = false;
   std::uint64_t event_count = 0;
   std::string digest;
+  /// The answer, then the rules that fired: what `replay --update` will not change unasked.
   std::string verdict;
+  Verdict reasons;  ///< Without its findings, which have a table of their own.
 
   using Rows = std::map<std::string, std::string>;
   [[nodiscard]] Rows to_rows() const;
   /// Keys that it does not know are left alone.
   static Metadata from_rows(const Rows& rows);
+  [[nodiscard]] static bool knows(std::string_view key);
 
   /// The imported file that an event came from, or nothing.
   [[nodiscard]] std::string source_of(Seq seq) const;

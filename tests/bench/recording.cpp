@@ -92,7 +92,7 @@ std::uint64_t record_stream(const std::filesystem::path& path) {
   CaptureWriter writer(path, Overwrite::allow, metadata_for(stream(), registry()),
                        registry().layouts());
   const std::uint64_t event_count = run_stream(writer);
-  writer.finish("pass");
+  writer.finish({});
   return event_count;
 }
 

@@ -56,7 +56,7 @@ void record_lossy_stream(const Registry& registry, const std::filesystem::path& 
   Run run(prepare_scenario(recipe, registry), registry, choices, writer);
   while (raw(run.state().seq()) < event_count && run.step()) {
   }
-  writer.finish("pass");
+  writer.finish({});
 }
 
 /// The last event has to be among the rows that are drawn.

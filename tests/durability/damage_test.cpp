@@ -54,7 +54,7 @@ TEST_F(Captures, AThousandDamagedOnesGiveAnErrorOrTheirIntactPart) {
                          registry().layouts());
     SeededChoices choices(1);
     fabscope::Run(prepare_scenario(recipe, registry()), registry(), choices, writer).run_to_end();
-    writer.finish("pass");
+    writer.finish({});
   }
   const std::string whole = read("a.fabcap");
   CaptureReader original(path("a.fabcap"));

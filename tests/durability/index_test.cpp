@@ -96,7 +96,7 @@ TEST_F(Index, PassesOverBatchesAndChangesNoResult) {
     CaptureWriter writer(path("a.fabcap"), Overwrite::allow, {}, registry().layouts());
     Checker folder({}, writer);
     plain.read(folder);
-    writer.finish("pass");
+    writer.finish({});
   }
   // The six small ones at the start have no index, and a PSN may be in two.
   EXPECT_GT(batch_count, 20);

@@ -22,7 +22,7 @@ class Store : public ::testing::Test {
     fabscope::Run run(prepare_scenario(recipe, registry()), registry(), choices, writer,
                       recipe.defects);
     drive(run);
-    if (run.ended()) writer.finish(Outcome::of(run).verdict_text());
+    if (run.ended()) writer.finish(Outcome::of(run).verdict);
   }
 
   TemporaryFolder folder;

@@ -38,7 +38,7 @@ bool LiveRun::advance_towards(Seq seq) {
 void LiveRun::commit() {
   if (writer_.metadata.complete) return;
   if (run_->ended())
-    writer_.finish(Outcome::of(*run_).verdict_text());
+    writer_.finish(Outcome::of(*run_).verdict);
   else
     writer_.flush(&run_->state());
 }

@@ -94,9 +94,7 @@ struct Opening::Work final : EventSink {
     const ImportReport report = import_inputs(inputs, {}, *this, writer.metadata);
     checker = nullptr;
     judges.finish();
-    const bool passed =
-        std::ranges::count(collector.findings, Severity::error, &Finding::severity) == 0;
-    writer.finish(verdict_text(passed, collector.findings));
+    writer.finish(report.verdict(collector.findings, registry));
     opened.warning = fmt::to_string(fmt::join(report.warnings, "; "));
   }
 

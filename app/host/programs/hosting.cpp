@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <csignal>
+#include <cstring>
 
 #include "app/host/programs/placement.h"
 #include "app/host/programs/stillness.h"
@@ -303,6 +304,35 @@ class Director {
   bool gave_up_in_doubt_ = false;
 };
 
+std::string fate(std::optional<int> wait_status) {
+  if (!wait_status) return "was stopped with the run";
+  const int status = host::exit_status(*wait_status);
+  // A shell whose program is killed adds the signal to this.
+  const int signal = status - 128;
+  if (WIFSIGNALED(*wait_status))
+    return fmt::format("was killed by signal {} ({})", signal, strsignal(signal));
+  if (signal < 1 || signal > SIGSYS) return fmt::format("exited with status {}", status);
+  return fmt::format("exited with status {}, as after signal {} ({})", status, signal,
+                     strsignal(signal));
+}
+
+/// What became of the programs, which the machine's own verdict does not cover.
+Verdict verdict_on_commands(const Plan& plan, const Result& result) {
+  Verdict verdict;
+  for (std::size_t index = 0; index < plan.commands.size(); ++index) {
+    const std::optional<int> status = result.wait_statuses[index];
+    if (status == 0) continue;
+    std::string line =
+        fmt::format("{}: '{}' {}", plan.nodes[index], plan.commands[index], fate(status));
+    // Ctrl-C reaches the programs too.
+    if (result.signal != 0 && (!status || exit_status(*status) == 128 + result.signal))
+      verdict.unexamined.push_back(line + ", which was interrupted");
+    else
+      verdict.unmet.push_back({.message = std::move(line)});
+  }
+  return verdict;
+}
+
 }  // namespace
 
 int exit_status(int wait_status) {
@@ -336,19 +366,16 @@ Result host_commands(const Plan& plan, const Registry& registry) {
       writer->flush(&run.state());
   });
 
-  Result result{Outcome::of(run),
-                {},
-                director.wait_statuses(),
-                {switchboard.warnings().begin(), switchboard.warnings().end()},
-                interruption};
+  Result result{Outcome::of(run), {}, director.wait_statuses(), {}, interruption};
   if (director.gave_up_in_doubt())
     result.warnings.push_back(fmt::format(
         "the programs only polled or waited for {} s; if one would have gone on, raise --patience",
         plan.patience.count()));
-  for (const std::size_t line : run.faults().unmatched_lines())
-    result.warnings.push_back(
-        fmt::format("{}:{}: this fault had nothing to strike", recipe.name, line));
-  if (writer) writer->finish(result.outcome.verdict_text());
+  Verdict& verdict = result.outcome.verdict;
+  verdict.add(verdict_on_commands(plan, result));
+  verdict.add(
+      {.unexamined = {switchboard.unserved_calls().begin(), switchboard.unserved_calls().end()}});
+  if (writer) writer->finish(verdict);
   result.digest = (writer ? writer->digest() : digest).text();
   return result;
 }

@@ -11,10 +11,11 @@ struct Plan {
   Overwrite overwrite = Overwrite::refuse;
   /// For how long nothing may happen before the programs count as stuck; 0 for ever.
   std::chrono::seconds patience{3};
+  std::vector<std::string> nodes;  ///< Of each command.
 };
 
 struct Result {
-  Outcome outcome;
+  Outcome outcome;  ///< A command that fails fails it.
   std::string digest;
   /// For each command, as `waitpid` gives it. Nothing if the run ended first.
   std::vector<std::optional<int>> wait_statuses;

@@ -214,8 +214,9 @@ void Switchboard::take_call(Connection& connection, wire::Message message) {
     reply(connection, {-ENOSYS});
   } else {
     if (!programs_.is_served(call))
-      warnings_.insert(fmt::format("command {} called {}, but its node has no {}", peer.command,
-                                   call.name, call.name.starts_with("fi_") ? "vic" : "SCIF"));
+      unserved_calls_.insert(fmt::format("command {} called {}, but its node has no {}",
+                                         peer.command, call.name,
+                                         call.name.starts_with("fi_") ? "vic" : "SCIF"));
     dispatch(connection);
   }
 }

@@ -56,7 +56,7 @@ class Switchboard final : public Outside {
   [[nodiscard]] const Caller* caller(pid_t thread) const;
   /// Nothing if the process has made none.
   [[nodiscard]] std::optional<std::size_t> command_of(pid_t process) const;
-  [[nodiscard]] const std::set<std::string>& warnings() const { return warnings_; }
+  [[nodiscard]] const std::set<std::string>& unserved_calls() const { return unserved_calls_; }
 
  private:
   struct Peer {
@@ -113,7 +113,7 @@ class Switchboard final : public Outside {
   std::map<ProgramId, Peer> peers_;
   Descriptors descriptors_;
   std::vector<std::pair<Connection*, ProgramReply>> answers_;
-  std::set<std::string> warnings_;
+  std::set<std::string> unserved_calls_;
   std::uint64_t progress_ = 0;
   Clock::time_point last_call_;
   bool may_connect_ = false;

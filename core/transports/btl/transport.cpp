@@ -117,7 +117,13 @@ Transport transport() {
           .opcodes = {{entry_layout.big,
                        entry::type.name,
                        {entry::type_names.begin(), entry::type_names.end()}},
-                      {request_layout.big, dma::type.name, {{dma::type_put, "put"}}}}};
+                      {request_layout.big, dma::type.name, {{dma::type_put, "put"}}}},
+          .event_names =
+              ".dma .far .far.poller .near .near.poller .rogue ACTIVE CLOSED CREATED IN_FLIGHT "
+              "IN_PUT OWNED cleared cmd_block complete completed current_index data dma done entry "
+              "filled frag_dma frag_eager frag_max fragment given-back grown idle linked lookup "
+              "message modex out-of-step port put put_complete receive recv_fifo registration "
+              "send_fifo sma sma_buf_eager sma_buf_max source start taken target"};
 }
 
 }  // namespace fabscope::btl

@@ -76,7 +76,14 @@ Transport transport() {
                    .stages = {"node host\nfpga card on host\nthread app on host\n"}}},
       .diagrams = state_diagrams(),
       .opcodes = used_opcodes(),
-      .builds_on = "roce"};
+      .builds_on = "roce",
+      .event_names =
+          ".driver .fpga .irq .nic .tasklet ACTIVE ERR ERROR INIT RST RTR RTS active arm armed "
+          "backlog cc command command.lock complete conn cq cq-context cq.handler cq.record "
+          "cq.ring cqe doorbell event-pending fetched firmware forge fpga_qp_error gid idle "
+          "inactive message mkey off on pc pd poll polling qp.record qp.rings ready receive "
+          "recv_cb reply roce-enabled rq rq.bufs send setup.lock sq sq.bufs sq.lock "
+          "tasklet-scheduled uar wqe"};
 }
 
 }  // namespace fabscope::mlx5

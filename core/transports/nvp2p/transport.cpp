@@ -101,7 +101,16 @@ Transport transport() {
                               "other clients",
                    .stages = {kernel_stage, process_stage, mailbox_stage},
                    .lies = Lies::never}},
-      .diagrams = state_diagrams()};
+      .diagrams = state_diagrams(),
+      .event_names =
+          "+# .dma .driver .kthread BUG_ON WARN_ON api.lock bar1 cancelled closed context "
+          "cuCtxCreate cuCtxDestroy cuMemAlloc cuMemFree destroy_callback dma dma_mapping "
+          "free_callback in-use initialised lost nvidia_close nvidia_p2p_destroy_mapping "
+          "nvidia_p2p_dma_map_pages nvidia_p2p_dma_unmap_pages nvidia_p2p_free_dma_mapping "
+          "nvidia_p2p_free_page_table nvidia_p2p_get_pages nvidia_p2p_get_pages_persistent "
+          "nvidia_p2p_init_mapping nvidia_p2p_put_pages nvidia_p2p_put_pages_persistent nvlink "
+          "orphaned page_table pages params persistent pin pinned pinning present region.lock "
+          "released remap_pfn_range revoked revoking scratch stack teardown uninitialised"};
 }
 
 }  // namespace fabscope::nvp2p

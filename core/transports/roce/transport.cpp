@@ -108,7 +108,10 @@ Transport transport() {
                        .summary = "Both ends of reliable connections on a faulty cable",
                        .stages = {bare_stage, connected_stage}}},
           .diagrams = state_diagrams(),
-          .opcodes = {reliable_opcodes()}};
+          .opcodes = {reliable_opcodes()},
+          .event_names =
+              ".far .near ERR RST RTS complete completion forge local next open packet port psn "
+              "receive registered request rnr-wait timed-out unacked"};
 }
 
 }  // namespace fabscope::roce

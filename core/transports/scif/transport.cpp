@@ -211,26 +211,37 @@ Transport transport() {
                            only_listeners, host_alone,  idle_card};
   std::vector<Shape> event_shapes(own_shapes.begin(), own_shapes.end());
   event_shapes.emplace_back(logged::shape);
-  return {.name = transport_name,
-          .summary = "Intel's SCIF between a host and Xeon Phi cards, as in MPSS 3",
-          .operations = std::move(operations),
-          .layouts = message_layouts(),
-          .shapes = std::move(event_shapes),
-          .rule_sets = {rules(), logged::rules(), program_rules()},
-          .defects = defects(),
-          .targets = {{.name = transport_name,
-                       .summary = "The drivers' state machines, with honest peers",
-                       .stages = stages,
-                       .lies = Lies::never},
-                      {.name = "scif-lying",
-                       .summary = "The same, with peers that send any message and write any index",
-                       .stages = stages,
-                       .lies = Lies::always},
-                      {.name = "scif-ring",
-                       .summary = "The byte ring, against a plain queue",
-                       .check = compare_ring_with_queue}},
-          .diagrams = state_diagrams(),
-          .opcodes = {node_messages()}};
+  return {
+      .name = transport_name,
+      .summary = "Intel's SCIF between a host and Xeon Phi cards, as in MPSS 3",
+      .operations = std::move(operations),
+      .layouts = message_layouts(),
+      .shapes = std::move(event_shapes),
+      .rule_sets = {rules(), logged::rules(), program_rules()},
+      .defects = defects(),
+      .targets = {{.name = transport_name,
+                   .summary = "The drivers' state machines, with honest peers",
+                   .stages = stages,
+                   .lies = Lies::never},
+                  {.name = "scif-lying",
+                   .summary = "The same, with peers that send any message and write any index",
+                   .stages = stages,
+                   .lies = Lies::always},
+                  {.name = "scif-ring",
+                   .summary = "The byte ring, against a plain queue",
+                   .check = compare_ring_with_queue}},
+      .diagrams = state_diagrams(),
+      .opcodes = {node_messages()},
+      .event_names =
+          ".boot .connect .dma .dma-ahead .driver .events .fences .from-# .hang .liar .link "
+          ".loopback .reaper .watchdog ABORTED AWAKE CNCT_GNTACK DISCNT_ACK DMA HUNG LISTED "
+          "NODE_ADDED NODE_ALIVE_ACK NODE_ALIVE_TIMEOUT NODE_REMOVED NODE_REMOVE_ACK NOTPRESENT "
+          "ONLINE READY REGISTER_ACK REVOKED TERM_ACK UNLISTED UNREGISTER_ACK blast bounce "
+          "cached_read cached_write data descriptor doorbell endpt epd# fence hang hold_dma "
+          "inbound link local_read local_write lookup loopb_msg lost mark mmap node-# "
+          "node-bitmap node_event node_ids nodemsg outbound pages peer-window piece poll port-# "
+          "proxy-status qp queued requests ring smpt space taken temporary-window transfer "
+          "window"};
 }
 
 }  // namespace fabscope::scif

@@ -133,7 +133,18 @@ Transport transport() {
                               loopback_stage}}},
       .diagrams = state_diagrams(),
       .opcodes = {{cq::layout, cq::type.name, {cq::types.begin(), cq::types.end()}},
-                  {rq::layout, rq::type.name, {rq::types.begin(), rq::types.end()}}}};
+                  {rq::layout, rq::type.name, {rq::types.begin(), rq::types.end()}}},
+      .event_names =
+          "#.#.#.#:# .cq .nic .provider .rx .tx av-complete av-error bound closed completion "
+          "copy-slots cq cq-ring cqe descriptor enabled fetch_index fi_av_insert fi_av_remove "
+          "fi_cq_read fi_cq_readerr fi_cq_readfrom fi_cq_sread fi_cq_sreadfrom fi_getinfo "
+          "fi_inject fi_recv fi_recvmsg fi_recvv fi_rx_size_left fi_send fi_sendmsg fi_sendv "
+          "fi_tx_size_left foreign forge head header-slots info last-color-# message mr next "
+          "no-endpoint no-receive no-route opened packet paused port posted_index reclaimed "
+          "registration rq rq-ring running tail too-long unregistered wq wq-ring "
+          "info.* ep_attr ep_attr.* domain_attr domain_attr.* fabric_attr fabric_attr.* rx_attr "
+          "rx_attr.* "
+          "tx_attr tx_attr.*"};
   for (const auto group :
        {hardware_operations, setup_operations, address_operations, message_operations})
     std::ranges::move(group(), std::back_inserter(usnic.operations));

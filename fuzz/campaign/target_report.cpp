@@ -1,0 +1,56 @@
+#include "fuzz/campaign/target_report.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "core/trace/text.h"
+
+namespace fabscope {
+
+Verdict TargetReport::verdict() const {
+  Verdict verdict{.unexamined = unexamined};
+  for (const CampaignFinding& finding : findings) {
+    const KeptFailure& kept = finding.kept;
+    const std::filesystem::path& file = kept.capture.empty() ? kept.input : kept.capture;
+    verdict.unmet.push_back(
+        {.message = fmt::format("{}: {}{}", kept.failure.cause, kept.failure.message,
+                                file.empty() ? "" : "; see " + file.string())});
+  }
+  if (!error.empty()) verdict.unexamined.push_back(error);
+  if (progress.run_count == 0) {
+    if (verdict.unexamined.empty()) verdict.unexamined.push_back(target + " never ran");
+    return verdict;
+  }
+  verdict.examined.push_back(
+      fmt::format("{} in {:.1f} s{}", counted(progress.run_count, "run"),
+                  std::chrono::duration<double>(progress.time).count(),
+                  // libFuzzer says nothing of coverage until its starting inputs have run.
+                  progress.edge_count == 0
+                      ? ""
+                      : fmt::format(", {} covered", counted(progress.edge_count, "edge"))));
+  if (progress.pins.has_module) verdict.examined.push_back(progress.pins.text());
+  return verdict;
+}
+
+void add_untried(std::span<TargetReport> reports, std::span<const JobRecord> jobs) {
+  std::set<std::string> exercised;
+  std::map<std::string, std::set<std::string>> untried;
+  for (const JobRecord& job : jobs) {
+    if (job.progress.run_count == 0) continue;
+    std::set<std::string> parts = job.untried;
+    for (const std::string& defect : job.choice.defects) {
+      const std::string sentence = Untried::sentence_for_defect(defect);
+      // A decoder has no events, and no switches.
+      if (job.progress.event_count == 0) parts.insert(sentence);
+      if (!parts.contains(sentence)) exercised.insert(sentence);
+    }
+    std::erase_if(untried.try_emplace(job.target, parts).first->second,
+                  [&](const std::string& part) { return !parts.contains(part); });
+  }
+  for (TargetReport& report : reports)
+    std::ranges::set_difference(untried[report.target], exercised,
+                                std::back_inserter(report.unexamined));
+}
+
+}  // namespace fabscope

@@ -1,0 +1,22 @@
+#pragma once
+
+#include "fuzz/campaign/records.h"
+
+namespace fabscope {
+
+/// What one session, or all of a folder's, did with a target.
+struct TargetReport {
+  std::string target;
+  FuzzProgress progress;                  ///< It has no time if its turn never came.
+  std::vector<CampaignFinding> findings;  ///< Those that its runs showed, new or not.
+  std::vector<std::string> unexamined;
+  std::string error;  ///< Why it could not be fuzzed.
+
+  [[nodiscard]] bool is_skipped() const { return progress.time == Time() && findings.empty(); }
+  [[nodiscard]] Verdict verdict() const;
+};
+
+/// Adds to each report what none of its target's jobs tried. A defect needs only one target.
+void add_untried(std::span<TargetReport> reports, std::span<const JobRecord> jobs);
+
+}  // namespace fabscope

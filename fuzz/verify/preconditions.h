@@ -1,0 +1,64 @@
+#pragma once
+
+// What has to happen before a recorded failure can. A run that passes without it has not shown
+// that the failure is gone.
+
+#include <map>
+
+#include "fuzz/pin_count.h"
+
+namespace fabscope {
+
+/// Counts the steps of a run that do not depend on how a driver's code is written: its threads'
+/// calls, and the callbacks, faults and pins.
+class Milestones final : public TraceObserver {
+ public:
+  enum class Type : std::uint8_t { call, success, callback, fault, pin };
+  struct Key {
+    Type type;
+    std::string name;
+
+    auto operator<=>(const Key&) const = default;
+  };
+  struct Count {
+    std::uint64_t times = 0;
+    Seq first = Seq::none;
+  };
+
+  /// Events from `end` on are ignored.
+  explicit Milestones(Seq end = Seq{UINT64_MAX}) : end_(end) {}
+
+  void on_event(const Event& event, const State& state) override;
+
+  std::map<Key, Count> counts;
+  std::map<std::string, std::int64_t> refusals;  ///< The latest failed result of each call.
+
+ private:
+  void count(Type type, std::string name, const Event& event);
+  void see_return(const Event& event, const std::string& call);
+
+  Seq end_;
+  std::map<ObjectId, std::string> open_calls_;  ///< By thread.
+  PinCount pins_;
+};
+
+/// The milestones before a recorded failure that no later run has reached so far.
+class Preconditions {
+ public:
+  explicit Preconditions(const Milestones& recorded);
+
+  /// Each may be met by another run, since a fix can rule out their coincidence.
+  void meet(const Milestones& run);
+  void waive() { missing_.clear(); }
+  [[nodiscard]] bool are_met() const { return missing_.empty(); }
+  /// The earliest few, each as a clause.
+  [[nodiscard]] std::vector<std::string> missing() const;
+
+ private:
+  [[nodiscard]] std::string describe(const Milestones::Key& key) const;
+
+  std::map<Milestones::Key, Milestones::Count> missing_;
+  std::map<std::string, std::int64_t> refusals_;
+};
+
+}  // namespace fabscope
