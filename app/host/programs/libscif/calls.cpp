@@ -46,7 +46,9 @@ int move_stream(const char* name, scif_epd_t epd, void* msg, int len, int flags,
   // A call that does not block moves little, however large its buffer is.
   if (!is_usable(msg, number(flags == 0 ? std::min(len, 1 << 16) : len), written))
     return fail(EFAULT);
-  return result_of(call_on(epd, name, len, static_cast<unsigned>(flags), msg));
+  const int count = result_of(call_on(epd, name, len, static_cast<unsigned>(flags), msg));
+  // Another thread may have unmapped the buffer while this one was blocked.
+  return count > 0 && flags != 0 && !is_usable(msg, number(count), written) ? fail(EFAULT) : count;
 }
 
 int copy_virtual(const char* name, scif_epd_t epd, void* addr, size_t len, off_t offset, int flags,
