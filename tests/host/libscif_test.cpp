@@ -19,8 +19,13 @@ TEST_P(LibscifCase, PassesAndReplays) {
 INSTANTIATE_TEST_SUITE_P(Each, LibscifCase,
                          ::testing::Values("refusals", "stream", "rma", "mapping", "replacing",
                                            "polling", "threads", "forking", "interrupted",
-                                           "unanswered", "withholding", "recycling"),
+                                           "unanswered", "withholding", "recycling", "vanishing"),
                          [](const auto& it) { return it.param; });
+
+TEST_F(Libscif, EightMebibytesInOneCallArriveOnEachSeed) {
+  for (const std::string seed : {"1", "2", "3", "4", "5", "6"})
+    EXPECT_THAT(sh("fabscope host --seed " + seed + " " + both_ends("big")), passes_cleanly());
+}
 
 TEST_F(Libscif, NoTimeoutFiresWhileAProgramIsBusy) {
   write("short.fab", "node host\nscif fabric on host timeout=100ms\nmic card on fabric\n");

@@ -258,6 +258,55 @@ static void polling(void) {
   await_reset(second);
 }
 
+/* One call at each end, which the driver cuts into runs of 4 MiB. */
+static void big(void) {
+  const size_t size = (size_t)8 << 20;
+  unsigned char* bytes = malloc(size);
+  const scif_epd_t epd = join();
+  if (on_host) {
+    EQUAL(scif_recv(epd, bytes, (int)size, SCIF_RECV_BLOCK), size);
+    CHECK(holds(bytes, size, 3));
+  } else {
+    fill(bytes, size, 3);
+    EQUAL(scif_send(epd, bytes, (int)size, SCIF_SEND_BLOCK), size);
+  }
+  free(bytes);
+}
+
+struct Reception {
+  scif_epd_t epd;
+  void* pages;
+};
+
+static void* receive_in_vain(void* argument) {
+  const struct Reception* reception = argument;
+  FAILS(scif_recv(reception->epd, reception->pages, 2 * PAGE, SCIF_RECV_BLOCK), EFAULT);
+  return NULL;
+}
+
+/* The host takes a buffer away while a receive is blocked on it. */
+static void vanishing(void) {
+  static char bytes[PAGE];
+  const scif_epd_t epd = join();
+  if (!on_host) {
+    /* The ring holds less than a page, so this ends only once the receive has begun. */
+    EQUAL(scif_send(epd, bytes, PAGE, SCIF_SEND_BLOCK), PAGE);
+    EQUAL(scif_send(epd, bytes, 1, SCIF_SEND_BLOCK), 1);
+    (void)fclose(fopen("receiving", "w"));
+    EQUAL(scif_recv(epd, bytes, 1, SCIF_RECV_BLOCK), 1);
+    EQUAL(scif_send(epd, bytes, PAGE - 1, SCIF_SEND_BLOCK), PAGE - 1);
+    return;
+  }
+  struct Reception reception = {
+      epd, mmap(NULL, 2 * PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0)};
+  pthread_t receiver = 0;
+  EQUAL(pthread_create(&receiver, NULL, receive_in_vain, &reception), 0);
+  while (access("receiving", F_OK) != 0) usleep(1000);
+  EQUAL(mprotect(reception.pages, 2 * PAGE, PROT_NONE), 0);
+  EQUAL(scif_send(epd, bytes, 1, SCIF_SEND_BLOCK), 1);
+  EQUAL(pthread_join(receiver, NULL), 0);
+}
+
 static void* send_much(void* epd) {
   static unsigned char bytes[30000];
   fill(bytes, sizeof bytes, 5);
@@ -465,6 +514,8 @@ int main(int count, char** arguments) {
                                       {"recycling", recycling},
                                       {"heedless", heedless},
                                       {"watching", watching},
+                                      {"big", big},
+                                      {"vanishing", vanishing},
                                       {NULL, NULL}};
   uint16_t self = 0;
   CHECK(count == 2 && scif_get_nodeIDs(NULL, 0, &self) > 0);

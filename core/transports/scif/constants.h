@@ -114,6 +114,7 @@ inline constexpr std::string_view disconnect_one_handle = "scif.disconnect-one-h
 inline constexpr std::string_view stale_after_removal = "scif.stale-after-removal";
 inline constexpr std::string_view ordered_tail = "scif.ordered-tail";
 inline constexpr std::string_view removal_skips_nodes = "scif.removal-skips-nodes";
+inline constexpr std::string_view partial_ring_deadlock = "scif.partial-ring-deadlock";
 }  // namespace defect
 
 }  // namespace fabscope::scif

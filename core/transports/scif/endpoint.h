@@ -125,6 +125,10 @@ class Endpoint final : public Resource {
 
   Task<int> rouse_peer(bool block);
   [[nodiscard]] std::size_t run_left(std::size_t done, std::size_t size) const;
+  /// Upstream's `sendlock` and `recvlock`, which keep the bytes of two threads' calls apart.
+  Task<std::int64_t> in_turn(Index index, bool block, Task<std::int64_t> call);
+  Task<std::int64_t> send_pieces(ByteView bytes, std::uint32_t flags);
+  Task<std::int64_t> recv_pieces(MutableBytes bytes, bool block);
   Task<int> send_piece(ByteView bytes, bool blast);
   Task<int> recv_piece(MutableBytes bytes);
   Task<int> await_ring(Index index, std::size_t remaining);
@@ -137,6 +141,10 @@ class Endpoint final : public Resource {
   bool closing_ = false;
   bool listed_ = false;  ///< On the connected list.
   bool awaits_ack_ = false;
+
+  bool sending_ = false;
+  bool receiving_ = false;
+  WaitQueue turn_ended_;
 
   bool accepted_ = false;
   bool confirmed_ = false;  ///< Its GNTACK has come.

@@ -37,11 +37,14 @@ constexpr Rule stream_differs{
 constexpr Rule unchecked_qp{
     "scif.unchecked-qp", Severity::error, "A queue pair is used before its magic was read",
     "The magic is the only sign that the address which the peer sent is a queue pair at all."};
-constexpr Rule lost_wakeup{
-    "scif.lost-wakeup", Severity::error, "A caller sleeps although what it waits for is there",
-    "Nothing is left to run, yet a blocked send has room, a blocked recv has data, or the "
-    "connection has ended. A CLIENT_SENT or CLIENT_RCVD was lost, or woke the wrong endpoint.",
-    Premise::honest_peers};
+constexpr Rule lost_wakeup{"scif.lost-wakeup", Severity::error,
+                           "A caller sleeps although what it waits for is there",
+                           "Nothing is left to run, yet a blocked send has room, a blocked recv "
+                           "has its data or a full ring, or the "
+                           "connection has ended. A CLIENT_SENT or CLIENT_RCVD was lost or woke "
+                           "the wrong endpoint, or the "
+                           "driver waits for too much.",
+                           Premise::honest_peers};
 
 class RingWatch final : public Watch {
  public:
@@ -77,9 +80,8 @@ class RingWatch final : public Watch {
       const std::uint64_t there =
           *caller.wait ? pair->totals[published_write] - pair->totals[read]
                        : capacity - (pair->totals[write] - pair->totals[published_read]);
-      if (endpoint->state == EndpointState::connected &&
-          there < std::min(caller.remaining, capacity))
-        continue;
+      const std::uint64_t enough = *caller.wait ? std::min(caller.remaining, capacity) : 1;
+      if (endpoint->state == EndpointState::connected && there < enough) continue;
       charge(lost_wakeup, event, caller.waits_on, endpoint->driver,
              fmt::format("{} sleeps on {}, which is {} and has {} bytes for it",
                          state_.name(thread), state_.name(caller.waits_on),

@@ -24,8 +24,11 @@ Task<int> Endpoint::rouse_peer(bool block) {
 }
 
 Task<int> Endpoint::await_ring(Index index, std::size_t remaining) {
-  const std::size_t needed = std::min<std::size_t>(remaining, endpoint_qp_size - 1);
   const bool reads = index == Index::read;
+  // A receiver sleeps until all that it wants is there, or the ring is full. So a sender has to
+  // use any room, or both could sleep on a ring that is partly full.
+  const bool wants_all = reads || driver.machine.has_defect(defect::partial_ring_deadlock);
+  const std::size_t needed = wants_all ? std::min<std::size_t>(remaining, endpoint_qp_size - 1) : 1;
   const auto ready = [&] {
     return state != EndpointState::connected || closing_ ||
            (reads ? queue_pair->inbound.count(needed) : queue_pair->outbound.space()) >= needed;
@@ -36,12 +39,35 @@ Task<int> Endpoint::await_ring(Index index, std::size_t remaining) {
   co_return wake == Wake::woken && !closing_ ? 0 : -EINTR;
 }
 
+Task<std::int64_t> Endpoint::in_turn(Index index, bool block, Task<std::int64_t> call) {
+  if (client.kernel && !block) co_return co_await call;
+  bool& taken = index == Index::read ? receiving_ : sending_;
+  if (taken) {
+    if (!block) co_return 0;
+    const auto ready = [&] { return !taken; };
+    const std::string_view what = index == Index::read ? "another recv" : "another send";
+    const WaitLimit limit{.interruptible = true};
+    const Wake wake = co_await driver.wait(turn_ended_, subject, what, ready, limit);
+    if (wake != Wake::woken || closing_) co_return -EINTR;
+  }
+  taken = true;
+  const std::int64_t result = co_await call;
+  taken = false;
+  turn_ended_.wake_all();
+  co_return result;
+}
+
 Task<std::int64_t> Endpoint::send(ByteView bytes, std::uint32_t flags) {
   if (bytes.empty()) co_return 0;
   const bool block = (flags & flag::block) != 0;
   const bool may_blast = client.kernel && !driver.is_host();
   if (flags != 0 && !block && (!may_blast || flags != flag::blast)) co_return -EINVAL;
   if (may_blast && block && (flags & flag::blast) != 0) co_return -EINVAL;
+  co_return co_await in_turn(Index::write, block, send_pieces(bytes, flags));
+}
+
+Task<std::int64_t> Endpoint::send_pieces(ByteView bytes, std::uint32_t flags) {
+  const bool block = (flags & flag::block) != 0;
   std::size_t done = 0;
   std::int64_t last = 0;
   while (done < bytes.size() && last >= 0) {
@@ -82,6 +108,10 @@ Task<std::int64_t> Endpoint::recv(MutableBytes bytes, std::uint32_t flags) {
   if (bytes.empty()) co_return 0;
   const bool block = (flags & flag::block) != 0;
   if (flags != 0 && !block) co_return -EINVAL;
+  co_return co_await in_turn(Index::read, block, recv_pieces(bytes, block));
+}
+
+Task<std::int64_t> Endpoint::recv_pieces(MutableBytes bytes, bool block) {
   if (state != EndpointState::connected && state != EndpointState::disconnected)
     co_return -ENOTCONN;
   std::size_t done = 0;

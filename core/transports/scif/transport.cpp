@@ -143,6 +143,11 @@ std::vector<Defect> defects() {
        "NODE_REMOVE does not reach cards numbered above the lost one (deduced from the source of "
        "MPSS 3.8.6; no published report)",
        transport_name},
+      {defect::partial_ring_deadlock,
+       "A blocked send waits for room for all that it has left, as recv does for data, so both can "
+       "sleep on a ring that is partly full (deduced from the source of MPSS 3.8.6; no published "
+       "report)",
+       transport_name},
   };
 }
 
@@ -213,6 +218,7 @@ Transport transport() {
   event_shapes.emplace_back(logged::shape);
   return {.name = transport_name,
           .summary = "Intel's SCIF between a host and Xeon Phi cards, as in MPSS 3",
+          .revision = 2,
           .operations = std::move(operations),
           .layouts = message_layouts(),
           .shapes = std::move(event_shapes),
