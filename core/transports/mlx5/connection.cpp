@@ -39,7 +39,8 @@ Task<int> Connection::send(DmaBufferPtr buffer) {
   Posted request;
   request.buffer = std::move(buffer);
   request.completion = tracer_.register_callback(subject, names::complete, true);
-  if (sq_.full()) {
+  // If it has gone inactive since the check above, the backlog stays while the queue drains.
+  if (sq_.full() || !backlog_.empty()) {
     backlog_.push_back(std::move(request));
     backlog_ring_.pc.advance(tracer_);
   } else {

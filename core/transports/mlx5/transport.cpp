@@ -59,6 +59,7 @@ Transport transport() {
   return {
       .name = transport_name,
       .summary = "The mlx5 driver's connection to the FPGA on an Innova card",
+      .revision = 2,
       .operations = operations(),
       .layouts = std::move(layouts),
       .shapes = {logged::shape},

@@ -138,5 +138,25 @@ TEST(Driver, HasUpstreamsConstants) {
   EXPECT_EQ(mlx5::send_queue_offset(1), 64);
 }
 
+// A forged completion makes the connection inactive, with sends in its backlog, just after another
+// send has found it active. The flush then makes room in the queue.
+TEST(Driver, ASendThatRacesAFailureDoesNotOvertakeTheBacklog) {
+  const std::string scenario = on_card(
+      "conn = mlx5.create card; mlx5.forge_cqe conn opcode=0; stall host 200us; repeat 5;"
+      "   mlx5.send conn; mlx5.destroy conn",
+      "thread other on host\n  alloc 1\n  repeat 6\n    mlx5.send conn\n"
+      "fault fail_alloc times=1");
+  std::size_t race_count = 0;
+  for (std::uint64_t seed = 100; seed < 300; ++seed) {
+    const auto trace = simulate(scenario, seed);
+    for (const Finding& finding : trace->findings)
+      EXPECT_NE(finding.blame, "card.driver") << seed << ": " << finding.message;
+    const auto backlogged = trace->where("object == backlog && action == produced");
+    const auto drained = trace->where("object == sq && action == consumed");
+    if (!backlogged.empty() && drained.size() > 1 && backlogged.back() > drained[1]) ++race_count;
+  }
+  EXPECT_GT(race_count, 0U);
+}
+
 }  // namespace
 }  // namespace fabscope::test
