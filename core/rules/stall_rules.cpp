@@ -42,10 +42,12 @@ class StallJudge final : public Judge {
 
  private:
   void check_debts(const Event& event) {
-    // A blocked callback or lock holds up completions, and is reported as what it is.
-    const bool held_up = std::ranges::any_of(state_.threads(), [](const Object* object) {
+    // A blocked callback or lock holds up completions, and is reported as what it is. One on a
+    // dead node is not reported, and so explains nothing.
+    const bool held_up = std::ranges::any_of(state_.threads(), [this](const Object* object) {
       const auto* thread = object->as<ThreadState>();
       return thread != nullptr && thread->blocked_on() != nullptr &&
+             !state_.is_halted(object->id) &&
              (thread->callback() != nullptr || thread->blocked_on()->action == Action::requested);
     });
     if (held_up) return;

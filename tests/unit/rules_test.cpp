@@ -58,6 +58,12 @@ std::vector<RuleCase> general_cases() {
       by_running("stall.owed-completion", "wire.near",
                  on_cable("conn = roce.connect wire timeout=0; roce.receive conn; roce.send conn",
                           "fault drop")),
+      // A thread that died while it waited for a lock holds nothing up.
+      by_running("stall.owed-completion", "wire.near",
+                 on_cable("lock big; wait idle; kill third; unlock big; "
+                          "conn = roce.connect wire timeout=0; roce.receive conn; roce.send conn",
+                          "fault drop\nlock big\nnode third\nthread victim on third\n"
+                          "  wait until action == taken\n  lock big")),
       by_running("stall.blocked", "app", on_card("wait until name == never")),
       by_running("stall.livelock", "machine",
                  on_card("repeat 1000;   sleep 1us", "limit steps=100")),
