@@ -1,13 +1,15 @@
 #include <fmt/core.h>
 
 #include "core/rules/general_rules.h"
+#include "core/trace/caller_copy.h"
 
 namespace fabscope {
 namespace {
 
 constexpr Rule use_after_free{
     "memory.use-after-free", Severity::error, "Freed memory is read, written or mapped",
-    "The block may already belong to someone else. Look for the event that freed it."};
+    "The block may already belong to someone else. Look for the event that freed it, or for a "
+    "buffer of GPU memory, the one that revoked or unpinned it."};
 constexpr Rule double_free{
     "memory.double-free", Severity::error, "A block is freed twice",
     "Two paths both think that they own the block, often an error path and a callback."};
@@ -34,11 +36,14 @@ class MemoryJudge final : public Judge {
     const Action action = event.action;
     const bool maps = action == Action::mapped;
     const ObjectId id = maps ? event.object_at(mapping_creation::block) : event.object;
-    if (state_.is_dead(id)) {
-      // A driver maps what it is given, so the block's owner answers for that.
+    const bool revoked = !maps && event.name == caller_copy::revoked;
+    if (revoked || state_.is_dead(id)) {
+      // A driver maps or copies what it is given, so the block's owner answers for that.
+      const bool given = maps || revoked || event.name == caller_copy::name;
       report(action == Action::freed ? double_free : use_after_free, Evidence::of(event),
-             maps ? owner_of(id) : event.actor,
-             fmt::format("{} is {} after it was freed", state_.name(id), name_of(action)));
+             given ? owner_of(id) : event.actor,
+             fmt::format("{} is {} after {}", state_.name(id), name_of(action),
+                         revoked ? "the memory behind it was freed or unpinned" : "it was freed"));
       return;
     }
     const auto* block = state_.find<BlockState>(id);

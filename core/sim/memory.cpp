@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cassert>
 
+#include "core/trace/caller_copy.h"
+
 namespace fabscope {
 namespace {
 
@@ -11,6 +13,14 @@ Event allocation_event(std::string_view name, std::uint64_t address, std::size_t
           .name = name,
           .shape = allocation::shape,
           .values = {0, address, size}};
+}
+
+Event copy_event(Action action, const Block& block, std::size_t offset, std::size_t size) {
+  const bool revoked = block.aperture && block.aperture->revoked();
+  return {.action = action,
+          .name = revoked ? caller_copy::revoked : caller_copy::name,
+          .shape = memory_access::shape,
+          .values = {offset, size}};
 }
 
 }  // namespace
@@ -83,6 +93,16 @@ bool Memory::write(Block& block, std::size_t offset, ByteView from) {
   tracer_.emit(
       block.subject(),
       {.action = Action::written, .shape = memory_access::shape, .values = {offset, from.size()}});
+  return block.holds(offset, from.size()) && block.store(offset, from);
+}
+
+bool Memory::copy_from_caller(const Block& block, std::size_t offset, MutableBytes into) {
+  tracer_.emit(block.subject(), copy_event(Action::read, block, offset, into.size()));
+  return block.holds(offset, into.size()) && block.load(offset, into);
+}
+
+bool Memory::copy_to_caller(Block& block, std::size_t offset, ByteView from) {
+  tracer_.emit(block.subject(), copy_event(Action::written, block, offset, from.size()));
   return block.holds(offset, from.size()) && block.store(offset, from);
 }
 

@@ -18,6 +18,8 @@ class Aperture : public Pinned {
   virtual bool attach() = 0;
   /// That mapping has ended.
   virtual void detach() = 0;
+  /// The memory has been taken back, so every access is refused before it reaches a bus.
+  [[nodiscard]] virtual bool revoked() const { return false; }
 };
 
 /// A node's real bytes. Pages exist only once written, and read as zero until then. The C++ object
@@ -75,6 +77,10 @@ class Memory : Pinned {
   /// An access outside the block, or one that its aperture refuses, returns false.
   bool read(const Block& block, std::size_t offset, MutableBytes into);
   bool write(Block& block, std::size_t offset, ByteView from);
+  /// The same for a driver or library that copies from or to its caller's buffer. Such a buffer may
+  /// have been freed or revoked, and the event lets a rule say so.
+  [[nodiscard]] bool copy_from_caller(const Block& block, std::size_t offset, MutableBytes into);
+  [[nodiscard]] bool copy_to_caller(Block& block, std::size_t offset, ByteView from);
 
  private:
   Tracer& tracer_;

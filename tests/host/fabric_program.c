@@ -15,6 +15,7 @@
 
 static int serves;
 static size_t prefix;
+static uint64_t tx_binding = FI_SEND;
 static struct fi_info* info;
 static struct fid_fabric* fabric;
 static struct fid_domain* domain;
@@ -54,7 +55,7 @@ static void open_all(void) {
   EQUAL(fi_mr_reg(domain, memory, sizeof memory, FI_SEND | FI_RECV, 0, 0, 0, &mr, NULL), 0);
   EQUAL(fi_endpoint(domain, info, &ep, NULL), 0);
   EQUAL(fi_ep_bind(ep, &av->fid, 0), 0);
-  EQUAL(fi_ep_bind(ep, &tx->fid, FI_SEND), 0);
+  EQUAL(fi_ep_bind(ep, &tx->fid, tx_binding), 0);
   EQUAL(fi_ep_bind(ep, &rx->fid, FI_RECV), 0);
   EQUAL(fi_enable(ep), 0);
   EQUAL(fi_av_insertsvc(av, serves ? "192.0.2.2" : "192.0.2.1", "5000", &peer, 0, NULL), 1);
@@ -244,6 +245,23 @@ static void reuse(void) {
   await_send();
 }
 
+/* The buffer that is reused is that of the last of many sends with no completion of their own. */
+static void silent(void) {
+  enum { COUNT = 40 };
+  struct iovec iov = {out, 1200};
+  tx_binding |= FI_SELECTIVE_COMPLETION;
+  open_all();
+  const struct fi_msg message = {&iov, NULL, 1, peer, out, 0};
+  for (size_t index = 1; index <= COUNT; ++index) {
+    iov.iov_base = index == COUNT ? in : out;
+    EQUAL(fi_sendmsg(ep, &message, 0), 0);
+  }
+  iov.iov_base = out;
+  EQUAL(fi_sendmsg(ep, &message, FI_COMPLETION), 0);
+  in[1000] = 1;
+  await_send();
+}
+
 /* The region goes while a receive is posted in it, and the endpoint is then used again. */
 static void deregister(void) {
   open_all();
@@ -256,7 +274,7 @@ int main(int count, char** arguments) {
   static const struct Case cases[] = {
       {"sizes", sizes},     {"late", late},   {"truncated", truncated}, {"alone", alone},
       {"refused", refused}, {"reuse", reuse}, {"burst", burst},         {"deregister", deregister},
-      {NULL, NULL}};
+      {"silent", silent},   {NULL, NULL}};
   EQUAL(count, 4);
   prefix = strcmp(arguments[2], "prefix") == 0 ? 64 : 0;
   serves = strcmp(arguments[3], "0") == 0;

@@ -59,6 +59,11 @@ TEST_F(Libfabric, AReusedBufferBlamesItsProgram) {
   EXPECT_THAT(charges("usnic.buffer-in-use"), ElementsAre(HasSubstr("a.fabric-program: ")));
 }
 
+TEST_F(Libfabric, AReusedBufferIsSeenBehindManySilentSends) {
+  EXPECT_THAT(run_case("silent plain", false), Exits(1));
+  EXPECT_THAT(charges("usnic.buffer-in-use"), ElementsAre(HasSubstr("a.fabric-program: ")));
+}
+
 TEST_F(Libfabric, ARegionClosedInUseBlamesItsProgram) {
   EXPECT_THAT(run_case("deregister plain", false), Exits(1));
   EXPECT_THAT(charges("usnic.buffer-in-use"),

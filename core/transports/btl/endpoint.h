@@ -103,7 +103,7 @@ class Endpoint final : public Resource {
   Pool& buffers_of(FragmentType type);
   FragmentPtr take(FragmentType type, std::size_t size, std::string_view name);
   void discard(Fragment& fragment);
-  void lend(Fragment& fragment, std::string_view state);
+  void lend(Fragment& fragment);
   Task<> complete(FragmentPtr fragment);
 
   [[nodiscard]] std::optional<Flaw> read_fragment(std::uint64_t offset, Bytes& bytes) const;

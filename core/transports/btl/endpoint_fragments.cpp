@@ -45,9 +45,11 @@ FragmentPtr Endpoint::prepare_src(const UserData& data, std::size_t reserve,
   FragmentPtr fragment =
       take(data.size + reserve <= eager_limit() ? FragmentType::eager : FragmentType::max,
            reserve + size, name);
-  if (fragment)
-    adapter.node.memory.read(*data.block, 0, MutableBytes(fragment->payload).subspan(reserve));
-  return fragment;
+  if (!fragment) return nullptr;
+  const MutableBytes packed = MutableBytes(fragment->payload).subspan(reserve);
+  if (adapter.node.memory.copy_from_caller(*data.block, 0, packed)) return fragment;
+  free(*fragment);
+  return nullptr;
 }
 
 FragmentPtr Endpoint::prepare_dst(const UserData& data, std::string_view name) {
@@ -86,10 +88,17 @@ void Endpoint::discard(Fragment& fragment) {
   fragments_.erase(id);
 }
 
-void Endpoint::lend(Fragment& fragment, std::string_view state) {
+void Endpoint::lend(Fragment& fragment) {
   fragment.busy = true;
   fragment.callback = tracer_.register_callback(subject, fragment.callback_name(), true);
-  tracer_.set_state(fragment.subject, state);
+  if (fragment.type == FragmentType::rdma)
+    tracer_.emit(fragment.subject,
+                 {.action = Action::changed,
+                  .name = names::in_put,
+                  .shape = put_start::shape,
+                  .values = {0, 0, raw(fragment.memory->subject().id), fragment.region.size}});
+  else
+    tracer_.set_state(fragment.subject, names::in_flight);
 }
 
 Task<> Endpoint::complete(FragmentPtr fragment) {

@@ -23,7 +23,7 @@ Result Endpoint::send(Fragment& fragment, Tag tag) {
   const std::uint64_t cookie = ++last_cookie_;
   in_flight_.emplace(cookie, fragments_.at(fragment.subject.id));
   fragment.sma_buffer = buffer;
-  lend(fragment, names::in_flight);
+  lend(fragment);
 
   Bytes bytes(header::size + fragment.payload.size());
   header::tag.set(bytes, raw(tag));

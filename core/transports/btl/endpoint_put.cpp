@@ -55,7 +55,7 @@ Task<Result> Endpoint::put(Fragment& source, RemoteSegment target) {
     co_return Result::bad_param;
   if (source.busy) co_return Result::resource_busy;
   const FragmentPtr fragment = fragments_.at(source.subject.id);
-  lend(source, names::in_put);
+  lend(source);
 
   // There is one status word, so the puts of several threads take turns.
   const std::function<bool()> our_turn = [this] { return !active() || !in_put_; };

@@ -107,6 +107,14 @@ inline constexpr std::array shape{parent_field, type_field,
 enum : std::uint8_t { type = 2, size };
 }  // namespace fragment_creation
 
+/// A fragment goes IN_PUT, with the first `size` bytes of `block` as its source.
+namespace put_start {
+inline constexpr std::array shape{state_change::shape[0], state_change::shape[1],
+                                  mapping_creation::shape[mapping_creation::block],
+                                  FieldSpec{"size"}};
+enum : std::uint8_t { block = 2, size };
+}  // namespace put_start
+
 namespace pool_creation {
 inline constexpr std::array shape{parent_field, type_field, FieldSpec{"element_size"},
                                   FieldSpec{"limit"}};

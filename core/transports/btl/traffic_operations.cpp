@@ -100,13 +100,17 @@ Task<std::int64_t> put_fragment(Call& call) {
 }
 
 std::int64_t compare_fragments(Call& call) {
-  const auto contents = [](const Fragment& fragment) {
+  const auto contents = [](const Fragment& fragment) -> std::optional<Bytes> {
     if (!fragment.memory) return fragment.payload;
     Bytes bytes(fragment.region.size);
-    fragment.memory->load(0, bytes);
+    if (!fragment.endpoint.adapter.node.memory.copy_from_caller(*fragment.memory, 0, bytes))
+      return std::nullopt;
     return bytes;
   };
-  return contents(call.handle<Fragment>(0)) == contents(call.handle<Fragment>(1)) ? 0 : 1;
+  const std::optional<Bytes> one = contents(call.handle<Fragment>(0));
+  const std::optional<Bytes> other = contents(call.handle<Fragment>(1));
+  if (!one || !other) return code_of(Result::error);
+  return *one == *other ? 0 : 1;
 }
 
 Task<std::int64_t> run_progress(Call& call) {

@@ -42,6 +42,7 @@ class Loan final : public Aperture {
     region_->borrowers.erase(std::ranges::find(region_->borrowers, borrower_));
     region_->quiet.wake_all();
   }
+  [[nodiscard]] bool revoked() const override { return reachable() == nullptr; }
 
  private:
   /// Closing takes the pages from processors at once, but cannot stop a device that has them.

@@ -45,7 +45,8 @@ Task<std::int64_t> send_bytes(Endpoint& endpoint, Call& call) {
   if (call.handles[3]) {
     const auto& buffer = call.handle<BufferHandle>(3);
     const ActingAs caller(call.machine->tracer, call.caller.thread.id);
-    if (&buffer.node != &endpoint.driver.node || !buffer.node.memory.read(*buffer.block, 0, bytes))
+    if (&buffer.node != &endpoint.driver.node ||
+        !buffer.node.memory.copy_from_caller(*buffer.block, 0, bytes))
       co_return -EFAULT;
   }
   co_return co_await endpoint.send(bytes, call.number(2));
@@ -59,10 +60,9 @@ Task<std::int64_t> receive_bytes(Endpoint& endpoint, Call& call) {
     co_return -EFAULT;
   const std::int64_t result = co_await endpoint.recv(bytes, call.number(2));
   const ActingAs caller(call.machine->tracer, call.caller.thread.id);
-  if (buffer != nullptr && result > 0)
-    buffer->node.memory.write(*buffer->block, 0,
-                              ByteView(bytes).first(static_cast<std::size_t>(result)));
-  co_return result;
+  if (buffer == nullptr || result <= 0) co_return result;
+  bytes.resize(static_cast<std::size_t>(result));
+  co_return buffer->node.memory.copy_to_caller(*buffer->block, 0, bytes) ? result : -EFAULT;
 }
 
 Task<std::int64_t> poll_one(Endpoint& endpoint, Call& call) {

@@ -54,6 +54,7 @@ void check_reception(const Hearing& hearing, const Posting& receive, const Arriv
       fmt::format("a {} frame with {} bytes of payload, in room for {}, gives {}",
                   undamaged ? "good" : "damaged", arrival.payload_size, room,
                   result_text(static_cast<std::int64_t>(0 - error)));
+  if (error == EFAULT && hearing.ledger.reached_revoked) return;
   if (error != 0) hearing.charge(receive_error, receive.caller, what);
   if (receive.disturbed) return;
   if (undamaged && error != (arrival.payload_size > room ? fi::etrunc : 0U)) {

@@ -68,6 +68,8 @@ class Endpoint : public Pinned {
   [[nodiscard]] std::uint32_t room_for_posts(Side side) const {
     return number_ ? ring(side).credits() / 2 : 0;
   }
+  /// Whether such a send gets a completion of its own.
+  [[nodiscard]] bool is_signalled(Verb verb, std::uint64_t flags) const;
   /// Nothing unless it is enabled.
   [[nodiscard]] std::optional<QueueNumber> queue_number() const { return number_; }
 
@@ -91,9 +93,8 @@ class Endpoint : public Pinned {
   int post_receive(Verb verb, const Message& message, std::uint64_t flags);
   int post_send(Verb verb, const Message& message, std::uint64_t flags, ObjectId caller);
   [[nodiscard]] Path choose_path(Verb verb, const Message& message, std::uint64_t flags) const;
-  [[nodiscard]] bool is_signalled(Verb verb, std::uint64_t flags) const;
   [[nodiscard]] std::vector<Buffer> send_pieces(Path path, const Message& message) const;
-  void copy_payload(Verb verb, const Message& message, const Buffer& slot);
+  [[nodiscard]] bool copy_payload(Verb verb, const Message& message, const Buffer& slot);
   [[nodiscard]] int find_room(Side side, std::span<const Buffer> pieces);
   [[nodiscard]] BusAddress address_of(const Buffer& piece) const;
   [[nodiscard]] std::uint64_t iov_limit(Side side) const;

@@ -86,7 +86,11 @@ Completion Endpoint::complete_receive(const Descriptor& entry, bool with_source)
   const Request& request = queue.requests().front();
   const std::uint32_t slot = cq::index.get32(entry);
   FrameHeader header{};
-  request.pieces[0].block->load(request.pieces[0].offset, header);
+  const Buffer& first = request.pieces[0];
+  // With a prefix, the header has landed in the caller's buffer.
+  const bool readable =
+      settings_.prefix ? device.node.memory.copy_from_caller(*first.block, first.offset, header)
+                       : first.block->load(first.offset, header);
   Reception reception{.written = std::exchange(accumulator_, 0),
                       .stated = eth::size + frame::ip_length.get(header)};
   for (const Buffer& piece :
@@ -94,7 +98,9 @@ Completion Endpoint::complete_receive(const Descriptor& entry, bool with_source)
     reception.room += piece.size;
 
   const std::int64_t length =
-      frame_length(entry, reception, !device.machine.has_defect(defect::padding_truncates));
+      readable
+          ? frame_length(entry, reception, !device.machine.has_defect(defect::padding_truncates))
+          : -EFAULT;
   Completion done{request.context.value, fi::msg | fi::recv};
   std::uint64_t checksum = 0;
   if (length < 0) {

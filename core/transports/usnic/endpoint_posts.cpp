@@ -192,16 +192,18 @@ std::vector<Buffer> Endpoint::send_pieces(Path path, const Message& message) con
   return pieces;
 }
 
-void Endpoint::copy_payload(Verb verb, const Message& message, const Buffer& slot) {
+bool Endpoint::copy_payload(Verb verb, const Message& message, const Buffer& slot) {
   const bool from_start =
       verb == Verb::sendv && device.machine.has_defect(defect::prefix_sent_as_payload);
   Bytes payload;
   for (const Buffer& part :
        slice(message.iov, from_start ? 0 : prefix(), slot.size - header_size)) {
     payload.resize(payload.size() + part.size);
-    part.block->load(part.offset, MutableBytes(payload).last(part.size));
+    const MutableBytes into = MutableBytes(payload).last(part.size);
+    if (!device.node.memory.copy_from_caller(*part.block, part.offset, into)) return false;
   }
   if (!payload.empty()) device.node.memory.write(*slot.block, slot.offset + header_size, payload);
+  return true;
 }
 
 int Endpoint::post_send(Verb verb, const Message& message, std::uint64_t flags, ObjectId caller) {
@@ -218,12 +220,15 @@ int Endpoint::post_send(Verb verb, const Message& message, std::uint64_t flags, 
   FrameHeader header = destination->second.header;
   frame::source_port.set(header, settings_.port);
   set_payload_size(header, request.length - prefix());
-  {
+  if (path == Path::in_place) {
     // Whether its own buffer may be written just now is the caller's business.
-    const ActingAs acting(device.tracer, path == Path::in_place ? caller : device.provider.id);
+    const ActingAs acting(device.tracer, caller);
+    if (!device.node.memory.copy_to_caller(*pieces[0].block, pieces[0].offset, header))
+      return -EFAULT;
+  } else {
     device.node.memory.write(*pieces[0].block, pieces[0].offset, header);
   }
-  if (path == Path::copy) copy_payload(verb, message, pieces[0]);
+  if (path == Path::copy && !copy_payload(verb, message, pieces[0])) return -EFAULT;
 
   std::vector<Descriptor> descriptors(pieces.size());
   for (std::size_t index = 0; index < pieces.size(); ++index) {

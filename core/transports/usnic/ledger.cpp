@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/trace/caller_copy.h"
 #include "core/trace/copy_bytes.h"
 #include "core/trace/tracer.h"
 #include "core/transports/usnic/rules.h"
@@ -40,12 +41,13 @@ auto rule_groups() {
 class EndpointJudge final : public Judge {
  public:
   explicit EndpointJudge(const Court& court)
-      : Judge(court, Interest{.of_any = {Kind::state, Kind::memory},
+      : Judge(court, Interest{.of_any = {Kind::state, Kind::memory, Kind::mapping},
                               .transport = transport_name,
                               .of_own = {Kind::object, Kind::call, Kind::return_, Kind::message,
-                                         Kind::ring, Kind::mapping}}) {}
+                                         Kind::ring}}) {}
 
   void judge(const Event& event) override {
+    if (reaches_revoked_memory(event)) ledger_.reached_revoked = true;
     // A caller's buffers, and the machine, belong to others.
     const bool concerned = same_text(event.transport, transport_name) ||
                            (event.kind() == Kind::memory && !ledger_.endpoints.empty()) ||
@@ -58,6 +60,13 @@ class EndpointJudge final : public Judge {
   }
 
  private:
+  [[nodiscard]] bool reaches_revoked_memory(const Event& event) const {
+    if (event.kind() == Kind::memory) return event.name == caller_copy::revoked;
+    return (event.action == Action::dma_read || event.action == Action::dma_write) &&
+           event.shape.size() > relayed_dma::via &&
+           state_.is_dead(event.object_at(relayed_dma::via));
+  }
+
   Ledger ledger_;
 };
 
@@ -93,6 +102,7 @@ Ledger::Scene Ledger::locate(const Event& event, const State& state) {
 }
 
 void Ledger::apply(const Event& event, const Scene& scene, const State& state) {
+  if (event.action == Action::called) reached_revoked = false;
   if (scene.ring != nullptr)
     apply_to_ring(event, *scene.endpoint, *scene.ring);
   else if (scene.endpoint != nullptr)

@@ -154,6 +154,8 @@ class Ledger {
   std::map<ObjectId, AddressFacts> addresses;
   QueueFacts* reading = nullptr;  ///< The queue on which a read is in progress.
   std::uint64_t removing = 0;     ///< The handle that a remove in progress names.
+  /// Since the latest call began, which may therefore end in EFAULT. A general rule reports it.
+  bool reached_revoked = false;
   /// The send whose last descriptor a NIC has just read.
   EndpointFacts* sender = nullptr;
   Posting* transmitted = nullptr;

@@ -130,6 +130,7 @@ int ProgramBuffers::post(const Program& program, Endpoint& endpoint, Verb verb,
   const Side side = sends(verb) ? Side::send : Side::receive;
   Request request{&program, endpoint.prefix(), {extents.begin(), extents.end()}};
   for (Extent& extent : request.extents) request.buffers.push_back(find_buffer(program, extent));
+  request.signalled = side == Side::receive || endpoint.is_signalled(verb, flags);
   look_at(request, side, contents);
 
   const std::vector<Buffer> iov = request.buffers;
@@ -151,16 +152,16 @@ int ProgramBuffers::post(const Program& program, Endpoint& endpoint, Verb verb,
 }
 
 void ProgramBuffers::before_read(const CompletionQueue& queue, std::size_t count) {
-  // Silent sends complete with a later one.
-  constexpr std::size_t silent_allowance = 16;
   for (const auto& [id, posted] : posted_)
     for (const Side side : {Side::send, Side::receive}) {
       if (posted.endpoint->completion_queue(side).get() != &queue) continue;
       end_registrations(posted.endpoint);
-      std::size_t left = count + (side == Side::send ? silent_allowance : 0);
+      std::size_t left = count;
       for (const Request& request : posted.requests[raw(side)]) {
-        if (left-- == 0) break;
+        if (left == 0) break;
         look_at(request, side);
+        // Silent sends complete with a later one.
+        if (request.signalled) --left;
       }
     }
 }

@@ -47,6 +47,7 @@ class ProgramBuffers : Pinned {
     std::size_t prefix;
     std::vector<Extent> extents;  ///< Without a region where the block is only for this request.
     std::vector<Buffer> buffers;
+    bool signalled = true;
   };
   struct Posted {
     const Endpoint* endpoint;

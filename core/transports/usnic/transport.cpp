@@ -122,6 +122,7 @@ Transport transport() {
   Transport usnic{
       .name = transport_name,
       .summary = "libfabric's datagram endpoint on Cisco's usNIC",
+      .revision = 2,
       .layouts = {frame_layout(), info_layout()},
       .shapes = {post_call::shape, completion_event::shape, credit_move::shape, getinfo_call::shape,
                  eq_entry::shape},

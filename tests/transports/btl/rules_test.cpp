@@ -136,6 +136,10 @@ std::vector<RuleCase> pool_and_put_cases() {
       by_running(
           "btl.put-early", rogue,
           on_bridge("btl.transfer left bytes=1MiB", "", meanwhile + "btl.forge_status right")),
+      by_running("btl.buffer-in-use", "other",
+                 on_bridge("data = alloc 1MiB; source = btl.prepare_src left buffer=data; "
+                           "target = btl.prepare_dst right bytes=1MiB; btl.put source target",
+                           "", "thread other on a\n  wait until name == dma\n  write data")),
       by_running("btl.put-failed", "app", on_bridge("kill b; btl.transfer left")),
   };
 }
