@@ -9,17 +9,16 @@ namespace {
 template <Result (*Write)(const Call&, Endpoint&)>
 std::int64_t as_rogue(Call& call) {
   auto& endpoint = call.handle<Endpoint>(0);
-  Bridge& bridge = Host::of(endpoint).bridge();
-  const ActingAs rogue(call.machine->tracer, bridge.rogue);
+  const ActingAs rogue(call.machine->tracer, Host::of(endpoint).bridge().rogue);
   call.machine->tracer.inject(endpoint.adapter.subject, lie_fault);
-  const Result result = Write(call, endpoint);
-  bridge.lose_step();
-  return code_of(result);
+  return code_of(Write(call, endpoint));
 }
 
 Result forge_entry(const Call& call, Endpoint& endpoint) {
-  return endpoint.forge_entry((call.number(1) == 0 ? entry::type_ack : entry::type_send) |
-                              call.values[2]);
+  const Result result = endpoint.forge_entry(
+      (call.number(1) == 0 ? entry::type_ack : entry::type_send) | call.values[2]);
+  if (result == Result::success) Host::of(endpoint).bridge().lose_step();
+  return result;
 }
 
 Result forge_header(const Call& call, Endpoint& endpoint) {
@@ -28,10 +27,14 @@ Result forge_header(const Call& call, Endpoint& endpoint) {
   header::length.set(bytes, call.number(3));
   in_order(header::send_frag, endpoint.adapter.order).set(bytes, call.values[4]);
   endpoint.adapter.write_fragment(endpoint.fragment_base() + call.number(1), bytes);
-  return call.number(5) == 0 ? Result::success
-                             : endpoint.forge_entry(entry::type_send | call.number(1));
+  const Result result = call.number(5) == 0
+                            ? Result::success
+                            : endpoint.forge_entry(entry::type_send | call.number(1));
+  Host::of(endpoint).bridge().lose_step();
+  return result;
 }
 
+/// It leaves the FIFOs in step, so the rules on them go on.
 Result forge_status(const Call& /*call*/, Endpoint& endpoint) {
   endpoint.adapter.write_status();
   return Result::success;

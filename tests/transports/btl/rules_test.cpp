@@ -2,6 +2,7 @@
 
 #include "core/transports/btl/descriptors.h"
 #include "core/transports/btl/trace_names.h"
+#include "fuzz/target_list.h"
 #include "tests/support/fuzzing.h"
 #include "tests/support/rule_cases.h"
 #include "tests/transports/btl/support.h"
@@ -88,6 +89,8 @@ std::vector<RuleCase> message_cases() {
       by_editing("btl.wrong-payload", far, "btl-hello", "name == receive && action == entered",
                  set(callback_entry::size, 0x0500'0000)),
       by_running("btl.unknown-tag", "app", on_bridge("btl.message left tag=7")),
+      by_running("btl.unknown-tag", "app",
+                 on_bridge("btl.forge_status left; wait idle; btl.message left tag=7")),
       by_running("btl.entry-refused", rogue, on_bridge("btl.forge_entry left ack 9")),
       by_running("btl.bad-ack", rogue, on_bridge(posted + "btl.forge_entry right ack 1")),
       by_editing("btl.bad-ack", far, "btl-hello", "name == receive && action == left",
@@ -188,6 +191,23 @@ TEST(BtlRules, TakeATraceWithAnyOneEventLeftOut) {
     if (!trace.findings.empty()) ++noticed_count;
   }
   EXPECT_GT(noticed_count, 0);
+}
+
+// The rules on entries and messages fall silent from there on, so the run must have failed by then.
+TEST(Fuzzing, ABridgeIsNeverOutOfStepWithoutAnError) {
+  const auto target = make_target(registry(), "btl-hostile");
+  std::mt19937_64 random(seeds[0]);
+  std::size_t out_of_step_count = 0;
+  for (int round = 0; round < 1000; ++round) {
+    const Bytes input = input_for(*target, random);
+    Trace trace;
+    static_cast<void>(target->run(input, trace));
+    if (std::ranges::count(trace.events, btl::names::out_of_step, &KeptEvent::name) == 0) continue;
+    ++out_of_step_count;
+    ASSERT_THAT(trace.findings, Contains(::testing::Field(&Finding::severity, Severity::error)))
+        << target->story_of(input).recipe.text;
+  }
+  EXPECT_GT(out_of_step_count, 10U);
 }
 
 TEST(Fuzzing, NoRuleFailsARandomRun) { EXPECT_THAT(random_failures("btl", 500), IsEmpty()); }
