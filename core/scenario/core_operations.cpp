@@ -122,7 +122,8 @@ std::int64_t stall_node(Call& call) {
   Machine& machine = *call.machine;
   Node& node = call.node(0);
   machine.tracer.inject(node.subject, "stall", call.values[1]);
-  node.power.stalled_until = machine.tracer.now + call.duration(1);
+  node.power.stalled_until =
+      std::max(node.power.stalled_until, machine.tracer.now + call.duration(1));
   machine.scheduler.note_progress(node.power.stalled_until);
   return 0;
 }
@@ -254,6 +255,7 @@ std::vector<Operation> core_operations() {
 Transport core_as_transport() {
   return {.name = core_transport,
           .summary = "The simulated machine and the general rules",
+          .revision = 2,
           .operations = core_operations(),
           .shapes = {vocabulary_shapes.begin(), vocabulary_shapes.end()},
           .rule_sets = {object_rules(), ring_rules(), memory_rules(), mapping_rules(),
