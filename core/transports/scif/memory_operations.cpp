@@ -78,8 +78,11 @@ constexpr std::uint64_t latest_mark = UINT32_MAX;
 
 Task<std::int64_t> wait_fence(Endpoint& endpoint, Call& call) {
   Transfers& transfers = endpoint.transfers;
-  co_return co_await transfers.fence_wait(call.values[1] == latest_mark ? transfers.latest_mark
-                                                                        : call.values[1]);
+  const std::optional<std::uint64_t> mark =
+      call.values[1] == latest_mark ? transfers.latest_mark : call.values[1];
+  if (mark) co_return co_await transfers.fence_wait(*mark);
+  // With no mark it would wait for nothing, and seem to be a fence.
+  co_return endpoint.verify() == 0 ? -EINVAL : endpoint.verify();
 }
 
 Task<std::int64_t> signal_fence(Endpoint& endpoint, Call& call) {

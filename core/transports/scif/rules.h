@@ -5,5 +5,6 @@
 namespace fabscope::scif {
 
 RuleSet rules();
+RuleSet source_rules();
 
 }  // namespace fabscope::scif

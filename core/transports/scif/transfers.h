@@ -36,7 +36,7 @@ class Transfers : Pinned {
   void free_proxy_status() { driver_.withdraw(proxy_status_); }
 
   DmaChannel channel;
-  std::uint64_t latest_mark = 0;
+  std::optional<std::uint64_t> latest_mark;
   unsigned queued_waits = 0;  ///< The peer's WAITs that are not yet answered.
 
  private:

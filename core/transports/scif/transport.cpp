@@ -222,7 +222,7 @@ Transport transport() {
           .operations = std::move(operations),
           .layouts = message_layouts(),
           .shapes = std::move(event_shapes),
-          .rule_sets = {rules(), logged::rules(), program_rules()},
+          .rule_sets = {rules(), logged::rules(), program_rules(), source_rules()},
           .defects = defects(),
           .targets = {{.name = transport_name,
                        .summary = "The drivers' state machines, with honest peers",

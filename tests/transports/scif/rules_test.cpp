@@ -45,6 +45,9 @@ std::vector<RuleCase> ring_cases() {
                  connected("scif.send A 8; wait idle; scif.close A",
                            "thread reader on host\n  scif.recv B 9"),
                  "name == scif.recv && kind == call", set(1, 8)),
+      by_running("scif.source-overwritten", "app",
+                 connected("scif.register B 1MiB; data = alloc 1MiB; "
+                           "scif.vwriteto A 1MiB buffer=data; write data")),
       by_running("scif.lost-wakeup", card,
                  connected("scif.send A 8192", "thread reader on host\n  scif.recv B 16"),
                  "scif.partial-ring-deadlock"),
