@@ -30,7 +30,7 @@ std::string btl_direction(Dice& dice, std::string_view from, std::string_view to
 }
 
 std::string btl_streams(Dice& dice) {
-  const std::uint64_t pool_size = dice.one_of<std::uint64_t>({2, 8, 32});
+  const auto pool_size = dice.one_of<std::uint64_t>({2, 8, 32});
   const std::string_view near_order = dice.one_of({"little", "big"});
   const std::string_view far_order = dice.one_of({"little", "big"});
   std::string text = fmt::format(

@@ -16,9 +16,9 @@ std::uint64_t connection_size(Dice& dice, std::uint64_t mtu) {
 /// An echo has to fit the host's receive buffers. A sink takes any size, and sends its own.
 std::string mlx5_streams(Dice& dice) {
   const bool echoes = dice.flip();
-  const std::uint64_t count = dice.one_of<std::uint64_t>({1, 3, 9, 20, 70});
-  const std::uint64_t tx_size = dice.one_of<std::uint64_t>({1, 2, 3, 8, 64});
-  const std::uint64_t rx_size = dice.one_of<std::uint64_t>({1, 2, 3, 8, 64});
+  const auto count = dice.one_of<std::uint64_t>({1, 3, 9, 20, 70});
+  const auto tx_size = dice.one_of<std::uint64_t>({1, 2, 3, 8, 64});
+  const auto rx_size = dice.one_of<std::uint64_t>({1, 2, 3, 8, 64});
   const auto receivable = [&] { return dice.size_near({0, 1024, 2048}, mlx5_receive_size); };
   std::string text = fmt::format(
       "node host\nfpga card on host\nthread app on host\n"
@@ -78,9 +78,9 @@ std::string cable_direction(Dice& dice, std::uint64_t mtu, std::uint64_t count,
 
 std::string cable_streams(Dice& dice) {
   const std::uint64_t mtu = std::uint64_t{256} << dice.between(0, 4);
-  const std::uint64_t count = dice.one_of<std::uint64_t>({1, 4, 12, 40});
-  const std::uint64_t near_psn = dice.one_of<std::uint64_t>({0, 0x7f'fff0, 0xff'fff0});
-  const std::uint64_t far_psn = dice.one_of<std::uint64_t>({0, 0xff'ffff});
+  const auto count = dice.one_of<std::uint64_t>({1, 4, 12, 40});
+  const auto near_psn = dice.one_of<std::uint64_t>({0, 0x7f'fff0, 0xff'fff0});
+  const auto far_psn = dice.one_of<std::uint64_t>({0, 0xff'ffff});
   std::string text = fmt::format(
       "node near_node\nnode far_node\ncable wire on near_node to far_node\n"
       "thread app on near_node\n  conn = roce.connect wire mtu={} near_psn={} far_psn={} -> 0\n"

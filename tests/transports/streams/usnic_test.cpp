@@ -19,7 +19,7 @@ std::string datagram_post(Dice& dice, std::string_view verb, std::string_view ha
 /// A datagram needs a receive before it comes, so both ends go in rounds of a few. The sizes are
 /// around the shortest frame, the longest copy and the MTU.
 std::string usnic_streams(Dice& dice) {
-  const std::uint64_t mtu = dice.one_of<std::uint64_t>({576, 1500, 9000});
+  const auto mtu = dice.one_of<std::uint64_t>({576, 1500, 9000});
   const std::uint64_t most = mtu - 28;
   std::array<DatagramEnd, 2> ends{{{"a"}, {"b"}}};
   for (std::size_t side = 0; side < 2; ++side)
