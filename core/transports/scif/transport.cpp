@@ -143,6 +143,11 @@ std::vector<Defect> defects() {
        "NODE_REMOVE does not reach cards numbered above the lost one (deduced from the source of "
        "MPSS 3.8.6; no published report)",
        transport_name},
+      {defect::partial_ring_deadlock,
+       "A blocked send waits for room for all that it has left, as recv does for data, so both can "
+       "sleep on a ring that is partly full (deduced from the source of MPSS 3.8.6; no published "
+       "report)",
+       transport_name},
   };
 }
 
@@ -214,10 +219,11 @@ Transport transport() {
   return {
       .name = transport_name,
       .summary = "Intel's SCIF between a host and Xeon Phi cards, as in MPSS 3",
+      .revision = 2,
       .operations = std::move(operations),
       .layouts = message_layouts(),
       .shapes = std::move(event_shapes),
-      .rule_sets = {rules(), logged::rules(), program_rules()},
+      .rule_sets = {rules(), logged::rules(), program_rules(), source_rules()},
       .defects = defects(),
       .targets = {{.name = transport_name,
                    .summary = "The drivers' state machines, with honest peers",
