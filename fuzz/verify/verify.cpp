@@ -25,8 +25,6 @@ constexpr std::uint64_t kinds_of_run = 8;
 /// Passes a run on to its milestones, and sums its events up.
 class SurveyedRun final : public TraceObserver {
  public:
-  explicit SurveyedRun(Seq end = Seq{UINT64_MAX}) : milestones(end) {}
-
   void on_event(const Event& event, const State& state) override {
     milestones.on_event(event, state);
     digest.add(event);
@@ -56,7 +54,6 @@ class Verifier {
         recipe_(recipe),
         scenario_(recorded_scenario(capture.metadata(), registry)),
         recorded_(capture_verdict(capture, capture.findings(), registry)),
-        recording_(first_failure_of(recorded_)),
         preconditions_(read_recording()) {}
 
   ReplayResult run() {
@@ -70,8 +67,7 @@ class Verifier {
     verdict_.add(verdict_on_condition(capture_));
     if (verdict_.failed() || !is_whole()) return result();
 
-    const bool reproduces = recipe_.defects.empty() ? is_same_run : try_with_defects();
-    if (!reproduces) suspect_damage();
+    if (!recipe_.defects.empty() && !preconditions_.are_met()) try_with_defects();
     if (hosts_programs(scenario_))
       note_programs();
     else
@@ -82,11 +78,12 @@ class Verifier {
 
  private:
   Preconditions read_recording() {
-    Checker folder({}, recording_);
+    Milestones milestones(first_failure_of(recorded_));
+    Checker folder({}, milestones);
     capture_.read(folder);
     if (capture_.condition() == CaptureReader::Condition::incomplete)
       capture_.require_sound_start();
-    return Preconditions(recording_.milestones);
+    return Preconditions(milestones);
   }
 
   [[nodiscard]] bool is_whole() const {
@@ -106,29 +103,12 @@ class Verifier {
   }
 
   /// If the failure is back with the switches on, the run gets there, and what it no longer does
-  /// with them off is the fix. True if it is the recorded run.
-  bool try_with_defects() {
-    SurveyedRun control;
+  /// with them off is the fix.
+  void try_with_defects() {
+    Milestones control;
     const Outcome outcome = execute_recorded(capture_, recipe_, registry_, control);
-    preconditions_.meet(control.milestones);
+    preconditions_.meet(control);
     if (related_part(outcome.verdict, true).failed()) preconditions_.waive();
-    return control.digest.text() == capture_.metadata().digest;
-  }
-
-  /// Without checksums, a changed scenario shows only in a run that differs for no other reason.
-  void suspect_damage() {
-    if (capture_.has_table_checksums() || module_differs()) return;
-    const Metadata today = metadata_for(recipe_, registry_);
-    for (const auto& [model, revision] : today.revisions) {
-      const auto& stored = capture_.metadata().revisions;
-      const bool is_used =
-          model == core_transport || recording_.digest.transports().contains(model);
-      if (is_used && stored.contains(model) && stored.at(model) != revision) return;
-    }
-    verdict_.unexamined.push_back(fmt::format(
-        "{}: the run differs from the recorded one, though no model has a new revision. The "
-        "capture has no checksum over its scenario and settings, and they may be damaged",
-        capture_.path().string()));
   }
 
   /// The calls are those that the programs made in one schedule, and fit no other.
@@ -266,7 +246,6 @@ class Verifier {
   const Recipe& recipe_;
   const Scenario scenario_;
   const Verdict recorded_;
-  SurveyedRun recording_;
   Preconditions preconditions_;
   std::vector<Unmet> unreached_;  ///< Each `expect reached` that no run has met so far.
   Verdict verdict_;

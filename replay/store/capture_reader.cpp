@@ -92,12 +92,8 @@ void CaptureReader::refresh() {
     Query lock = database_.query("SELECT 1 FROM meta");
     lock.step();
     Metadata::Rows rows;
-    for (Query row = database_.query("SELECT key, value FROM meta"); row.step();) {
-      // SQLite keeps them in order. In a capture without checksums, only this shows a changed key.
-      if (!rows.empty() && row.text(0) <= rows.rbegin()->first)
-        table_damage_ = "the keys of its metadata are out of order";
+    for (Query row = database_.query("SELECT key, value FROM meta"); row.step();)
       rows[row.text(0)] = row.text(1);
-    }
     metadata_ = Metadata::from_rows(rows);
     if (damage_.empty()) read_index();
     check_tables(rows);
@@ -112,6 +108,10 @@ void CaptureReader::refresh() {
 void CaptureReader::check_tables(const Metadata::Rows& rows) {
   has_table_checksums_ = TableChecksums::are_in(rows);
   if (cut_short_ || !table_damage_.empty()) return;
+  // In a capture without checksums, only this shows that a setting or a defect has gone missing.
+  for (const auto& [key, value] : rows)
+    if (!has_table_checksums_ && Metadata::nearly_knows(key))
+      table_damage_ = fmt::format("its metadata have the garbled key '{}'", key);
   try {
     Query row = database_.query(
         "SELECT seq, rule, severity, blame, message, frame, objects, rowid FROM findings "

@@ -3,11 +3,18 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <numeric>
 
 #include "core/trace/text.h"
 
 namespace fabscope {
 namespace {
+
+/// One that ends in a dot stands for all that start so.
+constexpr auto metadata_keys = std::to_array<std::string_view>(
+    {"fabscope_version", "complete", "revision.", "source.", "start_time_ns", "source_lines",
+     "module", "module_hash", "scenario_name", "scenario", "set.", "defect.", "seed", "events",
+     "digest", "verdict", "failures", "examined", "unexamined"});
 
 void add_line(Metadata::Rows& rows, const std::string& key, std::string line) {
   std::ranges::replace(line, '\n', ' ');
@@ -34,13 +41,18 @@ Unmet failure_in(std::string_view text) {
 }  // namespace
 
 bool Metadata::knows(std::string_view key) {
-  constexpr auto keys = std::to_array<std::string_view>(
-      {"fabscope_version", "complete", "revision.", "source.", "start_time_ns", "source_lines",
-       "module", "module_hash", "scenario_name", "scenario", "set.", "defect.", "seed", "events",
-       "digest", "verdict", "failures", "examined", "unexamined"});
   const std::size_t dot = key.find('.');
-  return std::ranges::count(keys, dot == std::string_view::npos ? key : key.substr(0, dot + 1)) !=
-         0;
+  return std::ranges::count(metadata_keys,
+                            dot == std::string_view::npos ? key : key.substr(0, dot + 1)) != 0;
+}
+
+bool Metadata::nearly_knows(std::string_view key) {
+  return !knows(key) && std::ranges::any_of(metadata_keys, [&](std::string_view known) {
+    const std::string_view stem = known.ends_with('.') ? key.substr(0, known.size()) : key;
+    return stem.size() == known.size() &&
+           std::inner_product(stem.begin(), stem.end(), known.begin(), 0, std::plus(),
+                              std::not_equal_to()) == 1;
+  });
 }
 
 Metadata::Rows Metadata::to_rows() const {

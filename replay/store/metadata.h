@@ -44,6 +44,8 @@ struct Metadata {
   /// Keys that it does not know are left alone.
   static Metadata from_rows(const Rows& rows);
   [[nodiscard]] static bool knows(std::string_view key);
+  /// Whether it is one character away from a known key.
+  [[nodiscard]] static bool nearly_knows(std::string_view key);
 
   /// The imported file that an event came from, or nothing.
   [[nodiscard]] std::string source_of(Seq seq) const;
