@@ -9,7 +9,8 @@ CaptureAnalysis::CaptureAnalysis(const Judge& judge, const State& state, ObjectI
       damage_(context_, network),
       congestion_(context_, state, network),
       pauses_(judge),
-      setups_(judge, network) {}
+      setups_(context_, network),
+      unfollowed_(judge, network) {}
 
 ObjectId CaptureAnalysis::node_of(ObjectId queue_pair) const {
   const auto* pair = state_.find<QueuePairState>(queue_pair);
@@ -63,6 +64,7 @@ void CaptureAnalysis::on_packet(const Event& event, const Packet& packet) {
   if (event.shape.size() > merged_packet::file) {
     sighting.evidence.file = Seq{event.values[merged_packet::file]};
     context_.interleaved = context_.interleaved || event.values[merged_packet::interleaved] != 0;
+    context_.coverage.add_time(sighting.evidence.file, event.time);
   }
   now_ = std::max(now_, event.time);
   if (packet.form == Packet::Form::foreign) return;
@@ -73,6 +75,7 @@ void CaptureAnalysis::on_packet(const Event& event, const Packet& packet) {
   const DamageWatch::Condition condition = damage_.check(event, sighting);
   if (condition == DamageWatch::Condition::malformed || packet.bth.empty()) return;
   const bool damaged = condition == DamageWatch::Condition::damaged;
+  if (!damaged && UnfollowedWatch::is_unfollowed(packet)) unfollowed_.on_packet(sighting);
   // The tracer leaves a packet with its sender if it cannot place it.
   if (packet.is_connected() && event.object != event.actor) {
     on_connected(event, sighting, damaged);
@@ -94,6 +97,10 @@ void CaptureAnalysis::on_connected(const Event& event, const Sighting& sighting,
     party.path = {
         .local = packet.source, .remote = packet.destination, .remote_qpn = packet.dest_qp};
   }
+  if (!std::exchange(flow.has_packets, true))
+    context_.coverage.add_direction(party.device, party.peer);
+  if (sighting.evidence.file != Seq::none)
+    context_.coverage.add_hosts(sighting.evidence.file, party.device, party.peer);
   flow.any_intact = flow.any_intact || !damaged;
   // Where every ICRC fails, it is the sum that is wrong, and the headers can still be followed.
   // Otherwise a damaged packet is believed only where it is the expected one.
@@ -104,7 +111,9 @@ void CaptureAnalysis::on_connected(const Event& event, const Sighting& sighting,
   if (!believed) return;
   if (packet.info.is_request() && !on_request(flow, sighting)) return;
   // Without its AETH, an acknowledgement may as well be a NAK.
-  if (packet.info.is_response() && (packet.info.verb != Verb::acknowledge || !packet.aeth.empty()))
+  if (packet.info.verb == Verb::acknowledge && packet.aeth.empty())
+    context_.cuts_answers = true;
+  else if (packet.info.is_response())
     on_response(flow, event.actor, sighting);
   if (CongestionWatch::is_marked(packet)) congestion_.on_mark(sighting);
   if (!packet.ecn && bth::becn.get(packet.bth) != 0) congestion_.on_notification(sighting);
@@ -127,6 +136,8 @@ void CaptureAnalysis::on_response(Flow& flow, ObjectId sender, const Sighting& s
         stream.reset();
         stream_of(flow.reverse->sender).start_at(*next);
       }
+      if (flow.strays && std::exchange(flow.strays->latest, std::nullopt) && flow.strays->stream)
+        flow.strays->stream->retire();
       stream->on_response(sighting);
       return;
     }
@@ -135,13 +146,21 @@ void CaptureAnalysis::on_response(Flow& flow, ObjectId sender, const Sighting& s
     const Path& path = flow.sender.party.path;
     const ObjectId requester = node_of(flow.key);
     context_.unpaired_answers.emplace(path.local, path.remote);
-    flow.strays = std::make_unique<Requester>();
+    flow.strays = std::make_unique<Strays>();
     flow.strays->party = {.path = {path.remote, path.local, path.remote_qpn, path.qpn},
                           .device = requester,
                           .network = network_,
                           .user = requester,
                           .peer = sender};
   }
+  const Packet& packet = sighting.packet;
+  std::optional<StrayAnswer>& latest = flow.strays->latest;
+  // The packet behind a refused one draws a sequence NAK too.
+  if (!latest || !latest->is_refusal() || latest->psn != packet.psn ||
+      packet.syndrome() != aeth::sequence_nak)
+    latest = StrayAnswer{packet.psn, packet.syndrome(), sighting.time,
+                         latest ? latest->first_time : sighting.time,
+                         latest && (latest->has_moved || latest->psn != packet.psn)};
   stream_of(*flow.strays).on_response(sighting);
 }
 
@@ -181,6 +200,10 @@ void CaptureAnalysis::on_other(const Event& event) {
     context_.lossless = event.values[capture_state::lossless] != 0;
     pauses_.link_gbps = event.values[capture_state::link_gbps];
   }
+  if (event.name == other_traffic::name)
+    context_.coverage.add_other_traffic(
+        event.object_at(other_traffic::source), event.object_at(other_traffic::destination),
+        Time(std::min<std::uint64_t>(event.values[other_traffic::last], max_time.count())));
   if (event.name == unpaired_state) separate(flow_for(event.object));
   Flow* ended = event.action == Action::destroyed ? flows_.find(event.object) : nullptr;
   if (ended == nullptr) return;
@@ -191,20 +214,39 @@ void CaptureAnalysis::on_other(const Event& event) {
 }
 
 void CaptureAnalysis::close(Flow& flow, Time now) {
-  for (Requester* requester : {&flow.sender, flow.strays.get()}) {
+  for (Requester* requester : {&flow.sender, static_cast<Requester*>(flow.strays.get())}) {
     if (requester == nullptr || !requester->stream) continue;
     requester->stream->close(now);
     requester->stream.reset();
   }
 }
 
+void CaptureAnalysis::hand_out_strays(std::span<Flow* const> flows) {
+  StrayAnswers strays;
+  std::vector<ObservedStream*> streams;
+  for (const Flow* flow : flows) {
+    if (flow->strays && flow->strays->latest)
+      strays.add(flow->strays->party.path, *flow->strays->latest);
+    if (flow->sender.stream) streams.push_back(flow->sender.stream.get());
+  }
+  // Those that have resent can take only an answer that came after that.
+  for (const bool has_resent : {true, false})
+    for (ObservedStream* stream : streams)
+      if (stream->has_resent() == has_resent) stream->take_answer(strays);
+  for (ObservedStream* stream : streams) stream->take_foreign_answer(strays);
+}
+
 void CaptureAnalysis::finish() {
   damage_.finish();
-  for (Flow* flow : flows_in_order()) close(*flow, now_);
+  context_.has_ended = true;
+  const std::vector<Flow*> flows = flows_in_order();
+  if (!context_.unpaired_answers.empty()) hand_out_strays(flows);
+  for (Flow* flow : flows) close(*flow, now_);
   context_.finish();
   congestion_.finish();
   pauses_.finish();
-  setups_.finish();
+  setups_.finish(now_);
+  unfollowed_.finish();
 }
 
 std::optional<ConnectionSummary> CaptureAnalysis::summary_of(const Flow& flow) {

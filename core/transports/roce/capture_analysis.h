@@ -6,6 +6,7 @@
 #include "core/transports/roce/observed_stream.h"
 #include "core/transports/roce/pause_watch.h"
 #include "core/transports/roce/setup_watch.h"
+#include "core/transports/roce/unfollowed_watch.h"
 
 namespace fabscope::roce {
 
@@ -32,15 +33,20 @@ class CaptureAnalysis : Pinned {
     std::unique_ptr<ObservedStream> stream;
     Party party;
   };
+  /// Takes the responses of a flow that is not paired.
+  struct Strays : Requester {
+    std::optional<StrayAnswer> latest;  ///< Until they are paired.
+  };
   /// The packets to one queue pair.
   struct Flow {
     ObjectId key = ObjectId::none;  ///< That queue pair.
     Flow* reverse = nullptr;
     bool leads = true;  ///< Its sender began the connection.
     bool any_intact = false;
+    bool has_packets = false;
     std::uint32_t damaged_count = 0;
     Requester sender;
-    std::unique_ptr<Requester> strays;
+    std::unique_ptr<Strays> strays;
   };
 
   Flow& flow_for(ObjectId target);
@@ -49,6 +55,7 @@ class CaptureAnalysis : Pinned {
   void on_connected(const Event& event, const Sighting& sighting, bool damaged);
   bool on_request(Flow& flow, const Sighting& sighting);
   void on_response(Flow& flow, ObjectId sender, const Sighting& sighting);
+  static void hand_out_strays(std::span<Flow* const> flows);
   static void separate(Flow& flow);
   static void close(Flow& flow, Time now);
   static std::optional<ConnectionSummary> summary_of(const Flow& flow);
@@ -61,6 +68,7 @@ class CaptureAnalysis : Pinned {
   CongestionWatch congestion_;
   PauseWatch pauses_;
   SetupWatch setups_;
+  UnfollowedWatch unfollowed_;
   FlatTable<Flow, std::hash<ObjectId>> flows_;
 
   Time now_{};  ///< The latest that the capture is known to have reached.

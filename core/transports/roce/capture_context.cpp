@@ -61,6 +61,28 @@ std::optional<CaptureContext::Nak> CaptureContext::claim_nak(const Path& path, P
   return claimed;
 }
 
+void CaptureContext::withdraw_nak(const Path& path, Psn psn) {
+  for (Nak& nak : naks_)
+    if (nak.psn == psn && nak.source == path.remote && nak.destination == path.local)
+      nak.unreported.reset();
+}
+
+void CaptureContext::add_disconnect(const Sighting& sighting, Qpn qpn) {
+  disconnects_[{sighting.packet.source, sighting.packet.destination, qpn}] = sighting.time;
+}
+
+std::optional<Time> CaptureContext::disconnect_time(const Party& party) const {
+  const Path& path = party.path;
+  std::optional<Time> earliest;
+  for (const auto& key : {std::tuple(path.local, path.remote, path.remote_qpn),
+                          std::tuple(path.remote, path.local, path.qpn)})
+    // An older one closed an earlier connection with that number.
+    if (const auto found = disconnects_.find(key);
+        found != disconnects_.end() && found->second >= party.traffic.first)
+      earliest = std::min(earliest.value_or(max_time), found->second);
+  return earliest;
+}
+
 void CaptureContext::drop_oldest_nak() {
   const Nak& nak = naks_.front();
   if (nak.unreported && !was_damaged(nak.unreported->path, nak.psn, nak.psn + 1, -max_time))

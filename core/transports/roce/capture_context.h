@@ -3,7 +3,7 @@
 #include <deque>
 #include <set>
 
-#include "core/transports/roce/sighting.h"
+#include "core/transports/roce/coverage.h"
 
 namespace fabscope::roce {
 
@@ -36,13 +36,25 @@ class CaptureContext {
   void add_nak(const Sighting& sighting, std::optional<Party> unreported);
   /// The NAK that a resend of `psn` on that path answers. Reporting the loss falls to the caller.
   std::optional<Nak> claim_nak(const Path& path, Psn psn, Time now);
+  /// The NAK for `psn` on that path proves to be about no loss.
+  void withdraw_nak(const Path& path, Psn psn);
+
+  /// A DREQ for that queue pair of its destination.
+  void add_disconnect(const Sighting& sighting, Qpn qpn);
+  /// When either end of the party's connection asked to close it.
+  [[nodiscard]] std::optional<Time> disconnect_time(const Party& party) const;
+
   /// Reports the losses that no stream has claimed.
   void finish();
 
   const Judge& judge;
   bool lossless = false;
-  bool mirrored = false;     ///< Some packet has been seen twice.
-  bool interleaved = false;  ///< Files overlap in time, and may show one packet at two places.
+  bool mirrored = false;        ///< Some packet has been seen twice.
+  bool interleaved = false;     ///< Files overlap in time, and may show one packet at two places.
+  bool misses_packets = false;  ///< It has gaps that the network did not cause.
+  bool cuts_answers = false;    ///< It cuts acknowledgements before they can be told from NAKs.
+  bool has_ended = false;
+  Coverage coverage;
   /// The source and destination of each flow of responses that has found no requests.
   std::multiset<std::pair<Address, Address>> unpaired_answers;
 
@@ -61,6 +73,7 @@ class CaptureContext {
 
   std::deque<Damaged> damaged_;
   std::deque<Nak> naks_;
+  std::map<std::tuple<Address, Address, Qpn>, Time> disconnects_;
 };
 
 /// Whether the first IPv4 id was given out shortly before the second.

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <bit>
+
 #include "core/transports/roce/rules.h"
 
 namespace fabscope::roce {
@@ -17,19 +19,24 @@ bool has_bad_ip_checksum(const Packet& packet, ByteView bytes) {
 
 }  // namespace
 
-bool DamageWatch::is_cut_by_capture(const Event& event, const Packet& packet) const {
+bool DamageWatch::is_cut_by_capture(const Event& event, const Packet& packet,
+                                    std::size_t longest_frame) const {
   if (packet.may_be_clipped || event.values[imported_packet::length] > event.bytes.size())
     return true;
-  // A mirror port that truncates leaves no trace but that no frame is longer.
-  return !context_.lossless && event.bytes.size() >= longest_frame_ &&
-         packet.stated_ends[0] > event.bytes.size() + icrc_size;
+  // A mirror port that truncates leaves no trace but that no frame is longer. Where its
+  // frames were merged with others, there is only their round length.
+  const std::size_t size = event.bytes.size();
+  const bool is_round = size >= 64 && std::has_single_bit(size);
+  return !context_.lossless && (size >= longest_frame || is_round) &&
+         packet.stated_ends[0] > size + icrc_size;
 }
 
 DamageWatch::Condition DamageWatch::check(const Event& event, const Sighting& sighting) {
   const Packet& packet = sighting.packet;
-  longest_frame_ = std::max(longest_frame_, event.bytes.size());
-  const bool misshapen =
-      packet.form == Packet::Form::malformed || (packet.cut && !is_cut_by_capture(event, packet));
+  std::size_t& longest_frame = longest_frames_[sighting.evidence.file];
+  longest_frame = std::max(longest_frame, event.bytes.size());
+  const bool misshapen = packet.form == Packet::Form::malformed ||
+                         (packet.cut && !is_cut_by_capture(event, packet, longest_frame));
   if (!misshapen && packet.icrc != Crc::bad) {
     const auto run = runs_.empty() ? runs_.end() : runs_.find(event.actor);
     if (run != runs_.end() && !run->second.skips_pad) {

@@ -27,14 +27,16 @@ class DamageWatch {
     bool skips_pad = false;
   };
 
-  [[nodiscard]] bool is_cut_by_capture(const Event& event, const Packet& packet) const;
+  [[nodiscard]] bool is_cut_by_capture(const Event& event, const Packet& packet,
+                                       std::size_t longest_frame) const;
   void add(ObjectId sender, const Sighting& sighting, std::string_view problem);
   void report(ObjectId sender, const Run& run) const;
 
   CaptureContext& context_;
   ObjectId network_;
   std::map<ObjectId, Run> runs_;
-  std::size_t longest_frame_ = 0;
+  /// Of each file, as each may come from another mirror.
+  std::map<Seq, std::size_t> longest_frames_;
 };
 
 }  // namespace fabscope::roce

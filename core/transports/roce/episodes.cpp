@@ -17,7 +17,8 @@ std::string ResendEpisode::text() const {
 
 void ResendEpisode::report(const Judge& judge, const Party& party, std::string_view remark) const {
   const auto say = [&](const Rule& rule, std::string_view why) {
-    party.report(judge, rule, evidence, party.network, fmt::format("{}{}{}", text(), why, remark));
+    party.report(judge, rule, evidence, blame.value_or(party.network),
+                 fmt::format("{}{}{}", text(), why, remark));
   };
   const auto ticks = static_cast<double>(std::max(silence, ack_timeout(1) / 2).count()) / 4096;
   switch (cause) {
@@ -43,10 +44,10 @@ void RnrEpisode::report(const Judge& judge, const Party& party, std::string_view
 }
 
 void RnrEpisode::report_exhaustion(const Judge& judge, const Party& party, const Evidence& last,
-                                   std::uint32_t refusal_count) const {
+                                   std::uint32_t refusal_count, std::string_view remark) const {
   party.report(judge, rule::rnr_exhausted, last, party.peer,
-               fmt::format("PSN {} was refused {} for lack of a receive buffer", psn.value(),
-                           counted(refusal_count, "time")));
+               fmt::format("PSN {} was refused {} for lack of a receive buffer{}", psn.value(),
+                           counted(refusal_count, "time"), remark));
 }
 
 void report_refusal(const Judge& judge, const Party& party, const Sighting& nak,

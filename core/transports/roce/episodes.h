@@ -17,6 +17,7 @@ struct ResendEpisode {
   std::uint64_t round_count = 0;
   std::uint64_t packet_count = 0;
   std::uint64_t byte_count = 0;
+  std::optional<ObjectId> blame;  ///< If not the network.
 
   void add(const Sighting& sighting) {
     ++packet_count;
@@ -38,7 +39,7 @@ struct RnrEpisode {
 
   void report(const Judge& judge, const Party& party, std::string_view remark = {}) const;
   void report_exhaustion(const Judge& judge, const Party& party, const Evidence& last,
-                         std::uint32_t refusal_count) const;
+                         std::uint32_t refusal_count, std::string_view remark = {}) const;
 };
 
 /// A fatal NAK, with what is known of the request that it refuses.

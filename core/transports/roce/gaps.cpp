@@ -107,6 +107,13 @@ void Gaps::settle_passed(Psn acknowledged, Psn sent) {
     settle_oldest(true);
 }
 
+std::optional<Psn> Gaps::withdraw_before_start(Psn acknowledged) {
+  const auto gap = std::ranges::find_if(gaps_, &Gap::before_start);
+  if (gap == gaps_.end() || gap->filled || acknowledged != gap->first) return std::nullopt;
+  gaps_.erase(gap);
+  return acknowledged;
+}
+
 void Gaps::close(Psn acknowledged) {
   while (!gaps_.empty()) settle_oldest(acknowledged - gaps_.front().end >= 0);
   for (const Gap& gap : std::exchange(lost_, {})) report(gap, Verdict::lost);
@@ -145,6 +152,7 @@ void Gaps::report(const Gap& gap, Verdict verdict) {
   const bool missed = verdict != Verdict::lost || (gap.by_response && !gap.asked_for);
   if (missed && !context_.lossless) {
     capture_dropped_ = true;
+    context_.misses_packets = context_.misses_packets || verdict != Verdict::unknown;
     say(rule::capture_drop, party_.network,
         fmt::format("gap in the capture: {} missing, {}", range,
                     verdict == Verdict::unknown ? "with no resend or answer to tell why"

@@ -8,7 +8,7 @@ namespace fabscope::roce {
 /// them, reordered them, or only the capture missed them.
 class Gaps {
  public:
-  Gaps(const CaptureContext& context, const Party& party) : context_(context), party_(party) {}
+  Gaps(CaptureContext& context, const Party& party) : context_(context), party_(party) {}
 
   /// `sighting` is the request or response that reveals it. Nothing before `since` fell into it.
   void open(Psn first, Psn end, const Sighting& sighting, Time since);
@@ -32,8 +32,15 @@ class Gaps {
   void settle(Psn acknowledged, Psn sent) {
     if (!gaps_.empty()) settle_passed(acknowledged, sent);
   }
+  /// Gives up the packet from before the start, if it is still neither sent nor `acknowledged`. It
+  /// may never have existed.
+  std::optional<Psn> withdraw_before_start(Psn acknowledged);
   void close(Psn acknowledged);
 
+  /// Whether that packet came before the one that it should have followed.
+  [[nodiscard]] bool came_early(Psn psn) const {
+    return std::ranges::any_of(gaps_, [&](const Gap& gap) { return gap.filled && gap.end == psn; });
+  }
   [[nodiscard]] bool was_lost(Psn psn) const {
     return std::ranges::any_of(lost_, [&](const Gap& gap) { return gap.holds(psn); });
   }
@@ -69,7 +76,7 @@ class Gaps {
   void hold_as_lost(const Gap& gap);
   void report(const Gap& gap, Verdict verdict);
 
-  const CaptureContext& context_;
+  CaptureContext& context_;
   const Party& party_;
   std::vector<Gap> gaps_;
   std::vector<Gap> lost_;  ///< The latest, whose packets may yet prove to be only late.

@@ -11,7 +11,7 @@ void LostResponses::on_gap(Psn first, Psn end, const Sighting& sighting, Time as
     report_unasked(gaps_.front());
     gaps_.erase(gaps_.begin());
   }
-  gaps_.push_back({first, end, sighting.evidence, sighting.packet.ip_id, asked});
+  gaps_.push_back({first, end, sighting.evidence, sighting.packet.ip_id, asked, sighting.time});
 }
 
 void LostResponses::on_late(const Sighting& sighting) {
@@ -38,6 +38,12 @@ bool LostResponses::was_damaged(Psn first, Psn end, Time since) const {
 }
 
 bool LostResponses::is_missing(Psn psn) const { return find(psn) != nullptr; }
+
+std::optional<Psn> LostResponses::unasked_since(Time time) const {
+  const auto gap = std::ranges::find_if(
+      gaps_, [&](const Gap& it) { return !it.explained && it.revealed >= time; });
+  return gap == gaps_.end() ? std::nullopt : std::optional(gap->first);
+}
 
 void LostResponses::on_retry(Psn psn, const Evidence& evidence, Time asked, bool was_seen) {
   for (Gap& gap : gaps_) gap.explained = gap.explained || psn - gap.end < 0;

@@ -20,6 +20,8 @@ class LostResponses {
   [[nodiscard]] bool is_missing(Psn psn) const;
   /// Whether, besides, it has not been asked for again.
   [[nodiscard]] bool awaits_retry(Psn psn) const { return is_missing(psn) && retried_ != psn; }
+  /// The first response that was passed over after `time`, and has not been asked for again.
+  [[nodiscard]] std::optional<Psn> unasked_since(Time time) const;
   /// The requester asks again for what it asked for at `asked`. `was_seen` says that the response
   /// had passed the capture point.
   void on_retry(Psn psn, const Evidence& evidence, Time asked, bool was_seen);
@@ -37,6 +39,7 @@ class LostResponses {
     Evidence evidence;
     std::optional<std::uint16_t> ip_id;
     Time asked{};
+    Time revealed{};
     bool overtaken = false;
     bool explained = false;  ///< It was asked for again, or came late.
   };

@@ -52,6 +52,7 @@ inline constexpr std::array request_fields{
     ack_timeout};
 
 inline constexpr BitField reply_qpn{"cm.rep.localqpn", 12, 3, Format::hex};
+inline constexpr BitField reply_eecn{"cm.rep.localeecn", 16, 3, Format::hex};
 inline constexpr BitField reply_psn{"cm.rep.startpsn", 20, 3};
 inline constexpr BitField reply_rnr_retry{"cm.rep.rnrretrcount", 27, 1, Format::decimal, {7, 5}};
 inline constexpr std::array reply_fields{BitField{"cm.rep", 0, 4, Format::hex},

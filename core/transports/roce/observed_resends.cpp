@@ -1,4 +1,4 @@
-// The part of ObservedStream that tells why a requester stepped back, and whether it gave up.
+// The part of ObservedStream that tells why a requester stepped back.
 
 #include <fmt/core.h>
 
@@ -7,19 +7,8 @@
 #include "core/transports/roce/rules.h"
 
 namespace fabscope::roce {
-namespace {
 
 using std::chrono::milliseconds;
-
-/// Whether that is, within a tap's view of it, one of the usual ACK timeouts.
-bool fits_timer(Time silence) {
-  constexpr std::uint32_t shortest_usual_code = 8;
-  for (std::uint32_t code = shortest_usual_code; code < 32; ++code)
-    if (std::chrono::abs(silence - ack_timeout(code)) <= ack_timeout(code) / 50) return true;
-  return false;
-}
-
-}  // namespace
 
 void ObservedStream::step_back(const Sighting& sighting, const RequestHistory::Sent* sent) {
   const Psn psn = sighting.packet.psn;
@@ -70,7 +59,8 @@ ObservedStream::Round ObservedStream::describe_round(const Sighting& sighting,
       .episode = {.evidence = sighting.evidence, .from = psn, .silence = now - latest_time_},
       .time = now,
       .stall = age,
-      .is_late_packet = sent == nullptr};
+      .is_late_packet = sent == nullptr,
+      .wants_data = awaits_data(sighting.packet.info.verb)};
   round.timer_fits = fits_timer(age) || fits_timer(round.episode.silence) ||
                      fits_timer(now - std::max(progress_time_, round_time_));
   // A whole request that has no answer may itself have been lost.
@@ -96,6 +86,13 @@ Cause ObservedStream::cause_of(const Round& round, Time age) const {
   }
   if (round.response_asked && lost_responses_.awaits_retry(round.episode.from) &&
       round.episode.silence < longest_reaction && !round.timer_fits)
+    return Cause::lost_response;
+  // A later response tells the requester of the loss. Software takes as long to act on that as the
+  // shortest usual timeouts last.
+  const bool was_passed_over = round.response_asked && oldest_ - round.episode.from > 1 &&
+                               round_start_ != round.episode.from;
+  if (was_passed_over && age < (code != 0 ? timeout : ack_timeout(10)) * 9 / 10 &&
+      age < longest_reaction)
     return Cause::lost_response;
   const Time least = code != 0 ? std::min<Time>(timeout / 2, milliseconds(1)) : shortest_timeout;
   const Time quiet =
@@ -125,12 +122,12 @@ void ObservedStream::begin_round(const Round& round) {
                         round.stall > ack_timeout(party_.path.timeout_code) / 2));
   else
     check_retry_limit(round);
-  round_interval_ = again ? round.time - round_time_ : begun.silence;
   round_start_ = begun.from;
   round_time_ = round.time;
 
   if (episode_ && !recovering && (episode_->cause != begun.cause || episode_->from != begun.from))
     end_episode();
+  count_try(round);
   if (round.response_asked && !recovering) {
     lost_responses_.on_retry(begun.from, begun.evidence, *round.response_asked,
                              begun.from - oldest_ < 0);
@@ -144,6 +141,18 @@ void ObservedStream::begin_round(const Round& round) {
     episode_was_acknowledged_ = begun.from - oldest_ < 0 && !round.response_asked;
   }
   ++episode_->round_count;
+}
+
+void ObservedStream::count_try(const Round& round) {
+  const Psn psn = round.episode.from;
+  if (round.episode.cause == Cause::rnr) {
+    tries_.reset();
+    return;
+  }
+  if (!tries_ || tries_->psn() != psn)
+    tries_ = Tries(psn, round.wants_data,
+                   psn - oldest_ < 0 && !(round.wants_data && lost_responses_.is_missing(psn)));
+  tries_->on_resend(round.time, round.stall, round.episode.cause, newest_time_ > tries_->latest());
 }
 
 void ObservedStream::check_retry_limit(const Round& round) {
@@ -163,6 +172,9 @@ void ObservedStream::end_episode_if_over() {
   if (!episode_ || !latest_ || oldest_ - episode_->from <= 0) return;
   // Where the ACK passed the capture point and was lost, only a later one shows the recovery.
   if (episode_was_acknowledged_ && progress_time_ <= newest_time_) return;
+  if (episode_->cause == Cause::timeout && tries_ &&
+      tries_->awaits_second_answer(std::max(progress_time_, latest_time_)))
+    return;
   const RequestHistory::Sent* latest = history_.find(*latest_);
   if (latest != nullptr && latest->end == next_) end_episode();
 }
@@ -175,6 +187,18 @@ void ObservedStream::end_episode() {
     return;
   }
 
+  if (const auto latency = tries_ && tries_->psn() == episode->from && !context_.interleaved
+                               ? tries_->first_latency()
+                               : std::nullopt;
+      latency && episode->cause == Cause::timeout) {
+    party_.traffic.add_latency(*latency);
+    episode->blame = party_.user;
+    episode->report(context_.judge, party_,
+                    fmt::format("; nothing was lost: the first answer took {}, and the timeout is "
+                                "shorter than that",
+                                format_duration(*latency)));
+    return;
+  }
   std::string_view remark;
   if (episode->cause == Cause::timeout && episode_was_acknowledged_)
     remark = "; its ACK had passed the capture point, so it was the ACK that was lost or late";
@@ -185,38 +209,6 @@ void ObservedStream::end_episode() {
   else if (episode->cause == Cause::timeout && oldest_ - episode->from <= 0 && retry_count_ > 1)
     remark = "; it has had no answer";
   episode->report(context_.judge, party_, remark);
-}
-
-bool ObservedStream::has_given_up(Time now) const {
-  const Path& path = party_.path;
-  if (dead_ || !round_start_ || retry_count_ < std::max(path.retry_count, 1U) ||
-      (episode_ && episode_->cause == Cause::rnr) || (prompt_ && prompt_->cause == Cause::rnr))
-    return false;
-  const Time timeout = std::max(ack_timeout(path.timeout_code), round_interval_);
-  // The end of the capture is no silence, and a requester that goes on has had its answer.
-  if (now - latest_time_ < timeout - timeout / 100 || latest_time_ - round_time_ > timeout ||
-      timeout < ack_timeout(5))
-    return false;
-  // Where the ACKs are lost beyond the capture point, it is the resends that show it.
-  return oldest_ - *round_start_ <= 0 || (progress_time_ < round_time_ - timeout &&
-                                          newest_time_ < round_time_ && retry_count_ >= 7);
-}
-
-void ObservedStream::close(Time now) {
-  drop_possible_round();
-  const bool gave_up = has_given_up(now);
-  const bool acknowledged = round_start_ && oldest_ - *round_start_ > 0;
-  clear_prompt();
-  gaps_.close(oldest_);
-  end_episode();
-  lost_responses_.close(dead_ || gave_up);
-  if (rnr_.close(now, latest_.has_value()) || !gave_up) return;
-  const Psn psn = answered_ && !acknowledged ? oldest_ : round_start_.value_or(oldest_);
-  party_.report(context_.judge, rule::retry_exhausted, latest_evidence_, party_.network,
-                fmt::format("PSN {} was sent {}{}, and then the requester fell silent", psn.value(),
-                            counted(retry_count_ + 1, "time"),
-                            acknowledged ? ", so no answer reached the requester"
-                                         : " and never acknowledged"));
 }
 
 }  // namespace fabscope::roce

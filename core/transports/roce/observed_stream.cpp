@@ -1,5 +1,9 @@
 #include "core/transports/roce/observed_stream.h"
 
+#include <fmt/core.h>
+
+#include "core/transports/roce/rules.h"
+
 namespace fabscope::roce {
 namespace {
 
@@ -19,6 +23,11 @@ bool ObservedStream::is_from_successor(const Sighting& sighting) const {
   const Packet& packet = sighting.packet;
   if (!latest_ || packet.psn == next_ || packet.is_damaged()) return false;
   const bool after_pause = sighting.time - latest_time_ >= std::chrono::seconds(1);
+  // No requester has tries left after so long.
+  if (const Tries* tries = after_pause ? current_tries() : nullptr;
+      tries != nullptr && tries->count() > 2 && tries->timed_out() && !tries->ever_answered() &&
+      answered_ && (sighting.time - latest_time_) / 8 > tries->next_timeout())
+    return true;
   if (packet.psn - next_ > 0)
     return (after_pause || dead_) && (packet.psn - next_ > largest_gap || (after_pause && dead_));
   const RequestHistory::Sent* sent = history_.find(packet.psn);
@@ -41,9 +50,11 @@ std::optional<Psn> ObservedStream::yield_to_successor(const Sighting& response) 
   if (msn - newest_msn_ >= 0 || std::cmp_greater(msn.value(), packet.psn - first_ + 1))
     return std::nullopt;
   episode_.reset();
+  tries_.reset();
   possible_round_.reset();
   round_start_.reset();
   lost_responses_.withdraw_retry();
+  latest_.reset();
   close(response.time);
   party_.traffic = successor->traffic;
   const RequestHistory::Sent* sent = history_.find(latest);
@@ -53,6 +64,7 @@ std::optional<Psn> ObservedStream::yield_to_successor(const Sighting& response) 
 void ObservedStream::forget_answers() {
   answered_ = false;
   oldest_ = first_;
+  viewpoints_.reset();
   checks_.forget();
 }
 
@@ -91,11 +103,21 @@ bool ObservedStream::on_request(const Sighting& sighting) {
   const std::int32_t step = packet.psn - next_;
   if (!started_ || (!latest_ && (step < 0 || step > largest_gap))) start_at(packet.psn);
   history_.learn_mtu(packet);
+  if (!latest_) begins_whole_ = packet.info.starts_message();
+  if (context_.interleaved) {
+    if (!viewpoints_) viewpoints_ = Viewpoints();
+    viewpoints_->on_request(sighting);
+  }
   if (packet.psn - next_ < 0) uncover_gap(sighting);
+  if (packet.psn - next_ < 0 && history_.check_overlap(sighting)) {
+    next_ = packet.psn;
+    if (oldest_ - next_ > 0) oldest_ = next_;
+  }
   const bool is_old = packet.psn - next_ < 0;
   const RequestHistory::Sent* sent = is_old ? history_.find(packet.psn) : nullptr;
   if (is_old && is_copy(sighting, sent)) {
     context_.mirrored = true;
+    history_.add_copy(sighting);
     return false;
   }
   if (sent != nullptr && gaps_.takes_late_original(sighting)) return true;
@@ -185,6 +207,8 @@ void ObservedStream::on_response(const Sighting& sighting) {
   if (const auto read_end = history_.settle_read(); read_end && *read_end - next_ > 0)
     next_ = *read_end;
   uncover_gap(sighting);
+  if (packet.info.verb == Verb::read_response) history_.check_overlap(sighting);
+  if (viewpoints_) viewpoints_->on_response(sighting);
   if (!checks_.on_response(sighting, latest_ && !gaps_.capture_dropped())) return;
   if (!started_) {
     on_stray_response(sighting);
@@ -199,6 +223,7 @@ void ObservedStream::on_response(const Sighting& sighting) {
       gaps_.open_before_start(end, sighting.evidence, newest_ip_id_);
   }
   if (!is_nak) history_.time_answer(sighting);
+  if (tries_) tries_->on_response(sighting, end - oldest_ > 0);
   if (packet.psn - oldest_ < 0) {
     if (syndrome > aeth::sequence_nak) on_nak(sighting);
     if (packet.info.verb != Verb::acknowledge) lost_responses_.on_late(sighting);
@@ -249,10 +274,21 @@ void ObservedStream::on_nak(const Sighting& sighting) {
 void ObservedStream::on_sequence_nak(Psn psn, Time time, const Evidence& evidence) {
   const bool follows_rnr = rnr_.on_sequence_nak(psn);
   if (prompt_ && prompt_->psn == psn) return;
+  const RequestHistory::Sent* sent = history_.find(psn);
+  // If the packet that was asked for has arrived without a resend, it was only late. The responder
+  // has dropped the one that overtook it.
+  const bool was_late = prompt_ && prompt_->cause == Cause::nak && psn - prompt_->psn > 0 &&
+                        psn - prompt_->end < 0 && !possible_round_ && sent != nullptr &&
+                        !sent->resent;
+  if (const auto nak = was_late ? std::exchange(prompt_->loss, std::nullopt) : std::nullopt)
+    party_.report(context_.judge, rule::reorder, *nak, party_.network,
+                  fmt::format("PSN {} overtaken by later packets: the responder asks for it, and "
+                              "has it before it is resent",
+                              prompt_->psn.value()));
   clear_prompt();
   prompt_ = Prompt{Cause::nak, psn, next_, time};
   if (follows_rnr || gaps_.on_nak(psn) || std::exchange(lost_, psn) == psn) return;
-  const RequestHistory::Sent* sent = history_.find(psn);
+  if (was_late || (sent != nullptr && !sent->resent && gaps_.came_early(psn))) return;
   if (!context_.was_damaged(party_.path, psn, psn + 1, sent == nullptr ? -max_time : sent->time))
     prompt_->loss = evidence;
 }
@@ -261,10 +297,15 @@ void ObservedStream::clear_prompt() {
   const Rare<Prompt> prompt = prompt_.take();
   if (!prompt || !prompt->loss) return;
   const RequestHistory::Sent* sent = history_.find(prompt->psn);
+  const Seq file = prompt->loss->file;
+  std::string_view where = "after the capture point";
+  if (sent == nullptr || prompt->psn - first_ < 0)
+    where = "on its way";
+  else if (viewpoints_ && viewpoints_->has_requests(file) && !sent->in_other_file &&
+           sent->file != static_cast<std::uint32_t>(file))
+    where = "before this file's capture point, and after that of another file, which has it";
   gaps_.report_loss(prompt->psn, prompt->psn + 1, *prompt->loss,
-                    sent == nullptr || prompt->psn - first_ < 0
-                        ? "on its way: the responder asks for it again"
-                        : "after the capture point: the responder asks for it again");
+                    fmt::format("{}: the responder asks for it again", where));
 }
 
 void ObservedStream::on_progress(Psn end, Time now) {

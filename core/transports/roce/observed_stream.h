@@ -1,9 +1,11 @@
 #pragma once
 
+#include "core/transports/roce/ending.h"
 #include "core/transports/roce/gaps.h"
 #include "core/transports/roce/lost_responses.h"
 #include "core/transports/roce/response_checks.h"
 #include "core/transports/roce/rnr_watch.h"
+#include "core/transports/roce/viewpoints.h"
 
 namespace fabscope::roce {
 
@@ -35,6 +37,12 @@ class ObservedStream : Pinned {
   /// If the response shows that what looked like a resend of everything is a new connection with
   /// the same numbers, closes this one and gives the PSN at which the new one goes on.
   std::optional<Psn> yield_to_successor(const Sighting& response);
+  /// At the end of the capture, a stream that was never paired takes an unpaired flow that may have
+  /// answered it, and failing that, one that insists on a PSN that it never sent.
+  void take_answer(StrayAnswers& strays);
+  void take_foreign_answer(StrayAnswers& strays);
+  /// Its responses go to another stream from now on.
+  void retire() { dead_ = true; }
   /// Decides what is still open.
   void close(Time now);
 
@@ -42,6 +50,7 @@ class ObservedStream : Pinned {
   void foresee() const { history_.foresee(); }
 
   [[nodiscard]] bool started() const { return started_; }
+  [[nodiscard]] bool has_resent() const { return static_cast<bool>(tries_); }
   [[nodiscard]] bool expects(Psn psn) const { return started_ && psn == next_; }
   /// True for a request that can only belong to a later connection with the same QP number.
   [[nodiscard]] bool is_from_successor(const Sighting& sighting) const;
@@ -68,6 +77,7 @@ class ObservedStream : Pinned {
     Time stall{};
     bool is_late_packet = false;  ///< It begins with a packet not seen before.
     bool timer_fits = false;
+    bool wants_data = false;
     std::optional<Time> response_asked;  ///< When, if it asks again for a response that was lost.
   };
 
@@ -89,7 +99,14 @@ class ObservedStream : Pinned {
   void clear_prompt();
   void end_episode_if_over();
   void end_episode();
-  [[nodiscard]] bool has_given_up(Time now) const;
+  void count_try(const Round& round);
+  [[nodiscard]] bool lacks_answers() const {
+    return latest_ && !answered_ && !unreliable_ && !answered_by_strays_;
+  }
+  [[nodiscard]] const Tries* current_tries() const;
+  [[nodiscard]] ReturnPath return_path() const;
+  [[nodiscard]] Ending describe_ending(Time now) const;
+  void check_last_message(Time now) const;
 
   CaptureContext& context_;
   Party& party_;
@@ -103,6 +120,8 @@ class ObservedStream : Pinned {
   bool answered_ = false;  ///< Its responses are in the capture.
   bool dead_ = false;
   bool unreliable_ = false;
+  bool begins_whole_ = false;
+  bool answered_by_strays_ = false;
   Psn first_;
   Psn oldest_;  ///< The first that is not acknowledged.
   Psn next_;    ///< After the highest that was sent.
@@ -132,9 +151,12 @@ class ObservedStream : Pinned {
   // The rounds from one PSN.
   std::optional<Psn> round_start_;
   Time round_time_ = -max_time;
-  Time round_interval_{};
   std::uint32_t retry_count_ = 0;
   std::uint32_t timeout_count_ = 0;
+  Rare<Tries> tries_;
+
+  Rare<Viewpoints> viewpoints_;
+  Rare<StrayAnswer> foreign_;  ///< An answer that names a PSN that was never seen.
 };
 
 }  // namespace fabscope::roce

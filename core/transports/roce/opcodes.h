@@ -22,7 +22,7 @@ enum class Verb : std::uint8_t {
 
 /// Whether only a response of its own, and no plain ACK, completes such a request.
 [[nodiscard]] constexpr bool awaits_data(Verb verb) {
-  return verb == Verb::read || verb == Verb::atomic;
+  return verb == Verb::read || verb == Verb::atomic || verb == Verb::flush;
 }
 
 enum class Position : std::uint8_t { only, first, middle, last };

@@ -27,7 +27,10 @@ void PacketTracer::on_reply(const Packet& packet, ByteView reply) {
   const auto found = requests_.find({client, server, cm::remote_id.get32(reply)});
   if (found == requests_.end() || std::exchange(found->second.answered, true)) return;
   const ByteView request = found->second.message;
-  const FlowKey to_server{client, server, Qpn{cm::reply_qpn.get32(reply)}};
+  // For XRC, Linux puts the number in the field of the EE context.
+  const std::uint32_t server_qpn = cm::reply_qpn.get32(reply);
+  const FlowKey to_server{client, server,
+                          Qpn{server_qpn != 0 ? server_qpn : cm::reply_eecn.get32(reply)}};
   const FlowKey to_client{server, client, Qpn{cm::request_qpn.get32(request)}};
   // The numbers may have served an earlier connection.
   retire(to_server);

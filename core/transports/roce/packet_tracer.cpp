@@ -62,11 +62,26 @@ void PacketTracer::begin(Time time) {
 }
 
 Subject PacketTracer::finish(Time end) {
-  if (machine_.exists() && end > latest_) {
-    begin(end);
+  const bool goes_on = machine_.exists() && end > latest_;
+  if (goes_on || !other_traffic_.empty()) begin(std::max(end, latest_));
+  for (const auto& [hosts, time] : std::exchange(other_traffic_, {}))
+    tracer_.emit(machine_,
+                 {.action = Action::changed,
+                  .name = other_traffic::name,
+                  .shape = other_traffic::shape,
+                  .values = {0, 0, raw(hosts.first), raw(hosts.second),
+                             static_cast<std::uint64_t>(std::max(time, Time()).count())}});
+  if (goes_on) {
     tracer_.set_state(machine_, capture_state::ended);
   }
   return machine_;
+}
+
+void PacketTracer::add_other(const CapturedPacket& captured, const Packet& packet) {
+  const auto source = packet.network ? nodes_.find(packet.source) : nodes_.end();
+  if (source == nodes_.end()) return;
+  if (const auto destination = nodes_.find(packet.destination); destination != nodes_.end())
+    other_traffic_[{source->second.id, destination->second.id}] = captured.time;
 }
 
 Subject PacketTracer::sender_of(const CapturedPacket& captured, const Packet& packet) {

@@ -55,6 +55,8 @@ class PacketTracer {
   void foresee(const Packet& soon, const Packet& later, const Packet& last) const;
   /// For a packet that it `takes`.
   void add(const CapturedPacket& captured, const Packet& packet);
+  /// For any other packet, which only shows what the capture can see.
+  void add_other(const CapturedPacket& captured, const Packet& packet);
   /// The node or port that sent any packet, made if need be, with the tracer set to its time.
   Subject sender_of(const CapturedPacket& captured, const Packet& packet);
   /// The capture went on until `end`. Returns the machine, if there was any packet.
@@ -136,6 +138,8 @@ class PacketTracer {
   Time latest_{};
   std::map<Address, Subject> nodes_;
   std::map<MacAddress, Subject> pausers_;
+  /// When other traffic last went from one node to another.
+  std::map<std::pair<ObjectId, ObjectId>, Time> other_traffic_;
   FlatTable<Flow, FlowHash> flows_;
   /// How many damaged packets have named a flow that no good one has.
   std::unordered_map<FlowKey, std::uint32_t, FlowHash> unproven_;

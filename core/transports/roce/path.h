@@ -46,6 +46,16 @@ inline constexpr std::array shape{state_change::shape[0], state_change::shape[1]
 enum : std::uint8_t { lossless = 2, link_gbps };
 }  // namespace capture_state
 
+/// At the end of an import, for two hosts with traffic that is not RoCE, and the time of its last
+/// packet. It shows that the capture sees that direction.
+namespace other_traffic {
+inline constexpr std::string_view name = "other-traffic";
+inline constexpr std::array shape{state_change::shape[0], state_change::shape[1],
+                                  FieldSpec{"source", Format::object},
+                                  FieldSpec{"destination", Format::object}, FieldSpec{"last_ns"}};
+enum : std::uint8_t { source = 2, destination, last };
+}  // namespace other_traffic
+
 /// The state of an imported queue pair that was taken for the wrong one's peer.
 inline constexpr std::string_view unpaired_state = "unpaired";
 

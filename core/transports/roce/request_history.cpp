@@ -20,6 +20,7 @@ void note_transmission(RequestHistory::Sent& sent, const Sighting& sighting) {
   sent.latest_icrc = sighting.packet.computed_icrc;
   sent.file = static_cast<std::uint32_t>(sighting.evidence.file);
   sent.damaged = sighting.packet.is_damaged();
+  sent.in_other_file = false;
 }
 
 }  // namespace
@@ -40,7 +41,8 @@ RequestHistory::Sent RequestHistory::record_of(const Sighting& sighting) const {
             .opcode = packet.opcode,
             .opaque = is_opaque(packet),
             .whole = packet.icrc != Crc::unchecked,
-            .has_target = !packet.reth.empty()};
+            .has_target = !packet.reth.empty(),
+            .asks_ack = packet.ack_requested()};
   note_transmission(sent, sighting);
   if (sent.has_target) {
     sent.address = reth::address.get(packet.reth);
@@ -69,6 +71,7 @@ Psn RequestHistory::add(const Sighting& sighting, bool in_sequence) {
   }
   read_unsettled_ = packet.info.verb == Verb::read && !sent.opaque && party_.path.mtu == 0;
   any_awaits_data_ = any_awaits_data_ || awaits_data(packet.info.verb);
+  any_asks_ack_ = any_asks_ack_ || sent.asks_ack;
   if (sent_.size() >= capacity) sent_.pop_front();
   // PSNs can be ordered only within half their range.
   const bool leaps = !in_sequence || sent.end - sent.psn != 1;
@@ -184,6 +187,68 @@ std::optional<std::pair<Psn, Psn>> RequestHistory::shrink_read(const Packet& pac
   return std::pair(end, std::exchange(read->end, end));
 }
 
+bool RequestHistory::check_overlap(const Sighting& sighting) {
+  const Packet& packet = sighting.packet;
+  const std::uint32_t mtu = party_.path.mtu;
+  if (!any_awaits_data_ || mtu == 0 || is_opaque(packet)) return false;
+  Sent* read = edit(packet.psn + -1);
+  if (read == nullptr || read->opaque || opcode_info(read->opcode).verb != Verb::read) return false;
+  const Psn end = read->psn + packets_for(read->length, mtu);
+  if (packet.psn - end >= 0) return false;
+  std::uint8_t opcode = packet.opcode;
+  if (packet.info.is_request()) {
+    const bool is_retry = packet.info.verb == Verb::read &&
+                          reth::address.get(packet.reth) - read->address < read->length;
+    if (is_retry || read != &sent_.back()) return false;
+    read->end = packet.psn;
+    read->guessed = read_unsettled_ = false;
+  } else {
+    // It was sent while the MTU was not known.
+    const Sent* next = find(packet.psn);
+    if (packet.info.verb != Verb::read_response || next == nullptr || next == read ||
+        next->opaque || !read->guessed)
+      return false;
+    opcode = next->opcode;
+    read->guessed = false;
+  }
+  party_.report(judge_, rule::psn_overlap, sighting.evidence, party_.device,
+                fmt::format("the READ of {} bytes takes {} at an MTU of {}, so the {} after it "
+                            "needs PSN {}, but has {}",
+                            read->length, psn_range_text(read->psn, end), mtu, opcode_name(opcode),
+                            end.value(), packet.psn.value()));
+  return packet.info.is_request();
+}
+
+RequestHistory::Outstanding RequestHistory::outstanding(Psn oldest, Psn next) const {
+  Outstanding found{.asked_end = oldest};
+  if (is_full() && sent_.front().psn - oldest > 0) return found;
+  std::optional<Time> first_time;
+  for (const Sent& sent : sent_) {
+    const OpcodeInfo& info = opcode_info(sent.opcode);
+    const std::uint32_t mtu = party_.path.mtu == 0 ? mtu_sizes[2] : party_.path.mtu;
+    const std::uint32_t size = info.verb == Verb::read ? std::min(sent.length, mtu) : sent.size;
+    if (sent.end - oldest <= 0 || sent.psn - next >= 0) {
+      found.largest_answered_size = std::max(found.largest_answered_size, size);
+      continue;
+    }
+    found.largest_size = std::max(found.largest_size, size);
+    found.resent = found.resent || (!first_time && sent.resent);
+    first_time = first_time.value_or(sent.time);
+    found.period = sent.time - *first_time;
+    // A requester that never sets AckReq relies on an ACK for each message.
+    if (awaits_data(info.verb) || (any_asks_ack_ ? sent.asks_ack : info.ends_message())) {
+      ++found.asking_count;
+      found.asked_end = sent.end;
+    }
+  }
+  return found;
+}
+
+Psn RequestHistory::reach(Psn next) const {
+  return read_unsettled_ ? sent_.back().psn + packets_for(sent_.back().length, mtu_sizes.front())
+                         : next;
+}
+
 Psn RequestHistory::first_awaiting_data(Psn first, Psn end) const {
   if (!any_awaits_data_) return end;
   for (std::size_t at = position_of(first); at < sent_.size() && sent_[at].psn - end < 0; ++at)
@@ -234,14 +299,26 @@ bool RequestHistory::repeats(const Packet& packet, const Sent& original) const {
   if (packet.info.verb == Verb::read) {
     const std::uint64_t address = reth::address.get(packet.reth);
     const auto advance = static_cast<std::uint64_t>(packet.psn - original.psn) * party_.path.mtu;
-    return reth::key.get(packet.reth) == original.key &&
-           address + reth::length.get(packet.reth) == original.address + original.length &&
+    const std::uint64_t length = reth::length.get(packet.reth);
+    const std::uint64_t offset = address - original.address;
+    // It may ask for only some of the responses, each of them whole.
+    const std::uint32_t unit = std::max(party_.path.mtu, mtu_sizes.front());
+    const bool fits = offset + length == original.length ||
+                      (offset < original.length && offset + length < original.length &&
+                       length != 0 && length % unit == 0);
+    return reth::key.get(packet.reth) == original.key && fits &&
            (party_.path.mtu == 0 || address == original.address + advance);
   }
   const bool same_target = packet.reth.empty() || crc32(packet.reth) == original.target_checksum;
   const bool comparable = original.whole && packet.icrc != Crc::unchecked;
   return same_target && packet.payload_size == original.size &&
          (!comparable || crc32(packet.payload, original.header_crc) == original.payload_crc);
+}
+
+void RequestHistory::add_copy(const Sighting& sighting) {
+  if (Sent* sent = edit(sighting.packet.psn);
+      sent != nullptr && sent->file != static_cast<std::uint32_t>(sighting.evidence.file))
+    sent->in_other_file = true;
 }
 
 void RequestHistory::add_resend(const Sighting& sighting) {

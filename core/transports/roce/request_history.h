@@ -34,6 +34,18 @@ class RequestHistory {
     bool damaged : 1 = false;  ///< Its latest transmission was.
     bool resent : 1 = false;
     bool answered : 1 = false;  ///< By a response with its very PSN.
+    bool asks_ack : 1 = false;
+    bool in_other_file : 1 = false;  ///< A second file has its latest transmission too.
+  };
+  /// The requests that have no answer.
+  struct Outstanding {
+    std::uint32_t asking_count = 0;  ///< Of those that a responder has to answer.
+    Psn asked_end;                   ///< After the last of these.
+    bool resent = false;
+    Time period{};  ///< From the first of their latest transmissions to the last.
+    /// Of the payloads that they carry or ask for, and of those that are known to have arrived.
+    std::uint32_t largest_size = 0;
+    std::uint32_t largest_answered_size = 0;
   };
 
   RequestHistory(const Judge& judge, Party& party) : judge_(judge), party_(party) {}
@@ -46,6 +58,7 @@ class RequestHistory {
   Psn add_late(const Sighting& sighting);
   /// Does nothing unless `find` knows the PSN.
   void add_resend(const Sighting& sighting);
+  void add_copy(const Sighting& sighting);
   /// Marks the packet that was last sent with that ICRC, or else the one with that PSN.
   void mark_damaged(std::uint32_t icrc, std::optional<Psn> psn);
   /// Tallies how long the response took, if it is the first to its request.
@@ -55,6 +68,15 @@ class RequestHistory {
   /// False only if the packet can be seen to differ from the first with its PSN.
   [[nodiscard]] bool repeats(const Packet& packet, const Sent& original) const;
   [[nodiscard]] const Sent* find(Psn psn) const;
+  /// Those from `oldest` up to `next`. It has none if they are more than any window holds, since
+  /// such a requester gets answers that the capture does not see.
+  [[nodiscard]] Outstanding outstanding(Psn oldest, Psn next) const;
+  /// How far the requests may extend, where `next` rests on a guess of the MTU.
+  [[nodiscard]] Psn reach(Psn next) const;
+  [[nodiscard]] bool is_full() const { return sent_.size() >= capacity; }
+  [[nodiscard]] bool ends_within_message() const {
+    return !sent_.empty() && !opcode_info(sent_.back().opcode).ends_message();
+  }
   /// Prefetches the newest record, and where the next will most likely lie.
   void foresee() const;
 
@@ -73,6 +95,9 @@ class RequestHistory {
   /// If the packet shows that a READ was stretched over lost packets, takes that back, and gives
   /// the first of their PSNs and the end.
   std::optional<std::pair<Psn, Psn>> shrink_read(const Packet& packet);
+  /// Reports a new request that has one of the PSNs of the READ before it, as that request or the
+  /// READ's response shows. Returns true for such a request, and ends the READ before it.
+  bool check_overlap(const Sighting& sighting);
 
  private:
   /// Well above any requester's window.
@@ -89,6 +114,7 @@ class RequestHistory {
   std::deque<Sent> sent_;
   bool read_unsettled_ = false;
   bool any_awaits_data_ = false;
+  bool any_asks_ack_ = false;
   std::optional<std::uint64_t> write_remaining_;
 };
 

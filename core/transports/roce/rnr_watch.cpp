@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "core/trace/text.h"
+#include "core/transports/roce/ending.h"
 #include "core/transports/roce/rules.h"
 
 namespace fabscope::roce {
@@ -11,6 +12,9 @@ void RnrWatch::on_nak(const Sighting& sighting) {
   const Packet& packet = sighting.packet;
   if (episode_ && episode_->psn != packet.psn) end_episode();
   if (!episode_) episode_ = RnrEpisode{sighting.evidence, packet.psn};
+  longest_pause_ =
+      episode_->count == 0 ? Time() : std::max(longest_pause_, sighting.time - latest_time_);
+  latest_time_ = sighting.time;
   episode_->delay = rnr_delay(packet.syndrome());
   ++episode_->count;
   extend(episode_->evidence, sighting.evidence);
@@ -61,6 +65,8 @@ void RnrWatch::adopt(RnrWatch& other) {
   if (episode_) return;
   episode_ = other.episode_.take();
   latest_ = other.latest_;
+  latest_time_ = other.latest_time_;
+  longest_pause_ = other.longest_pause_;
 }
 
 void RnrWatch::end_episode() {
@@ -74,20 +80,41 @@ void RnrWatch::end_episode() {
   too_soon_reported_ = false;
 }
 
-bool RnrWatch::close(Time now, bool sees_requests) {
-  const auto episode = episode_ ? std::optional(*episode_) : std::nullopt;
-  const std::optional<Time> refused_at = refused_at_;
+void RnrWatch::close(Time now, bool is_last_word) {
+  const auto episode = awaits_resend() ? std::optional(*episode_) : std::nullopt;
   end_episode();
-  if (!episode || !refused_at || !sees_requests) return false;
-  // With no limit known, only a resend that stays away for long shows that there was one.
+  if (!episode || !is_last_word) return;
   const std::uint32_t limit = party_.path.rnr_retry;
-  const bool gave_up = limit == unlimited_rnr_retry
-                           ? episode->count > 1 && episode->count <= limit &&
-                                 !party_.path.send_psn &&
-                                 now - *refused_at > 2 * episode->delay + std::chrono::seconds(1)
-                           : episode->count > limit;
-  if (gave_up) episode->report_exhaustion(context_.judge, party_, latest_, episode->count);
-  return gave_up;
+  if (limit != unlimited_rnr_retry && episode->count > limit) {
+    episode->report_exhaustion(
+        context_.judge, party_, latest_, episode->count,
+        fmt::format(". The RNR retry count is {}, so the requester gave up with status 13", limit));
+    return;
+  }
+  // With no limit known, only a resend that stays away shows that there was one. A requester that
+  // has missed the RNR NAK waits for its ACK timeout instead.
+  const Time silence = now - latest_time_;
+  const Time wait = std::min(std::max(episode->delay, longest_pause_), max_time / 4);
+  const Time due = std::max(2 * wait, ack_timeout(party_.path.timeout_code)) +
+                   (episode->count > 1 ? std::min(wait, patience_of(party_)) : patience_of(party_));
+  if (silence < due || (episode->count == 1 && context_.misses_packets)) {
+    party_.report(context_.judge, rule::unanswered, latest_, party_.peer,
+                  fmt::format("PSN {} was refused {} for lack of a receive buffer, and the capture "
+                              "ends {} later. It cannot show whether the requester recovered or "
+                              "gave up: capture for longer",
+                              episode->psn.value(), counted(episode->count, "time"),
+                              format_duration(silence)));
+    return;
+  }
+  const bool may_be_limit = !party_.path.send_psn && episode->count <= unlimited_rnr_retry;
+  episode->report_exhaustion(
+      context_.judge, party_, latest_, episode->count,
+      fmt::format("; then nothing followed for the {} that the capture went on. {}",
+                  format_duration(silence),
+                  may_be_limit ? fmt::format("So the requester seems to have given up with status "
+                                             "13, at an RNR retry count of {}",
+                                             episode->count - 1)
+                               : "It never recovered, and its queue pair seems to be closed"));
 }
 
 }  // namespace fabscope::roce

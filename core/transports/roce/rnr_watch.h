@@ -23,9 +23,12 @@ class RnrWatch {
   }
   /// Takes over from the watch that heard this stream's responses before they were paired.
   void adopt(RnrWatch& other);
-  /// Returns true if the requester has given up, which needs `sees_requests`.
-  bool close(Time now, bool sees_requests);
+  /// With `is_last_word`, an RNR NAK that nothing follows is how the connection ended.
+  void close(Time now, bool is_last_word);
 
+  /// Whether a packet has been refused, and not accepted since.
+  [[nodiscard]] bool is_open() const { return static_cast<bool>(episode_); }
+  [[nodiscard]] bool awaits_resend() const { return episode_ && refused_at_; }
   /// Whether a resend now would be before its time.
   [[nodiscard]] bool is_waiting(Time now) const {
     return refused_at_ && episode_ && now - *refused_at_ < episode_->delay * 9 / 10;
@@ -38,6 +41,8 @@ class RnrWatch {
   const Party& party_;
   Rare<RnrEpisode> episode_;
   Evidence latest_;
+  Time latest_time_{};
+  Time longest_pause_{};            ///< Between two RNR NAKs of the episode.
   std::optional<Time> refused_at_;  ///< Until the resend.
   bool sequence_nak_followed_ = false;
   std::uint32_t wait_count_ = 0;

@@ -48,7 +48,34 @@ inline constexpr Rule retry_exhausted{
     "roce.retry-exhausted", Severity::error, "The requester used up its retries",
     "The same packet went unacknowledged on every try. The request fails with status 12, "
     "'transport retry counter exceeded', and the queue pair is dead. The path or the peer is down, "
-    "or the peer's queue pair is gone or in error."};
+    "the peer's queue pair is gone or in error, or the two ends disagree about the MTU or the "
+    "first "
+    "PSN."};
+inline constexpr Rule unanswered{
+    .name = "roce.unanswered",
+    .severity = Severity::warning,
+    .summary = "The capture ends with a request that is overdue",
+    .explanation =
+        "It was resent, refused or left waiting, and the capture shows neither an answer nor that "
+        "the requester gave up. Capture both directions, until a few seconds after the failure.",
+    .inconclusive = true};
+inline constexpr Rule unfinished_message{
+    .name = "roce.unfinished-message",
+    .severity = Severity::warning,
+    .summary = "Half a message is followed by silence",
+    .explanation =
+        "This is how a dead path looks from the receiver's side, where the resends never arrive. "
+        "Capture on the sender.",
+    .inconclusive = true};
+inline constexpr Rule not_followed{
+    .name = "roce.not-followed",
+    .severity = Severity::warning,
+    .summary = "Some packets belong to a transport that is not followed",
+    .explanation =
+        "PSNs and NAKs are followed for RC, XRC and UC only, so a failure among these packets "
+        "would "
+        "go unseen. Leave their hosts out with --filter to get an answer for the rest.",
+    .inconclusive = true};
 inline constexpr Rule rnr{
     "roce.rnr", Severity::warning, "The receiver had no buffer posted",
     "It answered with an RNR NAK and the sender waited. This is not network loss: the receiving "
@@ -98,6 +125,10 @@ inline constexpr Rule wrong_icrc{
 inline constexpr Rule psn_skipped{
     "roce.psn-skipped", Severity::error, "A requester skips PSNs",
     "First transmissions must have consecutive PSNs, with a READ using one for each response."};
+inline constexpr Rule psn_overlap{
+    "roce.psn-overlap", Severity::error, "A requester uses a PSN that belongs to its READ",
+    "A READ takes one PSN for each response: its length divided by the MTU, rounded up. The "
+    "responder takes a request with one of those PSNs for a duplicate, and does not execute it."};
 inline constexpr Rule segmentation{
     "roce.segmentation", Severity::error, "A message is cut into packets wrongly",
     "A message is Only, or First, Middle..., Last of one operation. First and Middle carry exactly "

@@ -9,6 +9,9 @@
 namespace fabscope::roce {
 namespace {
 
+/// No connection manager repeats a message sooner, and few take longer to answer.
+constexpr Time shortest_cm_timeout = std::chrono::milliseconds(100);
+
 constexpr std::uint64_t timeout_reason = 4;
 constexpr std::uint64_t stale_reason = 10;
 constexpr std::uint64_t manager_redirect_reason = 24;
@@ -51,23 +54,43 @@ void SetupWatch::on_datagram(ObjectId sender, const Sighting& sighting) {
     on_request(as_client, sighting, message);
   } else if (attribute == cm::reject) {
     on_reject(sender, sighting, message);
+  } else if (attribute == cm::receipt) {
+    // The server's is about the REQ, and the client's about the REP.
+    if (const auto found = requests_.find(as_server); found != requests_.end())
+      found->second.put_off = true;
+    else if (const auto own = requests_.find(as_client); own != requests_.end())
+      own->second.answered = own->second.confirmed = true;
+  } else if (attribute == cm::reply) {
+    if (const auto found = requests_.find(as_server); found != requests_.end())
+      on_reply(found->second, sighting);
   } else {
     // With one direction captured, the client's next message shows that it had its reply.
     for (const Key& key : {as_client, as_server})
       if (const auto found = requests_.find(key); found != requests_.end())
-        found->second.answered = true;
+        found->second.answered = found->second.confirmed = true;
   }
+  if (attribute == cm::disconnect_request &&
+      message.size() >= cm::disconnect_qpn.offset + cm::disconnect_qpn.size)
+    context_.add_disconnect(sighting, Qpn{cm::disconnect_qpn.get32(message)});
+}
+
+void SetupWatch::on_reply(Request& request, const Sighting& sighting) {
+  request.answered = true;
+  if (request.reply_count == 0 || sighting.time - request.reply_time >= shortest_cm_timeout)
+    ++request.reply_count;
+  request.reply_time = sighting.time;
 }
 
 void SetupWatch::on_request(const Key& key, const Sighting& sighting, ByteView message) {
   constexpr std::size_t capacity = 65'536;
-  constexpr Time mirror_delay = std::chrono::microseconds(500);
   if (requests_.size() >= capacity && !requests_.contains(key)) {
     std::erase_if(requests_, [](const auto& it) { return it.second.answered; });
-    if (requests_.size() > capacity / 2) finish();
+    if (requests_.size() > capacity / 2) finish(sighting.time);
   }
   Request& request = requests_[key];
-  if (request.count != 0 && sighting.time - request.time < mirror_delay) return;
+  if (request.count != 0 &&
+      context_.may_be_copy(sighting, request.time, raw(request.evidence.file)))
+    return;
   request.time = sighting.time;
   if (request.count++ == 0) request.evidence = sighting.evidence;
   extend(request.evidence, sighting.evidence);
@@ -84,14 +107,15 @@ void SetupWatch::on_reject(ObjectId sender, const Sighting& sighting, ByteView m
     key = {packet.destination, packet.source, cm::remote_id.get32(message)};
   Request& request = requests_[key];
   if (std::exchange(request.rejected, true)) return;
-  const bool unanswered = !std::exchange(request.answered, true) && request.count > 1;
+  const bool unanswered =
+      !std::exchange(request.answered, true) && request.count > 1 && !request.put_off;
   const bool has_reason = message.size() >= cm::reject_reason.offset + cm::reject_reason.size;
   const std::uint64_t reason = has_reason ? cm::reject_reason.get(message) : 0;
   const std::string_view meaning = label_from<reject_reasons>(reason);
   Rule rule = rule::connect_failed;
   if (reason == stale_reason || reason == manager_redirect_reason || reason == port_redirect_reason)
     rule.severity = Severity::warning;
-  judge_.report(
+  context_.judge.report(
       rule, sighting.evidence, sender,
       fmt::format(
           "{} is rejected by {}{}{}{}", describe(key, request), packet.source.text(),
@@ -111,15 +135,34 @@ std::string SetupWatch::describe(const Key& key, const Request& request) {
                      std::get<1>(key).text(), service);
 }
 
-void SetupWatch::settle(const Key& key, const Request& request) const {
-  if (!request.answered && request.count > 1)
-    judge_.report(rule::connect_failed, request.evidence, network_,
-                  fmt::format("{} is sent {} and gets no REP", describe(key, request),
-                              counted(request.count, "time")));
+void SetupWatch::settle(const Key& key, const Request& request, Time now) const {
+  const auto say = [&](const Rule& rule, const std::string& what) {
+    context_.judge.report(rule, request.evidence, network_,
+                          fmt::format("{} {}", describe(key, request), what));
+  };
+  if (request.rejected || request.confirmed) return;
+  if (request.reply_count > 2) {
+    say(rule::connect_failed,
+        fmt::format("gets its REP {}, and no RTU follows: look at the path back to the client",
+                    counted(request.reply_count, "time")));
+  } else if (request.reply_count == 2) {
+    say(rule::unanswered, "gets its REP twice, and the capture ends with no RTU");
+  } else if (request.answered) {
+    return;
+  } else if (request.count > 1 && !request.put_off) {
+    say(rule::connect_failed,
+        fmt::format("is sent {} and gets no REP", counted(request.count, "time")));
+  } else if (now - request.time >= shortest_cm_timeout || request.count > 1) {
+    say(rule::unanswered,
+        fmt::format("{} no REP in the {} that the capture went on. It cannot show whether the "
+                    "connection was made: capture both directions, for longer",
+                    request.put_off ? "is put off by an MRA, and gets" : "gets",
+                    format_duration(now - request.time)));
+  }
 }
 
-void SetupWatch::finish() {
-  for (const auto& [key, request] : std::exchange(requests_, {})) settle(key, request);
+void SetupWatch::finish(Time now) {
+  for (const auto& [key, request] : std::exchange(requests_, {})) settle(key, request, now);
 }
 
 }  // namespace fabscope::roce

@@ -190,15 +190,38 @@ class WireJudge final : public Analyser {
 }  // namespace
 
 RuleSet wire_rules() {
-  return {
-      {&rule::loss,           &rule::read_loss,    &rule::capture_drop,    &rule::reorder,
-       &rule::go_back_n,      &rule::timeout,      &rule::retry_exhausted, &rule::rnr,
-       &rule::rnr_exhausted,  &rule::access_error, &rule::remote_error,    &rule::bad_icrc,
-       &rule::congestion,     &rule::pause,        &rule::connect_failed,  &rule::malformed,
-       &rule::wrong_icrc,     &rule::psn_skipped,  &rule::segmentation,    &rule::ack_unsent,
-       &rule::went_backwards, &rule::nak_repeated, &rule::resend_differs,  &rule::atomic_differs,
-       &rule::rnr_too_soon,   &rule::retry_limit,  &rule::after_fatal},
-      make_judge<WireJudge>};
+  return {{&rule::loss,
+           &rule::read_loss,
+           &rule::capture_drop,
+           &rule::reorder,
+           &rule::go_back_n,
+           &rule::timeout,
+           &rule::retry_exhausted,
+           &rule::rnr,
+           &rule::rnr_exhausted,
+           &rule::access_error,
+           &rule::remote_error,
+           &rule::bad_icrc,
+           &rule::congestion,
+           &rule::pause,
+           &rule::connect_failed,
+           &rule::malformed,
+           &rule::wrong_icrc,
+           &rule::psn_skipped,
+           &rule::segmentation,
+           &rule::ack_unsent,
+           &rule::went_backwards,
+           &rule::nak_repeated,
+           &rule::resend_differs,
+           &rule::atomic_differs,
+           &rule::rnr_too_soon,
+           &rule::retry_limit,
+           &rule::after_fatal,
+           &rule::psn_overlap,
+           &rule::unanswered,
+           &rule::unfinished_message,
+           &rule::not_followed},
+          make_judge<WireJudge>};
 }
 
 }  // namespace fabscope::roce
