@@ -93,6 +93,7 @@ class PacketImporter {
     Tally& tally = tallies_[index];
     const bool is_roce = packets_.takes(captured, packet);
     if (!is_roce && !datagrams_.takes(packet)) {
+      if (options_.covers(merge_.start() + captured.time)) packets_.add_other(captured, packet);
       ++report_.skipped_count;
       return;
     }
