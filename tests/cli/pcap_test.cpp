@@ -96,6 +96,40 @@ TEST_F(ManyConnections, GiveTheSameFromAFileAPipeAndACapture) {
   EXPECT_EQ(facts("fabscope info --json many.fabcap"), piped);
 }
 
+using SeveralFiles = Shell;
+
+TEST_F(SeveralFiles, AMirrorThatCutsIsKnownBesideWholeFrames) {
+  write("host", Traffic().request(1, roce::opcode::send_only, 1024).pcap());
+  for (const std::size_t length : {128U, 200U}) {
+    Traffic mirror;
+    mirror.pause(std::chrono::milliseconds(1));
+    for (const std::uint32_t psn : {1U, 2U, 3U})
+      mirror.request(psn, roce::opcode::send_only, 1024)
+          .to_queue_pair(0x33)
+          .change([&](Bytes& frame) { frame.resize(length); });
+    write("mirror", mirror.pcap());
+    EXPECT_THAT(sh("fabscope check --fail-on warning host mirror"), Exits(0)) << length;
+  }
+}
+
+TEST_F(SeveralFiles, OnlyAFileThatWouldSeeAConnectionShowsItsSilence) {
+  const auto later = [](Traffic traffic) {
+    return traffic.pause(std::chrono::seconds(5)).sends({70}).to_queue_pair(0x33);
+  };
+  write("first", Traffic().sends({1}).answer(1).sends({2, 3}).pcap());
+  write("rotated", later({}).pcap());
+  write("elsewhere", later({})
+                         .change([](Bytes& frame) {
+                           const MutableBytes header = MutableBytes(frame).subspan(eth::size);
+                           ipv4::src.set(header, 0x0a000103);
+                           ipv4::dst.set(header, 0x0a000104);
+                           edit_packet(frame, [](MutableBytes) {});
+                         })
+                         .pcap());
+  EXPECT_THAT(sh("fabscope check first rotated"), Exits(1));
+  EXPECT_THAT(sh("fabscope check --fail-on note first elsewhere"), Exits(0));
+}
+
 TEST_F(WithWireshark, OtherContainersGiveTheSameEvents) {
   write("a.pcap", Traffic().sends({1, 3}).pause(Time(2'000'123'000)).answer(3).pcap());
   const auto digest = [&](const std::string& file) {

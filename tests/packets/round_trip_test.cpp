@@ -157,10 +157,11 @@ Expected expected_for(const Plot& plot, const Truth& truth, bool at_requester) {
   if (plot.trouble == "invalid") return {{"roce.remote-error"}};
   if (plot.trouble == "outage")
     return at_requester ? Expected{{"roce.retry-exhausted", "roce.timeout"}, {}, {"roce.read-loss"}}
-                        : Expected{};
+                        : Expected{.allowed = {"roce.unfinished-message"}};
+  // Where the last answer passes the capture point for the third time, it may be lost once more.
   if (plot.trouble == "chaos")
     return {.allowed = {"roce.loss", "roce.read-loss", "roce.reorder", "roce.go-back-n",
-                        "roce.timeout", "roce.bad-icrc"}};
+                        "roce.timeout", "roce.bad-icrc", "roce.unanswered"}};
   if (plot.trouble == "corrupt" && truth.arrived_damaged && after_the_fault)
     return {{"roce.bad-icrc"}, {}, {"roce.go-back-n", "roce.timeout"}};
   if (plot.trouble == "drop" || plot.trouble == "corrupt")
@@ -232,6 +233,69 @@ TEST_P(RoundTrip, ACaptureThatMissesPacketsInventsNoError) {
             << fmt::format("seed {}, tap {}, frame {} {}: {}", seed, tap, finding.frame,
                            finding.rule, finding.message);
   }
+}
+
+/// Some connections with any settings, on a wire that loses packets for a while or for good.
+std::string draw_risky_plot(std::mt19937_64& random, std::uint64_t retry_count) {
+  const std::array verbs{"send c{0} bytes={1}", "write c{0} memory bytes={1}",
+                         "read c{0} memory bytes={1}", "fetch_add c{0} memory"};
+  const std::array sizes{0, 300, 1024, 2050};
+  const std::array places{"", " where bth.opcode in {acknowledge, atomic_acknowledge}",
+                          " where payload.len > 1000"};
+  const std::uint64_t connection_count = 1 + random() % 3;
+  const bool lacks_receives = random() % 5 == 0;
+  std::string lines = "memory = roce.register wire at=far;";
+  for (std::uint64_t index = 0; index < connection_count; ++index) {
+    lines += fmt::format(
+        "c{} = roce.connect wire near_psn={} mtu=1024 timeout={} retry_count={} rnr_retry={};",
+        index, 0x400000 * index + random() % 100, 6 + random() % 14, retry_count, random() % 7);
+    if (!lacks_receives) lines += fmt::format("roce.receive c{} count=20 bytes=3000;", index);
+  }
+  for (std::uint64_t count = 6 + random() % 8; count > 0; --count)
+    lines += fmt::format("roce.{};sleep {}us;",
+                         fmt::format(fmt::runtime(verbs[random() % verbs.size()]),
+                                     random() % connection_count, sizes[random() % sizes.size()]),
+                         random() % 3 * 10);
+  return on_cable(lines + "wait idle;sleep 10s",
+                  lacks_receives ? ""
+                                 : fmt::format("fault drop nth={} times={}{}", 1 + random() % 8,
+                                               random() % 2 == 0 ? 100'000 : 1 + random() % 4,
+                                               places[random() % places.size()]));
+}
+
+// The requester's own completions are the truth, and its capture has to agree with them.
+TEST(RoundTrips, AConnectionThatDiesNeverPassesAndOneThatLivesNeverFails) {
+  std::map<Answer, std::uint64_t> counts;
+  for (std::uint64_t seed = 1; seed <= run_count(400); ++seed) {
+    std::mt19937_64 random(seed);
+    const std::uint64_t retry_count = seed % 8;
+    const std::string plot = draw_risky_plot(random, retry_count);
+    const TracePtr trace = simulate(plot, seed);
+    const std::size_t death_count = trace->count("name == completion && status in {12, 13}");
+    for (const std::string tap : {"a", "b"}) {
+      // Nothing may have reached that end.
+      if (trace->count("name == packet && action == delivered") == 0 && tap == "b") continue;
+      std::size_t error_count = 0;
+      std::size_t doubt_count = 0;
+      std::string listing;
+      for (const Finding& finding : read_back(*trace, tap, false)) {
+        if (finding.severity == Severity::error) ++error_count;
+        if (registry().find_rule(finding.rule)->inconclusive) ++doubt_count;
+        listing += fmt::format("frame {} {}: {}\n", finding.frame, finding.rule, finding.message);
+      }
+      SCOPED_TRACE(fmt::format("seed {}, tap {}\n{}\n{}", seed, tap, plot, listing));
+      EXPECT_LE(error_count, death_count);
+      if (tap == "b") continue;
+      // A capture in which nothing ever comes back looks like one of a single direction.
+      if (trace->count("name == packet && action == delivered && actor == wire.near") != 0)
+        EXPECT_EQ(error_count + doubt_count, death_count);
+      if (retry_count >= 2) EXPECT_EQ(error_count, death_count);
+      ++counts[error_count != 0 ? Answer::fail
+                                : (doubt_count != 0 ? Answer::inconclusive : Answer::pass)];
+    }
+  }
+  EXPECT_GT(counts[Answer::fail], run_count(400) / 4);
+  EXPECT_GT(counts[Answer::pass], run_count(400) / 4);
 }
 
 INSTANTIATE_TEST_SUITE_P(Each, RoundTrip,

@@ -35,7 +35,7 @@ std::vector<WireCase> diagnosis_cases() {
        {"timeout 4-10 network", "retry-exhausted 10 network"},
        "PSN 2 was sent 8 times"},
       {"exhausted-by-cm", {"timeout 6-7 network", "retry-exhausted 7 network"}, "sent 3 times"},
-      {"capture-ends", {"timeout 4-10 network"}, "in 7 rounds"},
+      {"capture-ends", {"timeout 4-10 network", "unanswered 10 network"}, "in 7 rounds"},
       {"read-loss", {"read-loss 3-4 network"}, "PSN 101 was lost before"},
       {"rnr-storm",
        {"rnr 3-11 10.0.0.2"},
@@ -52,7 +52,7 @@ std::vector<WireCase> diagnosis_cases() {
       {"mispaired", {"access-error 7 10.0.0.1"}, "0xbad000"},
       {"mispaired-in-step", {"access-error 10 10.0.0.1"}, "0xbad000"},
       {"paired-by-port", {"access-error 3 10.0.0.1"}, "0xbad000"},
-      {"timeout-in-step", {"timeout 4 network"}, "could not be matched"},
+      {"timeout-in-step", {"timeout 4 network", "unanswered 4 network"}, "could not be matched"},
       {"quick-retries", {"timeout 4-10 network", "retry-exhausted 10 network"}, "sent 8 times"},
       {"missed-read", {"capture-drop 5-7 network"}, "PSNs 3 to 5"},
       {"missed-response", {"capture-drop 7 network"}, "PSN 4"},
@@ -92,17 +92,19 @@ class Scapy : public Shell {
     const Ran ran = sh(fmt::format("fabscope check --json {} {}", wanted.file, wanted.flags));
     std::vector<std::string> found;
     bool fatal = false;
+    int status_otherwise = 0;
     for (const nlohmann::json& finding : ran.json()) {
       const int last = finding.value("last_frame", 0);
       found.push_back(fmt::format(
           "{} {}{} {}", finding["rule"].get<std::string>().substr(5), finding["frame"].dump(),
           last == 0 ? "" : fmt::format("-{}", last), finding["blame"].get<std::string>()));
       fatal |= finding["severity"] == "error";
+      if (finding["rule"] == "roce.unanswered") status_otherwise = 2;
     }
     SCOPED_TRACE(wanted.file + '\n' + ran.out + ran.err);
     EXPECT_THAT(found, ::testing::UnorderedElementsAreArray(wanted.findings));
     EXPECT_THAT(ran.out, HasSubstr(wanted.words));
-    EXPECT_EQ(ran.status, fatal ? 1 : 0);
+    EXPECT_EQ(ran.status, fatal ? 1 : status_otherwise);
   }
 
   /// The rule and message of each finding.

@@ -13,6 +13,8 @@ void edit_packet(Bytes& frame, const std::function<void(MutableBytes)>& edit);
 
 class Traffic {
  public:
+  using Frame = std::pair<Time, Bytes>;
+
   static constexpr std::uint8_t read_request = roce::opcode::read_request;
 
   /// From 10.0.0.1 QP 0x11 to 10.0.0.2 QP 0x12.
@@ -27,13 +29,29 @@ class Traffic {
   Traffic& remote(std::uint64_t address, std::uint32_t length);
   /// Changes the latest frame as it is.
   Traffic& change(const std::function<void(Bytes&)>& edit);
+  /// Gives the latest packet another destination QP.
+  Traffic& to_queue_pair(std::uint32_t qpn);
   Traffic& pause(Time time);
+  /// A datagram that is not RoCE, which shows that the capture goes on.
+  Traffic& other_traffic();
+  Traffic& other_traffic_back();
+
+  /// A message of the connection manager. `fill` gets what follows the MAD's header.
+  Traffic& manage(bool forwards, std::uint16_t attribute,
+                  const std::function<void(MutableBytes)>& fill = {});
+  /// With timeout code 14 and an MTU of 1024.
+  Traffic& connect_request(std::uint32_t retry_count = 7);
+  /// It expects PSN 1.
+  Traffic& connect_reply();
+  Traffic& disconnect();
 
   [[nodiscard]] TracePtr trace(bool lossless = false) const;
+  /// What its findings come to.
+  [[nodiscard]] Answer answer_of_check() const;
   /// A classic little-endian pcap file.
   [[nodiscard]] std::string pcap() const;
 
-  std::vector<std::pair<Time, Bytes>> frames;
+  std::vector<Frame> frames;
 
  private:
   Traffic& add(bool forwards, const roce::Outgoing& packet, std::size_t size);

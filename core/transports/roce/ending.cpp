@@ -30,10 +30,11 @@ Fate fate_of_unheard(const Ending& ending, const Party& party, const Tries& trie
   if (tries.unheard_count() < 2)
     return tries.latest_answered() || ending.return_path == ReturnPath::unseen ? Fate::alive
                                                                                : Fate::unknown;
-  // A short timeout repeats requests too, where it ends before the answer can arrive.
-  constexpr Time longest_round_trip = milliseconds(30);
-  const bool too_many = tries.unheard_count() >= most_tries - 1 ||
-                        (tries.unheard_count() > 2 && tries.timeout() >= longest_round_trip);
+  // The last answer may have got through, so only the usual limits of six and seven retries, or the
+  // one that is known, speak against that.
+  constexpr std::uint32_t usual_retry_count = 6;
+  const bool too_many =
+      tries.unheard_count() >= usual_retry_count || tries.count() > path.retry_count;
   return too_many && !ending.has_gone_on &&
                  outlasts_timer(ending, path, tries.count(), tries.next_timeout())
              ? Fate::dead
@@ -129,11 +130,9 @@ std::string inference_text(const Ending& ending, const Path& path, Fate fate) {
   if (knows_settings(path) && try_count > path.retry_count)
     return fmt::format("The REQ sets a retry count of {}, so it gave up with status 12",
                        path.retry_count);
-  if (knows_settings(path))
-    return fmt::format(
-        "It never recovered. The REQ sets a retry count of {}, so the queue pair was closed early "
-        "or the capture misses tries",
-        path.retry_count);
+  if (knows_settings(path) && try_count < most_tries)
+    return "It never recovered. If it had tries left, its queue pair was closed early or the "
+           "capture misses some";
   if (try_count > most_tries) return "It never recovered, and its queue pair seems to be closed";
   return fmt::format("So it seems to have given up with status 12, at a retry count of {}{}",
                      try_count - 1, timed_out ? "" : ", unless its timeout is longer than that");

@@ -11,12 +11,13 @@ inline constexpr std::uint16_t request = 0x10;
 inline constexpr std::uint16_t receipt = 0x11;
 inline constexpr std::uint16_t reject = 0x12;
 inline constexpr std::uint16_t reply = 0x13;
+inline constexpr std::uint16_t ready = 0x14;
 inline constexpr std::uint16_t disconnect_request = 0x15;
 inline constexpr auto attribute_names = std::to_array<NamedValue>({{request, "req"},
                                                                    {receipt, "mra"},
                                                                    {reject, "rej"},
                                                                    {reply, "rep"},
-                                                                   {0x14, "rtu"},
+                                                                   {ready, "rtu"},
                                                                    {disconnect_request, "dreq"},
                                                                    {0x16, "drep"}});
 

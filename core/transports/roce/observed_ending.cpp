@@ -73,6 +73,10 @@ Ending ObservedStream::describe_ending(Time now) const {
                     !context_.lossless && ((viewpoints_ && !least) || context_.misses_packets),
                 .lossless = context_.lossless,
                 .begins_whole = begins_whole_};
+  // Later responses may have passed over the one that it keeps asking for.
+  if (const Tries* tries = ending.tries;
+      tries != nullptr && !tries->ever_answered() && tries->psn() - ending.psn < 0)
+    ending.psn = tries->psn();
   ending.outstanding = history_.outstanding(ending.psn, next_);
   if (missing && ending.outstanding.asking_count == 0) ending.psn = *missing;
   if (const auto time = context_.disconnect_time(party_))

@@ -152,7 +152,8 @@ void ObservedStream::count_try(const Round& round) {
   if (!tries_ || tries_->psn() != psn)
     tries_ = Tries(psn, round.wants_data,
                    psn - oldest_ < 0 && !(round.wants_data && lost_responses_.is_missing(psn)));
-  tries_->on_resend(round.time, round.stall, round.episode.cause, newest_time_ > tries_->latest());
+  tries_->on_resend(round.time, std::max(round.stall, round.episode.silence), round.episode.cause,
+                    newest_time_ > tries_->latest());
 }
 
 void ObservedStream::check_retry_limit(const Round& round) {

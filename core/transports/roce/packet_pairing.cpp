@@ -27,10 +27,10 @@ void PacketTracer::on_reply(const Packet& packet, ByteView reply) {
   const auto found = requests_.find({client, server, cm::remote_id.get32(reply)});
   if (found == requests_.end() || std::exchange(found->second.answered, true)) return;
   const ByteView request = found->second.message;
-  // For XRC, Linux puts the number in the field of the EE context.
-  const std::uint32_t server_qpn = cm::reply_qpn.get32(reply);
+  // For XRC, Linux puts the number in the field of the EE context, and leaves the retry count out.
+  const bool is_xrc = cm::reply_qpn.get32(reply) == 0;
   const FlowKey to_server{client, server,
-                          Qpn{server_qpn != 0 ? server_qpn : cm::reply_eecn.get32(reply)}};
+                          Qpn{(is_xrc ? cm::reply_eecn : cm::reply_qpn).get32(reply)}};
   const FlowKey to_client{server, client, Qpn{cm::request_qpn.get32(request)}};
   // The numbers may have served an earlier connection.
   retire(to_server);
@@ -42,7 +42,7 @@ void PacketTracer::on_reply(const Packet& packet, ByteView reply) {
             .receive_psn = Psn(cm::request_psn.get(request)),
             .mtu = mtu_from_code(cm::mtu_code.get(request)),
             .timeout_code = cm::ack_timeout.get32(request),
-            .retry_count = cm::retry_count.get32(request),
+            .retry_count = is_xrc ? Path().retry_count : cm::retry_count.get32(request),
             .rnr_retry = cm::reply_rnr_retry.get32(reply)};
   join(outward, inward, path);
   std::swap(path.send_psn, path.receive_psn);
@@ -68,6 +68,26 @@ std::vector<PacketTracer::Flow*> PacketTracer::askers_of(const Flow& responses,
         packet.psn - flow->reach < after)
       askers.push_back(flow);
   return askers;
+}
+
+PacketTracer::Flow* PacketTracer::asker_by_order(Flow& responses, const Packet& packet,
+                                                 std::span<Flow* const> askers) {
+  constexpr std::uint32_t beyond_chance = 8;
+  if (packet.info.verb == Verb::read_response || packet.syndrome() > aeth::ack) return nullptr;
+  std::vector<Flow*> waiting;
+  for (Flow* flow : askers) {
+    // Only of its latest request is the time known.
+    if (flow->next != packet.psn + 1) return nullptr;
+    if (flow->presumed_answered != packet.psn) waiting.push_back(flow);
+  }
+  if (waiting.empty()) return nullptr;
+  Flow* first = *std::ranges::min_element(waiting, {}, &Flow::latest);
+  first->presumed_answered = packet.psn;
+  const bool is_tie = std::ranges::count(waiting, first->latest, &Flow::latest) > 1;
+  const bool as_before =
+      std::exchange(responses.presumed_asker, first->key.dest_qp) == first->key.dest_qp;
+  responses.presumed_count = as_before && !is_tie ? responses.presumed_count + 1 : 0;
+  return responses.presumed_count >= beyond_chance ? first : nullptr;
 }
 
 void PacketTracer::pair_by_psn(Flow& responses, const Packet& packet) {
@@ -97,6 +117,9 @@ void PacketTracer::pair_by_psn(Flow& responses, const Packet& packet) {
   // Linux derives the UDP source port from both QP numbers, so the two directions share it.
   if (!packet.udp.empty())
     prefer([&](const Flow* flow) { return flow->udp_port == udp::src_port.get(packet.udp); });
+  // The order is known only while no response is skipped.
+  if (askers.size() > 1 && responses.responses_to_skip == 0)
+    if (Flow* asker = asker_by_order(responses, packet, askers)) askers = {asker};
   if (askers.size() != 1) return;
   const Flow* rival = askers[0]->reverse;
   if (rival == nullptr || rival->fit_count < responses.fit_count)

@@ -99,6 +99,10 @@ class PacketTracer {
     RingPointer acknowledged;
     std::vector<Qpn> candidates;  ///< For `reverse`, while the responses fit several.
     std::size_t responses_to_skip = 0;
+    // For connections that run in step, where only the order of the packets tells them apart.
+    std::optional<Psn> presumed_answered;
+    Qpn presumed_asker{};
+    std::uint32_t presumed_count = 0;
   };
   struct Request {
     Bytes message;
@@ -119,6 +123,9 @@ class PacketTracer {
   void on_reply(const Packet& packet, ByteView reply);
   /// The flows that are unpaired or on trial, and have sent what the response answers.
   [[nodiscard]] std::vector<Flow*> askers_of(const Flow& responses, const Packet& packet) const;
+  /// The one of `askers` whose turn it has been each time, if answers come in the order of
+  /// requests.
+  static Flow* asker_by_order(Flow& responses, const Packet& packet, std::span<Flow* const> askers);
   void pair_by_psn(Flow& responses, const Packet& packet);
   void try_pair(Flow& responses, const Packet& packet);
   void pair_on_trial(Flow& requests, Flow& responses);

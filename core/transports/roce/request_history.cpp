@@ -195,11 +195,13 @@ bool RequestHistory::check_overlap(const Sighting& sighting) {
   if (read == nullptr || read->opaque || opcode_info(read->opcode).verb != Verb::read) return false;
   const Psn end = read->psn + packets_for(read->length, mtu);
   if (packet.psn - end >= 0) return false;
+  const auto is_retry = [&](std::uint8_t opcode, std::uint64_t address) {
+    return opcode_info(opcode).verb == Verb::read && address - read->address < read->length;
+  };
   std::uint8_t opcode = packet.opcode;
   if (packet.info.is_request()) {
-    const bool is_retry = packet.info.verb == Verb::read &&
-                          reth::address.get(packet.reth) - read->address < read->length;
-    if (is_retry || read != &sent_.back()) return false;
+    const std::uint64_t address = packet.reth.empty() ? 0 : reth::address.get(packet.reth);
+    if (is_retry(opcode, address) || read != &sent_.back()) return false;
     read->end = packet.psn;
     read->guessed = read_unsettled_ = false;
   } else {
@@ -208,6 +210,7 @@ bool RequestHistory::check_overlap(const Sighting& sighting) {
     if (packet.info.verb != Verb::read_response || next == nullptr || next == read ||
         next->opaque || !read->guessed)
       return false;
+    if (is_retry(next->opcode, next->address)) return false;
     opcode = next->opcode;
     read->guessed = false;
   }

@@ -95,8 +95,11 @@ void RnrWatch::close(Time now, bool is_last_word) {
   // has missed the RNR NAK waits for its ACK timeout instead.
   const Time silence = now - latest_time_;
   const Time wait = std::min(std::max(episode->delay, longest_pause_), max_time / 4);
-  const Time due = std::max(2 * wait, ack_timeout(party_.path.timeout_code)) +
-                   (episode->count > 1 ? std::min(wait, patience_of(party_)) : patience_of(party_));
+  Time margin = episode->count > 1 ? std::min(wait, patience_of(party_)) : patience_of(party_);
+  // A requester without a limit stops only when its program does, so a missed round is likelier.
+  if (episode->count > unlimited_rnr_retry || context_.misses_packets)
+    margin = std::chrono::seconds(1);
+  const Time due = std::max(2 * wait, ack_timeout(party_.path.timeout_code)) + margin;
   if (silence < due || (episode->count == 1 && context_.misses_packets)) {
     party_.report(context_.judge, rule::unanswered, latest_, party_.peer,
                   fmt::format("PSN {} was refused {} for lack of a receive buffer, and the capture "

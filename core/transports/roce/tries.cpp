@@ -16,12 +16,12 @@ void Tries::on_resend(Time now, Time wait, Cause cause, bool has_gone_on) {
     first_wait_ = wait;
   }
   goes_on_unanswered_ = goes_on_unanswered_ || (has_gone_on && !is_first);
-  if (ever_answered_) ++unheard_count_;
   latest_answered_ = false;
   latest_ = now;
   first_answer_.reset();
   // A responder sends one NAK for a gap, so a second quick round is a very short timeout.
-  if (cause != Cause::timeout && (cause != Cause::unseen_nak || is_first)) return;
+  if (cause != Cause::timeout && (cause != Cause::unseen_nak || is_first || ever_answered_)) return;
+  if (ever_answered_) ++unheard_count_;
   previous_timeout_ = std::exchange(timeout_, std::max(wait, Time(1)));
   longest_timeout_ = std::max(longest_timeout_, timeout_);
 }

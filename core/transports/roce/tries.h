@@ -28,7 +28,7 @@ class Tries {
   [[nodiscard]] Time next_timeout() const;
   [[nodiscard]] bool ever_answered() const { return ever_answered_; }
   [[nodiscard]] bool latest_answered() const { return latest_answered_; }
-  /// The resends that came after an answer had passed the capture point.
+  /// The timeouts that came after an answer had passed the capture point.
   [[nodiscard]] std::uint32_t unheard_count() const { return unheard_count_; }
   /// Whether this requester sends new requests while it has no answer.
   [[nodiscard]] bool goes_on_unanswered() const { return goes_on_unanswered_; }

@@ -1,5 +1,6 @@
 // What the RoCE analyser makes of traffic that is easy to misread.
 
+#include "core/transports/roce/management.h"
 #include "core/transports/roce/rare.h"
 #include "tests/support/traffic.h"
 
@@ -58,7 +59,7 @@ TEST(Analyser, ARetryTellsWhereAReadResponseWasLost) {
   EXPECT_THAT(retried(read_with({100, 101, 102}))->findings.at(0).message,
               HasSubstr("PSN 101 was lost after"));
   EXPECT_THAT(retried(read_with({100}).pause(roce::ack_timeout(14)))->rules(),
-              ElementsAre("roce.read-loss", "roce.timeout"));
+              ElementsAre("roce.read-loss", "roce.timeout", "roce.unanswered"));
 }
 
 TEST(Analyser, AGapInResponsesWithNoRetryIsTheCaptures) {
@@ -66,12 +67,69 @@ TEST(Analyser, AGapInResponsesWithNoRetryIsTheCaptures) {
               ElementsAre("roce.capture-drop"));
 }
 
+TEST(Analyser, ARetryMayAskForOnlyTheMissingResponses) {
+  const auto asking_for = [](std::uint32_t length) {
+    return diagnosis(
+        read_with({100, 102}).request(101, Traffic::read_request, 0).remote(0x1400, length));
+  };
+  EXPECT_THAT(asking_for(1024), ElementsAre("roce.read-loss"));
+  for (const std::uint32_t length : {0U, 1000U, 2048U})
+    EXPECT_THAT(asking_for(length), Contains("roce.resend-differs")) << length;
+}
+
+TEST(Analyser, ARequestWithAPsnOfTheReadBeforeItIsOneError) {
+  Traffic pipelined = read_with({}).sends({102});
+  const Traffic answered = read_with({100, 101, 102});
+  for (const Traffic::Frame& frame : std::span(answered.frames).subspan(1))
+    pipelined.frames.push_back(frame);
+  for (Traffic traffic :
+       {read_with({100, 101, 102}).pause(std::chrono::milliseconds(33)).sends({102}), pipelined}) {
+    const auto trace = traffic.answer(102).sends({103}).answer(103).trace();
+    ASSERT_THAT(trace->rules(), ElementsAre("roce.psn-overlap"));
+    EXPECT_EQ(trace->findings[0].blame, "10.0.0.1");
+    EXPECT_THAT(trace->findings[0].message, HasSubstr("PSNs 100 to 102"));
+    EXPECT_THAT(trace->findings[0].message, HasSubstr("needs PSN 103"));
+  }
+}
+
+TEST(Analyser, AFlushNeedsItsOwnResponse) {
+  constexpr std::uint8_t flush = 0x1c;
+  Traffic traffic;
+  traffic.request(1, flush, 0).sends({2}).answer(2).request(1, flush, 0).sends({2});
+  EXPECT_THAT(
+      diagnosis(traffic.answer(1, roce::aeth::ack, roce::opcode::read_response_only).answer(2)),
+      ElementsAre("roce.read-loss"));
+}
+
+TEST(Analyser, ATimeoutThatIsShorterThanTheRoundTripLosesNothing) {
+  using std::chrono::milliseconds;
+  Traffic traffic;
+  traffic.sends({7}).pause(milliseconds(2)).sends({7}).pause(milliseconds(4)).sends({7});
+  traffic.pause(milliseconds(4)).answer(7).pause(milliseconds(2)).answer(7);
+  const auto trace = traffic.trace();
+  ASSERT_THAT(trace->rules(), ElementsAre("roce.timeout"));
+  EXPECT_EQ(trace->findings[0].blame, "10.0.0.1");
+  EXPECT_THAT(trace->findings[0].message, HasSubstr("nothing was lost: the first answer took 10."));
+}
+
+TEST(Analyser, AnXrcReplyHasItsNumberInTheEeContextAndItsRequestNoRetryCount) {
+  constexpr std::uint8_t send = 0xa4;
+  Traffic traffic;
+  traffic.connect_request(0).manage(false, roce::cm::reply, [](MutableBytes message) {
+    roce::cm::reply_eecn.set(message, 0x12);
+  });
+  traffic.request(0, send).pause(roce::ack_timeout(14)).request(0, send);
+  const auto trace = traffic.answer(0, roce::aeth::ack, 0xb1).trace();
+  EXPECT_THAT(trace->values("name == paired", "path.remote_qpn"), ElementsAre(0x12, 0x11));
+  EXPECT_THAT(trace->rules(), ElementsAre("roce.timeout"));
+}
+
 TEST(Analyser, AResentAtomicKeepsItsOperands) {
   Traffic traffic;
   traffic.request(1, roce::opcode::fetch_add, 0)
       .pause(roce::ack_timeout(14))
       .request(1, roce::opcode::fetch_add, 0);
-  EXPECT_THAT(diagnosis(traffic), ElementsAre("roce.timeout"));
+  EXPECT_THAT(diagnosis(traffic), ElementsAre("roce.timeout", "roce.unanswered"));
   traffic.change([](Bytes& frame) {
     edit_packet(frame, [](auto bth) {
       roce::atomic_eth::swap_or_add.set(bth.subspan(roce::bth::size), 2);
@@ -129,7 +187,7 @@ TEST(Analyser, EstimatesTheTimeoutFromTheSilence) {
 TEST(Analyser, TheEndOfACaptureIsNotExhaustion) {
   Traffic traffic;
   for (int round = 0; round < 8; ++round) traffic.pause(roce::ack_timeout(14)).sends({2});
-  EXPECT_THAT(diagnosis(traffic), ElementsAre("roce.timeout"));
+  EXPECT_THAT(diagnosis(traffic), ElementsAre("roce.timeout", "roce.unanswered"));
 }
 
 TEST(Analyser, ANakCountsEvenWithoutItsRequest) {
@@ -154,7 +212,7 @@ TEST(Analyser, MirrorCopiesNeedNotBeAdjacent) {
   traffic.frames.push_back(traffic.frames[1]);
   traffic.answer(2, 0x32).frames.push_back(traffic.frames.back());
   const auto trace = traffic.trace();
-  ASSERT_THAT(trace->rules(), ElementsAre("roce.rnr"));
+  ASSERT_THAT(trace->rules(), ElementsAre("roce.rnr", "roce.unanswered"));
   EXPECT_THAT(trace->findings[0].message, HasSubstr("1 RNR NAK "));
 }
 
@@ -178,14 +236,26 @@ TEST(Analyser, AResentWriteKeepsItsAddress) {
 }
 
 TEST(Analyser, PairsByPsnOnlyWhenOneFlowFits) {
-  const auto to_other_qp = [](Bytes& frame) {
-    edit_packet(frame, [](auto bth) { roce::bth::dest_qp.set(bth, 0x99); });
-  };
   Traffic traffic;
-  traffic.sends({5}).sends({5}).change(to_other_qp).answer(5);
+  traffic.sends({5}).sends({5}).to_queue_pair(0x99).answer(5);
   EXPECT_EQ(traffic.trace()->count("name == paired"), 0);
   EXPECT_THAT(traffic.sends({6}).answer(6).trace()->values("name == paired", "path.remote_qpn"),
               ElementsAre(0x12, 0x11));
+}
+
+TEST(Analyser, PairsConnectionsInStepByTheOrderOfTheirAnswers) {
+  const auto paired = [](bool keeps_order) {
+    Traffic traffic;
+    for (std::uint32_t psn = 0; psn < 20; ++psn) {
+      traffic.sends({psn}).to_queue_pair(0x32).sends({psn}).to_queue_pair(0x22);
+      const bool swaps = !keeps_order && psn % 3 == 0;
+      traffic.answer(psn).to_queue_pair(swaps ? 0x31 : 0x21);
+      traffic.answer(psn).to_queue_pair(swaps ? 0x21 : 0x31);
+    }
+    return traffic.trace()->values("name == paired", "path.remote_qpn");
+  };
+  EXPECT_THAT(paired(true), ElementsAre(0x32, 0x21, 0x22, 0x31));
+  EXPECT_THAT(paired(false), IsEmpty());
 }
 
 TEST(Analyser, ACopyOfARareValueIsItsOwn) {

@@ -81,6 +81,18 @@ std::vector<RuleCase> send_cases() {
       by_running("roce.retry-exhausted", "network", "mlx5-send-error"),
       by_traffic("roce.retry-exhausted", "network",
                  hopeless.pause(roce::ack_timeout(14)).answer(0)),
+      by_traffic("roce.unanswered", "network",
+                 Traffic().sends({1}).pause(roce::ack_timeout(14)).sends({1})),
+      by_traffic("roce.unfinished-message", "network",
+                 Traffic().request(1, 0, 1024).pause(roce::ack_timeout(14)).other_traffic()),
+      by_traffic("roce.not-followed", "network", Traffic().request(1, 0xc4)),
+      by_traffic("roce.psn-overlap", requester,
+                 Traffic()
+                     .request(1, 0, 1024)
+                     .request(2, 2)
+                     .request(3, Traffic::read_request, 0)
+                     .remote(0, 1025)
+                     .sends({4})),
       by_running("roce.rnr", "app", "roce-rnr"),
       by_running("roce.rnr-exhausted", "app", "roce-rnr"),
       by_traffic("roce.access-error", requester,
