@@ -1,5 +1,10 @@
 #include "core/transports/roce/capture_analysis.h"
 
+#include <fmt/core.h>
+
+#include "core/trace/text.h"
+#include "core/transports/roce/rules.h"
+
 namespace fabscope::roce {
 
 CaptureAnalysis::CaptureAnalysis(const Judge& judge, const State& state, ObjectId network)
@@ -158,9 +163,10 @@ void CaptureAnalysis::on_response(Flow& flow, ObjectId sender, const Sighting& s
   // The packet behind a refused one draws a sequence NAK too.
   if (!latest || !latest->is_refusal() || latest->psn != packet.psn ||
       packet.syndrome() != aeth::sequence_nak)
-    latest = StrayAnswer{packet.psn, packet.syndrome(), sighting.time,
-                         latest ? latest->first_time : sighting.time,
-                         latest && (latest->has_moved || latest->psn != packet.psn)};
+    latest =
+        StrayAnswer{packet.psn,        packet.syndrome(),
+                    sighting.time,     latest ? latest->first_time : sighting.time,
+                    sighting.evidence, latest && (latest->has_moved || latest->psn != packet.psn)};
   stream_of(*flow.strays).on_response(sighting);
 }
 
@@ -236,11 +242,35 @@ void CaptureAnalysis::hand_out_strays(std::span<Flow* const> flows) {
   for (ObservedStream* stream : streams) stream->take_foreign_answer(strays);
 }
 
+void CaptureAnalysis::check_last_naks(std::span<Flow* const> flows) const {
+  // Where the requests are in the capture, their own stream tells how it ended.
+  std::set<std::pair<ObjectId, ObjectId>> askers;
+  for (const Flow* flow : flows)
+    if (const auto& [stream, party] = flow->sender; stream && !stream->is_answered())
+      askers.emplace(party.device, party.peer);
+  for (const Flow* flow : flows) {
+    if (!flow->strays) continue;
+    const Party& party = flow->strays->party;
+    const std::optional<StrayAnswer>& nak = flow->strays->latest;
+    if (!nak || nak->syndrome != aeth::sequence_nak || askers.contains({party.device, party.peer}))
+      continue;
+    if (const Time silence = context_.coverage.horizon(party, now_) - nak->time;
+        silence >= patience_of(party))
+      party.report(context_.judge, rule::unanswered, nak->evidence, party.network,
+                   fmt::format("the responder asks for PSN {}, and does not acknowledge it in the "
+                               "{} that the capture went on: capture the requests too",
+                               nak->psn.value(), format_duration(silence)));
+  }
+}
+
 void CaptureAnalysis::finish() {
   damage_.finish();
   context_.has_ended = true;
   const std::vector<Flow*> flows = flows_in_order();
-  if (!context_.unpaired_answers.empty()) hand_out_strays(flows);
+  if (!context_.unpaired_answers.empty()) {
+    check_last_naks(flows);
+    hand_out_strays(flows);
+  }
   for (Flow* flow : flows) close(*flow, now_);
   context_.finish();
   congestion_.finish();

@@ -56,6 +56,7 @@ class CaptureAnalysis : Pinned {
   bool on_request(Flow& flow, const Sighting& sighting);
   void on_response(Flow& flow, ObjectId sender, const Sighting& sighting);
   static void hand_out_strays(std::span<Flow* const> flows);
+  void check_last_naks(std::span<Flow* const> flows) const;
   static void separate(Flow& flow);
   static void close(Flow& flow, Time now);
   static std::optional<ConnectionSummary> summary_of(const Flow& flow);

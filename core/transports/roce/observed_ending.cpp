@@ -41,6 +41,18 @@ const Tries* ObservedStream::current_tries() const {
   return has_passed ? nullptr : &*tries_;
 }
 
+bool ObservedStream::has_started_anew(const Sighting& sighting) const {
+  const Tries* tries = current_tries();
+  if (tries == nullptr || !tries->timed_out() || tries->ever_answered()) return false;
+  const Psn psn = sighting.packet.psn;
+  if (psn - next_ > largest_gap) return true;
+  if (!answered_ || tries->count() <= 2) return false;
+  // No requester has tries left after eight timeouts, or goes back to what it knows has arrived.
+  const Time silence = sighting.time - latest_time_;
+  return (silence >= std::chrono::seconds(1) && silence / 8 > tries->next_timeout()) ||
+         (psn == first_ && psn - tries->psn() < 0);
+}
+
 ReturnPath ObservedStream::return_path() const {
   if (context_.cuts_answers) return ReturnPath::unseen;
   if (answered_) return ReturnPath::answers;

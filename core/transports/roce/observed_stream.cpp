@@ -7,8 +7,6 @@
 namespace fabscope::roce {
 namespace {
 
-/// No window is this wide.
-constexpr std::int32_t largest_gap = 1 << 16;
 constexpr Time shortest_round_trip = std::chrono::microseconds(3);
 
 }  // namespace
@@ -23,11 +21,7 @@ bool ObservedStream::is_from_successor(const Sighting& sighting) const {
   const Packet& packet = sighting.packet;
   if (!latest_ || packet.psn == next_ || packet.is_damaged()) return false;
   const bool after_pause = sighting.time - latest_time_ >= std::chrono::seconds(1);
-  // No requester has tries left after so long.
-  if (const Tries* tries = after_pause ? current_tries() : nullptr;
-      tries != nullptr && tries->count() > 2 && tries->timed_out() && !tries->ever_answered() &&
-      answered_ && (sighting.time - latest_time_) / 8 > tries->next_timeout())
-    return true;
+  if (tries_ && has_started_anew(sighting)) return true;
   if (packet.psn - next_ > 0)
     return (after_pause || dead_) && (packet.psn - next_ > largest_gap || (after_pause && dead_));
   const RequestHistory::Sent* sent = history_.find(packet.psn);

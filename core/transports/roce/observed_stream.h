@@ -50,6 +50,7 @@ class ObservedStream : Pinned {
   void foresee() const { history_.foresee(); }
 
   [[nodiscard]] bool started() const { return started_; }
+  [[nodiscard]] bool is_answered() const { return answered_; }
   [[nodiscard]] bool has_resent() const { return static_cast<bool>(tries_); }
   [[nodiscard]] bool expects(Psn psn) const { return started_ && psn == next_; }
   /// True for a request that can only belong to a later connection with the same QP number.
@@ -58,6 +59,8 @@ class ObservedStream : Pinned {
  private:
   /// No requester takes this long to answer a NAK, and no packet is this late.
   static constexpr Time longest_reaction = std::chrono::milliseconds(30);
+  /// No window is this wide.
+  static constexpr std::int32_t largest_gap = 1 << 16;
   /// No adapter's timer is quicker than this.
   static constexpr Time shortest_timeout = ack_timeout(5) * 9 / 10;
 
@@ -104,6 +107,8 @@ class ObservedStream : Pinned {
     return latest_ && !answered_ && !unreliable_ && !answered_by_strays_;
   }
   [[nodiscard]] const Tries* current_tries() const;
+  /// Whether, after tries that had no answer, this request comes from a queue pair that was reset.
+  [[nodiscard]] bool has_started_anew(const Sighting& sighting) const;
   [[nodiscard]] ReturnPath return_path() const;
   [[nodiscard]] Ending describe_ending(Time now) const;
   void check_last_message(Time now) const;

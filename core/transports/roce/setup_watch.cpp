@@ -91,7 +91,7 @@ void SetupWatch::on_request(const Key& key, const Sighting& sighting, ByteView m
   if (request.count != 0 &&
       context_.may_be_copy(sighting, request.time, raw(request.evidence.file)))
     return;
-  request.time = sighting.time;
+  request.time = latest_requests_[std::get<0>(key)] = sighting.time;
   if (request.count++ == 0) request.evidence = sighting.evidence;
   extend(request.evidence, sighting.evidence);
   if (message.size() < cm::request_qpn.offset + cm::request_qpn.size) return;
@@ -113,8 +113,12 @@ void SetupWatch::on_reject(ObjectId sender, const Sighting& sighting, ByteView m
   const std::uint64_t reason = has_reason ? cm::reject_reason.get(message) : 0;
   const std::string_view meaning = label_from<reject_reasons>(reason);
   Rule rule = rule::connect_failed;
-  if (reason == stale_reason || reason == manager_redirect_reason || reason == port_redirect_reason)
+  if (reason == stale_reason || reason == manager_redirect_reason ||
+      reason == port_redirect_reason) {
     rule.severity = Severity::warning;
+    request.may_try_again = true;
+    request.reply_time = sighting.time;
+  }
   context_.judge.report(
       rule, sighting.evidence, sender,
       fmt::format(
@@ -140,6 +144,11 @@ void SetupWatch::settle(const Key& key, const Request& request, Time now) const 
     context_.judge.report(rule, request.evidence, network_,
                           fmt::format("{} {}", describe(key, request), what));
   };
+  if (request.may_try_again && request.count != 0 &&
+      now - request.reply_time >= shortest_cm_timeout &&
+      latest_requests_.at(std::get<0>(key)) <= request.reply_time)
+    say(rule::unanswered, fmt::format("is not tried again in the {} after its rejection",
+                                      format_duration(now - request.reply_time)));
   if (request.rejected || request.confirmed) return;
   if (request.reply_count > 2) {
     say(rule::connect_failed,

@@ -29,6 +29,7 @@ class SetupWatch {
     bool answered = false;
     bool confirmed = false;  ///< The client has had its REP.
     bool rejected = false;
+    bool may_try_again = false;  ///< The rejection only sends the client to do that.
   };
   /// The client, the server, and the client's communication id.
   using Key = std::tuple<Address, Address, std::uint32_t>;
@@ -42,6 +43,7 @@ class SetupWatch {
   CaptureContext& context_;
   ObjectId network_;
   std::map<Key, Request> requests_;
+  std::map<Address, Time> latest_requests_;  ///< Of each client.
 };
 
 }  // namespace fabscope::roce

@@ -13,6 +13,7 @@ struct StrayAnswer {
   std::uint32_t syndrome = aeth::ack;
   Time time{};
   Time first_time{};
+  Evidence evidence;
   bool has_moved = false;  ///< Its responses have named more than one PSN.
 
   [[nodiscard]] Psn end() const { return syndrome > aeth::ack ? psn : psn + 1; }

@@ -150,9 +150,27 @@ TEST(Endings, OfConnectionsInStepOnlyOneThatLacksAnAnswerIsInDoubt) {
               ElementsAre("roce.timeout"));
 }
 
-TEST(Endings, ANewRunWithTheSameNumbersIsNoRecovery) {
-  EXPECT_THAT(rules_of(tried(4, 70ms).pause(10s).sends({1, 2}).answer(2)),
-              ElementsAre("roce.timeout", "roce.retry-exhausted"));
+TEST(Endings, ANewRunOnTheSameQueuePairIsNoRecovery) {
+  for (const auto& [pause, psn] : {std::pair(10'000ms, 2U), {200ms, 1U}, {200ms, 700'000U}})
+    EXPECT_THAT(rules_of(tried(4, 70ms).pause(pause).sends({psn, psn + 1}).answer(psn + 1)),
+                ElementsAre("roce.timeout", "roce.retry-exhausted"))
+        << psn;
+}
+
+TEST(Endings, ASequenceNakThatNothingFollowsIsNotCleanEvenWithoutItsRequests) {
+  Traffic traffic = Traffic().answer(4).answer(5, roce::aeth::sequence_nak);
+  EXPECT_EQ(traffic.answer_of_check(), Answer::pass);
+  EXPECT_EQ(traffic.pause(1s).other_traffic().answer_of_check(), Answer::inconclusive);
+  EXPECT_EQ(traffic.answer(5).answer_of_check(), Answer::pass);
+}
+
+TEST(Endings, AStaleConnectionHasToBeTriedAgain) {
+  constexpr std::uint32_t stale_reason = 10;
+  Traffic traffic = Traffic().connect_request().manage(
+      false, roce::cm::reject,
+      [](MutableBytes it) { roce::cm::reject_reason.set(it, stale_reason); });
+  EXPECT_EQ(traffic.pause(1s).other_traffic().answer_of_check(), Answer::inconclusive);
+  EXPECT_EQ(traffic.connect_request().connect_reply().answer_of_check(), Answer::pass);
 }
 
 TEST(Endings, AnRnrNakThatNothingFollowsIsAnErrorEvenWithoutItsRequests) {
