@@ -130,6 +130,14 @@ TEST_F(SeveralFiles, OnlyAFileThatWouldSeeAConnectionShowsItsSilence) {
   EXPECT_THAT(sh("fabscope check --fail-on note first elsewhere"), Exits(0));
 }
 
+TEST_F(WithWireshark, ASnapLengthThatHidesANakIsNotClean) {
+  write("fatal", Traffic().sends({1}).answer(1, roce::aeth::access_nak).pcap());
+  const Ran cut = sh("editcap -s 54 fatal short && fabscope check short");
+  EXPECT_THAT(cut, Exits(2));
+  EXPECT_THAT(cut.out, HasSubstr("roce.not-followed"));
+  EXPECT_THAT(sh("editcap -s 58 fatal short && fabscope check short"), Exits(1));
+}
+
 TEST_F(WithWireshark, OtherContainersGiveTheSameEvents) {
   write("a.pcap", Traffic().sends({1, 3}).pause(Time(2'000'123'000)).answer(3).pcap());
   const auto digest = [&](const std::string& file) {
@@ -245,7 +253,7 @@ TEST_F(PublicCaptures, DeletingAnyRequestOfRpingIsReportedAsThatGap) {
 
 TEST_F(PublicCaptures, ASnapLengthRaisesNothing) {
   for (const char* name : {"rping", "ring2_node0", "rdma_read_bw"})
-    for (const int length : {54, 64, 96})
+    for (const int length : {58, 64, 96})
       EXPECT_THAT(sh(fmt::format("editcap -s {} '{}' short && fabscope check short --fail-on note",
                                  length, file(name))),
                   Exits(0));

@@ -236,7 +236,7 @@ TEST_P(RoundTrip, ACaptureThatMissesPacketsInventsNoError) {
 }
 
 /// Some connections with any settings, on a wire that loses packets for a while or for good.
-std::string draw_risky_plot(std::mt19937_64& random, std::uint64_t retry_count) {
+std::string draw_risky_plot(std::mt19937_64& random, std::uint64_t retry_count, bool in_step) {
   const std::array verbs{"send c{0} bytes={1}", "write c{0} memory bytes={1}",
                          "read c{0} memory bytes={1}", "fetch_add c{0} memory"};
   const std::array sizes{0, 300, 1024, 2050};
@@ -248,7 +248,8 @@ std::string draw_risky_plot(std::mt19937_64& random, std::uint64_t retry_count) 
   for (std::uint64_t index = 0; index < connection_count; ++index) {
     lines += fmt::format(
         "c{} = roce.connect wire near_psn={} mtu=1024 timeout={} retry_count={} rnr_retry={};",
-        index, 0x400000 * index + random() % 100, 6 + random() % 14, retry_count, random() % 7);
+        index, in_step ? 0 : 0x400000 * index + random() % 100, 6 + random() % 14, retry_count,
+        random() % 7);
     if (!lacks_receives) lines += fmt::format("roce.receive c{} count=20 bytes=3000;", index);
   }
   for (std::uint64_t count = 6 + random() % 8; count > 0; --count)
@@ -269,7 +270,8 @@ TEST(RoundTrips, AConnectionThatDiesNeverPassesAndOneThatLivesNeverFails) {
   for (std::uint64_t seed = 1; seed <= run_count(400); ++seed) {
     std::mt19937_64 random(seed);
     const std::uint64_t retry_count = seed % 8;
-    const std::string plot = draw_risky_plot(random, retry_count);
+    const bool in_step = seed % 3 == 0;
+    const std::string plot = draw_risky_plot(random, retry_count, in_step);
     const TracePtr trace = simulate(plot, seed);
     const std::size_t death_count = trace->count("name == completion && status in {12, 13}");
     for (const std::string tap : {"a", "b"}) {
@@ -287,9 +289,13 @@ TEST(RoundTrips, AConnectionThatDiesNeverPassesAndOneThatLivesNeverFails) {
       EXPECT_LE(error_count, death_count);
       if (tap == "b") continue;
       // A capture in which nothing ever comes back looks like one of a single direction.
-      if (trace->count("name == packet && action == delivered && actor == wire.near") != 0)
-        EXPECT_EQ(error_count + doubt_count, death_count);
-      if (retry_count >= 2) EXPECT_EQ(error_count, death_count);
+      const bool shows_deaths =
+          retry_count != 0 ||
+          trace->count("name == packet && action == delivered && actor == wire.near") != 0;
+      // Connections in step cannot always be told apart, and so not counted.
+      if (shows_deaths && in_step) EXPECT_TRUE(death_count == 0 || error_count + doubt_count != 0);
+      if (shows_deaths && !in_step) EXPECT_EQ(error_count + doubt_count, death_count);
+      if (retry_count >= 2 && !in_step) EXPECT_EQ(error_count, death_count);
       ++counts[error_count != 0 ? Answer::fail
                                 : (doubt_count != 0 ? Answer::inconclusive : Answer::pass)];
     }

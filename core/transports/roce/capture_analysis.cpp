@@ -64,6 +64,11 @@ void CaptureAnalysis::foresee(std::span<const Event> events) const {
     flow->sender.stream->foresee();
 }
 
+void CaptureAnalysis::advance_to(Time time) {
+  if (time - now_ > Coverage::longest_lull) context_.coverage.add_break(now_);
+  now_ = std::max(now_, time);
+}
+
 void CaptureAnalysis::on_packet(const Event& event, const Packet& packet) {
   Sighting sighting{packet, event.time, Evidence::of(event)};
   if (event.shape.size() > merged_packet::file) {
@@ -71,16 +76,17 @@ void CaptureAnalysis::on_packet(const Event& event, const Packet& packet) {
     context_.interleaved = context_.interleaved || event.values[merged_packet::interleaved] != 0;
     context_.coverage.add_time(sighting.evidence.file, event.time);
   }
-  now_ = std::max(now_, event.time);
+  advance_to(event.time);
   if (packet.form == Packet::Form::foreign) return;
   if (packet.form == Packet::Form::pause) {
     pauses_.on_frame(event.actor, sighting);
     return;
   }
   const DamageWatch::Condition condition = damage_.check(event, sighting);
-  if (condition == DamageWatch::Condition::malformed || packet.bth.empty()) return;
+  if (condition == DamageWatch::Condition::malformed) return;
   const bool damaged = condition == DamageWatch::Condition::damaged;
   if (!damaged && UnfollowedWatch::is_unfollowed(packet)) unfollowed_.on_packet(sighting);
+  if (packet.bth.empty()) return;
   // The tracer leaves a packet with its sender if it cannot place it.
   if (packet.is_connected() && event.object != event.actor) {
     on_connected(event, sighting, damaged);
@@ -187,7 +193,8 @@ void CaptureAnalysis::on_path(const Event& event, const Path& path) {
   party.queue_pair = event.object;
   party.device = party.user = node_of(event.object);
   if (path.send_psn) stream_of(own.sender).start_at(*path.send_psn);
-  if (stream && answers.strays && answers.strays->stream) stream->adopt(*answers.strays->stream);
+  if (stream && answers.strays && answers.strays->stream)
+    stream->adopt(*answers.strays->stream, answers.strays->latest);
 }
 
 void CaptureAnalysis::separate(Flow& flow) {
@@ -201,7 +208,7 @@ void CaptureAnalysis::separate(Flow& flow) {
 
 void CaptureAnalysis::on_other(const Event& event) {
   if (event.transport != transport_name) return;
-  now_ = std::max(now_, event.time);
+  advance_to(event.time);
   if (event.name == capture_state::begun) {
     context_.lossless = event.values[capture_state::lossless] != 0;
     pauses_.link_gbps = event.values[capture_state::link_gbps];

@@ -52,6 +52,7 @@ class CaptureAnalysis : Pinned {
   Flow& flow_for(ObjectId target);
   ObservedStream& stream_of(Requester& requester);
   [[nodiscard]] std::vector<Flow*> flows_in_order() const;
+  void advance_to(Time time);
   void on_connected(const Event& event, const Sighting& sighting, bool damaged);
   bool on_request(Flow& flow, const Sighting& sighting);
   void on_response(Flow& flow, ObjectId sender, const Sighting& sighting);

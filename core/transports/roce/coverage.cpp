@@ -28,6 +28,16 @@ bool Coverage::File::has_host(ObjectId host) const {
 }
 
 Time Coverage::horizon(const Party& party, Time now) const {
+  const auto next_break = std::ranges::lower_bound(breaks_, party.traffic.last);
+  Time horizon =
+      std::min(end_of_files(party, now), next_break == breaks_.end() ? now : *next_break);
+  if (const auto other = other_traffic_.find({party.device, party.peer});
+      other != other_traffic_.end() && other->second - horizon <= longest_lull)
+    horizon = std::max(horizon, other->second);
+  return std::min(horizon, now);
+}
+
+Time Coverage::end_of_files(const Party& party, Time now) const {
   if (files_.empty()) return now;
   const Hosts hosts(party.device, party.peer);
   Time horizon = party.traffic.last;
@@ -38,10 +48,7 @@ Time Coverage::horizon(const Party& party, Time now) const {
   for (const auto& [name, file] : files_)
     if (file.first >= own_end && (file.has_host(hosts.first) || file.has_host(hosts.second)))
       horizon = std::max(horizon, file.last);
-  if (horizon >= last_) return now;
-  if (const auto other = other_traffic_.find(hosts); other != other_traffic_.end())
-    horizon = std::max(horizon, other->second);
-  return std::min(horizon, now);
+  return horizon >= last_ ? now : horizon;
 }
 
 }  // namespace fabscope::roce

@@ -10,6 +10,11 @@ namespace fabscope::roce {
 /// Which directions a capture sees, and for how long. Silence means something only there.
 class Coverage {
  public:
+  /// Where there is no packet at all for longer, separate captures have been joined.
+  static constexpr Time longest_lull = std::chrono::hours(24);
+
+  /// Such a lull follows `time`.
+  void add_break(Time time) { breaks_.push_back(time); }
   /// The capture has some traffic, of any protocol, from the one host to the other.
   void add_direction(ObjectId source, ObjectId destination) {
     directions_.emplace(source, destination);
@@ -36,6 +41,9 @@ class Coverage {
     [[nodiscard]] bool has_host(ObjectId host) const;
   };
 
+  [[nodiscard]] Time end_of_files(const Party& party, Time now) const;
+
+  std::vector<Time> breaks_;
   std::set<Hosts> directions_;
   std::map<Hosts, Time> other_traffic_;  ///< In both orders.
   std::map<Seq, File> files_;

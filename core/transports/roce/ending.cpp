@@ -108,6 +108,8 @@ std::string observation_text(const Ending& ending) {
   std::string_view answer = " and never acknowledged";
   if (ending.answered_elsewhere)
     answer = ", and its answers are in one file but not in another";
+  else if (ending.has_stray_answer)
+    answer = ", and an answer that fits may be another connection's";
   else if (tries->ever_answered())
     answer = " although its answer had passed the capture point";
   else if (ending.return_path == ReturnPath::unseen)
@@ -184,6 +186,10 @@ Time patience_of(const Party& party) {
 
 Fate fate_of(const Ending& ending, const Party& party) {
   const Tries* tries = ending.tries;
+  if (ending.has_stray_answer)
+    return tries != nullptr && tries->timed_out() && tries->count() > 2 && !ending.has_gone_on
+               ? Fate::unknown
+               : Fate::alive;
   return tries != nullptr && tries->timed_out() ? fate_of_tries(ending, party, *tries)
                                                 : fate_without_timeout(ending, party);
 }

@@ -32,6 +32,7 @@ struct Ending {
   bool answered_elsewhere = false;  ///< A file from another place has the answers.
   bool may_miss_packets = false;    ///< The capture is known to, or its files may end apart.
   bool lossless = false;
+  bool has_stray_answer = false;  ///< A flow that could not be paired may hold its answer.
   /// From the latest request to a DREQ, which flushes what is outstanding.
   std::optional<Time> until_disconnect;
   /// The responder names a PSN that the requester is never seen to send.

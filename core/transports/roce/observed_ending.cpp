@@ -18,7 +18,7 @@ void ObservedStream::take_answer(StrayAnswers& strays) {
         return it.is_refusal() ||
                (it.end() - owed >= 0 && (tries == nullptr || it.time >= tries->latest()));
       });
-  answered_by_strays_ = answer.has_value();
+  if (answer) stray_answer_ = *answer;
 }
 
 void ObservedStream::take_foreign_answer(StrayAnswers& strays) {
@@ -84,6 +84,7 @@ Ending ObservedStream::describe_ending(Time now) const {
                 .may_miss_packets =
                     !context_.lossless && ((viewpoints_ && !least) || context_.misses_packets),
                 .lossless = context_.lossless,
+                .has_stray_answer = static_cast<bool>(stray_answer_),
                 .begins_whole = begins_whole_};
   // Later responses may have passed over the one that it keeps asking for.
   if (const Tries* tries = ending.tries;
@@ -127,7 +128,8 @@ void ObservedStream::close(Time now) {
                           !lost_responses_.unasked_since(latest_time_) &&
                           !history_.ends_within_message();
   if (!is_settled) now = context_.coverage.horizon(party_, now);
-  const bool is_followed = latest_ && !is_settled && !dead_ && !answered_by_strays_;
+  const bool is_followed =
+      latest_ && !is_settled && !dead_ && !(stray_answer_ && stray_answer_->is_refusal());
   gaps_.close(oldest_);
   const Ending ending = is_followed && !unreliable_ ? describe_ending(now) : Ending();
   const bool is_refused = rnr_.awaits_resend();

@@ -55,6 +55,13 @@ std::optional<Psn> ObservedStream::yield_to_successor(const Sighting& response) 
   return sent == nullptr ? latest + 1 : sent->end;
 }
 
+void ObservedStream::adopt(ObservedStream& strays, const std::optional<StrayAnswer>& latest) {
+  rnr_.adopt(strays.rnr_);
+  if (!latest || latest->end() - oldest_ <= 0 || latest->end() - next_ > 0) return;
+  if (tries_ && latest->end() - tries_->psn() > 0) tries_.reset();
+  on_progress(latest->end(), latest->time);
+}
+
 void ObservedStream::forget_answers() {
   answered_ = false;
   oldest_ = first_;

@@ -31,7 +31,7 @@ class ObservedStream : Pinned {
   /// cannot be told. A NAK then speaks for itself.
   void on_response(const Sighting& sighting);
   /// Takes over from the stream that heard its responses before they were paired.
-  void adopt(ObservedStream& strays) { rnr_.adopt(strays.rnr_); }
+  void adopt(ObservedStream& strays, const std::optional<StrayAnswer>& latest);
   /// The responses so far were another connection's.
   void forget_answers();
   /// If the response shows that what looked like a resend of everything is a new connection with
@@ -104,7 +104,7 @@ class ObservedStream : Pinned {
   void end_episode();
   void count_try(const Round& round);
   [[nodiscard]] bool lacks_answers() const {
-    return latest_ && !answered_ && !unreliable_ && !answered_by_strays_;
+    return latest_ && !answered_ && !unreliable_ && !stray_answer_;
   }
   [[nodiscard]] const Tries* current_tries() const;
   /// Whether, after tries that had no answer, this request comes from a queue pair that was reset.
@@ -126,7 +126,6 @@ class ObservedStream : Pinned {
   bool dead_ = false;
   bool unreliable_ = false;
   bool begins_whole_ = false;
-  bool answered_by_strays_ = false;
   Psn first_;
   Psn oldest_;  ///< The first that is not acknowledged.
   Psn next_;    ///< After the highest that was sent.
@@ -161,7 +160,8 @@ class ObservedStream : Pinned {
   Rare<Tries> tries_;
 
   Rare<Viewpoints> viewpoints_;
-  Rare<StrayAnswer> foreign_;  ///< An answer that names a PSN that was never seen.
+  Rare<StrayAnswer> stray_answer_;  ///< One that fits its last requests, if it was never paired.
+  Rare<StrayAnswer> foreign_;       ///< An answer that names a PSN that was never seen.
 };
 
 }  // namespace fabscope::roce

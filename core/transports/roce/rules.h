@@ -70,11 +70,11 @@ inline constexpr Rule unfinished_message{
 inline constexpr Rule not_followed{
     .name = "roce.not-followed",
     .severity = Severity::warning,
-    .summary = "Some packets belong to a transport that is not followed",
+    .summary = "Some packets cannot be followed",
     .explanation =
-        "PSNs and NAKs are followed for RC, XRC and UC only, so a failure among these packets "
-        "would "
-        "go unseen. Leave their hosts out with --filter to get an answer for the rest.",
+        "A failure among them would go unseen. PSNs and NAKs are followed for RC, XRC and UC, and "
+        "only where the capture keeps their headers, as a snap length of 128 does. To get an "
+        "answer for the rest, leave these packets out of the capture.",
     .inconclusive = true};
 inline constexpr Rule rnr{
     "roce.rnr", Severity::warning, "The receiver had no buffer posted",

@@ -7,9 +7,21 @@
 
 namespace fabscope::roce {
 
+namespace {
+
+std::string_view unfollowed_kind(const Packet& packet) {
+  if (UnfollowedWatch::is_cut_too_short(packet)) return "cut too short to tell a NAK";
+  const Service service = service_of(packet.opcode);
+  if (service == Service::rd) return "of the RD transport";
+  return service >= Service::reserved ? "with a vendor's opcodes, such as those of DC,"
+                                      : "with reserved opcodes";
+}
+
+}  // namespace
+
 void UnfollowedWatch::on_packet(const Sighting& sighting) {
   const Packet& packet = sighting.packet;
-  Tally& tally = tallies_[service_of(packet.opcode)];
+  Tally& tally = tallies_[unfollowed_kind(packet)];
   if (tally.count++ == 0) {
     tally.evidence = sighting.evidence;
     tally.first =
@@ -19,10 +31,7 @@ void UnfollowedWatch::on_packet(const Sighting& sighting) {
 }
 
 void UnfollowedWatch::finish() {
-  for (const auto& [service, tally] : std::exchange(tallies_, {})) {
-    std::string_view kind = "with reserved opcodes";
-    if (service == Service::rd) kind = "of the RD transport";
-    if (service >= Service::reserved) kind = "with a vendor's opcodes, such as those of DC,";
+  for (const auto& [kind, tally] : std::exchange(tallies_, {})) {
     judge_.report(rule::not_followed, tally.evidence, network_,
                   fmt::format("{} {} cannot be followed; the first is {}",
                               counted(tally.count, "packet"), kind, tally.first));

@@ -61,6 +61,11 @@ TEST(Endings, ARequestThatIsNeverResentIsOverdueOnlyWhereItsAnswerWouldBeSeen) {
               ElementsAre("roce.retry-exhausted"));
 }
 
+TEST(Endings, ACaptureFromAnotherDayShowsNoSilence) {
+  EXPECT_THAT(rules_of(tried(1, {}).sends({3}).pause(100h).sends({70}).to_queue_pair(0x33)),
+              IsEmpty());
+}
+
 TEST(Endings, NoAnswerIsOwedWithoutAckReq) {
   Traffic traffic = tried(1, {}).change([](Bytes& frame) {
     edit_packet(frame, [](auto bth) { roce::bth::ack_request.set(bth, 0); });
