@@ -264,44 +264,75 @@ std::string draw_risky_plot(std::mt19937_64& random, std::uint64_t retry_count, 
                                                places[random() % places.size()]));
 }
 
-// The requester's own completions are the truth, and its capture has to agree with them.
-TEST(RoundTrips, AConnectionThatDiesNeverPassesAndOneThatLivesNeverFails) {
-  std::map<Answer, std::uint64_t> counts;
-  for (std::uint64_t seed = 1; seed <= run_count(400); ++seed) {
-    std::mt19937_64 random(seed);
-    const std::uint64_t retry_count = seed % 8;
-    const bool in_step = seed % 3 == 0;
-    const std::string plot = draw_risky_plot(random, retry_count, in_step);
-    const TracePtr trace = simulate(plot, seed);
-    const std::size_t death_count = trace->count("name == completion && status in {12, 13}");
-    for (const std::string tap : {"a", "b"}) {
-      // Nothing may have reached that end.
-      if (trace->count("name == packet && action == delivered") == 0 && tap == "b") continue;
-      std::size_t error_count = 0;
-      std::size_t doubt_count = 0;
-      std::string listing;
-      for (const Finding& finding : read_back(*trace, tap, false)) {
-        if (finding.severity == Severity::error) ++error_count;
-        if (registry().find_rule(finding.rule)->inconclusive) ++doubt_count;
-        listing += fmt::format("frame {} {}: {}\n", finding.frame, finding.rule, finding.message);
-      }
-      SCOPED_TRACE(fmt::format("seed {}, tap {}\n{}\n{}", seed, tap, plot, listing));
-      EXPECT_LE(error_count, death_count);
-      if (tap == "b") continue;
-      // A capture in which nothing ever comes back looks like one of a single direction.
-      const bool shows_deaths =
-          retry_count != 0 ||
-          trace->count("name == packet && action == delivered && actor == wire.near") != 0;
-      // Connections in step cannot always be told apart, and so not counted.
-      if (shows_deaths && in_step) EXPECT_TRUE(death_count == 0 || error_count + doubt_count != 0);
-      if (shows_deaths && !in_step) EXPECT_EQ(error_count + doubt_count, death_count);
-      if (retry_count >= 2 && !in_step) EXPECT_EQ(error_count, death_count);
-      ++counts[error_count != 0 ? Answer::fail
-                                : (doubt_count != 0 ? Answer::inconclusive : Answer::pass)];
+struct Deaths {
+  explicit Deaths(const std::vector<Finding>& findings) {
+    for (const Finding& finding : findings) {
+      if (finding.severity == Severity::error) ++certain_count;
+      if (finding.severity == Severity::error || registry().find_rule(finding.rule)->inconclusive)
+        ++possible_count;
+      listing += fmt::format("frame {} {}: {}\n", finding.frame, finding.rule, finding.message);
     }
   }
-  EXPECT_GT(counts[Answer::fail], run_count(400) / 4);
-  EXPECT_GT(counts[Answer::pass], run_count(400) / 4);
+
+  std::size_t certain_count = 0;
+  std::size_t possible_count = 0;
+  std::string listing;
+};
+
+/// Returns how many connections died.
+std::size_t expect_deaths_found(std::uint64_t seed) {
+  std::mt19937_64 random(seed);
+  const std::uint64_t retry_count = seed % 8;
+  const bool in_step = seed % 3 == 0;
+  const std::string plot = draw_risky_plot(random, retry_count, in_step);
+  SCOPED_TRACE(fmt::format("seed {}\n{}", seed, plot));
+  const TracePtr trace = simulate(plot, seed);
+  const std::size_t death_count = trace->count("name == completion && status in {12, 13}");
+  if (trace->count("name == packet && action == delivered") != 0) {
+    const Deaths at_responder(read_back(*trace, "b", false));
+    EXPECT_LE(at_responder.certain_count, death_count) << at_responder.listing;
+  }
+  const Deaths found(read_back(*trace, "a", false));
+  SCOPED_TRACE(found.listing);
+  EXPECT_LE(found.certain_count, death_count);
+  // With no resend and nothing that comes back, it looks like a capture of one direction.
+  if (retry_count == 0 &&
+      trace->count("name == packet && action == delivered && actor == wire.near") == 0)
+    return death_count;
+  // Connections in step cannot always be told apart, and so not counted.
+  EXPECT_TRUE(death_count == 0 || found.possible_count != 0);
+  if (!in_step) EXPECT_EQ(found.possible_count, death_count);
+  if (!in_step && retry_count >= 2) EXPECT_EQ(found.certain_count, death_count);
+  return death_count;
+}
+
+// The requester's own completions are the truth, and its capture has to agree with them.
+TEST(RoundTrips, AConnectionThatDiesNeverPassesAndOneThatLivesNeverFails) {
+  std::uint64_t fatal_count = 0;
+  for (std::uint64_t seed = 1; seed <= run_count(400); ++seed)
+    if (expect_deaths_found(seed) != 0) ++fatal_count;
+  EXPECT_GT(fatal_count, run_count(400) / 4);
+  EXPECT_LT(fatal_count, run_count(400) * 3 / 4);
+}
+
+TEST(RoundTrips, ManyHealthyConnectionsInStepPassThoughSilenceFollows) {
+  const std::array verbs{"send c{} bytes=2050", "write c{} memory bytes=300",
+                         "read c{} memory bytes=2050", "fetch_add c{} memory"};
+  constexpr int connection_count = 40;
+  for (std::uint64_t seed = 1; seed <= run_count(12); ++seed) {
+    std::mt19937_64 random(seed);
+    std::string lines = "memory = roce.register wire at=far;";
+    for (int index = 0; index < connection_count; ++index)
+      lines += fmt::format(
+          "c{0} = roce.connect wire near_psn=0 mtu=1024;roce.receive c{0} count=8 bytes=3000;",
+          index);
+    for (int index = 0; index < 4 * connection_count; ++index)
+      lines += fmt::format("roce.{};", fmt::format(fmt::runtime(verbs[random() % verbs.size()]),
+                                                   index % connection_count));
+    const Deaths found(
+        read_back(*simulate(on_cable(lines + "wait idle;sleep 5s"), seed), "a", false));
+    EXPECT_EQ(found.possible_count, 0) << seed << '\n' << found.listing;
+  }
 }
 
 INSTANTIATE_TEST_SUITE_P(Each, RoundTrip,

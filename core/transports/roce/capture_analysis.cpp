@@ -242,10 +242,12 @@ void CaptureAnalysis::hand_out_strays(std::span<Flow* const> flows) {
       strays.add(flow->strays->party.path, *flow->strays->latest);
     if (flow->sender.stream) streams.push_back(flow->sender.stream.get());
   }
-  // Those that have resent can take only an answer that came after that.
-  for (const bool has_resent : {true, false})
-    for (ObservedStream* stream : streams)
-      if (stream->has_resent() == has_resent) stream->take_answer(strays);
+  // Those that have resent can take only an answer that came after that. Each takes the highest
+  // that it can, so those that need the highest go first.
+  std::ranges::sort(streams, std::greater(), [](const ObservedStream* stream) {
+    return std::pair(stream->has_resent(), stream->next().value());
+  });
+  for (ObservedStream* stream : streams) stream->take_answer(strays);
   for (ObservedStream* stream : streams) stream->take_foreign_answer(strays);
 }
 

@@ -96,12 +96,11 @@ std::string observation_text(const Ending& ending) {
   if (tries == nullptr && ending.outstanding.asking_count == 0 && ending.misses_response)
     return fmt::format("the response with PSN {} is missing, and was not asked for again",
                        ending.psn.value());
+  const std::string_view how_often = ending.outstanding.resent ? "sent again" : "sent once";
   if (tries == nullptr)
     return fmt::format(
         "PSN {} was {} and never acknowledged{}", ending.psn.value(),
-        ending.was_refused          ? "sent again after an RNR NAK"
-        : ending.outstanding.resent ? "sent again"
-                                    : "sent once",
+        ending.was_refused ? "sent again after an RNR NAK" : how_often,
         ending.outstanding.asking_count > 1
             ? fmt::format(", with {} waiting", counted(ending.outstanding.asking_count, "request"))
             : "");

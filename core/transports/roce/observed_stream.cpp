@@ -199,16 +199,20 @@ void ObservedStream::on_old(const Sighting& sighting, const RequestHistory::Sent
   }
 }
 
+void ObservedStream::measure_reads(const Sighting& sighting) {
+  history_.learn_mtu(sighting.packet);
+  if (const auto read_end = history_.settle_read(); read_end && *read_end - next_ > 0)
+    next_ = *read_end;
+  uncover_gap(sighting);
+  if (sighting.packet.info.verb == Verb::read_response) history_.check_overlap(sighting);
+}
+
 void ObservedStream::on_response(const Sighting& sighting) {
   const Packet& packet = sighting.packet;
   const std::uint32_t syndrome = packet.syndrome();
   if (syndrome >= aeth::reserved && syndrome < aeth::sequence_nak) return;
   party_.traffic.note_time(sighting.time);
-  history_.learn_mtu(packet);
-  if (const auto read_end = history_.settle_read(); read_end && *read_end - next_ > 0)
-    next_ = *read_end;
-  uncover_gap(sighting);
-  if (packet.info.verb == Verb::read_response) history_.check_overlap(sighting);
+  measure_reads(sighting);
   if (viewpoints_) viewpoints_->on_response(sighting);
   if (!checks_.on_response(sighting, latest_ && !gaps_.capture_dropped())) return;
   if (!started_) {

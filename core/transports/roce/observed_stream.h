@@ -50,6 +50,7 @@ class ObservedStream : Pinned {
   void foresee() const { history_.foresee(); }
 
   [[nodiscard]] bool started() const { return started_; }
+  [[nodiscard]] Psn next() const { return next_; }
   [[nodiscard]] bool is_answered() const { return answered_; }
   [[nodiscard]] bool has_resent() const { return static_cast<bool>(tries_); }
   [[nodiscard]] bool expects(Psn psn) const { return started_ && psn == next_; }
@@ -95,6 +96,8 @@ class ObservedStream : Pinned {
   void begin_round(const Round& round);
   void check_retry_limit(const Round& round);
   void drop_possible_round();
+  /// Takes from a response how many PSNs the READs before it use.
+  void measure_reads(const Sighting& sighting);
   void on_stray_response(const Sighting& sighting);
   void on_nak(const Sighting& sighting);
   void on_sequence_nak(Psn psn, Time time, const Evidence& evidence);

@@ -74,12 +74,11 @@ PacketTracer::Flow* PacketTracer::asker_by_order(Flow& responses, const Packet& 
                                                  std::span<Flow* const> askers) {
   constexpr std::uint32_t beyond_chance = 8;
   if (packet.info.verb == Verb::read_response || packet.syndrome() > aeth::ack) return nullptr;
-  std::vector<Flow*> waiting;
-  for (Flow* flow : askers) {
-    // Only of its latest request is the time known.
-    if (flow->next != packet.psn + 1) return nullptr;
-    if (flow->presumed_answered != packet.psn) waiting.push_back(flow);
-  }
+  // Only of its latest request is the time known.
+  if (std::ranges::any_of(askers, [&](const Flow* flow) { return flow->next != packet.psn + 1; }))
+    return nullptr;
+  std::vector<Flow*> waiting(askers.begin(), askers.end());
+  std::erase_if(waiting, [&](const Flow* flow) { return flow->presumed_answered == packet.psn; });
   if (waiting.empty()) return nullptr;
   Flow* first = *std::ranges::min_element(waiting, {}, &Flow::latest);
   first->presumed_answered = packet.psn;
