@@ -1,9 +1,11 @@
 #pragma once
 
+#include "core/transports/roce/ending.h"
 #include "core/transports/roce/gaps.h"
 #include "core/transports/roce/lost_responses.h"
 #include "core/transports/roce/response_checks.h"
 #include "core/transports/roce/rnr_watch.h"
+#include "core/transports/roce/viewpoints.h"
 
 namespace fabscope::roce {
 
@@ -29,12 +31,18 @@ class ObservedStream : Pinned {
   /// cannot be told. A NAK then speaks for itself.
   void on_response(const Sighting& sighting);
   /// Takes over from the stream that heard its responses before they were paired.
-  void adopt(ObservedStream& strays) { rnr_.adopt(strays.rnr_); }
+  void adopt(ObservedStream& strays, const std::optional<StrayAnswer>& latest);
   /// The responses so far were another connection's.
   void forget_answers();
   /// If the response shows that what looked like a resend of everything is a new connection with
   /// the same numbers, closes this one and gives the PSN at which the new one goes on.
   std::optional<Psn> yield_to_successor(const Sighting& response);
+  /// At the end of the capture, a stream that was never paired takes an unpaired flow that may have
+  /// answered it, and failing that, one that insists on a PSN that it never sent.
+  void take_answer(StrayAnswers& strays);
+  void take_foreign_answer(StrayAnswers& strays);
+  /// Its responses go to another stream from now on.
+  void retire() { dead_ = true; }
   /// Decides what is still open.
   void close(Time now);
 
@@ -42,6 +50,9 @@ class ObservedStream : Pinned {
   void foresee() const { history_.foresee(); }
 
   [[nodiscard]] bool started() const { return started_; }
+  [[nodiscard]] Psn next() const { return next_; }
+  [[nodiscard]] bool is_answered() const { return answered_; }
+  [[nodiscard]] bool has_resent() const { return static_cast<bool>(tries_); }
   [[nodiscard]] bool expects(Psn psn) const { return started_ && psn == next_; }
   /// True for a request that can only belong to a later connection with the same QP number.
   [[nodiscard]] bool is_from_successor(const Sighting& sighting) const;
@@ -49,6 +60,8 @@ class ObservedStream : Pinned {
  private:
   /// No requester takes this long to answer a NAK, and no packet is this late.
   static constexpr Time longest_reaction = std::chrono::milliseconds(30);
+  /// No window is this wide.
+  static constexpr std::int32_t largest_gap = 1 << 16;
   /// No adapter's timer is quicker than this.
   static constexpr Time shortest_timeout = ack_timeout(5) * 9 / 10;
 
@@ -68,6 +81,7 @@ class ObservedStream : Pinned {
     Time stall{};
     bool is_late_packet = false;  ///< It begins with a packet not seen before.
     bool timer_fits = false;
+    bool wants_data = false;
     std::optional<Time> response_asked;  ///< When, if it asks again for a response that was lost.
   };
 
@@ -82,6 +96,8 @@ class ObservedStream : Pinned {
   void begin_round(const Round& round);
   void check_retry_limit(const Round& round);
   void drop_possible_round();
+  /// Takes from a response how many PSNs the READs before it use.
+  void measure_reads(const Sighting& sighting);
   void on_stray_response(const Sighting& sighting);
   void on_nak(const Sighting& sighting);
   void on_sequence_nak(Psn psn, Time time, const Evidence& evidence);
@@ -89,7 +105,16 @@ class ObservedStream : Pinned {
   void clear_prompt();
   void end_episode_if_over();
   void end_episode();
-  [[nodiscard]] bool has_given_up(Time now) const;
+  void count_try(const Round& round);
+  [[nodiscard]] bool lacks_answers() const {
+    return latest_ && !answered_ && !unreliable_ && !stray_answer_;
+  }
+  [[nodiscard]] const Tries* current_tries() const;
+  /// Whether, after tries that had no answer, this request comes from a queue pair that was reset.
+  [[nodiscard]] bool has_started_anew(const Sighting& sighting) const;
+  [[nodiscard]] ReturnPath return_path() const;
+  [[nodiscard]] Ending describe_ending(Time now) const;
+  void check_last_message(Time now) const;
 
   CaptureContext& context_;
   Party& party_;
@@ -103,6 +128,7 @@ class ObservedStream : Pinned {
   bool answered_ = false;  ///< Its responses are in the capture.
   bool dead_ = false;
   bool unreliable_ = false;
+  bool begins_whole_ = false;
   Psn first_;
   Psn oldest_;  ///< The first that is not acknowledged.
   Psn next_;    ///< After the highest that was sent.
@@ -132,9 +158,13 @@ class ObservedStream : Pinned {
   // The rounds from one PSN.
   std::optional<Psn> round_start_;
   Time round_time_ = -max_time;
-  Time round_interval_{};
   std::uint32_t retry_count_ = 0;
   std::uint32_t timeout_count_ = 0;
+  Rare<Tries> tries_;
+
+  Rare<Viewpoints> viewpoints_;
+  Rare<StrayAnswer> stray_answer_;  ///< One that fits its last requests, if it was never paired.
+  Rare<StrayAnswer> foreign_;       ///< An answer that names a PSN that was never seen.
 };
 
 }  // namespace fabscope::roce

@@ -55,6 +55,8 @@ class PacketTracer {
   void foresee(const Packet& soon, const Packet& later, const Packet& last) const;
   /// For a packet that it `takes`.
   void add(const CapturedPacket& captured, const Packet& packet);
+  /// For any other packet, which only shows what the capture can see.
+  void add_other(const CapturedPacket& captured, const Packet& packet);
   /// The node or port that sent any packet, made if need be, with the tracer set to its time.
   Subject sender_of(const CapturedPacket& captured, const Packet& packet);
   /// The capture went on until `end`. Returns the machine, if there was any packet.
@@ -97,6 +99,10 @@ class PacketTracer {
     RingPointer acknowledged;
     std::vector<Qpn> candidates;  ///< For `reverse`, while the responses fit several.
     std::size_t responses_to_skip = 0;
+    // For connections that run in step, where only the order of the packets tells them apart.
+    std::optional<Psn> presumed_answered;
+    Qpn presumed_asker{};
+    std::uint32_t presumed_count = 0;
   };
   struct Request {
     Bytes message;
@@ -117,6 +123,9 @@ class PacketTracer {
   void on_reply(const Packet& packet, ByteView reply);
   /// The flows that are unpaired or on trial, and have sent what the response answers.
   [[nodiscard]] std::vector<Flow*> askers_of(const Flow& responses, const Packet& packet) const;
+  /// The one of `askers` whose turn it has been each time, if answers come in the order of
+  /// requests.
+  static Flow* asker_by_order(Flow& responses, const Packet& packet, std::span<Flow* const> askers);
   void pair_by_psn(Flow& responses, const Packet& packet);
   void try_pair(Flow& responses, const Packet& packet);
   void pair_on_trial(Flow& requests, Flow& responses);
@@ -136,6 +145,8 @@ class PacketTracer {
   Time latest_{};
   std::map<Address, Subject> nodes_;
   std::map<MacAddress, Subject> pausers_;
+  /// When other traffic last went from one node to another.
+  std::map<std::pair<ObjectId, ObjectId>, Time> other_traffic_;
   FlatTable<Flow, FlowHash> flows_;
   /// How many damaged packets have named a flow that no good one has.
   std::unordered_map<FlowKey, std::uint32_t, FlowHash> unproven_;
