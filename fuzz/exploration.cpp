@@ -186,8 +186,13 @@ void Explorer::conclude() {
   Verdict& verdict = exploration_.verdict;
   exploration_.distinct_count = fingerprints_.size();
   verdict.examined = describe_reach(exploration_);
-  // A search that a failure has cut short says nothing about what it might have reached.
-  if (verdict.failed()) return;
+  // A search that a failure has cut short says nothing about what chance might have brought.
+  const bool was_cut_short = verdict.failed();
+  if (was_cut_short)
+    std::erase_if(untried_.parts,
+                  [](const auto& it) { return it.second == Untried::Cause::chance; });
+  untried_.add_to(verdict, exploration_.run_count());
+  if (was_cut_short) return;
   for (const auto& [line, goal] : exploration_.goals)
     if (goal.run_count == 0)
       verdict.unmet.push_back({line,
@@ -197,7 +202,6 @@ void Explorer::conclude() {
   if (plan_.count > 1 && exploration_.pins.lacks_callbacks())
     verdict.unmet.push_back(
         {module_line(scenario_).value_or(0), std::string(PinCount::advice), true});
-  untried_.add_to(verdict, exploration_.run_count());
 }
 
 }  // namespace fabscope

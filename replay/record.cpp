@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "core/scenario/event_names.h"
 #include "core/trace/text.h"
 #include "replay/builtin_scenarios.h"
 
@@ -25,6 +26,20 @@ Recipe find_scenario(const std::string& path_or_name) {
 Scenario prepare_scenario(const Recipe& recipe, const Registry& registry) {
   registry.require_defects(recipe.defects);
   return parse_scenario(recipe.text, recipe.name, registry, recipe.settings);
+}
+
+void require_known_names(const Scenario& scenario, const Registry& registry) {
+  if (scenario.unknown_names.empty() || !EventNames(scenario, registry).is_complete()) return;
+  // A name that a run shows is right, whatever the transports list.
+  SeededChoices choices(1);
+  TraceObserver nobody;
+  Run run(scenario, registry, choices, nobody);
+  run.run_to_end();
+  const Untried untried = run.untried();
+  std::vector<std::string_view> mistakes;
+  for (const Scenario::UnknownName& unknown : scenario.unknown_names)
+    if (untried.parts.contains(unknown.complaint)) mistakes.emplace_back(unknown.complaint);
+  if (!mistakes.empty()) throw InputError(fmt::to_string(fmt::join(mistakes, "\n")));
 }
 
 Scenario recorded_scenario(const Metadata& metadata, const Registry& registry) try {

@@ -11,6 +11,10 @@ namespace fabscope {
 /// Checks the recipe's defects, and parses its scenario with its settings. Throws InputError.
 [[nodiscard]] Scenario prepare_scenario(const Recipe& recipe, const Registry& registry);
 
+/// Throws InputError for a name in a filter that no event can have. Where a user's code brings
+/// names of its own, that is left to the verdict.
+void require_known_names(const Scenario& scenario, const Registry& registry);
+
 /// The scenario of a capture, which says what errors were meant to happen. It is empty, and so
 /// excuses none, for an import or if it does not parse.
 [[nodiscard]] Scenario recorded_scenario(const Metadata& metadata, const Registry& registry);

@@ -22,13 +22,15 @@ ReplayResult failure_with(std::string summary, const std::vector<std::string>& d
   return result;
 }
 
-/// Messages are left out, since a better wording is no divergence.
-std::optional<ReplayResult> first_other_finding(std::span<const Finding> recorded,
-                                                std::span<const Finding> replayed) {
-  const auto identity = [](const Finding& it) { return std::tie(it.seq, it.rule, it.severity); };
+/// A better wording or a warning more is no divergence, since it changes no verdict.
+std::optional<ReplayResult> first_other_error(std::vector<Finding> recorded,
+                                              std::vector<Finding> replayed) {
+  for (auto* findings : {&recorded, &replayed})
+    std::erase_if(*findings, [](const Finding& it) { return it.severity != Severity::error; });
+  const auto identity = [](const Finding& it) { return std::tie(it.seq, it.rule); };
   const auto [was, is] = std::ranges::mismatch(recorded, replayed, {}, identity, identity);
   if (was == recorded.end() && is == replayed.end()) return std::nullopt;
-  return failure_with("the events are the same, but the findings differ",
+  return failure_with("the events are the same, but the errors differ",
                       {"recorded: " + (was == recorded.end() ? "no more" : describe(*was)),
                        "replayed: " + (is == replayed.end() ? "no more" : describe(*is))});
 }
@@ -69,7 +71,7 @@ class Replayer {
     const std::vector<Finding> findings = in_event_order(capture_.findings());
     if (capture_.condition() == Condition::whole) {
       if (comparer.digest() != capture_.metadata().digest) return wrong_digest();
-      if (auto other = first_other_finding(findings, outcome.findings)) return std::move(*other);
+      if (auto other = first_other_error(findings, outcome.findings)) return std::move(*other);
     }
     return reproduced(recipe, findings);
   }

@@ -6,7 +6,7 @@
 namespace fabscope {
 
 enum class ReplayMode : std::uint8_t {
-  exact,         ///< Is it the same? Every event and finding is compared.
+  exact,         ///< Is it the same? Every event and error is compared.
   update,        ///< Record a deliberate change anew, unless the verdict changes.
   force_update,  ///< Also if it does.
 };

@@ -32,6 +32,7 @@ std::vector<PreparedScenario> prepare_all(const RunOptions& options, const Regis
     Recipe recipe = find_scenario(name);
     options.variation.apply(recipe);
     Scenario scenario = prepare_scenario(recipe, registry);
+    require_known_names(scenario, registry);
     all.push_back({std::move(recipe), std::move(scenario)});
   }
   return all;

@@ -228,7 +228,7 @@ Untried Run::untried() const {
   if (!has_struck)
     for (const std::size_t line : interpreter_.skipped_lines())
       add_line(line, "this call was never made, since one whose result it needs failed",
-               Cause::chance);
+               scenario_.threads.size() > 1 ? Cause::chance : Cause::scenario);
   for (const Scenario::UnknownName* unknown : interpreter_.unseen_names())
     untried.parts.emplace(unknown->complaint, Cause::scenario);
   for (const std::string& defect : machine_.unexercised_defects())

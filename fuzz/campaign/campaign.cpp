@@ -12,7 +12,7 @@
 #include "fuzz/campaign/journal.h"
 #include "fuzz/target_list.h"
 #include "fuzz/worker_protocol.h"
-#include "replay/files.h"
+#include "replay/record.h"
 
 namespace fabscope {
 namespace {
@@ -367,6 +367,8 @@ std::vector<std::pair<TargetChoice, std::unique_ptr<Target>>> choose_targets(
   Campaign::Targets targets;
   for (std::string name : names) {
     std::unique_ptr<Target> target = make_target(registry, name, options.defects);
+    if (target->name().starts_with("scenario-"))
+      require_known_names(prepare_scenario(find_scenario(name), registry), registry);
     // The campaign may be resumed or merged from another working directory.
     std::error_code ignored;
     if (!target->name().starts_with("scenario-"))

@@ -16,8 +16,8 @@
 #include "fuzz/campaign/worker_command.h"
 #include "fuzz/target_list.h"
 #include "fuzz/triage.h"
+#include "fuzz/verify/verify.h"
 #include "fuzz/worker_protocol.h"
-#include "replay/replay.h"
 
 namespace fabscope {
 namespace {
@@ -58,9 +58,9 @@ double seconds_of_children() {
 }
 
 bool tells_of_the_defect(const fs::path& capture, const Registry& registry) {
-  return !capture.empty() && replay(capture, registry, ReplayMode::exact).passed &&
+  return !capture.empty() && replay(capture, registry, ReplayMode::exact).verdict.passed() &&
          CaptureReader(capture).metadata().verdict.starts_with("fail") &&
-         replay(capture, registry, ReplayMode::verify).passed;
+         verify(capture, registry).verdict.passed();
 }
 
 /// Runs in a process of its own, whose only child so far is the worker.

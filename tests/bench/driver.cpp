@@ -1,5 +1,6 @@
 // Schedules a second of the mended example driver in the sanitized worker, and how many the racy
-// one takes to fail. Time is the CPU time of whole commands, so it includes their start.
+// one takes to fail; and `replay --verify` beside a search. Time is the CPU time of whole commands,
+// so it includes their start.
 
 #include <fmt/core.h>
 #include <sys/resource.h>
@@ -30,6 +31,22 @@ std::string run_fabscope(std::vector<std::string> words, int status = 0) {
   return read_whole("said");
 }
 
+/// Of the time that verifying the fix takes to that of 3,000 schedules. The two take turns.
+double verify_ratio() {
+  constexpr std::size_t round_count = 5;
+  run_fabscope({"run", "pinner.fab", "--module=racy.so", "--explore=1000", "-o", "race.fabcap"}, 1);
+  std::vector<double> ratios;
+  for (std::size_t round = 0; round < round_count; ++round) {
+    const double start = cpu_seconds_of_children();
+    run_fabscope({"replay", "race.fabcap", "--verify", "--module=mended.so"});
+    const double middle = cpu_seconds_of_children();
+    run_fabscope({"run", "pinner.fab", "--module=mended.so", "--explore=3000"});
+    ratios.push_back((middle - start) / (cpu_seconds_of_children() - middle));
+  }
+  std::ranges::sort(ratios);
+  return ratios[round_count / 2];
+}
+
 int measure() {
   constexpr std::uint64_t schedule_count = 10'000;
   constexpr double target_per_s = 500;
@@ -58,7 +75,9 @@ int measure() {
   std::ranges::sort(counts);
   fmt::print("racy: {} searches fail after a median of {} schedules, and at most {}\n",
              search_count, counts[search_count / 2], counts.back());
-  return per_s >= target_per_s ? 0 : 1;
+  const double ratio = verify_ratio();
+  fmt::print("verify: {:.2f} times as long as --explore 3000 (the target is at most 1)\n", ratio);
+  return per_s >= target_per_s && ratio <= 1 ? 0 : 1;
 }
 
 }  // namespace

@@ -118,7 +118,7 @@ void replay_exactly(benchmark::State& state) {
   const std::filesystem::path path = folder.path() / "a.fabcap";
   const std::uint64_t event_count = record_stream(path);
   measure(state, [&] {
-    if (!replay(path, registry(), ReplayMode::exact).passed)
+    if (!replay(path, registry(), ReplayMode::exact).verdict.passed())
       state.SkipWithError("the replay diverged");
     return event_count;
   });

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "fuzz/campaign/reader.h"
+#include "fuzz/campaign/journal.h"
 #include "fuzz/target_list.h"
 #include "tests/campaign/fuzzing_shell.h"
 
@@ -98,6 +98,59 @@ TEST_F(Fuzzing, ASearchThatReachesNothingFails) {
       sh("fabscope fuzz merge --dir all out >&2; fabscope fuzz report all --junit all.xml");
   EXPECT_THAT(report, Exits(1));
   EXPECT_THAT(read("all.xml"), HasSubstr("a.fab:5"));
+}
+
+TEST_F(Fuzzing, ACampaignThatIsCutShortIsNoPass) {
+  const Ran ran = sh("fabscope fuzz usnic btl mlx5 --dir out --time 600 --junit i.xml --json &" +
+                     until("grep -qs PROGRESS out/logs/*") + "kill $!; wait $!");
+  EXPECT_THAT(ran, Exits(2));
+  ASSERT_EQ(ran.json().size(), 3U);
+  for (const nlohmann::json& line : ran.json()) EXPECT_EQ(line["verdict"], "inconclusive");
+  EXPECT_THAT(read("i.xml"), HasSubstr(R"(tests="3" failures="0" errors="1" skipped="2")"));
+  EXPECT_THAT(read("i.xml"), HasSubstr("usnic: the campaign was interrupted"));
+}
+
+TEST_F(Fuzzing, WhatNoRunTriedIsNoPass) {
+  write("a.fab", on_card("heal", "fault drop"));
+  for (const std::string command : {"a.fab --dir out --time 1", "report out"}) {
+    const Ran ran = sh("fabscope fuzz " + command + " --junit a.xml --force --json");
+    EXPECT_THAT(ran, Exits(2));
+    for (const std::string& report : {ran.out, read("a.xml")}) {
+      EXPECT_THAT(report, HasSubstr("a.fab:5: this fault struck nothing"));
+    }
+  }
+  const Ran idle = sh("fabscope fuzz btl scif-ring --defect mlx5.unmap-size --dir idle --time 1");
+  EXPECT_THAT(idle, Exits(2));
+  EXPECT_THAT(idle.out, HasSubstr("mlx5.unmap-size was not exercised"));
+}
+
+TEST_F(Fuzzing, AReportOfNoRunsIsNoPass) {
+  must("mkdir -p out/corpus/mlx5");
+  EXPECT_THAT(sh("fabscope fuzz report out"), Exits(2));
+}
+
+// The first campaigns had no table of what was not tried.
+TEST_F(Fuzzing, ReadsAndResumesADatabaseOfTheFirstRelease) {
+  must("fabscope fuzz scif-ring --dir out --time 1");
+  alter("out/campaign.db", "DROP TABLE untried");
+  must("fabscope fuzz report out && fabscope fuzz scif-ring --dir out --time 1");
+  EXPECT_GE(CampaignReader(path("out")).jobs().size(), 2U);
+}
+
+// libFuzzer writes this after a minute's suspension too.
+TEST_F(Fuzzing, ATimeoutCountsOnlyIfItsInputIsSlowAgain) {
+  const CampaignFolder folder{path("out")};
+  const JobRecord job{.name = "job", .target = "mlx5", .choice = {"mlx5"}};
+  must("mkdir -p out/logs");
+  write_whole(folder.log_of(job.name), "SUMMARY: libFuzzer: timeout\n");
+  write_whole(folder.artifact_of(job.name), "input");
+  Journal slow(folder, job, [](const auto&, const auto&) { return true; });
+  slow.read_to_end();
+  ASSERT_EQ(slow.unsaved_findings().size(), 1U);
+  EXPECT_EQ(slow.unsaved_findings()[0].kept.failure.signature, "crash timeout in mlx5");
+  Journal suspended(folder, job, retry_in_worker(""));
+  suspended.read_to_end();
+  EXPECT_THAT(suspended.unsaved_findings(), IsEmpty());
 }
 
 TEST_F(Fuzzing, DrawsItsStatusOnlyOnATerminal) {

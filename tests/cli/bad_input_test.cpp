@@ -102,13 +102,13 @@ TEST_F(BadInput, ACaptureCutShortGivesItsBeginning) {
   for (std::size_t eighths = 3; eighths < 8; ++eighths) {
     write("cut.fabcap", whole.substr(0, whole.size() * eighths / 8));
     const Ran ran = sh("fabscope events cut.fabcap");
-    EXPECT_THAT(ran, Exits(0));
-    EXPECT_THAT(ran.err, HasSubstr("warning: cut.fabcap: the capture is cut short"));
+    EXPECT_THAT(ran, Exits(2));
+    EXPECT_THAT(ran.err, HasSubstr("cut.fabcap: the capture is cut short"));
     EXPECT_TRUE(!ran.out.empty() && ran.out.size() >= last_size && all_events.starts_with(ran.out))
         << eighths;
     last_size = ran.out.size();
     EXPECT_EQ(sh("fabscope info cut.fabcap --json").json().at(0)["complete"], false);
-    EXPECT_THAT(sh("fabscope replay cut.fabcap"), Exits(0));
+    EXPECT_THAT(sh("fabscope replay cut.fabcap"), Exits(2));
   }
   for (const std::size_t size : {20U, 100U, 3000U}) {
     write("cut.fabcap", whole.substr(0, size));
@@ -121,7 +121,7 @@ TEST_F(BadInput, APcapCutShortGivesItsWholePackets) {
   const std::string whole = Traffic().sends({1, 2, 3}).pcap();
   write("cut.pcap", whole.substr(0, whole.size() - 5));
   const Ran ran =
-      sh("fabscope import cut.pcap -o a.fabcap && fabscope events a.fabcap --filter frame --json | "
+      sh("fabscope import cut.pcap -o a.fabcap; fabscope events a.fabcap --filter frame --json | "
          "tail -n 1");
   EXPECT_THAT(ran.err, HasSubstr("cut.pcap: the file is cut short after packet 2"));
   EXPECT_THAT(ran.out, HasSubstr(R"("frame":2)"));

@@ -147,8 +147,8 @@ TEST_F(Commands, RunTakesSeveralScenariosAndRecordsTheFirstFailure) {
       sh("fabscope run nvp2p-map nvp2p-client-race never.fab --defect nvp2p.client-lock-inversion "
          "--explore 300 --junit report.xml -o first.fabcap");
   EXPECT_THAT(ran, Exits(1));
-  EXPECT_THAT(ran.out, HasSubstr("1 passed, 2 failed"));
-  EXPECT_THAT(read("report.xml"), HasSubstr(R"(tests="3" failures="2" errors="0")"));
+  EXPECT_THAT(ran.out, HasSubstr("0 passed, 2 failed, 1 inconclusive"));
+  EXPECT_THAT(read("report.xml"), HasSubstr(R"(tests="3" failures="2" errors="1")"));
   EXPECT_THAT(read("report.xml"), HasSubstr("none of 300 runs has an event where kind == ring"));
   EXPECT_THAT(sh("fabscope check first.fabcap").out, HasSubstr("lock.deadlock"));
 
@@ -186,6 +186,7 @@ TEST_F(Commands, ReplayNamesTheFirstDifferenceAndGroupsFailures) {
   must(
       "mkdir all; fabscope run mlx5-create -o all/a.fabcap; fabscope run mlx5-receive -o "
       "all/good.fabcap");
+  remove_table_checksums("all/a.fabcap");
   alter(
       "all/a.fabcap",
       "UPDATE meta SET value = replace(value, 'bytes=1500', 'bytes=1400') WHERE key = 'scenario'");
@@ -203,7 +204,7 @@ TEST_F(Commands, ReplayNamesTheFirstDifferenceAndGroupsFailures) {
   EXPECT_THAT(sh("fabscope replay all --update && fabscope replay all"), Exits(0));
 }
 
-TEST_F(Commands, ReplayFailsOnAnyAlteration) {
+TEST_F(Commands, ReplayPassesNoAlteredCapture) {
   must("fabscope run mlx5-lossy -o a.fabcap");
   const std::map<std::string, std::string> alterations{
       {"UPDATE batches SET events = substr(events, 1, 40) || 'x' || substr(events, 42) WHERE "
@@ -213,18 +214,29 @@ TEST_F(Commands, ReplayFailsOnAnyAlteration) {
       {"DELETE FROM batches WHERE first_seq >= 449", "event 449"},
       {"DELETE FROM batches WHERE first_seq = 1", "event 1"},
       {"DELETE FROM meta WHERE key = 'scenario'", "neither a scenario"},
-      {"UPDATE meta SET value = '0' WHERE key = 'digest'", "digest"}};
+      {"UPDATE meta SET value = '0' WHERE key = 'digest'", "checksum of its metadata"},
+      {"UPDATE meta SET value = '2' WHERE key = 'seed'", "checksum of its metadata"},
+      {"DELETE FROM meta WHERE key = 'checksum.meta'", "checksum of its metadata"},
+      {"UPDATE batches SET end_ns = end_ns + 1 WHERE first_seq = 65", "checksum of its batches"},
+      {"UPDATE findings SET blame = 'app' WHERE rowid = 1", "checksum of its findings"},
+      {"DELETE FROM findings", "checksum of its findings"},
+      {"DELETE FROM meta WHERE key LIKE 'checksum.%'; UPDATE meta SET value = '0' WHERE key = "
+       "'digest'",
+       "digest"}};
   for (const auto& [sql, message] : alterations) {
     must("cp a.fabcap b.fabcap");
     alter("b.fabcap", sql);
     const Ran ran = sh("fabscope replay b.fabcap");
-    EXPECT_THAT(ran, Exits(1)) << sql;
+    EXPECT_THAT(ran, Exits(2)) << sql;
     EXPECT_THAT(ran.out, HasSubstr(message)) << sql;
   }
+  alter("a.fabcap", "INSERT INTO meta VALUES('ticket', '12'); CREATE TABLE notes(text)");
+  EXPECT_THAT(sh("fabscope replay a.fabcap"), Exits(0));
 }
 
 TEST_F(Commands, UpdateRefusesAChangedVerdictWithoutForce) {
   must("fabscope run roce-lost-ack -o a.fabcap");
+  remove_table_checksums("a.fabcap");
   alter("a.fabcap",
         "UPDATE meta SET value = replace(value, 'fault drop', '#') WHERE key = 'scenario'");
   const std::string before = read("a.fabcap");
@@ -235,9 +247,15 @@ TEST_F(Commands, UpdateRefusesAChangedVerdictWithoutForce) {
   EXPECT_EQ(sh("ls").out, "a.fabcap\n");
 }
 
-TEST_F(Commands, RunWarnsOfAFaultThatCannotStrike) {
-  write("a.fab", on_card("heal", "fault drop where cmd.opcode == 0x500"));
-  EXPECT_THAT(sh("fabscope run a.fab").err, HasSubstr("a.fab:5: this fault had nothing to strike"));
+TEST_F(Commands, ListNamesEveryBuiltInScenario) {
+  std::vector<std::string> listed;
+  for (const nlohmann::json& line : sh("fabscope list scenarios --json").json())
+    listed.push_back(line["name"]);
+  std::vector<std::string> files;
+  for (const auto& file :
+       std::filesystem::directory_iterator(FABSCOPE_SOURCE_DIR "/captures/scenarios"))
+    files.push_back(file.path().stem());
+  EXPECT_THAT(listed, ::testing::UnorderedElementsAreArray(files));
 }
 
 TEST_F(Commands, ExplainRulesOperationsAndScenarios) {

@@ -67,7 +67,7 @@ TEST_F(Driver, TheRacyExampleFailsSoonAndItsCaptureTellsAFixFromARevert) {
 
   const Ran fixed = sh("fabscope replay race.fabcap --verify --module mended.so");
   EXPECT_THAT(fixed, Exits(0));
-  EXPECT_THAT(fixed.err, AllOf(HasSubstr("the module differs"), HasSubstr("racy.so")));
+  EXPECT_THAT(fixed.out, AllOf(HasSubstr("the module differs"), HasSubstr("racy.so")));
   must(
       R"(sed -i '1i // A new line.' pinner.c && sed -i 's/^  kfree(pin);/  pr_info("bye");&/' pinner.c)");
   must(

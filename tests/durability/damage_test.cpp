@@ -4,7 +4,7 @@
 
 #include <random>
 
-#include "replay/replay.h"
+#include "fuzz/verify/verify.h"
 #include "replay/trace_filter.h"
 #include "tests/durability/prefix_digests.h"
 #include "tests/support/shell.h"
@@ -112,14 +112,15 @@ TEST_F(Captures, ThoseOfFormatOneOpenWholeAndVerify) {
     CaptureReader reader(file);
     EXPECT_EQ(digests_of(reader).rbegin()->second, reader.metadata().digest) << name;
     EXPECT_EQ(reader.condition(), CaptureReader::Condition::whole) << name;
-    const ReplayResult result = replay(file, registry(), ReplayMode::verify);
-    EXPECT_TRUE(result.passed) << name << ": " << result.summary;
+    const ReplayResult result = verify(file, registry());
+    EXPECT_TRUE(result.verdict.passed()) << name << ": " << result.summary;
   }
 }
 
 TEST_F(Captures, AnotherProgramCanReadThemByTheManual) {
-  must("fabscope run whole-machine -o new.fabcap");
-  for (const std::filesystem::path& file : {path("new.fabcap"), format_one() / "import.fabcap"}) {
+  must("fabscope run whole-machine -o new.fabcap && fabscope run mlx5-lossy -o lossy.fabcap");
+  for (const std::filesystem::path& file :
+       {path("new.fabcap"), path("lossy.fabcap"), format_one() / "import.fabcap"}) {
     const Ran ran = sh(fmt::format("/usr/bin/python3 '{0}/tests/durability/read_capture.py' '{1}'",
                                    FABSCOPE_SOURCE_DIR, file.string()));
     EXPECT_EQ(ran.out, CaptureReader(file).metadata().digest + '\n') << ran;

@@ -111,7 +111,7 @@ class HostileText : public Shell {
     tracer.emit(tracer.create(node, ObjectType::lock, text),
                 {.action = Action::unlocked, .name = text});
     checker.finish();
-    writer.finish(name);
+    writer.finish({.unmet = {{.message = name}}, .examined = {name}});
     write("a.fab", "node " + name);
     write("dmesg", "mlx5_core " + name);
   }

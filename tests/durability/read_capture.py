@@ -41,6 +41,18 @@ def events_of(path):
             payload = payload[size:]
 
 
+def check_tables(path):
+    database = sqlite3.connect(path)
+    meta = dict(database.execute("SELECT key, value FROM meta"))
+    for table, query in [("meta", "SELECT key, value FROM meta WHERE key NOT LIKE 'checksum.%'"),
+                         ("batches", "SELECT first_seq, event_count, start_ns, end_ns, kinds FROM batches"),
+                         ("findings", "SELECT * FROM findings")]:
+        rows = ("".join(f"{column}\0" for column in row) for row in database.execute(query))
+        total = f"{sum(map(xxhash.xxh3_64_intdigest, rows)) % 2**64:016x}"
+        assert "checksum.meta" not in meta or meta[f"checksum.{table}"] == total, table
+
+
+check_tables(sys.argv[1])
 digest = xxhash.xxh3_128()
 for event in events_of(sys.argv[1]):
     numbers = [event[key] for key in ("time", "cause", "object", "thread", "actor")]

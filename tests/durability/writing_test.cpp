@@ -33,6 +33,17 @@ class Writing : public Shell {
       std::this_thread::sleep_for(std::chrono::milliseconds(5));
   }
 
+  /// It replays as far as it goes, which is no pass for the rest.
+  void expect_true_prefix(const std::string& name) const {
+    const Ran replayed = sh("fabscope replay " + name);
+    EXPECT_THAT(replayed, Exits(2));
+    EXPECT_THAT(replayed.out, HasSubstr(name + ": reproduced"));
+    const Ran checked = sh("fabscope check " + name);
+    EXPECT_THAT(checked, Exits(2));
+    EXPECT_THAT(checked.out,
+                ::testing::AllOf(HasSubstr("incomplete"), HasSubstr("not checked beyond")));
+  }
+
   /// Runs the lines where they may mount what they like.
   [[nodiscard]] Ran with_own_mounts(const std::string& lines) const {
     write("mounts.sh", lines);
@@ -66,8 +77,8 @@ TEST_F(Writing, AHundredKilledRecordingsAreTruePrefixesThatReplay) {
     EXPECT_EQ(reader.condition(), Condition::incomplete);
     longest = std::max(longest, reader.event_count());
     const ReplayResult result = replay(path("a.fabcap"), registry(), ReplayMode::exact);
-    EXPECT_TRUE(result.passed) << result.summary;
-    EXPECT_THAT(result.warnings, ElementsAre(HasSubstr("incomplete")));
+    EXPECT_FALSE(result.verdict.failed()) << result.summary;
+    EXPECT_THAT(result.verdict.unexamined, ElementsAre(HasSubstr("incomplete")));
   }
   // Each has agreed with the others, and they with a run that was left alone.
   must(fmt::format("fabscope run mlx5-stream --set messages={} -o whole.fabcap",
@@ -81,7 +92,7 @@ TEST_F(Writing, ARecordingWithNoEventYetOpensButIsNotCalledClean) {
                              metadata_for(find_scenario("roce-rnr"), registry()));
   for (const std::string command : {"info", "events", "state", "replay"})
     EXPECT_THAT(sh("fabscope " + command + " a.fabcap"),
-                ::testing::AllOf(Exits(0), ::testing::Field(&Ran::err, HasSubstr("incomplete"))));
+                ::testing::AllOf(Exits(2), ::testing::Field(&Ran::err, HasSubstr("incomplete"))));
   EXPECT_THAT(sh("fabscope check a.fabcap"), Exits(2));
 }
 
@@ -97,7 +108,7 @@ TEST_F(Writing, AReaderSeesEverLongerPrefixesAndDisturbsNothing) {
     ASSERT_NE(reader.batch_at(Seq{reader.event_count()}), nullptr) << reader.warning();
     EXPECT_EQ(reader.condition(), Condition::incomplete);
   }
-  EXPECT_THAT(sh("fabscope replay a.fabcap"), Exits(0));
+  expect_true_prefix("a.fabcap");
   EXPECT_EQ(recording->poll(), std::nullopt) << read("log");
 }
 
@@ -110,7 +121,7 @@ TEST_F(Writing, ASecondWriterOfOnePathIsRefused) {
     EXPECT_THAT(forced.err, HasSubstr("still being written"));
     EXPECT_EQ(recording->poll(), std::nullopt) << read("log");
   }
-  EXPECT_THAT(sh("fabscope replay a.fabcap"), Exits(0));
+  expect_true_prefix("a.fabcap");
 
   // Of many at once, one or more win in turn, and the file is one of theirs.
   const Ran many =
@@ -140,16 +151,14 @@ TEST_F(Writing, AFullDiskIsAClearErrorAndHarmsNothing) {
     try export ../lossy.fabcap -o lossy.csv
     cmp old.fabcap ../copy.fabcap && ls)");
   EXPECT_EQ(ran.out, "1\n2\n1\n2\n1\n2\n1\n2\n1\n2\n1\n2\nfiller\nnew.fabcap\nold.fabcap\n") << ran;
-  const Ran rescued = sh("fabscope replay new.fabcap");
-  EXPECT_THAT(rescued, Exits(0));
-  EXPECT_THAT(rescued.err, HasSubstr("incomplete"));
+  expect_true_prefix("new.fabcap");
 }
 
 TEST_F(Writing, AFailingWriteIsNamed) {
   const Ran ran = sh("ulimit -f 200; fabscope run mlx5-stream --set messages=5000 -o a.fabcap");
   EXPECT_THAT(ran, Exits(2));
   EXPECT_THAT(ran.err, HasSubstr("a.fabcap: cannot write the capture: File too large"));
-  EXPECT_THAT(sh("fabscope replay a.fabcap"), Exits(0));
+  expect_true_prefix("a.fabcap");
 }
 
 TEST_F(Writing, AReadOnlyFolderCanBeReadAndRefusesWrites) {
@@ -200,13 +209,13 @@ TEST_F(Writing, AClosedPipeEndsAReaderQuietlyAndLetsAWriterFinish) {
     EXPECT_EQ(ran.out, fmt::format("{}\n", 128 + SIGPIPE)) << command;
     EXPECT_THAT(ran.err, IsEmpty()) << command;
   }
-  // The fault strikes nothing, which is said before the capture is finished.
+  // The fault strikes nothing, which is said before the report is written.
   write("warns.fab", "node a\nthread t on a\n  sleep 1us\nfault drop\n");
   EXPECT_THAT(sh("exec 3> >(true); wait $!; "
                  "fabscope run roce-rnr warns.fab -o b.fabcap --junit report.xml >&3 2>&3"),
-              Exits(0));
+              Exits(2));
   EXPECT_EQ(sh("fabscope info b.fabcap --json").json().at(0)["complete"], true);
-  EXPECT_THAT(read("report.xml"), HasSubstr(R"(tests="2" failures="0")"));
+  EXPECT_THAT(read("report.xml"), HasSubstr(R"(tests="2" failures="0" errors="1")"));
 }
 
 }  // namespace

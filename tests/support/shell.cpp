@@ -44,4 +44,10 @@ void Shell::alter(const std::string& name, const std::string& sql) const {
   Database(path(name), Database::Access::write).execute(sql);
 }
 
+void Shell::remove_table_checksums(const std::string& name) const {
+  alter(name,
+        "DELETE FROM meta WHERE key LIKE 'checksum.%' OR key IN ('failures', 'examined', "
+        "'unexamined')");
+}
+
 }  // namespace fabscope::test

@@ -37,6 +37,8 @@ class Shell : public ::testing::Test {
   [[nodiscard]] std::string read(const std::string& name) const;
   /// Runs SQL on a capture, as someone tampering with it would.
   void alter(const std::string& name, const std::string& sql) const;
+  /// Leaves a capture as the first release would have written it.
+  void remove_table_checksums(const std::string& name) const;
 
  private:
   TemporaryFolder folder_;

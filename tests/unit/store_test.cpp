@@ -3,7 +3,7 @@
 #include <random>
 
 #include "core/transports/builtin.h"
-#include "replay/replay.h"
+#include "fuzz/verify/verify.h"
 #include "replay/store/blob.h"
 #include "replay/store/capture_reader.h"
 #include "replay/store/snapshot.h"
@@ -69,8 +69,8 @@ TEST_F(Store, AnUnfinishedRecordingIsATruePrefixThatReplays) {
   EXPECT_EQ(reader.condition(), CaptureReader::Condition::incomplete);
   EXPECT_GT(reader.event_count(), 0);
   const ReplayResult result = replay(path, registry(), ReplayMode::exact);
-  EXPECT_TRUE(result.passed) << result.summary;
-  EXPECT_THAT(result.warnings, ElementsAre(HasSubstr("incomplete")));
+  EXPECT_FALSE(result.verdict.failed()) << result.summary;
+  EXPECT_THAT(result.verdict.unexamined, ElementsAre(HasSubstr("incomplete")));
 }
 
 TEST_F(Store, InjectedOperationsReplay) {
@@ -91,7 +91,7 @@ TEST_F(Store, InjectedOperationsReplay) {
   Checker folding({}, count);
   CaptureReader(path).read(folding);
   EXPECT_EQ(completed_count, 1);
-  EXPECT_TRUE(replay(path, registry(), ReplayMode::exact).passed);
+  EXPECT_TRUE(replay(path, registry(), ReplayMode::exact).verdict.passed());
 }
 
 /// The built-in transports, with a send that takes another default size.
@@ -103,20 +103,29 @@ std::vector<Transport> changed_model() {
   return transports;
 }
 
+TEST_F(Store, OtherErrorsOnTheSameEventsAreADivergence) {
+  record(find_scenario("roce-access-error"));
+  std::vector<Transport> transports = builtin_transports();
+  std::ranges::find(transports, "roce", &Transport::name)->rule_sets[0].begins_with = "nothing";
+  const ReplayResult result = replay(path, Registry(transports), ReplayMode::exact);
+  EXPECT_THAT(result.verdict.failures(""),
+              ElementsAre(HasSubstr("roce.access-error"), "replayed: no more"));
+}
+
 TEST_F(Store, AChangedModelDivergesVerifiesAndUpdates) {
   record(find_scenario("roce-go-back-n"));
   const Registry changed(changed_model());
   const std::size_t first_send = simulate("roce-go-back-n", 3)->find("name == roce.send") + 1;
   const ReplayResult result = replay(path, changed, ReplayMode::exact);
-  EXPECT_FALSE(result.passed);
-  EXPECT_THAT(result.details, Contains("first difference at event " + std::to_string(first_send)));
-  EXPECT_THAT(result.details, Contains("bytes was 64, and is now 68"));
-  EXPECT_THAT(result.details, Contains(HasSubstr("revision 1 to 2")));
+  const std::vector<std::string> details = result.verdict.failures("");
+  EXPECT_THAT(details, Contains("first difference at event " + std::to_string(first_send)));
+  EXPECT_THAT(details, Contains("bytes was 64, and is now 68"));
+  EXPECT_THAT(details, Contains(HasSubstr("revision 1 to 2")));
 
-  EXPECT_TRUE(replay(path, changed, ReplayMode::verify).passed);
-  EXPECT_TRUE(replay(path, changed, ReplayMode::update).passed);
-  EXPECT_TRUE(replay(path, changed, ReplayMode::exact).passed);
-  EXPECT_FALSE(replay(path, registry(), ReplayMode::exact).passed);
+  EXPECT_TRUE(verify(path, changed).verdict.passed());
+  EXPECT_TRUE(replay(path, changed, ReplayMode::update).verdict.passed());
+  EXPECT_TRUE(replay(path, changed, ReplayMode::exact).verdict.passed());
+  EXPECT_FALSE(replay(path, registry(), ReplayMode::exact).verdict.passed());
 }
 
 // The checksum stops accidents. This is for a capture made to pass it.
