@@ -51,14 +51,15 @@ void PacketTracer::foresee(const Packet& soon, const Packet& later, const Packet
     prefetch(*flow->reverse);
 }
 
-void PacketTracer::begin(Time time) {
+Subject PacketTracer::begin(Time time) {
   tracer_.now = time;
   tracer_.context = {};
   latest_ = std::max(latest_, time);
-  if (machine_.exists()) return;
+  if (machine_.exists()) return machine_;
   machine_ = tracer_.create(Subject().in(transport_name), ObjectType::machine, "machine");
   tracer_.create(machine_, ObjectType::device, network_actor);
   if (setup_.lossless || setup_.link_gbps != 0) tracer_.emit(machine_, setup_.event());
+  return machine_;
 }
 
 Subject PacketTracer::finish(Time end) {

@@ -48,6 +48,8 @@ class PacketTracer {
 
   PacketTracer(Tracer& tracer, Setup setup) : tracer_(tracer), setup_(setup) {}
 
+  /// Sets the tracer's time, and returns the machine, made if need be.
+  Subject begin(Time time);
   /// False for other traffic, even if it happens to use RoCE's port. `packet` is its outline.
   [[nodiscard]] bool takes(const CapturedPacket& captured, const Packet& packet) const;
   /// Prefetches for three packets that are still to come, in their order. Each should take all
@@ -105,7 +107,6 @@ class PacketTracer {
   /// A connection request, by its sender, its receiver and the sender's communication id.
   using RequestKey = std::tuple<Address, Address, std::uint32_t>;
 
-  void begin(Time time);
   Subject node_at(const Address& address);
   Flow& flow_for(const FlowKey& key);
   [[nodiscard]] static bool is_in_sequence(const Flow& flow, const Packet& packet);
