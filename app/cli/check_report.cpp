@@ -6,6 +6,7 @@
 
 #include "app/cli/output.h"
 #include "core/trace/text.h"
+#include "core/transports/mlx5/logged.h"
 
 namespace fabscope::cli {
 namespace {
@@ -75,12 +76,29 @@ const Finding* warning_before(std::span<const Finding> findings, const Finding& 
   return found;
 }
 
+/// Whether the error that leads is the first, as far as the files' clocks can be compared.
+std::string order_sentence(const TraceFile& file, std::span<const Finding> findings,
+                           const Finding& fatal) {
+  if (fatal.message.contains(mlx5::logged::order_unknown_text))
+    return "This error may not be the first.";
+  const std::string own_file = file.place_of(fatal).file;
+  for (const Finding& other : findings)
+    if (other.severity == Severity::error && !file.lines.knows_order(fatal.seq, other.seq))
+      if (const Place place = file.place_of(other); place.file != own_file)
+        return fmt::format(
+            "The order of this error and the one in {} is unknown: no times in the files tell "
+            "them apart.",
+            place.text());
+  return file.import.unexamined.empty() ? "This is the first error."
+                                        : "This is the first error in what could be examined.";
+}
+
 void print_lead(const Registry& registry, const TraceFile& file, std::span<const Finding> findings,
                 const Finding& fatal) {
   print_finding(fatal, file.place_of(fatal), false);
   if (const Rule* rule = registry.find_rule(fatal.rule))
-    print_paragraph(
-        fmt::format("This is the first error. {}. {}", rule->summary, rule->explanation));
+    print_paragraph(fmt::format("{} {}. {}", order_sentence(file, findings, fatal), rule->summary,
+                                rule->explanation));
   if (const Finding* before = is_of_roce(fatal) ? warning_before(findings, fatal) : nullptr)
     print_paragraph(fmt::format("The last trouble on this connection before it was {} at {}.",
                                 before->rule,

@@ -91,7 +91,9 @@ std::optional<Time> parse_utc(std::string_view option, const std::string& text) 
 }  // namespace
 
 void PacketFlags::declare(Command& command) {
-  command.text("--filter", filter, "Take only the packets that match, such as 'ip.src == 10.0.0.1'")
+  command
+      .text("--filter", filter,
+            "Take only the connections with a packet that matches, such as 'ip.src == 10.0.0.1'")
       .shown_as("EXPR");
   command
       .text("--from", from, "Take only packets from this UTC time on, such as 2024-05-17T09:30:00")

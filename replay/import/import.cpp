@@ -15,6 +15,24 @@ namespace {
   throw InputError(fmt::to_string(fmt::join(errors, "\n")));
 }
 
+/// The two take turns, as their dates say. The last records are left to `texts.finish`.
+void import_together(PacketImport& packets, TextImport& texts, LogTracer& tracer) {
+  texts.read(TextImport::Events::deferred);
+  const std::optional<Time> start = packets.start_date();
+  LogTimeline& logs = texts.put_in_order(start);
+  const std::optional<Time> origin =
+      start.transform([&](Time it) { return std::min(it, logs.first_date().value_or(it)); });
+  tracer.machine = packets.begin(origin);
+  if (origin) {
+    logs.run_beside_packets(*origin);
+    for (auto due = logs.next_due(); due && packets.read_before(*due); due = logs.next_due())
+      logs.emit_due();
+  }
+  const Seq first = tracer.next_seq();
+  packets.finish();
+  if (!origin) tracer.note_unordered(first, LineTable::Doubt::no_date);
+}
+
 }  // namespace
 
 void ImportInputs::add(InputStream input) {
@@ -27,31 +45,18 @@ ImportReport import_inputs(ImportInputs& inputs, const PacketOptions& options, E
                            Metadata& metadata, Ahead ahead) {
   EventBuffer buffer(sink, ahead);
   LogTracer tracer(buffer);
+  if (inputs.texts.empty())
+    return import_packets(inputs.packets, options, tracer, buffer, metadata);
   ImportReport report;
-  if (!inputs.packets.empty()) {
-    try {
-      PacketReport packets = import_packets(inputs.packets, options, tracer, buffer, metadata);
-      tracer.machine = packets.machine;
-      report = {.packet_count = packets.packet_count,
-                .skipped_count = packets.skipped_count,
-                .excluded_count = packets.excluded_count,
-                .complete = packets.complete,
-                .warnings = std::move(packets.warnings)};
-    } catch (const InputError& error) {
-      // The logs are worth reading even so, unless it was the sink that failed.
-      if (inputs.texts.empty() || tracer.next_seq() != Seq{1}) throw;
-      metadata.sources.clear();
-      report.errors.emplace_back(error.what());
-    }
-  }
-  if (inputs.texts.empty()) return report;
-  const TextReport text = import_text(inputs.texts, tracer, metadata);
-  report.record_count = text.record_count;
-  report.complete &= text.complete;
-  std::ranges::copy(text.warnings, std::back_inserter(report.warnings));
-  std::ranges::copy(text.errors, std::back_inserter(report.errors));
-  if (tracer.next_seq() == Seq{1}) refuse_import(report.errors);
-  if (options.narrows() && text.record_count != 0)
+  TextImport texts(inputs.texts, tracer, report);
+  if (inputs.packets.empty())
+    texts.read(TextImport::Events::at_once);
+  else
+    import_together(*PacketImport::open(inputs.packets, options, tracer, buffer, metadata, report),
+                    texts, tracer);
+  texts.finish(metadata);
+  if (report.packet_count == 0 && report.record_count == 0) refuse_import(report.unexamined);
+  if (options.narrows() && report.record_count != 0)
     report.warnings.emplace_back(
         "--filter, --from and --to choose among packets; logs are read whole");
   return report;

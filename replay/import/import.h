@@ -15,20 +15,7 @@ struct ImportInputs {
   void add(InputStream input);
 };
 
-struct ImportReport {
-  std::uint64_t packet_count = 0;
-  std::uint64_t skipped_count = 0;   ///< Other traffic.
-  std::uint64_t excluded_count = 0;  ///< By the options.
-  std::uint64_t record_count = 0;    ///< Of text.
-  bool complete = true;
-  /// For the verdict: what was read and passed over, and what could hide a failure.
-  std::vector<std::string> examined;
-  std::vector<std::string> unexamined;
-  std::vector<std::string> warnings;  ///< These hide none.
-  std::vector<std::string> errors;  ///< Files that gave nothing, where others did.
-};
-
-/// Emits the packets in time order, then what the texts hold, and notes in `metadata` where each
+/// Emits the packets and what the texts hold in time order, and notes in `metadata` where each
 /// event came from. Throws InputError if there is not one event.
 ImportReport import_inputs(ImportInputs& inputs, const PacketOptions& options, EventSink& sink,
                            Metadata& metadata, Ahead ahead = Ahead::on_this_thread);

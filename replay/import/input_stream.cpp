@@ -14,6 +14,7 @@
 #include <zlib.h>
 
 #include "core/trace/copy_bytes.h"
+#include "replay/output_file.h"
 
 namespace fabscope {
 
@@ -66,7 +67,7 @@ class MemorySource final : public InputStream::Source {
 };
 
 /// Unlike damage, it does not just end the input early.
-class ExpansionError : public InputError {
+class FatalReadError : public InputError {
  public:
   using InputError::InputError;
 };
@@ -123,7 +124,7 @@ class Unpacker : public InputStream::Source {
     used_ += step.used;
     made_ += step.made;
     if (made_ > free_mebibytes << 20U && made_ > max_expansion * used_)
-      throw ExpansionError(fmt::format(
+      throw FatalReadError(fmt::format(
           "the {} data expands more than {} times, which is the limit beyond {} MiB; if that is "
           "meant, unpack it first",
           format_, max_expansion, free_mebibytes));
@@ -194,6 +195,69 @@ bool starts_zstd(ByteView head) {
 
 }  // namespace
 
+class InputStream::Spool : public Pinned {
+ public:
+  /// `head` has been read from `pipe` already.
+  Spool(std::unique_ptr<Source> pipe, ByteView head) : pipe_(std::move(pipe)) {
+    // The file outlives its name, so that nothing is left behind however the program ends.
+    const TemporaryFolder folder;
+    descriptor_ = ::open((folder.path() / "pipe").c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+    if (descriptor_ < 0) fail();
+    append(head);
+  }
+  ~Spool() override { close(descriptor_); }
+
+  /// Takes from the pipe only what no reader has had before.
+  std::size_t read(std::size_t offset, MutableBytes room) {
+    if (offset == size_) {
+      const std::size_t size = pipe_->read(room);
+      append(room.first(size));
+      return size;
+    }
+    const ssize_t size = pread(descriptor_, room.data(), room.size(), static_cast<off_t>(offset));
+    if (size < 0) fail();
+    return static_cast<std::size_t>(size);
+  }
+
+ private:
+  [[noreturn]] static void fail() {
+    throw FatalReadError(fmt::format("cannot keep a temporary copy, to read it twice: {}",
+                                     std::generic_category().message(errno)));
+  }
+
+  void append(ByteView bytes) {
+    while (!bytes.empty()) {
+      const ssize_t size = write(descriptor_, bytes.data(), bytes.size());
+      if (size < 0) fail();
+      bytes = bytes.subspan(static_cast<std::size_t>(size));
+      size_ += static_cast<std::size_t>(size);
+    }
+  }
+
+  std::unique_ptr<Source> pipe_;
+  int descriptor_ = -1;
+  std::size_t size_ = 0;
+};
+
+namespace {
+
+class SpoolSource final : public InputStream::Source {
+ public:
+  explicit SpoolSource(InputStream::Spool& spool) : spool_(spool) {}
+
+  std::size_t read(MutableBytes room) override {
+    const std::size_t size = spool_.read(offset_, room);
+    offset_ += size;
+    return size;
+  }
+
+ private:
+  InputStream::Spool& spool_;
+  std::size_t offset_ = 0;
+};
+
+}  // namespace
+
 InputStream::InputStream(const std::filesystem::path& path) : name_(path.string()) {
   std::error_code ignored;
   if (path != "-" && std::filesystem::is_directory(path, ignored))
@@ -217,6 +281,11 @@ InputStream& InputStream::operator=(InputStream&& other) noexcept = default;
 InputStream::~InputStream() = default;
 
 void InputStream::open() {
+  // A spool holds the bytes unpacked.
+  if (origin_ == Origin::spool) {
+    source_ = std::make_unique<SpoolSource>(*spool_);
+    return;
+  }
   if (origin_ == Origin::memory)
     source_ = std::make_unique<MemorySource>(memory_);
   else
@@ -243,12 +312,33 @@ void InputStream::rewind() {
   problem_.clear();
 }
 
+void InputStream::make_rewindable() {
+  if (can_rewind()) return;
+  try {
+    spool_ = std::make_shared<Spool>(std::move(source_), ByteView(buffer_).first(end_));
+  } catch (const InputError& error) {
+    throw InputError(fmt::format("{}: {}", name_, error.what()));
+  }
+  origin_ = Origin::spool;
+  rewind();
+}
+
+InputStream InputStream::reopen() const {
+  InputStream other;
+  other.name_ = name_;
+  other.origin_ = origin_;
+  other.memory_ = memory_;
+  other.spool_ = spool_;
+  other.compressed_ = compressed_;
+  return other;
+}
+
 void InputStream::fill(std::size_t size) {
   if (ended_) return;
   try {
     if (source_ == nullptr) open();
     read_on(size);
-  } catch (const ExpansionError& error) {
+  } catch (const FatalReadError& error) {
     throw InputError(fmt::format("{}: {}", name_, error.what()));
   } catch (const InputError& error) {
     problem_ = error.what();

@@ -14,6 +14,8 @@ class InputStream {
  public:
   /// Where bytes come from.
   class Source;
+  /// What has come through a pipe so far.
+  class Spool;
 
   /// "-" is standard input. Throws InputError, naming the file and the cause, if it cannot be read.
   explicit InputStream(const std::filesystem::path& path);
@@ -47,19 +49,28 @@ class InputStream {
   /// that thousands of files can wait their turn. Does nothing to a pipe.
   void rewind();
 
+  /// Lets a pipe be rewound, by keeping what comes through it in a temporary file. Nothing may have
+  /// been skipped yet. Throws InputError.
+  void make_rewindable();
+  /// Another reader of the same bytes, from their start. It must be able to rewind.
+  [[nodiscard]] InputStream reopen() const;
+
   /// Why the bytes ended early, such as "the gzip data is cut short", or nothing.
   [[nodiscard]] const std::string& problem() const { return problem_; }
 
  private:
-  enum class Origin : std::uint8_t { file, pipe, memory };
+  enum class Origin : std::uint8_t { file, pipe, spool, memory };
+
+  InputStream() = default;
 
   void open();
   void fill(std::size_t size);
   void read_on(std::size_t size);
 
   std::string name_;
-  Origin origin_;
+  Origin origin_ = Origin::file;
   ByteView memory_;
+  std::shared_ptr<Spool> spool_;
   std::unique_ptr<Source> source_;
   Bytes buffer_;
   std::size_t begin_ = 0;

@@ -7,10 +7,15 @@
 
 namespace fabscope {
 
-/// The line of text that each imported event came from. It is kept beside the events, so that
-/// theirs is the same digest wherever they stood.
+/// The line of text that each imported event came from, and where the order of the files is in
+/// doubt. It is kept beside the events, so that theirs is the same digest wherever they stood.
 class LineTable {
  public:
+  enum class Doubt : std::uint8_t {
+    same_date,  ///< These events of several files may have come in any order.
+    no_date,    ///< They may have come before or after any event of another file.
+  };
+
   LineTable() = default;
   /// From `text()`. It stops at what it cannot read.
   explicit LineTable(std::string_view text);
@@ -19,8 +24,13 @@ class LineTable {
   void add(Seq first, std::uint64_t line);
   /// 0 if it has none.
   [[nodiscard]] std::uint64_t line_of(Seq seq) const;
+  /// For the events from `first` to before `end`. These never fall either.
+  void add_unordered(Seq first, Seq end, Doubt doubt);
+  /// For two events of different files.
+  [[nodiscard]] bool knows_order(Seq one, Seq other) const;
+
   /// Three numbers a run: how far its event and its line are from the previous run's, and its
-  /// count.
+  /// count. After a "?" come three for each doubt: its first event, its end and its kind.
   [[nodiscard]] std::string text() const;
 
  private:
@@ -31,7 +41,16 @@ class LineTable {
     std::uint64_t count = 0;
   };
 
+  struct Unordered {
+    std::uint64_t first = 0;
+    std::uint64_t end = 0;
+    Doubt doubt = Doubt::same_date;
+  };
+
+  [[nodiscard]] const Unordered* unordered_at(Seq seq) const;
+
   std::vector<Run> runs_;
+  std::vector<Unordered> unordered_;
 };
 
 }  // namespace fabscope

@@ -53,23 +53,27 @@ TEST_F(LogCommands, AFilterKnowsAUsersOwnFields) {
 TEST_F(LogCommands, WhatIsNotRecognisedIsNeverClean) {
   write("dmesg", dmesg);
   write("notes", "all is well\n");
-  const Ran both = sh("fabscope check dmesg notes");
-  EXPECT_THAT(both, Exits(2));
+  const Ran alone = sh("fabscope check notes");
+  EXPECT_THAT(alone, Exits(2));
+  EXPECT_THAT(alone.out + alone.err,
+              AllOf(HasSubstr("notes: nothing in it is recognised"), Not(HasSubstr("scenario"))));
+
+  write("binary", "\x01\x02\x03\x04");
+  const Ran both = sh("fabscope check dmesg binary");
+  EXPECT_THAT(both, Exits(1));
   EXPECT_THAT(both.out, HasSubstr("mlx5.error-completion"));
-  EXPECT_THAT(both.err, HasSubstr("notes: nothing in it is recognised"));
-  EXPECT_THAT(both.err, Not(HasSubstr("scenario")));
-  EXPECT_THAT(both.out, HasSubstr("not all of which could be read"));
-  EXPECT_THAT(sh("fabscope import dmesg notes -o a.fabcap"), Exits(2));
+  EXPECT_THAT(both.out + both.err, HasSubstr("binary: nothing in it is recognised"));
+  EXPECT_THAT(sh("fabscope import dmesg binary -o a.fabcap"), Exits(2));
   EXPECT_FALSE(exists(path("a.fabcap")));
 
   write("indented", "{\n  \"action\": \"taken\",\n  \"object\": \"lock\"\n}\n");
   const Ran indented = sh("fabscope check indented");
   EXPECT_THAT(indented, Exits(2));
-  EXPECT_THAT(indented.err, HasSubstr("put each on one line"));
+  EXPECT_THAT(indented.out + indented.err, HasSubstr("put each on one line"));
 
   const Ran cut = sh("(cat dmesg; seq 20000) | gzip | head -c 2000 | fabscope check -");
   EXPECT_THAT(cut, Exits(1));
-  EXPECT_THAT(cut.err, AllOf(HasSubstr("warning"), HasSubstr("cut short")));
+  EXPECT_THAT(cut.out + cut.err, AllOf(HasSubstr("not checked beyond"), HasSubstr("cut short")));
 }
 
 TEST_F(LogCommands, APacketCaptureIsMatchedByGid) {

@@ -81,7 +81,7 @@ TEST(JsonEvents, MistakesNameTheirLine) {
   const Read cut =
       read_log(json_lines({"'action':'sent','object':'a'"}) + R"({"action":"sent","obj)");
   EXPECT_THAT(cut.events, Contains("sent a a"));
-  EXPECT_THAT(cut.warnings, ElementsAre(HasSubstr("line 2: an event is cut short")));
+  EXPECT_THAT(cut.unexamined, ElementsAre(HasSubstr("line 2: an event is cut short")));
 }
 
 }  // namespace

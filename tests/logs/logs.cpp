@@ -54,9 +54,10 @@ Read read_logs(const std::vector<std::string>& texts) {
     inputs.emplace_back(as_bytes(text), fmt::format("log{}", inputs.size()));
   LogTracer tracer(checker);
   Metadata metadata;
-  const TextReport report = import_text(inputs, tracer, metadata);
+  const ImportReport report = import_text(inputs, tracer, metadata);
   checker.finish();
   read.warnings = report.warnings;
+  read.unexamined = report.unexamined;
   read.errors = report.errors;
   const LineTable lines(metadata.source_lines);
   for (const Finding& finding : in_event_order(collector.findings)) {
@@ -84,6 +85,7 @@ void expect_same_as_pasted(const std::string& text) {
     const Read read = read_log(pasted);
     EXPECT_EQ(read.findings, plain.findings) << pasted;
     EXPECT_EQ(read.warnings.size(), plain.warnings.size()) << pasted;
+    EXPECT_EQ(read.unexamined.size(), plain.unexamined.size()) << pasted;
   }
   for (std::size_t size = 0; size < text.size(); size += 1 + text.size() / 100) {
     const Read read = read_log(text.substr(0, size));

@@ -17,6 +17,7 @@ struct Read {
   std::vector<std::uint64_t> lines;
   std::vector<std::string> events;  ///< As `events` prints them, without the time.
   std::vector<std::string> warnings;
+  std::vector<std::string> unexamined;
   std::vector<std::string> errors;
 };
 

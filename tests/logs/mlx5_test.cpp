@@ -89,7 +89,7 @@ TEST(Mlx5Log, EachFormGivesOneFinding) {
     for (const std::string& part : parts) EXPECT_THAT(read.findings[0], HasSubstr(part));
     EXPECT_THAT(read.findings[0], Not(HasSubstr("incomplete")));
     EXPECT_THAT(read.lines, ElementsAre(2));
-    EXPECT_THAT(read.warnings, IsEmpty());
+    EXPECT_THAT(read.unexamined, IsEmpty());
     all += text;
   }
   EXPECT_EQ(read_log(all).rules.size(), dumps().size());
@@ -117,7 +117,7 @@ TEST(Mlx5Log, TheLastRowIsEnough) {
   }
   const Read cut = read_log(whole + "00000000 9300");
   EXPECT_THAT(cut.findings, ElementsAre(HasSubstr("lacks the row with the error")));
-  EXPECT_THAT(cut.warnings,
+  EXPECT_THAT(cut.unexamined,
               ElementsAre(HasSubstr("line 1: the dump of an error CQE is cut short")));
 }
 
@@ -140,7 +140,7 @@ TEST(Mlx5Log, AFailedCommandExplainsNoFlush) {
       "mlx5_0: syndrome 0x5, vendor syndrome 0xf9\n");
   EXPECT_THAT(read.findings,
               ElementsAre(HasSubstr("0x30: bad packet (discarded);"), HasSubstr("only flushes")));
-  EXPECT_THAT(read.warnings, IsEmpty());
+  EXPECT_THAT(read.unexamined, ElementsAre(HasSubstr("line 2 seems to report a failure")));
 }
 
 TEST(Mlx5Log, OtherDumpsAreNotErrors) {

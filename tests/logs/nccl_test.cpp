@@ -90,7 +90,7 @@ TEST(NcclLog, ALineCutShortGivesItsStatus) {
   const std::string line = nccl_line(1, 2, 12);
   const Read read = read_log(line.substr(0, line.find(" len=")));
   EXPECT_THAT(read.findings, ElementsAre(HasSubstr("status 12")));
-  EXPECT_THAT(read.warnings, ElementsAre(HasSubstr("cut short")));
+  EXPECT_THAT(read.unexamined, ElementsAre(HasSubstr("cut short")));
   // Status 1 would be another error.
   EXPECT_THAT(read_log(line.substr(0, line.find("2 opcode"))).findings, IsEmpty());
 }

@@ -37,7 +37,7 @@ TEST(ScifLog, BothFlavoursAreNumberedAsTheirDrivers) {
   for (const std::string_view state : {"SCIFDEV_RUNNING ", ""}) {
     const Read read = read_log(scif_log(messages, state));
     EXPECT_THAT(read.findings, IsEmpty());
-    EXPECT_THAT(read.warnings, IsEmpty());
+    EXPECT_THAT(read.unexamined, IsEmpty());
     EXPECT_THAT(read.events, Contains(HasSubstr("SIG_REMOTE p0=0xffff88a0 p1=0x0 p2=0x1 p3=0xf0")));
     EXPECT_EQ(read.events.back(), "changed host/scif/1:1088 to 0:2050 closed");
   }
@@ -63,7 +63,7 @@ TEST(ScifLog, RulesFire) {
       {"scif.no-handler", scif_log({"Rcvd MAP_GTT 0:0:0:0"})},
       {"scif.no-handler", "Unknown message 0x63n scifdev->sd_state 0x2 scifdev->sd_node 0x1\n"},
       {"scif.logged-failure", scif_log({"Rcvd CNCT_REQ a0:1000:0:0", "Sent CNCT_REJ a0:1000:0:0"})},
-      {"scif.logged-failure",
+      {"scif.node-lost",
        scif_log({"Sent REMOVE_NODE 2:1:0:2", "Rcvd REMOVE_NODE 2:1:0:2",
                  "Sent REMOVE_NODE_ACK 0:1:0:2", "Rcvd REMOVE_NODE_ACK 0:1:0:2"})}};
   for (const auto& [rule, log] : cases) EXPECT_THAT(read_log(log).rules, ElementsAre(rule)) << log;

@@ -11,6 +11,11 @@ namespace fabscope::mlx5::logged {
 inline constexpr std::string_view error_cqe = "error-cqe";
 inline constexpr std::string_view wqe = "failed-wqe";  ///< Follows its error.
 inline constexpr std::string_view nccl_error = "nccl-error";
+/// Comes before the first real error, if no stamp shows that it is the first.
+inline constexpr std::string_view order_unknown = "order-unknown";
+/// How the finding of that error says so.
+inline constexpr std::string_view order_unknown_text =
+    "The order of the first errors is unknown: no times in the logs tell them apart.";
 
 /// The node of a log that does not name its host.
 inline constexpr std::string_view unnamed_host = "host";
@@ -48,6 +53,12 @@ inline constexpr BitField local_gid = text_field("nccl.local_gid", 16, 16, BitFi
 inline constexpr BitField remote_gid = text_field("nccl.remote_gid", 32, 16, BitField::Text::ip);
 inline constexpr std::array fields{peer, local_gid, remote_gid};
 }  // namespace nccl
+
+/// An error can cause those of a higher rank at its peer: a local fault silences its queue pair,
+/// and the peer runs out of retries. A flush has no rank. A failed command has no `verbs_status`.
+[[nodiscard]] std::optional<unsigned> cause_rank(std::optional<std::uint64_t> verbs_status);
+/// Whether a failed command only asked for something that a healthy device may refuse.
+[[nodiscard]] bool is_refused_query(std::string_view command, std::uint64_t firmware_status);
 
 [[nodiscard]] Layout nccl_layout();
 [[nodiscard]] RuleSet rules();

@@ -62,6 +62,29 @@ Layout nccl_layout() {
           single_header<nccl::fields>, "nccl.local_gid nccl.remote_gid"};
 }
 
+std::optional<unsigned> cause_rank(std::optional<std::uint64_t> verbs_status) {
+  enum Rank : std::uint8_t { local_fault, unknown, refused_by_peer, peer_not_ready, peer_silent };
+  if (!verbs_status) return unknown;
+  switch (*verbs_status) {
+    case 5: return std::nullopt;
+    case 7:
+    case 9:
+    case 10:
+    case 11:
+    case 16: return refused_by_peer;
+    case 13: return peer_not_ready;
+    case 12: return peer_silent;
+    default: return local_fault;
+  }
+}
+
+bool is_refused_query(std::string_view command, std::uint64_t firmware_status) {
+  constexpr std::uint64_t internal_error = 0x1;
+  constexpr std::uint64_t bad_system_state = 0x4;
+  return (command.starts_with("ACCESS_REG") || command.starts_with("QUERY_")) &&
+         firmware_status != internal_error && firmware_status != bad_system_state;
+}
+
 std::optional<Error> Error::of(const Event& event) {
   Error error;
   if (event.name == nccl_error)
@@ -97,6 +120,10 @@ std::optional<std::uint64_t> Error::number(std::string_view name) const {
 
 bool Error::is_flush() const {
   return number(status.name) == cqe::find_syndrome(cqe::flush_error).verbs_status;
+}
+
+bool Error::is_query() const {
+  return is_command() && is_refused_query(name_, number(command_status.name).value_or(0));
 }
 
 std::string Error::address(const BitField& field) const {

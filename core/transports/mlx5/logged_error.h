@@ -14,6 +14,7 @@ class Error {
 
   [[nodiscard]] bool is_flush() const;
   [[nodiscard]] bool is_command() const { return kind_ == Kind::command; }
+  [[nodiscard]] bool is_query() const;
   [[nodiscard]] bool is_from_nccl() const { return kind_ == Kind::nccl; }
   [[nodiscard]] std::optional<std::uint64_t> number(std::string_view name) const;
   /// An address in an NCCL error as a packet capture names its host, or nothing.

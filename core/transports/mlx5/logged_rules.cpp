@@ -24,6 +24,10 @@ constexpr Rule common_host{
     "mlx5.common-host", Severity::warning, "One host takes part in most of a job's failing pairs",
     "When a host, its adapter or its link fails, every rank that talks to it reports an error, and "
     "its own log may show nothing. Look at that host first."};
+constexpr Rule query_refused{
+    "mlx5.query-refused", Severity::warning, "The firmware refuses to show a register or a setting",
+    "Monitors and ethtool ask for counters and registers that not every adapter has, and the "
+    "driver logs each refusal. No queue pair fails of it. The line's pid tells who asks."};
 
 /// A simulated connection breaks it too.
 const Rule& logged_completion() {
@@ -46,13 +50,16 @@ class LogJudge final : public Judge {
       packets_.see(event);
     else if (event.name == wqe && !errors_.empty())
       errors_.back().add_wqe(event);
+    else if (event.name == order_unknown)
+      knows_first_ = false;
     else if (auto error = Error::of(event))
-      errors_.push_back(std::move(*error));
+      add(std::move(*error));
   }
 
   void foresee(std::span<const Event> events) const override { packets_.foresee(events); }
 
   void finish() override {
+    for (const auto& [device, queries] : queries_) report_queries(queries);
     if (errors_.empty()) return;
     packets_.settle(state_);
     for (const Error& error : errors_) {
@@ -78,6 +85,34 @@ class LogJudge final : public Judge {
  private:
   using Key = std::tuple<ObjectId, ObjectId, std::optional<std::uint64_t>>;
 
+  /// The refused queries of one device.
+  struct Queries {
+    Error first;
+    std::uint64_t count = 0;
+  };
+
+  void add(Error error) {
+    if (error.is_query())
+      ++queries_.try_emplace(error.evidence.object, Queries{error}).first->second.count;
+    else
+      errors_.push_back(std::move(error));
+  }
+
+  void report_queries(const Queries& queries) {
+    report(query_refused, queries.first.evidence, queries.first.actor,
+           fmt::format("{}. The log has {} of this device, most likely from a monitor.",
+                       queries.first.describe(state_), counted(queries.count, "such refusal")));
+  }
+
+  [[nodiscard]] std::string order_text(const Error& first) const {
+    if (knows_first_) return errors_.size() > 1 ? "This is the first real error in the logs." : "";
+    const auto rank_of = [](const Error& it) { return cause_rank(it.number(status.name)); };
+    const bool is_cause = std::ranges::any_of(
+        errors_, [&](const Error& other) { return rank_of(other) > rank_of(first); });
+    return fmt::format("{}{}", order_unknown_text,
+                       is_cause ? " This one leads because it can cause the others." : "");
+  }
+
   static Key key_of(const Error& error) {
     return {std::max(error.actor, error.peer_host), std::min(error.actor, error.peer_host),
             error.number(qpn.name)};
@@ -86,8 +121,7 @@ class LogJudge final : public Judge {
   void report_failure(const Error& error, const Group& group) {
     std::vector<std::string> sentences{error.describe(state_) + '.'};
     std::vector<ObjectId> others;
-    if (&error == first_ && errors_.size() > 1)
-      sentences.emplace_back("This is the first real error.");
+    if (&error == first_) sentences.push_back(order_text(error));
     if (error.is_from_nccl() && group.failures.size() > 1) sentences.push_back(tally_of(group));
     sentences.emplace_back(error.advice());
     sentences.push_back(match_packets(group, others));
@@ -208,6 +242,8 @@ class LogJudge final : public Judge {
   }
 
   std::deque<Error> errors_;
+  std::map<ObjectId, Queries> queries_;
+  bool knows_first_ = true;
   PacketIndex packets_;
   std::map<Key, Group> groups_;
   const Error* first_ = nullptr;  ///< That is no flush.
@@ -216,6 +252,6 @@ class LogJudge final : public Judge {
 
 }  // namespace
 
-RuleSet rules() { return {{&flushed, &common_host}, make_judge<LogJudge>}; }
+RuleSet rules() { return {{&flushed, &common_host, &query_refused}, make_judge<LogJudge>}; }
 
 }  // namespace fabscope::mlx5::logged

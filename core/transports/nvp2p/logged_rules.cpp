@@ -15,15 +15,22 @@ constexpr Rule still_pinned{
     "nvp2p.still-pinned", Severity::warning, "A pin is neither put nor revoked when a trace ends",
     "If its owner was done by then, the pin has leaked, and its part of BAR1 with it. A persistent "
     "pin outlives even its process."};
-constexpr Rule never_returns{"nvp2p.never-returns", Severity::warning,
-                             "A trace ends with a call waiting behind a callback",
-                             "The provider holds its API lock while it calls back. If the callback "
-                             "waits for a lock that the "
-                             "other thread holds across its call, the two are deadlocked."};
+constexpr Rule never_returns{
+    .name = "nvp2p.never-returns",
+    .severity = Severity::warning,
+    .summary = "A trace ends with a call waiting behind a callback",
+    .explanation =
+        "The provider holds its API lock while it calls back. If the callback waits for a lock "
+        "that the other thread holds across its call, the two are deadlocked.",
+    .inconclusive = true};
 constexpr Rule trace_gap{
-    "nvp2p.trace-gap", Severity::note, "The kernel lost events of a trace",
-    "Nothing is said of leaks then, since a put may be among them. Raise buffer_size_kb, or read "
-    "trace_pipe while the program runs."};
+    .name = "nvp2p.trace-gap",
+    .severity = Severity::note,
+    .summary = "The kernel lost events of a trace",
+    .explanation =
+        "Nothing is said of leaks then, since a put may be among them. Raise buffer_size_kb, or "
+        "read trace_pipe while the program runs.",
+    .inconclusive = true};
 
 class ProbeJudge final : public Judge {
  public:

@@ -16,13 +16,21 @@ namespace fabscope::scif::logged {
 namespace {
 
 constexpr Rule logged_failure{
-    "scif.logged-failure", Severity::warning, "A log shows a refused request or a lost node",
+    "scif.logged-failure", Severity::warning, "A log shows a refused request",
     "The protocol allows it, but a caller got an error. A refused connection means that nothing "
-    "listens on the port, or that its backlog is full. A lost node did not answer the watchdog."};
+    "listens on the port, or that its backlog is full."};
+constexpr Rule node_lost{
+    "scif.node-lost", Severity::error, "A log shows that a node was lost",
+    "It did not answer the watchdog, and had not said that it would leave. All its connections "
+    "are dead. Look at that card's own log."};
 constexpr Rule log_ends_early{
-    "scif.log-ends-early", Severity::note, "A log ends before a request has its reply",
-    "The reply may have come later. If the caller hung, this is what it waits for: look in the "
-    "other node's log for the request."};
+    .name = "scif.log-ends-early",
+    .severity = Severity::note,
+    .summary = "A log ends before a request has its reply",
+    .explanation =
+        "The reply may have come later. If the caller hung, this is what it waits for: look in the "
+        "other node's log for the request.",
+    .inconclusive = true};
 
 struct LoggedExchange {
   std::string_view request;
@@ -155,7 +163,7 @@ class MessageLogJudge final : public Judge {
     // The host tells every node, itself included.
     if (lost && !seen.is_mainline() &&
         std::exchange(last_lost_, content.payload[0]) != content.payload[0])
-      report(logged_failure, seen.event,
+      report(node_lost, seen.event,
              fmt::format("node {} is lost, and its connections with it", content.payload[0]));
     if (seen.name == "INIT") last_lost_.reset();
     // A card that said it would leave is removed in the same way.
@@ -211,7 +219,8 @@ std::string_view opcode_name(std::string_view layout, std::uint64_t number) {
 }
 
 RuleSet rules() {
-  return {{&logged_failure, &log_ends_early}, make_judge<MessageLogJudge>, transport_name};
+  return {
+      {&logged_failure, &node_lost, &log_ends_early}, make_judge<MessageLogJudge>, transport_name};
 }
 
 }  // namespace fabscope::scif::logged

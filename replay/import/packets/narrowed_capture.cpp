@@ -1,26 +1,61 @@
 #include "replay/import/packets/narrowed_capture.h"
 
+#include <fmt/core.h>
+
 #include "core/sim/machine.h"
 #include "core/trace/text.h"
 #include "core/transports/roce/packet_tracer.h"
+#include "replay/store/capture_reader.h"
 
 namespace fabscope {
 
+/// Learns what must be known before the first event is judged.
+class NarrowedCapture::Survey final : public EventSink {
+ public:
+  explicit Survey(NarrowedCapture& owner) : owner_(owner) {}
+
+  void accept(const Event& event) override {
+    if (event.action == Action::changed && event.name == packets_dropped_state)
+      owner_.dropped_packets_ = true;
+    if (!owner_.options_.filter.empty()) owner_.choice_.see(event, owner_.is_in_period(event));
+  }
+
+ private:
+  NarrowedCapture& owner_;
+};
+
 NarrowedCapture::NarrowedCapture(Checker& checker, const PacketOptions& options,
-                                 const Metadata& metadata, Layouts layouts)
-    : checker_(checker),
-      options_(options),
-      start_(std::min<std::uint64_t>(parse_number(metadata.start_time_ns).value_or(0),
-                                     max_time.count())),
-      is_import_(!metadata.recipe),
-      layouts_(roce::address_filter_layouts()) {
-  layouts_.insert(layouts_.end(), layouts.begin(), layouts.end());
+                                 const std::filesystem::path& capture, Layouts layouts)
+    : checker_(checker), options_(options), choice_(options.filter, layouts) {
+  CaptureReader reader(capture);
+  start_ = Time(std::min<std::uint64_t>(parse_number(reader.metadata().start_time_ns).value_or(0),
+                                        max_time.count()));
+  is_import_ = !reader.metadata().recipe;
+  if (options.filter.empty() && !(options.lossless && is_import_)) return;
+  Survey survey(*this);
+  reader.read(survey);
+  choice_.settle();
+}
+
+bool NarrowedCapture::wants(const Event& event) {
+  const auto packet = ConnectionChoice::packet_in(event);
+  has_imported_packet_ = has_imported_packet_ || (packet && is_import_);
+  // As when they are given beside the packets' own file, logs are read whole.
+  if (is_import_ && !packet && event.transport != roce::transport_name &&
+      choice_.has_seen_packets())
+    return true;
+  if (!is_in_period(event)) return false;
+  if (!options_.filter.empty() &&
+      !(packet ? choice_.has(*packet) : choice_.matches(event, checker_.state())))
+    return false;
+  (packet ? matched_packet_ : matched_other_) = true;
+  return true;
 }
 
 void NarrowedCapture::accept(const Event& event) {
-  const bool wanted = options_.covers(start_ + event.time) &&
-                      options_.filter.matches(event, checker_.state(), layouts_);
-  left_out_.push_back(!wanted);
+  const bool wanted = !options_.narrows() || wants(event);
+  wanted_.push_back(wanted);
+  in_period_.push_back(is_in_period(event));
   const bool of_packets = is_import_ && event.transport == roce::transport_name;
   const bool too_late = options_.to && start_ + event.time > *options_.to;
   if (of_packets && !wanted && event.action == Action::observed) return;
@@ -28,10 +63,11 @@ void NarrowedCapture::accept(const Event& event) {
   Event judged = event;
   if (of_packets && too_late) judged.time = *options_.to - start_;
   checker_.accept(judged);
+  const bool lossless = options_.lossless && !dropped_packets_;
   if (!of_packets || event.action != Action::created || event.name != network_actor ||
-      (!options_.lossless && options_.link_gbps == 0))
+      (!lossless && options_.link_gbps == 0))
     return;
-  Event setup = roce::PacketTracer::Setup{options_.lossless, options_.link_gbps}.event();
+  Event setup = roce::PacketTracer::Setup{lossless, options_.link_gbps}.event();
   setup.seq = event.seq;
   setup.time = judged.time;
   setup.transport = event.transport;
@@ -41,7 +77,21 @@ void NarrowedCapture::accept(const Event& event) {
 
 bool NarrowedCapture::covers(const Finding& finding) const {
   const std::uint64_t index = raw(finding.seq) - 1;
-  return index >= left_out_.size() || !left_out_[index];
+  if (index >= wanted_.size() || wanted_[index]) return true;
+  return in_period_[index] &&
+         std::ranges::any_of(finding.objects, [&](ObjectId it) { return choice_.has(it); });
+}
+
+std::vector<std::string> NarrowedCapture::unexamined(std::string_view name) const {
+  std::vector<std::string> sentences;
+  if (options_.narrows() && !matched_packet_ && (has_imported_packet_ || !matched_other_))
+    sentences.push_back(fmt::format("{}: nothing in it matches --filter, --from and --to", name));
+  if (options_.lossless && dropped_packets_)
+    sentences.push_back(
+        fmt::format("{}: its packet file said that it dropped packets, so --lossless is ignored, "
+                    "and what is absent is not judged",
+                    name));
+  return sentences;
 }
 
 }  // namespace fabscope

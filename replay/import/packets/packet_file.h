@@ -16,19 +16,31 @@ class PacketFile {
     Time time{};              ///< Since 1970.
     std::uint32_t link_type = 0;
     std::uint64_t wire_length = 0;
-    ByteView bytes;  ///< Valid until the next call.
+    ByteView bytes;               ///< Valid until the next call.
+    std::uint64_t interface = 0;  ///< Counted on through the file's sections.
+  };
+  /// What has been learnt of the file so far.
+  struct Summary {
+    std::uint64_t frame_count = 0;
+    /// How many packets a pcapng says that the capture missed.
+    std::uint64_t dropped_count = 0;
+    /// The first frame that is older than an earlier one of another interface, or 0.
+    std::uint64_t unordered_frame = 0;
+    Time stop_time{};     ///< When the capture was stopped, if a pcapng says so.
+    std::string problem;  ///< Why reading stopped early, or nothing.
   };
 
   [[nodiscard]] static bool recognises(ByteView head);
+
+  [[nodiscard]] static bool is_pcapng(InputStream& input);
+  /// Whether a pcapng describes more than one interface before its first packet. It only peeks.
+  [[nodiscard]] static bool begins_with_several_interfaces(InputStream& input);
 
   explicit PacketFile(InputStream& input);
 
   /// Nothing at the end of the file, or where the rest cannot be read.
   std::optional<Record> next();
-  /// Why reading stopped early, or nothing.
-  [[nodiscard]] const std::string& problem() const { return problem_; }
-  /// When the capture was stopped, if a pcapng has said so.
-  [[nodiscard]] std::optional<Time> stop_time() const { return stop_time_; }
+  [[nodiscard]] const Summary& summary() const { return summary_; }
 
  private:
   struct Interface {
@@ -36,6 +48,7 @@ class PacketFile {
     std::uint64_t ticks_per_second = 1'000'000;
     std::uint64_t offset_seconds = 0;
     std::uint64_t snap_length = 0;
+    std::uint64_t dropped_count = 0;  ///< As its latest statistics say.
 
     [[nodiscard]] Time time_of(std::uint64_t ticks) const;
   };
@@ -48,6 +61,10 @@ class PacketFile {
   /// The offset of the value of the block's option with that code and size.
   [[nodiscard]] std::optional<std::size_t> option(std::size_t first, std::uint64_t code,
                                                   std::size_t size) const;
+  /// The value of a counter among the block's options, or 0.
+  [[nodiscard]] std::uint64_t counter(std::size_t first, std::uint64_t code) const;
+  [[nodiscard]] bool looks_like_packet_block() const;
+  void note_order(std::uint64_t interface);
   std::optional<Record> next_classic();
   std::optional<Record> next_block();
   bool read_block();
@@ -60,10 +77,14 @@ class PacketFile {
   bool blocks_ = false;
   bool big_endian_ = false;
   std::vector<Interface> interfaces_;
-  std::uint64_t frame_count_ = 0;
+  std::uint64_t earlier_interface_count_ = 0;  ///< In the sections before this one.
   Time latest_{};
-  std::optional<Time> stop_time_;
-  std::string problem_;
+  Time newest_{};
+  std::uint64_t newest_interface_ = 0;
+  // Packets and statistics may both tell of the same drops.
+  std::uint64_t dropped_by_packets_ = 0;
+  std::uint64_t dropped_by_statistics_ = 0;
+  Summary summary_;
 };
 
 }  // namespace fabscope

@@ -3,6 +3,7 @@
 #include "core/trace/filter.h"
 #include "core/trace/tracer.h"
 #include "replay/import/event_buffer.h"
+#include "replay/import/import_report.h"
 #include "replay/import/input_stream.h"
 #include "replay/store/metadata.h"
 
@@ -10,7 +11,7 @@ namespace fabscope {
 
 /// Which packets to take, and what the user knows about them.
 struct PacketOptions {
-  Filter filter;
+  Filter filter;  ///< Chooses the connections in which any packet matches.
   /// Since 1970. Both ends are included.
   std::optional<Time> from;
   std::optional<Time> to;
@@ -25,22 +26,35 @@ struct PacketOptions {
   [[nodiscard]] bool covers(Time time) const { return time >= from && (!to || time <= *to); }
 };
 
-struct PacketReport {
-  std::uint64_t packet_count = 0;
-  std::uint64_t skipped_count = 0;   ///< Other traffic.
-  std::uint64_t excluded_count = 0;  ///< By the filter or the times.
-  bool complete = true;              ///< No file was cut short or damaged.
-  std::vector<std::string> warnings;
-  Subject machine;  ///< The root of the objects that were made.
-};
+/// The last state of an import's machine, if a file said that the capture missed packets.
+inline constexpr std::string_view packets_dropped_state = "capture-dropped-packets";
 
 /// True for the first four or more bytes of a pcap or pcapng file.
 [[nodiscard]] bool is_packet_file(ByteView head);
 
 /// Emits the events of pcap and pcapng files as one trace, in time order, and notes their names and
-/// start in `metadata`. `buffer` is the tracer's sink. Throws InputError if no packet is left to
-/// emit.
-PacketReport import_packets(std::span<InputStream> inputs, const PacketOptions& options,
+/// start in the metadata. Others may emit events between its calls.
+class PacketImport : public Pinned {
+ public:
+  /// `buffer` is the tracer's sink.
+  static std::unique_ptr<PacketImport> open(std::span<InputStream> inputs,
+                                            const PacketOptions& options, Tracer& tracer,
+                                            EventBuffer& buffer, Metadata& metadata,
+                                            ImportReport& report);
+
+  /// That of the first packet. Nothing if its clock tells no date, as a simulator's does not.
+  [[nodiscard]] virtual std::optional<Time> start_date() const = 0;
+  /// Makes the root of the objects before any packet does. Events get their times from `origin`,
+  /// or else from the first packet.
+  virtual Subject begin(std::optional<Time> origin) = 0;
+  /// Emits the packets that are older than `date`. False if no other is left.
+  virtual bool read_before(Time date) = 0;
+  /// Emits the rest, and fills in the report.
+  virtual void finish() = 0;
+};
+
+/// All of that at once. Throws InputError if no packet is left to emit.
+ImportReport import_packets(std::span<InputStream> inputs, const PacketOptions& options,
                             Tracer& tracer, EventBuffer& buffer, Metadata& metadata);
 
 }  // namespace fabscope

@@ -1,65 +1,85 @@
 #include "replay/import/packets/packet_merge.h"
 
 #include <algorithm>
+#include <map>
+#include <set>
 
 namespace fabscope {
-namespace {
 
-/// At equal times, the file that began first goes on.
-bool comes_later(const PacketMerge::File* one, const PacketMerge::File* other) {
-  return std::pair(one->next_time, one) > std::pair(other->next_time, other);
-}
-
-}  // namespace
-
-PacketMerge::PacketMerge(std::span<InputStream> inputs) : problems_(inputs.size()) {
-  for (std::size_t index = 0; index < inputs.size(); ++index) {
-    File file{&inputs[index], index};
-    if (!advance(file)) continue;
-    file.start = file.next_time;
-    if (inputs.size() > 1 && file.input->can_rewind()) {
-      file.reader.reset();
-      file.record.reset();
-      file.input->rewind();
-    }
-    files_.push_back(std::move(file));
+PacketMerge::PacketMerge(std::span<InputStream> inputs, bool count_drops)
+    : summaries_(inputs.size()) {
+  for (std::size_t index = 0; InputStream & input : inputs) {
+    std::vector<std::uint64_t> interfaces;
+    if (PacketFile::is_pcapng(input) &&
+        (count_drops || (input.can_rewind() && !input.is_compressed()) ||
+         PacketFile::begins_with_several_interfaces(input)))
+      interfaces = survey(input, index);
+    if (interfaces.empty()) add({&input, index}, inputs.size() > 1);
+    for (const std::uint64_t interface : interfaces)
+      add({&reopened_.emplace_back(input.reopen()), index, interface}, inputs.size() > 1);
+    ++index;
   }
   // Rotated files that start within one tick are told apart by their numbers.
-  std::ranges::sort(files_, {}, [](const File& file) {
-    const std::string_view name = file.input->name();
-    return std::tuple(file.start, name.size(), name, file.index);
+  std::ranges::sort(lanes_, {}, [](const Lane& lane) {
+    const std::string_view name = lane.input->name();
+    return std::tuple(lane.start, name.size(), name, lane.index, lane.interface);
   });
+  std::map<std::size_t, std::size_t> ranks;
+  for (Lane& lane : lanes_) lane.rank = ranks.try_emplace(lane.index, ranks.size()).first->second;
 }
 
-bool PacketMerge::advance(File& file) {
-  PacketFile& reader = file.reader ? *file.reader : file.reader.emplace(*file.input);
-  file.record = reader.next();
-  if (file.record) {
-    file.next_time = file.record->time;
-    return true;
+std::vector<std::uint64_t> PacketMerge::survey(InputStream& input, std::size_t index) {
+  constexpr std::size_t max_lanes = 64;
+  input.make_rewindable();
+  PacketFile reader(input);
+  std::set<std::uint64_t> interfaces;
+  while (const auto record = reader.next())
+    if (interfaces.size() <= max_lanes) interfaces.insert(record->interface);
+  summaries_[index] = reader.summary();
+  input.rewind();
+  if (reader.summary().unordered_frame == 0 || interfaces.size() > max_lanes) return {};
+  return {interfaces.begin(), interfaces.end()};
+}
+
+void PacketMerge::add(Lane lane, bool waits) {
+  if (!advance(lane) || !lane.record) return;
+  lane.start = lane.record->time;
+  if (waits && lane.input->can_rewind()) {
+    lane.reader.reset();
+    lane.record.reset();
+    lane.input->rewind();
   }
-  problems_[file.index] = reader.problem();
-  stop_time_ = std::max(stop_time_, reader.stop_time().value_or(Time()));
-  file.reader.reset();
-  file.input->rewind();
+  lanes_.push_back(std::move(lane));
+}
+
+bool PacketMerge::advance(Lane& lane) {
+  PacketFile& reader = lane.reader ? *lane.reader : lane.reader.emplace(*lane.input);
+  do lane.record = reader.next();
+  while (lane.record && lane.interface && lane.record->interface != *lane.interface);
+  if (lane.record) return true;
+  summaries_[lane.index] = reader.summary();
+  if (lane.interface) summaries_[lane.index].unordered_frame = 0;
+  lane.reader.reset();
+  lane.input->rewind();
   return false;
 }
 
-void PacketMerge::queue(File& file) {
-  open_.push_back(&file);
-  std::ranges::push_heap(open_, comes_later);
+void PacketMerge::queue(Lane& lane) {
+  if (!lane.record) return;
+  open_.emplace_back(lane.record->time, lane.rank, lane.record->frame, &lane);
+  std::ranges::push_heap(open_, std::greater());
 }
 
-const PacketMerge::File* PacketMerge::next() {
+const PacketMerge::Lane* PacketMerge::next() {
   if (current_ != nullptr && advance(*current_)) queue(*current_);
-  for (; begun_count_ < files_.size(); ++begun_count_) {
-    File& file = files_[begun_count_];
-    if (!open_.empty() && open_[0]->next_time <= file.start) break;
-    if (file.record || advance(file)) queue(file);
+  for (; begun_count_ < lanes_.size(); ++begun_count_) {
+    Lane& lane = lanes_[begun_count_];
+    if (!open_.empty() && open_[0] < Turn(lane.start, lane.rank, 0, nullptr)) break;
+    if (lane.record || advance(lane)) queue(lane);
   }
   if (open_.empty()) return current_ = nullptr;
-  std::ranges::pop_heap(open_, comes_later);
-  current_ = open_.back();
+  std::ranges::pop_heap(open_, std::greater());
+  current_ = std::get<Lane*>(open_.back());
   open_.pop_back();
   return current_;
 }

@@ -29,6 +29,9 @@ inline constexpr std::uint16_t interface_name = 2;
 inline constexpr std::uint16_t resolution = 9;
 inline constexpr std::uint16_t time_offset = 14;
 inline constexpr std::uint16_t stop_time = 3;
+inline constexpr std::uint16_t dropped_before = 4;
+inline constexpr std::uint16_t dropped_by_interface = 5;
+inline constexpr std::uint16_t dropped_by_system = 7;
 }  // namespace option
 
 struct LinkType {

@@ -82,6 +82,35 @@ std::string_view default_name(Action action, std::string_view path) {
   return leaf_of(path);
 }
 
+/// The word after that key and its colon, however the two are quoted.
+std::optional<std::string> value_after(std::string_view text, std::string_view key) {
+  const auto skip_quotes = [](Scanner& scanner) {
+    scanner.token([](char it) {
+      return it == '"' || it == '\'' || it == '\\' || static_cast<unsigned char>(it) >= 0x80;
+    });
+  };
+  const auto same_letter = [](char one, char lower) { return (one | ' ') == lower; };
+  for (std::string_view rest = text;;) {
+    const auto found = std::ranges::search(rest, key, same_letter);
+    if (found.empty()) return std::nullopt;
+    rest = {found.end(), rest.end()};
+    if (found.begin() != text.begin() && is_word_part(found.begin()[-1])) continue;
+    Scanner scanner(rest);
+    skip_quotes(scanner);
+    if (!scanner.take(":")) continue;
+    skip_quotes(scanner);
+    return scanner.token(is_word_part);
+  }
+}
+
+std::string_view malformation_of(std::string_view text) {
+  if (text.contains("\\\"action") || text.contains("\"\"action"))
+    return "its quotes are escaped; take the event out of the string that holds it";
+  if (text.contains("'action'")) return "keys and strings need double quotes, not single ones";
+  if (!text.contains("\"action\"")) return "keys are in lower case, in plain double quotes";
+  return {};
+}
+
 }  // namespace
 
 JsonEvents::JsonEvents(std::string file, LogTracer& tracer)
@@ -97,6 +126,7 @@ bool JsonEvents::read(const LogLine& line, LogIndex& index) {
         read_object(rest.substr(0, size.value_or(rest.size())), size.has_value(), line, index);
     scanner.skip(size.value_or(rest.size()) - 1);
   }
+  has_event = has_event || note_malformed(line);
   if (has_event) index.consume(line, Scanner(line.onward.substr(line.text.size())));
   return has_event;
 }
@@ -104,7 +134,7 @@ bool JsonEvents::read(const LogLine& line, LogIndex& index) {
 bool JsonEvents::read_object(std::string_view text, bool is_closed, const LogLine& line,
                              LogIndex& index) {
   constexpr std::size_t max_ahead = 256;
-  const bool begun = count_ != 0 || !ahead_.empty();
+  const bool begun = has_begun();
   const bool names_action = text.contains("\"kind\"") || text.contains("\"action\"");
   const bool names_object = text.contains("\"object\"");
   if (!names_action && !names_object && (!begun || is_closed)) return false;
@@ -134,8 +164,22 @@ bool JsonEvents::read_object(std::string_view text, bool is_closed, const LogLin
   return true;
 }
 
+/// A line that is meant as an event must not pass for one of the unrelated lines among them.
+bool JsonEvents::note_malformed(const LogLine& line) {
+  if (!line.text.contains("ction") && !line.text.contains("CTION")) return false;
+  if (!action_named(value_after(line.text, "action").value_or(""))) return false;
+  const bool begun = has_begun();
+  const bool is_member = Scanner(line.text).take("\"action\"");
+  if (!is_member && !value_after(line.text, "object")) return false;
+  if (!mistake_) {
+    mistake_ = JsonLine{.line_number = line.number, .why_malformed = malformation_of(line.text)};
+    mistake_is_cut_ = false;
+  }
+  return begun;
+}
+
 void JsonEvents::finish(bool has_other_records) {
-  const bool begun = count_ != 0 || !ahead_.empty();
+  const bool begun = has_begun();
   if (mistake_ && !mistake_is_cut_ && (begun || !has_other_records))
     ahead_.push_back(std::move(*mistake_));
   while (!ahead_.empty()) emit_oldest();
@@ -153,7 +197,10 @@ void JsonEvents::emit_oldest() {
 
 void JsonEvents::emit(const JsonLine& line) {
   if (line.members.empty())
-    throw InputError("this is not valid JSON; an event is one object, on one line");
+    throw InputError(fmt::format("this is not valid JSON; {}",
+                                 line.why_malformed.empty()
+                                     ? "an event is one object, so put each on one line"
+                                     : line.why_malformed));
   const Action action = action_of(line);
   const auto path = line.text("object");
   if (!path) throw InputError(R"(an event needs an "object", such as "nic/tx")");
@@ -174,11 +221,12 @@ void JsonEvents::emit(const JsonLine& line) {
     values.take_shape(*shape);
   else
     values.take_vocabulary(action, object);
-  if (!values.dropped().empty())
-    warn_once(
-        warned_of_field_,
+  if (!values.dropped().empty() && !std::exchange(told_of_field_, true))
+    warnings_.push_back(
         fmt::format("line {}: \"{}\" is left out, as an event holds up to {} numbers or words",
                     line.line_number, values.dropped(), max_event_values));
+  // With a shape it is as Fabscope printed it.
+  if (line.member("shape") == nullptr) check_judgeable(line, action, object);
 
   const auto name = line.text("name");
   const std::string_view hex = line.text("bytes").value_or("");
@@ -220,12 +268,12 @@ Seq JsonEvents::cause_of(const JsonLine& line) const {
 
 void JsonEvents::number(const JsonLine& line) {
   const std::uint64_t seq = number_in(line.member("seq")).value_or(last_seq_ + 1);
-  if (seq != last_seq_ + 1 && (count_ != 0 || line.member("shape") != nullptr))
-    warn_once(
-        warned_of_gap_,
-        fmt::format(
-            "line {}: events are missing or out of order before seq {}, so findings may be false",
-            line.line_number, seq));
+  if (seq != last_seq_ + 1 && (count_ != 0 || line.member("shape") != nullptr) &&
+      !std::exchange(told_of_gap_, true))
+    unjudged_.push_back(fmt::format(
+        "line {}: events are missing or out of order before seq {}, so findings may be false or "
+        "missing",
+        line.line_number, seq));
   const std::uint64_t shift = raw(tracer_.context.cause) - seq;
   if (seq_shifts_.empty() || seq_shifts_.rbegin()->second != shift) seq_shifts_[seq] = shift;
   last_seq_ = seq;
@@ -282,8 +330,20 @@ ObjectId JsonEvents::imply_ring(const JsonLine& line, std::optional<std::uint64_
   return ring;
 }
 
-void JsonEvents::warn_once(bool& warned, std::string text) {
-  if (!std::exchange(warned, true)) warnings_.push_back(std::move(text));
+void JsonEvents::check_judgeable(const JsonLine& line, Action action, ObjectId object) {
+  const auto tell = [&](bool& told, std::string_view what) {
+    if (!std::exchange(told, true))
+      unjudged_.push_back(fmt::format("line {}: '{}' {}", line.line_number,
+                                      line.text("object").value_or(""), what));
+  };
+  const auto* ring = objects_.state().find<RingState>(object);
+  if ((action == Action::produced && (ring == nullptr || ring->slots == 0)) ||
+      (action == Action::consumed && ring == nullptr))
+    tell(
+        told_of_ring_,
+        R"(has no "slots", so an overrun cannot be seen; give them on the first line that names it)");
+  if ((action == Action::dma_read || action == Action::dma_write) && object == ObjectId::none)
+    tell(told_of_mapping_, "was never mapped in this file, so its DMA is not judged");
 }
 
 }  // namespace fabscope

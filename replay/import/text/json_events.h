@@ -22,11 +22,16 @@ class JsonEvents {
   bool read(const LogLine& line, LogIndex& index);
   void finish(bool has_other_records);
 
+  /// The file has had a whole event.
+  [[nodiscard]] bool has_begun() const { return count_ != 0 || !ahead_.empty(); }
   [[nodiscard]] std::uint64_t count() const { return count_; }
+  /// What could hide a failure.
+  [[nodiscard]] const std::vector<std::string>& unjudged() const { return unjudged_; }
   [[nodiscard]] const std::vector<std::string>& warnings() const { return warnings_; }
 
  private:
   bool read_object(std::string_view text, bool is_closed, const LogLine& line, LogIndex& index);
+  bool note_malformed(const LogLine& line);
   void emit_oldest();
   void emit(const JsonLine& line);
   void set_time(const JsonLine& line);
@@ -34,7 +39,7 @@ class JsonEvents {
   void number(const JsonLine& line);
   ObjectId object_of(const JsonLine& line, Action action);
   ObjectId imply_ring(const JsonLine& line, std::optional<std::uint64_t> id);
-  void warn_once(bool& warned, std::string text);
+  void check_judgeable(const JsonLine& line, Action action, ObjectId object);
 
   std::string file_;
   LogTracer& tracer_;
@@ -50,9 +55,13 @@ class JsonEvents {
   std::map<std::uint64_t, std::uint64_t> seq_shifts_;
   Time start_;
   std::optional<Time> origin_;
+  std::vector<std::string> unjudged_;
   std::vector<std::string> warnings_;
-  bool warned_of_gap_ = false;
-  bool warned_of_field_ = false;
+  // Each of these is said once.
+  bool told_of_gap_ = false;
+  bool told_of_field_ = false;
+  bool told_of_ring_ = false;
+  bool told_of_mapping_ = false;
 };
 
 }  // namespace fabscope

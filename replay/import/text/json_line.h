@@ -27,6 +27,7 @@ struct JsonLine {
   std::vector<Member> members;
   std::vector<Member> fields;
   std::uint64_t line_number = 0;
+  std::string_view why_malformed;  ///< Of a line that could not be parsed, if more is known.
 };
 
 }  // namespace fabscope

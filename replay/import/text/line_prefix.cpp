@@ -18,6 +18,15 @@ std::optional<std::uint64_t> take_short_name(Scanner& scanner, std::string_view 
   return at / 3;
 }
 
+/// Of the seconds that end where the scanner has got to since `start`.
+std::uint8_t decimals_between(const Scanner& start, const Scanner& scanner) {
+  constexpr std::size_t max_count = 9;
+  const std::string_view text = start.rest().substr(0, start.rest().size() - scanner.rest().size());
+  const std::size_t point = text.find_last_of(".,");
+  return static_cast<std::uint8_t>(
+      point == std::string_view::npos ? 0 : std::min(text.size() - point - 1, max_count));
+}
+
 std::optional<Time> take_time_of_day(Scanner& scanner) {
   const auto hour = scanner.decimal();
   const auto minute = scanner.decimal_after(":");
@@ -57,7 +66,10 @@ bool take_iso_date(Scanner& scanner, Stamp& stamp) {
   const auto start = midnight(*year, *month, *day);
   const auto time = take_time_of_day(trial);
   if (!start || !time) return false;
+  stamp.decimal_count = decimals_between(scanner, trial);
+  const std::size_t size = trial.rest().size();
   stamp.date = *start + *time - take_zone(trial);
+  stamp.has_zone = trial.rest().size() != size;
   stamp.has_year = true;
   scanner = trial;
   return true;
@@ -71,11 +83,14 @@ bool take_named_date(Scanner& scanner, Stamp& stamp) {
   const auto day = month ? trial.decimal() : std::nullopt;
   const auto time = day ? take_time_of_day(trial) : std::nullopt;
   if (!month || !day || !time) return false;
+  const std::uint8_t decimal_count = decimals_between(scanner, trial);
   const auto start =
       midnight(has_year ? trial.decimal().value_or(0) : unknown_year, *month + 1, *day);
   if (!start) return false;
   stamp.date = *start + *time;
   stamp.has_year = has_year;
+  stamp.has_zone = false;
+  stamp.decimal_count = decimal_count;
   scanner = trial;
   return true;
 }
@@ -98,7 +113,16 @@ bool take_stamp(Scanner& scanner, LinePrefix& prefix) {
     Stamp stamp = prefix.stamp;
     if (!take_iso_date(trial, stamp) && !take_named_date(trial, stamp)) {
       if (!trial.rest().substr(0, trial.rest().find(']')).contains('.')) return false;
-      stamp.uptime = take_seconds(trial);
+      // UCX counts from 1970, and no machine is up for decades.
+      const std::optional<Time> seconds = take_seconds(trial);
+      if (seconds > chrono::years(30))
+        stamp = {.uptime = stamp.uptime,
+                 .date = seconds,
+                 .has_year = true,
+                 .has_zone = true,
+                 .decimal_count = decimals_between(scanner, trial)};
+      else
+        stamp.uptime = seconds;
     }
     if (!trial.take("]")) return false;
     prefix.stamp = stamp;
@@ -109,6 +133,17 @@ bool take_stamp(Scanner& scanner, LinePrefix& prefix) {
   const bool from_syslog = take_named_date(scanner, prefix.stamp);
   if (!from_syslog && !take_iso_date(scanner, prefix.stamp)) return false;
   take_host_and_tag(scanner, from_syslog, prefix);
+  return true;
+}
+
+/// torchrun's "[rank3]:", or mpirun's "[1,3]<stderr>:".
+bool take_launcher_tag(Scanner& scanner) {
+  Scanner trial = scanner;
+  if (!trial.take("[") ||
+      trial.token([](char it) { return is_word_part(it) || it == ','; }).empty())
+    return false;
+  if (!trial.take("]:") && !trial.take("]<stdout>:") && !trial.take("]<stderr>:")) return false;
+  scanner = trial;
   return true;
 }
 
@@ -128,6 +163,12 @@ bool take_marker(Scanner& scanner) {
 
 }  // namespace
 
+Time Stamp::end() const {
+  Time tick = chrono::seconds(1);
+  for (unsigned count = 0; count < decimal_count; ++count) tick /= 10;
+  return date.value_or(Time()) + tick;
+}
+
 std::optional<Time> take_seconds(Scanner& scanner) {
   constexpr std::uint64_t max_seconds = 4'000'000'000;
   const auto whole = scanner.decimal();
@@ -143,7 +184,7 @@ std::optional<Time> take_seconds(Scanner& scanner) {
 LinePrefix take_prefix(std::string_view& line) {
   LinePrefix prefix;
   Scanner scanner(line);
-  while (take_marker(scanner) || take_stamp(scanner, prefix)) {
+  while (take_marker(scanner) || take_launcher_tag(scanner) || take_stamp(scanner, prefix)) {
   }
   // One space belongs to the prefix. More may be those between two words that a wrap parted.
   if (scanner.rest().size() != line.size() && scanner.rest().starts_with(' ')) scanner.skip(1);

@@ -4,6 +4,7 @@
 //
 //   > > Oct 23 11:51:15 node7 kernel: [  710.434016] ...
 //   12: [2026-10-23 11:51:15] ...
+//   [1,3]<stderr>:[1780308005.100000] ...
 
 #include "core/trace/event.h"
 #include "replay/import/text/scanner.h"
@@ -15,6 +16,11 @@ struct Stamp {
   std::optional<Time> uptime;
   std::optional<Time> date;  ///< Since 1970, taken as UTC unless it gives a zone.
   bool has_year = false;     ///< If not, `date` is in a leap year of no meaning.
+  bool has_zone = false;
+  std::uint8_t decimal_count = 0;  ///< Of the date's seconds.
+
+  /// The date stands for all the time up to this.
+  [[nodiscard]] Time end() const;
 };
 
 struct LinePrefix {

@@ -29,7 +29,8 @@ bool LineReader::refill() {
 }
 
 std::optional<std::string_view> LineReader::next() {
-  line_.clear();
+  line_.assign(unfinished_);
+  unfinished_.clear();
   if (last_end_ == counted_end_) ++number_;
   bool after_return = std::exchange(last_end_, 0) == '\r';
   while (!chunk_.empty() || refill()) {
@@ -45,10 +46,17 @@ std::optional<std::string_view> LineReader::next() {
     const auto* end =
         std::ranges::find_if(chunk_, [](char it) { return it == '\n' || it == '\r'; });
     const auto size = static_cast<std::size_t>(end - chunk_.begin());
-    line_ += chunk_.substr(0, std::min(size, max_line_size - line_.size()));
+    line_ += chunk_.substr(0, size);
     last_end_ = size < chunk_.size() ? *end : '\0';
     chunk_.remove_prefix(std::min(size + 1, chunk_.size()));
     if (last_end_ != 0) return line_;
+    if (line_.size() < max_line_size) continue;
+    if (const std::size_t space = line_.rfind(' ');
+        space != std::string::npos && space > max_line_size / 2) {
+      unfinished_ = line_.substr(space + 1);
+      line_.resize(space);
+    }
+    return line_;
   }
   if (line_.empty()) return std::nullopt;
   ends_abruptly_ = true;

@@ -10,7 +10,7 @@ namespace fabscope {
 /// The lines of a text as UTF-8, whatever ends them. A byte order mark tells UTF-16.
 class LineReader {
  public:
-  /// What a line has beyond this is dropped.
+  /// A longer line is given in parts, as if it were wrapped at a space.
   static constexpr std::size_t max_line_size = std::size_t{4} << 20U;
 
   explicit LineReader(InputStream& input);
@@ -31,6 +31,7 @@ class LineReader {
   std::string converted_;
   std::string_view chunk_;
   std::string line_;
+  std::string unfinished_;  ///< The start of the next part of a long line.
   char counted_end_ = '\n';
   char last_end_ = 0;
   std::uint64_t number_ = 1;

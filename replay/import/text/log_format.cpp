@@ -31,8 +31,8 @@ LogEntry& LogIndex::add(LogFormat& format, std::size_t record, const LogLine& li
         fmt::format("the logs hold more than {} records, which is the limit; give a part of them",
                     max_entry_count));
   return entries.emplace_back(LogEntry{&format, static_cast<std::uint32_t>(record), file_,
-                                       line.number, line.prefix.stamp,
-                                       &*hosts.insert(line.prefix.host).first});
+                                       static_cast<std::uint32_t>(entries.size()), line.number,
+                                       line.prefix.stamp, &*hosts.insert(line.prefix.host).first});
 }
 
 void LogIndex::note_damage(std::uint64_t line, std::string what) {

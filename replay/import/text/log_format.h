@@ -18,9 +18,19 @@ struct LogEntry {
   LogFormat* format = nullptr;
   std::uint32_t record = 0;  ///< Its position among those of its format.
   std::uint32_t file = 0;
+  std::uint32_t number = 0;  ///< Its position among all, as they were found.
   std::uint64_t line = 0;
   Stamp stamp;
   const std::string* host = nullptr;  ///< From the line's prefix; empty without one.
+};
+
+/// What the order of the logs, and their report, must know of a record.
+struct RecordTraits {
+  std::string_view host;  ///< If the record itself names it.
+  /// Only an error that is no mere consequence has one. See `mlx5::logged::cause_rank`.
+  std::optional<unsigned> cause_rank;
+  bool is_echo = false;       ///< It repeats another record.
+  std::string_view unjudged;  ///< Why no rule can judge it, or nothing.
 };
 
 /// What the first pass has found so far.
@@ -37,6 +47,11 @@ class LogIndex {
   /// All before the scanner is taken.
   void consume(const LogLine& line, const Scanner& scanner);
   [[nodiscard]] bool has_consumed(std::uint64_t offset) const { return consumed_to_ > offset; }
+
+  /// Null if the current file has given none.
+  [[nodiscard]] const LogEntry* latest_in_file() const {
+    return entries.empty() || entries.back().file != file_ ? nullptr : &entries.back();
+  }
 
   /// Throws InputError beyond the limit.
   LogEntry& add(LogFormat& format, std::size_t record, const LogLine& line);
@@ -64,6 +79,8 @@ class LogFormat : public Pinned {
   [[nodiscard]] virtual bool may_reorder() const { return false; }
   /// Between the passes.
   virtual void prepare() {}
+  /// After `prepare`.
+  [[nodiscard]] virtual RecordTraits traits_of(const LogEntry& /*entry*/) const { return {}; }
   /// `host` is what the line's prefix says, where the log is of several hosts, and else "host".
   virtual void emit(const LogEntry& entry, std::string_view host, LogTracer& tracer) = 0;
 };

@@ -42,6 +42,7 @@ void clean_line(std::string_view line, std::string& cleaned) {
 
 bool LogLines::read_ahead() {
   while (const auto raw_line = reader_.next()) {
+    count_ = reader_.number();
     clean_line(*raw_line, cleaned_);
     std::string_view text = cleaned_;
     LinePrefix prefix = take_prefix(text);

@@ -25,6 +25,8 @@ class LogLines {
 
   /// Null at the end. Valid until the next call.
   const LogLine* next();
+  /// Of all that were read, blank ones too.
+  [[nodiscard]] std::uint64_t count() const { return count_; }
   /// Where the last line starts, if it has no end.
   [[nodiscard]] std::optional<std::uint64_t> open_end() const;
 
@@ -43,6 +45,7 @@ class LogLines {
   std::deque<Kept> window_;
   std::size_t passed_count_ = 0;  ///< Of the window's lines, those that were given out.
   std::optional<std::uint64_t> last_offset_;
+  std::uint64_t count_ = 0;
 };
 
 }  // namespace fabscope

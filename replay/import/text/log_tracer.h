@@ -17,6 +17,10 @@ class LogTracer : public Tracer {
 
   /// Where the next events come from.
   void locate(const std::string& file, std::uint64_t line);
+  /// The next events are not from text.
+  void leave_text();
+  /// For the events from `first` to the latest.
+  void note_unordered(Seq first, LineTable::Doubt doubt);
   void note_places(Metadata& metadata) const;
 
   // Each is made when it is first asked for.
@@ -29,6 +33,7 @@ class LogTracer : public Tracer {
  private:
   std::map<std::pair<ObjectId, std::string>, ObjectId> children_;
   std::map<Seq, std::string> files_;
+  bool has_left_text_ = false;
   LineTable lines_;
 };
 

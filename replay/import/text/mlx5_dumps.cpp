@@ -39,6 +39,14 @@ class Mlx5Dumps final : public LogFormat {
 
   [[nodiscard]] bool may_reorder() const override { return true; }
 
+  [[nodiscard]] RecordTraits traits_of(const LogEntry& entry) const override {
+    namespace logged = mlx5::logged;
+    const Mlx5Error& error = errors_[entry.record];
+    if (error.form != Form::command) return {error.host, logged::cause_rank(status_of(error))};
+    if (logged::is_refused_query(error.command, error.status.value_or(0))) return {error.host};
+    return {error.host, logged::cause_rank(std::nullopt)};
+  }
+
   void emit(const LogEntry& entry, std::string_view host, LogTracer& tracer) override {
     namespace logged = mlx5::logged;
     const Mlx5Error& error = errors_[entry.record];
@@ -61,9 +69,7 @@ class Mlx5Dumps final : public LogFormat {
           .with(logged::qpn, error.qpn)
           .with(logged::syndrome, error.syndrome)
           .with(logged::vendor_syndrome, error.vendor_syndrome)
-          .with(logged::status, error.syndrome
-                                    ? mlx5::cqe::find_syndrome(*error.syndrome).verbs_status
-                                    : error.status);
+          .with(logged::status, status_of(error));
     tracer.emit(device, made.with_bytes(mlx5::cqe::layout, error.cqe).event());
     if (!error.wqe.empty())
       tracer.emit(device, LoggedEvent(Action::observed, logged::wqe)
@@ -89,6 +95,17 @@ class Mlx5Dumps final : public LogFormat {
     std::uint64_t next_offset = 0;
     Bytes* kept = nullptr;
   };
+
+  static std::optional<std::uint64_t> status_of(const Mlx5Error& error) {
+    Mlx5Error::Value syndrome = error.syndrome;
+    if (!error.cqe.empty()) {
+      // The rows that are missing are the first ones.
+      std::array<std::uint8_t, mlx5::cqe::size> cqe{};
+      std::ranges::copy_backward(error.cqe, cqe.end());
+      syndrome = mlx5::cqe::syndrome.get(cqe);
+    }
+    return syndrome ? mlx5::cqe::find_syndrome(*syndrome).verbs_status : error.status;
+  }
 
   /// With the line before, if a wrap may have left the device's name there.
   static std::string_view text_before(const LogLine& line, std::size_t from, std::size_t to) {

@@ -5,7 +5,8 @@
 //   192.0.2.2<50854> with status=5 opcode=31245 len=0 vendor err 249 (Recv) localGid fe80::1
 //   remoteGidsfe80::2 hca mlx5_9
 //
-// The opcode and length of a failed completion are junk, and are not kept.
+// The opcode and length of a failed completion are junk, and are not kept. PyTorch repeats the
+// message after "Last error:", without the host and the process.
 
 #include <arpa/inet.h>
 
@@ -29,7 +30,11 @@ struct NcclError {
   std::optional<std::uint64_t> port;
   std::optional<std::uint64_t> status;
   std::optional<std::uint64_t> vendor;
+  std::string logged_by;  ///< The host in the line's prefix.
+  bool is_echo = false;
 };
+
+constexpr std::string_view torch_echo_lead = "Last error";
 
 /// Finds the last "HOST:PID:TID [GPU]".
 bool find_nccl_rank(std::string_view text, NcclError& error) {
@@ -141,8 +146,12 @@ class NcclErrors final : public LogFormat {
       const std::string_view before =
           line.onward.substr(start, line.onward.size() - scanner.rest().size() - start);
       NcclError error;
-      const LogLine* first = start == 0 ? find_start(&line, before, error) : &line;
-      if (start != 0) find_nccl_rank(before, error);
+      const std::size_t echo = before.rfind(torch_echo_lead);
+      const bool may_be_wrapped = start == 0 && echo == std::string_view::npos;
+      const LogLine* first = may_be_wrapped ? find_start(&line, before, error) : &line;
+      if (!may_be_wrapped)
+        find_nccl_rank(before.substr(echo == std::string_view::npos ? 0 : echo), error);
+      if (!error.pid) error.logged_by = line.prefix.host;
       const bool whole = take_nccl_error(scanner, error);
       // Other programs have copied the phrase.
       const bool is_ours = error.pid || before.contains("NET/") || !error.remote.socket.empty();
@@ -163,6 +172,12 @@ class NcclErrors final : public LogFormat {
       hosts_.learn(error.remote);
     }
     hosts_.settle();
+    mark_echoes();
+  }
+
+  [[nodiscard]] RecordTraits traits_of(const LogEntry& entry) const override {
+    const NcclError& error = errors_[entry.record];
+    return {error.local.host, mlx5::logged::cause_rank(error.status), error.is_echo};
   }
 
   void emit(const LogEntry& entry, std::string_view host, LogTracer& tracer) override {
@@ -193,10 +208,30 @@ class NcclErrors final : public LogFormat {
   }
 
  private:
+  /// An echo may be in another file than NCCL's own line. Without NCCL_DEBUG it is all there is,
+  /// and the first is kept.
+  void mark_echoes() {
+    using Message =
+        std::tuple<std::string_view, std::optional<std::uint64_t>, std::optional<std::uint64_t>>;
+    std::map<Message, std::vector<NcclError*>> anonymous;
+    for (NcclError& error : errors_)
+      if (!error.pid) anonymous[{error.remote.socket, error.port, error.status}].push_back(&error);
+    for (const auto& [message, errors] : anonymous)
+      for (std::set<std::pair<std::string_view, std::string_view>> hosts;
+           NcclError * error : errors)
+        error->is_echo = !hosts.emplace(error->logged_by, error->local.gid).second;
+    for (const NcclError& error : errors_) {
+      if (!error.pid) continue;
+      if (auto echoes = anonymous.extract({error.remote.socket, error.port, error.status}))
+        for (NcclError* echo : echoes.mapped()) echo->is_echo = true;
+    }
+  }
+
   /// The line that names the rank, which is an earlier one if the message is wrapped.
   static const LogLine* find_start(const LogLine* line, std::string_view before, NcclError& error) {
     for (const LogLine* first = line; first != nullptr; first = first->previous) {
-      if (first != line && (first->text.contains("INFO") || first->text.contains("completion")))
+      if (first != line && (first->text.contains("INFO") || first->text.contains("completion") ||
+                            first->text.contains(torch_echo_lead)))
         break;
       const std::string_view text =
           first->onward.substr(0, line->offset - first->offset + before.size());

@@ -51,6 +51,14 @@ class ProbeTrace final : public LogFormat {
     }
   }
 
+  [[nodiscard]] RecordTraits traits_of(const LogEntry& entry) const override {
+    const Probe& probe = probes_[entry.record];
+    const bool needs_table = !probe.is_return && !probe.is_get() && probe.call != Call::gap &&
+                             probe.call != Call::callback && probe.call != Call::free_mapping;
+    if (!needs_table || probe.get != Probe::nowhere) return {};
+    return {.unjudged = "a call is not judged, as the get of its table is not in the trace"};
+  }
+
   void emit(const LogEntry& entry, std::string_view host, LogTracer& tracer) override {
     tracer_ = &tracer;
     const Probe& probe = probes_[entry.record];

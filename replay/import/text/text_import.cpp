@@ -4,173 +4,152 @@
 
 #include <algorithm>
 
-#include "core/trace/text.h"
-#include "core/transports/mlx5/logged.h"
+#include "core/trace/input_error.h"
 #include "replay/import/text/json_events.h"
+#include "replay/import/text/log_order.h"
+#include "replay/import/text/trouble_lines.h"
 
 namespace fabscope {
 namespace {
 
-std::string_view advice_on_text(std::string_view name, std::string_view head) {
-  if (name.ends_with(".fab") || head.starts_with("node ") || head.contains("\nnode "))
-    return ". If it is a scenario, record it with 'fabscope run'";
-  if ((head.contains("{\n") || head.contains("{\r\n")) &&
-      (head.contains("\"action\"") || head.contains("\"kind\"")))
-    return ". If it holds events, put each on one line, as 'jq -c' does";
-  return ", so it is not checked";
-}
-
-std::string why_unknown(InputStream& input) {
-  const ByteView head = input.peek(512);
-  if (head.empty())
-    return input.is_compressed() && !input.problem().empty() ? "the compressed file cannot be read"
-                                                             : "the file is empty";
-  const bool is_utf16 = head.size() > 1 && (head[0] ^ head[1]) == 1 && head[0] >= 0xfe;
-  if (!is_utf16 && std::ranges::any_of(
-                       head, [](std::uint8_t it) { return it < '\t' || (it > '\r' && it < 0x1a); }))
-    return "nothing in it is recognised: this is not a Fabscope capture, a pcap or pcapng file, or "
-           "a log";
-  return fmt::format(
-      "nothing in it is recognised: this is text, but has no mlx5 or NCCL error, SCIF message, "
-      "nvidia_p2p probe or JSON event{}",
-      advice_on_text(input.name(), as_text(head)));
-}
-
-class TextImport {
+class NoEvents final : public EventSink {
  public:
-  TextImport(std::span<InputStream> inputs, LogTracer& tracer) : inputs_(inputs), tracer_(tracer) {}
-
-  TextReport run(Metadata& metadata) {
-    for (std::uint32_t file = 0; file < inputs_.size(); ++file) read(file);
-    excuse_quiet_ranks();
-    sort_by_date();
-    for (const auto& format : formats_) format->prepare();
-    const LogEntry* previous = nullptr;
-    for (const LogEntry& entry : index_.entries) {
-      if (previous == nullptr && metadata.start_time_ns.empty() && entry.stamp.date &&
-          entry.stamp.has_year)
-        metadata.start_time_ns = std::to_string(entry.stamp.date->count());
-      if (previous != nullptr)
-        tracer_.now = std::min(tracer_.now + time_between(*previous, entry), max_time - Time(1));
-      tracer_.locate(inputs_[entry.file].name(), entry.line);
-      tracer_.context = {};
-      const bool is_named =
-          index_.hosts.size() - index_.hosts.count("") > 1 && !entry.host->empty();
-      entry.format->emit(entry, is_named ? *entry.host : mlx5::logged::unnamed_host, tracer_);
-      previous = &entry;
-    }
-    report_.record_count += index_.entries.size();
-    tracer_.note_places(metadata);
-    return std::move(report_);
-  }
-
- private:
-  void read(std::uint32_t file) {
-    InputStream& input = inputs_[file];
-    const std::string if_unknown = why_unknown(input);
-    const std::size_t first_entry = index_.entries.size();
-    index_.begin_file(file);
-    JsonEvents events(input.name(), tracer_);
-    LogLines lines(input);
-    while (const LogLine* line = lines.next())
-      if (!events.read(*line, index_))
-        for (const auto& format : formats_) format->read(*line, index_);
-    events.finish(index_.entries.size() != first_entry);
-    for (const auto& format : formats_) format->end_file(index_);
-    carry_stamps(std::span(index_.entries).subspan(first_entry));
-    report_.record_count += events.count();
-
-    std::string damage = index_.damage();
-    if (!input.problem().empty()) damage = input.problem();
-    input.rewind();
-    if (events.count() == 0 && index_.entries.size() == first_entry) {
-      report_.errors.push_back(fmt::format("{}: {}{}", input.name(), if_unknown,
-                                           damage.empty() ? "" : " (" + damage + ')'));
-      if (damage.empty() && !if_unknown.contains("capture"))
-        quiet_.emplace_back(report_.errors.size() - 1, file);
-      return;
-    }
-    if (const auto last = lines.open_end(); last && damage.empty() && !index_.has_consumed(*last))
-      damage = "the last line has no end, so the file may be cut short";
-    report_.complete &= damage.empty();
-    if (!damage.empty()) report_.warnings.push_back(fmt::format("{}: {}", input.name(), damage));
-    for (const std::string& warning : events.warnings())
-      report_.warnings.push_back(fmt::format("{}: {}", input.name(), warning));
-  }
-
-  /// Among a job's logs, those of the ranks that saw no error are no mistake.
-  void excuse_quiet_ranks() {
-    if (quiet_.empty() || std::ranges::count(index_.entries, nccl_, &LogEntry::format) == 0) return;
-    for (const auto& [error, file] : quiet_) report_.errors[error].clear();
-    std::erase(report_.errors, "");
-    report_.warnings.push_back(
-        fmt::format("{}{}: nothing is recognised there, as in the log of a rank that saw no error",
-                    inputs_[quiet_[0].second].name(),
-                    quiet_.size() == 1 ? "" : " and " + counted(quiet_.size() - 1, "more file")));
-  }
-
-  /// A record without a stamp is as late as the one before it.
-  static void carry_stamps(std::span<LogEntry> entries) {
-    for (std::size_t at = 1; at < entries.size(); ++at) {
-      Stamp& stamp = entries[at].stamp;
-      const Stamp& before = entries[at - 1].stamp;
-      if (!stamp.date && !stamp.uptime) stamp = before;
-      // Syslog gives no year, and a log can run into the next.
-      if (stamp.date && before.date && !stamp.has_year && !before.has_year &&
-          *before.date - *stamp.date > std::chrono::days(300))
-        *stamp.date += std::chrono::days(366);
-    }
-  }
-
-  /// The dated records change places among themselves, so that the first error of many logs leads.
-  void sort_by_date() {
-    std::vector<std::size_t> places;
-    for (std::size_t at = 0; const LogEntry& entry : index_.entries) {
-      if (entry.stamp.date && entry.format->may_reorder()) places.push_back(at);
-      ++at;
-    }
-    std::vector<LogEntry> dated;
-    dated.reserve(places.size());
-    for (const std::size_t at : places) dated.push_back(index_.entries[at]);
-    std::ranges::sort(dated, {}, [](const LogEntry& it) {
-      return std::tuple(it.stamp.date, it.file, it.line, it.record);
-    });
-    for (std::size_t at = 0; at < places.size(); ++at) index_.entries[places[at]] = dated[at];
-  }
-
-  /// Nothing where the two clocks differ or one went back, as it does at a reboot.
-  static Time time_between(const LogEntry& first, const LogEntry& second) {
-    const Stamp& from = first.stamp;
-    const Stamp& to = second.stamp;
-    Time step{};
-    if (from.uptime && to.uptime && first.file == second.file && first.host == second.host)
-      step = *to.uptime - *from.uptime;
-    else if (from.date && to.date && from.has_year == to.has_year)
-      step = *to.date - *from.date;
-    return std::clamp(step, Time(), max_time);
-  }
-
-  std::span<InputStream> inputs_;
-  LogTracer& tracer_;
-  std::array<std::unique_ptr<LogFormat>, 4> formats_{nvp2p_probe_format(), nccl_error_format(),
-                                                     scif_trace_format(), mlx5_dump_format()};
-  LogFormat* nccl_ = formats_[1].get();
-  LogIndex index_;
-  TextReport report_;
-  std::vector<std::pair<std::size_t, std::uint32_t>> quiet_;  ///< Their errors and their files.
+  void accept(const Event& /*event*/) override {}
 };
+
+/// Half an event, in a file that has no whole one, must not keep the other files from being judged.
+void finish_events(JsonEvents& events, bool has_other_records, LogSummary& summary) {
+  const bool has_begun = events.has_begun();
+  try {
+    events.finish(has_other_records);
+  } catch (const InputError& error) {
+    if (has_begun) throw;
+    summary.if_unknown = fmt::format("nothing in it is recognised, but see {}", error.what());
+    summary.may_be_quiet = false;
+  }
+}
 
 }  // namespace
 
-TextReport import_text(std::span<InputStream> inputs, LogTracer& tracer, Metadata& metadata) {
-  return TextImport(inputs, tracer).run(metadata);
+void TextImport::read(Events events) {
+  for (std::uint32_t file = 0; file < inputs_.size(); ++file) {
+    if (events == Events::at_once) {
+      const Seq first = tracer_.next_seq();
+      read_file(file, tracer_);
+      tracer_.note_unordered(first, LineTable::Doubt::no_date);
+      continue;
+    }
+    inputs_[file].make_rewindable();
+    NoEvents nowhere;
+    LogTracer trial(nowhere);
+    if (read_file(file, trial) != 0) deferred_files_.push_back(file);
+  }
+  for (const auto& format : formats_) format->prepare();
+  drop_echoes();
+  note_unjudged();
 }
 
-TextReport import_text(ByteView bytes, EventSink& sink) {
-  InputStream input(bytes, "text");
-  LogTracer tracer(sink);
-  Metadata metadata;
-  return import_text({&input, 1}, tracer, metadata);
+std::uint64_t TextImport::read_file(std::uint32_t file, LogTracer& tracer) {
+  InputStream& input = inputs_[file];
+  LogSummary& summary = files_.emplace_back(input);
+  const std::size_t first_entry = index_.entries.size();
+  index_.begin_file(file);
+  JsonEvents events(input.name(), tracer);
+  TroubleLines troubles;
+  LogLines lines(input);
+  while (const LogLine* line = lines.next()) {
+    if (!events.read(*line, index_))
+      for (const auto& format : formats_) format->read(*line, index_);
+    troubles.see(*line, index_);
+  }
+  finish_events(events, index_.entries.size() != first_entry, summary);
+  for (const auto& format : formats_) format->end_file(index_);
+  complete_stamps(std::span(index_.entries).subspan(first_entry));
+
+  summary.line_count = lines.count();
+  summary.record_count = events.count() + index_.entries.size() - first_entry;
+  summary.trouble = troubles.describe(summary.record_count != 0);
+  summary.unjudged = events.unjudged();
+  summary.warnings = events.warnings();
+  summary.damage = index_.damage();
+  if (!input.problem().empty())
+    summary.damage = fmt::format("not checked beyond line {}: {}", lines.count(), input.problem());
+  if (const auto last = lines.open_end();
+      last && summary.record_count != 0 && summary.damage.empty() && !index_.has_consumed(*last))
+    summary.damage = fmt::format(
+        "not checked beyond line {}: the last line has no end, so the file may be cut short",
+        lines.count() - 1);
+  input.rewind();
+  return events.count();
+}
+
+void TextImport::emit_events(InputStream& input) {
+  const Seq first = tracer_.next_seq();
+  JsonEvents events(input.name(), tracer_);
+  LogIndex index;
+  LogLines lines(input);
+  while (const LogLine* line = lines.next()) events.read(*line, index);
+  events.finish(false);
+  input.rewind();
+  tracer_.note_unordered(first, LineTable::Doubt::no_date);
+}
+
+void TextImport::drop_echoes() {
+  std::erase_if(index_.entries,
+                [](const LogEntry& entry) { return entry.format->traits_of(entry).is_echo; });
+}
+
+void TextImport::note_unjudged() {
+  // The first line, and how many follow it.
+  std::map<std::pair<std::uint32_t, std::string_view>, std::pair<std::uint64_t, std::uint64_t>>
+      found;
+  for (const LogEntry& entry : index_.entries)
+    if (const std::string_view why = entry.format->traits_of(entry).unjudged; !why.empty())
+      if (const auto [place, fresh] = found.try_emplace({entry.file, why}, entry.line, 0); !fresh)
+        ++place->second.second;
+  for (const auto& [key, lines] : found)
+    files_[key.first].unjudged.push_back(
+        fmt::format("line {}: {}{}", lines.first, key.second,
+                    lines.second == 0 ? "" : fmt::format(" (and {} more)", lines.second)));
+}
+
+void TextImport::warn_of_zones(bool has_packets) {
+  const auto& entries = index_.entries;
+  const auto local = std::ranges::find_if(
+      entries, [](const LogEntry& it) { return it.stamp.date && !it.stamp.has_zone; });
+  if (local != entries.end() &&
+      (has_packets ||
+       std::ranges::any_of(entries, [](const LogEntry& it) { return it.stamp.has_zone; })))
+    report_.warnings.push_back(
+        inputs_[local->file].name() +
+        ": its dates have no time zone, and are taken as UTC to order them among the others");
+}
+
+LogTimeline& TextImport::put_in_order(std::optional<Time> packet_date) {
+  resolve_years(index_.entries, packet_date);
+  has_year_ =
+      std::ranges::any_of(index_.entries, [](const LogEntry& it) { return it.stamp.has_year; });
+  warn_of_zones(packet_date.has_value());
+  const std::optional<std::size_t> doubtful_lead = sort_entries(index_.entries, inputs_);
+  return timeline_.emplace(inputs_, index_, doubtful_lead, tracer_);
+}
+
+void TextImport::finish(Metadata& metadata) {
+  LogTimeline& timeline = timeline_ ? *timeline_ : put_in_order(std::nullopt);
+  timeline.finish();
+  for (const std::uint32_t file : deferred_files_) emit_events(inputs_[file]);
+  if (const auto origin = timeline.origin(); origin && has_year_ && metadata.start_time_ns.empty())
+    metadata.start_time_ns = std::to_string(std::max(*origin, Time()).count());
+  tracer_.note_places(metadata);
+  write_log_coverage(files_, report_);
+}
+
+ImportReport import_text(std::span<InputStream> inputs, LogTracer& tracer, Metadata& metadata) {
+  ImportReport report;
+  TextImport texts(inputs, tracer, report);
+  texts.read(TextImport::Events::at_once);
+  texts.finish(metadata);
+  return report;
 }
 
 }  // namespace fabscope
