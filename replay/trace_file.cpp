@@ -105,7 +105,7 @@ TraceFile read_trace(TraceInput input, EventSink& sink, const PacketOptions& opt
     file.import =
         import_inputs(input.inputs, options, sink, file.metadata, Ahead::on_another_thread);
     file.complete = file.import.complete;
-    file.warnings = file.import.warnings;
+    file.warnings = file.import.caveats();
     file.errors = file.import.errors;
   }
   file.lines = LineTable(file.metadata.source_lines);
@@ -123,7 +123,7 @@ StoredTrace::StoredTrace(TraceInput input, const Registry& registry, const Packe
     input.capture = folder_->path() / "capture";
     import_warnings_ =
         import_to_capture(input.inputs, options, registry, input.capture, Overwrite::refuse)
-            .report.warnings;
+            .report.caveats();
   }
   reader_ = open_reader(input.capture, name_, nullptr);
 }

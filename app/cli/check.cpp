@@ -67,7 +67,7 @@ Checked judge_trace(const Registry& registry, TraceInput input, const PacketOpti
   Checker checker(registry.rule_sets(), collector);
   std::optional<NarrowedCapture> narrowed;
   if (is_capture && (options.narrows() || options.lossless || options.link_gbps != 0))
-    narrowed.emplace(checker, options, CaptureReader(input.capture).metadata(), registry.layouts());
+    narrowed.emplace(checker, options, input.capture, registry.layouts());
   checked.file = read_trace(std::move(input),
                             narrowed ? static_cast<EventSink&>(*narrowed) : checker, options);
   checker.finish();
@@ -78,6 +78,7 @@ Checked judge_trace(const Registry& registry, TraceInput input, const PacketOpti
   if (is_capture && checked.event_count == 0) throw InputError(checked.file.warnings.at(0));
   if (const auto* analyser = checker.find_judge<roce::Analyser>())
     checked.connections = analyser->connections();
+  if (narrowed) checked.file.import.unexamined = narrowed->unexamined(checked.file.name);
   if (narrowed && options.narrows()) {
     std::erase_if(checked.findings, [&](const Finding& it) { return !narrowed->covers(it); });
     std::erase_if(checked.connections,

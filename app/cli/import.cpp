@@ -49,7 +49,7 @@ Exit import_command(const Context& context, const ImportRequest& request) {
   ImportInputs inputs = open_importable(request.files);
   const Imported imported =
       import_to_capture(inputs, options, *context.registry, request.output, context.overwrite());
-  print_warnings(imported.report.warnings);
+  print_warnings(imported.report.caveats());
   if (context.json)
     print_json(JsonObject()
                    .add("file", request.output)

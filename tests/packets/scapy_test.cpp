@@ -146,7 +146,7 @@ TEST_F(Scapy, EachTroubleIsDiagnosedAndNormalTrafficIsNot) {
                 .json()
                 .at(0)["fields"]["ip.src"],
             "10.0.0.1");
-  EXPECT_EQ(told("fabscope check ipv6 --filter 'ip.dst == fd00::1'").size(), 1);
+  EXPECT_EQ(told("fabscope check ipv6 --filter 'ip.dst == fd00::1'").size(), 2);
 }
 
 TEST_F(Scapy, OneCaptureReadsAlikeHoweverItComesAndCanBeNarrowed) {

@@ -97,7 +97,7 @@ struct Opening::Work final : EventSink {
     const bool passed =
         std::ranges::count(collector.findings, Severity::error, &Finding::severity) == 0;
     writer.finish(verdict_text(passed, collector.findings));
-    opened.warning = fmt::to_string(fmt::join(report.warnings, "; "));
+    opened.warning = fmt::to_string(fmt::join(report.caveats(), "; "));
   }
 
   void accept(const Event& event) override { accept_all({&event, 1}); }

@@ -73,7 +73,8 @@ INSTANTIATE_TEST_SUITE_P(Each, Rules, ::testing::ValuesIn(mlx5_cases()));
 TEST(RuleCases, CoverEveryRule) {
   // Only a log gives these, and they are tested with the logs.
   EXPECT_THAT(rules_without_case("mlx5", mlx5_cases()),
-              ::testing::IsSubsetOf<std::string_view>({"mlx5.flushed", "mlx5.common-host"}));
+              ::testing::IsSubsetOf<std::string_view>(
+                  {"mlx5.flushed", "mlx5.common-host", "mlx5.query-refused"}));
 }
 
 TEST(Fuzzing, NoRuleFailsARandomRun) { EXPECT_THAT(random_failures("mlx5", 300), IsEmpty()); }

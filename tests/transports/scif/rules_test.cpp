@@ -182,8 +182,9 @@ INSTANTIATE_TEST_SUITE_P(Each, Rules, ::testing::ValuesIn(scif_cases()));
 TEST(RuleCases, CoverEveryRule) {
   // Only a log or a hosted program gives these, and they are tested with those.
   EXPECT_THAT(rules_without_case("scif", scif_cases()),
-              ::testing::IsSubsetOf<std::string_view>({"scif.logged-failure", "scif.log-ends-early",
-                                                       "scif.window-leak", "scif.buffer-in-use"}));
+              ::testing::IsSubsetOf<std::string_view>({"scif.logged-failure", "scif.node-lost",
+                                                       "scif.log-ends-early", "scif.window-leak",
+                                                       "scif.buffer-in-use"}));
 }
 
 TEST(Lies, NoOpcodeWithRealHandlesHarmsTheReceiver) {
