@@ -211,10 +211,12 @@ TEST_F(PublicCaptures, DeletingAnyRequestOfRpingIsReportedAsThatGap) {
 
 TEST_F(PublicCaptures, ASnapLengthRaisesNothing) {
   for (const char* name : {"rping", "ring2_node0", "rdma_read_bw"})
-    for (const int length : {54, 64, 96})
-      EXPECT_THAT(sh(fmt::format("editcap -s {} '{}' short && fabscope check short --fail-on note",
-                                 length, file(name))),
-                  Exits(0));
+    for (const int length : {54, 64, 96}) {
+      const Ran ran = sh(fmt::format(
+          "editcap -s {} '{}' short && fabscope check short --fail-on note", length, file(name)));
+      // The shorter two cut transport headers, where a failure could hide.
+      EXPECT_THAT(ran, Exits(length == 96 ? 0 : 2));
+    }
 }
 
 }  // namespace

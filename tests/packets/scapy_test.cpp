@@ -147,6 +147,9 @@ TEST_F(Scapy, EachTroubleIsDiagnosedAndNormalTrafficIsNot) {
                 .at(0)["fields"]["ip.src"],
             "10.0.0.1");
   EXPECT_EQ(told("fabscope check ipv6 --filter 'ip.dst == fd00::1'").size(), 2);
+  // The retry count is in the connection manager's messages, which the filter does not match.
+  EXPECT_EQ(told("fabscope check exhausted-by-cm --filter 'bth.opcode == 4'"),
+            told("fabscope check exhausted-by-cm"));
 }
 
 TEST_F(Scapy, OneCaptureReadsAlikeHoweverItComesAndCanBeNarrowed) {
