@@ -21,8 +21,9 @@ std::optional<std::string> check_import(const Registry& registry, ByteView input
   Checker checker(registry.rule_sets(), collector);
   Metadata metadata;
   // The ports of the built-in scenarios.
-  const PacketOptions options{
+  PacketOptions options{
       .usnic_ports = {5000, 5001}, .lossless = input.size() % 8 == 0, .link_gbps = 100};
+  if (input.size() % 16 == 4) options.filter = Filter::parse("frame > 1", registry.filter_scope());
   import_inputs(inputs, options, checker, metadata);
   checker.finish();
   for (const Finding& finding : collector.findings)
@@ -103,7 +104,8 @@ std::vector<std::string> log_tokens(const Registry& /*registry*/) {
       "Requestor error cqe on cqn |Responder |syndrome |vendor syndrome |MLX5 Error CQE: |(synd |"
       "NCCL WARN |with error |status=IBV_WC_RETRY_EXC_ERR(12)|Rcvd: |Sent: |msg type |CNCT_REJ|"
       "REGISTER_ACK|UNREGISTER|NODE_REMOVE|MARK|DISCNCT| get: | put_ret: | map: | unmap: | cb: |"
-      " freept: |CPU:3 [LOST 9 EVENTS]| kernel: |[  710.434016] |2026-10-23T11:51:15+02:00 ");
+      " freept: |CPU:3 [LOST 9 EVENTS]| kernel: |[  710.434016] |2026-10-23T11:51:15+02:00 |"
+      "Dec 31 23:59:58 |[1780308005.100000] |[rank2]:|Last error:|ACCESS_REG(0x805)");
 }
 
 std::vector<std::string> json_files(const Registry& /*registry*/) {

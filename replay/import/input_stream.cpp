@@ -303,6 +303,14 @@ void InputStream::open() {
   end_ = 0;
 }
 
+std::optional<std::uint64_t> InputStream::stored_size() const {
+  if (origin_ == Origin::memory) return memory_.size();
+  if (origin_ != Origin::file) return std::nullopt;
+  std::error_code error;
+  const std::uint64_t size = std::filesystem::file_size(name_, error);
+  return error ? std::nullopt : std::optional(size);
+}
+
 void InputStream::rewind() {
   if (!can_rewind()) return;
   source_.reset();

@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <memory>
+#include <optional>
 
 #include "core/trace/bytes.h"
 
@@ -30,6 +31,8 @@ class InputStream {
   [[nodiscard]] bool is_compressed() const { return compressed_; }
   /// False for a pipe, which can be read only once.
   [[nodiscard]] bool can_rewind() const { return origin_ != Origin::pipe; }
+  /// How much there is to read, before it is unpacked. Nothing for what came through a pipe.
+  [[nodiscard]] std::optional<std::uint64_t> stored_size() const;
 
   /// The next `size` bytes, or fewer at the end. They stay valid until the next `peek`, `read` or
   /// `rewind`.

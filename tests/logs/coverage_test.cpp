@@ -87,15 +87,43 @@ TEST(LogCoverage, EventsThatCannotBeJudgedNameTheirLine) {
        "\n" +
            std::string(overrun_event),
        R"(line 2: 'nic/tx' has no "slots")"},
+      {std::string(scif_request) + "{'action': 'sent', 'object': 'a'}",
+       "line 2: this event is not valid JSON"},
       {overrun_event, R"(line 1: 'nic/tx' has no "slots")"},
       {R"({"action": "dma_read", "object": "nic/buf"})", "line 1: 'nic/buf' was never mapped"},
       {R"({"action": "sent", "object": "a", "seq": 1})"
        "\n"
        R"({"action": "sent", "object": "a", "seq": 3})",
-       "line 2: events are missing"}};
+       "line 2: before seq 3, events are missing"},
+      {R"({"action": "written", "object": "buf", "size": 4})", "line 1: 'buf' was never allocated"},
+      {R"({"action": "created", "object": "a"})"
+       "\n"
+       R"({"action": "taken", "object": "a"})",
+       "line 2: 'a' was not made as a lock"},
+      {R"({"action": "produced", "object": "tx", "to": 3, "slots": 4, "modulus": 4})"
+       "\n"
+       R"({"action": "produced", "object": "tx", "to": 0})",
+       "line 2: 'tx' is full"},
+      {R"({"action": "mapped", "object": "a", "size": 4})"
+       "\n"
+       R"({"action": "dma_read", "object": "a", "len": 40})",
+       R"(line 2: "len" is not judged)"},
+      {R"({"action": "allocated", "object": "a", "size": 4})"
+       "\n"
+       R"({"action": "read", "object": "a", "offest": 8})",
+       R"(call it "offset")"}};
   for (const auto& [text, cause] : causes)
     EXPECT_THAT(read_log(text + '\n').unexamined, ElementsAre(HasSubstr(cause))) << text;
   EXPECT_THAT(read_log(sound_events).unexamined, IsEmpty());
+}
+
+TEST(LogCoverage, ABlockFromBeforeTheTraceIsJudgedOnceItIsFreed) {
+  const std::string freed = R"({"action": "freed", "object": "a"})"
+                            "\n";
+  EXPECT_THAT(read_log(freed).unexamined, IsEmpty());
+  EXPECT_THAT(read_log(freed + freed).rules, ElementsAre("memory.double-free"));
+  EXPECT_THAT(read_log(freed + R"({"action": "read", "object": "a"})").rules,
+              ElementsAre("memory.use-after-free"));
 }
 
 TEST(LogCoverage, ACallOnAnUnknownTableIsNotClean) {

@@ -134,6 +134,10 @@ TEST(LogOrder, OnlyOneHostsLinesAreInOrderWithoutStamps) {
               Contains(AllOf(HasSubstr("status 12"), HasSubstr("first real error"))));
   EXPECT_THAT(read_log(rank_line("a", 11, 12) + rank_line("b", 12, 4)).findings[0],
               AllOf(HasSubstr("status 4"), HasSubstr("is unknown")));
+  EXPECT_THAT(read_log("[a:1:0:1] ib_mlx5_log.c:1 on mlx5_0:1/IB (synd 0x15 vend 0x81)\n"
+                       "[b:1:0:1] ib_mlx5_log.c:1 on mlx5_0:1/IB (synd 0x4 vend 0x53)\n")
+                  .findings[0],
+              AllOf(HasSubstr("status 4"), HasSubstr("is unknown")));
   // A date outweighs what could be a cause.
   EXPECT_THAT(read_logs({"[2026-10-23 11:51:16] " + rank_line("b", 12, 4),
                          "[2026-10-23 11:51:15] " + rank_line("a", 11, 12)})

@@ -8,10 +8,12 @@ namespace fabscope {
 
 PacketMerge::PacketMerge(std::span<InputStream> inputs, bool count_drops)
     : summaries_(inputs.size()) {
+  // An interface can also be described late, but that is too rare to read every large file twice.
+  constexpr std::uint64_t quickly_read_size = std::uint64_t{32} << 20U;
   for (std::size_t index = 0; InputStream & input : inputs) {
     std::vector<std::uint64_t> interfaces;
     if (PacketFile::is_pcapng(input) &&
-        (count_drops || (input.can_rewind() && !input.is_compressed()) ||
+        (count_drops || input.stored_size().value_or(UINT64_MAX) <= quickly_read_size ||
          PacketFile::begins_with_several_interfaces(input)))
       interfaces = survey(input, index);
     if (interfaces.empty()) add({&input, index}, inputs.size() > 1);

@@ -71,10 +71,12 @@ std::optional<std::uint64_t> ip_protocol_of(ByteView bytes, const roce::Packet& 
 bool holds_unread_roce(const roce::CapturedPacket& captured, const roce::Packet& packet) {
   constexpr std::size_t deepest_header = 256;
   constexpr std::uint64_t icmp = 1;
+  constexpr std::uint64_t tcp = 6;
   constexpr std::uint64_t icmp_v6 = 58;
   const ByteView bytes = captured.bytes;
-  // An ICMP error quotes the packet that caused it, behind the place of RoCE's own UDP header.
   const auto protocol = ip_protocol_of(bytes, packet);
+  if (protocol == tcp) return false;
+  // An ICMP error quotes the packet that caused it, behind the place of RoCE's own UDP header.
   const std::size_t reach = protocol == icmp || protocol == icmp_v6
                                 ? packet.network_offset + roce::ipv6::size + 1
                                 : deepest_header;

@@ -108,7 +108,8 @@ std::string_view malformation_of(std::string_view text) {
     return "its quotes are escaped; take the event out of the string that holds it";
   if (text.contains("'action'")) return "keys and strings need double quotes, not single ones";
   if (!text.contains("\"action\"")) return "keys are in lower case, in plain double quotes";
-  return {};
+  return text.contains('{') ? "an event is one object, with nothing around it"
+                            : "an event is one object, so put each on one line";
 }
 
 }  // namespace
@@ -182,6 +183,8 @@ void JsonEvents::finish(bool has_other_records) {
   const bool begun = has_begun();
   if (mistake_ && !mistake_is_cut_ && (begun || !has_other_records))
     ahead_.push_back(std::move(*mistake_));
+  else if (mistake_ && !mistake_->why_malformed.empty())
+    unjudged_.note_malformed(*mistake_);
   while (!ahead_.empty()) emit_oldest();
 }
 
@@ -197,10 +200,9 @@ void JsonEvents::emit_oldest() {
 
 void JsonEvents::emit(const JsonLine& line) {
   if (line.members.empty())
-    throw InputError(fmt::format("this is not valid JSON; {}",
-                                 line.why_malformed.empty()
-                                     ? "an event is one object, so put each on one line"
-                                     : line.why_malformed));
+    throw InputError(fmt::format(
+        "this is not valid JSON; {}",
+        line.why_malformed.empty() ? "an event is one object, on one line" : line.why_malformed));
   const Action action = action_of(line);
   const auto path = line.text("object");
   if (!path) throw InputError(R"(an event needs an "object", such as "nic/tx")");
@@ -221,12 +223,12 @@ void JsonEvents::emit(const JsonLine& line) {
     values.take_shape(*shape);
   else
     values.take_vocabulary(action, object);
-  if (!values.dropped().empty() && !std::exchange(told_of_field_, true))
+  if (!values.dropped().empty() && !std::exchange(warned_of_field_, true))
     warnings_.push_back(
         fmt::format("line {}: \"{}\" is left out, as an event holds up to {} numbers or words",
                     line.line_number, values.dropped(), max_event_values));
   // With a shape it is as Fabscope printed it.
-  if (line.member("shape") == nullptr) check_judgeable(line, action, object);
+  if (line.member("shape") == nullptr) unjudged_.see(line, action, object, objects_.state());
 
   const auto name = line.text("name");
   const std::string_view hex = line.text("bytes").value_or("");
@@ -268,12 +270,8 @@ Seq JsonEvents::cause_of(const JsonLine& line) const {
 
 void JsonEvents::number(const JsonLine& line) {
   const std::uint64_t seq = number_in(line.member("seq")).value_or(last_seq_ + 1);
-  if (seq != last_seq_ + 1 && (count_ != 0 || line.member("shape") != nullptr) &&
-      !std::exchange(told_of_gap_, true))
-    unjudged_.push_back(fmt::format(
-        "line {}: events are missing or out of order before seq {}, so findings may be false or "
-        "missing",
-        line.line_number, seq));
+  if (seq != last_seq_ + 1 && (count_ != 0 || line.member("shape") != nullptr))
+    unjudged_.note_gap(line, seq);
   const std::uint64_t shift = raw(tracer_.context.cause) - seq;
   if (seq_shifts_.empty() || seq_shifts_.rbegin()->second != shift) seq_shifts_[seq] = shift;
   last_seq_ = seq;
@@ -289,7 +287,15 @@ ObjectId JsonEvents::object_of(const JsonLine& line, Action action) {
     case Kind::lock: return objects_.imply(path, id, ObjectType::lock);
     // One that was made before the trace began cannot be judged.
     case Kind::mapping: return ObjectId::none;
-    case Kind::memory: return objects_.imply(path, id, ObjectType::resource);
+    case Kind::memory:
+      if (action != Action::freed || line.member("shape") != nullptr)
+        return objects_.imply(path, id, ObjectType::resource);
+      // It was allocated before the trace began, and what is done to it from here on can be judged.
+      return objects_.create(path, id,
+                             {.action = Action::allocated,
+                              .name = leaf_of(path),
+                              .shape = allocation::shape,
+                              .values = {raw(objects_.parent_of(path))}});
     case Kind::callback:
       return objects_.create(path, id,
                              {.action = Action::registered,
@@ -328,22 +334,6 @@ ObjectId JsonEvents::imply_ring(const JsonLine& line, std::optional<std::uint64_
                          .shape = ring_move::shape,
                          .values = {start, *producer}});
   return ring;
-}
-
-void JsonEvents::check_judgeable(const JsonLine& line, Action action, ObjectId object) {
-  const auto tell = [&](bool& told, std::string_view what) {
-    if (!std::exchange(told, true))
-      unjudged_.push_back(fmt::format("line {}: '{}' {}", line.line_number,
-                                      line.text("object").value_or(""), what));
-  };
-  const auto* ring = objects_.state().find<RingState>(object);
-  if ((action == Action::produced && (ring == nullptr || ring->slots == 0)) ||
-      (action == Action::consumed && ring == nullptr))
-    tell(
-        told_of_ring_,
-        R"(has no "slots", so an overrun cannot be seen; give them on the first line that names it)");
-  if ((action == Action::dma_read || action == Action::dma_write) && object == ObjectId::none)
-    tell(told_of_mapping_, "was never mapped in this file, so its DMA is not judged");
 }
 
 }  // namespace fabscope

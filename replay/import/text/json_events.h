@@ -9,6 +9,7 @@
 #include "replay/import/text/json_line.h"
 #include "replay/import/text/json_objects.h"
 #include "replay/import/text/log_format.h"
+#include "replay/import/text/unjudged_events.h"
 
 namespace fabscope {
 
@@ -26,7 +27,7 @@ class JsonEvents {
   [[nodiscard]] bool has_begun() const { return count_ != 0 || !ahead_.empty(); }
   [[nodiscard]] std::uint64_t count() const { return count_; }
   /// What could hide a failure.
-  [[nodiscard]] const std::vector<std::string>& unjudged() const { return unjudged_; }
+  [[nodiscard]] const std::vector<std::string>& unjudged() const { return unjudged_.sentences(); }
   [[nodiscard]] const std::vector<std::string>& warnings() const { return warnings_; }
 
  private:
@@ -39,7 +40,6 @@ class JsonEvents {
   void number(const JsonLine& line);
   ObjectId object_of(const JsonLine& line, Action action);
   ObjectId imply_ring(const JsonLine& line, std::optional<std::uint64_t> id);
-  void check_judgeable(const JsonLine& line, Action action, ObjectId object);
 
   std::string file_;
   LogTracer& tracer_;
@@ -55,13 +55,9 @@ class JsonEvents {
   std::map<std::uint64_t, std::uint64_t> seq_shifts_;
   Time start_;
   std::optional<Time> origin_;
-  std::vector<std::string> unjudged_;
+  UnjudgedEvents unjudged_;
   std::vector<std::string> warnings_;
-  // Each of these is said once.
-  bool told_of_gap_ = false;
-  bool told_of_field_ = false;
-  bool told_of_ring_ = false;
-  bool told_of_mapping_ = false;
+  bool warned_of_field_ = false;
 };
 
 }  // namespace fabscope

@@ -13,8 +13,7 @@ int year_of(Time date) {
 /// The same day and time, so many years later.
 Time years_later(Time date, int count) {
   // Times are bounded, and no log runs for decades.
-  constexpr int last_year = 2100;
-  count = std::min(count, last_year - year_of(date));
+  count = std::clamp(year_of(date) + count, 1970, 2100) - year_of(date);
   const auto days = std::chrono::floor<std::chrono::days>(date);
   const std::chrono::year_month_day day =
       std::chrono::year_month_day(std::chrono::sys_days(days)) + std::chrono::years(count);

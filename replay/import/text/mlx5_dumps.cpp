@@ -42,9 +42,10 @@ class Mlx5Dumps final : public LogFormat {
   [[nodiscard]] RecordTraits traits_of(const LogEntry& entry) const override {
     namespace logged = mlx5::logged;
     const Mlx5Error& error = errors_[entry.record];
-    if (error.form != Form::command) return {error.host, logged::cause_rank(status_of(error))};
-    if (logged::is_refused_query(error.command, error.status.value_or(0))) return {error.host};
-    return {error.host, logged::cause_rank(std::nullopt)};
+    const std::string_view host = error.host.empty() ? error.process_host : error.host;
+    if (error.form != Form::command) return {host, logged::cause_rank(status_of(error))};
+    if (logged::is_refused_query(error.command, error.status.value_or(0))) return {host};
+    return {host, logged::cause_rank(std::nullopt)};
   }
 
   void emit(const LogEntry& entry, std::string_view host, LogTracer& tracer) override {

@@ -76,8 +76,18 @@ bool take_debug(Scanner& scanner, std::string_view /*before*/, Mlx5Error& error)
   return take_syndromes(scanner, error);
 }
 
-bool take_ucx(Scanner& scanner, std::string_view /*before*/, Mlx5Error& error) {
+/// From "[node7:4100:0:4100]" or "[node7:4100 :0]".
+std::string ucx_host_in(std::string_view before) {
+  for (Scanner scanner(before); scanner.seek("[", before.size());)
+    if (std::string host = scanner.token(is_host_part);
+        scanner.decimal_after(":") && scanner.take(":"))
+      return host;
+  return {};
+}
+
+bool take_ucx(Scanner& scanner, std::string_view before, Mlx5Error& error) {
   constexpr std::size_t line_reach = 160;
+  error.process_host = ucx_host_in(before);
   error.syndrome = scanner.hex(Scanner::Wrap::continues);
   error.vendor_syndrome = scanner.hex_after("vend");
   if (!error.syndrome || !error.vendor_syndrome || !scanner.seek(")", line_reach)) return false;

@@ -41,6 +41,7 @@ struct Mlx5Error {
   std::string command;
   std::string device;
   std::string host;
+  std::string process_host;  ///< UCX's, which tells only whose lines are in order.
   Bytes cqe;
   Bytes wqe;
 };

@@ -95,7 +95,7 @@ std::string TroubleLines::describe(bool has_records) const {
   if (tally.count == 0) return {};
   return fmt::format(
       "line {} seems to report a failure, but is not understood{}: {}", tally.first_line,
-      tally.count == 1 ? "" : fmt::format(", nor are {} more", tally.count - 1), tally.first_text);
+      tally.count == 1 ? "" : fmt::format(" (and {} more)", tally.count - 1), tally.first_text);
 }
 
 }  // namespace fabscope
