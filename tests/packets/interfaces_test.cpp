@@ -74,7 +74,7 @@ TEST_F(TwoInterfaces, OneThatComesLateIsMergedOrTold) {
 }
 
 TEST_F(TwoInterfaces, AtEqualTimesTheFileDecides) {
-  Traffic fatal = Traffic().sends({1}).answer(1).sends({2}).answer(2, 0x63);
+  const Traffic fatal = Traffic().sends({1}).answer(1).sends({2}).answer(2, 0x63);
   Pcapng file = Pcapng().interface().interface();
   // The first packet is the newest, so that the two interfaces have to be merged.
   file.interface().packet(2, Time(9000), Bytes(60));

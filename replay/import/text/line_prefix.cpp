@@ -18,10 +18,11 @@ std::optional<std::uint64_t> take_short_name(Scanner& scanner, std::string_view 
   return at / 3;
 }
 
-/// Of the seconds that end where the scanner has got to since `start`.
-std::uint8_t decimals_between(const Scanner& start, const Scanner& scanner) {
+/// Of the seconds that end where a trial has got to.
+std::uint8_t decimals_between(const Scanner& scanner, const Scanner& trial) {
   constexpr std::size_t max_count = 9;
-  const std::string_view text = start.rest().substr(0, start.rest().size() - scanner.rest().size());
+  const std::string_view text =
+      scanner.rest().substr(0, scanner.rest().size() - trial.rest().size());
   const std::size_t point = text.find_last_of(".,");
   return static_cast<std::uint8_t>(
       point == std::string_view::npos ? 0 : std::min(text.size() - point - 1, max_count));
