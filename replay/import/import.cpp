@@ -35,6 +35,22 @@ void import_together(PacketImport& packets, TextImport& texts, LogTracer& tracer
 
 }  // namespace
 
+Verdict ImportReport::verdict(std::span<const Finding> findings, const Registry& registry) const {
+  Verdict result = verdict_on(findings, {}, registry);
+  result.add({.examined = examined, .unexamined = unexamined});
+  return result;
+}
+
+Verdict ImportReport::reading() const {
+  return complete && errors.empty() ? Verdict() : Verdict{.unexamined = unexamined};
+}
+
+std::vector<std::string> ImportReport::caveats() const {
+  std::vector<std::string> all = warnings;
+  if (reading().passed()) all.insert(all.end(), unexamined.begin(), unexamined.end());
+  return all;
+}
+
 void ImportInputs::add(InputStream input) {
   const bool has_packets = is_packet_file(input.peek(4));
   input.rewind();
@@ -74,9 +90,7 @@ Imported import_to_capture(ImportInputs& inputs, const PacketOptions& options,
     ImportReport report = import_inputs(inputs, options, checker, writer.metadata);
     if (!report.errors.empty()) refuse_import(report.errors);
     checker.finish();
-    writer.finish(verdict_text(
-        std::ranges::count(collector.findings, Severity::error, &Finding::severity) == 0,
-        collector.findings));
+    writer.finish(report.verdict(collector.findings, registry));
     return {std::move(report), in_event_order(std::move(collector.findings)), writer.metadata};
   } catch (const InputError&) {
     // A writer keeps what it has committed, which would be in the way of the corrected command.

@@ -1,10 +1,10 @@
 #pragma once
 
-#include <cstdint>
-#include <string>
-#include <vector>
+#include "core/rules/verdict.h"
 
 namespace fabscope {
+
+class Registry;
 
 struct ImportReport {
   std::uint64_t packet_count = 0;
@@ -23,12 +23,12 @@ struct ImportReport {
     unexamined.push_back(sentence);
   }
 
-  /// What a command that gives no verdict warns of.
-  [[nodiscard]] std::vector<std::string> caveats() const {
-    std::vector<std::string> all = unexamined;
-    all.insert(all.end(), warnings.begin(), warnings.end());
-    return all;
-  }
+  /// On the import, given what the rules found in it.
+  [[nodiscard]] Verdict verdict(std::span<const Finding> findings, const Registry& registry) const;
+  /// Passes if every file could be read to its end.
+  [[nodiscard]] Verdict reading() const;
+  /// What a command that only reads has to warn of, beside that.
+  [[nodiscard]] std::vector<std::string> caveats() const;
 };
 
 }  // namespace fabscope

@@ -37,7 +37,7 @@ class ConnectionFilter : public Shell {
       EXPECT_THAT(ran, Exits(status)) << command << ' ' << flags;
       std::vector<std::string> found;
       for (const nlohmann::json& it : ran.json()) {
-        if (it.contains("rule")) found.push_back(it["rule"]);
+        if (it.value("rule", "").starts_with("roce.")) found.push_back(it["rule"]);
         if (it.contains("peer_qp")) found.push_back(it["messages"].dump());
       }
       EXPECT_EQ(found, wanted) << command << ' ' << flags;

@@ -157,10 +157,11 @@ Expected expected_for(const Plot& plot, const Truth& truth, bool at_requester) {
   if (plot.trouble == "invalid") return {{"roce.remote-error"}};
   if (plot.trouble == "outage")
     return at_requester ? Expected{{"roce.retry-exhausted", "roce.timeout"}, {}, {"roce.read-loss"}}
-                        : Expected{};
+                        : Expected{.allowed = {"roce.unfinished-message"}};
+  // Where the last answer passes the capture point for the third time, it may be lost once more.
   if (plot.trouble == "chaos")
     return {.allowed = {"roce.loss", "roce.read-loss", "roce.reorder", "roce.go-back-n",
-                        "roce.timeout", "roce.bad-icrc"}};
+                        "roce.timeout", "roce.bad-icrc", "roce.unanswered"}};
   if (plot.trouble == "corrupt" && truth.arrived_damaged && after_the_fault)
     return {{"roce.bad-icrc"}, {}, {"roce.go-back-n", "roce.timeout"}};
   if (plot.trouble == "drop" || plot.trouble == "corrupt")
@@ -231,6 +232,106 @@ TEST_P(RoundTrip, ACaptureThatMissesPacketsInventsNoError) {
                     (dies && fatal.contains(finding.rule)))
             << fmt::format("seed {}, tap {}, frame {} {}: {}", seed, tap, finding.frame,
                            finding.rule, finding.message);
+  }
+}
+
+/// Some connections with any settings, on a wire that loses packets for a while or for good.
+std::string draw_risky_plot(std::mt19937_64& random, std::uint64_t retry_count, bool in_step) {
+  const std::array verbs{"send c{0} bytes={1}", "write c{0} memory bytes={1}",
+                         "read c{0} memory bytes={1}", "fetch_add c{0} memory"};
+  const std::array sizes{0, 300, 1024, 2050};
+  const std::array places{"", " where bth.opcode in {acknowledge, atomic_acknowledge}",
+                          " where payload.len > 1000"};
+  const std::uint64_t connection_count = 1 + random() % 3;
+  const bool lacks_receives = random() % 5 == 0;
+  std::string lines = "memory = roce.register wire at=far;";
+  for (std::uint64_t index = 0; index < connection_count; ++index) {
+    lines += fmt::format(
+        "c{} = roce.connect wire near_psn={} mtu=1024 timeout={} retry_count={} rnr_retry={};",
+        index, in_step ? 0 : 0x400000 * index + random() % 100, 6 + random() % 14, retry_count,
+        random() % 7);
+    if (!lacks_receives) lines += fmt::format("roce.receive c{} count=20 bytes=3000;", index);
+  }
+  for (std::uint64_t count = 6 + random() % 8; count > 0; --count)
+    lines += fmt::format("roce.{};sleep {}us;",
+                         fmt::format(fmt::runtime(verbs[random() % verbs.size()]),
+                                     random() % connection_count, sizes[random() % sizes.size()]),
+                         random() % 3 * 10);
+  return on_cable(lines + "wait idle;sleep 10s",
+                  lacks_receives ? ""
+                                 : fmt::format("fault drop nth={} times={}{}", 1 + random() % 8,
+                                               random() % 2 == 0 ? 100'000 : 1 + random() % 4,
+                                               places[random() % places.size()]));
+}
+
+struct Deaths {
+  explicit Deaths(const std::vector<Finding>& findings) {
+    for (const Finding& finding : findings) {
+      if (finding.severity == Severity::error) ++certain_count;
+      if (finding.severity == Severity::error || registry().find_rule(finding.rule)->inconclusive)
+        ++possible_count;
+      listing += fmt::format("frame {} {}: {}\n", finding.frame, finding.rule, finding.message);
+    }
+  }
+
+  std::size_t certain_count = 0;
+  std::size_t possible_count = 0;
+  std::string listing;
+};
+
+/// Returns how many connections died.
+std::size_t expect_deaths_found(std::uint64_t seed) {
+  std::mt19937_64 random(seed);
+  const std::uint64_t retry_count = seed % 8;
+  const bool in_step = seed % 3 == 0;
+  const std::string plot = draw_risky_plot(random, retry_count, in_step);
+  SCOPED_TRACE(fmt::format("seed {}\n{}", seed, plot));
+  const TracePtr trace = simulate(plot, seed);
+  const std::size_t death_count = trace->count("name == completion && status in {12, 13}");
+  if (trace->count("name == packet && action == delivered") != 0) {
+    const Deaths at_responder(read_back(*trace, "b", false));
+    EXPECT_LE(at_responder.certain_count, death_count) << at_responder.listing;
+  }
+  const Deaths found(read_back(*trace, "a", false));
+  SCOPED_TRACE(found.listing);
+  EXPECT_LE(found.certain_count, death_count);
+  // With no resend and nothing that comes back, it looks like a capture of one direction.
+  if (retry_count == 0 &&
+      trace->count("name == packet && action == delivered && actor == wire.near") == 0)
+    return death_count;
+  // Connections in step cannot always be told apart, and so not counted.
+  EXPECT_TRUE(death_count == 0 || found.possible_count != 0);
+  if (!in_step) EXPECT_EQ(found.possible_count, death_count);
+  if (!in_step && retry_count >= 2) EXPECT_EQ(found.certain_count, death_count);
+  return death_count;
+}
+
+// The requester's own completions are the truth, and its capture has to agree with them.
+TEST(RoundTrips, AConnectionThatDiesNeverPassesAndOneThatLivesNeverFails) {
+  std::uint64_t fatal_count = 0;
+  for (std::uint64_t seed = 1; seed <= run_count(400); ++seed)
+    if (expect_deaths_found(seed) != 0) ++fatal_count;
+  EXPECT_GT(fatal_count, run_count(400) / 4);
+  EXPECT_LT(fatal_count, run_count(400) * 3 / 4);
+}
+
+TEST(RoundTrips, ManyHealthyConnectionsInStepPassThoughSilenceFollows) {
+  const std::array verbs{"send c{} bytes=2050", "write c{} memory bytes=300",
+                         "read c{} memory bytes=2050", "fetch_add c{} memory"};
+  constexpr int connection_count = 40;
+  for (std::uint64_t seed = 1; seed <= run_count(12); ++seed) {
+    std::mt19937_64 random(seed);
+    std::string lines = "memory = roce.register wire at=far;";
+    for (int index = 0; index < connection_count; ++index)
+      lines += fmt::format(
+          "c{0} = roce.connect wire near_psn=0 mtu=1024;roce.receive c{0} count=8 bytes=3000;",
+          index);
+    for (int index = 0; index < 4 * connection_count; ++index)
+      lines += fmt::format("roce.{};", fmt::format(fmt::runtime(verbs[random() % verbs.size()]),
+                                                   index % connection_count));
+    const Deaths found(
+        read_back(*simulate(on_cable(lines + "wait idle;sleep 5s"), seed), "a", false));
+    EXPECT_EQ(found.possible_count, 0) << seed << '\n' << found.listing;
   }
 }
 

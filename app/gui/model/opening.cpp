@@ -94,10 +94,8 @@ struct Opening::Work final : EventSink {
     const ImportReport report = import_inputs(inputs, {}, *this, writer.metadata);
     checker = nullptr;
     judges.finish();
-    const bool passed =
-        std::ranges::count(collector.findings, Severity::error, &Finding::severity) == 0;
-    writer.finish(verdict_text(passed, collector.findings));
-    opened.warning = fmt::to_string(fmt::join(report.caveats(), "; "));
+    writer.finish(report.verdict(collector.findings, registry));
+    opened.warning = fmt::to_string(fmt::join(report.warnings, "; "));
   }
 
   void accept(const Event& event) override { accept_all({&event, 1}); }

@@ -94,14 +94,15 @@ Transport transport() {
   const std::vector stages{roomy_stage, short_fifo_stage, crowded_sma_stage, unchecked_stage};
   return {.name = transport_name,
           .summary = "Open MPI's PCIe byte transfer layer, over an IBM Axon bridge",
+          .revision = 2,
           .operations = std::move(operations),
           .layouts = std::move(layouts),
           .shapes = {side_creation::shape, endpoint_creation::shape, init_refusal::shape,
                      lookup_event::shape, fragment_creation::shape, pool_creation::shape,
                      pool_change::shape, tag_registration::shape, entry_event::shape,
-                     entry_refusal::shape},
+                     entry_refusal::shape, put_start::shape},
           .rule_sets = {setup_rules(), caller_rules(), fifo_rules(), message_rules(), pool_rules(),
-                        put_rules()},
+                        put_rules(), source_rules()},
           .defects = btl_defects(),
           .targets = {{.name = transport_name,
                        .summary = "Both sides of a bridge, honest or lying",
@@ -117,7 +118,13 @@ Transport transport() {
           .opcodes = {{entry_layout.big,
                        entry::type.name,
                        {entry::type_names.begin(), entry::type_names.end()}},
-                      {request_layout.big, dma::type.name, {{dma::type_put, "put"}}}}};
+                      {request_layout.big, dma::type.name, {{dma::type_put, "put"}}}},
+          .event_names =
+              ".dma .far .far.poller .near .near.poller .rogue ACTIVE CLOSED CREATED IN_FLIGHT "
+              "IN_PUT OWNED cleared cmd_block complete completed current_index data dma done entry "
+              "filled frag_dma frag_eager frag_max fragment given-back grown idle linked lookup "
+              "message modex out-of-step port put put_complete receive recv_fifo registration "
+              "send_fifo sma sma_buf_eager sma_buf_max source start taken target"};
 }
 
 }  // namespace fabscope::btl

@@ -130,10 +130,12 @@ class PacketImporter final : public PacketImport {
     const bool is_roce = packets_.takes(captured, packet);
     const bool in_period = options_.covers(origin_ + captured.time);
     if (!is_roce && !datagrams_.takes(packet)) {
-      if (in_period)
+      if (in_period) {
+        packets_.add_other(captured, packet);
         tally_.count_foreign(index, captured, packet);
-      else
+      } else {
         tally_.count(index, captured.frame, Fate::other_traffic);
+      }
       return;
     }
     if (!in_period || (choice_ && !choice_->has(packet))) {

@@ -171,11 +171,12 @@ void PacketTally::write(std::span<const PacketFile::Summary> summaries, Asked as
     std::ranges::move(own.warnings, std::back_inserter(report.warnings));
     return;
   }
-  for (const std::string& reason : own.caveats()) report.add_error(reason);
+  std::ranges::move(own.warnings, std::back_inserter(own.unexamined));
+  for (const std::string& reason : own.unexamined) report.add_error(reason);
   if (report.excluded_count != 0)
     report.add_error(fmt::format("{}: --filter, --from and --to leave none of the {}",
                                  inputs_[0].name(), counted(report.excluded_count, "packet")));
-  else if (own.caveats().empty())
+  else if (own.unexamined.empty())
     report.add_error(inputs_[0].name() + ": no packet in it is whole enough to be judged");
 }
 
