@@ -69,7 +69,7 @@ Exit events_command(const Context& context, const EventsOptions& options) {
     });
     Checker folder({}, printer);
     const TraceFile trace = read_trace(std::move(input), folder, knowledge);
-    return conclude_reading(trace.reading(), trace.import.warnings);
+    return conclude_reading(trace.reading(), trace.import.caveats());
   }
   StoredTrace trace(std::move(input), *context.registry, knowledge);
   read_matching(trace.reader(), parse_filter_for(trace, filter, *context.registry), layouts, print);

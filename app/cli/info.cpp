@@ -92,7 +92,7 @@ Exit info_command(const Context& context, const InfoOptions& options) {
     print_json(object);
   else
     print_table(rows);
-  return conclude_reading(reading, trace.import.warnings);
+  return conclude_reading(reading, trace.import.caveats());
 }
 
 }  // namespace

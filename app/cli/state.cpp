@@ -26,7 +26,7 @@ std::pair<State, Exit> read_state(const std::string& file, Seq at, const Registr
   });
   Checker folder({}, visitor);
   const TraceFile trace = read_trace(std::move(input), folder, packets);
-  return {std::move(state), conclude_reading(trace.reading(), trace.import.warnings)};
+  return {std::move(state), conclude_reading(trace.reading(), trace.import.caveats())};
 }
 
 void print_tree(const State& state) {
