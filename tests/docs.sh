@@ -49,7 +49,7 @@ stand_in journalctl <<<"cat '$work/dmesg.txt'"
 stand_in sbatch <<<'echo 1'
 stand_in parallel <<'END'
 words=("${@:1:$# - 9}")
-for index in 1 2; do "${words[@]//\{\}/$index}" || exit; done
+for index in 1 2; do "${words[@]//\{\}\/8/$index/2}" || exit; done
 END
 # A campaign gets a second and one target, and a window closes once it has drawn.
 export program

@@ -166,7 +166,7 @@ Exit fuzz_merge_command(const Context& context, const FuzzMergeOptions& options)
     print_line(fmt::format(
         "merged {} into {}: {}; it has {}", counted(report.folder_count, "folder"), into,
         counted(report.new_input_count, "new input"), counted(report.finding_count, "finding")));
-  return conclude_reading({.unexamined = report.left_out});
+  return conclude_reading({.unexamined = report.left_out}, report.warnings);
 }
 
 }  // namespace

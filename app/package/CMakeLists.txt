@@ -20,7 +20,8 @@ function(install_manuals)
   install(FILES completion.bash DESTINATION share/bash-completion/completions RENAME fabscope ${ARGN})
   install(FILES completion.fish DESTINATION share/fish/vendor_completions.d RENAME fabscope.fish ${ARGN})
   install(FILES completion.zsh DESTINATION share/zsh/vendor-completions RENAME _fabscope ${ARGN})
-  install(FILES ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/LICENSE
+  install(FILES ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/CHANGELOG.md
+                ${PROJECT_SOURCE_DIR}/LICENSE
           DESTINATION ${doc_folder} ${ARGN})
   install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs DESTINATION ${doc_folder} ${ARGN})
   install(FILES ${PROJECT_SOURCE_DIR}/replay/store/capture.capnp

@@ -122,14 +122,14 @@ void merge_folder(CampaignStore& store, const CampaignFolder& from,
   ++report.folder_count;
 }
 
-void note_missing_shards(std::span<const fs::path> folders, MergeReport& report) {
+void note_missing_shards(std::span<const fs::path> folders, std::vector<std::string>& notes) {
   std::map<std::uint64_t, std::set<fs::path>> names_by_count;
   for (const fs::path& folder : folders)
     if (const auto count = parse_number(text_after(folder.filename().string(), "-of-")))
       names_by_count[*count].insert(folder.filename());
   for (const auto& [count, names] : names_by_count)
     if (names.size() < count)
-      report.left_out.push_back(
+      notes.push_back(
           fmt::format("only {} of {} left anything", names.size(), counted(count, "shard")));
 }
 
@@ -139,6 +139,7 @@ MergeReport merge_campaigns(const Registry& registry, const CampaignFolder& into
                             std::span<const std::string> others) {
   if (others.empty()) into.require_campaign();
   std::vector<fs::path> folders = entries_of(into.shards());
+  const bool has_own_shards = !folders.empty();
   for (const std::string& other : others) {
     const CampaignFolder folder{other};
     folder.require_campaign();
@@ -150,7 +151,8 @@ MergeReport merge_campaigns(const Registry& registry, const CampaignFolder& into
   std::erase_if(folders, [](const fs::path& path) { return !fs::is_directory(path / "corpus"); });
 
   MergeReport report;
-  note_missing_shards(folders, report);
+  // Other folders may well be merged one at a time.
+  note_missing_shards(folders, has_own_shards ? report.left_out : report.warnings);
   CampaignStore store(into);
   const fs::path scratch = into.scratch_of(new_session_name());
   const SessionLock lock(scratch);

@@ -80,7 +80,7 @@ std::string Preconditions::describe(const Milestones::Key& key) const {
                      key.type == Type::call ? "is no longer called" : "no longer succeeds");
 }
 
-std::vector<std::string> Preconditions::missing() const {
+std::vector<std::string> Preconditions::clauses() const {
   constexpr std::size_t max_count = 3;
   // A refusal is the likeliest cause of all else.
   std::map<std::pair<bool, Seq>, std::string> ranked;

@@ -52,7 +52,7 @@ class Preconditions {
   void waive() { missing_.clear(); }
   [[nodiscard]] bool are_met() const { return missing_.empty(); }
   /// The earliest few, each as a clause.
-  [[nodiscard]] std::vector<std::string> missing() const;
+  [[nodiscard]] std::vector<std::string> clauses() const;
 
  private:
   [[nodiscard]] std::string describe(const Milestones::Key& key) const;

@@ -6,9 +6,8 @@
 
 #include "core/scenario/hosted_commands.h"
 #include "core/trace/text.h"
-#include "fuzz/exploration.h"
-#include "fuzz/verify/nearby_choices.h"
 #include "fuzz/verify/preconditions.h"
+#include "fuzz/verify/trials.h"
 #include "replay/capture_verdict.h"
 #include "replay/recorded_choices.h"
 #include "replay/scenario_edits.h"
@@ -18,20 +17,23 @@ namespace fabscope {
 namespace {
 
 constexpr std::uint64_t max_searched_runs = 2000;
-/// A long scenario gets fewer runs, but no fewer than one of each kind.
+/// A long scenario gets fewer runs, but no fewer than one round of each kind.
 constexpr std::uint64_t max_searched_events = 5'000'000;
-constexpr std::uint64_t kinds_of_run = 8;
 
-/// Passes a run on to its milestones, and sums its events up.
-class SurveyedRun final : public TraceObserver {
+/// Shows a run to several observers.
+class Audience final : public TraceObserver {
  public:
+  explicit Audience(std::vector<TraceObserver*> observers) : observers_(std::move(observers)) {}
+
   void on_event(const Event& event, const State& state) override {
-    milestones.on_event(event, state);
-    digest.add(event);
+    for (TraceObserver* observer : observers_) observer->on_event(event, state);
+  }
+  void on_choice(const Choice& choice) override {
+    for (TraceObserver* observer : observers_) observer->on_choice(choice);
   }
 
-  Milestones milestones;
-  EventDigest digest;
+ private:
+  std::vector<TraceObserver*> observers_;
 };
 
 /// The end of the run, unless one event shows the failure.
@@ -54,24 +56,30 @@ class Verifier {
         recipe_(recipe),
         scenario_(recorded_scenario(capture.metadata(), registry)),
         recorded_(capture_verdict(capture, capture.findings(), registry)),
-        preconditions_(read_recording()) {}
+        missing_(read_recording()) {}
 
   ReplayResult run() {
     Recipe mended = recipe_;
     mended.defects.clear();
-    SurveyedRun followed;
+    Milestones milestones;
+    EventDigest digest;
+    EventVisitor digester([&](const Event& event, const State&) { digest.add(event); });
+    Audience followed({&milestones, &digester});
     const Outcome outcome = execute_recorded(capture_, mended, registry_, followed);
-    const bool is_same_run = followed.digest.text() == capture_.metadata().digest;
-    preconditions_.meet(followed.milestones);
+    const bool has_changed = digest.text() != capture_.metadata().digest || module_differs();
+    missing_.meet(milestones);
     take_followed(outcome.verdict);
     verdict_.add(verdict_on_condition(capture_));
-    if (verdict_.failed() || !is_whole()) return result();
+    if (verdict_.failed() || !is_whole()) {
+      verdict_.add(other_failures_);
+      return result();
+    }
 
-    if (!recipe_.defects.empty() && !preconditions_.are_met()) try_with_defects();
+    if (!recipe_.defects.empty() && !missing_.are_met()) try_with_defects();
     if (hosts_programs(scenario_))
       note_programs();
     else
-      search((!is_same_run || module_differs()) && (recorded_.failed() || has_module()));
+      search(has_changed && (recorded_.failed() || has_module()) && !other_failures_.failed());
     if (!verdict_.failed()) conclude();
     return result();
   }
@@ -94,11 +102,13 @@ class Verifier {
     return has_module() && registry_.module.hash != capture_.metadata().module_hash;
   }
 
-  /// Here any failure counts, but for an `expect reached`, which another run may meet.
-  void take_followed(const Verdict& verdict) {
-    verdict_.unexpected = verdict.unexpected;
-    for (const Unmet& unmet : verdict.unmet)
-      (unmet.unreached ? unreached_ : verdict_.unmet).push_back(unmet);
+  /// An `expect reached` may yet hold in another run. A failure unlike the recorded one may only
+  /// come of not getting there, as when a thread waits for a pin that is now refused.
+  void take_followed(Verdict verdict) {
+    std::ranges::copy_if(verdict.unmet, std::back_inserter(unreached_), &Unmet::unreached);
+    std::erase_if(verdict.unmet, std::mem_fn(&Unmet::unreached));
+    const bool counts = !recorded_.failed() || related_part(verdict, false).failed();
+    (counts ? verdict_ : other_failures_) = {verdict.unexpected, verdict.unmet};
     verdict_.examined.emplace_back("followed the recorded schedule");
   }
 
@@ -107,8 +117,8 @@ class Verifier {
   void try_with_defects() {
     Milestones control;
     const Outcome outcome = execute_recorded(capture_, recipe_, registry_, control);
-    preconditions_.meet(control);
-    if (related_part(outcome.verdict, true).failed()) preconditions_.waive();
+    missing_.meet(control);
+    if (related_part(outcome.verdict, true).failed()) missing_.waive();
   }
 
   /// The calls are those that the programs made in one schedule, and fit no other.
@@ -122,13 +132,21 @@ class Verifier {
 
   /// A scenario need not hold in schedules other than its capture's, so only a failure like the
   /// recorded one counts there. A driver, though, must be right in all.
+  [[nodiscard]] bool is_related(const Finding& finding, bool needs_same_rule) const {
+    const bool is_scenarios_wait =
+        finding.rule == "stall.blocked" &&
+        std::ranges::any_of(scenario_.threads, [&](const Scenario::ThreadPlan& thread) {
+          return scenario_.variables[thread.variable].name == finding.blame;
+        });
+    return (has_module() && !needs_same_rule && !is_scenarios_wait) ||
+           std::ranges::any_of(recorded_.unexpected, [&](const Finding& old) {
+             return old.blame == finding.blame && (!needs_same_rule || old.rule == finding.rule);
+           });
+  }
+
   [[nodiscard]] Verdict related_part(Verdict verdict, bool needs_same_rule) const {
-    std::erase_if(verdict.unexpected, [&](const Finding& finding) {
-      return (needs_same_rule || !has_module()) &&
-             std::ranges::none_of(recorded_.unexpected, [&](const Finding& old) {
-               return old.blame == finding.blame && (!needs_same_rule || old.rule == finding.rule);
-             });
-    });
+    std::erase_if(verdict.unexpected,
+                  [&](const Finding& finding) { return !is_related(finding, needs_same_rule); });
     std::erase_if(verdict.unmet, [&](const Unmet& unmet) {
       return unmet.unreached || std::ranges::none_of(recorded_.unmet, [&](const Unmet& old) {
                return old.line == unmet.line || old.line == 0;
@@ -137,81 +155,51 @@ class Verifier {
     return {std::move(verdict.unexpected), std::move(verdict.unmet)};
   }
 
-  /// An edit can hide a failure from the scenario as it is written: by a sleep that outlasts any
-  /// usual preemption, or by one more allocation before the one that is made to fail. Gives the
-  /// change that undoes such an edit, or nothing.
-  std::string stretch(Scenario& scenario, std::uint64_t round) const {
-    constexpr Time long_preemption = std::chrono::milliseconds(500);
-    constexpr auto shifts = std::to_array<std::int64_t>({1, -1, 2, -2, 3, 4});
-    if (recorded_.unexpected.empty() || !has_module()) return {};
-    const bool has_counted_fault = std::ranges::any_of(
-        scenario.faults, [](const FaultSpec& it) { return it.first != 1 || it.times != 0; });
-    if (!has_counted_fault || round % 2 == 0) {
-      scenario.limits.preempt = std::max(scenario.limits.preempt, long_preemption);
-      return fmt::format("limit preempt={}", format_duration(scenario.limits.preempt));
-    }
-    const std::int64_t shift = shifts[round / 2 % shifts.size()];
-    for (FaultSpec& fault : scenario.faults)
-      if (fault.first != 1 || fault.times != 0)
-        fault.first = static_cast<std::uint64_t>(
-            std::max<std::int64_t>(1, static_cast<std::int64_t>(fault.first % INT32_MAX) + shift));
-    return fmt::format("each fault's nth moved by {}", shift);
-  }
-
   /// Unless it `hunts` for the failure, it only goes on until all that is asked has been reached.
   void search(bool hunts) {
     const auto is_done = [&] {
-      return verdict_.failed() || (!hunts && unreached_.empty() && preconditions_.are_met());
+      return verdict_.failed() || (!hunts && unreached_.empty() && missing_.are_met());
     };
     if (is_done()) return;
-    const Story story = Story::of(capture_);
-    const RecordedTurns turns(story.choices);
-    std::vector<Choice> injections;
-    std::ranges::copy_if(story.choices, std::back_inserter(injections),
-                         [](const Choice& it) { return it.type == Choice::Type::injection; });
+    Interleaving recorded(first_failure_of(recorded_));
+    Checker folder({}, recorded);
+    capture_.read(folder);
+    recorded.choices = Story::of(capture_).choices;
     const double failure_at = std::min(1.0, static_cast<double>(raw(first_failure_of(recorded_))) /
                                                 static_cast<double>(capture_.event_count()));
-    Explorer explorer(scenario_, registry_, {});
-    std::uint64_t nearby_count = 0;
-    std::uint64_t fresh_count = 0;
-    for (std::uint64_t index = 0; index < max_searched_runs && !is_done() &&
-                                  (event_count_ < max_searched_events || index < kinds_of_run);
-         ++index) {
-      const std::uint64_t kind = index % kinds_of_run;
-      Scenario scenario = scenario_;
-      // The last two of each round, a nearby and a fresh one.
-      const std::string change =
-          kind + 2 >= kinds_of_run ? stretch(scenario, index / kinds_of_run) : "";
-      const bool is_nearby = kind % 2 == 0 && kind != 2;
-      const Schedule fresh = SearchPlan().schedule_at(fresh_count);
-      const std::unique_ptr<ChoiceSource> choices =
-          is_nearby ? std::make_unique<NearbyChoices>(turns, failure_at, index)
-                    : explorer.choices_for(fresh);
-      ++(is_nearby ? nearby_count : fresh_count);
-      try_schedule(std::move(scenario), *choices, injections, !change.empty());
-      if (verdict_.failed())
-        verdict_.examined.push_back(fmt::format("the recorded schedule passes, but {} fails{}",
-                                                is_nearby ? "one near it" : fresh.text(),
-                                                change.empty() ? "" : ", with " + change));
-    }
-    run_count_ += nearby_count + fresh_count;
-    verdict_.examined.push_back(fmt::format("searched {} near it, and {} afresh",
-                                            counted(nearby_count, "schedule"), fresh_count));
+    Trials trials(scenario_, registry_, recorded, failure_at,
+                  has_module() && !recorded_.unexpected.empty());
+    std::vector<Choice> injections;
+    std::ranges::copy_if(recorded.choices, std::back_inserter(injections),
+                         [](const Choice& it) { return it.type == Choice::Type::injection; });
+    while (!is_done() && trials.count() < max_searched_runs &&
+           (event_count_ < max_searched_events || trials.count() < Trials::round_length))
+      try_next(trials, injections);
+    run_count_ += trials.count();
+    verdict_.examined.push_back(trials.summary());
   }
 
-  void try_schedule(Scenario scenario, ChoiceSource& choices, std::span<const Choice> injections,
-                    bool is_stretched) {
-    Milestones milestones(preconditions_.are_met() ? Seq::none : Seq{UINT64_MAX});
-    Run run(std::move(scenario), registry_, choices, milestones);
+  void try_next(Trials& trials, std::span<const Choice> injections) {
+    Trial trial = trials.next();
+    Milestones milestones(missing_.are_met() ? Seq::none : Seq{UINT64_MAX});
+    Interleaving interleaving;
+    Audience audience({&milestones, &interleaving});
+    Run run(std::move(trial.scenario), registry_, *trial.choices, audience);
     for (RecordedChoices injected(injections); injected.step(run);) {
     }
     event_count_ += raw(run.state().seq());
-    preconditions_.meet(milestones);
-    Verdict verdict = run.verdict();
-    if (is_stretched) {
-      verdict_.unexpected = related_part(verdict, true).unexpected;
-      return;
+    missing_.meet(milestones);
+    if (trial.is_stretched) {
+      verdict_.unexpected = related_part(run.verdict(), true).unexpected;
+    } else {
+      take_searched(run.verdict());
+      trials.offer_to_sweep(interleaving);
     }
+    if (verdict_.failed())
+      verdict_.examined.push_back(fmt::format("that does not show it, but {} does", trial.name));
+  }
+
+  void take_searched(Verdict verdict) {
     std::erase_if(unreached_, [&](const Unmet& goal) {
       return std::ranges::count(verdict.unmet, goal.line, &Unmet::line) == 0;
     });
@@ -222,16 +210,19 @@ class Verifier {
   }
 
   void conclude() {
-    verdict_.unmet = unreached_;
+    if (missing_.are_met() || !recorded_.failed()) {
+      verdict_.add(other_failures_);
+      verdict_.add({.unmet = unreached_});
+    }
     if (unrelated_count_ != 0)
       verdict_.examined.push_back(
           fmt::format("{} of them fail in another way than the recorded run, the first with {}",
                       unrelated_count_, first_unrelated_));
-    if (!preconditions_.are_met())
+    if (!missing_.are_met())
       verdict_.unexamined.push_back(fmt::format(
           "{}: none of {} gets to where the recorded one {}: {}", capture_.path().string(),
           counted(run_count_, "run"), recorded_.failed() ? "failed" : "ended",
-          fmt::join(preconditions_.missing(), "; ")));
+          fmt::join(missing_.clauses(), "; ")));
   }
 
   [[nodiscard]] ReplayResult result() const {
@@ -246,7 +237,8 @@ class Verifier {
   const Recipe& recipe_;
   const Scenario scenario_;
   const Verdict recorded_;
-  Preconditions preconditions_;
+  Preconditions missing_;         ///< That no run has met so far.
+  Verdict other_failures_;        ///< Of the recorded schedule.
   std::vector<Unmet> unreached_;  ///< Each `expect reached` that no run has met so far.
   Verdict verdict_;
   std::uint64_t run_count_ = 1;

@@ -41,7 +41,7 @@ class PausedFuzzer {
  public:
   PausedFuzzer(const std::vector<std::string>& command, const CampaignFolder& folder)
       : log_(folder.log_of("bench")),
-        journal_(folder, {.name = "bench"}),
+        journal_(folder, {.name = "bench"}, retry_in_worker("")),
         runs_before_(entries_of(folder.corpus()).size()),
         child_(command, log_, folder.root) {
     wait_for([&] { return read_whole(log_).contains("INITED"); });

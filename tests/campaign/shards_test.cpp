@@ -28,7 +28,7 @@ TEST_F(Shards, WriteOnlyTheirOwnFilesAndMergeInAnyOrder) {
   const std::string before = sh(list_shards).out;
 
   const Ran merged = sh("fabscope fuzz merge all");
-  EXPECT_THAT(merged, Exits(0));
+  EXPECT_THAT(merged, Exits(2));
   EXPECT_THAT(merged.err, HasSubstr("only 3 of 4 shards"));
   const std::vector<CampaignFinding> findings = CampaignReader(path("all")).findings();
   ASSERT_EQ(findings.size(), 1U);
@@ -60,7 +60,8 @@ TEST_F(Shards, GoToSlurmAsAnArrayWithAMergeAfterIt) {
   EXPECT_THAT(read("calls"), HasSubstr("--partition=short -A lab --array=1-2 "));
   EXPECT_THAT(read("calls"), HasSubstr("--partition=short -A lab --dependency=afterany:41 "));
   const Ran jobs = sh("SLURM_ARRAY_TASK_ID=2 sh it*/slurm/shard.sh && sh it*/slurm/merge.sh");
-  EXPECT_THAT(jobs, Exits(0));
+  EXPECT_THAT(jobs, Exits(2));
+  EXPECT_THAT(jobs.err, HasSubstr("only 1 of 2 shards"));
   EXPECT_THAT(jobs.out, HasSubstr("merged 1 folder"));
   EXPECT_THAT(read("r.xml"), HasSubstr("name=\"scif-ring\""));
 

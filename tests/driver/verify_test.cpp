@@ -142,12 +142,6 @@ TEST_F(Verify, GivesNoAnswerIfTheRunNoLongerGetsThere) {
          "get_pages_persistent(request.address, request.size, &pin->table, 0)"},
         {"put_pages(0, 0, pin->request.address, pin->table)",
          "put_pages_persistent(pin->request.address, pin->table, 0)"}}}};
-  // The scenario's second thread waits for a pin to begin, which would be a failure of its own.
-  std::string scenario = read("pinner.fab");
-  const std::string_view wait = "wait until name == pinning";
-  write("patient.fab",
-        scenario.replace(scenario.find(wait), wait.size(), "wait until name == driver.ioctl"));
-  record("patient.fab");
   for (const Edit& edit : edits) {
     const Ran ran = verify_after(edit, "-D MENDED");
     EXPECT_THAT(ran, Exits(2)) << edit.name;
