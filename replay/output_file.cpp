@@ -158,6 +158,7 @@ TemporaryFolder::TemporaryFolder() {
   if (mkdtemp(name.data()) == nullptr)
     cannot("create a temporary folder here (TMPDIR can name another place)", parent);
   path_ = name;
+  unfinished_.emplace(path_);
 }
 
 TemporaryFolder::~TemporaryFolder() {

@@ -73,6 +73,7 @@ class TemporaryFolder : Pinned {
 
  private:
   std::filesystem::path path_;
+  std::optional<UnfinishedFile> unfinished_;
 };
 
 }  // namespace fabscope

@@ -1,5 +1,7 @@
 #include "replay/unfinished_file.h"
 
+#include <dirent.h>
+#include <fcntl.h>
 #include <unistd.h>
 
 #include <csignal>
@@ -9,6 +11,22 @@ namespace {
 
 // A signal handler can reach nothing but a global, and take no lock.
 std::array<std::atomic<const UnfinishedFile*>, 64> unfinished_files;
+
+/// std::filesystem allocates, which a signal handler must not.
+void remove_in_handler(const char* path) {
+  if (const int folder = open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW); folder >= 0) {
+    alignas(dirent64) std::array<char, 4096> entries{};
+    for (ssize_t size = 0; (size = getdents64(folder, entries.data(), entries.size())) > 0;)
+      for (const char* at = entries.data(); at < entries.data() + size;) {
+        const auto* entry = reinterpret_cast<const dirent64*>(at);
+        unlinkat(folder, entry->d_name, 0);
+        at += entry->d_reclen;
+      }
+    rmdir(path);
+  } else {
+    unlink(path);
+  }
+}
 
 }  // namespace
 
@@ -28,20 +46,18 @@ UnfinishedFile::~UnfinishedFile() {
 
 void UnfinishedFile::on_interrupt(int signal) {
   for (const UnfinishedFile* file : unfinished_files)
-    if (file != nullptr && file->process_ == getpid()) unlink(file->path_.c_str());
+    if (file != nullptr && file->process_ == getpid()) remove_in_handler(file->path_.c_str());
   static_cast<void>(std::signal(signal, SIG_DFL));
   static_cast<void>(std::raise(signal));
 }
 
-void UnfinishedFile::remove_all_on_interrupt() {
-  for (const int signal : {SIGINT, SIGTERM, SIGHUP}) {
-    struct sigaction action{};
-    sigaction(signal, nullptr, &action);
-    if (action.sa_handler == SIG_IGN) continue;
-    action = {};
-    action.sa_handler = on_interrupt;
-    sigaction(signal, &action, nullptr);
-  }
+void UnfinishedFile::remove_all_on(int signal) {
+  struct sigaction action{};
+  sigaction(signal, nullptr, &action);
+  if (action.sa_handler == SIG_IGN) return;
+  action = {};
+  action.sa_handler = on_interrupt;
+  sigaction(signal, &action, nullptr);
 }
 
 }  // namespace fabscope

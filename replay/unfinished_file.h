@@ -7,14 +7,15 @@
 
 namespace fabscope {
 
-/// While it lives, Ctrl-C removes the file. An empty report would pass for one without failures.
+/// While it lives, Ctrl-C removes the file, or the folder and the files in it. An empty report
+/// would pass for one without failures.
 class UnfinishedFile : Pinned {
  public:
   explicit UnfinishedFile(const std::filesystem::path& path);
   ~UnfinishedFile() override;
 
-  /// Takes SIGINT, SIGTERM and SIGHUP, unless they are ignored. They still end the program.
-  static void remove_all_on_interrupt();
+  /// Takes the signal, unless it is ignored. It still ends the program.
+  static void remove_all_on(int signal);
 
  private:
   static void on_interrupt(int signal);

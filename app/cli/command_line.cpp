@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <CLI/CLI.hpp>
+#include <csignal>
 #include <set>
 
 #include "app/cli/commands.h"
@@ -123,10 +124,9 @@ class CommandLine {
     inputs.insert(inputs.end(), arguments.end() - static_cast<std::ptrdiff_t>(verbatim_count),
                   arguments.end());
     protect_inputs(command.options(), std::move(inputs));
-    if (command.writes_files_) {
-      outlive_closed_output(true);
-      UnfinishedFile::remove_all_on_interrupt();
-    }
+    for (const int signal : {SIGINT, SIGTERM, SIGHUP, SIGPIPE})
+      UnfinishedFile::remove_all_on(signal);
+    if (command.writes_files_) outlive_closed_output(true);
     if (context_.module.empty()) return command.action_(context_);
     if (context_.with_module == nullptr) throw InputError("this program cannot load a module");
     return context_.with_module(context_.module, arguments, [&](const Registry& registry) {

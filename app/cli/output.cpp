@@ -8,6 +8,7 @@
 #include <cstdlib>
 
 #include "core/trace/text.h"
+#include "replay/unfinished_file.h"
 
 namespace fabscope::cli {
 namespace {
@@ -50,7 +51,8 @@ void flush_results() {
 
 void outlive_closed_output(bool outlives) {
   outlives_reader = outlives;
-  static_cast<void>(std::signal(SIGPIPE, outlives ? overlook_signal : SIG_DFL));
+  static_cast<void>(std::signal(SIGPIPE, overlook_signal));
+  if (!outlives) UnfinishedFile::remove_all_on(SIGPIPE);
 }
 
 void report_oversized_files() { static_cast<void>(std::signal(SIGXFSZ, overlook_signal)); }

@@ -72,7 +72,12 @@ class Campaign {
     std::string fatal_inputs;  ///< For the worker to skip.
     unsigned loss_count = 0;   ///< Workers in a row that ended without a reason.
     std::string error;
+    bool has_failed_before = false;
 
+    /// libFuzzer runs what failed before among the corpus, and tells of edges only after all that.
+    [[nodiscard]] bool has_retried(const FuzzProgress& made) const {
+      return !has_failed_before || made.edge_count != 0;
+    }
     /// A decoder has shown all that it can long before a state machine has.
     [[nodiscard]] std::int64_t weight() const { return target->simulates() ? 8 : 1; }
   };
@@ -155,15 +160,17 @@ class Campaign {
     return fs::absolute(folder_.scratch_of(session_) / "targets" / entry.target->name());
   }
 
-  void prepare(const Entry& entry) {
+  void prepare(Entry& entry) {
     const fs::path scratch = scratch_for(entry);
     write_starting_inputs(*entry.target, folder_.corpus_of(entry.target->name()));
     // What failed before is tried first, so that a campaign passes only once that is mended.
     make_folder(scratch / "failed");
-    for (const CampaignFinding& finding : store_.reader().findings())
-      if (finding.target == entry.target->name())
-        write_whole(scratch / "failed" / std::to_string(crc32(finding.input)),
-                    as_text(finding.input));
+    for (const CampaignFinding& finding : store_.reader().findings()) {
+      if (finding.target != entry.target->name()) continue;
+      write_whole(scratch / "failed" / std::to_string(crc32(finding.input)),
+                  as_text(finding.input));
+      entry.has_failed_before = true;
+    }
     if (const std::string tokens = dictionary_text(*entry.target); !tokens.empty())
       write_whole(scratch / "dictionary", tokens);
   }
@@ -211,8 +218,9 @@ class Campaign {
     }
     // On a busy machine a short turn may be over before the first run. And a worker that has fallen
     // silent may hang, which only its timeout can tell.
-    const bool is_going =
-        job.journal.job.progress.run_count != 0 && now < job.heard_at + longest_silence;
+    const FuzzProgress& made = job.journal.job.progress;
+    const bool is_going = made.run_count != 0 && now < job.heard_at + longest_silence &&
+                          (job.entry->has_retried(made) || !job.journal.job.sightings.empty());
     if (!is_stopping() && now < job.end + (is_going ? 0s : 90s)) return;
     job.kill_at = now + 20s;
     // A worker that is reporting a crash has yet to save its input.
@@ -318,6 +326,9 @@ class Campaign {
           target.findings.push_back(finding);
       if (target.findings.empty() && !is_stopping())
         target.findings = unreached_in(entry.ended_jobs);
+      if (!entry.has_retried(entry.progress) && target.findings.empty() && !is_stopping())
+        target.unexamined.push_back(
+            target.target + ": the inputs of its earlier findings were not all tried again");
       if (cut_short_at_ && !target.is_skipped() && target.findings.empty())
         target.unexamined.push_back(
             fmt::format("{}: the campaign {} after {} of its {} s", target.target,

@@ -124,6 +124,20 @@ TEST_F(Fuzzing, WhatNoRunTriedIsNoPass) {
   EXPECT_THAT(idle.out, HasSubstr("mlx5.unmap-size was not exercised"));
 }
 
+// libFuzzer takes the smallest inputs first, and these take longer than the turn.
+TEST_F(Fuzzing, AShortTurnStillTriesWhatFailedBefore) {
+  must(
+      "mkdir -p out/findings out/corpus/scenario-a; for n in {1..40}; do echo $n "
+      ">out/corpus/scenario-a/$n; done");
+  write("out/findings/scenario-a-stall.blocked-0badf00d.input", std::string(100, 'x'));
+  write("out/findings/scenario-a-stall.blocked-0badf00d.log",
+        "FABSCOPE FAILURE: stall.blocked: as it was\n");
+  write("a.fab", "node a\nthread t on a\n  repeat 100000\n    sleep 1us\n");
+  const Ran ran = sh("fabscope fuzz a.fab --dir out --time 1 --json");
+  ASSERT_THAT(ran, Exits(0));
+  EXPECT_GT(ran.json().at(0)["runs"], 40);
+}
+
 TEST_F(Fuzzing, AReportOfNoRunsIsNoPass) {
   must("mkdir -p out/corpus/mlx5");
   EXPECT_THAT(sh("fabscope fuzz report out"), Exits(2));

@@ -209,6 +209,9 @@ TEST_F(Writing, AClosedPipeEndsAReaderQuietlyAndLetsAWriterFinish) {
     EXPECT_EQ(ran.out, fmt::format("{}\n", 128 + SIGPIPE)) << command;
     EXPECT_THAT(ran.err, IsEmpty()) << command;
   }
+  // An import is kept in a temporary folder.
+  must("mkdir tmp; fabscope export a.fabcap -o a.pcapng");
+  EXPECT_EQ(sh("TMPDIR=tmp fabscope export a.pcapng -o - --format csv | true; ls tmp").out, "");
   // The fault strikes nothing, which is said before the report is written.
   write("warns.fab", "node a\nthread t on a\n  sleep 1us\nfault drop\n");
   EXPECT_THAT(sh("exec 3> >(true); wait $!; "
