@@ -36,7 +36,6 @@ void ResendEpisode::report(const Judge& judge, const Party& party, std::string_v
 }
 
 void RnrEpisode::report(const Judge& judge, const Party& party, std::string_view remark) const {
-  constexpr std::uint32_t storm_count = 3;
   party.report(
       judge, rule::rnr, evidence, party.peer,
       fmt::format("{}{} for PSN {}, with a wait of {}{}", count >= storm_count ? "a storm of " : "",

@@ -32,6 +32,8 @@ struct ResendEpisode {
 
 /// The RNR NAKs for one PSN.
 struct RnrEpisode {
+  static constexpr std::uint32_t storm_count = 3;
+
   Evidence evidence;
   Psn psn;
   Time delay{};

@@ -210,6 +210,12 @@ void RequestStream::close(Time now, bool failed) {
   const bool timed_out = timeout != Time::zero() && now - timer_start_ >= timeout;
   const bool gave_up = failed && prompt_ != Cause::rnr && (timed_out || prompt_);
   end_episode();
+  // Unlimited retries never run out, so nothing else says that the request did not get through.
+  if (rnr_ && !dead_ && rnr_->count >= RnrEpisode::storm_count)
+    party_.report(judge_, rule::unanswered, latest_evidence_, party_.peer,
+                  fmt::format("PSN {} was refused {} for lack of a receive buffer, and had not got "
+                              "through when its queue pair or the run ended",
+                              rnr_->psn.value(), counted(rnr_->count, "time")));
   end_rnr_episode();
   if (!std::exchange(dead_, true) && oldest_ != next_ && retry_count_ >= path.retry_count &&
       gave_up)
