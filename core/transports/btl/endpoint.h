@@ -117,10 +117,6 @@ class Endpoint final : public Resource {
 
   Tracer& tracer_;
   EndpointObserver& observer_;
-  const bool drops_acks_;
-  const bool ignores_null_buffer_;
-  const bool always_swaps_;
-  const bool shares_status_;
   State state_ = State::created;
   Obstacle obstacle_ = Obstacle::open_failed;
   SendFifo send_fifo_;

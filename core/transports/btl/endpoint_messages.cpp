@@ -15,7 +15,7 @@ Result Endpoint::send(Fragment& fragment, Tag tag) {
   if (fragment.busy) return Result::resource_busy;
   Pool& buffers = buffers_of(fragment.type);
   const std::optional<std::size_t> buffer = buffers.get();
-  if (!buffer && !ignores_null_buffer_) return Result::out_of_resource;
+  if (!buffer && !adapter.machine.has_defect(null_buffer_defect)) return Result::out_of_resource;
   if (send_fifo_.full()) {
     if (buffer) buffers.give_back(*buffer);
     return Result::resource_busy;
@@ -34,7 +34,8 @@ Result Endpoint::send(Fragment& fragment, Tag tag) {
   adapter.write_fragment(fragment_base() + offset, bytes);
 
   std::uint64_t value = entry::type_send | offset;
-  if (adapter.order != adapter.peer_order() || always_swaps_) value = std::byteswap(value);
+  if (adapter.order != adapter.peer_order() || adapter.machine.has_defect(always_swaps_defect))
+    value = std::byteswap(value);
   send_fifo_.set_msg(word_of(value, adapter.order), fragment.callback.id);
   observer_.message_sent();
   return Result::success;
@@ -110,7 +111,9 @@ Task<> Endpoint::handle_send(std::uint64_t offset) {
 
 void Endpoint::write_acks() {
   while (!unwritten_acks_.empty()) {
-    if (send_fifo_.set_msg(unwritten_acks_.front()) != Result::success && !drops_acks_) return;
+    if (send_fifo_.set_msg(unwritten_acks_.front()) != Result::success &&
+        !adapter.machine.has_defect(ack_dropped_defect))
+      return;
     send_fifo_.complete_msg(1);
     unwritten_acks_.pop_front();
     ++ack_count_;

@@ -21,7 +21,8 @@ DmaRequest Endpoint::describe_put(const Fragment& source, const RemoteSegment& t
   set(dma::type, dma::type_put);
   set(dma::flags, dma::write_remote_status);
   set(dma::local_status_offset, sma::status);
-  set(dma::remote_status_offset, shares_status_ ? sma::status : sma::peer_status);
+  set(dma::remote_status_offset,
+      adapter.machine.has_defect(shared_status_defect) ? sma::status : sma::peer_status);
   set(dma::transfer_size, source.region.size);
   set(dma::local_count, 1);
   set(dma::remote_count, 1);

@@ -31,7 +31,9 @@ Task<int> Connection::send(DmaBufferPtr buffer) {
   co_await yield(device_.machine.scheduler);
   // Only a caller that races its own destroy gets here; upstream would use freed memory.
   if (closing_ || !sq_lock_) co_return -ENOTCONN;
-  if (!keeps_direction_) buffer->dma_dir = Direction::to_device;
+  if (buffer->dma_dir != Direction::to_device &&
+      !device_.machine.has_defect(stale_direction_defect))
+    buffer->dma_dir = Direction::to_device;
   const int result = map(*buffer, names::send_mapping);
   if (result != 0) co_return result;
 
@@ -224,7 +226,7 @@ Task<> Connection::on_receive_completion(const Cqe& entry, std::uint8_t status) 
   if (!buffer) co_return;
   DmaBuffer::Segment& segment = buffer->sg[0];
   const std::size_t size = cqe::byte_count.get(entry);
-  if (unmaps_received_size_) segment.size = size;
+  if (size != segment.size && device_.machine.has_defect(unmap_size_defect)) segment.size = size;
   unmap(*buffer);
   // Upstream would pass on a length that is greater than the buffer.
   if (status != 0 || !active_ || size > receive_size) {

@@ -136,8 +136,6 @@ class Connection final : public Resource {
   Tracer& tracer_;
   Node& node_;
   ConnectionAttributes attributes_;
-  const bool unmaps_received_size_;
-  const bool keeps_direction_;
   Stage stage_ = Stage::none;
   bool active_ = false;
   bool closing_ = false;

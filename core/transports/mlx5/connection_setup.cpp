@@ -24,12 +24,7 @@ std::uint64_t log2_of(std::uint32_t size) {
 }  // namespace
 
 Connection::Connection(Device& device, const ConnectionAttributes& attributes)
-    : device_(device),
-      tracer_(device.machine.tracer),
-      node_(device.node),
-      attributes_(attributes),
-      unmaps_received_size_(device.machine.has_defect(unmap_size_defect)),
-      keeps_direction_(device.machine.has_defect(stale_direction_defect)) {
+    : device_(device), tracer_(device.machine.tracer), node_(device.node), attributes_(attributes) {
   subject = tracer_.create(device.subject, ObjectType::endpoint, attributes.name);
   implementer = device.implementer;
 }

@@ -67,10 +67,6 @@ Client::Client(Provider& gpu, std::string_view name, const Options& options)
       tracer_(gpu.machine.tracer),
       memory_(gpu.node.memory),
       options_(options),
-      reads_unlocked_(gpu.machine.has_defect(reads_revoked_defect)),
-      trusts_flag_(gpu.machine.has_defect(frees_context_defect)),
-      skips_put_(gpu.machine.has_defect(skips_put_defect)),
-      puts_locked_(gpu.machine.has_defect(lock_inversion_defect)),
       device_(tracer_.create(gpu.node.subject.in(transport_name), ObjectType::device,
                              fmt::format("{}.dma", name))),
       engine_(scheduler_, fmt::format("{}.dma", name), {&gpu.node.power, device_.id, device_.id},
@@ -118,14 +114,15 @@ Task<int> Client::pin_revocably(RegionPtr region) {
   // The callback can run before get returns, and the table dies with it. Holding the lock that it
   // takes keeps the table, and cannot deadlock: get is done with the API lock by then. For the same
   // reason there is no dma_map_pages here, which needs both a live table and the API lock.
-  if (!reads_unlocked_) co_await take(region->lock);
+  const bool locks = !provider.machine.has_defect(reads_revoked_defect);
+  if (locks) co_await take(region->lock);
   const Requester requester{region->process, region->subject};
   const Callback callback{[this, region] { return on_free(region); }, region->context->address(),
                           region->context->subject().id};
   const int result = co_await provider.get_pages(requester, {}, {}, region->start,
                                                  pinned_length(*region), region->table, callback);
   if (result == 0) region->pages = PinnedPages::read(provider, region->table);
-  if (!reads_unlocked_) region->lock.release();
+  if (locks) region->lock.release();
   co_return result;
 }
 
@@ -177,12 +174,15 @@ Task<int> Client::unpin(RegionPtr region, ObjectId process) {
   memory_.read(*region->context, revoked_flag, revoked);
   region->closed = true;
   // The callback holds the API lock while it waits for this one.
-  if (!puts_locked_) region->lock.release();
+  const bool puts_locked = provider.machine.has_defect(lock_inversion_defect);
+  if (!puts_locked) region->lock.release();
   co_await quiesce(*region);
   // Also if revoked: only put's wait for the API lock shows that the callback has returned.
+  const bool skips_put = (revoked[0] != 0 && provider.machine.has_defect(frees_context_defect)) ||
+                         provider.machine.has_defect(skips_put_defect);
   int result = 0;
-  if (!skips_put_ && (!trusts_flag_ || revoked[0] == 0)) result = co_await put(*region);
-  if (puts_locked_) region->lock.release();
+  if (!skips_put) result = co_await put(*region);
+  if (puts_locked) region->lock.release();
   // Called in a callback, it cannot put, and the pin's own callback will need the context.
   if (result == -EIO) co_return result;
   discard(*region);

@@ -95,10 +95,6 @@ class Client : Pinned {
   Tracer& tracer_;
   Memory& memory_;
   Options options_;
-  const bool reads_unlocked_;
-  const bool trusts_flag_;
-  const bool skips_put_;
-  const bool puts_locked_;
   Subject device_;
   std::deque<Queued> queue_;
   Timer engine_;

@@ -34,8 +34,6 @@ Provider::Provider(Machine& owner, Node& home, std::string_view name, const Opti
       options(chosen),
       subject(create_gpu(machine.tracer, node, name, options)),
       tracer_(machine.tracer),
-      frees_scratch_twice_(machine.has_defect(arm_failure_defect)),
-      reads_table_first_(machine.has_defect(late_put_defect)),
       bar1_(tracer_, node.bus, subject, names::bar1,
             {options.bar1_size, bar1_reserved, page_bytes()}),
       api_lock_(machine.scheduler, subject, names::api_lock),

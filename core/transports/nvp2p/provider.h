@@ -166,8 +166,6 @@ class Provider : Pinned {
   void free_mapping(DmaMapping& mapping);
 
   Tracer& tracer_;
-  const bool frees_scratch_twice_;
-  const bool reads_table_first_;
   Window bar1_;
   std::optional<Window> coherent_window_;
   Lock api_lock_;

@@ -139,9 +139,11 @@ Task<int> Provider::get_in_two_halves(Get& request, PinPtr pin, Scratch& scratch
   }
   fill_table(*pin);
   free_scratch(scratch);
-  if (!frees_scratch_twice_) scratch = {};
   const std::function<int()> second_half = [&] { return arm(request, *pin); };
-  co_return co_await locked(second_half);
+  const int error = co_await locked(second_half);
+  // After an error the caller frees what is left of them.
+  if (error == 0 || !machine.has_defect(arm_failure_defect)) scratch = {};
+  co_return error;
 }
 
 int Provider::find_by_token(const Get& request, std::uint64_t length, Allocation*& found) const {

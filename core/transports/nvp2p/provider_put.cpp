@@ -19,7 +19,7 @@ Task<int> Provider::put_pages(ObjectId process, Token token, VaSpace va_space, G
 
 Task<int> Provider::put(ObjectId process, Token token, PinPtr pin) {
   if (!pin) co_return options.profile == Profile::current ? 0 : -EINVAL;
-  if (reads_table_first_) read_table(*pin);
+  if (machine.has_defect(late_put_defect)) read_table(*pin);
   const std::function<int()> release = [&] { return release_if_found(process, token, *pin); };
   co_return co_await locked(release);
 }

@@ -116,8 +116,7 @@ Port::Port(Machine& owner, const Setup& setup)
       node(*setup.node),
       placement{&node.power, setup.device.id, setup.device.id},
       subject(machine.tracer.create(setup.device.in(transport_name), ObjectType::port, "port")),
-      headers{.source = setup.mac},
-      skips_pad_(owner.has_defect(icrc_skips_pad_defect)) {}
+      headers{.source = setup.mac} {}
 
 void Port::connect(Port& other, const std::string& name) {
   headers.destination = other.headers.source;
@@ -130,7 +129,7 @@ void Port::send(const Path& path, const Outgoing& packet) {
   ++headers.ip_id;
   if (!link_ || node.power.dead) return;
   Bytes frame = encode_frame(headers, path, packet);
-  if (skips_pad_)
+  if (packet.payload.size() % 4 != 0 && machine.has_defect(icrc_skips_pad_defect))
     write_little_endian(MutableBytes(frame).last(icrc_size),
                         icrc_without_pad(frame, dissect(Framing::ethernet, frame)));
   link_->send(std::move(frame));
@@ -139,9 +138,11 @@ void Port::send(const Path& path, const Outgoing& packet) {
 void Port::receive(ByteView frame) {
   const Packet packet = dissect(Framing::ethernet, frame);
   if (packet.form != Packet::Form::sound || packet.cut) return;
+  const bool skips_pad =
+      bth::pad_count.get(packet.bth) != 0 && machine.has_defect(icrc_skips_pad_defect);
   const bool intact =
-      skips_pad_ ? icrc_without_pad(frame, packet) == read_little_endian(frame.last(icrc_size))
-                 : packet.icrc == Crc::good;
+      skips_pad ? icrc_without_pad(frame, packet) == read_little_endian(frame.last(icrc_size))
+                : packet.icrc == Crc::good;
   if (!intact || service_of(packet.opcode) != Service::rc ||
       bth::partition.get(packet.bth) != bth::default_partition)
     return;

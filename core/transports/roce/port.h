@@ -64,7 +64,6 @@ class Port final : public PacketReceiver {
   LinkHeaders headers;
 
  private:
-  const bool skips_pad_;
   std::optional<PacketLink> link_;
   std::map<Qpn, PacketHandler*> handlers_;
 };

@@ -25,8 +25,6 @@ std::uint8_t segment_opcode(std::uint8_t only, bool first, bool last) {
 
 Requester::Requester(Channel& channel, Psn first)
     : channel_(channel),
-      cuts_rnr_short_(channel.port.machine.has_defect(rnr_cut_short_defect)),
-      keeps_read_length_(channel.port.machine.has_defect(read_retry_length_defect)),
       window_(create_ring(channel.tracer(), channel.subject.in(transport_name), "psn",
                           {window_size, Psn::modulus, first.value()})),
       sent_(window_, Action::produced, "next", first.value()),
@@ -88,7 +86,8 @@ Outgoing Requester::packet_of(const Request& request, Psn psn) const {
   if (awaits_data(work.verb())) {
     // A READ that is retried asks only for what is missing.
     packet.target.address += done;
-    if (!keeps_read_length_) packet.target.length -= done;
+    if (done != 0 && !channel_.port.machine.has_defect(read_retry_length_defect))
+      packet.target.length -= done;
     return packet;
   }
   const bool last = psn + 1 == request.end;
@@ -232,7 +231,9 @@ void Requester::wait_for_receiver(Psn refused, std::uint32_t timer_code) {
     return;
   } else {
     channel_.tracer().halt(window_, "rnr-wait");
-    if (cuts_rnr_short_ && timer_.pending()) until = std::min(until, timer_.due());
+    if (timer_.pending() && timer_.due() < until &&
+        channel_.port.machine.has_defect(rnr_cut_short_defect))
+      until = timer_.due();
   }
   waiting_for_receiver_ = true;
   refused_ = refused;

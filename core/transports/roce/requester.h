@@ -50,8 +50,6 @@ class Requester : Pinned {
   [[nodiscard]] Psn oldest() const { return Psn(acknowledged_.value()); }
 
   Channel& channel_;
-  const bool cuts_rnr_short_;
-  const bool keeps_read_length_;
   Subject window_;
   RingPointer sent_;
   RingPointer acknowledged_;

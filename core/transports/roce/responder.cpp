@@ -18,10 +18,7 @@ std::uint8_t read_response_opcode(bool first, bool last) {
 }  // namespace
 
 Responder::Responder(Channel& channel, Psn first)
-    : channel_(channel),
-      duplicate_read_resets_(channel.port.machine.has_defect(duplicate_read_resets_defect)),
-      expected_(first),
-      newest_not_read_(first + -1) {}
+    : channel_(channel), expected_(first), newest_not_read_(first + -1) {}
 
 void Responder::on_request(const Packet& packet) {
   const std::int32_t ahead = packet.psn - expected_;
@@ -68,7 +65,7 @@ void Responder::repeat_read(const Packet& packet) {
            offset <= read.target.length && wanted.length <= read.target.length - offset;
   });
   if (!remembered || !check_access(wanted, access::remote_read)) return;
-  if (duplicate_read_resets_) message_.reset();
+  if (message_ && channel_.port.machine.has_defect(duplicate_read_resets_defect)) message_.reset();
   send_read_responses(packet.psn, wanted);
 }
 

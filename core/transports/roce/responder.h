@@ -51,7 +51,6 @@ class Responder : Pinned {
   void refuse(std::uint8_t syndrome, std::optional<Status> status = std::nullopt);
 
   Channel& channel_;
-  const bool duplicate_read_resets_;
   Psn expected_;
   Psn newest_not_read_;  ///< What a duplicate's ACK names.
   std::uint64_t message_count_ = 0;

@@ -141,7 +141,9 @@ Task<> Host::remove_everywhere(Peer& card) {
   place.removing = true;
   place.awaited.clear();
   for (const auto& [node_id, other] : peers_) {
-    if (node_id == card.id && machine.has_defect(defect::removal_skips_nodes)) break;
+    if (node_id == card.id && node_id != peers_.rbegin()->first &&
+        machine.has_defect(defect::removal_skips_nodes))
+      break;
     if (node_id != card.id) place.awaited.insert(node_id);
   }
   const Message request{.uop = Opcode::node_remove,

@@ -25,13 +25,15 @@ Task<int> Endpoint::rouse_peer(bool block) {
 
 Task<int> Endpoint::await_ring(Index index, std::size_t remaining) {
   const bool reads = index == Index::read;
-  // A receiver sleeps until all that it wants is there, or the ring is full. So a sender has to
-  // use any room, or both could sleep on a ring that is partly full.
-  const bool wants_all = reads || driver.machine.has_defect(defect::partial_ring_deadlock);
-  const std::size_t needed = wants_all ? std::min<std::size_t>(remaining, endpoint_qp_size - 1) : 1;
+  const std::size_t wanted = std::min<std::size_t>(remaining, endpoint_qp_size - 1);
   const auto ready = [&] {
-    return state != EndpointState::connected || closing_ ||
-           (reads ? queue_pair->inbound.count(needed) : queue_pair->outbound.space()) >= needed;
+    if (state != EndpointState::connected || closing_) return true;
+    if (reads) return queue_pair->inbound.count(wanted) >= wanted;
+    // A receiver sleeps until all that it wants is there, or the ring is full. So a sender has to
+    // use any room, or both could sleep on a ring that is partly full.
+    const std::size_t space = queue_pair->outbound.space();
+    return space != 0 &&
+           (space >= wanted || !driver.machine.has_defect(defect::partial_ring_deadlock));
   };
   const WaitLimit limit{.interruptible = true};
   const Wake wake =

@@ -16,14 +16,14 @@ struct Reception {
 
 /// The frame's length without padding, or a negative error.
 std::int64_t frame_length(const Descriptor& entry, const Reception& reception,
-                          bool forgive_padding) {
+                          const Machine& machine) {
   const bool flawed = cq::truncated.get(entry) != 0 || cq::ip_checksum_ok.get(entry) == 0 ||
                       cq::udp_checksum_ok.get(entry) == 0;
   const bool cut = cq::fcs_ok.get(entry) == 0 && cq::bytes_written.get(entry) == 0;
   if (flawed && !cut) return -fi::ecrc;
-  const bool only_padding =
-      forgive_padding && reception.room < shortest_frame && reception.stated <= reception.room;
-  if (flawed && !only_padding) return -fi::etrunc;
+  const bool only_padding = reception.room < shortest_frame && reception.stated <= reception.room;
+  if (flawed && (!only_padding || machine.has_defect(defect::padding_truncates)))
+    return -fi::etrunc;
   if (!flawed && reception.written > shortest_frame)
     return static_cast<std::int64_t>(reception.written);
   // Upstream trusts the IP length of a short frame, whatever it says.
@@ -97,10 +97,7 @@ Completion Endpoint::complete_receive(const Descriptor& entry, bool with_source)
        std::span(request.pieces).first(queue.place().wrap(slot - request.first_slot) + 1))
     reception.room += piece.size;
 
-  const std::int64_t length =
-      readable
-          ? frame_length(entry, reception, !device.machine.has_defect(defect::padding_truncates))
-          : -EFAULT;
+  const std::int64_t length = readable ? frame_length(entry, reception, device.machine) : -EFAULT;
   Completion done{request.context.value, fi::msg | fi::recv};
   std::uint64_t checksum = 0;
   if (length < 0) {

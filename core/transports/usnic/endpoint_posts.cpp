@@ -120,8 +120,9 @@ int Endpoint::find_room(Side side, std::span<const Buffer> pieces) {
   if (pieces.size() > max_sge) return -EINVAL;
   if (std::ranges::any_of(pieces, [](const Buffer& it) { return it.size > max_descriptor_length; }))
     return -EMSGSIZE;
-  if (device.machine.has_defect(defect::no_credit_check)) return 0;
-  if (side == Side::send && ring(side).credits() < pieces.size()) ring(side).reclaim_silent();
+  if (ring(side).credits() >= pieces.size() || device.machine.has_defect(defect::no_credit_check))
+    return 0;
+  if (side == Side::send) ring(side).reclaim_silent();
   return ring(side).credits() < pieces.size() ? -EAGAIN : 0;
 }
 
@@ -153,15 +154,18 @@ int Endpoint::post_receive(Verb verb, const Message& message, std::uint64_t flag
 }
 
 std::uint64_t Endpoint::iov_limit(Side side) const {
-  if (device.machine.has_defect(defect::iov_limit_ignored)) return default_sge;
-  return settings_.limits[raw(side)].iov_limit;
+  const std::uint64_t limit = settings_.limits[raw(side)].iov_limit;
+  return limit != default_sge && device.machine.has_defect(defect::iov_limit_ignored) ? default_sge
+                                                                                      : limit;
 }
 
 Endpoint::Path Endpoint::choose_path(Verb verb, const Message& message, std::uint64_t flags) const {
   const bool small = total_size(message.iov) - prefix() <= inject_size;
   const bool injected = verb == Verb::inject ||
                         ((verb == Verb::sendmsg ? flags : settings_.op_flags) & fi::inject) != 0;
-  const bool too_many = message.iov.size() > iov_limit(Side::send);
+  // Within both limits it makes no difference which one holds.
+  const std::uint64_t least = std::min(settings_.limits[raw(Side::send)].iov_limit, default_sge);
+  const bool too_many = message.iov.size() > least && message.iov.size() > iov_limit(Side::send);
   if (settings_.prefix && too_many) return Path::refused;
   if (settings_.prefix && verb == Verb::send && !injected) return Path::in_place;
   if (small) return Path::copy;
@@ -193,8 +197,8 @@ std::vector<Buffer> Endpoint::send_pieces(Path path, const Message& message) con
 }
 
 bool Endpoint::copy_payload(Verb verb, const Message& message, const Buffer& slot) {
-  const bool from_start =
-      verb == Verb::sendv && device.machine.has_defect(defect::prefix_sent_as_payload);
+  const bool from_start = verb == Verb::sendv && prefix() != 0 && slot.size != header_size &&
+                          device.machine.has_defect(defect::prefix_sent_as_payload);
   Bytes payload;
   for (const Buffer& part :
        slice(message.iov, from_start ? 0 : prefix(), slot.size - header_size)) {
