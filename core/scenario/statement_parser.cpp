@@ -139,6 +139,8 @@ Statement StatementParser::parse_call(Tokens& tokens) {
     target->fail(fmt::format("{} makes no handle to assign", operation.name));
   if (target) statement.variable = define(*target, operation.makes);
   if (tokens.accept("->")) statement.expected = parse_result(tokens.word("a result"));
+  // Outside a process it ends nothing, and the run would go on as if it had.
+  if (operation.name == "exit" && !statement.expected) statement.expected = 0;
   tokens.expect_end();
   return statement;
 }
