@@ -55,7 +55,6 @@ Exit host_command(const Context& context, const HostOptions& options) {
   Results results("host", options.junit, context);
   const host::Result result = host::host_commands(plan, *context.registry);
   const Outcome& outcome = result.outcome;
-  print_warnings(result.warnings);
   if (context.json) {
     print_host_json(plan, result);
   } else {
