@@ -368,6 +368,49 @@ static void withholding(void) {
   free(own);
 }
 
+static unsigned char* shared_page(void) {
+  unsigned char* page = mmap(NULL, PAGE, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+  CHECK(page != MAP_FAILED);
+  page[0] = 1;
+  return page;
+}
+
+/* Shared pages stay shared with a child, whether it is forked after their registration or before,
+ * and a private neighbour in the same window stays private. */
+static void sharing(void) {
+  const scif_epd_t epd = join();
+  unsigned char* pair =
+      mmap(NULL, 2 * PAGE, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+  CHECK(mmap(pair + PAGE, PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1,
+             0) == pair + PAGE);
+  pair[0] = pair[PAGE] = 1;
+  EQUAL(scif_register(epd, pair, 2 * PAGE, 0, READ_WRITE, 0), FIRST_WINDOW);
+  EQUAL(store_in_child(pair), 0);
+  EQUAL(store_in_child(pair + PAGE), 0);
+  CHECK(pair[0] == 0 && pair[PAGE] == 1);
+
+  unsigned char* earlier = shared_page();
+  int gate[2];
+  EQUAL(pipe(gate), 0);
+  const pid_t child = fork();
+  if (child == 0) _exit(read(gate[0], earlier, 1) != 1);
+  const off_t second = scif_register(epd, earlier, PAGE, 0, READ_WRITE, 0);
+  EQUAL(write(gate[1], "x", 1), 1);
+  EQUAL(waitpid(child, NULL, 0), child);
+  EQUAL(earlier[0], 'x');
+
+  unsigned char seen = 1;
+  meet(epd);
+  EQUAL(scif_vreadfrom(epd, &seen, 1, FIRST_WINDOW, SCIF_RMA_SYNC), 0);
+  EQUAL(seen, 0);
+  EQUAL(scif_vreadfrom(epd, &seen, 1, second, SCIF_RMA_SYNC), 0);
+  EQUAL(seen, 'x');
+  meet(epd);
+  EQUAL(scif_unregister(epd, FIRST_WINDOW, 2 * PAGE), 0);
+  EQUAL(scif_unregister(epd, second, PAGE), 0);
+  meet(epd);
+}
+
 static unsigned char* written_after_fork;
 
 static void write_after_fork(void) { *written_after_fork = 0; }
@@ -515,6 +558,7 @@ int main(int count, char** arguments) {
                                       {"heedless", heedless},
                                       {"watching", watching},
                                       {"big", big},
+                                      {"sharing", sharing},
                                       {"vanishing", vanishing},
                                       {NULL, NULL}};
   uint16_t self = 0;

@@ -14,6 +14,7 @@
 #include <cstring>
 #include <fstream>
 #include <mutex>
+#include <set>
 #include <span>
 #include <sstream>
 
@@ -29,8 +30,9 @@ struct Area {
   int protection = 0;
   bool in_window_file = false;
   bool in_other_shared_file = false;
-  bool inherited = true;  ///< By a child of `fork`.
-  void* copy = nullptr;   ///< During a fork.
+  ino_t anonymous_inode = 0;  ///< Of a mapping with MAP_SHARED and MAP_ANONYMOUS.
+  bool inherited = true;      ///< By a child of `fork`.
+  void* copy = nullptr;       ///< During a fork.
 
   [[nodiscard]] std::size_t size() const { return end - start; }
 };
@@ -42,7 +44,20 @@ struct WindowFile {
   /// Not on the heap, whose pages parent and child still share if they have once been a window.
   std::span<Area> forking;
   std::vector<Area> replaced;
+  /// The parts of the file that stand for shared memory, which a child of `fork` must share too.
+  std::vector<Area> shared;
 };
+
+/// The shared anonymous mappings that a `fork` has given to two processes.
+struct ForkedMappings {
+  std::mutex mutex;
+  std::set<ino_t> inodes;
+};
+
+ForkedMappings& forked_mappings() {
+  static auto* const own = new ForkedMappings;
+  return *own;
+}
 
 WindowFile& window_file() {
   static auto* const own = new WindowFile;
@@ -72,6 +87,7 @@ Area parse_area(const std::string& line) {
   area.in_window_file =
       rights.contains('s') && inode == window_file().inode && offset == area.start;
   area.in_other_shared_file = rights.contains('s') && !area.in_window_file && path != "/dev/zero";
+  if (rights.contains('s') && path == "/dev/zero") area.anonymous_inode = inode;
   return area;
 }
 
@@ -103,11 +119,38 @@ void* fresh_pages(std::size_t size) {
   return start == MAP_FAILED ? nullptr : start;
 }
 
-std::span<Area> list_inherited_windows() {
+/// What is left of the areas without the addresses of `cut`.
+std::vector<Area> without(const std::vector<Area>& areas, const Area& cut) {
+  std::vector<Area> rest;
+  for (const Area& area : areas) {
+    if (area.start < cut.start) rest.emplace_back(area).end = std::min(area.end, cut.start);
+    if (cut.end < area.end) rest.emplace_back(area).start = std::max(area.start, cut.end);
+  }
+  return rest;
+}
+
+void note_forked(const std::vector<Area>& areas) {
+  ForkedMappings& forked = forked_mappings();
+  const std::scoped_lock lock(forked.mutex);
+  for (const Area& area : areas)
+    if (area.anonymous_inode != 0 && area.inherited) forked.inodes.insert(area.anonymous_inode);
+}
+
+/// To move pages that another process has would part the two.
+bool may_move(const Area& area) {
+  ForkedMappings& forked = forked_mappings();
+  const std::scoped_lock lock(forked.mutex);
+  return !area.in_other_shared_file && !forked.inodes.contains(area.anonymous_inode);
+}
+
+std::span<Area> list_private_windows() {
   std::vector<Area> areas = areas_in(0, UINT64_MAX);
+  note_forked(areas);
+  if (!window_file().file) return {};
   std::erase_if(areas, [](const Area& area) {
     return !area.in_window_file || !area.inherited || (area.protection & PROT_READ) == 0;
   });
+  for (const Area& shared : window_file().shared) areas = without(areas, shared);
   auto* list =
       areas.empty() ? nullptr : static_cast<Area*>(fresh_pages(areas.size() * sizeof(Area)));
   if (list == nullptr) return {};
@@ -117,7 +160,7 @@ std::span<Area> list_inherited_windows() {
 /// The copies are made first, since afterwards the parent's stores would reach the child.
 void copy_windows_for_child() {
   WindowFile& own = window_file();
-  if (own.file) own.forking = list_inherited_windows();
+  own.forking = list_private_windows();
   for (Area& area : own.forking) {
     area.copy = fresh_pages(area.size());
     if (area.copy != nullptr) std::memcpy(area.copy, pointer(area.start), area.size());
@@ -149,6 +192,7 @@ void leave_parents_file() {
   WindowFile& own = window_file();
   own.file = {};
   own.inode = 0;
+  own.shared.clear();
   own.mutex.unlock();
 }
 
@@ -170,7 +214,8 @@ bool open_window_file(WindowFile& own) {
   return true;
 }
 
-bool move_to(const wire::File& file, const Area& area) {
+bool move_to(WindowFile& own, const Area& area) {
+  const wire::File& file = own.file;
   for (std::uint64_t next = area.start; next < area.end;) {
     const ssize_t count =
         pwrite(file.get(), pointer(next), area.end - next, static_cast<off_t>(next));
@@ -181,6 +226,8 @@ bool move_to(const wire::File& file, const Area& area) {
            static_cast<off_t>(area.start)) == MAP_FAILED)
     return false;
   if (!area.inherited) withhold_from_children(pointer(area.start), area.size());
+  own.shared = without(own.shared, area);
+  if (area.anonymous_inode != 0) own.shared.push_back(area);
   return true;
 }
 
@@ -205,7 +252,7 @@ Access share_pages(void* address, std::size_t size, bool written) {
   if (!open_window_file(own)) return Access::usable;
   const std::vector<Area> areas = areas_in(number(address), number(address) + size);
   const bool shared = !areas.empty() && std::ranges::all_of(areas, [&](const Area& area) {
-    return area.in_window_file || (!area.in_other_shared_file && move_to(own.file, area));
+    return area.in_window_file || (may_move(area) && move_to(own, area));
   });
   return shared ? Access::shareable : Access::usable;
 }

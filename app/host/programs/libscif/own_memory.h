@@ -16,8 +16,8 @@ enum class Access : std::uint8_t { faults, usable, shareable };
 [[nodiscard]] bool is_usable(const void* address, std::size_t size, bool written);
 
 /// Moves whole pages, with their contents, to a file that the peer can map as well. A child of
-/// `fork` still gets a copy of its own, or none after MADV_DONTFORK. Pages of a shared file are
-/// left as they are.
+/// `fork` still gets a copy of private ones, shares shared ones, and gets none after MADV_DONTFORK.
+/// Pages that another process may have, those of a shared file too, are left as they are.
 [[nodiscard]] Access share_pages(void* address, std::size_t size, bool written);
 
 /// As MADV_DONTFORK, for the library's own mappings.
