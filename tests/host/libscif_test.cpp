@@ -19,7 +19,8 @@ TEST_P(LibscifCase, PassesAndReplays) {
 INSTANTIATE_TEST_SUITE_P(Each, LibscifCase,
                          ::testing::Values("refusals", "stream", "rma", "mapping", "replacing",
                                            "polling", "threads", "forking", "interrupted",
-                                           "unanswered", "withholding", "recycling", "vanishing"),
+                                           "unanswered", "withholding", "recycling", "vanishing",
+                                           "sharing"),
                          [](const auto& it) { return it.param; });
 
 TEST_F(Libscif, EightMebibytesInOneCallArriveOnEachSeed) {
@@ -36,7 +37,7 @@ TEST_F(Libscif, ThePeerSeesAProgramDie) {
   const Ran ran = host(both_ends("crash"));
   EXPECT_THAT(ran, Exits(1));
   EXPECT_THAT(ran.out, HasSubstr("the host saw the card go"));
-  EXPECT_THAT(ran.out, HasSubstr("FAILED: 1 warning; 1 failed command"));
+  EXPECT_THAT(ran.out, HasSubstr("FAILED: 1 warning; 1 other failure"));
 }
 
 TEST_F(Libscif, ALeakedWindowBlamesItsProgram) {
@@ -63,7 +64,8 @@ TEST_F(Libscif, PollingInVainEndsTheRunAndSparesTheReaderOfTheOutput) {
   const Ran ran =
       host("--patience 1 --node 'scif-program watching | cat' --node 'scif-program watching'");
   EXPECT_THAT(ran, Exits(1));
-  EXPECT_THAT(ran.err, HasSubstr("raise --patience"));
+  EXPECT_THAT(ran.out, HasSubstr("raise --patience"));
+  EXPECT_THAT(sh("fabscope info --json run.fabcap").out, HasSubstr("raise --patience"));
   EXPECT_THAT(charges("stall.blocked"),
               ::testing::UnorderedElementsAre(
                   HasSubstr("node0.scif-program waits for ever for data by polling"),
@@ -81,7 +83,7 @@ TEST_F(Libscif, ACardThatIsKilledTakesItsProgramAlong) {
         "node host\nscif fabric on host\nmic card on fabric\nthread fate on host\n"
         "  wait until name == scif.recv && kind == call times=2\n  kill card\n");
   const Ran ran = host("--scenario kill.fab " + both_ends("deadlock"));
-  EXPECT_THAT(ran.out, HasSubstr("FAILED: no findings; 1 failed command"));
+  EXPECT_THAT(ran.out, HasSubstr("FAILED: no findings; 1 other failure"));
   EXPECT_THAT(ran.out, HasSubstr("card: 'scif-program deadlock'"));
 }
 

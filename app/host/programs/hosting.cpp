@@ -2,12 +2,11 @@
 
 #include <fmt/format.h>
 #include <sys/resource.h>
-#include <sys/wait.h>
 
 #include <algorithm>
 #include <csignal>
-#include <cstring>
 
+#include "app/host/programs/command_verdict.h"
 #include "app/host/programs/placement.h"
 #include "app/host/programs/stillness.h"
 #include "app/host/programs/warden.h"
@@ -95,6 +94,7 @@ class Director {
       flush();
       next_flush = next_look + flush_interval;
     }
+    switchboard_.fates.forget_the_living();
     warden_.dismiss();
     switchboard_.wind_up();
     run_.run_to_end();
@@ -134,6 +134,7 @@ class Director {
   void hear(const Warden::News& news) {
     commands_.at(news.command) = {news.process, news.wait_status};
     if (!news.wait_status) return;
+    switchboard_.fates.note_exit(news.process, exit_status(*news.wait_status));
     switchboard_.submit({.name = std::string(program_event::ended),
                          .values = {first_command_ + news.command,
                                     static_cast<std::uint64_t>(exit_status(*news.wait_status))}});
@@ -304,40 +305,7 @@ class Director {
   bool gave_up_in_doubt_ = false;
 };
 
-std::string fate(std::optional<int> wait_status) {
-  if (!wait_status) return "was stopped with the run";
-  const int status = host::exit_status(*wait_status);
-  // A shell whose program is killed adds the signal to this.
-  const int signal = status - 128;
-  if (WIFSIGNALED(*wait_status))
-    return fmt::format("was killed by signal {} ({})", signal, strsignal(signal));
-  if (signal < 1 || signal > SIGSYS) return fmt::format("exited with status {}", status);
-  return fmt::format("exited with status {}, as after signal {} ({})", status, signal,
-                     strsignal(signal));
-}
-
-/// What became of the programs, which the machine's own verdict does not cover.
-Verdict verdict_on_commands(const Plan& plan, const Result& result) {
-  Verdict verdict;
-  for (std::size_t index = 0; index < plan.commands.size(); ++index) {
-    const std::optional<int> status = result.wait_statuses[index];
-    if (status == 0) continue;
-    std::string line =
-        fmt::format("{}: '{}' {}", plan.nodes[index], plan.commands[index], fate(status));
-    // Ctrl-C reaches the programs too.
-    if (result.signal != 0 && (!status || exit_status(*status) == 128 + result.signal))
-      verdict.unexamined.push_back(line + ", which was interrupted");
-    else
-      verdict.unmet.push_back({.message = std::move(line)});
-  }
-  return verdict;
-}
-
 }  // namespace
-
-int exit_status(int wait_status) {
-  return WIFSIGNALED(wait_status) ? 128 + WTERMSIG(wait_status) : WEXITSTATUS(wait_status);
-}
 
 Result host_commands(const Plan& plan, const Registry& registry) {
   const Recipe& recipe = plan.recipe;
@@ -366,15 +334,13 @@ Result host_commands(const Plan& plan, const Registry& registry) {
       writer->flush(&run.state());
   });
 
-  Result result{Outcome::of(run), {}, director.wait_statuses(), {}, interruption};
+  Result result{Outcome::of(run), {}, director.wait_statuses(), interruption};
+  Verdict& verdict = result.outcome.verdict;
+  verdict.add(verdict_on_commands(plan, result, switchboard));
   if (director.gave_up_in_doubt())
-    result.warnings.push_back(fmt::format(
+    verdict.unexamined.push_back(fmt::format(
         "the programs only polled or waited for {} s; if one would have gone on, raise --patience",
         plan.patience.count()));
-  Verdict& verdict = result.outcome.verdict;
-  verdict.add(verdict_on_commands(plan, result));
-  verdict.add(
-      {.unexamined = {switchboard.unserved_calls().begin(), switchboard.unserved_calls().end()}});
   if (writer) writer->finish(verdict);
   result.digest = (writer ? writer->digest() : digest).text();
   return result;

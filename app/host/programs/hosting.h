@@ -1,5 +1,6 @@
 #pragma once
 
+#include "app/host/programs/program_fates.h"
 #include "replay/record.h"
 
 namespace fabscope::host {
@@ -19,14 +20,10 @@ struct Result {
   std::string digest;
   /// For each command, as `waitpid` gives it. Nothing if the run ended first.
   std::vector<std::optional<int>> wait_statuses;
-  std::vector<std::string> warnings;
   int signal = 0;  ///< That interrupted the run.
 };
 
 /// Runs the commands on the scenario's machine. Throws InputError.
 [[nodiscard]] Result host_commands(const Plan& plan, const Registry& registry);
-
-/// As a shell gives it.
-[[nodiscard]] int exit_status(int wait_status);
 
 }  // namespace fabscope::host

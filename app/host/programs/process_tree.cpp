@@ -53,10 +53,7 @@ std::vector<pid_t> children_of(pid_t parent) {
       for (pid_t child = 0; list >> child;) children.push_back(child);
       continue;
     }
-    const std::string stat = read_proc(fmt::format("/proc/{}/stat", id));
-    if (const auto fields = stat_fields(stat);
-        fields.size() > 1 && fields[1] == std::to_string(parent))
-      children.push_back(id);
+    if (parent_of(id) == parent) children.push_back(id);
   }
   return children;
 }
@@ -140,6 +137,16 @@ std::vector<pid_t> descendants_of(pid_t root) {
   for (std::size_t next = 0; next < all.size(); ++next)
     for (const pid_t child : children_of(all[next])) all.push_back(child);
   return all;
+}
+
+pid_t parent_of(pid_t process) {
+  const std::string stat = read_proc(fmt::format("/proc/{}/stat", process));
+  const std::vector<std::string_view> fields = stat_fields(stat);
+  return fields.size() > 1 ? static_cast<pid_t>(parse_number(fields[1]).value_or(0)) : 0;
+}
+
+std::string arguments_of(pid_t process) {
+  return read_proc(fmt::format("/proc/{}/cmdline", process));
 }
 
 std::vector<ThreadSample> sample_threads(pid_t process) {

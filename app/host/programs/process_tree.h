@@ -12,6 +12,10 @@ namespace fabscope::host {
 
 /// All processes below that one.
 [[nodiscard]] std::vector<pid_t> descendants_of(pid_t root);
+/// 0 if the process has gone.
+[[nodiscard]] pid_t parent_of(pid_t process);
+/// Its command line, with a zero after each argument.
+[[nodiscard]] std::string arguments_of(pid_t process);
 
 inline constexpr std::string_view awaits_descriptors = "one of its descriptors to become ready";
 

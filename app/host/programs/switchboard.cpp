@@ -46,6 +46,11 @@ bool wait_for(std::vector<pollfd>& waits, Clock::time_point deadline,
   return ppoll(waits.data(), waits.size(), &timeout, nullptr) >= 0;
 }
 
+std::string program_name(const std::string& given) {
+  constexpr std::size_t longest_name = 64;
+  return printable(given.substr(0, longest_name));
+}
+
 ProgramCall event_call(std::string_view name, ProgramId program, std::uint32_t thread = 0) {
   return {program, thread, std::string(name)};
 }
@@ -132,9 +137,17 @@ void Switchboard::receive(Connection& connection) {
   const bool fresh = caller.number == 0 && connection.life_of == no_program;
   const auto program = static_cast<ProgramId>(message.at(0));
   if (error == 0 && fresh && message.name == wire::hello && message.at(0) < command_count_) {
+    fates.watch(connection.process, message.at(0), program_name(message.bytes));
     connection.life_of = enrol(connection.process, message.at(0), message.bytes);
     wire::send(connection.socket.get(), {.result = static_cast<std::int64_t>(connection.life_of)},
                calls_ahead_[1].get());
+  } else if (error == 0 && connection.life_of != no_program && message.name == wire::exiting) {
+    fates.note_exit(connection.process, static_cast<int>(message.at(0)));
+  } else if (error == 0 && fresh &&
+             (message.name == wire::provider_loaded || message.name == wire::provider_chosen)) {
+    has_chosen_provider_[{message.at(0), program_name(message.bytes)}] |=
+        message.name == wire::provider_chosen;
+    connection.socket = {};
   } else if (error == 0 && fresh && message.name == wire::attach && peers_.contains(program)) {
     caller = {program, free_thread_number(program), static_cast<pid_t>(message.at(1))};
   } else if (error == 0 && caller.number != 0 && message.name == wire::interrupt) {
@@ -147,7 +160,6 @@ void Switchboard::receive(Connection& connection) {
 }
 
 ProgramId Switchboard::enrol(pid_t process, std::size_t command, const std::string& name) {
-  constexpr std::size_t longest_name = 64;
   const auto program = static_cast<ProgramId>(peers_.size() + 1);
   peers_[program] = {process, command};
   ++progress_;
@@ -155,7 +167,7 @@ ProgramId Switchboard::enrol(pid_t process, std::size_t command, const std::stri
           0,
           std::string(program_event::start),
           {first_command_ + command},
-          printable(name.substr(0, longest_name))});
+          program_name(name)});
   return program;
 }
 
@@ -213,6 +225,7 @@ void Switchboard::take_call(Connection& connection, wire::Message message) {
   } else if (!is_transport_call(call.name) || !peer.alive) {
     reply(connection, {-ENOSYS});
   } else {
+    calling_commands_.insert(peer.command);
     if (!programs_.is_served(call))
       unserved_calls_.insert(fmt::format("command {} called {}, but its node has no {}",
                                          peer.command, call.name,
@@ -386,6 +399,13 @@ std::optional<std::size_t> Switchboard::command_of(pid_t process) const {
   for (const auto& [id, peer] : peers_)
     if (peer.alive && peer.process == process) return peer.command;
   return std::nullopt;
+}
+
+std::vector<std::string> Switchboard::users_of_other_providers(std::size_t command) const {
+  std::vector<std::string> names;
+  for (const auto& [program, has_chosen] : has_chosen_provider_)
+    if (program.first == command && !has_chosen) names.push_back(program.second);
+  return names;
 }
 
 bool Switchboard::read(ProgramAddress place, MutableBytes into) {

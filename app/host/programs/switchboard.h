@@ -4,6 +4,7 @@
 #include <set>
 
 #include "app/host/programs/descriptors.h"
+#include "app/host/programs/program_fates.h"
 #include "core/scenario/run.h"
 
 namespace fabscope::host {
@@ -35,6 +36,8 @@ class Switchboard final : public Outside {
   Switchboard(Run& run, const std::string& socket_path, std::size_t first_command,
               std::size_t command_count);
 
+  ProgramFates fates;
+
   /// Serves what arrives first, or by the deadline. Gives whether `other` is readable.
   bool serve(Clock::time_point deadline, int other);
   /// Injects it, runs the machine until it has settled, and sends what that answers.
@@ -57,6 +60,10 @@ class Switchboard final : public Outside {
   /// Nothing if the process has made none.
   [[nodiscard]] std::optional<std::size_t> command_of(pid_t process) const;
   [[nodiscard]] const std::set<std::string>& unserved_calls() const { return unserved_calls_; }
+  /// Those that have made a call.
+  [[nodiscard]] const std::set<std::size_t>& calling_commands() const { return calling_commands_; }
+  /// The names of the command's programs that have used libfabric, but not our provider.
+  [[nodiscard]] std::vector<std::string> users_of_other_providers(std::size_t command) const;
 
  private:
   struct Peer {
@@ -114,6 +121,9 @@ class Switchboard final : public Outside {
   Descriptors descriptors_;
   std::vector<std::pair<Connection*, ProgramReply>> answers_;
   std::set<std::string> unserved_calls_;
+  std::set<std::size_t> calling_commands_;
+  /// By command and program's name, since a child may choose what its parent has loaded.
+  std::map<std::pair<std::size_t, std::string>, bool> has_chosen_provider_;
   std::uint64_t progress_ = 0;
   Clock::time_point last_call_;
   bool may_connect_ = false;

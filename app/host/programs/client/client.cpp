@@ -57,11 +57,18 @@ void leave_parent() {
   own.mutex.unlock();
 }
 
+/// Only a parent can have a process's status on every kernel, and a shell may drop it.
+void say_exit(int status, void* /*unused*/) {
+  if (const Session& own = session(); own.life)
+    wire::send(own.life.get(), {wire::exiting, numbers(status)});
+}
+
 Session& session() {
   static Session* const own = [] {
     auto* made = new Session;
     pthread_key_create(&made->idle_channel, [](void* it) { delete static_cast<Channel*>(it); });
     pthread_atfork([] { session().mutex.lock(); }, [] { session().mutex.unlock(); }, leave_parent);
+    on_exit(say_exit, nullptr);
     return made;
   }();
   return *own;
@@ -73,18 +80,26 @@ pid_t maker_of(int socket) {
   return getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 ? peer.pid : -1;
 }
 
-/// The session's mutex is held.
-bool say_hello(Session& own) {
+/// Opens a connection with a message that says who we are. It is empty unless there is an answer.
+wire::File introduce(const char* purpose, wire::Message& answer) {
   const char* path = std::getenv(wire::socket_variable);
   const char* command = std::getenv(wire::command_variable);
-  if (own.life || path == nullptr || command == nullptr) return static_cast<bool>(own.life);
-  wire::File life = wire::connect_to(path);
-  wire::Message message{
-      wire::hello, {std::strtoull(command, nullptr, 10)}, program_invocation_short_name};
-  if (!life || wire::send(life.get(), message) != 0) return false;
+  if (path == nullptr || command == nullptr) return {};
+  wire::File socket = wire::connect_to(path);
+  const wire::Message message{
+      purpose, {std::strtoull(command, nullptr, 10)}, program_invocation_short_name};
+  if (!socket || wire::send(socket.get(), message) != 0) return {};
   int error = EINTR;
-  for (wire::Receiver receiver; error == EINTR;) error = receiver.receive(life.get(), message);
-  if (error != 0) return false;
+  for (wire::Receiver receiver; error == EINTR;) error = receiver.receive(socket.get(), answer);
+  return error == 0 ? std::move(socket) : wire::File();
+}
+
+/// The session's mutex is held.
+bool say_hello(Session& own) {
+  if (own.life) return true;
+  wire::Message message;
+  wire::File life = introduce(wire::hello, message);
+  if (!life) return false;
   own.program = number(message.result);
   own.host = maker_of(life.get());
   own.life = std::move(life);
@@ -153,6 +168,13 @@ bool call_ahead(wire::Message message) {
   const bool sent = wire::send(own.calls_ahead.get(), message) == 0;
   errno = callers_errno;
   return sent;
+}
+
+void notify(const char* news) {
+  const int callers_errno = errno;
+  wire::Message none;
+  introduce(news, none);
+  errno = callers_errno;
 }
 
 bool is_from_host(int descriptor) {

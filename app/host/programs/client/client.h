@@ -16,6 +16,9 @@ namespace fabscope::client {
 /// False if it has to be made with `call` after all.
 [[nodiscard]] bool call_ahead(wire::Message message);
 
+/// Tells the host that about this program, which is no call and leaves no event.
+void notify(const char* news);
+
 /// Whether the descriptor is a socket that `fabscope host` has handed out.
 [[nodiscard]] bool is_from_host(int descriptor);
 

@@ -2,8 +2,10 @@
 
 #include <arpa/inet.h>
 #include <netdb.h>
+#include <strings.h>
 
 #include <algorithm>
+#include <cstdlib>
 #include <cstring>
 #include <map>
 #include <sstream>
@@ -194,8 +196,12 @@ int get_info(std::uint32_t version, const char* node, const char* service, std::
   // listed first, and then fail for want of FI_AV_TABLE.
   constexpr std::uint64_t core_providers_only = std::uint64_t{1} << 59U;
   if ((flags & core_providers_only) != 0) return -FI_ENODATA;
-  if (hints != nullptr && hints->fabric_attr != nullptr && hints->fabric_attr->prov_name != nullptr)
-    client::explain_absence();
+  const char* wanted =
+      hints == nullptr || hints->fabric_attr == nullptr ? nullptr : hints->fabric_attr->prov_name;
+  if (wanted != nullptr) client::explain_absence();
+  // Otherwise every provider is asked, and only the fabric that is opened shows the choice.
+  for (const char* name : {wanted, static_cast<const char*>(std::getenv("FI_PROVIDER"))})
+    if (name != nullptr && strcasecmp(name, "fabscope") == 0) client::notify(wire::provider_chosen);
   std::string asked = hints == nullptr ? "" : describe(*hints);
   if (node != nullptr || service != nullptr)
     asked += address_lines((flags & FI_SOURCE) != 0 ? "src_addr" : "dest_addr",

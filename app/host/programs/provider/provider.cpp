@@ -91,6 +91,7 @@ void fabric_operations(fi_ops_fabric& table) {
 }
 
 int open_fabric(fi_fabric_attr* /*attr*/, fid_fabric** made, void* context) {
+  client::notify(wire::provider_chosen);
   auto* fabric = new Fabric{};
   fabric->fid = {FI_CLASS_FABRIC, context, table<fi_ops, fabric_base_operations>()};
   fabric->ops = table<fi_ops_fabric, fabric_operations>();
@@ -109,5 +110,6 @@ extern "C" fi_provider* fi_prov_ini() {
                               .getinfo = fabscope::provider::get_info,
                               .fabric = fabscope::provider::open_fabric,
                               .cleanup = [] {}};
+  fabscope::client::notify(fabscope::wire::provider_loaded);
   return &provider;
 }

@@ -18,6 +18,13 @@ inline constexpr const char* command_variable = "FABSCOPE_COMMAND";
 /// programs share that one, so its calls are in order; each ends with its program's and thread's
 /// ids.
 inline constexpr const char* hello = "hello";
+/// On that connection: the process is in `exit`, with that status. It has no answer.
+inline constexpr const char* exiting = "exiting";
+/// libfabric has loaded our provider into a program; the program has chosen it. Each is all that
+/// its connection carries, has the command's index and the program's name, and is answered by
+/// closing.
+inline constexpr const char* provider_loaded = "provider-loaded";
+inline constexpr const char* provider_chosen = "provider-chosen";
 /// Opens the connection of a thread, with that id and the thread's own. It has no answer.
 inline constexpr const char* attach = "attach";
 /// A signal has reached the thread during its call. It has no answer of its own.

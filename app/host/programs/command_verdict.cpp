@@ -1,0 +1,55 @@
+#include "app/host/programs/command_verdict.h"
+
+#include <fmt/core.h>
+
+#include <cstring>
+
+namespace fabscope::host {
+namespace {
+
+/// A success says little if the command's programs went past the machine.
+Verdict verdict_on_reach(const Plan& plan, std::size_t index, const Switchboard& switchboard) {
+  const std::string& line = plan.commands[index];
+  Verdict verdict;
+  for (const std::string& program : switchboard.users_of_other_providers(index))
+    verdict.unexamined.push_back(fmt::format(
+        "{}: {} used libfabric without choosing the provider fabscope; FI_PROVIDER=fabscope leaves "
+        "it no other",
+        plan.nodes[index], program));
+  // Where no command has made a call, the run says so itself.
+  const std::set<std::size_t>& callers = switchboard.calling_commands();
+  if (verdict.passed() && !callers.empty() && !callers.contains(index) && line != "true")
+    verdict.unexamined.push_back(
+        fmt::format("{}: '{}' made no call to the fabric; a statically linked program cannot, and "
+                    "'true' leaves a node empty",
+                    plan.nodes[index], line));
+  return verdict;
+}
+
+}  // namespace
+
+Verdict verdict_on_commands(const Plan& plan, const Result& result, Switchboard& switchboard) {
+  Verdict verdict{
+      .unexamined = {switchboard.unserved_calls().begin(), switchboard.unserved_calls().end()}};
+  if (result.signal != 0)
+    verdict.unexamined.push_back(fmt::format("the run was interrupted by signal {} ({})",
+                                             result.signal, strsignal(result.signal)));
+  for (std::size_t index = 0; index < plan.commands.size(); ++index) {
+    const std::optional<int> status = result.wait_statuses[index];
+    if (status == 0) {
+      verdict.add(switchboard.fates.verdict(index, plan.nodes[index], plan.commands[index]));
+      verdict.add(verdict_on_reach(plan, index, switchboard));
+      continue;
+    }
+    std::string line = fmt::format("{}: '{}' {}", plan.nodes[index], plan.commands[index],
+                                   status ? describe_end(*status) : "was stopped with the run");
+    // Ctrl-C reaches the programs too.
+    if (result.signal != 0 && (!status || exit_status(*status) == 128 + result.signal))
+      verdict.unexamined.push_back(line + ", which was interrupted");
+    else
+      verdict.unmet.push_back({.message = std::move(line)});
+  }
+  return verdict;
+}
+
+}  // namespace fabscope::host
