@@ -8,6 +8,8 @@ namespace {
 /// What the kernel's debugging allocator fills a new block with.
 constexpr std::uint8_t uninitialised = 0x5a;
 constexpr std::uint64_t max_block_size = 256U << 20U;
+/// Linux may well give so much. It would refuse more, as we do.
+constexpr std::uint64_t plausible_block_size = 64ULL << 30U;
 
 std::string_view kind_of_address(std::uint64_t address) {
   constexpr std::uint64_t null_reach = 1U << 16U;
@@ -31,7 +33,14 @@ std::uint64_t Heap::allocate(const Fiber& fiber, const Request& request) {
       request.size > max_block_size
           ? 0
           : memory_.carve(request.size, request.zeroed ? 0 : uninitialised);
-  if (address == 0) return 0;
+  if (address == 0) {
+    if (request.size <= plausible_block_size)
+      scribe_.complain(
+          names::unsupported, &fiber,
+          fmt::format("allocating {} bytes; a block has at most 256 MiB, and a run 1 GiB in all",
+                      request.size));
+    return 0;
+  }
   Event event = scribe_.noted({.action = Action::allocated,
                                .shape = allocation::shape,
                                .values = {0, address, request.size}},

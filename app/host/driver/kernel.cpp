@@ -12,8 +12,9 @@ constexpr long fuel_between_switches = 100'000;
 constexpr std::uint64_t cost_of_preemption = 1'000;
 
 /// In the order of fabscope_complaint.
-constexpr std::array complaint_states{names::warning, names::atomic_sleep, names::bug,
-                                      names::undefined, names::crashed};
+constexpr std::array complaint_states{names::warning,     names::atomic_sleep, names::bug,
+                                      names::undefined,   names::crashed,      names::unsupported,
+                                      names::unsupported, names::unreached};
 
 }  // namespace
 
@@ -158,11 +159,12 @@ std::int64_t Kernel::serve_at_once(const Fiber& fiber) {
 
 void Kernel::complain(const Fiber& fiber) {
   const auto& arguments = fiber.request().arguments;
-  const std::uint64_t kind = std::min<std::uint64_t>(arguments[0], FABSCOPE_CRASH);
+  const std::uint64_t kind = std::min<std::uint64_t>(arguments[0], FABSCOPE_UNREACHED);
+  const bool stops = kind >= FABSCOPE_BUG && kind <= FABSCOPE_LIMIT;
   // Each place is reported once, or a loop would bury all else.
-  if (complaints_.emplace(kind, fiber.stack_text()).second || kind >= FABSCOPE_BUG)
+  if (complaints_.emplace(kind, fiber.stack_text()).second || stops || kind == FABSCOPE_UNREACHED)
     scribe.complain(complaint_states[kind], &fiber, memory.text_at(arguments[1]));
-  if (kind >= FABSCOPE_BUG) scribe.panic();
+  if (stops) scribe.panic();
 }
 
 std::int64_t Kernel::copy(const fabscope_request& request) {
@@ -176,7 +178,15 @@ std::int64_t Kernel::copy(const fabscope_request& request) {
   const std::uint64_t offset = arguments[1] - start;
   if (!block->holds(offset, kernel.size)) return -EFAULT;
   const MutableBytes bytes = memory.at(kernel);
-  const bool copied = to_user ? block->store(offset, bytes) : block->load(offset, bytes);
+  // An ioctl's structure is no object of the trace. A scenario's buffer is, and may have been
+  // freed.
+  Memory& host = scribe.node.memory;
+  bool copied = false;
+  if (!block->subject().exists())
+    copied = to_user ? block->store(offset, bytes) : block->load(offset, bytes);
+  else
+    copied = to_user ? host.copy_to_caller(*block, offset, bytes)
+                     : host.copy_from_caller(*block, offset, bytes);
   return copied ? 0 : -EFAULT;
 }
 

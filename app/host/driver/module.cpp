@@ -68,12 +68,26 @@ Task<bool> Module::set_parameter(const Member& parameter) {
                                    number ? 1U : 0U};
   const std::int64_t result = co_await kernel_.call(FABSCOPE_SET_PARAMETER, arguments);
   if (result == -ENOENT)
-    kernel_.scribe.complain(names::misconfigured, nullptr,
-                            fmt::format("has no parameter '{}'", parameter.name));
+    co_await complain_of_unknown(parameter);
   else if (result != 0)
     kernel_.scribe.complain(names::load_failed, nullptr,
                             fmt::format("{} cannot be '{}'", parameter.name, parameter.text));
   co_return result == 0 || result == -ENOENT;
+}
+
+Task<> Module::complain_of_unknown(const Member& parameter) {
+  std::vector<std::string> known;
+  while (true) {
+    const Fiber::Arguments index{known.size()};
+    const std::int64_t name = co_await kernel_.call(FABSCOPE_PARAMETER_NAME, index);
+    if (name < 0) break;
+    known.push_back(kernel_.memory.text_at(static_cast<std::uint64_t>(name)));
+  }
+  const std::vector<std::string_view> candidates(known.begin(), known.end());
+  const std::string hint = suggestion(parameter.name, candidates);
+  const bool turns_off = hint.empty() && parse_number(parameter.text) == 0;
+  kernel_.scribe.complain(turns_off ? names::lacks_switch : names::misconfigured, nullptr,
+                          fmt::format("has no parameter '{}'{}", parameter.name, hint));
 }
 
 Task<> Module::load(std::span<const Member> parameters) {
@@ -111,6 +125,10 @@ std::size_t Module::admit(ObjectId id, Process* process) {
 Task<std::optional<std::size_t>> Module::enter(Caller caller) {
   if (phase_ == Phase::loading)
     co_await load_waiters_.wait(gpu_.machine.scheduler, subject, "the module to load");
+  if (caller.node != &gpu_.node)
+    kernel_.scribe.complain(
+        names::misconfigured, nullptr,
+        fmt::format("is on {}, but is called from {}", gpu_.node.name, caller.node->name));
   if (phase_ != Phase::loaded || caller.node != &gpu_.node) co_return std::nullopt;
   const std::size_t process = admit(nvp2p::process_of(caller), caller.process);
   kernel_.threads.current(process);

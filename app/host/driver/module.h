@@ -53,6 +53,7 @@ class Module final : public Resource {
 
   Task<> load(std::span<const Member> parameters);
   Task<bool> set_parameter(const Member& parameter);
+  Task<> complain_of_unknown(const Member& parameter);
   std::size_t admit(ObjectId id, Process* process);
   Task<> let_go_of_all(std::size_t process);
   Task<> finish();

@@ -4,6 +4,7 @@
 
 #include <map>
 
+#include "app/host/driver/abandoned_pins.h"
 #include "app/host/driver/trace_names.h"
 #include "app/host/driver/whereabouts.h"
 
@@ -32,7 +33,8 @@ constexpr Rule atomic_sleep_rule{
 constexpr Rule leak_rule{
     "driver.leak", Severity::error, "A pin, block or reference remains when a module is unloaded",
     "All files are closed by then, and its exit function has run. A pin that remains holds BAR1 "
-    "for good, or calls back into code that is gone."};
+    "for good, or calls back into code that is gone. One that free_page_table was meant to end "
+    "counts too, even if its memory has been freed since."};
 constexpr Rule outliving_rule{
     "driver.mapping-outlives-pin", Severity::error,
     "A processor or a device has GPU pages mapped after their pin has ended",
@@ -47,9 +49,28 @@ constexpr Rule load_rule{
     "Its init function failed although no fault had struck, or a parameter has a value that its "
     "type cannot hold. 'fabscope events --filter \"name == printk\"' shows what it logged."};
 constexpr Rule setup_rule{
-    "driver.setup", Severity::warning, "A scenario does not fit its module",
-    "It sets a parameter that the module lacks, which is ignored as the kernel ignores it; or its "
-    "GPU has another profile than the nv-p2p.h that the module was built with."};
+    .name = "driver.setup",
+    .severity = Severity::warning,
+    .summary = "A scenario does not fit its module",
+    .explanation =
+        "It sets a parameter that the module lacks; its GPU has another profile than the nv-p2p.h "
+        "that the module was built with; or it calls for a device, client or interrupt handler "
+        "that the module never registers. So the run may have tested something else.",
+    .inconclusive = true};
+constexpr Rule absent_switch_rule{
+    "driver.absent-switch", Severity::note,
+    "A scenario sets a parameter that its module lacks to 0",
+    "No parameter has a similar name, so this is taken to turn off what the module does not have. "
+    "One scenario can then serve several revisions of a driver."};
+constexpr Rule unsupported_rule{
+    .name = "driver.unsupported",
+    .severity = Severity::warning,
+    .summary = "A driver needs what the kernel's stand-in cannot do",
+    .explanation =
+        "The message names the call or the limit. The driver was given a made-up answer, or its "
+        "node was stopped, so the rest of the run is not what Linux would do. A definition of "
+        "your own can replace the stand-in's function.",
+    .inconclusive = true};
 
 struct Complaint {
   std::string_view state;
@@ -67,6 +88,9 @@ constexpr auto complaints = std::to_array<Complaint>({
     {names::bad_mapping, &bad_mapping_rule, ""},
     {names::load_failed, &load_rule, "does not load: "},
     {names::misconfigured, &setup_rule, ""},
+    {names::unreached, &setup_rule, ""},
+    {names::lacks_switch, &absent_switch_rule, ""},
+    {names::unsupported, &unsupported_rule, "needs what the stand-in cannot do: "},
 });
 
 class DriverJudge final : public Judge {
@@ -74,18 +98,24 @@ class DriverJudge final : public Judge {
   explicit DriverJudge(const Court& court)
       : Judge(court, {Kind::object, Kind::state, Kind::call, Kind::return_, Kind::mapping,
                       Kind::memory, Kind::callback, Kind::lock, Kind::wait, Kind::fault}),
-        whereabouts_(state_) {}
+        whereabouts_(state_),
+        abandoned_pins_(state_) {}
 
   void judge(const Event& event) override {
     whereabouts_.see(event);
     if (event.action == Action::injected) has_faults_ = true;
     if (event.transport == nvp2p::transport_name && !mappings_.empty()) check_mappings(event);
+    if (event.transport == nvp2p::transport_name) abandoned_pins_.see(event);
     if (event.transport != transport_name) return;
     if (event.action == Action::mapped) add_mapping(event);
     if (event.action == Action::unmapped) mappings_.erase(event.object);
     if (event.action != Action::changed) return;
-    if (event.name != names::load_failed || !has_faults_) check_complaint(event);
-    if (event.name == names::unloaded || event.name == names::load_failed) check_leaks(event);
+    // A fault is there to make the setting up fail.
+    if (!has_faults_ || (event.name != names::load_failed && event.name != names::unreached))
+      check_complaint(event);
+    if (event.name != names::unloaded && event.name != names::load_failed) return;
+    check_leaks(event);
+    check_abandoned_pins(event);
   }
 
   void annotate(Finding& finding) const override { whereabouts_.annotate(finding); }
@@ -128,6 +158,13 @@ class DriverJudge final : public Judge {
     }
   }
 
+  void check_abandoned_pins(const Event& event) {
+    for (const Evidence& call : abandoned_pins_.revoked_of(event.object))
+      report(leak_rule, call, event.object,
+             "a pin is given to free_page_table and never to put_pages, so it stays until its "
+             "memory is freed");
+  }
+
   void add_mapping(const Event& event) {
     const Mapping mapping{event.values[mapping_creation::address],
                           event.values[mapping_creation::size], event.object_at(gpu_mapping::via),
@@ -168,6 +205,7 @@ class DriverJudge final : public Judge {
   }
 
   Whereabouts whereabouts_;
+  AbandonedPins abandoned_pins_;
   std::map<ObjectId, Mapping> mappings_;  ///< Those that live, and have not been reported.
   bool has_faults_ = false;
 };
@@ -176,7 +214,8 @@ class DriverJudge final : public Judge {
 
 RuleSet rules() {
   return {{&bug_rule, &warning_rule, &crash_rule, &spin_rule, &atomic_sleep_rule, &leak_rule,
-           &outliving_rule, &bad_mapping_rule, &load_rule, &setup_rule},
+           &outliving_rule, &bad_mapping_rule, &load_rule, &setup_rule, &absent_switch_rule,
+           &unsupported_rule},
           make_judge<DriverJudge>,
           transport_name};
 }

@@ -300,6 +300,7 @@ std::vector<Transport> all_transports(const std::vector<Transport>& added) {
   std::vector<Transport> transports = builtin_transports();
   transports.push_back({.name = transport_name,
                         .summary = "A user's own kernel driver, as a client of nvp2p",
+                        .revision = 2,
                         .operations = std::move(operations),
                         .layouts = {note_layout()},
                         .shapes = {nvp2p::shapes::user_client, gpu_mapping::shape},

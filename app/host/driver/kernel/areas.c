@@ -10,6 +10,9 @@ void vm_flags_clear(struct vm_area_struct* area, vm_flags_t flags) { area->vm_fl
 
 struct vm_area_struct* find_vma(struct mm_struct* addresses, unsigned long address) {
   struct vm_area_struct *area, *first = NULL;
+  u8 byte;
+  fabscope_made_up_if(fabscope_ask(FABSCOPE_COPY, &byte, address, 1, false) == 0,
+                      "find_vma and vma_lookup know no area for a user's buffer");
   list_for_each_entry(area, &areas, all_areas) {
     if (area->vm_mm == addresses && address < area->vm_end &&
         (!first || area->vm_end < first->vm_end))

@@ -135,7 +135,7 @@ int xa_alloc(struct xarray* array, u32* index, void* entry, struct xa_limit limi
 }
 
 int xa_insert(struct xarray* array, unsigned long index, void* entry, gfp_t flags) {
-  fabscope_crash_if(index >= INT_MAX, "the stand-in's xarray has no index beyond INT_MAX");
+  fabscope_limit_if(index >= INT_MAX, "an index of an xarray from INT_MAX on");
   return min(add_entry(array, entry, index, index + 1, flags), 0);
 }
 

@@ -22,9 +22,15 @@ struct class* fabscope_class(void) {
 
 struct device* device_create(struct class* class, struct device* parent, dev_t number, void* data,
                              const char* format, ...) {
-  static struct device node;
-  node = (struct device){{format}, parent, data};
-  return &node;
+  static struct device nodes[64];
+  struct device* node = nodes;
+  // Without a number, only its data tells a device from the others.
+  while (node != nodes + ARRAY_SIZE(nodes) && node->kobj.name &&
+         (node->devt != number || (number == 0 && node->driver_data != data)))
+    ++node;
+  fabscope_limit_if(node == nodes + ARRAY_SIZE(nodes), "more than 64 devices from device_create");
+  *node = (struct device){{format}, parent, data, .devt = number};
+  return node;
 }
 
 void* devm_kmalloc(struct device* device, size_t size, gfp_t flags) {
@@ -44,11 +50,16 @@ static void release_managed(void) {
   }
 }
 
+void fabscope_release_unbound(void) {
+  if (!is_bound) release_managed();
+}
+
 int pci_register_driver(struct pci_driver* driver) {
   fabscope_pci_device.vendor = driver->id_table->vendor;
   fabscope_pci_device.device = driver->id_table->device;
   is_bound = driver->probe(&fabscope_pci_device, driver->id_table) == 0;
-  if (!is_bound) release_managed();
+  fabscope_assert(!is_bound, FABSCOPE_UNREACHED, "refuses the PCI device in its probe function");
+  fabscope_release_unbound();
   return 0;
 }
 
@@ -57,6 +68,23 @@ void pci_unregister_driver(struct pci_driver* driver) {
   is_bound = false;
   release_managed();
 }
+
+static u32 read_config(const struct pci_dev* device, int place, int size) {
+  const u32 identity = (u32)device->device << 16 | device->vendor;
+  if (fabscope_made_up_if(place < 0 || place + size > (int)sizeof(identity),
+                          "pci_read_config_byte, _word and _dword give 0 beyond the two IDs"))
+    return 0;
+  return identity >> 8 * place;
+}
+
+#define CONFIG_READ(name, type)                                                      \
+  int pci_read_config_##name(const struct pci_dev* device, int place, type* value) { \
+    *value = (type)read_config(device, place, sizeof(type));                         \
+    return 0;                                                                        \
+  }
+CONFIG_READ(byte, u8)
+CONFIG_READ(word, u16)
+CONFIG_READ(dword, u32)
 
 void __iomem* pci_iomap(struct pci_dev* device, int bar, unsigned long size) {
   if (!bars[bar])
@@ -74,7 +102,9 @@ void __iomem* const* pcim_iomap_table(struct pci_dev* device) { return bars; }
 
 void __iomem* ioremap(resource_size_t address, unsigned long size) {
   const u64 offset = address - pci_resource_start(NULL, 0);
-  if (offset >= bar_count * fabscope_bar_size) return NULL;
+  if (fabscope_made_up_if(offset >= bar_count * fabscope_bar_size,
+                          "ioremap gives NULL outside the BARs of the PCI device"))
+    return NULL;
   return pci_iomap(NULL, (int)(offset / fabscope_bar_size), size) + offset % fabscope_bar_size;
 }
 
@@ -130,8 +160,10 @@ int request_threaded_irq(unsigned irq, irq_handler_t handler, irq_handler_t thre
   for_each_interrupt(it) {
     if (it->handler) continue;
     *it = (struct interrupt){handler ?: wake_its_thread, threaded, irq, data};
+    fabscope_note_registered(FABSCOPE_HANDLER);
     return 0;
   }
+  fabscope_limit_if(true, "more than 8 interrupt handlers");
   return -EBUSY;
 }
 

@@ -16,7 +16,8 @@ static unsigned device_count;
 static unsigned next_major = 240;
 
 static int add_device(struct character_device device) {
-  if (device_count == ARRAY_SIZE(devices)) return -EBUSY;
+  fabscope_limit_if(device_count == ARRAY_SIZE(devices), "more than 16 character devices");
+  fabscope_note_registered(FABSCOPE_DEVICE);
   devices[device_count++] = device;
   return 0;
 }
@@ -50,9 +51,9 @@ void cdev_del(struct cdev* device) { remove_device(device); }
 int misc_register(struct miscdevice* device) {
   enum { misc_major = 10 };
   if (device->minor == MISC_DYNAMIC_MINOR) device->minor = (int)device_count;
-  device->this_device = device_create(NULL, NULL, 0, NULL, device->name);
-  return add_device((struct character_device){device, device->fops,
-                                              MKDEV(misc_major, device->minor), 1, NULL, device});
+  const dev_t number = MKDEV(misc_major, device->minor);
+  device->this_device = device_create(NULL, device->parent, number, device, device->name);
+  return add_device((struct character_device){device, device->fops, number, 1, NULL, device});
 }
 
 void misc_deregister(struct miscdevice* device) { remove_device(device); }

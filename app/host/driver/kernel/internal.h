@@ -10,12 +10,22 @@
 #define fabscope_disown(block) fabscope_ask(FABSCOPE_FREE, block)
 #define fabscope_crash_if(condition, text) fabscope_assert(condition, FABSCOPE_CRASH, text)
 #define fabscope_warn_if(condition, text) fabscope_assert(condition, FABSCOPE_WARNING, text)
+// After either of these, the run cannot pass.
+#define fabscope_limit_if(condition, text) fabscope_assert(condition, FABSCOPE_LIMIT, text)
+#define fabscope_made_up_if(condition, text) fabscope_assert(condition, FABSCOPE_MADE_UP, text)
+
+/// What a module registers, so that a scenario can call it.
+enum fabscope_interface { FABSCOPE_DEVICE, FABSCOPE_CLIENT, FABSCOPE_HANDLER, FABSCOPE_INTERFACES };
+void fabscope_note_registered(enum fabscope_interface kind);
 
 /// Checks an access as compiled code does.
 void fabscope_check(const volatile void* address, size_t size, bool writes);
 struct mm_struct* fabscope_addresses_of(unsigned long process);
 /// Stands for waking one thread, which may wait on any queue. Waits ask for their condition again.
 void fabscope_wake_everyone(void);
+
+/// The BARs are the device's own, and no leak of a module that maps them without binding to it.
+void fabscope_release_unbound(void);
 
 /// How many items of work, timers, tasklets and kernel threads have yet to end.
 int fabscope_unfinished_count(void);

@@ -87,8 +87,15 @@ struct page* alloc_pages(gfp_t flags, unsigned order) {
 }
 
 void* page_address(struct page* page) {
+  fabscope_made_up_if(!page->contents, "kmap and page_address give a blank page for a user's");
   if (!page->contents) page->contents = fabscope_own(struct { u8 bytes[PAGE_SIZE]; }, "contents");
   return page->contents;
+}
+
+bool pfn_valid(unsigned long frame) {
+  // Users' pages lie below all BARs.
+  const phys_addr_t address = PFN_PHYS(frame);
+  return address < SZ_2G || (address >= FABSCOPE_IMAGE_START && address < FABSCOPE_HEAP_END);
 }
 
 void put_page(struct page* page) {

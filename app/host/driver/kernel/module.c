@@ -42,15 +42,43 @@ static long set_parameter(const char* name, const char* text, ulong number, bool
   return -ENOENT;
 }
 
+static long parameter_name(long index) {
+  if (index >= __stop_fabscope_parameters - __start_fabscope_parameters) return -ENOENT;
+  return (long)__start_fabscope_parameters[index].name;
+}
+
+static struct {
+  const char* lack;
+  bool called;
+  bool registered;
+} interfaces[FABSCOPE_INTERFACES] = {
+    [FABSCOPE_DEVICE] = {"registers no character device for driver.open"},
+    [FABSCOPE_CLIENT] = {"registers no peer-memory client for driver.register"},
+    [FABSCOPE_HANDLER] = {"registers no handler for driver.interrupt"}};
+
+void fabscope_note_registered(enum fabscope_interface kind) { interfaces[kind].registered = true; }
+
+/// Only at the end, since a module may register something after a call has found nothing.
+static void check_interfaces(void) {
+  for (int kind = 0; kind < FABSCOPE_INTERFACES; ++kind)
+    fabscope_assert(interfaces[kind].called && !interfaces[kind].registered, FABSCOPE_UNREACHED,
+                    interfaces[kind].lack);
+}
+
 static long unload(void) {
   if (__this_module.references != 0) return -EBUSY;
+  check_interfaces();
   if (cleanup_module) cleanup_module();
+  fabscope_release_unbound();
   fabscope_crash_if(fabscope_unfinished_count() != 0,
                     "the module is unloaded while its work, timer or thread has yet to end");
   return 0;
 }
 
 static long dispatch(ulong entry, ulong a, ulong b, ulong c, ulong d) {
+  interfaces[FABSCOPE_DEVICE].called |= entry == FABSCOPE_OPEN;
+  interfaces[FABSCOPE_CLIENT].called |= entry == FABSCOPE_REGISTER;
+  interfaces[FABSCOPE_HANDLER].called |= entry == FABSCOPE_INTERRUPT;
   switch (entry) {
     case FABSCOPE_CALL: ((void (*)(ulong))a)(b); break;
     case FABSCOPE_SET_PARAMETER: return set_parameter((char*)a, (char*)b, c, d);
@@ -68,6 +96,7 @@ static long dispatch(ulong entry, ulong a, ulong b, ulong c, ulong d) {
     case FABSCOPE_DEREGISTER: fabscope_deregister((void*)a); break;
     case FABSCOPE_TRANSFER: return fabscope_transfer((void*)a, b, c, d);
     case FABSCOPE_INTERRUPT: fabscope_interrupt(); break;
+    case FABSCOPE_PARAMETER_NAME: return parameter_name(a);
     default: return -ENOSYS;
   }
   return 0;

@@ -59,7 +59,8 @@ static int invalidate_region(void* handle, u64 ticket) {
 
 void* ib_register_peer_memory_client(const struct peer_memory_client* client,
                                      invalidate_peer_memory* invalidate) {
-  if (client_count == ARRAY_SIZE(clients)) return NULL;
+  fabscope_limit_if(client_count == ARRAY_SIZE(clients), "more than 8 peer-memory clients");
+  fabscope_note_registered(FABSCOPE_CLIENT);
   if (invalidate) *invalidate = invalidate_region;
   clients[client_count] = client;
   return &clients[client_count++];

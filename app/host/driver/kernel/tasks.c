@@ -34,6 +34,14 @@ void usleep_range(unsigned long least, unsigned long most) {
   fabscope_ask(FABSCOPE_WAIT, NULL, "sleep", least * NSEC_PER_USEC);
 }
 
+unsigned long msleep_interruptible(unsigned milliseconds) {
+  const unsigned long end = jiffies + milliseconds;
+  fabscope_might_sleep("a sleep");
+  const long result =
+      fabscope_ask(FABSCOPE_WAIT, NULL, "sleep", milliseconds * NSEC_PER_MSEC, true);
+  return result == -EINTR ? end - jiffies : 0;
+}
+
 /// One run of an item. It is kept apart from the item, whose function may free that.
 struct job {
   enum { unused, pending, cancelled, running } state;
@@ -96,7 +104,7 @@ static bool start_job(const char* thread, struct job wanted, unsigned long delay
   if (find_job(wanted.item, pending)) return false;
   struct job* job = jobs;
   while (job != jobs_end && job->state != unused) ++job;
-  fabscope_crash_if(job == jobs + max_jobs, "more than 64 items of work and timers are pending");
+  fabscope_limit_if(job == jobs + max_jobs, "more than 64 pending items of work and timers");
   if (job == jobs_end) ++jobs_end;
   *job = wanted;
   job->state = pending;

@@ -58,13 +58,15 @@ enum fabscope_service {
   FABSCOPE_FREE_DMA_MAPPING,
 };
 
-/// The first two let the kernel go on.
 enum fabscope_complaint {
   FABSCOPE_WARNING,
   FABSCOPE_ATOMIC_SLEEP,
-  FABSCOPE_BUG,
+  FABSCOPE_BUG,  // This and the next three stop the kernel.
   FABSCOPE_UNDEFINED,
   FABSCOPE_CRASH,
+  FABSCOPE_LIMIT,      // The stand-in has no room for more.
+  FABSCOPE_MADE_UP,    // The stand-in's answer is not Linux's.
+  FABSCOPE_UNREACHED,  // The module has not registered what the scenario calls.
 };
 
 enum fabscope_lock_type { FABSCOPE_MUTEX, FABSCOPE_SPINLOCK, FABSCOPE_RW_SEMAPHORE };
@@ -72,22 +74,23 @@ enum fabscope_lock_flag { FABSCOPE_SHARED = 1, FABSCOPE_TRY = 2, FABSCOPE_INTERR
 
 /// What the simulator calls, with its arguments. Each gives a negative errno if it fails.
 enum fabscope_entry {
-  FABSCOPE_CALL,           // function, its argument
-  FABSCOPE_SET_PARAMETER,  // name, text, number, is a number
-  FABSCOPE_LOAD,           //
-  FABSCOPE_UNLOAD,         //
-  FABSCOPE_OPEN,           // which device, minor; gives a file
-  FABSCOPE_GET_FILE,       // file
-  FABSCOPE_PUT_FILE,       // file
-  FABSCOPE_IOCTL,          // file, command, argument
-  FABSCOPE_MMAP,           // file, user address, size, page offset; gives an area
-  FABSCOPE_MUNMAP,         // area
-  FABSCOPE_FORK_AREA,      // area, process; gives the child's, or 0
-  FABSCOPE_TOUCH,          // area, offset, writes
-  FABSCOPE_REGISTER,       // user address, size, which client from 1 or 0 for any; gives a region
-  FABSCOPE_DEREGISTER,     // region
-  FABSCOPE_TRANSFER,       // region, offset, size, writes
-  FABSCOPE_INTERRUPT,      //
+  FABSCOPE_CALL,            // function, its argument
+  FABSCOPE_SET_PARAMETER,   // name, text, number, is a number
+  FABSCOPE_LOAD,            //
+  FABSCOPE_UNLOAD,          //
+  FABSCOPE_OPEN,            // which device, minor; gives a file
+  FABSCOPE_GET_FILE,        // file
+  FABSCOPE_PUT_FILE,        // file
+  FABSCOPE_IOCTL,           // file, command, argument
+  FABSCOPE_MMAP,            // file, user address, size, page offset; gives an area
+  FABSCOPE_MUNMAP,          // area
+  FABSCOPE_FORK_AREA,       // area, process; gives the child's, or 0
+  FABSCOPE_TOUCH,           // area, offset, writes
+  FABSCOPE_REGISTER,        // user address, size, which client from 1 or 0 for any; gives a region
+  FABSCOPE_DEREGISTER,      // region
+  FABSCOPE_TRANSFER,        // region, offset, size, writes
+  FABSCOPE_INTERRUPT,       //
+  FABSCOPE_PARAMETER_NAME,  // index; gives a text
 };
 
 struct fabscope_request {

@@ -14,6 +14,7 @@ struct device {
   struct device* parent;
   void* driver_data;
   struct device_dma_parameters* dma_parms;
+  dev_t devt;
 };
 struct kobj_uevent_env;
 struct class {
@@ -142,9 +143,10 @@ static inline int fabscope_granted(const void* device, ...) { return 0; }
 #define pci_write_config_byte fabscope_granted
 #define pci_write_config_word fabscope_granted
 #define pci_write_config_dword fabscope_granted
-#define pci_read_config_byte(it, place, value) (*(value) = 0, 0)
-#define pci_read_config_word pci_read_config_byte
-#define pci_read_config_dword pci_read_config_byte
+/// These know only the vendor's and the device's ID.
+int pci_read_config_byte(const struct pci_dev* device, int place, u8* value);
+int pci_read_config_word(const struct pci_dev* device, int place, u16* value);
+int pci_read_config_dword(const struct pci_dev* device, int place, u32* value);
 #define pci_domain_nr(bus) 0
 #define pci_alloc_irq_vectors(it, least, most, flags) (least)
 #define pci_irq_vector(it, index) ((it)->irq + (index))

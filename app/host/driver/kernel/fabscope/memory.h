@@ -145,8 +145,8 @@ void release_pages(struct page** pages, long count);
 #define page_to_phys(page) PFN_PHYS(page_to_pfn(page))
 #define virt_to_phys(address) ((phys_addr_t)(unsigned long)(address))
 #define __pa virt_to_phys
-#define page_is_ram(frame) 0
-#define pfn_valid(frame) 0
+bool pfn_valid(unsigned long frame);
+#define page_is_ram pfn_valid
 
 typedef struct {
   unsigned long pgprot;

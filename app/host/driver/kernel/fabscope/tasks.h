@@ -100,7 +100,7 @@ void ndelay(unsigned long nanoseconds);
 #define mdelay(count) ndelay((count) * NSEC_PER_MSEC)
 void usleep_range(unsigned long least, unsigned long most);
 #define msleep(count) usleep_range((count) * USEC_PER_MSEC, 0)
-#define msleep_interruptible(count) (msleep(count), 0UL)
+unsigned long msleep_interruptible(unsigned milliseconds);
 #define ssleep(count) msleep((count) * MSEC_PER_SEC)
 #define TASK_RUNNING 0
 #define TASK_INTERRUPTIBLE 1
