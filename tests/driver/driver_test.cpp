@@ -295,7 +295,7 @@ TEST_F(Driver, AMissingFunctionIsNamedAndCanBeSupplied) {
   write("rare.h", "int *rare_call(long n);\n");
   EXPECT_THAT(sh("fabscope driver build needs.c rare.h -o needs.so").err, HasSubstr("  rare_call"));
   must("fabscope driver build needs.c mine.c -o needs.so");
-  write_faulty("loads.fab", "expect no findings;expect reached name == loaded");
+  write_faulty("loads.fab", "expect finding driver.setup;expect reached name == loaded");
   EXPECT_THAT(sh("fabscope run loads.fab --module needs.so"), Exits(0));
 }
 

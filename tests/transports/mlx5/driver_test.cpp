@@ -23,7 +23,12 @@ TEST(Driver, SurvivesEveryFailure) {
             "mlx5.destroy conn; mlx5.device_cleanup card -> 0",
             fmt::format("fault {} nth={} times={}", fault, nth, times)));
         if (trace->count("kind == fault") == 0) break;
-        EXPECT_TRUE(trace->verdict.passed())
+        // A connection that was left with no receive buffer never gets the echo of what it sends.
+        const bool is_deaf = trace->count(completed) != 0 &&
+                             std::ranges::any_of(trace->findings, [](const Finding& it) {
+                               return it.message.contains("has 0 of its 2 receive buffers");
+                             });
+        EXPECT_EQ(trace->verdict.answer(), is_deaf ? Answer::inconclusive : Answer::pass)
             << fault << nth << ::testing::PrintToString(trace->rules());
         const State state = trace->state_after(trace->events.size() - 1);
         for (const Object* object : state.objects())
