@@ -144,6 +144,8 @@ class ScenarioTarget final : public Target {
     run.run_to_end();
     Result result = result_of(run);
     for (const auto& [sentence, cause] : run.untried().parts) result.untried.insert(sentence);
+    const Verdict verdict = run.verdict();
+    result.untried.insert(verdict.unexamined.begin(), verdict.unexamined.end());
     return result;
   }
 
