@@ -32,19 +32,12 @@ struct ExportRequest {
 };
 
 ExportFormat export_format(const ExportRequest& request) {
-  const std::map<std::string, std::string_view> by_extension{{".pcapng", "pcapng"},
-                                                             {".pcap", "pcapng"},
-                                                             {".json", "perfetto"},
-                                                             {".perfetto", "perfetto"},
-                                                             {".csv", "csv"}};
-  std::string extension = std::filesystem::path(request.output).extension();
-  std::ranges::transform(extension, extension.begin(),
-                         [](unsigned char it) { return static_cast<char>(std::tolower(it)); });
-  if (request.format.empty() && !by_extension.contains(extension))
+  if (request.format.empty()) {
+    if (const auto format = export_format_for(request.output)) return *format;
     throw InputError(fmt::format("{}: end the name in .pcapng, .json or .csv, or give --format",
                                  request.output));
-  const std::string_view name =
-      request.format.empty() ? by_extension.at(extension) : request.format;
+  }
+  const std::string_view name = request.format;
   const auto* found = std::ranges::find(export_format_names, name);
   if (found == export_format_names.end())
     throw InputError(fmt::format("--format takes {}, not '{}'{}",

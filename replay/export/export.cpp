@@ -44,6 +44,15 @@ std::unique_ptr<EventWriter> writer_for(const ExportOptions& options, const Meta
 
 }  // namespace
 
+std::optional<ExportFormat> export_format_for(const std::filesystem::path& file) {
+  std::string extension = file.extension();
+  std::ranges::transform(extension, extension.begin(),
+                         [](unsigned char it) { return static_cast<char>(std::tolower(it)); });
+  if (extension == ".pcapng" || extension == ".pcap") return ExportFormat::pcapng;
+  if (extension == ".json" || extension == ".perfetto") return ExportFormat::perfetto;
+  return extension == ".csv" ? std::optional(ExportFormat::csv) : std::nullopt;
+}
+
 std::optional<Time> start_time(const Metadata& metadata) {
   const auto start = parse_number(metadata.start_time_ns);
   if (!start || *start >= static_cast<std::uint64_t>(max_time.count())) return std::nullopt;

@@ -10,6 +10,9 @@ enum class ExportFormat : std::uint8_t { pcapng, perfetto, csv };
 
 inline constexpr std::array<std::string_view, 3> export_format_names{"pcapng", "perfetto", "csv"};
 
+/// The one that the file's extension stands for, if any.
+[[nodiscard]] std::optional<ExportFormat> export_format_for(const std::filesystem::path& file);
+
 /// Which events to write: those that meet all of this. The ends are included.
 struct Selection {
   Filter filter;
