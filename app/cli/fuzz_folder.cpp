@@ -74,34 +74,6 @@ void print_reach(const ReachGroup& group, bool json) {
   for (const std::string& item : group.unreached) print_line("  never reached: " + item);
 }
 
-std::vector<TargetReport> target_reports(const CampaignReader& campaign,
-                                         std::span<const CampaignFinding> findings) {
-  std::map<std::string, TargetReport> by_name;
-  for (const TargetSummary& target : campaign.targets())
-    by_name[target.name].progress = target.progress;
-  for (const CampaignFinding& finding : findings) {
-    if (finding.sightings.empty()) by_name[finding.target].findings.push_back(finding);
-    for (const auto& [target, count] : finding.sightings)
-      by_name[target].findings.push_back(finding);
-  }
-  std::vector<TargetReport> reports;
-  for (auto& [name, report] : by_name) reports.emplace_back(std::move(report)).target = name;
-  add_untried(reports, campaign.jobs());
-  return reports;
-}
-
-/// What the folder does not hold yet.
-std::vector<std::string> work_left_out(const CampaignReader& campaign, bool has_run) {
-  const std::string folder = campaign.folder().root;
-  std::vector<std::string> parts;
-  if (campaign.is_running()) parts.push_back(folder + ": the campaign has not ended");
-  if (const std::size_t count = unmerged_shard_count(campaign.folder()); count != 0)
-    parts.push_back(fmt::format("this leaves out the latest work of {}; run 'fuzz merge {}'",
-                                counted(count, "shard"), folder));
-  if (parts.empty() && !has_run) parts.push_back(folder + ": no target has run");
-  return parts;
-}
-
 Exit fuzz_report_command(const Context& context, const FuzzReportOptions& options) {
   const CampaignReader campaign(options.folder);
   require_distinct(options.junit, campaign.folder().database());

@@ -5,6 +5,8 @@
 #include <algorithm>
 
 #include "core/trace/text.h"
+#include "fuzz/campaign/merge.h"
+#include "fuzz/campaign/reader.h"
 
 namespace fabscope {
 
@@ -51,6 +53,33 @@ void add_untried(std::span<TargetReport> reports, std::span<const JobRecord> job
   for (TargetReport& report : reports)
     std::ranges::set_difference(untried[report.target], exercised,
                                 std::back_inserter(report.unexamined));
+}
+
+std::vector<TargetReport> target_reports(const CampaignReader& campaign,
+                                         std::span<const CampaignFinding> findings) {
+  std::map<std::string, TargetReport> by_name;
+  for (const TargetSummary& target : campaign.targets())
+    by_name[target.name].progress = target.progress;
+  for (const CampaignFinding& finding : findings) {
+    if (finding.sightings.empty()) by_name[finding.target].findings.push_back(finding);
+    for (const auto& [target, count] : finding.sightings)
+      by_name[target].findings.push_back(finding);
+  }
+  std::vector<TargetReport> reports;
+  for (auto& [name, report] : by_name) reports.emplace_back(std::move(report)).target = name;
+  add_untried(reports, campaign.jobs());
+  return reports;
+}
+
+std::vector<std::string> work_left_out(const CampaignReader& campaign, bool has_run) {
+  const std::string folder = campaign.folder().root;
+  std::vector<std::string> parts;
+  if (campaign.is_running()) parts.push_back(folder + ": the campaign has not ended");
+  if (const std::size_t count = unmerged_shard_count(campaign.folder()); count != 0)
+    parts.push_back(fmt::format("this leaves out the latest work of {}; run 'fuzz merge {}'",
+                                counted(count, "shard"), folder));
+  if (parts.empty() && !has_run) parts.push_back(folder + ": no target has run");
+  return parts;
 }
 
 }  // namespace fabscope

@@ -4,6 +4,8 @@
 
 namespace fabscope {
 
+class CampaignReader;
+
 /// What one session, or all of a folder's, did with a target.
 struct TargetReport {
   std::string target;
@@ -18,5 +20,12 @@ struct TargetReport {
 
 /// Adds to each report what none of its target's jobs tried. A defect needs only one target.
 void add_untried(std::span<TargetReport> reports, std::span<const JobRecord> jobs);
+
+/// One for each target of the folder, with those of the findings that its runs showed.
+[[nodiscard]] std::vector<TargetReport> target_reports(const CampaignReader& campaign,
+                                                       std::span<const CampaignFinding> findings);
+
+/// What the folder does not hold yet.
+[[nodiscard]] std::vector<std::string> work_left_out(const CampaignReader& campaign, bool has_run);
 
 }  // namespace fabscope
