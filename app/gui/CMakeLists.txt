@@ -1,6 +1,7 @@
 fabscope_library(fabscope_gui . kit model panes screens views)
 target_link_libraries(fabscope_gui PUBLIC fabscope_fuzz PkgConfig::Imgui
-                      PRIVATE PkgConfig::Stb glfw OpenGL::GL Threads::Threads ${CMAKE_DL_LIBS})
+                      PRIVATE fabscope_driver PkgConfig::Stb glfw OpenGL::GL
+                      Threads::Threads ${CMAKE_DL_LIBS})
 
 # The fonts go into the program, so that it looks the same wherever it is copied.
 function(fabscope_font variable)

@@ -54,8 +54,8 @@ constexpr auto shortcut_table = std::to_array<Shortcut>({
 
     {Command::open, "Ctrl+O", "Open a file", "Files"},
     {Command::compare, "Ctrl+D", "Compare with another"},
-    {Command::save, "Ctrl+S", "Save as a capture"},
-    {Command::reload, "F5", "Read the file again"},
+    {Command::save, "Ctrl+S", "Save or export"},
+    {Command::reload, "F5", "Reload the file and module"},
     {Command::campaign, "Ctrl+K", "Fuzzing campaign"},
     {Command::start_screen, "Ctrl+W", "Close the file"},
     {Command::help, "F1", "Shortcuts"},

@@ -3,12 +3,14 @@
 #include <fmt/core.h>
 
 #include "app/gui/model/hands.h"
+#include "app/gui/model/saving.h"
+#include "app/gui/panes/verdict_bar.h"
 #include "app/gui/screens/dialogs.h"
 #include "core/trace/text.h"
 
 namespace fabscope::gui {
 
-Workbench::Workbench(const Registry& registry, const WindowRequest& request)
+Workbench::Workbench(const Registry& registry, const WindowRequest& request, Occasion occasion)
     : registry_(registry),
       // A picture is the same whoever takes it.
       state_folder_(request.screenshot.empty() ? Preferences::usual_folder() : ""),
@@ -19,8 +21,11 @@ Workbench::Workbench(const Registry& registry, const WindowRequest& request)
   saved_preferences_ = preferences_;
   static_cast<void>(Filter::parse_option(request.filter, registry.filter_scope()));
   if (request.file.empty()) return;
-  start_opening(request.file, request.recipe, false,
-                [this, request](Document& document) { carry_out(request, document); });
+  if (occasion == Occasion::reload) {
+    guarded([&] { begin(request, occasion); });
+    return;
+  }
+  begin(request, occasion);
   if (arrival_.opening) arrival_.opening->require_recognised();
   // What is ready at once fails on the command line, where a script can see it.
   if (const auto opened =
@@ -29,23 +34,71 @@ Workbench::Workbench(const Registry& registry, const WindowRequest& request)
     arrive(*opened);
 }
 
-void Workbench::carry_out(const WindowRequest& request, Document& document) {
+void Workbench::begin(const WindowRequest& request, Occasion occasion) {
+  start_opening(request.file, request.recipe, false, [this, request, occasion](Document& document) {
+    carry_out(request, occasion, document);
+  });
+  request_ = request;
+}
+
+WindowRequest Workbench::present_place() const {
+  if (!documents_) return request_;
+  const std::vector<Document*> documents = documents_->documents();
+  Document& first = *documents.front();
+  WindowRequest place{.file = first.file(), .filter = first.listing().filter().text()};
+  if (documents_->is_view_chosen()) place.view = documents_->view_name();
+  const Document& last = *documents.back();
+  const Document& leading = first.opened().recipe ? first : last;
+  if (leading.opened().recipe) place.recipe = recipe_of(leading);
+  place.recipe.seed = leading.opened().search_seed;
+  // A request has one variation for both sides, so a second that differs in it is closed.
+  const bool shares_variation =
+      !last.opened().recipe || (recipe_of(last).settings == place.recipe.settings &&
+                                recipe_of(last).defects == place.recipe.defects &&
+                                last.opened().search_seed == place.recipe.seed);
+  if (&last != &first && shares_variation) place.other = last.file();
+  // A search is made again, and leads to what it finds this time, as does a capture's verdict.
+  if (first.opened().recipe) place.explore = first.searched_count;
+  if (place.explore == 0 && (first.opened().recipe || !first.is_at_telling_event()))
+    place.at = raw(first.cursor());
+  return place;
+}
+
+void Workbench::reload() {
+  const WindowRequest place = present_place();
+  if (!is_rebuilt(registry_.module)) {
+    if (!place.file.empty()) leave_documents([this, place] { begin(place, Occasion::reload); });
+    return;
+  }
+  if (campaign_.watched() != nullptr && campaign_.watched()->runs())
+    throw InputError("loading the module would end the campaign that is running; stop it first");
+  leave_documents([this, place] {
+    successor_ = place;
+    has_quit_ = true;
+  });
+}
+
+void Workbench::carry_out(const WindowRequest& request, Occasion occasion, Document& document) {
+  if (!document.opened().recipe && request.other.empty() &&
+      !(request.recipe.settings.empty() && request.recipe.defects.empty()))
+    throw InputError(request.file + ": --set and --defect are for a scenario, and this is none");
   if (!request.view.empty())
     documents_->choose_view(
         static_cast<std::size_t>(std::ranges::find(view_names, request.view) - view_names.begin()));
-  if (!request.other.empty()) start_opening(request.other, request.recipe, true, nullptr);
   if (request.explore != 0)
     explore(document, request.explore);
   else if (!request.screenshot.empty())
     run_to_the_end(document);  // Nobody is there to run it.
+  if (!request.other.empty()) start_opening(request.other, request.recipe, true, nullptr);
   const Seq wanted{request.at.value_or(0)};
   if (request.at) {
-    if (document.live() != nullptr) document.work();
+    const bool waits = document.live() != nullptr && occasion == Occasion::command;
+    if (waits) document.work();
     document.move_to(wanted);
-    if (document.live() != nullptr) document.work();
+    if (waits) document.work();
   }
   documents_->set_filter(request.filter);
-  if (wanted > document.source().last())
+  if (wanted > document.source().last() && occasion == Occasion::command)
     throw InputError(fmt::format("{}: there is no event {}; the last is {}", request.file,
                                  raw(wanted), raw(document.source().last())));
 }
@@ -61,7 +114,7 @@ void Workbench::start_opening(const std::string& file, const Recipe& variation, 
     preferences_.remember(file);
     return;
   }
-  if (!compares) variation_ = variation;
+  if (!compares) request_ = {.file = file, .recipe = variation};
   arrival_ = {std::make_unique<Opening>(registry_, file, variation, if_empty_), compares,
               std::move(then)};
 }
@@ -94,6 +147,8 @@ bool Workbench::work(Deadline deadline, Time elapsed) {
     worked = document->work(deadline, elapsed) || worked;
     if (!document->remark.empty()) remark_ = std::exchange(document->remark, "");
   }
+  // The second of two waits for the first one's search or run, whose result it is compared with.
+  if (arrival_.compares && documents_ && documents_->documents().front()->has_chore()) return true;
   // A writer may take long to begin, so that is left to `poll`.
   if (!is_opening()) return worked;
   try {
@@ -112,7 +167,7 @@ void Workbench::finish() {
 }
 
 bool Workbench::poll() {
-  bool has_news = is_opening();
+  bool has_news = module_.poll(registry_.module) || is_opening();
   guarded([&] {
     for (Document* document : documents_ ? documents_->documents() : std::vector<Document*>())
       has_news = document->poll() || has_news;
@@ -207,8 +262,8 @@ void Workbench::choose_file(Command command) {
         [this](const std::string& file) { start_opening(file, {}, true, nullptr); }));
   } else if (documents_) {
     const std::string ending = shown.extension() == ".fabcap" ? "-2.fabcap" : ".fabcap";
-    show_dialog(make_file_dialog("Save as a capture", FilePurpose::save,
-                                 folder / (shown.stem().string() + ending),
+    show_dialog(make_file_dialog("Save as a capture, or as .pcapng, .json or .csv",
+                                 FilePurpose::save, folder / (shown.stem().string() + ending),
                                  [this](const std::string& path) { save(path); }));
   }
 }
@@ -238,13 +293,18 @@ void Workbench::execute(Command command) {
     case Command::open:
     case Command::compare:
     case Command::save: choose_file(command); break;
-    case Command::reload:
-      if (documents_) open(documents_->documents()[0]->file(), variation_, nullptr);
-      break;
+    case Command::reload: reload(); break;
     case Command::start_screen:
-      if (!std::exchange(shows_campaign_, false)) leave_documents([this] { documents_.reset(); });
+      if (!std::exchange(shows_campaign_, false))
+        leave_documents([this] {
+          documents_.reset();
+          request_ = {};
+        });
       break;
-    case Command::campaign: shows_campaign_ = !shows_campaign_; break;
+    case Command::campaign:
+      if (shows_documents()) campaign_.propose(documents_->document());
+      shows_campaign_ = !shows_campaign_;
+      break;
     case Command::quit: leave_documents([this] { has_quit_ = true; }); break;
     case Command::help: show_dialog(make_help_sheet()); break;
     case Command::theme: preferences_.light = !preferences_.light; break;
@@ -353,6 +413,9 @@ bool Workbench::draw(Time elapsed, Clock::duration pointer_rest) {
     if (shows_campaign_ || documents_) {
       Box toolbar = box.cut_top(em(2.5F)).inset(0, em(0.375F));
       draw_common_buttons(toolbar);
+      // A campaign's workers load the file for themselves.
+      if (!shows_campaign_ && !module_.warning().empty())
+        draw_warning_bar(cut_verdict_bar(box), module_.warning());
       if (shows_campaign_)
         campaign_.draw(*this, toolbar, box);
       else

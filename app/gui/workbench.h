@@ -1,5 +1,6 @@
 #pragma once
 
+#include "app/gui/model/module_watch.h"
 #include "app/gui/overlays.h"
 #include "app/gui/screens/campaign_screen.h"
 #include "app/gui/screens/document_screen.h"
@@ -10,8 +11,12 @@ namespace fabscope::gui {
 /// All that is in the window: which screen is shown, what lies over it, and the work under way.
 class Workbench final : public Desk {
  public:
+  /// After F5 a mistake is shown in the window, and the place may lie past the end.
+  enum class Occasion : bool { command, reload };
+
   /// Throws InputError for a file of no known kind. Long work goes on in `draw` or `finish`.
-  Workbench(const Registry& registry, const WindowRequest& request);
+  Workbench(const Registry& registry, const WindowRequest& request,
+            Occasion occasion = Occasion::command);
 
   /// Does all that the request asked for now. Throws InputError.
   void finish();
@@ -26,6 +31,8 @@ class Workbench final : public Desk {
   /// Null on the start screen.
   [[nodiscard]] DocumentScreen* documents() const { return documents_.get(); }
   [[nodiscard]] bool has_quit() const { return has_quit_; }
+  /// If it has quit so that a new process can load a rebuilt module, what that is to show.
+  [[nodiscard]] const std::optional<WindowRequest>& successor() const { return successor_; }
   void save_preferences();
 
   void later(std::function<void()> action) override { deferred_.push_back(std::move(action)); }
@@ -47,7 +54,11 @@ class Workbench final : public Desk {
 
   void start_opening(const std::string& file, const Recipe& variation, bool compares,
                      std::function<void(Document&)> then);
-  void carry_out(const WindowRequest& request, Document& document);
+  void begin(const WindowRequest& request, Occasion occasion);
+  /// What would show the same again.
+  [[nodiscard]] WindowRequest present_place() const;
+  void reload();
+  void carry_out(const WindowRequest& request, Occasion occasion, Document& document);
   /// A file is being read, and not just waited for.
   [[nodiscard]] bool is_opening() const;
   void arrive(Opened opened);
@@ -71,7 +82,9 @@ class Workbench final : public Desk {
   Opening::IfEmpty if_empty_;
   Preferences preferences_;
   Preferences saved_preferences_;
-  Recipe variation_;
+  WindowRequest request_;  ///< What was last asked for. F5 tries it again if it did not open.
+  std::optional<WindowRequest> successor_;
+  ModuleWatch module_;
   Arrival arrival_;
 
   StartScreen start_;

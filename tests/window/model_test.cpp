@@ -4,57 +4,16 @@
 
 #include "app/gui/model/comparison.h"
 #include "app/gui/model/completion.h"
-#include "app/gui/model/hands.h"
 #include "app/gui/model/overview.h"
 #include "app/gui/model/places.h"
 #include "app/gui/model/psn_flows.h"
 #include "app/gui/stage.h"
 #include "core/trace/describe.h"
-#include "tests/support/shell.h"
 #include "tests/support/traffic.h"
+#include "tests/window/documents.h"
 
 namespace fabscope::test {
 namespace {
-
-using gui::Document;
-
-class Documents : public Shell {
- protected:
-  /// A name with a dot is a file in the test's folder.
-  [[nodiscard]] std::unique_ptr<Document> open(const std::string& name) const {
-    const gui::Opening opening(registry(), name.contains('.') ? path(name).string() : name, {},
-                               gui::Opening::IfEmpty::refuse);
-    return std::make_unique<Document>(registry(), opening.result({}).value_or(gui::Opened()),
-                                      path("state"));
-  }
-
-  static void filter(Document& document, std::string_view text) {
-    document.set_filter(Filter::parse(text, registry().filter_scope()));
-  }
-
-  static void go_to_next(Document& document, std::string_view text) {
-    filter(document, text);
-    document.step(1);
-    document.work();
-  }
-
-  /// Saves the run as a.fabcap, and expects `replay` to reproduce it.
-  void save_and_replay(Document& document) const {
-    document.work();
-    save_as(document, path("a.fabcap"), Overwrite::allow);
-    document.work();
-    EXPECT_FALSE(document.has_unsaved_work);
-    const Ran ran = sh("fabscope replay a.fabcap");
-    EXPECT_THAT(ran, Exits(0));
-    EXPECT_EQ(ran.err, "");
-  }
-
-  [[nodiscard]] std::size_t saved_count(const std::string& condition) const {
-    return sh(fmt::format("fabscope events a.fabcap --json --filter '{}'", condition))
-        .json()
-        .size();
-  }
-};
 
 TEST_F(Documents, ACaptureOpensAtTheFindingThatFailedIt) {
   static_cast<void>(sh("fabscope run mlx5-lost-packet --defect mlx5.unmap-size -o a.fabcap"));

@@ -71,6 +71,19 @@ void RealWindow::open(const std::string& words) {
                                         environment(), path("").string(), FABSCOPE_BINARY, words);
   window_ = std::make_unique<Child>(std::vector<std::string>{"/bin/bash", "-c", start},
                                     path("window.log"));
+  await_window();
+}
+
+void RealWindow::restart_by(const std::string& key) {
+  // The new one counts its inputs afresh, and the window system alone gives it a few.
+  keys("shift shift shift shift");
+  const std::uint64_t before = settled().input_count;
+  EXPECT_THAT(on_display("xdotool key " + key), Exits(0));
+  wait_until("a new window", [&](const Screen& it) { return it.input_count < before; });
+  await_window();
+}
+
+void RealWindow::await_window() {
   wait_until("a first frame", [](const Screen& it) { return !it.labels.empty(); });
   ASSERT_THAT(
       on_display(

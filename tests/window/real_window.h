@@ -43,6 +43,8 @@ class RealWindow : public Shell {
   void see_no(const std::string& text);
   void see_event(std::uint64_t seq);
   void keys(const std::string& names) { xdotool("key " + names); }
+  /// A key after which a new process has the window.
+  void restart_by(const std::string& key);
   void type(const std::string& text) { xdotool("type -- '" + text + "'"); }
   void click(const std::string& text, int button = 1);
   void drag(const std::string& text, int across, int down);
@@ -52,6 +54,7 @@ class RealWindow : public Shell {
  private:
   [[nodiscard]] Screen look() const;
   [[nodiscard]] std::string environment() const;
+  void await_window();
   void xdotool(const std::string& words);
 
   std::unique_ptr<Child> server_;

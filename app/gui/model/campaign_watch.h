@@ -2,7 +2,7 @@
 
 #include <future>
 
-#include "app/gui/model/chore.h"
+#include "app/gui/model/judgement.h"
 #include "fuzz/campaign/campaign.h"
 #include "fuzz/campaign/child.h"
 #include "fuzz/campaign/reader.h"
@@ -15,7 +15,11 @@ struct CampaignSight {
   bool is_running = false;
   std::vector<TargetSummary> targets;
   std::vector<std::vector<CoverageSample>> curves;  ///< One for each target.
+  /// Those that are filed or about to be, and after them one for each goal that was not reached.
   std::vector<CampaignFinding> findings;
+  std::size_t unreached_count = 0;
+  std::vector<std::string> defects;  ///< Of its latest job.
+  Verdict verdict;                   ///< As `fuzz report` gives it.
   std::string error;
 };
 
@@ -34,7 +38,10 @@ class CampaignWatch : Pinned {
   /// Why that campaign could not go on, or nothing.
   [[nodiscard]] const std::string& failure() const { return failure_; }
 
-  /// Throws InputError.
+  /// The folder's, and inconclusive if its own campaign left out some of what it was asked.
+  [[nodiscard]] StatedVerdict verdict() const;
+
+  /// With the module that is loaded, if any. Throws InputError.
   void start(const Registry& registry, const CampaignOptions& options);
   void stop();
   /// Reads the folder on another thread about once a second. Returns true if there is news, for
@@ -54,6 +61,8 @@ class CampaignWatch : Pinned {
   std::chrono::seconds time_{};
   bool stopping_ = false;
   std::string failure_;
+  std::vector<std::string> asked_targets_;
+  int status_ = 0;  ///< With which its own campaign ended.
 };
 
 }  // namespace fabscope::gui

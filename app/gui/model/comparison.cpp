@@ -2,13 +2,28 @@
 
 namespace fabscope::gui {
 
+void Comparison::keep_up_with(const Document& first, const Document& second) {
+  if (generations == std::array{first.generation(), second.generation()}) return;
+  is_known = false;
+  divergence = Seq::none;
+  changes.clear();
+}
+
 void Comparison::search(Document& first, Document& second) {
   is_known = false;
+  divergence = Seq::none;
   changes.clear();
+  generations = {first.generation(), second.generation()};
   const auto conclude = [this, &first, &second](Seq seq) {
     is_known = true;
-    const bool both_end = seq > first.source().last() && seq > second.source().last();
-    divergence = both_end ? Seq::none : seq;
+    const auto ends = [seq](const Document& side) { return seq > side.source().last(); };
+    // A trace that ends for want of the rest of its file has not been seen to differ.
+    const auto breaks_off = [&](const Document& side) { return ends(side) && !side.is_whole(); };
+    const bool differs =
+        !(ends(first) && ends(second)) && !breaks_off(first) && !breaks_off(second);
+    divergence = differs ? seq : Seq::none;
+    last_alike = seq - 1;
+    are_whole = first.is_whole() && second.is_whole();
     for (Document* side : {&first, &second}) side->move_to(std::min(seq, side->source().last()));
     if (first.cursor() == seq && second.cursor() == seq)
       changes =

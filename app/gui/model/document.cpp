@@ -1,6 +1,6 @@
 #include "app/gui/model/document.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -14,7 +14,8 @@ Document::Document(const Registry& known, Opened opened, std::filesystem::path s
       state_folder_(std::move(state_folder)),
       live_(opened_.recipe ? std::make_shared<LiveRun>(known, *opened_.recipe) : nullptr),
       source_(std::make_unique<Source>(live_ ? live_->capture() : opened_.capture)),
-      listing_(*source_, known.layouts()) {
+      listing_(*source_, known.layouts()),
+      link_totals_(known.layouts()) {
   bookmarks_ = read_bookmarks(source_->path());
   for (auto& [seq, note] : read_bookmarks(bookmark_file())) bookmarks_[seq] = std::move(note);
   go_to_telling_event();
@@ -27,8 +28,16 @@ std::string Document::title() const {
 }
 
 std::string Document::warning() const {
-  if (live_) return {};
-  return opened_.warning.empty() ? source_->warning() : opened_.warning;
+  std::vector<std::string> parts;
+  if (!live_) parts = {source_->warning(), opened_.warning};
+  if (const std::string& recorded = source_->metadata().module_hash;
+      !recorded.empty() && !registry.module.hash.empty() && recorded != registry.module.hash)
+    parts.emplace_back("recorded with another build of the module; Ctrl+E searches with this one");
+  if (unlisted_finding_count_ != 0)
+    parts.push_back(fmt::format("the {} mildest findings are not listed; 'check' prints all",
+                                unlisted_finding_count_));
+  std::erase(parts, "");
+  return fmt::to_string(fmt::join(parts, "; "));
 }
 
 bool Document::is_involved(ObjectId id) const { return std::ranges::count(involved_, id) != 0; }
@@ -122,10 +131,13 @@ void Document::set_bookmark(Seq seq, const std::optional<std::string>& note) {
 void Document::adopt(std::shared_ptr<LiveRun> run, Seq seq) {
   run->commit();
   auto source = std::make_unique<Source>(run->capture());
+  forget_verdict();
   source_.swap(source);
   live_ = std::move(run);
   set_filter(listing_.filter());
   state_paths_ = {};
+  link_totals_ = LinkTotals(registry.layouts());
+  searched_count = 0;
   before_history_ = state_ = {};
   history_.reset();
   origins_.clear();
@@ -174,7 +186,7 @@ void Document::cancel() {
 bool Document::do_a_piece() {
   if (!source_->has_all_findings()) {
     source_->load_more_findings();
-    if (source_->has_all_findings() && told_ == cursor()) go_to_telling_event();
+    if (source_->has_all_findings() && is_at_telling_event()) go_to_telling_event();
     note_involved();
   } else if (const std::shared_ptr<Chore> chore = std::move(chore_)) {
     // It is put back only if it neither ends, throws nor starts another.
@@ -183,6 +195,8 @@ bool Document::do_a_piece() {
     listing_.search();
   } else if (state_paths_.is_searching()) {
     state_paths_.search(*source_);
+  } else if (link_totals_.is_counting()) {
+    link_totals_.count(*source_);
   } else {
     return false;
   }
@@ -196,11 +210,51 @@ bool Document::work(Deadline deadline, Time elapsed) {
     worked = true;
     if (deadline.passed()) break;
   }
-  return worked || playback.playing;
+  return judge(deadline) || worked || playback.playing;
+}
+
+bool Document::judge(Deadline deadline) {
+  const bool is_due = live_ ? source_->metadata().complete : !has_just_grown_;
+  if (verdict_ || !is_due) return false;
+  const bool may_wait = deadline.at == Deadline().at;
+  // The first frame has the processor to itself.
+  if (!std::exchange(has_had_a_frame_, true) && !may_wait) return true;
+  if (!judging_)
+    judging_ =
+        start_judging(registry, source_->path(), opened_.file,
+                      live_ || opened_.is_import ? FindingsFrom::capture : FindingsFrom::rules);
+  if (std::optional<Judgement> judgement = judging_->take(may_wait ? deadline : Deadline::in({})))
+    take_in(std::move(*judgement));
+  return true;
+}
+
+void Document::take_in(Judgement judgement) {
+  judging_.reset();
+  verdict_ = std::move(judgement.stated);
+  if (judgement.last == Seq::none) return;
+  const bool follows_verdict = is_at_telling_event() && !playback.follows_end;
+  unlisted_finding_count_ = judgement.unlisted_count;
+  source_->replace_findings(std::move(judgement.findings));
+  // Where the judge came upon damage, the capture ends for the panes too.
+  static_cast<void>(source_->batch_at(judgement.last + 1));
+  if (follows_verdict)
+    go_to_telling_event();
+  else if (cursor() > source_->last())
+    show(source_->last());
+  note_involved();
+}
+
+void Document::forget_verdict() {
+  judging_.reset();
+  verdict_.reset();
+  unlisted_finding_count_ = 0;
 }
 
 bool Document::poll() {
-  if (!is_unfinished() || !source_->poll()) return false;
+  const bool had_grown = std::exchange(has_just_grown_, false);
+  if (!is_unfinished() || !source_->poll()) return had_grown;
+  has_just_grown_ = is_unfinished();
+  forget_verdict();
   show(playback.follows_end ? source_->last() : cursor());
   if (playback.follows_end && !is_unfinished()) go_to_telling_event();
   return true;

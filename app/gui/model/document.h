@@ -1,6 +1,8 @@
 #pragma once
 
 #include "app/gui/model/history.h"
+#include "app/gui/model/judgement.h"
+#include "app/gui/model/link_totals.h"
 #include "app/gui/model/listing.h"
 #include "app/gui/model/live_run.h"
 #include "app/gui/model/opening.h"
@@ -37,14 +39,21 @@ class Document : Pinned {
   Playback playback;
   std::string remark;  ///< On what has just happened, for the window to show and clear.
   bool has_unsaved_work = false;
+  std::uint64_t searched_count = 0;  ///< The size of the search that chose this run, if one did.
 
+  [[nodiscard]] const Opened& opened() const { return opened_; }
   [[nodiscard]] const std::string& file() const { return opened_.file; }
   [[nodiscard]] std::string title() const;
   /// What the user should know about the file, or nothing.
   [[nodiscard]] std::string warning() const;
+  /// Null until a live run has ended, or the capture has been judged.
+  [[nodiscard]] const StatedVerdict* verdict() const { return verdict_ ? &*verdict_ : nullptr; }
+  /// False if there is more to the trace than can be read, or it is damaged.
+  [[nodiscard]] bool is_whole() const { return source_->is_whole() && opened_.is_read_whole; }
   [[nodiscard]] Source& source() const { return *source_; }
   [[nodiscard]] Listing& listing() { return listing_; }
   [[nodiscard]] StatePaths& state_paths() { return state_paths_; }
+  [[nodiscard]] LinkTotals& link_totals() { return link_totals_; }
   /// Null unless a scenario runs in this window.
   [[nodiscard]] LiveRun* live() const { return live_.get(); }
   [[nodiscard]] bool can_grow() const { return live_ && !live_->run().ended(); }
@@ -86,8 +95,10 @@ class Document : Pinned {
   void go_to_bookmark(bool forwards);
   /// To the next event about the selected object, or else about the current event's.
   void go_to_change(bool forwards);
-  /// To the finding that failed the run, or else the worst one, or else the last traffic.
+  /// To what failed the run, or else the worst finding, or else the last traffic.
   void go_to_telling_event();
+  /// It has gone there by itself, and has not been moved since.
+  [[nodiscard]] bool is_at_telling_event() const { return told_ == cursor(); }
   /// Returns to where the cursor was before its latest jump.
   void go_back();
   /// Looks for what was last written to a slot, and makes that the `peek`.
@@ -108,11 +119,13 @@ class Document : Pinned {
 
   /// Throws InputError if another is under way that does not give way.
   void start(Chore chore);
+  [[nodiscard]] bool has_chore() const { return chore_ != nullptr; }
   [[nodiscard]] std::optional<Progress> progress() const;
   void cancel();
-  /// Plays and does chores until the deadline. Returns true if there is more to do.
+  /// Plays and does chores until the deadline. Returns true if there is more to do. Only without a
+  /// deadline does it wait for the verdict.
   bool work(Deadline deadline = {}, Time elapsed = {});
-  /// Looks whether another process has added to the capture, which it returns.
+  /// Looks whether another process has added to the capture, or has just paused, which it returns.
   bool poll();
 
  private:
@@ -126,6 +139,12 @@ class Document : Pinned {
   /// Starts a chore that looks for the nearest such event after or before the current one.
   void find(std::string label, bool forwards, Test test, std::function<void(Seq)> found);
   bool do_a_piece();
+  /// Starts the judging when it is due, and takes its result. Returns true if it had work.
+  bool judge(Deadline deadline);
+  void take_in(Judgement judgement);
+  void forget_verdict();
+  /// Of the event that a failure or the worst finding is about, if there is one.
+  [[nodiscard]] Seq failing_event() const;
   void play(Deadline deadline, Time elapsed);
   /// Plays up to the event, and returns false if something stops it first.
   bool play_to(Seq target);
@@ -137,7 +156,14 @@ class Document : Pinned {
   std::unique_ptr<Source> source_;
   Listing listing_;
   StatePaths state_paths_;
+  LinkTotals link_totals_;
   std::uint64_t generation_ = 0;
+
+  std::unique_ptr<BackgroundJob<Judgement>> judging_;
+  std::optional<StatedVerdict> verdict_;
+  std::size_t unlisted_finding_count_ = 0;
+  bool has_just_grown_ = false;  ///< It is judged once its writer pauses.
+  bool has_had_a_frame_ = false;
 
   State before_history_;
   std::unique_ptr<History> history_;

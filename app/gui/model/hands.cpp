@@ -3,19 +3,19 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <fstream>
 
+#include "app/gui/model/module_watch.h"
 #include "core/sim/packet_strike.h"
-#include "fuzz/pct_choices.h"
+#include "core/trace/text.h"
 #include "replay/diff.h"
 
 namespace fabscope::gui {
 namespace {
 
-Recipe recipe_of(const Document& document) {
-  const std::optional<Recipe>& recipe = document.source().metadata().recipe;
-  if (!recipe) throw InputError("an imported trace has no scenario to run");
-  return *recipe;
+/// A new answer must not come from code that the user has since replaced.
+void require_current_module(const Document& document) {
+  if (const std::string warning = module_warning(document.registry.module); !warning.empty())
+    throw InputError(warning);
 }
 
 std::shared_ptr<LiveRun> rerun_of(Document& document, const Recipe& recipe) {
@@ -80,82 +80,25 @@ void vary_from_here(Document& document, const Recipe& recipe, const std::string&
                 });
 }
 
-/// Runs one schedule after another, a few steps at a time.
-class ScheduleSearch final : TraceObserver {
- public:
-  ScheduleSearch(const Registry& registry, Recipe recipe)
-      : registry_(registry),
-        recipe_(std::move(recipe)),
-        scenario_(prepare_scenario(recipe_, registry)) {}
-
-  [[nodiscard]] std::uint64_t tried_count() const { return tried_count_; }
-
-  /// Gives a schedule that fails, ready to be run again, as soon as there is one.
-  std::shared_ptr<LiveRun> go_on() {
-    constexpr int steps_in_a_piece = 1000;
-    if (!run_) {
-      choices_ = next_choices();
-      run_ = std::make_unique<Run>(scenario_, registry_, *choices_,
-                                   static_cast<TraceObserver&>(*this), recipe_.defects);
-    }
-    for (int count = 0; run_->step(); ++count)
-      if (count == steps_in_a_piece) return nullptr;
-    const Verdict verdict = std::exchange(run_, nullptr)->verdict();
-    if (!verdict.unexpected.empty() || !std::ranges::all_of(verdict.unmet, &Unmet::unreached)) {
-      Recipe found = recipe_;
-      found.seed = seed();
-      return std::make_shared<LiveRun>(registry_, found, "", next_choices());
-    }
-    ++tried_count_;
-    return nullptr;
-  }
-
- private:
-  void on_choice(const Choice& /*choice*/) override { horizon_ += tried_count_ == 0 ? 1 : 0; }
-
-  [[nodiscard]] std::uint64_t seed() const { return recipe_.seed.value_or(1) + tried_count_; }
-  [[nodiscard]] std::unique_ptr<ChoiceSource> next_choices() const {
-    if (tried_count_ % 2 == 0) return std::make_unique<SeededChoices>(seed());
-    return std::make_unique<PctChoices>(seed(), horizon_);
-  }
-
-  const Registry& registry_;
-  Recipe recipe_;
-  Scenario scenario_;
-  std::uint64_t tried_count_ = 0;
-  std::uint64_t horizon_ = 0;  ///< How many choices the first run made.
-  std::unique_ptr<ChoiceSource> choices_;
-  std::unique_ptr<Run> run_;
-};
-
-/// A file that is copied a piece at a time.
-struct CaptureCopy {
-  CaptureCopy(const std::filesystem::path& path, Overwrite overwrite)
-      : file(path, overwrite), output(file.working_path(), std::ios::binary) {}
-
-  /// Returns true while there is more.
-  bool copy_piece(const std::filesystem::path& from, Progress& progress) {
-    constexpr std::size_t piece = std::size_t{1} << 20U;
-    if (!input.is_open()) input.open(from, std::ios::binary);
-    std::string buffer(piece, '\0');
-    input.read(buffer.data(), std::ssize(buffer));
-    output.write(buffer.data(), input.gcount()).flush();
-    if (!output || (!input && !input.eof()))
-      throw InputError(fmt::format("{}: cannot save the capture: {}", file.path().string(),
-                                   std::generic_category().message(errno)));
-    progress.reach(static_cast<std::uint64_t>(output.tellp()), file_size(from));
-    return !input.eof();
-  }
-
-  OutputFile file;
-  std::ofstream output;
-  std::ifstream input;
-};
+std::string remark_on(const Exploration& search) {
+  const Verdict& verdict = search.verdict;
+  if (verdict.unexpected.empty() && std::ranges::all_of(verdict.unmet, &Unmet::unreached))
+    return fmt::format("Tried {}; this is {}", counted(search.run_count(), "schedule"),
+                       search.chosen.text());
+  return fmt::format("Schedule {} fails: {}", search.run_count(), search.chosen.text());
+}
 
 }  // namespace
 
 bool can_intervene(const Document& document) {
   return document.source().metadata().recipe.has_value();
+}
+
+Recipe recipe_of(const Document& document) {
+  if (document.live() != nullptr) return document.live()->recipe();
+  const std::optional<Recipe>& recipe = document.source().metadata().recipe;
+  if (!recipe) throw InputError("an imported trace has no scenario to run");
+  return *recipe;
 }
 
 void issue_operation(Document& document, const std::string& statement) {
@@ -188,6 +131,7 @@ void reseed(Document& document, std::uint64_t seed) {
 }
 
 void restart(Document& document, Parameters settings) {
+  require_current_module(document);
   Recipe recipe = recipe_of(document);
   recipe.settings = std::move(settings);
   const auto run = std::make_shared<LiveRun>(document.registry, recipe);
@@ -208,26 +152,28 @@ void run_to_the_end(Document& document) {
 }
 
 void explore(Document& document, std::uint64_t count) {
+  require_current_module(document);
   document.playback.playing = false;
-  document.start(
-      {{"Trying schedules"},
-       [&document, count,
-        search = std::make_shared<ScheduleSearch>(document.registry, recipe_of(document)),
-        found = std::shared_ptr<LiveRun>()](Progress& progress) mutable {
-         if (!found) found = search->go_on();
-         progress.reach(search->tried_count(), count);
-         if (!found) {
-           if (search->tried_count() < count) return true;
-           document.remark = fmt::format("None of {} schedules fails", count);
-           return false;
-         }
-         if (found->advance_towards(never)) return true;
-         document.adopt(found, Seq::none);
-         document.go_to_telling_event();
-         document.has_unsaved_work = false;
-         document.remark = fmt::format("Schedule {} fails", search->tried_count() + 1);
-         return false;
-       }});
+  const Recipe recipe = recipe_of(document);
+  const auto search =
+      std::make_shared<Explorer>(prepare_scenario(recipe, document.registry), document.registry,
+                                 recipe.defects, SearchPlan{document.opened().search_seed, count});
+  document.start({{"Trying schedules"},
+                  [&document, recipe, search, count,
+                   chosen = std::shared_ptr<LiveRun>()](Progress& progress) mutable {
+                    constexpr std::uint64_t steps_in_a_piece = 1000;
+                    progress.reach(search->exploration().run_count(), count);
+                    if (search->go_on(steps_in_a_piece)) return true;
+                    if (!chosen)
+                      chosen = std::make_shared<LiveRun>(document.registry, recipe, *search);
+                    if (chosen->advance_towards(never)) return true;
+                    document.adopt(chosen, Seq::none);
+                    document.go_to_telling_event();
+                    document.has_unsaved_work = false;
+                    document.searched_count = count;
+                    document.remark = remark_on(search->exploration());
+                    return false;
+                  }});
 }
 
 std::optional<std::pair<std::string, std::string>> suggested_setting(const Document& document) {
@@ -286,36 +232,6 @@ void take_turn(Document& document, const Crossroads& crossroads, std::size_t opt
                     document.remark = "Took another choice: " + crossroads.options.at(option);
                     return false;
                   }});
-}
-
-void save_as(Document& document, const std::filesystem::path& path, Overwrite overwrite) {
-  std::error_code ignored;
-  if (equivalent(path, document.source().path(), ignored) ||
-      (!can_intervene(document) && equivalent(path, document.file(), ignored)))
-    throw InputError(path.string() + ": this is the file that is open; choose another name");
-  document.playback.playing = false;
-  document.start(
-      {{"Saving"},
-       [&document, copy = std::make_shared<CaptureCopy>(path, overwrite)](Progress& progress) {
-         if (document.can_grow()) {
-           progress.label =
-               fmt::format("Running to the end: event {}", raw(document.live()->head()));
-           if (!document.live()->advance_towards(never)) document.move_to(document.cursor());
-           return true;
-         }
-         document.catch_up();
-         progress.label = "Saving";
-         const Seq last = document.source().last();
-         const bool goes_on = copy->copy_piece(document.source().path(), progress);
-         if (document.poll() || document.source().last() != last)
-           throw InputError("the capture is still being written; save it once that has ended");
-         if (goes_on) return true;
-         write_bookmarks(copy->file.working_path(), document.bookmarks());
-         copy->file.commit();
-         document.note_saved(copy->file.path());
-         document.remark = "Saved as " + copy->file.path().string();
-         return false;
-       }});
 }
 
 }  // namespace fabscope::gui

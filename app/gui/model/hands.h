@@ -10,6 +10,8 @@ namespace fabscope::gui {
 
 /// False for an import, which has no scenario.
 [[nodiscard]] bool can_intervene(const Document& document);
+/// What it runs, or what its capture ran.
+[[nodiscard]] Recipe recipe_of(const Document& document);
 
 /// An operation, written as in a scenario.
 void issue_operation(Document& document, const std::string& statement);
@@ -27,7 +29,7 @@ void run_to_the_end(Document& document);
 
 inline constexpr std::uint64_t usual_schedule_count = 1000;
 
-/// Tries schedules as `run --explore` does, and shows the first that fails.
+/// The search of `run --explore`. It shows the schedule that that records, under its verdict.
 void explore(Document& document, std::uint64_t count);
 
 /// The setting that the scenario's text proposes as `--set NAME=VALUE`, unless it is in force.
@@ -39,8 +41,5 @@ void explore_suggestion(Document& document);
 /// The choice that led to the current event, and the next few.
 void list_crossroads(Document& document, std::function<void(std::vector<Crossroads>)> found);
 void take_turn(Document& document, const Crossroads& crossroads, std::size_t option);
-
-/// Copies the capture with its bookmarks. A live run is first run to its end.
-void save_as(Document& document, const std::filesystem::path& path, Overwrite overwrite);
 
 }  // namespace fabscope::gui

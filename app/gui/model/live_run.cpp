@@ -5,15 +5,49 @@
 #include <algorithm>
 
 namespace fabscope::gui {
+namespace {
+
+/// Only at its end is it known whether a seed repeats a run.
+Metadata metadata_without_seed(Recipe recipe, const Registry& registry) {
+  recipe.seed.reset();
+  return metadata_for(recipe, registry);
+}
+
+}  // namespace
 
 LiveRun::LiveRun(const Registry& registry, const Recipe& recipe,
-                 const std::filesystem::path& earlier, std::unique_ptr<ChoiceSource> own)
-    : own_(own ? std::move(own) : std::make_unique<SeededChoices>(recipe.seed.value_or(1))),
+                 const std::filesystem::path& earlier)
+    : LiveRun(registry, recipe, earlier, std::make_unique<SeededChoices>(recipe.seed.value_or(1)),
+              std::nullopt) {}
+
+LiveRun::LiveRun(const Registry& registry, const Recipe& recipe, Explorer& search)
+    : LiveRun(registry, recipe, {}, search.choices_for(search.exploration().chosen),
+              search.exploration()) {}
+
+LiveRun::LiveRun(const Registry& registry, Recipe recipe, const std::filesystem::path& earlier,
+                 std::unique_ptr<ChoiceSource> own, std::optional<Exploration> search)
+    : recipe_(std::move(recipe)),
+      search_(std::move(search)),
+      own_(std::move(own)),
       record_(earlier.empty() ? nullptr : std::make_shared<Record>(earlier)),
-      writer_(capture(), Overwrite::refuse, metadata_for(recipe, registry), registry.layouts()) {
-  run_ = std::make_unique<Run>(prepare_scenario(recipe, registry), registry,
-                               static_cast<ChoiceSource&>(*this), writer_, recipe.defects);
+      writer_(capture(), Overwrite::refuse, metadata_without_seed(recipe_, registry),
+              registry.layouts()) {
+  if (search_) {
+    recipe_.seed = search_->chosen.seed;
+    repeating_seed_ = search_->chosen.plain_seed();
+  } else if (!record_) {
+    repeating_seed_ = recipe_.seed.value_or(1);
+  }
+  run_ = std::make_unique<Run>(prepare_scenario(recipe_, registry), registry,
+                               static_cast<ChoiceSource&>(*this), counter_, recipe_.defects);
   commit();
+}
+
+Verdict LiveRun::verdict() const {
+  if (search_) return search_->verdict;
+  Verdict verdict = Outcome::of(*run_).verdict;
+  if (pins_.has_module) verdict.examined.push_back("this schedule: " + pins_.text());
+  return verdict;
 }
 
 void LiveRun::step() {
@@ -37,15 +71,18 @@ bool LiveRun::advance_towards(Seq seq) {
 
 void LiveRun::commit() {
   if (writer_.metadata.complete) return;
-  if (run_->ended())
-    writer_.finish(Outcome::of(*run_).verdict);
-  else
+  if (!run_->ended()) {
     writer_.flush(&run_->state());
+    return;
+  }
+  if (std::optional<Recipe>& recorded = writer_.metadata.recipe) recorded->seed = repeating_seed_;
+  writer_.finish(verdict());
 }
 
 void LiveRun::inject(std::string_view statement) {
   constexpr int max_steps = 8;
   run_->inject(statement);
+  repeating_seed_.reset();
   // An operation gets a thread of its own, which is the newest object and has yet to run.
   const Object* thread = run_->state().objects().back();
   if (thread->type != ObjectType::thread || thread->created != head()) return;

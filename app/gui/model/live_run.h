@@ -1,5 +1,6 @@
 #pragma once
 
+#include "fuzz/exploration.h"
 #include "replay/record.h"
 #include "replay/recorded_choices.h"
 
@@ -17,12 +18,18 @@ struct Crossroads {
 class LiveRun final : ChoiceSource {
  public:
   /// Given an `earlier` capture, it follows that one's choices until `leave_record`, and after
-  /// that its `own`, which by default come from the recipe's seed. Throws InputError.
-  LiveRun(const Registry& registry, const Recipe& recipe, const std::filesystem::path& earlier = {},
-          std::unique_ptr<ChoiceSource> own = nullptr);
+  /// that those of the recipe's seed. Throws InputError.
+  LiveRun(const Registry& registry, const Recipe& recipe,
+          const std::filesystem::path& earlier = {});
+  /// The schedule that an ended search has chosen. The search's verdict stands for its own.
+  LiveRun(const Registry& registry, const Recipe& recipe, Explorer& search);
 
   [[nodiscard]] std::filesystem::path capture() const { return folder_.path() / "live.fabcap"; }
   [[nodiscard]] const Run& run() const { return *run_; }
+  /// With the seed that makes its choices, which a capture names only if that repeats the run.
+  [[nodiscard]] const Recipe& recipe() const { return recipe_; }
+  /// Whether someone has had a hand in it, so that no schedule of its scenario need give it.
+  [[nodiscard]] bool is_by_hand() const { return !search_ && !repeating_seed_; }
   [[nodiscard]] Seq head() const { return run_->state().seq(); }
   /// Whether no step has been taken since the one that gave this event.
   [[nodiscard]] bool stands_at(Seq seq) const { return seq > before_step_ || seq == head(); }
@@ -49,18 +56,27 @@ class LiveRun final : ChoiceSource {
     RecordedChoices choices{reader};
   };
 
+  LiveRun(const Registry& registry, Recipe recipe, const std::filesystem::path& earlier,
+          std::unique_ptr<ChoiceSource> own, std::optional<Exploration> search);
+
+  [[nodiscard]] Verdict verdict() const;
   std::size_t pick_step(std::span<const std::string_view> labels) override;
   std::optional<std::uint32_t> fire(const FaultChance& chance) override;
   /// The option to take instead of the record's, if this is the place.
   std::optional<std::size_t> take_turn();
 
   TemporaryFolder folder_;
+  Recipe recipe_;
+  std::optional<Exploration> search_;
+  std::optional<std::uint64_t> repeating_seed_;  ///< With which a plain `run` gives these events.
   std::unique_ptr<ChoiceSource> own_;
   std::shared_ptr<Record> record_;
   std::optional<std::pair<std::uint64_t, std::size_t>> turn_;
   std::uint64_t question_count_ = 0;
   std::string favoured_;  ///< The label of a step that is taken whenever it can be.
   CaptureWriter writer_;
+  PinCount pins_;
+  PinCounter counter_{pins_, writer_};
   std::unique_ptr<Run> run_;
   Seq before_step_ = Seq::none;
 };

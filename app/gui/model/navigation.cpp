@@ -172,15 +172,34 @@ void Document::peek_at_slot(ObjectId ring, std::uint64_t slot) {
   }
   find(
       "Looking for the slot's entry", false,
-      [ring, slot](const Event& event) {
-        return event.object == ring && event.kind() == Kind::message && event.value("slot") == slot;
+      [ring, slot, covers, shape = *geometry, names_slots = known.names_slots](const Event& event) {
+        if (event.object != ring) return false;
+        if (event.kind() == Kind::message) return event.value("slot") == slot;
+        if (event.action != Action::produced || names_slots) return false;
+        const std::uint64_t from = event.values[ring_move::from];
+        return covers(shape.slots == 0 ? from : from % shape.slots,
+                      shape.distance(from, event.values[ring_move::to]));
       },
       report);
 }
 
-void Document::go_to_telling_event() {
+Seq Document::failing_event() const {
   const std::span<const Finding> findings = source_->findings();
-  if (findings.empty()) {
+  if (!findings.empty()) {
+    const Scenario scenario = recorded_scenario(source_->metadata(), registry);
+    for (const Finding& finding : findings)
+      if (is_unexpected(finding, scenario)) return finding.seq;
+  }
+  for (const Unmet& unmet : (verdict_ ? verdict_->verdict : source_->metadata().reasons).unmet)
+    if (unmet.seq != Seq::none) return unmet.seq;
+  return findings.empty() ? Seq::none
+                          : std::ranges::max_element(findings, {}, &Finding::severity)->seq;
+}
+
+void Document::go_to_telling_event() {
+  if (const Seq failing = failing_event(); failing != Seq::none) {
+    show(failing);
+  } else {
     // At the very end everything has been destroyed, so the last traffic shows more.
     show(source_->last());
     for (const Event* event : std::views::reverse(history_->events())) {
@@ -191,13 +210,6 @@ void Document::go_to_telling_event() {
       show(event->seq);
       break;
     }
-  } else {
-    const Scenario scenario = recorded_scenario(source_->metadata(), registry);
-    const auto failure = std::ranges::find_if(
-        findings, [&](const Finding& finding) { return is_unexpected(finding, scenario); });
-    show((failure == findings.end() ? std::ranges::max_element(findings, {}, &Finding::severity)
-                                    : failure)
-             ->seq);
   }
   told_ = cursor();
 }

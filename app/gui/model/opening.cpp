@@ -96,6 +96,8 @@ struct Opening::Work final : EventSink {
     judges.finish();
     writer.finish(report.verdict(collector.findings, registry));
     opened.warning = fmt::to_string(fmt::join(report.warnings, "; "));
+    opened.is_import = true;
+    opened.is_read_whole = report.reading().passed();
   }
 
   void accept(const Event& event) override { accept_all({&event, 1}); }
@@ -126,6 +128,7 @@ Opening::Opening(const Registry& registry, const std::string& file, const Recipe
                  IfEmpty if_empty)
     : work_(std::make_shared<Work>(registry, if_empty)) {
   work_->opened.file = file;
+  work_->opened.search_seed = variation.seed.value_or(1);
   work_->variation = variation;
   thread_ = std::thread([work = work_] { work->run(); });
 }

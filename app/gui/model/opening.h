@@ -16,6 +16,9 @@ struct Opened {
   std::shared_ptr<TemporaryFolder> folder;  ///< Holds the capture, unless that is the file itself.
   std::optional<Recipe> recipe;
   std::string warning;
+  bool is_import = false;
+  bool is_read_whole = true;      ///< False for an import whose file breaks off.
+  std::uint64_t search_seed = 1;  ///< The first that a search of its schedules tries.
 };
 
 /// Recognises a file, and imports it if need be, on a thread of its own. Dropping it cancels that.

@@ -107,7 +107,7 @@ bool Overview::update(Document& document, Time start, Time end, std::size_t coun
                        end,
                        count,
                        source.last(),
-                       source.findings().size(),
+                       source.findings_version(),
                        document.bookmarks().size(),
                        document.selected};
   const bool is_new = generation_ != document.generation() || went_by_order_ != goes_by_order;

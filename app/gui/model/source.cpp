@@ -1,15 +1,13 @@
 #include "app/gui/model/source.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 
 namespace fabscope::gui {
-namespace {
 
-constexpr std::size_t max_shown_findings = 500'000;
-
-}  // namespace
+bool is_listed_before(const Finding& one, const Finding& other) {
+  return std::tie(one.seq, other.severity, one.rule, one.message) <
+         std::tie(other.seq, one.severity, other.rule, other.message);
+}
 
 Source::Source(const std::filesystem::path& capture) : reader_(capture) {
   static_cast<void>(batch_at(Seq{1}));
@@ -24,15 +22,19 @@ const Source::Summary* Source::summary_at(Seq seq) const {
 }
 
 std::string Source::warning() const {
-  if (findings_.size() >= max_shown_findings)
-    return fmt::format("only the first {} findings are shown; 'check' prints all",
-                       findings_.size());
   const std::string text = reader_.warning();
   return text.substr(std::min(text.size(), path().string().size() + 2));
 }
 
 void Source::refresh() {
+  const Seq before = last();
   reader_.refresh();
+  if (stored_findings_) {
+    if (last() == before && !metadata().complete) return;
+    findings_ = std::move(*stored_findings_);
+    stored_findings_.reset();
+    ++findings_version_;
+  }
   load_more_findings();
 }
 
@@ -64,7 +66,7 @@ const Finding* Source::finding_at(Seq seq) const {
 void Source::load_more_findings() {
   constexpr std::size_t piece = 2048;
   std::vector<Finding> more;
-  if (findings_.size() < max_shown_findings) more = reader_.findings_after(findings_place_, piece);
+  if (findings_.size() < max_listed_findings) more = reader_.findings_after(findings_place_, piece);
   has_all_findings_ = more.size() < piece;
   if (more.empty()) return;
   // A rule may decide late, so these can belong among those before.
@@ -72,10 +74,15 @@ void Source::load_more_findings() {
   const auto settled =
       std::ranges::lower_bound(findings_, earliest, {}, &Finding::seq) - findings_.begin();
   std::ranges::move(more, std::back_inserter(findings_));
-  std::sort(findings_.begin() + settled, findings_.end(), [](const auto& one, const auto& other) {
-    return std::tie(one.seq, other.severity, one.rule, one.message) <
-           std::tie(other.seq, one.severity, other.rule, other.message);
-  });
+  std::sort(findings_.begin() + settled, findings_.end(), is_listed_before);
+  ++findings_version_;
+}
+
+void Source::replace_findings(std::vector<Finding> findings) {
+  findings_.swap(findings);
+  if (!metadata().complete && !stored_findings_) stored_findings_ = std::move(findings);
+  has_all_findings_ = true;
+  ++findings_version_;
 }
 
 std::shared_ptr<const Batch> Source::batch_at(Seq seq) {

@@ -16,6 +16,10 @@ using EventPtr = std::shared_ptr<const Event>;
 }
 inline constexpr Seq never{UINT64_MAX};
 
+inline constexpr std::size_t max_listed_findings = 500'000;
+/// By event, and the worst first.
+[[nodiscard]] bool is_listed_before(const Finding& one, const Finding& other);
+
 /// The events behind the window, read from a capture at any place, in bounded memory.
 class Source : Pinned {
  public:
@@ -30,6 +34,10 @@ class Source : Pinned {
   [[nodiscard]] std::span<const Summary> summaries() const { return reader_.summaries(); }
   /// Null past the end.
   [[nodiscard]] const Summary* summary_at(Seq seq) const;
+  /// False if it is damaged, cut short or unfinished, as far as it has been read.
+  [[nodiscard]] bool is_whole() const {
+    return reader_.condition() == CaptureReader::Condition::whole;
+  }
   /// What the user should know about the file, or nothing.
   [[nodiscard]] std::string warning() const;
 
@@ -44,6 +52,10 @@ class Source : Pinned {
   [[nodiscard]] const Finding* finding_at(Seq seq) const;
   [[nodiscard]] bool has_all_findings() const { return has_all_findings_; }
   void load_more_findings();
+  /// Shows these, which are in order, instead of the stored ones until the file grows.
+  void replace_findings(std::vector<Finding> findings);
+  /// It changes when the findings do.
+  [[nodiscard]] std::uint64_t findings_version() const { return findings_version_; }
 
   /// False only if the batch's index shows that the filter matches none of its events.
   [[nodiscard]] bool may_match(const Summary& batch, const Filter& filter,
@@ -73,6 +85,8 @@ class Source : Pinned {
   std::size_t cache_size_ = 0;
   std::uint64_t use_count_ = 0;
   std::vector<Finding> findings_;
+  std::optional<std::vector<Finding>> stored_findings_;  ///< While others take their place.
+  std::uint64_t findings_version_ = 0;
   std::uint64_t findings_place_ = 0;
   bool has_all_findings_ = false;
 };

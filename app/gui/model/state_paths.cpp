@@ -6,10 +6,12 @@ namespace fabscope::gui {
 
 std::span<const StatePaths::Step> StatePaths::of(const Object& object) {
   constexpr std::size_t max_paths = 1024;
+  constexpr std::ptrdiff_t max_steps = 4096;
   if (paths_.size() > max_paths) paths_.clear();
   Path& path = paths_.try_emplace(object.id, Path{.searched = object.created}).first->second;
   path.wanted = object.changed;
-  return {path.steps.begin(), std::ranges::upper_bound(path.steps, path.wanted, {}, &Step::seq)};
+  const auto end = std::ranges::upper_bound(path.steps, path.wanted, {}, &Step::seq);
+  return {end - std::min(max_steps, end - path.steps.begin()), end};
 }
 
 Seq StatePaths::next() const {
@@ -20,7 +22,6 @@ Seq StatePaths::next() const {
 }
 
 void StatePaths::search(Source& source) {
-  constexpr std::size_t max_steps = 4096;
   const Seq from = next();
   const Source::Summary* summary = source.summary_at(from);
   const Seq last = summary == nullptr ? never : summary->last;
@@ -30,8 +31,7 @@ void StatePaths::search(Source& source) {
     if (found == paths_.end()) continue;
     Path& path = found->second;
     const bool continues = path.searched + 1 >= from && path.searched < event.seq;
-    if (continues && path.steps.size() < max_steps &&
-        (path.steps.empty() || path.steps.back().state != event.name))
+    if (continues && (path.steps.empty() || path.steps.back().state != event.name))
       path.steps.push_back({event.seq, std::string(event.name)});
   }
   for (auto& [id, path] : paths_)

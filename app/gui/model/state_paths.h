@@ -13,7 +13,7 @@ class StatePaths {
     std::string state;
   };
 
-  /// Up to the object's latest event, as far as they have been found.
+  /// Up to the object's latest event, as far as they have been found; of thousands, the last.
   [[nodiscard]] std::span<const Step> of(const Object& object);
   [[nodiscard]] bool is_searching() const { return next() != never; }
   /// Goes on for a few milliseconds.

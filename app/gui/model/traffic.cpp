@@ -46,9 +46,10 @@ void Traffic::accept(const Event& event, const State& state) {
   if (event.action == Action::observed && event.value("frame")) {
     observe(event, state);
   } else if (const auto peer = event.value("peer"); peer && event.action == Action::observed) {
-    between_nodes_.push_back({&event, node_of(state, event.object),
-                              node_of(state, static_cast<ObjectId>(*peer)), Transit::Fate::arrived,
-                              event.seq});
+    Transit& transit =
+        add(event, node_of(state, event.object), node_of(state, static_cast<ObjectId>(*peer)));
+    transit.fate = Transit::Fate::arrived;
+    transit.settled = event.seq;
   } else if (object->type == ObjectType::port && event.action == Action::sent) {
     launch(event, node_of(state, event.object), ObjectId::none);
     by_cause_[event.seq] = between_nodes_.size() - 1;
@@ -58,8 +59,13 @@ void Traffic::accept(const Event& event, const State& state) {
   }
 }
 
+Transit& Traffic::add(const Event& event, ObjectId from, ObjectId to) {
+  return between_nodes_.emplace_back(
+      Transit{.event = &event, .from = from, .to = to, .sent = event.seq, .port = event.object});
+}
+
 Transit& Traffic::launch(const Event& event, ObjectId from, ObjectId to) {
-  Transit& transit = between_nodes_.emplace_back(&event, from, to);
+  Transit& transit = add(event, from, to);
   const std::optional<PacketNumber> number = transit.number = number_of(event);
   if (!number || number->role != PacketNumber::Role::request) return transit;
   const auto [highest, is_first] =
@@ -100,7 +106,7 @@ void Traffic::note_gap(const PacketNumber& highest, std::uint32_t psn) {
   if (highest.reads || count <= 0 || count > longest) return;
   Transit gap = between_nodes_.back();
   gap.fate = Transit::Fate::arrived;
-  gap.settled = gap.event->seq;
+  gap.settled = gap.sent;
   gap.number = {highest.role, (highest.psn + 1) % PacketNumber::psn_modulus,
                 highest.destination_qpn};
   gap.unseen_count = static_cast<std::uint32_t>(count);
@@ -124,7 +130,7 @@ void Traffic::follow(const Event& event, const State& state) {
   } else if (event.action == Action::delivered && at_port) {
     transit.fate = Transit::Fate::arrived;
     transit.settled = std::min(transit.settled, event.seq);
-    transit.to = destinations_[transit.event->object] = node_of(state, event.object);
+    transit.to = destinations_[transit.port] = node_of(state, event.object);
     by_cause_[event.seq] = index;
   }
 }
@@ -174,12 +180,11 @@ std::optional<PacketNumber> Traffic::number_of(const Event& event) {
 }
 
 void Traffic::mark_missed(const Transit& nak, std::uint32_t psn) {
-  constexpr std::size_t reach = 1024;
-  for (Transit& earlier : between_nodes_ | std::views::reverse | std::views::take(reach)) {
+  for (Transit& earlier : between_nodes_ | std::views::reverse | std::views::take(nak_reach)) {
     if (earlier.from != nak.to || earlier.to != nak.from || !earlier.number ||
         earlier.number->role != PacketNumber::Role::request || earlier.number->psn != psn)
       continue;
-    earlier.missed = std::min(earlier.missed, nak.event->seq);
+    earlier.missed = std::min(earlier.missed, nak.sent);
     return;
   }
 }
@@ -199,9 +204,30 @@ void Traffic::infer_destinations(const State& state) {
       between_nodes_[index].to = node->second;
   for (Transit& transit : between_nodes_) {
     if (transit.fate == Transit::Fate::arrived) continue;
-    const auto known = destinations_.find(transit.event->object);
+    const auto known = destinations_.find(transit.port);
     transit.to = known == destinations_.end() ? peers[transit.from] : known->second;
   }
+}
+
+std::vector<Transit> Traffic::take_old() {
+  constexpr std::size_t taken = SIZE_MAX;
+  between_actors_.clear();
+  if (between_nodes_.size() < 2 * nak_reach) return {};
+  std::vector<Transit> old;
+  std::vector<Transit> kept;
+  std::vector<std::size_t> new_index;
+  for (const Transit& transit : between_nodes_) {
+    const bool stays = transit.fate == Transit::Fate::in_flight ||
+                       new_index.size() + nak_reach >= between_nodes_.size();
+    new_index.push_back(stays ? kept.size() : taken);
+    (stays ? kept : old).push_back(transit);
+  }
+  between_nodes_ = std::move(kept);
+  for (auto& [cause, index] : by_cause_) index = new_index[index];
+  for (auto& [index, name] : addressees_) index = new_index[index];
+  std::erase_if(by_cause_, [](const auto& it) { return it.second == taken; });
+  std::erase_if(addressees_, [](const auto& it) { return it.first == taken; });
+  return old;
 }
 
 }  // namespace fabscope::gui

@@ -39,6 +39,9 @@ struct Transit {
   /// If not 0, it stands for so many packets from `number` on that a tap never saw, and `event` is
   /// the one after them.
   std::uint32_t unseen_count = 0;
+  // Between nodes, these two of `event` outlast it.
+  Seq sent = Seq::none;
+  ObjectId port = ObjectId::none;
 
   [[nodiscard]] Fate fate_at(Seq seq) const { return seq < settled ? Fate::in_flight : fate; }
   [[nodiscard]] bool is_lost() const {
@@ -51,7 +54,8 @@ struct Transit {
   }
 };
 
-/// Follows messages from node to node, and calls from actor to actor. It borrows the events.
+/// Follows messages from node to node, and calls from actor to actor. A transit borrows its event,
+/// but this does not look at an event again once it has accepted it.
 class Traffic {
  public:
   explicit Traffic(Layouts layouts) : layouts_(layouts) {}
@@ -59,6 +63,8 @@ class Traffic {
   void accept(const Event& event, const State& state);
   /// Says where those were going that have not arrived, or have only an address.
   void infer_destinations(const State& state);
+  /// Takes out the messages that nothing more can happen to, and forgets the calls.
+  [[nodiscard]] std::vector<Transit> take_old();
 
   [[nodiscard]] std::span<const Transit> between_nodes() const { return between_nodes_; }
   [[nodiscard]] std::span<const Transit> between_actors() const { return between_actors_; }
@@ -66,6 +72,10 @@ class Traffic {
  private:
   using Flow = std::tuple<ObjectId, ObjectId, std::uint64_t>;
 
+  /// How many packets back a NAK is taken to refer.
+  static constexpr std::size_t nak_reach = 1024;
+
+  Transit& add(const Event& event, ObjectId from, ObjectId to);
   Transit& launch(const Event& event, ObjectId from, ObjectId to);
   void observe(const Event& event, const State& state);
   /// Of the packet that was launched last.

@@ -69,12 +69,17 @@ void EventList::draw(const Stage& stage, Box box, Seq divergence) {
   draw_text(titles.thread, "Thread", faint);
   draw_text(titles.action, "Action", faint);
   draw_text(titles.object, "Object", faint);
+  // A search that is under way, or was cancelled, has not seen every match.
+  const std::string reach = listing.searched() < document.source().last()
+                                ? " up to event " + grouped(raw(listing.searched()))
+                                : "";
   if (!listing.filter().empty())
-    put_pill(titles.event, grouped(listing.row_count()) + " listed", paint().blue, Align::right);
+    put_pill(titles.event, grouped(listing.row_count()) + " listed" + reach, paint().blue,
+             Align::right);
   draw_text(titles.event, "Details", faint);
   if (listing.row_count() == 0) {
-    draw_placeholder(
-        box, listing.is_searching() ? "Looking for a match…" : "No event matches the filter.");
+    draw_placeholder(box, listing.is_searching() ? "Looking for a match…"
+                                                 : "No event matches the filter" + reach + ".");
     return;
   }
   const std::uint64_t current = listing.rows_before(document.cursor());

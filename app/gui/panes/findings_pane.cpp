@@ -6,6 +6,52 @@
 #include "replay/replay.h"
 
 namespace fabscope::gui {
+namespace {
+
+constexpr float finding_row = 2.35F;
+
+std::span<const Unmet> unmet_of(const Document& document) {
+  if (document.verdict() == nullptr) return {};
+  return document.verdict()->verdict.unmet;
+}
+
+std::string_view why_no_findings(const Document& document) {
+  if (document.verdict() == nullptr) return "None so far.";
+  return document.verdict()->verdict.passed() ? "No rule has found anything."
+                                              : "None in the part that was examined.";
+}
+
+void draw_entry(const Stage& stage, const Box& row, Seq seq, Severity severity,
+                std::string_view title, std::string_view message) {
+  if (seq != Seq::none && draw_choice(row, seq == stage.document.cursor())) stage.go_to(seq);
+  Box inner = row.inset(em(0.3F), em(0.1F));
+  Box first = inner.cut_top(em(1.2F));
+  draw_icon(first.cut_left(em(1.3F)).centre(), icon_of(severity), paint().of(severity));
+  if (seq != Seq::none)
+    put_text(first, std::to_string(raw(seq)), {paint().faint, Face::small, Align::right});
+  draw_text(first, title);
+  inner.cut_left(em(1.3F));
+  draw_text(inner, message, {paint().faint, Face::small});
+}
+
+void draw_unmet_row(const Stage& stage, const Box& row, const Unmet& unmet) {
+  draw_entry(stage, row, unmet.seq, Severity::error,
+             unmet.line == 0 ? "Failure" : "Failed at line " + std::to_string(unmet.line),
+             unmet.message);
+  offer_tooltip(row, unmet.message);
+}
+
+void draw_finding_row(const Stage& stage, const Box& row, const Finding& finding) {
+  draw_entry(stage, row, finding.seq, finding.severity, finding.rule, finding.message);
+  if (!is_right_clicked(row)) return;
+  stage.desk.show_menu(
+      {{"Copy", [stage, text = printable(describe(finding))] { stage.desk.copy(text); }},
+       {"Bookmark", [stage, seq = finding.seq] {
+          stage.desk.show_dialog(make_bookmark_dialog(stage.document, seq));
+        }}});
+}
+
+}  // namespace
 
 void FindingsPane::draw(const Stage& stage, Box box) {
   const auto titled = [](const std::string& title, std::size_t count) {
@@ -23,40 +69,34 @@ void FindingsPane::draw(const Stage& stage, Box box) {
     draw_bookmarks(stage, box);
 }
 
+float FindingsPane::wanted_height(const Document& document, std::size_t max_row_count) {
+  const std::size_t count = unmet_of(document).size() + document.source().findings().size();
+  return std::ceil(em(finding_row)) * as_float(std::min(count, max_row_count));
+}
+
 void FindingsPane::draw_findings(const Stage& stage, const Box& box) {
   const Document& document = stage.document;
   const std::span<const Finding> findings = document.source().findings();
-  if (findings.empty()) {
+  const std::span<const Unmet> unmet = unmet_of(document);
+  if (findings.empty() && unmet.empty()) {
     Box rest = box;
-    if (!document.can_grow() && suggested_setting(document)) {
+    if (!document.can_grow() && suggested_setting(document) && box.height() > em(3)) {
       Box button = rest.cut_bottom(em(2.4F)).inset(em(0.4F), em(0.3F));
       stage.offer_suggestion(button);
     }
-    draw_placeholder(rest, document.can_grow() ? "None so far." : "No rule has found anything.");
+    draw_placeholder(rest, why_no_findings(document));
   }
   if (!document.findings_here().empty())
-    findings_.reveal(static_cast<std::uint64_t>(document.findings_here().data() - findings.data()),
-                     stage.moment());
-  findings_.draw(
-      "findings", box, findings.size(), em(2.35F), [&](std::uint64_t index, const Box& row) {
-        const Finding& finding = findings[index];
-        if (draw_choice(row, finding.seq == document.cursor())) stage.go_to(finding.seq);
-        Box inner = row.inset(em(0.3F), em(0.1F));
-        Box first = inner.cut_top(em(1.2F));
-        draw_icon(first.cut_left(em(1.3F)).centre(), icon_of(finding.severity),
-                  paint().of(finding.severity));
-        put_text(first, std::to_string(raw(finding.seq)),
-                 {paint().faint, Face::small, Align::right});
-        draw_text(first, finding.rule);
-        inner.cut_left(em(1.3F));
-        draw_text(inner, finding.message, {paint().faint, Face::small});
-        if (!is_right_clicked(row)) return;
-        stage.desk.show_menu(
-            {{"Copy", [stage, text = printable(describe(finding))] { stage.desk.copy(text); }},
-             {"Bookmark", [stage, seq = finding.seq] {
-                stage.desk.show_dialog(make_bookmark_dialog(stage.document, seq));
-              }}});
-      });
+    findings_.reveal(
+        unmet.size() + static_cast<std::size_t>(document.findings_here().data() - findings.data()),
+        stage.moment());
+  findings_.draw("findings", box, unmet.size() + findings.size(), em(finding_row),
+                 [&](std::uint64_t index, const Box& row) {
+                   if (index < unmet.size())
+                     draw_unmet_row(stage, row, unmet[index]);
+                   else
+                     draw_finding_row(stage, row, findings[index - unmet.size()]);
+                 });
 }
 
 void FindingsPane::draw_bookmarks(const Stage& stage, const Box& box) {

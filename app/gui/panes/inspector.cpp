@@ -144,6 +144,25 @@ void draw_selection(const Stage& stage, Scroll& scroll) {
   scroll.next(em(0.6F));
 }
 
+/// Whether its bytes only carry a text, such as a stack or a file, and were never on a wire or in
+/// the machine's memory. The layout of such bytes has no field at a fixed place.
+bool carries_text(const Event& event, Layouts layouts) {
+  const Layout* layout = find_layout(layouts, event.layout);
+  return layout != nullptr && !event.bytes.empty() && !layout->headers.empty() &&
+         std::ranges::all_of(layout->headers, [](Header header) {
+           return std::ranges::all_of(header, [](const BitField& field) {
+             return field.format == Format::text && field.size == 0;
+           });
+         });
+}
+
+void draw_carried_text(Scroll& scroll, std::string_view text) {
+  constexpr std::size_t max_size = 4096;
+  scroll.add_heading("Text");
+  scroll.add_wrapped(text.substr(0, max_size), {.face = Face::mono});
+  if (text.size() > max_size) scroll.add_wrapped("…");
+}
+
 Fields common_fields_of(const Event& event, const State& state) {
   Fields fields{{"time_ns", Format::signed_decimal, static_cast<std::uint64_t>(event.time.count())},
                 {"kind", Format::text, 0, std::string(name_of(event.kind()))},
@@ -176,7 +195,8 @@ void Inspector::draw(const Stage& stage, Box box) {
   put_text(title, peek ? peek->title : "Event " + grouped(raw(event->seq)), {.face = Face::bold});
   if (!peek) put_pill(title, name_of(event->action), paint().of(event->kind()));
   const Fields fields = fields_of(*event, document.state(), document.registry.layouts());
-  if (!event->bytes.empty()) draw_bytes(stage, box, *event, fields);
+  const bool has_text = carries_text(*event, document.registry.layouts());
+  if (!event->bytes.empty() && !has_text) draw_bytes(stage, box, *event, fields);
 
   Scroll scroll("inspector", box);
   if (is_new && marked_field_.empty()) ImGui::SetScrollY(0);
@@ -193,6 +213,7 @@ void Inspector::draw(const Stage& stage, Box box) {
   if (asks_why) draw_causes(stage, scroll, *event);
   if (!fields.empty()) scroll.add_heading("Fields");
   draw_fields(stage, scroll, fields);
+  if (has_text) draw_carried_text(scroll, as_text(event->bytes));
   scroll.add_heading("Event");
   for (const Field& field : common_fields_of(*event, document.state()))
     draw_named_value(stage, scroll, field, false);
@@ -242,7 +263,11 @@ void Inspector::draw_bytes(const Stage& stage, Box& box, const Event& event, con
   if (Button{.label = "Copy", .tooltip = "Copy the bytes as hex", .style = Button::Style::flat}.put(
           title, Align::right))
     stage.desk.copy(to_hex(event.bytes));
-  draw_text(title, fmt::format("{} bytes", event.bytes.size()), {paint().faint, Face::bold});
+  put_text(title, fmt::format("{} bytes", event.bytes.size()), {paint().faint, Face::bold});
+  if (const Layout* layout = find_layout(stage.document.registry.layouts(), event.layout)) {
+    draw_text(title, layout->summary, {paint().faint, Face::small});
+    offer_tooltip(title, layout->summary);
+  }
   const auto marked = std::ranges::find(fields, marked_field_, &Field::name);
   const auto clicked = hex_.draw(place, event.bytes, marked == fields.end() ? nullptr : &*marked);
   if (!clicked) return;

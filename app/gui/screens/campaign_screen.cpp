@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "app/gui/model/hands.h"
+#include "app/gui/panes/verdict_bar.h"
 #include "app/gui/screens/coverage_chart.h"
 #include "app/gui/screens/dialogs.h"
 #include "core/trace/text.h"
@@ -62,16 +64,37 @@ void CampaignScreen::watch(const std::filesystem::path& folder) {
   takes_over_targets_ = true;
 }
 
+void CampaignScreen::propose(const Document& document) {
+  std::error_code ignored;
+  const std::filesystem::path home = std::filesystem::path(document.file()).parent_path();
+  if (!can_intervene(document) ||
+      (watch_ &&
+       (watch_->runs() || equivalent(home, CampaignFolder{watch_->folder()}.findings(), ignored))))
+    return;
+  const Recipe recipe = recipe_of(document);
+  const CampaignScenario scenario(recipe);
+  // What the user has ticked since stays, as long as the same scenario is open.
+  if (!scenario_ || scenario_->label() != scenario.label() || scenario_defects_ != recipe.defects) {
+    targets_ = {scenario.label()};
+    defects_ = {recipe.defects.begin(), recipe.defects.end()};
+  }
+  scenario_ = scenario;
+  scenario_defects_ = recipe.defects;
+  leaves_out_interventions_ = document.live() != nullptr && document.live()->is_by_hand();
+}
+
 void CampaignScreen::start() {
   constexpr std::uint64_t year_s = 366ULL * 24 * 3600;
   constexpr std::uint64_t max_jobs = 4096;
   if (folder_.text().empty()) throw InputError("a campaign needs a folder");
-  const CampaignOptions options{
-      .targets = {targets_.begin(), targets_.end()},
-      .time = std::chrono::seconds(number_in(seconds_, "the time", year_s)),
-      .jobs = static_cast<unsigned>(number_in(jobs_, "jobs", max_jobs)),
-      .defects = {defects_.begin(), defects_.end()}};
+  CampaignOptions options{.targets = {targets_.begin(), targets_.end()},
+                          .time = std::chrono::seconds(number_in(seconds_, "the time", year_s)),
+                          .jobs = static_cast<unsigned>(number_in(jobs_, "jobs", max_jobs)),
+                          .defects = {defects_.begin(), defects_.end()}};
   watch(folder_.text());
+  for (std::string& target : options.targets)
+    if (scenario_ && target == scenario_->label())
+      target = scenario_->as_target(registry_, watch_->folder());
   takes_over_targets_ = false;
   watch_->start(registry_, options);
 }
@@ -90,10 +113,14 @@ void CampaignScreen::draw(Desk& desk, Box toolbar, Box box) {
 
   // Start then goes on with what the folder has been fuzzing.
   if (watch_ && !watch_->sight().targets.empty() && std::exchange(takes_over_targets_, false) &&
-      targets_.empty())
+      targets_.empty()) {
     for (const TargetSummary& target : watch_->sight().targets) targets_.insert(target.argument);
+    defects_.insert(watch_->sight().defects.begin(), watch_->sight().defects.end());
+  }
 
   const float gap = em(0.375F);
+  if (watch_ && (!watch_->sight().targets.empty() || !watch_->sight().findings.empty()))
+    draw_verdict_bar(desk, cut_verdict_bar(box), watch_->verdict(), nullptr);
   draw_form(desk, draw_pane(box.cut_left(std::min(em(21), box.width() / 3))));
   box.cut_left(gap);
   if (const std::string trouble = watch_ ? watch_->failure() + watch_->sight().error : "";
@@ -131,6 +158,16 @@ void CampaignScreen::draw_form(Desk& desk, Box box) {
     if (field->draw(label, row, {}) && field == &folder_)
       desk.later([this] { watch(folder_.text()); });
   }
+  if (!registry_.module.path.empty()) {
+    Box row = box.cut_top(em(1.6F));
+    offer_tooltip(row, registry_.module.path);
+    draw_text(row.cut_left(em(4.5F)), "Module", {paint().faint});
+    draw_text(row, std::filesystem::path(registry_.module.path).filename().native());
+  }
+  if (scenario_ && leaves_out_interventions_ && targets_.contains(scenario_->label())) {
+    constexpr std::string_view caveat = "What was done by hand is not part of the campaign.";
+    draw_wrapped(box.cut_top(wrapped_height(caveat, box.width())), caveat, {paint().amber});
+  }
   const auto titled = [](std::string_view title, std::size_t count) {
     return count == 0 ? std::string(title) : fmt::format("{} {}", title, count);
   };
@@ -155,6 +192,7 @@ void CampaignScreen::draw_choices(Box box) {
       shown.emplace_back(name, summary);
   };
   if (tab_ == 0) {
+    if (scenario_) offer(scenario_->label(), "The scenario that was open");
     for (const TargetInfo& target : known_targets_) offer(target.name, target.summary);
     for (const std::string& name : targets_) offer(name, "A scenario");
     if (!word.empty()) offer(word, "A scenario");
@@ -222,8 +260,9 @@ void CampaignScreen::draw_findings(Desk& desk, Box box) {
         row = row.inset(em(0.4F), em(0.1F));
         draw_icon(row.cut_left(em(1.5F)).centre(), icon::error, paint().red);
         const std::string_view offer = kept.capture.empty() ? "Show the log" : "Open the capture";
-        put_pill(row, finding.is_filed() ? offer : "not filed yet",
-                 finding.is_filed() ? paint().blue : paint().faint, Align::right);
+        if (index + watch_->sight().unreached_count < findings.size())
+          put_pill(row, finding.is_filed() ? offer : "not filed yet",
+                   finding.is_filed() ? paint().blue : paint().faint, Align::right);
         Box first = row.cut_top(em(1.25F));
         put_text(first, kept.failure.signature, {.face = Face::bold});
         draw_text(first, "in " + finding.target, {paint().faint});

@@ -3,6 +3,7 @@
 #include <set>
 
 #include "app/gui/kit/text_field.h"
+#include "app/gui/model/campaign_scenario.h"
 #include "app/gui/model/campaign_watch.h"
 #include "app/gui/stage.h"
 #include "fuzz/target_list.h"
@@ -16,6 +17,9 @@ class CampaignScreen : Pinned {
 
   /// Shows the campaign in that folder. Throws InputError while another of its own runs.
   void watch(const std::filesystem::path& folder);
+  /// Ticks the document's scenario, with its settings and defects, unless a campaign is running or
+  /// the document is one of its findings.
+  void propose(const Document& document);
   [[nodiscard]] CampaignWatch* watched() const { return watch_.get(); }
   /// `toolbar` has room for its buttons.
   void draw(Desk& desk, Box toolbar, Box box);
@@ -32,6 +36,9 @@ class CampaignScreen : Pinned {
   std::set<std::string> targets_;
   bool takes_over_targets_ = false;
   std::set<std::string> defects_;
+  std::optional<CampaignScenario> scenario_;  ///< Among the targets, it goes by its label.
+  std::vector<std::string> scenario_defects_;
+  bool leaves_out_interventions_ = false;
   TextField folder_;
   TextField seconds_;
   TextField jobs_;

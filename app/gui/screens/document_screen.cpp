@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "app/gui/model/hands.h"
+#include "app/gui/panes/verdict_bar.h"
 #include "app/gui/screens/dialogs.h"
 #include "core/trace/text.h"
 #include "replay/replay.h"
@@ -43,6 +44,13 @@ std::string text_of_event(Document& document) {
   for (const Finding& finding : document.findings_here())
     text += '\n' + printable(describe(finding));
   return text;
+}
+
+std::string text_without_divergence(const Comparison& comparison) {
+  if (!comparison.is_known) return "Not compared yet.";
+  if (comparison.are_same()) return "They have the same events.";
+  return fmt::format("Inconclusive: alike up to event {}, but one is cut or damaged.",
+                     grouped(raw(comparison.last_alike)));
 }
 
 }  // namespace
@@ -90,7 +98,7 @@ void DocumentScreen::ask_to_explore() {
   const auto search = [&shown = document()] { explore(shown, usual_schedule_count); };
   if (document().has_unsaved_work)
     desk_.show_dialog(make_question("This run is not saved",
-                                    "A schedule that fails will take its place.", "Search anyway",
+                                    "A run of the search will take its place.", "Search anyway",
                                     search));
   else
     search();
@@ -210,23 +218,36 @@ void DocumentScreen::draw_sidebar(Box& box) {
   side.objects.draw(stage, draw_pane(sidebar));
 }
 
+void DocumentScreen::draw_side_heading(std::size_t side, Box& box) {
+  Side& own = *sides_[side];
+  const Stage stage{*own.document, desk_};
+  if (ImGui::IsWindowHovered(ImGuiHoveredFlags_ChildWindows) && ImGui::IsAnyMouseDown() &&
+      box.contains(pointer()))
+    active_ = side;
+  // The same on both sides, so that their views and lists stay level.
+  float findings_height = 0;
+  for (const Document* each : documents())
+    findings_height = std::max(findings_height,
+                               FindingsPane::wanted_height(*each, box.height() > em(30) ? 2 : 1));
+  Box title = box.cut_top(em(1.5F)).inset(em(0.2F), 0);
+  put_pill(title, side == 0 ? "A" : "B", side == active_ ? paint().blue : paint().faint);
+  put_text(title, own.document->title(),
+           {side == active_ ? paint().text : paint().faint, Face::bold});
+  draw_text(title,
+            fmt::format("{} events, {}", grouped(raw(own.document->source().last())),
+                        counted(own.document->source().findings().size(), "finding")),
+            {paint().faint, Face::small});
+  draw_verdict_bar(stage, cut_verdict_bar(box));
+  if (findings_height == 0) return;
+  own.compared_findings.draw_findings(stage, draw_pane(box.cut_top(findings_height + em(0.6F))));
+  box.cut_top(em(0.3F));
+}
+
 void DocumentScreen::draw_middle(std::size_t side, Box box) {
   Side& own = *sides_[side];
   const Stage stage{*own.document, desk_};
   ImGui::PushID(static_cast<int>(side));
-  if (sides_.size() > 1) {
-    if (ImGui::IsWindowHovered(ImGuiHoveredFlags_ChildWindows) && ImGui::IsAnyMouseDown() &&
-        box.contains(pointer()))
-      active_ = side;
-    Box title = box.cut_top(em(1.5F)).inset(em(0.2F), 0);
-    put_pill(title, side == 0 ? "A" : "B", side == active_ ? paint().blue : paint().faint);
-    put_text(title, own.document->title(),
-             {side == active_ ? paint().text : paint().faint, Face::bold});
-    draw_text(title,
-              fmt::format("{} events, {}", grouped(raw(own.document->source().last())),
-                          counted(own.document->source().findings().size(), "finding")),
-              {paint().faint, Face::small});
-  }
+  if (sides_.size() > 1) draw_side_heading(side, box);
   own.events.draw(
       stage,
       draw_pane(cut_resizable("list edge", box, PaneEdge::bottom, preferences_.list_height, 4.5F,
@@ -248,12 +269,15 @@ void DocumentScreen::draw_comparison(Box& box) {
   const bool changes_time =
       draw_checkbox(bar.cut_right(em(6.6F)), "Ignore time", comparison_.ignores_time);
   if (changes_time) comparison_.ignores_time = !comparison_.ignores_time;
-  if (changes_time || (comparison_.divergence != Seq::none &&
-                       Button{icon::fork, "Go there"}.put(bar, Align::right)))
+  const bool diverges = comparison_.divergence != Seq::none;
+  if (changes_time ||
+      (!comparison_.are_same() &&
+       Button{icon::fork, diverges ? "Go there" : "Compare"}.put(bar, Align::right)))
     desk_.later([this] { comparison_.search(*sides_[0]->document, *sides_[1]->document); });
-  if (!comparison_.is_known || comparison_.divergence == Seq::none) {
-    draw_text(bar, comparison_.is_known ? "They have the same events." : "Not compared yet.",
-              {.face = Face::bold});
+  if (!diverges) {
+    const std::string text = text_without_divergence(comparison_);
+    draw_text(bar, text, {.face = Face::bold});
+    offer_tooltip(bar, text);
     return;
   }
   put_text(bar, "They diverge at event " + grouped(raw(comparison_.divergence)),
@@ -273,6 +297,7 @@ void DocumentScreen::keep_in_step() {
 }
 
 void DocumentScreen::draw(Box toolbar, Box box) {
+  if (sides_.size() > 1) comparison_.keep_up_with(*sides_[0]->document, *sides_[1]->document);
   keep_in_step();
   draw_toolbar(toolbar);
   const std::size_t active = active_;
@@ -282,7 +307,10 @@ void DocumentScreen::draw(Box toolbar, Box box) {
                                                     preferences_.timeline_height, 3.8F,
                                                     box.height() > em(36) ? 0.5F : 0.15F)));
   const bool compares = sides_.size() > 1;
-  if (compares) draw_comparison(box);
+  if (compares)
+    draw_comparison(box);
+  else
+    draw_verdict_bar(stage, cut_verdict_bar(box));
   // Two documents need the room of the sidebar, and in a narrow window the inspector's too.
   if (box.width() > em(compares ? 115 : 52)) draw_sidebar(box);
   if (!compares || box.width() > em(72)) {

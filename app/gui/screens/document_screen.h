@@ -22,6 +22,8 @@ class DocumentScreen : Pinned {
   [[nodiscard]] std::vector<Document*> documents() const;
   [[nodiscard]] std::string_view view_name() const { return view_names[view_.index]; }
 
+  [[nodiscard]] bool is_view_chosen() const { return view_.is_users; }
+
   /// Null ends the comparison.
   void compare_with(std::unique_ptr<Document> other);
   void choose_view(std::size_t index) { view_ = {index, true}; }
@@ -38,6 +40,7 @@ class DocumentScreen : Pinned {
     ViewPane views;
     EventList events;
     FindingsPane findings;
+    FindingsPane compared_findings;  ///< Above its view, while there is another side.
     ObjectTree objects;
     Inspector inspector;
     Timeline timeline;
@@ -48,6 +51,7 @@ class DocumentScreen : Pinned {
   void draw_toolbar(Box box);
   void draw_filter(Box box);
   void draw_sidebar(Box& box);
+  void draw_side_heading(std::size_t side, Box& box);
   void draw_middle(std::size_t side, Box box);
   void draw_comparison(Box& box);
   void keep_in_step();

@@ -19,7 +19,7 @@ class InterventionDialog final : public Dialog {
         document_(document),
         tab_(tab),
         last_statement_(statement),
-        recipe_(document.source().metadata().recipe.value_or(Recipe())) {
+        recipe_(recipe_of(document)) {
     document.playback.playing = false;
     std::set<std::string_view> used{core_transport};
 

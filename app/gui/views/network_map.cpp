@@ -21,6 +21,14 @@ std::string tag_of(const std::string& label, const Event& event) {
                                                                   : label.substr(0, end);
 }
 
+std::string text_of_totals(const LinkTotals::Counts& totals) {
+  if (totals.sent == 0) return "nothing sent";
+  std::string text = fmt::format("{} in flight, {} sent", totals.in_flight, totals.sent);
+  if (totals.lost != 0) text += fmt::format(", {} lost", totals.lost);
+  if (totals.resent != 0) text += fmt::format(", {} again", totals.resent);
+  return text;
+}
+
 /// Where a line from `start` has just left a box of that size around the origin.
 Point way_out_of(Point size, Point start, Point direction) {
   const auto reach = [](float length, float from, float pace) {
@@ -49,10 +57,6 @@ NetworkMap::NetworkMap(const Stage& stage) : stage_(stage) {
     const Transit::Fate fate = transit.fate_at(document.cursor());
     if (way.latest == nullptr) way.latest = &transit;
     if (fate == Transit::Fate::in_flight) way.in_flight.push_back(&transit);
-    const bool is_lost = fate == Transit::Fate::dropped || transit.missed <= document.cursor();
-    way.sent += std::max(1U, transit.unseen_count);
-    way.lost += std::max(is_lost ? 1U : 0U, transit.unseen_count);
-    way.resent += transit.resent ? 1 : 0;
   }
   for (const Object* object : document.objects()) {
     if (const auto* pair = object->as<QueuePairState>(); pair != nullptr && object->alive())
@@ -62,6 +66,21 @@ NetworkMap::NetworkMap(const Stage& stage) : stage_(stage) {
     hidden_count_ += std::ranges::count(nodes_, object->id) == 0 ? 1 : 0;
   }
   std::ranges::sort(nodes_);
+  if (nodes_.size() > 1) add_totals();
+}
+
+void NetworkMap::add_totals() {
+  Document& document = stage_.document;
+  LinkTotals& totals = document.link_totals();
+  if (!totals.ask_for(document.source(), document.cursor())) {
+    frame().wants_another = totals.is_counting() || frame().wants_another;
+    return;
+  }
+  for (const ObjectId from : nodes_)
+    for (const ObjectId to : nodes_)
+      if (const LinkTotals::Counts counts = totals.between(from, to, document.cursor());
+          counts.sent != 0 || ways_.contains({from, to}))
+        ways_[{from, to}].totals = counts;
 }
 
 float NetworkMap::wanted_height() const {
@@ -98,18 +117,16 @@ void NetworkMap::draw(const Box& box) const {
 
 void NetworkMap::draw_way(const Way& way, Point from, Point to) const {
   const Document& document = stage_.document;
-  draw_arrow(from, to, {way.sent == 0 ? paint().line : paint().faint, 1.5F, way.sent == 0});
+  const bool is_unused = way.totals && way.totals->sent == 0;
+  draw_arrow(from, to, {is_unused ? paint().line : paint().faint, 1.5F, is_unused});
   const Point outwards{0, to.x > from.x ? -em(1.35F) : em(1.35F)};
   Box caption = Box::around((from + to) * 0.5F + outwards, {std::abs(to.x - from.x), em()});
+  const std::string counts = way.totals ? text_of_totals(*way.totals) : "counting…";
+  offer_tooltip(Box::around((from + to) * 0.5F, {em(3), em(1.2F)}), counts);
   if (way.latest == nullptr) {
-    if (nodes_.size() == 2)
-      draw_text(caption, "nothing sent lately", {paint().faint, Face::small, Align::centre});
+    if (nodes_.size() == 2) draw_text(caption, counts, {paint().faint, Face::small, Align::centre});
     return;
   }
-  std::string counts = fmt::format("{} in flight, {} sent", way.in_flight.size(), way.sent);
-  if (way.lost != 0) counts += fmt::format(", {} lost", way.lost);
-  if (way.resent != 0) counts += fmt::format(", {} again", way.resent);
-  offer_tooltip(Box::around((from + to) * 0.5F, {em(3), em(1.2F)}), counts);
   if (nodes_.size() == 2) {
     put_text(caption, counts, {paint().faint, Face::small, Align::right});
     draw_text(caption, "latest: " + label_of(*way.latest, document), {paint().faint, Face::small});

@@ -17,11 +17,10 @@ class NetworkMap {
   struct Way {
     std::vector<const Transit*> in_flight;
     const Transit* latest = nullptr;
-    std::uint64_t sent = 0;
-    std::uint64_t lost = 0;
-    std::uint64_t resent = 0;
+    std::optional<LinkTotals::Counts> totals;  ///< Nothing while they are being counted.
   };
 
+  void add_totals();
   void draw_way(const Way& way, Point from, Point to) const;
   void draw_node(ObjectId id, const Box& box) const;
 

@@ -125,7 +125,7 @@ class PsnView final : public View {
                            needs_framing_ = true;
                            framed_.reset();
                          },
-                         grouped(flows_[index].packets.size()) + " packets"});
+                         grouped(flows_[index].packets.size()) + " packets nearby"});
       stage.desk.show_menu(std::move(items));
     }
     if (!axis_.is_fitted() &&

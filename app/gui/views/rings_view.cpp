@@ -185,7 +185,9 @@ void draw_occupancy(const Stage& stage, const Object& object, const RingState& r
   const std::uint64_t peak = std::ranges::max(levels, {}, &RingHistory::Level::used).used;
   const Time span = document.state().time() - levels.front().time;
   Box caption = box.cut_bottom(em(1.1F));
-  put_text(caption, fmt::format("peak {}", peak), {paint().faint, Face::small, Align::right});
+  const bool is_whole_life = levels.front().seq <= object.created;
+  put_text(caption, fmt::format("{}peak {}", is_whole_life ? "" : "recent ", peak),
+           {paint().faint, Face::small, Align::right});
   std::string title = span > Time() ? "in use, last " + short_time(span) : "in use";
   if (span > Time() && text_width(title, Face::small) > caption.width())
     title = "last " + short_time(span);

@@ -1,0 +1,135 @@
+#include "app/gui/model/saving.h"
+
+#include <fmt/core.h>
+
+#include <fstream>
+
+#include "app/gui/model/hands.h"
+#include "core/trace/text.h"
+#include "replay/export/export.h"
+
+namespace fabscope::gui {
+namespace {
+
+using SavingPiece = std::function<bool(Progress&)>;
+
+/// A file that is copied a piece at a time.
+struct CaptureCopy {
+  CaptureCopy(const std::filesystem::path& path, Overwrite overwrite)
+      : file(path, overwrite), output(file.working_path(), std::ios::binary) {}
+
+  /// Returns true while there is more.
+  bool copy_piece(const std::filesystem::path& from, Progress& progress) {
+    constexpr std::size_t piece = std::size_t{1} << 20U;
+    if (!input.is_open()) input.open(from, std::ios::binary);
+    std::string buffer(piece, '\0');
+    input.read(buffer.data(), std::ssize(buffer));
+    output.write(buffer.data(), input.gcount()).flush();
+    if (!output || (!input && !input.eof()))
+      throw InputError(fmt::format("{}: cannot save the capture: {}", file.path().string(),
+                                   std::generic_category().message(errno)));
+    progress.reach(static_cast<std::uint64_t>(output.tellp()), file_size(from));
+    return !input.eof();
+  }
+
+  OutputFile file;
+  std::ofstream output;
+  std::ifstream input;
+};
+
+SavingPiece copying(Document& document, const std::filesystem::path& path, Overwrite overwrite) {
+  return [&document, copy = std::make_shared<CaptureCopy>(path, overwrite)](Progress& progress) {
+    const Seq last = document.source().last();
+    const bool goes_on = copy->copy_piece(document.source().path(), progress);
+    const bool was_unfinished = document.is_unfinished();
+    static_cast<void>(document.poll());
+    if (document.source().last() != last || document.is_unfinished() != was_unfinished)
+      throw InputError("the capture is still being written; save it once that has ended");
+    if (goes_on) return true;
+    write_bookmarks(copy->file.working_path(), document.bookmarks());
+    copy->file.commit();
+    document.note_saved(copy->file.path());
+    document.remark = "Saved as " + copy->file.path().string();
+    return false;
+  };
+}
+
+/// A file whose writes fail once they are no longer wanted, which ends an export.
+class StoppableFile final : public std::filebuf {
+ public:
+  explicit StoppableFile(const std::atomic<bool>& stops) : stops_(stops) {}
+
+ protected:
+  std::streamsize xsputn(const char* text, std::streamsize count) override {
+    return stops_ ? 0 : std::filebuf::xsputn(text, count);
+  }
+
+ private:
+  const std::atomic<bool>& stops_;
+};
+
+/// Returns what there is to say about it.
+std::string export_into(const OutputFile& output, StoredTrace& trace, const Registry& registry,
+                        ExportFormat format, const std::atomic<bool>& stops) try {
+  StoppableFile file(stops);
+  file.open(output.working_path(), std::ios::out | std::ios::binary);
+  std::ostream out(&file);
+  out.exceptions(std::ios::badbit);
+  const std::uint64_t count = export_trace(trace, registry, {format}, out);
+  out.flush();
+  return fmt::format("Exported {} as {} to {}{}",
+                     counted(count, format == ExportFormat::pcapng ? "packet" : "event"),
+                     export_format_names[raw(format)], output.path().string(),
+                     trace.reading().passed() ? "" : "; the rest cannot be read");
+} catch (const std::ios::failure&) {
+  throw InputError(fmt::format("{}: cannot write the file: {}", output.path().string(),
+                               std::generic_category().message(errno)));
+}
+
+/// An export cannot be replayed, so what was done by hand stays unsaved.
+SavingPiece exporting(Document& document, const std::filesystem::path& path, Overwrite overwrite,
+                      ExportFormat format) {
+  using Job = BackgroundJob<std::string>;
+  return [&document, format, output = std::make_shared<OutputFile>(path, overwrite),
+          job = std::shared_ptr<Job>()](Progress& /*progress*/) mutable {
+    if (!job)
+      job = std::make_shared<Job>([&registry = document.registry, name = document.title(),
+                                   capture = document.source().path(), output,
+                                   format](const Job::StopFlag& stops) {
+        StoredTrace trace({{name}, capture}, registry);
+        return export_into(*output, trace, registry, format, stops);
+      });
+    std::optional<std::string> remark = job->take(Deadline::in(std::chrono::milliseconds(2)));
+    if (!remark) return true;
+    output->commit();
+    document.remark = std::move(*remark);
+    return false;
+  };
+}
+
+}  // namespace
+
+void save_as(Document& document, const std::filesystem::path& path, Overwrite overwrite) {
+  std::error_code ignored;
+  if (equivalent(path, document.source().path(), ignored) ||
+      (!can_intervene(document) && equivalent(path, document.file(), ignored)))
+    throw InputError(path.string() + ": this is the file that is open; choose another name");
+  document.playback.playing = false;
+  const std::optional<ExportFormat> format = export_format_for(path);
+  SavingPiece write =
+      format ? exporting(document, path, overwrite, *format) : copying(document, path, overwrite);
+  document.start({{"Saving"}, [&document, write = std::move(write)](Progress& progress) {
+                    if (document.can_grow()) {
+                      progress.label =
+                          fmt::format("Running to the end: event {}", raw(document.live()->head()));
+                      if (!document.live()->advance_towards(never))
+                        document.move_to(document.cursor());
+                      return true;
+                    }
+                    document.catch_up();
+                    progress.label = "Saving";
+                    return write(progress);
+                  }});
+}
+
+}  // namespace fabscope::gui

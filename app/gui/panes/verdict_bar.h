@@ -1,0 +1,19 @@
+#pragma once
+
+#include "app/gui/stage.h"
+
+namespace fabscope::gui {
+
+/// Cuts the place for a bar, and a gap, off the top of the box.
+[[nodiscard]] Box cut_verdict_bar(Box& box);
+
+/// The verdict and its first reason in one line, with a button for all of them. A click on a
+/// failure goes to its event in `document`, which may be null.
+void draw_verdict_bar(Desk& desk, Box bar, const StatedVerdict& stated, Document* document);
+/// The same, or else why there is none yet.
+void draw_verdict_bar(const Stage& stage, Box bar);
+
+/// For what puts every verdict on the screen in doubt.
+void draw_warning_bar(Box bar, std::string_view text);
+
+}  // namespace fabscope::gui
