@@ -63,7 +63,7 @@ class StoredTrace {
   [[nodiscard]] const std::filesystem::path& path() const { return reader_->path(); }
   /// Passes if all of it can be read. Damage shows only once that part has been.
   [[nodiscard]] Verdict reading() const;
-  [[nodiscard]] std::span<const std::string> warnings() const { return import_.warnings; }
+  [[nodiscard]] std::vector<std::string> warnings() const { return import_.caveats(); }
   /// By today's rules, in the order of their events. `observer` sees the events on the way.
   [[nodiscard]] std::vector<Finding> check(const Registry& registry,
                                            TraceObserver* observer = nullptr);

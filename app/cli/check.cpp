@@ -71,7 +71,7 @@ Checked judge_trace(const Registry& registry, TraceInput input, const PacketOpti
   Checker checker(registry.rule_sets(), collector);
   std::optional<NarrowedCapture> narrowed;
   if (is_capture && (options.narrows() || options.lossless || options.link_gbps != 0))
-    narrowed.emplace(checker, options, CaptureReader(input.capture).metadata(), registry.layouts());
+    narrowed.emplace(checker, options, input.capture, registry.layouts());
   checked.file = read_trace(std::move(input),
                             narrowed ? static_cast<EventSink&>(*narrowed) : checker, options);
   checker.finish();
@@ -86,6 +86,7 @@ Checked judge_trace(const Registry& registry, TraceInput input, const PacketOpti
                   [](const auto& it) { return it.traffic.last < it.traffic.first; });
   }
   checked.verdict = checked.file.verdict(checked.findings, registry);
+  if (narrowed) checked.verdict.add({.unexamined = narrowed->unexamined(checked.file.name)});
   return checked;
 }
 

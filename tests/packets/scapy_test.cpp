@@ -94,6 +94,7 @@ class Scapy : public Shell {
     bool fatal = false;
     int status_otherwise = 0;
     for (const nlohmann::json& finding : ran.json()) {
+      if (finding["rule"] == "verdict.unexamined") continue;
       const int last = finding.value("last_frame", 0);
       found.push_back(fmt::format(
           "{} {}{} {}", finding["rule"].get<std::string>().substr(5), finding["frame"].dump(),
@@ -148,7 +149,10 @@ TEST_F(Scapy, EachTroubleIsDiagnosedAndNormalTrafficIsNot) {
                 .json()
                 .at(0)["fields"]["ip.src"],
             "10.0.0.1");
-  EXPECT_EQ(told("fabscope check ipv6 --filter 'ip.dst == fd00::1'").size(), 1);
+  EXPECT_EQ(told("fabscope check ipv6 --filter 'ip.dst == fd00::1'").size(), 2);
+  // The retry count is in the connection manager's messages, which the filter does not match.
+  EXPECT_EQ(told("fabscope check exhausted-by-cm --filter 'bth.opcode == 4'"),
+            told("fabscope check exhausted-by-cm"));
 }
 
 TEST_F(Scapy, OneCaptureReadsAlikeHoweverItComesAndCanBeNarrowed) {
@@ -173,7 +177,7 @@ TEST_F(Scapy, OneCaptureReadsAlikeHoweverItComesAndCanBeNarrowed) {
                   .out,
               "98\n");
   EXPECT_THAT(sh("fabscope check snapped").err, HasSubstr("ICRC"));
-  EXPECT_THAT(sh("editcap -s 56 many - | fabscope check -").err, HasSubstr("snap length"));
+  EXPECT_THAT(sh("editcap -s 56 many - | fabscope check - 2>&1").out, HasSubstr("snap length"));
   EXPECT_THAT(sh("editcap -s 50 many - | fabscope check -"), Exits(2));
   const Ran cut = sh("head -c -600 many.gz | fabscope check -");
   EXPECT_THAT(cut.err, HasSubstr("the gzip data is cut short after packet"));

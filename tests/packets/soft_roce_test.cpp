@@ -72,7 +72,7 @@ class SoftRoce : public Shell {
     const Ran ran = sh(line);
     Told told{.status = ran.status, .text = ran.out};
     for (const nlohmann::json& finding : ran.json())
-      if (finding.contains("rule")) told.rules.push_back(finding["rule"]);
+      if (finding.value("rule", "").starts_with("roce.")) told.rules.push_back(finding["rule"]);
     return told;
   }
 };
