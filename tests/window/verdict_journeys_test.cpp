@@ -55,6 +55,43 @@ TEST_F(VerdictJourneys, ReloadingKeepsTheSettingsAndThePlace) {
   see("A device reaches an address that is not mapped");
 }
 
+TEST_F(VerdictJourneys, OnlyRealBytesAreShownAsHex) {
+  must("fabscope run btl-hello -o a.fabcap");
+  const auto first = [&](const std::string& filter) {
+    return sh("fabscope events a.fabcap --json --filter " + filter).json().at(0)["seq"].dump();
+  };
+  open("a.fabcap --at " + first("fifo.type"));
+  see("Copy");
+  open("a.fabcap --at " + first("cfg.device"));
+  see("cfg.device");
+  see_no("Copy");
+}
+
+TEST_F(VerdictJourneys, ALinkShowsItsTotals) {
+  must("fabscope run mlx5-stream --set messages=1000 -o a.fabcap");
+  const auto sent =
+      sh("fabscope events a.fabcap --json --filter 'name == packet && action == sent'").json();
+  const auto count = std::ranges::count_if(
+      sent, [&](const nlohmann::json& it) { return it["object"] == sent.back()["object"]; });
+  open("a.fabcap --view queues --at " + sent.back()["seq"].dump());
+  see(fmt::format(" in flight, {} sent", count));
+}
+
+TEST_F(VerdictJourneys, ACampaignStartsWithTheSettings) {
+  if (sh("command -v fabscope-worker").status != 0) GTEST_SKIP() << "the worker is not built";
+  open("gpudirect-revoke --set waits=no");
+  keys("ctrl+k");
+  see("gpudirect-revoke waits=no");
+  click("60");
+  keys("ctrl+a");
+  type("3000");
+  click("Start");
+  see("mapping.stale-dma");
+  click("Stop");
+  see("stopped");
+  see("FAILED: ");
+}
+
 class DriverJourneys : public RealWindow {
  protected:
   void SetUp() override {

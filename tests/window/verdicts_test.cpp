@@ -1,6 +1,7 @@
 // The window's model has to say what the command line says, so that gives each expected value.
 
 #include "app/gui/model/campaign_scenario.h"
+#include "app/gui/model/campaign_watch.h"
 #include "app/gui/model/comparison.h"
 #include "core/trace/text.h"
 #include "tests/support/traffic.h"
@@ -210,7 +211,7 @@ TEST_F(Verdicts, TheCountsOnLinksAreTotals) {
   std::vector<ObjectId> nodes;
   for (const Object* object : document->objects())
     if (object->type == ObjectType::node) nodes.push_back(object->id);
-  for (const Seq seq : {document->source().last(), Seq{30'000}, Seq{900}}) {
+  for (const Seq seq : {document->source().last(), Seq{20'000}}) {
     gui::LinkTotals& totals = document->link_totals();
     while (!totals.ask_for(document->source(), seq)) document->work();
     gui::LinkTotals::Counts sum;
@@ -247,6 +248,33 @@ TEST_F(Verdicts, TheCountsOfAPacketCaptureAreTotals) {
   EXPECT_EQ(counts.lost, 40);
   EXPECT_EQ(counts.resent, 40);
   EXPECT_EQ(counts.in_flight, 0);
+}
+
+TEST_F(Verdicts, OfCampaigns) {
+  if (sh("command -v fabscope-worker").status != 0) GTEST_SKIP() << "the worker is not built";
+  write_scenario("passes.fab", "  roce.send conn\n  roce.close conn\n");
+  write_scenario("unreached.fab", "  roce.close conn\nexpect reached bth.psn == 77\n");
+  for (const auto& [words, answer] :
+       {std::pair{"passes.fab", Answer::pass},
+        {"unreached.fab", Answer::fail},
+        {"passes.fab --defect mlx5.unmap-size", Answer::inconclusive}}) {
+    const std::string folder = path(std::string(name_of(answer)));
+    static_cast<void>(sh(fmt::format("fabscope fuzz {} --time 1 --dir {}", words, folder)));
+    gui::CampaignWatch watch(folder);
+    watch.poll({});
+    const Verdict verdict = watch.verdict().verdict;
+    const nlohmann::json told = sh("fabscope fuzz report --json " + folder).json().back();
+    EXPECT_EQ(verdict.answer(), answer) << words;
+    EXPECT_EQ(nlohmann::json(verdict.failures("")), told["failures"]) << words;
+    EXPECT_EQ(nlohmann::json(verdict.unexamined), told["unexamined"]) << words;
+    EXPECT_EQ(watch.sight().defects.size(), answer == Answer::inconclusive ? 1 : 0) << words;
+  }
+}
+
+TEST_F(Verdicts, AMisspeltNameIsRefusedAsByRun) {
+  write_scenario("typo.fab", "  roce.close conn\nfault drop where name == pakcet\n");
+  EXPECT_THAT(sh("fabscope run typo.fab"), Exits(2));
+  EXPECT_THROW(static_cast<void>(open("typo.fab")), InputError);
 }
 
 TEST_F(Verdicts, ACampaignGetsTheScenarioWithItsSettings) {

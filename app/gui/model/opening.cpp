@@ -44,7 +44,8 @@ struct Opening::Work final : EventSink {
     try {
       const Recipe found = find_scenario(file);
       why_not = "\nAs a scenario: ";
-      static_cast<void>(prepare_scenario({found.name, found.text, variation.settings}, registry));
+      require_known_names(prepare_scenario({found.name, found.text, variation.settings}, registry),
+                          registry);
       opened.recipe = {found.name, found.text, variation.settings, variation.defects,
                        variation.seed.value_or(1)};
     } catch (const InputError& mistake) {

@@ -77,10 +77,9 @@ std::string export_into(const OutputFile& output, StoredTrace& trace, const Regi
   out.exceptions(std::ios::badbit);
   const std::uint64_t count = export_trace(trace, registry, {format}, out);
   out.flush();
-  return fmt::format("Exported {} as {} to {}{}",
+  return fmt::format("Exported {} as {} to {}",
                      counted(count, format == ExportFormat::pcapng ? "packet" : "event"),
-                     export_format_names[raw(format)], output.path().string(),
-                     trace.reading().passed() ? "" : "; the rest cannot be read");
+                     export_format_names[raw(format)], output.path().string());
 } catch (const std::ios::failure&) {
   throw InputError(fmt::format("{}: cannot write the file: {}", output.path().string(),
                                std::generic_category().message(errno)));
@@ -99,10 +98,10 @@ SavingPiece exporting(Document& document, const std::filesystem::path& path, Ove
         StoredTrace trace({{name}, capture}, registry);
         return export_into(*output, trace, registry, format, stops);
       });
-    std::optional<std::string> remark = job->take(Deadline::in(std::chrono::milliseconds(2)));
+    const std::optional<std::string> remark = job->take(Deadline::in(std::chrono::milliseconds(2)));
     if (!remark) return true;
     output->commit();
-    document.remark = std::move(*remark);
+    document.remark = *remark + (document.is_whole() ? "" : "; the trace is cut or damaged");
     return false;
   };
 }

@@ -86,16 +86,20 @@ void FindingsPane::draw_findings(const Stage& stage, const Box& box) {
     }
     draw_placeholder(rest, why_no_findings(document));
   }
+  // Beside an error, a failed expectation is mostly its consequence.
+  const bool unmet_lead = !unmet.empty() && document.verdict()->verdict.unexpected.empty();
+  const std::size_t first_finding = unmet_lead ? unmet.size() : 0;
   if (!document.findings_here().empty())
     findings_.reveal(
-        unmet.size() + static_cast<std::size_t>(document.findings_here().data() - findings.data()),
+        first_finding + static_cast<std::size_t>(document.findings_here().data() - findings.data()),
         stage.moment());
   findings_.draw("findings", box, unmet.size() + findings.size(), em(finding_row),
                  [&](std::uint64_t index, const Box& row) {
-                   if (index < unmet.size())
-                     draw_unmet_row(stage, row, unmet[index]);
+                   if (index >= first_finding && index - first_finding < findings.size())
+                     draw_finding_row(stage, row, findings[index - first_finding]);
                    else
-                     draw_finding_row(stage, row, findings[index - unmet.size()]);
+                     draw_unmet_row(stage, row,
+                                    unmet[unmet_lead ? index : index - findings.size()]);
                  });
 }
 

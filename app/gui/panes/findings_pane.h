@@ -8,7 +8,7 @@ namespace fabscope::gui {
 class FindingsPane {
  public:
   void draw(const Stage& stage, Box box);
-  /// Without the tabs. The failures that are no findings come first.
+  /// Without the tabs. It also lists the failures that are no findings.
   void draw_findings(const Stage& stage, const Box& box);
   /// What that takes for so many rows, or for all if there are fewer.
   [[nodiscard]] static float wanted_height(const Document& document, std::size_t max_row_count);

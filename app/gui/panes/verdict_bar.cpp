@@ -28,6 +28,11 @@ std::vector<VerdictFailure> failures_of(const StatedVerdict& stated, std::size_t
   return failures;
 }
 
+/// A long path would leave no room for the reason.
+std::string_view without_folder(std::string_view line, std::string_view file) {
+  return line.starts_with(file) ? line.substr(file.rfind('/') + 1) : line;
+}
+
 Colour colour_of_answer(Answer answer) {
   return std::array{paint().green, paint().red, paint().amber}[raw(answer)];
 }
@@ -121,15 +126,16 @@ void draw_verdict_bar(Desk& desk, Box bar, const StatedVerdict& stated, Document
   offer_tooltip(put_text(bar, stated.summary, {colour, Face::bold}), stated.summary);
   bar.cut_left(em(0.4F));
   if (bar.width() < em(4)) return;
+  const std::string_view file = document == nullptr ? std::string_view() : document->file();
   if (const std::vector<VerdictFailure> failures = failures_of(stated, 1); !failures.empty()) {
     const auto& [text, seq] = failures.front();
     if (document != nullptr && seq != Seq::none && draw_choice(bar, false))
       Stage{*document, desk}.go_to(seq);
-    draw_text(bar, text);
+    draw_text(bar, without_folder(text, stated.scenario));
   } else if (!verdict.unexamined.empty()) {
-    draw_text(bar, verdict.unexamined.front());
+    draw_text(bar, without_folder(verdict.unexamined.front(), file));
   } else if (!verdict.examined.empty()) {
-    draw_text(bar, verdict.examined.front(), {paint().faint});
+    draw_text(bar, without_folder(verdict.examined.front(), file), {paint().faint});
   }
 }
 
