@@ -128,6 +128,21 @@ TEST_F(Verdicts, OfSearches) {
   }
 }
 
+TEST_F(Verdicts, AHostedCommandsFailureIsShownAndNoSearchPassesWithoutIt) {
+  EXPECT_THAT(sh("fabscope host -o a.fabcap --node 'exit 3'"), Exits(1));
+  expect_as_checked("a.fabcap", Answer::fail);
+  const auto document = open("a.fabcap");
+  EXPECT_FALSE(can_intervene(*document));
+  EXPECT_THROW(explore(*document, 5), InputError);
+}
+
+TEST_F(Verdicts, AScenarioThatHasChangedIsNotSearchedInItsOldForm) {
+  write_scenario("a.fab", "  roce.send conn\n  roce.close conn\n");
+  const auto document = open("a.fab");
+  write_scenario("a.fab", "  roce.send conn -> -EINVAL\n  roce.close conn\n");
+  EXPECT_THROW(explore(*document, 5), InputError);
+}
+
 TEST_F(Verdicts, ASavedRunNamesOnlyASeedThatRepeatsIt) {
   std::set<std::string> strategies;
   for (std::uint64_t seed = 1; seed < 200 && strategies.size() < 2; ++seed) {

@@ -6,6 +6,8 @@
 #include <algorithm>
 #include <fstream>
 
+#include "core/scenario/hosted_commands.h"
+
 namespace fabscope::gui {
 
 Document::Document(const Registry& known, Opened opened, std::filesystem::path state_folder)
@@ -14,6 +16,7 @@ Document::Document(const Registry& known, Opened opened, std::filesystem::path s
       state_folder_(std::move(state_folder)),
       live_(opened_.recipe ? std::make_shared<LiveRun>(known, *opened_.recipe) : nullptr),
       source_(std::make_unique<Source>(live_ ? live_->capture() : opened_.capture)),
+      is_hosted_(!live_ && hosts_programs(recorded_scenario(source_->metadata(), known))),
       listing_(*source_, known.layouts()),
       link_totals_(known.layouts()) {
   bookmarks_ = read_bookmarks(source_->path());

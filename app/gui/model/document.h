@@ -57,6 +57,8 @@ class Document : Pinned {
   /// Null unless a scenario runs in this window.
   [[nodiscard]] LiveRun* live() const { return live_.get(); }
   [[nodiscard]] bool can_grow() const { return live_ && !live_->run().ended(); }
+  /// It is a capture of programs that `host` ran, which the window cannot run again.
+  [[nodiscard]] bool is_hosted() const { return is_hosted_; }
   /// Its writer is another process, or was.
   [[nodiscard]] bool is_unfinished() const { return !live_ && !source_->metadata().complete; }
   /// It changes when the events are replaced by those of another run.
@@ -154,6 +156,7 @@ class Document : Pinned {
   std::filesystem::path state_folder_;
   std::shared_ptr<LiveRun> live_;
   std::unique_ptr<Source> source_;
+  bool is_hosted_;
   Listing listing_;
   StatePaths state_paths_;
   LinkTotals link_totals_;

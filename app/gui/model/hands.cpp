@@ -12,10 +12,15 @@
 namespace fabscope::gui {
 namespace {
 
-/// A new answer must not come from code that the user has since replaced.
-void require_current_module(const Document& document) {
+/// A new answer must not come from a module or scenario that the user has since replaced.
+void require_current_files(const Document& document) {
   if (const std::string warning = module_warning(document.registry.module); !warning.empty())
     throw InputError(warning);
+  std::error_code ignored;
+  if (const std::optional<Recipe>& opened = document.opened().recipe;
+      opened && std::filesystem::is_regular_file(opened->name, ignored) &&
+      read_text(opened->name) != opened->text)
+    throw InputError(document.title() + " has changed since it was opened; F5 reads it again");
 }
 
 std::shared_ptr<LiveRun> rerun_of(Document& document, const Recipe& recipe) {
@@ -91,13 +96,16 @@ std::string remark_on(const Exploration& search) {
 }  // namespace
 
 bool can_intervene(const Document& document) {
-  return document.source().metadata().recipe.has_value();
+  return document.source().metadata().recipe.has_value() && !document.is_hosted();
 }
 
 Recipe recipe_of(const Document& document) {
   if (document.live() != nullptr) return document.live()->recipe();
   const std::optional<Recipe>& recipe = document.source().metadata().recipe;
   if (!recipe) throw InputError("an imported trace has no scenario to run");
+  if (document.is_hosted())
+    throw InputError(
+        "another run would be without the hosted programs; 'fabscope host --seed N' has them");
   return *recipe;
 }
 
@@ -131,7 +139,7 @@ void reseed(Document& document, std::uint64_t seed) {
 }
 
 void restart(Document& document, Parameters settings) {
-  require_current_module(document);
+  require_current_files(document);
   Recipe recipe = recipe_of(document);
   recipe.settings = std::move(settings);
   const auto run = std::make_shared<LiveRun>(document.registry, recipe);
@@ -152,7 +160,7 @@ void run_to_the_end(Document& document) {
 }
 
 void explore(Document& document, std::uint64_t count) {
-  require_current_module(document);
+  require_current_files(document);
   document.playback.playing = false;
   const Recipe recipe = recipe_of(document);
   const auto search =

@@ -8,9 +8,9 @@
 
 namespace fabscope::gui {
 
-/// False for an import, which has no scenario.
+/// False for an import, which has no scenario, and for a capture of hosted programs.
 [[nodiscard]] bool can_intervene(const Document& document);
-/// What it runs, or what its capture ran.
+/// What it runs, or what its capture ran. Throws InputError unless `can_intervene`.
 [[nodiscard]] Recipe recipe_of(const Document& document);
 
 /// An operation, written as in a scenario.

@@ -266,7 +266,6 @@ class InterventionDialog final : public Dialog {
 
 std::unique_ptr<Dialog> make_intervention_dialog(Document& document, Intervention tab,
                                                  std::string& statement) {
-  if (!can_intervene(document)) throw InputError("an imported trace has no scenario to run");
   return std::make_unique<InterventionDialog>(document, tab, statement);
 }
 
