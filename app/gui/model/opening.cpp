@@ -44,7 +44,8 @@ struct Opening::Work final : EventSink {
     try {
       const Recipe found = find_scenario(file);
       why_not = "\nAs a scenario: ";
-      static_cast<void>(prepare_scenario({found.name, found.text, variation.settings}, registry));
+      require_known_names(prepare_scenario({found.name, found.text, variation.settings}, registry),
+                          registry);
       opened.recipe = {found.name, found.text, variation.settings, variation.defects,
                        variation.seed.value_or(1)};
     } catch (const InputError& mistake) {
@@ -96,6 +97,8 @@ struct Opening::Work final : EventSink {
     judges.finish();
     writer.finish(report.verdict(collector.findings, registry));
     opened.warning = fmt::to_string(fmt::join(report.warnings, "; "));
+    opened.is_import = true;
+    opened.is_read_whole = report.reading().passed();
   }
 
   void accept(const Event& event) override { accept_all({&event, 1}); }
@@ -126,6 +129,7 @@ Opening::Opening(const Registry& registry, const std::string& file, const Recipe
                  IfEmpty if_empty)
     : work_(std::make_shared<Work>(registry, if_empty)) {
   work_->opened.file = file;
+  work_->opened.search_seed = variation.seed.value_or(1);
   work_->variation = variation;
   thread_ = std::thread([work = work_] { work->run(); });
 }

@@ -19,7 +19,7 @@ class InterventionDialog final : public Dialog {
         document_(document),
         tab_(tab),
         last_statement_(statement),
-        recipe_(document.source().metadata().recipe.value_or(Recipe())) {
+        recipe_(recipe_of(document)) {
     document.playback.playing = false;
     std::set<std::string_view> used{core_transport};
 
@@ -266,7 +266,6 @@ class InterventionDialog final : public Dialog {
 
 std::unique_ptr<Dialog> make_intervention_dialog(Document& document, Intervention tab,
                                                  std::string& statement) {
-  if (!can_intervene(document)) throw InputError("an imported trace has no scenario to run");
   return std::make_unique<InterventionDialog>(document, tab, statement);
 }
 
