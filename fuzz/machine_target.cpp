@@ -144,8 +144,7 @@ class ScenarioTarget final : public Target {
     run.run_to_end();
     Result result = result_of(run);
     for (const auto& [sentence, cause] : run.untried().parts) result.untried.insert(sentence);
-    const Verdict verdict = run.verdict();
-    result.untried.insert(verdict.unexamined.begin(), verdict.unexamined.end());
+    result.unexamined = run.verdict().unexamined;
     return result;
   }
 

@@ -22,7 +22,8 @@ class Target : public Pinned {
     std::optional<Failure> failure;
     std::set<std::size_t> unreached_lines;  ///< Of each `expect reached` that did not hold.
     std::uint64_t event_count = 0;
-    std::set<std::string> untried;  ///< What was asked for and did not come into play.
+    std::set<std::string> untried;        ///< What was asked for and did not come into play.
+    std::vector<std::string> unexamined;  ///< What this run leaves open, whatever others show.
   };
 
   explicit Target(std::string name) : name_(std::move(name)) {}

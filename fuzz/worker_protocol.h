@@ -43,5 +43,7 @@ inline constexpr std::size_t callback_line = 0;
 inline constexpr std::string_view unreached_mark = "FABSCOPE UNREACHED: ";
 /// Starts the line that lists, between tabs, what no run has tried so far.
 inline constexpr std::string_view untried_mark = "FABSCOPE UNTRIED: ";
+/// Starts the line with a part of the verdict that some run has left open.
+inline constexpr std::string_view unexamined_mark = "FABSCOPE UNEXAMINED: ";
 
 }  // namespace fabscope::worker

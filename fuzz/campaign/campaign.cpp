@@ -72,12 +72,8 @@ class Campaign {
     std::string fatal_inputs;  ///< For the worker to skip.
     unsigned loss_count = 0;   ///< Workers in a row that ended without a reason.
     std::string error;
-    bool has_failed_before = false;
+    bool must_retry = false;  ///< It has earlier findings, whose inputs have not all run again.
 
-    /// libFuzzer runs what failed before among the corpus, and tells of edges only after all that.
-    [[nodiscard]] bool has_retried(const FuzzProgress& made) const {
-      return !has_failed_before || made.edge_count != 0;
-    }
     /// A decoder has shown all that it can long before a state machine has.
     [[nodiscard]] std::int64_t weight() const { return target->simulates() ? 8 : 1; }
   };
@@ -106,7 +102,7 @@ class Campaign {
     deadline_ += gap;
     for (Job& job : jobs_) {
       for (Clock::time_point* time : {&job.start, &job.end, &job.heard_at}) *time += gap;
-      if (job.kill_at) *job.kill_at += gap;
+      job.kill_at = job.kill_at.transform([gap](Clock::time_point time) { return time + gap; });
     }
   }
 
@@ -169,7 +165,7 @@ class Campaign {
       if (finding.target != entry.target->name()) continue;
       write_whole(scratch / "failed" / std::to_string(crc32(finding.input)),
                   as_text(finding.input));
-      entry.has_failed_before = true;
+      entry.must_retry = true;
     }
     if (const std::string tokens = dictionary_text(*entry.target); !tokens.empty())
       write_whole(scratch / "dictionary", tokens);
@@ -218,9 +214,8 @@ class Campaign {
     }
     // On a busy machine a short turn may be over before the first run. And a worker that has fallen
     // silent may hang, which only its timeout can tell.
-    const FuzzProgress& made = job.journal.job.progress;
-    const bool is_going = made.run_count != 0 && now < job.heard_at + longest_silence &&
-                          (job.entry->has_retried(made) || !job.journal.job.sightings.empty());
+    const bool is_going = job.journal.job.progress.run_count != 0 &&
+                          now < job.heard_at + longest_silence && !job.entry->must_retry;
     if (!is_stopping() && now < job.end + (is_going ? 0s : 90s)) return;
     job.kill_at = now + 20s;
     // A worker that is reporting a crash has yet to save its input.
@@ -237,6 +232,7 @@ class Campaign {
       Journal& journal = job.journal;
       journal.job.updated = wall_time();
       journal.job.progress.time = Clock::now() - job.start;
+      if (journal.has_run_corpus || !journal.job.sightings.empty()) job.entry->must_retry = false;
       if (job.child->poll()) {
         journal.read_to_end();
       } else {
@@ -326,7 +322,7 @@ class Campaign {
           target.findings.push_back(finding);
       if (target.findings.empty() && !is_stopping())
         target.findings = unreached_in(entry.ended_jobs);
-      if (!entry.has_retried(entry.progress) && target.findings.empty() && !is_stopping())
+      if (entry.must_retry && target.findings.empty() && !is_stopping())
         target.unexamined.push_back(
             target.target + ": the inputs of its earlier findings were not all tried again");
       if (cut_short_at_ && !target.is_skipped() && target.findings.empty())
@@ -336,7 +332,7 @@ class Campaign {
                         std::chrono::floor<std::chrono::seconds>(*cut_short_at_).count(),
                         options_.time.count()));
     }
-    if (!is_stopping()) add_untried(report.targets, jobs);
+    if (!is_stopping()) add_gaps(report.targets, jobs);
     return report;
   }
 

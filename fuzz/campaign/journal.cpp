@@ -61,6 +61,7 @@ void Journal::read_line(std::string_view line) {
     return marked;
   };
   if (take("#")) {
+    has_run_corpus = has_run_corpus || line.contains("\tINITED");
     // libFuzzer's own: "#2048  NEW    cov: 812 ft: 1460 corp: 97/4Kb ..."
     raise_to(progress.run_count, parse_number(next_column(line)).value_or(0));
     raise_to(progress.edge_count, number_after(line, " cov:"));
@@ -90,6 +91,8 @@ void Journal::read_line(std::string_view line) {
   } else if (take(worker::unreached_mark)) {
     auto& lines = job.unreached_lines.emplace();
     for (const std::string_view number : split(line, ' ')) lines.emplace(number);
+  } else if (take(worker::unexamined_mark)) {
+    job.unexamined.emplace(line);
   } else if (take(worker::untried_mark)) {
     job.untried.clear();
     for (const std::string_view part : split(line, '\t')) job.untried.emplace(part);

@@ -30,6 +30,7 @@ class Journal {
   JobRecord job;
   bool is_dying = false;  ///< A sanitizer has begun its report.
   bool was_interrupted = false;
+  bool has_run_corpus = false;  ///< All inputs that it was started with.
   std::optional<Bytes> fatal_input;
 
  private:

@@ -93,13 +93,15 @@ std::vector<JobRecord> CampaignReader::jobs() const {
   std::map<std::string, std::string> unreached;
   each_row("SELECT job, lines FROM unreached",
            [&](const Query& row) { unreached[row.text(0)] = row.text(1); });
-  std::map<std::string, std::string> untried;
-  each_row("SELECT 1 FROM sqlite_schema WHERE name = 'untried'", [&](const Query& /*table*/) {
-    each_row("SELECT job, parts FROM untried",
-             [&](const Query& row) { untried[row.text(0)] = row.text(1); });
+  std::map<std::string, std::pair<std::string, std::string>> gaps;
+  each_row("SELECT 1 FROM sqlite_schema WHERE name = 'gaps'", [&](const Query& /*table*/) {
+    each_row("SELECT job, untried, unexamined FROM gaps",
+             [&](const Query& row) { gaps[row.text(0)] = {row.text(1), row.text(2)}; });
   });
   for (JobRecord& job : jobs) {
-    for (const std::string_view part : split(untried[job.name], '\n')) job.untried.emplace(part);
+    const auto& [untried, unexamined] = gaps[job.name];
+    for (const std::string_view part : split(untried, '\n')) job.untried.emplace(part);
+    for (const std::string_view part : split(unexamined, '\n')) job.unexamined.emplace(part);
     if (!unreached.contains(job.name)) continue;
     auto& lines = job.unreached_lines.emplace();
     for (const std::string_view line : split(unreached[job.name], ' ')) lines.emplace(line);

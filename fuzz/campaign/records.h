@@ -43,7 +43,8 @@ struct JobRecord {
   std::map<std::string, std::uint64_t> sightings;  ///< Failing runs, by signature.
   /// Of each `expect reached` that none of its runs met; nothing until a run has passed.
   std::optional<std::set<std::string>> unreached_lines;
-  std::set<std::string> untried;  ///< What none of its runs tried, if it had any.
+  std::set<std::string> untried;     ///< What none of its runs tried, if it had any.
+  std::set<std::string> unexamined;  ///< What any of its runs left open.
 };
 
 /// One cause of failure, with the first input that showed it.

@@ -52,7 +52,8 @@ CampaignStore::CampaignStore(const CampaignFolder& folder)
   transact([&] {
     // The first campaigns had no such table.
     database_.execute(
-        "CREATE TABLE IF NOT EXISTS untried(job TEXT PRIMARY KEY, parts TEXT) WITHOUT ROWID");
+        "CREATE TABLE IF NOT EXISTS gaps(job TEXT PRIMARY KEY, untried TEXT, unexamined TEXT) "
+        "WITHOUT ROWID");
     if (database_.number("PRAGMA user_version") != 0) return;
     database_.execute(fmt::format("PRAGMA application_id = {}; PRAGMA user_version = {}; {}",
                                   CampaignReader::application_id, CampaignReader::format_version,
@@ -81,8 +82,9 @@ void CampaignStore::save(const JobRecord& job) {
     database_.query("REPLACE INTO unreached VALUES(?, ?)")
         .with(job.name, fmt::to_string(fmt::join(*job.unreached_lines, " ")))
         .step();
-  database_.query("REPLACE INTO untried VALUES(?, ?)")
-      .with(job.name, fmt::to_string(fmt::join(job.untried, "\n")))
+  database_.query("REPLACE INTO gaps VALUES(?, ?, ?)")
+      .with(job.name, fmt::to_string(fmt::join(job.untried, "\n")),
+            fmt::to_string(fmt::join(job.unexamined, "\n")))
       .step();
   for (const auto& [signature, count] : job.sightings)
     database_.query("REPLACE INTO sightings VALUES(?, ?, ?)")

@@ -35,7 +35,7 @@ Verdict TargetReport::verdict() const {
   return verdict;
 }
 
-void add_untried(std::span<TargetReport> reports, std::span<const JobRecord> jobs) {
+void add_gaps(std::span<TargetReport> reports, std::span<const JobRecord> jobs) {
   std::set<std::string> exercised;
   std::map<std::string, std::set<std::string>> untried;
   for (const JobRecord& job : jobs) {
@@ -50,6 +50,8 @@ void add_untried(std::span<TargetReport> reports, std::span<const JobRecord> job
     std::erase_if(untried.try_emplace(job.target, parts).first->second,
                   [&](const std::string& part) { return !parts.contains(part); });
   }
+  for (const JobRecord& job : jobs)
+    untried[job.target].insert(job.unexamined.begin(), job.unexamined.end());
   for (TargetReport& report : reports)
     std::ranges::set_difference(untried[report.target], exercised,
                                 std::back_inserter(report.unexamined));
@@ -67,7 +69,7 @@ std::vector<TargetReport> target_reports(const CampaignReader& campaign,
   }
   std::vector<TargetReport> reports;
   for (auto& [name, report] : by_name) reports.emplace_back(std::move(report)).target = name;
-  add_untried(reports, campaign.jobs());
+  add_gaps(reports, campaign.jobs());
   return reports;
 }
 

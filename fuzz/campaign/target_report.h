@@ -18,8 +18,9 @@ struct TargetReport {
   [[nodiscard]] Verdict verdict() const;
 };
 
-/// Adds to each report what none of its target's jobs tried. A defect needs only one target.
-void add_untried(std::span<TargetReport> reports, std::span<const JobRecord> jobs);
+/// Adds to each report what none of its target's jobs tried, and what any left open. A defect needs
+/// only one target.
+void add_gaps(std::span<TargetReport> reports, std::span<const JobRecord> jobs);
 
 /// One for each target of the folder, with those of the findings that its runs showed.
 [[nodiscard]] std::vector<TargetReport> target_reports(const CampaignReader& campaign,

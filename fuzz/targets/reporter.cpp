@@ -14,6 +14,9 @@ void Reporter::add(ByteView input, const Target::Result& result) {
   ++run_count_;
   event_count_ += result.event_count;
   add_untried(result.untried);
+  for (const std::string& part : result.unexamined)
+    if (unexamined_.insert(part).second)
+      fmt::print(stderr, "{}{}\n", unexamined_mark, printable(part));
   if (result.failure)
     add_failure(input, *result.failure);
   else

@@ -35,6 +35,7 @@ class Reporter {
   std::map<std::string, Tally> tallies_;  ///< By signature.
   std::optional<std::set<std::size_t>> never_reached_;
   std::optional<std::set<std::string>> never_tried_;
+  std::set<std::string> unexamined_;
 };
 
 }  // namespace fabscope::worker

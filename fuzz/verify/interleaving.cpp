@@ -21,7 +21,8 @@ void Interleaving::on_choice(const Choice& choice) {
   choices.push_back(choice);
   if (choice.type != Choice::Type::step) return;
   // Atomics and barriers have no events. Far into a loop of them, one step is much like the next.
-  if (++steps_since_event_ <= steps_near_an_event || std::has_single_bit(steps_since_event_))
+  ++steps_since_event_;
+  if (steps_since_event_ <= steps_near_an_event || std::has_single_bit(steps_since_event_))
     telling_steps.push_back(step_count_);
   ++step_count_;
 }

@@ -69,6 +69,7 @@ class Verifier {
     const bool has_changed = digest.text() != capture_.metadata().digest || module_differs();
     missing_.meet(milestones);
     take_followed(outcome.verdict);
+    take_gaps(outcome.findings);
     verdict_.add(verdict_on_condition(capture_));
     if (verdict_.failed() || !is_whole()) {
       verdict_.add(other_failures_);
@@ -110,6 +111,13 @@ class Verifier {
     const bool counts = !recorded_.failed() || related_part(verdict, false).failed();
     (counts ? verdict_ : other_failures_) = {verdict.unexpected, verdict.unmet};
     verdict_.examined.emplace_back("followed the recorded schedule");
+  }
+
+  /// One that the recording had too did not keep it from failing.
+  void take_gaps(std::span<const Finding> findings) {
+    for (const std::string& gap : verdict_on(findings, scenario_, registry_).unexamined)
+      if (!recorded_.failed() || std::ranges::count(recorded_.unexamined, gap) == 0)
+        verdict_.add({.unexamined = {gap}});
   }
 
   /// If the failure is back with the switches on, the run gets there, and what it no longer does
@@ -193,6 +201,7 @@ class Verifier {
       verdict_.unexpected = related_part(run.verdict(), true).unexpected;
     } else {
       take_searched(run.verdict());
+      if (has_module()) take_gaps(run.findings());
       trials.offer_to_sweep(interleaving);
     }
     if (verdict_.failed())

@@ -138,6 +138,19 @@ TEST_F(Fuzzing, AShortTurnStillTriesWhatFailedBefore) {
   EXPECT_GT(ran.json().at(0)["runs"], 40);
 }
 
+TEST_F(Fuzzing, WhatOneRunLeavesOpenIsNoPass) {
+  write("a.fab",
+        on_card("conn = mlx5.create card rx_size=2 peer=source;wait idle;mlx5.destroy conn",
+                "fault fail_alloc nth=3 times=1000 rate=60% where name == receive"));
+  const Ran searched = sh("fabscope run a.fab --explore 200 --json");
+  ASSERT_THAT(searched, Exits(2));
+  ASSERT_THAT(sh("for seed in {1..50}; do fabscope run a.fab --seed $seed && exit; done"),
+              Exits(0));
+  for (const std::string command : {"a.fab --dir out --time 2", "report out"})
+    EXPECT_EQ(sh("fabscope fuzz " + command + " --json").json().back()["unexamined"],
+              searched.json().at(0)["unexamined"]);
+}
+
 TEST_F(Fuzzing, AReportOfNoRunsIsNoPass) {
   must("mkdir -p out/corpus/mlx5");
   EXPECT_THAT(sh("fabscope fuzz report out"), Exits(2));
@@ -146,7 +159,7 @@ TEST_F(Fuzzing, AReportOfNoRunsIsNoPass) {
 // The first campaigns had no table of what was not tried.
 TEST_F(Fuzzing, ReadsAndResumesADatabaseOfTheFirstRelease) {
   must("fabscope fuzz scif-ring --dir out --time 1");
-  alter("out/campaign.db", "DROP TABLE untried");
+  alter("out/campaign.db", "DROP TABLE gaps");
   must("fabscope fuzz report out && fabscope fuzz scif-ring --dir out --time 1");
   EXPECT_GE(CampaignReader(path("out")).jobs().size(), 2U);
 }

@@ -137,6 +137,7 @@ TEST_F(Verify, GivesNoAnswerIfTheRunNoLongerGetsThere) {
        {{"request.size == 0", "request.size < SZ_1M"}}},
       {"app's driver.ioctl file unpin is now refused with -ENOTTY",
        {{"_IOW('P', 2", "_IOW('P', 3"}}},
+      {"(driver.unsupported)", {{drop_start, "bool needs_put = true; vfree(vmalloc(SZ_1G / 2));"}}},
       {"the callback free_callback never runs",
        {{"get_pages(0, 0, request.address, request.size, &pin->table, on_free, pin)",
          "get_pages_persistent(request.address, request.size, &pin->table, 0)"},
