@@ -139,9 +139,10 @@ TEST_F(Fuzzing, AShortTurnStillTriesWhatFailedBefore) {
 }
 
 TEST_F(Fuzzing, WhatOneRunLeavesOpenIsNoPass) {
-  write("a.fab",
-        on_card("conn = mlx5.create card rx_size=2 peer=source;wait idle;mlx5.destroy conn",
-                "fault fail_alloc nth=3 times=1000 rate=60% where name == receive"));
+  // If the process exits before it posts its receive, the RNR storm never ends.
+  write("a.fab", on_cable("conn = roce.connect wire;roce.send conn;wait idle;roce.close conn",
+                          "process p on a\nthread receiver in p\n  roce.receive conn\n"
+                          "thread quitter in p\n  exit"));
   const Ran searched = sh("fabscope run a.fab --explore 200 --json");
   ASSERT_THAT(searched, Exits(2));
   ASSERT_THAT(sh("for seed in {1..50}; do fabscope run a.fab --seed $seed && exit; done"),
