@@ -7,6 +7,7 @@
 #include "core/scenario/hosted_commands.h"
 #include "core/trace/text.h"
 #include "fuzz/verify/preconditions.h"
+#include "fuzz/verify/recorded_failure.h"
 #include "fuzz/verify/trials.h"
 #include "replay/capture_verdict.h"
 #include "replay/recorded_choices.h"
@@ -36,18 +37,6 @@ class Audience final : public TraceObserver {
   std::vector<TraceObserver*> observers_;
 };
 
-/// The end of the run, unless one event shows the failure.
-Seq first_failure_of(const Verdict& verdict) {
-  Seq first{UINT64_MAX};
-  for (const Finding& finding : verdict.unexpected) first = std::min(first, finding.seq);
-  for (const Unmet& unmet : verdict.unmet) {
-    // Where it is not known even which line failed, no call can be asked to succeed again.
-    if (unmet.line == 0 && unmet.seq == Seq::none) return Seq::none;
-    if (unmet.seq != Seq::none) first = std::min(first, unmet.seq);
-  }
-  return first;
-}
-
 class Verifier {
  public:
   Verifier(CaptureReader& capture, const Recipe& recipe, const Registry& registry)
@@ -55,7 +44,7 @@ class Verifier {
         registry_(registry),
         recipe_(recipe),
         scenario_(recorded_scenario(capture.metadata(), registry)),
-        recorded_(capture_verdict(capture, capture.findings(), registry)),
+        failure_(capture_verdict(capture, capture.findings(), registry), scenario_),
         missing_(read_recording()) {}
 
   ReplayResult run() {
@@ -87,9 +76,10 @@ class Verifier {
 
  private:
   Preconditions read_recording() {
-    Milestones milestones(first_failure_of(recorded_));
+    Milestones milestones(failure_.first_event());
     Checker folder({}, milestones);
     capture_.read(folder);
+    failure_.learn_signatures(folder.state());
     if (capture_.condition() == CaptureReader::Condition::incomplete)
       capture_.require_sound_start();
     return Preconditions(milestones);
@@ -108,13 +98,14 @@ class Verifier {
   void take_followed(Verdict verdict) {
     std::ranges::copy_if(verdict.unmet, std::back_inserter(unreached_), &Unmet::unreached);
     std::erase_if(verdict.unmet, std::mem_fn(&Unmet::unreached));
-    const bool counts = !recorded_.failed() || related_part(verdict, false).failed();
+    const bool counts = !recorded_.failed() || failure_.related_in(verdict, nullptr).failed();
     (counts ? verdict_ : other_failures_) = {verdict.unexpected, verdict.unmet};
     verdict_.examined.emplace_back("followed the recorded schedule");
   }
 
-  /// One that the recording had too did not keep it from failing.
+  /// Where a driver could not be run as it is. What the recording had too did not stop its failure.
   void take_gaps(std::span<const Finding> findings) {
+    if (!has_module()) return;
     for (const std::string& gap : verdict_on(findings, scenario_, registry_).unexamined)
       if (!recorded_.failed() || std::ranges::count(recorded_.unexamined, gap) == 0)
         verdict_.add({.unexamined = {gap}});
@@ -126,7 +117,7 @@ class Verifier {
     Milestones control;
     const Outcome outcome = execute_recorded(capture_, recipe_, registry_, control);
     missing_.meet(control);
-    if (related_part(outcome.verdict, true).failed()) missing_.waive();
+    if (failure_.repeated_in(outcome.verdict).failed()) missing_.waive();
   }
 
   /// The calls are those that the programs made in one schedule, and fit no other.
@@ -138,42 +129,17 @@ class Verifier {
             fmt::format("{}; only 'fabscope host' can tell whether that is fixed", unmet.message));
   }
 
-  /// A scenario need not hold in schedules other than its capture's, so only a failure like the
-  /// recorded one counts there. A driver, though, must be right in all.
-  [[nodiscard]] bool is_related(const Finding& finding, bool needs_same_rule) const {
-    const bool is_scenarios_wait =
-        finding.rule == "stall.blocked" &&
-        std::ranges::any_of(scenario_.threads, [&](const Scenario::ThreadPlan& thread) {
-          return scenario_.variables[thread.variable].name == finding.blame;
-        });
-    return (has_module() && !needs_same_rule && !is_scenarios_wait) ||
-           std::ranges::any_of(recorded_.unexpected, [&](const Finding& old) {
-             return old.blame == finding.blame && (!needs_same_rule || old.rule == finding.rule);
-           });
-  }
-
-  [[nodiscard]] Verdict related_part(Verdict verdict, bool needs_same_rule) const {
-    std::erase_if(verdict.unexpected,
-                  [&](const Finding& finding) { return !is_related(finding, needs_same_rule); });
-    std::erase_if(verdict.unmet, [&](const Unmet& unmet) {
-      return unmet.unreached || std::ranges::none_of(recorded_.unmet, [&](const Unmet& old) {
-               return old.line == unmet.line || old.line == 0;
-             });
-    });
-    return {std::move(verdict.unexpected), std::move(verdict.unmet)};
-  }
-
   /// Unless it `hunts` for the failure, it only goes on until all that is asked has been reached.
   void search(bool hunts) {
     const auto is_done = [&] {
       return verdict_.failed() || (!hunts && unreached_.empty() && missing_.are_met());
     };
     if (is_done()) return;
-    Interleaving recorded(first_failure_of(recorded_));
+    Interleaving recorded(failure_.first_event());
     Checker folder({}, recorded);
     capture_.read(folder);
     recorded.choices = Story::of(capture_).choices;
-    const double failure_at = std::min(1.0, static_cast<double>(raw(first_failure_of(recorded_))) /
+    const double failure_at = std::min(1.0, static_cast<double>(raw(failure_.first_event())) /
                                                 static_cast<double>(capture_.event_count()));
     Trials trials(scenario_, registry_, recorded, failure_at,
                   has_module() && !recorded_.unexpected.empty());
@@ -198,21 +164,22 @@ class Verifier {
     event_count_ += raw(run.state().seq());
     missing_.meet(milestones);
     if (trial.is_stretched) {
-      verdict_.unexpected = related_part(run.verdict(), true).unexpected;
+      verdict_.unexpected = failure_.repeated_in(run.verdict()).unexpected;
     } else {
-      take_searched(run.verdict());
-      if (has_module()) take_gaps(run.findings());
+      take_searched(run);
+      take_gaps(run.findings());
       trials.offer_to_sweep(interleaving);
     }
     if (verdict_.failed())
       verdict_.examined.push_back(fmt::format("that does not show it, but {} does", trial.name));
   }
 
-  void take_searched(Verdict verdict) {
+  void take_searched(const Run& run) {
+    Verdict verdict = run.verdict();
     std::erase_if(unreached_, [&](const Unmet& goal) {
       return std::ranges::count(verdict.unmet, goal.line, &Unmet::line) == 0;
     });
-    verdict_.add(related_part(verdict, false));
+    verdict_.add(failure_.related_in(verdict, &run.state()));
     std::erase_if(verdict.unmet, std::mem_fn(&Unmet::unreached));
     if (!verdict_.failed() && verdict.failed() && unrelated_count_++ == 0)
       first_unrelated_ = verdict.failures(recipe_.name).at(0);
@@ -245,7 +212,8 @@ class Verifier {
   const Registry& registry_;
   const Recipe& recipe_;
   const Scenario scenario_;
-  const Verdict recorded_;
+  RecordedFailure failure_;
+  const Verdict& recorded_ = failure_.verdict();
   Preconditions missing_;         ///< That no run has met so far.
   Verdict other_failures_;        ///< Of the recorded schedule.
   std::vector<Unmet> unreached_;  ///< Each `expect reached` that no run has met so far.

@@ -85,9 +85,11 @@ Score run_trial(const Registry& registry, const Trial& trial, const fs::path& fi
       score.runs;
   if (!score.found || !trial.feedback) return score;
   const std::string_view reason = text_after(log, worker::failure_mark);
+  // Trials that run at once may find the same input.
+  fs::create_directories(findings / trial.name());
   const KeptFailure kept =
       keep_failure(registry, *target, reason.empty() ? crash_in(log) : Failure::from_text(reason),
-                   as_bytes(whole_file(input)), log, findings);
+                   as_bytes(whole_file(input)), log, findings / trial.name());
   score.operations = static_cast<double>(kept.operation_count);
   score.replays = tells_of_the_defect(kept.capture, registry);
   return score;

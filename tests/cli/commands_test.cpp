@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "replay/record.h"
 #include "tests/support/shell.h"
 #include "tests/support/traffic.h"
 
@@ -109,6 +110,20 @@ TEST_F(Commands, ExploringFindsAndRecordsAFailingSchedule) {
               Exits(0));
   write("never.fab", locks + "expect reached action == requested\n");
   EXPECT_THAT(sh("fabscope run never.fab --explore 20"), Exits(1));
+}
+
+TEST_F(Commands, VerifyFailsOnlyOnTheRecordedFaultInOtherSchedules) {
+  // Besides the defect, some schedules have a deadlock that the capture is not about.
+  write("a.fab",
+        find_scenario("mlx5-receive").text +
+            "lock a\nlock b\nthread one on host\n  lock a\n  lock b\n  unlock b\n  unlock a\n"
+            "thread two on host\n  sleep 1us\n  lock b\n  lock a\n  unlock a\n  unlock b\n");
+  must(
+      "for seed in {1..50}; do fabscope run a.fab --seed $seed && break; done; "
+      "fabscope run a.fab --seed $seed --defect mlx5.unmap-size -o a.fabcap; [ $? = 1 ]");
+  const Ran ran = sh("fabscope replay a.fabcap --verify");
+  EXPECT_THAT(ran, Exits(0));
+  EXPECT_THAT(ran.out, ::testing::ContainsRegex("fail in another way.*lock.deadlock"));
 }
 
 TEST_F(Commands, PctFindsARaceThatNeedsALongLeadAndItsSeedRepeatsIt) {
