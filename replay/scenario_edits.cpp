@@ -105,7 +105,8 @@ class EditList {
         !statement.variable)
       change([wait = &wait_](Statement& it) { it = {wait}; });
     if (statement.expected) change([](Statement& it) { it.expected.reset(); });
-    if (statement.operation == nullptr) return;
+    // The options of a module say how its runs are judged, not what happens in them.
+    if (statement.operation == nullptr || statement.operation->name == "module") return;
     for (std::size_t at = 0; at < statement.operation->arguments.size(); ++at)
       for (const std::uint64_t value :
            plainer_values(statement.operation->arguments[at], statement.values[at]))

@@ -80,13 +80,18 @@ Checked judge_trace(const Registry& registry, TraceInput input, const PacketOpti
   checked.event_count = raw(checker.state().seq());
   if (const auto* analyser = checker.find_judge<roce::Analyser>())
     checked.connections = analyser->connections();
+  std::vector<Finding> left_out;
   if (narrowed && options.narrows()) {
-    std::erase_if(checked.findings, [&](const Finding& it) { return !narrowed->covers(it); });
+    const auto is_left_out = [&](const Finding& it) { return !narrowed->covers(it); };
+    std::ranges::copy_if(checked.findings, std::back_inserter(left_out), is_left_out);
+    std::erase_if(checked.findings, is_left_out);
     std::erase_if(checked.connections,
                   [](const auto& it) { return it.traffic.last < it.traffic.first; });
   }
   checked.verdict = checked.file.verdict(checked.findings, registry);
   if (narrowed) checked.verdict.add({.unexamined = narrowed->unexamined(checked.file.name)});
+  if (!left_out.empty())
+    checked.verdict.examined.push_back("--filter, --from and --to leave out " + tally(left_out));
   return checked;
 }
 
@@ -148,11 +153,8 @@ void print_check_text(const Registry& registry, const Checked& checked,
   const auto& [file, findings, connections, other_connections, event_count, verdict] = checked;
   print_report(registry, file, findings, options.all);
   for (const Unmet& unmet : verdict.unmet) print_line(describe(unmet, scenario_name(checked)));
-  const bool all_meant = verdict.unexpected.empty() &&
-                         std::ranges::count(findings, Severity::error, &Finding::severity) != 0;
-  print_line(fmt::format("{}: {} in {}{}", file.name, tally(findings),
-                         counted(event_count, "event"),
-                         all_meant ? "; the scenario expects or excuses the errors" : ""));
+  print_line(
+      fmt::format("{}: {} in {}", file.name, tally(findings), counted(event_count, "event")));
   for (const std::string& line : other_connections.lines()) print_line("  connection " + line);
   print_period(checked);
   ConnectionTable(connections, findings)

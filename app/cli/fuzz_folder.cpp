@@ -85,9 +85,7 @@ Exit fuzz_report_command(const Context& context, const FuzzReportOptions& option
     whole.add({.unmet = test.verdict.unmet, .unexamined = test.verdict.unexamined});
     results.add(std::move(test));
   };
-  // A corpus may have been copied in for targets that were never asked for.
-  for (const TargetReport& report : target_reports(campaign, findings))
-    if (!report.is_skipped()) add(to_test_case(report));
+  for (const TargetReport& report : target_reports(campaign, findings)) add(to_test_case(report));
   if (auto parts = work_left_out(campaign, !results.cases().empty()); !parts.empty())
     add({options.folder, parts[0], {.unexamined = parts}});
   const Exit status = results.finish();

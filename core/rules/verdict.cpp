@@ -31,6 +31,8 @@ std::string Verdict::summary(std::span<const Finding> findings) const {
   };
   const auto errors = std::ranges::count(unexpected, Severity::error, &Finding::severity);
   const auto others = std::ranges::count(unmet, 0U, &Unmet::line);
+  if (errors == 0 && std::ranges::count(findings, Severity::error, &Finding::severity) != 0)
+    text += "; the scenario expects or excuses each error";
   add_count(errors, "unexpected error");
   add_count(std::ssize(unexpected) - errors, "unwanted finding");
   add_count(std::ssize(unmet) - others, "failed expectation");

@@ -106,6 +106,12 @@ bool EventNames::contains(std::string_view name) const {
   });
 }
 
+bool EventNames::has_part(std::string_view part) const {
+  const auto has_it = [&](const std::string& name) { return name.contains(part); };
+  return contains(part) || std::ranges::any_of(own_, has_it) ||
+         std::ranges::any_of(listed_, has_it);
+}
+
 std::string EventNames::suggestion_for(std::string_view name) const {
   std::vector<std::string> parts;
   const std::string_view whole = name.substr(0, name.find('.'));
@@ -125,16 +131,18 @@ std::vector<Scenario::UnknownName> unknown_names_in(const Scenario& scenario,
   std::vector<Scenario::UnknownName> unknown;
   std::optional<EventNames> names;
   for (const auto& [line, filter] : filters_of(scenario)) {
-    for (const auto& [field, word] : filter->compared_words()) {
+    for (const auto& [field, word, is_part] : filter->compared_words()) {
       if (field != "name" && !holds_objects(field, registry)) continue;
       if (!names) names.emplace(scenario, registry);
       for (const std::string_view name : field == "name" ? std::vector{word} : split(word, '/')) {
-        if (names->contains(name)) continue;
+        if (is_part ? names->has_part(name) : names->contains(name)) continue;
         const std::string hint = names->suggestion_for(name);
-        if (names->is_complete() || !hint.empty())
-          unknown.push_back(
-              {std::string(name), fmt::format("{}:{}: no event or object has the name '{}'{}",
-                                              scenario.source, line, name, hint)});
+        // A part may be one of a phrase, which is not listed.
+        if ((names->is_complete() && !is_part) || !hint.empty())
+          unknown.push_back({std::string(name),
+                             fmt::format("{}:{}: no event or object has the name '{}'{}",
+                                         scenario.source, line, name, hint),
+                             is_part});
       }
     }
   }

@@ -16,6 +16,7 @@ class EventNames {
   /// False if the scenario has a user's code or a transport that lists no names.
   [[nodiscard]] bool is_complete() const { return is_complete_; }
   [[nodiscard]] bool contains(std::string_view name) const;
+  [[nodiscard]] bool has_part(std::string_view part) const;
   /// "; did you mean 'x'?", or nothing.
   [[nodiscard]] std::string suggestion_for(std::string_view name) const;
 

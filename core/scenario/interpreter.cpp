@@ -129,7 +129,9 @@ void Interpreter::observe(const Event& event, const State& state) {
     if (watches_[index].match_count++ == 0) watches_[index].first_match = event.seq;
     watches_[index].waiters.wake_all();
   }
-  std::erase_if(unseen_names_, [&](const auto* unknown) { return unknown->name == event.name; });
+  std::erase_if(unseen_names_, [&](const auto* unknown) {
+    return unknown->is_part ? event.name.contains(unknown->name) : unknown->name == event.name;
+  });
 }
 
 std::vector<std::size_t> Interpreter::skipped_lines() const {

@@ -50,6 +50,8 @@ struct Scenario {
     std::string_view self_type;  ///< The handle type of `this`, once a use has settled it.
   };
   struct Limits {
+    static constexpr Time longest_preempt = std::chrono::seconds(10);
+
     std::uint64_t steps = 10'000'000;
     /// Above the longest that a driver may rightly stay silent: eight tries of 1.07 s for mlx5.
     Time stall = std::chrono::seconds(30);
@@ -61,6 +63,7 @@ struct Scenario {
   struct UnknownName {
     std::string name;
     std::string complaint;
+    bool is_part = false;  ///< Any name that contains it will do.
   };
 
   std::string source;              ///< The name of its file, for messages.

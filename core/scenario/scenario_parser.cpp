@@ -335,7 +335,7 @@ class ScenarioParser {
         Argument{.name = "preempt",
                  .type = Argument::Type::duration,
                  .fallback = limits.preempt.count(),
-                 .max = 10'000'000'000}};
+                 .max = Scenario::Limits::longest_preempt.count()}};
     const EventValues values = statements_.parse_arguments(tokens, options, "limit");
     tokens.expect_end();
     limits = {values[0], Time(values[1]), Time(values[2])};

@@ -141,12 +141,12 @@ bool Filter::may_match(const Event& event, Layouts layouts) const {
   return empty() || matcher.evaluate(nodes_.size() - 1) || matcher.has_named_objects();
 }
 
-std::vector<std::pair<std::string_view, std::string_view>> Filter::compared_words() const {
-  std::vector<std::pair<std::string_view, std::string_view>> words;
+std::vector<Filter::Word> Filter::compared_words() const {
+  std::vector<Word> words;
   for (const Node& node : nodes_)
     for (const Literal& literal : node.literals)
-      if (!literal.number && node.op != Operator::contains)
-        words.emplace_back(node.field, literal.text);
+      if (!literal.number)
+        words.push_back({node.field, literal.text, node.op == Operator::contains});
   return words;
 }
 

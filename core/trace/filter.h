@@ -57,8 +57,13 @@ class Filter {
   [[nodiscard]] bool empty() const { return nodes_.empty(); }
   /// The expression in a normal form that parses to the same filter.
   [[nodiscard]] const std::string& text() const { return text_; }
-  /// Each field that is compared for equality with a word, and that word.
-  [[nodiscard]] std::vector<std::pair<std::string_view, std::string_view>> compared_words() const;
+  struct Word {
+    std::string_view field;
+    std::string_view text;
+    bool is_part = false;  ///< It follows `contains`.
+  };
+  /// Each value that is not a number.
+  [[nodiscard]] std::vector<Word> compared_words() const;
 
  private:
   friend class FilterParser;

@@ -57,6 +57,7 @@ class Campaign {
       if (const std::optional<CampaignFinding> filed = filer_->poll()) hooks_.on_finding(*filed);
     }
     if (!cut_short_at_ && is_stopping() && Clock::now() < deadline_) cut_short_at_ = elapsed();
+    if (hooks_.interrupted()) note_missed_turns();
     return report();
   }
 
@@ -204,6 +205,16 @@ class Campaign {
                      std::make_unique<Child>(command_for(entry, job), folder_.log_of(job.name),
                                              temporary_.path())});
     ++job_count_;
+  }
+
+  /// A job with no runs tells a later report that the target was asked for.
+  void note_missed_turns() {
+    store_.transact([&] {
+      for (const Entry& entry : entries_)
+        if (const std::string& name = entry.target->name(); entry.allotted == Time())
+          store_.save(JobRecord{fmt::format("{}-{}-missed", name, session_), session_, name,
+                                entry.choice, wall_time(), 0, true});
+    });
   }
 
   void stop_if_due(Job& job) const {

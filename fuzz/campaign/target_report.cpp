@@ -60,8 +60,9 @@ void add_gaps(std::span<TargetReport> reports, std::span<const JobRecord> jobs) 
 std::vector<TargetReport> target_reports(const CampaignReader& campaign,
                                          std::span<const CampaignFinding> findings) {
   std::map<std::string, TargetReport> by_name;
-  for (const TargetSummary& target : campaign.targets())
-    by_name[target.name].progress = target.progress;
+  // A corpus may have been copied in for targets that were never asked for, so only jobs count.
+  const std::vector<JobRecord> jobs = campaign.jobs();
+  for (const JobRecord& job : jobs) by_name[job.target].progress.add(job.progress);
   for (const CampaignFinding& finding : findings) {
     if (finding.sightings.empty()) by_name[finding.target].findings.push_back(finding);
     for (const auto& [target, count] : finding.sightings)
@@ -69,7 +70,7 @@ std::vector<TargetReport> target_reports(const CampaignReader& campaign,
   }
   std::vector<TargetReport> reports;
   for (auto& [name, report] : by_name) reports.emplace_back(std::move(report)).target = name;
-  add_gaps(reports, campaign.jobs());
+  add_gaps(reports, jobs);
   return reports;
 }
 

@@ -4,7 +4,7 @@ namespace fabscope {
 
 std::size_t PausedChoices::pick_step(std::span<const std::string_view> labels) {
   // A thread that polls for the paused one would otherwise never stop.
-  constexpr std::uint64_t longest_pause = 2000;
+  constexpr std::uint64_t longest_pause = 5000;
   const std::uint64_t step = step_count_++;
   if (step < pause_at_) return followed_.pick_step(labels);
   if (step == pause_at_) paused_ = labels[followed_.pick_step(labels)];

@@ -42,17 +42,49 @@ void Milestones::on_event(const Event& event, const State& state) {
   pins_.see(event);
   if (pins_.pins != pin_count) count(Type::pin, {}, event);
   if (event.action == Action::entered) count(Type::callback, std::string(event.name), event);
-  if (event.action == Action::injected) count(Type::fault, std::string(event.name), event);
-  if (event.kind() != Kind::call && event.kind() != Kind::return_) return;
-  const auto* thread = state.find<ThreadState>(event.thread);
-  if (thread == nullptr || !thread->user) return;
-  if (event.kind() == Kind::call && thread->frames.size() == 1)
-    count(Type::call, open_calls_[event.thread] = call_text(event, state), event);
-  if (event.kind() == Kind::return_ && thread->frames.empty())
-    if (const auto call = open_calls_.extract(event.thread)) see_return(event, call.mapped());
+  if (event.action == Action::entered || event.action == Action::left)
+    callback_depths_[std::string(event.name)] += event.action == Action::entered ? 1 : -1;
+  if (event.action == Action::injected) {
+    const auto call = open_calls_.find(event.thread);
+    count(Type::fault,
+          call == open_calls_.end() ? std::string(event.name)
+                                    : fmt::format("{} in {}", event.name, call->second.name),
+          event);
+  }
+  if (event.kind() == Kind::call || event.kind() == Kind::return_) see_call(event, state);
 }
 
-Preconditions::Preconditions(const Milestones& recorded) : missing_(recorded.counts) {
+void Milestones::see_call(const Event& event, const State& state) {
+  const auto* thread = state.find<ThreadState>(event.thread);
+  if (thread == nullptr || !thread->user) return;
+  if (event.kind() == Kind::call && thread->frames.size() == 1) {
+    count(Type::call, open_calls_[event.thread].name = call_text(event, state), event);
+    for (auto& [id, call] : open_calls_) call.has_company |= open_calls_.size() > 1;
+  }
+  if (event.kind() == Kind::return_ && thread->frames.empty())
+    if (const auto call = open_calls_.extract(event.thread)) see_return(event, call.mapped().name);
+}
+
+std::set<std::string> Milestones::faults() const {
+  std::set<std::string> names;
+  for (const auto& [key, count] : counts)
+    if (key.type == Type::fault) names.insert(key.name);
+  return names;
+}
+
+std::map<Milestones::Key, Milestones::Count> Milestones::needed() const {
+  std::map<Key, Count> needed = counts;
+  // A call that fails alone may be one to refuse. One that loses a race has to win it at times.
+  for (const auto& [thread, call] : open_calls_)
+    if (call.has_company) needed.try_emplace({Type::success, call.name}, Count{1, end_});
+  // With callbacks=optional, one that was over before the failure may only have come of a leak.
+  if (pins_.has_module && !pins_.needs_callbacks)
+    for (const auto& [name, depth] : callback_depths_)
+      if (depth == 0) needed.erase({Type::callback, name});
+  return needed;
+}
+
+Preconditions::Preconditions(const Milestones& recorded) : missing_(recorded.needed()) {
   // How often a loop's call succeeds, or a callback runs, depends on the schedule.
   constexpr std::uint64_t most_calls = 8;
   for (auto& [key, count] : missing_)

@@ -4,6 +4,7 @@
 // that the failure is gone.
 
 #include <map>
+#include <set>
 
 #include "fuzz/pin_count.h"
 
@@ -30,15 +31,27 @@ class Milestones final : public TraceObserver {
 
   void on_event(const Event& event, const State& state) override;
 
+  /// Each kind that struck, with the call that it struck in.
+  [[nodiscard]] std::set<std::string> faults() const;
+  /// What a run has to reach, if these end at a failure.
+  [[nodiscard]] std::map<Key, Count> needed() const;
+
   std::map<Key, Count> counts;
   std::map<std::string, std::int64_t> refusals;  ///< The latest failed result of each call.
 
  private:
+  struct OpenCall {
+    std::string name;
+    bool has_company = false;  ///< Another thread's call was under way at the same time.
+  };
+
+  void see_call(const Event& event, const State& state);
   void count(Type type, std::string name, const Event& event);
   void see_return(const Event& event, const std::string& call);
 
   Seq end_;
-  std::map<ObjectId, std::string> open_calls_;  ///< By thread.
+  std::map<ObjectId, OpenCall> open_calls_;  ///< By thread.
+  std::map<std::string, std::int64_t, std::less<>> callback_depths_;
   PinCount pins_;
 };
 

@@ -12,31 +12,21 @@ namespace {
 
 enum class TrialKind : std::uint8_t { nearby, paused, fresh };
 
-struct TrialPlace {
-  TrialKind kind;
-  bool stretches = false;
-};
-
-constexpr std::array<TrialPlace, Trials::round_length> trial_round{{{TrialKind::nearby},
-                                                                    {TrialKind::paused},
-                                                                    {TrialKind::fresh},
-                                                                    {TrialKind::paused},
-                                                                    {TrialKind::fresh},
-                                                                    {TrialKind::paused},
-                                                                    {TrialKind::nearby, true},
-                                                                    {TrialKind::fresh, true}}};
+constexpr std::array<TrialKind, Trials::round_length> trial_round{
+    TrialKind::nearby, TrialKind::paused, TrialKind::fresh,  TrialKind::paused,
+    TrialKind::fresh,  TrialKind::paused, TrialKind::nearby, TrialKind::fresh};
 
 bool counts_its_matches(const FaultSpec& fault) { return fault.first != 1 || fault.times != 0; }
 
 }  // namespace
 
 Trials::Trials(const Scenario& scenario, const Registry& registry, const Interleaving& recorded,
-               double failure_at, bool may_stretch)
+               double failure_at, bool may_change)
     : scenario_(scenario),
       explorer_(scenario, registry, {}),
       turns_(recorded.choices),
       failure_at_(failure_at),
-      may_stretch_(may_stretch),
+      may_change_(may_change),
       recorded_order_(recorded.order) {}
 
 void Trials::offer_to_sweep(Interleaving& run) {
@@ -55,16 +45,20 @@ bool Trials::pause_a_step(Trial& trial) {
   if (sweep_.pauses.empty() && !waiting_sweeps_.empty())
     sweep_ = std::move(waiting_sweeps_.extract(waiting_sweeps_.begin()).mapped());
   if (sweep_.pauses.empty()) return false;
+  trial.name = "a schedule with one step paused";
   trial.choices = std::make_unique<PausedChoices>(sweep_.schedule, sweep_.pauses.back());
-  sweep_.pauses.pop_back();
+  // Where it may matter, each pause is tried again with a long preemption.
+  if (repeats_pause_) lengthen_preemption(trial);
+  repeats_pause_ = !repeats_pause_ && may_change_ && has_timers_;
+  if (!repeats_pause_) sweep_.pauses.pop_back();
   return true;
 }
 
 Trial Trials::next() {
-  const auto [kind, stretches] = trial_round[count_ % round_length];
+  const std::uint64_t place = count_ % round_length;
+  const TrialKind kind = trial_round[place];
   Trial trial{scenario_};
   if (kind == TrialKind::paused && pause_a_step(trial)) {
-    trial.name = "a schedule with one step paused";
     ++paused_count_;
   } else if (kind == TrialKind::fresh) {
     const Schedule schedule = SearchPlan().schedule_at(fresh_count_++);
@@ -74,30 +68,41 @@ Trial Trials::next() {
     trial.choices = std::make_unique<NearbyChoices>(turns_, failure_at_, count_);
     trial.name = "a schedule near it";
   }
-  if (stretches && may_stretch_) stretch(trial);
+  if (place == round_length - 2 && !move_faults(trial)) lengthen_preemption(trial);
+  if (place == round_length - 1 && !lengthen_preemption(trial)) move_faults(trial);
   ++count_;
   return trial;
 }
 
-/// An edit can hide a failure from the scenario as it is written: by a sleep that outlasts any
-/// usual preemption, or by one more allocation before the one that is made to fail.
-void Trials::stretch(Trial& trial) const {
-  constexpr Time long_preemption = std::chrono::milliseconds(500);
-  constexpr auto shifts = std::to_array<std::int64_t>({1, -1, 2, -2, 3, 4});
-  // Fresh schedules alternate between two strategies, so this changes half as often.
-  const std::uint64_t turn = count_ / round_length / 2;
-  Scenario& scenario = trial.scenario;
-  trial.is_stretched = true;
-  if (turn % 2 == 0 || std::ranges::none_of(scenario.faults, counts_its_matches)) {
-    scenario.limits.preempt = std::max(scenario.limits.preempt, long_preemption);
-    trial.name += " with limit preempt=" + format_duration(scenario.limits.preempt);
-    return;
+bool Trials::lengthen_preemption(Trial& trial) const {
+  if (!may_change_ || !has_timers_) return false;
+  trial.scenario.limits.preempt = Scenario::Limits::longest_preempt;
+  trial.name += " and limit preempt=" + format_duration(Scenario::Limits::longest_preempt);
+  trial.change = Trial::Change::long_preemption;
+  return true;
+}
+
+bool Trials::move_faults(Trial& trial) const {
+  if (!may_change_ || std::ranges::none_of(scenario_.faults, counts_its_matches)) return false;
+  for (FaultSpec& fault : trial.scenario.faults) {
+    if (!counts_its_matches(fault)) continue;
+    fault.first = fault_place_;
+    if (faults_persist_) fault.times = UINT64_MAX;
   }
-  const std::int64_t shift = shifts[turn / 2 % shifts.size()];
-  for (FaultSpec& fault : scenario.faults)
-    if (counts_its_matches(fault) && std::cmp_greater(fault.first, -shift))
-      fault.first += static_cast<std::uint64_t>(shift);
-  trial.name += fmt::format(" with each fault's nth moved by {}", shift);
+  trial.name += fmt::format(" and faults {} nth={}", faults_persist_ ? "from" : "at", fault_place_);
+  trial.change = Trial::Change::moved_faults;
+  return true;
+}
+
+void Trials::learn_from(const Trial& trial, const Run& run) {
+  has_timers_ = has_timers_ || run.state().time() != Time();
+  if (trial.change != Trial::Change::moved_faults) return;
+  // Each place fails once, and then each fails along with all after it, as a retry would meet.
+  const bool has_struck = std::ranges::any_of(run.faults().armed(), [](const Faults::Armed& fault) {
+    return counts_its_matches(*fault.spec) && fault.fire_count != 0;
+  });
+  fault_place_ = has_struck ? fault_place_ + 1 : 1;
+  if (!has_struck) faults_persist_ = !faults_persist_;
 }
 
 std::string Trials::summary() const {

@@ -12,8 +12,9 @@ struct Trial {
   Scenario scenario;
   std::unique_ptr<ChoiceSource> choices;
   std::string name;  ///< "seed 3", "a schedule near it".
-  /// The scenario is changed so as to undo an edit that merely hides a failure.
-  bool is_stretched = false;
+  /// An edit can hide a failure from the scenario as it is written: by a sleep that outlasts any
+  /// usual preemption, or by more allocations before the one that is made to fail. These undo that.
+  enum class Change : std::uint8_t { none, long_preemption, moved_faults } change = Change::none;
 };
 
 /// Takes turns among schedules near the recorded one, sweeps of a pause, and fresh schedules.
@@ -24,9 +25,11 @@ class Trials {
   /// `recorded` has the order up to the failure, and all choices. `failure_at` is about how far
   /// into the run that was, from 0 to 1. It borrows `scenario`.
   Trials(const Scenario& scenario, const Registry& registry, const Interleaving& recorded,
-         double failure_at, bool may_stretch);
+         double failure_at, bool may_change);
 
   [[nodiscard]] Trial next();
+  /// Call it after each trial.
+  void learn_from(const Trial& trial, const Run& run);
   /// The runs that are most like the recorded one are swept first.
   void offer_to_sweep(Interleaving& run);
 
@@ -42,17 +45,23 @@ class Trials {
 
   /// False if there is nothing left to sweep.
   bool pause_a_step(Trial& trial);
-  void stretch(Trial& trial) const;
+  /// Each is false if it could make no difference.
+  bool lengthen_preemption(Trial& trial) const;
+  bool move_faults(Trial& trial) const;
 
   const Scenario& scenario_;
   Explorer explorer_;
   RecordedTurns turns_;
   double failure_at_;
-  bool may_stretch_;
+  bool may_change_;
   Interleaving::Order recorded_order_;
   std::unordered_set<std::uint64_t> offered_;
   std::multimap<std::size_t, Sweep, std::greater<>> waiting_sweeps_;  ///< By likeness.
   Sweep sweep_;
+  bool has_timers_ = false;  ///< Virtual time has passed in some run.
+  bool repeats_pause_ = false;
+  std::uint64_t fault_place_ = 1;
+  bool faults_persist_ = false;
   std::uint64_t count_ = 0;
   std::uint64_t paused_count_ = 0;
   std::uint64_t fresh_count_ = 0;

@@ -19,7 +19,7 @@ namespace {
 
 constexpr std::uint64_t max_searched_runs = 2000;
 /// A long scenario gets fewer runs, but no fewer than one round of each kind.
-constexpr std::uint64_t max_searched_events = 5'000'000;
+constexpr std::uint64_t max_searched_work = 5'000'000;
 
 /// Shows a run to several observers.
 class Audience final : public TraceObserver {
@@ -59,6 +59,11 @@ class Verifier {
     missing_.meet(milestones);
     take_followed(outcome.verdict);
     take_gaps(outcome.findings);
+    // What kept the recording from passing still does, unless this run shows otherwise.
+    for (const std::string& gap : capture_.metadata().reasons.unexamined)
+      if (!recorded_.failed() &&
+          (hosts_programs(scenario_) || std::ranges::count(outcome.verdict.unexamined, gap) != 0))
+        verdict_.add({.unexamined = {gap}});
     verdict_.add(verdict_on_condition(capture_));
     if (verdict_.failed() || !is_whole()) {
       verdict_.add(other_failures_);
@@ -80,6 +85,7 @@ class Verifier {
     Checker folder({}, milestones);
     capture_.read(folder);
     failure_.learn_signatures(folder.state());
+    recorded_faults_ = milestones.faults();
     if (capture_.condition() == CaptureReader::Condition::incomplete)
       capture_.require_sound_start();
     return Preconditions(milestones);
@@ -147,7 +153,7 @@ class Verifier {
     std::ranges::copy_if(recorded.choices, std::back_inserter(injections),
                          [](const Choice& it) { return it.type == Choice::Type::injection; });
     while (!is_done() && trials.count() < max_searched_runs &&
-           (event_count_ < max_searched_events || trials.count() < Trials::round_length))
+           (work_ < max_searched_work || trials.count() < Trials::round_length))
       try_next(trials, injections);
     run_count_ += trials.count();
     verdict_.examined.push_back(trials.summary());
@@ -155,15 +161,20 @@ class Verifier {
 
   void try_next(Trials& trials, std::span<const Choice> injections) {
     Trial trial = trials.next();
-    Milestones milestones(missing_.are_met() ? Seq::none : Seq{UINT64_MAX});
+    const bool has_moved_faults = trial.change == Trial::Change::moved_faults;
+    Milestones milestones(missing_.are_met() && !has_moved_faults ? Seq::none : Seq{UINT64_MAX});
     Interleaving interleaving;
     Audience audience({&milestones, &interleaving});
     Run run(std::move(trial.scenario), registry_, *trial.choices, audience);
     for (RecordedChoices injected(injections); injected.step(run);) {
     }
-    event_count_ += raw(run.state().seq());
+    work_ += raw(run.state().seq()) + run.step_count();
+    trials.learn_from(trial, run);
     missing_.meet(milestones);
-    if (trial.is_stretched) {
+    if (has_moved_faults && std::ranges::includes(recorded_faults_, milestones.faults())) {
+      // It struck the same call as before, so whatever goes wrong is on that error path.
+      verdict_.unexpected = failure_.related_in(run.verdict(), nullptr).unexpected;
+    } else if (trial.change != Trial::Change::none) {
       verdict_.unexpected = failure_.repeated_in(run.verdict()).unexpected;
     } else {
       take_searched(run);
@@ -214,12 +225,13 @@ class Verifier {
   const Scenario scenario_;
   RecordedFailure failure_;
   const Verdict& recorded_ = failure_.verdict();
+  std::set<std::string> recorded_faults_;
   Preconditions missing_;         ///< That no run has met so far.
   Verdict other_failures_;        ///< Of the recorded schedule.
   std::vector<Unmet> unreached_;  ///< Each `expect reached` that no run has met so far.
   Verdict verdict_;
   std::uint64_t run_count_ = 1;
-  std::uint64_t event_count_ = 0;  ///< Of the search.
+  std::uint64_t work_ = 0;  ///< The events and steps of the search.
   std::uint64_t unrelated_count_ = 0;
   std::string first_unrelated_;
 };

@@ -108,6 +108,9 @@ TEST_F(Fuzzing, ACampaignThatIsCutShortIsNoPass) {
   for (const nlohmann::json& line : ran.json()) EXPECT_EQ(line["verdict"], "inconclusive");
   EXPECT_THAT(read("i.xml"), HasSubstr(R"(tests="3" failures="0" errors="1" skipped="2")"));
   EXPECT_THAT(read("i.xml"), HasSubstr("usnic: the campaign was interrupted"));
+  EXPECT_THAT(sh("fabscope fuzz report out --junit r.xml"), Exits(2));
+  EXPECT_THAT(read("r.xml"), HasSubstr(R"(skipped="2")"));
+  must("fabscope fuzz usnic btl mlx5 --dir out --time 1 && fabscope fuzz report out");
 }
 
 TEST_F(Fuzzing, WhatNoRunTriedIsNoPass) {

@@ -73,6 +73,13 @@ TEST_F(OneVerdict, ReplaySaysThatItReproducedErrors) {
   EXPECT_THAT(read("report.xml"), HasSubstr("error mapping.stale-dma"));
 }
 
+TEST_F(OneVerdict, AFilterSaysWhatItLeavesOut) {
+  must(record_race);
+  expect_verdict("check race.fabcap --filter 'kind == lock'", Answer::pass, "leave out 2 errors");
+  expect_verdict("check race.fabcap --filter 'ip.src == 10.9.9.9'", Answer::inconclusive,
+                 "nothing in it matches");
+}
+
 TEST_F(OneVerdict, FailOnAddsToTheDefault) {
   must(record_race);
   expect_verdict("check race.fabcap --fail-on roce.loss", Answer::fail, "mapping.stale-dma");
@@ -96,6 +103,8 @@ TEST_F(OneVerdict, AFaultThatStruckNothingIsNoPass) {
   expect_run("a.fab", Answer::inconclusive, "a.fab:10: this fault struck nothing");
   expect_run("a.fab --explore 10", Answer::inconclusive, "a.fab:10: this fault struck nothing");
 
+  expect_verdict("replay run.fabcap --verify", Answer::inconclusive, "struck nothing");
+
   // One seed may be unlucky, and a rate of 0 turns the fault off.
   write("b.fab", on_cable(lines, "param p = 0.001%\nfault drop rate=p"));
   expect_run("b.fab", Answer::pass, "b.fab:11: this fault struck nothing with this seed");
@@ -113,6 +122,7 @@ TEST_F(OneVerdict, AMisspeltNameIsAMistake) {
            {"expect never object == con && action == destroyed", "'con'; did you mean 'conn'?"},
            {"expect never name in {ERR, roce.sned}", "'roce.sned'; did you mean 'roce.send'?"},
            {"expect never actor == wire.naer", "'wire.naer'; did you mean 'wire.near'?"},
+           {"expect never name contains compelte", "'compelte'; did you mean 'complete'?"},
            {"expect never object == wire/xyzzy", "'xyzzy'"},
            {"expect never name == free_callback", "'free_callback'"}}) {
     write("a.fab", on_cable(lines, line));
@@ -123,9 +133,9 @@ TEST_F(OneVerdict, AMisspeltNameIsAMistake) {
       EXPECT_THAT(ran.err, HasSubstr("a.fab:7: no event or object has the name " + message));
     }
   }
-  write("a.fab",
-        on_cable(lines,
-                 "expect never name in {complete, timed-out, roce.send} || object == qp-0x77"));
+  write("a.fab", on_cable(lines,
+                          "expect never name in {complete, timed-out, roce.send} || object == "
+                          "qp-0x77 || name contains compl || actor contains wire.n"));
   EXPECT_THAT(sh("fabscope run a.fab"), Exits(0));
 }
 

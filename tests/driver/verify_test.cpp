@@ -43,7 +43,7 @@ std::vector<Edit> neutral_edits() {
        {{pin_free, "pin->table); for (int n = 0; n < 60; ++n) smp_mb(); kfree(pin);"}}},
       {"a long way into the callback",
        {{callback_start, "struct pin *pin = data; for (int n = 0; n < 60; ++n) smp_mb();"}}},
-      {"a sleep before the free", {{pin_free, "pin->table); msleep(20); kfree(pin);"}}},
+      {"a sleep before the free", {{pin_free, "pin->table); msleep(1000); kfree(pin);"}}},
       {"a larger structure", {{"bool revoked;", "char name[200]; bool revoked;"}}},
   };
 }
@@ -63,6 +63,8 @@ std::vector<Edit> failed_fixes() {
        {{"if (needs_put) nvidia", "if (needs_put && !READ_ONCE(pin->revoked)) nvidia"}}},
       {"the lock once more",
        {{pin_free, "pin->table); mutex_lock(&pin->lock); mutex_unlock(&pin->lock); kfree(pin);"}}},
+      {"a long busy wait",
+       {{pin_free, "pin->table); for (int n = 0; n < 700; ++n) smp_mb(); kfree(pin);"}}},
       {"a yield", {{pin_free, "pin->table); cond_resched(); kfree(pin);"}}},
       {"a delay", {{pin_free, "pin->table); udelay(100); kfree(pin);"}}},
       {"a grace period", {{pin_free, "pin->table); synchronize_rcu(); kfree(pin);"}}},
@@ -137,6 +139,9 @@ TEST_F(Verify, GivesNoAnswerIfTheRunNoLongerGetsThere) {
        {{"request.size == 0", "request.size < SZ_1M"}}},
       {"app's driver.ioctl file unpin is now refused with -ENOTTY",
        {{"_IOW('P', 2", "_IOW('P', 3"}}},
+      {"app's driver.ioctl file unpin is now refused with -EBUSY",
+       {{"if (command == PINNER_UNPIN) return",
+         "if (command == PINNER_UNPIN) return -EBUSY; if (!command) return"}}},
       {"(driver.unsupported)", {{drop_start, "bool needs_put = true; vfree(vmalloc(SZ_1G / 2));"}}},
       {"the callback free_callback never runs",
        {{"get_pages(0, 0, request.address, request.size, &pin->table, on_free, pin)",
@@ -150,7 +155,7 @@ TEST_F(Verify, GivesNoAnswerIfTheRunNoLongerGetsThere) {
   }
 }
 
-TEST_F(Verify, FindsAnErrorPathThatOneMoreAllocationHasMoved) {
+TEST_F(Verify, FindsAnErrorPathThatAnEditHasMoved) {
   std::string source = read("pinner.c");
   const std::string_view allocation = "  pin->request = request;";
   write("pinner.c",
@@ -162,14 +167,39 @@ TEST_F(Verify, FindsAnErrorPathThatOneMoreAllocationHasMoved) {
                            "fault fail_alloc nth=3 where transport == driver\n");
   must("fabscope driver build pinner.c -o racy.so --force");
   record("failing.fab");
-  const Ran moved = verify_after(
-      {"moved", {{"pin = kzalloc(", "kfree(kmalloc(8, GFP_KERNEL)); pin = kzalloc("}}});
-  EXPECT_THAT(moved, Exits(1));
-  EXPECT_THAT(moved.out, HasSubstr("each fault's nth moved by 1"));
-  EXPECT_THAT(verify_after(
-                  {"fixed",
-                   {{"if (!more) return -ENOMEM;", "if (!more) { kfree(pin); return -ENOMEM; }"}}}),
-              Exits(0));
+  const std::string_view check = "if (!more) return -ENOMEM;";
+  const std::pair<std::string_view, std::string_view> earlier{
+      "pin = kzalloc(",
+      "for (int n = 0; n < 40; ++n) kfree(kmalloc(8, GFP_KERNEL)); pin = kzalloc("};
+  for (const Edit& edit : std::vector<Edit>{
+           {"moved", {earlier}},
+           {"retried",
+            {{check, "if (!more) more = kmalloc(8, GFP_KERNEL); if (!more) return -ENOMEM;"}}},
+           {"freed twice",
+            {earlier, {check, "if (!more) { kfree(pin); kfree(pin); return -ENOMEM; }"}}}}) {
+    const Ran ran = verify_after(edit);
+    EXPECT_THAT(ran, Exits(1)) << edit.name;
+    EXPECT_THAT(ran.out, HasSubstr(" nth=")) << edit.name;
+  }
+  EXPECT_THAT(
+      verify_after({"fixed", {earlier, {check, "if (!more) { kfree(pin); return -ENOMEM; }"}}}),
+      Exits(0));
+}
+
+TEST_F(Verify, AnOptionalCallbackThatCameOfALeakNeedNotRunAgain) {
+  const std::string fixed = read("pinner.c");
+  std::string source = fixed;
+  const std::string_view drop = "  drop_pin(pin);\n  return 0;";
+  write("pinner.c", source.replace(source.find(drop), drop.size(), "  return 0;"));
+  std::string scenario = read("pinner.fab");
+  scenario.insert(scenario.find("\nprocess"), " callbacks=optional");
+  write("leak.fab", scenario.erase(scenario.find("thread freer")));
+  must("fabscope driver build pinner.c -o racy.so --force");
+  record("leak.fab");
+  EXPECT_THAT(sh("fabscope minimize race.fabcap --module racy.so -o least.fabcap").out,
+              HasSubstr("callbacks=optional"));
+  write("pinner.c", fixed);
+  EXPECT_THAT(verify_after({"fixed"}, "-D MENDED"), Exits(0));
 }
 
 }  // namespace

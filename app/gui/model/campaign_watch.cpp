@@ -16,7 +16,6 @@ Verdict verdict_on_folder(const CampaignReader& reader, std::span<const Campaign
   Verdict whole;
   bool has_run = false;
   for (const TargetReport& report : target_reports(reader, findings)) {
-    if (report.is_skipped()) continue;
     has_run = true;
     Verdict part = report.verdict();
     for (std::string& line : part.examined) line.insert(0, report.target + ": ");
