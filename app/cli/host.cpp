@@ -21,6 +21,7 @@ struct HostOptions {
   std::string junit;
   ScenarioOptions variation;
   std::chrono::seconds patience = host::Plan().patience;
+  bool trusts_commands = false;
   bool flags = false;
 };
 
@@ -46,7 +47,11 @@ Exit host_command(const Context& context, const HostOptions& options) {
   }
   if (options.commands.empty()) throw InputError("give each program as --node 'COMMAND'");
   host::Plan plan{options.scenario.empty() ? Recipe{"host"} : find_scenario(options.scenario),
-                  options.commands, options.output, context.overwrite(), options.patience};
+                  options.commands,
+                  options.output,
+                  context.overwrite(),
+                  options.patience,
+                  options.trusts_commands};
   for (const std::string& command : options.commands)
     for (const std::string& output : {options.output, options.junit})
       require_distinct(output, command.substr(0, command.find(' ')));
@@ -92,6 +97,8 @@ void declare_host(Command& root) {
               "End the run when all have only waited for so long (default 3; 0 for never)", 0,
               day_seconds)
       .shown_as("SECONDS");
+  command.flag("--trust-commands", options.trusts_commands,
+               "Let a program exit with an error, if its command succeeds");
   command.flag("--flags", options.flags, "Print the compiler's flags for a SCIF program")
       .excludes("--node");
   command.allow_force();

@@ -97,9 +97,41 @@ TEST_F(HostVerdict, AFailureThatTheShellDropsFailsTheRun) {
       EXPECT_THAT(ran.out, HasSubstr("node0: ends exited with status 3, which the status of"));
       EXPECT_THAT(sh("fabscope check run.fabcap"), Exits(1));
     }
-    for (const std::string line : {"./ends 0 | cat", "./ends 3 || ./ends 0", "! ./ends 3"})
-      EXPECT_THAT(host("--node '" + line + "'", wrapper), passes_cleanly());
+    EXPECT_THAT(host("--node './ends 0 | cat'", wrapper), passes_cleanly());
   }
+}
+
+TEST_F(HostVerdict, AnErrorThatMayBeMeantPassesOnlyIfCommandsAreTrusted) {
+  build_ends();
+  write("piped.sh", "./ends 3 | cat\n");
+  write("forks.c", R"(#include <scif.h>
+#include <sys/wait.h>
+#include <unistd.h>
+int main(void) {
+  uint16_t self;
+  if (fork() != 0) return wait(0) < 0;
+  scif_get_nodeIDs(0, 0, &self);
+  return 3;
+})");
+  must("cc forks.c $(fabscope host --flags) -o forks");
+  for (const std::string line :
+       {"timeout 60 ./ends 3 | cat", "echo waiting until ready; ./ends 3 | cat",
+        "cd . || exit 1; ./ends 3 | tee log", "sh piped.sh", "./ends 3 || ./ends 0", "! ./ends 3",
+        "./forks"}) {
+    const Ran ran = host("--node '" + line + "'");
+    EXPECT_THAT(ran, Exits(2)) << line;
+    EXPECT_THAT(ran.out, AllOf(HasSubstr("exited with status 3"), HasSubstr("--trust-commands")));
+    EXPECT_EQ(stored_verdict(), "inconclusive") << line;
+    EXPECT_THAT(host("--trust-commands --node '" + line + "'"), passes_cleanly()) << line;
+  }
+}
+
+TEST_F(HostVerdict, TrustExcusesNeitherAFailedCommandNorADeath) {
+  build_ends();
+  EXPECT_THAT(host("--trust-commands --node './ends 3 | cat'"), passes_cleanly());
+  EXPECT_THAT(host("--trust-commands --node './ends 3'"), Exits(1));
+  const Ran crashed = host("--trust-commands --node '! ./ends -11'");
+  EXPECT_THAT(crashed, Exits(crashed.out.contains("killed by signal 11") ? 1 : 2));
 }
 
 TEST_F(HostVerdict, ADeathThatTheShellDropsIsNoPass) {

@@ -37,7 +37,8 @@ Verdict verdict_on_commands(const Plan& plan, const Result& result, Switchboard&
   for (std::size_t index = 0; index < plan.commands.size(); ++index) {
     const std::optional<int> status = result.wait_statuses[index];
     if (status == 0) {
-      verdict.add(switchboard.fates.verdict(index, plan.nodes[index], plan.commands[index]));
+      verdict.add(switchboard.fates.verdict(index, plan.nodes[index], plan.commands[index],
+                                            plan.trusts_commands));
       verdict.add(verdict_on_reach(plan, index, switchboard));
       continue;
     }

@@ -12,6 +12,8 @@ struct Plan {
   Overwrite overwrite = Overwrite::refuse;
   /// For how long nothing may happen before the programs count as stuck; 0 for ever.
   std::chrono::seconds patience{3};
+  /// A program may exit with an error, if its command succeeds.
+  bool trusts_commands = false;
   std::vector<std::string> nodes;  ///< Of each command.
 };
 

@@ -40,7 +40,8 @@ bool is_crash(int wait_status) {
   return WIFSIGNALED(wait_status) && std::ranges::count(signals, WTERMSIG(wait_status)) != 0;
 }
 
-/// Whether the shell line may mean a program to fail, as `until ./client; do ...` does.
+/// Whether the shell line may mean a program to fail, as `until ./client; do ...` does. This
+/// only keeps such a line from being called a failure, and never makes it pass.
 bool tests_statuses(std::string_view line) {
   constexpr auto keywords = std::to_array<std::string_view>({"!", "if", "until", "while"});
   std::string words(line);
@@ -100,7 +101,8 @@ void ProgramFates::forget_the_living() {
   pending_.remove_if([](const Watched& it) { return !sample_threads(it.process).empty(); });
 }
 
-Verdict ProgramFates::verdict(std::size_t command, std::string_view node, std::string_view line) {
+Verdict ProgramFates::verdict(std::size_t command, std::string_view node, std::string_view line,
+                              bool trusts_command) {
   using namespace std::string_literals;
   collect();
   ended_.splice(ended_.end(), pending_);
@@ -108,18 +110,22 @@ Verdict ProgramFates::verdict(std::size_t command, std::string_view node, std::s
   Verdict verdict;
   for (const Watched& program : ended_) {
     const std::optional<int> status = program.wait_status;
-    if (program.command != command || (program.is_fork && !is_crash(status.value_or(0)))) continue;
+    if (program.command != command) continue;
+    const bool has_crashed = status && is_crash(*status);
+    const bool has_exited = status && WIFEXITED(*status);
+    if (has_exited ? trusts_command : program.is_fork && !has_crashed) continue;
     const bool is_in_line = program.parents_arguments == shells_arguments;
     // A line with one program has that one's status.
-    if (is_in_line && line.find_first_of(";&|`(\n") == std::string_view::npos) continue;
-    const std::string text =
+    if (is_in_line && line.find_first_of("!;&|`(\n") == std::string_view::npos) continue;
+    std::string text =
         fmt::format("{}: {} {}, which the status of '{}' does not show", node, program.name,
                     status ? describe_end(*status) : "crashed, was killed or called _exit", line);
-    // The command may have killed it on purpose.
-    if (!status || (WIFSIGNALED(*status) && !is_crash(*status)))
-      verdict.unexamined.push_back(text);
-    else if (is_crash(*status) || (is_in_line && !tests_statuses(line)))
+    if (has_exited) text += "; if it is meant to, pass --trust-commands";
+    // Otherwise the command may have killed it on purpose, or expected its error.
+    if (has_crashed || (has_exited && is_in_line && !program.is_fork && !tests_statuses(line)))
       verdict.unmet.push_back({.message = text});
+    else
+      verdict.unexamined.push_back(text);
   }
   return verdict;
 }

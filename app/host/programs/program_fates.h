@@ -25,8 +25,10 @@ class ProgramFates {
   /// What still runs now is ended with the run, which is no fault of its own.
   void forget_the_living();
 
-  /// Once all processes are gone: on those of a command that has succeeded with that `line`.
-  [[nodiscard]] Verdict verdict(std::size_t command, std::string_view node, std::string_view line);
+  /// Once all processes are gone: on those of a command that has succeeded with that `line`. If
+  /// it is trusted, the statuses with which they exit are its own to judge.
+  [[nodiscard]] Verdict verdict(std::size_t command, std::string_view node, std::string_view line,
+                                bool trusts_command);
 
  private:
   struct Watched {
@@ -34,7 +36,7 @@ class ProgramFates {
     std::size_t command = 0;
     std::string name;
     std::string parents_arguments;  ///< As /proc has them.
-    bool is_fork = false;           ///< Its parent is the same program, and judges it.
+    bool is_fork = false;           ///< Its parent is the same program, and may kill it.
     wire::File pidfd;
     std::optional<int> wait_status;
   };
