@@ -19,7 +19,8 @@ constexpr const char* scif_request =
 TEST(LogCoverage, ALogWithNothingToReportIsOnlyMentioned) {
   for (const char* quiet :
        {"", "[  408.100000] mlx5_core 0000:3b:00.0: firmware version: 16.35.2000\n",
-        "[    9.100000] mlx5_core 0000:3b:00.0 eth1: Link down\n",
+        "[I ProcessGroupNCCL.cpp:804] [Rank 0] ProcessGroupNCCL options: TIMEOUT(ms): 600000\n",
+        "+ export NCCL_ASYNC_ERROR_HANDLING=1 UCX_HANDLE_ERROR=bt\n", "rdma: qp 7 timeout=14\n",
         "[    0.500000] ACPI Error: AE_NOT_FOUND, While resolving a named reference\n",
         "[    3.000000] iommu: Default domain type: Translated\n",
         "a:1:1 [0] NCCL INFO NET/Plugin: Failed to find ncclNetPlugin_v8 symbol.\n",
@@ -34,6 +35,13 @@ TEST(LogCoverage, AFailureThatIsNotUnderstoodIsNotClean) {
   for (const std::string line :
        {"[ 5000.100000] mlx5_core 0000:3b:00.0: device's health compromised - reached miss count",
         "[ 5000.100000] mlx5_core 0000:3b:00.0 eth1: Link down",
+        "[   12.100000] mlx5_core 0000:3b:00.0 eth1: Link down",
+        "AMD-Vi: Event logged [IO_PAGE_FAULT device=3b:00.0 domain=0x0001 address=0x1000]",
+        "[rank0]:[E ProcessGroupNCCL.cpp:563] Watchdog caught collective operation timeout",
+        "[E1023 11:51:15.1 ProcessGroupNCCL.cpp:577] We are taking the entire process down.",
+        "[   12.100000] Out of memory: Killed process 123 (python)",
+        "mlx5_core 0000:3b:00.0: temp_warn:171:(pid 0): High temperature on sensors",
+        "poll gave IBV_WC_RETRY_EXC_ERR", "rdma: connect failed, timeout=14",
         "DMAR: [DMA Read] Request device [3b:00.0] fault addr c1234000",
         "gdrdrv:nvidia_p2p_get_pages(va=7f0000200000 len=2097152) failed [ret = -22]",
         "LNet: 2000:0:(o2iblnd_cb.c:3100:kiblnd_check_conns()) Timed out tx for 192.0.2.7@o2ib",
@@ -52,6 +60,24 @@ TEST(LogCoverage, AFailureThatIsNotUnderstoodIsNotClean) {
   }
   EXPECT_THAT(read_logs({sound_events, "RuntimeError: ERROR in step 3\n"}).unexamined,
               ElementsAre(HasSubstr("log1: line 1 ")));
+}
+
+TEST(LogCoverage, ALinkMayBeDownAtBootUntilItComesUp) {
+  const auto unexamined = [](const std::string& log) {
+    return read_logs({sound_events, log}).unexamined;
+  };
+  const std::string down = " mlx5_core 0000:3b:00.0 eth0: Link down\n";
+  const std::string up = " mlx5_core 0000:3b:00.0 ens1f0: Link up\n";
+  const std::string start =
+      "[Fri Oct 23 11:00:00 2026] mlx5_core 0000:3b:00.0: firmware version: 1\n";
+  EXPECT_THAT(unexamined("[9.1]" + down + "[12.1]" + up), IsEmpty());
+  EXPECT_THAT(unexamined(start + "[Fri Oct 23 11:00:05 2026]" + down + up), IsEmpty());
+  const std::vector<std::string> losses{
+      "[9.1]" + up + "[12.1]" + down, "boot\n[900.1]" + down + "[901.1]" + up,
+      "boot\n[9.1]" + down + "[12.1] mlx5_core 0000:3b:00.1 eth1: Link up\n",
+      start + "[Fri Oct 23 12:00:00 2026]" + down + up};
+  for (const std::string& log : losses)
+    EXPECT_THAT(unexamined(log), ElementsAre(HasSubstr("log1: line 2 "))) << log;
 }
 
 TEST(LogCoverage, ALineIsReadToItsEndHoweverLong) {

@@ -11,8 +11,11 @@ namespace fabscope {
 [[nodiscard]] constexpr bool is_hex_digit(char it) {
   return is_digit(it) || (it >= 'a' && it <= 'f') || (it >= 'A' && it <= 'F');
 }
+[[nodiscard]] constexpr bool is_alphabetic(char it) {
+  return (it >= 'a' && it <= 'z') || (it >= 'A' && it <= 'Z');
+}
 [[nodiscard]] constexpr bool is_word_part(char it) {
-  return is_digit(it) || (it >= 'a' && it <= 'z') || (it >= 'A' && it <= 'Z') || it == '_';
+  return is_digit(it) || is_alphabetic(it) || it == '_';
 }
 [[nodiscard]] constexpr bool is_host_part(char it) {
   return is_word_part(it) || it == '-' || it == '.';

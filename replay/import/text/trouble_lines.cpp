@@ -8,20 +8,53 @@ namespace fabscope {
 namespace {
 
 // Each is in lower case, and counts at the start of a word.
-constexpr auto trouble_words = std::to_array<std::string_view>(
-    {"error", "err cqe", "fail", "fatal", "fault", "timed out", "timeout", "exceeded", "abort",
-     "compromised", "not responding", "unable to", "cannot", "could not", "nccl warn", "xid",
-     "synd", "violation", "non-zero status"});
+constexpr auto trouble_words = std::to_array<std::string_view>({"error",
+                                                                "err cqe",
+                                                                "fail",
+                                                                "fatal",
+                                                                "fault",
+                                                                "timed out",
+                                                                "timeout",
+                                                                "exceeded",
+                                                                "abort",
+                                                                "compromised",
+                                                                "not responding",
+                                                                "unable to",
+                                                                "cannot",
+                                                                "could not",
+                                                                "nccl warn",
+                                                                "xid",
+                                                                "synd",
+                                                                "violation",
+                                                                "non-zero status",
+                                                                "timing out",
+                                                                "unreachable",
+                                                                "refused",
+                                                                "reset by peer",
+                                                                "catastrophic",
+                                                                "corrupt",
+                                                                "hung",
+                                                                "stuck",
+                                                                "fallen off",
+                                                                "high temperature",
+                                                                "overheat",
+                                                                "event logged"});
 constexpr auto fabric_words = std::to_array<std::string_view>(
     {"mlx4",       "mlx5",      "infiniband", "rdma",    "roce",   "ib_",     "ibv_",
      "ib0",        "bnxt_re",   "irdma",      "hfi1",    "rxe",    "nccl",    "net/ib",
      "ucx",        "libfabric", "fi_cq",      "ofi",     "lnet",   "o2ib",    "openib",
      "usnic",      "scif",      "nvidia_p2p", "peermem", "gdrdrv", "nvshmem", "nvrm",
      "dmar",       "amd-vi",    "pcie bus",   "aer:",    "cqe",    "wr_id",   "qp ",
-     "completion", "nvme_rdma"});
-/// What libraries print in good times too, and PyTorch's words around an error that it repeats.
-constexpr auto harmless_words = std::to_array<std::string_view>(
-    {"nccl info", "verification failed", "timeout=", "timeout set"});
+     "completion", "nvme_rdma", "smmu"});
+/// What libraries print in good times too.
+constexpr auto harmless_words =
+    std::to_array<std::string_view>({"nccl info", "verification failed"});
+/// These are no trouble themselves, but do not excuse the rest of their line.
+constexpr auto setting_words = std::to_array<std::string_view>({"timeout=", "timeout set"});
+/// These need no other word, and no record before them explains them.
+constexpr auto failure_words = std::to_array<std::string_view>(
+    {"collective operation timeout", "watchdog got stuck", "out of memory: kill",
+     "oom-kill:", "hard lockup", "self-detected stall", "detected stalls", "[hardware error]"});
 /// These follow a record, and say nothing that it does not.
 constexpr auto sequel_words = std::to_array<std::string_view>(
     {"wqe[", "err cqe on", "nccl error", "ncclremoteerror", "processgroupnccl"});
@@ -45,21 +78,43 @@ bool has_word(std::string_view text, std::span<const std::string_view> words,
 }
 
 /// "btl_usnic" is about usNIC, whereas the counter "rx_errors" is no error.
-constexpr bool is_letter_or_digit(char it) { return is_word_part(it) && it != '_'; }
+constexpr bool is_letter_or_digit(char it) { return is_alphabetic(it) || is_digit(it); }
 
-/// Every port is down at first.
-bool is_link_loss(std::string_view lower, const Stamp& stamp) {
-  constexpr std::chrono::minutes boot_time{5};
-  return lower.contains("link down") && stamp.uptime.value_or(boot_time) >= boot_time;
+/// Such as IO_PAGE_FAULT or IBV_WC_RETRY_EXC_ERR, unless a value shows it to be a setting.
+bool has_error_constant(std::string_view text) {
+  for (const std::string_view end : {"_ERR", "_ERROR", "_FAULT", "_FATAL"})
+    for (std::size_t at = text.find(end); at != std::string_view::npos;
+         at = text.find(end, at + 1)) {
+      const std::string_view rest = text.substr(at + end.size());
+      if (rest.empty() || (!is_word_part(rest[0]) && rest[0] != '=' && !rest.starts_with(": 0")))
+        return true;
+    }
+  return false;
+}
+
+/// "[E ProcessGroupNCCL.cpp:563]", or "[F1023 11:51:15.1 ProcessGroupGloo.cpp:9]". Only the level
+/// tells, since the same classes speak of timeouts and aborts in good times.
+bool is_process_group_error(std::string_view text) {
+  const std::size_t name = text.find(" ProcessGroup");
+  const std::size_t open = name == std::string_view::npos ? name : text.rfind('[', name);
+  if (open == std::string_view::npos) return false;
+  const std::string_view level = text.substr(open + 1);
+  return (level[0] == 'E' || level[0] == 'F') && !is_alphabetic(level[1]);
+}
+
+void blank_settings(std::string& lower) {
+  for (const std::string_view word : setting_words)
+    for (std::size_t at = lower.find(word); at != std::string::npos; at = lower.find(word, at))
+      lower[at] = '_';
 }
 
 }  // namespace
 
-void TroubleLines::Tally::add(const LogLine& line) {
+void TroubleLines::Tally::add(std::uint64_t line, std::string_view text) {
   constexpr std::size_t max_size = 160;
-  if (count++ != 0) return;
-  first_line = line.number;
-  first_text = line.text.substr(line.text.find_first_not_of(' '), max_size);
+  if (count++ != 0 && line > first_line) return;
+  first_line = line;
+  first_text = text.substr(text.find_first_not_of(' '), max_size);
 }
 
 void TroubleLines::see(const LogLine& line, const LogIndex& index) {
@@ -74,24 +129,31 @@ void TroubleLines::see(const LogLine& line, const LogIndex& index) {
   std::ranges::transform(line.text, lower_.begin(), [](char it) {
     return it >= 'A' && it <= 'Z' ? static_cast<char>(it - 'A' + 'a') : it;
   });
+  blank_settings(lower_);
+  const bool names_fabric = has_word(lower_, fabric_words, is_letter_or_digit) &&
+                            !has_word(lower_, harmless_words, is_letter_or_digit);
   const bool is_of_fabric =
-      (has_word(lower_, trouble_words, is_word_part) || is_link_loss(lower_, line.prefix.stamp)) &&
-      has_word(lower_, fabric_words, is_letter_or_digit) &&
-      !has_word(lower_, harmless_words, is_letter_or_digit) &&
+      (is_process_group_error(line.text) ||
+       (names_fabric &&
+        (links_.see(line, lower_) || has_word(lower_, trouble_words, is_word_part) ||
+         has_error_constant(line.text)))) &&
       (latest == nullptr || !has_word(lower_, sequel_words, is_letter_or_digit));
-  if (is_of_fabric || has_word(line.text, kernel_crash_words, is_word_part)) {
-    of_fabric_.add(line);
-    of_any_.add(line);
+  if (is_of_fabric || has_word(lower_, failure_words, is_word_part) ||
+      has_word(line.text, kernel_crash_words, is_word_part)) {
+    of_fabric_.add(line.number, line.text);
+    of_any_.add(line.number, line.text);
     latest_line_ = line.number;
   } else if (latest == nullptr && !lower_.contains("acpi") &&
              has_word(line.text, program_crash_words, is_word_part)) {
     // Many machines log errors of their ACPI tables at each boot.
-    of_any_.add(line);
+    of_any_.add(line.number, line.text);
   }
 }
 
 std::string TroubleLines::describe(bool has_records) const {
-  const Tally& tally = has_records || of_fabric_.count != 0 ? of_fabric_ : of_any_;
+  Tally tally = of_fabric_;
+  for (const auto& [port, line] : links_.never_up()) tally.add(line.number, line.text);
+  if (!has_records && tally.count == 0) tally = of_any_;
   if (tally.count == 0) return {};
   return fmt::format(
       "line {} seems to report a failure, but is not understood{}: {}", tally.first_line,

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "replay/import/text/link_losses.h"
 #include "replay/import/text/log_format.h"
 
 namespace fabscope {
@@ -22,12 +23,13 @@ class TroubleLines {
     std::uint64_t first_line = 0;
     std::string first_text;
 
-    void add(const LogLine& line);
+    void add(std::uint64_t line, std::string_view text);
     void take_back() { count -= count == 0 ? 0 : 1; }
   };
 
   Tally of_fabric_;
   Tally of_any_;
+  LinkLosses links_;
   /// The latest line that was counted in both. A message that is wrapped may yet claim it.
   std::uint64_t latest_line_ = 0;
   std::string lower_;
