@@ -85,6 +85,18 @@ TEST(LogOrder, TheEarlierLeadsInEitherOrderOfFiles) {
       // 1780307975 is 09:59:35 UTC on that day.
       {"[1780307975.100000]", "2026-06-01T09:59:36Z"},
       {"2026-06-01T11:59:34+02:00", "[1780307975.100000]"},
+      {"2026-10-23 13:00:00 +0200", "2026-10-23 11:30:00 +0000"},
+      {"[2026-10-23 11:30:00 UTC]", "[2026-10-23 04:31:00.5 -07:00]"},
+      {"2026-10-23 13:00:00 +0200 CEST", "Fri 2026-10-23 11:30:00 GMT a kernel:"},
+      {"2026-10-23 13:00:00 GMT+2", "2026-10-23T11:30:00Z"},
+      {"[Fri Oct 23 13:00:00 2026 +0200]", "[Fri Oct 23 11:30:00 AM UTC 2026]"},
+      {"2026-10-23 11:00:00 AM", "2026-10-23 01:00:00 PM"},
+      {"2026-10-23 12:30:00 am", "2026-10-23 01:00:00 am"},
+      {"Oct 23 12:30:00 PM a kernel:", "Oct 23 01:00:00 PM b kernel:"},
+      {"2026-10-23 01:00:00 PM +02:00", "2026-10-23 11:30:00 UTC"},
+      {"2026-10-23 11:00:00 CEST", "Fri 2026-10-23 11:30:00 CEST"},
+      // These are hosts, and no zones.
+      {"Oct 23 11:00:00 EST-1 kernel:", "Oct 23 11:30:00 PM2 kernel:"},
       {"[rank3]: [2026-10-23 11:51:15]", "[1,0]<stderr>:[2026-10-23 11:51:16]"}};
   for (const auto& [earlier, later] : earlier_and_later) {
     const std::string first = stamped_error(earlier, 1);
@@ -111,6 +123,9 @@ TEST(LogOrder, WhereItIsUnknownTheCauseLeads) {
       {"", ""},
       {"[  10.500000] ", "[  20.500000] "},
       {"[2026-10-23 11:51:15] ", ""},
+      {"2026-10-23 05:00:00 PDT ", "2026-10-23 13:00:00 CEST "},
+      {"2026-10-23 11:30:00 UTC ", "2026-10-23 13:00:00 CEST "},
+      {"[Fri Oct 23 05:00:00 PST 2026] ", "2026-10-23 11:30:00 "},
       {"", "[2026-10-23 11:51:15] "},
       {"[2026-10-23 11:51:15] ", "[2026-10-23 11:51:15] "},
       {"[2026-10-23 11:51:15] ", "[2026-10-23 11:51:15.900] "}};
@@ -127,6 +142,17 @@ TEST(LogOrder, WhereItIsUnknownTheCauseLeads) {
             << one << other;
     }
   }
+}
+
+TEST(LogOrder, AZoneThatCannotBeComparedIsNamed) {
+  const std::string summer = stamped_error("2026-10-25 02:50:00 CEST", 1);
+  EXPECT_THAT(read_logs({stamped_error("2026-10-25T00:55:00Z", 2), summer}).warnings,
+              ElementsAre(HasSubstr("log1: the time zone CEST")));
+  EXPECT_THAT(read_logs({summer, stamped_error("2026-10-25 02:55:00 CEST", 2)}).warnings,
+              IsEmpty());
+  // One host's lines keep their order when its clocks go back.
+  EXPECT_THAT(read_log(summer + stamped_error("2026-10-25 02:10:00 CET", 2)).findings,
+              ElementsAre(HasSubstr("QP 0x1 "), HasSubstr("QP 0x2 ")));
 }
 
 TEST(LogOrder, OnlyOneHostsLinesAreInOrderWithoutStamps) {
@@ -218,9 +244,10 @@ TEST_F(PacketsAndLogs, TheReportSaysWhereTheOrderIsUnknown) {
   write("same-second", stamped_error("[2023-11-14 22:13:30]", 1));
   write("events", R"({"action":"consumed","object":"rx","to":1,"slots":4})");
   write("dated", stamped_error("[2023-11-14 22:13:00]", 1));
+  write("named-zone", stamped_error("2023-11-14 15:00:00 PST", 1));
   write("testbench.pcap", Traffic().sends({1}).answer(1, 0x63).pcap());
   for (const char* files : {"a.pcap uptime", "same-second a.pcap", "events a.pcap", "events uptime",
-                            "dated testbench.pcap"}) {
+                            "dated testbench.pcap", "a.pcap named-zone"}) {
     must(fmt::format("fabscope import {} -o both.fabcap --force", files));
     for (const char* given : {files, "both.fabcap"}) {
       const Ran ran = sh(fmt::format("fabscope check {}", given));

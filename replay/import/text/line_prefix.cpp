@@ -2,12 +2,15 @@
 
 #include <algorithm>
 
+#include "replay/import/text/time_zone.h"
+
 namespace fabscope {
 namespace {
 
 namespace chrono = std::chrono;
 
 constexpr std::uint64_t unknown_year = 2000;
+constexpr std::string_view weekday_names = "MonTueWedThuFriSatSun";
 
 /// The position of the next three letters among names of three letters each.
 std::optional<std::uint64_t> take_short_name(Scanner& scanner, std::string_view names) {
@@ -18,23 +21,50 @@ std::optional<std::uint64_t> take_short_name(Scanner& scanner, std::string_view 
   return at / 3;
 }
 
-/// Of the seconds that end where a trial has got to.
-std::uint8_t decimals_between(const Scanner& scanner, const Scanner& trial) {
+/// Of the seconds that end where the second scanner has got to.
+std::uint8_t decimals_between(const Scanner& start, const Scanner& end) {
   constexpr std::size_t max_count = 9;
-  const std::string_view text =
-      scanner.rest().substr(0, scanner.rest().size() - trial.rest().size());
+  const std::string_view text = start.rest().substr(0, start.rest().size() - end.rest().size());
   const std::size_t point = text.find_last_of(".,");
   return static_cast<std::uint8_t>(
       point == std::string_view::npos ? 0 : std::min(text.size() - point - 1, max_count));
 }
 
-std::optional<Time> take_time_of_day(Scanner& scanner) {
+struct TimeOfDay {
+  Time since_midnight{};
+  std::uint8_t decimal_count = 0;
+  TimeZone zone;
+};
+
+/// The hour of 24, once any "AM" or "PM" is taken.
+std::uint64_t take_half_of_day(Scanner& scanner, std::uint64_t hour) {
+  Scanner trial = scanner;
+  const std::string word = trial.token(is_host_part);
+  const bool is_late = word == "PM" || word == "pm";
+  if (!is_late && word != "AM" && word != "am") return hour;
+  scanner = trial;
+  return hour > 12 ? hour : hour % 12 + (is_late ? 12 : 0);
+}
+
+std::optional<TimeOfDay> take_time_of_day(Scanner& scanner) {
+  const Scanner start = scanner;
   const auto hour = scanner.decimal();
   const auto minute = scanner.decimal_after(":");
   const auto second = scanner.take(":") ? take_seconds(scanner) : std::nullopt;
   if (!hour || !minute || !second || *hour > 23 || *minute > 59 || *second > chrono::seconds(61))
     return std::nullopt;
-  return chrono::minutes(*hour * 60 + *minute) + *second;
+  const std::uint8_t decimal_count = decimals_between(start, scanner);
+  const Time time = chrono::minutes(take_half_of_day(scanner, *hour) * 60 + *minute) + *second;
+  return TimeOfDay{time, decimal_count, take_time_zone(scanner)};
+}
+
+void set_date(Stamp& stamp, Time day_start, const TimeOfDay& time, bool has_year) {
+  stamp = {.uptime = stamp.uptime,
+           .date = day_start + time.since_midnight - time.zone.offset.value_or(Time()),
+           .has_year = has_year,
+           .has_zone = time.zone.offset.has_value(),
+           .decimal_count = time.decimal_count,
+           .zone_name = time.zone.name};
 }
 
 std::optional<Time> midnight(std::uint64_t year, std::uint64_t month, std::uint64_t day) {
@@ -46,19 +76,10 @@ std::optional<Time> midnight(std::uint64_t year, std::uint64_t month, std::uint6
   return chrono::sys_days(date).time_since_epoch();
 }
 
-/// "Z", "+02:00" or "-0700", right after a time.
-Time take_zone(Scanner& scanner) {
-  const char sign = scanner.rest().empty() ? ' ' : scanner.rest()[0];
-  if (sign == 'Z' || sign == '+' || sign == '-') scanner.skip(1);
-  if (sign != '+' && sign != '-') return {};
-  std::uint64_t digits = scanner.decimal().value_or(0) % 10'000;
-  if (digits < 24) digits = digits * 100 + scanner.decimal_after(":").value_or(0) % 60;
-  return chrono::minutes(digits / 100 * 60 + digits % 100) * (sign == '+' ? 1 : -1);
-}
-
-/// "2026-10-23T11:51:15.5+02:00", or with a space for the T.
+/// "2026-10-23T11:51:15.5+02:00", or with a space for the T, and from the journal after a weekday.
 bool take_iso_date(Scanner& scanner, Stamp& stamp) {
   Scanner trial = scanner;
+  take_short_name(trial, weekday_names);
   const auto year = trial.decimal();
   const auto month = trial.decimal_after("-");
   const auto day = trial.decimal_after("-");
@@ -67,11 +88,7 @@ bool take_iso_date(Scanner& scanner, Stamp& stamp) {
   const auto start = midnight(*year, *month, *day);
   const auto time = take_time_of_day(trial);
   if (!start || !time) return false;
-  stamp.decimal_count = decimals_between(scanner, trial);
-  const std::size_t size = trial.rest().size();
-  stamp.date = *start + *time - take_zone(trial);
-  stamp.has_zone = trial.rest().size() != size;
-  stamp.has_year = true;
+  set_date(stamp, *start, *time, true);
   scanner = trial;
   return true;
 }
@@ -79,19 +96,17 @@ bool take_iso_date(Scanner& scanner, Stamp& stamp) {
 /// "Oct 23 11:51:15" from syslog, or "Fri Oct 23 11:51:15 2026" from dmesg -T.
 bool take_named_date(Scanner& scanner, Stamp& stamp) {
   Scanner trial = scanner;
-  const bool has_year = take_short_name(trial, "MonTueWedThuFriSatSun").has_value();
+  const bool has_year = take_short_name(trial, weekday_names).has_value();
   const auto month = take_short_name(trial, "JanFebMarAprMayJunJulAugSepOctNovDec");
   const auto day = month ? trial.decimal() : std::nullopt;
-  const auto time = day ? take_time_of_day(trial) : std::nullopt;
+  auto time = day ? take_time_of_day(trial) : std::nullopt;
   if (!month || !day || !time) return false;
-  const std::uint8_t decimal_count = decimals_between(scanner, trial);
   const auto start =
       midnight(has_year ? trial.decimal().value_or(0) : unknown_year, *month + 1, *day);
   if (!start) return false;
-  stamp.date = *start + *time;
-  stamp.has_year = has_year;
-  stamp.has_zone = false;
-  stamp.decimal_count = decimal_count;
+  // The zone may stand before the year or after it.
+  if (!time->zone.offset && time->zone.name.empty()) time->zone = take_time_zone(trial);
+  set_date(stamp, *start, *time, has_year);
   scanner = trial;
   return true;
 }

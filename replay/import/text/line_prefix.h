@@ -14,10 +14,11 @@ namespace fabscope {
 /// When a line was logged. Of two stamps of a kind, the inner one counts.
 struct Stamp {
   std::optional<Time> uptime;
-  std::optional<Time> date;  ///< Since 1970, taken as UTC unless it gives a zone.
+  std::optional<Time> date;  ///< Since 1970, taken as UTC unless it gives an offset.
   bool has_year = false;     ///< If not, `date` is in a leap year of no meaning.
   bool has_zone = false;
   std::uint8_t decimal_count = 0;  ///< Of the date's seconds.
+  std::string_view zone_name;      ///< Of a zone whose offset is unknown, such as "CEST".
 
   /// The date stands for all the time up to this.
   [[nodiscard]] Time end() const;

@@ -148,6 +148,24 @@ void resolve_years(std::span<LogEntry> entries, std::optional<Time> reference) {
   }
 }
 
+std::vector<LogEntry> drop_incomparable_dates(std::span<LogEntry> entries, bool has_dated_packets) {
+  std::set<std::string_view> zone_names;
+  if (has_dated_packets) zone_names.emplace();
+  for (const LogEntry& entry : entries)
+    if (entry.stamp.date) zone_names.insert(entry.stamp.zone_name);
+  std::vector<LogEntry> named;
+  if (zone_names.size() < 2) return named;
+  for (const std::span<LogEntry> file : by_file(entries)) {
+    const auto found =
+        std::ranges::find_if(file, [](const LogEntry& it) { return !it.stamp.zone_name.empty(); });
+    if (found == file.end()) continue;
+    named.push_back(*found);
+    // Like an uptime, they still tell how far apart one host's lines are.
+    for (LogEntry& entry : file) entry.stamp = {.uptime = entry.stamp.date};
+  }
+  return named;
+}
+
 std::optional<std::size_t> sort_entries(std::vector<LogEntry>& entries,
                                         std::span<const InputStream> inputs) {
   // What has no date stays before the dated lines of its file. Files without any come last.

@@ -14,6 +14,11 @@ void complete_stamps(std::span<LogEntry> entries);
 /// other files. The entries are in the order of their files.
 void resolve_years(std::span<LogEntry> entries, std::optional<Time> reference);
 
+/// A zone such as CEST has no known offset, so its dates compare only with each other. Unless all
+/// dates are in it, the files that have it are left without dates. Gives the first entry of each
+/// with such a zone, as it was. The entries are in the order of their files.
+std::vector<LogEntry> drop_incomparable_dates(std::span<LogEntry> entries, bool has_dated_packets);
+
 /// Sorts by date. Of the errors that no stamp rules out as the first, the one that can cause the
 /// others leads. Gives its place if there were several.
 std::optional<std::size_t> sort_entries(std::vector<LogEntry>& entries,

@@ -127,6 +127,11 @@ void TextImport::warn_of_zones(bool has_packets) {
 
 LogTimeline& TextImport::put_in_order(std::optional<Time> packet_date) {
   resolve_years(index_.entries, packet_date);
+  for (const LogEntry& entry : drop_incomparable_dates(index_.entries, packet_date.has_value()))
+    report_.warnings.push_back(fmt::format(
+        "{}: the time zone {} gives no offset from UTC, so the order of its lines among "
+        "the others is unknown",
+        inputs_[entry.file].name(), entry.stamp.zone_name));
   has_year_ =
       std::ranges::any_of(index_.entries, [](const LogEntry& it) { return it.stamp.has_year; });
   warn_of_zones(packet_date.has_value());
