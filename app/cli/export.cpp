@@ -56,7 +56,7 @@ void read_end(const std::string& flag, const std::string& text, const Metadata& 
     seq = Seq{*number};
   } else if (const auto duration = parse_duration(text)) {
     time = *duration;
-  } else if (stamp.date && stamp.has_year && rest.empty()) {
+  } else if (stamp.date && stamp.has_year && stamp.zone_name.empty() && rest.empty()) {
     const std::optional<Time> start = start_time(metadata);
     if (!start)
       throw InputError(fmt::format(

@@ -69,17 +69,16 @@ Trial Trials::next() {
     trial.name = "a schedule near it";
   }
   if (place == round_length - 2 && !move_faults(trial)) lengthen_preemption(trial);
-  if (place == round_length - 1 && !lengthen_preemption(trial)) move_faults(trial);
+  if (place == round_length - 1) lengthen_preemption(trial);
   ++count_;
   return trial;
 }
 
-bool Trials::lengthen_preemption(Trial& trial) const {
-  if (!may_change_ || !has_timers_) return false;
+void Trials::lengthen_preemption(Trial& trial) const {
+  if (!may_change_) return;
   trial.scenario.limits.preempt = Scenario::Limits::longest_preempt;
   trial.name += " and limit preempt=" + format_duration(Scenario::Limits::longest_preempt);
   trial.change = Trial::Change::long_preemption;
-  return true;
 }
 
 bool Trials::move_faults(Trial& trial) const {

@@ -45,8 +45,8 @@ class Trials {
 
   /// False if there is nothing left to sweep.
   bool pause_a_step(Trial& trial);
-  /// Each is false if it could make no difference.
-  bool lengthen_preemption(Trial& trial) const;
+  void lengthen_preemption(Trial& trial) const;
+  /// False if there is none to move.
   bool move_faults(Trial& trial) const;
 
   const Scenario& scenario_;

@@ -174,7 +174,8 @@ class Verifier {
     if (has_moved_faults && std::ranges::includes(recorded_faults_, milestones.faults())) {
       // It struck the same call as before, so whatever goes wrong is on that error path.
       verdict_.unexpected = failure_.related_in(run.verdict(), nullptr).unexpected;
-    } else if (trial.change != Trial::Change::none) {
+    } else if (has_moved_faults ||
+               (trial.change == Trial::Change::long_preemption && run.state().time() != Time())) {
       verdict_.unexpected = failure_.repeated_in(run.verdict()).unexpected;
     } else {
       take_searched(run);

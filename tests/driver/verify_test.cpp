@@ -65,6 +65,14 @@ std::vector<Edit> failed_fixes() {
        {{pin_free, "pin->table); mutex_lock(&pin->lock); mutex_unlock(&pin->lock); kfree(pin);"}}},
       {"a long busy wait",
        {{pin_free, "pin->table); for (int n = 0; n < 700; ++n) smp_mb(); kfree(pin);"}}},
+      {"a free from delayed work",
+       {{"bool revoked;", "bool revoked; struct delayed_work later;"},
+        {"static void drop_pin",
+         "static void reap(struct work_struct *work) { kfree(container_of(to_delayed_work(work), "
+         "struct pin, later)); }\nstatic void drop_pin"},
+        {pin_free,
+         "pin->table); INIT_DELAYED_WORK(&pin->later, reap); schedule_delayed_work(&pin->later, "
+         "HZ); flush_delayed_work(&pin->later);"}}},
       {"a yield", {{pin_free, "pin->table); cond_resched(); kfree(pin);"}}},
       {"a delay", {{pin_free, "pin->table); udelay(100); kfree(pin);"}}},
       {"a grace period", {{pin_free, "pin->table); synchronize_rcu(); kfree(pin);"}}},
