@@ -62,6 +62,15 @@ std::multimap<std::size_t, const Filter*> filters_of(const Scenario& scenario) {
   return filters;
 }
 
+std::optional<std::string> hint_if_mistaken(const EventNames& names, std::string_view name,
+                                            bool is_part) {
+  if (is_part ? names.has_part(name) : names.contains(name)) return std::nullopt;
+  std::string hint = names.suggestion_for(name);
+  // A part may be one of a phrase, which is not listed.
+  if (hint.empty() && (is_part || !names.is_complete())) return std::nullopt;
+  return hint;
+}
+
 }  // namespace
 
 EventNames::EventNames(const Scenario& scenario, const Registry& registry)
@@ -134,16 +143,12 @@ std::vector<Scenario::UnknownName> unknown_names_in(const Scenario& scenario,
     for (const auto& [field, word, is_part] : filter->compared_words()) {
       if (field != "name" && !holds_objects(field, registry)) continue;
       if (!names) names.emplace(scenario, registry);
-      for (const std::string_view name : field == "name" ? std::vector{word} : split(word, '/')) {
-        if (is_part ? names->has_part(name) : names->contains(name)) continue;
-        const std::string hint = names->suggestion_for(name);
-        // A part may be one of a phrase, which is not listed.
-        if ((names->is_complete() && !is_part) || !hint.empty())
+      for (const std::string_view name : field == "name" ? std::vector{word} : split(word, '/'))
+        if (const std::optional<std::string> hint = hint_if_mistaken(*names, name, is_part))
           unknown.push_back({std::string(name),
                              fmt::format("{}:{}: no event or object has the name '{}'{}",
-                                         scenario.source, line, name, hint),
+                                         scenario.source, line, name, *hint),
                              is_part});
-      }
     }
   }
   return unknown;
