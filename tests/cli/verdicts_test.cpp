@@ -135,7 +135,7 @@ TEST_F(OneVerdict, AMisspeltNameIsAMistake) {
   }
   write("a.fab", on_cable(lines,
                           "expect never name in {complete, timed-out, roce.send} || object == "
-                          "qp-0x77 || name contains compl || actor contains wire.n"));
+                          "qp-0x77 || name contains compl || actor contains wire.f && seq == 0"));
   EXPECT_THAT(sh("fabscope run a.fab"), Exits(0));
 }
 
