@@ -108,11 +108,15 @@ void CaptureReader::refresh() {
 void CaptureReader::check_tables(const Metadata::Rows& rows) {
   has_table_checksums_ = TableChecksums::are_in(rows);
   if (cut_short_ || !table_damage_.empty()) return;
-  // In a capture without checksums, only this shows that a setting or a defect has gone missing.
+  // In a capture without checksums, only its keys and its structure show that a setting is lost.
   for (const auto& [key, value] : rows)
     if (!has_table_checksums_ && Metadata::nearly_knows(key))
       table_damage_ = fmt::format("its metadata have the garbled key '{}'", key);
   try {
+    if (!has_table_checksums_) {
+      Query check = database_.query("PRAGMA integrity_check(meta)");
+      if (check.step() && check.text(0) != "ok") table_damage_ = "its table of metadata is broken";
+    }
     Query row = database_.query(
         "SELECT seq, rule, severity, blame, message, frame, objects, rowid FROM findings "
         "WHERE rowid > ? ORDER BY rowid");
@@ -122,7 +126,7 @@ void CaptureReader::check_tables(const Metadata::Rows& rows) {
       checksums_.add_finding(columns);
     }
   } catch (const DatabaseError&) {
-    table_damage_ = "its findings cannot be read";
+    table_damage_ = "its tables cannot be read";
     return;
   }
   const std::string_view table = has_table_checksums_ ? checksums_.mismatch(rows) : "";
