@@ -11,13 +11,6 @@ foreach(class IN LISTS uncounted_classes)
   string(APPEND uncounted "fun:_ZNSt${length}${class}I*\nfun:_ZNKSt${length}${class}I*\n")
 endforeach()
 
-# ccache sees only the name of the file, so that tells its content and not the checkout's place.
-string(MD5 hash "${uncounted}")
-set(ignorelist uncounted-${hash}.txt)
-file(CONFIGURE OUTPUT ${CMAKE_BINARY_DIR}/${ignorelist} CONTENT "${uncounted}")
-if(NOT CMAKE_GENERATOR STREQUAL "Ninja")
-  string(PREPEND ignorelist ${CMAKE_BINARY_DIR}/)
-endif()
-
+fabscope_ignorelist(ignorelist "${uncounted}")
 set(fabscope_fuzz_counters -fsanitize-coverage=inline-8bit-counters,pc-table
     -fsanitize-coverage-ignorelist=${ignorelist})

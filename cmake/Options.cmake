@@ -25,9 +25,30 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   add_compile_options(-Wno-restrict -Wno-array-bounds -Wno-stringop-overflow -Wno-maybe-uninitialized)
 endif()
 
+# Writes a sanitizer's ignorelist, and sets `variable` to the name that the compiler is given.
+# ccache sees that name, so it tells the content and not the checkout's place.
+function(fabscope_ignorelist variable content)
+  string(MD5 hash "${content}")
+  set(name ignorelist-${hash}.txt)
+  file(CONFIGURE OUTPUT ${CMAKE_BINARY_DIR}/${name} CONTENT "${content}")
+  if(NOT CMAKE_GENERATOR STREQUAL "Ninja")
+    string(PREPEND name ${CMAKE_BINARY_DIR}/)
+  endif()
+  set(${variable} ${name} PARENT_SCOPE)
+endfunction()
+
 if(FABSCOPE_SANITIZE)
+  # UBSan caches the vtables that it has checked, and a miss counts as an edge for the fuzzer. Those
+  # of shared libraries move from run to run, and would make the same input cover other edges.
+  fabscope_ignorelist(shared_vtables "[vptr]
+type:_ZTIS*
+type:_ZTINS*
+type:_ZTIN3fmt*
+type:_ZTIN2kj*
+type:_ZTIN5capnp*
+")
   add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
-                      -fsanitize-ignorelist=${CMAKE_CURRENT_LIST_DIR}/ubsan-ignorelist.txt)
+                      -fsanitize-ignorelist=${shared_vtables})
   add_compile_definitions(_GLIBCXX_ASSERTIONS FABSCOPE_SANITIZE)
   add_link_options(-fsanitize=address,undefined)
   # For the fuzzer's speed. ASan makes a call of each memset into which stores have been merged,
