@@ -3,10 +3,10 @@ target_link_libraries(fabscope_cli PUBLIC fabscope_fuzz PRIVATE $<BUILD_INTERFAC
                       $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
 
 # A library, so that another project can link it with transports of its own.
-add_library(fabscope_main STATIC main.cpp heap.cpp)
+add_library(fabscope_main STATIC main/main.cpp main/heap.cpp)
 target_link_libraries(fabscope_main PUBLIC fabscope_cli)
 
-add_library(fabscope_no_added_transports OBJECT no_added_transports.cpp)
+add_library(fabscope_no_added_transports OBJECT main/no_added_transports.cpp)
 target_link_libraries(fabscope_no_added_transports PRIVATE fabscope_core)
 
 add_executable(fabscope)
@@ -19,7 +19,19 @@ if(FABSCOPE_GUI)
 endif()
 
 add_subdirectory(host/driver)
+add_subdirectory(host/libraries)
 add_subdirectory(host/programs)
+
+# A command with a module is carried out in the worker, so that has the command line and the window.
+add_library(fabscope_worker_start STATIC main/worker_start.cpp)
+target_link_libraries(fabscope_worker_start PUBLIC fabscope_cli)
+if(FABSCOPE_GUI)
+  target_link_libraries(fabscope_worker_start PUBLIC fabscope_gui)
+  target_compile_definitions(fabscope_worker_start PRIVATE FABSCOPE_GUI)
+endif()
+if(TARGET fabscope-worker)
+  target_link_libraries(fabscope-worker PRIVATE fabscope_worker_start fabscope_no_added_transports)
+endif()
 
 if(NOT FABSCOPE_SANITIZE AND NOT FABSCOPE_FUZZING_ENGINE)
   add_subdirectory(package)

@@ -62,10 +62,10 @@ type:_ZTIN5capnp*
   set(fabscope_uncounted_options -mllvm=-inline-threshold=600)
 endif()
 
-# Adds a target from every .cpp file in the given folders, without their subfolders.
+# Adds a target from every .cpp file below the given folders.
 function(fabscope_library name)
   list(TRANSFORM ARGN APPEND /*.cpp OUTPUT_VARIABLE patterns)
-  file(GLOB sources CONFIGURE_DEPENDS ${patterns})
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${patterns})
   add_library(${name} STATIC ${sources})
   target_include_directories(${name} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>)
 endfunction()

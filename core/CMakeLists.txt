@@ -1,4 +1,4 @@
-fabscope_library(fabscope_core trace sim rules scenario)
+fabscope_library(fabscope_core base trace sim scenario hosting run rules)
 target_link_libraries(fabscope_core PUBLIC fmt::fmt PRIVATE PkgConfig::Deflate)
 target_compile_options(fabscope_core PRIVATE ${fabscope_uncounted_options})
 
@@ -12,7 +12,7 @@ foreach(header IN LISTS headers)
   cmake_path(GET header PARENT_PATH name)
   string(APPEND includes "#include \"core/transports/${header}\"\n")
   list(APPEND entries "${name}::transport()")
-  file(GLOB sources CONFIGURE_DEPENDS transports/${name}/*.cpp)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS transports/${name}/*.cpp)
   add_library(fabscope_${name} OBJECT ${sources})
   target_include_directories(fabscope_${name} PRIVATE ${PROJECT_SOURCE_DIR})
   target_link_libraries(fabscope_${name} PRIVATE fmt::fmt)
@@ -32,6 +32,6 @@ target_sources(fabscope_core PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/builtin.cpp)
 
 if(FABSCOPE_SANITIZE)
   # Comparisons are traced only in the decoders, whose constants the fuzzer has to guess.
-  file(GLOB decoders transports/*/packet.cpp transports/*/descriptors.cpp transports/*/message.cpp)
+  file(GLOB_RECURSE decoders transports/packet.cpp transports/descriptors.cpp transports/message.cpp)
   set_source_files_properties(${decoders} PROPERTIES COMPILE_OPTIONS -fsanitize-coverage=trace-cmp)
 endif()

@@ -1,13 +1,11 @@
-fabscope_library(fabscope_fuzz . campaign search verify)
-file(GLOB parser_targets CONFIGURE_DEPENDS parsers/*.cpp)
-target_sources(fabscope_fuzz PRIVATE ${parser_targets})
+fabscope_library(fabscope_fuzz campaign explore parsers search targets triage verify)
 target_link_libraries(fabscope_fuzz PUBLIC fabscope_replay)
 target_compile_options(fabscope_fuzz PRIVATE ${fabscope_uncounted_options})
 
 set(FABSCOPE_FUZZING_ENGINE "" CACHE STRING
     "Link the worker with this, and leave instrumentation to the compiler's flags")
-set(worker_sources targets/counters.cpp targets/reporter.cpp targets/worker.cpp)
-# See targets/counters.h.
+set(worker_sources worker/counters.cpp worker/reporter.cpp worker/worker.cpp)
+# See worker/counters.h.
 set(worker_link_options -fsanitize=fuzzer
     LINKER:--wrap=__sanitizer_cov_8bit_counters_init LINKER:--wrap=__sanitizer_cov_pcs_init)
 
@@ -20,12 +18,12 @@ elseif(FABSCOPE_SANITIZE)
   # The transports count their own coverage; the parsers' targets need this as well.
   target_compile_options(fabscope_replay PRIVATE ${fabscope_fuzz_counters})
   file(GLOB parsers ../core/scenario/*_parser.cpp ../core/scenario/*_printer.cpp
-       ../core/scenario/*_syntax.cpp ../core/trace/filter_parser.cpp ../core/trace/tokens.cpp
-       ../core/trace/text.cpp)
+       ../core/scenario/*_syntax.cpp ../core/trace/filter_parser.cpp ../core/base/tokens.cpp
+       ../core/base/text.cpp)
   set_source_files_properties(${parsers} TARGET_DIRECTORY fabscope_core
                               PROPERTIES COMPILE_OPTIONS "${fabscope_fuzz_counters}")
   target_link_options(fabscope-worker PRIVATE ${worker_link_options})
-  add_executable(fabscope-empty-target targets/empty.cpp)
+  add_executable(fabscope-empty-target worker/empty.cpp)
   target_compile_options(fabscope-empty-target PRIVATE ${fabscope_fuzz_counters})
   target_link_options(fabscope-empty-target PRIVATE -fsanitize=fuzzer)
   add_dependencies(fabscope-worker fabscope-empty-target)

@@ -15,7 +15,7 @@
 #include <memory>
 #include <variant>
 
-#include "app/window_request.h"
+#include "app/gui/window_request.h"
 
 namespace fabscope::cli {
 

@@ -6,10 +6,10 @@
 #include <csignal>
 #include <set>
 
-#include "app/cli/commands.h"
-#include "app/cli/output.h"
-#include "core/trace/text.h"
-#include "replay/unfinished_file.h"
+#include "app/cli/commands/commands.h"
+#include "app/cli/report/output.h"
+#include "core/base/text.h"
+#include "replay/io/unfinished_file.h"
 
 namespace fabscope::cli {
 namespace {
@@ -205,7 +205,7 @@ int run_command_line(Context context, const std::vector<std::string>& arguments)
   try {
     Command root("fabscope", "Fabscope: a workbench for diagnosing and fuzzing fabric protocols");
 #define FABSCOPE_COMMAND(name) declare_##name(root);
-#include "app/cli/commands.inc"
+#include "app/cli/commands/commands.inc"
 #undef FABSCOPE_COMMAND
     status = CommandLine(std::move(context), root).run(arguments);
     flush_results();

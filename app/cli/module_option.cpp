@@ -6,11 +6,11 @@
 #include <csignal>
 #include <cstdlib>
 
-#include "app/cli/output.h"
-#include "app/host/driver/module_file.h"
-#include "fuzz/campaign/child.h"
+#include "app/cli/report/output.h"
+#include "app/host/driver/compile/module_file.h"
+#include "replay/io/child.h"
 #include "fuzz/campaign/worker_command.h"
-#include "fuzz/worker_protocol.h"
+#include "fuzz/targets/worker_protocol.h"
 
 namespace fabscope::cli {
 namespace {

@@ -4,7 +4,7 @@
 
 #include <charconv>
 
-#include "core/trace/text.h"
+#include "core/base/text.h"
 
 namespace fabscope::cli {
 namespace {

@@ -1,4 +1,4 @@
-fabscope_library(fabscope_gui . kit model panes screens views)
+fabscope_library(fabscope_gui .)
 target_link_libraries(fabscope_gui PUBLIC fabscope_fuzz PkgConfig::Imgui
                       PRIVATE fabscope_driver PkgConfig::Stb glfw OpenGL::GL
                       Threads::Threads ${CMAKE_DL_LIBS})

@@ -2,7 +2,7 @@
 
 // What lies over the screen: a dialog, a menu and an error.
 
-#include "app/gui/stage.h"
+#include "app/gui/pane_context.h"
 
 namespace fabscope::gui {
 

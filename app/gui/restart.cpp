@@ -7,7 +7,7 @@
 #include <cstdlib>
 
 #include "fuzz/campaign/worker_command.h"
-#include "fuzz/worker_protocol.h"
+#include "fuzz/targets/worker_protocol.h"
 
 namespace fabscope::gui {
 namespace {

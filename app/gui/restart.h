@@ -2,7 +2,7 @@
 
 // A module has fixed addresses and cannot be unloaded, so a rebuilt one takes a new process.
 
-#include "app/window_request.h"
+#include "app/gui/window_request.h"
 
 namespace fabscope::gui {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "app/window_request.h"
+#include "app/gui/window_request.h"
 
 namespace fabscope::gui {
 

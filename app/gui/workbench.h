@@ -1,6 +1,6 @@
 #pragma once
 
-#include "app/gui/model/module_watch.h"
+#include "app/gui/model/live/module_watch.h"
 #include "app/gui/overlays.h"
 #include "app/gui/screens/campaign_screen.h"
 #include "app/gui/screens/document_screen.h"

@@ -55,7 +55,7 @@ install(TARGETS ${targets} EXPORT FabscopeTargets ARCHIVE DESTINATION ${librarie
         INCLUDES DESTINATION include/fabscope)
 install(EXPORT FabscopeTargets NAMESPACE Fabscope:: DESTINATION ${cmake_folder})
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/core DESTINATION include/fabscope FILES_MATCHING PATTERN *.h)
-install(FILES ../added_transports.h DESTINATION include/fabscope/app)
+install(FILES ../main/added_transports.h DESTINATION include/fabscope/app/main)
 include(CMakePackageConfigHelpers)
 configure_file(FabscopeConfig.cmake.in FabscopeConfig.cmake @ONLY)
 write_basic_package_version_file(FabscopeConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
@@ -66,8 +66,8 @@ install(FILES ${CMAKE_CURRENT_BINARY_DIR}/FabscopeConfig.cmake
 
 # For machines with no root and an older C library. The archives are named as files, since their
 # targets would bring the shared libraries along.
-add_executable(fabscope-static EXCLUDE_FROM_ALL ../main.cpp ../heap.cpp ../no_added_transports.cpp
-               static_fmt.cpp)
+add_executable(fabscope-static EXCLUDE_FROM_ALL ../main/main.cpp ../main/heap.cpp
+               ../main/no_added_transports.cpp static_fmt.cpp)
 set_target_properties(fabscope-static PROPERTIES UNITY_BUILD OFF)
 target_include_directories(fabscope-static PRIVATE ${PROJECT_SOURCE_DIR})
 target_compile_definitions(fabscope-static PRIVATE FABSCOPE_VERSION="${PROJECT_VERSION}")

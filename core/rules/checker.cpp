@@ -1,6 +1,6 @@
 #include "core/rules/checker.h"
 
-#include "core/trace/prefetch.h"
+#include "core/base/prefetch.h"
 
 namespace fabscope {
 

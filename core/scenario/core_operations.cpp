@@ -2,7 +2,7 @@
 
 #include <cerrno>
 
-#include "core/rules/general_rules.h"
+#include "core/rules/general/rules.h"
 #include "core/scenario/lock_handle.h"
 #include "core/scenario/whole_machine.h"
 

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "core/scenario/hosted_commands.h"
-#include "core/trace/text.h"
+#include "core/hosting/hosted_commands.h"
+#include "core/base/text.h"
 
 namespace fabscope {
 namespace {

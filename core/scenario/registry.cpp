@@ -6,7 +6,7 @@
 #include <cassert>
 
 #include "core/scenario/core_operations.h"
-#include "core/trace/text.h"
+#include "core/base/text.h"
 
 namespace fabscope {
 namespace {

@@ -5,7 +5,7 @@
 #include "core/scenario/core_operations.h"
 #include "core/scenario/event_names.h"
 #include "core/scenario/fault_syntax.h"
-#include "core/trace/text.h"
+#include "core/base/text.h"
 
 namespace fabscope {
 namespace {

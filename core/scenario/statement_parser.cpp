@@ -6,7 +6,7 @@
 #include <cctype>
 
 #include "core/scenario/errno_names.h"
-#include "core/trace/text.h"
+#include "core/base/text.h"
 
 namespace fabscope {
 namespace {

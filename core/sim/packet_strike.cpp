@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "core/sim/links.h"
-#include "core/trace/text.h"
+#include "core/base/text.h"
 
 namespace fabscope {
 

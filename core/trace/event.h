@@ -8,8 +8,8 @@
 #include <string_view>
 #include <utility>
 
-#include "core/trace/bytes.h"
-#include "core/trace/short_text.h"
+#include "core/base/bytes.h"
+#include "core/base/short_text.h"
 
 namespace fabscope {
 

@@ -5,7 +5,7 @@
 
 #include "core/trace/layout.h"
 #include "core/trace/state.h"
-#include "core/trace/tokens.h"
+#include "core/base/tokens.h"
 
 namespace fabscope {
 

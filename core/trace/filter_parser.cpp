@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "core/trace/filter.h"
-#include "core/trace/text.h"
+#include "core/base/text.h"
 
 namespace fabscope {
 

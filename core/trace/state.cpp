@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <ranges>
 
-#include "core/trace/input_error.h"
-#include "core/trace/prefetch.h"
+#include "core/base/input_error.h"
+#include "core/base/prefetch.h"
 #include "core/trace/refusal.h"
 
 namespace fabscope {

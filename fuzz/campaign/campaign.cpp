@@ -8,11 +8,11 @@
 #include <random>
 #include <thread>
 
-#include "fuzz/campaign/filer.h"
+#include "fuzz/campaign/finding_writer.h"
 #include "fuzz/campaign/journal.h"
-#include "fuzz/target_list.h"
-#include "fuzz/worker_protocol.h"
-#include "replay/record.h"
+#include "fuzz/targets/target_list.h"
+#include "fuzz/targets/worker_protocol.h"
+#include "replay/run/record.h"
 
 namespace fabscope {
 namespace {

@@ -6,8 +6,8 @@
 
 #include <algorithm>
 
-#include "core/trace/input_error.h"
-#include "core/trace/text.h"
+#include "core/base/input_error.h"
+#include "core/base/text.h"
 
 namespace fabscope {
 namespace {

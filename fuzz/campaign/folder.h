@@ -2,7 +2,7 @@
 
 // Where a campaign keeps what.
 
-#include "replay/files.h"
+#include "replay/io/files.h"
 
 namespace fabscope {
 

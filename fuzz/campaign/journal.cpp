@@ -4,9 +4,9 @@
 
 #include <fstream>
 
-#include "core/trace/text.h"
-#include "fuzz/campaign/child.h"
-#include "fuzz/worker_protocol.h"
+#include "core/base/text.h"
+#include "replay/io/child.h"
+#include "fuzz/targets/worker_protocol.h"
 
 namespace fabscope {
 namespace {

@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <thread>
 
-#include "core/trace/text.h"
+#include "core/base/text.h"
 #include "fuzz/campaign/campaign.h"
-#include "fuzz/campaign/filer.h"
+#include "fuzz/campaign/finding_writer.h"
 #include "fuzz/campaign/journal.h"
 
 namespace fabscope {

@@ -4,10 +4,10 @@
 
 #include <algorithm>
 
-#include "core/trace/text.h"
-#include "fuzz/campaign/child.h"
-#include "fuzz/target_list.h"
-#include "replay/files.h"
+#include "core/base/text.h"
+#include "replay/io/child.h"
+#include "fuzz/targets/target_list.h"
+#include "replay/io/files.h"
 
 namespace fabscope {
 namespace {

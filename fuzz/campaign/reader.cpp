@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "core/trace/text.h"
-#include "fuzz/worker_protocol.h"
+#include "core/base/text.h"
+#include "fuzz/targets/worker_protocol.h"
 
 namespace fabscope {
 namespace {

@@ -5,8 +5,8 @@
 #include <map>
 
 #include "fuzz/campaign/worker_command.h"
-#include "fuzz/pin_count.h"
-#include "fuzz/triage.h"
+#include "fuzz/explore/pin_count.h"
+#include "fuzz/triage/triage.h"
 
 namespace fabscope {
 

@@ -2,9 +2,9 @@
 
 #include <fmt/core.h>
 
-#include "core/trace/text.h"
-#include "fuzz/campaign/child.h"
-#include "replay/files.h"
+#include "core/base/text.h"
+#include "replay/io/child.h"
+#include "replay/io/files.h"
 
 namespace fabscope {
 namespace {

@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "fuzz/campaign/folder.h"
-#include "fuzz/worker_protocol.h"
+#include "fuzz/targets/worker_protocol.h"
 
 namespace fabscope {
 namespace {

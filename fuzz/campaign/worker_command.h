@@ -2,7 +2,7 @@
 
 #include <filesystem>
 
-#include "fuzz/target.h"
+#include "fuzz/targets/target.h"
 
 namespace fabscope {
 

@@ -6,10 +6,10 @@
 #include "core/trace/describe.h"
 #include "fuzz/campaign/folder.h"
 #include "fuzz/parsers/parser_targets.h"
-#include "replay/record.h"
+#include "replay/run/record.h"
 #include "replay/store/blob.h"
 #include "replay/store/snapshot.h"
-#include "replay/trace_file.h"
+#include "replay/import/trace_file.h"
 
 namespace fabscope {
 namespace {

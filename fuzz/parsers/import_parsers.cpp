@@ -8,7 +8,7 @@
 #include "replay/export/pcapng_writer.h"
 #include "replay/import/import.h"
 #include "replay/import/packets/pcap_format.h"
-#include "replay/record.h"
+#include "replay/run/record.h"
 #include "replay/store/blob.h"
 
 namespace fabscope {

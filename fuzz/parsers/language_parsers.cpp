@@ -2,10 +2,10 @@
 
 #include <fmt/core.h>
 
-#include "core/trace/text.h"
+#include "core/base/text.h"
 #include "fuzz/parsers/parser_targets.h"
-#include "replay/builtin_scenarios.h"
-#include "replay/record.h"
+#include "replay/run/builtin_scenarios.h"
+#include "replay/run/record.h"
 
 namespace fabscope {
 namespace {

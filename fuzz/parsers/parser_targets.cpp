@@ -2,9 +2,9 @@
 
 #include <fmt/core.h>
 
-#include "core/trace/text.h"
-#include "replay/builtin_scenarios.h"
-#include "replay/record.h"
+#include "core/base/text.h"
+#include "replay/run/builtin_scenarios.h"
+#include "replay/run/record.h"
 
 namespace fabscope {
 namespace {

@@ -4,7 +4,7 @@
 // error that it documents.
 
 #include "core/scenario/registry.h"
-#include "fuzz/target.h"
+#include "fuzz/targets/target.h"
 
 namespace fabscope {
 

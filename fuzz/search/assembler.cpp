@@ -4,7 +4,7 @@
 
 #include "core/scenario/core_operations.h"
 #include "fuzz/search/wind_up.h"
-#include "replay/scenario_edits.h"
+#include "replay/minimize/scenario_edits.h"
 
 namespace fabscope {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "core/trace/bytes.h"
+#include "core/base/bytes.h"
 #include "fuzz/search/random.h"
 
 namespace fabscope {

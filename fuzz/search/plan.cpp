@@ -2,7 +2,7 @@
 
 #include "core/scenario/core_operations.h"
 #include "fuzz/search/starting_programs.h"
-#include "replay/record.h"
+#include "replay/run/record.h"
 
 namespace fabscope {
 namespace {

@@ -1,6 +1,6 @@
 #include "fuzz/search/schedule.h"
 
-#include "fuzz/pct_choices.h"
+#include "fuzz/explore/pct_choices.h"
 #include "fuzz/search/random.h"
 
 namespace fabscope {

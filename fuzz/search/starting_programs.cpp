@@ -3,7 +3,7 @@
 #include <set>
 
 #include "core/scenario/core_operations.h"
-#include "replay/builtin_scenarios.h"
+#include "replay/run/builtin_scenarios.h"
 
 namespace fabscope {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "replay/recorded_choices.h"
+#include "replay/run/recorded_choices.h"
 
 namespace fabscope {
 

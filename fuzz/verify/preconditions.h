@@ -6,7 +6,7 @@
 #include <map>
 #include <set>
 
-#include "fuzz/pin_count.h"
+#include "fuzz/explore/pin_count.h"
 
 namespace fabscope {
 

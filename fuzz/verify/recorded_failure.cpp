@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "replay/scenario_edits.h"
-#include "replay/symptom.h"
+#include "replay/minimize/scenario_edits.h"
+#include "replay/run/symptom.h"
 
 namespace fabscope {
 

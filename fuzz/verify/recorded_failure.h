@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "core/scenario/run.h"
+#include "core/run/run.h"
 
 namespace fabscope {
 

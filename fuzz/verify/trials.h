@@ -2,7 +2,7 @@
 
 // The schedules with which a fix is tested.
 
-#include "fuzz/exploration.h"
+#include "fuzz/explore/exploration.h"
 #include "fuzz/verify/interleaving.h"
 #include "fuzz/verify/nearby_choices.h"
 

@@ -4,15 +4,15 @@
 
 #include <algorithm>
 
-#include "core/scenario/hosted_commands.h"
-#include "core/trace/text.h"
+#include "core/hosting/hosted_commands.h"
+#include "core/base/text.h"
 #include "fuzz/verify/preconditions.h"
 #include "fuzz/verify/recorded_failure.h"
 #include "fuzz/verify/trials.h"
-#include "replay/capture_verdict.h"
-#include "replay/recorded_choices.h"
-#include "replay/scenario_edits.h"
-#include "replay/story.h"
+#include "replay/run/capture_verdict.h"
+#include "replay/run/recorded_choices.h"
+#include "replay/minimize/scenario_edits.h"
+#include "replay/run/story.h"
 
 namespace fabscope {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "replay/replay.h"
+#include "replay/run/replay.h"
 
 namespace fabscope {
 

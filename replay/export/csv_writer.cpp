@@ -6,8 +6,8 @@
 #include <unordered_map>
 
 #include "core/trace/describe.h"
-#include "core/trace/input_error.h"
-#include "core/trace/text.h"
+#include "core/base/input_error.h"
+#include "core/base/text.h"
 #include "replay/export/event_writer.h"
 #include "replay/export/field_text.h"
 

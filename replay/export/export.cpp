@@ -4,10 +4,10 @@
 
 #include <algorithm>
 
-#include "core/trace/text.h"
+#include "core/base/text.h"
 #include "replay/export/event_writer.h"
 #include "replay/export/pcapng_writer.h"
-#include "replay/record.h"
+#include "replay/run/record.h"
 
 namespace fabscope {
 namespace {

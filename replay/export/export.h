@@ -2,7 +2,7 @@
 
 #include <ostream>
 
-#include "replay/trace_file.h"
+#include "replay/import/trace_file.h"
 
 namespace fabscope {
 

@@ -2,9 +2,9 @@
 
 #include <fmt/format.h>
 
-#include "core/trace/input_error.h"
-#include "core/trace/text.h"
-#include "core/transports/usnic/packet.h"
+#include "core/base/input_error.h"
+#include "core/base/text.h"
+#include "core/transports/usnic/wire/packet.h"
 #include "replay/import/packets/pcap_format.h"
 
 namespace fabscope {

@@ -10,9 +10,9 @@
 #include <set>
 
 #include "core/trace/describe.h"
-#include "core/trace/text.h"
+#include "core/base/text.h"
 #include "replay/export/field_text.h"
-#include "replay/record.h"
+#include "replay/run/record.h"
 
 namespace fabscope {
 namespace {

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <vector>
 
-#include "core/trace/copy_bytes.h"
-#include "replay/store/side_thread.h"
+#include "core/base/copy_bytes.h"
+#include "replay/io/side_thread.h"
 
 namespace fabscope {
 

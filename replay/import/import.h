@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/scenario/registry.h"
-#include "replay/files.h"
+#include "replay/io/files.h"
 #include "replay/import/packets/packet_import.h"
 
 namespace fabscope {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "core/trace/short_text.h"
+#include "core/base/short_text.h"
 #include "replay/store/capnp_io.h"
 
 namespace fabscope {

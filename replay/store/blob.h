@@ -4,7 +4,7 @@
 
 #include <stdexcept>
 
-#include "core/trace/bytes.h"
+#include "core/base/bytes.h"
 
 namespace fabscope {
 

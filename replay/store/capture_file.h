@@ -1,10 +1,10 @@
 #pragma once
 
 #include "core/rules/judge.h"
-#include "replay/output_file.h"
+#include "replay/io/output_file.h"
 #include "replay/store/field_index.h"
 #include "replay/store/metadata.h"
-#include "replay/store/side_thread.h"
+#include "replay/io/side_thread.h"
 #include "replay/store/sqlite.h"
 #include "replay/store/table_checksums.h"
 

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "core/trace/text.h"
-#include "replay/files.h"
+#include "core/base/text.h"
+#include "replay/io/files.h"
 #include "replay/store/blob.h"
 #include "replay/store/snapshot.h"
 

@@ -1,10 +1,10 @@
 #pragma once
 
 #include "core/rules/checker.h"
-#include "replay/files.h"
+#include "replay/io/files.h"
 #include "replay/store/capture_file.h"
 #include "replay/store/digest.h"
-#include "replay/store/side_thread.h"
+#include "replay/io/side_thread.h"
 
 namespace fabscope {
 

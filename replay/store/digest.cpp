@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "core/trace/copy_bytes.h"
-#include "core/trace/short_text.h"
+#include "core/base/copy_bytes.h"
+#include "core/base/short_text.h"
 #include "core/trace/tracer.h"
 
 namespace fabscope {

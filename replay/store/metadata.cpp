@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "core/trace/text.h"
+#include "core/base/text.h"
 
 namespace fabscope {
 namespace {

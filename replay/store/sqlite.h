@@ -3,8 +3,8 @@
 #include <filesystem>
 #include <memory>
 
-#include "core/trace/bytes.h"
-#include "core/trace/input_error.h"
+#include "core/base/bytes.h"
+#include "core/base/input_error.h"
 
 struct sqlite3;
 struct sqlite3_stmt;

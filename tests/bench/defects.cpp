@@ -10,14 +10,14 @@
 #include <sstream>
 #include <thread>
 
-#include "core/trace/text.h"
+#include "core/base/text.h"
 #include "core/transports/builtin.h"
-#include "fuzz/campaign/child.h"
+#include "replay/io/child.h"
 #include "fuzz/campaign/worker_command.h"
-#include "fuzz/target_list.h"
-#include "fuzz/triage.h"
+#include "fuzz/targets/target_list.h"
+#include "fuzz/triage/triage.h"
 #include "fuzz/verify/verify.h"
-#include "fuzz/worker_protocol.h"
+#include "fuzz/targets/worker_protocol.h"
 
 namespace fabscope {
 namespace {

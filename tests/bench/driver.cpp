@@ -7,12 +7,12 @@
 
 #include <algorithm>
 
-#include "core/trace/input_error.h"
-#include "core/trace/text.h"
-#include "fuzz/campaign/child.h"
+#include "core/base/input_error.h"
+#include "core/base/text.h"
+#include "replay/io/child.h"
 #include "fuzz/campaign/folder.h"
-#include "fuzz/crashes.h"
-#include "replay/files.h"
+#include "fuzz/triage/crashes.h"
+#include "replay/io/files.h"
 
 namespace fabscope {
 namespace {

@@ -8,8 +8,8 @@
 #include <algorithm>
 #include <sstream>
 
-#include "fuzz/campaign/child.h"
-#include "replay/files.h"
+#include "replay/io/child.h"
+#include "replay/io/files.h"
 
 namespace fabscope {
 namespace {

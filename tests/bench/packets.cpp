@@ -9,8 +9,8 @@
 #include <map>
 #include <random>
 
-#include "core/transports/roce/port.h"
-#include "replay/files.h"
+#include "core/transports/roce/model/port.h"
+#include "replay/io/files.h"
 #include "tests/bench/program_cost.h"
 
 namespace fabscope {

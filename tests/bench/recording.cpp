@@ -4,7 +4,7 @@
 #include <benchmark/benchmark.h>
 
 #include "core/transports/builtin.h"
-#include "replay/replay.h"
+#include "replay/run/replay.h"
 #include "replay/store/capture_reader.h"
 
 namespace fabscope {

@@ -5,7 +5,7 @@
 
 #include <map>
 
-#include "replay/files.h"
+#include "replay/io/files.h"
 #include "replay/store/capture_reader.h"
 #include "tests/bench/program_cost.h"
 

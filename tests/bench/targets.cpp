@@ -11,13 +11,13 @@
 #include <ctime>
 #include <thread>
 
-#include "core/trace/text.h"
+#include "core/base/text.h"
 #include "core/transports/builtin.h"
-#include "fuzz/campaign/child.h"
+#include "replay/io/child.h"
 #include "fuzz/campaign/journal.h"
-#include "fuzz/target_list.h"
-#include "fuzz/worker_protocol.h"
-#include "replay/files.h"
+#include "fuzz/targets/target_list.h"
+#include "fuzz/targets/worker_protocol.h"
+#include "replay/io/files.h"
 
 namespace fabscope {
 namespace {

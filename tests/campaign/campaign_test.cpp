@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "fuzz/campaign/journal.h"
-#include "fuzz/target_list.h"
+#include "fuzz/targets/target_list.h"
 #include "tests/campaign/fuzzing_shell.h"
 
 namespace fabscope::test {

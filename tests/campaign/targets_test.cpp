@@ -1,9 +1,9 @@
 // The decoders' and parsers' targets, and the transports' declarations, without libFuzzer.
 
 #include "fuzz/campaign/reach.h"
-#include "fuzz/decoder_target.h"
+#include "fuzz/targets/decoder_target.h"
 #include "fuzz/parsers/parser_targets.h"
-#include "fuzz/target_list.h"
+#include "fuzz/targets/target_list.h"
 #include "tests/support/fuzzing.h"
 
 namespace fabscope::test {

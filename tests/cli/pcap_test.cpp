@@ -4,8 +4,8 @@
 
 #include <random>
 
-#include "core/trace/text.h"
-#include "replay/trace_file.h"
+#include "core/base/text.h"
+#include "replay/import/trace_file.h"
 #include "tests/support/shell.h"
 #include "tests/support/traffic.h"
 

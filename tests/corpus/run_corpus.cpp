@@ -3,8 +3,8 @@
 #include <fmt/core.h>
 
 #include "core/transports/builtin.h"
-#include "fuzz/target_list.h"
-#include "replay/files.h"
+#include "fuzz/targets/target_list.h"
+#include "replay/io/files.h"
 
 int main(int argc, char** argv) try {
   using namespace fabscope;

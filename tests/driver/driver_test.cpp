@@ -4,7 +4,7 @@
 
 #include <set>
 
-#include "core/trace/text.h"
+#include "core/base/text.h"
 #include "tests/support/shell.h"
 
 namespace fabscope::test {

@@ -5,7 +5,7 @@
 #include <random>
 
 #include "fuzz/verify/verify.h"
-#include "replay/trace_filter.h"
+#include "replay/import/trace_filter.h"
 #include "tests/durability/prefix_digests.h"
 #include "tests/support/shell.h"
 

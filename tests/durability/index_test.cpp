@@ -5,9 +5,9 @@
 #include <random>
 
 #include "core/trace/describe.h"
-#include "replay/builtin_scenarios.h"
-#include "replay/record.h"
-#include "replay/trace_filter.h"
+#include "replay/run/builtin_scenarios.h"
+#include "replay/run/record.h"
+#include "replay/import/trace_filter.h"
 #include "tests/support/shell.h"
 
 namespace fabscope::test {

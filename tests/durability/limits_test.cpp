@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "replay/record.h"
+#include "replay/run/record.h"
 #include "replay/store/blob.h"
 #include "tests/support/shell.h"
 

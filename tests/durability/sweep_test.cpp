@@ -3,7 +3,7 @@
 #include <fstream>
 
 #include "fuzz/verify/verify.h"
-#include "replay/trace_file.h"
+#include "replay/import/trace_file.h"
 #include "tests/support/shell.h"
 
 namespace fabscope::test {

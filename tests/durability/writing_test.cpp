@@ -6,8 +6,8 @@
 #include <random>
 #include <thread>
 
-#include "fuzz/campaign/child.h"
-#include "replay/replay.h"
+#include "replay/io/child.h"
+#include "replay/run/replay.h"
 #include "tests/durability/prefix_digests.h"
 #include "tests/support/shell.h"
 

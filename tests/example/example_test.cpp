@@ -1,9 +1,9 @@
 // The example of docs/transports.md, as a further transport beside the built-in ones.
 
-#include "core/trace/text.h"
+#include "core/base/text.h"
 #include "core/transports/builtin.h"
-#include "fuzz/target_list.h"
-#include "replay/files.h"
+#include "fuzz/targets/target_list.h"
+#include "replay/io/files.h"
 #include "tests/example/abacus/transport.h"
 #include "tests/support/fuzzing.h"
 

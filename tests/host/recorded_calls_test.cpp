@@ -2,10 +2,10 @@
 
 #include <random>
 
-#include "core/scenario/programs.h"
-#include "core/scenario/run.h"
-#include "core/trace/input_error.h"
-#include "core/trace/text.h"
+#include "core/hosting/programs.h"
+#include "core/run/run.h"
+#include "core/base/input_error.h"
+#include "core/base/text.h"
 #include "tests/support/trace.h"
 
 namespace fabscope::test {

@@ -1,6 +1,6 @@
 // Logs and events through the real program.
 
-#include "replay/builtin_scenarios.h"
+#include "replay/run/builtin_scenarios.h"
 #include "tests/logs/logs.h"
 #include "tests/support/shell.h"
 #include "tests/support/traffic.h"

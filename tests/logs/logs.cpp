@@ -1,9 +1,9 @@
 #include "tests/logs/logs.h"
 
 #include "core/trace/describe.h"
-#include "core/trace/text.h"
+#include "core/base/text.h"
 #include "replay/import/text/text_import.h"
-#include "replay/record.h"
+#include "replay/run/record.h"
 
 namespace fabscope::test {
 namespace {

@@ -1,4 +1,4 @@
-#include "core/trace/text.h"
+#include "core/base/text.h"
 #include "tests/logs/logs.h"
 
 namespace fabscope::test {

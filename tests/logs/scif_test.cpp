@@ -1,6 +1,6 @@
 // The sequences are SCIF's conformance scenarios, as the host logs them.
 
-#include "core/trace/text.h"
+#include "core/base/text.h"
 #include "tests/logs/logs.h"
 
 namespace fabscope::test {

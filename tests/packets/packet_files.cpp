@@ -1,6 +1,6 @@
 #include "tests/packets/packet_files.h"
 
-#include "replay/record.h"
+#include "replay/run/record.h"
 
 namespace fabscope::test {
 namespace {

@@ -6,11 +6,11 @@
 #include <random>
 #include <sstream>
 
-#include "core/trace/text.h"
-#include "core/transports/roce/packet.h"
+#include "core/base/text.h"
+#include "core/transports/roce/wire/packet.h"
 #include "replay/export/pcapng_writer.h"
 #include "replay/import/packets/packet_import.h"
-#include "replay/record.h"
+#include "replay/run/record.h"
 #include "tests/support/rule_cases.h"
 
 namespace fabscope::test {

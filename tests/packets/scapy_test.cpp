@@ -3,7 +3,7 @@
 
 #include <fmt/format.h>
 
-#include "core/trace/text.h"
+#include "core/base/text.h"
 #include "tests/support/shell.h"
 
 namespace fabscope::test {

@@ -1,6 +1,6 @@
 #include "core/transports/builtin.h"
-#include "fuzz/target_list.h"
-#include "fuzz/triage.h"
+#include "fuzz/targets/target_list.h"
+#include "fuzz/triage/triage.h"
 #include "tests/support/fuzzing.h"
 #include "tests/support/shell.h"
 

@@ -4,8 +4,8 @@
 #include "fuzz/search/feedback.h"
 #include "fuzz/search/generator.h"
 #include "fuzz/search/mutator.h"
-#include "fuzz/target_list.h"
-#include "replay/record.h"
+#include "fuzz/targets/target_list.h"
+#include "replay/run/record.h"
 #include "tests/support/fuzzing.h"
 
 namespace fabscope::test {

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "fuzz/target_list.h"
+#include "fuzz/targets/target_list.h"
 
 namespace fabscope::test {
 

@@ -4,7 +4,7 @@
 
 #include <random>
 
-#include "fuzz/target.h"
+#include "fuzz/targets/target.h"
 #include "tests/support/trace.h"
 
 namespace fabscope::test {

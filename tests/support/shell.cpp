@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
-#include "core/trace/text.h"
-#include "fuzz/campaign/child.h"
+#include "core/base/text.h"
+#include "replay/io/child.h"
 #include "replay/store/sqlite.h"
 
 namespace fabscope::test {

@@ -4,7 +4,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "replay/files.h"
+#include "replay/io/files.h"
 #include "tests/support/trace.h"
 
 namespace fabscope::test {

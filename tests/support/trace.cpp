@@ -3,9 +3,9 @@
 #include <fmt/core.h>
 
 #include "core/trace/describe.h"
-#include "core/trace/text.h"
+#include "core/base/text.h"
 #include "core/transports/builtin.h"
-#include "replay/record.h"
+#include "replay/run/record.h"
 
 namespace fabscope::test {
 namespace {

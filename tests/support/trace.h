@@ -4,7 +4,7 @@
 
 #include <gmock/gmock.h>
 
-#include "core/scenario/run.h"
+#include "core/run/run.h"
 #include "replay/store/metadata.h"
 
 namespace fabscope::test {

@@ -1,7 +1,7 @@
 #include "tests/support/traffic.h"
 
-#include "core/transports/roce/management.h"
-#include "replay/record.h"
+#include "core/transports/roce/wire/management.h"
+#include "replay/run/record.h"
 
 namespace fabscope::test {
 namespace {

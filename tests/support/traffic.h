@@ -2,8 +2,8 @@
 
 // Packets between two hosts, made without the simulator and fed to the analyser as an import is.
 
-#include "core/transports/roce/packet_tracer.h"
-#include "core/transports/roce/port.h"
+#include "core/transports/roce/capture/packet_tracer.h"
+#include "core/transports/roce/model/port.h"
 #include "tests/support/trace.h"
 
 namespace fabscope::test {

@@ -1,7 +1,7 @@
 // A defect counts as exercised where it acts, so that a run which never gets there is no pass.
 
-#include "replay/builtin_scenarios.h"
-#include "replay/record.h"
+#include "replay/run/builtin_scenarios.h"
+#include "replay/run/record.h"
 #include "tests/support/trace.h"
 
 namespace fabscope::test {

@@ -2,9 +2,9 @@
 
 #include "core/scenario/event_names.h"
 
-#include "fuzz/target_list.h"
-#include "replay/builtin_scenarios.h"
-#include "replay/record.h"
+#include "fuzz/targets/target_list.h"
+#include "replay/run/builtin_scenarios.h"
+#include "replay/run/record.h"
 #include "tests/support/trace.h"
 
 namespace fabscope::test {

@@ -3,9 +3,9 @@
 #include <atomic>
 #include <thread>
 
-#include "core/trace/input_error.h"
+#include "core/base/input_error.h"
 #include "replay/import/event_buffer.h"
-#include "replay/store/side_thread.h"
+#include "replay/io/side_thread.h"
 #include "tests/support/trace.h"
 
 namespace fabscope::test {

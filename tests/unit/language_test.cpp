@@ -5,8 +5,8 @@
 #include <random>
 
 #include "core/trace/describe.h"
-#include "core/trace/text.h"
-#include "replay/builtin_scenarios.h"
+#include "core/base/text.h"
+#include "replay/run/builtin_scenarios.h"
 #include "tests/support/traffic.h"
 
 namespace fabscope::test {

@@ -4,7 +4,7 @@
 
 #include <set>
 
-#include "replay/builtin_scenarios.h"
+#include "replay/run/builtin_scenarios.h"
 #include "replay/store/digest.h"
 #include "tests/support/trace.h"
 

@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
-#include "core/trace/text.h"
-#include "replay/files.h"
+#include "core/base/text.h"
+#include "replay/io/files.h"
 #include "tests/support/trace.h"
 
 namespace fabscope::test {

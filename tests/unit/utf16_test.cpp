@@ -1,4 +1,4 @@
-#include "replay/utf16.h"
+#include "replay/io/utf16.h"
 
 #include "tests/support/shell.h"
 

@@ -4,7 +4,7 @@
 
 #include <fmt/core.h>
 
-#include "app/gui/model/hands.h"
+#include "app/gui/model/live/interventions.h"
 #include "app/gui/model/saving.h"
 #include "tests/support/shell.h"
 

@@ -3,7 +3,7 @@
 
 #include <fmt/core.h>
 
-#include "app/gui/model/live_run.h"
+#include "app/gui/model/live/live_run.h"
 #include "tests/support/traffic.h"
 #include "tests/window/real_window.h"
 

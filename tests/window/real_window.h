@@ -1,6 +1,6 @@
 #pragma once
 
-#include "fuzz/campaign/child.h"
+#include "replay/io/child.h"
 #include "tests/support/shell.h"
 
 namespace fabscope::test {

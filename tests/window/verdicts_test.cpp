@@ -1,9 +1,9 @@
 // The window's model has to say what the command line says, so that gives each expected value.
 
-#include "app/gui/model/campaign_scenario.h"
-#include "app/gui/model/campaign_watch.h"
+#include "app/gui/model/live/campaign_scenario.h"
+#include "app/gui/model/live/campaign_watch.h"
 #include "app/gui/model/comparison.h"
-#include "core/trace/text.h"
+#include "core/base/text.h"
 #include "tests/support/traffic.h"
 #include "tests/window/documents.h"
 

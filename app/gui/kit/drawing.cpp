@@ -1,7 +1,7 @@
 #include "app/gui/kit/drawing.h"
 
 #include "app/gui/kit/compatibility.h"
-#include "core/trace/text.h"
+#include "core/base/text.h"
 
 namespace fabscope::gui {
 namespace {

@@ -3,7 +3,7 @@
 #include <functional>
 
 #include "app/gui/kit/drawing.h"
-#include "app/gui/model/chore.h"
+#include "app/gui/model/incremental_job.h"
 
 namespace fabscope::gui {
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "app/gui/model/places.h"
+#include "app/gui/model/capture/places.h"
 
 namespace fabscope::gui {
 namespace {

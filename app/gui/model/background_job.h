@@ -3,7 +3,7 @@
 #include <atomic>
 #include <future>
 
-#include "app/gui/model/chore.h"
+#include "app/gui/model/incremental_job.h"
 #include "core/trace/event.h"
 
 namespace fabscope::gui {

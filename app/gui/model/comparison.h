@@ -1,7 +1,7 @@
 #pragma once
 
 #include "app/gui/model/document.h"
-#include "replay/diff.h"
+#include "replay/compare/diff.h"
 
 namespace fabscope::gui {
 

@@ -6,7 +6,7 @@
 #include <set>
 
 #include "core/trace/describe.h"
-#include "core/trace/text.h"
+#include "core/base/text.h"
 
 namespace fabscope::gui {
 namespace {

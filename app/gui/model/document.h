@@ -1,12 +1,12 @@
 #pragma once
 
-#include "app/gui/model/history.h"
-#include "app/gui/model/judgement.h"
-#include "app/gui/model/link_totals.h"
-#include "app/gui/model/listing.h"
-#include "app/gui/model/live_run.h"
+#include "app/gui/model/capture/history.h"
+#include "app/gui/model/capture/judgement.h"
+#include "app/gui/model/capture/link_totals.h"
+#include "app/gui/model/capture/listing.h"
+#include "app/gui/model/live/live_run.h"
 #include "app/gui/model/opening.h"
-#include "app/gui/model/state_paths.h"
+#include "app/gui/model/capture/state_paths.h"
 #include "replay/store/bookmarks.h"
 
 namespace fabscope::gui {

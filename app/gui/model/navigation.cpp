@@ -7,7 +7,7 @@
 #include <ranges>
 
 #include "app/gui/model/document.h"
-#include "app/gui/model/places.h"
+#include "app/gui/model/capture/places.h"
 
 namespace fabscope::gui {
 

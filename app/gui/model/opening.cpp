@@ -6,9 +6,9 @@
 #include <condition_variable>
 #include <mutex>
 
-#include "core/trace/text.h"
-#include "replay/record.h"
-#include "replay/trace_file.h"
+#include "core/base/text.h"
+#include "replay/run/record.h"
+#include "replay/import/trace_file.h"
 
 namespace fabscope::gui {
 

@@ -2,9 +2,9 @@
 
 #include <thread>
 
-#include "app/gui/model/chore.h"
+#include "app/gui/model/incremental_job.h"
 #include "core/scenario/registry.h"
-#include "replay/files.h"
+#include "replay/io/files.h"
 #include "replay/store/metadata.h"
 
 namespace fabscope::gui {

@@ -4,8 +4,8 @@
 
 #include <fstream>
 
-#include "app/gui/model/hands.h"
-#include "core/trace/text.h"
+#include "app/gui/model/live/interventions.h"
+#include "core/base/text.h"
 #include "replay/export/export.h"
 
 namespace fabscope::gui {

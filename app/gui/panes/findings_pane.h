@@ -1,6 +1,6 @@
 #pragma once
 
-#include "app/gui/stage.h"
+#include "app/gui/pane_context.h"
 
 namespace fabscope::gui {
 

@@ -4,7 +4,7 @@
 
 #include <ranges>
 
-#include "app/gui/model/places.h"
+#include "app/gui/model/capture/places.h"
 #include "core/trace/describe.h"
 
 namespace fabscope::gui {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "app/gui/panes/hex_view.h"
-#include "app/gui/stage.h"
+#include "app/gui/pane_context.h"
 
 namespace fabscope::gui {
 

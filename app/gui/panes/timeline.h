@@ -2,7 +2,7 @@
 
 #include "app/gui/kit/time_axis.h"
 #include "app/gui/model/overview.h"
-#include "app/gui/stage.h"
+#include "app/gui/pane_context.h"
 
 namespace fabscope::gui {
 

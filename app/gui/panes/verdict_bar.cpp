@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "app/gui/screens/dialogs.h"
-#include "core/trace/text.h"
+#include "core/base/text.h"
 
 namespace fabscope::gui {
 namespace {

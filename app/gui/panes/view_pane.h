@@ -1,7 +1,7 @@
 #pragma once
 
 #include "app/gui/views/view.h"
-#include "app/window_request.h"
+#include "app/gui/window_request.h"
 
 namespace fabscope::gui {
 

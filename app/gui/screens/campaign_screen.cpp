@@ -2,11 +2,11 @@
 
 #include <fmt/core.h>
 
-#include "app/gui/model/hands.h"
+#include "app/gui/model/live/interventions.h"
 #include "app/gui/panes/verdict_bar.h"
 #include "app/gui/screens/coverage_chart.h"
 #include "app/gui/screens/dialogs.h"
-#include "core/trace/text.h"
+#include "core/base/text.h"
 
 namespace fabscope::gui {
 namespace {

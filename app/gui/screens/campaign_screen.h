@@ -3,10 +3,10 @@
 #include <set>
 
 #include "app/gui/kit/text_field.h"
-#include "app/gui/model/campaign_scenario.h"
-#include "app/gui/model/campaign_watch.h"
-#include "app/gui/stage.h"
-#include "fuzz/target_list.h"
+#include "app/gui/model/live/campaign_scenario.h"
+#include "app/gui/model/live/campaign_watch.h"
+#include "app/gui/pane_context.h"
+#include "fuzz/targets/target_list.h"
 
 namespace fabscope::gui {
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "app/gui/kit/widgets.h"
-#include "app/gui/model/campaign_watch.h"
+#include "app/gui/model/live/campaign_watch.h"
 
 namespace fabscope::gui {
 

@@ -4,7 +4,7 @@
 
 #include "app/gui/kit/text_field.h"
 #include "app/gui/model/overview.h"
-#include "core/trace/text.h"
+#include "core/base/text.h"
 
 namespace fabscope::gui {
 namespace {

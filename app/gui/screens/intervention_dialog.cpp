@@ -5,9 +5,9 @@
 #include <set>
 
 #include "app/gui/kit/text_field.h"
-#include "app/gui/model/hands.h"
+#include "app/gui/model/live/interventions.h"
 #include "app/gui/screens/dialogs.h"
-#include "core/trace/text.h"
+#include "core/base/text.h"
 
 namespace fabscope::gui {
 namespace {

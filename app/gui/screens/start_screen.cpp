@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
-#include "app/gui/model/hands.h"
-#include "replay/builtin_scenarios.h"
+#include "app/gui/model/live/interventions.h"
+#include "replay/run/builtin_scenarios.h"
 
 namespace fabscope::gui {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "app/gui/kit/text_field.h"
-#include "app/gui/stage.h"
+#include "app/gui/pane_context.h"
 
 namespace fabscope::gui {
 

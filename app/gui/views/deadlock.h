@@ -1,7 +1,7 @@
 #pragma once
 
-#include "app/gui/stage.h"
-#include "core/rules/wait_chain.h"
+#include "app/gui/pane_context.h"
+#include "core/rules/general/wait_chain.h"
 
 namespace fabscope::gui {
 

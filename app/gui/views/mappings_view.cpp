@@ -6,7 +6,7 @@
 #include <ranges>
 
 #include "app/gui/model/address_map.h"
-#include "app/gui/model/places.h"
+#include "app/gui/model/capture/places.h"
 #include "app/gui/views/view.h"
 
 namespace fabscope::gui {

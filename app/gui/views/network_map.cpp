@@ -5,8 +5,8 @@
 #include <numbers>
 #include <ranges>
 
-#include "app/gui/model/places.h"
-#include "core/trace/text.h"
+#include "app/gui/model/capture/places.h"
+#include "core/base/text.h"
 
 namespace fabscope::gui {
 

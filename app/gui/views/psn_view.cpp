@@ -6,7 +6,7 @@
 #include <ranges>
 
 #include "app/gui/kit/time_axis.h"
-#include "app/gui/model/psn_flows.h"
+#include "app/gui/model/capture/psn_flows.h"
 #include "app/gui/views/view.h"
 
 namespace fabscope::gui {

@@ -2,11 +2,11 @@
 
 #include <fmt/core.h>
 
-#include "app/gui/model/places.h"
+#include "app/gui/model/capture/places.h"
 #include "app/gui/views/network_map.h"
 #include "app/gui/views/state_chart.h"
 #include "app/gui/views/view.h"
-#include "core/trace/text.h"
+#include "core/base/text.h"
 
 namespace fabscope::gui {
 namespace {

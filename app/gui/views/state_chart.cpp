@@ -4,7 +4,7 @@
 
 #include <numeric>
 
-#include "app/gui/model/places.h"
+#include "app/gui/model/capture/places.h"
 
 namespace fabscope::gui {
 namespace {

@@ -17,14 +17,3 @@ target_include_directories(fabscope_driver SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY
 target_link_libraries(fabscope_driver PUBLIC fabscope_fuzz
                       PRIVATE Boost::context PkgConfig::Dw PkgConfig::Xxhash ${CMAKE_DL_LIBS})
 target_link_libraries(fabscope_cli PUBLIC fabscope_driver)
-
-# A command with a module is carried out in the worker, so that has the command line and the window.
-add_library(fabscope_worker_start STATIC worker/start.cpp)
-target_link_libraries(fabscope_worker_start PUBLIC fabscope_cli)
-if(FABSCOPE_GUI)
-  target_link_libraries(fabscope_worker_start PUBLIC fabscope_gui)
-  target_compile_definitions(fabscope_worker_start PRIVATE FABSCOPE_GUI)
-endif()
-if(TARGET fabscope-worker)
-  target_link_libraries(fabscope-worker PRIVATE fabscope_worker_start fabscope_no_added_transports)
-endif()

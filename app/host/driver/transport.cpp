@@ -2,12 +2,12 @@
 
 #include <cerrno>
 
-#include "app/host/driver/members.h"
-#include "app/host/driver/module.h"
-#include "app/host/driver/module_file.h"
-#include "app/host/driver/rules.h"
+#include "app/host/driver/runtime/members.h"
+#include "app/host/driver/runtime/module.h"
+#include "app/host/driver/compile/module_file.h"
+#include "app/host/driver/rules/rules.h"
 #include "core/transports/builtin.h"
-#include "core/transports/nvp2p/handles.h"
+#include "core/transports/nvp2p/operations/handles.h"
 
 namespace fabscope::driver {
 namespace {

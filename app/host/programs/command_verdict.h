@@ -1,7 +1,7 @@
 #pragma once
 
 #include "app/host/programs/hosting.h"
-#include "app/host/programs/switchboard.h"
+#include "app/host/programs/call_server.h"
 
 namespace fabscope::host {
 

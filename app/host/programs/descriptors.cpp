@@ -5,7 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "app/host/programs/warden.h"
+#include "app/host/programs/supervisor.h"
 
 namespace fabscope::host {
 namespace {

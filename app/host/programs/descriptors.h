@@ -5,8 +5,8 @@
 
 #include <map>
 
-#include "app/host/programs/wire/wire.h"
-#include "core/scenario/programs.h"
+#include "app/host/libraries/wire/wire.h"
+#include "core/hosting/programs.h"
 
 namespace fabscope::host {
 

@@ -8,8 +8,8 @@
 
 #include "app/host/programs/command_verdict.h"
 #include "app/host/programs/placement.h"
-#include "app/host/programs/stillness.h"
-#include "app/host/programs/warden.h"
+#include "app/host/programs/hang_detector.h"
+#include "app/host/programs/supervisor.h"
 
 namespace fabscope::host {
 namespace {

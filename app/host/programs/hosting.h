@@ -1,7 +1,7 @@
 #pragma once
 
 #include "app/host/programs/program_fates.h"
-#include "replay/record.h"
+#include "replay/run/record.h"
 
 namespace fabscope::host {
 

@@ -3,9 +3,9 @@
 #include <fmt/core.h>
 
 #include "core/scenario/core_operations.h"
-#include "core/trace/input_error.h"
-#include "core/trace/text.h"
-#include "replay/files.h"
+#include "core/base/input_error.h"
+#include "core/base/text.h"
+#include "replay/io/files.h"
 
 namespace fabscope::host {
 namespace {

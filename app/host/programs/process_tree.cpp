@@ -13,7 +13,7 @@
 #include <sstream>
 #include <utility>
 
-#include "core/trace/text.h"
+#include "core/base/text.h"
 
 namespace fabscope::host {
 namespace {

@@ -11,7 +11,7 @@
 #include <cstring>
 
 #include "app/host/programs/process_tree.h"
-#include "core/trace/text.h"
+#include "core/base/text.h"
 
 namespace fabscope::host {
 namespace {

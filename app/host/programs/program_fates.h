@@ -4,7 +4,7 @@
 
 #include <list>
 
-#include "app/host/programs/wire/wire.h"
+#include "app/host/libraries/wire/wire.h"
 #include "core/rules/verdict.h"
 
 namespace fabscope::host {

@@ -1,8 +1,8 @@
 #include "core/transports/btl/transport.h"
 
-#include "core/transports/btl/endpoint.h"
-#include "core/transports/btl/operations.h"
-#include "core/transports/btl/rules.h"
+#include "core/transports/btl/model/endpoint.h"
+#include "core/transports/btl/operations/operations.h"
+#include "core/transports/btl/rules/rules.h"
 
 namespace fabscope::btl {
 namespace {

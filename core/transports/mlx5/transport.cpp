@@ -1,8 +1,8 @@
 #include "core/transports/mlx5/transport.h"
 
-#include "core/transports/mlx5/connection.h"
-#include "core/transports/mlx5/logged.h"
-#include "core/transports/mlx5/rules.h"
+#include "core/transports/mlx5/model/connection.h"
+#include "core/transports/mlx5/wire/logged.h"
+#include "core/transports/mlx5/rules/rules.h"
 
 namespace fabscope::mlx5 {
 

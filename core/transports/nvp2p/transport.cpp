@@ -1,10 +1,10 @@
 #include "core/transports/nvp2p/transport.h"
 
-#include "core/transports/nvp2p/checks.h"
-#include "core/transports/nvp2p/descriptors.h"
-#include "core/transports/nvp2p/handles.h"
-#include "core/transports/nvp2p/logged.h"
-#include "core/transports/nvp2p/trace_names.h"
+#include "core/transports/nvp2p/rules/rules.h"
+#include "core/transports/nvp2p/wire/descriptors.h"
+#include "core/transports/nvp2p/operations/handles.h"
+#include "core/transports/nvp2p/wire/logged.h"
+#include "core/transports/nvp2p/wire/events.h"
 
 namespace fabscope::nvp2p {
 namespace {

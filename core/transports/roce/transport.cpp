@@ -1,11 +1,11 @@
 #include "core/transports/roce/transport.h"
 
-#include "core/transports/roce/defects.h"
-#include "core/transports/roce/operations.h"
-#include "core/transports/roce/packet.h"
-#include "core/transports/roce/path.h"
-#include "core/transports/roce/port.h"
-#include "core/transports/roce/rules.h"
+#include "core/transports/roce/model/defects.h"
+#include "core/transports/roce/operations/operations.h"
+#include "core/transports/roce/wire/packet.h"
+#include "core/transports/roce/wire/path.h"
+#include "core/transports/roce/model/port.h"
+#include "core/transports/roce/rules/rules.h"
 
 namespace fabscope::roce {
 namespace {

@@ -1,10 +1,10 @@
 #include "core/transports/scif/transport.h"
 
-#include "core/transports/scif/logged.h"
-#include "core/transports/scif/operations.h"
-#include "core/transports/scif/program_rules.h"
-#include "core/transports/scif/ring_check.h"
-#include "core/transports/scif/rules.h"
+#include "core/transports/scif/wire/logged.h"
+#include "core/transports/scif/operations/operations.h"
+#include "core/transports/scif/rules/program_rules.h"
+#include "core/transports/scif/model/link/ring_check.h"
+#include "core/transports/scif/rules/rules.h"
 
 namespace fabscope::scif {
 namespace {

@@ -1,7 +1,7 @@
 #include "core/transports/usnic/transport.h"
 
-#include "core/transports/usnic/handles.h"
-#include "core/transports/usnic/rules.h"
+#include "core/transports/usnic/operations/handles.h"
+#include "core/transports/usnic/rules/rules.h"
 
 namespace fabscope::usnic {
 namespace {

@@ -1,8 +1,8 @@
 #include "replay/import/packets/connection_choice.h"
 
-#include "core/transports/roce/management.h"
-#include "core/transports/roce/path.h"
-#include "core/transports/usnic/packet.h"
+#include "core/transports/roce/wire/management.h"
+#include "core/transports/roce/wire/path.h"
+#include "core/transports/usnic/wire/packet.h"
 
 namespace fabscope {
 namespace {

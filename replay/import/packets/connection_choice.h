@@ -4,7 +4,7 @@
 #include <set>
 
 #include "core/trace/filter.h"
-#include "core/transports/roce/packet.h"
+#include "core/transports/roce/wire/packet.h"
 
 namespace fabscope {
 

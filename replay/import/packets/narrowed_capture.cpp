@@ -3,8 +3,8 @@
 #include <fmt/core.h>
 
 #include "core/sim/machine.h"
-#include "core/trace/text.h"
-#include "core/transports/roce/packet_tracer.h"
+#include "core/base/text.h"
+#include "core/transports/roce/capture/packet_tracer.h"
 #include "replay/store/capture_reader.h"
 
 namespace fabscope {

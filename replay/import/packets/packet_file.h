@@ -3,7 +3,7 @@
 #include <optional>
 
 #include "core/trace/event.h"
-#include "replay/import/input_stream.h"
+#include "replay/io/input_stream.h"
 
 namespace fabscope {
 

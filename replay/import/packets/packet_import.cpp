@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "core/trace/input_error.h"
+#include "core/base/input_error.h"
 #include "replay/import/packets/connection_choice.h"
 #include "replay/import/packets/packet_merge.h"
 #include "replay/import/packets/packet_queue.h"

@@ -4,7 +4,7 @@
 #include "core/trace/tracer.h"
 #include "replay/import/event_buffer.h"
 #include "replay/import/import_report.h"
-#include "replay/import/input_stream.h"
+#include "replay/io/input_stream.h"
 #include "replay/store/metadata.h"
 
 namespace fabscope {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/transports/roce/packet_tracer.h"
+#include "core/transports/roce/capture/packet_tracer.h"
 
 namespace fabscope {
 

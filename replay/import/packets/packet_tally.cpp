@@ -2,8 +2,8 @@
 
 #include <fmt/format.h>
 
-#include "core/trace/text.h"
-#include "core/transports/roce/management.h"
+#include "core/base/text.h"
+#include "core/transports/roce/wire/management.h"
 #include "replay/import/packets/unread_roce.h"
 
 namespace fabscope {

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "core/transports/roce/packet.h"
+#include "core/transports/roce/wire/packet.h"
 
 namespace fabscope::pcap {
 

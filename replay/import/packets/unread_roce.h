@@ -2,7 +2,7 @@
 
 // Tells other traffic from RoCE that the dissector did not reach.
 
-#include "core/transports/roce/packet_tracer.h"
+#include "core/transports/roce/capture/packet_tracer.h"
 
 namespace fabscope {
 

@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
-#include "core/transports/usnic/constants.h"
-#include "core/transports/usnic/packet.h"
+#include "core/transports/usnic/wire/constants.h"
+#include "core/transports/usnic/wire/packet.h"
 
 namespace fabscope {
 

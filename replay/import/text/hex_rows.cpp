@@ -2,7 +2,7 @@
 
 #include <charconv>
 
-#include "core/trace/bytes.h"
+#include "core/base/bytes.h"
 
 namespace fabscope {
 namespace {

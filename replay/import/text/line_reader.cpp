@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "replay/utf16.h"
+#include "replay/io/utf16.h"
 
 namespace fabscope {
 

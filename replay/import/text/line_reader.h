@@ -3,7 +3,7 @@
 #include <bit>
 #include <optional>
 
-#include "replay/import/input_stream.h"
+#include "replay/io/input_stream.h"
 
 namespace fabscope {
 

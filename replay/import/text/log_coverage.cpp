@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "core/trace/text.h"
+#include "core/base/text.h"
 
 namespace fabscope {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "replay/import/import_report.h"
-#include "replay/import/input_stream.h"
+#include "replay/io/input_stream.h"
 
 namespace fabscope {
 

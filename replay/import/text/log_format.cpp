@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "core/trace/input_error.h"
+#include "core/base/input_error.h"
 
 namespace fabscope {
 

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "core/transports/mlx5/descriptors.h"
-#include "core/transports/mlx5/logged.h"
+#include "core/transports/mlx5/wire/descriptors.h"
+#include "core/transports/mlx5/wire/logged.h"
 
 namespace fabscope {
 

@@ -3,8 +3,8 @@
 
 #include <algorithm>
 
-#include "core/transports/mlx5/descriptors.h"
-#include "core/transports/mlx5/logged.h"
+#include "core/transports/mlx5/wire/descriptors.h"
+#include "core/transports/mlx5/wire/logged.h"
 #include "replay/import/text/hex_rows.h"
 #include "replay/import/text/log_format.h"
 #include "replay/import/text/mlx5_headers.h"

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <ranges>
 
-#include "core/transports/mlx5/descriptors.h"
+#include "core/transports/mlx5/wire/descriptors.h"
 
 namespace fabscope {
 namespace {

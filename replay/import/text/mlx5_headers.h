@@ -12,7 +12,7 @@
 //   (synd 0x4 vend 0x32 hw_synd 0/146)
 //   CREATE_QP(0x500) op_mod(0x0) failed, status bad parameter(0x3), syndrome (0x65b500), err(-22)
 
-#include "core/trace/bytes.h"
+#include "core/base/bytes.h"
 #include "replay/import/text/scanner.h"
 
 namespace fabscope {

@@ -13,8 +13,8 @@
 #include <algorithm>
 #include <ranges>
 
-#include "core/transports/mlx5/descriptors.h"
-#include "core/transports/mlx5/logged.h"
+#include "core/transports/mlx5/wire/descriptors.h"
+#include "core/transports/mlx5/wire/logged.h"
 #include "replay/import/text/log_format.h"
 #include "replay/import/text/nccl_hosts.h"
 

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <cerrno>
 
-#include "core/transports/nvp2p/logged.h"
-#include "core/transports/nvp2p/trace_names.h"
+#include "core/transports/nvp2p/wire/logged.h"
+#include "core/transports/nvp2p/wire/events.h"
 #include "replay/import/text/log_format.h"
 #include "replay/import/text/nvp2p_probe.h"
 

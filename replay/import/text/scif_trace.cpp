@@ -7,9 +7,9 @@
 
 #include <fmt/core.h>
 
-#include "core/trace/text.h"
-#include "core/transports/scif/logged.h"
-#include "core/transports/scif/message.h"
+#include "core/base/text.h"
+#include "core/transports/scif/wire/logged.h"
+#include "core/transports/scif/wire/message.h"
 #include "replay/import/text/log_format.h"
 
 namespace fabscope {

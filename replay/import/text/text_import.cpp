@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "core/trace/input_error.h"
-#include "replay/import/text/json_events.h"
+#include "core/base/input_error.h"
+#include "replay/import/json/json_events.h"
 #include "replay/import/text/log_order.h"
 #include "replay/import/text/trouble_lines.h"
 

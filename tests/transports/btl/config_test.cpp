@@ -2,8 +2,8 @@
 
 #include <random>
 
-#include "core/transports/btl/component.h"
-#include "core/transports/btl/config_lexer.h"
+#include "core/transports/btl/model/component.h"
+#include "core/transports/btl/wire/config_lexer.h"
 #include "tests/transports/btl/support.h"
 
 namespace fabscope::test {

@@ -3,7 +3,7 @@
 
 #include <fmt/core.h>
 
-#include "core/transports/btl/adapter.h"
+#include "core/transports/btl/model/adapter.h"
 #include "tests/transports/btl/support.h"
 
 namespace fabscope::test {

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "core/transports/btl/bridge.h"
+#include "core/transports/btl/model/bridge.h"
 #include "tests/transports/btl/support.h"
 
 namespace fabscope::test {

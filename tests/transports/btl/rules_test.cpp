@@ -1,8 +1,8 @@
 // Makes each btl rule fire.
 
-#include "core/transports/btl/descriptors.h"
-#include "core/transports/btl/trace_names.h"
-#include "fuzz/target_list.h"
+#include "core/transports/btl/wire/descriptors.h"
+#include "core/transports/btl/wire/events.h"
+#include "fuzz/targets/target_list.h"
 #include "tests/support/fuzzing.h"
 #include "tests/support/rule_cases.h"
 #include "tests/transports/btl/support.h"

@@ -5,8 +5,8 @@
 
 #include <cerrno>
 
-#include "core/transports/mlx5/commands.h"
-#include "core/transports/mlx5/descriptors.h"
+#include "core/transports/mlx5/wire/commands.h"
+#include "core/transports/mlx5/wire/descriptors.h"
 #include "tests/support/trace.h"
 
 namespace fabscope::test {

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "core/transports/mlx5/descriptors.h"
+#include "core/transports/mlx5/wire/descriptors.h"
 #include "tests/support/trace.h"
 
 namespace fabscope::test {

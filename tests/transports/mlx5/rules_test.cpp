@@ -1,6 +1,6 @@
 // Makes each mlx5 rule fire.
 
-#include "core/transports/mlx5/descriptors.h"
+#include "core/transports/mlx5/wire/descriptors.h"
 #include "tests/support/fuzzing.h"
 #include "tests/support/rule_cases.h"
 

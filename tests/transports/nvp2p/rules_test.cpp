@@ -1,6 +1,6 @@
 // Makes each nvp2p rule fire, and the general ones that stand for its other invariants.
 
-#include "core/transports/nvp2p/descriptors.h"
+#include "core/transports/nvp2p/wire/descriptors.h"
 #include "tests/support/fuzzing.h"
 #include "tests/support/rule_cases.h"
 #include "tests/transports/nvp2p/scenarios.h"

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "core/trace/text.h"
+#include "core/base/text.h"
 #include "tests/support/trace.h"
 
 namespace fabscope::test {

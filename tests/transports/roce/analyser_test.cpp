@@ -1,7 +1,7 @@
 // What the RoCE analyser makes of traffic that is easy to misread.
 
-#include "core/transports/roce/management.h"
-#include "core/transports/roce/rare.h"
+#include "core/transports/roce/wire/management.h"
+#include "core/transports/roce/capture/stream/rare.h"
 #include "tests/support/traffic.h"
 
 namespace fabscope::test {

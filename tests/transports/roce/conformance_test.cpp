@@ -3,7 +3,7 @@
 
 #include <fmt/core.h>
 
-#include "core/transports/roce/packet.h"
+#include "core/transports/roce/wire/packet.h"
 #include "tests/support/trace.h"
 
 namespace fabscope::test {

@@ -1,6 +1,6 @@
 // What the analyser makes of the way that a connection ends in a capture.
 
-#include "core/transports/roce/management.h"
+#include "core/transports/roce/wire/management.h"
 #include "tests/support/traffic.h"
 
 namespace fabscope::test {

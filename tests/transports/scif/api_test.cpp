@@ -1,6 +1,6 @@
 // The results, quirks and timeouts of the calls, as MPSS 3 has them.
 
-#include "replay/record.h"
+#include "replay/run/record.h"
 #include "tests/transports/scif/support.h"
 
 namespace fabscope::test {

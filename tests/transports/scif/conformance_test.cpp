@@ -2,8 +2,8 @@
 
 #include <set>
 
-#include "core/transports/scif/message.h"
-#include "replay/builtin_scenarios.h"
+#include "core/transports/scif/wire/message.h"
+#include "replay/run/builtin_scenarios.h"
 #include "tests/transports/scif/support.h"
 
 namespace fabscope::test {

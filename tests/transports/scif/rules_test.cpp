@@ -1,7 +1,7 @@
 // Makes each SCIF rule fire, and the general ones that stand for some of its invariants.
 
-#include "core/transports/scif/message.h"
-#include "core/transports/scif/trace_names.h"
+#include "core/transports/scif/wire/message.h"
+#include "core/transports/scif/wire/events.h"
 #include "tests/support/fuzzing.h"
 #include "tests/support/rule_cases.h"
 #include "tests/transports/scif/support.h"

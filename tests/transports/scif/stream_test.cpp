@@ -1,6 +1,6 @@
 // Blocking calls that share a stream: its two ends, and several threads at one end.
 
-#include "fuzz/target_list.h"
+#include "fuzz/targets/target_list.h"
 #include "tests/support/fuzzing.h"
 #include "tests/transports/scif/support.h"
 

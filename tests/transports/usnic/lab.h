@@ -2,7 +2,7 @@
 
 // Two VICs on a switch, driven through the model's C++ interface and judged by all rules.
 
-#include "core/transports/usnic/endpoint.h"
+#include "core/transports/usnic/model/endpoint.h"
 #include "tests/support/trace.h"
 
 namespace fabscope::test {

@@ -1,0 +1,90 @@
+#include <fmt/core.h>
+
+#include "app/cli/commands/commands.h"
+#include "app/cli/report/output.h"
+#include "app/cli/packet_options.h"
+#include "app/cli/report/verdict_output.h"
+#include "core/trace/describe.h"
+#include "replay/import/json/shape_text.h"
+#include "replay/run/record.h"
+#include "replay/import/trace_filter.h"
+
+namespace fabscope::cli {
+namespace {
+
+JsonObject event_json(const Event& event, const State& state, Layouts layouts) {
+  JsonObject object;
+  object.add("seq", raw(event.seq))
+      .add("time_ns", event.time.count())
+      .add("kind", name_of(event.kind()))
+      .add("action", name_of(event.action))
+      .add("transport", event.transport)
+      .add("object", state.path(event.object))
+      .add("object_id", raw(event.object))
+      .add("name", event.name)
+      .add("thread", state.name(event.thread))
+      .add("actor", state.name(event.actor));
+  if (event.cause == Seq::none)
+    object.add_null("cause");
+  else
+    object.add("cause", raw(event.cause));
+  object.add("fields", fields_of(event, state, layouts));
+  // With these, importing the line gives the same event.
+  object.add("thread_id", raw(event.thread))
+      .add("actor_id", raw(event.actor))
+      .add("shape", shape_text(event));
+  if (!event.layout.empty() || !event.bytes.empty())
+    object.add("layout", event.layout).add("bytes", to_hex(event.bytes));
+  return object;
+}
+
+struct EventsOptions {
+  std::string file;
+  std::string filter;
+  PacketFlags packets;
+};
+
+Exit events_command(const Context& context, const EventsOptions& options) {
+  const auto& [file, filter, packets] = options;
+  const Layouts layouts = context.registry->layouts();
+  const PacketOptions knowledge = packets.parse(*context.registry);
+  const auto print = [&](const Event& event, const State& state) {
+    if (context.json)
+      print_json(event_json(event, state, layouts));
+    else
+      print_line(fmt::format("{:>7}  {}", raw(event.seq), describe(event, state, layouts)));
+  };
+  std::optional<Filter> known;
+  try {
+    known = Filter::parse_option(filter, context.registry->filter_scope());
+  } catch (const InputError&) {
+    // It may name fields of the trace's own.
+    known.reset();
+  }
+  TraceInput input = open_trace(file);
+  if (known && input.capture.empty()) {
+    // An import can be printed as it comes.
+    EventVisitor printer([&](const Event& event, const State& state) {
+      if (known->matches(event, state, layouts)) print(event, state);
+    });
+    Checker folder({}, printer);
+    const TraceFile trace = read_trace(std::move(input), folder, knowledge);
+    return conclude_reading(trace.reading(), trace.import.caveats());
+  }
+  StoredTrace trace(std::move(input), *context.registry, knowledge);
+  read_matching(trace.reader(), parse_filter_for(trace, filter, *context.registry), layouts, print);
+  return conclude_reading(trace.reading(), trace.warnings());
+}
+
+}  // namespace
+
+void declare_events(Command& root) {
+  Command& command = root.add("events", "Print the events of a trace");
+  EventsOptions& options = command.runs(events_command);
+  command.text("file", options.file, std::string(any_trace)).required();
+  command.text("--filter", options.filter, "Such as 'bth.psn == 12 && kind == message'")
+      .shown_as("EXPR");
+  options.packets.declare_knowledge(command);
+}
+
+}  // namespace fabscope::cli

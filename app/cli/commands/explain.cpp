@@ -1,0 +1,83 @@
+#include <fmt/format.h>
+
+#include "app/cli/commands/commands.h"
+#include "app/cli/report/output.h"
+#include "core/scenario/scenario.h"
+#include "core/base/text.h"
+#include "replay/run/builtin_scenarios.h"
+
+namespace fabscope::cli {
+namespace {
+
+std::string wrapped(std::string_view text) {
+  constexpr std::size_t width = 80;
+  std::string lines;
+  std::size_t line_start = 0;
+  for (const std::string_view word : split(text, ' ')) {
+    if (!lines.empty()) lines += lines.size() - line_start + word.size() >= width ? '\n' : ' ';
+    if (lines.ends_with('\n')) line_start = lines.size();
+    lines += word;
+  }
+  return lines;
+}
+
+std::string operation_page(const Operation& operation) {
+  std::string page = fmt::format("{}\n\n{}.\n", synopsis(operation), operation.summary);
+  for (const Argument& argument : operation.arguments) {
+    std::string text(argument.summary);
+    if (argument.type == Argument::Type::number)
+      text += fmt::format("{}{} to {}", text.empty() ? "" : "; ", argument.min, argument.max);
+    if (argument.type == Argument::Type::flags) {
+      std::vector<std::string_view> flags = split(argument.words, ' ');
+      std::erase(flags, "-");
+      text +=
+          fmt::format("{}a number, or any of {}", text.empty() ? "" : "; ", fmt::join(flags, "+"));
+    }
+    if (!text.empty()) page += fmt::format("  {:<14}{}\n", argument.name, text);
+  }
+  return page;
+}
+
+Exit explain_command(const Context& context, const std::string& name) {
+  const Registry& registry = *context.registry;
+  std::vector<std::string_view> known = registry.rule_names();
+  JsonObject object;
+  object.add("name", name);
+  std::string page;
+  if (const Rule* rule = registry.find_rule(name)) {
+    object.add("severity", name_of(rule->severity))
+        .add("summary", rule->summary)
+        .add("explanation", rule->explanation);
+    page = fmt::format("{} ({})\n{}.\n\n{}", name, name_of(rule->severity), rule->summary,
+                       wrapped(rule->explanation));
+  }
+  for (const Operation* operation : registry.operations()) {
+    known.push_back(operation->name);
+    if (operation->name == name) page += (page.empty() ? "" : "\n") + operation_page(*operation);
+  }
+  for (const BuiltinScenario& scenario : builtin_scenarios()) {
+    known.push_back(scenario.name);
+    if (scenario.name == name) page = scenario.text;
+  }
+  if (page.empty())
+    throw InputError(fmt::format("'{}' is not a rule, operation or built-in scenario{}", name,
+                                 suggestion(name, known)));
+  if (context.json)
+    print_json(object.add("text", page));
+  else
+    for (const std::string_view line : split(page, '\n')) print_line(line);
+  return Exit::clean;
+}
+
+}  // namespace
+
+void declare_explain(Command& root) {
+  Command& command = root.add("explain", "Explain a rule, an operation or a built-in scenario");
+  command.text("name", command.runs(explain_command), "As 'list' prints it")
+      .required()
+      .offers_listed("rules")
+      .offers_listed("operations")
+      .offers_listed("scenarios");
+}
+
+}  // namespace fabscope::cli

@@ -1,0 +1,70 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "app/cli/commands/commands.h"
+#include "app/cli/scenario_options.h"
+#include "core/base/text.h"
+
+namespace fabscope::cli {
+namespace {
+
+struct OpenOptions {
+  WindowRequest request;
+  ScenarioOptions variation;
+};
+
+void require_one_of(std::string_view what, const std::string& word,
+                    std::span<const std::string_view> known) {
+  if (!word.empty() && std::ranges::find(known, word) == known.end())
+    throw InputError(fmt::format("'{}' is not one of the {}: {}{}", word, what,
+                                 fmt::join(known, ", "), suggestion(word, known)));
+}
+
+Exit open_command(const Context& context, const OpenOptions& options) {
+  WindowRequest request = options.request;
+  require_one_of("views", request.view, view_names);
+  require_one_of("themes", request.theme, theme_names);
+  if (context.open_window == nullptr)
+    throw InputError(
+        "this build has no window; 'check', 'info', 'events' and 'state' print the same things");
+  options.variation.apply(request.recipe);
+  request.overwrite = context.overwrite();
+  context.open_window(*context.registry, request);
+  return Exit::clean;
+}
+
+}  // namespace
+
+void declare_open(Command& root) {
+  Command& command =
+      root.add("open", "Open the window on a capture, pcap, log, scenario or campaign");
+  auto& [request, variation] = command.runs(open_command);
+  command.refuse_json();
+  command.text("file", request.file, "A file, or the name of a built-in scenario");
+  command.text("other", request.other, "Another, to show beside it at their first divergence");
+  command.number("--at", request.at, "Start at this event");
+  command.text("--view", request.view, "rings, queues, mappings, callbacks, sequence or psn")
+      .shown_as("NAME")
+      .offers(view_names);
+  command.text("--filter", request.filter, "List only the events that match").shown_as("EXPR");
+  command.text("--screenshot", request.screenshot, "Draw the view, save it and exit")
+      .shown_as("PNG")
+      .writes();
+  command.number("--width", request.width, "Of the window, in pixels", 640, 8192);
+  command.number("--height", request.height, "Of the window, in pixels", 480, 8192);
+  command.number("--scale", request.scale_percent, "Of all that is drawn, in percent", 50, 400);
+  command.text("--theme", request.theme, "dark or light").shown_as("NAME").offers(theme_names);
+  command
+      .text("--transcript", request.transcript,
+            "Keep the text on the screen, with its places, in a file")
+      .shown_as("FILE")
+      .writes();
+  variation.declare(command);
+  command.number("--explore", request.explore, "Try this many schedules, and show one that fails",
+                 1);
+  command.allow_module();
+  command.allow_force();
+}
+
+}  // namespace fabscope::cli

@@ -1,0 +1,130 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "app/cli/commands/commands.h"
+#include "app/cli/report/output.h"
+#include "app/cli/report/run_report.h"
+#include "app/cli/scenario_options.h"
+#include "app/cli/report/verdict_output.h"
+
+namespace fabscope::cli {
+namespace {
+
+struct RunOptions {
+  std::vector<std::string> scenarios;
+  std::string output;
+  std::string junit;
+  ScenarioOptions variation;
+  std::uint64_t explore = 1;
+  std::string schedule;  ///< Empty for random in one run, and each strategy in turn in a search.
+};
+
+struct PreparedScenario {
+  Recipe recipe;
+  Scenario scenario;
+};
+
+/// All are read before any is run, so that a mistake in the last does not cost a whole search.
+std::vector<PreparedScenario> prepare_all(const RunOptions& options, const Registry& registry) {
+  std::vector<PreparedScenario> all;
+  for (const std::string& name : options.scenarios) {
+    Recipe recipe = find_scenario(name);
+    options.variation.apply(recipe);
+    Scenario scenario = prepare_scenario(recipe, registry);
+    require_known_names(scenario, registry);
+    all.push_back({std::move(recipe), std::move(scenario)});
+  }
+  return all;
+}
+
+std::optional<Strategy> find_strategy(const std::string& name) {
+  if (name.empty()) return std::nullopt;
+  const auto* found = std::ranges::find(strategy_names, name);
+  if (found == strategy_names.end())
+    throw InputError(
+        fmt::format("--schedule takes {}, not '{}'", fmt::join(strategy_names, " or "), name));
+  return static_cast<Strategy>(found - strategy_names.begin());
+}
+
+/// Runs one schedule, into the capture if there is one. A search's verdict stands for its own.
+RunReport run_schedule(const PreparedScenario& prepared, const Registry& registry,
+                       Explorer& explorer, const Schedule& schedule,
+                       std::optional<Exploration> search, CaptureWriter* writer) {
+  Recipe recipe = prepared.recipe;
+  recipe.seed = schedule.plain_seed();
+  if (writer != nullptr) writer->metadata.recipe = recipe;
+  EventDigest digest;
+  EventVisitor digester([&](const Event& event, const State&) { digest.add(event); });
+  const std::unique_ptr<ChoiceSource> choices = explorer.choices_for(schedule);
+  PinCount pins;
+  PinCounter counter(pins, writer != nullptr ? static_cast<TraceObserver&>(*writer) : digester);
+  Run run(prepared.scenario, registry, *choices, counter, recipe.defects);
+  run.run_to_end();
+  Outcome outcome = Outcome::of(run);
+  if (search) {
+    outcome.verdict = search->verdict;
+    pins = search->pins;
+  } else if (pins.has_module) {
+    outcome.verdict.examined.push_back("this schedule: " + pins.text());
+  }
+  if (writer != nullptr) writer->finish(outcome.verdict);
+  return {recipe.name,        schedule,
+          std::move(outcome), (writer != nullptr ? writer->digest() : digest).text(),
+          std::move(search),  pins};
+}
+
+Exit run_command(const Context& context, const RunOptions& options) {
+  const Registry& registry = *context.registry;
+  const SearchPlan plan{options.variation.seed, options.explore, find_strategy(options.schedule)};
+  const std::vector<PreparedScenario> all = prepare_all(options, registry);
+  Results results("run", options.junit, context);
+  std::optional<CaptureWriter> writer;
+  if (!options.output.empty())
+    writer.emplace(options.output, context.overwrite(), metadata_for(all[0].recipe, registry),
+                   registry.layouts());
+
+  for (const PreparedScenario& prepared : all) {
+    Explorer explorer(prepared.scenario, registry, prepared.recipe.defects, plan);
+    std::optional<Exploration> search;
+    if (plan.count > 1) search = explorer.explore();
+    // The capture gets the first failure, or else the last scenario.
+    const bool records =
+        writer && (&prepared == &all.back() || explorer.explore().verdict.failed());
+    const Schedule schedule = search ? search->chosen : plan.schedule_at(0);
+    const RunReport report = run_schedule(prepared, registry, explorer, schedule, std::move(search),
+                                          records ? &*writer : nullptr);
+    if (records) writer.reset();
+    context.json ? report.print_as_json() : report.print_as_text();
+    results.add(report.as_test_case());
+  }
+  results.print_tally();
+  return results.finish();
+}
+
+}  // namespace
+
+void declare_run(Command& root) {
+  Command& command = root.add("run", "Simulate scenarios, check them and record a run");
+  RunOptions& options = command.runs(run_command);
+  command.texts("scenarios", options.scenarios, "Files, or names of built-in scenarios")
+      .required()
+      .offers_listed("scenarios");
+  command
+      .text("-o,--output", options.output,
+            "Record the first run that fails, or else the last scenario")
+      .shown_as("CAP")
+      .writes();
+  options.variation.declare(command);
+  command.number("--explore", options.explore,
+                 "Try this many schedules of each, up to the first that fails", 1);
+  command
+      .text("--schedule", options.schedule, "random or pct (default: random; a search uses both)")
+      .shown_as("NAME")
+      .offers(strategy_names);
+  command.allow_junit(options.junit);
+  command.allow_module();
+  command.allow_force();
+}
+
+}  // namespace fabscope::cli

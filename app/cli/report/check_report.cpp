@@ -1,0 +1,120 @@
+#include "app/cli/report/check_report.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "app/cli/report/output.h"
+#include "core/base/text.h"
+#include "core/transports/mlx5/wire/logged.h"
+
+namespace fabscope::cli {
+namespace {
+
+/// The findings of one rule and severity.
+using FindingGroup = std::vector<const Finding*>;
+
+void print_paragraph(std::string_view text) {
+  constexpr std::size_t width = 100;
+  constexpr std::string_view indent = " ";
+  std::string line(indent);
+  for (const std::string_view word : split(text, ' ')) {
+    if (line.size() + 1 + word.size() > width) print_line(std::exchange(line, indent));
+    line += fmt::format(" {}", word);
+  }
+  print_line(line);
+}
+
+bool is_of_roce(const Finding& finding) { return finding.rule.starts_with("roce."); }
+
+/// The most severe first, and then by their first finding.
+std::vector<FindingGroup> grouped(std::span<const Finding> findings, const Finding* left_out) {
+  // Among many hosts' errors, this one says where to start.
+  constexpr std::string_view summary_rule = "mlx5.common-host";
+  std::vector<FindingGroup> groups;
+  std::map<std::pair<std::string_view, Severity>, std::size_t> places;
+  for (const Finding& finding : findings) {
+    if (&finding == left_out) continue;
+    const auto [place, fresh] = places.try_emplace({finding.rule, finding.severity}, groups.size());
+    if (fresh) groups.emplace_back();
+    groups[place->second].push_back(&finding);
+  }
+  std::ranges::sort(groups, {}, [&](const FindingGroup& group) {
+    return std::tuple(group[0]->rule != summary_rule,
+                      raw(Severity::error) - raw(group[0]->severity), group[0]);
+  });
+  return groups;
+}
+
+void print_group(const FindingGroup& group, const TraceFile& file, bool all) {
+  // A connection's troubles repeat; other findings of one rule tend to differ.
+  const std::size_t usual_count = is_of_roce(*group[0]) ? 3 : 20;
+  const std::size_t shown_count =
+      all || group.size() <= usual_count + 1 ? group.size() : usual_count;
+  for (const Finding* finding : std::span(group).first(shown_count))
+    print_finding(*finding, file.place_of(*finding), false);
+  if (shown_count == group.size()) return;
+  const Finding& last = *group.back();
+  print_line(fmt::format(
+      "  and {} more of {}, {} in all, up to {}; --all lists them", group.size() - shown_count,
+      last.rule, group.size(),
+      last.frame == 0 ? fmt::format("event {}", raw(last.seq))
+                      : fmt::format("frame {} of {}", last.frame, file.place_of(last).file)));
+}
+
+/// The latest warning on the same connection, which is often how the end began.
+const Finding* warning_before(std::span<const Finding> findings, const Finding& fatal) {
+  const auto shares_object = [&](const Finding& other) {
+    return std::ranges::find_first_of(other.objects, fatal.objects) != other.objects.end();
+  };
+  const Finding* found = nullptr;
+  for (const Finding& finding : findings) {
+    if (&finding == &fatal) break;
+    if (finding.severity == Severity::warning && is_of_roce(finding) && shares_object(finding))
+      found = &finding;
+  }
+  return found;
+}
+
+/// Whether the error that leads is the first, as far as the files' clocks can be compared.
+std::string order_sentence(const TraceFile& file, std::span<const Finding> findings,
+                           const Finding& fatal) {
+  if (fatal.message.contains(mlx5::logged::order_unknown_text))
+    return "This error may not be the first.";
+  const std::string own_file = file.place_of(fatal).file;
+  for (const Finding& other : findings)
+    if (other.severity == Severity::error && !file.lines.knows_order(fatal.seq, other.seq))
+      if (const Place place = file.place_of(other); place.file != own_file)
+        return fmt::format(
+            "The order of this error and the one in {} is unknown: no times in the files tell "
+            "them apart.",
+            place.text());
+  return file.import.unexamined.empty() ? "This is the first error."
+                                        : "This is the first error in what could be examined.";
+}
+
+void print_lead(const Registry& registry, const TraceFile& file, std::span<const Finding> findings,
+                const Finding& fatal) {
+  print_finding(fatal, file.place_of(fatal), false);
+  if (const Rule* rule = registry.find_rule(fatal.rule))
+    print_paragraph(fmt::format("{} {}. {}", order_sentence(file, findings, fatal), rule->summary,
+                                rule->explanation));
+  if (const Finding* before = is_of_roce(fatal) ? warning_before(findings, fatal) : nullptr)
+    print_paragraph(fmt::format("The last trouble on this connection before it was {} at {}.",
+                                before->rule,
+                                before->frame == 0 ? fmt::format("event {}", raw(before->seq))
+                                                   : fmt::format("frame {}", before->frame)));
+}
+
+}  // namespace
+
+void print_report(const Registry& registry, const TraceFile& file,
+                  std::span<const Finding> findings, bool all) {
+  const auto first_error = std::ranges::find(findings, Severity::error, &Finding::severity);
+  const Finding* fatal = first_error == findings.end() ? nullptr : &*first_error;
+  if (fatal != nullptr) print_lead(registry, file, findings, *fatal);
+  if (fatal != nullptr && findings.size() > 1) print_line("");
+  for (const FindingGroup& group : grouped(findings, fatal)) print_group(group, file, all);
+}
+
+}  // namespace fabscope::cli

@@ -1,0 +1,37 @@
+#pragma once
+
+// How the fuzz commands show a campaign.
+
+#include "app/cli/report/json.h"
+#include "app/cli/report/junit.h"
+#include "fuzz/campaign/campaign.h"
+
+namespace fabscope::cli {
+
+[[nodiscard]] JsonObject to_json(const CampaignFinding& finding);
+/// What fails, and then its files.
+[[nodiscard]] std::vector<std::string> lines_of(const CampaignFinding& finding);
+
+/// Its failure is described by the keys of its first finding, and in full under "findings".
+[[nodiscard]] JsonObject to_json(const TargetReport& report);
+[[nodiscard]] TestCase to_test_case(const TargetReport& report);
+
+/// On a terminal one line is redrawn. Anywhere else a line is added twice a minute.
+class StatusLine : Pinned {
+ public:
+  explicit StatusLine(std::chrono::seconds total);
+  ~StatusLine() override { clear(); }
+
+  [[nodiscard]] bool is_live() const { return live_; }
+  void show(const CampaignStatus& status);
+  /// Makes room for other output.
+  void clear();
+
+ private:
+  std::chrono::seconds total_;
+  bool live_;
+  bool drawn_ = false;
+  CampaignStatus previous_;
+};
+
+}  // namespace fabscope::cli

@@ -1,0 +1,37 @@
+#include "app/gui/model/capture/psn_flows.h"
+
+namespace fabscope::gui {
+
+std::vector<PsnFlow> psn_flows(const History& history) {
+  using End = std::pair<ObjectId, std::uint64_t>;
+  const State& state = history.state();
+  std::map<End, std::uint64_t> peers;
+  for (const Object* object : state.objects()) {
+    const auto* pair = object->as<QueuePairState>();
+    if (const auto* peer = pair == nullptr ? nullptr : state.find<QueuePairState>(pair->peer))
+      peers[{pair->node, pair->number}] = peer->number;
+  }
+  std::vector<PsnFlow> flows;
+  std::map<std::pair<ObjectId, End>, std::size_t> places;
+  for (const Transit& transit : history.traffic().between_nodes()) {
+    if (!transit.number || transit.number->role == PacketNumber::Role::other) continue;
+    const PacketNumber& number = *transit.number;
+    PsnFlow key{transit.from, transit.to, number.destination_qpn};
+    if (number.role != PacketNumber::Role::request)
+      key = {transit.to, transit.from, peers[{transit.to, number.destination_qpn}]};
+    const auto [place, is_new] =
+        places.try_emplace({key.requester, {key.responder, key.qpn}}, flows.size());
+    if (is_new) flows.push_back(key);
+    std::vector<PsnFlow::Packet>& packets = flows[place->second].packets;
+    const std::int64_t before = packets.empty() ? number.psn : packets.back().psn;
+    const std::int64_t psn =
+        before + PacketNumber::distance(static_cast<std::uint32_t>(before), number.psn);
+    packets.push_back({&transit, number.role, psn});
+    // The two ends of a gap stand for it.
+    if (transit.unseen_count > 1)
+      packets.push_back({&transit, number.role, psn + transit.unseen_count - 1});
+  }
+  return flows;
+}
+
+}  // namespace fabscope::gui

@@ -1,0 +1,181 @@
+#include "app/gui/pane_context.h"
+
+#include <fmt/core.h>
+
+#include "app/gui/model/completion.h"
+#include "app/gui/model/live/interventions.h"
+#include "app/gui/screens/dialogs.h"
+#include "core/trace/describe.h"
+#include "core/base/text.h"
+
+namespace fabscope::gui {
+namespace {
+
+std::vector<MenuItem> filter_menu(const Stage& stage, const std::string& condition) {
+  const std::string present = stage.document.listing().filter().text();
+  const std::string joined = (present.contains("||") ? '(' + present + ')' : present) + " && ";
+  const auto setting = [&desk = stage.desk](const std::string& text) {
+    return [&desk, text] { desk.set_filter(text); };
+  };
+  std::vector<MenuItem> items{{"Filter by this", setting(condition), condition}};
+  if (!present.empty()) items.push_back({"Narrow the filter to this", setting(joined + condition)});
+  items.push_back(
+      {"Filter this out", setting((present.empty() ? "" : joined) + "!(" + condition + ')')});
+  return items;
+}
+
+std::string label_of_packet(const PacketNumber& number, const Fields& fields) {
+  const auto find = [&](std::string_view name) {
+    const auto found = std::ranges::find(fields, name, &Field::name);
+    return found == fields.end() ? Field() : *found;
+  };
+  if (number.role == PacketNumber::Role::ack) return fmt::format("ACK {}", number.psn);
+  if (number.role == PacketNumber::Role::nak)
+    return fmt::format("NAK {}: {}", number.psn, find("aeth.syndrome").text);
+  const std::uint64_t size = find("payload.len").number;
+  return fmt::format("PSN {}: {}{}", number.psn, find("bth.opcode").text,
+                     size == 0 ? "" : ", " + short_size(size));
+}
+
+std::string label_of_gap(std::uint32_t psn, std::uint32_t count) {
+  const std::string last =
+      count == 1 ? "" : fmt::format(" to {}", (psn + count - 1) % PacketNumber::psn_modulus);
+  return fmt::format("PSN {}{}: not in the capture", psn, last);
+}
+
+}  // namespace
+
+void Stage::go_to(Seq seq) const {
+  desk.later([&shown = document, seq] {
+    shown.playback.playing = false;
+    shown.peek.reset();
+    shown.move_to(seq);
+  });
+}
+
+void Stage::link_event(const Box& box, Seq seq) const {
+  if (is_clicked(box)) go_to(seq);
+  if (is_right_clicked(box)) desk.show_menu(event_menu(seq));
+}
+
+void Stage::offer_suggestion(Box& box) const {
+  const auto setting = suggested_setting(document);
+  if (!setting || document.has_unsaved_work) return;
+  if (Button{icon::bug, fmt::format("Try {}={}", setting->first, setting->second),
+             "Start again with this setting, and find a failing schedule", Button::Style::primary}
+          .put(box))
+    desk.later([&shown = document] { explore_suggestion(shown); });
+}
+
+std::vector<MenuItem> Stage::event_menu(Seq seq) const {
+  const EventPtr event = document.source().event_at(seq);
+  const Row* row = document.row(seq);
+  if (!event || row == nullptr) return {};
+  std::vector<MenuItem> items;
+  const auto transits = document.history().traffic().between_nodes();
+  const auto transit =
+      std::ranges::find(transits, seq, [](const Transit& it) { return it.event->seq; });
+  if (transit != transits.end()) items = transit_menu(*transit);
+  items.push_back({"Copy", [*this, text = line_of(*row)] { desk.copy(text); }, "Ctrl+C"});
+  items.push_back(
+      {"Bookmark", [*this, seq] { desk.show_dialog(make_bookmark_dialog(document, seq)); }, "B"});
+  for (const Field& field : {Field{"object", Format::object, 0, row->object},
+                             Field{"name", Format::text, 0, std::string(event->name)},
+                             Field{"kind", Format::text, 0, std::string(name_of(row->kind))}}) {
+    const std::string condition = filter_for(field, document.registry.filter_scope());
+    if (!field.text.empty())
+      items.push_back({fmt::format("Filter by this {}", field.name),
+                       [*this, condition] { desk.set_filter(condition); }, condition});
+  }
+  return items;
+}
+
+std::vector<MenuItem> Stage::transit_menu(const Transit& transit) const {
+  const Seq sent = transit.event->seq;
+  if (!can_intervene(document) || sent > document.cursor() ||
+      transit.fate_at(document.cursor()) != Transit::Fate::in_flight)
+    return {};
+  if (transit.event->name != "packet") return {{"Drop it", nullptr, "PCIe loses nothing"}};
+  const std::uint64_t last_bit = std::max<std::size_t>(transit.event->bytes.size(), 1) * 8 - 1;
+  return {{"Drop it", [*this, sent] { strike_packet(document, sent, std::nullopt); }},
+          {"Corrupt it", [*this, sent, last_bit] { strike_packet(document, sent, last_bit); },
+           "Flips its last bit"}};
+}
+
+void Stage::link_object(const Box& box, ObjectId id) const {
+  if (is_clicked(box))
+    desk.later([&shown = document, id] {
+      shown.selected = shown.selected == id ? ObjectId::none : id;
+      shown.peek.reset();
+    });
+  const Object* object = is_right_clicked(box) ? document.state().find(id) : nullptr;
+  if (object == nullptr) return;
+  const std::string path = document.state().path(id);
+  const Field field{object->type == ObjectType::thread ? "thread" : "object", Format::object, 0,
+                    path};
+  std::vector<MenuItem> items =
+      filter_menu(*this, filter_for(field, document.registry.filter_scope()));
+  for (const bool forwards : {false, true})
+    items.push_back({forwards ? "Next change" : "Previous change",
+                     [*this, id, forwards] {
+                       document.selected = id;
+                       document.go_to_change(forwards);
+                     },
+                     forwards ? "Shift+Right" : "Shift+Left"});
+  items.push_back({"Go to its making", [*this, seq = object->created] { go_to(seq); }});
+  items.push_back({"Copy its path", [*this, path] { desk.copy(path); }});
+  if (object->type == ObjectType::node && can_intervene(document) && !object->halted)
+    items.push_back(
+        {"Kill it", [*this, name = object->name] { issue_operation(document, "kill " + name); }});
+  desk.show_menu(std::move(items));
+}
+
+void Stage::link_field(const Box& box, const Field& field) const {
+  if (!is_right_clicked(box)) return;
+  std::vector<MenuItem> items =
+      filter_menu(*this, filter_for(field, document.registry.filter_scope()));
+  items.push_back({"Copy the value", [*this, text = value_text(field)] { desk.copy(text); }});
+  desk.show_menu(std::move(items));
+}
+
+void Stage::light(const Box& box, ObjectId id) const {
+  if (document.is_involved(id))
+    draw_border(box, paint().of(document.findings_here().front().severity), 2.5F);
+  else if (document.is_lit(id))
+    draw_border(box, id == document.selected ? paint().blue : faded(paint().text, 0.8F), 1.75F);
+}
+
+void Stage::mark_finding(Point centre, Seq seq) const {
+  const Finding* finding = document.source().finding_at(seq);
+  if (finding == nullptr) return;
+  draw_icon(centre, icon_of(finding->severity), paint().of(finding->severity));
+  offer_tooltip(Box::around(centre, {em(), em()}), finding->rule + ": " + finding->message);
+}
+
+std::string line_of(const Row& row) {
+  return printable(fmt::format("{}  {}  {:<8} {:<10} {}  {}", raw(row.seq), format_time(row.time),
+                               name_of(row.kind), row.action, row.object, row.headline));
+}
+
+std::string label_of(const Transit& transit, const Document& document) {
+  const Event& event = *transit.event;
+  const State& state = document.history().state();
+  if (event.action == Action::dma_read || event.action == Action::dma_write)
+    return fmt::format("DMA {} {} at {:#x}", event.action == Action::dma_read ? "reads" : "writes",
+                       short_size(event.values[mapping_use::size]),
+                       event.values[mapping_use::address]);
+  if (event.kind() != Kind::message) return std::string(event.name);
+  if (transit.number && transit.unseen_count != 0)
+    return label_of_gap(transit.number->psn, transit.unseen_count);
+  if (transit.number && transit.number->role != PacketNumber::Role::other)
+    return label_of_packet(*transit.number, fields_of(event, state, document.registry.layouts()));
+  // Without its own values, the headline has only what the bytes say.
+  Event bare = event;
+  if (!event.layout.empty()) bare.shape = {};
+  if (event.name == "packet" || event.name == "nodemsg" || event.name == "logged") bare.name = {};
+  const std::string label = headline(bare, state, document.registry.layouts());
+  const bool starts_with_field = label.find('=') < label.find(' ') && event.name != "packet";
+  return label.empty() || starts_with_field ? fmt::format("{} {}", event.name, label) : label;
+}
+
+}  // namespace fabscope::gui

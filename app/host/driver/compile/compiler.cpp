@@ -1,0 +1,283 @@
+#include "app/host/driver/compile/compiler.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <map>
+#include <sstream>
+
+#include "app/host/driver/compile/embedded.h"
+#include "app/host/driver/kernel/fabscope/abi.h"
+#include "app/host/driver/compile/module_file.h"
+#include "core/base/text.h"
+#include "replay/io/child.h"
+#include "fuzz/campaign/folder.h"
+#include "replay/io/files.h"
+
+namespace fabscope::driver {
+namespace {
+
+namespace fs = std::filesystem;
+using Words = std::vector<std::string>;
+
+constexpr std::string_view uninstrumented_source = "sanitizer.c";
+
+/// Unoptimised, so that each access that the source makes is made, and each function has a frame.
+constexpr std::string_view language_flags =
+    "-std=gnu11 -ffreestanding -nostdinc -fgnu89-inline -fno-strict-aliasing -fno-strict-overflow "
+    "-fno-delete-null-pointer-checks -fno-stack-protector -fno-omit-frame-pointer -fPIC "
+    "-fvisibility=hidden -g -gdwarf-aranges -fdebug-compilation-dir=. -fno-color-diagnostics "
+    "-Wno-pointer-sign -Wno-macro-redefined -Wno-unused-value -Wno-c23-extensions "
+    "-Wno-error=int-conversion -Wno-error=incompatible-function-pointer-types "
+    "-Werror=implicit-function-declaration -ferror-limit=0";
+constexpr std::string_view instrumentation_flags =
+    "-O0 -ftrivial-auto-var-init=pattern "
+    "-fsanitize=kernel-address,shift-exponent,integer-divide-by-zero,array-bounds,unreachable "
+    "-fno-sanitize-recover=undefined -mllvm -asan-stack=1 -mllvm -asan-globals=1 "
+    "-mllvm -asan-instrument-dynamic-allocas=0 -mllvm -asan-instrumentation-with-call-threshold=0 "
+    "-fsanitize-coverage=inline-8bit-counters,pc-table,trace-pc,no-prune";
+/// The user's definitions come first, and so replace the stand-in's.
+constexpr std::string_view link_flags =
+    "-shared -nostdlib -fuse-ld=bfd -Wl,-z,defs,-z,norelro,-Bsymbolic,--allow-multiple-definition";
+
+Words operator+(Words words, const Words& more) {
+  words.insert(words.end(), more.begin(), more.end());
+  return words;
+}
+
+Words words_of(std::string_view text) {
+  const std::vector<std::string_view> words = split(text, ' ');
+  return {words.begin(), words.end()};
+}
+
+/// One that a kernel's build tree or the compiler would supply.
+bool is_kernel_header(std::string_view name) {
+  constexpr auto starts = std::to_array<std::string_view>(
+      {"linux/", "asm/", "asm-generic/", "uapi/", "generated/", "conftest.h", "stdarg.h",
+       "stddef.h", "stdbool.h", "stdint.h"});
+  return !name.contains("..") && name != "linux/nv-p2p.h" &&
+         std::ranges::any_of(starts, [&](std::string_view it) { return name.starts_with(it); });
+}
+
+/// Drivers find NVIDIA's header by many paths, some of them those of their author's machine.
+bool is_misplaced_p2p_header(const fs::path& name) {
+  std::error_code unreadable;
+  return name.filename() == "nv-p2p.h" && name != "linux/nv-p2p.h" &&
+         !fs::exists(name, unreadable) && !name.string().contains("..") &&
+         name.string().find_first_of("<'\\") == std::string::npos;
+}
+
+/// What lies between `lead` and the next quote; nothing if the line lacks it.
+std::string_view name_after(std::string_view line, std::string_view lead) {
+  const std::size_t start = line.find(lead);
+  if (start == std::string_view::npos) return {};
+  line.remove_prefix(start + lead.size());
+  return line.substr(0, line.find('\''));
+}
+
+/// Each name that the compiler or the linker misses, with the place of its first use.
+using MissingNames = std::map<std::string, std::string>;
+
+MissingNames missing_names(std::string_view output) {
+  MissingNames missing;
+  for (const std::string_view line : split(output, '\n'))
+    for (const std::string_view lead : {"undeclared function '", "undeclared library function '",
+                                        "declaration of function '", "undefined reference to `"})
+      if (const std::string_view name = name_after(line, lead); !name.empty()) {
+        const std::string_view place = line.substr(0, std::min(line.find(": "), line.find(":(")));
+        missing.emplace(name, line.contains("/ld.") || line.starts_with('(') ? "" : place);
+      }
+  return missing;
+}
+
+[[noreturn]] void refuse_missing(const MissingNames& missing) {
+  std::string message = fmt::format("the stand-in kernel lacks {} that the driver uses:\n",
+                                    counted(missing.size(), "name"));
+  for (const auto& [name, place] : missing)
+    message += fmt::format("  {}{}{}\n", name, place.empty() ? "" : ", at ", place);
+  throw InputError(message + "define each in a C file of your own, and give that as a source too");
+}
+
+class Build {
+ public:
+  explicit Build(const BuildRequest& request) {
+    unpack_stand_in();
+    common_ =
+        words_of(language_flags) +
+        Words{fmt::format("-DFABSCOPE_PROFILE={}", raw(request.profile)),
+              fmt::format("-ffile-prefix-map={}={}", folder_.path().string(), stand_in_folder)};
+    instrumented_ =
+        words_of(instrumentation_flags) +
+        Words{"-mllvm", fmt::format("-asan-mapping-offset={:#x}", FABSCOPE_SHADOW_OFFSET)};
+    user_ = {"-DKBUILD_MODNAME=\"module\"", "-include", place("kernel/fabscope/kernel.h")};
+    for (const std::string& source : request.sources) add_source(source);
+    if (sources_.empty()) throw InputError("none of the sources is a C file");
+    for (const std::string& folder : request.include_folders) {
+      if (!fs::is_directory(folder))
+        throw InputError(fmt::format("-I {}: there is no such folder", folder));
+      user_.push_back("-I" + folder);
+    }
+    for (const std::string& definition : request.definitions) user_.push_back("-D" + definition);
+    user_ =
+        user_ + Words{"-I" + place("kernel"), "-I" + place("kernel/rdma"), "-I" + place("empty")};
+  }
+
+  BuiltModule run() {
+    make_up_headers();
+    Words objects;
+    for (const std::string& source : sources_) {
+      objects.push_back(place(fmt::format("{}.o", objects.size())));
+      compile(source, objects.back());
+    }
+    const Words own = own_flags() + Words{"-c"};
+    require(clang(own + instrumented_ + Words{place("kernel/all.c"), "-o", place("all.o")}));
+    require(clang(own + Words{"-O2", place("kernel") + '/' + std::string(uninstrumented_source),
+                              "-o", place("sanitizer.o")}));
+    require(clang(words_of(link_flags) + objects +
+                  Words{place("all.o"), place("sanitizer.o"), "-o", place("module"),
+                        fmt::format("-Wl,-Ttext-segment={:#x}", FABSCOPE_IMAGE_START)}));
+    return {sealed_module(read_whole(place("module"))), warnings_};
+  }
+
+ private:
+  [[nodiscard]] std::string place(const std::string& name) const { return folder_.path() / name; }
+
+  [[nodiscard]] Words own_flags() const { return common_ + Words{"-I" + place("kernel"), "-w"}; }
+
+  void write(const std::string& name, std::string_view text) const {
+    make_folder(fs::path(place(name)).parent_path());
+    write_whole(place(name), text);
+  }
+
+  void unpack_stand_in() const {
+    std::string all;
+    for (const auto& [name, text] : stand_in_files()) {
+      write(fmt::format("kernel/{}", name), text);
+      if (name.ends_with(".c") && name != uninstrumented_source)
+        all += fmt::format("#include <{}>\n", name);
+    }
+    write("kernel/all.c", all);
+  }
+
+  void add_source(const std::string& source) {
+    static_cast<void>(read_head(source, 0));
+    // The compiler would take these for an option, or a file of options.
+    const std::string path =
+        source.starts_with('-') || source.starts_with('@') ? "./" + source : source;
+    if (source.ends_with(".h"))
+      user_ = user_ + Words{"-include", path};
+    else if (source.ends_with(".c"))
+      sources_.push_back(path);
+    else
+      throw InputError(fmt::format("{}: a source has to be a .c or .h file", source));
+  }
+
+  /// Whether it succeeded. What it said is in `output_`.
+  bool clang(const Words& arguments) {
+    constexpr int not_found = 127;
+    const char* chosen = std::getenv("FABSCOPE_CC");
+    const Words candidates = chosen == nullptr ? Words{"clang-19", "clang"} : Words{chosen};
+    for (const std::string& compiler : candidates) {
+      const int status = Child(Words{"/usr/bin/env", "LC_ALL=C", compiler} + arguments,
+                               place("said"), folder_.path())
+                             .wait();
+      if (status == not_found) continue;
+      output_ = read_whole(place("said"));
+      for (std::size_t at = 0; (at = output_.find(folder_.path(), at)) != std::string::npos;)
+        output_.replace(at, folder_.path().string().size(), stand_in_folder);
+      return status == 0;
+    }
+    throw InputError(fmt::format("{} was not found; install clang, or name it in FABSCOPE_CC",
+                                 fmt::join(candidates, " or ")));
+  }
+
+  [[noreturn]] void refuse() const {
+    const bool lacks_name = output_.contains("undeclared identifier") ||
+                            output_.contains("unknown type name") ||
+                            output_.contains("incomplete type");
+    throw InputError(fmt::format("the driver does not build:\n{}{}", output_,
+                                 lacks_name ? "give a macro with -D, or macros and types in a "
+                                              "header of your own, as one more source"
+                                            : ""));
+  }
+
+  void require(bool succeeded) const {
+    if (succeeded) return;
+    const MissingNames missing = missing_names(output_);
+    if (missing.empty()) refuse();
+    refuse_missing(missing);
+  }
+
+  void make_up_headers() {
+    clang(common_ + user_ + Words{"-w", "-M", "-MG"} + sources_);
+    std::istringstream rules(output_);
+    std::string redirections;
+    for (std::string name; rules >> name;) {
+      // An absolute name takes the place of the folder that it is appended to.
+      if (is_misplaced_p2p_header(name))
+        redirections +=
+            fmt::format("{{type: file, name: '{}', external-contents: '{}'}},",
+                        (folder_.path() / "empty" / name).string(), place("kernel/nv-p2p.h"));
+      else if (is_kernel_header(name) && name.ends_with(".h"))
+        write("empty/" + name, "");
+    }
+    if (redirections.empty()) return;
+    write("overlay", fmt::format("{{version: 0, roots: [{}]}}", redirections));
+    make_folder(place("empty"));
+    user_ = user_ + Words{"-ivfsoverlay", place("overlay")};
+  }
+
+  /// Declares a function for a driver that does not, if another of its sources or the stand-in
+  /// defines that.
+  bool declare_supplied(const std::string& name) {
+    std::vector<Words> definers;
+    for (const std::string& source : sources_)
+      definers.push_back(common_ + user_ + Words{"-w", source});
+    definers.push_back(own_flags() + Words{place("kernel/all.c")});
+    for (const Words& definer : definers) {
+      clang(definer +
+            Words{"-fsyntax-only", "-Xclang", "-ast-dump", "-Xclang", "-ast-dump-filter=" + name});
+      for (const std::string_view line : split(output_, '\n')) {
+        const std::string_view type = name_after(line, fmt::format(" {} '", name));
+        if (!line.starts_with("FunctionDecl") || line.contains(" implicit ") ||
+            line.ends_with("static") || type.empty())
+          continue;
+        supplied_ += fmt::format("__typeof__({}) {};\n", type, name);
+        write("supplied.h", supplied_);
+        return true;
+      }
+    }
+    return false;
+  }
+
+  void compile(const std::string& source, const std::string& object) {
+    const Words command = common_ + instrumented_ + user_ + Words{"-c", source, "-o", object};
+    if (!clang(command)) {
+      MissingNames missing = missing_names(output_);
+      require(!missing.empty());
+      // A missing header is the likelier cause, and the compiler has named it.
+      if (output_.contains("fatal error")) refuse();
+      supplied_.clear();
+      std::erase_if(missing, [&](const auto& entry) { return declare_supplied(entry.first); });
+      if (!missing.empty()) refuse_missing(missing);
+      require(clang(command + Words{"-include", place("supplied.h")}));
+    }
+    warnings_ += output_;
+  }
+
+  TemporaryFolder folder_;
+  Words sources_;
+  Words common_;
+  Words instrumented_;
+  Words user_;
+  std::string supplied_;
+  std::string output_;
+  std::string warnings_;
+};
+
+}  // namespace
+
+BuiltModule build_module(const BuildRequest& request) { return Build(request).run(); }
+
+}  // namespace fabscope::driver

@@ -1,0 +1,46 @@
+#include "app/host/driver/compile/module_file.h"
+
+#include <fmt/core.h>
+#include <xxhash.h>
+
+#include "app/host/driver/kernel/fabscope/abi.h"
+#include "fuzz/campaign/folder.h"
+#include "replay/io/files.h"
+
+namespace fabscope::driver {
+namespace {
+
+constexpr std::string_view seal_mark = "\nfabscope module ";
+
+std::string hash_of(std::string_view shared_object) {
+  const XXH128_hash_t hash = XXH3_128bits(shared_object.data(), shared_object.size());
+  return fmt::format("{:016x}{:016x}", hash.high64, hash.low64);
+}
+
+std::string seal_lead() { return fmt::format("{}{} ", seal_mark, FABSCOPE_ABI); }
+
+}  // namespace
+
+std::string sealed_module(std::string shared_object) {
+  shared_object += seal_lead() + hash_of(shared_object) + '\n';
+  return shared_object;
+}
+
+ModuleFile identify_module(const std::filesystem::path& path) {
+  static_cast<void>(read_head(path, 0));
+  const std::string contents = read_whole(path);
+  const auto refuse = [&](std::string_view problem) {
+    throw InputError(
+        fmt::format("{}: {}; 'fabscope driver build' makes one from a driver's sources",
+                    path.string(), problem));
+  };
+  const std::size_t seal = contents.rfind(seal_mark);
+  if (seal == std::string::npos) refuse("this is not a module, or only a part of one");
+  const std::string_view line = std::string_view(contents).substr(seal);
+  if (!line.starts_with(seal_lead())) refuse("this module is for another version of Fabscope");
+  std::string hash = hash_of(std::string_view(contents).substr(0, seal));
+  if (line != seal_lead() + hash + '\n') refuse("this module is damaged");
+  return {std::filesystem::absolute(path).lexically_normal(), std::move(hash)};
+}
+
+}  // namespace fabscope::driver

@@ -1,0 +1,68 @@
+#pragma once
+
+// How a module's doings appear in a trace, beyond the ordinary events for memory, locks and waits.
+
+#include "core/trace/layout.h"
+#include "core/transports/nvp2p/wire/events.h"
+
+namespace fabscope::driver {
+
+inline constexpr std::string_view transport_name = "driver";
+
+namespace names {
+// States of the module. Those from `load_failed` on carry a note.
+inline constexpr std::string_view loaded = "loaded";
+inline constexpr std::string_view unloaded = "unloaded";
+inline constexpr std::string_view load_failed = "load-failed";
+inline constexpr std::string_view misconfigured = "misconfigured";
+inline constexpr std::string_view lacks_switch = "lacks-switch";
+inline constexpr std::string_view unreached = "unreached";
+inline constexpr std::string_view unsupported = "unsupported";
+inline constexpr std::string_view referenced = "still-referenced";
+inline constexpr std::string_view warning = "WARN_ON";
+inline constexpr std::string_view atomic_sleep = "atomic-sleep";
+inline constexpr std::string_view bug = "BUG_ON";
+inline constexpr std::string_view undefined = "undefined-behaviour";
+inline constexpr std::string_view crashed = "crashed";
+inline constexpr std::string_view spinning = "spinning";
+inline constexpr std::string_view bad_mapping = "bad-mapping";
+
+inline constexpr std::string_view cpu_mapping = "cpu-mapping";
+inline constexpr std::string_view dma_mapping = "dma-mapping";
+inline constexpr std::string_view log = "printk";
+}  // namespace names
+
+/// A mapping of GPU pages. `via` is the pin that supplies them, unless several do.
+namespace gpu_mapping {
+inline constexpr std::array shape{parent_field,
+                                  address_field,
+                                  FieldSpec{"size"},
+                                  direction_field,
+                                  FieldSpec{"block", Format::object},
+                                  FieldSpec{"via", Format::object}};
+enum : std::uint8_t { via = 5 };
+}  // namespace gpu_mapping
+
+/// The bytes of an event from a driver's code: its stack, and after a newline any remark. They are
+/// text, so that a capture needs no module to be read:
+///
+///   on_free (pins.c:41) < unpin (pins.c:90)
+///   BUG_ON(!table)
+struct Note {
+  static constexpr std::string_view layout = "driver-note";
+  static constexpr std::string_view frame_separator = " < ";
+
+  std::string_view stack;  ///< Innermost first.
+  std::string_view remark;
+
+  static Note of(ByteView bytes);
+  /// Empty unless the event has one.
+  static Note of(const Event& event) { return event.layout == layout ? of(event.bytes) : Note(); }
+  /// Of the innermost frame: "on_free", and "pins.c:41".
+  [[nodiscard]] std::string_view function() const { return stack.substr(0, stack.find(' ')); }
+  [[nodiscard]] std::string_view line() const;
+};
+
+[[nodiscard]] Layout note_layout();
+
+}  // namespace fabscope::driver

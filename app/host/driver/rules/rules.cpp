@@ -1,0 +1,223 @@
+#include "app/host/driver/rules/rules.h"
+
+#include <fmt/core.h>
+
+#include <map>
+
+#include "app/host/driver/rules/abandoned_pins.h"
+#include "app/host/driver/events.h"
+#include "app/host/driver/rules/source_locator.h"
+
+namespace fabscope::driver {
+namespace {
+
+constexpr Rule bug_rule{"driver.bug", Severity::error, "A driver hits a BUG_ON",
+                        "Something has happened that its author held to be impossible. The node "
+                        "stops there, as a kernel that panics would."};
+constexpr Rule warning_rule{
+    "driver.warn", Severity::error, "A driver hits a WARN_ON",
+    "The kernel's own checks count too, such as that of a count of references. The run goes on."};
+constexpr Rule crash_rule{
+    "driver.crash", Severity::error, "A driver does what would make the kernel oops",
+    "It follows a null or wild pointer, overruns a variable or its stack, frees what is no block, "
+    "corrupts a list, does what C leaves undefined, or runs after it was unloaded. The node "
+    "stops."};
+constexpr Rule spin_rule{
+    "driver.spin", Severity::error, "A call into a driver never ends",
+    "It has kept running while all other threads had their turns. The stack shows where it was "
+    "stopped. For a call that is merely long, raise the module's spin_limit."};
+constexpr Rule atomic_sleep_rule{
+    "driver.atomic-sleep", Severity::error, "A driver may sleep where it must not",
+    "Under a spinlock, in an interrupt, timer or tasklet, or with preemption off, it must not take "
+    "a mutex or semaphore, allocate with GFP_KERNEL, copy from or to a user, or wait."};
+constexpr Rule leak_rule{
+    "driver.leak", Severity::error, "A pin, block or reference remains when a module is unloaded",
+    "All files are closed by then, and its exit function has run. A pin that remains holds BAR1 "
+    "for good, or calls back into code that is gone. One that free_page_table was meant to end "
+    "counts too, even if its memory has been freed since."};
+constexpr Rule outliving_rule{
+    "driver.mapping-outlives-pin", Severity::error,
+    "A processor or a device has GPU pages mapped after their pin has ended",
+    "Their addresses in BAR1 go to the next pin, perhaps another process's. Remove the mapping, or "
+    "invalidate the region, before put_pages and before the free callback returns."};
+constexpr Rule bad_mapping_rule{
+    "driver.mapping-outside-pin", Severity::error,
+    "A driver maps pages of BAR1 that it never pinned",
+    "The addresses past a table's last entry belong to some other pin, or to none."};
+constexpr Rule load_rule{
+    "driver.load-failed", Severity::error, "A module does not load",
+    "Its init function failed although no fault had struck, or a parameter has a value that its "
+    "type cannot hold. 'fabscope events --filter \"name == printk\"' shows what it logged."};
+constexpr Rule setup_rule{
+    .name = "driver.setup",
+    .severity = Severity::warning,
+    .summary = "A scenario does not fit its module",
+    .explanation =
+        "It sets a parameter that the module lacks; its GPU has another profile than the nv-p2p.h "
+        "that the module was built with; or it calls for a device, client or interrupt handler "
+        "that the module never registers. So the run may have tested something else.",
+    .inconclusive = true};
+constexpr Rule absent_switch_rule{
+    "driver.absent-switch", Severity::note,
+    "A scenario sets a parameter that its module lacks to 0",
+    "No parameter has a similar name, so this is taken to turn off what the module does not have. "
+    "One scenario can then serve several revisions of a driver."};
+constexpr Rule unsupported_rule{
+    .name = "driver.unsupported",
+    .severity = Severity::warning,
+    .summary = "A driver needs what the kernel's stand-in cannot do",
+    .explanation =
+        "The message names the call or the limit. The driver was given a made-up answer, or its "
+        "node was stopped, so the rest of the run is not what Linux would do. A definition of "
+        "your own can replace the stand-in's function.",
+    .inconclusive = true};
+
+struct Complaint {
+  std::string_view state;
+  const Rule* rule;
+  std::string_view lead;
+};
+constexpr auto complaints = std::to_array<Complaint>({
+    {names::bug, &bug_rule, "hits "},
+    {names::warning, &warning_rule, "is warned: "},
+    {names::crashed, &crash_rule, "crashes: "},
+    {names::undefined, &crash_rule, "comes to undefined behaviour: "},
+    {names::spinning, &spin_rule, ""},
+    {names::atomic_sleep, &atomic_sleep_rule, "may sleep in atomic context: "},
+    {names::referenced, &leak_rule, ""},
+    {names::bad_mapping, &bad_mapping_rule, ""},
+    {names::load_failed, &load_rule, "does not load: "},
+    {names::misconfigured, &setup_rule, ""},
+    {names::unreached, &setup_rule, ""},
+    {names::lacks_switch, &absent_switch_rule, ""},
+    {names::unsupported, &unsupported_rule, "needs what the stand-in cannot do: "},
+});
+
+class DriverJudge final : public Judge {
+ public:
+  explicit DriverJudge(const Court& court)
+      : Judge(court, {Kind::object, Kind::state, Kind::call, Kind::return_, Kind::mapping,
+                      Kind::memory, Kind::callback, Kind::lock, Kind::wait, Kind::fault}),
+        whereabouts_(state_),
+        abandoned_pins_(state_) {}
+
+  void judge(const Event& event) override {
+    whereabouts_.see(event);
+    if (event.action == Action::injected) has_faults_ = true;
+    if (event.transport == nvp2p::transport_name && !mappings_.empty()) check_mappings(event);
+    if (event.transport == nvp2p::transport_name) abandoned_pins_.see(event);
+    if (event.transport != transport_name) return;
+    if (event.action == Action::mapped) add_mapping(event);
+    if (event.action == Action::unmapped) mappings_.erase(event.object);
+    if (event.action != Action::changed) return;
+    // A fault is there to make the setting up fail.
+    if (!has_faults_ || (event.name != names::load_failed && event.name != names::unreached))
+      check_complaint(event);
+    if (event.name != names::unloaded && event.name != names::load_failed) return;
+    check_leaks(event);
+    check_abandoned_pins(event);
+  }
+
+  void annotate(Finding& finding) const override { whereabouts_.annotate(finding); }
+
+ private:
+  struct Mapping {
+    std::uint64_t address;
+    std::uint64_t size;
+    ObjectId pin;
+    ObjectId maker;
+    bool for_device;
+  };
+
+  void check_complaint(const Event& event) {
+    const auto* complaint = std::ranges::find(complaints, event.name, &Complaint::state);
+    if (complaint == complaints.end()) return;
+    std::string message =
+        fmt::format("{} {}{}", state_.name(event.object), complaint->lead, Note::of(event).remark);
+    std::vector<ObjectId> spinlocks;
+    if (complaint->rule == &atomic_sleep_rule)
+      for (const Object* object : state_.objects())
+        if (const auto* lock = object->as<LockState>();
+            lock != nullptr && lock->holder == event.thread && object->state == spinlock_state) {
+          spinlocks.push_back(object->id);
+          message += " under spinlock " + object->name;
+        }
+    report(*complaint->rule, Evidence::of(event), event.object, message, spinlocks);
+  }
+
+  void check_leaks(const Event& event) {
+    for (const Object* object : state_.objects()) {
+      if (object->parent != event.object || !object->alive()) continue;
+      const auto* block = object->transport == transport_name ? object->as<BlockState>() : nullptr;
+      const bool is_pin =
+          object->transport == nvp2p::transport_name && object->type == ObjectType::resource;
+      if (block == nullptr && !is_pin) continue;
+      report(leak_rule, {event.seq, object->id}, event.object,
+             is_pin ? fmt::format("a pin is still {} when the module is gone", object->state)
+                    : fmt::format("{} ({} bytes) is never freed", object->name, block->size));
+    }
+  }
+
+  void check_abandoned_pins(const Event& event) {
+    for (const Evidence& call : abandoned_pins_.revoked_of(event.object))
+      report(leak_rule, call, event.object,
+             "a pin is given to free_page_table and never to put_pages, so it stays until its "
+             "memory is freed");
+  }
+
+  void add_mapping(const Event& event) {
+    const Mapping mapping{event.values[mapping_creation::address],
+                          event.values[mapping_creation::size], event.object_at(gpu_mapping::via),
+                          event.actor, event.name == names::dma_mapping};
+    if (state_.is_dead(mapping.pin))
+      report_mapping(event, event.object, mapping, "is made after its pin has ended");
+    else
+      mappings_.emplace(event.object, mapping);
+  }
+
+  void check_mappings(const Event& event) {
+    const bool pin_ends = event.action == Action::changed && (event.name == nvp2p::names::revoked ||
+                                                              event.name == nvp2p::names::released);
+    if (!pin_ends && event.action != Action::unmapped) return;
+    const std::uint64_t start = event.values[mapping_use::address];
+    const std::uint64_t end = start + event.values[mapping_use::size];
+    bool reported = false;
+    std::erase_if(mappings_, [&](const auto& entry) {
+      const auto& [id, mapping] = entry;
+      const bool outlives = pin_ends
+                                ? mapping.pin == event.object
+                                : mapping.address < end && start < mapping.address + mapping.size;
+      // A pin may be mapped page by page.
+      if (outlives && !std::exchange(reported, true))
+        report_mapping(event, id, mapping,
+                       pin_ends ? fmt::format("remains when its pin is {}", event.name)
+                                : "remains when the last pin of its pages has ended");
+      return outlives;
+    });
+  }
+
+  void report_mapping(const Event& event, ObjectId id, const Mapping& mapping,
+                      std::string_view problem) const {
+    report(outliving_rule, {event.seq, id}, mapping.maker,
+           fmt::format("a {} mapping of {} bytes at {:#x} {}", mapping.for_device ? "DMA" : "CPU",
+                       mapping.size, mapping.address, problem),
+           mapping.pin == ObjectId::none ? std::vector<ObjectId>() : std::vector{mapping.pin});
+  }
+
+  Whereabouts whereabouts_;
+  AbandonedPins abandoned_pins_;
+  std::map<ObjectId, Mapping> mappings_;  ///< Those that live, and have not been reported.
+  bool has_faults_ = false;
+};
+
+}  // namespace
+
+RuleSet rules() {
+  return {{&bug_rule, &warning_rule, &crash_rule, &spin_rule, &atomic_sleep_rule, &leak_rule,
+           &outliving_rule, &bad_mapping_rule, &load_rule, &setup_rule, &absent_switch_rule,
+           &unsupported_rule},
+          make_judge<DriverJudge>,
+          transport_name};
+}
+
+}  // namespace fabscope::driver

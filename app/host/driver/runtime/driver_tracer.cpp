@@ -1,0 +1,36 @@
+#include "app/host/driver/runtime/driver_tracer.h"
+
+namespace fabscope::driver {
+
+Event Scribe::noted(Event event, const Fiber* fiber, std::string_view remark) {
+  std::string_view text = fiber == nullptr ? "" : fiber->stack_text();
+  if (!remark.empty()) text = note_.assign(text).append("\n").append(remark);
+  if (!text.empty()) event.layout = Note::layout;
+  event.bytes = as_bytes(text);
+  return event;
+}
+
+void Scribe::complain(std::string_view state, const Fiber* fiber, std::string_view remark) {
+  tracer.emit(module, noted({.action = Action::changed, .name = state}, fiber, remark));
+}
+
+void Scribe::panic() {
+  if (!std::exchange(node.power.dead, true)) tracer.halt(node.subject, "panicked");
+}
+
+void Scribe::crash(const Fiber* fiber, std::string_view remark) {
+  complain(names::crashed, fiber, remark);
+  panic();
+}
+
+Task<std::int64_t> Scribe::within(const Fiber& fiber, Task<int> body) {
+  Event call = noted({.action = Action::called}, &fiber);
+  call.name = Note::of(call).function();
+  if (call.name.empty()) co_return co_await body;
+  tracer.emit(module, call);
+  const int result = co_await body;
+  tracer.leave_call(module, call.name, result);
+  co_return result;
+}
+
+}  // namespace fabscope::driver

@@ -1,0 +1,119 @@
+#include "app/host/driver/runtime/heap.h"
+
+#include <fmt/core.h>
+
+namespace fabscope::driver {
+namespace {
+
+/// What the kernel's debugging allocator fills a new block with.
+constexpr std::uint8_t uninitialised = 0x5a;
+constexpr std::uint64_t max_block_size = 256U << 20U;
+/// Linux may well give so much. It would refuse more, as we do.
+constexpr std::uint64_t plausible_block_size = 64ULL << 30U;
+
+std::string_view kind_of_address(std::uint64_t address) {
+  constexpr std::uint64_t null_reach = 1U << 16U;
+  if (address < null_reach) return "through a null pointer";
+  if (address >> 48U == 0xdead) return "through an entry that was deleted from its list";
+  if (address >> 48U == 0x5a5a || address >> 48U == 0xaaaa)
+    return "through an uninitialised pointer";
+  if (address < FABSCOPE_IMAGE_START || address >= FABSCOPE_HEAP_END)
+    return "which is not the kernel's memory";
+  if (address < FABSCOPE_STACKS_START) return "outside a global variable";
+  return address < FABSCOPE_HEAP_START ? "outside a variable on the stack" : "outside any block";
+}
+
+}  // namespace
+
+Heap::Heap(Scribe& scribe, KernelMemory& memory, std::string_view name)
+    : scribe_(scribe), memory_(memory), site_{FaultTarget::allocation, std::string(name)} {}
+
+std::uint64_t Heap::allocate(const Fiber& fiber, const Request& request) {
+  const std::uint64_t address =
+      request.size > max_block_size
+          ? 0
+          : memory_.carve(request.size, request.zeroed ? 0 : uninitialised);
+  if (address == 0) {
+    if (request.size <= plausible_block_size)
+      scribe_.complain(
+          names::unsupported, &fiber,
+          fmt::format("allocating {} bytes; a block has at most 256 MiB, and a run 1 GiB in all",
+                      request.size));
+    return 0;
+  }
+  Event event = scribe_.noted({.action = Action::allocated,
+                               .shape = allocation::shape,
+                               .values = {0, address, request.size}},
+                              &fiber);
+  const std::string name = request.name.empty()
+                               ? std::string("block of ").append(Note::of(event).function())
+                               : request.name;
+  event.name = name;
+  if (request.may_fail && scribe_.machine.faults.strike(site_, scribe_.module, event)) {
+    memory_.poison({address, request.size});
+    scribe_.tracer.emit(scribe_.module,
+                        scribe_.noted({.action = Action::injected,
+                                       .name = fault_names[raw(FaultType::fail_alloc)],
+                                       .shape = injection::shape,
+                                       .values = {request.size}},
+                                      &fiber));
+    return 0;
+  }
+  blocks_.emplace(address, Entry{scribe_.tracer.emit_new(scribe_.module, event), request.size});
+  return address;
+}
+
+Extent Heap::free(const Fiber& fiber, std::uint64_t address) {
+  const auto found = blocks_.find(address);
+  if (found == blocks_.end() || found->second.is_mirror) {
+    scribe_.crash(&fiber, fmt::format("it frees {:#x}, which {}", address,
+                                      found == blocks_.end() ? "is not the start of a block"
+                                                             : "belongs to the GPU's driver"));
+    return {};
+  }
+  Entry& block = found->second;
+  scribe_.tracer.emit(block.subject, scribe_.noted({.action = Action::freed}, &fiber));
+  if (std::exchange(block.freed, true)) {
+    scribe_.panic();
+    return {};
+  }
+  memory_.poison({address, block.size});
+  return {address, block.size};
+}
+
+std::uint64_t Heap::size_of(std::uint64_t address) const {
+  const auto found = blocks_.find(address);
+  return found == blocks_.end() ? 0 : found->second.size;
+}
+
+Extent Heap::mirror(const Block& block) {
+  const std::uint64_t address = memory_.carve(block.size(), 0);
+  if (address == 0) throw InputError("the module has used up the 1 GiB that a run may allocate");
+  blocks_.emplace(address, Entry{block.subject().in(transport_name), block.size(), true});
+  return {address, block.size()};
+}
+
+bool Heap::check(const Fiber* fiber, Extent extent, bool writes) {
+  if (extent.size == 0 || memory_.may_touch(extent, writes)) return true;
+  report_access(fiber, extent, writes);
+  return false;
+}
+
+void Heap::report_access(const Fiber* fiber, Extent extent, bool writes) {
+  if (auto after = blocks_.upper_bound(extent.start); after != blocks_.begin()) {
+    const auto& [start, block] = *--after;
+    if (extent.start - start < block.size + KernelMemory::redzone_size) {
+      scribe_.tracer.emit(block.subject,
+                          scribe_.noted({.action = writes ? Action::written : Action::read,
+                                         .shape = memory_access::shape,
+                                         .values = {extent.start - start, extent.size}},
+                                        fiber));
+      scribe_.panic();
+      return;
+    }
+  }
+  scribe_.crash(fiber, fmt::format("it {} {} bytes at {:#x}, {}", writes ? "writes" : "reads",
+                                   extent.size, extent.start, kind_of_address(extent.start)));
+}
+
+}  // namespace fabscope::driver

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <set>
+
+#include "app/host/driver/runtime/locks.h"
+#include "app/host/driver/runtime/mappings.h"
+#include "app/host/driver/runtime/threads.h"
+
+namespace fabscope::driver {
+
+/// The simulator's half of the stand-in kernel, for one run: it calls into the module, and serves
+/// what that asks for. The other half is in kernel/, and is compiled into the module.
+class Kernel : Pinned {
+ public:
+  /// `spin_limit` is how many switches one call may come to.
+  Kernel(Image& image, nvp2p::Provider& gpu, Subject module, std::string_view name,
+         std::uint64_t spin_limit);
+
+  Scribe scribe;
+  KernelMemory memory;
+  Threads threads;
+  /// Once this is set, a call into the module is a crash.
+  bool is_unloaded = false;
+
+  /// On the running thread. It never ends if the node panics.
+  Task<std::int64_t> call(fabscope_entry entry, Fiber::Arguments arguments = {});
+
+  /// Gives the bytes an address among a user's, if they have none yet.
+  std::uint64_t expose(const BlockPtr& block);
+  void conceal(std::uint64_t address) { user_memory_.erase(address); }
+  /// Addresses that nothing else of a user's has.
+  std::uint64_t take_user_addresses(std::uint64_t size);
+  /// A C string that lasts.
+  std::uint64_t place_text(std::string_view text);
+
+ private:
+  /// How long one call has been going on.
+  struct Effort {
+    Threads::Identity identity;
+    std::uint64_t switches = 0;
+    std::uint64_t sleeps = 0;
+  };
+
+  Task<> invoke(std::uint64_t function, std::uint64_t argument);
+  Fiber::Stop resume(Fiber& fiber, Threads::Identity identity, std::int64_t answer);
+  [[nodiscard]] Thread::Suspension let_others_run(std::uint64_t spent);
+  Task<std::int64_t> wait(const Fiber& fiber, Effort& effort);
+  std::int64_t serve_at_once(const Fiber& fiber);
+  void complain(const Fiber& fiber);
+  std::int64_t copy(const fabscope_request& request);
+  std::int64_t dma(const Fiber& fiber);
+
+  Heap heap_;
+  Locks locks_;
+  Pins pins_;
+  Mappings mappings_;
+  std::uint64_t spin_limit_;
+  std::size_t awaited_call_count_ = 0;  ///< Calls under way that are not in the background.
+  std::set<std::pair<std::uint64_t, std::string_view>> complaints_;  ///< Their kinds and stacks.
+  std::map<std::uint64_t, BlockPtr> user_memory_;
+  std::uint64_t next_user_address_ = 0x1000'0000;
+};
+
+}  // namespace fabscope::driver

@@ -1,0 +1,123 @@
+#include "app/host/driver/runtime/kernel_memory.h"
+
+#include <algorithm>
+#include <bit>
+#include <cstring>
+
+#include "core/base/input_error.h"
+
+namespace fabscope::driver {
+namespace {
+
+constexpr std::uint8_t forbidden = 0xfa;
+
+KernelMemory* resident = nullptr;
+
+void fill_extent(Extent extent, std::uint8_t byte) {
+  std::memset(extent.bytes().data(), byte, extent.size);
+}
+
+}  // namespace
+
+KernelMemory::KernelMemory(Image& loaded) : image(loaded) {}
+
+KernelMemory::~KernelMemory() {
+  if (resident == this) resident = nullptr;
+}
+
+std::vector<Extent> KernelMemory::extents_in_use() const {
+  std::vector<Extent> extents{image.globals()};
+  const auto add = [&](Extent it) { extents.insert(extents.end(), {it, it.shadow()}); };
+  add({FABSCOPE_HEAP_START, heap_top_ - FABSCOPE_HEAP_START});
+  std::ranges::for_each(stacks_, add);
+  return extents;
+}
+
+void KernelMemory::take_turn() {
+  if (resident == this) return;
+  if (KernelMemory* other = std::exchange(resident, this))
+    for (const Extent extent : other->extents_in_use())
+      other->saved_.insert(other->saved_.end(), extent.bytes().begin(), extent.bytes().end());
+  ByteView rest = saved_.empty() ? image.fresh_globals() : ByteView(saved_);
+  for (const Extent extent : extents_in_use()) {
+    if (extent.size != 0) std::memcpy(extent.bytes().data(), rest.data(), extent.size);
+    rest = rest.subspan(extent.size);
+  }
+  saved_.clear();
+}
+
+fabscope_module& KernelMemory::exports() {
+  take_turn();
+  image.exports().heap_top = heap_top_;
+  return image.exports();
+}
+
+MutableBytes KernelMemory::at(Extent extent) {
+  take_turn();
+  return extent.bytes();
+}
+
+bool KernelMemory::may_touch(Extent extent, bool writes) {
+  const auto holds = [&](Extent it) { return it.holds(extent.start, extent.size); };
+  if (!holds({FABSCOPE_HEAP_START, heap_top_ - FABSCOPE_HEAP_START}) && !holds(image.globals()) &&
+      std::ranges::none_of(stacks_, holds) &&
+      (writes || !image.is_constant(extent.start, extent.size)))
+    return false;
+  const std::uint64_t end = extent.start + extent.size;
+  const ByteView whole = at({extent.shadow().start, end / 8 - extent.start / 8});
+  if (std::ranges::any_of(whole, [](std::uint8_t it) { return it != 0; })) return false;
+  const std::uint8_t last = at(Extent{end, 1}.shadow())[0];
+  return end % 8 == 0 || last == 0 || (last < 8 && last >= end % 8);
+}
+
+std::string KernelMemory::text_at(std::uint64_t address) {
+  constexpr std::uint64_t longest = 256;
+  // Most are string constants, whose ends need no search byte by byte.
+  std::uint64_t size = image.is_constant(address, longest) ? longest : 0;
+  while (size < longest && may_touch({address + size, 1}, false) && at({address + size, 1})[0] != 0)
+    ++size;
+  const std::string_view text = as_text(at({address, size}));
+  return std::string(text.substr(0, text.find('\0')));
+}
+
+std::uint64_t KernelMemory::carve(std::uint64_t size, std::uint8_t filling) {
+  constexpr std::uint64_t page_size = 4096;
+  if (size + 2 * page_size > FABSCOPE_HEAP_END - heap_top_ || size > FABSCOPE_HEAP_END) return 0;
+  take_turn();
+  const auto round_up = [](std::uint64_t it, std::uint64_t unit) {
+    return (it + unit - 1) / unit * unit;
+  };
+  const std::uint64_t start =
+      round_up(heap_top_ + redzone_size, size >= page_size ? page_size : 64);
+  const std::uint64_t top = round_up(start + size + redzone_size, 8);
+  fill_extent(Extent{heap_top_, top - heap_top_}.shadow(), forbidden);
+  fill_extent(Extent{start, size}.shadow(), 0);
+  if (size % 8 != 0) fill_extent(Extent{start + size, 1}.shadow(), size % 8);
+  fill_extent({start, size}, filling);
+  heap_top_ = top;
+  return start;
+}
+
+void KernelMemory::poison(Extent block) {
+  take_turn();
+  fill_extent(block.shadow(), forbidden);
+}
+
+Extent KernelMemory::take_stack() {
+  take_turn();
+  if (!free_stacks_.empty()) {
+    const Extent stack = free_stacks_.back();
+    free_stacks_.pop_back();
+    return stack;
+  }
+  if (stacks_.size() == Image::stack_count)
+    throw InputError("more than 256 calls into the module are under way at once");
+  const Extent stack = stacks_.emplace_back(
+      FABSCOPE_STACKS_START + stacks_.size() * Image::stack_spacing + Image::stack_guard_size,
+      Image::stack_spacing - Image::stack_guard_size);
+  // An earlier run may have ended in the middle of a call.
+  fill_extent(stack.shadow(), 0);
+  return stack;
+}
+
+}  // namespace fabscope::driver

@@ -1,0 +1,106 @@
+#include "app/host/driver/runtime/mappings.h"
+
+#include <fmt/core.h>
+
+#include <cerrno>
+
+namespace fabscope::driver {
+
+bool Mappings::is_in_bar1(std::uint64_t bus_address) const {
+  const nvp2p::Provider& gpu = pins_.provider;
+  const std::uint64_t end = raw(gpu.bar1().reserved_start()) + nvp2p::Provider::bar1_reserved;
+  return Extent{end - gpu.options.bar1_size, gpu.options.bar1_size}.holds(bus_address, 1);
+}
+
+void Mappings::add(const Fiber& fiber, std::uint64_t owner, Range range) {
+  const Pins::Supplier& supplier = range.supplier;
+  if (supplier.pin != ObjectId::none)
+    range.subject = scribe_.tracer.emit_new(
+        scribe_.module,
+        scribe_.noted({.action = Action::mapped,
+                       .name = range.for_device ? names::dma_mapping : names::cpu_mapping,
+                       .shape = gpu_mapping::shape,
+                       .values = {0, range.bus_address, range.place.size, raw(Direction::coherent),
+                                  0, supplier.is_shared ? 0 : raw(supplier.pin)}},
+                      &fiber));
+  ranges_[owner].push_back(range);
+}
+
+int Mappings::map(const Fiber& fiber, std::uint64_t owner, Extent place, std::uint64_t bus_address,
+                  bool for_device) {
+  const std::uint64_t page_bytes = pins_.provider.page_bytes();
+  while (place.size != 0) {
+    const Pins::Supplier supplier = pins_.supplier_of(bus_address);
+    if (supplier.pin == ObjectId::none && is_in_bar1(bus_address)) {
+      scribe_.complain(names::bad_mapping, &fiber,
+                       fmt::format("maps {:#x}, which none of its pins has", bus_address));
+      return -EINVAL;
+    }
+    std::uint64_t size = page_bytes - bus_address % page_bytes;
+    while (size < place.size && pins_.supplier_of(bus_address + size) == supplier)
+      size += page_bytes;
+    size = std::min(size, place.size);
+    add(fiber, owner, {{place.start, size}, bus_address, for_device, supplier});
+    place = {place.start + size, place.size - size};
+    bus_address += size;
+  }
+  return 0;
+}
+
+void Mappings::unmap(const Fiber& fiber, std::uint64_t owner, Extent place) {
+  const auto entry = ranges_.extract(owner);
+  if (entry.empty()) return;
+  for (const Range& range : entry.mapped()) {
+    const std::uint64_t end = range.place.start + range.place.size;
+    const std::uint64_t from = std::max(range.place.start, place.start);
+    const std::uint64_t to = std::min(end, place.start + place.size);
+    if (from >= to) {
+      ranges_[owner].push_back(range);
+      continue;
+    }
+    if (range.subject.exists())
+      scribe_.tracer.emit(
+          range.subject,
+          scribe_.noted({.action = Action::unmapped,
+                         .shape = mapping_use::shape,
+                         .values = {range.bus_address, range.place.size, raw(Direction::coherent)}},
+                        &fiber));
+    for (const Extent rest :
+         {Extent{range.place.start, from - range.place.start}, Extent{to, end - to}})
+      if (rest.size != 0)
+        add(fiber, owner,
+            {rest, range.bus_address + (rest.start - range.place.start), range.for_device,
+             range.supplier});
+  }
+}
+
+void Mappings::map_alike(const Fiber& fiber, std::uint64_t owner, std::uint64_t new_owner) {
+  if (const auto found = ranges_.find(owner); found != ranges_.end())
+    for (const Range& range : std::vector(found->second)) add(fiber, new_owner, range);
+}
+
+std::optional<std::uint64_t> Mappings::bus_address(std::uint64_t owner,
+                                                   std::uint64_t address) const {
+  if (const auto found = ranges_.find(owner); found != ranges_.end())
+    for (const Range& range : found->second)
+      if (range.place.holds(address, 1)) return range.bus_address + (address - range.place.start);
+  return std::nullopt;
+}
+
+bool Mappings::dma(Extent on_bus, bool writes) {
+  const std::uint64_t page_bytes = pins_.provider.page_bytes();
+  Bus& bus = scribe_.node.bus;
+  while (on_bus.size != 0) {
+    const std::uint64_t size = std::min(on_bus.size, page_bytes - on_bus.start % page_bytes);
+    const BusAddress address{on_bus.start};
+    const Provenance provenance{pins_.supplier_of(on_bus.start).pin, scribe_.module.id};
+    Bytes data = pattern_bytes(size, scribe_.machine.next_serial());
+    if (!(writes ? bus.dma_write(address, data, provenance)
+                 : bus.dma_read(address, data, provenance)))
+      return false;
+    on_bus = {on_bus.start + size, on_bus.size - size};
+  }
+  return true;
+}
+
+}  // namespace fabscope::driver

@@ -1,0 +1,40 @@
+#pragma once
+
+#include "app/host/driver/runtime/pins.h"
+
+namespace fabscope::driver {
+
+/// The bus addresses that a module has given to processes and devices. An owner is an area of a
+/// process's addresses, or a region that an RDMA adapter knows.
+class Mappings : Pinned {
+ public:
+  Mappings(Scribe& scribe, const Pins& pins) : scribe_(scribe), pins_(pins) {}
+
+  /// Gives 0 or a negative errno.
+  int map(const Fiber& fiber, std::uint64_t owner, Extent place, std::uint64_t bus_address,
+          bool for_device);
+  void unmap(const Fiber& fiber, std::uint64_t owner, Extent place);
+  void map_alike(const Fiber& fiber, std::uint64_t owner, std::uint64_t new_owner);
+  [[nodiscard]] std::optional<std::uint64_t> bus_address(std::uint64_t owner,
+                                                         std::uint64_t address) const;
+  /// A device reaches the GPU, with addresses that it has from the module.
+  bool dma(Extent on_bus, bool writes);
+
+ private:
+  struct Range {
+    Extent place;
+    std::uint64_t bus_address = 0;
+    bool for_device = false;
+    Pins::Supplier supplier;
+    Subject subject;  ///< Only pages of the GPU are traced.
+  };
+
+  void add(const Fiber& fiber, std::uint64_t owner, Range range);
+  [[nodiscard]] bool is_in_bar1(std::uint64_t bus_address) const;
+
+  Scribe& scribe_;
+  const Pins& pins_;
+  std::map<std::uint64_t, std::vector<Range>> ranges_;  ///< By owner.
+};
+
+}  // namespace fabscope::driver

@@ -1,0 +1,221 @@
+#include "app/host/driver/runtime/module.h"
+
+#include <fmt/core.h>
+
+#include <cerrno>
+
+#include "core/scenario/errno_names.h"
+#include "core/base/text.h"
+#include "core/transports/nvp2p/operations/handles.h"
+
+namespace fabscope::driver {
+namespace {
+
+/// By Possession::Type.
+constexpr std::array release_entries{FABSCOPE_MUNMAP, FABSCOPE_DEREGISTER, FABSCOPE_PUT_FILE};
+
+Subject create_module(nvp2p::Provider& gpu, const Module::Options& options) {
+  return gpu.machine.tracer.emit_new(
+      gpu.node.subject.in(transport_name),
+      {.action = Action::created,
+       .name = options.name,
+       .shape = nvp2p::shapes::user_client,
+       .values = {0, raw(ObjectType::device), options.needs_callbacks ? 1U : 0U}});
+}
+
+}  // namespace
+
+/// What a process holds, so that the module hears of its exit.
+struct Module::Exit final : Resource {
+  Exit(Module& owner, std::size_t number) : module(owner), process(number) {
+    subject = owner.subject;
+  }
+
+  static Task<std::int64_t> run(Call& call) {
+    const auto& exit = call.handle<Exit>(0);
+    // A process's files are closed in no promised order.
+    if (nvp2p::at_exit(call.caller)) exit.module.gpu_.begin_exit(nvp2p::process_of(call.caller));
+    exit.module.kernel_.threads.current(exit.process);
+    co_await exit.module.let_go_of_all(exit.process);
+    co_return 0;
+  }
+
+  static const Operation& operation() {
+    // As an endpoint, it goes before the process's other handles.
+    static const Operation exit{
+        .name = "driver.exit",
+        .arguments = {{.type = Argument::Type::handle, .words = "driver.endpoint"}},
+        .run = run,
+        .transport = transport_name};
+    return exit;
+  }
+
+  Module& module;
+  std::size_t process;
+};
+
+Module::Module(Image& image, nvp2p::Provider& gpu, const Options& options)
+    : gpu_(gpu),
+      kernel_(image, gpu, create_module(gpu, options), options.name, options.spin_limit) {
+  subject = kernel_.scribe.module;
+  kernel_.threads.spawn("insmod", Threads::kernel_process, load(options.parameters));
+}
+
+Task<bool> Module::set_parameter(const Member& parameter) {
+  const std::optional<std::uint64_t> number = parse_number(parameter.text);
+  const Fiber::Arguments arguments{kernel_.place_text(parameter.name),
+                                   kernel_.place_text(parameter.text), number.value_or(0),
+                                   number ? 1U : 0U};
+  const std::int64_t result = co_await kernel_.call(FABSCOPE_SET_PARAMETER, arguments);
+  if (result == -ENOENT)
+    co_await complain_of_unknown(parameter);
+  else if (result != 0)
+    kernel_.scribe.complain(names::load_failed, nullptr,
+                            fmt::format("{} cannot be '{}'", parameter.name, parameter.text));
+  co_return result == 0 || result == -ENOENT;
+}
+
+Task<> Module::complain_of_unknown(const Member& parameter) {
+  std::vector<std::string> known;
+  while (true) {
+    const Fiber::Arguments index{known.size()};
+    const std::int64_t name = co_await kernel_.call(FABSCOPE_PARAMETER_NAME, index);
+    if (name < 0) break;
+    known.push_back(kernel_.memory.text_at(static_cast<std::uint64_t>(name)));
+  }
+  const std::vector<std::string_view> candidates(known.begin(), known.end());
+  const std::string hint = suggestion(parameter.name, candidates);
+  const bool turns_off = hint.empty() && parse_number(parameter.text) == 0;
+  kernel_.scribe.complain(turns_off ? names::lacks_switch : names::misconfigured, nullptr,
+                          fmt::format("has no parameter '{}'{}", parameter.name, hint));
+}
+
+Task<> Module::load(std::span<const Member> parameters) {
+  Scribe& scribe = kernel_.scribe;
+  const std::uint64_t profile = kernel_.memory.exports().profile;
+  if (profile != raw(gpu_.options.profile))
+    scribe.complain(names::misconfigured, nullptr,
+                    fmt::format("was built for the profile {}, but its GPU has {}",
+                                word_at(nvp2p::profile_words, profile),
+                                word_at(nvp2p::profile_words, raw(gpu_.options.profile))));
+  bool loads = true;
+  for (const Member& parameter : parameters)
+    if (!co_await set_parameter(parameter)) loads = false;
+  if (loads) {
+    const std::int64_t result = co_await kernel_.call(FABSCOPE_LOAD);
+    loads = result == 0;
+    if (loads)
+      scribe.tracer.set_state(subject, names::loaded);
+    else
+      scribe.complain(names::load_failed, nullptr,
+                      "its init function gives " + result_text(result));
+  }
+  phase_ = loads ? Phase::loaded : Phase::gone;
+  kernel_.is_unloaded = !loads;
+  load_waiters_.wake_all();
+}
+
+std::size_t Module::admit(ObjectId id, Process* process) {
+  const std::size_t number = kernel_.threads.number_of(id, process);
+  if (admitted_.insert(number).second && process != nullptr)
+    process->holdings.push_back({std::make_shared<Exit>(*this, number), &Exit::operation()});
+  return number;
+}
+
+Task<std::optional<std::size_t>> Module::enter(Caller caller) {
+  if (phase_ == Phase::loading)
+    co_await load_waiters_.wait(gpu_.machine.scheduler, subject, "the module to load");
+  if (caller.node != &gpu_.node)
+    kernel_.scribe.complain(
+        names::misconfigured, nullptr,
+        fmt::format("is on {}, but is called from {}", gpu_.node.name, caller.node->name));
+  if (phase_ != Phase::loaded || caller.node != &gpu_.node) co_return std::nullopt;
+  const std::size_t process = admit(nvp2p::process_of(caller), caller.process);
+  kernel_.threads.current(process);
+  co_return process;
+}
+
+std::int64_t Module::keep(Call& call, std::size_t process, Possession::Type type,
+                          std::int64_t address) {
+  if (address < 0) return address;
+  const auto& made = possessions_.emplace_back(std::make_shared<Possession>(*this, type));
+  made->addresses[process] = static_cast<std::uint64_t>(address);
+  made->subject = kernel_.scribe.tracer.create(subject, ObjectType::resource, call.name);
+  call.made = made;
+  return 0;
+}
+
+Task<std::int64_t> Module::let_go(Possession& possession, std::size_t process) {
+  const auto held = possession.addresses.extract(process);
+  if (held.empty()) co_return -EBADF;
+  const fabscope_entry entry = release_entries[raw(possession.type)];
+  const Fiber::Arguments arguments{held.mapped()};
+  if (possession.addresses.empty()) {
+    kernel_.scribe.tracer.destroy(std::exchange(possession.subject, subject));
+    std::erase_if(possessions_, [&](const auto& it) { return it.get() == &possession; });
+  }
+  co_return co_await kernel_.call(entry, arguments);
+}
+
+Task<> Module::let_go_of_all(std::size_t process) {
+  ++exit_count_;
+  for (const auto type : {Possession::Type::area, Possession::Type::region, Possession::Type::file})
+    for (const std::shared_ptr<Possession>& possession : std::vector(possessions_))
+      if (possession->type == type) co_await let_go(*possession, process);
+  --exit_count_;
+}
+
+Task<> Module::bequeath(std::size_t parent, Process& child) {
+  const std::size_t heir = admit(child.subject.id, &child);
+  for (const std::shared_ptr<Possession>& possession : std::vector(possessions_)) {
+    const auto held = possession->addresses.find(parent);
+    if (held == possession->addresses.end() || possession->type == Possession::Type::region)
+      continue;
+    const Fiber::Arguments arguments{held->second, heir};
+    // The parent may let go meanwhile.
+    possession->addresses[heir] = held->second;
+    if (possession->type == Possession::Type::file) {
+      co_await kernel_.call(FABSCOPE_GET_FILE, arguments);
+    } else if (const std::int64_t copy = co_await kernel_.call(FABSCOPE_FORK_AREA, arguments)) {
+      possession->addresses[heir] = static_cast<std::uint64_t>(copy);
+    } else {
+      possession->addresses.erase(heir);
+    }
+  }
+}
+
+Task<std::int64_t> Module::unload() {
+  if (phase_ != Phase::loaded) co_return -ENODEV;
+  phase_ = Phase::gone;
+  const std::int64_t result = co_await kernel_.call(FABSCOPE_UNLOAD);
+  if (result != 0) {
+    phase_ = Phase::loaded;
+    co_return result;
+  }
+  kernel_.is_unloaded = true;
+  kernel_.scribe.tracer.set_state(subject, names::unloaded);
+  co_return 0;
+}
+
+void Module::on_threads_ended() {
+  if (!std::exchange(finishing_, true))
+    kernel_.threads.spawn("rmmod", Threads::kernel_process, finish());
+}
+
+Task<> Module::finish() {
+  Machine& machine = gpu_.machine;
+  co_await machine.idle_waiters.park(machine.scheduler);
+  // What threads in no process hold, and children that have no threads.
+  std::set<std::size_t> holders;
+  for (const std::shared_ptr<Possession>& possession : possessions_)
+    for (const auto& [process, address] : possession->addresses) holders.insert(process);
+  for (const std::size_t process : holders)
+    kernel_.threads.spawn("exit", process, let_go_of_all(process));
+  if (!holders.empty()) co_await machine.idle_waiters.park(machine.scheduler);
+  if (exit_count_ != 0) co_return;
+  if (co_await unload() == -EBUSY)
+    kernel_.scribe.complain(names::referenced, nullptr,
+                            "cannot be unloaded: it keeps a reference to itself or to a file");
+}
+
+}  // namespace fabscope::driver

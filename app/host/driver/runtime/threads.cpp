@@ -1,0 +1,97 @@
+#include "app/host/driver/runtime/threads.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cerrno>
+
+namespace fabscope::driver {
+namespace {
+
+void require_room(std::size_t count, std::string_view what) {
+  if (count == FABSCOPE_MAX_TASKS)
+    throw InputError(fmt::format("at most {} {} may enter a module", FABSCOPE_MAX_TASKS, what));
+}
+
+}  // namespace
+
+Threads::Threads(Scribe& scribe, std::string_view module_name)
+    : scribe_(scribe), module_name_(module_name), processes_{{scribe.module.id, nullptr}} {}
+
+std::size_t Threads::number_of(ObjectId id, const Process* process) {
+  const auto found = std::ranges::find(processes_, id, &KnownProcess::id);
+  if (found != processes_.end()) return static_cast<std::size_t>(found - processes_.begin());
+  require_room(processes_.size(), "processes");
+  processes_.push_back({id, process});
+  return processes_.size() - 1;
+}
+
+Threads::Identity Threads::identify(const Thread& thread, std::size_t process, bool in_background) {
+  const ObjectId id = thread.subject().id;
+  if (const auto found = identities_.find(id); found != identities_.end()) return found->second;
+  require_room(identities_.size(), "threads");
+  for (std::size_t index = 0; index < processes_.size(); ++index)
+    if (const Process* known = processes_[index].process;
+        known != nullptr && std::ranges::count(known->threads, &thread) != 0)
+      process = index;
+  return identities_.emplace(id, Identity{identities_.size(), process, in_background})
+      .first->second;
+}
+
+Threads::Identity Threads::current(std::size_t process) {
+  return identify(Thread::current(scribe_.machine.scheduler), process, false);
+}
+
+void Threads::spawn(std::string_view name, std::size_t process, Task<> task, bool in_background) {
+  std::size_t namesake_count = 0;
+  for (const KernelThread& other : kernel_threads_) {
+    if (other.name != name) continue;
+    ++namesake_count;
+    if (other.process != process || other.thread->running()) continue;
+    other.thread->start(std::move(task));
+    return;
+  }
+  const std::string label = fmt::format(
+      "{}.{}{}", module_name_, name, namesake_count == 0 ? "" : std::to_string(namesake_count + 1));
+  kernel_threads_.push_back({std::string(name), process,
+                             std::make_unique<Thread>(scribe_.machine.scheduler, scribe_.node.power,
+                                                      scribe_.module, label, scribe_.module.id)});
+  Thread& thread = *kernel_threads_.back().thread;
+  identify(thread, process, in_background);
+  thread.start(std::move(task));
+}
+
+void Threads::discard() {
+  for (const KernelThread& it : kernel_threads_) it.thread->discard();
+}
+
+Task<int> Threads::wait(Wait wait) {
+  Scheduler& scheduler = scribe_.machine.scheduler;
+  Thread& thread = Thread::current(scheduler);
+  const auto waiter = waiters_.insert(waiters_.end(), {wait.address});
+  WaitLimit limit{.interruptible = wait.interruptible, .urgency = wait.urgency};
+  if (wait.timeout) limit.deadline = scribe_.tracer.now + *wait.timeout;
+  Wake outcome = Wake::woken;
+  if (wait.what.empty()) {
+    if (limit.deadline) thread.wake_at(*limit.deadline, limit.urgency);
+    co_await waiter->queue.park(scheduler);
+    if (!waiter->woken) outcome = Wake::timed_out;
+  } else {
+    const std::function<bool()> woken = [&] { return waiter->woken; };
+    outcome = co_await waiter->queue.wait_for(scheduler, thread.subject().in(transport_name),
+                                              wait.what, woken, limit);
+  }
+  waiters_.erase(waiter);
+  if (outcome == Wake::woken) co_return 0;
+  co_return outcome == Wake::timed_out ? -ETIME : -EINTR;
+}
+
+void Threads::wake(std::uint64_t address) {
+  for (Waiter& waiter : waiters_) {
+    if (waiter.address == 0 || (address != 0 && waiter.address != address)) continue;
+    waiter.woken = true;
+    waiter.queue.wake_all();
+  }
+}
+
+}  // namespace fabscope::driver

@@ -1,0 +1,433 @@
+#include "app/host/programs/call_server.h"
+
+#include <fmt/core.h>
+#include <sched.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <csignal>
+
+#include "app/host/programs/process_tree.h"
+#include "app/host/programs/supervisor.h"
+#include "core/base/text.h"
+
+namespace fabscope::host {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// An empty poll is answered when something arrives, or after this time, which doubles with each.
+constexpr Clock::duration first_hold = 125us;
+constexpr std::uint64_t max_hold_doublings = 3;
+/// For so long after a call, the next is expected at any moment.
+constexpr Clock::duration expectant_time = 100us;
+
+/// The rest are ours to make.
+bool is_transport_call(std::string_view name) {
+  return (name.starts_with("fi_") || name.starts_with("scif.")) && !name.contains(' ') &&
+         !name.contains('\n');
+}
+
+/// A program may have unmapped its memory, but a system that forbids the access ends the run.
+bool reached(bool done) {
+  if (!done && std::exchange(errno, 0) == EPERM) fail_to("reach a program's memory", EPERM);
+  return done;
+}
+
+/// Until `expectant_until` it only gives way to other processes, since to sleep and be woken takes
+/// longer than a call does. False if a signal has come.
+bool wait_for(std::vector<pollfd>& waits, Clock::time_point deadline,
+              Clock::time_point expectant_until) {
+  for (; Clock::now() < std::min(deadline, expectant_until); sched_yield())
+    if (const int count = poll(waits.data(), waits.size(), 0); count != 0) return count > 0;
+  const std::chrono::nanoseconds left = std::max(deadline - Clock::now(), Clock::duration());
+  const timespec timeout{left.count() / std::nano::den, left.count() % std::nano::den};
+  return ppoll(waits.data(), waits.size(), &timeout, nullptr) >= 0;
+}
+
+std::string program_name(const std::string& given) {
+  constexpr std::size_t longest_name = 64;
+  return printable(given.substr(0, longest_name));
+}
+
+ProgramCall event_call(std::string_view name, ProgramId program, std::uint32_t thread = 0) {
+  return {program, thread, std::string(name)};
+}
+
+}  // namespace
+
+Switchboard::Switchboard(Run& run, const std::string& socket_path, std::size_t first_command,
+                         std::size_t command_count)
+    : run_(run),
+      programs_(run.programs()),
+      listener_(wire::listen_at(socket_path)),
+      first_command_(first_command),
+      command_count_(command_count) {
+  if (!listener_) fail_to("listen at " + socket_path);
+  calls_ahead_ = make_socket_pair(SOCK_SEQPACKET | SOCK_NONBLOCK);
+  programs_.attach(*this);
+  while (!programs_.settled() && run_.step()) {
+  }
+}
+
+bool Switchboard::serve(Clock::time_point deadline, int other) {
+  std::vector<pollfd> waits{
+      {other, POLLIN}, {listener_.get(), POLLIN}, {calls_ahead_[0].get(), POLLIN}};
+  for (const Connection& connection : connections_) {
+    waits.push_back({connection.socket.get(), POLLIN});
+    if (connection.empty && !connection.empty->timeout)
+      deadline = std::min(deadline, connection.held_until);
+  }
+  const std::vector<Descriptors::Id> ids = descriptors_.ids();
+  descriptors_.add_waits(waits);
+  if (!wait_for(waits, deadline, last_call_ + expectant_time)) return false;
+
+  if (waits[2].revents != 0) take_calls_ahead();
+  auto wait = waits.begin() + 3;
+  for (Connection& connection : connections_)
+    if (wait++->revents != 0) receive(connection);
+  for (const Descriptors::Id id : ids)
+    if (wait++->revents != 0) release_descriptor(id);
+  if (waits[1].revents != 0) admit();
+  const Clock::time_point now = Clock::now();
+  for (Connection& connection : connections_)
+    if (connection.empty && !connection.empty->timeout && connection.held_until <= now)
+      answer_empty(connection);
+  connections_.remove_if([](const Connection& it) {
+    return !it.socket && !it.caller.in_call && it.unawaited_count == 0;
+  });
+  return waits[0].revents != 0;
+}
+
+void Switchboard::admit() {
+  wire::File socket(accept4(listener_.get(), nullptr, nullptr, SOCK_CLOEXEC));
+  if (!socket && (errno == EMFILE || errno == ENFILE)) fail_to("take a program's connection");
+  ucred peer{};
+  socklen_t size = sizeof peer;
+  // The folder keeps other users out, and this keeps out their administrator too.
+  if (getsockopt(socket.get(), SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 && peer.uid == geteuid())
+    connections_.push_back({std::move(socket), peer.pid});
+}
+
+void Switchboard::take_calls_ahead() {
+  for (wire::Message message; receiver_.receive(calls_ahead_[0].get(), message) == 0;) {
+    const std::size_t count = std::max<std::size_t>(message.values.size(), 2) - 2;
+    const auto connection = std::ranges::find_if(connections_, [&](const Connection& it) {
+      return it.caller.number != 0 && !it.caller.in_call &&
+             raw(it.caller.program) == message.at(count) &&
+             std::cmp_equal(it.caller.thread, message.at(count + 1));
+    });
+    if (connection == connections_.end() || !is_transport_call(message.name)) continue;
+    message.values.resize(count);
+    ++connection->unawaited_count;
+    note_progress(connection->caller);
+    submit({connection->caller.program, connection->caller.number, std::move(message.name),
+            std::move(message.values), std::move(message.bytes)});
+  }
+}
+
+void Switchboard::receive(Connection& connection) {
+  wire::Message message;
+  const int error = receiver_.receive(connection.socket.get(), message);
+  if (error == EINTR) return;
+  // Any that was made before this message has arrived by now.
+  take_calls_ahead();
+  Caller& caller = connection.caller;
+  const bool fresh = caller.number == 0 && connection.life_of == no_program;
+  const auto program = static_cast<ProgramId>(message.at(0));
+  if (error == 0 && fresh && message.name == wire::hello && message.at(0) < command_count_) {
+    fates.watch(connection.process, message.at(0), program_name(message.bytes));
+    connection.life_of = enrol(connection.process, message.at(0), message.bytes);
+    wire::send(connection.socket.get(), {.result = static_cast<std::int64_t>(connection.life_of)},
+               calls_ahead_[1].get());
+  } else if (error == 0 && connection.life_of != no_program && message.name == wire::exiting) {
+    fates.note_exit(connection.process, static_cast<int>(message.at(0)));
+  } else if (error == 0 && fresh &&
+             (message.name == wire::provider_loaded || message.name == wire::provider_chosen)) {
+    has_chosen_provider_[{message.at(0), program_name(message.bytes)}] |=
+        message.name == wire::provider_chosen;
+    connection.socket = {};
+  } else if (error == 0 && fresh && message.name == wire::attach && peers_.contains(program)) {
+    caller = {program, free_thread_number(program), static_cast<pid_t>(message.at(1))};
+  } else if (error == 0 && caller.number != 0 && message.name == wire::interrupt) {
+    interrupt(connection);
+  } else if (error == 0 && caller.number != 0 && !caller.in_call && !caller.held) {
+    take_call(connection, std::move(message));
+  } else {
+    disconnect(connection);
+  }
+}
+
+ProgramId Switchboard::enrol(pid_t process, std::size_t command, const std::string& name) {
+  const auto program = static_cast<ProgramId>(peers_.size() + 1);
+  peers_[program] = {process, command};
+  ++progress_;
+  submit({program,
+          0,
+          std::string(program_event::start),
+          {first_command_ + command},
+          program_name(name)});
+  return program;
+}
+
+std::uint32_t Switchboard::free_thread_number(ProgramId program) const {
+  std::set<std::uint32_t> used;
+  for (const Connection& connection : connections_)
+    if (connection.caller.program == program) used.insert(connection.caller.number);
+  std::uint32_t number = 1;
+  while (used.contains(number)) ++number;
+  return number;
+}
+
+void Switchboard::disconnect(Connection& connection) {
+  connection.socket = {};
+  connection.descriptor = {};
+  interrupt(connection);
+  if (connection.life_of == no_program) return;
+  ++progress_;
+  peers_.at(connection.life_of).alive = false;
+  descriptors_.forget_closer(connection.life_of);
+  submit(event_call(program_event::exit, connection.life_of));
+}
+
+void Switchboard::interrupt(Connection& connection) {
+  const Caller& caller = connection.caller;
+  if (caller.in_call)
+    submit(event_call(program_event::signal, caller.program, caller.number));
+  else if (connection.empty && !connection.empty->timeout)
+    answer_empty(connection);
+  else if (caller.held)
+    reply(connection, {-EINTR});
+}
+
+void Switchboard::take_call(Connection& connection, wire::Message message) {
+  const ProgramId program = connection.caller.program;
+  ProgramCall& call = connection.call;
+  call = {program, connection.caller.number, std::move(message.name), std::move(message.values),
+          std::move(message.bytes)};
+  const bool about_descriptor = message.file && call.name != wire::share;
+  if (about_descriptor) {
+    call.values.resize(std::max<std::size_t>(call.values.size(), 1));
+    call.values[0] = descriptors_.identify(message.file, program);
+    connection.descriptor = std::move(message.file);
+  }
+  Peer& peer = peers_.at(program);
+  if (about_descriptor && call.at(0) == 0) {
+    reply(connection, {-EBADF});
+  } else if (call.name == wire::share) {
+    peer.window_file = std::move(message.file);
+    reply(connection, {});
+  } else if (call.name == wire::closing) {
+    begin_close(connection);
+  } else if (call.name == "scif.close") {
+    finish_close(connection);
+  } else if (!is_transport_call(call.name) || !peer.alive) {
+    reply(connection, {-ENOSYS});
+  } else {
+    calling_commands_.insert(peer.command);
+    if (!programs_.is_served(call))
+      unserved_calls_.insert(fmt::format("command {} called {}, but its node has no {}",
+                                         peer.command, call.name,
+                                         call.name.starts_with("fi_") ? "vic" : "SCIF"));
+    dispatch(connection);
+  }
+}
+
+void Switchboard::begin_close(Connection& connection) {
+  const Descriptors::Id id = connection.call.at(0);
+  descriptors_.set_closer(id, connection.caller.program);
+  // The calls that are blocked on it must not keep it open.
+  for (Connection& other : connections_)
+    if (other.call.at(0) == id) other.descriptor = {};
+  reply(connection, {static_cast<std::int64_t>(id)});
+}
+
+void Switchboard::finish_close(Connection& connection) {
+  const Descriptors::Id id = connection.call.at(0);
+  descriptors_.set_closer(id, no_program);
+  if (descriptors_.take_if_closed(id))
+    carry_out(connection);
+  else
+    reply(connection, {});
+}
+
+void Switchboard::release_descriptor(Descriptors::Id id) {
+  if (const std::optional<ProgramId> user = descriptors_.take_if_closed(id)) {
+    ++progress_;
+    submit({*user, 0, "scif.close", {id}});
+  }
+}
+
+void Switchboard::dispatch(Connection& connection) {
+  connection.empty = programs_.foresee(connection.call);
+  const bool early = !may_connect_ && connection.call.name == "scif.connect";
+  connection.caller.held = connection.empty || early;
+  if (!connection.caller.held) {
+    carry_out(connection);
+    return;
+  }
+  if (!connection.empty) return;
+  std::optional<Time>& timeout = connection.empty->timeout;
+  if (timeout == Time()) timeout.reset();
+  connection.held_until =
+      Clock::now() +
+      timeout.value_or(first_hold * (1U << std::min(connection.caller.streak, max_hold_doublings)));
+  // This one only asks; its caller does the waiting.
+  if (connection.call.name == "scif.poll") answer_empty(connection);
+}
+
+void Switchboard::carry_out(Connection& connection) {
+  connection.empty.reset();
+  connection.caller.held = false;
+  connection.caller.in_call = true;
+  submit(connection.call);
+}
+
+void Switchboard::submit(const ProgramCall& call) {
+  if (run_.ended()) return;
+  run_.inject(call.text());
+  while (!programs_.settled() && run_.step()) {
+  }
+  catch_up();
+}
+
+void Switchboard::catch_up() {
+  if (descriptors_.update(programs_)) ++progress_;
+  // Whoever has waited comes first, since the caller is seldom in a hurry for its own answer.
+  for (Connection& connection : connections_)
+    if (connection.empty && !programs_.foresee(connection.call)) carry_out(connection);
+  last_call_ = Clock::now();
+  for (auto& [connection, answer] : std::exchange(answers_, {}))
+    reply(*connection, std::move(answer));
+}
+
+void Switchboard::let_connect() {
+  may_connect_ = true;
+  for (Connection& connection : connections_)
+    if (connection.caller.held && !connection.empty) carry_out(connection);
+}
+
+void Switchboard::expire_timeouts() {
+  for (Connection& connection : connections_)
+    if (connection.empty && connection.held_until <= Clock::now()) answer_empty(connection);
+}
+
+void Switchboard::answer(const ProgramCall& call, ProgramReply reply) {
+  const auto connection = std::ranges::find_if(connections_, [&](const Connection& it) {
+    return it.caller.number != 0 && it.caller.program == call.program &&
+           it.caller.number == call.thread;
+  });
+  if (connection == connections_.end()) return;
+  if (connection->unawaited_count != 0)
+    --connection->unawaited_count;
+  else if (connection->caller.in_call)
+    answers_.emplace_back(&*connection, std::move(reply));
+}
+
+void Switchboard::answer_empty(Connection& connection) {
+  constexpr std::size_t max_remembered = 8;
+  const EmptyPoll empty = connection.empty.value_or(EmptyPoll());
+  if (connection.caller.polled.size() < max_remembered)
+    connection.caller.polled[empty.subject.id] = empty.awaited;
+  reply(connection, {.result = empty.result, .fruitless = true});
+}
+
+void Switchboard::note_progress(Caller& caller) {
+  ++progress_;
+  caller.streak = 0;
+  caller.longest_gap = {};
+  caller.polled.clear();
+}
+
+void Switchboard::reply(Connection& connection, ProgramReply answer) {
+  Caller& caller = connection.caller;
+  caller.in_call = caller.held = false;
+  connection.empty.reset();
+  if (answer.fruitless) {
+    const Clock::time_point now = Clock::now();
+    ++caller.poll_count;
+    if (caller.streak++ != 0)
+      caller.longest_gap = std::max(caller.longest_gap, now - caller.last_poll);
+    caller.last_poll = now;
+    caller.repeated_call = connection.call.name;
+  } else {
+    note_progress(caller);
+  }
+  if (connection.descriptor)
+    descriptors_.lower(programs_, connection.call.at(0), std::exchange(connection.descriptor, {}));
+  wire::File opened;
+  if (answer.descriptor) {
+    opened = descriptors_.open(*answer.descriptor, caller.program);
+    descriptors_.update(programs_);
+  }
+  const wire::File& passed =
+      answer.maps == no_program ? opened : peers_.at(answer.maps).window_file;
+  wire::send(connection.socket.get(),
+             {{}, std::move(answer.values), std::move(answer.bytes), answer.result}, passed.get());
+}
+
+void Switchboard::wind_up() {
+  for (Connection& connection : connections_)
+    if (connection.socket) disconnect(connection);
+  for (const Descriptors::Id id : descriptors_.ids()) release_descriptor(id);
+}
+
+void Switchboard::record_stuck(pid_t process, std::size_t command, const std::string& name,
+                               const std::string& awaited) {
+  const auto known = std::ranges::find_if(
+      peers_, [&](const auto& it) { return it.second.alive && it.second.process == process; });
+  const ProgramId program = known == peers_.end() ? enrol(process, command, name) : known->first;
+  Caller& caller = connections_.emplace_back().caller;
+  caller = {.program = program, .number = free_thread_number(program), .in_call = true};
+  submit({program, caller.number, std::string(program_event::stuck), {}, awaited});
+}
+
+const Caller* Switchboard::caller(pid_t thread) const {
+  const Caller* latest = nullptr;
+  // It has several if it uses both libraries, or has made a call in a signal handler.
+  for (const Connection& connection : connections_) {
+    const Caller& it = connection.caller;
+    if (it.thread != thread) continue;
+    if (it.in_call || it.held) return &it;
+    if (latest == nullptr || it.last_poll > latest->last_poll) latest = &it;
+  }
+  return latest;
+}
+
+std::optional<std::size_t> Switchboard::command_of(pid_t process) const {
+  for (const auto& [id, peer] : peers_)
+    if (peer.alive && peer.process == process) return peer.command;
+  return std::nullopt;
+}
+
+std::vector<std::string> Switchboard::users_of_other_providers(std::size_t command) const {
+  std::vector<std::string> names;
+  for (const auto& [program, has_chosen] : has_chosen_provider_)
+    if (program.first == command && !has_chosen) names.push_back(program.second);
+  return names;
+}
+
+bool Switchboard::read(ProgramAddress place, MutableBytes into) {
+  const Peer& peer = peers_.at(place.program);
+  if (place.shared)
+    return std::cmp_equal(
+        pread(peer.window_file.get(), into.data(), into.size(), static_cast<off_t>(place.address)),
+        into.size());
+  return peer.alive && reached(read_memory(peer.process, place.address, into.data(), into.size()));
+}
+
+void Switchboard::write(ProgramAddress place, ByteView from) {
+  const Peer& peer = peers_.at(place.program);
+  if (place.shared)
+    reached(pwrite(peer.window_file.get(), from.data(), from.size(),
+                   static_cast<off_t>(place.address)) >= 0);
+  else if (peer.alive)
+    reached(write_memory(peer.process, place.address, from.data(), from.size()));
+}
+
+void Switchboard::kill(ProgramId program) {
+  if (const Peer& peer = peers_.at(program); peer.alive) ::kill(peer.process, SIGKILL);
+}
+
+}  // namespace fabscope::host

@@ -1,0 +1,132 @@
+#pragma once
+
+#include <list>
+#include <set>
+
+#include "app/host/programs/descriptors.h"
+#include "app/host/programs/program_fates.h"
+#include "core/run/run.h"
+
+namespace fabscope::host {
+
+using Clock = std::chrono::steady_clock;
+
+/// What a thread has been doing in the machine.
+struct Caller {
+  ProgramId program = no_program;
+  std::uint32_t number = 0;  ///< Of its thread in the machine.
+  pid_t thread = 0;
+  bool in_call = false;  ///< The machine has yet to answer it.
+  bool held = false;     ///< We have, since there is nothing for it yet.
+
+  std::uint64_t poll_count = 0;  ///< Of calls that got it nowhere.
+  // Since its last call that did not.
+  std::uint64_t streak = 0;
+  Clock::time_point last_poll;
+  Clock::duration longest_gap{};
+  std::string repeated_call;
+  std::map<ObjectId, std::string_view> polled;  ///< With what it looked for there.
+};
+
+/// Takes the programs' calls from their sockets to the machine, and the answers back.
+class Switchboard final : public Outside {
+ public:
+  /// The commands' processes are the scenario's declarations from `first_command` on. Throws
+  /// InputError.
+  Switchboard(Run& run, const std::string& socket_path, std::size_t first_command,
+              std::size_t command_count);
+
+  ProgramFates fates;
+
+  /// Serves what arrives first, or by the deadline. Gives whether `other` is readable.
+  bool serve(Clock::time_point deadline, int other);
+  /// Injects it, runs the machine until it has settled, and sends what that answers.
+  void submit(const ProgramCall& call);
+
+  /// Until then `scif_connect` waits, since its server may not have been started.
+  void let_connect();
+  /// Ends the calls whose timeouts have passed.
+  void expire_timeouts();
+  /// After the last process has gone.
+  void wind_up();
+  /// Records that a thread which has made no call waits for ever.
+  void record_stuck(pid_t process, std::size_t command, const std::string& name,
+                    const std::string& awaited);
+
+  /// Rises whenever a program gets somewhere.
+  [[nodiscard]] std::uint64_t progress() const { return progress_; }
+  /// Null if the thread has made no call.
+  [[nodiscard]] const Caller* caller(pid_t thread) const;
+  /// Nothing if the process has made none.
+  [[nodiscard]] std::optional<std::size_t> command_of(pid_t process) const;
+  [[nodiscard]] const std::set<std::string>& unserved_calls() const { return unserved_calls_; }
+  /// Those that have made a call.
+  [[nodiscard]] const std::set<std::size_t>& calling_commands() const { return calling_commands_; }
+  /// The names of the command's programs that have used libfabric, but not our provider.
+  [[nodiscard]] std::vector<std::string> users_of_other_providers(std::size_t command) const;
+
+ private:
+  struct Peer {
+    pid_t process = 0;
+    std::size_t command = 0;
+    bool alive = true;
+    wire::File window_file;
+  };
+  /// A process's own, or one of its threads'.
+  struct Connection {
+    wire::File socket;
+    pid_t process = 0;
+    ProgramId life_of = no_program;
+    Caller caller;
+    ProgramCall call;
+    wire::File descriptor;  ///< The one that the call is about.
+    std::optional<EmptyPoll> empty;
+    Clock::time_point held_until;
+    std::size_t unawaited_count = 0;  ///< Of calls in the machine whose answers are known.
+  };
+
+  bool read(ProgramAddress place, MutableBytes into) override;
+  void write(ProgramAddress place, ByteView from) override;
+  void answer(const ProgramCall& call, ProgramReply reply) override;
+  void kill(ProgramId program) override;
+
+  void admit();
+  void take_calls_ahead();
+  void receive(Connection& connection);
+  ProgramId enrol(pid_t process, std::size_t command, const std::string& name);
+  [[nodiscard]] std::uint32_t free_thread_number(ProgramId program) const;
+  void disconnect(Connection& connection);
+  void take_call(Connection& connection, wire::Message message);
+  void begin_close(Connection& connection);
+  void finish_close(Connection& connection);
+  void release_descriptor(Descriptors::Id id);
+  void interrupt(Connection& connection);
+  void dispatch(Connection& connection);
+  void carry_out(Connection& connection);
+  void answer_empty(Connection& connection);
+  void note_progress(Caller& caller);
+  void reply(Connection& connection, ProgramReply answer);
+  void catch_up();
+
+  Run& run_;
+  Programs& programs_;
+  wire::File listener_;
+  /// Our end, and the one that the programs get.
+  std::array<wire::File, 2> calls_ahead_;
+  wire::Receiver receiver_;
+  std::size_t first_command_;
+  std::size_t command_count_;
+  std::list<Connection> connections_;
+  std::map<ProgramId, Peer> peers_;
+  Descriptors descriptors_;
+  std::vector<std::pair<Connection*, ProgramReply>> answers_;
+  std::set<std::string> unserved_calls_;
+  std::set<std::size_t> calling_commands_;
+  /// By command and program's name, since a child may choose what its parent has loaded.
+  std::map<std::pair<std::size_t, std::string>, bool> has_chosen_provider_;
+  std::uint64_t progress_ = 0;
+  Clock::time_point last_call_;
+  bool may_connect_ = false;
+};
+
+}  // namespace fabscope::host

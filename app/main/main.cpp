@@ -1,0 +1,22 @@
+#include "app/main/added_transports.h"
+#include "app/cli/command_line.h"
+#include "app/cli/module_option.h"
+#include "app/main/heap.h"
+#include "app/host/driver/transport.h"
+
+#ifdef FABSCOPE_GUI
+#include "app/gui/window.h"
+#endif
+
+int main(int argc, char** argv) {
+  fabscope::prepare_heap();
+  const fabscope::Registry registry(fabscope::driver::all_transports(fabscope::added_transports()));
+  const fabscope::cli::Context context{
+      .registry = &registry,
+#ifdef FABSCOPE_GUI
+      .open_window = fabscope::gui::open_window,
+#endif
+      .with_module = fabscope::cli::run_in_worker,
+  };
+  return fabscope::cli::run_command_line(context, {argv + 1, argv + argc});
+}

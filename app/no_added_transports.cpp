@@ -1,7 +1,0 @@
-#include "app/added_transports.h"
-
-namespace fabscope {
-
-std::vector<Transport> added_transports() { return {}; }
-
-}  // namespace fabscope

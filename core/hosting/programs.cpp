@@ -1,0 +1,157 @@
+#include "core/hosting/programs.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cerrno>
+
+#include "core/hosting/hosted_commands.h"
+#include "core/base/input_error.h"
+
+namespace fabscope {
+
+Programs::Programs(Machine& machine, std::span<const ResourcePtr> devices,
+                   std::function<void(const ProgramCall&)> record)
+    : machine_(machine), devices_(devices), memory_(std::move(record)) {}
+
+Programs::~Programs() {
+  for (auto& [id, guest] : guests_)
+    for (auto& [number, worker] : guest.workers) worker.thread.discard();
+}
+
+bool Programs::settled() const {
+  return !advancing_ && time_to_next_step().value_or(max_time) > horizon;
+}
+
+std::optional<Time> Programs::time_to_next_step() const {
+  if (machine_.scheduler.idle()) return std::nullopt;
+  return machine_.scheduler.next_due() - now();
+}
+
+bool Programs::awaits_program() const {
+  return std::ranges::any_of(services_, [](const auto& node) {
+    return std::ranges::any_of(node.second, &Service::awaits_program);
+  });
+}
+
+const Process& Programs::command(std::uint64_t declaration) const {
+  const auto* process = declaration < devices_.size()
+                            ? dynamic_cast<const Process*>(devices_[declaration].get())
+                            : nullptr;
+  if (process == nullptr) throw InputError("a program belongs to no process of the scenario");
+  return *process;
+}
+
+bool Programs::is_dead(std::size_t declaration) const {
+  return command(declaration).node->power.dead;
+}
+
+Service* Programs::service(const ProgramCall& call) const {
+  const auto guest = guests_.find(call.program);
+  if (guest == guests_.end()) return nullptr;
+  for (const auto& service : services_.at(guest->second.program.node->name))
+    if (service->offers(call.name)) return service.get();
+  return nullptr;
+}
+
+std::optional<EmptyPoll> Programs::foresee(const ProgramCall& call) const {
+  const Service* responsible = service(call);
+  return responsible == nullptr ? std::nullopt : responsible->foresee(call);
+}
+
+void Programs::take(ProgramCall call) {
+  if (call.name == program_event::memory) {
+    memory_.expect(std::move(call));
+    return;
+  }
+  memory_.begin_call();
+  Tracer& tracer = machine_.tracer;
+  tracer.context = {};
+  const auto found = guests_.find(call.program);
+  if (call.name == program_event::advance) {
+    advancing_ = true;
+  } else if (call.name == program_event::ended) {
+    tracer.set_state(command(call.at(0)).subject, command_state(call.at(1)));
+  } else if (call.name == program_event::start) {
+    start(call);
+  } else if (found == guests_.end()) {
+    throw InputError("a call is from a program that has not started");
+  } else if (call.name != program_event::signal) {
+    enqueue(found->second, std::move(call));
+  } else if (const auto worker = found->second.workers.find(call.thread);
+             worker != found->second.workers.end() && worker->second.thread.running()) {
+    tracer.inject(worker->second.thread.subject(), "signal", 1);
+    worker->second.thread.signal(1);
+  }
+}
+
+void Programs::start(const ProgramCall& call) {
+  const Process& parent = command(call.at(0));
+  Node& node = *parent.node;
+  if (guests_.contains(call.program)) throw InputError("a program starts twice");
+  std::string name = fmt::format("{}.{}", node.name, call.bytes);
+  if (const unsigned count = ++namesakes_[name]; count > 1) name += fmt::format("-{}", count);
+  const Subject subject = machine_.tracer.create(parent.subject, ObjectType::process, name);
+  Guest& guest = guests_[call.program];
+  guest.program = {call.program, subject, &node, &memory_};
+  guest.name = std::move(name);
+
+  const auto [services, first] = services_.try_emplace(node.name);
+  if (!first) return;
+  for (const ResourcePtr& device : devices_)
+    if (auto* provider = dynamic_cast<ServiceProvider*>(device.get()))
+      if (auto service = provider->serve(node)) services->second.push_back(std::move(service));
+}
+
+void Programs::enqueue(Guest& guest, ProgramCall call) {
+  machine_.scheduler.note_progress();
+  if (call.name == program_event::exit) {
+    guest.program.exiting = true;
+    for (auto& [number, worker] : guest.workers)
+      if (number != 0) worker.thread.signal(UINT64_MAX);
+  }
+  auto worker = guest.workers.find(call.thread);
+  if (worker == guest.workers.end()) {
+    std::string name = guest.name;
+    if (call.thread != 1) name += call.thread == 0 ? ".kernel" : fmt::format(".{}", call.thread);
+    worker = guest.workers.try_emplace(call.thread, machine_, guest.program, name).first;
+  }
+  worker->second.calls.push_back(std::move(call));
+  if (!worker->second.thread.running()) worker->second.thread.start(work(guest, worker->second));
+}
+
+Task<> Programs::work(Guest& guest, Worker& worker) {
+  for (; !worker.calls.empty(); worker.calls.pop_front()) {
+    const ProgramCall& call = worker.calls.front();
+    ProgramReply reply{-ENODEV};
+    if (call.name == program_event::exit) {
+      co_await wind_up(guest);
+    } else if (call.name == program_event::stuck) {
+      const Subject about{call.at(0) == 0 ? worker.thread.subject().id : ObjectId{call.number(0)}};
+      co_await never_.wait(machine_.scheduler, about, call.bytes);
+    } else if (Service* responsible = service(call)) {
+      has_served_ = true;
+      reply.result = co_await responsible->perform(guest.program, call, reply);
+    }
+    // A signal that came too late for its call is not the next one's.
+    if (!guest.program.exiting)
+      while (worker.thread.take_signal()) {
+      }
+    if (memory_.outside != nullptr) memory_.outside->answer(call, std::move(reply));
+  }
+  guest.call_ended.wake_all();
+}
+
+Task<> Programs::wind_up(Guest& guest) {
+  const std::function<bool()> alone = [&guest] {
+    return std::ranges::all_of(
+        guest.workers, [](const auto& it) { return it.first == 0 || it.second.calls.empty(); });
+  };
+  co_await guest.call_ended.wait_for(machine_.scheduler, guest.program.subject, "its calls to end",
+                                     alone);
+  for (const auto& service : services_.at(guest.program.node->name))
+    co_await service->release(guest.program);
+  machine_.tracer.set_state(guest.program.subject, "exited");
+}
+
+}  // namespace fabscope

@@ -1,0 +1,72 @@
+#pragma once
+
+#include "core/scenario/core_operations.h"
+#include "core/hosting/service.h"
+
+namespace fabscope {
+
+/// The users' programs of a run. Each of their threads has one in the machine, which carries out
+/// its calls. A call is only taken while the machine is `settled`, so their order alone decides
+/// the run.
+class Programs : Pinned {
+ public:
+  /// What is due within this time is work in progress. All timeouts are longer.
+  static constexpr Time horizon = std::chrono::microseconds(500);
+
+  Programs(Machine& machine, std::span<const ResourcePtr> devices,
+           std::function<void(const ProgramCall&)> record);
+  ~Programs() override;
+
+  /// Makes the run a live one.
+  void attach(Outside& outside) { memory_.outside = &outside; }
+  /// Throws InputError if it does not fit the run so far.
+  void take(ProgramCall call);
+  void note_step() { advancing_ = false; }
+
+  [[nodiscard]] bool settled() const;
+  /// How far ahead the next step is. Nothing if the machine is idle.
+  [[nodiscard]] std::optional<Time> time_to_next_step() const;
+  [[nodiscard]] Time now() const { return machine_.tracer.now; }
+  [[nodiscard]] bool healed() const { return machine_.healed(); }
+  [[nodiscard]] bool awaits_program() const;
+  /// Whether a device has been given any call.
+  [[nodiscard]] bool has_served() const { return has_served_; }
+  [[nodiscard]] bool is_served(const ProgramCall& call) const { return service(call) != nullptr; }
+  [[nodiscard]] std::optional<EmptyPoll> foresee(const ProgramCall& call) const;
+  /// Whether the node of the `process` that is declared at that index has been killed.
+  [[nodiscard]] bool is_dead(std::size_t declaration) const;
+
+ private:
+  struct Worker {
+    Worker(Machine& machine, const Program& program, std::string_view name)
+        : thread(machine.scheduler, program.node->power, program.subject, name) {}
+
+    Thread thread;
+    std::deque<ProgramCall> calls;  ///< The first is in progress.
+  };
+  struct Guest {
+    Program program;
+    std::string name;
+    std::map<std::uint32_t, Worker> workers;
+    WaitQueue call_ended;
+  };
+
+  [[nodiscard]] const Process& command(std::uint64_t declaration) const;
+  [[nodiscard]] Service* service(const ProgramCall& call) const;
+  void start(const ProgramCall& call);
+  void enqueue(Guest& guest, ProgramCall call);
+  Task<> work(Guest& guest, Worker& worker);
+  Task<> wind_up(Guest& guest);
+
+  Machine& machine_;
+  std::span<const ResourcePtr> devices_;
+  ProgramMemory memory_;
+  std::map<std::string, std::vector<std::unique_ptr<Service>>> services_;  ///< By node.
+  std::map<ProgramId, Guest> guests_;
+  std::map<std::string, unsigned> namesakes_;
+  WaitQueue never_;
+  bool advancing_ = false;
+  bool has_served_ = false;
+};
+
+}  // namespace fabscope

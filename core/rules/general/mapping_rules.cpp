@@ -1,0 +1,114 @@
+#include <fmt/core.h>
+
+#include "core/rules/general/rules.h"
+
+namespace fabscope {
+namespace {
+
+constexpr Rule unmap_mismatch{
+    "mapping.unmap-mismatch", Severity::error,
+    "Memory is unmapped with another address, size or direction than it was mapped with",
+    "The DMA API requires the same three values. With an IOMMU or bounce buffers, a wrong size "
+    "leaks address space or leaves data unsynchronised. A common cause is a length field that "
+    "changed between map and unmap."};
+constexpr Rule not_mapped{
+    "mapping.not-mapped", Severity::error, "Memory is unmapped twice, or without being mapped",
+    "The address may by now belong to another mapping, which this call would tear down."};
+constexpr Rule stale_dma{
+    "mapping.stale-dma", Severity::error, "A device reaches an address that is not mapped",
+    "The mapping was released while the device still had work on it, or never existed. An IOMMU "
+    "faults; without one, the device reads or corrupts whatever lies there now. An address that "
+    "came from a pin is stale once that pin has ended, even if the page is mapped for another.",
+    Premise::honest_peers};
+constexpr Rule dma_out_of_bounds{"mapping.out-of-bounds", Severity::error,
+                                 "A DMA runs past the end of its mapping",
+                                 "A descriptor gives a greater length than was mapped."};
+constexpr Rule dma_direction{
+    "mapping.direction", Severity::error, "A DMA goes against the direction of its mapping",
+    "The device reads memory mapped from_device, or writes memory mapped to_device. An IOMMU "
+    "refuses that, and bounce buffers lose the data."};
+
+class MappingJudge final : public Judge {
+ public:
+  explicit MappingJudge(const Court& court)
+      : Judge(court, Interest{.of_any = {Action::dma_read, Action::dma_write, Action::unmapped}}) {}
+
+  void judge(const Event& event) override {
+    const Object* object = state_.find(event.object);
+    // A mapping made before the trace began cannot be judged.
+    if (object == nullptr && !state_.is_dead(event.object)) return;
+    const auto* mapping =
+        object != nullptr && object->alive() ? object->as<MappingState>() : nullptr;
+    if (event.action == Action::unmapped)
+      check_unmap(event, mapping);
+    else
+      check_dma(event, object, mapping);
+  }
+
+ private:
+  void check_unmap(const Event& event, const MappingState* mapping) {
+    const std::uint64_t address = event.values[mapping_use::address];
+    const std::uint64_t size = event.values[mapping_use::size];
+    const auto direction = static_cast<Direction>(event.values[mapping_use::direction]);
+    if (mapping == nullptr)
+      report(not_mapped, event, fmt::format("{:#x} is unmapped, but is not mapped", address));
+    else if (address != mapping->address || size != mapping->size ||
+             direction != mapping->direction)
+      report(unmap_mismatch, event,
+             fmt::format("{} was mapped as {} bytes {} at {:#x}, but is unmapped as {} bytes {} at "
+                         "{:#x}",
+                         state_.name(event.object), mapping->size, name_of(mapping->direction),
+                         mapping->address, size, name_of(direction), address));
+  }
+
+  void check_dma(const Event& event, const Object* object, const MappingState* mapping) {
+    const std::uint64_t address = event.values[mapping_use::address];
+    const std::uint64_t size = event.values[mapping_use::size];
+    const bool reads = event.action == Action::dma_read;
+    const bool known = object != nullptr && object->type == ObjectType::mapping;
+    const bool relayed = event.shape.size() > relayed_dma::issuer;
+    // The device does as it was told; whoever gave it the address answers for it.
+    ObjectId blame = known ? object->creator : event.actor;
+    if (relayed) blame = event.object_at(relayed_dma::issuer);
+    const auto charge = [&](const Rule& rule, std::string_view problem) {
+      report(rule, Evidence::of(event), blame,
+             fmt::format("{} {} {} bytes at {:#x}, {}", state_.name(event.actor),
+                         reads ? "reads" : "writes", size, address, problem));
+    };
+    if (relayed && state_.is_dead(event.object_at(relayed_dma::via))) {
+      charge(stale_dma, describe_source(event.object_at(relayed_dma::via), mapping));
+      return;
+    }
+    if (mapping == nullptr) {
+      charge(stale_dma, known
+                            ? fmt::format("which was unmapped at event {}", raw(object->destroyed))
+                            : "which is not mapped");
+      return;
+    }
+    const std::uint64_t offset = address - mapping->address;
+    if (offset > mapping->size || size > mapping->size - offset)
+      charge(dma_out_of_bounds,
+             fmt::format("but only {} are mapped from {:#x}", mapping->size, mapping->address));
+    else if (mapping->direction == (reads ? Direction::from_device : Direction::to_device))
+      charge(dma_direction, fmt::format("which is mapped {}", name_of(mapping->direction)));
+  }
+
+  [[nodiscard]] std::string describe_source(ObjectId via, const MappingState* mapping) const {
+    const Object* source = state_.find(via);
+    std::string text = fmt::format("which it has from {}", state_.path(via));
+    if (source != nullptr)
+      text += fmt::format(", {} at event {}", source->state.empty() ? "ended" : source->state,
+                          raw(source->destroyed));
+    if (mapping != nullptr) text += fmt::format("; it reaches {}", state_.name(mapping->block));
+    return text;
+  }
+};
+
+}  // namespace
+
+RuleSet mapping_rules() {
+  return {{&unmap_mismatch, &not_mapped, &stale_dma, &dma_out_of_bounds, &dma_direction},
+          make_judge<MappingJudge>};
+}
+
+}  // namespace fabscope

@@ -1,0 +1,102 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+
+#include "core/rules/general/rules.h"
+#include "core/rules/general/wait_chain.h"
+
+namespace fabscope {
+namespace {
+
+constexpr Rule owed_completion{
+    "stall.owed-completion", Severity::error, "A completion never comes",
+    "All faults have healed and nothing is left to run, yet an accepted request has not "
+    "completed. Look for a lost interrupt, a queue that was not armed or a timer that was not "
+    "started."};
+constexpr Rule blocked{"stall.blocked", Severity::error,
+                       "A thread waits for something that never happens",
+                       "The run ended with the thread still waiting. The message says for what."};
+constexpr Rule livelock{
+    "stall.livelock", Severity::error, "The machine stays busy without getting anywhere",
+    "The run went on for the scenario's stall limit with no operation, callback or message "
+    "finishing, or it reached the step limit. For a run that is merely long, raise the limit with "
+    "'limit steps=N stall=TIME'."};
+
+class StallJudge final : public Judge {
+ public:
+  explicit StallJudge(const Court& court) : Judge(court, {Kind::state}) {}
+
+  void judge(const Event& event) override {
+    const std::string_view state = event.name;
+    if (!machine_becomes(event, state)) return;
+    if (state == machine_state::healed) healed_ = true;
+    if (state == machine_state::disturbed) healed_ = false;
+    if (state == machine_state::idle && healed_) check_debts(event);
+    if (state == machine_state::finished) check_threads();
+    if (state == machine_state::stalled)
+      report(livelock, event, "the run reached its limit of time without progress");
+    if (state == machine_state::out_of_steps)
+      report(livelock, event, "the run reached its limit of steps, or 73 years of virtual time");
+  }
+
+ private:
+  void check_debts(const Event& event) {
+    // A blocked callback or lock holds up completions, and is reported as what it is. One on a
+    // dead node is not reported, and so explains nothing.
+    const bool held_up = std::ranges::any_of(state_.threads(), [this](const Object* object) {
+      const auto* thread = object->as<ThreadState>();
+      return thread != nullptr && thread->blocked_on() != nullptr &&
+             !state_.is_halted(object->id) &&
+             (thread->callback() != nullptr || thread->blocked_on()->action == Action::requested);
+    });
+    if (held_up) return;
+    for (const Object* object : state_.objects()) {
+      const auto* callback = object->as<CallbackState>();
+      if (callback == nullptr || !callback->once || !object->alive() ||
+          state_.is_halted(object->id) || !stalled_.insert(object->parent).second)
+        continue;
+      report(owed_completion, {event.seq, object->id}, object->creator,
+             fmt::format("the machine is idle, but {} registered at event {} has not run",
+                         state_.path(object->id), raw(object->created)));
+    }
+  }
+
+  /// A program's process is in that of its command.
+  [[nodiscard]] bool is_hosted(const Object& thread) const {
+    const Object* process = state_.find(thread.parent);
+    const Object* command = process == nullptr ? nullptr : state_.find(process->parent);
+    return command != nullptr && command->type == ObjectType::process;
+  }
+
+  void check_threads() {
+    for (const Object* object : state_.threads()) {
+      const auto* thread = object->as<ThreadState>();
+      const auto* wait = thread == nullptr ? nullptr : thread->blocked_on();
+      if (wait == nullptr || state_.is_halted(object->id)) continue;
+      // A hosted program chooses what to wait for, so it answers for that.
+      if (is_hosted(*object)) {
+        report(blocked, {wait->seq, object->id}, object->id,
+               fmt::format("{} waits for ever for {}{}", object->name, wait->name,
+                           wait->object == object->id ? "" : " on " + state_.name(wait->object)),
+               {wait->object});
+        continue;
+      }
+      const WaitChain chain = WaitChain::follow(state_, object->id, wait->object);
+      if (chain.cyclic) continue;
+      report(blocked, {wait->seq, object->id}, chain.culprit(state_, wait->actor),
+             chain.links.empty() ? fmt::format("{} waits for ever for {}", object->name, wait->name)
+                                 : chain.describe(state_),
+             chain.objects());
+    }
+  }
+
+  bool healed_ = false;
+  std::set<ObjectId> stalled_;  ///< One finding an object is enough.
+};
+
+}  // namespace
+
+RuleSet stall_rules() { return {{&owed_completion, &blocked, &livelock}, make_judge<StallJudge>}; }
+
+}  // namespace fabscope

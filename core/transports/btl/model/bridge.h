@@ -1,0 +1,82 @@
+#pragma once
+
+#include "core/transports/btl/model/component.h"
+#include "core/transports/btl/model/endpoint.h"
+
+namespace fabscope::btl {
+
+class Bridge;
+
+/// One end of a bridge: the adapter, and the MPI process that starts the BTL and polls it.
+class Host final : public EndpointObserver {
+ public:
+  Host(Bridge& bridge, Machine& machine, const Adapter::Setup& setup, const Parameters& parameters);
+
+  /// The host that started the endpoint.
+  static Host& of(const Endpoint& endpoint) { return static_cast<Host&>(endpoint.observer()); }
+
+  /// Component start-up, `add_procs` and endpoint init. An unreachable peer is no error, but
+  /// leaves no endpoint.
+  Result start(std::string_view name, std::uint32_t affinity);
+  void finalize();
+  /// Whether a loop calls progress whenever there is something to do.
+  void set_polling(bool polling);
+
+  /// Its lookups are traced on this side, whichever host they are made for.
+  [[nodiscard]] Component component(std::string_view host);
+  /// Null before `start`.
+  [[nodiscard]] const std::shared_ptr<Endpoint>& endpoint() const { return endpoint_; }
+  [[nodiscard]] bool active() const { return endpoint_ && endpoint_->active(); }
+  [[nodiscard]] Host& peer() const;
+  [[nodiscard]] Bridge& bridge() const { return bridge_; }
+
+  void work_possible() override;
+  void message_sent() override;
+  void lose_step() override;
+
+  Adapter adapter;
+
+ private:
+  [[nodiscard]] Component::Processor processor() const;
+  [[nodiscard]] Bytes published() const;
+  /// The SENDs for which the peer has written no ACK.
+  [[nodiscard]] std::uint64_t unanswered_count() const;
+  void refuse(Obstacle obstacle);
+  void introduce(const Endpoint& other);
+  void land(const Adapter::Landing& landing);
+  Task<> poll();
+
+  Bridge& bridge_;
+  Parameters parameters_;
+  std::uint32_t affinity_ = 1;
+  std::shared_ptr<Endpoint> endpoint_;
+  bool polling_ = true;
+  Thread poller_;
+};
+
+/// Two hosts joined by an Axon bridge, and the configuration files that both read.
+class Bridge final : public Resource {
+ public:
+  struct End {
+    Node* node;
+    std::endian order;
+    Parameters parameters;
+  };
+
+  /// The files start with a record for CPU 0 of each host, and one for the bridge.
+  Bridge(Machine& machine, std::string_view name, const End& near_end, const End& far_end);
+
+  /// Halts both sides: the BTL cannot recover, so no completion is owed any more.
+  void lose_step();
+
+  Host near;
+  Host far;
+  ConfigFiles files;
+  /// The actor that forged writes are due to, so that both BTLs stay under test.
+  ObjectId rogue = ObjectId::none;
+
+ private:
+  bool in_step_ = true;
+};
+
+}  // namespace fabscope::btl

@@ -1,0 +1,71 @@
+#include "core/transports/btl/model/pool.h"
+
+#include <algorithm>
+
+#include "core/transports/btl/wire/events.h"
+
+namespace fabscope::btl {
+
+bool Pool::create(Subject parent, const Plan& plan) {
+  plan_ = plan;
+  plan_.element_size = (plan.element_size + fragment_align - 1) / fragment_align * fragment_align;
+  subject_ = tracer_->emit_new(
+      parent, {.action = Action::created,
+               .name = plan.name,
+               .shape = pool_creation::shape,
+               .values = {0, raw(ObjectType::resource), plan_.element_size, plan.limit}});
+  return plan.first == 0 || grow(plan.first);
+}
+
+void Pool::destroy() {
+  if (!subject_.exists()) return;
+  for (const BlockPtr& block : blocks_) memory_->free(*block);
+  tracer_->destroy(subject_);
+}
+
+bool Pool::grow(std::size_t count) {
+  if (plan_.limit != 0) count = std::min(count, plan_.limit - element_count_);
+  const std::size_t size = count * plan_.element_size;
+  FragmentArea* area = plan_.area;
+  if (count == 0 || (area != nullptr && size > area->size - area->used)) return false;
+  BlockPtr block =
+      memory_->allocate(subject_, plan_.name, area == nullptr ? size : count * descriptor_size);
+  if (!block) return false;
+  blocks_.push_back(std::move(block));
+  const std::size_t start = area == nullptr ? element_count_ * plan_.element_size
+                                            : std::exchange(area->used, area->used + size);
+  if (free_.capacity() == 0) free_.reserve(count);
+  for (std::size_t index = 0; index < count; ++index)
+    free_.push_back(start + index * plan_.element_size);
+  element_count_ += count;
+  announce(names::grown, start);
+  return true;
+}
+
+std::optional<std::size_t> Pool::get() {
+  if (free_.empty() && !grow(plan_.step)) return std::nullopt;
+  const std::size_t element = free_.back();
+  free_.pop_back();
+  ++in_use_count_;
+  announce(names::taken, element);
+  return element;
+}
+
+void Pool::give_back(std::size_t element) {
+  free_.push_back(element);
+  --in_use_count_;
+  announce(names::given_back, element);
+}
+
+void Pool::announce(std::string_view change, std::size_t element) {
+  const bool area_changed = plan_.area != nullptr && change == names::grown;
+  tracer_->emit(
+      subject_,
+      {.action = Action::changed,
+       .name = change,
+       .shape = Shape(pool_change::shape).first(pool_change::area_used + (area_changed ? 1U : 0U)),
+       .values = {0, 0, element, free_.size(), in_use_count_, element_count_,
+                  area_changed ? plan_.area->used : 0}});
+}
+
+}  // namespace fabscope::btl

@@ -1,0 +1,172 @@
+// Slots and credits, whatever the entries mean.
+
+#include <fmt/core.h>
+
+#include <deque>
+#include <set>
+
+#include "core/transports/btl/rules/rules.h"
+#include "core/transports/btl/rules/side_judge.h"
+
+namespace fabscope::btl {
+namespace {
+
+constexpr Rule slot_order{
+    "btl.slot-order", Severity::error, "An entry is written to or read from the wrong slot",
+    "The kth entry belongs in slot k mod N, counted from 1. No index is shared, so a side that "
+    "loses count waits at an empty slot for ever."};
+constexpr Rule entry_order{
+    "btl.entry-order", Severity::error, "An entry is read that is not the oldest unread one",
+    "Each entry is read once, in the order of writing. Check that a slot is cleared when read."};
+constexpr Rule slot_overwritten{
+    "btl.slot-overwritten", Severity::error, "An entry lands on one that was not read",
+    "The writer never reads a slot first, so the older entry is lost, and with it a message or a "
+    "completion. See btl.short-fifo."};
+constexpr Rule zero_entry{"btl.zero-entry", Severity::error, "0 is written as an entry",
+                          "0 means empty, so the reader stops at that slot for ever."};
+constexpr Rule fifo_closed{
+    "btl.fifo-closed", Severity::error, "An entry lands in a FIFO that is not open",
+    "Init zeroes the FIFO, and nothing reads it after finalize. The BTL has no handshake, so the "
+    "two sides have to be synchronised outside it."};
+constexpr Rule credits{
+    "btl.credits", Severity::error, "The credits taken differ from the fragments in flight",
+    "Outside progress, num_outstanding counts exactly the SENDs whose ACK was not processed. With "
+    "too few the FIFO can overflow, and with too many sends are refused for ever."};
+constexpr Rule fifo_occupancy{
+    "btl.fifo-occupancy", Severity::error, "A FIFO holds more entries than fragments are in flight",
+    "Each unread entry is the SEND or the ACK of a fragment in flight, so once both sides are idle "
+    "all slots are 0."};
+constexpr Rule progress_budget{
+    "btl.progress-budget", Severity::error, "One progress call handles several entries",
+    "A call handles at most one for each module, so that a busy peer cannot hold the caller."};
+
+struct FifoNotes {
+  struct Unread {
+    std::uint64_t slot;
+    std::uint64_t value;
+  };
+
+  std::uint64_t written_count = 0;
+  std::deque<ObjectId> writers;  ///< Of its entries that have not landed.
+  std::uint64_t read_count = 0;
+  std::deque<Unread> unread;
+  std::set<std::uint64_t> filled_slots;
+  std::set<ObjectId> in_flight;
+  ObjectId reader = ObjectId::none;  ///< The thread whose progress call has read an entry.
+  std::size_t reader_depth = 0;
+  bool credits_reported = false;
+};
+
+class FifoJudge final : public SideJudge<FifoNotes> {
+ public:
+  explicit FifoJudge(const Court& court)
+      : SideJudge(court, {Kind::object, Kind::state, Kind::message, Kind::return_}) {}
+
+ private:
+  void judge_side(const Event& event, Side& side, Side& peer) override {
+    if (event.action == Action::changed && event.name == names::in_flight)
+      side.in_flight.insert(event.object);
+    else if (event.action == Action::changed || event.action == Action::destroyed)
+      side.in_flight.erase(event.object);
+    if (event.action == Action::returned) {
+      check_credits(event, side);
+      check_occupancy(event, side);
+      check_occupancy(event, peer);
+    }
+    if (!is_entry(event)) return;
+    if (event.action == Action::sent)
+      check_write(event, side);
+    else if (event.object == side.recv_fifo)
+      check_read(event, side);
+    else
+      check_landing(event, side, peer);
+  }
+
+  void check_slot(const Event& event, const Side& side, std::uint64_t ordinal) {
+    const std::uint64_t slot = event.values[ring_entry::slot];
+    if (side.slots != 0 && slot != ordinal % side.slots)
+      report(slot_order, event,
+             fmt::format("entry {} is {} slot {}, not {}", ordinal,
+                         event.action == Action::sent ? "written to" : "read from", slot,
+                         ordinal % side.slots));
+  }
+
+  void check_write(const Event& event, Side& side) {
+    check_slot(event, side, ++side.written_count);
+    side.writers.push_back(caller_of(event));
+    if (read_big_endian(event.bytes) == 0)
+      report(zero_entry, event,
+             fmt::format("0 is written to slot {}", event.values[ring_entry::slot]));
+  }
+
+  void check_landing(const Event& event, Side& side, Side& peer) {
+    if (peer.writers.empty()) return;
+    const ObjectId writer = peer.writers.front();
+    peer.writers.pop_front();
+    if (!in_step(side)) return;
+    const std::uint64_t slot = event.values[ring_entry::slot];
+    if (!side.open)
+      report(fifo_closed, Evidence::of(event), writer,
+             fmt::format("an entry lands in slot {} of {} {}", slot, state_.name(side.device),
+                         side.was_open ? "after finalize" : "before init, which will wipe it"));
+    else if (!side.filled_slots.insert(slot).second)
+      report(slot_overwritten, Evidence::of(event), sizer_or(side, event.actor),
+             fmt::format("slot {} of {} is overwritten, with {} entries unread", slot,
+                         state_.name(side.endpoint), side.unread.size()));
+    side.unread.push_back({slot, read_big_endian(event.bytes)});
+  }
+
+  [[nodiscard]] std::size_t depth_of(ObjectId thread) const {
+    const auto* found = state_.find<ThreadState>(thread);
+    return found == nullptr ? 0 : found->frames.size();
+  }
+
+  void check_read(const Event& event, Side& side) {
+    check_slot(event, side, ++side.read_count);
+    if (std::exchange(side.reader, event.thread) != ObjectId::none)
+      report(progress_budget, event,
+             fmt::format("{} reads an entry before the progress call that read the last one ends",
+                         state_.name(side.endpoint)));
+    side.reader_depth = depth_of(event.thread);
+    if (!in_step(side)) return;
+    if (side.unread.empty() || side.unread.front().value != read_big_endian(event.bytes))
+      report(entry_order, event,
+             fmt::format("{} reads {} from slot {}, which is not the oldest unread entry",
+                         state_.name(side.endpoint), to_hex(event.bytes),
+                         event.values[ring_entry::slot]));
+    if (side.unread.empty()) return;
+    side.filled_slots.erase(side.unread.front().slot);
+    side.unread.pop_front();
+  }
+
+  void check_credits(const Event& event, Side& side) {
+    if (event.thread == side.reader && depth_of(event.thread) == side.reader_depth)
+      side.reader = ObjectId::none;
+    if (!side.open || side.reader != ObjectId::none) return;
+    const std::uint64_t outstanding = used(side.send_fifo);
+    if (outstanding != side.in_flight.size() && !std::exchange(side.credits_reported, true))
+      report(credits, Evidence::of(event), side.device,
+             fmt::format("{} has {} credits taken, but {} fragments in flight",
+                         state_.name(side.endpoint), outstanding, side.in_flight.size()));
+  }
+
+  void check_occupancy(const Event& event, const Side& side) {
+    const Side& peer = *side.peer;
+    const std::size_t in_flight = side.in_flight.size() + peer.in_flight.size();
+    if (side.unread.size() > in_flight && side.open && peer.open && in_step(side))
+      report(fifo_occupancy, Evidence::of(event), peer.device,
+             fmt::format("{} has {} entries unread, but only {} fragments are in flight",
+                         state_.name(side.endpoint), side.unread.size(), in_flight));
+  }
+};
+
+}  // namespace
+
+RuleSet fifo_rules() {
+  return {{&slot_order, &entry_order, &slot_overwritten, &zero_entry, &fifo_closed, &credits,
+           &fifo_occupancy, &progress_budget},
+          make_judge<FifoJudge>,
+          transport_name};
+}
+
+}  // namespace fabscope::btl

@@ -1,0 +1,135 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "core/transports/btl/rules/rules.h"
+#include "core/transports/btl/rules/side_judge.h"
+
+namespace fabscope::btl {
+namespace {
+
+constexpr Rule put_range{
+    "btl.put-range", Severity::error, "A put lies outside a live registration",
+    "Both descriptors, and any whose registration they borrow, have to live until the put ends. "
+    "Also check the byte order of the remote address. The reference stops the DMA.",
+    Premise::honest_peers};
+constexpr Rule registration_limit{"btl.registration-limit", Severity::error,
+                                  "A side has more than 16 registrations",
+                                  "The device has no more handles than that."};
+constexpr Rule put_early{
+    "btl.put-early", Severity::error, "A put completes before its last byte has landed",
+    "The caller may now reuse the source, or tell the peer to read the target. Look for another "
+    "write to the status word, such as the one that ends a put from the peer.",
+    Premise::honest_peers};
+constexpr Rule put_failed{
+    "btl.put-failed", Severity::warning, "A put ends without completing",
+    "The driver refused the request, or the status word was not set within a second. Upstream "
+    "would abort or spin for ever; the reference gives ERROR."};
+
+struct PutNotes {
+  struct Range {
+    std::uint64_t address = 0;
+    std::uint64_t size = 0;
+
+    [[nodiscard]] bool holds(const Range& part) const {
+      return part.address - address <= size && part.size <= size - (part.address - address);
+    }
+  };
+  struct Put {
+    Range source;
+    Range target;
+    std::uint64_t landed = 0;  ///< From the start of the target, without a gap.
+  };
+
+  std::map<ObjectId, Range> registrations;
+  std::optional<Put> put;
+};
+
+class PutJudge final : public SideJudge<PutNotes> {
+ public:
+  explicit PutJudge(const Court& court)
+      : SideJudge(court,
+                  {Kind::object, Kind::state, Kind::message, Kind::mapping, Kind::callback}) {}
+
+ private:
+  using Range = PutNotes::Range;
+
+  void judge_side(const Event& event, Side& side, Side& peer) override {
+    if (event.action == Action::mapped && event.name == names::registration)
+      check_registration(event, side);
+    if (event.action == Action::unmapped) check_deregistration(event, side, peer);
+    if (event.action == Action::sent && event.name == names::dma &&
+        event.bytes.size() == dma::request_size)
+      check_request(event, side, peer);
+    if (event.action == Action::dma_write && peer.put &&
+        event.values[mapping_use::address] == peer.put->target.address + peer.put->landed)
+      peer.put->landed += event.values[mapping_use::size];
+    if (event.name != names::put_complete) return;
+    if (event.action == Action::entered) check_completion(event, side);
+    if (event.action == Action::removed) {
+      report(put_failed, Evidence::of(event), caller_of(event),
+             fmt::format("a put of {} is given up", state_.name(side.endpoint)));
+      side.put.reset();
+    }
+  }
+
+  static bool is_registered(const Side& side, const Range& range) {
+    return std::ranges::any_of(side.registrations,
+                               [&](const auto& entry) { return entry.second.holds(range); });
+  }
+
+  void check_registration(const Event& event, Side& side) {
+    side.registrations[event.object] = {event.values[mapping_creation::address],
+                                        event.values[mapping_creation::size]};
+    if (side.registrations.size() > max_regions)
+      report(registration_limit, event,
+             fmt::format("{} has {} registrations", state_.name(side.device),
+                         side.registrations.size()));
+  }
+
+  void check_deregistration(const Event& event, Side& side, const Side& peer) {
+    const auto gone = side.registrations.extract(event.object);
+    if (gone.empty()) return;
+    const auto needs = [&](const std::optional<PutNotes::Put>& put, Range PutNotes::Put::* end) {
+      return put && put->landed < put->target.size && gone.mapped().holds((*put).*end);
+    };
+    if (needs(side.put, &PutNotes::Put::source) || needs(peer.put, &PutNotes::Put::target))
+      report(put_range, Evidence::of(event), caller_of(event),
+             fmt::format("{:#x} is deregistered during a put", gone.mapped().address));
+  }
+
+  void check_request(const Event& event, Side& side, const Side& peer) {
+    const auto range = [&](const dma::DescriptorFields& fields) {
+      return Range{in_order(fields.address, side.order).get(event.bytes),
+                   in_order(dma::transfer_size, side.order).get(event.bytes)};
+    };
+    const PutNotes::Put put{range(dma::local), range(dma::remote)};
+    const bool has_source = is_registered(side, put.source);
+    if (!has_source || !is_registered(peer, put.target))
+      report(put_range, Evidence::of(event), caller_of(event),
+             fmt::format("the {} bytes at {:#x} that a put {} are not registered", put.source.size,
+                         has_source ? put.target.address : put.source.address,
+                         has_source ? "writes" : "reads"));
+    side.put = put;
+  }
+
+  void check_completion(const Event& event, Side& side) {
+    const std::optional<PutNotes::Put> put = std::exchange(side.put, {});
+    const std::uint64_t size = event.values[callback_entry::size];
+    const std::uint64_t landed = put ? put->landed : 0;
+    if (landed < size)
+      report(put_early, event,
+             fmt::format("a put of {} completes when {} of its {} bytes have landed",
+                         state_.name(side.endpoint), landed, size));
+  }
+};
+
+}  // namespace
+
+RuleSet put_rules() {
+  return {{&put_range, &registration_limit, &put_early, &put_failed},
+          make_judge<PutJudge>,
+          transport_name};
+}
+
+}  // namespace fabscope::btl

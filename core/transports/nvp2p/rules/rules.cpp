@@ -1,0 +1,66 @@
+#include "core/transports/nvp2p/rules/rules.h"
+
+#include <algorithm>
+
+namespace fabscope::nvp2p {
+namespace {
+
+auto check_families() {
+  return std::array{table_checks(), extent_checks(), lifetime_checks(), call_checks(),
+                    pointer_checks()};
+}
+
+class PinJudge final : public Judge {
+ public:
+  explicit PinJudge(const Court& court)
+      : Judge(court, Interest{.of_any = {Action::changed, Action::freed, Action::requested,
+                                         Action::taken, Action::unlocked},
+                              .transport = transport_name,
+                              .of_own = {Kind::object, Kind::call, Kind::return_, Kind::message,
+                                         Kind::mapping, Kind::memory, Kind::callback}}) {
+    static const auto families = check_families();
+    std::ranges::transform(families, checks_.begin(), [this](const CheckFamily& family) {
+      return Seated{family.actions, family.make(*this, state_, ledger_)};
+    });
+  }
+
+  void judge(const Event& event) override {
+    if (event.action == Action::changed && !same_text(event.transport, transport_name) &&
+        !machine_becomes(event, machine_state::finished))
+      return;
+    if (event.action == Action::called) {
+      see_call(event);
+      return;
+    }
+    for (const auto& [actions, check] : checks_)
+      if (actions.has(event.action)) check->see(event);
+    ledger_.apply(event, state_);
+  }
+
+ private:
+  struct Seated {
+    ActionSet actions;
+    std::unique_ptr<Check> check;
+  };
+
+  void see_call(const Event& event) {
+    std::optional<CallRecord> call = ledger_.parse_call(event);
+    if (!call) return;
+    for (const auto& [actions, check] : checks_) check->see_call(event, *call);
+    ledger_.begin_call(event.thread, std::move(*call));
+  }
+
+  Ledger ledger_;
+  std::array<Seated, std::tuple_size_v<decltype(check_families())>> checks_;
+};
+
+}  // namespace
+
+RuleSet rules() {
+  RuleSet set{{}, make_judge<PinJudge>, transport_name};
+  for (const CheckFamily& family : check_families())
+    for (const Rule* rule : family.rules) set.rules.push_back(rule);
+  return set;
+}
+
+}  // namespace fabscope::nvp2p

@@ -1,0 +1,309 @@
+#include "core/transports/roce/capture/capture_analysis.h"
+
+#include <fmt/core.h>
+
+#include "core/base/text.h"
+#include "core/transports/roce/rules/rules.h"
+
+namespace fabscope::roce {
+
+CaptureAnalysis::CaptureAnalysis(const Judge& judge, const State& state, ObjectId network)
+    : state_(state),
+      network_(network),
+      context_(judge),
+      damage_(context_, network),
+      congestion_(context_, state, network),
+      pauses_(judge),
+      setups_(context_, network),
+      unfollowed_(judge, network) {}
+
+ObjectId CaptureAnalysis::node_of(ObjectId queue_pair) const {
+  const auto* pair = state_.find<QueuePairState>(queue_pair);
+  return pair == nullptr ? ObjectId::none : pair->node;
+}
+
+CaptureAnalysis::Flow& CaptureAnalysis::flow_for(ObjectId target) {
+  const auto [flow, fresh] = flows_.find_or_add(target);
+  if (fresh) flow.sender.party = {.network = network_, .peer = node_of(target)};
+  return flow;
+}
+
+ObservedStream& CaptureAnalysis::stream_of(Requester& requester) {
+  if (!requester.stream)
+    requester.stream = std::make_unique<ObservedStream>(context_, requester.party);
+  return *requester.stream;
+}
+
+std::vector<CaptureAnalysis::Flow*> CaptureAnalysis::flows_in_order() const {
+  std::vector<Flow*> flows = flows_.values();
+  std::ranges::sort(flows, {}, &Flow::key);
+  return flows;
+}
+
+void CaptureAnalysis::foresee(std::span<const Event> events) const {
+  constexpr std::size_t cached_flows = 128;
+  if (flows_.size() <= cached_flows) return;
+  // As a packet comes nearer, what was fetched for it gives the address of the next thing.
+  constexpr std::size_t lead = 4;
+  if (events.size() <= 5 * lead) return;
+  const auto flow_at = [&](std::size_t stage) {
+    const Event& event = events[stage * lead];
+    return event.action == Action::observed ? flows_.guess(event.object) : nullptr;
+  };
+  // A flow that asks nothing carries the answers of its reverse.
+  const auto asker_at = [&](std::size_t stage) {
+    const Flow* flow = flow_at(stage);
+    return flow == nullptr || flow->sender.stream ? flow : flow->reverse;
+  };
+  if (events[5 * lead].action == Action::observed) flows_.foresee(events[5 * lead].object);
+  if (const Flow* flow = flow_at(4)) prefetch(*flow);
+  if (const Flow* flow = asker_at(3)) prefetch(*flow);
+  if (const Flow* flow = asker_at(2); flow != nullptr && flow->sender.stream)
+    prefetch(*flow->sender.stream);
+  if (const Flow* flow = asker_at(1); flow != nullptr && flow->sender.stream)
+    flow->sender.stream->foresee();
+}
+
+void CaptureAnalysis::advance_to(Time time) {
+  if (time - now_ > Coverage::longest_lull) context_.coverage.add_break(now_);
+  now_ = std::max(now_, time);
+}
+
+void CaptureAnalysis::on_packet(const Event& event, const Packet& packet) {
+  Sighting sighting{packet, event.time, Evidence::of(event)};
+  if (event.shape.size() > merged_packet::file) {
+    sighting.evidence.file = Seq{event.values[merged_packet::file]};
+    context_.interleaved = context_.interleaved || event.values[merged_packet::interleaved] != 0;
+    context_.coverage.add_time(sighting.evidence.file, event.time);
+  }
+  advance_to(event.time);
+  if (packet.form == Packet::Form::foreign) return;
+  if (packet.form == Packet::Form::pause) {
+    pauses_.on_frame(event.actor, sighting);
+    return;
+  }
+  const DamageWatch::Condition condition = damage_.check(event, sighting);
+  if (condition == DamageWatch::Condition::malformed) return;
+  const bool damaged = condition == DamageWatch::Condition::damaged;
+  if (!damaged && UnfollowedWatch::is_unfollowed(packet)) unfollowed_.on_packet(sighting);
+  if (packet.bth.empty()) return;
+  // The tracer leaves a packet with its sender if it cannot place it.
+  if (packet.is_connected() && event.object != event.actor) {
+    on_connected(event, sighting, damaged);
+  } else if (!damaged) {
+    if (packet.info.verb == Verb::congestion)
+      congestion_.on_notification(sighting);
+    else if (CongestionWatch::is_marked(packet))
+      congestion_.on_mark(sighting);
+    if (!packet.mad().empty()) setups_.on_datagram(event.actor, sighting);
+  }
+}
+
+void CaptureAnalysis::on_connected(const Event& event, const Sighting& sighting, bool damaged) {
+  const Packet& packet = sighting.packet;
+  Flow& flow = flow_for(event.object);
+  Party& party = flow.sender.party;
+  if (party.device == ObjectId::none) {
+    party.device = party.user = event.actor;
+    party.path = {
+        .local = packet.source, .remote = packet.destination, .remote_qpn = packet.dest_qp};
+  }
+  if (!std::exchange(flow.has_packets, true))
+    context_.coverage.add_direction(party.device, party.peer);
+  if (sighting.evidence.file != Seq::none)
+    context_.coverage.add_hosts(sighting.evidence.file, party.device, party.peer);
+  flow.any_intact = flow.any_intact || !damaged;
+  // Where every ICRC fails, it is the sum that is wrong, and the headers can still be followed.
+  // Otherwise a damaged packet is believed only where it is the expected one.
+  constexpr std::uint32_t beyond_chance = 3;
+  const bool believed =
+      !damaged || (!flow.any_intact && ++flow.damaged_count >= beyond_chance) ||
+      (packet.info.is_request() && flow.sender.stream && flow.sender.stream->expects(packet.psn));
+  if (!believed) return;
+  if (packet.info.is_request() && !on_request(flow, sighting)) return;
+  // Without its AETH, an acknowledgement may as well be a NAK.
+  if (packet.info.verb == Verb::acknowledge && packet.aeth.empty())
+    context_.cuts_answers = true;
+  else if (packet.info.is_response())
+    on_response(flow, event.actor, sighting);
+  if (CongestionWatch::is_marked(packet)) congestion_.on_mark(sighting);
+  if (!packet.ecn && bth::becn.get(packet.bth) != 0) congestion_.on_notification(sighting);
+}
+
+bool CaptureAnalysis::on_request(Flow& flow, const Sighting& sighting) {
+  auto& [stream, party] = flow.sender;
+  if (stream && stream->is_from_successor(sighting)) {
+    stream->close(sighting.time);
+    stream.reset();
+    party.path = {party.path.local, party.path.remote, party.path.qpn, party.path.remote_qpn};
+  }
+  return stream_of(flow.sender).on_request(sighting);
+}
+
+void CaptureAnalysis::on_response(Flow& flow, ObjectId sender, const Sighting& sighting) {
+  if (flow.reverse != nullptr) {
+    if (auto& stream = flow.reverse->sender.stream; stream && stream->started()) {
+      if (const std::optional<Psn> next = stream->yield_to_successor(sighting)) {
+        stream.reset();
+        stream_of(flow.reverse->sender).start_at(*next);
+      }
+      if (flow.strays && std::exchange(flow.strays->latest, std::nullopt) && flow.strays->stream)
+        flow.strays->stream->retire();
+      stream->on_response(sighting);
+      return;
+    }
+  }
+  if (!flow.strays) {
+    const Path& path = flow.sender.party.path;
+    const ObjectId requester = node_of(flow.key);
+    context_.unpaired_answers.emplace(path.local, path.remote);
+    flow.strays = std::make_unique<Strays>();
+    flow.strays->party = {.path = {path.remote, path.local, path.remote_qpn, path.qpn},
+                          .device = requester,
+                          .network = network_,
+                          .user = requester,
+                          .peer = sender};
+  }
+  const Packet& packet = sighting.packet;
+  std::optional<StrayAnswer>& latest = flow.strays->latest;
+  // The packet behind a refused one draws a sequence NAK too.
+  if (!latest || !latest->is_refusal() || latest->psn != packet.psn ||
+      packet.syndrome() != aeth::sequence_nak)
+    latest =
+        StrayAnswer{packet.psn,        packet.syndrome(),
+                    sighting.time,     latest ? latest->first_time : sighting.time,
+                    sighting.evidence, latest && (latest->has_moved || latest->psn != packet.psn)};
+  stream_of(*flow.strays).on_response(sighting);
+}
+
+void CaptureAnalysis::on_path(const Event& event, const Path& path) {
+  Flow& own = flow_for(event.object_at(state_change::peer));
+  Flow& answers = flow_for(event.object);
+  if (own.reverse != nullptr || (answers.reverse != nullptr && answers.reverse != &own)) return;
+  own.reverse = &answers;
+  if (answers.strays)
+    if (auto entry = context_.unpaired_answers.find({path.remote, path.local});
+        entry != context_.unpaired_answers.end())
+      context_.unpaired_answers.erase(entry);
+  own.leads = &own == &answers || answers.reverse == nullptr;
+  auto& [stream, party] = own.sender;
+  const std::uint32_t learnt_mtu = party.path.mtu;
+  party.path = path;
+  if (path.mtu == 0) party.path.mtu = learnt_mtu;
+  party.queue_pair = event.object;
+  party.device = party.user = node_of(event.object);
+  if (path.send_psn) stream_of(own.sender).start_at(*path.send_psn);
+  if (stream && answers.strays && answers.strays->stream)
+    stream->adopt(*answers.strays->stream, answers.strays->latest);
+}
+
+void CaptureAnalysis::separate(Flow& flow) {
+  flow.reverse = nullptr;
+  flow.leads = true;
+  auto& [stream, party] = flow.sender;
+  party.path.qpn = {};
+  party.queue_pair = ObjectId::none;
+  if (stream) stream->forget_answers();
+}
+
+void CaptureAnalysis::on_other(const Event& event) {
+  if (event.transport != transport_name) return;
+  advance_to(event.time);
+  if (event.name == capture_state::begun) {
+    context_.lossless = event.values[capture_state::lossless] != 0;
+    pauses_.link_gbps = event.values[capture_state::link_gbps];
+  }
+  if (event.name == other_traffic::name)
+    context_.coverage.add_other_traffic(
+        event.object_at(other_traffic::source), event.object_at(other_traffic::destination),
+        Time(std::min<std::uint64_t>(event.values[other_traffic::last], max_time.count())));
+  if (event.name == unpaired_state) separate(flow_for(event.object));
+  Flow* ended = event.action == Action::destroyed ? flows_.find(event.object) : nullptr;
+  if (ended == nullptr) return;
+  // Both directions end together. The flows stay, for their tallies.
+  congestion_.on_destroyed(event.object);
+  for (Flow* flow : {ended, ended->reverse})
+    if (flow != nullptr) close(*flow, event.time);
+}
+
+void CaptureAnalysis::close(Flow& flow, Time now) {
+  for (Requester* requester : {&flow.sender, static_cast<Requester*>(flow.strays.get())}) {
+    if (requester == nullptr || !requester->stream) continue;
+    requester->stream->close(now);
+    requester->stream.reset();
+  }
+}
+
+void CaptureAnalysis::hand_out_strays(std::span<Flow* const> flows) {
+  StrayAnswers strays;
+  std::vector<ObservedStream*> streams;
+  for (const Flow* flow : flows) {
+    if (flow->strays && flow->strays->latest)
+      strays.add(flow->strays->party.path, *flow->strays->latest);
+    if (flow->sender.stream) streams.push_back(flow->sender.stream.get());
+  }
+  // Those that have resent can take only an answer that came after that. Each takes the highest
+  // that it can, so those that need the highest go first.
+  std::ranges::sort(streams, std::greater(), [](const ObservedStream* stream) {
+    return std::pair(stream->has_resent(), stream->next().value());
+  });
+  for (ObservedStream* stream : streams) stream->take_answer(strays);
+  for (ObservedStream* stream : streams) stream->take_foreign_answer(strays);
+}
+
+void CaptureAnalysis::check_last_naks(std::span<Flow* const> flows) const {
+  // Where the requests are in the capture, their own stream tells how it ended.
+  std::set<std::pair<ObjectId, ObjectId>> askers;
+  for (const Flow* flow : flows)
+    if (const auto& [stream, party] = flow->sender; stream && !stream->is_answered())
+      askers.emplace(party.device, party.peer);
+  for (const Flow* flow : flows) {
+    if (!flow->strays) continue;
+    const Party& party = flow->strays->party;
+    const std::optional<StrayAnswer>& nak = flow->strays->latest;
+    if (!nak || nak->syndrome != aeth::sequence_nak || askers.contains({party.device, party.peer}))
+      continue;
+    if (const Time silence = context_.coverage.horizon(party, now_) - nak->time;
+        silence >= patience_of(party))
+      party.report(context_.judge, rule::unanswered, nak->evidence, party.network,
+                   fmt::format("the responder asks for PSN {}, and does not acknowledge it in the "
+                               "{} that the capture went on: capture the requests too",
+                               nak->psn.value(), format_duration(silence)));
+  }
+}
+
+void CaptureAnalysis::finish() {
+  damage_.finish();
+  context_.has_ended = true;
+  const std::vector<Flow*> flows = flows_in_order();
+  if (!context_.unpaired_answers.empty()) {
+    check_last_naks(flows);
+    hand_out_strays(flows);
+  }
+  for (Flow* flow : flows) close(*flow, now_);
+  context_.finish();
+  congestion_.finish();
+  pauses_.finish();
+  setups_.finish(now_);
+  unfollowed_.finish();
+}
+
+std::optional<ConnectionSummary> CaptureAnalysis::summary_of(const Flow& flow) {
+  const Party& party = flow.sender.party;
+  if (!flow.leads || party.device == ObjectId::none) return std::nullopt;
+  ConnectionSummary summary{{{{party.path.local, party.path.qpn, party.queue_pair},
+                              {party.path.remote, party.path.remote_qpn, flow.key}}},
+                            party.traffic};
+  if (flow.reverse != nullptr && flow.reverse != &flow)
+    summary.traffic += flow.reverse->sender.party.traffic;
+  return summary;
+}
+
+std::vector<ConnectionSummary> CaptureAnalysis::connections() const {
+  std::vector<ConnectionSummary> summaries;
+  for (const Flow* flow : flows_in_order())
+    if (const auto summary = summary_of(*flow)) summaries.push_back(*summary);
+  return summaries;
+}
+
+}  // namespace fabscope::roce

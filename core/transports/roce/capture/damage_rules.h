@@ -1,0 +1,42 @@
+#pragma once
+
+#include <map>
+
+#include "core/transports/roce/capture/capture_context.h"
+
+namespace fabscope::roce {
+
+/// Tells damaged packets from those that were sent malformed, and from those that the capture cut.
+class DamageWatch {
+ public:
+  enum class Condition : std::uint8_t { usable, damaged, malformed };
+
+  DamageWatch(CaptureContext& context, ObjectId network) : context_(context), network_(network) {}
+
+  Condition check(const Event& event, const Sighting& sighting);
+  void finish();
+
+ private:
+  /// Damaged packets from one host with no good one between them: one finding.
+  struct Run {
+    Evidence evidence;
+    std::string first;
+    std::uint64_t count = 0;
+    Time time{};
+    std::uint32_t header_crc = 0;
+    bool skips_pad = false;
+  };
+
+  [[nodiscard]] bool is_cut_by_capture(const Event& event, const Packet& packet,
+                                       std::size_t longest_frame) const;
+  void add(ObjectId sender, const Sighting& sighting, std::string_view problem);
+  void report(ObjectId sender, const Run& run) const;
+
+  CaptureContext& context_;
+  ObjectId network_;
+  std::map<ObjectId, Run> runs_;
+  /// Of each file, as each may come from another mirror.
+  std::map<Seq, std::size_t> longest_frames_;
+};
+
+}  // namespace fabscope::roce

@@ -1,0 +1,190 @@
+// How a PacketTracer finds the two directions of a connection.
+
+#include <functional>
+
+#include "core/transports/roce/wire/management.h"
+#include "core/transports/roce/capture/packet_tracer.h"
+
+namespace fabscope::roce {
+
+void PacketTracer::on_management(const Packet& packet) {
+  constexpr std::size_t max_open_requests = 65'536;
+  if (mad::management_class.get(packet.mad()) != mad::connection_class) return;
+  const std::uint64_t attribute = mad::attribute.get(packet.mad());
+  const ByteView message = packet.mad().subspan(mad::header_size);
+  if (attribute == cm::reply) on_reply(packet, message);
+  if (attribute != cm::request) return;
+  if (requests_.size() == max_open_requests) requests_.erase(requests_.begin());
+  // A repeated request keeps its entry.
+  Request& request = requests_[{packet.source, packet.destination, cm::local_id.get32(message)}];
+  if (!std::ranges::equal(request.message, message))
+    request = {Bytes(message.begin(), message.end())};
+}
+
+void PacketTracer::on_reply(const Packet& packet, ByteView reply) {
+  const Address& client = packet.destination;
+  const Address& server = packet.source;
+  const auto found = requests_.find({client, server, cm::remote_id.get32(reply)});
+  if (found == requests_.end() || std::exchange(found->second.answered, true)) return;
+  const ByteView request = found->second.message;
+  // For XRC, Linux puts the number in the field of the EE context, and leaves the retry count out.
+  const bool is_xrc = cm::reply_qpn.get32(reply) == 0;
+  const FlowKey to_server{client, server,
+                          Qpn{(is_xrc ? cm::reply_eecn : cm::reply_qpn).get32(reply)}};
+  const FlowKey to_client{server, client, Qpn{cm::request_qpn.get32(request)}};
+  // The numbers may have served an earlier connection.
+  retire(to_server);
+  retire(to_client);
+  Flow& outward = flow_for(to_server);
+  Flow& inward = flow_for(to_client);
+  // Each message gives the first PSN that its sender expects, and the RNR retries that it asks for.
+  Path path{.send_psn = Psn(cm::reply_psn.get(reply)),
+            .receive_psn = Psn(cm::request_psn.get(request)),
+            .mtu = mtu_from_code(cm::mtu_code.get(request)),
+            .timeout_code = cm::ack_timeout.get32(request),
+            .retry_count = is_xrc ? Path().retry_count : cm::retry_count.get32(request),
+            .rnr_retry = cm::reply_rnr_retry.get32(reply)};
+  join(outward, inward, path);
+  std::swap(path.send_psn, path.receive_psn);
+  path.rnr_retry = cm::request_rnr_retry.get32(request);
+  if (&inward != &outward) join(inward, outward, path);
+}
+
+std::vector<PacketTracer::Flow*> PacketTracer::askers_of(const Flow& responses,
+                                                         const Packet& packet) const {
+  const auto others = unsettled_.find({responses.key.destination, responses.key.source});
+  if (others == unsettled_.end()) return {};
+  // A NAK may name a packet that was lost before the capture point, or sent before it began. If
+  // nothing was missed and there is only one flow, so may a faulty ACK.
+  constexpr std::int32_t window_size = 128;
+  const bool is_nak = packet.syndrome() > aeth::ack;
+  const std::int32_t before = is_nak ? window_size : 0;
+  const std::int32_t after =
+      is_nak || (setup_.lossless && others->second.size() == 1) ? window_size : 0;
+  std::vector<Flow*> askers;
+  for (const auto& [qpn, flow] : others->second)
+    if (flow != &responses &&
+        packet.psn - (flow->on_trial ? flow->first : flow->oldest) >= -before &&
+        packet.psn - flow->reach < after)
+      askers.push_back(flow);
+  return askers;
+}
+
+PacketTracer::Flow* PacketTracer::asker_by_order(Flow& responses, const Packet& packet,
+                                                 std::span<Flow* const> askers) {
+  constexpr std::uint32_t beyond_chance = 8;
+  if (packet.info.verb == Verb::read_response || packet.syndrome() > aeth::ack) return nullptr;
+  // Only of its latest request is the time known.
+  if (std::ranges::any_of(askers, [&](const Flow* flow) { return flow->next != packet.psn + 1; }))
+    return nullptr;
+  std::vector<Flow*> waiting(askers.begin(), askers.end());
+  std::erase_if(waiting, [&](const Flow* flow) { return flow->presumed_answered == packet.psn; });
+  if (waiting.empty()) return nullptr;
+  Flow* first = *std::ranges::min_element(waiting, {}, &Flow::latest);
+  first->presumed_answered = packet.psn;
+  const bool is_tie = std::ranges::count(waiting, first->latest, &Flow::latest) > 1;
+  const bool as_before =
+      std::exchange(responses.presumed_asker, first->key.dest_qp) == first->key.dest_qp;
+  responses.presumed_count = as_before && !is_tie ? responses.presumed_count + 1 : 0;
+  return responses.presumed_count >= beyond_chance ? first : nullptr;
+}
+
+void PacketTracer::pair_by_psn(Flow& responses, const Packet& packet) {
+  const auto others = unsettled_.find({responses.key.destination, responses.key.source});
+  if (others == unsettled_.end()) return;
+  // Many connections in step could make each response cost a search of them all.
+  constexpr std::size_t searched_a_response = 16;
+  if (packet.syndrome() <= aeth::ack && responses.responses_to_skip != 0) {
+    --responses.responses_to_skip;
+    return;
+  }
+  responses.responses_to_skip = others->second.size() / searched_a_response;
+
+  std::vector<Flow*> askers = askers_of(responses, packet);
+  const auto prefer = [&](auto better) {
+    if (std::ranges::none_of(askers, better)) return false;
+    std::erase_if(askers, std::not_fn(better));
+    return true;
+  };
+  prefer([](const Flow* flow) { return flow->reverse == nullptr; });
+  const bool as_before = prefer([&](const Flow* flow) {
+    return std::ranges::binary_search(responses.candidates, flow->key.dest_qp);
+  });
+  responses.fit_count = as_before ? responses.fit_count + 1 : 1;
+  responses.candidates.clear();
+  for (const Flow* flow : askers) responses.candidates.push_back(flow->key.dest_qp);
+  // Linux derives the UDP source port from both QP numbers, so the two directions share it.
+  if (!packet.udp.empty())
+    prefer([&](const Flow* flow) { return flow->udp_port == udp::src_port.get(packet.udp); });
+  // The order is known only while no response is skipped.
+  if (askers.size() > 1 && responses.responses_to_skip == 0)
+    if (Flow* asker = asker_by_order(responses, packet, askers)) askers = {asker};
+  if (askers.size() != 1) return;
+  const Flow* rival = askers[0]->reverse;
+  if (rival == nullptr || rival->fit_count < responses.fit_count)
+    pair_on_trial(*askers[0], responses);
+}
+
+void PacketTracer::try_pair(Flow& responses, const Packet& packet) {
+  // The first responses of a capture may answer requests that it lacks, and fit others by chance.
+  constexpr std::uint32_t trial_length = 16;
+  Flow& requests = *responses.reverse;
+  if (requests.started && packet.psn - requests.reach < 0) {
+    if (++responses.fit_count < trial_length) return;
+    settle(requests);
+    settle(responses);
+    return;
+  }
+  if (packet.syndrome() > aeth::ack) return;
+  std::vector<Flow*> askers = askers_of(responses, packet);
+  std::erase_if(askers, [&](const Flow* flow) {
+    return flow == &requests || packet.psn - flow->oldest < 0 ||
+           (flow->reverse != nullptr && flow->reverse->fit_count > responses.fit_count);
+  });
+  if (askers.size() != 1) return;
+  responses.fit_count = 1;
+  pair_on_trial(*askers[0], responses);
+}
+
+void PacketTracer::pair_on_trial(Flow& requests, Flow& responses) {
+  separate(requests);
+  separate(responses);
+  requests.on_trial = responses.on_trial = true;
+  join(requests, responses, {});
+  join(responses, requests, {});
+}
+
+void PacketTracer::separate(Flow& flow) {
+  for (Flow* end : {flow.reverse, &flow}) {
+    if (end == nullptr || end->reverse == nullptr) continue;
+    if (end->window.exists()) tracer_.destroy(std::exchange(end->window, {}));
+    tracer_.set_state(end->target, unpaired_state);
+    end->reverse = nullptr;
+    end->on_trial = false;
+    end->oldest = end->first;
+    if (end->next - end->reach > 0) end->next = end->reach;
+  }
+}
+
+void PacketTracer::settle(Flow& flow) {
+  flow.on_trial = false;
+  const auto found = unsettled_.find({flow.key.source, flow.key.destination});
+  if (found == unsettled_.end()) return;
+  found->second.erase(flow.key.dest_qp);
+  if (found->second.empty()) unsettled_.erase(found);
+}
+
+void PacketTracer::join(Flow& own, Flow& answers, Path path) {
+  path.local = own.key.source;
+  path.remote = own.key.destination;
+  path.qpn = answers.key.dest_qp;
+  path.remote_qpn = own.key.dest_qp;
+  own.reverse = &answers;
+  own.candidates = {};
+  if (path.mtu != 0) own.mtu = path.mtu;
+  announce_path(tracer_, {answers.target, own.target.id}, "paired", path);
+  if (path.send_psn) own.oldest = own.next = own.reach = *path.send_psn;
+  if (path.send_psn || own.started) open_window(own, own.oldest, own.next);
+}
+
+}  // namespace fabscope::roce

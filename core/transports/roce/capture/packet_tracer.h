@@ -1,0 +1,160 @@
+#pragma once
+
+#include <map>
+#include <unordered_map>
+
+#include "core/transports/roce/wire/flat_table.h"
+#include "core/transports/roce/wire/packet.h"
+#include "core/transports/roce/wire/path.h"
+
+namespace fabscope::roce {
+
+struct CapturedPacket {
+  Framing framing = Framing::ethernet;
+  ByteView bytes;
+  Time time{};
+  std::uint64_t frame = 0;
+  std::uint64_t wire_length = 0;
+  Seq file = Seq::none;      ///< The first event of its file, if there are several.
+  bool interleaved = false;  ///< Another file covers the same time.
+
+  [[nodiscard]] Event event() const {
+    return {.action = Action::observed,
+            .name = "packet",
+            .shape = file == Seq::none ? Shape(imported_packet::shape) : merged_packet::shape,
+            .values = {frame, wire_length, raw(file), interleaved ? 1U : 0U},
+            .layout = framing_layouts[raw(framing)],
+            .bytes = bytes};
+  }
+};
+
+/// Turns captured packets into events: one for each packet, and a node, queue pair and PSN ring
+/// for each host and connection that they reveal. It pairs the two directions, by the connection
+/// manager's messages or else by PSNs.
+class PacketTracer {
+ public:
+  /// What the user knows of the capture.
+  struct Setup {
+    bool lossless = false;
+    std::uint32_t link_gbps = 0;
+
+    [[nodiscard]] Event event() const {
+      return {.action = Action::changed,
+              .name = capture_state::begun,
+              .shape = capture_state::shape,
+              .values = {0, 0, lossless ? 1U : 0U, link_gbps}};
+    }
+  };
+
+  PacketTracer(Tracer& tracer, Setup setup) : tracer_(tracer), setup_(setup) {}
+
+  /// Sets the tracer's time, and returns the machine, made if need be.
+  Subject begin(Time time);
+  /// False for other traffic, even if it happens to use RoCE's port. `packet` is its outline.
+  [[nodiscard]] bool takes(const CapturedPacket& captured, const Packet& packet) const;
+  /// Prefetches for three packets that are still to come, in their order. Each should take all
+  /// three places in turn, since what is fetched in one gives the address for the next.
+  void foresee(const Packet& soon, const Packet& later, const Packet& last) const;
+  /// For a packet that it `takes`.
+  void add(const CapturedPacket& captured, const Packet& packet);
+  /// For any other packet, which only shows what the capture can see.
+  void add_other(const CapturedPacket& captured, const Packet& packet);
+  /// The node or port that sent any packet, made if need be, with the tracer set to its time.
+  Subject sender_of(const CapturedPacket& captured, const Packet& packet);
+  /// The capture went on until `end`. Returns the machine, if there was any packet.
+  Subject finish(Time end);
+
+ private:
+  struct FlowKey {
+    Address source;
+    Address destination;
+    Qpn dest_qp{};
+
+    static FlowKey of(const Packet& packet) {
+      return {packet.source, packet.destination, packet.dest_qp};
+    }
+    bool operator==(const FlowKey&) const = default;
+  };
+  struct FlowHash {
+    std::size_t operator()(const FlowKey& key) const;
+  };
+  /// The packets to one queue pair.
+  struct Flow {
+    FlowKey key;
+    Subject sender;
+    Subject target;
+    Flow* reverse = nullptr;
+    bool unverifiable = false;  ///< Its ICRCs all fail, so they say nothing of one packet.
+    bool started = false;
+    std::uint32_t mtu = 0;
+    std::uint16_t udp_port = 0;  ///< That it is sent from.
+    /// It was paired by PSNs, and may yet prove to be paired wrongly.
+    bool on_trial = false;
+    std::uint32_t fit_count = 0;  ///< Of its latest responses, which fit one and the same flow.
+    Psn first;
+    Psn oldest;
+    Psn next;
+    Psn reach;  ///< As far as its requests may extend while the MTU is unknown.
+    Time latest{};
+    Subject window;
+    RingPointer sent;
+    RingPointer acknowledged;
+    std::vector<Qpn> candidates;  ///< For `reverse`, while the responses fit several.
+    std::size_t responses_to_skip = 0;
+    // For connections that run in step, where only the order of the packets tells them apart.
+    std::optional<Psn> presumed_answered;
+    Qpn presumed_asker{};
+    std::uint32_t presumed_count = 0;
+  };
+  struct Request {
+    Bytes message;
+    bool answered = false;
+  };
+  /// A connection request, by its sender, its receiver and the sender's communication id.
+  using RequestKey = std::tuple<Address, Address, std::uint32_t>;
+
+  Subject node_at(const Address& address);
+  Flow& flow_for(const FlowKey& key);
+  [[nodiscard]] static bool is_in_sequence(const Flow& flow, const Packet& packet);
+  [[nodiscard]] static bool is_reused(const Flow& flow, const Packet& packet, Time now);
+  /// The flow of a packet that is not `in_sequence`, and whether to believe its numbers.
+  std::pair<Flow*, bool> place(Flow* flow, const CapturedPacket& captured, const Packet& packet);
+  void retire(const FlowKey& key);
+  void on_management(const Packet& packet);
+  void on_reply(const Packet& packet, ByteView reply);
+  /// The flows that are unpaired or on trial, and have sent what the response answers.
+  [[nodiscard]] std::vector<Flow*> askers_of(const Flow& responses, const Packet& packet) const;
+  /// The one of `askers` whose turn it has been each time, if answers come in the order of
+  /// requests.
+  static Flow* asker_by_order(Flow& responses, const Packet& packet, std::span<Flow* const> askers);
+  void pair_by_psn(Flow& responses, const Packet& packet);
+  void try_pair(Flow& responses, const Packet& packet);
+  void pair_on_trial(Flow& requests, Flow& responses);
+  void separate(Flow& flow);
+  /// Announces the end that sends `own` and receives `answers`.
+  void join(Flow& own, Flow& answers, Path path);
+  void settle(Flow& flow);
+  void open_window(Flow& flow, Psn oldest, Psn next);
+  void advance(Flow& flow, Psn end);
+  void acknowledge(Flow& flow, Psn end);
+  void on_request(Flow& flow, const Packet& packet);
+  void on_response(Flow& requests, const Packet& packet);
+
+  Tracer& tracer_;
+  Setup setup_;
+  Subject machine_;
+  Time latest_{};
+  std::map<Address, Subject> nodes_;
+  std::map<MacAddress, Subject> pausers_;
+  /// When other traffic last went from one node to another.
+  std::map<std::pair<ObjectId, ObjectId>, Time> other_traffic_;
+  FlatTable<Flow, FlowHash> flows_;
+  /// How many damaged packets have named a flow that no good one has.
+  std::unordered_map<FlowKey, std::uint32_t, FlowHash> unproven_;
+  /// The flows with requests that are unpaired or on trial, by their source and destination, and
+  /// their QP.
+  std::map<std::pair<Address, Address>, std::map<Qpn, Flow*>> unsettled_;
+  std::map<RequestKey, Request> requests_;
+};
+
+}  // namespace fabscope::roce

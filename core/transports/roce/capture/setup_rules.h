@@ -1,0 +1,49 @@
+#pragma once
+
+#include <map>
+
+#include "core/transports/roce/capture/capture_context.h"
+
+namespace fabscope::roce {
+
+/// Follows the connection manager's requests to their answers.
+class SetupWatch {
+ public:
+  SetupWatch(CaptureContext& context, ObjectId network) : context_(context), network_(network) {}
+
+  /// Takes any management datagram. `sender` is its host.
+  void on_datagram(ObjectId sender, const Sighting& sighting);
+  /// The capture has reached `now`.
+  void finish(Time now);
+
+ private:
+  struct Request {
+    Evidence evidence;
+    Time time{};  ///< Of its latest copy.
+    std::uint32_t count = 0;
+    std::uint64_t service_id = 0;
+    Qpn qpn{};
+    std::uint32_t reply_count = 0;
+    Time reply_time{};
+    bool put_off = false;  ///< By an MRA.
+    bool answered = false;
+    bool confirmed = false;  ///< The client has had its REP.
+    bool rejected = false;
+    bool may_try_again = false;  ///< The rejection only sends the client to do that.
+  };
+  /// The client, the server, and the client's communication id.
+  using Key = std::tuple<Address, Address, std::uint32_t>;
+
+  void on_request(const Key& key, const Sighting& sighting, ByteView message);
+  static void on_reply(Request& request, const Sighting& sighting);
+  void on_reject(ObjectId sender, const Sighting& sighting, ByteView message);
+  void settle(const Key& key, const Request& request, Time now) const;
+  [[nodiscard]] static std::string describe(const Key& key, const Request& request);
+
+  CaptureContext& context_;
+  ObjectId network_;
+  std::map<Key, Request> requests_;
+  std::map<Address, Time> latest_requests_;  ///< Of each client.
+};
+
+}  // namespace fabscope::roce

@@ -1,0 +1,86 @@
+#pragma once
+
+#include "core/transports/roce/capture/capture_context.h"
+
+namespace fabscope::roce {
+
+/// The PSNs of one stream that a capture skipped. What follows a gap tells whether the network lost
+/// them, reordered them, or only the capture missed them.
+class Gaps {
+ public:
+  Gaps(CaptureContext& context, const Party& party) : context_(context), party_(party) {}
+
+  /// `sighting` is the request or response that reveals it. Nothing before `since` fell into it.
+  void open(Psn first, Psn end, const Sighting& sighting, Time since);
+  /// The same for one that had been hidden. `ip_id` is that of some first transmission after it.
+  void uncover(Psn first, Psn end, const Evidence& evidence, Time since,
+               std::optional<std::uint16_t> ip_id);
+  /// The responder asks for a packet from before the first in the capture.
+  void open_before_start(Psn psn, const Evidence& evidence, std::optional<std::uint16_t> ip_id);
+  /// A packet that was skipped has turned up.
+  void fill(const Sighting& sighting);
+  /// Whether this is a first transmission that comes even after its own resend.
+  bool takes_late_original(const Sighting& sighting);
+  /// The responder asked for `psn`. Returns true if that explains a gap.
+  bool on_nak(Psn psn);
+  /// The packets from `first` up to this one were sent again, so those that filled a gap were
+  /// resends, unless their IP ids say otherwise.
+  void on_resent(Psn first, const Sighting& sighting);
+  /// A packet that filled a gap is sent again at once, so the first one was only late.
+  void on_filler_resent(Psn psn);
+  /// Decides the gaps before `acknowledged` that the requester, now at `sent`, has passed.
+  void settle(Psn acknowledged, Psn sent) {
+    if (!gaps_.empty()) settle_passed(acknowledged, sent);
+  }
+  /// Gives up the packet from before the start, if it is still neither sent nor `acknowledged`. It
+  /// may never have existed.
+  std::optional<Psn> withdraw_before_start(Psn acknowledged);
+  void close(Psn acknowledged);
+
+  /// Whether that packet came before the one that it should have followed.
+  [[nodiscard]] bool came_early(Psn psn) const {
+    return std::ranges::any_of(gaps_, [&](const Gap& gap) { return gap.filled && gap.end == psn; });
+  }
+  [[nodiscard]] bool was_lost(Psn psn) const {
+    return std::ranges::any_of(lost_, [&](const Gap& gap) { return gap.holds(psn); });
+  }
+  /// Whether the capture is known to have missed some of this stream.
+  [[nodiscard]] bool capture_dropped() const { return capture_dropped_; }
+  /// Reports a lost request. `how` follows "PSN 12 lost".
+  void report_loss(Psn first, Psn end, const Evidence& evidence, std::string_view how) const;
+
+  bool ecn_is_off = false;
+
+ private:
+  struct Gap {
+    Psn first;
+    Psn end;
+    Evidence evidence;
+    Time since{};
+    std::optional<std::uint16_t> ip_id;  ///< Of the request that revealed it.
+    bool by_response = false;
+    bool filled = false;
+    bool filler_is_older = false;
+    bool asked_for = false;
+    bool original_came = false;
+    bool before_start = false;
+
+    [[nodiscard]] bool holds(Psn psn) const { return psn - first >= 0 && psn - end < 0; }
+  };
+  enum class Verdict : std::uint8_t { lost, overtaken, acknowledged, unknown };
+  /// With no acknowledgements in the capture, gaps are settled once this many are open.
+  static constexpr std::size_t capacity = 256;
+
+  void settle_passed(Psn acknowledged, Psn sent);
+  void settle_oldest(bool acknowledged);
+  void hold_as_lost(const Gap& gap);
+  void report(const Gap& gap, Verdict verdict);
+
+  CaptureContext& context_;
+  const Party& party_;
+  std::vector<Gap> gaps_;
+  std::vector<Gap> lost_;  ///< The latest, whose packets may yet prove to be only late.
+  bool capture_dropped_ = false;
+};
+
+}  // namespace fabscope::roce

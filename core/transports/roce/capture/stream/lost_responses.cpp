@@ -1,0 +1,100 @@
+#include "core/transports/roce/capture/stream/lost_responses.h"
+
+#include <fmt/core.h>
+
+#include "core/transports/roce/rules/rules.h"
+
+namespace fabscope::roce {
+
+void LostResponses::on_gap(Psn first, Psn end, const Sighting& sighting, Time asked) {
+  if (gaps_.size() == capacity) {
+    report_unasked(gaps_.front());
+    gaps_.erase(gaps_.begin());
+  }
+  gaps_.push_back({first, end, sighting.evidence, sighting.packet.ip_id, asked, sighting.time});
+}
+
+void LostResponses::on_late(const Sighting& sighting) {
+  const Psn psn = sighting.packet.psn;
+  for (Gap& gap : gaps_) {
+    gap.explained = gap.explained || (psn - gap.first >= 0 && psn - gap.end < 0);
+    if (psn != gap.first) continue;
+    const bool unasked = !retried_ || psn - *retried_ > 0;
+    gap.overtaken = gap.overtaken || unasked || id_precedes(sighting.packet.ip_id, gap.ip_id);
+  }
+}
+
+const LostResponses::Gap* LostResponses::find(Psn psn) const {
+  const auto gap = std::ranges::find_if(
+      gaps_, [&](const Gap& it) { return psn - it.first >= 0 && psn - it.end < 0; });
+  return gap == gaps_.end() ? nullptr : &*gap;
+}
+
+/// Damaged packets have their own finding.
+bool LostResponses::was_damaged(Psn first, Psn end, Time since) const {
+  const Path& path = party_.path;
+  return context_.was_damaged({.local = path.remote, .remote = path.local, .remote_qpn = path.qpn},
+                              first, end, since);
+}
+
+bool LostResponses::is_missing(Psn psn) const { return find(psn) != nullptr; }
+
+std::optional<Psn> LostResponses::unasked_since(Time time) const {
+  const auto gap = std::ranges::find_if(
+      gaps_, [&](const Gap& it) { return !it.explained && it.revealed >= time; });
+  return gap == gaps_.end() ? std::nullopt : std::optional(gap->first);
+}
+
+void LostResponses::on_retry(Psn psn, const Evidence& evidence, Time asked, bool was_seen) {
+  for (Gap& gap : gaps_) gap.explained = gap.explained || psn - gap.end < 0;
+  if (std::exchange(retried_, psn) == psn) return;
+  report();
+  if (was_damaged(psn, psn + 1, asked)) return;
+  if (const Gap* gap = find(psn))
+    unreported_ = Loss{psn, gap->evidence, "before the capture point"};
+  else
+    unreported_ =
+        Loss{psn, evidence,
+             was_seen ? "after the capture point" : "within a READ: the rest is asked for again"};
+  extend(unreported_->evidence, evidence);
+}
+
+void LostResponses::remark(std::string text) {
+  if (unreported_ && unreported_->remark.empty()) unreported_->remark = std::move(text);
+}
+
+void LostResponses::report_unasked(const Gap& gap) const {
+  if (gap.explained || was_damaged(gap.first, gap.end, gap.asked)) return;
+  const std::string range = psn_range_text(gap.first, gap.end);
+  if (context_.lossless)
+    party_.report(context_.judge, rule::read_loss, gap.evidence, party_.network,
+                  fmt::format("the response for {} was lost before the capture point or never "
+                              "sent, and is not asked for again",
+                              range));
+  else
+    party_.report(
+        context_.judge, rule::capture_drop, gap.evidence, party_.network,
+        fmt::format(
+            "gap in the capture: the response for {} is missing, but is not asked for again",
+            range));
+}
+
+void LostResponses::close(bool has_failed) {
+  report();
+  if (has_failed) return;
+  for (const Gap& gap : gaps_) report_unasked(gap);
+}
+
+void LostResponses::report() {
+  const Rare<Loss> loss = unreported_.take();
+  if (!loss) return;
+  const Gap* gap = find(loss->psn);
+  const bool overtaken = gap != nullptr && gap->overtaken;
+  party_.report(
+      context_.judge, overtaken ? rule::reorder : rule::read_loss, loss->evidence, party_.network,
+      fmt::format("the response with PSN {} was {}{}", loss->psn.value(),
+                  overtaken ? "overtaken by later ones" : fmt::format("lost {}", loss->how),
+                  loss->remark));
+}
+
+}  // namespace fabscope::roce

@@ -1,0 +1,170 @@
+#pragma once
+
+#include "core/transports/roce/capture/stream/ending.h"
+#include "core/transports/roce/capture/stream/gaps.h"
+#include "core/transports/roce/capture/stream/lost_responses.h"
+#include "core/transports/roce/capture/stream/response_rules.h"
+#include "core/transports/roce/capture/stream/rnr_rules.h"
+#include "core/transports/roce/capture/stream/viewpoints.h"
+
+namespace fabscope::roce {
+
+/// Follows one requester's PSNs and the answers to them in a capture, and tells why packets were
+/// sent again. The capture was taken anywhere on the way and may miss or repeat packets, so most
+/// conclusions wait for what comes next.
+class ObservedStream : Pinned {
+ public:
+  ObservedStream(CaptureContext& context, Party& party)
+      : context_(context),
+        party_(party),
+        history_(context.judge, party),
+        gaps_(context, party),
+        lost_responses_(context, party),
+        checks_(context, party, history_),
+        rnr_(context, party) {}
+
+  /// The first PSN is known from the connection's set-up.
+  void start_at(Psn psn);
+  /// Returns false for a mirror's copy.
+  bool on_request(const Sighting& sighting);
+  /// Before the stream has started, these are responses whose requests are not in the capture or
+  /// cannot be told. A NAK then speaks for itself.
+  void on_response(const Sighting& sighting);
+  /// Takes over from the stream that heard its responses before they were paired.
+  void adopt(ObservedStream& strays, const std::optional<StrayAnswer>& latest);
+  /// The responses so far were another connection's.
+  void forget_answers();
+  /// If the response shows that what looked like a resend of everything is a new connection with
+  /// the same numbers, closes this one and gives the PSN at which the new one goes on.
+  std::optional<Psn> yield_to_successor(const Sighting& response);
+  /// At the end of the capture, a stream that was never paired takes an unpaired flow that may have
+  /// answered it, and failing that, one that insists on a PSN that it never sent.
+  void take_answer(StrayAnswers& strays);
+  void take_foreign_answer(StrayAnswers& strays);
+  /// Its responses go to another stream from now on.
+  void retire() { dead_ = true; }
+  /// Decides what is still open.
+  void close(Time now);
+
+  /// Prefetches what the next packet will need beyond this object.
+  void foresee() const { history_.foresee(); }
+
+  [[nodiscard]] bool started() const { return started_; }
+  [[nodiscard]] Psn next() const { return next_; }
+  [[nodiscard]] bool is_answered() const { return answered_; }
+  [[nodiscard]] bool has_resent() const { return static_cast<bool>(tries_); }
+  [[nodiscard]] bool expects(Psn psn) const { return started_ && psn == next_; }
+  /// True for a request that can only belong to a later connection with the same QP number.
+  [[nodiscard]] bool is_from_successor(const Sighting& sighting) const;
+
+ private:
+  /// No requester takes this long to answer a NAK, and no packet is this late.
+  static constexpr Time longest_reaction = std::chrono::milliseconds(30);
+  /// No window is this wide.
+  static constexpr std::int32_t largest_gap = 1 << 16;
+  /// No adapter's timer is quicker than this.
+  static constexpr Time shortest_timeout = ack_timeout(5) * 9 / 10;
+
+  /// The NAK that the next resend will answer.
+  struct Prompt {
+    Cause cause = Cause::nak;
+    Psn psn;
+    Psn end;  ///< The responder drops all up to here.
+    Time time{};
+    /// Of a sequence NAK whose loss is still to be reported. An RNR NAK may yet explain it.
+    std::optional<Evidence> loss;
+  };
+  /// The requester has stepped back.
+  struct Round {
+    ResendEpisode episode;
+    Time time{};
+    Time stall{};
+    bool is_late_packet = false;  ///< It begins with a packet not seen before.
+    bool timer_fits = false;
+    bool wants_data = false;
+    std::optional<Time> response_asked;  ///< When, if it asks again for a response that was lost.
+  };
+
+  [[nodiscard]] bool is_copy(const Sighting& sighting, const RequestHistory::Sent* sent) const;
+  void uncover_gap(const Sighting& sighting);
+  void on_new(const Sighting& sighting);
+  void on_old(const Sighting& sighting, const RequestHistory::Sent* sent);
+  void step_back(const Sighting& sighting, const RequestHistory::Sent* sent);
+  Round describe_round(const Sighting& sighting, const RequestHistory::Sent* sent);
+  [[nodiscard]] Cause cause_of(const Round& round, Time age) const;
+  void claim_stray_nak(Psn psn, Time now);
+  void begin_round(const Round& round);
+  void check_retry_limit(const Round& round);
+  void drop_possible_round();
+  /// Takes from a response how many PSNs the READs before it use.
+  void measure_reads(const Sighting& sighting);
+  void on_stray_response(const Sighting& sighting);
+  void on_nak(const Sighting& sighting);
+  void on_sequence_nak(Psn psn, Time time, const Evidence& evidence);
+  void on_progress(Psn end, Time now);
+  void clear_prompt();
+  void end_episode_if_over();
+  void end_episode();
+  void count_try(const Round& round);
+  [[nodiscard]] bool lacks_answers() const {
+    return latest_ && !answered_ && !unreliable_ && !stray_answer_;
+  }
+  [[nodiscard]] const Tries* current_tries() const;
+  /// Whether, after tries that had no answer, this request comes from a queue pair that was reset.
+  [[nodiscard]] bool has_started_anew(const Sighting& sighting) const;
+  [[nodiscard]] ReturnPath return_path() const;
+  [[nodiscard]] Ending describe_ending(Time now) const;
+  void check_last_message(Time now) const;
+
+  CaptureContext& context_;
+  Party& party_;
+  RequestHistory history_;
+  Gaps gaps_;
+  LostResponses lost_responses_;
+  ResponseChecks checks_;
+  RnrWatch rnr_;
+
+  bool started_ = false;
+  bool answered_ = false;  ///< Its responses are in the capture.
+  bool dead_ = false;
+  bool unreliable_ = false;
+  bool begins_whole_ = false;
+  Psn first_;
+  Psn oldest_;  ///< The first that is not acknowledged.
+  Psn next_;    ///< After the highest that was sent.
+  Time progress_time_ = -max_time;
+  // Of the request with the highest PSN.
+  Time newest_time_ = -max_time;
+  std::optional<std::uint16_t> newest_ip_id_;
+  bool ids_vary_ = false;
+  bool ids_repeat_ = false;
+  Psn newest_msn_;  ///< Of the response with the highest PSN.
+  /// With the traffic as it would be, while a resend may be the start of a new connection.
+  std::unique_ptr<Party> as_successor_;
+
+  std::optional<Psn> latest_;  ///< The PSN of the latest request.
+  std::uint32_t latest_header_crc_ = 0;
+  Evidence latest_evidence_;
+  Time latest_time_{};
+
+  Rare<Prompt> prompt_;
+  std::optional<Psn> lost_;  ///< The latest PSN that a sequence NAK named.
+  /// One packet that steps back may only be late or a copy. The next one tells.
+  Rare<Round> possible_round_;
+  Rare<ResendEpisode> episode_;
+  bool episode_was_acknowledged_ = false;
+  std::optional<Psn> recovery_end_;  ///< How far the requester was when it last missed a response.
+
+  // The rounds from one PSN.
+  std::optional<Psn> round_start_;
+  Time round_time_ = -max_time;
+  std::uint32_t retry_count_ = 0;
+  std::uint32_t timeout_count_ = 0;
+  Rare<Tries> tries_;
+
+  Rare<Viewpoints> viewpoints_;
+  Rare<StrayAnswer> stray_answer_;  ///< One that fits its last requests, if it was never paired.
+  Rare<StrayAnswer> foreign_;       ///< An answer that names a PSN that was never seen.
+};
+
+}  // namespace fabscope::roce

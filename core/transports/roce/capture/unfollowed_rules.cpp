@@ -1,0 +1,41 @@
+#include "core/transports/roce/capture/unfollowed_rules.h"
+
+#include <fmt/core.h>
+
+#include "core/base/text.h"
+#include "core/transports/roce/rules/rules.h"
+
+namespace fabscope::roce {
+
+namespace {
+
+std::string_view unfollowed_kind(const Packet& packet) {
+  if (UnfollowedWatch::is_cut_too_short(packet)) return "cut too short to tell a NAK";
+  const Service service = service_of(packet.opcode);
+  if (service == Service::rd) return "of the RD transport";
+  return service >= Service::reserved ? "with a vendor's opcodes, such as those of DC,"
+                                      : "with reserved opcodes";
+}
+
+}  // namespace
+
+void UnfollowedWatch::on_packet(const Sighting& sighting) {
+  const Packet& packet = sighting.packet;
+  Tally& tally = tallies_[unfollowed_kind(packet)];
+  if (tally.count++ == 0) {
+    tally.evidence = sighting.evidence;
+    tally.first =
+        fmt::format("{} to {}", packet_text(packet), end_text(packet.destination, packet.dest_qp));
+  }
+  extend(tally.evidence, sighting.evidence);
+}
+
+void UnfollowedWatch::finish() {
+  for (const auto& [kind, tally] : std::exchange(tallies_, {})) {
+    judge_.report(rule::not_followed, tally.evidence, network_,
+                  fmt::format("{} {} cannot be followed; the first is {}",
+                              counted(tally.count, "packet"), kind, tally.first));
+  }
+}
+
+}  // namespace fabscope::roce

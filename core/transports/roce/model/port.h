@@ -1,0 +1,71 @@
+#pragma once
+
+#include "core/sim/links.h"
+#include "core/sim/machine.h"
+#include "core/transports/roce/wire/packet.h"
+#include "core/transports/roce/wire/path.h"
+
+namespace fabscope::roce {
+
+struct Outgoing {
+  std::uint8_t opcode = opcode::send_only;
+  Psn psn;
+  bool ack_request = false;
+  std::uint8_t syndrome = aeth::ack;  ///< Where the opcode has an AETH.
+  Psn msn;
+  ByteView payload;
+  Target target;  ///< Where it has a RETH or an AtomicETH.
+  AtomicOperands operands;
+  std::uint64_t original = 0;  ///< For an atomic acknowledgement.
+  std::uint32_t immediate = 0;
+};
+
+/// The headers below RoCE that one port puts on its frames.
+struct LinkHeaders {
+  MacAddress source{};
+  MacAddress destination{};
+  bool tagged = false;  ///< With VLAN id 0.
+  std::uint8_t hop_limit = 64;
+  std::uint16_t udp_source_port = 0xc000;
+  std::uint16_t ip_id = 0;
+};
+
+/// A RoCEv2 frame, over IPv4 or IPv6 as the path's addresses are. Extension headers that `Outgoing`
+/// has no value for are zero.
+[[nodiscard]] Bytes encode_frame(const LinkHeaders& link, const Path& path, const Outgoing& packet);
+
+class PacketHandler : public Pinned {
+ public:
+  virtual void handle(const Packet& packet) = 0;
+};
+
+/// A device's end of a cable. It drops what is damaged or not for one of its queue pairs.
+class Port final : public PacketReceiver {
+ public:
+  struct Setup {
+    Node* node;
+    Subject device;
+    MacAddress mac;
+  };
+
+  Port(Machine& owner, const Setup& setup);
+
+  /// Lays the cable from this port to the other; `name` labels its steps and faults.
+  void connect(Port& other, const std::string& name);
+  void attach(Qpn qpn, PacketHandler& handler) { handlers_[qpn] = &handler; }
+  void detach(Qpn qpn) { handlers_.erase(qpn); }
+  void send(const Path& path, const Outgoing& packet);
+  void receive(ByteView frame) override;
+
+  Machine& machine;
+  Node& node;
+  const Placement placement;
+  const Subject subject;
+  LinkHeaders headers;
+
+ private:
+  std::optional<PacketLink> link_;
+  std::map<Qpn, PacketHandler*> handlers_;
+};
+
+}  // namespace fabscope::roce

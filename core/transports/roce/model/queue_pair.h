@@ -1,0 +1,51 @@
+#pragma once
+
+#include "core/transports/roce/model/requester.h"
+#include "core/transports/roce/model/responder.h"
+
+namespace fabscope::roce {
+
+/// One end of a reliable connection. Its owner names the states, as each device has its own.
+class QueuePair final : PacketHandler {
+ public:
+  struct Setup {
+    Subject parent;
+    Qpn qpn;
+    std::string_view initial_state;
+    std::string_view error_state;
+  };
+
+  QueuePair(Port& port, WorkQueues& queues, const Setup& setup);
+  ~QueuePair() override { channel_.port.detach(channel_.path.qpn); }
+
+  [[nodiscard]] Subject subject() const { return channel_.subject; }
+  [[nodiscard]] const Path& path() const { return channel_.path; }
+  [[nodiscard]] bool failed() const { return failed_; }
+  /// The ring of unacknowledged PSNs, once it can send.
+  [[nodiscard]] Subject window() const { return requester_ ? requester_->window() : Subject{}; }
+
+  /// Starts each half for which the path has a first PSN and which is not running yet.
+  void connect(const Path& path, ObjectId peer, std::string_view state);
+  /// The work queue has something new to send.
+  void kick();
+  /// Goes into error: outstanding sends are flushed, and packets are ignored from now on.
+  void fail();
+  /// Forgets the connection without completing anything.
+  void reset(std::string_view state);
+  /// Ends the object in the trace. Nothing but the destructor may follow.
+  void destroy();
+  /// Sends any packet on the connection, as a faulty device might.
+  void forge(const Outgoing& packet);
+
+ private:
+  void handle(const Packet& packet) override;
+  void disconnect();
+
+  Channel channel_;
+  std::string_view error_state_;
+  std::optional<Requester> requester_;
+  std::optional<Responder> responder_;
+  bool failed_ = false;
+};
+
+}  // namespace fabscope::roce

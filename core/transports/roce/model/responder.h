@@ -1,0 +1,62 @@
+#pragma once
+
+#include "core/transports/roce/model/work_queues.h"
+
+namespace fabscope::roce {
+
+/// The receiving half of a reliable connection: it executes each request once, in order, and
+/// answers.
+class Responder : Pinned {
+ public:
+  Responder(Channel& channel, Psn first);
+
+  void on_request(const Packet& packet);
+
+ private:
+  /// A SEND or WRITE.
+  struct Message {
+    Verb verb = Verb::send;
+    std::size_t capacity = 0;
+    Target target;
+    std::size_t size = 0;
+    std::uint32_t checksum = 0;
+  };
+  /// A READ or atomic, kept to answer its duplicates.
+  struct Answered {
+    Verb verb;
+    Psn psn;
+    Target target;
+    std::uint64_t original = 0;
+  };
+
+  void on_duplicate(const Packet& packet);
+  void repeat_read(const Packet& packet);
+  [[nodiscard]] bool is_valid_next(const Packet& packet) const;
+  /// Each of these gives false once it has answered with a NAK.
+  bool take_receive(std::size_t& capacity);
+  bool check_access(const Target& target, std::uint32_t right);
+
+  void execute_send(const Packet& packet);
+  void execute_write(const Packet& packet);
+  void accept(const Packet& packet, Message message);
+  void execute_read(const Packet& packet);
+  void execute_atomic(const Packet& packet);
+  void finish(const Message& message);
+  void remember(const Answered& answered);
+
+  void send_read_responses(Psn first, const Target& target);
+  void send_original(const Answered& atomic);
+  void respond(Psn psn, std::uint32_t syndrome);
+  /// Sends a fatal NAK, ends the receive that was in use, if `status` is given, and fails.
+  void refuse(std::uint8_t syndrome, std::optional<Status> status = std::nullopt);
+
+  Channel& channel_;
+  Psn expected_;
+  Psn newest_not_read_;  ///< What a duplicate's ACK names.
+  std::uint64_t message_count_ = 0;
+  bool nak_sent_ = false;
+  std::optional<Message> message_;  ///< The one in progress.
+  std::deque<Answered> answered_;
+};
+
+}  // namespace fabscope::roce

@@ -1,0 +1,62 @@
+#pragma once
+
+#include "core/transports/roce/rules/episodes.h"
+
+namespace fabscope::roce {
+
+/// Follows one requester's PSNs and the answers to them, and tells why packets were sent again. It
+/// needs a tap at the requester, which shows exactly what the device sent and received, so that
+/// silence and timing can be held against it.
+class RequestStream : Pinned {
+ public:
+  RequestStream(const Judge& judge, Party& party)
+      : judge_(judge), party_(party), history_(judge, party) {}
+
+  /// The first PSN is known from the connection's set-up.
+  void start_at(Psn psn);
+  void on_request(const Sighting& sighting);
+  void on_response(const Sighting& sighting);
+  /// Some tap has seen a packet arrive damaged. If it is this stream's, it was not lost as well.
+  void on_damaged(const Packet& packet, ByteView frame, bool arrives_here);
+  /// Decides what is still open. `failed` says that the queue pair has just gone into error.
+  void close(Time now, bool failed);
+
+ private:
+  void on_new(const Sighting& sighting);
+  void on_old(const Sighting& sighting);
+  void begin_round(const Sighting& sighting);
+  /// How far a response takes the stream. Only its own response completes a READ or atomic.
+  Psn reach_of(const Sighting& sighting, Psn end);
+  void report_lost_response(Psn psn, const Evidence& evidence, std::string_view how);
+  /// The last PSN that the latest request uses.
+  [[nodiscard]] std::optional<Psn> latest_end() const;
+  void on_nak(const Sighting& sighting);
+  void on_progress(Psn end, Time now);
+  void on_sequence_nak(const Sighting& sighting);
+  void on_rnr_nak(const Sighting& sighting);
+  void end_episode();
+  void end_rnr_episode();
+
+  const Judge& judge_;
+  Party& party_;
+  RequestHistory history_;
+  bool started_ = false;
+  bool dead_ = false;
+  Psn oldest_;                 ///< The first that is not acknowledged.
+  Psn next_;                   ///< After the highest that was sent.
+  std::optional<Psn> latest_;  ///< Of the latest request.
+  Evidence latest_evidence_;
+  Time timer_start_{};           ///< When the requester's ACK timer would last have been started.
+  std::optional<Cause> prompt_;  ///< The NAK or gap that the next resend will answer.
+  Time prompt_time_{};
+  Time rnr_until_{};
+  Psn refused_;  ///< By the latest RNR NAK.
+  std::uint32_t retry_count_ = 0;
+  std::uint32_t rnr_retry_count_ = 0;
+  std::optional<ResendEpisode> episode_;
+  std::optional<RnrEpisode> rnr_;
+  std::optional<Psn> lost_response_;  ///< The latest that was reported.
+  bool response_damaged_ = false;     ///< Since the latest progress.
+};
+
+}  // namespace fabscope::roce

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <deque>
+
+#include "core/transports/roce/rules/observed_packet.h"
+
+namespace fabscope::roce {
+
+/// Checks a responder's answers against what reached it. It needs a tap at the responder.
+class ResponderWatch {
+ public:
+  ResponderWatch(const Judge& judge, const Party& party, Psn first)
+      : judge_(judge), party_(party), arrived_end_(first), expected_(first), before_reads_(first) {}
+
+  void on_request(const Sighting& sighting);
+  void on_response(const Sighting& sighting);
+
+ private:
+  /// A READ with its length, or an atomic's answer with its value.
+  struct Remembered {
+    Psn psn;
+    std::uint64_t value;
+  };
+  /// Well above what any responder keeps.
+  static constexpr std::size_t capacity = 256;
+
+  static void remember(std::deque<Remembered>& recent, const Remembered& newest);
+  void check_data(const Sighting& sighting);
+  void fault(const Sighting& sighting, const Rule& rule, const std::string& problem) const;
+
+  const Judge& judge_;
+  const Party& party_;
+  Psn arrived_end_;   ///< All before it have arrived, so the responder can be no further.
+  Psn expected_;      ///< As its latest answer implies.
+  Psn before_reads_;  ///< The same, but for any READs that were executed last.
+  Psn msn_;
+  std::deque<Remembered> reads_;
+  std::deque<Remembered> atomics_;
+  std::optional<Psn> asked_for_;
+  bool fatal_ = false;
+};
+
+}  // namespace fabscope::roce

@@ -1,0 +1,359 @@
+#include "core/transports/roce/wire/packet.h"
+
+#include <bit>
+
+#include "core/transports/roce/wire/management.h"
+
+namespace fabscope::roce {
+namespace {
+
+/// Walks the headers from the outside in. Each step returns early where the bytes are not RoCE.
+class Dissector {
+ public:
+  Dissector(ByteView bytes, Packet& packet, std::vector<HeaderPlace>* places)
+      : bytes_(bytes), packet_(packet), places_(places) {}
+
+  void start(Framing framing) {
+    constexpr std::size_t cooked_size = 16;
+    constexpr std::size_t cooked_v2_size = 20;
+    switch (framing) {
+      case Framing::ethernet: ethernet(); break;
+      case Framing::ip: network(0); break;
+      case Framing::infiniband: infiniband(); break;
+      case Framing::erf: erf(); break;
+      case Framing::cooked: cooked(cooked_size, cooked_size - 2); break;
+      case Framing::cooked_v2: cooked(cooked_v2_size, 0); break;
+      case Framing::transport: transport(bytes_.size()); break;
+    }
+  }
+
+ private:
+  /// Empty if the bytes end within it.
+  ByteView take(std::size_t size, Header header = {}) {
+    if (places_ != nullptr && !header.empty()) places_->push_back({header, at_});
+    if (size > bytes_.size() - at_) return {};
+    at_ += size;
+    return bytes_.subspan(at_ - size, size);
+  }
+
+  void conclude(Packet::Form form, std::string_view problem) {
+    packet_.form = form;
+    packet_.problem = problem;
+  }
+
+  void erf() {
+    constexpr std::size_t header_size = 16;
+    constexpr std::size_t extension_size = 8;
+    constexpr unsigned more_follows = 0x80;
+    constexpr unsigned ethernet_type = 2;
+    constexpr unsigned infiniband_type = 21;
+    const ByteView header = take(header_size);
+    if (header.empty()) return;
+    for (unsigned flags = header[8]; (flags & more_follows) != 0;) {
+      const ByteView extension = take(extension_size);
+      if (extension.empty()) return;
+      flags = extension[0];
+    }
+    const unsigned type = header[8] & ~more_follows;
+    packet_.may_be_clipped = read_big_endian(header.last(2)) + 2 > bytes_.size() - at_;
+    if (type == infiniband_type) infiniband();
+    if (type == ethernet_type && !take(2).empty()) ethernet();
+  }
+
+  void cooked(std::size_t size, std::size_t type_offset) {
+    if (const ByteView header = take(size); !header.empty())
+      follow_ether_type(read_big_endian(header.subspan(type_offset, 2)));
+  }
+
+  void ethernet() {
+    packet_.ethernet = take(eth::size, eth::fields);
+    if (!packet_.ethernet.empty()) follow_ether_type(eth::type.get(packet_.ethernet));
+  }
+
+  void follow_ether_type(std::uint64_t type) {
+    constexpr int max_tags = 3;
+    constexpr std::uint16_t old_service_vlan = 0x9100;
+    for (int tags = 0;
+         type == ether_type::vlan || type == ether_type::service_vlan || type == old_service_vlan;
+         ++tags) {
+      const ByteView tag = tags < max_tags ? take(vlan::size, vlan::fields) : ByteView();
+      if (tag.empty()) return;
+      type = vlan::type.get(tag);
+    }
+    if (type == ether_type::ipv4 || type == ether_type::ipv6 || type == ether_type::roce_v1)
+      network(type);
+    if (type == ether_type::mac_control && bytes_.size() - at_ >= 4) flow_control();
+  }
+
+  void flow_control() {
+    const std::uint64_t opcode = mac_control::opcode.get(bytes_.subspan(at_));
+    if (opcode != mac_control::priority_pause && opcode != mac_control::link_pause) return;
+    packet_.pause = bytes_.subspan(at_);
+    take(0, opcode == mac_control::link_pause ? Header(mac_control::link_fields)
+                                              : mac_control::priority_fields);
+    conclude(Packet::Form::pause, {});
+  }
+
+  /// With no `type`, the header itself has to tell what it is.
+  void network(std::uint64_t type) {
+    const ByteView rest = bytes_.subspan(at_);
+    if (rest.size() < ipv4::size) return;
+    const std::uint64_t version = ipv4::version.get(rest);
+    const bool routed = ipv6::next.get(rest) == grh::next_is_bth;
+    if (version == 4 && (type == 0 || type == ether_type::ipv4)) over_ipv4();
+    if (version == 6 && !routed && (type == 0 || type == ether_type::ipv6)) over_ipv6();
+    if (version == 6 && routed && (type == 0 || type == ether_type::roce_v1)) over_grh();
+  }
+
+  void begin_network(Network network) {
+    packet_.network = network;
+    packet_.network_offset = at_;
+  }
+
+  void over_ipv4() {
+    constexpr BitField more_fragments{"ip.flags.mf", 6, 2, Format::decimal, {13, 13}};
+    begin_network(Network::ipv4);
+    const std::size_t size = 4 * ipv4::header_words.get(bytes_.subspan(at_));
+    const ByteView header = take(size, ipv4::fields);
+    if (header.size() < ipv4::size || ipv4::fragment_offset.get(header) != 0) return;
+    packet_.source = Address::from(ipv4::src.view(header));
+    packet_.destination = Address::from(ipv4::dst.view(header));
+    packet_.ip_id = ipv4::id.get(header);
+    packet_.ecn = ipv4::ecn.get(header);
+    const std::size_t end = at_ - size + ipv4::length.get(header);
+    if (more_fragments.get(header) == 0 || end < at_) {
+      follow_protocol(ipv4::protocol.get(header), end);
+      return;
+    }
+    packet_.may_be_clipped = true;
+    bytes_ = bytes_.first(std::min(end, bytes_.size()));
+    follow_protocol(ipv4::protocol.get(header), std::nullopt);
+  }
+
+  ByteView take_ipv6(Network network, Header fields) {
+    begin_network(network);
+    const ByteView header = take(ipv6::size, fields);
+    if (!header.empty()) {
+      packet_.source = Address::from(ipv6::src.view(header));
+      packet_.destination = Address::from(ipv6::dst.view(header));
+    }
+    return header;
+  }
+
+  void over_ipv6() {
+    const ByteView header = take_ipv6(Network::ipv6, ipv6::fields);
+    if (header.empty()) return;
+    packet_.ecn = ipv6::ecn.get(header);
+    follow_protocol(ipv6::next.get(header), at_ + ipv6::length.get(header));
+  }
+
+  void over_grh() {
+    if (const ByteView header = take_ipv6(Network::grh, grh::fields); !header.empty())
+      transport(at_ + ipv6::length.get(header));
+  }
+
+  /// A first fragment has no `ip_end`.
+  void follow_protocol(std::uint64_t protocol, std::optional<std::size_t> ip_end) {
+    if (protocol == gre::protocol) over_gre();
+    if (protocol != udp_protocol) return;
+    packet_.udp = take(udp::size, udp::fields);
+    if (packet_.udp.empty()) return;
+    const std::uint64_t port = udp::dst_port.get(packet_.udp);
+    if (port == udp_port) {
+      const std::size_t end = at_ - udp::size + udp::length.get(packet_.udp);
+      transport(end);
+      if (end == ip_end.value_or(end)) return;
+      packet_.stated_ends[1] = ip_end.value_or(end);
+      conclude(Packet::Form::malformed, "the IP and UDP lengths disagree");
+    } else if ((port == vxlan::port || port == vxlan::linux_port) && enter_tunnel() &&
+               !take(vxlan::size, vxlan::fields).empty()) {
+      ethernet();
+    }
+  }
+
+  /// Forgets the outer headers, but for their addresses.
+  bool enter_tunnel() {
+    constexpr int max_tunnels = 3;
+    if (++tunnel_count_ > max_tunnels) return false;
+    if (places_ != nullptr)
+      *places_ = {{packet_.network == Network::ipv4 ? tunnel::ipv4_fields : tunnel::ipv6_fields,
+                   packet_.network_offset}};
+    packet_ = {.may_be_clipped = true};
+    return true;
+  }
+
+  void over_gre() {
+    const ByteView header = enter_tunnel() ? take(gre::size, gre::fields) : ByteView();
+    if (header.empty()) return;
+    for (const BitField& option : {gre::has_checksum, gre::has_key, gre::has_sequence})
+      if (option.get(header) != 0 && take(4).empty()) return;
+    const std::uint64_t type = gre::type.get(header);
+    if (type == erspan::type_3)
+      over_erspan_3();
+    else if (type != erspan::type_2 && type != gre::ethernet)
+      follow_ether_type(type);
+    else if (type == gre::ethernet || gre::has_sequence.get(header) == 0 ||
+             !take(erspan::type_2_size, erspan::fields).empty())
+      ethernet();
+  }
+
+  void over_erspan_3() {
+    const ByteView header = take(erspan::type_3_size, erspan::fields);
+    if (header.empty() ||
+        (erspan::has_subheader.get(header) != 0 && take(erspan::subheader_size).empty()))
+      return;
+    if (erspan::frame_type.get(header) == erspan::ip_frame)
+      network(0);
+    else
+      ethernet();
+  }
+
+  void infiniband() {
+    const std::size_t start = at_;
+    begin_network(Network::lrh);
+    const ByteView header = take(lrh::size, lrh::fields);
+    if (header.empty() || lrh::next.get(header) < lrh::next_is_bth) return;
+    if (lrh::next.get(header) == lrh::next_is_grh && take_ipv6(Network::grh, grh::fields).empty())
+      return;
+    packet_.source = Address::from(lrh::slid.view(header));
+    packet_.destination = Address::from(lrh::dlid.view(header));
+    packet_.lrh_offset = start;
+    transport(start + 4 * lrh::length_words.get(header));
+  }
+
+  /// Returns where the headers end, even if the bytes end sooner.
+  std::size_t take_transport_headers() {
+    std::size_t end = at_ + bth::size;
+    packet_.bth = take(bth::size, bth::fields);
+    if (packet_.bth.empty()) return end;
+    packet_.opcode = packet_.bth[0];
+    packet_.info = opcode_info(packet_.opcode);
+    packet_.dest_qp = Qpn{bth::dest_qp.get32(packet_.bth)};
+    packet_.psn = Psn(bth::psn.get(packet_.bth));
+    for (std::uint32_t rest = packet_.info.extensions; rest != 0; rest &= rest - 1) {
+      const auto extension = static_cast<Extension>(std::countr_zero(rest));
+      const auto& [size, fields] = extension_layouts[raw(extension)];
+      if (std::exchange(end, end + size) != at_) continue;
+      const ByteView header = take(size, fields);
+      if (extension == Extension::reth || extension == Extension::atomic_eth) packet_.reth = header;
+      if (extension == Extension::aeth) packet_.aeth = header;
+      if (extension == Extension::atomic_ack_eth) packet_.atomic_ack = header;
+    }
+    return end;
+  }
+
+  /// `end` is where the outer header says that the ICRC ends. Padding may follow it.
+  void transport(std::size_t end) {
+    packet_.cut = end > bytes_.size();
+    packet_.stated_ends = {end, end};
+    const std::size_t headers_end = take_transport_headers();
+    packet_.payload_offset = at_;
+    const std::size_t pad = packet_.bth.empty() ? 0 : bth::pad_count.get(packet_.bth);
+    const bool has_room = end >= headers_end + pad + icrc_size;
+    if (has_room) packet_.payload_size = end - headers_end - pad - icrc_size;
+    if (!has_room) {
+      conclude(Packet::Form::malformed,
+               "the stated length has no room for the headers, pad and ICRC");
+    } else if (headers_end != at_) {
+      conclude(Packet::Form::headless, "the packet ends within its headers");
+    } else {
+      packet_.payload = bytes_.subspan(at_, std::min(packet_.payload_size, bytes_.size() - at_));
+      packet_.icrc_offset = end - icrc_size;
+      if ((packet_.payload_size + pad) % 4 != 0)
+        conclude(Packet::Form::malformed, "payload and pad are not a multiple of 4 bytes");
+      else
+        conclude(Packet::Form::sound, {});
+    }
+  }
+
+  ByteView bytes_;
+  Packet& packet_;
+  std::vector<HeaderPlace>* places_;
+  std::size_t at_ = 0;
+  int tunnel_count_ = 0;
+};
+
+/// A sender that got a length wrong has still sealed what it sent, at one of the stated ends.
+void verify_malformed(Packet& packet, ByteView bytes) {
+  for (const std::size_t end : packet.stated_ends) {
+    if (end > bytes.size() || end < packet.payload_offset + icrc_size) continue;
+    const ByteView rest = bytes.subspan(packet.payload_offset, end - packet.payload_offset);
+    packet.computed_icrc = crc32(rest.first(rest.size() - icrc_size), packet.header_crc);
+    packet.icrc =
+        packet.computed_icrc == read_little_endian(rest.last(icrc_size)) ? Crc::good : Crc::bad;
+    if (packet.icrc == Crc::good) return;
+  }
+}
+
+}  // namespace
+
+std::optional<Framing> framing_of(std::string_view layout) {
+  const auto* found = std::ranges::find_if(
+      framing_layouts, [&](std::string_view name) { return same_text(name, layout); });
+  if (found == framing_layouts.end()) return std::nullopt;
+  return static_cast<Framing>(found - framing_layouts.begin());
+}
+
+Framing guess_framing(ByteView bytes) {
+  for (const Framing framing : {Framing::ethernet, Framing::ip})
+    if (outline(framing, bytes).form != Packet::Form::foreign) return framing;
+  // Almost anything passes for an LRH, so its length has to fit, with or without the VCRC.
+  if (bytes.size() >= lrh::size && lrh::next.get(bytes) >= lrh::next_is_bth &&
+      bytes.size() - 4 * lrh::length_words.get(bytes) <= 2)
+    return Framing::infiniband;
+  const bool has_bth = bytes.size() >= bth::size && bth::version.get(bytes) == 0 &&
+                       opcode_info(bytes[0]).verb != Verb::unknown;
+  // Other traffic over IP must not be taken for a bare BTH.
+  std::vector<HeaderPlace> places;
+  static_cast<void>(outline(Framing::ethernet, bytes, &places));
+  const bool other_frame = places.size() > 1;
+  const bool other_ipv4 = bytes.size() >= ipv4::size && ipv4::version.get(bytes) == 4 &&
+                          ipv4::length.get(bytes) == bytes.size();
+  return has_bth && !other_frame && !other_ipv4 ? Framing::transport : Framing::ethernet;
+}
+
+ByteView Packet::mad() const {
+  const bool management =
+      form == Form::sound && opcode == opcode::ud_send_only && raw(dest_qp) <= 1;
+  return management && payload.size() >= mad::header_size ? payload : ByteView();
+}
+
+Packet outline(Framing framing, ByteView bytes, std::vector<HeaderPlace>* places) {
+  Packet packet;
+  Dissector(bytes, packet, places).start(framing);
+  return packet;
+}
+
+void verify(Packet& packet, ByteView bytes) {
+  if (!packet.network || packet.bth.empty()) return;
+  const std::size_t start = packet.network_offset;
+  const auto bth_offset = static_cast<std::size_t>(packet.bth.data() - bytes.data());
+  // Headers that overrun a malformed packet's end are none of it.
+  if (packet.form == Packet::Form::malformed) packet.payload_offset = bth_offset + bth::size;
+  packet.header_crc = compute_icrc(
+      *packet.network, bytes.subspan(start, packet.payload_offset - start), bth_offset - start);
+  if (packet.form == Packet::Form::malformed) verify_malformed(packet, bytes);
+  if (packet.form != Packet::Form::sound || packet.cut) return;
+
+  const std::size_t pad_offset = packet.payload_offset + packet.payload_size;
+  packet.payload_crc = crc32(packet.payload, packet.header_crc);
+  packet.computed_icrc =
+      crc32(bytes.subspan(pad_offset, packet.icrc_offset - pad_offset), packet.payload_crc);
+  const std::uint64_t stored = read_little_endian(bytes.subspan(packet.icrc_offset, icrc_size));
+  packet.icrc = stored == packet.computed_icrc ? Crc::good : Crc::bad;
+  packet.icrc_skips_pad = packet.icrc == Crc::bad && stored == packet.payload_crc;
+
+  const std::size_t end = packet.icrc_offset + icrc_size;
+  if (!packet.lrh_offset || end + 2 > bytes.size()) return;
+  const std::uint16_t computed =
+      compute_vcrc(bytes.subspan(*packet.lrh_offset, end - *packet.lrh_offset));
+  packet.vcrc = computed == read_little_endian(bytes.subspan(end, 2)) ? Crc::good : Crc::bad;
+}
+
+Packet dissect(Framing framing, ByteView bytes) {
+  Packet packet = outline(framing, bytes);
+  verify(packet, bytes);
+  return packet;
+}
+
+}  // namespace fabscope::roce

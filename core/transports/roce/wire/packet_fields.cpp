@@ -1,0 +1,194 @@
+#include <bit>
+
+#include "core/transports/roce/wire/management.h"
+#include "core/transports/roce/wire/packet.h"
+
+namespace fabscope::roce {
+namespace {
+
+// As in Wireshark, a CRC's value is its bytes in wire order.
+constexpr std::array icrc_fields{BitField{"invariant.crc", 0, icrc_size, Format::hex}};
+constexpr std::array vcrc_fields{BitField{"variant.crc", 0, 2, Format::hex}};
+constexpr BitField payload_length{"payload.len"};
+constexpr BitField icrc_status{"invariant.crc.status", 0, 0, Format::text};
+constexpr BitField icrc_computed{"invariant.crc.computed", 0, 0, Format::hex};
+constexpr BitField vcrc_status{"variant.crc.status", 0, 0, Format::text};
+constexpr std::array derived_fields{payload_length, icrc_status, icrc_computed, vcrc_status};
+
+constexpr auto packet_headers = std::to_array<Header>({eth::fields,
+                                                       vlan::fields,
+                                                       tunnel::ipv4_fields,
+                                                       gre::fields,
+                                                       erspan::fields,
+                                                       vxlan::fields,
+                                                       mac_control::link_fields,
+                                                       mac_control::priority_fields,
+                                                       ipv4::fields,
+                                                       ipv6::fields,
+                                                       grh::fields,
+                                                       udp::fields,
+                                                       lrh::fields,
+                                                       bth::fields,
+                                                       reth::fields,
+                                                       aeth::fields,
+                                                       aeth::detail_fields,
+                                                       extension_fields::rdeth,
+                                                       extension_fields::deth,
+                                                       extension_fields::xrceth,
+                                                       extension_fields::feth,
+                                                       extension_fields::atomic_eth,
+                                                       extension_fields::atomic_ack_eth,
+                                                       extension_fields::immdt,
+                                                       extension_fields::ieth,
+                                                       mad::fields,
+                                                       mad::connection_fields,
+                                                       cm::request_fields,
+                                                       cm::reply_fields,
+                                                       cm::disconnect_fields,
+                                                       cm::reject_fields,
+                                                       icrc_fields,
+                                                       vcrc_fields,
+                                                       derived_fields});
+
+Field crc_status(const BitField& spec, Crc status) {
+  constexpr std::array<std::string_view, 3> names{"unchecked", "good", "bad"};
+  return {spec.name, Format::text, 0, std::string(names[raw(status)])};
+}
+
+/// Makes whole fields of what a scanner takes.
+class FieldMaker final : public FieldScanner {
+ public:
+  explicit FieldMaker(Fields& fields) : fields_(fields) {}
+
+  void take_header(Header header, ByteView bytes, std::size_t base) override {
+    decode_header(header, bytes, base, fields_);
+  }
+  void take_field(const Field& field) override { fields_.push_back(field); }
+
+ private:
+  Fields& fields_;
+};
+
+void scan_management(const Packet& packet, ByteView bytes, FieldScanner& scanner) {
+  const ByteView datagram = packet.mad();
+  if (datagram.empty()) return;
+  const ByteView through_payload = bytes.first(packet.payload_offset + datagram.size());
+  scanner.take_header(mad::fields, through_payload, packet.payload_offset);
+  if (mad::management_class.get(datagram) != mad::connection_class) return;
+  scanner.take_header(mad::connection_fields, through_payload, packet.payload_offset);
+  scanner.take_header(cm::fields_for(mad::attribute.get(datagram)), through_payload,
+                      packet.payload_offset + mad::header_size);
+}
+
+std::string_view scan_packet(Framing framing, ByteView bytes, FieldScanner& scanner) {
+  constexpr std::size_t usual_header_count = 8;
+  std::vector<HeaderPlace> places;
+  places.reserve(usual_header_count);
+  Packet packet = outline(framing, bytes, &places);
+  verify(packet, bytes);
+  for (const auto& [header, offset] : places) {
+    scanner.take_header(header, bytes, offset);
+    if (header.data() == aeth::fields.data() && !packet.aeth.empty())
+      scanner.take_header(
+          Header(aeth::detail_fields).subspan(aeth::syndrome_class.get(packet.aeth), 1), bytes,
+          offset);
+  }
+  if (packet.form != Packet::Form::sound) return packet.problem;
+
+  scanner.take_field({payload_length.name,
+                      Format::decimal,
+                      packet.payload_size,
+                      {},
+                      packet.payload_offset,
+                      packet.payload.size()});
+  scan_management(packet, bytes, scanner);
+  scanner.take_header(icrc_fields, bytes, packet.icrc_offset);
+  scanner.take_field(crc_status(icrc_status, packet.icrc));
+  if (packet.icrc == Crc::bad)
+    scanner.take_field({icrc_computed.name, Format::hex, std::byteswap(packet.computed_icrc)});
+  if (packet.vcrc != Crc::unchecked) {
+    scanner.take_header(vcrc_fields, bytes, packet.icrc_offset + icrc_size);
+    scanner.take_field(crc_status(vcrc_status, packet.vcrc));
+  }
+  return {};
+}
+
+std::string_view decode_packet(Framing framing, ByteView bytes, Fields& fields) {
+  FieldMaker maker(fields);
+  return scan_packet(framing, bytes, maker);
+}
+
+template <Framing Start>
+std::string_view decode_framed(ByteView bytes, Fields& fields) {
+  return decode_packet(Start, bytes, fields);
+}
+
+template <Framing Start>
+std::string_view decode_with_aliases(ByteView bytes, Fields& fields) {
+  const std::string_view problem = decode_packet(Start, bytes, fields);
+  Fields aliases;
+  for (const Field& field : fields) {
+    if (field.name == ipv6::src.name || field.name == "grh.sgid")
+      aliases.push_back({ipv4::src.name, Format::text, 0, field.text});
+    if (field.name == ipv6::dst.name || field.name == "grh.dgid")
+      aliases.push_back({ipv4::dst.name, Format::text, 0, field.text});
+  }
+  constexpr std::string_view mapped_prefix = "::ffff:";
+  for (Field& alias : aliases) {
+    if (alias.text.starts_with(mapped_prefix)) alias.text.erase(0, mapped_prefix.size());
+    fields.push_back(std::move(alias));
+  }
+  return problem;
+}
+
+template <Framing... Starts>
+std::vector<Layout> aliased_layouts() {
+  return {Layout{framing_layouts[raw(Starts)], {}, decode_with_aliases<Starts>, packet_headers}...};
+}
+
+std::string_view decode_guessed(ByteView bytes, Fields& fields) {
+  return decode_packet(guess_framing(bytes), bytes, fields);
+}
+
+constexpr std::string_view packet_headline =
+    "bth.opcode bth.destqp bth.psn aeth.syndrome aeth.msn reth.dmalen payload.len cm.message "
+    "macc.opcode";
+
+template <Framing Start>
+Layout framed_layout(std::string_view summary) {
+  return {
+      .name = framing_layouts[raw(Start)],
+      .summary = summary,
+      .decode = decode_framed<Start>,
+      .headers = packet_headers,
+      .headline = packet_headline,
+      .scan = [](ByteView bytes, FieldScanner& scanner) { scan_packet(Start, bytes, scanner); }};
+}
+
+}  // namespace
+
+std::vector<Layout> packet_layouts() {
+  return {
+      {.name = "roce",
+       .summary = "A RoCE or InfiniBand packet, from its Ethernet, IP, GRH, LRH or BTH header",
+       .decode = decode_guessed,
+       .headers = packet_headers,
+       .headline = packet_headline,
+       .fuzzed = true,
+       .scan = [](ByteView bytes,
+                  FieldScanner& scanner) { scan_packet(guess_framing(bytes), bytes, scanner); }},
+      framed_layout<Framing::ethernet>("A packet from its Ethernet header"),
+      framed_layout<Framing::ip>("A packet from its IP header or GRH"),
+      framed_layout<Framing::infiniband>("A packet from its LRH"),
+      framed_layout<Framing::erf>("A packet from its ERF header"),
+      framed_layout<Framing::cooked>("A packet from its Linux cooked header"),
+      framed_layout<Framing::cooked_v2>("A packet from its Linux cooked v2 header"),
+      framed_layout<Framing::transport>("A packet from its BTH")};
+}
+
+std::vector<Layout> address_filter_layouts() {
+  using enum Framing;
+  return aliased_layouts<ethernet, ip, infiniband, erf, cooked, cooked_v2>();
+}
+
+}  // namespace fabscope::roce

@@ -1,0 +1,86 @@
+#pragma once
+
+#include "core/sim/machine.h"
+#include "core/transports/scif/wire/constants.h"
+#include "core/transports/scif/wire/events.h"
+
+namespace fabscope::scif {
+
+class QueuePair;
+
+/// Memory that other nodes can reach.
+struct Exposed {
+  BlockPtr block;
+  BusAddress address = BusAddress::none;
+
+  explicit operator bool() const { return block != nullptr; }
+};
+
+/// Creates an object whose values start with its parent, its type and its part.
+Subject create_part(Tracer& tracer, Subject parent, std::string_view name, ObjectType type,
+                    Part part, Shape shape, std::initializer_list<std::uint64_t> rest);
+
+/// Posted writes from one node to another: they land later, in the order made.
+class Lane final : public Activity {
+ public:
+  using Activity::Activity;
+
+  void post(std::function<void()> land);
+
+ private:
+  struct Write {
+    Time due;
+    TraceContext origin;
+    std::function<void()> land;
+  };
+
+  void run() override;
+
+  std::deque<Write> writes_;
+};
+
+/// What a driver has beneath it on one node: memory, kernel threads and the PCIe lanes.
+class Station : public Pinned {
+ public:
+  Station(Machine& owner, Node& home, NodeId number, Subject driver, std::string_view label);
+
+  Machine& machine;
+  Tracer& tracer;
+  Node& node;
+  const NodeId id;
+  const Subject subject;
+  const std::string name;
+
+  std::map<BusAddress, QueuePair*> queue_pairs;
+  bool hung = false;
+  Time time_hung{};  ///< In all the hangs that have ended.
+  Time dma_held_until{};
+  WaitQueue changed;  ///< Woken by whatever concerns a node as a whole.
+
+  [[nodiscard]] Placement placement() const { return {&node.power, subject.id, subject.id}; }
+
+  /// Empty if a fault strikes.
+  Exposed expose(Subject parent, std::string_view what, std::size_t size);
+  void withdraw(Exposed& memory);
+
+  /// Runs the task on a kernel thread of that job.
+  void spawn(std::string_view job, Task<> task);
+  void discard_tasks();
+  /// Returns once the node is not hung.
+  Task<> thaw();
+  /// As `WaitQueue::wait_for`, but a hung node does not go on, and its timeouts stand still.
+  Task<Wake> wait(WaitQueue& queue, Subject about, std::string_view what,
+                  std::function<bool()> ready, WaitLimit limit = {});
+  [[nodiscard]] WaitLimit within(Time duration, bool interruptible = false) const {
+    return {tracer.now + duration, interruptible};
+  }
+
+  Lane& lane_to(const Station& other);
+  virtual void on_doorbell(NodeId from, Doorbell doorbell) = 0;
+
+ private:
+  std::map<NodeId, Lane> lanes_;
+  std::multimap<std::string, Thread> threads_;
+};
+
+}  // namespace fabscope::scif

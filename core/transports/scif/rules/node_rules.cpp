@@ -1,0 +1,60 @@
+// What the survivors do after a node has gone.
+
+#include "core/transports/scif/rules/watch.h"
+
+namespace fabscope::scif {
+namespace {
+
+constexpr Rule missed_removal{
+    "scif.missed-removal", Severity::error, "A node goes on as if a removed one were still there",
+    "Every survivor must stop its endpoints to the removed node. One that was not told keeps its "
+    "old queue pair, and can neither reach the node nor link to it again once it is back.",
+    Premise::honest_peers};
+constexpr Rule after_removal{
+    "scif.after-removal", Severity::error, "An endpoint sends to a node that has rebooted since",
+    "Its handles are from the node's earlier life, and upstream would follow them as pointers. "
+    "Removal has to stop every endpoint, the disconnected ones too."};
+
+class NodeWatch final : public Watch {
+ public:
+  using Watch::Watch;
+
+  void on_sent(const Passage& passage) override {
+    const Roster::Endpoint* endpoint = entry_of(roster_.endpoints, passage.endpoint);
+    if (endpoint != nullptr && endpoint->link != passage.link)
+      judge_.report(after_removal, passage.event,
+                    fmt::format("{} sends {} to node {}, which was removed after they connected",
+                                state_.name(passage.endpoint), opcode_text(passage.message.uop),
+                                passage.other_node));
+  }
+
+  void on_idle(const Event& event) override {
+    for (const auto& [id, peer] : roster_.peers) {
+      const Roster::Driver* other =
+          entry_of(roster_.drivers, roster_.driver_of(peer.driver, peer.node));
+      if (peer.alive() && other != nullptr && other->last_reset > peer.linked &&
+          reported_.emplace(id, peer.link).second)
+        charge(missed_removal, event, id, roster_.driver_of(peer.driver, raw(host_node)),
+               fmt::format("{} takes node {} for running, although that stopped at event {}",
+                           state_.name(peer.driver), peer.node, raw(other->last_reset)));
+    }
+    for (const auto& [id, endpoint] : roster_.endpoints) {
+      const Roster::Peer* peer = roster_.peer_of(endpoint.driver, endpoint.peer_node);
+      if (endpoint.state == EndpointState::connected && peer != nullptr &&
+          (!peer->alive() || peer->link != endpoint.link) &&
+          reported_.emplace(id, endpoint.link).second)
+        charge(missed_removal, event, id, endpoint.driver,
+               fmt::format("{} is still connected to node {}, which was removed", state_.name(id),
+                           peer->node));
+    }
+  }
+
+ private:
+  std::set<std::pair<ObjectId, std::uint64_t>> reported_;
+};
+
+}  // namespace
+
+WatchSet node_watch() { return {{&missed_removal, &after_removal}, make_watch<NodeWatch>}; }
+
+}  // namespace fabscope::scif

@@ -1,0 +1,66 @@
+#include "core/transports/scif/rules/rules.h"
+
+#include <algorithm>
+
+#include "core/transports/scif/rules/watch.h"
+
+namespace fabscope::scif {
+namespace {
+
+auto watch_sets() {
+  return std::array{ring_watch(), message_watch(), reply_watch(),    endpoint_watch(),
+                    call_watch(), window_watch(),  transfer_watch(), node_watch()};
+}
+
+/// Keeps the roster for all the families.
+class ScifJudge final : public Judge {
+ public:
+  explicit ScifJudge(const Court& court)
+      : Judge(court, Interest{.of_any = {Action::changed},
+                              .transport = transport_name,
+                              .of_own = {Kind::object, Kind::state, Kind::call, Kind::return_,
+                                         Kind::message, Kind::ring, Kind::mapping, Kind::memory,
+                                         Kind::wait, Kind::fault}}) {
+    static const auto sets = watch_sets();
+    watches_.reserve(sets.size());
+    for (const WatchSet& set : sets) watches_.push_back(set.make({this, &state_, &roster_}));
+  }
+
+  void judge(const Event& event) override {
+    if (!same_text(event.transport, transport_name)) {
+      if (machine_becomes(event, machine_state::idle) && all_awake())
+        for (const auto& watch : watches_) watch->on_idle(event);
+      return;
+    }
+    const std::optional<Roster::Passage> passage = roster_.passage(event);
+    for (const auto& watch : watches_) {
+      watch->see(event);
+      if (passage && event.action == Action::sent) watch->on_sent(*passage);
+      if (passage && event.action == Action::delivered) watch->on_delivered(*passage);
+    }
+    roster_.apply(event);
+  }
+
+ private:
+  [[nodiscard]] bool all_awake() const {
+    return std::ranges::none_of(roster_.drivers, [this](const auto& entry) {
+      const Roster::Peer* self = roster_.peer_of(entry.first, entry.second.node);
+      return state_.is_halted(entry.first) && self != nullptr &&
+             self->state != DeviceState::stopped;
+    });
+  }
+
+  Roster roster_;
+  std::vector<std::unique_ptr<Watch>> watches_;
+};
+
+}  // namespace
+
+RuleSet rules() {
+  RuleSet all{{}, make_judge<ScifJudge>, transport_name};
+  for (const WatchSet& set : watch_sets())
+    std::ranges::copy(set.rules, std::back_inserter(all.rules));
+  return all;
+}
+
+}  // namespace fabscope::scif

@@ -1,0 +1,196 @@
+#include "fuzz/targets/machine_target.h"
+
+#include <fmt/core.h>
+
+#include "fuzz/search/assembler.h"
+#include "fuzz/search/generator.h"
+#include "fuzz/search/mutator.h"
+#include "fuzz/search/pace.h"
+#include "replay/run/record.h"
+#include "replay/run/symptom.h"
+
+namespace fabscope {
+namespace {
+
+Target::Result result_of(const Run& run) {
+  Target::Result result{.event_count = raw(run.state().seq())};
+  const Verdict verdict = run.verdict();
+  for (const Unmet& unmet : verdict.unmet)
+    if (unmet.unreached) result.unreached_lines.insert(unmet.line);
+  if (std::vector<Symptom> symptoms = symptoms_of(verdict, run.state()); !symptoms.empty())
+    result.failure = std::move(symptoms[0]);
+  return result;
+}
+
+/// Those that the target's runs can contain. The judges of the others would only take time.
+std::vector<Transport> transports_for(const Registry& registry, std::string_view transport,
+                                      const FuzzTarget& target) {
+  std::vector<std::string_view> names = target.other_transports;
+  names.push_back(transport);
+  for (const Transport& candidate : registry.transports())
+    if (std::ranges::count(names, candidate.name) != 0) names.push_back(candidate.builds_on);
+  std::vector<Transport> transports;
+  for (const Transport& candidate : registry.transports())
+    if (candidate.name != core_transport && std::ranges::count(names, candidate.name) != 0)
+      transports.push_back(candidate);
+  return transports;
+}
+
+class ProgramTarget final : public Target {
+ public:
+  ProgramTarget(const Registry& registry, std::string_view transport, const FuzzTarget& target,
+                std::vector<std::string> defects)
+      : Target(std::string(target.name)),
+        registry_(transports_for(registry, transport, target)),
+        plan_(registry_, transport, target),
+        defects_(std::move(defects)) {}
+
+  [[nodiscard]] Result run(ByteView input, TraceObserver& observer) const override {
+    // An RNR storm beside a long timeout takes millions of steps that show nothing new.
+    constexpr std::uint64_t max_events = 20'000;
+    constexpr std::uint64_t long_run_steps = 2'000;
+    constexpr Time long_run_time = std::chrono::milliseconds(100);
+    const Program program = plan_.decode(input);
+    const auto choices = program.schedule.choices(horizon_of(plan_, program));
+    Run run(assemble(plan_, program), registry_, *choices, observer, defects_);
+    while (run.step() && raw(run.state().seq()) < max_events)
+      if (run.step_count() > long_run_steps && run.state().time() > long_run_time) break;
+    pace_.note_run(input, raw(run.state().seq()));
+    Result result = result_of(run);
+    // Nobody has asked for a generated program's faults and calls.
+    for (const std::string& defect : run.unexercised_defects())
+      result.untried.insert(Untried::sentence_for_defect(defect));
+    return result;
+  }
+
+  [[nodiscard]] std::vector<Bytes> starting_inputs() const override {
+    std::vector<Bytes> inputs;
+    std::ranges::transform(plan_.starting_programs, std::back_inserter(inputs), &Program::encode);
+    return inputs;
+  }
+
+  [[nodiscard]] bool simulates() const override { return true; }
+
+  [[nodiscard]] Bytes generate(std::uint64_t seed) const override {
+    Random random(seed);
+    return Generator::generate(plan_, random).encode();
+  }
+
+  [[nodiscard]] Bytes mutate(ByteView input, ByteView donor, std::uint64_t seed) const override {
+    Random random(seed);
+    if (pace_.wants_brief())
+      return Generator::generate_brief(plan_, draw_light_stage(random), random).encode();
+    // Small changes alone would never leave the neighbourhood of the first inputs.
+    if ((donor.empty() && random.one_in(5)) || pace_.passes_over(input, random))
+      return generate(random.next());
+    Program program = plan_.decode(input);
+    if (donor.empty())
+      fabscope::mutate(program, plan_, random);
+    else
+      splice(program, plan_.decode(donor), random);
+    return program.encode();
+  }
+
+  [[nodiscard]] FuzzStory story_of(ByteView input) const override {
+    const Program program = plan_.decode(input);
+    return {{.name = "fuzz-" + name(),
+             .text = print_scenario(assemble(plan_, program)),
+             .defects = defects_},
+            program.schedule.choices(horizon_of(plan_, program))};
+  }
+
+ private:
+  /// The fewer events a stage takes by itself, the likelier it is.
+  Key draw_light_stage(Random& random) const {
+    if (stage_weights_.empty()) weigh_stages();
+    const auto drawn =
+        std::ranges::upper_bound(stage_weights_, random.below(stage_weights_.back()));
+    return plan_.stages[static_cast<std::size_t>(drawn - stage_weights_.begin())].key;
+  }
+
+  void weigh_stages() const {
+    for (std::uint64_t sum = 0;
+         const Stage& stage : std::span(plan_.stages).first(plan_.own_stage_count)) {
+      const Program bare{.stage = stage.key};
+      const auto choices = bare.schedule.choices(1);
+      TraceObserver nobody;
+      Run run(assemble(plan_, bare), registry_, *choices, nobody);
+      run.run_to_end();
+      const std::uint64_t events = raw(run.state().seq());
+      stage_weights_.push_back(sum += UINT32_MAX / (events * events) + 1);
+    }
+  }
+
+  Registry registry_;
+  FuzzPlan plan_;
+  std::vector<std::string> defects_;
+  // They steer only which inputs are tried, never what an input does.
+  mutable Pace pace_;
+  mutable std::vector<std::uint64_t> stage_weights_;  ///< Running sums.
+};
+
+/// Its inputs are programs of which only the schedule counts.
+class ScenarioTarget final : public Target {
+ public:
+  ScenarioTarget(const Registry& registry, Recipe recipe)
+      : Target("scenario-" + std::filesystem::path(recipe.name).stem().string()),
+        registry_(registry),
+        recipe_(std::move(recipe)),
+        scenario_(prepare_scenario(recipe_, registry)) {}
+
+  [[nodiscard]] Result run(ByteView input, TraceObserver& observer) const override {
+    const auto choices = choices_for(input);
+    Run run(scenario_, registry_, *choices, observer, recipe_.defects);
+    run.run_to_end();
+    Result result = result_of(run);
+    for (const auto& [sentence, cause] : run.untried().parts) result.untried.insert(sentence);
+    result.unexamined = run.verdict().unexamined;
+    return result;
+  }
+
+  [[nodiscard]] bool simulates() const override { return true; }
+
+  [[nodiscard]] Bytes generate(std::uint64_t seed) const override {
+    Random random(seed);
+    return Program{.schedule = draw_schedule(random)}.encode();
+  }
+
+  [[nodiscard]] Bytes mutate(ByteView input, ByteView /*donor*/,
+                             std::uint64_t seed) const override {
+    Random random(seed);
+    Program program{.schedule = Program::decode(input, {}).schedule};
+    fabscope::mutate(program.schedule, horizon_for(random.next()), random);
+    return program.encode();
+  }
+
+  [[nodiscard]] FuzzStory story_of(ByteView input) const override {
+    return {recipe_, choices_for(input)};
+  }
+
+ private:
+  /// A scenario may be of any length, and running it to find out could crash.
+  static std::uint64_t horizon_for(std::uint64_t seed) { return std::uint64_t{16} << seed % 9; }
+
+  static std::unique_ptr<ChoiceSource> choices_for(ByteView input) {
+    const FuzzSchedule schedule = Program::decode(input, {}).schedule;
+    return schedule.choices(horizon_for(schedule.seed));
+  }
+
+  const Registry& registry_;
+  Recipe recipe_;
+  Scenario scenario_;
+};
+
+}  // namespace
+
+std::unique_ptr<Target> make_machine_target(const Registry& registry, std::string_view transport,
+                                            const FuzzTarget& target,
+                                            std::vector<std::string> defects) {
+  return std::make_unique<ProgramTarget>(registry, transport, target, std::move(defects));
+}
+
+std::unique_ptr<Target> make_scenario_target(const Registry& registry, Recipe recipe) {
+  return std::make_unique<ScenarioTarget>(registry, std::move(recipe));
+}
+
+}  // namespace fabscope

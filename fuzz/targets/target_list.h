@@ -1,0 +1,25 @@
+#pragma once
+
+#include "core/scenario/registry.h"
+#include "fuzz/targets/target.h"
+
+namespace fabscope {
+
+struct TargetInfo {
+  std::string name;
+  std::string_view transport;
+  std::string summary;
+  std::string_view layout;          ///< Set for a decoder.
+  const FuzzTarget* own = nullptr;  ///< Set for those that a transport supplies.
+};
+
+/// The targets that each transport supplies, `<layout>-decoder` for its messages, and
+/// `parse-<what>` for each parser.
+[[nodiscard]] std::vector<TargetInfo> list_targets(const Registry& registry);
+
+/// It borrows the registry. Throws InputError if the name is neither a target's nor a scenario's.
+[[nodiscard]] std::unique_ptr<Target> make_target(const Registry& registry,
+                                                  const std::string& name_or_scenario,
+                                                  std::vector<std::string> defects = {});
+
+}  // namespace fabscope

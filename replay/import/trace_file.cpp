@@ -1,0 +1,153 @@
+#include "replay/import/trace_file.h"
+
+#include <fmt/core.h>
+
+#include <fstream>
+
+#include "core/base/text.h"
+#include "replay/run/capture_verdict.h"
+#include "replay/run/record.h"
+
+namespace fabscope {
+namespace {
+
+/// SQLite reads only plain files.
+void copy_capture(InputStream& input, TraceInput& trace) {
+  constexpr std::size_t chunk_size = 65'536;
+  trace.copy = std::make_shared<TemporaryFolder>();
+  trace.capture = trace.copy->path() / "capture";
+  std::ofstream file(trace.capture, std::ios::binary);
+  for (ByteView chunk; file && !(chunk = input.read(chunk_size)).empty();) file << as_text(chunk);
+  if (!file.flush())
+    throw InputError(fmt::format("{}: cannot copy the capture to {}: {}", input.name(),
+                                 trace.capture.string(), std::generic_category().message(errno)));
+}
+
+/// A reader's message starts with the file that it reads, which may be a copy.
+std::string under_name(std::string message, const std::filesystem::path& read,
+                       const std::string& name) {
+  if (message.starts_with(read.string())) message.replace(0, read.string().size(), name);
+  return message;
+}
+
+Verdict under_name(Verdict verdict, const CaptureReader& read, const std::string& name) {
+  for (std::string& line : verdict.unexamined) line = under_name(line, read.path(), name);
+  return verdict;
+}
+
+std::unique_ptr<CaptureReader> open_reader(const std::filesystem::path& path,
+                                           const std::string& name, EventSink* sink) {
+  try {
+    auto reader = std::make_unique<CaptureReader>(path);
+    if (sink != nullptr)
+      reader->read(*sink);
+    else
+      static_cast<void>(reader->batch_at(Seq{1}));
+    reader->require_sound_start();
+    return reader;
+  } catch (const InputError& error) {
+    throw InputError(under_name(error.what(), path, name));
+  }
+}
+
+}  // namespace
+
+std::string TraceInput::name() const {
+  return files.size() == 1
+             ? files[0]
+             : fmt::format("{} and {}", files.at(0), counted(files.size() - 1, "more file"));
+}
+
+std::vector<TraceInput> open_traces(std::span<const std::string> paths,
+                                    const std::function<void(const InputError&)>& on_error) {
+  constexpr std::string_view database_magic = "SQLite format 3";
+  std::vector<TraceInput> traces;
+  std::optional<std::size_t> import;
+  bool has_standard_input = false;
+  for (const std::string& path : paths) {
+    try {
+      if (path == "-" && std::exchange(has_standard_input, true))
+        throw InputError("-: standard input can be read only once");
+      InputStream input(path);
+      if (as_text(input.peek(database_magic.size())) == database_magic) {
+        TraceInput trace{{path}, path};
+        if (input.is_compressed() || !input.can_rewind()) copy_capture(input, trace);
+        traces.push_back(std::move(trace));
+        continue;
+      }
+      if (!import) {
+        import = traces.size();
+        traces.emplace_back();
+      }
+      traces[*import].files.push_back(path);
+      traces[*import].inputs.add(std::move(input));
+    } catch (const InputError& error) {
+      on_error(error);
+    }
+  }
+  return traces;
+}
+
+TraceInput open_trace(const std::string& path) {
+  return std::move(
+      open_traces({&path, 1}, [](const InputError& error) { throw InputError(error); }).at(0));
+}
+
+Place TraceFile::place_of(const Finding& finding) const {
+  const std::string source =
+      metadata.source_of(finding.file == Seq::none ? finding.seq : finding.file);
+  return {source.empty() ? name : source, lines.line_of(finding.seq)};
+}
+
+Verdict TraceFile::verdict(std::span<const Finding> findings, const Registry& registry) const {
+  return capture ? under_name(capture_verdict(*capture, findings, registry), *capture, name)
+                 : import.verdict(findings, registry);
+}
+
+Verdict TraceFile::reading() const {
+  return capture ? under_name(verdict_on_condition(*capture), *capture, name) : import.reading();
+}
+
+TraceFile read_trace(TraceInput input, EventSink& sink, const PacketOptions& options) {
+  TraceFile file{.name = input.name(), .copy = input.copy};
+  if (input.capture.empty()) {
+    file.import =
+        import_inputs(input.inputs, options, sink, file.metadata, Ahead::on_another_thread);
+  } else {
+    file.capture = open_reader(input.capture, file.name, &sink);
+    file.metadata = file.capture->metadata();
+  }
+  file.lines = LineTable(file.metadata.source_lines);
+  return file;
+}
+
+TraceFile read_trace_file(const std::filesystem::path& path, EventSink& sink) {
+  return read_trace(open_trace(path.string()), sink);
+}
+
+StoredTrace::StoredTrace(TraceInput input, const Registry& registry, const PacketOptions& options)
+    : name_(input.name()), folder_(input.copy) {
+  if (input.capture.empty()) {
+    folder_ = std::make_shared<TemporaryFolder>();
+    input.capture = folder_->path() / "capture";
+    import_ =
+        import_to_capture(input.inputs, options, registry, input.capture, Overwrite::refuse).report;
+  }
+  reader_ = open_reader(input.capture, name_, nullptr);
+}
+
+Verdict StoredTrace::reading() const {
+  Verdict verdict = import_.reading();
+  verdict.add(under_name(verdict_on_condition(*reader_), *reader_, name_));
+  return verdict;
+}
+
+std::vector<Finding> StoredTrace::check(const Registry& registry, TraceObserver* observer) {
+  FindingCollector collector(observer);
+  Checker checker(registry.rule_sets(), collector);
+  reader_->read(checker);
+  checker.finish();
+  return in_event_order(std::move(collector.findings));
+}
+
+}  // namespace fabscope

@@ -1,0 +1,72 @@
+#include "replay/import/trace_filter.h"
+
+#include <algorithm>
+#include <set>
+
+namespace fabscope {
+namespace {
+
+/// Widens a scope by what the events name. It owns those names.
+class ScopeWidener final : public EventSink {
+ public:
+  explicit ScopeWidener(FilterScope known) : scope(std::move(known)) {}
+
+  void accept(const Event& event) override {
+    if (std::ranges::find(scope.transports, event.transport) == scope.transports.end() &&
+        scope.transports.size() < max_names)
+      scope.transports.push_back(keep(event.transport));
+    for (const FieldSpec& spec : event.shape)
+      if (seen_.size() < max_names && !seen_.contains({spec.name, spec.format, spec.words})) {
+        const FieldSpec& kept =
+            scope.fields.emplace_back(FieldSpec{keep(spec.name), spec.format, keep(spec.words)});
+        seen_.emplace(kept.name, kept.format, kept.words);
+      }
+  }
+
+  FilterScope scope;
+
+ private:
+  static constexpr std::size_t max_names = 4096;
+
+  std::string_view keep(std::string_view text) { return *texts_.emplace(text).first; }
+
+  std::set<std::string> texts_;
+  std::set<std::tuple<std::string_view, Format, std::string_view>> seen_;
+};
+
+}  // namespace
+
+Filter parse_filter_for(StoredTrace& trace, std::string_view text, const Registry& registry) try {
+  return Filter::parse_option(text, registry.filter_scope());
+} catch (const InputError&) {
+  ScopeWidener widener(registry.filter_scope());
+  trace.reader().read(widener);
+  return Filter::parse_option(text, widener.scope);
+}
+
+void read_matching(CaptureReader& capture, const Filter& filter, Layouts layouts,
+                   const std::function<void(const Event&, const State&)>& visit) {
+  const IndexSignature signature = index_signature(layouts);
+  const auto may_match = [&](const Event& event) { return filter.may_match(event, layouts); };
+  State state;
+  // Damage shortens the list on the way.
+  for (std::size_t place = 0; place < capture.summaries().size(); ++place) {
+    const CaptureReader::Summary summary = capture.summaries()[place];
+    if (!filter.empty() && !capture.may_match(summary, filter, signature)) continue;
+    const auto batch =
+        filter.empty() ? capture.batch_in_turn(summary.first) : capture.batch_at(summary.first);
+    if (!batch) return;
+    if (const Seq before{raw(summary.first) - 1}; state.seq() != before) {
+      // Catching up takes longer than a look at the batch.
+      if (std::ranges::none_of(batch->events(), may_match)) continue;
+      capture.advance(state, before);
+      if (state.seq() != before) return;
+    }
+    for (const Event& event : batch->events()) {
+      state.apply(event);
+      if (filter.matches(event, state, layouts)) visit(event, state);
+    }
+  }
+}
+
+}  // namespace fabscope

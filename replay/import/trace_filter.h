@@ -1,0 +1,18 @@
+#pragma once
+
+#include "core/scenario/registry.h"
+#include "replay/import/trace_file.h"
+
+namespace fabscope {
+
+/// Also knows the fields and transports that only this trace has, as a user's own events do. It is
+/// read for them only if the text needs it. Throws InputError, as Filter::parse_option does.
+[[nodiscard]] Filter parse_filter_for(StoredTrace& trace, std::string_view text,
+                                      const Registry& registry);
+
+/// Visits the events that match, in order, each with the state after it. It reads only the batches
+/// that their indexes do not rule out.
+void read_matching(CaptureReader& capture, const Filter& filter, Layouts layouts,
+                   const std::function<void(const Event&, const State&)>& visit);
+
+}  // namespace fabscope

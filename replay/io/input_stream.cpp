@@ -1,0 +1,374 @@
+#include "replay/io/input_stream.h"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <unistd.h>
+#include <zstd.h>
+
+#include <algorithm>
+
+#include "core/trace/event.h"
+#include "core/base/input_error.h"
+
+#define ZLIB_CONST
+#include <zlib.h>
+
+#include "core/base/copy_bytes.h"
+#include "replay/io/output_file.h"
+
+namespace fabscope {
+
+class InputStream::Source : public Pinned {
+ public:
+  /// Fills the front of `room`, and returns how much: 0 at the end. Throws InputError.
+  virtual std::size_t read(MutableBytes room) = 0;
+};
+
+namespace {
+
+constexpr std::size_t input_chunk_size = std::size_t{64} << 10U;
+
+[[noreturn]] void throw_errno() { throw InputError(std::generic_category().message(errno)); }
+
+class FileSource final : public InputStream::Source {
+ public:
+  explicit FileSource(const std::string& path)
+      : descriptor_(path == "-" ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
+                                : open(path.c_str(), O_RDONLY | O_CLOEXEC)) {
+    if (descriptor_ < 0) throw_errno();
+  }
+  ~FileSource() override { close(descriptor_); }
+
+  std::size_t read(MutableBytes room) override {
+    while (true) {
+      const ssize_t size = ::read(descriptor_, room.data(), room.size());
+      if (size >= 0) return static_cast<std::size_t>(size);
+      if (errno != EINTR) throw_errno();
+    }
+  }
+
+ private:
+  int descriptor_;
+};
+
+class MemorySource final : public InputStream::Source {
+ public:
+  explicit MemorySource(ByteView bytes) : rest_(bytes) {}
+
+  std::size_t read(MutableBytes room) override {
+    const std::size_t size = std::min(room.size(), rest_.size());
+    copy_bytes(rest_.first(size), room);
+    rest_ = rest_.subspan(size);
+    return size;
+  }
+
+ private:
+  ByteView rest_;
+};
+
+/// Unlike damage, it does not just end the input early.
+class FatalReadError : public InputError {
+ public:
+  using InputError::InputError;
+};
+
+/// Unpacks frames that follow each other, as `cat a.gz b.gz` leaves them.
+class Unpacker : public InputStream::Source {
+ public:
+  /// `head` has been read from `packed` already.
+  Unpacker(std::string_view format, std::unique_ptr<Source> packed, ByteView head)
+      : format_(format),
+        packed_(std::move(packed)),
+        chunk_(head.begin(), head.end()),
+        rest_(chunk_) {}
+
+  std::size_t read(MutableBytes room) final {
+    while (!damaged_) {
+      if (rest_.empty()) {
+        chunk_.resize(input_chunk_size);
+        rest_ = ByteView(chunk_).first(packed_->read(chunk_));
+      }
+      const bool starved = rest_.empty();
+      if (between_frames_) {
+        if (starved) return 0;
+        // Tapes and some archivers pad with zeros.
+        rest_ = ByteView(std::ranges::find_if(rest_, std::identity()), rest_.end());
+        if (rest_.empty()) continue;
+      }
+      const Step step = unpack(rest_, room);
+      rest_ = rest_.subspan(step.used);
+      between_frames_ = step.ends_frame;
+      damaged_ = step.damaged;
+      count(step);
+      if (step.made != 0) return step.made;
+      if (starved && !between_frames_)
+        throw InputError(fmt::format("the {} data is cut short", format_));
+    }
+    throw InputError(fmt::format("the {} data is damaged", format_));
+  }
+
+ protected:
+  struct Step {
+    std::size_t used = 0;
+    std::size_t made = 0;
+    bool ends_frame = false;
+    bool damaged = false;
+  };
+
+ private:
+  virtual Step unpack(ByteView packed, MutableBytes room) = 0;
+
+  void count(const Step& step) {
+    constexpr std::uint64_t free_mebibytes = 256;
+    constexpr std::uint64_t max_expansion = 500;
+    used_ += step.used;
+    made_ += step.made;
+    if (made_ > free_mebibytes << 20U && made_ > max_expansion * used_)
+      throw FatalReadError(fmt::format(
+          "the {} data expands more than {} times, which is the limit beyond {} MiB; if that is "
+          "meant, unpack it first",
+          format_, max_expansion, free_mebibytes));
+  }
+
+  std::uint64_t used_ = 0;
+  std::uint64_t made_ = 0;
+  std::string_view format_;
+  std::unique_ptr<Source> packed_;
+  Bytes chunk_;
+  ByteView rest_;
+  bool between_frames_ = false;
+  bool damaged_ = false;
+};
+
+class GzipUnpacker final : public Unpacker {
+ public:
+  GzipUnpacker(std::unique_ptr<Source> packed, ByteView head)
+      : Unpacker("gzip", std::move(packed), head) {
+    constexpr int gzip_wrapper = 16;
+    if (inflateInit2(&stream_, gzip_wrapper + MAX_WBITS) != Z_OK) throw std::bad_alloc();
+  }
+  ~GzipUnpacker() override { inflateEnd(&stream_); }
+
+ private:
+  Step unpack(ByteView packed, MutableBytes room) override {
+    stream_.next_in = packed.data();
+    stream_.avail_in = static_cast<uInt>(packed.size());
+    stream_.next_out = room.data();
+    stream_.avail_out = static_cast<uInt>(room.size());
+    const int status = inflate(&stream_, Z_NO_FLUSH);
+    const Step step{packed.size() - stream_.avail_in, room.size() - stream_.avail_out,
+                    status == Z_STREAM_END,
+                    status != Z_OK && status != Z_STREAM_END && status != Z_BUF_ERROR};
+    if (step.ends_frame) inflateReset(&stream_);
+    return step;
+  }
+
+  z_stream stream_{};
+};
+
+class ZstdUnpacker final : public Unpacker {
+ public:
+  ZstdUnpacker(std::unique_ptr<Source> packed, ByteView head)
+      : Unpacker("zstd", std::move(packed), head), stream_(ZSTD_createDStream()) {
+    if (stream_ == nullptr) throw std::bad_alloc();
+  }
+  ~ZstdUnpacker() override { ZSTD_freeDStream(stream_); }
+
+ private:
+  Step unpack(ByteView packed, MutableBytes room) override {
+    ZSTD_inBuffer input{packed.data(), packed.size(), 0};
+    ZSTD_outBuffer output{room.data(), room.size(), 0};
+    const std::size_t status = ZSTD_decompressStream(stream_, &output, &input);
+    return {input.pos, output.pos, status == 0, ZSTD_isError(status) != 0};
+  }
+
+  ZSTD_DStream* stream_;
+};
+
+bool starts_zstd(ByteView head) {
+  if (head.size() < 4) return false;
+  // pzstd begins with a skippable frame.
+  const std::uint64_t magic = read_little_endian(head.first(4));
+  return magic == ZSTD_MAGICNUMBER ||
+         (magic & ZSTD_MAGIC_SKIPPABLE_MASK) == ZSTD_MAGIC_SKIPPABLE_START;
+}
+
+}  // namespace
+
+class InputStream::Spool : public Pinned {
+ public:
+  /// `head` has been read from `pipe` already.
+  Spool(std::unique_ptr<Source> pipe, ByteView head) : pipe_(std::move(pipe)) {
+    // The file outlives its name, so that nothing is left behind however the program ends.
+    const TemporaryFolder folder;
+    descriptor_ = ::open((folder.path() / "pipe").c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+    if (descriptor_ < 0) fail();
+    append(head);
+  }
+  ~Spool() override { close(descriptor_); }
+
+  /// Takes from the pipe only what no reader has had before.
+  std::size_t read(std::size_t offset, MutableBytes room) {
+    if (offset == size_) {
+      const std::size_t size = pipe_->read(room);
+      append(room.first(size));
+      return size;
+    }
+    const ssize_t size = pread(descriptor_, room.data(), room.size(), static_cast<off_t>(offset));
+    if (size < 0) fail();
+    return static_cast<std::size_t>(size);
+  }
+
+ private:
+  [[noreturn]] static void fail() {
+    throw FatalReadError(fmt::format("cannot keep a temporary copy, to read it twice: {}",
+                                     std::generic_category().message(errno)));
+  }
+
+  void append(ByteView bytes) {
+    while (!bytes.empty()) {
+      const ssize_t size = write(descriptor_, bytes.data(), bytes.size());
+      if (size < 0) fail();
+      bytes = bytes.subspan(static_cast<std::size_t>(size));
+      size_ += static_cast<std::size_t>(size);
+    }
+  }
+
+  std::unique_ptr<Source> pipe_;
+  int descriptor_ = -1;
+  std::size_t size_ = 0;
+};
+
+namespace {
+
+class SpoolSource final : public InputStream::Source {
+ public:
+  explicit SpoolSource(InputStream::Spool& spool) : spool_(spool) {}
+
+  std::size_t read(MutableBytes room) override {
+    const std::size_t size = spool_.read(offset_, room);
+    offset_ += size;
+    return size;
+  }
+
+ private:
+  InputStream::Spool& spool_;
+  std::size_t offset_ = 0;
+};
+
+}  // namespace
+
+InputStream::InputStream(const std::filesystem::path& path) : name_(path.string()) {
+  std::error_code ignored;
+  if (path != "-" && std::filesystem::is_directory(path, ignored))
+    throw InputError(fmt::format("{}: this is a folder, not a file", name_));
+  origin_ =
+      path != "-" && std::filesystem::is_regular_file(path, ignored) ? Origin::file : Origin::pipe;
+  try {
+    open();
+  } catch (const InputError& error) {
+    throw InputError(fmt::format("{}: {}", name_, error.what()));
+  }
+}
+
+InputStream::InputStream(ByteView bytes, std::string name)
+    : name_(std::move(name)), origin_(Origin::memory), memory_(bytes) {
+  open();
+}
+
+InputStream::InputStream(InputStream&& other) noexcept = default;
+InputStream& InputStream::operator=(InputStream&& other) noexcept = default;
+InputStream::~InputStream() = default;
+
+void InputStream::open() {
+  // A spool holds the bytes unpacked.
+  if (origin_ == Origin::spool) {
+    source_ = std::make_unique<SpoolSource>(*spool_);
+    return;
+  }
+  if (origin_ == Origin::memory)
+    source_ = std::make_unique<MemorySource>(memory_);
+  else
+    source_ = std::make_unique<FileSource>(name_);
+  read_on(4);
+  const ByteView head = ByteView(buffer_).first(end_);
+  if (as_text(head).starts_with("\x1f\x8b"))
+    source_ = std::make_unique<GzipUnpacker>(std::move(source_), head);
+  else if (starts_zstd(head))
+    source_ = std::make_unique<ZstdUnpacker>(std::move(source_), head);
+  else
+    return;
+  compressed_ = true;
+  ended_ = false;
+  end_ = 0;
+}
+
+std::optional<std::uint64_t> InputStream::stored_size() const {
+  if (origin_ == Origin::memory) return memory_.size();
+  if (origin_ != Origin::file) return std::nullopt;
+  std::error_code error;
+  const std::uint64_t size = std::filesystem::file_size(name_, error);
+  return error ? std::nullopt : std::optional(size);
+}
+
+void InputStream::rewind() {
+  if (!can_rewind()) return;
+  source_.reset();
+  buffer_ = Bytes();
+  begin_ = end_ = 0;
+  ended_ = false;
+  problem_.clear();
+}
+
+void InputStream::make_rewindable() {
+  if (can_rewind()) return;
+  try {
+    spool_ = std::make_shared<Spool>(std::move(source_), ByteView(buffer_).first(end_));
+  } catch (const InputError& error) {
+    throw InputError(fmt::format("{}: {}", name_, error.what()));
+  }
+  origin_ = Origin::spool;
+  rewind();
+}
+
+InputStream InputStream::reopen() const {
+  InputStream other;
+  other.name_ = name_;
+  other.origin_ = origin_;
+  other.memory_ = memory_;
+  other.spool_ = spool_;
+  other.compressed_ = compressed_;
+  return other;
+}
+
+void InputStream::fill(std::size_t size) {
+  if (ended_) return;
+  try {
+    if (source_ == nullptr) open();
+    read_on(size);
+  } catch (const FatalReadError& error) {
+    throw InputError(fmt::format("{}: {}", name_, error.what()));
+  } catch (const InputError& error) {
+    problem_ = error.what();
+    ended_ = true;
+  }
+}
+
+void InputStream::read_on(std::size_t size) {
+  if (begin_ != 0) {
+    copy_bytes(ByteView(buffer_).subspan(begin_, end_ - begin_), buffer_);
+    end_ -= std::exchange(begin_, 0);
+  }
+  while (end_ < size && !ended_) {
+    // The buffer follows the bytes that arrive, not a size that a damaged file merely claims.
+    const std::size_t chunk = origin_ == Origin::memory && !compressed_
+                                  ? std::min(input_chunk_size, memory_.size() + 1)
+                                  : input_chunk_size;
+    if (buffer_.size() < end_ + chunk) buffer_.resize(end_ + chunk);
+    const std::size_t got = source_->read(MutableBytes(buffer_).subspan(end_, chunk));
+    end_ += got;
+    ended_ = got == 0;
+  }
+}
+
+}  // namespace fabscope

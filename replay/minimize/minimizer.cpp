@@ -1,0 +1,203 @@
+#include "replay/minimize/minimizer.h"
+
+#include <algorithm>
+
+#include "replay/run/record.h"
+#include "replay/minimize/scenario_edits.h"
+
+namespace fabscope {
+namespace {
+
+bool shows(std::span<const Symptom> symptoms, const Symptom& wanted) {
+  return std::ranges::count(symptoms, wanted.signature, &Symptom::signature) != 0;
+}
+
+class Minimizer {
+ public:
+  Minimizer(const Story& original, Telling telling, const Symptom& goal, const Registry& registry,
+            const Teller& teller)
+      : registry_(registry),
+        teller_(teller),
+        goal_(goal),
+        best_(original),
+        telling_(std::move(telling)),
+        scenario_(prepare_scenario(original.recipe, registry)),
+        goal_fails_(shows(telling_.failures, goal)),
+        steps_left_(std::max(least_budget, runs_of_a_long_story * telling_.step_count)),
+        needs_defects_(!original.recipe.defects.empty() && passes_without_defects(original)),
+        needs_faults_(goal.is_a_lack() && !scenario_.faults.empty() &&
+                      passes_without_faults(original)) {}
+
+  Story minimize() {
+    drop_injections();
+    // An edit may need another schedule, but most that fail would fail with any.
+    for (const std::uint64_t seed_count :
+         {std::uint64_t{0}, seeds_for_an_edit / 8, seeds_for_an_edit})
+      shrink(seed_count);
+    // A driver switches so often that few schedules meet its race.
+    if (module_line(scenario_)) shrink(8 * seeds_for_an_edit);
+    tidy_names();
+    // With a seed, the scenario's text alone shows the failure.
+    steps_left_ = std::max(steps_left_, least_budget);
+    if (!has_injections()) try_seeds(best_, seeds_at_the_end);
+    return std::move(best_);
+  }
+
+ private:
+  static constexpr std::uint64_t least_budget = 3'000'000;
+  static constexpr std::uint64_t runs_of_a_long_story = 200;
+  static constexpr std::uint64_t seeds_for_an_edit = 32;
+  static constexpr std::uint64_t seeds_at_the_end = 500;
+
+  Telling run(const Story& story) {
+    constexpr std::uint64_t cost_of_setting_up = 100;
+    Telling telling = teller_(story, 2 * telling_.step_count + 1000);
+    steps_left_ -= std::min(steps_left_, telling.step_count + cost_of_setting_up);
+    return telling;
+  }
+
+  bool passes_without_defects(Story story) {
+    story.recipe.defects.clear();
+    return run(story).failures.empty();
+  }
+
+  bool passes_without_faults(Story story) {
+    Scenario scenario = prepare_scenario(story.recipe, registry_);
+    scenario.faults.clear();
+    story.recipe.text = print_scenario(scenario);
+    story.recipe.settings.clear();
+    const Telling telling = run(story);
+    return telling.step_count != 0 && !shows(telling.failures, goal_);
+  }
+
+  [[nodiscard]] bool has_injections() const {
+    return std::ranges::count(best_.choices, Choice::Type::injection, &Choice::type) != 0;
+  }
+
+  /// Keeps the story if it is about the same fault.
+  bool try_story(Story story) {
+    if (steps_left_ == 0) return false;
+    Telling telling = run(story);
+    const auto known_failure = [&](const Symptom& it) { return shows(telling_.failures, it); };
+    const auto known_rule = [&](const Symptom& it) {
+      return std::ranges::count(telling_.findings, it.cause, &Symptom::cause) != 0;
+    };
+    if (!shows(goal_fails_ ? telling.failures : telling.findings, goal_) ||
+        !std::ranges::all_of(telling.failures, known_failure) ||
+        !std::ranges::all_of(telling.findings, known_rule))
+      return false;
+    // A run that crashed could not say what it chose.
+    if (telling.step_count != 0) story.choices = telling.choices;
+    Story followed = story;
+    if (telling.step_count != 0) followed.recipe.seed.reset();
+    if ((needs_defects_ && !passes_without_defects(followed)) ||
+        (needs_faults_ && !passes_without_faults(followed)))
+      return false;
+    best_ = std::move(story);
+    next_ = std::move(followed);
+    telling_.step_count = telling.step_count == 0 ? telling_.step_count : telling.step_count;
+    return true;
+  }
+
+  bool try_seeds(Story story, std::uint64_t count) {
+    for (std::uint64_t seed = 1; seed <= count; ++seed) {
+      story.recipe.seed = seed;
+      if (try_story(story)) return true;
+    }
+    return false;
+  }
+
+  [[nodiscard]] Story with_text(const Scenario& scenario) const {
+    Story story = next_;
+    story.recipe.text = print_scenario(scenario);
+    story.recipe.settings.clear();
+    return story;
+  }
+
+  bool try_scenario(Scenario scenario, std::uint64_t seed_count) {
+    prune(scenario);
+    const Story story = with_text(scenario);
+    if (story.recipe.text == best_.recipe.text) return false;
+    const bool shorter =
+        std::ranges::count(story.recipe.text, '\n') < std::ranges::count(best_.recipe.text, '\n');
+    bool kept = try_story(story) || try_seeds(story, shorter ? seed_count : seed_count / 8);
+    // With fewer operations before it, the place where a fault has to strike comes earlier.
+    for (std::size_t index = 0; shorter && index < scenario.faults.size(); ++index) {
+      Scenario shifted = scenario;
+      for (std::uint64_t shift = 0;
+           !kept && shift < 2 * seed_count && shifted.faults[index].first > 1; ++shift) {
+        --shifted.faults[index].first;
+        kept = try_story(with_text(shifted));
+      }
+    }
+    if (kept) scenario_ = prepare_scenario(best_.recipe, registry_);
+    return kept;
+  }
+
+  void shrink(std::uint64_t seed_count) {
+    for (bool progress = true; std::exchange(progress, false);) {
+      std::vector<ScenarioEdit> edits = shrinking_edits(scenario_, registry_);
+      for (std::size_t index = 0; index < edits.size() && steps_left_ != 0;) {
+        Scenario edited = scenario_;
+        edits[index](edited);
+        if (try_scenario(std::move(edited), seed_count)) {
+          progress = true;
+          edits = shrinking_edits(scenario_, registry_);
+        } else {
+          ++index;
+        }
+      }
+    }
+  }
+
+  void drop_injections() {
+    std::vector<Choice> injections;
+    std::ranges::copy_if(best_.choices, std::back_inserter(injections),
+                         [](const Choice& it) { return it.type == Choice::Type::injection; });
+    for (std::size_t index = injections.size(); index-- > 0;) {
+      Story story = next_;
+      std::erase(story.choices, injections[index]);
+      try_story(std::move(story));
+    }
+  }
+
+  void tidy_names() {
+    Scenario renamed = scenario_;
+    const auto changes = renumber(renamed);
+    Story story = with_text(renamed);
+    // A thread's steps are named after it.
+    for (Choice& choice : story.choices)
+      if (const auto change =
+              std::ranges::find(changes, choice.what, &decltype(changes)::value_type::first);
+          change != changes.end())
+        choice.what = change->second;
+    steps_left_ = std::max(steps_left_, least_budget);
+    if (!try_story(story)) try_seeds(story, seeds_for_an_edit);
+  }
+
+  const Registry& registry_;
+  const Teller& teller_;
+  const Symptom& goal_;
+  Story best_;
+  Story next_ = best_;  ///< The same by its choices, which survive an edit better than a seed does.
+  Telling telling_;     ///< Of the original, but with the length of the best.
+  Scenario scenario_;
+  bool goal_fails_;
+  std::uint64_t steps_left_;
+  bool needs_defects_;
+  bool needs_faults_;
+};
+
+}  // namespace
+
+Story minimize(const Story& original, const Telling& telling, const Symptom& goal,
+               const Registry& registry, const Teller& teller) {
+  Story least = Minimizer(original, telling, goal, registry, teller).minimize();
+  // Nothing happens in a run in which nothing is done, which says nothing about the original.
+  const bool is_empty =
+      goal.is_a_lack() && !uses_a_transport(prepare_scenario(least.recipe, registry));
+  if (is_empty) return original;
+  return least;
+}
+
+}  // namespace fabscope

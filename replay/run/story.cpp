@@ -1,0 +1,66 @@
+#include "replay/run/story.h"
+
+#include <fmt/core.h>
+
+#include <set>
+
+#include "replay/run/record.h"
+#include "replay/run/recorded_choices.h"
+
+namespace fabscope {
+namespace {
+
+class ChoiceCollector final : public TraceObserver {
+ public:
+  void on_choice(const Choice& choice) override { choices.push_back(choice); }
+
+  std::vector<Choice> choices;
+};
+
+}  // namespace
+
+Story Story::of(CaptureReader& capture) {
+  const std::optional<Recipe>& recipe = capture.metadata().recipe;
+  if (!recipe)
+    throw InputError(
+        fmt::format("{}: an imported trace has no scenario to run", capture.path().string()));
+  Story story{*recipe};
+  story.recipe.seed.reset();
+  Seq next{1};
+  while (const auto batch = capture.batch_at(next)) {
+    next = Seq{raw(batch->events().back().seq) + 1};
+    story.choices.insert(story.choices.end(), batch->choices().begin(), batch->choices().end());
+  }
+  return story;
+}
+
+void Story::execute(const Registry& registry, TraceObserver& observer,
+                    const std::function<bool(const Run&)>& go_on,
+                    const std::function<void(const Run&)>& look) const {
+  RecordedChoices recorded(choices);
+  SeededChoices seeded(recipe.seed.value_or(0));
+  Run run(prepare_scenario(recipe, registry), registry,
+          recipe.seed ? static_cast<ChoiceSource&>(seeded) : recorded, observer, recipe.defects);
+  while (recorded.step(run) && go_on(run)) {
+  }
+  look(run);
+}
+
+Telling tell(const Story& story, const Registry& registry, std::uint64_t max_steps) {
+  ChoiceCollector collector;
+  Telling telling;
+  story.execute(
+      registry, collector, [&](const Run& run) { return run.step_count() < max_steps; },
+      [&](const Run& run) {
+        Verdict verdict = run.verdict();
+        // A count of events is not known before the end.
+        if (!run.ended()) verdict.unmet.clear();
+        telling.failures = symptoms_of(verdict, run.state());
+        telling.findings = symptoms_of({run.findings()}, run.state());
+        telling.step_count = run.step_count();
+      });
+  telling.choices = std::move(collector.choices);
+  return telling;
+}
+
+}  // namespace fabscope
