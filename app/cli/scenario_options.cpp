@@ -12,14 +12,14 @@ void ScenarioOptions::declare(Command& command) {
       .offers_listed("defects");
 }
 
-void ScenarioOptions::apply(Recipe& recipe) const {
-  recipe.seed = seed;
-  recipe.defects = defects;
+void ScenarioOptions::apply(RunConfig& config) const {
+  config.seed = seed;
+  config.defects = defects;
   for (const std::string& setting : settings) {
     const std::size_t equals = setting.find('=');
     if (equals == std::string::npos || equals == 0 || equals + 1 == setting.size())
       throw InputError(fmt::format("--set takes NAME=VALUE, not '{}'", setting));
-    recipe.settings[setting.substr(0, equals)] = setting.substr(equals + 1);
+    config.settings[setting.substr(0, equals)] = setting.substr(equals + 1);
   }
 }
 

@@ -11,8 +11,8 @@ struct ScenarioOptions {
   std::vector<std::string> defects;
 
   void declare(Command& command);
-  /// Puts them in the recipe.
-  void apply(Recipe& recipe) const;
+  /// Puts them in the configuration.
+  void apply(RunConfig& config) const;
 };
 
 }  // namespace fabscope::cli

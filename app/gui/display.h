@@ -6,7 +6,7 @@
 namespace fabscope::gui {
 
 /// The window system's window around a workbench. It draws only while something changes.
-class Display : Pinned {
+class Display : Immovable {
  public:
   /// Throws InputError if there is no display.
   Display(Workbench& workbench, const WindowRequest& request);

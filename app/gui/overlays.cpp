@@ -2,7 +2,7 @@
 
 namespace fabscope::gui {
 
-void draw_dialog(Desk& desk, Dialog& dialog) {
+void draw_dialog(UiHost& ui, Dialog& dialog) {
   const Layer layer("dialog", 1);
   const Box screen = Layer::screen();
   fill(screen, IM_COL32(0, 0, 0, 110));
@@ -18,10 +18,10 @@ void draw_dialog(Desk& desk, Dialog& dialog) {
     dialog.is_closed = true;
   draw_text(heading, dialog.title, {.face = Face::bold});
   box.cut_top(em(0.4F));
-  dialog.draw(desk, box);
+  dialog.draw(ui, box);
 }
 
-void Menu::draw(Desk& desk) {
+void Menu::draw(UiHost& ui) {
   const Layer layer("menu", 2);
   const float row_height = std::round(em(1.5F));
   float width = em(8);
@@ -45,7 +45,7 @@ void Menu::draw(Desk& desk) {
     Box row = rows.cut_top(row_height);
     if (item.action && listens &&
         (draw_choice(row, index == chosen) || (index == chosen && frame().key == "Enter"))) {
-      desk.later(item.action);
+      ui.later(item.action);
       is_answered = true;
     }
     row = row.inset(em(0.5F), 0);
@@ -55,7 +55,7 @@ void Menu::draw(Desk& desk) {
   if (is_answered) items.clear();
 }
 
-bool draw_error(Desk& desk, const std::string& message, const Box& box) {
+bool draw_error(UiHost& ui, const std::string& message, const Box& box) {
   // A caret under a mistake needs columns that line up.
   const Face face = message.contains('^') ? Face::mono : Face::plain;
   const float width = std::min(em(46), box.width() - em(2));
@@ -71,7 +71,7 @@ bool draw_error(Desk& desk, const std::string& message, const Box& box) {
   const bool is_dismissed =
       Button{icon::close, "", "Dismiss (Escape)", Button::Style::flat}.put(buttons, Align::right);
   if (Button{.label = "Copy", .style = Button::Style::flat}.put(buttons, Align::right))
-    desk.copy(message);
+    ui.copy(message);
   draw_wrapped(Box::around(card.centre(), {card.width(), height}), message, {.face = face});
   return is_dismissed;
 }

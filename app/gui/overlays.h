@@ -6,7 +6,7 @@
 
 namespace fabscope::gui {
 
-void draw_dialog(Desk& desk, Dialog& dialog);
+void draw_dialog(UiHost& ui, Dialog& dialog);
 
 struct Menu {
   std::vector<MenuItem> items;
@@ -15,10 +15,10 @@ struct Menu {
   bool is_new = true;
 
   /// Empties itself once it is answered.
-  void draw(Desk& desk);
+  void draw(UiHost& ui);
 };
 
 /// At the bottom of the box. Returns true if it was dismissed.
-[[nodiscard]] bool draw_error(Desk& desk, const std::string& message, const Box& box);
+[[nodiscard]] bool draw_error(UiHost& ui, const std::string& message, const Box& box);
 
 }  // namespace fabscope::gui

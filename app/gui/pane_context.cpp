@@ -5,17 +5,17 @@
 #include "app/gui/model/completion.h"
 #include "app/gui/model/live/interventions.h"
 #include "app/gui/screens/dialogs.h"
-#include "core/trace/describe.h"
 #include "core/base/text.h"
+#include "core/trace/describe.h"
 
 namespace fabscope::gui {
 namespace {
 
-std::vector<MenuItem> filter_menu(const Stage& stage, const std::string& condition) {
-  const std::string present = stage.document.listing().filter().text();
+std::vector<MenuItem> filter_menu(const PaneContext& context, const std::string& condition) {
+  const std::string present = context.document.listing().filter().text();
   const std::string joined = (present.contains("||") ? '(' + present + ')' : present) + " && ";
-  const auto setting = [&desk = stage.desk](const std::string& text) {
-    return [&desk, text] { desk.set_filter(text); };
+  const auto setting = [&ui = context.ui](const std::string& text) {
+    return [&ui, text] { ui.set_filter(text); };
   };
   std::vector<MenuItem> items{{"Filter by this", setting(condition), condition}};
   if (!present.empty()) items.push_back({"Narrow the filter to this", setting(joined + condition)});
@@ -45,29 +45,29 @@ std::string label_of_gap(std::uint32_t psn, std::uint32_t count) {
 
 }  // namespace
 
-void Stage::go_to(Seq seq) const {
-  desk.later([&shown = document, seq] {
+void PaneContext::go_to(Seq seq) const {
+  ui.later([&shown = document, seq] {
     shown.playback.playing = false;
     shown.peek.reset();
     shown.move_to(seq);
   });
 }
 
-void Stage::link_event(const Box& box, Seq seq) const {
+void PaneContext::link_event(const Box& box, Seq seq) const {
   if (is_clicked(box)) go_to(seq);
-  if (is_right_clicked(box)) desk.show_menu(event_menu(seq));
+  if (is_right_clicked(box)) ui.show_menu(event_menu(seq));
 }
 
-void Stage::offer_suggestion(Box& box) const {
+void PaneContext::offer_suggestion(Box& box) const {
   const auto setting = suggested_setting(document);
   if (!setting || document.has_unsaved_work) return;
   if (Button{icon::bug, fmt::format("Try {}={}", setting->first, setting->second),
              "Start again with this setting, and find a failing schedule", Button::Style::primary}
           .put(box))
-    desk.later([&shown = document] { explore_suggestion(shown); });
+    ui.later([&shown = document] { explore_suggestion(shown); });
 }
 
-std::vector<MenuItem> Stage::event_menu(Seq seq) const {
+std::vector<MenuItem> PaneContext::event_menu(Seq seq) const {
   const EventPtr event = document.source().event_at(seq);
   const Row* row = document.row(seq);
   if (!event || row == nullptr) return {};
@@ -76,21 +76,21 @@ std::vector<MenuItem> Stage::event_menu(Seq seq) const {
   const auto transit =
       std::ranges::find(transits, seq, [](const Transit& it) { return it.event->seq; });
   if (transit != transits.end()) items = transit_menu(*transit);
-  items.push_back({"Copy", [*this, text = line_of(*row)] { desk.copy(text); }, "Ctrl+C"});
+  items.push_back({"Copy", [*this, text = line_of(*row)] { ui.copy(text); }, "Ctrl+C"});
   items.push_back(
-      {"Bookmark", [*this, seq] { desk.show_dialog(make_bookmark_dialog(document, seq)); }, "B"});
+      {"Bookmark", [*this, seq] { ui.show_dialog(make_bookmark_dialog(document, seq)); }, "B"});
   for (const Field& field : {Field{"object", Format::object, 0, row->object},
                              Field{"name", Format::text, 0, std::string(event->name)},
                              Field{"kind", Format::text, 0, std::string(name_of(row->kind))}}) {
     const std::string condition = filter_for(field, document.registry.filter_scope());
     if (!field.text.empty())
       items.push_back({fmt::format("Filter by this {}", field.name),
-                       [*this, condition] { desk.set_filter(condition); }, condition});
+                       [*this, condition] { ui.set_filter(condition); }, condition});
   }
   return items;
 }
 
-std::vector<MenuItem> Stage::transit_menu(const Transit& transit) const {
+std::vector<MenuItem> PaneContext::transit_menu(const Transit& transit) const {
   const Seq sent = transit.event->seq;
   if (!can_intervene(document) || sent > document.cursor() ||
       transit.fate_at(document.cursor()) != Transit::Fate::in_flight)
@@ -102,9 +102,9 @@ std::vector<MenuItem> Stage::transit_menu(const Transit& transit) const {
            "Flips its last bit"}};
 }
 
-void Stage::link_object(const Box& box, ObjectId id) const {
+void PaneContext::link_object(const Box& box, ObjectId id) const {
   if (is_clicked(box))
-    desk.later([&shown = document, id] {
+    ui.later([&shown = document, id] {
       shown.selected = shown.selected == id ? ObjectId::none : id;
       shown.peek.reset();
     });
@@ -123,29 +123,29 @@ void Stage::link_object(const Box& box, ObjectId id) const {
                      },
                      forwards ? "Shift+Right" : "Shift+Left"});
   items.push_back({"Go to its making", [*this, seq = object->created] { go_to(seq); }});
-  items.push_back({"Copy its path", [*this, path] { desk.copy(path); }});
+  items.push_back({"Copy its path", [*this, path] { ui.copy(path); }});
   if (object->type == ObjectType::node && can_intervene(document) && !object->halted)
     items.push_back(
         {"Kill it", [*this, name = object->name] { issue_operation(document, "kill " + name); }});
-  desk.show_menu(std::move(items));
+  ui.show_menu(std::move(items));
 }
 
-void Stage::link_field(const Box& box, const Field& field) const {
+void PaneContext::link_field(const Box& box, const Field& field) const {
   if (!is_right_clicked(box)) return;
   std::vector<MenuItem> items =
       filter_menu(*this, filter_for(field, document.registry.filter_scope()));
-  items.push_back({"Copy the value", [*this, text = value_text(field)] { desk.copy(text); }});
-  desk.show_menu(std::move(items));
+  items.push_back({"Copy the value", [*this, text = value_text(field)] { ui.copy(text); }});
+  ui.show_menu(std::move(items));
 }
 
-void Stage::light(const Box& box, ObjectId id) const {
+void PaneContext::light(const Box& box, ObjectId id) const {
   if (document.is_involved(id))
     draw_border(box, paint().of(document.findings_here().front().severity), 2.5F);
   else if (document.is_lit(id))
     draw_border(box, id == document.selected ? paint().blue : faded(paint().text, 0.8F), 1.75F);
 }
 
-void Stage::mark_finding(Point centre, Seq seq) const {
+void PaneContext::mark_finding(Point centre, Seq seq) const {
   const Finding* finding = document.source().finding_at(seq);
   if (finding == nullptr) return;
   draw_icon(centre, icon_of(finding->severity), paint().of(finding->severity));

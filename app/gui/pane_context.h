@@ -13,14 +13,14 @@ struct MenuItem {
   std::string hint;              ///< Its key, or why it is greyed.
 };
 
-class Desk;
+class UiHost;
 
 /// Something that lies over the window until it is answered.
-class Dialog : public Pinned {
+class Dialog : public Immovable {
  public:
   Dialog(std::string heading, Point size_in_em) : title(std::move(heading)), size(size_in_em) {}
 
-  virtual void draw(Desk& desk, Box box) = 0;
+  virtual void draw(UiHost& ui, Box box) = 0;
 
   const std::string title;
   const Point size;  ///< At most, in heights of the font.
@@ -28,7 +28,7 @@ class Dialog : public Pinned {
 };
 
 /// What a pane may ask of the workbench around it.
-class Desk : public Pinned {
+class UiHost : public Immovable {
  public:
   /// After this frame is drawn, so that nothing changes under a pane. An InputError is shown.
   virtual void later(std::function<void()> action) = 0;
@@ -38,15 +38,15 @@ class Desk : public Pinned {
   virtual void set_filter(const std::string& text) = 0;
   virtual void show_dialog(std::unique_ptr<Dialog> dialog) = 0;
   /// `then` is given the document once it is open.
-  virtual void open(const std::string& file, const Recipe& variation,
+  virtual void open(const std::string& file, const RunConfig& variation,
                     std::function<void(Document&)> then) = 0;
   virtual void perform(Command command) = 0;
 };
 
 /// A document as the panes meet it, with what a click on an event or object does everywhere.
-struct Stage {
+struct PaneContext {
   Document& document;
-  Desk& desk;
+  UiHost& ui;
 
   /// It changes whenever the current event does.
   [[nodiscard]] std::uint64_t moment() const {

@@ -33,11 +33,11 @@ std::vector<std::string> restart_command(const WindowRequest& request, const Mod
   add_number("--width", request.width);
   add_number("--height", request.height);
   add_number("--scale", request.scale_percent);
-  add_number("--seed", request.recipe.seed);
+  add_number("--seed", request.config.seed);
   if (request.explore != 0) add_text("--explore", std::to_string(request.explore));
-  for (const auto& [name, value] : request.recipe.settings)
+  for (const auto& [name, value] : request.config.settings)
     add_text("--set", fmt::format("{}={}", name, value));
-  for (const std::string& defect : request.recipe.defects) add_text("--defect", defect);
+  for (const std::string& defect : request.config.defects) add_text("--defect", defect);
   for (const std::string& file : {request.file, request.other})
     if (!file.empty()) words.push_back(file.starts_with('-') ? "./" + file : file);
   return words;

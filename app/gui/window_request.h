@@ -21,7 +21,7 @@ struct WindowRequest {
   std::string filter;
   std::string screenshot;
   Overwrite overwrite = Overwrite::refuse;
-  Recipe recipe;              ///< For a scenario: its seed, settings and defects.
+  RunConfig config;           ///< For a scenario: its seed, settings and defects.
   std::uint64_t explore = 0;  ///< How many of its schedules to try for one that fails.
   std::string theme;
   std::optional<unsigned> scale_percent;

@@ -35,7 +35,7 @@ Workbench::Workbench(const Registry& registry, const WindowRequest& request, Occ
 }
 
 void Workbench::begin(const WindowRequest& request, Occasion occasion) {
-  start_opening(request.file, request.recipe, false, [this, request, occasion](Document& document) {
+  start_opening(request.file, request.config, false, [this, request, occasion](Document& document) {
     carry_out(request, occasion, document);
   });
   request_ = request;
@@ -48,18 +48,18 @@ WindowRequest Workbench::present_place() const {
   WindowRequest place{.file = first.file(), .filter = first.listing().filter().text()};
   if (documents_->is_view_chosen()) place.view = documents_->view_name();
   const Document& last = *documents.back();
-  const Document& leading = first.opened().recipe ? first : last;
-  if (leading.opened().recipe) place.recipe = recipe_of(leading);
-  place.recipe.seed = leading.opened().search_seed;
+  const Document& leading = first.opened().config ? first : last;
+  if (leading.opened().config) place.config = config_of(leading);
+  place.config.seed = leading.opened().search_seed;
   // A request has one variation for both sides, so a second that differs in it is closed.
   const bool shares_variation =
-      !last.opened().recipe || (recipe_of(last).settings == place.recipe.settings &&
-                                recipe_of(last).defects == place.recipe.defects &&
-                                last.opened().search_seed == place.recipe.seed);
+      !last.opened().config || (config_of(last).settings == place.config.settings &&
+                                config_of(last).defects == place.config.defects &&
+                                last.opened().search_seed == place.config.seed);
   if (&last != &first && shares_variation) place.other = last.file();
   // A search is made again, and leads to what it finds this time, as does a capture's verdict.
-  if (first.opened().recipe) place.explore = first.searched_count;
-  if (place.explore == 0 && (first.opened().recipe || !first.is_at_telling_event()))
+  if (first.opened().config) place.explore = first.searched_count;
+  if (place.explore == 0 && (first.opened().config || !first.is_at_telling_event()))
     place.at = raw(first.cursor());
   return place;
 }
@@ -79,8 +79,8 @@ void Workbench::reload() {
 }
 
 void Workbench::carry_out(const WindowRequest& request, Occasion occasion, Document& document) {
-  if (!document.opened().recipe && request.other.empty() &&
-      !(request.recipe.settings.empty() && request.recipe.defects.empty()))
+  if (!document.opened().config && request.other.empty() &&
+      !(request.config.settings.empty() && request.config.defects.empty()))
     throw InputError(request.file + ": --set and --defect are for a scenario, and this is none");
   if (!request.view.empty())
     documents_->choose_view(
@@ -89,7 +89,7 @@ void Workbench::carry_out(const WindowRequest& request, Occasion occasion, Docum
     explore(document, request.explore);
   else if (!request.screenshot.empty())
     run_to_the_end(document);  // Nobody is there to run it.
-  if (!request.other.empty()) start_opening(request.other, request.recipe, true, nullptr);
+  if (!request.other.empty()) start_opening(request.other, request.config, true, nullptr);
   const Seq wanted{request.at.value_or(0)};
   if (request.at) {
     const bool waits = document.live() != nullptr && occasion == Occasion::command;
@@ -103,7 +103,7 @@ void Workbench::carry_out(const WindowRequest& request, Occasion occasion, Docum
                                  raw(wanted), raw(document.source().last())));
 }
 
-void Workbench::start_opening(const std::string& file, const Recipe& variation, bool compares,
+void Workbench::start_opening(const std::string& file, const RunConfig& variation, bool compares,
                               std::function<void(Document&)> then) {
   std::error_code ignored;
   error_.clear();
@@ -114,7 +114,7 @@ void Workbench::start_opening(const std::string& file, const Recipe& variation, 
     preferences_.remember(file);
     return;
   }
-  if (!compares) request_ = {.file = file, .recipe = variation};
+  if (!compares) request_ = {.file = file, .config = variation};
   arrival_ = {std::make_unique<Opening>(registry_, file, variation, if_empty_), compares,
               std::move(then)};
 }
@@ -148,7 +148,7 @@ bool Workbench::work(Deadline deadline, Time elapsed) {
     if (!document->remark.empty()) remark_ = std::exchange(document->remark, "");
   }
   // The second of two waits for the first one's search or run, whose result it is compared with.
-  if (arrival_.compares && documents_ && documents_->documents().front()->has_chore()) return true;
+  if (arrival_.compares && documents_ && documents_->documents().front()->has_job()) return true;
   // A writer may take long to begin, so that is left to `poll`.
   if (!is_opening()) return worked;
   try {
@@ -208,7 +208,7 @@ void Workbench::set_filter(const std::string& text) {
 
 void Workbench::show_dialog(std::unique_ptr<Dialog> dialog) { dialog_ = std::move(dialog); }
 
-void Workbench::open(const std::string& file, const Recipe& variation,
+void Workbench::open(const std::string& file, const RunConfig& variation,
                      std::function<void(Document&)> then) {
   later([this, file, variation, then = std::move(then)] {
     leave_documents([this, file, variation, then] { start_opening(file, variation, false, then); });

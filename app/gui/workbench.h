@@ -9,7 +9,7 @@
 namespace fabscope::gui {
 
 /// All that is in the window: which screen is shown, what lies over it, and the work under way.
-class Workbench final : public Desk {
+class Workbench final : public UiHost {
  public:
   /// After F5 a mistake is shown in the window, and the place may lie past the end.
   enum class Occasion : bool { command, reload };
@@ -40,7 +40,7 @@ class Workbench final : public Desk {
   void copy(const std::string& text) override;
   void set_filter(const std::string& text) override;
   void show_dialog(std::unique_ptr<Dialog> dialog) override;
-  void open(const std::string& file, const Recipe& variation,
+  void open(const std::string& file, const RunConfig& variation,
             std::function<void(Document&)> then) override;
   void perform(Command command) override;
 
@@ -52,7 +52,7 @@ class Workbench final : public Desk {
     std::function<void(Document&)> then;
   };
 
-  void start_opening(const std::string& file, const Recipe& variation, bool compares,
+  void start_opening(const std::string& file, const RunConfig& variation, bool compares,
                      std::function<void(Document&)> then);
   void begin(const WindowRequest& request, Occasion occasion);
   /// What would show the same again.

@@ -89,7 +89,7 @@ struct ProgramAddress {
 };
 
 /// The real processes, while a run is live. A replay has none.
-class Outside : public Pinned {
+class LiveProcesses : public Immovable {
  public:
   virtual bool read(ProgramAddress place, MutableBytes into) = 0;
   virtual void write(ProgramAddress place, ByteView from) = 0;

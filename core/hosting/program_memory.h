@@ -11,7 +11,7 @@ namespace fabscope {
 
 /// The memory of the hosted programs, as far as the machine has seen it. A live run reads and
 /// writes the real processes, and records whatever it finds changed; a replay is told the same.
-class ProgramMemory : Pinned {
+class ProgramMemory : Immovable {
  public:
   /// A part of the bytes that were read.
   struct Change {
@@ -22,7 +22,7 @@ class ProgramMemory : Pinned {
   explicit ProgramMemory(std::function<void(const ProgramCall&)> record)
       : record_(std::move(record)) {}
 
-  Outside* outside = nullptr;
+  LiveProcesses* outside = nullptr;
 
   /// Gives what the program has written since the machine last saw these bytes.
   Change load(ProgramAddress place, MutableBytes into);

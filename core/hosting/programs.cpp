@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <cerrno>
 
-#include "core/hosting/hosted_commands.h"
 #include "core/base/input_error.h"
+#include "core/hosting/hosted_commands.h"
 
 namespace fabscope {
 
@@ -54,9 +54,9 @@ Service* Programs::service(const ProgramCall& call) const {
   return nullptr;
 }
 
-std::optional<EmptyPoll> Programs::foresee(const ProgramCall& call) const {
+std::optional<EmptyPoll> Programs::empty_poll(const ProgramCall& call) const {
   const Service* responsible = service(call);
-  return responsible == nullptr ? std::nullopt : responsible->foresee(call);
+  return responsible == nullptr ? std::nullopt : responsible->empty_poll(call);
 }
 
 void Programs::take(ProgramCall call) {

@@ -1,14 +1,14 @@
 #pragma once
 
-#include "core/scenario/core_operations.h"
 #include "core/hosting/service.h"
+#include "core/scenario/core_operations.h"
 
 namespace fabscope {
 
 /// The users' programs of a run. Each of their threads has one in the machine, which carries out
 /// its calls. A call is only taken while the machine is `settled`, so their order alone decides
 /// the run.
-class Programs : Pinned {
+class Programs : Immovable {
  public:
   /// What is due within this time is work in progress. All timeouts are longer.
   static constexpr Time horizon = std::chrono::microseconds(500);
@@ -18,7 +18,7 @@ class Programs : Pinned {
   ~Programs() override;
 
   /// Makes the run a live one.
-  void attach(Outside& outside) { memory_.outside = &outside; }
+  void attach(LiveProcesses& outside) { memory_.outside = &outside; }
   /// Throws InputError if it does not fit the run so far.
   void take(ProgramCall call);
   void note_step() { advancing_ = false; }
@@ -32,20 +32,20 @@ class Programs : Pinned {
   /// Whether a device has been given any call.
   [[nodiscard]] bool has_served() const { return has_served_; }
   [[nodiscard]] bool is_served(const ProgramCall& call) const { return service(call) != nullptr; }
-  [[nodiscard]] std::optional<EmptyPoll> foresee(const ProgramCall& call) const;
+  [[nodiscard]] std::optional<EmptyPoll> empty_poll(const ProgramCall& call) const;
   /// Whether the node of the `process` that is declared at that index has been killed.
   [[nodiscard]] bool is_dead(std::size_t declaration) const;
 
  private:
   struct Worker {
-    Worker(Machine& machine, const Program& program, std::string_view name)
+    Worker(Machine& machine, const HostedProgram& program, std::string_view name)
         : thread(machine.scheduler, program.node->power, program.subject, name) {}
 
     Thread thread;
     std::deque<ProgramCall> calls;  ///< The first is in progress.
   };
   struct Guest {
-    Program program;
+    HostedProgram program;
     std::string name;
     std::map<std::uint32_t, Worker> workers;
     WaitQueue call_ended;

@@ -8,7 +8,7 @@
 namespace fabscope {
 
 /// A real process, as the machine knows it.
-struct Program {
+struct HostedProgram {
   ProgramId id = no_program;
   Subject subject;
   Node* node = nullptr;
@@ -17,17 +17,17 @@ struct Program {
 };
 
 /// A transport's interface on one node. Calls come from captures too, so it trusts no value.
-class Service : public Pinned {
+class Service : public Immovable {
  public:
   [[nodiscard]] virtual bool offers(std::string_view call) const = 0;
   /// Runs on the caller's thread. Gives the result, and fills in the rest of the reply.
-  virtual Task<std::int64_t> perform(Program& program, const ProgramCall& call,
+  virtual Task<std::int64_t> perform(HostedProgram& program, const ProgramCall& call,
                                      ProgramReply& reply) = 0;
   /// Says if the call would only find that there is nothing to do. It changes nothing, and is no
   /// event, since it is not recorded.
-  [[nodiscard]] virtual std::optional<EmptyPoll> foresee(const ProgramCall& call) const = 0;
+  [[nodiscard]] virtual std::optional<EmptyPoll> empty_poll(const ProgramCall& call) const = 0;
   /// Takes back what a program that has ended still holds.
-  virtual Task<> release(Program& program) = 0;
+  virtual Task<> release(HostedProgram& program) = 0;
   /// Whether a timeout is running that only another program's call can end in time.
   [[nodiscard]] virtual bool awaits_program() const { return false; }
 };

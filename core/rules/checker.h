@@ -6,7 +6,7 @@
 namespace fabscope {
 
 /// Receives a checked trace as it is made or read.
-class TraceObserver : public Pinned {
+class TraceObserver : public Immovable {
  public:
   /// `state` already includes the event. Findings about an event come after it.
   virtual void on_event(const Event& /*event*/, const State& /*state*/) {}

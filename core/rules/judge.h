@@ -81,7 +81,7 @@ struct Interest {
 };
 
 /// Applies a family of rules. It sees events and the state folded from them, never a model.
-class Judge : public Pinned {
+class Judge : public Immovable {
  public:
   /// It is shown all events of those kinds.
   Judge(const Court& court, std::initializer_list<Kind> kinds)

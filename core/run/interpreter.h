@@ -10,7 +10,7 @@
 namespace fabscope {
 
 /// Builds a scenario's machine, and runs its statements on the machine's threads.
-class Interpreter : Pinned {
+class Interpreter : Immovable {
  public:
   Interpreter(const Scenario& scenario, const Registry& registry, Machine& machine);
   ~Interpreter() override;

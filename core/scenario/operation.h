@@ -11,7 +11,7 @@
 namespace fabscope {
 
 /// What a scenario's handle stands for. It stays in memory after its object is destroyed.
-class Resource : public Pinned, public std::enable_shared_from_this<Resource> {
+class Resource : public Immovable, public std::enable_shared_from_this<Resource> {
  public:
   /// The node that it is, or that it brings along.
   virtual Node* as_node() { return nullptr; }

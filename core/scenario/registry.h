@@ -76,7 +76,7 @@ struct ModuleFile {
 };
 
 /// The core and the given transports, indexed. `main` makes one and passes it down.
-class Registry : Pinned {
+class Registry : Immovable {
  public:
   explicit Registry(std::vector<Transport> transports);
 

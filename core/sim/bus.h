@@ -13,7 +13,7 @@ enum class BusAddress : std::uint64_t { none = 0 };
 }
 
 /// Where a posted write ends: memory behind a bus, or a device's registers.
-class WriteTarget : public Pinned {
+class WriteTarget : public Immovable {
  public:
   virtual void land(BusAddress address, ByteView bytes) = 0;
 };

@@ -24,7 +24,7 @@ struct FaultChance {
   Probability rate;
 };
 
-class ChoiceSource : public Pinned {
+class ChoiceSource : public Immovable {
  public:
   /// The index of the step that runs next, among two or more.
   virtual std::size_t pick_step(std::span<const std::string_view> labels) = 0;

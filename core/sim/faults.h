@@ -53,7 +53,7 @@ struct FaultSite {
 class PacketLink;
 
 /// Decides which faults of a scenario fire.
-class Faults : Pinned {
+class Faults : Immovable {
  public:
   struct Armed {
     const FaultSpec* spec;

@@ -31,7 +31,7 @@ class PostedLink final : public Activity {
   std::deque<Write> writes_;
 };
 
-class PacketReceiver : public Pinned {
+class PacketReceiver : public Immovable {
  public:
   virtual void receive(ByteView packet) = 0;
 };

@@ -26,7 +26,7 @@ struct Node {
 };
 
 /// What all transports of a run share.
-class Machine : Pinned {
+class Machine : Immovable {
  public:
   struct Setup {
     EventSink* sink;

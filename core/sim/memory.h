@@ -9,7 +9,7 @@ namespace fabscope {
 
 /// Bytes that lie behind another device's bus addresses, such as a GPU's. A block that stands for
 /// them can be used by any transport, and each access is passed on.
-class Aperture : public Pinned {
+class Aperture : public Immovable {
  public:
   /// False if the access was refused.
   virtual bool load(std::size_t offset, MutableBytes into) = 0;
@@ -61,7 +61,7 @@ using BlockPtr = std::shared_ptr<Block>;
 }
 
 /// A node's allocator, and its processor's accesses.
-class Memory : Pinned {
+class Memory : Immovable {
  public:
   Memory(Tracer& tracer, Faults& faults, std::string_view node_name);
 

@@ -22,7 +22,7 @@ struct Placement {
 };
 
 /// Something that runs in steps: a thread, a link or a timer. It has at most one step pending.
-class Activity : public Pinned {
+class Activity : public Immovable {
  public:
   /// Recorded schedules name steps by `label`, so it must not depend on anything but the run.
   Activity(Scheduler& scheduler, std::string label, Placement placement);
@@ -61,7 +61,7 @@ class Timer final : public Activity {
 };
 
 /// Runs one activity at a time in virtual time, asking the choice source which.
-class Scheduler : Pinned {
+class Scheduler : Immovable {
  public:
   Scheduler(Tracer& tracer, ChoiceSource& choices) : tracer_(tracer), agenda_(tracer, choices) {}
 

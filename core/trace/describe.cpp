@@ -108,7 +108,7 @@ std::string headline(const Event& event, const State& state, Layouts layouts) {
     const bool own =
         std::ranges::find(event.shape, field.name, &FieldSpec::name) != event.shape.end();
     const bool telling = own ? field.name != parent_field.name && field.name != "frame.len"
-                             : std::ranges::find(chosen, field.name) != chosen.end();
+                                  : std::ranges::find(chosen, field.name) != chosen.end();
     if (!telling) continue;
     const std::string_view short_name = field.name.substr(field.name.rfind('.') + 1);
     const std::string value = field.format == Format::object

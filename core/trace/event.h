@@ -167,15 +167,15 @@ struct Event {
 };
 
 /// A base for what others hold by reference: polymorphic, and never copied or moved.
-class Pinned {
+class Immovable {
  public:
-  Pinned() = default;
-  Pinned(const Pinned&) = delete;
-  Pinned& operator=(const Pinned&) = delete;
-  virtual ~Pinned() = default;
+  Immovable() = default;
+  Immovable(const Immovable&) = delete;
+  Immovable& operator=(const Immovable&) = delete;
+  virtual ~Immovable() = default;
 };
 
-class EventSink : public Pinned {
+class EventSink : public Immovable {
  public:
   virtual void accept(const Event& event) = 0;
   /// The same as accepting each, but it lets the sink look ahead.

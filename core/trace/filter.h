@@ -3,9 +3,9 @@
 #include <map>
 #include <optional>
 
+#include "core/base/tokens.h"
 #include "core/trace/layout.h"
 #include "core/trace/state.h"
-#include "core/base/tokens.h"
 
 namespace fabscope {
 
@@ -23,7 +23,7 @@ struct FilterScope {
 };
 
 /// What is known of the fields of many events without reading them.
-class FieldSummary : public Pinned {
+class FieldSummary : public Immovable {
  public:
   /// In the order of its format.
   struct Range {

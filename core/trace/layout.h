@@ -82,7 +82,7 @@ using Header = std::span<const BitField>;
 void decode_header(Header header, ByteView bytes, std::size_t base, Fields& fields);
 
 /// Takes the fields of a message where they lie, so that no text need be made of them.
-class FieldScanner : public Pinned {
+class FieldScanner : public Immovable {
  public:
   /// As `decode_header` would read them.
   virtual void take_header(Header header, ByteView bytes, std::size_t base) = 0;

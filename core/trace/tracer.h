@@ -72,7 +72,7 @@ class Tracer {
 };
 
 /// Attributes the events of a scope to another actor, on the same thread.
-class ActingAs : Pinned {
+class ActingAs : Immovable {
  public:
   ActingAs(Tracer& tracer, ObjectId actor)
       : tracer_(tracer), previous_(std::exchange(tracer.context.actor, actor)) {}

@@ -39,7 +39,8 @@ class Campaign {
         store_(folder_),
         lock_(folder_.scratch_of(session_)) {
     recover_jobs(store_, retry_in_worker(module_));
-    filer_ = std::make_unique<Filer>(registry, store_, folder_.scratch_of(session_));
+    finding_writer_ =
+        std::make_unique<FindingWriter>(registry, store_, folder_.scratch_of(session_));
     for (auto& [choice, target] : targets) entries_.push_back({choice, std::move(target)});
     for (const JobRecord& job : store_.reader().jobs()) {
       ++job_count_;
@@ -54,7 +55,8 @@ class Campaign {
       make_up_for_suspension();
       supervise();
       make_up_for_suspension();
-      if (const std::optional<CampaignFinding> filed = filer_->poll()) hooks_.on_finding(*filed);
+      if (const std::optional<CampaignFinding> filed = finding_writer_->poll())
+        hooks_.on_finding(*filed);
     }
     if (!cut_short_at_ && is_stopping() && Clock::now() < deadline_) cut_short_at_ = elapsed();
     if (hooks_.interrupted()) note_missed_turns();
@@ -109,7 +111,7 @@ class Campaign {
 
   bool keeps_filing() {
     if (!hooks_.interrupted()) abandon_filing_at_ = Clock::now() + 5s;
-    return !filer_->is_idle() && Clock::now() < abandon_filing_at_;
+    return !finding_writer_->is_idle() && Clock::now() < abandon_filing_at_;
   }
 
   /// The one that has had least: in this session, and then in those before.
@@ -272,7 +274,7 @@ class Campaign {
       for (const auto& sighting : job.journal.job.sightings) signatures_.insert(sighting.first);
     for (CampaignFinding& finding : found) {
       hooks_.on_finding(finding);
-      filer_->add(std::move(finding));
+      finding_writer_->add(std::move(finding));
     }
   }
 
@@ -303,8 +305,9 @@ class Campaign {
   }
 
   [[nodiscard]] CampaignStatus status() const {
-    CampaignStatus status{
-        .elapsed = elapsed(), .finding_count = signatures_.size(), .is_filing = !filer_->is_idle()};
+    CampaignStatus status{.elapsed = elapsed(),
+                          .finding_count = signatures_.size(),
+                          .is_filing = !finding_writer_->is_idle()};
     for (const Entry& entry : entries_) {
       FuzzProgress progress = entry.progress;
       for (const Job& job : jobs_) {
@@ -359,7 +362,7 @@ class Campaign {
   CampaignStore store_;
   SessionLock lock_;
   TemporaryFolder temporary_;
-  std::unique_ptr<Filer> filer_;
+  std::unique_ptr<FindingWriter> finding_writer_;
   std::vector<Entry> entries_;
   std::list<Job> jobs_;
   std::uint64_t job_count_ = 0;  ///< With those of earlier sessions, so that seeds do not repeat.

@@ -10,14 +10,15 @@
 
 namespace fabscope {
 
-Filer::Filer(const Registry& registry, CampaignStore& store, const std::filesystem::path& scratch)
+FindingWriter::FindingWriter(const Registry& registry, CampaignStore& store,
+                             const std::filesystem::path& scratch)
     : registry_(registry), store_(store), scratch_(scratch / "filing") {
   for (CampaignFinding& finding : store.reader().findings())
     if (!finding.is_filed() && !store.folder().is_running(finding.session)) add(std::move(finding));
 }
 
 /// The files are made in the scratch folder, so that a kill leaves none half written.
-int Filer::file_in_child(const CampaignFinding& finding) const {
+int FindingWriter::file_in_child(const CampaignFinding& finding) const {
   // Ctrl-C is for the campaign, which decides how long this may go on.
   setpgid(0, 0);
   const auto target = make_target(registry_, finding.choice.argument, finding.choice.defects);
@@ -28,7 +29,7 @@ int Filer::file_in_child(const CampaignFinding& finding) const {
   return 0;
 }
 
-KeptFailure Filer::result_for(const CampaignFinding& finding, int status) const {
+KeptFailure FindingWriter::result_for(const CampaignFinding& finding, int status) const {
   KeptFailure kept{finding.kept.failure};
   if (status == 0) {
     kept.failure.message = read_whole(scratch_ / ".message");
@@ -53,7 +54,7 @@ KeptFailure Filer::result_for(const CampaignFinding& finding, int status) const 
           keep(".fab"), keep(".fabcap"), kept.operation_count};
 }
 
-std::optional<CampaignFinding> Filer::poll() {
+std::optional<CampaignFinding> FindingWriter::poll() {
   if (waiting_.empty()) return std::nullopt;
   if (!child_) {
     std::filesystem::remove_all(scratch_);

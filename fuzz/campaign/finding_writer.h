@@ -2,17 +2,18 @@
 
 #include <deque>
 
-#include "replay/io/child.h"
 #include "fuzz/campaign/store.h"
+#include "replay/io/child.h"
 
 namespace fabscope {
 
 /// Minimises findings and writes their files, one at a time in a child process, so that the workers
 /// are not kept waiting. What it does not get to stays in the database for the next one.
-class Filer {
+class FindingWriter {
  public:
   /// It starts with the findings that ended sessions left unfiled.
-  Filer(const Registry& registry, CampaignStore& store, const std::filesystem::path& scratch);
+  FindingWriter(const Registry& registry, CampaignStore& store,
+                const std::filesystem::path& scratch);
 
   void add(CampaignFinding finding) { waiting_.push_back(std::move(finding)); }
   [[nodiscard]] bool is_idle() const { return waiting_.empty(); }

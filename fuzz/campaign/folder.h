@@ -41,7 +41,7 @@ struct CampaignFolder {
 
 /// Owns a session's scratch folder, and shows that the session lives. The system releases the lock
 /// however the process ends.
-class SessionLock : Pinned {
+class SessionLock : Immovable {
  public:
   explicit SessionLock(std::filesystem::path scratch);
   ~SessionLock() override;

@@ -159,7 +159,8 @@ MergeReport merge_campaigns(const Registry& registry, const CampaignFolder& into
   const Journal::Retry is_slow_again = retry_in_worker(registry.module.path);
   recover_jobs(store, is_slow_again);
   for (const fs::path& folder : folders) merge_folder(store, {folder}, is_slow_again, report);
-  for (Filer filer(registry, store, scratch); !filer.is_idle(); filer.poll())
+  for (FindingWriter finding_writer(registry, store, scratch); !finding_writer.is_idle();
+       finding_writer.poll())
     std::this_thread::sleep_for(std::chrono::milliseconds(20));
   report.finding_count = store.reader().findings().size();
   return report;

@@ -64,7 +64,7 @@ struct Exploration {
 
 /// Tries schedules up to the first that fails. An `expect reached` has to hold in one run, and all
 /// else in every run.
-class Explorer : Pinned {
+class Explorer : Immovable {
  public:
   Explorer(Scenario scenario, const Registry& registry, std::vector<std::string> defects,
            SearchPlan plan = {});

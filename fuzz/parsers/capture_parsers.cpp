@@ -6,10 +6,10 @@
 #include "core/trace/describe.h"
 #include "fuzz/campaign/folder.h"
 #include "fuzz/parsers/parser_targets.h"
+#include "replay/import/trace_file.h"
 #include "replay/run/record.h"
 #include "replay/store/blob.h"
 #include "replay/store/snapshot.h"
-#include "replay/import/trace_file.h"
 
 namespace fabscope {
 namespace {
@@ -125,14 +125,14 @@ std::optional<std::string> check_capture_file(const Registry& registry, ByteView
 
 /// A whole capture with a finding, and one whose recording was cut off.
 std::vector<std::string> capture_files(const Registry& registry) {
-  const Recipe recipe{.name = "echo",
-                      .text = std::string(find_scenario("mlx5-echo").text),
-                      .defects = {"mlx5.unmap-size"}};
+  const RunConfig config{.name = "echo",
+                         .text = std::string(find_scenario("mlx5-echo").text),
+                         .defects = {"mlx5.unmap-size"}};
   const TemporaryFolder folder;
   CaptureWriter writer(folder.path() / "capture", Overwrite::refuse,
-                       metadata_for(recipe, registry));
+                       metadata_for(config, registry));
   SeededChoices choices(1);
-  Run run(prepare_scenario(recipe, registry), registry, choices, writer, recipe.defects);
+  Run run(prepare_scenario(config, registry), registry, choices, writer, config.defects);
   run.run_to_end();
   std::string unfinished = read_whole(folder.path() / "capture");
   writer.finish(Outcome::of(run).verdict);

@@ -11,7 +11,7 @@ namespace {
 
 class Assembler {
  public:
-  Assembler(const FuzzPlan& plan, const Program& program)
+  Assembler(const FuzzPlan& plan, const FuzzProgram& program)
       : plan_(plan),
         registry_(*plan.registry),
         program_(program),
@@ -21,7 +21,7 @@ class Assembler {
 
   Scenario assemble() {
     set_up_machine();
-    for (const Program::Fault& fault : program_.faults) add_fault(fault);
+    for (const FuzzProgram::Fault& fault : program_.faults) add_fault(fault);
     unsettled_.assign(scenario_.threads.size(),
                       program_.settles && operation_count(scenario_) != 0);
     tags_.reserve(program_.steps.size());
@@ -43,7 +43,7 @@ class Assembler {
   };
 
   void set_up_machine() {
-    for (const Program::Setting& setting : program_.settings) {
+    for (const FuzzProgram::Setting& setting : program_.settings) {
       if (setting.declaration >= scenario_.declarations.size()) continue;
       Statement& declaration = scenario_.declarations[setting.declaration];
       if (setting.argument >= declaration.operation->arguments.size()) continue;
@@ -77,7 +77,7 @@ class Assembler {
     }
   }
 
-  void add_fault(const Program::Fault& fault) {
+  void add_fault(const FuzzProgram::Fault& fault) {
     constexpr std::uint64_t max_percent = 40;
     constexpr std::uint64_t max_count = 64;
     constexpr std::uint64_t max_delay_ns = 100'000;
@@ -246,7 +246,7 @@ class Assembler {
 
   const FuzzPlan& plan_;
   const Registry& registry_;
-  const Program& program_;
+  const FuzzProgram& program_;
   bool correct_;
   Scenario scenario_;
   HandleUses uses_;
@@ -257,7 +257,7 @@ class Assembler {
 
 }  // namespace
 
-Scenario assemble(const FuzzPlan& plan, const Program& program) {
+Scenario assemble(const FuzzPlan& plan, const FuzzProgram& program) {
   return Assembler(plan, program).assemble();
 }
 

@@ -4,30 +4,30 @@
 
 namespace fabscope {
 
-Program Generator::generate(const FuzzPlan& plan, Random& random) {
+FuzzProgram Generator::generate(const FuzzPlan& plan, Random& random) {
   constexpr std::uint64_t max_steps = 16;
   return generate_on(plan, plan.stages[random.below(plan.own_stage_count)].key, max_steps, random);
 }
 
-Program Generator::generate_brief(const FuzzPlan& plan, Key stage, Random& random) {
+FuzzProgram Generator::generate_brief(const FuzzPlan& plan, Key stage, Random& random) {
   constexpr std::uint64_t max_steps = 6;
   constexpr std::uint64_t max_repeats = 2;
-  Program program = generate_on(plan, stage, max_steps, random);
+  FuzzProgram program = generate_on(plan, stage, max_steps, random);
   for (Step& step : program.steps) step.repeats = std::min(step.repeats, max_repeats);
   return program;
 }
 
-Program Generator::generate_on(const FuzzPlan& plan, Key stage, std::uint64_t max_steps,
-                               Random& random) {
-  Program program{.callers = random.one_in(2) ? Callers::correct : Callers::careless,
-                  .stage = stage,
-                  .settles = random.one_in(2),
-                  .schedule = draw_schedule(random)};
+FuzzProgram Generator::generate_on(const FuzzPlan& plan, Key stage, std::uint64_t max_steps,
+                                   Random& random) {
+  FuzzProgram program{.callers = random.one_in(2) ? Callers::correct : Callers::careless,
+                      .stage = stage,
+                      .settles = random.one_in(2),
+                      .schedule = draw_schedule(random)};
   program.steps.reserve(max_steps);
   Generator generator(plan, program, random);
   if (random.one_in(2)) generator.swarm_ = random.next();
   generator.draw_settings(true);
-  for (std::uint64_t count = random.below(Program::max_extra_threads); count > 0; --count)
+  for (std::uint64_t count = random.below(FuzzProgram::max_extra_threads); count > 0; --count)
     program.extra_threads.push_back(generator.draw_thread());
   for (std::uint64_t count = random.mostly_small(0, 3); count > 0; --count)
     program.faults.push_back(generator.draw_fault());
@@ -44,8 +44,8 @@ std::uint64_t Generator::draw_thread() {
 }
 
 void Generator::draw_settings(bool all) {
-  std::vector<Program::Setting> open;
-  open.reserve(Program::max_settings);
+  std::vector<FuzzProgram::Setting> open;
+  open.reserve(FuzzProgram::max_settings);
   const Statements& declarations = stage().scenario.declarations;
   for (std::size_t position = 0; position < declarations.size(); ++position)
     for (std::size_t index = 0;
@@ -55,25 +55,25 @@ void Generator::draw_settings(bool all) {
       ++index;
     }
   if (!all && !open.empty()) open = {random_.pick(open)};
-  for (Program::Setting& setting : open) {
+  for (FuzzProgram::Setting& setting : open) {
     const Argument& argument =
         declarations[setting.declaration].operation->arguments[setting.argument];
     setting.value = plan_.values.draw(argument, program_.callers, random_);
-    std::erase_if(program_.settings, [&](const Program::Setting& old) {
+    std::erase_if(program_.settings, [&](const FuzzProgram::Setting& old) {
       return old.declaration == setting.declaration && old.argument == setting.argument;
     });
-    if (setting.value != argument.fallback && program_.settings.size() < Program::max_settings)
+    if (setting.value != argument.fallback && program_.settings.size() < FuzzProgram::max_settings)
       program_.settings.push_back(setting);
   }
 }
 
-Program::Fault Generator::draw_fault() {
+FuzzProgram::Fault Generator::draw_fault() {
   constexpr std::array<std::uint64_t, 3> percents{3, 12, 40};
   // Every transport allocates, but only some have packets.
-  Program::Fault fault{.type = random_.one_in(4)
-                                   ? FaultType::fail_alloc
-                                   : static_cast<FaultType>(random_.below(fault_names.size())),
-                       .amount = random_.mostly_small(100, 100'000)};
+  FuzzProgram::Fault fault{.type = random_.one_in(4)
+                                       ? FaultType::fail_alloc
+                                       : static_cast<FaultType>(random_.below(fault_names.size())),
+                           .amount = random_.mostly_small(100, 100'000)};
   if (random_.one_in(2)) {
     fault.percent = random_.pick(percents);
   } else {
@@ -206,7 +206,7 @@ void Generator::insert_step(std::size_t position) {
     insert_call(draw_operation(false), position, draw_thread(), 0);
 }
 
-std::uint64_t horizon_of(const FuzzPlan& plan, const Program& program) {
+std::uint64_t horizon_of(const FuzzPlan& plan, const FuzzProgram& program) {
   constexpr std::uint64_t choices_a_statement = 5;
   std::uint64_t count = 4;
   for (const Scenario::ThreadPlan& thread : plan.stage(program.stage).scenario.threads)

@@ -7,14 +7,14 @@ namespace fabscope {
 /// Draws new parts of a program. It borrows all that it is given.
 class Generator {
  public:
-  Generator(const FuzzPlan& plan, Program& program, Random& random)
+  Generator(const FuzzPlan& plan, FuzzProgram& program, Random& random)
       : plan_(plan), program_(program), random_(random) {}
 
   /// A whole program on one of the target's own stages. Half have only correct callers, and half
   /// use only a part of the operations, since some undo what others need.
-  static Program generate(const FuzzPlan& plan, Random& random);
+  static FuzzProgram generate(const FuzzPlan& plan, Random& random);
   /// The same with only a few steps, none of them repeated much.
-  static Program generate_brief(const FuzzPlan& plan, Key stage, Random& random);
+  static FuzzProgram generate_brief(const FuzzPlan& plan, Key stage, Random& random);
 
   /// Inserts a step before that position, after any that are needed to make its handles.
   void insert_step(std::size_t position);
@@ -23,7 +23,7 @@ class Generator {
   void draw_repeats(Step& step);
   /// Draws anew one of the stage's settings, or all.
   void draw_settings(bool all);
-  [[nodiscard]] Program::Fault draw_fault();
+  [[nodiscard]] FuzzProgram::Fault draw_fault();
   [[nodiscard]] std::uint64_t draw_thread();
 
  private:
@@ -32,8 +32,8 @@ class Generator {
     std::optional<std::size_t> thread;  ///< That makes it.
   };
 
-  static Program generate_on(const FuzzPlan& plan, Key stage, std::uint64_t max_steps,
-                             Random& random);
+  static FuzzProgram generate_on(const FuzzPlan& plan, Key stage, std::uint64_t max_steps,
+                                 Random& random);
 
   [[nodiscard]] const Stage& stage() const { return plan_.stage(program_.stage); }
   [[nodiscard]] const Operation& draw_operation(bool in_callback);
@@ -46,13 +46,13 @@ class Generator {
                           unsigned depth);
 
   const FuzzPlan& plan_;
-  Program& program_;
+  FuzzProgram& program_;
   Random& random_;
   std::optional<std::uint64_t> swarm_;  ///< Settles which operations are left out.
 };
 
 /// About how many choices of a step the program's run has.
-[[nodiscard]] std::uint64_t horizon_of(const FuzzPlan& plan, const Program& program);
+[[nodiscard]] std::uint64_t horizon_of(const FuzzPlan& plan, const FuzzProgram& program);
 
 /// A policy and its seeds, with no switches.
 [[nodiscard]] FuzzSchedule draw_schedule(Random& random);

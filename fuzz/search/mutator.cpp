@@ -29,7 +29,7 @@ std::uint64_t nudged(std::uint64_t value, Random& random) {
 
 class Mutator {
  public:
-  Mutator(const FuzzPlan& plan, Program& program, Random& random)
+  Mutator(const FuzzPlan& plan, FuzzProgram& program, Random& random)
       : plan_(plan),
         program_(program),
         steps_(program.steps),
@@ -56,7 +56,7 @@ class Mutator {
     }
     // Long programs run slowly, and hide nothing that a short one cannot show.
     constexpr std::size_t comfortable_size = 16;
-    if (random_.below(Program::max_steps) + comfortable_size < steps_.size()) remove();
+    if (random_.below(FuzzProgram::max_steps) + comfortable_size < steps_.size()) remove();
     std::uint64_t draw = random_.below(100);
     const auto* way = ways.begin();
     for (; draw >= way->weight; ++way) draw -= way->weight;
@@ -153,10 +153,10 @@ class Mutator {
 
   void change_fault() {
     if (program_.faults.empty() || !random_.one_in(3)) {
-      vary_items(program_.faults, generator_.draw_fault(), Program::max_faults, random_);
+      vary_items(program_.faults, generator_.draw_fault(), FuzzProgram::max_faults, random_);
       return;
     }
-    Program::Fault& fault = random_.pick(program_.faults);
+    FuzzProgram::Fault& fault = random_.pick(program_.faults);
     if (fault.percent == 100)
       fault.first = nudged(fault.first, random_);
     else
@@ -170,7 +170,7 @@ class Mutator {
     else if (way == 1)
       program_.settles = !program_.settles;
     else if (way == 2)
-      vary_items(program_.extra_threads, generator_.draw_thread(), Program::max_extra_threads,
+      vary_items(program_.extra_threads, generator_.draw_thread(), FuzzProgram::max_extra_threads,
                  random_);
     else
       generator_.draw_settings(way == 3);
@@ -181,19 +181,19 @@ class Mutator {
   }
 
   const FuzzPlan& plan_;
-  Program& program_;
+  FuzzProgram& program_;
   std::vector<Step>& steps_;
   Random& random_;
   Generator generator_;
 };
 
-void cut_to_size(Program& program) {
-  if (program.steps.size() > Program::max_steps) program.steps.resize(Program::max_steps);
+void cut_to_size(FuzzProgram& program) {
+  if (program.steps.size() > FuzzProgram::max_steps) program.steps.resize(FuzzProgram::max_steps);
 }
 
 }  // namespace
 
-void mutate(Program& program, const FuzzPlan& plan, Random& random) {
+void mutate(FuzzProgram& program, const FuzzPlan& plan, Random& random) {
   // A corpus fills with careless programs, which reach more; correct ones can blame more.
   if (random.one_in(program.callers == Callers::careless ? 5 : 20))
     program.callers = program.callers == Callers::careless ? Callers::correct : Callers::careless;
@@ -201,7 +201,7 @@ void mutate(Program& program, const FuzzPlan& plan, Random& random) {
   cut_to_size(program);
 }
 
-void splice(Program& program, const Program& donor, Random& random) {
+void splice(FuzzProgram& program, const FuzzProgram& donor, Random& random) {
   std::vector<Step>& steps = program.steps;
   const std::size_t position = random.below(steps.size() + 1);
   std::span<const Step> part = std::span(donor.steps).subspan(random.below(donor.steps.size() + 1));
@@ -225,7 +225,7 @@ void mutate(FuzzSchedule& schedule, std::uint64_t horizon, Random& random) {
     FuzzSchedule::Switch& point = random.pick(schedule.switches);
     point.at = (point.at + horizon + random.below(9) - 4) % horizon;
   } else {
-    vary_items(schedule.switches, draw_switch(horizon, random), Program::max_switches, random);
+    vary_items(schedule.switches, draw_switch(horizon, random), FuzzProgram::max_switches, random);
   }
 }
 

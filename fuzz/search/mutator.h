@@ -5,10 +5,10 @@
 namespace fabscope {
 
 /// Changes a step, an argument, a fault, the machine or the schedule.
-void mutate(Program& program, const FuzzPlan& plan, Random& random);
+void mutate(FuzzProgram& program, const FuzzPlan& plan, Random& random);
 
 /// Inserts some steps of the donor, or replaces the program's end by the donor's.
-void splice(Program& program, const Program& donor, Random& random);
+void splice(FuzzProgram& program, const FuzzProgram& donor, Random& random);
 
 /// Changes the policy or a seed, or adds, moves or removes a thread switch.
 void mutate(FuzzSchedule& schedule, std::uint64_t horizon, Random& random);

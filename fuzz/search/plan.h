@@ -28,7 +28,9 @@ class FuzzPlan {
   [[nodiscard]] bool uses(const Operation& operation) const;
   /// Whether such callers may use the operation, in a thread or in a callback.
   [[nodiscard]] bool allows(const Operation& operation, Callers callers, bool in_callback) const;
-  [[nodiscard]] Program decode(ByteView input) const { return Program::decode(input, keyed_); }
+  [[nodiscard]] FuzzProgram decode(ByteView input) const {
+    return FuzzProgram::decode(input, keyed_);
+  }
 
   const Registry* registry;
   /// The target's own, and then the bare machines of the built-in scenarios.
@@ -38,7 +40,7 @@ class FuzzPlan {
   Values values;
   /// From the built-in scenarios, to aim faults and to wait with.
   std::vector<std::pair<Key, Filter>> filters;
-  std::vector<Program> starting_programs;
+  std::vector<FuzzProgram> starting_programs;
 
  private:
   std::vector<std::pair<Key, const Operation*>> keyed_;

@@ -87,27 +87,27 @@ void visit_program(auto& codec, auto& program) {
   codec.choice(program.schedule.policy, FuzzSchedule::policy_count);
   codec.number(program.schedule.seed);
   codec.number(program.schedule.fault_seed);
-  codec.size(program.schedule.switches, Program::max_switches);
+  codec.size(program.schedule.switches, FuzzProgram::max_switches);
   for (auto& point : program.schedule.switches) {
     codec.number(point.at);
     codec.number(point.length);
   }
-  codec.size(program.settings, Program::max_settings);
+  codec.size(program.settings, FuzzProgram::max_settings);
   for (auto& setting : program.settings) {
     codec.number(setting.declaration);
     codec.number(setting.argument);
     codec.number(setting.value);
   }
-  codec.size(program.extra_threads, Program::max_extra_threads);
+  codec.size(program.extra_threads, FuzzProgram::max_extra_threads);
   for (auto& thread : program.extra_threads) codec.number(thread);
-  codec.size(program.faults, Program::max_faults);
+  codec.size(program.faults, FuzzProgram::max_faults);
   for (auto& fault : program.faults) {
     codec.choice(fault.type, fault_names.size());
     for (auto* field : {&fault.percent, &fault.first, &fault.times, &fault.amount})
       codec.number(*field);
     codec.number(fault.filter);
   }
-  codec.size(program.steps, Program::max_steps);
+  codec.size(program.steps, FuzzProgram::max_steps);
   for (auto& step : program.steps) {
     codec.call(step);
     if (step.operation != nullptr && !step.operation->makes.empty()) codec.number(step.tag);
@@ -123,17 +123,17 @@ void visit_program(auto& codec, auto& program) {
 
 Key key_of(std::string_view name) { return static_cast<Key>(crc32(as_bytes(name)) % 65535 + 1); }
 
-Bytes Program::encode() const {
+Bytes FuzzProgram::encode() const {
   ProgramWriter writer;
   writer.bytes.reserve(512);
   visit_program(writer, *this);
   return std::move(writer.bytes);
 }
 
-Program Program::decode(ByteView bytes,
-                        std::span<const std::pair<Key, const Operation*>> operations) {
+FuzzProgram FuzzProgram::decode(ByteView bytes,
+                                std::span<const std::pair<Key, const Operation*>> operations) {
   ProgramReader reader(bytes, operations);
-  Program program;
+  FuzzProgram program;
   visit_program(reader, program);
   return program;
 }

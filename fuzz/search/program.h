@@ -36,7 +36,7 @@ struct Step {
   std::vector<Step> callback;
 };
 
-struct Program {
+struct FuzzProgram {
   static constexpr std::size_t max_steps = 48;
   static constexpr std::size_t max_settings = 24;
   static constexpr std::size_t max_extra_threads = 3;
@@ -70,8 +70,8 @@ struct Program {
 
   [[nodiscard]] Bytes encode() const;
   /// Any bytes are a program over `operations`, which are in the order of their keys.
-  static Program decode(ByteView bytes,
-                        std::span<const std::pair<Key, const Operation*>> operations);
+  static FuzzProgram decode(ByteView bytes,
+                            std::span<const std::pair<Key, const Operation*>> operations);
 };
 
 }  // namespace fabscope

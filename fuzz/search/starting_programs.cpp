@@ -42,8 +42,8 @@ class Translator {
       flatten(scenario_.threads[thread].body, thread, threads[thread]);
     interleave(threads);
     for (const FaultSpec& fault : scenario_.faults) add_fault(fault);
-    program_.steps.resize(std::min(program_.steps.size(), Program::max_steps));
-    program_.faults.resize(std::min(program_.faults.size(), Program::max_faults));
+    program_.steps.resize(std::min(program_.steps.size(), FuzzProgram::max_steps));
+    program_.faults.resize(std::min(program_.faults.size(), FuzzProgram::max_faults));
     for (const Callers callers : {Callers::correct, Callers::careless}) {
       program_.callers = callers;
       plan_.starting_programs.push_back(program_);
@@ -174,7 +174,7 @@ class Translator {
 
   FuzzPlan& plan_;
   const Scenario& scenario_;
-  Program program_;
+  FuzzProgram program_;
   const Scenario* stage_ = nullptr;
 };
 

@@ -3,9 +3,9 @@
 namespace fabscope {
 namespace {
 
-class Steward {
+class CleanupWriter {
  public:
-  Steward(Scenario& scenario, HandleUses& uses, const FuzzPlan& plan, bool waits_for_partners)
+  CleanupWriter(Scenario& scenario, HandleUses& uses, const FuzzPlan& plan, bool waits_for_partners)
       : scenario_(scenario),
         uses_(uses),
         plan_(plan),
@@ -86,7 +86,8 @@ class Steward {
 }  // namespace
 
 void wind_up(Scenario& scenario, HandleUses& uses, const FuzzPlan& plan, const Stage& stage) {
-  Steward(scenario, uses, plan, std::ranges::any_of(stage.operations, &Operation::needs_partner))
+  CleanupWriter(scenario, uses, plan,
+                std::ranges::any_of(stage.operations, &Operation::needs_partner))
       .wind_up();
 }
 

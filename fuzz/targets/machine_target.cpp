@@ -50,7 +50,7 @@ class ProgramTarget final : public Target {
     constexpr std::uint64_t max_events = 20'000;
     constexpr std::uint64_t long_run_steps = 2'000;
     constexpr Time long_run_time = std::chrono::milliseconds(100);
-    const Program program = plan_.decode(input);
+    const FuzzProgram program = plan_.decode(input);
     const auto choices = program.schedule.choices(horizon_of(plan_, program));
     Run run(assemble(plan_, program), registry_, *choices, observer, defects_);
     while (run.step() && raw(run.state().seq()) < max_events)
@@ -65,7 +65,8 @@ class ProgramTarget final : public Target {
 
   [[nodiscard]] std::vector<Bytes> starting_inputs() const override {
     std::vector<Bytes> inputs;
-    std::ranges::transform(plan_.starting_programs, std::back_inserter(inputs), &Program::encode);
+    std::ranges::transform(plan_.starting_programs, std::back_inserter(inputs),
+                           &FuzzProgram::encode);
     return inputs;
   }
 
@@ -83,7 +84,7 @@ class ProgramTarget final : public Target {
     // Small changes alone would never leave the neighbourhood of the first inputs.
     if ((donor.empty() && random.one_in(5)) || pace_.passes_over(input, random))
       return generate(random.next());
-    Program program = plan_.decode(input);
+    FuzzProgram program = plan_.decode(input);
     if (donor.empty())
       fabscope::mutate(program, plan_, random);
     else
@@ -92,7 +93,7 @@ class ProgramTarget final : public Target {
   }
 
   [[nodiscard]] FuzzStory story_of(ByteView input) const override {
-    const Program program = plan_.decode(input);
+    const FuzzProgram program = plan_.decode(input);
     return {{.name = "fuzz-" + name(),
              .text = print_scenario(assemble(plan_, program)),
              .defects = defects_},
@@ -111,7 +112,7 @@ class ProgramTarget final : public Target {
   void weigh_stages() const {
     for (std::uint64_t sum = 0;
          const Stage& stage : std::span(plan_.stages).first(plan_.own_stage_count)) {
-      const Program bare{.stage = stage.key};
+      const FuzzProgram bare{.stage = stage.key};
       const auto choices = bare.schedule.choices(1);
       TraceObserver nobody;
       Run run(assemble(plan_, bare), registry_, *choices, nobody);
@@ -132,15 +133,15 @@ class ProgramTarget final : public Target {
 /// Its inputs are programs of which only the schedule counts.
 class ScenarioTarget final : public Target {
  public:
-  ScenarioTarget(const Registry& registry, Recipe recipe)
-      : Target("scenario-" + std::filesystem::path(recipe.name).stem().string()),
+  ScenarioTarget(const Registry& registry, RunConfig config)
+      : Target("scenario-" + std::filesystem::path(config.name).stem().string()),
         registry_(registry),
-        recipe_(std::move(recipe)),
-        scenario_(prepare_scenario(recipe_, registry)) {}
+        config_(std::move(config)),
+        scenario_(prepare_scenario(config_, registry)) {}
 
   [[nodiscard]] Result run(ByteView input, TraceObserver& observer) const override {
     const auto choices = choices_for(input);
-    Run run(scenario_, registry_, *choices, observer, recipe_.defects);
+    Run run(scenario_, registry_, *choices, observer, config_.defects);
     run.run_to_end();
     Result result = result_of(run);
     for (const auto& [sentence, cause] : run.untried().parts) result.untried.insert(sentence);
@@ -152,19 +153,19 @@ class ScenarioTarget final : public Target {
 
   [[nodiscard]] Bytes generate(std::uint64_t seed) const override {
     Random random(seed);
-    return Program{.schedule = draw_schedule(random)}.encode();
+    return FuzzProgram{.schedule = draw_schedule(random)}.encode();
   }
 
   [[nodiscard]] Bytes mutate(ByteView input, ByteView /*donor*/,
                              std::uint64_t seed) const override {
     Random random(seed);
-    Program program{.schedule = Program::decode(input, {}).schedule};
+    FuzzProgram program{.schedule = FuzzProgram::decode(input, {}).schedule};
     fabscope::mutate(program.schedule, horizon_for(random.next()), random);
     return program.encode();
   }
 
   [[nodiscard]] FuzzStory story_of(ByteView input) const override {
-    return {recipe_, choices_for(input)};
+    return {config_, choices_for(input)};
   }
 
  private:
@@ -172,12 +173,12 @@ class ScenarioTarget final : public Target {
   static std::uint64_t horizon_for(std::uint64_t seed) { return std::uint64_t{16} << seed % 9; }
 
   static std::unique_ptr<ChoiceSource> choices_for(ByteView input) {
-    const FuzzSchedule schedule = Program::decode(input, {}).schedule;
+    const FuzzSchedule schedule = FuzzProgram::decode(input, {}).schedule;
     return schedule.choices(horizon_for(schedule.seed));
   }
 
   const Registry& registry_;
-  Recipe recipe_;
+  RunConfig config_;
   Scenario scenario_;
 };
 
@@ -189,8 +190,8 @@ std::unique_ptr<Target> make_machine_target(const Registry& registry, std::strin
   return std::make_unique<ProgramTarget>(registry, transport, target, std::move(defects));
 }
 
-std::unique_ptr<Target> make_scenario_target(const Registry& registry, Recipe recipe) {
-  return std::make_unique<ScenarioTarget>(registry, std::move(recipe));
+std::unique_ptr<Target> make_scenario_target(const Registry& registry, RunConfig config) {
+  return std::make_unique<ScenarioTarget>(registry, std::move(config));
 }
 
 }  // namespace fabscope

@@ -14,6 +14,7 @@ namespace fabscope {
                                                           std::vector<std::string> defects);
 
 /// Its inputs are the schedule and the random faults of one scenario. Throws InputError.
-[[nodiscard]] std::unique_ptr<Target> make_scenario_target(const Registry& registry, Recipe recipe);
+[[nodiscard]] std::unique_ptr<Target> make_scenario_target(const Registry& registry,
+                                                           RunConfig config);
 
 }  // namespace fabscope

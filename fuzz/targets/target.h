@@ -2,8 +2,8 @@
 
 #include <set>
 
-#include "replay/store/metadata.h"
 #include "replay/run/symptom.h"
+#include "replay/store/metadata.h"
 
 namespace fabscope {
 
@@ -11,12 +11,12 @@ using Failure = Symptom;
 
 /// A run of the machine that an input stands for.
 struct FuzzStory {
-  Recipe recipe;
+  RunConfig config;
   std::unique_ptr<ChoiceSource> choices;
 };
 
 /// What a fuzzer's bytes are fed to. Any bytes are a valid input.
-class Target : public Pinned {
+class Target : public Immovable {
  public:
   struct Result {
     std::optional<Failure> failure;

@@ -5,12 +5,12 @@
 #include <algorithm>
 
 #include "core/base/text.h"
+#include "fuzz/parsers/parser_targets.h"
 #include "fuzz/targets/decoder_target.h"
 #include "fuzz/targets/machine_target.h"
-#include "fuzz/parsers/parser_targets.h"
+#include "replay/minimize/scenario_edits.h"
 #include "replay/run/builtin_scenarios.h"
 #include "replay/run/record.h"
-#include "replay/minimize/scenario_edits.h"
 
 namespace fabscope {
 
@@ -55,12 +55,12 @@ std::unique_ptr<Target> make_target(const Registry& registry, const std::string&
   if (std::ranges::find(known, name) == known.end() && !std::filesystem::exists(name, ignored))
     throw InputError(
         fmt::format("{}: no such target, scenario or file{}", name, suggestion(name, known)));
-  Recipe recipe = find_scenario(name);
-  recipe.defects = std::move(defects);
+  RunConfig config = find_scenario(name);
+  config.defects = std::move(defects);
   // Each worker would find that out for itself, again and again.
-  if (registry.module.path.empty() && module_line(prepare_scenario(recipe, registry)))
+  if (registry.module.path.empty() && module_line(prepare_scenario(config, registry)))
     throw InputError(fmt::format("{}: the scenario has a module, so give --module FILE", name));
-  return make_scenario_target(registry, std::move(recipe));
+  return make_scenario_target(registry, std::move(config));
 }
 
 }  // namespace fabscope

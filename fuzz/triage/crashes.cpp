@@ -15,7 +15,7 @@ namespace fabscope {
 namespace {
 
 /// A number that a child process can leave for its parent, however it ends.
-class SharedCount : Pinned {
+class SharedCount : Immovable {
  public:
   SharedCount()
       : page_(mmap(nullptr, sizeof(std::uint64_t), PROT_READ | PROT_WRITE,

@@ -4,12 +4,12 @@
 #include <unistd.h>
 
 #include "core/base/text.h"
-#include "replay/io/child.h"
 #include "fuzz/campaign/folder.h"
 #include "fuzz/campaign/worker_command.h"
+#include "replay/io/child.h"
 #include "replay/minimize/minimizer.h"
-#include "replay/run/record.h"
 #include "replay/minimize/scenario_edits.h"
+#include "replay/run/record.h"
 
 namespace fabscope {
 namespace {
@@ -20,12 +20,12 @@ constexpr std::string_view minimize_request = "--minimize";
 constexpr std::uint64_t steps_before_a_crash = 20'000;  ///< A guess, for the minimiser's limits.
 constexpr std::uint64_t max_story_steps = Scenario::Limits().steps + 1;
 
-std::size_t operations_in(const Recipe& recipe, const Registry& registry) {
-  return operation_count(prepare_scenario(recipe, registry));
+std::size_t operations_in(const RunConfig& config, const Registry& registry) {
+  return operation_count(prepare_scenario(config, registry));
 }
 
-Teller teller_here(const Registry& registry) {
-  return [&registry](const Story& story, std::uint64_t max_steps) -> Telling {
+StoryRunner runner_here(const Registry& registry) {
+  return [&registry](const Story& story, std::uint64_t max_steps) -> StoryResult {
     try {
       return tell(story, registry, max_steps);
     } catch (const InputError&) {
@@ -35,36 +35,37 @@ Teller teller_here(const Registry& registry) {
 }
 
 /// It tells of crashes alone, and gives up on all after half a minute, since each run is a process.
-Teller teller_of_crashes(const Registry& registry) {
+StoryRunner runner_of_crashes(const Registry& registry) {
   const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(30);
-  return [&registry, deadline](const Story& story, std::uint64_t max_steps) -> Telling {
+  return [&registry, deadline](const Story& story, std::uint64_t max_steps) -> StoryResult {
     if (std::chrono::steady_clock::now() > deadline) return {};
     const auto crash = crash_of([&] { static_cast<void>(tell(story, registry, max_steps)); });
-    return crash ? Telling{{*crash}} : Telling{};
+    return crash ? StoryResult{{*crash}} : StoryResult{};
   };
 }
 
 /// Two comments: what fails, and how to see it.
-std::string heading(const Symptom& symptom, const Recipe& recipe, const Registry& registry) {
+std::string heading(const Symptom& symptom, const RunConfig& config, const Registry& registry) {
   std::string message = symptom.message;
   std::ranges::replace(message, '\n', ' ');
   std::string advice =
       "It needs the schedule in its capture, or a search: fabscope run THIS_FILE --explore 10000";
-  if (recipe.seed)
-    advice = fmt::format("To see it: fabscope run THIS_FILE --seed {}", *recipe.seed);
+  if (config.seed)
+    advice = fmt::format("To see it: fabscope run THIS_FILE --seed {}", *config.seed);
   if (symptom.cause == "crash") {
     message.resize(std::min(message.size(), message.find(" (")));  // An address in one build.
     advice = "To see it under the sanitizers: fabscope fuzz THIS_FILE --dir DIR --stop-at-first";
   }
-  for (const std::string& defect : recipe.defects) advice += " --defect " + defect;
+  for (const std::string& defect : config.defects) advice += " --defect " + defect;
   if (!registry.module.path.empty()) advice += " --module MODULE";
   return fmt::format("# {}: {}\n# {}\n", symptom.cause, message, advice);
 }
 
-const Symptom* goal_in(const Telling& telling, std::string_view rule) {
-  for (const auto* symptoms : {&telling.failures, &telling.findings})
+const Symptom* goal_in(const StoryResult& outcome, std::string_view rule) {
+  for (const auto* symptoms : {&outcome.failures, &outcome.findings})
     for (const Symptom& symptom : *symptoms)
-      if (rule.empty() ? symptoms == &telling.failures : symptom.cause == rule) return &symptom;
+      if (rule.empty() ? symptoms == &outcome.failures : symptom.cause == rule)
+        return &symptom;
   return nullptr;
 }
 
@@ -78,28 +79,28 @@ bool minimize_here(const Registry& registry, const fs::path& capture, const fs::
   const std::uint64_t max_steps = reader.condition() == CaptureReader::Condition::whole
                                       ? max_story_steps
                                       : 4 * (reader.event_count() + original.choices.size()) + 1000;
-  Teller teller = teller_of_crashes(registry);
-  Telling telling = teller(original, max_steps);
-  if (telling.failures.empty()) {
-    teller = teller_here(registry);
-    telling = tell(original, registry, max_steps);
+  StoryRunner runner = runner_of_crashes(registry);
+  StoryResult outcome = runner(original, max_steps);
+  if (outcome.failures.empty()) {
+    runner = runner_here(registry);
+    outcome = tell(original, registry, max_steps);
   } else {
-    telling.step_count = steps_before_a_crash;
+    outcome.step_count = steps_before_a_crash;
   }
-  const Symptom* goal = goal_in(telling, rule);
+  const Symptom* goal = goal_in(outcome, rule);
   if (goal == nullptr && reader.condition() == CaptureReader::Condition::damaged)
     throw InputError(reader.warning());
   if (goal == nullptr) return false;
 
-  Story story = minimize(original, telling, *goal, registry, teller);
+  Story story = minimize(original, outcome, *goal, registry, runner);
   // The heading moves the lines that an expectation's message names.
   Story headed = story;
-  headed.recipe.text.insert(0, "#\n#\n");
-  const Telling last = teller(headed, max_steps);
+  headed.config.text.insert(0, "#\n#\n");
+  const StoryResult last = runner(headed, max_steps);
   const Symptom* shown = goal_in(last, goal->cause);
-  story.recipe.text.insert(0, heading(shown == nullptr ? *goal : *shown, story.recipe, registry));
+  story.config.text.insert(0, heading(shown == nullptr ? *goal : *shown, story.config, registry));
   record_guarded(std::bind_front(&Story::execute, std::cref(story), std::cref(registry)),
-                 metadata_for(story.recipe, registry), output);
+                 metadata_for(story.config, registry), output);
   return true;
 }
 
@@ -136,8 +137,8 @@ Minimized minimize_capture(const Registry& registry, const fs::path& capture,
   if (!minimize_here(registry, capture, output, rule) &&
       (!rule.empty() || !minimize_in_worker(capture, output)))
     throw InputError(why_not(CaptureReader(capture), rule));
-  const Recipe before = CaptureReader(capture).metadata().recipe.value_or(Recipe());
-  const Recipe after = CaptureReader(output).metadata().recipe.value_or(Recipe());
+  const RunConfig before = CaptureReader(capture).metadata().config.value_or(RunConfig());
+  const RunConfig after = CaptureReader(output).metadata().config.value_or(RunConfig());
   return {Failure::from_text(scenario_summary(after.text)), after.text,
           operations_in(before, registry), operations_in(after, registry)};
 }
@@ -158,23 +159,23 @@ KeptFailure keep_failure(const Registry& registry, const Target& target, const F
   const fs::path least = scratch.path() / "least.fabcap";
   record_guarded(
       [&](TraceObserver& observer, const auto& go_on, const auto& look) {
-        Run run(prepare_scenario(story.recipe, registry), registry, *story.choices, observer,
-                story.recipe.defects);
+        Run run(prepare_scenario(story.config, registry), registry, *story.choices, observer,
+                story.config.defects);
         while (run.step() && go_on(run)) {
         }
         look(run);
       },
-      metadata_for(story.recipe, registry), whole);
+      metadata_for(story.config, registry), whole);
   // If the minimiser meets another crash, or finds nothing to keep, the whole run is kept.
   const bool minimized =
       !crash_of([&] { minimize_capture(registry, whole, least); }) && fs::exists(least);
-  Recipe recipe = story.recipe;
-  if (minimized) recipe = CaptureReader(least).metadata().recipe.value_or(recipe);
+  RunConfig config = story.config;
+  if (minimized) config = CaptureReader(least).metadata().config.value_or(config);
   if (minimized && failure.cause != "crash")
-    kept.failure.message = Failure::from_text(scenario_summary(recipe.text)).message;
+    kept.failure.message = Failure::from_text(scenario_summary(config.text)).message;
   kept.scenario = stem + ".fab";
-  kept.operation_count = operations_in(recipe, registry);
-  OutputFile(kept.scenario, Overwrite::allow).commit(recipe.text);
+  kept.operation_count = operations_in(config, registry);
+  OutputFile(kept.scenario, Overwrite::allow).commit(config.text);
   if (fs::exists(whole)) copy_over(minimized ? least : whole, kept.capture = stem + ".fabcap");
   return kept;
 }

@@ -4,14 +4,14 @@
 
 #include <algorithm>
 
-#include "core/hosting/hosted_commands.h"
 #include "core/base/text.h"
+#include "core/hosting/hosted_commands.h"
 #include "fuzz/verify/preconditions.h"
 #include "fuzz/verify/recorded_failure.h"
 #include "fuzz/verify/trials.h"
+#include "replay/minimize/scenario_edits.h"
 #include "replay/run/capture_verdict.h"
 #include "replay/run/recorded_choices.h"
-#include "replay/minimize/scenario_edits.h"
 #include "replay/run/story.h"
 
 namespace fabscope {
@@ -39,16 +39,16 @@ class Audience final : public TraceObserver {
 
 class Verifier {
  public:
-  Verifier(CaptureReader& capture, const Recipe& recipe, const Registry& registry)
+  Verifier(CaptureReader& capture, const RunConfig& config, const Registry& registry)
       : capture_(capture),
         registry_(registry),
-        recipe_(recipe),
+        config_(config),
         scenario_(recorded_scenario(capture.metadata(), registry)),
         failure_(capture_verdict(capture, capture.findings(), registry), scenario_),
         missing_(read_recording()) {}
 
   ReplayResult run() {
-    Recipe mended = recipe_;
+    RunConfig mended = config_;
     mended.defects.clear();
     Milestones milestones;
     EventDigest digest;
@@ -70,7 +70,7 @@ class Verifier {
       return result();
     }
 
-    if (!recipe_.defects.empty() && !missing_.are_met()) try_with_defects();
+    if (!config_.defects.empty() && !missing_.are_met()) try_with_defects();
     if (hosts_programs(scenario_))
       note_programs();
     else
@@ -121,7 +121,7 @@ class Verifier {
   /// with them off is the fix.
   void try_with_defects() {
     Milestones control;
-    const Outcome outcome = execute_recorded(capture_, recipe_, registry_, control);
+    const Outcome outcome = execute_recorded(capture_, config_, registry_, control);
     missing_.meet(control);
     if (failure_.repeated_in(outcome.verdict).failed()) missing_.waive();
   }
@@ -194,7 +194,7 @@ class Verifier {
     verdict_.add(failure_.related_in(verdict, &run.state()));
     std::erase_if(verdict.unmet, std::mem_fn(&Unmet::unreached));
     if (!verdict_.failed() && verdict.failed() && unrelated_count_++ == 0)
-      first_unrelated_ = verdict.failures(recipe_.name).at(0);
+      first_unrelated_ = verdict.failures(config_.name).at(0);
   }
 
   void conclude() {
@@ -222,7 +222,7 @@ class Verifier {
 
   CaptureReader& capture_;
   const Registry& registry_;
-  const Recipe& recipe_;
+  const RunConfig& config_;
   const Scenario scenario_;
   RecordedFailure failure_;
   const Verdict& recorded_ = failure_.verdict();
@@ -241,9 +241,9 @@ class Verifier {
 
 ReplayResult verify(const std::filesystem::path& path, const Registry& registry) {
   CaptureReader capture(path);
-  const std::optional<Recipe>& recipe = capture.metadata().recipe;
-  if (!recipe) return replay(path, registry, ReplayMode::exact);
-  return Verifier(capture, *recipe, registry).run();
+  const std::optional<RunConfig>& config = capture.metadata().config;
+  if (!config) return replay(path, registry, ReplayMode::exact);
+  return Verifier(capture, *config, registry).run();
 }
 
 }  // namespace fabscope

@@ -16,7 +16,7 @@ struct ExportedEvent {
 };
 
 /// Writes one format. It sees the whole trace twice, also the events that are not wanted.
-class EventWriter : public Pinned {
+class EventWriter : public Immovable {
  public:
   /// The first pass, before the findings are known, with the wanted events only.
   virtual void survey(const Event& /*event*/, const State& /*state*/) {}

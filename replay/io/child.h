@@ -11,7 +11,7 @@
 namespace fabscope {
 
 /// A child process that never outlives its parent, or this object.
-class Child : Pinned {
+class Child : Immovable {
  public:
   /// Runs `work` in a copy of this process, and exits with its result.
   explicit Child(const std::function<int()>& work);

@@ -7,8 +7,8 @@
 
 #include <algorithm>
 
-#include "core/trace/event.h"
 #include "core/base/input_error.h"
+#include "core/trace/event.h"
 
 #define ZLIB_CONST
 #include <zlib.h>
@@ -18,7 +18,7 @@
 
 namespace fabscope {
 
-class InputStream::Source : public Pinned {
+class InputStream::Source : public Immovable {
  public:
   /// Fills the front of `room`, and returns how much: 0 at the end. Throws InputError.
   virtual std::size_t read(MutableBytes room) = 0;
@@ -195,7 +195,7 @@ bool starts_zstd(ByteView head) {
 
 }  // namespace
 
-class InputStream::Spool : public Pinned {
+class InputStream::Spool : public Immovable {
  public:
   /// `head` has been read from `pipe` already.
   Spool(std::unique_ptr<Source> pipe, ByteView head) : pipe_(std::move(pipe)) {

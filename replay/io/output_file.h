@@ -13,7 +13,7 @@ enum class Overwrite : bool { refuse, allow };
 /// A file being made. An existing one is refused or, if allowed, replaced only by `commit`; until
 /// then it is untouched. Without `commit` or `keep`, nothing new is left behind. A path that
 /// another OutputFile is making, in any process, is always refused.
-class OutputFile : Pinned {
+class OutputFile : Immovable {
  public:
   /// The file is never seen without its `first_contents`. Throws InputError, as does `commit`.
   OutputFile(std::filesystem::path path, Overwrite overwrite, ByteView first_contents = {});
@@ -33,7 +33,7 @@ class OutputFile : Pinned {
 
  private:
   /// An open file, whose lock tells other writers to keep away.
-  class Claim : Pinned {
+  class Claim : Immovable {
    public:
     ~Claim() override { release(); }
     /// Owns the descriptor. False if another writer has the file.
@@ -64,7 +64,7 @@ void write_whole(const std::filesystem::path& path, std::string_view contents);
 void make_folder(const std::filesystem::path& path);
 
 /// A private folder that is removed with all that it holds.
-class TemporaryFolder : Pinned {
+class TemporaryFolder : Immovable {
  public:
   TemporaryFolder();
   ~TemporaryFolder() override;

@@ -10,7 +10,7 @@ namespace fabscope {
 /// Does jobs beside its caller, in order. Its thread starts with the first job, so that the short
 /// runs of a fuzzer never have one. Once a job has thrown, no other runs and every call throws
 /// that.
-class SideThread : Pinned {
+class SideThread : Immovable {
  public:
   /// A `backlog` of several unfinished jobs rides out the moments when one thread is held up.
   explicit SideThread(std::size_t backlog = 1);

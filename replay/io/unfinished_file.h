@@ -9,7 +9,7 @@ namespace fabscope {
 
 /// While it lives, Ctrl-C removes the file, or the folder and the files in it. An empty report
 /// would pass for one without failures.
-class UnfinishedFile : Pinned {
+class UnfinishedFile : Immovable {
  public:
   explicit UnfinishedFile(const std::filesystem::path& path);
   ~UnfinishedFile() override;

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "replay/run/record.h"
 #include "replay/minimize/scenario_edits.h"
+#include "replay/run/record.h"
 
 namespace fabscope {
 namespace {
@@ -14,17 +14,17 @@ bool shows(std::span<const Symptom> symptoms, const Symptom& wanted) {
 
 class Minimizer {
  public:
-  Minimizer(const Story& original, Telling telling, const Symptom& goal, const Registry& registry,
-            const Teller& teller)
+  Minimizer(const Story& original, StoryResult outcome, const Symptom& goal,
+            const Registry& registry, const StoryRunner& runner)
       : registry_(registry),
-        teller_(teller),
+        teller_(runner),
         goal_(goal),
         best_(original),
-        telling_(std::move(telling)),
-        scenario_(prepare_scenario(original.recipe, registry)),
+        telling_(std::move(outcome)),
+        scenario_(prepare_scenario(original.config, registry)),
         goal_fails_(shows(telling_.failures, goal)),
         steps_left_(std::max(least_budget, runs_of_a_long_story * telling_.step_count)),
-        needs_defects_(!original.recipe.defects.empty() && passes_without_defects(original)),
+        needs_defects_(!original.config.defects.empty() && passes_without_defects(original)),
         needs_faults_(goal.is_a_lack() && !scenario_.faults.empty() &&
                       passes_without_faults(original)) {}
 
@@ -49,25 +49,25 @@ class Minimizer {
   static constexpr std::uint64_t seeds_for_an_edit = 32;
   static constexpr std::uint64_t seeds_at_the_end = 500;
 
-  Telling run(const Story& story) {
+  StoryResult run(const Story& story) {
     constexpr std::uint64_t cost_of_setting_up = 100;
-    Telling telling = teller_(story, 2 * telling_.step_count + 1000);
-    steps_left_ -= std::min(steps_left_, telling.step_count + cost_of_setting_up);
-    return telling;
+    StoryResult outcome = teller_(story, 2 * telling_.step_count + 1000);
+    steps_left_ -= std::min(steps_left_, outcome.step_count + cost_of_setting_up);
+    return outcome;
   }
 
   bool passes_without_defects(Story story) {
-    story.recipe.defects.clear();
+    story.config.defects.clear();
     return run(story).failures.empty();
   }
 
   bool passes_without_faults(Story story) {
-    Scenario scenario = prepare_scenario(story.recipe, registry_);
+    Scenario scenario = prepare_scenario(story.config, registry_);
     scenario.faults.clear();
-    story.recipe.text = print_scenario(scenario);
-    story.recipe.settings.clear();
-    const Telling telling = run(story);
-    return telling.step_count != 0 && !shows(telling.failures, goal_);
+    story.config.text = print_scenario(scenario);
+    story.config.settings.clear();
+    const StoryResult outcome = run(story);
+    return outcome.step_count != 0 && !shows(outcome.failures, goal_);
   }
 
   [[nodiscard]] bool has_injections() const {
@@ -77,31 +77,32 @@ class Minimizer {
   /// Keeps the story if it is about the same fault.
   bool try_story(Story story) {
     if (steps_left_ == 0) return false;
-    Telling telling = run(story);
+    StoryResult outcome = run(story);
     const auto known_failure = [&](const Symptom& it) { return shows(telling_.failures, it); };
     const auto known_rule = [&](const Symptom& it) {
       return std::ranges::count(telling_.findings, it.cause, &Symptom::cause) != 0;
     };
-    if (!shows(goal_fails_ ? telling.failures : telling.findings, goal_) ||
-        !std::ranges::all_of(telling.failures, known_failure) ||
-        !std::ranges::all_of(telling.findings, known_rule))
+    if (!shows(goal_fails_ ? outcome.failures : outcome.findings, goal_) ||
+        !std::ranges::all_of(outcome.failures, known_failure) ||
+        !std::ranges::all_of(outcome.findings, known_rule))
       return false;
     // A run that crashed could not say what it chose.
-    if (telling.step_count != 0) story.choices = telling.choices;
+    if (outcome.step_count != 0) story.choices = outcome.choices;
     Story followed = story;
-    if (telling.step_count != 0) followed.recipe.seed.reset();
+    if (outcome.step_count != 0) followed.config.seed.reset();
     if ((needs_defects_ && !passes_without_defects(followed)) ||
         (needs_faults_ && !passes_without_faults(followed)))
       return false;
     best_ = std::move(story);
     next_ = std::move(followed);
-    telling_.step_count = telling.step_count == 0 ? telling_.step_count : telling.step_count;
+    telling_.step_count =
+        outcome.step_count == 0 ? telling_.step_count : outcome.step_count;
     return true;
   }
 
   bool try_seeds(Story story, std::uint64_t count) {
     for (std::uint64_t seed = 1; seed <= count; ++seed) {
-      story.recipe.seed = seed;
+      story.config.seed = seed;
       if (try_story(story)) return true;
     }
     return false;
@@ -109,17 +110,17 @@ class Minimizer {
 
   [[nodiscard]] Story with_text(const Scenario& scenario) const {
     Story story = next_;
-    story.recipe.text = print_scenario(scenario);
-    story.recipe.settings.clear();
+    story.config.text = print_scenario(scenario);
+    story.config.settings.clear();
     return story;
   }
 
   bool try_scenario(Scenario scenario, std::uint64_t seed_count) {
     prune(scenario);
     const Story story = with_text(scenario);
-    if (story.recipe.text == best_.recipe.text) return false;
+    if (story.config.text == best_.config.text) return false;
     const bool shorter =
-        std::ranges::count(story.recipe.text, '\n') < std::ranges::count(best_.recipe.text, '\n');
+        std::ranges::count(story.config.text, '\n') < std::ranges::count(best_.config.text, '\n');
     bool kept = try_story(story) || try_seeds(story, shorter ? seed_count : seed_count / 8);
     // With fewer operations before it, the place where a fault has to strike comes earlier.
     for (std::size_t index = 0; shorter && index < scenario.faults.size(); ++index) {
@@ -130,7 +131,7 @@ class Minimizer {
         kept = try_story(with_text(shifted));
       }
     }
-    if (kept) scenario_ = prepare_scenario(best_.recipe, registry_);
+    if (kept) scenario_ = prepare_scenario(best_.config, registry_);
     return kept;
   }
 
@@ -176,11 +177,11 @@ class Minimizer {
   }
 
   const Registry& registry_;
-  const Teller& teller_;
+  const StoryRunner& teller_;
   const Symptom& goal_;
   Story best_;
   Story next_ = best_;  ///< The same by its choices, which survive an edit better than a seed does.
-  Telling telling_;     ///< Of the original, but with the length of the best.
+  StoryResult telling_;  ///< Of the original, but with the length of the best.
   Scenario scenario_;
   bool goal_fails_;
   std::uint64_t steps_left_;
@@ -190,12 +191,12 @@ class Minimizer {
 
 }  // namespace
 
-Story minimize(const Story& original, const Telling& telling, const Symptom& goal,
-               const Registry& registry, const Teller& teller) {
-  Story least = Minimizer(original, telling, goal, registry, teller).minimize();
+Story minimize(const Story& original, const StoryResult& outcome, const Symptom& goal,
+               const Registry& registry, const StoryRunner& runner) {
+  Story least = Minimizer(original, outcome, goal, registry, runner).minimize();
   // Nothing happens in a run in which nothing is done, which says nothing about the original.
   const bool is_empty =
-      goal.is_a_lack() && !uses_a_transport(prepare_scenario(least.recipe, registry));
+      goal.is_a_lack() && !uses_a_transport(prepare_scenario(least.config, registry));
   if (is_empty) return original;
   return least;
 }

@@ -2,13 +2,13 @@
 
 #include <fmt/format.h>
 
-#include "core/scenario/event_names.h"
 #include "core/base/text.h"
+#include "core/scenario/event_names.h"
 #include "replay/run/builtin_scenarios.h"
 
 namespace fabscope {
 
-Recipe find_scenario(const std::string& path_or_name) {
+RunConfig find_scenario(const std::string& path_or_name) {
   std::error_code ignored;
   const bool exists = std::filesystem::exists(path_or_name, ignored);
   std::vector<std::string_view> names;
@@ -23,9 +23,9 @@ Recipe find_scenario(const std::string& path_or_name) {
   return {path_or_name, read_text(path_or_name)};
 }
 
-Scenario prepare_scenario(const Recipe& recipe, const Registry& registry) {
-  registry.require_defects(recipe.defects);
-  return parse_scenario(recipe.text, recipe.name, registry, recipe.settings);
+Scenario prepare_scenario(const RunConfig& config, const Registry& registry) {
+  registry.require_defects(config.defects);
+  return parse_scenario(config.text, config.name, registry, config.settings);
 }
 
 void require_known_names(const Scenario& scenario, const Registry& registry) {
@@ -43,16 +43,16 @@ void require_known_names(const Scenario& scenario, const Registry& registry) {
 }
 
 Scenario recorded_scenario(const Metadata& metadata, const Registry& registry) try {
-  if (!metadata.recipe) return {};
-  return parse_scenario(metadata.recipe->text, metadata.recipe->name, registry,
-                        metadata.recipe->settings);
+  if (!metadata.config) return {};
+  return parse_scenario(metadata.config->text, metadata.config->name, registry,
+                        metadata.config->settings);
 } catch (const InputError&) {
   return {};
 }
 
-Metadata metadata_for(const Recipe& recipe, const Registry& registry) {
+Metadata metadata_for(const RunConfig& config, const Registry& registry) {
   Metadata metadata{
-      .recipe = recipe, .module_path = registry.module.path, .module_hash = registry.module.hash};
+      .config = config, .module_path = registry.module.path, .module_hash = registry.module.hash};
   for (const Transport& transport : registry.transports())
     metadata.revisions.emplace(transport.name, std::to_string(transport.revision));
   return metadata;

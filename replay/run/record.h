@@ -6,10 +6,11 @@
 namespace fabscope {
 
 /// The scenario at that path or, if there is no such file, the built-in one. Throws InputError.
-[[nodiscard]] Recipe find_scenario(const std::string& path_or_name);
+[[nodiscard]] RunConfig find_scenario(const std::string& path_or_name);
 
-/// Checks the recipe's defects, and parses its scenario with its settings. Throws InputError.
-[[nodiscard]] Scenario prepare_scenario(const Recipe& recipe, const Registry& registry);
+/// Checks the configuration's defects, and parses its scenario with its settings. Throws
+/// InputError.
+[[nodiscard]] Scenario prepare_scenario(const RunConfig& config, const Registry& registry);
 
 /// Throws InputError for a name in a filter that no event can have. Where a user's code brings
 /// names of its own, that is left to the verdict.
@@ -19,7 +20,7 @@ void require_known_names(const Scenario& scenario, const Registry& registry);
 /// excuses none, for an import or if it does not parse.
 [[nodiscard]] Scenario recorded_scenario(const Metadata& metadata, const Registry& registry);
 
-[[nodiscard]] Metadata metadata_for(const Recipe& recipe, const Registry& registry);
+[[nodiscard]] Metadata metadata_for(const RunConfig& config, const Registry& registry);
 
 /// How a run went.
 struct Outcome {

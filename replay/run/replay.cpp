@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "core/hosting/hosted_commands.h"
 #include "core/base/text.h"
+#include "core/hosting/hosted_commands.h"
 #include "replay/run/capture_verdict.h"
 #include "replay/run/comparer.h"
 #include "replay/run/recorded_choices.h"
@@ -41,26 +41,26 @@ class Replayer {
       : capture_(path), registry_(registry) {}
 
   ReplayResult run(ReplayMode mode) {
-    const std::optional<Recipe>& recipe = capture_.metadata().recipe;
-    ReplayResult result = recipe ? compare(*recipe) : check_import();
+    const std::optional<RunConfig>& config = capture_.metadata().config;
+    ReplayResult result = config ? compare(*config) : check_import();
     const bool is_damaged = capture_.condition() == Condition::damaged;
     const bool wants_update = is_damaged ? mode == ReplayMode::force_update
                                          : mode != ReplayMode::exact && result.verdict.failed();
-    if (recipe && wants_update) return update(*recipe, mode == ReplayMode::force_update);
+    if (config && wants_update) return update(*config, mode == ReplayMode::force_update);
     if (capture_.condition() == Condition::incomplete) capture_.require_sound_start();
     result.verdict.add(verdict_on_condition(capture_));
     return result;
   }
 
  private:
-  ReplayResult compare(const Recipe& recipe) {
+  ReplayResult compare(const RunConfig& config) {
     Comparer comparer(capture_, registry_.layouts());
     const Outcome outcome =
-        execute_recorded(capture_, recipe, registry_, comparer, [&] { return comparer.done(); });
+        execute_recorded(capture_, config, registry_, comparer, [&] { return comparer.done(); });
     comparer.finish();
     if (const auto& difference = comparer.difference()) {
       std::vector<std::string> details = difference->details;
-      const Metadata current = metadata_for(recipe, registry_);
+      const Metadata current = metadata_for(config, registry_);
       for (const auto& [model, revision] : capture_.metadata().revisions)
         if (current.revisions.contains(model) && current.revisions.at(model) != revision)
           details.push_back(
@@ -73,18 +73,18 @@ class Replayer {
       if (comparer.digest() != capture_.metadata().digest) return wrong_digest();
       if (auto other = first_other_error(findings, outcome.findings)) return std::move(*other);
     }
-    return reproduced(recipe, findings);
+    return reproduced(config, findings);
   }
 
   /// It passes, but must not read as if the run had.
-  ReplayResult reproduced(const Recipe& recipe, std::span<const Finding> findings) {
+  ReplayResult reproduced(const RunConfig& config, std::span<const Finding> findings) {
     constexpr std::size_t max_named = 10;
     const Verdict recorded = capture_verdict(capture_, findings, registry_);
     ReplayResult result{
         fmt::format("reproduced {}{}{}", counted(capture_.event_count(), "event"),
                     findings.empty() ? "" : " and " + tally(findings),
                     recorded.failed() ? "; the run fails, as it did when it was recorded" : "")};
-    for (const std::string& failure : recorded.failures(recipe.name))
+    for (const std::string& failure : recorded.failures(config.name))
       if (result.verdict.examined.size() < max_named)
         result.verdict.examined.push_back("reproduced " + failure);
     return result;
@@ -96,10 +96,10 @@ class Replayer {
                             ": the stored digest is not that of the events"}}};
   }
 
-  ReplayResult update(const Recipe& recipe, bool force) {
-    CaptureWriter writer(capture_.path(), Overwrite::allow, metadata_for(recipe, registry_),
+  ReplayResult update(const RunConfig& config, bool force) {
+    CaptureWriter writer(capture_.path(), Overwrite::allow, metadata_for(config, registry_),
                          registry_.layouts());
-    Outcome outcome = execute_recorded(capture_, recipe, registry_, writer);
+    Outcome outcome = execute_recorded(capture_, config, registry_, writer);
     // The programs do not run again, so what became of them stands.
     std::ranges::copy_if(capture_verdict(capture_, {}, registry_).unmet,
                          std::back_inserter(outcome.verdict.unmet),
@@ -151,10 +151,10 @@ ReplayResult replay(const std::filesystem::path& path, const Registry& registry,
   return Replayer(path, registry).run(mode);
 }
 
-Outcome execute_recorded(CaptureReader& capture, const Recipe& recipe, const Registry& registry,
+Outcome execute_recorded(CaptureReader& capture, const RunConfig& config, const Registry& registry,
                          TraceObserver& observer, const std::function<bool()>& is_done) try {
   RecordedChoices choices(capture);
-  Run run(prepare_scenario(recipe, registry), registry, choices, observer, recipe.defects);
+  Run run(prepare_scenario(config, registry), registry, choices, observer, config.defects);
   while (choices.step(run) && !(is_done && is_done())) {
   }
   return Outcome::of(run);

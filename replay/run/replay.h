@@ -22,8 +22,9 @@ struct ReplayResult {
 [[nodiscard]] ReplayResult replay(const std::filesystem::path& path, const Registry& registry,
                                   ReplayMode mode);
 
-/// Runs the recipe with the capture's choices, to its end or until `is_done`. Throws InputError.
-[[nodiscard]] Outcome execute_recorded(CaptureReader& capture, const Recipe& recipe,
+/// Runs the configuration with the capture's choices, to its end or until `is_done`. Throws
+/// InputError.
+[[nodiscard]] Outcome execute_recorded(CaptureReader& capture, const RunConfig& config,
                                        const Registry& registry, TraceObserver& observer,
                                        const std::function<bool()>& is_done = {});
 

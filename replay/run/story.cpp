@@ -20,12 +20,12 @@ class ChoiceCollector final : public TraceObserver {
 }  // namespace
 
 Story Story::of(CaptureReader& capture) {
-  const std::optional<Recipe>& recipe = capture.metadata().recipe;
-  if (!recipe)
+  const std::optional<RunConfig>& config = capture.metadata().config;
+  if (!config)
     throw InputError(
         fmt::format("{}: an imported trace has no scenario to run", capture.path().string()));
-  Story story{*recipe};
-  story.recipe.seed.reset();
+  Story story{*config};
+  story.config.seed.reset();
   Seq next{1};
   while (const auto batch = capture.batch_at(next)) {
     next = Seq{raw(batch->events().back().seq) + 1};
@@ -38,29 +38,29 @@ void Story::execute(const Registry& registry, TraceObserver& observer,
                     const std::function<bool(const Run&)>& go_on,
                     const std::function<void(const Run&)>& look) const {
   RecordedChoices recorded(choices);
-  SeededChoices seeded(recipe.seed.value_or(0));
-  Run run(prepare_scenario(recipe, registry), registry,
-          recipe.seed ? static_cast<ChoiceSource&>(seeded) : recorded, observer, recipe.defects);
+  SeededChoices seeded(config.seed.value_or(0));
+  Run run(prepare_scenario(config, registry), registry,
+          config.seed ? static_cast<ChoiceSource&>(seeded) : recorded, observer, config.defects);
   while (recorded.step(run) && go_on(run)) {
   }
   look(run);
 }
 
-Telling tell(const Story& story, const Registry& registry, std::uint64_t max_steps) {
+StoryResult tell(const Story& story, const Registry& registry, std::uint64_t max_steps) {
   ChoiceCollector collector;
-  Telling telling;
+  StoryResult outcome;
   story.execute(
       registry, collector, [&](const Run& run) { return run.step_count() < max_steps; },
       [&](const Run& run) {
         Verdict verdict = run.verdict();
         // A count of events is not known before the end.
         if (!run.ended()) verdict.unmet.clear();
-        telling.failures = symptoms_of(verdict, run.state());
-        telling.findings = symptoms_of({run.findings()}, run.state());
-        telling.step_count = run.step_count();
+        outcome.failures = symptoms_of(verdict, run.state());
+        outcome.findings = symptoms_of({run.findings()}, run.state());
+        outcome.step_count = run.step_count();
       });
-  telling.choices = std::move(collector.choices);
-  return telling;
+  outcome.choices = std::move(collector.choices);
+  return outcome;
 }
 
 }  // namespace fabscope

@@ -1,13 +1,14 @@
 #pragma once
 
-#include "replay/store/capture_reader.h"
 #include "replay/run/symptom.h"
+#include "replay/store/capture_reader.h"
 
 namespace fabscope {
 
-/// A run held in memory. The recipe's seed chooses its schedule if it has one, and else `choices`.
+/// A run held in memory. The configuration's seed chooses its schedule if it has one, and else
+/// `choices`.
 struct Story {
-  Recipe recipe;
+  RunConfig config;
   std::vector<Choice> choices;
 
   /// Throws InputError if the capture is an import.
@@ -20,7 +21,7 @@ struct Story {
 };
 
 /// What came of a story.
-struct Telling {
+struct StoryResult {
   std::vector<Symptom> failures;
   std::vector<Symptom> findings;  ///< One for each rule and actor, whether or not it fails the run.
   std::vector<Choice> choices;    ///< As they were taken.
@@ -28,6 +29,7 @@ struct Telling {
 };
 
 /// A run that is still going after `max_steps` is judged as far as it got. Throws InputError.
-[[nodiscard]] Telling tell(const Story& story, const Registry& registry, std::uint64_t max_steps);
+[[nodiscard]] StoryResult tell(const Story& story, const Registry& registry,
+                               std::uint64_t max_steps);
 
 }  // namespace fabscope

@@ -13,7 +13,7 @@ namespace fabscope {
 inline constexpr std::size_t full_batch_events = 4096;
 
 /// Consecutive events and the choices made among them. It owns all that the events borrow.
-class Batch : Pinned {
+class Batch : Immovable {
  public:
   /// From an uncompressed Cap'n Proto message and its payload. Throws DamagedData.
   Batch(ByteView message, Bytes payload);

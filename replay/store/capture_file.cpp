@@ -35,9 +35,9 @@ bool is_worth_packing(ByteView payload) {
 }
 
 /// Gives the bytes that it stored.
-std::size_t insert_batch(const Database& database, const Instalment& instalment,
+std::size_t insert_batch(const Database& database, const CaptureChunk& chunk,
                          std::uint64_t first_seq, TableChecksums& checksums) {
-  const BatchBuilder& batch = instalment.batch;
+  const BatchBuilder& batch = chunk.batch;
   // Packets of random or encrypted data take longer to pack than all else together, for little
   // gain. Beside them, the size of the events hardly counts.
   const bool is_bulk = !is_worth_packing(batch.payload());
@@ -45,11 +45,11 @@ std::size_t insert_batch(const Database& database, const Instalment& instalment,
   const Bytes packed = is_bulk ? Bytes() : compress(batch.payload());
   const bool shrank = !packed.empty() && packed.size() < batch.payload().size();
   const Bytes& payload = shrank ? packed : batch.payload();
-  const auto start_ns = static_cast<std::uint64_t>(instalment.start.count());
-  const auto end_ns = static_cast<std::uint64_t>(instalment.end.count());
-  checksums.add_batch(first_seq, batch.event_count(), start_ns, end_ns, instalment.kinds);
+  const auto start_ns = static_cast<std::uint64_t>(chunk.start.count());
+  const auto end_ns = static_cast<std::uint64_t>(chunk.end.count());
+  checksums.add_batch(first_seq, batch.event_count(), start_ns, end_ns, chunk.kinds);
   database.query("INSERT INTO batches VALUES(?, ?, ?, ?, ?, ?, ?, ?, ?)")
-      .with(first_seq, batch.event_count(), start_ns, end_ns, instalment.kinds,
+      .with(first_seq, batch.event_count(), start_ns, end_ns, chunk.kinds,
             checksum(events, payload), shrank ? 1U : 0U, events, payload)
       .step();
   return events.size() + payload.size();
@@ -81,7 +81,7 @@ CaptureFile::CaptureFile(const std::filesystem::path& path, Overwrite overwrite,
 
 Bytes CaptureFile::empty_capture(const Metadata& metadata) {
   Database database;
-  database.execute(fmt::format(capture_schema, metadata.recipe ? 1024 : 16384,
+  database.execute(fmt::format(capture_schema, metadata.config ? 1024 : 16384,
                                capture_application_id, capture_format_version));
   store_metadata(database, metadata.to_rows());
   return database.image();
@@ -123,30 +123,30 @@ void CaptureFile::keep_disk_busy() {
   syncer_.start([this] { file_.sync_early(); });
 }
 
-void CaptureFile::store(const Instalment& instalment) try {
+void CaptureFile::store(const CaptureChunk& chunk) try {
   if (!database_) {
     database_.emplace(file_.working_path(), Database::Access::write);
     database_->execute("PRAGMA synchronous = OFF");
   }
   Database& database = *database_;
   // Only a crash of the whole machine needs the disk synchronised, and only the end waits for that.
-  database.execute(instalment.is_last ? "PRAGMA synchronous = FULL; BEGIN" : "BEGIN");
-  if (const std::size_t count = instalment.batch.event_count(); count != 0) {
-    const std::uint64_t first_seq = raw(instalment.last_seq) - count + 1;
-    unsynced_size_ += insert_batch(database, instalment, first_seq, checksums_);
-    store_index(database, instalment.batch, first_seq);
+  database.execute(chunk.is_last ? "PRAGMA synchronous = FULL; BEGIN" : "BEGIN");
+  if (const std::size_t count = chunk.batch.event_count(); count != 0) {
+    const std::uint64_t first_seq = raw(chunk.last_seq) - count + 1;
+    unsynced_size_ += insert_batch(database, chunk, first_seq, checksums_);
+    store_index(database, chunk.batch, first_seq);
   }
-  insert_findings(database, instalment.findings, checksums_);
-  store_metadata(database, instalment.rows);
-  if (!instalment.snapshot.empty()) {
-    const Bytes packed = compress(instalment.snapshot);
+  insert_findings(database, chunk.findings, checksums_);
+  store_metadata(database, chunk.rows);
+  if (!chunk.snapshot.empty()) {
+    const Bytes packed = compress(chunk.snapshot);
     database.query("INSERT INTO snapshots VALUES(?, ?, ?)")
-        .with(raw(instalment.last_seq), checksum(packed), packed)
+        .with(raw(chunk.last_seq), checksum(packed), packed)
         .step();
   }
   database.execute("COMMIT");
-  if (instalment.last_seq != Seq::none) file_.keep();
-  if (!instalment.is_last) {
+  if (chunk.last_seq != Seq::none) file_.keep();
+  if (!chunk.is_last) {
     keep_disk_busy();
     return;
   }

@@ -2,16 +2,16 @@
 
 #include "core/rules/judge.h"
 #include "replay/io/output_file.h"
+#include "replay/io/side_thread.h"
 #include "replay/store/field_index.h"
 #include "replay/store/metadata.h"
-#include "replay/io/side_thread.h"
 #include "replay/store/sqlite.h"
 #include "replay/store/table_checksums.h"
 
 namespace fabscope {
 
 /// All that one transaction adds to a capture.
-struct Instalment {
+struct CaptureChunk {
   Metadata::Rows rows;
   bool is_last = false;
   BatchBuilder batch;
@@ -31,7 +31,7 @@ class CaptureFile {
               Layouts layouts);
 
   /// After the last, the file is closed and takes the place of any that it replaces.
-  void store(const Instalment& instalment);
+  void store(const CaptureChunk& chunk);
 
  private:
   [[nodiscard]] Bytes empty_capture(const Metadata& metadata);

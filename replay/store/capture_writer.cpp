@@ -18,11 +18,11 @@ CaptureWriter::CaptureWriter(const std::filesystem::path& path, Overwrite overwr
     : metadata(std::move(initial)), file_(path, overwrite, metadata, layouts) {}
 
 void CaptureWriter::on_event(const Event& event, const State& state) {
-  Instalment& instalment = open();
-  BatchBuilder& batch = instalment.batch;
-  if (batch.event_count() == 0) instalment.start = event.time;
-  instalment.end = event.time;
-  instalment.kinds |= 1U << raw(event.kind());
+  CaptureChunk& chunk = open();
+  BatchBuilder& batch = chunk.batch;
+  if (batch.event_count() == 0) chunk.start = event.time;
+  chunk.end = event.time;
+  chunk.kinds |= 1U << raw(event.kind());
   const std::uint32_t type = batch.add(event);
   if (type == forms_.size()) forms_.push_back(digest_.form_of(event));
   digest_.add(event, forms_[type]);
@@ -32,8 +32,8 @@ void CaptureWriter::on_event(const Event& event, const State& state) {
     flush(&state);
     return;
   }
-  storer_.start([this, closed = &close_instalment(&state)] { file_.store(*closed); });
-  open_index_ = (open_index_ + 1) % instalments_.size();
+  storer_.start([this, closed = &close_chunk(&state)] { file_.store(*closed); });
+  open_index_ = (open_index_ + 1) % chunks_.size();
   reopen();
 }
 
@@ -58,31 +58,30 @@ void CaptureWriter::finish(const Verdict& verdict) {
 
 void CaptureWriter::flush(const State* state) {
   storer_.wait();
-  file_.store(close_instalment(state));
+  file_.store(close_chunk(state));
   reopen();
 }
 
-const Instalment& CaptureWriter::close_instalment(const State* state) {
-  Instalment& instalment = open();
-  instalment.rows = metadata.to_rows();
-  instalment.is_last = metadata.complete;
-  instalment.last_seq = Seq{digest_.event_count()};
+const CaptureChunk& CaptureWriter::close_chunk(const State* state) {
+  CaptureChunk& chunk = open();
+  chunk.rows = metadata.to_rows();
+  chunk.is_last = metadata.complete;
+  chunk.last_seq = Seq{digest_.event_count()};
   if (state != nullptr && digest_.event_count() >= next_snapshot_) {
-    instalment.snapshot = encode_snapshot(*state);
-    next_snapshot_ =
-        digest_.event_count() +
-        std::max(snapshot_interval, instalment.snapshot.size() / snapshot_bytes_an_event);
+    chunk.snapshot = encode_snapshot(*state);
+    next_snapshot_ = digest_.event_count() +
+                     std::max(snapshot_interval, chunk.snapshot.size() / snapshot_bytes_an_event);
   }
-  return instalment;
+  return chunk;
 }
 
 void CaptureWriter::reopen() {
-  Instalment& instalment = open();
+  CaptureChunk& chunk = open();
   // Choices are stored only with events, so they wait for the next.
-  if (instalment.batch.event_count() != 0) instalment.batch.clear();
-  instalment.kinds = 0;
-  instalment.findings.clear();
-  instalment.snapshot.clear();
+  if (chunk.batch.event_count() != 0) chunk.batch.clear();
+  chunk.kinds = 0;
+  chunk.findings.clear();
+  chunk.snapshot.clear();
   forms_.clear();
 }
 

@@ -2,9 +2,9 @@
 
 #include "core/rules/checker.h"
 #include "replay/io/files.h"
+#include "replay/io/side_thread.h"
 #include "replay/store/capture_file.h"
 #include "replay/store/digest.h"
-#include "replay/io/side_thread.h"
 
 namespace fabscope {
 
@@ -37,13 +37,13 @@ class CaptureWriter final : public TraceObserver {
   static constexpr std::size_t backlog = 3;
   static constexpr std::uint64_t snapshot_interval = 65'536;
 
-  Instalment& open() { return instalments_[open_index_]; }
-  const Instalment& close_instalment(const State* state);
-  /// Empties the open instalment, which has been stored.
+  CaptureChunk& open() { return chunks_[open_index_]; }
+  const CaptureChunk& close_chunk(const State* state);
+  /// Empties the open chunk, which has been stored.
   void reopen();
 
   CaptureFile file_;
-  std::array<Instalment, backlog + 1> instalments_;
+  std::array<CaptureChunk, backlog + 1> chunks_;
   std::size_t open_index_ = 0;
   EventDigest digest_;
   std::set<std::string> fired_rules_;

@@ -62,12 +62,12 @@ Metadata::Rows Metadata::to_rows() const {
   if (!start_time_ns.empty()) rows["start_time_ns"] = start_time_ns;
   if (!source_lines.empty()) rows["source_lines"] = source_lines;
   if (!module_path.empty()) rows.insert({{"module", module_path}, {"module_hash", module_hash}});
-  if (recipe) {
-    rows["scenario_name"] = recipe->name;
-    rows["scenario"] = recipe->text;
-    for (const auto& [name, value] : recipe->settings) rows["set." + name] = value;
-    for (const std::string& name : recipe->defects) rows["defect." + name] = "1";
-    if (recipe->seed) rows["seed"] = std::to_string(*recipe->seed);
+  if (config) {
+    rows["scenario_name"] = config->name;
+    rows["scenario"] = config->text;
+    for (const auto& [name, value] : config->settings) rows["set." + name] = value;
+    for (const std::string& name : config->defects) rows["defect." + name] = "1";
+    if (config->seed) rows["seed"] = std::to_string(*config->seed);
   }
   if (complete)
     rows.insert(
@@ -96,17 +96,17 @@ Metadata Metadata::from_rows(const Rows& rows) {
                                 .unexamined = lines_in(value_of("unexamined"))}};
   for (const std::string& line : lines_in(value_of("failures")))
     metadata.reasons.unmet.push_back(failure_in(line));
-  Recipe recipe{.name = value_of("scenario_name"),
-                .text = value_of("scenario"),
-                .seed = parse_number(value_of("seed"))};
+  RunConfig config{.name = value_of("scenario_name"),
+                   .text = value_of("scenario"),
+                   .seed = parse_number(value_of("seed"))};
   for (const auto& [key, value] : rows) {
     const std::string tail = key.substr(key.find('.') + 1);
     if (key.starts_with("revision.")) metadata.revisions[tail] = value;
     if (key.starts_with("source.")) metadata.sources[Seq{parse_number(tail).value_or(0)}] = value;
-    if (key.starts_with("set.")) recipe.settings[tail] = value;
-    if (key.starts_with("defect.")) recipe.defects.push_back(tail);
+    if (key.starts_with("set.")) config.settings[tail] = value;
+    if (key.starts_with("defect.")) config.defects.push_back(tail);
   }
-  if (rows.contains("scenario")) metadata.recipe = std::move(recipe);
+  if (rows.contains("scenario")) metadata.config = std::move(config);
   return metadata;
 }
 

@@ -13,7 +13,7 @@ inline constexpr std::uint32_t capture_format_version = 1;
 inline constexpr std::uint32_t capture_application_id = 0x46414243;  // "FABC"
 
 /// All that it takes, with the choices, to execute a run again.
-struct Recipe {
+struct RunConfig {
   std::string name;  ///< Of the scenario: a built-in name or a path.
   std::string text;
   std::map<std::string, std::string, std::less<>> settings;
@@ -24,7 +24,7 @@ struct Recipe {
 struct Metadata {
   std::string fabscope_version = FABSCOPE_VERSION;
   std::map<std::string, std::string> revisions;  ///< Of each model.
-  std::optional<Recipe> recipe;                  ///< An import has none.
+  std::optional<RunConfig> config;               ///< An import has none.
   std::map<Seq, std::string> sources;            ///< Imported files, by their first event.
   std::string start_time_ns;                     ///< Of an import's time 0, since 1970.
   std::string module_path;                       ///< Of the user's driver that ran, if any.

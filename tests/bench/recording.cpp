@@ -17,10 +17,10 @@ const Registry& registry() {
   return instance;
 }
 
-Recipe stream() {
-  Recipe recipe = find_scenario("mlx5-stream");
-  recipe.settings["messages"] = "25000";
-  return recipe;
+RunConfig stream() {
+  RunConfig config = find_scenario("mlx5-stream");
+  config.settings["messages"] = "25000";
+  return config;
 }
 
 double seconds_since(Clock::time_point start) {

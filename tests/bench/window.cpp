@@ -48,12 +48,12 @@ double cpu_ms_of(const std::function<void()>& work) {
 
 void record_lossy_stream(const Registry& registry, const std::filesystem::path& path,
                          std::uint64_t event_count) {
-  Recipe recipe = find_scenario("mlx5-stream");
-  recipe.text += "fault drop rate=0.1%\n";
-  recipe.settings["messages"] = std::to_string(event_count);
-  CaptureWriter writer(path, Overwrite::refuse, metadata_for(recipe, registry), registry.layouts());
+  RunConfig config = find_scenario("mlx5-stream");
+  config.text += "fault drop rate=0.1%\n";
+  config.settings["messages"] = std::to_string(event_count);
+  CaptureWriter writer(path, Overwrite::refuse, metadata_for(config, registry), registry.layouts());
   SeededChoices choices(1);
-  Run run(prepare_scenario(recipe, registry), registry, choices, writer);
+  Run run(prepare_scenario(config, registry), registry, choices, writer);
   while (raw(run.state().seq()) < event_count && run.step()) {
   }
   writer.finish({});

@@ -48,12 +48,12 @@ std::vector<Seq> matches_in(CaptureReader& capture, const Filter& filter) {
 
 TEST_F(Captures, AThousandDamagedOnesGiveAnErrorOrTheirIntactPart) {
   {
-    Recipe recipe = find_scenario("mlx5-stream");
-    recipe.settings = {{"messages", "100"}, {"bytes", "8"}};
-    CaptureWriter writer(path("a.fabcap"), Overwrite::refuse, metadata_for(recipe, registry()),
+    RunConfig config = find_scenario("mlx5-stream");
+    config.settings = {{"messages", "100"}, {"bytes", "8"}};
+    CaptureWriter writer(path("a.fabcap"), Overwrite::refuse, metadata_for(config, registry()),
                          registry().layouts());
     SeededChoices choices(1);
-    fabscope::Run(prepare_scenario(recipe, registry()), registry(), choices, writer).run_to_end();
+    fabscope::Run(prepare_scenario(config, registry()), registry(), choices, writer).run_to_end();
     writer.finish({});
   }
   const std::string whole = read("a.fabcap");

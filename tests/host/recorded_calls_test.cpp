@@ -2,10 +2,10 @@
 
 #include <random>
 
-#include "core/hosting/programs.h"
-#include "core/run/run.h"
 #include "core/base/input_error.h"
 #include "core/base/text.h"
+#include "core/hosting/programs.h"
+#include "core/run/run.h"
 #include "tests/support/trace.h"
 
 namespace fabscope::test {
@@ -23,7 +23,7 @@ process command1 on card
 )";
 
 /// Stands in for two programs, whose memory is all zeros.
-class Impostor final : public Outside {
+class Impostor final : public LiveProcesses {
  public:
   explicit Impostor(std::uint64_t seed)
       : choices_(seed),

@@ -47,16 +47,16 @@ TEST(Programs, AStoryIsTheRunThatWasFuzzed) {
       EventVisitor fuzzed_visitor([&](const Event& event, const State&) { fuzzed.add(event); });
       const Target::Result result = target->run(input, fuzzed_visitor);
       const FuzzStory story = target->story_of(input);
-      EXPECT_EQ(result.failure.value_or(Failure()).message, "") << story.recipe.text;
+      EXPECT_EQ(result.failure.value_or(Failure()).message, "") << story.config.text;
 
       EventDigest told;
       EventVisitor told_visitor([&](const Event& event, const State&) { told.add(event); });
-      fabscope::Run run(prepare_scenario(story.recipe, registry()), registry(), *story.choices,
+      fabscope::Run run(prepare_scenario(story.config, registry()), registry(), *story.choices,
                         told_visitor);
       while (told.event_count() < result.event_count && run.step()) {
       }
-      EXPECT_EQ(told.text(), fuzzed.text()) << story.recipe.text;
-      EXPECT_THAT(run.verdict().unexpected, IsEmpty()) << story.recipe.text;
+      EXPECT_EQ(told.text(), fuzzed.text()) << story.config.text;
+      EXPECT_THAT(run.verdict().unexpected, IsEmpty()) << story.config.text;
     }
   }
 }
@@ -66,13 +66,13 @@ TEST(Programs, EveryStartingInputPasses) {
     EXPECT_THAT(target->starting_inputs(), Not(IsEmpty())) << target->name();
     for (const Bytes& input : target->starting_inputs())
       EXPECT_EQ(failure_of(*target, input).value_or(Failure()).message, "")
-          << target->story_of(input).recipe.text;
+          << target->story_of(input).config.text;
   }
 }
 
 TEST(Programs, AStartingInputDoesWhatItsScenarioDoes) {
   const FuzzPlan plan = plan_of("scif");
-  const auto program = std::ranges::find_if(plan.starting_programs, [](const Program& it) {
+  const auto program = std::ranges::find_if(plan.starting_programs, [](const FuzzProgram& it) {
     return it.stage == key_of("scif-rma") && it.callers == Callers::careless;
   });
   ASSERT_NE(program, plan.starting_programs.end());
@@ -84,9 +84,9 @@ TEST(Programs, SurviveEncoding) {
   const FuzzPlan plan = plan_of("mlx5");
   Random random(seeds[2]);
   for (int round = 0; round < 200; ++round) {
-    Program program = Generator::generate(plan, random);
+    FuzzProgram program = Generator::generate(plan, random);
     mutate(program, plan, random);
-    const Program again = plan.decode(program.encode());
+    const FuzzProgram again = plan.decode(program.encode());
     EXPECT_EQ(print_scenario(assemble(plan, again)), print_scenario(assemble(plan, program)));
     EXPECT_EQ(again.schedule.seed, program.schedule.seed);
     EXPECT_EQ(again.schedule.switches.size(), program.schedule.switches.size());
@@ -117,8 +117,8 @@ TEST(Programs, MutationChangesEveryPart) {
   Random random(seeds[4]);
   std::set<std::string> changes;
   for (int round = 0; round < 1000; ++round) {
-    const Program before = Generator::generate(plan, random);
-    Program after = before;
+    const FuzzProgram before = Generator::generate(plan, random);
+    FuzzProgram after = before;
     mutate(after, plan, random);
     const auto note = [&](const char* change, bool happened) {
       if (happened) changes.insert(change);

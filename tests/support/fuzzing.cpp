@@ -35,7 +35,7 @@ std::vector<std::string> random_failures(std::string_view transport, unsigned ro
       if (const auto failure = failure_of(*target, input))
         failures.push_back(fmt::format(
             "{}: {}: {}\ninput {}\n{}", info.name, failure->cause, failure->message, to_hex(input),
-            target->simulates() ? target->story_of(input).recipe.text : ""));
+            target->simulates() ? target->story_of(input).config.text : ""));
     }
   }
   return failures;

@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
-#include "core/trace/describe.h"
 #include "core/base/text.h"
+#include "core/trace/describe.h"
 #include "core/transports/builtin.h"
 #include "replay/run/record.h"
 
@@ -91,7 +91,7 @@ void Trace::recheck() {
   findings = collector.findings;
 }
 
-TracePtr simulate(std::string_view scenario, std::uint64_t seed, const Recipe& variation) {
+TracePtr simulate(std::string_view scenario, std::uint64_t seed, const RunConfig& variation) {
   const std::string text =
       scenario.contains('\n') ? std::string(scenario) : find_scenario(std::string(scenario)).text;
   auto trace = std::make_unique<Trace>();

@@ -63,7 +63,8 @@ class Trace : public TraceObserver {
 using TracePtr = std::unique_ptr<Trace>;
 
 /// Runs the text of a scenario, or the built-in one of that name.
-TracePtr simulate(std::string_view scenario, std::uint64_t seed = 1, const Recipe& variation = {});
+TracePtr simulate(std::string_view scenario, std::uint64_t seed = 1,
+                  const RunConfig& variation = {});
 
 /// A host with a card, and a thread `app` that runs the lines; `rest` follows at the top level.
 std::string on_card(std::string_view lines, std::string_view rest = "");

@@ -11,11 +11,11 @@ namespace fabscope::test {
 namespace {
 
 /// Adds the names of the run's events that its scenario is not known to have.
-void add_unlisted(std::set<std::string>& unlisted, const Recipe& recipe, ChoiceSource& choices) {
+void add_unlisted(std::set<std::string>& unlisted, const RunConfig& config, ChoiceSource& choices) {
   constexpr Seq enough{5000};
-  const Scenario scenario = prepare_scenario(recipe, registry());
+  const Scenario scenario = prepare_scenario(config, registry());
   const EventNames names(scenario, registry());
-  ASSERT_TRUE(names.is_complete()) << recipe.name;
+  ASSERT_TRUE(names.is_complete()) << config.name;
   std::set<std::string> seen;
   EventVisitor visitor([&](const Event& event, const State&) {
     // A wait is named after its filter.
@@ -40,7 +40,7 @@ TEST(EventNames, CoverAllThatScenariosAndTheCorpusShow) {
     for (const auto& file :
          std::filesystem::directory_iterator(FABSCOPE_SOURCE_DIR "/fuzz/corpus/" + info.name)) {
       const FuzzStory story = target->story_of(read_head(file.path(), file.file_size()));
-      add_unlisted(unlisted, story.recipe, *story.choices);
+      add_unlisted(unlisted, story.config, *story.choices);
     }
   }
   EXPECT_THAT(unlisted, IsEmpty());

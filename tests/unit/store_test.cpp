@@ -15,12 +15,12 @@ namespace {
 class Store : public ::testing::Test {
  protected:
   /// `drive` may stop the run early, which leaves the capture incomplete.
-  void record(const Recipe& recipe,
+  void record(const RunConfig& config,
               const std::function<void(fabscope::Run&)>& drive = &fabscope::Run::run_to_end) const {
-    CaptureWriter writer(path, Overwrite::allow, metadata_for(recipe, registry()));
+    CaptureWriter writer(path, Overwrite::allow, metadata_for(config, registry()));
     SeededChoices choices(3);
-    fabscope::Run run(prepare_scenario(recipe, registry()), registry(), choices, writer,
-                      recipe.defects);
+    fabscope::Run run(prepare_scenario(config, registry()), registry(), choices, writer,
+                      config.defects);
     drive(run);
     if (run.ended()) writer.finish(Outcome::of(run).verdict);
   }
@@ -36,9 +36,9 @@ std::vector<Object> objects_of(const State& state) {
 }
 
 TEST_F(Store, SeekingGivesTheStateOfAFoldFromTheStart) {
-  Recipe recipe = find_scenario("mlx5-stream");
-  recipe.settings["messages"] = "1700";
-  record(recipe);
+  RunConfig config = find_scenario("mlx5-stream");
+  config.settings["messages"] = "1700";
+  record(config);
   ASSERT_GT(Database(path, Database::Access::read).number("SELECT count(*) FROM snapshots"), 0);
   CaptureReader reader(path);
   CaptureReader seeker(path);

@@ -16,7 +16,7 @@ class Documents : public Shell {
  protected:
   /// A name with a dot is a file in the test's folder.
   [[nodiscard]] std::unique_ptr<Document> open(const std::string& name,
-                                               const Recipe& variation = {}) const {
+                                               const RunConfig& variation = {}) const {
     const gui::Opening opening(registry(), name.contains('.') ? path(name).string() : name,
                                variation, gui::Opening::IfEmpty::refuse);
     return std::make_unique<Document>(registry(), opening.result({}).value_or(gui::Opened()),

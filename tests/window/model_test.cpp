@@ -2,11 +2,11 @@
 
 #include <fmt/core.h>
 
+#include "app/gui/model/capture/places.h"
+#include "app/gui/model/capture/psn_flows.h"
 #include "app/gui/model/comparison.h"
 #include "app/gui/model/completion.h"
 #include "app/gui/model/overview.h"
-#include "app/gui/model/capture/places.h"
-#include "app/gui/model/capture/psn_flows.h"
 #include "app/gui/pane_context.h"
 #include "core/trace/describe.h"
 #include "tests/support/traffic.h"
@@ -58,9 +58,9 @@ TEST_F(Documents, SeekingFilteringAndTheTimelineAgreeWithTheCommandLine) {
 
 TEST_F(Documents, TheIndexSavesWorkAndLeavesTheRowsAlone) {
   // An index holds only under the layouts of its writer, and the program has more than the tests.
-  Recipe recipe = find_scenario("mlx5-stream");
-  recipe.settings["messages"] = "2500";
-  gui::LiveRun run(registry(), recipe);
+  RunConfig config = find_scenario("mlx5-stream");
+  config.settings["messages"] = "2500";
+  gui::LiveRun run(registry(), config);
   while (run.advance_towards(gui::never)) {
   }
   run.commit();
@@ -276,8 +276,8 @@ TEST_F(Documents, ADefectAndAnotherChoiceReplay) {
   const auto document = open("mlx5-lossy");
   document->move_to(Seq{900});
   document->move_to(Seq{500});
-  std::vector<gui::Crossroads> found;
-  list_crossroads(*document, [&](auto all) { found = std::move(all); });
+  std::vector<gui::ChoicePoint> found;
+  list_choice_points(*document, [&](auto all) { found = std::move(all); });
   document->work();
   const auto spared = std::ranges::find_if(
       found, [](const auto& it) { return it.options[it.taken].starts_with("no drop"); });

@@ -1,8 +1,8 @@
 // The window's model has to say what the command line says, so that gives each expected value.
 
+#include "app/gui/model/comparison.h"
 #include "app/gui/model/live/campaign_scenario.h"
 #include "app/gui/model/live/campaign_watch.h"
-#include "app/gui/model/comparison.h"
 #include "core/base/text.h"
 #include "tests/support/traffic.h"
 #include "tests/window/documents.h"
@@ -49,7 +49,7 @@ class Verdicts : public Documents {
   }
 
   [[nodiscard]] std::optional<std::uint64_t> saved_seed() const {
-    return CaptureReader(path("a.fabcap")).metadata().recipe.value_or(Recipe()).seed;
+    return CaptureReader(path("a.fabcap")).metadata().config.value_or(RunConfig()).seed;
   }
 
   /// Far from the events that the window reads when it opens.
@@ -293,10 +293,10 @@ TEST_F(Verdicts, AMisspeltNameIsRefusedAsByRun) {
 }
 
 TEST_F(Verdicts, ACampaignGetsTheScenarioWithItsSettings) {
-  Recipe recipe = find_scenario("gpudirect-revoke");
-  EXPECT_EQ(gui::CampaignScenario(recipe).as_target(registry(), path("out")), "gpudirect-revoke");
-  recipe.settings["waits"] = "no";
-  const std::string target = gui::CampaignScenario(recipe).as_target(registry(), path("out"));
+  RunConfig config = find_scenario("gpudirect-revoke");
+  EXPECT_EQ(gui::CampaignScenario(config).as_target(registry(), path("out")), "gpudirect-revoke");
+  config.settings["waits"] = "no";
+  const std::string target = gui::CampaignScenario(config).as_target(registry(), path("out"));
   const auto digest = [&](const std::string& words) {
     const Ran ran = sh("fabscope run --explore 1000 --json " + words);
     EXPECT_THAT(ran, Exits(1));

@@ -2,12 +2,12 @@
 
 #include <algorithm>
 
-#include "app/cli/report/check_report.h"
 #include "app/cli/commands/commands.h"
+#include "app/cli/packet_options.h"
+#include "app/cli/report/check_report.h"
 #include "app/cli/report/connection_table.h"
 #include "app/cli/report/connections.h"
 #include "app/cli/report/output.h"
-#include "app/cli/packet_options.h"
 #include "app/cli/report/verdict_output.h"
 #include "core/base/text.h"
 #include "core/transports/roce/wire/path.h"
@@ -121,7 +121,7 @@ void apply_criteria(Checked& checked, std::span<const std::string_view> criteria
 }
 
 std::string scenario_name(const Checked& checked) {
-  return checked.file.metadata.recipe.value_or(Recipe()).name;
+  return checked.file.metadata.config.value_or(RunConfig()).name;
 }
 
 /// Scripts take every line for a finding, so the verdict's other reasons have that form too.

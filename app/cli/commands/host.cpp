@@ -5,8 +5,8 @@
 #include "app/cli/commands/commands.h"
 #include "app/cli/report/output.h"
 #include "app/cli/report/run_report.h"
-#include "app/cli/scenario_options.h"
 #include "app/cli/report/verdict_output.h"
+#include "app/cli/scenario_options.h"
 #include "app/host/programs/hosting.h"
 #include "app/host/programs/placement.h"
 #include "core/base/text.h"
@@ -35,7 +35,7 @@ void print_host_json(const host::Plan& plan, const host::Result& result) {
       commands[index].add_null("status");
   }
   JsonObject object;
-  add_outcome(object, result.outcome, result.digest, plan.recipe.name);
+  add_outcome(object, result.outcome, result.digest, plan.config.name);
   print_json(object.add("commands", commands));
 }
 
@@ -46,7 +46,7 @@ Exit host_command(const Context& context, const HostOptions& options) {
     return Exit::clean;
   }
   if (options.commands.empty()) throw InputError("give each program as --node 'COMMAND'");
-  host::Plan plan{options.scenario.empty() ? Recipe{"host"} : find_scenario(options.scenario),
+  host::Plan plan{options.scenario.empty() ? RunConfig{"host"} : find_scenario(options.scenario),
                   options.commands,
                   options.output,
                   context.overwrite(),
@@ -55,8 +55,8 @@ Exit host_command(const Context& context, const HostOptions& options) {
   for (const std::string& command : options.commands)
     for (const std::string& output : {options.output, options.junit})
       require_distinct(output, command.substr(0, command.find(' ')));
-  options.variation.apply(plan.recipe);
-  plan.nodes = host::place_commands(plan.recipe, plan.commands, *context.registry);
+  options.variation.apply(plan.config);
+  plan.nodes = host::place_commands(plan.config, plan.commands, *context.registry);
   Results results("host", options.junit, context);
   const host::Result result = host::host_commands(plan, *context.registry);
   const Outcome& outcome = result.outcome;
@@ -65,9 +65,9 @@ Exit host_command(const Context& context, const HostOptions& options) {
   } else {
     print_line(fmt::format("hosted {}: {}", counted(plan.nodes.size(), "command"),
                            extent_of(outcome, result.digest)));
-    print_outcome(outcome, plan.recipe.name);
+    print_outcome(outcome, plan.config.name);
   }
-  results.add({plan.recipe.name, outcome.verdict.summary(outcome.findings), outcome.verdict});
+  results.add({plan.config.name, outcome.verdict.summary(outcome.findings), outcome.verdict});
   const Exit status = results.finish();
   if (const int signal = result.signal; signal != 0) {
     // So that a script which is interrupted stops too.

@@ -1,13 +1,13 @@
 #include <fmt/format.h>
 
 #include "app/cli/commands/commands.h"
+#include "app/cli/packet_options.h"
 #include "app/cli/report/connections.h"
 #include "app/cli/report/output.h"
-#include "app/cli/packet_options.h"
 #include "app/cli/report/verdict_output.h"
 #include "core/base/text.h"
-#include "replay/run/record.h"
 #include "replay/import/trace_file.h"
+#include "replay/run/record.h"
 
 namespace fabscope::cli {
 namespace {
@@ -60,25 +60,25 @@ Exit info_command(const Context& context, const InfoOptions& options) {
       {"transports", fmt::to_string(fmt::join(transports, ", "))},
       {"findings", tally(collector.findings)},
       {"verdict", std::string(name_of(verdict.answer()))}};
-  const std::string scenario = metadata.recipe.value_or(Recipe()).name;
+  const std::string scenario = metadata.config.value_or(RunConfig()).name;
   add_verdict(object, verdict, scenario);
   for (const Unmet& unmet : verdict.unmet) rows.push_back({"failure", describe(unmet, scenario)});
   for (const std::string& line : verdict.unexamined) rows.push_back({"not examined", line});
 
-  if (const std::optional<Recipe>& recipe = metadata.recipe) {
+  if (const std::optional<RunConfig>& config = metadata.config) {
     std::vector<std::string> settings;
-    settings.reserve(recipe->settings.size());
-    for (const auto& [name, value] : recipe->settings)
+    settings.reserve(config->settings.size());
+    for (const auto& [name, value] : config->settings)
       settings.push_back(fmt::format("{}={}", name, value));
-    object.add("scenario", recipe->name)
-        .add("scenario_text", recipe->text)
+    object.add("scenario", config->name)
+        .add("scenario_text", config->text)
         .add("settings", settings)
-        .add("defects", recipe->defects);
-    if (recipe->seed) object.add("seed", *recipe->seed);
-    rows.push_back({"scenario", recipe->name});
-    if (recipe->seed) rows.push_back({"seed", std::to_string(*recipe->seed)});
+        .add("defects", config->defects);
+    if (config->seed) object.add("seed", *config->seed);
+    rows.push_back({"scenario", config->name});
+    if (config->seed) rows.push_back({"seed", std::to_string(*config->seed)});
     for (const std::string& setting : settings) rows.push_back({"setting", setting});
-    for (const std::string& defect : recipe->defects) rows.push_back({"defect", defect});
+    for (const std::string& defect : config->defects) rows.push_back({"defect", defect});
     if (!metadata.module_path.empty()) {
       object.add("module", metadata.module_path).add("module_hash", metadata.module_hash);
       rows.push_back({"module", metadata.module_path + ", hash " + metadata.module_hash});

@@ -28,7 +28,7 @@ Exit open_command(const Context& context, const OpenOptions& options) {
   if (context.open_window == nullptr)
     throw InputError(
         "this build has no window; 'check', 'info', 'events' and 'state' print the same things");
-  options.variation.apply(request.recipe);
+  options.variation.apply(request.config);
   request.overwrite = context.overwrite();
   context.open_window(*context.registry, request);
   return Exit::clean;

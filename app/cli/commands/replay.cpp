@@ -82,7 +82,7 @@ TestCase replay_capture(const fs::path& path, const Context& context,
         fmt::format("the module differs: recorded with {} (hash {}), and run with {} (hash {})",
                     recorded.module_path, recorded.module_hash, given.path, given.hash));
   return {path, std::move(result.summary), std::move(result.verdict),
-          recorded.recipe.value_or(Recipe()).name};
+          recorded.config.value_or(RunConfig()).name};
 }
 
 void print_as_json(const TestCase& test) {

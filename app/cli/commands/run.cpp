@@ -5,8 +5,8 @@
 #include "app/cli/commands/commands.h"
 #include "app/cli/report/output.h"
 #include "app/cli/report/run_report.h"
-#include "app/cli/scenario_options.h"
 #include "app/cli/report/verdict_output.h"
+#include "app/cli/scenario_options.h"
 
 namespace fabscope::cli {
 namespace {
@@ -21,7 +21,7 @@ struct RunOptions {
 };
 
 struct PreparedScenario {
-  Recipe recipe;
+  RunConfig config;
   Scenario scenario;
 };
 
@@ -29,11 +29,11 @@ struct PreparedScenario {
 std::vector<PreparedScenario> prepare_all(const RunOptions& options, const Registry& registry) {
   std::vector<PreparedScenario> all;
   for (const std::string& name : options.scenarios) {
-    Recipe recipe = find_scenario(name);
-    options.variation.apply(recipe);
-    Scenario scenario = prepare_scenario(recipe, registry);
+    RunConfig config = find_scenario(name);
+    options.variation.apply(config);
+    Scenario scenario = prepare_scenario(config, registry);
     require_known_names(scenario, registry);
-    all.push_back({std::move(recipe), std::move(scenario)});
+    all.push_back({std::move(config), std::move(scenario)});
   }
   return all;
 }
@@ -51,15 +51,15 @@ std::optional<Strategy> find_strategy(const std::string& name) {
 RunReport run_schedule(const PreparedScenario& prepared, const Registry& registry,
                        Explorer& explorer, const Schedule& schedule,
                        std::optional<Exploration> search, CaptureWriter* writer) {
-  Recipe recipe = prepared.recipe;
-  recipe.seed = schedule.plain_seed();
-  if (writer != nullptr) writer->metadata.recipe = recipe;
+  RunConfig config = prepared.config;
+  config.seed = schedule.plain_seed();
+  if (writer != nullptr) writer->metadata.config = config;
   EventDigest digest;
   EventVisitor digester([&](const Event& event, const State&) { digest.add(event); });
   const std::unique_ptr<ChoiceSource> choices = explorer.choices_for(schedule);
   PinCount pins;
   PinCounter counter(pins, writer != nullptr ? static_cast<TraceObserver&>(*writer) : digester);
-  Run run(prepared.scenario, registry, *choices, counter, recipe.defects);
+  Run run(prepared.scenario, registry, *choices, counter, config.defects);
   run.run_to_end();
   Outcome outcome = Outcome::of(run);
   if (search) {
@@ -69,7 +69,7 @@ RunReport run_schedule(const PreparedScenario& prepared, const Registry& registr
     outcome.verdict.examined.push_back("this schedule: " + pins.text());
   }
   if (writer != nullptr) writer->finish(outcome.verdict);
-  return {recipe.name,        schedule,
+  return {config.name,        schedule,
           std::move(outcome), (writer != nullptr ? writer->digest() : digest).text(),
           std::move(search),  pins};
 }
@@ -81,11 +81,11 @@ Exit run_command(const Context& context, const RunOptions& options) {
   Results results("run", options.junit, context);
   std::optional<CaptureWriter> writer;
   if (!options.output.empty())
-    writer.emplace(options.output, context.overwrite(), metadata_for(all[0].recipe, registry),
+    writer.emplace(options.output, context.overwrite(), metadata_for(all[0].config, registry),
                    registry.layouts());
 
   for (const PreparedScenario& prepared : all) {
-    Explorer explorer(prepared.scenario, registry, prepared.recipe.defects, plan);
+    Explorer explorer(prepared.scenario, registry, prepared.config.defects, plan);
     std::optional<Exploration> search;
     if (plan.count > 1) search = explorer.explore();
     // The capture gets the first failure, or else the last scenario.

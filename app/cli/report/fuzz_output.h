@@ -17,7 +17,7 @@ namespace fabscope::cli {
 [[nodiscard]] TestCase to_test_case(const TargetReport& report);
 
 /// On a terminal one line is redrawn. Anywhere else a line is added twice a minute.
-class StatusLine : Pinned {
+class StatusLine : Immovable {
  public:
   explicit StatusLine(std::chrono::seconds total);
   ~StatusLine() override { clear(); }

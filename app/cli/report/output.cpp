@@ -7,6 +7,7 @@
 #include <csignal>
 #include <cstdlib>
 
+#include "core/base/input_error.h"
 #include "core/base/text.h"
 #include "replay/io/unfinished_file.h"
 

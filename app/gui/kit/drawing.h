@@ -32,14 +32,14 @@ struct Frame {
 [[nodiscard]] ImDrawList& canvas();
 
 /// Limits drawing and hovering to a box.
-class Clip : Pinned {
+class Clip : Immovable {
  public:
   explicit Clip(const Box& box) { canvas().PushClipRect(box.corner(), box.end(), true); }
   ~Clip() override { canvas().PopClipRect(); }
 };
 
 /// Draws over all windows.
-class OnTop : Pinned {
+class OnTop : Immovable {
  public:
   OnTop();
   ~OnTop() override;

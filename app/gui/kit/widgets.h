@@ -47,7 +47,7 @@ struct Tab {
 [[nodiscard]] float draw_splitter(const char* id, const Box& gap);
 
 /// A column of things of any height that scrolls by pixels.
-class Scroll : Pinned {
+class Scroll : Immovable {
  public:
   Scroll(const char* id, const Box& box);
   ~Scroll() override;
@@ -88,7 +88,7 @@ class RowList {
 };
 
 /// A window over the whole screen, above those before it.
-class Layer : Pinned {
+class Layer : Immovable {
  public:
   Layer(const char* id, int level);
   ~Layer() override;

@@ -11,7 +11,7 @@ namespace fabscope::gui {
 /// Work that cannot be cut into pieces, on a thread of its own. Dropping it asks the work to stop,
 /// and waits until it has.
 template <class Result>
-class BackgroundJob : Pinned {
+class BackgroundJob : Immovable {
  public:
   using StopFlag = std::atomic<bool>;
 

@@ -20,7 +20,7 @@ struct Comparison {
   /// Forgets a result that is about a run which has since been replaced.
   void keep_up_with(const Document& first, const Document& second);
 
-  /// Starts a chore of `first` that finds out, and moves both there. It borrows all three.
+  /// Starts a job of `first` that finds out, and moves both there. It borrows all three.
   void search(Document& first, Document& second);
 };
 

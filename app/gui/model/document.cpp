@@ -14,7 +14,7 @@ Document::Document(const Registry& known, Opened opened, std::filesystem::path s
     : registry(known),
       opened_(std::move(opened)),
       state_folder_(std::move(state_folder)),
-      live_(opened_.recipe ? std::make_shared<LiveRun>(known, *opened_.recipe) : nullptr),
+      live_(opened_.config ? std::make_shared<LiveRun>(known, *opened_.config) : nullptr),
       source_(std::make_unique<Source>(live_ ? live_->capture() : opened_.capture)),
       is_hosted_(!live_ && hosts_programs(recorded_scenario(source_->metadata(), known))),
       listing_(*source_, known.layouts()),
@@ -164,15 +164,15 @@ void Document::note_saved(const std::filesystem::path& copy) {
   has_unsaved_work = false;
 }
 
-void Document::start(Chore chore) {
-  if (chore_ && !chore_->gives_way)
+void Document::start(IncrementalJob job) {
+  if (job_ && !job_->gives_way)
     throw InputError(fmt::format("wait for the work that is under way ({}), or cancel it",
-                                 chore_->progress.label));
-  chore_ = std::make_shared<Chore>(std::move(chore));
+                                 job_->progress.label));
+  job_ = std::make_shared<IncrementalJob>(std::move(job));
 }
 
 std::optional<Progress> Document::progress() const {
-  if (chore_) return chore_->progress;
+  if (job_) return job_->progress;
   if (!listing_.is_searching() || playback.playing) return std::nullopt;
   Progress filtering{"Filtering"};
   filtering.reach(raw(listing_.searched()), raw(source_->last()));
@@ -180,8 +180,8 @@ std::optional<Progress> Document::progress() const {
 }
 
 void Document::cancel() {
-  if (!chore_) listing_.stop();
-  chore_.reset();
+  if (!job_) listing_.stop();
+  job_.reset();
   catch_up();
   show(cursor());
 }
@@ -191,9 +191,9 @@ bool Document::do_a_piece() {
     source_->load_more_findings();
     if (source_->has_all_findings() && is_at_telling_event()) go_to_telling_event();
     note_involved();
-  } else if (const std::shared_ptr<Chore> chore = std::move(chore_)) {
+  } else if (const std::shared_ptr<IncrementalJob> job = std::move(job_)) {
     // It is put back only if it neither ends, throws nor starts another.
-    if (chore->piece(chore->progress) && !chore_) chore_ = chore;
+    if (job->piece(job->progress) && !job_) job_ = job;
   } else if (listing_.is_searching()) {
     listing_.search();
   } else if (state_paths_.is_searching()) {
@@ -207,7 +207,7 @@ bool Document::do_a_piece() {
 }
 
 bool Document::work(Deadline deadline, Time elapsed) {
-  if (playback.playing && !chore_) play(deadline, elapsed);
+  if (playback.playing && !job_) play(deadline, elapsed);
   bool worked = false;
   while (do_a_piece()) {
     worked = true;

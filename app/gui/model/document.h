@@ -4,9 +4,9 @@
 #include "app/gui/model/capture/judgement.h"
 #include "app/gui/model/capture/link_totals.h"
 #include "app/gui/model/capture/listing.h"
+#include "app/gui/model/capture/state_paths.h"
 #include "app/gui/model/live/live_run.h"
 #include "app/gui/model/opening.h"
-#include "app/gui/model/capture/state_paths.h"
 #include "replay/store/bookmarks.h"
 
 namespace fabscope::gui {
@@ -27,7 +27,7 @@ struct Peek {
 };
 
 /// What is open, and the one current event that every pane follows. It knows nothing of drawing.
-class Document : Pinned {
+class Document : Immovable {
  public:
   /// Bookmarks that cannot go into the file itself are kept below `state_folder`, if there is one.
   /// Throws InputError.
@@ -120,11 +120,11 @@ class Document : Pinned {
   void note_saved(const std::filesystem::path& copy);
 
   /// Throws InputError if another is under way that does not give way.
-  void start(Chore chore);
-  [[nodiscard]] bool has_chore() const { return chore_ != nullptr; }
+  void start(IncrementalJob job);
+  [[nodiscard]] bool has_job() const { return job_ != nullptr; }
   [[nodiscard]] std::optional<Progress> progress() const;
   void cancel();
-  /// Plays and does chores until the deadline. Returns true if there is more to do. Only without a
+  /// Plays and does jobs until the deadline. Returns true if there is more to do. Only without a
   /// deadline does it wait for the verdict.
   bool work(Deadline deadline = {}, Time elapsed = {});
   /// Looks whether another process has added to the capture, or has just paused, which it returns.
@@ -138,7 +138,7 @@ class Document : Pinned {
   void start_move(std::string label, std::function<bool(Progress&)> piece) {
     start({{std::move(label)}, std::move(piece), true});
   }
-  /// Starts a chore that looks for the nearest such event after or before the current one.
+  /// Starts a job that looks for the nearest such event after or before the current one.
   void find(std::string label, bool forwards, Test test, std::function<void(Seq)> found);
   bool do_a_piece();
   /// Starts the judging when it is due, and takes its result. Returns true if it had work.
@@ -181,7 +181,7 @@ class Document : Pinned {
 
   Bookmarks bookmarks_;
   std::filesystem::path saved_copy_;
-  std::shared_ptr<Chore> chore_;
+  std::shared_ptr<IncrementalJob> job_;
   double owed_events_ = 0;
 };
 

@@ -27,7 +27,7 @@ struct Progress {
 };
 
 /// Long work, done in pieces of a few milliseconds between frames. Dropping it cancels it.
-struct Chore {
+struct IncrementalJob {
   Progress progress;
   /// Returns true while there is more to do.
   std::function<bool(Progress&)> piece;

@@ -6,8 +6,8 @@
 #include <cmath>
 #include <ranges>
 
-#include "app/gui/model/document.h"
 #include "app/gui/model/capture/places.h"
+#include "app/gui/model/document.h"
 
 namespace fabscope::gui {
 
@@ -15,7 +15,7 @@ void Document::move_to(Seq seq) {
   constexpr std::size_t max_jumps = 256;
   playback.follows_end = is_unfinished() && seq >= source_->last();
   told_ = Seq::none;
-  if (chore_ && chore_->gives_way) chore_.reset();
+  if (job_ && job_->gives_way) job_.reset();
   if (seq > cursor() + 1 || seq < cursor() - 1) jumps_.push_back(cursor());
   if (jumps_.size() > max_jumps) jumps_.erase(jumps_.begin());
   const auto arrive = [this, seq] {

@@ -7,8 +7,8 @@
 #include <mutex>
 
 #include "core/base/text.h"
-#include "replay/run/record.h"
 #include "replay/import/trace_file.h"
+#include "replay/run/record.h"
 
 namespace fabscope::gui {
 
@@ -42,11 +42,11 @@ struct Opening::Work final : EventSink {
     const std::string& file = opened.file;
     if (file == "-" || std::filesystem::is_other(file, ignored)) return false;
     try {
-      const Recipe found = find_scenario(file);
+      const RunConfig found = find_scenario(file);
       why_not = "\nAs a scenario: ";
       require_known_names(prepare_scenario({found.name, found.text, variation.settings}, registry),
                           registry);
-      opened.recipe = {found.name, found.text, variation.settings, variation.defects,
+      opened.config = {found.name, found.text, variation.settings, variation.defects,
                        variation.seed.value_or(1)};
     } catch (const InputError& mistake) {
       if (!std::filesystem::is_regular_file(file, ignored) || file.ends_with(".fab")) throw;
@@ -111,7 +111,7 @@ struct Opening::Work final : EventSink {
 
   const Registry& registry;
   const IfEmpty if_empty;
-  Recipe variation;
+  RunConfig variation;
   Opened opened;
   Checker* checker = nullptr;
   std::atomic<bool> cancelled = false;
@@ -125,7 +125,7 @@ struct Opening::Work final : EventSink {
   std::exception_ptr error;
 };
 
-Opening::Opening(const Registry& registry, const std::string& file, const Recipe& variation,
+Opening::Opening(const Registry& registry, const std::string& file, const RunConfig& variation,
                  IfEmpty if_empty)
     : work_(std::make_shared<Work>(registry, if_empty)) {
   work_->opened.file = file;

@@ -14,7 +14,7 @@ struct Opened {
   std::string file;
   std::filesystem::path capture;
   std::shared_ptr<TemporaryFolder> folder;  ///< Holds the capture, unless that is the file itself.
-  std::optional<Recipe> recipe;
+  std::optional<RunConfig> config;
   std::string warning;
   bool is_import = false;
   bool is_read_whole = true;      ///< False for an import whose file breaks off.
@@ -22,13 +22,13 @@ struct Opened {
 };
 
 /// Recognises a file, and imports it if need be, on a thread of its own. Dropping it cancels that.
-class Opening : Pinned {
+class Opening : Immovable {
  public:
   /// What to do with a capture whose writer has not committed an event yet.
   enum class IfEmpty : bool { refuse, wait };
 
   /// `variation` has the seed, settings and defects for a scenario.
-  Opening(const Registry& registry, const std::string& file, const Recipe& variation,
+  Opening(const Registry& registry, const std::string& file, const RunConfig& variation,
           IfEmpty if_empty);
   ~Opening() override;
 

@@ -34,7 +34,7 @@ struct EventColumns {
   }
 };
 
-void draw_event_row(const Stage& stage, const Row& row, const EventColumns& columns) {
+void draw_event_row(const PaneContext& context, const Row& row, const EventColumns& columns) {
   const Ink faint{paint().faint, Face::mono, Align::right};
   draw_text(columns.seq, std::to_string(raw(row.seq)), faint);
   draw_text(columns.time, format_time(row.time), faint);
@@ -43,8 +43,8 @@ void draw_event_row(const Stage& stage, const Row& row, const EventColumns& colu
   draw_text(columns.object, fit_path(row.object, columns.object.width()), {paint().faint});
   offer_tooltip(columns.object, row.object);
   Box rest = columns.event;
-  if (const auto mark = stage.document.bookmarks().find(row.seq);
-      mark != stage.document.bookmarks().end()) {
+  if (const auto mark = context.document.bookmarks().find(row.seq);
+      mark != context.document.bookmarks().end()) {
     Box note = rest.cut_right(
         std::min(rest.width() / 2, text_width(mark->second, Face::small) + em(2.2F)));
     put_pill(note, std::string(icon::bookmark) + ' ' + mark->second, paint().teal, Align::right);
@@ -52,13 +52,13 @@ void draw_event_row(const Stage& stage, const Row& row, const EventColumns& colu
   constexpr std::string_view obvious = "packet ";
   draw_text(rest, std::string_view(row.headline)
                       .substr(row.headline.starts_with(obvious) ? obvious.size() : 0));
-  stage.mark_finding(columns.mark.centre(), row.seq);
+  context.mark_finding(columns.mark.centre(), row.seq);
 }
 
 }  // namespace
 
-void EventList::draw(const Stage& stage, Box box, Seq divergence) {
-  Document& document = stage.document;
+void EventList::draw(const PaneContext& context, Box box, Seq divergence) {
+  Document& document = context.document;
   const Listing& listing = document.listing();
   Box heading = box.cut_top(em(1.3F));
   heading.cut_right(ImGui::GetStyle().ScrollbarSize);
@@ -83,7 +83,7 @@ void EventList::draw(const Stage& stage, Box box, Seq divergence) {
     return;
   }
   const std::uint64_t current = listing.rows_before(document.cursor());
-  rows_.reveal(std::min(current, listing.row_count() - 1), stage.moment() * 131 + current);
+  rows_.reveal(std::min(current, listing.row_count() - 1), context.moment() * 131 + current);
   // Rows that lie far apart each cost a seek, so they may take a few frames to fill in.
   const Deadline deadline = Deadline::in(std::chrono::milliseconds(25));
   rows_.draw("event list", box, listing.row_count(), em(1.25F),
@@ -95,10 +95,10 @@ void EventList::draw(const Stage& stage, Box box, Seq divergence) {
                if (seq == divergence)
                  draw_line(place.corner(), {place.right, place.top}, {paint().amber, 1.5F, true});
                if (const Row* row = document.row(seq, deadline))
-                 draw_event_row(stage, *row, EventColumns(place, document));
+                 draw_event_row(context, *row, EventColumns(place, document));
                else
                  frame().wants_another = true;
-               stage.link_event(place, seq);
+               context.link_event(place, seq);
              });
 }
 

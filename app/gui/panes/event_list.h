@@ -8,7 +8,7 @@ namespace fabscope::gui {
 class EventList {
  public:
   /// `divergence` is marked, if there is one.
-  void draw(const Stage& stage, Box box, Seq divergence);
+  void draw(const PaneContext& context, Box box, Seq divergence);
 
  private:
   RowList rows_;

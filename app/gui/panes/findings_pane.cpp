@@ -21,9 +21,9 @@ std::string_view why_no_findings(const Document& document) {
                                               : "None in the part that was examined.";
 }
 
-void draw_entry(const Stage& stage, const Box& row, Seq seq, Severity severity,
+void draw_entry(const PaneContext& context, const Box& row, Seq seq, Severity severity,
                 std::string_view title, std::string_view message) {
-  if (seq != Seq::none && draw_choice(row, seq == stage.document.cursor())) stage.go_to(seq);
+  if (seq != Seq::none && draw_choice(row, seq == context.document.cursor())) context.go_to(seq);
   Box inner = row.inset(em(0.3F), em(0.1F));
   Box first = inner.cut_top(em(1.2F));
   draw_icon(first.cut_left(em(1.3F)).centre(), icon_of(severity), paint().of(severity));
@@ -34,39 +34,39 @@ void draw_entry(const Stage& stage, const Box& row, Seq seq, Severity severity,
   draw_text(inner, message, {paint().faint, Face::small});
 }
 
-void draw_unmet_row(const Stage& stage, const Box& row, const Unmet& unmet) {
-  draw_entry(stage, row, unmet.seq, Severity::error,
+void draw_unmet_row(const PaneContext& context, const Box& row, const Unmet& unmet) {
+  draw_entry(context, row, unmet.seq, Severity::error,
              unmet.line == 0 ? "Failure" : "Failed at line " + std::to_string(unmet.line),
              unmet.message);
   offer_tooltip(row, unmet.message);
 }
 
-void draw_finding_row(const Stage& stage, const Box& row, const Finding& finding) {
-  draw_entry(stage, row, finding.seq, finding.severity, finding.rule, finding.message);
+void draw_finding_row(const PaneContext& context, const Box& row, const Finding& finding) {
+  draw_entry(context, row, finding.seq, finding.severity, finding.rule, finding.message);
   if (!is_right_clicked(row)) return;
-  stage.desk.show_menu(
-      {{"Copy", [stage, text = printable(describe(finding))] { stage.desk.copy(text); }},
-       {"Bookmark", [stage, seq = finding.seq] {
-          stage.desk.show_dialog(make_bookmark_dialog(stage.document, seq));
+  context.ui.show_menu(
+      {{"Copy", [context, text = printable(describe(finding))] { context.ui.copy(text); }},
+       {"Bookmark", [context, seq = finding.seq] {
+          context.ui.show_dialog(make_bookmark_dialog(context.document, seq));
         }}});
 }
 
 }  // namespace
 
-void FindingsPane::draw(const Stage& stage, Box box) {
+void FindingsPane::draw(const PaneContext& context, Box box) {
   const auto titled = [](const std::string& title, std::size_t count) {
     return count == 0 ? title : title + ' ' + grouped(count);
   };
   const std::array tabs{
-      Tab{.label = titled("Findings", stage.document.source().findings().size())},
-      Tab{icon::bookmark, titled("Bookmarks", stage.document.bookmarks().size())}};
+      Tab{.label = titled("Findings", context.document.source().findings().size())},
+      Tab{icon::bookmark, titled("Bookmarks", context.document.bookmarks().size())}};
   Box heading = box.cut_top(em(1.6F));
   tab_ = put_tabs(heading, tabs, tab_);
   box.cut_top(em(0.2F));
   if (tab_ == 0)
-    draw_findings(stage, box);
+    draw_findings(context, box);
   else
-    draw_bookmarks(stage, box);
+    draw_bookmarks(context, box);
 }
 
 float FindingsPane::wanted_height(const Document& document, std::size_t max_row_count) {
@@ -74,15 +74,15 @@ float FindingsPane::wanted_height(const Document& document, std::size_t max_row_
   return std::ceil(em(finding_row)) * as_float(std::min(count, max_row_count));
 }
 
-void FindingsPane::draw_findings(const Stage& stage, const Box& box) {
-  const Document& document = stage.document;
+void FindingsPane::draw_findings(const PaneContext& context, const Box& box) {
+  const Document& document = context.document;
   const std::span<const Finding> findings = document.source().findings();
   const std::span<const Unmet> unmet = unmet_of(document);
   if (findings.empty() && unmet.empty()) {
     Box rest = box;
     if (!document.can_grow() && suggested_setting(document) && box.height() > em(3)) {
       Box button = rest.cut_bottom(em(2.4F)).inset(em(0.4F), em(0.3F));
-      stage.offer_suggestion(button);
+      context.offer_suggestion(button);
     }
     draw_placeholder(rest, why_no_findings(document));
   }
@@ -92,25 +92,25 @@ void FindingsPane::draw_findings(const Stage& stage, const Box& box) {
   if (!document.findings_here().empty())
     findings_.reveal(
         first_finding + static_cast<std::size_t>(document.findings_here().data() - findings.data()),
-        stage.moment());
+        context.moment());
   findings_.draw("findings", box, unmet.size() + findings.size(), em(finding_row),
                  [&](std::uint64_t index, const Box& row) {
                    if (index >= first_finding && index - first_finding < findings.size())
-                     draw_finding_row(stage, row, findings[index - first_finding]);
+                     draw_finding_row(context, row, findings[index - first_finding]);
                    else
-                     draw_unmet_row(stage, row,
+                     draw_unmet_row(context, row,
                                     unmet[unmet_lead ? index : index - findings.size()]);
                  });
 }
 
-void FindingsPane::draw_bookmarks(const Stage& stage, const Box& box) {
-  const Bookmarks& bookmarks = stage.document.bookmarks();
+void FindingsPane::draw_bookmarks(const PaneContext& context, const Box& box) {
+  const Bookmarks& bookmarks = context.document.bookmarks();
   if (bookmarks.empty()) draw_placeholder(box, "Press B to bookmark the current event.");
   bookmarks_.draw(
       "bookmarks", box, bookmarks.size(), em(1.4F), [&](std::uint64_t index, const Box& row) {
         const auto& [seq, note] = *std::next(bookmarks.begin(), static_cast<std::ptrdiff_t>(index));
-        draw_choice(row, seq == stage.document.cursor());
-        stage.link_event(row, seq);
+        draw_choice(row, seq == context.document.cursor());
+        context.link_event(row, seq);
         Box inner = row.inset(em(0.3F), 0);
         draw_icon(inner.cut_left(em(1.2F)).centre(), icon::bookmark, paint().teal, Face::small);
         put_text(inner, std::to_string(raw(seq)), {paint().faint, Face::small, Align::right});

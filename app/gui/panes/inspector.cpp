@@ -12,7 +12,7 @@ namespace {
 
 constexpr float inspector_row = 1.25F;
 
-Box draw_named_value(const Stage& stage, Scroll& scroll, const Field& field, bool is_marked,
+Box draw_named_value(const PaneContext& context, Scroll& scroll, const Field& field, bool is_marked,
                      bool can_filter = true) {
   const Box row = scroll.next(em(inspector_row));
   if (!is_visible(row)) return row;
@@ -26,21 +26,21 @@ Box draw_named_value(const Stage& stage, Scroll& scroll, const Field& field, boo
   if (field.format == Format::object) {
     draw_text(rest, fit_path(value, rest.width()), {paint().blue});
     offer_tooltip(rest, value);
-    if (is_clicked(row)) stage.link_object(row, static_cast<ObjectId>(field.number));
+    if (is_clicked(row)) context.link_object(row, static_cast<ObjectId>(field.number));
   } else {
     draw_text(rest, value, {.face = Face::mono});
   }
-  if (can_filter) stage.link_field(row, field);
+  if (can_filter) context.link_field(row, field);
   return row;
 }
 
-void draw_event_link(const Stage& stage, Scroll& scroll, const Event& event) {
+void draw_event_link(const PaneContext& context, Scroll& scroll, const Event& event) {
   const Box row = scroll.next(em(inspector_row));
   if (!is_visible(row)) return;
-  const Document& document = stage.document;
+  const Document& document = context.document;
   draw_choice(row, false);
-  stage.link_event(row, event.seq);
-  const Row* text = stage.document.row(event.seq);
+  context.link_event(row, event.seq);
+  const Row* text = context.document.row(event.seq);
   if (text == nullptr) return;
   Box rest = row.inset(em(0.3F), 0);
   put_text(rest, std::to_string(raw(event.seq)), {paint().faint, Face::mono});
@@ -61,7 +61,8 @@ void draw_event_link(const Stage& stage, Scroll& scroll, const Event& event) {
   offer_tooltip(row, line_of(*text));
 }
 
-void draw_explanation(const Stage& stage, Scroll& scroll, const Finding& finding, bool is_first) {
+void draw_explanation(const PaneContext& context, Scroll& scroll, const Finding& finding,
+                      bool is_first) {
   constexpr std::size_t fits_in_banner = 180;
   const Colour colour = paint().of(finding.severity);
   scroll.next(em(0.3F));
@@ -69,7 +70,7 @@ void draw_explanation(const Stage& stage, Scroll& scroll, const Finding& finding
   put_pill(title, name_of(finding.severity), colour, Align::right);
   draw_text(title, fmt::format("{}  {}", icon_of(finding.severity), finding.rule),
             {colour, Face::bold});
-  const Rule* rule = stage.document.registry.find_rule(finding.rule);
+  const Rule* rule = context.document.registry.find_rule(finding.rule);
   if (rule != nullptr) scroll.add_wrapped(rule->summary, {.face = Face::bold});
   if (!is_first || finding.message.size() > fits_in_banner ||
       finding.message.contains(finding_break))
@@ -79,14 +80,14 @@ void draw_explanation(const Stage& stage, Scroll& scroll, const Finding& finding
   scroll.add_wrapped("To blame: " + finding.blame);
 }
 
-void draw_involved(const Stage& stage, Scroll& scroll) {
-  const State& state = stage.document.state();
-  if (stage.document.involved().empty()) return;
+void draw_involved(const PaneContext& context, Scroll& scroll) {
+  const State& state = context.document.state();
+  if (context.document.involved().empty()) return;
   scroll.add_heading("Involved");
-  for (const ObjectId id : stage.document.involved()) {
+  for (const ObjectId id : context.document.involved()) {
     const Box row = scroll.next(em(inspector_row));
-    draw_choice(row, id == stage.document.selected);
-    stage.link_object(row, id);
+    draw_choice(row, id == context.document.selected);
+    context.link_object(row, id);
     Box rest = row.inset(em(0.3F), 0);
     const Object* object = state.find(id);
     if (object != nullptr) {
@@ -105,31 +106,31 @@ void draw_involved(const Stage& stage, Scroll& scroll) {
 }
 
 /// The latest events before the current one about an object or its peer.
-void draw_lead_up(const Stage& stage, Scroll& scroll, std::string_view heading, ObjectId id,
+void draw_lead_up(const PaneContext& context, Scroll& scroll, std::string_view heading, ObjectId id,
                   Seq last) {
   constexpr std::size_t max_count = 6;
-  const auto* pair = stage.document.state().find<QueuePairState>(id);
+  const auto* pair = context.document.state().find<QueuePairState>(id);
   const ObjectId peer = pair == nullptr || pair->peer == ObjectId::none ? id : pair->peer;
   std::size_t count = 0;
-  for (const Event* event : std::views::reverse(stage.document.history().events())) {
+  for (const Event* event : std::views::reverse(context.document.history().events())) {
     if (event->seq > last || (event->object != id && event->object != peer)) continue;
     if (count == 0) scroll.add_heading(heading);
-    draw_event_link(stage, scroll, *event);
+    draw_event_link(context, scroll, *event);
     if (++count == max_count) return;
   }
 }
 
-void draw_selection(const Stage& stage, Scroll& scroll) {
-  const Document& document = stage.document;
+void draw_selection(const PaneContext& context, Scroll& scroll) {
+  const Document& document = context.document;
   const Object* object = document.state().find(document.selected);
   if (object == nullptr) return;
   Box title = scroll.next(em(1.6F)).inset(em(0.3F), em(0.1F));
   if (Button{icon::close, "", "Deselect", Button::Style::flat}.put(title, Align::right))
-    stage.desk.later([stage] { stage.document.selected = ObjectId::none; });
+    context.ui.later([context] { context.document.selected = ObjectId::none; });
   for (const Command command : {Command::next_change, Command::previous_change})
     if (Button{command == Command::next_change ? icon::right : icon::left, "", tooltip_of(command)}
             .put(title, Align::right))
-      stage.desk.perform(command);
+      context.ui.perform(command);
   draw_text(title,
             fmt::format("{}  {}", icon_of(object->type), short_path(document.state(), object->id)),
             {paint().blue, Face::bold});
@@ -138,9 +139,9 @@ void draw_selection(const Stage& stage, Scroll& scroll) {
   std::ranges::move(fields_of(*object, document.state()), std::back_inserter(fields));
   const auto& known = document.registry.filter_scope().fields;
   for (const Field& field : fields)
-    draw_named_value(stage, scroll, field, false,
+    draw_named_value(context, scroll, field, false,
                      std::ranges::count(known, field.name, &FieldSpec::name) != 0);
-  draw_lead_up(stage, scroll, "Its latest events", object->id, document.cursor());
+  draw_lead_up(context, scroll, "Its latest events", object->id, document.cursor());
   scroll.next(em(0.6F));
 }
 
@@ -177,13 +178,13 @@ Fields common_fields_of(const Event& event, const State& state) {
 
 }  // namespace
 
-void Inspector::draw(const Stage& stage, Box box) {
+void Inspector::draw(const PaneContext& context, Box box) {
   constexpr std::size_t first_cause_count = 8;
-  const Document& document = stage.document;
+  const Document& document = context.document;
   const std::optional<Peek> peek = document.peek;
   const EventPtr event = document.source().event_at(peek ? peek->seq : document.cursor());
   if (!event) return;
-  const std::uint64_t moment = stage.focus() + raw(event->seq);
+  const std::uint64_t moment = context.focus() + raw(event->seq);
   const bool is_new = std::exchange(moment_, moment) != moment;
   if (is_new) cause_count_ = first_cause_count;
 
@@ -191,40 +192,40 @@ void Inspector::draw(const Stage& stage, Box box) {
   if (peek &&
       Button{.label = fmt::format("Go to {}", raw(peek->seq)), .tooltip = "The event that wrote it"}
           .put(title, Align::right))
-    stage.go_to(peek->seq);
+    context.go_to(peek->seq);
   put_text(title, peek ? peek->title : "Event " + grouped(raw(event->seq)), {.face = Face::bold});
   if (!peek) put_pill(title, name_of(event->action), paint().of(event->kind()));
   const Fields fields = fields_of(*event, document.state(), document.registry.layouts());
   const bool has_text = carries_text(*event, document.registry.layouts());
-  if (!event->bytes.empty() && !has_text) draw_bytes(stage, box, *event, fields);
+  if (!event->bytes.empty() && !has_text) draw_bytes(context, box, *event, fields);
 
   Scroll scroll("inspector", box);
   if (is_new && marked_field_.empty()) ImGui::SetScrollY(0);
   if (!peek) {
-    draw_selection(stage, scroll);
+    draw_selection(context, scroll);
     if (const auto mark = document.bookmarks().find(event->seq); mark != document.bookmarks().end())
       scroll.add_wrapped(fmt::format("{}  {}", icon::bookmark, mark->second), {paint().teal});
     for (const Finding& finding : document.findings_here())
-      draw_explanation(stage, scroll, finding, &finding == document.findings_here().data());
-    draw_involved(stage, scroll);
+      draw_explanation(context, scroll, finding, &finding == document.findings_here().data());
+    draw_involved(context, scroll);
   }
   // At a finding the question is why; elsewhere it is what.
   const bool asks_why = !peek && !document.findings_here().empty();
-  if (asks_why) draw_causes(stage, scroll, *event);
+  if (asks_why) draw_causes(context, scroll, *event);
   if (!fields.empty()) scroll.add_heading("Fields");
-  draw_fields(stage, scroll, fields);
+  draw_fields(context, scroll, fields);
   if (has_text) draw_carried_text(scroll, as_text(event->bytes));
   scroll.add_heading("Event");
   for (const Field& field : common_fields_of(*event, document.state()))
-    draw_named_value(stage, scroll, field, false);
-  if (!asks_why) draw_causes(stage, scroll, *event);
+    draw_named_value(context, scroll, field, false);
+  if (!asks_why) draw_causes(context, scroll, *event);
 }
 
-void Inspector::draw_causes(const Stage& stage, Scroll& scroll, const Event& event) {
+void Inspector::draw_causes(const PaneContext& context, Scroll& scroll, const Event& event) {
   constexpr std::size_t max_cause_count = 512;
-  const Document& document = stage.document;
+  const Document& document = context.document;
   if (event.cause == Seq::none) {
-    draw_lead_up(stage, scroll, "What led up to it", event.object, event.seq - 1);
+    draw_lead_up(context, scroll, "What led up to it", event.object, event.seq - 1);
     return;
   }
   scroll.add_heading("Caused by");
@@ -235,7 +236,7 @@ void Inspector::draw_causes(const Stage& stage, Scroll& scroll, const Event& eve
       draw_text(scroll.next(em(1.1F)).inset(em(0.3F), 0),
                 fmt::format("{}  on {}", icon::thread, document.history().name(cause->thread)),
                 {paint().faint, Face::small});
-    draw_event_link(stage, scroll, *cause);
+    draw_event_link(context, scroll, *cause);
     cause = document.source().event_at(cause->cause);
   }
   if (!cause || cause_count_ >= max_cause_count) return;
@@ -243,16 +244,17 @@ void Inspector::draw_causes(const Stage& stage, Scroll& scroll, const Event& eve
   if (Button{icon::down, "Earlier causes", "", Button::Style::flat}.put(more)) cause_count_ *= 2;
 }
 
-void Inspector::draw_fields(const Stage& stage, Scroll& scroll, const Fields& fields) {
+void Inspector::draw_fields(const PaneContext& context, Scroll& scroll, const Fields& fields) {
   for (const Field& field : fields) {
     const bool is_marked = field.name == marked_field_;
-    const Box row = draw_named_value(stage, scroll, field, is_marked);
+    const Box row = draw_named_value(context, scroll, field, is_marked);
     if (is_clicked(row) && field.size != 0) marked_field_ = is_marked ? "" : field.name;
     if (is_marked && std::exchange(reveals_field_, false)) scroll.reveal(row, byte_click_count_);
   }
 }
 
-void Inspector::draw_bytes(const Stage& stage, Box& box, const Event& event, const Fields& fields) {
+void Inspector::draw_bytes(const PaneContext& context, Box& box, const Event& event,
+                           const Fields& fields) {
   const float rows = std::floor(box.height() * 0.24F / line_height(Face::mono));
   Box place = box.cut_bottom(std::min(rows * line_height(Face::mono),
                                       HexView::wanted_height(event.bytes, box.width() - em(0.6F))) +
@@ -262,9 +264,9 @@ void Inspector::draw_bytes(const Stage& stage, Box& box, const Event& event, con
   Box title = place.cut_top(em(1.5F));
   if (Button{.label = "Copy", .tooltip = "Copy the bytes as hex", .style = Button::Style::flat}.put(
           title, Align::right))
-    stage.desk.copy(to_hex(event.bytes));
+    context.ui.copy(to_hex(event.bytes));
   put_text(title, fmt::format("{} bytes", event.bytes.size()), {paint().faint, Face::bold});
-  if (const Layout* layout = find_layout(stage.document.registry.layouts(), event.layout)) {
+  if (const Layout* layout = find_layout(context.document.registry.layouts(), event.layout)) {
     draw_text(title, layout->summary, {paint().faint, Face::small});
     offer_tooltip(title, layout->summary);
   }

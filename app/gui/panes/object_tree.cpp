@@ -63,28 +63,29 @@ std::vector<ObjectTree::Line> ObjectTree::lines(const Document& document) const 
   return result;
 }
 
-void ObjectTree::draw(const Stage& stage, Box box) {
+void ObjectTree::draw(const PaneContext& context, Box box) {
   Box heading = box.cut_top(em(1.5F)).inset(em(0.3F), 0);
   const Box toggle = heading.cut_right(em(2.8F));
   if (draw_checkbox(toggle, "All", shows_all_)) shows_all_ = !shows_all_;
   offer_tooltip(toggle, "Also memory, mappings, locks and callbacks");
   draw_text(heading, "Objects", {paint().faint, Face::bold});
-  const std::vector<Line> shown = lines(stage.document);
-  const ObjectId wanted = stage.document.selected == ObjectId::none ? stage.document.event().object
-                                                                    : stage.document.selected;
+  const std::vector<Line> shown = lines(context.document);
+  const ObjectId wanted = context.document.selected == ObjectId::none
+                              ? context.document.event().object
+                              : context.document.selected;
   const auto found = std::ranges::find(shown, wanted, [](const Line& it) { return it.object->id; });
   if (found != shown.end())
-    rows_.reveal(static_cast<std::uint64_t>(found - shown.begin()), stage.focus());
+    rows_.reveal(static_cast<std::uint64_t>(found - shown.begin()), context.focus());
   rows_.draw("objects", box, shown.size(), em(1.25F), [&](std::uint64_t index, const Box& row) {
-    draw_line_of_tree(stage, shown[index], row);
+    draw_line_of_tree(context, shown[index], row);
   });
 }
 
-void ObjectTree::draw_line_of_tree(const Stage& stage, const Line& line, const Box& row) {
+void ObjectTree::draw_line_of_tree(const PaneContext& context, const Line& line, const Box& row) {
   const Object& object = *line.object;
-  const Document& document = stage.document;
+  const Document& document = context.document;
   draw_choice(row, object.id == document.selected);
-  if (object.id != document.selected) stage.light(row.inset(1, 1), object.id);
+  if (object.id != document.selected) context.light(row.inset(1, 1), object.id);
   Box rest = row;
   rest.cut_left(std::min(row.width() / 3, em(0.55F) * as_float(line.depth)));
   const Box arrow = rest.cut_left(em(0.9F));
@@ -92,7 +93,7 @@ void ObjectTree::draw_line_of_tree(const Stage& stage, const Line& line, const B
     draw_icon(arrow.centre(), line.is_open ? icon::unfolded : icon::folded, paint().faint);
     if (is_clicked(arrow)) opened_[object.id] = !line.is_open;
   }
-  stage.link_object(rest, object.id);
+  context.link_object(rest, object.id);
   rest.cut_right(em(0.3F));
   draw_icon(rest.cut_left(em(1.2F)).centre() - Point{em(0.1F), 0}, icon_of(object.type),
             paint().faint, Face::small);

@@ -7,7 +7,7 @@ namespace fabscope::gui {
 /// The objects that live at the current event, each under its parent.
 class ObjectTree {
  public:
-  void draw(const Stage& stage, Box box);
+  void draw(const PaneContext& context, Box box);
 
  private:
   struct Line {
@@ -18,7 +18,7 @@ class ObjectTree {
   };
 
   [[nodiscard]] std::vector<Line> lines(const Document& document) const;
-  void draw_line_of_tree(const Stage& stage, const Line& line, const Box& row);
+  void draw_line_of_tree(const PaneContext& context, const Line& line, const Box& row);
 
   bool shows_all_ = false;
   std::map<ObjectId, bool> opened_;  ///< Where the user has decided.

@@ -37,14 +37,14 @@ void Timeline::perform(Command command, const Event& current) {
   if (command == Command::fit) axis_.fit();
 }
 
-void Timeline::place_axis(const Stage& stage) {
-  const Source& source = stage.document.source();
+void Timeline::place_axis(const PaneContext& context) {
+  const Source& source = context.document.source();
   const auto [first, last] = time_extent(source);
   const bool by_order = prefers_order_ || first == last;
   if (std::exchange(axis_.counts_events, by_order) != by_order) axis_.fit();
   overview_.goes_by_order = by_order;
   axis_.set_extent(by_order ? Time(1) : first, by_order ? Time(raw(source.last())) : last);
-  axis_.reveal(overview_.time_of(stage.document.event()), stage.moment());
+  axis_.reveal(overview_.time_of(context.document.event()), context.moment());
 }
 
 void Timeline::draw_tools(Box box) {
@@ -55,9 +55,9 @@ void Timeline::draw_tools(Box box) {
   if (!axis_.is_fitted() && Button{icon::fit, "", tooltip_of(Command::fit)}.put(box)) axis_.fit();
 }
 
-void Timeline::draw(const Stage& stage, Box box) {
-  Document& document = stage.document;
-  place_axis(stage);
+void Timeline::draw(const PaneContext& context, Box box) {
+  Document& document = context.document;
+  place_axis(context);
   Box names = box.cut_left(em(6));
   const Box whole = box;
   const Box ruler = box.cut_top(em(1.15F));
@@ -100,14 +100,14 @@ void Timeline::draw(const Stage& stage, Box box) {
     draw_arrowhead({x, marks.top + em(0.45F)}, {0, 1}, paint().text);
   }
   const bool is_on_marks = marks.contains(pointer());
-  draw_marks(stage, marks);
-  draw_beyond(stage, marks, true);
-  draw_beyond(stage, marks, false);
+  draw_marks(context, marks);
+  draw_beyond(context, marks, true);
+  draw_beyond(context, marks, false);
   if (is_on_marks || !is_hovered(whole)) return;
   offer_tooltip(whole, axis_.label_of(axis_.time_at(pointer().x),
                                       (axis_.end() - axis_.start()) / 1000 + Time(1)));
   if (const Seq near = event_near(whole, pointer().x); clicked && near != Seq::none)
-    stage.go_to(near);
+    context.go_to(near);
 }
 
 void Timeline::draw_lane(const Box& row, Colour colour,
@@ -124,7 +124,7 @@ void Timeline::draw_lane(const Box& row, Colour colour,
   }
 }
 
-void Timeline::draw_marks(const Stage& stage, const Box& row) const {
+void Timeline::draw_marks(const PaneContext& context, const Box& row) const {
   const auto columns = overview_.columns();
   const std::size_t reach = as_count(em(1.1F));
   for (std::size_t index = 1; index + 1 < columns.size(); ++index) {
@@ -136,7 +136,7 @@ void Timeline::draw_marks(const Stage& stage, const Box& row) const {
     if (columns[index].bookmark == Seq::none) continue;
     const Point at{row.left + as_float(index) - em(0.75F), row.centre().y};
     draw_icon(at, icon::bookmark, paint().teal, Face::small);
-    stage.link_event(Box::around(at, {em(0.7F), em()}), columns[index].bookmark);
+    context.link_event(Box::around(at, {em(0.7F), em()}), columns[index].bookmark);
   }
   const auto is_clear = [&](std::size_t from, std::size_t to) {
     to = std::min(to, columns.size());
@@ -162,7 +162,7 @@ void Timeline::draw_marks(const Stage& stage, const Box& row) const {
         row.centre().y};
     const Box mark = Box::around(at, {em(), em()});
     canvas().AddCircleFilled(at, em(0.5F), paint().pane);
-    stage.mark_finding(at, worst.finding);
+    context.mark_finding(at, worst.finding);
     name_shape(Box::around(at, {stroke(2), stroke(2)}),
                fmt::format("finding at {}", raw(worst.finding)));
     if (count > 1) {
@@ -180,11 +180,11 @@ void Timeline::draw_marks(const Stage& stage, const Box& row) const {
       if (is_hovered(mark))
         frame().tooltip += fmt::format("\nand {} more here", grouped(count - 1));
     }
-    stage.link_event(mark, worst.finding);
+    context.link_event(mark, worst.finding);
   }
 }
 
-void Timeline::draw_beyond(const Stage& stage, Box& row, bool is_before) const {
+void Timeline::draw_beyond(const PaneContext& context, Box& row, bool is_before) const {
   const Overview::Column& beyond =
       is_before ? overview_.columns().front() : overview_.columns().back();
   if (beyond.finding_count == 0) return;
@@ -193,7 +193,7 @@ void Timeline::draw_beyond(const Stage& stage, Box& row, bool is_before) const {
   const Box pill = put_pill(row, is_before ? "← " + text : text + " →", paint().of(beyond.severity),
                             is_before ? Align::left : Align::right);
   offer_tooltip(pill, is_before ? "Findings before what is shown" : "Findings after what is shown");
-  stage.link_event(pill, beyond.finding);
+  context.link_event(pill, beyond.finding);
 }
 
 Seq Timeline::event_near(const Box& box, float x) const {

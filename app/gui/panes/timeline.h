@@ -9,17 +9,17 @@ namespace fabscope::gui {
 /// The whole run against time, with a lane for each family of events and one for the findings.
 class Timeline {
  public:
-  void draw(const Stage& stage, Box box);
+  void draw(const PaneContext& context, Box box);
   /// One of those that zoom, pan and fit.
   void perform(Command command, const Event& current);
 
  private:
-  void place_axis(const Stage& stage);
+  void place_axis(const PaneContext& context);
   void draw_tools(Box box);
   void draw_lane(const Box& row, Colour colour,
                  const std::function<bool(const Overview::Column&)>& is_busy) const;
-  void draw_marks(const Stage& stage, const Box& row) const;
-  void draw_beyond(const Stage& stage, Box& row, bool is_before) const;
+  void draw_marks(const PaneContext& context, const Box& row) const;
+  void draw_beyond(const PaneContext& context, Box& row, bool is_before) const;
   [[nodiscard]] Seq event_near(const Box& box, float x) const;
 
   TimeAxis axis_;

@@ -60,12 +60,12 @@ class VerdictSheet final : public Dialog {
     warning_ = document->warning();
   }
 
-  void draw(Desk& desk, Box box) override {
+  void draw(UiHost& ui, Box box) override {
     Box buttons = cut_button_row(box);
-    if (Button{.label = "Copy"}.put(buttons, Align::right)) desk.copy(text());
+    if (Button{.label = "Copy"}.put(buttons, Align::right)) ui.copy(text());
     Scroll scroll("verdict", box);
     if (!failures_.empty()) scroll.add_heading("Failures");
-    for (const VerdictFailure& failure : failures_) draw_failure(desk, scroll, failure);
+    for (const VerdictFailure& failure : failures_) draw_failure(ui, scroll, failure);
     if (more_count_ != 0) scroll.add_wrapped(fmt::format("and {} more", more_count_));
     if (!unexamined_.empty()) scroll.add_heading("Not examined");
     for (const std::string& line : unexamined_) scroll.add_wrapped(line, {paint().amber});
@@ -79,11 +79,11 @@ class VerdictSheet final : public Dialog {
  private:
   static constexpr std::size_t max_count = 50;
 
-  void draw_failure(Desk& desk, Scroll& scroll, const VerdictFailure& failure) {
+  void draw_failure(UiHost& ui, Scroll& scroll, const VerdictFailure& failure) {
     const Box row = scroll.next(wrapped_height(failure.text, scroll.width() - em(0.6F)));
     const bool has_event = document_ != nullptr && failure.seq != Seq::none;
     if (has_event && draw_choice(row, false)) {
-      Stage{*document_, desk}.go_to(failure.seq);
+      PaneContext{*document_, ui}.go_to(failure.seq);
       is_closed = true;
     }
     draw_wrapped(row.inset(em(0.3F), 0), failure.text, {has_event ? paint().blue : paint().text});
@@ -113,7 +113,7 @@ Box cut_verdict_bar(Box& box) {
   return bar;
 }
 
-void draw_verdict_bar(Desk& desk, Box bar, const StatedVerdict& stated, Document* document) {
+void draw_verdict_bar(UiHost& ui, Box bar, const StatedVerdict& stated, Document* document) {
   constexpr std::array glyphs{icon::check, icon::error, icon::warning};
   const Verdict& verdict = stated.verdict;
   const Colour colour = colour_of_answer(verdict.answer());
@@ -122,7 +122,7 @@ void draw_verdict_bar(Desk& desk, Box bar, const StatedVerdict& stated, Document
              .tooltip = "What failed, and what was and was not examined",
              .style = Button::Style::flat}
           .put(bar, Align::right))
-    desk.show_dialog(std::make_unique<VerdictSheet>(stated, document));
+    ui.show_dialog(std::make_unique<VerdictSheet>(stated, document));
   offer_tooltip(put_text(bar, stated.summary, {colour, Face::bold}), stated.summary);
   bar.cut_left(em(0.4F));
   if (bar.width() < em(4)) return;
@@ -130,7 +130,7 @@ void draw_verdict_bar(Desk& desk, Box bar, const StatedVerdict& stated, Document
   if (const std::vector<VerdictFailure> failures = failures_of(stated, 1); !failures.empty()) {
     const auto& [text, seq] = failures.front();
     if (document != nullptr && seq != Seq::none && draw_choice(bar, false))
-      Stage{*document, desk}.go_to(seq);
+      PaneContext{*document, ui}.go_to(seq);
     draw_text(bar, without_folder(text, stated.scenario));
   } else if (!verdict.unexamined.empty()) {
     draw_text(bar, without_folder(verdict.unexamined.front(), file));
@@ -139,10 +139,10 @@ void draw_verdict_bar(Desk& desk, Box bar, const StatedVerdict& stated, Document
   }
 }
 
-void draw_verdict_bar(const Stage& stage, Box bar) {
-  Document& document = stage.document;
+void draw_verdict_bar(const PaneContext& context, Box bar) {
+  Document& document = context.document;
   if (const StatedVerdict* stated = document.verdict()) {
-    draw_verdict_bar(stage.desk, bar, *stated, &document);
+    draw_verdict_bar(context.ui, bar, *stated, &document);
     return;
   }
   bar = draw_bar_ground(bar, paint().faint, icon::wait);

@@ -38,14 +38,14 @@ std::string introduction_of(std::string_view scenario) {
 }
 
 /// Until a scenario has taken a step, there is more to say than to draw.
-void draw_introduction(const Stage& stage, const Recipe& recipe, const Box& box) {
+void draw_introduction(const PaneContext& context, const RunConfig& config, const Box& box) {
   const float width = std::min(em(38), box.width() - em(2));
-  std::string text = introduction_of(recipe.text);
-  for (const auto& [name, value] : recipe.settings)
+  std::string text = introduction_of(config.text);
+  for (const auto& [name, value] : config.settings)
     text += fmt::format("\nSet here: {}={}", name, value);
   const float height = std::min(box.height() - em(6), wrapped_height(text, width));
   Box card = Box::around(box.centre(), {width, height + em(5.5F)}).within(box);
-  draw_text(card.cut_top(em(2.4F)), stage.document.title(), {.face = Face::large});
+  draw_text(card.cut_top(em(2.4F)), context.document.title(), {.face = Face::large});
   draw_wrapped(card.cut_top(height), text, {paint().faint});
   Box buttons = card.cut_bottom(em(1.9F));
   buttons.right = box.right;
@@ -56,8 +56,8 @@ void draw_introduction(const Stage& stage, const Recipe& recipe, const Box& box)
     if (Button{glyph, label, tooltip_of(command),
                command == Command::play ? Button::Style::primary : Button::Style::plain}
             .put(buttons))
-      stage.desk.perform(command);
-  stage.offer_suggestion(buttons);
+      context.ui.perform(command);
+  context.offer_suggestion(buttons);
 }
 
 }  // namespace
@@ -85,9 +85,9 @@ std::size_t ViewPane::most_telling(const Document& document) const {
   return index_of_view(Command::queues);
 }
 
-void ViewPane::draw(const Stage& stage, Box box, ViewChoice& choice, bool leads) {
-  const Document& document = stage.document;
-  if (const auto before = std::exchange(moment_, stage.moment()); before != stage.moment()) {
+void ViewPane::draw(const PaneContext& context, Box box, ViewChoice& choice, bool leads) {
+  const Document& document = context.document;
+  if (const auto before = std::exchange(moment_, context.moment()); before != context.moment()) {
     for (std::size_t index = 0; index < views_.size(); ++index)
       suits_[index] = views_[index]->suits(document);
     if (leads && !choice.is_users && (!before || !document.findings_here().empty()))
@@ -106,15 +106,15 @@ void ViewPane::draw(const Stage& stage, Box box, ViewChoice& choice, bool leads)
   if (const std::size_t chosen = put_tabs(heading, tabs, choice.index); chosen != choice.index)
     choice = {chosen, true};
   box.cut_top(em(0.2F));
-  const std::optional<Recipe>& recipe = document.source().metadata().recipe;
-  if (recipe && document.live() != nullptr && document.live()->run().step_count() == 0 &&
+  const std::optional<RunConfig>& config = document.source().metadata().config;
+  if (config && document.live() != nullptr && document.live()->run().step_count() == 0 &&
       !choice.is_users) {
-    draw_introduction(stage, *recipe, box);
+    draw_introduction(context, *config, box);
     return;
   }
   if (!document.findings_here().empty()) draw_finding_banner(document.findings_here().front(), box);
   const Clip clip(box);
-  views_[choice.index]->draw(stage, box);
+  views_[choice.index]->draw(context, box);
 }
 
 }  // namespace fabscope::gui

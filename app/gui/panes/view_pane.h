@@ -16,7 +16,7 @@ class ViewPane {
  public:
   ViewPane();
 
-  void draw(const Stage& stage, Box box, ViewChoice& choice, bool leads);
+  void draw(const PaneContext& context, Box box, ViewChoice& choice, bool leads);
 
  private:
   [[nodiscard]] std::size_t most_telling(const Document& document) const;

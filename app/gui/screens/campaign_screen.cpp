@@ -30,9 +30,9 @@ class FailureReport final : public Dialog {
     rows_.reveal(lines_.size(), 0);
   }
 
-  void draw(Desk& desk, Box box) override {
+  void draw(UiHost& ui, Box box) override {
     Box buttons = cut_button_row(box);
-    if (Button{.label = "Copy the log"}.put(buttons, Align::right)) desk.copy(text_);
+    if (Button{.label = "Copy the log"}.put(buttons, Align::right)) ui.copy(text_);
     draw_text(buttons, "The input is " + input_, {paint().faint});
     rows_.draw("log", box, lines_.size(), line_height(Face::mono),
                [&](std::uint64_t index, const Box& row) {
@@ -71,15 +71,15 @@ void CampaignScreen::propose(const Document& document) {
       (watch_ &&
        (watch_->runs() || equivalent(home, CampaignFolder{watch_->folder()}.findings(), ignored))))
     return;
-  const Recipe recipe = recipe_of(document);
-  const CampaignScenario scenario(recipe);
+  const RunConfig config = config_of(document);
+  const CampaignScenario scenario(config);
   // What the user has ticked since stays, as long as the same scenario is open.
-  if (!scenario_ || scenario_->label() != scenario.label() || scenario_defects_ != recipe.defects) {
+  if (!scenario_ || scenario_->label() != scenario.label() || scenario_defects_ != config.defects) {
     targets_ = {scenario.label()};
-    defects_ = {recipe.defects.begin(), recipe.defects.end()};
+    defects_ = {config.defects.begin(), config.defects.end()};
   }
   scenario_ = scenario;
-  scenario_defects_ = recipe.defects;
+  scenario_defects_ = config.defects;
   leaves_out_interventions_ = document.live() != nullptr && document.live()->is_by_hand();
 }
 
@@ -99,11 +99,11 @@ void CampaignScreen::start() {
   watch_->start(registry_, options);
 }
 
-void CampaignScreen::draw(Desk& desk, Box toolbar, Box box) {
+void CampaignScreen::draw(UiHost& ui, Box toolbar, Box box) {
   const bool runs = watch_ && watch_->runs();
   if (Button{runs ? icon::stop : icon::play, runs ? "Stop" : "Start", "", Button::Style::primary}
           .put(toolbar))
-    desk.later([this, runs] { runs ? watch_->stop() : start(); });
+    ui.later([this, runs] { runs ? watch_->stop() : start(); });
   toolbar.cut_left(em(0.5F));
   put_text(toolbar, "Fuzzing campaign", {.face = Face::bold});
   if (watch_ && (runs || watch_->sight().is_running))
@@ -120,8 +120,8 @@ void CampaignScreen::draw(Desk& desk, Box toolbar, Box box) {
 
   const float gap = em(0.375F);
   if (watch_ && (!watch_->sight().targets.empty() || !watch_->sight().findings.empty()))
-    draw_verdict_bar(desk, cut_verdict_bar(box), watch_->verdict(), nullptr);
-  draw_form(desk, draw_pane(box.cut_left(std::min(em(21), box.width() / 3))));
+    draw_verdict_bar(ui, cut_verdict_bar(box), watch_->verdict(), nullptr);
+  draw_form(ui, draw_pane(box.cut_left(std::min(em(21), box.width() / 3))));
   box.cut_left(gap);
   if (const std::string trouble = watch_ ? watch_->failure() + watch_->sight().error : "";
       !trouble.empty()) {
@@ -138,7 +138,7 @@ void CampaignScreen::draw(Desk& desk, Box toolbar, Box box) {
                             "A folder that holds a campaign goes on from where it was.");
     return;
   }
-  draw_findings(desk, draw_pane(box.cut_bottom(box.height() * 0.34F)));
+  draw_findings(ui, draw_pane(box.cut_bottom(box.height() * 0.34F)));
   box.cut_bottom(gap);
   const float table_height =
       std::min(box.height() * 0.4F, em(2) + em(1.4F) * as_float(watch_->sight().targets.size()));
@@ -149,14 +149,14 @@ void CampaignScreen::draw(Desk& desk, Box toolbar, Box box) {
   draw_coverage(watch_->sight(), highlighted_, chart);
 }
 
-void CampaignScreen::draw_form(Desk& desk, Box box) {
+void CampaignScreen::draw_form(UiHost& ui, Box box) {
   box = box.inset(em(0.3F), em(0.3F));
   for (const auto& [label, field] :
        {std::pair{"Folder", &folder_}, {"Seconds", &seconds_}, {"Jobs", &jobs_}}) {
     Box row = box.cut_top(em(2.1F)).inset(0, em(0.15F));
     draw_text(row.cut_left(em(4.5F)), label, {paint().faint});
     if (field->draw(label, row, {}) && field == &folder_)
-      desk.later([this] { watch(folder_.text()); });
+      ui.later([this] { watch(folder_.text()); });
   }
   if (!registry_.module.path.empty()) {
     Box row = box.cut_top(em(1.6F));
@@ -241,7 +241,7 @@ void CampaignScreen::draw_targets(Box box) {
       });
 }
 
-void CampaignScreen::draw_findings(Desk& desk, Box box) {
+void CampaignScreen::draw_findings(UiHost& ui, Box box) {
   const std::vector<CampaignFinding>& findings = watch_->sight().findings;
   draw_text(box.cut_top(em(1.7F)).inset(em(0.4F), 0),
             findings.empty() ? "Findings" : counted(findings.size(), "finding"),
@@ -253,9 +253,9 @@ void CampaignScreen::draw_findings(Desk& desk, Box box) {
         const KeptFailure& kept = finding.kept;
         if (draw_choice(row, false) && finding.is_filed()) {
           if (kept.capture.empty())
-            desk.later([&desk, kept] { desk.show_dialog(std::make_unique<FailureReport>(kept)); });
+            ui.later([&ui, kept] { ui.show_dialog(std::make_unique<FailureReport>(kept)); });
           else
-            desk.open(kept.capture, {}, nullptr);
+            ui.open(kept.capture, {}, nullptr);
         }
         row = row.inset(em(0.4F), em(0.1F));
         draw_icon(row.cut_left(em(1.5F)).centre(), icon::error, paint().red);

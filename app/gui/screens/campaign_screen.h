@@ -11,7 +11,7 @@
 namespace fabscope::gui {
 
 /// Starts, watches and stops a fuzzing campaign.
-class CampaignScreen : Pinned {
+class CampaignScreen : Immovable {
  public:
   explicit CampaignScreen(const Registry& registry);
 
@@ -22,14 +22,14 @@ class CampaignScreen : Pinned {
   void propose(const Document& document);
   [[nodiscard]] CampaignWatch* watched() const { return watch_.get(); }
   /// `toolbar` has room for its buttons.
-  void draw(Desk& desk, Box toolbar, Box box);
+  void draw(UiHost& ui, Box toolbar, Box box);
 
  private:
   void start();
-  void draw_form(Desk& desk, Box box);
+  void draw_form(UiHost& ui, Box box);
   void draw_choices(Box box);
   void draw_targets(Box box);
-  void draw_findings(Desk& desk, Box box);
+  void draw_findings(UiHost& ui, Box box);
 
   const Registry& registry_;
   std::vector<TargetInfo> known_targets_;

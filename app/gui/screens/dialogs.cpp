@@ -22,12 +22,12 @@ class Question final : public Dialog {
         answer_(std::move(answer)),
         action_(std::move(action)) {}
 
-  void draw(Desk& desk, Box box) override {
+  void draw(UiHost& ui, Box box) override {
     Box buttons = cut_button_row(box);
     draw_wrapped(box, text_);
     if (put_main_button(buttons, answer_)) {
       is_closed = true;
-      desk.later(action_);
+      ui.later(action_);
     }
     if (Button{.label = "Cancel"}.put(buttons, Align::right)) is_closed = true;
   }
@@ -42,7 +42,7 @@ class HelpSheet final : public Dialog {
  public:
   HelpSheet() : Dialog("Shortcuts", {66, 31}) {}
 
-  void draw(Desk& /*desk*/, Box box) override {
+  void draw(UiHost& /*ui*/, Box box) override {
     draw_wrapped(box.cut_bottom(line_height() * 2),
                  "A right click on an event, field, object, node or message in flight offers more. "
                  "On the timeline and the PSN "
@@ -86,7 +86,7 @@ class BookmarkDialog final : public Dialog {
     note_.focus();
   }
 
-  void draw(Desk& desk, Box box) override {
+  void draw(UiHost& ui, Box box) override {
     Box buttons = cut_button_row(box);
     const bool entered = note_.draw("note", box.cut_top(em(1.8F)),
                                     {.hint = "A note, if you like", .face = Face::plain});
@@ -95,8 +95,8 @@ class BookmarkDialog final : public Dialog {
                          Button{.label = "Remove"}.put(buttons, Align::right);
     if (!saves && !removes) return;
     is_closed = true;
-    desk.later([&document = document_, seq = seq_,
-                note = saves ? std::optional(note_.text()) : std::nullopt] {
+    ui.later([&document = document_, seq = seq_,
+              note = saves ? std::optional(note_.text()) : std::nullopt] {
       document.set_bookmark(seq, note);
     });
   }
@@ -113,7 +113,7 @@ class GoToDialog final : public Dialog {
     place_.focus();
   }
 
-  void draw(Desk& desk, Box box) override {
+  void draw(UiHost& ui, Box box) override {
     std::string text = place_.text();
     std::erase_if(text, [](char letter) { return letter == ',' || letter == ' '; });
     const std::optional<std::uint64_t> number =
@@ -128,8 +128,8 @@ class GoToDialog final : public Dialog {
               {paint().faint});
     if (!goes || (!number && !time)) return;
     is_closed = true;
-    Stage{document_, desk}.go_to(time ? event_at_time(document_.source(), *time)
-                                      : Seq{number.value_or(0)});
+    PaneContext{document_, ui}.go_to(time ? event_at_time(document_.source(), *time)
+                                          : Seq{number.value_or(0)});
   }
 
  private:
@@ -144,7 +144,7 @@ class BreakDialog final : public Dialog {
     filter_.focus();
   }
 
-  void draw(Desk& /*desk*/, Box box) override {
+  void draw(UiHost& /*ui*/, Box box) override {
     Playback& playback = document_.playback;
     Box buttons = cut_button_row(box);
     if (draw_checkbox(box.cut_top(em(1.6F)), "At each finding", playback.breaks_on_finding))

@@ -55,9 +55,9 @@ std::string text_without_divergence(const Comparison& comparison) {
 
 }  // namespace
 
-DocumentScreen::DocumentScreen(Desk& desk, Preferences& preferences,
+DocumentScreen::DocumentScreen(UiHost& ui, Preferences& preferences,
                                std::unique_ptr<Document> document)
-    : desk_(desk), preferences_(preferences) {
+    : ui_(ui), preferences_(preferences) {
   sides_.push_back(std::make_unique<Side>());
   sides_[0]->document = std::move(document);
 }
@@ -97,9 +97,9 @@ void DocumentScreen::change_speed(bool faster) const {
 void DocumentScreen::ask_to_explore() {
   const auto search = [&shown = document()] { explore(shown, usual_schedule_count); };
   if (document().has_unsaved_work)
-    desk_.show_dialog(make_question("This run is not saved",
-                                    "A run of the search will take its place.", "Search anyway",
-                                    search));
+    ui_.show_dialog(make_question("This run is not saved",
+                                  "A run of the search will take its place.", "Search anyway",
+                                  search));
   else
     search();
 }
@@ -123,20 +123,20 @@ void DocumentScreen::perform(Command command) {
     case Command::previous_finding: shown.go_to_finding(command == Command::next_finding); break;
     case Command::next_bookmark:
     case Command::previous_bookmark: shown.go_to_bookmark(command == Command::next_bookmark); break;
-    case Command::go_to: desk_.show_dialog(make_go_to_dialog(shown)); break;
+    case Command::go_to: ui_.show_dialog(make_go_to_dialog(shown)); break;
     case Command::go_back: shown.go_back(); break;
     case Command::filter: filter_.focus(); break;
-    case Command::bookmark: desk_.show_dialog(make_bookmark_dialog(shown, shown.cursor())); break;
-    case Command::copy: desk_.copy(text_of_event(shown)); break;
+    case Command::bookmark: ui_.show_dialog(make_bookmark_dialog(shown, shown.cursor())); break;
+    case Command::copy: ui_.copy(text_of_event(shown)); break;
     case Command::play: shown.play_or_pause(); break;
     case Command::faster:
     case Command::slower: change_speed(command == Command::faster); break;
-    case Command::breaks: desk_.show_dialog(make_break_dialog(shown)); break;
+    case Command::breaks: ui_.show_dialog(make_break_dialog(shown)); break;
     case Command::intervene:
-      desk_.show_dialog(make_intervention_dialog(shown, Intervention::operation, statement_));
+      ui_.show_dialog(make_intervention_dialog(shown, Intervention::operation, statement_));
       break;
     case Command::branch:
-      desk_.show_dialog(make_intervention_dialog(shown, Intervention::choices, statement_));
+      ui_.show_dialog(make_intervention_dialog(shown, Intervention::choices, statement_));
       break;
     case Command::explore: ask_to_explore(); break;
     default:
@@ -152,7 +152,7 @@ void DocumentScreen::draw_toolbar(Box box) {
   const auto put = [&](Command command, std::string_view glyph, const std::string& label = "",
                        Button::Style style = Button::Style::plain, bool enabled = true) {
     if (Button{glyph, is_roomy ? label : "", tooltip_of(command), style, enabled}.put(box))
-      desk_.perform(command);
+      ui_.perform(command);
   };
   put(Command::save, icon::save, "",
       shown.has_unsaved_work ? Button::Style::on : Button::Style::plain);
@@ -160,7 +160,7 @@ void DocumentScreen::draw_toolbar(Box box) {
   put(Command::previous, icon::step_back);
   const Button play{playback.playing ? icon::pause : icon::play, playback.playing ? "Pause" : "Run",
                     tooltip_of(Command::play), Button::Style::primary};
-  if (play.draw(box.cut_left(em(4.6F)))) desk_.perform(Command::play);
+  if (play.draw(box.cut_left(em(4.6F)))) ui_.perform(Command::play);
   box.cut_left(em(0.25F));
   put(Command::next, icon::step);
   if (box.width() > em(34) &&
@@ -171,7 +171,7 @@ void DocumentScreen::draw_toolbar(Box box) {
     for (const double speed : speeds)
       items.push_back(
           {name_of_speed(speed), [&playback, speed] { playback.events_per_second = speed; }});
-    desk_.show_menu(std::move(items));
+    ui_.show_menu(std::move(items));
   }
   put(Command::breaks, icon::breakpoint, "Break",
       playback.break_filter.empty() ? Button::Style::plain : Button::Style::on);
@@ -185,7 +185,7 @@ void DocumentScreen::draw_toolbar(Box box) {
              .tooltip = "Stay at the last event as the file grows",
              .style = playback.follows_end ? Button::Style::on : Button::Style::plain}
           .put(box)) {
-    if (!std::exchange(playback.follows_end, false)) desk_.perform(Command::last);
+    if (!std::exchange(playback.follows_end, false)) ui_.perform(Command::last);
   }
   box.cut_left(em(0.5F));
   draw_filter(box);
@@ -194,7 +194,7 @@ void DocumentScreen::draw_toolbar(Box box) {
 void DocumentScreen::draw_filter(Box box) {
   const Document& shown = document();
   if (!filter_.text().empty() && Button{icon::close, "", "Clear the filter"}.put(box, Align::right))
-    desk_.set_filter("");
+    ui_.set_filter("");
   const auto complete = [&](std::string_view text) {
     return text.empty() ? Completions() : complete_filter(text, shown.registry, shown.state());
   };
@@ -205,22 +205,22 @@ void DocumentScreen::draw_filter(Box box) {
   if (mistake_in_filter(filter_.text(), shown.registry))
     filter_.focus();
   else
-    desk_.set_filter(filter_.text());
+    ui_.set_filter(filter_.text());
 }
 
 void DocumentScreen::draw_sidebar(Box& box) {
   Side& side = *sides_[active_];
-  const Stage stage{*side.document, desk_};
+  const PaneContext context{*side.document, ui_};
   Box sidebar = cut_resizable("sidebar edge", box, PaneEdge::left, preferences_.sidebar_width, 8,
                               0.24F + (box.width() > em(70) ? 0.1F : 0));
-  side.findings.draw(stage, draw_pane(cut_resizable("findings edge", sidebar, PaneEdge::top,
-                                                    preferences_.findings_height, 4.7F, 0.85F)));
-  side.objects.draw(stage, draw_pane(sidebar));
+  side.findings.draw(context, draw_pane(cut_resizable("findings edge", sidebar, PaneEdge::top,
+                                                      preferences_.findings_height, 4.7F, 0.85F)));
+  side.objects.draw(context, draw_pane(sidebar));
 }
 
 void DocumentScreen::draw_side_heading(std::size_t side, Box& box) {
   Side& own = *sides_[side];
-  const Stage stage{*own.document, desk_};
+  const PaneContext context{*own.document, ui_};
   if (ImGui::IsWindowHovered(ImGuiHoveredFlags_ChildWindows) && ImGui::IsAnyMouseDown() &&
       box.contains(pointer()))
     active_ = side;
@@ -237,23 +237,23 @@ void DocumentScreen::draw_side_heading(std::size_t side, Box& box) {
             fmt::format("{} events, {}", grouped(raw(own.document->source().last())),
                         counted(own.document->source().findings().size(), "finding")),
             {paint().faint, Face::small});
-  draw_verdict_bar(stage, cut_verdict_bar(box));
+  draw_verdict_bar(context, cut_verdict_bar(box));
   if (findings_height == 0) return;
-  own.compared_findings.draw_findings(stage, draw_pane(box.cut_top(findings_height + em(0.6F))));
+  own.compared_findings.draw_findings(context, draw_pane(box.cut_top(findings_height + em(0.6F))));
   box.cut_top(em(0.3F));
 }
 
 void DocumentScreen::draw_middle(std::size_t side, Box box) {
   Side& own = *sides_[side];
-  const Stage stage{*own.document, desk_};
+  const PaneContext context{*own.document, ui_};
   ImGui::PushID(static_cast<int>(side));
   if (sides_.size() > 1) draw_side_heading(side, box);
   own.events.draw(
-      stage,
+      context,
       draw_pane(cut_resizable("list edge", box, PaneEdge::bottom, preferences_.list_height, 4.5F,
                               box.height() > em(28) ? 0.8F : 0.4F)),
       sides_.size() > 1 ? comparison_.divergence : Seq::none);
-  own.views.draw(stage, draw_pane(box), view_, side == active_);
+  own.views.draw(context, draw_pane(box), view_, side == active_);
   ImGui::PopID();
 }
 
@@ -263,7 +263,7 @@ void DocumentScreen::draw_comparison(Box& box) {
   draw_card(bar, paint().amber, 0.1F);
   bar = bar.inset(em(0.5F), em(0.25F));
   if (Button{icon::close, "", "Stop comparing"}.put(bar, Align::right))
-    desk_.later([this] { compare_with(nullptr); });
+    ui_.later([this] { compare_with(nullptr); });
   if (draw_checkbox(bar.cut_right(em(5)), "In step", comparison_.in_step))
     comparison_.in_step = !comparison_.in_step;
   const bool changes_time =
@@ -273,7 +273,7 @@ void DocumentScreen::draw_comparison(Box& box) {
   if (changes_time ||
       (!comparison_.are_same() &&
        Button{icon::fork, diverges ? "Go there" : "Compare"}.put(bar, Align::right)))
-    desk_.later([this] { comparison_.search(*sides_[0]->document, *sides_[1]->document); });
+    ui_.later([this] { comparison_.search(*sides_[0]->document, *sides_[1]->document); });
   if (!diverges) {
     const std::string text = text_without_divergence(comparison_);
     draw_text(bar, text, {.face = Face::bold});
@@ -293,7 +293,8 @@ void DocumentScreen::keep_in_step() {
   if (sides_.size() < 2 || !comparison_.is_known ||
       std::exchange(led_to_, document().cursor()) == document().cursor())
     return;
-  if (comparison_.in_step) Stage{*sides_[1 - active_]->document, desk_}.go_to(document().cursor());
+  if (comparison_.in_step)
+    PaneContext{*sides_[1 - active_]->document, ui_}.go_to(document().cursor());
 }
 
 void DocumentScreen::draw(Box toolbar, Box box) {
@@ -302,22 +303,22 @@ void DocumentScreen::draw(Box toolbar, Box box) {
   draw_toolbar(toolbar);
   const std::size_t active = active_;
   Side& side = *sides_[active];
-  const Stage stage{*side.document, desk_};
-  side.timeline.draw(stage, draw_pane(cut_resizable("timeline edge", box, PaneEdge::bottom,
-                                                    preferences_.timeline_height, 3.8F,
-                                                    box.height() > em(36) ? 0.5F : 0.15F)));
+  const PaneContext context{*side.document, ui_};
+  side.timeline.draw(context, draw_pane(cut_resizable("timeline edge", box, PaneEdge::bottom,
+                                                      preferences_.timeline_height, 3.8F,
+                                                      box.height() > em(36) ? 0.5F : 0.15F)));
   const bool compares = sides_.size() > 1;
   if (compares)
     draw_comparison(box);
   else
-    draw_verdict_bar(stage, cut_verdict_bar(box));
+    draw_verdict_bar(context, cut_verdict_bar(box));
   // Two documents need the room of the sidebar, and in a narrow window the inspector's too.
   if (box.width() > em(compares ? 115 : 52)) draw_sidebar(box);
   if (!compares || box.width() > em(72)) {
     const float alone = box.width() > em(70) ? 0.55F : 0.36F;
     const float share = compares ? 0.24F : alone;
-    side.inspector.draw(stage, draw_pane(cut_resizable("inspector edge", box, PaneEdge::right,
-                                                       preferences_.inspector_width, 12, share)));
+    side.inspector.draw(context, draw_pane(cut_resizable("inspector edge", box, PaneEdge::right,
+                                                         preferences_.inspector_width, 12, share)));
   }
   if (compares) {
     draw_middle(1, box.cut_right((box.width() - em(0.375F)) / 2));

@@ -13,9 +13,9 @@
 namespace fabscope::gui {
 
 /// The panes around one document, or around two side by side.
-class DocumentScreen : Pinned {
+class DocumentScreen : Immovable {
  public:
-  DocumentScreen(Desk& desk, Preferences& preferences, std::unique_ptr<Document> document);
+  DocumentScreen(UiHost& ui, Preferences& preferences, std::unique_ptr<Document> document);
 
   /// The one that keys and the toolbar act on.
   [[nodiscard]] Document& document() const { return *sides_[active_]->document; }
@@ -56,7 +56,7 @@ class DocumentScreen : Pinned {
   void draw_comparison(Box& box);
   void keep_in_step();
 
-  Desk& desk_;
+  UiHost& ui_;
   Preferences& preferences_;
   std::vector<std::unique_ptr<Side>> sides_;
   std::size_t active_ = 0;

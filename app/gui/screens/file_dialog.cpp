@@ -20,7 +20,7 @@ class FileDialog final : public Dialog {
     name_.focus();
   }
 
-  void draw(Desk& desk, Box box) override {
+  void draw(UiHost& ui, Box box) override {
     Box buttons = cut_button_row(box);
     Box place = box.cut_top(em(1.7F));
     if (Button{icon::up, "", "The folder above"}.put(place)) enter(folder_.parent_path());
@@ -32,14 +32,14 @@ class FileDialog final : public Dialog {
     const bool entered = name_.draw("name", box.cut_bottom(em(1.8F)), {.hint = "A name or a path"});
     box.cut_bottom(em(0.4F));
     const std::filesystem::path typed = expanded(name_.text());
-    draw_entries(desk, box, typed);
+    draw_entries(ui, box, typed);
     const bool is_save = purpose_ == FilePurpose::save;
     if (Button{.label = is_save ? "Save" : "Open",
                .style = Button::Style::primary,
                .enabled = !name_.text().empty()}
             .put(buttons, Align::right) ||
         entered)
-      choose(desk, expanded(name_.text()));
+      choose(ui, expanded(name_.text()));
     if (Button{.label = "Cancel"}.put(buttons, Align::right)) is_closed = true;
     draw_text(
         buttons,
@@ -69,7 +69,7 @@ class FileDialog final : public Dialog {
     name_.focus();
   }
 
-  void choose(Desk& desk, const std::filesystem::path& path) {
+  void choose(UiHost& ui, const std::filesystem::path& path) {
     std::error_code ignored;
     const bool is_campaign =
         purpose_ == FilePurpose::open && exists(CampaignFolder{path}.database(), ignored);
@@ -81,7 +81,7 @@ class FileDialog final : public Dialog {
     // A name that is no file may be a built-in scenario's.
     const bool is_plain_name =
         purpose_ == FilePurpose::open && !exists(path, ignored) && !name_.text().contains('/');
-    desk.later(
+    ui.later(
         [chosen = chosen_, file = is_plain_name ? name_.text() : path.string()] { chosen(file); });
   }
 
@@ -102,7 +102,7 @@ class FileDialog final : public Dialog {
     std::ranges::sort(entries_);
   }
 
-  void draw_entries(Desk& desk, const Box& box, const std::filesystem::path& typed) {
+  void draw_entries(UiHost& ui, const Box& box, const std::filesystem::path& typed) {
     if (typed.parent_path() != listed_) read_folder(typed.parent_path());
     const std::string start = purpose_ == FilePurpose::open ? typed.filename().string() : "";
     std::vector<const Entry*> shown;
@@ -119,7 +119,7 @@ class FileDialog final : public Dialog {
             if (entry.is_file && purpose_ == FilePurpose::save)
               name_.set_text(entry.name);
             else
-              choose(desk, listed_ / entry.name);
+              choose(ui, listed_ / entry.name);
           }
           Box inner = row.inset(em(0.3F), 0);
           draw_icon(inner.cut_left(em(1.4F)).centre(), entry.is_file ? icon::file : icon::folder,

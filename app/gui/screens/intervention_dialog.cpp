@@ -19,7 +19,7 @@ class InterventionDialog final : public Dialog {
         document_(document),
         tab_(tab),
         last_statement_(statement),
-        recipe_(recipe_of(document)) {
+        config_(config_of(document)) {
     document.playback.playing = false;
     std::set<std::string_view> used{core_transport};
 
@@ -46,12 +46,12 @@ class InterventionDialog final : public Dialog {
     statement_.set_text(statement);
     statement_.focus();
     std::string settings;
-    for (const auto& [name, value] : recipe_.settings)
+    for (const auto& [name, value] : config_.settings)
       settings += fmt::format("{}={} ", name, value);
     settings_.set_text(settings);
   }
 
-  void draw(Desk& desk, Box box) override {
+  void draw(UiHost& ui, Box box) override {
     const std::array tabs{Tab{icon::hand, "Operation"}, Tab{icon::message, "Messages"},
                           Tab{icon::node, "Nodes"},     Tab{icon::bug, "Defects"},
                           Tab{icon::fork, "Choices"},   Tab{icon::again, "Settings"}};
@@ -64,19 +64,19 @@ class InterventionDialog final : public Dialog {
                 "The run goes on from here; what came later is left behind. No file is changed.",
                 {paint().faint, Face::small});
     switch (tab_) {
-      case Intervention::operation: draw_operations(desk, box); break;
-      case Intervention::messages: draw_messages(desk, box); break;
-      case Intervention::nodes: draw_nodes(desk, box); break;
-      case Intervention::defects: draw_defects(desk, box); break;
-      case Intervention::choices: draw_choices(desk, box); break;
-      case Intervention::settings: draw_settings(desk, box); break;
+      case Intervention::operation: draw_operations(ui, box); break;
+      case Intervention::messages: draw_messages(ui, box); break;
+      case Intervention::nodes: draw_nodes(ui, box); break;
+      case Intervention::defects: draw_defects(ui, box); break;
+      case Intervention::choices: draw_choices(ui, box); break;
+      case Intervention::settings: draw_settings(ui, box); break;
     }
   }
 
  private:
-  void conclude(Desk& desk, std::function<void(Document&)> action) {
+  void conclude(UiHost& ui, std::function<void(Document&)> action) {
     is_closed = true;
-    desk.later([&document = document_, action = std::move(action)] { action(document); });
+    ui.later([&document = document_, action = std::move(action)] { action(document); });
   }
 
   static void draw_two_lines(Box row, std::string_view first, std::string_view second) {
@@ -85,7 +85,7 @@ class InterventionDialog final : public Dialog {
     draw_text(row, second, {paint().faint, Face::small});
   }
 
-  void draw_operations(Desk& desk, Box box) {
+  void draw_operations(UiHost& ui, Box box) {
     // Above the field, where its completions do not cover it.
     const Operation* typed = operation_in(statement_.text(), document_.registry);
     draw_wrapped(box.cut_top(line_height(Face::mono) * 2 + em(0.2F)),
@@ -106,7 +106,7 @@ class InterventionDialog final : public Dialog {
          }});
     const std::string text = last_statement_ = statement_.text();
     if ((issues || entered) && !text.empty())
-      conclude(desk, [text](Document& document) { issue_operation(document, text); });
+      conclude(ui, [text](Document& document) { issue_operation(document, text); });
     box.cut_top(em(0.4F));
     rows_.draw(
         "operations", box, operations_.size(), em(2.4F), [&](std::uint64_t index, const Box& row) {
@@ -127,7 +127,7 @@ class InterventionDialog final : public Dialog {
       rows_.reveal(index, index);
   }
 
-  void draw_messages(Desk& desk, const Box& box) {
+  void draw_messages(UiHost& ui, const Box& box) {
     const History& history = document_.history();
     std::vector<const Transit*> flying;
     for (const Transit& transit : history.traffic().between_nodes())
@@ -141,17 +141,17 @@ class InterventionDialog final : public Dialog {
     rows_.draw("messages", box, flying.size(), em(2.4F), [&](std::uint64_t index, Box row) {
       const Transit& transit = *flying[index];
       Box buttons = row.cut_right(em(11)).inset(0, em(0.35F));
-      for (const MenuItem& item : Stage{document_, desk}.transit_menu(transit))
+      for (const MenuItem& item : PaneContext{document_, ui}.transit_menu(transit))
         if (Button{.label = item.label, .tooltip = item.hint, .enabled = item.action != nullptr}
                 .put(buttons))
-          conclude(desk, [action = item.action](Document& /*document*/) { action(); });
+          conclude(ui, [action = item.action](Document& /*document*/) { action(); });
       draw_two_lines(row, label_of(transit, document_),
                      fmt::format("{} → {}, sent at event {}", history.name(transit.from),
                                  history.name(transit.to), raw(transit.event->seq)));
     });
   }
 
-  void draw_nodes(Desk& desk, const Box& box) {
+  void draw_nodes(UiHost& ui, const Box& box) {
     std::vector<const Object*> nodes;
     std::ranges::copy_if(document_.objects(), std::back_inserter(nodes),
                          [](const Object* it) { return it->type == ObjectType::node; });
@@ -161,75 +161,73 @@ class InterventionDialog final : public Dialog {
       for (const auto& [label, statement] : {std::pair{"Kill " + node.name, "kill " + node.name},
                                              {"Stall for 1 ms", "stall " + node.name + " 1ms"}})
         if (Button{.label = label, .enabled = !node.halted}.put(row, Align::right))
-          conclude(desk,
-                   [text = statement](Document& document) { issue_operation(document, text); });
+          conclude(ui, [text = statement](Document& document) { issue_operation(document, text); });
       put_text(row, fmt::format("{}  {}", icon::node, node.name));
       put_pill(row, node.state, paint().red);
     });
   }
 
-  void draw_defects(Desk& desk, Box box) {
+  void draw_defects(UiHost& ui, Box box) {
     draw_text(box.cut_top(em(1.5F)),
               "The run is executed again with the defect, making the same choices up to here.",
               {paint().faint});
     rows_.draw("defects", box, defects_.size(), em(2.4F), [&](std::uint64_t index, Box row) {
       const std::string name(defects_[index]->name);
-      const bool is_on = std::ranges::count(recipe_.defects, name) != 0;
+      const bool is_on = std::ranges::count(config_.defects, name) != 0;
       if (draw_choice(row, false))
-        conclude(desk,
-                 [name, is_on](Document& document) { switch_defect(document, name, !is_on); });
+        conclude(ui, [name, is_on](Document& document) { switch_defect(document, name, !is_on); });
       draw_icon(row.cut_left(em(1.6F)).centre(), is_on ? icon::checked : icon::unchecked,
                 is_on ? paint().blue : paint().faint);
       draw_two_lines(row, name, defects_[index]->summary);
     });
   }
 
-  void draw_choices(Desk& desk, Box box) {
-    if (!crossroads_) {
-      crossroads_ = std::make_shared<std::optional<std::vector<Crossroads>>>();
-      desk.later([&document = document_, place = crossroads_] {
-        list_crossroads(document,
-                        [place](std::vector<Crossroads> found) { *place = std::move(found); });
+  void draw_choices(UiHost& ui, Box box) {
+    if (!choice_points_) {
+      choice_points_ = std::make_shared<std::optional<std::vector<ChoicePoint>>>();
+      ui.later([&document = document_, place = choice_points_] {
+        list_choice_points(document,
+                          [place](std::vector<ChoicePoint> found) { *place = std::move(found); });
       });
     }
     Box line = box.cut_top(em(1.8F));
-    const std::uint64_t seed = recipe_.seed.value_or(0) + 1;
+    const std::uint64_t seed = config_.seed.value_or(0) + 1;
     if (Button{icon::again, fmt::format("Go on with seed {}", seed),
                "New choices for all that follows"}
             .put(line, Align::right))
-      conclude(desk, [seed](Document& document) { reseed(document, seed); });
+      conclude(ui, [seed](Document& document) { reseed(document, seed); });
     draw_text(line, "What could go next; the ticked one did. Click another to take it.",
               {paint().faint});
     box.cut_top(em(0.4F));
-    const std::optional<std::vector<Crossroads>>& found = *crossroads_;
+    const std::optional<std::vector<ChoicePoint>>& found = *choice_points_;
     if (!found || found->empty()) {
       draw_placeholder(
           box, found ? "Nothing could have gone another way so far." : "Running again up to here…");
       return;
     }
     rows_.draw("choices", box, found->size(), em(2), [&](std::uint64_t index, Box row) {
-      const Crossroads& crossroads = (*found)[index];
+      const ChoicePoint& choice_point = (*found)[index];
       row = row.inset(0, em(0.2F));
-      draw_text(row.cut_left(em(8)), "After event " + grouped(raw(crossroads.after)),
+      draw_text(row.cut_left(em(8)), "After event " + grouped(raw(choice_point.after)),
                 {paint().faint});
-      for (std::size_t option = 0; option < crossroads.options.size(); ++option) {
-        const bool is_taken = option == crossroads.taken;
-        if (Button{is_taken ? icon::check : icon::fork, crossroads.options[option], "",
+      for (std::size_t option = 0; option < choice_point.options.size(); ++option) {
+        const bool is_taken = option == choice_point.taken;
+        if (Button{is_taken ? icon::check : icon::fork, choice_point.options[option], "",
                    Button::Style::plain, !is_taken}
                 .put(row))
-          conclude(desk, [crossroads, option](Document& document) {
-            take_turn(document, crossroads, option);
+          conclude(ui, [choice_point, option](Document& document) {
+            take_turn(document, choice_point, option);
           });
       }
     });
   }
 
-  void draw_settings(Desk& desk, Box box) {
+  void draw_settings(UiHost& ui, Box box) {
     Box line = box.cut_top(em(1.8F));
     const bool restarts =
         Button{.label = "Start again", .style = Button::Style::primary}.put(line, Align::right);
     if (settings_.draw("settings", line, {.hint = "NAME=VALUE for any param below"}) || restarts)
-      conclude(desk, [text = settings_.text()](Document& document) {
+      conclude(ui, [text = settings_.text()](Document& document) {
         Parameters settings;
         for (const std::string_view word : split(text, ' ')) {
           const std::size_t equals = word.find('=');
@@ -240,7 +238,7 @@ class InterventionDialog final : public Dialog {
         restart(document, std::move(settings));
       });
     box.cut_top(em(0.5F));
-    const std::vector<std::string_view> lines = split(recipe_.text, '\n');
+    const std::vector<std::string_view> lines = split(config_.text, '\n');
     rows_.draw(
         "scenario", box, lines.size(), line_height(Face::mono),
         [&](std::uint64_t index, const Box& row) {
@@ -252,11 +250,11 @@ class InterventionDialog final : public Dialog {
   Document& document_;
   Intervention tab_;
   std::string& last_statement_;
-  Recipe recipe_;
+  RunConfig config_;
   std::vector<Scenario::Variable> handles_;
   std::vector<const Operation*> operations_;
   std::vector<const Defect*> defects_;
-  std::shared_ptr<std::optional<std::vector<Crossroads>>> crossroads_;  ///< A chore fills it in.
+  std::shared_ptr<std::optional<std::vector<ChoicePoint>>> choice_points_;  ///< A job fills it in.
   TextField statement_;
   TextField settings_;
   RowList rows_;

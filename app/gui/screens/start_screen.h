@@ -8,11 +8,11 @@ namespace fabscope::gui {
 /// What the window shows while nothing is open: ways in, recent files and the examples.
 class StartScreen {
  public:
-  void draw(Desk& desk, std::span<const std::string> recent_files, const Box& box);
+  void draw(UiHost& ui, std::span<const std::string> recent_files, const Box& box);
 
  private:
-  void draw_recent(Desk& desk, std::span<const std::string> files, Box box);
-  void draw_examples(Desk& desk, Box box);
+  void draw_recent(UiHost& ui, std::span<const std::string> files, Box box);
+  void draw_examples(UiHost& ui, Box box);
 
   RowList recent_;
   RowList examples_;

@@ -52,8 +52,9 @@ struct SpanStyle {
 };
 
 /// `room` reaches to the next span, for a name that does not fit in its own.
-void draw_span(const Stage& stage, const Lane::Span& span, const Box& box, const Box& room) {
-  const Document& document = stage.document;
+void draw_span(const PaneContext& context, const Lane::Span& span, const Box& box,
+               const Box& room) {
+  const Document& document = context.document;
   const SpanStyle style = SpanStyle::of(span.action);
   const bool is_wait = !style.verb.empty();
   const bool is_open = span.begin <= document.cursor() && span.end > document.cursor();
@@ -63,7 +64,7 @@ void draw_span(const Stage& stage, const Lane::Span& span, const Box& box, const
   else
     draw_card(box, style.colour, is_wait ? 0.05F : strength);
   if (is_wait) draw_hatch(box, faded(style.colour, 0.2F));
-  if (is_open && document.is_involved(span.object)) stage.light(box, span.object);
+  if (is_open && document.is_involved(span.object)) context.light(box, span.object);
   const std::string glyph = style.glyph.empty() ? "" : fmt::format("{} ", style.glyph);
   const std::string label = fmt::format("{}{}{}", glyph, style.verb, span.name);
   const Box inside = box.inset(em(0.25F), 0);
@@ -75,11 +76,11 @@ void draw_span(const Stage& stage, const Lane::Span& span, const Box& box, const
   if (is_hovered(box))
     offer_tooltip(box, fmt::format("{}\nfrom event {} {}", label, raw(span.begin),
                                    span.end == never ? "on" : fmt::format("to {}", raw(span.end))));
-  stage.link_event(box, span.begin);
+  context.link_event(box, span.begin);
 }
 
-void draw_spans(const Stage& stage, const EventAxis& axis, std::span<const Lane::Span> spans,
-                float top) {
+void draw_spans(const PaneContext& context, const EventAxis& axis,
+                std::span<const Lane::Span> spans, float top) {
   std::array<float, max_span_depth> free_to{};
   free_to.fill(axis.box.right);
   for (const Lane::Span& span : std::views::reverse(spans)) {
@@ -90,7 +91,7 @@ void draw_spans(const Stage& stage, const EventAxis& axis, std::span<const Lane:
                   y + em(span_row) - stroke(2)};
     // Of those that fall on one pixel, one is drawn.
     if (const float limit = std::exchange(free_to[span.depth], left); left < limit)
-      draw_span(stage, span, box, {box.right + em(0.2F), box.top, limit - em(0.3F), box.bottom});
+      draw_span(context, span, box, {box.right + em(0.2F), box.top, limit - em(0.3F), box.bottom});
   }
 }
 
@@ -101,8 +102,8 @@ class CallbacksView final : public View {
                                [](const auto& it) { return !it.second.frames.empty(); });
   }
 
-  void draw(const Stage& stage, Box box) override {
-    const Document& document = stage.document;
+  void draw(const PaneContext& context, Box box) override {
+    const Document& document = context.document;
     if (!suits(document)) {
       draw_placeholder(box,
                        "No thread makes a call around this event. A packet capture shows none.");
@@ -111,7 +112,7 @@ class CallbacksView final : public View {
     const std::vector<WaitChain::Link> cycle = find_deadlock(document);
     const bool cycle_stays = box.height() > deadlock_height(cycle) + em(5);
     if (!cycle.empty() && cycle_stays)
-      draw_deadlock(stage, cycle, box.cut_top(deadlock_height(cycle)).inset(1, em(0.15F)));
+      draw_deadlock(context, cycle, box.cut_top(deadlock_height(cycle)).inset(1, em(0.15F)));
     Box ruler = box.cut_top(em(1.5F));
     ruler.cut_right(ImGui::GetStyle().ScrollbarSize);
     const float name_width = std::min(em(8.5F), box.width() / 5);
@@ -124,10 +125,10 @@ class CallbacksView final : public View {
       event_width_ *= std::pow(1.3F, ImGui::GetIO().MouseWheel);
     event_width_ = std::clamp(event_width_, 1.0F / 64, 4.0F);
     const EventAxis axis = place_axis(document, ruler);
-    draw_ruler(stage, axis, ruler);
+    draw_ruler(context, axis, ruler);
     Scroll scroll("lanes", box);
     if (!cycle.empty() && !cycle_stays)
-      draw_deadlock(stage, cycle, scroll.next(deadlock_height(cycle)));
+      draw_deadlock(context, cycle, scroll.next(deadlock_height(cycle)));
     for (const auto& [thread, lane] : document.history().lanes()) {
       const std::size_t calls = axis.depth_of(lane.frames);
       const std::size_t locks = axis.depth_of(lane.locks);
@@ -136,11 +137,11 @@ class CallbacksView final : public View {
       const float row_height = std::round(em(span_row));
       const Box row =
           scroll.next(row_height * as_float(std::max<std::size_t>(1, calls + locks)) + em(0.6F));
-      if (is_running && (cycle.empty() || cycle_stays)) scroll.reveal(row, stage.moment());
+      if (is_running && (cycle.empty() || cycle_stays)) scroll.reveal(row, context.moment());
       if (!is_visible(row)) continue;
-      draw_lane_ground(stage, thread, row, name_width);
-      draw_spans(stage, axis, lane.frames, row.top + em(0.35F));
-      draw_spans(stage, axis, lane.locks, row.top + em(0.35F) + row_height * as_float(calls));
+      draw_lane_ground(context, thread, row, name_width);
+      draw_spans(context, axis, lane.frames, row.top + em(0.35F));
+      draw_spans(context, axis, lane.locks, row.top + em(0.35F) + row_height * as_float(calls));
       const float x = axis.x_of(document.cursor());
       draw_line({x, row.top}, {x, row.bottom}, {faded(paint().text, 0.8F), 1.5F});
     }
@@ -156,7 +157,7 @@ class CallbacksView final : public View {
     return {first_, first_ + count, box};
   }
 
-  static void draw_ruler(const Stage& stage, const EventAxis& axis, const Box& ruler) {
+  static void draw_ruler(const PaneContext& context, const EventAxis& axis, const Box& ruler) {
     const double events_in_label = static_cast<double>(raw(axis.last) - raw(axis.first)) * em(7) /
                                    std::max(1.0F, ruler.width());
     const auto step = static_cast<std::uint64_t>(round_step(events_in_label));
@@ -164,31 +165,33 @@ class CallbacksView final : public View {
       const Box label = Box::at({axis.x_of(seq), ruler.top}, {em(6), ruler.height()});
       draw_line({label.left, ruler.bottom - em(0.4F)}, {label.left, ruler.bottom}, {});
       if (label.left + em(4) < ruler.right &&
-          stage.document.source()
+          context.document.source()
               .findings(seq, seq + as_count(em(4.5F) / ruler.width() *
                                             as_float(raw(axis.last) - raw(axis.first))))
               .empty())
         draw_text(label.inset(em(0.2F), 0).within(ruler), fmt::format("event {}", raw(seq)),
                   {paint().faint, Face::small});
     }
-    for (const Finding& finding : stage.document.source().findings(axis.first, axis.last))
-      stage.mark_finding({axis.x_of(finding.seq), ruler.centre().y}, finding.seq);
+    for (const Finding& finding : context.document.source().findings(axis.first, axis.last))
+      context.mark_finding({axis.x_of(finding.seq), ruler.centre().y}, finding.seq);
     const float share = (pointer().x - ruler.left) / std::max(1.0F, ruler.width());
     if (is_clicked(ruler))
-      stage.go_to(axis.first + as_count(share * as_float(raw(axis.last) - raw(axis.first)) + 0.5F));
+      context.go_to(axis.first +
+                    as_count(share * as_float(raw(axis.last) - raw(axis.first)) + 0.5F));
   }
 
-  static void draw_lane_ground(const Stage& stage, ObjectId thread, Box row, float name_width) {
-    const bool is_running = thread == stage.document.event().thread;
+  static void draw_lane_ground(const PaneContext& context, ObjectId thread, Box row,
+                               float name_width) {
+    const bool is_running = thread == context.document.event().thread;
     if (is_running) fill(row, tint(paint().faint, 0.08F));
     draw_line(row.corner(), {row.right, row.top}, {faded(paint().line, 0.6F)});
     Box name = row.cut_left(name_width).inset(em(0.2F), em(0.25F)).cut_top(em(1.4F));
-    stage.light(name, thread);
-    stage.link_object(name, thread);
+    context.light(name, thread);
+    context.link_object(name, thread);
     if (is_running)
       draw_icon({name.left + em(0.55F), name.centre().y}, icon::play, paint().green, Face::small);
     name.cut_left(em(1.1F));
-    draw_text(name, stage.document.history().name(thread),
+    draw_text(name, context.document.history().name(thread),
               {.face = is_running ? Face::bold : Face::plain});
   }
 

@@ -14,11 +14,11 @@ std::vector<ObjectId> members_of(std::span<const WaitChain::Link> cycle) {
   return members;
 }
 
-void draw_cycle_member(const Stage& stage, ObjectId id, const Box& box) {
-  const State& state = stage.document.state();
+void draw_cycle_member(const PaneContext& context, ObjectId id, const Box& box) {
+  const State& state = context.document.state();
   const auto* thread = state.find<ThreadState>(id);
   draw_card(box, thread == nullptr ? paint().amber : paint().red);
-  stage.link_object(box, id);
+  context.link_object(box, id);
   Box inner = box.inset(em(0.3F), em(0.05F));
   // Where it is stuck: in its callback, or else in its innermost call.
   if (thread != nullptr && thread->frames.size() > 1) {
@@ -70,7 +70,8 @@ float deadlock_height(std::span<const WaitChain::Link> cycle) {
   return em(members_of(cycle).size() > 2 ? 8.4F : 4.8F);
 }
 
-void draw_deadlock(const Stage& stage, std::span<const WaitChain::Link> cycle, const Box& box) {
+void draw_deadlock(const PaneContext& context, std::span<const WaitChain::Link> cycle,
+                   const Box& box) {
   draw_card(box, paint().red, 0.05F);
   Box room = box.inset(em(0.7F), em(0.35F));
   draw_text(room.cut_top(em(1.3F)),
@@ -90,14 +91,14 @@ void draw_deadlock(const Stage& stage, std::span<const WaitChain::Link> cycle, c
         Box::around({left + pitch * as_float(column),
                      is_below ? room.bottom - size.y / 2 : room.top + size.y / 2 + em(0.25F)},
                     size));
-    draw_cycle_member(stage, members[index], places.back());
+    draw_cycle_member(context, members[index], places.back());
   }
   for (std::size_t index = 0; index < members.size() && members.size() > 1; ++index) {
     const Box& from = places[index];
     const Box& to = places[(index + 1) % places.size()];
-    const std::string_view verb = stage.document.state().find<LockState>(members[index]) == nullptr
-                                      ? "waits for"
-                                      : "is held by";
+    const std::string_view verb =
+        context.document.state().find<LockState>(members[index]) == nullptr ? "waits for"
+                                                                            : "is held by";
     if (from.top == to.top)
       draw_level_arrow(from, to, verb, members.size() == 2);
     else

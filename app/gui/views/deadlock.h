@@ -10,6 +10,7 @@ namespace fabscope::gui {
 
 [[nodiscard]] float deadlock_height(std::span<const WaitChain::Link> cycle);
 /// Threads and locks in a ring, with an arrow from each to what it waits for or is held by.
-void draw_deadlock(const Stage& stage, std::span<const WaitChain::Link> cycle, const Box& box);
+void draw_deadlock(const PaneContext& context, std::span<const WaitChain::Link> cycle,
+                   const Box& box);
 
 }  // namespace fabscope::gui

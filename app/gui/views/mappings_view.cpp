@@ -50,10 +50,10 @@ Box range_within(const Box& box, std::uint64_t offset, std::uint64_t size, std::
   return {left, box.top, left + width, box.bottom};
 }
 
-void draw_window_gauge(const Stage& stage, const AddressMap& map, const BusWindow& window,
+void draw_window_gauge(const PaneContext& context, const AddressMap& map, const BusWindow& window,
                        Box row) {
-  stage.link_object(row, window.object->id);
-  put_text(row, short_path(stage.document.state(), window.object->id), {.face = Face::small});
+  context.link_object(row, window.object->id);
+  put_text(row, short_path(context.document.state(), window.object->id), {.face = Face::small});
   const Box bar = row.cut_left(row.width() * 0.45F).inset(0, em(0.3F));
   fill(bar, paint().card);
   draw_hatch(range_within(bar, window.size - window.reserved, window.reserved, window.size),
@@ -67,7 +67,7 @@ void draw_window_gauge(const Stage& stage, const AddressMap& map, const BusWindo
          paint().teal);
   }
   draw_border(bar, paint().line);
-  stage.light(bar, window.object->id);
+  context.light(bar, window.object->id);
   row.cut_left(em(0.5F));
   draw_text(row,
             fmt::format("{} of {} in use, {} held back", short_size(used), short_size(window.size),
@@ -77,7 +77,7 @@ void draw_window_gauge(const Stage& stage, const AddressMap& map, const BusWindo
 
 /// Every mapping in the order of its bus address. The gaps are left out, and sizes go by their
 /// logarithm, or nothing but the largest would show.
-void draw_bus_space(const Stage& stage, const AddressMap& map, Box row) {
+void draw_bus_space(const PaneContext& context, const AddressMap& map, Box row) {
   if (map.mappings.empty()) return;
   const auto state_of = [](const Object* it) { return *it->as<MappingState>(); };
   const auto weight_of = [&](const Object* it) {
@@ -99,22 +99,22 @@ void draw_bus_space(const Stage& stage, const AddressMap& map, Box row) {
     const Box segment = slice.inset(std::min(em(0.25F), slice.width() / 6), 0);
     fill(segment, tint(colour_of_mapping(*object), object->alive() ? 0.7F : 0.1F));
     if (!object->alive()) draw_hatch(segment, paint().faint);
-    stage.light(segment, object->id);
-    stage.link_object(segment, object->id);
+    context.light(segment, object->id);
+    context.link_object(segment, object->id);
     if (is_hovered(segment))
       offer_tooltip(segment,
-                    fmt::format("{}: {} at {:#x}", short_path(stage.document.state(), object->id),
+                    fmt::format("{}: {} at {:#x}", short_path(context.document.state(), object->id),
                                 short_size(state_of(object).size), state_of(object).address));
   }
 }
 
-void draw_pin(const Stage& stage, const MappedBlock& block, const Pin& pin, Box row) {
+void draw_pin(const PaneContext& context, const MappedBlock& block, const Pin& pin, Box row) {
   const Object& object = *pin.object;
   const bool is_taken_away = object.state.starts_with("revok") || object.state == "orphaned";
   const Colour resting = object.alive() ? paint().amber : paint().faint;
   const Colour colour = is_taken_away ? paint().red : resting;
-  stage.light(row, object.id);
-  stage.link_object(row, object.id);
+  context.light(row, object.id);
+  context.link_object(row, object.id);
   row = row.inset(em(0.25F), 0);
   draw_icon(row.cut_left(em()).centre(), icon::pin, colour, Face::small);
   if (block.block != nullptr) {
@@ -130,7 +130,8 @@ void draw_pin(const Stage& stage, const MappedBlock& block, const Pin& pin, Box 
       row,
       object.alive() ? object.state : fmt::format("{} at {}", object.state, raw(object.destroyed)),
       colour, Align::right);
-  draw_text(row, fit_path(short_path(stage.document.state(), object.id), row.width(), Face::small),
+  draw_text(row,
+            fit_path(short_path(context.document.state(), object.id), row.width(), Face::small),
             {.face = Face::small});
 }
 
@@ -146,19 +147,19 @@ void draw_range_text(Box box, const std::string& name, const std::string& tag, C
   draw_text(second, range, {paint().faint, Face::small});
 }
 
-void draw_block(const Stage& stage, const MappedBlock& block, Box box) {
-  const State& state = stage.document.state();
+void draw_block(const PaneContext& context, const MappedBlock& block, Box box) {
+  const State& state = context.document.state();
   const bool is_freed = state.is_dead(block.id);
   const bool is_in_use =
-      std::ranges::any_of(block.mappings, &Object::alive) || stage.document.is_involved(block.id);
+      std::ranges::any_of(block.mappings, &Object::alive) || context.document.is_involved(block.id);
   const auto live_count = std::ranges::count_if(block.mappings, &Object::alive);
   draw_card(box, is_freed && is_in_use ? paint().red : paint().faint, 0.1F);
   if (is_freed)
     draw_hatch(Box(box).cut_top(em(2.3F)), faded(is_in_use ? paint().red : paint().faint, 0.18F));
-  stage.light(box, block.id);
+  context.light(box, block.id);
   box = box.inset(em(0.2F), em(0.1F));
   const Box head = box.cut_top(em(2.2F));
-  stage.link_object(head, block.id);
+  context.link_object(head, block.id);
   std::string tag =
       live_count > 1 ? fmt::format("{} mapped {} times", icon::share, live_count) : "";
   if (is_freed)
@@ -170,7 +171,7 @@ void draw_block(const Stage& stage, const MappedBlock& block, Box box) {
       tag, is_freed && is_in_use ? paint().red : plain,
       block.block == nullptr ? "not in the trace" : fmt::format("{:#x}", block.extent().address),
       block.extent().size);
-  for (const Pin& pin : block.pins) draw_pin(stage, block, pin, box.cut_top(em(pin_row)));
+  for (const Pin& pin : block.pins) draw_pin(context, block, pin, box.cut_top(em(pin_row)));
 }
 
 void draw_band(const Box& from, const Box& to, const Object& object) {
@@ -209,8 +210,9 @@ void draw_band(const Box& from, const Box& to, const Object& object) {
 /// The latest DMA to each mapping, by the current event.
 using LatestDmas = std::unordered_map<ObjectId, const Dma*>;
 
-void draw_dma(const Stage& stage, const Object& object, const Dma& dma, const Box& card, Box box) {
-  const Document& document = stage.document;
+void draw_dma(const PaneContext& context, const Object& object, const Dma& dma, const Box& card,
+              Box box) {
+  const Document& document = context.document;
   const Event& event = *dma.event;
   const MappingState& mapping = *object.as<MappingState>();
   const bool writes = event.action == Action::dma_write;
@@ -227,13 +229,13 @@ void draw_dma(const Stage& stage, const Object& object, const Dma& dma, const Bo
     fill(range_within(Box(card).cut_bottom(stroke(4)),
                       event.values[mapping_use::address] - mapping.address, size, mapping.size),
          colour);
-  stage.link_event(box, event.seq);
+  context.link_event(box, event.seq);
   const Box way = box.cut_left(std::min(em(2), box.width() / 5)).inset(em(0.2F), 0);
   const Point near{way.left, way.centre().y};
   const Point far{way.right, way.centre().y};
   draw_arrow(writes ? far : near, writes ? near : far, {colour, is_now ? 2.5F : 1, is_in_flight});
   Box first = box.cut_top(box.height() / 2);
-  if (finding != nullptr) stage.mark_finding(first.cut_left(em(1.2F)).centre(), event.seq);
+  if (finding != nullptr) context.mark_finding(first.cut_left(em(1.2F)).centre(), event.seq);
   const std::string_view verb =
       (is_now ? std::array{"reads", "writes"} : std::array{"read", "wrote"})[writes ? 1 : 0];
   draw_text(first, document.state().name(event.actor), {colour, is_now ? Face::bold : Face::small});
@@ -242,19 +244,19 @@ void draw_dma(const Stage& stage, const Object& object, const Dma& dma, const Bo
   draw_text(box, fmt::format("{} {}{}", verb, short_size(size), when), {colour, Face::small});
 }
 
-void draw_mapping(const Stage& stage, const MappedBlock& block, const Object& object,
+void draw_mapping(const PaneContext& context, const MappedBlock& block, const Object& object,
                   const Box& card) {
-  const State& state = stage.document.state();
+  const State& state = context.document.state();
   const MappingState& mapping = *object.as<MappingState>();
-  const bool is_misused = !object.alive() && stage.document.is_involved(object.id);
+  const bool is_misused = !object.alive() && context.document.is_involved(object.id);
   const Colour colour = is_misused ? paint().red : colour_of_mapping(object);
   draw_card(card, colour, object.alive() ? 0.2F : 0.08F);
   if (!object.alive()) draw_hatch(card, faded(colour, 0.18F));
-  stage.light(card, object.id);
-  stage.link_object(card, object.id);
+  context.light(card, object.id);
+  context.link_object(card, object.id);
   // Pins share the extent that a window's mapping belongs to.
   const Object* extent = block.pins.size() > 1 ? state.find(object.parent) : nullptr;
-  const auto start = extent == nullptr ? std::nullopt : stage.document.origin(*extent, "address");
+  const auto start = extent == nullptr ? std::nullopt : context.document.origin(*extent, "address");
   const auto sharers = std::ranges::count_if(block.pins, [&](const Pin& pin) {
     return start && pin.object->alive() && pin.address < *start + mapping.size &&
            *start < pin.address + pin.size;
@@ -267,7 +269,7 @@ void draw_mapping(const Stage& stage, const MappedBlock& block, const Object& ob
                   mapping.size);
 }
 
-void draw_mapped_block(const Stage& stage, const MappedBlock& block, const LatestDmas& dmas,
+void draw_mapped_block(const PaneContext& context, const MappedBlock& block, const LatestDmas& dmas,
                        const Box& row) {
   MappingColumns columns(row);
   const Box memory = columns.memory.inset(1, em(0.1F));
@@ -281,11 +283,11 @@ void draw_mapped_block(const Stage& stage, const MappedBlock& block, const Lates
     const Box origin = source.cut_top(share);
     if (!is_visible(card)) continue;
     draw_band(origin, card.inset(0, em(0.35F)), *object);
-    draw_mapping(stage, block, *object, card);
+    draw_mapping(context, block, *object, card);
     if (const auto dma = dmas.find(object->id); dma != dmas.end())
-      draw_dma(stage, *object, *dma->second, card, device);
+      draw_dma(context, *object, *dma->second, card, device);
   }
-  draw_block(stage, block, memory);
+  draw_block(context, block, memory);
 }
 
 class MappingsView final : public View {
@@ -296,8 +298,8 @@ class MappingsView final : public View {
     });
   }
 
-  void draw(const Stage& stage, Box box) override {
-    Document& document = stage.document;
+  void draw(const PaneContext& context, Box box) override {
+    Document& document = context.document;
     const std::vector<AddressMap> maps = address_maps(document);
     if (maps.empty()) {
       draw_placeholder(box, "Nothing is mapped or pinned at this event.");
@@ -314,21 +316,21 @@ class MappingsView final : public View {
     draw_text(titles.bus.inset(em(0.4F), 0), "Bus addresses", faint);
     draw_text(titles.device.inset(em(0.4F), 0), "Latest DMA", faint);
     Scroll scroll("mappings", box);
-    for (const AddressMap& map : maps) draw_map(stage, scroll, map, dmas);
+    for (const AddressMap& map : maps) draw_map(context, scroll, map, dmas);
   }
 
  private:
-  static void draw_map(const Stage& stage, Scroll& scroll, const AddressMap& map,
+  static void draw_map(const PaneContext& context, Scroll& scroll, const AddressMap& map,
                        const LatestDmas& dmas) {
-    const Document& document = stage.document;
+    const Document& document = context.document;
     Box title = scroll.next(em(1.6F)).inset(em(0.4F), em(0.1F));
-    stage.link_object(
+    context.link_object(
         put_text(title, fmt::format("{}  {}", icon::node, document.state().name(map.node)),
                  {.face = Face::bold}),
         map.node);
-    if (is_visible(title)) draw_bus_space(stage, map, title);
+    if (is_visible(title)) draw_bus_space(context, map, title);
     for (const BusWindow& window : map.windows)
-      draw_window_gauge(stage, map, window, scroll.next(em(1.4F)).inset(em(0.4F), 0));
+      draw_window_gauge(context, map, window, scroll.next(em(1.4F)).inset(em(0.4F), 0));
     // A device's DMA to an address at which nothing was ever mapped is about the node.
     if (const Event& event = document.event();
         event.object == map.node && event.kind() == Kind::mapping)
@@ -343,8 +345,8 @@ class MappingsView final : public View {
       const auto is_lit = [&](const Object* it) { return document.is_lit(it->id); };
       if (document.is_lit(block.id) || std::ranges::any_of(block.mappings, is_lit) ||
           std::ranges::any_of(block.pins, is_lit, &Pin::object))
-        scroll.reveal(row, stage.focus());
-      if (is_visible(row)) draw_mapped_block(stage, block, dmas, row);
+        scroll.reveal(row, context.focus());
+      if (is_visible(row)) draw_mapped_block(context, block, dmas, row);
     }
   }
 };

@@ -40,9 +40,9 @@ Point way_out_of(Point size, Point start, Point direction) {
 
 }  // namespace
 
-NetworkMap::NetworkMap(const Stage& stage) : stage_(stage) {
+NetworkMap::NetworkMap(const PaneContext& context) : context_(context) {
   constexpr std::size_t max_nodes = 8;
-  const Document& document = stage.document;
+  const Document& document = context.document;
   const auto add_node = [&](ObjectId id) {
     if (document.state().find(id) != nullptr && nodes_.size() < max_nodes &&
         std::ranges::count(nodes_, id) == 0)
@@ -70,7 +70,7 @@ NetworkMap::NetworkMap(const Stage& stage) : stage_(stage) {
 }
 
 void NetworkMap::add_totals() {
-  Document& document = stage_.document;
+  Document& document = context_.document;
   LinkTotals& totals = document.link_totals();
   if (!totals.ask_for(document.source(), document.cursor())) {
     frame().wants_another = totals.is_counting() || frame().wants_another;
@@ -116,7 +116,7 @@ void NetworkMap::draw(const Box& box) const {
 }
 
 void NetworkMap::draw_way(const Way& way, Point from, Point to) const {
-  const Document& document = stage_.document;
+  const Document& document = context_.document;
   const bool is_unused = way.totals && way.totals->sent == 0;
   draw_arrow(from, to, {is_unused ? paint().line : paint().faint, 1.5F, is_unused});
   const Point outwards{0, to.x > from.x ? -em(1.35F) : em(1.35F)};
@@ -159,16 +159,16 @@ void NetworkMap::draw_way(const Way& way, Point from, Point to) const {
     draw_icon(inner.cut_left(em(1.5F)).centre(), is_harmed ? harm : whole, colour, Face::small);
     if (has_tag) draw_text(inner, tag, {.face = Face::small});
     offer_tooltip(envelope, fmt::format("Event {}: {}", raw(transit.event->seq), label));
-    stage_.link_event(envelope, transit.event->seq);
+    context_.link_event(envelope, transit.event->seq);
   }
 }
 
 void NetworkMap::draw_node(ObjectId id, const Box& box) const {
-  const Object& node = *stage_.document.state().find(id);
+  const Object& node = *context_.document.state().find(id);
   draw_card(box, node.halted ? paint().red : paint().faint);
   if (node.halted) draw_hatch(box, faded(paint().red, 0.3F));
-  stage_.light(box, id);
-  stage_.link_object(box, id);
+  context_.light(box, id);
+  context_.link_object(box, id);
   Box inner = box.inset(em(0.3F), em(0.1F));
   if (!node.state.empty())
     draw_text(inner.cut_bottom(em()), node.state, {paint().faint, Face::small, Align::centre});

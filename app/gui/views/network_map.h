@@ -7,7 +7,7 @@ namespace fabscope::gui {
 /// The nodes and the links between them, with the messages in flight at the current event.
 class NetworkMap {
  public:
-  explicit NetworkMap(const Stage& stage);
+  explicit NetworkMap(const PaneContext& context);
 
   [[nodiscard]] float wanted_height() const;
   void draw(const Box& box) const;
@@ -24,7 +24,7 @@ class NetworkMap {
   void draw_way(const Way& way, Point from, Point to) const;
   void draw_node(ObjectId id, const Box& box) const;
 
-  const Stage& stage_;
+  const PaneContext& context_;
   std::vector<ObjectId> nodes_;
   std::size_t hidden_count_ = 0;
   std::map<std::pair<ObjectId, ObjectId>, Way> ways_;

@@ -81,8 +81,8 @@ class PsnView final : public View {
     });
   }
 
-  void draw(const Stage& stage, Box box) override {
-    const Document& document = stage.document;
+  void draw(const PaneContext& context, Box box) override {
+    const Document& document = context.document;
     const History& history = document.history();
     if (std::exchange(version_, document.history_version()) != document.history_version())
       flows_ = psn_flows(history);
@@ -90,12 +90,12 @@ class PsnView final : public View {
       draw_placeholder(box, "There is no packet of a RoCE connection around this event.");
       return;
     }
-    if (std::exchange(moment_, stage.moment()) != stage.moment() || chosen_ >= flows_.size())
+    if (std::exchange(moment_, context.moment()) != context.moment() || chosen_ >= flows_.size())
       follow(document.cursor());
     Box heading = box.cut_top(em(1.8F)).inset(em(0.2F), em(0.15F));
-    put_buttons(stage, heading);
+    put_buttons(context, heading);
     draw_legend(heading, box);
-    draw_plot(stage, flows_[chosen_], box);
+    draw_plot(context, flows_[chosen_], box);
   }
 
  private:
@@ -109,10 +109,10 @@ class PsnView final : public View {
         chosen_ = index;
   }
 
-  void put_buttons(const Stage& stage, Box& box) {
+  void put_buttons(const PaneContext& context, Box& box) {
     constexpr std::size_t max_listed = 24;
     const auto name_of_flow = [&](const PsnFlow& flow) {
-      const History& history = stage.document.history();
+      const History& history = context.document.history();
       return fmt::format("{} → {}{}", history.name(flow.requester), history.name(flow.responder),
                          flow.qpn == 0 ? "" : fmt::format(" QP {:#x}", flow.qpn));
     };
@@ -126,7 +126,7 @@ class PsnView final : public View {
                            framed_.reset();
                          },
                          grouped(flows_[index].packets.size()) + " packets nearby"});
-      stage.desk.show_menu(std::move(items));
+      context.ui.show_menu(std::move(items));
     }
     if (!axis_.is_fitted() &&
         Button{icon::fit, "All", "Show all packets around this event"}.put(box))
@@ -165,7 +165,7 @@ class PsnView final : public View {
     return {static_cast<double>(low) - margin, static_cast<double>(high) + margin};
   }
 
-  void draw_plot(const Stage& stage, const PsnFlow& flow, Box box) {
+  void draw_plot(const PaneContext& context, const PsnFlow& flow, Box box) {
     const auto [earliest, latest] =
         std::ranges::minmax(flow.packets | std::views::transform([](const auto& it) {
                               return it.transit->event->time;
@@ -173,12 +173,12 @@ class PsnView final : public View {
     axis_.set_extent(earliest, latest);
     // It follows the current event until the user has chosen what to see.
     if (std::exchange(needs_framing_, false) && (framed_ == std::pair(axis_.start(), axis_.end()) ||
-                                                 !framed_ || stage.document.can_grow())) {
-      const auto [from, to] = burst_around(flow, stage.document.cursor());
+                                                 !framed_ || context.document.can_grow())) {
+      const auto [from, to] = burst_around(flow, context.document.cursor());
       axis_.show(from, to);
       framed_ = {axis_.start(), axis_.end()};
     } else {
-      axis_.reveal(stage.document.state().time(), stage.moment());
+      axis_.reveal(context.document.state().time(), context.moment());
     }
     const std::pair<double, double> range = range_of(flow);
     Box ruler = box.cut_bottom(em(1.3F));
@@ -207,21 +207,21 @@ class PsnView final : public View {
                 {paint().faint, Face::small, Align::right});
     }
     const Clip clip(box);
-    const float now = axis_.x_of(stage.document.state().time());
+    const float now = axis_.x_of(context.document.state().time());
     draw_line({now, box.top}, {now, box.bottom}, {faded(paint().text, 0.6F), 1.5F});
-    const Transit* nearest = draw_packets(stage, flow, box, y_of);
+    const Transit* nearest = draw_packets(context, flow, box, y_of);
     if (nearest == nullptr) return;
     offer_tooltip(box, fmt::format("Event {} at {}: {}", raw(nearest->event->seq),
                                    short_time(nearest->event->time, Time(1)),
-                                   label_of(*nearest, stage.document)));
-    if (clicked) stage.go_to(nearest->event->seq);
-    if (is_right_clicked(box)) stage.desk.show_menu(stage.event_menu(nearest->event->seq));
+                                   label_of(*nearest, context.document)));
+    if (clicked) context.go_to(nearest->event->seq);
+    if (is_right_clicked(box)) context.ui.show_menu(context.event_menu(nearest->event->seq));
   }
 
   /// Returns the one under the pointer.
-  const Transit* draw_packets(const Stage& stage, const PsnFlow& flow, const Box& box,
+  const Transit* draw_packets(const PaneContext& context, const PsnFlow& flow, const Box& box,
                               const std::function<float(std::int64_t)>& y_of) const {
-    const Seq cursor = stage.document.cursor();
+    const Seq cursor = context.document.cursor();
     const auto place_of = [&](const PsnFlow::Packet& it) {
       return Point{axis_.x_of(it.transit->event->time), y_of(it.psn)};
     };
@@ -253,22 +253,22 @@ class PsnView final : public View {
         nearest_distance = distance;
         nearest = &transit;
       }
-      label_finding(stage, transit, at, box, labelled_to);
+      label_finding(context, transit, at, box, labelled_to);
     }
     return is_hovered(box) ? nearest : nullptr;
   }
 
   /// Along the bottom, named where there is room, with a line up to its packet.
-  static void label_finding(const Stage& stage, const Transit& transit, Point at, const Box& box,
-                            float& labelled_to) {
-    const Source& source = stage.document.source();
+  static void label_finding(const PaneContext& context, const Transit& transit, Point at,
+                            const Box& box, float& labelled_to) {
+    const Source& source = context.document.source();
     const Finding* finding = source.finding_at(transit.event->seq);
     if (finding == nullptr) finding = source.finding_at(transit.settled);
     if (finding == nullptr || transit.unseen_count != 0) return;
     const Colour colour = paint().of(finding->severity);
     const float y = box.bottom - em(0.8F);
     draw_line({at.x, y - em(0.5F)}, {at.x, at.y + em(0.6F)}, {faded(colour, 0.5F), 1, true});
-    stage.mark_finding({at.x, y}, finding->seq);
+    context.mark_finding({at.x, y}, finding->seq);
     const float width = text_width(finding->rule, Face::small);
     const Box label = Box::at({at.x - em(0.7F) - width, y - em(0.5F)}, {width, em()});
     if (label.left > labelled_to) draw_text(label, finding->rule, {colour, Face::small});

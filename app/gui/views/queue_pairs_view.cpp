@@ -22,9 +22,9 @@ bool has_chart(const Document& document, const Object& object) {
   return !object.state.empty() && diagram_of(object, document.registry) != nullptr;
 }
 
-void draw_chart_title(const Stage& stage, const Object& object, Box title) {
-  const State& state = stage.document.state();
-  stage.link_object(title, object.id);
+void draw_chart_title(const PaneContext& context, const Object& object, Box title) {
+  const State& state = context.document.state();
+  context.link_object(title, object.id);
   draw_icon(title.cut_left(em(1.3F)).centre(), icon_of(object.type), paint().faint, Face::small);
   put_text(title,
            object.type == ObjectType::queue_pair ? object.name : short_path(state, object.id),
@@ -38,9 +38,9 @@ void draw_chart_title(const Stage& stage, const Object& object, Box title) {
   draw_text(title, where, {paint().faint, Face::small});
 }
 
-void draw_path_taken(const Stage& stage, const Object& object, Box row) {
+void draw_path_taken(const PaneContext& context, const Object& object, Box row) {
   constexpr std::size_t max_steps = 12;
-  std::span<const StatePaths::Step> path = stage.document.state_paths().of(object);
+  std::span<const StatePaths::Step> path = context.document.state_paths().of(object);
   const auto width_of = [](std::span<const StatePaths::Step> steps) {
     float width = 0;
     for (const StatePaths::Step& step : steps)
@@ -53,7 +53,7 @@ void draw_path_taken(const Stage& stage, const Object& object, Box row) {
   put_text(row, path.size() < whole ? "…" : "Path", {paint().faint, Face::small});
   if (path.empty()) draw_text(row, "no state so far", {paint().faint, Face::small});
   for (const StatePaths::Step& step : path)
-    stage.link_event(put_text(row, "→ " + step.state, {paint().blue, Face::small}), step.seq);
+    context.link_event(put_text(row, "→ " + step.state, {paint().blue, Face::small}), step.seq);
 }
 
 class QueuePairsView final : public View {
@@ -63,20 +63,20 @@ class QueuePairsView final : public View {
                                [&](const Object* it) { return has_chart(document, *it); });
   }
 
-  void draw(const Stage& stage, Box box) override {
-    const NetworkMap map(stage);
+  void draw(const PaneContext& context, Box box) override {
+    const NetworkMap map(context);
     const float map_height = map.wanted_height();
     // The map stays in sight unless it would leave no room for the diagrams.
     const bool map_stays = map_height < box.height() / 2.5F;
     if (map_stays) map.draw(box.cut_top(map_height));
     Scroll scroll("queue pairs", box);
     if (!map_stays) map.draw(scroll.next(map_height));
-    const std::vector<const Object*> shown = choose(stage.document);
+    const std::vector<const Object*> shown = choose(context.document);
     if (shown.empty())
       draw_placeholder(scroll.next(em(4)), "There is no queue pair or endpoint at this event.");
     const std::size_t count = std::min(shown.size(), max_charts);
     for (std::size_t next = 0; next < count;)
-      next += draw_row(stage, scroll, std::span(shown).first(count).subspan(next));
+      next += draw_row(context, scroll, std::span(shown).first(count).subspan(next));
     if (shown.size() > count)
       scroll.add_wrapped(fmt::format("And {}: select one under Objects to see it.",
                                      counted(shown.size() - count, "more")),
@@ -108,13 +108,13 @@ class QueuePairsView final : public View {
   }
 
   /// Draws as many side by side as fit, and returns that count.
-  static std::size_t draw_row(const Stage& stage, Scroll& scroll,
+  static std::size_t draw_row(const PaneContext& context, Scroll& scroll,
                               std::span<const Object* const> objects) {
     std::size_t columns = std::clamp<std::size_t>(as_count(scroll.width() / em(19)), 1, 4) / 2 * 2;
     std::vector<StateChart> charts;
     float height = 0;
     for (const Object* object : objects) {
-      StateChart chart(stage, *object, scroll.width() - em(1.3F));
+      StateChart chart(context, *object, scroll.width() - em(1.3F));
       const std::size_t fitting = std::max<std::size_t>(
           1, std::min(columns, as_count(scroll.width() / (chart.size().x + em(1.5F)))));
       if (charts.size() >= fitting) break;
@@ -125,16 +125,16 @@ class QueuePairsView final : public View {
     const Box row = scroll.next(height + em(3.2F));
     for (std::size_t index = 0; index < charts.size(); ++index) {
       const Object& object = *objects[index];
-      if (stage.document.is_lit(object.id)) scroll.reveal(row, stage.focus());
+      if (context.document.is_lit(object.id)) scroll.reveal(row, context.focus());
       if (!is_visible(row)) continue;
       Box card =
           row.part(as_float(index) / as_float(columns), as_float(index + 1) / as_float(columns))
               .inset(em(0.15F), em(0.15F));
       draw_border(card, faded(paint().line, 0.6F));
-      stage.light(card, object.id);
+      context.light(card, object.id);
       card = card.inset(em(0.5F), em(0.15F));
-      draw_chart_title(stage, object, card.cut_top(em(1.4F)));
-      draw_path_taken(stage, object, card.cut_bottom(em(1.2F)));
+      draw_chart_title(context, object, card.cut_top(em(1.4F)));
+      draw_path_taken(context, object, card.cut_bottom(em(1.2F)));
       charts[index].draw(card);
     }
     return charts.size();

@@ -130,9 +130,9 @@ void draw_pointer_marks(const Box& row, std::vector<PointerMark> marks, bool is_
   }
 }
 
-void draw_slots(const Stage& stage, const Object& object, const RingState& ring,
+void draw_slots(const PaneContext& context, const Object& object, const RingState& ring,
                 const SlotWindow& window) {
-  const Event& event = stage.document.event();
+  const Event& event = context.document.event();
   const auto touched = event.object == object.id ? event.value("slot") : std::nullopt;
   const bool overruns = ring.slots != 0 && ring.used() > ring.slots;
   std::size_t label_step = 1;
@@ -156,8 +156,9 @@ void draw_slots(const Stage& stage, const Object& object, const RingState& ring,
     offer_tooltip(
         cell, fmt::format("Slot {}, {}. Click to decode it.", slot, is_used ? "in use" : "free"));
     if (is_clicked(cell))
-      stage.desk.later(
-          [&document = stage.document, id = object.id, slot] { document.peek_at_slot(id, slot); });
+      context.ui.later([&document = context.document, id = object.id, slot] {
+        document.peek_at_slot(id, slot);
+      });
     if (index != 0 && slot < window.slot_at(index - 1))
       draw_line({cell.left - stroke(), cell.top - em(0.2F)},
                 {cell.left - stroke(), cell.bottom + em(0.2F)}, {paint().amber, 2});
@@ -175,9 +176,10 @@ void draw_slots(const Stage& stage, const Object& object, const RingState& ring,
 }
 
 /// How full the ring has been, up to the current event.
-void draw_occupancy(const Stage& stage, const Object& object, const RingState& ring, Box box) {
+void draw_occupancy(const PaneContext& context, const Object& object, const RingState& ring,
+                    Box box) {
   constexpr std::ptrdiff_t max_levels = 400;
-  const Document& document = stage.document;
+  const Document& document = context.document;
   const auto& all = document.history().ring(object.id).levels;
   const auto end = std::ranges::upper_bound(all, document.cursor(), {}, &RingHistory::Level::seq);
   const std::span levels(end - std::min(max_levels, end - all.begin()), end);
@@ -211,14 +213,15 @@ void draw_occupancy(const Stage& stage, const Object& object, const RingState& r
         stroke();
     fill({left, y, right, box.bottom}, tint(paint().blue, 0.45F));
     fill({left, y, right, y + stroke()}, paint().blue);
-    stage.link_event({left, box.top, right, box.bottom}, level.seq);
+    context.link_event({left, box.top, right, box.bottom}, level.seq);
   }
   if (top == ring.slots)
     draw_line(box.corner(), {box.right, box.top}, {faded(paint().amber, 0.7F), 1, true});
 }
 
-void draw_ring_title(const Stage& stage, const Object& object, const RingState& ring, Box title) {
-  stage.link_object(title, object.id);
+void draw_ring_title(const PaneContext& context, const Object& object, const RingState& ring,
+                     Box title) {
+  context.link_object(title, object.id);
   const std::uint64_t used = ring.used();
   put_text(
       title,
@@ -234,32 +237,33 @@ void draw_ring_title(const Stage& stage, const Object& object, const RingState& 
              paint().faint, Align::right);
   put_text(title, object.name, {.face = Face::bold});
   put_pill(title, object.alive() ? object.state : "destroyed", paint().amber);
-  draw_text(title, fit_path(stage.document.state().path(object.parent), title.width(), Face::small),
+  draw_text(title,
+            fit_path(context.document.state().path(object.parent), title.width(), Face::small),
             {paint().faint, Face::small});
 }
 
-void draw_ring(const Stage& stage, const Object& object, const RingState& ring, Box box) {
+void draw_ring(const PaneContext& context, const Object& object, const RingState& ring, Box box) {
   draw_border(box, faded(paint().line, 0.6F));
-  stage.light(box.inset(1, 1), object.id);
+  context.light(box.inset(1, 1), object.id);
   box = box.inset(em(0.6F), em(0.2F));
   if (box.width() > em(26)) {
-    draw_occupancy(stage, object, ring,
+    draw_occupancy(context, object, ring,
                    box.cut_right(std::min(em(22), box.width() / 4)).inset(0, em(0.25F)));
     box.cut_right(em(0.8F));
   }
-  draw_ring_title(stage, object, ring, box.cut_top(em(1.4F)));
+  draw_ring_title(context, object, ring, box.cut_top(em(1.4F)));
   const Box above = box.cut_top(em(1.05F));
   const Box below = box.cut_bottom(em(1.05F));
   box.cut_right(em(1.3F));
   const SlotWindow window = SlotWindow::of(ring, box);
-  draw_slots(stage, object, ring, window);
+  draw_slots(context, object, ring, window);
   const bool is_whole =
       window.first == 0 && window.count * window.unit >= ring.slots && ring.slots != 0;
   const Box end = Box::at({window.box.right, box.top}, {em(1.3F), box.height()});
   draw_icon(end.centre(), is_whole ? icon::again : "…", paint().faint);
   offer_tooltip(
       end, is_whole ? "Slot 0 follows the last" : "Only the slots around the pointers are drawn");
-  const RingHistory& history = stage.document.history().ring(object.id);
+  const RingHistory& history = context.document.history().ring(object.id);
   draw_pointer_marks(above, marks_of(ring, history, window, Action::produced), true);
   draw_pointer_marks(below, marks_of(ring, history, window, Action::consumed), false);
 }
@@ -271,8 +275,8 @@ class RingsView final : public View {
                                [&](const Object* it) { return is_shown(document, *it); });
   }
 
-  void draw(const Stage& stage, Box box) override {
-    const Document& document = stage.document;
+  void draw(const PaneContext& context, Box box) override {
+    const Document& document = context.document;
     if (!suits(document)) {
       draw_placeholder(box, "There is no ring at this event.");
       return;
@@ -290,12 +294,12 @@ class RingsView final : public View {
         if ((!ring.pointers.empty() || document.is_lit(object->id)) != has_moved) continue;
         if (!has_moved && std::exchange(is_first, false)) scroll.add_heading("Not used so far");
         const Box row = scroll.next(em(has_moved ? 5.6F : 1.4F));
-        if (object->id == wanted) scroll.reveal(row, stage.focus());
+        if (object->id == wanted) scroll.reveal(row, context.focus());
         if (!is_visible(row)) continue;
         if (has_moved)
-          draw_ring(stage, *object, ring, row.inset(1, em(0.15F)));
+          draw_ring(context, *object, ring, row.inset(1, em(0.15F)));
         else
-          draw_ring_title(stage, *object, ring, row.inset(em(0.6F), 0));
+          draw_ring_title(context, *object, ring, row.inset(em(0.6F), 0));
       }
     }
   }

@@ -58,9 +58,9 @@ Colour colour_of_rung(const Transit& transit, bool goes_right) {
 
 /// It starts at the sender. If it is too long for its rung, it loses its last details, and then
 /// runs on across the other lines.
-void draw_rung_label(const Stage& stage, const Transit& transit, const LadderRails& rails,
+void draw_rung_label(const PaneContext& context, const Transit& transit, const LadderRails& rails,
                      const Box& rung, bool goes_right, Colour ground) {
-  const std::string whole = label_of(transit, stage.document);
+  const std::string whole = label_of(transit, context.document);
   const float room = std::min(rails.box.width(), std::max(rung.width(), em(14))) - em(0.9F);
   std::string text = whole;
   while (text_width(text, Face::small) > room && text.contains(' ')) text.resize(text.rfind(' '));
@@ -71,20 +71,20 @@ void draw_rung_label(const Stage& stage, const Transit& transit, const LadderRai
   const Box place = Box{left, rung.top, left + width, rung.bottom}.inset(em(0.25F), stroke());
   fill(place, ground);
   draw_text(place, text,
-            {transit.event->seq > stage.document.cursor() ? paint().faint : paint().text,
+            {transit.event->seq > context.document.cursor() ? paint().faint : paint().text,
              Face::small, Align::centre});
   offer_tooltip(rung, whole);
 }
 
-void draw_rung(const Stage& stage, const Transit& transit, const LadderRails& rails, const Box& row,
-               bool is_current) {
-  const Seq cursor = stage.document.cursor();
+void draw_rung(const PaneContext& context, const Transit& transit, const LadderRails& rails,
+               const Box& row, bool is_current) {
+  const Seq cursor = context.document.cursor();
   const bool is_to_come = transit.event->seq > cursor;
   const bool is_in_flight = !is_to_come && transit.fate_at(cursor) == Transit::Fate::in_flight;
   const bool is_lost = transit.is_lost() && !is_in_flight;
   const auto [from, to] = rails.ends_of(transit);
   const float y = std::round(row.bottom - em(0.35F));
-  const Finding* finding = stage.document.source().finding_at(transit.event->seq);
+  const Finding* finding = context.document.source().finding_at(transit.event->seq);
   const bool is_wrong = is_lost || (finding != nullptr && finding->severity == Severity::error);
   const float opacity = is_to_come ? 0.5F : 1;
   const Pen pen{faded(is_wrong ? paint().red : colour_of_rung(transit, to > from), opacity), 1.5F,
@@ -102,19 +102,19 @@ void draw_rung(const Stage& stage, const Transit& transit, const LadderRails& ra
       draw_line({std::lerp(from, to, 0.6F), y}, {to, y}, {faded(pen.colour, 0.3F), 1, true});
     draw_arrow({from, y}, {is_in_flight ? std::lerp(from, to, 0.6F) : to, y}, pen);
   }
-  draw_rung_label(stage, transit, rails, label, label.left >= from,
+  draw_rung_label(context, transit, rails, label, label.left >= from,
                   is_current ? tint(paint().blue, 0.25F) : paint().pane);
 }
 
-void draw_rung_notes(const Stage& stage, const Transit& transit, Box box) {
-  const Source& source = stage.document.source();
-  const auto [remark, colour] = remark_on(transit, stage.document.cursor());
+void draw_rung_notes(const PaneContext& context, const Transit& transit, Box box) {
+  const Source& source = context.document.source();
+  const auto [remark, colour] = remark_on(transit, context.document.cursor());
   put_pill(box, remark, colour);
   if (transit.unseen_count != 0) return;
   for (const Seq seq : {transit.event->seq, transit.settled, transit.corrupted}) {
     const Finding* finding = source.finding_at(seq);
     if (finding == nullptr) continue;
-    stage.mark_finding(box.cut_left(em(1.2F)).centre(), seq);
+    context.mark_finding(box.cut_left(em(1.2F)).centre(), seq);
     draw_text(box, finding->rule, {paint().of(finding->severity), Face::small});
     return;
   }
@@ -127,8 +127,8 @@ class SequenceView final : public View {
     return !traffic.between_nodes().empty() || !traffic.between_actors().empty();
   }
 
-  void draw(const Stage& stage, Box box) override {
-    const Document& document = stage.document;
+  void draw(const PaneContext& context, Box box) override {
+    const Document& document = context.document;
     const Traffic& traffic = document.history().traffic();
     if (!suits(document)) {
       draw_placeholder(box, "There is no message or call around this event.");
@@ -138,7 +138,7 @@ class SequenceView final : public View {
         traffic.between_nodes().empty() || (by_actors_ && !traffic.between_actors().empty());
     const auto transits = by_actors ? traffic.between_actors() : traffic.between_nodes();
     const std::size_t current = current_rung(transits, document.cursor());
-    rows_.reveal(current, stage.moment() * 2 + (by_actors ? 1 : 0));
+    rows_.reveal(current, context.moment() * 2 + (by_actors ? 1 : 0));
 
     // Many names stand on two rows, each between its neighbours.
     Box heading = box.cut_top(em(by_actors ? 2.8F : 1.7F));
@@ -163,13 +163,13 @@ class SequenceView final : public View {
       const Box row = Box::at({box.left, box.top + row_height * as_float(index - first)},
                               {box.width(), row_height});
       draw_choice(row, index == current && transit.event->seq <= document.cursor());
-      stage.link_event(row, transit.event->seq);
+      context.link_event(row, transit.event->seq);
       draw_time(transits, index, row.within(times));
-      draw_rung_notes(stage, transit, row.within(notes));
+      draw_rung_notes(context, transit, row.within(notes));
     }
-    draw_rails(stage, rails, heading, box.top + row_height * as_float(end - first));
+    draw_rails(context, rails, heading, box.top + row_height * as_float(end - first));
     for (std::uint64_t index = first; index < end; ++index)
-      draw_rung(stage, transits[index], rails, box.cut_top(row_height),
+      draw_rung(context, transits[index], rails, box.cut_top(row_height),
                 index == current && transits[index].event->seq <= document.cursor());
   }
 
@@ -213,13 +213,13 @@ class SequenceView final : public View {
                          short_time(time, 1ns), short_time(gap)));
   }
 
-  static void draw_rails(const Stage& stage, const LadderRails& rails, const Box& heading,
+  static void draw_rails(const PaneContext& context, const LadderRails& rails, const Box& heading,
                          float bottom) {
     const bool is_staggered = heading.height() > em(2) && rails.pitch < em(7);
     for (bool is_low = true; const auto& [party, x] : rails.places) {
       is_low = !is_low || !is_staggered;
       const std::string name =
-          party == ObjectId::none ? "elsewhere" : stage.document.history().name(party);
+          party == ObjectId::none ? "elsewhere" : context.document.history().name(party);
       const float width = std::min({text_width(name, Face::bold) + em(0.9F),
                                     rails.pitch * (is_staggered ? 2.0F : 1.0F) - em(0.4F), em(16)});
       const Box plate =
@@ -227,8 +227,8 @@ class SequenceView final : public View {
               .within(heading);
       draw_line({x, plate.bottom}, {x, bottom}, {faded(paint().faint, 0.45F)});
       draw_card(plate, paint().faint);
-      stage.light(plate, party);
-      if (party != ObjectId::none) stage.link_object(plate, party);
+      context.light(plate, party);
+      if (party != ObjectId::none) context.link_object(plate, party);
       const bool is_tight = plate.width() < text_width(name, Face::bold) + em(0.3F);
       draw_text(plate.inset(em(0.1F), 0), name,
                 {paint().text, is_tight ? Face::small : Face::bold, Align::centre});

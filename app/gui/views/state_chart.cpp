@@ -14,20 +14,20 @@ constexpr float chart_row = 2;
 
 }  // namespace
 
-StateChart::StateChart(const Stage& stage, const Object& object, float width)
-    : stage_(stage), object_(object) {
+StateChart::StateChart(const PaneContext& context, const Object& object, float width)
+    : context_(context), object_(object) {
   constexpr std::size_t max_vertices = 32;
   vertex("");
-  const std::span<const StatePaths::Step> path = stage.document.state_paths().of(object);
+  const std::span<const StatePaths::Step> path = context.document.state_paths().of(object);
   // An mlx5 queue pair is traced as RoCE's, so the path says best whose diagram it follows.
-  const StateDiagram* best = diagram_of(object, stage.document.registry);
+  const StateDiagram* best = diagram_of(object, context.document.registry);
   const auto known_steps = [&](const StateDiagram& diagram) {
     return std::ranges::count_if(path, [&](const StatePaths::Step& step) {
       return std::ranges::count(diagram.transitions, step.state, &StateDiagram::Transition::to) !=
              0;
     });
   };
-  for (const Transport& transport : stage.document.registry.transports())
+  for (const Transport& transport : context.document.registry.transports())
     for (const StateDiagram& diagram : transport.diagrams)
       if (best != nullptr && diagram.type == object.type &&
           known_steps(diagram) > known_steps(*best))
@@ -181,7 +181,7 @@ void StateChart::draw(const Box& box) const {
     draw_text(place, it.name, {is_current ? paint().pane : resting, Face::small, Align::centre});
     if (!was_visited) continue;
     offer_tooltip(place, fmt::format("Entered at event {}. Click to go there.", raw(it.entered)));
-    stage_.link_event(place, it.entered);
+    context_.link_event(place, it.entered);
   }
 }
 

@@ -8,7 +8,7 @@ namespace fabscope::gui {
 class StateChart {
  public:
   /// The path runs straight along the top, if `width` allows that.
-  StateChart(const Stage& stage, const Object& object, float width);
+  StateChart(const PaneContext& context, const Object& object, float width);
 
   /// At its most compact.
   [[nodiscard]] Point size() const;
@@ -34,7 +34,7 @@ class StateChart {
   [[nodiscard]] Box place_of(const Vertex& vertex, const Box& box) const;
   void draw_edge(const Edge& edge, const Box& box) const;
 
-  const Stage& stage_;
+  const PaneContext& context_;
   const Object& object_;
   std::vector<Vertex> vertices_;  ///< The first is the start, which has no name.
   std::vector<Edge> edges_;

@@ -5,9 +5,9 @@
 namespace fabscope::gui {
 
 /// One drawing of the state at the current event.
-class View : public Pinned {
+class View : public Immovable {
  public:
-  virtual void draw(const Stage& stage, Box box) = 0;
+  virtual void draw(const PaneContext& context, Box box) = 0;
   /// Whether it has anything to show around the current event.
   [[nodiscard]] virtual bool suits(const Document& document) const = 0;
 };

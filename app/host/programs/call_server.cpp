@@ -57,8 +57,8 @@ ProgramCall event_call(std::string_view name, ProgramId program, std::uint32_t t
 
 }  // namespace
 
-Switchboard::Switchboard(Run& run, const std::string& socket_path, std::size_t first_command,
-                         std::size_t command_count)
+CallServer::CallServer(Run& run, const std::string& socket_path, std::size_t first_command,
+                       std::size_t command_count)
     : run_(run),
       programs_(run.programs()),
       listener_(wire::listen_at(socket_path)),
@@ -71,7 +71,7 @@ Switchboard::Switchboard(Run& run, const std::string& socket_path, std::size_t f
   }
 }
 
-bool Switchboard::serve(Clock::time_point deadline, int other) {
+bool CallServer::serve(Clock::time_point deadline, int other) {
   std::vector<pollfd> waits{
       {other, POLLIN}, {listener_.get(), POLLIN}, {calls_ahead_[0].get(), POLLIN}};
   for (const Connection& connection : connections_) {
@@ -100,7 +100,7 @@ bool Switchboard::serve(Clock::time_point deadline, int other) {
   return waits[0].revents != 0;
 }
 
-void Switchboard::admit() {
+void CallServer::admit() {
   wire::File socket(accept4(listener_.get(), nullptr, nullptr, SOCK_CLOEXEC));
   if (!socket && (errno == EMFILE || errno == ENFILE)) fail_to("take a program's connection");
   ucred peer{};
@@ -110,7 +110,7 @@ void Switchboard::admit() {
     connections_.push_back({std::move(socket), peer.pid});
 }
 
-void Switchboard::take_calls_ahead() {
+void CallServer::take_calls_ahead() {
   for (wire::Message message; receiver_.receive(calls_ahead_[0].get(), message) == 0;) {
     const std::size_t count = std::max<std::size_t>(message.values.size(), 2) - 2;
     const auto connection = std::ranges::find_if(connections_, [&](const Connection& it) {
@@ -127,7 +127,7 @@ void Switchboard::take_calls_ahead() {
   }
 }
 
-void Switchboard::receive(Connection& connection) {
+void CallServer::receive(Connection& connection) {
   wire::Message message;
   const int error = receiver_.receive(connection.socket.get(), message);
   if (error == EINTR) return;
@@ -159,7 +159,7 @@ void Switchboard::receive(Connection& connection) {
   }
 }
 
-ProgramId Switchboard::enrol(pid_t process, std::size_t command, const std::string& name) {
+ProgramId CallServer::enrol(pid_t process, std::size_t command, const std::string& name) {
   const auto program = static_cast<ProgramId>(peers_.size() + 1);
   peers_[program] = {process, command};
   ++progress_;
@@ -171,7 +171,7 @@ ProgramId Switchboard::enrol(pid_t process, std::size_t command, const std::stri
   return program;
 }
 
-std::uint32_t Switchboard::free_thread_number(ProgramId program) const {
+std::uint32_t CallServer::free_thread_number(ProgramId program) const {
   std::set<std::uint32_t> used;
   for (const Connection& connection : connections_)
     if (connection.caller.program == program) used.insert(connection.caller.number);
@@ -180,7 +180,7 @@ std::uint32_t Switchboard::free_thread_number(ProgramId program) const {
   return number;
 }
 
-void Switchboard::disconnect(Connection& connection) {
+void CallServer::disconnect(Connection& connection) {
   connection.socket = {};
   connection.descriptor = {};
   interrupt(connection);
@@ -191,7 +191,7 @@ void Switchboard::disconnect(Connection& connection) {
   submit(event_call(program_event::exit, connection.life_of));
 }
 
-void Switchboard::interrupt(Connection& connection) {
+void CallServer::interrupt(Connection& connection) {
   const Caller& caller = connection.caller;
   if (caller.in_call)
     submit(event_call(program_event::signal, caller.program, caller.number));
@@ -201,7 +201,7 @@ void Switchboard::interrupt(Connection& connection) {
     reply(connection, {-EINTR});
 }
 
-void Switchboard::take_call(Connection& connection, wire::Message message) {
+void CallServer::take_call(Connection& connection, wire::Message message) {
   const ProgramId program = connection.caller.program;
   ProgramCall& call = connection.call;
   call = {program, connection.caller.number, std::move(message.name), std::move(message.values),
@@ -234,7 +234,7 @@ void Switchboard::take_call(Connection& connection, wire::Message message) {
   }
 }
 
-void Switchboard::begin_close(Connection& connection) {
+void CallServer::begin_close(Connection& connection) {
   const Descriptors::Id id = connection.call.at(0);
   descriptors_.set_closer(id, connection.caller.program);
   // The calls that are blocked on it must not keep it open.
@@ -243,7 +243,7 @@ void Switchboard::begin_close(Connection& connection) {
   reply(connection, {static_cast<std::int64_t>(id)});
 }
 
-void Switchboard::finish_close(Connection& connection) {
+void CallServer::finish_close(Connection& connection) {
   const Descriptors::Id id = connection.call.at(0);
   descriptors_.set_closer(id, no_program);
   if (descriptors_.take_if_closed(id))
@@ -252,15 +252,15 @@ void Switchboard::finish_close(Connection& connection) {
     reply(connection, {});
 }
 
-void Switchboard::release_descriptor(Descriptors::Id id) {
+void CallServer::release_descriptor(Descriptors::Id id) {
   if (const std::optional<ProgramId> user = descriptors_.take_if_closed(id)) {
     ++progress_;
     submit({*user, 0, "scif.close", {id}});
   }
 }
 
-void Switchboard::dispatch(Connection& connection) {
-  connection.empty = programs_.foresee(connection.call);
+void CallServer::dispatch(Connection& connection) {
+  connection.empty = programs_.empty_poll(connection.call);
   const bool early = !may_connect_ && connection.call.name == "scif.connect";
   connection.caller.held = connection.empty || early;
   if (!connection.caller.held) {
@@ -277,14 +277,14 @@ void Switchboard::dispatch(Connection& connection) {
   if (connection.call.name == "scif.poll") answer_empty(connection);
 }
 
-void Switchboard::carry_out(Connection& connection) {
+void CallServer::carry_out(Connection& connection) {
   connection.empty.reset();
   connection.caller.held = false;
   connection.caller.in_call = true;
   submit(connection.call);
 }
 
-void Switchboard::submit(const ProgramCall& call) {
+void CallServer::submit(const ProgramCall& call) {
   if (run_.ended()) return;
   run_.inject(call.text());
   while (!programs_.settled() && run_.step()) {
@@ -292,28 +292,28 @@ void Switchboard::submit(const ProgramCall& call) {
   catch_up();
 }
 
-void Switchboard::catch_up() {
+void CallServer::catch_up() {
   if (descriptors_.update(programs_)) ++progress_;
   // Whoever has waited comes first, since the caller is seldom in a hurry for its own answer.
   for (Connection& connection : connections_)
-    if (connection.empty && !programs_.foresee(connection.call)) carry_out(connection);
+    if (connection.empty && !programs_.empty_poll(connection.call)) carry_out(connection);
   last_call_ = Clock::now();
   for (auto& [connection, answer] : std::exchange(answers_, {}))
     reply(*connection, std::move(answer));
 }
 
-void Switchboard::let_connect() {
+void CallServer::let_connect() {
   may_connect_ = true;
   for (Connection& connection : connections_)
     if (connection.caller.held && !connection.empty) carry_out(connection);
 }
 
-void Switchboard::expire_timeouts() {
+void CallServer::expire_timeouts() {
   for (Connection& connection : connections_)
     if (connection.empty && connection.held_until <= Clock::now()) answer_empty(connection);
 }
 
-void Switchboard::answer(const ProgramCall& call, ProgramReply reply) {
+void CallServer::answer(const ProgramCall& call, ProgramReply reply) {
   const auto connection = std::ranges::find_if(connections_, [&](const Connection& it) {
     return it.caller.number != 0 && it.caller.program == call.program &&
            it.caller.number == call.thread;
@@ -325,7 +325,7 @@ void Switchboard::answer(const ProgramCall& call, ProgramReply reply) {
     answers_.emplace_back(&*connection, std::move(reply));
 }
 
-void Switchboard::answer_empty(Connection& connection) {
+void CallServer::answer_empty(Connection& connection) {
   constexpr std::size_t max_remembered = 8;
   const EmptyPoll empty = connection.empty.value_or(EmptyPoll());
   if (connection.caller.polled.size() < max_remembered)
@@ -333,14 +333,14 @@ void Switchboard::answer_empty(Connection& connection) {
   reply(connection, {.result = empty.result, .fruitless = true});
 }
 
-void Switchboard::note_progress(Caller& caller) {
+void CallServer::note_progress(Caller& caller) {
   ++progress_;
   caller.streak = 0;
   caller.longest_gap = {};
   caller.polled.clear();
 }
 
-void Switchboard::reply(Connection& connection, ProgramReply answer) {
+void CallServer::reply(Connection& connection, ProgramReply answer) {
   Caller& caller = connection.caller;
   caller.in_call = caller.held = false;
   connection.empty.reset();
@@ -367,14 +367,14 @@ void Switchboard::reply(Connection& connection, ProgramReply answer) {
              {{}, std::move(answer.values), std::move(answer.bytes), answer.result}, passed.get());
 }
 
-void Switchboard::wind_up() {
+void CallServer::wind_up() {
   for (Connection& connection : connections_)
     if (connection.socket) disconnect(connection);
   for (const Descriptors::Id id : descriptors_.ids()) release_descriptor(id);
 }
 
-void Switchboard::record_stuck(pid_t process, std::size_t command, const std::string& name,
-                               const std::string& awaited) {
+void CallServer::record_stuck(pid_t process, std::size_t command, const std::string& name,
+                              const std::string& awaited) {
   const auto known = std::ranges::find_if(
       peers_, [&](const auto& it) { return it.second.alive && it.second.process == process; });
   const ProgramId program = known == peers_.end() ? enrol(process, command, name) : known->first;
@@ -383,7 +383,7 @@ void Switchboard::record_stuck(pid_t process, std::size_t command, const std::st
   submit({program, caller.number, std::string(program_event::stuck), {}, awaited});
 }
 
-const Caller* Switchboard::caller(pid_t thread) const {
+const Caller* CallServer::caller(pid_t thread) const {
   const Caller* latest = nullptr;
   // It has several if it uses both libraries, or has made a call in a signal handler.
   for (const Connection& connection : connections_) {
@@ -395,20 +395,20 @@ const Caller* Switchboard::caller(pid_t thread) const {
   return latest;
 }
 
-std::optional<std::size_t> Switchboard::command_of(pid_t process) const {
+std::optional<std::size_t> CallServer::command_of(pid_t process) const {
   for (const auto& [id, peer] : peers_)
     if (peer.alive && peer.process == process) return peer.command;
   return std::nullopt;
 }
 
-std::vector<std::string> Switchboard::users_of_other_providers(std::size_t command) const {
+std::vector<std::string> CallServer::users_of_other_providers(std::size_t command) const {
   std::vector<std::string> names;
   for (const auto& [program, has_chosen] : has_chosen_provider_)
     if (program.first == command && !has_chosen) names.push_back(program.second);
   return names;
 }
 
-bool Switchboard::read(ProgramAddress place, MutableBytes into) {
+bool CallServer::read(ProgramAddress place, MutableBytes into) {
   const Peer& peer = peers_.at(place.program);
   if (place.shared)
     return std::cmp_equal(
@@ -417,7 +417,7 @@ bool Switchboard::read(ProgramAddress place, MutableBytes into) {
   return peer.alive && reached(read_memory(peer.process, place.address, into.data(), into.size()));
 }
 
-void Switchboard::write(ProgramAddress place, ByteView from) {
+void CallServer::write(ProgramAddress place, ByteView from) {
   const Peer& peer = peers_.at(place.program);
   if (place.shared)
     reached(pwrite(peer.window_file.get(), from.data(), from.size(),
@@ -426,7 +426,7 @@ void Switchboard::write(ProgramAddress place, ByteView from) {
     reached(write_memory(peer.process, place.address, from.data(), from.size()));
 }
 
-void Switchboard::kill(ProgramId program) {
+void CallServer::kill(ProgramId program) {
   if (const Peer& peer = peers_.at(program); peer.alive) ::kill(peer.process, SIGKILL);
 }
 

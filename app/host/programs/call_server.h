@@ -29,12 +29,12 @@ struct Caller {
 };
 
 /// Takes the programs' calls from their sockets to the machine, and the answers back.
-class Switchboard final : public Outside {
+class CallServer final : public LiveProcesses {
  public:
   /// The commands' processes are the scenario's declarations from `first_command` on. Throws
   /// InputError.
-  Switchboard(Run& run, const std::string& socket_path, std::size_t first_command,
-              std::size_t command_count);
+  CallServer(Run& run, const std::string& socket_path, std::size_t first_command,
+             std::size_t command_count);
 
   ProgramFates fates;
 

@@ -8,16 +8,16 @@ namespace fabscope::host {
 namespace {
 
 /// A success says little if the command's programs went past the machine.
-Verdict verdict_on_reach(const Plan& plan, std::size_t index, const Switchboard& switchboard) {
+Verdict verdict_on_reach(const Plan& plan, std::size_t index, const CallServer& call_server) {
   const std::string& line = plan.commands[index];
   Verdict verdict;
-  for (const std::string& program : switchboard.users_of_other_providers(index))
+  for (const std::string& program : call_server.users_of_other_providers(index))
     verdict.unexamined.push_back(fmt::format(
         "{}: {} used libfabric without choosing the provider fabscope; FI_PROVIDER=fabscope leaves "
         "it no other",
         plan.nodes[index], program));
   // Where no command has made a call, the run says so itself.
-  const std::set<std::size_t>& callers = switchboard.calling_commands();
+  const std::set<std::size_t>& callers = call_server.calling_commands();
   if (verdict.passed() && !callers.empty() && !callers.contains(index) && line != "true")
     verdict.unexamined.push_back(
         fmt::format("{}: '{}' made no call to the fabric; a statically linked program cannot, and "
@@ -28,18 +28,18 @@ Verdict verdict_on_reach(const Plan& plan, std::size_t index, const Switchboard&
 
 }  // namespace
 
-Verdict verdict_on_commands(const Plan& plan, const Result& result, Switchboard& switchboard) {
+Verdict verdict_on_commands(const Plan& plan, const Result& result, CallServer& call_server) {
   Verdict verdict{
-      .unexamined = {switchboard.unserved_calls().begin(), switchboard.unserved_calls().end()}};
+      .unexamined = {call_server.unserved_calls().begin(), call_server.unserved_calls().end()}};
   if (result.signal != 0)
     verdict.unexamined.push_back(fmt::format("the run was interrupted by signal {} ({})",
                                              result.signal, strsignal(result.signal)));
   for (std::size_t index = 0; index < plan.commands.size(); ++index) {
     const std::optional<int> status = result.wait_statuses[index];
     if (status == 0) {
-      verdict.add(switchboard.fates.verdict(index, plan.nodes[index], plan.commands[index],
+      verdict.add(call_server.fates.verdict(index, plan.nodes[index], plan.commands[index],
                                             plan.trusts_commands));
-      verdict.add(verdict_on_reach(plan, index, switchboard));
+      verdict.add(verdict_on_reach(plan, index, call_server));
       continue;
     }
     std::string line = fmt::format("{}: '{}' {}", plan.nodes[index], plan.commands[index],

@@ -31,7 +31,7 @@ ino_t inode_of(const wire::File& file) {
 
 bool shows(const Programs& programs, ProgramId user, Descriptors::Id id, std::uint64_t asked,
            std::int64_t event) {
-  const auto answer = programs.foresee({user, 0, "scif.poll", {id, asked}});
+  const auto answer = programs.empty_poll({user, 0, "scif.poll", {id, asked}});
   return answer && (answer->result & event) != 0;
 }
 

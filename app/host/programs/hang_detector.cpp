@@ -21,7 +21,8 @@ bool keeps_polling(const Caller& caller) {
                          Clock::now() - caller.last_poll < 2 * caller.longest_gap + poll_lateness);
 }
 
-bool Stillness::is_still(const ThreadSample& thread, const Caller& caller, Verdict& verdict) const {
+bool HangDetector::is_still(const ThreadSample& thread, const Caller& caller,
+                            Verdict& verdict) const {
   using State = ThreadSample::State;
   const auto found = first_.find(thread.thread);
   if (found == first_.end()) return false;
@@ -45,11 +46,11 @@ bool Stillness::is_still(const ThreadSample& thread, const Caller& caller, Verdi
          (allows_sleep_ || thread.state != State::sleeping);
 }
 
-Stillness::Verdict Stillness::look(std::span<const ThreadSample> threads,
-                                   const Switchboard& switchboard) {
+HangDetector::Verdict HangDetector::look(std::span<const ThreadSample> threads,
+                                         const CallServer& call_server) {
   const Caller silent;
   const auto caller_of = [&](const ThreadSample& thread) {
-    const Caller* caller = switchboard.caller(thread.thread);
+    const Caller* caller = call_server.caller(thread.thread);
     return caller == nullptr ? &silent : caller;
   };
   Verdict verdict;

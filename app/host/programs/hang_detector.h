@@ -1,12 +1,12 @@
 #pragma once
 
-#include "app/host/programs/process_tree.h"
 #include "app/host/programs/call_server.h"
+#include "app/host/programs/process_tree.h"
 
 namespace fabscope::host {
 
 /// Finds out, from one look at the programs after another, for how long none has been computing.
-class Stillness {
+class HangDetector {
  public:
   struct Verdict {
     Clock::duration duration{};  ///< 0 if a thread is computing.
@@ -16,9 +16,9 @@ class Stillness {
   };
 
   /// Whether a thread that sleeps for a time counts as still.
-  explicit Stillness(bool allows_sleep) : allows_sleep_(allows_sleep) {}
+  explicit HangDetector(bool allows_sleep) : allows_sleep_(allows_sleep) {}
 
-  Verdict look(std::span<const ThreadSample> threads, const Switchboard& switchboard);
+  Verdict look(std::span<const ThreadSample> threads, const CallServer& call_server);
   void reset() { first_.clear(); }
 
  private:

@@ -7,8 +7,8 @@
 #include <csignal>
 
 #include "app/host/programs/command_verdict.h"
-#include "app/host/programs/placement.h"
 #include "app/host/programs/hang_detector.h"
+#include "app/host/programs/placement.h"
 #include "app/host/programs/supervisor.h"
 
 namespace fabscope::host {
@@ -55,9 +55,9 @@ std::filesystem::path make_private_folder() {
   return name;
 }
 
-Warden::Environment environment_for(const std::filesystem::path& libraries,
-                                    const std::string& socket) {
-  Warden::Environment environment{{wire::socket_variable, socket}};
+Supervisor::Environment environment_for(const std::filesystem::path& libraries,
+                                        const std::string& socket) {
+  Supervisor::Environment environment{{wire::socket_variable, socket}};
   for (const char* name : {"FI_PROVIDER_PATH", "LD_LIBRARY_PATH"}) {
     const char* before = std::getenv(name);
     environment[name] = libraries.string();
@@ -67,15 +67,15 @@ Warden::Environment environment_for(const std::filesystem::path& libraries,
 }
 
 /// Starts the commands, lets virtual time pass, and ends the run.
-class Director {
+class RunLoop {
  public:
-  Director(const Plan& plan, Run& run, Warden& warden, Switchboard& switchboard,
-           std::size_t first_command)
+  RunLoop(const Plan& plan, Run& run, Supervisor& supervisor, CallServer& call_server,
+          std::size_t first_command)
       : plan_(plan),
         run_(run),
         programs_(run.programs()),
-        warden_(warden),
-        switchboard_(switchboard),
+        supervisor_(supervisor),
+        call_server_(call_server),
         first_command_(first_command),
         commands_(plan.commands.size()) {}
 
@@ -85,8 +85,8 @@ class Director {
     Clock::time_point next_look = Clock::now();
     Clock::time_point next_flush = next_look;
     while (!run_.ended() && interruption == 0 && !std::ranges::all_of(commands_, &Command::ended)) {
-      if (switchboard_.serve(std::min(next_look, pace()), warden_.socket()))
-        hear(warden_.receive());
+      if (call_server_.serve(std::min(next_look, pace()), supervisor_.socket()))
+        hear(supervisor_.receive());
       if (Clock::now() < next_look) continue;
       look();
       next_look = Clock::now() + look_interval;
@@ -94,9 +94,9 @@ class Director {
       flush();
       next_flush = next_look + flush_interval;
     }
-    switchboard_.fates.forget_the_living();
-    warden_.dismiss();
-    switchboard_.wind_up();
+    call_server_.fates.forget_the_living();
+    supervisor_.dismiss();
+    call_server_.wind_up();
     run_.run_to_end();
   }
 
@@ -126,16 +126,16 @@ class Director {
     last_start_ = Clock::now();
     starting_ = started_count_ < commands_.size();
     if (starting_)
-      warden_.start(started_count_++);
+      supervisor_.start(started_count_++);
     else
-      switchboard_.let_connect();
+      call_server_.let_connect();
   }
 
-  void hear(const Warden::News& news) {
+  void hear(const Supervisor::News& news) {
     commands_.at(news.command) = {news.process, news.wait_status};
     if (!news.wait_status) return;
-    switchboard_.fates.note_exit(news.process, exit_status(*news.wait_status));
-    switchboard_.submit({.name = std::string(program_event::ended),
+    call_server_.fates.note_exit(news.process, exit_status(*news.wait_status));
+    call_server_.submit({.name = std::string(program_event::ended),
                          .values = {first_command_ + news.command,
                                     static_cast<std::uint64_t>(exit_status(*news.wait_status))}});
     if (starting_ && news.command + 1 == started_count_) start_next();
@@ -156,7 +156,7 @@ class Director {
     return all;
   }
 
-  void advance() { switchboard_.submit({.name = std::string(program_event::advance)}); }
+  void advance() { call_server_.submit({.name = std::string(program_event::advance)}); }
 
   /// While programs compute, what is further ahead than the horizon comes no sooner than it would
   /// in real time, and not at all if a timeout is running against them. Gives when to ask again.
@@ -177,20 +177,20 @@ class Director {
       if (programs_.is_dead(first_command_ + index))
         for (const pid_t process : processes_of(index)) kill(process, SIGKILL);
     if (starting_) {
-      const Stillness::Verdict verdict =
-          readiness_.look(threads_of(processes_of(started_count_ - 1)), switchboard_);
+      const HangDetector::Verdict verdict =
+          readiness_.look(threads_of(processes_of(started_count_ - 1)), call_server_);
       if (verdict.duration > (verdict.sleeping ? long_sleep : Clock::duration()) ||
           Clock::now() - last_start_ > longest_start)
         start_next();
-    } else if (std::exchange(progress_seen_, switchboard_.progress()) != switchboard_.progress()) {
-      stillness_.reset();
+    } else if (std::exchange(progress_seen_, call_server_.progress()) != call_server_.progress()) {
+      hang_detector_.reset();
     } else {
-      const std::vector<ThreadSample> threads = threads_of(descendants_of(warden_.id()));
-      act_on(stillness_.look(threads, switchboard_), threads);
+      const std::vector<ThreadSample> threads = threads_of(descendants_of(supervisor_.id()));
+      act_on(hang_detector_.look(threads, call_server_), threads);
     }
   }
 
-  void act_on(const Stillness::Verdict& verdict, std::span<const ThreadSample> threads) {
+  void act_on(const HangDetector::Verdict& verdict, std::span<const ThreadSample> threads) {
     if (verdict.duration == Clock::duration()) return;
     const bool stuck =
         plan_.patience != 0s && verdict.duration >= plan_.patience && verdict.persistent;
@@ -200,13 +200,13 @@ class Director {
     } else if (stuck || (verdict.certain && verdict.duration >= settling_time)) {
       advance_until_answer();
     }
-    switchboard_.expire_timeouts();
+    call_server_.expire_timeouts();
   }
 
   /// No further than a program is told of, and for one look's time at most.
   void advance_until_answer() {
     const Clock::time_point deadline = Clock::now() + look_interval;
-    while (programs_.time_to_next_step() && switchboard_.progress() == progress_seen_ &&
+    while (programs_.time_to_next_step() && call_server_.progress() == progress_seen_ &&
            !run_.ended() && Clock::now() < deadline)
       advance();
   }
@@ -233,11 +233,11 @@ class Director {
   [[nodiscard]] std::size_t command_of(pid_t process) const {
     for (std::size_t index = 0; index < commands_.size(); ++index)
       if (std::ranges::count(processes_of(index), process) != 0) return index;
-    return switchboard_.command_of(process).value_or(0);
+    return call_server_.command_of(process).value_or(0);
   }
 
   [[nodiscard]] bool waits_in_machine(const ThreadSample& thread) const {
-    const Caller* caller = switchboard_.caller(thread.thread);
+    const Caller* caller = call_server_.caller(thread.thread);
     return caller != nullptr &&
            (caller->in_call || (caller->streak != 0 &&
                                 (keeps_polling(*caller) || thread.awaited == awaits_descriptors)));
@@ -250,7 +250,7 @@ class Director {
     switch (thread.state) {
       case State::polling:
       case State::reading:
-        return switchboard_.command_of(thread.process) ? Awaits::peer : Awaits::helpers_input;
+        return call_server_.command_of(thread.process) ? Awaits::peer : Awaits::helpers_input;
       case State::joining: return Awaits::thread;
       case State::parenting: return Awaits::child;
       default: return std::nullopt;
@@ -258,11 +258,11 @@ class Director {
   }
 
   void explain(const ThreadSample& thread, std::size_t command) {
-    const Caller* caller = switchboard_.caller(thread.thread);
+    const Caller* caller = call_server_.caller(thread.thread);
     if (caller == nullptr) {
-      switchboard_.record_stuck(thread.process, command, thread.name, thread.awaited);
+      call_server_.record_stuck(thread.process, command, thread.name, thread.awaited);
     } else if (!waits_in_machine(thread)) {
-      switchboard_.submit(
+      call_server_.submit(
           {caller->program, caller->number, std::string(program_event::stuck), {}, thread.awaited});
     } else if (!caller->in_call) {
       record_polling(*caller);
@@ -278,7 +278,7 @@ class Director {
       wishes += awaited;
       last = object;
     }
-    switchboard_.submit({caller.program,
+    call_server_.submit({caller.program,
                          caller.number,
                          std::string(program_event::stuck),
                          {raw(last)},
@@ -288,17 +288,17 @@ class Director {
   const Plan& plan_;
   Run& run_;
   Programs& programs_;
-  Warden& warden_;
-  Switchboard& switchboard_;
+  Supervisor& supervisor_;
+  CallServer& call_server_;
   std::size_t first_command_;
   std::vector<Command> commands_;
 
   bool starting_ = true;
   std::size_t started_count_ = 0;
   Clock::time_point last_start_;
-  Stillness readiness_{true};
+  HangDetector readiness_{true};
 
-  Stillness stillness_{false};
+  HangDetector hang_detector_{false};
   std::uint64_t progress_seen_ = 0;
   std::optional<Time> paced_step_;
   Clock::time_point paced_until_;
@@ -308,36 +308,36 @@ class Director {
 }  // namespace
 
 Result host_commands(const Plan& plan, const Registry& registry) {
-  const Recipe& recipe = plan.recipe;
-  Scenario scenario = prepare_scenario(recipe, registry);
+  const RunConfig& config = plan.config;
+  Scenario scenario = prepare_scenario(config, registry);
   const std::size_t first_command = scenario.declarations.size() - plan.commands.size();
   const std::filesystem::path libraries = library_folder();
   catch_interruptions();
   const std::filesystem::path folder = make_private_folder();
   const std::string socket = folder / "socket";
   // It is a copy of this process, so it comes before anything is opened.
-  Warden warden(plan.commands, environment_for(libraries, socket), folder);
+  Supervisor supervisor(plan.commands, environment_for(libraries, socket), folder);
   allow_many_descriptors();
 
   std::optional<CaptureWriter> writer;
   if (!plan.output.empty())
-    writer.emplace(plan.output, plan.overwrite, metadata_for(recipe, registry), registry.layouts());
+    writer.emplace(plan.output, plan.overwrite, metadata_for(config, registry), registry.layouts());
   EventDigest digest;
   EventVisitor digester([&](const Event& event, const State&) { digest.add(event); });
-  SeededChoices choices(recipe.seed.value_or(1));
+  SeededChoices choices(config.seed.value_or(1));
   Run run(std::move(scenario), registry, choices,
-          writer ? static_cast<TraceObserver&>(*writer) : digester, recipe.defects);
-  Switchboard switchboard(run, socket, first_command, plan.commands.size());
-  Director director(plan, run, warden, switchboard, first_command);
-  director.run([&, flushed = Seq::none]() mutable {
+          writer ? static_cast<TraceObserver&>(*writer) : digester, config.defects);
+  CallServer call_server(run, socket, first_command, plan.commands.size());
+  RunLoop run_loop(plan, run, supervisor, call_server, first_command);
+  run_loop.run([&, flushed = Seq::none]() mutable {
     if (writer && std::exchange(flushed, run.state().seq()) != run.state().seq())
       writer->flush(&run.state());
   });
 
-  Result result{Outcome::of(run), {}, director.wait_statuses(), interruption};
+  Result result{Outcome::of(run), {}, run_loop.wait_statuses(), interruption};
   Verdict& verdict = result.outcome.verdict;
-  verdict.add(verdict_on_commands(plan, result, switchboard));
-  if (director.gave_up_in_doubt())
+  verdict.add(verdict_on_commands(plan, result, call_server));
+  if (run_loop.gave_up_in_doubt())
     verdict.unexamined.push_back(fmt::format(
         "the programs only polled or waited for {} s; if one would have gone on, raise --patience",
         plan.patience.count()));

@@ -6,7 +6,7 @@
 namespace fabscope::host {
 
 struct Plan {
-  Recipe recipe;  ///< Its last declarations are the commands' processes.
+  RunConfig config;  ///< Its last declarations are the commands' processes.
   std::vector<std::string> commands;
   std::filesystem::path output;  ///< Empty for no capture.
   Overwrite overwrite = Overwrite::refuse;

@@ -2,9 +2,9 @@
 
 #include <fmt/core.h>
 
-#include "core/scenario/core_operations.h"
 #include "core/base/input_error.h"
 #include "core/base/text.h"
+#include "core/scenario/core_operations.h"
 #include "replay/io/files.h"
 
 namespace fabscope::host {
@@ -38,11 +38,11 @@ bool declares_node(std::string_view text) {
   return false;
 }
 
-std::vector<std::string> node_names(const Recipe& recipe, const Registry& registry) {
+std::vector<std::string> node_names(const RunConfig& config, const Registry& registry) {
   // Without a process or a thread it would not parse.
   const Scenario scenario =
-      parse_scenario(recipe.text + "node _spare\nprocess _command on _spare\n", recipe.name,
-                     registry, recipe.settings);
+      parse_scenario(config.text + "node _spare\nprocess _command on _spare\n", config.name,
+                     registry, config.settings);
   std::vector<std::string> names;
   for (const Statement& declaration : scenario.declarations)
     if (declaration.variable &&
@@ -54,21 +54,21 @@ std::vector<std::string> node_names(const Recipe& recipe, const Registry& regist
 
 }  // namespace
 
-std::vector<std::string> place_commands(Recipe& recipe, std::span<const std::string> commands,
+std::vector<std::string> place_commands(RunConfig& config, std::span<const std::string> commands,
                                         const Registry& registry) {
   if (commands.size() > max_commands)
     throw InputError(fmt::format("at most {} commands can be hosted", max_commands));
   // What is added goes last, so that errors keep their line numbers.
-  if (!recipe.text.empty()) recipe.text += '\n';
-  if (!declares_node(recipe.text)) recipe.text += default_machine(commands.size());
-  std::vector<std::string> nodes = node_names(recipe, registry);
+  if (!config.text.empty()) config.text += '\n';
+  if (!declares_node(config.text)) config.text += default_machine(commands.size());
+  std::vector<std::string> nodes = node_names(config, registry);
   if (nodes.size() < commands.size())
-    throw InputError(fmt::format("{}: the scenario has {}, too few for {}", recipe.name,
+    throw InputError(fmt::format("{}: the scenario has {}, too few for {}", config.name,
                                  counted(nodes.size(), "node"),
                                  counted(commands.size(), "command")));
   nodes.resize(commands.size());
   for (std::size_t index = 0; index < commands.size(); ++index)
-    recipe.text += fmt::format("# {}\nprocess command{} on {}\n", printable(commands[index]), index,
+    config.text += fmt::format("# {}\nprocess command{} on {}\n", printable(commands[index]), index,
                                nodes[index]);
   return nodes;
 }

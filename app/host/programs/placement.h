@@ -9,9 +9,9 @@ namespace fabscope::host {
 
 inline constexpr std::size_t max_commands = 64;
 
-/// Ends the recipe's text with a `process` for each command, the Nth on the Nth node. A text that
-/// declares no node first gets a machine. Gives the nodes' names. Throws InputError.
-std::vector<std::string> place_commands(Recipe& recipe, std::span<const std::string> commands,
+/// Ends the configuration's text with a `process` for each command, the Nth on the Nth node. A text
+/// that declares no node first gets a machine. Gives the nodes' names. Throws InputError.
+std::vector<std::string> place_commands(RunConfig& config, std::span<const std::string> commands,
                                         const Registry& registry);
 
 /// Where the provider, libscif and `include/scif.h` are. Throws InputError.

@@ -19,25 +19,25 @@ namespace {
 
 constexpr int cannot_run = 127;
 
-/// What the commands get from Fabscope, and the warden does not keep.
-struct Heritage {
+/// What the commands get from Fabscope, and the supervisor does not keep.
+struct InheritedState {
   sigset_t signal_mask{};
   pid_t group = getpgrp();  ///< 0 if it is in another namespace, and so cannot be joined again.
 };
 
 /// Gives 0 if the command could not be started.
-pid_t launch(const std::string& command, std::size_t index, const Heritage& heritage) {
+pid_t launch(const std::string& command, std::size_t index, const InheritedState& inherited) {
   const pid_t child = fork();
   if (child != 0) return std::max(child, 0);
   prctl(PR_SET_PDEATHSIG, SIGKILL);
-  if (heritage.group != 0) setpgid(0, heritage.group);
-  sigprocmask(SIG_SETMASK, &heritage.signal_mask, nullptr);
+  if (inherited.group != 0) setpgid(0, inherited.group);
+  sigprocmask(SIG_SETMASK, &inherited.signal_mask, nullptr);
   setenv(wire::command_variable, std::to_string(index).c_str(), 1);
   execl("/bin/sh", "sh", "-c", command.c_str(), nullptr);
   _exit(cannot_run);
 }
 
-/// They get a moment to clean up. Orphans come to the warden, so none escapes.
+/// They get a moment to clean up. Orphans come to the supervisor, so none escapes.
 void end_descendants() {
   using namespace std::chrono_literals;
   const auto deadline = std::chrono::steady_clock::now() + 500ms;
@@ -50,7 +50,8 @@ void end_descendants() {
   }
 }
 
-void keep_watch(int socket, const std::vector<std::string>& commands, const Heritage& heritage) {
+void keep_watch(int socket, const std::vector<std::string>& commands,
+                const InheritedState& inherited) {
   sigset_t child_ends;
   sigemptyset(&child_ends);
   sigaddset(&child_ends, SIGCHLD);
@@ -66,7 +67,7 @@ void keep_watch(int socket, const std::vector<std::string>& commands, const Heri
     if (wire::Message order; waits[0].revents != 0) {
       if (receiver.receive(socket, order) != 0) return;
       const std::uint64_t index = order.at(0);
-      const pid_t process = launch(commands.at(index), index, heritage);
+      const pid_t process = launch(commands.at(index), index, inherited);
       running[process] = index;
       tell(index, process, process == 0 ? "ended" : "started", W_EXITCODE(cannot_run, 0));
     }
@@ -91,37 +92,39 @@ std::array<wire::File, 2> make_socket_pair(int type) {
   return {wire::File(ends[0]), wire::File(ends[1])};
 }
 
-Warden::Warden(const std::vector<std::string>& commands, const Environment& environment,
-               std::filesystem::path folder)
+Supervisor::Supervisor(const std::vector<std::string>& commands, const Environment& environment,
+                       std::filesystem::path folder)
     : folder_(std::move(folder)) {
   auto [own_end, wardens_end] = make_socket_pair(SOCK_SEQPACKET);
   socket_ = std::move(own_end);
   sigset_t all;
-  Heritage heritage;
+  InheritedState inherited;
   sigfillset(&all);
-  sigprocmask(SIG_SETMASK, &all, &heritage.signal_mask);
+  sigprocmask(SIG_SETMASK, &all, &inherited.signal_mask);
   id_ = fork();
   if (id_ != 0) {
-    sigprocmask(SIG_SETMASK, &heritage.signal_mask, nullptr);
+    sigprocmask(SIG_SETMASK, &inherited.signal_mask, nullptr);
     if (id_ < 0) fail_to("start a process");
     return;
   }
   socket_ = {};
   prctl(PR_SET_CHILD_SUBREAPER, 1);
   // Under another name and in another group, it is spared by whoever kills the whole job.
-  if (heritage.group != 0) setpgid(0, 0);
+  if (inherited.group != 0) setpgid(0, 0);
   prctl(PR_SET_NAME, "host-warden");
   static_cast<void>(std::signal(SIGCHLD, SIG_DFL));
   for (const auto& [name, value] : environment) setenv(name.c_str(), value.c_str(), 1);
-  keep_watch(wardens_end.get(), commands, heritage);
+  keep_watch(wardens_end.get(), commands, inherited);
   end_descendants();
   remove_folder();
   _exit(0);
 }
 
-void Warden::start(std::size_t command) const { wire::send(socket_.get(), {"start", {command}}); }
+void Supervisor::start(std::size_t command) const {
+  wire::send(socket_.get(), {"start", {command}});
+}
 
-Warden::News Warden::receive() {
+Supervisor::News Supervisor::receive() {
   wire::Message message;
   if (receiver_.receive(socket_.get(), message) != 0)
     throw InputError("the process that runs the commands has been killed");
@@ -129,16 +132,16 @@ Warden::News Warden::receive() {
           message.name == "ended" ? std::optional(static_cast<int>(message.result)) : std::nullopt};
 }
 
-void Warden::dismiss() {
+void Supervisor::dismiss() {
   if (!socket_) return;
   socket_ = {};
   while (waitpid(id_, nullptr, 0) < 0 && errno == EINTR) {
   }
-  // In case the warden was killed.
+  // In case the supervisor was killed.
   remove_folder();
 }
 
-void Warden::remove_folder() const {
+void Supervisor::remove_folder() const {
   std::error_code ignored;
   std::filesystem::remove_all(folder_, ignored);
 }

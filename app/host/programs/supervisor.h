@@ -13,8 +13,8 @@
 namespace fabscope::host {
 
 /// A process that runs the commands. When this object or its process ends, however that happens,
-/// the warden ends all that they have started, and removes the run's folder.
-class Warden : Pinned {
+/// the supervisor ends all that they have started, and removes the run's folder.
+class Supervisor : Immovable {
  public:
   struct News {
     std::size_t command = 0;
@@ -24,14 +24,14 @@ class Warden : Pinned {
   using Environment = std::map<std::string, std::string>;
 
   /// Throws InputError.
-  Warden(const std::vector<std::string>& commands, const Environment& environment,
-         std::filesystem::path folder);
-  ~Warden() override { dismiss(); }
+  Supervisor(const std::vector<std::string>& commands, const Environment& environment,
+             std::filesystem::path folder);
+  ~Supervisor() override { dismiss(); }
 
   void start(std::size_t command) const;
   /// Readable when there is news.
   [[nodiscard]] int socket() const { return socket_.get(); }
-  /// Throws InputError if the warden has gone.
+  /// Throws InputError if the supervisor has gone.
   [[nodiscard]] News receive();
   [[nodiscard]] pid_t id() const { return id_; }
   /// Returns when no program is left.

@@ -18,9 +18,9 @@ constexpr Rule callback_missed{
     "Every accepted request must complete, if only with a flush status. Otherwise its owner waits "
     "for ever or leaks the buffer."};
 
-class CallbackJudge final : public Judge {
+class CallbackRules final : public Judge {
  public:
-  explicit CallbackJudge(const Court& court)
+  explicit CallbackRules(const Court& court)
       : Judge(court, Interest{.of_any = {Action::entered, Action::destroyed}}) {}
 
   void judge(const Event& event) override {
@@ -59,7 +59,7 @@ class CallbackJudge final : public Judge {
 }  // namespace
 
 RuleSet callback_rules() {
-  return {{&callback_twice, &callback_late, &callback_missed}, make_judge<CallbackJudge>};
+  return {{&callback_twice, &callback_late, &callback_missed}, make_judge<CallbackRules>};
 }
 
 }  // namespace fabscope

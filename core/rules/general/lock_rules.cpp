@@ -20,9 +20,9 @@ constexpr Rule held_at_exit{"lock.held-at-exit", Severity::error,
                             "A thread ends while it holds a lock",
                             "Nobody can take that lock again."};
 
-class LockJudge final : public Judge {
+class LockRules final : public Judge {
  public:
-  explicit LockJudge(const Court& court)
+  explicit LockRules(const Court& court)
       : Judge(court, Interest{.of_any = {Action::requested, Action::waiting, Action::unlocked,
                                          Action::changed}}) {}
 
@@ -65,6 +65,6 @@ class LockJudge final : public Judge {
 
 }  // namespace
 
-RuleSet lock_rules() { return {{&deadlock, &not_held, &held_at_exit}, make_judge<LockJudge>}; }
+RuleSet lock_rules() { return {{&deadlock, &not_held, &held_at_exit}, make_judge<LockRules>}; }
 
 }  // namespace fabscope

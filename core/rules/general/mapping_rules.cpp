@@ -28,9 +28,9 @@ constexpr Rule dma_direction{
     "The device reads memory mapped from_device, or writes memory mapped to_device. An IOMMU "
     "refuses that, and bounce buffers lose the data."};
 
-class MappingJudge final : public Judge {
+class MappingRules final : public Judge {
  public:
-  explicit MappingJudge(const Court& court)
+  explicit MappingRules(const Court& court)
       : Judge(court, Interest{.of_any = {Action::dma_read, Action::dma_write, Action::unmapped}}) {}
 
   void judge(const Event& event) override {
@@ -108,7 +108,7 @@ class MappingJudge final : public Judge {
 
 RuleSet mapping_rules() {
   return {{&unmap_mismatch, &not_mapped, &stale_dma, &dma_out_of_bounds, &dma_direction},
-          make_judge<MappingJudge>};
+          make_judge<MappingRules>};
 }
 
 }  // namespace fabscope

@@ -26,9 +26,9 @@ constexpr Rule written_while_mapped{
     "Between map and unmap a streaming buffer belongs to the device, which may see the old bytes, "
     "the new ones or a mixture."};
 
-class MemoryJudge final : public Judge {
+class MemoryRules final : public Judge {
  public:
-  explicit MemoryJudge(const Court& court)
+  explicit MemoryRules(const Court& court)
       : Judge(court,
               Interest{.of_any = {Action::mapped, Action::freed, Action::read, Action::written}}) {}
 
@@ -70,7 +70,7 @@ class MemoryJudge final : public Judge {
 RuleSet memory_rules() {
   return {{&use_after_free, &double_free, &memory_out_of_bounds, &freed_while_mapped,
            &written_while_mapped},
-          make_judge<MemoryJudge>};
+          make_judge<MemoryRules>};
 }
 
 }  // namespace fabscope

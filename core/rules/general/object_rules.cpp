@@ -26,9 +26,9 @@ constexpr Rule left_open{"object.left-open", Severity::warning,
                          "A handle or buffer is never released",
                          "The run ended while a thread still held something that it had made."};
 
-class ObjectJudge final : public Judge {
+class ObjectRules final : public Judge {
  public:
-  explicit ObjectJudge(const Court& court)
+  explicit ObjectRules(const Court& court)
       : Judge(court, Interest{.of_any = {Action::destroyed, Action::changed, Action::called,
                                          Action::closing, Action::produced, Action::consumed,
                                          Action::published, Action::requested, Action::taken,
@@ -109,7 +109,7 @@ class ObjectJudge final : public Judge {
 
 RuleSet object_rules() {
   return {{&use_after_destroy, &double_destroy, &destroyed_in_use, &object_leak, &left_open},
-          make_judge<ObjectJudge>};
+          make_judge<ObjectRules>};
 }
 
 }  // namespace fabscope

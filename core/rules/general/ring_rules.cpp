@@ -17,9 +17,9 @@ constexpr Rule ring_jump{
     "The move does not start where the last one ended: an entry is skipped or handled twice, as "
     "happens when two threads update one pointer without a lock."};
 
-class RingJudge final : public Judge {
+class RingRules final : public Judge {
  public:
-  explicit RingJudge(const Court& court)
+  explicit RingRules(const Court& court)
       : Judge(court, Interest{.of_any = {Action::produced, Action::consumed}}) {}
 
   void judge(const Event& event) override {
@@ -48,7 +48,7 @@ class RingJudge final : public Judge {
 }  // namespace
 
 RuleSet ring_rules() {
-  return {{&ring_overrun, &ring_underrun, &ring_jump}, make_judge<RingJudge>};
+  return {{&ring_overrun, &ring_underrun, &ring_jump}, make_judge<RingRules>};
 }
 
 }  // namespace fabscope

@@ -23,9 +23,9 @@ constexpr Rule livelock{
     "finishing, or it reached the step limit. For a run that is merely long, raise the limit with "
     "'limit steps=N stall=TIME'."};
 
-class StallJudge final : public Judge {
+class StallRules final : public Judge {
  public:
-  explicit StallJudge(const Court& court) : Judge(court, {Kind::state}) {}
+  explicit StallRules(const Court& court) : Judge(court, {Kind::state}) {}
 
   void judge(const Event& event) override {
     const std::string_view state = event.name;
@@ -97,6 +97,6 @@ class StallJudge final : public Judge {
 
 }  // namespace
 
-RuleSet stall_rules() { return {{&owed_completion, &blocked, &livelock}, make_judge<StallJudge>}; }
+RuleSet stall_rules() { return {{&owed_completion, &blocked, &livelock}, make_judge<StallRules>}; }
 
 }  // namespace fabscope

@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
-#include "core/sim/machine.h"
 #include "core/base/text.h"
+#include "core/sim/machine.h"
 #include "core/transports/roce/capture/packet_tracer.h"
 #include "replay/store/capture_reader.h"
 
@@ -30,7 +30,7 @@ NarrowedCapture::NarrowedCapture(Checker& checker, const PacketOptions& options,
   CaptureReader reader(capture);
   start_ = Time(std::min<std::uint64_t>(parse_number(reader.metadata().start_time_ns).value_or(0),
                                         max_time.count()));
-  is_import_ = !reader.metadata().recipe;
+  is_import_ = !reader.metadata().config;
   if (options.filter.empty() && !(options.lossless && is_import_)) return;
   Survey survey(*this);
   reader.read(survey);

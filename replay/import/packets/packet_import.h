@@ -34,7 +34,7 @@ inline constexpr std::string_view packets_dropped_state = "capture-dropped-packe
 
 /// Emits the events of pcap and pcapng files as one trace, in time order, and notes their names and
 /// start in the metadata. Others may emit events between its calls.
-class PacketImport : public Pinned {
+class PacketImport : public Immovable {
  public:
   /// `buffer` is the tracer's sink.
   static std::unique_ptr<PacketImport> open(std::span<InputStream> inputs,

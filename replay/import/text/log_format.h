@@ -70,7 +70,7 @@ class LogIndex {
   std::uint64_t damage_count_ = 0;
 };
 
-class LogFormat : public Pinned {
+class LogFormat : public Immovable {
  public:
   virtual void read(const LogLine& line, LogIndex& index) = 0;
   virtual void end_file(LogIndex& /*index*/) {}

@@ -28,7 +28,7 @@ RingState last_ring(const Trace& trace, std::string_view name) {
 
 class Btl : public ::testing::TestWithParam<std::uint64_t> {
  protected:
-  static TracePtr passing(std::string_view scenario, const Recipe& variation = {}) {
+  static TracePtr passing(std::string_view scenario, const RunConfig& variation = {}) {
     TracePtr trace = simulate(scenario, GetParam(), variation);
     EXPECT_TRUE(trace->verdict.passed()) << ::testing::PrintToString(trace->rules());
     return trace;
@@ -70,7 +70,7 @@ TEST_P(Btl, Hello) {
 TEST_P(Btl, AnEntryIsInItsReadersByteOrder) {
   for (const std::string sender : {"little", "big"}) {
     for (const std::string reader : {"little", "big"}) {
-      const Recipe orders{.settings = {{"a_order", sender}, {"b_order", reader}}};
+      const RunConfig orders{.settings = {{"a_order", sender}, {"b_order", reader}}};
       EXPECT_EQ(hex_at(*passing("btl-hello", orders), entries_at_b),
                 plain_hex(reader == "big" ? "80 00 00 00 00 00 3C 00" : "00 3C 00 00 00 00 00 80"));
       EXPECT_THAT(results_of(*passing("btl-put", orders), "btl.compare"), ElementsAre(1, 0));

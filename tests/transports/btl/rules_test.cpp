@@ -205,7 +205,7 @@ TEST(Fuzzing, ABridgeIsNeverOutOfStepWithoutAnError) {
     if (std::ranges::count(trace.events, btl::names::out_of_step, &KeptEvent::name) == 0) continue;
     ++out_of_step_count;
     ASSERT_THAT(trace.findings, Contains(::testing::Field(&Finding::severity, Severity::error)))
-        << target->story_of(input).recipe.text;
+        << target->story_of(input).config.text;
   }
   EXPECT_GT(out_of_step_count, 10U);
 }

@@ -16,7 +16,7 @@ std::vector<std::string> causes_of(const Trace& trace, Seq seq) {
 }
 
 /// The first run with an unexpected error.
-TracePtr first_failure(std::string_view scenario, const Recipe& variation) {
+TracePtr first_failure(std::string_view scenario, const RunConfig& variation) {
   for (std::uint64_t seed = 1; seed <= 1000; ++seed)
     if (TracePtr trace = simulate(scenario, seed, variation); !trace->verdict.unexpected.empty())
       return trace;

@@ -26,7 +26,7 @@ inline std::string on_gpu(std::string_view settings, std::string_view lines,
 
 /// Runs a scenario that has to pass.
 inline TracePtr passing(std::string_view scenario, std::uint64_t seed = 1,
-                        const Recipe& variation = {}) {
+                        const RunConfig& variation = {}) {
   TracePtr trace = simulate(scenario, seed, variation);
   for (const Unmet& unmet : trace->verdict.unmet)
     ADD_FAILURE() << "seed " << seed << ", line " << unmet.line << ": " << unmet.message;

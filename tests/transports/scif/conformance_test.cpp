@@ -108,7 +108,7 @@ class Sheet {
 class Conformance : public ::testing::TestWithParam<std::uint64_t> {
  protected:
   /// The scenarios state the results of their calls themselves.
-  const Trace& run(std::string_view name, const Recipe& variation = {}) {
+  const Trace& run(std::string_view name, const RunConfig& variation = {}) {
     trace_ = simulate(name, GetParam(), variation);
     EXPECT_TRUE(trace_->verdict.passed());
     EXPECT_THAT(trace_->findings, IsEmpty());

@@ -51,7 +51,7 @@ struct Dma {
 
 /// A stretch of events around the current one, folded into what the views draw. Its length is
 /// bounded, so that no view's cost depends on the size of the capture.
-class History : Pinned {
+class History : Immovable {
  public:
   /// The first and last event of the stretch that serves this one.
   static std::pair<Seq, Seq> stretch_around(Seq seq);

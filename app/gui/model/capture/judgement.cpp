@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "app/gui/model/capture/source.h"
-#include "replay/run/record.h"
 #include "replay/import/trace_file.h"
+#include "replay/run/record.h"
 
 namespace fabscope::gui {
 namespace {
@@ -56,7 +56,7 @@ Judgement judge_capture(const Registry& registry, const std::filesystem::path& c
   StatedVerdict& stated = judgement.stated;
   stated.verdict = file.verdict(judgement.findings, registry);
   stated.summary = stated.verdict.summary(judgement.findings);
-  stated.scenario = file.capture->metadata().recipe.value_or(Recipe()).name;
+  stated.scenario = file.capture->metadata().config.value_or(RunConfig()).name;
   judgement.last = Seq{file.capture->event_count()};
   list_findings(judgement);
   return judgement;

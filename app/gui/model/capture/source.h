@@ -21,7 +21,7 @@ inline constexpr std::size_t max_listed_findings = 500'000;
 [[nodiscard]] bool is_listed_before(const Finding& one, const Finding& other);
 
 /// The events behind the window, read from a capture at any place, in bounded memory.
-class Source : Pinned {
+class Source : Immovable {
  public:
   using Summary = CaptureReader::Summary;
 

@@ -7,7 +7,7 @@ namespace fabscope::gui {
 /// A scenario as the window has it, which `fuzz` can be given only as a name or a file.
 class CampaignScenario {
  public:
-  explicit CampaignScenario(Recipe recipe);
+  explicit CampaignScenario(RunConfig config);
 
   /// Its name and its settings.
   [[nodiscard]] const std::string& label() const { return label_; }
@@ -19,7 +19,7 @@ class CampaignScenario {
  private:
   [[nodiscard]] bool is_as_stored() const;
 
-  Recipe recipe_;
+  RunConfig config_;
   std::string label_;
 };
 

@@ -4,8 +4,8 @@
 
 #include "app/gui/model/capture/judgement.h"
 #include "fuzz/campaign/campaign.h"
-#include "replay/io/child.h"
 #include "fuzz/campaign/reader.h"
+#include "replay/io/child.h"
 #include "replay/io/files.h"
 
 namespace fabscope::gui {
@@ -24,7 +24,7 @@ struct CampaignSight {
 };
 
 /// Watches a campaign's folder, whoever runs in it, and can run `fabscope fuzz` there.
-class CampaignWatch : Pinned {
+class CampaignWatch : Immovable {
  public:
   explicit CampaignWatch(std::filesystem::path folder) : folder_(std::move(folder)) {}
   /// Gives a campaign of its own a few seconds to file what it has found.

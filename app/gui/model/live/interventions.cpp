@@ -5,8 +5,8 @@
 #include <algorithm>
 
 #include "app/gui/model/live/module_watch.h"
-#include "core/sim/packet_strike.h"
 #include "core/base/text.h"
+#include "core/sim/packet_strike.h"
 #include "replay/compare/diff.h"
 
 namespace fabscope::gui {
@@ -17,23 +17,23 @@ void require_current_files(const Document& document) {
   if (const std::string warning = module_warning(document.registry.module); !warning.empty())
     throw InputError(warning);
   std::error_code ignored;
-  if (const std::optional<Recipe>& opened = document.opened().recipe;
+  if (const std::optional<RunConfig>& opened = document.opened().config;
       opened && std::filesystem::is_regular_file(opened->name, ignored) &&
       read_text(opened->name) != opened->text)
     throw InputError(document.title() + " has changed since it was opened; F5 reads it again");
 }
 
-std::shared_ptr<LiveRun> rerun_of(Document& document, const Recipe& recipe) {
+std::shared_ptr<LiveRun> rerun_of(Document& document, const RunConfig& config) {
   document.playback.playing = false;
   document.catch_up();
-  return std::make_shared<LiveRun>(document.registry, recipe, document.source().path());
+  return std::make_shared<LiveRun>(document.registry, config, document.source().path());
 }
 
 /// Follows the record to the current event, and gives the run to `then`.
-void execute_again(Document& document, const Recipe& recipe,
+void execute_again(Document& document, const RunConfig& config,
                    std::function<void(const std::shared_ptr<LiveRun>&)> then) {
   document.start({{"Running again up to here"},
-                  [run = rerun_of(document, recipe), target = document.cursor(),
+                  [run = rerun_of(document, config), target = document.cursor(),
                    then = std::move(then)](Progress& progress) {
                     progress.reach(raw(run->head()), raw(target));
                     if (run->advance_towards(target)) return true;
@@ -67,7 +67,7 @@ void inject_here(Document& document, const std::function<std::string(const Run&)
     document.move_to(run->head());
     return;
   }
-  execute_again(document, recipe_of(document),
+  execute_again(document, config_of(document),
                 [&document, act, here = document.cursor()](const std::shared_ptr<LiveRun>& run) {
                   require_same_run(document, *run, here);
                   act(*run);
@@ -76,8 +76,8 @@ void inject_here(Document& document, const std::function<std::string(const Run&)
                 });
 }
 
-void vary_from_here(Document& document, const Recipe& recipe, const std::string& remark) {
-  execute_again(document, recipe,
+void vary_from_here(Document& document, const RunConfig& config, const std::string& remark) {
+  execute_again(document, config,
                 [&document, remark, here = document.cursor()](const std::shared_ptr<LiveRun>& run) {
                   document.adopt(run, std::min(here, run->head()));
                   document.has_unsaved_work = true;
@@ -96,17 +96,17 @@ std::string remark_on(const Exploration& search) {
 }  // namespace
 
 bool can_intervene(const Document& document) {
-  return document.source().metadata().recipe.has_value() && !document.is_hosted();
+  return document.source().metadata().config.has_value() && !document.is_hosted();
 }
 
-Recipe recipe_of(const Document& document) {
-  if (document.live() != nullptr) return document.live()->recipe();
-  const std::optional<Recipe>& recipe = document.source().metadata().recipe;
-  if (!recipe) throw InputError("an imported trace has no scenario to run");
+RunConfig config_of(const Document& document) {
+  if (document.live() != nullptr) return document.live()->config();
+  const std::optional<RunConfig>& config = document.source().metadata().config;
+  if (!config) throw InputError("an imported trace has no scenario to run");
   if (document.is_hosted())
     throw InputError(
         "another run would be without the hosted programs; 'fabscope host --seed N' has them");
-  return *recipe;
+  return *config;
 }
 
 void issue_operation(Document& document, const std::string& statement) {
@@ -125,24 +125,24 @@ void strike_packet(Document& document, Seq sent, std::optional<std::uint64_t> bi
 }
 
 void switch_defect(Document& document, const std::string& name, bool on) {
-  Recipe recipe = recipe_of(document);
-  std::erase(recipe.defects, name);
-  if (on) recipe.defects.push_back(name);
-  vary_from_here(document, recipe,
+  RunConfig config = config_of(document);
+  std::erase(config.defects, name);
+  if (on) config.defects.push_back(name);
+  vary_from_here(document, config,
                  fmt::format("{} is {}, from the start of the run", name, on ? "on" : "off"));
 }
 
 void reseed(Document& document, std::uint64_t seed) {
-  Recipe recipe = recipe_of(document);
-  recipe.seed = seed;
-  vary_from_here(document, recipe, fmt::format("From here on, seed {} makes the choices", seed));
+  RunConfig config = config_of(document);
+  config.seed = seed;
+  vary_from_here(document, config, fmt::format("From here on, seed {} makes the choices", seed));
 }
 
 void restart(Document& document, Parameters settings) {
   require_current_files(document);
-  Recipe recipe = recipe_of(document);
-  recipe.settings = std::move(settings);
-  const auto run = std::make_shared<LiveRun>(document.registry, recipe);
+  RunConfig config = config_of(document);
+  config.settings = std::move(settings);
+  const auto run = std::make_shared<LiveRun>(document.registry, config);
   document.cancel();
   document.adopt(run, Seq::none);
   document.move_to(run->head());
@@ -162,18 +162,18 @@ void run_to_the_end(Document& document) {
 void explore(Document& document, std::uint64_t count) {
   require_current_files(document);
   document.playback.playing = false;
-  const Recipe recipe = recipe_of(document);
+  const RunConfig config = config_of(document);
   const auto search =
-      std::make_shared<Explorer>(prepare_scenario(recipe, document.registry), document.registry,
-                                 recipe.defects, SearchPlan{document.opened().search_seed, count});
+      std::make_shared<Explorer>(prepare_scenario(config, document.registry), document.registry,
+                                 config.defects, SearchPlan{document.opened().search_seed, count});
   document.start({{"Trying schedules"},
-                  [&document, recipe, search, count,
+                  [&document, config, search, count,
                    chosen = std::shared_ptr<LiveRun>()](Progress& progress) mutable {
                     constexpr std::uint64_t steps_in_a_piece = 1000;
                     progress.reach(search->exploration().run_count(), count);
                     if (search->go_on(steps_in_a_piece)) return true;
                     if (!chosen)
-                      chosen = std::make_shared<LiveRun>(document.registry, recipe, *search);
+                      chosen = std::make_shared<LiveRun>(document.registry, config, *search);
                     if (chosen->advance_towards(never)) return true;
                     document.adopt(chosen, Seq::none);
                     document.go_to_telling_event();
@@ -186,31 +186,31 @@ void explore(Document& document, std::uint64_t count) {
 
 std::optional<std::pair<std::string, std::string>> suggested_setting(const Document& document) {
   constexpr std::string_view option = "--set ";
-  const std::optional<Recipe>& recipe = document.source().metadata().recipe;
-  if (!recipe || !recipe->text.contains(option)) return std::nullopt;
-  std::string word = recipe->text.substr(recipe->text.find(option) + option.size());
+  const std::optional<RunConfig>& config = document.source().metadata().config;
+  if (!config || !config->text.contains(option)) return std::nullopt;
+  std::string word = config->text.substr(config->text.find(option) + option.size());
   word = word.substr(0, word.find_first_of(" ,;\n"));
   if (word.ends_with('.')) word.pop_back();
   const std::size_t equals = word.find('=');
-  if (equals == std::string::npos || recipe->settings.contains(word.substr(0, equals)))
+  if (equals == std::string::npos || config->settings.contains(word.substr(0, equals)))
     return std::nullopt;
   return std::pair(word.substr(0, equals), word.substr(equals + 1));
 }
 
 void explore_suggestion(Document& document) {
-  Parameters settings = recipe_of(document).settings;
+  Parameters settings = config_of(document).settings;
   if (const auto setting = suggested_setting(document)) settings.insert(*setting);
   restart(document, std::move(settings));
   explore(document, usual_schedule_count);
 }
 
-void list_crossroads(Document& document, std::function<void(std::vector<Crossroads>)> found) {
+void list_choice_points(Document& document, std::function<void(std::vector<ChoicePoint>)> found) {
   constexpr std::size_t max_count = 24;
-  const auto run = rerun_of(document, recipe_of(document));
-  const auto list = std::make_shared<std::vector<Crossroads>>();
-  run->on_crossroads = [list, here = document.cursor()](Crossroads crossroads) {
-    if (crossroads.after < here) list->clear();
-    if (list->size() < max_count) list->push_back(std::move(crossroads));
+  const auto run = rerun_of(document, config_of(document));
+  const auto list = std::make_shared<std::vector<ChoicePoint>>();
+  run->on_choice_point = [list, here = document.cursor()](ChoicePoint choice_point) {
+    if (choice_point.after < here) list->clear();
+    if (list->size() < max_count) list->push_back(std::move(choice_point));
   };
   document.start({{"Looking for choices"},
                   [run, list, found = std::move(found), here = document.cursor(),
@@ -226,18 +226,18 @@ void list_crossroads(Document& document, std::function<void(std::vector<Crossroa
                   true});
 }
 
-void take_turn(Document& document, const Crossroads& crossroads, std::size_t option) {
-  const auto run = rerun_of(document, recipe_of(document));
-  run->turn_at(crossroads.index, option);
+void take_turn(Document& document, const ChoicePoint& choice_point, std::size_t option) {
+  const auto run = rerun_of(document, config_of(document));
+  run->turn_at(choice_point.index, option);
   document.start({{"Running again up to the choice"},
-                  [&document, run, crossroads, option](Progress& progress) {
-                    progress.reach(raw(run->head()), raw(crossroads.after));
-                    if (run->advance_towards(crossroads.after + 1)) return true;
+                  [&document, run, choice_point, option](Progress& progress) {
+                    progress.reach(raw(run->head()), raw(choice_point.after));
+                    if (run->advance_towards(choice_point.after + 1)) return true;
                     run->leave_record();
-                    document.adopt(run, crossroads.after);
-                    document.move_to(crossroads.after + 1);
+                    document.adopt(run, choice_point.after);
+                    document.move_to(choice_point.after + 1);
                     document.has_unsaved_work = true;
-                    document.remark = "Took another choice: " + crossroads.options.at(option);
+                    document.remark = "Took another choice: " + choice_point.options.at(option);
                     return false;
                   }});
 }

@@ -2,7 +2,7 @@
 
 // What a person can do to a run. Each happens at the current event: where the run has gone
 // further, or is only a capture, it is first executed again up to there. All of it is recorded.
-// Each starts a chore of the document, and either it or the chore throws InputError.
+// Each starts a job of the document, and either it or the job throws InputError.
 
 #include "app/gui/model/document.h"
 
@@ -11,7 +11,7 @@ namespace fabscope::gui {
 /// False for an import, which has no scenario, and for a capture of hosted programs.
 [[nodiscard]] bool can_intervene(const Document& document);
 /// What it runs, or what its capture ran. Throws InputError unless `can_intervene`.
-[[nodiscard]] Recipe recipe_of(const Document& document);
+[[nodiscard]] RunConfig config_of(const Document& document);
 
 /// An operation, written as in a scenario.
 void issue_operation(Document& document, const std::string& statement);
@@ -39,7 +39,7 @@ void explore(Document& document, std::uint64_t count);
 void explore_suggestion(Document& document);
 
 /// The choice that led to the current event, and the next few.
-void list_crossroads(Document& document, std::function<void(std::vector<Crossroads>)> found);
-void take_turn(Document& document, const Crossroads& crossroads, std::size_t option);
+void list_choice_points(Document& document, std::function<void(std::vector<ChoicePoint>)> found);
+void take_turn(Document& document, const ChoicePoint& choice_point, std::size_t option);
 
 }  // namespace fabscope::gui

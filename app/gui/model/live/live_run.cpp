@@ -8,38 +8,38 @@ namespace fabscope::gui {
 namespace {
 
 /// Only at its end is it known whether a seed repeats a run.
-Metadata metadata_without_seed(Recipe recipe, const Registry& registry) {
-  recipe.seed.reset();
-  return metadata_for(recipe, registry);
+Metadata metadata_without_seed(RunConfig config, const Registry& registry) {
+  config.seed.reset();
+  return metadata_for(config, registry);
 }
 
 }  // namespace
 
-LiveRun::LiveRun(const Registry& registry, const Recipe& recipe,
+LiveRun::LiveRun(const Registry& registry, const RunConfig& config,
                  const std::filesystem::path& earlier)
-    : LiveRun(registry, recipe, earlier, std::make_unique<SeededChoices>(recipe.seed.value_or(1)),
+    : LiveRun(registry, config, earlier, std::make_unique<SeededChoices>(config.seed.value_or(1)),
               std::nullopt) {}
 
-LiveRun::LiveRun(const Registry& registry, const Recipe& recipe, Explorer& search)
-    : LiveRun(registry, recipe, {}, search.choices_for(search.exploration().chosen),
+LiveRun::LiveRun(const Registry& registry, const RunConfig& config, Explorer& search)
+    : LiveRun(registry, config, {}, search.choices_for(search.exploration().chosen),
               search.exploration()) {}
 
-LiveRun::LiveRun(const Registry& registry, Recipe recipe, const std::filesystem::path& earlier,
+LiveRun::LiveRun(const Registry& registry, RunConfig config, const std::filesystem::path& earlier,
                  std::unique_ptr<ChoiceSource> own, std::optional<Exploration> search)
-    : recipe_(std::move(recipe)),
+    : config_(std::move(config)),
       search_(std::move(search)),
       own_(std::move(own)),
       record_(earlier.empty() ? nullptr : std::make_shared<Record>(earlier)),
-      writer_(capture(), Overwrite::refuse, metadata_without_seed(recipe_, registry),
+      writer_(capture(), Overwrite::refuse, metadata_without_seed(config_, registry),
               registry.layouts()) {
   if (search_) {
-    recipe_.seed = search_->chosen.seed;
+    config_.seed = search_->chosen.seed;
     repeating_seed_ = search_->chosen.plain_seed();
   } else if (!record_) {
-    repeating_seed_ = recipe_.seed.value_or(1);
+    repeating_seed_ = config_.seed.value_or(1);
   }
-  run_ = std::make_unique<Run>(prepare_scenario(recipe_, registry), registry,
-                               static_cast<ChoiceSource&>(*this), counter_, recipe_.defects);
+  run_ = std::make_unique<Run>(prepare_scenario(config_, registry), registry,
+                               static_cast<ChoiceSource&>(*this), counter_, config_.defects);
   commit();
 }
 
@@ -75,7 +75,8 @@ void LiveRun::commit() {
     writer_.flush(&run_->state());
     return;
   }
-  if (std::optional<Recipe>& recorded = writer_.metadata.recipe) recorded->seed = repeating_seed_;
+  if (std::optional<RunConfig>& recorded = writer_.metadata.config)
+    recorded->seed = repeating_seed_;
   writer_.finish(verdict());
 }
 
@@ -108,8 +109,8 @@ std::size_t LiveRun::pick_step(std::span<const std::string_view> labels) {
                                     : static_cast<std::size_t>(favoured - labels.begin());
   }
   const std::size_t taken = record_->choices.pick_step(labels);
-  if (on_crossroads)
-    on_crossroads({question_count_ - 1, head(), {labels.begin(), labels.end()}, taken});
+  if (on_choice_point)
+    on_choice_point({question_count_ - 1, head(), {labels.begin(), labels.end()}, taken});
   return taken;
 }
 
@@ -118,12 +119,12 @@ std::optional<std::uint32_t> LiveRun::fire(const FaultChance& chance) {
     return *option == 0 ? std::nullopt : SeededChoices(question_count_).fire({});
   if (!record_) return own_->fire(chance);
   const auto detail = record_->choices.fire(chance);
-  if (on_crossroads)
-    on_crossroads({question_count_ - 1,
-                   head(),
-                   {fmt::format("no {} at {}", chance.fault, chance.site),
-                    fmt::format("{} at {}", chance.fault, chance.site)},
-                   detail ? 1U : 0U});
+  if (on_choice_point)
+    on_choice_point({question_count_ - 1,
+                     head(),
+                     {fmt::format("no {} at {}", chance.fault, chance.site),
+                      fmt::format("{} at {}", chance.fault, chance.site)},
+                     detail ? 1U : 0U});
   return detail;
 }
 

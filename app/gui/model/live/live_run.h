@@ -7,7 +7,7 @@
 namespace fabscope::gui {
 
 /// A place at which a run could have gone another way.
-struct Crossroads {
+struct ChoicePoint {
   std::uint64_t index = 0;  ///< Among all questions put to the choice source, from 0.
   Seq after = Seq::none;
   std::vector<std::string> options;
@@ -18,16 +18,16 @@ struct Crossroads {
 class LiveRun final : ChoiceSource {
  public:
   /// Given an `earlier` capture, it follows that one's choices until `leave_record`, and after
-  /// that those of the recipe's seed. Throws InputError.
-  LiveRun(const Registry& registry, const Recipe& recipe,
+  /// that those of the configuration's seed. Throws InputError.
+  LiveRun(const Registry& registry, const RunConfig& config,
           const std::filesystem::path& earlier = {});
   /// The schedule that an ended search has chosen. The search's verdict stands for its own.
-  LiveRun(const Registry& registry, const Recipe& recipe, Explorer& search);
+  LiveRun(const Registry& registry, const RunConfig& config, Explorer& search);
 
   [[nodiscard]] std::filesystem::path capture() const { return folder_.path() / "live.fabcap"; }
   [[nodiscard]] const Run& run() const { return *run_; }
   /// With the seed that makes its choices, which a capture names only if that repeats the run.
-  [[nodiscard]] const Recipe& recipe() const { return recipe_; }
+  [[nodiscard]] const RunConfig& config() const { return config_; }
   /// Whether someone has had a hand in it, so that no schedule of its scenario need give it.
   [[nodiscard]] bool is_by_hand() const { return !search_ && !repeating_seed_; }
   [[nodiscard]] Seq head() const { return run_->state().seq(); }
@@ -44,10 +44,10 @@ class LiveRun final : ChoiceSource {
   void inject(std::string_view statement);
 
   void leave_record() { record_.reset(); }
-  /// Leaves the record at those crossroads, by that option.
+  /// Leaves the record at that point, by that option.
   void turn_at(std::uint64_t index, std::size_t option) { turn_ = {index, option}; }
   /// Told of each while the record is followed.
-  std::function<void(Crossroads)> on_crossroads;
+  std::function<void(ChoicePoint)> on_choice_point;
 
  private:
   struct Record {
@@ -56,7 +56,7 @@ class LiveRun final : ChoiceSource {
     RecordedChoices choices{reader};
   };
 
-  LiveRun(const Registry& registry, Recipe recipe, const std::filesystem::path& earlier,
+  LiveRun(const Registry& registry, RunConfig config, const std::filesystem::path& earlier,
           std::unique_ptr<ChoiceSource> own, std::optional<Exploration> search);
 
   [[nodiscard]] Verdict verdict() const;
@@ -66,7 +66,7 @@ class LiveRun final : ChoiceSource {
   std::optional<std::size_t> take_turn();
 
   TemporaryFolder folder_;
-  Recipe recipe_;
+  RunConfig config_;
   std::optional<Exploration> search_;
   std::optional<std::uint64_t> repeating_seed_;  ///< With which a plain `run` gives these events.
   std::unique_ptr<ChoiceSource> own_;

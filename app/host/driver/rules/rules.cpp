@@ -4,8 +4,8 @@
 
 #include <map>
 
-#include "app/host/driver/rules/abandoned_pins.h"
 #include "app/host/driver/events.h"
+#include "app/host/driver/rules/abandoned_pins.h"
 #include "app/host/driver/rules/source_locator.h"
 
 namespace fabscope::driver {
@@ -93,16 +93,16 @@ constexpr auto complaints = std::to_array<Complaint>({
     {names::unsupported, &unsupported_rule, "needs what the stand-in cannot do: "},
 });
 
-class DriverJudge final : public Judge {
+class DriverRules final : public Judge {
  public:
-  explicit DriverJudge(const Court& court)
+  explicit DriverRules(const Court& court)
       : Judge(court, {Kind::object, Kind::state, Kind::call, Kind::return_, Kind::mapping,
                       Kind::memory, Kind::callback, Kind::lock, Kind::wait, Kind::fault}),
-        whereabouts_(state_),
+        source_locator_(state_),
         abandoned_pins_(state_) {}
 
   void judge(const Event& event) override {
-    whereabouts_.see(event);
+    source_locator_.see(event);
     if (event.action == Action::injected) has_faults_ = true;
     if (event.transport == nvp2p::transport_name && !mappings_.empty()) check_mappings(event);
     if (event.transport == nvp2p::transport_name) abandoned_pins_.see(event);
@@ -118,7 +118,7 @@ class DriverJudge final : public Judge {
     check_abandoned_pins(event);
   }
 
-  void annotate(Finding& finding) const override { whereabouts_.annotate(finding); }
+  void annotate(Finding& finding) const override { source_locator_.annotate(finding); }
 
  private:
   struct Mapping {
@@ -204,7 +204,7 @@ class DriverJudge final : public Judge {
            mapping.pin == ObjectId::none ? std::vector<ObjectId>() : std::vector{mapping.pin});
   }
 
-  Whereabouts whereabouts_;
+  SourceLocator source_locator_;
   AbandonedPins abandoned_pins_;
   std::map<ObjectId, Mapping> mappings_;  ///< Those that live, and have not been reported.
   bool has_faults_ = false;
@@ -216,7 +216,7 @@ RuleSet rules() {
   return {{&bug_rule, &warning_rule, &crash_rule, &spin_rule, &atomic_sleep_rule, &leak_rule,
            &outliving_rule, &bad_mapping_rule, &load_rule, &setup_rule, &absent_switch_rule,
            &unsupported_rule},
-          make_judge<DriverJudge>,
+          make_judge<DriverRules>,
           transport_name};
 }
 

@@ -8,12 +8,12 @@
 
 namespace fabscope::driver {
 
-const Whereabouts::History* Whereabouts::history_of(ObjectId id) const {
+const SourceLocator::History* SourceLocator::history_of(ObjectId id) const {
   const auto found = histories_.find(id);
   return found == histories_.end() ? nullptr : &found->second;
 }
 
-std::string_view Whereabouts::stack_of(ObjectId thread) const {
+std::string_view SourceLocator::stack_of(ObjectId thread) const {
   const History* history = history_of(thread);
   const auto* activity = state_.find<ThreadState>(thread);
   if (history == nullptr || history->calls.empty() || activity == nullptr) return {};
@@ -25,7 +25,7 @@ std::string_view Whereabouts::stack_of(ObjectId thread) const {
   return {};
 }
 
-Whereabouts::Spot Whereabouts::spot_of(const Event& event) const {
+SourceLocator::Spot SourceLocator::spot_of(const Event& event) const {
   Spot spot{event.seq, event.thread, latest_stack_};
   const auto* activity = state_.find<ThreadState>(event.thread);
   if (spot.stack.empty() && activity != nullptr && !activity->frames.empty())
@@ -33,7 +33,7 @@ Whereabouts::Spot Whereabouts::spot_of(const Event& event) const {
   return spot;
 }
 
-void Whereabouts::see(const Event& event) {
+void SourceLocator::see(const Event& event) {
   const std::string_view own = Note::of(event).stack;
   latest_seq_ = event.seq;
   latest_thread_ = event.thread;
@@ -71,12 +71,12 @@ void Whereabouts::see(const Event& event) {
   }
 }
 
-void Whereabouts::forget_the_dead() {
+void SourceLocator::forget_the_dead() {
   std::erase_if(histories_, [&](const auto& entry) { return state_.find(entry.first) == nullptr; });
   tidy_at_ = std::max(tidy_at_, 2 * histories_.size());
 }
 
-std::vector<std::pair<std::string, const Whereabouts::Spot*>> Whereabouts::story_of(
+std::vector<std::pair<std::string, const SourceLocator::Spot*>> SourceLocator::story_of(
     ObjectId id) const {
   const Object* object = state_.find(id);
   const History* history = history_of(id);
@@ -93,7 +93,7 @@ std::vector<std::pair<std::string, const Whereabouts::Spot*>> Whereabouts::story
   return {{object->name + " ended", &history->ended}, {object->name + " made", &history->made}};
 }
 
-void Whereabouts::annotate(Finding& finding) const {
+void SourceLocator::annotate(Finding& finding) const {
   std::string_view innermost;
   std::string parts;
   const auto add = [&](std::string_view what, const Spot& spot, std::string_view stack) {

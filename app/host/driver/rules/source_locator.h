@@ -8,9 +8,9 @@ namespace fabscope::driver {
 
 /// Folds the stacks that a trace's events carry, to say of any finding where in the driver's source
 /// it arose, and where its objects were made, ended, taken or waited for.
-class Whereabouts {
+class SourceLocator {
  public:
-  explicit Whereabouts(const State& state) : state_(state) {}
+  explicit SourceLocator(const State& state) : state_(state) {}
 
   /// Before the state has the event.
   void see(const Event& event);

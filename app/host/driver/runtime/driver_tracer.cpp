@@ -2,7 +2,7 @@
 
 namespace fabscope::driver {
 
-Event Scribe::noted(Event event, const Fiber* fiber, std::string_view remark) {
+Event DriverTracer::noted(Event event, const Fiber* fiber, std::string_view remark) {
   std::string_view text = fiber == nullptr ? "" : fiber->stack_text();
   if (!remark.empty()) text = note_.assign(text).append("\n").append(remark);
   if (!text.empty()) event.layout = Note::layout;
@@ -10,20 +10,20 @@ Event Scribe::noted(Event event, const Fiber* fiber, std::string_view remark) {
   return event;
 }
 
-void Scribe::complain(std::string_view state, const Fiber* fiber, std::string_view remark) {
+void DriverTracer::complain(std::string_view state, const Fiber* fiber, std::string_view remark) {
   tracer.emit(module, noted({.action = Action::changed, .name = state}, fiber, remark));
 }
 
-void Scribe::panic() {
+void DriverTracer::panic() {
   if (!std::exchange(node.power.dead, true)) tracer.halt(node.subject, "panicked");
 }
 
-void Scribe::crash(const Fiber* fiber, std::string_view remark) {
+void DriverTracer::crash(const Fiber* fiber, std::string_view remark) {
   complain(names::crashed, fiber, remark);
   panic();
 }
 
-Task<std::int64_t> Scribe::within(const Fiber& fiber, Task<int> body) {
+Task<std::int64_t> DriverTracer::within(const Fiber& fiber, Task<int> body) {
   Event call = noted({.action = Action::called}, &fiber);
   call.name = Note::of(call).function();
   if (call.name.empty()) co_return co_await body;

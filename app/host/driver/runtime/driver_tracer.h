@@ -1,15 +1,15 @@
 #pragma once
 
-#include "app/host/driver/runtime/fiber.h"
 #include "app/host/driver/events.h"
+#include "app/host/driver/runtime/fiber.h"
 #include "core/sim/machine.h"
 
 namespace fabscope::driver {
 
 /// Emits a module's events, each with the stack of the fiber that causes it.
-class Scribe : Pinned {
+class DriverTracer : Immovable {
  public:
-  Scribe(Machine& owner, Node& home, Subject subject)
+  DriverTracer(Machine& owner, Node& home, Subject subject)
       : machine(owner), tracer(owner.tracer), node(home), module(subject) {}
 
   Machine& machine;

@@ -6,7 +6,7 @@ namespace fabscope::driver {
 
 /// One call into the module, on a stack of its own. Only the module's C runs there, so a fiber can
 /// be dropped wherever it stands, and the sanitizers of this program need not know of it.
-class Fiber : Pinned {
+class Fiber : Immovable {
  public:
   using Arguments = std::array<std::uint64_t, 4>;
   enum class Stop : std::uint8_t { asked, returned, signalled };

@@ -25,8 +25,10 @@ std::string_view kind_of_address(std::uint64_t address) {
 
 }  // namespace
 
-Heap::Heap(Scribe& scribe, KernelMemory& memory, std::string_view name)
-    : scribe_(scribe), memory_(memory), site_{FaultTarget::allocation, std::string(name)} {}
+Heap::Heap(DriverTracer& driver_tracer, KernelMemory& memory, std::string_view name)
+    : driver_tracer_(driver_tracer),
+      memory_(memory),
+      site_{FaultTarget::allocation, std::string(name)} {}
 
 std::uint64_t Heap::allocate(const Fiber& fiber, const Request& request) {
   const std::uint64_t address =
@@ -35,46 +37,51 @@ std::uint64_t Heap::allocate(const Fiber& fiber, const Request& request) {
           : memory_.carve(request.size, request.zeroed ? 0 : uninitialised);
   if (address == 0) {
     if (request.size <= plausible_block_size)
-      scribe_.complain(
+      driver_tracer_.complain(
           names::unsupported, &fiber,
           fmt::format("allocating {} bytes; a block has at most 256 MiB, and a run 1 GiB in all",
                       request.size));
     return 0;
   }
-  Event event = scribe_.noted({.action = Action::allocated,
-                               .shape = allocation::shape,
-                               .values = {0, address, request.size}},
-                              &fiber);
+  Event event = driver_tracer_.noted({.action = Action::allocated,
+                                      .shape = allocation::shape,
+                                      .values = {0, address, request.size}},
+                                     &fiber);
   const std::string name = request.name.empty()
                                ? std::string("block of ").append(Note::of(event).function())
                                : request.name;
   event.name = name;
-  if (request.may_fail && scribe_.machine.faults.strike(site_, scribe_.module, event)) {
+  if (request.may_fail &&
+      driver_tracer_.machine.faults.strike(site_, driver_tracer_.module, event)) {
     memory_.poison({address, request.size});
-    scribe_.tracer.emit(scribe_.module,
-                        scribe_.noted({.action = Action::injected,
-                                       .name = fault_names[raw(FaultType::fail_alloc)],
-                                       .shape = injection::shape,
-                                       .values = {request.size}},
-                                      &fiber));
+    driver_tracer_.tracer.emit(
+        driver_tracer_.module,
+        driver_tracer_.noted({.action = Action::injected,
+                              .name = fault_names[raw(FaultType::fail_alloc)],
+                              .shape = injection::shape,
+                              .values = {request.size}},
+                             &fiber));
     return 0;
   }
-  blocks_.emplace(address, Entry{scribe_.tracer.emit_new(scribe_.module, event), request.size});
+  blocks_.emplace(
+      address, Entry{driver_tracer_.tracer.emit_new(driver_tracer_.module, event), request.size});
   return address;
 }
 
 Extent Heap::free(const Fiber& fiber, std::uint64_t address) {
   const auto found = blocks_.find(address);
   if (found == blocks_.end() || found->second.is_mirror) {
-    scribe_.crash(&fiber, fmt::format("it frees {:#x}, which {}", address,
-                                      found == blocks_.end() ? "is not the start of a block"
-                                                             : "belongs to the GPU's driver"));
+    driver_tracer_.crash(&fiber,
+                         fmt::format("it frees {:#x}, which {}", address,
+                                     found == blocks_.end() ? "is not the start of a block"
+                                                            : "belongs to the GPU's driver"));
     return {};
   }
   Entry& block = found->second;
-  scribe_.tracer.emit(block.subject, scribe_.noted({.action = Action::freed}, &fiber));
+  driver_tracer_.tracer.emit(block.subject,
+                             driver_tracer_.noted({.action = Action::freed}, &fiber));
   if (std::exchange(block.freed, true)) {
-    scribe_.panic();
+    driver_tracer_.panic();
     return {};
   }
   memory_.poison({address, block.size});
@@ -103,17 +110,18 @@ void Heap::report_access(const Fiber* fiber, Extent extent, bool writes) {
   if (auto after = blocks_.upper_bound(extent.start); after != blocks_.begin()) {
     const auto& [start, block] = *--after;
     if (extent.start - start < block.size + KernelMemory::redzone_size) {
-      scribe_.tracer.emit(block.subject,
-                          scribe_.noted({.action = writes ? Action::written : Action::read,
-                                         .shape = memory_access::shape,
-                                         .values = {extent.start - start, extent.size}},
-                                        fiber));
-      scribe_.panic();
+      driver_tracer_.tracer.emit(
+          block.subject, driver_tracer_.noted({.action = writes ? Action::written : Action::read,
+                                               .shape = memory_access::shape,
+                                               .values = {extent.start - start, extent.size}},
+                                              fiber));
+      driver_tracer_.panic();
       return;
     }
   }
-  scribe_.crash(fiber, fmt::format("it {} {} bytes at {:#x}, {}", writes ? "writes" : "reads",
-                                   extent.size, extent.start, kind_of_address(extent.start)));
+  driver_tracer_.crash(
+      fiber, fmt::format("it {} {} bytes at {:#x}, {}", writes ? "writes" : "reads", extent.size,
+                         extent.start, kind_of_address(extent.start)));
 }
 
 }  // namespace fabscope::driver

@@ -6,7 +6,7 @@ namespace fabscope::driver {
 
 /// The blocks that a module can reach. A bad access is the ordinary event about its block, for the
 /// general rules to judge; a good one is no event.
-class Heap : Pinned {
+class Heap : Immovable {
  public:
   struct Request {
     std::uint64_t size = 0;
@@ -15,7 +15,7 @@ class Heap : Pinned {
     std::string name;  ///< Empty for the driver's own, which is named after its function.
   };
 
-  Heap(Scribe& scribe, KernelMemory& memory, std::string_view name);
+  Heap(DriverTracer& driver_tracer, KernelMemory& memory, std::string_view name);
 
   /// 0 if it fails.
   std::uint64_t allocate(const Fiber& fiber, const Request& request);
@@ -38,7 +38,7 @@ class Heap : Pinned {
     bool freed = false;
   };
 
-  Scribe& scribe_;
+  DriverTracer& driver_tracer_;
   KernelMemory& memory_;
   FaultSite site_;
   std::map<std::uint64_t, Entry> blocks_;

@@ -29,7 +29,7 @@ struct Extent {
 };
 
 /// A module's code in this process. It has fixed addresses, so there is at most one, for good.
-class Image : Pinned {
+class Image : Immovable {
  public:
   static constexpr std::uint64_t stack_spacing = 256U << 10U;
   static constexpr std::uint64_t stack_guard_size = 64U << 10U;

@@ -20,13 +20,13 @@ constexpr std::array complaint_states{names::warning,     names::atomic_sleep, n
 
 Kernel::Kernel(Image& image, nvp2p::Provider& gpu, Subject module, std::string_view name,
                std::uint64_t spin_limit)
-    : scribe(gpu.machine, gpu.node, module),
+    : driver_tracer(gpu.machine, gpu.node, module),
       memory(image),
-      threads(scribe, name),
-      heap_(scribe, memory, name),
-      locks_(scribe, memory),
-      pins_(scribe, memory, heap_, gpu, std::bind_front(&Kernel::invoke, this)),
-      mappings_(scribe, pins_),
+      threads(driver_tracer, name),
+      heap_(driver_tracer, memory, name),
+      locks_(driver_tracer, memory),
+      pins_(driver_tracer, memory, heap_, gpu, std::bind_front(&Kernel::invoke, this)),
+      mappings_(driver_tracer, pins_),
       spin_limit_(spin_limit) {}
 
 Task<> Kernel::invoke(std::uint64_t function, std::uint64_t argument) {
@@ -38,7 +38,7 @@ Fiber::Stop Kernel::resume(Fiber& fiber, Threads::Identity identity, std::int64_
   fabscope_module& exports = memory.exports();
   exports.thread = identity.thread;
   exports.process = identity.process;
-  exports.now_ns = static_cast<std::uint64_t>(scribe.tracer.now.count());
+  exports.now_ns = static_cast<std::uint64_t>(driver_tracer.tracer.now.count());
   return fiber.resume(answer);
 }
 
@@ -46,24 +46,24 @@ Thread::Suspension Kernel::let_others_run(std::uint64_t spent) {
   // Running takes no time, so a thread that polls would starve the timer that it waits for.
   constexpr std::uint64_t timeless_switches = 1'000;
   constexpr Time pause = std::chrono::microseconds(100);
-  Scheduler& scheduler = scribe.machine.scheduler;
+  Scheduler& scheduler = driver_tracer.machine.scheduler;
   if (spent < timeless_switches) return yield(scheduler);
   Thread& thread = Thread::current(scheduler);
-  thread.wake_at(scribe.tracer.now + pause);
+  thread.wake_at(driver_tracer.tracer.now + pause);
   return thread.suspend();
 }
 
 Task<std::int64_t> Kernel::call(fabscope_entry entry, Fiber::Arguments arguments) {
-  const ActingAs driver(scribe.tracer, scribe.module.id);
+  const ActingAs driver(driver_tracer.tracer, driver_tracer.module.id);
   const Threads::Identity identity = threads.current();
-  if (is_unloaded) scribe.crash(nullptr, "it is called after it was unloaded");
+  if (is_unloaded) driver_tracer.crash(nullptr, "it is called after it was unloaded");
   Fiber fiber(memory, entry, arguments);
   Effort effort{identity};
   const std::size_t awaited = identity.in_background ? 0 : 1;
   awaited_call_count_ += awaited;
-  if (!identity.in_background) scribe.machine.scheduler.note_progress();
+  if (!identity.in_background) driver_tracer.machine.scheduler.note_progress();
   long fuel = fuel_between_switches;
-  for (std::int64_t answer = 0; !scribe.has_panicked();) {
+  for (std::int64_t answer = 0; !driver_tracer.has_panicked();) {
     memory.exports().fuel = fuel;
     const Fiber::Stop stop = resume(fiber, identity, answer);
     fuel = memory.exports().fuel;
@@ -73,10 +73,10 @@ Task<std::int64_t> Kernel::call(fabscope_entry entry, Fiber::Arguments arguments
       co_return fiber.result();
     }
     if (stop == Fiber::Stop::signalled) {
-      scribe.crash(&fiber, fiber.signal_text());
+      driver_tracer.crash(&fiber, fiber.signal_text());
     } else if (effort.switches > spin_limit_) {
-      scribe.complain(names::spinning, &fiber, "keeps running, and the call does not end");
-      scribe.panic();
+      driver_tracer.complain(names::spinning, &fiber, "keeps running, and the call does not end");
+      driver_tracer.panic();
     } else if (service == FABSCOPE_SWITCH || service == FABSCOPE_OUT_OF_FUEL) {
       fuel = fuel_between_switches;
       effort.switches += service == FABSCOPE_SWITCH ? 1 : cost_of_preemption;
@@ -86,12 +86,13 @@ Task<std::int64_t> Kernel::call(fabscope_entry entry, Fiber::Arguments arguments
     } else if (service == FABSCOPE_WAIT) {
       answer = co_await wait(fiber, effort);
     } else if (service >= FABSCOPE_INIT_MAPPING) {
-      answer = co_await scribe.within(fiber, pins_.serve(fiber, threads.id_of(identity.process)));
+      answer =
+          co_await driver_tracer.within(fiber, pins_.serve(fiber, threads.id_of(identity.process)));
     } else {
       answer = serve_at_once(fiber);
     }
   }
-  while (true) co_await Thread::current(scribe.machine.scheduler).suspend();
+  while (true) co_await Thread::current(driver_tracer.machine.scheduler).suspend();
 }
 
 Task<std::int64_t> Kernel::wait(const Fiber& fiber, Effort& effort) {
@@ -103,7 +104,8 @@ Task<std::int64_t> Kernel::wait(const Fiber& fiber, Effort& effort) {
   if (arguments[2] <= longest_ns) wanted.timeout = Time(arguments[2]);
   ++effort.switches;
   if (!effort.identity.in_background) {
-    if (wanted.timeout) scribe.machine.scheduler.note_progress(scribe.tracer.now + *wanted.timeout);
+    if (wanted.timeout)
+      driver_tracer.machine.scheduler.note_progress(driver_tracer.tracer.now + *wanted.timeout);
   } else if (wanted.address != 0 || arguments[2] >= shortest_rest_ns) {
     // Such work may rightly go round for ever, if it rests in between. It must not keep the run
     // from ending, unless a call may be waiting for it.
@@ -113,20 +115,21 @@ Task<std::int64_t> Kernel::wait(const Fiber& fiber, Effort& effort) {
       wanted.urgency = Urgency::poll;
   }
   if (wanted.what.empty()) co_return co_await threads.wait(wanted);
-  co_return co_await scribe.within(fiber, threads.wait(wanted));
+  co_return co_await driver_tracer.within(fiber, threads.wait(wanted));
 }
 
 std::int64_t Kernel::serve_at_once(const Fiber& fiber) {
   const auto [a, b, c, d, e, f, g] = fiber.request().arguments;
-  const Scheduler& scheduler = scribe.machine.scheduler;
+  const Scheduler& scheduler = driver_tracer.machine.scheduler;
   switch (fiber.request().service) {
     case FABSCOPE_BAD_ACCESS: heap_.report_access(&fiber, {a, b}, c != 0); break;
     case FABSCOPE_COMPLAIN: complain(fiber); break;
     case FABSCOPE_LOG: {
       std::string line = memory.text_at(a);
       line.erase(line.find_last_not_of('\n') + 1);
-      scribe.tracer.emit(scribe.module,
-                         scribe.noted({.action = Action::sent, .name = names::log}, &fiber, line));
+      driver_tracer.tracer.emit(
+          driver_tracer.module,
+          driver_tracer.noted({.action = Action::sent, .name = names::log}, &fiber, line));
       break;
     }
     case FABSCOPE_ALLOCATE:
@@ -163,8 +166,8 @@ void Kernel::complain(const Fiber& fiber) {
   const bool stops = kind >= FABSCOPE_BUG && kind <= FABSCOPE_LIMIT;
   // Each place is reported once, or a loop would bury all else.
   if (complaints_.emplace(kind, fiber.stack_text()).second || stops || kind == FABSCOPE_UNREACHED)
-    scribe.complain(complaint_states[kind], &fiber, memory.text_at(arguments[1]));
-  if (stops) scribe.panic();
+    driver_tracer.complain(complaint_states[kind], &fiber, memory.text_at(arguments[1]));
+  if (stops) driver_tracer.panic();
 }
 
 std::int64_t Kernel::copy(const fabscope_request& request) {
@@ -180,7 +183,7 @@ std::int64_t Kernel::copy(const fabscope_request& request) {
   const MutableBytes bytes = memory.at(kernel);
   // An ioctl's structure is no object of the trace. A scenario's buffer is, and may have been
   // freed.
-  Memory& host = scribe.node.memory;
+  Memory& host = driver_tracer.node.memory;
   bool copied = false;
   if (!block->subject().exists())
     copied = to_user ? block->store(offset, bytes) : block->load(offset, bytes);
@@ -197,10 +200,10 @@ std::int64_t Kernel::dma(const Fiber& fiber) {
   // The kernel's memory has the same addresses on the bus.
   if (target.start >= FABSCOPE_HEAP_START && target.start < FABSCOPE_HEAP_END)
     return heap_.check(&fiber, target, writes) ? 0 : -EFAULT;
-  const Event call = scribe.noted({.action = Action::called, .name = "dma"}, &fiber);
-  scribe.tracer.emit(scribe.module, call);
+  const Event call = driver_tracer.noted({.action = Action::called, .name = "dma"}, &fiber);
+  driver_tracer.tracer.emit(driver_tracer.module, call);
   const int result = mappings_.dma(target, writes) ? 0 : -EFAULT;
-  scribe.tracer.leave_call(scribe.module, call.name, result);
+  driver_tracer.tracer.leave_call(driver_tracer.module, call.name, result);
   return result;
 }
 

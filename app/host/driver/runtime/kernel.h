@@ -10,13 +10,13 @@ namespace fabscope::driver {
 
 /// The simulator's half of the stand-in kernel, for one run: it calls into the module, and serves
 /// what that asks for. The other half is in kernel/, and is compiled into the module.
-class Kernel : Pinned {
+class Kernel : Immovable {
  public:
   /// `spin_limit` is how many switches one call may come to.
   Kernel(Image& image, nvp2p::Provider& gpu, Subject module, std::string_view name,
          std::uint64_t spin_limit);
 
-  Scribe scribe;
+  DriverTracer driver_tracer;
   KernelMemory memory;
   Threads threads;
   /// Once this is set, a call into the module is a crash.

@@ -6,7 +6,7 @@ namespace fabscope::driver {
 
 /// One run's globals, stacks and heap. They start fresh. Runs that live at the same time share the
 /// addresses, and each brings its own bytes back when its turn comes.
-class KernelMemory : Pinned {
+class KernelMemory : Immovable {
  public:
   /// At least so many bytes around each block must not be touched.
   static constexpr std::uint64_t redzone_size = 64;

@@ -25,8 +25,10 @@ bool Locks::Entry::keeps_out(bool shared) const {
 }
 
 Subject Locks::create(std::string_view name, const fabscope_request& request) {
-  const Subject subject = scribe_.tracer.create(scribe_.module, ObjectType::lock, name);
-  if (has_type(request, FABSCOPE_SPINLOCK)) scribe_.tracer.set_state(subject, spinlock_state);
+  const Subject subject =
+      driver_tracer_.tracer.create(driver_tracer_.module, ObjectType::lock, name);
+  if (has_type(request, FABSCOPE_SPINLOCK))
+    driver_tracer_.tracer.set_state(subject, spinlock_state);
   return subject;
 }
 
@@ -52,7 +54,7 @@ Task<int> Locks::wait_for_holders(EntryPtr lock, fabscope_request request) {
       return lock->release_count != seen || !lock->keeps_out(shared);
     };
     outcome = co_await lock->waiters.wait_for(
-        scribe_.machine.scheduler, lock->holds[0].subject, lock->name, changed,
+        driver_tracer_.machine.scheduler, lock->holds[0].subject, lock->name, changed,
         {.interruptible = has_flag(request, FABSCOPE_INTERRUPTIBLE)});
   }
   lock->waiting_writer_count -= queues;
@@ -64,16 +66,17 @@ Task<int> Locks::wait_for_holders(EntryPtr lock, fabscope_request request) {
 Task<std::int64_t> Locks::acquire(const Fiber& fiber) {
   const fabscope_request& request = fiber.request();
   const bool shared = has_flag(request, FABSCOPE_SHARED);
-  Tracer& tracer = scribe_.tracer;
+  Tracer& tracer = driver_tracer_.tracer;
   EntryPtr lock = entry_for(request);
   while (lock->keeps_out(shared)) {
     if (has_flag(request, FABSCOPE_TRY)) co_return -EBUSY;
     // A request ends only when that very lock is taken.
     if (has_type(request, FABSCOPE_MUTEX) && !has_flag(request, FABSCOPE_INTERRUPTIBLE)) {
       tracer.emit(lock->subject,
-                  scribe_.noted({.action = Action::requested, .name = lock->name}, &fiber));
-      while (lock->keeps_out(shared)) co_await lock->waiters.park(scribe_.machine.scheduler);
-    } else if (const auto error = co_await scribe_.within(fiber, wait_for_holders(lock, request))) {
+                  driver_tracer_.noted({.action = Action::requested, .name = lock->name}, &fiber));
+      while (lock->keeps_out(shared)) co_await lock->waiters.park(driver_tracer_.machine.scheduler);
+    } else if (const auto error =
+                   co_await driver_tracer_.within(fiber, wait_for_holders(lock, request))) {
       co_return error;
     }
     if (!lock->forgotten) break;
@@ -83,14 +86,15 @@ Task<std::int64_t> Locks::acquire(const Fiber& fiber) {
   }
   const Subject subject = lock->holds.empty() ? lock->subject : create(lock->name, request);
   lock->holds.push_back({tracer.context.thread, subject, shared});
-  tracer.emit(subject, scribe_.noted({.action = Action::taken, .name = lock->name}, &fiber));
+  tracer.emit(subject, driver_tracer_.noted({.action = Action::taken, .name = lock->name}, &fiber));
   co_return 0;
 }
 
 void Locks::end_hold(Entry& lock, const Hold& hold, const Fiber* fiber) {
-  Tracer& tracer = scribe_.tracer;
+  Tracer& tracer = driver_tracer_.tracer;
   const ObjectId thread = std::exchange(tracer.context.thread, hold.thread);
-  tracer.emit(hold.subject, scribe_.noted({.action = Action::unlocked, .name = lock.name}, fiber));
+  tracer.emit(hold.subject,
+              driver_tracer_.noted({.action = Action::unlocked, .name = lock.name}, fiber));
   tracer.context.thread = thread;
   if (hold.subject.id != lock.subject.id) tracer.destroy(hold.subject);
   ++lock.release_count;
@@ -99,15 +103,17 @@ void Locks::end_hold(Entry& lock, const Hold& hold, const Fiber* fiber) {
 
 void Locks::release(const Fiber& fiber) {
   const EntryPtr lock = entry_for(fiber.request());
-  const auto hold = std::ranges::find(lock->holds, scribe_.tracer.context.thread, &Hold::thread);
+  const auto hold =
+      std::ranges::find(lock->holds, driver_tracer_.tracer.context.thread, &Hold::thread);
   if (hold == lock->holds.end()) {
-    scribe_.tracer.emit(lock->subject,
-                        scribe_.noted({.action = Action::unlocked, .name = lock->name}, &fiber));
+    driver_tracer_.tracer.emit(
+        lock->subject,
+        driver_tracer_.noted({.action = Action::unlocked, .name = lock->name}, &fiber));
     return;
   }
   if (hold->shared != has_flag(fiber.request(), FABSCOPE_SHARED))
-    scribe_.complain(names::warning, &fiber,
-                     lock->name + " is released in another mode than it was taken");
+    driver_tracer_.complain(names::warning, &fiber,
+                            lock->name + " is released in another mode than it was taken");
   end_hold(*lock, *hold, &fiber);
   lock->holds.erase(hold);
 }
@@ -124,7 +130,7 @@ void Locks::forget(Extent extent) {
     for (const Hold& hold : std::exchange(lock.holds, {})) end_hold(lock, hold, nullptr);
     lock.forgotten = true;
     lock.waiters.wake_all();
-    scribe_.tracer.destroy(lock.subject);
+    driver_tracer_.tracer.destroy(lock.subject);
   }
 }
 

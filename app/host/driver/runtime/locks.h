@@ -5,9 +5,10 @@
 namespace fabscope::driver {
 
 /// A module's mutexes, spinlocks and reader-writer locks, by their addresses.
-class Locks : Pinned {
+class Locks : Immovable {
  public:
-  Locks(Scribe& scribe, KernelMemory& memory) : scribe_(scribe), memory_(memory) {}
+  Locks(DriverTracer& driver_tracer, KernelMemory& memory)
+      : driver_tracer_(driver_tracer), memory_(memory) {}
 
   /// Each does what the fiber's request says.
   Task<std::int64_t> acquire(const Fiber& fiber);
@@ -43,7 +44,7 @@ class Locks : Pinned {
   Task<int> wait_for_holders(EntryPtr lock, fabscope_request request);
   void end_hold(Entry& lock, const Hold& hold, const Fiber* fiber);
 
-  Scribe& scribe_;
+  DriverTracer& driver_tracer_;
   KernelMemory& memory_;
   std::map<std::uint64_t, EntryPtr> locks_;
 };

@@ -15,14 +15,15 @@ bool Mappings::is_in_bar1(std::uint64_t bus_address) const {
 void Mappings::add(const Fiber& fiber, std::uint64_t owner, Range range) {
   const Pins::Supplier& supplier = range.supplier;
   if (supplier.pin != ObjectId::none)
-    range.subject = scribe_.tracer.emit_new(
-        scribe_.module,
-        scribe_.noted({.action = Action::mapped,
-                       .name = range.for_device ? names::dma_mapping : names::cpu_mapping,
-                       .shape = gpu_mapping::shape,
-                       .values = {0, range.bus_address, range.place.size, raw(Direction::coherent),
-                                  0, supplier.is_shared ? 0 : raw(supplier.pin)}},
-                      &fiber));
+    range.subject = driver_tracer_.tracer.emit_new(
+        driver_tracer_.module,
+        driver_tracer_.noted(
+            {.action = Action::mapped,
+             .name = range.for_device ? names::dma_mapping : names::cpu_mapping,
+             .shape = gpu_mapping::shape,
+             .values = {0, range.bus_address, range.place.size, raw(Direction::coherent), 0,
+                        supplier.is_shared ? 0 : raw(supplier.pin)}},
+            &fiber));
   ranges_[owner].push_back(range);
 }
 
@@ -32,8 +33,8 @@ int Mappings::map(const Fiber& fiber, std::uint64_t owner, Extent place, std::ui
   while (place.size != 0) {
     const Pins::Supplier supplier = pins_.supplier_of(bus_address);
     if (supplier.pin == ObjectId::none && is_in_bar1(bus_address)) {
-      scribe_.complain(names::bad_mapping, &fiber,
-                       fmt::format("maps {:#x}, which none of its pins has", bus_address));
+      driver_tracer_.complain(names::bad_mapping, &fiber,
+                              fmt::format("maps {:#x}, which none of its pins has", bus_address));
       return -EINVAL;
     }
     std::uint64_t size = page_bytes - bus_address % page_bytes;
@@ -59,12 +60,12 @@ void Mappings::unmap(const Fiber& fiber, std::uint64_t owner, Extent place) {
       continue;
     }
     if (range.subject.exists())
-      scribe_.tracer.emit(
-          range.subject,
-          scribe_.noted({.action = Action::unmapped,
-                         .shape = mapping_use::shape,
-                         .values = {range.bus_address, range.place.size, raw(Direction::coherent)}},
-                        &fiber));
+      driver_tracer_.tracer.emit(
+          range.subject, driver_tracer_.noted({.action = Action::unmapped,
+                                               .shape = mapping_use::shape,
+                                               .values = {range.bus_address, range.place.size,
+                                                          raw(Direction::coherent)}},
+                                              &fiber));
     for (const Extent rest :
          {Extent{range.place.start, from - range.place.start}, Extent{to, end - to}})
       if (rest.size != 0)
@@ -89,12 +90,12 @@ std::optional<std::uint64_t> Mappings::bus_address(std::uint64_t owner,
 
 bool Mappings::dma(Extent on_bus, bool writes) {
   const std::uint64_t page_bytes = pins_.provider.page_bytes();
-  Bus& bus = scribe_.node.bus;
+  Bus& bus = driver_tracer_.node.bus;
   while (on_bus.size != 0) {
     const std::uint64_t size = std::min(on_bus.size, page_bytes - on_bus.start % page_bytes);
     const BusAddress address{on_bus.start};
-    const Provenance provenance{pins_.supplier_of(on_bus.start).pin, scribe_.module.id};
-    Bytes data = pattern_bytes(size, scribe_.machine.next_serial());
+    const Provenance provenance{pins_.supplier_of(on_bus.start).pin, driver_tracer_.module.id};
+    Bytes data = pattern_bytes(size, driver_tracer_.machine.next_serial());
     if (!(writes ? bus.dma_write(address, data, provenance)
                  : bus.dma_read(address, data, provenance)))
       return false;

@@ -6,9 +6,10 @@ namespace fabscope::driver {
 
 /// The bus addresses that a module has given to processes and devices. An owner is an area of a
 /// process's addresses, or a region that an RDMA adapter knows.
-class Mappings : Pinned {
+class Mappings : Immovable {
  public:
-  Mappings(Scribe& scribe, const Pins& pins) : scribe_(scribe), pins_(pins) {}
+  Mappings(DriverTracer& driver_tracer, const Pins& pins)
+      : driver_tracer_(driver_tracer), pins_(pins) {}
 
   /// Gives 0 or a negative errno.
   int map(const Fiber& fiber, std::uint64_t owner, Extent place, std::uint64_t bus_address,
@@ -32,7 +33,7 @@ class Mappings : Pinned {
   void add(const Fiber& fiber, std::uint64_t owner, Range range);
   [[nodiscard]] bool is_in_bar1(std::uint64_t bus_address) const;
 
-  Scribe& scribe_;
+  DriverTracer& driver_tracer_;
   const Pins& pins_;
   std::map<std::uint64_t, std::vector<Range>> ranges_;  ///< By owner.
 };

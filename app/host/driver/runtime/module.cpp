@@ -4,8 +4,8 @@
 
 #include <cerrno>
 
-#include "core/scenario/errno_names.h"
 #include "core/base/text.h"
+#include "core/scenario/errno_names.h"
 #include "core/transports/nvp2p/operations/handles.h"
 
 namespace fabscope::driver {
@@ -57,7 +57,7 @@ struct Module::Exit final : Resource {
 Module::Module(Image& image, nvp2p::Provider& gpu, const Options& options)
     : gpu_(gpu),
       kernel_(image, gpu, create_module(gpu, options), options.name, options.spin_limit) {
-  subject = kernel_.scribe.module;
+  subject = kernel_.driver_tracer.module;
   kernel_.threads.spawn("insmod", Threads::kernel_process, load(options.parameters));
 }
 
@@ -70,8 +70,9 @@ Task<bool> Module::set_parameter(const Member& parameter) {
   if (result == -ENOENT)
     co_await complain_of_unknown(parameter);
   else if (result != 0)
-    kernel_.scribe.complain(names::load_failed, nullptr,
-                            fmt::format("{} cannot be '{}'", parameter.name, parameter.text));
+    kernel_.driver_tracer.complain(
+        names::load_failed, nullptr,
+        fmt::format("{} cannot be '{}'", parameter.name, parameter.text));
   co_return result == 0 || result == -ENOENT;
 }
 
@@ -86,18 +87,18 @@ Task<> Module::complain_of_unknown(const Member& parameter) {
   const std::vector<std::string_view> candidates(known.begin(), known.end());
   const std::string hint = suggestion(parameter.name, candidates);
   const bool turns_off = hint.empty() && parse_number(parameter.text) == 0;
-  kernel_.scribe.complain(turns_off ? names::lacks_switch : names::misconfigured, nullptr,
-                          fmt::format("has no parameter '{}'{}", parameter.name, hint));
+  kernel_.driver_tracer.complain(turns_off ? names::lacks_switch : names::misconfigured, nullptr,
+                                 fmt::format("has no parameter '{}'{}", parameter.name, hint));
 }
 
 Task<> Module::load(std::span<const Member> parameters) {
-  Scribe& scribe = kernel_.scribe;
+  DriverTracer& driver_tracer = kernel_.driver_tracer;
   const std::uint64_t profile = kernel_.memory.exports().profile;
   if (profile != raw(gpu_.options.profile))
-    scribe.complain(names::misconfigured, nullptr,
-                    fmt::format("was built for the profile {}, but its GPU has {}",
-                                word_at(nvp2p::profile_words, profile),
-                                word_at(nvp2p::profile_words, raw(gpu_.options.profile))));
+    driver_tracer.complain(names::misconfigured, nullptr,
+                           fmt::format("was built for the profile {}, but its GPU has {}",
+                                       word_at(nvp2p::profile_words, profile),
+                                       word_at(nvp2p::profile_words, raw(gpu_.options.profile))));
   bool loads = true;
   for (const Member& parameter : parameters)
     if (!co_await set_parameter(parameter)) loads = false;
@@ -105,10 +106,10 @@ Task<> Module::load(std::span<const Member> parameters) {
     const std::int64_t result = co_await kernel_.call(FABSCOPE_LOAD);
     loads = result == 0;
     if (loads)
-      scribe.tracer.set_state(subject, names::loaded);
+      driver_tracer.tracer.set_state(subject, names::loaded);
     else
-      scribe.complain(names::load_failed, nullptr,
-                      "its init function gives " + result_text(result));
+      driver_tracer.complain(names::load_failed, nullptr,
+                             "its init function gives " + result_text(result));
   }
   phase_ = loads ? Phase::loaded : Phase::gone;
   kernel_.is_unloaded = !loads;
@@ -126,7 +127,7 @@ Task<std::optional<std::size_t>> Module::enter(Caller caller) {
   if (phase_ == Phase::loading)
     co_await load_waiters_.wait(gpu_.machine.scheduler, subject, "the module to load");
   if (caller.node != &gpu_.node)
-    kernel_.scribe.complain(
+    kernel_.driver_tracer.complain(
         names::misconfigured, nullptr,
         fmt::format("is on {}, but is called from {}", gpu_.node.name, caller.node->name));
   if (phase_ != Phase::loaded || caller.node != &gpu_.node) co_return std::nullopt;
@@ -140,7 +141,7 @@ std::int64_t Module::keep(Call& call, std::size_t process, Possession::Type type
   if (address < 0) return address;
   const auto& made = possessions_.emplace_back(std::make_shared<Possession>(*this, type));
   made->addresses[process] = static_cast<std::uint64_t>(address);
-  made->subject = kernel_.scribe.tracer.create(subject, ObjectType::resource, call.name);
+  made->subject = kernel_.driver_tracer.tracer.create(subject, ObjectType::resource, call.name);
   call.made = made;
   return 0;
 }
@@ -151,7 +152,7 @@ Task<std::int64_t> Module::let_go(Possession& possession, std::size_t process) {
   const fabscope_entry entry = release_entries[raw(possession.type)];
   const Fiber::Arguments arguments{held.mapped()};
   if (possession.addresses.empty()) {
-    kernel_.scribe.tracer.destroy(std::exchange(possession.subject, subject));
+    kernel_.driver_tracer.tracer.destroy(std::exchange(possession.subject, subject));
     std::erase_if(possessions_, [&](const auto& it) { return it.get() == &possession; });
   }
   co_return co_await kernel_.call(entry, arguments);
@@ -193,7 +194,7 @@ Task<std::int64_t> Module::unload() {
     co_return result;
   }
   kernel_.is_unloaded = true;
-  kernel_.scribe.tracer.set_state(subject, names::unloaded);
+  kernel_.driver_tracer.tracer.set_state(subject, names::unloaded);
   co_return 0;
 }
 
@@ -214,8 +215,9 @@ Task<> Module::finish() {
   if (!holders.empty()) co_await machine.idle_waiters.park(machine.scheduler);
   if (exit_count_ != 0) co_return;
   if (co_await unload() == -EBUSY)
-    kernel_.scribe.complain(names::referenced, nullptr,
-                            "cannot be unloaded: it keeps a reference to itself or to a file");
+    kernel_.driver_tracer.complain(
+        names::referenced, nullptr,
+        "cannot be unloaded: it keeps a reference to itself or to a file");
 }
 
 }  // namespace fabscope::driver

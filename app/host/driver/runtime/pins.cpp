@@ -56,7 +56,7 @@ Task<int> Pins::serve(const Fiber& fiber, ObjectId process) {
     case FABSCOPE_FREE_PAGE_TABLE: co_return free_table(fiber);
     default: co_return provider.free_dma_mapping(mapping_at(fiber, 0));
   }
-  if (scribe_.has_panicked()) co_return -EINVAL;
+  if (driver_tracer_.has_panicked()) co_return -EINVAL;
   co_return co_await call;
 }
 
@@ -77,7 +77,7 @@ Task<int> Pins::get(const Fiber& fiber, ObjectId process) {
   const auto& arguments = fiber.request().arguments;
   const bool persistent = fiber.request().service == FABSCOPE_GET_PAGES_PERSISTENT;
   const std::uint64_t out = arguments[persistent ? 2 : 4];
-  const nvp2p::Requester requester{process, scribe_.module};
+  const nvp2p::Requester requester{process, driver_tracer_.module};
   const auto table = std::make_shared<Table>();
   int result = 0;
   if (persistent) {
@@ -142,7 +142,7 @@ Task<int> Pins::map(const Fiber& fiber) {
   const auto& arguments = fiber.request().arguments;
   const nvp2p::PinPtr pin = table_at(fiber, 1);
   nvp2p::DmaMappingPtr mapping;
-  if (arguments[2] == 0 || scribe_.has_panicked()) co_return -EINVAL;
+  if (arguments[2] == 0 || driver_tracer_.has_panicked()) co_return -EINVAL;
   const int result = co_await provider.dma_map_pages({arguments[0]}, pin, mapping);
   if (result != 0) co_return result;
   const Extent copy = heap_.mirror(*mapping->block);
@@ -163,7 +163,8 @@ void Pins::store_pointer(std::uint64_t out, std::uint64_t pointer, const Fiber* 
 nvp2p::PinPtr Pins::table_at(const Fiber& fiber, std::size_t index) {
   const std::uint64_t pointer = fiber.request().arguments[index];
   if (const auto found = tables_.find(pointer); found != tables_.end()) return found->second->pin;
-  if (pointer != 0) scribe_.crash(&fiber, fmt::format("it passes {:#x} as a page table", pointer));
+  if (pointer != 0)
+    driver_tracer_.crash(&fiber, fmt::format("it passes {:#x} as a page table", pointer));
   return nullptr;
 }
 
@@ -171,7 +172,8 @@ nvp2p::DmaMappingPtr Pins::mapping_at(const Fiber& fiber, std::size_t index) {
   const std::uint64_t pointer = fiber.request().arguments[index];
   if (const auto found = mappings_.find(pointer); found != mappings_.end())
     return found->second.mapping;
-  if (pointer != 0) scribe_.crash(&fiber, fmt::format("it passes {:#x} as a DMA mapping", pointer));
+  if (pointer != 0)
+    driver_tracer_.crash(&fiber, fmt::format("it passes {:#x} as a DMA mapping", pointer));
   return nullptr;
 }
 

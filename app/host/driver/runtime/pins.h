@@ -7,7 +7,7 @@ namespace fabscope::driver {
 
 /// A module's calls of nv-p2p.h. It sees a copy of each table and DMA mapping at its own addresses,
 /// which it may touch for exactly as long as the provider's lives.
-class Pins : Pinned {
+class Pins : Immovable {
  public:
   /// Calls a function of the module's with its argument.
   using Invoke = std::function<Task<>(std::uint64_t function, std::uint64_t data)>;
@@ -19,8 +19,13 @@ class Pins : Pinned {
     bool operator==(const Supplier&) const = default;
   };
 
-  Pins(Scribe& scribe, KernelMemory& memory, Heap& heap, nvp2p::Provider& gpu, Invoke invoke)
-      : provider(gpu), scribe_(scribe), memory_(memory), heap_(heap), invoke_(std::move(invoke)) {}
+  Pins(DriverTracer& driver_tracer, KernelMemory& memory, Heap& heap, nvp2p::Provider& gpu,
+       Invoke invoke)
+      : provider(gpu),
+        driver_tracer_(driver_tracer),
+        memory_(memory),
+        heap_(heap),
+        invoke_(std::move(invoke)) {}
 
   nvp2p::Provider& provider;
 
@@ -53,7 +58,7 @@ class Pins : Pinned {
   nvp2p::PinPtr table_at(const Fiber& fiber, std::size_t index);
   nvp2p::DmaMappingPtr mapping_at(const Fiber& fiber, std::size_t index);
 
-  Scribe& scribe_;
+  DriverTracer& driver_tracer_;
   KernelMemory& memory_;
   Heap& heap_;
   Invoke invoke_;

@@ -15,8 +15,10 @@ void require_room(std::size_t count, std::string_view what) {
 
 }  // namespace
 
-Threads::Threads(Scribe& scribe, std::string_view module_name)
-    : scribe_(scribe), module_name_(module_name), processes_{{scribe.module.id, nullptr}} {}
+Threads::Threads(DriverTracer& driver_tracer, std::string_view module_name)
+    : driver_tracer_(driver_tracer),
+      module_name_(module_name),
+      processes_{{driver_tracer.module.id, nullptr}} {}
 
 std::size_t Threads::number_of(ObjectId id, const Process* process) {
   const auto found = std::ranges::find(processes_, id, &KnownProcess::id);
@@ -39,7 +41,7 @@ Threads::Identity Threads::identify(const Thread& thread, std::size_t process, b
 }
 
 Threads::Identity Threads::current(std::size_t process) {
-  return identify(Thread::current(scribe_.machine.scheduler), process, false);
+  return identify(Thread::current(driver_tracer_.machine.scheduler), process, false);
 }
 
 void Threads::spawn(std::string_view name, std::size_t process, Task<> task, bool in_background) {
@@ -53,9 +55,10 @@ void Threads::spawn(std::string_view name, std::size_t process, Task<> task, boo
   }
   const std::string label = fmt::format(
       "{}.{}{}", module_name_, name, namesake_count == 0 ? "" : std::to_string(namesake_count + 1));
-  kernel_threads_.push_back({std::string(name), process,
-                             std::make_unique<Thread>(scribe_.machine.scheduler, scribe_.node.power,
-                                                      scribe_.module, label, scribe_.module.id)});
+  kernel_threads_.push_back(
+      {std::string(name), process,
+       std::make_unique<Thread>(driver_tracer_.machine.scheduler, driver_tracer_.node.power,
+                                driver_tracer_.module, label, driver_tracer_.module.id)});
   Thread& thread = *kernel_threads_.back().thread;
   identify(thread, process, in_background);
   thread.start(std::move(task));
@@ -66,11 +69,11 @@ void Threads::discard() {
 }
 
 Task<int> Threads::wait(Wait wait) {
-  Scheduler& scheduler = scribe_.machine.scheduler;
+  Scheduler& scheduler = driver_tracer_.machine.scheduler;
   Thread& thread = Thread::current(scheduler);
   const auto waiter = waiters_.insert(waiters_.end(), {wait.address});
   WaitLimit limit{.interruptible = wait.interruptible, .urgency = wait.urgency};
-  if (wait.timeout) limit.deadline = scribe_.tracer.now + *wait.timeout;
+  if (wait.timeout) limit.deadline = driver_tracer_.tracer.now + *wait.timeout;
   Wake outcome = Wake::woken;
   if (wait.what.empty()) {
     if (limit.deadline) thread.wake_at(*limit.deadline, limit.urgency);

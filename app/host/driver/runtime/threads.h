@@ -9,7 +9,7 @@ namespace fabscope::driver {
 
 /// The threads and processes that have entered a module, by the small numbers that it knows them
 /// by; the kernel's own threads; and who waits for what.
-class Threads : Pinned {
+class Threads : Immovable {
  public:
   /// The process that the kernel's threads are in.
   static constexpr std::size_t kernel_process = 0;
@@ -26,7 +26,7 @@ class Threads : Pinned {
     Urgency urgency = Urgency::work;  ///< Of the timeout.
   };
 
-  Threads(Scribe& scribe, std::string_view module_name);
+  Threads(DriverTracer& driver_tracer, std::string_view module_name);
 
   /// `process` is null for the threads of a node that are in none. Both throw InputError beyond
   /// FABSCOPE_MAX_TASKS.
@@ -61,7 +61,7 @@ class Threads : Pinned {
 
   Identity identify(const Thread& thread, std::size_t process, bool in_background);
 
-  Scribe& scribe_;
+  DriverTracer& driver_tracer_;
   std::string module_name_;
   std::vector<KnownProcess> processes_;
   std::map<ObjectId, Identity> identities_;

@@ -34,7 +34,7 @@ struct Region {
 };
 
 /// One host's side of an Axon bridge, with its driver: an SMA, a window on the peer's, and DMA.
-class Adapter : Pinned {
+class Adapter : Immovable {
  public:
   static constexpr std::size_t dma_chunk_size = 16U << 10U;
   static constexpr std::size_t dma_bytes_per_ns = 2;

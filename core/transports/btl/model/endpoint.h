@@ -15,7 +15,7 @@ inline constexpr std::string_view always_swaps_defect = "btl.always-swaps";
 inline constexpr std::string_view shared_status_defect = "btl.shared-status";
 
 /// What an endpoint tells the simulation around it. None of it reaches the peer's BTL.
-class EndpointObserver : public Pinned {
+class EndpointObserver : public Immovable {
  public:
   /// A progress call may now find something to do.
   virtual void work_possible() = 0;

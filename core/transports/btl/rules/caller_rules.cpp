@@ -34,9 +34,9 @@ struct CallerNotes {
   std::map<ObjectId, Descriptor> descriptors;
 };
 
-class CallerJudge final : public SideJudge<CallerNotes> {
+class CallerRules final : public SideJudge<CallerNotes> {
  public:
-  explicit CallerJudge(const Court& court)
+  explicit CallerRules(const Court& court)
       : SideJudge(court, {Kind::object, Kind::state, Kind::call}) {}
 
  private:
@@ -96,7 +96,7 @@ class CallerJudge final : public SideJudge<CallerNotes> {
 
 RuleSet caller_rules() {
   return {{&fragment_busy, &wrong_descriptor, &short_target, &progress_reentered},
-          make_judge<CallerJudge>,
+          make_judge<CallerRules>,
           transport_name};
 }
 

@@ -57,9 +57,9 @@ struct FifoNotes {
   bool credits_reported = false;
 };
 
-class FifoJudge final : public SideJudge<FifoNotes> {
+class FifoRules final : public SideJudge<FifoNotes> {
  public:
-  explicit FifoJudge(const Court& court)
+  explicit FifoRules(const Court& court)
       : SideJudge(court, {Kind::object, Kind::state, Kind::message, Kind::return_}) {}
 
  private:
@@ -165,7 +165,7 @@ class FifoJudge final : public SideJudge<FifoNotes> {
 RuleSet fifo_rules() {
   return {{&slot_order, &entry_order, &slot_overwritten, &zero_entry, &fifo_closed, &credits,
            &fifo_occupancy, &progress_budget},
-          make_judge<FifoJudge>,
+          make_judge<FifoRules>,
           transport_name};
 }
 

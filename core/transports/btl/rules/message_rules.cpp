@@ -92,9 +92,9 @@ struct MessageNotes {
   ObjectId acknowledger = ObjectId::none;  ///< The thread on which a receive callback just ended.
 };
 
-class MessageJudge final : public SideJudge<MessageNotes> {
+class MessageRules final : public SideJudge<MessageNotes> {
  public:
-  explicit MessageJudge(const Court& court)
+  explicit MessageRules(const Court& court)
       : SideJudge(court,
                   {Kind::object, Kind::state, Kind::message, Kind::callback, Kind::return_}) {}
 
@@ -298,7 +298,7 @@ RuleSet message_rules() {
   return {{&bad_buffer, &buffer_reused, &bad_send, &entry_before_data, &wrong_payload, &unknown_tag,
            &entry_refused, &bad_ack, &ack_missing, &wrong_completion, &credit_deadlock,
            &closed_in_flight},
-          make_judge<MessageJudge>,
+          make_judge<MessageRules>,
           transport_name};
 }
 

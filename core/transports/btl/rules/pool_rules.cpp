@@ -33,9 +33,9 @@ struct PoolNotes {
   std::map<std::uint64_t, std::uint64_t> area_blocks;  ///< From start to end.
 };
 
-class PoolJudge final : public SideJudge<PoolNotes> {
+class PoolRules final : public SideJudge<PoolNotes> {
  public:
-  explicit PoolJudge(const Court& court)
+  explicit PoolRules(const Court& court)
       : SideJudge(court, {Kind::object, Kind::state, Kind::call, Kind::return_}) {}
 
  private:
@@ -109,7 +109,7 @@ class PoolJudge final : public SideJudge<PoolNotes> {
 }  // namespace
 
 RuleSet pool_rules() {
-  return {{&pool_balance, &buffer_overlap, &refusal_leaks}, make_judge<PoolJudge>, transport_name};
+  return {{&pool_balance, &buffer_overlap, &refusal_leaks}, make_judge<PoolRules>, transport_name};
 }
 
 }  // namespace fabscope::btl

@@ -45,9 +45,9 @@ struct PutNotes {
   std::optional<Put> put;
 };
 
-class PutJudge final : public SideJudge<PutNotes> {
+class PutRules final : public SideJudge<PutNotes> {
  public:
-  explicit PutJudge(const Court& court)
+  explicit PutRules(const Court& court)
       : SideJudge(court,
                   {Kind::object, Kind::state, Kind::message, Kind::mapping, Kind::callback}) {}
 
@@ -128,7 +128,7 @@ class PutJudge final : public SideJudge<PutNotes> {
 
 RuleSet put_rules() {
   return {{&put_range, &registration_limit, &put_early, &put_failed},
-          make_judge<PutJudge>,
+          make_judge<PutRules>,
           transport_name};
 }
 

@@ -38,9 +38,9 @@ constexpr auto obstacle_texts = std::to_array<std::string_view>(
 
 struct NoSetupNotes {};
 
-class SetupJudge final : public SideJudge<NoSetupNotes> {
+class SetupRules final : public SideJudge<NoSetupNotes> {
  public:
-  explicit SetupJudge(const Court& court)
+  explicit SetupRules(const Court& court)
       : SideJudge(court, {Kind::object, Kind::state, Kind::message}) {}
 
  private:
@@ -90,7 +90,7 @@ class SetupJudge final : public SideJudge<NoSetupNotes> {
 
 RuleSet setup_rules() {
   return {{&config_syntax, &config_cut_short, &no_endpoint, &short_fifo, &queue_mismatch},
-          make_judge<SetupJudge>,
+          make_judge<SetupRules>,
           transport_name};
 }
 

@@ -15,9 +15,9 @@ constexpr Rule source_in_use{
     "The peer may get the old bytes, the new ones or a mixture. The source belongs to the BTL "
     "until the completion callback."};
 
-class SourceJudge final : public Judge {
+class SourceRules final : public Judge {
  public:
-  explicit SourceJudge(const Court& court)
+  explicit SourceRules(const Court& court)
       : Judge(court, Interest{.of_any = {Action::written},
                               .transport = transport_name,
                               .of_own = {Action::changed, Action::destroyed}}) {}
@@ -54,6 +54,6 @@ class SourceJudge final : public Judge {
 
 }  // namespace
 
-RuleSet source_rules() { return {{&source_in_use}, make_judge<SourceJudge>, transport_name}; }
+RuleSet source_rules() { return {{&source_in_use}, make_judge<SourceRules>, transport_name}; }
 
 }  // namespace fabscope::btl

@@ -62,7 +62,7 @@ class Connection final : public Resource {
 
  private:
   /// How far creation has come, which is what teardown has to undo.
-  enum class Stage : std::uint8_t {
+  enum class SetupStep : std::uint8_t {
     none,
     allocated,
     gid_reserved,
@@ -136,7 +136,7 @@ class Connection final : public Resource {
   Tracer& tracer_;
   Node& node_;
   ConnectionAttributes attributes_;
-  Stage stage_ = Stage::none;
+  SetupStep step_ = SetupStep::none;
   bool active_ = false;
   bool closing_ = false;
   bool may_receive_ = false;  ///< The queue pair has reached RTR.

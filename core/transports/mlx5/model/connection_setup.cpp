@@ -52,7 +52,7 @@ Task<Connection::Created> Connection::create(Device& device, const ConnectionAtt
 Task<int> Connection::set_up(QpType type) {
   block_ = node_.memory.allocate(subject, "conn", fpga_qpc::size);
   if (!block_) co_return -ENOMEM;
-  stage_ = Stage::allocated;
+  step_ = SetupStep::allocated;
   receive_callback_ = tracer_.register_callback(subject, names::recv_cb, false);
 
   int result = co_await set_up_address();
@@ -61,7 +61,7 @@ Task<int> Connection::set_up(QpType type) {
   if (result == 0) result = co_await set_up_fpga_queue_pair(type);
   if (result == 0) result = co_await set_fpga_state(FpgaQpState::active);
   if (result != 0) co_return result;
-  stage_ = Stage::fpga_qp_active;
+  step_ = SetupStep::fpga_qp_active;
 
   result = co_await bring_to(Command::reset_qp);
   if (result == 0) result = co_await bring_to(Command::rst2init_qp);
@@ -69,7 +69,7 @@ Task<int> Connection::set_up(QpType type) {
   active_ = true;
   tracer_.set_state(subject, names::active);
   fill_receive_queue();
-  stage_ = Stage::receiving;
+  step_ = SetupStep::receiving;
 
   result = co_await bring_to(Command::init2rtr_qp);
   may_receive_ = result == 0;
@@ -95,7 +95,7 @@ Task<int> Connection::set_up_address() {
   const std::optional<std::uint32_t> index = device_.reserve_gid();
   if (!index) co_return -ENOSPC;
   sgid_index_ = *index;
-  stage_ = Stage::gid_reserved;
+  step_ = SetupStep::gid_reserved;
 
   Mailbox entry(Command::set_roce_address, sgid_index_);
   roce_address::ip.set_bytes(entry.context(), ip.bytes);
@@ -105,7 +105,7 @@ Task<int> Connection::set_up_address() {
                          {roce_address::vlan_valid, 1},
                          {roce_address::port, port_number}});
   result = co_await execute(entry);
-  if (result == 0) stage_ = Stage::gid_set;
+  if (result == 0) step_ = SetupStep::gid_set;
   co_return result;
 }
 
@@ -150,7 +150,7 @@ Task<int> Connection::set_up_completion_queue() {
   cqn_ = Cqn{mailbox.number()};
   device_.route_events(cqn_, *this);
   poll_lock_ = std::make_unique<Lock>(device_.machine.scheduler, subject, "cq.handler");
-  stage_ = Stage::cq_created;
+  step_ = SetupStep::cq_created;
   arm();
   co_return 0;
 }
@@ -190,7 +190,7 @@ Task<int> Connection::set_up_queue_pair() {
     co_return result;
   }
   qpn_ = roce::Qpn{mailbox.number()};
-  stage_ = Stage::qp_created;
+  step_ = SetupStep::qp_created;
   co_return 0;
 }
 
@@ -208,7 +208,7 @@ Task<int> Connection::set_up_fpga_queue_pair(QpType type) {
   if (result != 0) co_return result;
   copy_bytes(mailbox.context(), fpga_qpc_);
   fpga_qpn_ = roce::Qpn{mailbox.number()};
-  stage_ = Stage::fpga_qp_created;
+  step_ = SetupStep::fpga_qp_created;
   co_return 0;
 }
 

@@ -14,23 +14,24 @@ Task<> Connection::tear_down(bool undoing_create) {
     poll_lock_->release();
   }
   // Upstream frees these first in any case, but from RTR on the NIC may be writing to them.
-  if (undoing_create && stage_ >= Stage::receiving && !may_receive_) free_receive_buffers();
-  if (undoing_create && stage_ >= Stage::fpga_qp_active) co_await set_fpga_state(FpgaQpState::init);
-  if (stage_ >= Stage::fpga_qp_created)
+  if (undoing_create && step_ >= SetupStep::receiving && !may_receive_) free_receive_buffers();
+  if (undoing_create && step_ >= SetupStep::fpga_qp_active)
+    co_await set_fpga_state(FpgaQpState::init);
+  if (step_ >= SetupStep::fpga_qp_created)
     co_await device_.execute(Command::fpga_destroy_qp, std::to_underlying(fpga_qpn_));
-  if (stage_ >= Stage::qp_created) {
+  if (step_ >= SetupStep::qp_created) {
     co_await device_.execute(Command::destroy_qp, std::to_underlying(qpn_));
     free_receive_buffers();
     co_await flush_sends();
     release_work_queues();
   }
-  if (stage_ >= Stage::cq_created) {
+  if (step_ >= SetupStep::cq_created) {
     co_await device_.execute(Command::destroy_cq, std::to_underlying(cqn_));
     release_completion_queue();
   }
-  if (stage_ >= Stage::gid_set) co_await device_.execute(Command::set_roce_address, sgid_index_);
-  if (stage_ >= Stage::gid_reserved) device_.release_gid(sgid_index_);
-  if (stage_ >= Stage::allocated) {
+  if (step_ >= SetupStep::gid_set) co_await device_.execute(Command::set_roce_address, sgid_index_);
+  if (step_ >= SetupStep::gid_reserved) device_.release_gid(sgid_index_);
+  if (step_ >= SetupStep::allocated) {
     tracer_.remove_callback(receive_callback_, names::recv_cb);
     node_.memory.free(*block_);
   }

@@ -78,9 +78,9 @@ Task<int> Device::init() {
 Task<int> Device::advance() {
   constexpr std::array commands{Command::modify_vport, Command::alloc_uar, Command::alloc_pd,
                                 Command::create_mkey};
-  Mailbox mailbox(commands[raw(stage_)]);
-  if (stage_ == Stage::none) vport::roce_enabled.set(mailbox.context(), 1);
-  if (stage_ == Stage::has_pd) {
+  Mailbox mailbox(commands[raw(step_)]);
+  if (step_ == SetupStep::none) vport::roce_enabled.set(mailbox.context(), 1);
+  if (step_ == SetupStep::has_pd) {
     for (const BitField& field : {mkc::local_read, mkc::local_write, mkc::length64})
       field.set(mailbox.context(), 1);
     mkc::qpn.set(mailbox.context(), 0xff'ffff);
@@ -89,10 +89,10 @@ Task<int> Device::advance() {
   const CommandNotes notes{subject};
   const int result = co_await execute(mailbox, notes);
   if (result != 0) co_return result;
-  stage_ = static_cast<Stage>(raw(stage_) + 1);
-  if (stage_ == Stage::has_uar) shared_.uar = mailbox.number();
-  if (stage_ == Stage::has_pd) shared_.pd = mailbox.number();
-  if (stage_ == Stage::ready) {
+  step_ = static_cast<SetupStep>(raw(step_) + 1);
+  if (step_ == SetupStep::has_uar) shared_.uar = mailbox.number();
+  if (step_ == SetupStep::has_pd) shared_.pd = mailbox.number();
+  if (step_ == SetupStep::ready) {
     shared_.mkey_index = mailbox.number();
     machine.tracer.set_state(subject, "ready");
   }
@@ -100,14 +100,14 @@ Task<int> Device::advance() {
 }
 
 Task<> Device::unwind() {
-  const Stage reached = std::exchange(stage_, Stage::none);
-  if (reached == Stage::ready) {
+  const SetupStep reached = std::exchange(step_, SetupStep::none);
+  if (reached == SetupStep::ready) {
     machine.tracer.set_state(subject, "off");
     co_await execute(Command::destroy_mkey, shared_.mkey_index);
   }
-  if (reached >= Stage::has_pd) co_await execute(Command::dealloc_pd, shared_.pd);
-  if (reached >= Stage::has_uar) co_await execute(Command::dealloc_uar, shared_.uar);
-  if (reached >= Stage::roce_enabled) co_await execute(Command::modify_vport, 0);
+  if (reached >= SetupStep::has_pd) co_await execute(Command::dealloc_pd, shared_.pd);
+  if (reached >= SetupStep::has_uar) co_await execute(Command::dealloc_uar, shared_.uar);
+  if (reached >= SetupStep::roce_enabled) co_await execute(Command::modify_vport, 0);
 }
 
 Task<int> Device::cleanup() {

@@ -50,7 +50,7 @@ class Device final : public Resource {
   void release_gid(std::uint32_t index) { free_gids_.insert(index); }
 
   Node* as_node() override { return &card_.fpga_node(); }
-  [[nodiscard]] bool ready() const { return stage_ == Stage::ready; }
+  [[nodiscard]] bool ready() const { return step_ == SetupStep::ready; }
   [[nodiscard]] const Shared& shared() const { return shared_; }
   [[nodiscard]] Card& card() { return card_; }
 
@@ -59,7 +59,7 @@ class Device final : public Resource {
   const Options options;
 
  private:
-  enum class Stage : std::uint8_t { none, roce_enabled, has_uar, has_pd, ready };
+  enum class SetupStep : std::uint8_t { none, roce_enabled, has_uar, has_pd, ready };
 
   /// A register of the host that the card writes.
   class Register final : public WriteTarget {
@@ -90,7 +90,7 @@ class Device final : public Resource {
   Lock command_lock_;
   WaitQueue reply_waiters_;
   Mailbox reply_;
-  Stage stage_ = Stage::none;
+  SetupStep step_ = SetupStep::none;
   Shared shared_;
   std::uint32_t gids_used_ = 0;
   std::set<std::uint32_t> free_gids_;

@@ -43,9 +43,9 @@ struct CompletionNotes {
   ObjectId device = ObjectId::none;  ///< Who writes the entries.
 };
 
-class CompletionJudge final : public ConnectionJudge<CompletionNotes> {
+class CompletionRules final : public ConnectionJudge<CompletionNotes> {
  public:
-  explicit CompletionJudge(const Court& court)
+  explicit CompletionRules(const Court& court)
       : ConnectionJudge(court,
                         {Kind::object, Kind::message, Kind::state, Kind::call, Kind::return_},
                         {Action::created}) {}
@@ -129,7 +129,7 @@ class CompletionJudge final : public ConnectionJudge<CompletionNotes> {
 RuleSet completion_rules() {
   return {{&error_completion, &cqe_owner, &cqe_counter, &cqe_length, &cqe_opcode, &poll_budget,
            &cq_unarmed},
-          make_judge<CompletionJudge>};
+          make_judge<CompletionRules>};
 }
 
 }  // namespace fabscope::mlx5

@@ -49,9 +49,9 @@ struct ConnectionNotes {
   ObjectId host_queue_pair = ObjectId::none;
 };
 
-class LifecycleJudge final : public ConnectionJudge<ConnectionNotes> {
+class LifecycleRules final : public ConnectionJudge<ConnectionNotes> {
  public:
-  explicit LifecycleJudge(const Court& court)
+  explicit LifecycleRules(const Court& court)
       : ConnectionJudge(court,
                         {Kind::object, Kind::state, Kind::call, Kind::return_, Kind::callback}) {}
 
@@ -134,7 +134,7 @@ class LifecycleJudge final : public ConnectionJudge<ConnectionNotes> {
 RuleSet connection_rules() {
   return {{&reactivated, &inactive_traffic, &send_result, &qp_transition, &short_queue,
            &segment_gap, &cleanup_busy},
-          make_judge<LifecycleJudge>,
+          make_judge<LifecycleRules>,
           transport_name};
 }
 

@@ -8,10 +8,10 @@
 #include <set>
 
 #include "core/base/text.h"
-#include "core/transports/mlx5/wire/descriptors.h"
 #include "core/transports/mlx5/rules/logged_error.h"
 #include "core/transports/mlx5/rules/logged_packets.h"
 #include "core/transports/mlx5/rules/rules.h"
+#include "core/transports/mlx5/wire/descriptors.h"
 
 namespace fabscope::mlx5::logged {
 namespace {
@@ -41,9 +41,9 @@ struct Group {
   std::vector<const Error*> flushes;
 };
 
-class LogJudge final : public Judge {
+class LogRules final : public Judge {
  public:
-  explicit LogJudge(const Court& court) : Judge(court, Interest{.of_any = {Action::observed}}) {}
+  explicit LogRules(const Court& court) : Judge(court, Interest{.of_any = {Action::observed}}) {}
 
   void judge(const Event& event) override {
     if (event.transport != transport_name)
@@ -192,7 +192,8 @@ class LogJudge final : public Judge {
       const Group& group = groups_.at(key_of(error));
       const auto& telling =
           cause_ != nullptr && cause_->is_flush() ? group.flushes : group.failures;
-      if (error.peer_host == ObjectId::none || telling.empty() || telling[0] != &error) continue;
+      if (error.peer_host == ObjectId::none || telling.empty() || outcome[0] != &error)
+        continue;
       ++pair_count;
       for (const ObjectId host : std::set{error.actor, error.peer_host}) {
         Share& share = shares[host];
@@ -252,6 +253,6 @@ class LogJudge final : public Judge {
 
 }  // namespace
 
-RuleSet rules() { return {{&flushed, &common_host, &query_refused}, make_judge<LogJudge>}; }
+RuleSet rules() { return {{&flushed, &common_host, &query_refused}, make_judge<LogRules>}; }
 
 }  // namespace fabscope::mlx5::logged

@@ -48,9 +48,9 @@ struct WorkQueueNotes {
   Progress receive;
 };
 
-class WorkQueueJudge final : public ConnectionJudge<WorkQueueNotes> {
+class WorkQueueRules final : public ConnectionJudge<WorkQueueNotes> {
  public:
-  explicit WorkQueueJudge(const Court& court)
+  explicit WorkQueueRules(const Court& court)
       : ConnectionJudge(court, {Kind::object, Kind::message, Kind::ring, Kind::mapping,
                                 Kind::callback, Kind::lock, Kind::return_}) {}
 
@@ -172,7 +172,7 @@ class WorkQueueJudge final : public ConnectionJudge<WorkQueueNotes> {
 RuleSet work_queue_rules() {
   return {{&slot_mismatch, &backlog_idle, &send_order, &doorbell_record, &buffer_direction,
            &still_mapped},
-          make_judge<WorkQueueJudge>,
+          make_judge<WorkQueueRules>,
           transport_name};
 }
 

@@ -38,7 +38,7 @@ using RegionPtr = std::shared_ptr<Region>;
 /// A correct client: the driver of a device that reaches GPU memory by DMA, and that lends such
 /// memory to other drivers and to processors. Whatever its own callers do, it keeps to the
 /// provider's rules in every schedule.
-class Client : Pinned {
+class Client : Immovable {
  public:
   struct Options {
     /// False makes the mistake of returning from the free callback with DMA in flight.

@@ -18,7 +18,7 @@ struct Requester {
 /// Each function is called on a thread of the machine, traces itself, and gives 0 or a negative
 /// errno. Other threads may run wherever one takes the API lock. References and spans have to last
 /// until the call returns.
-class Provider : Pinned {
+class Provider : Immovable {
  public:
   static constexpr std::uint64_t bar1_reserved = 36U << 20U;
   static constexpr GpuAddress first_address{0x7f00'0000'0000};

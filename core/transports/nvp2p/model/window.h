@@ -5,7 +5,7 @@
 namespace fabscope::nvp2p {
 
 /// Bus addresses through which a GPU shows its memory: BAR1, or a coherent link's.
-class Window : Pinned {
+class Window : Immovable {
  public:
   struct Geometry {
     std::uint64_t size = 0;

@@ -36,7 +36,7 @@ constexpr Rule client_assertion{"nvp2p.client-assertion", Severity::error,
                                 "A client hits a WARN_ON or BUG_ON",
                                 "Something has happened that its author held to be impossible."};
 
-class CallCheck final : public Check {
+class CallRules final : public Check {
  public:
   using Check::Check;
 
@@ -103,7 +103,7 @@ class CallCheck final : public Check {
   }
 
   void check_remap(const Event& event, const CallRecord& call) {
-    const PinRecord* pin = ledger_.pin_of(call);
+    const PinRecord* pin = facts_.pin_of(call);
     const std::uint64_t offset = value_of(event, fields::offset);
     const std::uint64_t size = value_of(event, fields::size);
     if (pin != nullptr && (offset > pin->length || size > pin->length - offset))
@@ -113,7 +113,7 @@ class CallCheck final : public Check {
   }
 
   void check_data(const Event& event) {
-    for (const auto& [id, pin] : ledger_.live_pins())
+    for (const auto& [id, pin] : facts_.live_pins())
       if (pin->get.data_block == event.object && !pin->persistent)
         judge_.report(data_freed, Evidence::of(event), event.actor,
                       fmt::format("{} is freed while {} is {}", state_.name(event.object),
@@ -126,10 +126,10 @@ class CallCheck final : public Check {
 
 }  // namespace
 
-CheckFamily call_checks() {
+CheckFamily call_rules() {
   return {{&call_in_callback, &atomic_call, &unaligned, &data_freed, &map_outside_pin,
            &client_assertion},
-          make_check<CallCheck>,
+          make_check<CallRules>,
           {Action::taken, Action::freed, Action::changed}};
 }
 

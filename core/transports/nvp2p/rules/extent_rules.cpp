@@ -24,7 +24,7 @@ constexpr Rule early_unmap{
     "A pin's pages stay mapped until it is put or its free callback has returned, so that the "
     "client can finish its DMA."};
 
-class ExtentCheck final : public Check {
+class ExtentRules final : public Check {
  public:
   using Check::Check;
 
@@ -59,7 +59,7 @@ class ExtentCheck final : public Check {
 
   [[nodiscard]] std::uint64_t pin_count(const Extent& extent) const {
     return static_cast<std::uint64_t>(std::ranges::count_if(
-        ledger_.live_pins(), [&](const auto& entry) { return extent.meets(*entry.second); }));
+        facts_.live_pins(), [&](const auto& entry) { return extent.meets(*entry.second); }));
   }
 
   void add(const Event& event) {
@@ -82,7 +82,7 @@ class ExtentCheck final : public Check {
       found->second.references = value_of(event, fields::references);
       touched_.insert(event.object);
     }
-    if (const PinRecord* pin = ledger_.pin(event.object))
+    if (const PinRecord* pin = facts_.pin(event.object))
       for (const auto& [id, extent] : extents_)
         if (extent.meets(*pin)) touched_.insert(id);
   }
@@ -91,7 +91,7 @@ class ExtentCheck final : public Check {
     const Object* mapping = state_.find(event.object);
     const auto found = extents_.find(mapping == nullptr ? ObjectId::none : mapping->parent);
     if (found == extents_.end()) return;
-    for (const auto& [id, pin] : ledger_.live_pins())
+    for (const auto& [id, pin] : facts_.live_pins())
       if (found->second.meets(*pin))
         judge_.report(early_unmap, Evidence::of(event), event.actor,
                       fmt::format("{} is unmapped while {} is {}", state_.name(found->first),
@@ -129,7 +129,7 @@ class ExtentCheck final : public Check {
   }
 
   void audit_window(const Event& event, ObjectId id, Usage& usage) {
-    const WindowRecord* window = ledger_.window(id);
+    const WindowRecord* window = facts_.window(id);
     if (window == nullptr) return;
     const std::uint64_t limit = window->size - std::min(window->size, window->reserved);
     if (usage.total == usage.stated && usage.total <= limit) return;
@@ -146,10 +146,10 @@ class ExtentCheck final : public Check {
 
 }  // namespace
 
-CheckFamily extent_checks() {
+CheckFamily extent_rules() {
   return {
       {&extent_overlap, &extent_count, &bar1_accounting, &early_unmap},
-      make_check<ExtentCheck>,
+      make_check<ExtentRules>,
       {Action::created, Action::changed, Action::unmapped, Action::destroyed, Action::unlocked}};
 }
 

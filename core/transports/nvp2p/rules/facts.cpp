@@ -28,7 +28,7 @@ bool has_shape(const Event& event, Shape shape) {
 
 bool PinRecord::was_revoked() const { return state == names::revoking || state == names::revoked; }
 
-std::optional<CallRecord> Ledger::parse_call(const Event& event) const {
+std::optional<CallRecord> Facts::parse_call(const Event& event) const {
   const GpuRecord* gpu =
       event.action == Action::called ? entry_or_null(gpus_, event.object) : nullptr;
   // A scenario's operations, whose names have a dot, only wrap the provider's own calls.
@@ -49,36 +49,36 @@ std::optional<CallRecord> Ledger::parse_call(const Event& event) const {
                     .has_callback = value_of(event, fields::has_callback) != 0};
 }
 
-const CallRecord* Ledger::call_of(ObjectId thread) const {
+const CallRecord* Facts::call_of(ObjectId thread) const {
   const std::vector<CallRecord>* calls = entry_or_null(calls_, thread);
   return calls == nullptr || calls->empty() ? nullptr : &calls->back();
 }
 
-const CallRecord* Ledger::call_ended_by(const Event& event) const {
+const CallRecord* Facts::call_ended_by(const Event& event) const {
   const CallRecord* call = event.action == Action::returned ? call_of(event.thread) : nullptr;
   return call != nullptr && same_text(call->name, event.name) ? call : nullptr;
 }
 
-const WindowRecord* Ledger::window(ObjectId id) const { return entry_or_null(windows_, id); }
+const WindowRecord* Facts::window(ObjectId id) const { return entry_or_null(windows_, id); }
 
-PinRecord* Ledger::pin(ObjectId id) { return entry_or_null(pins_, id); }
+PinRecord* Facts::pin(ObjectId id) { return entry_or_null(pins_, id); }
 
-PinRecord* Ledger::pin_with_block(ObjectId table_block) {
+PinRecord* Facts::pin_with_block(ObjectId table_block) {
   const ObjectId* id = entry_or_null(pins_by_block_, table_block);
   return id == nullptr ? nullptr : pin(*id);
 }
 
-PinRecord* Ledger::pin_of(const CallRecord& call) {
+PinRecord* Facts::pin_of(const CallRecord& call) {
   const ObjectId* block = entry_or_null(blocks_, {call.gpu.id, call.table});
   return block == nullptr || call.table == 0 ? nullptr : pin_with_block(*block);
 }
 
-MappingRecord* Ledger::mapping_of(const CallRecord& call) {
+MappingRecord* Facts::mapping_of(const CallRecord& call) {
   const ObjectId* block = entry_or_null(blocks_, {call.gpu.id, call.mapping});
   return block == nullptr || call.mapping == 0 ? nullptr : entry_or_null(mappings_, *block);
 }
 
-void Ledger::apply(const Event& event, const State& state) {
+void Facts::apply(const Event& event, const State& state) {
   switch (event.action) {
     case Action::created: on_created(event, state); break;
     case Action::changed: on_changed(event); break;
@@ -102,7 +102,7 @@ void Ledger::apply(const Event& event, const State& state) {
   }
 }
 
-void Ledger::on_created(const Event& event, const State& state) {
+void Facts::on_created(const Event& event, const State& state) {
   if (has_shape(event, shapes::gpu)) {
     const std::uint64_t code = std::min(value_of(event, fields::page_size), raw(PageSize::kib128));
     gpus_[event.object] = {
@@ -132,7 +132,7 @@ void Ledger::on_created(const Event& event, const State& state) {
   blocks_[{get->gpu.id, record.table}] = table_block;
 }
 
-void Ledger::on_changed(const Event& event) {
+void Facts::on_changed(const Event& event) {
   PinRecord* record = pin(event.object);
   if (record == nullptr) return;
   record->state = event.name;
@@ -144,7 +144,7 @@ void Ledger::on_changed(const Event& event) {
   live_.erase(record->id);
 }
 
-void Ledger::on_mapping(const Event& event, const State& state) {
+void Facts::on_mapping(const Event& event, const State& state) {
   const CallRecord* call = call_of(event.thread);
   const PinRecord* record = call == nullptr ? nullptr : pin_of(*call);
   if (record == nullptr) return;
@@ -153,7 +153,7 @@ void Ledger::on_mapping(const Event& event, const State& state) {
   blocks_[{call->gpu.id, pointer}] = event.object;
 }
 
-void Ledger::on_freed(const Event& event) {
+void Facts::on_freed(const Event& event) {
   if (PinRecord* record = pin_with_block(event.object))
     record->table_freed = event.seq;
   else if (MappingRecord* mapping = entry_or_null(mappings_, event.object))
@@ -164,7 +164,7 @@ void Ledger::on_freed(const Event& event) {
   if (freed_blocks_.size() > State::dead_history) forget_oldest();
 }
 
-void Ledger::forget_oldest() {
+void Facts::forget_oldest() {
   const ObjectId block = freed_blocks_.front();
   freed_blocks_.pop_front();
   if (const auto entry = mappings_.extract(block); !entry.empty())

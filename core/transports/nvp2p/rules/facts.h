@@ -80,7 +80,7 @@ struct MappingRecord {
 
 /// Like the state, it is brought up to date after the checks have seen an event. Pins whose tables
 /// are gone, and freed mappings, are forgotten beyond a bounded history.
-class Ledger {
+class Facts {
  public:
   void apply(const Event& event, const State& state);
 

@@ -21,18 +21,18 @@ constexpr Rule destroy_order{
     "It tells the client that the P2P object is gone, so it runs at most once, and after the free "
     "callbacks of all of the object's pins."};
 
-class LifetimeCheck final : public Check {
+class LifetimeRules final : public Check {
  public:
   using Check::Check;
 
   void see(const Event& event) override {
     if (event.action == Action::allocated ||
         (event.action == Action::created && has_shape(event, shapes::pin)))
-      if (const CallRecord* call = ledger_.call_of(event.thread)) note_made(*call, event.object);
-    if (const CallRecord* call = ledger_.call_ended_by(event)) check_residue(event, *call);
+      if (const CallRecord* call = facts_.call_of(event.thread)) note_made(*call, event.object);
+    if (const CallRecord* call = facts_.call_ended_by(event)) check_residue(event, *call);
     if (event.action == Action::entered) check_callback(event);
     const PinRecord* pin = event.action == Action::changed || event.action == Action::destroyed
-                               ? ledger_.pin(event.object)
+                               ? facts_.pin(event.object)
                                : nullptr;
     if (pin == nullptr) return;
     if (event.action == Action::destroyed ? pin->live() : !may_enter(*pin, event))
@@ -59,7 +59,7 @@ class LifetimeCheck final : public Check {
       return to == names::cancelled || to == (pin.persistent ? names::persistent : names::pinned);
     if (from == names::revoking) return to == names::revoked && pin.callbacks_left == 1;
     if (to == names::released) {
-      const CallRecord* call = ledger_.call_of(event.thread);
+      const CallRecord* call = facts_.call_of(event.thread);
       return pin.live() && call != nullptr && call->table == pin.table &&
              (call->name == names::put_pages || call->name == names::put_pages_persistent);
     }
@@ -71,14 +71,14 @@ class LifetimeCheck final : public Check {
     const Object* callback = state_.find(event.object);
     const auto* runs = callback == nullptr ? nullptr : callback->as<CallbackState>();
     if (runs == nullptr) return;
-    const PinRecord* pin = ledger_.pin(callback->parent);
+    const PinRecord* pin = facts_.pin(callback->parent);
     if (pin != nullptr && (pin->state != names::revoking || pin->callbacks_entered != 0))
       judge_.report(pin_transition, event,
                     fmt::format("the callback of {} runs while it is {}, after {} earlier runs",
                                 state_.path(pin->id), pin->state, pin->callbacks_entered));
     if (event.name != names::destroy_callback) return;
     if (runs->run_count != 0) judge_.report(destroy_order, event, "destroy_callback runs again");
-    for (const auto& [id, other] : ledger_.live_pins())
+    for (const auto& [id, other] : facts_.live_pins())
       if (other->p2p_object == callback->parent && !other->persistent)
         judge_.report(
             destroy_order, Evidence::of(event), event.actor,
@@ -90,7 +90,7 @@ class LifetimeCheck final : public Check {
     const auto made = made_.extract(call.seq);
     if (made.empty() || returned_value(event) >= 0) return;
     for (const ObjectId id : made.mapped()) {
-      const PinRecord* pin = ledger_.pin(id);
+      const PinRecord* pin = facts_.pin(id);
       const bool called_back = pin != nullptr && pin->callbacks_entered != 0;
       if (called_back || !state_.is_dead(id))
         judge_.report(failure_residue, {event.seq, id}, call.gpu.id,
@@ -105,9 +105,9 @@ class LifetimeCheck final : public Check {
 
 }  // namespace
 
-CheckFamily lifetime_checks() {
+CheckFamily lifetime_rules() {
   return {{&failure_residue, &pin_transition, &destroy_order},
-          make_check<LifetimeCheck>,
+          make_check<LifetimeRules>,
           {Action::allocated, Action::created, Action::returned, Action::entered, Action::changed,
            Action::destroyed}};
 }

@@ -5,8 +5,8 @@
 
 #include "core/base/text.h"
 #include "core/transports/nvp2p/rules/rules.h"
-#include "core/transports/nvp2p/wire/logged.h"
 #include "core/transports/nvp2p/wire/events.h"
+#include "core/transports/nvp2p/wire/logged.h"
 
 namespace fabscope::nvp2p::logged {
 namespace {
@@ -32,9 +32,9 @@ constexpr Rule trace_gap{
         "read trace_pipe while the program runs.",
     .inconclusive = true};
 
-class ProbeJudge final : public Judge {
+class ProbeRules final : public Judge {
  public:
-  explicit ProbeJudge(const Court& court)
+  explicit ProbeRules(const Court& court)
       : Judge(court, Interest{.transport = transport_name,
                               .of_own = {Kind::object, Kind::state, Kind::call}}) {}
 
@@ -113,7 +113,7 @@ class ProbeJudge final : public Judge {
 }  // namespace
 
 RuleSet rules() {
-  return {{&still_pinned, &never_returns, &trace_gap}, make_judge<ProbeJudge>, transport_name};
+  return {{&still_pinned, &never_returns, &trace_gap}, make_judge<ProbeRules>, transport_name};
 }
 
 }  // namespace fabscope::nvp2p::logged

@@ -43,15 +43,15 @@ constexpr Rule version_unchecked{
     "A driver with another major version may lay the table out differently. Check "
     "NVIDIA_P2P_PAGE_TABLE_VERSION_COMPATIBLE first."};
 
-class PointerCheck final : public Check {
+class PointerRules final : public Check {
  public:
   using Check::Check;
 
   void see(const Event& event) override {
     if (event.action == Action::read) check_read(event);
     if (event.action == Action::changed && event.transport != transport_name) check_leftovers();
-    const CallRecord* call = ledger_.call_ended_by(event);
-    PinRecord* pin = call == nullptr ? nullptr : ledger_.pin_of(*call);
+    const CallRecord* call = facts_.call_ended_by(event);
+    PinRecord* pin = call == nullptr ? nullptr : facts_.pin_of(*call);
     if (pin == nullptr) return;
     // What a call meets is only settled once it has waited for its lock.
     if (call->name == names::put_pages || call->name == names::put_pages_persistent)
@@ -64,9 +64,9 @@ class PointerCheck final : public Check {
   }
 
   void see_call(const Event& event, const CallRecord& call) override {
-    MappingRecord* mapping = ledger_.mapping_of(call);
+    MappingRecord* mapping = facts_.mapping_of(call);
     if (call.name == names::free_page_table)
-      if (PinRecord* pin = ledger_.pin_of(call))
+      if (PinRecord* pin = facts_.pin_of(call))
         check_free(event, call, *pin, pin->free_call_count++);
     if (mapping == nullptr) return;
     if (call.name == names::dma_unmap_pages && call.pci_dev != 0 &&
@@ -74,7 +74,7 @@ class PointerCheck final : public Check {
       judge_.report(wrong_peer, event,
                     fmt::format("the mapping was made for device {:#x}, and is released for {:#x}",
                                 mapping->map.pci_dev, call.pci_dev));
-    const PinRecord* pin = ledger_.pin(mapping->pin);
+    const PinRecord* pin = facts_.pin(mapping->pin);
     if (call.name != names::free_dma_mapping || pin == nullptr) return;
     const bool unmapped = mapping->freed && call.gpu.profile == Profile::legacy;
     check_free(event, call, *pin, mapping->free_call_count++ + (unmapped ? 1 : 0));
@@ -125,7 +125,7 @@ class PointerCheck final : public Check {
   }
 
   void check_read(const Event& event) {
-    PinRecord* pin = ledger_.pin_with_block(event.object);
+    PinRecord* pin = facts_.pin_with_block(event.object);
     if (pin == nullptr || event.actor == pin->get.gpu.id || std::exchange(pin->version_read, true))
       return;
     if (event.values[memory_access::offset] != 0)
@@ -140,12 +140,12 @@ class PointerCheck final : public Check {
       return pin != nullptr && pin->get.gpu.profile == Profile::legacy &&
              pin->state == names::revoked && !state_.is_halted(pin->get.gpu.id);
     };
-    for (const auto& [id, pin] : ledger_.pins())
+    for (const auto& [id, pin] : facts_.pins())
       if (owes(&pin) && pin.table_freed == Seq::none)
         judge_.report(never_freed, {pin.ended, pin.table_block}, pin.get.actor,
                       fmt::format("the table of {} is never freed", state_.name(id)));
-    for (const auto& [block, mapping] : ledger_.mappings())
-      if (const PinRecord* pin = ledger_.pin(mapping.pin); owes(pin) && !mapping.freed)
+    for (const auto& [block, mapping] : facts_.mappings())
+      if (const PinRecord* pin = facts_.pin(mapping.pin); owes(pin) && !mapping.freed)
         judge_.report(never_freed, {pin->ended, block}, mapping.map.actor,
                       fmt::format("a DMA mapping of {} is never freed", state_.name(pin->id)));
   }
@@ -153,10 +153,10 @@ class PointerCheck final : public Check {
 
 }  // namespace
 
-CheckFamily pointer_checks() {
+CheckFamily pointer_rules() {
   return {{&stale_table, &late_put, &put_mismatch, &bad_free, &needless_free, &never_freed,
            &wrong_peer, &version_unchecked},
-          make_check<PointerCheck>,
+          make_check<PointerRules>,
           {Action::read, Action::changed, Action::returned}};
 }
 

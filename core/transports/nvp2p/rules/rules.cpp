@@ -6,13 +6,12 @@ namespace fabscope::nvp2p {
 namespace {
 
 auto check_families() {
-  return std::array{table_checks(), extent_checks(), lifetime_checks(), call_checks(),
-                    pointer_checks()};
+  return std::array{table_rules(), extent_rules(), lifetime_rules(), call_rules(), pointer_rules()};
 }
 
-class PinJudge final : public Judge {
+class PinRules final : public Judge {
  public:
-  explicit PinJudge(const Court& court)
+  explicit PinRules(const Court& court)
       : Judge(court, Interest{.of_any = {Action::changed, Action::freed, Action::requested,
                                          Action::taken, Action::unlocked},
                               .transport = transport_name,
@@ -20,7 +19,7 @@ class PinJudge final : public Judge {
                                          Kind::mapping, Kind::memory, Kind::callback}}) {
     static const auto families = check_families();
     std::ranges::transform(families, checks_.begin(), [this](const CheckFamily& family) {
-      return Seated{family.actions, family.make(*this, state_, ledger_)};
+      return Seated{family.actions, family.make(*this, state_, facts_)};
     });
   }
 
@@ -34,7 +33,7 @@ class PinJudge final : public Judge {
     }
     for (const auto& [actions, check] : checks_)
       if (actions.has(event.action)) check->see(event);
-    ledger_.apply(event, state_);
+    facts_.apply(event, state_);
   }
 
  private:
@@ -44,20 +43,20 @@ class PinJudge final : public Judge {
   };
 
   void see_call(const Event& event) {
-    std::optional<CallRecord> call = ledger_.parse_call(event);
+    std::optional<CallRecord> call = facts_.parse_call(event);
     if (!call) return;
     for (const auto& [actions, check] : checks_) check->see_call(event, *call);
-    ledger_.begin_call(event.thread, std::move(*call));
+    facts_.begin_call(event.thread, std::move(*call));
   }
 
-  Ledger ledger_;
+  Facts facts_;
   std::array<Seated, std::tuple_size_v<decltype(check_families())>> checks_;
 };
 
 }  // namespace
 
 RuleSet rules() {
-  RuleSet set{{}, make_judge<PinJudge>, transport_name};
+  RuleSet set{{}, make_judge<PinRules>, transport_name};
   for (const CheckFamily& family : check_families())
     for (const Rule* rule : family.rules) set.rules.push_back(rule);
   return set;

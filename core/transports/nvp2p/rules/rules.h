@@ -6,10 +6,10 @@
 namespace fabscope::nvp2p {
 
 /// A family of rules. All families share one judge, and so one ledger.
-class Check : public Pinned {
+class Check : public Immovable {
  public:
-  Check(const Judge& judge, const State& state, Ledger& ledger)
-      : judge_(judge), state_(state), ledger_(ledger) {}
+  Check(const Judge& judge, const State& state, Facts& facts)
+      : judge_(judge), state_(state), facts_(facts) {}
 
   /// Gets, with its family's actions, this transport's events and those of other memory, of locks
   /// and of the machine.
@@ -20,27 +20,27 @@ class Check : public Pinned {
  protected:
   const Judge& judge_;
   const State& state_;
-  Ledger& ledger_;
+  Facts& facts_;
 };
 
 struct CheckFamily {
   std::vector<const Rule*> rules;
-  std::unique_ptr<Check> (*make)(const Judge&, const State&, Ledger&);
+  std::unique_ptr<Check> (*make)(const Judge&, const State&, Facts&);
   ActionSet actions;
 };
 
 template <class T>
-std::unique_ptr<Check> make_check(const Judge& judge, const State& state, Ledger& ledger) {
-  return std::make_unique<T>(judge, state, ledger);
+std::unique_ptr<Check> make_check(const Judge& judge, const State& state, Facts& facts) {
+  return std::make_unique<T>(judge, state, facts);
 }
 
 // On the provider.
-CheckFamily table_checks();
-CheckFamily extent_checks();
-CheckFamily lifetime_checks();
+CheckFamily table_rules();
+CheckFamily extent_rules();
+CheckFamily lifetime_rules();
 // On its clients.
-CheckFamily call_checks();
-CheckFamily pointer_checks();
+CheckFamily call_rules();
+CheckFamily pointer_rules();
 
 RuleSet rules();
 

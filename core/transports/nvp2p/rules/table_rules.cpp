@@ -14,7 +14,7 @@ constexpr Rule table_contents{
     "It must have the version of the driver's profile, the GPU's page size, and an entry for each "
     "page of the range. The addresses must be aligned, distinct and inside the window."};
 
-class TableCheck final : public Check {
+class TableRules final : public Check {
  public:
   using Check::Check;
 
@@ -23,7 +23,7 @@ class TableCheck final : public Check {
     if (event.action == Action::returned) check_complete(event);
     if (event.action != Action::sent) return;
     if (event.name == names::dma_mapping) check_mapping(event);
-    const PinRecord* pin = ledger_.pin_with_block(event.object);
+    const PinRecord* pin = facts_.pin_with_block(event.object);
     if (pin == nullptr) return;
     if (event.name == names::page_table) check_header(event, *pin);
     if (event.name == names::pages) check_pages(event, *pin);
@@ -56,8 +56,8 @@ class TableCheck final : public Check {
   }
 
   void check_mapping(const Event& event) {
-    const CallRecord* call = ledger_.call_of(event.thread);
-    const PinRecord* pin = call == nullptr ? nullptr : ledger_.pin_of(*call);
+    const CallRecord* call = facts_.call_of(event.thread);
+    const PinRecord* pin = call == nullptr ? nullptr : facts_.pin_of(*call);
     if (pin == nullptr) return;
     require(event, dma_mapping::version, dma_mapping_version);
     require(event, dma_mapping::page_size_type, call->gpu.page_size_code);
@@ -65,7 +65,7 @@ class TableCheck final : public Check {
   }
 
   void check_pages(const Event& event, const PinRecord& pin) {
-    const WindowRecord* window = ledger_.window(pin.window);
+    const WindowRecord* window = facts_.window(pin.window);
     const auto filling = filling_.find(event.object);
     if (window == nullptr || filling == filling_.end()) return;
     for (ByteView rest = event.bytes; rest.size() >= page::size; rest = rest.subspan(page::size)) {
@@ -79,7 +79,7 @@ class TableCheck final : public Check {
   }
 
   void check_complete(const Event& event) {
-    const CallRecord* call = ledger_.call_ended_by(event);
+    const CallRecord* call = facts_.call_ended_by(event);
     if (call == nullptr) return;
     const auto filling = std::ranges::find_if(
         filling_, [&](const auto& entry) { return entry.second.get == call->seq; });
@@ -87,7 +87,7 @@ class TableCheck final : public Check {
     std::vector<std::uint64_t>& addresses = filling->second.addresses;
     std::ranges::sort(addresses);
     addresses.erase(std::ranges::unique(addresses).begin(), addresses.end());
-    const PinRecord* pin = ledger_.pin_with_block(filling->first);
+    const PinRecord* pin = facts_.pin_with_block(filling->first);
     if (pin != nullptr && addresses.size() != entries_due(*pin))
       judge_.report(table_contents, {event.seq, pin->id}, call->gpu.id,
                     fmt::format("the table has {} distinct pages, not {}", addresses.size(),
@@ -100,9 +100,9 @@ class TableCheck final : public Check {
 
 }  // namespace
 
-CheckFamily table_checks() {
+CheckFamily table_rules() {
   return {
-      {&table_contents}, make_check<TableCheck>, {Action::freed, Action::returned, Action::sent}};
+      {&table_contents}, make_check<TableRules>, {Action::freed, Action::returned, Action::sent}};
 }
 
 }  // namespace fabscope::nvp2p

@@ -24,13 +24,13 @@ ObjectId CaptureAnalysis::node_of(ObjectId queue_pair) const {
 
 CaptureAnalysis::Flow& CaptureAnalysis::flow_for(ObjectId target) {
   const auto [flow, fresh] = flows_.find_or_add(target);
-  if (fresh) flow.sender.party = {.network = network_, .peer = node_of(target)};
+  if (fresh) flow.sender.endpoint = {.network = network_, .peer = node_of(target)};
   return flow;
 }
 
 ObservedStream& CaptureAnalysis::stream_of(Requester& requester) {
   if (!requester.stream)
-    requester.stream = std::make_unique<ObservedStream>(context_, requester.party);
+    requester.stream = std::make_unique<ObservedStream>(context_, requester.endpoint);
   return *requester.stream;
 }
 
@@ -70,48 +70,48 @@ void CaptureAnalysis::advance_to(Time time) {
 }
 
 void CaptureAnalysis::on_packet(const Event& event, const Packet& packet) {
-  Sighting sighting{packet, event.time, Evidence::of(event)};
+  ObservedPacket seen{packet, event.time, Evidence::of(event)};
   if (event.shape.size() > merged_packet::file) {
-    sighting.evidence.file = Seq{event.values[merged_packet::file]};
+    seen.evidence.file = Seq{event.values[merged_packet::file]};
     context_.interleaved = context_.interleaved || event.values[merged_packet::interleaved] != 0;
-    context_.coverage.add_time(sighting.evidence.file, event.time);
+    context_.coverage.add_time(seen.evidence.file, event.time);
   }
   advance_to(event.time);
   if (packet.form == Packet::Form::foreign) return;
   if (packet.form == Packet::Form::pause) {
-    pauses_.on_frame(event.actor, sighting);
+    pauses_.on_frame(event.actor, seen);
     return;
   }
-  const DamageWatch::Condition condition = damage_.check(event, sighting);
-  if (condition == DamageWatch::Condition::malformed) return;
-  const bool damaged = condition == DamageWatch::Condition::damaged;
-  if (!damaged && UnfollowedWatch::is_unfollowed(packet)) unfollowed_.on_packet(sighting);
+  const DamageRules::Condition condition = damage_.check(event, seen);
+  if (condition == DamageRules::Condition::malformed) return;
+  const bool damaged = condition == DamageRules::Condition::damaged;
+  if (!damaged && UnfollowedRules::is_unfollowed(packet)) unfollowed_.on_packet(seen);
   if (packet.bth.empty()) return;
   // The tracer leaves a packet with its sender if it cannot place it.
   if (packet.is_connected() && event.object != event.actor) {
-    on_connected(event, sighting, damaged);
+    on_connected(event, seen, damaged);
   } else if (!damaged) {
     if (packet.info.verb == Verb::congestion)
-      congestion_.on_notification(sighting);
-    else if (CongestionWatch::is_marked(packet))
-      congestion_.on_mark(sighting);
-    if (!packet.mad().empty()) setups_.on_datagram(event.actor, sighting);
+      congestion_.on_notification(seen);
+    else if (CongestionRules::is_marked(packet))
+      congestion_.on_mark(seen);
+    if (!packet.mad().empty()) setups_.on_datagram(event.actor, seen);
   }
 }
 
-void CaptureAnalysis::on_connected(const Event& event, const Sighting& sighting, bool damaged) {
-  const Packet& packet = sighting.packet;
+void CaptureAnalysis::on_connected(const Event& event, const ObservedPacket& seen, bool damaged) {
+  const Packet& packet = seen.packet;
   Flow& flow = flow_for(event.object);
-  Party& party = flow.sender.party;
-  if (party.device == ObjectId::none) {
-    party.device = party.user = event.actor;
-    party.path = {
+  ObservedEndpoint& endpoint = flow.sender.endpoint;
+  if (endpoint.device == ObjectId::none) {
+    endpoint.device = endpoint.user = event.actor;
+    endpoint.path = {
         .local = packet.source, .remote = packet.destination, .remote_qpn = packet.dest_qp};
   }
   if (!std::exchange(flow.has_packets, true))
-    context_.coverage.add_direction(party.device, party.peer);
-  if (sighting.evidence.file != Seq::none)
-    context_.coverage.add_hosts(sighting.evidence.file, party.device, party.peer);
+    context_.coverage.add_direction(endpoint.device, endpoint.peer);
+  if (seen.evidence.file != Seq::none)
+    context_.coverage.add_hosts(seen.evidence.file, endpoint.device, endpoint.peer);
   flow.any_intact = flow.any_intact || !damaged;
   // Where every ICRC fails, it is the sum that is wrong, and the headers can still be followed.
   // Otherwise a damaged packet is believed only where it is the expected one.
@@ -120,60 +120,60 @@ void CaptureAnalysis::on_connected(const Event& event, const Sighting& sighting,
       !damaged || (!flow.any_intact && ++flow.damaged_count >= beyond_chance) ||
       (packet.info.is_request() && flow.sender.stream && flow.sender.stream->expects(packet.psn));
   if (!believed) return;
-  if (packet.info.is_request() && !on_request(flow, sighting)) return;
+  if (packet.info.is_request() && !on_request(flow, seen)) return;
   // Without its AETH, an acknowledgement may as well be a NAK.
   if (packet.info.verb == Verb::acknowledge && packet.aeth.empty())
     context_.cuts_answers = true;
   else if (packet.info.is_response())
-    on_response(flow, event.actor, sighting);
-  if (CongestionWatch::is_marked(packet)) congestion_.on_mark(sighting);
-  if (!packet.ecn && bth::becn.get(packet.bth) != 0) congestion_.on_notification(sighting);
+    on_response(flow, event.actor, seen);
+  if (CongestionRules::is_marked(packet)) congestion_.on_mark(seen);
+  if (!packet.ecn && bth::becn.get(packet.bth) != 0) congestion_.on_notification(seen);
 }
 
-bool CaptureAnalysis::on_request(Flow& flow, const Sighting& sighting) {
-  auto& [stream, party] = flow.sender;
-  if (stream && stream->is_from_successor(sighting)) {
-    stream->close(sighting.time);
+bool CaptureAnalysis::on_request(Flow& flow, const ObservedPacket& seen) {
+  auto& [stream, endpoint] = flow.sender;
+  if (stream && stream->is_from_successor(seen)) {
+    stream->close(seen.time);
     stream.reset();
-    party.path = {party.path.local, party.path.remote, party.path.qpn, party.path.remote_qpn};
+    endpoint.path = {endpoint.path.local, endpoint.path.remote, endpoint.path.qpn,
+                     endpoint.path.remote_qpn};
   }
-  return stream_of(flow.sender).on_request(sighting);
+  return stream_of(flow.sender).on_request(seen);
 }
 
-void CaptureAnalysis::on_response(Flow& flow, ObjectId sender, const Sighting& sighting) {
+void CaptureAnalysis::on_response(Flow& flow, ObjectId sender, const ObservedPacket& seen) {
   if (flow.reverse != nullptr) {
     if (auto& stream = flow.reverse->sender.stream; stream && stream->started()) {
-      if (const std::optional<Psn> next = stream->yield_to_successor(sighting)) {
+      if (const std::optional<Psn> next = stream->yield_to_successor(seen)) {
         stream.reset();
         stream_of(flow.reverse->sender).start_at(*next);
       }
       if (flow.strays && std::exchange(flow.strays->latest, std::nullopt) && flow.strays->stream)
         flow.strays->stream->retire();
-      stream->on_response(sighting);
+      stream->on_response(seen);
       return;
     }
   }
   if (!flow.strays) {
-    const Path& path = flow.sender.party.path;
+    const Path& path = flow.sender.endpoint.path;
     const ObjectId requester = node_of(flow.key);
     context_.unpaired_answers.emplace(path.local, path.remote);
     flow.strays = std::make_unique<Strays>();
-    flow.strays->party = {.path = {path.remote, path.local, path.remote_qpn, path.qpn},
-                          .device = requester,
-                          .network = network_,
-                          .user = requester,
-                          .peer = sender};
+    flow.strays->endpoint = {.path = {path.remote, path.local, path.remote_qpn, path.qpn},
+                             .device = requester,
+                             .network = network_,
+                             .user = requester,
+                             .peer = sender};
   }
-  const Packet& packet = sighting.packet;
+  const Packet& packet = seen.packet;
   std::optional<StrayAnswer>& latest = flow.strays->latest;
   // The packet behind a refused one draws a sequence NAK too.
   if (!latest || !latest->is_refusal() || latest->psn != packet.psn ||
       packet.syndrome() != aeth::sequence_nak)
-    latest =
-        StrayAnswer{packet.psn,        packet.syndrome(),
-                    sighting.time,     latest ? latest->first_time : sighting.time,
-                    sighting.evidence, latest && (latest->has_moved || latest->psn != packet.psn)};
-  stream_of(*flow.strays).on_response(sighting);
+    latest = StrayAnswer{packet.psn,    packet.syndrome(),
+                         seen.time,     latest ? latest->first_time : seen.time,
+                         seen.evidence, latest && (latest->has_moved || latest->psn != packet.psn)};
+  stream_of(*flow.strays).on_response(seen);
 }
 
 void CaptureAnalysis::on_path(const Event& event, const Path& path) {
@@ -186,12 +186,12 @@ void CaptureAnalysis::on_path(const Event& event, const Path& path) {
         entry != context_.unpaired_answers.end())
       context_.unpaired_answers.erase(entry);
   own.leads = &own == &answers || answers.reverse == nullptr;
-  auto& [stream, party] = own.sender;
-  const std::uint32_t learnt_mtu = party.path.mtu;
-  party.path = path;
-  if (path.mtu == 0) party.path.mtu = learnt_mtu;
-  party.queue_pair = event.object;
-  party.device = party.user = node_of(event.object);
+  auto& [stream, endpoint] = own.sender;
+  const std::uint32_t learnt_mtu = endpoint.path.mtu;
+  endpoint.path = path;
+  if (path.mtu == 0) endpoint.path.mtu = learnt_mtu;
+  endpoint.queue_pair = event.object;
+  endpoint.device = endpoint.user = node_of(event.object);
   if (path.send_psn) stream_of(own.sender).start_at(*path.send_psn);
   if (stream && answers.strays && answers.strays->stream)
     stream->adopt(*answers.strays->stream, answers.strays->latest);
@@ -200,9 +200,9 @@ void CaptureAnalysis::on_path(const Event& event, const Path& path) {
 void CaptureAnalysis::separate(Flow& flow) {
   flow.reverse = nullptr;
   flow.leads = true;
-  auto& [stream, party] = flow.sender;
-  party.path.qpn = {};
-  party.queue_pair = ObjectId::none;
+  auto& [stream, endpoint] = flow.sender;
+  endpoint.path.qpn = {};
+  endpoint.queue_pair = ObjectId::none;
   if (stream) stream->forget_answers();
 }
 
@@ -239,7 +239,7 @@ void CaptureAnalysis::hand_out_strays(std::span<Flow* const> flows) {
   std::vector<ObservedStream*> streams;
   for (const Flow* flow : flows) {
     if (flow->strays && flow->strays->latest)
-      strays.add(flow->strays->party.path, *flow->strays->latest);
+      strays.add(flow->strays->endpoint.path, *flow->strays->latest);
     if (flow->sender.stream) streams.push_back(flow->sender.stream.get());
   }
   // Those that have resent can take only an answer that came after that. Each takes the highest
@@ -255,20 +255,22 @@ void CaptureAnalysis::check_last_naks(std::span<Flow* const> flows) const {
   // Where the requests are in the capture, their own stream tells how it ended.
   std::set<std::pair<ObjectId, ObjectId>> askers;
   for (const Flow* flow : flows)
-    if (const auto& [stream, party] = flow->sender; stream && !stream->is_answered())
-      askers.emplace(party.device, party.peer);
+    if (const auto& [stream, endpoint] = flow->sender; stream && !stream->is_answered())
+      askers.emplace(endpoint.device, endpoint.peer);
   for (const Flow* flow : flows) {
     if (!flow->strays) continue;
-    const Party& party = flow->strays->party;
+    const ObservedEndpoint& endpoint = flow->strays->endpoint;
     const std::optional<StrayAnswer>& nak = flow->strays->latest;
-    if (!nak || nak->syndrome != aeth::sequence_nak || askers.contains({party.device, party.peer}))
+    if (!nak || nak->syndrome != aeth::sequence_nak ||
+        askers.contains({endpoint.device, endpoint.peer}))
       continue;
-    if (const Time silence = context_.coverage.horizon(party, now_) - nak->time;
-        silence >= patience_of(party))
-      party.report(context_.judge, rule::unanswered, nak->evidence, party.network,
-                   fmt::format("the responder asks for PSN {}, and does not acknowledge it in the "
-                               "{} that the capture went on: capture the requests too",
-                               nak->psn.value(), format_duration(silence)));
+    if (const Time silence = context_.coverage.horizon(endpoint, now_) - nak->time;
+        silence >= patience_of(endpoint))
+      endpoint.report(
+          context_.judge, rule::unanswered, nak->evidence, endpoint.network,
+          fmt::format("the responder asks for PSN {}, and does not acknowledge it in the "
+                      "{} that the capture went on: capture the requests too",
+                      nak->psn.value(), format_duration(silence)));
   }
 }
 
@@ -289,13 +291,13 @@ void CaptureAnalysis::finish() {
 }
 
 std::optional<ConnectionSummary> CaptureAnalysis::summary_of(const Flow& flow) {
-  const Party& party = flow.sender.party;
-  if (!flow.leads || party.device == ObjectId::none) return std::nullopt;
-  ConnectionSummary summary{{{{party.path.local, party.path.qpn, party.queue_pair},
-                              {party.path.remote, party.path.remote_qpn, flow.key}}},
-                            party.traffic};
+  const ObservedEndpoint& endpoint = flow.sender.endpoint;
+  if (!flow.leads || endpoint.device == ObjectId::none) return std::nullopt;
+  ConnectionSummary summary{{{{endpoint.path.local, endpoint.path.qpn, endpoint.queue_pair},
+                              {endpoint.path.remote, endpoint.path.remote_qpn, flow.key}}},
+                            endpoint.traffic};
   if (flow.reverse != nullptr && flow.reverse != &flow)
-    summary.traffic += flow.reverse->sender.party.traffic;
+    summary.traffic += flow.reverse->sender.endpoint.traffic;
   return summary;
 }
 

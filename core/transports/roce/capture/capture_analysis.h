@@ -2,17 +2,17 @@
 
 #include "core/transports/roce/capture/congestion_rules.h"
 #include "core/transports/roce/capture/damage_rules.h"
-#include "core/transports/roce/wire/flat_table.h"
-#include "core/transports/roce/capture/stream/observed_stream.h"
 #include "core/transports/roce/capture/pause_rules.h"
 #include "core/transports/roce/capture/setup_rules.h"
+#include "core/transports/roce/capture/stream/observed_stream.h"
 #include "core/transports/roce/capture/unfollowed_rules.h"
+#include "core/transports/roce/wire/flat_table.h"
 
 namespace fabscope::roce {
 
 /// The analyser's work on an import: it hands each packet that a PacketTracer has sorted and paired
 /// to those who watch for its kind.
-class CaptureAnalysis : Pinned {
+class CaptureAnalysis : Immovable {
  public:
   CaptureAnalysis(const Judge& judge, const State& state, ObjectId network);
 
@@ -31,7 +31,7 @@ class CaptureAnalysis : Pinned {
   /// requests can be found for, by its own.
   struct Requester {
     std::unique_ptr<ObservedStream> stream;
-    Party party;
+    ObservedEndpoint endpoint;
   };
   /// Takes the responses of a flow that is not paired.
   struct Strays : Requester {
@@ -53,9 +53,9 @@ class CaptureAnalysis : Pinned {
   ObservedStream& stream_of(Requester& requester);
   [[nodiscard]] std::vector<Flow*> flows_in_order() const;
   void advance_to(Time time);
-  void on_connected(const Event& event, const Sighting& sighting, bool damaged);
-  bool on_request(Flow& flow, const Sighting& sighting);
-  void on_response(Flow& flow, ObjectId sender, const Sighting& sighting);
+  void on_connected(const Event& event, const ObservedPacket& seen, bool damaged);
+  bool on_request(Flow& flow, const ObservedPacket& seen);
+  void on_response(Flow& flow, ObjectId sender, const ObservedPacket& seen);
   static void hand_out_strays(std::span<Flow* const> flows);
   void check_last_naks(std::span<Flow* const> flows) const;
   static void separate(Flow& flow);
@@ -66,11 +66,11 @@ class CaptureAnalysis : Pinned {
   const State& state_;
   ObjectId network_;
   CaptureContext context_;
-  DamageWatch damage_;
-  CongestionWatch congestion_;
-  PauseWatch pauses_;
-  SetupWatch setups_;
-  UnfollowedWatch unfollowed_;
+  DamageRules damage_;
+  CongestionRules congestion_;
+  PauseRules pauses_;
+  SetupRules setups_;
+  UnfollowedRules unfollowed_;
   FlatTable<Flow, std::hash<ObjectId>> flows_;
 
   Time now_{};  ///< The latest that the capture is known to have reached.

@@ -8,18 +8,19 @@
 
 namespace fabscope::roce {
 
-bool CaptureContext::may_be_copy(const Sighting& sighting, Time earlier, std::uint64_t file) const {
+bool CaptureContext::may_be_copy(const ObservedPacket& seen, Time earlier,
+                                 std::uint64_t file) const {
   constexpr Time mirror_delay = std::chrono::microseconds(500);
   constexpr Time clock_skew = std::chrono::seconds(1);
-  const bool elsewhere = interleaved && static_cast<std::uint32_t>(sighting.evidence.file) !=
+  const bool elsewhere = interleaved && static_cast<std::uint32_t>(seen.evidence.file) !=
                                             static_cast<std::uint32_t>(file);
-  return sighting.time - earlier < (elsewhere ? clock_skew : mirror_delay);
+  return seen.time - earlier < (elsewhere ? clock_skew : mirror_delay);
 }
 
-void CaptureContext::add_damaged(const Sighting& sighting) {
-  const Packet& packet = sighting.packet;
+void CaptureContext::add_damaged(const ObservedPacket& seen) {
+  const Packet& packet = seen.packet;
   if (damaged_.size() == capacity) damaged_.pop_front();
-  damaged_.push_back({packet.source, packet.destination, packet.dest_qp, packet.psn, sighting.time,
+  damaged_.push_back({packet.source, packet.destination, packet.dest_qp, packet.psn, seen.time,
                       packet.info.verb == Verb::read || packet.payload_size <= 16});
 }
 
@@ -37,11 +38,12 @@ bool CaptureContext::was_damaged(const Path& path, Psn first, Psn end, Time sinc
   return false;
 }
 
-void CaptureContext::add_nak(const Sighting& sighting, std::optional<Party> unreported) {
-  const Packet& packet = sighting.packet;
+void CaptureContext::add_nak(const ObservedPacket& seen,
+                             std::optional<ObservedEndpoint> unreported) {
+  const Packet& packet = seen.packet;
   if (naks_.size() == capacity) drop_oldest_nak();
-  naks_.push_back({packet.source, packet.destination, packet.psn, sighting.time, packet.syndrome(),
-                   sighting.evidence, unreported});
+  naks_.push_back({packet.source, packet.destination, packet.psn, seen.time, packet.syndrome(),
+                   seen.evidence, unreported});
 }
 
 std::optional<CaptureContext::Nak> CaptureContext::claim_nak(const Path& path, Psn psn, Time now) {
@@ -67,18 +69,18 @@ void CaptureContext::withdraw_nak(const Path& path, Psn psn) {
       nak.unreported.reset();
 }
 
-void CaptureContext::add_disconnect(const Sighting& sighting, Qpn qpn) {
-  disconnects_[{sighting.packet.source, sighting.packet.destination, qpn}] = sighting.time;
+void CaptureContext::add_disconnect(const ObservedPacket& seen, Qpn qpn) {
+  disconnects_[{seen.packet.source, seen.packet.destination, qpn}] = seen.time;
 }
 
-std::optional<Time> CaptureContext::disconnect_time(const Party& party) const {
-  const Path& path = party.path;
+std::optional<Time> CaptureContext::disconnect_time(const ObservedEndpoint& endpoint) const {
+  const Path& path = endpoint.path;
   std::optional<Time> earliest;
   for (const auto& key : {std::tuple(path.local, path.remote, path.remote_qpn),
                           std::tuple(path.remote, path.local, path.qpn)})
     // An older one closed an earlier connection with that number.
     if (const auto found = disconnects_.find(key);
-        found != disconnects_.end() && found->second >= party.traffic.first)
+        found != disconnects_.end() && found->second >= endpoint.traffic.first)
       earliest = std::min(earliest.value_or(max_time), found->second);
   return earliest;
 }

@@ -19,30 +19,31 @@ class CaptureContext {
     std::uint32_t syndrome = 0;
     Evidence evidence;
     /// The end that it was sent to, as long as its loss has not been reported.
-    std::optional<Party> unreported;
+    std::optional<ObservedEndpoint> unreported;
   };
 
   explicit CaptureContext(const Judge& reporter) : judge(reporter) {}
 
   /// Whether a packet with the same headers as an earlier one comes soon enough to be its copy.
-  [[nodiscard]] bool may_be_copy(const Sighting& sighting, Time earlier, std::uint64_t file) const;
+  [[nodiscard]] bool may_be_copy(const ObservedPacket& seen, Time earlier,
+                                 std::uint64_t file) const;
 
-  void add_damaged(const Sighting& sighting);
+  void add_damaged(const ObservedPacket& seen);
   /// Whether damaged packets since then account for the PSNs from `first` up to `end` of the flow
   /// from `path.local` to `path.remote_qpn`.
   [[nodiscard]] bool was_damaged(const Path& path, Psn first, Psn end, Time since) const;
 
   /// For a NAK that may be meant for another stream than the one that got it.
-  void add_nak(const Sighting& sighting, std::optional<Party> unreported);
+  void add_nak(const ObservedPacket& seen, std::optional<ObservedEndpoint> unreported);
   /// The NAK that a resend of `psn` on that path answers. Reporting the loss falls to the caller.
   std::optional<Nak> claim_nak(const Path& path, Psn psn, Time now);
   /// The NAK for `psn` on that path proves to be about no loss.
   void withdraw_nak(const Path& path, Psn psn);
 
   /// A DREQ for that queue pair of its destination.
-  void add_disconnect(const Sighting& sighting, Qpn qpn);
-  /// When either end of the party's connection asked to close it.
-  [[nodiscard]] std::optional<Time> disconnect_time(const Party& party) const;
+  void add_disconnect(const ObservedPacket& seen, Qpn qpn);
+  /// When either end of the endpoint's connection asked to close it.
+  [[nodiscard]] std::optional<Time> disconnect_time(const ObservedEndpoint& endpoint) const;
 
   /// Reports the losses that no stream has claimed.
   void finish();

@@ -7,41 +7,40 @@
 
 namespace fabscope::roce {
 
-void CongestionWatch::Count::add(const Sighting& sighting) {
-  if (packet_count++ == 0) evidence = sighting.evidence;
-  extend(evidence, sighting.evidence);
-  time = sighting.time;
+void CongestionRules::Count::add(const ObservedPacket& seen) {
+  if (packet_count++ == 0) evidence = seen.evidence;
+  extend(evidence, seen.evidence);
+  time = seen.time;
 }
 
-CongestionWatch::Episode& CongestionWatch::episode_of(const Hosts& hosts, Time now) {
+CongestionRules::Episode& CongestionRules::episode_of(const Hosts& hosts, Time now) {
   Episode& episode = episodes_[hosts];
   if (now - episode.time > std::chrono::seconds(1)) report(hosts, std::exchange(episode, {}));
   episode.time = now;
   return episode;
 }
 
-void CongestionWatch::on_mark(const Sighting& sighting) {
-  const Packet& packet = sighting.packet;
-  episode_of({packet.source, packet.destination}, sighting.time)
-      .marks[{sighting.evidence.object, packet.dest_qp}]
-      .add(sighting);
+void CongestionRules::on_mark(const ObservedPacket& seen) {
+  const Packet& packet = seen.packet;
+  episode_of({packet.source, packet.destination}, seen.time)
+      .marks[{seen.evidence.object, packet.dest_qp}]
+      .add(seen);
 }
 
-void CongestionWatch::on_notification(const Sighting& sighting) {
+void CongestionRules::on_notification(const ObservedPacket& seen) {
   // An adapter leaves longer than this between two for one flow.
   constexpr Time shortest_interval = std::chrono::microseconds(4);
-  const Packet& packet = sighting.packet;
-  Count& count = episode_of({packet.destination, packet.source}, sighting.time)
-                     .notifications[{sighting.evidence.object, packet.dest_qp}];
-  if (!context_.mirrored || count.packet_count == 0 ||
-      sighting.time - count.time >= shortest_interval)
-    count.add(sighting);
+  const Packet& packet = seen.packet;
+  Count& count = episode_of({packet.destination, packet.source}, seen.time)
+                     .notifications[{seen.evidence.object, packet.dest_qp}];
+  if (!context_.mirrored || count.packet_count == 0 || seen.time - count.time >= shortest_interval)
+    count.add(seen);
 }
 
-void CongestionWatch::report(const Hosts& hosts, Episode episode) const {
+void CongestionRules::report(const Hosts& hosts, Episode episode) const {
   const auto say = [&](const Evidence& evidence, Qpn sender, Qpn receiver,
                        const std::string& text) {
-    Party{.path = {hosts.first, hosts.second, sender, receiver}}.report(
+    ObservedEndpoint{.path = {hosts.first, hosts.second, sender, receiver}}.report(
         context_.judge, rule::congestion, evidence, network_, text);
   };
   const bool any_notified = !episode.notifications.empty();
@@ -78,14 +77,14 @@ void CongestionWatch::report(const Hosts& hosts, Episode episode) const {
             episode.marks.empty() ? "; the CE marks were made after the capture point" : ""));
 }
 
-void CongestionWatch::on_destroyed(ObjectId queue_pair) {
+void CongestionRules::on_destroyed(ObjectId queue_pair) {
   for (auto& [hosts, episode] : episodes_)
     if (const auto mark = episode.marks.lower_bound({queue_pair, {}});
         mark != episode.marks.end() && mark->first.first == queue_pair)
       report(hosts, std::exchange(episode, {}));
 }
 
-void CongestionWatch::finish() {
+void CongestionRules::finish() {
   for (auto& [hosts, episode] : std::exchange(episodes_, {})) report(hosts, std::move(episode));
 }
 

@@ -7,17 +7,17 @@
 namespace fabscope::roce {
 
 /// Counts congestion marks and the notifications that answer them, flow by flow.
-class CongestionWatch {
+class CongestionRules {
  public:
-  CongestionWatch(const CaptureContext& context, const State& state, ObjectId network)
+  CongestionRules(const CaptureContext& context, const State& state, ObjectId network)
       : context_(context), state_(state), network_(network) {}
 
   [[nodiscard]] static bool is_marked(const Packet& packet) {
     constexpr std::uint8_t congestion_experienced = 3;
     return packet.ecn ? packet.ecn == congestion_experienced : bth::fecn.get(packet.bth) != 0;
   }
-  void on_mark(const Sighting& sighting);
-  void on_notification(const Sighting& sighting);
+  void on_mark(const ObservedPacket& seen);
+  void on_notification(const ObservedPacket& seen);
   /// Reports the episodes of a queue pair that is about to be forgotten.
   void on_destroyed(ObjectId queue_pair);
   void finish();
@@ -28,7 +28,7 @@ class CongestionWatch {
     std::uint64_t packet_count = 0;
     Time time{};
 
-    void add(const Sighting& sighting);
+    void add(const ObservedPacket& seen);
   };
   /// From one host to another, up to a second without marks or notifications. Both are kept by the
   /// queue pair that they were sent to.

@@ -27,20 +27,20 @@ bool Coverage::File::has_host(ObjectId host) const {
   return pair != pairs.end() && pair->first == host;
 }
 
-Time Coverage::horizon(const Party& party, Time now) const {
-  const auto next_break = std::ranges::lower_bound(breaks_, party.traffic.last);
+Time Coverage::horizon(const ObservedEndpoint& endpoint, Time now) const {
+  const auto next_break = std::ranges::lower_bound(breaks_, endpoint.traffic.last);
   Time horizon =
-      std::min(end_of_files(party, now), next_break == breaks_.end() ? now : *next_break);
-  if (const auto other = other_traffic_.find({party.device, party.peer});
+      std::min(end_of_files(endpoint, now), next_break == breaks_.end() ? now : *next_break);
+  if (const auto other = other_traffic_.find({endpoint.device, endpoint.peer});
       other != other_traffic_.end() && other->second - horizon <= longest_lull)
     horizon = std::max(horizon, other->second);
   return std::min(horizon, now);
 }
 
-Time Coverage::end_of_files(const Party& party, Time now) const {
+Time Coverage::end_of_files(const ObservedEndpoint& endpoint, Time now) const {
   if (files_.empty()) return now;
-  const Hosts hosts(party.device, party.peer);
-  Time horizon = party.traffic.last;
+  const Hosts hosts(endpoint.device, endpoint.peer);
+  Time horizon = endpoint.traffic.last;
   for (const auto& [name, file] : files_)
     if (file.pairs.contains(hosts)) horizon = std::max(horizon, file.last);
   // A rotated file goes on from the one before it. One that overlaps was taken elsewhere.

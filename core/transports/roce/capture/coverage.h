@@ -28,8 +28,8 @@ class Coverage {
   [[nodiscard]] bool has_direction(ObjectId source, ObjectId destination) const {
     return directions_.contains({source, destination});
   }
-  /// Until when the capture, which has reached `now`, would have seen a packet of that party.
-  [[nodiscard]] Time horizon(const Party& party, Time now) const;
+  /// Until when the capture, which has reached `now`, would have seen a packet of that endpoint.
+  [[nodiscard]] Time horizon(const ObservedEndpoint& endpoint, Time now) const;
 
  private:
   using Hosts = std::pair<ObjectId, ObjectId>;
@@ -41,7 +41,7 @@ class Coverage {
     [[nodiscard]] bool has_host(ObjectId host) const;
   };
 
-  [[nodiscard]] Time end_of_files(const Party& party, Time now) const;
+  [[nodiscard]] Time end_of_files(const ObservedEndpoint& endpoint, Time now) const;
 
   std::vector<Time> breaks_;
   std::set<Hosts> directions_;

@@ -19,7 +19,7 @@ bool has_bad_ip_checksum(const Packet& packet, ByteView bytes) {
 
 }  // namespace
 
-bool DamageWatch::is_cut_by_capture(const Event& event, const Packet& packet,
+bool DamageRules::is_cut_by_capture(const Event& event, const Packet& packet,
                                     std::size_t longest_frame) const {
   if (packet.may_be_clipped || event.values[imported_packet::length] > event.bytes.size())
     return true;
@@ -31,9 +31,9 @@ bool DamageWatch::is_cut_by_capture(const Event& event, const Packet& packet,
          packet.stated_ends[0] > size + icrc_size;
 }
 
-DamageWatch::Condition DamageWatch::check(const Event& event, const Sighting& sighting) {
-  const Packet& packet = sighting.packet;
-  std::size_t& longest_frame = longest_frames_[sighting.evidence.file];
+DamageRules::Condition DamageRules::check(const Event& event, const ObservedPacket& seen) {
+  const Packet& packet = seen.packet;
+  std::size_t& longest_frame = longest_frames_[seen.evidence.file];
   longest_frame = std::max(longest_frame, event.bytes.size());
   const bool misshapen = packet.form == Packet::Form::malformed ||
                          (packet.cut && !is_cut_by_capture(event, packet, longest_frame));
@@ -48,28 +48,28 @@ DamageWatch::Condition DamageWatch::check(const Event& event, const Sighting& si
   const bool damaged = packet.icrc == Crc::bad ||
                        (packet.icrc == Crc::unchecked && has_bad_ip_checksum(packet, event.bytes));
   if (!damaged) {
-    context_.judge.report(rule::malformed, sighting.evidence, event.actor,
+    context_.judge.report(rule::malformed, seen.evidence, event.actor,
                           fmt::format("{}: {}", packet_text(packet), shape_problem(packet)));
-    context_.add_damaged(sighting);
+    context_.add_damaged(seen);
     return Condition::malformed;
   }
-  add(event.actor, sighting, misshapen ? shape_problem(packet) : "its ICRC does not verify");
+  add(event.actor, seen, misshapen ? shape_problem(packet) : "its ICRC does not verify");
   if (packet.icrc_skips_pad) return Condition::usable;
-  context_.add_damaged(sighting);
+  context_.add_damaged(seen);
   return misshapen ? Condition::malformed : Condition::damaged;
 }
 
-void DamageWatch::add(ObjectId sender, const Sighting& sighting, std::string_view problem) {
-  const Packet& packet = sighting.packet;
+void DamageRules::add(ObjectId sender, const ObservedPacket& seen, std::string_view problem) {
+  const Packet& packet = seen.packet;
   Run& run = runs_[sender];
   if (run.count != 0) {
     if (packet.header_crc == run.header_crc && context_.mirrored &&
-        context_.may_be_copy(sighting, run.time, raw(run.evidence.file)))
+        context_.may_be_copy(seen, run.time, raw(run.evidence.file)))
       return;
     if (run.skips_pad != packet.icrc_skips_pad) report(sender, std::exchange(run, {}));
   }
   if (run.count++ == 0) {
-    run.evidence = sighting.evidence;
+    run.evidence = seen.evidence;
     run.skips_pad = packet.icrc_skips_pad;
     run.first = run.skips_pad ? fmt::format(
                                     "{} has an ICRC that leaves out the pad, as Linux's software "
@@ -77,12 +77,12 @@ void DamageWatch::add(ObjectId sender, const Sighting& sighting, std::string_vie
                                     packet_text(packet))
                               : fmt::format("{} is damaged: {}", packet_text(packet), problem);
   }
-  extend(run.evidence, sighting.evidence);
-  run.time = sighting.time;
+  extend(run.evidence, seen.evidence);
+  run.time = seen.time;
   run.header_crc = packet.header_crc;
 }
 
-void DamageWatch::report(ObjectId sender, const Run& run) const {
+void DamageRules::report(ObjectId sender, const Run& run) const {
   constexpr std::uint64_t beyond_chance = 8;
   std::string message = run.first;
   if (run.count > 1)
@@ -93,7 +93,7 @@ void DamageWatch::report(ObjectId sender, const Run& run) const {
   context_.judge.report(rule::bad_icrc, run.evidence, run.skips_pad ? sender : network_, message);
 }
 
-void DamageWatch::finish() {
+void DamageRules::finish() {
   for (const auto& [sender, run] : std::exchange(runs_, {})) report(sender, run);
 }
 

@@ -7,13 +7,13 @@
 namespace fabscope::roce {
 
 /// Tells damaged packets from those that were sent malformed, and from those that the capture cut.
-class DamageWatch {
+class DamageRules {
  public:
   enum class Condition : std::uint8_t { usable, damaged, malformed };
 
-  DamageWatch(CaptureContext& context, ObjectId network) : context_(context), network_(network) {}
+  DamageRules(CaptureContext& context, ObjectId network) : context_(context), network_(network) {}
 
-  Condition check(const Event& event, const Sighting& sighting);
+  Condition check(const Event& event, const ObservedPacket& seen);
   void finish();
 
  private:
@@ -29,7 +29,7 @@ class DamageWatch {
 
   [[nodiscard]] bool is_cut_by_capture(const Event& event, const Packet& packet,
                                        std::size_t longest_frame) const;
-  void add(ObjectId sender, const Sighting& sighting, std::string_view problem);
+  void add(ObjectId sender, const ObservedPacket& seen, std::string_view problem);
   void report(ObjectId sender, const Run& run) const;
 
   CaptureContext& context_;

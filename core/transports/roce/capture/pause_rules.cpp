@@ -13,43 +13,42 @@ constexpr std::size_t whole_link = priority_count;
 
 }  // namespace
 
-std::uint64_t PauseWatch::rate() const {
+std::uint64_t PauseRules::rate() const {
   constexpr std::uint64_t assumed_gbps = 100;
   return link_gbps == 0 ? assumed_gbps : link_gbps;
 }
 
-void PauseWatch::on_frame(ObjectId port, const Sighting& sighting) {
-  const ByteView frame = sighting.packet.pause;
+void PauseRules::on_frame(ObjectId port, const ObservedPacket& seen) {
+  const ByteView frame = seen.packet.pause;
   if (mac_control::opcode.get(frame) == mac_control::link_pause) {
-    add({port, whole_link}, sighting, mac_control::link_fields[1].get(frame));
+    add({port, whole_link}, seen, mac_control::link_fields[1].get(frame));
     return;
   }
   const std::uint64_t enabled = mac_control::priority_fields[1].get(frame);
   for (std::size_t priority = 0; priority < priority_count; ++priority) {
     const BitField& time = mac_control::priority_fields[2 + priority];
     if ((enabled >> priority & 1U) != 0 && time.offset + time.size <= frame.size())
-      add({port, priority}, sighting, time.get(frame));
+      add({port, priority}, seen, time.get(frame));
   }
 }
 
-void PauseWatch::add(const Key& key, const Sighting& sighting, std::uint64_t quanta) {
+void PauseRules::add(const Key& key, const ObservedPacket& seen, std::uint64_t quanta) {
   constexpr std::uint64_t bits_per_quantum = 512;
   Episode& episode = episodes_[key];
-  if (sighting.time - episode.until > std::chrono::seconds(1))
-    report(key, std::exchange(episode, {}));
+  if (seen.time - episode.until > std::chrono::seconds(1)) report(key, std::exchange(episode, {}));
   // Each frame replaces what is left of the one before it.
   if (episode.frame_count != 0)
-    episode.total -= std::clamp(episode.until - sighting.time, Time(), episode.total);
+    episode.total -= std::clamp(episode.until - seen.time, Time(), episode.total);
   const Time pause(quanta * bits_per_quantum / rate());
   episode.total += pause;
-  episode.until = sighting.time + pause;
+  episode.until = seen.time + pause;
   if (quanta == 0) return;
-  if (episode.frame_count++ == 0) episode.evidence = sighting.evidence;
+  if (episode.frame_count++ == 0) episode.evidence = seen.evidence;
   episode.quanta += quanta;
-  extend(episode.evidence, sighting.evidence);
+  extend(episode.evidence, seen.evidence);
 }
 
-void PauseWatch::report(const Key& key, const Episode& episode) const {
+void PauseRules::report(const Key& key, const Episode& episode) const {
   if (episode.frame_count == 0) return;
   judge_.report(
       rule::pause, episode.evidence, key.first,
@@ -60,7 +59,7 @@ void PauseWatch::report(const Key& key, const Episode& episode) const {
           rate(), link_gbps == 0 ? ", if that is the link's speed" : ""));
 }
 
-void PauseWatch::finish() {
+void PauseRules::finish() {
   for (const auto& [key, episode] : std::exchange(episodes_, {})) report(key, episode);
 }
 

@@ -7,11 +7,11 @@
 namespace fabscope::roce {
 
 /// Adds up the pauses that each port asks for, priority by priority.
-class PauseWatch {
+class PauseRules {
  public:
-  explicit PauseWatch(const Judge& judge) : judge_(judge) {}
+  explicit PauseRules(const Judge& judge) : judge_(judge) {}
 
-  void on_frame(ObjectId port, const Sighting& sighting);
+  void on_frame(ObjectId port, const ObservedPacket& seen);
   void finish();
 
   std::uint64_t link_gbps = 0;  ///< 0 if unknown.
@@ -27,7 +27,7 @@ class PauseWatch {
   };
   using Key = std::pair<ObjectId, std::size_t>;
 
-  void add(const Key& key, const Sighting& sighting, std::uint64_t quanta);
+  void add(const Key& key, const ObservedPacket& seen, std::uint64_t quanta);
   void report(const Key& key, const Episode& episode) const;
   [[nodiscard]] std::uint64_t rate() const;
 

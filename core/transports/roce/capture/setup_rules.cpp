@@ -3,8 +3,8 @@
 #include <fmt/core.h>
 
 #include "core/base/text.h"
-#include "core/transports/roce/wire/management.h"
 #include "core/transports/roce/rules/rules.h"
+#include "core/transports/roce/wire/management.h"
 
 namespace fabscope::roce {
 namespace {
@@ -40,9 +40,9 @@ constexpr auto reject_reasons =
 
 }  // namespace
 
-void SetupWatch::on_datagram(ObjectId sender, const Sighting& sighting) {
+void SetupRules::on_datagram(ObjectId sender, const ObservedPacket& seen) {
   constexpr std::size_t ids_size = 8;
-  const Packet& packet = sighting.packet;
+  const Packet& packet = seen.packet;
   const ByteView datagram = packet.mad();
   if (mad::management_class.get(datagram) != mad::connection_class) return;
   const ByteView message = datagram.subspan(mad::header_size);
@@ -51,9 +51,9 @@ void SetupWatch::on_datagram(ObjectId sender, const Sighting& sighting) {
   const Key as_client{packet.source, packet.destination, cm::local_id.get32(message)};
   const Key as_server{packet.destination, packet.source, cm::remote_id.get32(message)};
   if (attribute == cm::request) {
-    on_request(as_client, sighting, message);
+    on_request(as_client, seen, message);
   } else if (attribute == cm::reject) {
-    on_reject(sender, sighting, message);
+    on_reject(sender, seen, message);
   } else if (attribute == cm::receipt) {
     // The server's is about the REQ, and the client's about the REP.
     if (const auto found = requests_.find(as_server); found != requests_.end())
@@ -62,7 +62,7 @@ void SetupWatch::on_datagram(ObjectId sender, const Sighting& sighting) {
       own->second.answered = own->second.confirmed = true;
   } else if (attribute == cm::reply) {
     if (const auto found = requests_.find(as_server); found != requests_.end())
-      on_reply(found->second, sighting);
+      on_reply(found->second, seen);
   } else {
     // With one direction captured, the client's next message shows that it had its reply.
     for (const Key& key : {as_client, as_server})
@@ -71,36 +71,35 @@ void SetupWatch::on_datagram(ObjectId sender, const Sighting& sighting) {
   }
   if (attribute == cm::disconnect_request &&
       message.size() >= cm::disconnect_qpn.offset + cm::disconnect_qpn.size)
-    context_.add_disconnect(sighting, Qpn{cm::disconnect_qpn.get32(message)});
+    context_.add_disconnect(seen, Qpn{cm::disconnect_qpn.get32(message)});
 }
 
-void SetupWatch::on_reply(Request& request, const Sighting& sighting) {
+void SetupRules::on_reply(Request& request, const ObservedPacket& seen) {
   request.answered = true;
-  if (request.reply_count == 0 || sighting.time - request.reply_time >= shortest_cm_timeout)
+  if (request.reply_count == 0 || seen.time - request.reply_time >= shortest_cm_timeout)
     ++request.reply_count;
-  request.reply_time = sighting.time;
+  request.reply_time = seen.time;
 }
 
-void SetupWatch::on_request(const Key& key, const Sighting& sighting, ByteView message) {
+void SetupRules::on_request(const Key& key, const ObservedPacket& seen, ByteView message) {
   constexpr std::size_t capacity = 65'536;
   if (requests_.size() >= capacity && !requests_.contains(key)) {
     std::erase_if(requests_, [](const auto& it) { return it.second.answered; });
-    if (requests_.size() > capacity / 2) finish(sighting.time);
+    if (requests_.size() > capacity / 2) finish(seen.time);
   }
   Request& request = requests_[key];
-  if (request.count != 0 &&
-      context_.may_be_copy(sighting, request.time, raw(request.evidence.file)))
+  if (request.count != 0 && context_.may_be_copy(seen, request.time, raw(request.evidence.file)))
     return;
-  request.time = latest_requests_[std::get<0>(key)] = sighting.time;
-  if (request.count++ == 0) request.evidence = sighting.evidence;
-  extend(request.evidence, sighting.evidence);
+  request.time = latest_requests_[std::get<0>(key)] = seen.time;
+  if (request.count++ == 0) request.evidence = seen.evidence;
+  extend(request.evidence, seen.evidence);
   if (message.size() < cm::request_qpn.offset + cm::request_qpn.size) return;
   request.service_id = cm::service_id.get(message);
   request.qpn = Qpn{cm::request_qpn.get32(message)};
 }
 
-void SetupWatch::on_reject(ObjectId sender, const Sighting& sighting, ByteView message) {
-  const Packet& packet = sighting.packet;
+void SetupRules::on_reject(ObjectId sender, const ObservedPacket& seen, ByteView message) {
+  const Packet& packet = seen.packet;
   // The client rejects a reply, or gives up its own request.
   Key key{packet.source, packet.destination, cm::local_id.get32(message)};
   if (!requests_.contains(key))
@@ -117,10 +116,10 @@ void SetupWatch::on_reject(ObjectId sender, const Sighting& sighting, ByteView m
       reason == port_redirect_reason) {
     rule.severity = Severity::warning;
     request.may_try_again = true;
-    request.reply_time = sighting.time;
+    request.reply_time = seen.time;
   }
   context_.judge.report(
-      rule, sighting.evidence, sender,
+      rule, seen.evidence, sender,
       fmt::format(
           "{} is rejected by {}{}{}{}", describe(key, request), packet.source.text(),
           has_reason ? fmt::format(" with reason {}", reason) : "",
@@ -128,7 +127,7 @@ void SetupWatch::on_reject(ObjectId sender, const Sighting& sighting, ByteView m
           unanswered ? fmt::format(", after it was sent {}", counted(request.count, "time")) : ""));
 }
 
-std::string SetupWatch::describe(const Key& key, const Request& request) {
+std::string SetupRules::describe(const Key& key, const Request& request) {
   // The ids of IP-based connections end in a protocol and a port.
   const bool has_port = request.service_id >> 24U == 1;
   std::string service;
@@ -139,7 +138,7 @@ std::string SetupWatch::describe(const Key& key, const Request& request) {
                      std::get<1>(key).text(), service);
 }
 
-void SetupWatch::settle(const Key& key, const Request& request, Time now) const {
+void SetupRules::settle(const Key& key, const Request& request, Time now) const {
   const auto say = [&](const Rule& rule, const std::string& what) {
     context_.judge.report(rule, request.evidence, network_,
                           fmt::format("{} {}", describe(key, request), what));
@@ -170,7 +169,7 @@ void SetupWatch::settle(const Key& key, const Request& request, Time now) const 
   }
 }
 
-void SetupWatch::finish(Time now) {
+void SetupRules::finish(Time now) {
   for (const auto& [key, request] : std::exchange(requests_, {})) settle(key, request, now);
 }
 

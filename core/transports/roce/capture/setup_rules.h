@@ -7,12 +7,12 @@
 namespace fabscope::roce {
 
 /// Follows the connection manager's requests to their answers.
-class SetupWatch {
+class SetupRules {
  public:
-  SetupWatch(CaptureContext& context, ObjectId network) : context_(context), network_(network) {}
+  SetupRules(CaptureContext& context, ObjectId network) : context_(context), network_(network) {}
 
   /// Takes any management datagram. `sender` is its host.
-  void on_datagram(ObjectId sender, const Sighting& sighting);
+  void on_datagram(ObjectId sender, const ObservedPacket& seen);
   /// The capture has reached `now`.
   void finish(Time now);
 
@@ -34,9 +34,9 @@ class SetupWatch {
   /// The client, the server, and the client's communication id.
   using Key = std::tuple<Address, Address, std::uint32_t>;
 
-  void on_request(const Key& key, const Sighting& sighting, ByteView message);
-  static void on_reply(Request& request, const Sighting& sighting);
-  void on_reject(ObjectId sender, const Sighting& sighting, ByteView message);
+  void on_request(const Key& key, const ObservedPacket& seen, ByteView message);
+  static void on_reply(Request& request, const ObservedPacket& seen);
+  void on_reject(ObjectId sender, const ObservedPacket& seen, ByteView message);
   void settle(const Key& key, const Request& request, Time now) const;
   [[nodiscard]] static std::string describe(const Key& key, const Request& request);
 

@@ -10,7 +10,7 @@ namespace fabscope::roce {
 namespace {
 
 std::string_view unfollowed_kind(const Packet& packet) {
-  if (UnfollowedWatch::is_cut_too_short(packet)) return "cut too short to tell a NAK";
+  if (UnfollowedRules::is_cut_too_short(packet)) return "cut too short to tell a NAK";
   const Service service = service_of(packet.opcode);
   if (service == Service::rd) return "of the RD transport";
   return service >= Service::reserved ? "with a vendor's opcodes, such as those of DC,"
@@ -19,18 +19,18 @@ std::string_view unfollowed_kind(const Packet& packet) {
 
 }  // namespace
 
-void UnfollowedWatch::on_packet(const Sighting& sighting) {
-  const Packet& packet = sighting.packet;
+void UnfollowedRules::on_packet(const ObservedPacket& seen) {
+  const Packet& packet = seen.packet;
   Tally& tally = tallies_[unfollowed_kind(packet)];
   if (tally.count++ == 0) {
-    tally.evidence = sighting.evidence;
+    tally.evidence = seen.evidence;
     tally.first =
         fmt::format("{} to {}", packet_text(packet), end_text(packet.destination, packet.dest_qp));
   }
-  extend(tally.evidence, sighting.evidence);
+  extend(tally.evidence, seen.evidence);
 }
 
-void UnfollowedWatch::finish() {
+void UnfollowedRules::finish() {
   for (const auto& [kind, tally] : std::exchange(tallies_, {})) {
     judge_.report(rule::not_followed, tally.evidence, network_,
                   fmt::format("{} {} cannot be followed; the first is {}",

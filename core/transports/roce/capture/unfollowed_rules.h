@@ -8,9 +8,9 @@ namespace fabscope::roce {
 
 /// Counts the packets of reliable transports whose PSNs the analyser does not follow, such as RD
 /// and NVIDIA's DC, and those that the capture cuts too short. Their connections can fail unseen.
-class UnfollowedWatch {
+class UnfollowedRules {
  public:
-  UnfollowedWatch(const Judge& judge, ObjectId network) : judge_(judge), network_(network) {}
+  UnfollowedRules(const Judge& judge, ObjectId network) : judge_(judge), network_(network) {}
 
   [[nodiscard]] static bool is_unfollowed(const Packet& packet) {
     return packet.info.verb == Verb::unknown || service_of(packet.opcode) == Service::rd ||
@@ -21,7 +21,7 @@ class UnfollowedWatch {
     return packet.form == Packet::Form::headless &&
            (packet.bth.empty() || (packet.info.verb == Verb::acknowledge && packet.aeth.empty()));
   }
-  void on_packet(const Sighting& sighting);
+  void on_packet(const ObservedPacket& seen);
   void finish();
 
  private:

@@ -34,7 +34,7 @@ struct LinkHeaders {
 /// has no value for are zero.
 [[nodiscard]] Bytes encode_frame(const LinkHeaders& link, const Path& path, const Outgoing& packet);
 
-class PacketHandler : public Pinned {
+class PacketHandler : public Immovable {
  public:
   virtual void handle(const Packet& packet) = 0;
 };

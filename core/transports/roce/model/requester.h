@@ -5,7 +5,7 @@
 namespace fabscope::roce {
 
 /// The sending half of a reliable connection: segmentation, acknowledgement and resending.
-class Requester : Pinned {
+class Requester : Immovable {
  public:
   static constexpr std::int32_t window_size = 128;
   static constexpr std::int32_t ack_request_interval = 64;

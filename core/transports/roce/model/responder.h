@@ -6,7 +6,7 @@ namespace fabscope::roce {
 
 /// The receiving half of a reliable connection: it executes each request once, in order, and
 /// answers.
-class Responder : Pinned {
+class Responder : Immovable {
  public:
   Responder(Channel& channel, Psn first);
 

@@ -22,7 +22,7 @@ struct WorkRequest {
 };
 
 /// What a queue pair takes its work from and reports to: a NIC's rings, an FPGA's logic.
-class WorkQueues : public Pinned {
+class WorkQueues : public Immovable {
  public:
   enum class Fetch : std::uint8_t { empty, ready, failed };
   struct Receive {

@@ -3,8 +3,8 @@
 #include <deque>
 #include <map>
 
-#include "core/transports/roce/wire/path.h"
 #include "core/transports/roce/rules/rules.h"
+#include "core/transports/roce/wire/path.h"
 
 namespace fabscope::roce {
 namespace {
@@ -31,9 +31,9 @@ constexpr Rule psn_mismatch{
     "Each side's first send PSN must be the PSN that the other side expects. Otherwise its first "
     "packets are taken as duplicates, or draw a NAK for a packet that never existed."};
 
-class DeliveryJudge final : public Judge {
+class DeliveryRules final : public Judge {
  public:
-  explicit DeliveryJudge(const Court& court)
+  explicit DeliveryRules(const Court& court)
       : Judge(court,
               Interest{.of_any = {Action::sent, Action::delivered, Action::dropped, Action::changed,
                                   Action::created, Action::destroyed, Action::injected}}) {}
@@ -193,7 +193,7 @@ class DeliveryJudge final : public Judge {
 
 RuleSet delivery_rules() {
   return {{&delivery, &completion_order, &unauthorized, &needless_nak, &psn_mismatch},
-          make_judge<DeliveryJudge>};
+          make_judge<DeliveryRules>};
 }
 
 }  // namespace fabscope::roce

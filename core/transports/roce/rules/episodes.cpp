@@ -15,10 +15,11 @@ std::string ResendEpisode::text() const {
                      round_count > 1 ? fmt::format(" in {} rounds", round_count) : "");
 }
 
-void ResendEpisode::report(const Judge& judge, const Party& party, std::string_view remark) const {
+void ResendEpisode::report(const Judge& judge, const ObservedEndpoint& endpoint,
+                           std::string_view remark) const {
   const auto say = [&](const Rule& rule, std::string_view why) {
-    party.report(judge, rule, evidence, blame.value_or(party.network),
-                 fmt::format("{}{}{}", text(), why, remark));
+    endpoint.report(judge, rule, evidence, blame.value_or(endpoint.network),
+                    fmt::format("{}{}{}", text(), why, remark));
   };
   const auto ticks = static_cast<double>(std::max(silence, ack_timeout(1) / 2).count()) / 4096;
   switch (cause) {
@@ -35,21 +36,23 @@ void ResendEpisode::report(const Judge& judge, const Party& party, std::string_v
   }
 }
 
-void RnrEpisode::report(const Judge& judge, const Party& party, std::string_view remark) const {
-  party.report(
-      judge, rule::rnr, evidence, party.peer,
+void RnrEpisode::report(const Judge& judge, const ObservedEndpoint& endpoint,
+                        std::string_view remark) const {
+  endpoint.report(
+      judge, rule::rnr, evidence, endpoint.peer,
       fmt::format("{}{} for PSN {}, with a wait of {}{}", count >= storm_count ? "a storm of " : "",
                   counted(count, "RNR NAK"), psn.value(), format_duration(delay), remark));
 }
 
-void RnrEpisode::report_exhaustion(const Judge& judge, const Party& party, const Evidence& last,
-                                   std::uint32_t refusal_count, std::string_view remark) const {
-  party.report(judge, rule::rnr_exhausted, last, party.peer,
-               fmt::format("PSN {} was refused {} for lack of a receive buffer{}", psn.value(),
-                           counted(refusal_count, "time"), remark));
+void RnrEpisode::report_exhaustion(const Judge& judge, const ObservedEndpoint& endpoint,
+                                   const Evidence& last, std::uint32_t refusal_count,
+                                   std::string_view remark) const {
+  endpoint.report(judge, rule::rnr_exhausted, last, endpoint.peer,
+                  fmt::format("PSN {} was refused {} for lack of a receive buffer{}", psn.value(),
+                              counted(refusal_count, "time"), remark));
 }
 
-void report_refusal(const Judge& judge, const Party& party, const Sighting& nak,
+void report_refusal(const Judge& judge, const ObservedEndpoint& endpoint, const ObservedPacket& nak,
                     const RequestHistory& history) {
   constexpr std::array<std::string_view, 3> meanings{", invalid request", ", remote access error",
                                                      ", remote operational error"};
@@ -62,10 +65,10 @@ void report_refusal(const Judge& judge, const Party& party, const Sighting& nak,
           fmt::format(" ({} bytes at {:#x}, R_Key {:#x})", sent->length, sent->address, sent->key);
   }
   const std::uint32_t kind = syndrome - aeth::invalid_request_nak;
-  party.report(judge, syndrome == aeth::access_nak ? rule::access_error : rule::remote_error,
-               nak.evidence, syndrome == aeth::operational_nak ? party.peer : party.user,
-               fmt::format("{} is refused with NAK {:#x}{}", request, syndrome,
-                           kind < meanings.size() ? meanings[kind] : ""));
+  endpoint.report(judge, syndrome == aeth::access_nak ? rule::access_error : rule::remote_error,
+                  nak.evidence, syndrome == aeth::operational_nak ? endpoint.peer : endpoint.user,
+                  fmt::format("{} is refused with NAK {:#x}{}", request, syndrome,
+                              kind < meanings.size() ? meanings[kind] : ""));
 }
 
 }  // namespace fabscope::roce

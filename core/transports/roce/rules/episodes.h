@@ -19,15 +19,16 @@ struct ResendEpisode {
   std::uint64_t byte_count = 0;
   std::optional<ObjectId> blame;  ///< If not the network.
 
-  void add(const Sighting& sighting) {
+  void add(const ObservedPacket& seen) {
     ++packet_count;
-    byte_count += sighting.packet.payload_size;
-    extend(evidence, sighting.evidence);
+    byte_count += seen.packet.payload_size;
+    extend(evidence, seen.evidence);
   }
   /// "3 packets (24 bytes) sent again from PSN 12".
   [[nodiscard]] std::string text() const;
   /// `remark` ends the message. An RNR NAK's resends are no finding of their own.
-  void report(const Judge& judge, const Party& party, std::string_view remark = {}) const;
+  void report(const Judge& judge, const ObservedEndpoint& endpoint,
+              std::string_view remark = {}) const;
 };
 
 /// The RNR NAKs for one PSN.
@@ -39,13 +40,14 @@ struct RnrEpisode {
   Time delay{};
   std::uint32_t count = 0;
 
-  void report(const Judge& judge, const Party& party, std::string_view remark = {}) const;
-  void report_exhaustion(const Judge& judge, const Party& party, const Evidence& last,
+  void report(const Judge& judge, const ObservedEndpoint& endpoint,
+              std::string_view remark = {}) const;
+  void report_exhaustion(const Judge& judge, const ObservedEndpoint& endpoint, const Evidence& last,
                          std::uint32_t refusal_count, std::string_view remark = {}) const;
 };
 
 /// A fatal NAK, with what is known of the request that it refuses.
-void report_refusal(const Judge& judge, const Party& party, const Sighting& nak,
+void report_refusal(const Judge& judge, const ObservedEndpoint& endpoint, const ObservedPacket& nak,
                     const RequestHistory& history);
 
 }  // namespace fabscope::roce

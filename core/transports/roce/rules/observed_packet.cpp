@@ -4,20 +4,20 @@
 
 namespace fabscope::roce {
 
-std::string Party::text() const {
+std::string ObservedEndpoint::text() const {
   return fmt::format("{} -> {}", end_text(path.local, path.qpn),
                      end_text(path.remote, path.remote_qpn));
 }
 
-void Party::report(const Judge& judge, const Rule& rule, const Evidence& evidence, ObjectId blame,
-                   std::string_view message) const {
+void ObservedEndpoint::report(const Judge& judge, const Rule& rule, const Evidence& evidence,
+                              ObjectId blame, std::string_view message) const {
   judge.report(rule, evidence, blame, fmt::format("{} ({})", message, text()),
                queue_pair == ObjectId::none ? std::vector<ObjectId>{} : std::vector{queue_pair});
 }
 
-void Party::count(const Sighting& sighting, bool resent) {
-  const Packet& packet = sighting.packet;
-  traffic.note_time(sighting.time);
+void ObservedEndpoint::count(const ObservedPacket& seen, bool resent) {
+  const Packet& packet = seen.packet;
+  traffic.note_time(seen.time);
   ++traffic.packet_count;
   if (resent) {
     ++traffic.resent_count;

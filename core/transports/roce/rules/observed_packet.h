@@ -7,14 +7,14 @@
 namespace fabscope::roce {
 
 /// A packet as a tap saw it.
-struct Sighting {
+struct ObservedPacket {
   const Packet& packet;
   Time time;
   Evidence evidence;
 };
 
 /// What the analyser knows of one end of a connection.
-struct Party {
+struct ObservedEndpoint {
   Path path;
   ObjectId queue_pair = ObjectId::none;
   ObjectId device = ObjectId::none;
@@ -28,7 +28,7 @@ struct Party {
   void report(const Judge& judge, const Rule& rule, const Evidence& evidence, ObjectId blame,
               std::string_view message) const;
   /// Counts a request.
-  void count(const Sighting& sighting, bool resent);
+  void count(const ObservedPacket& seen, bool resent);
 };
 
 /// Makes an episode's evidence reach to a later packet, if that is in the same file.

@@ -14,25 +14,25 @@ bool is_opaque(const Packet& packet) {
   return packet.is_damaged() || packet.form != Packet::Form::sound;
 }
 
-void note_transmission(RequestHistory::Sent& sent, const Sighting& sighting) {
-  sent.time = sighting.time;
-  sent.latest_header_crc = sighting.packet.header_crc;
-  sent.latest_icrc = sighting.packet.computed_icrc;
-  sent.file = static_cast<std::uint32_t>(sighting.evidence.file);
-  sent.damaged = sighting.packet.is_damaged();
+void note_transmission(RequestHistory::Sent& sent, const ObservedPacket& seen) {
+  sent.time = seen.time;
+  sent.latest_header_crc = seen.packet.header_crc;
+  sent.latest_icrc = seen.packet.computed_icrc;
+  sent.file = static_cast<std::uint32_t>(seen.evidence.file);
+  sent.damaged = seen.packet.is_damaged();
   sent.in_other_file = false;
 }
 
 }  // namespace
 
 void RequestHistory::learn_mtu(const Packet& packet) {
-  if (party_.path.mtu == 0 && !packet.info.ends_message() && !packet.is_damaged() &&
+  if (endpoint_.path.mtu == 0 && !packet.info.ends_message() && !packet.is_damaged() &&
       std::ranges::find(mtu_sizes, packet.payload_size) != mtu_sizes.end())
-    party_.path.mtu = static_cast<std::uint32_t>(packet.payload_size);
+    endpoint_.path.mtu = static_cast<std::uint32_t>(packet.payload_size);
 }
 
-RequestHistory::Sent RequestHistory::record_of(const Sighting& sighting) const {
-  const Packet& packet = sighting.packet;
+RequestHistory::Sent RequestHistory::record_of(const ObservedPacket& seen) const {
+  const Packet& packet = seen.packet;
   Sent sent{.psn = packet.psn,
             .end = packet.psn + 1,
             .size = static_cast<std::uint32_t>(packet.payload_size),
@@ -43,33 +43,33 @@ RequestHistory::Sent RequestHistory::record_of(const Sighting& sighting) const {
             .whole = packet.icrc != Crc::unchecked,
             .has_target = !packet.reth.empty(),
             .asks_ack = packet.ack_requested()};
-  note_transmission(sent, sighting);
+  note_transmission(sent, seen);
   if (sent.has_target) {
     sent.address = reth::address.get(packet.reth);
     sent.target_checksum = crc32(packet.reth);
     sent.key = reth::key.get32(packet.reth);
     sent.length = packet.info.verb == Verb::atomic ? atomic_size : reth::length.get32(packet.reth);
   }
-  const std::uint32_t mtu = party_.path.mtu == 0 ? mtu_sizes.back() : party_.path.mtu;
+  const std::uint32_t mtu = endpoint_.path.mtu == 0 ? mtu_sizes.back() : endpoint_.path.mtu;
   if (packet.info.verb == Verb::read && !sent.opaque)
     sent.end = packet.psn + packets_for(sent.length, mtu);
   return sent;
 }
 
-Psn RequestHistory::add(const Sighting& sighting, bool in_sequence) {
-  const Packet& packet = sighting.packet;
-  Sent sent = record_of(sighting);
+Psn RequestHistory::add(const ObservedPacket& seen, bool in_sequence) {
+  const Packet& packet = seen.packet;
+  Sent sent = record_of(seen);
   // An ACK may have taken the stream past packets that were not seen.
   in_sequence = in_sequence && !sent_.empty() && !sent_.back().opaque &&
                 sent_.back().end == sent.psn && !sent_.back().guessed;
-  if (!sent.opaque) check_segmentation(sighting, in_sequence);
+  if (!sent.opaque) check_segmentation(seen, in_sequence);
   if (!sent.has_target && in_sequence && !packet.info.starts_message()) {
     const Sent& previous = sent_.back();
     sent.has_target = previous.has_target;
     std::tie(sent.address, sent.key, sent.length) =
         std::tie(previous.address, previous.key, previous.length);
   }
-  read_unsettled_ = packet.info.verb == Verb::read && !sent.opaque && party_.path.mtu == 0;
+  read_unsettled_ = packet.info.verb == Verb::read && !sent.opaque && endpoint_.path.mtu == 0;
   any_awaits_data_ = any_awaits_data_ || awaits_data(packet.info.verb);
   any_asks_ack_ = any_asks_ack_ || sent.asks_ack;
   if (sent_.size() >= capacity) sent_.pop_front();
@@ -80,16 +80,16 @@ Psn RequestHistory::add(const Sighting& sighting, bool in_sequence) {
   return sent.end;
 }
 
-Psn RequestHistory::add_late(const Sighting& sighting) {
-  Sent sent = record_of(sighting);
-  any_awaits_data_ = any_awaits_data_ || awaits_data(sighting.packet.info.verb);
+Psn RequestHistory::add_late(const ObservedPacket& seen) {
+  Sent sent = record_of(seen);
+  any_awaits_data_ = any_awaits_data_ || awaits_data(seen.packet.info.verb);
   auto place = sent_.begin() + static_cast<std::ptrdiff_t>(position_of(sent.psn));
   if (place != sent_.end() && place->psn - sent.psn <= 0) {
     sent.resent = true;
     place = sent_.erase(place);
   }
   if (place == sent_.end()) {
-    read_unsettled_ = sighting.packet.info.verb == Verb::read && party_.path.mtu == 0;
+    read_unsettled_ = seen.packet.info.verb == Verb::read && endpoint_.path.mtu == 0;
     write_remaining_.reset();
   } else if (sent.end - place->psn > 0) {
     sent.end = place->psn;
@@ -114,27 +114,27 @@ void RequestHistory::mark_damaged(std::uint32_t icrc, std::optional<Psn> psn) {
     sent->damaged = true;
 }
 
-void RequestHistory::time_answer(const Sighting& response) {
+void RequestHistory::time_answer(const ObservedPacket& response) {
   Sent* sent = edit(response.packet.psn);
   if (sent == nullptr || sent->answered) return;
   sent->answered = true;
   if (!sent->resent && response.time >= sent->time)
-    party_.traffic.add_latency(response.time - sent->time);
+    endpoint_.traffic.add_latency(response.time - sent->time);
 }
 
-void RequestHistory::check_segmentation(const Sighting& sighting, bool in_sequence) {
-  const Packet& packet = sighting.packet;
+void RequestHistory::check_segmentation(const ObservedPacket& seen, bool in_sequence) {
+  const Packet& packet = seen.packet;
   const OpcodeInfo& info = packet.info;
   const auto fault = [&](std::string_view problem) {
-    party_.report(
-        judge_, rule::segmentation, sighting.evidence, party_.device,
+    endpoint_.report(
+        judge_, rule::segmentation, seen.evidence, endpoint_.device,
         fmt::format("{} with PSN {} {}", opcode_name(packet.opcode), packet.psn.value(), problem));
   };
   if (!in_sequence || info.starts_message()) write_remaining_.reset();
   if (info.verb == Verb::write && info.starts_message())
     write_remaining_ = reth::length.get(packet.reth);
 
-  const std::uint32_t mtu = party_.path.mtu;
+  const std::uint32_t mtu = endpoint_.path.mtu;
   const OpcodeInfo previous = in_sequence ? opcode_info(sent_.back().opcode) : OpcodeInfo{};
   if (in_sequence && (previous.ends_message() != info.starts_message() ||
                       (!info.starts_message() && previous.verb != info.verb)))
@@ -157,7 +157,7 @@ std::optional<Psn> RequestHistory::stretch_read(Psn end, bool at_least) {
   if (!read_unsettled_) return std::nullopt;
   for (const std::uint32_t mtu : std::views::reverse(mtu_sizes)) {
     const Psn candidate = read.psn + packets_for(read.length, mtu);
-    const bool possible = party_.path.mtu == 0 || party_.path.mtu == mtu;
+    const bool possible = endpoint_.path.mtu == 0 || endpoint_.path.mtu == mtu;
     if (possible && (at_least ? candidate - end >= 0 : candidate == end))
       return read.end = candidate;
   }
@@ -165,9 +165,9 @@ std::optional<Psn> RequestHistory::stretch_read(Psn end, bool at_least) {
 }
 
 std::optional<Psn> RequestHistory::settle_read() {
-  if (party_.path.mtu == 0 || !std::exchange(read_unsettled_, false)) return std::nullopt;
+  if (endpoint_.path.mtu == 0 || !std::exchange(read_unsettled_, false)) return std::nullopt;
   Sent& read = sent_.back();
-  const Psn end = read.psn + packets_for(read.length, party_.path.mtu);
+  const Psn end = read.psn + packets_for(read.length, endpoint_.path.mtu);
   if (end - read.end > 0) read.end = end;
   return read.end;
 }
@@ -176,8 +176,8 @@ std::optional<std::pair<Psn, Psn>> RequestHistory::shrink_read(const Packet& pac
   Sent* read = any_awaits_data_ ? edit(packet.psn) : nullptr;
   if (read == nullptr || !read->guessed || read->psn == packet.psn) return std::nullopt;
   Psn end = packet.psn;
-  if (party_.path.mtu != 0 && !read->opaque) {
-    end = read->psn + packets_for(read->length, party_.path.mtu);
+  if (endpoint_.path.mtu != 0 && !read->opaque) {
+    end = read->psn + packets_for(read->length, endpoint_.path.mtu);
     if (packet.psn - end < 0) return std::nullopt;
   } else if (packet.info.is_request()) {
     if (packet.info.verb == Verb::read && repeats(packet, *read)) return std::nullopt;
@@ -187,9 +187,9 @@ std::optional<std::pair<Psn, Psn>> RequestHistory::shrink_read(const Packet& pac
   return std::pair(end, std::exchange(read->end, end));
 }
 
-bool RequestHistory::check_overlap(const Sighting& sighting) {
-  const Packet& packet = sighting.packet;
-  const std::uint32_t mtu = party_.path.mtu;
+bool RequestHistory::check_overlap(const ObservedPacket& seen) {
+  const Packet& packet = seen.packet;
+  const std::uint32_t mtu = endpoint_.path.mtu;
   if (!any_awaits_data_ || mtu == 0 || is_opaque(packet)) return false;
   Sent* read = edit(packet.psn + -1);
   if (read == nullptr || read->opaque || opcode_info(read->opcode).verb != Verb::read) return false;
@@ -214,11 +214,11 @@ bool RequestHistory::check_overlap(const Sighting& sighting) {
     opcode = next->opcode;
     read->guessed = false;
   }
-  party_.report(judge_, rule::psn_overlap, sighting.evidence, party_.device,
-                fmt::format("the READ of {} bytes takes {} at an MTU of {}, so the {} after it "
-                            "needs PSN {}, but has {}",
-                            read->length, psn_range_text(read->psn, end), mtu, opcode_name(opcode),
-                            end.value(), packet.psn.value()));
+  endpoint_.report(judge_, rule::psn_overlap, seen.evidence, endpoint_.device,
+                   fmt::format("the READ of {} bytes takes {} at an MTU of {}, so the {} after it "
+                               "needs PSN {}, but has {}",
+                               read->length, psn_range_text(read->psn, end), mtu,
+                               opcode_name(opcode), end.value(), packet.psn.value()));
   return packet.info.is_request();
 }
 
@@ -228,7 +228,7 @@ RequestHistory::Outstanding RequestHistory::outstanding(Psn oldest, Psn next) co
   std::optional<Time> first_time;
   for (const Sent& sent : sent_) {
     const OpcodeInfo& info = opcode_info(sent.opcode);
-    const std::uint32_t mtu = party_.path.mtu == 0 ? mtu_sizes[2] : party_.path.mtu;
+    const std::uint32_t mtu = endpoint_.path.mtu == 0 ? mtu_sizes[2] : endpoint_.path.mtu;
     const std::uint32_t size = info.verb == Verb::read ? std::min(sent.length, mtu) : sent.size;
     if (sent.end - oldest <= 0 || sent.psn - next >= 0) {
       found.largest_answered_size = std::max(found.largest_answered_size, size);
@@ -268,7 +268,7 @@ bool RequestHistory::is_answered_by(const Packet& response) const {
   if (response.syndrome() > aeth::ack) return false;
   if (response.info.verb == Verb::atomic_acknowledge) return verb == Verb::atomic;
   return verb == Verb::read && read_response_size(request->length, response.psn - request->psn,
-                                                  party_.path.mtu) == response.payload_size;
+                                                  endpoint_.path.mtu) == response.payload_size;
 }
 
 std::size_t RequestHistory::position_of(Psn psn) const {
@@ -301,16 +301,16 @@ bool RequestHistory::repeats(const Packet& packet, const Sent& original) const {
   if (packet.opcode != original.opcode) return false;
   if (packet.info.verb == Verb::read) {
     const std::uint64_t address = reth::address.get(packet.reth);
-    const auto advance = static_cast<std::uint64_t>(packet.psn - original.psn) * party_.path.mtu;
+    const auto advance = static_cast<std::uint64_t>(packet.psn - original.psn) * endpoint_.path.mtu;
     const std::uint64_t length = reth::length.get(packet.reth);
     const std::uint64_t offset = address - original.address;
     // It may ask for only some of the responses, each of them whole.
-    const std::uint32_t unit = std::max(party_.path.mtu, mtu_sizes.front());
+    const std::uint32_t unit = std::max(endpoint_.path.mtu, mtu_sizes.front());
     const bool fits = offset + length == original.length ||
                       (offset < original.length && offset + length < original.length &&
                        length != 0 && length % unit == 0);
     return reth::key.get(packet.reth) == original.key && fits &&
-           (party_.path.mtu == 0 || address == original.address + advance);
+           (endpoint_.path.mtu == 0 || address == original.address + advance);
   }
   const bool same_target = packet.reth.empty() || crc32(packet.reth) == original.target_checksum;
   const bool comparable = original.whole && packet.icrc != Crc::unchecked;
@@ -318,21 +318,21 @@ bool RequestHistory::repeats(const Packet& packet, const Sent& original) const {
          (!comparable || crc32(packet.payload, original.header_crc) == original.payload_crc);
 }
 
-void RequestHistory::add_copy(const Sighting& sighting) {
-  if (Sent* sent = edit(sighting.packet.psn);
-      sent != nullptr && sent->file != static_cast<std::uint32_t>(sighting.evidence.file))
+void RequestHistory::add_copy(const ObservedPacket& seen) {
+  if (Sent* sent = edit(seen.packet.psn);
+      sent != nullptr && sent->file != static_cast<std::uint32_t>(seen.evidence.file))
     sent->in_other_file = true;
 }
 
-void RequestHistory::add_resend(const Sighting& sighting) {
-  const Packet& packet = sighting.packet;
+void RequestHistory::add_resend(const ObservedPacket& seen) {
+  const Packet& packet = seen.packet;
   Sent* original = edit(packet.psn);
   if (original == nullptr) return;
-  note_transmission(*original, sighting);
+  note_transmission(*original, seen);
   original->resent = true;
   if (!repeats(packet, *original))
-    party_.report(
-        judge_, rule::resend_differs, sighting.evidence, party_.device,
+    endpoint_.report(
+        judge_, rule::resend_differs, seen.evidence, endpoint_.device,
         fmt::format("the resent {} with PSN {} differs from the first {}",
                     opcode_name(packet.opcode), packet.psn.value(), opcode_name(original->opcode)));
 }

@@ -48,21 +48,22 @@ class RequestHistory {
     std::uint32_t largest_answered_size = 0;
   };
 
-  RequestHistory(const Judge& judge, Party& party) : judge_(judge), party_(party) {}
+  RequestHistory(const Judge& judge, ObservedEndpoint& endpoint)
+      : judge_(judge), endpoint_(endpoint) {}
 
   /// Records a new packet and returns the PSN that should follow it. `in_sequence` says that the
   /// one before it was seen.
-  Psn add(const Sighting& sighting, bool in_sequence);
+  Psn add(const ObservedPacket& seen, bool in_sequence);
   /// Records a packet from before the newest, which `find` does not know or knows only as damaged.
   /// Returns the PSN that should follow it.
-  Psn add_late(const Sighting& sighting);
+  Psn add_late(const ObservedPacket& seen);
   /// Does nothing unless `find` knows the PSN.
-  void add_resend(const Sighting& sighting);
-  void add_copy(const Sighting& sighting);
+  void add_resend(const ObservedPacket& seen);
+  void add_copy(const ObservedPacket& seen);
   /// Marks the packet that was last sent with that ICRC, or else the one with that PSN.
   void mark_damaged(std::uint32_t icrc, std::optional<Psn> psn);
   /// Tallies how long the response took, if it is the first to its request.
-  void time_answer(const Sighting& response);
+  void time_answer(const ObservedPacket& response);
   /// Keeps only a few of the packets before `oldest`, enough to recognise late copies.
   void forget_before(Psn oldest);
   /// False only if the packet can be seen to differ from the first with its PSN.
@@ -97,20 +98,20 @@ class RequestHistory {
   std::optional<std::pair<Psn, Psn>> shrink_read(const Packet& packet);
   /// Reports a new request that has one of the PSNs of the READ before it, as that request or the
   /// READ's response shows. Returns true for such a request, and ends the READ before it.
-  bool check_overlap(const Sighting& sighting);
+  bool check_overlap(const ObservedPacket& seen);
 
  private:
   /// Well above any requester's window.
   static constexpr std::size_t capacity = 1024;
 
-  [[nodiscard]] Sent record_of(const Sighting& sighting) const;
+  [[nodiscard]] Sent record_of(const ObservedPacket& seen) const;
   /// The index of the first packet that ends after `psn`.
   [[nodiscard]] std::size_t position_of(Psn psn) const;
   Sent* edit(Psn psn);
-  void check_segmentation(const Sighting& sighting, bool in_sequence);
+  void check_segmentation(const ObservedPacket& seen, bool in_sequence);
 
   const Judge& judge_;
-  Party& party_;
+  ObservedEndpoint& endpoint_;
   std::deque<Sent> sent_;
   bool read_unsettled_ = false;
   bool any_awaits_data_ = false;

@@ -7,38 +7,38 @@ namespace fabscope::roce {
 /// Follows one requester's PSNs and the answers to them, and tells why packets were sent again. It
 /// needs a tap at the requester, which shows exactly what the device sent and received, so that
 /// silence and timing can be held against it.
-class RequestStream : Pinned {
+class RequestStream : Immovable {
  public:
-  RequestStream(const Judge& judge, Party& party)
-      : judge_(judge), party_(party), history_(judge, party) {}
+  RequestStream(const Judge& judge, ObservedEndpoint& endpoint)
+      : judge_(judge), endpoint_(endpoint), history_(judge, endpoint) {}
 
   /// The first PSN is known from the connection's set-up.
   void start_at(Psn psn);
-  void on_request(const Sighting& sighting);
-  void on_response(const Sighting& sighting);
+  void on_request(const ObservedPacket& seen);
+  void on_response(const ObservedPacket& seen);
   /// Some tap has seen a packet arrive damaged. If it is this stream's, it was not lost as well.
   void on_damaged(const Packet& packet, ByteView frame, bool arrives_here);
   /// Decides what is still open. `failed` says that the queue pair has just gone into error.
   void close(Time now, bool failed);
 
  private:
-  void on_new(const Sighting& sighting);
-  void on_old(const Sighting& sighting);
-  void begin_round(const Sighting& sighting);
+  void on_new(const ObservedPacket& seen);
+  void on_old(const ObservedPacket& seen);
+  void begin_round(const ObservedPacket& seen);
   /// How far a response takes the stream. Only its own response completes a READ or atomic.
-  Psn reach_of(const Sighting& sighting, Psn end);
+  Psn reach_of(const ObservedPacket& seen, Psn end);
   void report_lost_response(Psn psn, const Evidence& evidence, std::string_view how);
   /// The last PSN that the latest request uses.
   [[nodiscard]] std::optional<Psn> latest_end() const;
-  void on_nak(const Sighting& sighting);
+  void on_nak(const ObservedPacket& seen);
   void on_progress(Psn end, Time now);
-  void on_sequence_nak(const Sighting& sighting);
-  void on_rnr_nak(const Sighting& sighting);
+  void on_sequence_nak(const ObservedPacket& seen);
+  void on_rnr_nak(const ObservedPacket& seen);
   void end_episode();
   void end_rnr_episode();
 
   const Judge& judge_;
-  Party& party_;
+  ObservedEndpoint& endpoint_;
   RequestHistory history_;
   bool started_ = false;
   bool dead_ = false;

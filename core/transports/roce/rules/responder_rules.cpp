@@ -6,42 +6,42 @@
 
 namespace fabscope::roce {
 
-void ResponderWatch::remember(std::deque<Remembered>& recent, const Remembered& newest) {
+void ResponderRules::remember(std::deque<Remembered>& recent, const Remembered& newest) {
   if (recent.size() == capacity) recent.pop_back();
   recent.push_front(newest);
 }
 
-void ResponderWatch::on_request(const Sighting& sighting) {
-  const Packet& packet = sighting.packet;
+void ResponderRules::on_request(const ObservedPacket& seen) {
+  const Packet& packet = seen.packet;
   if (packet.psn == asked_for_) asked_for_.reset();
   if (packet.psn - arrived_end_ > 0) return;
   Psn end = packet.psn + 1;
-  if (packet.info.verb == Verb::read && party_.path.mtu != 0) {
+  if (packet.info.verb == Verb::read && endpoint_.path.mtu != 0) {
     remember(reads_, {packet.psn, reth::length.get(packet.reth)});
-    end = packet.psn + packets_for(reads_.front().value, party_.path.mtu);
+    end = packet.psn + packets_for(reads_.front().value, endpoint_.path.mtu);
   }
   // What a refused packet had for its PSN need not be what is executed in the end.
   if (packet.psn - expected_ >= 0 && end - arrived_end_ > 0) arrived_end_ = end;
 }
 
-void ResponderWatch::fault(const Sighting& sighting, const Rule& rule,
+void ResponderRules::fault(const ObservedPacket& seen, const Rule& rule,
                            const std::string& problem) const {
-  party_.report(judge_, rule, sighting.evidence, party_.device,
-                fmt::format("{} {}", response_text(sighting.packet), problem));
+  endpoint_.report(judge_, rule, seen.evidence, endpoint_.device,
+                   fmt::format("{} {}", response_text(seen.packet), problem));
 }
 
-void ResponderWatch::check_data(const Sighting& sighting) {
-  const Packet& packet = sighting.packet;
+void ResponderRules::check_data(const ObservedPacket& seen) {
+  const Packet& packet = seen.packet;
   if (packet.info.verb == Verb::atomic_acknowledge) {
     const std::uint64_t value = read_big_endian(packet.atomic_ack);
     const auto earlier = std::ranges::find(atomics_, packet.psn, &Remembered::psn);
     if (earlier == atomics_.end() || packet.psn - expected_ >= 0)
       remember(atomics_, {packet.psn, value});
     else if (earlier->value != value)
-      fault(sighting, rule::atomic_differs,
+      fault(seen, rule::atomic_differs,
             fmt::format("gives {:#x}, but the first gave {:#x}", value, earlier->value));
   }
-  const std::uint32_t mtu = party_.path.mtu;
+  const std::uint32_t mtu = endpoint_.path.mtu;
   const auto asked_for_it = [&](const Remembered& read) {
     const std::int32_t index = packet.psn - read.psn;
     return read_response_size(read.value, index, mtu) == packet.payload_size &&
@@ -50,12 +50,12 @@ void ResponderWatch::check_data(const Sighting& sighting) {
   };
   if (packet.info.verb == Verb::read_response && mtu != 0 &&
       std::ranges::none_of(reads_, asked_for_it))
-    fault(sighting, rule::segmentation,
+    fault(seen, rule::segmentation,
           fmt::format("carries {} bytes, which fits no READ", packet.payload_size));
 }
 
-void ResponderWatch::on_response(const Sighting& sighting) {
-  const Packet& packet = sighting.packet;
+void ResponderRules::on_response(const ObservedPacket& seen) {
+  const Packet& packet = seen.packet;
   const std::uint32_t syndrome = packet.syndrome();
   const Psn expected = syndrome <= aeth::ack ? packet.psn + 1 : packet.psn;
   // A duplicate READ or atomic is rightly answered, or refused, with its old PSN.
@@ -64,21 +64,21 @@ void ResponderWatch::on_response(const Sighting& sighting) {
   // A duplicate's ACK leaves out the READs that came last.
   const Psn least = syndrome <= aeth::ack ? before_reads_ : expected_;
   if (fatal_) {
-    fault(sighting, rule::after_fatal, "follows a fatal NAK");
+    fault(seen, rule::after_fatal, "follows a fatal NAK");
   } else if (expected - arrived_end_ > 0) {
-    fault(sighting, rule::ack_unsent,
+    fault(seen, rule::ack_unsent,
           fmt::format("is sent, but PSN {} has not arrived", arrived_end_.value()));
     return;
   } else if (current && expected - least < 0) {
-    fault(sighting, rule::went_backwards,
+    fault(seen, rule::went_backwards,
           fmt::format("is sent after PSN {} was expected", expected_.value()));
   } else if (current && msn - msn_ < 0) {
-    fault(sighting, rule::went_backwards,
+    fault(seen, rule::went_backwards,
           fmt::format("has MSN {} after MSN {}", msn.value(), msn_.value()));
   } else if (syndrome == aeth::sequence_nak && asked_for_) {
-    fault(sighting, rule::nak_repeated, "is sent again before that packet has arrived");
+    fault(seen, rule::nak_repeated, "is sent again before that packet has arrived");
   }
-  check_data(sighting);
+  check_data(seen);
   if (expected - expected_ > 0) {
     if (packet.info.verb != Verb::read_response)
       before_reads_ = expected;

@@ -7,13 +7,17 @@
 namespace fabscope::roce {
 
 /// Checks a responder's answers against what reached it. It needs a tap at the responder.
-class ResponderWatch {
+class ResponderRules {
  public:
-  ResponderWatch(const Judge& judge, const Party& party, Psn first)
-      : judge_(judge), party_(party), arrived_end_(first), expected_(first), before_reads_(first) {}
+  ResponderRules(const Judge& judge, const ObservedEndpoint& endpoint, Psn first)
+      : judge_(judge),
+        endpoint_(endpoint),
+        arrived_end_(first),
+        expected_(first),
+        before_reads_(first) {}
 
-  void on_request(const Sighting& sighting);
-  void on_response(const Sighting& sighting);
+  void on_request(const ObservedPacket& seen);
+  void on_response(const ObservedPacket& seen);
 
  private:
   /// A READ with its length, or an atomic's answer with its value.
@@ -25,11 +29,11 @@ class ResponderWatch {
   static constexpr std::size_t capacity = 256;
 
   static void remember(std::deque<Remembered>& recent, const Remembered& newest);
-  void check_data(const Sighting& sighting);
-  void fault(const Sighting& sighting, const Rule& rule, const std::string& problem) const;
+  void check_data(const ObservedPacket& seen);
+  void fault(const ObservedPacket& seen, const Rule& rule, const std::string& problem) const;
 
   const Judge& judge_;
-  const Party& party_;
+  const ObservedEndpoint& endpoint_;
   Psn arrived_end_;   ///< All before it have arrived, so the responder can be no further.
   Psn expected_;      ///< As its latest answer implies.
   Psn before_reads_;  ///< The same, but for any READs that were executed last.

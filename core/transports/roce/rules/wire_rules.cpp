@@ -14,9 +14,9 @@ namespace {
 
 /// Sorts the packets at each simulated port into flows, and hands them to the watchers of the end
 /// behind that port. Imported packets, seen somewhere between the ends, go to a CaptureAnalysis.
-class WireJudge final : public Analyser {
+class WireRules final : public Analyser {
  public:
-  explicit WireJudge(const Court& court)
+  explicit WireRules(const Court& court)
       : Analyser(court, {Kind::message, Kind::state, Kind::object}) {}
 
   void judge(const Event& event) override {
@@ -38,7 +38,7 @@ class WireJudge final : public Analyser {
       end->second->requests.close(event.time, event.values[state_change::halted] != 0);
       flows_.erase(end->second->outward);
       flows_.erase(end->second->inward);
-      closed_.push_back(end->second->party);
+      closed_.push_back(end->second->endpoint);
       ends_.erase(end);
     } else if (capture_ ||
                (event.name == capture_state::begun && event.transport == transport_name)) {
@@ -56,23 +56,23 @@ class WireJudge final : public Analyser {
   }
 
   [[nodiscard]] std::vector<ConnectionSummary> connections() const override {
-    std::vector<Party> parties = closed_;
-    for (const auto& [id, end] : ends_) parties.push_back(end->party);
-    std::ranges::sort(parties, {}, &Party::queue_pair);
+    std::vector<ObservedEndpoint> endpoints = closed_;
+    for (const auto& [id, end] : ends_) endpoints.push_back(end->endpoint);
+    std::ranges::sort(endpoints, {}, &ObservedEndpoint::queue_pair);
     std::vector<ConnectionSummary> summaries;
     std::map<std::tuple<Address, Qpn, Address, Qpn>, std::size_t> awaited;
-    for (const Party& party : parties) {
-      const Path& path = party.path;
+    for (const ObservedEndpoint& endpoint : endpoints) {
+      const Path& path = endpoint.path;
       if (const auto other =
               awaited.extract({path.local, path.qpn, path.remote, path.remote_qpn})) {
-        summaries[other.mapped()].ends[1].queue_pair = party.queue_pair;
-        summaries[other.mapped()].traffic += party.traffic;
+        summaries[other.mapped()].ends[1].queue_pair = endpoint.queue_pair;
+        summaries[other.mapped()].traffic += endpoint.traffic;
         continue;
       }
       awaited[{path.remote, path.remote_qpn, path.local, path.qpn}] = summaries.size();
       summaries.push_back(
-          {{{{path.local, path.qpn, party.queue_pair}, {path.remote, path.remote_qpn}}},
-           party.traffic});
+          {{{{path.local, path.qpn, endpoint.queue_pair}, {path.remote, path.remote_qpn}}},
+           endpoint.traffic});
     }
     if (capture_) std::ranges::move(capture_->connections(), std::back_inserter(summaries));
     return summaries;
@@ -97,11 +97,11 @@ class WireJudge final : public Analyser {
     }
   };
   struct End {
-    explicit End(const Judge& judge) : requests(judge, party) {}
+    explicit End(const Judge& judge) : requests(judge, endpoint) {}
 
-    Party party;
+    ObservedEndpoint endpoint;
     RequestStream requests;
-    std::optional<ResponderWatch> responder;
+    std::optional<ResponderRules> responder;
     FlowKey outward;
     FlowKey inward;
   };
@@ -121,20 +121,20 @@ class WireJudge final : public Analyser {
     std::shared_ptr<End>& end = flows_[outward].sender;
     if (!end) end = std::make_shared<End>(*this);
     const Object* port = state_.find(tap);
-    const std::uint32_t learnt_mtu = end->party.path.mtu;
-    end->party = {.path = path,
-                  .queue_pair = event.object,
-                  .device = port == nullptr ? ObjectId::none : port->parent,
-                  .network = network_,
-                  .user = owner_of(event.object),
-                  .peer = owner_of(event.object),
-                  .traffic = end->party.traffic};
-    if (path.mtu == 0) end->party.path.mtu = learnt_mtu;
+    const std::uint32_t learnt_mtu = end->endpoint.path.mtu;
+    end->endpoint = {.path = path,
+                     .queue_pair = event.object,
+                     .device = port == nullptr ? ObjectId::none : port->parent,
+                     .network = network_,
+                     .user = owner_of(event.object),
+                     .peer = owner_of(event.object),
+                     .traffic = end->endpoint.traffic};
+    if (path.mtu == 0) end->endpoint.path.mtu = learnt_mtu;
     end->outward = outward;
     end->inward = {path.qpn, tap, path.remote, path.local};
     if (path.send_psn) end->requests.start_at(*path.send_psn);
     if (path.receive_psn && !end->responder)
-      end->responder.emplace(*this, end->party, *path.receive_psn);
+      end->responder.emplace(*this, end->endpoint, *path.receive_psn);
     flows_[end->inward].receiver = end;
     ends_[event.object] = end;
   }
@@ -171,19 +171,19 @@ class WireJudge final : public Analyser {
     const bool leaving = event.action == Action::sent;
     End* end = leaving ? flow->second.sender.get() : flow->second.receiver.get();
     if (end == nullptr) return;
-    const Sighting sighting{packet, event.time, Evidence::of(event)};
+    const ObservedPacket seen{packet, event.time, Evidence::of(event)};
     const OpcodeInfo& info = packet.info;
-    if (info.is_request() && leaving) end->requests.on_request(sighting);
-    if (info.is_response() && !leaving) end->requests.on_response(sighting);
+    if (info.is_request() && leaving) end->requests.on_request(seen);
+    if (info.is_response() && !leaving) end->requests.on_response(seen);
     if (!end->responder) return;
-    if (info.is_request() && !leaving) end->responder->on_request(sighting);
-    if (info.is_response() && leaving) end->responder->on_response(sighting);
+    if (info.is_request() && !leaving) end->responder->on_request(seen);
+    if (info.is_response() && leaving) end->responder->on_response(seen);
   }
 
   ObjectId network_ = ObjectId::none;
   std::unordered_map<FlowKey, Flow, FlowHash> flows_;
   std::map<ObjectId, std::shared_ptr<End>> ends_;
-  std::vector<Party> closed_;
+  std::vector<ObservedEndpoint> closed_;
   std::unique_ptr<CaptureAnalysis> capture_;
 };
 
@@ -221,7 +221,7 @@ RuleSet wire_rules() {
            &rule::unanswered,
            &rule::unfinished_message,
            &rule::not_followed},
-          make_judge<WireJudge>};
+          make_judge<WireRules>};
 }
 
 }  // namespace fabscope::roce

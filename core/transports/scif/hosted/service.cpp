@@ -31,7 +31,7 @@ class LibraryService final : public Service {
     return call.starts_with("scif.");
   }
 
-  Task<std::int64_t> perform(Program& program, const ProgramCall& call,
+  Task<std::int64_t> perform(HostedProgram& program, const ProgramCall& call,
                              ProgramReply& reply) override {
     const Request request{program, call, reply};
     if (call.name == "scif.munmap") co_return co_await unmap(program.id, call.at(1), call.at(2));
@@ -57,7 +57,7 @@ class LibraryService final : public Service {
     co_return result;
   }
 
-  [[nodiscard]] std::optional<EmptyPoll> foresee(const ProgramCall& call) const override {
+  [[nodiscard]] std::optional<EmptyPoll> empty_poll(const ProgramCall& call) const override {
     const auto found = endpoints_.find(call.at(0));
     if (found == endpoints_.end()) return std::nullopt;
     const Endpoint& endpoint = *found->second;
@@ -76,7 +76,7 @@ class LibraryService final : public Service {
     return EmptyPoll{accepts ? -EAGAIN : 0, endpoint.subject, awaited(events)};
   }
 
-  Task<> release(Program& program) override { co_await unmap(program.id, 0, UINT64_MAX); }
+  Task<> release(HostedProgram& program) override { co_await unmap(program.id, 0, UINT64_MAX); }
 
   [[nodiscard]] bool awaits_program() const override {
     return std::ranges::any_of(
@@ -85,7 +85,7 @@ class LibraryService final : public Service {
 
  private:
   struct Request {
-    Program& program;
+    HostedProgram& program;
     const ProgramCall& call;
     ProgramReply& reply;
   };
@@ -218,7 +218,7 @@ class LibraryService final : public Service {
   static Task<std::int64_t> move_stream(LibraryService& /*self*/, Endpoint& endpoint,
                                         Request request) {
     const ProgramCall& call = request.call;
-    const Program& program = request.program;
+    const HostedProgram& program = request.program;
     const std::uint32_t flags = call.number(2);
     const std::uint64_t size = std::min<std::uint64_t>(call.at(1), INT32_MAX);
     const std::uint64_t run = flags == 0 ? endpoint_qp_size : user_run_size;
@@ -243,7 +243,7 @@ class LibraryService final : public Service {
   }
 
   /// A block for the pages that hold the range, which lasts as long as they are pinned.
-  UserMemory lend(const Program& program, std::uint64_t address, std::uint64_t size,
+  UserMemory lend(const HostedProgram& program, std::uint64_t address, std::uint64_t size,
                   std::uint64_t access) {
     const std::uint64_t lead = address % page_size;
     if (access == raw(Access::faults) || size > Windows::max_pages * page_size)
@@ -314,7 +314,7 @@ class LibraryService final : public Service {
 
   /// The DMA has read them long since, but the program cannot know that. Its stores to all of them,
   /// or to those that overlap `next`, become events.
-  void look_at_sources(const Endpoint& endpoint, const Program& program, const Source* next) {
+  void look_at_sources(const Endpoint& endpoint, const HostedProgram& program, const Source* next) {
     if (!endpoint.transfers.channel.idle()) return;
     std::erase_if(sources_[endpoint.subject.id], [&](const Source& source) {
       const std::uint64_t address = source.start.address;

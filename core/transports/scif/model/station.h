@@ -40,7 +40,7 @@ class Lane final : public Activity {
 };
 
 /// What a driver has beneath it on one node: memory, kernel threads and the PCIe lanes.
-class Station : public Pinned {
+class Station : public Immovable {
  public:
   Station(Machine& owner, Node& home, NodeId number, Subject driver, std::string_view label);
 

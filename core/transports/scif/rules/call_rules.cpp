@@ -14,7 +14,7 @@ constexpr Rule failure_residue{
     "Ports, offsets and pins must be as they were, because the caller has nothing by which to "
     "release them. Only the port that connect binds by itself stays."};
 
-class CallWatch final : public Watch {
+class CallRules final : public Watch {
  public:
   using Watch::Watch;
 
@@ -57,8 +57,8 @@ class CallWatch final : public Watch {
     if (event.name == names::data) {
       demand_notice(event, call);
       const Object* pair = state_.find(event.object);
-      const Roster::Endpoint* endpoint =
-          pair == nullptr ? nullptr : entry_of(roster_.endpoints, pair->parent);
+      const Facts::Endpoint* endpoint =
+          pair == nullptr ? nullptr : entry_of(facts_.endpoints, pair->parent);
       if (event.action == Action::sent)
         call.owed = Opcode::client_sent;
       else if (endpoint != nullptr && endpoint->state == EndpointState::connected)
@@ -91,6 +91,6 @@ class CallWatch final : public Watch {
 
 }  // namespace
 
-WatchSet call_watch() { return {{&missing_notice, &failure_residue}, make_watch<CallWatch>}; }
+WatchSet call_rules() { return {{&missing_notice, &failure_residue}, make_watch<CallRules>}; }
 
 }  // namespace fabscope::scif

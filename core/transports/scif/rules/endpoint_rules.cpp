@@ -26,7 +26,7 @@ constexpr Rule zombie_remains{
     "nothing mapped, no message will come to empty them.",
     Premise::honest_peers};
 
-bool may_become(const Roster::Endpoint& endpoint, EndpointState next) {
+bool may_become(const Facts::Endpoint& endpoint, EndpointState next) {
   using enum EndpointState;
   const auto one_of = [next](std::initializer_list<EndpointState> states) {
     return std::ranges::count(states, next) != 0;
@@ -47,7 +47,7 @@ bool may_become(const Roster::Endpoint& endpoint, EndpointState next) {
   }
 }
 
-class EndpointWatch final : public Watch {
+class EndpointRules final : public Watch {
  public:
   using Watch::Watch;
 
@@ -62,23 +62,23 @@ class EndpointWatch final : public Watch {
       reported_.erase(event.object);
     }
     if (event.action != Action::changed) return;
-    if (const Roster::Endpoint* endpoint = entry_of(roster_.endpoints, event.object))
+    if (const Facts::Endpoint* endpoint = entry_of(facts_.endpoints, event.object))
       check_transition(event, *endpoint);
   }
 
   void on_idle(const Event& event) override {
     std::map<std::pair<ObjectId, std::uint64_t>, std::uint64_t> counts;
     bool all_closed = mappings_.empty();
-    for (const auto& [id, endpoint] : roster_.endpoints) {
+    for (const auto& [id, endpoint] : facts_.endpoints) {
       all_closed &= endpoint.state == EndpointState::zombie;
       if (endpoint.state != EndpointState::connected) continue;
       ++counts[{endpoint.driver, endpoint.peer_node}];
-      if (roster_.intact(endpoint.link) && !has_partner(endpoint) && reported_.insert(id).second)
+      if (facts_.intact(endpoint.link) && !has_partner(endpoint) && reported_.insert(id).second)
         charge(ends_disagree, event, id, endpoint.driver,
                fmt::format("{} is connected to {:#x} on node {}, which is not connected to it",
                            state_.name(id), raw(endpoint.peer_handle), endpoint.peer_node));
     }
-    for (const auto& [id, peer] : roster_.peers) {
+    for (const auto& [id, peer] : facts_.peers) {
       const std::uint64_t* counted = entry_of(counts, {peer.driver, peer.node});
       const std::uint64_t count = counted == nullptr ? 0 : *counted;
       if (count != peer.connections && reported_.insert(id).second)
@@ -86,7 +86,7 @@ class EndpointWatch final : public Watch {
                fmt::format("{} counts {} connections, but has {}", state_.path(id),
                            peer.connections, count));
     }
-    for (const auto& [id, endpoint] : roster_.endpoints)
+    for (const auto& [id, endpoint] : facts_.endpoints)
       if (all_closed && reported_.insert(id).second)
         charge(zombie_remains, event, id, endpoint.driver,
                fmt::format("{} is never freed", state_.path(id)));
@@ -95,25 +95,24 @@ class EndpointWatch final : public Watch {
  private:
   using PortKey = std::pair<ObjectId, std::uint64_t>;
 
-  [[nodiscard]] bool has_partner(const Roster::Endpoint& endpoint) const {
-    if (roster_.orphans.contains({endpoint.link, endpoint.peer_handle})) return true;
-    const ObjectId driver = roster_.driver_of(endpoint.driver, endpoint.peer_node);
-    const Roster::Endpoint* other =
-        entry_of(roster_.endpoints, roster_.named(driver, endpoint.peer_handle));
+  [[nodiscard]] bool has_partner(const Facts::Endpoint& endpoint) const {
+    if (facts_.orphans.contains({endpoint.link, endpoint.peer_handle})) return true;
+    const ObjectId driver = facts_.driver_of(endpoint.driver, endpoint.peer_node);
+    const Facts::Endpoint* other =
+        entry_of(facts_.endpoints, facts_.named(driver, endpoint.peer_handle));
     return other != nullptr && other->state == EndpointState::connected &&
            other->peer_handle == endpoint.handle && other->peer_port == endpoint.port &&
            other->port == endpoint.peer_port;
   }
 
   void check_port(const Event& event) {
-    const Roster::Endpoint* endpoint =
-        entry_of(roster_.endpoints, event.object_at(creation::parent));
+    const Facts::Endpoint* endpoint = entry_of(facts_.endpoints, event.object_at(creation::parent));
     if (endpoint == nullptr) return;
     const std::uint64_t port = event.values[port_creation::port];
     const bool automatic = event.values[port_creation::automatic] != 0;
     const PortKey key{endpoint->driver, port};
     if (port == 0 || (automatic && (port < raw(first_automatic_port) ||
-                                    port > roster_.drivers.at(endpoint->driver).last_port)))
+                                    port > facts_.drivers.at(endpoint->driver).last_port)))
       judge_.report(port_conflict, event, fmt::format("port {} is handed out", port));
     else if (!owned_.insert(key).second)
       judge_.report(port_conflict, event, fmt::format("port {} gets a second owner", port));
@@ -121,13 +120,13 @@ class EndpointWatch final : public Watch {
       ports_[event.object] = key;
   }
 
-  void check_transition(const Event& event, const Roster::Endpoint& endpoint) const {
+  void check_transition(const Event& event, const Facts::Endpoint& endpoint) const {
     const auto next = state_named<EndpointState>(endpoint_state_names, event.name);
     if (!may_become(endpoint, next))
       judge_.report(bad_transition, event,
                     fmt::format("{} goes from {} to {}", state_.name(event.object),
                                 endpoint_state_names[raw(endpoint.state)], event.name));
-    const Message* cause = roster_.handling(event.thread);
+    const Message* cause = facts_.handling(event.thread);
     if (next == EndpointState::disconnected && cause != nullptr && cause->uop == Opcode::discnct &&
         (cause->handle(0) != endpoint.peer_handle || cause->handle(1) != endpoint.handle))
       judge_.report(
@@ -145,9 +144,9 @@ class EndpointWatch final : public Watch {
 
 }  // namespace
 
-WatchSet endpoint_watch() {
+WatchSet endpoint_rules() {
   return {{&bad_transition, &port_conflict, &ends_disagree, &zombie_remains},
-          make_watch<EndpointWatch>};
+          make_watch<EndpointRules>};
 }
 
 }  // namespace fabscope::scif

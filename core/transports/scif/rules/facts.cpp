@@ -9,7 +9,7 @@ std::optional<Part> created_part(const Event& event) {
   return static_cast<Part>(event.values[part_index]);
 }
 
-void Roster::apply(const Event& event) {
+void Facts::apply(const Event& event) {
   if (const std::optional<Part> part = created_part(event)) {
     create(event, *part);
   } else if (event.action == Action::changed) {
@@ -23,7 +23,7 @@ void Roster::apply(const Event& event) {
   }
 }
 
-void Roster::create(const Event& event, Part part) {
+void Facts::create(const Event& event, Part part) {
   const ObjectId parent = event.object_at(creation::parent);
   const EventValues& values = event.values;
   const Handle handle{values[handle_creation::handle]};
@@ -57,7 +57,7 @@ void Roster::create(const Event& event, Part part) {
   }
 }
 
-void Roster::change_peer(const Event& event, Peer& peer) {
+void Facts::change_peer(const Event& event, Peer& peer) {
   const DeviceState before = peer.state;
   peer.state = state_named<DeviceState>(device_state_names, event.name);
   peer.connections = event.values[peer_change::connections];
@@ -67,7 +67,7 @@ void Roster::change_peer(const Event& event, Peer& peer) {
   if (peer.node == driver.node) driver.last_reset = event.seq;
 }
 
-void Roster::change(const Event& event) {
+void Facts::change(const Event& event) {
   const EventValues& values = event.values;
   if (Peer* peer = entry_of(peers, event.object)) {
     change_peer(event, *peer);
@@ -94,7 +94,7 @@ void Roster::change(const Event& event) {
   }
 }
 
-void Roster::destroy(ObjectId object) {
+void Facts::destroy(ObjectId object) {
   if (const LinkEnd* end = entry_of(link_ends_, object)) {
     intact_links_.erase(end->serial);
     link_ends_.erase(object);
@@ -110,7 +110,7 @@ void Roster::destroy(ObjectId object) {
   }
 }
 
-std::optional<Roster::Passage> Roster::passage(const Event& event) const {
+std::optional<Facts::Passage> Facts::passage(const Event& event) const {
   if (event.name != names::nodemsg || event.bytes.size() != message_size) return std::nullopt;
   const LinkEnd* end = entry_of(link_ends_, event.object);
   if (end == nullptr) return std::nullopt;
@@ -125,28 +125,28 @@ std::optional<Roster::Passage> Roster::passage(const Event& event) const {
                  event.object_at(0)};
 }
 
-ObjectId Roster::driver_of(ObjectId sibling, std::uint64_t node) const {
+ObjectId Facts::driver_of(ObjectId sibling, std::uint64_t node) const {
   const Driver* known = entry_of(drivers, sibling);
   for (const auto& [id, driver] : drivers)
     if (known != nullptr && driver.fabric == known->fabric && driver.node == node) return id;
   return ObjectId::none;
 }
 
-const Roster::Peer* Roster::peer_of(ObjectId driver, std::uint64_t node) const {
+const Facts::Peer* Facts::peer_of(ObjectId driver, std::uint64_t node) const {
   const Driver* known = entry_of(drivers, driver);
   const ObjectId* peer = known == nullptr ? nullptr : entry_of(known->peers, node);
   return peer == nullptr ? nullptr : entry_of(peers, *peer);
 }
 
-ObjectId Roster::named(ObjectId driver, Handle handle) const {
+ObjectId Facts::named(ObjectId driver, Handle handle) const {
   const Driver* known = entry_of(drivers, driver);
   const ObjectId* object = known == nullptr ? nullptr : entry_of(known->handles, handle);
   return object == nullptr ? ObjectId::none : *object;
 }
 
-std::vector<std::pair<ObjectId, const Roster::Window*>> Roster::listed(ObjectId endpoint, Part part,
-                                                                       std::uint64_t offset,
-                                                                       std::uint64_t size) const {
+std::vector<std::pair<ObjectId, const Facts::Window*>> Facts::listed(ObjectId endpoint, Part part,
+                                                                     std::uint64_t offset,
+                                                                     std::uint64_t size) const {
   std::vector<std::pair<ObjectId, const Window*>> found;
   auto entry = listed_.lower_bound({endpoint, part, offset});
   if (entry != listed_.lower_bound({endpoint, part, 0})) --entry;

@@ -7,8 +7,8 @@
 #include <set>
 
 #include "core/trace/state.h"
-#include "core/transports/scif/wire/message.h"
 #include "core/transports/scif/wire/events.h"
+#include "core/transports/scif/wire/message.h"
 
 namespace fabscope::scif {
 
@@ -22,7 +22,7 @@ template <class Map>
 /// What the event creates, if it creates a part of SCIF.
 [[nodiscard]] std::optional<Part> created_part(const Event& event);
 
-class Roster {
+class Facts {
  public:
   struct Driver {
     ObjectId fabric = ObjectId::none;

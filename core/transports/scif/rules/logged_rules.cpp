@@ -8,9 +8,9 @@
 #include <set>
 
 #include "core/base/text.h"
+#include "core/transports/scif/rules/rules.h"
 #include "core/transports/scif/wire/logged.h"
 #include "core/transports/scif/wire/message.h"
-#include "core/transports/scif/rules/rules.h"
 
 namespace fabscope::scif::logged {
 namespace {
@@ -67,9 +67,9 @@ const Rule& shared_rule(std::string_view name) {
   return **std::ranges::find(all.rules, name, &Rule::name);
 }
 
-class MessageLogJudge final : public Judge {
+class MessageLogRules final : public Judge {
  public:
-  explicit MessageLogJudge(const Court& court)
+  explicit MessageLogRules(const Court& court)
       : Judge(court, Interest{.transport = transport_name, .of_own = {Kind::message}}) {}
 
   void judge(const Event& event) override {
@@ -220,7 +220,7 @@ std::string_view opcode_name(std::string_view layout, std::uint64_t number) {
 
 RuleSet rules() {
   return {
-      {&logged_failure, &node_lost, &log_ends_early}, make_judge<MessageLogJudge>, transport_name};
+      {&logged_failure, &node_lost, &log_ends_early}, make_judge<MessageLogRules>, transport_name};
 }
 
 }  // namespace fabscope::scif::logged

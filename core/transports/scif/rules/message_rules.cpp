@@ -105,7 +105,7 @@ std::string_view payload_problem(const Message& message) {
   return highest > max_node_id ? "a node id above 256" : "";
 }
 
-class MessageWatch final : public Watch {
+class MessageRules final : public Watch {
  public:
   using Watch::Watch;
 
@@ -146,11 +146,11 @@ class MessageWatch final : public Watch {
     std::string_view problem = payload_problem(message);
     if (message.uop == Opcode::test && message.payload[0] != end.test_count++)
       problem = "a counter out of turn";
-    if (!has_handler(raw(message.uop), on_host, roster_.drivers.at(passage.driver).tests))
+    if (!has_handler(raw(message.uop), on_host, facts_.drivers.at(passage.driver).tests))
       blame_sender(no_handler, passage, on_host ? "reaches the host" : "reaches a card");
     else if (!problem.empty())
       blame_sender(bad_payload, passage, fmt::format("carries {}", problem));
-    else if (roster_.intact(passage.link))
+    else if (facts_.intact(passage.link))
       check_handles(passage, end);
     if (const auto left = end.leaving.find(message.handle(0));
         message.uop == Opcode::discnt_ack && left != end.leaving.end())
@@ -174,14 +174,14 @@ class MessageWatch final : public Watch {
 
   void check_start(const Passage& passage, bool has_sent) const {
     const Opcode uop = passage.message.uop;
-    const Roster::Peer* peer = roster_.peer_of(passage.driver, passage.other_node);
-    const Roster::Driver* other = entry_of(roster_.drivers, passage.opposite);
+    const Facts::Peer* peer = facts_.peer_of(passage.driver, passage.other_node);
+    const Facts::Driver* other = entry_of(facts_.drivers, passage.opposite);
     if (peer == nullptr || other == nullptr) return;
     const bool with_host = (passage.node == 0) != (passage.other_node == 0);
     std::string_view problem;
     if (!has_sent && with_host && uop != Opcode::init)
       problem = "before INIT";
-    else if (uop == Opcode::init && other->version != roster_.drivers.at(passage.driver).version)
+    else if (uop == Opcode::init && other->version != facts_.drivers.at(passage.driver).version)
       problem = "although the versions differ";
     else if (uop != Opcode::init && uop != Opcode::exit && !peer->alive())
       problem = "while it is not running";
@@ -196,12 +196,12 @@ class MessageWatch final : public Watch {
       const Handle handle = passage.message.handle(slot);
       if (uop != passage.message.uop) continue;
       if (part == Part::endpoint &&
-          (end.leaving.contains(handle) || roster_.orphans.contains({passage.link, handle})))
+          (end.leaving.contains(handle) || facts_.orphans.contains({passage.link, handle})))
         continue;
-      const ObjectId object = roster_.named(passage.driver, handle);
-      const Roster::Window* window = entry_of(roster_.windows, object);
-      const Roster::Endpoint* endpoint =
-          entry_of(roster_.endpoints, window == nullptr ? object : window->endpoint);
+      const ObjectId object = facts_.named(passage.driver, handle);
+      const Facts::Window* window = entry_of(facts_.windows, object);
+      const Facts::Endpoint* endpoint =
+          entry_of(facts_.endpoints, window == nullptr ? object : window->endpoint);
       if (endpoint == nullptr || endpoint->link != passage.link ||
           part != (window == nullptr ? Part::endpoint : window->part))
         blame_sender(stale_handle, passage,
@@ -217,9 +217,9 @@ class MessageWatch final : public Watch {
 
 }  // namespace
 
-WatchSet message_watch() {
+WatchSet message_rules() {
   return {{&no_handler, &bad_payload, &bad_start, &stale_handle, &ring_full},
-          make_watch<MessageWatch>};
+          make_watch<MessageRules>};
 }
 
 }  // namespace fabscope::scif

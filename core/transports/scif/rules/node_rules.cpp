@@ -15,12 +15,12 @@ constexpr Rule after_removal{
     "Its handles are from the node's earlier life, and upstream would follow them as pointers. "
     "Removal has to stop every endpoint, the disconnected ones too."};
 
-class NodeWatch final : public Watch {
+class NodeRules final : public Watch {
  public:
   using Watch::Watch;
 
   void on_sent(const Passage& passage) override {
-    const Roster::Endpoint* endpoint = entry_of(roster_.endpoints, passage.endpoint);
+    const Facts::Endpoint* endpoint = entry_of(facts_.endpoints, passage.endpoint);
     if (endpoint != nullptr && endpoint->link != passage.link)
       judge_.report(after_removal, passage.event,
                     fmt::format("{} sends {} to node {}, which was removed after they connected",
@@ -29,17 +29,17 @@ class NodeWatch final : public Watch {
   }
 
   void on_idle(const Event& event) override {
-    for (const auto& [id, peer] : roster_.peers) {
-      const Roster::Driver* other =
-          entry_of(roster_.drivers, roster_.driver_of(peer.driver, peer.node));
+    for (const auto& [id, peer] : facts_.peers) {
+      const Facts::Driver* other =
+          entry_of(facts_.drivers, facts_.driver_of(peer.driver, peer.node));
       if (peer.alive() && other != nullptr && other->last_reset > peer.linked &&
           reported_.emplace(id, peer.link).second)
-        charge(missed_removal, event, id, roster_.driver_of(peer.driver, raw(host_node)),
+        charge(missed_removal, event, id, facts_.driver_of(peer.driver, raw(host_node)),
                fmt::format("{} takes node {} for running, although that stopped at event {}",
                            state_.name(peer.driver), peer.node, raw(other->last_reset)));
     }
-    for (const auto& [id, endpoint] : roster_.endpoints) {
-      const Roster::Peer* peer = roster_.peer_of(endpoint.driver, endpoint.peer_node);
+    for (const auto& [id, endpoint] : facts_.endpoints) {
+      const Facts::Peer* peer = facts_.peer_of(endpoint.driver, endpoint.peer_node);
       if (endpoint.state == EndpointState::connected && peer != nullptr &&
           (!peer->alive() || peer->link != endpoint.link) &&
           reported_.emplace(id, endpoint.link).second)
@@ -55,6 +55,6 @@ class NodeWatch final : public Watch {
 
 }  // namespace
 
-WatchSet node_watch() { return {{&missed_removal, &after_removal}, make_watch<NodeWatch>}; }
+WatchSet node_rules() { return {{&missed_removal, &after_removal}, make_watch<NodeRules>}; }
 
 }  // namespace fabscope::scif

@@ -23,9 +23,9 @@ constexpr Rule source_in_use{
     "Without SCIF_RMA_SYNC or SCIF_RMA_USECPU the call only queues the DMA, which on hardware may "
     "send the old bytes, the new ones or a mixture. Wait with a fence first."};
 
-class ProgramJudge final : public Judge {
+class ProgramRules final : public Judge {
  public:
-  explicit ProgramJudge(const Court& court)
+  explicit ProgramRules(const Court& court)
       : Judge(court, {Kind::call, Kind::return_, Kind::memory}) {}
 
   void judge(const Event& event) override {
@@ -96,7 +96,7 @@ class ProgramJudge final : public Judge {
 }  // namespace
 
 RuleSet program_rules() {
-  return {{&window_leak, &source_in_use}, make_judge<ProgramJudge>, transport_name};
+  return {{&window_leak, &source_in_use}, make_judge<ProgramRules>, transport_name};
 }
 
 }  // namespace fabscope::scif

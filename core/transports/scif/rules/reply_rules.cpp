@@ -58,13 +58,13 @@ constexpr auto exchanges = [] {
   });
 }();
 
-class ReplyWatch final : public Watch {
+class ReplyRules final : public Watch {
  public:
   using Watch::Watch;
 
   void see(const Event& event) override {
-    const Roster::Peer* peer =
-        event.action == Action::changed ? entry_of(roster_.peers, event.object) : nullptr;
+    const Facts::Peer* peer =
+        event.action == Action::changed ? entry_of(facts_.peers, event.object) : nullptr;
     if (peer != nullptr && peer->state == DeviceState::running &&
         event.name == device_state_names[raw(DeviceState::sleeping)])
       check_sleep(event, *peer);
@@ -74,7 +74,7 @@ class ReplyWatch final : public Watch {
   }
 
   void on_sent(const Passage& passage) override {
-    if (!roster_.intact(passage.link)) return;
+    if (!facts_.intact(passage.link)) return;
     const Message& message = passage.message;
     const Opcode uop = message.uop == Opcode::sig_remote ? Opcode::sig_local : message.uop;
     const auto word = [&](std::size_t slot) { return slot == no_key ? 0 : message.payload[slot]; };
@@ -136,7 +136,7 @@ class ReplyWatch final : public Watch {
   };
 
   void forget_dead_links() {
-    const auto dead = [this](const auto& it) { return !roster_.intact(it.link); };
+    const auto dead = [this](const auto& it) { return !facts_.intact(it.link); };
     std::erase_if(open_, [&](const auto& entry) { return dead(entry.first); });
     std::erase_if(declared_, dead);
     std::erase_if(known_to_host_, dead);
@@ -151,13 +151,13 @@ class ReplyWatch final : public Watch {
                                 key.word, opcode_text(key.uop)));
   }
 
-  void check_sleep(const Event& event, const Roster::Peer& peer) {
+  void check_sleep(const Event& event, const Facts::Peer& peer) {
     forget_dead_links();
     const auto depends = [&](const Dependency& it) {
       return it.driver == peer.driver && it.node == peer.node;
     };
     const bool waits = std::ranges::any_of(open_, [&](const auto& entry) {
-      const Roster::Endpoint* endpoint = entry_of(roster_.endpoints, entry.second.endpoint);
+      const Facts::Endpoint* endpoint = entry_of(facts_.endpoints, entry.second.endpoint);
       return entry.first.link == peer.link && entry.first.asker == peer.driver &&
              entry.first.uop != Opcode::alloc_gnt && endpoint != nullptr &&
              endpoint->state != EndpointState::zombie;
@@ -176,8 +176,8 @@ class ReplyWatch final : public Watch {
 
 }  // namespace
 
-WatchSet reply_watch() {
-  return {{&reply_unasked, &unanswered, &sleeps_in_use, &dependency_order}, make_watch<ReplyWatch>};
+WatchSet reply_rules() {
+  return {{&reply_unasked, &unanswered, &sleeps_in_use, &dependency_order}, make_watch<ReplyRules>};
 }
 
 }  // namespace fabscope::scif

@@ -46,7 +46,7 @@ constexpr Rule lost_wakeup{"scif.lost-wakeup", Severity::error,
                            "driver waits for too much.",
                            Premise::honest_peers};
 
-class RingWatch final : public Watch {
+class RingRules final : public Watch {
  public:
   using Watch::Watch;
 
@@ -73,7 +73,7 @@ class RingWatch final : public Watch {
   void on_idle(const Event& event) override {
     for (auto& [thread, caller] : callers_) {
       const Pair* pair = pair_under(caller.waits_on);
-      const Roster::Endpoint* endpoint = entry_of(roster_.endpoints, caller.waits_on);
+      const Facts::Endpoint* endpoint = entry_of(facts_.endpoints, caller.waits_on);
       if (!caller.wait || pair == nullptr || endpoint == nullptr || state_.is_halted(thread))
         continue;
       const std::uint64_t capacity = endpoint_qp_size - 1;
@@ -219,7 +219,7 @@ class RingWatch final : public Watch {
       judge_.report(ring_publication, event,
                     fmt::format("{} covers {} bytes, but {} have landed", event.name,
                                 pair.totals[pointer], pair.landed));
-    else if (!roster_.endpoints.contains(pair.parent) && pair.totals[pointer] % message_size != 0)
+    else if (!facts_.endpoints.contains(pair.parent) && pair.totals[pointer] % message_size != 0)
       judge_.report(stream_differs, event, "a part of a node message is committed");
   }
 
@@ -285,10 +285,10 @@ class RingWatch final : public Watch {
 
 }  // namespace
 
-WatchSet ring_watch() {
+WatchSet ring_rules() {
   return {{&ring_range, &ring_order, &ring_publication, &remote_read, &stream_differs,
            &unchecked_qp, &lost_wakeup},
-          make_watch<RingWatch>};
+          make_watch<RingRules>};
 }
 
 }  // namespace fabscope::scif

@@ -17,9 +17,9 @@ constexpr Rule source_overwritten{
     "The peer may get the old bytes, the new ones or a mixture. Wait with a fence first, or give "
     "the flag sync."};
 
-class SourceJudge final : public Judge {
+class SourceRules final : public Judge {
  public:
-  explicit SourceJudge(const Court& court)
+  explicit SourceRules(const Court& court)
       : Judge(court, Interest{.of_any = {Action::written},
                               .transport = transport_name,
                               .of_own = {Action::called, Action::returned, Action::created,
@@ -112,6 +112,6 @@ class SourceJudge final : public Judge {
 
 }  // namespace
 
-RuleSet source_rules() { return {{&source_overwritten}, make_judge<SourceJudge>, transport_name}; }
+RuleSet source_rules() { return {{&source_overwritten}, make_judge<SourceRules>, transport_name}; }
 
 }  // namespace fabscope::scif

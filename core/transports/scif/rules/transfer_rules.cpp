@@ -28,7 +28,7 @@ constexpr Rule needless_abort{
     "Both nodes are up and the DMA engine was never held, so the bytes could have landed.",
     Premise::honest_peers};
 
-class TransferWatch final : public Watch {
+class TransferRules final : public Watch {
  public:
   using Watch::Watch;
 
@@ -100,7 +100,7 @@ class TransferWatch final : public Watch {
                               std::uint64_t protection) const {
     Spans spans;
     std::uint64_t done = 0;
-    for (const auto& [id, window] : roster_.listed(endpoint, part, range.start, range.size)) {
+    for (const auto& [id, window] : facts_.listed(endpoint, part, range.start, range.size)) {
       const std::uint64_t skipped = range.start + done - window->offset;
       if (skipped >= window->size() || (window->protection & protection) != protection) break;
       const std::uint64_t size = std::min(range.size - done, window->size() - skipped);
@@ -216,7 +216,7 @@ class TransferWatch final : public Watch {
     if (entry.empty() || event.values[call_return::result] != 0) return;
     const Call& call = entry.mapped();
     const bool missing = call.transfer == ObjectId::none && !call.proxied;
-    const Roster::Endpoint* endpoint = entry_of(roster_.endpoints, event.object);
+    const Facts::Endpoint* endpoint = entry_of(facts_.endpoints, event.object);
     if (endpoint != nullptr && (missing || (call.waits && transfers_.contains(call.transfer))))
       charge(data_lost, event, event.object, endpoint->driver,
              fmt::format(
@@ -229,16 +229,16 @@ class TransferWatch final : public Watch {
     if (transfer == nullptr || event.name != names::aborted) return;
     transfer->aborted = true;
     lossy_.insert(transfer->endpoint);
-    const Roster::Endpoint* endpoint = entry_of(roster_.endpoints, transfer->endpoint);
+    const Facts::Endpoint* endpoint = entry_of(facts_.endpoints, transfer->endpoint);
     const bool needless =
-        endpoint != nullptr && roster_.intact(endpoint->link) && !held_.contains(endpoint->driver);
+        endpoint != nullptr && facts_.intact(endpoint->link) && !held_.contains(endpoint->driver);
     judge_.report(needless ? needless_abort : transfer_aborted, event,
                   fmt::format("{} of {} bytes will not land", transfer->size - transfer->landed,
                               transfer->size));
   }
 
   void end(const Event& event) {
-    if (roster_.endpoints.contains(event.object))
+    if (facts_.endpoints.contains(event.object))
       fences_.erase(fences_.lower_bound({event.object, false, 0}),
                     fences_.upper_bound({event.object, true, UINT64_MAX}));
     lossy_.erase(event.object);
@@ -259,9 +259,9 @@ class TransferWatch final : public Watch {
 
 }  // namespace
 
-WatchSet transfer_watch() {
+WatchSet transfer_rules() {
   return {{&outside_window, &data_lost, &fence_early, &transfer_aborted, &needless_abort},
-          make_watch<TransferWatch>};
+          make_watch<TransferRules>};
 }
 
 }  // namespace fabscope::scif

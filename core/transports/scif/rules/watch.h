@@ -8,17 +8,17 @@
 namespace fabscope::scif {
 
 /// One family of SCIF's rules. The roster is as it was before the event.
-class Watch : public Pinned {
+class Watch : public Immovable {
  public:
   struct Bench {
     const Judge* judge;
     const State* state;
-    const Roster* roster;
+    const Facts* facts;
   };
-  using Passage = Roster::Passage;
+  using Passage = Facts::Passage;
 
   explicit Watch(const Bench& bench)
-      : judge_(*bench.judge), state_(*bench.state), roster_(*bench.roster) {}
+      : judge_(*bench.judge), state_(*bench.state), facts_(*bench.facts) {}
 
   virtual void see(const Event& /*event*/) {}
   virtual void on_sent(const Passage& /*passage*/) {}
@@ -35,7 +35,7 @@ class Watch : public Pinned {
 
   const Judge& judge_;
   const State& state_;
-  const Roster& roster_;
+  const Facts& facts_;
 };
 
 struct WatchSet {
@@ -48,13 +48,13 @@ std::unique_ptr<Watch> make_watch(const Watch::Bench& bench) {
   return std::make_unique<T>(bench);
 }
 
-WatchSet ring_watch();
-WatchSet message_watch();
-WatchSet reply_watch();
-WatchSet endpoint_watch();
-WatchSet call_watch();
-WatchSet window_watch();
-WatchSet transfer_watch();
-WatchSet node_watch();
+WatchSet ring_rules();
+WatchSet message_rules();
+WatchSet reply_rules();
+WatchSet endpoint_rules();
+WatchSet call_rules();
+WatchSet window_rules();
+WatchSet transfer_rules();
+WatchSet node_rules();
 
 }  // namespace fabscope::scif

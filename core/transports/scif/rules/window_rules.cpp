@@ -27,24 +27,24 @@ constexpr Rule window_references{
     "them.",
     Premise::honest_peers};
 
-class WindowWatch final : public Watch {
+class WindowRules final : public Watch {
  public:
   using Watch::Watch;
 
   void see(const Event& event) override {
     const EventValues& values = event.values;
-    const Roster::Window* window = entry_of(roster_.windows, event.object);
+    const Facts::Window* window = entry_of(facts_.windows, event.object);
     if (event.action == Action::mapped &&
-        roster_.windows.contains(event.object_at(creation::parent))) {
-      Facts& facts = facts_[event.object_at(creation::parent)];
+        facts_.windows.contains(event.object_at(creation::parent))) {
+      Notes& notes = notes_[event.object_at(creation::parent)];
       if (event.name == names::lookup)
-        facts.has_lookup = true;
+        notes.has_lookup = true;
       else
-        facts.address = values[mapping_creation::address];
+        notes.address = values[mapping_creation::address];
     } else if (created_part(event) == Part::mmap) {
       note_mapping(event);
     } else if (event.action == Action::destroyed) {
-      facts_.erase(event.object);
+      notes_.erase(event.object);
       drop_mapping(event.object);
     } else if (event.action == Action::changed && window != nullptr) {
       check_change(event, *window);
@@ -54,13 +54,13 @@ class WindowWatch final : public Watch {
   void on_sent(const Passage& passage) override {
     const Message& message = passage.message;
     if (message.uop == Opcode::alloc_gnt) {
-      const Facts* facts = entry_of(facts_, roster_.named(passage.driver, message.handle(0)));
-      if (facts == nullptr || facts->address != message.payload[1] || !facts->has_lookup)
+      const Notes* notes = entry_of(notes_, facts_.named(passage.driver, message.handle(0)));
+      if (notes == nullptr || notes->address != message.payload[1] || !notes->has_lookup)
         judge_.report(grant_incomplete, passage.event,
                       fmt::format("window {:#x} is granted without its descriptor or its table",
                                   message.payload[0]));
     }
-    if (!roster_.intact(passage.link)) return;
+    if (!facts_.intact(passage.link)) return;
     const bool reports = message.uop == Opcode::munmap;
     if (!reports && message.uop != Opcode::unregister_ack && message.uop != Opcode::unregister_nack)
       return;
@@ -71,8 +71,8 @@ class WindowWatch final : public Watch {
                       "MUNMAP is sent for a window that was not left mapped");
       return;
     }
-    const Facts* facts = entry_of(facts_, entry->second);
-    const std::uint64_t mapped = facts == nullptr ? 0 : facts->mapped;
+    const Notes* notes = entry_of(notes_, entry->second);
+    const std::uint64_t mapped = notes == nullptr ? 0 : notes->mapped;
     if ((mapped != 0) != (message.uop == Opcode::unregister_nack))
       judge_.report(
           window_references, passage.event,
@@ -83,19 +83,19 @@ class WindowWatch final : public Watch {
   void on_delivered(const Passage& passage) override {
     const Message& message = passage.message;
     if (message.uop == Opcode::register_)
-      registering_ = roster_.named(passage.opposite, message.handle(2));
-    const ObjectId id = roster_.named(passage.driver, message.handle(0));
-    if (message.uop != Opcode::unregister || !facts_.contains(id)) return;
-    facts_[id].unregistered = true;
+      registering_ = facts_.named(passage.opposite, message.handle(2));
+    const ObjectId id = facts_.named(passage.driver, message.handle(0));
+    if (message.uop != Opcode::unregister || !notes_.contains(id)) return;
+    notes_[id].unregistered = true;
     leaving_[{passage.link, message.handle(1)}] = id;
   }
 
   void on_idle(const Event& event) override {
     std::erase_if(leaving_, [&](const auto& entry) {
-      const Facts* facts = entry_of(facts_, entry.second);
+      const Notes* notes = entry_of(notes_, entry.second);
       const Object* window = state_.find(entry.second);
-      if (!roster_.intact(entry.first.first)) return true;
-      if (facts != nullptr && facts->mapped != 0) return false;
+      if (!facts_.intact(entry.first.first)) return true;
+      if (notes != nullptr && notes->mapped != 0) return false;
       charge(window_references, event, entry.second,
              window == nullptr ? ObjectId::none : window->creator,
              fmt::format("the owner of window {:#x} is never told that it is no longer mapped",
@@ -105,7 +105,7 @@ class WindowWatch final : public Watch {
   }
 
  private:
-  struct Facts {
+  struct Notes {
     std::uint64_t address = 0;  ///< Of its pages, or of a copy's descriptor.
     bool has_lookup = false;
     bool unregistered = false;
@@ -116,12 +116,12 @@ class WindowWatch final : public Watch {
   void note_mapping(const Event& event) {
     const std::uint64_t start = event.values[mmap_creation::offset];
     const std::uint64_t end = start + event.values[mmap_creation::size];
-    for (const auto& [id, window] : roster_.listed(event.object_at(mmap_creation::endpoint),
-                                                   Part::peer_window, start, end - start)) {
+    for (const auto& [id, window] : facts_.listed(event.object_at(mmap_creation::endpoint),
+                                                  Part::peer_window, start, end - start)) {
       const std::uint64_t from = std::max(start, window->offset);
       const std::uint64_t to = std::min(end, window->offset + window->size());
       if (from >= to) continue;
-      facts_[id].mapped += (to - from) / page_size;
+      notes_[id].mapped += (to - from) / page_size;
       held_[event.object].emplace_back(id, (to - from) / page_size);
     }
   }
@@ -130,43 +130,43 @@ class WindowWatch final : public Watch {
     const auto entry = held_.extract(mapping);
     if (entry.empty()) return;
     for (const auto& [id, pages] : entry.mapped())
-      if (Facts* facts = entry_of(facts_, id)) facts->mapped -= pages;
+      if (Notes* notes = entry_of(notes_, id)) notes->mapped -= pages;
   }
 
-  void check_change(const Event& event, const Roster::Window& window) {
+  void check_change(const Event& event, const Facts::Window& window) {
     if (event.name != names::listed) return;
     if (!window.listed) check_place(event, window);
     if (window.part != Part::peer_window) return;
-    const Facts& facts = facts_[event.object];
-    const std::uint64_t expected = (facts.unregistered ? 0 : window.pages) + facts.mapped;
+    const Notes& notes = notes_[event.object];
+    const std::uint64_t expected = (notes.unregistered ? 0 : window.pages) + notes.mapped;
     if (event.values[window_change::references] != expected)
       judge_.report(window_references, event,
                     fmt::format("the window has {} references, not {}",
                                 static_cast<std::int64_t>(event.values[window_change::references]),
                                 expected));
-    const Roster::Window* original = entry_of(roster_.windows, registering_);
+    const Facts::Window* original = entry_of(facts_.windows, registering_);
     if (window.listed || original == nullptr) return;
     if (original->offset != event.values[window_change::offset] ||
         original->pages != window.pages ||
         original->protection != event.values[window_change::protection] ||
-        facts_[registering_].address != event.values[window_change::address] ||
+        notes_[registering_].address != event.values[window_change::address] ||
         event.values[window_change::run] != window.pages)
       judge_.report(window_differs, event,
                     fmt::format("the copy differs from {}", state_.path(registering_)));
   }
 
-  void check_place(const Event& event, const Roster::Window& window) const {
+  void check_place(const Event& event, const Facts::Window& window) const {
     constexpr std::uint64_t limit = std::uint64_t{1} << 63U;
     const std::uint64_t offset = event.values[window_change::offset];
     const bool overlaps =
-        !roster_.listed(window.endpoint, window.part, offset, window.size()).empty();
+        !facts_.listed(window.endpoint, window.part, offset, window.size()).empty();
     if (overlaps || offset % page_size != 0 || offset >= limit || window.size() >= limit - offset)
       judge_.report(window_range, event,
                     fmt::format("a window of {} bytes is listed at {:#x}{}", window.size(), offset,
                                 overlaps ? ", over another" : ""));
   }
 
-  std::map<ObjectId, Facts> facts_;
+  std::map<ObjectId, Notes> notes_;
   std::map<ObjectId, Held> held_;  ///< By each mapping, the pages of each window.
   /// The copies whose owners wait to hear of them, by link and the owner's handle.
   std::map<std::pair<std::uint64_t, Handle>, ObjectId> leaving_;
@@ -175,9 +175,9 @@ class WindowWatch final : public Watch {
 
 }  // namespace
 
-WatchSet window_watch() {
+WatchSet window_rules() {
   return {{&grant_incomplete, &window_range, &window_differs, &window_references},
-          make_watch<WindowWatch>};
+          make_watch<WindowRules>};
 }
 
 }  // namespace fabscope::scif

@@ -12,12 +12,13 @@ constexpr std::uint64_t max_region_size = std::uint64_t{16} << 30U;
 }  // namespace
 
 /// The program did not allocate it, and so does not have to free it.
-BlockPtr ProgramBuffers::stand_in(const Program& program, std::string_view name, std::size_t size) {
+BlockPtr ProgramBuffers::stand_in(const HostedProgram& program, std::string_view name,
+                                  std::size_t size) {
   const ActingAs lender(device_.tracer, device_.provider.id);
   return device_.node.memory.provide(program.subject, name, size);
 }
 
-Opened<Region> ProgramBuffers::register_memory(const Program& program,
+Opened<Region> ProgramBuffers::register_memory(const HostedProgram& program,
                                                std::span<const Extent> extents,
                                                std::uint64_t flags) {
   if (extents.empty()) return {.error = -EINVAL};
@@ -64,7 +65,7 @@ void ProgramBuffers::end_registrations(const Endpoint* used) {
   });
 }
 
-Buffer ProgramBuffers::find_buffer(const Program& program, Extent& extent) {
+Buffer ProgramBuffers::find_buffer(const HostedProgram& program, Extent& extent) {
   const auto holds = [&](const auto& entry) {
     const Registration& it = entry.second;
     return !it.closed && it.program == program.id && extent.address >= it.address &&
@@ -119,7 +120,7 @@ void ProgramBuffers::free_own_blocks(const Request& request) {
       device_.node.memory.free(*request.buffers[index].block);
 }
 
-int ProgramBuffers::post(const Program& program, Endpoint& endpoint, Verb verb,
+int ProgramBuffers::post(const HostedProgram& program, Endpoint& endpoint, Verb verb,
                          std::span<const Extent> extents, Message message, std::uint64_t flags,
                          ByteView contents) {
   const bool vectored = verb != Verb::recv && verb != Verb::send && verb != Verb::inject;

@@ -10,7 +10,7 @@ namespace fabscope::usnic {
 /// Keeps the blocks that the NIC uses in step with a program's real memory. They are compared when
 /// a request is posted and before its completion is read, and each difference is a write by the
 /// caller. A datagram reaches the program with its completion.
-class ProgramBuffers : Pinned {
+class ProgramBuffers : Immovable {
  public:
   struct Extent {
     std::uint64_t address = 0;
@@ -20,15 +20,16 @@ class ProgramBuffers : Pinned {
 
   explicit ProgramBuffers(Device& device) : device_(device) {}
 
-  Opened<Region> register_memory(const Program& program, std::span<const Extent> extents,
+  Opened<Region> register_memory(const HostedProgram& program, std::span<const Extent> extents,
                                  std::uint64_t flags);
   /// Programs commonly close a region with receives still posted, and then their endpoint. No harm
   /// comes of that, so such a region lasts until the endpoint is closed, or used again after all.
   void close(const Region& region);
 
   /// `message` lacks its buffers. `contents` may have the bytes of a send with only one.
-  int post(const Program& program, Endpoint& endpoint, Verb verb, std::span<const Extent> extents,
-           Message message, std::uint64_t flags, ByteView contents);
+  int post(const HostedProgram& program, Endpoint& endpoint, Verb verb,
+           std::span<const Extent> extents, Message message, std::uint64_t flags,
+           ByteView contents);
   /// Looks at the requests that a read of so many entries can complete.
   void before_read(const CompletionQueue& queue, std::size_t count);
   /// Hands over the datagrams of those entries.
@@ -43,7 +44,7 @@ class ProgramBuffers : Pinned {
     bool closed = false;
   };
   struct Request {
-    const Program* program;
+    const HostedProgram* program;
     std::size_t prefix;
     std::vector<Extent> extents;  ///< Without a region where the block is only for this request.
     std::vector<Buffer> buffers;
@@ -58,8 +59,8 @@ class ProgramBuffers : Pinned {
   [[nodiscard]] std::vector<const Endpoint*> users_of(ObjectId region, Side side) const;
   /// Ends the closed registrations that a receive of that endpoint uses, and those that none does.
   void end_registrations(const Endpoint* used);
-  BlockPtr stand_in(const Program& program, std::string_view name, std::size_t size);
-  Buffer find_buffer(const Program& program, Extent& extent);
+  BlockPtr stand_in(const HostedProgram& program, std::string_view name, std::size_t size);
+  Buffer find_buffer(const HostedProgram& program, Extent& extent);
   void look_at(const Request& request, Side side, ByteView contents = {});
   void free_own_blocks(const Request& request);
 

@@ -74,7 +74,7 @@ class ProviderService final : public Service {
     return call.starts_with("fi_");
   }
 
-  Task<std::int64_t> perform(Program& program, const ProgramCall& call,
+  Task<std::int64_t> perform(HostedProgram& program, const ProgramCall& call,
                              ProgramReply& reply) override {
     const Request request{program, call, reply};
     std::int64_t result = 0;
@@ -90,7 +90,7 @@ class ProviderService final : public Service {
     co_return result;
   }
 
-  [[nodiscard]] std::optional<EmptyPoll> foresee(const ProgramCall& call) const override {
+  [[nodiscard]] std::optional<EmptyPoll> empty_poll(const ProgramCall& call) const override {
     const bool waits = call.name.ends_with("_sread");
     const std::optional<Time> timeout = waits ? timeout_of(call.at(2)) : std::nullopt;
     if (waits && !timeout) return std::nullopt;
@@ -108,7 +108,7 @@ class ProviderService final : public Service {
     return EmptyPoll{from ? 0 : -EAGAIN, queue->subject, "a completion", timeout};
   }
 
-  Task<> release(Program& program) override {
+  Task<> release(HostedProgram& program) override {
     // Each kind before those that it is bound to.
     for (std::size_t kind = 0; kind < std::variant_size_v<Object>; ++kind) {
       std::vector<std::uint64_t> ids;
@@ -129,7 +129,7 @@ class ProviderService final : public Service {
     Object object;
   };
   struct Request {
-    Program& program;
+    HostedProgram& program;
     const ProgramCall& call;
     ProgramReply& reply;
   };

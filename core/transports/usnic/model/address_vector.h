@@ -33,7 +33,7 @@ class EventQueue {
   std::multimap<Time, Entry> entries_;
 };
 
-class AddressVector : public Pinned {
+class AddressVector : public Immovable {
  public:
   struct Attributes {
     std::uint64_t type = 0;

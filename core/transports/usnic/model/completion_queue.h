@@ -15,7 +15,7 @@ struct Completion {
   FiAddr source = addr_notavail;
 };
 
-class CompletionQueue : public Pinned {
+class CompletionQueue : public Immovable {
  public:
   enum class EntryFormat : std::uint8_t { unspec, context, msg, data, tagged };
   enum class Wait : std::uint8_t { none, unspec, set, fd, mutex_cond };

@@ -63,7 +63,7 @@ inline constexpr std::string_view no_credit_check = "usnic.no-credit-check";
 
 /// A VIC with its provider: libfabric's fabric and domain in one. Here and in the classes that
 /// build on it, a call is made by the tracer's current actor, and emits its own events.
-class Device : Pinned {
+class Device : Immovable {
  public:
   struct Options {
     std::uint32_t mtu = 1500;
@@ -97,7 +97,7 @@ class Device : Pinned {
   /// Upstream's handles are pointers, so an endpoint can use those of any vector of its device.
   std::map<FiAddr, Destination> destinations;
   /// Owns what is open, since the NIC may still write to it when its user has lost the handle.
-  std::map<ObjectId, std::shared_ptr<Pinned>> open_objects;
+  std::map<ObjectId, std::shared_ptr<Immovable>> open_objects;
 
  private:
   std::multimap<ObjectId, std::shared_ptr<Region>> regions_;  ///< By block.

@@ -2,8 +2,8 @@
 
 #include "core/transports/usnic/model/address_vector.h"
 #include "core/transports/usnic/model/completion_queue.h"
-#include "core/transports/usnic/wire/events.h"
 #include "core/transports/usnic/model/work_ring.h"
+#include "core/transports/usnic/wire/events.h"
 
 namespace fabscope::usnic {
 
@@ -15,7 +15,7 @@ struct Message {
 };
 
 /// An FI_EP_DGRAM endpoint. No call on it blocks.
-class Endpoint : public Pinned {
+class Endpoint : public Immovable {
  public:
   /// In prefix mode it writes the prefix's size to `info`.
   static Opened<Endpoint> open(Device& device, std::string_view name, Info& info);

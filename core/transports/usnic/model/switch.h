@@ -11,7 +11,7 @@ namespace fabscope::usnic {
 class Nic;
 
 /// One Ethernet segment, 192.0.2.0/24. Its NICs get the host numbers from 1, in order.
-class Switch : Pinned {
+class Switch : Immovable {
  public:
   static constexpr std::uint32_t subnet = 0xc000'0200;
   static constexpr std::size_t max_ports = 254;

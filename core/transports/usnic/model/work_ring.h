@@ -23,7 +23,7 @@ struct Request {
 };
 
 /// Software's side of a WQ or RQ: the descriptors, the credits and the requests that hold them.
-class WorkRing : Pinned {
+class WorkRing : Immovable {
  public:
   WorkRing(Device& device, Subject endpoint, QueueNumber number, Side side, const DmaArea& memory);
 

@@ -42,7 +42,7 @@ void check_source(const Hearing& hearing, const EndpointFacts& endpoint, const Q
   const Posting* receive = endpoint.rq.next_owed();
   if (receive == nullptr || !receive->arrival || receive->disturbed) return;
   std::uint64_t due = raw(addr_notavail);
-  for (const auto& [id, entry] : hearing.ledger.addresses)
+  for (const auto& [id, entry] : hearing.facts.addresses)
     if (entry.vector == endpoint.av && entry.station.address == receive->arrival->source)
       due = raw(id);
   const std::uint64_t given = hearing.event.values[completion_event::fi_addr];
@@ -54,7 +54,7 @@ void check_source(const Hearing& hearing, const EndpointFacts& endpoint, const Q
 
 void check_removal(const Hearing& hearing, const AddressFacts& entry) {
   const Object* vector = hearing.state.find(entry.vector);
-  if (hearing.ledger.removing != raw(hearing.event.object) && vector != nullptr &&
+  if (hearing.facts.removing != raw(hearing.event.object) && vector != nullptr &&
       vector->state != names::closed)
     hearing.charge(vector_changed, entry.provider,
                    fmt::format("{} is removed from {} unasked",
@@ -63,7 +63,7 @@ void check_removal(const Hearing& hearing, const AddressFacts& entry) {
 
 void hear_address(const Hearing& hearing) {
   const Event& event = hearing.event;
-  const QueueFacts* queue = hearing.ledger.reading;
+  const QueueFacts* queue = hearing.facts.reading;
   if (hearing.is(Action::delivered, names::completion) && hearing.endpoint != nullptr &&
       queue != nullptr && queue->with_sources &&
       (event.values[completion_event::flags] & fi::recv) != 0 &&
@@ -76,8 +76,8 @@ void hear_address(const Hearing& hearing) {
                      fmt::format("{} inserts {}", call->name, event.name));
   }
   if (event.action != Action::destroyed) return;
-  if (const auto entry = hearing.ledger.addresses.find(event.object);
-      entry != hearing.ledger.addresses.end())
+  if (const auto entry = hearing.facts.addresses.find(event.object);
+      entry != hearing.facts.addresses.end())
     check_removal(hearing, entry->second);
 }
 

@@ -43,15 +43,15 @@ void check_write(const Hearing& hearing) {
   const Event& event = hearing.event;
   const std::uint64_t offset = event.values[memory_access::offset];
   const std::uint64_t size = event.values[memory_access::size];
-  for (const auto& [block, claim] : hearing.ledger.claims_on(event.object)) {
+  for (const auto& [block, claim] : hearing.facts.claims_on(event.object)) {
     if (!claim.extent.overlaps(offset, size)) continue;
     report_use(hearing, block, "written", *claim.posting);
     break;
   }
   const auto* thread = hearing.state.find<ThreadState>(event.thread);
   if (thread == nullptr || thread->frames.empty()) return;
-  const auto found = hearing.ledger.endpoints.find(thread->frames.back().object);
-  if (found == hearing.ledger.endpoints.end()) return;
+  const auto found = hearing.facts.endpoints.find(thread->frames.back().object);
+  if (found == hearing.facts.endpoints.end()) return;
   const EndpointFacts& endpoint = found->second;
   if (!endpoint.call || event.object == endpoint.copy_slots.block) return;
   const std::vector<Extent>& buffers = endpoint.call->buffers;
@@ -66,7 +66,7 @@ void check_write(const Hearing& hearing) {
 void check_deregistration(const Hearing& hearing) {
   const auto* mapping = hearing.state.find<MappingState>(hearing.event.object);
   if (mapping == nullptr) return;
-  for (const auto& [block, claim] : hearing.ledger.claims_on(mapping->block)) {
+  for (const auto& [block, claim] : hearing.facts.claims_on(mapping->block)) {
     if (claim.extent.size == 0 ||
         claim.extent.address + claim.extent.size - 1 - mapping->address >= mapping->size)
       continue;

@@ -54,7 +54,7 @@ void check_reception(const Hearing& hearing, const Posting& receive, const Arriv
       fmt::format("a {} frame with {} bytes of payload, in room for {}, gives {}",
                   undamaged ? "good" : "damaged", arrival.payload_size, room,
                   result_text(static_cast<std::int64_t>(0 - error)));
-  if (error == EFAULT && hearing.ledger.reached_revoked) return;
+  if (error == EFAULT && hearing.facts.reached_revoked) return;
   if (error != 0) hearing.charge(receive_error, receive.caller, what);
   if (receive.disturbed) return;
   if (undamaged && error != (arrival.payload_size > room ? fi::etrunc : 0U)) {
@@ -104,7 +104,7 @@ void check_completion(const Hearing& hearing, const EndpointFacts& endpoint) {
 }
 
 void check_empty_queue(const Hearing& hearing, const QueueFacts& queue) {
-  for (const auto& [id, endpoint] : hearing.ledger.endpoints) {
+  for (const auto& [id, endpoint] : hearing.facts.endpoints) {
     for (const auto& [ring, bound] :
          {std::pair{&endpoint.wq, endpoint.tx_cq}, {&endpoint.rq, endpoint.rx_cq}}) {
       const Posting* owed = bound == queue.id ? ring->next_owed() : nullptr;

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "core/trace/caller_copy.h"
 #include "core/base/copy_bytes.h"
+#include "core/trace/caller_copy.h"
 #include "core/trace/tracer.h"
 #include "core/transports/usnic/rules/rules.h"
 
@@ -38,25 +38,25 @@ auto rule_groups() {
                     completion_rules(), queue_rules(), address_rules()};
 }
 
-class EndpointJudge final : public Judge {
+class EndpointRules final : public Judge {
  public:
-  explicit EndpointJudge(const Court& court)
+  explicit EndpointRules(const Court& court)
       : Judge(court, Interest{.of_any = {Kind::state, Kind::memory, Kind::mapping},
                               .transport = transport_name,
                               .of_own = {Kind::object, Kind::call, Kind::return_, Kind::message,
                                          Kind::ring}}) {}
 
   void judge(const Event& event) override {
-    if (reaches_revoked_memory(event)) ledger_.reached_revoked = true;
+    if (reaches_revoked_memory(event)) facts_.reached_revoked = true;
     // A caller's buffers, and the machine, belong to others.
     const bool concerned = same_text(event.transport, transport_name) ||
-                           (event.kind() == Kind::memory && !ledger_.endpoints.empty()) ||
+                           (event.kind() == Kind::memory && !facts_.endpoints.empty()) ||
                            (event.kind() == Kind::state && event.transport == core_transport);
     if (!concerned) return;
-    const Hearing hearing{ledger_.locate(event, state_), *this, state_, ledger_, event};
+    const Hearing hearing{facts_.locate(event, state_), *this, state_, facts_, event};
     static const auto groups = rule_groups();
     for (const RuleGroup& group : groups) group.hear(hearing);
-    ledger_.apply(event, hearing, state_);
+    facts_.apply(event, hearing, state_);
   }
 
  private:
@@ -67,13 +67,13 @@ class EndpointJudge final : public Judge {
            state_.is_dead(event.object_at(relayed_dma::via));
   }
 
-  Ledger ledger_;
+  Facts facts_;
 };
 
 }  // namespace
 
 RuleSet endpoint_rules() {
-  RuleSet set{{}, make_judge<EndpointJudge>, transport_name};
+  RuleSet set{{}, make_judge<EndpointRules>, transport_name};
   for (const RuleGroup& group : rule_groups())
     std::ranges::copy(group.rules, std::back_inserter(set.rules));
   return set;
@@ -90,7 +90,7 @@ const Posting* RingFacts::next_owed() const {
   return found == postings.end() ? nullptr : &*found;
 }
 
-Ledger::Scene Ledger::locate(const Event& event, const State& state) {
+Facts::Scene Facts::locate(const Event& event, const State& state) {
   const Object* object = state.find(event.object);
   if (object == nullptr) return {};
   const bool is_ring = object->type == ObjectType::ring;
@@ -101,7 +101,7 @@ Ledger::Scene Ledger::locate(const Event& event, const State& state) {
   return scene;
 }
 
-void Ledger::apply(const Event& event, const Scene& scene, const State& state) {
+void Facts::apply(const Event& event, const Scene& scene, const State& state) {
   if (event.action == Action::called) reached_revoked = false;
   if (scene.ring != nullptr)
     apply_to_ring(event, *scene.endpoint, *scene.ring);
@@ -113,7 +113,7 @@ void Ledger::apply(const Event& event, const Scene& scene, const State& state) {
     apply_elsewhere(event, state);
 }
 
-void Ledger::apply_elsewhere(const Event& event, const State& state) {
+void Facts::apply_elsewhere(const Event& event, const State& state) {
   switch (event.action) {
     case Action::created: note_creation(event, state); break;
     case Action::destroyed: addresses.erase(event.object); break;
@@ -143,7 +143,7 @@ void Ledger::apply_elsewhere(const Event& event, const State& state) {
   }
 }
 
-void Ledger::note_machine_state(const Event& event, const State& state) {
+void Facts::note_machine_state(const Event& event, const State& state) {
   if (event.name == machine_state::healed) healed_ = true;
   if (event.name == machine_state::disturbed) healed_ = false;
   if (event.name != machine_state::idle) return;
@@ -155,7 +155,7 @@ void Ledger::note_machine_state(const Event& event, const State& state) {
   }
 }
 
-void Ledger::note_creation(const Event& event, const State& state) {
+void Facts::note_creation(const Event& event, const State& state) {
   const ObjectId parent = event.object_at(creation::parent);
   const std::uint64_t type = event.values[creation::type];
   if (type == raw(ObjectType::endpoint))
@@ -176,7 +176,7 @@ void Ledger::note_creation(const Event& event, const State& state) {
   }
 }
 
-void Ledger::note_mapping(const Event& event) {
+void Facts::note_mapping(const Event& event) {
   const Extent extent{event.values[mapping_creation::address], event.values[mapping_creation::size],
                       0, event.object_at(mapping_creation::block)};
   if (event.name == names::registration)
@@ -186,7 +186,7 @@ void Ledger::note_mapping(const Event& event) {
   if (endpoint != nullptr && event.name == names::header_slots) endpoint->header_slots = extent;
 }
 
-void Ledger::disturb_claims(const Event& event) {
+void Facts::disturb_claims(const Event& event) {
   const auto [first, end] = claims_.equal_range(event.object);
   for (const auto& [block, claim] : std::ranges::subrange(first, end)) {
     const bool its_own = event.action == Action::landed && event.actor == claim.posting->nic &&
@@ -197,7 +197,7 @@ void Ledger::disturb_claims(const Event& event) {
   }
 }
 
-void Ledger::apply_to_endpoint(const Event& event, EndpointFacts& endpoint) {
+void Facts::apply_to_endpoint(const Event& event, EndpointFacts& endpoint) {
   const auto* verb = std::ranges::find(verb_names, event.name);
   if (event.action == Action::called && verb != verb_names.end()) {
     begin_post(event, endpoint, static_cast<Verb>(verb - verb_names.begin()));
@@ -221,14 +221,14 @@ void Ledger::apply_to_endpoint(const Event& event, EndpointFacts& endpoint) {
   }
 }
 
-bool Ledger::is_registered(const Extent& extent, std::uint64_t from) const {
+bool Facts::is_registered(const Extent& extent, std::uint64_t from) const {
   const auto after = registrations_.upper_bound({extent.block, extent.address + from});
   if (after == registrations_.begin()) return false;
   const auto& [start, size] = *std::prev(after);
   return start.first == extent.block && extent.address + extent.size <= start.second + size;
 }
 
-void Ledger::begin_post(const Event& event, EndpointFacts& endpoint, Verb verb) {
+void Facts::begin_post(const Event& event, EndpointFacts& endpoint, Verb verb) {
   Posting posting{.call = Evidence::of(event),
                   .caller = event.actor,
                   .nic = endpoint.nic,
@@ -252,7 +252,7 @@ void Ledger::begin_post(const Event& event, EndpointFacts& endpoint, Verb verb) 
   endpoint.call = std::move(posting);
 }
 
-void Ledger::accept_post(EndpointFacts& endpoint, Posting posting) {
+void Facts::accept_post(EndpointFacts& endpoint, Posting posting) {
   const std::uint64_t start = wq::address.get(posting.descriptors[0]);
   const bool copied = sends(posting.verb) && posting.descriptors.size() == 1 &&
                       start - endpoint.copy_slots.address < endpoint.copy_slots.size;
@@ -268,7 +268,7 @@ void Ledger::accept_post(EndpointFacts& endpoint, Posting posting) {
   }
 }
 
-void Ledger::apply_to_ring(const Event& event, EndpointFacts& endpoint, RingFacts& ring) {
+void Facts::apply_to_ring(const Event& event, EndpointFacts& endpoint, RingFacts& ring) {
   const bool is_descriptor =
       event.name == names::descriptor && event.bytes.size() == descriptor_size;
   if (event.action == Action::sent && is_descriptor && endpoint.call) {
@@ -290,7 +290,7 @@ void Ledger::apply_to_ring(const Event& event, EndpointFacts& endpoint, RingFact
   }
 }
 
-void Ledger::apply_to_queue(const Event& event, QueueFacts& queue) {
+void Facts::apply_to_queue(const Event& event, QueueFacts& queue) {
   if (event.action == Action::sent && event.name == names::cqe) {
     if (++queue.written - queue.read >= queue.size) queue.overflowed = true;
     queue.nic = event.actor;
@@ -314,7 +314,7 @@ void Ledger::apply_to_queue(const Event& event, QueueFacts& queue) {
   }
 }
 
-void Ledger::release(RingFacts& ring) {
+void Facts::release(RingFacts& ring) {
   const Posting* posting = &ring.postings.front();
   for (const Extent& extent : posting->buffers)
     for (auto [claim, end] = claims_.equal_range(extent.block); claim != end;)
@@ -323,7 +323,7 @@ void Ledger::release(RingFacts& ring) {
   ring.postings.pop_front();
 }
 
-void Ledger::forget(EndpointFacts& endpoint) {
+void Facts::forget(EndpointFacts& endpoint) {
   for (RingFacts* ring : {&endpoint.wq, &endpoint.rq})
     while (!ring->postings.empty()) release(*ring);
   endpoints.erase(ObjectId(endpoint.id));

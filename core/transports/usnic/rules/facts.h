@@ -127,7 +127,7 @@ struct AddressFacts {
   Station station;
 };
 
-class Ledger {
+class Facts {
  public:
   /// What an event is about, as far as the ledger knows it.
   struct Scene {
@@ -183,10 +183,10 @@ class Ledger {
 };
 
 /// One event before the rules, with the ledger as it was before it.
-struct Hearing : Ledger::Scene {
+struct Hearing : Facts::Scene {
   const Judge& judge;
   const State& state;
-  const Ledger& ledger;
+  const Facts& facts;
   const Event& event;
 
   [[nodiscard]] bool is(Action action, std::string_view name) const {

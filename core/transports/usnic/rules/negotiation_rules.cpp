@@ -1,8 +1,8 @@
 #include <fmt/core.h>
 
+#include "core/transports/usnic/rules/rules.h"
 #include "core/transports/usnic/wire/events.h"
 #include "core/transports/usnic/wire/info.h"
-#include "core/transports/usnic/rules/rules.h"
 
 namespace fabscope::usnic {
 namespace {
@@ -88,9 +88,9 @@ std::string find_trap(const Asked& asked, const Info& given) {
   return {};
 }
 
-class NegotiationJudge final : public Judge {
+class NegotiationRules final : public Judge {
  public:
-  explicit NegotiationJudge(const Court& court)
+  explicit NegotiationRules(const Court& court)
       : Judge(court, Interest{.transport = transport_name, .of_own = {Kind::call, Kind::message}}) {
   }
 
@@ -121,7 +121,7 @@ class NegotiationJudge final : public Judge {
 
 RuleSet negotiation_rules() {
   return {{&hint_refused, &attribute_trap, &wrong_attributes},
-          make_judge<NegotiationJudge>,
+          make_judge<NegotiationRules>,
           transport_name};
 }
 

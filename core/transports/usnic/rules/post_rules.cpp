@@ -187,7 +187,7 @@ void hear_post(const Hearing& hearing) {
   if (!endpoint.call) return;
   const Posting& call = *endpoint.call;
   Expected expected = expect(endpoint, call);
-  if (expected.result == 0 && hearing.result() == -EFAULT && hearing.ledger.reached_revoked)
+  if (expected.result == 0 && hearing.result() == -EFAULT && hearing.facts.reached_revoked)
     expected = {-EFAULT};
   const RingFacts& ring = endpoint.ring_for(call.verb);
   const bool reclaimable = !ring.postings.empty() && !ring.postings.front().signalled() &&

@@ -5,8 +5,8 @@
 #include <map>
 
 #include "core/base/text.h"
-#include "core/transports/usnic/wire/events.h"
 #include "core/transports/usnic/rules/rules.h"
+#include "core/transports/usnic/wire/events.h"
 
 namespace fabscope::usnic {
 namespace {
@@ -16,9 +16,9 @@ constexpr Rule hang_after_loss{
     "Datagrams are unreliable, and nobody is told of a loss. The finding is at the last drop. A "
     "program has to time out and send again, or use a reliable endpoint."};
 
-class LossJudge final : public Judge {
+class LossRules final : public Judge {
  public:
-  explicit LossJudge(const Court& court)
+  explicit LossRules(const Court& court)
       : Judge(court, Interest{.of_any = {Action::dropped, Action::changed}}) {}
 
   void judge(const Event& event) override {
@@ -81,6 +81,6 @@ class LossJudge final : public Judge {
 
 }  // namespace
 
-RuleSet program_rules() { return {{&hang_after_loss}, make_judge<LossJudge>, transport_name}; }
+RuleSet program_rules() { return {{&hang_after_loss}, make_judge<LossRules>, transport_name}; }
 
 }  // namespace fabscope::usnic

@@ -70,7 +70,7 @@ void check_bindings(const Hearing& hearing) {
     hearing.charge(lifecycle, event.actor,
                    hearing.state.name(event.object) + " is enabled without both CQs");
   if (event.action != Action::destroyed) return;
-  for (const auto& [id, endpoint] : hearing.ledger.endpoints)
+  for (const auto& [id, endpoint] : hearing.facts.endpoints)
     if (event.object == endpoint.tx_cq || event.object == endpoint.rx_cq ||
         event.object == endpoint.av)
       hearing.charge(lifecycle, endpoint.provider,
@@ -84,7 +84,7 @@ void hear_queue(const Hearing& hearing) {
   if (hearing.queue == nullptr) return;
   if (event.name == names::cqe && event.bytes.size() == descriptor_size)
     check_entry(hearing, *hearing.queue);
-  if (event.action == Action::returned && hearing.ledger.reading == hearing.queue)
+  if (event.action == Action::returned && hearing.facts.reading == hearing.queue)
     check_read(hearing, *hearing.queue);
 }
 

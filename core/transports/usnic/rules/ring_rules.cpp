@@ -74,8 +74,8 @@ void check_ring_event(const Hearing& hearing, const RingFacts& ring) {
 void check_copy_slot(const Hearing& hearing) {
   const Object* block = hearing.state.find(hearing.event.object);
   const auto found =
-      hearing.ledger.endpoints.find(block == nullptr ? ObjectId::none : block->parent);
-  if (found == hearing.ledger.endpoints.end() ||
+      hearing.facts.endpoints.find(block == nullptr ? ObjectId::none : block->parent);
+  if (found == hearing.facts.endpoints.end() ||
       found->second.copy_slots.block != hearing.event.object)
     return;
   const RingFacts& ring = found->second.wq;

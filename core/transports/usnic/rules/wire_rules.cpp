@@ -93,8 +93,8 @@ void hear_wire(const Hearing& hearing) {
                                        endpoint.mtu - frame::ip_overhead));
   }
   if (event.layout != frame::layout) return;
-  if (event.action == Action::sent && hearing.ledger.transmitted != nullptr)
-    check_frame(hearing, *hearing.ledger.sender, *hearing.ledger.transmitted);
+  if (event.action == Action::sent && hearing.facts.transmitted != nullptr)
+    check_frame(hearing, *hearing.facts.sender, *hearing.facts.transmitted);
   if (event.action == Action::dropped) {
     const Frame parts = Frame::of(event.bytes);
     hearing.charge(

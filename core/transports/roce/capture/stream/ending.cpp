@@ -23,8 +23,8 @@ bool outlasts_timer(const Ending& ending, const Path& path, std::uint32_t try_co
 }
 
 /// The answers pass the capture point, and the requester tries again all the same.
-Fate fate_of_unheard(const Ending& ending, const Party& party, const Tries& tries) {
-  const Path& path = party.path;
+Fate fate_of_unheard(const Ending& ending, const ObservedEndpoint& endpoint, const Tries& tries) {
+  const Path& path = endpoint.path;
   if (ending.has_gone_on && !tries.goes_on_unanswered()) return Fate::alive;
   // One lost ACK is common, and the requester may well have had nothing more to send.
   if (tries.unheard_count() < 2)
@@ -41,10 +41,10 @@ Fate fate_of_unheard(const Ending& ending, const Party& party, const Tries& trie
              : Fate::unknown;
 }
 
-Fate fate_of_tries(const Ending& ending, const Party& party, const Tries& tries) {
+Fate fate_of_tries(const Ending& ending, const ObservedEndpoint& endpoint, const Tries& tries) {
   if (tries.ever_answered() && !ending.answered_elsewhere)
-    return fate_of_unheard(ending, party, tries);
-  const Path& path = party.path;
+    return fate_of_unheard(ending, endpoint, tries);
+  const Path& path = endpoint.path;
   const bool at_limit = tries.count() > path.retry_count;
   // With its answers out of sight, a requester that goes on has had one.
   if (ending.has_gone_on && ending.return_path != ReturnPath::answers && !at_limit)
@@ -59,8 +59,8 @@ Fate fate_of_tries(const Ending& ending, const Party& party, const Tries& tries)
 }
 
 /// No timeout has been seen, so its length is known only from the connection manager.
-Fate fate_without_timeout(const Ending& ending, const Party& party) {
-  const Path& path = party.path;
+Fate fate_without_timeout(const Ending& ending, const ObservedEndpoint& endpoint) {
+  const Path& path = endpoint.path;
   const RequestHistory::Outstanding& outstanding = ending.outstanding;
   const bool is_owed = outstanding.asking_count != 0 || ending.misses_response || ending.foreign;
   if (!is_owed || ending.return_path == ReturnPath::unseen)
@@ -74,7 +74,7 @@ Fate fate_without_timeout(const Ending& ending, const Party& party) {
   if (has_no_retry && timeout != Time() && !ending.may_miss_packets &&
       outstanding.asking_count != 0 && outlasts_timer(ending, path, try_count, {}))
     return Fate::dead;
-  if (ending.silence < patience_of(party))
+  if (ending.silence < patience_of(endpoint))
     return ending.foreign || ending.was_refused ? Fate::unknown : Fate::alive;
   // The longest of the usual timeouts that is under a second.
   constexpr Time usual_timeout = ack_timeout(17);
@@ -173,37 +173,39 @@ std::string cause_text(const Ending& ending, const Path& path) {
 
 }  // namespace
 
-Time patience_of(const Party& party) {
+Time patience_of(const ObservedEndpoint& endpoint) {
   // A host that answers in software can be busy for this long.
   constexpr Time longest_delay = milliseconds(30);
-  const TrafficTally& traffic = party.traffic;
+  const TrafficTally& traffic = endpoint.traffic;
   if (traffic.latency_count == 0) return longest_delay;
   const auto latency = std::chrono::duration_cast<Time>(std::min<decltype(traffic.latency_sum)>(
       traffic.latency_sum / traffic.latency_count, std::chrono::hours(1)));
   return std::max(std::clamp<Time>(1000 * latency, milliseconds(1), longest_delay), 8 * latency);
 }
 
-Fate fate_of(const Ending& ending, const Party& party) {
+Fate fate_of(const Ending& ending, const ObservedEndpoint& endpoint) {
   const Tries* tries = ending.tries;
   if (ending.has_stray_answer)
     return tries != nullptr && tries->timed_out() && tries->count() > 2 && !ending.has_gone_on
                ? Fate::unknown
                : Fate::alive;
-  return tries != nullptr && tries->timed_out() ? fate_of_tries(ending, party, *tries)
-                                                : fate_without_timeout(ending, party);
+  return tries != nullptr && tries->timed_out() ? fate_of_tries(ending, endpoint, *tries)
+                                                : fate_without_timeout(ending, endpoint);
 }
 
-void report_ending(const Judge& judge, const Party& party, const Ending& ending, Fate fate) {
+void report_ending(const Judge& judge, const ObservedEndpoint& endpoint, const Ending& ending,
+                   Fate fate) {
   const bool is_dead = fate == Fate::dead;
   std::string after = "the capture ends there";
   if (ending.silence > Time())
     after = fmt::format("then the requester was silent for the {} that the capture went on",
                         format_duration(ending.silence));
-  party.report(judge, is_dead ? rule::retry_exhausted : rule::unanswered, ending.evidence,
-               ending.suggests_psn_mismatch() ? party.user : party.network,
-               fmt::format("{}; {}. {}{}", observation_text(ending), after,
-                           inference_text(ending, party.path, fate),
-                           is_dead || ending.foreign ? ". " + cause_text(ending, party.path) : ""));
+  endpoint.report(
+      judge, is_dead ? rule::retry_exhausted : rule::unanswered, ending.evidence,
+      ending.suggests_psn_mismatch() ? endpoint.user : endpoint.network,
+      fmt::format("{}; {}. {}{}", observation_text(ending), after,
+                  inference_text(ending, endpoint.path, fate),
+                  is_dead || ending.foreign ? ". " + cause_text(ending, endpoint.path) : ""));
 }
 
 }  // namespace fabscope::roce

@@ -44,7 +44,7 @@ struct Ending {
 };
 
 /// How long an answer, or the rest of a message, may take before its absence means something.
-[[nodiscard]] Time patience_of(const Party& party);
+[[nodiscard]] Time patience_of(const ObservedEndpoint& endpoint);
 
 enum class Fate : std::uint8_t {
   alive,    ///< Or no more in doubt than any request in flight.
@@ -52,8 +52,9 @@ enum class Fate : std::uint8_t {
   dead,
 };
 
-[[nodiscard]] Fate fate_of(const Ending& ending, const Party& party);
+[[nodiscard]] Fate fate_of(const Ending& ending, const ObservedEndpoint& endpoint);
 /// Says what was seen, what follows from it, and how to tell the possible causes apart.
-void report_ending(const Judge& judge, const Party& party, const Ending& ending, Fate fate);
+void report_ending(const Judge& judge, const ObservedEndpoint& endpoint, const Ending& ending,
+                   Fate fate);
 
 }  // namespace fabscope::roce

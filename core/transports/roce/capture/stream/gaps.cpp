@@ -6,19 +6,19 @@
 
 namespace fabscope::roce {
 
-void Gaps::open(Psn first, Psn end, const Sighting& sighting, Time since) {
-  const bool by_response = sighting.packet.info.is_response();
+void Gaps::open(Psn first, Psn end, const ObservedPacket& seen, Time since) {
+  const bool by_response = seen.packet.info.is_response();
   // Each response to a READ that was missed reveals one more PSN of the same gap.
   if (Gap* last = gaps_.empty() ? nullptr : &gaps_.back();
       last != nullptr && by_response && last->by_response && last->end == first && !last->filled &&
       !last->asked_for) {
     last->end = end;
-    extend(last->evidence, sighting.evidence);
+    extend(last->evidence, seen.evidence);
     return;
   }
   if (gaps_.size() >= capacity) settle_oldest(false);
-  gaps_.push_back({first, end, sighting.evidence, since,
-                   by_response ? std::nullopt : sighting.packet.ip_id, by_response});
+  gaps_.push_back({first, end, seen.evidence, since, by_response ? std::nullopt : seen.packet.ip_id,
+                   by_response});
 }
 
 void Gaps::uncover(Psn first, Psn end, const Evidence& evidence, Time since,
@@ -39,18 +39,18 @@ void Gaps::open_before_start(Psn psn, const Evidence& evidence,
                                .before_start = true});
 }
 
-void Gaps::fill(const Sighting& sighting) {
+void Gaps::fill(const ObservedPacket& seen) {
   const auto gap =
-      std::ranges::find_if(gaps_, [&](const Gap& it) { return it.holds(sighting.packet.psn); });
+      std::ranges::find_if(gaps_, [&](const Gap& it) { return it.holds(seen.packet.psn); });
   if (gap != gaps_.end() && !std::exchange(gap->filled, true))
-    gap->filler_is_older = id_precedes(sighting.packet.ip_id, gap->ip_id);
+    gap->filler_is_older = id_precedes(seen.packet.ip_id, gap->ip_id);
 }
 
-bool Gaps::takes_late_original(const Sighting& sighting) {
+bool Gaps::takes_late_original(const ObservedPacket& seen) {
   for (std::vector<Gap>* gaps : {&gaps_, &lost_})
     for (Gap& gap : *gaps)
-      if (gap.holds(sighting.packet.psn) && gap.filled && !gap.filler_is_older &&
-          id_precedes(sighting.packet.ip_id, gap.ip_id)) {
+      if (gap.holds(seen.packet.psn) && gap.filled && !gap.filler_is_older &&
+          id_precedes(seen.packet.ip_id, gap.ip_id)) {
         gap.original_came = true;
         return true;
       }
@@ -60,7 +60,7 @@ bool Gaps::takes_late_original(const Sighting& sighting) {
 void Gaps::hold_as_lost(const Gap& gap) {
   constexpr std::size_t held_count = 4;
   // What explains a loss is forgotten in time, and so is asked for now.
-  if (context_.was_damaged(party_.path, gap.first, gap.end, gap.since)) return;
+  if (context_.was_damaged(endpoint_.path, gap.first, gap.end, gap.since)) return;
   lost_.push_back(gap);
   if (lost_.size() <= held_count) return;
   report(lost_.front(), Verdict::lost);
@@ -81,10 +81,10 @@ bool Gaps::on_nak(Psn psn) {
   return true;
 }
 
-void Gaps::on_resent(Psn first, const Sighting& sighting) {
+void Gaps::on_resent(Psn first, const ObservedPacket& seen) {
   std::erase_if(gaps_, [&](const Gap& gap) {
-    if (!gap.filled || gap.end - first <= 0 || gap.end - sighting.packet.psn > 0) return false;
-    const bool late = gap.filler_is_older && id_precedes(gap.ip_id, sighting.packet.ip_id);
+    if (!gap.filled || gap.end - first <= 0 || gap.end - seen.packet.psn > 0) return false;
+    const bool late = gap.filler_is_older && id_precedes(gap.ip_id, seen.packet.ip_id);
     if (late)
       report(gap, Verdict::overtaken);
     else
@@ -131,29 +131,30 @@ void Gaps::settle_oldest(bool acknowledged) {
 }
 
 void Gaps::report_loss(Psn first, Psn end, const Evidence& evidence, std::string_view how) const {
-  party_.report(context_.judge, rule::loss, evidence, party_.network,
-                fmt::format("{} lost {}{}", psn_range_text(first, end), how,
-                            ecn_is_off ? "; ECN is off for this traffic" : ""));
+  endpoint_.report(context_.judge, rule::loss, evidence, endpoint_.network,
+                   fmt::format("{} lost {}{}", psn_range_text(first, end), how,
+                               ecn_is_off ? "; ECN is off for this traffic" : ""));
 }
 
 void Gaps::report(const Gap& gap, Verdict verdict) {
   const auto say = [&](const Rule& rule, ObjectId blame, const std::string& message) {
-    party_.report(context_.judge, rule, gap.evidence, blame, message);
+    endpoint_.report(context_.judge, rule, gap.evidence, blame, message);
   };
   const std::string range = psn_range_text(gap.first, gap.end);
   if (verdict == Verdict::overtaken || gap.original_came) {
-    say(rule::reorder, party_.network, fmt::format("{} overtaken by later packets", range));
+    say(rule::reorder, endpoint_.network, fmt::format("{} overtaken by later packets", range));
     return;
   }
   // Damaged packets have their own finding.
-  if (verdict != Verdict::lost && context_.was_damaged(party_.path, gap.first, gap.end, gap.since))
+  if (verdict != Verdict::lost &&
+      context_.was_damaged(endpoint_.path, gap.first, gap.end, gap.since))
     return;
   // What an ACK covers did reach the responder, even if it is sent again.
   const bool missed = verdict != Verdict::lost || (gap.by_response && !gap.asked_for);
   if (missed && !context_.lossless) {
     capture_dropped_ = true;
     context_.misses_packets = context_.misses_packets || verdict != Verdict::unknown;
-    say(rule::capture_drop, party_.network,
+    say(rule::capture_drop, endpoint_.network,
         fmt::format("gap in the capture: {} missing, {}", range,
                     verdict == Verdict::unknown ? "with no resend or answer to tell why"
                                                 : "but acknowledged"));
@@ -163,13 +164,13 @@ void Gaps::report(const Gap& gap, Verdict verdict) {
     report_loss(gap.first, gap.end, gap.evidence,
                 missed ? "before the capture point, or never sent" : "before the capture point");
   } else if (gap.by_response) {
-    say(rule::ack_unsent, party_.peer,
-        fmt::format("{} acknowledges {}, which had not been sent", party_.path.remote.text(),
+    say(rule::ack_unsent, endpoint_.peer,
+        fmt::format("{} acknowledges {}, which had not been sent", endpoint_.path.remote.text(),
                     range));
   } else {
-    say(rule::psn_skipped, party_.device,
-        fmt::format("{} never sends {}, and {} acknowledges past the gap", party_.path.local.text(),
-                    range, party_.path.remote.text()));
+    say(rule::psn_skipped, endpoint_.device,
+        fmt::format("{} never sends {}, and {} acknowledges past the gap",
+                    endpoint_.path.local.text(), range, endpoint_.path.remote.text()));
   }
 }
 

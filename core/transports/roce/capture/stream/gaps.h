@@ -8,24 +8,25 @@ namespace fabscope::roce {
 /// them, reordered them, or only the capture missed them.
 class Gaps {
  public:
-  Gaps(CaptureContext& context, const Party& party) : context_(context), party_(party) {}
+  Gaps(CaptureContext& context, const ObservedEndpoint& endpoint)
+      : context_(context), endpoint_(endpoint) {}
 
-  /// `sighting` is the request or response that reveals it. Nothing before `since` fell into it.
-  void open(Psn first, Psn end, const Sighting& sighting, Time since);
+  /// `seen` is the request or response that reveals it. Nothing before `since` fell into it.
+  void open(Psn first, Psn end, const ObservedPacket& seen, Time since);
   /// The same for one that had been hidden. `ip_id` is that of some first transmission after it.
   void uncover(Psn first, Psn end, const Evidence& evidence, Time since,
                std::optional<std::uint16_t> ip_id);
   /// The responder asks for a packet from before the first in the capture.
   void open_before_start(Psn psn, const Evidence& evidence, std::optional<std::uint16_t> ip_id);
   /// A packet that was skipped has turned up.
-  void fill(const Sighting& sighting);
+  void fill(const ObservedPacket& seen);
   /// Whether this is a first transmission that comes even after its own resend.
-  bool takes_late_original(const Sighting& sighting);
+  bool takes_late_original(const ObservedPacket& seen);
   /// The responder asked for `psn`. Returns true if that explains a gap.
   bool on_nak(Psn psn);
   /// The packets from `first` up to this one were sent again, so those that filled a gap were
   /// resends, unless their IP ids say otherwise.
-  void on_resent(Psn first, const Sighting& sighting);
+  void on_resent(Psn first, const ObservedPacket& seen);
   /// A packet that filled a gap is sent again at once, so the first one was only late.
   void on_filler_resent(Psn psn);
   /// Decides the gaps before `acknowledged` that the requester, now at `sent`, has passed.
@@ -77,7 +78,7 @@ class Gaps {
   void report(const Gap& gap, Verdict verdict);
 
   CaptureContext& context_;
-  const Party& party_;
+  const ObservedEndpoint& endpoint_;
   std::vector<Gap> gaps_;
   std::vector<Gap> lost_;  ///< The latest, whose packets may yet prove to be only late.
   bool capture_dropped_ = false;

@@ -6,21 +6,21 @@
 
 namespace fabscope::roce {
 
-void LostResponses::on_gap(Psn first, Psn end, const Sighting& sighting, Time asked) {
+void LostResponses::on_gap(Psn first, Psn end, const ObservedPacket& seen, Time asked) {
   if (gaps_.size() == capacity) {
     report_unasked(gaps_.front());
     gaps_.erase(gaps_.begin());
   }
-  gaps_.push_back({first, end, sighting.evidence, sighting.packet.ip_id, asked, sighting.time});
+  gaps_.push_back({first, end, seen.evidence, seen.packet.ip_id, asked, seen.time});
 }
 
-void LostResponses::on_late(const Sighting& sighting) {
-  const Psn psn = sighting.packet.psn;
+void LostResponses::on_late(const ObservedPacket& seen) {
+  const Psn psn = seen.packet.psn;
   for (Gap& gap : gaps_) {
     gap.explained = gap.explained || (psn - gap.first >= 0 && psn - gap.end < 0);
     if (psn != gap.first) continue;
     const bool unasked = !retried_ || psn - *retried_ > 0;
-    gap.overtaken = gap.overtaken || unasked || id_precedes(sighting.packet.ip_id, gap.ip_id);
+    gap.overtaken = gap.overtaken || unasked || id_precedes(seen.packet.ip_id, gap.ip_id);
   }
 }
 
@@ -32,7 +32,7 @@ const LostResponses::Gap* LostResponses::find(Psn psn) const {
 
 /// Damaged packets have their own finding.
 bool LostResponses::was_damaged(Psn first, Psn end, Time since) const {
-  const Path& path = party_.path;
+  const Path& path = endpoint_.path;
   return context_.was_damaged({.local = path.remote, .remote = path.local, .remote_qpn = path.qpn},
                               first, end, since);
 }
@@ -67,13 +67,13 @@ void LostResponses::report_unasked(const Gap& gap) const {
   if (gap.explained || was_damaged(gap.first, gap.end, gap.asked)) return;
   const std::string range = psn_range_text(gap.first, gap.end);
   if (context_.lossless)
-    party_.report(context_.judge, rule::read_loss, gap.evidence, party_.network,
-                  fmt::format("the response for {} was lost before the capture point or never "
-                              "sent, and is not asked for again",
-                              range));
+    endpoint_.report(context_.judge, rule::read_loss, gap.evidence, endpoint_.network,
+                     fmt::format("the response for {} was lost before the capture point or never "
+                                 "sent, and is not asked for again",
+                                 range));
   else
-    party_.report(
-        context_.judge, rule::capture_drop, gap.evidence, party_.network,
+    endpoint_.report(
+        context_.judge, rule::capture_drop, gap.evidence, endpoint_.network,
         fmt::format(
             "gap in the capture: the response for {} is missing, but is not asked for again",
             range));
@@ -90,8 +90,9 @@ void LostResponses::report() {
   if (!loss) return;
   const Gap* gap = find(loss->psn);
   const bool overtaken = gap != nullptr && gap->overtaken;
-  party_.report(
-      context_.judge, overtaken ? rule::reorder : rule::read_loss, loss->evidence, party_.network,
+  endpoint_.report(
+      context_.judge, overtaken ? rule::reorder : rule::read_loss, loss->evidence,
+      endpoint_.network,
       fmt::format("the response with PSN {} was {}{}", loss->psn.value(),
                   overtaken ? "overtaken by later ones" : fmt::format("lost {}", loss->how),
                   loss->remark));

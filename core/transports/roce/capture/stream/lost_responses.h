@@ -9,13 +9,13 @@ namespace fabscope::roce {
 /// be the capture's fault, and only a retry tells.
 class LostResponses {
  public:
-  LostResponses(const CaptureContext& context, const Party& party)
-      : context_(context), party_(party) {}
+  LostResponses(const CaptureContext& context, const ObservedEndpoint& endpoint)
+      : context_(context), endpoint_(endpoint) {}
 
   /// A later response shows that those from `first` up to `end` are missing.
-  void on_gap(Psn first, Psn end, const Sighting& sighting, Time asked);
+  void on_gap(Psn first, Psn end, const ObservedPacket& seen, Time asked);
   /// A response from behind the newest.
-  void on_late(const Sighting& sighting);
+  void on_late(const ObservedPacket& seen);
   /// Whether the response with that PSN is missing.
   [[nodiscard]] bool is_missing(Psn psn) const;
   /// Whether, besides, it has not been asked for again.
@@ -58,7 +58,7 @@ class LostResponses {
   void report_unasked(const Gap& gap) const;
 
   const CaptureContext& context_;
-  const Party& party_;
+  const ObservedEndpoint& endpoint_;
   std::vector<Gap> gaps_;
   std::optional<Psn> retried_;
   Rare<Loss> unreported_;

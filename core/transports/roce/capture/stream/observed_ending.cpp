@@ -14,7 +14,7 @@ void ObservedStream::take_answer(StrayAnswers& strays) {
   const Psn owed =
       tries == nullptr ? history_.outstanding(oldest_, next_).asked_end : tries->psn() + 1;
   const auto answer =
-      strays.take_within(party_.path, first_, history_.reach(next_), [&](const StrayAnswer& it) {
+      strays.take_within(endpoint_.path, first_, history_.reach(next_), [&](const StrayAnswer& it) {
         return it.is_refusal() ||
                (it.end() - owed >= 0 && (tries == nullptr || it.time >= tries->latest()));
       });
@@ -23,32 +23,33 @@ void ObservedStream::take_answer(StrayAnswers& strays) {
 
 void ObservedStream::take_foreign_answer(StrayAnswers& strays) {
   if (!lacks_answers()) return;
-  const std::optional<StrayAnswer> answer = strays.take_stuck(party_.path, party_.traffic.first);
+  const std::optional<StrayAnswer> answer =
+      strays.take_stuck(endpoint_.path, endpoint_.traffic.first);
   if (!answer || (answer->end() - first_ >= 0 && answer->end() - history_.reach(next_) <= 0))
     return;
   // A single ACK may be for another connection's request from before the capture.
   if (answer->syndrome <= aeth::ack && (!tries_ || answer->time < tries_->latest())) return;
   foreign_ = *answer;
-  context_.withdraw_nak(party_.path, answer->psn);
+  context_.withdraw_nak(endpoint_.path, answer->psn);
 }
 
 const Tries* ObservedStream::current_tries() const {
   if (!tries_) return nullptr;
   // A requester that goes on for longer than its timeout has had its answer.
-  const Time timeout = std::max(ack_timeout(party_.path.timeout_code), tries_->next_timeout());
+  const Time timeout = std::max(ack_timeout(endpoint_.path.timeout_code), tries_->next_timeout());
   const bool has_passed =
       tries_->timed_out() ? newest_time_ - tries_->latest() > timeout : tries_->ever_answered();
   return has_passed ? nullptr : &*tries_;
 }
 
-bool ObservedStream::has_started_anew(const Sighting& sighting) const {
+bool ObservedStream::has_started_anew(const ObservedPacket& seen) const {
   const Tries* tries = current_tries();
   if (tries == nullptr || !tries->timed_out() || tries->ever_answered()) return false;
-  const Psn psn = sighting.packet.psn;
+  const Psn psn = seen.packet.psn;
   if (psn - next_ > largest_gap) return true;
   if (!answered_ || tries->count() <= 2) return false;
   // No requester has tries left after eight timeouts, or goes back to what it knows has arrived.
-  const Time silence = sighting.time - latest_time_;
+  const Time silence = seen.time - latest_time_;
   return (silence >= std::chrono::seconds(1) && silence / 8 > tries->next_timeout()) ||
          (psn == first_ && psn - tries->psn() < 0);
 }
@@ -58,9 +59,10 @@ ReturnPath ObservedStream::return_path() const {
   if (answered_) return ReturnPath::answers;
   // Only at the end of the capture are unpaired answers handed out.
   if (!context_.has_ended &&
-      context_.unpaired_answers.contains({party_.path.remote, party_.path.local}))
+      context_.unpaired_answers.contains({endpoint_.path.remote, endpoint_.path.local}))
     return ReturnPath::unseen;
-  return party_.path.send_psn || context_.coverage.has_direction(party_.peer, party_.device)
+  return endpoint_.path.send_psn ||
+                 context_.coverage.has_direction(endpoint_.peer, endpoint_.device)
              ? ReturnPath::seen
              : ReturnPath::unseen;
 }
@@ -92,7 +94,7 @@ Ending ObservedStream::describe_ending(Time now) const {
     ending.psn = tries->psn();
   ending.outstanding = history_.outstanding(ending.psn, next_);
   if (missing && ending.outstanding.asking_count == 0) ending.psn = *missing;
-  if (const auto time = context_.disconnect_time(party_))
+  if (const auto time = context_.disconnect_time(endpoint_))
     ending.until_disconnect = *time - latest_time_;
   if (foreign_) ending.foreign = *foreign_;
   if (ending.tries == nullptr) return ending;
@@ -100,7 +102,7 @@ Ending ObservedStream::describe_ending(Time now) const {
   // What matters after an answer that got through is only what was sent since.
   if (ending.tries->ever_answered() &&
       (ending.answered_elsewhere ? oldest - ending.tries->psn() > 0
-                                 : fate_of(ending, party_) == Fate::alive))
+                                 : fate_of(ending, endpoint_) == Fate::alive))
     ending.tries = nullptr;
   return ending;
 }
@@ -108,15 +110,15 @@ Ending ObservedStream::describe_ending(Time now) const {
 void ObservedStream::check_last_message(Time now) const {
   const RequestHistory::Sent* last = history_.find(next_ + -1);
   if (last == nullptr || last->opaque || opcode_info(last->opcode).ends_message() ||
-      now - latest_time_ < patience_of(party_) || context_.disconnect_time(party_))
+      now - latest_time_ < patience_of(endpoint_) || context_.disconnect_time(endpoint_))
     return;
-  party_.report(
-      context_.judge, rule::unfinished_message, latest_evidence_, party_.network,
+  endpoint_.report(
+      context_.judge, rule::unfinished_message, latest_evidence_, endpoint_.network,
       fmt::format("a message stops at {} with PSN {}, and nothing follows for the {} that the "
                   "capture went on. Either the path from {} went down, or its sender stopped, or "
                   "the capture misses the rest: a capture on {} tells which",
                   opcode_name(last->opcode), last->psn.value(), format_duration(now - latest_time_),
-                  party_.path.local.text(), party_.path.local.text()));
+                  endpoint_.path.local.text(), endpoint_.path.local.text()));
 }
 
 void ObservedStream::close(Time now) {
@@ -127,21 +129,21 @@ void ObservedStream::close(Time now) {
   const bool is_settled = oldest_ == next_ && !tries_ && !viewpoints_ && !rnr_.is_open() &&
                           !lost_responses_.unasked_since(latest_time_) &&
                           !history_.ends_within_message();
-  if (!is_settled) now = context_.coverage.horizon(party_, now);
+  if (!is_settled) now = context_.coverage.horizon(endpoint_, now);
   const bool is_followed =
       latest_ && !is_settled && !dead_ && !(stray_answer_ && stray_answer_->is_refusal());
   gaps_.close(oldest_);
   const Ending ending = is_followed && !unreliable_ ? describe_ending(now) : Ending();
   const bool is_refused = rnr_.awaits_resend();
   const Fate fate =
-      is_followed && !unreliable_ && !is_refused ? fate_of(ending, party_) : Fate::alive;
+      is_followed && !unreliable_ && !is_refused ? fate_of(ending, endpoint_) : Fate::alive;
   clear_prompt();
-  if (episode_ && ending.suggests_psn_mismatch()) episode_->blame = party_.user;
+  if (episode_ && ending.suggests_psn_mismatch()) episode_->blame = endpoint_.user;
   end_episode();
   lost_responses_.close(dead_ || fate != Fate::alive);
   rnr_.close(now, !dead_);
   if (fate != Fate::alive)
-    report_ending(context_.judge, party_, ending, fate);
+    report_ending(context_.judge, endpoint_, ending, fate);
   else if (is_followed && !is_refused)
     check_last_message(now);
 }

@@ -10,13 +10,13 @@ namespace fabscope::roce {
 
 using std::chrono::milliseconds;
 
-void ObservedStream::step_back(const Sighting& sighting, const RequestHistory::Sent* sent) {
-  const Psn psn = sighting.packet.psn;
+void ObservedStream::step_back(const ObservedPacket& seen, const RequestHistory::Sent* sent) {
+  const Psn psn = seen.packet.psn;
   if (possible_round_ && possible_round_->is_late_packet && sent != nullptr &&
-      sighting.time - possible_round_->time < ack_timeout(8))
+      seen.time - possible_round_->time < ack_timeout(8))
     gaps_.on_filler_resent(psn);
   drop_possible_round();
-  const Round round = describe_round(sighting, sent);
+  const Round round = describe_round(seen, sent);
   const Cause cause = round.episode.cause;
   if (round.is_late_packet || cause == Cause::unseen_nak || unreliable_ ||
       (cause == Cause::lost_response && gaps_.was_lost(psn)))
@@ -40,31 +40,30 @@ void ObservedStream::drop_possible_round() {
 }
 
 void ObservedStream::claim_stray_nak(Psn psn, Time now) {
-  const std::optional<CaptureContext::Nak> nak = context_.claim_nak(party_.path, psn, now);
+  const std::optional<CaptureContext::Nak> nak = context_.claim_nak(endpoint_.path, psn, now);
   if (nak && nak->syndrome == aeth::sequence_nak)
     on_sequence_nak(psn, nak->time, nak->evidence);
   else if (nak)
     prompt_ = Prompt{Cause::rnr, psn, next_, nak->time};
 }
 
-ObservedStream::Round ObservedStream::describe_round(const Sighting& sighting,
+ObservedStream::Round ObservedStream::describe_round(const ObservedPacket& seen,
                                                      const RequestHistory::Sent* sent) {
-  const Psn psn = sighting.packet.psn;
-  const Time now = sighting.time;
+  const Psn psn = seen.packet.psn;
+  const Time now = seen.time;
   if (!prompt_) claim_stray_nak(psn, now);
   const bool passed = psn - oldest_ < 0;
   const Time last_sent = sent == nullptr ? latest_time_ : sent->time;
   const Time age = now - std::max({last_sent, round_time_, passed ? last_sent : progress_time_});
-  Round round{
-      .episode = {.evidence = sighting.evidence, .from = psn, .silence = now - latest_time_},
-      .time = now,
-      .stall = age,
-      .is_late_packet = sent == nullptr,
-      .wants_data = awaits_data(sighting.packet.info.verb)};
+  Round round{.episode = {.evidence = seen.evidence, .from = psn, .silence = now - latest_time_},
+              .time = now,
+              .stall = age,
+              .is_late_packet = sent == nullptr,
+              .wants_data = awaits_data(seen.packet.info.verb)};
   round.timer_fits = fits_timer(age) || fits_timer(round.episode.silence) ||
                      fits_timer(now - std::max(progress_time_, round_time_));
   // A whole request that has no answer may itself have been lost.
-  if (sent != nullptr && awaits_data(sighting.packet.info.verb) && (passed || psn != sent->psn))
+  if (sent != nullptr && awaits_data(seen.packet.info.verb) && (passed || psn != sent->psn))
     round.response_asked = sent->time;
   round.episode.cause = cause_of(round, age);
   // The timer runs for the oldest packet, even while newer ones are sent.
@@ -73,7 +72,7 @@ ObservedStream::Round ObservedStream::describe_round(const Sighting& sighting,
 }
 
 Cause ObservedStream::cause_of(const Round& round, Time age) const {
-  const std::uint32_t code = party_.path.timeout_code;
+  const std::uint32_t code = endpoint_.path.timeout_code;
   const Time timeout = ack_timeout(code);
   if (prompt_) {
     if (prompt_->cause == Cause::rnr) return Cause::rnr;
@@ -108,7 +107,7 @@ void ObservedStream::begin_round(const Round& round) {
   const ResendEpisode& begun = round.episode;
   clear_prompt();
   if (dead_ || unreliable_) return;
-  party_.traffic.add_stall(round.stall);
+  endpoint_.traffic.add_stall(round.stall);
   const bool again = round_start_ == begun.from;
   // Having dropped all behind a lost response, a requester may take several rounds to get it again.
   const bool recovering = begun.cause == Cause::lost_response && round_start_ && recovery_end_ &&
@@ -118,8 +117,8 @@ void ObservedStream::begin_round(const Round& round) {
   if (begun.cause == Cause::rnr)
     rnr_.on_resend(begun.from, begun.evidence, round.time,
                    round.timer_fits || round.response_asked || retry_count_ != 0 ||
-                       (party_.path.timeout_code != 0 &&
-                        round.stall > ack_timeout(party_.path.timeout_code) / 2));
+                       (endpoint_.path.timeout_code != 0 &&
+                        round.stall > ack_timeout(endpoint_.path.timeout_code) / 2));
   else
     check_retry_limit(round);
   round_start_ = begun.from;
@@ -159,12 +158,12 @@ void ObservedStream::count_try(const Round& round) {
 void ObservedStream::check_retry_limit(const Round& round) {
   // Linux's software RoCE takes 7 as no limit, and some adapters try early without counting it.
   constexpr std::uint32_t endless = 7;
-  const Path& path = party_.path;
+  const Path& path = endpoint_.path;
   ++retry_count_;
   if (path.retry_count == endless || round.stall < ack_timeout(path.timeout_code) / 2) return;
   if (++timeout_count_ == path.retry_count + 1)
-    party_.report(
-        context_.judge, rule::retry_limit, round.episode.evidence, party_.device,
+    endpoint_.report(
+        context_.judge, rule::retry_limit, round.episode.evidence, endpoint_.device,
         fmt::format("{} resends PSN {} {} with no progress, but the limit is {}", path.local.text(),
                     round.episode.from.value(), counted(timeout_count_, "time"), path.retry_count));
 }
@@ -192,9 +191,9 @@ void ObservedStream::end_episode() {
                                ? tries_->first_latency()
                                : std::nullopt;
       latency && episode->cause == Cause::timeout) {
-    party_.traffic.add_latency(*latency);
-    episode->blame = party_.user;
-    episode->report(context_.judge, party_,
+    endpoint_.traffic.add_latency(*latency);
+    episode->blame = endpoint_.user;
+    episode->report(context_.judge, endpoint_,
                     fmt::format("; nothing was lost: the first answer took {}, and the timeout is "
                                 "shorter than that",
                                 format_duration(*latency)));
@@ -204,12 +203,12 @@ void ObservedStream::end_episode() {
   if (episode->cause == Cause::timeout && episode_was_acknowledged_)
     remark = "; its ACK had passed the capture point, so it was the ACK that was lost or late";
   else if (episode->cause == Cause::timeout && !answered_)
-    remark = context_.unpaired_answers.contains({party_.path.remote, party_.path.local})
+    remark = context_.unpaired_answers.contains({endpoint_.path.remote, endpoint_.path.local})
                  ? "; the responder's answers could not be matched to this flow"
                  : "; no answer to this flow is in the capture";
   else if (episode->cause == Cause::timeout && oldest_ - episode->from <= 0 && retry_count_ > 1)
     remark = "; it has had no answer";
-  episode->report(context_.judge, party_, remark);
+  episode->report(context_.judge, endpoint_, remark);
 }
 
 }  // namespace fabscope::roce

@@ -17,11 +17,11 @@ void ObservedStream::start_at(Psn psn) {
   first_ = oldest_ = next_ = psn;
 }
 
-bool ObservedStream::is_from_successor(const Sighting& sighting) const {
-  const Packet& packet = sighting.packet;
+bool ObservedStream::is_from_successor(const ObservedPacket& seen) const {
+  const Packet& packet = seen.packet;
   if (!latest_ || packet.psn == next_ || packet.is_damaged()) return false;
-  const bool after_pause = sighting.time - latest_time_ >= std::chrono::seconds(1);
-  if (tries_ && has_started_anew(sighting)) return true;
+  const bool after_pause = seen.time - latest_time_ >= std::chrono::seconds(1);
+  if (tries_ && has_started_anew(seen)) return true;
   if (packet.psn - next_ > 0)
     return (after_pause || dead_) && (packet.psn - next_ > largest_gap || (after_pause && dead_));
   const RequestHistory::Sent* sent = history_.find(packet.psn);
@@ -34,10 +34,10 @@ bool ObservedStream::is_from_successor(const Sighting& sighting) const {
   return is_over && (after_pause || packet.psn == first_) && !history_.repeats(packet, *sent);
 }
 
-std::optional<Psn> ObservedStream::yield_to_successor(const Sighting& response) {
+std::optional<Psn> ObservedStream::yield_to_successor(const ObservedPacket& response) {
   const Packet& packet = response.packet;
   if (!as_successor_ || packet.aeth.empty() || packet.is_damaged()) return std::nullopt;
-  const std::unique_ptr<Party> successor = std::move(as_successor_);
+  const std::unique_ptr<ObservedEndpoint> successor = std::move(as_successor_);
   // A responder that has seen the requests before does not count its messages anew.
   const Psn latest = latest_.value_or(first_);
   const Psn msn(aeth::msn.get(packet.aeth));
@@ -50,7 +50,7 @@ std::optional<Psn> ObservedStream::yield_to_successor(const Sighting& response) 
   lost_responses_.withdraw_retry();
   latest_.reset();
   close(response.time);
-  party_.traffic = successor->traffic;
+  endpoint_.traffic = successor->traffic;
   const RequestHistory::Sent* sent = history_.find(latest);
   return sent == nullptr ? latest + 1 : sent->end;
 }
@@ -69,23 +69,23 @@ void ObservedStream::forget_answers() {
   checks_.forget();
 }
 
-bool ObservedStream::is_copy(const Sighting& sighting, const RequestHistory::Sent* sent) const {
-  const Packet& packet = sighting.packet;
+bool ObservedStream::is_copy(const ObservedPacket& seen, const RequestHistory::Sent* sent) const {
+  const Packet& packet = seen.packet;
   if (sent == nullptr)
     return packet.psn == latest_ && packet.header_crc == latest_header_crc_ &&
-           context_.may_be_copy(sighting, latest_time_, raw(latest_evidence_.file));
+           context_.may_be_copy(seen, latest_time_, raw(latest_evidence_.file));
   if ((packet.header_crc != sent->latest_header_crc && packet.header_crc != sent->header_crc) ||
-      !context_.may_be_copy(sighting, sent->time, sent->file))
+      !context_.may_be_copy(seen, sent->time, sent->file))
     return false;
-  if (context_.interleaved && sent->file != static_cast<std::uint32_t>(sighting.evidence.file))
+  if (context_.interleaved && sent->file != static_cast<std::uint32_t>(seen.evidence.file))
     return true;
   const bool ids_vary = ids_vary_ || (!ids_repeat_ && checks_.ids_vary());
   if (ids_vary && context_.mirrored) return true;
   // Without an IP id that moves, a resend has the same bytes, and only its place tells it.
   if (!ids_vary && ids_repeat_ && !context_.mirrored && answered_ && packet.psn - oldest_ >= 0 &&
-      sighting.time - sent->time >= shortest_timeout)
+      seen.time - sent->time >= shortest_timeout)
     return false;
-  const bool asked_for = prompt_ && packet.psn == prompt_->psn && !rnr_.is_waiting(sighting.time) &&
+  const bool asked_for = prompt_ && packet.psn == prompt_->psn && !rnr_.is_waiting(seen.time) &&
                          (sent->time <= prompt_->time) &&
                          !(possible_round_ && packet.psn == latest_);
   const RequestHistory::Sent* latest = latest_ ? history_.find(*latest_) : nullptr;
@@ -93,51 +93,50 @@ bool ObservedStream::is_copy(const Sighting& sighting, const RequestHistory::Sen
   const bool continues = in_round && latest != nullptr && packet.psn == latest->end;
   // A response that is lost beyond the capture point is asked for as soon as the next one arrives.
   const bool overdue = !ids_vary && !context_.mirrored && awaits_data(packet.info.verb) &&
-                       oldest_ - packet.psn > 1 &&
-                       sighting.time - sent->time >= shortest_round_trip &&
+                       oldest_ - packet.psn > 1 && seen.time - sent->time >= shortest_round_trip &&
                        progress_time_ >= sent->time;
   return !asked_for && !continues && !overdue && !lost_responses_.awaits_retry(packet.psn);
 }
 
-bool ObservedStream::on_request(const Sighting& sighting) {
-  const Packet& packet = sighting.packet;
+bool ObservedStream::on_request(const ObservedPacket& seen) {
+  const Packet& packet = seen.packet;
   const std::int32_t step = packet.psn - next_;
   if (!started_ || (!latest_ && (step < 0 || step > largest_gap))) start_at(packet.psn);
   history_.learn_mtu(packet);
   if (!latest_) begins_whole_ = packet.info.starts_message();
   if (context_.interleaved) {
     if (!viewpoints_) viewpoints_ = Viewpoints();
-    viewpoints_->on_request(sighting);
+    viewpoints_->on_request(seen);
   }
-  if (packet.psn - next_ < 0) uncover_gap(sighting);
-  if (packet.psn - next_ < 0 && history_.check_overlap(sighting)) {
+  if (packet.psn - next_ < 0) uncover_gap(seen);
+  if (packet.psn - next_ < 0 && history_.check_overlap(seen)) {
     next_ = packet.psn;
     if (oldest_ - next_ > 0) oldest_ = next_;
   }
   const bool is_old = packet.psn - next_ < 0;
   const RequestHistory::Sent* sent = is_old ? history_.find(packet.psn) : nullptr;
-  if (is_old && is_copy(sighting, sent)) {
+  if (is_old && is_copy(seen, sent)) {
     context_.mirrored = true;
-    history_.add_copy(sighting);
+    history_.add_copy(seen);
     return false;
   }
-  if (sent != nullptr && gaps_.takes_late_original(sighting)) return true;
+  if (sent != nullptr && gaps_.takes_late_original(seen)) return true;
   checks_.on_request(is_old);
   gaps_.ecn_is_off = packet.ecn == 0;
   unreliable_ = service_of(packet.opcode) == Service::uc;
   if (is_old && packet.psn == first_ && oldest_ == next_ && !as_successor_ &&
-      sighting.time - latest_time_ >= longest_reaction)
-    as_successor_ = std::make_unique<Party>(party_);
-  if (as_successor_) as_successor_->count(sighting, false);
-  party_.count(sighting, sent != nullptr);
+      seen.time - latest_time_ >= longest_reaction)
+    as_successor_ = std::make_unique<ObservedEndpoint>(endpoint_);
+  if (as_successor_) as_successor_->count(seen, false);
+  endpoint_.count(seen, sent != nullptr);
   if (is_old)
-    on_old(sighting, sent);
+    on_old(seen, sent);
   else
-    on_new(sighting);
+    on_new(seen);
   latest_ = packet.psn;
   latest_header_crc_ = packet.header_crc;
-  latest_evidence_ = sighting.evidence;
-  latest_time_ = sighting.time;
+  latest_evidence_ = seen.evidence;
+  latest_time_ = seen.time;
   if (!is_old) {
     gaps_.settle(oldest_, packet.psn);
     end_episode_if_over();
@@ -145,78 +144,78 @@ bool ObservedStream::on_request(const Sighting& sighting) {
   return true;
 }
 
-void ObservedStream::uncover_gap(const Sighting& sighting) {
-  const auto freed = history_.shrink_read(sighting.packet);
+void ObservedStream::uncover_gap(const ObservedPacket& seen) {
+  const auto freed = history_.shrink_read(seen.packet);
   if (!freed) return;
   const RequestHistory::Sent* read = history_.find(freed->first + -1);
   if (freed->second == next_)
     next_ = freed->first;
   else
-    gaps_.uncover(freed->first, freed->second, sighting.evidence,
+    gaps_.uncover(freed->first, freed->second, seen.evidence,
                   read == nullptr ? newest_time_ : read->time, newest_ip_id_);
 }
 
-void ObservedStream::on_new(const Sighting& sighting) {
-  const Psn psn = sighting.packet.psn;
+void ObservedStream::on_new(const ObservedPacket& seen) {
+  const Psn psn = seen.packet.psn;
   drop_possible_round();
   // The packets behind the one that was asked for were never seen, so this is the whole resend.
   if (prompt_ && prompt_->psn == psn) clear_prompt();
   if (psn != next_) next_ = history_.stretch_read(psn, false).value_or(next_);
-  if (psn != next_) gaps_.open(next_, psn, sighting, newest_time_);
-  next_ = history_.add(sighting, psn == next_);
-  newest_time_ = sighting.time;
-  ids_vary_ = ids_vary_ || (newest_ip_id_ && newest_ip_id_ != sighting.packet.ip_id);
-  ids_repeat_ = ids_repeat_ || (latest_ && newest_ip_id_ == sighting.packet.ip_id);
-  newest_ip_id_ = sighting.packet.ip_id;
+  if (psn != next_) gaps_.open(next_, psn, seen, newest_time_);
+  next_ = history_.add(seen, psn == next_);
+  newest_time_ = seen.time;
+  ids_vary_ = ids_vary_ || (newest_ip_id_ && newest_ip_id_ != seen.packet.ip_id);
+  ids_repeat_ = ids_repeat_ || (latest_ && newest_ip_id_ == seen.packet.ip_id);
+  newest_ip_id_ = seen.packet.ip_id;
 }
 
-void ObservedStream::on_old(const Sighting& sighting, const RequestHistory::Sent* sent) {
-  const Psn psn = sighting.packet.psn;
+void ObservedStream::on_old(const ObservedPacket& seen, const RequestHistory::Sent* sent) {
+  const Psn psn = seen.packet.psn;
   const RequestHistory::Sent* latest = latest_ ? history_.find(*latest_) : nullptr;
   const bool steps_back = latest_ && psn - (latest == nullptr ? *latest_ + 1 : latest->end) < 0;
   const bool is_late = sent == nullptr;
   if (steps_back) {
-    step_back(sighting, sent);
+    step_back(seen, sent);
   } else if (possible_round_ && !is_late) {
     const Round round = *possible_round_;
     possible_round_.reset();
-    gaps_.on_resent(round.episode.from, sighting);
+    gaps_.on_resent(round.episode.from, seen);
     begin_round(round);
   } else if (episode_ && !is_late) {
-    gaps_.on_resent(episode_->from, sighting);
+    gaps_.on_resent(episode_->from, seen);
   }
   if (possible_round_)
-    possible_round_->episode.add(sighting);
+    possible_round_->episode.add(seen);
   else if (episode_)
-    episode_->add(sighting);
+    episode_->add(seen);
 
-  if (is_late) gaps_.fill(sighting);
+  if (is_late) gaps_.fill(seen);
   if (is_late || (sent->opaque && sent->damaged && sent->psn == psn)) {
-    const Psn end = history_.add_late(sighting);
+    const Psn end = history_.add_late(seen);
     if (end - next_ > 0) next_ = end;
   } else {
-    history_.add_resend(sighting);
+    history_.add_resend(seen);
   }
 }
 
-void ObservedStream::measure_reads(const Sighting& sighting) {
-  history_.learn_mtu(sighting.packet);
+void ObservedStream::measure_reads(const ObservedPacket& seen) {
+  history_.learn_mtu(seen.packet);
   if (const auto read_end = history_.settle_read(); read_end && *read_end - next_ > 0)
     next_ = *read_end;
-  uncover_gap(sighting);
-  if (sighting.packet.info.verb == Verb::read_response) history_.check_overlap(sighting);
+  uncover_gap(seen);
+  if (seen.packet.info.verb == Verb::read_response) history_.check_overlap(seen);
 }
 
-void ObservedStream::on_response(const Sighting& sighting) {
-  const Packet& packet = sighting.packet;
+void ObservedStream::on_response(const ObservedPacket& seen) {
+  const Packet& packet = seen.packet;
   const std::uint32_t syndrome = packet.syndrome();
   if (syndrome >= aeth::reserved && syndrome < aeth::sequence_nak) return;
-  party_.traffic.note_time(sighting.time);
-  measure_reads(sighting);
-  if (viewpoints_) viewpoints_->on_response(sighting);
-  if (!checks_.on_response(sighting, latest_ && !gaps_.capture_dropped())) return;
+  endpoint_.traffic.note_time(seen.time);
+  measure_reads(seen);
+  if (viewpoints_) viewpoints_->on_response(seen);
+  if (!checks_.on_response(seen, latest_ && !gaps_.capture_dropped())) return;
   if (!started_) {
-    on_stray_response(sighting);
+    on_stray_response(seen);
     return;
   }
   const bool is_nak = syndrome > aeth::ack;
@@ -225,52 +224,51 @@ void ObservedStream::on_response(const Sighting& sighting) {
   if (!std::exchange(answered_, true) && is_nak && end - oldest_ < 0) {
     oldest_ = end;
     if (syndrome == aeth::sequence_nak && history_.find(end) == nullptr)
-      gaps_.open_before_start(end, sighting.evidence, newest_ip_id_);
+      gaps_.open_before_start(end, seen.evidence, newest_ip_id_);
   }
-  if (!is_nak) history_.time_answer(sighting);
-  if (tries_) tries_->on_response(sighting, end - oldest_ > 0);
+  if (!is_nak) history_.time_answer(seen);
+  if (tries_) tries_->on_response(seen, end - oldest_ > 0);
   if (packet.psn - oldest_ < 0) {
-    if (syndrome > aeth::sequence_nak) on_nak(sighting);
-    if (packet.info.verb != Verb::acknowledge) lost_responses_.on_late(sighting);
+    if (syndrome > aeth::sequence_nak) on_nak(seen);
+    if (packet.info.verb != Verb::acknowledge) lost_responses_.on_late(seen);
     return;
   }
   if (end - next_ > 0) next_ = history_.stretch_read(end, true).value_or(next_);
-  if (end - next_ > 0) gaps_.open(std::exchange(next_, end), end, sighting, newest_time_);
+  if (end - next_ > 0) gaps_.open(std::exchange(next_, end), end, seen, newest_time_);
   // Only its own response completes a READ or atomic.
   const Psn implied = packet.info.verb == Verb::acknowledge ? end : packet.psn;
   if (const Psn missing = history_.first_awaiting_data(oldest_, implied); missing != implied) {
     const RequestHistory::Sent* request = history_.find(missing);
-    lost_responses_.on_gap(missing, implied, sighting,
-                           request == nullptr ? -max_time : request->time);
+    lost_responses_.on_gap(missing, implied, seen, request == nullptr ? -max_time : request->time);
   }
   if (!packet.aeth.empty()) newest_msn_ = Psn(aeth::msn.get(packet.aeth));
-  if (end != oldest_) on_progress(end, sighting.time);
-  if (is_nak) on_nak(sighting);
+  if (end != oldest_) on_progress(end, seen.time);
+  if (is_nak) on_nak(seen);
 }
 
-void ObservedStream::on_stray_response(const Sighting& sighting) {
-  const Packet& packet = sighting.packet;
+void ObservedStream::on_stray_response(const ObservedPacket& seen) {
+  const Packet& packet = seen.packet;
   const std::uint32_t syndrome = packet.syndrome();
   rnr_.on_progress(syndrome > aeth::ack ? packet.psn : packet.psn + 1);
   if (syndrome <= aeth::ack) return;
   if (syndrome != aeth::sequence_nak)
-    on_nak(sighting);
+    on_nak(seen);
   else if (!rnr_.on_sequence_nak(packet.psn) && std::exchange(lost_, packet.psn) != packet.psn)
-    context_.add_nak(sighting, party_);
+    context_.add_nak(seen, endpoint_);
 }
 
-void ObservedStream::on_nak(const Sighting& sighting) {
-  const Packet& packet = sighting.packet;
+void ObservedStream::on_nak(const ObservedPacket& seen) {
+  const Packet& packet = seen.packet;
   if (packet.syndrome() == aeth::sequence_nak) {
-    on_sequence_nak(packet.psn, sighting.time, sighting.evidence);
+    on_sequence_nak(packet.psn, seen.time, seen.evidence);
   } else if (packet.syndrome() < aeth::reserved) {
     if (prompt_ && prompt_->psn != packet.psn) clear_prompt();
-    prompt_ = Prompt{Cause::rnr, packet.psn, next_, sighting.time};
-    rnr_.on_nak(sighting);
+    prompt_ = Prompt{Cause::rnr, packet.psn, next_, seen.time};
+    rnr_.on_nak(seen);
     // Pairing by PSN can confuse connections that run in step.
-    if (!party_.path.send_psn) context_.add_nak(sighting, std::nullopt);
+    if (!endpoint_.path.send_psn) context_.add_nak(seen, std::nullopt);
   } else if (!dead_ || std::exchange(lost_, packet.psn) != packet.psn) {
-    report_refusal(context_.judge, party_, sighting, history_);
+    report_refusal(context_.judge, endpoint_, seen, history_);
     lost_ = packet.psn;
     dead_ = true;
   }
@@ -286,15 +284,16 @@ void ObservedStream::on_sequence_nak(Psn psn, Time time, const Evidence& evidenc
                         psn - prompt_->end < 0 && !possible_round_ && sent != nullptr &&
                         !sent->resent;
   if (const auto nak = was_late ? std::exchange(prompt_->loss, std::nullopt) : std::nullopt)
-    party_.report(context_.judge, rule::reorder, *nak, party_.network,
-                  fmt::format("PSN {} overtaken by later packets: the responder asks for it, and "
-                              "has it before it is resent",
-                              prompt_->psn.value()));
+    endpoint_.report(
+        context_.judge, rule::reorder, *nak, endpoint_.network,
+        fmt::format("PSN {} overtaken by later packets: the responder asks for it, and "
+                    "has it before it is resent",
+                    prompt_->psn.value()));
   clear_prompt();
   prompt_ = Prompt{Cause::nak, psn, next_, time};
   if (follows_rnr || gaps_.on_nak(psn) || std::exchange(lost_, psn) == psn) return;
   if (was_late || (sent != nullptr && !sent->resent && gaps_.came_early(psn))) return;
-  if (!context_.was_damaged(party_.path, psn, psn + 1, sent == nullptr ? -max_time : sent->time))
+  if (!context_.was_damaged(endpoint_.path, psn, psn + 1, sent == nullptr ? -max_time : sent->time))
     prompt_->loss = evidence;
 }
 

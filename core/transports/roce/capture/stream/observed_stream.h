@@ -12,31 +12,31 @@ namespace fabscope::roce {
 /// Follows one requester's PSNs and the answers to them in a capture, and tells why packets were
 /// sent again. The capture was taken anywhere on the way and may miss or repeat packets, so most
 /// conclusions wait for what comes next.
-class ObservedStream : Pinned {
+class ObservedStream : Immovable {
  public:
-  ObservedStream(CaptureContext& context, Party& party)
+  ObservedStream(CaptureContext& context, ObservedEndpoint& endpoint)
       : context_(context),
-        party_(party),
-        history_(context.judge, party),
-        gaps_(context, party),
-        lost_responses_(context, party),
-        checks_(context, party, history_),
-        rnr_(context, party) {}
+        endpoint_(endpoint),
+        history_(context.judge, endpoint),
+        gaps_(context, endpoint),
+        lost_responses_(context, endpoint),
+        checks_(context, endpoint, history_),
+        rnr_(context, endpoint) {}
 
   /// The first PSN is known from the connection's set-up.
   void start_at(Psn psn);
   /// Returns false for a mirror's copy.
-  bool on_request(const Sighting& sighting);
+  bool on_request(const ObservedPacket& seen);
   /// Before the stream has started, these are responses whose requests are not in the capture or
   /// cannot be told. A NAK then speaks for itself.
-  void on_response(const Sighting& sighting);
+  void on_response(const ObservedPacket& seen);
   /// Takes over from the stream that heard its responses before they were paired.
   void adopt(ObservedStream& strays, const std::optional<StrayAnswer>& latest);
   /// The responses so far were another connection's.
   void forget_answers();
   /// If the response shows that what looked like a resend of everything is a new connection with
   /// the same numbers, closes this one and gives the PSN at which the new one goes on.
-  std::optional<Psn> yield_to_successor(const Sighting& response);
+  std::optional<Psn> yield_to_successor(const ObservedPacket& response);
   /// At the end of the capture, a stream that was never paired takes an unpaired flow that may have
   /// answered it, and failing that, one that insists on a PSN that it never sent.
   void take_answer(StrayAnswers& strays);
@@ -55,7 +55,7 @@ class ObservedStream : Pinned {
   [[nodiscard]] bool has_resent() const { return static_cast<bool>(tries_); }
   [[nodiscard]] bool expects(Psn psn) const { return started_ && psn == next_; }
   /// True for a request that can only belong to a later connection with the same QP number.
-  [[nodiscard]] bool is_from_successor(const Sighting& sighting) const;
+  [[nodiscard]] bool is_from_successor(const ObservedPacket& seen) const;
 
  private:
   /// No requester takes this long to answer a NAK, and no packet is this late.
@@ -85,21 +85,21 @@ class ObservedStream : Pinned {
     std::optional<Time> response_asked;  ///< When, if it asks again for a response that was lost.
   };
 
-  [[nodiscard]] bool is_copy(const Sighting& sighting, const RequestHistory::Sent* sent) const;
-  void uncover_gap(const Sighting& sighting);
-  void on_new(const Sighting& sighting);
-  void on_old(const Sighting& sighting, const RequestHistory::Sent* sent);
-  void step_back(const Sighting& sighting, const RequestHistory::Sent* sent);
-  Round describe_round(const Sighting& sighting, const RequestHistory::Sent* sent);
+  [[nodiscard]] bool is_copy(const ObservedPacket& seen, const RequestHistory::Sent* sent) const;
+  void uncover_gap(const ObservedPacket& seen);
+  void on_new(const ObservedPacket& seen);
+  void on_old(const ObservedPacket& seen, const RequestHistory::Sent* sent);
+  void step_back(const ObservedPacket& seen, const RequestHistory::Sent* sent);
+  Round describe_round(const ObservedPacket& seen, const RequestHistory::Sent* sent);
   [[nodiscard]] Cause cause_of(const Round& round, Time age) const;
   void claim_stray_nak(Psn psn, Time now);
   void begin_round(const Round& round);
   void check_retry_limit(const Round& round);
   void drop_possible_round();
   /// Takes from a response how many PSNs the READs before it use.
-  void measure_reads(const Sighting& sighting);
-  void on_stray_response(const Sighting& sighting);
-  void on_nak(const Sighting& sighting);
+  void measure_reads(const ObservedPacket& seen);
+  void on_stray_response(const ObservedPacket& seen);
+  void on_nak(const ObservedPacket& seen);
   void on_sequence_nak(Psn psn, Time time, const Evidence& evidence);
   void on_progress(Psn end, Time now);
   void clear_prompt();
@@ -111,18 +111,18 @@ class ObservedStream : Pinned {
   }
   [[nodiscard]] const Tries* current_tries() const;
   /// Whether, after tries that had no answer, this request comes from a queue pair that was reset.
-  [[nodiscard]] bool has_started_anew(const Sighting& sighting) const;
+  [[nodiscard]] bool has_started_anew(const ObservedPacket& seen) const;
   [[nodiscard]] ReturnPath return_path() const;
   [[nodiscard]] Ending describe_ending(Time now) const;
   void check_last_message(Time now) const;
 
   CaptureContext& context_;
-  Party& party_;
+  ObservedEndpoint& endpoint_;
   RequestHistory history_;
   Gaps gaps_;
   LostResponses lost_responses_;
-  ResponseChecks checks_;
-  RnrWatch rnr_;
+  ResponseRules checks_;
+  RnrRules rnr_;
 
   bool started_ = false;
   bool answered_ = false;  ///< Its responses are in the capture.
@@ -140,7 +140,7 @@ class ObservedStream : Pinned {
   bool ids_repeat_ = false;
   Psn newest_msn_;  ///< Of the response with the highest PSN.
   /// With the traffic as it would be, while a resend may be the start of a new connection.
-  std::unique_ptr<Party> as_successor_;
+  std::unique_ptr<ObservedEndpoint> as_successor_;
 
   std::optional<Psn> latest_;  ///< The PSN of the latest request.
   std::uint32_t latest_header_crc_ = 0;

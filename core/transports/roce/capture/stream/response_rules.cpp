@@ -12,18 +12,18 @@ constexpr Time reuse_silence = std::chrono::seconds(1);
 
 }  // namespace
 
-ResponseChecks::Answer ResponseChecks::Answer::of(const Sighting& sighting) {
-  const Packet& packet = sighting.packet;
+ResponseRules::Answer ResponseRules::Answer::of(const ObservedPacket& seen) {
+  const Packet& packet = seen.packet;
   return {packet.psn,
           Psn(aeth::msn.get(packet.aeth)),
-          sighting.time,
-          sighting.evidence.file,
+          seen.time,
+          seen.evidence.file,
           packet.ip_id,
           packet.header_crc,
           packet.syndrome() > aeth::ack && packet.syndrome() < aeth::reserved};
 }
 
-void ResponseChecks::on_request(bool is_old) {
+void ResponseRules::on_request(bool is_old) {
   request_since_nak_ = true;
   if (!is_old) return;
   resend_since_nak_ = true;
@@ -32,45 +32,45 @@ void ResponseChecks::on_request(bool is_old) {
   if (!context_.lossless) fatal_.reset();
 }
 
-void ResponseChecks::fault(const Sighting& sighting, const Rule& rule,
-                           std::string_view problem) const {
-  if (sighting.packet.is_damaged()) return;
-  party_.report(context_.judge, rule, sighting.evidence, party_.peer,
-                fmt::format("{} from {} {}", response_text(sighting.packet),
-                            sighting.packet.source.text(), problem));
+void ResponseRules::fault(const ObservedPacket& seen, const Rule& rule,
+                          std::string_view problem) const {
+  if (seen.packet.is_damaged()) return;
+  endpoint_.report(
+      context_.judge, rule, seen.evidence, endpoint_.peer,
+      fmt::format("{} from {} {}", response_text(seen.packet), seen.packet.source.text(), problem));
 }
 
-bool ResponseChecks::is_copy(const Sighting& sighting) const {
+bool ResponseRules::is_copy(const ObservedPacket& seen) const {
   constexpr Time at_once{1000};
   return std::ranges::any_of(latest_naks_, [&](const Rare<Answer>& nak) {
-    if (!nak || nak->header_crc != sighting.packet.header_crc ||
-        !context_.may_be_copy(sighting, nak->time, raw(nak->file)))
+    if (!nak || nak->header_crc != seen.packet.header_crc ||
+        !context_.may_be_copy(seen, nak->time, raw(nak->file)))
       return false;
     // Without an IP id that moves, a second NAK has the same bytes as the first.
-    return ids_vary_ || !request_since_nak_ || sighting.time - nak->time < at_once ||
+    return ids_vary_ || !request_since_nak_ || seen.time - nak->time < at_once ||
            (context_.mirrored && !resend_since_nak_);
   });
 }
 
-bool ResponseChecks::on_response(const Sighting& sighting, bool sees_requests) {
-  const Packet& packet = sighting.packet;
+bool ResponseRules::on_response(const ObservedPacket& seen, bool sees_requests) {
+  const Packet& packet = seen.packet;
   if (!first_ip_id_) first_ip_id_ = packet.ip_id;
   ids_vary_ = ids_vary_ || packet.ip_id != first_ip_id_;
   if (packet.syndrome() > aeth::ack) {
-    if (is_copy(sighting)) return false;
-    check_nak(sighting, sees_requests);
+    if (is_copy(seen)) return false;
+    check_nak(seen, sees_requests);
     return true;
   }
-  if (fatal_) check_after_fatal(sighting);
+  if (fatal_) check_after_fatal(seen);
   if (packet.form != Packet::Form::sound) return true;
-  if (packet.info.verb == Verb::acknowledge) check_order(sighting);
-  if (packet.info.verb == Verb::atomic_acknowledge) check_atomic(sighting);
-  if (packet.info.verb == Verb::read_response) check_read(sighting);
+  if (packet.info.verb == Verb::acknowledge) check_order(seen);
+  if (packet.info.verb == Verb::atomic_acknowledge) check_atomic(seen);
+  if (packet.info.verb == Verb::read_response) check_read(seen);
   return true;
 }
 
-void ResponseChecks::check_nak(const Sighting& sighting, bool sees_requests) {
-  const Packet& packet = sighting.packet;
+void ResponseRules::check_nak(const ObservedPacket& seen, bool sees_requests) {
+  const Packet& packet = seen.packet;
   const std::uint32_t syndrome = packet.syndrome();
   // An RNR NAK starts the count again, and a capture can miss a whole short round of them.
   const bool round_missed =
@@ -78,32 +78,32 @@ void ResponseChecks::check_nak(const Sighting& sighting, bool sees_requests) {
       (!request_since_nak_ ||
        std::ranges::any_of(latest_naks_, [](const auto& nak) { return nak && nak->is_rnr; }));
   if (syndrome == aeth::sequence_nak && asked_for_ == packet.psn && sees_requests && !round_missed)
-    fault(sighting, rule::nak_repeated, "is sent again before that packet has been resent");
+    fault(seen, rule::nak_repeated, "is sent again before that packet has been resent");
   // Where a resend was under way, an RNR NAK that was not seen may have answered it.
   const RequestHistory::Sent* sent = history_.find(packet.psn);
   const bool first_round = sent == nullptr || !sent->resent;
   asked_for_ =
       syndrome == aeth::sequence_nak && first_round ? std::optional(packet.psn) : std::nullopt;
   latest_naks_[1] = latest_naks_[0].take();
-  latest_naks_[0] = Answer::of(sighting);
+  latest_naks_[0] = Answer::of(seen);
   request_since_nak_ = resend_since_nak_ = false;
   if (syndrome > aeth::sequence_nak && !fatal_) fatal_ = *latest_naks_[0];
 }
 
-void ResponseChecks::check_after_fatal(const Sighting& sighting) {
-  const Packet& packet = sighting.packet;
+void ResponseRules::check_after_fatal(const ObservedPacket& seen) {
+  const Packet& packet = seen.packet;
   if (!fatal_ || packet.psn - fatal_->psn < 0 || id_precedes(packet.ip_id, fatal_->ip_id)) return;
   // A duplicate READ can be refused after later packets were rightly acknowledged.
   if (highest_ack_ && packet.psn - highest_ack_->psn <= 0) return;
-  if (sighting.time - fatal_->time < reuse_silence && history_.find(packet.psn) != nullptr)
-    fault(sighting, rule::after_fatal,
+  if (seen.time - fatal_->time < reuse_silence && history_.find(packet.psn) != nullptr)
+    fault(seen, rule::after_fatal,
           fmt::format("follows its fatal NAK for PSN {}", fatal_->psn.value()));
   fatal_.reset();
 }
 
-void ResponseChecks::check_order(const Sighting& sighting) {
+void ResponseRules::check_order(const ObservedPacket& seen) {
   constexpr std::int32_t widest_window = 1 << 16;
-  const Answer ack = Answer::of(sighting);
+  const Answer ack = Answer::of(seen);
   const Answer highest = highest_ack_.value_or(ack);
   const std::int32_t step = ack.psn - highest.psn;
   if (std::abs(step) > widest_window || ack.time - highest.time >= reuse_silence) {
@@ -111,23 +111,23 @@ void ResponseChecks::check_order(const Sighting& sighting) {
   } else if (step >= 0) {
     // No reordering can make the two numbers move apart.
     if (step > 0 && ack.msn - highest.msn < 0)
-      fault(sighting, rule::went_backwards,
+      fault(seen, rule::went_backwards,
             fmt::format("has MSN {} after MSN {}", ack.msn.value(), highest.msn.value()));
     highest_ack_ = ack;
   } else if (context_.lossless && !context_.interleaved &&
-             !(context_.mirrored && context_.may_be_copy(sighting, highest.time, 0))) {
+             !(context_.mirrored && context_.may_be_copy(seen, highest.time, 0))) {
     const bool overtaken =
         ack.ip_id ? static_cast<std::int16_t>(*ack.ip_id - highest.ip_id.value_or(0)) < 0
                   : ack.time - highest.time < std::chrono::milliseconds(1);
     if (!overtaken)
-      fault(sighting, rule::went_backwards,
+      fault(seen, rule::went_backwards,
             fmt::format("follows its ACK for PSN {}", highest.psn.value()));
   }
 }
 
-void ResponseChecks::check_atomic(const Sighting& sighting) {
+void ResponseRules::check_atomic(const ObservedPacket& seen) {
   constexpr std::size_t capacity = 64;
-  const Packet& packet = sighting.packet;
+  const Packet& packet = seen.packet;
   const std::uint64_t value = read_big_endian(packet.atomic_ack);
   const auto earlier =
       std::ranges::find(atomics_, packet.psn, &decltype(atomics_)::value_type::first);
@@ -139,23 +139,23 @@ void ResponseChecks::check_atomic(const Sighting& sighting) {
     // The PSNs have gone all the way round.
     earlier->second = value;
   } else if (earlier->second != value) {
-    fault(sighting, rule::atomic_differs,
+    fault(seen, rule::atomic_differs,
           fmt::format("gives {:#x}, but the first gave {:#x}", value, earlier->second));
   }
 }
 
-void ResponseChecks::check_read(const Sighting& sighting) {
-  const Packet& packet = sighting.packet;
-  const std::uint32_t mtu = party_.path.mtu;
+void ResponseRules::check_read(const ObservedPacket& seen) {
+  const Packet& packet = seen.packet;
+  const std::uint32_t mtu = endpoint_.path.mtu;
   const RequestHistory::Sent* read = history_.find(packet.psn);
   if (!packet.info.ends_message() && (mtu == 0 || packet.payload_size != mtu)) {
-    fault(sighting, rule::segmentation,
+    fault(seen, rule::segmentation,
           fmt::format("carries {} bytes, which is not the MTU", packet.payload_size));
   } else if (read != nullptr && !read->opaque && opcode_info(read->opcode).verb == Verb::read &&
              (mtu != 0 || (packet.psn == read->psn && packet.info.starts_message()))) {
     const std::uint32_t unit = mtu == 0 ? mtu_sizes.back() : mtu;
     if (read_response_size(read->length, packet.psn - read->psn, unit) != packet.payload_size)
-      fault(sighting, rule::segmentation,
+      fault(seen, rule::segmentation,
             fmt::format("carries {} bytes, which does not fit the READ of {} bytes with PSN {}",
                         packet.payload_size, read->length, read->psn.value()));
   }

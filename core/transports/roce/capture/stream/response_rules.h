@@ -8,13 +8,14 @@ namespace fabscope::roce {
 
 /// The invariants of a responder, as far as they show away from it. There its packets may have been
 /// reordered or copied on the way, and the capture may have missed what they answer.
-class ResponseChecks {
+class ResponseRules {
  public:
-  ResponseChecks(const CaptureContext& context, const Party& party, const RequestHistory& history)
-      : context_(context), party_(party), history_(history) {}
+  ResponseRules(const CaptureContext& context, const ObservedEndpoint& endpoint,
+                const RequestHistory& history)
+      : context_(context), endpoint_(endpoint), history_(history) {}
 
   /// Returns false for the copy of a NAK. `sees_requests` says that no resend can have been missed.
-  bool on_response(const Sighting& sighting, bool sees_requests);
+  bool on_response(const ObservedPacket& seen, bool sees_requests);
   void on_request(bool is_old);
   /// The responses so far were another connection's.
   void forget() { highest_ack_.reset(); }
@@ -30,19 +31,19 @@ class ResponseChecks {
     std::uint32_t header_crc = 0;
     bool is_rnr = false;
 
-    static Answer of(const Sighting& sighting);
+    static Answer of(const ObservedPacket& seen);
   };
 
-  [[nodiscard]] bool is_copy(const Sighting& sighting) const;
-  void check_order(const Sighting& sighting);
-  void check_nak(const Sighting& sighting, bool sees_requests);
-  void check_after_fatal(const Sighting& sighting);
-  void check_atomic(const Sighting& sighting);
-  void check_read(const Sighting& sighting);
-  void fault(const Sighting& sighting, const Rule& rule, std::string_view problem) const;
+  [[nodiscard]] bool is_copy(const ObservedPacket& seen) const;
+  void check_order(const ObservedPacket& seen);
+  void check_nak(const ObservedPacket& seen, bool sees_requests);
+  void check_after_fatal(const ObservedPacket& seen);
+  void check_atomic(const ObservedPacket& seen);
+  void check_read(const ObservedPacket& seen);
+  void fault(const ObservedPacket& seen, const Rule& rule, std::string_view problem) const;
 
   const CaptureContext& context_;
-  const Party& party_;
+  const ObservedEndpoint& endpoint_;
   const RequestHistory& history_;
   std::optional<Answer> highest_ack_;
   std::array<Rare<Answer>, 2> latest_naks_;  ///< The newest first.

@@ -8,29 +8,29 @@
 
 namespace fabscope::roce {
 
-void RnrWatch::on_nak(const Sighting& sighting) {
-  const Packet& packet = sighting.packet;
+void RnrRules::on_nak(const ObservedPacket& seen) {
+  const Packet& packet = seen.packet;
   if (episode_ && episode_->psn != packet.psn) end_episode();
-  if (!episode_) episode_ = RnrEpisode{sighting.evidence, packet.psn};
+  if (!episode_) episode_ = RnrEpisode{seen.evidence, packet.psn};
   longest_pause_ =
-      episode_->count == 0 ? Time() : std::max(longest_pause_, sighting.time - latest_time_);
-  latest_time_ = sighting.time;
+      episode_->count == 0 ? Time() : std::max(longest_pause_, seen.time - latest_time_);
+  latest_time_ = seen.time;
   episode_->delay = rnr_delay(packet.syndrome());
   ++episode_->count;
-  extend(episode_->evidence, sighting.evidence);
-  latest_ = sighting.evidence;
+  extend(episode_->evidence, seen.evidence);
+  latest_ = seen.evidence;
   if (refused_at_) return;
-  refused_at_ = sighting.time;
+  refused_at_ = seen.time;
   sequence_nak_followed_ = false;
 }
 
-bool RnrWatch::on_sequence_nak(Psn psn) {
+bool RnrRules::on_sequence_nak(Psn psn) {
   if (!episode_ || episode_->psn != psn) return false;
   sequence_nak_followed_ = true;
   return true;
 }
 
-void RnrWatch::on_resend(Psn psn, const Evidence& evidence, Time now, bool timer_explains) {
+void RnrRules::on_resend(Psn psn, const Evidence& evidence, Time now, bool timer_explains) {
   using std::chrono::microseconds;
   const std::optional<Time> refused_at = std::exchange(refused_at_, std::nullopt);
   // If the capture missed the start of a round, the rest of it follows the next RNR NAK.
@@ -41,12 +41,12 @@ void RnrWatch::on_resend(Psn psn, const Evidence& evidence, Time now, bool timer
       context_.lossless ? microseconds(2) : std::max<Time>(microseconds(100), episode_->delay / 10);
   if (early <= jitter || context_.interleaved) {
     early_run_ = 0;
-    const std::uint32_t limit = party_.path.rnr_retry;
+    const std::uint32_t limit = endpoint_.path.rnr_retry;
     if (!timer_explains && ++wait_count_ == limit + 1 && limit != unlimited_rnr_retry)
-      party_.report(
-          context_.judge, rule::retry_limit, evidence, party_.device,
-          fmt::format("{} resends PSN {} after {}, but the limit is {}", party_.path.local.text(),
-                      episode_->psn.value(), counted(wait_count_, "RNR NAK"), limit));
+      endpoint_.report(context_.judge, rule::retry_limit, evidence, endpoint_.device,
+                       fmt::format("{} resends PSN {} after {}, but the limit is {}",
+                                   endpoint_.path.local.text(), episode_->psn.value(),
+                                   counted(wait_count_, "RNR NAK"), limit));
     return;
   }
   ++early_count_;
@@ -55,13 +55,13 @@ void RnrWatch::on_resend(Psn psn, const Evidence& evidence, Time now, bool timer
   const bool excused =
       (timer_explains || sequence_nak_followed_) && ++early_run_ < (context_.lossless ? 2U : 3U);
   if (!excused && !std::exchange(too_soon_reported_, true))
-    party_.report(
-        context_.judge, rule::rnr_too_soon, evidence, party_.device,
-        fmt::format("{} resends PSN {} {} before the RNR timer ends", party_.path.local.text(),
+    endpoint_.report(
+        context_.judge, rule::rnr_too_soon, evidence, endpoint_.device,
+        fmt::format("{} resends PSN {} {} before the RNR timer ends", endpoint_.path.local.text(),
                     episode_->psn.value(), format_duration(early)));
 }
 
-void RnrWatch::adopt(RnrWatch& other) {
+void RnrRules::adopt(RnrRules& other) {
   if (episode_) return;
   episode_ = other.episode_.take();
   latest_ = other.latest_;
@@ -69,9 +69,9 @@ void RnrWatch::adopt(RnrWatch& other) {
   longest_pause_ = other.longest_pause_;
 }
 
-void RnrWatch::end_episode() {
+void RnrRules::end_episode() {
   if (const auto episode = episode_.take())
-    episode->report(context_.judge, party_,
+    episode->report(context_.judge, endpoint_,
                     early_count_ == 0 ? ""
                                       : fmt::format("; resent earlier than the timer allows {}",
                                                     counted(early_count_, "time")));
@@ -80,14 +80,14 @@ void RnrWatch::end_episode() {
   too_soon_reported_ = false;
 }
 
-void RnrWatch::close(Time now, bool is_last_word) {
+void RnrRules::close(Time now, bool is_last_word) {
   const auto episode = awaits_resend() ? std::optional(*episode_) : std::nullopt;
   end_episode();
   if (!episode || !is_last_word) return;
-  const std::uint32_t limit = party_.path.rnr_retry;
+  const std::uint32_t limit = endpoint_.path.rnr_retry;
   if (limit != unlimited_rnr_retry && episode->count > limit) {
     episode->report_exhaustion(
-        context_.judge, party_, latest_, episode->count,
+        context_.judge, endpoint_, latest_, episode->count,
         fmt::format(". The RNR retry count is {}, so the requester gave up with status 13", limit));
     return;
   }
@@ -95,23 +95,25 @@ void RnrWatch::close(Time now, bool is_last_word) {
   // has missed the RNR NAK waits for its ACK timeout instead.
   const Time silence = now - latest_time_;
   const Time wait = std::min(std::max(episode->delay, longest_pause_), max_time / 4);
-  Time margin = episode->count > 1 ? std::min(wait, patience_of(party_)) : patience_of(party_);
+  Time margin =
+      episode->count > 1 ? std::min(wait, patience_of(endpoint_)) : patience_of(endpoint_);
   // A requester without a limit stops only when its program does, so a missed round is likelier.
   if (episode->count > unlimited_rnr_retry || context_.misses_packets)
     margin = std::chrono::seconds(1);
-  const Time due = std::max(2 * wait, ack_timeout(party_.path.timeout_code)) + margin;
+  const Time due = std::max(2 * wait, ack_timeout(endpoint_.path.timeout_code)) + margin;
   if (silence < due || (episode->count == 1 && context_.misses_packets)) {
-    party_.report(context_.judge, rule::unanswered, latest_, party_.peer,
-                  fmt::format("PSN {} was refused {} for lack of a receive buffer, and the capture "
-                              "ends {} later. It cannot show whether the requester recovered or "
-                              "gave up: capture for longer",
-                              episode->psn.value(), counted(episode->count, "time"),
-                              format_duration(silence)));
+    endpoint_.report(
+        context_.judge, rule::unanswered, latest_, endpoint_.peer,
+        fmt::format("PSN {} was refused {} for lack of a receive buffer, and the capture "
+                    "ends {} later. It cannot show whether the requester recovered or "
+                    "gave up: capture for longer",
+                    episode->psn.value(), counted(episode->count, "time"),
+                    format_duration(silence)));
     return;
   }
-  const bool may_be_limit = !party_.path.send_psn && episode->count <= unlimited_rnr_retry;
+  const bool may_be_limit = !endpoint_.path.send_psn && episode->count <= unlimited_rnr_retry;
   episode->report_exhaustion(
-      context_.judge, party_, latest_, episode->count,
+      context_.judge, endpoint_, latest_, episode->count,
       fmt::format("; then nothing followed for the {} that the capture went on. {}",
                   format_duration(silence),
                   may_be_limit ? fmt::format("So the requester seems to have given up with status "

@@ -1,18 +1,19 @@
 #pragma once
 
 #include "core/transports/roce/capture/capture_context.h"
-#include "core/transports/roce/rules/episodes.h"
 #include "core/transports/roce/capture/stream/rare.h"
+#include "core/transports/roce/rules/episodes.h"
 
 namespace fabscope::roce {
 
 /// The RNR NAKs of one stream in a capture, and whether the requester heeds them. Any of them may
 /// have been lost after the capture point.
-class RnrWatch {
+class RnrRules {
  public:
-  RnrWatch(const CaptureContext& context, const Party& party) : context_(context), party_(party) {}
+  RnrRules(const CaptureContext& context, const ObservedEndpoint& endpoint)
+      : context_(context), endpoint_(endpoint) {}
 
-  void on_nak(const Sighting& sighting);
+  void on_nak(const ObservedPacket& seen);
   /// Returns true if it is only the packet behind the refused one that draws this NAK.
   bool on_sequence_nak(Psn psn);
   /// The requester begins to resend. `timer_explains` says that its ACK timeout may be why.
@@ -22,7 +23,7 @@ class RnrWatch {
     if (episode_ && acknowledged - episode_->psn > 0) end_episode();
   }
   /// Takes over from the watch that heard this stream's responses before they were paired.
-  void adopt(RnrWatch& other);
+  void adopt(RnrRules& other);
   /// With `is_last_word`, an RNR NAK that nothing follows is how the connection ended.
   void close(Time now, bool is_last_word);
 
@@ -38,7 +39,7 @@ class RnrWatch {
   void end_episode();
 
   const CaptureContext& context_;
-  const Party& party_;
+  const ObservedEndpoint& endpoint_;
   Rare<RnrEpisode> episode_;
   Evidence latest_;
   Time latest_time_{};

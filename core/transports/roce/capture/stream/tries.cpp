@@ -26,18 +26,18 @@ void Tries::on_resend(Time now, Time wait, Cause cause, bool has_gone_on) {
   longest_timeout_ = std::max(longest_timeout_, timeout_);
 }
 
-void Tries::on_response(const Sighting& sighting, bool is_progress) {
-  const Packet& packet = sighting.packet;
+void Tries::on_response(const ObservedPacket& seen, bool is_progress) {
+  const Packet& packet = seen.packet;
   const Psn end = packet.syndrome() > aeth::ack ? packet.psn : packet.psn + 1;
   if (wants_data_ ? packet.psn != psn_ || packet.info.verb == Verb::acknowledge : end - psn_ <= 0)
     return;
   // Answers to two tries are as far apart as the tries were.
   if (first_answer_ && (!is_progress || wants_data_) &&
-      std::chrono::abs(sighting.time - *first_answer_ - first_wait_) <= first_wait_ / 4) {
+      std::chrono::abs(seen.time - *first_answer_ - first_wait_) <= first_wait_ / 4) {
     first_latency_ = *first_answer_ - first_;
     first_answer_.reset();
   }
-  if (!ever_answered_ && timed_out()) first_answer_ = sighting.time;
+  if (!ever_answered_ && timed_out()) first_answer_ = seen.time;
   ever_answered_ = latest_answered_ = true;
 }
 

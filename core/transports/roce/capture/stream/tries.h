@@ -14,7 +14,7 @@ class Tries {
 
   /// `wait` is the time since the try before it. `has_gone_on` says that new requests came between.
   void on_resend(Time now, Time wait, Cause cause, bool has_gone_on);
-  void on_response(const Sighting& sighting, bool is_progress);
+  void on_response(const ObservedPacket& seen, bool is_progress);
 
   [[nodiscard]] Psn psn() const { return psn_; }
   /// The first transmission counts too.

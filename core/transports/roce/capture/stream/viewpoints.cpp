@@ -12,16 +12,16 @@ Viewpoints::View& Viewpoints::view_of(Seq file) {
   return views_.back();
 }
 
-void Viewpoints::on_request(const Sighting& sighting) {
-  View& view = view_of(sighting.evidence.file);
-  view.latest_request = sighting.packet.psn;
-  view.request_time = sighting.time;
+void Viewpoints::on_request(const ObservedPacket& seen) {
+  View& view = view_of(seen.evidence.file);
+  view.latest_request = seen.packet.psn;
+  view.request_time = seen.time;
 }
 
-void Viewpoints::on_response(const Sighting& sighting) {
-  const Packet& packet = sighting.packet;
+void Viewpoints::on_response(const ObservedPacket& seen) {
+  const Packet& packet = seen.packet;
   const Psn end = packet.syndrome() > aeth::ack ? packet.psn : packet.psn + 1;
-  View& view = view_of(sighting.evidence.file);
+  View& view = view_of(seen.evidence.file);
   if (!view.acknowledged || end - *view.acknowledged > 0) view.acknowledged = end;
 }
 

@@ -9,8 +9,8 @@ namespace fabscope::roce {
 class Viewpoints {
  public:
   /// Both take copies too.
-  void on_request(const Sighting& sighting);
-  void on_response(const Sighting& sighting);
+  void on_request(const ObservedPacket& seen);
+  void on_response(const ObservedPacket& seen);
 
   [[nodiscard]] bool has_requests(Seq file) const;
   /// The first PSN without an answer in some file that has answers and the latest request, which

@@ -1,12 +1,12 @@
 #pragma once
 
-#include "core/transports/scif/model/link/dma.h"
 #include "core/transports/scif/model/endpoint/windows.h"
+#include "core/transports/scif/model/link/dma.h"
 
 namespace fabscope::scif {
 
 /// An endpoint's remote memory access: copies, fences and signals.
-class Transfers : Pinned {
+class Transfers : Immovable {
  public:
   struct Copy {
     bool writes = false;

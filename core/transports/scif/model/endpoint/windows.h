@@ -88,7 +88,7 @@ struct Mapping final : Resource {
 };
 
 /// An endpoint's registered address space, and its copy of the peer's.
-class Windows : Pinned {
+class Windows : Immovable {
  public:
   /// As many as one page of lookup entries can describe.
   static constexpr std::uint64_t max_pages = chunk::per_page * chunk::per_page;

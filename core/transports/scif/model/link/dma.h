@@ -26,7 +26,7 @@ struct Piece {
 };
 
 /// An endpoint's DMA channel. The pieces between two markers land in any order.
-class DmaChannel : Pinned {
+class DmaChannel : Immovable {
  public:
   /// Called when all that was queued before has landed, or with false if it never will.
   using Marker = std::function<void(bool reached)>;

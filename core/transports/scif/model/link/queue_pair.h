@@ -1,14 +1,14 @@
 #pragma once
 
-#include "core/transports/scif/wire/message.h"
 #include "core/transports/scif/model/link/path.h"
 #include "core/transports/scif/model/link/ring.h"
+#include "core/transports/scif/wire/message.h"
 
 namespace fabscope::scif {
 
 /// `struct micscif_qp`: an inbound ring in this node's memory, and an outbound one in the peer's.
 /// Each index lives with the side that reads it, so after set-up only writes cross PCIe.
-class QueuePair : Pinned {
+class QueuePair : Immovable {
  public:
   /// `endpoint` is 0 for a node's queue pair.
   QueuePair(Path path, Subject parent, Handle endpoint);

@@ -7,7 +7,7 @@ namespace fabscope::scif {
 enum class Index : std::uint8_t { read, write };
 
 /// Where one end of a ring finds the data and the published indices.
-class RingMemory : public Pinned {
+class RingMemory : public Immovable {
  public:
   virtual std::uint32_t load_index(Index index) = 0;
   virtual void store_index(Index index, std::uint32_t value) = 0;
