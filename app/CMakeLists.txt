@@ -3,7 +3,7 @@ target_link_libraries(fabscope_cli PUBLIC fabscope_fuzz PRIVATE $<BUILD_INTERFAC
                       $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
 
 # A library, so that another project can link it with transports of its own.
-add_library(fabscope_main STATIC main/main.cpp main/heap.cpp)
+add_library(fabscope_main STATIC main/main.cpp)
 target_link_libraries(fabscope_main PUBLIC fabscope_cli)
 
 add_library(fabscope_no_added_transports OBJECT main/no_added_transports.cpp)

@@ -162,8 +162,7 @@ std::string label_of(const Transit& transit, const Document& document) {
   const State& state = document.history().state();
   if (event.action == Action::dma_read || event.action == Action::dma_write)
     return fmt::format("DMA {} {} at {:#x}", event.action == Action::dma_read ? "reads" : "writes",
-                       short_size(event.values[mapping_use::size]),
-                       event.values[mapping_use::address]);
+                       short_size(event.as<DmaAccess>().size), event.as<DmaAccess>().address);
   if (event.kind() != Kind::message) return std::string(event.name);
   if (transit.number && transit.unseen_count != 0)
     return label_of_gap(transit.number->psn, transit.unseen_count);

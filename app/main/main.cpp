@@ -1,15 +1,13 @@
-#include "app/main/added_transports.h"
 #include "app/cli/command_line.h"
 #include "app/cli/module_option.h"
-#include "app/main/heap.h"
 #include "app/host/driver/transport.h"
+#include "app/main/added_transports.h"
 
 #ifdef FABSCOPE_GUI
 #include "app/gui/window.h"
 #endif
 
 int main(int argc, char** argv) {
-  fabscope::prepare_heap();
   const fabscope::Registry registry(fabscope::driver::all_transports(fabscope::added_transports()));
   const fabscope::cli::Context context{
       .registry = &registry,

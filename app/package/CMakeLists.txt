@@ -66,7 +66,7 @@ install(FILES ${CMAKE_CURRENT_BINARY_DIR}/FabscopeConfig.cmake
 
 # For machines with no root and an older C library. The archives are named as files, since their
 # targets would bring the shared libraries along.
-add_executable(fabscope-static EXCLUDE_FROM_ALL ../main/main.cpp ../main/heap.cpp
+add_executable(fabscope-static EXCLUDE_FROM_ALL ../main/main.cpp
                ../main/no_added_transports.cpp static_fmt.cpp)
 set_target_properties(fabscope-static PROPERTIES UNITY_BUILD OFF)
 target_include_directories(fabscope-static PRIVATE ${PROJECT_SOURCE_DIR})

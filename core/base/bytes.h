@@ -88,6 +88,13 @@ FABSCOPE_INLINE constexpr void write_little_endian(MutableBytes bytes, std::uint
   return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
 }
 
+/// Copies to the front of `to`, and gives the rest of that. The std::ranges::copy of libstdc++ 12
+/// takes constant bytes one by one, and a sanitizer then checks each.
+inline MutableBytes copy_bytes(ByteView from, MutableBytes to) {
+  if (!from.empty()) std::memmove(to.first(from.size()).data(), from.data(), from.size());
+  return to.subspan(from.size());
+}
+
 [[nodiscard]] std::string to_hex(ByteView bytes);
 
 /// Reads hex as people paste it: with spaces, colons, commas, 0x prefixes and row offsets. Throws

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/rules/panel.h"
+#include "core/rules/dispatcher.h"
 #include "core/sim/choices.h"
 
 namespace fabscope {
@@ -14,14 +14,13 @@ class TraceObserver : public Immovable {
   virtual void on_choice(const Choice& /*choice*/) {}
 };
 
-/// Folds events into a state, and shows each to the judges that it interests.
+/// Folds events into a state, and has the judges hear each.
 class Checker final : public EventSink {
  public:
   /// It borrows the rule sets.
   Checker(std::span<const RuleSet> rule_sets, TraceObserver& observer);
 
   void accept(const Event& event) override;
-  void accept_all(std::span<const Event> events) override;
   /// Lets the judges decide what they had left open.
   void finish();
 
@@ -29,19 +28,17 @@ class Checker final : public EventSink {
   /// For a judge that has more to tell than findings. Null if there is none of that type.
   template <class T>
   [[nodiscard]] const T* find_judge() const {
-    for (const Judge* judge : seated_judges())
+    for (const Judge* judge : dispatcher_.judges())
       if (const auto* found = dynamic_cast<const T*>(judge)) return found;
     return nullptr;
   }
 
  private:
-  [[nodiscard]] std::vector<Judge*> seated_judges() const;
   void pass_on_findings();
 
   TraceObserver& observer_;
   State state_;
-  Court court_;
-  std::vector<Panel> panels_;
+  Dispatcher dispatcher_;
   std::vector<Finding> fresh_;
 };
 

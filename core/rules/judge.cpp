@@ -21,8 +21,8 @@ ObjectId Judge::owner_of(ObjectId id) const {
   return object->owner == ObjectId::none ? object->creator : object->owner;
 }
 
-bool Judge::machine_becomes(const Event& event, std::string_view state) const {
-  if (event.action != Action::changed || !same_text(event.name, state)) return false;
+bool Judge::old_machine_becomes(const Event& event, std::string_view state) const {
+  if (event.action != Action::changed || event.name != state) return false;
   const Object* object = state_.find(event.object);
   return object != nullptr && object->type == ObjectType::machine;
 }

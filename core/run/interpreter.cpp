@@ -4,10 +4,10 @@
 
 #include <algorithm>
 
+#include "core/base/input_error.h"
 #include "core/scenario/errno_names.h"
 #include "core/scenario/lock_handle.h"
-#include "core/base/input_error.h"
-#include "core/trace/refusal.h"
+#include "core/trace/vocabulary.h"
 
 namespace fabscope {
 namespace {
@@ -262,6 +262,7 @@ Task<bool> Interpreter::wait_for_handles(const Statement& statement, const Frame
 Call Interpreter::prepare(const Statement& statement, const Frame& frame) {
   const Operation& operation = *statement.operation;
   Call call{.machine = &machine_, .caller = frame.caller, .values = statement.values};
+  call.handles.resize(operation.arguments.size());
   call.name = statement.variable ? std::string_view(scenario_.variables[*statement.variable].name)
                                  : operation.makes;
   for (std::size_t index = 0; index < operation.arguments.size(); ++index) {
@@ -295,21 +296,21 @@ Task<> Interpreter::run_operation(const Statement& statement, const Frame& frame
     conclude(statement, call, -EBADF);
     co_return;
   }
-  const bool usable = std::ranges::none_of(
-      std::span(call.handles).first(operation.arguments.size()), [&](const ResourcePtr& handle) {
-        return handle && (handle->destroyed || (handle->released && operation.consumes));
-      });
+  const bool usable = std::ranges::none_of(call.handles, [&](const ResourcePtr& handle) {
+    return handle && (handle->destroyed || (handle->released && operation.consumes));
+  });
   machine_.scheduler.note_progress();
-  const ResourcePtr& first = call.handles[0];
+  Resource* const first = call.handles.empty() ? nullptr : call.handles[0].get();
   if (operation.consumes) first->released = true;
 
   // The core's operations are their own events, and safe on a dead handle.
-  const bool traced = !same_text(operation.transport, core_transport);
-  const Subject subject = (first ? first->subject : call.caller.thread).in(operation.transport);
+  const bool traced = operation.transport != core_transport;
+  const Subject subject =
+      (first != nullptr ? first->subject : call.caller.thread).in(operation.transport);
   if (traced) emit_call(operation, call, subject);
   std::int64_t result = -EBADF;
   if (usable || !traced) {
-    const bool delegated = first && first->implementer != ObjectId::none;
+    const bool delegated = first != nullptr && first->implementer != ObjectId::none;
     const ActingAs implementer(machine_.tracer,
                                delegated ? first->implementer : machine_.tracer.context.actor);
     if (operation.run != nullptr)
@@ -337,7 +338,7 @@ void Interpreter::emit_call(const Operation& operation, const Call& call, Subjec
     if (operation.arguments[index].type == Argument::Type::callback)
       value = std::min(value, reference::first);
   }
-  machine_.tracer.emit(subject, event);
+  machine_.tracer.emit(subject, std::move(event));
 }
 
 void Interpreter::conclude(const Statement& statement, const Call& call, std::int64_t result) {

@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
+#include "core/base/text.h"
 #include "core/hosting/programs.h"
 #include "core/sim/packet_strike.h"
-#include "core/base/text.h"
 
 namespace fabscope {
 
@@ -160,7 +160,7 @@ void Run::on_finding(const Finding& finding) {
 std::size_t Run::pick_step(std::span<const std::string_view> labels) {
   const std::size_t index = choices_.pick_step(labels);
   Choice& choice = step_choice_;
-  if (!same_text(choice.what, labels[index])) choice.what = labels[index];
+  if (choice.what != labels[index]) choice.what = labels[index];
   // Of many threads, most differ in the last letter.
   choice.ordinal = static_cast<std::uint64_t>(
       std::ranges::count_if(labels.first(index), [own = labels[index]](std::string_view other) {

@@ -2,19 +2,14 @@
 
 // The operations and handle types that belong to no protocol.
 
+#include "core/scenario/arguments.h"
 #include "core/scenario/registry.h"
 
 namespace fabscope {
 
-namespace handle_type {
-inline constexpr std::string_view node = "node";
-inline constexpr std::string_view process = "process";
-inline constexpr std::string_view thread = "thread";
-inline constexpr std::string_view lock = "lock";
-inline constexpr std::string_view buffer = "buffer";
-}  // namespace handle_type
-
 struct BufferHandle final : Resource {
+  static constexpr std::string_view type_name = handle_type::buffer;
+
   BufferHandle(Node& home, BlockPtr memory) : node(home), block(std::move(memory)) {
     subject = block->subject();
   }
@@ -24,6 +19,8 @@ struct BufferHandle final : Resource {
 
 /// When its last thread ends, the handles that its threads made are released, as a kernel would.
 struct Process final : Resource {
+  static constexpr std::string_view type_name = handle_type::process;
+
   struct Holding {
     ResourcePtr resource;
     const Operation* consumer;
@@ -37,6 +34,8 @@ struct Process final : Resource {
 };
 
 struct ThreadHandle final : Resource {
+  static constexpr std::string_view type_name = handle_type::thread;
+
   ThreadHandle(Machine& machine, const Node& node, Subject parent, std::string_view name)
       : thread(machine.scheduler, node.power, parent, name) {
     subject = thread.subject();

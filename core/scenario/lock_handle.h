@@ -7,6 +7,8 @@ namespace fabscope {
 /// A lock that a scenario declares.
 class LockHandle final : public Resource {
  public:
+  static constexpr std::string_view type_name = handle_type::lock;
+
   LockHandle(Machine& machine, std::string_view name)
       : lock_(machine.scheduler, machine.subject, name) {
     subject = lock_.subject();

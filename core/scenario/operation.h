@@ -10,6 +10,15 @@
 
 namespace fabscope {
 
+/// The types of the handles that belong to no protocol.
+namespace handle_type {
+inline constexpr std::string_view node = "node";
+inline constexpr std::string_view process = "process";
+inline constexpr std::string_view thread = "thread";
+inline constexpr std::string_view lock = "lock";
+inline constexpr std::string_view buffer = "buffer";
+}  // namespace handle_type
+
 /// What a scenario's handle stands for. It stays in memory after its object is destroyed.
 class Resource : public Immovable, public std::enable_shared_from_this<Resource> {
  public:
@@ -98,13 +107,14 @@ struct Caller {
   Subject thread;
 };
 
-/// One use of an operation, with its arguments in the order of the table.
+/// One use of an operation, with its arguments in the order of the table. `Arguments` reads them
+/// into the members of a struct.
 struct Call {
   Machine* machine = nullptr;
   Caller caller;
   std::string_view name;  ///< For what it makes.
   EventValues values{};
-  std::array<ResourcePtr, max_event_values> handles;
+  std::vector<ResourcePtr> handles;  ///< One for each argument, null if it is none or is left out.
   std::function<CallbackBody(std::uint64_t reference)> find_body;
   ResourcePtr made;
   std::span<const Member> members;

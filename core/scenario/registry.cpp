@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <cassert>
 
-#include "core/scenario/core_operations.h"
 #include "core/base/text.h"
+#include "core/scenario/core_operations.h"
 
 namespace fabscope {
 namespace {
@@ -35,6 +35,10 @@ Registry::Registry(std::vector<Transport> transports) : transports_(std::move(tr
     filter_scope_.transports.push_back(transport.name);
     for (Operation& operation : transport.operations) {
       assert(operation.arguments.size() <= max_event_values);
+      assert((operation.run != nullptr) + (operation.run_at_once != nullptr) +
+                 (operation.declare != nullptr) ==
+             1);
+      assert(!operation.consumes || operation.arguments.at(0).type == Argument::Type::handle);
       operation.transport = transport.name;
       operation.shape.clear();  // It may come from another registry.
       std::ranges::transform(operation.arguments, std::back_inserter(operation.shape), field_for);
@@ -69,7 +73,7 @@ void Registry::add_fields(Shape shape) {
 }
 
 const Operation* Registry::find_operation(std::string_view name) const {
-  return first_that(operations_, [&](auto& it) { return same_text(it.name, name) && !it.declare; });
+  return first_that(operations_, [&](auto& it) { return it.name == name && !it.declare; });
 }
 
 const Operation* Registry::find_declaration(std::string_view name) const {
@@ -77,9 +81,7 @@ const Operation* Registry::find_declaration(std::string_view name) const {
 }
 
 const Rule* Registry::find_rule(std::string_view name) const {
-  return first_that(rules_, [&](const Rule& rule) {
-    return rule.name == name || (!name.empty() && rule.former_name == name);
-  });
+  return first_that(rules_, [&](const Rule& rule) { return rule.name == name; });
 }
 
 bool Registry::serves_as(std::string_view type, std::string_view needed) const {

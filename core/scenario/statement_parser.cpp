@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <cctype>
 
-#include "core/scenario/errno_names.h"
 #include "core/base/text.h"
+#include "core/scenario/errno_names.h"
 
 namespace fabscope {
 namespace {
@@ -23,7 +23,7 @@ std::vector<std::string_view> names_in(const Range& range, Projection name) {
 
 /// The argument that the tokens start with: the one named, or else the next required one.
 std::size_t take_argument_name(Tokens& tokens, std::span<const Argument> arguments,
-                               std::uint32_t given, std::string_view owner) {
+                               const std::vector<bool>& given, std::string_view owner) {
   const Token first = tokens.peek();
   const std::vector<std::string_view> names = names_in(arguments, &Argument::name);
   const auto named = static_cast<std::size_t>(std::ranges::find(names, first.text) - names.begin());
@@ -34,13 +34,13 @@ std::size_t take_argument_name(Tokens& tokens, std::span<const Argument> argumen
     first.fail(
         fmt::format("{} has no argument '{}'{}", owner, first.text, suggestion(first.text, names)));
   if (assigned || preposition) {
-    if ((given >> named & 1U) != 0) first.fail(fmt::format("'{}' is given twice", first.text));
+    if (given[named]) first.fail(fmt::format("'{}' is given twice", first.text));
     tokens.next();
     tokens.accept("=");
     return named;
   }
   for (std::size_t index = 0; index < arguments.size(); ++index)
-    if (!arguments[index].fallback && (given >> index & 1U) == 0) return index;
+    if (!arguments[index].fallback && !given[index]) return index;
   first.fail(fmt::format("unexpected '{}'{}", first.text,
                          names.empty() ? fmt::format(": {} takes no arguments", owner)
                                        : fmt::format(": {} takes NAME=VALUE, where NAME is {}",
@@ -187,7 +187,7 @@ Member StatementParser::parse_member(Tokens& tokens) const {
 EventValues StatementParser::parse_arguments(Tokens& tokens, std::span<const Argument> arguments,
                                              std::string_view owner, std::vector<Member>* members) {
   EventValues values{};
-  std::uint32_t given = 0;
+  std::vector<bool> given(arguments.size());
   while (!tokens.at_end() && !tokens.peek().is("->") && !tokens.peek().is("where") &&
          !tokens.peek().is("once")) {
     if (members != nullptr && tokens.peek(1).is("=") &&
@@ -196,12 +196,12 @@ EventValues StatementParser::parse_arguments(Tokens& tokens, std::span<const Arg
       continue;
     }
     const std::size_t index = take_argument_name(tokens, arguments, given, owner);
-    given |= 1U << index;
+    given[index] = true;
     values[index] = parse_value(tokens.word("a value"), arguments[index]);
   }
   for (std::size_t index = 0; index < arguments.size(); ++index) {
     const Argument& argument = arguments[index];
-    if ((given >> index & 1U) != 0) continue;
+    if (given[index]) continue;
     if (!argument.fallback)
       tokens.peek().fail(fmt::format("{} needs its argument '{}'", owner, argument.name));
     values[index] = *argument.fallback;

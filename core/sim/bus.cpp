@@ -27,10 +27,9 @@ BusAddress Bus::map_at(BusAddress address, Subject parent, std::string_view name
                        const BlockPtr& block, std::size_t size, Direction direction,
                        std::size_t offset) {
   assert(block->holds(offset, size));
-  const Event event{.action = Action::mapped,
-                    .name = name,
-                    .shape = mapping_creation::shape,
-                    .values = {0, raw(address), size, raw(direction), raw(block->subject().id)}};
+  Event event{.action = Action::mapped, .name = name};
+  event.set(MappingCreation{
+      .address = raw(address), .size = size, .direction = direction, .block = block->subject().id});
   if (faults_.strike(site_, parent, event)) {
     tracer_.inject(parent, fault_names[raw(FaultType::fail_map)], size);
     return BusAddress::none;
@@ -49,10 +48,8 @@ BusAddress Bus::map_at(BusAddress address, Subject parent, std::string_view name
 
 void Bus::unmap(BusAddress address, std::size_t size, Direction direction) {
   const auto found = table_.find(address);
-  tracer_.emit(found == table_.end() ? node_ : found->second.subject,
-               {.action = Action::unmapped,
-                .shape = mapping_use::shape,
-                .values = {raw(address), size, raw(direction)}});
+  tracer_.emit(found == table_.end() ? node_ : found->second.subject, {.action = Action::unmapped},
+               Unmapping{.address = raw(address), .size = size, .direction = direction});
   if (found == table_.end() || !found->second.block) return;
   const BlockPtr block = std::exchange(found->second.block, nullptr);
   if (block->aperture) block->aperture->detach();
@@ -73,11 +70,11 @@ Bus::Translation Bus::translate(Action action, BusAddress address, std::size_t s
     offset = raw(address) - raw(start);
     if (offset <= candidate.size) mapping = &candidate;
   }
-  tracer_.emit(mapping == nullptr ? node_ : mapping->subject,
-               {.action = action,
-                .shape = provenance.via == ObjectId::none ? mapping_use::dma_shape
-                                                          : Shape(relayed_dma::shape),
-                .values = {raw(address), size, raw(provenance.via), raw(provenance.issuer)}});
+  Event event{.action = action};
+  event.set(DmaAccess{
+      .address = raw(address), .size = size, .via = provenance.via, .issuer = provenance.issuer});
+  if (provenance.via == ObjectId::none) event.omit_from(&DmaAccess::via);
+  tracer_.emit(mapping == nullptr ? node_ : mapping->subject, std::move(event));
   const Direction forbidding =
       action == Action::dma_read ? Direction::from_device : Direction::to_device;
   if (mapping == nullptr || size > mapping->size - offset || mapping->direction == forbidding)
@@ -101,9 +98,8 @@ bool Bus::dma_read(BusAddress address, MutableBytes into, Provenance provenance)
 bool Bus::dma_write(BusAddress address, ByteView bytes, Provenance provenance) {
   const auto [block, offset] = translate(Action::dma_write, address, bytes.size(), provenance);
   if (block == nullptr || !block->store(offset, bytes)) return false;
-  tracer_.emit(
-      block->subject(),
-      {.action = Action::landed, .shape = memory_access::shape, .values = {offset, bytes.size()}});
+  tracer_.emit(block->subject(), {.action = Action::landed},
+               MemoryAccess{.offset = offset, .size = bytes.size()});
   return true;
 }
 

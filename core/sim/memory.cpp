@@ -3,24 +3,20 @@
 #include <algorithm>
 #include <cassert>
 
-#include "core/trace/caller_copy.h"
+#include "core/trace/vocabulary.h"
 
 namespace fabscope {
 namespace {
 
 Event allocation_event(std::string_view name, std::uint64_t address, std::size_t size) {
-  return {.action = Action::allocated,
-          .name = name,
-          .shape = allocation::shape,
-          .values = {0, address, size}};
+  return Event{.action = Action::allocated, .name = name}.with(
+      BlockCreation{.address = address, .size = size});
 }
 
 Event copy_event(Action action, const Block& block, std::size_t offset, std::size_t size) {
   const bool revoked = block.aperture && block.aperture->revoked();
-  return {.action = action,
-          .name = revoked ? caller_copy::revoked : caller_copy::name,
-          .shape = memory_access::shape,
-          .values = {offset, size}};
+  return Event{.action = action, .name = revoked ? caller_copy::revoked : caller_copy::name}.with(
+      MemoryAccess{.offset = offset, .size = size});
 }
 
 }  // namespace
@@ -83,16 +79,14 @@ BlockPtr Memory::provide(Subject parent, std::string_view name, std::size_t size
 void Memory::free(const Block& block) { tracer_.emit(block.subject(), {.action = Action::freed}); }
 
 bool Memory::read(const Block& block, std::size_t offset, MutableBytes into) {
-  tracer_.emit(
-      block.subject(),
-      {.action = Action::read, .shape = memory_access::shape, .values = {offset, into.size()}});
+  tracer_.emit(block.subject(), {.action = Action::read},
+               MemoryAccess{.offset = offset, .size = into.size()});
   return block.holds(offset, into.size()) && block.load(offset, into);
 }
 
 bool Memory::write(Block& block, std::size_t offset, ByteView from) {
-  tracer_.emit(
-      block.subject(),
-      {.action = Action::written, .shape = memory_access::shape, .values = {offset, from.size()}});
+  tracer_.emit(block.subject(), {.action = Action::written},
+               MemoryAccess{.offset = offset, .size = from.size()});
   return block.holds(offset, from.size()) && block.store(offset, from);
 }
 

@@ -8,11 +8,8 @@ namespace fabscope {
 Thread::Thread(Scheduler& scheduler, const Power& power, Subject parent, std::string_view name,
                ObjectId actor)
     : Activity(scheduler, std::string(name), {.power = &power}),
-      subject_(scheduler.tracer().emit_new(
-          parent, {.action = Action::created,
-                   .name = name,
-                   .shape = thread_creation::shape,
-                   .values = {0, raw(ObjectType::thread), actor == ObjectId::none ? 1U : 0U}})) {
+      subject_(scheduler.tracer().emit_new(parent, {.action = Action::created, .name = name},
+                                           ThreadCreation{.user = actor == ObjectId::none})) {
   placement_.thread = subject_.id;
   placement_.actor = actor == ObjectId::none ? subject_.id : actor;
 }

@@ -107,8 +107,8 @@ std::string headline(const Event& event, const State& state, Layouts layouts) {
   for (const Field& field : fields_of(event, state, layouts)) {
     const bool own =
         std::ranges::find(event.shape, field.name, &FieldSpec::name) != event.shape.end();
-    const bool telling = own ? field.name != parent_field.name && field.name != "frame.len"
-                                  : std::ranges::find(chosen, field.name) != chosen.end();
+    const bool telling = own ? field.name != field::Parent::spec.name && field.name != "frame.len"
+                             : std::ranges::find(chosen, field.name) != chosen.end();
     if (!telling) continue;
     const std::string_view short_name = field.name.substr(field.name.rfind('.') + 1);
     const std::string value = field.format == Format::object

@@ -9,7 +9,8 @@
 #include <utility>
 
 #include "core/base/bytes.h"
-#include "core/base/short_text.h"
+#include "core/base/immovable.h"
+#include "core/trace/values.h"
 
 namespace fabscope {
 
@@ -21,13 +22,6 @@ inline constexpr Time max_time{INT64_MAX / 2 - 1'000'000'000'000'000};
 
 /// The position of an event in its run, from 1.
 enum class Seq : std::uint64_t { none = 0 };
-
-/// Ids rise in order of creation and are never reused.
-enum class ObjectId : std::uint32_t { none = 0 };
-
-[[nodiscard]] constexpr std::uint64_t raw(auto value) {
-  return static_cast<std::uint64_t>(std::to_underlying(value));
-}
 
 enum class Kind : std::uint8_t {
   object,
@@ -109,37 +103,15 @@ static_assert(action_table.size() == raw(Action::injected) + 1);
   return action_table[raw(action)].name;
 }
 
-/// How a value is shown. Captures store these numbers, so new ones go last.
-enum class Format : std::uint8_t {
-  decimal,
-  signed_decimal,
-  hex,      ///< Shown in hex, a number in JSON.
-  address,  ///< A 64-bit pattern, a "0x…" string in JSON.
-  object,   ///< An ObjectId.
-  word,     ///< An index into the field's words.
-  text,     ///< Only in decoded messages.
-};
-
-struct FieldSpec {
-  std::string_view name;
-  Format format = Format::decimal;
-  std::string_view words;  ///< Separated by spaces.
-
-  bool operator==(const FieldSpec&) const = default;
-};
-
-/// Names the values of an event, in order.
-using Shape = std::span<const FieldSpec>;
-
-inline constexpr std::size_t max_event_values = 8;
-using EventValues = std::array<std::uint64_t, max_event_values>;
+/// A limit for what is read from files.
+inline constexpr std::size_t max_event_values = 256;
 
 /// Plain data that borrows its text and bytes: a receiver copies what it wants to keep.
 struct Event {
   Action action = Action::changed;
   std::string_view name;
   Shape shape;
-  EventValues values{};
+  EventValues values;
   std::string_view layout;  ///< The Layout that decodes `bytes`.
   ByteView bytes;
 
@@ -153,35 +125,57 @@ struct Event {
 
   [[nodiscard]] constexpr Kind kind() const { return action_table[raw(action)].kind; }
 
-  [[nodiscard]] constexpr ObjectId object_at(std::size_t index) const {
+  /// Its values, which have to begin as those of `V` do. Any that it lacks are 0.
+  template <class V>
+  [[nodiscard]] V as() const {
+    return unpack<V>([this](std::size_t index) { return values[index]; });
+  }
+  /// Whether they do begin so.
+  template <class V>
+  [[nodiscard]] bool has() const {
+    return shape.size() >= shape_of<V>.size() &&
+           std::ranges::equal(shape.first(shape_of<V>.size()), shape_of<V>, {}, &FieldSpec::name,
+                              &FieldSpec::name);
+  }
+  /// The same by their names, for events whose shapes vary, such as calls and the lines of logs.
+  template <class V>
+  [[nodiscard]] V by_name() const {
+    return unpack<V>(
+        [this](std::size_t index) { return value(shape_of<V>[index].name).value_or(0); });
+  }
+  [[nodiscard]] std::optional<std::uint64_t> value(std::string_view field) const {
+    for (std::size_t index = 0; index < shape.size(); ++index)
+      if (shape[index].name == field) return values[index];
+    return std::nullopt;
+  }
+  /// For code that goes through the shape.
+  [[nodiscard]] ObjectId object_at(std::size_t index) const {
     return static_cast<ObjectId>(values[index]);
   }
 
-  [[nodiscard]] constexpr std::optional<std::uint64_t> value(std::string_view field) const {
-    for (std::size_t index = 0; const FieldSpec& spec : shape) {
-      if (same_text(spec.name, field)) return values[index];
-      ++index;
-    }
-    return std::nullopt;
+  template <class V>
+  void set(const V& typed) {
+    shape = shape_of<V>;
+    for (std::size_t index = 0; const std::uint64_t number : pack(typed)) values[index++] = number;
   }
-};
-
-/// A base for what others hold by reference: polymorphic, and never copied or moved.
-class Immovable {
- public:
-  Immovable() = default;
-  Immovable(const Immovable&) = delete;
-  Immovable& operator=(const Immovable&) = delete;
-  virtual ~Immovable() = default;
+  /// After `set`: leaves out that member and those after it.
+  template <class V, class Member>
+  void omit_from(Member V::* /*member*/) {
+    constexpr auto kept = static_cast<std::size_t>(std::ranges::find(shape_of<V>, Member::spec) -
+                                                   shape_of<V>.begin());
+    for (std::size_t index = kept; index < shape.size(); ++index) values[index] = 0;
+    shape = shape.first(std::min(kept, shape.size()));
+  }
+  template <class V>
+  [[nodiscard]] Event with(const V& typed) && {
+    set(typed);
+    return std::move(*this);
+  }
 };
 
 class EventSink : public Immovable {
  public:
   virtual void accept(const Event& event) = 0;
-  /// The same as accepting each, but it lets the sink look ahead.
-  virtual void accept_all(std::span<const Event> events) {
-    for (const Event& event : events) accept(event);
-  }
 };
 
 }  // namespace fabscope

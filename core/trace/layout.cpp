@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <charconv>
 
-#include "core/base/copy_bytes.h"
+#include "core/base/bytes.h"
 
 namespace fabscope {
 namespace {

@@ -6,8 +6,7 @@
 #include <ranges>
 
 #include "core/base/input_error.h"
-#include "core/base/prefetch.h"
-#include "core/trace/refusal.h"
+#include "core/trace/vocabulary.h"
 
 namespace fabscope {
 namespace {
@@ -28,46 +27,29 @@ T& append_blank(std::vector<T>& items) {
   return items.emplace_back();
 }
 
-bool creates(Action action) {
-  return action == Action::created || action == Action::allocated || action == Action::mapped ||
-         action == Action::registered;
-}
-
-ObjectType created_type(const Event& event) {
-  if (event.action == Action::allocated) return ObjectType::block;
-  if (event.action == Action::mapped) return ObjectType::mapping;
-  if (event.action == Action::registered) return ObjectType::callback;
-  return static_cast<ObjectType>(std::min(event.values[creation::type], raw(ObjectType::resource)));
-}
-
-void begin_detail(Object& object, const Event& event) {
-  const EventValues& values = event.values;
-  Object::Detail& detail = object.detail;
-  switch (object.type) {
-    case ObjectType::ring:
-      detail.emplace<RingState>(values[ring_creation::slots], values[ring_creation::modulus],
-                                values[ring_creation::start], values[ring_creation::start]);
-      break;
-    case ObjectType::block:
-      detail.emplace<BlockState>(values[allocation::address], values[allocation::size]);
-      break;
-    case ObjectType::mapping:
-      detail.emplace<MappingState>(values[mapping_creation::address],
-                                   values[mapping_creation::size],
-                                   static_cast<Direction>(values[mapping_creation::direction]),
-                                   event.object_at(mapping_creation::block));
-      break;
-    case ObjectType::lock: detail.emplace<LockState>(); break;
-    case ObjectType::callback:
-      detail.emplace<CallbackState>(values[registration::once] != 0);
-      break;
-    case ObjectType::queue_pair:
-      detail.emplace<QueuePairState>(event.object_at(queue_pair_creation::node),
-                                     values[queue_pair_creation::qpn]);
-      break;
-    case ObjectType::thread: detail.emplace<ThreadState>(values[thread_creation::user] != 0); break;
-    case ObjectType::device: detail.emplace<ThreadState>(); break;
-    default: break;
+Object::Detail first_detail(ObjectType type, const Event& event) {
+  switch (type) {
+    case ObjectType::ring: {
+      const auto ring = event.as<RingCreation>();
+      return RingState{ring.slots, ring.modulus, ring.start, ring.start};
+    }
+    case ObjectType::block: {
+      const auto block = event.as<BlockCreation>();
+      return BlockState{block.address, block.size};
+    }
+    case ObjectType::mapping: {
+      const auto mapping = event.as<MappingCreation>();
+      return MappingState{mapping.address, mapping.size, mapping.direction, mapping.block};
+    }
+    case ObjectType::queue_pair: {
+      const auto pair = event.as<QueuePairCreation>();
+      return QueuePairState{pair.node, pair.qpn};
+    }
+    case ObjectType::lock: return LockState{};
+    case ObjectType::callback: return CallbackState{event.as<CallbackCreation>().once};
+    case ObjectType::thread: return ThreadState{event.as<ThreadCreation>().user};
+    case ObjectType::device: return ThreadState{};
+    default: return {};
   }
 }
 
@@ -77,11 +59,11 @@ bool is_held(const Object& object) {
 }
 
 void move_pointer(RingState& ring, const Event& event) {
-  const std::uint64_t to = event.values[ring_move::to];
+  const std::uint64_t to = event.as<RingMove>().to;
   if (event.action == Action::produced) ring.producer = to;
   if (event.action == Action::consumed) ring.consumer = to;
   for (RingState::Pointer& pointer : ring.pointers) {
-    if (!same_text(pointer.name, event.name)) continue;
+    if (pointer.name != event.name) continue;
     pointer.value = to;
     return;
   }
@@ -177,42 +159,27 @@ void State::apply(const Event& event) {
       objects().size() > max_objects)
     throw InputError(fmt::format("at event {}, more than {} objects are alive, which is the limit",
                                  raw(seq_), max_objects));
-  if (creates(event.action)) {
-    create(event);
+  if (const std::optional<ObjectType> type = type_made_by(event)) {
+    create(event, *type);
     return;
   }
   track_frames(event);
   if (Object* object = edit(event.object)) update(*object, event);
 }
 
-void State::foresee(std::span<const Event> events) const {
-  constexpr std::size_t lead = 4;
-  if (events.size() <= 2 * lead) return;
-  // Its texts, which come first, are seldom wanted.
-  if (const Object* object = find(events[2 * lead].object)) {
-    prefetch(object->closing);
-    prefetch(object->changed);
-    prefetch(object->detail);
-  }
-  const Event& sooner = events[lead];
-  if (const auto* ring = sooner.kind() == Kind::ring ? find<RingState>(sooner.object) : nullptr;
-      ring != nullptr && !ring->pointers.empty())
-    prefetch(ring->pointers[0], ring->pointers.size());
-}
-
-void State::create(const Event& event) {
+void State::create(const Event& event, ObjectType type) {
   if (event.object <= newest_) return;
   newest_ = event.object;
   // Before it exists, since a crafted event can name it as its own parent or actor.
-  Object* parent = edit(event.object_at(creation::parent));
+  Object* parent = edit(event.as<Creation>().parent);
   const ObjectId user = user_behind(event);
   Object& object = objects_.add_blank(event.object);
   object.creator = event.actor;
-  object.type = created_type(event);
+  object.type = type;
   object.name += event.name;
   object.transport += event.transport;
   object.created = object.changed = event.seq;
-  begin_detail(object, event);
+  object.detail = first_detail(type, event);
   if (parent != nullptr) {
     object.parent = parent->id;
     object.owner = parent->owner;
@@ -285,10 +252,9 @@ void State::track_frames(const Event& event) {
     frame.actor = event.actor;
     frame.seq = event.seq;
   }
-  const bool refused =
-      action == Action::returned && !thread->frames.empty() &&
-      thread->frames.back().action == Action::closing &&
-      refuses_release(static_cast<std::int64_t>(event.values[call_return::result]));
+  const bool refused = action == Action::returned && !thread->frames.empty() &&
+                       thread->frames.back().action == Action::closing &&
+                       refuses_release(event.as<CallReturn>().result);
   if (Object* kept = refused ? edit(event.object) : nullptr) kept->closing = false;
   // A lock that was free is taken without a request.
   if (closes && !thread->frames.empty() &&
@@ -328,14 +294,14 @@ void State::update(Object& object, const Event& event) {
       break;
     case Action::changed:
       object.state = event.name;
-      object.halted = event.values[state_change::halted] != 0;
+      object.halted = event.as<StateChange>().halted;
       if (auto* pair = std::get_if<QueuePairState>(&object.detail);
-          pair != nullptr && event.values[state_change::peer] != 0)
-        pair->peer = event.object_at(state_change::peer);
+          pair != nullptr && event.as<StateChange>().peer != ObjectId::none)
+        pair->peer = event.as<StateChange>().peer;
       break;
     case Action::closing: object.closing = true; break;
     case Action::returned:
-      if (Object* handle = edit(event.object_at(call_return::handle))) handle->is_handle = true;
+      if (Object* handle = edit(event.as<CallReturn>().handle)) handle->is_handle = true;
       break;
     case Action::produced:
     case Action::consumed:
@@ -345,7 +311,7 @@ void State::update(Object& object, const Event& event) {
     case Action::dma_read:
     case Action::dma_write:
       if (auto* mapping = std::get_if<MappingState>(&object.detail))
-        mapping->dma_bytes += event.values[mapping_use::size];
+        mapping->dma_bytes += event.as<DmaAccess>().size;
       break;
     case Action::taken:
     case Action::unlocked: pass_lock(object, event); break;

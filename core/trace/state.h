@@ -137,8 +137,6 @@ class State {
   State(std::vector<Object> objects, Seq seq, Time time);
 
   void apply(const Event& event);
-  /// Given the next events before each is applied, it prefetches what a later one will need.
-  void foresee(std::span<const Event> events) const;
 
   [[nodiscard]] Seq seq() const { return seq_; }
   [[nodiscard]] Time time() const { return time_; }
@@ -168,7 +166,7 @@ class State {
   Object* edit(ObjectId id) { return objects_.find(id); }
   template <class T>
   T* edit(ObjectId id);
-  void create(const Event& event);
+  void create(const Event& event, ObjectType type);
   /// The user's thread that acts in the event, or whose call it serves.
   [[nodiscard]] ObjectId user_behind(const Event& event) const;
   void index(const Object& object);

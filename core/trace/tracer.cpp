@@ -23,24 +23,20 @@ void Tracer::emit_in_place(ObjectId object, std::string_view transport, Event& e
 
 ObjectId Tracer::emit_new(ObjectId parent, std::string_view transport, Event& event) {
   const ObjectId child{++object_count_};
-  event.values[creation::parent] = raw(parent);
+  // Every shape that makes an object has the parent first.
+  event.values[0] = raw(parent);
   emit_in_place(child, transport, event);
   return child;
 }
 
 Subject Tracer::create(Subject parent, ObjectType type, std::string_view name) {
-  return emit_new(parent, {.action = Action::created,
-                           .name = name,
-                           .shape = creation::shape,
-                           .values = {0, raw(type)}});
+  return emit_new(parent, {.action = Action::created, .name = name}, Creation{.type = type});
 }
 
 Subject Tracer::create_queue_pair(Subject parent, ObjectId node, std::uint32_t number) {
   const std::string name = fmt::format("qp-{:#x}", number);
-  return emit_new(parent, {.action = Action::created,
-                           .name = name,
-                           .shape = queue_pair_creation::shape,
-                           .values = {0, raw(ObjectType::queue_pair), raw(node), number}});
+  return emit_new(parent, {.action = Action::created, .name = name},
+                  QueuePairCreation{.node = node, .qpn = number});
 }
 
 void Tracer::destroy(Subject subject) { emit(subject, {.action = Action::destroyed}); }
@@ -50,10 +46,9 @@ void Tracer::set_state(Subject subject, std::string_view state) {
 }
 
 void Tracer::halt(Subject subject, std::string_view state) {
-  emit(subject, {.action = Action::changed,
-                 .name = state,
-                 .shape = Shape(state_change::shape).first(1),
-                 .values = {1}});
+  Event event = Event{.action = Action::changed, .name = state}.with(StateChange{.halted = true});
+  event.omit_from(&StateChange::peer);
+  emit(subject, std::move(event));
 }
 
 void Tracer::enter_call(Subject subject, std::string_view name) {
@@ -62,25 +57,21 @@ void Tracer::enter_call(Subject subject, std::string_view name) {
 
 void Tracer::leave_call(Subject subject, std::string_view name, std::int64_t result,
                         ObjectId handle) {
-  emit(subject, {.action = Action::returned,
-                 .name = name,
-                 .shape = Shape(call_return::shape).first(handle == ObjectId::none ? 1 : 2),
-                 .values = {static_cast<std::uint64_t>(result), raw(handle)}});
+  Event event{.action = Action::returned, .name = name};
+  event.set(CallReturn{.result = result, .handle = handle});
+  if (handle == ObjectId::none) event.omit_from(&CallReturn::handle);
+  emit(subject, std::move(event));
 }
 
 Subject Tracer::register_callback(Subject parent, std::string_view name, bool once) {
-  return emit_new(parent, {.action = Action::registered,
-                           .name = name,
-                           .shape = registration::shape,
-                           .values = {0, once ? 1U : 0U}});
+  return emit_new(parent, {.action = Action::registered, .name = name},
+                  CallbackCreation{.once = once});
 }
 
 void Tracer::enter_callback(Subject callback, std::string_view name, std::uint64_t status,
                             std::uint64_t size) {
-  emit(callback, {.action = Action::entered,
-                  .name = name,
-                  .shape = callback_entry::shape,
-                  .values = {status, size}});
+  emit(callback, {.action = Action::entered, .name = name},
+       CallbackEntry{.status = status, .size = size});
 }
 
 void Tracer::leave_callback(Subject callback, std::string_view name) {
@@ -92,25 +83,20 @@ void Tracer::remove_callback(Subject callback, std::string_view name) {
 }
 
 void Tracer::inject(Subject subject, std::string_view fault, std::uint64_t amount) {
-  emit(subject, {.action = Action::injected,
-                 .name = fault,
-                 .shape = amount == 0 ? Shape() : injection::shape,
-                 .values = {amount}});
+  Event event{.action = Action::injected, .name = fault};
+  if (amount != 0) event.set(Injection{.amount = amount});
+  emit(subject, std::move(event));
 }
 
 void RingPointer::move_to(Tracer& tracer, std::uint32_t value) {
-  tracer.emit(
-      ring_,
-      {.action = role_, .name = name_, .shape = ring_move::shape, .values = {value_, value}});
+  tracer.emit(ring_, {.action = role_, .name = name_}, RingMove{.from = value_, .to = value});
   value_ = value;
 }
 
 Subject create_ring(Tracer& tracer, Subject parent, std::string_view name, RingGeometry geometry) {
-  return tracer.emit_new(parent, {.action = Action::created,
-                                  .name = name,
-                                  .shape = ring_creation::shape,
-                                  .values = {0, raw(ObjectType::ring), geometry.slots,
-                                             geometry.modulus, geometry.start}});
+  return tracer.emit_new(
+      parent, {.action = Action::created, .name = name},
+      RingCreation{.slots = geometry.slots, .modulus = geometry.modulus, .start = geometry.start});
 }
 
 }  // namespace fabscope

@@ -41,6 +41,17 @@ class Tracer {
     return {emit_new(parent.id, parent.transport, event), parent.transport};
   }
   Subject emit_new(Subject parent, const Event& event) { return emit_new(parent, Event(event)); }
+  template <class V>
+  void emit(Subject subject, Event&& event, const V& values) {
+    event.set(values);
+    emit(subject, std::move(event));
+  }
+  template <class V>
+  Subject emit_new(Subject parent, Event&& event, const V& values) {
+    event.set(values);
+    return emit_new(parent, std::move(event));
+  }
+
   Subject create(Subject parent, ObjectType type, std::string_view name);
   Subject create_queue_pair(Subject parent, ObjectId node, std::uint32_t number);
   void destroy(Subject subject);

@@ -1,7 +1,9 @@
 #pragma once
 
-// The values that each action carries, with their positions. A transport may append its own after
-// them. Captures depend on these positions, so they never change.
+// The values that each action carries. A transport's own struct may repeat one of these and go on.
+// Captures depend on their order, so it never changes.
+
+#include <cerrno>
 
 #include "core/trace/event.h"
 
@@ -24,12 +26,12 @@ enum class ObjectType : std::uint8_t {
   resource
 };
 
-inline constexpr std::string_view object_type_words =
+inline constexpr FixedText object_type_words =
     "machine node process thread device port endpoint queue_pair ring block mapping lock callback "
     "resource";
 
 enum class Direction : std::uint8_t { bidirectional, to_device, from_device, coherent };
-inline constexpr std::string_view direction_words = "bidirectional to_device from_device coherent";
+inline constexpr FixedText direction_words = "bidirectional to_device from_device coherent";
 
 /// The word at `index` of a space-separated list, or nothing.
 [[nodiscard]] constexpr std::string_view word_at(std::string_view words, std::uint64_t index) {
@@ -48,44 +50,52 @@ inline constexpr std::string_view direction_words = "bidirectional to_device fro
   return word_at(direction_words, raw(direction));
 }
 
-inline constexpr FieldSpec parent_field{"parent", Format::object};
-inline constexpr FieldSpec type_field{"type", Format::word, object_type_words};
-inline constexpr FieldSpec address_field{"address", Format::address};
-inline constexpr FieldSpec direction_field{"direction", Format::word, direction_words};
+namespace field {
+using Parent = Object<"parent">;  ///< `Tracer::emit_new` fills it in.
+using Type = Word<"type", ObjectType, object_type_words>;
+using Size = Number<"size">;
+using Halted = Flag<"halted">;
+using Peer = Object<"peer">;
+using DmaDirection = Word<"direction", Direction, direction_words>;
+}  // namespace field
 
 /// `created`. The actions `allocated`, `mapped` and `registered` also make an object, and they
 /// too have its parent first.
-namespace creation {
-inline constexpr std::array shape{parent_field, type_field};
-enum : std::uint8_t { parent, type };
-}  // namespace creation
+struct Creation : TypedValues {
+  field::Parent parent;
+  field::Type type;
+};
 
 /// A user's thread runs a scenario's statements; the others belong to a model.
-namespace thread_creation {
-inline constexpr std::array shape{parent_field, type_field, FieldSpec{"user"}};
-enum : std::uint8_t { user = 2 };
-}  // namespace thread_creation
+struct ThreadCreation : TypedValues {
+  field::Parent parent;
+  field::Type type = ObjectType::thread;
+  field::Flag<"user"> user;
+};
 
 /// Pointers count modulo `modulus`. A ring with no `slots` is an unbounded queue.
-namespace ring_creation {
-inline constexpr std::array shape{parent_field, type_field, FieldSpec{"slots"},
-                                  FieldSpec{"modulus"}, FieldSpec{"start"}};
-enum : std::uint8_t { slots = 2, modulus, start };
-}  // namespace ring_creation
+struct RingCreation : TypedValues {
+  field::Parent parent;
+  field::Type type = ObjectType::ring;
+  field::Number<"slots"> slots;
+  field::Number<"modulus"> modulus;
+  field::Number<"start"> start;
+};
 
 /// `node` is where the queue pair runs, which need not be where its parent lives.
-namespace queue_pair_creation {
-inline constexpr std::array shape{parent_field, type_field, FieldSpec{"node", Format::object},
-                                  FieldSpec{"qpn", Format::hex}};
-enum : std::uint8_t { node = 2, qpn };
-}  // namespace queue_pair_creation
+struct QueuePairCreation : TypedValues {
+  field::Parent parent;
+  field::Type type = ObjectType::queue_pair;
+  field::Object<"node"> node;
+  field::Hex<"qpn"> qpn;
+};
 
 /// `changed`, named after the new state. Nothing in or below a `halted` object is expected to
 /// make progress. A `peer` is the other end of a connection.
-namespace state_change {
-inline constexpr std::array shape{FieldSpec{"halted"}, FieldSpec{"peer", Format::object}};
-enum : std::uint8_t { halted, peer };
-}  // namespace state_change
+struct StateChange : TypedValues {
+  field::Halted halted;
+  field::Peer peer;
+};
 
 /// The states of the machine object.
 namespace machine_state {
@@ -98,89 +108,122 @@ inline constexpr std::string_view out_of_steps = "out-of-steps";
 }  // namespace machine_state
 
 /// `returned`. A call carries the arguments of its operation.
-namespace call_return {
-inline constexpr std::array shape{FieldSpec{"result", Format::signed_decimal},
-                                  FieldSpec{"handle", Format::object}};
-enum : std::uint8_t { result, handle };
-}  // namespace call_return
+struct CallReturn : TypedValues {
+  field::Signed<"result"> result;
+  field::Object<"handle"> handle;
+};
 
 /// A message written to or read from a ring's slot; `request` is the callback that it will end in.
-namespace ring_entry {
-inline constexpr std::array shape{FieldSpec{"slot"}, FieldSpec{"request", Format::object}};
-enum : std::uint8_t { slot, request };
-}  // namespace ring_entry
+struct RingEntry : TypedValues {
+  field::Number<"slot"> slot;
+  field::Object<"request"> request;
+};
 
 /// `observed`: an imported packet, numbered as in its file, with its length on the wire.
-namespace imported_packet {
-inline constexpr std::array shape{FieldSpec{"frame"}, FieldSpec{"frame.len"}};
-enum : std::uint8_t { frame, length };
-}  // namespace imported_packet
+struct ImportedPacket : TypedValues {
+  field::Number<"frame"> frame;
+  field::Number<"frame.len"> length;
+};
 
 /// `produced`, `consumed` and `published` (a doorbell or another copy), named after the pointer.
-namespace ring_move {
-inline constexpr std::array shape{FieldSpec{"from"}, FieldSpec{"to"}};
-enum : std::uint8_t { from, to };
-}  // namespace ring_move
+struct RingMove : TypedValues {
+  field::Number<"from"> from;
+  field::Number<"to"> to;
+};
 
-namespace allocation {
-inline constexpr std::array shape{parent_field, address_field, FieldSpec{"size"}};
-enum : std::uint8_t { address = 1, size };
-}  // namespace allocation
+/// `allocated`.
+struct BlockCreation : TypedValues {
+  field::Parent parent;
+  field::Address<"address"> address;
+  field::Size size;
+};
 
 /// `read`, `written` and `landed`.
-namespace memory_access {
-inline constexpr std::array shape{FieldSpec{"offset"}, FieldSpec{"size"}};
-enum : std::uint8_t { offset, size };
-}  // namespace memory_access
+struct MemoryAccess : TypedValues {
+  field::Number<"offset"> offset;
+  field::Size size;
+};
 
-namespace mapping_creation {
-inline constexpr std::array shape{parent_field, address_field, FieldSpec{"size"}, direction_field,
-                                  FieldSpec{"block", Format::object}};
-enum : std::uint8_t { address = 1, size, direction, block };
-}  // namespace mapping_creation
+/// The names of a `read` or `written` event in which a driver copies its caller's buffer.
+namespace caller_copy {
+inline constexpr std::string_view name = "copy";
+/// The buffer stands for another device's memory, which has been taken back.
+inline constexpr std::string_view revoked = "revoked-copy";
+}  // namespace caller_copy
 
-/// `unmapped`, with the values that the caller passed; `dma_read` and `dma_write` have the first
-/// two. The object is the node where the bus knows no mapping at that address.
-namespace mapping_use {
-inline constexpr std::array shape{address_field, FieldSpec{"size"}, direction_field};
-inline constexpr Shape dma_shape = Shape(shape).first(2);
-enum : std::uint8_t { address, size, direction };
-}  // namespace mapping_use
+/// `mapped`.
+struct MappingCreation : TypedValues {
+  field::Parent parent;
+  field::Address<"address"> address;
+  field::Size size;
+  field::DmaDirection direction;
+  field::Object<"block"> block;
+};
 
-/// A DMA to an address that `issuer` handed to the device, and that is good only while the object
-/// `via`, such as a pin, lives.
-namespace relayed_dma {
-inline constexpr std::array shape{address_field, FieldSpec{"size"},
-                                  FieldSpec{"via", Format::object},
-                                  FieldSpec{"issuer", Format::object}};
-enum : std::uint8_t { via = 2, issuer };
-}  // namespace relayed_dma
+/// `unmapped`, with the values that the caller passed. Here and for a DMA, the object is the node
+/// where the bus knows no mapping at that address.
+struct Unmapping : TypedValues {
+  field::Address<"address"> address;
+  field::Size size;
+  field::DmaDirection direction;
+};
+
+/// `dma_read` and `dma_write`. The last two are there if `issuer` handed the address to the device,
+/// and it is good only while the object `via`, such as a pin, lives.
+struct DmaAccess : TypedValues {
+  field::Address<"address"> address;
+  field::Size size;
+  field::Object<"via"> via;
+  field::Object<"issuer"> issuer;
+};
 
 /// The state of a lock whose holder must not sleep.
 inline constexpr std::string_view spinlock_state = "spinlock";
 
-/// A callback registered `once` is owed: it must run exactly once, or be removed.
-namespace registration {
-inline constexpr std::array shape{parent_field, FieldSpec{"once"}};
-enum : std::uint8_t { once = 1 };
-}  // namespace registration
+/// `registered`. A callback that is so `once` is owed: it must run exactly once, or be removed.
+struct CallbackCreation : TypedValues {
+  field::Parent parent;
+  field::Flag<"once"> once;
+};
 
-namespace callback_entry {
-inline constexpr std::array shape{FieldSpec{"status"}, FieldSpec{"size"}};
-enum : std::uint8_t { status, size };
-}  // namespace callback_entry
+/// `entered`.
+struct CallbackEntry : TypedValues {
+  field::Number<"status"> status;
+  field::Size size;
+};
 
 /// The fault whose actor steps outside its protocol at a scenario's wish. See `Premise`.
 inline constexpr std::string_view lie_fault = "lie";
 
-namespace injection {
-inline constexpr std::array shape{FieldSpec{"amount"}};
-}  // namespace injection
+/// `injected`.
+struct Injection : TypedValues {
+  field::Number<"amount"> amount;
+};
 
-inline constexpr auto vocabulary_shapes = std::to_array<Shape>(
-    {thread_creation::shape, ring_creation::shape, queue_pair_creation::shape, state_change::shape,
-     call_return::shape, ring_entry::shape, imported_packet::shape, ring_move::shape,
-     allocation::shape, memory_access::shape, mapping_creation::shape, relayed_dma::shape,
-     registration::shape, callback_entry::shape, injection::shape});
+inline constexpr auto vocabulary_shapes =
+    shapes_of<ThreadCreation, RingCreation, QueuePairCreation, StateChange, CallReturn, RingEntry,
+              ImportedPacket, RingMove, BlockCreation, MemoryAccess, MappingCreation, DmaAccess,
+              CallbackCreation, CallbackEntry, Injection>;
+
+/// Nothing if it makes no object.
+[[nodiscard]] inline std::optional<ObjectType> type_made_by(const Event& event) {
+  switch (event.action) {
+    case Action::allocated: return ObjectType::block;
+    case Action::mapped: return ObjectType::mapping;
+    case Action::registered: return ObjectType::callback;
+    case Action::created:
+      return static_cast<ObjectType>(
+          std::min(event.as<Creation>().type.bits, raw(ObjectType::resource)));
+    default: return std::nullopt;
+  }
+}
+
+/// Whether a call that releases an object has left it as it was: it is in use, another process's,
+/// or not to be released from this thread just now.
+[[nodiscard]] constexpr bool refuses_release(std::int64_t result) {
+  return result == -EBUSY || result == -EACCES || result == -EIO;
+}
 
 }  // namespace fabscope
+
+#include "core/trace/old_vocabulary.h"

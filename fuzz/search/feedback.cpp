@@ -48,7 +48,7 @@ void Feedback::end(const Event& event) {
   const auto last =
       std::ranges::find(open_.rbegin(), open_.rend(), event.thread, &Activity::thread);
   if (last == open_.rend()) return;
-  const auto result = static_cast<std::int64_t>(event.values[0]);
+  const std::int64_t result = event.as<CallReturn>().result;
   if (event.action == Action::returned)
     mark(last->name, static_cast<std::uint64_t>(std::min<std::int64_t>(result, 1)),
          raw(Kind::return_));

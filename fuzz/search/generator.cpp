@@ -106,7 +106,7 @@ std::vector<Generator::Handle> Generator::handles_before(std::size_t position,
   const bool wants_node = argument.words == handle_type::node;
   for (std::size_t variable = 0; const Scenario::Variable& named : staged.scenario.variables) {
     const HandleUses::Use& use = staged.uses[variable];
-    if (same_text(named.type, argument.words) ||
+    if (named.type == argument.words ||
         (wants_node && use.made_by != nullptr && use.made_by->is_node))
       handles.push_back({reference::first + variable, use.maker});
     ++variable;

@@ -59,8 +59,12 @@ class ProgramReader {
       const bool known = found != operations_.end() && found->first == key;
       step.operation = known ? found->second : operations_[raw(key) % operations_.size()].second;
     }
-    const std::size_t count = take() % (max_event_values + 1);
-    for (std::size_t index = 0; index < max_event_values; ++index)
+    // Stored corpora count on at least this many.
+    constexpr std::size_t least_room = 8;
+    const std::size_t room =
+        std::max(least_room, step.operation == nullptr ? 0 : step.operation->arguments.size());
+    const std::size_t count = take() % (room + 1);
+    for (std::size_t index = 0; index < room; ++index)
       step.values[index] = (index < count ? take() : 0) ^ ProgramWriter::default_at(step, index);
   }
 

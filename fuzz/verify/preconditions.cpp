@@ -26,7 +26,7 @@ void Milestones::count(Type type, std::string name, const Event& event) {
 }
 
 void Milestones::see_return(const Event& event, const std::string& call) {
-  const auto result = static_cast<std::int64_t>(event.values[call_return::result]);
+  const std::int64_t result = event.as<CallReturn>().result;
   if (result >= 0) {
     count(Type::success, call, event);
     return;

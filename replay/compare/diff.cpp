@@ -105,8 +105,7 @@ bool are_alike(const Event& first, const Event& second, bool ignores_time) {
   return (ignores_time || first.time == second.time) && identity(first) == identity(second) &&
          std::ranges::equal(first.bytes, second.bytes) &&
          std::ranges::equal(first.shape, second.shape, {}, &FieldSpec::name, &FieldSpec::name) &&
-         std::ranges::equal(std::span(first.values).first(first.shape.size()),
-                            std::span(second.values).first(second.shape.size()));
+         first.values == second.values;
 }
 
 std::vector<TraceDiff::Change> changes_between(const std::array<const Event*, 2>& events,

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <vector>
 
-#include "core/base/copy_bytes.h"
+#include "core/base/bytes.h"
 #include "replay/io/side_thread.h"
 
 namespace fabscope {
@@ -34,7 +34,7 @@ class alignas(128) EventBuffer::Batch {
   /// Gives false if it was the last.
   bool empty_into(EventSink& sink) {
     for (const auto& change : std::exchange(changes_, {})) change();
-    if (!events_.empty()) sink.accept_all(events_);
+    for (const Event& event : events_) sink.accept(event);
     if (failure_) std::rethrow_exception(failure_);
     events_.clear();
     room_ = {};

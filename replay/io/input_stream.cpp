@@ -13,7 +13,7 @@
 #define ZLIB_CONST
 #include <zlib.h>
 
-#include "core/base/copy_bytes.h"
+#include "core/base/bytes.h"
 #include "replay/io/output_file.h"
 
 namespace fabscope {

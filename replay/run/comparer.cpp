@@ -4,26 +4,22 @@
 
 #include <algorithm>
 
-#include "core/trace/describe.h"
 #include "core/base/prefetch.h"
-#include "core/base/short_text.h"
+#include "core/trace/describe.h"
 
 namespace fabscope {
 namespace {
 
 bool same_type(const Event& left, const Event& right) {
-  return left.action == right.action && same_text(left.name, right.name) &&
-         same_text(left.transport, right.transport) && same_text(left.layout, right.layout) &&
-         std::ranges::equal(left.shape, right.shape, same_text, &FieldSpec::name, &FieldSpec::name);
+  return left.action == right.action && left.name == right.name &&
+         left.transport == right.transport && left.layout == right.layout &&
+         std::ranges::equal(left.shape, right.shape, {}, &FieldSpec::name, &FieldSpec::name);
 }
 
 bool same_event(const Event& left, const Event& right) {
-  const std::size_t count = left.shape.size();
   return same_type(left, right) && left.time == right.time && left.cause == right.cause &&
          left.object == right.object && left.thread == right.thread && left.actor == right.actor &&
-         std::ranges::equal(std::span(left.values).first(count),
-                            std::span(right.values).first(count)) &&
-         as_text(left.bytes) == as_text(right.bytes);
+         left.values == right.values && as_text(left.bytes) == as_text(right.bytes);
 }
 
 /// All that can tell two events of one type apart, as names and texts.

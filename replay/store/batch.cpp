@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "core/base/short_text.h"
 #include "replay/store/capnp_io.h"
 
 namespace fabscope {
@@ -17,11 +16,10 @@ void BatchRow::complete(Event& event, Seq seq, std::uint64_t& time) const {
 }
 
 bool BatchBuilder::Type::fits(const Event& event) const {
-  return action == event.action && same_text(name, event.name) &&
-         same_text(transport, event.transport) && same_text(layout, event.layout) &&
+  return action == event.action && name == event.name && transport == event.transport &&
+         layout == event.layout &&
          std::ranges::equal(fields, event.shape, [](const Field& own, const FieldSpec& spec) {
-           return same_text(own.name, spec.name) && own.format == spec.format &&
-                  same_text(own.words, spec.words);
+           return own.name == spec.name && own.format == spec.format && own.words == spec.words;
          });
 }
 

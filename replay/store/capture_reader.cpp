@@ -261,7 +261,7 @@ void CaptureReader::read(EventSink& sink) {
   ahead_seq_ = Seq::none;
   for (auto batch = batch_in_turn(Seq{1}); batch;
        batch = batch_in_turn(Seq{raw(batch->events().back().seq) + 1}))
-    sink.accept_all(batch->events());
+    for (const Event& event : batch->events()) sink.accept(event);
 }
 
 State CaptureReader::snapshot_before(Seq seq) const {

@@ -4,8 +4,7 @@
 
 #include <algorithm>
 
-#include "core/base/copy_bytes.h"
-#include "core/base/short_text.h"
+#include "core/base/bytes.h"
 #include "core/trace/tracer.h"
 
 namespace fabscope {
@@ -27,7 +26,7 @@ std::size_t description_size_of(const Event& event) {
 
 void write_description(const Event& event, std::uint8_t* at) {
   const auto put_text = [&](std::string_view text) {
-    copy_text(text, std::exchange(at, at + text.size()));
+    at = std::copy(text.begin(), text.end(), at);
     *at++ = 0;
   };
   std::ranges::for_each(texts_of(event), put_text);
@@ -47,7 +46,7 @@ EventDigest::EventDigest() : state_(XXH3_createState()) {
 }
 
 void EventDigest::note_transport(std::string_view transport) {
-  if (same_text(transport, latest_transport_) || transport == core_transport) return;
+  if (transport == latest_transport_ || transport == core_transport) return;
   latest_transport_ = transport;
   transports_.insert(latest_transport_);
 }

@@ -137,15 +137,15 @@ class Indexer final : FieldScanner {
   struct Type {
     const Layout* layout = nullptr;
     std::uint64_t layout_key = 0;
-    std::array<IndexColumn*, max_event_values> own_columns{};
+    std::vector<IndexColumn*> own_columns;
     std::vector<Parts::value_type*> parts;  ///< Of its latest message, and likely of the next.
   };
 
   void add_type(const Event& event) {
     Type& type =
         types_.emplace_back(Type{find_layout(layouts_, event.layout), ~text_key(event.layout)});
-    for (std::size_t index = 0; const FieldSpec& spec : event.shape)
-      type.own_columns[index++] = &add_column(spec.name, spec.format);
+    for (const FieldSpec& spec : event.shape)
+      type.own_columns.push_back(&add_column(spec.name, spec.format));
     add_text(*common_[common_place("kind")], name_of(event.kind()));
     add_text(*common_[common_place("action")], name_of(event.action));
     add_text(*common_[common_place("transport")], event.transport);

@@ -176,9 +176,9 @@ void Document::peek_at_slot(ObjectId ring, std::uint64_t slot) {
         if (event.object != ring) return false;
         if (event.kind() == Kind::message) return event.value("slot") == slot;
         if (event.action != Action::produced || names_slots) return false;
-        const std::uint64_t from = event.values[ring_move::from];
+        const std::uint64_t from = event.as<RingMove>().from;
         return covers(shape.slots == 0 ? from : from % shape.slots,
-                      shape.distance(from, event.values[ring_move::to]));
+                      shape.distance(from, event.as<RingMove>().to));
       },
       report);
 }

@@ -101,12 +101,10 @@ struct Opening::Work final : EventSink {
     opened.is_read_whole = report.reading().passed();
   }
 
-  void accept(const Event& event) override { accept_all({&event, 1}); }
-
-  void accept_all(std::span<const Event> events) override {
+  void accept(const Event& event) override {
     if (cancelled) throw Cancelled();
-    if (event_count.fetch_add(events.size()) == 0) announce([&] { recognised = true; });
-    checker->accept_all(events);
+    if (event_count.fetch_add(1) == 0) announce([&] { recognised = true; });
+    checker->accept(event);
   }
 
   const Registry& registry;

@@ -224,10 +224,10 @@ void draw_dma(const PaneContext& context, const Object& object, const Dma& dma, 
   const Finding* finding = document.source().finding_at(event.seq);
   const Colour healthy = is_now ? paint().amber : paint().faint;
   const Colour colour = finding == nullptr ? healthy : paint().of(finding->severity);
-  const std::uint64_t size = event.values[mapping_use::size];
+  const std::uint64_t size = event.as<DmaAccess>().size;
   if (is_now)
     fill(range_within(Box(card).cut_bottom(stroke(4)),
-                      event.values[mapping_use::address] - mapping.address, size, mapping.size),
+                      event.as<DmaAccess>().address - mapping.address, size, mapping.size),
          colour);
   context.link_event(box, event.seq);
   const Box way = box.cut_left(std::min(em(2), box.width() / 5)).inset(em(0.2F), 0);
@@ -335,7 +335,7 @@ class MappingsView final : public View {
     if (const Event& event = document.event();
         event.object == map.node && event.kind() == Kind::mapping)
       scroll.add_wrapped(fmt::format("{}  {} at {:#x}, where nothing is mapped", icon::error,
-                                     name_of(event.action), event.values[mapping_use::address]),
+                                     name_of(event.action), event.as<DmaAccess>().address),
                          {paint().red});
     for (const MappedBlock& block : map.blocks) {
       const float row_height = std::round(em(mapping_row));

@@ -20,12 +20,9 @@ constexpr Rule callback_missed{
 
 class CallbackRules final : public Judge {
  public:
-  explicit CallbackRules(const Court& court)
-      : Judge(court, Interest{.of_any = {Action::entered, Action::destroyed}}) {}
-
-  void judge(const Event& event) override {
-    if (event.action == Action::entered) check_entry(event);
-    if (event.action == Action::destroyed) check_debts(event);
+  explicit CallbackRules(const Court& court) : Judge(court) {
+    on(Action::entered, &CallbackRules::check_entry);
+    on(Action::destroyed, &CallbackRules::check_debts);
   }
 
  private:

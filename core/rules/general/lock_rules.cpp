@@ -22,16 +22,10 @@ constexpr Rule held_at_exit{"lock.held-at-exit", Severity::error,
 
 class LockRules final : public Judge {
  public:
-  explicit LockRules(const Court& court)
-      : Judge(court, Interest{.of_any = {Action::requested, Action::waiting, Action::unlocked,
-                                         Action::changed}}) {}
-
-  void judge(const Event& event) override {
-    if (event.action == Action::requested || event.action == Action::waiting) check_cycle(event);
-    if (event.action == Action::unlocked) check_release(event);
-    if (event.action == Action::changed && event.object == event.thread &&
-        event.values[state_change::halted] != 0)
-      check_exit(event);
+  explicit LockRules(const Court& court) : Judge(court) {
+    on({Action::requested, Action::waiting}, &LockRules::check_cycle);
+    on(Action::unlocked, &LockRules::check_release);
+    on(Action::changed, &LockRules::check_exit);
   }
 
  private:
@@ -52,6 +46,7 @@ class LockRules final : public Judge {
   }
 
   void check_exit(const Event& event) {
+    if (event.object != event.thread || !event.as<StateChange>().halted) return;
     std::vector<ObjectId> kept;
     for (const ObjectId id : state_.held_locks())
       if (state_.find<LockState>(id)->holder == event.thread) kept.push_back(id);

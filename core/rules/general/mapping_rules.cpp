@@ -30,26 +30,25 @@ constexpr Rule dma_direction{
 
 class MappingRules final : public Judge {
  public:
-  explicit MappingRules(const Court& court)
-      : Judge(court, Interest{.of_any = {Action::dma_read, Action::dma_write, Action::unmapped}}) {}
-
-  void judge(const Event& event) override {
-    const Object* object = state_.find(event.object);
-    // A mapping made before the trace began cannot be judged.
-    if (object == nullptr && !state_.is_dead(event.object)) return;
-    const auto* mapping =
-        object != nullptr && object->alive() ? object->as<MappingState>() : nullptr;
-    if (event.action == Action::unmapped)
-      check_unmap(event, mapping);
-    else
-      check_dma(event, object, mapping);
+  explicit MappingRules(const Court& court) : Judge(court) {
+    on(Action::unmapped, &MappingRules::locate, &MappingRules::check_unmap);
+    on({Action::dma_read, Action::dma_write}, &MappingRules::locate, &MappingRules::check_dma);
   }
 
  private:
+  /// Null if the event reaches no live mapping. One made before the trace began cannot be judged.
+  [[nodiscard]] std::optional<const MappingState*> locate(const Event& event) const {
+    if (state_.is_dead(event.object)) return nullptr;
+    const Object* object = state_.find(event.object);
+    if (object == nullptr) return std::nullopt;
+    return object->as<MappingState>();
+  }
+
   void check_unmap(const Event& event, const MappingState* mapping) {
-    const std::uint64_t address = event.values[mapping_use::address];
-    const std::uint64_t size = event.values[mapping_use::size];
-    const auto direction = static_cast<Direction>(event.values[mapping_use::direction]);
+    const auto unmapping = event.as<Unmapping>();
+    const std::uint64_t address = unmapping.address;
+    const std::uint64_t size = unmapping.size;
+    const Direction direction = unmapping.direction;
     if (mapping == nullptr)
       report(not_mapped, event, fmt::format("{:#x} is unmapped, but is not mapped", address));
     else if (address != mapping->address || size != mapping->size ||
@@ -61,22 +60,24 @@ class MappingRules final : public Judge {
                          mapping->address, size, name_of(direction), address));
   }
 
-  void check_dma(const Event& event, const Object* object, const MappingState* mapping) {
-    const std::uint64_t address = event.values[mapping_use::address];
-    const std::uint64_t size = event.values[mapping_use::size];
+  void check_dma(const Event& event, const MappingState* mapping) {
+    const Object* object = state_.find(event.object);
+    const auto dma = event.as<DmaAccess>();
+    const std::uint64_t address = dma.address;
+    const std::uint64_t size = dma.size;
     const bool reads = event.action == Action::dma_read;
     const bool known = object != nullptr && object->type == ObjectType::mapping;
-    const bool relayed = event.shape.size() > relayed_dma::issuer;
+    const bool relayed = event.shape.size() >= shape_of<DmaAccess>.size();
     // The device does as it was told; whoever gave it the address answers for it.
     ObjectId blame = known ? object->creator : event.actor;
-    if (relayed) blame = event.object_at(relayed_dma::issuer);
+    if (relayed) blame = dma.issuer;
     const auto charge = [&](const Rule& rule, std::string_view problem) {
       report(rule, Evidence::of(event), blame,
              fmt::format("{} {} {} bytes at {:#x}, {}", state_.name(event.actor),
                          reads ? "reads" : "writes", size, address, problem));
     };
-    if (relayed && state_.is_dead(event.object_at(relayed_dma::via))) {
-      charge(stale_dma, describe_source(event.object_at(relayed_dma::via), mapping));
+    if (relayed && state_.is_dead(dma.via)) {
+      charge(stale_dma, describe_source(dma.via, mapping));
       return;
     }
     if (mapping == nullptr) {

@@ -1,7 +1,7 @@
 #include <fmt/core.h>
 
 #include "core/rules/general/rules.h"
-#include "core/trace/caller_copy.h"
+#include "core/trace/vocabulary.h"
 
 namespace fabscope {
 namespace {
@@ -29,13 +29,12 @@ constexpr Rule written_while_mapped{
 class MemoryRules final : public Judge {
  public:
   explicit MemoryRules(const Court& court)
-      : Judge(court,
-              Interest{.of_any = {Action::mapped, Action::freed, Action::read, Action::written}}) {}
+      : Judge(court, {Action::mapped, Action::freed, Action::read, Action::written}) {}
 
   void judge(const Event& event) override {
     const Action action = event.action;
     const bool maps = action == Action::mapped;
-    const ObjectId id = maps ? event.object_at(mapping_creation::block) : event.object;
+    const ObjectId id = maps ? *event.as<MappingCreation>().block : event.object;
     const bool revoked = !maps && event.name == caller_copy::revoked;
     if (revoked || state_.is_dead(id)) {
       // A driver maps or copies what it is given, so the block's owner answers for that.
@@ -48,8 +47,8 @@ class MemoryRules final : public Judge {
     }
     const auto* block = state_.find<BlockState>(id);
     if (block == nullptr || maps) return;
-    const std::uint64_t offset = event.values[memory_access::offset];
-    const std::uint64_t size = event.values[memory_access::size];
+    const std::uint64_t offset = event.as<MemoryAccess>().offset;
+    const std::uint64_t size = event.as<MemoryAccess>().size;
     if (action == Action::freed) {
       if (block->mapping_count != 0)
         report(freed_while_mapped, event,

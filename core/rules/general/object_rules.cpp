@@ -28,23 +28,13 @@ constexpr Rule left_open{"object.left-open", Severity::warning,
 
 class ObjectRules final : public Judge {
  public:
-  explicit ObjectRules(const Court& court)
-      : Judge(court, Interest{.of_any = {Action::destroyed, Action::changed, Action::called,
-                                         Action::closing, Action::produced, Action::consumed,
-                                         Action::published, Action::requested, Action::taken,
-                                         Action::unlocked}}) {}
-
-  void judge(const Event& event) override {
-    const Object* object = state_.find(event.object);
-    if (event.action == Action::closing && object != nullptr && object->closing) {
-      report(double_destroy, event,
-             fmt::format("{} is called again on {}", event.name, object->name));
-      return;
-    }
-    if (object == nullptr || !object->alive()) check_alive(event, event.object);
-    if (event.kind() == Kind::call) check_arguments(event);
-    if (event.action == Action::destroyed && object != nullptr) check_destruction(event, *object);
-    if (machine_becomes(event, machine_state::finished)) check_handles();
+  explicit ObjectRules(const Court& court) : Judge(court) {
+    on({Action::destroyed, Action::changed, Action::produced, Action::consumed, Action::published,
+        Action::requested, Action::taken, Action::unlocked},
+       [this](const Event& event) { check_alive(event, event.object); });
+    on(Kind::call, &ObjectRules::check_call);
+    on(Action::destroyed, &ObjectRules::check_destruction);
+    on(machine_becomes(machine_state::finished), &ObjectRules::check_handles);
   }
 
  private:
@@ -58,42 +48,50 @@ class ObjectRules final : public Judge {
                     object == nullptr ? "" : fmt::format(" at event {}", raw(object->destroyed))));
   }
 
-  void check_arguments(const Event& event) {
+  void check_call(const Event& event) {
+    const Object* object = state_.find(event.object);
+    if (event.action == Action::closing && object != nullptr && object->closing) {
+      report(double_destroy, event,
+             fmt::format("{} is called again on {}", event.name, object->name));
+      return;
+    }
+    check_alive(event, event.object);
     for (std::size_t index = 0; index < event.shape.size(); ++index)
       if (event.shape[index].format == Format::object && event.object_at(index) != event.object)
         check_alive(event, event.object_at(index));
   }
 
-  void check_destruction(const Event& event, const Object& object) {
-    if (object.live_child_count == 0 && !object.closing) return;
+  void check_destruction(const Event& event) {
+    const Object* object = state_.find(event.object);
+    if (object == nullptr || (object->live_child_count == 0 && !object->closing)) return;
     const auto* destroyer = state_.find<ThreadState>(event.thread);
     const ObjectId caller = destroyer == nullptr || destroyer->frames.empty()
                                 ? event.actor
                                 : destroyer->frames.back().actor;
     const auto check = [&](const Object* other) {
       // An owed callback has a rule of its own.
-      if (other->parent == object.id && other->alive() && other->type != ObjectType::callback)
+      if (other->parent == object->id && other->alive() && other->type != ObjectType::callback)
         report(object_leak, Evidence::of(event), event.actor,
                fmt::format("{} '{}' remains after {} was destroyed", name_of(other->type),
-                           other->name, object.name),
+                           other->name, object->name),
                {other->id});
       const auto* thread = other->as<ThreadState>();
       if (thread == nullptr || other->id == event.thread) return;
       for (const ThreadState::Frame& frame : thread->frames)
-        if (frame.action == Action::called && frame.object == object.id)
+        if (frame.action == Action::called && frame.object == object->id)
           report(destroyed_in_use, Evidence::of(event), caller,
-                 fmt::format("{} is destroyed while {} is still in {} on it", object.name,
+                 fmt::format("{} is destroyed while {} is still in {} on it", object->name,
                              other->name, frame.name),
                  {other->id});
     };
-    if (object.live_child_count != 0)
+    if (object->live_child_count != 0)
       std::ranges::for_each(state_.objects(), check);
     else
       std::ranges::for_each(state_.thread_ids(), check,
                             [this](ObjectId id) { return state_.find(id); });
   }
 
-  void check_handles() {
+  void check_handles(const Event& /*event*/) {
     for (const Object* object : state_.objects()) {
       const bool own_buffer = object->type == ObjectType::block && object->creator == object->owner;
       if (!object->alive() || object->closing || !(object->is_handle || own_buffer)) continue;

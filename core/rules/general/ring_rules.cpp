@@ -19,16 +19,15 @@ constexpr Rule ring_jump{
 
 class RingRules final : public Judge {
  public:
-  explicit RingRules(const Court& court)
-      : Judge(court, Interest{.of_any = {Action::produced, Action::consumed}}) {}
+  explicit RingRules(const Court& court) : Judge(court, {Action::produced, Action::consumed}) {}
 
   void judge(const Event& event) override {
     const auto* ring = state_.find<RingState>(event.object);
     if (ring == nullptr) return;
     const bool producing = event.action == Action::produced;
     const std::uint64_t at = producing ? ring->producer : ring->consumer;
-    const std::uint64_t from = event.values[ring_move::from];
-    const std::uint64_t to = event.values[ring_move::to];
+    const std::uint64_t from = event.as<RingMove>().from;
+    const std::uint64_t to = event.as<RingMove>().to;
     const std::uint64_t step = ring->distance(from, to);
     if (from != at)
       report(ring_jump, event,

@@ -25,23 +25,22 @@ constexpr Rule livelock{
 
 class StallRules final : public Judge {
  public:
-  explicit StallRules(const Court& court) : Judge(court, {Kind::state}) {}
-
-  void judge(const Event& event) override {
-    const std::string_view state = event.name;
-    if (!machine_becomes(event, state)) return;
-    if (state == machine_state::healed) healed_ = true;
-    if (state == machine_state::disturbed) healed_ = false;
-    if (state == machine_state::idle && healed_) check_debts(event);
-    if (state == machine_state::finished) check_threads();
-    if (state == machine_state::stalled)
+  explicit StallRules(const Court& court) : Judge(court) {
+    on(machine_becomes(machine_state::healed), [this](const Event&) { healed_ = true; });
+    on(machine_becomes(machine_state::disturbed), [this](const Event&) { healed_ = false; });
+    on(machine_becomes(machine_state::idle), &StallRules::check_debts);
+    on(machine_becomes(machine_state::finished), &StallRules::check_threads);
+    on(machine_becomes(machine_state::stalled), [this](const Event& event) {
       report(livelock, event, "the run reached its limit of time without progress");
-    if (state == machine_state::out_of_steps)
+    });
+    on(machine_becomes(machine_state::out_of_steps), [this](const Event& event) {
       report(livelock, event, "the run reached its limit of steps, or 73 years of virtual time");
+    });
   }
 
  private:
   void check_debts(const Event& event) {
+    if (!healed_) return;
     // A blocked callback or lock holds up completions, and is reported as what it is. One on a
     // dead node is not reported, and so explains nothing.
     const bool held_up = std::ranges::any_of(state_.threads(), [this](const Object* object) {
@@ -69,7 +68,7 @@ class StallRules final : public Judge {
     return command != nullptr && command->type == ObjectType::process;
   }
 
-  void check_threads() {
+  void check_threads(const Event& /*event*/) {
     for (const Object* object : state_.threads()) {
       const auto* thread = object->as<ThreadState>();
       const auto* wait = thread == nullptr ? nullptr : thread->blocked_on();

@@ -292,16 +292,12 @@ ObjectId JsonEvents::object_of(const JsonLine& line, Action action) {
         return objects_.imply(path, id, ObjectType::resource);
       // It was allocated before the trace began, and what is done to it from here on can be judged.
       return objects_.create(path, id,
-                             {.action = Action::allocated,
-                              .name = leaf_of(path),
-                              .shape = allocation::shape,
-                              .values = {raw(objects_.parent_of(path))}});
+                             Event{.action = Action::allocated, .name = leaf_of(path)}.with(
+                                 BlockCreation{.parent = objects_.parent_of(path)}));
     case Kind::callback:
       return objects_.create(path, id,
-                             {.action = Action::registered,
-                              .name = leaf_of(path),
-                              .shape = registration::shape,
-                              .values = {raw(objects_.parent_of(path))}});
+                             Event{.action = Action::registered, .name = leaf_of(path)}.with(
+                                 CallbackCreation{.parent = objects_.parent_of(path)}));
     default: return objects_.any(path, id);
   }
 }
@@ -322,17 +318,16 @@ ObjectId JsonEvents::imply_ring(const JsonLine& line, std::optional<std::uint64_
   const std::uint64_t start = origin(first_move(Action::consumed)).value_or(producer.value_or(0));
   const ObjectId ring = objects_.create(
       path, id,
-      {.action = Action::created,
-       .name = leaf_of(path),
-       .shape = ring_creation::shape,
-       .values = {raw(objects_.parent_of(path)), raw(ObjectType::ring),
-                  number_in(value_in(line, "slots")).value_or(0),
-                  number_in(value_in(line, "modulus")).value_or(RingGeometry().modulus), start}});
+      Event{.action = Action::created, .name = leaf_of(path)}.with(RingCreation{
+          .parent = objects_.parent_of(path),
+          .slots = number_in(value_in(line, "slots")).value_or(0),
+          .modulus = number_in(value_in(line, "modulus")).value_or(RingGeometry().modulus),
+          .start = start}));
   if (producer && *producer != start)
-    objects_.emit(ring, {.action = Action::produced,
-                         .name = produced->text("name").value_or("producer"),
-                         .shape = ring_move::shape,
-                         .values = {start, *producer}});
+    objects_.emit(
+        ring,
+        Event{.action = Action::produced, .name = produced->text("name").value_or("producer")}.with(
+            RingMove{.from = start, .to = *producer}));
   return ring;
 }
 

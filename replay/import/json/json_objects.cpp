@@ -46,13 +46,13 @@ void JsonObjects::emit(ObjectId object, Event event) {
 
 ObjectId JsonObjects::create(std::string_view path, std::optional<std::uint64_t> id, Event event) {
   tracer_.stamp({ObjectId::none, transport}, event);
-  event.object = tracer_.emit_new({event.object_at(creation::parent), transport}, event).id;
+  event.object = tracer_.emit_new({event.as<Creation>().parent, transport}, event).id;
   state_.apply(event);
   if (id) by_id_[*id] = event.object;
   by_path_[std::string(path)] = event.object;
   if (event.action != Action::created) return event.object;
   by_name_[std::string(event.name)] = event.object;
-  if (event.values[creation::type] == raw(ObjectType::machine) && !tracer_.machine.exists())
+  if (event.as<Creation>().type == ObjectType::machine && !tracer_.machine.exists())
     tracer_.machine = {event.object};
   return event.object;
 }
@@ -60,10 +60,8 @@ ObjectId JsonObjects::create(std::string_view path, std::optional<std::uint64_t>
 ObjectId JsonObjects::imply(std::string_view path, std::optional<std::uint64_t> id,
                             ObjectType type) {
   return create(path, id,
-                {.action = Action::created,
-                 .name = leaf_of(path),
-                 .shape = creation::shape,
-                 .values = {raw(parent_of(path)), raw(type)}});
+                Event{.action = Action::created, .name = leaf_of(path)}.with(
+                    Creation{.parent = parent_of(path), .type = type}));
 }
 
 }  // namespace fabscope

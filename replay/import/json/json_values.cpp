@@ -6,8 +6,8 @@
 
 #include "core/base/input_error.h"
 #include "core/base/text.h"
-#include "replay/import/text/scanner.h"
 #include "replay/import/json/shape_text.h"
+#include "replay/import/text/scanner.h"
 
 namespace fabscope {
 namespace {
@@ -47,12 +47,12 @@ const JsonLine::Member* value_in(const JsonLine& line, std::string_view name) {
 }
 
 void JsonValues::add(const FieldSpec& field, std::uint64_t value) {
-  shape_.at(size_) = field;
-  values_[size_++] = value;
+  values_[shape_.size()] = value;
+  shape_.push_back(field);
 }
 
 void JsonValues::fill(Event& event) const {
-  event.shape = Shape(shape_).first(size_);
+  event.shape = shape_;
   event.values = values_;
 }
 
@@ -68,7 +68,7 @@ void JsonValues::take_shape(std::string_view shape) {
       add({name, format}, number_in(member).value_or(0));
     } else {
       // Only this word of the field's list is known, and its place in it.
-      std::string& words = words_.at(size_);
+      std::string& words = words_.emplace_back();
       if (number <= max_word_index && !text.contains(' '))
         words = std::string(number, ' ') + std::string(text);
       add({name, format, words}, number);
@@ -80,43 +80,44 @@ Shape JsonValues::shape_for(Action action) const {
   using enum Action;
   switch (action) {
     case created: break;
-    case changed: return state_change::shape;
-    case returned: return call_return::shape;
-    case observed: return imported_packet::shape;
+    case changed: return shape_of<StateChange>;
+    case returned: return shape_of<CallReturn>;
+    case observed: return shape_of<ImportedPacket>;
     case produced:
     case consumed:
-    case published: return ring_move::shape;
-    case mapped: return mapping_creation::shape;
+    case published: return shape_of<RingMove>;
+    case mapped: return shape_of<MappingCreation>;
     case dma_read:
     case dma_write:
-      return value_in(line_, "via") != nullptr ? relayed_dma::shape : mapping_use::dma_shape;
-    case unmapped: return mapping_use::shape;
-    case allocated: return allocation::shape;
+      return value_in(line_, "via") != nullptr ? shape_of<DmaAccess>
+                                               : Shape(shape_of<DmaAccess>).first(2);
+    case unmapped: return shape_of<Unmapping>;
+    case allocated: return shape_of<BlockCreation>;
     case read:
     case written:
-    case landed: return memory_access::shape;
-    case registered: return registration::shape;
-    case entered: return callback_entry::shape;
-    case injected: return injection::shape;
+    case landed: return shape_of<MemoryAccess>;
+    case registered: return shape_of<CallbackCreation>;
+    case entered: return shape_of<CallbackEntry>;
+    case injected: return shape_of<Injection>;
     default: return {};
   }
-  const JsonLine::Member* type = value_in(line_, type_field.name);
+  const JsonLine::Member* type = value_in(line_, field::Type::spec.name);
   if (type == nullptr ? value_in(line_, "slots") != nullptr
                       : type->text == name_of(ObjectType::ring))
-    return ring_creation::shape;
-  if (type != nullptr && type->text == name_of(ObjectType::thread)) return thread_creation::shape;
+    return shape_of<RingCreation>;
+  if (type != nullptr && type->text == name_of(ObjectType::thread)) return shape_of<ThreadCreation>;
   if (type != nullptr && type->text == name_of(ObjectType::queue_pair))
-    return queue_pair_creation::shape;
-  return creation::shape;
+    return shape_of<QueuePairCreation>;
+  return shape_of<Creation>;
 }
 
 std::uint64_t JsonValues::default_for(std::string_view name, Action action, ObjectId object) {
   const std::string_view path = line_.text("object").value_or("");
-  if (name == parent_field.name && value_in(line_, type_field.name) != nullptr &&
-      value_in(line_, type_field.name)->text == name_of(ObjectType::machine))
+  if (name == field::Parent::spec.name && value_in(line_, field::Type::spec.name) != nullptr &&
+      value_in(line_, field::Type::spec.name)->text == name_of(ObjectType::machine))
     return 0;
-  if (name == parent_field.name || name == "node") return raw(objects_.parent_of(path));
-  if (name == type_field.name)
+  if (name == field::Parent::spec.name || name == "node") return raw(objects_.parent_of(path));
+  if (name == field::Type::spec.name)
     return raw(value_in(line_, "slots") != nullptr ? ObjectType::ring : ObjectType::resource);
   if (name == "modulus") return RingGeometry().modulus;
   if (name == "to" || (name == "size" && (action == Action::allocated || action == Action::mapped)))
@@ -130,9 +131,9 @@ std::uint64_t JsonValues::default_for(std::string_view name, Action action, Obje
     return pointer == ring->pointers.end() ? 0 : pointer->value;
   }
   if (const auto* mapping = objects_.state().find<MappingState>(object)) {
-    if (name == address_field.name) return mapping->address;
+    if (name == "address") return mapping->address;
     if (name == "size") return mapping->size;
-    if (name == direction_field.name) return raw(mapping->direction);
+    if (name == "direction") return raw(mapping->direction);
   }
   return 0;
 }
@@ -152,8 +153,8 @@ void JsonValues::take_vocabulary(Action action, ObjectId object) {
   }
   // A longer DMA would pass for a relayed one.
   const bool is_dma = action == Action::dma_read || action == Action::dma_write;
-  take_others(shape, is_dma && size_ < relayed_dma::shape.size() ? std::size_t{relayed_dma::issuer}
-                                                                 : max_event_values);
+  constexpr std::size_t relayed_size = shape_of<DmaAccess>.size();
+  take_others(shape, is_dma && shape_.size() < relayed_size ? relayed_size - 1 : max_event_values);
 }
 
 void JsonValues::take_others(Shape known, std::size_t room) {
@@ -166,7 +167,7 @@ void JsonValues::take_others(Shape known, std::size_t room) {
       if (members == &line_.fields && line_.member("layout") != nullptr &&
           member.name.contains('.'))
         break;
-      if (size_ >= room || !is_plain_word(member.name) || !take_other(member))
+      if (shape_.size() >= room || !is_plain_word(member.name) || !take_other(member))
         dropped_ = member.name;
     }
   }

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <list>
+
 #include "replay/import/json/json_line.h"
 #include "replay/import/json/json_objects.h"
 
@@ -35,10 +37,9 @@ class JsonValues {
 
   const JsonLine& line_;
   JsonObjects& objects_;
-  std::array<FieldSpec, max_event_values> shape_{};
+  std::vector<FieldSpec> shape_;
   EventValues values_{};
-  std::array<std::string, max_event_values> words_;
-  std::size_t size_ = 0;
+  std::list<std::string> words_;
   std::string_view dropped_;
 };
 

@@ -71,7 +71,7 @@ void NarrowedCapture::accept(const Event& event) {
   setup.seq = event.seq;
   setup.time = judged.time;
   setup.transport = event.transport;
-  setup.object = event.object_at(creation::parent);
+  setup.object = event.as<Creation>().parent;
   checker_.accept(setup);
 }
 

@@ -28,10 +28,11 @@ void UsnicDatagrams::add(const roce::CapturedPacket& captured, const roce::Packe
   std::ranges::copy(packet.ethernet, frame_.begin());
   eth::type.set(frame_, ether_type::ipv4);
   std::ranges::copy(captured.bytes.subspan(packet.network_offset), std::back_inserter(frame_));
-  Event event = captured.event();
+  roce::CapturedPacket plain = captured;
+  plain.bytes = frame_;
+  plain.wire_length += frame_.size() - captured.bytes.size();
+  Event event = plain.event();
   event.layout = usnic::frame::layout;
-  event.bytes = frame_;
-  event.values[imported_packet::length] += frame_.size() - captured.bytes.size();
   tracer_.context = {.actor = sender.id};
   tracer_.emit(socket, event);
 }

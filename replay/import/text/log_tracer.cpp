@@ -44,8 +44,8 @@ Subject LogTracer::child(Subject parent, ObjectType type, std::string_view name)
 
 LoggedEvent& LoggedEvent::with(const FieldSpec& field, std::optional<std::uint64_t> value) {
   if (!value) return *this;
-  shape_.at(size_) = field;
-  event_.values[size_++] = *value;
+  event_.values[shape_.size()] = *value;
+  shape_.push_back(field);
   return *this;
 }
 
@@ -57,7 +57,7 @@ LoggedEvent& LoggedEvent::with_bytes(std::string_view layout, ByteView bytes) {
 
 Event LoggedEvent::event() const {
   Event event = event_;
-  event.shape = Shape(shape_).first(size_);
+  event.shape = shape_;
   return event;
 }
 

@@ -49,8 +49,7 @@ class LoggedEvent {
 
  private:
   Event event_;
-  std::array<FieldSpec, max_event_values> shape_{};
-  std::size_t size_ = 0;
+  std::vector<FieldSpec> shape_;
 };
 
 }  // namespace fabscope

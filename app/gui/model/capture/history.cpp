@@ -107,17 +107,17 @@ void History::track_ring(const Event& event, const RingState& ring) {
   if (event.action == Action::produced || event.action == Action::consumed)
     history.last_moves[event.thread] = event.action;
   if (event.action == Action::published && history.last_moves[event.thread] == Action::consumed &&
-      event.values[ring_move::to] == ring.consumer)
+      event.as<RingMove>().to == ring.consumer)
     history.consumers_copies.emplace(event.name);
   if (const auto slot = event.value("slot"); slot && event.action == Action::sent) {
     history.names_slots = true;
     history.entries.push_back({event.seq, event.seq, *slot});
   }
   if (event.action != Action::produced || history.names_slots) return;
-  const std::uint64_t from = event.values[ring_move::from];
+  const std::uint64_t from = event.as<RingMove>().from;
   history.entries.push_back({message_behind(event), event.seq,
                              ring.slots == 0 ? from : from % ring.slots,
-                             ring.distance(from, event.values[ring_move::to])});
+                             ring.distance(from, event.as<RingMove>().to)});
 }
 
 Seq History::message_behind(const Event& move) const {

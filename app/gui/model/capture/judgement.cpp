@@ -13,10 +13,9 @@ class StoppableSink final : public EventSink {
  public:
   StoppableSink(EventSink& next, const std::atomic<bool>& stops) : next_(next), stops_(stops) {}
 
-  void accept(const Event& event) override { accept_all({&event, 1}); }
-  void accept_all(std::span<const Event> events) override {
+  void accept(const Event& event) override {
     if (stops_) throw InputError("the check was cancelled");
-    next_.accept_all(events);
+    next_.accept(event);
   }
 
  private:

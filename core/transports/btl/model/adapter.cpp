@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "core/base/copy_bytes.h"
+#include "core/base/bytes.h"
 #include "core/transports/btl/wire/events.h"
 
 namespace fabscope::btl {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "core/base/copy_bytes.h"
+#include "core/base/bytes.h"
 #include "core/transports/btl/model/endpoint.h"
 
 namespace fabscope::btl {

@@ -56,7 +56,7 @@ class SideJudge : public Judge {
 
   /// `kinds` must include `object` and `state`.
   SideJudge(const Court& court, std::initializer_list<Kind> kinds)
-      : Judge(court, Interest{.transport = transport_name, .of_own = kinds}) {}
+      : Judge(court, OldInterest{.transport = transport_name, .of_own = kinds}) {}
 
   virtual void judge_side(const Event& event, Side& side, Side& peer) = 0;
 

@@ -18,9 +18,9 @@ constexpr Rule source_in_use{
 class SourceRules final : public Judge {
  public:
   explicit SourceRules(const Court& court)
-      : Judge(court, Interest{.of_any = {Action::written},
-                              .transport = transport_name,
-                              .of_own = {Action::changed, Action::destroyed}}) {}
+      : Judge(court, OldInterest{.of_any = {Action::written},
+                                 .transport = transport_name,
+                                 .of_own = {Action::changed, Action::destroyed}}) {}
 
   void judge(const Event& event) override {
     if (event.action == Action::written)

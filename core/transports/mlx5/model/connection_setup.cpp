@@ -1,7 +1,7 @@
 #include <bit>
 #include <cerrno>
 
-#include "core/base/copy_bytes.h"
+#include "core/base/bytes.h"
 #include "core/transports/mlx5/model/connection.h"
 #include "core/transports/mlx5/wire/events.h"
 

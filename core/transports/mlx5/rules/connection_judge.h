@@ -21,8 +21,9 @@ class ConnectionJudge : public Judge {
   };
 
   /// `kinds` must include `object`.
-  ConnectionJudge(const Court& court, std::initializer_list<Kind> kinds, ActionSet of_any = {})
-      : Judge(court, Interest{of_any, transport_name, kinds}) {}
+  ConnectionJudge(const Court& court, std::initializer_list<Kind> kinds,
+                  Interest of_any = std::initializer_list<Action>())
+      : Judge(court, OldInterest{of_any, transport_name, kinds}) {}
 
   virtual void judge_connection(const Event& event, Case& notes) = 0;
 
@@ -41,7 +42,7 @@ class ConnectionJudge : public Judge {
 
  public:
   void judge(const Event& event) override {
-    if (!same_text(event.transport, transport_name)) return;
+    if (event.transport != transport_name) return;
     const bool created = event.action == Action::created;
     if (created && event.values[creation::type] == raw(ObjectType::endpoint)) {
       cases_.find_or_add(event.object).first.connection = event.object;

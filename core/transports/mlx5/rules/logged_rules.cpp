@@ -43,7 +43,7 @@ struct Group {
 
 class LogRules final : public Judge {
  public:
-  explicit LogRules(const Court& court) : Judge(court, Interest{.of_any = {Action::observed}}) {}
+  explicit LogRules(const Court& court) : Judge(court, OldInterest{.of_any = {Action::observed}}) {}
 
   void judge(const Event& event) override {
     if (event.transport != transport_name)
@@ -56,7 +56,7 @@ class LogRules final : public Judge {
       add(std::move(*error));
   }
 
-  void foresee(std::span<const Event> events) const override { packets_.foresee(events); }
+  void foresee(std::span<const Event> events) const { packets_.foresee(events); }
 
   void finish() override {
     for (const auto& [device, queries] : queries_) report_queries(queries);
@@ -192,8 +192,7 @@ class LogRules final : public Judge {
       const Group& group = groups_.at(key_of(error));
       const auto& telling =
           cause_ != nullptr && cause_->is_flush() ? group.flushes : group.failures;
-      if (error.peer_host == ObjectId::none || telling.empty() || outcome[0] != &error)
-        continue;
+      if (error.peer_host == ObjectId::none || telling.empty() || telling[0] != &error) continue;
       ++pair_count;
       for (const ObjectId host : std::set{error.actor, error.peer_host}) {
         Share& share = shares[host];

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cerrno>
 
-#include "core/base/copy_bytes.h"
+#include "core/base/bytes.h"
 
 namespace fabscope::mlx5 {
 namespace {

@@ -23,7 +23,7 @@ std::uint64_t address_of_block(const State& state, ObjectId id) {
 bool has_shape(const Event& event, Shape shape) {
   return event.shape.size() == shape.size() &&
          (event.shape.data() == shape.data() ||
-          std::ranges::equal(event.shape, shape, same_text, &FieldSpec::name, &FieldSpec::name));
+          std::ranges::equal(event.shape, shape, {}, &FieldSpec::name, &FieldSpec::name));
 }
 
 bool PinRecord::was_revoked() const { return state == names::revoking || state == names::revoked; }
@@ -56,7 +56,7 @@ const CallRecord* Facts::call_of(ObjectId thread) const {
 
 const CallRecord* Facts::call_ended_by(const Event& event) const {
   const CallRecord* call = event.action == Action::returned ? call_of(event.thread) : nullptr;
-  return call != nullptr && same_text(call->name, event.name) ? call : nullptr;
+  return call != nullptr && call->name == event.name ? call : nullptr;
 }
 
 const WindowRecord* Facts::window(ObjectId id) const { return entry_or_null(windows_, id); }

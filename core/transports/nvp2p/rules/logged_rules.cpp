@@ -35,8 +35,8 @@ constexpr Rule trace_gap{
 class ProbeRules final : public Judge {
  public:
   explicit ProbeRules(const Court& court)
-      : Judge(court, Interest{.transport = transport_name,
-                              .of_own = {Kind::object, Kind::state, Kind::call}}) {}
+      : Judge(court, OldInterest{.transport = transport_name,
+                                 .of_own = {Kind::object, Kind::state, Kind::call}}) {}
 
   void judge(const Event& event) override {
     if (event.action == Action::created && event.name == provider) providers_.insert(event.object);

@@ -12,11 +12,11 @@ auto check_families() {
 class PinRules final : public Judge {
  public:
   explicit PinRules(const Court& court)
-      : Judge(court, Interest{.of_any = {Action::changed, Action::freed, Action::requested,
-                                         Action::taken, Action::unlocked},
-                              .transport = transport_name,
-                              .of_own = {Kind::object, Kind::call, Kind::return_, Kind::message,
-                                         Kind::mapping, Kind::memory, Kind::callback}}) {
+      : Judge(court, OldInterest{.of_any = {Action::changed, Action::freed, Action::requested,
+                                            Action::taken, Action::unlocked},
+                                 .transport = transport_name,
+                                 .of_own = {Kind::object, Kind::call, Kind::return_, Kind::message,
+                                            Kind::mapping, Kind::memory, Kind::callback}}) {
     static const auto families = check_families();
     std::ranges::transform(families, checks_.begin(), [this](const CheckFamily& family) {
       return Seated{family.actions, family.make(*this, state_, facts_)};
@@ -24,8 +24,8 @@ class PinRules final : public Judge {
   }
 
   void judge(const Event& event) override {
-    if (event.action == Action::changed && !same_text(event.transport, transport_name) &&
-        !machine_becomes(event, machine_state::finished))
+    if (event.action == Action::changed && event.transport != transport_name &&
+        !old_machine_becomes(event, machine_state::finished))
       return;
     if (event.action == Action::called) {
       see_call(event);
@@ -38,7 +38,7 @@ class PinRules final : public Judge {
 
  private:
   struct Seated {
-    ActionSet actions;
+    Interest actions = Kind::object;
     std::unique_ptr<Check> check;
   };
 

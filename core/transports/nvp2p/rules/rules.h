@@ -26,7 +26,7 @@ class Check : public Immovable {
 struct CheckFamily {
   std::vector<const Rule*> rules;
   std::unique_ptr<Check> (*make)(const Judge&, const State&, Facts&);
-  ActionSet actions;
+  Interest actions;
 };
 
 template <class T>

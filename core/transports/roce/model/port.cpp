@@ -1,8 +1,8 @@
 #include "core/transports/roce/model/port.h"
 
-#include "core/base/copy_bytes.h"
-#include "core/transports/roce/wire/checksums.h"
+#include "core/base/bytes.h"
 #include "core/transports/roce/model/defects.h"
+#include "core/transports/roce/wire/checksums.h"
 
 namespace fabscope::roce {
 namespace {

@@ -34,12 +34,12 @@ constexpr Rule psn_mismatch{
 class DeliveryRules final : public Judge {
  public:
   explicit DeliveryRules(const Court& court)
-      : Judge(court,
-              Interest{.of_any = {Action::sent, Action::delivered, Action::dropped, Action::changed,
-                                  Action::created, Action::destroyed, Action::injected}}) {}
+      : Judge(court, OldInterest{.of_any = {Action::sent, Action::delivered, Action::dropped,
+                                            Action::changed, Action::created, Action::destroyed,
+                                            Action::injected}}) {}
 
   void judge(const Event& event) override {
-    if (same_text(event.transport, transport_name)) follow_regions(event);
+    if (event.transport == transport_name) follow_regions(event);
     const auto* pair = state_.find<QueuePairState>(event.object);
     if (pair == nullptr) return;
     if (event.action == Action::destroyed) {

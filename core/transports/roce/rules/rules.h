@@ -25,8 +25,7 @@ inline constexpr Rule read_loss{.name = "roce.read-loss",
                                     "for the rest of the READ, or for "
                                     "the atomic's saved result, and resends all that follows. Look "
                                     "at the path from the responder "
-                                    "to the requester.",
-                                .former_name = "roce.lost-response"};
+                                    "to the requester."};
 inline constexpr Rule capture_drop{
     "roce.capture-drop", Severity::note, "The capture misses packets that the peer received",
     "There is a gap in the PSNs, but it was never resent. The connection was fine; the capture "

@@ -46,7 +46,7 @@ class WireRules final : public Analyser {
     }
   }
 
-  void foresee(std::span<const Event> events) const override {
+  void foresee(std::span<const Event> events) const {
     if (capture_) capture_->foresee(events);
   }
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "core/base/copy_bytes.h"
+#include "core/base/bytes.h"
 #include "core/transports/roce/wire/headers.h"
 
 namespace fabscope::roce {

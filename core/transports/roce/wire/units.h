@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <string>
 
-#include "core/base/copy_bytes.h"
+#include "core/base/bytes.h"
 #include "core/trace/ethernet.h"
 
 namespace fabscope::roce {

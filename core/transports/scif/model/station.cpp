@@ -14,7 +14,8 @@ Subject create_part(Tracer& tracer, Subject parent, std::string_view name, Objec
               .name = name,
               .shape = shape.first(part_index + 1 + rest.size()),
               .values = {0, raw(type), raw(part)}};
-  std::ranges::copy(rest, event.values.begin() + part_index + 1);
+  for (std::size_t index = part_index; const std::uint64_t value : rest)
+    event.values[++index] = value;
   return tracer.emit_new(parent, event);
 }
 

@@ -70,7 +70,7 @@ const Rule& shared_rule(std::string_view name) {
 class MessageLogRules final : public Judge {
  public:
   explicit MessageLogRules(const Court& court)
-      : Judge(court, Interest{.transport = transport_name, .of_own = {Kind::message}}) {}
+      : Judge(court, OldInterest{.transport = transport_name, .of_own = {Kind::message}}) {}
 
   void judge(const Event& event) override {
     if (event.name == unknown_message)

@@ -16,19 +16,19 @@ auto watch_sets() {
 class ScifRules final : public Judge {
  public:
   explicit ScifRules(const Court& court)
-      : Judge(court, Interest{.of_any = {Action::changed},
-                              .transport = transport_name,
-                              .of_own = {Kind::object, Kind::state, Kind::call, Kind::return_,
-                                         Kind::message, Kind::ring, Kind::mapping, Kind::memory,
-                                         Kind::wait, Kind::fault}}) {
+      : Judge(court, OldInterest{.of_any = {Action::changed},
+                                 .transport = transport_name,
+                                 .of_own = {Kind::object, Kind::state, Kind::call, Kind::return_,
+                                            Kind::message, Kind::ring, Kind::mapping, Kind::memory,
+                                            Kind::wait, Kind::fault}}) {
     static const auto sets = watch_sets();
     watches_.reserve(sets.size());
     for (const WatchSet& set : sets) watches_.push_back(set.make({this, &state_, &facts_}));
   }
 
   void judge(const Event& event) override {
-    if (!same_text(event.transport, transport_name)) {
-      if (machine_becomes(event, machine_state::idle) && all_awake())
+    if (event.transport != transport_name) {
+      if (old_machine_becomes(event, machine_state::idle) && all_awake())
         for (const auto& watch : watches_) watch->on_idle(event);
       return;
     }

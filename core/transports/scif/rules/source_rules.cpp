@@ -20,10 +20,10 @@ constexpr Rule source_overwritten{
 class SourceRules final : public Judge {
  public:
   explicit SourceRules(const Court& court)
-      : Judge(court, Interest{.of_any = {Action::written},
-                              .transport = transport_name,
-                              .of_own = {Action::called, Action::returned, Action::created,
-                                         Action::destroyed}}) {}
+      : Judge(court, OldInterest{.of_any = {Action::written},
+                                 .transport = transport_name,
+                                 .of_own = {Action::called, Action::returned, Action::created,
+                                            Action::destroyed}}) {}
 
   void judge(const Event& event) override {
     switch (event.action) {

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "core/base/copy_bytes.h"
-#include "core/trace/caller_copy.h"
+#include "core/base/bytes.h"
 #include "core/trace/tracer.h"
+#include "core/trace/vocabulary.h"
 #include "core/transports/usnic/rules/rules.h"
 
 namespace fabscope::usnic {
@@ -41,15 +41,15 @@ auto rule_groups() {
 class EndpointRules final : public Judge {
  public:
   explicit EndpointRules(const Court& court)
-      : Judge(court, Interest{.of_any = {Kind::state, Kind::memory, Kind::mapping},
-                              .transport = transport_name,
-                              .of_own = {Kind::object, Kind::call, Kind::return_, Kind::message,
-                                         Kind::ring}}) {}
+      : Judge(court, OldInterest{.of_any = {Kind::state, Kind::memory, Kind::mapping},
+                                 .transport = transport_name,
+                                 .of_own = {Kind::object, Kind::call, Kind::return_, Kind::message,
+                                            Kind::ring}}) {}
 
   void judge(const Event& event) override {
     if (reaches_revoked_memory(event)) facts_.reached_revoked = true;
     // A caller's buffers, and the machine, belong to others.
-    const bool concerned = same_text(event.transport, transport_name) ||
+    const bool concerned = event.transport == transport_name ||
                            (event.kind() == Kind::memory && !facts_.endpoints.empty()) ||
                            (event.kind() == Kind::state && event.transport == core_transport);
     if (!concerned) return;

@@ -91,8 +91,8 @@ std::string find_trap(const Asked& asked, const Info& given) {
 class NegotiationRules final : public Judge {
  public:
   explicit NegotiationRules(const Court& court)
-      : Judge(court, Interest{.transport = transport_name, .of_own = {Kind::call, Kind::message}}) {
-  }
+      : Judge(court,
+              OldInterest{.transport = transport_name, .of_own = {Kind::call, Kind::message}}) {}
 
   void judge(const Event& event) override {
     if (event.action == Action::called && event.name == names::getinfo)

@@ -19,7 +19,7 @@ constexpr Rule hang_after_loss{
 class LossRules final : public Judge {
  public:
   explicit LossRules(const Court& court)
-      : Judge(court, Interest{.of_any = {Action::dropped, Action::changed}}) {}
+      : Judge(court, OldInterest{.of_any = {Action::dropped, Action::changed}}) {}
 
   void judge(const Event& event) override {
     if (event.action == Action::dropped && event.layout == frame::layout) note_loss(event);
@@ -27,7 +27,7 @@ class LossRules final : public Judge {
     if (event.layout == settings::layout && event.bytes.size() == settings::size)
       owners_[{settings::ip.get(event.bytes), settings::port.get(event.bytes)}] =
           owner_of(event.object);
-    if (loss_count_ != 0 && machine_becomes(event, machine_state::finished)) check_waiters();
+    if (loss_count_ != 0 && old_machine_becomes(event, machine_state::finished)) check_waiters();
   }
 
  private:

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <charconv>
 
-#include "core/base/copy_bytes.h"
+#include "core/base/bytes.h"
 
 namespace fabscope::usnic {
 namespace {

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <deque>
 
-#include "core/base/copy_bytes.h"
+#include "core/base/bytes.h"
 #include "core/transports/scif/model/link/ring.h"
 
 namespace fabscope::scif {

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <string>
+
+#include "core/trace/event.h"
+
+namespace fabscope {
+
+enum class Severity : std::uint8_t { note, warning, error };
+
+inline constexpr std::array<std::string_view, 3> severity_names{"note", "warning", "error"};
+
+[[nodiscard]] constexpr std::string_view name_of(Severity severity) {
+  return severity_names[raw(severity)];
+}
+
+/// What a rule takes for granted.
+enum class Premise : std::uint8_t {
+  none,
+  /// Nobody can keep it once a peer has lied, so from then on its findings blame the liar.
+  honest_peers,
+};
+
+struct Rule {
+  std::string_view name;
+  Severity severity;
+  std::string_view summary;
+  std::string_view explanation;
+  Premise premise = Premise::none;
+  /// Its findings say that the trace cannot show whether something failed, so none of them passes.
+  bool inconclusive = false;
+};
+
+/// Sets the parts of a long message apart, such as its stacks. A terminal gives each a line.
+inline constexpr std::string_view finding_break = " | ";
+
+struct Finding {
+  std::string rule;
+  Severity severity = Severity::error;
+  Seq seq = Seq::none;
+  std::vector<ObjectId> objects;
+  std::string blame;  ///< The name of an actor.
+  std::string message;
+  std::uint64_t frame = 0;  ///< The packet's number where the event was imported.
+  // Captures do not store these two, since `check` judges afresh.
+  std::uint64_t last_frame = 0;  ///< Where an episode of several packets ends, in the same file.
+  Seq file = Seq::none;          ///< The first event of its file, where files were interleaved.
+
+  bool operator==(const Finding&) const = default;
+};
+
+}  // namespace fabscope
