@@ -1,4 +1,4 @@
-fabscope_library(fabscope_core base trace sim scenario hosting run rules)
+fabscope_library(fabscope_core base trace logs sim scenario hosting run rules)
 target_link_libraries(fabscope_core PUBLIC fmt::fmt PRIVATE PkgConfig::Deflate)
 target_compile_options(fabscope_core PRIVATE ${fabscope_uncounted_options})
 

@@ -5,6 +5,8 @@
 
 namespace fabscope {
 
+class LogFormat;
+
 /// A real bug, kept as a switch.
 struct Defect {
   std::string_view name;
@@ -62,6 +64,7 @@ struct Transport {
   std::vector<StateDiagram> diagrams;
   std::vector<OpcodeSet> opcodes;
   std::string_view builds_on;  ///< Another transport, without which it cannot run.
+  std::vector<std::unique_ptr<LogFormat> (*)()> log_formats;  ///< The lines of logs that it reads.
   /// What its events and objects can be called, besides its operations, its diagrams' states and
   /// the scenario's own names, so that a filter with a misspelt name does not pass in silence.
   /// Spaces separate them, `#` stands for a number, `x.*` for any member of x, and `.x` for a part

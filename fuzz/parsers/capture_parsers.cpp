@@ -119,7 +119,7 @@ std::optional<std::string> check_capture_file(const Registry& registry, ByteView
   if (raw(reader.state_at(Seq{reader.event_count()}).seq()) != reader.event_count())
     return "count: the last state is not that of the last event";
   Checker second({}, nobody);
-  static_cast<void>(read_trace_file(path, second));
+  static_cast<void>(read_trace(open_trace(path), registry, second));
   return std::nullopt;
 }
 

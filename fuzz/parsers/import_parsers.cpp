@@ -24,7 +24,7 @@ std::optional<std::string> check_import(const Registry& registry, ByteView input
   PacketOptions options{
       .usnic_ports = {5000, 5001}, .lossless = input.size() % 8 == 0, .link_gbps = 100};
   if (input.size() % 16 == 4) options.filter = Filter::parse("frame > 1", registry.filter_scope());
-  import_inputs(inputs, options, checker, metadata);
+  import_inputs(inputs, options, registry, checker, metadata);
   checker.finish();
   for (const Finding& finding : collector.findings)
     if (finding.seq > checker.state().seq())

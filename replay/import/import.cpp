@@ -16,7 +16,7 @@ namespace {
 }
 
 /// The two take turns, as their dates say. The last records are left to `texts.finish`.
-void import_together(PacketImport& packets, TextImport& texts, LogTracer& tracer) {
+void import_together(PacketImport& packets, TextImport& texts, TextTracer& tracer) {
   texts.read(TextImport::Events::deferred);
   const std::optional<Time> start = packets.start_date();
   LogTimeline& logs = texts.put_in_order(start);
@@ -57,14 +57,15 @@ void ImportInputs::add(InputStream input) {
   (has_packets ? packets : texts).push_back(std::move(input));
 }
 
-ImportReport import_inputs(ImportInputs& inputs, const PacketOptions& options, EventSink& sink,
-                           Metadata& metadata, Ahead ahead) {
+ImportReport import_inputs(ImportInputs& inputs, const PacketOptions& options,
+                           const Registry& registry, EventSink& sink, Metadata& metadata,
+                           Ahead ahead) {
   EventBuffer buffer(sink, ahead);
-  LogTracer tracer(buffer);
+  TextTracer tracer(buffer);
   if (inputs.texts.empty())
     return import_packets(inputs.packets, options, tracer, buffer, metadata);
   ImportReport report;
-  TextImport texts(inputs.texts, tracer, report);
+  TextImport texts(inputs.texts, registry, tracer, report);
   if (inputs.packets.empty())
     texts.read(TextImport::Events::at_once);
   else
@@ -87,7 +88,7 @@ Imported import_to_capture(ImportInputs& inputs, const PacketOptions& options,
     CaptureWriter writer(output, overwrite, {}, registry.layouts());
     FindingCollector collector(&writer);
     Checker checker(registry.rule_sets(), collector);
-    ImportReport report = import_inputs(inputs, options, checker, writer.metadata);
+    ImportReport report = import_inputs(inputs, options, registry, checker, writer.metadata);
     if (!report.errors.empty()) refuse_import(report.errors);
     checker.finish();
     writer.finish(report.verdict(collector.findings, registry));

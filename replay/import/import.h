@@ -1,8 +1,8 @@
 #pragma once
 
 #include "core/scenario/registry.h"
-#include "replay/io/files.h"
 #include "replay/import/packets/packet_import.h"
+#include "replay/io/files.h"
 
 namespace fabscope {
 
@@ -17,8 +17,9 @@ struct ImportInputs {
 
 /// Emits the packets and what the texts hold in time order, and notes in `metadata` where each
 /// event came from. Throws InputError if there is not one event.
-ImportReport import_inputs(ImportInputs& inputs, const PacketOptions& options, EventSink& sink,
-                           Metadata& metadata, Ahead ahead = Ahead::on_this_thread);
+ImportReport import_inputs(ImportInputs& inputs, const PacketOptions& options,
+                           const Registry& registry, EventSink& sink, Metadata& metadata,
+                           Ahead ahead = Ahead::on_this_thread);
 
 struct Imported {
   ImportReport report;

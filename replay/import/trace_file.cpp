@@ -108,21 +108,18 @@ Verdict TraceFile::reading() const {
   return capture ? under_name(verdict_on_condition(*capture), *capture, name) : import.reading();
 }
 
-TraceFile read_trace(TraceInput input, EventSink& sink, const PacketOptions& options) {
+TraceFile read_trace(TraceInput input, const Registry& registry, EventSink& sink,
+                     const PacketOptions& options) {
   TraceFile file{.name = input.name(), .copy = input.copy};
   if (input.capture.empty()) {
-    file.import =
-        import_inputs(input.inputs, options, sink, file.metadata, Ahead::on_another_thread);
+    file.import = import_inputs(input.inputs, options, registry, sink, file.metadata,
+                                Ahead::on_another_thread);
   } else {
     file.capture = open_reader(input.capture, file.name, &sink);
     file.metadata = file.capture->metadata();
   }
   file.lines = LineTable(file.metadata.source_lines);
   return file;
-}
-
-TraceFile read_trace_file(const std::filesystem::path& path, EventSink& sink) {
-  return read_trace(open_trace(path.string()), sink);
 }
 
 StoredTrace::StoredTrace(TraceInput input, const Registry& registry, const PacketOptions& options)

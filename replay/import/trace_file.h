@@ -49,8 +49,8 @@ struct TraceFile {
 };
 
 /// Emits the events. Throws InputError if not one can be read.
-TraceFile read_trace(TraceInput input, EventSink& sink, const PacketOptions& options = {});
-TraceFile read_trace_file(const std::filesystem::path& path, EventSink& sink);
+TraceFile read_trace(TraceInput input, const Registry& registry, EventSink& sink,
+                     const PacketOptions& options = {});
 
 /// A trace that can be read again and out of order: a capture, or a temporary import.
 class StoredTrace {

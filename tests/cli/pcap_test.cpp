@@ -174,7 +174,8 @@ TEST_F(WithWireshark, DamagedFilesAreReadInPartOrRefused) {
     write("damaged", damaged);
     TraceObserver nobody;
     Checker checker(registry().rule_sets(), nobody);
-    const std::string error = error_of([&] { read_trace_file(path("damaged"), checker); });
+    const std::string error =
+        error_of([&] { read_trace(open_trace(path("damaged")), registry(), checker); });
     checker.finish();
     ++outcomes[error == "no error"];
     EXPECT_TRUE(error == "no error" || error.contains("damaged: ")) << error;

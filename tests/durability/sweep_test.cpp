@@ -19,7 +19,7 @@ class Sweep : public Shell {
     static_cast<void>(error_of([&] {
       FindingCollector collector;
       Checker checker(registry().rule_sets(), collector);
-      const TraceFile trace = read_trace_file(file, checker);
+      const TraceFile trace = read_trace(open_trace(file), registry(), checker);
       checker.finish();
       answers[0] = trace.verdict(collector.findings, registry()).answer();
     }));

@@ -1,7 +1,7 @@
 #include "tests/logs/logs.h"
 
-#include "core/trace/describe.h"
 #include "core/base/text.h"
+#include "core/trace/describe.h"
 #include "replay/import/text/text_import.h"
 #include "replay/run/record.h"
 
@@ -52,9 +52,12 @@ Read read_logs(const std::vector<std::string>& texts) {
   inputs.reserve(texts.size());
   for (const std::string& text : texts)
     inputs.emplace_back(as_bytes(text), fmt::format("log{}", inputs.size()));
-  LogTracer tracer(checker);
+  TextTracer tracer(checker);
   Metadata metadata;
-  const ImportReport report = import_text(inputs, tracer, metadata);
+  ImportReport report;
+  TextImport import(inputs, registry(), tracer, report);
+  import.read(TextImport::Events::at_once);
+  import.finish(metadata);
   checker.finish();
   read.warnings = report.warnings;
   read.unexamined = report.unexamined;

@@ -61,7 +61,7 @@ Imports import_file(const std::string& bytes, const PacketOptions& options) {
     ImportInputs inputs;
     inputs.add(InputStream(as_bytes(bytes), "a"));
     Metadata metadata;
-    report = import_inputs(inputs, options, checker, metadata);
+    report = import_inputs(inputs, options, registry(), checker, metadata);
   } catch (const InputError& error) {
     return {.unexamined = {error.what()}, .answer = Answer::inconclusive};
   }

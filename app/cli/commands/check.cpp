@@ -72,7 +72,7 @@ Checked judge_trace(const Registry& registry, TraceInput input, const PacketOpti
   std::optional<NarrowedCapture> narrowed;
   if (is_capture && (options.narrows() || options.lossless || options.link_gbps != 0))
     narrowed.emplace(checker, options, input.capture, registry.layouts());
-  checked.file = read_trace(std::move(input),
+  checked.file = read_trace(std::move(input), registry,
                             narrowed ? static_cast<EventSink&>(*narrowed) : checker, options);
   checker.finish();
 

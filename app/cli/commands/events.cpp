@@ -1,13 +1,13 @@
 #include <fmt/core.h>
 
 #include "app/cli/commands/commands.h"
-#include "app/cli/report/output.h"
 #include "app/cli/packet_options.h"
+#include "app/cli/report/output.h"
 #include "app/cli/report/verdict_output.h"
 #include "core/trace/describe.h"
 #include "replay/import/json/shape_text.h"
-#include "replay/run/record.h"
 #include "replay/import/trace_filter.h"
+#include "replay/run/record.h"
 
 namespace fabscope::cli {
 namespace {
@@ -68,7 +68,7 @@ Exit events_command(const Context& context, const EventsOptions& options) {
       if (known->matches(event, state, layouts)) print(event, state);
     });
     Checker folder({}, printer);
-    const TraceFile trace = read_trace(std::move(input), folder, knowledge);
+    const TraceFile trace = read_trace(std::move(input), *context.registry, folder, knowledge);
     return conclude_reading(trace.reading(), trace.import.caveats());
   }
   StoredTrace trace(std::move(input), *context.registry, knowledge);

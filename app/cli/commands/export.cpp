@@ -8,11 +8,11 @@
 #include <iostream>
 
 #include "app/cli/commands/commands.h"
-#include "app/cli/report/output.h"
 #include "app/cli/packet_options.h"
+#include "app/cli/report/output.h"
 #include "app/cli/report/verdict_output.h"
 #include "core/base/text.h"
-#include "replay/import/text/line_prefix.h"
+#include "core/logs/line_prefix.h"
 #include "replay/import/trace_filter.h"
 
 namespace fabscope::cli {

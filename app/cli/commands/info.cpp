@@ -28,8 +28,8 @@ Exit info_command(const Context& context, const InfoOptions& options) {
   });
   FindingCollector collector(&visitor);
   Checker checker(context.registry->rule_sets(), collector);
-  const TraceFile trace =
-      read_trace(open_trace(file), checker, options.packets.parse(*context.registry));
+  const TraceFile trace = read_trace(open_trace(file), *context.registry, checker,
+                                     options.packets.parse(*context.registry));
   checker.finish();
   const Verdict reading = trace.reading();
   const Verdict verdict = trace.verdict(collector.findings, *context.registry);

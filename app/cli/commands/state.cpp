@@ -1,12 +1,12 @@
 #include <fmt/core.h>
 
 #include "app/cli/commands/commands.h"
-#include "app/cli/report/output.h"
 #include "app/cli/packet_options.h"
+#include "app/cli/report/output.h"
 #include "app/cli/report/verdict_output.h"
 #include "core/trace/describe.h"
-#include "replay/run/record.h"
 #include "replay/import/trace_file.h"
+#include "replay/run/record.h"
 
 namespace fabscope::cli {
 namespace {
@@ -25,7 +25,7 @@ std::pair<State, Exit> read_state(const std::string& file, Seq at, const Registr
     if (event.seq <= at) state.apply(event);
   });
   Checker folder({}, visitor);
-  const TraceFile trace = read_trace(std::move(input), folder, packets);
+  const TraceFile trace = read_trace(std::move(input), registry, folder, packets);
   return {std::move(state), conclude_reading(trace.reading(), trace.import.caveats())};
 }
 

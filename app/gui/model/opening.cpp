@@ -92,7 +92,7 @@ struct Opening::Work final : EventSink {
     FindingCollector collector(&writer);
     Checker judges(registry.rule_sets(), collector);
     checker = &judges;
-    const ImportReport report = import_inputs(inputs, {}, *this, writer.metadata);
+    const ImportReport report = import_inputs(inputs, {}, registry, *this, writer.metadata);
     checker = nullptr;
     judges.finish();
     writer.finish(report.verdict(collector.findings, registry));

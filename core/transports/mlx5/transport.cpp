@@ -1,8 +1,9 @@
 #include "core/transports/mlx5/transport.h"
 
+#include "core/transports/mlx5/logs/formats.h"
 #include "core/transports/mlx5/model/connection.h"
-#include "core/transports/mlx5/wire/logged.h"
 #include "core/transports/mlx5/rules/rules.h"
+#include "core/transports/mlx5/wire/logged.h"
 
 namespace fabscope::mlx5 {
 
@@ -78,6 +79,7 @@ Transport transport() {
       .diagrams = state_diagrams(),
       .opcodes = used_opcodes(),
       .builds_on = "roce",
+      .log_formats = {nccl_error_format, kernel_dump_format},
       .event_names =
           ".driver .fpga .irq .nic .tasklet ACTIVE ERR ERROR INIT RST RTR RTS active arm armed "
           "backlog cc command command.lock complete conn cq cq-context cq.handler cq.record "

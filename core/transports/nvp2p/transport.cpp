@@ -1,10 +1,11 @@
 #include "core/transports/nvp2p/transport.h"
 
+#include "core/transports/nvp2p/logs/formats.h"
+#include "core/transports/nvp2p/operations/handles.h"
 #include "core/transports/nvp2p/rules/rules.h"
 #include "core/transports/nvp2p/wire/descriptors.h"
-#include "core/transports/nvp2p/operations/handles.h"
-#include "core/transports/nvp2p/wire/logged.h"
 #include "core/transports/nvp2p/wire/events.h"
+#include "core/transports/nvp2p/wire/logged.h"
 
 namespace fabscope::nvp2p {
 namespace {
@@ -102,6 +103,7 @@ Transport transport() {
                    .stages = {kernel_stage, process_stage, mailbox_stage},
                    .lies = Lies::never}},
       .diagrams = state_diagrams(),
+      .log_formats = {probe_trace_format},
       .event_names =
           "+# .dma .driver .kthread BUG_ON WARN_ON api.lock bar1 cancelled closed context "
           "cuCtxCreate cuCtxDestroy cuMemAlloc cuMemFree destroy_callback dma dma_mapping "

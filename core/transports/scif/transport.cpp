@@ -1,10 +1,11 @@
 #include "core/transports/scif/transport.h"
 
-#include "core/transports/scif/wire/logged.h"
+#include "core/transports/scif/logs/formats.h"
+#include "core/transports/scif/model/link/ring_check.h"
 #include "core/transports/scif/operations/operations.h"
 #include "core/transports/scif/rules/program_rules.h"
-#include "core/transports/scif/model/link/ring_check.h"
 #include "core/transports/scif/rules/rules.h"
+#include "core/transports/scif/wire/logged.h"
 
 namespace fabscope::scif {
 namespace {
@@ -238,6 +239,7 @@ Transport transport() {
                    .check = compare_ring_with_queue}},
       .diagrams = state_diagrams(),
       .opcodes = {node_messages()},
+      .log_formats = {message_trace_format},
       .event_names =
           ".boot .connect .dma .dma-ahead .driver .events .fences .from-# .hang .liar .link "
           ".loopback .reaper .watchdog ABORTED AWAKE CNCT_GNTACK DISCNT_ACK DMA HUNG LISTED "

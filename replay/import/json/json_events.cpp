@@ -114,7 +114,7 @@ std::string_view malformation_of(std::string_view text) {
 
 }  // namespace
 
-JsonEvents::JsonEvents(std::string file, LogTracer& tracer)
+JsonEvents::JsonEvents(std::string file, TextTracer& tracer)
     : file_(std::move(file)), tracer_(tracer), objects_(tracer), start_(tracer.now) {}
 
 bool JsonEvents::read(const LogLine& line, LogIndex& index) {

@@ -6,17 +6,18 @@
 
 #include <deque>
 
+#include "core/logs/log_format.h"
 #include "replay/import/json/json_line.h"
 #include "replay/import/json/json_objects.h"
-#include "replay/import/text/log_format.h"
 #include "replay/import/json/unjudged_events.h"
+#include "replay/import/text/text_tracer.h"
 
 namespace fabscope {
 
 /// Emits the events of one file as its lines come.
 class JsonEvents {
  public:
-  JsonEvents(std::string file, LogTracer& tracer);
+  JsonEvents(std::string file, TextTracer& tracer);
 
   /// True if the line is an event, or meant as one. Throws InputError, naming the line, for a
   /// mistake in one.
@@ -42,7 +43,7 @@ class JsonEvents {
   ObjectId imply_ring(const JsonLine& line, std::optional<std::uint64_t> id);
 
   std::string file_;
-  LogTracer& tracer_;
+  TextTracer& tracer_;
   JsonObjects objects_;
   /// Lines wait here, since a ring that no line declares starts where its consumer is first seen.
   std::deque<JsonLine> ahead_;

@@ -2,8 +2,8 @@
 
 #include <unordered_map>
 
+#include "core/logs/log_tracer.h"
 #include "core/trace/state.h"
-#include "replay/import/text/log_tracer.h"
 
 namespace fabscope {
 

@@ -6,8 +6,8 @@
 
 #include "core/base/input_error.h"
 #include "core/base/text.h"
+#include "core/logs/scanner.h"
 #include "replay/import/json/shape_text.h"
-#include "replay/import/text/scanner.h"
 
 namespace fabscope {
 namespace {

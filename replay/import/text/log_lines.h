@@ -2,21 +2,10 @@
 
 #include <deque>
 
-#include "replay/import/text/line_prefix.h"
+#include "core/logs/log_format.h"
 #include "replay/import/text/line_reader.h"
 
 namespace fabscope {
-
-/// A line without its prefixes, colours and odd spaces, among its neighbours, since a message may
-/// be wrapped over several.
-struct LogLine {
-  LinePrefix prefix;
-  std::uint64_t number = 0;
-  std::uint64_t offset = 0;  ///< Of `text`, among the cleaned lines of its file.
-  std::string_view text;
-  std::string_view onward;  ///< `text` and the next few lines, each ending in a line feed.
-  const LogLine* previous = nullptr;
-};
 
 /// Goes through the lines of a log that are not blank.
 class LogLines {

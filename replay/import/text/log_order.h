@@ -3,7 +3,8 @@
 // Puts the records of several logs in one order. Dates compare across files and hosts. Otherwise
 // only the lines of one host in one file are known to be in order.
 
-#include "replay/import/text/log_format.h"
+#include "core/logs/log_format.h"
+#include "replay/io/input_stream.h"
 
 namespace fabscope {
 

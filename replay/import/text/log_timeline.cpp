@@ -2,13 +2,10 @@
 
 #include <algorithm>
 
-#include "core/transports/mlx5/wire/descriptors.h"
-#include "core/transports/mlx5/wire/logged.h"
-
 namespace fabscope {
 
 LogTimeline::LogTimeline(std::span<const InputStream> inputs, const LogIndex& index,
-                         std::optional<std::size_t> doubtful_lead, LogTracer& tracer)
+                         std::optional<std::size_t> doubtful_lead, TextTracer& tracer)
     : inputs_(inputs),
       entries_(index.entries),
       names_hosts_(index.hosts.size() - index.hosts.count("") > 1),
@@ -59,7 +56,6 @@ void LogTimeline::end_tick() {
 }
 
 void LogTimeline::emit_next() {
-  namespace logged = mlx5::logged;
   const LogEntry& entry = entries_[next_];
   const std::optional<Time> date = entry.stamp.date;
   const Seq first = tracer_.next_seq();
@@ -72,13 +68,9 @@ void LogTimeline::emit_next() {
   set_time(entry);
   tracer_.locate(inputs_[entry.file].name(), entry.line);
   tracer_.context = {};
-  if (next_ == doubtful_lead_)
-    tracer_.emit(tracer_.root().in(mlx5::transport_name),
-                 LoggedEvent(Action::observed, logged::order_unknown)
-                     .with(logged::line, entry.line)
-                     .event());
-  entry.format->emit(
-      entry, names_hosts_ && !entry.host->empty() ? *entry.host : logged::unnamed_host, tracer_);
+  if (next_ == doubtful_lead_) entry.format->emit_order_unknown(entry, tracer_);
+  entry.format->emit(entry, names_hosts_ && !entry.host->empty() ? *entry.host : unnamed_host,
+                     tracer_);
   if (!date) tracer_.note_unordered(first, LineTable::Doubt::no_date);
   after_latest_ = tracer_.next_seq();
   ++next_;

@@ -1,6 +1,8 @@
 #pragma once
 
-#include "replay/import/text/log_format.h"
+#include "core/logs/log_format.h"
+#include "replay/import/text/text_tracer.h"
+#include "replay/io/input_stream.h"
 
 namespace fabscope {
 
@@ -10,7 +12,7 @@ class LogTimeline {
  public:
   /// `doubtful_lead` is the place of the first error, if another may have come before it.
   LogTimeline(std::span<const InputStream> inputs, const LogIndex& index,
-              std::optional<std::size_t> doubtful_lead, LogTracer& tracer);
+              std::optional<std::size_t> doubtful_lead, TextTracer& tracer);
 
   [[nodiscard]] std::optional<Time> first_date() const;
   /// The date of the trace's time 0, once a dated record or `run_beside_packets` has fixed it.
@@ -41,7 +43,7 @@ class LogTimeline {
   std::span<const LogEntry> entries_;
   bool names_hosts_;
   std::optional<std::size_t> doubtful_lead_;
-  LogTracer& tracer_;
+  TextTracer& tracer_;
   std::size_t next_ = 0;
   std::size_t dated_end_ = 0;  ///< The place after the last record with a date.
   std::optional<Time> origin_;

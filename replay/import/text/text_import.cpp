@@ -6,6 +6,7 @@
 
 #include "core/base/input_error.h"
 #include "replay/import/json/json_events.h"
+#include "replay/import/text/log_lines.h"
 #include "replay/import/text/log_order.h"
 #include "replay/import/text/trouble_lines.h"
 
@@ -31,6 +32,16 @@ void finish_events(JsonEvents& events, bool has_other_records, LogSummary& summa
 
 }  // namespace
 
+TextImport::TextImport(std::span<InputStream> inputs, const Registry& registry, TextTracer& tracer,
+                       ImportReport& report)
+    : inputs_(inputs), tracer_(tracer), report_(report) {
+  for (const bool leftovers : {false, true})
+    for (const Transport& transport : registry.transports())
+      for (const auto make : transport.log_formats)
+        if (auto format = make(); format->reads_leftovers() == leftovers)
+          formats_.push_back(std::move(format));
+}
+
 void TextImport::read(Events events) {
   for (std::uint32_t file = 0; file < inputs_.size(); ++file) {
     if (events == Events::at_once) {
@@ -41,7 +52,7 @@ void TextImport::read(Events events) {
     }
     inputs_[file].make_rewindable();
     NoEvents nowhere;
-    LogTracer trial(nowhere);
+    TextTracer trial(nowhere);
     if (read_file(file, trial) != 0) deferred_files_.push_back(file);
   }
   for (const auto& format : formats_) format->prepare();
@@ -49,7 +60,7 @@ void TextImport::read(Events events) {
   note_unjudged();
 }
 
-std::uint64_t TextImport::read_file(std::uint32_t file, LogTracer& tracer) {
+std::uint64_t TextImport::read_file(std::uint32_t file, TextTracer& tracer) {
   InputStream& input = inputs_[file];
   LogSummary& summary = files_.emplace_back(input);
   const std::size_t first_entry = index_.entries.size();
@@ -147,14 +158,6 @@ void TextImport::finish(Metadata& metadata) {
     metadata.start_time_ns = std::to_string(std::max(*origin, Time()).count());
   tracer_.note_places(metadata);
   write_log_coverage(files_, report_);
-}
-
-ImportReport import_text(std::span<InputStream> inputs, LogTracer& tracer, Metadata& metadata) {
-  ImportReport report;
-  TextImport texts(inputs, tracer, report);
-  texts.read(TextImport::Events::at_once);
-  texts.finish(metadata);
-  return report;
 }
 
 }  // namespace fabscope

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "core/logs/log_format.h"
 #include "replay/import/text/link_losses.h"
-#include "replay/import/text/log_format.h"
 
 namespace fabscope {
 

@@ -48,7 +48,7 @@ Judgement judge_capture(const Registry& registry, const std::filesystem::path& c
     FindingCollector collector;
     Checker checker(registry.rule_sets(), collector);
     StoppableSink sink(checker, stops);
-    file = read_trace({{name}, capture}, sink);
+    file = read_trace({{name}, capture}, registry, sink);
     checker.finish();
     judgement.findings = in_event_order(std::move(collector.findings));
   }

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "core/logs/log_tracer.h"
 #include "core/transports/mlx5/wire/descriptors.h"
 
 namespace fabscope::mlx5::logged {

@@ -8,6 +8,7 @@
 #include <set>
 
 #include "core/base/text.h"
+#include "core/logs/log_tracer.h"
 #include "core/transports/mlx5/rules/logged_error.h"
 #include "core/transports/mlx5/rules/logged_packets.h"
 #include "core/transports/mlx5/rules/rules.h"

@@ -17,9 +17,6 @@ inline constexpr std::string_view order_unknown = "order-unknown";
 inline constexpr std::string_view order_unknown_text =
     "The order of the first errors is unknown: no times in the logs tell them apart.";
 
-/// The node of a log that does not name its host.
-inline constexpr std::string_view unnamed_host = "host";
-
 inline constexpr FieldSpec line{"line"};
 inline constexpr FieldSpec opcode{"cqe.opcode"};
 inline constexpr FieldSpec qpn{"cqe.qpn", Format::hex};

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "core/logs/scanner.h"
 #include "core/trace/event.h"
-#include "replay/import/text/scanner.h"
 
 namespace fabscope {
 

@@ -1,8 +1,8 @@
-#include "replay/import/text/nvp2p_probe.h"
+#include "core/transports/nvp2p/logs/probe.h"
 
 #include <algorithm>
 
-namespace fabscope {
+namespace fabscope::nvp2p {
 namespace {
 
 struct ProbePoint {
@@ -153,4 +153,4 @@ std::optional<Probe> take_probe(Scanner& scanner, bool& damaged) {
   return damaged ? std::nullopt : std::optional(probe);
 }
 
-}  // namespace fabscope
+}  // namespace fabscope::nvp2p

@@ -1,4 +1,4 @@
-#include "replay/import/text/log_format.h"
+#include "core/logs/log_format.h"
 
 #include <fmt/core.h>
 

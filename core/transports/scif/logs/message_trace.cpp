@@ -8,21 +8,21 @@
 #include <fmt/core.h>
 
 #include "core/base/text.h"
+#include "core/transports/scif/logs/formats.h"
 #include "core/transports/scif/wire/logged.h"
 #include "core/transports/scif/wire/message.h"
-#include "replay/import/text/log_format.h"
 
-namespace fabscope {
+namespace fabscope::scif {
 namespace {
 
 struct ScifLine {
   bool sent = false;
   bool has_handler = true;
   std::optional<std::uint64_t> state;
-  scif::Message message;
+  Message message;
 
   [[nodiscard]] std::string_view layout() const {
-    return state ? scif::message_layout : scif::logged::mainline_layout;
+    return state ? message_layout : logged::mainline_layout;
   }
 };
 
@@ -51,29 +51,29 @@ constexpr auto scif_retired_opcodes = std::to_array<NamedValue>({{0, "BAD"},
                                                                  {54, "GTT_DMA_NACK"},
                                                                  {55, "GTT_DMA_UNMAP"}});
 
-std::optional<scif::Opcode> scif_opcode(std::string_view name, std::string_view layout) {
+std::optional<Opcode> scif_opcode(std::string_view name, std::string_view layout) {
   if (name.starts_with("SCIF_")) name.remove_prefix(5);
   for (const auto& [logged, own] : scif_log_names)
     if (name == logged) name = own;
-  for (std::uint32_t number = 0; number <= raw(scif::Opcode::test) && !name.empty(); ++number)
-    if (scif::logged::opcode_name(layout, number) == name ||
-        ((number == 0 || layout == scif::message_layout) &&
+  for (std::uint32_t number = 0; number <= raw(Opcode::test) && !name.empty(); ++number)
+    if (logged::opcode_name(layout, number) == name ||
+        ((number == 0 || layout == message_layout) &&
          label_from<scif_retired_opcodes>(number) == name))
-      return scif::Opcode{number};
+      return Opcode{number};
   return std::nullopt;
 }
 
-bool take_scif_port(Scanner& scanner, std::string_view phrase, scif::PortId& port) {
+bool take_scif_port(Scanner& scanner, std::string_view phrase, PortId& port) {
   const auto node = scanner.decimal_after(phrase);
   const auto number = scanner.decimal_after(":");
   if (!node || !number || *node > UINT16_MAX || *number > UINT16_MAX) return false;
-  port = {static_cast<scif::NodeId>(*node), static_cast<scif::Port>(*number)};
+  port = {static_cast<NodeId>(*node), static_cast<Port>(*number)};
   return true;
 }
 
 /// All after "msg type".
 bool take_scif_message(Scanner& scanner, ScifLine& line) {
-  scif::Message& message = line.message;
+  Message& message = line.message;
   const auto uop =
       scif_opcode(scanner.token(is_word_part, Scanner::Wrap::continues), line.layout());
   if (!uop || !take_scif_port(scanner, ", src", message.src) ||
@@ -101,21 +101,21 @@ class ScifTrace final : public LogFormat {
     const auto uop = scanner.hex();
     if (!uop || !scanner.take("n scifdev->sd_state")) return;
     index.consume(line, scanner);
-    add({.has_handler = false, .message = {.uop = static_cast<scif::Opcode>(*uop)}}, line, index);
+    add({.has_handler = false, .message = {.uop = static_cast<Opcode>(*uop)}}, line, index);
   }
 
   void emit(const LogEntry& entry, std::string_view host, LogTracer& tracer) override {
-    namespace logged = scif::logged;
+    namespace logged = logged;
     const ScifLine& line = lines_[entry.record];
     const auto [file, fresh] = file_numbers_.try_emplace(entry.file, file_numbers_.size() + 1);
     const Subject node =
-        tracer.child(tracer.node(host, scif::transport_name), ObjectType::device,
+        tracer.child(tracer.node(host, transport_name), ObjectType::device,
                      file->second == 1 ? "scif" : fmt::format("scif-{}", file->second));
     tracer.context = {.actor = node.id};
     LoggedEvent made(line.sent ? Action::sent : Action::delivered,
                      line.has_handler ? logged::message : logged::unknown_message);
     made.with(logged::line, entry.line).with(logged::remote_state, line.state);
-    const scif::MessageBytes bytes = line.message.encode();
+    const MessageBytes bytes = line.message.encode();
     if (!line.has_handler) {
       tracer.emit(node, made.with(logged::uop, raw(line.message.uop)).event());
       return;
@@ -128,7 +128,7 @@ class ScifTrace final : public LogFormat {
  private:
   void read_message(Scanner& scanner, ScifLine parsed, const LogLine& line, LogIndex& index) {
     if (scanner.take("SCIFDEV_")) {
-      const std::vector<std::string_view> states = split(scif::logged::remote_state.words, ' ');
+      const std::vector<std::string_view> states = split(logged::remote_state.words, ' ');
       for (std::size_t state = 0; state < states.size() && !parsed.state; ++state)
         if (scanner.take(states[state])) parsed.state = state;
     }
@@ -146,7 +146,7 @@ class ScifTrace final : public LogFormat {
   }
 
   /// Shows each connection as an object, known by the handles of its two endpoints.
-  void follow_connection(Subject node, std::string_view name, const scif::Message& message,
+  void follow_connection(Subject node, std::string_view name, const Message& message,
                          LogTracer& tracer) {
     static const std::map<std::string_view, std::string_view> states{
         {"CNCT_REQ", "connecting"},    {"CNCT_GNT", "granted"}, {"CNCT_GNTACK", "connected"},
@@ -171,6 +171,6 @@ class ScifTrace final : public LogFormat {
 
 }  // namespace
 
-std::unique_ptr<LogFormat> scif_trace_format() { return std::make_unique<ScifTrace>(); }
+std::unique_ptr<LogFormat> message_trace_format() { return std::make_unique<ScifTrace>(); }
 
-}  // namespace fabscope
+}  // namespace fabscope::scif

@@ -13,12 +13,12 @@
 #include <algorithm>
 #include <ranges>
 
+#include "core/transports/mlx5/logs/formats.h"
+#include "core/transports/mlx5/logs/nccl_hosts.h"
 #include "core/transports/mlx5/wire/descriptors.h"
 #include "core/transports/mlx5/wire/logged.h"
-#include "replay/import/text/log_format.h"
-#include "replay/import/text/nccl_hosts.h"
 
-namespace fabscope {
+namespace fabscope::mlx5 {
 namespace {
 
 struct NcclError {
@@ -135,7 +135,7 @@ void put_address(MutableBytes bytes, const BitField& field, const std::string& a
   inet_pton(AF_INET6, text.c_str(), bytes.subspan(field.offset, field.size).data());
 }
 
-class NcclErrors final : public LogFormat {
+class NcclErrors final : public ErrorFormat {
  public:
   void read(const LogLine& line, LogIndex& index) override {
     if (line.text.contains("NCCL INFO")) note_own_address(line.text);
@@ -177,17 +177,15 @@ class NcclErrors final : public LogFormat {
 
   [[nodiscard]] RecordTraits traits_of(const LogEntry& entry) const override {
     const NcclError& error = errors_[entry.record];
-    return {error.local.host, mlx5::logged::cause_rank(error.status), error.is_echo};
+    return {error.local.host, logged::cause_rank(error.status), error.is_echo};
   }
 
   void emit(const LogEntry& entry, std::string_view host, LogTracer& tracer) override {
-    namespace logged = mlx5::logged;
     const NcclError& error = errors_[entry.record];
     const std::string own_name = hosts_.name_of(error.local);
     const std::string peer_name = hosts_.name_of(error.remote);
-    const Subject node = tracer.node(own_name.empty() ? host : own_name, mlx5::transport_name);
-    const Subject peer =
-        peer_name.empty() ? Subject() : tracer.node(peer_name, mlx5::transport_name);
+    const Subject node = tracer.node(own_name.empty() ? host : own_name, transport_name);
+    const Subject peer = peer_name.empty() ? Subject() : tracer.node(peer_name, transport_name);
     const Subject device =
         error.hca.empty() ? node : tracer.child(node, ObjectType::device, error.hca);
     std::array<std::uint8_t, logged::nccl::size> addresses{};
@@ -261,4 +259,4 @@ class NcclErrors final : public LogFormat {
 
 std::unique_ptr<LogFormat> nccl_error_format() { return std::make_unique<NcclErrors>(); }
 
-}  // namespace fabscope
+}  // namespace fabscope::mlx5

@@ -7,7 +7,7 @@
 
 #include <array>
 
-#include "replay/import/text/scanner.h"
+#include "core/logs/scanner.h"
 
 namespace fabscope {
 

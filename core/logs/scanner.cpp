@@ -1,4 +1,4 @@
-#include "replay/import/text/scanner.h"
+#include "core/logs/scanner.h"
 
 #include <algorithm>
 #include <charconv>

@@ -1,4 +1,4 @@
-#include "replay/import/text/mlx5_headers.h"
+#include "core/transports/mlx5/logs/dump_headers.h"
 
 #include <fmt/core.h>
 
@@ -7,7 +7,7 @@
 
 #include "core/transports/mlx5/wire/descriptors.h"
 
-namespace fabscope {
+namespace fabscope::mlx5 {
 namespace {
 
 using Mlx5Form = Mlx5Error::Form;
@@ -133,8 +133,8 @@ constexpr auto mlx5_headers = std::to_array<Mlx5Header>({
     {"MLX5 Error CQE:", Mlx5Form::dump, take_dpdk},
     {"WC error:", Mlx5Form::status, take_status, true},
     {"Error cqe on cqn", Mlx5Form::ethernet, take_ethernet},
-    {"Requestor error cqe on cqn", Mlx5Form::side, take_side<mlx5::cqe::request_error>},
-    {"Responder error cqe on cqn", Mlx5Form::side, take_side<mlx5::cqe::response_error>},
+    {"Requestor error cqe on cqn", Mlx5Form::side, take_side<cqe::request_error>},
+    {"Responder error cqe on cqn", Mlx5Form::side, take_side<cqe::response_error>},
     {"syndrome 0x", Mlx5Form::syndromes, take_debug, true},
     {"synd 0x", Mlx5Form::syndromes, take_ucx, true},
     {"op_mod(", Mlx5Form::command, take_command, true},
@@ -157,4 +157,4 @@ std::optional<Mlx5Error> take_mlx5_header(Scanner& scanner, std::string_view bef
   return std::nullopt;
 }
 
-}  // namespace fabscope
+}  // namespace fabscope::mlx5

@@ -1,8 +1,8 @@
-#include "replay/import/text/line_prefix.h"
+#include "core/logs/line_prefix.h"
 
 #include <algorithm>
 
-#include "replay/import/text/time_zone.h"
+#include "core/logs/time_zone.h"
 
 namespace fabscope {
 namespace {

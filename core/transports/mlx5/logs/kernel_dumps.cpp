@@ -3,16 +3,16 @@
 
 #include <algorithm>
 
+#include "core/logs/hex_rows.h"
+#include "core/transports/mlx5/logs/dump_headers.h"
+#include "core/transports/mlx5/logs/formats.h"
 #include "core/transports/mlx5/wire/descriptors.h"
 #include "core/transports/mlx5/wire/logged.h"
-#include "replay/import/text/hex_rows.h"
-#include "replay/import/text/log_format.h"
-#include "replay/import/text/mlx5_headers.h"
 
-namespace fabscope {
+namespace fabscope::mlx5 {
 namespace {
 
-class Mlx5Dumps final : public LogFormat {
+class Mlx5Dumps final : public ErrorFormat {
  public:
   void read(const LogLine& line, LogIndex& index) override {
     Scanner scanner = index.unread(line);
@@ -39,8 +39,9 @@ class Mlx5Dumps final : public LogFormat {
 
   [[nodiscard]] bool may_reorder() const override { return true; }
 
+  [[nodiscard]] bool reads_leftovers() const override { return true; }
+
   [[nodiscard]] RecordTraits traits_of(const LogEntry& entry) const override {
-    namespace logged = mlx5::logged;
     const Mlx5Error& error = errors_[entry.record];
     const std::string_view host = error.host.empty() ? error.process_host : error.host;
     if (error.form != Form::command) return {host, logged::cause_rank(status_of(error))};
@@ -49,9 +50,8 @@ class Mlx5Dumps final : public LogFormat {
   }
 
   void emit(const LogEntry& entry, std::string_view host, LogTracer& tracer) override {
-    namespace logged = mlx5::logged;
     const Mlx5Error& error = errors_[entry.record];
-    const Subject node = tracer.node(error.host.empty() ? host : error.host, mlx5::transport_name);
+    const Subject node = tracer.node(error.host.empty() ? host : error.host, transport_name);
     const Subject device =
         tracer.child(node, ObjectType::device, error.device.empty() ? "mlx5" : error.device);
     tracer.context = {.actor = device.id};
@@ -71,19 +71,19 @@ class Mlx5Dumps final : public LogFormat {
           .with(logged::syndrome, error.syndrome)
           .with(logged::vendor_syndrome, error.vendor_syndrome)
           .with(logged::status, status_of(error));
-    tracer.emit(device, made.with_bytes(mlx5::cqe::layout, error.cqe).event());
+    tracer.emit(device, made.with_bytes(cqe::layout, error.cqe).event());
     if (!error.wqe.empty())
       tracer.emit(device, LoggedEvent(Action::observed, logged::wqe)
                               .with(logged::line, entry.line)
-                              .with_bytes(mlx5::wqe::layout, error.wqe)
+                              .with_bytes(wqe::layout, error.wqe)
                               .event());
   }
 
  private:
   using Form = Mlx5Error::Form;
 
-  static constexpr std::size_t row_count = mlx5::cqe::size / HexRow::size;
-  static constexpr std::size_t last_offset = mlx5::cqe::size - HexRow::size;
+  static constexpr std::size_t row_count = cqe::size / HexRow::size;
+  static constexpr std::size_t last_offset = cqe::size - HexRow::size;
 
   /// A header whose rows have not come.
   struct Waiting {
@@ -101,11 +101,11 @@ class Mlx5Dumps final : public LogFormat {
     Mlx5Error::Value syndrome = error.syndrome;
     if (!error.cqe.empty()) {
       // The rows that are missing are the first ones.
-      std::array<std::uint8_t, mlx5::cqe::size> cqe{};
+      std::array<std::uint8_t, cqe::size> cqe{};
       std::ranges::copy_backward(error.cqe, cqe.end());
-      syndrome = mlx5::cqe::syndrome.get(cqe);
+      syndrome = cqe::syndrome.get(cqe);
     }
-    return syndrome ? mlx5::cqe::find_syndrome(*syndrome).verbs_status : error.status;
+    return syndrome ? cqe::find_syndrome(*syndrome).verbs_status : error.status;
   }
 
   /// With the line before, if a wrap may have left the device's name there.
@@ -194,14 +194,13 @@ class Mlx5Dumps final : public LogFormat {
     rows_.push_back(row);
     if (!waiting_.empty()) waiting_.back().rows_began = true;
 
-    std::array<std::uint8_t, mlx5::cqe::size> cqe{};
+    std::array<std::uint8_t, cqe::size> cqe{};
     std::ranges::copy(row.bytes, cqe.begin() + last_offset);
-    if (row.offset.value_or(last_offset) != last_offset ||
-        !mlx5::cqe::is_error(mlx5::cqe::opcode.get(cqe)))
+    if (row.offset.value_or(last_offset) != last_offset || !cqe::is_error(cqe::opcode.get(cqe)))
       return;
     const bool announced = !waiting_.empty() && agrees(*waiting_.back().error, cqe);
     // Any hex dump could end so. In an error CQE, the row's first word is reserved.
-    const bool convincing = !mlx5::cqe::syndrome_name(mlx5::cqe::syndrome.get(cqe)).empty() &&
+    const bool convincing = !cqe::syndrome_name(cqe::syndrome.get(cqe)).empty() &&
                             (announced || read_big_endian(ByteView(row.bytes).first(4)) == 0);
     const bool is_due = announced && (row.offset || rows_.size() == row_count);
     if (!convincing && !is_due) return;
@@ -215,8 +214,8 @@ class Mlx5Dumps final : public LogFormat {
   }
 
   static bool agrees(const Mlx5Error& header, ByteView cqe) {
-    const std::uint64_t syndrome = mlx5::cqe::syndrome.get(cqe);
-    const std::uint64_t status = mlx5::cqe::find_syndrome(syndrome).verbs_status;
+    const std::uint64_t syndrome = cqe::syndrome.get(cqe);
+    const std::uint64_t status = cqe::find_syndrome(syndrome).verbs_status;
     return header.syndrome.value_or(syndrome) == syndrome &&
            header.status.value_or(status) == status;
   }
@@ -230,6 +229,6 @@ class Mlx5Dumps final : public LogFormat {
 
 }  // namespace
 
-std::unique_ptr<LogFormat> mlx5_dump_format() { return std::make_unique<Mlx5Dumps>(); }
+std::unique_ptr<LogFormat> kernel_dump_format() { return std::make_unique<Mlx5Dumps>(); }
 
-}  // namespace fabscope
+}  // namespace fabscope::mlx5

@@ -1,6 +1,6 @@
-#include "replay/import/text/nccl_hosts.h"
+#include "core/transports/mlx5/logs/nccl_hosts.h"
 
-namespace fabscope {
+namespace fabscope::mlx5 {
 namespace {
 
 /// The GID of an IPv4 address is that address, so that the two compare equal.
@@ -44,4 +44,4 @@ std::string NcclHosts::name_of(const NcclEnd& end) const {
   return gid;
 }
 
-}  // namespace fabscope
+}  // namespace fabscope::mlx5

@@ -4,14 +4,26 @@
 // Then the records become events, in time order, with the whole log known.
 
 #include <map>
+#include <memory>
 #include <set>
 
-#include "replay/import/text/log_lines.h"
-#include "replay/import/text/log_tracer.h"
+#include "core/logs/line_prefix.h"
+#include "core/logs/log_tracer.h"
 
 namespace fabscope {
 
 class LogFormat;
+
+/// A line without its prefixes, colours and odd spaces, among its neighbours, since a message may
+/// be wrapped over several.
+struct LogLine {
+  LinePrefix prefix;
+  std::uint64_t number = 0;
+  std::uint64_t offset = 0;  ///< Of `text`, among the cleaned lines of its file.
+  std::string_view text;
+  std::string_view onward;  ///< `text` and the next few lines, each ending in a line feed.
+  const LogLine* previous = nullptr;
+};
 
 /// Where a record was found.
 struct LogEntry {
@@ -27,7 +39,7 @@ struct LogEntry {
 /// What the order of the logs, and their report, must know of a record.
 struct RecordTraits {
   std::string_view host;  ///< If the record itself names it.
-  /// Only an error that is no mere consequence has one. See `mlx5::logged::cause_rank`.
+  /// Only an error that is no mere consequence has one. It can cause those of a higher rank.
   std::optional<unsigned> cause_rank;
   bool is_echo = false;       ///< It repeats another record.
   std::string_view unjudged;  ///< Why no rule can judge it, or nothing.
@@ -75,19 +87,19 @@ class LogFormat : public Immovable {
   virtual void read(const LogLine& line, LogIndex& index) = 0;
   virtual void end_file(LogIndex& /*index*/) {}
 
+  /// Whether it is to have each line after the other formats, since it would claim theirs.
+  [[nodiscard]] virtual bool reads_leftovers() const { return false; }
   /// Whether each record stands alone, so that its stamp may move it before an earlier line.
   [[nodiscard]] virtual bool may_reorder() const { return false; }
   /// Between the passes.
   virtual void prepare() {}
   /// After `prepare`.
   [[nodiscard]] virtual RecordTraits traits_of(const LogEntry& /*entry*/) const { return {}; }
-  /// `host` is what the line's prefix says, where the log is of several hosts, and else "host".
+  /// `host` is what the line's prefix says, where the log is of several hosts, and else
+  /// `unnamed_host`.
   virtual void emit(const LogEntry& entry, std::string_view host, LogTracer& tracer) = 0;
+  /// Before the error that leads, if no stamp shows that it came first.
+  virtual void emit_order_unknown(const LogEntry& /*entry*/, LogTracer& /*tracer*/) const {}
 };
-
-std::unique_ptr<LogFormat> mlx5_dump_format();
-std::unique_ptr<LogFormat> nccl_error_format();
-std::unique_ptr<LogFormat> scif_trace_format();
-std::unique_ptr<LogFormat> nvp2p_probe_format();
 
 }  // namespace fabscope

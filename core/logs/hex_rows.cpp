@@ -1,4 +1,4 @@
-#include "replay/import/text/hex_rows.h"
+#include "core/logs/hex_rows.h"
 
 #include <charconv>
 

@@ -6,8 +6,8 @@
 //   12: [2026-10-23 11:51:15] ...
 //   [1,3]<stderr>:[1780308005.100000] ...
 
+#include "core/logs/scanner.h"
 #include "core/trace/event.h"
-#include "replay/import/text/scanner.h"
 
 namespace fabscope {
 

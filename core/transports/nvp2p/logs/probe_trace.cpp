@@ -5,21 +5,24 @@
 #include <algorithm>
 #include <cerrno>
 
-#include "core/transports/nvp2p/wire/logged.h"
+#include "core/transports/nvp2p/logs/formats.h"
+#include "core/transports/nvp2p/logs/probe.h"
 #include "core/transports/nvp2p/wire/events.h"
-#include "replay/import/text/log_format.h"
-#include "replay/import/text/nvp2p_probe.h"
+#include "core/transports/nvp2p/wire/logged.h"
 
-namespace fabscope {
+namespace fabscope::nvp2p {
 namespace {
 
-namespace p2p = nvp2p::names;
-
 /// In the order of Probe::Call.
-constexpr std::array probe_call_names{
-    p2p::get_pages,     p2p::put_pages,       p2p::get_pages_persistent, p2p::put_pages_persistent,
-    p2p::dma_map_pages, p2p::dma_unmap_pages, p2p::free_page_table,      p2p::free_dma_mapping,
-    p2p::free_callback};
+constexpr std::array probe_call_names{names::get_pages,
+                                      names::put_pages,
+                                      names::get_pages_persistent,
+                                      names::put_pages_persistent,
+                                      names::dma_map_pages,
+                                      names::dma_unmap_pages,
+                                      names::free_page_table,
+                                      names::free_dma_mapping,
+                                      names::free_callback};
 
 class ProbeTrace final : public LogFormat {
  public:
@@ -44,7 +47,7 @@ class ProbeTrace final : public LogFormat {
     for (std::uint32_t at = 0; const Probe& probe : probes_) {
       if (probe.is_return) has_return_probe_.insert(probe.call);
       if (probe.call == Call::get && !probe.has_callback && probe.result == 0)
-        profile_ = nvp2p::Profile::r515;
+        profile_ = Profile::r515;
       Task& task = tasks_[probe.tid];
       task.last_probe = at++;
       if (task.name.empty() || task.name == "<...>") task.name = probe.task;
@@ -67,10 +70,10 @@ class ProbeTrace final : public LogFormat {
       for (auto& [tid, task] : tasks_) unwind(task, 0);
       tracer.context = {.actor = provider_.id};
       tracer.emit(provider_,
-                  LoggedEvent(Action::changed, nvp2p::logged::events_lost)
+                  LoggedEvent(Action::changed, logged::events_lost)
                       .with(state_change::shape[0], 0)
                       .with(state_change::shape[1], 0)
-                      .with(nvp2p::logged::lost_count,
+                      .with(logged::lost_count,
                             probe.length == 0 ? std::nullopt : std::optional(probe.length))
                       .event());
     } else if (!probe.is_return) {
@@ -100,12 +103,12 @@ class ProbeTrace final : public LogFormat {
   };
 
   void create_provider(std::string_view host) {
-    node_ = tracer_->node(host, nvp2p::transport_name);
-    provider_ = tracer_->emit_new(node_, {.action = Action::created,
-                                          .name = nvp2p::logged::provider,
-                                          .shape = nvp2p::shapes::gpu,
-                                          .values = {0, raw(ObjectType::device), raw(profile_),
-                                                     raw(nvp2p::PageSize::kib64)}});
+    node_ = tracer_->node(host, transport_name);
+    provider_ = tracer_->emit_new(
+        node_, {.action = Action::created,
+                .name = logged::provider,
+                .shape = shapes::gpu,
+                .values = {0, raw(ObjectType::device), raw(profile_), raw(PageSize::kib64)}});
   }
 
   Subject process_of(const Probe& probe) {
@@ -152,7 +155,7 @@ class ProbeTrace final : public LogFormat {
   }
 
   void emit_call(const Probe& probe) {
-    namespace fields = nvp2p::fields;
+    namespace fields = fields;
     const Probe* get = probe.get == Probe::nowhere ? nullptr : &probes_[probe.get];
     LoggedEvent call(Action::called, probe_call_names[raw(probe.call)]);
     if (probe.call == Call::get || probe.call == Call::put) {
@@ -172,7 +175,7 @@ class ProbeTrace final : public LogFormat {
       call.with(fields::pci_dev, probe.peer);
     if (probe.mapping != 0) call.with(fields::dma_mapping, probe.mapping);
     if (!probe.is_get() && probe.call != Call::free_mapping)
-      call.with(get == nullptr ? nvp2p::logged::unknown_table : fields::table, probe.table);
+      call.with(get == nullptr ? logged::unknown_table : fields::table, probe.table);
     tracer_->emit(provider_, call.event());
     if (get != nullptr) users_[probe.table].insert(probe.tid);
   }
@@ -192,22 +195,23 @@ class ProbeTrace final : public LogFormat {
     Pin& pin = pins_[at];
     const bool ordinary = get.call == Call::get && get.has_callback;
     pin.table = tracer_->emit_new(provider_, {.action = Action::allocated,
-                                              .name = p2p::page_table,
+                                              .name = names::page_table,
                                               .shape = Shape(allocation::shape).first(2),
                                               .values = {0, get.table}});
     pin.subject =
         tracer_->emit_new(provider_, {.action = Action::created,
                                       .name = fmt::format("pin-{}", pins_.size()),
-                                      .shape = nvp2p::shapes::pin,
+                                      .shape = shapes::pin,
                                       .values = {0, raw(ObjectType::resource), get.address,
                                                  get.length, 0, 0, 0, raw(pin.table.id)}});
-    move(pin, p2p::pinning);
+    move(pin, names::pinning);
     pin.pages = tracer_->emit_new(pin.subject, {.action = Action::mapped,
-                                                .name = p2p::pages,
+                                                .name = names::pages,
                                                 .shape = mapping_creation::shape,
                                                 .values = {0, get.address, get.length}});
-    if (ordinary) pin.callback = tracer_->register_callback(pin.subject, p2p::free_callback, false);
-    move(pin, ordinary ? p2p::pinned : p2p::persistent);
+    if (ordinary)
+      pin.callback = tracer_->register_callback(pin.subject, names::free_callback, false);
+    move(pin, ordinary ? names::pinned : names::persistent);
   }
 
   void move(Pin& pin, std::string_view state) {
@@ -218,12 +222,12 @@ class ProbeTrace final : public LogFormat {
   void end_pin(std::uint32_t at, std::string_view state) {
     Pin& pin = pins_[at];
     move(pin, state);
-    if (pin.callback.exists()) tracer_->remove_callback(pin.callback, p2p::free_callback);
+    if (pin.callback.exists()) tracer_->remove_callback(pin.callback, names::free_callback);
     tracer_->emit(pin.pages, {.action = Action::unmapped,
-                              .name = p2p::pages,
+                              .name = names::pages,
                               .shape = mapping_use::shape,
                               .values = {probes_[at].address, probes_[at].length}});
-    tracer_->emit(pin.table, {.action = Action::freed, .name = p2p::page_table});
+    tracer_->emit(pin.table, {.action = Action::freed, .name = names::page_table});
     tracer_->destroy(pin.subject);
   }
 
@@ -231,17 +235,17 @@ class ProbeTrace final : public LogFormat {
     if (entry.get != Probe::nowhere && pins_[entry.get].callback.exists())
       return pins_[entry.get].callback;
     if (!unknown_callback_.exists())
-      unknown_callback_ = tracer_->register_callback(provider_, p2p::free_callback, false);
+      unknown_callback_ = tracer_->register_callback(provider_, names::free_callback, false);
     return unknown_callback_;
   }
 
   void enter_callback(std::uint32_t at) {
     const Probe& entry = probes_[at];
-    if (entry.get != Probe::nowhere && pins_[entry.get].state == p2p::pinned) {
-      move(pins_[entry.get], p2p::revoking);
+    if (entry.get != Probe::nowhere && pins_[entry.get].state == names::pinned) {
+      move(pins_[entry.get], names::revoking);
       pins_[entry.get].revoking_entry = at;
     }
-    tracer_->emit(callback_of(entry), {.action = Action::entered, .name = p2p::free_callback});
+    tracer_->emit(callback_of(entry), {.action = Action::entered, .name = names::free_callback});
   }
 
   /// Ends the task's open calls beyond `depth`, innermost first.
@@ -259,17 +263,17 @@ class ProbeTrace final : public LogFormat {
     if (entry.is_get() && succeeded) create_pin(at);
     const bool releases = entry.is_put() && succeeded && entry.get != Probe::nowhere;
     // A put waits for a callback on another thread, which is therefore over.
-    if (releases && pins_[entry.get].state == p2p::revoking)
+    if (releases && pins_[entry.get].state == names::revoking)
       if (const std::uint64_t tid = probes_[pins_[entry.get].revoking_entry].tid; tid != entry.tid)
         unwind(tasks_[tid], 0);
     act_as(entry);
     if (entry.call == Call::callback) {
-      tracer_->leave_callback(callback_of(entry), p2p::free_callback);
+      tracer_->leave_callback(callback_of(entry), names::free_callback);
       if (entry.get != Probe::nowhere && pins_[entry.get].revoking_entry == at)
-        end_pin(entry.get, p2p::revoked);
+        end_pin(entry.get, names::revoked);
       return;
     }
-    if (releases && finds_pin(entry)) end_pin(entry.get, p2p::released);
+    if (releases && finds_pin(entry)) end_pin(entry.get, names::released);
     LoggedEvent result(Action::returned, probe_call_names[raw(entry.call)]);
     if (entry.result) result.with(call_return::shape[0], static_cast<std::uint64_t>(*entry.result));
     tracer_->emit(provider_, result.event());
@@ -281,12 +285,12 @@ class ProbeTrace final : public LogFormat {
     const std::string_view state = pins_.at(put.get).state;
     if ((put.call == Call::put) != (get.call == Call::get)) return false;
     const bool foreign = put.token == 0 && put.tgid != 0 && get.tgid != 0 && put.tgid != get.tgid;
-    return state == p2p::persistent || (state == p2p::pinned && !foreign);
+    return state == names::persistent || (state == names::pinned && !foreign);
   }
 
   std::vector<Probe> probes_;
   std::set<Call> has_return_probe_;
-  nvp2p::Profile profile_ = nvp2p::Profile::current;
+  Profile profile_ = Profile::current;
   std::map<std::uint64_t, Task> tasks_;
 
   LogTracer* tracer_ = nullptr;
@@ -300,6 +304,6 @@ class ProbeTrace final : public LogFormat {
 
 }  // namespace
 
-std::unique_ptr<LogFormat> nvp2p_probe_format() { return std::make_unique<ProbeTrace>(); }
+std::unique_ptr<LogFormat> probe_trace_format() { return std::make_unique<ProbeTrace>(); }
 
-}  // namespace fabscope
+}  // namespace fabscope::nvp2p

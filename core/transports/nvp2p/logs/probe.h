@@ -8,9 +8,9 @@
 //
 // The process id and the flags are optional, and a symbol may be a bare address.
 
-#include "replay/import/text/log_lines.h"
+#include "core/transports/nvp2p/logs/formats.h"
 
-namespace fabscope {
+namespace fabscope::nvp2p {
 
 struct Probe {
   enum class Call : std::uint8_t {
@@ -62,4 +62,4 @@ std::optional<Probe> take_probe(Scanner& scanner, bool& damaged);
 /// it is first used, and its address serves again once it is freed.
 void link_probes(std::span<Probe> probes);
 
-}  // namespace fabscope
+}  // namespace fabscope::nvp2p

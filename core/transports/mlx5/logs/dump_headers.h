@@ -13,9 +13,9 @@
 //   CREATE_QP(0x500) op_mod(0x0) failed, status bad parameter(0x3), syndrome (0x65b500), err(-22)
 
 #include "core/base/bytes.h"
-#include "replay/import/text/scanner.h"
+#include "core/logs/scanner.h"
 
-namespace fabscope {
+namespace fabscope::mlx5 {
 
 /// All that a log says of one error. Each header gives a part.
 struct Mlx5Error {
@@ -50,4 +50,4 @@ struct Mlx5Error {
 /// begins there but does not go on as it should.
 std::optional<Mlx5Error> take_mlx5_header(Scanner& scanner, std::string_view before, bool& damaged);
 
-}  // namespace fabscope
+}  // namespace fabscope::mlx5

@@ -3,25 +3,16 @@
 #include <map>
 
 #include "core/trace/tracer.h"
-#include "replay/import/line_table.h"
-#include "replay/store/metadata.h"
 
 namespace fabscope {
 
-/// Makes the events of imported text, and remembers the line of each.
+/// The node of a log that does not name its host.
+inline constexpr std::string_view unnamed_host = "host";
+
+/// Makes the events of imported text, and the objects that it mentions.
 class LogTracer : public Tracer {
  public:
   using Tracer::Tracer;
-
-  [[nodiscard]] Seq next_seq() const;
-
-  /// Where the next events come from.
-  void locate(const std::string& file, std::uint64_t line);
-  /// The next events are not from text.
-  void leave_text();
-  /// For the events from `first` to the latest.
-  void note_unordered(Seq first, LineTable::Doubt doubt);
-  void note_places(Metadata& metadata) const;
 
   // Each is made when it is first asked for.
   Subject root();
@@ -32,9 +23,6 @@ class LogTracer : public Tracer {
 
  private:
   std::map<std::pair<ObjectId, std::string>, ObjectId> children_;
-  std::map<Seq, std::string> files_;
-  bool has_left_text_ = false;
-  LineTable lines_;
 };
 
 /// An event with only the values that the log gives.

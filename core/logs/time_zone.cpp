@@ -1,4 +1,4 @@
-#include "replay/import/text/time_zone.h"
+#include "core/logs/time_zone.h"
 
 #include <algorithm>
 

@@ -3,7 +3,7 @@
 #include <map>
 #include <string>
 
-namespace fabscope {
+namespace fabscope::mlx5 {
 
 /// One end of a connection, as a line of NCCL's names it. Any part may be empty.
 struct NcclEnd {
@@ -36,4 +36,4 @@ class NcclHosts {
   Claims sockets_;  ///< By GID.
 };
 
-}  // namespace fabscope
+}  // namespace fabscope::mlx5

@@ -2,9 +2,9 @@
 #include <map>
 #include <set>
 
-#include "replay/import/text/nvp2p_probe.h"
+#include "core/transports/nvp2p/logs/probe.h"
 
-namespace fabscope {
+namespace fabscope::nvp2p {
 namespace {
 
 /// Only a callback has calls inside it, so any other entry that is still open has lost its return.
@@ -174,4 +174,4 @@ void link_probes(std::span<Probe> probes) {
   finder.adopt_strays();
 }
 
-}  // namespace fabscope
+}  // namespace fabscope::nvp2p

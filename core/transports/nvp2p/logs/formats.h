@@ -1,0 +1,9 @@
+#pragma once
+
+#include "core/logs/log_format.h"
+
+namespace fabscope::nvp2p {
+
+std::unique_ptr<LogFormat> probe_trace_format();
+
+}  // namespace fabscope::nvp2p
