@@ -42,6 +42,15 @@ Edit set(std::size_t index, std::uint64_t value) {
   };
 }
 
+Edit set_value(std::string_view field, std::uint64_t value) {
+  return [=](Trace& trace, std::size_t position) {
+    Event& event = trace.events[position].plain;
+    const auto found = std::ranges::find(event.shape, field, &FieldSpec::name);
+    if (found == event.shape.end()) throw std::logic_error("no field " + std::string(field));
+    event.values[static_cast<std::size_t>(found - event.shape.begin())] = value;
+  };
+}
+
 Edit rename_to(const std::string& name) {
   return [=](Trace& trace, std::size_t position) { trace.events[position].name = name; };
 }

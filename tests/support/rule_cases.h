@@ -27,6 +27,8 @@ std::vector<KeptEvent>::iterator at(Trace& trace, std::size_t position);
 void drop(Trace& trace, std::size_t position);
 void repeat(Trace& trace, std::size_t position);
 Edit set(std::size_t index, std::uint64_t value);
+/// Throws if the event has no such field.
+Edit set_value(std::string_view field, std::uint64_t value);
 Edit rename_to(const std::string& name);
 /// Puts a copy of the event after the first later one that matches.
 Edit copy_after(const std::string& filter);
