@@ -3,8 +3,8 @@ project(Fabscope VERSION 0.1.0 LANGUAGES CXX)
 
 option(FABSCOPE_GUI "Build the window (needs Dear ImGui and GLFW)" ON)
 option(FABSCOPE_TESTS "Build the tests and benchmarks" ON)
-option(FABSCOPE_SANITIZE "Build with ASan and UBSan, and build the fuzz worker (needs clang)" OFF)
-option(FABSCOPE_COVERAGE "Count which lines of the transports run (needs clang)" OFF)
+option(FABSCOPE_SANITIZE "Build with ASan and UBSan, and build the fuzz worker" OFF)
+option(FABSCOPE_COVERAGE "Count which lines of the transports run" OFF)
 
 include(cmake/Options.cmake)
 include(cmake/Dependencies.cmake)

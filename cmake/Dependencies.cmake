@@ -3,5 +3,6 @@
 include(${CMAKE_CURRENT_LIST_DIR}/Libraries.cmake)
 find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
+find_package(utf8cpp REQUIRED)
 find_program(CAPNP capnp REQUIRED)
 pkg_check_modules(Fabric REQUIRED IMPORTED_TARGET libfabric)

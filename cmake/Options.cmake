@@ -1,5 +1,10 @@
 # Compiler settings for every target.
 
+if(NOT CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
+  message(FATAL_ERROR "Fabscope is built with clang 19 or later: set CXX=clang++-19. "
+                      "(g++ 12 miscompiles its coroutines.)")
+endif()
+
 set(CMAKE_CXX_STANDARD 23)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
@@ -20,10 +25,6 @@ add_compile_options(-ffile-prefix-map=${PROJECT_SOURCE_DIR}/=)
 # Designated initializers leave most members at their defaults on purpose.
 add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wconversion -Werror
                     -Wno-missing-field-initializers)
-if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
-  # g++ 12 reports these inside its own std::string, std::vector and std::optional.
-  add_compile_options(-Wno-restrict -Wno-array-bounds -Wno-stringop-overflow -Wno-maybe-uninitialized)
-endif()
 
 # Writes a sanitizer's ignorelist, and sets `variable` to the name that the compiler is given.
 # ccache sees that name, so it tells the content and not the checkout's place.

@@ -1,5 +1,5 @@
 fabscope_library(fabscope_core base trace logs sim scenario hosting run rules)
-target_link_libraries(fabscope_core PUBLIC fmt::fmt PRIVATE PkgConfig::Deflate)
+target_link_libraries(fabscope_core PUBLIC fmt::fmt PRIVATE PkgConfig::Deflate $<BUILD_INTERFACE:utf8cpp>)
 target_compile_options(fabscope_core PRIVATE ${fabscope_uncounted_options})
 
 # Each folder of transports/ is a built-in transport. They are compiled apart so that the fuzzer is
@@ -28,7 +28,7 @@ endforeach()
 
 list(JOIN entries ", " entries)
 configure_file(transports/builtin.cpp.in builtin.cpp @ONLY)
-target_sources(fabscope_core PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/builtin.cpp)
+target_sources(fabscope_core PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/builtin.cpp transports/whole_machine.cpp)
 
 if(FABSCOPE_SANITIZE)
   # Comparisons are traced only in the decoders, whose constants the fuzzer has to guess.

@@ -4,10 +4,7 @@ target_compile_options(fabscope_fuzz PRIVATE ${fabscope_uncounted_options})
 
 set(FABSCOPE_FUZZING_ENGINE "" CACHE STRING
     "Link the worker with this, and leave instrumentation to the compiler's flags")
-set(worker_sources worker/counters.cpp worker/reporter.cpp worker/worker.cpp)
-# See worker/counters.h.
-set(worker_link_options -fsanitize=fuzzer
-    LINKER:--wrap=__sanitizer_cov_8bit_counters_init LINKER:--wrap=__sanitizer_cov_pcs_init)
+set(worker_sources worker/reporter.cpp worker/worker.cpp)
 
 if(FABSCOPE_FUZZING_ENGINE)
   add_executable(fabscope-worker ${worker_sources})
@@ -22,14 +19,10 @@ elseif(FABSCOPE_SANITIZE)
        ../core/base/text.cpp)
   set_source_files_properties(${parsers} TARGET_DIRECTORY fabscope_core
                               PROPERTIES COMPILE_OPTIONS "${fabscope_fuzz_counters}")
-  target_link_options(fabscope-worker PRIVATE ${worker_link_options})
-  add_executable(fabscope-empty-target worker/empty.cpp)
-  target_compile_options(fabscope-empty-target PRIVATE ${fabscope_fuzz_counters})
-  target_link_options(fabscope-empty-target PRIVATE -fsanitize=fuzzer)
-  add_dependencies(fabscope-worker fabscope-empty-target)
+  target_link_options(fabscope-worker PRIVATE -fsanitize=fuzzer)
 else()
   # For the worker of a project that adds a transport.
   add_library(fabscope_worker STATIC ${worker_sources})
   target_link_libraries(fabscope_worker PUBLIC fabscope_fuzz)
-  target_link_options(fabscope_worker INTERFACE ${worker_link_options})
+  target_link_options(fabscope_worker INTERFACE -fsanitize=fuzzer)
 endif()

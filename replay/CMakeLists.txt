@@ -29,5 +29,5 @@ target_include_directories(fabscope_replay SYSTEM PRIVATE ${generated})
 target_compile_definitions(fabscope_replay PUBLIC FABSCOPE_VERSION="${PROJECT_VERSION}")
 target_link_libraries(fabscope_replay PUBLIC fabscope_core
                       PRIVATE SQLite::SQLite3 PkgConfig::Capnp PkgConfig::Deflate PkgConfig::Xxhash
-                              PkgConfig::Zstd ZLIB::ZLIB Threads::Threads
+                              PkgConfig::Zstd ZLIB::ZLIB Threads::Threads $<BUILD_INTERFACE:utf8cpp>
                               $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)

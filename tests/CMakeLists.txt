@@ -52,6 +52,9 @@ add_test(NAME Corpus.EveryInputPasses COMMAND fabscope-corpus ${PROJECT_SOURCE_D
 
 # The example of docs/transports.md.
 fabscope_tests(fabscope-tests-example "" example example/abacus)
+# As release 0.1.0 showed it. It is never edited, and tests/install.sh runs it.
+fabscope_library(fabscope_released_example example/released)
+target_link_libraries(fabscope_released_example PRIVATE fabscope_core)
 
 if(FABSCOPE_GUI AND NOT FABSCOPE_SANITIZE)
   file(GLOB pages CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/docs/*.md)

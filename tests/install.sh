@@ -65,6 +65,15 @@ try_another_transport() {
   expect 0 abacus.sum abacus/abacus-scope events sums.fabcap --json
   expect 1 abacus.wrong-sum abacus/abacus-scope fuzz abacus --defect abacus.lost-carry --dir sums --stop-at-first
   expect 0 "provider: fabscope" abacus/abacus-scope host --node 'fi_info -p fabscope'
+
+  expect 0 "" env CXX=g++ cmake -S "$2/released" -B released -G Ninja "-DCMAKE_PREFIX_PATH=$1"
+  expect 0 "" ninja -C released
+  expect 0 "" released/abacus-scope run "$2/abacus-sums.fab"
+  expect 1 abacus.wrong-sum released/abacus-scope run "$2/abacus-sums.fab" --defect abacus.lost-carry
+
+  # No installed header needs one that is private.
+  find "$1/include/fabscope" -name '*.h' -printf '#include "%P"\n' >headers.cpp
+  expect 0 "" g++ -std=c++23 -fsyntax-only "-I$1/include/fabscope" headers.cpp
 }
 
 try_static() {

@@ -2,87 +2,15 @@
 
 #include <fmt/core.h>
 
-#include <charconv>
-
 #include "core/base/text.h"
+#include "core/logs/dates.h"
 
 namespace fabscope::cli {
 namespace {
 
-/// Reads the parts of an ISO 8601 time from the front of a text.
-class TimeScanner {
- public:
-  explicit TimeScanner(std::string_view text) : rest_(text) {}
-
-  std::optional<Time> scan() {
-    const bool is_date = rest_.size() > 4 && rest_[4] == '-';
-    if (!is_date) accept("@");
-    Time time = is_date ? date() : seconds(UINT32_MAX);
-    if (is_date && (accept("T") || accept("t") || accept(" "))) time += time_of_day() - zone();
-    return valid_ && rest_.empty() ? std::optional(time) : std::nullopt;
-  }
-
- private:
-  bool accept(std::string_view text) {
-    if (!rest_.starts_with(text)) return false;
-    rest_.remove_prefix(text.size());
-    return true;
-  }
-  void expect(std::string_view text) { valid_ = accept(text) && valid_; }
-
-  unsigned number(unsigned max, std::size_t max_digits = 10) {
-    const std::string_view digits = rest_.substr(0, max_digits);
-    unsigned value = 0;
-    const auto [end, error] = std::from_chars(digits.begin(), digits.end(), value);
-    rest_.remove_prefix(static_cast<std::size_t>(end - digits.begin()));
-    valid_ = valid_ && error == std::errc() && value <= max;
-    return std::min(value, max);
-  }
-
-  Time seconds(unsigned max) {
-    Time time = std::chrono::seconds(number(max));
-    if (!accept(".") && !accept(",")) return time;
-    for (Time unit = std::chrono::milliseconds(100);
-         !rest_.empty() && rest_[0] >= '0' && rest_[0] <= '9'; unit /= 10)
-      time += number(9, 1) * unit;
-    return time;
-  }
-
-  Time date() {
-    constexpr unsigned last_year = 2105;
-    const std::chrono::year year(static_cast<int>(number(last_year)));
-    expect("-");
-    const std::chrono::month month(number(12));
-    expect("-");
-    const std::chrono::year_month_day day{year, month, std::chrono::day(number(31))};
-    valid_ = valid_ && day.ok() && year >= std::chrono::year(1970);
-    return valid_ ? std::chrono::sys_days(day).time_since_epoch() : Time();
-  }
-
-  Time time_of_day() {
-    Time time = std::chrono::hours(number(23));
-    expect(":");
-    time += std::chrono::minutes(number(59));
-    return accept(":") ? time + seconds(60) : time;
-  }
-
-  Time zone() {
-    accept(" ");
-    if (accept("Z") || accept("z") || accept("UTC") || rest_.empty()) return {};
-    const bool west = accept("-");
-    if (!west) expect("+");
-    Time offset = std::chrono::hours(number(23, 2));
-    if (accept(":") || !rest_.empty()) offset += std::chrono::minutes(number(59));
-    return west ? -offset : offset;
-  }
-
-  std::string_view rest_;
-  bool valid_ = true;
-};
-
 std::optional<Time> parse_utc(std::string_view option, const std::string& text) {
   if (text.empty()) return std::nullopt;
-  if (const std::optional<Time> time = TimeScanner(text).scan()) return time;
+  if (const std::optional<Time> time = parse_date(text)) return time;
   throw InputError(fmt::format(
       "{}: '{}' is neither a UTC time such as 2024-05-17T09:30:00.25 nor seconds since 1970",
       option, text));

@@ -1,20 +1,24 @@
 // What the sanitized worker does before libFuzzer takes over: only it loads modules.
 
-#include "fuzz/worker/start.h"
-
 #include <cstdio>
 #include <cstdlib>
 
-#include "app/main/added_transports.h"
 #include "app/cli/command_line.h"
 #include "app/host/driver/runtime/image.h"
 #include "app/host/driver/transport.h"
-#include "fuzz/worker/counters.h"
+#include "app/main/added_transports.h"
 #include "fuzz/targets/worker_protocol.h"
+#include "fuzz/worker/start.h"
 
 #ifdef FABSCOPE_GUI
 #include "app/gui/window.h"
 #endif
+
+// How code that is loaded later tells libFuzzer of its coverage.
+// NOLINTBEGIN(bugprone-reserved-identifier, cert-dcl*, readability-identifier-naming)
+extern "C" void __sanitizer_cov_8bit_counters_init(std::uint8_t* first, std::uint8_t* end);
+extern "C" void __sanitizer_cov_pcs_init(const std::uintptr_t* first, const std::uintptr_t* end);
+// NOLINTEND(bugprone-reserved-identifier, cert-dcl*, readability-identifier-naming)
 
 namespace fabscope::worker {
 namespace {
@@ -47,9 +51,11 @@ const Registry& start(std::span<char* const> arguments) {
     if (!argument.starts_with(module_option)) continue;
     driver::load_module(std::string(argument.substr(module_option.size())), own_registry());
     const fabscope_module& module = driver::Image::loaded()->exports();
-    watch_counters_of({static_cast<std::uint8_t*>(module.counters[0]),
-                       static_cast<std::uint8_t*>(module.counters[1])},
-                      static_cast<const std::uintptr_t*>(module.places[0]));
+    auto* const first = static_cast<std::uint8_t*>(module.counters[0]);
+    auto* const end = static_cast<std::uint8_t*>(module.counters[1]);
+    __sanitizer_cov_8bit_counters_init(first, end);
+    __sanitizer_cov_pcs_init(static_cast<const std::uintptr_t*>(module.places[0]),
+                             static_cast<const std::uintptr_t*>(module.places[1]));
   }
   return own_registry();
 }

@@ -1,6 +1,7 @@
 #include "core/base/text.h"
 
 #include <fmt/format.h>
+#include <utf8.h>
 
 #include <algorithm>
 #include <array>
@@ -54,20 +55,14 @@ std::size_t edit_distance(std::string_view from, std::string_view to) {
 
 /// The length of the printable UTF-8 character that starts `text`, or 0.
 std::size_t printable_length(std::string_view text) {
-  const auto lead = static_cast<std::uint8_t>(text[0]);
-  if (lead < 0x80) return lead >= 0x20 && lead != 0x7f ? 1 : 0;
-  const auto length = static_cast<std::size_t>(std::countl_one(lead));
-  if (length < 2 || length > 4 || length > text.size()) return 0;
-  std::uint32_t code = lead & (0x7fU >> length);
-  for (const char next : text.substr(1, length - 1)) {
-    const auto byte = static_cast<std::uint8_t>(next);
-    if (byte >> 6U != 2) return 0;
-    code = code << 6U | (byte & 0x3fU);
-  }
-  constexpr std::array<std::uint32_t, 3> smallest{0xa0, 0x800, 0x10000};
-  const bool surrogate = code >= 0xd800 && code <= 0xdfff;
-  const bool non_character = code == 0xfffe || code == 0xffff || code > 0x10ffff;
-  return code < smallest[length - 2] || surrogate || non_character ? 0 : length;
+  const std::string_view head = text.substr(0, 4);
+  const auto* end = head.begin();
+  if (utf8::find_invalid(head.begin(), head.end()) == end) return 0;
+  const std::uint32_t code = utf8::unchecked::next(end);
+  const bool is_control = code < 0x20 || (code >= 0x7f && code < 0xa0);
+  return is_control || code == 0xfffe || code == 0xffff
+             ? 0
+             : static_cast<std::size_t>(end - head.begin());
 }
 
 }  // namespace

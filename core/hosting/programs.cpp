@@ -6,7 +6,7 @@
 #include <cerrno>
 
 #include "core/base/input_error.h"
-#include "core/hosting/hosted_commands.h"
+#include "core/scenario/hosted_commands.h"
 
 namespace fabscope {
 

@@ -2,114 +2,10 @@
 
 #include <algorithm>
 
-#include "core/logs/time_zone.h"
-
 namespace fabscope {
 namespace {
 
 namespace chrono = std::chrono;
-
-constexpr std::uint64_t unknown_year = 2000;
-constexpr std::string_view weekday_names = "MonTueWedThuFriSatSun";
-
-/// The position of the next three letters among names of three letters each.
-std::optional<std::uint64_t> take_short_name(Scanner& scanner, std::string_view names) {
-  scanner.skip_blanks();
-  const std::size_t at = scanner.rest().size() < 3 ? 1 : names.find(scanner.rest().substr(0, 3));
-  if (at == std::string_view::npos || at % 3 != 0) return std::nullopt;
-  scanner.skip(3);
-  return at / 3;
-}
-
-/// Of the seconds that end where the second scanner has got to.
-std::uint8_t decimals_between(const Scanner& start, const Scanner& end) {
-  constexpr std::size_t max_count = 9;
-  const std::string_view text = start.rest().substr(0, start.rest().size() - end.rest().size());
-  const std::size_t point = text.find_last_of(".,");
-  return static_cast<std::uint8_t>(
-      point == std::string_view::npos ? 0 : std::min(text.size() - point - 1, max_count));
-}
-
-struct TimeOfDay {
-  Time since_midnight{};
-  std::uint8_t decimal_count = 0;
-  TimeZone zone;
-};
-
-/// The hour of 24, once any "AM" or "PM" is taken.
-std::uint64_t take_half_of_day(Scanner& scanner, std::uint64_t hour) {
-  Scanner trial = scanner;
-  const std::string word = trial.token(is_host_part);
-  const bool is_late = word == "PM" || word == "pm";
-  if (!is_late && word != "AM" && word != "am") return hour;
-  scanner = trial;
-  return hour > 12 ? hour : hour % 12 + (is_late ? 12 : 0);
-}
-
-std::optional<TimeOfDay> take_time_of_day(Scanner& scanner) {
-  const Scanner start = scanner;
-  const auto hour = scanner.decimal();
-  const auto minute = scanner.decimal_after(":");
-  const auto second = scanner.take(":") ? take_seconds(scanner) : std::nullopt;
-  if (!hour || !minute || !second || *hour > 23 || *minute > 59 || *second > chrono::seconds(61))
-    return std::nullopt;
-  const std::uint8_t decimal_count = decimals_between(start, scanner);
-  const Time time = chrono::minutes(take_half_of_day(scanner, *hour) * 60 + *minute) + *second;
-  return TimeOfDay{time, decimal_count, take_time_zone(scanner)};
-}
-
-void set_date(Stamp& stamp, Time day_start, const TimeOfDay& time, bool has_year) {
-  stamp = {.uptime = stamp.uptime,
-           .date = day_start + time.since_midnight - time.zone.offset.value_or(Time()),
-           .has_year = has_year,
-           .has_zone = time.zone.offset.has_value(),
-           .decimal_count = time.decimal_count,
-           .zone_name = time.zone.name};
-}
-
-std::optional<Time> midnight(std::uint64_t year, std::uint64_t month, std::uint64_t day) {
-  if (year < 1970 || year > 2099 || month > 12 || day > 31) return std::nullopt;
-  const chrono::year_month_day date{chrono::year(static_cast<int>(year)),
-                                    chrono::month(static_cast<unsigned>(month)),
-                                    chrono::day(static_cast<unsigned>(day))};
-  if (!date.ok()) return std::nullopt;
-  return chrono::sys_days(date).time_since_epoch();
-}
-
-/// "2026-10-23T11:51:15.5+02:00", or with a space for the T, and from the journal after a weekday.
-bool take_iso_date(Scanner& scanner, Stamp& stamp) {
-  Scanner trial = scanner;
-  take_short_name(trial, weekday_names);
-  const auto year = trial.decimal();
-  const auto month = trial.decimal_after("-");
-  const auto day = trial.decimal_after("-");
-  if (!year || !month || !day) return false;
-  trial.take("T");
-  const auto start = midnight(*year, *month, *day);
-  const auto time = take_time_of_day(trial);
-  if (!start || !time) return false;
-  set_date(stamp, *start, *time, true);
-  scanner = trial;
-  return true;
-}
-
-/// "Oct 23 11:51:15" from syslog, or "Fri Oct 23 11:51:15 2026" from dmesg -T.
-bool take_named_date(Scanner& scanner, Stamp& stamp) {
-  Scanner trial = scanner;
-  const bool has_year = take_short_name(trial, weekday_names).has_value();
-  const auto month = take_short_name(trial, "JanFebMarAprMayJunJulAugSepOctNovDec");
-  const auto day = month ? trial.decimal() : std::nullopt;
-  auto time = day ? take_time_of_day(trial) : std::nullopt;
-  if (!month || !day || !time) return false;
-  const auto start =
-      midnight(has_year ? trial.decimal().value_or(0) : unknown_year, *month + 1, *day);
-  if (!start) return false;
-  // The zone may stand before the year or after it.
-  if (!time->zone.offset && time->zone.name.empty()) time->zone = take_time_zone(trial);
-  set_date(stamp, *start, *time, has_year);
-  scanner = trial;
-  return true;
-}
 
 /// "node7 kernel:" or "node7 python[12]:". A message can begin with two such words too, so a tag
 /// without a process id is taken for one only where `any_tag` says that it must be.
@@ -178,24 +74,6 @@ bool take_marker(Scanner& scanner) {
 }
 
 }  // namespace
-
-Time Stamp::end() const {
-  Time tick = chrono::seconds(1);
-  for (unsigned count = 0; count < decimal_count; ++count) tick /= 10;
-  return date.value_or(Time()) + tick;
-}
-
-std::optional<Time> take_seconds(Scanner& scanner) {
-  constexpr std::uint64_t max_seconds = 4'000'000'000;
-  const auto whole = scanner.decimal();
-  if (!whole || *whole > max_seconds) return std::nullopt;
-  Time time = chrono::seconds(*whole);
-  if (!scanner.rest().starts_with('.') && !scanner.rest().starts_with(',')) return time;
-  scanner.skip(1);
-  Time unit = chrono::seconds(1);
-  for (const char digit : scanner.token(is_digit)) time += (unit /= 10) * (digit - '0');
-  return time;
-}
 
 LinePrefix take_prefix(std::string_view& line) {
   LinePrefix prefix;

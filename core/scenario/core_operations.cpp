@@ -4,7 +4,6 @@
 
 #include "core/rules/general/rules.h"
 #include "core/scenario/lock_handle.h"
-#include "core/scenario/whole_machine.h"
 
 namespace fabscope {
 namespace {
@@ -96,11 +95,8 @@ struct Signal : Arguments {
 
 struct Exit : Arguments {
   [[nodiscard]] std::int64_t run() const {
-    Process* process = caller().process;
-    if (process == nullptr) return -ESRCH;
-    process->exiting = true;
-    machine().tracer.set_state(process->subject, "exiting");
-    for (Thread* thread : process->threads) thread->signal(UINT64_MAX);
+    if (caller().process == nullptr) return -ESRCH;
+    caller().process->end(machine().tracer, "exiting");
     return 0;
   }
 };
@@ -239,6 +235,12 @@ std::vector<Operation> core_operations() {
 
 }  // namespace
 
+void Process::end(Tracer& tracer, std::string_view state) {
+  exiting = true;
+  tracer.set_state(subject, state);
+  for (Thread* thread : threads) thread->signal(UINT64_MAX);
+}
+
 Transport core_as_transport() {
   return {.name = core_transport,
           .summary = "The simulated machine and the general rules",
@@ -247,7 +249,6 @@ Transport core_as_transport() {
           .shapes = {vocabulary_shapes.begin(), vocabulary_shapes.end()},
           .rule_sets = {object_rules(), ring_rules(), memory_rules(), mapping_rules(),
                         callback_rules(), lock_rules(), stall_rules()},
-          .targets = {whole_machine_target()},
           .event_names =
               "copy revoked-copy dead disturbed ended exited finished firmware healed idle "
               "injected.# kill killed lie "

@@ -26,6 +26,9 @@ struct Process final : Resource {
     const Operation* consumer;
   };
 
+  /// Its threads stop at their next statement, and their waits are interrupted.
+  void end(Tracer& tracer, std::string_view state);
+
   Node* node = nullptr;
   std::vector<Thread*> threads;
   std::size_t running_thread_count = 0;

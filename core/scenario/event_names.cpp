@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "core/hosting/hosted_commands.h"
 #include "core/base/text.h"
+#include "core/scenario/hosted_commands.h"
 
 namespace fabscope {
 namespace {

@@ -30,7 +30,7 @@ const T* first_that(const std::vector<const T*>& items, auto holds) {
 }  // namespace
 
 Registry::Registry(std::vector<Transport> transports) : transports_(std::move(transports)) {
-  transports_.insert(transports_.begin(), core_as_transport());
+  assert(transports_.at(0).name == core_transport);
   for (Transport& transport : transports_) {
     filter_scope_.transports.push_back(transport.name);
     for (Operation& operation : transport.operations) {

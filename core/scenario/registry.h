@@ -78,7 +78,7 @@ struct ModuleFile {
   std::string hash;
 };
 
-/// The core and the given transports, indexed. `main` makes one and passes it down.
+/// Transports, of which the first is the core, indexed. `main` makes one and passes it down.
 class Registry : Immovable {
  public:
   explicit Registry(std::vector<Transport> transports);

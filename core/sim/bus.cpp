@@ -61,15 +61,17 @@ void Bus::unmap(BusAddress address, std::size_t size, Direction direction) {
   }
 }
 
+std::pair<const Bus::Mapping*, std::size_t> Bus::look_up(BusAddress address) const {
+  auto after = table_.upper_bound(address);
+  if (after == table_.begin()) return {};
+  const auto& [start, mapping] = *--after;
+  const std::size_t offset = raw(address) - raw(start);
+  return {offset <= mapping.size ? &mapping : nullptr, offset};
+}
+
 Bus::Translation Bus::translate(Action action, BusAddress address, std::size_t size,
                                 Provenance provenance) {
-  const Mapping* mapping = nullptr;
-  std::size_t offset = 0;
-  if (auto after = table_.upper_bound(address); after != table_.begin()) {
-    const auto& [start, candidate] = *--after;
-    offset = raw(address) - raw(start);
-    if (offset <= candidate.size) mapping = &candidate;
-  }
+  const auto [mapping, offset] = look_up(address);
   Event event{.action = action};
   event.set(DmaAccess{
       .address = raw(address), .size = size, .via = provenance.via, .issuer = provenance.issuer});
@@ -83,11 +85,8 @@ Bus::Translation Bus::translate(Action action, BusAddress address, std::size_t s
 }
 
 bool Bus::covers(BusAddress address, std::size_t size) const {
-  auto after = table_.upper_bound(address);
-  if (after == table_.begin()) return false;
-  const auto& [start, mapping] = *--after;
-  const std::uint64_t offset = raw(address) - raw(start);
-  return mapping.block && offset <= mapping.size && size <= mapping.size - offset;
+  const auto [mapping, offset] = look_up(address);
+  return mapping != nullptr && mapping->block && size <= mapping->size - offset;
 }
 
 bool Bus::dma_read(BusAddress address, MutableBytes into, Provenance provenance) {

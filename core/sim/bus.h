@@ -68,6 +68,8 @@ class Bus final : public WriteTarget {
 
   static constexpr std::uint64_t windows_start = 0xe000'0000;
 
+  /// The mapping, live or released, in which the address lies, and its offset there.
+  [[nodiscard]] std::pair<const Mapping*, std::size_t> look_up(BusAddress address) const;
   Translation translate(Action action, BusAddress address, std::size_t size, Provenance provenance);
 
   Tracer& tracer_;

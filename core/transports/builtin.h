@@ -4,7 +4,9 @@
 
 namespace fabscope {
 
-/// Every transport that Fabscope ships.
+/// The core, and then every transport that Fabscope ships.
 std::vector<Transport> builtin_transports();
+
+FuzzTarget whole_machine_target();
 
 }  // namespace fabscope

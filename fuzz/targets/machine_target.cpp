@@ -26,13 +26,12 @@ Target::Result result_of(const Run& run) {
 std::vector<Transport> transports_for(const Registry& registry, std::string_view transport,
                                       const FuzzTarget& target) {
   std::vector<std::string_view> names = target.other_transports;
-  names.push_back(transport);
+  names.insert(names.end(), {core_transport, transport});
   for (const Transport& candidate : registry.transports())
     if (std::ranges::count(names, candidate.name) != 0) names.push_back(candidate.builds_on);
   std::vector<Transport> transports;
   for (const Transport& candidate : registry.transports())
-    if (candidate.name != core_transport && std::ranges::count(names, candidate.name) != 0)
-      transports.push_back(candidate);
+    if (std::ranges::count(names, candidate.name) != 0) transports.push_back(candidate);
   return transports;
 }
 

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "core/base/text.h"
-#include "core/hosting/hosted_commands.h"
+#include "core/scenario/hosted_commands.h"
 #include "fuzz/verify/preconditions.h"
 #include "fuzz/verify/recorded_failure.h"
 #include "fuzz/verify/trials.h"
@@ -20,22 +20,6 @@ namespace {
 constexpr std::uint64_t max_searched_runs = 2000;
 /// A long scenario gets fewer runs, but no fewer than one round of each kind.
 constexpr std::uint64_t max_searched_work = 5'000'000;
-
-/// Shows a run to several observers.
-class Audience final : public TraceObserver {
- public:
-  explicit Audience(std::vector<TraceObserver*> observers) : observers_(std::move(observers)) {}
-
-  void on_event(const Event& event, const State& state) override {
-    for (TraceObserver* observer : observers_) observer->on_event(event, state);
-  }
-  void on_choice(const Choice& choice) override {
-    for (TraceObserver* observer : observers_) observer->on_choice(choice);
-  }
-
- private:
-  std::vector<TraceObserver*> observers_;
-};
 
 class Verifier {
  public:
@@ -53,7 +37,7 @@ class Verifier {
     Milestones milestones;
     EventDigest digest;
     EventVisitor digester([&](const Event& event, const State&) { digest.add(event); });
-    Audience followed({&milestones, &digester});
+    Observers followed({&milestones, &digester});
     const Outcome outcome = execute_recorded(capture_, mended, registry_, followed);
     const bool has_changed = digest.text() != capture_.metadata().digest || module_differs();
     missing_.meet(milestones);
@@ -164,8 +148,8 @@ class Verifier {
     const bool has_moved_faults = trial.change == Trial::Change::moved_faults;
     Milestones milestones(missing_.are_met() && !has_moved_faults ? Seq::none : Seq{UINT64_MAX});
     Interleaving interleaving;
-    Audience audience({&milestones, &interleaving});
-    Run run(std::move(trial.scenario), registry_, *trial.choices, audience);
+    Observers observers({&milestones, &interleaving});
+    Run run(std::move(trial.scenario), registry_, *trial.choices, observers);
     for (RecordedChoices injected(injections); injected.step(run);) {
     }
     work_ += raw(run.state().seq()) + run.step_count();

@@ -2,7 +2,6 @@
 // A copy named fuzz-NAME needs no option.
 
 #include <fmt/format.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -15,23 +14,18 @@
 #include "fuzz/campaign/worker_command.h"
 #include "fuzz/search/feedback.h"
 #include "fuzz/targets/target_list.h"
-#include "fuzz/worker/counters.h"
+#include "fuzz/targets/worker_protocol.h"
+#include "fuzz/triage/triage.h"
 #include "fuzz/worker/reporter.h"
 #include "fuzz/worker/start.h"
-#include "fuzz/triage/triage.h"
-#include "fuzz/targets/worker_protocol.h"
 
 extern "C" std::size_t LLVMFuzzerMutate(std::uint8_t* data, std::size_t size, std::size_t max_size);
-// The linker's names for the ends of the zeroed data.
-// NOLINTNEXTLINE(*-reserved-identifier, cert-dcl*, readability-identifier-naming, *-c-arrays)
-extern "C" char __bss_start[], _end[];
 
 namespace {
 
 // libFuzzer's interface has no place for a context.
 std::unique_ptr<fabscope::Target> target;
 bool use_feedback = true;
-bool decodes_messages = false;
 bool has_module = false;
 bool has_run = false;
 std::set<std::uint32_t> skipped_inputs;
@@ -81,15 +75,6 @@ void export_targets(const fabscope::Registry& registry, const std::filesystem::p
   }
 }
 
-/// Each allocation looks into ASan's table of stacks, which has a thousand pages. Where huge ones
-/// cannot be had, this does nothing.
-[[gnu::constructor]] void ask_for_huge_pages() {
-  const auto page_size = static_cast<std::uintptr_t>(getpagesize());
-  char* first =
-      __bss_start + (page_size - reinterpret_cast<std::uintptr_t>(__bss_start) % page_size);
-  madvise(first, static_cast<std::size_t>(_end - first), MADV_HUGEPAGE);
-}
-
 bool another_thread_runs() {
   std::error_code error;
   for (const auto& task : std::filesystem::directory_iterator("/proc/self/task", error)) {
@@ -132,11 +117,6 @@ extern "C" int LLVMFuzzerInitialize(int* argc, char*** argv) try {
   if (choice.argument.empty())
     throw fabscope::InputError("give --target=NAME, or use 'fabscope fuzz'");
   target = fabscope::make_target(registry, choice.argument, choice.defects);
-  decodes_messages = std::ranges::any_of(list_targets(registry), [](const auto& info) {
-    return info.name == target->name() && !info.layout.empty();
-  });
-  worker::clear_counters();
-  if (!decodes_messages) worker::watch_all_counters();
   return 0;
 } catch (const fabscope::InputError& error) {
   fmt::print(stderr, "{}: {}\n", fabscope::worker::executable, error.what());
@@ -169,9 +149,5 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   const fabscope::Target::Result result = target->run(
       {data, size}, has_module ? static_cast<fabscope::TraceObserver&>(counter) : feedback);
   reporter.add({data, size}, result);
-  // At first after every run, so that the starting inputs get their due.
-  const std::uint64_t run_count = reporter.run_count();
-  if (decodes_messages && (run_count < 512 || run_count % 1024 == 0))
-    fabscope::worker::watch_touched_counters();
   return use_feedback && !result.failure ? 0 : -1;
 }

@@ -71,25 +71,23 @@ void EventBuffer::run_ahead(const std::function<bool()>& step) {
   constexpr std::size_t batch_count = 6;
   // Small batches stay in the cache, and large ones wake a thread less often.
   const std::size_t max_steps = ahead_ == Ahead::on_this_thread ? 192 : 1024;
-  std::array<Batch, batch_count> batches;
   bool has_more = true;
   const auto fill = [&](Batch& batch) {
     filling_ = &batch;
     has_more = has_more && batch.fill(step, max_steps);
     filling_ = nullptr;
   };
-  fill(batches[0]);
+  auto batch = std::make_unique<Batch>();
+  fill(*batch);
   // A short file needs no thread.
   if (!has_more || ahead_ == Ahead::on_this_thread) {
-    while (batches[0].empty_into(sink_)) fill(batches[0]);
+    while (batch->empty_into(sink_)) fill(*batch);
     return;
   }
-  SideThread side(batch_count);
-  for (Batch& batch : std::span(batches).subspan(1)) side.start([&] { fill(batch); });
-  for (std::size_t turn = 0; batches[turn].empty_into(sink_); turn = (turn + 1) % batch_count) {
-    side.start([&, turn] { fill(batches[turn]); });
-    side.wait_for_fewer(batch_count);
-  }
+  InFlight<Batch> ahead(batch_count);
+  for (std::size_t count = 1; count < batch_count; ++count)
+    ahead.start(std::make_unique<Batch>(), fill);
+  for (; batch->empty_into(sink_); batch = ahead.take_oldest()) ahead.start(std::move(batch), fill);
 }
 
 void EventBuffer::before_next_event(std::function<void()> change) {

@@ -10,8 +10,7 @@ namespace fabscope {
 /// that is the slower one.
 enum class Ahead : bool { on_this_thread, on_another_thread };
 
-/// Passes events on to a sink. Where they can be made ahead of it, it gives the sink many at a
-/// time, so that it may look ahead too.
+/// Passes events on to a sink. Where they can be made ahead of it, that is done in batches.
 class EventBuffer final : public EventSink {
  public:
   EventBuffer(EventSink& sink, Ahead ahead) : sink_(sink), ahead_(ahead) {}

@@ -6,6 +6,7 @@
 
 #include "replay/import/event_buffer.h"
 #include "replay/import/text/text_import.h"
+#include "replay/io/magic_numbers.h"
 #include "replay/run/record.h"
 
 namespace fabscope {

@@ -7,8 +7,7 @@
 #include <fstream>
 
 #include "core/base/input_error.h"
-#include "replay/import/packets/packet_import.h"
-#include "replay/store/metadata.h"
+#include "replay/io/magic_numbers.h"
 #include "replay/io/utf16.h"
 
 namespace fabscope {

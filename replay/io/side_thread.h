@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cassert>
+#include <deque>
 #include <functional>
 #include <memory>
 
@@ -30,6 +32,44 @@ class SideThread : Immovable {
 
   std::size_t backlog_;
   std::unique_ptr<Shared> shared_;
+};
+
+/// Batches of work on their way through a SideThread, which come back in the order of their start.
+template <class Batch>
+class InFlight {
+ public:
+  explicit InFlight(std::size_t capacity) : capacity_(capacity), thread_(capacity) {}
+
+  [[nodiscard]] bool is_empty() const { return batches_.empty(); }
+  [[nodiscard]] bool is_full() const { return batches_.size() == capacity_; }
+  /// Its work may still be going on.
+  [[nodiscard]] const Batch& oldest() const { return *batches_.front(); }
+
+  void start(std::unique_ptr<Batch> batch, std::function<void(Batch&)> work) {
+    assert(!is_full());
+    thread_.start([own = batches_.emplace_back(std::move(batch)).get(), work = std::move(work)] {
+      work(*own);
+    });
+  }
+
+  /// Waits until its work is done.
+  std::unique_ptr<Batch> take_oldest() {
+    thread_.wait_for_fewer(batches_.size());
+    std::unique_ptr<Batch> batch = std::move(batches_.front());
+    batches_.pop_front();
+    return batch;
+  }
+
+  /// Waits for all, and drops them.
+  void finish() {
+    thread_.wait();
+    batches_.clear();
+  }
+
+ private:
+  std::size_t capacity_;
+  std::deque<std::unique_ptr<Batch>> batches_;
+  SideThread thread_;  ///< Last, so that it ends while the batches are still there.
 };
 
 }  // namespace fabscope

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "core/hosting/hosted_commands.h"
+#include "core/scenario/hosted_commands.h"
 #include "replay/run/record.h"
 
 namespace fabscope {

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-#include "core/base/prefetch.h"
 #include "core/trace/describe.h"
 
 namespace fabscope {
@@ -57,9 +56,6 @@ const Event* Comparer::next_recorded() {
       digester_.start(digest_batch);
     }
   }
-  // Another core has decoded them.
-  constexpr std::size_t lead = 6;
-  if (position_ + lead < batch_->events().size()) prefetch(batch_->events()[position_ + lead]);
   return &batch_->events()[position_++];
 }
 

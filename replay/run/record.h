@@ -52,6 +52,25 @@ class FindingCollector final : public TraceObserver {
   TraceObserver* next_;
 };
 
+/// Passes everything on to several observers.
+class Observers final : public TraceObserver {
+ public:
+  explicit Observers(std::vector<TraceObserver*> observers) : observers_(std::move(observers)) {}
+
+  void on_event(const Event& event, const State& state) override {
+    for (TraceObserver* observer : observers_) observer->on_event(event, state);
+  }
+  void on_finding(const Finding& finding) override {
+    for (TraceObserver* observer : observers_) observer->on_finding(finding);
+  }
+  void on_choice(const Choice& choice) override {
+    for (TraceObserver* observer : observers_) observer->on_choice(choice);
+  }
+
+ private:
+  std::vector<TraceObserver*> observers_;
+};
+
 /// Calls a function for each event, with the state after it.
 class EventVisitor final : public TraceObserver {
  public:

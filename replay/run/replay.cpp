@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "core/base/text.h"
-#include "core/hosting/hosted_commands.h"
+#include "core/scenario/hosted_commands.h"
 #include "replay/run/capture_verdict.h"
 #include "replay/run/comparer.h"
 #include "replay/run/recorded_choices.h"

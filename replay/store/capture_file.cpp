@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "replay/io/magic_numbers.h"
 #include "replay/store/blob.h"
 
 namespace fabscope {

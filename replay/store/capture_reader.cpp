@@ -12,6 +12,10 @@
 namespace fabscope {
 namespace {
 
+constexpr const char* findings_after_row =
+    "SELECT seq, rule, severity, blame, message, frame, objects, rowid FROM findings "
+    "WHERE rowid > ? ORDER BY rowid";
+
 /// True if the file is shorter than SQLite's header says.
 bool is_cut_short(const std::filesystem::path& path) {
   const Bytes header = read_head(path, 100);
@@ -117,9 +121,7 @@ void CaptureReader::check_tables(const Metadata::Rows& rows) {
       Query check = database_.query("PRAGMA integrity_check(meta)");
       if (check.step() && check.text(0) != "ok") table_damage_ = "its table of metadata is broken";
     }
-    Query row = database_.query(
-        "SELECT seq, rule, severity, blame, message, frame, objects, rowid FROM findings "
-        "WHERE rowid > ? ORDER BY rowid");
+    Query row = database_.query(findings_after_row);
     for (row.with(last_summed_finding_); row.step(); last_summed_finding_ = row.number(7)) {
       std::array<std::string_view, 7> columns;
       for (int index = 0; std::string_view & column : columns) column = as_text(row.blob(index++));
@@ -208,17 +210,15 @@ std::shared_ptr<const Batch> CaptureReader::batch_in_turn(Seq seq) {
   try {
     for (auto next =
              std::ranges::upper_bound(summaries_, std::max(seq, ahead_seq_), {}, &Summary::first);
-         next != summaries_.end() && ahead_.size() < max_ahead; ++next) {
-      auto decode = fetch(*next);
+         next != summaries_.end() && !ahead_.is_full(); ++next) {
+      ahead_.start(std::make_unique<Ahead>(next->first), [decode = fetch(*next)](Ahead& ahead) {
+        try {
+          ahead.batch = decode();
+        } catch (const DamagedData&) {
+          ahead.batch.reset();
+        }
+      });
       ahead_seq_ = next->first;
-      decoder_.start(
-          [ahead = &ahead_.emplace_back(Ahead{next->first}), decode = std::move(decode)] {
-            try {
-              ahead->batch = decode();
-            } catch (const DamagedData&) {
-              ahead->batch.reset();
-            }
-          });
     }
   } catch (const DamagedData&) {
     return batch;
@@ -229,12 +229,9 @@ std::shared_ptr<const Batch> CaptureReader::batch_in_turn(Seq seq) {
 }
 
 std::shared_ptr<const Batch> CaptureReader::take_ahead(Seq first) {
-  std::shared_ptr<const Batch> batch;
-  for (; !ahead_.empty() && ahead_.front().first <= first; ahead_.pop_front()) {
-    decoder_.wait_for_fewer(ahead_.size());
-    if (ahead_.front().first == first) batch = std::move(ahead_.front().batch);
-  }
-  return batch;
+  while (!ahead_.is_empty() && ahead_.oldest().first <= first)
+    if (const auto taken = ahead_.take_oldest(); taken->first == first) return taken->batch;
+  return nullptr;
 }
 
 std::shared_ptr<const Batch> CaptureReader::batch_at(Seq seq) {
@@ -256,8 +253,7 @@ std::shared_ptr<const Batch> CaptureReader::batch_at(Seq seq) {
 }
 
 void CaptureReader::read(EventSink& sink) {
-  decoder_.wait();
-  ahead_.clear();
+  ahead_.finish();
   ahead_seq_ = Seq::none;
   for (auto batch = batch_in_turn(Seq{1}); batch;
        batch = batch_in_turn(Seq{raw(batch->events().back().seq) + 1}))
@@ -331,9 +327,7 @@ std::vector<Finding> CaptureReader::findings() const {
 std::vector<Finding> CaptureReader::findings_after(std::uint64_t& place, std::size_t count) const {
   std::vector<Finding> findings;
   try {
-    Query row = database_.query(
-        "SELECT seq, rule, severity, blame, message, frame, objects, rowid FROM findings "
-        "WHERE rowid > ? ORDER BY rowid");
+    Query row = database_.query(findings_after_row);
     for (row.with(place); findings.size() < count && row.step(); place = row.number(7))
       findings.push_back(finding_in(row));
   } catch (const DatabaseError&) {

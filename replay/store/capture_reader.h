@@ -2,10 +2,10 @@
 
 #include "core/rules/judge.h"
 #include "replay/io/output_file.h"
+#include "replay/io/side_thread.h"
 #include "replay/store/batch.h"
 #include "replay/store/field_index.h"
 #include "replay/store/metadata.h"
-#include "replay/io/side_thread.h"
 #include "replay/store/sqlite.h"
 #include "replay/store/table_checksums.h"
 
@@ -79,7 +79,6 @@ class CaptureReader {
     Seq first = Seq::none;
     std::shared_ptr<const Batch> batch;  ///< Once it is decoded. Null if that fails.
   };
-  static constexpr std::size_t max_ahead = 3;
 
   void require_known_format() const;
   void read_index();
@@ -104,8 +103,7 @@ class CaptureReader {
   TableChecksums checksums_;  ///< Of the rows read so far.
   std::uint64_t last_summed_finding_ = 0;
   Seq ahead_seq_ = Seq::none;  ///< Of the latest that the decoder was given.
-  std::deque<Ahead> ahead_;    ///< The decoder's jobs, and those done before them.
-  SideThread decoder_{max_ahead};
+  InFlight<Ahead> ahead_{3};
 };
 
 }  // namespace fabscope

@@ -18,7 +18,7 @@ CaptureWriter::CaptureWriter(const std::filesystem::path& path, Overwrite overwr
     : metadata(std::move(initial)), file_(path, overwrite, metadata, layouts) {}
 
 void CaptureWriter::on_event(const Event& event, const State& state) {
-  CaptureChunk& chunk = open();
+  CaptureChunk& chunk = *open_;
   BatchBuilder& batch = chunk.batch;
   if (batch.event_count() == 0) chunk.start = event.time;
   chunk.end = event.time;
@@ -32,13 +32,15 @@ void CaptureWriter::on_event(const Event& event, const State& state) {
     flush(&state);
     return;
   }
-  storer_.start([this, closed = &close_chunk(&state)] { file_.store(*closed); });
-  open_index_ = (open_index_ + 1) % chunks_.size();
+  close_chunk(&state);
+  auto next = storing_.is_full() ? storing_.take_oldest() : std::make_unique<CaptureChunk>();
+  storing_.start(std::exchange(open_, std::move(next)),
+                 [this](const CaptureChunk& closed) { file_.store(closed); });
   reopen();
 }
 
 void CaptureWriter::on_finding(const Finding& finding) {
-  open().findings.push_back(finding);
+  open_->findings.push_back(finding);
   fired_rules_.insert(finding.rule);
 }
 
@@ -57,13 +59,14 @@ void CaptureWriter::finish(const Verdict& verdict) {
 }
 
 void CaptureWriter::flush(const State* state) {
-  storer_.wait();
-  file_.store(close_chunk(state));
+  storing_.finish();
+  close_chunk(state);
+  file_.store(*open_);
   reopen();
 }
 
-const CaptureChunk& CaptureWriter::close_chunk(const State* state) {
-  CaptureChunk& chunk = open();
+void CaptureWriter::close_chunk(const State* state) {
+  CaptureChunk& chunk = *open_;
   chunk.rows = metadata.to_rows();
   chunk.is_last = metadata.complete;
   chunk.last_seq = Seq{digest_.event_count()};
@@ -72,11 +75,10 @@ const CaptureChunk& CaptureWriter::close_chunk(const State* state) {
     next_snapshot_ = digest_.event_count() +
                      std::max(snapshot_interval, chunk.snapshot.size() / snapshot_bytes_an_event);
   }
-  return chunk;
 }
 
 void CaptureWriter::reopen() {
-  CaptureChunk& chunk = open();
+  CaptureChunk& chunk = *open_;
   // Choices are stored only with events, so they wait for the next.
   if (chunk.batch.event_count() != 0) chunk.batch.clear();
   chunk.kinds = 0;

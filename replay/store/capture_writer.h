@@ -19,7 +19,7 @@ class CaptureWriter final : public TraceObserver {
 
   void on_event(const Event& event, const State& state) override;
   void on_finding(const Finding& finding) override;
-  void on_choice(const Choice& choice) override { open().batch.add(choice); }
+  void on_choice(const Choice& choice) override { open_->batch.add(choice); }
 
   /// Commits what has been observed so far, with the metadata as it is now. Given the state after
   /// the latest event, it also stores a snapshot when one is due.
@@ -34,24 +34,21 @@ class CaptureWriter final : public TraceObserver {
   Metadata metadata;
 
  private:
-  static constexpr std::size_t backlog = 3;
   static constexpr std::uint64_t snapshot_interval = 65'536;
 
-  CaptureChunk& open() { return chunks_[open_index_]; }
-  const CaptureChunk& close_chunk(const State* state);
+  void close_chunk(const State* state);
   /// Empties the open chunk, which has been stored.
   void reopen();
 
   CaptureFile file_;
-  std::array<CaptureChunk, backlog + 1> chunks_;
-  std::size_t open_index_ = 0;
+  std::unique_ptr<CaptureChunk> open_ = std::make_unique<CaptureChunk>();
   EventDigest digest_;
   std::set<std::string> fired_rules_;
   std::vector<EventDigest::Form> forms_;  ///< Of each type in the open batch.
   /// The first batches are small, so that even a short capture has something to give when cut.
   std::size_t batch_limit_ = 64;
   std::uint64_t next_snapshot_ = snapshot_interval;
-  SideThread storer_{backlog};  ///< It uses the members above, and so goes first.
+  InFlight<CaptureChunk> storing_{3};  ///< It uses the members above, and so goes first.
 };
 
 }  // namespace fabscope

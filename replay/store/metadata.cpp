@@ -26,6 +26,14 @@ std::vector<std::string> lines_in(const std::string& text) {
   return {lines.begin(), lines.end()};
 }
 
+/// A stored scenario may expect a rule by a name that it no longer has.
+std::string with_present_rule_names(std::string text) {
+  constexpr std::string_view former = "roce.lost-response";
+  for (std::size_t at = 0; (at = text.find(former, at)) != std::string::npos;)
+    text.replace(at, former.size(), "roce.read-loss");
+  return text;
+}
+
 /// "LINE SEQ MESSAGE".
 Unmet failure_in(std::string_view text) {
   const auto take_number = [&] {
@@ -97,13 +105,13 @@ Metadata Metadata::from_rows(const Rows& rows) {
   for (const std::string& line : lines_in(value_of("failures")))
     metadata.reasons.unmet.push_back(failure_in(line));
   RunConfig config{.name = value_of("scenario_name"),
-                   .text = value_of("scenario"),
+                   .text = with_present_rule_names(value_of("scenario")),
                    .seed = parse_number(value_of("seed"))};
   for (const auto& [key, value] : rows) {
     const std::string tail = key.substr(key.find('.') + 1);
     if (key.starts_with("revision.")) metadata.revisions[tail] = value;
     if (key.starts_with("source.")) metadata.sources[Seq{parse_number(tail).value_or(0)}] = value;
-    if (key.starts_with("set.")) config.settings[tail] = value;
+    if (key.starts_with("set.")) config.settings[tail] = with_present_rule_names(value);
     if (key.starts_with("defect.")) config.defects.push_back(tail);
   }
   if (rows.contains("scenario")) metadata.config = std::move(config);

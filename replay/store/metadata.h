@@ -10,7 +10,6 @@
 namespace fabscope {
 
 inline constexpr std::uint32_t capture_format_version = 1;
-inline constexpr std::uint32_t capture_application_id = 0x46414243;  // "FABC"
 
 /// All that it takes, with the choices, to execute a run again.
 struct RunConfig {

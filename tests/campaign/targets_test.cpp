@@ -1,8 +1,9 @@
 // The decoders' and parsers' targets, and the transports' declarations, without libFuzzer.
 
+#include "core/scenario/core_operations.h"
 #include "fuzz/campaign/reach.h"
-#include "fuzz/targets/decoder_target.h"
 #include "fuzz/parsers/parser_targets.h"
+#include "fuzz/targets/decoder_target.h"
 #include "fuzz/targets/target_list.h"
 #include "tests/support/fuzzing.h"
 
@@ -72,7 +73,7 @@ TEST(Decoders, HaveDictionariesAndPassTheirStartingInputs) {
 constexpr std::array toy_fields{BitField{"toy.length", 0, 2, Format::decimal, {11, 4}}};
 
 std::string complaint_about(Layout layout) {
-  const Registry toys({{.name = "toy", .layouts = {layout}}});
+  const Registry toys({core_as_transport(), {.name = "toy", .layouts = {layout}}});
   return failure_of(*make_decoder_target(toys, "toy-decoder", "toy"), Bytes{0x12, 0x34})
       .value_or(Failure())
       .message;

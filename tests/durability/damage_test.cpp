@@ -107,7 +107,7 @@ TEST_F(Captures, ANewerFormatIsRefusedByName) {
 // Those files are never made anew.
 TEST_F(Captures, ThoseOfFormatOneOpenWholeAndVerify) {
   for (const std::string name :
-       {"btl", "mlx5", "nvp2p", "roce", "scif", "usnic", "import", "indexed"}) {
+       {"btl", "mlx5", "nvp2p", "roce", "scif", "usnic", "import", "indexed", "former-rule-name"}) {
     const std::filesystem::path file = format_one() / (name + ".fabcap");
     CaptureReader reader(file);
     EXPECT_EQ(digests_of(reader).rbegin()->second, reader.metadata().digest) << name;

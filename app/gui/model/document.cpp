@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <fstream>
 
-#include "core/hosting/hosted_commands.h"
+#include "core/scenario/hosted_commands.h"
 
 namespace fabscope::gui {
 

@@ -17,23 +17,12 @@ constexpr std::size_t packet_block_header_size = 28;
 constexpr std::size_t most_interfaces = 65'536;
 constexpr std::uint64_t nanosecond_rate = 1'000'000'000;
 
-bool is_pcap_magic(std::uint64_t magic) {
-  return magic == pcap::microsecond_magic || magic == pcap::nanosecond_magic;
-}
-
 bool is_packet_block(std::uint64_t type) {
   return type == pcap::block::packet || type == pcap::block::old_packet ||
          type == pcap::block::simple_packet;
 }
 
 }  // namespace
-
-bool PacketFile::recognises(ByteView head) {
-  if (head.size() < 4) return false;
-  const std::uint64_t magic = read_big_endian(head.first(4));
-  return magic == pcap::block::section || is_pcap_magic(magic) ||
-         is_pcap_magic(read_little_endian(head.first(4)));
-}
 
 bool PacketFile::is_pcapng(InputStream& input) {
   return read_big_endian(input.peek(4)) == pcap::block::section;
@@ -59,7 +48,7 @@ bool PacketFile::begins_with_several_interfaces(InputStream& input) {
 
 PacketFile::PacketFile(InputStream& input) : input_(&input) {
   constexpr std::size_t classic_header_size = 24;
-  const bool known = fill(4) && recognises(unit_);
+  const bool known = fill(4) && is_packet_file(unit_);
   blocks_ = known && read_big_endian(unit_) == pcap::block::section;
   big_endian_ = known && is_pcap_magic(read_big_endian(unit_));
   if (!known || !(blocks_ ? read_block() : fill(classic_header_size)))

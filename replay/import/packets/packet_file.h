@@ -30,8 +30,6 @@ class PacketFile {
     std::string problem;  ///< Why reading stopped early, or nothing.
   };
 
-  [[nodiscard]] static bool recognises(ByteView head);
-
   [[nodiscard]] static bool is_pcapng(InputStream& input);
   /// Whether a pcapng describes more than one interface before its first packet. It only peeks.
   [[nodiscard]] static bool begins_with_several_interfaces(InputStream& input);

@@ -186,8 +186,6 @@ class PacketImporter final : public PacketImport {
 
 }  // namespace
 
-bool is_packet_file(ByteView head) { return PacketFile::recognises(head); }
-
 std::unique_ptr<PacketImport> PacketImport::open(std::span<InputStream> inputs,
                                                  const PacketOptions& options, Tracer& tracer,
                                                  EventBuffer& buffer, Metadata& metadata,

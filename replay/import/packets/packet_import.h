@@ -29,9 +29,6 @@ struct PacketOptions {
 /// The last state of an import's machine, if a file said that the capture missed packets.
 inline constexpr std::string_view packets_dropped_state = "capture-dropped-packets";
 
-/// True for the first four or more bytes of a pcap or pcapng file.
-[[nodiscard]] bool is_packet_file(ByteView head);
-
 /// Emits the events of pcap and pcapng files as one trace, in time order, and notes their names and
 /// start in the metadata. Others may emit events between its calls.
 class PacketImport : public Immovable {

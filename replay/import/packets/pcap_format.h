@@ -5,15 +5,13 @@
 #include <algorithm>
 
 #include "core/transports/roce/wire/packet.h"
+#include "replay/io/magic_numbers.h"
 
 namespace fabscope::pcap {
 
-inline constexpr std::uint32_t microsecond_magic = 0xa1b2c3d4;
-inline constexpr std::uint32_t nanosecond_magic = 0xa1b23c4d;
 inline constexpr std::uint32_t byte_order_magic = 0x1a2b3c4d;
 
 namespace block {
-inline constexpr std::uint32_t section = 0x0a0d0d0a;
 inline constexpr std::uint32_t interface = 1;
 inline constexpr std::uint32_t old_packet = 2;
 inline constexpr std::uint32_t simple_packet = 3;

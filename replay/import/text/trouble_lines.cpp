@@ -7,75 +7,99 @@
 namespace fabscope {
 namespace {
 
+/// Words to look for in every line of a large log, and so with a table of their first letters.
+template <std::size_t Count>
+class WordList {
+ public:
+  consteval WordList(auto... words) : words_{words...} {
+    static_assert(Count <= 64);
+    for (std::size_t index = 0; index < Count; ++index)
+      by_initial_[static_cast<std::uint8_t>(words_[index][0])] |= std::uint64_t{1} << index;
+  }
+
+  /// Whether one starts somewhere other than after a character that `joins`.
+  [[nodiscard]] bool is_in(std::string_view text, Scanner::Accept joins) const {
+    for (std::size_t at = 0; at < text.size(); ++at) {
+      std::uint64_t likely = by_initial_[static_cast<std::uint8_t>(text[at])];
+      if (likely == 0 || (at != 0 && joins(text[at - 1]))) continue;
+      for (; likely != 0; likely &= likely - 1)
+        if (text.substr(at).starts_with(words_[static_cast<std::size_t>(std::countr_zero(likely))]))
+          return true;
+    }
+    return false;
+  }
+
+ private:
+  std::array<std::string_view, Count> words_;
+  std::array<std::uint64_t, 256> by_initial_{};
+};
+
+template <class... Words>
+WordList(Words...) -> WordList<sizeof...(Words)>;
+
 // Each is in lower case, and counts at the start of a word.
-constexpr auto trouble_words = std::to_array<std::string_view>({"error",
-                                                                "err cqe",
-                                                                "fail",
-                                                                "fatal",
-                                                                "fault",
-                                                                "timed out",
-                                                                "timeout",
-                                                                "exceeded",
-                                                                "abort",
-                                                                "compromised",
-                                                                "not responding",
-                                                                "unable to",
-                                                                "cannot",
-                                                                "could not",
-                                                                "nccl warn",
-                                                                "xid",
-                                                                "synd",
-                                                                "violation",
-                                                                "non-zero status",
-                                                                "timing out",
-                                                                "unreachable",
-                                                                "refused",
-                                                                "reset by peer",
-                                                                "catastrophic",
-                                                                "corrupt",
-                                                                "hung",
-                                                                "stuck",
-                                                                "fallen off",
-                                                                "high temperature",
-                                                                "overheat",
-                                                                "event logged"});
-constexpr auto fabric_words = std::to_array<std::string_view>(
-    {"mlx4",       "mlx5",      "infiniband", "rdma",    "roce",   "ib_",     "ibv_",
-     "ib0",        "bnxt_re",   "irdma",      "hfi1",    "rxe",    "nccl",    "net/ib",
-     "ucx",        "libfabric", "fi_cq",      "ofi",     "lnet",   "o2ib",    "openib",
-     "usnic",      "scif",      "nvidia_p2p", "peermem", "gdrdrv", "nvshmem", "nvrm",
-     "dmar",       "amd-vi",    "pcie bus",   "aer:",    "cqe",    "wr_id",   "qp ",
-     "completion", "nvme_rdma", "smmu"});
+constexpr WordList trouble_words{"error",
+                                 "err cqe",
+                                 "fail",
+                                 "fatal",
+                                 "fault",
+                                 "timed out",
+                                 "timeout",
+                                 "exceeded",
+                                 "abort",
+                                 "compromised",
+                                 "not responding",
+                                 "unable to",
+                                 "cannot",
+                                 "could not",
+                                 "nccl warn",
+                                 "xid",
+                                 "synd",
+                                 "violation",
+                                 "non-zero status",
+                                 "timing out",
+                                 "unreachable",
+                                 "refused",
+                                 "reset by peer",
+                                 "catastrophic",
+                                 "corrupt",
+                                 "hung",
+                                 "stuck",
+                                 "fallen off",
+                                 "high temperature",
+                                 "overheat",
+                                 "event logged"};
+constexpr WordList fabric_words{
+    "mlx4",       "mlx5",      "infiniband", "rdma",    "roce",   "ib_",     "ibv_",
+    "ib0",        "bnxt_re",   "irdma",      "hfi1",    "rxe",    "nccl",    "net/ib",
+    "ucx",        "libfabric", "fi_cq",      "ofi",     "lnet",   "o2ib",    "openib",
+    "usnic",      "scif",      "nvidia_p2p", "peermem", "gdrdrv", "nvshmem", "nvrm",
+    "dmar",       "amd-vi",    "pcie bus",   "aer:",    "cqe",    "wr_id",   "qp ",
+    "completion", "nvme_rdma", "smmu"};
 /// What libraries print in good times too.
-constexpr auto harmless_words =
-    std::to_array<std::string_view>({"nccl info", "verification failed"});
+constexpr WordList harmless_words{"nccl info", "verification failed"};
 /// These are no trouble themselves, but do not excuse the rest of their line.
 constexpr auto setting_words = std::to_array<std::string_view>({"timeout=", "timeout set"});
 /// These need no other word, and no record before them explains them.
-constexpr auto failure_words = std::to_array<std::string_view>(
-    {"collective operation timeout", "watchdog got stuck", "out of memory: kill",
-     "oom-kill:", "hard lockup", "self-detected stall", "detected stalls", "[hardware error]"});
+constexpr WordList failure_words{"collective operation timeout",
+                                 "watchdog got stuck",
+                                 "out of memory: kill",
+                                 "oom-kill:",
+                                 "hard lockup",
+                                 "self-detected stall",
+                                 "detected stalls",
+                                 "[hardware error]"};
 /// These follow a record, and say nothing that it does not.
-constexpr auto sequel_words = std::to_array<std::string_view>(
-    {"wqe[", "err cqe on", "nccl error", "ncclremoteerror", "processgroupnccl"});
+constexpr WordList sequel_words{"wqe[", "err cqe on", "nccl error", "ncclremoteerror",
+                                "processgroupnccl"};
 
 // These count as they are written.
-constexpr auto kernel_crash_words =
-    std::to_array<std::string_view>({"Kernel panic", "BUG:", "kernel BUG",
-                                     "Oops:", "general protection fault", "blocked for more than"});
-constexpr auto program_crash_words = std::to_array<std::string_view>(
-    {"ERROR", "FATAL", "Error:", "error:", "Failure:", "Traceback (most", "Segmentation fault",
-     "segfault at"});
-
-bool has_word(std::string_view text, std::span<const std::string_view> words,
-              Scanner::Accept joins) {
-  return std::ranges::any_of(words, [&](std::string_view word) {
-    for (std::size_t at = text.find(word); at != std::string_view::npos;
-         at = text.find(word, at + 1))
-      if (at == 0 || !joins(text[at - 1])) return true;
-    return false;
-  });
-}
+constexpr WordList kernel_crash_words{
+    "Kernel panic",         "BUG:", "kernel BUG", "Oops:", "general protection fault",
+    "blocked for more than"};
+constexpr WordList program_crash_words{
+    "ERROR",      "FATAL", "Error:", "error:", "Failure:", "Traceback (most", "Segmentation fault",
+    "segfault at"};
 
 /// "btl_usnic" is about usNIC, whereas the counter "rx_errors" is no error.
 constexpr bool is_letter_or_digit(char it) { return is_alphabetic(it) || is_digit(it); }
@@ -130,21 +154,20 @@ void TroubleLines::see(const LogLine& line, const LogIndex& index) {
     return it >= 'A' && it <= 'Z' ? static_cast<char>(it - 'A' + 'a') : it;
   });
   blank_settings(lower_);
-  const bool names_fabric = has_word(lower_, fabric_words, is_letter_or_digit) &&
-                            !has_word(lower_, harmless_words, is_letter_or_digit);
+  const bool names_fabric = fabric_words.is_in(lower_, is_letter_or_digit) &&
+                            !harmless_words.is_in(lower_, is_letter_or_digit);
   const bool is_of_fabric =
       (is_process_group_error(line.text) ||
-       (names_fabric &&
-        (links_.see(line, lower_) || has_word(lower_, trouble_words, is_word_part) ||
-         has_error_constant(line.text)))) &&
-      (latest == nullptr || !has_word(lower_, sequel_words, is_letter_or_digit));
-  if (is_of_fabric || has_word(lower_, failure_words, is_word_part) ||
-      has_word(line.text, kernel_crash_words, is_word_part)) {
+       (names_fabric && (links_.see(line, lower_) || trouble_words.is_in(lower_, is_word_part) ||
+                         has_error_constant(line.text)))) &&
+      (latest == nullptr || !sequel_words.is_in(lower_, is_letter_or_digit));
+  if (is_of_fabric || failure_words.is_in(lower_, is_word_part) ||
+      kernel_crash_words.is_in(line.text, is_word_part)) {
     of_fabric_.add(line.number, line.text);
     of_any_.add(line.number, line.text);
     latest_line_ = line.number;
   } else if (latest == nullptr && !lower_.contains("acpi") &&
-             has_word(line.text, program_crash_words, is_word_part)) {
+             program_crash_words.is_in(line.text, is_word_part)) {
     // Many machines log errors of their ACPI tables at each boot.
     of_any_.add(line.number, line.text);
   }

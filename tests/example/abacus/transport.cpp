@@ -23,6 +23,11 @@ constexpr std::array fields{left, right, sum};
 
 using Message = std::array<std::uint8_t, message::size>;
 
+/// What a message's event says beside its bytes.
+struct Exchange : TypedValues {
+  field::Number<"abacus.ticket"> ticket;
+};
+
 constexpr std::string_view lost_carry = "abacus.lost-carry";
 constexpr std::uint32_t slot_count = 2;
 
@@ -47,7 +52,7 @@ class Card final : public WriteTarget {
     Message request{};
     message::left.set(request, left);
     message::right.set(request, right);
-    trace(Action::sent, "request", request);
+    trace(Action::sent, "request", request, ticket);
     head_.advance(machine_.tracer);
     link_.post(*this, BusAddress{ticket}, request);
     while (!sums_.contains(ticket)) co_await waiters_.wait(machine_.scheduler, subject, "the sum");
@@ -57,21 +62,22 @@ class Card final : public WriteTarget {
  private:
   /// The card's side, which runs when the posted write arrives.
   void land(BusAddress ticket, ByteView request) override {
-    trace(Action::delivered, "request", request);
+    trace(Action::delivered, "request", request, raw(ticket));
     std::uint64_t sum = message::left.get(request) + message::right.get(request);
     if (machine_.has_defect(lost_carry)) sum &= 0xffU;
     Message answer{};
     std::ranges::copy(request, answer.begin());
     message::sum.set(answer, sum);
-    trace(Action::sent, "answer", answer);
+    trace(Action::sent, "answer", answer, raw(ticket));
     tail_.advance(machine_.tracer);
     sums_[raw(ticket)] = message::sum.get32(answer);
     waiters_.wake_all();
   }
 
-  void trace(Action action, std::string_view name, ByteView bytes) {
+  void trace(Action action, std::string_view name, ByteView bytes, std::uint64_t ticket) {
     machine_.tracer.emit(
-        ring_, {.action = action, .name = name, .layout = message::layout, .bytes = bytes});
+        ring_, {.action = action, .name = name, .layout = message::layout, .bytes = bytes},
+        Exchange{.ticket = ticket});
   }
 
   Machine& machine_;
@@ -84,58 +90,91 @@ class Card final : public WriteTarget {
 };
 
 struct CardHandle final : Resource {
-  explicit CardHandle(const Call& call) : card(*call.machine, call.node(0), call.name) {
+  static constexpr std::string_view type_name = "abacus.card";
+
+  CardHandle(Machine& machine, Node& node, std::string_view name) : card(machine, node, name) {
     subject = card.subject;
   }
   Card card;
 };
 
-ResourcePtr declare_card(Call& call) { return std::make_shared<CardHandle>(call); }
+struct DeclareCard : Arguments {
+  Node* node = take({.name = "on"});
 
-Task<std::int64_t> add_numbers(Call& call) {
-  co_return co_await call.handle<CardHandle>(0).card.add(static_cast<std::uint8_t>(call.number(1)),
-                                                         static_cast<std::uint8_t>(call.number(2)));
-}
+  [[nodiscard]] ResourcePtr run() const {
+    return std::make_shared<CardHandle>(machine(), *node, name());
+  }
+};
+
+struct Add : Arguments {
+  CardHandle* handle = take({.name = "card"});
+  std::uint8_t left = take({.name = "left", .max = UINT8_MAX, .usual_max = UINT8_MAX});
+  std::uint8_t right = take({.name = "right", .max = UINT8_MAX, .usual_max = UINT8_MAX});
+
+  Task<std::int64_t> run() const { return handle->card.add(left, right); }
+};
 
 std::vector<Operation> operations() {
-  constexpr std::string_view card_type = "abacus.card";
-  const auto byte = [](std::string_view name) {
-    return Argument{.name = name, .max = UINT8_MAX, .usual_max = UINT8_MAX};
-  };
-  return {
-      {.name = "abacus",
-       .summary = "A card that adds",
-       .arguments = {{.name = "on", .type = Argument::Type::handle, .words = handle_type::node}},
-       .makes = card_type,
-       .declare = declare_card,
-       .actor_suffixes = ".card"},
-      {.name = "abacus.add",
-       .summary = "Give the sum of two bytes, or -EAGAIN if the card is busy",
-       .arguments = {{.name = "card", .type = Argument::Type::handle, .words = card_type},
-                     byte("left"),
-                     byte("right")},
-       .weight = 4,
-       .run = add_numbers}};
+  return {operation<DeclareCard>({.name = "abacus",
+                                  .summary = "A card that adds",
+                                  .makes = CardHandle::type_name,
+                                  .actor_suffixes = ".card"}),
+          operation<Add>({.name = "abacus.add",
+                          .summary = "Give the sum of two bytes, or -EAGAIN if the card is busy",
+                          .weight = 4})};
 }
 
 constexpr Rule wrong_sum{"abacus.wrong-sum", Severity::error,
                          "An answer is not the sum of its numbers",
                          "The sum of two bytes needs nine bits. Look for a lost carry."};
 
-class SumJudge final : public Judge {
- public:
-  explicit SumJudge(const Court& court) : Judge(court, {Kind::message}) {}
+constexpr Interest own(Interest interest) { return interest.from(transport_name); }
 
-  void judge(const Event& event) override {
+/// The requests that a card has been sent and has not answered, by its ring and their tickets.
+class Facts final : public Subscriber {
+ public:
+  struct Request {
+    std::uint64_t left;
+    std::uint64_t right;
+  };
+
+  explicit Facts(const Court& court) : Subscriber(court) {
+    on(own(Action::sent).named("request"), &Facts::note_request);
+    on(own(Action::sent).named("answer"),
+       [this](const Event& event) { requests_.erase(key_of(event)); });
+  }
+
+  [[nodiscard]] const Request* request_of(const Event& event) const {
+    const auto found = requests_.find(key_of(event));
+    return found == requests_.end() ? nullptr : &found->second;
+  }
+
+ private:
+  using Key = std::pair<ObjectId, std::uint64_t>;
+
+  static Key key_of(const Event& event) { return {event.object, *event.as<Exchange>().ticket}; }
+
+  void note_request(const Event& event) {
     // A capture from someone else can hold any bytes.
-    if (event.layout != message::layout || event.name != "answer" ||
-        event.bytes.size() != message::size)
-      return;
-    const std::uint64_t left = message::left.get(event.bytes);
-    const std::uint64_t right = message::right.get(event.bytes);
+    if (event.bytes.size() == message::size)
+      requests_[key_of(event)] = {message::left.get(event.bytes), message::right.get(event.bytes)};
+  }
+
+  std::map<Key, Request> requests_;
+};
+
+class SumRules final : public Judge {
+ public:
+  explicit SumRules(const Court& court) : Judge(court) {
+    on(own(Action::sent).named("answer"), &Facts::request_of, &SumRules::check_sum);
+  }
+
+ private:
+  void check_sum(const Event& event, const Facts::Request& request) const {
+    if (event.bytes.size() != message::size) return;
     const std::uint64_t sum = message::sum.get(event.bytes);
-    if (sum != left + right)
-      report(wrong_sum, event, fmt::format("{} + {} gives {}", left, right, sum));
+    if (sum != request.left + request.right)
+      report(wrong_sum, event, fmt::format("{} + {} gives {}", request.left, request.right, sum));
   }
 };
 
@@ -149,7 +188,8 @@ Transport transport() {
           .summary = "A card that adds two bytes",
           .operations = operations(),
           .layouts = {layout},
-          .rule_sets = {{{&wrong_sum}, make_judge<SumJudge>}},
+          .shapes = {shape_of<Exchange>},
+          .rule_sets = {{{&wrong_sum}, make_judge<SumRules>, transport_name}},
           .defects = {{lost_carry, "The card drops the carry (invented)", transport_name}},
           .targets = {{.name = transport_name,
                        .summary = "Several threads that share a card",

@@ -1,4 +1,4 @@
-#include "core/hosting/hosted_commands.h"
+#include "core/scenario/hosted_commands.h"
 
 #include <fmt/core.h>
 

@@ -1,4 +1,6 @@
-#include "core/scenario/whole_machine.h"
+// The fuzz target that belongs to no one transport, since it uses them all.
+
+#include "core/transports/builtin.h"
 
 namespace fabscope {
 namespace {
