@@ -100,7 +100,7 @@ std::optional<Time> take_seconds(Scanner& scanner) {
 bool take_iso_date(Scanner& scanner, Stamp& stamp) {
   Scanner trial = scanner;
   std::tm parts{};
-  return has_time_near_front(trial) && take_form(trial, {" %F %T", " %FT%T", " %a %F %T"}, parts) &&
+  return has_time_near_front(trial) && take_form(trial, {" %F %T", " %FT%T", " %a %F %T", " %a %FT%T"}, parts) &&
          take_rest(trial, parts, false, scanner, stamp);
 }
 
