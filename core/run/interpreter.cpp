@@ -65,8 +65,6 @@ Interpreter::~Interpreter() {
 }
 
 void Interpreter::start() {
-  devices_.reserve(scenario_.declarations.size());
-  threads_.reserve(scenario_.threads.size());
   for (const Statement& declaration : scenario_.declarations) {
     Call call = prepare(declaration, {});
     call.made = devices_.emplace_back(declaration.operation->declare(call));

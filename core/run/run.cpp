@@ -159,15 +159,10 @@ void Run::on_finding(const Finding& finding) {
 
 std::size_t Run::pick_step(std::span<const std::string_view> labels) {
   const std::size_t index = choices_.pick_step(labels);
-  Choice& choice = step_choice_;
-  if (choice.what != labels[index]) choice.what = labels[index];
-  // Of many threads, most differ in the last letter.
-  choice.ordinal = static_cast<std::uint64_t>(
-      std::ranges::count_if(labels.first(index), [own = labels[index]](std::string_view other) {
-        return other.size() == own.size() && (own.empty() || other.back() == own.back()) &&
-               other == own;
-      }));
-  observer_.on_choice(choice);
+  step_choice_.what = labels[index];
+  step_choice_.ordinal =
+      static_cast<std::uint64_t>(std::ranges::count(labels.first(index), labels[index]));
+  observer_.on_choice(step_choice_);
   return index;
 }
 

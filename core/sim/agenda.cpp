@@ -4,12 +4,6 @@
 
 namespace fabscope {
 
-Agenda::Agenda(Tracer& tracer, ChoiceSource& choices) : tracer_(tracer), choices_(choices) {
-  constexpr std::size_t usual_count = 16;
-  ready_.reserve(usual_count);
-  labels_.reserve(usual_count);
-}
-
 void Agenda::make_ready(Turn& turn) {
   cancel(turn);
   turn.where = Turn::Where::ready;

@@ -41,7 +41,7 @@ class Agenda {
  public:
   static constexpr Time usual_preemption{3'000};
 
-  Agenda(Tracer& tracer, ChoiceSource& choices);
+  Agenda(Tracer& tracer, ChoiceSource& choices) : tracer_(tracer), choices_(choices) {}
 
   /// A runnable step can be overtaken by timers that fall due within this time, as a preempted
   /// thread would be. Without it software would never race with hardware.

@@ -20,13 +20,6 @@ constexpr std::size_t max_objects = 2'000'000;
 /// Counting them takes a while.
 constexpr std::uint64_t events_between_counts = std::uint64_t{1} << 20U;
 
-/// With room for the usual few from the start.
-template <class T>
-T& append_blank(std::vector<T>& items) {
-  if (items.empty()) items.reserve(3);
-  return items.emplace_back();
-}
-
 Object::Detail first_detail(ObjectType type, const Event& event) {
   switch (type) {
     case ObjectType::ring: {
@@ -68,7 +61,7 @@ void move_pointer(RingState& ring, const Event& event) {
     return;
   }
   if (ring.pointers.size() < max_ring_pointers)
-    append_blank(ring.pointers) = {std::string(event.name), event.action, to};
+    ring.pointers.emplace_back(std::string(event.name), event.action, to);
 }
 
 }  // namespace
@@ -176,8 +169,8 @@ void State::create(const Event& event, ObjectType type) {
   Object& object = objects_.add_blank(event.object);
   object.creator = event.actor;
   object.type = type;
-  object.name += event.name;
-  object.transport += event.transport;
+  object.name = event.name;
+  object.transport = event.transport;
   object.created = object.changed = event.seq;
   object.detail = first_detail(type, event);
   if (parent != nullptr) {
@@ -203,11 +196,8 @@ ObjectId State::user_behind(const Event& event) const {
 }
 
 void State::index(const Object& object) {
-  if (object.as<ThreadState>() != nullptr) {
-    constexpr std::size_t usual_count = 16;
-    threads_.reserve(usual_count);
+  if (object.as<ThreadState>() != nullptr)
     threads_.insert(std::ranges::upper_bound(threads_, object.id), object.id);
-  }
   if (is_held(object)) held_locks_.push_back(object.id);
 }
 
@@ -244,14 +234,9 @@ void State::track_frames(const Event& event) {
                       action == Action::resumed || action == Action::taken;
   auto* thread = opens || closes ? edit<ThreadState>(event.thread) : nullptr;
   if (thread == nullptr) return;
-  if (opens && thread->frames.size() < max_frames) {
-    ThreadState::Frame& frame = append_blank(thread->frames);
-    frame.action = action;
-    frame.name += event.name;
-    frame.object = event.object;
-    frame.actor = event.actor;
-    frame.seq = event.seq;
-  }
+  if (opens && thread->frames.size() < max_frames)
+    thread->frames.emplace_back(action, std::string(event.name), event.object, event.actor,
+                                event.seq);
   const bool refused = action == Action::returned && !thread->frames.empty() &&
                        thread->frames.back().action == Action::closing &&
                        refuses_release(event.as<CallReturn>().result);

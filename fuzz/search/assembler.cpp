@@ -24,7 +24,6 @@ class Assembler {
     for (const FuzzProgram::Fault& fault : program_.faults) add_fault(fault);
     unsettled_.assign(scenario_.threads.size(),
                       program_.settles && operation_count(scenario_) != 0);
-    tags_.reserve(program_.steps.size());
     for (const Step& step : program_.steps) add_step(step);
     wind_up(scenario_, uses_, plan_, plan_.stage(program_.stage));
     if (!correct_) {

@@ -39,8 +39,6 @@ void Feedback::begin(const Event& event) {
   if (event.action != Action::called)
     for (const Activity& other : open_)
       mark(name, other.name, other.thread == event.thread ? 1 : 0);
-  constexpr std::size_t usual_count = 8;
-  open_.reserve(usual_count);
   open_.push_back({event.thread, name});
 }
 

@@ -23,7 +23,6 @@ FuzzProgram Generator::generate_on(const FuzzPlan& plan, Key stage, std::uint64_
                       .stage = stage,
                       .settles = random.one_in(2),
                       .schedule = draw_schedule(random)};
-  program.steps.reserve(max_steps);
   Generator generator(plan, program, random);
   if (random.one_in(2)) generator.swarm_ = random.next();
   generator.draw_settings(true);
@@ -45,7 +44,6 @@ std::uint64_t Generator::draw_thread() {
 
 void Generator::draw_settings(bool all) {
   std::vector<FuzzProgram::Setting> open;
-  open.reserve(FuzzProgram::max_settings);
   const Statements& declarations = stage().scenario.declarations;
   for (std::size_t position = 0; position < declarations.size(); ++position)
     for (std::size_t index = 0;

@@ -129,7 +129,6 @@ Key key_of(std::string_view name) { return static_cast<Key>(crc32(as_bytes(name)
 
 Bytes FuzzProgram::encode() const {
   ProgramWriter writer;
-  writer.bytes.reserve(512);
   visit_program(writer, *this);
   return std::move(writer.bytes);
 }

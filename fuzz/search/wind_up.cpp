@@ -41,10 +41,7 @@ class CleanupWriter {
   }
 
   Statement& append(const Operation& operation, std::size_t variable = 0) {
-    constexpr std::size_t usual_count = 16;
-    Statements& body = scenario_.threads[thread_].body;
-    body.reserve(usual_count);
-    Statement& statement = body.emplace_back(&operation);
+    Statement& statement = scenario_.threads[thread_].body.emplace_back(&operation);
     for (std::size_t index = 0; index < operation.arguments.size(); ++index)
       statement.values[index] = operation.arguments[index].fallback.value_or(0);
     if (!operation.arguments.empty() && operation.arguments[0].type == Argument::Type::handle)
