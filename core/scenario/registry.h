@@ -49,6 +49,24 @@ struct OpcodeSet {
   std::vector<NamedValue> values;
 };
 
+/// What a transport counts in a run, for its summary. A run has those that begin first.
+struct Counters {
+  struct Counter {
+    std::string_view name;  ///< In JSON.
+    bool (*counts)(const Event&);
+    /// If set, `verify` needs such an event where the failure had one, and says this without it.
+    std::string_view absence;
+    /// If set, a strict search fails with this advice when none of its runs has such an event.
+    std::string_view advice;
+  };
+
+  /// Gets each `created` event, until it gives whether a search is strict. Counting begins there.
+  std::optional<bool> (*begin)(const Event&);
+  std::span<const Counter> list;
+  /// Gets a number for each of the list.
+  std::string (*describe)(std::span<const std::uint64_t>);
+};
+
 /// All that a protocol adds to Fabscope.
 struct Transport {
   std::string_view name;
@@ -64,6 +82,7 @@ struct Transport {
   std::vector<StateDiagram> diagrams;
   std::vector<OpcodeSet> opcodes;
   std::string_view builds_on;  ///< Another transport, without which it cannot run.
+  const Counters* counters = nullptr;
   std::vector<std::unique_ptr<LogFormat> (*)()> log_formats;  ///< The lines of logs that it reads.
   /// What its events and objects can be called, besides its operations, its diagrams' states and
   /// the scenario's own names, so that a filter with a misspelt name does not pass in silence.

@@ -31,7 +31,7 @@ class Campaign {
 
   Campaign(const Registry& registry, Targets targets, const CampaignOptions& options,
            const CampaignHooks& hooks)
-      : module_(registry.module.path),
+      : registry_(registry),
         options_(options),
         hooks_(hooks),
         whole_{options.folder},
@@ -202,8 +202,9 @@ class Campaign {
     const JobRecord job{fmt::format("{}-{}-{}", name, session_, job_count_), session_, name,
                         entry.choice, wall_time()};
     store_.transact([&] { store_.save(job); });
-    jobs_.push_back({&entry, Journal(folder_, job, retry_in_worker(module_)), Clock::now(), end,
-                     Clock::now(),
+    jobs_.push_back({&entry,
+                     Journal(folder_, job, retry_in_worker(module_), registry_.transports()),
+                     Clock::now(), end, Clock::now(),
                      std::make_unique<Child>(command_for(entry, job), folder_.log_of(job.name),
                                              temporary_.path())});
     ++job_count_;
@@ -335,7 +336,7 @@ class Campaign {
         if (entry.signatures.contains(finding.kept.failure.signature))
           target.findings.push_back(finding);
       if (target.findings.empty() && !is_stopping())
-        target.findings = unreached_in(entry.ended_jobs);
+        target.findings = unreached_in(entry.ended_jobs, registry_);
       if (entry.must_retry && target.findings.empty() && !is_stopping())
         target.unexamined.push_back(
             target.target + ": the inputs of its earlier findings were not all tried again");
@@ -350,7 +351,8 @@ class Campaign {
     return report;
   }
 
-  const std::string module_;
+  const Registry& registry_;
+  const std::string module_ = registry_.module.path;
   const CampaignOptions& options_;
   const CampaignHooks& hooks_;
   Clock::time_point deadline_ = Clock::now() + options_.time;

@@ -5,8 +5,8 @@
 #include <fstream>
 
 #include "core/base/text.h"
-#include "replay/io/child.h"
 #include "fuzz/targets/worker_protocol.h"
+#include "replay/io/child.h"
 
 namespace fabscope {
 namespace {
@@ -71,11 +71,13 @@ void Journal::read_line(std::string_view line) {
   } else if (take(worker::progress_mark)) {
     raise_to(progress.run_count, parse_number(next_column(line)).value_or(0));
     raise_to(progress.event_count, parse_number(line).value_or(0));
-  } else if (take(worker::pins_mark)) {
-    PinCount& pins = progress.pins;
-    pins.has_module = true;
-    for (std::uint64_t* count : {&pins.pins, &pins.persistent_pins, &pins.callbacks})
-      raise_to(*count, parse_number(next_column(line)).value_or(0));
+  } else if (take(worker::counts_mark)) {
+    const auto transport = std::ranges::find(counting_, next_column(line), &Transport::name);
+    if (transport != counting_.end() && transport->counters != nullptr &&
+        !progress.counts.has_begun())
+      progress.counts = Counts::begun_by(*transport, false);
+    for (std::uint64_t& count : progress.counts.numbers)
+      raise_to(count, parse_number(next_column(line)).value_or(0));
   } else if (take(worker::seen_mark)) {
     const std::uint64_t count = parse_number(next_column(line)).value_or(1);
     raise_to(job.sightings[qualified(line)], count);

@@ -13,10 +13,12 @@ class Journal {
 
   /// libFuzzer times a run by the clock, so a worker that was suspended reports a timeout. That
   /// counts only if `is_slow_again`.
-  Journal(CampaignFolder folder, JobRecord record, Retry is_slow_again)
+  Journal(CampaignFolder folder, JobRecord record, Retry is_slow_again,
+          std::span<const Transport> counting = {})
       : job(std::move(record)),
         folder_(std::move(folder)),
-        is_slow_again_(std::move(is_slow_again)) {}
+        is_slow_again_(std::move(is_slow_again)),
+        counting_(counting) {}
 
   /// Reads the lines that are new.
   void read_on();
@@ -40,6 +42,7 @@ class Journal {
 
   CampaignFolder folder_;
   Retry is_slow_again_;
+  std::span<const Transport> counting_;  ///< The counts of any other are not read.
   std::vector<CampaignFinding> found_;
   std::uint64_t sampled_feature_count_ = 0;
 };

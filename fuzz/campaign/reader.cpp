@@ -109,7 +109,14 @@ std::vector<JobRecord> CampaignReader::jobs() const {
   return jobs;
 }
 
-std::vector<CampaignFinding> unreached_in(std::span<const JobRecord> jobs) {
+std::vector<CampaignFinding> unreached_in(std::span<const JobRecord> jobs,
+                                          const Registry& registry) {
+  // The database does not say whose count was missed.
+  std::string advice;
+  for (const Transport& transport : registry.transports())
+    if (transport.counters != nullptr)
+      if (const std::string_view own = Counts::begun_by(transport, true).advice(); !own.empty())
+        advice.append(advice.empty() ? "" : "; or ").append(own);
   std::map<std::string, JobRecord> by_target;
   for (const JobRecord& job : jobs) {
     if (!job.unreached_lines) continue;
@@ -123,8 +130,8 @@ std::vector<CampaignFinding> unreached_in(std::span<const JobRecord> jobs) {
   for (const auto& [target, job] : by_target)
     for (const std::string& line : job.unreached_lines.value_or(std::set<std::string>()))
       findings.push_back({.kept = {Failure::from_text(
-                              parse_number(line) == worker::callback_line
-                                  ? fmt::format("unreached: {}", PinCount::advice)
+                              parse_number(line) == worker::counter_line
+                                  ? fmt::format("unreached: {}", advice)
                                   : fmt::format("unreached: no run met the expectation at {}:{}",
                                                 job.choice.argument, line))},
                           .target = target});

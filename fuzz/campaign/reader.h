@@ -47,7 +47,8 @@ class CampaignReader {
 
 /// A finding for each `expect reached` that none of the jobs met: a clean search must not be an
 /// empty one.
-[[nodiscard]] std::vector<CampaignFinding> unreached_in(std::span<const JobRecord> jobs);
+[[nodiscard]] std::vector<CampaignFinding> unreached_in(std::span<const JobRecord> jobs,
+                                                        const Registry& registry);
 
 /// What the files in `findings/` tell by themselves, one for each cause.
 [[nodiscard]] std::vector<CampaignFinding> findings_in_files(const CampaignFolder& folder);

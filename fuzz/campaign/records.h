@@ -5,7 +5,7 @@
 #include <map>
 
 #include "fuzz/campaign/worker_command.h"
-#include "fuzz/explore/pin_count.h"
+#include "fuzz/explore/counts.h"
 #include "fuzz/triage/triage.h"
 
 namespace fabscope {
@@ -18,14 +18,14 @@ struct FuzzProgress {
   std::uint64_t event_count = 0;
   std::uint64_t edge_count = 0;     ///< Of the instrumented code, as libFuzzer counts coverage.
   std::uint64_t feature_count = 0;  ///< Edges by how often they are taken, and state transitions.
-  PinCount pins;                    ///< Only the session that counts them has them.
+  Counts counts;                    ///< Only the session that counts them has them.
 
   /// Work adds up. Coverage does not, since jobs share a corpus.
   void add(const FuzzProgress& other) {
     time += other.time;
     run_count += other.run_count;
     event_count += other.event_count;
-    pins.add(other.pins);
+    counts.add(other.counts);
     edge_count = std::max(edge_count, other.edge_count);
     feature_count = std::max(feature_count, other.feature_count);
   }

@@ -31,7 +31,7 @@ Verdict TargetReport::verdict() const {
                   progress.edge_count == 0
                       ? ""
                       : fmt::format(", {} covered", counted(progress.edge_count, "edge"))));
-  if (progress.pins.has_module) verdict.examined.push_back(progress.pins.text());
+  if (progress.counts.has_begun()) verdict.examined.push_back(progress.counts.text());
   return verdict;
 }
 

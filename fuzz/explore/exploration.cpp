@@ -15,9 +15,11 @@ namespace {
 /// What one run reached.
 class RunSurvey final : public TraceObserver {
  public:
+  explicit RunSurvey(const Registry& registry) : registry_(registry) {}
+
   void on_event(const Event& event, const State& /*state*/) override {
+    counts_.see(event, registry_);
     if (event.transport == core_transport) return;
-    pins_.see(event);
     if (event.action == Action::entered) callbacks_.insert(key_of(event));
     if (event.action == Action::changed) states_.insert(key_of(event));
   }
@@ -31,7 +33,7 @@ class RunSurvey final : public TraceObserver {
   }
 
   void add_to(Exploration& exploration) const {
-    exploration.pins.add(pins_);
+    exploration.counts.add(counts_);
     for (const std::string& name : findings_) ++exploration.findings[name];
     for (const std::string& name : callbacks_) ++exploration.callbacks[name];
     for (const std::string& name : states_) ++exploration.states[name];
@@ -45,7 +47,8 @@ class RunSurvey final : public TraceObserver {
     return fmt::format("{}:{}", event.transport, event.name);
   }
 
-  PinCount pins_;
+  const Registry& registry_;
+  Counts counts_;
   std::set<std::string> findings_;
   std::set<std::string> callbacks_;
   std::set<std::string> states_;
@@ -80,7 +83,7 @@ std::vector<std::string> describe_reach(const Exploration& search) {
     lines.push_back(
         fmt::format("line {}: {}{}", line, goal.filter,
                     goal.run_count == run_count ? "" : fmt::format(" (in {})", goal.run_count)));
-  if (search.pins.has_module) lines.push_back("all schedules: " + search.pins.text());
+  if (search.counts.has_begun()) lines.push_back("all schedules: " + search.counts.text());
   return lines;
 }
 
@@ -95,6 +98,7 @@ struct Explorer::Attempt {
   Attempt(Explorer& explorer, Schedule tried)
       : schedule(tried),
         choices(explorer.choices_for(schedule)),
+        survey(explorer.registry_),
         run(explorer.scenario_, explorer.registry_, *choices, survey, explorer.defects_) {}
 
   /// True once the run has ended.
@@ -199,9 +203,9 @@ void Explorer::conclude() {
                                fmt::format("none of {} has an event where {}",
                                            counted(exploration_.run_count(), "run"), goal.filter),
                                true});
-  if (plan_.count > 1 && exploration_.pins.lacks_callbacks())
-    verdict.unmet.push_back(
-        {module_line(scenario_).value_or(0), std::string(PinCount::advice), true});
+  if (const std::string_view advice = exploration_.counts.advice();
+      plan_.count > 1 && !advice.empty())
+    verdict.unmet.push_back({module_line(scenario_).value_or(0), std::string(advice), true});
 }
 
 }  // namespace fabscope

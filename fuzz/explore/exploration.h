@@ -5,7 +5,7 @@
 #include <unordered_set>
 
 #include "core/run/run.h"
-#include "fuzz/explore/pin_count.h"
+#include "fuzz/explore/counts.h"
 
 namespace fabscope {
 
@@ -57,7 +57,7 @@ struct Exploration {
   Tally findings;
   Tally callbacks;  ///< As "transport:name".
   Tally states;     ///< Likewise.
-  PinCount pins;
+  Counts counts;
 
   [[nodiscard]] std::uint64_t run_count() const { return run_counts[0] + run_counts[1]; }
 };

@@ -35,10 +35,10 @@ inline constexpr std::string_view found_mark = "FABSCOPE FOUND: ";
 inline constexpr std::string_view seen_mark = "FABSCOPE SEEN: ";
 /// The runs and their events so far, after the first run and then every second.
 inline constexpr std::string_view progress_mark = "FABSCOPE PROGRESS: ";
-/// With a module, beside each progress: its pins, its persistent ones and its callbacks so far.
-inline constexpr std::string_view pins_mark = "FABSCOPE PINS: ";
-/// Among the lines of `unreached_mark`, this stands for the free callback that a module needs.
-inline constexpr std::size_t callback_line = 0;
+/// Beside each progress, if a transport's counters have begun: its name and their numbers so far.
+inline constexpr std::string_view counts_mark = "FABSCOPE COUNTS: ";
+/// Among the lines of `unreached_mark`, this stands for the count that a strict search needs.
+inline constexpr std::size_t counter_line = 0;
 /// Starts the line that lists each `expect reached` that no run has met so far, by its line.
 inline constexpr std::string_view unreached_mark = "FABSCOPE UNREACHED: ";
 /// Starts the line that lists, between tabs, what no run has tried so far.

@@ -38,9 +38,10 @@ void Milestones::see_return(const Event& event, const std::string& call) {
 
 void Milestones::on_event(const Event& event, const State& state) {
   if (event.seq >= end_) return;
-  const std::uint64_t pin_count = pins_.pins;
-  pins_.see(event);
-  if (pins_.pins != pin_count) count(Type::pin, {}, event);
+  transport_counts_.see(event, registry_);
+  for (const Counters::Counter& counter : transport_counts_.counters())
+    if (!counter.absence.empty() && counter.counts(event))
+      count(Type::counted, std::string(counter.absence), event);
   if (event.action == Action::entered) count(Type::callback, std::string(event.name), event);
   if (event.action == Action::entered || event.action == Action::left)
     callback_depths_[std::string(event.name)] += event.action == Action::entered ? 1 : -1;
@@ -77,8 +78,9 @@ std::map<Milestones::Key, Milestones::Count> Milestones::needed() const {
   // A call that fails alone may be one to refuse. One that loses a race has to win it at times.
   for (const auto& [thread, call] : open_calls_)
     if (call.has_company) needed.try_emplace({Type::success, call.name}, Count{1, end_});
-  // With callbacks=optional, one that was over before the failure may only have come of a leak.
-  if (pins_.has_module && !pins_.needs_callbacks)
+  // Unless a search is strict, a callback that was over before the failure may only have come of a
+  // leak.
+  if (transport_counts_.has_begun() && !transport_counts_.is_strict)
     for (const auto& [name, depth] : callback_depths_)
       if (depth == 0) needed.erase({Type::callback, name});
   return needed;
@@ -104,7 +106,7 @@ std::string Preconditions::describe(const Milestones::Key& key) const {
   using Type = Milestones::Type;
   if (key.type == Type::callback) return fmt::format("the callback {} never runs", key.name);
   if (key.type == Type::fault) return fmt::format("the fault {} never strikes", key.name);
-  if (key.type == Type::pin) return "no memory is ever pinned";
+  if (key.type == Type::counted) return key.name;
   const auto refusal = refusals_.find(key.name);
   if (refusal != refusals_.end())
     return fmt::format("{} is now refused with {}", key.name, result_text(refusal->second));

@@ -6,15 +6,15 @@
 #include <map>
 #include <set>
 
-#include "fuzz/explore/pin_count.h"
+#include "fuzz/explore/counts.h"
 
 namespace fabscope {
 
 /// Counts the steps of a run that do not depend on how a driver's code is written: its threads'
-/// calls, and the callbacks, faults and pins.
+/// calls, and the callbacks, faults and what a transport's counters ask for.
 class Milestones final : public TraceObserver {
  public:
-  enum class Type : std::uint8_t { call, success, callback, fault, pin };
+  enum class Type : std::uint8_t { call, success, callback, fault, counted };
   struct Key {
     Type type;
     std::string name;
@@ -27,7 +27,8 @@ class Milestones final : public TraceObserver {
   };
 
   /// Events from `end` on are ignored.
-  explicit Milestones(Seq end = Seq{UINT64_MAX}) : end_(end) {}
+  explicit Milestones(const Registry& registry, Seq end = Seq{UINT64_MAX})
+      : registry_(registry), end_(end) {}
 
   void on_event(const Event& event, const State& state) override;
 
@@ -49,10 +50,11 @@ class Milestones final : public TraceObserver {
   void count(Type type, std::string name, const Event& event);
   void see_return(const Event& event, const std::string& call);
 
+  const Registry& registry_;
   Seq end_;
   std::map<ObjectId, OpenCall> open_calls_;  ///< By thread.
   std::map<std::string, std::int64_t, std::less<>> callback_depths_;
-  PinCount pins_;
+  Counts transport_counts_;
 };
 
 /// The milestones before a recorded failure that no later run has reached so far.

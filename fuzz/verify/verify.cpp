@@ -50,7 +50,7 @@ class Verifier {
   ReplayResult run() {
     RunConfig mended = config_;
     mended.defects.clear();
-    Milestones milestones;
+    Milestones milestones(registry_);
     EventDigest digest;
     EventVisitor digester([&](const Event& event, const State&) { digest.add(event); });
     Audience followed({&milestones, &digester});
@@ -81,7 +81,7 @@ class Verifier {
 
  private:
   Preconditions read_recording() {
-    Milestones milestones(failure_.first_event());
+    Milestones milestones(registry_, failure_.first_event());
     Checker folder({}, milestones);
     capture_.read(folder);
     failure_.learn_signatures(folder.state());
@@ -120,7 +120,7 @@ class Verifier {
   /// If the failure is back with the switches on, the run gets there, and what it no longer does
   /// with them off is the fix.
   void try_with_defects() {
-    Milestones control;
+    Milestones control(registry_);
     const Outcome outcome = execute_recorded(capture_, config_, registry_, control);
     missing_.meet(control);
     if (failure_.repeated_in(outcome.verdict).failed()) missing_.waive();
@@ -162,7 +162,8 @@ class Verifier {
   void try_next(Trials& trials, std::span<const Choice> injections) {
     Trial trial = trials.next();
     const bool has_moved_faults = trial.change == Trial::Change::moved_faults;
-    Milestones milestones(missing_.are_met() && !has_moved_faults ? Seq::none : Seq{UINT64_MAX});
+    Milestones milestones(registry_,
+                          missing_.are_met() && !has_moved_faults ? Seq::none : Seq{UINT64_MAX});
     Interleaving interleaving;
     Audience audience({&milestones, &interleaving});
     Run run(std::move(trial.scenario), registry_, *trial.choices, audience);

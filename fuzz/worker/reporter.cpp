@@ -46,7 +46,7 @@ void Reporter::add_failure(ByteView input, const Failure& failure) {
 }
 
 void Reporter::add_unreached(std::set<std::size_t> lines) {
-  if (pins.lacks_callbacks()) lines.insert(callback_line);
+  if (!counts.advice().empty()) lines.insert(counter_line);
   const auto reached = [&](std::size_t line) { return !lines.contains(line); };
   if (!never_reached_)
     never_reached_ = lines;
@@ -69,9 +69,9 @@ void Reporter::add_untried(const std::set<std::string>& parts) {
 void Reporter::tell_progress() {
   told_at_s_ = std::time(nullptr);
   fmt::print(stderr, "{}{}\t{}\n", progress_mark, run_count_, event_count_);
-  if (pins.has_module)
-    fmt::print(stderr, "{}{}\t{}\t{}\n", pins_mark, pins.pins, pins.persistent_pins,
-               pins.callbacks);
+  if (counts.has_begun())
+    fmt::print(stderr, "{}{}\t{}\n", counts_mark, counts.transport->name,
+               fmt::join(counts.numbers, "\t"));
   for (auto& [signature, tally] : tallies_)
     if (std::exchange(tally.told, tally.count) != tally.count)
       fmt::print(stderr, "{}{}\t{}\n", seen_mark, tally.count, printable(signature));

@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "fuzz/explore/pin_count.h"
+#include "fuzz/explore/counts.h"
 #include "fuzz/targets/target.h"
 
 namespace fabscope::worker {
@@ -13,7 +13,7 @@ class Reporter {
   enum class OnFailure : std::uint8_t { abort, exit, go_on };
 
   OnFailure on_failure = OnFailure::abort;
-  PinCount pins;  ///< Of all runs so far.
+  Counts counts;  ///< Of all runs so far.
 
   void add(ByteView input, const Target::Result& result);
   [[nodiscard]] std::uint64_t run_count() const { return run_count_; }

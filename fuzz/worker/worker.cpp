@@ -15,11 +15,11 @@
 #include "fuzz/campaign/worker_command.h"
 #include "fuzz/search/feedback.h"
 #include "fuzz/targets/target_list.h"
+#include "fuzz/targets/worker_protocol.h"
+#include "fuzz/triage/triage.h"
 #include "fuzz/worker/counters.h"
 #include "fuzz/worker/reporter.h"
 #include "fuzz/worker/start.h"
-#include "fuzz/triage/triage.h"
-#include "fuzz/targets/worker_protocol.h"
 
 extern "C" std::size_t LLVMFuzzerMutate(std::uint8_t* data, std::size_t size, std::size_t max_size);
 // The linker's names for the ends of the zeroed data.
@@ -32,7 +32,7 @@ namespace {
 std::unique_ptr<fabscope::Target> target;
 bool use_feedback = true;
 bool decodes_messages = false;
-bool has_module = false;
+const fabscope::Registry* known_transports = nullptr;
 bool has_run = false;
 std::set<std::uint32_t> skipped_inputs;
 fabscope::worker::Reporter reporter;
@@ -122,7 +122,7 @@ extern "C" int LLVMFuzzerInitialize(int* argc, char*** argv) try {
   namespace worker = fabscope::worker;
   const std::span arguments(*argv, static_cast<std::size_t>(*argc));
   const fabscope::Registry& registry = worker::start(arguments);
-  has_module = !registry.module.path.empty();
+  known_transports = &registry;
   fabscope::serve_triage(registry, arguments);
   if (arguments.size() == 3 && arguments[1] == worker::export_option) {
     export_targets(registry, arguments[2]);
@@ -165,9 +165,8 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   // -1 keeps an input out of the corpus.
   if (!skipped_inputs.empty() && skipped_inputs.contains(fabscope::crc32({data, size}))) return -1;
   fabscope::Feedback feedback(extra_counters);
-  fabscope::PinCounter counter(reporter.pins, feedback);
-  const fabscope::Target::Result result = target->run(
-      {data, size}, has_module ? static_cast<fabscope::TraceObserver&>(counter) : feedback);
+  fabscope::CountingObserver counter(reporter.counts, *known_transports, feedback);
+  const fabscope::Target::Result result = target->run({data, size}, counter);
   reporter.add({data, size}, result);
   // At first after every run, so that the starting inputs get their due.
   const std::uint64_t run_count = reporter.run_count();

@@ -275,7 +275,7 @@ TEST_F(Verdicts, OfCampaigns) {
         {"passes.fab --defect mlx5.unmap-size", Answer::inconclusive}}) {
     const std::string folder = path(std::string(name_of(answer)));
     static_cast<void>(sh(fmt::format("fabscope fuzz {} --time 1 --dir {}", words, folder)));
-    gui::CampaignWatch watch(folder);
+    gui::CampaignWatch watch(folder, registry());
     watch.poll({});
     const Verdict verdict = watch.verdict().verdict;
     const nlohmann::json told = sh("fabscope fuzz report --json " + folder).json().back();

@@ -79,7 +79,7 @@ Exit fuzz_report_command(const Context& context, const FuzzReportOptions& option
   require_distinct(options.junit, campaign.folder().database());
   Results results("fuzz", options.junit, context);
   std::vector<CampaignFinding> findings = campaign.findings();
-  std::ranges::move(unreached_in(campaign.jobs()), std::back_inserter(findings));
+  std::ranges::move(unreached_in(campaign.jobs(), *context.registry), std::back_inserter(findings));
   Verdict whole;
   const auto add = [&](TestCase test) {
     whole.add({.unmet = test.verdict.unmet, .unexamined = test.verdict.unexamined});

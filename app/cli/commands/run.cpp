@@ -57,21 +57,22 @@ RunReport run_schedule(const PreparedScenario& prepared, const Registry& registr
   EventDigest digest;
   EventVisitor digester([&](const Event& event, const State&) { digest.add(event); });
   const std::unique_ptr<ChoiceSource> choices = explorer.choices_for(schedule);
-  PinCount pins;
-  PinCounter counter(pins, writer != nullptr ? static_cast<TraceObserver&>(*writer) : digester);
+  Counts counts;
+  CountingObserver counter(counts, registry,
+                           writer != nullptr ? static_cast<TraceObserver&>(*writer) : digester);
   Run run(prepared.scenario, registry, *choices, counter, config.defects);
   run.run_to_end();
   Outcome outcome = Outcome::of(run);
   if (search) {
     outcome.verdict = search->verdict;
-    pins = search->pins;
-  } else if (pins.has_module) {
-    outcome.verdict.examined.push_back("this schedule: " + pins.text());
+    counts = search->counts;
+  } else if (counts.has_begun()) {
+    outcome.verdict.examined.push_back("this schedule: " + counts.text());
   }
   if (writer != nullptr) writer->finish(outcome.verdict);
   return {config.name,        schedule,
           std::move(outcome), (writer != nullptr ? writer->digest() : digest).text(),
-          std::move(search),  pins};
+          std::move(search),  counts};
 }
 
 Exit run_command(const Context& context, const RunOptions& options) {

@@ -91,7 +91,7 @@ JsonObject to_json(const TargetReport& report) {
       .add("features", report.progress.feature_count)
       .add("time_ns", report.progress.time.count());
   add_verdict(object, report.verdict(), "");
-  add_pins(object, report.progress.pins);
+  add_counts(object, report.progress.counts);
   if (!report.error.empty()) object.add("error", report.error);
   if (report.findings.empty()) return object;
   add_failure(object, report.findings.front().kept);

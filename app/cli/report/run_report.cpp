@@ -23,11 +23,9 @@ std::vector<JsonObject> reached_json(const Exploration& search) {
 
 }  // namespace
 
-void add_pins(JsonObject& object, const PinCount& pins) {
-  if (pins.has_module)
-    object.add("pins", pins.pins)
-        .add("persistent_pins", pins.persistent_pins)
-        .add("callbacks", pins.callbacks);
+void add_counts(JsonObject& object, const Counts& counts) {
+  for (std::size_t index = 0; const Counters::Counter& counter : counts.counters())
+    object.add(counter.name, counts.numbers[index++]);
 }
 
 void add_outcome(JsonObject& object, const Outcome& outcome, std::string_view digest,
@@ -55,7 +53,7 @@ void RunReport::print_as_json() const {
       .add("runs", search ? search->run_count() : 1);
   add_outcome(object, outcome, digest, name);
   if (search) object.add("distinct", search->distinct_count).add("reached", reached_json(*search));
-  add_pins(object, pins);
+  add_counts(object, counts);
   print_json(object);
 }
 

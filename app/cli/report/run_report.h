@@ -14,7 +14,7 @@ struct RunReport {
   Outcome outcome;  ///< Of the run with that schedule, but with the verdict of any search.
   std::string digest;
   std::optional<Exploration> search;
-  PinCount pins;  ///< Of the search, if there was one.
+  Counts counts;  ///< Of the search, if there was one.
 
   void print_as_text() const;
   void print_as_json() const;
@@ -29,7 +29,6 @@ void add_outcome(JsonObject& object, const Outcome& outcome, std::string_view di
 /// "406 events in 2ms of virtual time, digest …"
 [[nodiscard]] std::string extent_of(const Outcome& outcome, std::string_view digest);
 
-/// Adds nothing unless a module ran.
-void add_pins(JsonObject& object, const PinCount& pins);
+void add_counts(JsonObject& object, const Counts& counts);
 
 }  // namespace fabscope::cli

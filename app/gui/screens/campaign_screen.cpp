@@ -59,7 +59,7 @@ CampaignScreen::CampaignScreen(const Registry& registry)
 void CampaignScreen::watch(const std::filesystem::path& folder) {
   if (watch_ && watch_->folder() == folder) return;
   if (watch_ && watch_->runs()) throw InputError("a campaign is running; stop it first");
-  watch_ = std::make_unique<CampaignWatch>(folder);
+  watch_ = std::make_unique<CampaignWatch>(folder, registry_);
   folder_.set_text(folder.string());
   takes_over_targets_ = true;
 }

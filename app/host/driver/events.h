@@ -32,16 +32,22 @@ inline constexpr std::string_view dma_mapping = "dma-mapping";
 inline constexpr std::string_view log = "printk";
 }  // namespace names
 
-/// A mapping of GPU pages. `via` is the pin that supplies them, unless several do.
-namespace gpu_mapping {
-inline constexpr std::array shape{parent_field,
-                                  address_field,
-                                  FieldSpec{"size"},
-                                  direction_field,
-                                  FieldSpec{"block", Format::object},
-                                  FieldSpec{"via", Format::object}};
-enum : std::uint8_t { via = 5 };
-}  // namespace gpu_mapping
+struct ModuleCreation : TypedValues {
+  field::Parent parent;
+  field::Type type = ObjectType::device;
+  field::Flag<"needs_callbacks">
+      needs_callbacks;  ///< A search is worthless without a free callback.
+};
+
+/// A mapping of GPU pages. It starts as MappingCreation does.
+struct GpuMapping : TypedValues {
+  field::Parent parent;
+  field::Address<"address"> address;
+  field::Size size;
+  field::DmaDirection direction = Direction::coherent;
+  field::Object<"block"> block;
+  field::Object<"via"> pin;  ///< The one that supplies the pages, unless several do.
+};
 
 /// The bytes of an event from a driver's code: its stack, and after a newline any remark. They are
 /// text, so that a capture needs no module to be read:

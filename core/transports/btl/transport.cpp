@@ -91,16 +91,16 @@ Transport transport() {
   std::ranges::move(lying_operations(), std::back_inserter(operations));
   std::vector<Layout> layouts = descriptor_layouts();
   std::ranges::copy(config_layouts(), std::back_inserter(layouts));
+  constexpr auto shapes =
+      shapes_of<SideCreation, EndpointCreation, InitRefusal, LookupResult, FragmentCreation,
+                PoolCreation, PoolChange, TagRegistration, EntryPlace, EntryRefusal, PutStart>;
   const std::vector stages{roomy_stage, short_fifo_stage, crowded_sma_stage, unchecked_stage};
   return {.name = transport_name,
           .summary = "Open MPI's PCIe byte transfer layer, over an IBM Axon bridge",
           .revision = 2,
           .operations = std::move(operations),
           .layouts = std::move(layouts),
-          .shapes = {side_creation::shape, endpoint_creation::shape, init_refusal::shape,
-                     lookup_event::shape, fragment_creation::shape, pool_creation::shape,
-                     pool_change::shape, tag_registration::shape, entry_event::shape,
-                     entry_refusal::shape, put_start::shape},
+          .shapes = {shapes.begin(), shapes.end()},
           .rule_sets = {setup_rules(), caller_rules(), fifo_rules(), message_rules(), pool_rules(),
                         put_rules(), source_rules()},
           .defects = btl_defects(),

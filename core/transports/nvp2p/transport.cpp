@@ -5,7 +5,6 @@
 #include "core/transports/nvp2p/rules/rules.h"
 #include "core/transports/nvp2p/wire/descriptors.h"
 #include "core/transports/nvp2p/wire/events.h"
-#include "core/transports/nvp2p/wire/logged.h"
 
 namespace fabscope::nvp2p {
 namespace {
@@ -87,15 +86,18 @@ Transport transport() {
   std::vector<Operation> operations = application_operations();
   std::ranges::move(interface_operations(), std::back_inserter(operations));
   std::ranges::move(client_operations(), std::back_inserter(operations));
-  std::vector<Shape> event_shapes(shapes::all.begin(), shapes::all.end());
-  event_shapes.emplace_back(logged::shape);
+  constexpr auto shapes =
+      shapes_of<GpuCreation, WindowCreation, P2pObjectCreation, ExtentCreation, PinCreation,
+                WindowUse, ExtentUse, GetCall, PutCall, GetPersistentCall, PeerCall, RemapCall,
+                logged::Gap, logged::UnknownTable>;
   return {
       .name = transport_name,
       .summary = "NVIDIA GPUDirect: pinning GPU memory for another device",
       .operations = std::move(operations),
       .layouts = descriptor_layouts(),
-      .shapes = std::move(event_shapes),
-      .rule_sets = {rules(), logged::rules()},
+      .shapes = {shapes.begin(), shapes.end()},
+      .rule_sets = {table_rules(), extent_rules(), lifetime_rules(), call_rules(), pointer_rules(),
+                    probe_rules()},
       .defects = defects(),
       .targets = {{.name = transport_name,
                    .summary = "The provider and the reference client, beside honest or careless "

@@ -51,8 +51,8 @@ std::vector<RuleCase> fifo_cases() {
   const std::string written = "name == entry && action == sent";
   const std::string read = "name == entry && object == recv_fifo";
   return {
-      by_editing("btl.slot-order", near, "btl-hello", written, set(ring_entry::slot, 0)),
-      by_editing("btl.slot-order", far, "btl-hello", read, set(ring_entry::slot, 2)),
+      by_editing("btl.slot-order", near, "btl-hello", written, set_value("slot", 0)),
+      by_editing("btl.slot-order", far, "btl-hello", read, set_value("slot", 2)),
       by_editing("btl.entry-order", far, "btl-hello", read, set_field(btl::entry::data, 0)),
       by_running("btl.slot-overwritten", "app",
                  on_bridge("btl.polling right off; btl.message right; btl.message right; "
@@ -87,7 +87,7 @@ std::vector<RuleCase> message_cases() {
       by_editing("btl.wrong-payload", far, "btl-hello", "name == fragment && object == right",
                  [](Trace& trace, std::size_t position) { ++trace.events[position].bytes.back(); }),
       by_editing("btl.wrong-payload", far, "btl-hello", "name == receive && action == entered",
-                 set(callback_entry::size, 0x0500'0000)),
+                 set_value("size", 0x0500'0000)),
       by_running("btl.unknown-tag", "app", on_bridge("btl.message left tag=7")),
       by_running("btl.unknown-tag", "app",
                  on_bridge("btl.forge_status left; wait idle; btl.message left tag=7")),
@@ -97,7 +97,7 @@ std::vector<RuleCase> message_cases() {
                  move_after("fifo.type == ack")),
       by_editing("btl.ack-missing", far, "btl-hello", "fifo.type == ack", drop),
       by_editing("btl.wrong-completion", near, "btl-hello", "fifo.type == send",
-                 set(ring_entry::request, 0)),
+                 set_value("request", 0)),
       by_running("btl.credit-deadlock", "app", "btl-credit-deadlock"),
       by_running("btl.closed-in-flight", "app", on_bridge(posted + "btl.finalize left")),
       by_running("btl.closed-in-flight", "app", on_bridge(posted + "btl.finalize right")),
@@ -105,37 +105,35 @@ std::vector<RuleCase> message_cases() {
 }
 
 std::vector<RuleCase> pool_and_put_cases() {
-  namespace change = btl::pool_change;
   const std::string pair =
       "source = btl.prepare_src left bytes=1MiB; target = btl.prepare_dst right bytes=1MiB; ";
   const std::string meanwhile = "thread other on b\n  wait until name == dma\n  ";
   return {
-      by_editing("btl.pool-balance", near, "btl-hello", "name == taken", set(change::free, 16)),
+      by_editing("btl.pool-balance", near, "btl-hello", "name == taken", set_value("free", 16)),
       by_editing("btl.pool-balance", near, "btl-hello", "name == given-back", repeat),
-      by_editing("btl.pool-balance", near, "btl-pools", "limit == 32",
-                 set(btl::pool_creation::limit, 24)),
+      by_editing("btl.pool-balance", near, "btl-pools", "limit == 32", set_value("limit", 24)),
       by_editing("btl.buffer-overlap", near, "btl-hello", "object == sma_buf_max && name == grown",
-                 set(change::element, 0x3ff0)),
+                 set_value("element", 0x3ff0)),
       by_editing("btl.buffer-overlap", near, "btl-hello", "object == sma_buf_max && name == grown",
-                 set(change::element, 0xf'0000)),
+                 set_value("element", 0xf'0000)),
       by_editing("btl.refusal-leaks", near, "btl-full-fifo", "name == given-back", drop),
       by_running("btl.put-range", "other",
                  on_bridge(pair + "btl.put source target", "", meanwhile + "btl.free target")),
       by_running("btl.put-range", "app",
                  on_bridge(pair + "part = btl.prepare_src left within=source; btl.free source; "
                                   "btl.put part target")),
-      by_editing(
-          "btl.registration-limit", far, "btl-put", "action == mapped",
-          [](Trace& trace, std::size_t /*position*/) {
-            // All 17 become the far side's.
-            const ObjectId owner =
-                trace.events[trace.find("action == mapped", 1)].plain.object_at(creation::parent);
-            const ObjectId actor = trace.events[trace.find("action == mapped", 1)].plain.actor;
-            for (const std::size_t mapped : trace.where("action == mapped")) {
-              trace.events[mapped].plain.values[creation::parent] = raw(owner);
-              trace.events[mapped].plain.actor = actor;
-            }
-          }),
+      by_editing("btl.registration-limit", far, "btl-put", "action == mapped",
+                 [](Trace& trace, std::size_t /*position*/) {
+                   // All 17 become the far side's.
+                   const ObjectId owner =
+                       trace.events[trace.find("action == mapped", 1)].plain.as<Creation>().parent;
+                   const ObjectId actor =
+                       trace.events[trace.find("action == mapped", 1)].plain.actor;
+                   for (const std::size_t mapped : trace.where("action == mapped")) {
+                     set_value("parent", raw(owner))(trace, mapped);
+                     trace.events[mapped].plain.actor = actor;
+                   }
+                 }),
       by_running(
           "btl.put-early", rogue,
           on_bridge("btl.transfer left bytes=1MiB", "", meanwhile + "btl.forge_status right")),

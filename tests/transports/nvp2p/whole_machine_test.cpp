@@ -18,7 +18,7 @@ std::map<std::string, std::uint64_t> bytes_by_transport(const Trace& trace,
   for (const std::size_t position : positions) {
     const Event& event = trace.events[position].plain;
     const Object& actor = *state.find(event.actor);
-    if (actor.type == ObjectType::device) bytes[actor.transport] += event.values[mapping_use::size];
+    if (actor.type == ObjectType::device) bytes[actor.transport] += event.as<DmaAccess>().size;
   }
   return bytes;
 }

@@ -25,7 +25,7 @@ Verdict verdict_on_folder(const CampaignReader& reader, std::span<const Campaign
   return whole;
 }
 
-CampaignSight look_at_campaign(const std::filesystem::path& folder) {
+CampaignSight look_at_campaign(const std::filesystem::path& folder, const Registry& registry) {
   CampaignSight sight;
   try {
     if (!CampaignFolder{folder}.holds_campaign()) return sight;
@@ -33,7 +33,7 @@ CampaignSight look_at_campaign(const std::filesystem::path& folder) {
     sight.is_running = reader.is_running();
     sight.findings = reader.findings();
     const std::vector<JobRecord> jobs = reader.jobs();
-    const std::vector<CampaignFinding> unreached = unreached_in(jobs);
+    const std::vector<CampaignFinding> unreached = unreached_in(jobs, registry);
     sight.findings.insert(sight.findings.end(), unreached.begin(), unreached.end());
     sight.unreached_count = unreached.size();
     if (!jobs.empty())
@@ -132,7 +132,7 @@ bool CampaignWatch::poll(Deadline deadline) {
   if (!reading_.valid()) {
     reap();
     if (Clock::now() < next_reading_ && ran == runs()) return false;
-    reading_ = std::async(std::launch::async, look_at_campaign, folder_);
+    reading_ = std::async(std::launch::async, look_at_campaign, folder_, std::cref(registry_));
   }
   if (reading_.wait_until(deadline.at) != std::future_status::ready) return ran != runs();
   const auto size_of = [](const CampaignSight& it) {

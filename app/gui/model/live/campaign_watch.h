@@ -26,7 +26,8 @@ struct CampaignSight {
 /// Watches a campaign's folder, whoever runs in it, and can run `fabscope fuzz` there.
 class CampaignWatch : Immovable {
  public:
-  explicit CampaignWatch(std::filesystem::path folder) : folder_(std::move(folder)) {}
+  CampaignWatch(std::filesystem::path folder, const Registry& registry)
+      : folder_(std::move(folder)), registry_(registry) {}
   /// Gives a campaign of its own a few seconds to file what it has found.
   ~CampaignWatch() override;
 
@@ -52,6 +53,7 @@ class CampaignWatch : Immovable {
   void reap();
 
   std::filesystem::path folder_;
+  const Registry& registry_;
   CampaignSight sight_;
   std::future<CampaignSight> reading_;
   Clock::time_point next_reading_;

@@ -31,7 +31,8 @@ LiveRun::LiveRun(const Registry& registry, RunConfig config, const std::filesyst
       own_(std::move(own)),
       record_(earlier.empty() ? nullptr : std::make_shared<Record>(earlier)),
       writer_(capture(), Overwrite::refuse, metadata_without_seed(config_, registry),
-              registry.layouts()) {
+              registry.layouts()),
+      counter_(counts_, registry, writer_) {
   if (search_) {
     config_.seed = search_->chosen.seed;
     repeating_seed_ = search_->chosen.plain_seed();
@@ -46,7 +47,7 @@ LiveRun::LiveRun(const Registry& registry, RunConfig config, const std::filesyst
 Verdict LiveRun::verdict() const {
   if (search_) return search_->verdict;
   Verdict verdict = Outcome::of(*run_).verdict;
-  if (pins_.has_module) verdict.examined.push_back("this schedule: " + pins_.text());
+  if (counts_.has_begun()) verdict.examined.push_back("this schedule: " + counts_.text());
   return verdict;
 }
 

@@ -75,8 +75,8 @@ class LiveRun final : ChoiceSource {
   std::uint64_t question_count_ = 0;
   std::string favoured_;  ///< The label of a step that is taken whenever it can be.
   CaptureWriter writer_;
-  PinCount pins_;
-  PinCounter counter_{pins_, writer_};
+  Counts counts_;
+  CountingObserver counter_;
   std::unique_ptr<Run> run_;
   Seq before_step_ = Seq::none;
 };

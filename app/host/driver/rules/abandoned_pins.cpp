@@ -4,22 +4,28 @@
 
 namespace fabscope::driver {
 
-void AbandonedPins::see(const Event& event) {
-  namespace calls = nvp2p::names;
-  if (event.action == Action::created) {
-    const auto table =
-        static_cast<ObjectId>(event.value(nvp2p::fields::table_block.name).value_or(0));
-    if (const auto* block = state_.find<BlockState>(table))
-      pins_[block->address] = {event.object, event.object_at(creation::parent)};
-  }
-  if (event.action != Action::called) return;
-  const auto found = pins_.find(event.value(nvp2p::fields::table.name).value_or(0));
-  if (found == pins_.end()) return;
-  const Object* pin = state_.find(found->second.id);
-  if (event.name == calls::put_pages || event.name == calls::put_pages_persistent)
-    pins_.erase(found);
-  else if (event.name == calls::free_page_table && pin != nullptr && pin->state == calls::pinned)
-    found->second.abandoned = event.seq;
+AbandonedPins::AbandonedPins(const Court& court) : Subscriber(court) {
+  const Interest called = Interest(Action::called).from(nvp2p::transport_name);
+  on(Interest(Action::created).from(nvp2p::transport_name), &AbandonedPins::add);
+  for (const auto name : {nvp2p::names::put_pages, nvp2p::names::put_pages_persistent})
+    on(called.named(name), &AbandonedPins::note_put);
+  on(called.named(nvp2p::names::free_page_table), &AbandonedPins::note_free);
+}
+
+void AbandonedPins::add(const Event& event) {
+  const auto made = event.by_name<nvp2p::PinCreation>();
+  if (const auto* block = state_.find<BlockState>(made.table_block))
+    pins_[block->address] = {event.object, made.holder};
+}
+
+void AbandonedPins::note_put(const Event& event) {
+  pins_.erase(event.by_name<nvp2p::TableCall>().table);
+}
+
+void AbandonedPins::note_free(const Event& event) {
+  const auto found = pins_.find(event.by_name<nvp2p::TableCall>().table);
+  const Object* pin = found == pins_.end() ? nullptr : state_.find(found->second.id);
+  if (pin != nullptr && pin->state == nvp2p::names::pinned) found->second.abandoned = event.seq;
 }
 
 std::vector<Evidence> AbandonedPins::revoked_of(ObjectId module) const {

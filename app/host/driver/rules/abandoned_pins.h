@@ -8,12 +8,10 @@ namespace fabscope::driver {
 
 /// The pins that a module takes to be ended by `free_page_table`, which ends none. Such a pin leaks
 /// until its memory is freed, so it may well be gone by the time that the module is unloaded.
-class AbandonedPins {
+class AbandonedPins final : public Subscriber {
  public:
-  explicit AbandonedPins(const State& state) : state_(state) {}
+  explicit AbandonedPins(const Court& court);
 
-  /// Takes the events of nvp2p.
-  void see(const Event& event);
   /// The calls that abandoned the module's pins, for those that were then revoked.
   [[nodiscard]] std::vector<Evidence> revoked_of(ObjectId module) const;
 
@@ -24,7 +22,10 @@ class AbandonedPins {
     Seq abandoned = Seq::none;
   };
 
-  const State& state_;
+  void add(const Event& event);
+  void note_put(const Event& event);
+  void note_free(const Event& event);
+
   std::map<std::uint64_t, Pin> pins_;  ///< Those that were not put, by their tables' addresses.
 };
 

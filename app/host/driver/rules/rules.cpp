@@ -76,6 +76,7 @@ struct Complaint {
   std::string_view state;
   const Rule* rule;
   std::string_view lead;
+  bool is_excused_by_faults = false;  ///< They are there to make the setting up fail.
 };
 constexpr auto complaints = std::to_array<Complaint>({
     {names::bug, &bug_rule, "hits "},
@@ -86,63 +87,53 @@ constexpr auto complaints = std::to_array<Complaint>({
     {names::atomic_sleep, &atomic_sleep_rule, "may sleep in atomic context: "},
     {names::referenced, &leak_rule, ""},
     {names::bad_mapping, &bad_mapping_rule, ""},
-    {names::load_failed, &load_rule, "does not load: "},
+    {names::load_failed, &load_rule, "does not load: ", true},
     {names::misconfigured, &setup_rule, ""},
-    {names::unreached, &setup_rule, ""},
+    {names::unreached, &setup_rule, "", true},
     {names::lacks_switch, &absent_switch_rule, ""},
     {names::unsupported, &unsupported_rule, "needs what the stand-in cannot do: "},
 });
 
+constexpr Interest own(Interest it) { return it.from(transport_name); }
+
 class DriverRules final : public Judge {
  public:
-  explicit DriverRules(const Court& court)
-      : Judge(court, {Kind::object, Kind::state, Kind::call, Kind::return_, Kind::mapping,
-                      Kind::memory, Kind::callback, Kind::lock, Kind::wait, Kind::fault}),
-        source_locator_(state_),
-        abandoned_pins_(state_) {}
-
-  void judge(const Event& event) override {
-    source_locator_.see(event);
-    if (event.action == Action::injected) has_faults_ = true;
-    if (event.transport == nvp2p::transport_name && !mappings_.empty()) check_mappings(event);
-    if (event.transport == nvp2p::transport_name) abandoned_pins_.see(event);
-    if (event.transport != transport_name) return;
-    if (event.action == Action::mapped) add_mapping(event);
-    if (event.action == Action::unmapped) mappings_.erase(event.object);
-    if (event.action != Action::changed) return;
-    // A fault is there to make the setting up fail.
-    if (!has_faults_ || (event.name != names::load_failed && event.name != names::unreached))
-      check_complaint(event);
-    if (event.name != names::unloaded && event.name != names::load_failed) return;
-    check_leaks(event);
-    check_abandoned_pins(event);
+  explicit DriverRules(const Court& court) : Judge(court) {
+    on(Action::injected, [this](const Event&) { has_faults_ = true; });
+    for (const Complaint& complaint : complaints)
+      on(own(Action::changed).named(complaint.state),
+         [this, &complaint](const Event& event) { check_complaint(event, complaint); });
+    for (const auto name : {names::unloaded, names::load_failed})
+      on(own(Action::changed).named(name), &DriverRules::check_leaks);
+    on(own(Action::mapped), &DriverRules::add_mapping);
+    on(own(Action::unmapped), [this](const Event& event) { mappings_.erase(event.object); });
+    for (const auto name : {nvp2p::names::revoked, nvp2p::names::released})
+      on(Interest(Action::changed).from(nvp2p::transport_name).named(name),
+         &DriverRules::check_pin_end);
+    on(Interest(Action::unmapped).from(nvp2p::transport_name), &DriverRules::check_pages_end);
   }
 
   void annotate(Finding& finding) const override { source_locator_.annotate(finding); }
 
  private:
-  struct Mapping {
-    std::uint64_t address;
-    std::uint64_t size;
-    ObjectId pin;
+  struct Mapping : GpuMapping {
     ObjectId maker;
     bool for_device;
   };
 
-  void check_complaint(const Event& event) {
-    const auto* complaint = std::ranges::find(complaints, event.name, &Complaint::state);
-    if (complaint == complaints.end()) return;
+  void check_complaint(const Event& event, const Complaint& complaint) {
+    if (has_faults_ && complaint.is_excused_by_faults) return;
     std::string message =
-        fmt::format("{} {}{}", state_.name(event.object), complaint->lead, Note::of(event).remark);
+        fmt::format("{} {}{}", state_.name(event.object), complaint.lead, Note::of(event).remark);
     std::vector<ObjectId> spinlocks;
-    if (complaint->rule == &atomic_sleep_rule)
+    if (complaint.rule == &atomic_sleep_rule)
       for (const Object* object : state_.objects())
         if (const auto* lock = object->as<LockState>();
             lock != nullptr && lock->holder == event.thread && object->state == spinlock_state) {
           spinlocks.push_back(object->id);
           message += " under spinlock " + object->name;
         }
-    report(*complaint->rule, Evidence::of(event), event.object, message, spinlocks);
+    report(*complaint.rule, Evidence::of(event), event.object, message, spinlocks);
   }
 
   void check_leaks(const Event& event) {
@@ -156,9 +147,6 @@ class DriverRules final : public Judge {
              is_pin ? fmt::format("a pin is still {} when the module is gone", object->state)
                     : fmt::format("{} ({} bytes) is never freed", object->name, block->size));
     }
-  }
-
-  void check_abandoned_pins(const Event& event) {
     for (const Evidence& call : abandoned_pins_.revoked_of(event.object))
       report(leak_rule, call, event.object,
              "a pin is given to free_page_table and never to put_pages, so it stays until its "
@@ -166,46 +154,44 @@ class DriverRules final : public Judge {
   }
 
   void add_mapping(const Event& event) {
-    const Mapping mapping{event.values[mapping_creation::address],
-                          event.values[mapping_creation::size], event.object_at(gpu_mapping::via),
-                          event.actor, event.name == names::dma_mapping};
+    const Mapping mapping{event.as<GpuMapping>(), event.actor, event.name == names::dma_mapping};
     if (state_.is_dead(mapping.pin))
       report_mapping(event, event.object, mapping, "is made after its pin has ended");
     else
       mappings_.emplace(event.object, mapping);
   }
 
-  void check_mappings(const Event& event) {
-    const bool pin_ends = event.action == Action::changed && (event.name == nvp2p::names::revoked ||
-                                                              event.name == nvp2p::names::released);
-    if (!pin_ends && event.action != Action::unmapped) return;
-    const std::uint64_t start = event.values[mapping_use::address];
-    const std::uint64_t end = start + event.values[mapping_use::size];
-    bool reported = false;
-    std::erase_if(mappings_, [&](const auto& entry) {
-      const auto& [id, mapping] = entry;
-      const bool outlives = pin_ends
-                                ? mapping.pin == event.object
-                                : mapping.address < end && start < mapping.address + mapping.size;
-      // A pin may be mapped page by page.
-      if (outlives && !std::exchange(reported, true))
-        report_mapping(event, id, mapping,
-                       pin_ends ? fmt::format("remains when its pin is {}", event.name)
-                                : "remains when the last pin of its pages has ended");
-      return outlives;
-    });
+  void check_pin_end(const Event& event) {
+    report_outliving(event, fmt::format("remains when its pin is {}", event.name),
+                     [&](const Mapping& it) { return it.pin == event.object; });
+  }
+
+  void check_pages_end(const Event& event) {
+    const auto pages = event.as<Unmapping>();
+    report_outliving(
+        event, "remains when the last pin of its pages has ended", [&](const Mapping& it) {
+          return it.address < pages.address + pages.size && pages.address < it.address + it.size;
+        });
+  }
+
+  /// Only the first, since a pin may be mapped page by page.
+  void report_outliving(const Event& event, std::string_view problem, const auto& outlives) {
+    const auto holds = [&](const auto& entry) { return outlives(entry.second); };
+    if (const auto first = std::ranges::find_if(mappings_, holds); first != mappings_.end())
+      report_mapping(event, first->first, first->second, problem);
+    std::erase_if(mappings_, holds);
   }
 
   void report_mapping(const Event& event, ObjectId id, const Mapping& mapping,
                       std::string_view problem) const {
     report(outliving_rule, {event.seq, id}, mapping.maker,
            fmt::format("a {} mapping of {} bytes at {:#x} {}", mapping.for_device ? "DMA" : "CPU",
-                       mapping.size, mapping.address, problem),
-           mapping.pin == ObjectId::none ? std::vector<ObjectId>() : std::vector{mapping.pin});
+                       *mapping.size, *mapping.address, problem),
+           mapping.pin == ObjectId::none ? std::vector<ObjectId>() : std::vector{*mapping.pin});
   }
 
-  SourceLocator source_locator_;
-  AbandonedPins abandoned_pins_;
+  const SourceLocator& source_locator_ = facts<SourceLocator>();
+  const AbandonedPins& abandoned_pins_ = facts<AbandonedPins>();
   std::map<ObjectId, Mapping> mappings_;  ///< Those that live, and have not been reported.
   bool has_faults_ = false;
 };

@@ -8,6 +8,16 @@
 
 namespace fabscope::driver {
 
+SourceLocator::SourceLocator(const Court& court) : Subscriber(court) {
+  on({Kind::object, Kind::state, Kind::call, Kind::return_, Kind::mapping, Kind::memory,
+      Kind::callback, Kind::lock, Kind::wait, Kind::fault},
+     &SourceLocator::note_stack);
+  on({Action::created, Action::allocated, Action::mapped}, &SourceLocator::note_making);
+  on({Action::destroyed, Action::freed, Action::unmapped}, &SourceLocator::note_end);
+  on(Action::taken, &SourceLocator::note_taking);
+  on({Action::called, Action::requested}, &SourceLocator::note_call);
+}
+
 const SourceLocator::History* SourceLocator::history_of(ObjectId id) const {
   const auto found = histories_.find(id);
   return found == histories_.end() ? nullptr : &found->second;
@@ -33,47 +43,39 @@ SourceLocator::Spot SourceLocator::spot_of(const Event& event) const {
   return spot;
 }
 
-void SourceLocator::see(const Event& event) {
-  const std::string_view own = Note::of(event).stack;
+void SourceLocator::note_stack(const Event& event) {
+  const std::string_view carried = Note::of(event).stack;
   latest_seq_ = event.seq;
   latest_thread_ = event.thread;
-  latest_stack_ = own.empty() ? stack_of(event.thread) : own;
-  switch (event.action) {
-    case Action::created:
-    case Action::allocated:
-    case Action::mapped:
-      if (!latest_stack_.empty()) histories_[event.object].made = spot_of(event);
-      if (histories_.size() > tidy_at_) forget_the_dead();
-      break;
-    case Action::destroyed:
-    case Action::freed:
-    case Action::unmapped:
-      if (const auto found = histories_.find(event.object);
-          found != histories_.end() && !state_.is_dead(event.object))
-        found->second.ended = spot_of(event);
-      break;
-    case Action::taken:
-      if (!latest_stack_.empty() || histories_.contains(event.object))
-        histories_[event.object].taken = spot_of(event);
-      break;
-    case Action::called:
-    case Action::requested:
-      if (const auto* activity = state_.find<ThreadState>(event.thread);
-          activity != nullptr && !own.empty()) {
-        std::vector<Spot>& calls = histories_[event.thread].calls;
-        std::erase_if(calls, [&](const Spot& call) {
-          return std::ranges::count(activity->frames, call.seq, &ThreadState::Frame::seq) == 0;
-        });
-        calls.push_back(spot_of(event));
-      }
-      break;
-    default: break;
-  }
+  latest_stack_ = carried.empty() ? stack_of(event.thread) : carried;
 }
 
-void SourceLocator::forget_the_dead() {
+void SourceLocator::note_making(const Event& event) {
+  if (!latest_stack_.empty()) histories_[event.object].made = spot_of(event);
+  if (histories_.size() <= tidy_at_) return;
   std::erase_if(histories_, [&](const auto& entry) { return state_.find(entry.first) == nullptr; });
   tidy_at_ = std::max(tidy_at_, 2 * histories_.size());
+}
+
+void SourceLocator::note_end(const Event& event) {
+  const auto found = histories_.find(event.object);
+  if (found != histories_.end() && !state_.is_dead(event.object))
+    found->second.ended = spot_of(event);
+}
+
+void SourceLocator::note_taking(const Event& event) {
+  if (!latest_stack_.empty() || histories_.contains(event.object))
+    histories_[event.object].taken = spot_of(event);
+}
+
+void SourceLocator::note_call(const Event& event) {
+  const auto* activity = state_.find<ThreadState>(event.thread);
+  if (activity == nullptr || Note::of(event).stack.empty()) return;
+  std::vector<Spot>& calls = histories_[event.thread].calls;
+  std::erase_if(calls, [&](const Spot& call) {
+    return std::ranges::count(activity->frames, call.seq, &ThreadState::Frame::seq) == 0;
+  });
+  calls.push_back(spot_of(event));
 }
 
 std::vector<std::pair<std::string, const SourceLocator::Spot*>> SourceLocator::story_of(

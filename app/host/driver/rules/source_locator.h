@@ -8,12 +8,10 @@ namespace fabscope::driver {
 
 /// Folds the stacks that a trace's events carry, to say of any finding where in the driver's source
 /// it arose, and where its objects were made, ended, taken or waited for.
-class SourceLocator {
+class SourceLocator final : public Subscriber {
  public:
-  explicit SourceLocator(const State& state) : state_(state) {}
+  explicit SourceLocator(const Court& court);
 
-  /// Before the state has the event.
-  void see(const Event& event);
   void annotate(Finding& finding) const;
 
  private:
@@ -35,9 +33,12 @@ class SourceLocator {
   [[nodiscard]] std::string_view stack_of(ObjectId thread) const;
   [[nodiscard]] Spot spot_of(const Event& event) const;
   [[nodiscard]] std::vector<std::pair<std::string, const Spot*>> story_of(ObjectId id) const;
-  void forget_the_dead();
+  void note_stack(const Event& event);
+  void note_making(const Event& event);
+  void note_end(const Event& event);
+  void note_taking(const Event& event);
+  void note_call(const Event& event);
 
-  const State& state_;
   std::unordered_map<ObjectId, History> histories_;
   std::size_t tidy_at_ = 4 * State::dead_history;
   Seq latest_seq_ = Seq::none;

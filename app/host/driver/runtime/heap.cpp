@@ -43,10 +43,8 @@ std::uint64_t Heap::allocate(const Fiber& fiber, const Request& request) {
                       request.size));
     return 0;
   }
-  Event event = driver_tracer_.noted({.action = Action::allocated,
-                                      .shape = allocation::shape,
-                                      .values = {0, address, request.size}},
-                                     &fiber);
+  Event event = driver_tracer_.noted({.action = Action::allocated}, &fiber);
+  event.set(BlockCreation{.address = address, .size = request.size});
   const std::string name = request.name.empty()
                                ? std::string("block of ").append(Note::of(event).function())
                                : request.name;
@@ -56,11 +54,9 @@ std::uint64_t Heap::allocate(const Fiber& fiber, const Request& request) {
     memory_.poison({address, request.size});
     driver_tracer_.tracer.emit(
         driver_tracer_.module,
-        driver_tracer_.noted({.action = Action::injected,
-                              .name = fault_names[raw(FaultType::fail_alloc)],
-                              .shape = injection::shape,
-                              .values = {request.size}},
-                             &fiber));
+        driver_tracer_.noted(
+            {.action = Action::injected, .name = fault_names[raw(FaultType::fail_alloc)]}, &fiber),
+        Injection{.amount = request.size});
     return 0;
   }
   blocks_.emplace(
@@ -111,10 +107,9 @@ void Heap::report_access(const Fiber* fiber, Extent extent, bool writes) {
     const auto& [start, block] = *--after;
     if (extent.start - start < block.size + KernelMemory::redzone_size) {
       driver_tracer_.tracer.emit(
-          block.subject, driver_tracer_.noted({.action = writes ? Action::written : Action::read,
-                                               .shape = memory_access::shape,
-                                               .values = {extent.start - start, extent.size}},
-                                              fiber));
+          block.subject,
+          driver_tracer_.noted({.action = writes ? Action::written : Action::read}, fiber),
+          MemoryAccess{.offset = extent.start - start, .size = extent.size});
       driver_tracer_.panic();
       return;
     }

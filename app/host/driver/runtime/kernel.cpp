@@ -30,8 +30,7 @@ Kernel::Kernel(Image& image, nvp2p::Provider& gpu, Subject module, std::string_v
       spin_limit_(spin_limit) {}
 
 Task<> Kernel::invoke(std::uint64_t function, std::uint64_t argument) {
-  const Fiber::Arguments arguments{function, argument};
-  co_await call(FABSCOPE_CALL, arguments);
+  co_await call(FABSCOPE_CALL, {function, argument});
 }
 
 Fiber::Stop Kernel::resume(Fiber& fiber, Threads::Identity identity, std::int64_t answer) {

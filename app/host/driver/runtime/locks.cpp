@@ -50,7 +50,7 @@ Task<int> Locks::wait_for_holders(EntryPtr lock, fabscope_request request) {
   lock->waiting_writer_count += queues;
   Wake outcome = Wake::woken;
   while (outcome == Wake::woken && lock->keeps_out(shared)) {
-    const std::function<bool()> changed = [&, seen = lock->release_count] {
+    const auto changed = [&, seen = lock->release_count] {
       return lock->release_count != seen || !lock->keeps_out(shared);
     };
     outcome = co_await lock->waiters.wait_for(

@@ -17,13 +17,12 @@ void Mappings::add(const Fiber& fiber, std::uint64_t owner, Range range) {
   if (supplier.pin != ObjectId::none)
     range.subject = driver_tracer_.tracer.emit_new(
         driver_tracer_.module,
-        driver_tracer_.noted(
-            {.action = Action::mapped,
-             .name = range.for_device ? names::dma_mapping : names::cpu_mapping,
-             .shape = gpu_mapping::shape,
-             .values = {0, range.bus_address, range.place.size, raw(Direction::coherent), 0,
-                        supplier.is_shared ? 0 : raw(supplier.pin)}},
-            &fiber));
+        driver_tracer_.noted({.action = Action::mapped,
+                              .name = range.for_device ? names::dma_mapping : names::cpu_mapping},
+                             &fiber),
+        GpuMapping{.address = range.bus_address,
+                   .size = range.place.size,
+                   .pin = supplier.is_shared ? ObjectId::none : supplier.pin});
   ranges_[owner].push_back(range);
 }
 
@@ -60,12 +59,11 @@ void Mappings::unmap(const Fiber& fiber, std::uint64_t owner, Extent place) {
       continue;
     }
     if (range.subject.exists())
-      driver_tracer_.tracer.emit(
-          range.subject, driver_tracer_.noted({.action = Action::unmapped,
-                                               .shape = mapping_use::shape,
-                                               .values = {range.bus_address, range.place.size,
-                                                          raw(Direction::coherent)}},
-                                              &fiber));
+      driver_tracer_.tracer.emit(range.subject,
+                                 driver_tracer_.noted({.action = Action::unmapped}, &fiber),
+                                 Unmapping{.address = range.bus_address,
+                                           .size = range.place.size,
+                                           .direction = Direction::coherent});
     for (const Extent rest :
          {Extent{range.place.start, from - range.place.start}, Extent{to, end - to}})
       if (rest.size != 0)

@@ -14,9 +14,11 @@ std::size_t size_of_type(std::string_view type) {
 }
 
 std::span<const Member> members_of_ioctl(const Scenario& scenario, const Statement& call) {
-  const auto declaration =
-      std::ranges::find(scenario.declarations, std::optional(call.values[1] - reference::first),
-                        &Statement::variable);
+  const std::vector<Argument>& arguments = call.operation->arguments;
+  const auto index =
+      std::ranges::find(arguments, ioctl_argument, &Argument::name) - arguments.begin();
+  const std::optional variable = call.values[static_cast<std::size_t>(index)] - reference::first;
+  const auto declaration = std::ranges::find(scenario.declarations, variable, &Statement::variable);
   if (declaration == scenario.declarations.end()) return {};
   return declaration->members;
 }
@@ -46,13 +48,13 @@ void check_result(const Scenario& scenario, const Statements& block, const Membe
 
 void check_value(const Scenario& scenario, const Member& member) {
   const std::string_view type = member.variable ? scenario.variables[*member.variable].type : "";
-  if (type == handle_types::result && member.text.starts_with('.')) {
+  if (type == IoctlResult::type_name && member.text.starts_with('.')) {
     for (const auto& thread : scenario.threads) check_result(scenario, thread.body, member);
     for (const auto& callback : scenario.callbacks) check_result(scenario, callback.body, member);
     return;
   }
   const bool is_address =
-      (type == nvp2p::handle_types::memory || type == handle_type::buffer) &&
+      (type == nvp2p::MemoryHandle::type_name || type == handle_type::buffer) &&
       (member.text.empty() || (member.text[0] == '+' && parse_number(member.text.substr(1))));
   if (is_address || (type.empty() && parse_number(member.text))) return;
   std::vector<std::string_view> handles;
@@ -117,7 +119,7 @@ std::optional<std::uint64_t> value_of(const Call& call, std::string_view name, K
   const std::uint64_t offset = parse_number(rest).value_or(0);
   if (const auto* buffer = dynamic_cast<BufferHandle*>(handle))
     return kernel.expose(buffer->block) + offset;
-  return raw(nvp2p::allocation_of(*handle).address()) + offset;
+  return raw(static_cast<nvp2p::MemoryHandle*>(handle)->address_at(offset));
 }
 
 void check_values(const Scenario& scenario, const Statement& statement,

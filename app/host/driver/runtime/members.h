@@ -7,15 +7,8 @@
 
 namespace fabscope::driver {
 
-namespace handle_types {
-inline constexpr std::string_view module = "driver.module";
-inline constexpr std::string_view ioctl = "driver.request";
-inline constexpr std::string_view result = "driver.result";
-inline constexpr std::string_view file = "driver.file";
-inline constexpr std::string_view area = "driver.area";
-inline constexpr std::string_view region = "driver.region";
-}  // namespace handle_types
-
+/// The argument by which a call names its ioctl.
+inline constexpr std::string_view ioctl_argument = "ioctl";
 inline constexpr std::string_view member_type_words = "u8 u16 u32 u64 s8 s16 s32 s64 int long ptr";
 /// What an ioctl without a structure is given in place of a pointer.
 inline constexpr std::string_view plain_argument = "arg";
@@ -38,6 +31,8 @@ class Structure {
 
 /// A structure as an ioctl left it.
 struct IoctlResult final : Resource {
+  static constexpr std::string_view type_name = "driver.result";
+
   IoctlResult(Structure layout, BlockPtr bytes) : structure(layout), block(std::move(bytes)) {}
   Structure structure;
   BlockPtr block;
@@ -52,7 +47,7 @@ struct IoctlResult final : Resource {
 /// The statement's members have those names, and values that `value_of` can give.
 void check_values(const Scenario& scenario, const Statement& statement,
                   std::span<const std::string_view> names);
-/// The same, with the names of the ioctl that is the statement's second argument.
+/// The same, with the names of the ioctl that the statement calls.
 void check_ioctl(const Scenario& scenario, const Statement& statement);
 void check_parameters(const Scenario& scenario, const Statement& declaration);
 

@@ -15,43 +15,42 @@ namespace {
 constexpr std::array release_entries{FABSCOPE_MUNMAP, FABSCOPE_DEREGISTER, FABSCOPE_PUT_FILE};
 
 Subject create_module(nvp2p::Provider& gpu, const Module::Options& options) {
-  return gpu.machine.tracer.emit_new(
-      gpu.node.subject.in(transport_name),
-      {.action = Action::created,
-       .name = options.name,
-       .shape = nvp2p::shapes::user_client,
-       .values = {0, raw(ObjectType::device), options.needs_callbacks ? 1U : 0U}});
+  return gpu.machine.tracer.emit_new(gpu.node.subject.in(transport_name),
+                                     {.action = Action::created, .name = options.name},
+                                     ModuleCreation{.needs_callbacks = options.needs_callbacks});
 }
 
 }  // namespace
 
 /// What a process holds, so that the module hears of its exit.
 struct Module::Exit final : Resource {
+  /// As an endpoint, it goes before the process's other handles.
+  static constexpr std::string_view type_name = "driver.endpoint";
+  struct Release;
+
   Exit(Module& owner, std::size_t number) : module(owner), process(number) {
     subject = owner.subject;
   }
 
-  static Task<std::int64_t> run(Call& call) {
-    const auto& exit = call.handle<Exit>(0);
-    // A process's files are closed in no promised order.
-    if (nvp2p::at_exit(call.caller)) exit.module.gpu_.begin_exit(nvp2p::process_of(call.caller));
-    exit.module.kernel_.threads.current(exit.process);
-    co_await exit.module.let_go_of_all(exit.process);
-    co_return 0;
-  }
-
-  static const Operation& operation() {
-    // As an endpoint, it goes before the process's other handles.
-    static const Operation exit{
-        .name = "driver.exit",
-        .arguments = {{.type = Argument::Type::handle, .words = "driver.endpoint"}},
-        .run = run,
-        .transport = transport_name};
-    return exit;
-  }
-
   Module& module;
   std::size_t process;
+};
+
+struct Module::Exit::Release : Arguments {
+  Exit* exit = take({});
+
+  Task<> run() const {
+    // A process's files are closed in no promised order.
+    if (nvp2p::at_exit(caller())) exit->module.gpu_.begin_exit(nvp2p::process_of(caller()));
+    exit->module.kernel_.threads.current(exit->process);
+    co_await exit->module.let_go_of_all(exit->process);
+  }
+
+  static const Operation& entry() {
+    static const Operation made =
+        operation<Release>({.name = "driver.exit", .transport = transport_name});
+    return made;
+  }
 };
 
 Module::Module(Image& image, nvp2p::Provider& gpu, const Options& options)
@@ -79,8 +78,7 @@ Task<bool> Module::set_parameter(const Member& parameter) {
 Task<> Module::complain_of_unknown(const Member& parameter) {
   std::vector<std::string> known;
   while (true) {
-    const Fiber::Arguments index{known.size()};
-    const std::int64_t name = co_await kernel_.call(FABSCOPE_PARAMETER_NAME, index);
+    const std::int64_t name = co_await kernel_.call(FABSCOPE_PARAMETER_NAME, {known.size()});
     if (name < 0) break;
     known.push_back(kernel_.memory.text_at(static_cast<std::uint64_t>(name)));
   }
@@ -119,7 +117,7 @@ Task<> Module::load(std::span<const Member> parameters) {
 std::size_t Module::admit(ObjectId id, Process* process) {
   const std::size_t number = kernel_.threads.number_of(id, process);
   if (admitted_.insert(number).second && process != nullptr)
-    process->holdings.push_back({std::make_shared<Exit>(*this, number), &Exit::operation()});
+    process->holdings.push_back({std::make_shared<Exit>(*this, number), &Exit::Release::entry()});
   return number;
 }
 
@@ -136,26 +134,23 @@ Task<std::optional<std::size_t>> Module::enter(Caller caller) {
   co_return process;
 }
 
-std::int64_t Module::keep(Call& call, std::size_t process, Possession::Type type,
-                          std::int64_t address) {
-  if (address < 0) return address;
+ResourcePtr Module::keep(std::string_view name, std::size_t process, Possession::Type type,
+                         std::uint64_t address) {
   const auto& made = possessions_.emplace_back(std::make_shared<Possession>(*this, type));
-  made->addresses[process] = static_cast<std::uint64_t>(address);
-  made->subject = kernel_.driver_tracer.tracer.create(subject, ObjectType::resource, call.name);
-  call.made = made;
-  return 0;
+  made->addresses[process] = address;
+  made->subject = kernel_.driver_tracer.tracer.create(subject, ObjectType::resource, name);
+  return made;
 }
 
 Task<std::int64_t> Module::let_go(Possession& possession, std::size_t process) {
   const auto held = possession.addresses.extract(process);
   if (held.empty()) co_return -EBADF;
   const fabscope_entry entry = release_entries[raw(possession.type)];
-  const Fiber::Arguments arguments{held.mapped()};
   if (possession.addresses.empty()) {
     kernel_.driver_tracer.tracer.destroy(std::exchange(possession.subject, subject));
     std::erase_if(possessions_, [&](const auto& it) { return it.get() == &possession; });
   }
-  co_return co_await kernel_.call(entry, arguments);
+  co_return co_await kernel_.call(entry, {held.mapped()});
 }
 
 Task<> Module::let_go_of_all(std::size_t process) {

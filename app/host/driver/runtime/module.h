@@ -23,6 +23,8 @@ struct Possession final : Resource {
 /// A user's driver in one run, from its loading to its unloading, and what processes hold of it.
 class Module final : public Resource {
  public:
+  static constexpr std::string_view type_name = "driver.module";
+
   struct Options {
     std::string_view name;
     bool needs_callbacks = true;
@@ -37,8 +39,9 @@ class Module final : public Resource {
   /// Waits for the module's init function. Gives the caller's process, or nothing unless the module
   /// is loaded.
   Task<std::optional<std::size_t>> enter(Caller caller);
-  /// Makes the handle for what an entry has given, or else passes its error on.
-  std::int64_t keep(Call& call, std::size_t process, Possession::Type type, std::int64_t address);
+  /// Makes the handle for what an entry has given.
+  ResourcePtr keep(std::string_view name, std::size_t process, Possession::Type type,
+                   std::uint64_t address);
   /// -EBADF if the process does not have it.
   Task<std::int64_t> let_go(Possession& possession, std::size_t process);
   Task<> bequeath(std::size_t parent, Process& child);

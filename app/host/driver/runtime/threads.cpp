@@ -80,9 +80,9 @@ Task<int> Threads::wait(Wait wait) {
     co_await waiter->queue.park(scheduler);
     if (!waiter->woken) outcome = Wake::timed_out;
   } else {
-    const std::function<bool()> woken = [&] { return waiter->woken; };
-    outcome = co_await waiter->queue.wait_for(scheduler, thread.subject().in(transport_name),
-                                              wait.what, woken, limit);
+    outcome = co_await waiter->queue.wait_for(
+        scheduler, thread.subject().in(transport_name), wait.what, [&] { return waiter->woken; },
+        limit);
   }
   waiters_.erase(waiter);
   if (outcome == Wake::woken) co_return 0;

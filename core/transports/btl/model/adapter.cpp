@@ -14,12 +14,9 @@ namespace {
 constexpr std::uint64_t dma_done = 1;
 
 Subject create_side(Tracer& tracer, const Adapter::Setup& setup) {
-  return tracer.emit_new(
-      setup.node->subject.in(transport_name),
-      {.action = Action::created,
-       .name = setup.name,
-       .shape = side_creation::shape,
-       .values = {0, raw(ObjectType::device), setup.order == std::endian::big ? 1U : 0U}});
+  return tracer.emit_new(setup.node->subject.in(transport_name),
+                         {.action = Action::created, .name = setup.name},
+                         SideCreation{.big_endian = setup.order == std::endian::big});
 }
 
 /// Memory that belongs to the device, and that no caller has to free.
@@ -30,21 +27,19 @@ BlockPtr device_memory(Tracer& tracer, Node& node, Subject device, std::string_v
 }
 
 Event fragment_message(Action action, std::size_t offset, ByteView bytes, std::endian sender) {
-  return {.action = action,
-          .name = names::fragment,
-          .shape = fragment_event::shape,
-          .values = {offset},
-          .layout = fragment_layout.in(sender),
-          .bytes = bytes};
+  return Event{.action = action,
+               .name = names::fragment,
+               .layout = fragment_layout.in(sender),
+               .bytes = bytes}
+      .with(FragmentPlace{.sma_offset = offset});
 }
 
-Event entry_message(Action action, std::size_t offset, ByteView bytes, std::endian reader) {
-  return {.action = action,
-          .name = names::entry,
-          .shape = entry_event::shape,
-          .values = {(offset - sma::fifo) / sma::word_size, 0, offset},
-          .layout = entry_layout.in(reader),
-          .bytes = bytes};
+Event entry_message(Action action, std::size_t offset, ByteView bytes, std::endian reader,
+                    ObjectId request = ObjectId::none) {
+  return Event{
+      .action = action, .name = names::entry, .layout = entry_layout.in(reader), .bytes = bytes}
+      .with(EntryPlace{
+          .slot = (offset - sma::fifo) / sma::word_size, .request = request, .sma_offset = offset});
 }
 
 }  // namespace
@@ -69,18 +64,14 @@ void Adapter::link(Adapter& peer, ObjectId dma_actor) {
   engine_ = std::make_unique<Timer>(machine.scheduler, map_site_.name + " dma",
                                     Placement{&peer.node.power, dma_actor, dma_actor},
                                     [this] { run_dma(); });
-  machine.tracer.emit(subject, {.action = Action::changed,
-                                .name = names::linked,
-                                .shape = state_change::shape,
-                                .values = {0, raw(peer.subject.id)}});
+  machine.tracer.emit(subject, {.action = Action::changed, .name = names::linked},
+                      StateChange{.peer = peer.subject.id});
 }
 
 bool Adapter::map_window(std::string_view name, std::uint64_t offset, std::size_t size) {
+  const MappingCreation window{.address = offset, .size = size, .direction = Direction::coherent};
   if (!machine.faults.strike(map_site_, subject,
-                             {.action = Action::mapped,
-                              .name = name,
-                              .shape = mapping_creation::shape,
-                              .values = {0, offset, size, raw(Direction::coherent)}}))
+                             Event{.action = Action::mapped, .name = name}.with(window)))
     return true;
   machine.tracer.inject(subject, fault_names[raw(FaultType::fail_map)], size);
   return false;
@@ -210,9 +201,8 @@ void Adapter::write_fragment(std::size_t offset, ByteView bytes) {
 }
 
 void Adapter::write_entry(std::uint32_t slot, const Word& word, ObjectId request) {
-  Event event = entry_message(Action::sent, sma::slot(slot), word, peer_->order);
-  event.values[ring_entry::request] = raw(request);
-  machine.tracer.emit(port_, event);
+  machine.tracer.emit(port_,
+                      entry_message(Action::sent, sma::slot(slot), word, peer_->order, request));
   window_->post(peer_->entries_, BusAddress{sma::slot(slot)}, word);
 }
 
@@ -243,9 +233,8 @@ void Adapter::land_status(std::size_t offset, ByteView bytes) {
 void Adapter::store(const Landing& landing, ByteView bytes) {
   if (!sma->holds(landing.offset, landing.size)) return;
   sma->store(landing.offset, bytes);
-  machine.tracer.emit(sma->subject(), {.action = Action::landed,
-                                       .shape = memory_access::shape,
-                                       .values = {landing.offset, landing.size}});
+  machine.tracer.emit(sma->subject(), {.action = Action::landed},
+                      MemoryAccess{.offset = landing.offset, .size = landing.size});
   on_landing_(landing);
 }
 

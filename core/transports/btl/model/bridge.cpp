@@ -17,13 +17,13 @@ Host& Host::peer() const { return this == &bridge_.near ? bridge_.far : bridge_.
 Component Host::component(std::string_view host) {
   return {&bridge_.files, host,
           [this](std::string_view layout, std::string_view text, const Lookup& lookup) {
-            adapter.machine.tracer.emit(adapter.subject,
-                                        {.action = Action::delivered,
-                                         .name = names::lookup,
-                                         .shape = lookup_event::shape,
-                                         .values = {raw(lookup.outcome), lookup.line},
-                                         .layout = layout,
-                                         .bytes = as_bytes(text)});
+            adapter.machine.tracer.emit(
+                adapter.subject,
+                {.action = Action::delivered,
+                 .name = names::lookup,
+                 .layout = layout,
+                 .bytes = as_bytes(text)},
+                LookupResult{.outcome = lookup.outcome, .line = lookup.line});
           }};
 }
 
@@ -37,10 +37,8 @@ Bytes Host::published() const {
 }
 
 void Host::refuse(Obstacle obstacle) {
-  adapter.machine.tracer.emit(adapter.subject, {.action = Action::dropped,
-                                                .name = names::start,
-                                                .shape = init_refusal::shape,
-                                                .values = {raw(obstacle)}});
+  adapter.machine.tracer.emit(adapter.subject, {.action = Action::dropped, .name = names::start},
+                              InitRefusal{.obstacle = obstacle});
 }
 
 Result Host::start(std::string_view name, std::uint32_t affinity) {
@@ -83,10 +81,9 @@ Result Host::start(std::string_view name, std::uint32_t affinity) {
 }
 
 void Host::introduce(const Endpoint& other) {
-  adapter.machine.tracer.emit(endpoint_->subject, {.action = Action::changed,
-                                                   .name = names::active,
-                                                   .shape = state_change::shape,
-                                                   .values = {0, raw(other.subject.id)}});
+  adapter.machine.tracer.emit(endpoint_->subject,
+                              {.action = Action::changed, .name = names::active},
+                              StateChange{.peer = other.subject.id});
 }
 
 std::uint64_t Host::unanswered_count() const {

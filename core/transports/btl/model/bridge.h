@@ -57,6 +57,8 @@ class Host final : public EndpointObserver {
 /// Two hosts joined by an Axon bridge, and the configuration files that both read.
 class Bridge final : public Resource {
  public:
+  static constexpr std::string_view type_name = "btl.bridge";
+
   struct End {
     Node* node;
     std::endian order;

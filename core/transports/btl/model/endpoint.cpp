@@ -19,13 +19,11 @@ Endpoint::Endpoint(Adapter& device, EndpointObserver& observer, Setup setup)
       max_fragments_(tracer_, device.node.memory),
       dma_fragments_(tracer_, device.node.memory) {
   implementer = device.subject.id;
-  subject = tracer_.emit_new(
-      device.subject,
-      {.action = Action::created,
-       .name = setup.name,
-       .shape = endpoint_creation::shape,
-       .values = {0, raw(ObjectType::queue_pair), raw(device.node.subject.id), device.number,
-                  parameters.recv_queue_len, parameters.free_list_max}});
+  subject = tracer_.emit_new(device.subject, {.action = Action::created, .name = setup.name},
+                             EndpointCreation{.node = device.node.subject.id,
+                                              .qpn = device.number,
+                                              .slots = parameters.recv_queue_len,
+                                              .pool_limit = parameters.free_list_max});
   tracer_.set_state(subject, names::created);
 }
 
@@ -68,8 +66,8 @@ bool Endpoint::create_pools() {
   const std::size_t eager = parameters.first_frag_size;
   const std::size_t max = parameters.max_send_size;
   constexpr std::size_t descriptor = Pool::descriptor_size;
-  return eager_buffers_.create(subject, plan("sma_buf_eager", eager, &area_)) &&
-         max_buffers_.create(subject, plan("sma_buf_max", max, &area_)) &&
+  return eager_buffers_.create(subject, plan(names::eager_buffers, eager, &area_)) &&
+         max_buffers_.create(subject, plan(names::max_buffers, max, &area_)) &&
          eager_fragments_.create(subject, plan("frag_eager", descriptor + eager, nullptr)) &&
          max_fragments_.create(subject, plan("frag_max", descriptor + max, nullptr)) &&
          dma_fragments_.create(subject, {"frag_dma", descriptor, max_regions, 0, max_regions});
@@ -102,10 +100,8 @@ Result Endpoint::register_receiver(Tag tag, Receiver receiver) {
   if (raw(tag) >= tag_count) return Result::bad_param;
   Registered& registered = receivers_[tag];
   if (registered.callback.exists()) tracer_.remove_callback(registered.callback, names::receive);
-  registered = {tracer_.emit_new(subject, {.action = Action::registered,
-                                           .name = names::receive,
-                                           .shape = tag_registration::shape,
-                                           .values = {0, 0, raw(tag)}}),
+  registered = {tracer_.emit_new(subject, {.action = Action::registered, .name = names::receive},
+                                 TagRegistration{.tag = raw(tag)}),
                 std::move(receiver)};
   return Result::success;
 }

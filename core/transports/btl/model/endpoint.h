@@ -27,6 +27,7 @@ class EndpointObserver : public Immovable {
 /// A module and its one endpoint.
 class Endpoint final : public Resource {
  public:
+  static constexpr std::string_view type_name = "btl.endpoint";
   enum class State : std::uint8_t { created, active, closed };
   using Receiver = std::function<Task<>(Endpoint&, Tag, ByteView payload)>;
 

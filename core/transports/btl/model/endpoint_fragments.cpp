@@ -21,11 +21,8 @@ FragmentPtr Endpoint::take(FragmentType type, std::size_t size, std::string_view
   if (!element) return nullptr;
   auto fragment = std::make_shared<Fragment>(*this, type, *element);
   fragment->implementer = implementer;
-  fragment->subject =
-      tracer_.emit_new(subject, {.action = Action::created,
-                                 .name = name,
-                                 .shape = fragment_creation::shape,
-                                 .values = {0, raw(ObjectType::resource), raw(type), size}});
+  fragment->subject = tracer_.emit_new(subject, {.action = Action::created, .name = name},
+                                       FragmentCreation{.fragment_type = type, .size = size});
   if (type != FragmentType::rdma) fragment->payload.resize(size);
   fragments_.emplace(fragment->subject.id, fragment);
   return fragment;
@@ -92,11 +89,8 @@ void Endpoint::lend(Fragment& fragment) {
   fragment.busy = true;
   fragment.callback = tracer_.register_callback(subject, fragment.callback_name(), true);
   if (fragment.type == FragmentType::rdma)
-    tracer_.emit(fragment.subject,
-                 {.action = Action::changed,
-                  .name = names::in_put,
-                  .shape = put_start::shape,
-                  .values = {0, 0, raw(fragment.memory->subject().id), fragment.region.size}});
+    tracer_.emit(fragment.subject, {.action = Action::changed, .name = names::in_put},
+                 PutStart{.block = fragment.memory->subject().id, .size = fragment.region.size});
   else
     tracer_.set_state(fragment.subject, names::in_flight);
 }

@@ -87,12 +87,12 @@ Task<> Endpoint::handle_send(std::uint64_t offset) {
   }
   const std::size_t start = fragment_base() + offset;
   const ByteView payload = ByteView(bytes).subspan(header::size);
-  tracer_.emit(subject, {.action = Action::delivered,
-                         .name = names::fragment,
-                         .shape = fragment_event::shape,
-                         .values = {start},
-                         .layout = fragment_layout.in(adapter.peer_order()),
-                         .bytes = bytes});
+  tracer_.emit(subject,
+               {.action = Action::delivered,
+                .name = names::fragment,
+                .layout = fragment_layout.in(adapter.peer_order()),
+                .bytes = bytes},
+               FragmentPlace{.sma_offset = start});
   std::array<std::uint8_t, header::size> converted{};
   in_order(header::length, adapter.order).set(converted, payload.size());
   adapter.node.memory.write(*adapter.sma, start + header::length.offset,
@@ -135,10 +135,8 @@ Task<> Endpoint::handle_ack(std::uint64_t cookie) {
 }
 
 void Endpoint::refuse(Flaw flaw) {
-  tracer_.emit(recv_fifo_.subject(), {.action = Action::dropped,
-                                      .name = names::entry,
-                                      .shape = entry_refusal::shape,
-                                      .values = {raw(flaw)}});
+  tracer_.emit(recv_fifo_.subject(), {.action = Action::dropped, .name = names::entry},
+               EntryRefusal{.flaw = flaw});
   observer_.lose_step();
 }
 

@@ -38,12 +38,10 @@ DmaRequest Endpoint::describe_put(const Fragment& source, const RemoteSegment& t
 Task<bool> Endpoint::run_put(const DmaRequest& request) {
   adapter.node.memory.write(*adapter.sma, sma::status, Word{});
   if (adapter.dma_request(request) != 0) co_return false;
-  const std::function<bool()> ended = [this] {
-    return !active() || adapter.load_word(sma::status) != Word{};
-  };
-  const WaitLimit limit{.deadline = tracer_.now + put_timeout};
+  const auto ended = [this] { return !active() || adapter.load_word(sma::status) != Word{}; };
   const Wake wake = co_await put_waiters_.wait_for(adapter.machine.scheduler, adapter.subject,
-                                                   "the DMA status word", ended, limit);
+                                                   "the DMA status word", ended,
+                                                   {.deadline = tracer_.now + put_timeout});
   // Left running, the transfer would set the status word of a later put.
   if (wake == Wake::timed_out) adapter.abort_dma();
   co_return wake == Wake::woken;
@@ -59,13 +57,11 @@ Task<Result> Endpoint::put(Fragment& source, RemoteSegment target) {
   lend(source);
 
   // There is one status word, so the puts of several threads take turns.
-  const std::function<bool()> our_turn = [this] { return !active() || !in_put_; };
   co_await put_waiters_.wait_for(adapter.machine.scheduler, adapter.subject, "another put",
-                                 our_turn);
+                                 [this] { return !active() || !in_put_; });
   if (!active()) co_return Result::error;
   in_put_ = true;
-  const DmaRequest request = describe_put(source, target);
-  const bool done = co_await run_put(request);
+  const bool done = co_await run_put(describe_put(source, target));
   if (!active()) co_return Result::error;
   in_put_ = false;
   put_waiters_.wake_all();

@@ -63,12 +63,12 @@ std::uint64_t ReceiveFifo::get_msg() {
   if (entry == 0) return 0;
   Tracer& tracer = adapter_->machine.tracer;
   const Word word = adapter_->load_word(sma::slot(slot));
-  tracer.emit(ring_, {.action = Action::delivered,
-                      .name = names::entry,
-                      .shape = entry_event::shape,
-                      .values = {slot, 0, sma::slot(slot)},
-                      .layout = entry_layout.in(adapter_->order),
-                      .bytes = word});
+  tracer.emit(ring_,
+              {.action = Action::delivered,
+               .name = names::entry,
+               .layout = entry_layout.in(adapter_->order),
+               .bytes = word},
+              EntryPlace{.slot = slot, .sma_offset = sma::slot(slot)});
   adapter_->node.memory.write(*adapter_->sma, sma::slot(slot), Word{});
   note_slot(slot, false);
   index_.move_to(tracer, (slot + 1) & mask());

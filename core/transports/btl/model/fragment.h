@@ -26,6 +26,7 @@ struct RemoteSegment {
 
 /// A descriptor: an eager or max fragment with its payload, or registered memory.
 struct Fragment final : Resource {
+  static constexpr std::string_view type_name = "btl.fragment";
   using Completion = std::function<Task<>(Endpoint&, Fragment&)>;
 
   Fragment(Endpoint& owner, FragmentType fragment_type, std::size_t pool_element)

@@ -1,6 +1,7 @@
 #include "core/transports/btl/model/pool.h"
 
 #include <algorithm>
+#include <cassert>
 
 #include "core/transports/btl/wire/events.h"
 
@@ -9,11 +10,9 @@ namespace fabscope::btl {
 bool Pool::create(Subject parent, const Plan& plan) {
   plan_ = plan;
   plan_.element_size = (plan.element_size + fragment_align - 1) / fragment_align * fragment_align;
-  subject_ = tracer_->emit_new(
-      parent, {.action = Action::created,
-               .name = plan.name,
-               .shape = pool_creation::shape,
-               .values = {0, raw(ObjectType::resource), plan_.element_size, plan.limit}});
+  subject_ =
+      tracer_->emit_new(parent, {.action = Action::created, .name = plan.name},
+                        PoolCreation{.element_size = plan_.element_size, .limit = plan.limit});
   return plan.first == 0 || grow(plan.first);
 }
 
@@ -34,7 +33,6 @@ bool Pool::grow(std::size_t count) {
   blocks_.push_back(std::move(block));
   const std::size_t start = area == nullptr ? element_count_ * plan_.element_size
                                             : std::exchange(area->used, area->used + size);
-  if (free_.capacity() == 0) free_.reserve(count);
   for (std::size_t index = 0; index < count; ++index)
     free_.push_back(start + index * plan_.element_size);
   element_count_ += count;
@@ -52,20 +50,21 @@ std::optional<std::size_t> Pool::get() {
 }
 
 void Pool::give_back(std::size_t element) {
+  assert(in_use_count_ != 0);
   free_.push_back(element);
   --in_use_count_;
   announce(names::given_back, element);
 }
 
 void Pool::announce(std::string_view change, std::size_t element) {
-  const bool area_changed = plan_.area != nullptr && change == names::grown;
-  tracer_->emit(
-      subject_,
-      {.action = Action::changed,
-       .name = change,
-       .shape = Shape(pool_change::shape).first(pool_change::area_used + (area_changed ? 1U : 0U)),
-       .values = {0, 0, element, free_.size(), in_use_count_, element_count_,
-                  area_changed ? plan_.area->used : 0}});
+  Event event{.action = Action::changed, .name = change};
+  event.set(PoolChange{.element = element,
+                       .free = free_.size(),
+                       .in_use = in_use_count_,
+                       .elements = element_count_,
+                       .area_used = plan_.area == nullptr ? 0 : plan_.area->used});
+  if (plan_.area == nullptr || change != names::grown) event.omit_from(&PoolChange::area_used);
+  tracer_->emit(subject_, std::move(event));
 }
 
 }  // namespace fabscope::btl

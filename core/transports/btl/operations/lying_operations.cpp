@@ -1,44 +1,9 @@
 // Writes that no correct BTL makes, from one side into the other's SMA.
 
-#include "core/transports/btl/model/bridge.h"
 #include "core/transports/btl/operations/operations.h"
 
 namespace fabscope::btl {
 namespace {
-
-template <Result (*Write)(const Call&, Endpoint&)>
-std::int64_t as_rogue(Call& call) {
-  auto& endpoint = call.handle<Endpoint>(0);
-  const ActingAs rogue(call.machine->tracer, Host::of(endpoint).bridge().rogue);
-  call.machine->tracer.inject(endpoint.adapter.subject, lie_fault);
-  return code_of(Write(call, endpoint));
-}
-
-Result forge_entry(const Call& call, Endpoint& endpoint) {
-  const Result result = endpoint.forge_entry(
-      (call.number(1) == 0 ? entry::type_ack : entry::type_send) | call.values[2]);
-  if (result == Result::success) Host::of(endpoint).bridge().lose_step();
-  return result;
-}
-
-Result forge_header(const Call& call, Endpoint& endpoint) {
-  std::array<std::uint8_t, header::size> bytes{};
-  header::tag.set(bytes, call.number(2));
-  header::length.set(bytes, call.number(3));
-  in_order(header::send_frag, endpoint.adapter.order).set(bytes, call.values[4]);
-  endpoint.adapter.write_fragment(endpoint.fragment_base() + call.number(1), bytes);
-  const Result result = call.number(5) == 0
-                            ? Result::success
-                            : endpoint.forge_entry(entry::type_send | call.number(1));
-  Host::of(endpoint).bridge().lose_step();
-  return result;
-}
-
-/// It leaves the FIFOs in step, so the rules on them go on.
-Result forge_status(const Call& /*call*/, Endpoint& endpoint) {
-  endpoint.adapter.write_status();
-  return Result::success;
-}
 
 // The ends of the fragment area and of the first buffers, and the first cookies.
 constexpr auto forged_values =
@@ -46,54 +11,95 @@ constexpr auto forged_values =
 constexpr auto forged_cookies = std::to_array<std::uint64_t>({0, 1, 2, entry::type_mask});
 constexpr auto forged_lengths = std::to_array<std::uint64_t>({0, 1009, sma::size, UINT32_MAX});
 
+struct Lie : OnEndpoint {
+  [[nodiscard]] Bridge& bridge() const { return Host::of(*endpoint).bridge(); }
+
+  [[nodiscard]] std::int64_t as_rogue(const std::function<Result()>& write) const {
+    const ActingAs rogue(machine().tracer, bridge().rogue);
+    machine().tracer.inject(endpoint->adapter.subject, lie_fault);
+    return code_of(write());
+  }
+};
+
+struct ForgeEntry : Lie {
+  bool is_send = take({.name = "type", .words = "ack send"});
+  std::uint64_t data = take({.name = "data",
+                             .summary = "the cookie or the offset",
+                             .max = entry::data_mask,
+                             .usual_max = entry::data_mask,
+                             .notable = forged_values,
+                             .format = Format::address});
+
+  [[nodiscard]] std::int64_t run() const {
+    return as_rogue([&] {
+      const Result result =
+          endpoint->forge_entry((is_send ? entry::type_send : entry::type_ack) | data);
+      if (result == Result::success) bridge().lose_step();
+      return result;
+    });
+  }
+};
+
+struct ForgeHeader : Lie {
+  std::uint32_t offset = take({.name = "offset",
+                               .max = sma::size,
+                               .usual_max = 0x4000,
+                               .notable = forged_values,
+                               .format = Format::hex});
+  std::uint8_t tag = take({.name = "tag",
+                           .fallback = raw(Tag::pml),
+                           .max = UINT8_MAX,
+                           .usual_max = UINT8_MAX,
+                           .format = Format::hex});
+  std::uint32_t length =
+      take({.name = "length", .fallback = 8, .usual_max = 8192, .notable = forged_lengths});
+  std::uint64_t cookie = take({.name = "cookie",
+                               .fallback = 1,
+                               .max = UINT64_MAX,
+                               .notable = forged_cookies,
+                               .format = Format::address});
+  bool announces = take({.name = "announce",
+                         .summary = "whether a SEND entry follows",
+                         .fallback = 1,
+                         .words = "no yes"});
+
+  [[nodiscard]] std::int64_t run() const {
+    std::array<std::uint8_t, header::size> bytes{};
+    header::tag.set(bytes, tag);
+    header::length.set(bytes, length);
+    in_order(header::send_frag, endpoint->adapter.order).set(bytes, cookie);
+    return as_rogue([&] {
+      endpoint->adapter.write_fragment(endpoint->fragment_base() + offset, bytes);
+      const Result result =
+          announces ? endpoint->forge_entry(entry::type_send | offset) : Result::success;
+      bridge().lose_step();
+      return result;
+    });
+  }
+};
+
+/// It leaves the FIFOs in step, so the rules on them go on.
+struct ForgeStatus : Lie {
+  [[nodiscard]] std::int64_t run() const {
+    return as_rogue([&] {
+      endpoint->adapter.write_status();
+      return Result::success;
+    });
+  }
+};
+
+template <class T>
+Operation lie(std::string_view name, std::string_view summary) {
+  return operation<T>(
+      {.name = name, .summary = summary, .conduct = Conduct::lie, .actor_suffixes = ".rogue"});
+}
+
 }  // namespace
 
 std::vector<Operation> lying_operations() {
-  const auto lie = [](std::string_view name, std::string_view summary,
-                      std::vector<Argument> arguments, std::int64_t (*run)(Call&)) {
-    arguments.insert(arguments.begin(), endpoint_argument);
-    return Operation{.name = name,
-                     .summary = summary,
-                     .arguments = std::move(arguments),
-                     .conduct = Conduct::lie,
-                     .run_at_once = run,
-                     .actor_suffixes = ".rogue"};
-  };
-  return {
-      lie("btl.forge_entry", "Write any entry to the peer's FIFO",
-          {{.name = "type", .type = Argument::Type::word, .words = "ack send"},
-           {.name = "data",
-            .summary = "the cookie or the offset",
-            .max = entry::data_mask,
-            .usual_max = entry::data_mask,
-            .notable = forged_values,
-            .format = Format::address}},
-          as_rogue<forge_entry>),
-      lie("btl.forge_header", "Write any header to the peer's fragment area",
-          {{.name = "offset",
-            .max = sma::size,
-            .usual_max = 0x4000,
-            .notable = forged_values,
-            .format = Format::hex},
-           {.name = "tag",
-            .fallback = raw(Tag::pml),
-            .max = UINT8_MAX,
-            .usual_max = UINT8_MAX,
-            .format = Format::hex},
-           {.name = "length", .fallback = 8, .usual_max = 8192, .notable = forged_lengths},
-           {.name = "cookie",
-            .fallback = 1,
-            .max = UINT64_MAX,
-            .notable = forged_cookies,
-            .format = Format::address},
-           {.name = "announce",
-            .type = Argument::Type::word,
-            .summary = "whether a SEND entry follows",
-            .fallback = 1,
-            .words = "no yes"}},
-          as_rogue<forge_header>),
-      lie("btl.forge_status", "Set the peer's DMA status word", {}, as_rogue<forge_status>),
-  };
+  return {lie<ForgeEntry>("btl.forge_entry", "Write any entry to the peer's FIFO"),
+          lie<ForgeHeader>("btl.forge_header", "Write any header to the peer's fragment area"),
+          lie<ForgeStatus>("btl.forge_status", "Set the peer's DMA status word")};
 }
 
 }  // namespace fabscope::btl

@@ -2,19 +2,15 @@
 
 // What scenarios can declare and call.
 
-#include "core/scenario/operation.h"
-#include "core/transports/btl/wire/parameters.h"
+#include "core/scenario/arguments.h"
+#include "core/transports/btl/model/bridge.h"
 
 namespace fabscope::btl {
 
-inline constexpr std::string_view bridge_type = "btl.bridge";
-inline constexpr std::string_view endpoint_type = "btl.endpoint";
-inline constexpr std::string_view fragment_type = "btl.fragment";
+struct OnEndpoint : Arguments {
+  Endpoint* endpoint = take({.name = "endpoint"});
+};
 
-inline constexpr Argument bridge_argument{
-    .name = "bridge", .type = Argument::Type::handle, .words = bridge_type};
-inline constexpr Argument endpoint_argument{
-    .name = "endpoint", .type = Argument::Type::handle, .words = endpoint_type};
 inline constexpr Argument tag_argument{.name = "tag",
                                        .summary = "selects the receive callback",
                                        .fallback = raw(Tag::pml),
@@ -25,11 +21,7 @@ inline constexpr Argument tag_argument{.name = "tag",
 
 [[nodiscard]] constexpr Argument callback_argument(std::string_view name,
                                                    std::string_view summary) {
-  return {.name = name,
-          .type = Argument::Type::callback,
-          .summary = summary,
-          .fallback = 0,
-          .words = endpoint_type};
+  return {.name = name, .summary = summary, .fallback = 0, .words = Endpoint::type_name};
 }
 
 [[nodiscard]] constexpr std::int64_t code_of(Result result) { return std::to_underlying(result); }

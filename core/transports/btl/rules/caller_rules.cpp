@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
+#include "core/transports/btl/rules/facts.h"
 #include "core/transports/btl/rules/rules.h"
-#include "core/transports/btl/rules/side_judge.h"
 
 namespace fabscope::btl {
 namespace {
@@ -26,40 +26,47 @@ constexpr Rule progress_reentered{
     "There is one receive descriptor, which the inner call would overwrite while the outer "
     "callback uses it. The reference handles nothing in the inner call."};
 
-struct CallerNotes {
-  struct Descriptor {
-    bool rdma = false;
-    std::uint64_t size = 0;
-  };
-  std::map<ObjectId, Descriptor> descriptors;
-};
-
-class CallerRules final : public SideJudge<CallerNotes> {
+class CallerRules final : public Judge {
  public:
-  explicit CallerRules(const Court& court)
-      : SideJudge(court, {Kind::object, Kind::state, Kind::call}) {}
-
- private:
-  void judge_side(const Event& event, Side& side, Side& peer) override {
-    if (event.action == Action::created &&
-        event.value(fragment_creation::shape[fragment_creation::type].name))
-      side.descriptors[event.object] = {
-          event.values[fragment_creation::type] == raw(FragmentType::rdma),
-          event.values[fragment_creation::size]};
-    if (event.action == Action::destroyed) side.descriptors.erase(event.object);
-    if (event.kind() != Kind::call) return;
-    if (event.name == names::progress) check_depth(event);
-    const auto found = side.descriptors.find(event.object);
-    if (found == side.descriptors.end()) return;
-    if (event.name == names::send || event.name == names::put || event.name == names::free)
-      check_owned(event);
-    if (event.name == names::send && found->second.rdma)
-      report(wrong_descriptor, event,
-             fmt::format("{} is an RDMA descriptor, but is sent", state_.name(event.object)));
-    if (event.name == names::put) check_put(event, found->second, peer);
+  explicit CallerRules(const Court& court) : Judge(court) {
+    const Interest called = own(Kind::call);
+    on(own(Action::created), &Facts::side_of, &CallerRules::add_descriptor);
+    on(own(Action::destroyed), [this](const Event& event) { descriptors_.erase(event.object); });
+    on(called.named(names::progress), &Facts::side_of, &CallerRules::check_depth);
+    for (const auto name : {names::send, names::put, names::free})
+      on(called.named(name), &CallerRules::descriptor_of, &CallerRules::check_owned);
+    on(called.named(names::send), &CallerRules::descriptor_of, &CallerRules::check_send);
+    on(called.named(names::put), &CallerRules::descriptor_of, &CallerRules::check_put);
   }
 
-  void check_depth(const Event& event) {
+ private:
+  struct Descriptor {
+    const Side* side;
+    bool rdma;
+    std::uint64_t size;
+  };
+  struct PutArguments : TypedValues {
+    field::Object<"target"> target;
+  };
+
+  [[nodiscard]] const Descriptor* descriptor_of(const Event& event) const {
+    const auto found = descriptors_.find(event.object);
+    return found == descriptors_.end() ? nullptr : &found->second;
+  }
+
+  void add_descriptor(const Event& event, const Side& side) {
+    const auto made = event.as<FragmentCreation>();
+    if (event.has<FragmentCreation>())
+      descriptors_[event.object] = {&side, made.fragment_type == FragmentType::rdma, made.size};
+  }
+
+  void check_send(const Event& event, const Descriptor& descriptor) {
+    if (descriptor.rdma)
+      report(wrong_descriptor, event,
+             fmt::format("{} is an RDMA descriptor, but is sent", state_.name(event.object)));
+  }
+
+  void check_depth(const Event& event, const Side& /*side*/) {
     const auto* thread = state_.find<ThreadState>(event.thread);
     if (thread != nullptr && std::ranges::any_of(thread->frames, [&](const auto& frame) {
           return frame.name == names::progress && frame.object == event.object;
@@ -69,19 +76,21 @@ class CallerRules final : public SideJudge<CallerNotes> {
           fmt::format("progress is called on {} from within progress", state_.name(event.object)));
   }
 
-  void check_owned(const Event& event) {
+  void check_owned(const Event& event, const Descriptor& /*descriptor*/) {
     const Object* fragment = state_.find(event.object);
-    if (fragment->state == names::in_flight || fragment->state == names::in_put)
+    if (fragment != nullptr &&
+        (fragment->state == names::in_flight || fragment->state == names::in_put))
       report(fragment_busy, event,
              fmt::format("{} is called on {}, which is {}", event.name, fragment->name,
                          fragment->state));
   }
 
-  void check_put(const Event& event, const CallerNotes::Descriptor& source, const Side& peer) {
-    const auto target_id = static_cast<ObjectId>(event.value("target").value_or(0));
+  void check_put(const Event& event, const Descriptor& source) {
+    const ObjectId target_id = event.by_name<PutArguments>().target;
     if (state_.is_dead(target_id)) return;
-    const auto target = peer.descriptors.find(target_id);
-    if (!source.rdma || target == peer.descriptors.end() || !target->second.rdma)
+    const auto target = descriptors_.find(target_id);
+    if (!source.rdma || target == descriptors_.end() || !target->second.rdma ||
+        target->second.side != source.side->peer)
       report(wrong_descriptor, event,
              fmt::format("{} and {} are not RDMA descriptors of opposite sides",
                          state_.name(event.object), state_.name(target_id)));
@@ -90,6 +99,8 @@ class CallerRules final : public SideJudge<CallerNotes> {
              fmt::format("{} has {} bytes, but {} has only {}", state_.name(event.object),
                          source.size, state_.name(target_id), target->second.size));
   }
+
+  std::map<ObjectId, Descriptor> descriptors_;
 };
 
 }  // namespace

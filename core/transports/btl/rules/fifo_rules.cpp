@@ -5,8 +5,8 @@
 #include <deque>
 #include <set>
 
+#include "core/transports/btl/rules/facts.h"
 #include "core/transports/btl/rules/rules.h"
-#include "core/transports/btl/rules/side_judge.h"
 
 namespace fabscope::btl {
 namespace {
@@ -57,33 +57,40 @@ struct FifoNotes {
   bool credits_reported = false;
 };
 
-class FifoRules final : public SideJudge<FifoNotes> {
+class FifoRules final : public Judge {
  public:
-  explicit FifoRules(const Court& court)
-      : SideJudge(court, {Kind::object, Kind::state, Kind::message, Kind::return_}) {}
+  explicit FifoRules(const Court& court) : Judge(court) {
+    on(own({Action::changed, Action::destroyed}), &Facts::side_of, &FifoRules::end_flight);
+    on(own(Action::changed).named(names::in_flight), &Facts::side_of, &FifoRules::begin_flight);
+    on(own(Action::returned), &Facts::side_of, &FifoRules::check_counts);
+    on(own(Action::sent).named(names::entry), &Facts::side_of_entry, &FifoRules::check_write);
+    on(own(Action::delivered).named(names::entry), &Facts::side_of_entry,
+       &FifoRules::check_delivery);
+  }
 
  private:
-  void judge_side(const Event& event, Side& side, Side& peer) override {
-    if (event.action == Action::changed && event.name == names::in_flight)
-      side.in_flight.insert(event.object);
-    else if (event.action == Action::changed || event.action == Action::destroyed)
-      side.in_flight.erase(event.object);
-    if (event.action == Action::returned) {
-      check_credits(event, side);
-      check_occupancy(event, side);
-      check_occupancy(event, peer);
-    }
-    if (!is_entry(event)) return;
-    if (event.action == Action::sent)
-      check_write(event, side);
-    else if (event.object == side.recv_fifo)
+  void begin_flight(const Event& event, const Side& side) {
+    notes_[&side].in_flight.insert(event.object);
+  }
+  void end_flight(const Event& event, const Side& side) {
+    notes_[&side].in_flight.erase(event.object);
+  }
+
+  void check_counts(const Event& event, const Side& side) {
+    check_credits(event, side);
+    check_occupancy(event, side);
+    check_occupancy(event, *side.peer);
+  }
+
+  void check_delivery(const Event& event, const Side& side) {
+    if (event.object == side.recv_fifo)
       check_read(event, side);
     else
-      check_landing(event, side, peer);
+      check_landing(event, side);
   }
 
   void check_slot(const Event& event, const Side& side, std::uint64_t ordinal) {
-    const std::uint64_t slot = event.values[ring_entry::slot];
+    const std::uint64_t slot = event.as<RingEntry>().slot;
     if (side.slots != 0 && slot != ordinal % side.slots)
       report(slot_order, event,
              fmt::format("entry {} is {} slot {}, not {}", ordinal,
@@ -91,29 +98,32 @@ class FifoRules final : public SideJudge<FifoNotes> {
                          ordinal % side.slots));
   }
 
-  void check_write(const Event& event, Side& side) {
-    check_slot(event, side, ++side.written_count);
-    side.writers.push_back(caller_of(event));
+  void check_write(const Event& event, const Side& side) {
+    FifoNotes& notes = notes_[&side];
+    check_slot(event, side, ++notes.written_count);
+    notes.writers.push_back(facts_.caller_of(event));
     if (read_big_endian(event.bytes) == 0)
       report(zero_entry, event,
-             fmt::format("0 is written to slot {}", event.values[ring_entry::slot]));
+             fmt::format("0 is written to slot {}", *event.as<RingEntry>().slot));
   }
 
-  void check_landing(const Event& event, Side& side, Side& peer) {
-    if (peer.writers.empty()) return;
-    const ObjectId writer = peer.writers.front();
-    peer.writers.pop_front();
-    if (!in_step(side)) return;
-    const std::uint64_t slot = event.values[ring_entry::slot];
+  void check_landing(const Event& event, const Side& side) {
+    FifoNotes& notes = notes_[&side];
+    std::deque<ObjectId>& writers = notes_[side.peer].writers;
+    if (writers.empty()) return;
+    const ObjectId writer = writers.front();
+    writers.pop_front();
+    if (!facts_.in_step(side)) return;
+    const std::uint64_t slot = event.as<RingEntry>().slot;
     if (!side.open)
       report(fifo_closed, Evidence::of(event), writer,
              fmt::format("an entry lands in slot {} of {} {}", slot, state_.name(side.device),
                          side.was_open ? "after finalize" : "before init, which will wipe it"));
-    else if (!side.filled_slots.insert(slot).second)
-      report(slot_overwritten, Evidence::of(event), sizer_or(side, event.actor),
+    else if (!notes.filled_slots.insert(slot).second)
+      report(slot_overwritten, Evidence::of(event), side.sizer_or(event.actor),
              fmt::format("slot {} of {} is overwritten, with {} entries unread", slot,
-                         state_.name(side.endpoint), side.unread.size()));
-    side.unread.push_back({slot, read_big_endian(event.bytes)});
+                         state_.name(side.endpoint), notes.unread.size()));
+    notes.unread.push_back({slot, read_big_endian(event.bytes)});
   }
 
   [[nodiscard]] std::size_t depth_of(ObjectId thread) const {
@@ -121,43 +131,49 @@ class FifoRules final : public SideJudge<FifoNotes> {
     return found == nullptr ? 0 : found->frames.size();
   }
 
-  void check_read(const Event& event, Side& side) {
-    check_slot(event, side, ++side.read_count);
-    if (std::exchange(side.reader, event.thread) != ObjectId::none)
+  void check_read(const Event& event, const Side& side) {
+    FifoNotes& notes = notes_[&side];
+    check_slot(event, side, ++notes.read_count);
+    if (std::exchange(notes.reader, event.thread) != ObjectId::none)
       report(progress_budget, event,
              fmt::format("{} reads an entry before the progress call that read the last one ends",
                          state_.name(side.endpoint)));
-    side.reader_depth = depth_of(event.thread);
-    if (!in_step(side)) return;
-    if (side.unread.empty() || side.unread.front().value != read_big_endian(event.bytes))
+    notes.reader_depth = depth_of(event.thread);
+    if (!facts_.in_step(side)) return;
+    if (notes.unread.empty() || notes.unread.front().value != read_big_endian(event.bytes))
       report(entry_order, event,
              fmt::format("{} reads {} from slot {}, which is not the oldest unread entry",
                          state_.name(side.endpoint), to_hex(event.bytes),
-                         event.values[ring_entry::slot]));
-    if (side.unread.empty()) return;
-    side.filled_slots.erase(side.unread.front().slot);
-    side.unread.pop_front();
+                         *event.as<RingEntry>().slot));
+    if (notes.unread.empty()) return;
+    notes.filled_slots.erase(notes.unread.front().slot);
+    notes.unread.pop_front();
   }
 
-  void check_credits(const Event& event, Side& side) {
-    if (event.thread == side.reader && depth_of(event.thread) == side.reader_depth)
-      side.reader = ObjectId::none;
-    if (!side.open || side.reader != ObjectId::none) return;
-    const std::uint64_t outstanding = used(side.send_fifo);
-    if (outstanding != side.in_flight.size() && !std::exchange(side.credits_reported, true))
+  void check_credits(const Event& event, const Side& side) {
+    FifoNotes& notes = notes_[&side];
+    if (event.thread == notes.reader && depth_of(event.thread) == notes.reader_depth)
+      notes.reader = ObjectId::none;
+    if (!side.open || notes.reader != ObjectId::none) return;
+    const std::uint64_t outstanding = facts_.credits_taken(side);
+    if (outstanding != notes.in_flight.size() && !std::exchange(notes.credits_reported, true))
       report(credits, Evidence::of(event), side.device,
              fmt::format("{} has {} credits taken, but {} fragments in flight",
-                         state_.name(side.endpoint), outstanding, side.in_flight.size()));
+                         state_.name(side.endpoint), outstanding, notes.in_flight.size()));
   }
 
   void check_occupancy(const Event& event, const Side& side) {
     const Side& peer = *side.peer;
-    const std::size_t in_flight = side.in_flight.size() + peer.in_flight.size();
-    if (side.unread.size() > in_flight && side.open && peer.open && in_step(side))
+    const FifoNotes& notes = notes_[&side];
+    const std::size_t in_flight = notes.in_flight.size() + notes_[&peer].in_flight.size();
+    if (notes.unread.size() > in_flight && side.open && peer.open && facts_.in_step(side))
       report(fifo_occupancy, Evidence::of(event), peer.device,
              fmt::format("{} has {} entries unread, but only {} fragments are in flight",
-                         state_.name(side.endpoint), side.unread.size(), in_flight));
+                         state_.name(side.endpoint), notes.unread.size(), in_flight));
   }
+
+  const Facts& facts_ = facts<Facts>();
+  std::map<const Side*, FifoNotes> notes_;
 };
 
 }  // namespace

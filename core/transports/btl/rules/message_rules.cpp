@@ -6,8 +6,8 @@
 #include <deque>
 #include <set>
 
+#include "core/transports/btl/rules/facts.h"
 #include "core/transports/btl/rules/rules.h"
-#include "core/transports/btl/rules/side_judge.h"
 
 namespace fabscope::btl {
 namespace {
@@ -92,70 +92,91 @@ struct MessageNotes {
   ObjectId acknowledger = ObjectId::none;  ///< The thread on which a receive callback just ended.
 };
 
-class MessageRules final : public SideJudge<MessageNotes> {
+class MessageRules final : public Judge {
  public:
-  explicit MessageRules(const Court& court)
-      : SideJudge(court,
-                  {Kind::object, Kind::state, Kind::message, Kind::callback, Kind::return_}) {}
+  explicit MessageRules(const Court& court) : Judge(court) {
+    const auto follow = [this](const Interest& interest, auto handler) {
+      on(interest, &MessageRules::side_in_step, handler);
+    };
+    on(own(Action::dropped).named(names::entry), &Facts::side_of, &MessageRules::check_refusal);
+    for (const auto name : {names::eager_buffers, names::max_buffers})
+      follow(own(Action::created).named(name), &MessageRules::add_pool);
+    follow(own(Action::changed).named(names::closed), &MessageRules::check_close);
+    follow(own(Action::changed).named(names::taken), &MessageRules::note_take);
+    follow(own(Action::changed).named(names::given_back), &MessageRules::check_return);
+    follow(own(Action::sent).named(names::fragment), &MessageRules::check_fill);
+    follow(own(Action::delivered).named(names::fragment), &MessageRules::check_fragment_delivery);
+    follow(own(Action::sent).named(names::entry), &MessageRules::check_entry_write);
+    follow(own(Action::delivered).named(names::entry), &MessageRules::check_entry_delivery);
+    follow(own(Action::registered).named(names::receive), &MessageRules::add_tag);
+    follow(own(Action::entered).named(names::receive), &MessageRules::check_receive);
+    follow(own(Action::left).named(names::receive), &MessageRules::owe_ack);
+    follow(own(Action::entered).named(names::complete), &MessageRules::check_completion);
+    follow(own(Action::returned), &MessageRules::check_answered);
+  }
 
  private:
   using Buffer = MessageNotes::Buffer;
 
-  void judge_side(const Event& event, Side& side, Side& peer) override {
-    if (event.action == Action::dropped && event.name == names::entry)
-      check_refusal(event, side, peer);
-    if (!in_step(side)) return;
-    if (event.action == Action::created && event.name.starts_with(names::buffer_pool))
-      side.buffer_sizes[event.object] = event.values[pool_creation::element_size];
-    if (event.action == Action::changed) follow_state(event, side, peer);
-    if (event.kind() == Kind::callback) follow_callback(event, side, peer);
-    if (event.action == Action::returned &&
-        std::exchange(side.acknowledger, ObjectId::none) == event.thread)
-      check_owed(event, side);
-    if (is_entry(event)) follow_entry(event, side, peer);
-    if (event.name == names::fragment && event.bytes.size() >= header::size)
-      follow_fragment(event, side, peer);
+  [[nodiscard]] const Side* side_in_step(const Event& event) const {
+    const Side* side = facts_.side_of(event);
+    return side != nullptr && facts_.in_step(*side) ? side : nullptr;
   }
 
-  static Buffer* find_buffer(Side& sender, std::uint64_t offset) {
-    const auto found = sender.buffers.find(offset);
-    return found == sender.buffers.end() ? nullptr : &found->second;
+  Buffer* find_buffer(const Side& sender, std::uint64_t offset) {
+    std::map<std::uint64_t, Buffer>& buffers = notes_[&sender].buffers;
+    const auto found = buffers.find(offset);
+    return found == buffers.end() ? nullptr : &found->second;
+  }
+
+  static std::uint64_t offset_in_area(const Event& event, const Side& side) {
+    return event.as<FragmentPlace>().sma_offset - sma::fragment_base(side.slots);
   }
 
   static std::uint64_t cookie_in(ByteView fragment, const Side& sender) {
     return value_of(header::send_frag.view(fragment), sender.order);
   }
 
-  void follow_state(const Event& event, Side& side, const Side& peer) {
-    if (event.object == side.endpoint && event.name == names::closed && side.was_open &&
-        side.messages.size() + peer.unanswered_count != 0)
-      report(closed_in_flight, Evidence::of(event), caller_of(event),
-             fmt::format("{} closes with {} of its own sends in flight, and {} of its peer's "
-                         "unanswered",
-                         state_.name(side.endpoint), side.messages.size(), peer.unanswered_count));
-    const auto pool = side.buffer_sizes.find(event.object);
-    if (pool == side.buffer_sizes.end()) return;
-    const std::uint64_t offset = event.values[pool_change::element];
-    if (event.name == names::taken) side.buffers[offset] = {pool->second};
-    if (event.name != names::given_back) return;
-    if (const Buffer* buffer = find_buffer(side, offset); buffer != nullptr && buffer->posted)
-      report(buffer_reused, event,
-             fmt::format("the buffer at {:#x} is given back before its ACK", offset));
-    side.buffers.erase(offset);
+  void add_pool(const Event& event, const Side& side) {
+    notes_[&side].buffer_sizes[event.object] = event.as<PoolCreation>().element_size;
   }
 
-  void follow_fragment(const Event& event, Side& side, Side& peer) {
-    Side& sender = event.action == Action::sent ? side : peer;
+  void check_close(const Event& event, const Side& side) {
+    const std::size_t sent = notes_[&side].messages.size();
+    const std::uint64_t unanswered = notes_[side.peer].unanswered_count;
+    if (event.object == side.endpoint && side.was_open && sent + unanswered != 0)
+      report(closed_in_flight, Evidence::of(event), facts_.caller_of(event),
+             fmt::format("{} closes with {} of its own sends in flight, and {} of its peer's "
+                         "unanswered",
+                         state_.name(side.endpoint), sent, unanswered));
+  }
+
+  void note_take(const Event& event, const Side& side) {
+    MessageNotes& notes = notes_[&side];
+    if (const auto pool = notes.buffer_sizes.find(event.object); pool != notes.buffer_sizes.end())
+      notes.buffers[event.as<PoolChange>().element] = {pool->second};
+  }
+
+  void check_return(const Event& event, const Side& side) {
+    MessageNotes& notes = notes_[&side];
+    if (!notes.buffer_sizes.contains(event.object)) return;
+    const auto buffer = notes.buffers.extract(event.as<PoolChange>().element);
+    if (!buffer.empty() && buffer.mapped().posted)
+      report(buffer_reused, event,
+             fmt::format("the buffer at {:#x} is given back before its ACK", buffer.key()));
+  }
+
+  /// It lands at the side's port, and its endpoint reads it.
+  void check_fragment_delivery(const Event& event, const Side& side) {
+    if (event.bytes.size() < header::size) return;
     const bool reads = event.object == side.endpoint;
-    const std::uint64_t offset = event.values[fragment_event::sma_offset] -
-                                 sma::fragment_base(reads ? side.slots : sender.slots);
-    Buffer* buffer = find_buffer(sender, offset);
-    if (event.action == Action::sent) {
-      check_fill(event, offset, buffer);
-    } else if (reads) {
-      side.delivering.assign(event.bytes.begin(), event.bytes.end());
-      if (buffer == nullptr || buffer->bytes != side.delivering ||
-          side.last_entry != (entry::type_send | offset))
+    const std::uint64_t offset = offset_in_area(event, reads ? side : *side.peer);
+    Buffer* buffer = find_buffer(*side.peer, offset);
+    if (reads) {
+      MessageNotes& notes = notes_[&side];
+      notes.delivering.assign(event.bytes.begin(), event.bytes.end());
+      if (buffer == nullptr || buffer->bytes != notes.delivering ||
+          notes.last_entry != (entry::type_send | offset))
         report(wrong_payload, event,
                fmt::format("the fragment read at {:#x} is not the one that was sent", offset));
     } else if (buffer != nullptr) {
@@ -163,7 +184,10 @@ class MessageRules final : public SideJudge<MessageNotes> {
     }
   }
 
-  void check_fill(const Event& event, std::uint64_t offset, Buffer* buffer) {
+  void check_fill(const Event& event, const Side& side) {
+    if (event.bytes.size() < header::size) return;
+    const std::uint64_t offset = offset_in_area(event, side);
+    Buffer* buffer = find_buffer(side, offset);
     if (buffer == nullptr) {
       report(bad_buffer, event,
              fmt::format("a fragment is written at {:#x}, where no buffer was taken", offset));
@@ -181,27 +205,35 @@ class MessageRules final : public SideJudge<MessageNotes> {
     buffer->landed = false;
   }
 
-  void follow_entry(const Event& event, Side& side, Side& peer) {
-    const bool writes = event.action == Action::sent;
-    const std::uint64_t value = value_of(event.bytes, writes ? peer.order : side.order);
+  void check_entry_write(const Event& event, const Side& side) {
+    if (event.bytes.size() != sma::word_size) return;
+    const std::uint64_t value = value_of(event.bytes, side.peer->order);
+    if ((value & entry::type_mask) != 0)
+      check_send(event, side, value & entry::data_mask);
+    else
+      check_ack(event, side, value);
+  }
+
+  /// It lands at the side's port, and is read from its FIFO.
+  void check_entry_delivery(const Event& event, const Side& side) {
+    if (event.bytes.size() != sma::word_size) return;
+    const std::uint64_t value = value_of(event.bytes, side.order);
     const bool is_send = (value & entry::type_mask) != 0;
     const std::uint64_t data = value & entry::data_mask;
-    if (writes && is_send) {
-      check_send(event, side, peer, data);
-    } else if (writes) {
-      check_ack(event, side, peer, data);
-    } else if (event.object == side.recv_fifo) {
+    if (event.object == side.recv_fifo) {
       check_owed(event, side);
-      side.last_entry = value;
+      notes_[&side].last_entry = value;
       if (!is_send) note_acknowledgement(side, data);
-    } else if (const Buffer* buffer = is_send ? find_buffer(peer, data) : nullptr;
+    } else if (const Buffer* buffer = is_send ? find_buffer(*side.peer, data) : nullptr;
                buffer != nullptr && !buffer->landed) {
       report(entry_before_data, event,
              fmt::format("the entry for the buffer at {:#x} lands before its bytes", data));
     }
   }
 
-  void check_send(const Event& event, Side& side, const Side& peer, std::uint64_t offset) {
+  void check_send(const Event& event, const Side& side, std::uint64_t offset) {
+    MessageNotes& notes = notes_[&side];
+    const Side& peer = *side.peer;
     Buffer* buffer = find_buffer(side, offset);
     if (buffer == nullptr || buffer->bytes.empty() || buffer->posted) {
       report(bad_send, event,
@@ -209,87 +241,110 @@ class MessageRules final : public SideJudge<MessageNotes> {
       return;
     }
     buffer->posted = true;
-    side.messages[cookie_in(buffer->bytes, side)] = {offset, event.object_at(ring_entry::request),
-                                                     caller_of(event)};
-    if (++side.unanswered_count == side.slots && peer.open && peer.unanswered_count == peer.slots)
-      report(credit_deadlock, Evidence::of(event), sizer_or(side, event.actor),
+    notes.messages[cookie_in(buffer->bytes, side)] = {offset, event.as<RingEntry>().request,
+                                                      facts_.caller_of(event)};
+    if (++notes.unanswered_count == side.slots && peer.open &&
+        notes_[&peer].unanswered_count == peer.slots)
+      report(credit_deadlock, Evidence::of(event), side.sizer_or(event.actor),
              fmt::format("{} and {} have all {} credits taken by SENDs", state_.name(side.endpoint),
                          state_.name(peer.endpoint), side.slots));
   }
 
-  void check_ack(const Event& event, Side& side, Side& peer, std::uint64_t cookie) {
-    if (side.owed_acks.empty() || side.owed_acks.front() != cookie) {
+  void check_ack(const Event& event, const Side& side, std::uint64_t cookie) {
+    MessageNotes& notes = notes_[&side];
+    if (notes.owed_acks.empty() || notes.owed_acks.front() != cookie) {
       report(
           bad_ack, event,
           fmt::format("the entry {} reads as an ACK for {:#x}, but {}", to_hex(event.bytes), cookie,
-                      side.owed_acks.empty()
+                      notes.owed_acks.empty()
                           ? "none is owed"
-                          : fmt::format("the next owed is {:#x}", side.owed_acks.front())));
+                          : fmt::format("the next owed is {:#x}", notes.owed_acks.front())));
       return;
     }
-    side.owed_acks.pop_front();
-    if (peer.unanswered_count != 0) --peer.unanswered_count;
+    notes.owed_acks.pop_front();
+    if (std::uint64_t& count = notes_[side.peer].unanswered_count; count != 0) --count;
   }
 
-  static void note_acknowledgement(Side& side, std::uint64_t cookie) {
-    const auto message = side.messages.find(cookie);
-    if (message == side.messages.end()) return;
+  void note_acknowledgement(const Side& side, std::uint64_t cookie) {
+    MessageNotes& notes = notes_[&side];
+    const auto message = notes.messages.find(cookie);
+    if (message == notes.messages.end()) return;
     if (Buffer* buffer = find_buffer(side, message->second.offset)) buffer->posted = false;
-    side.acknowledged = message->second.completion;
-    side.messages.erase(message);
+    notes.acknowledged = message->second.completion;
+    notes.messages.erase(message);
   }
 
   /// Progress tries the ACKs that it owes before it reads an entry, and again after a callback.
-  void check_owed(const Event& event, Side& side) {
-    if (!side.open || side.owed_acks.empty() || used(side.send_fifo) == side.slots) return;
+  void check_owed(const Event& event, const Side& side) {
+    MessageNotes& notes = notes_[&side];
+    if (!side.open || notes.owed_acks.empty() || facts_.credits_taken(side) == side.slots) return;
     report(ack_missing, Evidence::of(event), side.device,
            fmt::format("{} has a credit, but writes no ACK for {:#x}", state_.name(side.endpoint),
-                       side.owed_acks.front()));
-    side.owed_acks.clear();
+                       notes.owed_acks.front()));
+    notes.owed_acks.clear();
   }
 
-  void follow_callback(const Event& event, Side& side, const Side& peer) {
-    if (event.action == Action::entered && event.name == names::complete &&
-        std::exchange(side.acknowledged, ObjectId::none) != event.object)
+  void check_answered(const Event& event, const Side& side) {
+    if (std::exchange(notes_[&side].acknowledger, ObjectId::none) == event.thread)
+      check_owed(event, side);
+  }
+
+  void check_completion(const Event& event, const Side& side) {
+    if (std::exchange(notes_[&side].acknowledged, ObjectId::none) != event.object)
       report(wrong_completion, event,
              fmt::format("a send of {} completes, but the ACK that was read is not its own",
                          state_.name(side.endpoint)));
-    if (event.name != names::receive) return;
-    if (event.action == Action::registered) side.tags.insert(event.values[tag_registration::tag]);
-    const Bytes& fragment = side.delivering;
-    if (event.action == Action::entered &&
-        (fragment.empty() || event.values[callback_entry::status] != header::tag.get(fragment) ||
-         event.values[callback_entry::size] != header::length.get(fragment)))
-      report(wrong_payload, event,
-             fmt::format("a callback gets tag {:#x} and {} bytes, which the header does not say",
-                         event.values[callback_entry::status], event.values[callback_entry::size]));
-    if (event.action != Action::left || fragment.empty()) return;
-    side.owed_acks.push_back(cookie_in(fragment, peer));
-    side.acknowledger = event.thread;
-    side.delivering.clear();
   }
 
-  void check_refusal(const Event& event, const Side& side, Side& peer) {
+  void add_tag(const Event& event, const Side& side) {
+    notes_[&side].tags.insert(event.as<TagRegistration>().tag);
+  }
+
+  void check_receive(const Event& event, const Side& side) {
+    const auto given = event.as<CallbackEntry>();
+    const Bytes& fragment = notes_[&side].delivering;
+    if (fragment.empty() || given.status != header::tag.get(fragment) ||
+        given.size != header::length.get(fragment))
+      report(wrong_payload, event,
+             fmt::format("a callback gets tag {:#x} and {} bytes, which the header does not say",
+                         *given.status, *given.size));
+  }
+
+  void owe_ack(const Event& event, const Side& side) {
+    MessageNotes& notes = notes_[&side];
+    if (notes.delivering.empty()) return;
+    notes.owed_acks.push_back(cookie_in(notes.delivering, *side.peer));
+    notes.acknowledger = event.thread;
+    notes.delivering.clear();
+  }
+
+  void check_refusal(const Event& event, const Side& side) {
+    const MessageNotes& notes = notes_[&side];
+    const Side& peer = *side.peer;
     const std::uint64_t flaw =
-        std::min<std::uint64_t>(event.values[entry_refusal::flaw], flaw_texts.size() - 1);
+        std::min<std::uint64_t>(event.as<EntryRefusal>().flaw.bits, flaw_texts.size() - 1);
     const std::string text =
         fmt::format("{} refuses an entry: {}", state_.name(side.endpoint), flaw_texts[flaw]);
     report(entry_refused, Evidence::of(event), peer.device, text);
-    if (!in_step(side)) return;
-    const bool is_send = (side.last_entry & entry::type_mask) != 0;
+    if (!facts_.in_step(side)) return;
+    const bool is_send = (notes.last_entry & entry::type_mask) != 0;
     const Buffer* buffer =
-        is_send ? find_buffer(peer, side.last_entry & entry::data_mask) : nullptr;
+        is_send ? find_buffer(peer, notes.last_entry & entry::data_mask) : nullptr;
     if (buffer == nullptr || !buffer->posted) {
-      if (side.acknowledged != ObjectId::none) report(ack_missing, event, text);
+      if (notes.acknowledged != ObjectId::none) report(ack_missing, event, text);
       return;
     }
     const std::uint64_t tag = header::tag.get(buffer->bytes);
-    if (side.tags.contains(tag))
+    if (notes.tags.contains(tag))
       report(ack_missing, event, text);
     else
-      report(unknown_tag, Evidence::of(event), peer.messages[cookie_in(buffer->bytes, peer)].sender,
+      report(unknown_tag, Evidence::of(event),
+             notes_[&peer].messages[cookie_in(buffer->bytes, peer)].sender,
              fmt::format("{} has no callback for tag {:#x}", state_.name(side.endpoint), tag));
   }
+
+  const Facts& facts_ = facts<Facts>();
+  std::map<const Side*, MessageNotes> notes_;
 };
 
 }  // namespace

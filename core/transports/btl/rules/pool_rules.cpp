@@ -2,8 +2,8 @@
 
 #include <set>
 
+#include "core/transports/btl/rules/facts.h"
 #include "core/transports/btl/rules/rules.h"
-#include "core/transports/btl/rules/side_judge.h"
 
 namespace fabscope::btl {
 namespace {
@@ -20,9 +20,8 @@ constexpr Rule refusal_leaks{"btl.refusal-leaks", Severity::error,
                              "Each retry would lose a fragment or a buffer, until none is left."};
 
 struct PoolNotes {
-  struct Pool {
-    std::uint64_t element_size = 0;
-    std::uint64_t limit = 0;
+  struct Pool : PoolCreation {
+    const Side* side = nullptr;
     bool in_sma = false;
     std::uint64_t element_count = 0;
     std::set<std::uint64_t> in_use;
@@ -33,36 +32,51 @@ struct PoolNotes {
   std::map<std::uint64_t, std::uint64_t> area_blocks;  ///< From start to end.
 };
 
-class PoolRules final : public SideJudge<PoolNotes> {
+class PoolRules final : public Judge {
  public:
-  explicit PoolRules(const Court& court)
-      : SideJudge(court, {Kind::object, Kind::state, Kind::call, Kind::return_}) {}
+  explicit PoolRules(const Court& court) : Judge(court) {
+    const Interest changed = own(Action::changed);
+    on(own(Action::created).about(ObjectType::queue_pair), &Facts::side_of, &PoolRules::clear_area);
+    on(own(Action::created), &Facts::side_of, &PoolRules::add_pool);
+    on(own(Action::destroyed), &Facts::side_of, &PoolRules::remove_pool);
+    on(own(Kind::call), &Facts::side_of, &PoolRules::note_use);
+    // A put waits, so what other calls have changed meanwhile is not held against it.
+    for (const auto name : {names::put, names::transfer})
+      on(own(Action::returned).named(name), &Facts::side_of, &PoolRules::note_use);
+    on(own(Action::returned), &Facts::side_of, &PoolRules::check_refusal);
+    on(changed.named(names::grown), &PoolRules::pool_of, &PoolRules::check_growth);
+    on(changed.named(names::taken), &PoolRules::pool_of, &PoolRules::check_take);
+    on(changed.named(names::given_back), &PoolRules::pool_of, &PoolRules::check_return);
+  }
 
  private:
   using Pool = PoolNotes::Pool;
 
-  void judge_side(const Event& event, Side& side, Side& /*peer*/) override {
-    if (event.action == Action::created && event.object == side.endpoint) side.area_blocks.clear();
-    if (event.action == Action::created &&
-        event.value(pool_creation::shape[pool_creation::element_size].name))
-      side.pools[event.object] = {event.values[pool_creation::element_size],
-                                  event.values[pool_creation::limit],
-                                  event.name.starts_with(names::buffer_pool)};
-    if (event.action == Action::destroyed) side.pools.erase(event.object);
-    if (event.kind() == Kind::call)
-      for (auto& [id, pool] : side.pools) pool.in_use_at_call = pool.in_use.size();
-    // A put waits, so other calls come between its two events.
-    if (event.action == Action::returned && event.name != names::put &&
-        event.name != names::transfer &&
-        static_cast<std::int64_t>(event.values[call_return::result]) < 0)
-      check_refusal(event, side);
-    const auto pool = side.pools.find(event.object);
-    if (event.action == Action::changed && pool != side.pools.end())
-      check_change(event, side, pool->second);
+  Pool* pool_of(const Event& event) {
+    std::map<ObjectId, Pool>& pools = notes_[facts_.side_of(event)].pools;
+    const auto found = pools.find(event.object);
+    return found == pools.end() ? nullptr : &found->second;
+  }
+
+  void clear_area(const Event& /*event*/, const Side& side) { notes_[&side].area_blocks.clear(); }
+  void remove_pool(const Event& event, const Side& side) {
+    notes_[&side].pools.erase(event.object);
+  }
+
+  void add_pool(const Event& event, const Side& side) {
+    if (event.has<PoolCreation>())
+      notes_[&side].pools[event.object] = {
+          event.as<PoolCreation>(), &side,
+          event.name == names::eager_buffers || event.name == names::max_buffers};
+  }
+
+  void note_use(const Event& /*event*/, const Side& side) {
+    for (auto& [id, pool] : notes_[&side].pools) pool.in_use_at_call = pool.in_use.size();
   }
 
   void check_refusal(const Event& event, const Side& side) {
-    for (const auto& [id, pool] : side.pools)
+    if (event.as<CallReturn>().result >= 0) return;
+    for (const auto& [id, pool] : notes_[&side].pools)
       if (pool.in_use.size() != pool.in_use_at_call)
         report(refusal_leaks, Evidence::of(event), side.device,
                fmt::format("{} is refused, but {} goes from {} in use to {}", event.name,
@@ -70,40 +84,52 @@ class PoolRules final : public SideJudge<PoolNotes> {
                {id});
   }
 
-  void check_change(const Event& event, Side& side, Pool& pool) {
-    const std::uint64_t element = event.values[pool_change::element];
-    const std::uint64_t free = event.values[pool_change::free];
-    const std::uint64_t in_use = event.values[pool_change::in_use];
-    const std::uint64_t count = event.values[pool_change::elements];
-    if (event.name == names::grown) {
-      if (pool.in_sma)
-        check_block(event, side, element, (count - pool.element_count) * pool.element_size);
-      pool.element_count = count;
-    } else if (event.name == names::taken ? !pool.in_use.insert(element).second
-                                          : pool.in_use.erase(element) == 0) {
+  void check_growth(const Event& event, Pool& pool) {
+    const auto change = event.as<PoolChange>();
+    if (pool.in_sma)
+      check_block(event, *pool.side, change.element,
+                  (change.elements - pool.element_count) * pool.element_size);
+    pool.element_count = change.elements;
+    check_counts(event, pool, true);
+  }
+
+  void check_take(const Event& event, Pool& pool) {
+    check_counts(event, pool, pool.in_use.insert(event.as<PoolChange>().element).second);
+  }
+
+  void check_return(const Event& event, Pool& pool) {
+    check_counts(event, pool, pool.in_use.erase(event.as<PoolChange>().element) != 0);
+  }
+
+  void check_counts(const Event& event, const Pool& pool, bool has_changed) {
+    const auto change = event.as<PoolChange>();
+    if (!has_changed)
       report(pool_balance, event,
-             fmt::format("element {:#x} of {} is {} twice", element, state_.name(event.object),
-                         event.name));
-      return;
-    }
-    if (in_use != pool.in_use.size() || free + in_use != pool.element_count ||
-        (pool.limit != 0 && pool.element_count > pool.limit))
+             fmt::format("element {:#x} of {} is {} twice", *change.element,
+                         state_.name(event.object), event.name));
+    else if (change.in_use != pool.in_use.size() ||
+             change.free + change.in_use != pool.element_count ||
+             (pool.limit != 0 && pool.element_count > pool.limit))
       report(
           pool_balance, event,
           fmt::format("{} counts {} free and {} in use, but has {} in use of {}, and a limit of {}",
-                      state_.name(event.object), free, in_use, pool.in_use.size(),
-                      pool.element_count, pool.limit));
+                      state_.name(event.object), *change.free, *change.in_use, pool.in_use.size(),
+                      pool.element_count, *pool.limit));
   }
 
-  void check_block(const Event& event, Side& side, std::uint64_t start, std::uint64_t size) {
-    const auto after = side.area_blocks.lower_bound(start + size);
-    const bool overlaps = after != side.area_blocks.begin() && std::prev(after)->second > start;
+  void check_block(const Event& event, const Side& side, std::uint64_t start, std::uint64_t size) {
+    auto& blocks = notes_[&side].area_blocks;
+    const auto after = blocks.lower_bound(start + size);
+    const bool overlaps = after != blocks.begin() && std::prev(after)->second > start;
     if (overlaps || sma::fragment_base(side.slots) + start + size > sma::size)
       report(buffer_overlap, event,
              fmt::format("{} grows by {} bytes at {:#x}, {}", state_.name(event.object), size,
                          start, overlaps ? "over other buffers" : "past the end of the SMA"));
-    side.area_blocks[start] = start + size;
+    blocks[start] = start + size;
   }
+
+  const Facts& facts_ = facts<Facts>();
+  std::map<const Side*, PoolNotes> notes_;
 };
 
 }  // namespace

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "core/transports/btl/rules/facts.h"
 #include "core/transports/btl/rules/rules.h"
-#include "core/transports/btl/rules/side_judge.h"
 
 namespace fabscope::btl {
 namespace {
@@ -45,83 +45,89 @@ struct PutNotes {
   std::optional<Put> put;
 };
 
-class PutRules final : public SideJudge<PutNotes> {
+class PutRules final : public Judge {
  public:
-  explicit PutRules(const Court& court)
-      : SideJudge(court,
-                  {Kind::object, Kind::state, Kind::message, Kind::mapping, Kind::callback}) {}
+  explicit PutRules(const Court& court) : Judge(court) {
+    on(own(Action::mapped).named(names::registration), &Facts::side_of,
+       &PutRules::check_registration);
+    on(own(Action::unmapped), &Facts::side_of, &PutRules::check_deregistration);
+    on(own(Action::sent).named(names::dma), &Facts::side_of, &PutRules::check_request);
+    on(own(Action::dma_write), &Facts::side_of, &PutRules::note_landing);
+    on(own(Action::entered).named(names::put_complete), &Facts::side_of,
+       &PutRules::check_completion);
+    on(own(Action::removed).named(names::put_complete), &Facts::side_of, &PutRules::report_failure);
+  }
 
  private:
   using Range = PutNotes::Range;
 
-  void judge_side(const Event& event, Side& side, Side& peer) override {
-    if (event.action == Action::mapped && event.name == names::registration)
-      check_registration(event, side);
-    if (event.action == Action::unmapped) check_deregistration(event, side, peer);
-    if (event.action == Action::sent && event.name == names::dma &&
-        event.bytes.size() == dma::request_size)
-      check_request(event, side, peer);
-    if (event.action == Action::dma_write && peer.put &&
-        event.values[mapping_use::address] == peer.put->target.address + peer.put->landed)
-      peer.put->landed += event.values[mapping_use::size];
-    if (event.name != names::put_complete) return;
-    if (event.action == Action::entered) check_completion(event, side);
-    if (event.action == Action::removed) {
-      report(put_failed, Evidence::of(event), caller_of(event),
-             fmt::format("a put of {} is given up", state_.name(side.endpoint)));
-      side.put.reset();
-    }
+  void note_landing(const Event& event, const Side& side) {
+    const auto write = event.as<DmaAccess>();
+    std::optional<PutNotes::Put>& put = notes_[side.peer].put;
+    if (put && write.address == put->target.address + put->landed) put->landed += write.size;
   }
 
-  static bool is_registered(const Side& side, const Range& range) {
-    return std::ranges::any_of(side.registrations,
+  void report_failure(const Event& event, const Side& side) {
+    report(put_failed, Evidence::of(event), facts_.caller_of(event),
+           fmt::format("a put of {} is given up", state_.name(side.endpoint)));
+    notes_[&side].put.reset();
+  }
+
+  bool is_registered(const Side& side, const Range& range) {
+    return std::ranges::any_of(notes_[&side].registrations,
                                [&](const auto& entry) { return entry.second.holds(range); });
   }
 
-  void check_registration(const Event& event, Side& side) {
-    side.registrations[event.object] = {event.values[mapping_creation::address],
-                                        event.values[mapping_creation::size]};
-    if (side.registrations.size() > max_regions)
-      report(registration_limit, event,
-             fmt::format("{} has {} registrations", state_.name(side.device),
-                         side.registrations.size()));
+  void check_registration(const Event& event, const Side& side) {
+    const auto made = event.as<MappingCreation>();
+    std::map<ObjectId, Range>& registrations = notes_[&side].registrations;
+    registrations[event.object] = {made.address, made.size};
+    if (registrations.size() > max_regions)
+      report(
+          registration_limit, event,
+          fmt::format("{} has {} registrations", state_.name(side.device), registrations.size()));
   }
 
-  void check_deregistration(const Event& event, Side& side, const Side& peer) {
-    const auto gone = side.registrations.extract(event.object);
+  void check_deregistration(const Event& event, const Side& side) {
+    const auto gone = notes_[&side].registrations.extract(event.object);
     if (gone.empty()) return;
     const auto needs = [&](const std::optional<PutNotes::Put>& put, Range PutNotes::Put::* end) {
       return put && put->landed < put->target.size && gone.mapped().holds((*put).*end);
     };
-    if (needs(side.put, &PutNotes::Put::source) || needs(peer.put, &PutNotes::Put::target))
-      report(put_range, Evidence::of(event), caller_of(event),
+    if (needs(notes_[&side].put, &PutNotes::Put::source) ||
+        needs(notes_[side.peer].put, &PutNotes::Put::target))
+      report(put_range, Evidence::of(event), facts_.caller_of(event),
              fmt::format("{:#x} is deregistered during a put", gone.mapped().address));
   }
 
-  void check_request(const Event& event, Side& side, const Side& peer) {
+  void check_request(const Event& event, const Side& side) {
+    if (event.bytes.size() != dma::request_size) return;
     const auto range = [&](const dma::DescriptorFields& fields) {
       return Range{in_order(fields.address, side.order).get(event.bytes),
                    in_order(dma::transfer_size, side.order).get(event.bytes)};
     };
     const PutNotes::Put put{range(dma::local), range(dma::remote)};
     const bool has_source = is_registered(side, put.source);
-    if (!has_source || !is_registered(peer, put.target))
-      report(put_range, Evidence::of(event), caller_of(event),
+    if (!has_source || !is_registered(*side.peer, put.target))
+      report(put_range, Evidence::of(event), facts_.caller_of(event),
              fmt::format("the {} bytes at {:#x} that a put {} are not registered", put.source.size,
                          has_source ? put.target.address : put.source.address,
                          has_source ? "writes" : "reads"));
-    side.put = put;
+    notes_[&side].put = put;
   }
 
-  void check_completion(const Event& event, Side& side) {
-    const std::optional<PutNotes::Put> put = std::exchange(side.put, {});
-    const std::uint64_t size = event.values[callback_entry::size];
+  void check_completion(const Event& event, const Side& side) {
+    const std::optional<PutNotes::Put> put = std::exchange(notes_[&side].put, {});
+    const std::uint64_t size = event.as<CallbackEntry>().size;
     const std::uint64_t landed = put ? put->landed : 0;
     if (landed < size)
       report(put_early, event,
              fmt::format("a put of {} completes when {} of its {} bytes have landed",
                          state_.name(side.endpoint), landed, size));
   }
+
+  const Facts& facts_ = facts<Facts>();
+  std::map<const Side*, PutNotes> notes_;
 };
 
 }  // namespace

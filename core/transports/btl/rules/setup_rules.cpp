@@ -1,7 +1,7 @@
 #include <fmt/core.h>
 
+#include "core/transports/btl/rules/facts.h"
 #include "core/transports/btl/rules/rules.h"
-#include "core/transports/btl/rules/side_judge.h"
 
 namespace fabscope::btl {
 namespace {
@@ -36,42 +36,40 @@ constexpr auto obstacle_texts = std::to_array<std::string_view>(
      "first_frag_size is less than a header, or more than max_send_size",
      "the first block of a pool cannot be allocated"});
 
-struct NoSetupNotes {};
-
-class SetupRules final : public SideJudge<NoSetupNotes> {
+class SetupRules final : public Judge {
  public:
-  explicit SetupRules(const Court& court)
-      : SideJudge(court, {Kind::object, Kind::state, Kind::message}) {}
-
- private:
-  void judge_side(const Event& event, Side& side, Side& peer) override {
-    if (event.kind() == Kind::message && event.name == names::lookup) check_lookup(event);
-    const std::uint64_t obstacle = event.values[init_refusal::obstacle];
-    if (event.action == Action::dropped && event.name == names::start &&
-        obstacle < obstacle_texts.size())
-      report(no_endpoint, Evidence::of(event), caller_of(event),
-             fmt::format("{} has no new endpoint: {}", state_.name(side.device),
-                         obstacle_texts[obstacle]));
-    const Object* object = state_.find(event.object);
-    if (event.action == Action::changed && event.object == side.endpoint && side.open &&
-        object != nullptr && object->state != names::active)
-      check_lengths(event, side, peer);
+  explicit SetupRules(const Court& court) : Judge(court) {
+    on(own(Action::delivered).named(names::lookup), &Facts::side_of, &SetupRules::check_lookup);
+    on(own(Action::dropped).named(names::start), &Facts::side_of, &SetupRules::report_obstacle);
+    on(own(Action::changed).named(names::active), &Facts::side_of, &SetupRules::check_lengths);
   }
 
-  void check_lookup(const Event& event) {
-    const std::uint64_t outcome = event.values[lookup_event::outcome];
+ private:
+  void report_obstacle(const Event& event, const Side& side) {
+    const std::uint64_t obstacle = event.as<InitRefusal>().obstacle.bits;
+    if (obstacle < obstacle_texts.size())
+      report(no_endpoint, Evidence::of(event), facts_.caller_of(event),
+             fmt::format("{} has no new endpoint: {}", state_.name(side.device),
+                         obstacle_texts[obstacle]));
+  }
+
+  void check_lookup(const Event& event, const Side& /*side*/) {
+    const auto lookup = event.as<LookupResult>();
     const auto charge = [&](const Rule& rule, std::string_view problem) {
-      report(rule, Evidence::of(event), caller_of(event),
-             fmt::format("line {} of the {} resources file {}", event.values[lookup_event::line],
+      report(rule, Evidence::of(event), facts_.caller_of(event),
+             fmt::format("line {} of the {} resources file {}", *lookup.line,
                          event.layout == local_file_layout ? "local" : "remote", problem));
     };
-    if (outcome == raw(Lookup::Outcome::syntax_error))
+    if (lookup.outcome == Lookup::Outcome::syntax_error)
       charge(config_syntax, "lacks a proper second name");
-    if (outcome == raw(Lookup::Outcome::cut_short))
+    if (lookup.outcome == Lookup::Outcome::cut_short)
       charge(config_cut_short, "starts with the wrong kind of name, so the lookup ends there");
   }
 
-  void check_lengths(const Event& event, const Side& side, const Side& peer) {
+  void check_lengths(const Event& event, const Side& side) {
+    // It becomes active again when it is introduced to its peer.
+    if (event.object != side.endpoint || state_.find(event.object)->state == names::active) return;
+    const Side& peer = *side.peer;
     if (side.undersized())
       report(short_fifo, Evidence::of(event), side.starter,
              fmt::format(
@@ -84,6 +82,8 @@ class SetupRules final : public SideJudge<NoSetupNotes> {
                          side.slots, peer.slots),
              {peer.endpoint});
   }
+
+  const Facts& facts_ = facts<Facts>();
 };
 
 }  // namespace

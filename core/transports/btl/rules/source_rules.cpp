@@ -4,8 +4,8 @@
 
 #include <map>
 
+#include "core/transports/btl/rules/facts.h"
 #include "core/transports/btl/rules/rules.h"
-#include "core/transports/btl/wire/events.h"
 
 namespace fabscope::btl {
 namespace {
@@ -17,32 +17,26 @@ constexpr Rule source_in_use{
 
 class SourceRules final : public Judge {
  public:
-  explicit SourceRules(const Court& court)
-      : Judge(court, OldInterest{.of_any = {Action::written},
-                                 .transport = transport_name,
-                                 .of_own = {Action::changed, Action::destroyed}}) {}
-
-  void judge(const Event& event) override {
-    if (event.action == Action::written)
-      check_write(event);
-    else if (event.action == Action::changed && event.name == names::in_put)
-      sources_[event.object] = {event.object_at(put_start::block), event.values[put_start::size],
-                                event.seq};
-    else
-      sources_.erase(event.object);
+  explicit SourceRules(const Court& court) : Judge(court) {
+    on(Action::written, &SourceRules::check_write);
+    on(own({Action::changed, Action::destroyed}),
+       [this](const Event& event) { sources_.erase(event.object); });
+    on(own(Action::changed).named(names::in_put), &SourceRules::add_source);
   }
 
  private:
-  struct Source {
-    ObjectId block;
-    std::uint64_t size;
+  struct Source : PutStart {
     Seq since;
   };
 
+  void add_source(const Event& event) {
+    sources_[event.object] = {event.as<PutStart>(), event.seq};
+  }
+
   void check_write(const Event& event) {
+    const auto write = event.as<MemoryAccess>();
     for (const auto& [fragment, source] : sources_)
-      if (source.block == event.object && event.values[memory_access::offset] < source.size &&
-          event.values[memory_access::size] != 0)
+      if (source.block == event.object && write.offset < source.size && write.size != 0)
         report(source_in_use, Evidence::of(event), event.actor,
                fmt::format("{} is written before the put of event {} has completed",
                            state_.name(event.object), raw(source.since)),

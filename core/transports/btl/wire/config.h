@@ -19,7 +19,7 @@ struct Lookup {
     cut_short,    ///< Not found, because a record starts with the wrong kind of token.
     syntax_error  ///< A record's second token is wrong or missing.
   };
-  static constexpr std::string_view outcome_words = "found not_found cut_short syntax_error";
+  static constexpr FixedText outcome_words = "found not_found cut_short syntax_error";
 
   Outcome outcome = Outcome::not_found;
   std::size_t line = 0;  ///< Where the scan ended.

@@ -20,8 +20,9 @@ inline constexpr std::string_view progress = "btl.progress";
 inline constexpr std::string_view send_fifo = "send_fifo";
 inline constexpr std::string_view recv_fifo = "recv_fifo";
 inline constexpr std::string_view registration = "registration";
-/// How the names of the pools in the peer's SMA begin.
-inline constexpr std::string_view buffer_pool = "sma_buf_";
+// The pools in the peer's SMA.
+inline constexpr std::string_view eager_buffers = "sma_buf_eager";
+inline constexpr std::string_view max_buffers = "sma_buf_max";
 
 // Messages.
 inline constexpr std::string_view entry = "entry";
@@ -55,24 +56,23 @@ inline constexpr std::string_view taken = "taken";
 inline constexpr std::string_view given_back = "given-back";
 }  // namespace names
 
-inline constexpr std::string_view byte_order_words = "little big";
-inline constexpr FieldSpec sma_offset_field{"sma_offset", Format::hex};
+inline constexpr FixedText byte_order_words = "little big";
 
-namespace side_creation {
-inline constexpr std::array shape{parent_field, type_field,
-                                  FieldSpec{"byte_order", Format::word, byte_order_words}};
-enum : std::uint8_t { big_endian = 2 };
-}  // namespace side_creation
+struct SideCreation : TypedValues {
+  field::Parent parent;
+  field::Type type = ObjectType::device;
+  field::Word<"byte_order", bool, byte_order_words> big_endian;
+};
 
-namespace endpoint_creation {
-inline constexpr std::array shape{parent_field,
-                                  type_field,
-                                  queue_pair_creation::shape[queue_pair_creation::node],
-                                  queue_pair_creation::shape[queue_pair_creation::qpn],
-                                  FieldSpec{"recv_queue_len"},
-                                  FieldSpec{"free_list_max"}};
-enum : std::uint8_t { slots = 4, pool_limit };
-}  // namespace endpoint_creation
+/// It starts as QueuePairCreation does.
+struct EndpointCreation : TypedValues {
+  field::Parent parent;
+  field::Type type = ObjectType::queue_pair;
+  field::Object<"node"> node;
+  field::Hex<"qpn"> qpn;
+  field::Number<"recv_queue_len"> slots;
+  field::Number<"free_list_max"> pool_limit;
+};
 
 /// Why an init gave no endpoint.
 enum class Obstacle : std::uint8_t {
@@ -86,75 +86,75 @@ enum class Obstacle : std::uint8_t {
   pool_failed
 };
 
-namespace init_refusal {
-inline constexpr std::array shape{
-    FieldSpec{"obstacle", Format::word,
+struct InitRefusal : TypedValues {
+  field::Word<"obstacle", Obstacle,
               "second_init disabled unreachable open_failed queue_length queue_too_short "
-              "fragment_sizes pool_failed"}};
-enum : std::uint8_t { obstacle };
-}  // namespace init_refusal
+              "fragment_sizes pool_failed">
+      obstacle;
+};
 
-namespace lookup_event {
-inline constexpr std::array shape{FieldSpec{"outcome", Format::word, Lookup::outcome_words},
-                                  FieldSpec{"cfg_line"}};
-enum : std::uint8_t { outcome, line };
-}  // namespace lookup_event
+struct LookupResult : TypedValues {
+  field::Word<"outcome", Lookup::Outcome, Lookup::outcome_words> outcome;
+  field::Number<"cfg_line"> line;
+};
 
-namespace fragment_creation {
-inline constexpr std::array shape{parent_field, type_field,
-                                  FieldSpec{"frag_type", Format::word, fragment_type_words},
-                                  FieldSpec{"size"}};
-enum : std::uint8_t { type = 2, size };
-}  // namespace fragment_creation
+struct FragmentCreation : TypedValues {
+  field::Parent parent;
+  field::Type type = ObjectType::resource;
+  field::Word<"frag_type", FragmentType, fragment_type_words> fragment_type;
+  field::Size size;
+};
 
 /// A fragment goes IN_PUT, with the first `size` bytes of `block` as its source.
-namespace put_start {
-inline constexpr std::array shape{state_change::shape[0], state_change::shape[1],
-                                  mapping_creation::shape[mapping_creation::block],
-                                  FieldSpec{"size"}};
-enum : std::uint8_t { block = 2, size };
-}  // namespace put_start
+struct PutStart : TypedValues {
+  field::Halted halted;
+  field::Peer peer;
+  field::Object<"block"> block;
+  field::Size size;
+};
 
-namespace pool_creation {
-inline constexpr std::array shape{parent_field, type_field, FieldSpec{"element_size"},
-                                  FieldSpec{"limit"}};
-enum : std::uint8_t { element_size = 2, limit };
-}  // namespace pool_creation
+struct PoolCreation : TypedValues {
+  field::Parent parent;
+  field::Type type = ObjectType::resource;
+  field::Number<"element_size"> element_size;
+  field::Number<"limit"> limit;
+};
 
 /// `element` is an offset, of the first new one if the pool has grown. A pool in the SMA then also
 /// says how much of the fragment area is used.
-namespace pool_change {
-inline constexpr std::array shape{
-    state_change::shape[0], state_change::shape[1], FieldSpec{"element", Format::hex},
-    FieldSpec{"free"},      FieldSpec{"in_use"},    FieldSpec{"elements"},
-    FieldSpec{"area_used"}};
-enum : std::uint8_t { element = 2, free, in_use, elements, area_used };
-}  // namespace pool_change
+struct PoolChange : TypedValues {
+  field::Halted halted;
+  field::Peer peer;
+  field::Hex<"element"> element;
+  field::Number<"free"> free;
+  field::Number<"in_use"> in_use;
+  field::Number<"elements"> elements;
+  field::Number<"area_used"> area_used;
+};
 
-namespace tag_registration {
-inline constexpr std::array shape{parent_field, registration::shape[registration::once],
-                                  FieldSpec{"tag", Format::hex}};
-enum : std::uint8_t { tag = 2 };
-}  // namespace tag_registration
+struct TagRegistration : TypedValues {
+  field::Parent parent;
+  field::Flag<"once"> once;
+  field::Hex<"tag"> tag;
+};
 
 /// A fragment that is written, lands or is read.
-namespace fragment_event {
-inline constexpr std::array shape{sma_offset_field};
-enum : std::uint8_t { sma_offset };
-}  // namespace fragment_event
+struct FragmentPlace : TypedValues {
+  field::Hex<"sma_offset"> sma_offset;
+};
 
-/// An entry that is written, lands or is read. It starts as `ring_entry` does.
-namespace entry_event {
-inline constexpr std::array shape{ring_entry::shape[0], ring_entry::shape[1], sma_offset_field};
-}  // namespace entry_event
+/// An entry that is written, lands or is read. It starts as RingEntry does.
+struct EntryPlace : TypedValues {
+  field::Number<"slot"> slot;
+  field::Object<"request"> request;
+  field::Hex<"sma_offset"> sma_offset;
+};
 
 /// Why an entry was consumed and not acted on.
 enum class Flaw : std::uint8_t { offset, length, tag, cookie, unknown_ack };
 
-namespace entry_refusal {
-inline constexpr std::array shape{
-    FieldSpec{"flaw", Format::word, "offset length tag cookie unknown_ack"}};
-enum : std::uint8_t { flaw };
-}  // namespace entry_refusal
+struct EntryRefusal : TypedValues {
+  field::Word<"flaw", Flaw, "offset length tag cookie unknown_ack"> flaw;
+};
 
 }  // namespace fabscope::btl

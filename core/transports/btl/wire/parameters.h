@@ -2,8 +2,7 @@
 
 // Results, MCA parameters and the layout of a shared memory area (SMA).
 
-#include <cstdint>
-#include <string_view>
+#include "core/trace/values.h"
 
 namespace fabscope::btl {
 
@@ -59,7 +58,7 @@ inline constexpr std::size_t fifo = 16;
 }  // namespace sma
 
 enum class FragmentType : std::uint8_t { unknown, eager, max, rdma, recv };
-inline constexpr std::string_view fragment_type_words = "unknown eager max rdma recv";
+inline constexpr FixedText fragment_type_words = "unknown eager max rdma recv";
 inline constexpr std::size_t fragment_align = 16;
 
 /// Selects a receive callback.

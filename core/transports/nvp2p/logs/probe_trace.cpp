@@ -8,7 +8,6 @@
 #include "core/transports/nvp2p/logs/formats.h"
 #include "core/transports/nvp2p/logs/probe.h"
 #include "core/transports/nvp2p/wire/events.h"
-#include "core/transports/nvp2p/wire/logged.h"
 
 namespace fabscope::nvp2p {
 namespace {
@@ -69,13 +68,10 @@ class ProbeTrace final : public LogFormat {
     if (probe.call == Call::gap) {
       for (auto& [tid, task] : tasks_) unwind(task, 0);
       tracer.context = {.actor = provider_.id};
-      tracer.emit(provider_,
-                  LoggedEvent(Action::changed, logged::events_lost)
-                      .with(state_change::shape[0], 0)
-                      .with(state_change::shape[1], 0)
-                      .with(logged::lost_count,
-                            probe.length == 0 ? std::nullopt : std::optional(probe.length))
-                      .event());
+      Event gap{.action = Action::changed, .name = logged::events_lost};
+      gap.set(logged::Gap{.lost = probe.length});
+      if (probe.length == 0) gap.omit_from(&logged::Gap::lost);
+      tracer.emit(provider_, gap);
     } else if (!probe.is_return) {
       enter(entry.record);
     } else if (const auto& open = tasks_[probe.tid].open;
@@ -104,11 +100,8 @@ class ProbeTrace final : public LogFormat {
 
   void create_provider(std::string_view host) {
     node_ = tracer_->node(host, transport_name);
-    provider_ = tracer_->emit_new(
-        node_, {.action = Action::created,
-                .name = logged::provider,
-                .shape = shapes::gpu,
-                .values = {0, raw(ObjectType::device), raw(profile_), raw(PageSize::kib64)}});
+    provider_ = tracer_->emit_new(node_, {.action = Action::created, .name = logged::provider},
+                                  GpuCreation{.profile = profile_, .page_size = PageSize::kib64});
   }
 
   Subject process_of(const Probe& probe) {
@@ -155,27 +148,28 @@ class ProbeTrace final : public LogFormat {
   }
 
   void emit_call(const Probe& probe) {
-    namespace fields = fields;
     const Probe* get = probe.get == Probe::nowhere ? nullptr : &probes_[probe.get];
     LoggedEvent call(Action::called, probe_call_names[raw(probe.call)]);
     if (probe.call == Call::get || probe.call == Call::put) {
       // Where either process is unknown, the two cannot be said to differ.
       const Probe& caller = get != nullptr && (get->tgid == 0 || probe.tgid == 0) ? *get : probe;
-      call.with(fields::process, raw(process_of(caller).id))
-          .with(fields::token, probe.token)
-          .with(fields::va_space, probe.va_space);
+      call.with(fields::Process::spec, raw(process_of(caller).id))
+          .with(fields::Token::spec, probe.token)
+          .with(fields::VaSpace::spec, probe.va_space);
     }
-    if (probe.is_get() || probe.is_put()) call.with(address_field, probe.address);
-    if (probe.is_get()) call.with(fields::length, probe.length);
+    if (probe.is_get() || probe.is_put()) call.with(fields::Address::spec, probe.address);
+    if (probe.is_get()) call.with(fields::Length::spec, probe.length);
     if (probe.call == Call::get)
-      call.with(fields::has_callback, probe.has_callback ? 1 : 0).with(fields::data, probe.data);
+      call.with(fields::HasCallback::spec, probe.has_callback ? 1 : 0)
+          .with(fields::Data::spec, probe.data);
     if (probe.call == Call::get_persistent || probe.call == Call::put_persistent)
-      call.with(fields::flags, probe.flags);
+      call.with(fields::Flags::spec, probe.flags);
     if (probe.call == Call::map || probe.call == Call::unmap)
-      call.with(fields::pci_dev, probe.peer);
-    if (probe.mapping != 0) call.with(fields::dma_mapping, probe.mapping);
+      call.with(fields::PciDev::spec, probe.peer);
+    if (probe.mapping != 0) call.with(fields::DmaMapping::spec, probe.mapping);
     if (!probe.is_get() && probe.call != Call::free_mapping)
-      call.with(get == nullptr ? logged::unknown_table : fields::table, probe.table);
+      call.with(get == nullptr ? decltype(logged::UnknownTable::table)::spec : fields::Table::spec,
+                probe.table);
     tracer_->emit(provider_, call.event());
     if (get != nullptr) users_[probe.table].insert(probe.tid);
   }
@@ -194,21 +188,16 @@ class ProbeTrace final : public LogFormat {
     act_as(get);
     Pin& pin = pins_[at];
     const bool ordinary = get.call == Call::get && get.has_callback;
-    pin.table = tracer_->emit_new(provider_, {.action = Action::allocated,
-                                              .name = names::page_table,
-                                              .shape = Shape(allocation::shape).first(2),
-                                              .values = {0, get.table}});
-    pin.subject =
-        tracer_->emit_new(provider_, {.action = Action::created,
-                                      .name = fmt::format("pin-{}", pins_.size()),
-                                      .shape = shapes::pin,
-                                      .values = {0, raw(ObjectType::resource), get.address,
-                                                 get.length, 0, 0, 0, raw(pin.table.id)}});
+    Event allocation{.action = Action::allocated, .name = names::page_table};
+    allocation.set(BlockCreation{.address = get.table});
+    allocation.omit_from(&BlockCreation::size);
+    pin.table = tracer_->emit_new(provider_, allocation);
+    pin.subject = tracer_->emit_new(
+        provider_, {.action = Action::created, .name = fmt::format("pin-{}", pins_.size())},
+        PinCreation{.address = get.address, .length = get.length, .table_block = pin.table.id});
     move(pin, names::pinning);
-    pin.pages = tracer_->emit_new(pin.subject, {.action = Action::mapped,
-                                                .name = names::pages,
-                                                .shape = mapping_creation::shape,
-                                                .values = {0, get.address, get.length}});
+    pin.pages = tracer_->emit_new(pin.subject, {.action = Action::mapped, .name = names::pages},
+                                  MappingCreation{.address = get.address, .size = get.length});
     if (ordinary)
       pin.callback = tracer_->register_callback(pin.subject, names::free_callback, false);
     move(pin, ordinary ? names::pinned : names::persistent);
@@ -223,10 +212,8 @@ class ProbeTrace final : public LogFormat {
     Pin& pin = pins_[at];
     move(pin, state);
     if (pin.callback.exists()) tracer_->remove_callback(pin.callback, names::free_callback);
-    tracer_->emit(pin.pages, {.action = Action::unmapped,
-                              .name = names::pages,
-                              .shape = mapping_use::shape,
-                              .values = {probes_[at].address, probes_[at].length}});
+    tracer_->emit(pin.pages, {.action = Action::unmapped, .name = names::pages},
+                  Unmapping{.address = probes_[at].address, .size = probes_[at].length});
     tracer_->emit(pin.table, {.action = Action::freed, .name = names::page_table});
     tracer_->destroy(pin.subject);
   }
@@ -275,7 +262,8 @@ class ProbeTrace final : public LogFormat {
     }
     if (releases && finds_pin(entry)) end_pin(entry.get, names::released);
     LoggedEvent result(Action::returned, probe_call_names[raw(entry.call)]);
-    if (entry.result) result.with(call_return::shape[0], static_cast<std::uint64_t>(*entry.result));
+    if (entry.result)
+      result.with(decltype(CallReturn::result)::spec, static_cast<std::uint64_t>(*entry.result));
     tracer_->emit(provider_, result.event());
   }
 

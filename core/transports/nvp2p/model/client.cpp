@@ -91,11 +91,7 @@ Task<int> Client::pin(Request request, RegionPtr& region) {
   fresh->lead = raw(request.address) % provider.page_bytes();
   fresh->start = GpuAddress{raw(request.address) - fresh->lead};
   fresh->size = request.size;
-  int result = 0;
-  if (request.persistent)
-    result = co_await pin_persistently(fresh);
-  else
-    result = co_await pin_revocably(fresh);
+  int result = co_await (request.persistent ? pin_persistently(fresh) : pin_revocably(fresh));
   if (result == 0 && !fresh->pages) {
     // It was built against the provider's own header, so the versions cannot differ.
     tracer_.set_state(made, names::warn_on);
@@ -129,14 +125,11 @@ Task<int> Client::pin_revocably(RegionPtr region) {
 Task<int> Client::pin_persistently(RegionPtr region) {
   const Requester requester{region->process, region->subject};
   const std::uint64_t length = pinned_length(*region);
-  const Callback none;
-  int result = 0;
-  if (cap_persistent_pages(provider.options.profile))
-    result =
-        co_await provider.get_pages(requester, {}, {}, region->start, length, region->table, none);
-  else
-    result = co_await provider.get_pages_persistent(requester, region->start, length, region->table,
-                                                    flags_default);
+  int result = co_await (
+      cap_persistent_pages(provider.options.profile)
+          ? provider.get_pages(requester, {}, {}, region->start, length, region->table, {})
+          : provider.get_pages_persistent(requester, region->start, length, region->table,
+                                          flags_default));
   if (result == 0)
     result = co_await provider.dma_map_pages(own_device, region->table, region->mapping);
   if (result == 0) region->pages = PinnedPages::read(provider, region->table, *region->mapping);
@@ -180,8 +173,7 @@ Task<int> Client::unpin(RegionPtr region, ObjectId process) {
   // Also if revoked: only put's wait for the API lock shows that the callback has returned.
   const bool skips_put = (revoked[0] != 0 && provider.machine.has_defect(frees_context_defect)) ||
                          provider.machine.has_defect(skips_put_defect);
-  int result = 0;
-  if (!skips_put) result = co_await put(*region);
+  const int result = skips_put ? 0 : co_await put(*region);
   if (puts_locked) region->lock.release();
   // Called in a callback, it cannot put, and the pin's own callback will need the context.
   if (result == -EIO) co_return result;

@@ -51,12 +51,12 @@ void ExtentList::release(std::uint64_t offset, std::uint64_t length) {
 ExtentList::Extents::iterator ExtentList::add(std::uint64_t offset, std::uint64_t length) {
   if (!window_->admits(length)) return extents_.end();
   const std::string name = fmt::format("{}+{:#x}", name_, offset);
-  const Subject subject = tracer_->emit_new(
-      block_->subject(), {.action = Action::created,
-                          .name = name,
-                          .shape = shapes::extent,
-                          .values = {0, raw(ObjectType::resource), block_->address() + offset,
-                                     length, raw(window_->subject().id), persistent_ ? 1U : 0U}});
+  const Subject subject =
+      tracer_->emit_new(block_->subject(), {.action = Action::created, .name = name},
+                        ExtentCreation{.address = block_->address() + offset,
+                                       .length = length,
+                                       .window = window_->subject().id,
+                                       .persistent = persistent_});
   std::vector<Window::Run> runs = window_->map(subject, block_, offset, length);
   if (!runs.empty())
     return extents_.emplace(offset, Extent{subject, length, std::move(runs)}).first;
@@ -66,10 +66,8 @@ ExtentList::Extents::iterator ExtentList::add(std::uint64_t offset, std::uint64_
 
 void ExtentList::set_references(Extent& extent, std::uint64_t count) {
   extent.references = count;
-  tracer_->emit(extent.subject, {.action = Action::changed,
-                                 .name = names::in_use,
-                                 .shape = shapes::extent_use,
-                                 .values = {0, 0, count}});
+  tracer_->emit(extent.subject, {.action = Action::changed, .name = names::in_use},
+                ExtentUse{.references = count});
 }
 
 void ExtentList::append_pages(const Extent& extent, std::uint64_t from, std::uint64_t to,

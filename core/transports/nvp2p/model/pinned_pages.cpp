@@ -93,10 +93,9 @@ BlockPtr PinnedPages::remap(std::string_view name, std::uint64_t offset, std::ui
                             std::unique_ptr<Aperture> aperture) const {
   Tracer& tracer = provider_->machine.tracer;
   Node& node = provider_->node;
-  tracer.emit(provider_->subject, {.action = Action::called,
-                                   .name = names::remap,
-                                   .shape = shapes::remap,
-                                   .values = {pointer_of(pin_), offset, count}});
+  tracer.emit(provider_->subject,
+              call_event(names::remap,
+                         RemapCall{.table = pointer_of(pin_), .offset = offset, .size = count}));
   const bool held = count != 0 && holds(offset, count);
   tracer.leave_call(provider_->subject, names::remap, held ? 0 : -EINVAL);
   if (!held) return nullptr;

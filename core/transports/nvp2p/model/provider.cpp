@@ -15,13 +15,9 @@ constexpr std::uint64_t coherent_window_size = std::uint64_t{256} << 30U;
 
 Subject create_gpu(Tracer& tracer, const Node& node, std::string_view name,
                    const Provider::Options& options) {
-  const std::string actor = fmt::format("{}.driver", name);
-  return tracer.emit_new(
-      node.subject.in(transport_name),
-      {.action = Action::created,
-       .name = actor,
-       .shape = shapes::gpu,
-       .values = {0, raw(ObjectType::device), raw(options.profile), raw(options.page_size)}});
+  return tracer.emit_new(node.subject.in(transport_name),
+                         {.action = Action::created, .name = fmt::format("{}.driver", name)},
+                         GpuCreation{.profile = options.profile, .page_size = options.page_size});
 }
 
 Task<int> result_of(std::function<int()> body) { co_return body(); }
@@ -53,10 +49,6 @@ Provider::~Provider() {
 
 void Provider::set_lost(bool lost) {
   if (std::exchange(lost_, lost) != lost) tracer_.set_state(subject, lost ? "lost" : "present");
-}
-
-Event Provider::call_event(std::string_view name, Shape shape, const EventValues& values) {
-  return {.action = Action::called, .name = name, .shape = shape, .values = values};
 }
 
 Task<int> Provider::at_once(int result) { co_return result; }

@@ -105,7 +105,6 @@ class Provider : Immovable {
 
   // In provider.cpp.
   [[nodiscard]] bool legacy() const { return options.profile == Profile::legacy; }
-  static Event call_event(std::string_view name, Shape shape, const EventValues& values);
   static Task<int> at_once(int result);
   Task<int> traced(Event call, Task<int> body);
   int traced_at_once(const Event& call, const std::function<int()>& body);

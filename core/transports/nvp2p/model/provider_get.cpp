@@ -2,8 +2,8 @@
 
 #include <cerrno>
 
-#include "core/transports/nvp2p/wire/descriptors.h"
 #include "core/transports/nvp2p/model/provider.h"
+#include "core/transports/nvp2p/wire/descriptors.h"
 #include "core/transports/nvp2p/wire/events.h"
 
 namespace fabscope::nvp2p {
@@ -30,10 +30,14 @@ Task<int> Provider::get_pages(const Requester& requester, Token token, VaSpace v
                               GpuAddress address, std::uint64_t length, PinPtr& table,
                               Callback on_free) {
   const bool has_callback = static_cast<bool>(on_free.function);
-  const Event call =
-      call_event(names::get_pages, shapes::get,
-                 {raw(requester.process), raw(token), raw(va_space), raw(address), length,
-                  has_callback ? 1U : 0U, on_free.data, raw(on_free.data_block)});
+  const Event call = call_event(names::get_pages, GetCall{.process = requester.process,
+                                                          .token = raw(token),
+                                                          .va_space = raw(va_space),
+                                                          .address = raw(address),
+                                                          .length = length,
+                                                          .has_callback = has_callback,
+                                                          .data = on_free.data,
+                                                          .data_block = on_free.data_block});
   table = nullptr;
   if (has_callback ? legacy() && on_free.data == 0 : !cap_persistent_pages(options.profile))
     return traced(call, at_once(-EINVAL));
@@ -44,8 +48,10 @@ Task<int> Provider::get_pages(const Requester& requester, Token token, VaSpace v
 
 Task<int> Provider::get_pages_persistent(const Requester& requester, GpuAddress address,
                                          std::uint64_t length, PinPtr& table, std::uint32_t flags) {
-  const Event call = call_event(names::get_pages_persistent, shapes::get_persistent,
-                                {raw(requester.process), raw(address), length, flags});
+  const Event call = call_event(
+      names::get_pages_persistent,
+      GetPersistentCall{
+          .process = requester.process, .address = raw(address), .length = length, .flags = flags});
   const bool forces_bar1 = (flags & flags_force_bar1_mapping) != 0;
   table = nullptr;
   if (!cap_get_pages_persistent_api(options.profile) || (forces_bar1 && !options.coherent))
@@ -73,10 +79,8 @@ Task<int> Provider::get(Get request, PinPtr& table) {
   result = -ENOMEM;
   if (allocate_table(*pin, scratch)) {
     table = pin;
-    if (legacy() || request.persistent)
-      result = co_await get_in_one_half(request, pin, scratch);
-    else
-      result = co_await get_in_two_halves(request, pin, scratch);
+    result = co_await (legacy() || request.persistent ? get_in_one_half(request, pin, scratch)
+                                                      : get_in_two_halves(request, pin, scratch));
   }
   if (result != 0) {
     free_scratch(scratch);
@@ -113,11 +117,10 @@ void Provider::free_scratch(const Scratch& scratch) {
 Task<int> Provider::get_in_one_half(Get& request, PinPtr pin, Scratch& scratch) {
   // Nothing may fail once the callback is armed.
   if (!allocate_pages(*pin)) co_return -ENOMEM;
-  const std::function<int()> admit_and_arm = [&] {
+  const int result = co_await locked([&] {
     const int error = admit(request, pin);
     return error != 0 ? error : arm(request, *pin);
-  };
-  const int result = co_await locked(admit_and_arm);
+  });
   if (result != 0) co_return result;
   co_await yield(machine.scheduler);
   // Upstream would write to a table that the callback has freed by now.
@@ -127,20 +130,16 @@ Task<int> Provider::get_in_one_half(Get& request, PinPtr pin, Scratch& scratch) 
 }
 
 Task<int> Provider::get_in_two_halves(Get& request, PinPtr pin, Scratch& scratch) {
-  const std::function<int()> first_half = [&] { return admit(request, pin); };
-  const int result = co_await locked(first_half);
+  const int result = co_await locked([&] { return admit(request, pin); });
   if (result != 0) co_return result;
-  if (!allocate_pages(*pin)) {
-    const std::function<int()> roll_back = [&] {
+  if (!allocate_pages(*pin))
+    co_return co_await locked([&] {
       if (!pin->ended) end_pin(*pin, names::cancelled);
       return -ENOMEM;
-    };
-    co_return co_await locked(roll_back);
-  }
+    });
   fill_table(*pin);
   free_scratch(scratch);
-  const std::function<int()> second_half = [&] { return arm(request, *pin); };
-  const int error = co_await locked(second_half);
+  const int error = co_await locked([&] { return arm(request, *pin); });
   // After an error the caller frees what is left of them.
   if (error == 0 || !machine.has_defect(arm_failure_defect)) scratch = {};
   co_return error;
@@ -193,13 +192,14 @@ int Provider::admit(const Get& request, const PinPtr& pin) {
   pin->allocation = allocation;
   pin->extents = &extents;
   allocation->pins.push_back(pin);
-  pin->subject = tracer_.emit_new(
-      pin->holder, {.action = Action::created,
-                    .name = request.requester.name,
-                    .shape = shapes::pin,
-                    .values = {0, raw(ObjectType::resource), raw(request.address), pin->length,
-                               raw(window.subject().id), raw(allocation->subject.id),
-                               raw(pin->context->subject.id), raw(pin->table->subject().id)}});
+  pin->subject =
+      tracer_.emit_new(pin->holder, {.action = Action::created, .name = request.requester.name},
+                       PinCreation{.address = raw(request.address),
+                                   .length = pin->length,
+                                   .window = window.subject().id,
+                                   .block = allocation->subject.id,
+                                   .p2p_object = pin->context->subject.id,
+                                   .table_block = pin->table->subject().id});
   pin->state = Pin::State::pinning;
   tracer_.set_state(pin->subject, names::pinning);
   return 0;

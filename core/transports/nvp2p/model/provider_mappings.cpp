@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cerrno>
 
-#include "core/transports/nvp2p/wire/descriptors.h"
 #include "core/transports/nvp2p/model/provider.h"
+#include "core/transports/nvp2p/wire/descriptors.h"
 #include "core/transports/nvp2p/wire/events.h"
 
 namespace fabscope::nvp2p {
@@ -20,7 +20,7 @@ Event params_event(Action action, ByteView bytes) {
 }  // namespace
 
 Task<int> Provider::init_mapping(Token token, MutableBytes parameters, Callback on_destroy) {
-  return traced(call_event(names::init_mapping, shapes::token_call, {raw(token)}),
+  return traced(call_event(names::init_mapping, TokenCall{.token = raw(token)}),
                 initialise(token, parameters, registration_of(std::move(on_destroy))));
 }
 
@@ -33,10 +33,8 @@ Task<int> Provider::initialise(Token token, MutableBytes parameters, Registratio
     co_return -enotsupp;
   const BlockPtr stack = node.memory.allocate(subject, "stack", Block::page_size);
   if (!stack) co_return -ENOMEM;
-  const std::function<int()> set_up = [&] {
-    return set_up_mailboxes(token, parameters, on_destroy);
-  };
-  const int result = co_await locked(set_up);
+  const int result =
+      co_await locked([&] { return set_up_mailboxes(token, parameters, on_destroy); });
   node.memory.free(*stack);
   co_return result;
 }
@@ -63,7 +61,7 @@ int Provider::set_up_mailboxes(Token token, MutableBytes parameters, Registratio
 }
 
 Task<int> Provider::destroy_mapping(Token token) {
-  return traced(call_event(names::destroy_mapping, shapes::token_call, {raw(token)}),
+  return traced(call_event(names::destroy_mapping, TokenCall{.token = raw(token)}),
                 legacy() ? locked(uninitialise(token)) : at_once(-enotsupp));
 }
 
@@ -79,9 +77,10 @@ Task<int> Provider::uninitialise(Token token) {
 
 Task<int> Provider::dma_map_pages(PciDevice peer, const PinPtr& table, DmaMappingPtr& mapping) {
   mapping = nullptr;
-  return traced(
-      call_event(names::dma_map_pages, shapes::dma_map, {peer.pointer, pointer_of(table)}),
-      map_for(peer, table, mapping));
+  Event call = call_event(names::dma_map_pages,
+                          PeerCall{.pci_dev = peer.pointer, .table = pointer_of(table)});
+  call.omit_from(&PeerCall::mapping);
+  return traced(call, map_for(peer, table, mapping));
 }
 
 Task<int> Provider::map_for(PciDevice peer, PinPtr pin, DmaMappingPtr& mapping) {
@@ -90,8 +89,7 @@ Task<int> Provider::map_for(PciDevice peer, PinPtr pin, DmaMappingPtr& mapping) 
     co_return -EINVAL;
   read_table(*pin);
   if (pin->forced_bar1 || !peer.reaches_gpu) co_return -enotsupp;
-  const std::function<int()> add = [&] { return add_mapping(peer, *pin, mapping); };
-  co_return co_await locked(add);
+  co_return co_await locked([&] { return add_mapping(peer, *pin, mapping); });
 }
 
 int Provider::add_mapping(PciDevice peer, Pin& pin, DmaMappingPtr& mapping) {
@@ -125,8 +123,9 @@ int Provider::add_mapping(PciDevice peer, Pin& pin, DmaMappingPtr& mapping) {
 
 Task<int> Provider::dma_unmap_pages(PciDevice peer, const PinPtr& table,
                                     const DmaMappingPtr& mapping) {
-  const Event call = call_event(names::dma_unmap_pages, shapes::dma_unmap,
-                                {peer.pointer, pointer_of(table), pointer_of(mapping)});
+  const Event call = call_event(names::dma_unmap_pages, PeerCall{.pci_dev = peer.pointer,
+                                                                 .table = pointer_of(table),
+                                                                 .mapping = pointer_of(mapping)});
   if (peer.pointer == 0 || !table || !mapping) return traced(call, at_once(-EINVAL));
   const auto unlink = [=, this] { return remove_mapping(*table, mapping); };
   return traced(call, legacy() ? locked(unlink) : unlocked(unlink));
@@ -141,7 +140,7 @@ int Provider::remove_mapping(Pin& pin, const DmaMappingPtr& mapping) {
 
 int Provider::free_dma_mapping(const DmaMappingPtr& mapping) {
   return traced_at_once(
-      call_event(names::free_dma_mapping, shapes::mapping_call, {pointer_of(mapping)}), [&] {
+      call_event(names::free_dma_mapping, MappingCall{.mapping = pointer_of(mapping)}), [&] {
         if (!legacy()) return 0;
         if (!mapping || mapping->ended) return -EINVAL;
         // Upstream frees whatever it is given.

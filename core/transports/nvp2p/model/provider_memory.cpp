@@ -1,6 +1,7 @@
 // Contexts and memory, as applications make and end them.
 
 #include <algorithm>
+#include <cassert>
 #include <cerrno>
 
 #include "core/transports/nvp2p/model/provider.h"
@@ -22,7 +23,7 @@ bool overlaps(const Block& block, std::uint64_t address, std::uint64_t size) {
 
 Task<int> Provider::create_context(ObjectId process, Link link, std::string_view name,
                                    ContextPtr& context) {
-  return traced(call_event(names::create_context, {}, {}),
+  return traced({.action = Action::called, .name = names::create_context},
                 locked([=, this, &context] { return add_context(process, link, name, context); }));
 }
 
@@ -34,11 +35,9 @@ int Provider::add_context(ObjectId process, Link link, std::string_view name, Co
   context->token = Token{++token_count_};
   context->process = process;
   context->link = link;
-  context->subject = tracer_.emit_new(
-      subject, {.action = Action::created,
-                .name = name,
-                .shape = shapes::p2p_object,
-                .values = {0, raw(ObjectType::resource), token_count_, raw(process), raw(link)}});
+  context->subject =
+      tracer_.emit_new(subject, {.action = Action::created, .name = name},
+                       P2pObjectCreation{.token = token_count_, .process = process, .link = link});
   contexts_.emplace(context->token, context);
   return 0;
 }
@@ -49,7 +48,7 @@ int Provider::add_va_space(Context& context) {
 }
 
 Task<int> Provider::destroy_context(const ContextPtr& context) {
-  return traced(call_event(names::destroy_context, shapes::token_call, {raw(context->token)}),
+  return traced(call_event(names::destroy_context, TokenCall{.token = raw(context->token)}),
                 locked(close(context)));
 }
 
@@ -81,9 +80,8 @@ void Provider::begin_exit(ObjectId process) {
 
 Task<> Provider::close_files() {
   for (; !exiting_.empty(); exiting_.pop_front()) {
-    const Event call =
-        call_event(names::close_file, shapes::token_call, {raw(exiting_.front()->token)});
-    co_await traced(call, locked(tear_down(exiting_.front())));
+    const TokenCall arguments{.token = raw(exiting_.front()->token)};
+    co_await traced(call_event(names::close_file, arguments), locked(tear_down(exiting_.front())));
   }
 }
 
@@ -95,8 +93,9 @@ Task<> Provider::await_exit(ContextPtr context) {
 Task<int> Provider::allocate(const ContextPtr& context, const MemoryRequest& request,
                              AllocationPtr& allocation) {
   return traced(
-      call_event(names::allocate, shapes::memory_call,
-                 {raw(context->token), raw(request.address), request.size}),
+      call_event(names::allocate, MemoryCall{.token = raw(context->token),
+                                             .address = raw(request.address),
+                                             .length = request.size}),
       locked([=, this, &allocation] { return add_allocation(context, request, allocation); }));
 }
 
@@ -144,9 +143,9 @@ std::vector<AllocationPtr> Provider::allocations_of(const Context& context) cons
 }
 
 Task<int> Provider::free(const AllocationPtr& allocation) {
-  return traced(call_event(names::free, shapes::memory_call,
-                           {raw(allocation->context->token), raw(allocation->address()),
-                            allocation->block->size()}),
+  return traced(call_event(names::free, MemoryCall{.token = raw(allocation->context->token),
+                                                   .address = raw(allocation->address()),
+                                                   .length = allocation->block->size()}),
                 locked(withdraw(allocation)));
 }
 
@@ -164,8 +163,10 @@ void Provider::release_if_unused(Allocation& allocation) {
   node.memory.free(*allocation.block);
   allocation.end();
   const auto [first, last] = allocations_.equal_range(allocation.address());
-  allocations_.erase(
-      std::find_if(first, last, [&](const auto& it) { return it.second.get() == &allocation; }));
+  const auto found =
+      std::find_if(first, last, [&](const auto& it) { return it.second.get() == &allocation; });
+  assert(found != last);
+  allocations_.erase(found);
 }
 
 }  // namespace fabscope::nvp2p

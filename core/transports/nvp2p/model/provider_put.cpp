@@ -1,27 +1,29 @@
 // How a pin ends: by a put, or by revocation.
 
 #include <algorithm>
+#include <cassert>
 #include <cerrno>
 
-#include "core/transports/nvp2p/wire/descriptors.h"
 #include "core/transports/nvp2p/model/provider.h"
+#include "core/transports/nvp2p/wire/descriptors.h"
 #include "core/transports/nvp2p/wire/events.h"
 
 namespace fabscope::nvp2p {
 
 Task<int> Provider::put_pages(ObjectId process, Token token, VaSpace va_space, GpuAddress address,
                               const PinPtr& table) {
-  return traced(
-      call_event(names::put_pages, shapes::put,
-                 {raw(process), raw(token), raw(va_space), raw(address), pointer_of(table)}),
-      put(process, token, table));
+  return traced(call_event(names::put_pages, PutCall{.process = process,
+                                                     .token = raw(token),
+                                                     .va_space = raw(va_space),
+                                                     .address = raw(address),
+                                                     .table = pointer_of(table)}),
+                put(process, token, table));
 }
 
 Task<int> Provider::put(ObjectId process, Token token, PinPtr pin) {
   if (!pin) co_return options.profile == Profile::current ? 0 : -EINVAL;
   if (machine.has_defect(late_put_defect)) read_table(*pin);
-  const std::function<int()> release = [&] { return release_if_found(process, token, *pin); };
-  co_return co_await locked(release);
+  co_return co_await locked([&] { return release_if_found(process, token, *pin); });
 }
 
 int Provider::release_if_found(ObjectId process, Token token, Pin& pin) {
@@ -38,23 +40,24 @@ int Provider::release_if_found(ObjectId process, Token token, Pin& pin) {
 
 Task<int> Provider::put_pages_persistent(GpuAddress address, const PinPtr& table,
                                          std::uint32_t flags) {
-  return traced(call_event(names::put_pages_persistent, shapes::put_persistent,
-                           {raw(address), pointer_of(table), flags}),
-                put_persistent(table, flags));
+  return traced(
+      call_event(
+          names::put_pages_persistent,
+          PutPersistentCall{.address = raw(address), .table = pointer_of(table), .flags = flags}),
+      put_persistent(table, flags));
 }
 
 Task<int> Provider::put_persistent(PinPtr pin, std::uint32_t flags) {
   if (!cap_get_pages_persistent_api(options.profile)) co_return -enotsupp;
   if (flags != flags_default) co_return -EINVAL;
   if (!pin) co_return 0;
-  const std::function<int()> release = [&] {
+  co_return co_await locked([&] {
     // Upstream trusts the table, freed or not.
     if (pin->provider != subject.id || pin->state != Pin::State::persistent) return -EINVAL;
     read_table(*pin);
     end_pin(*pin, names::released);
     return 0;
-  };
-  co_return co_await locked(release);
+  });
 }
 
 void Provider::read_table(const Pin& pin) {
@@ -64,7 +67,7 @@ void Provider::read_table(const Pin& pin) {
 
 int Provider::free_page_table(const PinPtr& table) {
   return traced_at_once(
-      call_event(names::free_page_table, shapes::table_call, {pointer_of(table)}), [&] {
+      call_event(names::free_page_table, TableCall{.table = pointer_of(table)}), [&] {
         if (!legacy()) return 0;
         // Upstream frees whatever it is given.
         if (!table || table->table_freed ||
@@ -96,6 +99,7 @@ Task<> Provider::revoke(PinPtr pin) {
 }
 
 void Provider::end_pin(Pin& pin, std::string_view state) {
+  assert(!pin.ended);
   const bool revoked = state == names::revoked;
   pin.state = revoked ? Pin::State::revoked : Pin::State::gone;
   tracer_.set_state(pin.subject, state);

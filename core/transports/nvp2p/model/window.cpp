@@ -1,5 +1,7 @@
 #include "core/transports/nvp2p/model/window.h"
 
+#include <cassert>
+
 #include "core/transports/nvp2p/wire/events.h"
 
 namespace fabscope::nvp2p {
@@ -17,11 +19,10 @@ Window::Window(Tracer& tracer, Bus& bus, Subject gpu, std::string_view name,
       name_(name),
       geometry_(geometry),
       start_(bus.reserve_window(round_up(geometry.size, window_alignment))),
-      subject_(tracer.emit_new(gpu, {.action = Action::created,
-                                     .name = name,
-                                     .shape = shapes::window,
-                                     .values = {0, raw(ObjectType::resource), raw(start_),
-                                                geometry.size, geometry.reserved}})),
+      subject_(tracer.emit_new(
+          gpu, {.action = Action::created, .name = name},
+          WindowCreation{
+              .address = raw(start_), .size = geometry.size, .reserved = geometry.reserved})),
       free_{{start_, geometry.size}} {}
 
 std::vector<Window::Run> Window::map(Subject extent, const BlockPtr& block, std::uint64_t offset,
@@ -50,6 +51,7 @@ void Window::unmap(std::span<const Run> runs) {
 }
 
 Window::Run Window::take(std::uint64_t most) {
+  assert(!free_.empty());
   const auto [address, size] = *free_.begin();
   free_.erase(free_.begin());
   if (size > most) free_.emplace(address + most, size - most);
@@ -72,10 +74,8 @@ void Window::give_back(Run run) {
 }
 
 void Window::announce() {
-  tracer_.emit(subject_, {.action = Action::changed,
-                          .name = names::in_use,
-                          .shape = shapes::window_use,
-                          .values = {0, 0, mapped_}});
+  tracer_.emit(subject_, {.action = Action::changed, .name = names::in_use},
+               WindowUse{.mapped = mapped_});
 }
 
 }  // namespace fabscope::nvp2p

@@ -9,17 +9,9 @@
 
 namespace fabscope::nvp2p {
 
-namespace handle_types {
-inline constexpr std::string_view gpu = "nvp2p.gpu";
-inline constexpr std::string_view context = "nvp2p.context";
-inline constexpr std::string_view memory = "nvp2p.memory";
-inline constexpr std::string_view table = "nvp2p.table";
-inline constexpr std::string_view mapping = "nvp2p.mapping";
-inline constexpr std::string_view client = "nvp2p.client";
-inline constexpr std::string_view region = "nvp2p.region";
-}  // namespace handle_types
-
 struct GpuHandle final : Resource {
+  static constexpr std::string_view type_name = "nvp2p.gpu";
+
   GpuHandle(Machine& machine, Node& node, std::string_view name, const Provider::Options& options)
       : provider(machine, node, name, options) {
     subject = provider.subject;
@@ -50,10 +42,21 @@ struct PointerHandle : Resource {
   std::shared_ptr<T> target;
 };
 
-using MemoryHandle = PointerHandle<Allocation>;
+/// A size in a scenario is 0 for all that `total` has from the offset on.
+[[nodiscard]] constexpr std::uint64_t size_or_rest(std::uint64_t size, std::uint64_t offset,
+                                                   std::uint64_t total) {
+  return size != 0 ? size : total - std::min(total, offset);
+}
 
-/// The handle has to be of the type `memory`.
-[[nodiscard]] const Allocation& allocation_of(const Resource& handle);
+struct MemoryHandle final : PointerHandle<Allocation> {
+  static constexpr std::string_view type_name = "nvp2p.memory";
+  using PointerHandle::PointerHandle;
+
+  [[nodiscard]] GpuAddress address_at(std::uint64_t offset) const {
+    return GpuAddress{raw(target->address()) + offset};
+  }
+  [[nodiscard]] std::uint64_t size() const { return target->block->size(); }
+};
 
 /// The tgid of a caller. The threads that are in no process share one.
 [[nodiscard]] inline ObjectId process_of(const Caller& caller) {
@@ -71,13 +74,6 @@ using MemoryHandle = PointerHandle<Allocation>;
          });
 }
 
-/// The size at `index`, where 0 means all that `total` has from the offset before it.
-[[nodiscard]] inline std::uint64_t size_or_rest(const Call& call, std::size_t index,
-                                                std::uint64_t total) {
-  return call.values[index] != 0 ? call.values[index]
-                                 : total - std::min(total, call.values[index - 1]);
-}
-
 namespace arguments {
 
 /// Generated runs keep to a few pages, on which pins overlap often.
@@ -85,20 +81,11 @@ inline constexpr std::uint64_t unit = bytes_in(PageSize::kib64);
 inline constexpr auto page_multiples = std::to_array<std::uint64_t>({unit, 2 * unit, 3 * unit});
 inline constexpr std::uint64_t max_access_size = 64U << 20U;
 
-[[nodiscard]] constexpr Argument handle(std::string_view name, std::string_view type) {
-  return {.name = name, .type = Argument::Type::handle, .words = type, .local = true};
-}
-[[nodiscard]] constexpr Argument word(std::string_view name, std::string_view summary,
-                                      std::string_view words, std::uint64_t fallback = 0) {
-  return {.name = name,
-          .type = Argument::Type::word,
-          .summary = summary,
-          .fallback = fallback,
-          .words = words};
+/// A handle that has to belong to the caller's node.
+[[nodiscard]] constexpr Argument local(std::string_view name) {
+  return {.name = name, .local = true};
 }
 
-inline constexpr Argument gpu = handle("gpu", handle_types::gpu);
-inline constexpr Argument memory = handle("memory", handle_types::memory);
 inline constexpr Argument pin_offset{.name = "offset",
                                      .fallback = 0,
                                      .max = UINT64_MAX,
@@ -115,9 +102,13 @@ inline constexpr Argument pin_size{.name = "bytes",
 inline constexpr Argument access_offset{.name = "offset", .fallback = 0, .usual_max = unit};
 inline constexpr Argument access_size{
     .name = "bytes", .fallback = 64, .min = 1, .max = max_access_size, .usual_max = 4096};
-inline constexpr Argument access = word("access", "", "read write");
+inline constexpr Argument access{.name = "access", .fallback = 0, .words = "read write"};
 
 }  // namespace arguments
+
+struct OnGpu : Arguments {
+  GpuHandle* gpu = take(arguments::local("gpu"));
+};
 
 /// Those of an application, those of a client written in the scenario, and the reference client's.
 std::vector<Operation> application_operations();

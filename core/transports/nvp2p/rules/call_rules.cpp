@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <set>
 
+#include "core/transports/nvp2p/rules/facts.h"
 #include "core/transports/nvp2p/rules/rules.h"
-#include "core/transports/nvp2p/wire/events.h"
 
 namespace fabscope::nvp2p {
 namespace {
@@ -36,34 +36,36 @@ constexpr Rule client_assertion{"nvp2p.client-assertion", Severity::error,
                                 "A client hits a WARN_ON or BUG_ON",
                                 "Something has happened that its author held to be impossible."};
 
-class CallRules final : public Check {
+class CallRules final : public Judge {
  public:
-  using Check::Check;
-
-  void see(const Event& event) override {
-    if (event.action == Action::taken) note_lock(event);
-    if (event.action == Action::freed) check_data(event);
-    if (event.action == Action::changed &&
-        (event.name == names::warn_on || event.name == names::bug_on))
-      judge_.report(client_assertion, event,
-                    fmt::format("{} hits a {} on {}", state_.name(event.actor), event.name,
-                                state_.name(event.object)));
-  }
-
-  void see_call(const Event& event, const CallRecord& call) override {
-    if (takes_api_lock(call)) check_context(event);
-    if (call.name == names::get_pages || call.name == names::get_pages_persistent)
-      check_alignment(event, call);
-    if (call.name == names::remap) check_remap(event, call);
+  explicit CallRules(const Court& court) : Judge(court) {
+    const Interest called = own(Action::called);
+    // The calls that take the API lock, and those that do so only in the legacy profile.
+    for (const auto name :
+         {names::get_pages, names::put_pages, names::get_pages_persistent,
+          names::put_pages_persistent, names::dma_map_pages, names::create_context,
+          names::destroy_context, names::allocate, names::free, names::close_file})
+      on(called.named(name), &CallRules::check_context);
+    for (const auto name : {names::init_mapping, names::destroy_mapping, names::dma_unmap_pages})
+      on(called.named(name), &Facts::gpu_of, &CallRules::check_legacy_context);
+    for (const auto name : {names::get_pages, names::get_pages_persistent})
+      on(called.named(name), &Facts::call_begun_by, &CallRules::check_alignment);
+    on(called.named(names::remap), &Facts::call_begun_by, &CallRules::check_remap);
+    for (const auto name : {names::warn_on, names::bug_on})
+      on(own(Action::changed).named(name), &CallRules::report_assertion);
+    on(Action::taken, &CallRules::note_lock);
+    on(Action::freed, &CallRules::check_data);
   }
 
  private:
-  static bool takes_api_lock(const CallRecord& call) {
-    if (call.name == names::init_mapping || call.name == names::destroy_mapping ||
-        call.name == names::dma_unmap_pages)
-      return call.gpu.profile == Profile::legacy;
-    return call.name != names::free_page_table && call.name != names::free_dma_mapping &&
-           call.name != names::remap;
+  void report_assertion(const Event& event) {
+    report(client_assertion, event,
+           fmt::format("{} hits a {} on {}", state_.name(event.actor), event.name,
+                       state_.name(event.object)));
+  }
+
+  void check_legacy_context(const Event& event, const GpuRecord& gpu) {
+    if (gpu.profile == Profile::legacy) check_context(event);
   }
 
   void note_lock(const Event& event) {
@@ -73,64 +75,63 @@ class CallRules final : public Check {
 
   void check_context(const Event& event) {
     const auto* thread = state_.find<ThreadState>(event.thread);
-    if (thread == nullptr) return;
+    if (thread == nullptr || facts_.gpu_of(event) == nullptr) return;
     // A client that is called at the wrong time cannot know; its caller answers for that.
     const ObjectId author = thread->callback_author(event.actor);
     for (const ThreadState::Frame& frame : thread->frames)
       if (frame.action == Action::entered &&
           (frame.name == names::free_callback || frame.name == names::destroy_callback))
-        judge_.report(call_in_callback, Evidence::of(event), author,
-                      fmt::format("{} is called in {}", event.name, state_.path(frame.object)),
-                      {frame.object});
+        report(call_in_callback, Evidence::of(event), author,
+               fmt::format("{} is called in {}", event.name, state_.path(frame.object)),
+               {frame.object});
     const std::string thread_name = state_.name(event.thread);
     if (thread_name.ends_with(".irq") || thread_name.ends_with(".tasklet"))
-      judge_.report(
-          atomic_call, Evidence::of(event), author,
-          fmt::format("{} is called on {}, which must not sleep", event.name, thread_name));
+      report(atomic_call, Evidence::of(event), author,
+             fmt::format("{} is called on {}, which must not sleep", event.name, thread_name));
     for (const ObjectId id : spinlocks_)
       if (const auto* lock = state_.find<LockState>(id);
           lock != nullptr && lock->holder == event.thread)
-        judge_.report(atomic_call, Evidence::of(event), lock->taken_by,
-                      fmt::format("{} is called under spinlock {}", event.name, state_.name(id)),
-                      {id});
+        report(atomic_call, Evidence::of(event), lock->taken_by,
+               fmt::format("{} is called under spinlock {}", event.name, state_.name(id)), {id});
   }
 
   void check_alignment(const Event& event, const CallRecord& call) {
     if (call.address % call.gpu.page_bytes != 0 || call.length % call.gpu.page_bytes != 0)
-      judge_.report(unaligned, event,
-                    fmt::format("{} is asked for {} bytes at {:#x}, with pages of {}", call.name,
-                                call.length, call.address, call.gpu.page_bytes));
+      report(unaligned, event,
+             fmt::format("{} is asked for {} bytes at {:#x}, with pages of {}", call.name,
+                         *call.length, *call.address, call.gpu.page_bytes));
   }
 
   void check_remap(const Event& event, const CallRecord& call) {
-    const PinRecord* pin = facts_.pin_of(call);
-    const std::uint64_t offset = value_of(event, fields::offset);
-    const std::uint64_t size = value_of(event, fields::size);
+    const PinRecord* pin = facts_.pin_given_to(call);
+    const std::uint64_t offset = event.as<RemapCall>().offset;
+    const std::uint64_t size = event.as<RemapCall>().size;
     if (pin != nullptr && (offset > pin->length || size > pin->length - offset))
-      judge_.report(map_outside_pin, event,
-                    fmt::format("{} bytes are mapped from offset {} of {}, which has {}", size,
-                                offset, state_.name(pin->id), pin->length));
+      report(map_outside_pin, event,
+             fmt::format("{} bytes are mapped from offset {} of {}, which has {}", size, offset,
+                         state_.name(pin->id), *pin->length));
   }
 
   void check_data(const Event& event) {
     for (const auto& [id, pin] : facts_.live_pins())
       if (pin->get.data_block == event.object && !pin->persistent)
-        judge_.report(data_freed, Evidence::of(event), event.actor,
-                      fmt::format("{} is freed while {} is {}", state_.name(event.object),
-                                  state_.path(id), pin->state),
-                      {id});
+        report(data_freed, Evidence::of(event), event.actor,
+               fmt::format("{} is freed while {} is {}", state_.name(event.object), state_.path(id),
+                           pin->state),
+               {id});
   }
 
+  const Facts& facts_ = facts<Facts>();
   std::set<ObjectId> spinlocks_;
 };
 
 }  // namespace
 
-CheckFamily call_rules() {
+RuleSet call_rules() {
   return {{&call_in_callback, &atomic_call, &unaligned, &data_freed, &map_outside_pin,
            &client_assertion},
-          make_check<CallRules>,
-          {Action::taken, Action::freed, Action::changed}};
+          make_judge<CallRules>,
+          transport_name};
 }
 
 }  // namespace fabscope::nvp2p

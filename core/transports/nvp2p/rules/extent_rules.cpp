@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <set>
 
+#include "core/transports/nvp2p/rules/facts.h"
 #include "core/transports/nvp2p/rules/rules.h"
-#include "core/transports/nvp2p/wire/events.h"
 
 namespace fabscope::nvp2p {
 namespace {
@@ -24,31 +24,27 @@ constexpr Rule early_unmap{
     "A pin's pages stay mapped until it is put or its free callback has returned, so that the "
     "client can finish its DMA."};
 
-class ExtentRules final : public Check {
+class ExtentRules final : public Judge {
  public:
-  using Check::Check;
-
-  void see(const Event& event) override {
-    if (event.action == Action::created && has_shape(event, shapes::extent)) add(event);
-    if (event.action == Action::changed) on_state(event);
-    if (event.action == Action::unmapped) check_unmap(event);
-    if (event.action == Action::destroyed) remove(event);
+  explicit ExtentRules(const Court& court) : Judge(court) {
+    const Interest recounted = own(Action::changed).named(names::in_use);
+    on(own(Action::created), &Facts::values_of<ExtentCreation>, &ExtentRules::add);
+    on(recounted, &Facts::values_of<WindowUse>, &ExtentRules::note_mapped);
+    on(recounted, &ExtentRules::note_references);
+    on(own(Action::changed), &Facts::pin_of, &ExtentRules::touch_extents);
+    on(own(Action::unmapped), &ExtentRules::check_unmap);
+    on(own(Action::destroyed), &ExtentRules::remove);
     // Counts are only due to agree between the provider's critical sections.
-    if (event.action == Action::unlocked && event.name == names::api_lock) audit(event);
+    on(own(Action::unlocked).named(names::api_lock), &ExtentRules::audit);
   }
 
  private:
-  struct Extent {
-    ObjectId block;
-    ObjectId window;
-    bool persistent;
-    std::uint64_t address;
-    std::uint64_t length;
+  struct Extent : ExtentCreation {
     std::uint64_t references = 0;
 
     /// Whether a pin or another extent is of the same list, and has a page in common with it.
     [[nodiscard]] bool meets(const auto& other) const {
-      return block == other.block && window == other.window && persistent == other.persistent &&
+      return *block == other.block && *window == other.window && *persistent == other.persistent &&
              address < other.address + other.length && other.address < address + length;
     }
   };
@@ -62,29 +58,31 @@ class ExtentRules final : public Check {
         facts_.live_pins(), [&](const auto& entry) { return extent.meets(*entry.second); }));
   }
 
-  void add(const Event& event) {
-    const Extent extent{event.object_at(creation::parent), object_of(event, fields::window),
-                        value_of(event, fields::persistent) != 0, value_of(event, address_field),
-                        value_of(event, fields::length)};
+  void add(const Event& event, const ExtentCreation& made) {
+    const Extent extent{made};
     for (const auto& [id, other] : extents_)
       if (extent.meets(other))
-        judge_.report(extent_overlap, Evidence::of(event), event.actor,
-                      fmt::format("{} overlaps {}", event.name, state_.name(id)), {id});
+        report(extent_overlap, Evidence::of(event), event.actor,
+               fmt::format("{} overlaps {}", event.name, state_.name(id)), {id});
     extents_.emplace(event.object, extent);
     usage_[extent.window].total += extent.length;
     touched_.insert(event.object);
   }
 
-  void on_state(const Event& event) {
-    if (has_shape(event, shapes::window_use))
-      usage_[event.object].stated = value_of(event, fields::mapped);
-    if (const auto found = extents_.find(event.object); found != extents_.end()) {
-      found->second.references = value_of(event, fields::references);
-      touched_.insert(event.object);
-    }
-    if (const PinRecord* pin = facts_.pin(event.object))
-      for (const auto& [id, extent] : extents_)
-        if (extent.meets(*pin)) touched_.insert(id);
+  void note_mapped(const Event& event, const WindowUse& use) {
+    usage_[event.object].stated = use.mapped;
+  }
+
+  void note_references(const Event& event) {
+    const auto found = extents_.find(event.object);
+    if (found == extents_.end()) return;
+    found->second.references = event.as<ExtentUse>().references;
+    touched_.insert(event.object);
+  }
+
+  void touch_extents(const Event& /*event*/, const PinRecord& pin) {
+    for (const auto& [id, extent] : extents_)
+      if (extent.meets(pin)) touched_.insert(id);
   }
 
   void check_unmap(const Event& event) {
@@ -93,10 +91,10 @@ class ExtentRules final : public Check {
     if (found == extents_.end()) return;
     for (const auto& [id, pin] : facts_.live_pins())
       if (found->second.meets(*pin))
-        judge_.report(early_unmap, Evidence::of(event), event.actor,
-                      fmt::format("{} is unmapped while {} is {}", state_.name(found->first),
-                                  state_.path(id), pin->state),
-                      {id});
+        report(early_unmap, Evidence::of(event), event.actor,
+               fmt::format("{} is unmapped while {} is {}", state_.name(found->first),
+                           state_.path(id), pin->state),
+               {id});
   }
 
   void remove(const Event& event) {
@@ -123,22 +121,23 @@ class ExtentRules final : public Check {
   void audit_extent(const Event& event, ObjectId id, const Extent& extent) {
     const std::uint64_t count = pin_count(extent);
     if (count != extent.references || count == 0)
-      judge_.report(extent_count, {event.seq, id}, event.actor,
-                    fmt::format("{} is mapped with a count of {}, and touched by {} pins",
-                                state_.name(id), extent.references, count));
+      report(extent_count, {event.seq, id}, event.actor,
+             fmt::format("{} is mapped with a count of {}, and touched by {} pins", state_.name(id),
+                         extent.references, count));
   }
 
   void audit_window(const Event& event, ObjectId id, Usage& usage) {
-    const WindowRecord* window = facts_.window(id);
+    const WindowCreation* window = facts_.window(id);
     if (window == nullptr) return;
-    const std::uint64_t limit = window->size - std::min(window->size, window->reserved);
+    const std::uint64_t limit = window->size - std::min(*window->size, *window->reserved);
     if (usage.total == usage.stated && usage.total <= limit) return;
-    judge_.report(bar1_accounting, {event.seq, id}, event.actor,
-                  fmt::format("{} counts {} bytes as mapped; its extents have {}, and may have {}",
-                              state_.name(id), usage.stated, usage.total, limit));
+    report(bar1_accounting, {event.seq, id}, event.actor,
+           fmt::format("{} counts {} bytes as mapped; its extents have {}, and may have {}",
+                       state_.name(id), usage.stated, usage.total, limit));
     usage.stated = usage.total;
   }
 
+  const Facts& facts_ = facts<Facts>();
   std::map<ObjectId, Extent> extents_;
   std::map<ObjectId, Usage> usage_;  ///< By window.
   std::set<ObjectId> touched_;       ///< The extents to audit next.
@@ -146,11 +145,10 @@ class ExtentRules final : public Check {
 
 }  // namespace
 
-CheckFamily extent_rules() {
-  return {
-      {&extent_overlap, &extent_count, &bar1_accounting, &early_unmap},
-      make_check<ExtentRules>,
-      {Action::created, Action::changed, Action::unmapped, Action::destroyed, Action::unlocked}};
+RuleSet extent_rules() {
+  return {{&extent_overlap, &extent_count, &bar1_accounting, &early_unmap},
+          make_judge<ExtentRules>,
+          transport_name};
 }
 
 }  // namespace fabscope::nvp2p

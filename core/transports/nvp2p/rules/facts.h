@@ -5,10 +5,12 @@
 #include <deque>
 #include <map>
 
-#include "core/trace/state.h"
-#include "core/transports/nvp2p/wire/interface.h"
+#include "core/rules/subscriber.h"
+#include "core/transports/nvp2p/wire/events.h"
 
 namespace fabscope::nvp2p {
+
+constexpr Interest own(Interest it) { return it.from(transport_name); }
 
 struct GpuRecord {
   ObjectId id = ObjectId::none;
@@ -17,40 +19,32 @@ struct GpuRecord {
   std::uint64_t page_bytes = 0;
 };
 
-struct WindowRecord {
-  std::uint64_t address = 0;
-  std::uint64_t size = 0;
-  std::uint64_t reserved = 0;
+/// Those of any call that the rules need. One that the call does not have is 0.
+struct CallArguments : TypedValues {
+  fields::Process process;
+  fields::Token token;
+  fields::Address address;
+  fields::Length length;
+  fields::Flags flags;
+  fields::Table table;
+  fields::DmaMapping mapping;
+  fields::PciDev pci_dev;
+  fields::DataBlock data_block;
+  fields::HasCallback has_callback;
 };
 
-/// A call on a provider that has not returned. An argument that it does not have is 0.
-struct CallRecord {
+/// A call on a provider that has not returned.
+struct CallRecord : CallArguments {
   std::string name;
   GpuRecord gpu;
   Seq seq = Seq::none;
   ObjectId actor = ObjectId::none;
-  ObjectId process = ObjectId::none;
-  std::uint64_t token = 0;
-  std::uint64_t address = 0;
-  std::uint64_t length = 0;
-  std::uint64_t flags = 0;
-  std::uint64_t table = 0;
-  std::uint64_t mapping = 0;
-  std::uint64_t pci_dev = 0;
-  ObjectId data_block = ObjectId::none;
-  bool has_callback = false;
 };
 
-struct PinRecord {
+struct PinRecord : PinCreation {
   ObjectId id = ObjectId::none;
   CallRecord get;
   bool persistent = false;
-  std::uint64_t address = 0;
-  std::uint64_t length = 0;
-  ObjectId window = ObjectId::none;
-  ObjectId block = ObjectId::none;
-  ObjectId p2p_object = ObjectId::none;
-  ObjectId table_block = ObjectId::none;
   std::uint64_t table = 0;
 
   std::string state;
@@ -60,13 +54,10 @@ struct PinRecord {
   std::uint64_t callbacks_entered = 0;
   std::uint64_t callbacks_left = 0;
 
-  // Kept by the checks.
-  std::uint64_t late_put_count = 0;
-  std::uint64_t free_call_count = 0;
-  bool version_read = false;
-
   [[nodiscard]] bool live() const { return ended == Seq::none; }
-  [[nodiscard]] bool was_revoked() const;
+  [[nodiscard]] bool was_revoked() const {
+    return state == names::revoking || state == names::revoked;
+  }
 };
 
 struct MappingRecord {
@@ -75,30 +66,35 @@ struct MappingRecord {
   CallRecord map;
   std::uint64_t pointer = 0;
   bool freed = false;
-  std::uint64_t free_call_count = 0;  ///< Kept by the checks.
 };
 
-/// Like the state, it is brought up to date after the checks have seen an event. Pins whose tables
-/// are gone, and freed mappings, are forgotten beyond a bounded history.
-class Facts {
+/// Pins whose tables are gone, and freed mappings, are forgotten beyond a bounded history.
+class Facts final : public Subscriber {
  public:
-  void apply(const Event& event, const State& state);
+  explicit Facts(const Court& court);
 
-  /// The call that a `called` event begins, if it is on a provider.
-  [[nodiscard]] std::optional<CallRecord> parse_call(const Event& event) const;
-  /// What `apply` does with such an event.
-  void begin_call(ObjectId thread, CallRecord call) { calls_[thread].push_back(std::move(call)); }
+  // What an event is about, if that is known.
+  template <class Values>
+  [[nodiscard]] std::optional<Values> values_of(const Event& event) const {
+    return event.has<Values>() ? std::optional(event.as<Values>()) : std::nullopt;
+  }
+  [[nodiscard]] const GpuRecord* gpu_of(const Event& event) const;
+  [[nodiscard]] std::optional<CallRecord> call_begun_by(const Event& event) const;
+  [[nodiscard]] const CallRecord* call_around(const Event& event) const;
+  [[nodiscard]] const CallRecord* call_ended_by(const Event& event) const;
+  [[nodiscard]] const PinRecord* pin_of(const Event& event) const { return pin(event.object); }
+  [[nodiscard]] const PinRecord* pin_of_callback(const Event& event) const;
+  [[nodiscard]] const PinRecord* pin_of_table(const Event& event) const {
+    return pin_with_block(event.object);
+  }
 
   // Each gives null for what it does not know.
-  [[nodiscard]] const CallRecord* call_of(ObjectId thread) const;
-  /// The call that the event returns from.
-  [[nodiscard]] const CallRecord* call_ended_by(const Event& event) const;
-  [[nodiscard]] const WindowRecord* window(ObjectId id) const;
-  [[nodiscard]] PinRecord* pin(ObjectId id);
-  [[nodiscard]] PinRecord* pin_with_block(ObjectId table_block);
+  [[nodiscard]] const WindowCreation* window(ObjectId id) const;
+  [[nodiscard]] const PinRecord* pin(ObjectId id) const;
+  [[nodiscard]] const PinRecord* pin_with_block(ObjectId table_block) const;
   /// Those that the call's pointers name.
-  [[nodiscard]] PinRecord* pin_of(const CallRecord& call);
-  [[nodiscard]] MappingRecord* mapping_of(const CallRecord& call);
+  [[nodiscard]] const PinRecord* pin_given_to(const CallRecord& call) const;
+  [[nodiscard]] const MappingRecord* mapping_given_to(const CallRecord& call) const;
 
   [[nodiscard]] const std::map<ObjectId, PinRecord>& pins() const { return pins_; }
   [[nodiscard]] const std::map<ObjectId, const PinRecord*>& live_pins() const { return live_; }
@@ -107,14 +103,26 @@ class Facts {
  private:
   using Pointer = std::pair<ObjectId, std::uint64_t>;  ///< A provider and an address.
 
-  void on_created(const Event& event, const State& state);
-  void on_changed(const Event& event);
-  void on_mapping(const Event& event, const State& state);
-  void on_freed(const Event& event);
+  void add_gpu(const Event& event, const GpuCreation& gpu);
+  void add_window(const Event& event, const WindowCreation& made) { windows_[event.object] = made; }
+  void add_pin(const Event& event, const PinCreation& made);
+  void add_mapping(const Event& event, const CallRecord& call);
+  void begin_call(const Event& event, const CallRecord& call) {
+    calls_[event.thread].push_back(call);
+  }
+  void end_call(const Event& event, const CallRecord& /*call*/) { calls_[event.thread].pop_back(); }
+  void count_entry(const Event& /*event*/, const PinRecord& called) {
+    ++pins_[called.id].callbacks_entered;
+  }
+  void count_exit(const Event& /*event*/, const PinRecord& called) {
+    ++pins_[called.id].callbacks_left;
+  }
+  void note_state(const Event& event);
+  void note_free(const Event& event);
   void forget_oldest();
 
   std::map<ObjectId, GpuRecord> gpus_;
-  std::map<ObjectId, WindowRecord> windows_;
+  std::map<ObjectId, WindowCreation> windows_;
   std::map<ObjectId, std::vector<CallRecord>> calls_;  ///< By thread, outermost first.
   std::map<ObjectId, PinRecord> pins_;
   std::map<ObjectId, const PinRecord*> live_;
@@ -123,18 +131,5 @@ class Facts {
   std::map<Pointer, ObjectId> blocks_;
   std::deque<ObjectId> freed_blocks_;
 };
-
-/// True if the event has exactly those fields.
-[[nodiscard]] bool has_shape(const Event& event, Shape shape);
-/// 0 if the event lacks it.
-[[nodiscard]] inline std::uint64_t value_of(const Event& event, const FieldSpec& field) {
-  return event.value(field.name).value_or(0);
-}
-[[nodiscard]] inline ObjectId object_of(const Event& event, const FieldSpec& field) {
-  return static_cast<ObjectId>(value_of(event, field));
-}
-[[nodiscard]] inline std::int64_t returned_value(const Event& event) {
-  return static_cast<std::int64_t>(event.values[call_return::result]);
-}
 
 }  // namespace fabscope::nvp2p

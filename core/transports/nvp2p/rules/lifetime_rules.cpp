@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "core/transports/nvp2p/rules/facts.h"
 #include "core/transports/nvp2p/rules/rules.h"
-#include "core/transports/nvp2p/wire/events.h"
 
 namespace fabscope::nvp2p {
 namespace {
@@ -21,34 +21,38 @@ constexpr Rule destroy_order{
     "It tells the client that the P2P object is gone, so it runs at most once, and after the free "
     "callbacks of all of the object's pins."};
 
-class LifetimeRules final : public Check {
+class LifetimeRules final : public Judge {
  public:
-  using Check::Check;
-
-  void see(const Event& event) override {
-    if (event.action == Action::allocated ||
-        (event.action == Action::created && has_shape(event, shapes::pin)))
-      if (const CallRecord* call = facts_.call_of(event.thread)) note_made(*call, event.object);
-    if (const CallRecord* call = facts_.call_ended_by(event)) check_residue(event, *call);
-    if (event.action == Action::entered) check_callback(event);
-    const PinRecord* pin = event.action == Action::changed || event.action == Action::destroyed
-                               ? facts_.pin(event.object)
-                               : nullptr;
-    if (pin == nullptr) return;
-    if (event.action == Action::destroyed ? pin->live() : !may_enter(*pin, event))
-      judge_.report(
-          pin_transition, event,
-          fmt::format("{} goes from {} to {}, after {} callbacks", state_.path(pin->id), pin->state,
-                      event.action == Action::destroyed ? "nothing" : event.name,
-                      pin->callbacks_left));
+  explicit LifetimeRules(const Court& court) : Judge(court) {
+    on(own(Action::allocated), &LifetimeRules::note_made);
+    on(own(Action::created), [this](const Event& event) {
+      if (event.has<PinCreation>()) note_made(event);
+    });
+    on(own(Action::returned), &Facts::call_ended_by, &LifetimeRules::check_residue);
+    on(own(Action::entered), &Facts::pin_of_callback, &LifetimeRules::check_free_callback);
+    on(own(Action::entered).named(names::destroy_callback), &LifetimeRules::check_destroy_callback);
+    on(own(Action::changed), &Facts::pin_of, &LifetimeRules::check_change);
+    on(own(Action::destroyed), &Facts::pin_of, &LifetimeRules::check_end);
   }
 
  private:
-  void note_made(const CallRecord& call, ObjectId object) {
-    constexpr std::size_t usual_count = 8;
-    std::vector<ObjectId>& made = made_[call.seq];
-    made.reserve(usual_count);
-    made.push_back(object);
+  void note_made(const Event& event) {
+    if (const CallRecord* call = facts_.call_around(event))
+      made_[call->seq].push_back(event.object);
+  }
+
+  void check_change(const Event& event, const PinRecord& pin) {
+    if (!may_enter(pin, event)) report_transition(event, pin, event.name);
+  }
+
+  void check_end(const Event& event, const PinRecord& pin) {
+    if (pin.live()) report_transition(event, pin, "nothing");
+  }
+
+  void report_transition(const Event& event, const PinRecord& pin, std::string_view to) {
+    report(pin_transition, event,
+           fmt::format("{} goes from {} to {}, after {} callbacks", state_.path(pin.id), pin.state,
+                       to, pin.callbacks_left));
   }
 
   [[nodiscard]] bool may_enter(const PinRecord& pin, const Event& event) const {
@@ -59,7 +63,7 @@ class LifetimeRules final : public Check {
       return to == names::cancelled || to == (pin.persistent ? names::persistent : names::pinned);
     if (from == names::revoking) return to == names::revoked && pin.callbacks_left == 1;
     if (to == names::released) {
-      const CallRecord* call = facts_.call_of(event.thread);
+      const CallRecord* call = facts_.call_around(event);
       return pin.live() && call != nullptr && call->table == pin.table &&
              (call->name == names::put_pages || call->name == names::put_pages_persistent);
     }
@@ -67,49 +71,49 @@ class LifetimeRules final : public Check {
            (from == names::persistent && to == names::orphaned);
   }
 
-  void check_callback(const Event& event) {
+  void check_free_callback(const Event& event, const PinRecord& pin) {
+    if (pin.state != names::revoking || pin.callbacks_entered != 0)
+      report(pin_transition, event,
+             fmt::format("the callback of {} runs while it is {}, after {} earlier runs",
+                         state_.path(pin.id), pin.state, pin.callbacks_entered));
+  }
+
+  void check_destroy_callback(const Event& event) {
     const Object* callback = state_.find(event.object);
     const auto* runs = callback == nullptr ? nullptr : callback->as<CallbackState>();
     if (runs == nullptr) return;
-    const PinRecord* pin = facts_.pin(callback->parent);
-    if (pin != nullptr && (pin->state != names::revoking || pin->callbacks_entered != 0))
-      judge_.report(pin_transition, event,
-                    fmt::format("the callback of {} runs while it is {}, after {} earlier runs",
-                                state_.path(pin->id), pin->state, pin->callbacks_entered));
-    if (event.name != names::destroy_callback) return;
-    if (runs->run_count != 0) judge_.report(destroy_order, event, "destroy_callback runs again");
+    if (runs->run_count != 0) report(destroy_order, event, "destroy_callback runs again");
     for (const auto& [id, other] : facts_.live_pins())
       if (other->p2p_object == callback->parent && !other->persistent)
-        judge_.report(
-            destroy_order, Evidence::of(event), event.actor,
-            fmt::format("destroy_callback runs while {} is {}", state_.path(id), other->state),
-            {id});
+        report(destroy_order, Evidence::of(event), event.actor,
+               fmt::format("destroy_callback runs while {} is {}", state_.path(id), other->state),
+               {id});
   }
 
   void check_residue(const Event& event, const CallRecord& call) {
     const auto made = made_.extract(call.seq);
-    if (made.empty() || returned_value(event) >= 0) return;
+    if (made.empty() || event.as<CallReturn>().result >= 0) return;
     for (const ObjectId id : made.mapped()) {
       const PinRecord* pin = facts_.pin(id);
       const bool called_back = pin != nullptr && pin->callbacks_entered != 0;
       if (called_back || !state_.is_dead(id))
-        judge_.report(failure_residue, {event.seq, id}, call.gpu.id,
-                      fmt::format("{} fails, but {} {}", call.name, state_.path(id),
-                                  called_back ? "has had its callback" : "remains"));
+        report(failure_residue, {event.seq, id}, call.gpu.id,
+               fmt::format("{} fails, but {} {}", call.name, state_.path(id),
+                           called_back ? "has had its callback" : "remains"));
     }
   }
 
+  const Facts& facts_ = facts<Facts>();
   /// By call. Extents are left out: another pin may share them by the time it fails.
   std::map<Seq, std::vector<ObjectId>> made_;
 };
 
 }  // namespace
 
-CheckFamily lifetime_rules() {
+RuleSet lifetime_rules() {
   return {{&failure_residue, &pin_transition, &destroy_order},
-          make_check<LifetimeRules>,
-          {Action::allocated, Action::created, Action::returned, Action::entered, Action::changed,
-           Action::destroyed}};
+          make_judge<LifetimeRules>,
+          transport_name};
 }
 
 }  // namespace fabscope::nvp2p

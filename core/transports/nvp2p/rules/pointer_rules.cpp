@@ -2,10 +2,15 @@
 
 #include <cerrno>
 
+#include "core/transports/nvp2p/rules/facts.h"
 #include "core/transports/nvp2p/rules/rules.h"
-#include "core/transports/nvp2p/wire/events.h"
 
 namespace fabscope::nvp2p {
+
+constexpr Rule wrong_peer{"nvp2p.wrong-peer", Severity::error,
+                          "A DMA mapping is released for another device than it was made for",
+                          "The provider warns, and with an IOMMU unmaps in the wrong domain."};
+
 namespace {
 
 constexpr Rule stale_table{
@@ -34,82 +39,108 @@ constexpr Rule never_freed{
     "nvp2p.never-freed", Severity::error, "The table or mapping of a revoked pin is never freed",
     "In the legacy profile they belong to the client from the callback on, and it has to call "
     "free_page_table and free_dma_mapping."};
-constexpr Rule wrong_peer{"nvp2p.wrong-peer", Severity::error,
-                          "A DMA mapping is released for another device than it was made for",
-                          "The provider warns, and with an IOMMU unmaps in the wrong domain."};
 constexpr Rule version_unchecked{
     "nvp2p.version-unchecked", Severity::error,
     "A page table is used before its version is checked",
     "A driver with another major version may lay the table out differently. Check "
     "NVIDIA_P2P_PAGE_TABLE_VERSION_COMPATIBLE first."};
 
-class PointerRules final : public Check {
+class PointerRules final : public Judge {
  public:
-  using Check::Check;
-
-  void see(const Event& event) override {
-    if (event.action == Action::read) check_read(event);
-    if (event.action == Action::changed && event.transport != transport_name) check_leftovers();
-    const CallRecord* call = facts_.call_ended_by(event);
-    PinRecord* pin = call == nullptr ? nullptr : facts_.pin_of(*call);
-    if (pin == nullptr) return;
+  explicit PointerRules(const Court& court) : Judge(court) {
+    const Interest called = own(Action::called);
+    const Interest returned = own(Action::returned);
+    on(called.named(names::free_page_table), &Facts::call_begun_by,
+       &PointerRules::check_table_free);
+    on(called.named(names::free_dma_mapping), &Facts::call_begun_by,
+       &PointerRules::check_mapping_free);
+    on(called.named(names::dma_unmap_pages), &Facts::call_begun_by, &PointerRules::check_peer);
     // What a call meets is only settled once it has waited for its lock.
-    if (call->name == names::put_pages || call->name == names::put_pages_persistent)
-      check_put(event, *call, *pin);
-    if ((call->name == names::dma_map_pages || call->name == names::dma_unmap_pages) &&
-        pin->table_freed != Seq::none)
-      judge_.report(stale_table, event,
-                    fmt::format("{} has the table of {}, which was freed at event {}", call->name,
-                                state_.name(pin->id), raw(pin->table_freed)));
-  }
-
-  void see_call(const Event& event, const CallRecord& call) override {
-    MappingRecord* mapping = facts_.mapping_of(call);
-    if (call.name == names::free_page_table)
-      if (PinRecord* pin = facts_.pin_of(call))
-        check_free(event, call, *pin, pin->free_call_count++);
-    if (mapping == nullptr) return;
-    if (call.name == names::dma_unmap_pages && call.pci_dev != 0 &&
-        call.pci_dev != mapping->map.pci_dev)
-      judge_.report(wrong_peer, event,
-                    fmt::format("the mapping was made for device {:#x}, and is released for {:#x}",
-                                mapping->map.pci_dev, call.pci_dev));
-    const PinRecord* pin = facts_.pin(mapping->pin);
-    if (call.name != names::free_dma_mapping || pin == nullptr) return;
-    const bool unmapped = mapping->freed && call.gpu.profile == Profile::legacy;
-    check_free(event, call, *pin, mapping->free_call_count++ + (unmapped ? 1 : 0));
+    for (const auto name : {names::put_pages, names::put_pages_persistent})
+      on(returned.named(name), &Facts::call_ended_by, &PointerRules::check_put);
+    for (const auto name : {names::dma_map_pages, names::dma_unmap_pages})
+      on(returned.named(name), &Facts::call_ended_by, &PointerRules::check_table_lives);
+    on(own(Action::read), &Facts::pin_of_table, &PointerRules::check_read);
+    on(machine_becomes(machine_state::finished), &PointerRules::check_leftovers);
   }
 
  private:
+  /// What a client has done with a table or a mapping.
+  struct Uses {
+    std::uint64_t late_put_count = 0;
+    std::uint64_t free_call_count = 0;
+    bool version_read = false;
+  };
+
+  /// Of a pin, or of a mapping's block. They last about as long as the facts remember that.
+  Uses& uses_of(ObjectId id) {
+    if (uses_.size() > 2 * (facts_.pins().size() + facts_.mappings().size()))
+      std::erase_if(uses_, [&](const auto& it) {
+        return !facts_.pins().contains(it.first) && !facts_.mappings().contains(it.first);
+      });
+    return uses_[id];
+  }
+
+  void check_table_lives(const Event& event, const CallRecord& call) {
+    const PinRecord* pin = facts_.pin_given_to(call);
+    if (pin != nullptr && pin->table_freed != Seq::none)
+      report(stale_table, event,
+             fmt::format("{} has the table of {}, which was freed at event {}", call.name,
+                         state_.name(pin->id), raw(pin->table_freed)));
+  }
+
+  void check_peer(const Event& event, const CallRecord& call) {
+    const MappingRecord* mapping = facts_.mapping_given_to(call);
+    if (mapping != nullptr && call.pci_dev != 0 && call.pci_dev != mapping->map.pci_dev)
+      report(wrong_peer, event,
+             fmt::format("the mapping was made for device {:#x}, and is released for {:#x}",
+                         *mapping->map.pci_dev, *call.pci_dev));
+  }
+
+  void check_table_free(const Event& event, const CallRecord& call) {
+    if (const PinRecord* pin = facts_.pin_given_to(call))
+      check_free(event, call, *pin, uses_of(pin->id).free_call_count++);
+  }
+
+  void check_mapping_free(const Event& event, const CallRecord& call) {
+    const MappingRecord* mapping = facts_.mapping_given_to(call);
+    const PinRecord* pin = mapping == nullptr ? nullptr : facts_.pin(mapping->pin);
+    if (pin == nullptr) return;
+    const bool unmapped = mapping->freed && call.gpu.profile == Profile::legacy;
+    check_free(event, call, *pin, uses_of(mapping->block).free_call_count++ + (unmapped ? 1 : 0));
+  }
+
   void check_free(const Event& event, const CallRecord& call, const PinRecord& pin,
                   std::uint64_t earlier_count) {
     if (pin.was_revoked() && earlier_count == 0) return;
-    judge_.report(call.gpu.profile == Profile::legacy ? bad_free : needless_free, event,
-                  fmt::format("{} is called {}for {}, which is {}", call.name,
-                              earlier_count == 0 ? "" : "again ", state_.name(pin.id), pin.state));
+    report(call.gpu.profile == Profile::legacy ? bad_free : needless_free, event,
+           fmt::format("{} is called {}for {}, which is {}", call.name,
+                       earlier_count == 0 ? "" : "again ", state_.name(pin.id), pin.state));
   }
 
-  void check_put(const Event& event, const CallRecord& call, PinRecord& pin) {
-    const std::int64_t result = returned_value(event);
+  void check_put(const Event& event, const CallRecord& call) {
+    const PinRecord* given = facts_.pin_given_to(call);
+    if (given == nullptr) return;
+    const PinRecord& pin = *given;
+    const std::int64_t result = event.as<CallReturn>().result;
     // Those never looked at the table.
     if (result == -EIO || result == -enotsupp || call.flags != flags_default) return;
     if (pin.live() || pin.ending_call == call.seq) {
       if (const std::string problem = mismatch(call, pin); !problem.empty())
-        judge_.report(put_mismatch, Evidence::of(event), event.actor,
-                      fmt::format("{} {}{}", state_.name(pin.id), problem,
-                                  pin.live() ? ", and stays pinned" : ""),
-                      {pin.id});
+        report(put_mismatch, Evidence::of(event), event.actor,
+               fmt::format("{} {}{}", state_.name(pin.id), problem,
+                           pin.live() ? ", and stays pinned" : ""),
+               {pin.id});
     } else if (!pin.was_revoked() || call.name != names::put_pages || call.token != 0 ||
-               pin.late_put_count++ != 0) {
-      judge_.report(
-          stale_table, event,
-          fmt::format("{} with token {} has the table of {}, which was {} at event {}{}", call.name,
-                      call.token, state_.name(pin.id), pin.state, raw(pin.ended),
-                      pin.late_put_count > 1 ? " and has been put since" : ""));
+               uses_of(pin.id).late_put_count++ != 0) {
+      report(stale_table, event,
+             fmt::format("{} with token {} has the table of {}, which was {} at event {}{}",
+                         call.name, *call.token, state_.name(pin.id), pin.state, raw(pin.ended),
+                         uses_of(pin.id).late_put_count > 1 ? " and has been put since" : ""));
     } else if (call.gpu.profile == Profile::r515) {
-      judge_.report(late_put, event,
-                    fmt::format("{} was revoked at event {}, and release 515 would read its table",
-                                state_.name(pin.id), raw(pin.ended)));
+      report(late_put, event,
+             fmt::format("{} was revoked at event {}, and release 515 would read its table",
+                         state_.name(pin.id), raw(pin.ended)));
     }
   }
 
@@ -117,47 +148,47 @@ class PointerRules final : public Check {
     if ((put.name == names::put_pages) != (pin.get.name == names::get_pages))
       return fmt::format("came from {}, but is given to {}", pin.get.name, put.name);
     if (put.token != pin.get.token)
-      return fmt::format("was got with token {}, but is put with {}", pin.get.token, put.token);
+      return fmt::format("was got with token {}, but is put with {}", *pin.get.token, *put.token);
     if (!pin.persistent && put.token == 0 && put.process != pin.get.process)
       return fmt::format("was got by {}, but is put by {}", state_.name(pin.get.process),
                          state_.name(put.process));
     return {};
   }
 
-  void check_read(const Event& event) {
-    PinRecord* pin = facts_.pin_with_block(event.object);
-    if (pin == nullptr || event.actor == pin->get.gpu.id || std::exchange(pin->version_read, true))
-      return;
-    if (event.values[memory_access::offset] != 0)
-      judge_.report(version_unchecked, event,
-                    fmt::format("the table of {} is read from offset {} before its version",
-                                state_.name(pin->id), event.values[memory_access::offset]));
+  void check_read(const Event& event, const PinRecord& pin) {
+    if (event.actor == pin.get.gpu.id || std::exchange(uses_of(pin.id).version_read, true)) return;
+    if (const std::uint64_t offset = event.as<MemoryAccess>().offset; offset != 0)
+      report(version_unchecked, event,
+             fmt::format("the table of {} is read from offset {} before its version",
+                         state_.name(pin.id), offset));
   }
 
-  /// The run has finished.
-  void check_leftovers() {
+  void check_leftovers(const Event& /*event*/) {
     const auto owes = [&](const PinRecord* pin) {
       return pin != nullptr && pin->get.gpu.profile == Profile::legacy &&
              pin->state == names::revoked && !state_.is_halted(pin->get.gpu.id);
     };
     for (const auto& [id, pin] : facts_.pins())
       if (owes(&pin) && pin.table_freed == Seq::none)
-        judge_.report(never_freed, {pin.ended, pin.table_block}, pin.get.actor,
-                      fmt::format("the table of {} is never freed", state_.name(id)));
+        report(never_freed, {pin.ended, pin.table_block}, pin.get.actor,
+               fmt::format("the table of {} is never freed", state_.name(id)));
     for (const auto& [block, mapping] : facts_.mappings())
       if (const PinRecord* pin = facts_.pin(mapping.pin); owes(pin) && !mapping.freed)
-        judge_.report(never_freed, {pin->ended, block}, mapping.map.actor,
-                      fmt::format("a DMA mapping of {} is never freed", state_.name(pin->id)));
+        report(never_freed, {pin->ended, block}, mapping.map.actor,
+               fmt::format("a DMA mapping of {} is never freed", state_.name(pin->id)));
   }
+
+  const Facts& facts_ = facts<Facts>();
+  std::map<ObjectId, Uses> uses_;
 };
 
 }  // namespace
 
-CheckFamily pointer_rules() {
+RuleSet pointer_rules() {
   return {{&stale_table, &late_put, &put_mismatch, &bad_free, &needless_free, &never_freed,
            &wrong_peer, &version_unchecked},
-          make_check<PointerRules>,
-          {Action::read, Action::changed, Action::returned}};
+          make_judge<PointerRules>,
+          transport_name};
 }
 
 }  // namespace fabscope::nvp2p

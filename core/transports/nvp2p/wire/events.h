@@ -60,69 +60,164 @@ inline constexpr std::string_view bug_on = "BUG_ON";
 }  // namespace names
 
 namespace fields {
-inline constexpr FieldSpec profile{"profile", Format::word, profile_words};
-inline constexpr FieldSpec page_size{"page_size", Format::word, page_size_words};
-inline constexpr FieldSpec process{"process", Format::object};
-inline constexpr FieldSpec token{"token"};
-inline constexpr FieldSpec va_space{"va_space", Format::hex};
-inline constexpr FieldSpec length{"length"};
-inline constexpr FieldSpec has_callback{"has_callback"};
-inline constexpr FieldSpec data{"data", Format::address};
-inline constexpr FieldSpec data_block{"data_block", Format::object};
-inline constexpr FieldSpec flags{"flags", Format::hex};
-inline constexpr FieldSpec table{"table", Format::address};
-inline constexpr FieldSpec dma_mapping{"dma_mapping", Format::address};
-inline constexpr FieldSpec pci_dev{"pci_dev", Format::address};
-inline constexpr FieldSpec offset{"offset"};
-inline constexpr FieldSpec size{"size"};
-inline constexpr FieldSpec reserved{"reserved"};
-inline constexpr FieldSpec block{"block", Format::object};
-inline constexpr FieldSpec window{"window", Format::object};
-inline constexpr FieldSpec p2p_object{"p2p_object", Format::object};
-inline constexpr FieldSpec table_block{"table_block", Format::object};
-inline constexpr FieldSpec persistent{"persistent"};
-inline constexpr FieldSpec mapped{"mapped"};
-inline constexpr FieldSpec references{"references"};
-inline constexpr FieldSpec needs_callbacks{"needs_callbacks"};
+using Process = field::Object<"process">;
+using Token = field::Number<"token">;
+using VaSpace = field::Hex<"va_space">;
+using Address = field::Address<"address">;
+using Length = field::Number<"length">;
+using HasCallback = field::Flag<"has_callback">;
+using Data = field::Address<"data">;
+using DataBlock = field::Object<"data_block">;
+using Flags = field::Hex<"flags">;
+using Table = field::Address<"table">;
+using DmaMapping = field::Address<"dma_mapping">;
+using PciDev = field::Address<"pci_dev">;
 }  // namespace fields
 
-namespace shapes {
-inline constexpr std::array gpu{parent_field, type_field, fields::profile, fields::page_size};
-/// A client that a user supplies, and whether a search is worthless without a free callback.
-inline constexpr std::array user_client{parent_field, type_field, fields::needs_callbacks};
-inline constexpr std::array window{parent_field, type_field, address_field, fields::size,
-                                   fields::reserved};
-inline constexpr std::array p2p_object{parent_field, type_field, fields::token, fields::process,
-                                       FieldSpec{"link", Format::word, link_words}};
-inline constexpr std::array extent{parent_field,   type_field,     address_field,
-                                   fields::length, fields::window, fields::persistent};
-inline constexpr std::array pin{parent_field,       type_field,         address_field,
-                                fields::length,     fields::window,     fields::block,
-                                fields::p2p_object, fields::table_block};
-inline constexpr std::array window_use{state_change::shape[0], state_change::shape[1],
-                                       fields::mapped};
-inline constexpr std::array extent_use{state_change::shape[0], state_change::shape[1],
-                                       fields::references};
+struct GpuCreation : TypedValues {
+  field::Parent parent;
+  field::Type type = ObjectType::device;
+  field::Word<"profile", Profile, profile_words> profile;
+  field::Word<"page_size", PageSize, page_size_words> page_size;
+};
 
-inline constexpr std::array token_call{fields::token};
-inline constexpr std::array memory_call{fields::token, address_field, fields::length};
-inline constexpr std::array get{fields::process, fields::token,     fields::va_space,
-                                address_field,   fields::length,    fields::has_callback,
-                                fields::data,    fields::data_block};
-inline constexpr std::array put{fields::process, fields::token, fields::va_space, address_field,
-                                fields::table};
-inline constexpr std::array get_persistent{fields::process, address_field, fields::length,
-                                           fields::flags};
-inline constexpr std::array put_persistent{address_field, fields::table, fields::flags};
-inline constexpr std::array table_call{fields::table};
-inline constexpr std::array dma_map{fields::pci_dev, fields::table};
-inline constexpr std::array dma_unmap{fields::pci_dev, fields::table, fields::dma_mapping};
-inline constexpr std::array mapping_call{fields::dma_mapping};
-inline constexpr std::array remap{fields::table, fields::offset, fields::size};
+struct WindowCreation : TypedValues {
+  field::Parent parent;
+  field::Type type = ObjectType::resource;
+  fields::Address address;
+  field::Size size;
+  field::Number<"reserved"> reserved;
+};
 
-inline constexpr auto all =
-    std::to_array<Shape>({gpu, window, p2p_object, extent, pin, window_use, extent_use, get, put,
-                          get_persistent, dma_unmap, remap});
-}  // namespace shapes
+struct P2pObjectCreation : TypedValues {
+  field::Parent parent;
+  field::Type type = ObjectType::resource;
+  fields::Token token;
+  fields::Process process;
+  field::Word<"link", Link, link_words> link;
+};
+
+struct ExtentCreation : TypedValues {
+  field::Parent block;
+  field::Type type = ObjectType::resource;
+  fields::Address address;
+  fields::Length length;
+  field::Object<"window"> window;
+  field::Flag<"persistent"> persistent;
+};
+
+struct PinCreation : TypedValues {
+  field::Parent holder;
+  field::Type type = ObjectType::resource;
+  fields::Address address;
+  fields::Length length;
+  field::Object<"window"> window;
+  field::Object<"block"> block;
+  field::Object<"p2p_object"> p2p_object;
+  field::Object<"table_block"> table_block;
+};
+
+struct WindowUse : TypedValues {
+  field::Halted halted;
+  field::Peer peer;
+  field::Number<"mapped"> mapped;
+};
+
+struct ExtentUse : TypedValues {
+  field::Halted halted;
+  field::Peer peer;
+  field::Number<"references"> references;
+};
+
+// The arguments of calls.
+
+struct TokenCall : TypedValues {
+  fields::Token token;
+};
+
+struct MemoryCall : TypedValues {
+  fields::Token token;
+  fields::Address address;
+  fields::Length length;
+};
+
+struct GetCall : TypedValues {
+  fields::Process process;
+  fields::Token token;
+  fields::VaSpace va_space;
+  fields::Address address;
+  fields::Length length;
+  fields::HasCallback has_callback;
+  fields::Data data;
+  fields::DataBlock data_block;
+};
+
+struct PutCall : TypedValues {
+  fields::Process process;
+  fields::Token token;
+  fields::VaSpace va_space;
+  fields::Address address;
+  fields::Table table;
+};
+
+struct GetPersistentCall : TypedValues {
+  fields::Process process;
+  fields::Address address;
+  fields::Length length;
+  fields::Flags flags;
+};
+
+struct PutPersistentCall : TypedValues {
+  fields::Address address;
+  fields::Table table;
+  fields::Flags flags;
+};
+
+struct TableCall : TypedValues {
+  fields::Table table;
+};
+
+/// `dma_map_pages` has no mapping yet.
+struct PeerCall : TypedValues {
+  fields::PciDev pci_dev;
+  fields::Table table;
+  fields::DmaMapping mapping;
+};
+
+struct MappingCall : TypedValues {
+  fields::DmaMapping mapping;
+};
+
+struct RemapCall : TypedValues {
+  fields::Table table;
+  field::Number<"offset"> offset;
+  field::Size size;
+};
+
+template <class Values>
+[[nodiscard]] Event call_event(std::string_view name, const Values& arguments) {
+  return Event{.action = Action::called, .name = name}.with(arguments);
+}
+
+/// The probes of a real machine become the events that the simulated provider emits, and meet the
+/// same rules. These are what only such a trace has.
+namespace logged {
+/// The name of the provider's object.
+inline constexpr std::string_view provider = "nvidia.ko";
+/// The state that it enters where the kernel lost events.
+inline constexpr std::string_view events_lost = "events-lost";
+
+/// `lost` is left out if the kernel does not say how many.
+struct Gap : TypedValues {
+  field::Halted halted;
+  field::Peer peer;
+  field::Number<"lost"> lost;
+};
+
+/// Takes the place of `table` in a call, where the trace does not show whose table that is.
+struct UnknownTable : TypedValues {
+  field::Address<"unknown_table"> table;
+};
+}  // namespace logged
 
 }  // namespace fabscope::nvp2p

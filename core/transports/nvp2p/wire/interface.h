@@ -10,11 +10,11 @@ inline constexpr std::string_view transport_name = "nvp2p";
 
 /// A generation of the GPU driver: the header of 2011, release 515, and release 595.
 enum class Profile : std::uint8_t { legacy, r515, current };
-inline constexpr std::string_view profile_words = "legacy r515 current";
+inline constexpr FixedText profile_words = "legacy r515 current";
 
 /// The type of a P2P object. A proprietary one is reached through mailboxes.
 enum class Link : std::uint8_t { bar1, nvlink, proprietary };
-inline constexpr std::string_view link_words = "bar1 nvlink proprietary";
+inline constexpr FixedText link_words = "bar1 nvlink proprietary";
 
 /// Names a P2P object. 0 means "search those of the calling process".
 enum class Token : std::uint64_t {};
@@ -36,7 +36,7 @@ inline constexpr std::size_t params_address_index_max = params_address_index_thi
 
 /// Codes, not byte counts.
 enum class PageSize : std::uint8_t { kib4, kib64, kib128 };
-inline constexpr std::string_view page_size_words = "4KiB 64KiB 128KiB";
+inline constexpr FixedText page_size_words = "4KiB 64KiB 128KiB";
 inline constexpr std::size_t page_size_count = 3;
 
 [[nodiscard]] constexpr std::uint64_t bytes_in(PageSize size) {

@@ -1,14 +1,12 @@
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <set>
 
 #include "core/base/text.h"
+#include "core/transports/nvp2p/rules/facts.h"
 #include "core/transports/nvp2p/rules/rules.h"
-#include "core/transports/nvp2p/wire/events.h"
-#include "core/transports/nvp2p/wire/logged.h"
 
-namespace fabscope::nvp2p::logged {
+namespace fabscope::nvp2p {
 namespace {
 
 constexpr Rule still_pinned{
@@ -34,52 +32,62 @@ constexpr Rule trace_gap{
 
 class ProbeRules final : public Judge {
  public:
-  explicit ProbeRules(const Court& court)
-      : Judge(court, OldInterest{.transport = transport_name,
-                                 .of_own = {Kind::object, Kind::state, Kind::call}}) {}
-
-  void judge(const Event& event) override {
-    if (event.action == Action::created && event.name == provider) providers_.insert(event.object);
-    if (providers_.empty()) return;
-    if (event.action == Action::created && has_shape(event, shapes::pin) &&
-        providers_.contains(event.object_at(creation::parent)))
-      pins_[event.object] = {value_of(event, address_field), value_of(event, fields::length)};
-    if (event.action == Action::destroyed) pins_.erase(event.object);
-    if (!providers_.contains(event.object)) return;
-    if (event.action == Action::called) check_peer(event);
-    if (event.name != events_lost) return;
-    has_gap_ = true;
-    const auto count = event.value(lost_count.name);
-    report(trace_gap, event,
-           fmt::format("the kernel lost {} here, so leaks cannot be judged",
-                       count ? counted(*count, "event") : "events"));
+  explicit ProbeRules(const Court& court) : Judge(court) {
+    on(own(Action::created).named(logged::provider),
+       [this](const Event& event) { providers_.insert(event.object); });
+    on(own(Action::created), &ProbeRules::add_pin);
+    on(own(Action::destroyed), [this](const Event& event) { pins_.erase(event.object); });
+    on(own(Action::called).named(names::dma_map_pages), &ProbeRules::peer_call_of,
+       &ProbeRules::add_peer);
+    on(own(Action::called).named(names::dma_unmap_pages), &ProbeRules::peer_call_of,
+       &ProbeRules::check_peer);
+    on(own(Action::changed).named(logged::events_lost), &ProbeRules::report_gap);
   }
 
   void finish() override {
     if (providers_.empty() || has_gap_ || check_waiters()) return;
-    for (const auto& [id, range] : pins_)
+    for (const auto& [id, made] : pins_)
       if (const Object* pin = state_.find(id);
           pin != nullptr && (pin->state == names::pinned || pin->state == names::persistent))
         report(still_pinned, {pin->created, id}, pin->creator,
                fmt::format("{}, {} bytes at {:#x}, is still {} when the trace ends: a leak, if its "
                            "owner was done",
-                           pin->name, range.second, range.first,
+                           pin->name, *made.length, *made.address,
                            pin->state == names::pinned ? "pinned" : "pinned persistently"));
   }
 
  private:
+  void add_pin(const Event& event) {
+    if (providers_.contains(event.as<Creation>().parent) && event.has<PinCreation>())
+      pins_[event.object] = event.as<PinCreation>();
+  }
+
+  void report_gap(const Event& event) {
+    has_gap_ = true;
+    report(trace_gap, event,
+           fmt::format("the kernel lost {} here, so leaks cannot be judged",
+                       event.has<logged::Gap>() ? counted(event.as<logged::Gap>().lost, "event")
+                                                : "events"));
+  }
+
+  [[nodiscard]] std::optional<PeerCall> peer_call_of(const Event& event) const {
+    if (!providers_.contains(event.object) || !event.value(fields::Table::spec.name))
+      return std::nullopt;
+    const auto call = event.by_name<PeerCall>();
+    return call.pci_dev == 0 ? std::nullopt : std::optional(call);
+  }
+
+  void add_peer(const Event& /*event*/, const PeerCall& call) {
+    peers_[call.table].insert(call.pci_dev);
+  }
+
   /// The probes do not show which mapping a call made, so any peer that mapped the table will do.
-  void check_peer(const Event& event) {
-    const auto table = event.value(fields::table.name);
-    const std::uint64_t peer = value_of(event, fields::pci_dev);
-    if (!table || peer == 0) return;
-    std::set<std::uint64_t>& peers = peers_[*table];
-    if (event.name == names::dma_map_pages) peers.insert(peer);
-    if (peers.empty() || peers.contains(peer) || has_gap_) return;
-    static const RuleSet shared = nvp2p::rules();
-    report(**std::ranges::find(shared.rules, "nvp2p.wrong-peer", &Rule::name), event,
-           fmt::format("the mapping was made for device {:#x}, and is released for {:#x}",
-                       *peers.begin(), peer));
+  void check_peer(const Event& event, const PeerCall& call) {
+    const std::set<std::uint64_t>& peers = peers_[call.table];
+    if (!peers.empty() && !peers.contains(call.pci_dev) && !has_gap_)
+      report(wrong_peer, event,
+             fmt::format("the mapping was made for device {:#x}, and is released for {:#x}",
+                         *peers.begin(), *call.pci_dev));
   }
 
   bool check_waiters() {
@@ -105,15 +113,15 @@ class ProbeRules final : public Judge {
   }
 
   std::set<ObjectId> providers_;
-  std::map<ObjectId, std::pair<std::uint64_t, std::uint64_t>> pins_;  ///< Address and length.
-  std::map<std::uint64_t, std::set<std::uint64_t>> peers_;            ///< By table.
+  std::map<ObjectId, PinCreation> pins_;
+  std::map<std::uint64_t, std::set<std::uint64_t>> peers_;  ///< By table.
   bool has_gap_ = false;
 };
 
 }  // namespace
 
-RuleSet rules() {
+RuleSet probe_rules() {
   return {{&still_pinned, &never_returns, &trace_gap}, make_judge<ProbeRules>, transport_name};
 }
 
-}  // namespace fabscope::nvp2p::logged
+}  // namespace fabscope::nvp2p
