@@ -1,9 +1,8 @@
-#include "app/host/driver/operations.h"
-
 #include <cerrno>
 
 #include "app/host/driver/runtime/members.h"
 #include "app/host/driver/runtime/module.h"
+#include "app/host/driver/transport.h"
 #include "core/transports/nvp2p/operations/handles.h"
 
 namespace fabscope::driver {

@@ -4,7 +4,6 @@
 
 #include "app/host/driver/compile/module_file.h"
 #include "app/host/driver/events.h"
-#include "app/host/driver/operations.h"
 #include "app/host/driver/rules/rules.h"
 #include "app/host/driver/runtime/image.h"
 #include "core/base/text.h"

@@ -102,7 +102,7 @@ Transport transport() {
           .layouts = std::move(layouts),
           .shapes = {shapes.begin(), shapes.end()},
           .rule_sets = {setup_rules(), caller_rules(), fifo_rules(), message_rules(), pool_rules(),
-                        put_rules(), source_rules()},
+                        put_rules()},
           .defects = btl_defects(),
           .targets = {{.name = transport_name,
                        .summary = "Both sides of a bridge, honest or lying",

@@ -5,7 +5,6 @@
 #include <map>
 
 #include "app/host/driver/events.h"
-#include "app/host/driver/rules/abandoned_pins.h"
 #include "app/host/driver/rules/source_locator.h"
 
 namespace fabscope::driver {
@@ -95,6 +94,7 @@ constexpr auto complaints = std::to_array<Complaint>({
 });
 
 constexpr Interest own(Interest it) { return it.from(transport_name); }
+constexpr Interest providers(Interest it) { return it.from(nvp2p::transport_name); }
 
 class DriverRules final : public Judge {
  public:
@@ -108,9 +108,13 @@ class DriverRules final : public Judge {
     on(own(Action::mapped), &DriverRules::add_mapping);
     on(own(Action::unmapped), [this](const Event& event) { mappings_.erase(event.object); });
     for (const auto name : {nvp2p::names::revoked, nvp2p::names::released})
-      on(Interest(Action::changed).from(nvp2p::transport_name).named(name),
-         &DriverRules::check_pin_end);
-    on(Interest(Action::unmapped).from(nvp2p::transport_name), &DriverRules::check_pages_end);
+      on(providers(Action::changed).named(name), &DriverRules::check_pin_end);
+    on(providers(Action::unmapped), &DriverRules::check_pages_end);
+    on(providers(Action::created), &DriverRules::add_pin);
+    for (const auto name : {nvp2p::names::put_pages, nvp2p::names::put_pages_persistent})
+      on(providers(Action::called).named(name), &DriverRules::note_put);
+    on(providers(Action::called).named(nvp2p::names::free_page_table),
+       &DriverRules::note_abandoned);
   }
 
   void annotate(Finding& finding) const override { source_locator_.annotate(finding); }
@@ -120,6 +124,27 @@ class DriverRules final : public Judge {
     ObjectId maker;
     bool for_device;
   };
+  /// A module may take a pin to be ended by `free_page_table`, which ends none. Such a pin leaks
+  /// until its memory is freed, so it may well be gone by the time that the module is unloaded.
+  struct Pin {
+    ObjectId id;
+    ObjectId holder;
+    Seq abandoned = Seq::none;
+  };
+
+  void add_pin(const Event& event) {
+    const auto made = event.by_name<nvp2p::PinCreation>();
+    if (const auto* block = state_.find<BlockState>(made.table_block))
+      pins_[block->address] = {event.object, made.holder};
+  }
+
+  void note_put(const Event& event) { pins_.erase(event.by_name<nvp2p::TableCall>().table); }
+
+  void note_abandoned(const Event& event) {
+    const auto found = pins_.find(event.by_name<nvp2p::TableCall>().table);
+    const Object* pin = found == pins_.end() ? nullptr : state_.find(found->second.id);
+    if (pin != nullptr && pin->state == nvp2p::names::pinned) found->second.abandoned = event.seq;
+  }
 
   void check_complaint(const Event& event, const Complaint& complaint) {
     if (has_faults_ && complaint.is_excused_by_faults) return;
@@ -147,10 +172,11 @@ class DriverRules final : public Judge {
              is_pin ? fmt::format("a pin is still {} when the module is gone", object->state)
                     : fmt::format("{} ({} bytes) is never freed", object->name, block->size));
     }
-    for (const Evidence& call : abandoned_pins_.revoked_of(event.object))
-      report(leak_rule, call, event.object,
-             "a pin is given to free_page_table and never to put_pages, so it stays until its "
-             "memory is freed");
+    for (const auto& [table, pin] : pins_)
+      if (pin.holder == event.object && pin.abandoned != Seq::none && state_.is_dead(pin.id))
+        report(leak_rule, {pin.abandoned, pin.id}, event.object,
+               "a pin is given to free_page_table and never to put_pages, so it stays until its "
+               "memory is freed");
   }
 
   void add_mapping(const Event& event) {
@@ -191,7 +217,7 @@ class DriverRules final : public Judge {
   }
 
   const SourceLocator& source_locator_ = facts<SourceLocator>();
-  const AbandonedPins& abandoned_pins_ = facts<AbandonedPins>();
+  std::map<std::uint64_t, Pin> pins_;     ///< Those that were not put, by their tables' addresses.
   std::map<ObjectId, Mapping> mappings_;  ///< Those that live, and have not been reported.
   bool has_faults_ = false;
 };

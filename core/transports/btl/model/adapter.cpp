@@ -26,22 +26,6 @@ BlockPtr device_memory(Tracer& tracer, Node& node, Subject device, std::string_v
   return node.memory.provide(device, name, size);
 }
 
-Event fragment_message(Action action, std::size_t offset, ByteView bytes, std::endian sender) {
-  return Event{.action = action,
-               .name = names::fragment,
-               .layout = fragment_layout.in(sender),
-               .bytes = bytes}
-      .with(FragmentPlace{.sma_offset = offset});
-}
-
-Event entry_message(Action action, std::size_t offset, ByteView bytes, std::endian reader,
-                    ObjectId request = ObjectId::none) {
-  return Event{
-      .action = action, .name = names::entry, .layout = entry_layout.in(reader), .bytes = bytes}
-      .with(EntryPlace{
-          .slot = (offset - sma::fifo) / sma::word_size, .request = request, .sma_offset = offset});
-}
-
 }  // namespace
 
 Adapter::Adapter(Machine& home, const Setup& setup, std::function<void(const Landing&)> on_landing)

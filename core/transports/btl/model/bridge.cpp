@@ -36,40 +36,30 @@ Bytes Host::published() const {
   return silent.publish(silent.find_modules(processor()));
 }
 
-void Host::refuse(Obstacle obstacle) {
+Result Host::refuse(Obstacle obstacle, Result result) {
   adapter.machine.tracer.emit(adapter.subject, {.action = Action::dropped, .name = names::start},
                               InitRefusal{.obstacle = obstacle});
+  return result;
 }
 
 Result Host::start(std::string_view name, std::uint32_t affinity) {
-  if (endpoint_) {
-    refuse(Obstacle::second_init);
-    return Result::error;
-  }
+  if (endpoint_) return refuse(Obstacle::second_init, Result::error);
   affinity_ = affinity;
   const Component own = component(adapter.node.name);
   const std::vector<std::string> devices = own.find_modules(processor());
-  if (devices.empty()) {
-    refuse(Obstacle::disabled);
-    return Result::error;
-  }
+  if (devices.empty()) return refuse(Obstacle::disabled, Result::error);
   const Bytes records = peer().published();
   adapter.machine.tracer.emit(
       adapter.subject,
       {.action = Action::delivered, .name = "modex", .layout = modex::layout, .bytes = records});
   const std::optional<std::string> remote_device =
       &peer().adapter.node == &adapter.node ? std::nullopt : own.match_peer(records, devices[0]);
-  if (!remote_device) {
-    refuse(Obstacle::unreachable);
-    return Result::success;
-  }
+  if (!remote_device) return refuse(Obstacle::unreachable, Result::success);
 
   auto endpoint = std::make_shared<Endpoint>(
       adapter, *this, Endpoint::Setup{name, parameters_, devices[0], *remote_device});
-  if (const Result result = endpoint->init(); result != Result::success) {
-    refuse(endpoint->obstacle());
-    return result;
-  }
+  if (const Result result = endpoint->init(); result != Result::success)
+    return refuse(endpoint->obstacle(), result);
   endpoint_ = std::move(endpoint);
   if (peer().active()) {
     introduce(*peer().endpoint_);

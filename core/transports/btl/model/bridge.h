@@ -41,7 +41,7 @@ class Host final : public EndpointObserver {
   [[nodiscard]] Bytes published() const;
   /// The SENDs for which the peer has written no ACK.
   [[nodiscard]] std::uint64_t unanswered_count() const;
-  void refuse(Obstacle obstacle);
+  Result refuse(Obstacle obstacle, Result result);
   void introduce(const Endpoint& other);
   void land(const Adapter::Landing& landing);
   Task<> poll();

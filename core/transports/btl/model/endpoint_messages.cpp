@@ -87,12 +87,7 @@ Task<> Endpoint::handle_send(std::uint64_t offset) {
   }
   const std::size_t start = fragment_base() + offset;
   const ByteView payload = ByteView(bytes).subspan(header::size);
-  tracer_.emit(subject,
-               {.action = Action::delivered,
-                .name = names::fragment,
-                .layout = fragment_layout.in(adapter.peer_order()),
-                .bytes = bytes},
-               FragmentPlace{.sma_offset = start});
+  tracer_.emit(subject, fragment_message(Action::delivered, start, bytes, adapter.peer_order()));
   std::array<std::uint8_t, header::size> converted{};
   in_order(header::length, adapter.order).set(converted, payload.size());
   adapter.node.memory.write(*adapter.sma, start + header::length.offset,

@@ -20,10 +20,6 @@ Result SendFifo::init(Subject parent, std::uint32_t length) {
   return Result::success;
 }
 
-void SendFifo::destroy() {
-  if (ring_.exists()) adapter_->machine.tracer.destroy(ring_);
-}
-
 Result SendFifo::set_msg(const Word& entry, ObjectId request) {
   if (full()) return Result::resource_busy;
   index_.advance(adapter_->machine.tracer);
@@ -49,10 +45,6 @@ Result ReceiveFifo::init(Subject parent, std::uint32_t length, std::size_t space
   return Result::success;
 }
 
-void ReceiveFifo::destroy() {
-  if (ring_.exists()) adapter_->machine.tracer.destroy(ring_);
-}
-
 std::uint64_t ReceiveFifo::peek(std::size_t slot) const {
   return value_of(adapter_->load_word(sma::slot(slot)), adapter_->order);
 }
@@ -63,12 +55,7 @@ std::uint64_t ReceiveFifo::get_msg() {
   if (entry == 0) return 0;
   Tracer& tracer = adapter_->machine.tracer;
   const Word word = adapter_->load_word(sma::slot(slot));
-  tracer.emit(ring_,
-              {.action = Action::delivered,
-               .name = names::entry,
-               .layout = entry_layout.in(adapter_->order),
-               .bytes = word},
-              EntryPlace{.slot = slot, .sma_offset = sma::slot(slot)});
+  tracer.emit(ring_, entry_message(Action::delivered, sma::slot(slot), word, adapter_->order));
   adapter_->node.memory.write(*adapter_->sma, sma::slot(slot), Word{});
   note_slot(slot, false);
   index_.move_to(tracer, (slot + 1) & mask());

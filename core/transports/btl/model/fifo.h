@@ -6,60 +6,61 @@
 
 namespace fabscope::btl {
 
-/// Its ring in the trace shows the credits that are taken.
-class SendFifo {
+class Fifo {
  public:
-  explicit SendFifo(Adapter& adapter) : adapter_(&adapter) {}
+  explicit Fifo(Adapter& adapter) : adapter_(&adapter) {}
+
+  void destroy() {
+    if (ring_.exists()) adapter_->machine.tracer.destroy(ring_);
+  }
+
+  [[nodiscard]] std::uint32_t mask() const { return length_ - 1; }
+  [[nodiscard]] std::uint32_t current_index() const { return index_.value(); }
+  [[nodiscard]] Subject subject() const { return ring_; }
+
+ protected:
+  Adapter* adapter_;
+  Subject ring_;
+  std::uint32_t length_ = 0;
+  RingPointer index_;
+};
+
+/// Its ring in the trace shows the credits that are taken.
+class SendFifo : public Fifo {
+ public:
+  using Fifo::Fifo;
 
   Result init(Subject parent, std::uint32_t length);
-  void destroy();
-
   /// `request` is the callback that the entry's ACK will end in, if any.
   Result set_msg(const Word& entry, ObjectId request = ObjectId::none);
   void complete_msg(std::uint32_t count);
 
-  [[nodiscard]] std::uint32_t mask() const { return length_ - 1; }
-  [[nodiscard]] std::uint32_t current_index() const { return index_.value(); }
   [[nodiscard]] std::uint32_t num_outstanding() const {
     return index_.value() - completed_.value();
   }
   [[nodiscard]] bool full() const { return num_outstanding() == length_; }
 
  private:
-  Adapter* adapter_;
-  Subject ring_;
-  std::uint32_t length_ = 0;
-  RingPointer index_;
   RingPointer completed_;
 };
 
 /// Its ring in the trace shows the slots that are not 0.
-class ReceiveFifo {
+class ReceiveFifo : public Fifo {
  public:
-  explicit ReceiveFifo(Adapter& adapter) : adapter_(&adapter) {}
+  using Fifo::Fifo;
 
   /// Zeroes the slots, which have to fit in `space` bytes.
   Result init(Subject parent, std::uint32_t length, std::size_t space);
-  void destroy();
-
   /// 0 if the next slot is empty.
   std::uint64_t get_msg();
   [[nodiscard]] bool has_msg() const { return peek(index_.value()) != 0; }
   /// Follows a write by the peer. False if it fell on an entry that was unread.
   bool observe(const Adapter::Landing& landing);
 
-  [[nodiscard]] std::uint32_t mask() const { return length_ - 1; }
-  [[nodiscard]] std::uint32_t current_index() const { return index_.value(); }
-  [[nodiscard]] Subject subject() const { return ring_; }
-
  private:
   [[nodiscard]] std::uint64_t peek(std::size_t slot) const;
   void note_slot(std::size_t slot, bool filled);
 
-  Adapter* adapter_;
-  Subject ring_;
-  std::uint32_t length_ = 0;
-  RingPointer index_;
   RingPointer fills_;
   RingPointer clears_;
   std::vector<bool> filled_;

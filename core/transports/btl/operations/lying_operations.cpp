@@ -14,10 +14,10 @@ constexpr auto forged_lengths = std::to_array<std::uint64_t>({0, 1009, sma::size
 struct Lie : OnEndpoint {
   [[nodiscard]] Bridge& bridge() const { return Host::of(*endpoint).bridge(); }
 
-  [[nodiscard]] std::int64_t as_rogue(const std::function<Result()>& write) const {
-    const ActingAs rogue(machine().tracer, bridge().rogue);
-    machine().tracer.inject(endpoint->adapter.subject, lie_fault);
-    return code_of(write());
+  [[nodiscard]] std::int64_t run(this const auto& self) {
+    const ActingAs rogue(self.machine().tracer, self.bridge().rogue);
+    self.machine().tracer.inject(self.endpoint->adapter.subject, lie_fault);
+    return code_of(self.write());
   }
 };
 
@@ -30,13 +30,11 @@ struct ForgeEntry : Lie {
                              .notable = forged_values,
                              .format = Format::address});
 
-  [[nodiscard]] std::int64_t run() const {
-    return as_rogue([&] {
-      const Result result =
-          endpoint->forge_entry((is_send ? entry::type_send : entry::type_ack) | data);
-      if (result == Result::success) bridge().lose_step();
-      return result;
-    });
+  [[nodiscard]] Result write() const {
+    const Result result =
+        endpoint->forge_entry((is_send ? entry::type_send : entry::type_ack) | data);
+    if (result == Result::success) bridge().lose_step();
+    return result;
   }
 };
 
@@ -63,28 +61,24 @@ struct ForgeHeader : Lie {
                          .fallback = 1,
                          .words = "no yes"});
 
-  [[nodiscard]] std::int64_t run() const {
+  [[nodiscard]] Result write() const {
     std::array<std::uint8_t, header::size> bytes{};
     header::tag.set(bytes, tag);
     header::length.set(bytes, length);
     in_order(header::send_frag, endpoint->adapter.order).set(bytes, cookie);
-    return as_rogue([&] {
-      endpoint->adapter.write_fragment(endpoint->fragment_base() + offset, bytes);
-      const Result result =
-          announces ? endpoint->forge_entry(entry::type_send | offset) : Result::success;
-      bridge().lose_step();
-      return result;
-    });
+    endpoint->adapter.write_fragment(endpoint->fragment_base() + offset, bytes);
+    const Result result =
+        announces ? endpoint->forge_entry(entry::type_send | offset) : Result::success;
+    bridge().lose_step();
+    return result;
   }
 };
 
 /// It leaves the FIFOs in step, so the rules on them go on.
 struct ForgeStatus : Lie {
-  [[nodiscard]] std::int64_t run() const {
-    return as_rogue([&] {
-      endpoint->adapter.write_status();
-      return Result::success;
-    });
+  [[nodiscard]] Result write() const {
+    endpoint->adapter.write_status();
+    return Result::success;
   }
 };
 

@@ -24,6 +24,13 @@ inline constexpr Argument tag_argument{.name = "tag",
   return {.name = name, .summary = summary, .fallback = 0, .words = Endpoint::type_name};
 }
 
+/// A function of the model's that runs the body, with the endpoint as `this`.
+template <class Function>
+[[nodiscard]] Function function_for(const std::optional<CallbackBody>& body) {
+  if (!body || !*body) return nullptr;
+  return [run = *body](Endpoint& endpoint, auto&&...) { return run(endpoint.shared_from_this()); };
+}
+
 [[nodiscard]] constexpr std::int64_t code_of(Result result) { return std::to_underlying(result); }
 
 /// The bridge, its configuration files, and an endpoint's life.

@@ -107,13 +107,6 @@ struct DeclareBridge : Arguments {
 constexpr Argument on_receive_argument =
     callback_argument("on_receive", "runs for each message with the tag");
 
-Endpoint::Receiver receiver_for(const std::optional<CallbackBody>& body) {
-  if (!body || !*body) return nullptr;
-  return [body = *body](Endpoint& endpoint, Tag, ByteView) {
-    return body(endpoint.shared_from_this());
-  };
-}
-
 struct OnBridge : Arguments {
   Bridge* bridge = take({.name = "bridge"});
 };
@@ -137,7 +130,7 @@ struct InitEndpoint : OnBridge {
     const Result result = host.start(name(), cpus);
     if (result != Result::success || !host.active()) return code_of(result);
     give(host.endpoint());
-    host.endpoint()->register_receiver(Tag::pml, receiver_for(on_receive));
+    host.endpoint()->register_receiver(Tag::pml, function_for<Endpoint::Receiver>(on_receive));
     host.set_polling(polls);
     return 0;
   }
@@ -148,7 +141,7 @@ struct RegisterTag : OnEndpoint {
   std::optional<CallbackBody> on_receive = take(on_receive_argument);
 
   [[nodiscard]] std::int64_t run() const {
-    return code_of(endpoint->register_receiver(tag, receiver_for(on_receive)));
+    return code_of(endpoint->register_receiver(tag, function_for<Endpoint::Receiver>(on_receive)));
   }
 };
 

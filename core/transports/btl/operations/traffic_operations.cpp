@@ -8,12 +8,6 @@ namespace {
 
 constexpr std::uint64_t max_region_size = 16U << 20U;
 
-Fragment::Completion completion_for(const std::optional<CallbackBody>& body) {
-  if (!body || !*body) return nullptr;
-  return
-      [body = *body](Endpoint& endpoint, Fragment&) { return body(endpoint.shared_from_this()); };
-}
-
 enum class Role : std::uint8_t { source, target };
 
 /// Prepares a descriptor. Memory that `data` does not name is provided and freed here.
@@ -151,7 +145,7 @@ struct SendFragment : OnFragment {
   std::optional<CallbackBody> on_complete = take(completion);
 
   [[nodiscard]] std::int64_t run() const {
-    if (!fragment->busy) fragment->on_complete = completion_for(on_complete);
+    if (!fragment->busy) fragment->on_complete = function_for<Fragment::Completion>(on_complete);
     return code_of(fragment->endpoint.send(*fragment, tag));
   }
 };
@@ -169,7 +163,7 @@ struct PutFragment : Arguments {
     if (target->type != FragmentType::rdma ||
         &target->endpoint.adapter != &source->endpoint.adapter.peer())
       co_return code_of(Result::bad_param);
-    if (!source->busy) source->on_complete = completion_for(on_complete);
+    if (!source->busy) source->on_complete = function_for<Fragment::Completion>(on_complete);
     co_return code_of(co_await source->endpoint.put(*source, target->endpoint.segment_of(*target)));
   }
 };
@@ -186,7 +180,8 @@ struct SendMessage : WithPayload {
     if (!Host::of(*endpoint).peer().active()) return code_of(Result::error);
     const FragmentPtr fragment = filled_fragment("message");
     if (!fragment) return code_of(Result::out_of_resource);
-    fragment->on_complete = [then = completion_for(on_complete)](Endpoint& owner, Fragment& done) {
+    fragment->on_complete = [then = function_for<Fragment::Completion>(on_complete)](
+                                Endpoint& owner, Fragment& done) {
       return free_and_call(owner, done, then);
     };
     const Result result = endpoint->send(*fragment, tag);
@@ -212,7 +207,7 @@ struct TransferData : OnEndpoint {
     if (!target) co_return code_of(Result::out_of_resource);
     Result result = Result::out_of_resource;
     if (const FragmentPtr source = prepare_data(*endpoint, Role::source, data, 0, "source")) {
-      source->on_complete = completion_for(on_complete);
+      source->on_complete = function_for<Fragment::Completion>(on_complete);
       result = co_await endpoint->put(*source, peer.segment_of(*target));
       endpoint->free(*source);
     }

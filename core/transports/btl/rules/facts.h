@@ -1,9 +1,9 @@
 #pragma once
 
 #include <map>
+#include <ranges>
 
 #include "core/rules/subscriber.h"
-#include "core/transports/btl/wire/descriptors.h"
 #include "core/transports/btl/wire/events.h"
 
 namespace fabscope::btl {
@@ -37,10 +37,22 @@ struct Side {
 
 class Facts final : public Subscriber {
  public:
-  explicit Facts(const Court& court);
+  explicit Facts(const Court& court) : Subscriber(court) {
+    const Interest created = own(Action::created);
+    on(created, &Facts::add_side);
+    on(created.about(ObjectType::queue_pair), &Facts::side_to_edit, &Facts::add_endpoint);
+    on(created.about(ObjectType::ring), &Facts::side_to_edit, &Facts::add_fifo);
+    on(own(Action::changed).named(names::linked), &Facts::side_to_edit, &Facts::link);
+    on(own(Action::changed).about(ObjectType::queue_pair), &Facts::side_to_edit,
+       &Facts::note_state);
+  }
 
   /// The side below which the event happens. Null unless it and its peer are linked.
-  [[nodiscard]] const Side* side_of(const Event& event) const;
+  [[nodiscard]] const Side* side_of(const Event& event) const {
+    const Side* side = side_above(event);
+    return side != nullptr && side->peer != nullptr && side->peer->peer == side ? side : nullptr;
+  }
+
   /// The same, if the event's bytes are a whole entry.
   [[nodiscard]] const Side* side_of_entry(const Event& event) const {
     return event.bytes.size() == sma::word_size ? side_of(event) : nullptr;
@@ -49,21 +61,68 @@ class Facts final : public Subscriber {
   /// False once an entry is lost, refused or forged. That has its finding, and what follows from
   /// it needs none.
   [[nodiscard]] bool in_step(const Side& side) const { return !state_.is_halted(side.device); }
-  [[nodiscard]] std::uint64_t credits_taken(const Side& side) const;
+  [[nodiscard]] std::uint64_t credits_taken(const Side& side) const {
+    const auto* ring = state_.find<RingState>(side.send_fifo);
+    return ring == nullptr ? 0 : ring->used();
+  }
+
   /// Who made the call in which the event happens.
-  [[nodiscard]] ObjectId caller_of(const Event& event) const;
+  [[nodiscard]] ObjectId caller_of(const Event& event) const {
+    if (const auto* thread = state_.find<ThreadState>(event.thread))
+      for (const ThreadState::Frame& frame : std::views::reverse(thread->frames))
+        if (frame.action == Action::called || frame.action == Action::closing) return frame.actor;
+    return event.actor;
+  }
 
  private:
-  [[nodiscard]] const Side* find_side(ObjectId device) const;
-  [[nodiscard]] const Side* side_above(const Event& event) const;
-  [[nodiscard]] Side* side_to_edit(const Event& event);
-  void add_side(const Event& event);
-  void add_endpoint(const Event& event, Side& side) const;
+  [[nodiscard]] const Side* find_side(ObjectId device) const {
+    const auto found = sides_.find(device);
+    return found == sides_.end() ? nullptr : &found->second;
+  }
+
+  [[nodiscard]] const Side* side_above(const Event& event) const {
+    constexpr int deepest = 3;  // The side, its endpoint, and that one's parts.
+    const Object* object =
+        state_.find(type_made_by(event) ? *event.as<Creation>().parent : event.object);
+    for (int depth = 0; object != nullptr && depth < deepest; ++depth) {
+      if (object->type == ObjectType::device) return find_side(object->id);
+      object = state_.find(object->parent);
+    }
+    return nullptr;
+  }
+
+  [[nodiscard]] Side* side_to_edit(const Event& event) {
+    const Side* side = side_above(event);
+    return side == nullptr ? nullptr : &sides_[side->device];
+  }
+
+  void add_side(const Event& event) {
+    if (!event.has<SideCreation>()) return;
+    Side& side = sides_[event.object];
+    side.device = event.object;
+    side.order = event.as<SideCreation>().big_endian ? std::endian::big : std::endian::little;
+  }
+
+  void add_endpoint(const Event& event, Side& side) const {
+    side.endpoint = event.object;
+    side.starter = caller_of(event);
+    side.slots = event.as<EndpointCreation>().slots;
+    side.pool_limit = event.as<EndpointCreation>().pool_limit;
+  }
+
   void link(const Event& event, Side& side) const {
     side.peer = find_side(event.as<StateChange>().peer);
   }
-  void add_fifo(const Event& event, Side& side);
-  void note_state(const Event& event, Side& side);
+
+  void add_fifo(const Event& event, Side& side) {
+    (event.name == names::send_fifo ? side.send_fifo : side.recv_fifo) = event.object;
+  }
+
+  void note_state(const Event& event, Side& side) {
+    if (event.object != side.endpoint) return;
+    side.open = event.name == names::active;
+    side.was_open = side.was_open || side.open;
+  }
 
   std::map<ObjectId, Side> sides_;
 };

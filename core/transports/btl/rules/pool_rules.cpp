@@ -19,26 +19,13 @@ constexpr Rule refusal_leaks{"btl.refusal-leaks", Severity::error,
                              "A refused call changes how much of a pool is in use",
                              "Each retry would lose a fragment or a buffer, until none is left."};
 
-struct PoolNotes {
-  struct Pool : PoolCreation {
-    const Side* side = nullptr;
-    bool in_sma = false;
-    std::uint64_t element_count = 0;
-    std::set<std::uint64_t> in_use;
-    std::size_t in_use_at_call = 0;
-  };
-
-  std::map<ObjectId, Pool> pools;
-  std::map<std::uint64_t, std::uint64_t> area_blocks;  ///< From start to end.
-};
-
 class PoolRules final : public Judge {
  public:
   explicit PoolRules(const Court& court) : Judge(court) {
     const Interest changed = own(Action::changed);
     on(own(Action::created).about(ObjectType::queue_pair), &Facts::side_of, &PoolRules::clear_area);
     on(own(Action::created), &Facts::side_of, &PoolRules::add_pool);
-    on(own(Action::destroyed), &Facts::side_of, &PoolRules::remove_pool);
+    on(own(Action::destroyed), [this](const Event& event) { pools_.erase(event.object); });
     on(own(Kind::call), &Facts::side_of, &PoolRules::note_use);
     // A put waits, so what other calls have changed meanwhile is not held against it.
     for (const auto name : {names::put, names::transfer})
@@ -50,34 +37,37 @@ class PoolRules final : public Judge {
   }
 
  private:
-  using Pool = PoolNotes::Pool;
+  struct Pool : PoolCreation {
+    const Side* side = nullptr;
+    bool in_sma = false;
+    std::uint64_t element_count = 0;
+    std::set<std::uint64_t> in_use;
+    std::size_t in_use_at_call = 0;
+  };
 
   Pool* pool_of(const Event& event) {
-    std::map<ObjectId, Pool>& pools = notes_[facts_.side_of(event)].pools;
-    const auto found = pools.find(event.object);
-    return found == pools.end() ? nullptr : &found->second;
+    const auto found = pools_.find(event.object);
+    return found == pools_.end() ? nullptr : &found->second;
   }
 
-  void clear_area(const Event& /*event*/, const Side& side) { notes_[&side].area_blocks.clear(); }
-  void remove_pool(const Event& event, const Side& side) {
-    notes_[&side].pools.erase(event.object);
-  }
+  void clear_area(const Event& /*event*/, const Side& side) { area_blocks_.erase(&side); }
 
   void add_pool(const Event& event, const Side& side) {
     if (event.has<PoolCreation>())
-      notes_[&side].pools[event.object] = {
+      pools_[event.object] = {
           event.as<PoolCreation>(), &side,
           event.name == names::eager_buffers || event.name == names::max_buffers};
   }
 
   void note_use(const Event& /*event*/, const Side& side) {
-    for (auto& [id, pool] : notes_[&side].pools) pool.in_use_at_call = pool.in_use.size();
+    for (auto& [id, pool] : pools_)
+      if (pool.side == &side) pool.in_use_at_call = pool.in_use.size();
   }
 
   void check_refusal(const Event& event, const Side& side) {
     if (event.as<CallReturn>().result >= 0) return;
-    for (const auto& [id, pool] : notes_[&side].pools)
-      if (pool.in_use.size() != pool.in_use_at_call)
+    for (const auto& [id, pool] : pools_)
+      if (pool.side == &side && pool.in_use.size() != pool.in_use_at_call)
         report(refusal_leaks, Evidence::of(event), side.device,
                fmt::format("{} is refused, but {} goes from {} in use to {}", event.name,
                            state_.name(id), pool.in_use_at_call, pool.in_use.size()),
@@ -118,7 +108,7 @@ class PoolRules final : public Judge {
   }
 
   void check_block(const Event& event, const Side& side, std::uint64_t start, std::uint64_t size) {
-    auto& blocks = notes_[&side].area_blocks;
+    auto& blocks = area_blocks_[&side];
     const auto after = blocks.lower_bound(start + size);
     const bool overlaps = after != blocks.begin() && std::prev(after)->second > start;
     if (overlaps || sma::fragment_base(side.slots) + start + size > sma::size)
@@ -128,8 +118,8 @@ class PoolRules final : public Judge {
     blocks[start] = start + size;
   }
 
-  const Facts& facts_ = facts<Facts>();
-  std::map<const Side*, PoolNotes> notes_;
+  std::map<ObjectId, Pool> pools_;
+  std::map<const Side*, std::map<std::uint64_t, std::uint64_t>> area_blocks_;  ///< Start to end.
 };
 
 }  // namespace

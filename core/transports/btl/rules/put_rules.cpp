@@ -25,6 +25,10 @@ constexpr Rule put_failed{
     "btl.put-failed", Severity::warning, "A put ends without completing",
     "The driver refused the request, or the status word was not set within a second. Upstream "
     "would abort or spin for ever; the reference gives ERROR."};
+constexpr Rule source_in_use{
+    "btl.buffer-in-use", Severity::error, "The source of a put is written before the put completes",
+    "The peer may get the old bytes, the new ones or a mixture. The source belongs to the BTL "
+    "until the completion callback."};
 
 struct PutNotes {
   struct Range {
@@ -56,10 +60,31 @@ class PutRules final : public Judge {
     on(own(Action::entered).named(names::put_complete), &Facts::side_of,
        &PutRules::check_completion);
     on(own(Action::removed).named(names::put_complete), &Facts::side_of, &PutRules::report_failure);
+    on(Action::written, &PutRules::check_write);
+    on(own({Action::changed, Action::destroyed}),
+       [this](const Event& event) { sources_.erase(event.object); });
+    on(own(Action::changed).named(names::in_put), &PutRules::add_source);
   }
 
  private:
   using Range = PutNotes::Range;
+  struct Source : PutStart {
+    Seq since;
+  };
+
+  void add_source(const Event& event) {
+    sources_[event.object] = {event.as<PutStart>(), event.seq};
+  }
+
+  void check_write(const Event& event) {
+    const auto write = event.as<MemoryAccess>();
+    for (const auto& [fragment, source] : sources_)
+      if (source.block == event.object && write.offset < source.size && write.size != 0)
+        report(source_in_use, Evidence::of(event), event.actor,
+               fmt::format("{} is written before the put of event {} has completed",
+                           state_.name(event.object), raw(source.since)),
+               {fragment});
+  }
 
   void note_landing(const Event& event, const Side& side) {
     const auto write = event.as<DmaAccess>();
@@ -128,12 +153,13 @@ class PutRules final : public Judge {
 
   const Facts& facts_ = facts<Facts>();
   std::map<const Side*, PutNotes> notes_;
+  std::map<ObjectId, Source> sources_;  ///< By the fragment that is in a put.
 };
 
 }  // namespace
 
 RuleSet put_rules() {
-  return {{&put_range, &registration_limit, &put_early, &put_failed},
+  return {{&put_range, &registration_limit, &put_early, &put_failed, &source_in_use},
           make_judge<PutRules>,
           transport_name};
 }

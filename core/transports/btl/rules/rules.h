@@ -10,6 +10,5 @@ RuleSet fifo_rules();
 RuleSet message_rules();
 RuleSet pool_rules();
 RuleSet put_rules();
-RuleSet source_rules();
 
 }  // namespace fabscope::btl

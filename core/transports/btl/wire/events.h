@@ -5,7 +5,7 @@
 
 #include "core/trace/vocabulary.h"
 #include "core/transports/btl/wire/config.h"
-#include "core/transports/btl/wire/parameters.h"
+#include "core/transports/btl/wire/descriptors.h"
 
 namespace fabscope::btl {
 
@@ -149,6 +149,23 @@ struct EntryPlace : TypedValues {
   field::Object<"request"> request;
   field::Hex<"sma_offset"> sma_offset;
 };
+
+inline Event fragment_message(Action action, std::size_t offset, ByteView bytes,
+                              std::endian sender) {
+  return Event{.action = action,
+               .name = names::fragment,
+               .layout = fragment_layout.in(sender),
+               .bytes = bytes}
+      .with(FragmentPlace{.sma_offset = offset});
+}
+
+inline Event entry_message(Action action, std::size_t offset, ByteView bytes, std::endian reader,
+                           ObjectId request = ObjectId::none) {
+  return Event{
+      .action = action, .name = names::entry, .layout = entry_layout.in(reader), .bytes = bytes}
+      .with(EntryPlace{
+          .slot = (offset - sma::fifo) / sma::word_size, .request = request, .sma_offset = offset});
+}
 
 /// Why an entry was consumed and not acted on.
 enum class Flaw : std::uint8_t { offset, length, tag, cookie, unknown_ack };

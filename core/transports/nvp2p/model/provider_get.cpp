@@ -12,10 +12,6 @@ namespace {
 /// Keeps the event of a large table's pages small enough to read.
 constexpr std::size_t pages_per_event = 128;
 
-std::uint64_t pages_in(std::uint64_t length, std::uint64_t page_bytes) {
-  return length / page_bytes + (length % page_bytes == 0 ? 0 : 1);
-}
-
 /// No bit layout is public, so these only tell pages and directions apart.
 void set_request_registers(MutableBytes record, std::uint64_t frame) {
   constexpr std::uint64_t write_request = 0x8000'0000;

@@ -30,7 +30,7 @@ class ExtentRules final : public Judge {
     const Interest recounted = own(Action::changed).named(names::in_use);
     on(own(Action::created), &Facts::values_of<ExtentCreation>, &ExtentRules::add);
     on(recounted, &Facts::values_of<WindowUse>, &ExtentRules::note_mapped);
-    on(recounted, &ExtentRules::note_references);
+    on(recounted, &ExtentRules::extent_of, &ExtentRules::note_references);
     on(own(Action::changed), &Facts::pin_of, &ExtentRules::touch_extents);
     on(own(Action::unmapped), &ExtentRules::check_unmap);
     on(own(Action::destroyed), &ExtentRules::remove);
@@ -73,10 +73,10 @@ class ExtentRules final : public Judge {
     usage_[event.object].stated = use.mapped;
   }
 
-  void note_references(const Event& event) {
-    const auto found = extents_.find(event.object);
-    if (found == extents_.end()) return;
-    found->second.references = event.as<ExtentUse>().references;
+  Extent* extent_of(const Event& event) { return entry_or_null(extents_, event.object); }
+
+  void note_references(const Event& event, Extent& extent) {
+    extent.references = event.as<ExtentUse>().references;
     touched_.insert(event.object);
   }
 

@@ -5,12 +5,6 @@
 namespace fabscope::nvp2p {
 namespace {
 
-template <class Map>
-auto* entry_or_null(Map& map, const typename Map::key_type& key) {
-  const auto found = map.find(key);
-  return found == map.end() ? nullptr : &found->second;
-}
-
 std::uint64_t address_of_block(const State& state, ObjectId id) {
   const auto* block = state.find<BlockState>(id);
   return block == nullptr ? 0 : block->address;
@@ -25,14 +19,9 @@ Facts::Facts(const Court& court) : Subscriber(court) {
   on(own(Action::sent).named(names::dma_mapping), &Facts::call_around, &Facts::add_mapping);
   on(own(Action::called), &Facts::call_begun_by, &Facts::begin_call);
   on(own(Action::returned), &Facts::call_ended_by, &Facts::end_call);
-  on(own(Action::entered), &Facts::pin_of_callback, &Facts::count_entry);
-  on(own(Action::left), &Facts::pin_of_callback, &Facts::count_exit);
+  on(own({Action::entered, Action::left}), &Facts::pin_of_callback, &Facts::count_callback);
   on(own(Action::changed), &Facts::note_state);
   on(Action::freed, &Facts::note_free);
-}
-
-const GpuRecord* Facts::gpu_of(const Event& event) const {
-  return entry_or_null(gpus_, event.object);
 }
 
 std::optional<CallRecord> Facts::call_begun_by(const Event& event) const {
@@ -52,10 +41,6 @@ const CallRecord* Facts::call_ended_by(const Event& event) const {
   const CallRecord* call = call_around(event);
   return call != nullptr && call->name == event.name ? call : nullptr;
 }
-
-const WindowCreation* Facts::window(ObjectId id) const { return entry_or_null(windows_, id); }
-
-const PinRecord* Facts::pin(ObjectId id) const { return entry_or_null(pins_, id); }
 
 const PinRecord* Facts::pin_with_block(ObjectId table_block) const {
   const ObjectId* id = entry_or_null(pins_by_block_, table_block);

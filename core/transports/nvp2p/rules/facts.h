@@ -12,6 +12,12 @@ namespace fabscope::nvp2p {
 
 constexpr Interest own(Interest it) { return it.from(transport_name); }
 
+template <class Map>
+auto* entry_or_null(Map& map, const typename Map::key_type& key) {
+  const auto found = map.find(key);
+  return found == map.end() ? nullptr : &found->second;
+}
+
 struct GpuRecord {
   ObjectId id = ObjectId::none;
   Profile profile = Profile::current;
@@ -78,7 +84,9 @@ class Facts final : public Subscriber {
   [[nodiscard]] std::optional<Values> values_of(const Event& event) const {
     return event.has<Values>() ? std::optional(event.as<Values>()) : std::nullopt;
   }
-  [[nodiscard]] const GpuRecord* gpu_of(const Event& event) const;
+  [[nodiscard]] const GpuRecord* gpu_of(const Event& event) const {
+    return entry_or_null(gpus_, event.object);
+  }
   [[nodiscard]] std::optional<CallRecord> call_begun_by(const Event& event) const;
   [[nodiscard]] const CallRecord* call_around(const Event& event) const;
   [[nodiscard]] const CallRecord* call_ended_by(const Event& event) const;
@@ -89,8 +97,10 @@ class Facts final : public Subscriber {
   }
 
   // Each gives null for what it does not know.
-  [[nodiscard]] const WindowCreation* window(ObjectId id) const;
-  [[nodiscard]] const PinRecord* pin(ObjectId id) const;
+  [[nodiscard]] const WindowCreation* window(ObjectId id) const {
+    return entry_or_null(windows_, id);
+  }
+  [[nodiscard]] const PinRecord* pin(ObjectId id) const { return entry_or_null(pins_, id); }
   [[nodiscard]] const PinRecord* pin_with_block(ObjectId table_block) const;
   /// Those that the call's pointers name.
   [[nodiscard]] const PinRecord* pin_given_to(const CallRecord& call) const;
@@ -111,11 +121,9 @@ class Facts final : public Subscriber {
     calls_[event.thread].push_back(call);
   }
   void end_call(const Event& event, const CallRecord& /*call*/) { calls_[event.thread].pop_back(); }
-  void count_entry(const Event& /*event*/, const PinRecord& called) {
-    ++pins_[called.id].callbacks_entered;
-  }
-  void count_exit(const Event& /*event*/, const PinRecord& called) {
-    ++pins_[called.id].callbacks_left;
+  void count_callback(const Event& event, const PinRecord& called) {
+    PinRecord& record = pins_[called.id];
+    ++(event.action == Action::entered ? record.callbacks_entered : record.callbacks_left);
   }
   void note_state(const Event& event);
   void note_free(const Event& event);

@@ -32,8 +32,7 @@ class TableRules final : public Judge {
   };
 
   static std::uint64_t entries_due(const PinRecord& pin) {
-    const std::uint64_t page_bytes = pin.get.gpu.page_bytes;
-    return pin.get.length / page_bytes + (pin.get.length % page_bytes != 0 ? 1 : 0);
+    return pages_in(pin.get.length, pin.get.gpu.page_bytes);
   }
 
   void require(const Event& event, const BitField& field, std::uint64_t due) {

@@ -44,6 +44,10 @@ inline constexpr std::size_t page_size_count = 3;
   return bytes[raw(size)];
 }
 
+[[nodiscard]] constexpr std::uint64_t pages_in(std::uint64_t length, std::uint64_t page_bytes) {
+  return length / page_bytes + (length % page_bytes == 0 ? 0 : 1);
+}
+
 /// The sum must not overflow.
 [[nodiscard]] constexpr std::uint64_t round_up(std::uint64_t bytes, std::uint64_t unit) {
   return (bytes + unit - 1) / unit * unit;
