@@ -40,11 +40,10 @@ class Facts final : public Subscriber {
   explicit Facts(const Court& court) : Subscriber(court) {
     const Interest created = own(Action::created);
     on(created, &Facts::add_side);
-    on(created.about(ObjectType::queue_pair), &Facts::side_to_edit, &Facts::add_endpoint);
-    on(created.about(ObjectType::ring), &Facts::side_to_edit, &Facts::add_fifo);
-    on(own(Action::changed).named(names::linked), &Facts::side_to_edit, &Facts::link);
-    on(own(Action::changed).about(ObjectType::queue_pair), &Facts::side_to_edit,
-       &Facts::note_state);
+    on(created.about(ObjectType::queue_pair), &Facts::side_above, &Facts::add_endpoint);
+    on(created.about(ObjectType::ring), &Facts::side_above, &Facts::add_fifo);
+    on(own(Action::changed).named(names::linked), &Facts::side_above, &Facts::link);
+    on(own(Action::changed).about(ObjectType::queue_pair), &Facts::side_above, &Facts::note_state);
   }
 
   /// The side below which the event happens. Null unless it and its peer are linked.
@@ -91,11 +90,6 @@ class Facts final : public Subscriber {
     return nullptr;
   }
 
-  [[nodiscard]] Side* side_to_edit(const Event& event) {
-    const Side* side = side_above(event);
-    return side == nullptr ? nullptr : &sides_[side->device];
-  }
-
   void add_side(const Event& event) {
     if (!event.has<SideCreation>()) return;
     Side& side = sides_[event.object];
@@ -103,22 +97,25 @@ class Facts final : public Subscriber {
     side.order = event.as<SideCreation>().big_endian ? std::endian::big : std::endian::little;
   }
 
-  void add_endpoint(const Event& event, Side& side) const {
+  void add_endpoint(const Event& event, const Side& above) {
+    Side& side = sides_[above.device];
     side.endpoint = event.object;
     side.starter = caller_of(event);
     side.slots = event.as<EndpointCreation>().slots;
     side.pool_limit = event.as<EndpointCreation>().pool_limit;
   }
 
-  void link(const Event& event, Side& side) const {
-    side.peer = find_side(event.as<StateChange>().peer);
+  void link(const Event& event, const Side& above) {
+    sides_[above.device].peer = find_side(event.as<StateChange>().peer);
   }
 
-  void add_fifo(const Event& event, Side& side) {
+  void add_fifo(const Event& event, const Side& above) {
+    Side& side = sides_[above.device];
     (event.name == names::send_fifo ? side.send_fifo : side.recv_fifo) = event.object;
   }
 
-  void note_state(const Event& event, Side& side) {
+  void note_state(const Event& event, const Side& above) {
+    Side& side = sides_[above.device];
     if (event.object != side.endpoint) return;
     side.open = event.name == names::active;
     side.was_open = side.was_open || side.open;

@@ -62,7 +62,7 @@ inline constexpr FixedText fragment_type_words = "unknown eager max rdma recv";
 inline constexpr std::size_t fragment_align = 16;
 
 /// Selects a receive callback.
-enum class Tag : std::uint8_t { pml = 0x40 };
+enum class Tag : std::uint8_t { first = 0, pml = 0x40 };
 inline constexpr std::size_t tag_count = 255;
 
 /// The registrations that a device can hold.

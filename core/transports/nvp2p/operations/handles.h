@@ -50,7 +50,8 @@ struct PointerHandle : Resource {
 
 struct MemoryHandle final : PointerHandle<Allocation> {
   static constexpr std::string_view type_name = "nvp2p.memory";
-  using PointerHandle::PointerHandle;
+
+  explicit MemoryHandle(Provider& gpu) : PointerHandle(gpu) {}
 
   [[nodiscard]] GpuAddress address_at(std::uint64_t offset) const {
     return GpuAddress{raw(target->address()) + offset};
