@@ -26,7 +26,7 @@ namespace {
 // libFuzzer's interface has no place for a context.
 std::unique_ptr<fabscope::Target> target;
 bool use_feedback = true;
-bool has_module = false;
+const fabscope::Registry* known_transports = nullptr;
 bool has_run = false;
 std::set<std::uint32_t> skipped_inputs;
 fabscope::worker::Reporter reporter;
@@ -107,7 +107,7 @@ extern "C" int LLVMFuzzerInitialize(int* argc, char*** argv) try {
   namespace worker = fabscope::worker;
   const std::span arguments(*argv, static_cast<std::size_t>(*argc));
   const fabscope::Registry& registry = worker::start(arguments);
-  has_module = !registry.module.path.empty();
+  known_transports = &registry;
   fabscope::serve_triage(registry, arguments);
   if (arguments.size() == 3 && arguments[1] == worker::export_option) {
     export_targets(registry, arguments[2]);
@@ -145,9 +145,8 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   // -1 keeps an input out of the corpus.
   if (!skipped_inputs.empty() && skipped_inputs.contains(fabscope::crc32({data, size}))) return -1;
   fabscope::Feedback feedback(extra_counters);
-  fabscope::PinCounter counter(reporter.pins, feedback);
-  const fabscope::Target::Result result = target->run(
-      {data, size}, has_module ? static_cast<fabscope::TraceObserver&>(counter) : feedback);
+  fabscope::CountingObserver counter(reporter.counts, *known_transports, feedback);
+  const fabscope::Target::Result result = target->run({data, size}, counter);
   reporter.add({data, size}, result);
   return use_feedback && !result.failure ? 0 : -1;
 }

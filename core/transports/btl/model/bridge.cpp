@@ -17,13 +17,13 @@ Host& Host::peer() const { return this == &bridge_.near ? bridge_.far : bridge_.
 Component Host::component(std::string_view host) {
   return {&bridge_.files, host,
           [this](std::string_view layout, std::string_view text, const Lookup& lookup) {
-            adapter.machine.tracer.emit(adapter.subject,
-                                        {.action = Action::delivered,
-                                         .name = names::lookup,
-                                         .shape = lookup_event::shape,
-                                         .values = {raw(lookup.outcome), lookup.line},
-                                         .layout = layout,
-                                         .bytes = as_bytes(text)});
+            adapter.machine.tracer.emit(
+                adapter.subject,
+                {.action = Action::delivered,
+                 .name = names::lookup,
+                 .layout = layout,
+                 .bytes = as_bytes(text)},
+                LookupResult{.outcome = lookup.outcome, .line = lookup.line});
           }};
 }
 
@@ -36,42 +36,30 @@ Bytes Host::published() const {
   return silent.publish(silent.find_modules(processor()));
 }
 
-void Host::refuse(Obstacle obstacle) {
-  adapter.machine.tracer.emit(adapter.subject, {.action = Action::dropped,
-                                                .name = names::start,
-                                                .shape = init_refusal::shape,
-                                                .values = {raw(obstacle)}});
+Result Host::refuse(Obstacle obstacle, Result result) {
+  adapter.machine.tracer.emit(adapter.subject, {.action = Action::dropped, .name = names::start},
+                              InitRefusal{.obstacle = obstacle});
+  return result;
 }
 
 Result Host::start(std::string_view name, std::uint32_t affinity) {
-  if (endpoint_) {
-    refuse(Obstacle::second_init);
-    return Result::error;
-  }
+  if (endpoint_) return refuse(Obstacle::second_init, Result::error);
   affinity_ = affinity;
   const Component own = component(adapter.node.name);
   const std::vector<std::string> devices = own.find_modules(processor());
-  if (devices.empty()) {
-    refuse(Obstacle::disabled);
-    return Result::error;
-  }
+  if (devices.empty()) return refuse(Obstacle::disabled, Result::error);
   const Bytes records = peer().published();
   adapter.machine.tracer.emit(
       adapter.subject,
       {.action = Action::delivered, .name = "modex", .layout = modex::layout, .bytes = records});
   const std::optional<std::string> remote_device =
       &peer().adapter.node == &adapter.node ? std::nullopt : own.match_peer(records, devices[0]);
-  if (!remote_device) {
-    refuse(Obstacle::unreachable);
-    return Result::success;
-  }
+  if (!remote_device) return refuse(Obstacle::unreachable, Result::success);
 
   auto endpoint = std::make_shared<Endpoint>(
       adapter, *this, Endpoint::Setup{name, parameters_, devices[0], *remote_device});
-  if (const Result result = endpoint->init(); result != Result::success) {
-    refuse(endpoint->obstacle());
-    return result;
-  }
+  if (const Result result = endpoint->init(); result != Result::success)
+    return refuse(endpoint->obstacle(), result);
   endpoint_ = std::move(endpoint);
   if (peer().active()) {
     introduce(*peer().endpoint_);
@@ -83,10 +71,9 @@ Result Host::start(std::string_view name, std::uint32_t affinity) {
 }
 
 void Host::introduce(const Endpoint& other) {
-  adapter.machine.tracer.emit(endpoint_->subject, {.action = Action::changed,
-                                                   .name = names::active,
-                                                   .shape = state_change::shape,
-                                                   .values = {0, raw(other.subject.id)}});
+  adapter.machine.tracer.emit(endpoint_->subject,
+                              {.action = Action::changed, .name = names::active},
+                              StateChange{.peer = other.subject.id});
 }
 
 std::uint64_t Host::unanswered_count() const {
