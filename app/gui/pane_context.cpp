@@ -24,23 +24,17 @@ std::vector<MenuItem> filter_menu(const PaneContext& context, const std::string&
   return items;
 }
 
-std::string label_of_packet(const PacketNumber& number, const Fields& fields) {
-  const auto find = [&](std::string_view name) {
-    const auto found = std::ranges::find(fields, name, &Field::name);
-    return found == fields.end() ? Field() : *found;
-  };
-  if (number.role == PacketNumber::Role::ack) return fmt::format("ACK {}", number.psn);
-  if (number.role == PacketNumber::Role::nak)
-    return fmt::format("NAK {}: {}", number.psn, find("aeth.syndrome").text);
-  const std::uint64_t size = find("payload.len").number;
-  return fmt::format("PSN {}: {}{}", number.psn, find("bth.opcode").text,
-                     size == 0 ? "" : ", " + short_size(size));
+std::string label_of_packet(const SequenceMark& mark) {
+  if (mark.role == SequenceMark::Role::ack) return fmt::format("ACK {}", mark.number);
+  if (mark.role == SequenceMark::Role::nak)
+    return fmt::format("NAK {}: {}", mark.number, mark.what);
+  return fmt::format("PSN {}: {}{}", mark.number, mark.what,
+                     mark.payload_size == 0 ? "" : ", " + short_size(mark.payload_size));
 }
 
-std::string label_of_gap(std::uint32_t psn, std::uint32_t count) {
-  const std::string last =
-      count == 1 ? "" : fmt::format(" to {}", (psn + count - 1) % PacketNumber::psn_modulus);
-  return fmt::format("PSN {}{}: not in the capture", psn, last);
+std::string label_of_gap(const SequenceMark& first, std::uint32_t count) {
+  const std::string last = count == 1 ? "" : fmt::format(" to {}", first.plus(count - 1));
+  return fmt::format("PSN {}{}: not in the capture", first.number, last);
 }
 
 }  // namespace
@@ -164,10 +158,9 @@ std::string label_of(const Transit& transit, const Document& document) {
     return fmt::format("DMA {} {} at {:#x}", event.action == Action::dma_read ? "reads" : "writes",
                        short_size(event.as<DmaAccess>().size), event.as<DmaAccess>().address);
   if (event.kind() != Kind::message) return std::string(event.name);
-  if (transit.number && transit.unseen_count != 0)
-    return label_of_gap(transit.number->psn, transit.unseen_count);
-  if (transit.number && transit.number->role != PacketNumber::Role::other)
-    return label_of_packet(*transit.number, fields_of(event, state, document.registry.layouts()));
+  if (transit.mark && transit.unseen_count != 0)
+    return label_of_gap(*transit.mark, transit.unseen_count);
+  if (transit.mark) return label_of_packet(*transit.mark);
   // Without its own values, the headline has only what the bytes say.
   Event bare = event;
   if (!event.layout.empty()) bare.shape = {};

@@ -29,10 +29,16 @@ struct Rule {
   Premise premise = Premise::none;
   /// Its findings say that the trace cannot show whether something failed, so none of them passes.
   bool inconclusive = false;
+  /// Among many errors its findings say where to start, so a report lists them first.
+  bool leads = false;
 };
 
 /// Sets the parts of a long message apart, such as its stacks. A terminal gives each a line.
 inline constexpr std::string_view finding_break = " | ";
+
+/// How the finding that leads a report says that its error may not be the first.
+inline constexpr std::string_view order_unknown_text =
+    "The order of the first errors is unknown: no times in the logs tell them apart.";
 
 struct Finding {
   std::string rule;

@@ -5,7 +5,9 @@
 
 namespace fabscope {
 
+class Checker;
 class LogFormat;
+struct ConnectionSummary;
 
 /// A real bug, kept as a switch.
 struct Defect {
@@ -70,6 +72,9 @@ struct Transport {
   /// Spaces separate them, `#` stands for a number, `x.*` for any member of x, and `.x` for a part
   /// of something that the scenario names. Left empty, any name may occur.
   std::string_view event_names;
+  /// If its rules follow connections: those that a finished checker has seen, in order of
+  /// appearance. A report then takes its findings for the troubles of connections.
+  std::vector<ConnectionSummary> (*connections)(const Checker&) = nullptr;
 };
 
 /// A user's driver, as `fabscope driver build` made it.

@@ -103,6 +103,30 @@ template <const auto& Table>
   return {};
 }
 
+/// Where a packet stands among the numbered packets of its connection.
+struct SequenceMark {
+  enum class Role : std::uint8_t { request, response, ack, nak };
+
+  Role role = Role::request;
+  bool asks_again = false;  ///< A NAK for a missing packet.
+  bool reads = false;       ///< A request that takes a number for each of its responses.
+  std::uint32_t number = 0;
+  std::uint32_t modulus = 1;
+  std::uint32_t queue_pair = 0;  ///< The number of the one that it is sent to.
+  std::size_t payload_size = 0;
+  std::string_view what;  ///< Its opcode, or the reason for a NAK.
+
+  /// The number so many after its own.
+  [[nodiscard]] constexpr std::uint32_t plus(std::uint64_t count) const {
+    return static_cast<std::uint32_t>((number + count) % modulus);
+  }
+  /// How far it is ahead of another number, the shorter way round.
+  [[nodiscard]] constexpr std::int64_t ahead_of(std::uint32_t other) const {
+    const std::int64_t forwards = plus(modulus - other);
+    return forwards < modulus / 2 ? forwards : forwards - modulus;
+  }
+};
+
 /// A kind of message: how its bytes become fields.
 struct Layout {
   std::string_view name;
@@ -124,6 +148,10 @@ struct Layout {
   std::vector<Bytes> (*tokens)() = nullptr;
   /// Gives the same fields as `decode`, faster. Only messages that come by the million need it.
   void (*scan)(ByteView bytes, FieldScanner& scanner) = nullptr;
+  /// For the views that follow a connection's packets. Nothing for one that belongs to none.
+  std::optional<SequenceMark> (*sequence)(ByteView bytes) = nullptr;
+  /// What an import calls the node that it is sent to.
+  std::string (*addressee)(ByteView bytes) = nullptr;
 };
 
 template <const auto& HeaderFields>

@@ -60,10 +60,9 @@ void ImportInputs::add(InputStream input) {
 ImportReport import_inputs(ImportInputs& inputs, const PacketOptions& options,
                            const Registry& registry, EventSink& sink, Metadata& metadata,
                            Ahead ahead) {
+  if (inputs.texts.empty()) return import_packets(inputs.packets, options, sink, metadata, ahead);
   EventBuffer buffer(sink, ahead);
   TextTracer tracer(buffer);
-  if (inputs.texts.empty())
-    return import_packets(inputs.packets, options, tracer, buffer, metadata);
   ImportReport report;
   TextImport texts(inputs.texts, registry, tracer, report);
   if (inputs.packets.empty())

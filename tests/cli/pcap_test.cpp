@@ -74,8 +74,7 @@ TEST_F(WithWireshark, TsharkReadsTheSimulatorsPacketsAlike) {
 
 using ManyConnections = Shell;
 
-// A file is read ahead on a thread, with prefetching for this many; a pipe is taken packet by
-// packet.
+// A file is read ahead on a thread; a pipe is taken packet by packet.
 TEST_F(ManyConnections, GiveTheSameFromAFileAPipeAndACapture) {
   std::string lines;
   for (int index = 0; index < 100; ++index)

@@ -91,10 +91,8 @@ std::vector<Finding> read_back(
   InputStream input(as_bytes(file.view()), "run.pcapng");
   FindingCollector collector;
   Checker checker(registry().rule_sets(), collector);
-  EventBuffer buffer(checker, Ahead::on_another_thread);
-  Tracer tracer(buffer);
   Metadata metadata;
-  import_packets({&input, 1}, {.lossless = lossless}, tracer, buffer, metadata);
+  import_packets({&input, 1}, {.lossless = lossless}, checker, metadata, Ahead::on_another_thread);
   checker.finish();
   return std::move(collector.findings);
 }

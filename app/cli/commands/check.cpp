@@ -10,7 +10,6 @@
 #include "app/cli/report/output.h"
 #include "app/cli/report/verdict_output.h"
 #include "core/base/text.h"
-#include "core/transports/roce/wire/path.h"
 #include "replay/import/packets/narrowed_capture.h"
 #include "replay/run/record.h"
 
@@ -55,16 +54,25 @@ bool meets(const Finding& finding, std::string_view criterion) {
 struct Checked {
   TraceFile file;
   std::vector<Finding> findings;
-  std::vector<roce::ConnectionSummary> connections;
-  Connections other_connections;  ///< Of transports other than RoCE.
+  std::vector<ConnectionSummary> connections;
+  Connections other_connections;  ///< Of transports that do not count their own.
   std::uint64_t event_count = 0;
   Verdict verdict;
 };
 
+/// Whether it sets up a connection for a transport that gives it a row of the table.
+bool announces_counted_connection(const Registry& registry, const Event& event) {
+  return event.action == Action::changed && !event.layout.empty() &&
+         std::ranges::any_of(registry.transports(), [&](const Transport& it) {
+           return it.connections != nullptr && find_layout(it.layouts, event.layout) != nullptr;
+         });
+}
+
 Checked judge_trace(const Registry& registry, TraceInput input, const PacketOptions& options) {
   Checked checked;
   EventVisitor visitor([&](const Event& event, const State& state) {
-    if (!roce::Path::of(event)) checked.other_connections.observe(event, state);
+    if (!announces_counted_connection(registry, event))
+      checked.other_connections.observe(event, state);
   });
   const bool is_capture = !input.capture.empty();
   FindingCollector collector(is_capture ? &visitor : nullptr);
@@ -78,8 +86,9 @@ Checked judge_trace(const Registry& registry, TraceInput input, const PacketOpti
 
   checked.findings = in_event_order(std::move(collector.findings));
   checked.event_count = raw(checker.state().seq());
-  if (const auto* analyser = checker.find_judge<roce::Analyser>())
-    checked.connections = analyser->connections();
+  for (const Transport& transport : registry.transports())
+    if (transport.connections != nullptr)
+      std::ranges::move(transport.connections(checker), std::back_inserter(checked.connections));
   std::vector<Finding> left_out;
   if (narrowed && options.narrows()) {
     const auto is_left_out = [&](const Finding& it) { return !narrowed->covers(it); };
@@ -97,8 +106,8 @@ Checked judge_trace(const Registry& registry, TraceInput input, const PacketOpti
 
 /// When the connections of an import were active, in the form that --from and --to take.
 void print_period(const Checked& checked) {
-  roce::TrafficTally total;
-  for (const roce::ConnectionSummary& connection : checked.connections) total += connection.traffic;
+  TrafficTally total;
+  for (const ConnectionSummary& connection : checked.connections) total += connection.traffic;
   const std::optional<std::uint64_t> start_ns = parse_number(checked.file.metadata.start_time_ns);
   if (!start_ns || std::cmp_greater(*start_ns, max_time.count()) || total.last < total.first)
     return;

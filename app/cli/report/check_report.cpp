@@ -6,7 +6,6 @@
 
 #include "app/cli/report/output.h"
 #include "core/base/text.h"
-#include "core/transports/mlx5/wire/logged.h"
 
 namespace fabscope::cli {
 namespace {
@@ -25,12 +24,16 @@ void print_paragraph(std::string_view text) {
   print_line(line);
 }
 
-bool is_of_roce(const Finding& finding) { return finding.rule.starts_with("roce."); }
+bool is_of_connection(const Registry& registry, const Finding& finding) {
+  const std::string_view prefix = std::string_view(finding.rule).substr(0, finding.rule.find('.'));
+  return std::ranges::any_of(registry.transports(), [&](const Transport& it) {
+    return it.connections != nullptr && it.name == prefix;
+  });
+}
 
 /// The most severe first, and then by their first finding.
-std::vector<FindingGroup> grouped(std::span<const Finding> findings, const Finding* left_out) {
-  // Among many hosts' errors, this one says where to start.
-  constexpr std::string_view summary_rule = "mlx5.common-host";
+std::vector<FindingGroup> grouped(const Registry& registry, std::span<const Finding> findings,
+                                  const Finding* left_out) {
   std::vector<FindingGroup> groups;
   std::map<std::pair<std::string_view, Severity>, std::size_t> places;
   for (const Finding& finding : findings) {
@@ -40,15 +43,17 @@ std::vector<FindingGroup> grouped(std::span<const Finding> findings, const Findi
     groups[place->second].push_back(&finding);
   }
   std::ranges::sort(groups, {}, [&](const FindingGroup& group) {
-    return std::tuple(group[0]->rule != summary_rule,
+    const Rule* rule = registry.find_rule(group[0]->rule);
+    return std::tuple(rule == nullptr || !rule->leads,
                       raw(Severity::error) - raw(group[0]->severity), group[0]);
   });
   return groups;
 }
 
-void print_group(const FindingGroup& group, const TraceFile& file, bool all) {
+void print_group(const Registry& registry, const FindingGroup& group, const TraceFile& file,
+                 bool all) {
   // A connection's troubles repeat; other findings of one rule tend to differ.
-  const std::size_t usual_count = is_of_roce(*group[0]) ? 3 : 20;
+  const std::size_t usual_count = is_of_connection(registry, *group[0]) ? 3 : 20;
   const std::size_t shown_count =
       all || group.size() <= usual_count + 1 ? group.size() : usual_count;
   for (const Finding* finding : std::span(group).first(shown_count))
@@ -63,14 +68,16 @@ void print_group(const FindingGroup& group, const TraceFile& file, bool all) {
 }
 
 /// The latest warning on the same connection, which is often how the end began.
-const Finding* warning_before(std::span<const Finding> findings, const Finding& fatal) {
+const Finding* warning_before(const Registry& registry, std::span<const Finding> findings,
+                              const Finding& fatal) {
   const auto shares_object = [&](const Finding& other) {
     return std::ranges::find_first_of(other.objects, fatal.objects) != other.objects.end();
   };
   const Finding* found = nullptr;
   for (const Finding& finding : findings) {
     if (&finding == &fatal) break;
-    if (finding.severity == Severity::warning && is_of_roce(finding) && shares_object(finding))
+    if (finding.severity == Severity::warning && is_of_connection(registry, finding) &&
+        shares_object(finding))
       found = &finding;
   }
   return found;
@@ -79,8 +86,7 @@ const Finding* warning_before(std::span<const Finding> findings, const Finding& 
 /// Whether the error that leads is the first, as far as the files' clocks can be compared.
 std::string order_sentence(const TraceFile& file, std::span<const Finding> findings,
                            const Finding& fatal) {
-  if (fatal.message.contains(mlx5::logged::order_unknown_text))
-    return "This error may not be the first.";
+  if (fatal.message.contains(order_unknown_text)) return "This error may not be the first.";
   const std::string own_file = file.place_of(fatal).file;
   for (const Finding& other : findings)
     if (other.severity == Severity::error && !file.lines.knows_order(fatal.seq, other.seq))
@@ -99,7 +105,8 @@ void print_lead(const Registry& registry, const TraceFile& file, std::span<const
   if (const Rule* rule = registry.find_rule(fatal.rule))
     print_paragraph(fmt::format("{} {}. {}", order_sentence(file, findings, fatal), rule->summary,
                                 rule->explanation));
-  if (const Finding* before = is_of_roce(fatal) ? warning_before(findings, fatal) : nullptr)
+  if (const Finding* before =
+          is_of_connection(registry, fatal) ? warning_before(registry, findings, fatal) : nullptr)
     print_paragraph(fmt::format("The last trouble on this connection before it was {} at {}.",
                                 before->rule,
                                 before->frame == 0 ? fmt::format("event {}", raw(before->seq))
@@ -114,7 +121,8 @@ void print_report(const Registry& registry, const TraceFile& file,
   const Finding* fatal = first_error == findings.end() ? nullptr : &*first_error;
   if (fatal != nullptr) print_lead(registry, file, findings, *fatal);
   if (fatal != nullptr && findings.size() > 1) print_line("");
-  for (const FindingGroup& group : grouped(findings, fatal)) print_group(group, file, all);
+  for (const FindingGroup& group : grouped(registry, findings, fatal))
+    print_group(registry, group, file, all);
 }
 
 }  // namespace fabscope::cli

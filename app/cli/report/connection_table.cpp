@@ -12,7 +12,14 @@
 namespace fabscope::cli {
 namespace {
 
-using roce::TrafficTally;
+/// "10.1.16.62 QP 0x2c <-> 10.1.16.61 QP 0x2b", or with "->" for a flow that is not paired.
+std::string connection_text(const ConnectionSummary& connection) {
+  const auto text = [](const ConnectionSummary::End& end) {
+    return end.qpn == 0 ? end.address : fmt::format("{} QP {:#x}", end.address, end.qpn);
+  };
+  const auto& [from, to] = connection.ends;
+  return fmt::format("{} {} {}", text(from), from.qpn != 0 && to.qpn != 0 ? "<->" : "->", text(to));
+}
 
 /// Three digits, in the largest of the units that fits. Each is a thousand times the one before.
 std::string in_units(double value, std::initializer_list<std::string_view> units) {
@@ -45,10 +52,10 @@ std::optional<Time> mean_latency(const TrafficTally& traffic) {
 
 }  // namespace
 
-ConnectionTable::ConnectionTable(std::span<const roce::ConnectionSummary> connections,
+ConnectionTable::ConnectionTable(std::span<const ConnectionSummary> connections,
                                  std::span<const Finding> findings) {
   std::map<ObjectId, std::size_t> places;
-  for (const roce::ConnectionSummary& connection : connections) {
+  for (const ConnectionSummary& connection : connections) {
     for (const auto& end : connection.ends) places[end.queue_pair] = rows_.size();
     rows_.push_back({connection});
   }
@@ -78,7 +85,7 @@ void ConnectionTable::print(std::size_t limit) const {
     const TrafficTally& traffic = row.connection.traffic;
     const std::optional<double> rate = goodput(traffic);
     const std::optional<Time> latency = mean_latency(traffic);
-    lines.push_back({row.connection.text(), std::to_string(traffic.message_count),
+    lines.push_back({connection_text(row.connection), std::to_string(traffic.message_count),
                      std::to_string(traffic.byte_count),
                      rate ? in_units(*rate, {"bit/s", "kbit/s", "Mbit/s", "Gbit/s"}) : "-",
                      fmt::format("{:.3g}%", 100 * resent_share(traffic)),
@@ -97,11 +104,11 @@ void ConnectionTable::print_as_json(std::size_t limit) const {
   for (const Row& row : std::span(rows_).first(std::min(limit, rows_.size()))) {
     const auto& [ends, traffic] = row.connection;
     JsonObject object;
-    object.add("connection", row.connection.text())
-        .add("address", ends[0].address.text())
-        .add("qp", raw(ends[0].qpn))
-        .add("peer_address", ends[1].address.text())
-        .add("peer_qp", raw(ends[1].qpn))
+    object.add("connection", connection_text(row.connection))
+        .add("address", ends[0].address)
+        .add("qp", ends[0].qpn)
+        .add("peer_address", ends[1].address)
+        .add("peer_qp", ends[1].qpn)
         .add("messages", traffic.message_count)
         .add("bytes", traffic.byte_count)
         .add("requests", traffic.packet_count)

@@ -1,14 +1,15 @@
 #pragma once
 
-#include "core/transports/roce/rules/analyser.h"
+#include "core/rules/connection_summary.h"
+#include "core/rules/rule.h"
 
 namespace fabscope::cli {
 
-/// The RoCE connections of a trace, the worst first: by errors, then time stalled, warnings, the
+/// The connections of a trace, the worst first: by errors, then time stalled, warnings, the
 /// share of resent packets, and bytes.
 class ConnectionTable {
  public:
-  ConnectionTable(std::span<const roce::ConnectionSummary> connections,
+  ConnectionTable(std::span<const ConnectionSummary> connections,
                   std::span<const Finding> findings);
 
   void print(std::size_t limit) const;
@@ -16,7 +17,7 @@ class ConnectionTable {
 
  private:
   struct Row {
-    roce::ConnectionSummary connection;
+    ConnectionSummary connection;
     std::uint64_t error_count = 0;
     std::uint64_t warning_count = 0;
   };

@@ -1,4 +1,4 @@
-// RoCE's packet sequence numbers against time, for one direction of one connection. A healthy one
+// Packet sequence numbers against time, for one direction of one connection. A healthy one
 // climbs; a resend drops back, and a timeout is a flat stretch.
 
 #include <fmt/core.h>
@@ -20,9 +20,9 @@ constexpr std::array<std::string_view, 6> psn_mark_names{"sent", "sent again", "
 PsnMark mark_of(const PsnFlow::Packet& packet) {
   if (packet.transit->is_lost()) return PsnMark::lost;
   switch (packet.role) {
-    case PacketNumber::Role::ack: return PsnMark::ack;
-    case PacketNumber::Role::nak: return PsnMark::nak;
-    case PacketNumber::Role::response: return PsnMark::response;
+    case SequenceMark::Role::ack: return PsnMark::ack;
+    case SequenceMark::Role::nak: return PsnMark::nak;
+    case SequenceMark::Role::response: return PsnMark::response;
     default: return packet.transit->resent ? PsnMark::resent : PsnMark::request;
   }
 }
@@ -76,9 +76,8 @@ std::pair<Time, Time> burst_around(const PsnFlow& flow, Seq seq) {
 class PsnView final : public View {
  public:
   [[nodiscard]] bool suits(const Document& document) const override {
-    return std::ranges::any_of(document.history().traffic().between_nodes(), [](const Transit& it) {
-      return it.number && it.number->role != PacketNumber::Role::other;
-    });
+    return std::ranges::any_of(document.history().traffic().between_nodes(),
+                               [](const Transit& it) { return it.mark.has_value(); });
   }
 
   void draw(const PaneContext& context, Box box) override {
@@ -87,7 +86,7 @@ class PsnView final : public View {
     if (std::exchange(version_, document.history_version()) != document.history_version())
       flows_ = psn_flows(history);
     if (flows_.empty()) {
-      draw_placeholder(box, "There is no packet of a RoCE connection around this event.");
+      draw_placeholder(box, "There is no packet of a reliable connection around this event.");
       return;
     }
     if (std::exchange(moment_, context.moment()) != context.moment() || chosen_ >= flows_.size())
@@ -203,8 +202,7 @@ class PsnView final : public View {
       if (y > floor || y < box.top + em(0.45F)) continue;
       draw_line({box.left, y}, {box.right, y}, {faded(paint().line, 0.45F)});
       draw_text({scale.left, y - em(0.5F), scale.right - em(0.4F), y + em(0.5F)},
-                std::to_string(static_cast<std::uint32_t>(psn) % PacketNumber::psn_modulus),
-                {paint().faint, Face::small, Align::right});
+                std::to_string(flow.wrapped(psn)), {paint().faint, Face::small, Align::right});
     }
     const Clip clip(box);
     const float now = axis_.x_of(context.document.state().time());
@@ -236,7 +234,7 @@ class PsnView final : public View {
     for (const PsnFlow::Packet& packet : flow.packets) {
       const Transit& transit = *packet.transit;
       const Point at = place_of(packet);
-      if (packet.role == PacketNumber::Role::request &&
+      if (packet.role == SequenceMark::Role::request &&
           (!last_request || (at - *last_request).length() > size)) {
         if (last_request && at.x > box.left && last_request->x < box.right)
           draw_line(*last_request, at, {faded(paint().blue, 0.3F)});

@@ -7,7 +7,4 @@ namespace fabscope::mlx5 {
 /// It needs the `roce` transport in the same registry.
 Transport transport();
 
-/// What scenarios can declare and call.
-std::vector<Operation> operations();
-
 }  // namespace fabscope::mlx5

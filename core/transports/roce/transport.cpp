@@ -1,11 +1,13 @@
 #include "core/transports/roce/transport.h"
 
+#include "core/transports/roce/capture/capture_rules.h"
 #include "core/transports/roce/model/defects.h"
+#include "core/transports/roce/model/port.h"
 #include "core/transports/roce/operations/operations.h"
+#include "core/transports/roce/rules/rules.h"
+#include "core/transports/roce/rules/tap_rules.h"
 #include "core/transports/roce/wire/packet.h"
 #include "core/transports/roce/wire/path.h"
-#include "core/transports/roce/model/port.h"
-#include "core/transports/roce/rules/rules.h"
 
 namespace fabscope::roce {
 namespace {
@@ -46,6 +48,48 @@ std::vector<Defect> roce_defects() {
 
 std::vector<StateDiagram> state_diagrams() {
   return {{"queue pair", ObjectType::queue_pair, {{"", "RST"}, {"RST", "RTS"}, {"RTS", "ERR"}}}};
+}
+
+/// The judge at taps and that of captures share most of these, so the two have one list.
+std::vector<const Rule*> packet_rules() {
+  using namespace rule;
+  return {&loss,
+          &read_loss,
+          &capture_drop,
+          &reorder,
+          &go_back_n,
+          &timeout,
+          &retry_exhausted,
+          &rnr,
+          &rnr_exhausted,
+          &access_error,
+          &remote_error,
+          &bad_icrc,
+          &congestion,
+          &rule::pause,
+          &connect_failed,
+          &malformed,
+          &wrong_icrc,
+          &psn_skipped,
+          &segmentation,
+          &ack_unsent,
+          &went_backwards,
+          &nak_repeated,
+          &resend_differs,
+          &atomic_differs,
+          &rnr_too_soon,
+          &retry_limit,
+          &after_fatal,
+          &psn_overlap,
+          &unanswered,
+          &unfinished_message,
+          &not_followed};
+}
+
+std::vector<ConnectionSummary> connections(const Checker& checker) {
+  std::vector<ConnectionSummary> all = tapped_connections(checker);
+  std::ranges::move(checker.find_judge<CaptureRules>()->connections(), std::back_inserter(all));
+  return all;
 }
 
 /// Those that the reference ends send.
@@ -99,10 +143,12 @@ Transport transport() {
           .summary = "RoCE and InfiniBand packets, and reliable connections",
           .operations = std::move(operations),
           .layouts = std::move(layouts),
-          .shapes = {path_change::shape, request_event::shape, completion_event::shape,
-                     region_event::shape, overflow_event::shape, capture_state::shape,
-                     merged_packet::shape},
-          .rule_sets = {wire_rules(), delivery_rules()},
+          .shapes = {shape_of<PathChange>, shape_of<RequestValues>, shape_of<CompletionValues>,
+                     shape_of<RegionValues>, shape_of<ReceiveOverflow>, shape_of<CaptureSetup>,
+                     shape_of<MergedPacket>},
+          .rule_sets = {{packet_rules(), make_tap_rules},
+                        {{}, make_judge<CaptureRules>},
+                        delivery_rules()},
           .defects = roce_defects(),
           .targets = {{.name = transport_name,
                        .summary = "Both ends of reliable connections on a faulty cable",
@@ -111,7 +157,8 @@ Transport transport() {
           .opcodes = {reliable_opcodes()},
           .event_names =
               ".far .near ERR RST RTS complete completion forge local next open packet port psn "
-              "receive registered request rnr-wait timed-out unacked"};
+              "receive registered request rnr-wait timed-out unacked",
+          .connections = connections};
 }
 
 }  // namespace fabscope::roce

@@ -69,7 +69,7 @@ void ConnectionChoice::see(const Event& event, bool may_match) {
   } else if (const auto path = roce::Path::of(event)) {
     pairs_[event.object] = {{Key::Kind::flow, path->local, path->remote, raw(path->remote_qpn)},
                             {Key::Kind::flow, path->remote, path->local, raw(path->qpn)}};
-  } else if (event.action == Action::changed && event.name == roce::unpaired_state) {
+  } else if (event.action == Action::changed && event.name == roce::names::unpaired) {
     pairs_.erase(event.object);
   }
   state_.apply(event);

@@ -5,7 +5,6 @@
 #include "core/base/input_error.h"
 #include "replay/import/packets/connection_choice.h"
 #include "replay/import/packets/packet_merge.h"
-#include "replay/import/packets/packet_queue.h"
 #include "replay/import/packets/packet_tally.h"
 #include "replay/import/packets/pcap_format.h"
 #include "replay/import/packets/usnic_datagrams.h"
@@ -65,8 +64,7 @@ class PacketImporter final : public PacketImport {
     if (std::ranges::all_of(inputs_, &InputStream::can_rewind))
       buffer_.run_ahead([&] { return read_packet(date); });
     else
-      while (read_packet(date)) add_queued();
-    add_queued();
+      while (read_packet(date)) continue;
     return waiting_ != nullptr;
   }
 
@@ -103,30 +101,25 @@ class PacketImporter final : public PacketImport {
       return false;
     }
     latest_ = std::max(latest_, lane->record->time);
-    queue(*lane->record, lane->index);
-    if (queue_.full()) add(queue_.take());
+    add_record(*lane->record, lane->index);
     return true;
   }
 
-  void add_queued() {
-    while (!queue_.empty()) add(queue_.take());
-  }
-
-  void queue(const PacketFile::Record& record, std::size_t index) {
+  void add_record(const PacketFile::Record& record, std::size_t index) {
     const auto* link =
         std::ranges::find(pcap::link_types, record.link_type, &pcap::LinkType::number);
     if (link != pcap::link_types.end())
-      queue_.add({link->framing, record.bytes, record.time - origin_, record.frame,
+      add_packet({link->framing, record.bytes, record.time - origin_, record.frame,
                   record.wire_length, Seq::none, merge_.overlapping()},
-                 index, packets_);
+                 index);
     else if (options_.covers(record.time))
       tally_.count_unknown_link(index, record);
     else
       tally_.count(index, record.frame, Fate::excluded);
   }
 
-  void add(PacketQueue::Entry& entry) {
-    auto& [captured, index, packet] = entry;
+  void add_packet(roce::CapturedPacket captured, std::size_t index) {
+    const roce::Packet packet = roce::outline(captured.framing, captured.bytes);
     const bool is_roce = packets_.takes(captured, packet);
     const bool in_period = options_.covers(origin_ + captured.time);
     if (!is_roce && !datagrams_.takes(packet)) {
@@ -173,7 +166,6 @@ class PacketImporter final : public PacketImport {
   ImportReport& report_;
   std::unique_ptr<ConnectionChoice> choice_;  ///< Null without a filter.
   PacketMerge merge_;
-  PacketQueue queue_;
   PacketTally tally_;
   std::vector<Seq> first_events_;  ///< Of each input.
   roce::PacketTracer packets_;
@@ -196,7 +188,9 @@ std::unique_ptr<PacketImport> PacketImport::open(std::span<InputStream> inputs,
 }
 
 ImportReport import_packets(std::span<InputStream> inputs, const PacketOptions& options,
-                            Tracer& tracer, EventBuffer& buffer, Metadata& metadata) {
+                            EventSink& sink, Metadata& metadata, Ahead ahead) {
+  EventBuffer buffer(sink, ahead);
+  Tracer tracer(buffer);
   ImportReport report;
   PacketImport::open(inputs, options, tracer, buffer, metadata, report)->finish();
   if (!report.errors.empty()) throw InputError(fmt::to_string(fmt::join(report.errors, "\n")));

@@ -55,6 +55,6 @@ class PacketImport : public Immovable {
 
 /// All of that at once. Throws InputError if no packet is left to emit.
 ImportReport import_packets(std::span<InputStream> inputs, const PacketOptions& options,
-                            Tracer& tracer, EventBuffer& buffer, Metadata& metadata);
+                            EventSink& sink, Metadata& metadata, Ahead ahead);
 
 }  // namespace fabscope

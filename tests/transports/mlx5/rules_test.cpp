@@ -13,7 +13,7 @@ std::vector<RuleCase> mlx5_cases() {
   const std::string wqe = "object == sq && name == wqe && action == sent";
   const std::string doorbell = "object == sq && name == doorbell";
   return {
-      by_editing("mlx5.slot-mismatch", driver, "mlx5-create", wqe, set(ring_entry::slot, 1)),
+      by_editing("mlx5.slot-mismatch", driver, "mlx5-create", wqe, set_value("slot", 1)),
       by_editing("mlx5.slot-mismatch", driver, "mlx5-backlog", "action == entered",
                  [](Trace& trace, std::size_t position) {
                    trace.events[position].plain.object =
@@ -26,10 +26,10 @@ std::vector<RuleCase> mlx5_cases() {
           [](Trace& trace, std::size_t position) {
             const KeptEvent& last =
                 trace.events[trace.find("name == complete && action == registered", 3)];
-            set(ring_entry::request, raw(last.plain.object))(trace, position);
+            set_value("request", raw(last.plain.object))(trace, position);
           },
           2),
-      by_editing("mlx5.doorbell", driver, "mlx5-create", doorbell, set(ring_move::to, 0)),
+      by_editing("mlx5.doorbell", driver, "mlx5-create", doorbell, set_value("to", 0)),
       by_editing("mlx5.doorbell", driver, "mlx5-create", doorbell, drop),
       by_editing("mlx5.doorbell", driver, "mlx5-create", wqe, move_after(doorbell)),
       by_running("mlx5.direction", driver, "mlx5-create", "mlx5.stale-direction"),
@@ -54,11 +54,11 @@ std::vector<RuleCase> mlx5_cases() {
       by_editing("mlx5.reactivated", driver, "mlx5-send-error", "name == active",
                  copy_after("name == inactive")),
       by_editing("mlx5.inactive-traffic", driver, "mlx5-send-error",
-                 "name == mlx5.send && result < 0", set(call_return::result, 0)),
+                 "name == mlx5.send && result < 0", set_value("result", 0)),
       by_editing("mlx5.inactive-traffic", driver, "mlx5-receive", "name == active",
                  rename_to("inactive")),
       by_editing("mlx5.send-result", driver, "mlx5-create", "name == mlx5.send && kind == return",
-                 set(call_return::result, UINT64_MAX)),
+                 set_value("result", UINT64_MAX)),
       by_editing("mlx5.qp-transition", "card.nic", "mlx5-create",
                  "name == INIT && object == qp-0x123", drop),
       by_running("mlx5.short-receive-queue", "app",

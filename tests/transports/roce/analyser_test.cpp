@@ -1,7 +1,6 @@
 // What the RoCE analyser makes of traffic that is easy to misread.
 
 #include "core/transports/roce/wire/management.h"
-#include "core/transports/roce/capture/stream/rare.h"
 #include "tests/support/traffic.h"
 
 namespace fabscope::test {
@@ -256,17 +255,6 @@ TEST(Analyser, PairsConnectionsInStepByTheOrderOfTheirAnswers) {
   };
   EXPECT_THAT(paired(true), ElementsAre(0x32, 0x21, 0x22, 0x31));
   EXPECT_THAT(paired(false), IsEmpty());
-}
-
-TEST(Analyser, ACopyOfARareValueIsItsOwn) {
-  roce::Rare<int> original;
-  EXPECT_FALSE(roce::Rare<int>(original));
-  original = 1;
-  const roce::Rare<int> copy = original;
-  original = 2;
-  EXPECT_EQ(*copy, 1);
-  original = copy;
-  EXPECT_EQ(*original, 1);
 }
 
 }  // namespace

@@ -14,22 +14,21 @@ std::vector<PsnFlow> psn_flows(const History& history) {
   std::vector<PsnFlow> flows;
   std::map<std::pair<ObjectId, End>, std::size_t> places;
   for (const Transit& transit : history.traffic().between_nodes()) {
-    if (!transit.number || transit.number->role == PacketNumber::Role::other) continue;
-    const PacketNumber& number = *transit.number;
-    PsnFlow key{transit.from, transit.to, number.destination_qpn};
-    if (number.role != PacketNumber::Role::request)
-      key = {transit.to, transit.from, peers[{transit.to, number.destination_qpn}]};
+    if (!transit.mark) continue;
+    const SequenceMark& mark = *transit.mark;
+    PsnFlow key{transit.from, transit.to, mark.queue_pair, mark.modulus};
+    if (mark.role != SequenceMark::Role::request)
+      key = {transit.to, transit.from, peers[{transit.to, mark.queue_pair}], mark.modulus};
     const auto [place, is_new] =
         places.try_emplace({key.requester, {key.responder, key.qpn}}, flows.size());
     if (is_new) flows.push_back(key);
     std::vector<PsnFlow::Packet>& packets = flows[place->second].packets;
-    const std::int64_t before = packets.empty() ? number.psn : packets.back().psn;
-    const std::int64_t psn =
-        before + PacketNumber::distance(static_cast<std::uint32_t>(before), number.psn);
-    packets.push_back({&transit, number.role, psn});
+    const std::int64_t before = packets.empty() ? mark.number : packets.back().psn;
+    const std::int64_t psn = before + mark.ahead_of(key.wrapped(before));
+    packets.push_back({&transit, mark.role, psn});
     // The two ends of a gap stand for it.
     if (transit.unseen_count > 1)
-      packets.push_back({&transit, number.role, psn + transit.unseen_count - 1});
+      packets.push_back({&transit, mark.role, psn + transit.unseen_count - 1});
   }
   return flows;
 }

@@ -8,14 +8,20 @@ namespace fabscope::gui {
 struct PsnFlow {
   struct Packet {
     const Transit* transit = nullptr;
-    PacketNumber::Role role = PacketNumber::Role::request;
+    SequenceMark::Role role = SequenceMark::Role::request;
     std::int64_t psn = 0;  ///< It goes on counting where the real one wraps.
   };
 
   ObjectId requester = ObjectId::none;
   ObjectId responder = ObjectId::none;
   std::uint64_t qpn = 0;  ///< The responder's; 0 if only its answers were seen.
+  std::uint32_t modulus = 1;
   std::vector<Packet> packets;
+
+  /// The real number for one that has gone on counting.
+  [[nodiscard]] std::uint32_t wrapped(std::int64_t psn) const {
+    return static_cast<std::uint32_t>((psn % modulus + modulus) % modulus);
+  }
 };
 
 /// In the order of their first packets. They borrow from the history.

@@ -1,7 +1,5 @@
 #include "app/gui/model/capture/traffic.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <ranges>
 
@@ -9,21 +7,6 @@
 
 namespace fabscope::gui {
 namespace {
-
-PacketNumber::Role role_in_connection(std::uint64_t opcode, std::string_view syndrome) {
-  using enum PacketNumber::Role;
-  constexpr std::uint64_t first_response = 0x0d;
-  constexpr std::uint64_t acknowledge = 0x11;
-  constexpr std::uint64_t last_response = 0x12;
-  constexpr std::uint64_t datagram_service = 3;
-  constexpr std::uint64_t congestion_service = 4;
-  const std::uint64_t service = opcode >> 5U;
-  const std::uint64_t verb = opcode & 0x1fU;
-  if (service == datagram_service || service == congestion_service) return other;
-  if (verb < first_response || verb > last_response) return request;
-  if (verb != acknowledge) return response;
-  return syndrome.contains("nak") ? nak : ack;
-}
 
 /// Whose code or memory the object is: its device, or else its thread or node.
 ObjectId party_of(const State& state, ObjectId id) {
@@ -33,12 +16,6 @@ ObjectId party_of(const State& state, ObjectId id) {
 }
 
 }  // namespace
-
-std::int32_t PacketNumber::distance(std::uint32_t from, std::uint32_t to) {
-  const auto forwards = static_cast<std::int32_t>((to - from) % psn_modulus);
-  constexpr auto modulus = static_cast<std::int32_t>(psn_modulus);
-  return forwards < modulus / 2 ? forwards : forwards - modulus;
-}
 
 void Traffic::accept(const Event& event, const State& state) {
   const Object* object = state.find(event.object);
@@ -66,14 +43,16 @@ Transit& Traffic::add(const Event& event, ObjectId from, ObjectId to) {
 
 Transit& Traffic::launch(const Event& event, ObjectId from, ObjectId to) {
   Transit& transit = add(event, from, to);
-  const std::optional<PacketNumber> number = transit.number = number_of(event);
-  if (!number || number->role != PacketNumber::Role::request) return transit;
+  const Layout* layout = find_layout(layouts_, event.layout);
+  if (layout == nullptr || layout->sequence == nullptr) return transit;
+  const std::optional<SequenceMark> mark = transit.mark = layout->sequence(event.bytes);
+  if (!mark || mark->role != SequenceMark::Role::request) return transit;
   const auto [highest, is_first] =
-      highest_requests_.try_emplace({from, event.object, number->destination_qpn}, *number);
-  transit.resent = !is_first && PacketNumber::distance(highest->second.psn, number->psn) <= 0;
+      highest_requests_.try_emplace({from, event.object, mark->queue_pair}, *mark);
+  transit.resent = !is_first && mark->ahead_of(highest->second.number) <= 0;
   if (transit.resent) return transit;
-  const PacketNumber before = std::exchange(highest->second, *number);
-  if (event.action == Action::observed && from != to) note_gap(before, number->psn);
+  const SequenceMark before = std::exchange(highest->second, *mark);
+  if (event.action == Action::observed && from != to) note_gap(before, *mark);
   return between_nodes_.back();
 }
 
@@ -82,33 +61,25 @@ void Traffic::observe(const Event& event, const State& state) {
   transit.fate = Transit::Fate::arrived;
   transit.settled = event.seq;
   // One that belongs to no connection, such as a datagram, is an event of its sender.
-  if (event.object == event.actor) note_addressee();
-  if (transit.number && transit.number->asks_again) mark_missed(transit, transit.number->psn);
-}
-
-void Traffic::note_addressee() {
-  constexpr std::string_view mapped_ipv4 = "::ffff:";
-  between_nodes_.back().to = ObjectId::none;
-  for (const Field& field : fields_) {
-    if (field.name != "ip.dst" && field.name != "ipv6.dst" && field.name != "grh.dgid" &&
-        field.name != "lrh.dlid")
-      continue;
-    std::string name = field.name == "lrh.dlid" ? fmt::format("lid-{}", field.number) : field.text;
-    if (name.starts_with(mapped_ipv4)) name.erase(0, mapped_ipv4.size());
-    addressees_.emplace_back(between_nodes_.size() - 1, std::move(name));
+  if (event.object == event.actor) {
+    transit.to = ObjectId::none;
+    if (const Layout* layout = find_layout(layouts_, event.layout);
+        layout != nullptr && layout->addressee != nullptr)
+      addressees_.emplace_back(between_nodes_.size() - 1, layout->addressee(event.bytes));
   }
+  if (transit.mark && transit.mark->asks_again) mark_missed(transit, transit.mark->number);
 }
 
-void Traffic::note_gap(const PacketNumber& highest, std::uint32_t psn) {
+void Traffic::note_gap(const SequenceMark& highest, const SequenceMark& next) {
   // More is a new start.
   constexpr std::int32_t longest = 4096;
-  const std::int32_t count = PacketNumber::distance(highest.psn, psn) - 1;
+  const std::int64_t count = next.ahead_of(highest.number) - 1;
   if (highest.reads || count <= 0 || count > longest) return;
   Transit gap = between_nodes_.back();
   gap.fate = Transit::Fate::arrived;
   gap.settled = gap.sent;
-  gap.number = {highest.role, (highest.psn + 1) % PacketNumber::psn_modulus,
-                highest.destination_qpn};
+  gap.mark = highest;
+  gap.mark->number = highest.plus(1);
   gap.unseen_count = static_cast<std::uint32_t>(count);
   between_nodes_.insert(between_nodes_.end() - 1, gap);
 }
@@ -158,31 +129,10 @@ void Traffic::note_call(const Event& event, const State& state) {
   between_actors_.push_back({&event, from, to, Transit::Fate::arrived, event.seq});
 }
 
-std::optional<PacketNumber> Traffic::number_of(const Event& event) {
-  constexpr std::uint64_t read_request = 0x0c;
-  const Layout* layout = find_layout(layouts_, event.layout);
-  fields_.clear();
-  if (layout == nullptr) return std::nullopt;
-  layout->decode(event.bytes, fields_);
-  const auto find = [this](std::string_view name) {
-    const auto found = std::ranges::find(fields_, name, &Field::name);
-    return found == fields_.end() ? nullptr : &*found;
-  };
-  const Field* psn = find("bth.psn");
-  const Field* opcode = find("bth.opcode");
-  const Field* destination = find("bth.destqp");
-  if (psn == nullptr || opcode == nullptr || destination == nullptr) return std::nullopt;
-  const Field* syndrome = find("aeth.syndrome");
-  const std::string_view answer = syndrome == nullptr ? std::string_view() : syndrome->text;
-  return PacketNumber{role_in_connection(opcode->number, answer),
-                      static_cast<std::uint32_t>(psn->number), destination->number,
-                      answer == "nak_sequence", (opcode->number & 0x1fU) == read_request};
-}
-
-void Traffic::mark_missed(const Transit& nak, std::uint32_t psn) {
+void Traffic::mark_missed(const Transit& nak, std::uint32_t number) {
   for (Transit& earlier : between_nodes_ | std::views::reverse | std::views::take(nak_reach)) {
-    if (earlier.from != nak.to || earlier.to != nak.from || !earlier.number ||
-        earlier.number->role != PacketNumber::Role::request || earlier.number->psn != psn)
+    if (earlier.from != nak.to || earlier.to != nak.from || !earlier.mark ||
+        earlier.mark->role != SequenceMark::Role::request || earlier.mark->number != number)
       continue;
     earlier.missed = std::min(earlier.missed, nak.sent);
     return;

@@ -7,21 +7,6 @@
 
 namespace fabscope::gui {
 
-/// What the views need of a RoCE packet.
-struct PacketNumber {
-  enum class Role : std::uint8_t { request, response, ack, nak, other };
-  static constexpr std::uint32_t psn_modulus = 1U << 24U;
-
-  Role role = Role::other;
-  std::uint32_t psn = 0;
-  std::uint64_t destination_qpn = 0;
-  bool asks_again = false;  ///< A NAK for a missing PSN.
-  bool reads = false;       ///< It takes a PSN for each of its responses.
-
-  /// The shorter way from one PSN to another.
-  static std::int32_t distance(std::uint32_t from, std::uint32_t to);
-};
-
 /// A message between two nodes, or a call between two actors, and what became of it.
 struct Transit {
   enum class Fate : std::uint8_t { in_flight, arrived, dropped };
@@ -35,8 +20,8 @@ struct Transit {
   Seq discarded = never;  ///< By its receiver.
   Seq missed = never;     ///< A tap saw it, but this NAK says that it did not arrive.
   bool resent = false;
-  std::optional<PacketNumber> number;
-  /// If not 0, it stands for so many packets from `number` on that a tap never saw, and `event` is
+  std::optional<SequenceMark> mark;
+  /// If not 0, it stands for so many packets from `mark` on that a tap never saw, and `event` is
   /// the one after them.
   std::uint32_t unseen_count = 0;
   // Between nodes, these two of `event` outlast it.
@@ -47,7 +32,7 @@ struct Transit {
   [[nodiscard]] bool is_lost() const {
     return fate == Fate::dropped || missed != never || unseen_count != 0;
   }
-  [[nodiscard]] bool is_nak() const { return number && number->role == PacketNumber::Role::nak; }
+  [[nodiscard]] bool is_nak() const { return mark && mark->role == SequenceMark::Role::nak; }
   [[nodiscard]] bool involves(Seq seq) const {
     return unseen_count == 0 &&
            (seq == event->seq || seq == settled || seq == corrupted || seq == discarded);
@@ -78,23 +63,19 @@ class Traffic {
   Transit& add(const Event& event, ObjectId from, ObjectId to);
   Transit& launch(const Event& event, ObjectId from, ObjectId to);
   void observe(const Event& event, const State& state);
-  /// Of the packet that was launched last.
-  void note_addressee();
   /// Puts the gap before the packet that was launched last.
-  void note_gap(const PacketNumber& highest, std::uint32_t psn);
+  void note_gap(const SequenceMark& highest, const SequenceMark& next);
   void follow(const Event& event, const State& state);
   void note_call(const Event& event, const State& state);
-  [[nodiscard]] std::optional<PacketNumber> number_of(const Event& event);
-  void mark_missed(const Transit& nak, std::uint32_t psn);
+  void mark_missed(const Transit& nak, std::uint32_t number);
 
   Layouts layouts_;
-  Fields fields_;
   std::vector<Transit> between_nodes_;
   std::vector<Transit> between_actors_;
   std::unordered_map<Seq, std::size_t> by_cause_;  ///< Each event on a message's way.
   std::map<ObjectId, ObjectId> destinations_;      ///< Where a port's latest message arrived.
-  std::map<Flow, PacketNumber> highest_requests_;
-  std::vector<std::pair<std::size_t, std::string>> addressees_;  ///< What each may be named.
+  std::map<Flow, SequenceMark> highest_requests_;
+  std::vector<std::pair<std::size_t, std::string>> addressees_;  ///< The name of each one's node.
 };
 
 }  // namespace fabscope::gui

@@ -2,6 +2,7 @@
 // so it counts even without the others, and without a header.
 
 #include <algorithm>
+#include <deque>
 
 #include "core/logs/hex_rows.h"
 #include "core/transports/mlx5/logs/dump_headers.h"

@@ -1,5 +1,6 @@
 #include "core/transports/mlx5/model/connection.h"
 
+#include <cassert>
 #include <cerrno>
 
 #include "core/transports/mlx5/wire/events.h"
@@ -38,9 +39,8 @@ Task<int> Connection::send(DmaBufferPtr buffer) {
   if (result != 0) co_return result;
 
   co_await sq_lock_->acquire();
-  Posted request;
-  request.buffer = std::move(buffer);
-  request.completion = tracer_.register_callback(subject, names::complete, true);
+  Posted request{.buffer = std::move(buffer),
+                 .completion = tracer_.register_callback(subject, names::complete, true)};
   // If it has gone inactive since the check above, the backlog stays while the queue drains.
   if (sq_.full() || !backlog_.empty()) {
     backlog_.push_back(std::move(request));
@@ -83,12 +83,9 @@ void Connection::post_send(Posted request) {
   const std::uint32_t slot = sq_.slot(sq_.pc.value());
   const ByteView written = ByteView(entry).first(size);
   wq_memory_.block->store(send_queue_offset(rq_.size) + slot * wqe::size, written);
-  tracer_.emit(sq_.subject, {.action = Action::sent,
-                             .name = "wqe",
-                             .shape = ring_entry::shape,
-                             .values = {slot, raw(request.completion.id)},
-                             .layout = wqe::layout,
-                             .bytes = written});
+  tracer_.emit(sq_.subject,
+               {.action = Action::sent, .name = "wqe", .layout = wqe::layout, .bytes = written},
+               RingEntry{.slot = slot, .request = request.completion.id});
   sq_.pc.advance(tracer_);
   sq_.bufs[slot] = std::move(request);
   publish(sq_, qp_record_, record::send_counter, sq_.pc.value());
@@ -106,12 +103,10 @@ int Connection::post_receive(const DmaBufferPtr& buffer) {
   write_segment(entry, buffer->sg[0]);
   const std::uint32_t slot = rq_.slot(rq_.pc.value());
   wq_memory_.block->store(slot * data_segment::size, entry);
-  tracer_.emit(rq_.subject, {.action = Action::sent,
-                             .name = "wqe",
-                             .shape = ring_entry::shape,
-                             .values = {slot},
-                             .layout = data_segment::layout,
-                             .bytes = entry});
+  tracer_.emit(
+      rq_.subject,
+      {.action = Action::sent, .name = "wqe", .layout = data_segment::layout, .bytes = entry},
+      RingEntry{.slot = slot});
   rq_.pc.advance(tracer_);
   rq_.bufs[slot].buffer = buffer;
   publish(rq_, qp_record_, record::receive_counter, rq_.pc.value() & wqe_counter_mask);
@@ -172,12 +167,9 @@ bool Connection::take_completion(Cqe& entry) {
   const std::uint32_t slot = cq_.slot(cq_.cc.value());
   cq_memory_.block->load(slot * cqe::size, entry);
   if (cqe::owner.get(entry) != (cq_.cc.value() / cq_.size & 1U)) return false;
-  tracer_.emit(cq_.subject, {.action = Action::delivered,
-                             .name = "cqe",
-                             .shape = ring_entry::shape,
-                             .values = {slot},
-                             .layout = cqe::layout,
-                             .bytes = entry});
+  tracer_.emit(cq_.subject,
+               {.action = Action::delivered, .name = "cqe", .layout = cqe::layout, .bytes = entry},
+               RingEntry{.slot = slot});
   cq_.cc.advance(tracer_);
   return true;
 }
@@ -208,6 +200,7 @@ Task<> Connection::on_send_completion(const Cqe& entry, std::uint8_t status) {
 }
 
 Task<> Connection::complete(Posted request, std::uint8_t status) {
+  assert(request.buffer);
   DmaBuffer& buffer = *request.buffer;
   unmap(buffer);
   if (buffer.complete) {

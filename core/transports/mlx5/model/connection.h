@@ -39,6 +39,8 @@ struct ConnectionAttributes {
 /// A reliable connection between the host and its FPGA, upstream's `mlx5_fpga_conn`.
 class Connection final : public Resource {
  public:
+  static constexpr std::string_view type_name = "mlx5.conn";
+
   struct Created {
     std::shared_ptr<Connection> connection;
     int error = 0;

@@ -78,8 +78,8 @@ Task<int> Connection::set_up(QpType type) {
 }
 
 Task<int> Connection::execute(Mailbox& mailbox) {
-  const CommandNotes notes{subject, cq_.subject, sq_.subject, rq_.subject, attributes_.peer};
-  co_return co_await device_.execute(mailbox, notes);
+  co_return co_await device_.execute(
+      mailbox, {subject, cq_.subject, sq_.subject, rq_.subject, attributes_.peer});
 }
 
 Task<int> Connection::set_up_address() {

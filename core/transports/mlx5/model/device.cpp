@@ -62,8 +62,7 @@ Task<int> Device::execute(Mailbox& mailbox, const CommandNotes& notes) {
 
 Task<int> Device::execute(Command command, std::uint32_t number) {
   Mailbox mailbox(command, number);
-  const CommandNotes notes{subject};
-  co_return co_await execute(mailbox, notes);
+  co_return co_await execute(mailbox, {subject});
 }
 
 Task<int> Device::init() {
@@ -86,8 +85,7 @@ Task<int> Device::advance() {
     mkc::qpn.set(mailbox.context(), 0xff'ffff);
     mkc::pd.set(mailbox.context(), shared_.pd);
   }
-  const CommandNotes notes{subject};
-  const int result = co_await execute(mailbox, notes);
+  const int result = co_await execute(mailbox, {subject});
   if (result != 0) co_return result;
   step_ = static_cast<SetupStep>(raw(step_) + 1);
   if (step_ == SetupStep::has_uar) shared_.uar = mailbox.number();

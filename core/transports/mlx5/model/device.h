@@ -13,6 +13,8 @@ class Connection;
 /// resources that connections share, and the threads that poll them.
 class Device final : public Resource {
  public:
+  static constexpr std::string_view type_name = "mlx5.card";
+
   struct Options {
     roce::Qpn first_qpn{0x123};
     std::uint32_t gid_count = 256;

@@ -32,12 +32,9 @@ NicCompletionQueue::NicCompletionQueue(const HostLink& host, Cqn number, Subject
 void NicCompletionQueue::write(Cqe entry) {
   const std::uint32_t slot = producer_.value() & ((1U << log_size_) - 1);
   cqe::owner.set(entry, producer_.value() >> log_size_);
-  host_.tracer.emit(ring_, {.action = Action::sent,
-                            .name = "cqe",
-                            .shape = ring_entry::shape,
-                            .values = {slot},
-                            .layout = cqe::layout,
-                            .bytes = entry});
+  host_.tracer.emit(ring_,
+                    {.action = Action::sent, .name = "cqe", .layout = cqe::layout, .bytes = entry},
+                    RingEntry{.slot = slot});
   producer_.advance(host_.tracer);
   host_.uplink.post(host_.bus, address_ + slot * cqe::size, entry);
   if (armed_) raise_event();
@@ -91,12 +88,10 @@ roce::WorkQueues::Fetch NicQueuePair::fetch_send(Bytes& payload) {
   const bool readable =
       host_.bus.dma_read(rings_ + send_queue_offset(receive_slots_) + slot * wqe::size, entry);
   const ByteView used = ByteView(entry).first(std::min(wqe::size, wqe::unit * wqe::ds.get(entry)));
-  host_.tracer.emit(setup_.send_ring, {.action = Action::delivered,
-                                       .name = "wqe",
-                                       .shape = ring_entry::shape,
-                                       .values = {slot},
-                                       .layout = wqe::layout,
-                                       .bytes = used});
+  host_.tracer.emit(
+      setup_.send_ring,
+      {.action = Action::delivered, .name = "wqe", .layout = wqe::layout, .bytes = used},
+      RingEntry{.slot = slot});
   const bool expected = wqe::opcode.get(entry) == wqe::send &&
                         wqe::index.get(entry) == (send_fetched_.value() & wqe_counter_mask);
   send_fetched_.advance(host_.tracer);
@@ -126,12 +121,10 @@ roce::WorkQueues::Receive NicQueuePair::fetch_receive() {
   const std::uint32_t slot = receive_fetched_.value() & (receive_slots_ - 1);
   std::array<std::uint8_t, data_segment::size> entry{};
   const bool readable = host_.bus.dma_read(rings_ + slot * data_segment::size, entry);
-  host_.tracer.emit(setup_.receive_ring, {.action = Action::delivered,
-                                          .name = "wqe",
-                                          .shape = ring_entry::shape,
-                                          .values = {slot},
-                                          .layout = data_segment::layout,
-                                          .bytes = entry});
+  host_.tracer.emit(
+      setup_.receive_ring,
+      {.action = Action::delivered, .name = "wqe", .layout = data_segment::layout, .bytes = entry},
+      RingEntry{.slot = slot});
   receive_fetched_.advance(host_.tracer);
   receive_buffer_ = BusAddress{data_segment::address.get(entry)};
   const bool usable = readable && data_segment::lkey.get(entry) == setup_.lkey;

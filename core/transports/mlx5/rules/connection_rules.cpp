@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cerrno>
 
-#include "core/transports/mlx5/rules/connection_judge.h"
+#include "core/transports/mlx5/rules/facts.h"
 #include "core/transports/mlx5/rules/rules.h"
 
 namespace fabscope::mlx5 {
@@ -31,102 +31,104 @@ constexpr Rule short_queue{
 constexpr Rule segment_gap{"mlx5.segment-gap", Severity::warning,
                            "A send has a second segment but no first",
                            "An empty message goes out. Upstream also unmaps the second segment, "
-                           "which it never mapped; the "
-                           "reference does not."};
+                           "which it never mapped; the reference does not."};
 constexpr Rule cleanup_busy{
     "mlx5.cleanup-busy", Severity::error, "The device is cleaned up while a connection exists",
     "Upstream would free the key and doorbell page that the connection uses. The reference refuses "
     "with -EBUSY."};
 
-struct ConnectionNotes {
+class ConnectionRules final : public Judge {
+ public:
+  explicit ConnectionRules(const Court& court) : Judge(court) {
+    constexpr auto locate = &Facts::locate;
+    on(own(Action::changed).named(names::active), &Facts::locate_at<&Parts::connection>,
+       &ConnectionRules::check_activation);
+    on(own(Action::changed).about(ObjectType::queue_pair),
+       &Facts::locate_at<&Parts::host_queue_pair>, &ConnectionRules::check_transition);
+    on(own(Action::entered).named(names::recv_cb), locate, &ConnectionRules::check_receive);
+    on(own(Action::called).named(names::send), locate, &ConnectionRules::begin_send);
+    on(own(Action::registered), locate, &ConnectionRules::count_completion);
+    on(own(Action::returned).named(names::send), locate, &ConnectionRules::end_send);
+    on(own(Action::returned).named(names::cleanup), &ConnectionRules::check_cleanup);
+    on(own(Action::returned).named(names::create), &ConnectionRules::check_creation);
+    on(connection_destroyed, [this](const Event& event) { sends_.erase(event.object); });
+  }
+
+ private:
   struct Send {
     ObjectId thread;
     bool active;
     std::uint32_t accepted_count = 0;
   };
 
-  std::vector<Send> sends;  ///< The calls in progress.
-  ObjectId host_queue_pair = ObjectId::none;
-};
-
-class LifecycleRules final : public ConnectionJudge<ConnectionNotes> {
- public:
-  explicit LifecycleRules(const Court& court)
-      : ConnectionJudge(court,
-                        {Kind::object, Kind::state, Kind::call, Kind::return_, Kind::callback}) {}
-
-  void judge(const Event& event) override {
-    ConnectionJudge::judge(event);
-    if (event.action != Action::returned) return;
-    if (event.name == names::cleanup && result_of(event) == -EBUSY)
+  void check_cleanup(const Event& event) {
+    if (event.as<CallReturn>().result == -EBUSY)
       report(cleanup_busy, event,
              fmt::format("{} still has a connection", state_.name(event.object)));
-    const Case* made =
-        event.name == names::create ? find_case(event.object_at(call_return::handle)) : nullptr;
-    if (made != nullptr && ring(made->rq).producer < ring(made->rq).slots)
+  }
+
+  void check_creation(const Event& event) {
+    const Parts* made = facts_.find(event.as<CallReturn>().handle);
+    if (made == nullptr) return;
+    if (const RingState& rq = facts_.ring(made->rq); rq.producer < rq.slots)
       report(short_queue, {event.seq, made->rq}, owner_of(made->connection),
              fmt::format("{} has {} of its {} receive buffers", state_.name(made->connection),
-                         ring(made->rq).producer, ring(made->rq).slots));
+                         rq.producer, rq.slots));
   }
 
- private:
-  static std::int64_t result_of(const Event& event) {
-    return static_cast<std::int64_t>(event.values[call_return::result]);
-  }
-
-  void judge_connection(const Event& event, Case& notes) override {
-    // The host's queue pair is the first of the two.
-    if (event.action == Action::created && notes.host_queue_pair == ObjectId::none &&
-        event.values[creation::type] == raw(ObjectType::queue_pair))
-      notes.host_queue_pair = event.object;
-    if (event.action == Action::changed) on_state(event, notes);
-    if (event.action == Action::entered && event.name == names::recv_cb && !is_active(notes))
-      report(inactive_traffic, event,
-             fmt::format("recv_cb runs on inactive {}", state_.name(notes.connection)));
-    if (event.name == names::send || event.action == Action::registered) on_send(event, notes);
-  }
-
-  void on_state(const Event& event, const Case& notes) {
-    const Object* object = state_.find(event.object);
-    if (object == nullptr) return;
-    if (event.object == notes.connection && event.name == names::active &&
-        object->state == names::inactive)
+  void check_activation(const Event& event, const Parts& parts) {
+    const Object* object = state_.find(parts.connection);
+    if (object != nullptr && object->state == names::inactive)
       report(reactivated, event, fmt::format("{} becomes active again", object->name));
-    if (event.object != notes.host_queue_pair || event.name == names::rst ||
-        event.name == names::err)
-      return;
-    constexpr std::array order{names::rst, names::init, names::rtr, names::rts};
-    const auto* from = std::ranges::find(order, object->state);
-    if (from == order.end() || from + 1 == order.end() || from[1] != event.name)
-      report(qp_transition, event,
-             fmt::format("{} goes from {} to {}", object->name, object->state, event.name));
   }
 
-  void on_send(const Event& event, Case& notes) {
-    if (event.action == Action::called) {
-      notes.sends.push_back({event.thread, is_active(notes)});
-      if (event.value("bytes") == 0 && event.value("buffer") == 0 &&
-          event.value("bytes2").value_or(0) != 0)
-        report(segment_gap, event, "the second segment is not sent, because there is no first");
-      return;
-    }
-    const auto send = std::ranges::find(notes.sends, event.thread, &ConnectionNotes::Send::thread);
-    if (send == notes.sends.end()) return;
-    if (event.action == Action::registered) ++send->accepted_count;
-    if (event.action != Action::returned) return;
-    const bool accepted = result_of(event) == 0;
-    const ObjectId driver = state_.find(notes.connection) == nullptr
-                                ? event.actor
-                                : state_.find(notes.connection)->creator;
-    if (accepted && !send->active)
-      report(inactive_traffic, Evidence::of(event), driver,
-             fmt::format("inactive {} accepts a send", state_.name(notes.connection)));
-    if (send->accepted_count != (accepted ? 1U : 0U))
-      report(send_result, Evidence::of(event), driver,
-             fmt::format("send gives {}, but owes {} completions", result_of(event),
-                         send->accepted_count));
-    notes.sends.erase(send);
+  void check_transition(const Event& event, const Parts& parts) {
+    constexpr std::array order{names::rst, names::init, names::rtr, names::rts};
+    const Object& pair = *state_.find(parts.host_queue_pair);
+    const auto* from = std::ranges::find(order, pair.state);
+    const bool is_next = order.end() - from > 1 && from[1] == event.name;
+    if (!is_next && event.name != names::rst && event.name != names::err)
+      report(qp_transition, event,
+             fmt::format("{} goes from {} to {}", pair.name, pair.state, event.name));
   }
+
+  void check_receive(const Event& event, const Parts& parts) {
+    if (!facts_.is_active(parts))
+      report(inactive_traffic, event,
+             fmt::format("recv_cb runs on inactive {}", state_.name(parts.connection)));
+  }
+
+  void begin_send(const Event& event, const Parts& parts) {
+    sends_[parts.connection].push_back({event.thread, facts_.is_active(parts)});
+    const auto call = event.by_name<SendCall>();
+    if (call.first_size == 0U && call.buffer == ObjectId::none && call.second_size != 0U)
+      report(segment_gap, event, "the second segment is not sent, because there is no first");
+  }
+
+  void count_completion(const Event& event, const Parts& parts) {
+    std::vector<Send>& sends = sends_[parts.connection];
+    const auto send = std::ranges::find(sends, event.thread, &Send::thread);
+    if (send != sends.end()) ++send->accepted_count;
+  }
+
+  void end_send(const Event& event, const Parts& parts) {
+    std::vector<Send>& sends = sends_[parts.connection];
+    const auto send = std::ranges::find(sends, event.thread, &Send::thread);
+    if (send == sends.end()) return;
+    const std::int64_t result = event.as<CallReturn>().result;
+    const Object* connection = state_.find(parts.connection);
+    const ObjectId driver = connection == nullptr ? event.actor : connection->creator;
+    if (result == 0 && !send->active)
+      report(inactive_traffic, Evidence::of(event), driver,
+             fmt::format("inactive {} accepts a send", state_.name(parts.connection)));
+    if (send->accepted_count != (result == 0 ? 1U : 0U))
+      report(send_result, Evidence::of(event), driver,
+             fmt::format("send gives {}, but owes {} completions", result, send->accepted_count));
+    sends.erase(send);
+  }
+
+  const Facts& facts_ = facts<Facts>();
+  ByConnection<std::vector<Send>> sends_;  ///< The calls in progress.
 };
 
 }  // namespace
@@ -134,7 +136,7 @@ class LifecycleRules final : public ConnectionJudge<ConnectionNotes> {
 RuleSet connection_rules() {
   return {{&reactivated, &inactive_traffic, &send_result, &qp_transition, &short_queue,
            &segment_gap, &cleanup_busy},
-          make_judge<LifecycleRules>,
+          make_judge<ConnectionRules>,
           transport_name};
 }
 

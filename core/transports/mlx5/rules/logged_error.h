@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/rules/judge.h"
 #include "core/transports/mlx5/wire/logged.h"
 
 namespace fabscope::mlx5::logged {
@@ -7,8 +8,9 @@ namespace fabscope::mlx5::logged {
 /// An error of a log, and the words for it.
 class Error {
  public:
-  /// Nothing if the event is no such error.
-  static std::optional<Error> of(const Event& event);
+  enum class Kind : std::uint8_t { cqe, command, nccl };
+
+  Error(Kind kind, const Event& event);
 
   void add_wqe(const Event& event);
 
@@ -30,20 +32,18 @@ class Error {
   [[nodiscard]] std::string_view advice() const;
 
   Evidence evidence;
-  ObjectId actor = ObjectId::none;
-  ObjectId peer_host = ObjectId::none;
+  ObjectId actor;
+  ObjectId peer_host;
 
  private:
-  enum class Kind : std::uint8_t { cqe, command, nccl };
-
   [[nodiscard]] const Field* find(std::string_view name) const;
   [[nodiscard]] std::string describe_cqe(const State& state) const;
   [[nodiscard]] std::string describe_nccl(const State& state) const;
 
-  Kind kind_ = Kind::cqe;
+  Kind kind_;
   std::string name_;
   Fields fields_;
-  std::size_t byte_count_ = 0;
+  std::size_t byte_count_;
 };
 
 }  // namespace fabscope::mlx5::logged

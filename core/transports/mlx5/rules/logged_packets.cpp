@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-#include "core/base/prefetch.h"
 #include "core/base/text.h"
 
 namespace fabscope::mlx5::logged {
@@ -14,13 +13,7 @@ void PacketIndex::see(const Event& packet) {
   const std::uint64_t id = raw(packet.object);
   if (id >= max_id) return;
   if (id >= flows_.size()) flows_.resize(id + 1);
-  flows_[id] = {packet.actor, flows_[id].packet_count + 1, packet.values[imported_packet::frame]};
-}
-
-void PacketIndex::foresee(std::span<const Event> events) const {
-  constexpr std::size_t lead = 4;
-  if (events.size() > lead && raw(events[lead].object) < flows_.size())
-    prefetch(flows_[raw(events[lead].object)]);
+  flows_[id] = {packet.actor, flows_[id].packet_count + 1, packet.as<ImportedPacket>().frame};
 }
 
 void PacketIndex::settle(const State& state) {

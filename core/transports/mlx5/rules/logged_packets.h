@@ -10,8 +10,6 @@ namespace fabscope::mlx5::logged {
 class PacketIndex {
  public:
   void see(const Event& packet);
-  /// As a judge's.
-  void foresee(std::span<const Event> events) const;
   /// Call once all packets are seen.
   void settle(const State& state);
 

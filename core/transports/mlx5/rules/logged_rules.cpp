@@ -9,32 +9,32 @@
 
 #include "core/base/text.h"
 #include "core/logs/log_tracer.h"
+#include "core/transports/mlx5/rules/facts.h"
 #include "core/transports/mlx5/rules/logged_error.h"
 #include "core/transports/mlx5/rules/logged_packets.h"
 #include "core/transports/mlx5/rules/rules.h"
-#include "core/transports/mlx5/wire/descriptors.h"
+#include "core/transports/roce/wire/events.h"
 
-namespace fabscope::mlx5::logged {
+namespace fabscope::mlx5 {
+namespace logged {
 namespace {
 
 constexpr Rule flushed{
     "mlx5.flushed", Severity::note, "A log reports work requests that were flushed",
     "Once a queue pair is in the error state, all that is queued on it completes with a flush "
     "status. These are consequences, and say nothing of the cause."};
-constexpr Rule common_host{
-    "mlx5.common-host", Severity::warning, "One host takes part in most of a job's failing pairs",
-    "When a host, its adapter or its link fails, every rank that talks to it reports an error, and "
-    "its own log may show nothing. Look at that host first."};
+constexpr Rule common_host{.name = "mlx5.common-host",
+                           .severity = Severity::warning,
+                           .summary = "One host takes part in most of a job's failing pairs",
+                           .explanation =
+                               "When a host, its adapter or its link fails, every rank that talks "
+                               "to it reports an error, and "
+                               "its own log may show nothing. Look at that host first.",
+                           .leads = true};
 constexpr Rule query_refused{
     "mlx5.query-refused", Severity::warning, "The firmware refuses to show a register or a setting",
     "Monitors and ethtool ask for counters and registers that not every adapter has, and the "
     "driver logs each refusal. No queue pair fails of it. The line's pid tells who asks."};
-
-/// A simulated connection breaks it too.
-const Rule& logged_completion() {
-  static const RuleSet shared = completion_rules();
-  return **std::ranges::find(shared.rules, "mlx5.error-completion", &Rule::name);
-}
 
 /// The errors of one queue pair, or of one pair of hosts.
 struct Group {
@@ -44,20 +44,21 @@ struct Group {
 
 class LogRules final : public Judge {
  public:
-  explicit LogRules(const Court& court) : Judge(court, OldInterest{.of_any = {Action::observed}}) {}
-
-  void judge(const Event& event) override {
-    if (event.transport != transport_name)
-      packets_.see(event);
-    else if (event.name == wqe && !errors_.empty())
-      errors_.back().add_wqe(event);
-    else if (event.name == order_unknown)
-      knows_first_ = false;
-    else if (auto error = Error::of(event))
-      add(std::move(*error));
+  explicit LogRules(const Court& court) : Judge(court) {
+    constexpr Interest logged = own(Action::observed);
+    on(Interest(Action::observed).named(roce::names::imported_packet),
+       [this](const Event& event) { packets_.see(event); });
+    on(logged.named(error_cqe), [this](const Event& event) { add({Error::Kind::cqe, event}); });
+    on(logged.named(nccl_error), [this](const Event& event) { add({Error::Kind::nccl, event}); });
+    on(logged.named(wqe), [this](const Event& event) {
+      if (!errors_.empty()) errors_.back().add_wqe(event);
+    });
+    on(logged.named(order_unknown), [this](const Event&) { knows_first_ = false; });
+    // A failed command has no one name.
+    on(logged, [this](const Event& event) {
+      if (event.value(command_status.name)) add({Error::Kind::command, event});
+    });
   }
-
-  void foresee(std::span<const Event> events) const { packets_.foresee(events); }
 
   void finish() override {
     for (const auto& [device, queries] : queries_) report_queries(queries);
@@ -127,8 +128,8 @@ class LogRules final : public Judge {
     sentences.emplace_back(error.advice());
     sentences.push_back(match_packets(group, others));
     std::erase(sentences, "");
-    report(logged_completion(), error.evidence, error.actor,
-           fmt::to_string(fmt::join(sentences, " ")), std::move(others));
+    report(error_completion, error.evidence, error.actor, fmt::to_string(fmt::join(sentences, " ")),
+           std::move(others));
   }
 
   static std::string tally_of(const Group& group) {
@@ -173,7 +174,7 @@ class LogRules final : public Judge {
     }
     std::vector<ObjectId> others;
     const std::string matched = match_packets(group, others);
-    report(logged_completion(), error.evidence, error.actor,
+    report(error_completion, error.evidence, error.actor,
            fmt::format("{}. The log's completions are only flushes, which are a consequence: look "
                        "for the first other error, earlier or in the peer's log.{}{}",
                        error.describe(state_), matched.empty() ? "" : " ", matched),
@@ -252,7 +253,11 @@ class LogRules final : public Judge {
 };
 
 }  // namespace
+}  // namespace logged
 
-RuleSet rules() { return {{&flushed, &common_host, &query_refused}, make_judge<LogRules>}; }
+RuleSet log_rules() {
+  using namespace logged;
+  return {{&flushed, &common_host, &query_refused}, make_judge<LogRules>};
+}
 
-}  // namespace fabscope::mlx5::logged
+}  // namespace fabscope::mlx5

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <map>
 
-#include "core/transports/mlx5/rules/connection_judge.h"
+#include "core/transports/mlx5/rules/facts.h"
 #include "core/transports/mlx5/rules/rules.h"
 
 namespace fabscope::mlx5 {
@@ -31,83 +31,69 @@ constexpr Rule still_mapped{
     "mlx5.still-mapped", Severity::error, "A callback gets a buffer that is still mapped",
     "The callback may read or free the buffer, so it must be unmapped first."};
 
-struct WorkQueueNotes {
+class WorkQueueRules final : public Judge {
+ public:
+  explicit WorkQueueRules(const Court& court) : Judge(court) {
+    using Self = WorkQueueRules;
+    constexpr auto locate = &Facts::locate;
+    constexpr auto at_queue = &Facts::locate_at<&Parts::sq, &Parts::rq>;
+    on(own(Action::sent), at_queue, &Self::on_entry);
+    on(own(Action::produced), at_queue, &Self::on_produced);
+    on(own(Action::published).named(names::doorbell), at_queue, &Self::check_doorbell);
+    on(own(Action::consumed), at_queue, &Self::on_consumed);
+    on(own(Action::mapped).named(names::send_mapping), locate,
+       &Self::on_mapped<Direction::to_device>);
+    on(own(Action::mapped).named(names::receive_mapping), locate,
+       &Self::on_mapped<Direction::from_device>);
+    on(own(Action::unmapped), locate, &Self::on_unmapped);
+    on(own(Action::entered).named(names::recv_cb), locate, &Self::on_received);
+    on(own(Action::registered).named(names::complete), locate, &Self::on_accepted);
+    on(own({Action::entered, Action::removed}).named(names::complete), locate, &Self::on_completed);
+    on(own(Action::unlocked).named(names::sq_lock), locate, &Self::check_backlog);
+    on(own({Action::unlocked, Action::returned}), locate, &Self::check_records);
+    on(connection_destroyed, [this](const Event& event) { notes_.erase(event.object); });
+  }
+
+ private:
   struct Progress {
     bool entry_written = false;
     bool record_owed = false;
   };
 
-  std::vector<ObjectId> fresh_mappings;  ///< Made for a buffer that is about to be queued.
-  std::map<ObjectId, std::vector<ObjectId>> send_mappings;  ///< By completion.
-  std::deque<ObjectId> accepted;
-  std::deque<ObjectId> posted;
-  ObjectId completing = ObjectId::none;
-  std::deque<std::vector<ObjectId>> receive_mappings;
-  std::vector<ObjectId> received_mappings;
-  Progress send;
-  Progress receive;
-};
+  struct Notes {
+    std::vector<ObjectId> fresh_mappings;  ///< Made for a buffer that is about to be queued.
+    std::map<ObjectId, std::vector<ObjectId>> send_mappings;  ///< By completion.
+    std::deque<ObjectId> accepted;
+    std::deque<ObjectId> posted;
+    ObjectId completing = ObjectId::none;
+    std::deque<std::vector<ObjectId>> receive_mappings;
+    std::vector<ObjectId> received_mappings;
+    Progress send;
+    Progress receive;
+  };
 
-class WorkQueueRules final : public ConnectionJudge<WorkQueueNotes> {
- public:
-  explicit WorkQueueRules(const Court& court)
-      : ConnectionJudge(court, {Kind::object, Kind::message, Kind::ring, Kind::mapping,
-                                Kind::callback, Kind::lock, Kind::return_}) {}
-
- private:
-  void judge_connection(const Event& event, Case& notes) override {
-    if (event.object == notes.sq || event.object == notes.rq) on_work_queue(event, notes);
-    if (event.action == Action::mapped) on_mapped(event, notes);
-    if (event.action == Action::unmapped) std::erase(notes.fresh_mappings, event.object);
-    if (event.kind() == Kind::callback) on_callback(event, notes);
-    if (event.action == Action::unlocked && event.name == names::sq_lock)
-      check_backlog(event, notes);
-    if (event.action == Action::unlocked || event.action == Action::returned) {
-      check_record_written(event, notes.send);
-      check_record_written(event, notes.receive);
-    }
+  Progress& progress_of(ObjectId queue, const Parts& parts) {
+    Notes& notes = notes_[parts.connection];
+    return queue == parts.sq ? notes.send : notes.receive;
   }
 
-  void on_work_queue(const Event& event, Case& notes) {
-    const bool send = event.object == notes.sq;
-    WorkQueueNotes::Progress& progress = send ? notes.send : notes.receive;
-    const RingState& queue = ring(event.object);
-    if (event.action == Action::sent) {
-      check_record_written(event, progress);
-      progress.entry_written = true;
-      on_entry(event, notes, queue);
-    } else if (event.action == Action::produced) {
-      progress.record_owed = true;
-    } else if (event.action == Action::published && event.name == names::doorbell) {
-      const std::uint64_t due = send ? queue.producer : queue.producer & wqe_counter_mask;
-      if (!std::exchange(progress, {}).entry_written)
-        report(doorbell_record, event, "the doorbell record is written before the entry");
-      else if (event.values[ring_move::to] != due)
-        report(doorbell_record, event,
-               fmt::format("the doorbell record of {} is set to {}, not {}",
-                           state_.name(event.object), event.values[ring_move::to], due));
-    } else if (event.action == Action::consumed && send && !notes.posted.empty()) {
-      notes.completing = notes.posted.front();
-      notes.posted.pop_front();
-    } else if (event.action == Action::consumed && !send && !notes.receive_mappings.empty()) {
-      notes.received_mappings = std::move(notes.receive_mappings.front());
-      notes.receive_mappings.pop_front();
-    }
-  }
-
-  void on_entry(const Event& event, Case& notes, const RingState& queue) {
-    const std::uint64_t slot = event.values[ring_entry::slot];
-    if (queue.slots != 0 && slot != queue.producer % queue.slots)
+  void on_entry(const Event& event, const Parts& parts) {
+    Progress& progress = progress_of(event.object, parts);
+    check_record_written(event, progress);
+    progress.entry_written = true;
+    const auto entry = event.as<RingEntry>();
+    const RingState& queue = facts_.ring(event.object);
+    if (queue.slots != 0 && entry.slot != queue.producer % queue.slots)
       report(slot_mismatch, event,
              fmt::format("the entry for pc {} of {} is written to slot {}", queue.producer,
-                         state_.name(event.object), slot));
-    if (event.object == notes.rq) {
+                         state_.name(event.object), *entry.slot));
+    Notes& notes = notes_[parts.connection];
+    if (event.object == parts.rq) {
       notes.receive_mappings.push_back(std::exchange(notes.fresh_mappings, {}));
       return;
     }
-    const ObjectId request = event.object_at(ring_entry::request);
-    notes.posted.push_back(request);
-    const auto place = std::ranges::find(notes.accepted, request);
+    notes.posted.push_back(entry.request);
+    const auto place = std::ranges::find(notes.accepted, *entry.request);
     if (place == notes.accepted.end()) return;
     if (place != notes.accepted.begin())
       report(send_order, event,
@@ -116,40 +102,78 @@ class WorkQueueRules final : public ConnectionJudge<WorkQueueNotes> {
     notes.accepted.erase(place);
   }
 
-  void check_record_written(const Event& event, WorkQueueNotes::Progress& progress) {
+  void on_produced(const Event& event, const Parts& parts) {
+    progress_of(event.object, parts).record_owed = true;
+  }
+
+  void check_doorbell(const Event& event, const Parts& parts) {
+    const std::uint64_t producer = facts_.ring(event.object).producer;
+    const std::uint64_t due = event.object == parts.sq ? producer : producer & wqe_counter_mask;
+    const std::uint64_t record = event.as<RingMove>().to;
+    if (!std::exchange(progress_of(event.object, parts), {}).entry_written)
+      report(doorbell_record, event, "the doorbell record is written before the entry");
+    else if (record != due)
+      report(doorbell_record, event,
+             fmt::format("the doorbell record of {} is set to {}, not {}",
+                         state_.name(event.object), record, due));
+  }
+
+  void on_consumed(const Event& event, const Parts& parts) {
+    Notes& notes = notes_[parts.connection];
+    if (event.object == parts.sq && !notes.posted.empty()) {
+      notes.completing = notes.posted.front();
+      notes.posted.pop_front();
+    } else if (event.object == parts.rq && !notes.receive_mappings.empty()) {
+      notes.received_mappings = std::move(notes.receive_mappings.front());
+      notes.receive_mappings.pop_front();
+    }
+  }
+
+  void check_records(const Event& event, const Parts& parts) {
+    Notes& notes = notes_[parts.connection];
+    check_record_written(event, notes.send);
+    check_record_written(event, notes.receive);
+  }
+
+  void check_record_written(const Event& event, Progress& progress) {
     if (std::exchange(progress.record_owed, false))
       report(doorbell_record, event,
              "an entry was posted, but its doorbell record was not updated");
   }
 
-  void check_backlog(const Event& event, const Case& notes) {
-    const RingState& sq = ring(notes.sq);
-    const std::uint64_t waiting = ring(notes.backlog).used();
-    if (waiting != 0 && sq.used() < sq.slots && is_active(notes))
+  void check_backlog(const Event& event, const Parts& parts) {
+    const RingState& sq = facts_.ring(parts.sq);
+    const std::uint64_t waiting = facts_.ring(parts.backlog).used();
+    if (waiting != 0 && sq.used() < sq.slots && facts_.is_active(parts))
       report(backlog_idle, event,
              fmt::format("the backlog holds {}, but only {} of {} slots are in use", waiting,
                          sq.used(), sq.slots));
   }
 
-  void on_mapped(const Event& event, Case& notes) {
-    const bool send = event.name == names::send_mapping;
-    if (!send && event.name != names::receive_mapping) return;
-    notes.fresh_mappings.push_back(event.object);
-    const auto direction = static_cast<Direction>(event.values[mapping_creation::direction]);
-    if (direction != (send ? Direction::to_device : Direction::from_device))
+  template <Direction Due>
+  void on_mapped(const Event& event, const Parts& parts) {
+    notes_[parts.connection].fresh_mappings.push_back(event.object);
+    if (const Direction direction = event.as<MappingCreation>().direction; direction != Due)
       report(buffer_direction, event,
              fmt::format("a {} buffer is mapped {}", event.name, name_of(direction)));
   }
 
-  void on_callback(const Event& event, Case& notes) {
-    if (event.name == names::recv_cb && event.action == Action::entered)
-      check_unmapped(event, notes.received_mappings);
-    if (event.name != names::complete || event.action == Action::left) return;
-    if (event.action == Action::registered) {
-      notes.accepted.push_back(event.object);
-      notes.send_mappings[event.object] = std::exchange(notes.fresh_mappings, {});
-      return;
-    }
+  void on_unmapped(const Event& event, const Parts& parts) {
+    std::erase(notes_[parts.connection].fresh_mappings, event.object);
+  }
+
+  void on_received(const Event& event, const Parts& parts) {
+    check_unmapped(event, notes_[parts.connection].received_mappings);
+  }
+
+  void on_accepted(const Event& event, const Parts& parts) {
+    Notes& notes = notes_[parts.connection];
+    notes.accepted.push_back(event.object);
+    notes.send_mappings[event.object] = std::exchange(notes.fresh_mappings, {});
+  }
+
+  void on_completed(const Event& event, const Parts& parts) {
+    Notes& notes = notes_[parts.connection];
     // A flush follows no completion, and has an order of its own.
     const ObjectId due = std::exchange(notes.completing, ObjectId::none);
     if (due != ObjectId::none && due != event.object)
@@ -165,6 +189,9 @@ class WorkQueueRules final : public ConnectionJudge<WorkQueueNotes> {
         report(still_mapped, Evidence::of(event), event.actor,
                fmt::format("{} runs before its buffer is unmapped", event.name), {mapping});
   }
+
+  const Facts& facts_ = facts<Facts>();
+  ByConnection<Notes> notes_;
 };
 
 }  // namespace

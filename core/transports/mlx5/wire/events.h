@@ -2,9 +2,10 @@
 
 // The names by which the model's objects and events appear in a trace, and the rules find them.
 
-#include <string_view>
+#include "core/trace/values.h"
 
-namespace fabscope::mlx5::names {
+namespace fabscope::mlx5 {
+namespace names {
 
 inline constexpr std::string_view create = "mlx5.create";
 inline constexpr std::string_view send = "mlx5.send";
@@ -40,4 +41,13 @@ inline constexpr std::string_view rtr = "RTR";
 inline constexpr std::string_view rts = "RTS";
 inline constexpr std::string_view err = "ERR";
 
-}  // namespace fabscope::mlx5::names
+}  // namespace names
+
+/// The arguments of a `send` that give its segments.
+struct SendCall : TypedValues {
+  field::Number<"bytes"> first_size;
+  field::Number<"bytes2"> second_size;
+  field::Object<"buffer"> buffer;
+};
+
+}  // namespace fabscope::mlx5

@@ -3,7 +3,6 @@
 // How the errors of an imported log appear in a trace. Each is an `observed` event with those
 // values that the log gives, under the names that they have in a decoded CQE.
 
-#include "core/rules/judge.h"
 #include "core/trace/layout.h"
 
 namespace fabscope::mlx5::logged {
@@ -13,9 +12,6 @@ inline constexpr std::string_view wqe = "failed-wqe";  ///< Follows its error.
 inline constexpr std::string_view nccl_error = "nccl-error";
 /// Comes before the first real error, if no stamp shows that it is the first.
 inline constexpr std::string_view order_unknown = "order-unknown";
-/// How the finding of that error says so.
-inline constexpr std::string_view order_unknown_text =
-    "The order of the first errors is unknown: no times in the logs tell them apart.";
 
 inline constexpr FieldSpec line{"line"};
 inline constexpr FieldSpec opcode{"cqe.opcode"};
@@ -58,6 +54,5 @@ inline constexpr std::array fields{peer, local_gid, remote_gid};
 [[nodiscard]] bool is_refused_query(std::string_view command, std::uint64_t firmware_status);
 
 [[nodiscard]] Layout nccl_layout();
-[[nodiscard]] RuleSet rules();
 
 }  // namespace fabscope::mlx5::logged

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "core/transports/roce/capture/coverage.h"
+#include "core/transports/roce/rules/facts.h"
 
 namespace fabscope::roce {
 
@@ -22,7 +23,9 @@ class CaptureContext {
     std::optional<ObservedEndpoint> unreported;
   };
 
-  explicit CaptureContext(const Judge& reporter) : judge(reporter) {}
+  CaptureContext(const Judge& reporter, const Facts& facts) : judge(reporter), facts_(facts) {}
+
+  [[nodiscard]] ObjectId network() const { return facts_.network; }
 
   /// Whether a packet with the same headers as an earlier one comes soon enough to be its copy.
   [[nodiscard]] bool may_be_copy(const ObservedPacket& seen, Time earlier,
@@ -72,6 +75,7 @@ class CaptureContext {
 
   void drop_oldest_nak();
 
+  const Facts& facts_;
   std::deque<Damaged> damaged_;
   std::deque<Nak> naks_;
   std::map<std::tuple<Address, Address, Qpn>, Time> disconnects_;

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include "core/base/text.h"
-#include "core/transports/roce/rules/rules.h"
 
 namespace fabscope::roce {
 
@@ -41,7 +40,7 @@ void CongestionRules::report(const Hosts& hosts, Episode episode) const {
   const auto say = [&](const Evidence& evidence, Qpn sender, Qpn receiver,
                        const std::string& text) {
     ObservedEndpoint{.path = {hosts.first, hosts.second, sender, receiver}}.report(
-        context_.judge, rule::congestion, evidence, network_, text);
+        context_.judge, rule::congestion, evidence, context_.network(), text);
   };
   const bool any_notified = !episode.notifications.empty();
   for (const auto& [target, marks] : episode.marks) {

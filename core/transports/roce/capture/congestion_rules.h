@@ -6,11 +6,19 @@
 
 namespace fabscope::roce {
 
+namespace rule {
+inline constexpr Rule congestion{
+    "roce.congestion", Severity::warning, "A switch marked packets as congested",
+    "The receiver of a CE mark sends CNPs, and the sender slows down. Look for several senders "
+    "converging on one port. Marks without CNPs mean that the receiver's congestion control is "
+    "off, or that the capture does not see its CNPs."};
+}  // namespace rule
+
 /// Counts congestion marks and the notifications that answer them, flow by flow.
 class CongestionRules {
  public:
-  CongestionRules(const CaptureContext& context, const State& state, ObjectId network)
-      : context_(context), state_(state), network_(network) {}
+  CongestionRules(const CaptureContext& context, const State& state)
+      : context_(context), state_(state) {}
 
   [[nodiscard]] static bool is_marked(const Packet& packet) {
     constexpr std::uint8_t congestion_experienced = 3;
@@ -44,7 +52,6 @@ class CongestionRules {
 
   const CaptureContext& context_;
   const State& state_;
-  ObjectId network_;
   std::map<Hosts, Episode> episodes_;
 };
 

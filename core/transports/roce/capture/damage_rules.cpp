@@ -21,8 +21,7 @@ bool has_bad_ip_checksum(const Packet& packet, ByteView bytes) {
 
 bool DamageRules::is_cut_by_capture(const Event& event, const Packet& packet,
                                     std::size_t longest_frame) const {
-  if (packet.may_be_clipped || event.values[imported_packet::length] > event.bytes.size())
-    return true;
+  if (packet.may_be_clipped || *event.as<ImportedPacket>().length > event.bytes.size()) return true;
   // A mirror port that truncates leaves no trace but that no frame is longer. Where its
   // frames were merged with others, there is only their round length.
   const std::size_t size = event.bytes.size();
@@ -90,7 +89,8 @@ void DamageRules::report(ObjectId sender, const Run& run) const {
         fmt::format("; so it is with {} more{}", run.count - 1, run.skips_pad ? "" : " in a row");
   if (run.count >= beyond_chance && !run.skips_pad)
     message += ", so the sender computes it wrongly, or addresses or payloads were rewritten";
-  context_.judge.report(rule::bad_icrc, run.evidence, run.skips_pad ? sender : network_, message);
+  context_.judge.report(rule::bad_icrc, run.evidence, run.skips_pad ? sender : context_.network(),
+                        message);
 }
 
 void DamageRules::finish() {

@@ -11,7 +11,7 @@ class DamageRules {
  public:
   enum class Condition : std::uint8_t { usable, damaged, malformed };
 
-  DamageRules(CaptureContext& context, ObjectId network) : context_(context), network_(network) {}
+  explicit DamageRules(CaptureContext& context) : context_(context) {}
 
   Condition check(const Event& event, const ObservedPacket& seen);
   void finish();
@@ -33,7 +33,6 @@ class DamageRules {
   void report(ObjectId sender, const Run& run) const;
 
   CaptureContext& context_;
-  ObjectId network_;
   std::map<ObjectId, Run> runs_;
   /// Of each file, as each may come from another mirror.
   std::map<Seq, std::size_t> longest_frames_;

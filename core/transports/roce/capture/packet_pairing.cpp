@@ -2,8 +2,8 @@
 
 #include <functional>
 
-#include "core/transports/roce/wire/management.h"
 #include "core/transports/roce/capture/packet_tracer.h"
+#include "core/transports/roce/wire/management.h"
 
 namespace fabscope::roce {
 
@@ -158,7 +158,7 @@ void PacketTracer::separate(Flow& flow) {
   for (Flow* end : {flow.reverse, &flow}) {
     if (end == nullptr || end->reverse == nullptr) continue;
     if (end->window.exists()) tracer_.destroy(std::exchange(end->window, {}));
-    tracer_.set_state(end->target, unpaired_state);
+    tracer_.set_state(end->target, names::unpaired);
     end->reverse = nullptr;
     end->on_trial = false;
     end->oldest = end->first;
@@ -182,7 +182,7 @@ void PacketTracer::join(Flow& own, Flow& answers, Path path) {
   own.reverse = &answers;
   own.candidates = {};
   if (path.mtu != 0) own.mtu = path.mtu;
-  announce_path(tracer_, {answers.target, own.target.id}, "paired", path);
+  announce_path(tracer_, {answers.target, own.target.id}, names::paired, path);
   if (path.send_psn) own.oldest = own.next = own.reach = *path.send_psn;
   if (path.send_psn || own.started) open_window(own, own.oldest, own.next);
 }

@@ -34,21 +34,13 @@ bool PacketTracer::takes(const CapturedPacket& captured, const Packet& packet) c
   if ((bth::partition.get(packet.bth) | 0x8000U) == bth::default_partition &&
       (known_version || known_opcode))
     return true;
-  if (flows_.find(FlowKey::of(packet)) != nullptr) return true;
+  if (flows_.contains(FlowKey::of(packet))) return true;
   Packet checked = packet;
   verify(checked, captured.bytes);
   constexpr std::uint8_t reserved_bits = 0x3f;
   return checked.icrc == Crc::good ||
          (known_version && known_opcode && packet.form != Packet::Form::malformed &&
           (packet.bth[bth::fecn.offset] & reserved_bits) == 0);
-}
-
-void PacketTracer::foresee(const Packet& soon, const Packet& later, const Packet& last) const {
-  flows_.foresee(FlowKey::of(last));
-  if (const Flow* flow = flows_.guess(FlowKey::of(later))) prefetch(*flow);
-  if (const Flow* flow = soon.info.is_response() ? flows_.guess(FlowKey::of(soon)) : nullptr;
-      flow != nullptr && flow->reverse != nullptr)
-    prefetch(*flow->reverse);
 }
 
 Subject PacketTracer::begin(Time time) {
@@ -66,15 +58,12 @@ Subject PacketTracer::finish(Time end) {
   const bool goes_on = machine_.exists() && end > latest_;
   if (goes_on || !other_traffic_.empty()) begin(std::max(end, latest_));
   for (const auto& [hosts, time] : std::exchange(other_traffic_, {}))
-    tracer_.emit(machine_,
-                 {.action = Action::changed,
-                  .name = other_traffic::name,
-                  .shape = other_traffic::shape,
-                  .values = {0, 0, raw(hosts.first), raw(hosts.second),
-                             static_cast<std::uint64_t>(std::max(time, Time()).count())}});
-  if (goes_on) {
-    tracer_.set_state(machine_, capture_state::ended);
-  }
+    tracer_.emit(
+        machine_, {.action = Action::changed, .name = names::other_traffic},
+        OtherTraffic{.source = hosts.first,
+                     .destination = hosts.second,
+                     .last_ns = static_cast<std::uint64_t>(std::max(time, Time()).count())});
+  if (goes_on) tracer_.set_state(machine_, names::capture_ended);
   return machine_;
 }
 
@@ -102,7 +91,7 @@ void PacketTracer::add(const CapturedPacket& captured, const Packet& packet) {
   bool believed = false;
   if (packet.form != Packet::Form::malformed &&
       (packet.is_connected() || packet.info.verb == Verb::congestion)) {
-    flow = flows_.find(FlowKey::of(packet));
+    flow = find_flow(FlowKey::of(packet));
     // The analyser checks every ICRC. Here one matters only where the packet brings news.
     believed = flow != nullptr && is_in_sequence(*flow, packet);
     if (!believed) std::tie(flow, believed) = place(flow, captured, packet);
@@ -167,18 +156,23 @@ Subject PacketTracer::node_at(const Address& address) {
   return node;
 }
 
+PacketTracer::Flow* PacketTracer::find_flow(const FlowKey& key) const {
+  const auto found = flows_.find(key);
+  return found == flows_.end() ? nullptr : found->second.get();
+}
+
 PacketTracer::Flow& PacketTracer::flow_for(const FlowKey& key) {
-  const auto [flow, fresh] = flows_.find_or_add(key);
-  if (fresh) {
-    flow.sender = node_at(key.source);
+  std::unique_ptr<Flow>& flow = flows_[key];
+  if (!flow) {
+    flow = std::make_unique<Flow>(key, node_at(key.source));
     const Subject node = node_at(key.destination);
-    flow.target = tracer_.create_queue_pair(node, node.id, std::to_underlying(key.dest_qp));
+    flow->target = tracer_.create_queue_pair(node, node.id, std::to_underlying(key.dest_qp));
   }
-  return flow;
+  return *flow;
 }
 
 void PacketTracer::retire(const FlowKey& key) {
-  std::vector<Flow*> ends{flows_.find(key)};
+  std::vector<Flow*> ends{find_flow(key)};
   if (ends[0] == nullptr) return;
   if (ends[0]->reverse != nullptr && ends[0]->reverse != ends[0]) ends.push_back(ends[0]->reverse);
   for (const Flow* flow : ends)
@@ -240,7 +234,7 @@ void PacketTracer::on_request(Flow& flow, const Packet& packet) {
 
 void PacketTracer::on_response(Flow& requests, const Packet& packet) {
   if (!requests.started) return;
-  const Psn end = packet.syndrome() <= aeth::ack ? packet.psn + 1 : packet.psn;
+  const Psn end = packet.acknowledged_end();
   advance(requests, end);
   acknowledge(requests, end);
 }

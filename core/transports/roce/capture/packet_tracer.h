@@ -1,9 +1,9 @@
 #pragma once
 
+#include <boost/unordered/unordered_flat_map.hpp>
 #include <map>
-#include <unordered_map>
+#include <memory>
 
-#include "core/transports/roce/wire/flat_table.h"
 #include "core/transports/roce/wire/packet.h"
 #include "core/transports/roce/wire/path.h"
 
@@ -19,12 +19,14 @@ struct CapturedPacket {
   bool interleaved = false;  ///< Another file covers the same time.
 
   [[nodiscard]] Event event() const {
-    return {.action = Action::observed,
-            .name = "packet",
-            .shape = file == Seq::none ? Shape(imported_packet::shape) : merged_packet::shape,
-            .values = {frame, wire_length, raw(file), interleaved ? 1U : 0U},
-            .layout = framing_layouts[raw(framing)],
-            .bytes = bytes};
+    Event made{.action = Action::observed,
+               .name = names::imported_packet,
+               .layout = framing_layouts[raw(framing)],
+               .bytes = bytes};
+    made.set(MergedPacket{
+        .frame = frame, .length = wire_length, .file = file, .interleaved = interleaved});
+    if (file == Seq::none) made.omit_from(&MergedPacket::file);
+    return made;
   }
 };
 
@@ -39,10 +41,8 @@ class PacketTracer {
     std::uint32_t link_gbps = 0;
 
     [[nodiscard]] Event event() const {
-      return {.action = Action::changed,
-              .name = capture_state::begun,
-              .shape = capture_state::shape,
-              .values = {0, 0, lossless ? 1U : 0U, link_gbps}};
+      return Event{.action = Action::changed, .name = names::capture_begun}.with(
+          CaptureSetup{.lossless = lossless, .link_gbps = link_gbps});
     }
   };
 
@@ -52,9 +52,6 @@ class PacketTracer {
   Subject begin(Time time);
   /// False for other traffic, even if it happens to use RoCE's port. `packet` is its outline.
   [[nodiscard]] bool takes(const CapturedPacket& captured, const Packet& packet) const;
-  /// Prefetches for three packets that are still to come, in their order. Each should take all
-  /// three places in turn, since what is fetched in one gives the address for the next.
-  void foresee(const Packet& soon, const Packet& later, const Packet& last) const;
   /// For a packet that it `takes`.
   void add(const CapturedPacket& captured, const Packet& packet);
   /// For any other packet, which only shows what the capture can see.
@@ -114,6 +111,7 @@ class PacketTracer {
   using RequestKey = std::tuple<Address, Address, std::uint32_t>;
 
   Subject node_at(const Address& address);
+  [[nodiscard]] Flow* find_flow(const FlowKey& key) const;
   Flow& flow_for(const FlowKey& key);
   [[nodiscard]] static bool is_in_sequence(const Flow& flow, const Packet& packet);
   [[nodiscard]] static bool is_reused(const Flow& flow, const Packet& packet, Time now);
@@ -148,9 +146,9 @@ class PacketTracer {
   std::map<MacAddress, Subject> pausers_;
   /// When other traffic last went from one node to another.
   std::map<std::pair<ObjectId, ObjectId>, Time> other_traffic_;
-  FlatTable<Flow, FlowHash> flows_;
+  boost::unordered_flat_map<FlowKey, std::unique_ptr<Flow>, FlowHash> flows_;
   /// How many damaged packets have named a flow that no good one has.
-  std::unordered_map<FlowKey, std::uint32_t, FlowHash> unproven_;
+  boost::unordered_flat_map<FlowKey, std::uint32_t, FlowHash> unproven_;
   /// The flows with requests that are unpaired or on trial, by their source and destination, and
   /// their QP.
   std::map<std::pair<Address, Address>, std::map<Qpn, Flow*>> unsettled_;

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include "core/base/text.h"
-#include "core/transports/roce/rules/rules.h"
 
 namespace fabscope::roce {
 namespace {

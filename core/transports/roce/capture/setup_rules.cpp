@@ -140,7 +140,7 @@ std::string SetupRules::describe(const Key& key, const Request& request) {
 
 void SetupRules::settle(const Key& key, const Request& request, Time now) const {
   const auto say = [&](const Rule& rule, const std::string& what) {
-    context_.judge.report(rule, request.evidence, network_,
+    context_.judge.report(rule, request.evidence, context_.network(),
                           fmt::format("{} {}", describe(key, request), what));
   };
   if (request.may_try_again && request.count != 0 &&

@@ -6,10 +6,18 @@
 
 namespace fabscope::roce {
 
+namespace rule {
+inline constexpr Rule connect_failed{
+    "roce.connect-failed", Severity::error, "A connection could not be set up",
+    "The connection manager's request was rejected, or was repeated and never answered. Check that "
+    "the server listens on that port, and that both ends agree on the GID, VLAN, P_Key and MTU. A "
+    "rejection that only sends the client to try again is a warning."};
+}  // namespace rule
+
 /// Follows the connection manager's requests to their answers.
 class SetupRules {
  public:
-  SetupRules(CaptureContext& context, ObjectId network) : context_(context), network_(network) {}
+  explicit SetupRules(CaptureContext& context) : context_(context) {}
 
   /// Takes any management datagram. `sender` is its host.
   void on_datagram(ObjectId sender, const ObservedPacket& seen);
@@ -41,7 +49,6 @@ class SetupRules {
   [[nodiscard]] static std::string describe(const Key& key, const Request& request);
 
   CaptureContext& context_;
-  ObjectId network_;
   std::map<Key, Request> requests_;
   std::map<Address, Time> latest_requests_;  ///< Of each client.
 };

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include "core/base/text.h"
-#include "core/transports/roce/rules/rules.h"
 
 namespace fabscope::roce {
 
@@ -32,9 +31,9 @@ void UnfollowedRules::on_packet(const ObservedPacket& seen) {
 
 void UnfollowedRules::finish() {
   for (const auto& [kind, tally] : std::exchange(tallies_, {})) {
-    judge_.report(rule::not_followed, tally.evidence, network_,
-                  fmt::format("{} {} cannot be followed; the first is {}",
-                              counted(tally.count, "packet"), kind, tally.first));
+    context_.judge.report(rule::not_followed, tally.evidence, context_.network(),
+                          fmt::format("{} {} cannot be followed; the first is {}",
+                                      counted(tally.count, "packet"), kind, tally.first));
   }
 }
 

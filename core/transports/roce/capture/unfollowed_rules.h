@@ -2,15 +2,27 @@
 
 #include <map>
 
-#include "core/transports/roce/rules/observed_packet.h"
+#include "core/transports/roce/capture/capture_context.h"
 
 namespace fabscope::roce {
+
+namespace rule {
+inline constexpr Rule not_followed{
+    .name = "roce.not-followed",
+    .severity = Severity::warning,
+    .summary = "Some packets cannot be followed",
+    .explanation =
+        "A failure among them would go unseen. PSNs and NAKs are followed for RC, XRC and UC, and "
+        "only where the capture keeps their headers, as a snap length of 128 does. To get an "
+        "answer for the rest, leave these packets out of the capture.",
+    .inconclusive = true};
+}  // namespace rule
 
 /// Counts the packets of reliable transports whose PSNs the analyser does not follow, such as RD
 /// and NVIDIA's DC, and those that the capture cuts too short. Their connections can fail unseen.
 class UnfollowedRules {
  public:
-  UnfollowedRules(const Judge& judge, ObjectId network) : judge_(judge), network_(network) {}
+  explicit UnfollowedRules(const CaptureContext& context) : context_(context) {}
 
   [[nodiscard]] static bool is_unfollowed(const Packet& packet) {
     return packet.info.verb == Verb::unknown || service_of(packet.opcode) == Service::rd ||
@@ -31,8 +43,7 @@ class UnfollowedRules {
     std::uint64_t count = 0;
   };
 
-  const Judge& judge_;
-  ObjectId network_;
+  const CaptureContext& context_;
   std::map<std::string_view, Tally> tallies_;  ///< By their kind, in words.
 };
 

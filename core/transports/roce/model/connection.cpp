@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <cassert>
+
 namespace fabscope::roce {
 namespace {
 
@@ -109,12 +111,14 @@ WorkQueues::Fetch Endpoint::fetch_send(Bytes& payload) {
 WorkRequest Endpoint::fetched_request() const { return owed_[fetched_count_ - 1].request; }
 
 bool Endpoint::store_response(std::size_t offset, ByteView bytes) {
+  assert(fetched_count_ != 0);
   const Posted& posted = owed_.front();
   return may_use(posted, access::local_write) &&
          port_.node.bus.dma_write(posted.local.address + offset, bytes);
 }
 
 void Endpoint::send_done(Status status) {
+  assert(!owed_.empty() && fetched_count_ <= owed_.size());
   const Posted posted = std::move(owed_.front());
   owed_.pop_front();
   if (fetched_count_ != 0) --fetched_count_;

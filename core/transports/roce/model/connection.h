@@ -12,6 +12,8 @@ enum class Side : std::uint8_t { near, far };
 /// Two adapters and the cable between them.
 class Cable final : public Resource {
  public:
+  static constexpr std::string_view type_name = "roce.cable";
+
   Cable(Machine& machine, std::string_view name, Node& near, Node& far, bool over_ipv4);
 
   [[nodiscard]] Port& port(Side side) { return side == Side::near ? near_ : far_; }
@@ -93,6 +95,8 @@ class Endpoint final : WorkQueues {
 
 class Connection final : public Resource {
  public:
+  static constexpr std::string_view type_name = "roce.connection";
+
   /// `path` is the near end's; its addresses and numbers are filled in here.
   Connection(Cable& cable, std::string_view name, Path path);
 

@@ -24,11 +24,11 @@ std::shared_ptr<Region> Region::create(Port& port, MemoryKeys& keys, const Setup
     return nullptr;
   }
   region->key = keys.add(region->address, size, setup.rights);
-  tracer.emit(region->subject,
-              {.action = Action::changed,
-               .name = region_event::name,
-               .shape = region_event::shape,
-               .values = {0, 0, raw(region->key), raw(region->address), size, setup.rights}});
+  tracer.emit(region->subject, {.action = Action::changed, .name = names::registered},
+              RegionValues{.key = region->key,
+                           .address = raw(region->address),
+                           .size = size,
+                           .access = setup.rights});
   return region;
 }
 

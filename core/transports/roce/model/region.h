@@ -9,6 +9,8 @@ namespace fabscope::roce {
 /// Memory that is registered with one adapter.
 class Region final : public Resource {
  public:
+  static constexpr std::string_view type_name = "roce.region";
+
   struct Setup {
     std::string_view name;
     BlockPtr block;  ///< Null for fresh memory of `size` bytes, with test data.

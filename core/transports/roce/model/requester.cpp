@@ -59,9 +59,13 @@ bool Requester::fetch() {
   const std::size_t size = awaits ? work.target.length : payload.size();
   const std::uint32_t checksum =
       work.verb() == Verb::atomic ? work.operands.checksum() : crc32(payload);
-  channel_.tracer().emit(
-      channel_.subject.in(transport_name),
-      describe_request(Action::sent, {fetched_count_, size, checksum, work.verb()}, work.target));
+  channel_.tracer().emit(channel_.subject.in(transport_name),
+                         describe_request(Action::sent, {.number = fetched_count_,
+                                                         .size = size,
+                                                         .checksum = checksum,
+                                                         .verb = work.verb(),
+                                                         .address = work.target.address,
+                                                         .key = work.target.key}));
   requests_.push_back(
       {work, std::move(payload), cursor_, cursor_ + packets_for(size, channel_.path.mtu)});
   if (awaits) ++awaiting_count_;
@@ -202,12 +206,11 @@ void Requester::acknowledge_before(Psn end) {
 }
 
 void Requester::complete(Status status, std::optional<std::size_t> stored) {
-  const Shape shape = completion_event::shape;
-  channel_.tracer().emit(channel_.subject.in(transport_name),
-                         {.action = Action::delivered,
-                          .name = completion_event::name,
-                          .shape = stored ? shape : shape.first(completion_event::size),
-                          .values = {++completed_count_, raw(status), stored.value_or(0)}});
+  Event event{.action = Action::delivered, .name = names::completion};
+  event.set(
+      CompletionValues{.number = ++completed_count_, .status = status, .size = stored.value_or(0)});
+  if (!stored) event.omit_from(&CompletionValues::size);
+  channel_.tracer().emit(channel_.subject.in(transport_name), std::move(event));
   channel_.queues.send_done(status);
 }
 

@@ -107,11 +107,9 @@ void Responder::execute_send(const Packet& packet) {
   Message message = message_.value_or(Message{});
   if (!message_ && !take_receive(message.capacity)) return;
   if (packet.payload_size > message.capacity - message.size) {
-    channel_.tracer().emit(channel_.subject.in(transport_name),
-                           {.action = Action::dropped,
-                            .name = request_event::name,
-                            .shape = overflow_event::shape,
-                            .values = {message_count_ + 1, message.capacity}});
+    channel_.tracer().emit(
+        channel_.subject.in(transport_name), {.action = Action::dropped, .name = names::request},
+        ReceiveOverflow{.number = message_count_ + 1, .capacity = message.capacity});
     refuse(aeth::invalid_request_nak, Status::local_length);
     return;
   }
@@ -184,11 +182,13 @@ void Responder::execute_atomic(const Packet& packet) {
 }
 
 void Responder::finish(const Message& message) {
-  channel_.tracer().emit(
-      channel_.subject.in(transport_name),
-      describe_request(Action::delivered,
-                       {++message_count_, message.size, message.checksum, message.verb},
-                       message.target));
+  channel_.tracer().emit(channel_.subject.in(transport_name),
+                         describe_request(Action::delivered, {.number = ++message_count_,
+                                                              .size = message.size,
+                                                              .checksum = message.checksum,
+                                                              .verb = message.verb,
+                                                              .address = message.target.address,
+                                                              .key = message.target.key}));
 }
 
 void Responder::remember(const Answered& answered) {

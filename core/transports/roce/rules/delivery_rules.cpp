@@ -3,6 +3,7 @@
 #include <deque>
 #include <map>
 
+#include "core/transports/roce/rules/facts.h"
 #include "core/transports/roce/rules/rules.h"
 #include "core/transports/roce/wire/path.h"
 
@@ -33,156 +34,148 @@ constexpr Rule psn_mismatch{
 
 class DeliveryRules final : public Judge {
  public:
-  explicit DeliveryRules(const Court& court)
-      : Judge(court, OldInterest{.of_any = {Action::sent, Action::delivered, Action::dropped,
-                                            Action::changed, Action::created, Action::destroyed,
-                                            Action::injected}}) {}
+  explicit DeliveryRules(const Court& court) : Judge(court) {
+    on(own(Action::changed).named(names::registered), [this](const Event& event) {
+      regions_[event.object] = {event.actor, event.as<RegionValues>()};
+    });
+    on(own(Action::destroyed), [this](const Event& event) { regions_.erase(event.object); });
 
-  void judge(const Event& event) override {
-    if (event.transport == transport_name) follow_regions(event);
-    const auto* pair = state_.find<QueuePairState>(event.object);
-    if (pair == nullptr) return;
-    if (event.action == Action::destroyed) {
-      ends_.erase(event.object);
-    } else if (const auto path = Path::of(event)) {
-      on_path(event, *path);
-    } else if (event.action == Action::injected) {
-      // Forged packets make both directions unpredictable.
-      ends_[event.object].trusted = false;
-      if (End* peer = live_end(pair->peer)) peer->trusted = false;
-    } else if (event.name == request_event::name) {
-      if (event.action == Action::delivered) check_delivery(event);
-      if (event.action == Action::dropped)
-        ends_[event.object].overflowed = event.values[overflow_event::capacity];
-      if (event.action == Action::sent) note_request(event, live_end(pair->peer));
-    } else if (event.name == completion_event::name) {
-      check_completion(event, live_end(pair->peer));
-      if (event.values[completion_event::status] == raw(Status::remote_invalid_request))
-        check_refusal(event, live_end(pair->peer));
-    }
+    // The queue pairs themselves may be another transport's.
+    constexpr auto pair = &DeliveryRules::pair_of;
+    on(Interest(Action::destroyed).about(ObjectType::queue_pair),
+       [this](const Event& event) { ends_.erase(event.object); });
+    on(Action::changed, pair, &DeliveryRules::on_state);
+    on(Action::injected, pair, &DeliveryRules::distrust);
+    on(own(Action::sent).named(names::request), pair, &DeliveryRules::note_request);
+    on(own(Action::dropped).named(names::request), pair, &DeliveryRules::note_overflow);
+    on(own(Action::delivered).named(names::request), pair, &DeliveryRules::check_delivery);
+    on(own(Action::delivered).named(names::completion), pair, &DeliveryRules::check_completion);
   }
 
  private:
   struct Registered {
     ObjectId adapter;
-    EventValues values;
+    RegionValues values;
   };
+
   struct End {
     std::optional<Path> path;
     ObjectId device = ObjectId::none;
     std::optional<std::uint64_t> overflowed;  ///< The size of a receive buffer that was too short.
-    std::deque<EventValues> awaited;
+    std::deque<RequestValues> awaited;
     std::map<std::uint64_t, std::uint64_t> answer_sizes;  ///< Of its READs and atomics, by number.
     std::uint64_t delivered_count = 0;
     std::uint64_t completed_count = 0;
     bool trusted = true;
   };
 
-  static Verb verb_of(const Event& request) {
-    return static_cast<Verb>(request.values[request_event::verb]);
+  [[nodiscard]] const QueuePairState* pair_of(const Event& event) const {
+    return state_.find<QueuePairState>(event.object);
   }
 
-  void follow_regions(const Event& event) {
-    if (event.action == Action::changed && event.name == region_event::name)
-      regions_[event.object] = {event.actor, event.values};
-    if (event.action == Action::destroyed) regions_.erase(event.object);
+  /// Forged packets make both directions unpredictable.
+  void distrust(const Event& event, const QueuePairState& pair) {
+    ends_[event.object].trusted = false;
+    if (End* peer = live_end(pair.peer)) peer->trusted = false;
   }
 
-  void note_request(const Event& event, End* peer) {
-    if (peer != nullptr) peer->awaited.push_back(event.values);
-    if (awaits_data(verb_of(event)))
-      ends_[event.object].answer_sizes[event.values[request_event::number]] =
-          event.values[request_event::size];
+  void note_request(const Event& event, const QueuePairState& pair) {
+    const auto request = event.as<RequestValues>();
+    if (End* peer = live_end(pair.peer)) peer->awaited.push_back(request);
+    if (awaits_data(request.verb)) ends_[event.object].answer_sizes[request.number] = request.size;
   }
 
-  void check_rights(const Event& event) {
-    const std::uint64_t key = event.values[request_event::key];
-    const std::uint64_t address = event.values[request_event::address];
-    const std::uint64_t size = event.values[request_event::size];
+  void note_overflow(const Event& event, const QueuePairState& /*pair*/) {
+    ends_[event.object].overflowed = *event.as<ReceiveOverflow>().capacity;
+  }
+
+  void check_rights(const Event& event, const RequestValues& request) {
     std::uint64_t right = access::remote_write;
-    if (verb_of(event) == Verb::read) right = access::remote_read;
-    if (verb_of(event) == Verb::atomic) right = access::remote_atomic;
+    if (request.verb == Verb::read) right = access::remote_read;
+    if (request.verb == Verb::atomic) right = access::remote_atomic;
     const auto allows = [&](const auto& entry) {
-      const EventValues& region = entry.second.values;
-      const std::uint64_t start = region[region_event::address];
-      return entry.second.adapter == event.actor && region[region_event::key] == key &&
-             (region[region_event::access] & right) != 0 && address >= start &&
-             size <= region[region_event::size] &&
-             address - start <= region[region_event::size] - size;
+      const auto& [adapter, region] = entry.second;
+      return adapter == event.actor && *region.key == *request.key &&
+             (region.access & right) != 0 && request.address >= region.address &&
+             request.size <= region.size &&
+             request.address - region.address <= region.size - request.size;
     };
-    if (size != 0 && std::ranges::none_of(regions_, allows))
+    if (request.size != 0 && std::ranges::none_of(regions_, allows))
       report(unauthorized, event,
              fmt::format(
                  "{} executes a request for {} bytes at {:#x}, which R_Key {:#x} does not allow",
-                 state_.name(event.object), size, address, key));
+                 state_.name(event.object), *request.size, *request.address, raw(*request.key)));
   }
 
   End* live_end(ObjectId id) {
     return id == ObjectId::none || state_.is_dead(id) ? nullptr : &ends_[id];
   }
 
-  void on_path(const Event& event, const Path& path) {
+  void on_state(const Event& event, const QueuePairState& /*pair*/) {
+    const std::optional<Path> path = Path::of(event);
+    if (!path) return;
+    const auto change = event.as<PathChange>();
     ends_[event.object].path = path;
-    if (const Object* port = state_.find(event.object_at(path_change::tap)))
-      ends_[event.object].device = port->parent;
-    const End* peer = live_end(event.object_at(state_change::peer));
+    if (const Object* port = state_.find(change.tap)) ends_[event.object].device = port->parent;
+    const End* peer = live_end(change.peer);
     if (peer == nullptr || !peer->path) return;
-    for (const auto& [sent, expected] : {std::pair(path.send_psn, peer->path->receive_psn),
-                                         std::pair(peer->path->send_psn, path.receive_psn)})
+    for (const auto& [sent, expected] : {std::pair(path->send_psn, peer->path->receive_psn),
+                                         std::pair(peer->path->send_psn, path->receive_psn)})
       if (sent && expected && sent != expected)
         report(psn_mismatch, event,
                fmt::format("one end of {} sends from PSN {}, but the other expects {}",
                            state_.name(event.object), sent->value(), expected->value()));
   }
 
-  void check_delivery(const Event& event) {
+  void check_delivery(const Event& event, const QueuePairState& /*pair*/) {
     End& end = ends_[event.object];
-    const std::uint64_t number = event.values[request_event::number];
-    end.delivered_count = number;
-    if (event.shape.size() > request_event::verb) check_rights(event);
+    const auto request = event.as<RequestValues>();
+    end.delivered_count = request.number;
+    if (event.has<RequestValues>()) check_rights(event, request);
     if (!end.trusted) return;
     if (state_.find(event.object)->halted)
       report(delivery, event,
              fmt::format("{} executes a message after it failed", state_.name(event.object)));
-    else if (end.awaited.empty() || end.awaited.front() != event.values)
+    else if (end.awaited.empty() || pack(end.awaited.front()) != pack(request))
       report(delivery, event,
-             fmt::format("message {} at {} is not the next one that its peer sent", number,
+             fmt::format("message {} at {} is not the next one that its peer sent", *request.number,
                          state_.name(event.object)));
     if (!end.awaited.empty()) end.awaited.pop_front();
   }
 
-  void check_completion(const Event& event, const End* peer) {
+  void check_completion(const Event& event, const QueuePairState& pair) {
+    const End* peer = live_end(pair.peer);
     End& end = ends_[event.object];
-    const std::uint64_t number = event.values[completion_event::number];
+    const auto completion = event.as<CompletionValues>();
+    const std::uint64_t number = completion.number;
     const std::uint64_t due = std::exchange(end.completed_count, number) + 1;
     if (number != due)
       report(completion_order, event,
              fmt::format("request {} of {} completes where {} is due", number,
                          state_.name(event.object), due));
-    else if (event.values[completion_event::status] == 0 && end.trusted && peer != nullptr &&
+    else if (completion.status == Status::success && end.trusted && peer != nullptr &&
              peer->delivered_count < number)
       report(completion_order, event,
              fmt::format("request {} of {} succeeds, but was not delivered", number,
                          state_.name(event.object)));
     const auto answer = end.answer_sizes.extract(number);
-    if (!answer.empty() && event.values[completion_event::status] == 0 &&
-        event.values[completion_event::size] != answer.mapped())
+    if (!answer.empty() && completion.status == Status::success &&
+        *completion.size != answer.mapped())
       report(completion_order, event,
              fmt::format("request {} of {} succeeds with {} of its {} bytes", number,
-                         state_.name(event.object), event.values[completion_event::size],
-                         answer.mapped()));
+                         state_.name(event.object), *completion.size, answer.mapped()));
+    if (completion.status == Status::remote_invalid_request) check_refusal(event, peer);
   }
 
   void check_refusal(const Event& event, const End* peer) {
     if (peer == nullptr || !peer->trusted || peer->awaited.empty()) return;
-    const EventValues& request = peer->awaited.front();
-    const bool too_long = peer->overflowed && request[request_event::size] > *peer->overflowed;
-    const bool misaligned = request[request_event::verb] == raw(Verb::atomic) &&
-                            request[request_event::address] % atomic_size != 0;
+    const RequestValues& request = peer->awaited.front();
+    const bool too_long = peer->overflowed && request.size > *peer->overflowed;
+    const bool misaligned = request.verb == Verb::atomic && request.address % atomic_size != 0;
     if (!too_long && !misaligned)
       report(needless_nak, Evidence::of(event), peer->device,
-             fmt::format("request {} of {} is valid, but is refused with NAK 0x61",
-                         request[request_event::number], state_.name(event.object)));
+             fmt::format("request {} of {} is valid, but is refused with NAK 0x61", *request.number,
+                         state_.name(event.object)));
   }
 
   std::map<ObjectId, End> ends_;

@@ -5,7 +5,6 @@
 #include <cmath>
 
 #include "core/base/text.h"
-#include "core/transports/roce/rules/rules.h"
 
 namespace fabscope::roce {
 

@@ -6,6 +6,33 @@
 
 namespace fabscope::roce {
 
+namespace rule {
+inline constexpr Rule go_back_n{
+    "roce.go-back-n", Severity::warning, "The requester went back and sent packets again",
+    "After a sequence NAK or a lost response, everything from the missing PSN on is sent again, so "
+    "one lost packet costs a whole window. The connection recovered."};
+inline constexpr Rule timeout{
+    "roce.timeout", Severity::warning, "The requester resent after its ACK timeout",
+    "The last packets of a burst, or their acknowledgement, were lost, so nothing prompted a NAK. "
+    "The connection stood still for the whole timeout."};
+inline constexpr Rule rnr{
+    "roce.rnr", Severity::warning, "The receiver had no buffer posted",
+    "It answered with an RNR NAK and the sender waited. This is not network loss: the receiving "
+    "program posts buffers too slowly. Three or more for one PSN are a storm."};
+inline constexpr Rule rnr_exhausted{"roce.rnr-exhausted", Severity::error,
+                                    "The requester used up its RNR retries",
+                                    "The receiver never posted a buffer. The request fails with "
+                                    "status 13 and the queue pair is dead."};
+inline constexpr Rule access_error{
+    "roce.access-error", Severity::error, "The responder refused a remote access",
+    "NAK 0x62: the R_Key, address range or permission is wrong. The request fails with status 10. "
+    "Compare the address and key with the registration on the responder."};
+inline constexpr Rule remote_error{
+    "roce.remote-error", Severity::error, "The responder refused a request",
+    "NAK 0x61 (status 9) is a message too long for the receive buffer, or opcodes out of order. "
+    "NAK 0x63 (status 11) is the responder's own fault, such as an unusable receive buffer."};
+}  // namespace rule
+
 enum class Cause : std::uint8_t { timeout, nak, unseen_nak, rnr, lost_response };
 
 /// Packets sent again for one cause, up to the next progress: one finding.

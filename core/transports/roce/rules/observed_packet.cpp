@@ -15,6 +15,12 @@ void ObservedEndpoint::report(const Judge& judge, const Rule& rule, const Eviden
                queue_pair == ObjectId::none ? std::vector<ObjectId>{} : std::vector{queue_pair});
 }
 
+ConnectionSummary ObservedEndpoint::summary(ObjectId peer_queue_pair) const {
+  return {{{{path.local.text(), raw(path.qpn), queue_pair},
+            {path.remote.text(), raw(path.remote_qpn), peer_queue_pair}}},
+          traffic};
+}
+
 void ObservedEndpoint::count(const ObservedPacket& seen, bool resent) {
   const Packet& packet = seen.packet;
   traffic.note_time(seen.time);

@@ -1,6 +1,7 @@
 #pragma once
 
-#include "core/transports/roce/rules/analyser.h"
+#include "core/rules/connection_summary.h"
+#include "core/rules/judge.h"
 #include "core/transports/roce/wire/packet.h"
 #include "core/transports/roce/wire/path.h"
 
@@ -27,6 +28,8 @@ struct ObservedEndpoint {
   [[nodiscard]] std::string text() const;
   void report(const Judge& judge, const Rule& rule, const Evidence& evidence, ObjectId blame,
               std::string_view message) const;
+  /// Its connection, with only its own traffic.
+  [[nodiscard]] ConnectionSummary summary(ObjectId peer_queue_pair) const;
   /// Counts a request.
   void count(const ObservedPacket& seen, bool resent);
 };

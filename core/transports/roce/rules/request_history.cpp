@@ -4,7 +4,6 @@
 
 #include <ranges>
 
-#include "core/base/prefetch.h"
 #include "core/transports/roce/rules/rules.h"
 
 namespace fabscope::roce {
@@ -288,10 +287,6 @@ const RequestHistory::Sent* RequestHistory::find(Psn psn) const {
   if (!sent_.empty() && sent_.back().psn == psn) return &sent_.back();
   const std::size_t at = position_of(psn);
   return at == sent_.size() || sent_[at].psn - psn > 0 ? nullptr : &sent_[at];
-}
-
-void RequestHistory::foresee() const {
-  if (!sent_.empty()) prefetch(sent_.back(), 2);
 }
 
 RequestHistory::Sent* RequestHistory::edit(Psn psn) { return const_cast<Sent*>(find(psn)); }

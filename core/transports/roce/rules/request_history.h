@@ -6,6 +6,18 @@
 
 namespace fabscope::roce {
 
+namespace rule {
+inline constexpr Rule psn_overlap{
+    "roce.psn-overlap", Severity::error, "A requester uses a PSN that belongs to its READ",
+    "A READ takes one PSN for each response: its length divided by the MTU, rounded up. The "
+    "responder takes a request with one of those PSNs for a duplicate, and does not execute it."};
+inline constexpr Rule resend_differs{"roce.resend-differs", Severity::error,
+                                     "A resent packet differs from the first",
+                                     "A resent SEND or WRITE keeps its opcode and payload. A "
+                                     "resent READ advances its address by one "
+                                     "MTU for each PSN and keeps its end."};
+}  // namespace rule
+
 /// The recent first transmissions of one stream. It checks how messages are cut into packets, and
 /// that a resend repeats the original.
 class RequestHistory {
@@ -78,9 +90,6 @@ class RequestHistory {
   [[nodiscard]] bool ends_within_message() const {
     return !sent_.empty() && !opcode_info(sent_.back().opcode).ends_message();
   }
-  /// Prefetches the newest record, and where the next will most likely lie.
-  void foresee() const;
-
   /// The first PSN from `first` up to `end` that belongs to a READ or atomic, or else `end`.
   [[nodiscard]] Psn first_awaiting_data(Psn first, Psn end) const;
   /// Whether the response is of the kind and size that the request with its PSN asked for.

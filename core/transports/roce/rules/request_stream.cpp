@@ -13,41 +13,29 @@ void RequestStream::start_at(Psn psn) {
   next_ = psn;
 }
 
-std::optional<Psn> RequestStream::latest_end() const {
-  const RequestHistory::Sent* sent = latest_ ? history_.find(*latest_) : nullptr;
-  return sent == nullptr ? latest_ : sent->end + -1;
-}
-
 void RequestStream::on_request(const ObservedPacket& seen) {
   const Packet& packet = seen.packet;
   // The PSN of a damaged packet is believed only where it is the expected one.
-  if (packet.is_damaged() && (!started_ || packet.psn != next_)) return;
+  if (packet.is_damaged() && !expects(packet.psn)) return;
   start_at(packet.psn);
   history_.learn_mtu(packet);
   endpoint_.count(seen, packet.psn - next_ < 0);
-  if (packet.psn - next_ >= 0)
-    on_new(seen);
-  else
-    on_old(seen);
+  if (packet.psn - next_ >= 0) {
+    if (oldest_ == next_) timer_start_ = seen.time;
+    add_new(seen);
+  } else {
+    history_.add_resend(seen);
+    if (steps_back(packet.psn)) begin_round(seen);
+    if (episode_) episode_->add(seen);
+  }
   latest_ = packet.psn;
   latest_evidence_ = seen.evidence;
 }
 
-void RequestStream::on_new(const ObservedPacket& seen) {
-  const Psn psn = seen.packet.psn;
-  if (oldest_ == next_) timer_start_ = seen.time;
-  if (psn != next_) next_ = history_.stretch_read(psn, false).value_or(next_);
-  if (psn != next_)
-    endpoint_.report(judge_, rule::psn_skipped, seen.evidence, endpoint_.device,
-                     fmt::format("PSN {} is sent where {} is next", psn.value(), next_.value()));
-  next_ = history_.add(seen, psn == next_);
-}
-
-void RequestStream::on_old(const ObservedPacket& seen) {
-  const std::optional<Psn> latest = latest_end();
-  history_.add_resend(seen);
-  if (latest && seen.packet.psn - *latest <= 0) begin_round(seen);
-  if (episode_) episode_->add(seen);
+void RequestStream::on_skip(const ObservedPacket& seen) {
+  endpoint_.report(
+      judge_, rule::psn_skipped, seen.evidence, endpoint_.device,
+      fmt::format("PSN {} is sent where {} is next", seen.packet.psn.value(), next_.value()));
 }
 
 void RequestStream::on_damaged(const Packet& packet, ByteView frame, bool arrives_here) {
@@ -97,52 +85,36 @@ void RequestStream::begin_round(const ObservedPacket& seen) {
     fault(rule::retry_limit,
           fmt::format("{} times with no progress, but the limit is {}", used, limit));
 
-  if (episode_ && (episode_->cause != cause || episode_->from != seen.packet.psn)) end_episode();
-  if (!episode_) episode_ = ResendEpisode{cause, seen.evidence, seen.packet.psn, silence};
-  ++episode_->round_count;
+  const ResendEpisode round{cause, seen.evidence, psn, silence};
+  end_other_episode(round);
+  add_round(round);
   timer_start_ = seen.time;
 }
 
 void RequestStream::on_response(const ObservedPacket& seen) {
   const Packet& packet = seen.packet;
   const std::uint32_t syndrome = packet.syndrome();
-  const bool reserved = syndrome >= aeth::reserved && syndrome < aeth::sequence_nak;
-  if (!started_ || dead_ || reserved || packet.psn - oldest_ < 0) return;
+  if (!started_ || dead_ || packet.has_reserved_syndrome() || packet.psn - oldest_ < 0) return;
   endpoint_.traffic.note_time(seen.time);
-  history_.learn_mtu(packet);
-  if (const auto read_end = history_.settle_read(); read_end && *read_end - next_ > 0)
-    next_ = *read_end;
-  const Psn end = syndrome <= aeth::ack ? packet.psn + 1 : packet.psn;
+  measure_reads(packet);
+  const Psn end = packet.acknowledged_end();
   // A requester takes no notice of a response that fits none of its requests.
   if (packet.psn - next_ >= 0 || !history_.is_answered_by(packet)) return;
   if (syndrome <= aeth::ack) history_.time_answer(seen);
-  const Psn reached = reach_of(seen, end);
+  const auto missing = passed_over(packet);
+  if (missing)
+    report_lost_response(missing->first, seen.evidence, "or overtaken: a later one arrives first");
+  const Psn reached = missing ? missing->first : end;
   if (reached != oldest_) on_progress(reached, seen.time);
   if (syndrome > aeth::ack) on_nak(seen);
   // While it is resending, a requester does not start again.
   if (reached != end && !prompt_ && retry_count_ == 0) prompt_ = Cause::lost_response;
 }
 
-Psn RequestStream::reach_of(const ObservedPacket& seen, Psn end) {
-  const Packet& packet = seen.packet;
-  const Psn implied = packet.info.verb == Verb::acknowledge ? end : packet.psn;
-  const Psn missing = history_.first_awaiting_data(oldest_, implied);
-  if (missing == implied) return end;
-  report_lost_response(missing, seen.evidence, "or overtaken: a later one arrives first");
-  return missing;
-}
-
-void RequestStream::on_nak(const ObservedPacket& seen) {
-  const std::uint32_t syndrome = seen.packet.syndrome();
-  if (syndrome == aeth::sequence_nak) {
-    on_sequence_nak(seen);
-  } else if (syndrome < aeth::reserved) {
-    on_rnr_nak(seen);
-  } else {
-    report_refusal(judge_, endpoint_, seen, history_);
-    // A requester that still misses an earlier response retries for that instead.
-    dead_ = seen.packet.psn == oldest_;
-  }
+void RequestStream::on_fatal_nak(const ObservedPacket& seen) {
+  report_refusal(judge_, endpoint_, seen, history_);
+  // A requester that still misses an earlier response retries for that instead.
+  dead_ = seen.packet.psn == oldest_;
 }
 
 void RequestStream::on_progress(Psn end, Time now) {
@@ -158,21 +130,20 @@ void RequestStream::on_progress(Psn end, Time now) {
     rnr_until_ = {};
     end_rnr_episode();
   }
-  if (oldest_ == next_ || latest_end() == next_ + -1) end_episode();
+  if (oldest_ == next_ || after_latest() == next_) end_episode();
 }
 
-void RequestStream::on_sequence_nak(const ObservedPacket& seen) {
+void RequestStream::on_sequence_nak(Psn psn, Time time, const Evidence& evidence) {
   // The packet that follows one refused by an RNR NAK draws this too.
   if (prompt_ || rnr_) {
     prompt_ = prompt_.value_or(Cause::nak);
     return;
   }
-  const Psn psn = seen.packet.psn;
   prompt_ = Cause::nak;
-  prompt_time_ = seen.time;
+  prompt_time_ = time;
   const RequestHistory::Sent* sent = history_.find(psn);
   if (sent != nullptr && sent->damaged) return;
-  endpoint_.report(judge_, rule::loss, seen.evidence, endpoint_.network,
+  endpoint_.report(judge_, rule::loss, evidence, endpoint_.network,
                    fmt::format("PSN {} lost{}: the responder asks for it again", psn.value(),
                                sent == nullptr ? "" : " after the capture point"));
 }
@@ -192,11 +163,6 @@ void RequestStream::on_rnr_nak(const ObservedPacket& seen) {
   end_rnr_episode();
   episode.report_exhaustion(judge_, endpoint_, seen.evidence, rnr_retry_count_);
   dead_ = true;
-}
-
-void RequestStream::end_episode() {
-  if (const auto episode = std::exchange(episode_, std::nullopt))
-    episode->report(judge_, endpoint_);
 }
 
 void RequestStream::end_rnr_episode() {

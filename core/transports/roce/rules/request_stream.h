@@ -1,16 +1,16 @@
 #pragma once
 
-#include "core/transports/roce/rules/episodes.h"
+#include "core/transports/roce/rules/stream_follower.h"
 
 namespace fabscope::roce {
 
 /// Follows one requester's PSNs and the answers to them, and tells why packets were sent again. It
 /// needs a tap at the requester, which shows exactly what the device sent and received, so that
 /// silence and timing can be held against it.
-class RequestStream : Immovable {
+class RequestStream final : public StreamFollower {
  public:
   RequestStream(const Judge& judge, ObservedEndpoint& endpoint)
-      : judge_(judge), endpoint_(endpoint), history_(judge, endpoint) {}
+      : StreamFollower(judge, endpoint), judge_(judge) {}
 
   /// The first PSN is known from the connection's set-up.
   void start_at(Psn psn);
@@ -22,30 +22,18 @@ class RequestStream : Immovable {
   void close(Time now, bool failed);
 
  private:
-  void on_new(const ObservedPacket& seen);
-  void on_old(const ObservedPacket& seen);
+  void on_skip(const ObservedPacket& seen) override;
+  void on_sequence_nak(Psn psn, Time time, const Evidence& evidence) override;
+  void on_rnr_nak(const ObservedPacket& seen) override;
+  void on_fatal_nak(const ObservedPacket& seen) override;
+  void report_episode(ResendEpisode& episode) override { episode.report(judge_, endpoint_); }
+
   void begin_round(const ObservedPacket& seen);
-  /// How far a response takes the stream. Only its own response completes a READ or atomic.
-  Psn reach_of(const ObservedPacket& seen, Psn end);
   void report_lost_response(Psn psn, const Evidence& evidence, std::string_view how);
-  /// The last PSN that the latest request uses.
-  [[nodiscard]] std::optional<Psn> latest_end() const;
-  void on_nak(const ObservedPacket& seen);
   void on_progress(Psn end, Time now);
-  void on_sequence_nak(const ObservedPacket& seen);
-  void on_rnr_nak(const ObservedPacket& seen);
-  void end_episode();
   void end_rnr_episode();
 
   const Judge& judge_;
-  ObservedEndpoint& endpoint_;
-  RequestHistory history_;
-  bool started_ = false;
-  bool dead_ = false;
-  Psn oldest_;                 ///< The first that is not acknowledged.
-  Psn next_;                   ///< After the highest that was sent.
-  std::optional<Psn> latest_;  ///< Of the latest request.
-  Evidence latest_evidence_;
   Time timer_start_{};           ///< When the requester's ACK timer would last have been started.
   std::optional<Cause> prompt_;  ///< The NAK or gap that the next resend will answer.
   Time prompt_time_{};
@@ -53,7 +41,6 @@ class RequestStream : Immovable {
   Psn refused_;  ///< By the latest RNR NAK.
   std::uint32_t retry_count_ = 0;
   std::uint32_t rnr_retry_count_ = 0;
-  std::optional<ResendEpisode> episode_;
   std::optional<RnrEpisode> rnr_;
   std::optional<Psn> lost_response_;  ///< The latest that was reported.
   bool response_damaged_ = false;     ///< Since the latest progress.

@@ -57,7 +57,7 @@ void ResponderRules::check_data(const ObservedPacket& seen) {
 void ResponderRules::on_response(const ObservedPacket& seen) {
   const Packet& packet = seen.packet;
   const std::uint32_t syndrome = packet.syndrome();
-  const Psn expected = syndrome <= aeth::ack ? packet.psn + 1 : packet.psn;
+  const Psn expected = packet.acknowledged_end();
   // A duplicate READ or atomic is rightly answered, or refused, with its old PSN.
   const bool current = packet.info.verb == Verb::acknowledge && syndrome <= aeth::sequence_nak;
   const Psn msn = packet.aeth.empty() ? msn_ : Psn(aeth::msn.get(packet.aeth));

@@ -288,8 +288,7 @@ void verify_malformed(Packet& packet, ByteView bytes) {
 }  // namespace
 
 std::optional<Framing> framing_of(std::string_view layout) {
-  const auto* found =
-      std::ranges::find_if(framing_layouts, [&](std::string_view name) { return name == layout; });
+  const auto* found = std::ranges::find(framing_layouts, layout);
   if (found == framing_layouts.end()) return std::nullopt;
   return static_cast<Framing>(found - framing_layouts.begin());
 }

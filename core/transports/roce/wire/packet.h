@@ -87,6 +87,11 @@ struct Packet {
   [[nodiscard]] std::uint32_t syndrome() const {
     return aeth.empty() ? aeth::ack : aeth::syndrome.get32(aeth) & 0x7fU;
   }
+  [[nodiscard]] bool has_reserved_syndrome() const {
+    return syndrome() >= aeth::reserved && syndrome() < aeth::sequence_nak;
+  }
+  /// Of a response: the responder has all before this PSN.
+  [[nodiscard]] Psn acknowledged_end() const { return syndrome() <= aeth::ack ? psn + 1 : psn; }
   /// The management datagram that it carries, or nothing.
   [[nodiscard]] ByteView mad() const;
 };

@@ -81,6 +81,7 @@ void scan_management(const Packet& packet, ByteView bytes, FieldScanner& scanner
 }
 
 std::string_view scan_packet(Framing framing, ByteView bytes, FieldScanner& scanner) {
+  // An index is made of every packet of an import, so this allocates only once.
   constexpr std::size_t usual_header_count = 8;
   std::vector<HeaderPlace> places;
   places.reserve(usual_header_count);
@@ -119,11 +120,6 @@ std::string_view decode_packet(Framing framing, ByteView bytes, Fields& fields) 
 }
 
 template <Framing Start>
-std::string_view decode_framed(ByteView bytes, Fields& fields) {
-  return decode_packet(Start, bytes, fields);
-}
-
-template <Framing Start>
 std::string_view decode_with_aliases(ByteView bytes, Fields& fields) {
   const std::string_view problem = decode_packet(Start, bytes, fields);
   Fields aliases;
@@ -146,44 +142,71 @@ std::vector<Layout> aliased_layouts() {
   return {Layout{framing_layouts[raw(Starts)], {}, decode_with_aliases<Starts>, packet_headers}...};
 }
 
-std::string_view decode_guessed(ByteView bytes, Fields& fields) {
-  return decode_packet(guess_framing(bytes), bytes, fields);
+SequenceMark::Role role_of(const Packet& packet) {
+  using enum SequenceMark::Role;
+  const unsigned low = packet.opcode & 0x1fU;
+  if (low < opcode::read_response_first || low > opcode::atomic_acknowledge) return request;
+  if (low != opcode::acknowledge) return response;
+  return packet.aeth.empty() || !aeth::syndrome_name(packet.aeth[0]).contains("nak") ? ack : nak;
+}
+
+std::optional<SequenceMark> sequence_of(const Packet& packet) {
+  const Service service = service_of(packet.opcode);
+  if (packet.bth.empty() || service == Service::ud || service == Service::cnp) return std::nullopt;
+  const SequenceMark::Role role = role_of(packet);
+  return SequenceMark{.role = role,
+                      .asks_again = !packet.aeth.empty() && packet.aeth[0] == aeth::sequence_nak,
+                      .reads = (packet.opcode & 0x1fU) == opcode::read_request,
+                      .number = packet.psn.value(),
+                      .modulus = Psn::modulus,
+                      .queue_pair = std::to_underlying(packet.dest_qp),
+                      .payload_size = packet.form == Packet::Form::sound ? packet.payload_size : 0,
+                      .what = role == SequenceMark::Role::nak ? aeth::syndrome_name(packet.aeth[0])
+                                                              : opcode_name(packet.opcode)};
 }
 
 constexpr std::string_view packet_headline =
     "bth.opcode bth.destqp bth.psn aeth.syndrome aeth.msn reth.dmalen payload.len cm.message "
     "macc.opcode";
 
+/// `FramingOf(bytes)` tells which header they start with.
+template <auto FramingOf>
+Layout packet_layout(std::string_view name, std::string_view summary) {
+  return {.name = name,
+          .summary = summary,
+          .decode = [](ByteView bytes,
+                       Fields& fields) { return decode_packet(FramingOf(bytes), bytes, fields); },
+          .headers = packet_headers,
+          .headline = packet_headline,
+          .scan = [](ByteView bytes,
+                     FieldScanner& scanner) { scan_packet(FramingOf(bytes), bytes, scanner); },
+          .sequence = [](ByteView bytes) { return sequence_of(outline(FramingOf(bytes), bytes)); },
+          .addressee =
+              [](ByteView bytes) {
+                const Packet packet = outline(FramingOf(bytes), bytes);
+                return packet.network ? packet.destination.text() : std::string();
+              }};
+}
+
 template <Framing Start>
 Layout framed_layout(std::string_view summary) {
-  return {
-      .name = framing_layouts[raw(Start)],
-      .summary = summary,
-      .decode = decode_framed<Start>,
-      .headers = packet_headers,
-      .headline = packet_headline,
-      .scan = [](ByteView bytes, FieldScanner& scanner) { scan_packet(Start, bytes, scanner); }};
+  return packet_layout<[](ByteView) { return Start; }>(framing_layouts[raw(Start)], summary);
 }
 
 }  // namespace
 
 std::vector<Layout> packet_layouts() {
-  return {
-      {.name = "roce",
-       .summary = "A RoCE or InfiniBand packet, from its Ethernet, IP, GRH, LRH or BTH header",
-       .decode = decode_guessed,
-       .headers = packet_headers,
-       .headline = packet_headline,
-       .fuzzed = true,
-       .scan = [](ByteView bytes,
-                  FieldScanner& scanner) { scan_packet(guess_framing(bytes), bytes, scanner); }},
-      framed_layout<Framing::ethernet>("A packet from its Ethernet header"),
-      framed_layout<Framing::ip>("A packet from its IP header or GRH"),
-      framed_layout<Framing::infiniband>("A packet from its LRH"),
-      framed_layout<Framing::erf>("A packet from its ERF header"),
-      framed_layout<Framing::cooked>("A packet from its Linux cooked header"),
-      framed_layout<Framing::cooked_v2>("A packet from its Linux cooked v2 header"),
-      framed_layout<Framing::transport>("A packet from its BTH")};
+  Layout guessed = packet_layout<guess_framing>(
+      "roce", "A RoCE or InfiniBand packet, from its Ethernet, IP, GRH, LRH or BTH header");
+  guessed.fuzzed = true;
+  return {guessed,
+          framed_layout<Framing::ethernet>("A packet from its Ethernet header"),
+          framed_layout<Framing::ip>("A packet from its IP header or GRH"),
+          framed_layout<Framing::infiniband>("A packet from its LRH"),
+          framed_layout<Framing::erf>("A packet from its ERF header"),
+          framed_layout<Framing::cooked>("A packet from its Linux cooked header"),
+          framed_layout<Framing::cooked_v2>("A packet from its Linux cooked v2 header"),
+          framed_layout<Framing::transport>("A packet from its BTH")};
 }
 
 std::vector<Layout> address_filter_layouts() {

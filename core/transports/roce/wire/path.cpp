@@ -62,25 +62,9 @@ void announce_path(Tracer& tracer, const PathEnds& ends, std::string_view state,
   at::retry_count.set(bytes, path.retry_count);
   at::rnr_retry.set(bytes, path.rnr_retry);
   at::rnr_timer.set(bytes, path.rnr_timer_code);
-  tracer.emit(ends.queue_pair, {.action = Action::changed,
-                                .name = state,
-                                .shape = path_change::shape,
-                                .values = {0, raw(ends.peer), raw(ends.tap)},
-                                .layout = at::layout,
-                                .bytes = bytes});
-}
-
-Event describe_request(Action action, const RequestSummary& request, const Target& target) {
-  Event event{.action = action,
-              .name = request_event::name,
-              .shape = Shape(request_event::shape).first(request_event::verb),
-              .values = {request.number, request.size, request.checksum}};
-  if (request.verb == Verb::send) return event;
-  event.shape = request_event::shape;
-  event.values[request_event::verb] = raw(request.verb);
-  event.values[request_event::address] = target.address;
-  event.values[request_event::key] = raw(target.key);
-  return event;
+  tracer.emit(ends.queue_pair,
+              {.action = Action::changed, .name = state, .layout = at::layout, .bytes = bytes},
+              PathChange{.peer = ends.peer, .tap = ends.tap});
 }
 
 Layout path_layout() {

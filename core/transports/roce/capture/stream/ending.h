@@ -8,6 +8,17 @@
 
 namespace fabscope::roce {
 
+namespace rule {
+inline constexpr Rule unfinished_message{
+    .name = "roce.unfinished-message",
+    .severity = Severity::warning,
+    .summary = "Half a message is followed by silence",
+    .explanation =
+        "This is how a dead path looks from the receiver's side, where the resends never arrive. "
+        "Capture on the sender.",
+    .inconclusive = true};
+}  // namespace rule
+
 /// How much a capture has of what the responder sends.
 enum class ReturnPath : std::uint8_t {
   unseen,

@@ -4,6 +4,17 @@
 
 namespace fabscope::roce {
 
+namespace rule {
+inline constexpr Rule capture_drop{
+    "roce.capture-drop", Severity::note, "The capture misses packets that the peer received",
+    "There is a gap in the PSNs, but it was never resent. The connection was fine; the capture "
+    "tool or the mirror port dropped the packets."};
+inline constexpr Rule reorder{
+    "roce.reorder", Severity::warning, "Packets arrive out of order",
+    "A gap in the PSNs was filled by packets not seen before, and the later ones were not resent. "
+    "Most responders treat that as loss. Look for per-packet load balancing."};
+}  // namespace rule
+
 /// The PSNs of one stream that a capture skipped. What follows a gap tells whether the network lost
 /// them, reordered them, or only the capture missed them.
 class Gaps {

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "core/transports/roce/capture/stream/gaps.h"
 #include "core/transports/roce/rules/rules.h"
 
 namespace fabscope::roce {
@@ -51,11 +52,11 @@ void LostResponses::on_retry(Psn psn, const Evidence& evidence, Time asked, bool
   report();
   if (was_damaged(psn, psn + 1, asked)) return;
   if (const Gap* gap = find(psn))
-    unreported_ = Loss{psn, gap->evidence, "before the capture point"};
+    unreported_ = std::make_unique<Loss>(psn, gap->evidence, "before the capture point");
   else
-    unreported_ =
-        Loss{psn, evidence,
-             was_seen ? "after the capture point" : "within a READ: the rest is asked for again"};
+    unreported_ = std::make_unique<Loss>(
+        psn, evidence,
+        was_seen ? "after the capture point" : "within a READ: the rest is asked for again");
   extend(unreported_->evidence, evidence);
 }
 
@@ -86,7 +87,7 @@ void LostResponses::close(bool has_failed) {
 }
 
 void LostResponses::report() {
-  const Rare<Loss> loss = unreported_.take();
+  const std::unique_ptr<Loss> loss = std::exchange(unreported_, nullptr);
   if (!loss) return;
   const Gap* gap = find(loss->psn);
   const bool overtaken = gap != nullptr && gap->overtaken;

@@ -1,7 +1,6 @@
 #pragma once
 
 #include "core/transports/roce/capture/capture_context.h"
-#include "core/transports/roce/capture/stream/rare.h"
 
 namespace fabscope::roce {
 
@@ -61,7 +60,7 @@ class LostResponses {
   const ObservedEndpoint& endpoint_;
   std::vector<Gap> gaps_;
   std::optional<Psn> retried_;
-  Rare<Loss> unreported_;
+  std::unique_ptr<Loss> unreported_;
 };
 
 }  // namespace fabscope::roce

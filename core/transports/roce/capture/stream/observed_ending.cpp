@@ -4,7 +4,6 @@
 
 #include "core/base/text.h"
 #include "core/transports/roce/capture/stream/observed_stream.h"
-#include "core/transports/roce/rules/rules.h"
 
 namespace fabscope::roce {
 
@@ -18,7 +17,7 @@ void ObservedStream::take_answer(StrayAnswers& strays) {
         return it.is_refusal() ||
                (it.end() - owed >= 0 && (tries == nullptr || it.time >= tries->latest()));
       });
-  if (answer) stray_answer_ = *answer;
+  if (answer) stray_answer_ = std::make_unique<StrayAnswer>(*answer);
 }
 
 void ObservedStream::take_foreign_answer(StrayAnswers& strays) {
@@ -29,7 +28,7 @@ void ObservedStream::take_foreign_answer(StrayAnswers& strays) {
     return;
   // A single ACK may be for another connection's request from before the capture.
   if (answer->syndrome <= aeth::ack && (!tries_ || answer->time < tries_->latest())) return;
-  foreign_ = *answer;
+  foreign_ = std::make_unique<StrayAnswer>(*answer);
   context_.withdraw_nak(endpoint_.path, answer->psn);
 }
 
@@ -39,7 +38,7 @@ const Tries* ObservedStream::current_tries() const {
   const Time timeout = std::max(ack_timeout(endpoint_.path.timeout_code), tries_->next_timeout());
   const bool has_passed =
       tries_->timed_out() ? newest_time_ - tries_->latest() > timeout : tries_->ever_answered();
-  return has_passed ? nullptr : &*tries_;
+  return has_passed ? nullptr : tries_.get();
 }
 
 bool ObservedStream::has_started_anew(const ObservedPacket& seen) const {
@@ -86,7 +85,7 @@ Ending ObservedStream::describe_ending(Time now) const {
                 .may_miss_packets =
                     !context_.lossless && ((viewpoints_ && !least) || context_.misses_packets),
                 .lossless = context_.lossless,
-                .has_stray_answer = static_cast<bool>(stray_answer_),
+                .has_stray_answer = stray_answer_ != nullptr,
                 .begins_whole = begins_whole_};
   // Later responses may have passed over the one that it keeps asking for.
   if (const Tries* tries = ending.tries;
@@ -124,7 +123,7 @@ void ObservedStream::check_last_message(Time now) const {
 void ObservedStream::close(Time now) {
   drop_possible_round();
   if (const std::optional<Psn> unsent = gaps_.withdraw_before_start(oldest_))
-    foreign_ = StrayAnswer{*unsent, aeth::sequence_nak};
+    foreign_ = std::make_unique<StrayAnswer>(*unsent, aeth::sequence_nak);
   // Most streams end with all answered.
   const bool is_settled = oldest_ == next_ && !tries_ && !viewpoints_ && !rnr_.is_open() &&
                           !lost_responses_.unasked_since(latest_time_) &&

@@ -20,7 +20,7 @@ void ObservedStream::step_back(const ObservedPacket& seen, const RequestHistory:
   const Cause cause = round.episode.cause;
   if (round.is_late_packet || cause == Cause::unseen_nak || unreliable_ ||
       (cause == Cause::lost_response && gaps_.was_lost(psn)))
-    possible_round_ = round;
+    possible_round_ = std::make_unique<Round>(round);
   else
     begin_round(round);
 }
@@ -44,7 +44,7 @@ void ObservedStream::claim_stray_nak(Psn psn, Time now) {
   if (nak && nak->syndrome == aeth::sequence_nak)
     on_sequence_nak(psn, nak->time, nak->evidence);
   else if (nak)
-    prompt_ = Prompt{Cause::rnr, psn, next_, nak->time};
+    prompt_ = std::make_unique<Prompt>(Cause::rnr, psn, next_, nak->time);
 }
 
 ObservedStream::Round ObservedStream::describe_round(const ObservedPacket& seen,
@@ -124,22 +124,15 @@ void ObservedStream::begin_round(const Round& round) {
   round_start_ = begun.from;
   round_time_ = round.time;
 
-  if (episode_ && !recovering && (episode_->cause != begun.cause || episode_->from != begun.from))
-    end_episode();
+  if (!recovering) end_other_episode(begun);
   count_try(round);
   if (round.response_asked && !recovering) {
     lost_responses_.on_retry(begun.from, begun.evidence, *round.response_asked,
                              begun.from - oldest_ < 0);
     recovery_end_ = next_;
   }
-  if (episode_) {
-    episode_->packet_count += begun.packet_count;
-    episode_->byte_count += begun.byte_count;
-  } else {
-    episode_ = begun;
-    episode_was_acknowledged_ = begun.from - oldest_ < 0 && !round.response_asked;
-  }
-  ++episode_->round_count;
+  if (!episode_) episode_was_acknowledged_ = begun.from - oldest_ < 0 && !round.response_asked;
+  add_round(begun);
 }
 
 void ObservedStream::count_try(const Round& round) {
@@ -149,8 +142,9 @@ void ObservedStream::count_try(const Round& round) {
     return;
   }
   if (!tries_ || tries_->psn() != psn)
-    tries_ = Tries(psn, round.wants_data,
-                   psn - oldest_ < 0 && !(round.wants_data && lost_responses_.is_missing(psn)));
+    tries_ = std::make_unique<Tries>(
+        psn, round.wants_data,
+        psn - oldest_ < 0 && !(round.wants_data && lost_responses_.is_missing(psn)));
   tries_->on_resend(round.time, std::max(round.stall, round.episode.silence), round.episode.cause,
                     newest_time_ > tries_->latest());
 }
@@ -179,36 +173,34 @@ void ObservedStream::end_episode_if_over() {
   if (latest != nullptr && latest->end == next_) end_episode();
 }
 
-void ObservedStream::end_episode() {
-  const Rare<ResendEpisode> episode = episode_.take();
-  if (!episode) return;
-  if (episode->cause == Cause::lost_response) {
-    lost_responses_.remark(fmt::format("; {}", episode->text()));
+void ObservedStream::report_episode(ResendEpisode& episode) {
+  if (episode.cause == Cause::lost_response) {
+    lost_responses_.remark(fmt::format("; {}", episode.text()));
     return;
   }
 
-  if (const auto latency = tries_ && tries_->psn() == episode->from && !context_.interleaved
+  if (const auto latency = tries_ && tries_->psn() == episode.from && !context_.interleaved
                                ? tries_->first_latency()
                                : std::nullopt;
-      latency && episode->cause == Cause::timeout) {
+      latency && episode.cause == Cause::timeout) {
     endpoint_.traffic.add_latency(*latency);
-    episode->blame = endpoint_.user;
-    episode->report(context_.judge, endpoint_,
-                    fmt::format("; nothing was lost: the first answer took {}, and the timeout is "
-                                "shorter than that",
-                                format_duration(*latency)));
+    episode.blame = endpoint_.user;
+    episode.report(context_.judge, endpoint_,
+                   fmt::format("; nothing was lost: the first answer took {}, and the timeout is "
+                               "shorter than that",
+                               format_duration(*latency)));
     return;
   }
   std::string_view remark;
-  if (episode->cause == Cause::timeout && episode_was_acknowledged_)
+  if (episode.cause == Cause::timeout && episode_was_acknowledged_)
     remark = "; its ACK had passed the capture point, so it was the ACK that was lost or late";
-  else if (episode->cause == Cause::timeout && !answered_)
+  else if (episode.cause == Cause::timeout && !answered_)
     remark = context_.unpaired_answers.contains({endpoint_.path.remote, endpoint_.path.local})
                  ? "; the responder's answers could not be matched to this flow"
                  : "; no answer to this flow is in the capture";
-  else if (episode->cause == Cause::timeout && oldest_ - episode->from <= 0 && retry_count_ > 1)
+  else if (episode.cause == Cause::timeout && oldest_ - episode.from <= 0 && retry_count_ > 1)
     remark = "; it has had no answer";
-  episode->report(context_.judge, endpoint_, remark);
+  episode.report(context_.judge, endpoint_, remark);
 }
 
 }  // namespace fabscope::roce

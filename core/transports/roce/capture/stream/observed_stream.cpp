@@ -2,8 +2,6 @@
 
 #include <fmt/core.h>
 
-#include "core/transports/roce/rules/rules.h"
-
 namespace fabscope::roce {
 namespace {
 
@@ -66,7 +64,7 @@ void ObservedStream::forget_answers() {
   answered_ = false;
   oldest_ = first_;
   viewpoints_.reset();
-  checks_.forget();
+  responses_.forget();
 }
 
 bool ObservedStream::is_copy(const ObservedPacket& seen, const RequestHistory::Sent* sent) const {
@@ -79,7 +77,7 @@ bool ObservedStream::is_copy(const ObservedPacket& seen, const RequestHistory::S
     return false;
   if (context_.interleaved && sent->file != static_cast<std::uint32_t>(seen.evidence.file))
     return true;
-  const bool ids_vary = ids_vary_ || (!ids_repeat_ && checks_.ids_vary());
+  const bool ids_vary = ids_vary_ || (!ids_repeat_ && responses_.ids_vary());
   if (ids_vary && context_.mirrored) return true;
   // Without an IP id that moves, a resend has the same bytes, and only its place tells it.
   if (!ids_vary && ids_repeat_ && !context_.mirrored && answered_ && packet.psn - oldest_ >= 0 &&
@@ -105,7 +103,7 @@ bool ObservedStream::on_request(const ObservedPacket& seen) {
   history_.learn_mtu(packet);
   if (!latest_) begins_whole_ = packet.info.starts_message();
   if (context_.interleaved) {
-    if (!viewpoints_) viewpoints_ = Viewpoints();
+    if (!viewpoints_) viewpoints_ = std::make_unique<Viewpoints>();
     viewpoints_->on_request(seen);
   }
   if (packet.psn - next_ < 0) uncover_gap(seen);
@@ -121,7 +119,7 @@ bool ObservedStream::on_request(const ObservedPacket& seen) {
     return false;
   }
   if (sent != nullptr && gaps_.takes_late_original(seen)) return true;
-  checks_.on_request(is_old);
+  responses_.on_request(is_old);
   gaps_.ecn_is_off = packet.ecn == 0;
   unreliable_ = service_of(packet.opcode) == Service::uc;
   if (is_old && packet.psn == first_ && oldest_ == next_ && !as_successor_ &&
@@ -160,9 +158,7 @@ void ObservedStream::on_new(const ObservedPacket& seen) {
   drop_possible_round();
   // The packets behind the one that was asked for were never seen, so this is the whole resend.
   if (prompt_ && prompt_->psn == psn) clear_prompt();
-  if (psn != next_) next_ = history_.stretch_read(psn, false).value_or(next_);
-  if (psn != next_) gaps_.open(next_, psn, seen, newest_time_);
-  next_ = history_.add(seen, psn == next_);
+  add_new(seen);
   newest_time_ = seen.time;
   ids_vary_ = ids_vary_ || (newest_ip_id_ && newest_ip_id_ != seen.packet.ip_id);
   ids_repeat_ = ids_repeat_ || (latest_ && newest_ip_id_ == seen.packet.ip_id);
@@ -171,10 +167,8 @@ void ObservedStream::on_new(const ObservedPacket& seen) {
 
 void ObservedStream::on_old(const ObservedPacket& seen, const RequestHistory::Sent* sent) {
   const Psn psn = seen.packet.psn;
-  const RequestHistory::Sent* latest = latest_ ? history_.find(*latest_) : nullptr;
-  const bool steps_back = latest_ && psn - (latest == nullptr ? *latest_ + 1 : latest->end) < 0;
   const bool is_late = sent == nullptr;
-  if (steps_back) {
+  if (steps_back(psn)) {
     step_back(seen, sent);
   } else if (possible_round_ && !is_late) {
     const Round round = *possible_round_;
@@ -198,28 +192,26 @@ void ObservedStream::on_old(const ObservedPacket& seen, const RequestHistory::Se
   }
 }
 
-void ObservedStream::measure_reads(const ObservedPacket& seen) {
-  history_.learn_mtu(seen.packet);
-  if (const auto read_end = history_.settle_read(); read_end && *read_end - next_ > 0)
-    next_ = *read_end;
-  uncover_gap(seen);
-  if (seen.packet.info.verb == Verb::read_response) history_.check_overlap(seen);
+void ObservedStream::on_skip(const ObservedPacket& seen) {
+  gaps_.open(next_, seen.packet.psn, seen, newest_time_);
 }
 
 void ObservedStream::on_response(const ObservedPacket& seen) {
   const Packet& packet = seen.packet;
   const std::uint32_t syndrome = packet.syndrome();
-  if (syndrome >= aeth::reserved && syndrome < aeth::sequence_nak) return;
+  if (packet.has_reserved_syndrome()) return;
   endpoint_.traffic.note_time(seen.time);
-  measure_reads(seen);
+  measure_reads(packet);
+  uncover_gap(seen);
+  if (packet.info.verb == Verb::read_response) history_.check_overlap(seen);
   if (viewpoints_) viewpoints_->on_response(seen);
-  if (!checks_.on_response(seen, latest_ && !gaps_.capture_dropped())) return;
+  if (!responses_.on_response(seen, latest_ && !gaps_.capture_dropped())) return;
   if (!started_) {
     on_stray_response(seen);
     return;
   }
   const bool is_nak = syndrome > aeth::ack;
-  const Psn end = is_nak ? packet.psn : packet.psn + 1;
+  const Psn end = packet.acknowledged_end();
   // A capture may begin after the packet that a NAK names.
   if (!std::exchange(answered_, true) && is_nak && end - oldest_ < 0) {
     oldest_ = end;
@@ -235,11 +227,10 @@ void ObservedStream::on_response(const ObservedPacket& seen) {
   }
   if (end - next_ > 0) next_ = history_.stretch_read(end, true).value_or(next_);
   if (end - next_ > 0) gaps_.open(std::exchange(next_, end), end, seen, newest_time_);
-  // Only its own response completes a READ or atomic.
-  const Psn implied = packet.info.verb == Verb::acknowledge ? end : packet.psn;
-  if (const Psn missing = history_.first_awaiting_data(oldest_, implied); missing != implied) {
-    const RequestHistory::Sent* request = history_.find(missing);
-    lost_responses_.on_gap(missing, implied, seen, request == nullptr ? -max_time : request->time);
+  if (const auto missing = passed_over(packet)) {
+    const RequestHistory::Sent* request = history_.find(missing->first);
+    lost_responses_.on_gap(missing->first, missing->second, seen,
+                           request == nullptr ? -max_time : request->time);
   }
   if (!packet.aeth.empty()) newest_msn_ = Psn(aeth::msn.get(packet.aeth));
   if (end != oldest_) on_progress(end, seen.time);
@@ -249,7 +240,7 @@ void ObservedStream::on_response(const ObservedPacket& seen) {
 void ObservedStream::on_stray_response(const ObservedPacket& seen) {
   const Packet& packet = seen.packet;
   const std::uint32_t syndrome = packet.syndrome();
-  rnr_.on_progress(syndrome > aeth::ack ? packet.psn : packet.psn + 1);
+  rnr_.on_progress(packet.acknowledged_end());
   if (syndrome <= aeth::ack) return;
   if (syndrome != aeth::sequence_nak)
     on_nak(seen);
@@ -257,21 +248,19 @@ void ObservedStream::on_stray_response(const ObservedPacket& seen) {
     context_.add_nak(seen, endpoint_);
 }
 
-void ObservedStream::on_nak(const ObservedPacket& seen) {
-  const Packet& packet = seen.packet;
-  if (packet.syndrome() == aeth::sequence_nak) {
-    on_sequence_nak(packet.psn, seen.time, seen.evidence);
-  } else if (packet.syndrome() < aeth::reserved) {
-    if (prompt_ && prompt_->psn != packet.psn) clear_prompt();
-    prompt_ = Prompt{Cause::rnr, packet.psn, next_, seen.time};
-    rnr_.on_nak(seen);
-    // Pairing by PSN can confuse connections that run in step.
-    if (!endpoint_.path.send_psn) context_.add_nak(seen, std::nullopt);
-  } else if (!dead_ || std::exchange(lost_, packet.psn) != packet.psn) {
-    report_refusal(context_.judge, endpoint_, seen, history_);
-    lost_ = packet.psn;
-    dead_ = true;
-  }
+void ObservedStream::on_rnr_nak(const ObservedPacket& seen) {
+  if (prompt_ && prompt_->psn != seen.packet.psn) clear_prompt();
+  prompt_ = std::make_unique<Prompt>(Cause::rnr, seen.packet.psn, next_, seen.time);
+  rnr_.on_nak(seen);
+  // Pairing by PSN can confuse connections that run in step.
+  if (!endpoint_.path.send_psn) context_.add_nak(seen, std::nullopt);
+}
+
+void ObservedStream::on_fatal_nak(const ObservedPacket& seen) {
+  if (dead_ && lost_ == seen.packet.psn) return;
+  report_refusal(context_.judge, endpoint_, seen, history_);
+  lost_ = seen.packet.psn;
+  dead_ = true;
 }
 
 void ObservedStream::on_sequence_nak(Psn psn, Time time, const Evidence& evidence) {
@@ -290,7 +279,7 @@ void ObservedStream::on_sequence_nak(Psn psn, Time time, const Evidence& evidenc
                     "has it before it is resent",
                     prompt_->psn.value()));
   clear_prompt();
-  prompt_ = Prompt{Cause::nak, psn, next_, time};
+  prompt_ = std::make_unique<Prompt>(Cause::nak, psn, next_, time);
   if (follows_rnr || gaps_.on_nak(psn) || std::exchange(lost_, psn) == psn) return;
   if (was_late || (sent != nullptr && !sent->resent && gaps_.came_early(psn))) return;
   if (!context_.was_damaged(endpoint_.path, psn, psn + 1, sent == nullptr ? -max_time : sent->time))
@@ -298,7 +287,7 @@ void ObservedStream::on_sequence_nak(Psn psn, Time time, const Evidence& evidenc
 }
 
 void ObservedStream::clear_prompt() {
-  const Rare<Prompt> prompt = prompt_.take();
+  const std::unique_ptr<Prompt> prompt = std::exchange(prompt_, nullptr);
   if (!prompt || !prompt->loss) return;
   const RequestHistory::Sent* sent = history_.find(prompt->psn);
   const Seq file = prompt->loss->file;

@@ -6,21 +6,21 @@
 #include "core/transports/roce/capture/stream/response_rules.h"
 #include "core/transports/roce/capture/stream/rnr_rules.h"
 #include "core/transports/roce/capture/stream/viewpoints.h"
+#include "core/transports/roce/rules/stream_follower.h"
 
 namespace fabscope::roce {
 
 /// Follows one requester's PSNs and the answers to them in a capture, and tells why packets were
 /// sent again. The capture was taken anywhere on the way and may miss or repeat packets, so most
 /// conclusions wait for what comes next.
-class ObservedStream : Immovable {
+class ObservedStream final : public StreamFollower {
  public:
   ObservedStream(CaptureContext& context, ObservedEndpoint& endpoint)
-      : context_(context),
-        endpoint_(endpoint),
-        history_(context.judge, endpoint),
+      : StreamFollower(context.judge, endpoint),
+        context_(context),
         gaps_(context, endpoint),
         lost_responses_(context, endpoint),
-        checks_(context, endpoint, history_),
+        responses_(context, endpoint, history_),
         rnr_(context, endpoint) {}
 
   /// The first PSN is known from the connection's set-up.
@@ -46,14 +46,8 @@ class ObservedStream : Immovable {
   /// Decides what is still open.
   void close(Time now);
 
-  /// Prefetches what the next packet will need beyond this object.
-  void foresee() const { history_.foresee(); }
-
-  [[nodiscard]] bool started() const { return started_; }
-  [[nodiscard]] Psn next() const { return next_; }
   [[nodiscard]] bool is_answered() const { return answered_; }
-  [[nodiscard]] bool has_resent() const { return static_cast<bool>(tries_); }
-  [[nodiscard]] bool expects(Psn psn) const { return started_ && psn == next_; }
+  [[nodiscard]] bool has_resent() const { return tries_ != nullptr; }
   /// True for a request that can only belong to a later connection with the same QP number.
   [[nodiscard]] bool is_from_successor(const ObservedPacket& seen) const;
 
@@ -85,6 +79,12 @@ class ObservedStream : Immovable {
     std::optional<Time> response_asked;  ///< When, if it asks again for a response that was lost.
   };
 
+  void on_skip(const ObservedPacket& seen) override;
+  void on_sequence_nak(Psn psn, Time time, const Evidence& evidence) override;
+  void on_rnr_nak(const ObservedPacket& seen) override;
+  void on_fatal_nak(const ObservedPacket& seen) override;
+  void report_episode(ResendEpisode& episode) override;
+
   [[nodiscard]] bool is_copy(const ObservedPacket& seen, const RequestHistory::Sent* sent) const;
   void uncover_gap(const ObservedPacket& seen);
   void on_new(const ObservedPacket& seen);
@@ -96,15 +96,10 @@ class ObservedStream : Immovable {
   void begin_round(const Round& round);
   void check_retry_limit(const Round& round);
   void drop_possible_round();
-  /// Takes from a response how many PSNs the READs before it use.
-  void measure_reads(const ObservedPacket& seen);
   void on_stray_response(const ObservedPacket& seen);
-  void on_nak(const ObservedPacket& seen);
-  void on_sequence_nak(Psn psn, Time time, const Evidence& evidence);
   void on_progress(Psn end, Time now);
   void clear_prompt();
   void end_episode_if_over();
-  void end_episode();
   void count_try(const Round& round);
   [[nodiscard]] bool lacks_answers() const {
     return latest_ && !answered_ && !unreliable_ && !stray_answer_;
@@ -117,21 +112,15 @@ class ObservedStream : Immovable {
   void check_last_message(Time now) const;
 
   CaptureContext& context_;
-  ObservedEndpoint& endpoint_;
-  RequestHistory history_;
   Gaps gaps_;
   LostResponses lost_responses_;
-  ResponseRules checks_;
+  ResponseRules responses_;
   RnrRules rnr_;
 
-  bool started_ = false;
   bool answered_ = false;  ///< Its responses are in the capture.
-  bool dead_ = false;
   bool unreliable_ = false;
   bool begins_whole_ = false;
   Psn first_;
-  Psn oldest_;  ///< The first that is not acknowledged.
-  Psn next_;    ///< After the highest that was sent.
   Time progress_time_ = -max_time;
   // Of the request with the highest PSN.
   Time newest_time_ = -max_time;
@@ -142,16 +131,16 @@ class ObservedStream : Immovable {
   /// With the traffic as it would be, while a resend may be the start of a new connection.
   std::unique_ptr<ObservedEndpoint> as_successor_;
 
-  std::optional<Psn> latest_;  ///< The PSN of the latest request.
+  // Of the latest request.
   std::uint32_t latest_header_crc_ = 0;
-  Evidence latest_evidence_;
   Time latest_time_{};
 
-  Rare<Prompt> prompt_;
+  // What only trouble needs lies elsewhere. A healthy connection then takes few lines of memory,
+  // each of which is a cache miss when thousands take turns.
+  std::unique_ptr<Prompt> prompt_;
   std::optional<Psn> lost_;  ///< The latest PSN that a sequence NAK named.
   /// One packet that steps back may only be late or a copy. The next one tells.
-  Rare<Round> possible_round_;
-  Rare<ResendEpisode> episode_;
+  std::unique_ptr<Round> possible_round_;
   bool episode_was_acknowledged_ = false;
   std::optional<Psn> recovery_end_;  ///< How far the requester was when it last missed a response.
 
@@ -160,11 +149,12 @@ class ObservedStream : Immovable {
   Time round_time_ = -max_time;
   std::uint32_t retry_count_ = 0;
   std::uint32_t timeout_count_ = 0;
-  Rare<Tries> tries_;
+  std::unique_ptr<Tries> tries_;
 
-  Rare<Viewpoints> viewpoints_;
-  Rare<StrayAnswer> stray_answer_;  ///< One that fits its last requests, if it was never paired.
-  Rare<StrayAnswer> foreign_;       ///< An answer that names a PSN that was never seen.
+  std::unique_ptr<Viewpoints> viewpoints_;
+  std::unique_ptr<StrayAnswer>
+      stray_answer_;  ///< One that fits its last requests, if it was never paired.
+  std::unique_ptr<StrayAnswer> foreign_;  ///< An answer that names a PSN that was never seen.
 };
 
 }  // namespace fabscope::roce

@@ -42,7 +42,7 @@ void ResponseRules::fault(const ObservedPacket& seen, const Rule& rule,
 
 bool ResponseRules::is_copy(const ObservedPacket& seen) const {
   constexpr Time at_once{1000};
-  return std::ranges::any_of(latest_naks_, [&](const Rare<Answer>& nak) {
+  return std::ranges::any_of(latest_naks_, [&](const std::unique_ptr<Answer>& nak) {
     if (!nak || nak->header_crc != seen.packet.header_crc ||
         !context_.may_be_copy(seen, nak->time, raw(nak->file)))
       return false;
@@ -84,10 +84,10 @@ void ResponseRules::check_nak(const ObservedPacket& seen, bool sees_requests) {
   const bool first_round = sent == nullptr || !sent->resent;
   asked_for_ =
       syndrome == aeth::sequence_nak && first_round ? std::optional(packet.psn) : std::nullopt;
-  latest_naks_[1] = latest_naks_[0].take();
-  latest_naks_[0] = Answer::of(seen);
+  latest_naks_[1] = std::move(latest_naks_[0]);
+  latest_naks_[0] = std::make_unique<Answer>(Answer::of(seen));
   request_since_nak_ = resend_since_nak_ = false;
-  if (syndrome > aeth::sequence_nak && !fatal_) fatal_ = *latest_naks_[0];
+  if (syndrome > aeth::sequence_nak && !fatal_) fatal_ = std::make_unique<Answer>(*latest_naks_[0]);
 }
 
 void ResponseRules::check_after_fatal(const ObservedPacket& seen) {

@@ -1,7 +1,6 @@
 #pragma once
 
 #include "core/transports/roce/capture/capture_context.h"
-#include "core/transports/roce/capture/stream/rare.h"
 #include "core/transports/roce/rules/request_history.h"
 
 namespace fabscope::roce {
@@ -46,9 +45,9 @@ class ResponseRules {
   const ObservedEndpoint& endpoint_;
   const RequestHistory& history_;
   std::optional<Answer> highest_ack_;
-  std::array<Rare<Answer>, 2> latest_naks_;  ///< The newest first.
-  std::optional<Psn> asked_for_;             ///< By a sequence NAK, and not sent since.
-  Rare<Answer> fatal_;
+  std::array<std::unique_ptr<Answer>, 2> latest_naks_;  ///< The newest first.
+  std::optional<Psn> asked_for_;                        ///< By a sequence NAK, and not sent since.
+  std::unique_ptr<Answer> fatal_;
   std::vector<std::pair<Psn, std::uint64_t>> atomics_;
   std::optional<std::uint16_t> first_ip_id_;
   bool ids_vary_ = false;

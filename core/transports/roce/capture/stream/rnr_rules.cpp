@@ -11,7 +11,7 @@ namespace fabscope::roce {
 void RnrRules::on_nak(const ObservedPacket& seen) {
   const Packet& packet = seen.packet;
   if (episode_ && episode_->psn != packet.psn) end_episode();
-  if (!episode_) episode_ = RnrEpisode{seen.evidence, packet.psn};
+  if (!episode_) episode_ = std::make_unique<RnrEpisode>(seen.evidence, packet.psn);
   longest_pause_ =
       episode_->count == 0 ? Time() : std::max(longest_pause_, seen.time - latest_time_);
   latest_time_ = seen.time;
@@ -63,14 +63,14 @@ void RnrRules::on_resend(Psn psn, const Evidence& evidence, Time now, bool timer
 
 void RnrRules::adopt(RnrRules& other) {
   if (episode_) return;
-  episode_ = other.episode_.take();
+  episode_ = std::move(other.episode_);
   latest_ = other.latest_;
   latest_time_ = other.latest_time_;
   longest_pause_ = other.longest_pause_;
 }
 
 void RnrRules::end_episode() {
-  if (const auto episode = episode_.take())
+  if (const auto episode = std::exchange(episode_, nullptr))
     episode->report(context_.judge, endpoint_,
                     early_count_ == 0 ? ""
                                       : fmt::format("; resent earlier than the timer allows {}",

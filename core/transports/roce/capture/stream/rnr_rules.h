@@ -1,7 +1,6 @@
 #pragma once
 
 #include "core/transports/roce/capture/capture_context.h"
-#include "core/transports/roce/capture/stream/rare.h"
 #include "core/transports/roce/rules/episodes.h"
 
 namespace fabscope::roce {
@@ -22,13 +21,13 @@ class RnrRules {
   void on_progress(Psn acknowledged) {
     if (episode_ && acknowledged - episode_->psn > 0) end_episode();
   }
-  /// Takes over from the watch that heard this stream's responses before they were paired.
+  /// Takes over from the rules that heard this stream's responses before they were paired.
   void adopt(RnrRules& other);
   /// With `is_last_word`, an RNR NAK that nothing follows is how the connection ended.
   void close(Time now, bool is_last_word);
 
   /// Whether a packet has been refused, and not accepted since.
-  [[nodiscard]] bool is_open() const { return static_cast<bool>(episode_); }
+  [[nodiscard]] bool is_open() const { return episode_ != nullptr; }
   [[nodiscard]] bool awaits_resend() const { return episode_ && refused_at_; }
   /// Whether a resend now would be before its time.
   [[nodiscard]] bool is_waiting(Time now) const {
@@ -40,7 +39,7 @@ class RnrRules {
 
   const CaptureContext& context_;
   const ObservedEndpoint& endpoint_;
-  Rare<RnrEpisode> episode_;
+  std::unique_ptr<RnrEpisode> episode_;
   Evidence latest_;
   Time latest_time_{};
   Time longest_pause_{};            ///< Between two RNR NAKs of the episode.

@@ -28,7 +28,7 @@ void Tries::on_resend(Time now, Time wait, Cause cause, bool has_gone_on) {
 
 void Tries::on_response(const ObservedPacket& seen, bool is_progress) {
   const Packet& packet = seen.packet;
-  const Psn end = packet.syndrome() > aeth::ack ? packet.psn : packet.psn + 1;
+  const Psn end = packet.acknowledged_end();
   if (wants_data_ ? packet.psn != psn_ || packet.info.verb == Verb::acknowledge : end - psn_ <= 0)
     return;
   // Answers to two tries are as far apart as the tries were.

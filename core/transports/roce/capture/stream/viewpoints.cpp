@@ -19,8 +19,7 @@ void Viewpoints::on_request(const ObservedPacket& seen) {
 }
 
 void Viewpoints::on_response(const ObservedPacket& seen) {
-  const Packet& packet = seen.packet;
-  const Psn end = packet.syndrome() > aeth::ack ? packet.psn : packet.psn + 1;
+  const Psn end = seen.packet.acknowledged_end();
   View& view = view_of(seen.evidence.file);
   if (!view.acknowledged || end - *view.acknowledged > 0) view.acknowledged = end;
 }

@@ -1,9 +1,10 @@
 #pragma once
 
-#include "core/rules/judge.h"
-#include "core/transports/roce/wire/units.h"
+#include <string>
 
-namespace fabscope::roce {
+#include "core/trace/event.h"
+
+namespace fabscope {
 
 /// What went over a connection.
 struct TrafficTally {
@@ -30,30 +31,30 @@ struct TrafficTally {
   void add_stall(Time stall) {
     stalled = std::min(stalled + std::clamp(stall, Time(), max_time), max_time);
   }
-  TrafficTally& operator+=(const TrafficTally& other);
+  TrafficTally& operator+=(const TrafficTally& other) {
+    message_count += other.message_count;
+    byte_count += other.byte_count;
+    packet_count += other.packet_count;
+    resent_count += other.resent_count;
+    latency_count += other.latency_count;
+    latency_sum += other.latency_sum;
+    add_stall(other.stalled);
+    first = std::min(first, other.first);
+    last = std::max(last, other.last);
+    return *this;
+  }
 };
 
+/// A row of the table of connections that `check` prints.
 struct ConnectionSummary {
   struct End {
-    Address address;
-    Qpn qpn{};  ///< 0 where the directions could not be paired.
+    std::string address;
+    std::uint64_t qpn = 0;  ///< 0 where the directions could not be paired.
     ObjectId queue_pair = ObjectId::none;
   };
 
   std::array<End, 2> ends;  ///< The one that began comes first.
   TrafficTally traffic;
-
-  /// "10.1.16.62 QP 0x2c <-> 10.1.16.61 QP 0x2b", or with "->" for a flow that is not paired.
-  [[nodiscard]] std::string text() const;
 };
 
-/// The judge of `wire_rules`.
-class Analyser : public Judge {
- public:
-  using Judge::Judge;
-
-  /// All that the trace has shown so far, in order of appearance.
-  [[nodiscard]] virtual std::vector<ConnectionSummary> connections() const = 0;
-};
-
-}  // namespace fabscope::roce
+}  // namespace fabscope

@@ -1,29 +1,23 @@
 #pragma once
 
+#include <boost/unordered/unordered_flat_map.hpp>
+
 #include "core/transports/roce/capture/congestion_rules.h"
 #include "core/transports/roce/capture/damage_rules.h"
 #include "core/transports/roce/capture/pause_rules.h"
 #include "core/transports/roce/capture/setup_rules.h"
 #include "core/transports/roce/capture/stream/observed_stream.h"
 #include "core/transports/roce/capture/unfollowed_rules.h"
-#include "core/transports/roce/wire/flat_table.h"
 
 namespace fabscope::roce {
 
-/// The analyser's work on an import: it hands each packet that a PacketTracer has sorted and paired
-/// to those who watch for its kind.
-class CaptureAnalysis : Immovable {
+/// The judge of imported packets, which were seen somewhere between the ends. It hands each one
+/// that a PacketTracer has sorted and paired to the rules for its kind.
+class CaptureRules final : public Judge {
  public:
-  CaptureAnalysis(const Judge& judge, const State& state, ObjectId network);
+  explicit CaptureRules(const Court& court);
 
-  void on_packet(const Event& event, const Packet& packet);
-  void on_path(const Event& event, const Path& path);
-  /// Any other change of a state or object.
-  void on_other(const Event& event);
-  void finish();
-  /// As a judge's.
-  void foresee(std::span<const Event> events) const;
-
+  void finish() override;
   [[nodiscard]] std::vector<ConnectionSummary> connections() const;
 
  private:
@@ -49,6 +43,13 @@ class CaptureAnalysis : Immovable {
     std::unique_ptr<Strays> strays;
   };
 
+  void on_packet(const Event& event);
+  void on_path(const Event& event);
+  void on_setup(const Event& event);
+  void on_other_traffic(const Event& event);
+  void on_unpaired(const Event& event);
+  void on_destroyed(const Event& event);
+
   Flow& flow_for(ObjectId target);
   ObservedStream& stream_of(Requester& requester);
   [[nodiscard]] std::vector<Flow*> flows_in_order() const;
@@ -58,21 +59,16 @@ class CaptureAnalysis : Immovable {
   void on_response(Flow& flow, ObjectId sender, const ObservedPacket& seen);
   static void hand_out_strays(std::span<Flow* const> flows);
   void check_last_naks(std::span<Flow* const> flows) const;
-  static void separate(Flow& flow);
   static void close(Flow& flow, Time now);
-  static std::optional<ConnectionSummary> summary_of(const Flow& flow);
   [[nodiscard]] ObjectId node_of(ObjectId queue_pair) const;
 
-  const State& state_;
-  ObjectId network_;
-  CaptureContext context_;
-  DamageRules damage_;
-  CongestionRules congestion_;
-  PauseRules pauses_;
-  SetupRules setups_;
-  UnfollowedRules unfollowed_;
-  FlatTable<Flow, std::hash<ObjectId>> flows_;
-
+  CaptureContext context_{*this, facts<Facts>()};
+  DamageRules damage_{context_};
+  CongestionRules congestion_{context_, state_};
+  PauseRules pauses_{*this};
+  SetupRules setups_{context_};
+  UnfollowedRules unfollowed_{context_};
+  boost::unordered_flat_map<ObjectId, std::unique_ptr<Flow>> flows_;
   Time now_{};  ///< The latest that the capture is known to have reached.
 };
 

@@ -1,10 +1,11 @@
+#include "core/transports/roce/rules/tap_rules.h"
+
 #include <fmt/core.h>
 
 #include <map>
 #include <unordered_map>
 
-#include "core/sim/machine.h"
-#include "core/transports/roce/capture/capture_analysis.h"
+#include "core/transports/roce/rules/facts.h"
 #include "core/transports/roce/rules/request_stream.h"
 #include "core/transports/roce/rules/responder_rules.h"
 #include "core/transports/roce/rules/rules.h"
@@ -12,50 +13,22 @@
 namespace fabscope::roce {
 namespace {
 
-/// Sorts the packets at each simulated port into flows, and hands them to the watchers of the end
-/// behind that port. Imported packets, seen somewhere between the ends, go to a CaptureAnalysis.
-class WireRules final : public Analyser {
+/// Sorts the packets at each simulated port into flows, and hands them to the followers of the end
+/// behind that port.
+class TapRules final : public Judge {
  public:
-  explicit WireRules(const Court& court)
-      : Analyser(court, {Kind::message, Kind::state, Kind::object}) {}
-
-  void judge(const Event& event) override {
-    if (event.kind() == Kind::message) {
-      const auto framing = framing_of(event.layout);
-      if (framing && event.action == Action::observed)
-        capture().on_packet(event, dissect(*framing, event.bytes));
-      else if (framing && event.action != Action::dropped)
-        on_packet(event, dissect(*framing, event.bytes));
-    } else if (event.action == Action::created) {
-      if (network_ == ObjectId::none && event.name == network_actor) network_ = event.object;
-    } else if (const auto path = Path::of(event)) {
-      if (state_.find(event.object_at(path_change::tap)) == nullptr)
-        capture().on_path(event, *path);
-      else
-        on_path(event, *path);
-    } else if (const auto end = ends_.find(event.object); end != ends_.end()) {
-      // Any later state without a path is an error or a reset.
-      end->second->requests.close(event.time, event.values[state_change::halted] != 0);
-      flows_.erase(end->second->outward);
-      flows_.erase(end->second->inward);
-      closed_.push_back(end->second->endpoint);
-      ends_.erase(end);
-    } else if (capture_ ||
-               (event.name == capture_state::begun && event.transport == transport_name)) {
-      capture().on_other(event);
-    }
-  }
-
-  void foresee(std::span<const Event> events) const {
-    if (capture_) capture_->foresee(events);
+  explicit TapRules(const Court& court) : Judge(court) {
+    // Other transports' devices have such queue pairs too.
+    on({Action::sent, Action::delivered}, &TapRules::on_packet);
+    on(Action::changed, &TapRules::on_state);
+    on(Action::destroyed, &TapRules::close_end);
   }
 
   void finish() override {
     for (const auto& [id, end] : ends_) end->requests.close(state_.time(), false);
-    if (capture_) capture_->finish();
   }
 
-  [[nodiscard]] std::vector<ConnectionSummary> connections() const override {
+  [[nodiscard]] std::vector<ConnectionSummary> connections() const {
     std::vector<ObservedEndpoint> endpoints = closed_;
     for (const auto& [id, end] : ends_) endpoints.push_back(end->endpoint);
     std::ranges::sort(endpoints, {}, &ObservedEndpoint::queue_pair);
@@ -70,11 +43,8 @@ class WireRules final : public Analyser {
         continue;
       }
       awaited[{path.remote, path.remote_qpn, path.local, path.qpn}] = summaries.size();
-      summaries.push_back(
-          {{{{path.local, path.qpn, endpoint.queue_pair}, {path.remote, path.remote_qpn}}},
-           endpoint.traffic});
+      summaries.push_back(endpoint.summary(ObjectId::none));
     }
-    if (capture_) std::ranges::move(capture_->connections(), std::back_inserter(summaries));
     return summaries;
   }
 
@@ -110,22 +80,36 @@ class WireRules final : public Analyser {
     std::shared_ptr<End> receiver;
   };
 
-  CaptureAnalysis& capture() {
-    if (!capture_) capture_ = std::make_unique<CaptureAnalysis>(*this, state_, network_);
-    return *capture_;
+  void on_state(const Event& event) {
+    // Any later state without a path is an error or a reset.
+    if (const std::optional<Path> path = Path::of(event))
+      on_path(event, *path);
+    else
+      close_end(event);
+  }
+
+  void close_end(const Event& event) {
+    const auto entry = ends_.extract(event.object);
+    if (entry.empty()) return;
+    End& end = *entry.mapped();
+    end.requests.close(event.time, event.as<StateChange>().halted);
+    flows_.erase(end.outward);
+    flows_.erase(end.inward);
+    closed_.push_back(end.endpoint);
   }
 
   void on_path(const Event& event, const Path& path) {
-    const ObjectId tap = event.object_at(path_change::tap);
+    const ObjectId tap = event.as<PathChange>().tap;
+    const Object* port = state_.find(tap);
+    if (port == nullptr) return;
     const FlowKey outward{path.remote_qpn, tap, path.local, path.remote};
     std::shared_ptr<End>& end = flows_[outward].sender;
     if (!end) end = std::make_shared<End>(*this);
-    const Object* port = state_.find(tap);
     const std::uint32_t learnt_mtu = end->endpoint.path.mtu;
     end->endpoint = {.path = path,
                      .queue_pair = event.object,
-                     .device = port == nullptr ? ObjectId::none : port->parent,
-                     .network = network_,
+                     .device = port->parent,
+                     .network = facts_.network,
                      .user = owner_of(event.object),
                      .peer = owner_of(event.object),
                      .traffic = end->endpoint.traffic};
@@ -147,7 +131,7 @@ class WireRules final : public Analyser {
 
     const std::string what = packet_text(packet);
     if (event.action == Action::delivered) {
-      report(rule::bad_icrc, Evidence::of(event), network_,
+      report(rule::bad_icrc, Evidence::of(event), facts_.network,
              fmt::format("{} is damaged: {}", what,
                          misshapen ? shape_problem(packet) : "its ICRC does not verify"));
       for (const auto& [id, end] : ends_)
@@ -163,7 +147,10 @@ class WireRules final : public Analyser {
   }
 
   /// A packet at a port, which concerns only the end behind that port.
-  void on_packet(const Event& event, const Packet& packet) {
+  void on_packet(const Event& event) {
+    const std::optional<Framing> framing = framing_of(event.layout);
+    if (!framing) return;
+    const Packet packet = dissect(*framing, event.bytes);
     if (!check_integrity(event, packet) || service_of(packet.opcode) != Service::rc) return;
     const auto flow =
         flows_.find({packet.dest_qp, event.object, packet.source, packet.destination});
@@ -180,48 +167,18 @@ class WireRules final : public Analyser {
     if (info.is_response() && leaving) end->responder->on_response(seen);
   }
 
-  ObjectId network_ = ObjectId::none;
+  const Facts& facts_ = facts<Facts>();
   std::unordered_map<FlowKey, Flow, FlowHash> flows_;
   std::map<ObjectId, std::shared_ptr<End>> ends_;
   std::vector<ObservedEndpoint> closed_;
-  std::unique_ptr<CaptureAnalysis> capture_;
 };
 
 }  // namespace
 
-RuleSet wire_rules() {
-  return {{&rule::loss,
-           &rule::read_loss,
-           &rule::capture_drop,
-           &rule::reorder,
-           &rule::go_back_n,
-           &rule::timeout,
-           &rule::retry_exhausted,
-           &rule::rnr,
-           &rule::rnr_exhausted,
-           &rule::access_error,
-           &rule::remote_error,
-           &rule::bad_icrc,
-           &rule::congestion,
-           &rule::pause,
-           &rule::connect_failed,
-           &rule::malformed,
-           &rule::wrong_icrc,
-           &rule::psn_skipped,
-           &rule::segmentation,
-           &rule::ack_unsent,
-           &rule::went_backwards,
-           &rule::nak_repeated,
-           &rule::resend_differs,
-           &rule::atomic_differs,
-           &rule::rnr_too_soon,
-           &rule::retry_limit,
-           &rule::after_fatal,
-           &rule::psn_overlap,
-           &rule::unanswered,
-           &rule::unfinished_message,
-           &rule::not_followed},
-          make_judge<WireRules>};
+std::unique_ptr<Judge> make_tap_rules(const Court& court) { return make_judge<TapRules>(court); }
+
+std::vector<ConnectionSummary> tapped_connections(const Checker& checker) {
+  return checker.find_judge<TapRules>()->connections();
 }
 
 }  // namespace fabscope::roce

@@ -1,4 +1,4 @@
-#include "core/transports/roce/capture/capture_analysis.h"
+#include "core/transports/roce/capture/capture_rules.h"
 
 #include <fmt/core.h>
 
@@ -7,73 +7,59 @@
 
 namespace fabscope::roce {
 
-CaptureAnalysis::CaptureAnalysis(const Judge& judge, const State& state, ObjectId network)
-    : state_(state),
-      network_(network),
-      context_(judge),
-      damage_(context_, network),
-      congestion_(context_, state, network),
-      pauses_(judge),
-      setups_(context_, network),
-      unfollowed_(judge, network) {}
+CaptureRules::CaptureRules(const Court& court) : Judge(court) {
+  const auto note_time = [this](const Event& event) { advance_to(event.time); };
+  on(own(Action::changed).about(ObjectType::machine), note_time);
+  on(own(Action::changed).named(names::unpaired), note_time);
+  on(own(Action::destroyed), note_time);
+  on(Action::observed, &CaptureRules::on_packet);
+  on(own(Action::changed).named(names::paired), &CaptureRules::on_path);
+  on(own(Action::changed).named(names::capture_begun), &CaptureRules::on_setup);
+  on(own(Action::changed).named(names::other_traffic), &CaptureRules::on_other_traffic);
+  on(own(Action::changed).named(names::unpaired), &CaptureRules::on_unpaired);
+  on(own(Action::destroyed), &CaptureRules::on_destroyed);
+}
 
-ObjectId CaptureAnalysis::node_of(ObjectId queue_pair) const {
+ObjectId CaptureRules::node_of(ObjectId queue_pair) const {
   const auto* pair = state_.find<QueuePairState>(queue_pair);
   return pair == nullptr ? ObjectId::none : pair->node;
 }
 
-CaptureAnalysis::Flow& CaptureAnalysis::flow_for(ObjectId target) {
-  const auto [flow, fresh] = flows_.find_or_add(target);
-  if (fresh) flow.sender.endpoint = {.network = network_, .peer = node_of(target)};
-  return flow;
+CaptureRules::Flow& CaptureRules::flow_for(ObjectId target) {
+  std::unique_ptr<Flow>& flow = flows_[target];
+  if (!flow) {
+    flow = std::make_unique<Flow>(target);
+    flow->sender.endpoint = {.network = context_.network(), .peer = node_of(target)};
+  }
+  return *flow;
 }
 
-ObservedStream& CaptureAnalysis::stream_of(Requester& requester) {
+ObservedStream& CaptureRules::stream_of(Requester& requester) {
   if (!requester.stream)
     requester.stream = std::make_unique<ObservedStream>(context_, requester.endpoint);
   return *requester.stream;
 }
 
-std::vector<CaptureAnalysis::Flow*> CaptureAnalysis::flows_in_order() const {
-  std::vector<Flow*> flows = flows_.values();
+std::vector<CaptureRules::Flow*> CaptureRules::flows_in_order() const {
+  std::vector<Flow*> flows;
+  for (const auto& [key, flow] : flows_) flows.push_back(flow.get());
   std::ranges::sort(flows, {}, &Flow::key);
   return flows;
 }
 
-void CaptureAnalysis::foresee(std::span<const Event> events) const {
-  constexpr std::size_t cached_flows = 128;
-  if (flows_.size() <= cached_flows) return;
-  // As a packet comes nearer, what was fetched for it gives the address of the next thing.
-  constexpr std::size_t lead = 4;
-  if (events.size() <= 5 * lead) return;
-  const auto flow_at = [&](std::size_t stage) {
-    const Event& event = events[stage * lead];
-    return event.action == Action::observed ? flows_.guess(event.object) : nullptr;
-  };
-  // A flow that asks nothing carries the answers of its reverse.
-  const auto asker_at = [&](std::size_t stage) {
-    const Flow* flow = flow_at(stage);
-    return flow == nullptr || flow->sender.stream ? flow : flow->reverse;
-  };
-  if (events[5 * lead].action == Action::observed) flows_.foresee(events[5 * lead].object);
-  if (const Flow* flow = flow_at(4)) prefetch(*flow);
-  if (const Flow* flow = asker_at(3)) prefetch(*flow);
-  if (const Flow* flow = asker_at(2); flow != nullptr && flow->sender.stream)
-    prefetch(*flow->sender.stream);
-  if (const Flow* flow = asker_at(1); flow != nullptr && flow->sender.stream)
-    flow->sender.stream->foresee();
-}
-
-void CaptureAnalysis::advance_to(Time time) {
+void CaptureRules::advance_to(Time time) {
   if (time - now_ > Coverage::longest_lull) context_.coverage.add_break(now_);
   now_ = std::max(now_, time);
 }
 
-void CaptureAnalysis::on_packet(const Event& event, const Packet& packet) {
+void CaptureRules::on_packet(const Event& event) {
+  const std::optional<Framing> framing = framing_of(event.layout);
+  if (!framing) return;
+  const Packet packet = dissect(*framing, event.bytes);
   ObservedPacket seen{packet, event.time, Evidence::of(event)};
-  if (event.shape.size() > merged_packet::file) {
-    seen.evidence.file = Seq{event.values[merged_packet::file]};
-    context_.interleaved = context_.interleaved || event.values[merged_packet::interleaved] != 0;
+  if (const auto merged = event.as<MergedPacket>(); merged.file != Seq::none) {
+    seen.evidence.file = merged.file;
+    context_.interleaved = context_.interleaved || merged.interleaved;
     context_.coverage.add_time(seen.evidence.file, event.time);
   }
   advance_to(event.time);
@@ -99,7 +85,7 @@ void CaptureAnalysis::on_packet(const Event& event, const Packet& packet) {
   }
 }
 
-void CaptureAnalysis::on_connected(const Event& event, const ObservedPacket& seen, bool damaged) {
+void CaptureRules::on_connected(const Event& event, const ObservedPacket& seen, bool damaged) {
   const Packet& packet = seen.packet;
   Flow& flow = flow_for(event.object);
   ObservedEndpoint& endpoint = flow.sender.endpoint;
@@ -130,7 +116,7 @@ void CaptureAnalysis::on_connected(const Event& event, const ObservedPacket& see
   if (!packet.ecn && bth::becn.get(packet.bth) != 0) congestion_.on_notification(seen);
 }
 
-bool CaptureAnalysis::on_request(Flow& flow, const ObservedPacket& seen) {
+bool CaptureRules::on_request(Flow& flow, const ObservedPacket& seen) {
   auto& [stream, endpoint] = flow.sender;
   if (stream && stream->is_from_successor(seen)) {
     stream->close(seen.time);
@@ -141,7 +127,7 @@ bool CaptureAnalysis::on_request(Flow& flow, const ObservedPacket& seen) {
   return stream_of(flow.sender).on_request(seen);
 }
 
-void CaptureAnalysis::on_response(Flow& flow, ObjectId sender, const ObservedPacket& seen) {
+void CaptureRules::on_response(Flow& flow, ObjectId sender, const ObservedPacket& seen) {
   if (flow.reverse != nullptr) {
     if (auto& stream = flow.reverse->sender.stream; stream && stream->started()) {
       if (const std::optional<Psn> next = stream->yield_to_successor(seen)) {
@@ -161,7 +147,7 @@ void CaptureAnalysis::on_response(Flow& flow, ObjectId sender, const ObservedPac
     flow.strays = std::make_unique<Strays>();
     flow.strays->endpoint = {.path = {path.remote, path.local, path.remote_qpn, path.qpn},
                              .device = requester,
-                             .network = network_,
+                             .network = context_.network(),
                              .user = requester,
                              .peer = sender};
   }
@@ -176,28 +162,33 @@ void CaptureAnalysis::on_response(Flow& flow, ObjectId sender, const ObservedPac
   stream_of(*flow.strays).on_response(seen);
 }
 
-void CaptureAnalysis::on_path(const Event& event, const Path& path) {
-  Flow& own = flow_for(event.object_at(state_change::peer));
+void CaptureRules::on_path(const Event& event) {
+  const std::optional<Path> found = Path::of(event);
+  if (!found) return;
+  const Path& path = *found;
+  Flow& requests = flow_for(event.as<PathChange>().peer);
   Flow& answers = flow_for(event.object);
-  if (own.reverse != nullptr || (answers.reverse != nullptr && answers.reverse != &own)) return;
-  own.reverse = &answers;
+  if (requests.reverse != nullptr || (answers.reverse != nullptr && answers.reverse != &requests))
+    return;
+  requests.reverse = &answers;
   if (answers.strays)
     if (auto entry = context_.unpaired_answers.find({path.remote, path.local});
         entry != context_.unpaired_answers.end())
       context_.unpaired_answers.erase(entry);
-  own.leads = &own == &answers || answers.reverse == nullptr;
-  auto& [stream, endpoint] = own.sender;
+  requests.leads = &requests == &answers || answers.reverse == nullptr;
+  auto& [stream, endpoint] = requests.sender;
   const std::uint32_t learnt_mtu = endpoint.path.mtu;
   endpoint.path = path;
   if (path.mtu == 0) endpoint.path.mtu = learnt_mtu;
   endpoint.queue_pair = event.object;
   endpoint.device = endpoint.user = node_of(event.object);
-  if (path.send_psn) stream_of(own.sender).start_at(*path.send_psn);
+  if (path.send_psn) stream_of(requests.sender).start_at(*path.send_psn);
   if (stream && answers.strays && answers.strays->stream)
     stream->adopt(*answers.strays->stream, answers.strays->latest);
 }
 
-void CaptureAnalysis::separate(Flow& flow) {
+void CaptureRules::on_unpaired(const Event& event) {
+  Flow& flow = flow_for(event.object);
   flow.reverse = nullptr;
   flow.leads = true;
   auto& [stream, endpoint] = flow.sender;
@@ -206,27 +197,29 @@ void CaptureAnalysis::separate(Flow& flow) {
   if (stream) stream->forget_answers();
 }
 
-void CaptureAnalysis::on_other(const Event& event) {
-  if (event.transport != transport_name) return;
-  advance_to(event.time);
-  if (event.name == capture_state::begun) {
-    context_.lossless = event.values[capture_state::lossless] != 0;
-    pauses_.link_gbps = event.values[capture_state::link_gbps];
-  }
-  if (event.name == other_traffic::name)
-    context_.coverage.add_other_traffic(
-        event.object_at(other_traffic::source), event.object_at(other_traffic::destination),
-        Time(std::min<std::uint64_t>(event.values[other_traffic::last], max_time.count())));
-  if (event.name == unpaired_state) separate(flow_for(event.object));
-  Flow* ended = event.action == Action::destroyed ? flows_.find(event.object) : nullptr;
-  if (ended == nullptr) return;
+void CaptureRules::on_setup(const Event& event) {
+  const auto setup = event.as<CaptureSetup>();
+  context_.lossless = setup.lossless;
+  pauses_.link_gbps = setup.link_gbps;
+}
+
+void CaptureRules::on_other_traffic(const Event& event) {
+  const auto traffic = event.as<OtherTraffic>();
+  context_.coverage.add_other_traffic(
+      traffic.source, traffic.destination,
+      Time(std::min<std::uint64_t>(traffic.last_ns, max_time.count())));
+}
+
+void CaptureRules::on_destroyed(const Event& event) {
+  const auto ended = flows_.find(event.object);
+  if (ended == flows_.end()) return;
   // Both directions end together. The flows stay, for their tallies.
   congestion_.on_destroyed(event.object);
-  for (Flow* flow : {ended, ended->reverse})
+  for (Flow* flow : {ended->second.get(), ended->second->reverse})
     if (flow != nullptr) close(*flow, event.time);
 }
 
-void CaptureAnalysis::close(Flow& flow, Time now) {
+void CaptureRules::close(Flow& flow, Time now) {
   for (Requester* requester : {&flow.sender, static_cast<Requester*>(flow.strays.get())}) {
     if (requester == nullptr || !requester->stream) continue;
     requester->stream->close(now);
@@ -234,7 +227,7 @@ void CaptureAnalysis::close(Flow& flow, Time now) {
   }
 }
 
-void CaptureAnalysis::hand_out_strays(std::span<Flow* const> flows) {
+void CaptureRules::hand_out_strays(std::span<Flow* const> flows) {
   StrayAnswers strays;
   std::vector<ObservedStream*> streams;
   for (const Flow* flow : flows) {
@@ -251,7 +244,7 @@ void CaptureAnalysis::hand_out_strays(std::span<Flow* const> flows) {
   for (ObservedStream* stream : streams) stream->take_foreign_answer(strays);
 }
 
-void CaptureAnalysis::check_last_naks(std::span<Flow* const> flows) const {
+void CaptureRules::check_last_naks(std::span<Flow* const> flows) const {
   // Where the requests are in the capture, their own stream tells how it ended.
   std::set<std::pair<ObjectId, ObjectId>> askers;
   for (const Flow* flow : flows)
@@ -274,7 +267,7 @@ void CaptureAnalysis::check_last_naks(std::span<Flow* const> flows) const {
   }
 }
 
-void CaptureAnalysis::finish() {
+void CaptureRules::finish() {
   damage_.finish();
   context_.has_ended = true;
   const std::vector<Flow*> flows = flows_in_order();
@@ -290,21 +283,14 @@ void CaptureAnalysis::finish() {
   unfollowed_.finish();
 }
 
-std::optional<ConnectionSummary> CaptureAnalysis::summary_of(const Flow& flow) {
-  const ObservedEndpoint& endpoint = flow.sender.endpoint;
-  if (!flow.leads || endpoint.device == ObjectId::none) return std::nullopt;
-  ConnectionSummary summary{{{{endpoint.path.local, endpoint.path.qpn, endpoint.queue_pair},
-                              {endpoint.path.remote, endpoint.path.remote_qpn, flow.key}}},
-                            endpoint.traffic};
-  if (flow.reverse != nullptr && flow.reverse != &flow)
-    summary.traffic += flow.reverse->sender.endpoint.traffic;
-  return summary;
-}
-
-std::vector<ConnectionSummary> CaptureAnalysis::connections() const {
+std::vector<ConnectionSummary> CaptureRules::connections() const {
   std::vector<ConnectionSummary> summaries;
-  for (const Flow* flow : flows_in_order())
-    if (const auto summary = summary_of(*flow)) summaries.push_back(*summary);
+  for (const Flow* flow : flows_in_order()) {
+    if (!flow->leads || flow->sender.endpoint.device == ObjectId::none) continue;
+    summaries.push_back(flow->sender.endpoint.summary(flow->key));
+    if (flow->reverse != nullptr && flow->reverse != flow)
+      summaries.back().traffic += flow->reverse->sender.endpoint.traffic;
+  }
   return summaries;
 }
 

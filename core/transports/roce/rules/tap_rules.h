@@ -1,0 +1,18 @@
+#pragma once
+
+#include "core/rules/checker.h"
+#include "core/rules/connection_summary.h"
+
+namespace fabscope::roce {
+
+namespace rule {
+inline constexpr Rule wrong_icrc{
+    "roce.wrong-icrc", Severity::error, "A device sends a packet with a wrong ICRC",
+    "The packet was seen leaving its sender, so the network did not damage it."};
+}  // namespace rule
+
+/// The judge of the packets at simulated ports. It sees only them, and the paths that pair them.
+std::unique_ptr<Judge> make_tap_rules(const Court& court);
+[[nodiscard]] std::vector<ConnectionSummary> tapped_connections(const Checker& checker);
+
+}  // namespace fabscope::roce
