@@ -23,14 +23,14 @@ constexpr Rule flushed{
     "mlx5.flushed", Severity::note, "A log reports work requests that were flushed",
     "Once a queue pair is in the error state, all that is queued on it completes with a flush "
     "status. These are consequences, and say nothing of the cause."};
-constexpr Rule common_host{.name = "mlx5.common-host",
-                           .severity = Severity::warning,
-                           .summary = "One host takes part in most of a job's failing pairs",
-                           .explanation =
-                               "When a host, its adapter or its link fails, every rank that talks "
-                               "to it reports an error, and "
-                               "its own log may show nothing. Look at that host first.",
-                           .leads = true};
+constexpr Rule common_host{
+    .name = "mlx5.common-host",
+    .severity = Severity::warning,
+    .summary = "One host takes part in most of a job's failing pairs",
+    .explanation =
+        "When a host, its adapter or its link fails, every rank that talks to it reports an error, "
+        "and its own log may show nothing. Look at that host first.",
+    .leads = true};
 constexpr Rule query_refused{
     "mlx5.query-refused", Severity::warning, "The firmware refuses to show a register or a setting",
     "Monitors and ethtool ask for counters and registers that not every adapter has, and the "

@@ -163,26 +163,25 @@ void CaptureRules::on_response(Flow& flow, ObjectId sender, const ObservedPacket
 }
 
 void CaptureRules::on_path(const Event& event) {
-  const std::optional<Path> found = Path::of(event);
-  if (!found) return;
-  const Path& path = *found;
+  const std::optional<Path> path = Path::of(event);
+  if (!path) return;
   Flow& requests = flow_for(event.as<PathChange>().peer);
   Flow& answers = flow_for(event.object);
   if (requests.reverse != nullptr || (answers.reverse != nullptr && answers.reverse != &requests))
     return;
   requests.reverse = &answers;
   if (answers.strays)
-    if (auto entry = context_.unpaired_answers.find({path.remote, path.local});
+    if (auto entry = context_.unpaired_answers.find({path->remote, path->local});
         entry != context_.unpaired_answers.end())
       context_.unpaired_answers.erase(entry);
   requests.leads = &requests == &answers || answers.reverse == nullptr;
   auto& [stream, endpoint] = requests.sender;
   const std::uint32_t learnt_mtu = endpoint.path.mtu;
-  endpoint.path = path;
-  if (path.mtu == 0) endpoint.path.mtu = learnt_mtu;
+  endpoint.path = *path;
+  if (path->mtu == 0) endpoint.path.mtu = learnt_mtu;
   endpoint.queue_pair = event.object;
   endpoint.device = endpoint.user = node_of(event.object);
-  if (path.send_psn) stream_of(requests.sender).start_at(*path.send_psn);
+  if (path->send_psn) stream_of(requests.sender).start_at(*path->send_psn);
   if (stream && answers.strays && answers.strays->stream)
     stream->adopt(*answers.strays->stream, answers.strays->latest);
 }

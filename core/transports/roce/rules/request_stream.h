@@ -4,9 +4,8 @@
 
 namespace fabscope::roce {
 
-/// Follows one requester's PSNs and the answers to them, and tells why packets were sent again. It
-/// needs a tap at the requester, which shows exactly what the device sent and received, so that
-/// silence and timing can be held against it.
+/// Follows a stream at the requester's own port, and tells why packets were sent again. That shows
+/// exactly what the device sent and received, so that silence and timing can be held against it.
 class RequestStream final : public StreamFollower {
  public:
   RequestStream(const Judge& judge, ObservedEndpoint& endpoint)

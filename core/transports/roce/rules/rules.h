@@ -7,7 +7,7 @@ namespace fabscope::roce {
 /// What the wire cannot show: that each message is executed and completed once, in order.
 RuleSet delivery_rules();
 
-/// Those that both judges of packets apply, each from its own point of view.
+/// The rules of packets that several families apply. Any other lies with the one that does.
 namespace rule {
 
 // Diagnoses: what happened to a connection.

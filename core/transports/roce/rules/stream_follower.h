@@ -35,7 +35,7 @@ class StreamFollower : Immovable {
   /// The PSN that follows those of the latest request.
   [[nodiscard]] std::optional<Psn> after_latest() const;
   [[nodiscard]] bool steps_back(Psn psn) const;
-  /// Ends the episode unless that round, which has the same form, has its cause and first PSN.
+  /// Ends the episode if it has another cause or first PSN than that round.
   void end_other_episode(const ResendEpisode& round);
   /// Adds a round to the episode, or begins one with it.
   void add_round(const ResendEpisode& round);

@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <boost/unordered/unordered_flat_map.hpp>
 #include <map>
-#include <unordered_map>
 
 #include "core/transports/roce/rules/facts.h"
 #include "core/transports/roce/rules/request_stream.h"
@@ -103,8 +103,8 @@ class TapRules final : public Judge {
     const Object* port = state_.find(tap);
     if (port == nullptr) return;
     const FlowKey outward{path.remote_qpn, tap, path.local, path.remote};
-    std::shared_ptr<End>& end = flows_[outward].sender;
-    if (!end) end = std::make_shared<End>(*this);
+    std::shared_ptr<End> end = flows_[outward].sender;
+    if (!end) end = flows_[outward].sender = std::make_shared<End>(*this);
     const std::uint32_t learnt_mtu = end->endpoint.path.mtu;
     end->endpoint = {.path = path,
                      .queue_pair = event.object,
@@ -120,7 +120,7 @@ class TapRules final : public Judge {
     if (path.receive_psn && !end->responder)
       end->responder.emplace(*this, end->endpoint, *path.receive_psn);
     flows_[end->inward].receiver = end;
-    ends_[event.object] = end;
+    ends_[event.object] = std::move(end);
   }
 
   /// Returns false for a packet that cannot be followed.
@@ -168,7 +168,7 @@ class TapRules final : public Judge {
   }
 
   const Facts& facts_ = facts<Facts>();
-  std::unordered_map<FlowKey, Flow, FlowHash> flows_;
+  boost::unordered_flat_map<FlowKey, Flow, FlowHash> flows_;
   std::map<ObjectId, std::shared_ptr<End>> ends_;
   std::vector<ObservedEndpoint> closed_;
 };

@@ -152,8 +152,8 @@ class ObservedStream final : public StreamFollower {
   std::unique_ptr<Tries> tries_;
 
   std::unique_ptr<Viewpoints> viewpoints_;
-  std::unique_ptr<StrayAnswer>
-      stray_answer_;  ///< One that fits its last requests, if it was never paired.
+  /// One that fits its last requests, if it was never paired.
+  std::unique_ptr<StrayAnswer> stray_answer_;
   std::unique_ptr<StrayAnswer> foreign_;  ///< An answer that names a PSN that was never seen.
 };
 
