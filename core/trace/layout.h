@@ -122,8 +122,8 @@ struct SequenceMark {
   }
   /// How far it is ahead of another number, the shorter way round.
   [[nodiscard]] constexpr std::int64_t ahead_of(std::uint32_t other) const {
-    const std::int64_t forwards = plus(modulus - other);
-    return forwards < modulus / 2 ? forwards : forwards - modulus;
+    const std::uint32_t forwards = plus(modulus - other);
+    return std::int64_t{forwards} - (forwards < modulus / 2 ? 0 : modulus);
   }
 };
 
