@@ -25,7 +25,7 @@ bool ProgramCall::is_memory(std::string_view injection) {
   // The name follows two numbers.
   const std::size_t name = injection.find_first_not_of("@0123456789 ");
   return name != std::string_view::npos &&
-         injection.substr(name).starts_with(program_event::memory);
+         injection.substr(name).starts_with(program_event::MemoryChange::name);
 }
 
 ProgramCall ProgramCall::parse(std::string_view injection) {
@@ -37,14 +37,14 @@ ProgramCall ProgramCall::parse(std::string_view injection) {
   ProgramCall call{ProgramId{call_number<std::uint32_t>(words[0])},
                    call_number<std::uint32_t>(words[1]), std::string(words[2])};
   for (const std::string_view word : std::span(words).subspan(3))
-    call.values.push_back(call_number<std::uint64_t>(word));
+    call.values.numbers.push_back(call_number<std::uint64_t>(word));
   call.bytes = injection.substr(line_end + 1);
   return call;
 }
 
 std::string ProgramCall::text() const {
-  return fmt::format("@{} {} {}{}{}\n", raw(program), thread, name, values.empty() ? "" : " ",
-                     fmt::join(values, " ")) +
+  return fmt::format("@{} {} {}{}{}\n", raw(program), thread, name,
+                     values.numbers.empty() ? "" : " ", fmt::join(values.numbers, " ")) +
          bytes;
 }
 

@@ -3,8 +3,8 @@
 // What passes between a user's program and the simulated machine.
 
 #include <string>
-#include <vector>
 
+#include "core/hosting/calls.h"
 #include "core/trace/tracer.h"
 
 namespace fabscope {
@@ -19,18 +19,13 @@ struct ProgramCall {
   ProgramId program = no_program;
   std::uint32_t thread = 0;  ///< From 1; 0 is the kernel, acting for the program.
   std::string name;
-  std::vector<std::uint64_t> values;
+  CallValues values;
   std::string bytes;
 
-  /// Missing values are 0.
-  [[nodiscard]] std::uint64_t at(std::size_t index) const {
-    return index < values.size() ? values[index] : 0;
-  }
-  [[nodiscard]] std::uint32_t number(std::size_t index) const {
-    return static_cast<std::uint32_t>(at(index));
-  }
-  [[nodiscard]] std::span<const std::uint64_t> from(std::size_t index) const {
-    return std::span(values).subspan(std::min(index, values.size()));
+  template <class Call>
+  [[nodiscard]] static ProgramCall of(const Call& call, ProgramId program = no_program,
+                                      std::uint32_t thread = 0, std::string bytes = {}) {
+    return {program, thread, std::string(Call::name), call, std::move(bytes)};
   }
 
   [[nodiscard]] static bool is_one(std::string_view injection) {
@@ -42,25 +37,9 @@ struct ProgramCall {
   [[nodiscard]] std::string text() const;
 };
 
-/// The calls that belong to no transport.
-namespace program_event {
-/// A new process, named by the bytes, in the `process` that is declared at that index.
-inline constexpr std::string_view start = "start";
-inline constexpr std::string_view exit = "exit";
-/// The command of the `process` at that index has ended, with that status.
-inline constexpr std::string_view ended = "ended";
-inline constexpr std::string_view signal = "signal";
-/// The machine takes its next step, however far ahead that is.
-inline constexpr std::string_view advance = "advance";
-/// The thread waits for ever, for what the bytes say of that object.
-inline constexpr std::string_view stuck = "stuck";
-/// The Nth read since the previous call found these new bytes at that address.
-inline constexpr std::string_view memory = "memory";
-}  // namespace program_event
-
 struct ProgramReply {
   std::int64_t result = 0;
-  std::vector<std::uint64_t> values;
+  CallValues values;
   std::string bytes;
   bool fruitless = false;  ///< The caller has got nowhere, and is likely to try again.
   std::optional<std::uint64_t> descriptor;  ///< It has opened this one.

@@ -25,10 +25,9 @@ ProgramMemory::Change ProgramMemory::load(ProgramAddress place, MutableBytes int
   if (outside == nullptr || change.size == 0) return change;
   const ByteView fresh = into.subspan(change.offset, change.size);
   remember(place + change.offset, fresh);
-  record_({.program = place.program,
-           .name = std::string(program_event::memory),
-           .values = {read_count_, place.address + change.offset},
-           .bytes = std::string(as_text(fresh))});
+  record_(ProgramCall::of(
+      program_event::MemoryChange{.read = read_count_, .address = place.address + change.offset},
+      place.program, 0, std::string(as_text(fresh))));
   return change;
 }
 
@@ -45,9 +44,12 @@ void ProgramMemory::begin_call() {
 }
 
 void ProgramMemory::apply_expected(std::uint64_t up_to_read) {
-  for (; !expected_.empty() && expected_.front().at(0) <= up_to_read; expected_.pop_front())
-    remember({expected_.front().program, expected_.front().at(1)},
-             as_bytes(expected_.front().bytes));
+  for (; !expected_.empty(); expected_.pop_front()) {
+    const ProgramCall& next = expected_.front();
+    const auto change = next.values.as<program_event::MemoryChange>();
+    if (change.read > up_to_read) return;
+    remember({next.program, change.address}, as_bytes(next.bytes));
+  }
 }
 
 void ProgramMemory::recall(ProgramAddress place, MutableBytes into) const {

@@ -59,34 +59,55 @@ std::optional<EmptyPoll> Programs::empty_poll(const ProgramCall& call) const {
   return responsible == nullptr ? std::nullopt : responsible->empty_poll(call);
 }
 
+CallTrait Programs::trait_of(const ProgramCall& call) const {
+  const Service* responsible = service(call);
+  return responsible == nullptr ? CallTrait::none : responsible->trait_of(call.name);
+}
+
+Programs::Handlers Programs::handlers_for(std::string_view call) {
+  static const std::map<std::string_view, Handlers> table{
+      {program_event::Advance::name, {.take = &Programs::advance}},
+      {program_event::Ended::name, {.take = &Programs::end_command}},
+      {program_event::Start::name, {.take = &Programs::start}},
+      {program_event::Signal::name, {.take = &Programs::signal}},
+      {program_event::Exit::name, {.take = &Programs::begin_exit, .perform = &Programs::wind_up}},
+      {program_event::Stuck::name, {.perform = &Programs::hang}}};
+  const auto found = table.find(call);
+  return found == table.end() ? Handlers() : found->second;
+}
+
 void Programs::take(ProgramCall call) {
-  if (call.name == program_event::memory) {
+  // This one is a part of the call before it.
+  if (call.name == program_event::MemoryChange::name) {
     memory_.expect(std::move(call));
     return;
   }
   memory_.begin_call();
-  Tracer& tracer = machine_.tracer;
-  tracer.context = {};
-  const auto found = guests_.find(call.program);
-  if (call.name == program_event::advance) {
-    advancing_ = true;
-  } else if (call.name == program_event::ended) {
-    tracer.set_state(command(call.at(0)).subject, command_state(call.at(1)));
-  } else if (call.name == program_event::start) {
-    start(call);
-  } else if (found == guests_.end()) {
-    throw InputError("a call is from a program that has not started");
-  } else if (call.name != program_event::signal) {
-    enqueue(found->second, std::move(call));
-  } else if (const auto worker = found->second.workers.find(call.thread);
-             worker != found->second.workers.end() && worker->second.thread.running()) {
-    tracer.inject(worker->second.thread.subject(), "signal", 1);
-    worker->second.thread.signal(1);
-  }
+  machine_.tracer.context = {};
+  (this->*handlers_for(call.name).take)(call);
 }
 
-void Programs::start(const ProgramCall& call) {
-  const Process& parent = command(call.at(0));
+Programs::Guest& Programs::guest_of(const ProgramCall& call) {
+  const auto found = guests_.find(call.program);
+  if (found == guests_.end()) throw InputError("a call is from a program that has not started");
+  return found->second;
+}
+
+void Programs::end_command(ProgramCall& call) {
+  const auto ended = call.values.as<program_event::Ended>();
+  machine_.tracer.set_state(command(ended.declaration).subject, command_state(ended.status));
+}
+
+void Programs::signal(ProgramCall& call) {
+  auto& workers = guest_of(call).workers;
+  const auto worker = workers.find(call.thread);
+  if (worker == workers.end() || !worker->second.thread.running()) return;
+  machine_.tracer.inject(worker->second.thread.subject(), "signal", 1);
+  worker->second.thread.signal(1);
+}
+
+void Programs::start(ProgramCall& call) {
+  const Process& parent = command(call.values.as<program_event::Start>().declaration);
   Node& node = *parent.node;
   if (guests_.contains(call.program)) throw InputError("a program starts twice");
   std::string name = fmt::format("{}.{}", node.name, call.bytes);
@@ -103,13 +124,17 @@ void Programs::start(const ProgramCall& call) {
       if (auto service = provider->serve(node)) services->second.push_back(std::move(service));
 }
 
-void Programs::enqueue(Guest& guest, ProgramCall call) {
+void Programs::begin_exit(ProgramCall& call) {
+  Guest& guest = guest_of(call);
+  guest.program.exiting = true;
+  for (auto& [number, worker] : guest.workers)
+    if (number != 0) worker.thread.signal(UINT64_MAX);
+  enqueue(call);
+}
+
+void Programs::enqueue(ProgramCall& call) {
+  Guest& guest = guest_of(call);
   machine_.scheduler.note_progress();
-  if (call.name == program_event::exit) {
-    guest.program.exiting = true;
-    for (auto& [number, worker] : guest.workers)
-      if (number != 0) worker.thread.signal(UINT64_MAX);
-  }
   auto worker = guest.workers.find(call.thread);
   if (worker == guest.workers.end()) {
     std::string name = guest.name;
@@ -124,15 +149,7 @@ Task<> Programs::work(Guest& guest, Worker& worker) {
   for (; !worker.calls.empty(); worker.calls.pop_front()) {
     const ProgramCall& call = worker.calls.front();
     ProgramReply reply{-ENODEV};
-    if (call.name == program_event::exit) {
-      co_await wind_up(guest);
-    } else if (call.name == program_event::stuck) {
-      const Subject about{call.at(0) == 0 ? worker.thread.subject().id : ObjectId{call.number(0)}};
-      co_await never_.wait(machine_.scheduler, about, call.bytes);
-    } else if (Service* responsible = service(call)) {
-      has_served_ = true;
-      reply.result = co_await responsible->perform(guest.program, call, reply);
-    }
+    co_await (this->*handlers_for(call.name).perform)(guest, worker, reply);
     // A signal that came too late for its call is not the next one's.
     if (!guest.program.exiting)
       while (worker.thread.take_signal()) {
@@ -142,13 +159,28 @@ Task<> Programs::work(Guest& guest, Worker& worker) {
   guest.call_ended.wake_all();
 }
 
-Task<> Programs::wind_up(Guest& guest) {
-  const std::function<bool()> alone = [&guest] {
-    return std::ranges::all_of(
-        guest.workers, [](const auto& it) { return it.first == 0 || it.second.calls.empty(); });
-  };
-  co_await guest.call_ended.wait_for(machine_.scheduler, guest.program.subject, "its calls to end",
-                                     alone);
+Task<> Programs::serve(Guest& guest, Worker& worker, ProgramReply& reply) {
+  const ProgramCall& call = worker.calls.front();
+  Service* responsible = service(call);
+  if (responsible == nullptr) co_return;
+  has_served_ = true;
+  reply.result = co_await responsible->perform(guest.program, call, reply);
+}
+
+Task<> Programs::hang(Guest& /*guest*/, Worker& worker, ProgramReply& /*reply*/) {
+  const ProgramCall& call = worker.calls.front();
+  const ObjectId object = call.values.as<program_event::StuckOn>().object;
+  co_await never_.wait(machine_.scheduler,
+                       {object == ObjectId::none ? worker.thread.subject().id : object},
+                       call.bytes);
+}
+
+Task<> Programs::wind_up(Guest& guest, Worker& /*worker*/, ProgramReply& /*reply*/) {
+  co_await guest.call_ended.wait_for(
+      machine_.scheduler, guest.program.subject, "its calls to end", [&guest] {
+        return std::ranges::all_of(
+            guest.workers, [](const auto& it) { return it.first == 0 || it.second.calls.empty(); });
+      });
   for (const auto& service : services_.at(guest.program.node->name))
     co_await service->release(guest.program);
   machine_.tracer.set_state(guest.program.subject, "exited");

@@ -31,7 +31,9 @@ class Programs : Immovable {
   [[nodiscard]] bool awaits_program() const;
   /// Whether a device has been given any call.
   [[nodiscard]] bool has_served() const { return has_served_; }
-  [[nodiscard]] bool is_served(const ProgramCall& call) const { return service(call) != nullptr; }
+  /// Null if the program's node has none that offers the call.
+  [[nodiscard]] Service* service(const ProgramCall& call) const;
+  [[nodiscard]] CallTrait trait_of(const ProgramCall& call) const;
   [[nodiscard]] std::optional<EmptyPoll> empty_poll(const ProgramCall& call) const;
   /// Whether the node of the `process` that is declared at that index has been killed.
   [[nodiscard]] bool is_dead(std::size_t declaration) const;
@@ -52,11 +54,29 @@ class Programs : Immovable {
   };
 
   [[nodiscard]] const Process& command(std::uint64_t declaration) const;
-  [[nodiscard]] Service* service(const ProgramCall& call) const;
-  void start(const ProgramCall& call);
-  void enqueue(Guest& guest, ProgramCall call);
+
+  Guest& guest_of(const ProgramCall& call);
+
+  // What is done as a call is taken.
+  void advance(ProgramCall& /*call*/) { advancing_ = true; }
+  void end_command(ProgramCall& call);
+  void start(ProgramCall& call);
+  void signal(ProgramCall& call);
+  void begin_exit(ProgramCall& call);
+  void enqueue(ProgramCall& call);
+
+  // What its thread does with one that was queued.
   Task<> work(Guest& guest, Worker& worker);
-  Task<> wind_up(Guest& guest);
+  Task<> wind_up(Guest& guest, Worker& worker, ProgramReply& reply);
+  Task<> hang(Guest& guest, Worker& worker, ProgramReply& reply);
+  Task<> serve(Guest& guest, Worker& worker, ProgramReply& reply);
+
+  /// By default, those of a transport's call.
+  struct Handlers {
+    void (Programs::*take)(ProgramCall&) = &Programs::enqueue;
+    Task<> (Programs::*perform)(Guest&, Worker&, ProgramReply&) = &Programs::serve;
+  };
+  static Handlers handlers_for(std::string_view call);
 
   Machine& machine_;
   std::span<const ResourcePtr> devices_;

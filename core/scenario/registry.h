@@ -70,6 +70,17 @@ struct Transport {
   /// Spaces separate them, `#` stands for a number, `x.*` for any member of x, and `.x` for a part
   /// of something that the scenario names. Left empty, any name may occur.
   std::string_view event_names;
+
+  /// For `fabscope host`, if the transport has a library for users' programs.
+  struct Hosting {
+    std::string_view call_prefix;  ///< Of the calls that the library forwards.
+    std::string_view device;       ///< What a node needs for them, as messages call it.
+    // Its lines of the default machine, in which `{0}` is the number of a node.
+    std::string_view first_lines;  ///< They follow the declaration of `node0`.
+    std::string_view card_lines;   ///< They declare each of the next `max_cards` nodes.
+    std::size_t max_cards = 0;
+    std::string_view node_lines;  ///< For every node.
+  } hosting;
 };
 
 /// A user's driver, as `fabscope driver build` made it.

@@ -15,19 +15,22 @@ std::uint64_t flip_packet_bit(Bytes& packet, std::uint64_t bit) {
 }  // namespace
 
 void PostedLink::post(WriteTarget& target, BusAddress address, ByteView bytes) {
+  const ActingAs link(scheduler_.tracer(), placement_.actor);
+  post(
+      [&target, address, kept = Bytes(bytes.begin(), bytes.end())] { target.land(address, kept); });
+}
+
+void PostedLink::post(std::function<void()> land) {
   const Tracer& tracer = scheduler_.tracer();
-  writes_.push_back({tracer.now + latency, tracer.context.cause, &target, address,
-                     Bytes(bytes.begin(), bytes.end())});
+  writes_.push_back(
+      {tracer.now + latency, tracer.context.cause, tracer.context.actor, std::move(land)});
   if (!pending()) wake_at(writes_.front().due);
 }
 
 void PostedLink::flush() {
   TraceContext& context = scheduler_.tracer().context;
   const TraceContext reader = context;
-  while (!writes_.empty()) {
-    context = {placement_.thread, placement_.actor};
-    run();
-  }
+  while (!writes_.empty()) run();
   cancel();
   context = reader;
 }
@@ -36,8 +39,8 @@ void PostedLink::run() {
   const Write write = std::move(writes_.front());
   writes_.pop_front();
   if (!writes_.empty()) wake_at(writes_.front().due);
-  scheduler_.tracer().context.cause = write.cause;
-  write.target->land(write.address, write.bytes);
+  scheduler_.tracer().context = {placement_.thread, write.actor, write.cause};
+  write.land();
 }
 
 PacketLink::PacketLink(Scheduler& scheduler, Faults& faults, const std::string& name,

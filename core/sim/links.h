@@ -1,6 +1,7 @@
 #pragma once
 
 #include <deque>
+#include <functional>
 
 #include "core/sim/bus.h"
 
@@ -14,6 +15,8 @@ class PostedLink final : public Activity {
   using Activity::Activity;
 
   void post(WriteTarget& target, BusAddress address, ByteView bytes);
+  /// A write with any effect, which stays the work of the actor that posts it.
+  void post(std::function<void()> land);
   /// Lands every write now, as a read across the link would make them.
   void flush();
 
@@ -21,9 +24,8 @@ class PostedLink final : public Activity {
   struct Write {
     Time due;
     Seq cause;
-    WriteTarget* target;
-    BusAddress address;
-    Bytes bytes;
+    ObjectId actor;
+    std::function<void()> land;
   };
 
   void run() override;

@@ -6,6 +6,8 @@
 #include "core/base/text.h"
 #include "core/hosting/programs.h"
 #include "core/run/run.h"
+#include "core/transports/scif/hosted/calls.h"
+#include "core/transports/usnic/hosted/calls.h"
 #include "tests/support/trace.h"
 
 namespace fabscope::test {
@@ -30,7 +32,8 @@ class Impostor final : public LiveProcesses {
         run_(parse_scenario(two_programs, "test", registry()), registry(), choices_, nobody_) {
     run_.programs().attach(*this);
     for (const std::uint32_t index : {0U, 1U})
-      make({ProgramId{index + 1}, 0, "start", {6 + index}, "p"});
+      make(ProgramCall::of(program_event::Start{.declaration = 6 + index}, ProgramId{index + 1}, 0,
+                           "p"));
   }
 
   /// Gives the descriptor or result, if there is one yet.
@@ -43,8 +46,8 @@ class Impostor final : public LiveProcesses {
   Run& run() { return run_; }
 
   std::size_t success_count = 0;
-  std::uint64_t first_value = 0;  ///< Of the latest answer that had any.
-  std::uint64_t descriptor = 0;   ///< The latest.
+  CallValues values;             ///< Of the latest answer.
+  std::uint64_t descriptor = 0;  ///< The latest.
 
  private:
   bool read(ProgramAddress /*place*/, MutableBytes /*into*/) override { return false; }
@@ -52,7 +55,7 @@ class Impostor final : public LiveProcesses {
   void kill(ProgramId /*program*/) override {}
   void answer(const ProgramCall& /*call*/, ProgramReply reply) override {
     latest_ = reply.descriptor.value_or(reply.result);
-    if (!reply.values.empty()) first_value = reply.values[0];
+    values = reply.values;
     descriptor = reply.descriptor.value_or(descriptor);
     if (reply.result >= 0) ++success_count;
   }
@@ -66,29 +69,38 @@ class Impostor final : public LiveProcesses {
 /// Gives each program a connected SCIF endpoint with a window, and a usNIC endpoint with its parts.
 std::array<std::vector<std::uint64_t>, 2> equip(Impostor& programs) {
   std::array<std::vector<std::uint64_t>, 2> handles;
-  const auto make = [&](std::uint32_t index, const char* name, std::vector<std::uint64_t> values) {
-    return programs.make(
-        {ProgramId{index + 1}, 1, name, std::move(values), "tx_attr.size=4\nrx_attr.size=4"});
+  namespace sc = scif::calls;
+  namespace fi = usnic::calls;
+  const auto make = [&](std::uint32_t index, const auto& values, const auto&... tail) {
+    auto call = ProgramCall::of(values, ProgramId{index + 1}, 1, "tx_attr.size=4\nrx_attr.size=4");
+    (call.values.append(tail), ...);
+    return programs.make(call);
   };
-  const std::uint64_t listener = make(0, "scif.open", {});
-  make(0, "scif.bind", {listener, 2050});
-  make(0, "scif.listen", {listener, 1});
-  handles[1] = {make(1, "scif.open", {})};
-  make(1, "scif.connect", {handles[1][0], 0, 2050});
-  programs.make({ProgramId{1}, 1, "scif.accept", {listener, 1}});
+  const std::uint64_t listener = make(0, sc::Open{});
+  make(0, sc::Bind{.descriptor = listener, .port = 2050});
+  make(0, sc::Listen{.descriptor = listener, .backlog = 1});
+  handles[1] = {make(1, sc::Open{})};
+  make(1, sc::Connect{.descriptor = handles[1][0], .port = 2050});
+  make(0, sc::Accept{.descriptor = listener, .flags = 1});
   handles[0] = {programs.descriptor, listener};
   for (const std::uint32_t index : {0U, 1U}) {
-    make(index, "scif.register", {handles[index][0], 8192, 0, 3, 0x10, 4096, 2});
-    const std::uint64_t endpoint = make(index, "fi_endpoint", {});
-    const std::uint64_t queue = make(index, "fi_cq_open", {0, 64, 1, 1});
-    const std::uint64_t vector = make(index, "fi_av_open", {});
-    make(index, "fi_ep_bind", {endpoint, queue, 0xc00});
-    EXPECT_EQ(make(index, "fi_enable", {endpoint}), 0);
+    make(index, sc::Register{.descriptor = handles[index][0],
+                             .size = 8192,
+                             .protection = 3,
+                             .flags = 0x10,
+                             .address = 4096,
+                             .access = sc::Access::shareable});
+    const std::uint64_t endpoint = make(index, fi::OpenEndpoint{});
+    const std::uint64_t queue = make(index, fi::OpenCq{.size = 64, .format = 1, .wait = 1});
+    const std::uint64_t vector = make(index, fi::OpenAv{});
+    make(index, fi::BindEndpoint{.object = endpoint, .bound = queue, .flags = 0xc00});
+    EXPECT_EQ(make(index, fi::Enable{.object = endpoint}), 0);
     handles[index].insert(handles[index].end(),
-                          {endpoint, queue, vector, make(index, "fi_eq_open", {}),
-                           make(index, "fi_mr_reg", {0, 0, 0, 8192, 0})});
-    make(index, "fi_av_insert", {vector, 0, 0, std::uint64_t{0xc000'0202 - index} << 16U | 32768U});
-    handles[index].push_back(programs.first_value);
+                          {endpoint, queue, vector, make(index, fi::OpenEq{}),
+                           make(index, fi::RegisterMemory{}, fi::Extent{.size = 8192})});
+    make(index, fi::InsertAddresses{.object = vector},
+         fi::PackedAddress{.address = std::uint64_t{0xc000'0202 - index} << 16U | 32768U});
+    handles[index].push_back(programs.values.as<fi::Inserted>().fi_addr);
   }
   return handles;
 }
@@ -116,12 +128,11 @@ TEST(RecordedCalls, NoValuesHarmTheMachine) {
     programs.success_count = 0;
     for (int count = 0; count < 400; ++count) {
       const auto index = static_cast<std::uint32_t>(random() % 2);
-      ProgramCall call{ProgramId{index + 1},
-                       static_cast<std::uint32_t>(random() % 30),
-                       std::string(any(names)),
-                       {random() % 8 == 0 ? 0 : any(handles[index])}};
+      ProgramCall call{ProgramId{index + 1}, static_cast<std::uint32_t>(random() % 30),
+                       std::string(any(names))};
+      call.values.numbers = {random() % 8 == 0 ? 0 : any(handles[index])};
       for (std::uint64_t left = 3 + random() % 5; left > 0; --left)
-        call.values.push_back(random() % 6 == 0 ? any(handles[index]) : any(numbers));
+        call.values.numbers.push_back(random() % 6 == 0 ? any(handles[index]) : any(numbers));
       // On an idle machine that would end the run.
       if (call.name != "advance" || programs.run().programs().time_to_next_step())
         programs.make(call);

@@ -23,12 +23,6 @@ constexpr std::uint64_t max_hold_doublings = 3;
 /// For so long after a call, the next is expected at any moment.
 constexpr Clock::duration expectant_time = 100us;
 
-/// The rest are ours to make.
-bool is_transport_call(std::string_view name) {
-  return (name.starts_with("fi_") || name.starts_with("scif.")) && !name.contains(' ') &&
-         !name.contains('\n');
-}
-
 /// A program may have unmapped its memory, but a system that forbids the access ends the run.
 bool reached(bool done) {
   if (!done && std::exchange(errno, 0) == EPERM) fail_to("reach a program's memory", EPERM);
@@ -51,15 +45,16 @@ std::string program_name(const std::string& given) {
   return printable(given.substr(0, longest_name));
 }
 
-ProgramCall event_call(std::string_view name, ProgramId program, std::uint32_t thread = 0) {
-  return {program, thread, std::string(name)};
+Descriptors::Id descriptor_of(const ProgramCall& call) {
+  return call.values.as<DescriptorCall>().descriptor;
 }
 
 }  // namespace
 
-CallServer::CallServer(Run& run, const std::string& socket_path, std::size_t first_command,
-                       std::size_t command_count)
+CallServer::CallServer(Run& run, const Registry& registry, const std::string& socket_path,
+                       std::size_t first_command, std::size_t command_count)
     : run_(run),
+      registry_(registry),
       programs_(run.programs()),
       listener_(wire::listen_at(socket_path)),
       first_command_(first_command),
@@ -100,6 +95,14 @@ bool CallServer::serve(Clock::time_point deadline, int other) {
   return waits[0].revents != 0;
 }
 
+const Transport::Hosting* CallServer::hosting_of(std::string_view call) const {
+  if (call.contains(' ') || call.contains('\n')) return nullptr;
+  for (const Transport& it : registry_.transports())
+    if (!it.hosting.call_prefix.empty() && call.starts_with(it.hosting.call_prefix))
+      return &it.hosting;
+  return nullptr;
+}
+
 void CallServer::admit() {
   wire::File socket(accept4(listener_.get(), nullptr, nullptr, SOCK_CLOEXEC));
   if (!socket && (errno == EMFILE || errno == ENFILE)) fail_to("take a program's connection");
@@ -112,14 +115,12 @@ void CallServer::admit() {
 
 void CallServer::take_calls_ahead() {
   for (wire::Message message; receiver_.receive(calls_ahead_[0].get(), message) == 0;) {
-    const std::size_t count = std::max<std::size_t>(message.values.size(), 2) - 2;
+    const auto sender = message.values.take_last<wire::Sender>();
     const auto connection = std::ranges::find_if(connections_, [&](const Connection& it) {
       return it.caller.number != 0 && !it.caller.in_call &&
-             raw(it.caller.program) == message.at(count) &&
-             std::cmp_equal(it.caller.thread, message.at(count + 1));
+             raw(it.caller.program) == sender.program && it.caller.thread == sender.thread;
     });
-    if (connection == connections_.end() || !is_transport_call(message.name)) continue;
-    message.values.resize(count);
+    if (connection == connections_.end() || hosting_of(message.name) == nullptr) continue;
     ++connection->unawaited_count;
     note_progress(connection->caller);
     submit({connection->caller.program, connection->caller.number, std::move(message.name),
@@ -135,21 +136,23 @@ void CallServer::receive(Connection& connection) {
   take_calls_ahead();
   Caller& caller = connection.caller;
   const bool fresh = caller.number == 0 && connection.life_of == no_program;
-  const auto program = static_cast<ProgramId>(message.at(0));
-  if (error == 0 && fresh && message.name == wire::hello && message.at(0) < command_count_) {
-    fates.watch(connection.process, message.at(0), program_name(message.bytes));
-    connection.life_of = enrol(connection.process, message.at(0), message.bytes);
+  const std::size_t command = message.values.as<wire::Introduction>().command;
+  const auto sender = message.values.as<wire::Sender>();
+  const auto program = static_cast<ProgramId>(*sender.program);
+  if (error == 0 && fresh && message.name == wire::hello && command < command_count_) {
+    fates.watch(connection.process, command, program_name(message.bytes));
+    connection.life_of = enrol(connection.process, command, message.bytes);
     wire::send(connection.socket.get(), {.result = static_cast<std::int64_t>(connection.life_of)},
                calls_ahead_[1].get());
   } else if (error == 0 && connection.life_of != no_program && message.name == wire::exiting) {
-    fates.note_exit(connection.process, static_cast<int>(message.at(0)));
+    fates.note_exit(connection.process, message.values.as<wire::ExitStatus>().status);
   } else if (error == 0 && fresh &&
              (message.name == wire::provider_loaded || message.name == wire::provider_chosen)) {
-    has_chosen_provider_[{message.at(0), program_name(message.bytes)}] |=
+    has_chosen_provider_[{command, program_name(message.bytes)}] |=
         message.name == wire::provider_chosen;
     connection.socket = {};
   } else if (error == 0 && fresh && message.name == wire::attach && peers_.contains(program)) {
-    caller = {program, free_thread_number(program), static_cast<pid_t>(message.at(1))};
+    caller = {program, free_thread_number(program), sender.thread};
   } else if (error == 0 && caller.number != 0 && message.name == wire::interrupt) {
     interrupt(connection);
   } else if (error == 0 && caller.number != 0 && !caller.in_call && !caller.held) {
@@ -163,11 +166,8 @@ ProgramId CallServer::enrol(pid_t process, std::size_t command, const std::strin
   const auto program = static_cast<ProgramId>(peers_.size() + 1);
   peers_[program] = {process, command};
   ++progress_;
-  submit({program,
-          0,
-          std::string(program_event::start),
-          {first_command_ + command},
-          program_name(name)});
+  submit(ProgramCall::of(program_event::Start{.declaration = first_command_ + command}, program, 0,
+                         program_name(name)));
   return program;
 }
 
@@ -188,13 +188,13 @@ void CallServer::disconnect(Connection& connection) {
   ++progress_;
   peers_.at(connection.life_of).alive = false;
   descriptors_.forget_closer(connection.life_of);
-  submit(event_call(program_event::exit, connection.life_of));
+  submit(ProgramCall::of(program_event::Exit{}, connection.life_of));
 }
 
 void CallServer::interrupt(Connection& connection) {
   const Caller& caller = connection.caller;
   if (caller.in_call)
-    submit(event_call(program_event::signal, caller.program, caller.number));
+    submit(ProgramCall::of(program_event::Signal{}, caller.program, caller.number));
   else if (connection.empty && !connection.empty->timeout)
     answer_empty(connection);
   else if (caller.held)
@@ -208,43 +208,43 @@ void CallServer::take_call(Connection& connection, wire::Message message) {
           std::move(message.bytes)};
   const bool about_descriptor = message.file && call.name != wire::share;
   if (about_descriptor) {
-    call.values.resize(std::max<std::size_t>(call.values.size(), 1));
-    call.values[0] = descriptors_.identify(message.file, program);
+    call.values.overwrite(
+        DescriptorCall{.descriptor = descriptors_.identify(message.file, program)});
     connection.descriptor = std::move(message.file);
   }
   Peer& peer = peers_.at(program);
-  if (about_descriptor && call.at(0) == 0) {
+  if (about_descriptor && descriptor_of(call) == 0) {
     reply(connection, {-EBADF});
   } else if (call.name == wire::share) {
     peer.window_file = std::move(message.file);
     reply(connection, {});
   } else if (call.name == wire::closing) {
     begin_close(connection);
-  } else if (call.name == "scif.close") {
+  } else if (programs_.trait_of(call) == CallTrait::closes_descriptor) {
     finish_close(connection);
-  } else if (!is_transport_call(call.name) || !peer.alive) {
+  } else if (const Transport::Hosting* hosting = hosting_of(call.name);
+             hosting == nullptr || !peer.alive) {
     reply(connection, {-ENOSYS});
   } else {
     calling_commands_.insert(peer.command);
-    if (!programs_.is_served(call))
+    if (programs_.service(call) == nullptr)
       unserved_calls_.insert(fmt::format("command {} called {}, but its node has no {}",
-                                         peer.command, call.name,
-                                         call.name.starts_with("fi_") ? "vic" : "SCIF"));
+                                         peer.command, call.name, hosting->device));
     dispatch(connection);
   }
 }
 
 void CallServer::begin_close(Connection& connection) {
-  const Descriptors::Id id = connection.call.at(0);
+  const Descriptors::Id id = descriptor_of(connection.call);
   descriptors_.set_closer(id, connection.caller.program);
   // The calls that are blocked on it must not keep it open.
   for (Connection& other : connections_)
-    if (other.call.at(0) == id) other.descriptor = {};
+    if (descriptor_of(other.call) == id) other.descriptor = {};
   reply(connection, {static_cast<std::int64_t>(id)});
 }
 
 void CallServer::finish_close(Connection& connection) {
-  const Descriptors::Id id = connection.call.at(0);
+  const Descriptors::Id id = descriptor_of(connection.call);
   descriptors_.set_closer(id, no_program);
   if (descriptors_.take_if_closed(id))
     carry_out(connection);
@@ -253,15 +253,16 @@ void CallServer::finish_close(Connection& connection) {
 }
 
 void CallServer::release_descriptor(Descriptors::Id id) {
-  if (const std::optional<ProgramId> user = descriptors_.take_if_closed(id)) {
+  if (const std::optional<ProgramCall> close = descriptors_.take_if_closed(id)) {
     ++progress_;
-    submit({*user, 0, "scif.close", {id}});
+    submit(*close);
   }
 }
 
 void CallServer::dispatch(Connection& connection) {
   connection.empty = programs_.empty_poll(connection.call);
-  const bool early = !may_connect_ && connection.call.name == "scif.connect";
+  const CallTrait trait = programs_.trait_of(connection.call);
+  const bool early = !may_connect_ && trait == CallTrait::needs_server;
   connection.caller.held = connection.empty || early;
   if (!connection.caller.held) {
     carry_out(connection);
@@ -273,8 +274,7 @@ void CallServer::dispatch(Connection& connection) {
   connection.held_until =
       Clock::now() +
       timeout.value_or(first_hold * (1U << std::min(connection.caller.streak, max_hold_doublings)));
-  // This one only asks; its caller does the waiting.
-  if (connection.call.name == "scif.poll") answer_empty(connection);
+  if (trait == CallTrait::polls_descriptor) answer_empty(connection);
 }
 
 void CallServer::carry_out(Connection& connection) {
@@ -293,7 +293,7 @@ void CallServer::submit(const ProgramCall& call) {
 }
 
 void CallServer::catch_up() {
-  if (descriptors_.update(programs_)) ++progress_;
+  if (descriptors_.update()) ++progress_;
   // Whoever has waited comes first, since the caller is seldom in a hurry for its own answer.
   for (Connection& connection : connections_)
     if (connection.empty && !programs_.empty_poll(connection.call)) carry_out(connection);
@@ -355,11 +355,12 @@ void CallServer::reply(Connection& connection, ProgramReply answer) {
     note_progress(caller);
   }
   if (connection.descriptor)
-    descriptors_.lower(programs_, connection.call.at(0), std::exchange(connection.descriptor, {}));
+    descriptors_.lower(descriptor_of(connection.call), std::exchange(connection.descriptor, {}));
   wire::File opened;
   if (answer.descriptor) {
-    opened = descriptors_.open(*answer.descriptor, caller.program);
-    descriptors_.update(programs_);
+    opened =
+        descriptors_.open(*answer.descriptor, caller.program, *programs_.service(connection.call));
+    descriptors_.update();
   }
   const wire::File& passed =
       answer.maps == no_program ? opened : peers_.at(answer.maps).window_file;
@@ -380,7 +381,7 @@ void CallServer::record_stuck(pid_t process, std::size_t command, const std::str
   const ProgramId program = known == peers_.end() ? enrol(process, command, name) : known->first;
   Caller& caller = connections_.emplace_back().caller;
   caller = {.program = program, .number = free_thread_number(program), .in_call = true};
-  submit({program, caller.number, std::string(program_event::stuck), {}, awaited});
+  submit(ProgramCall::of(program_event::Stuck{}, program, caller.number, awaited));
 }
 
 const Caller* CallServer::caller(pid_t thread) const {

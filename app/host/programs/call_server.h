@@ -5,6 +5,7 @@
 
 #include "app/host/programs/descriptors.h"
 #include "app/host/programs/program_fates.h"
+#include "core/hosting/programs.h"
 #include "core/run/run.h"
 
 namespace fabscope::host {
@@ -33,8 +34,8 @@ class CallServer final : public LiveProcesses {
  public:
   /// The commands' processes are the scenario's declarations from `first_command` on. Throws
   /// InputError.
-  CallServer(Run& run, const std::string& socket_path, std::size_t first_command,
-             std::size_t command_count);
+  CallServer(Run& run, const Registry& registry, const std::string& socket_path,
+             std::size_t first_command, std::size_t command_count);
 
   ProgramFates fates;
 
@@ -43,7 +44,7 @@ class CallServer final : public LiveProcesses {
   /// Injects it, runs the machine until it has settled, and sends what that answers.
   void submit(const ProgramCall& call);
 
-  /// Until then `scif_connect` waits, since its server may not have been started.
+  /// Until then a call that needs a server waits, since that may not have been started.
   void let_connect();
   /// Ends the calls whose timeouts have passed.
   void expire_timeouts();
@@ -90,6 +91,8 @@ class CallServer final : public LiveProcesses {
   void answer(const ProgramCall& call, ProgramReply reply) override;
   void kill(ProgramId program) override;
 
+  /// Null unless it is a transport's call. The rest are ours to make.
+  [[nodiscard]] const Transport::Hosting* hosting_of(std::string_view call) const;
   void admit();
   void take_calls_ahead();
   void receive(Connection& connection);
@@ -109,6 +112,7 @@ class CallServer final : public LiveProcesses {
   void catch_up();
 
   Run& run_;
+  const Registry& registry_;
   Programs& programs_;
   wire::File listener_;
   /// Our end, and the one that the programs get.

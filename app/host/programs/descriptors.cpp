@@ -29,21 +29,27 @@ ino_t inode_of(const wire::File& file) {
   return fstat(file.get(), &status) == 0 && S_ISSOCK(status.st_mode) ? status.st_ino : 0;
 }
 
-bool shows(const Programs& programs, ProgramId user, Descriptors::Id id, std::uint64_t asked,
-           std::int64_t event) {
-  const auto answer = programs.empty_poll({user, 0, "scif.poll", {id, asked}});
+}  // namespace
+
+bool Descriptors::shows(Entry& entry, std::uint32_t asked, std::int64_t event) {
+  auto poll = entry.poll.values.as<DescriptorPoll>();
+  poll.events = asked;
+  entry.poll.values.overwrite(poll);
+  const auto answer = entry.service->empty_poll(entry.poll);
   return answer && (answer->result & event) != 0;
 }
 
-}  // namespace
-
-wire::File Descriptors::open(Id id, ProgramId owner) {
+wire::File Descriptors::open(Id id, ProgramId owner, const Service& service) {
   auto [ours, theirs] = make_socket_pair(SOCK_STREAM);
   const int smallest = 0;
   setsockopt(theirs.get(), SOL_SOCKET, SO_SNDBUF, &smallest, sizeof smallest);
   fill(theirs);
   const ino_t inode = inode_of(theirs);
-  entries_[id] = {.ours = std::move(ours), .inode = inode, .user = owner};
+  entries_[id] = {.ours = std::move(ours),
+                  .inode = inode,
+                  .service = &service,
+                  .poll = {owner, 0, std::string(service.call_that(CallTrait::polls_descriptor)),
+                           DescriptorPoll{.descriptor = id}}};
   by_inode_[inode] = id;
   return std::move(theirs);
 }
@@ -51,17 +57,17 @@ wire::File Descriptors::open(Id id, ProgramId owner) {
 Descriptors::Id Descriptors::identify(const wire::File& file, ProgramId user) {
   const auto found = by_inode_.find(inode_of(file));
   if (found == by_inode_.end()) return 0;
-  entries_.at(found->second).user = user;
+  entries_.at(found->second).poll.program = user;
   return found->second;
 }
 
-bool Descriptors::update(const Programs& programs) {
+bool Descriptors::update() {
   bool raised = false;
   for (auto& [id, entry] : entries_) {
     if (entry.hung_up) continue;
-    const bool hangs_up = shows(programs, entry.user, id, POLLIN, POLLHUP);
-    const bool has_input = !entry.readable && shows(programs, entry.user, id, POLLIN, POLLIN);
-    const bool has_space = !entry.writable && shows(programs, entry.user, id, POLLOUT, POLLOUT);
+    const bool hangs_up = shows(entry, POLLIN, POLLHUP);
+    const bool has_input = !entry.readable && shows(entry, POLLIN, POLLIN);
+    const bool has_space = !entry.writable && shows(entry, POLLOUT, POLLOUT);
     if (has_input) wire::send_bytes(entry.ours.get(), "", 1, -1);
     if (has_space) drain(entry.ours);
     if (hangs_up) hang_up(entry);
@@ -72,15 +78,15 @@ bool Descriptors::update(const Programs& programs) {
   return raised;
 }
 
-void Descriptors::lower(const Programs& programs, Id id, const wire::File& file) {
+void Descriptors::lower(Id id, const wire::File& file) {
   const auto found = entries_.find(id);
   if (found == entries_.end() || found->second.hung_up) return;
   Entry& entry = found->second;
-  if (entry.readable && !shows(programs, entry.user, id, POLLIN, POLLIN)) {
+  if (entry.readable && !shows(entry, POLLIN, POLLIN)) {
     drain(file);
     entry.readable = false;
   }
-  if (entry.writable && !shows(programs, entry.user, id, POLLOUT, POLLOUT)) {
+  if (entry.writable && !shows(entry, POLLOUT, POLLOUT)) {
     fill(file);
     entry.writable = false;
   }
@@ -112,12 +118,15 @@ void Descriptors::add_waits(std::vector<pollfd>& waits) const {
     waits.push_back({entry.closer == no_program ? entry.ours.get() : -1, 0});
 }
 
-std::optional<ProgramId> Descriptors::take_if_closed(Id id) {
+std::optional<ProgramCall> Descriptors::take_if_closed(Id id) {
   const auto found = entries_.find(id);
   if (found == entries_.end()) return std::nullopt;
   if (pollfd wait{found->second.ours.get(), 0}; poll(&wait, 1, 0) != 1) return std::nullopt;
   by_inode_.erase(found->second.inode);
-  return entries_.extract(found).mapped().user;
+  const Entry entry = std::move(entries_.extract(found).mapped());
+  return ProgramCall{entry.poll.program, 0,
+                     std::string(entry.service->call_that(CallTrait::closes_descriptor)),
+                     DescriptorCall{.descriptor = id}};
 }
 
 std::vector<Descriptors::Id> Descriptors::ids() const {

@@ -135,9 +135,9 @@ class RunLoop {
     commands_.at(news.command) = {news.process, news.wait_status};
     if (!news.wait_status) return;
     call_server_.fates.note_exit(news.process, exit_status(*news.wait_status));
-    call_server_.submit({.name = std::string(program_event::ended),
-                         .values = {first_command_ + news.command,
-                                    static_cast<std::uint64_t>(exit_status(*news.wait_status))}});
+    call_server_.submit(ProgramCall::of(program_event::Ended{
+        .declaration = first_command_ + news.command,
+        .status = static_cast<std::uint64_t>(exit_status(*news.wait_status))}));
     if (starting_ && news.command + 1 == started_count_) start_next();
   }
 
@@ -156,7 +156,7 @@ class RunLoop {
     return all;
   }
 
-  void advance() { call_server_.submit({.name = std::string(program_event::advance)}); }
+  void advance() { call_server_.submit(ProgramCall::of(program_event::Advance{})); }
 
   /// While programs compute, what is further ahead than the horizon comes no sooner than it would
   /// in real time, and not at all if a timeout is running against them. Gives when to ask again.
@@ -263,7 +263,7 @@ class RunLoop {
       call_server_.record_stuck(thread.process, command, thread.name, thread.awaited);
     } else if (!waits_in_machine(thread)) {
       call_server_.submit(
-          {caller->program, caller->number, std::string(program_event::stuck), {}, thread.awaited});
+          ProgramCall::of(program_event::Stuck{}, caller->program, caller->number, thread.awaited));
     } else if (!caller->in_call) {
       record_polling(*caller);
     }
@@ -278,11 +278,9 @@ class RunLoop {
       wishes += awaited;
       last = object;
     }
-    call_server_.submit({caller.program,
-                         caller.number,
-                         std::string(program_event::stuck),
-                         {raw(last)},
-                         caller.polled.empty() ? wishes : wishes + " by polling"});
+    call_server_.submit(ProgramCall::of(program_event::StuckOn{.object = last}, caller.program,
+                                        caller.number,
+                                        caller.polled.empty() ? wishes : wishes + " by polling"));
   }
 
   const Plan& plan_;
@@ -327,7 +325,7 @@ Result host_commands(const Plan& plan, const Registry& registry) {
   SeededChoices choices(config.seed.value_or(1));
   Run run(std::move(scenario), registry, choices,
           writer ? static_cast<TraceObserver&>(*writer) : digester, config.defects);
-  CallServer call_server(run, socket, first_command, plan.commands.size());
+  CallServer call_server(run, registry, socket, first_command, plan.commands.size());
   RunLoop run_loop(plan, run, supervisor, call_server, first_command);
   run_loop.run([&, flushed = Seq::none]() mutable {
     if (writer && std::exchange(flushed, run.state().seq()) != run.state().seq())

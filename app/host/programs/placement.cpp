@@ -10,17 +10,19 @@
 namespace fabscope::host {
 namespace {
 
-/// A host and as many cards as SCIF takes, each with a VIC. At an MTU of 1500, `fi_pingpong -S all`
-/// would take the prefix's 64 bytes for payload, and send too much.
-std::string default_machine(std::size_t node_count) {
-  constexpr std::size_t max_cards = 8;
-  std::string text = "node node0\nscif fabric on node0\nswitch lan\n";
+/// Nodes that can run the programs of every transport.
+std::string default_machine(std::size_t node_count, const Registry& registry) {
+  const std::span<const Transport> transports = registry.transports();
+  std::string text = "node node0\n";
+  for (const Transport& it : transports) text += it.hosting.first_lines;
   for (std::size_t node = 0; node < node_count; ++node) {
-    if (node > max_cards)
-      text += fmt::format("node node{}\n", node);
-    else if (node > 0)
-      text += fmt::format("mic node{} on fabric\n", node);
-    text += fmt::format("vic vic{0} on node{0} to lan mtu=9000\n", node);
+    const auto add = [&](std::string_view lines) {
+      text += fmt::format(fmt::runtime(lines), node);
+    };
+    const auto cards = std::ranges::find_if(
+        transports, [&](const Transport& it) { return node <= it.hosting.max_cards; });
+    if (node > 0) add(cards == transports.end() ? "node node{0}\n" : cards->hosting.card_lines);
+    for (const Transport& it : transports) add(it.hosting.node_lines);
   }
   return text;
 }
@@ -60,7 +62,7 @@ std::vector<std::string> place_commands(RunConfig& config, std::span<const std::
     throw InputError(fmt::format("at most {} commands can be hosted", max_commands));
   // What is added goes last, so that errors keep their line numbers.
   if (!config.text.empty()) config.text += '\n';
-  if (!declares_node(config.text)) config.text += default_machine(commands.size());
+  if (!declares_node(config.text)) config.text += default_machine(commands.size(), registry);
   std::vector<std::string> nodes = node_names(config, registry);
   if (nodes.size() < commands.size())
     throw InputError(fmt::format("{}: the scenario has {}, too few for {}", config.name,

@@ -19,6 +19,12 @@ namespace {
 
 constexpr int cannot_run = 127;
 
+/// The values of an order to the supervisor, and of its news.
+struct CommandProcess : TypedValues {
+  field::Number<"command"> command;
+  field::Number<"process", pid_t> process;
+};
+
 /// What the commands get from Fabscope, and the supervisor does not keep.
 struct InheritedState {
   sigset_t signal_mask{};
@@ -59,14 +65,14 @@ void keep_watch(int socket, const std::vector<std::string>& commands,
   std::map<pid_t, std::uint64_t> running;
   wire::Receiver receiver;
   const auto tell = [&](std::uint64_t index, pid_t process, const char* news, int status) {
-    wire::send(socket, {news, {index, static_cast<std::uint64_t>(process)}, {}, status});
+    wire::send(socket, {news, CommandProcess{.command = index, .process = process}, {}, status});
   };
   while (true) {
     std::array<pollfd, 2> waits{{{socket, POLLIN}, {ends.get(), POLLIN}}};
     poll(waits.data(), waits.size(), -1);
     if (wire::Message order; waits[0].revents != 0) {
       if (receiver.receive(socket, order) != 0) return;
-      const std::uint64_t index = order.at(0);
+      const std::uint64_t index = order.values.as<CommandProcess>().command;
       const pid_t process = launch(commands.at(index), index, inherited);
       running[process] = index;
       tell(index, process, process == 0 ? "ended" : "started", W_EXITCODE(cannot_run, 0));
@@ -95,7 +101,7 @@ std::array<wire::File, 2> make_socket_pair(int type) {
 Supervisor::Supervisor(const std::vector<std::string>& commands, const Environment& environment,
                        std::filesystem::path folder)
     : folder_(std::move(folder)) {
-  auto [own_end, wardens_end] = make_socket_pair(SOCK_SEQPACKET);
+  auto [own_end, its_end] = make_socket_pair(SOCK_SEQPACKET);
   socket_ = std::move(own_end);
   sigset_t all;
   InheritedState inherited;
@@ -114,21 +120,22 @@ Supervisor::Supervisor(const std::vector<std::string>& commands, const Environme
   prctl(PR_SET_NAME, "host-warden");
   static_cast<void>(std::signal(SIGCHLD, SIG_DFL));
   for (const auto& [name, value] : environment) setenv(name.c_str(), value.c_str(), 1);
-  keep_watch(wardens_end.get(), commands, inherited);
+  keep_watch(its_end.get(), commands, inherited);
   end_descendants();
   remove_folder();
   _exit(0);
 }
 
 void Supervisor::start(std::size_t command) const {
-  wire::send(socket_.get(), {"start", {command}});
+  wire::send(socket_.get(), {"start", CommandProcess{.command = command}});
 }
 
 Supervisor::News Supervisor::receive() {
   wire::Message message;
   if (receiver_.receive(socket_.get(), message) != 0)
     throw InputError("the process that runs the commands has been killed");
-  return {message.at(0), static_cast<pid_t>(message.at(1)),
+  const auto about = message.values.as<CommandProcess>();
+  return {about.command, about.process,
           message.name == "ended" ? std::optional(static_cast<int>(message.result)) : std::nullopt};
 }
 

@@ -3,7 +3,6 @@
 #include "core/transports/scif/logs/formats.h"
 #include "core/transports/scif/model/link/ring_check.h"
 #include "core/transports/scif/operations/operations.h"
-#include "core/transports/scif/rules/program_rules.h"
 #include "core/transports/scif/rules/rules.h"
 #include "core/transports/scif/wire/logged.h"
 
@@ -215,16 +214,20 @@ Transport transport() {
     std::ranges::move(part(), std::back_inserter(operations));
   const std::vector stages{host_and_card,  three_cards, card_loopback, kernel_clients,
                            only_listeners, host_alone,  idle_card};
-  std::vector<Shape> event_shapes(own_shapes.begin(), own_shapes.end());
-  event_shapes.emplace_back(logged::shape);
+  constexpr auto shapes =
+      shapes_of<DriverCreation, LinkCreation, PeerChange, WindowCreation, EndpointChange,
+                PortCreation, WindowChange, MmapCreation, TransferCreation, PieceLanding, Sending,
+                FenceNumber, NodeIds, DoorbellRing, logged::MessageLine>;
   return {
       .name = transport_name,
       .summary = "Intel's SCIF between a host and Xeon Phi cards, as in MPSS 3",
       .revision = 2,
       .operations = std::move(operations),
       .layouts = message_layouts(),
-      .shapes = std::move(event_shapes),
-      .rule_sets = {rules(), logged::rules(), program_rules(), source_rules()},
+      .shapes = {shapes.begin(), shapes.end()},
+      .rule_sets = {ring_rules(), message_rules(), reply_rules(), endpoint_rules(), call_rules(),
+                    window_rules(), transfer_rules(), node_rules(), logged_rules(), program_rules(),
+                    source_rules()},
       .defects = defects(),
       .targets = {{.name = transport_name,
                    .summary = "The drivers' state machines, with honest peers",
@@ -249,7 +252,12 @@ Transport transport() {
           "inbound link local_read local_write lookup loopb_msg lost mark mmap node-# "
           "node-bitmap node_event node_ids nodemsg outbound pages peer-window piece poll port-# "
           "proxy-status qp queued requests ring smpt space taken temporary-window transfer "
-          "window"};
+          "window",
+      .hosting = {.call_prefix = "scif.",
+                  .device = "SCIF",
+                  .first_lines = "scif fabric on node0\n",
+                  .card_lines = "mic node{0} on fabric\n",
+                  .max_cards = max_cards}};
 }
 
 }  // namespace fabscope::scif

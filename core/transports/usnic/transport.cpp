@@ -124,9 +124,10 @@ Transport transport() {
       .summary = "libfabric's datagram endpoint on Cisco's usNIC",
       .revision = 2,
       .layouts = {frame_layout(), info_layout()},
-      .shapes = {post_call::shape, completion_event::shape, credit_move::shape, getinfo_call::shape,
-                 eq_entry::shape},
-      .rule_sets = {endpoint_rules(), negotiation_rules(), program_rules()},
+      .shapes = {shape_of<PostCall>, shape_of<CompletionEvent>, shape_of<CreditMove>,
+                 shape_of<GetinfoCall>, shape_of<EventQueueEntry>},
+      .rule_sets = {post_rules(), ring_rules(), buffer_rules(), wire_rules(), completion_rules(),
+                    queue_rules(), address_rules(), negotiation_rules(), program_rules()},
       .defects = known_defects(),
       .targets = {{.name = transport_name,
                    .summary = "The provider's state machine, with honest or lying NICs and peers",
@@ -144,8 +145,13 @@ Transport transport() {
           "no-endpoint no-receive no-route opened packet paused port posted_index reclaimed "
           "registration rq rq-ring running tail too-long unregistered wq wq-ring "
           "info.* ep_attr ep_attr.* domain_attr domain_attr.* fabric_attr fabric_attr.* rx_attr "
-          "rx_attr.* "
-          "tx_attr tx_attr.*"};
+          "rx_attr.* tx_attr tx_attr.*",
+      // At an MTU of 1500, `fi_pingpong -S all` would take the prefix's 64 bytes for payload, and
+      // send too much.
+      .hosting = {.call_prefix = "fi_",
+                  .device = "vic",
+                  .first_lines = "switch lan\n",
+                  .node_lines = "vic vic{0} on node{0} to lan mtu=9000\n"}};
   for (const auto group :
        {hardware_operations, setup_operations, address_operations, message_operations})
     std::ranges::move(group(), std::back_inserter(usnic.operations));

@@ -137,7 +137,7 @@ TEST_P(Conformance, BootAndQuery) {
   for (const std::size_t position : trace.where("action == published"))
     if (const Event& event = trace.events[position].plain;
         position < trace.find("name == scif.get_node_ids"))
-      published[event.object] = event.values[ring_move::to];
+      published[event.object] = event.as<RingMove>().to;
   // The host's inbound ring is made twice.
   EXPECT_EQ(published.size(), 4 + 1);
   EXPECT_THAT(published, Each(::testing::Pair(::testing::_, 44)));

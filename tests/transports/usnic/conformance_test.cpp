@@ -9,6 +9,8 @@
 namespace fabscope::test {
 namespace {
 
+using usnic::Verb;
+
 class Usnic : public ::testing::TestWithParam<std::uint64_t> {
  protected:
   void run(std::string_view scenario) {
@@ -31,9 +33,10 @@ class Usnic : public ::testing::TestWithParam<std::uint64_t> {
     std::vector<std::string> found;
     for (const std::size_t position :
          trace->where(fmt::format("object == {} && name == completion", endpoint))) {
-      const EventValues& values = trace->events[position].plain.values;
-      found.push_back(values[3] == 0 ? fmt::format("{} {:#x} {}", values[0], values[1], values[2])
-                                     : fmt::format("{} error {}", values[0], values[3]));
+      const auto done = trace->events[position].plain.as<usnic::CompletionEvent>();
+      found.push_back(*done.error == 0
+                          ? fmt::format("{} {:#x} {}", *done.context, *done.flags, *done.length)
+                          : fmt::format("{} error {}", *done.context, *done.error));
     }
     return found;
   }
@@ -162,9 +165,9 @@ INSTANTIATE_TEST_SUITE_P(Seeds, Usnic, ::testing::ValuesIn(seeds));
 
 TEST_F(UsnicLab, TheSmallSendsFrameIsExact) {
   const Station sender = open(a, small_info(5000));
-  EXPECT_EQ(
-      sender.endpoint->send(buffer_of(a, as_bytes("ping")), insert(sender, "192.0.2.2:5001"), {}),
-      0);
+  EXPECT_EQ(sender.endpoint->post(Verb::send, {std::array{buffer_of(a, as_bytes("ping"))},
+                                               insert(sender, "192.0.2.2:5001")}),
+            0);
   settle();
   EXPECT_THAT(frames(),
               ElementsAre(from_hex(
@@ -179,8 +182,9 @@ TEST_F(UsnicLab, APrefixSendLeavesItsHeaderInTheBufferWithoutChecksums) {
   message.insert(message.end(), {'p', 'i', 'n', 'g'});
   const usnic::Buffer out = buffer_of(a, message);
   const usnic::Buffer in = buffer_of(b, Bytes(1536, 0xdd));
-  EXPECT_EQ(receiver.endpoint->recv(in, {}), 0);
-  EXPECT_EQ(sender.endpoint->send(out, insert(sender, "192.0.2.2:5001"), {}), 0);
+  EXPECT_EQ(receiver.endpoint->post(Verb::recv, {std::array{in}}), 0);
+  EXPECT_EQ(sender.endpoint->post(Verb::send, {std::array{out}, insert(sender, "192.0.2.2:5001")}),
+            0);
   settle();
   EXPECT_EQ(contents_of(out),
             from_hex(std::string(44, 'e') +

@@ -12,6 +12,7 @@ using usnic::Buffer;
 using usnic::Completion;
 using usnic::CompletionQueue;
 using usnic::Endpoint;
+using usnic::Verb;
 
 TEST(UsnicPaths, EachOperationTakesTheDescriptorsOfItsPath) {
   struct Row {
@@ -75,9 +76,9 @@ TEST_F(UsnicLab, TheFrameDependsOnlyOnTheAddressesAndThePayload) {
         return std::array{buffer_of(a, ByteView(message).first(cut)),
                           buffer_of(a, ByteView(message).subspan(cut))};
       };
-      EXPECT_EQ(sender.endpoint->send(buffer_of(a, message), peer, {}), 0);
-      EXPECT_EQ(sender.endpoint->sendv(halves(), peer, {}), 0);
-      EXPECT_EQ(sender.endpoint->sendmsg({halves(), peer}, 0), 0);
+      EXPECT_EQ(sender.endpoint->post(Verb::send, {std::array{buffer_of(a, message)}, peer}), 0);
+      EXPECT_EQ(sender.endpoint->post(Verb::sendv, {halves(), peer}), 0);
+      EXPECT_EQ(sender.endpoint->post(Verb::sendmsg, {halves(), peer}), 0);
       settle();
       EXPECT_EQ(sender.endpoint->close(), 0);
     }
@@ -94,9 +95,13 @@ TEST_F(UsnicLab, ACopiedBufferIsFreeOnReturnAndAnotherAtItsCompletion) {
   const usnic::FiAddr peer = insert(sender, "192.0.2.2:5001");
   const Buffer unregistered = Buffer::whole(a.node.memory.provide(a.node.subject, "plain", 20));
   int retired = 0;
-  EXPECT_EQ(sender.endpoint->send(unregistered, peer, {1, [&] { ++retired; }}), 0);
+  EXPECT_EQ(
+      sender.endpoint->post(Verb::send, {std::array{unregistered}, peer, {1, [&] { ++retired; }}}),
+      0);
   EXPECT_TRUE(a.node.memory.write(*unregistered.block, 0, Bytes(20, 0xff)));
-  EXPECT_EQ(sender.endpoint->send(buffer_of(a, Bytes(951)), peer, {2, [&] { ++retired; }}), 0);
+  EXPECT_EQ(sender.endpoint->post(
+                Verb::send, {std::array{buffer_of(a, Bytes(951))}, peer, {2, [&] { ++retired; }}}),
+            0);
   settle();
   EXPECT_THAT(Bytes(frames().at(0)), ::testing::Truly([](const Bytes& frame) {
                 return frame.size() == 62 && frame.back() == 0;
@@ -290,15 +295,17 @@ TEST_F(UsnicLab, ReadfromGivesTheNewestHandleAndDeliversAStrangersDatagram) {
   insert(receiver, "192.0.2.1:5000");
   const usnic::FiAddr newest = insert(receiver, "192.0.2.1:5000");
   for (const Station& from : {sender, stranger}) {
-    EXPECT_EQ(receiver.endpoint->recv(buffer_of(b, Bytes(50)), {}), 0);
-    EXPECT_EQ(from.endpoint->inject(buffer_of(a, Bytes(50)), insert(from, "192.0.2.2:5001")), 0);
+    EXPECT_EQ(receiver.endpoint->post(Verb::recv, {std::array{buffer_of(b, Bytes(50))}}), 0);
+    EXPECT_EQ(from.endpoint->post(Verb::inject, {std::array{buffer_of(a, Bytes(50))},
+                                                 insert(from, "192.0.2.2:5001")}),
+              0);
     settle();
   }
   std::array<Completion, 2> entries;
   std::array<usnic::FiAddr, 2> sources{};
   EXPECT_EQ(receiver.rx->readfrom(entries, sources), 2);
   EXPECT_THAT(sources, ElementsAre(newest, usnic::addr_notavail));
-  EXPECT_EQ(sender.endpoint->inject(buffer_of(a, Bytes(1)), newest), -22);
+  EXPECT_EQ(sender.endpoint->post(Verb::inject, {std::array{buffer_of(a, Bytes(1))}, newest}), -22);
   EXPECT_THAT(errors(), ElementsAre("usnic.bad-address"));
 }
 

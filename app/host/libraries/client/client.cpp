@@ -60,7 +60,7 @@ void leave_parent() {
 /// Only a parent can have a process's status on every kernel, and a shell may drop it.
 void say_exit(int status, void* /*unused*/) {
   if (const Session& own = session(); own.life)
-    wire::send(own.life.get(), {wire::exiting, numbers(status)});
+    wire::send(own.life.get(), {wire::exiting, wire::ExitStatus{.status = status}});
 }
 
 Session& session() {
@@ -86,8 +86,9 @@ wire::File introduce(const char* purpose, wire::Message& answer) {
   const char* command = std::getenv(wire::command_variable);
   if (path == nullptr || command == nullptr) return {};
   wire::File socket = wire::connect_to(path);
-  const wire::Message message{
-      purpose, {std::strtoull(command, nullptr, 10)}, program_invocation_short_name};
+  const wire::Message message{purpose,
+                              wire::Introduction{.command = std::strtoull(command, nullptr, 10)},
+                              program_invocation_short_name};
   if (!socket || wire::send(socket.get(), message) != 0) return {};
   int error = EINTR;
   for (wire::Receiver receiver; error == EINTR;) error = receiver.receive(socket.get(), answer);
@@ -119,7 +120,8 @@ std::unique_ptr<Channel> take_channel() {
   const char* path = std::getenv(wire::socket_variable);
   if (path != nullptr && say_hello(own)) channel->socket = wire::connect_to(path);
   if (channel->socket)
-    wire::send(channel->socket.get(), {wire::attach, numbers(own.program, channel->thread)});
+    wire::send(channel->socket.get(),
+               {wire::attach, wire::Sender{.program = own.program, .thread = channel->thread}});
   return channel;
 }
 
@@ -143,12 +145,10 @@ int await_answer(Channel& channel, wire::Message& answer) {
 
 }  // namespace
 
-wire::Message call(std::string name, std::vector<std::uint64_t> values, std::string bytes,
-                   int file) {
+wire::Message exchange(wire::Message message, int file) {
   const int callers_errno = errno;
   std::unique_ptr<Channel> channel = take_channel();
   if (!channel->socket) return {.result = -ENODEV};
-  wire::Message message{std::move(name), std::move(values), std::move(bytes)};
   int error = wire::send(channel->socket.get(), message, file);
   if (error == 0) error = await_answer(*channel, message);
   const pthread_key_t key = session().idle_channel;
@@ -163,7 +163,7 @@ bool call_ahead(wire::Message message) {
   const Session& own = session();
   const auto* channel = static_cast<Channel*>(pthread_getspecific(own.idle_channel));
   if (channel == nullptr || !channel->socket) return false;
-  message.values.insert(message.values.end(), {own.program, number(channel->thread)});
+  message.values.append(wire::Sender{.program = own.program, .thread = channel->thread});
   const int callers_errno = errno;
   const bool sent = wire::send(own.calls_ahead.get(), message) == 0;
   errno = callers_errno;

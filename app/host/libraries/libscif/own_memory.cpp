@@ -207,7 +207,7 @@ bool open_window_file(WindowFile& own) {
   wire::File file(memfd_create("scif-windows", MFD_CLOEXEC));
   struct stat status{};
   if (!file || ftruncate(file.get(), address_space_size) != 0 || fstat(file.get(), &status) != 0 ||
-      call(wire::share, {}, {}, file.get()).result != 0)
+      exchange({wire::share}, file.get()).result != 0)
     return false;
   own.file = std::move(file);
   own.inode = status.st_ino;

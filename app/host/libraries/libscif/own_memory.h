@@ -3,14 +3,14 @@
 // What only the program itself can find out about its memory, or do to it.
 
 #include <cstddef>
-#include <cstdint>
+
+#include "core/transports/scif/hosted/calls.h"
 
 namespace fabscope::client {
 
 inline constexpr std::size_t scif_page_size = 4096;
 
-/// As the machine numbers them.
-enum class Access : std::uint8_t { faults, usable, shareable };
+using scif::calls::Access;
 
 /// Whether the kernel could read the range, or write it.
 [[nodiscard]] bool is_usable(const void* address, std::size_t size, bool written);

@@ -9,6 +9,7 @@
 
 #include "app/host/libraries/client/client.h"
 #include "app/host/libraries/libscif/scif.h"
+#include "core/transports/scif/hosted/calls.h"
 
 namespace fabscope::client {
 namespace {
@@ -18,8 +19,8 @@ int ask_machine(std::span<pollfd> entries) {
   int count = 0;
   for (pollfd& entry : entries) {
     if (entry.fd >= 0 && is_from_host(entry.fd)) {
-      const wire::Message answer =
-          call("scif.poll", numbers(0, entry.events & (POLLIN | POLLOUT)), {}, entry.fd);
+      const auto events = static_cast<unsigned>(entry.events & (POLLIN | POLLOUT));
+      const auto answer = call(scif::calls::Poll{.events = events}, {}, entry.fd);
       if (answer.result >= 0) entry.revents = static_cast<short>(answer.result);
     }
     if (entry.revents != 0) ++count;

@@ -16,22 +16,23 @@ struct AddressVector : fid_av, Remote {
   bool reports_events;
 };
 
-int insert_addresses(fid_av* handle, std::span<const Address> addresses, fi_addr_t* handles,
-                     std::uint64_t flags, void* context) {
+int insert_addresses(fid_av* handle, std::span<const calls::PackedAddress> addresses,
+                     fi_addr_t* handles, std::uint64_t flags, void* context) {
   const auto& vector = static_cast<AddressVector&>(*handle);
   // Its events may be read after the vector has closed, so the last of them frees it.
   auto* insertion = vector.reports_events ? new Insertion{&handle->fid, context} : nullptr;
-  std::vector values = numbers(vector.id, flags, insertion);
-  for (const Address address : addresses) values.push_back(number(address));
-  const wire::Message answer = call("fi_av_insert", std::move(values));
+  const auto answer = call(
+      calls::InsertAddresses{.object = vector.id, .flags = flags, .context = number(insertion)},
+      addresses);
   if (answer.result < 0) {
     delete insertion;
     return status_of(answer);
   }
-  for (std::size_t index = 0; index < addresses.size(); ++index) {
-    if (handles != nullptr) handles[index] = answer.at(index);
+  const std::vector<calls::Inserted> entries = answer.entries();
+  for (std::size_t index = 0; index < entries.size(); ++index) {
+    if (handles != nullptr) handles[index] = entries[index].fi_addr;
     if ((flags & FI_SYNC_ERR) != 0 && context != nullptr)
-      static_cast<int*>(context)[index] = static_cast<int>(answer.at(addresses.size() + index));
+      static_cast<int*>(context)[index] = entries[index].error;
   }
   return status_of(answer);
 }
@@ -52,7 +53,7 @@ void vector_base_operations(fi_ops& table) {
     return close_remote<AddressVector, fid_av>(handle);
   };
   table.bind = [](fid* handle, fid* other, std::uint64_t /*flags*/) {
-    return status_of(call("fi_av_bind", {id_of(handle), id_of(other)}));
+    return status_of(call(calls::BindAv{.object = id_of(handle), .events = id_of(other)}));
   };
 }
 
@@ -60,29 +61,32 @@ void vector_operations(fi_ops_av& table) {
   table.insert = [](fid_av* handle, const void* all, std::size_t count, fi_addr_t* handles,
                     std::uint64_t flags, void* context) {
     if (count > max_addresses || (count != 0 && all == nullptr)) return -FI_EINVAL;
-    std::vector<Address> addresses(count);
+    std::vector<calls::PackedAddress> addresses(count);
     for (std::size_t index = 0; index < count; ++index)
-      addresses[index] = read_address(handle, all, index);
+      addresses[index].address = number(read_address(handle, all, index));
     return insert_addresses(handle, addresses, handles, flags, context);
   };
   table.insertsvc = [](fid_av* handle, const char* node, const char* service, fi_addr_t* made,
                        std::uint64_t flags, void* context) {
     const std::optional<Address> address = resolve(node, service, 0);
-    return address ? insert_addresses(handle, {&*address, 1}, made, flags, context) : -FI_EINVAL;
+    if (!address) return -FI_EINVAL;
+    const calls::PackedAddress packed{.address = number(*address)};
+    return insert_addresses(handle, {&packed, 1}, made, flags, context);
   };
   table.remove = [](fid_av* handle, fi_addr_t* handles, std::size_t count,
                     std::uint64_t /*flags*/) {
     if (count > max_addresses) return -FI_EINVAL;
     ++address_removals();
-    std::vector<std::uint64_t> values{id_of(&handle->fid)};
-    values.insert(values.end(), handles, handles + count);
-    const wire::Message answer = call("fi_av_remove", std::move(values));
-    std::ranges::copy(answer.values, handles);
+    std::vector<calls::AddressEntry> entries(count);
+    for (std::size_t index = 0; index < count; ++index) entries[index].fi_addr = handles[index];
+    const auto answer = call(calls::RemoveAddresses{.object = id_of(&handle->fid)}, entries);
+    std::ranges::transform(answer.entries(), handles, &calls::AddressEntry::fi_addr);
     return status_of(answer);
   };
   table.lookup = [](fid_av* handle, fi_addr_t wanted, void* address, std::size_t* size) {
-    const wire::Message answer = call("fi_av_lookup", {id_of(&handle->fid), wanted});
-    if (answer.result == 0) copy_address(Address{answer.at(0)}, address, *size);
+    const auto answer =
+        call(calls::LookUpAddress{.object = id_of(&handle->fid), .fi_addr = wanted});
+    if (answer.result == 0) copy_address(Address{*answer.reply().address}, address, *size);
     return status_of(answer);
   };
   table.straddr = [](fid_av* /*handle*/, const void* address, char* buffer,
@@ -106,10 +110,12 @@ std::uint64_t id_of_vector(fid* handle) { return own<AddressVector, fid_av>(hand
 int open_address_vector(fid_domain* domain, fi_av_attr* attr, fid_av** made, void* context) {
   if (attr == nullptr || made == nullptr) return -FI_EINVAL;
   auto& parent = static_cast<Domain&>(*domain);
-  const wire::Message answer =
-      call("fi_av_open",
-           numbers(0, attr->type, attr->flags, attr->rx_ctx_bits,
-                   attr->name != nullptr || attr->map_addr != nullptr, parent.api_version));
+  const auto answer =
+      call(calls::OpenAv{.type = number(attr->type),
+                         .flags = attr->flags,
+                         .rx_ctx_bits = attr->rx_ctx_bits,
+                         .shared = attr->name != nullptr || attr->map_addr != nullptr,
+                         .version = parent.api_version});
   auto* vector = adopt<AddressVector>(
       answer, parent, {FI_CLASS_AV, context, table<fi_ops, vector_base_operations>()});
   if (vector == nullptr) return status_of(answer);

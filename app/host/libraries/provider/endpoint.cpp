@@ -28,84 +28,93 @@ struct Endpoint : fid_ep, Remote {
 
 std::uint64_t endpoint_id(fid* handle) { return own<Endpoint, fid_ep>(handle).id; }
 
-ssize_t post(const char* verb, fid_ep* endpoint, const fi_msg& message, std::uint64_t flags = 0) {
+template <class Call>
+ssize_t post(fid_ep* endpoint, const fi_msg& message, std::uint64_t flags = 0) {
   constexpr std::size_t max_parts = 64;
   if (message.iov_count > max_parts) return -FI_EINVAL;
-  std::vector values = numbers(endpoint_id(&endpoint->fid), flags, message.context, message.addr);
-  for (std::size_t index = 0; index < message.iov_count; ++index)
-    values.insert(values.end(),
-                  {number(message.msg_iov[index].iov_base), message.msg_iov[index].iov_len,
-                   message.desc == nullptr ? 0 : number(message.desc[index])});
-  const bool sending = !std::string_view(verb).starts_with("fi_recv");
+  const Call values{.object = endpoint_id(&endpoint->fid),
+                    .flags = flags,
+                    .context = number(message.context),
+                    .destination = message.addr};
+  std::vector<calls::Extent> extents(message.iov_count);
+  for (std::size_t index = 0; index < extents.size(); ++index)
+    extents[index] = {.address = number(message.msg_iov[index].iov_base),
+                      .size = message.msg_iov[index].iov_len,
+                      .region = message.desc == nullptr ? 0 : number(message.desc[index])};
+
+  const bool sending = !Call::name.starts_with(calls::Recv::name);
   Promise& promise = sending ? static_cast<Endpoint*>(endpoint)->sends
                              : static_cast<Endpoint*>(endpoint)->receives;
   const bool single = message.iov_count == 1;
   const iovec buffer = single ? message.msg_iov[0] : iovec();
-  const Promise::Likeness like{verb, flags, message.addr, buffer.iov_len, address_removals()};
+  const Promise::Likeness like{Call::name, flags, message.addr, buffer.iov_len, address_removals()};
   if (single && promise.count != 0 && promise.like == like) {
+    wire::Message ahead = client::message_for(values, extents);
     // The buffer may be the program's again before the machine looks at it.
-    std::string contents;
     if (sending && buffer.iov_len != 0)
-      contents.assign(static_cast<const char*>(buffer.iov_base), buffer.iov_len);
+      ahead.bytes.assign(static_cast<const char*>(buffer.iov_base), buffer.iov_len);
     --promise.count;
-    if (client::call_ahead({verb, values, std::move(contents)})) return 0;
+    if (client::call_ahead(std::move(ahead))) return 0;
   }
-  const wire::Message answer = call(verb, std::move(values));
-  promise = {like, single ? answer.at(0) : 0};
+  const auto answer = call(values, extents);
+  promise = {like, single ? *answer.reply().posts : 0};
   return answer.result;
 }
 
-ssize_t post_one(const char* verb, fid_ep* endpoint, const void* buffer, std::size_t size,
-                 void* descriptor, fi_addr_t address, void* context) {
+template <class Call>
+ssize_t post_one(fid_ep* endpoint, const void* buffer, std::size_t size, void* descriptor,
+                 fi_addr_t address, void* context) {
   const iovec whole{const_cast<void*>(buffer), size};
-  return post(verb, endpoint, {&whole, &descriptor, 1, address, context});
+  return post<Call>(endpoint, {&whole, &descriptor, 1, address, context});
 }
 
 void message_operations(fi_ops_msg& table) {
-  table.recv = [](auto... arguments) { return post_one("fi_recv", arguments...); };
-  table.send = [](auto... arguments) { return post_one("fi_send", arguments...); };
+  table.recv = [](auto... arguments) { return post_one<calls::Recv>(arguments...); };
+  table.send = [](auto... arguments) { return post_one<calls::Send>(arguments...); };
   table.recvv = [](fid_ep* endpoint, auto... rest) {
-    return post("fi_recvv", endpoint, {rest...});
+    return post<calls::Recvv>(endpoint, {rest...});
   };
   table.sendv = [](fid_ep* endpoint, auto... rest) {
-    return post("fi_sendv", endpoint, {rest...});
+    return post<calls::Sendv>(endpoint, {rest...});
   };
   table.recvmsg = [](fid_ep* endpoint, const fi_msg* message, std::uint64_t flags) {
-    return post("fi_recvmsg", endpoint, *message, flags);
+    return post<calls::Recvmsg>(endpoint, *message, flags);
   };
   table.sendmsg = [](fid_ep* endpoint, const fi_msg* message, std::uint64_t flags) {
-    return post("fi_sendmsg", endpoint, *message, flags);
+    return post<calls::Sendmsg>(endpoint, *message, flags);
   };
   table.inject = [](fid_ep* endpoint, const void* buffer, std::size_t size, fi_addr_t address) {
-    return post_one("fi_inject", endpoint, buffer, size, nullptr, address, nullptr);
+    return post_one<calls::Inject>(endpoint, buffer, size, nullptr, address, nullptr);
   };
 }
 
 void endpoint_base_operations(fi_ops& table) {
   table.close = close_remote<Endpoint, fid_ep>;
   table.bind = [](fid* handle, fid* other, std::uint64_t flags) {
-    return status_of(call("fi_ep_bind", {endpoint_id(handle), id_of(other), flags}));
+    return status_of(call(
+        calls::BindEndpoint{.object = endpoint_id(handle), .bound = id_of(other), .flags = flags}));
   };
   table.control = [](fid* handle, int command, void* /*argument*/) {
-    return command == FI_ENABLE ? status_of(call("fi_enable", {endpoint_id(handle)})) : -FI_ENOSYS;
+    return command == FI_ENABLE ? status_of(call(calls::Enable{.object = endpoint_id(handle)}))
+                                : -FI_ENOSYS;
   };
 }
 
 void endpoint_operations(fi_ops_ep& table) {
   table.rx_size_left = [](fid_ep* endpoint) -> ssize_t {
-    return call("fi_rx_size_left", {endpoint_id(&endpoint->fid)}).result;
+    return call(calls::RxSizeLeft{.object = endpoint_id(&endpoint->fid)}).result;
   };
   table.tx_size_left = [](fid_ep* endpoint) -> ssize_t {
-    return call("fi_tx_size_left", {endpoint_id(&endpoint->fid)}).result;
+    return call(calls::TxSizeLeft{.object = endpoint_id(&endpoint->fid)}).result;
   };
 }
 
 void connection_operations(fi_ops_cm& table) {
   table.getname = [](fid* handle, void* address, std::size_t* size) {
-    const wire::Message answer = call("fi_getname", {endpoint_id(handle)});
+    const auto answer = call(calls::GetName{.object = endpoint_id(handle)});
     if (answer.result != 0) return status_of(answer);
     const std::size_t room = *size;
-    copy_address(Address{answer.at(0)}, address, *size);
+    copy_address(Address{*answer.reply().address}, address, *size);
     return room < *size ? -FI_ETOOSMALL : 0;
   };
 }
@@ -114,12 +123,12 @@ void connection_operations(fi_ops_cm& table) {
 
 int open_endpoint(fid_domain* domain, fi_info* info, fid_ep** made, void* context) {
   if (info == nullptr) return -FI_EINVAL;
-  const wire::Message answer = call("fi_endpoint", {}, describe(*info));
+  const auto answer = call(calls::OpenEndpoint{}, describe(*info));
   auto* endpoint =
       adopt<Endpoint>(answer, static_cast<Domain&>(*domain),
                       {FI_CLASS_EP, context, table<fi_ops, endpoint_base_operations>()});
   if (endpoint == nullptr) return status_of(answer);
-  if (answer.at(0) != 0) info->ep_attr->msg_prefix_size = answer.at(0);
+  if (answer.reply().size != 0) info->ep_attr->msg_prefix_size = answer.reply().size;
   endpoint->ops = table<fi_ops_ep, endpoint_operations>();
   endpoint->cm = table<fi_ops_cm, connection_operations>();
   endpoint->msg = table<fi_ops_msg, message_operations>();

@@ -206,7 +206,8 @@ int get_info(std::uint32_t version, const char* node, const char* service, std::
   if (node != nullptr || service != nullptr)
     asked += address_lines((flags & FI_SOURCE) != 0 ? "src_addr" : "dest_addr",
                            resolve(node, service, flags).value_or(unresolved), sizeof(sockaddr_in));
-  const wire::Message answer = call("fi_getinfo", numbers(0, version, hints != nullptr), asked);
+  const auto answer =
+      call(calls::GetInfo{.version = version, .has_hints = hints != nullptr}, asked);
   if (answer.result != 0) return answer.result == -ENODEV ? -FI_ENODATA : status_of(answer);
   *made = build_info(answer.bytes);
   return *made == nullptr ? -FI_ENOMEM : 0;

@@ -12,13 +12,14 @@
 #include <bit>
 
 #include "app/host/libraries/client/client.h"
+#include "core/transports/usnic/hosted/calls.h"
 
 namespace fabscope::provider {
 
 using client::call;
 using client::number;
-using client::numbers;
 using client::pointer;
+namespace calls = usnic::calls;
 
 /// What has to stay open for as long as anything that was opened in it.
 struct Parent {
@@ -87,7 +88,8 @@ template <class T>
 template <class T, class Base>
 int close_remote(fid* handle) {
   T& object = own<T, Base>(handle);
-  if (const int result = status_of(call("fi_close", {object.id})); result != 0) return result;
+  if (const int result = status_of(call(calls::Close{.object = object.id})); result != 0)
+    return result;
   --object.parent->child_count;
   delete &object;
   return 0;

@@ -22,10 +22,10 @@ int register_vector(fid* domain, const iovec* iov, std::size_t count, std::uint6
                     std::uint64_t /*offset*/, std::uint64_t /*key*/, std::uint64_t flags,
                     fid_mr** made, void* context) {
   if (count > max_region_parts) return -FI_EINVAL;
-  std::vector<std::uint64_t> values{0, flags};
+  std::vector<calls::Extent> extents;
   for (const iovec& part : std::span(iov, count))
-    values.insert(values.end(), {number(part.iov_base), part.iov_len, 0});
-  const wire::Message answer = call("fi_mr_reg", values);
+    extents.push_back({.address = number(part.iov_base), .size = part.iov_len});
+  const auto answer = call(calls::RegisterMemory{.flags = flags}, extents);
   auto* region = adopt<Region>(answer, own<Domain, fid_domain>(domain),
                                {FI_CLASS_MR, context, table<fi_ops, region_operations>()});
   if (region == nullptr) return status_of(answer);

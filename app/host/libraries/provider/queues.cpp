@@ -19,17 +19,17 @@ const char* error_text(int error, char* buffer, std::size_t size) {
   return buffer;
 }
 
-ssize_t read_completions(const char* name, fid_cq* handle, void* entries, std::size_t count,
-                         fi_addr_t* sources, int timeout) {
+template <class Call>
+ssize_t read_completions(fid_cq* handle, void* entries, std::size_t count, fi_addr_t* sources,
+                         int timeout) {
   const auto& queue = static_cast<CompletionQueue&>(*handle);
-  const wire::Message answer = call(name, numbers(queue.id, count, timeout));
-  constexpr std::size_t stride = 4;
-  for (std::size_t index = 0; index < answer.values.size() / stride; ++index) {
-    const std::uint64_t* values = &answer.values[index * stride];
+  const auto answer = call(Call{.object = queue.id, .count = count, .timeout = timeout});
+  for (std::size_t index = 0; const calls::CqEntry& given : answer.entries()) {
     // The smaller formats are its beginning.
-    const fi_cq_data_entry entry{pointer(values[0]), values[1], values[2]};
+    const fi_cq_data_entry entry{pointer(given.context), given.flags, given.length};
     std::memcpy(static_cast<char*>(entries) + index * queue.entry_size, &entry, queue.entry_size);
-    if (sources != nullptr) sources[index] = values[3];
+    if (sources != nullptr) sources[index] = given.source;
+    ++index;
   }
   return answer.result;
 }
@@ -40,22 +40,22 @@ void completion_base_operations(fi_ops& table) {
 
 void completion_operations(fi_ops_cq& table) {
   table.read = [](fid_cq* queue, void* entries, std::size_t count) {
-    return read_completions("fi_cq_read", queue, entries, count, nullptr, 0);
+    return read_completions<calls::CqRead>(queue, entries, count, nullptr, 0);
   };
   table.readfrom = [](fid_cq* queue, void* entries, std::size_t count, fi_addr_t* sources) {
-    return read_completions("fi_cq_readfrom", queue, entries, count, sources, 0);
+    return read_completions<calls::CqReadFrom>(queue, entries, count, sources, 0);
   };
   table.sread = [](fid_cq* queue, void* entries, std::size_t count, const void* /*condition*/,
                    int timeout) {
-    return read_completions("fi_cq_sread", queue, entries, count, nullptr, timeout);
+    return read_completions<calls::CqSread>(queue, entries, count, nullptr, timeout);
   };
   table.readerr = [](fid_cq* handle, fi_cq_err_entry* entry, std::uint64_t /*flags*/) -> ssize_t {
     const auto& queue = static_cast<CompletionQueue&>(*handle);
-    const wire::Message answer = call("fi_cq_readerr", {queue.id});
+    const auto answer = call(calls::CqReadError{.object = queue.id});
     if (answer.result != 1) return answer.result;
-    entry->op_context = pointer(answer.at(0));
+    entry->op_context = pointer(answer.reply().context);
     entry->flags = 0;
-    entry->err = entry->prov_errno = static_cast<int>(answer.at(1));
+    entry->err = entry->prov_errno = answer.reply().error;
     if (queue.parent->api_version >= FI_VERSION(1, 5)) entry->err_data_size = 0;
     return 1;
   };
@@ -64,18 +64,18 @@ void completion_operations(fi_ops_cq& table) {
 }
 
 /// `Entry` has the three members that an error shares with an event.
-template <class Entry>
-ssize_t read_event(const char* name, fid_eq* queue, Entry& entry, std::uint64_t flags,
-                   int timeout) {
-  const wire::Message answer =
-      call(name, numbers(static_cast<EventQueue&>(*queue).id, (flags & FI_PEEK) != 0, timeout));
+template <class Call, class Entry>
+ssize_t read_event(fid_eq* queue, Entry& entry, std::uint64_t flags, int timeout) {
+  const auto answer = call(Call{.object = static_cast<EventQueue&>(*queue).id,
+                                .peek = (flags & FI_PEEK) != 0,
+                                .timeout = timeout});
   if (answer.result != 1) return answer.result;
-  auto* insertion = static_cast<Insertion*>(pointer(answer.at(0)));
+  auto* insertion = static_cast<Insertion*>(pointer(answer.reply().context));
   entry.fid = insertion->vector;
   entry.context = insertion->context;
-  entry.data = answer.at(1);
+  entry.data = answer.reply().data;
   if constexpr (std::is_same_v<Entry, fi_eq_err_entry>) {
-    entry.err = entry.prov_errno = static_cast<int>(answer.at(2));
+    entry.err = entry.prov_errno = answer.reply().error;
     entry.err_data_size = 0;
   } else if ((flags & FI_PEEK) == 0) {
     delete insertion;
@@ -83,10 +83,11 @@ ssize_t read_event(const char* name, fid_eq* queue, Entry& entry, std::uint64_t 
   return sizeof entry;
 }
 
-ssize_t read_insertion(const char* name, fid_eq* queue, std::uint32_t* event, void* entry,
-                       std::size_t size, int timeout, std::uint64_t flags) {
+template <class Call>
+ssize_t read_insertion(fid_eq* queue, std::uint32_t* event, void* entry, std::size_t size,
+                       int timeout, std::uint64_t flags) {
   if (size < sizeof(fi_eq_entry)) return -FI_ETOOSMALL;
-  const ssize_t result = read_event(name, queue, *static_cast<fi_eq_entry*>(entry), flags, timeout);
+  const ssize_t result = read_event<Call>(queue, *static_cast<fi_eq_entry*>(entry), flags, timeout);
   if (result > 0) *event = FI_AV_COMPLETE;
   return result;
 }
@@ -96,11 +97,11 @@ void event_base_operations(fi_ops& table) { table.close = close_remote<EventQueu
 void event_operations(fi_ops_eq& table) {
   table.read = [](fid_eq* queue, std::uint32_t* event, void* entry, std::size_t size,
                   std::uint64_t flags) {
-    return read_insertion("fi_eq_read", queue, event, entry, size, 0, flags);
+    return read_insertion<calls::EqRead>(queue, event, entry, size, 0, flags);
   };
-  table.sread = [](auto... arguments) { return read_insertion("fi_eq_sread", arguments...); };
+  table.sread = [](auto... arguments) { return read_insertion<calls::EqSread>(arguments...); };
   table.readerr = [](fid_eq* queue, fi_eq_err_entry* entry, std::uint64_t flags) {
-    return read_event("fi_eq_readerr", queue, *entry, flags, 0);
+    return read_event<calls::EqReadError>(queue, *entry, flags, 0);
   };
   table.strerror = [](fid_eq* /*queue*/, int error, const void* /*data*/, char* buffer,
                       std::size_t size) { return error_text(error, buffer, size); };
@@ -117,8 +118,8 @@ std::uint64_t id_of(fid* handle) {
 
 int open_completion_queue(fid_domain* domain, fi_cq_attr* attr, fid_cq** made, void* context) {
   if (attr == nullptr || made == nullptr) return -FI_EINVAL;
-  const wire::Message answer =
-      call("fi_cq_open", numbers(0, attr->size, attr->format, attr->wait_obj));
+  const auto answer = call(calls::OpenCq{
+      .size = attr->size, .format = number(attr->format), .wait = number(attr->wait_obj)});
   auto* queue =
       adopt<CompletionQueue>(answer, static_cast<Domain&>(*domain),
                              {FI_CLASS_CQ, context, table<fi_ops, completion_base_operations>()});
@@ -134,7 +135,7 @@ int open_completion_queue(fid_domain* domain, fi_cq_attr* attr, fid_cq** made, v
 int open_event_queue(fid_fabric* fabric, fi_eq_attr* attr, fid_eq** made, void* context) {
   if (attr == nullptr || made == nullptr) return -FI_EINVAL;
   if (attr->wait_obj != FI_WAIT_NONE && attr->wait_obj != FI_WAIT_UNSPEC) return -FI_ENOSYS;
-  const wire::Message answer = call("fi_eq_open");
+  const auto answer = call(calls::OpenEq{});
   auto* queue = adopt<EventQueue>(answer, static_cast<Fabric&>(*fabric),
                                   {FI_CLASS_EQ, context, table<fi_ops, event_base_operations>()});
   if (queue == nullptr) return status_of(answer);

@@ -63,11 +63,11 @@ int send_bytes(int socket, const void* bytes, std::size_t size, int file) {
 int send(int socket, const Message& message, int file) {
   constexpr std::size_t overhead_words = 16;
   capnp::MallocMessageBuilder builder(static_cast<unsigned>(
-      overhead_words + message.values.size() + message.bytes.size() / sizeof(capnp::word)));
+      overhead_words + message.values.numbers.size() + message.bytes.size() / sizeof(capnp::word)));
   auto root = builder.initRoot<schema::Message>();
   root.setName({message.name.c_str(), message.name.size()});
   root.setResult(message.result);
-  root.setValues(kj::arrayPtr(message.values.data(), message.values.size()));
+  root.setValues(kj::arrayPtr(message.values.numbers.data(), message.values.numbers.size()));
   root.setBytes({reinterpret_cast<const kj::byte*>(message.bytes.data()), message.bytes.size()});
   const kj::Array<capnp::word> words = capnp::messageToFlatArray(builder);
   return send_bytes(socket, words.begin(), words.asBytes().size(), file);
@@ -100,8 +100,8 @@ int Receiver::receive(int socket, Message& message) {
     message.name = root.getName().cStr();
     message.result = root.getResult();
     const auto values = root.getValues();
-    message.values.reserve(values.size());
-    for (const std::uint64_t value : values) message.values.push_back(value);
+    message.values.numbers.reserve(values.size());
+    for (const std::uint64_t value : values) message.values.numbers.push_back(value);
     const auto bytes = root.getBytes();
     message.bytes.assign(bytes.begin(), bytes.end());
   } catch (const kj::Exception&) {

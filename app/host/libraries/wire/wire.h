@@ -7,32 +7,47 @@
 #include <utility>
 #include <vector>
 
+#include "core/hosting/call_values.h"
+
 namespace fabscope::wire {
 
 inline constexpr const char* socket_variable = "FABSCOPE_SOCKET";
 inline constexpr const char* command_variable = "FABSCOPE_COMMAND";
 
 // Besides the transports' calls:
-/// Opens a connection that lasts as long as the process. It has the command's index and the
-/// program's name, and gives the program's id and the socket for calls that need no answer. All
-/// programs share that one, so its calls are in order; each ends with its program's and thread's
-/// ids.
+/// Opens a connection that lasts as long as the process. It has an Introduction, and gives
+/// the program's id and the socket for calls that need no answer. All programs share that one, so
+/// its calls are in order; each ends with its Sender.
 inline constexpr const char* hello = "hello";
-/// On that connection: the process is in `exit`, with that status. It has no answer.
+/// On that connection: the process is in `exit`, with that ExitStatus. It has no answer.
 inline constexpr const char* exiting = "exiting";
 /// libfabric has loaded our provider into a program; the program has chosen it. Each is all that
-/// its connection carries, has the command's index and the program's name, and is answered by
-/// closing.
+/// its connection carries, has an Introduction, and is answered by closing.
 inline constexpr const char* provider_loaded = "provider-loaded";
 inline constexpr const char* provider_chosen = "provider-chosen";
-/// Opens the connection of a thread, with that id and the thread's own. It has no answer.
+/// Opens the connection of a thread, with its Sender. It has no answer.
 inline constexpr const char* attach = "attach";
 /// A signal has reached the thread during its call. It has no answer of its own.
 inline constexpr const char* interrupt = "interrupt";
 /// Passes the file behind the program's windows, in which each address is its own offset.
 inline constexpr const char* share = "share";
-/// Passes a SCIF descriptor that is about to be closed, and gives its number for "scif.close".
+/// Passes a descriptor that is about to be closed, and gives its number for the call that closes
+/// it.
 inline constexpr const char* closing = "closing";
+
+/// The bytes are the program's name.
+struct Introduction : TypedValues {
+  field::Number<"command"> command;
+};
+
+struct Sender : TypedValues {
+  field::Number<"program"> program;
+  field::Number<"thread", int> thread;
+};
+
+struct ExitStatus : TypedValues {
+  field::Number<"status", int> status;
+};
 
 inline constexpr std::size_t max_values = 8192;
 
@@ -58,15 +73,10 @@ class File {
 
 struct Message {
   std::string name;
-  std::vector<std::uint64_t> values;
+  CallValues values;
   std::string bytes;
   std::int64_t result = 0;
   File file;  ///< One that has come with it.
-
-  /// Missing values are 0.
-  [[nodiscard]] std::uint64_t at(std::size_t index) const {
-    return index < values.size() ? values[index] : 0;
-  }
 };
 
 /// Sends the bytes, and with them a copy of `file` unless that is negative. Gives 0 or an errno.

@@ -1,79 +1,47 @@
-// The calls that libscif forwards. Their values are a descriptor, and then the fields of their
-// events. A descriptor belongs to its node, since processes can share it.
+// Carries out the calls that libscif forwards.
 
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <cerrno>
 
+#include "core/transports/scif/hosted/calls.h"
 #include "core/transports/scif/model/endpoint/endpoint.h"
 #include "core/transports/scif/model/fabric.h"
-#include "core/transports/scif/rules/program_rules.h"
 
 namespace fabscope::scif {
 namespace {
 
-/// What libscif has found out about a range of its program's memory.
-enum class Access : std::uint8_t { faults, usable, shareable };
-
-constexpr FieldSpec bytes_argument{"bytes"};
-constexpr FieldSpec flags_argument{"flags", Format::hex};
-constexpr FieldSpec offset_field_argument{"offset", Format::address};
-constexpr FieldSpec remote_argument{"roffset", Format::address};
-constexpr FieldSpec local_argument{"loffset", Format::address};
-constexpr FieldSpec prot_argument{"prot", Format::hex};
-
 class LibraryService final : public Service {
  public:
-  explicit LibraryService(Driver& driver) : driver_(driver), tracer_(driver.tracer) {}
+  explicit LibraryService(Driver& driver) : driver_(driver), tracer_(driver.tracer) {
+    on_driver<calls::GetNodeIds>(&LibraryService::list_nodes);
+    on_driver<calls::Open>(&LibraryService::open);
+    on<calls::Close>(&LibraryService::close, CallTrait::closes_descriptor);
+    on_endpoint<calls::Bind>(&LibraryService::bind);
+    on_endpoint<calls::Listen>(&LibraryService::listen);
+    on_endpoint<calls::Connect>(&LibraryService::connect, CallTrait::needs_server);
+    on_endpoint<calls::Accept>(&LibraryService::accept);
+    on_endpoint<calls::Send>(&LibraryService::move_stream<calls::Send>);
+    on_endpoint<calls::Recv>(&LibraryService::receive);
+    on_endpoint<calls::Register>(&LibraryService::register_window);
+    on_endpoint<calls::Unregister>(&LibraryService::unregister);
+    on_endpoint<calls::Mmap>(&LibraryService::map);
+    on<calls::Munmap>([this](const auto& it) { return unmap(it.program.id, it.address, it.size); });
+    on_endpoint<calls::WriteTo>(&LibraryService::copy_windows<calls::WriteTo>);
+    on_endpoint<calls::ReadFrom>(&LibraryService::copy_windows<calls::ReadFrom>);
+    on_endpoint<calls::VWriteTo>(&LibraryService::copy_virtual<calls::VWriteTo>);
+    on_endpoint<calls::VReadFrom>(&LibraryService::copy_virtual<calls::VReadFrom>);
+    on_endpoint<calls::FenceMark>(&LibraryService::fence_mark);
+    on_endpoint<calls::FenceWait>(&LibraryService::fence_wait);
+    on_endpoint<calls::FenceSignal>(&LibraryService::fence_signal);
+    // On an endpoint that exists, it is always an empty poll.
+    on<calls::Poll>([](const auto&) { return -EBADF; }, CallTrait::polls_descriptor);
 
-  [[nodiscard]] bool offers(std::string_view call) const override {
-    return call.starts_with("scif.");
-  }
-
-  Task<std::int64_t> perform(HostedProgram& program, const ProgramCall& call,
-                             ProgramReply& reply) override {
-    const Request request{program, call, reply};
-    if (call.name == "scif.munmap") co_return co_await unmap(program.id, call.at(1), call.at(2));
-    if (call.name == "scif.open" || call.name == "scif.get_node_ids")
-      co_return co_await traced(driver_.subject, call, {}, use_driver(request));
-    const auto found = endpoints_.find(call.at(0));
-    if (found == endpoints_.end()) co_return -EBADF;
-    const std::shared_ptr<Endpoint> endpoint = found->second;
-    if (call.name == names::recv || call.name == "scif.close") sources_.erase(endpoint->subject.id);
-    if (call.name == "scif.close") {
-      endpoints_.erase(found);
-      co_return co_await traced(endpoint->subject, call, {}, close(*endpoint), Action::closing);
-    }
-    const auto entry = std::ranges::find(entries(), call.name, &Entry::name);
-    if (entry == entries().end()) co_return -ENOSYS;
-    const Time began = tracer_.now;
-    const std::int64_t result =
-        co_await traced(endpoint->subject, call, entry->shape,
-                        endpoint->perform(entry->run(*this, *endpoint, request)));
-    // A loop that takes no notice of a missing peer is as stuck as one that polls.
-    reply.fruitless |=
-        tracer_.now == began && (result == -ECONNRESET || result == -ENOTCONN || result == -ENODEV);
-    co_return result;
-  }
-
-  [[nodiscard]] std::optional<EmptyPoll> empty_poll(const ProgramCall& call) const override {
-    const auto found = endpoints_.find(call.at(0));
-    if (found == endpoints_.end()) return std::nullopt;
-    const Endpoint& endpoint = *found->second;
-    const bool listens = endpoint.state == EndpointState::listening;
-    const auto awaited = [&](std::uint32_t events) -> std::string_view {
-      if (listens) return "a connection";
-      return events == flag::poll_out ? names::space : names::data;
-    };
-    if (call.name == "scif.poll")
-      return EmptyPoll{endpoint.peek(call.number(1)), endpoint.subject, awaited(call.number(1))};
-    const std::uint32_t events = call.name == names::send ? flag::poll_out : flag::poll_in;
-    const bool accepts = call.name == "scif.accept" && listens && call.at(1) == 0;
-    const bool streams = (call.name == names::send || call.name == names::recv) &&
-                         call.at(1) != 0 && call.at(2) == 0 && endpoint.verify() == 0;
-    if ((!accepts && !streams) || endpoint.peek(events) != 0) return std::nullopt;
-    return EmptyPoll{accepts ? -EAGAIN : 0, endpoint.subject, awaited(events)};
+    on_empty_poll<calls::Poll>(&LibraryService::peek);
+    on_empty_poll<calls::Accept>(&LibraryService::peek_requests);
+    on_empty_poll<calls::Send>(&LibraryService::peek_stream<calls::Send, flag::poll_out>);
+    on_empty_poll<calls::Recv>(&LibraryService::peek_stream<calls::Recv, flag::poll_in>);
   }
 
   Task<> release(HostedProgram& program) override { co_await unmap(program.id, 0, UINT64_MAX); }
@@ -84,16 +52,6 @@ class LibraryService final : public Service {
   }
 
  private:
-  struct Request {
-    HostedProgram& program;
-    const ProgramCall& call;
-    ProgramReply& reply;
-  };
-  struct Entry {
-    std::string_view name;
-    std::vector<FieldSpec> shape;
-    Task<std::int64_t> (*run)(LibraryService&, Endpoint&, Request);
-  };
   struct Source {
     ProgramAddress start;
     std::uint64_t size;
@@ -105,46 +63,74 @@ class LibraryService final : public Service {
     std::vector<bool> pages;  ///< Those that are still mapped.
   };
 
-  static std::span<const Entry> entries() {
-    static const std::vector<FieldSpec> stream{bytes_argument, flags_argument, address_field};
-    static const std::vector<FieldSpec> between_windows{bytes_argument, remote_argument,
-                                                        flags_argument, local_argument};
-    static const std::vector<FieldSpec> with_memory{bytes_argument, remote_argument, flags_argument,
-                                                    address_field};
-    static const std::vector<Entry> all{
-        {"scif.bind", {{"port"}}, bind},
-        {"scif.listen", {{"backlog"}}, listen},
-        {names::connect, {{"node"}, {"port"}}, connect},
-        {"scif.accept", {flags_argument}, accept},
-        {names::send, stream, move_stream},
-        {names::recv, stream, move_stream},
-        {"scif.register",
-         {bytes_argument, offset_field_argument, prot_argument, flags_argument, address_field},
-         register_window},
-        {"scif.unregister", {bytes_argument, offset_field_argument}, unregister},
-        {"scif.mmap", {bytes_argument, offset_field_argument, prot_argument, address_field}, map},
-        {"scif.writeto", between_windows, copy},
-        {"scif.readfrom", between_windows, copy},
-        {"scif.vwriteto", with_memory, copy},
-        {"scif.vreadfrom", with_memory, copy},
-        {"scif.fence_mark", {flags_argument}, fence},
-        {"scif.fence_wait", {{"mark", Format::hex}}, fence},
-        {"scif.fence_signal",
-         {flags_argument,
-          local_argument,
-          {"lvalue", Format::address},
-          remote_argument,
-          {"rvalue", Format::address}},
-         fence}};
-    return all;
+  /// Null if there is none.
+  [[nodiscard]] std::shared_ptr<Endpoint> find(std::uint64_t descriptor) const {
+    const auto found = endpoints_.find(descriptor);
+    return found == endpoints_.end() ? nullptr : found->second;
   }
 
-  Task<std::int64_t> traced(Subject subject, const ProgramCall& call, Shape shape,
-                            Task<std::int64_t> body, Action action = Action::called) {
-    Event event{.action = action, .name = call.name, .shape = shape};
-    for (std::size_t index = 0; index < shape.size(); ++index)
-      event.values[index] = call.at(index + 1);
-    tracer_.emit(subject, event);
+  template <class Call>
+  void on_driver(auto handler) {
+    on<Call>([this, body = bound(handler)](const ServiceRequest<Call>& request) {
+      return traced(driver_.subject, request.event(), admitted(body(request)));
+    });
+  }
+
+  Task<std::int64_t> admitted(Task<std::int64_t> body) {
+    co_await driver_.admit();
+    co_return driver_.running() ? co_await body : -ENODEV;
+  }
+
+  /// `handler(request, endpoint)` gives a Task. What it does before that precedes the call's event.
+  template <class Call>
+  void on_endpoint(auto handler, CallTrait trait = CallTrait::none) {
+    const auto perform =
+        [this, body = bound(handler)](const ServiceRequest<Call>& request) -> Task<std::int64_t> {
+      const std::shared_ptr<Endpoint> endpoint = find(request.descriptor);
+      if (!endpoint) co_return -EBADF;
+      const Time began = tracer_.now;
+      const std::int64_t result = co_await traced(endpoint->subject, request.event(),
+                                                  endpoint->perform(body(request, *endpoint)));
+      // A loop that takes no notice of a missing peer is as stuck as one that polls.
+      request.reply.fruitless |= tracer_.now == began && (result == -ECONNRESET ||
+                                                          result == -ENOTCONN || result == -ENODEV);
+      co_return result;
+    };
+    on<Call>(perform, trait);
+  }
+
+  static EmptyPoll nothing_yet(std::int64_t result, const Endpoint& endpoint,
+                               std::uint32_t events) {
+    if (endpoint.state == EndpointState::listening)
+      return {result, endpoint.subject, "a connection"};
+    return {result, endpoint.subject, events == flag::poll_out ? names::space : names::data};
+  }
+
+  [[nodiscard]] std::optional<EmptyPoll> peek(const calls::Poll& call) const {
+    const auto endpoint = find(call.descriptor);
+    if (!endpoint) return std::nullopt;
+    return nothing_yet(endpoint->peek(call.events), *endpoint, call.events);
+  }
+
+  [[nodiscard]] std::optional<EmptyPoll> peek_requests(const calls::Accept& call) const {
+    const auto endpoint = find(call.descriptor);
+    if (!endpoint || endpoint->state != EndpointState::listening || call.flags != 0 ||
+        endpoint->peek(flag::poll_in) != 0)
+      return std::nullopt;
+    return nothing_yet(-EAGAIN, *endpoint, flag::poll_in);
+  }
+
+  template <class Call, std::uint32_t Events>
+  [[nodiscard]] std::optional<EmptyPoll> peek_stream(const Call& call) const {
+    const auto endpoint = find(call.descriptor);
+    if (!endpoint || call.size == 0 || call.flags != 0 || endpoint->verify() != 0 ||
+        endpoint->peek(Events) != 0)
+      return std::nullopt;
+    return nothing_yet(0, *endpoint, Events);
+  }
+
+  Task<std::int64_t> traced(Subject subject, Event call, Task<std::int64_t> body) {
+    tracer_.emit(subject, call);
     std::int64_t result = 0;
     {
       const ActingAs implementer(tracer_, driver_.subject.id);
@@ -161,78 +147,89 @@ class LibraryService final : public Service {
     endpoints_.emplace(raw(endpoint->subject.id), std::move(endpoint));
   }
 
-  /// `scif_open` says whether its caller is an administrator.
-  Task<std::int64_t> use_driver(Request request) {
-    co_await driver_.admit();
-    if (!driver_.running()) co_return -ENODEV;
-    if (request.call.name == "scif.get_node_ids") {
-      const std::optional<std::uint64_t> mask = co_await driver_.online_nodes();
-      if (!mask) co_return -ENODEV;
-      request.reply.values = {*mask, raw(driver_.id)};
-      request.reply.fruitless = true;
-      co_return std::popcount(*mask);
-    }
-    const Client client{.administrator = request.call.at(1) != 0};
-    const std::shared_ptr<Endpoint> endpoint = Endpoint::open(driver_, client, next_name());
+  Task<std::int64_t> list_nodes(const ServiceRequest<calls::GetNodeIds>& request) {
+    const std::optional<std::uint64_t> mask = co_await driver_.online_nodes();
+    if (!mask) co_return -ENODEV;
+    request.answer({.mask = *mask, .self = std::to_underlying(driver_.id)});
+    request.reply.fruitless = true;
+    co_return std::popcount(*mask);
+  }
+
+  Task<std::int64_t> open(const ServiceRequest<calls::Open>& request) {
+    const auto endpoint =
+        Endpoint::open(driver_, {.administrator = request.administrator}, next_name());
     if (!endpoint) co_return -ENOMEM;
     endpoint->set_state(EndpointState::unbound);
     keep(endpoint, request.reply);
     co_return 0;
   }
 
-  static Task<std::int64_t> close(Endpoint& endpoint) {
-    co_await endpoint.close();
+  static Task<std::int64_t> succeeding(Task<> task) {
+    co_await task;
     co_return 0;
   }
 
-  static Task<std::int64_t> bind(LibraryService& /*self*/, Endpoint& endpoint, Request request) {
-    co_return endpoint.bind(static_cast<Port>(request.call.at(1)));
+  Task<std::int64_t> close(const ServiceRequest<calls::Close>& request) {
+    const auto entry = endpoints_.extract(request.descriptor);
+    if (!entry) co_return -EBADF;
+    Endpoint& endpoint = *entry.mapped();
+    sources_.erase(endpoint.subject.id);
+    co_return co_await traced(endpoint.subject, request.event(Action::closing),
+                              succeeding(endpoint.close()));
   }
 
-  static Task<std::int64_t> listen(LibraryService& /*self*/, Endpoint& endpoint, Request request) {
-    co_return endpoint.listen(static_cast<std::int32_t>(request.call.at(1)));
+  static Task<std::int64_t> bind(const calls::Bind& call, Endpoint& endpoint) {
+    co_return endpoint.bind(Port{*call.port});
   }
 
-  /// The third value says whether the descriptor has O_NONBLOCK.
-  static Task<std::int64_t> connect(LibraryService& /*self*/, Endpoint& endpoint, Request request) {
-    const ProgramCall& call = request.call;
-    endpoint.client.nonblocking = call.at(3) != 0;
-    const PortId target{static_cast<NodeId>(call.at(1)), static_cast<Port>(call.at(2))};
-    const std::int64_t result = co_await endpoint.connect(target);
+  static Task<std::int64_t> listen(const calls::Listen& call, Endpoint& endpoint) {
+    co_return endpoint.listen(call.backlog);
+  }
+
+  static Task<std::int64_t> connect(const ServiceRequest<calls::Connect>& request,
+                                    Endpoint& endpoint) {
+    endpoint.client.nonblocking = request.nonblocking;
+    const std::int64_t result =
+        co_await endpoint.connect({NodeId{*request.node}, Port{*request.port}});
     request.reply.fruitless = result == -ECONNREFUSED || result == -EINPROGRESS;
     co_return result;
   }
 
-  static Task<std::int64_t> accept(LibraryService& self, Endpoint& endpoint, Request request) {
-    const std::string name = self.next_name();
+  Task<std::int64_t> accept(const ServiceRequest<calls::Accept>& request, Endpoint& endpoint) {
+    const std::string name = next_name();
     Endpoint::Acceptance acceptance{name};
-    const std::int64_t result = co_await endpoint.accept(request.call.number(1), acceptance);
+    const std::int64_t result = co_await endpoint.accept(request.flags, acceptance);
     if (const std::shared_ptr<Endpoint> fresh = acceptance.endpoint) {
-      request.reply.values = {raw(fresh->remote_port.node), raw(fresh->remote_port.port)};
-      self.keep(fresh, request.reply);
+      request.answer({.node = std::to_underlying(fresh->remote_port.node),
+                      .port = std::to_underlying(fresh->remote_port.port)});
+      keep(fresh, request.reply);
     }
     co_return result;
   }
 
+  Task<std::int64_t> receive(const ServiceRequest<calls::Recv>& request, Endpoint& endpoint) {
+    sources_.erase(endpoint.subject.id);
+    return move_stream(request, endpoint);
+  }
+
   /// The bytes pass through a buffer of the driver's, a run at a time.
-  static Task<std::int64_t> move_stream(LibraryService& /*self*/, Endpoint& endpoint,
-                                        Request request) {
-    const ProgramCall& call = request.call;
+  template <class Call>
+  static Task<std::int64_t> move_stream(const ServiceRequest<Call>& request, Endpoint& endpoint) {
     const HostedProgram& program = request.program;
-    const std::uint32_t flags = call.number(2);
-    const std::uint64_t size = std::min<std::uint64_t>(call.at(1), INT32_MAX);
+    const std::uint32_t flags = request.flags;
+    const std::uint64_t size = std::min<std::uint64_t>(request.size, INT32_MAX);
     const std::uint64_t run = flags == 0 ? endpoint_qp_size : user_run_size;
     std::uint64_t done = 0;
     while (done < size) {
       Bytes bytes(std::min(size - done, run));
       std::int64_t count = 0;
-      if (call.name == names::send) {
-        program.memory->load({program.id, call.at(3) + done}, bytes);
+      if constexpr (std::is_same_v<Call, calls::Send>) {
+        program.memory->load({program.id, request.address + done}, bytes);
         count = co_await endpoint.send(bytes, flags);
       } else {
         count = co_await endpoint.recv(bytes, flags);
         if (count > 0)
-          program.memory->store({program.id, call.at(3) + done},
+          program.memory->store({program.id, request.address + done},
                                 ByteView(bytes).first(static_cast<std::size_t>(count)));
       }
       if (count < 0 && done == 0) co_return count;
@@ -244,14 +241,14 @@ class LibraryService final : public Service {
 
   /// A block for the pages that hold the range, which lasts as long as they are pinned.
   UserMemory lend(const HostedProgram& program, std::uint64_t address, std::uint64_t size,
-                  std::uint64_t access) {
+                  calls::Access access) {
     const std::uint64_t lead = address % page_size;
-    if (access == raw(Access::faults) || size > Windows::max_pages * page_size)
+    if (access == calls::Access::faults || size > Windows::max_pages * page_size)
       return {.offset = lead, .foreign = true};
     const BlockPtr block = driver_.node.memory.provide(program.subject, "buffer", lead + size);
     auto pages = std::make_unique<ProgramPages>(
         *program.memory,
-        ProgramAddress{program.id, address - lead, access == raw(Access::shareable)});
+        ProgramAddress{program.id, address - lead, access == calls::Access::shareable});
     pages->on_unpinned = [&memory = driver_.node.memory, &it = *block] { memory.free(it); };
     block->aperture = std::move(pages);
     return {block, lead};
@@ -266,23 +263,20 @@ class LibraryService final : public Service {
       pages->on_unpinned();
   }
 
-  /// The sixth value is an Access.
-  static Task<std::int64_t> register_window(LibraryService& self, Endpoint& endpoint,
-                                            Request request) {
-    const ProgramCall& call = request.call;
+  Task<std::int64_t> register_window(const ServiceRequest<calls::Register>& request,
+                                     Endpoint& endpoint) {
     const Windows::Registration registration{
-        self.lend(request.program, call.at(5), call.at(1), call.at(6)),
-        {call.at(2), call.at(1)},
-        call.number(3),
-        call.number(4)};
+        .memory = lend(request.program, request.address, request.size, request.access),
+        .range = {request.offset, request.size},
+        .protection = request.protection,
+        .flags = request.flags};
     const std::int64_t result = co_await endpoint.windows.register_memory(registration);
     take_back(registration.memory);
     co_return result;
   }
 
-  static Task<std::int64_t> unregister(LibraryService& /*self*/, Endpoint& endpoint,
-                                       Request request) {
-    return endpoint.windows.unregister({request.call.at(2), request.call.at(1)});
+  static Task<std::int64_t> unregister(const calls::Unregister& call, Endpoint& endpoint) {
+    return endpoint.windows.unregister({call.offset, call.size});
   }
 
   static std::vector<Source> sources_of(const Endpoint& endpoint, const Transfers::Copy& order) {
@@ -323,45 +317,61 @@ class LibraryService final : public Service {
         return false;
       Bytes bytes(source.size);
       if (const auto [offset, size] = program.memory->load(source.start, bytes); size != 0)
-        tracer_.emit(endpoint.subject, {.action = Action::written,
-                                        .name = source_write::name,
-                                        .shape = source_write::shape,
-                                        .values = {address + offset, size}});
+        tracer_.emit(endpoint.subject, {.action = Action::written, .name = names::source},
+                     SourceWrite{.address = address + offset, .size = size});
       return true;
     });
   }
 
-  /// For the `v` forms, the fifth value is an Access.
-  static Task<std::int64_t> copy(LibraryService& self, Endpoint& endpoint, Request request) {
-    const ProgramCall& call = request.call;
-    Transfers::Copy order{.writes = call.name.ends_with("writeto"),
-                          .remote = {call.at(2), call.at(1)},
-                          .flags = call.number(3)};
-    if (call.name.starts_with("scif.v"))
-      order.memory = self.lend(request.program, call.at(4), call.at(1), call.at(5));
-    else
-      order.local_offset = call.at(4);
+  template <class Call>
+  Task<std::int64_t> copy_windows(const ServiceRequest<Call>& request, Endpoint& endpoint) {
+    return copy(request.program, endpoint,
+                {.writes = std::is_same_v<Call, calls::WriteTo>,
+                 .local_offset = request.local_offset,
+                 .remote = {request.remote_offset, request.size},
+                 .flags = request.flags});
+  }
+
+  template <class Call>
+  Task<std::int64_t> copy_virtual(const ServiceRequest<Call>& request, Endpoint& endpoint) {
+    co_return co_await copy(
+        request.program, endpoint,
+        {.writes = std::is_same_v<Call, calls::VWriteTo>,
+         .memory = lend(request.program, request.address, request.size, request.access),
+         .remote = {request.remote_offset, request.size},
+         .flags = request.flags});
+  }
+
+  Task<std::int64_t> copy(const HostedProgram& program, Endpoint& endpoint, Transfers::Copy order) {
     const std::vector<Source> sources = sources_of(endpoint, order);
-    for (const Source& source : sources) self.look_at_sources(endpoint, request.program, &source);
+    for (const Source& source : sources) look_at_sources(endpoint, program, &source);
     const std::int64_t result = co_await endpoint.transfers.copy(order);
-    if (result == 0) self.note_sources(endpoint, order, sources);
+    if (result == 0) note_sources(endpoint, order, sources);
     if (order.memory) take_back(*order.memory);
     co_return result;
   }
 
-  static Task<std::int64_t> fence(LibraryService& self, Endpoint& endpoint, Request request) {
-    const ProgramCall& call = request.call;
-    if (call.name == "scif.fence_mark" && call.at(1) == flag::init_self)
-      self.look_at_sources(endpoint, request.program, nullptr);
-    self.sources_.erase(endpoint.subject.id);
-    if (call.name == "scif.fence_mark") return endpoint.transfers.fence_mark(call.number(1));
-    if (call.name == "scif.fence_wait") return endpoint.transfers.fence_wait(call.number(1));
-    return endpoint.transfers.fence_signal({call.at(2), call.at(3)}, {call.at(4), call.at(5)},
-                                           call.number(1));
+  Task<std::int64_t> fence_mark(const ServiceRequest<calls::FenceMark>& request,
+                                Endpoint& endpoint) {
+    if (request.flags == flag::init_self) look_at_sources(endpoint, request.program, nullptr);
+    sources_.erase(endpoint.subject.id);
+    return endpoint.transfers.fence_mark(request.flags);
   }
 
-  /// Gives an address and a size in the owner's memory for each extent. False if it has none.
-  static bool locate(const Mapping& mapping, ProgramReply& reply) {
+  Task<std::int64_t> fence_wait(const calls::FenceWait& call, Endpoint& endpoint) {
+    sources_.erase(endpoint.subject.id);
+    return endpoint.transfers.fence_wait(call.mark);
+  }
+
+  Task<std::int64_t> fence_signal(const calls::FenceSignal& call, Endpoint& endpoint) {
+    sources_.erase(endpoint.subject.id);
+    return endpoint.transfers.fence_signal({call.local_offset, call.local_value},
+                                           {call.remote_offset, call.remote_value}, call.flags);
+  }
+
+  /// Answers with each extent's place in the owner's memory. False if one has none.
+  static bool locate(const Mapping& mapping, const ServiceRequest<calls::Mmap>& request) {
+    ProgramReply& reply = request.reply;
     const Driver& far = *mapping.driver->fabric.driver(mapping.peer->id);
     for (const auto& [copy, range] : mapping.pages.extents) {
       const auto window = far.windows.find(copy->counterpart);
@@ -371,28 +381,26 @@ class LibraryService final : public Service {
           (reply.maps != no_program && reply.maps != pages->start.program))
         return false;
       reply.maps = pages->start.program;
-      reply.values.insert(reply.values.end(), {pages->start.address + range.offset, range.size});
+      request.answer({.address = pages->start.address + range.offset, .size = range.size});
     }
     return true;
   }
 
-  static Task<std::int64_t> map(LibraryService& self, Endpoint& endpoint, Request request) {
-    const ProgramCall& call = request.call;
-    const Range range{call.at(2), call.at(1)};
+  Task<std::int64_t> map(const ServiceRequest<calls::Mmap>& request, Endpoint& endpoint) {
     std::shared_ptr<Mapping> mapping;
-    const std::int64_t result =
-        co_await endpoint.windows.map(range, call.number(3), "mmap", mapping);
+    const std::int64_t result = co_await endpoint.windows.map({request.offset, request.size},
+                                                              request.protection, "mmap", mapping);
     if (!mapping) co_return result;
-    if (!locate(*mapping, request.reply)) {
+    if (!locate(*mapping, request)) {
       co_await mapping->unmap();
       co_return -ENOMEM;
     }
-    mapping->on_revoke = [&program = request.program, &tracer = self.tracer_] {
+    mapping->on_revoke = [&program = request.program, &tracer = tracer_] {
       tracer.set_state(program.subject, "killed");
       if (program.memory->outside != nullptr) program.memory->outside->kill(program.id);
     };
-    self.mapped_.push_back({request.program.id, call.at(4), mapping,
-                            std::vector<bool>(mapping->size / page_size, true)});
+    mapped_.push_back({request.program.id, request.address, mapping,
+                       std::vector<bool>(mapping->size / page_size, true)});
     co_return 0;
   }
 
@@ -406,14 +414,10 @@ class LibraryService final : public Service {
       if (std::ranges::count(mapped.pages, true) == 0) ended.push_back(std::move(mapped.mapping));
     }
     std::erase_if(mapped_, [](const Mapped& it) { return !it.mapping; });
-    const ProgramCall call{.name = "scif.munmap"};
-    for (const std::shared_ptr<Mapping>& mapping : ended)
-      co_await traced(mapping->subject, call, {}, end(*mapping), Action::closing);
-    co_return 0;
-  }
 
-  static Task<std::int64_t> end(Mapping& mapping) {
-    co_await mapping.unmap();
+    for (const std::shared_ptr<Mapping>& mapping : ended)
+      co_await traced(mapping->subject, {.action = Action::closing, .name = calls::Munmap::name},
+                      succeeding(mapping->unmap()));
     co_return 0;
   }
 

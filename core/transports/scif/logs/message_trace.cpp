@@ -105,33 +105,34 @@ class ScifTrace final : public LogFormat {
   }
 
   void emit(const LogEntry& entry, std::string_view host, LogTracer& tracer) override {
-    namespace logged = logged;
     const ScifLine& line = lines_[entry.record];
     const auto [file, fresh] = file_numbers_.try_emplace(entry.file, file_numbers_.size() + 1);
     const Subject node =
         tracer.child(tracer.node(host, transport_name), ObjectType::device,
                      file->second == 1 ? "scif" : fmt::format("scif-{}", file->second));
     tracer.context = {.actor = node.id};
-    LoggedEvent made(line.sent ? Action::sent : Action::delivered,
-                     line.has_handler ? logged::message : logged::unknown_message);
-    made.with(logged::line, entry.line).with(logged::remote_state, line.state);
-    const MessageBytes bytes = line.message.encode();
+    Event event{.action = line.sent ? Action::sent : Action::delivered,
+                .name = line.has_handler ? logged::message : logged::unknown_message};
     if (!line.has_handler) {
-      tracer.emit(node, made.with(logged::uop, raw(line.message.uop)).event());
+      event.set(logged::UnknownLine{.line = entry.line, .uop = raw(line.message.uop)});
+      tracer.emit(node, event);
       return;
     }
-    tracer.emit(node, made.with_bytes(line.layout(), bytes).event());
+    const MessageBytes bytes = line.message.encode();
+    event.layout = line.layout();
+    event.bytes = bytes;
+    event.set(logged::MessageLine{.line = entry.line, .remote_state = line.state.value_or(0)});
+    if (!line.state) event.omit_from(&logged::MessageLine::remote_state);
+    tracer.emit(node, event);
     follow_connection(node, logged::opcode_name(line.layout(), raw(line.message.uop)), line.message,
                       tracer);
   }
 
  private:
   void read_message(Scanner& scanner, ScifLine parsed, const LogLine& line, LogIndex& index) {
-    if (scanner.take("SCIFDEV_")) {
-      const std::vector<std::string_view> states = split(logged::remote_state.words, ' ');
-      for (std::size_t state = 0; state < states.size() && !parsed.state; ++state)
-        if (scanner.take(states[state])) parsed.state = state;
-    }
+    if (scanner.take("SCIFDEV_"))
+      for (std::size_t state = 0; state < device_state_names.size() && !parsed.state; ++state)
+        if (scanner.take(device_state_names[state])) parsed.state = state;
     if (!scanner.take("msg type") && !parsed.state) return;
     if (take_scif_message(scanner, parsed))
       add(parsed, line, index);

@@ -37,8 +37,8 @@ Task<int> Card::setup_card_qp(BusAddress host_queue_pair) {
     co_return error;
   if (pair.remote_version() != version) co_return -ENXIO;
   set_state(host, DeviceState::running);
-  const Message init{.uop = Opcode::init, .payload = {raw(pair.address()), raw(doorbell)}};
-  co_return co_await send(host, init);
+  co_return co_await send(host,
+                          {.uop = Opcode::init, .payload = {raw(pair.address()), raw(doorbell)}});
 }
 
 Doorbell Card::free_doorbell() const {
@@ -60,8 +60,7 @@ Task<int> Card::exit() {
   stop(peer(id), DeviceState::stopping);
   stop(peer(host_node), DeviceState::stopping);
   const std::uint64_t ending = life;
-  const Message farewell{{id}, {host_node}, Opcode::exit};
-  if (co_await send(peer(host_node), farewell) == 0)
+  if (co_await send(peer(host_node), {{id}, {host_node}, Opcode::exit}) == 0)
     co_await persist(host_node, changed, subject, "the echo of EXIT",
                      [&] { return life != ending; });
   if (life != ending) co_return 0;
@@ -115,8 +114,8 @@ Task<int> Card::reach(Peer& other) {
 }
 
 Task<std::optional<std::uint64_t>> Card::online_nodes() {
-  const Message request{{id}, {host_node}, Opcode::get_node_info};
-  const std::optional<Message> reply = co_await ask(peer(host_node), request, 3);
+  const std::optional<Message> reply =
+      co_await ask(peer(host_node), {{id}, {host_node}, Opcode::get_node_info}, 3);
   if (!reply) co_return std::nullopt;
   co_return reply->payload[0];
 }
@@ -132,8 +131,7 @@ Task<> Card::manage(Peer& from, Message message) {
   if (message.uop == Opcode::exit && from.state == DeviceState::stopping) {
     reset();
   } else if (message.uop == Opcode::node_alive) {
-    const Message reply{{id}, {host_node}, Opcode::node_alive_ack};
-    co_await send(from, reply);
+    co_await send(from, {{id}, {host_node}, Opcode::node_alive_ack});
   } else if (message.uop == Opcode::smpt_set && p1 < smpt_entries) {
     constexpr unsigned smpt_page_shift = 34;
     std::array<std::uint8_t, smpt_register_size> value{};

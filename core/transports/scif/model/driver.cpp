@@ -15,11 +15,14 @@ namespace {
 Subject create_driver(Fabric& fabric, const Node& node, NodeId id, std::string_view label) {
   const Options& options = fabric.options;
   const bool on_host = id == host_node;
-  return create_part(
-      fabric.machine.tracer, on_host ? fabric.subject : node.subject.in(transport_name),
-      fmt::format("{}.driver", label), ObjectType::device, Part::driver, driver_creation::shape,
-      {raw(id), raw(fabric.subject.id), raw(options.last_port),
-       on_host ? options.host_version : version, options.tests ? 1U : 0U});
+  return fabric.machine.tracer.emit_new(
+      on_host ? fabric.subject : node.subject.in(transport_name),
+      {.action = Action::created, .name = fmt::format("{}.driver", label)},
+      DriverCreation{.node = raw(id),
+                     .fabric = fabric.subject.id,
+                     .last_port = raw(options.last_port),
+                     .version = on_host ? options.host_version : version,
+                     .tests = options.tests});
 }
 
 }  // namespace
@@ -34,9 +37,9 @@ Peer& Driver::peer(NodeId node_id) {
   Peer& record = entry->second;
   if (!fresh) return record;
   record.id = node_id;
-  record.subject =
-      create_part(tracer, subject, fmt::format("node-{}", raw(node_id)), ObjectType::resource,
-                  Part::peer, peer_creation::shape, {raw(node_id)});
+  record.subject = tracer.emit_new(
+      subject, {.action = Action::created, .name = fmt::format("node-{}", raw(node_id))},
+      PeerCreation{.node = raw(node_id)});
   const bool other_card = !is_host() && node_id != id && node_id != host_node;
   set_state(record, other_card ? DeviceState::init : DeviceState::stopped);
   return record;
@@ -44,10 +47,8 @@ Peer& Driver::peer(NodeId node_id) {
 
 void Driver::set_state(Peer& peer, DeviceState state) {
   peer.state = state;
-  tracer.emit(peer.subject, {.action = Action::changed,
-                             .name = device_state_names[raw(state)],
-                             .shape = peer_change::shape,
-                             .values = {0, 0, peer.connections}});
+  tracer.emit(peer.subject, {.action = Action::changed, .name = device_state_names[raw(state)]},
+              PeerChange{.connections = peer.connections});
   changed.wake_all();
 }
 
@@ -92,8 +93,8 @@ Link& Driver::add_link(Peer& peer) {
   unlink(peer);
   const Path path{this, fabric.driver(peer.id), fabric.wire(id, peer.id)};
   peer.link = std::make_shared<Link>(
-      path, create_part(tracer, peer.subject, "link", ObjectType::port, Part::link,
-                        peer_creation::shape, {raw(peer.id), path.wire->serial}));
+      path, tracer.emit_new(peer.subject, {.action = Action::created, .name = "link"},
+                            LinkCreation{.node = raw(peer.id), .serial = path.wire->serial}));
   return *peer.link;
 }
 
@@ -175,10 +176,8 @@ Task<> Driver::run_handlers() {
     for (const auto& handler : registered) {
       co_await thaw();
       if (std::ranges::find(handlers_, handler) == handlers_.end()) continue;
-      tracer.emit(handler->subject, {.action = Action::entered,
-                                     .name = label,
-                                     .shape = node_event_shape,
-                                     .values = {raw(event), 0, raw(node_id)}});
+      tracer.emit(handler->subject, {.action = Action::entered, .name = label},
+                  NodeEventEntry{.event = event, .node = raw(node_id)});
       if (handler->run) co_await handler->run(event, node_id);
       tracer.leave_callback(handler->subject, label);
     }

@@ -47,6 +47,8 @@ struct Peer {
 
 /// A kernel client's interest in nodes that come and go.
 struct EventHandler final : Resource {
+  static constexpr std::string_view type_name = "scif.handler";
+
   Driver* driver = nullptr;
   std::function<Task<>(NodeEvent, NodeId)> run;
 };

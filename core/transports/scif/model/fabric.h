@@ -22,6 +22,8 @@ struct Options {
 /// A host and its cards.
 class Fabric final : public Resource, public ServiceProvider {
  public:
+  static constexpr std::string_view type_name = "scif.fabric";
+
   Fabric(Machine& owner, Node& home, std::string_view name, const Options& settings);
 
   Machine& machine;

@@ -11,12 +11,9 @@ namespace fabscope::scif {
 namespace {
 
 Event message_event(Action action, const MessageBytes& bytes, const Endpoint* about) {
-  return {.action = action,
-          .name = names::nodemsg,
-          .shape = about == nullptr ? Shape() : sending_shape,
-          .values = {about == nullptr ? 0 : raw(about->subject.id)},
-          .layout = message_layout,
-          .bytes = bytes};
+  Event event{.action = action, .name = names::nodemsg, .layout = message_layout, .bytes = bytes};
+  if (about != nullptr) event.set(Sending{.endpoint = about->subject.id});
+  return event;
 }
 
 std::deque<Seq>& sendings(const Link& link, NodeId from, NodeId to) {
@@ -49,8 +46,9 @@ Task<int> Driver::send(Peer& to, Message message, const Endpoint* about) {
   const WaitLimit limit = within(ring_full_timeout);
   while (!usable() || !transmit(to, message, about)) {
     QueuePair& pair = link->queue_pair;
-    const auto ready = [&] { return !usable() || pair.outbound.space() >= message_size; };
-    const Wake wake = co_await wait(pair.space_freed, to.subject, "the node ring", ready, limit);
+    const Wake wake = co_await wait(
+        pair.space_freed, to.subject, "the node ring",
+        [&] { return !usable() || pair.outbound.space() >= message_size; }, limit);
     if (wake != Wake::woken || !usable()) {
       const MessageBytes bytes = message.encode();
       tracer.emit(to.subject, message_event(Action::dropped, bytes, about));
@@ -116,8 +114,10 @@ Task<int> Driver::send_tests(Peer& to, std::uint64_t count) {
   for (; count > 0; --count) {
     if (!link || to.link != link || !to.alive()) co_return -ENODEV;
     if (link->tests_sent > last_counter) co_return -ERANGE;
-    const Message test{.dst = {to.id}, .uop = Opcode::test, .payload = {link->tests_sent++}};
-    if (const int error = co_await send(to, test); error != 0) co_return error;
+    if (const int error = co_await send(
+            to, {.dst = {to.id}, .uop = Opcode::test, .payload = {link->tests_sent++}});
+        error != 0)
+      co_return error;
   }
   co_return 0;
 }
@@ -125,10 +125,9 @@ Task<int> Driver::send_tests(Peer& to, std::uint64_t count) {
 void Driver::on_doorbell(NodeId from, Doorbell doorbell) {
   Peer& sender = peer(from);
   if (!sender.link || sender.link->own_doorbell != doorbell) return;
-  tracer.emit(sender.link->queue_pair.subject(), {.action = Action::delivered,
-                                                  .name = names::doorbell,
-                                                  .shape = doorbell_shape,
-                                                  .values = {raw(doorbell)}});
+  tracer.emit(sender.link->queue_pair.subject(),
+              {.action = Action::delivered, .name = names::doorbell},
+              DoorbellRing{.doorbell = doorbell});
   kick(sender);
 }
 

@@ -4,34 +4,7 @@
 
 #include <algorithm>
 
-#include "core/sim/links.h"
-
 namespace fabscope::scif {
-
-Subject create_part(Tracer& tracer, Subject parent, std::string_view name, ObjectType type,
-                    Part part, Shape shape, std::initializer_list<std::uint64_t> rest) {
-  Event event{.action = Action::created,
-              .name = name,
-              .shape = shape.first(part_index + 1 + rest.size()),
-              .values = {0, raw(type), raw(part)}};
-  for (std::size_t index = part_index; const std::uint64_t value : rest)
-    event.values[++index] = value;
-  return tracer.emit_new(parent, event);
-}
-
-void Lane::post(std::function<void()> land) {
-  const Tracer& tracer = scheduler_.tracer();
-  writes_.push_back({tracer.now + PostedLink::latency, tracer.context, std::move(land)});
-  if (!pending()) wake_at(writes_.front().due);
-}
-
-void Lane::run() {
-  const Write write = std::move(writes_.front());
-  writes_.pop_front();
-  if (!writes_.empty()) wake_at(writes_.front().due);
-  scheduler_.tracer().context = {placement_.thread, write.origin.actor, write.origin.cause};
-  write.land();
-}
 
 Station::Station(Machine& owner, Node& home, NodeId number, Subject driver, std::string_view label)
     : machine(owner), tracer(owner.tracer), node(home), id(number), subject(driver), name(label) {}
@@ -87,7 +60,7 @@ Task<Wake> Station::wait(WaitQueue& queue, Subject about, std::string_view what,
   co_return Wake::woken;
 }
 
-Lane& Station::lane_to(const Station& other) {
+PostedLink& Station::lane_to(const Station& other) {
   const auto found = lanes_.find(other.id);
   if (found != lanes_.end()) return found->second;
   const Placement place{&other.node.power, other.subject.id, subject.id};

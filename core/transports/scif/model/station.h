@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/sim/links.h"
 #include "core/sim/machine.h"
 #include "core/transports/scif/wire/constants.h"
 #include "core/transports/scif/wire/events.h"
@@ -14,29 +15,6 @@ struct Exposed {
   BusAddress address = BusAddress::none;
 
   explicit operator bool() const { return block != nullptr; }
-};
-
-/// Creates an object whose values start with its parent, its type and its part.
-Subject create_part(Tracer& tracer, Subject parent, std::string_view name, ObjectType type,
-                    Part part, Shape shape, std::initializer_list<std::uint64_t> rest);
-
-/// Posted writes from one node to another: they land later, in the order made.
-class Lane final : public Activity {
- public:
-  using Activity::Activity;
-
-  void post(std::function<void()> land);
-
- private:
-  struct Write {
-    Time due;
-    TraceContext origin;
-    std::function<void()> land;
-  };
-
-  void run() override;
-
-  std::deque<Write> writes_;
 };
 
 /// What a driver has beneath it on one node: memory, kernel threads and the PCIe lanes.
@@ -75,11 +53,11 @@ class Station : public Immovable {
     return {tracer.now + duration, interruptible};
   }
 
-  Lane& lane_to(const Station& other);
+  PostedLink& lane_to(const Station& other);
   virtual void on_doorbell(NodeId from, Doorbell doorbell) = 0;
 
  private:
-  std::map<NodeId, Lane> lanes_;
+  std::map<NodeId, PostedLink> lanes_;
   std::multimap<std::string, Thread> threads_;
 };
 

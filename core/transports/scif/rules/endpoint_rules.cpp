@@ -1,8 +1,11 @@
 // Endpoint states, ports, and the agreement of a connection's two ends.
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
-#include "core/transports/scif/rules/watch.h"
+#include "core/transports/scif/rules/facts.h"
+#include "core/transports/scif/rules/rules.h"
 
 namespace fabscope::scif {
 namespace {
@@ -47,53 +50,54 @@ bool may_become(const Facts::Endpoint& endpoint, EndpointState next) {
   }
 }
 
-class EndpointRules final : public Watch {
+class EndpointRules final : public Judge {
  public:
-  using Watch::Watch;
-
-  void see(const Event& event) override {
-    const std::optional<Part> part = created_part(event);
-    if (part == Part::port) check_port(event);
-    if (part == Part::mmap) mappings_.insert(event.object);
-    if (event.action == Action::destroyed) {
-      mappings_.erase(event.object);
-      if (const PortKey* port = entry_of(ports_, event.object)) owned_.erase(*port);
-      ports_.erase(event.object);
-      reported_.erase(event.object);
-    }
-    if (event.action != Action::changed) return;
-    if (const Facts::Endpoint* endpoint = entry_of(facts_.endpoints, event.object))
-      check_transition(event, *endpoint);
-  }
-
-  void on_idle(const Event& event) override {
-    std::map<std::pair<ObjectId, std::uint64_t>, std::uint64_t> counts;
-    bool all_closed = mappings_.empty();
-    for (const auto& [id, endpoint] : facts_.endpoints) {
-      all_closed &= endpoint.state == EndpointState::zombie;
-      if (endpoint.state != EndpointState::connected) continue;
-      ++counts[{endpoint.driver, endpoint.peer_node}];
-      if (facts_.intact(endpoint.link) && !has_partner(endpoint) && reported_.insert(id).second)
-        charge(ends_disagree, event, id, endpoint.driver,
-               fmt::format("{} is connected to {:#x} on node {}, which is not connected to it",
-                           state_.name(id), raw(endpoint.peer_handle), endpoint.peer_node));
-    }
-    for (const auto& [id, peer] : facts_.peers) {
-      const std::uint64_t* counted = entry_of(counts, {peer.driver, peer.node});
-      const std::uint64_t count = counted == nullptr ? 0 : *counted;
-      if (count != peer.connections && reported_.insert(id).second)
-        charge(ends_disagree, event, id, peer.driver,
-               fmt::format("{} counts {} connections, but has {}", state_.path(id),
-                           peer.connections, count));
-    }
-    for (const auto& [id, endpoint] : facts_.endpoints)
-      if (all_closed && reported_.insert(id).second)
-        charge(zombie_remains, event, id, endpoint.driver,
-               fmt::format("{} is never freed", state_.path(id)));
+  explicit EndpointRules(const Court& court) : Judge(court) {
+    on(own(Action::created), &Facts::made<PortCreation>, &EndpointRules::check_port);
+    on(own(Action::created), &Facts::made<MmapCreation>, &EndpointRules::note_mapping);
+    on(own(Action::destroyed), &EndpointRules::forget);
+    on(own(Action::changed), &Facts::endpoint, &EndpointRules::check_transition);
+    on(machine_becomes(machine_state::idle), &Facts::all_awake, &EndpointRules::check_ends);
   }
 
  private:
   using PortKey = std::pair<ObjectId, std::uint64_t>;
+
+  void note_mapping(const Event& event, const MmapCreation& /*made*/) {
+    mappings_.insert(event.object);
+  }
+
+  void forget(const Event& event) {
+    mappings_.erase(event.object);
+    if (const auto port = ports_.extract(event.object)) owned_.erase(port.mapped());
+    reported_.erase(event.object);
+  }
+
+  void check_ends(const Event& event, const Facts& facts) {
+    std::map<std::pair<ObjectId, std::uint64_t>, std::uint64_t> counts;
+    bool all_closed = mappings_.empty();
+    for (const auto& [id, endpoint] : facts.endpoints) {
+      all_closed &= endpoint.state == EndpointState::zombie;
+      if (endpoint.state != EndpointState::connected) continue;
+      ++counts[{endpoint.driver, endpoint.peer_node}];
+      if (facts.intact(endpoint.link) && !has_partner(endpoint) && reported_.insert(id).second)
+        report(ends_disagree, {event.seq, id}, endpoint.driver,
+               fmt::format("{} is connected to {:#x} on node {}, which is not connected to it",
+                           state_.name(id), raw(endpoint.peer_handle), endpoint.peer_node));
+    }
+    for (const auto& [id, peer] : facts.peers) {
+      const std::uint64_t* counted = entry_of(counts, {peer.driver, peer.node});
+      const std::uint64_t count = counted == nullptr ? 0 : *counted;
+      if (count != peer.connections && reported_.insert(id).second)
+        report(ends_disagree, {event.seq, id}, peer.driver,
+               fmt::format("{} counts {} connections, but has {}", state_.path(id),
+                           peer.connections, count));
+    }
+    for (const auto& [id, endpoint] : facts.endpoints)
+      if (all_closed && reported_.insert(id).second)
+        report(zombie_remains, {event.seq, id}, endpoint.driver,
+               fmt::format("{} is never freed", state_.path(id)));
+  }
 
   [[nodiscard]] bool has_partner(const Facts::Endpoint& endpoint) const {
     if (facts_.orphans.contains({endpoint.link, endpoint.peer_handle})) return true;
@@ -105,17 +109,16 @@ class EndpointRules final : public Watch {
            other->port == endpoint.peer_port;
   }
 
-  void check_port(const Event& event) {
-    const Facts::Endpoint* endpoint = entry_of(facts_.endpoints, event.object_at(creation::parent));
+  void check_port(const Event& event, const PortCreation& made) {
+    const Facts::Endpoint* endpoint = entry_of(facts_.endpoints, made.parent);
     if (endpoint == nullptr) return;
-    const std::uint64_t port = event.values[port_creation::port];
-    const bool automatic = event.values[port_creation::automatic] != 0;
+    const std::uint64_t port = made.port;
     const PortKey key{endpoint->driver, port};
-    if (port == 0 || (automatic && (port < raw(first_automatic_port) ||
-                                    port > facts_.drivers.at(endpoint->driver).last_port)))
-      judge_.report(port_conflict, event, fmt::format("port {} is handed out", port));
+    if (port == 0 || (made.automatic && (port < raw(first_automatic_port) ||
+                                         port > facts_.drivers.at(endpoint->driver).last_port)))
+      report(port_conflict, event, fmt::format("port {} is handed out", port));
     else if (!owned_.insert(key).second)
-      judge_.report(port_conflict, event, fmt::format("port {} gets a second owner", port));
+      report(port_conflict, event, fmt::format("port {} gets a second owner", port));
     else
       ports_[event.object] = key;
   }
@@ -123,19 +126,19 @@ class EndpointRules final : public Watch {
   void check_transition(const Event& event, const Facts::Endpoint& endpoint) const {
     const auto next = state_named<EndpointState>(endpoint_state_names, event.name);
     if (!may_become(endpoint, next))
-      judge_.report(bad_transition, event,
-                    fmt::format("{} goes from {} to {}", state_.name(event.object),
-                                endpoint_state_names[raw(endpoint.state)], event.name));
+      report(bad_transition, event,
+             fmt::format("{} goes from {} to {}", state_.name(event.object),
+                         endpoint_state_names[raw(endpoint.state)], event.name));
     const Message* cause = facts_.handling(event.thread);
     if (next == EndpointState::disconnected && cause != nullptr && cause->uop == Opcode::discnct &&
         (cause->handle(0) != endpoint.peer_handle || cause->handle(1) != endpoint.handle))
-      judge_.report(
-          bad_transition, event,
-          fmt::format("a DISCNCT from {:#x} to {:#x} ends the connection from {:#x} to {:#x}",
-                      cause->payload[0], cause->payload[1], raw(endpoint.peer_handle),
-                      raw(endpoint.handle)));
+      report(bad_transition, event,
+             fmt::format("a DISCNCT from {:#x} to {:#x} ends the connection from {:#x} to {:#x}",
+                         cause->payload[0], cause->payload[1], raw(endpoint.peer_handle),
+                         raw(endpoint.handle)));
   }
 
+  const Facts& facts_ = facts<Facts>();
   std::map<ObjectId, PortKey> ports_;
   std::set<PortKey> owned_;
   std::set<ObjectId> mappings_;
@@ -144,9 +147,10 @@ class EndpointRules final : public Watch {
 
 }  // namespace
 
-WatchSet endpoint_rules() {
+RuleSet endpoint_rules() {
   return {{&bad_transition, &port_conflict, &ends_disagree, &zombie_remains},
-          make_watch<EndpointRules>};
+          make_judge<EndpointRules>,
+          transport_name};
 }
 
 }  // namespace fabscope::scif

@@ -3,98 +3,113 @@
 namespace fabscope::scif {
 
 std::optional<Part> created_part(const Event& event) {
-  if (event.action != Action::created || event.shape.size() <= part_index ||
-      event.shape[part_index].name != part_field.name)
-    return std::nullopt;
-  return static_cast<Part>(event.values[part_index]);
+  if (!event.has<PartCreation>()) return std::nullopt;
+  return event.as<PartCreation>().part;
 }
 
-void Facts::apply(const Event& event) {
-  if (const std::optional<Part> part = created_part(event)) {
-    create(event, *part);
-  } else if (event.action == Action::changed) {
-    change(event);
-  } else if (event.action == Action::destroyed) {
-    destroy(event.object);
-  } else if (event.name == names::nodemsg && event.bytes.size() == message_size) {
-    const Peer* peer = entry_of(peers, event.object);
-    if (event.action == Action::dropped && peer != nullptr) intact_links_.erase(peer->link);
-    if (event.action == Action::delivered) handling_[event.thread] = Message::decode(event.bytes);
-  }
+Facts::Facts(const Court& court) : Subscriber(court) {
+  on(own(Action::created), &Facts::made<DriverCreation>, &Facts::add_driver);
+  on(own(Action::created), &Facts::made<PeerCreation>, &Facts::add_peer);
+  on(own(Action::created), &Facts::made<LinkCreation>, &Facts::add_link);
+  on(own(Action::created), &Facts::made<EndpointCreation>, &Facts::add_endpoint);
+  on(own(Action::created), &Facts::add_window);
+  on(own(Action::changed), &Facts::change);
+  on(own(Action::destroyed), &Facts::destroy);
+  on(own(Action::dropped).named(names::nodemsg), &Facts::peer, &Facts::note_loss);
+  on(node_message_delivered, &Facts::note_delivery);
 }
 
-void Facts::create(const Event& event, Part part) {
-  const ObjectId parent = event.object_at(creation::parent);
-  const EventValues& values = event.values;
-  const Handle handle{values[handle_creation::handle]};
-  if (part == Part::driver) {
-    drivers[event.object] = {event.object_at(driver_creation::fabric),
-                             values[driver_creation::node], values[driver_creation::last_port],
-                             values[driver_creation::version], values[driver_creation::tests] != 0};
-  } else if (part == Part::peer && drivers.contains(parent)) {
-    peers[event.object] = {parent, values[peer_creation::node]};
-    drivers[parent].peers[values[peer_creation::node]] = event.object;
-  } else if (part == Part::link && peers.contains(parent)) {
-    const std::uint64_t serial = values[peer_creation::serial];
-    link_ends_[event.object] = {parent, serial};
-    peers[parent].link = serial;
-    peers[parent].linked = event.seq;
-    // Serials rise, so only its first end makes a link.
-    if (serial > newest_link_) intact_links_.insert(newest_link_ = serial);
-  } else if (part == Part::endpoint && drivers.contains(parent)) {
-    endpoints[event.object] = {parent, handle};
-    drivers[parent].handles[handle] = event.object;
-  } else if (part >= Part::self_window && part <= Part::temporary_window &&
-             endpoints.contains(parent)) {
-    windows[event.object] = {part,
-                             parent,
-                             handle,
-                             values[handle_creation::pages],
-                             values[handle_creation::offset],
-                             values[handle_creation::protection]};
+void Facts::add_driver(const Event& event, const DriverCreation& made) {
+  drivers[event.object] = {made.fabric, made.node, made.last_port, made.version, made.tests};
+}
 
-    drivers[endpoints[parent].driver].handles[handle] = event.object;
-  }
+void Facts::add_peer(const Event& event, const PeerCreation& made) {
+  Driver* driver = entry_of(drivers, made.parent);
+  if (driver == nullptr) return;
+  peers[event.object] = {made.parent, made.node};
+  driver->peers[made.node] = event.object;
+}
+
+void Facts::add_link(const Event& event, const LinkCreation& made) {
+  Peer* peer = entry_of(peers, made.parent);
+  if (peer == nullptr) return;
+  link_ends_[event.object] = {made.parent, made.serial};
+  peer->link = made.serial;
+  peer->linked = event.seq;
+  // Serials rise, so only its first end makes a link.
+  if (made.serial > newest_link_) intact_links_.insert(newest_link_ = made.serial);
+}
+
+void Facts::add_endpoint(const Event& event, const EndpointCreation& made) {
+  Driver* driver = entry_of(drivers, made.parent);
+  if (driver == nullptr) return;
+  endpoints[event.object] = {made.parent, made.handle};
+  driver->handles[made.handle] = event.object;
+}
+
+void Facts::add_window(const Event& event) {
+  const std::optional<Part> part = created_part(event);
+  if (part < Part::self_window || part > Part::temporary_window) return;
+  const auto made = event.as<WindowCreation>();
+  const Endpoint* owner = entry_of(endpoints, made.parent);
+  if (owner == nullptr) return;
+  windows[event.object] = {made.part,  made.parent, made.handle,
+                           made.pages, made.offset, made.protection};
+  drivers[owner->driver].handles[made.handle] = event.object;
+}
+
+void Facts::note_loss(const Event& /*event*/, const Peer& peer) { intact_links_.erase(peer.link); }
+
+void Facts::note_delivery(const Event& event) {
+  if (event.bytes.size() == message_size) handling_[event.thread] = Message::decode(event.bytes);
+}
+
+void Facts::change(const Event& event) {
+  if (Peer* peer = entry_of(peers, event.object))
+    change_peer(event, *peer);
+  else if (Window* window = entry_of(windows, event.object))
+    change_window(event, *window);
+  else if (Endpoint* endpoint = entry_of(endpoints, event.object))
+    change_endpoint(event, *endpoint);
 }
 
 void Facts::change_peer(const Event& event, Peer& peer) {
   const DeviceState before = peer.state;
   peer.state = state_named<DeviceState>(device_state_names, event.name);
-  peer.connections = event.values[peer_change::connections];
+  peer.connections = event.as<PeerChange>().connections;
   if (peer.state == before || peer.alive() || peer.state == DeviceState::init) return;
   intact_links_.erase(peer.link);
   Driver& driver = drivers[peer.driver];
   if (peer.node == driver.node) driver.last_reset = event.seq;
 }
 
-void Facts::change(const Event& event) {
-  const EventValues& values = event.values;
-  if (Peer* peer = entry_of(peers, event.object)) {
-    change_peer(event, *peer);
-  } else if (Window* window = entry_of(windows, event.object)) {
-    if (window->listed) listed_.erase({window->endpoint, window->part, window->offset});
-    window->listed = event.name == names::listed;
-    window->offset = values[window_change::offset];
-    window->protection = values[window_change::protection];
-    window->address = values[window_change::address];
-    if (window->listed) listed_[{window->endpoint, window->part, window->offset}] = event.object;
-  } else if (Endpoint* endpoint = entry_of(endpoints, event.object)) {
-    const auto state = state_named<EndpointState>(endpoint_state_names, event.name);
-    endpoint->accepted |=
-        endpoint->state == EndpointState::closed && state != EndpointState::unbound;
-    if (endpoint->state == EndpointState::connected && state == EndpointState::zombie)
-      orphans.emplace(endpoint->link, endpoint->handle);
-    endpoint->state = state;
-    endpoint->port = values[endpoint_change::port];
-    endpoint->peer_node = values[endpoint_change::peer_node];
-    endpoint->peer_port = values[endpoint_change::peer_port];
-    endpoint->peer_handle = Handle{values[endpoint_change::peer_handle]};
-    const Peer* remote = peer_of(endpoint->driver, endpoint->peer_node);
-    if (state == EndpointState::connecting && remote != nullptr) endpoint->link = remote->link;
-  }
+void Facts::change_window(const Event& event, Window& window) {
+  const auto change = event.as<WindowChange>();
+  if (window.listed) listed_.erase({window.endpoint, window.part, window.offset});
+  window.listed = event.name == names::listed;
+  window.offset = change.offset;
+  window.protection = change.protection;
+  window.address = change.address;
+  if (window.listed) listed_[{window.endpoint, window.part, window.offset}] = event.object;
 }
 
-void Facts::destroy(ObjectId object) {
+void Facts::change_endpoint(const Event& event, Endpoint& endpoint) {
+  const auto change = event.as<EndpointChange>();
+  const auto state = state_named<EndpointState>(endpoint_state_names, event.name);
+  endpoint.accepted |= endpoint.state == EndpointState::closed && state != EndpointState::unbound;
+  if (endpoint.state == EndpointState::connected && state == EndpointState::zombie)
+    orphans.emplace(endpoint.link, endpoint.handle);
+  endpoint.state = state;
+  endpoint.port = change.port;
+  endpoint.peer_node = change.peer_node;
+  endpoint.peer_port = change.peer_port;
+  endpoint.peer_handle = change.peer_handle;
+  const Peer* remote = peer_of(endpoint.driver, endpoint.peer_node);
+  if (state == EndpointState::connecting && remote != nullptr) endpoint.link = remote->link;
+}
+
+void Facts::destroy(const Event& event) {
+  const ObjectId object = event.object;
   if (const LinkEnd* end = entry_of(link_ends_, object)) {
     intact_links_.erase(end->serial);
     link_ends_.erase(object);
@@ -111,18 +126,22 @@ void Facts::destroy(ObjectId object) {
 }
 
 std::optional<Facts::Passage> Facts::passage(const Event& event) const {
-  if (event.name != names::nodemsg || event.bytes.size() != message_size) return std::nullopt;
+  if (event.bytes.size() != message_size) return std::nullopt;
   const LinkEnd* end = entry_of(link_ends_, event.object);
   if (end == nullptr) return std::nullopt;
   const Peer& peer = peers.at(end->peer);
-  return Passage{event,
-                 Message::decode(event.bytes),
-                 peer.driver,
-                 driver_of(peer.driver, peer.node),
-                 drivers.at(peer.driver).node,
-                 peer.node,
-                 end->serial,
-                 event.object_at(0)};
+  return Passage{Message::decode(event.bytes), peer.driver, driver_of(peer.driver, peer.node),
+                 drivers.at(peer.driver).node, peer.node,   end->serial,
+                 event.as<Sending>().endpoint};
+}
+
+const Facts* Facts::all_awake(const Event& /*event*/) const {
+  for (const auto& [id, driver] : drivers) {
+    const Peer* self = peer_of(id, driver.node);
+    if (state_.is_halted(id) && self != nullptr && self->state != DeviceState::stopped)
+      return nullptr;
+  }
+  return this;
 }
 
 ObjectId Facts::driver_of(ObjectId sibling, std::uint64_t node) const {

@@ -6,11 +6,16 @@
 #include <map>
 #include <set>
 
-#include "core/trace/state.h"
+#include "core/rules/subscriber.h"
 #include "core/transports/scif/wire/events.h"
 #include "core/transports/scif/wire/message.h"
 
 namespace fabscope::scif {
+
+constexpr Interest own(Interest it) { return it.from(transport_name); }
+
+inline constexpr Interest node_message_sent = own(Action::sent).named(names::nodemsg);
+inline constexpr Interest node_message_delivered = own(Action::delivered).named(names::nodemsg);
 
 /// Null if the map lacks the key.
 template <class Map>
@@ -19,10 +24,10 @@ template <class Map>
   return found == map.end() ? nullptr : &found->second;
 }
 
-/// What the event creates, if it creates a part of SCIF.
+/// What a `created` event makes, if that is a part of SCIF.
 [[nodiscard]] std::optional<Part> created_part(const Event& event);
 
-class Facts {
+class Facts final : public Subscriber {
  public:
   struct Driver {
     ObjectId fabric = ObjectId::none;
@@ -72,7 +77,6 @@ class Facts {
 
   /// A node message at one end of a link.
   struct Passage {
-    const Event& event;
     Message message;
     ObjectId driver;    ///< At this end.
     ObjectId opposite;  ///< At the other.
@@ -80,15 +84,28 @@ class Facts {
     std::uint64_t other_node;
     std::uint64_t link;
     ObjectId endpoint;  ///< That a sent message concerns.
-
-    [[nodiscard]] ObjectId sender() const {
-      return event.action == Action::sent ? driver : opposite;
-    }
   };
 
-  void apply(const Event& event);
+  explicit Facts(const Court& court);
 
+  // What an event is about, for subscriptions.
   [[nodiscard]] std::optional<Passage> passage(const Event& event) const;
+  [[nodiscard]] const Peer* peer(const Event& event) const { return entry_of(peers, event.object); }
+  [[nodiscard]] const Endpoint* endpoint(const Event& event) const {
+    return entry_of(endpoints, event.object);
+  }
+  [[nodiscard]] const Window* window(const Event& event) const {
+    return entry_of(windows, event.object);
+  }
+  /// The values of a creation, if it is of the part that they are for.
+  template <class Values>
+  [[nodiscard]] std::optional<Values> made(const Event& event) const {
+    if (created_part(event) != *Values().part) return std::nullopt;
+    return event.as<Values>();
+  }
+  /// These facts, unless a node is hung. An idle machine owes nothing while one is.
+  [[nodiscard]] const Facts* all_awake(const Event& event) const;
+
   /// False once either end has given the link up, or has lost a message.
   [[nodiscard]] bool intact(std::uint64_t link) const { return intact_links_.contains(link); }
   [[nodiscard]] ObjectId driver_of(ObjectId sibling, std::uint64_t node) const;
@@ -116,10 +133,18 @@ class Facts {
     std::uint64_t serial;
   };
 
-  void create(const Event& event, Part part);
+  void add_driver(const Event& event, const DriverCreation& made);
+  void add_peer(const Event& event, const PeerCreation& made);
+  void add_link(const Event& event, const LinkCreation& made);
+  void add_endpoint(const Event& event, const EndpointCreation& made);
+  void add_window(const Event& event);
   void change(const Event& event);
   void change_peer(const Event& event, Peer& peer);
-  void destroy(ObjectId object);
+  void change_window(const Event& event, Window& window);
+  void change_endpoint(const Event& event, Endpoint& endpoint);
+  void destroy(const Event& event);
+  void note_loss(const Event& event, const Peer& peer);
+  void note_delivery(const Event& event);
 
   std::map<ObjectId, LinkEnd> link_ends_;
   std::set<std::uint64_t> intact_links_;

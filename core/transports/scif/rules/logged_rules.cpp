@@ -5,14 +5,16 @@
 
 #include <algorithm>
 #include <map>
+#include <ranges>
 #include <set>
 
 #include "core/base/text.h"
+#include "core/transports/scif/rules/facts.h"
 #include "core/transports/scif/rules/rules.h"
 #include "core/transports/scif/wire/logged.h"
 #include "core/transports/scif/wire/message.h"
 
-namespace fabscope::scif::logged {
+namespace fabscope::scif {
 namespace {
 
 constexpr Rule logged_failure{
@@ -63,32 +65,16 @@ constexpr auto logged_exchanges = std::to_array<LoggedExchange>({
 
 /// The rules that a log can break as well as a run.
 const Rule& shared_rule(std::string_view name) {
-  static const RuleSet all = scif::rules();
-  return **std::ranges::find(all.rules, name, &Rule::name);
+  static const std::array sets{message_rules(), reply_rules()};
+  auto all = sets | std::views::transform(&RuleSet::rules) | std::views::join;
+  return **std::ranges::find(all, name, &Rule::name);
 }
 
-class MessageLogRules final : public Judge {
+class LoggedRules final : public Judge {
  public:
-  explicit MessageLogRules(const Court& court)
-      : Judge(court, OldInterest{.transport = transport_name, .of_own = {Kind::message}}) {}
-
-  void judge(const Event& event) override {
-    if (event.name == unknown_message)
-      report(
-          shared_rule("scif.no-handler"), event,
-          fmt::format("opcode {} has no handler on this node", event.value(uop.name).value_or(0)));
-    if (event.name != message || event.bytes.size() != message_size) return;
-    const Message decoded = Message::decode(event.bytes);
-    const Line seen{event, decoded, opcode_name(event.layout, raw(decoded.uop))};
-    Log& log = logs_[event.actor];
-    log.end = event.time;
-    check_message(seen);
-    check_failure(seen, log);
-    for (const LoggedExchange& exchange : logged_exchanges) follow(exchange, seen, log);
-    if (seen.name == "INIT" && log.message_count == 0) log.from_boot = true;
-    if (seen.name == "CNCT_REQ" || seen.name == "CNCT_GNT")
-      log.endpoints.insert(decoded.payload[seen.name == "CNCT_REQ" ? 0 : 2]);
-    ++log.message_count;
+  explicit LoggedRules(const Court& court) : Judge(court) {
+    on(own(Kind::message).named(logged::unknown_message), &LoggedRules::report_unknown);
+    on(own(Kind::message).named(logged::message), &LoggedRules::check_line);
   }
 
   void finish() override {
@@ -117,7 +103,7 @@ class MessageLogRules final : public Judge {
     std::string_view name;
 
     [[nodiscard]] bool was_sent() const { return event.action == Action::sent; }
-    [[nodiscard]] bool is_mainline() const { return event.layout == mainline_layout; }
+    [[nodiscard]] bool is_mainline() const { return event.layout == logged::mainline_layout; }
   };
   struct Request {
     Seq seq;
@@ -135,10 +121,34 @@ class MessageLogRules final : public Judge {
     Time end{};
   };
 
+  void report_unknown(const Event& event) const {
+    report(shared_rule("scif.no-handler"), event,
+           fmt::format("opcode {} has no handler on this node",
+                       *event.by_name<logged::UnknownLine>().uop));
+  }
+
+  void check_line(const Event& event) {
+    if (event.bytes.size() != message_size) return;
+    const Message decoded = Message::decode(event.bytes);
+    const Line seen{event, decoded, logged::opcode_name(event.layout, raw(decoded.uop))};
+    Log& log = logs_[event.actor];
+    log.end = event.time;
+    check_message(seen);
+    check_failure(seen, log);
+    for (const LoggedExchange& exchange : logged_exchanges) follow(exchange, seen, log);
+    if (seen.name == "INIT" && log.message_count == 0) log.from_boot = true;
+    if (seen.name == "CNCT_REQ" || seen.name == "CNCT_GNT")
+      log.endpoints.insert(decoded.payload[seen.name == "CNCT_REQ" ? 0 : 2]);
+    ++log.message_count;
+  }
+
   void check_message(const Line& seen) {
     constexpr std::uint64_t mainline_remote_fence = 1U << 31U;
     const std::string_view state =
-        word_at(remote_state.words, seen.event.value(remote_state.name).value_or(UINT64_MAX));
+        seen.event.has<logged::MessageLine>()
+            ? word_at(decltype(logged::MessageLine::remote_state)::spec.words,
+                      seen.event.as<logged::MessageLine>().remote_state)
+            : "";
     if (seen.name.empty() && !seen.was_sent())
       report(shared_rule("scif.no-handler"), seen.event,
              fmt::format("opcode {} has no handler on any node", raw(seen.message.uop)));
@@ -211,16 +221,8 @@ class MessageLogRules final : public Judge {
 
 }  // namespace
 
-std::string_view opcode_name(std::string_view layout, std::uint64_t number) {
-  static const std::vector<Layout> layouts = message_layouts();
-  const Layout* found = find_layout(layouts, layout);
-  if (found == nullptr) return {};
-  return std::ranges::find(found->headers[0], uop.name, &BitField::name)->label(number);
+RuleSet logged_rules() {
+  return {{&logged_failure, &node_lost, &log_ends_early}, make_judge<LoggedRules>, transport_name};
 }
 
-RuleSet rules() {
-  return {
-      {&logged_failure, &node_lost, &log_ends_early}, make_judge<MessageLogRules>, transport_name};
-}
-
-}  // namespace fabscope::scif::logged
+}  // namespace fabscope::scif

@@ -1,8 +1,11 @@
 // What each node message may say, and to whom.
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
-#include "core/transports/scif/rules/watch.h"
+#include "core/transports/scif/rules/facts.h"
+#include "core/transports/scif/rules/rules.h"
 
 namespace fabscope::scif {
 namespace {
@@ -105,56 +108,15 @@ std::string_view payload_problem(const Message& message) {
   return highest > max_node_id ? "a node id above 256" : "";
 }
 
-class MessageRules final : public Watch {
+class MessageRules final : public Judge {
  public:
-  using Watch::Watch;
-
-  void see(const Event& event) override {
-    if (event.action == Action::dropped && event.name == names::nodemsg &&
-        event.bytes.size() == message_size)
-      judge_.report(
-          ring_full, event,
-          fmt::format("{} finds no room in the ring to {}",
-                      opcode_text(Message::decode(event.bytes).uop), state_.name(event.object)));
-    if (event.action == Action::mapped && event.name == names::qp)
-      queue_pairs_[event.object] = {event.actor, event.values[mapping_creation::address]};
-    if (event.action == Action::unmapped) queue_pairs_.erase(event.object);
-    if (event.action == Action::destroyed) ends_.erase(event.object);
-  }
-
-  void on_sent(const Passage& passage) override {
-    const Message& message = passage.message;
-    End& end = ends_[passage.event.object];
-    check_start(passage, std::exchange(end.has_sent, true));
-    if (message.uop == Opcode::discnct) end.leaving.insert(message.handle(0));
-    const bool from_card = passage.node != raw(host_node);
-    const bool offers_first =
-        from_card && (message.uop == Opcode::init || message.uop == Opcode::node_add_ack);
-    if (!offers_first && message.uop != Opcode::cnct_req && message.uop != Opcode::cnct_gnt) return;
-    const std::pair offered{passage.driver, message.payload[offers_first ? 0 : 1]};
-    if (std::ranges::none_of(queue_pairs_,
-                             [&](const auto& entry) { return entry.second == offered; }))
-      judge_.report(stale_handle, passage.event,
-                    fmt::format("{} offers {:#x}, where its sender has no queue pair",
-                                opcode_text(message.uop), offered.second));
-  }
-
-  void on_delivered(const Passage& passage) override {
-    const Message& message = passage.message;
-    End& end = ends_[passage.event.object];
-    const bool on_host = passage.node == raw(host_node);
-    std::string_view problem = payload_problem(message);
-    if (message.uop == Opcode::test && message.payload[0] != end.test_count++)
-      problem = "a counter out of turn";
-    if (!has_handler(raw(message.uop), on_host, facts_.drivers.at(passage.driver).tests))
-      blame_sender(no_handler, passage, on_host ? "reaches the host" : "reaches a card");
-    else if (!problem.empty())
-      blame_sender(bad_payload, passage, fmt::format("carries {}", problem));
-    else if (facts_.intact(passage.link))
-      check_handles(passage, end);
-    if (const auto left = end.leaving.find(message.handle(0));
-        message.uop == Opcode::discnt_ack && left != end.leaving.end())
-      end.leaving.erase(left);
+  explicit MessageRules(const Court& court) : Judge(court) {
+    on(own(Action::dropped).named(names::nodemsg), &MessageRules::report_loss);
+    on(own(Action::mapped).named(names::qp), &MessageRules::note_queue_pair);
+    on(own(Action::unmapped), [this](const Event& event) { queue_pairs_.erase(event.object); });
+    on(own(Action::destroyed), [this](const Event& event) { ends_.erase(event.object); });
+    on(node_message_sent, &Facts::passage, &MessageRules::check_sending);
+    on(node_message_delivered, &Facts::passage, &MessageRules::check_delivery);
   }
 
  private:
@@ -166,13 +128,60 @@ class MessageRules final : public Watch {
     std::multiset<Handle> leaving;
   };
 
-  void blame_sender(const Rule& rule, const Passage& passage, std::string_view what) const {
-    charge(rule, passage.event, passage.event.object, passage.sender(),
+  void report_loss(const Event& event) const {
+    if (event.bytes.size() == message_size)
+      report(ring_full, event,
+             fmt::format("{} finds no room in the ring to {}",
+                         opcode_text(Message::decode(event.bytes).uop), state_.name(event.object)));
+  }
+
+  void note_queue_pair(const Event& event) {
+    queue_pairs_[event.object] = {event.actor, event.as<MappingCreation>().address};
+  }
+
+  void check_sending(const Event& event, const Facts::Passage& passage) {
+    const Message& message = passage.message;
+    End& end = ends_[event.object];
+    check_start(event, passage, std::exchange(end.has_sent, true));
+    if (message.uop == Opcode::discnct) end.leaving.insert(message.handle(0));
+    const bool from_card = passage.node != raw(host_node);
+    const bool offers_first =
+        from_card && (message.uop == Opcode::init || message.uop == Opcode::node_add_ack);
+    if (!offers_first && message.uop != Opcode::cnct_req && message.uop != Opcode::cnct_gnt) return;
+    const std::pair offered{passage.driver, message.payload[offers_first ? 0 : 1]};
+    if (std::ranges::none_of(queue_pairs_,
+                             [&](const auto& entry) { return entry.second == offered; }))
+      report(stale_handle, event,
+             fmt::format("{} offers {:#x}, where its sender has no queue pair",
+                         opcode_text(message.uop), offered.second));
+  }
+
+  void check_delivery(const Event& event, const Facts::Passage& passage) {
+    const Message& message = passage.message;
+    End& end = ends_[event.object];
+    const bool on_host = passage.node == raw(host_node);
+    std::string_view problem = payload_problem(message);
+    if (message.uop == Opcode::test && message.payload[0] != end.test_count++)
+      problem = "a counter out of turn";
+    if (!has_handler(raw(message.uop), on_host, facts_.drivers.at(passage.driver).tests))
+      blame_sender(no_handler, event, passage, on_host ? "reaches the host" : "reaches a card");
+    else if (!problem.empty())
+      blame_sender(bad_payload, event, passage, fmt::format("carries {}", problem));
+    else if (facts_.intact(passage.link))
+      check_handles(event, passage, end);
+    if (const auto left = end.leaving.find(message.handle(0));
+        message.uop == Opcode::discnt_ack && left != end.leaving.end())
+      end.leaving.erase(left);
+  }
+
+  void blame_sender(const Rule& rule, const Event& event, const Facts::Passage& passage,
+                    std::string_view what) const {
+    report(rule, {event.seq, event.object}, passage.opposite,
            fmt::format("{} from node {} {}", opcode_text(passage.message.uop), passage.other_node,
                        what));
   }
 
-  void check_start(const Passage& passage, bool has_sent) const {
+  void check_start(const Event& event, const Facts::Passage& passage, bool has_sent) const {
     const Opcode uop = passage.message.uop;
     const Facts::Peer* peer = facts_.peer_of(passage.driver, passage.other_node);
     const Facts::Driver* other = entry_of(facts_.drivers, passage.opposite);
@@ -186,12 +195,12 @@ class MessageRules final : public Watch {
     else if (uop != Opcode::init && uop != Opcode::exit && !peer->alive())
       problem = "while it is not running";
     if (!problem.empty())
-      judge_.report(
-          bad_start, passage.event,
+      report(
+          bad_start, event,
           fmt::format("{} is sent to node {} {}", opcode_text(uop), passage.other_node, problem));
   }
 
-  void check_handles(const Passage& passage, const End& end) const {
+  void check_handles(const Event& event, const Facts::Passage& passage, const End& end) const {
     for (const auto& [uop, slot, part] : namings) {
       const Handle handle = passage.message.handle(slot);
       if (uop != passage.message.uop) continue;
@@ -204,12 +213,13 @@ class MessageRules final : public Watch {
           entry_of(facts_.endpoints, window == nullptr ? object : window->endpoint);
       if (endpoint == nullptr || endpoint->link != passage.link ||
           part != (window == nullptr ? Part::endpoint : window->part))
-        blame_sender(stale_handle, passage,
+        blame_sender(stale_handle, event, passage,
                      fmt::format("names {:#x}, which is no {} of that link", raw(handle),
-                                 word_at(part_field.words, raw(part))));
+                                 word_at(PartField::spec.words, raw(part))));
     }
   }
 
+  const Facts& facts_ = facts<Facts>();
   std::map<ObjectId, End> ends_;
   std::map<ObjectId, std::pair<ObjectId, std::uint64_t>>
       queue_pairs_;  ///< Their drivers and addresses.
@@ -217,9 +227,10 @@ class MessageRules final : public Watch {
 
 }  // namespace
 
-WatchSet message_rules() {
+RuleSet message_rules() {
   return {{&no_handler, &bad_payload, &bad_start, &stale_handle, &ring_full},
-          make_watch<MessageRules>};
+          make_judge<MessageRules>,
+          transport_name};
 }
 
 }  // namespace fabscope::scif

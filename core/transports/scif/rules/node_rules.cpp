@@ -1,6 +1,9 @@
 // What the survivors do after a node has gone.
 
-#include "core/transports/scif/rules/watch.h"
+#include <fmt/core.h>
+
+#include "core/transports/scif/rules/facts.h"
+#include "core/transports/scif/rules/rules.h"
 
 namespace fabscope::scif {
 namespace {
@@ -15,46 +18,52 @@ constexpr Rule after_removal{
     "Its handles are from the node's earlier life, and upstream would follow them as pointers. "
     "Removal has to stop every endpoint, the disconnected ones too."};
 
-class NodeRules final : public Watch {
+class NodeRules final : public Judge {
  public:
-  using Watch::Watch;
+  explicit NodeRules(const Court& court) : Judge(court) {
+    on(node_message_sent, &Facts::passage, &NodeRules::check_sending);
 
-  void on_sent(const Passage& passage) override {
-    const Facts::Endpoint* endpoint = entry_of(facts_.endpoints, passage.endpoint);
-    if (endpoint != nullptr && endpoint->link != passage.link)
-      judge_.report(after_removal, passage.event,
-                    fmt::format("{} sends {} to node {}, which was removed after they connected",
-                                state_.name(passage.endpoint), opcode_text(passage.message.uop),
-                                passage.other_node));
+    on(machine_becomes(machine_state::idle), &Facts::all_awake, &NodeRules::check_survivors);
   }
 
-  void on_idle(const Event& event) override {
-    for (const auto& [id, peer] : facts_.peers) {
-      const Facts::Driver* other =
-          entry_of(facts_.drivers, facts_.driver_of(peer.driver, peer.node));
+ private:
+  void check_sending(const Event& event, const Facts::Passage& passage) {
+    const Facts::Endpoint* endpoint = entry_of(facts_.endpoints, passage.endpoint);
+    if (endpoint != nullptr && endpoint->link != passage.link)
+      report(after_removal, event,
+             fmt::format("{} sends {} to node {}, which was removed after they connected",
+                         state_.name(passage.endpoint), opcode_text(passage.message.uop),
+                         passage.other_node));
+  }
+
+  void check_survivors(const Event& event, const Facts& facts) {
+    for (const auto& [id, peer] : facts.peers) {
+      const Facts::Driver* other = entry_of(facts.drivers, facts.driver_of(peer.driver, peer.node));
       if (peer.alive() && other != nullptr && other->last_reset > peer.linked &&
           reported_.emplace(id, peer.link).second)
-        charge(missed_removal, event, id, facts_.driver_of(peer.driver, raw(host_node)),
+        report(missed_removal, {event.seq, id}, facts.driver_of(peer.driver, raw(host_node)),
                fmt::format("{} takes node {} for running, although that stopped at event {}",
                            state_.name(peer.driver), peer.node, raw(other->last_reset)));
     }
-    for (const auto& [id, endpoint] : facts_.endpoints) {
-      const Facts::Peer* peer = facts_.peer_of(endpoint.driver, endpoint.peer_node);
+    for (const auto& [id, endpoint] : facts.endpoints) {
+      const Facts::Peer* peer = facts.peer_of(endpoint.driver, endpoint.peer_node);
       if (endpoint.state == EndpointState::connected && peer != nullptr &&
           (!peer->alive() || peer->link != endpoint.link) &&
           reported_.emplace(id, endpoint.link).second)
-        charge(missed_removal, event, id, endpoint.driver,
+        report(missed_removal, {event.seq, id}, endpoint.driver,
                fmt::format("{} is still connected to node {}, which was removed", state_.name(id),
                            peer->node));
     }
   }
 
- private:
+  const Facts& facts_ = facts<Facts>();
   std::set<std::pair<ObjectId, std::uint64_t>> reported_;
 };
 
 }  // namespace
 
-WatchSet node_rules() { return {{&missed_removal, &after_removal}, make_watch<NodeRules>}; }
+RuleSet node_rules() {
+  return {{&missed_removal, &after_removal}, make_judge<NodeRules>, transport_name};
+}
 
 }  // namespace fabscope::scif

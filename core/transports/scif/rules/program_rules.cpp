@@ -1,5 +1,3 @@
-#include "core/transports/scif/rules/program_rules.h"
-
 #include <fmt/core.h>
 
 #include <cerrno>
@@ -7,7 +5,8 @@
 #include <set>
 
 #include "core/base/text.h"
-#include "core/transports/scif/wire/constants.h"
+#include "core/transports/scif/rules/facts.h"
+#include "core/transports/scif/rules/rules.h"
 
 namespace fabscope::scif {
 namespace {
@@ -25,20 +24,12 @@ constexpr Rule source_in_use{
 
 class ProgramRules final : public Judge {
  public:
-  explicit ProgramRules(const Court& court)
-      : Judge(court, {Kind::call, Kind::return_, Kind::memory}) {}
-
-  void judge(const Event& event) override {
-    if (event.kind() == Kind::memory) {
-      check_write(event);
-    } else if (event.action == Action::closing) {
-      report_windows(event.object);
-    } else if (event.action == Action::returned) {
-      if (const auto entry = calls_.extract(event.thread))
-        conclude(entry.mapped(), static_cast<std::int64_t>(event.values[call_return::result]));
-    } else if (event.transport == transport_name) {
-      note_call(event);
-    }
+  explicit ProgramRules(const Court& court) : Judge(court) {
+    on(own(Action::written).named(names::source), &ProgramRules::check_write);
+    on(own(Action::called).named(names::register_), &ProgramRules::note_register);
+    on(own(Action::called).named(names::unregister), &ProgramRules::note_unregister);
+    on(own(Action::returned), &ProgramRules::conclude);
+    on(own(Action::closing), &ProgramRules::report_windows);
   }
 
  private:
@@ -52,24 +43,33 @@ class ProgramRules final : public Judge {
 
   void check_write(const Event& event) {
     // One finding for an endpoint is enough, since such a loop would give thousands.
-    if (event.action != Action::written || event.name != source_write::name ||
-        !hasty_.insert(event.object).second)
-      return;
+    if (!hasty_.insert(event.object).second) return;
+    const auto write = event.as<SourceWrite>();
     report(source_in_use, Evidence::of(event), event.thread,
            fmt::format("{} at {:#x} changed while a transfer on {} could still be reading there",
-                       counted(event.values[source_write::size], "byte"),
-                       event.values[source_write::address], state_.name(event.object)));
+                       counted(*write.size, "byte"), *write.address, state_.name(event.object)));
   }
 
-  void note_call(const Event& event) {
+  void note_register(const Event& event) {
     // Only a program's call has an address.
-    const bool registers = event.name == "scif.register" && event.value("address");
-    if (registers || (event.name == "scif.unregister" && windows_.contains(event.object)))
-      calls_[event.thread] = {Evidence::of(event), event.actor, registers,
-                              event.value("offset").value_or(0), event.value("bytes").value_or(0)};
+    if (event.value("address")) note_call(event, true);
   }
 
-  void conclude(const Use& use, std::int64_t result) {
+  void note_unregister(const Event& event) {
+    if (windows_.contains(event.object)) note_call(event, false);
+  }
+
+  void note_call(const Event& event, bool registers) {
+    const auto window = event.by_name<WindowArguments>();
+    calls_[event.thread] = {Evidence::of(event), event.actor, registers, window.offset,
+                            window.size};
+  }
+
+  void conclude(const Event& event) {
+    const auto call = calls_.extract(event.thread);
+    if (!call) return;
+    const Use& use = call.mapped();
+    const std::int64_t result = event.as<CallReturn>().result;
     auto& windows = windows_[use.call.object];
     if (use.registers && result >= 0) windows[static_cast<std::uint64_t>(result)] = use;
     // Once the peer has gone, trying is all that a program can do.
@@ -79,13 +79,13 @@ class ProgramRules final : public Judge {
     });
   }
 
-  void report_windows(ObjectId endpoint) {
-    const auto entry = windows_.extract(endpoint);
+  void report_windows(const Event& event) {
+    const auto entry = windows_.extract(event.object);
     if (!entry) return;
     for (const auto& [offset, use] : entry.mapped())
       report(window_leak, use.call, use.caller,
              fmt::format("the window of {} bytes at {:#x} is still registered when {} is closed",
-                         use.size, offset, state_.name(endpoint)));
+                         use.size, offset, state_.name(event.object)));
   }
 
   std::set<ObjectId> hasty_;

@@ -1,8 +1,11 @@
 // Requests and their replies.
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
-#include "core/transports/scif/rules/watch.h"
+#include "core/transports/scif/rules/facts.h"
+#include "core/transports/scif/rules/rules.h"
 
 namespace fabscope::scif {
 namespace {
@@ -58,58 +61,16 @@ constexpr auto exchanges = [] {
   });
 }();
 
-class ReplyRules final : public Watch {
+class ReplyRules final : public Judge {
  public:
-  using Watch::Watch;
-
-  void see(const Event& event) override {
-    const Facts::Peer* peer =
-        event.action == Action::changed ? entry_of(facts_.peers, event.object) : nullptr;
-    if (peer != nullptr && peer->state == DeviceState::running &&
-        event.name == device_state_names[raw(DeviceState::sleeping)])
-      check_sleep(event, *peer);
-    if (event.action == Action::destroyed && event.shape.empty() &&
-        state_.find(event.object) != nullptr && state_.find(event.object)->type == ObjectType::port)
-      forget_dead_links();
-  }
-
-  void on_sent(const Passage& passage) override {
-    if (!facts_.intact(passage.link)) return;
-    const Message& message = passage.message;
-    const Opcode uop = message.uop == Opcode::sig_remote ? Opcode::sig_local : message.uop;
-    const auto word = [&](std::size_t slot) { return slot == no_key ? 0 : message.payload[slot]; };
-    const bool informs = uop == Opcode::get_node_info && passage.node == raw(host_node);
-    for (const Exchange& exchange : exchanges) {
-      if (uop == exchange.request && !informs)
-        open_.emplace(
-            Key{passage.link, passage.driver, uop, word(exchange.key)},
-            Asking{passage.event.seq, passage.event.object, passage.opposite, passage.endpoint});
-      else if (uop != Opcode::bad && std::ranges::count(exchange.replies, uop) != 0)
-        answer(passage,
-               {passage.link, passage.opposite, exchange.request, word(exchange.reply_key)});
-    }
-    if (uop == Opcode::node_create_dep || uop == Opcode::node_destroy_dep) {
-      const Dependency dependency{passage.link, passage.driver, message.payload[0]};
-      if (uop == Opcode::node_create_dep ? !declared_.insert(dependency).second
-                                         : declared_.erase(dependency) == 0)
-        judge_.report(
-            dependency_order, passage.event,
-            fmt::format("{} for node {} comes out of turn", opcode_text(uop), message.payload[0]));
-    }
-  }
-
-  void on_delivered(const Passage& passage) override {
-    const Dependency dependency{passage.link, passage.driver, passage.message.payload[0]};
-    if (passage.message.uop == Opcode::node_create_dep) known_to_host_.insert(dependency);
-    if (passage.message.uop == Opcode::node_destroy_dep) known_to_host_.erase(dependency);
-  }
-
-  void on_idle(const Event& event) override {
-    forget_dead_links();
-    for (const auto& [key, asking] : std::exchange(open_, {}))
-      charge(unanswered, event, asking.port, asking.receiver,
-             fmt::format("the {} that {} sent at event {} has no reply", opcode_text(key.uop),
-                         state_.name(key.asker), raw(asking.seq)));
+  explicit ReplyRules(const Court& court) : Judge(court) {
+    on(own(Action::changed).named(device_state_names[raw(DeviceState::sleeping)]), &Facts::peer,
+       &ReplyRules::check_sleep);
+    on(own(Action::destroyed).about(ObjectType::port),
+       [this](const Event&) { forget_dead_links(); });
+    on(node_message_sent, &Facts::passage, &ReplyRules::check_sending);
+    on(node_message_delivered, &Facts::passage, &ReplyRules::note_dependency);
+    on(machine_becomes(machine_state::idle), &Facts::all_awake, &ReplyRules::check_unanswered);
   }
 
  private:
@@ -135,6 +96,44 @@ class ReplyRules final : public Watch {
     auto operator<=>(const Dependency&) const = default;
   };
 
+  void check_sending(const Event& event, const Facts::Passage& passage) {
+    if (!facts_.intact(passage.link)) return;
+    const Message& message = passage.message;
+    const Opcode uop = message.uop == Opcode::sig_remote ? Opcode::sig_local : message.uop;
+    const auto word = [&](std::size_t slot) { return slot == no_key ? 0 : message.payload[slot]; };
+    const bool informs = uop == Opcode::get_node_info && passage.node == raw(host_node);
+    for (const Exchange& exchange : exchanges) {
+      if (uop == exchange.request && !informs)
+        open_.emplace(Key{passage.link, passage.driver, uop, word(exchange.key)},
+                      Asking{event.seq, event.object, passage.opposite, passage.endpoint});
+      else if (uop != Opcode::bad && std::ranges::count(exchange.replies, uop) != 0)
+        answer(event, passage,
+               {passage.link, passage.opposite, exchange.request, word(exchange.reply_key)});
+    }
+    if (uop == Opcode::node_create_dep || uop == Opcode::node_destroy_dep) {
+      const Dependency dependency{passage.link, passage.driver, message.payload[0]};
+      if (uop == Opcode::node_create_dep ? !declared_.insert(dependency).second
+                                         : declared_.erase(dependency) == 0)
+        report(
+            dependency_order, event,
+            fmt::format("{} for node {} comes out of turn", opcode_text(uop), message.payload[0]));
+    }
+  }
+
+  void note_dependency(const Event& /*event*/, const Facts::Passage& passage) {
+    const Dependency dependency{passage.link, passage.driver, passage.message.payload[0]};
+    if (passage.message.uop == Opcode::node_create_dep) known_to_host_.insert(dependency);
+    if (passage.message.uop == Opcode::node_destroy_dep) known_to_host_.erase(dependency);
+  }
+
+  void check_unanswered(const Event& event, const Facts& /*facts*/) {
+    forget_dead_links();
+    for (const auto& [key, asking] : std::exchange(open_, {}))
+      report(unanswered, {event.seq, asking.port}, asking.receiver,
+             fmt::format("the {} that {} sent at event {} has no reply", opcode_text(key.uop),
+                         state_.name(key.asker), raw(asking.seq)));
+  }
+
   void forget_dead_links() {
     const auto dead = [this](const auto& it) { return !facts_.intact(it.link); };
     std::erase_if(open_, [&](const auto& entry) { return dead(entry.first); });
@@ -142,16 +141,17 @@ class ReplyRules final : public Watch {
     std::erase_if(known_to_host_, dead);
   }
 
-  void answer(const Passage& passage, const Key& key) {
+  void answer(const Event& event, const Facts::Passage& passage, const Key& key) {
     if (const auto found = open_.find(key); found != open_.end())
       open_.erase(found);
     else
-      judge_.report(reply_unasked, passage.event,
-                    fmt::format("{} for {:#x} answers no open {}", opcode_text(passage.message.uop),
-                                key.word, opcode_text(key.uop)));
+      report(reply_unasked, event,
+             fmt::format("{} for {:#x} answers no open {}", opcode_text(passage.message.uop),
+                         key.word, opcode_text(key.uop)));
   }
 
   void check_sleep(const Event& event, const Facts::Peer& peer) {
+    if (peer.state != DeviceState::running) return;
     forget_dead_links();
     const auto depends = [&](const Dependency& it) {
       return it.driver == peer.driver && it.node == peer.node;
@@ -164,11 +164,12 @@ class ReplyRules final : public Watch {
     });
     if (waits || std::ranges::any_of(declared_, depends) ||
         std::ranges::any_of(known_to_host_, depends))
-      judge_.report(sleeps_in_use, event,
-                    fmt::format("node {} goes to sleep while {}", peer.node,
-                                waits ? "a call waits for its reply" : "its memory is mapped"));
+      report(sleeps_in_use, event,
+             fmt::format("node {} goes to sleep while {}", peer.node,
+                         waits ? "a call waits for its reply" : "its memory is mapped"));
   }
 
+  const Facts& facts_ = facts<Facts>();
   std::multimap<Key, Asking> open_;
   std::set<Dependency> declared_;
   std::set<Dependency> known_to_host_;
@@ -176,8 +177,10 @@ class ReplyRules final : public Watch {
 
 }  // namespace
 
-WatchSet reply_rules() {
-  return {{&reply_unasked, &unanswered, &sleeps_in_use, &dependency_order}, make_watch<ReplyRules>};
+RuleSet reply_rules() {
+  return {{&reply_unasked, &unanswered, &sleeps_in_use, &dependency_order},
+          make_judge<ReplyRules>,
+          transport_name};
 }
 
 }  // namespace fabscope::scif

@@ -1,9 +1,12 @@
 // Both ends of each byte ring, seen together.
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <bit>
 
-#include "core/transports/scif/rules/watch.h"
+#include "core/transports/scif/rules/facts.h"
+#include "core/transports/scif/rules/rules.h"
 
 namespace fabscope::scif {
 namespace {
@@ -46,48 +49,27 @@ constexpr Rule lost_wakeup{"scif.lost-wakeup", Severity::error,
                            "driver waits for too much.",
                            Premise::honest_peers};
 
-class RingRules final : public Watch {
+class RingRules final : public Judge {
  public:
-  using Watch::Watch;
-
-  void see(const Event& event) override {
-    switch (event.kind()) {
-      case Kind::object: track_objects(event); break;
-      case Kind::state: pair_up(event); break;
-      case Kind::ring: move_pointer(event); break;
-      case Kind::mapping:
-      case Kind::memory: track_access(event); break;
-      case Kind::message: track_message(event); break;
-      case Kind::call: callers_[event.thread] = {event.value("bytes").value_or(0)}; break;
-      case Kind::wait:
-        callers_[event.thread].waits_on =
-            event.action == Action::waiting ? event.object : ObjectId::none;
-        callers_[event.thread].wait = event.name == names::data || event.name == names::space
-                                          ? std::optional(event.name == names::data)
-                                          : std::nullopt;
-        break;
-      default: break;
-    }
-  }
-
-  void on_idle(const Event& event) override {
-    for (auto& [thread, caller] : callers_) {
-      const Pair* pair = pair_under(caller.waits_on);
-      const Facts::Endpoint* endpoint = entry_of(facts_.endpoints, caller.waits_on);
-      if (!caller.wait || pair == nullptr || endpoint == nullptr || state_.is_halted(thread))
-        continue;
-      const std::uint64_t capacity = endpoint_qp_size - 1;
-      const std::uint64_t there =
-          *caller.wait ? pair->totals[published_write] - pair->totals[read]
-                       : capacity - (pair->totals[write] - pair->totals[published_read]);
-      const std::uint64_t enough = *caller.wait ? std::min(caller.remaining, capacity) : 1;
-      if (endpoint->state == EndpointState::connected && there < enough) continue;
-      charge(lost_wakeup, event, caller.waits_on, endpoint->driver,
-             fmt::format("{} sleeps on {}, which is {} and has {} bytes for it",
-                         state_.name(thread), state_.name(caller.waits_on),
-                         endpoint_state_names[raw(endpoint->state)], there));
-      caller.wait.reset();
-    }
+  explicit RingRules(const Court& court) : Judge(court) {
+    on(own(Action::created).about(ObjectType::queue_pair), &RingRules::add_pair);
+    on(own(Action::created).about(ObjectType::ring), &RingRules::check_size);
+    on(own(Action::destroyed), &RingRules::pair_at, &RingRules::forget_pair);
+    on(own(Action::changed).named(names::ready), &RingRules::pair_at, &RingRules::pair_up);
+    on(own(Kind::ring), &RingRules::move_pointer);
+    on(own(Action::landed), &RingRules::note_landing);
+    on(own(Action::dma_read), &RingRules::check_read);
+    on(own(Action::delivered).named(names::doorbell), &RingRules::pair_at,
+       &RingRules::check_doorbell);
+    on(own(Kind::message).named(names::data), &RingRules::count_moved);
+    on(own(Action::sent).named(names::data), &RingRules::pair_at, &RingRules::note_written);
+    on(own(Action::delivered).named(names::data), &RingRules::pair_at, &RingRules::check_bytes);
+    on(node_message_sent, &RingRules::pair_of_link, &RingRules::note_written);
+    on(node_message_delivered, &RingRules::pair_of_link, &RingRules::check_bytes);
+    on(own(Kind::call), &RingRules::note_call);
+    on(own(Action::waiting), &RingRules::note_wait);
+    on(own(Action::resumed), [this](const Event& event) { callers_[event.thread].wait.reset(); });
+    on(machine_becomes(machine_state::idle), &Facts::all_awake, &RingRules::check_sleepers);
   }
 
  private:
@@ -122,6 +104,42 @@ class RingRules final : public Watch {
     std::optional<bool> wait;  ///< True for data, false for space.
   };
 
+  void note_call(const Event& event) {
+    callers_[event.thread] = {event.by_name<StreamArguments>().size};
+  }
+
+  void note_wait(const Event& event) {
+    Caller& caller = callers_[event.thread];
+    caller.waits_on = event.object;
+    caller.wait = event.name == names::data || event.name == names::space
+                      ? std::optional(event.name == names::data)
+                      : std::nullopt;
+  }
+
+  void count_moved(const Event& event) {
+    if (Caller* caller = entry_of(callers_, event.thread)) caller->remaining -= event.bytes.size();
+  }
+
+  void check_sleepers(const Event& event, const Facts& facts) {
+    for (auto& [thread, caller] : callers_) {
+      const Pair* pair = pair_under(caller.waits_on);
+      const Facts::Endpoint* endpoint = entry_of(facts.endpoints, caller.waits_on);
+      if (!caller.wait || pair == nullptr || endpoint == nullptr || state_.is_halted(thread))
+        continue;
+      const std::uint64_t capacity = endpoint_qp_size - 1;
+      const std::uint64_t there =
+          *caller.wait ? pair->totals[published_write] - pair->totals[read]
+                       : capacity - (pair->totals[write] - pair->totals[published_read]);
+      const std::uint64_t enough = *caller.wait ? std::min(caller.remaining, capacity) : 1;
+      if (endpoint->state == EndpointState::connected && there < enough) continue;
+      report(lost_wakeup, {event.seq, caller.waits_on}, endpoint->driver,
+             fmt::format("{} sleeps on {}, which is {} and has {} bytes for it",
+                         state_.name(thread), state_.name(caller.waits_on),
+                         endpoint_state_names[raw(endpoint->state)], there));
+      caller.wait.reset();
+    }
+  }
+
   [[nodiscard]] ObjectId parent_of(ObjectId id) const {
     const Object* object = state_.find(id);
     return object == nullptr ? ObjectId::none : object->parent;
@@ -131,39 +149,40 @@ class RingRules final : public Watch {
     return pair == nullptr ? nullptr : entry_of(pairs_, *pair);
   }
 
-  void track_objects(const Event& event) {
-    if (event.action == Action::destroyed) {
-      if (const Pair* pair = entry_of(pairs_, event.object)) pair_of_.erase(pair->parent);
-      pairs_.erase(event.object);
-      return;
-    }
-    const ObjectId parent = event.object_at(creation::parent);
-    if (event.values[creation::type] == raw(ObjectType::queue_pair)) {
-      pairs_[event.object] = {parent};
-      pair_of_[parent] = event.object;
-    }
-    Pair* pair = entry_of(pairs_, parent);
-    if (event.values[creation::type] != raw(ObjectType::ring) || pair == nullptr) return;
-    if (!std::has_single_bit(event.values[ring_creation::slots]))
-      judge_.report(ring_range, event,
-                    fmt::format("a ring has {} bytes", event.values[ring_creation::slots]));
-    if (event.name == names::inbound)
-      for (const Pointer pointer : {read, cached_write, published_write})
-        pair->totals[pointer] = event.values[ring_creation::start];
+  Pair* pair_at(const Event& event) { return entry_of(pairs_, event.object); }
+  Pair* pair_of_link(const Event& event) { return pair_under(event.object); }
+
+  void add_pair(const Event& event) {
+    const ObjectId parent = event.as<Creation>().parent;
+    pairs_[event.object] = {parent};
+    pair_of_[parent] = event.object;
   }
 
-  void pair_up(const Event& event) {
-    Pair* pair = entry_of(pairs_, event.object);
-    if (pair == nullptr || event.name != names::ready) return;
-    pair->ready = true;
-    pair->peer = event.object_at(state_change::peer);
-    Pair* other = entry_of(pairs_, pair->peer);
+  void forget_pair(const Event& event, const Pair& pair) {
+    pair_of_.erase(pair.parent);
+    pairs_.erase(event.object);
+  }
+
+  void check_size(const Event& event) {
+    const auto ring = event.as<RingCreation>();
+    Pair* pair = entry_of(pairs_, ring.parent);
+    if (pair == nullptr) return;
+    if (!std::has_single_bit(*ring.slots))
+      report(ring_range, event, fmt::format("a ring has {} bytes", *ring.slots));
+    if (event.name == names::inbound)
+      for (const Pointer pointer : {read, cached_write, published_write})
+        pair->totals[pointer] = ring.start;
+  }
+
+  void pair_up(const Event& event, Pair& pair) {
+    pair.ready = true;
+    pair.peer = event.as<StateChange>().peer;
+    Pair* other = entry_of(pairs_, pair.peer);
     if (other == nullptr) return;
     if (!other->ready) other->peer = event.object;
     if (!other->magic_read)
-      judge_.report(
-          unchecked_qp, event,
-          fmt::format("{} is joined without a look at its magic", state_.path(pair->peer)));
+      report(unchecked_qp, event,
+             fmt::format("{} is joined without a look at its magic", state_.path(pair.peer)));
   }
 
   void move_pointer(const Event& event) {
@@ -173,17 +192,16 @@ class RingRules final : public Watch {
     const auto* name = std::ranges::find(pointer_names, event.name);
     if (pair == nullptr || ring == nullptr || name == pointer_names.end()) return;
     const auto pointer = static_cast<Pointer>(name - pointer_names.begin());
-    const std::uint64_t to = event.values[ring_move::to];
+    const std::uint64_t to = event.as<RingMove>().to;
     if (to >= ring->slots) {
-      judge_.report(ring_range, event,
-                    fmt::format("{} of {} becomes {}, in a ring of {} bytes", event.name,
-                                state_.path(id), to, ring->slots));
+      report(ring_range, event,
+             fmt::format("{} of {} becomes {}, in a ring of {} bytes", event.name, state_.path(id),
+                         to, ring->slots));
       pair->broken = true;
     }
     if (pointer == write && !pair->ready)
-      judge_.report(unchecked_qp, event,
-                    fmt::format("{} is written before its set-up", state_.path(id)));
-    pair->totals[pointer] += ring->distance(event.values[ring_move::from], to);
+      report(unchecked_qp, event, fmt::format("{} is written before its set-up", state_.path(id)));
+    pair->totals[pointer] += ring->distance(event.as<RingMove>().from, to);
     if (pointer == published_write) ++pair->publications;
     const Pair* other = entry_of(pairs_, pair->peer);
     if (pair->broken || other == nullptr || other->broken) return;
@@ -203,81 +221,78 @@ class RingRules final : public Watch {
     std::string all;
     for (std::size_t index = 0; index < totals.size(); ++index)
       all += fmt::format(" {}={}", pointer_names[index], totals[index]);
-    judge_.report(ring_order, event,
-                  fmt::format("after {} moves, the bytes passed are{}", event.name, all));
+    report(ring_order, event,
+           fmt::format("after {} moves, the bytes passed are{}", event.name, all));
     return false;
   }
 
   void check_publisher(const Event& event, const Pair& pair, Pointer pointer) {
     const Object* other = state_.find(pair.peer);
     if (other != nullptr && other->creator != event.actor)
-      judge_.report(ring_publication, event,
-                    fmt::format("{} writes {}, which only {} may", state_.name(event.actor),
-                                event.name, state_.name(other->creator)));
+      report(ring_publication, event,
+             fmt::format("{} writes {}, which only {} may", state_.name(event.actor), event.name,
+                         state_.name(other->creator)));
     if (pointer != published_write) return;
     if (pair.totals[pointer] > pair.landed)
-      judge_.report(ring_publication, event,
-                    fmt::format("{} covers {} bytes, but {} have landed", event.name,
-                                pair.totals[pointer], pair.landed));
+      report(ring_publication, event,
+             fmt::format("{} covers {} bytes, but {} have landed", event.name, pair.totals[pointer],
+                         pair.landed));
     else if (!facts_.endpoints.contains(pair.parent) && pair.totals[pointer] % message_size != 0)
-      judge_.report(stream_differs, event, "a part of a node message is committed");
+      report(stream_differs, event, "a part of a node message is committed");
   }
 
-  void track_access(const Event& event) {
-    if (event.action != Action::landed && event.action != Action::dma_read) return;
+  void note_landing(const Event& event) {
     const Object* memory = state_.find(event.object);
     Pair* pair = memory == nullptr ? nullptr : entry_of(pairs_, memory->parent);
     if (pair == nullptr) return;
-    const std::uint64_t size = event.values[memory_access::size];
-    if (event.action == Action::landed) {
-      if (memory->name == names::ring) pair->landed += size;
-      // A blast stands in for a write index.
-      if (memory->name == names::qp && event.values[memory_access::offset] == qp::blast.offset)
-        ++pair->publications;
-      return;
-    }
+    const auto access = event.as<MemoryAccess>();
+    if (memory->name == names::ring) pair->landed += access.size;
+    // A blast stands in for a write index.
+    if (memory->name == names::qp && access.offset == qp::blast.offset) ++pair->publications;
+  }
+
+  void check_read(const Event& event) {
+    const Object* memory = state_.find(event.object);
+    Pair* pair = memory == nullptr ? nullptr : entry_of(pairs_, memory->parent);
+    if (pair == nullptr) return;
+    const std::uint64_t size = event.as<DmaAccess>().size;
     const auto* mapping = memory->as<MappingState>();
     const std::uint64_t offset =
-        mapping == nullptr ? 0 : event.values[mapping_use::address] - mapping->address;
+        mapping == nullptr ? 0 : event.as<DmaAccess>().address - mapping->address;
     pair->magic_read |= memory->name == names::qp && offset <= qp::magic.offset &&
                         offset + size >= qp::magic.offset + qp::magic.size;
     if (const Pair* reader = entry_of(pairs_, pair->peer);
         reader != nullptr && reader->ready && state_.find(pair->peer) != nullptr &&
         state_.find(pair->peer)->creator == event.actor && pair->ready)
-      judge_.report(remote_read, event,
-                    fmt::format("{} reads {} bytes of {}", state_.name(event.actor), size,
-                                state_.path(event.object)));
+      report(remote_read, event,
+             fmt::format("{} reads {} bytes of {}", state_.name(event.actor), size,
+                         state_.path(event.object)));
   }
 
-  void track_message(const Event& event) {
-    const bool of_link = event.name == names::nodemsg;
-    Pair* pair = of_link ? pair_under(event.object) : entry_of(pairs_, event.object);
-    if (pair == nullptr) return;
-    if (event.name == names::doorbell) {
-      if (++pair->doorbells > pair->publications && !std::exchange(pair->broken, true))
-        judge_.report(ring_publication, event,
-                      "the doorbell rings before the write index has landed");
-      return;
-    }
-    if (Caller* caller = of_link ? nullptr : entry_of(callers_, event.thread))
-      caller->remaining -= event.bytes.size();
-    if (event.action == Action::sent) {
-      if (Pair* other = entry_of(pairs_, pair->peer); other != nullptr && !other->garbled)
-        other->unread.insert(other->unread.end(), event.bytes.begin(), event.bytes.end());
-      return;
-    }
-    if (pair->garbled) return;
-    const auto [read_end, written_end] = std::ranges::mismatch(event.bytes, pair->unread);
-    pair->garbled = read_end != event.bytes.end();
-    if (pair->garbled)
-      judge_.report(
+  void check_doorbell(const Event& event, Pair& pair) const {
+    if (++pair.doorbells > pair.publications && !std::exchange(pair.broken, true))
+      report(ring_publication, event, "the doorbell rings before the write index has landed");
+  }
+
+  void note_written(const Event& event, const Pair& pair) {
+    if (Pair* other = entry_of(pairs_, pair.peer); other != nullptr && !other->garbled)
+      other->unread.insert(other->unread.end(), event.bytes.begin(), event.bytes.end());
+  }
+
+  void check_bytes(const Event& event, Pair& pair) const {
+    if (pair.garbled) return;
+    const auto [read_end, written_end] = std::ranges::mismatch(event.bytes, pair.unread);
+    pair.garbled = read_end != event.bytes.end();
+    if (pair.garbled)
+      report(
           stream_differs, event,
           fmt::format(
               "byte {} of the {} read {}", read_end - event.bytes.begin(), event.bytes.size(),
-              written_end == pair->unread.end() ? "was never written" : "is not the one written"));
-    pair->unread.erase(pair->unread.begin(), written_end);
+              written_end == pair.unread.end() ? "was never written" : "is not the one written"));
+    pair.unread.erase(pair.unread.begin(), written_end);
   }
 
+  const Facts& facts_ = facts<Facts>();
   std::map<ObjectId, Pair> pairs_;
   std::map<ObjectId, ObjectId> pair_of_;  ///< By its link or endpoint.
   std::map<ObjectId, Caller> callers_;
@@ -285,10 +300,11 @@ class RingRules final : public Watch {
 
 }  // namespace
 
-WatchSet ring_rules() {
+RuleSet ring_rules() {
   return {{&ring_range, &ring_order, &ring_publication, &remote_read, &stream_differs,
            &unchecked_qp, &lost_wakeup},
-          make_watch<RingRules>};
+          make_judge<RingRules>,
+          transport_name};
 }
 
 }  // namespace fabscope::scif

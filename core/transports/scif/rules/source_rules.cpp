@@ -19,20 +19,14 @@ constexpr Rule source_overwritten{
 
 class SourceRules final : public Judge {
  public:
-  explicit SourceRules(const Court& court)
-      : Judge(court, OldInterest{.of_any = {Action::written},
-                                 .transport = transport_name,
-                                 .of_own = {Action::called, Action::returned, Action::created,
-                                            Action::destroyed}}) {}
-
-  void judge(const Event& event) override {
-    switch (event.action) {
-      case Action::written: check_write(event); break;
-      case Action::called: note_call(event); break;
-      case Action::returned: note_return(event); break;
-      case Action::created: note_transfer(event); break;
-      default: sources_.erase(event.object); windows_.erase(event.object);
-    }
+  explicit SourceRules(const Court& court) : Judge(court) {
+    on(Action::written, &SourceRules::check_write);
+    for (const std::string_view call : {names::register_, names::writeto, names::vwriteto})
+      on(own(Action::called).named(call), &SourceRules::note_call);
+    on(own(Action::returned).named(names::register_), &SourceRules::note_window);
+    on(own(Action::returned), [this](const Event& event) { calls_.erase(event.thread); });
+    on(own(Action::created), &Facts::made<TransferCreation>, &SourceRules::note_transfer);
+    on(own(Action::destroyed), &SourceRules::forget);
   }
 
  private:
@@ -53,16 +47,20 @@ class SourceRules final : public Judge {
   }
 
   void note_call(const Event& event) {
-    if (event.name == "scif.register" || event.name == "scif.writeto" ||
-        event.name == "scif.vwriteto")
-      calls_[event.thread] = {static_cast<ObjectId>(event.value("buffer").value_or(0)),
-                              event.value("at").value_or(0), event.value("bytes").value_or(0)};
+    const auto call = event.by_name<BufferArguments>();
+    calls_[event.thread] = {call.buffer, call.at, call.size};
   }
 
-  void note_return(const Event& event) {
+  void forget(const Event& event) {
+    sources_.erase(event.object);
+    windows_.erase(event.object);
+  }
+
+  void note_window(const Event& event) {
     const auto call = calls_.extract(event.thread);
-    const std::uint64_t offset = event.values[call_return::result];
-    if (!call || event.name != "scif.register" || offset > INT64_MAX) return;
+    const std::int64_t result = event.as<CallReturn>().result;
+    if (!call || result < 0) return;
+    const auto offset = static_cast<std::uint64_t>(result);
     // Whatever had those offsets before has been unregistered.
     Windows& windows = windows_[event.object];
     windows.erase(first_after(windows, offset), windows.upper_bound(offset));
@@ -72,16 +70,16 @@ class SourceRules final : public Judge {
     if (call.mapped().block != ObjectId::none) windows[offset] = call.mapped();
   }
 
-  void note_transfer(const Event& event) {
+  void note_transfer(const Event& event, const TransferCreation& made) {
     const auto call = calls_.find(event.thread);
-    if (call == calls_.end() || created_part(event) != Part::transfer) return;
-    if ((event.values[transfer_creation::mode] & transfer_creation::is_virtual) != 0) {
+    if (call == calls_.end()) return;
+    if ((made.mode & TransferCreation::is_virtual) != 0) {
       if (call->second.block != ObjectId::none) sources_.emplace(event.object, call->second);
       return;
     }
-    const std::uint64_t start = event.values[transfer_creation::local_offset];
-    const std::uint64_t end = start + event.values[transfer_creation::size];
-    Windows& windows = windows_[event.object_at(creation::parent)];
+    const std::uint64_t start = made.local_offset;
+    const std::uint64_t end = start + made.size;
+    Windows& windows = windows_[made.parent];
     for (auto it = first_after(windows, start); it != windows.end() && it->first < end; ++it) {
       const auto& [offset, window] = *it;
       const std::uint64_t first = std::max(start, offset);
@@ -91,8 +89,8 @@ class SourceRules final : public Judge {
   }
 
   void check_write(const Event& event) {
-    const std::uint64_t offset = event.values[memory_access::offset];
-    const std::uint64_t size = event.values[memory_access::size];
+    const std::uint64_t offset = event.as<MemoryAccess>().offset;
+    const std::uint64_t size = event.as<MemoryAccess>().size;
     const auto found = std::ranges::find_if(sources_, [&](const auto& entry) {
       const Span& source = entry.second;
       return source.block == event.object && size != 0 && offset < source.offset + source.size &&

@@ -1,8 +1,11 @@
 // Whether the bytes of each transfer arrive, where they should and in time.
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
-#include "core/transports/scif/rules/watch.h"
+#include "core/transports/scif/rules/facts.h"
+#include "core/transports/scif/rules/rules.h"
 
 namespace fabscope::scif {
 namespace {
@@ -28,41 +31,32 @@ constexpr Rule needless_abort{
     "Both nodes are up and the DMA engine was never held, so the bytes could have landed.",
     Premise::honest_peers};
 
-class TransferRules final : public Watch {
+class TransferRules final : public Judge {
  public:
-  using Watch::Watch;
-
-  void see(const Event& event) override {
-    const std::optional<Part> part = created_part(event);
-    if (part == Part::transfer) begin(event);
-    if (part == Part::mmap)
-      std::ignore =
-          resolve(event, event.object_at(mmap_creation::endpoint), Part::peer_window,
-                  {event.values[mmap_creation::offset], event.values[mmap_creation::size]},
-                  event.values[mmap_creation::protection]);
-    switch (event.action) {
-      case Action::dma_write:
-        last_write_ = {event.values[mapping_use::address], event.values[mapping_use::size]};
-        break;
-      case Action::injected:
-        if (event.name == names::hold_dma) held_.insert(event.object);
-        break;
-      case Action::called: note_call(event); break;
-      case Action::returned: check_return(event); break;
-      case Action::sent:
-      case Action::dropped:
-      case Action::delivered: track_message(event); break;
-      case Action::changed: note_abort(event); break;
-      case Action::destroyed: end(event); break;
-      default: break;
+  explicit TransferRules(const Court& court) : Judge(court) {
+    on(own(Action::created), &Facts::made<TransferCreation>, &TransferRules::begin);
+    on(own(Action::created), &Facts::made<MmapCreation>, &TransferRules::check_mapping);
+    on(own(Action::dma_write), &TransferRules::note_write);
+    on(own(Action::injected).named(names::hold_dma),
+       [this](const Event& event) { held_.insert(event.object); });
+    for (const std::string_view copy :
+         {names::writeto, names::readfrom, names::vwriteto, names::vreadfrom})
+      on(own(Action::called).named(copy), &TransferRules::note_call);
+    on(own(Action::returned), &TransferRules::check_return);
+    on(own(Action::delivered).named(names::piece), &TransferRules::transfer_at,
+       &TransferRules::check_piece);
+    on(own(Kind::message).named(names::nodemsg), &TransferRules::note_proxy);
+    for (const std::string_view fence : {names::mark, names::signal}) {
+      on(own(Action::sent).named(fence),
+         [this](const Event& event) { fences_[fence_of(event)] = event.seq; });
+      on(own(Action::delivered).named(fence), &TransferRules::check_fence);
+      on(own(Action::dropped).named(fence),
+         [this](const Event& event) { fences_.erase(fence_of(event)); });
     }
-  }
-
-  void on_idle(const Event& event) override {
-    for (const auto& [id, transfer] : std::exchange(transfers_, {}))
-      charge(
-          data_lost, event, id, transfer.driver,
-          fmt::format("{} of {} bytes never land", transfer.size - transfer.landed, transfer.size));
+    on(own(Action::changed).named(names::aborted), &TransferRules::transfer_at,
+       &TransferRules::note_abort);
+    on(own(Action::destroyed), &TransferRules::end);
+    on(machine_becomes(machine_state::idle), &Facts::all_awake, &TransferRules::check_all_landed);
   }
 
  private:
@@ -96,6 +90,25 @@ class TransferRules final : public Watch {
   /// An endpoint, whether it is a signal, and its number.
   using Fence = std::tuple<ObjectId, bool, std::uint64_t>;
 
+  Transfer* transfer_at(const Event& event) { return entry_of(transfers_, event.object); }
+
+  void check_mapping(const Event& event, const MmapCreation& made) const {
+    std::ignore =
+        resolve(event, made.endpoint, Part::peer_window, {made.offset, made.size}, made.protection);
+  }
+
+  void note_write(const Event& event) {
+    const auto access = event.as<DmaAccess>();
+    last_write_ = {access.address, access.size};
+  }
+
+  void check_all_landed(const Event& event, const Facts& /*facts*/) {
+    for (const auto& [id, transfer] : std::exchange(transfers_, {}))
+      report(
+          data_lost, {event.seq, id}, transfer.driver,
+          fmt::format("{} of {} bytes never land", transfer.size - transfer.landed, transfer.size));
+  }
+
   [[nodiscard]] Spans resolve(const Event& event, ObjectId endpoint, Part part, Span range,
                               std::uint64_t protection) const {
     Spans spans;
@@ -108,27 +121,27 @@ class TransferRules final : public Watch {
       done += size;
     }
     if (done == range.size) return spans;
-    judge_.report(outside_window, event,
-                  fmt::format("offset {:#x} is in no {} window that allows it", range.start + done,
-                              part == Part::self_window ? "local" : "remote"));
+    report(outside_window, event,
+           fmt::format("offset {:#x} is in no {} window that allows it", range.start + done,
+                       part == Part::self_window ? "local" : "remote"));
     return {};
   }
 
-  void begin(const Event& event) {
-    const ObjectId endpoint = event.object_at(creation::parent);
-    const std::uint64_t size = event.values[transfer_creation::size];
-    const Span local{event.values[transfer_creation::local_offset], size};
-    const Span remote{event.values[transfer_creation::remote_offset], size};
-    const bool writes = (event.values[transfer_creation::mode] & transfer_creation::writes) != 0;
+  void begin(const Event& event, const TransferCreation& made) {
+    const ObjectId endpoint = made.parent;
+    const std::uint64_t size = made.size;
+    const Span local{made.local_offset, size};
+    const Span remote{made.remote_offset, size};
+    const bool writes = (made.mode & TransferCreation::writes) != 0;
     Transfer transfer{endpoint, event.actor, size};
     transfer.target = resolve(event, endpoint, Part::peer_window, remote,
                               writes ? flag::prot_write : flag::prot_read);
-    if ((event.values[transfer_creation::mode] & transfer_creation::is_virtual) == 0)
+    if ((made.mode & TransferCreation::is_virtual) == 0)
       transfer.source = resolve(event, endpoint, Part::self_window, local,
                                 writes ? flag::prot_read : flag::prot_write);
     if (!writes) std::swap(transfer.source, transfer.target);
     const std::uint64_t start = writes ? remote.start : local.start;
-    if (event.values[transfer_creation::ordered] != 0)
+    if (made.ordered)
       transfer.tail = std::max(start, (start + size - 1) / cache_line * cache_line) - start;
     transfers_[event.object] = std::move(transfer);
     if (Call* call = entry_of(calls_, event.thread); call != nullptr && call->remote == remote)
@@ -145,8 +158,9 @@ class TransferRules final : public Watch {
   }
 
   void check_piece(const Event& event, Transfer& transfer) const {
-    const std::uint64_t position = event.values[piece::position];
-    const std::uint64_t size = event.values[piece::size];
+    const auto piece = event.as<PieceLanding>();
+    const std::uint64_t position = piece.position;
+    const std::uint64_t size = piece.size;
     const auto next = transfer.pieces.lower_bound(position);
     const bool again = (next != transfer.pieces.end() && next->first < position + size) ||
                        (next != transfer.pieces.begin() && std::prev(next)->second > position);
@@ -155,86 +169,78 @@ class TransferRules final : public Watch {
       problem = "land twice, or past the end";
     else if (last_write_.size != size || !lies_at(transfer.target, position, last_write_))
       problem = "land in the wrong place";
-    else if (!lies_at(transfer.source, position, {event.values[piece::source], size}))
+    else if (!lies_at(transfer.source, position, {piece.source, size}))
       problem = "come from the wrong place";
-    else if (event.values[piece::source_crc] != event.values[piece::landed_crc])
+    else if (piece.source_crc != piece.landed_crc)
       problem = "have changed on their way";
     if (!problem.empty())
-      judge_.report(data_lost, event,
-                    fmt::format("the {} bytes at {} {}", size, position, problem));
+      report(data_lost, event, fmt::format("the {} bytes at {} {}", size, position, problem));
     transfer.pieces[position] = position + size;
     transfer.landed += size;
     if (!transfer.tail) return;
     if (position + size <= *transfer.tail)
       transfer.landed_before_tail += size;
     else if (transfer.landed_before_tail < *transfer.tail)
-      judge_.report(
-          fence_early, event,
-          fmt::format("the last cache line of an ordered transfer lands ahead of {} bytes",
-                      *transfer.tail - transfer.landed_before_tail));
+      report(fence_early, event,
+             fmt::format("the last cache line of an ordered transfer lands ahead of {} bytes",
+                         *transfer.tail - transfer.landed_before_tail));
   }
 
-  void track_message(const Event& event) {
-    if (Transfer* transfer = entry_of(transfers_, event.object)) check_piece(event, *transfer);
-    if (Call* call = entry_of(calls_, event.thread);
-        call != nullptr && event.name == names::nodemsg)
-      call->proxied = true;
-    if (event.name != names::mark && event.name != names::signal) return;
-    const Fence fence{event.object, event.name == names::signal, event.values[0]};
-    if (event.action == Action::sent) {
-      fences_[fence] = event.seq;
-      return;
-    }
-    if (event.action == Action::delivered && lossy_.contains(event.object))
-      judge_.report(fence_early, event,
-                    fmt::format("{} {} is reached although earlier bytes were given up", event.name,
-                                event.values[0]));
-    const Seq* queued = entry_of(fences_, fence);
-    if (queued == nullptr) return;
+  void note_proxy(const Event& event) {
+    if (Call* call = entry_of(calls_, event.thread)) call->proxied = true;
+  }
+
+  static Fence fence_of(const Event& event) {
+    return {event.object, event.name == names::signal, event.as<FenceNumber>().number};
+  }
+
+  void check_fence(const Event& event) {
+    const std::uint64_t number = event.as<FenceNumber>().number;
+    if (lossy_.contains(event.object))
+      report(
+          fence_early, event,
+          fmt::format("{} {} is reached although earlier bytes were given up", event.name, number));
+    const auto queued = fences_.extract(fence_of(event));
+    if (!queued) return;
     for (const auto& [id, transfer] : transfers_) {
       const Object* object = state_.find(id);
-      if (event.action == Action::delivered && transfer.endpoint == event.object &&
-          object != nullptr && object->created < *queued)
-        judge_.report(fence_early, Evidence::of(event), event.actor,
-                      fmt::format("{} {} is reached while {} earlier bytes have yet to land",
-                                  event.name, event.values[0], transfer.size - transfer.landed),
-                      {id});
+      if (transfer.endpoint == event.object && object != nullptr &&
+          object->created < queued.mapped())
+        report(fence_early, Evidence::of(event), event.actor,
+               fmt::format("{} {} is reached while {} earlier bytes have yet to land", event.name,
+                           number, transfer.size - transfer.landed),
+               {id});
     }
-    fences_.erase(fence);
   }
 
   void note_call(const Event& event) {
-    const std::optional<std::uint64_t> offset = event.value("roffset");
-    const std::optional<std::uint64_t> size = event.value("bytes");
-    if (offset && size)
-      calls_[event.thread] = {
-          {*offset, *size}, (event.value("flags").value_or(0) & (flag::sync | flag::use_cpu)) != 0};
+    const auto copy = event.by_name<CopyArguments>();
+    calls_[event.thread] = {{copy.remote_offset, copy.size},
+                            (copy.flags & (flag::sync | flag::use_cpu)) != 0};
   }
 
   void check_return(const Event& event) {
     const auto entry = calls_.extract(event.thread);
-    if (entry.empty() || event.values[call_return::result] != 0) return;
+    if (entry.empty() || event.as<CallReturn>().result != 0) return;
     const Call& call = entry.mapped();
     const bool missing = call.transfer == ObjectId::none && !call.proxied;
     const Facts::Endpoint* endpoint = entry_of(facts_.endpoints, event.object);
     if (endpoint != nullptr && (missing || (call.waits && transfers_.contains(call.transfer))))
-      charge(data_lost, event, event.object, endpoint->driver,
+      report(data_lost, {event.seq, event.object}, endpoint->driver,
              fmt::format(
                  "{} succeeds {}", event.name,
                  missing ? "without a transfer of its range" : "before its bytes have landed"));
   }
 
-  void note_abort(const Event& event) {
-    Transfer* transfer = entry_of(transfers_, event.object);
-    if (transfer == nullptr || event.name != names::aborted) return;
-    transfer->aborted = true;
-    lossy_.insert(transfer->endpoint);
-    const Facts::Endpoint* endpoint = entry_of(facts_.endpoints, transfer->endpoint);
+  void note_abort(const Event& event, Transfer& transfer) {
+    transfer.aborted = true;
+    lossy_.insert(transfer.endpoint);
+    const Facts::Endpoint* endpoint = entry_of(facts_.endpoints, transfer.endpoint);
     const bool needless =
         endpoint != nullptr && facts_.intact(endpoint->link) && !held_.contains(endpoint->driver);
-    judge_.report(needless ? needless_abort : transfer_aborted, event,
-                  fmt::format("{} of {} bytes will not land", transfer->size - transfer->landed,
-                              transfer->size));
+    report(needless ? needless_abort : transfer_aborted, event,
+           fmt::format("{} of {} bytes will not land", transfer.size - transfer.landed,
+                       transfer.size));
   }
 
   void end(const Event& event) {
@@ -244,11 +250,12 @@ class TransferRules final : public Watch {
     lossy_.erase(event.object);
     const auto entry = transfers_.extract(event.object);
     if (!entry.empty() && !entry.mapped().aborted && entry.mapped().landed < entry.mapped().size)
-      judge_.report(data_lost, event,
-                    fmt::format("a transfer of {} bytes ends after {}", entry.mapped().size,
-                                entry.mapped().landed));
+      report(data_lost, event,
+             fmt::format("a transfer of {} bytes ends after {}", entry.mapped().size,
+                         entry.mapped().landed));
   }
 
+  const Facts& facts_ = facts<Facts>();
   std::map<ObjectId, Transfer> transfers_;
   std::map<ObjectId, Call> calls_;
   std::map<Fence, Seq> fences_;
@@ -259,9 +266,10 @@ class TransferRules final : public Watch {
 
 }  // namespace
 
-WatchSet transfer_rules() {
+RuleSet transfer_rules() {
   return {{&outside_window, &data_lost, &fence_early, &transfer_aborted, &needless_abort},
-          make_watch<TransferRules>};
+          make_judge<TransferRules>,
+          transport_name};
 }
 
 }  // namespace fabscope::scif

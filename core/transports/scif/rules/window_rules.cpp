@@ -1,8 +1,11 @@
 // The two lists of windows, and the references that mappings hold.
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
-#include "core/transports/scif/rules/watch.h"
+#include "core/transports/scif/rules/facts.h"
+#include "core/transports/scif/rules/rules.h"
 
 namespace fabscope::scif {
 namespace {
@@ -27,81 +30,18 @@ constexpr Rule window_references{
     "them.",
     Premise::honest_peers};
 
-class WindowRules final : public Watch {
+class WindowRules final : public Judge {
  public:
-  using Watch::Watch;
-
-  void see(const Event& event) override {
-    const EventValues& values = event.values;
-    const Facts::Window* window = entry_of(facts_.windows, event.object);
-    if (event.action == Action::mapped &&
-        facts_.windows.contains(event.object_at(creation::parent))) {
-      Notes& notes = notes_[event.object_at(creation::parent)];
-      if (event.name == names::lookup)
-        notes.has_lookup = true;
-      else
-        notes.address = values[mapping_creation::address];
-    } else if (created_part(event) == Part::mmap) {
-      note_mapping(event);
-    } else if (event.action == Action::destroyed) {
-      notes_.erase(event.object);
-      drop_mapping(event.object);
-    } else if (event.action == Action::changed && window != nullptr) {
-      check_change(event, *window);
-    }
-  }
-
-  void on_sent(const Passage& passage) override {
-    const Message& message = passage.message;
-    if (message.uop == Opcode::alloc_gnt) {
-      const Notes* notes = entry_of(notes_, facts_.named(passage.driver, message.handle(0)));
-      if (notes == nullptr || notes->address != message.payload[1] || !notes->has_lookup)
-        judge_.report(grant_incomplete, passage.event,
-                      fmt::format("window {:#x} is granted without its descriptor or its table",
-                                  message.payload[0]));
-    }
-    if (!facts_.intact(passage.link)) return;
-    const bool reports = message.uop == Opcode::munmap;
-    if (!reports && message.uop != Opcode::unregister_ack && message.uop != Opcode::unregister_nack)
-      return;
-    const auto entry = leaving_.find({passage.link, message.handle(reports ? 0 : 1)});
-    if (entry == leaving_.end()) {
-      if (reports)
-        judge_.report(window_references, passage.event,
-                      "MUNMAP is sent for a window that was not left mapped");
-      return;
-    }
-    const Notes* notes = entry_of(notes_, entry->second);
-    const std::uint64_t mapped = notes == nullptr ? 0 : notes->mapped;
-    if ((mapped != 0) != (message.uop == Opcode::unregister_nack))
-      judge_.report(
-          window_references, passage.event,
-          fmt::format("{} is sent with {} pages mapped", opcode_text(message.uop), mapped));
-    if (message.uop != Opcode::unregister_nack) leaving_.erase(entry);
-  }
-
-  void on_delivered(const Passage& passage) override {
-    const Message& message = passage.message;
-    if (message.uop == Opcode::register_)
-      registering_ = facts_.named(passage.opposite, message.handle(2));
-    const ObjectId id = facts_.named(passage.driver, message.handle(0));
-    if (message.uop != Opcode::unregister || !notes_.contains(id)) return;
-    notes_[id].unregistered = true;
-    leaving_[{passage.link, message.handle(1)}] = id;
-  }
-
-  void on_idle(const Event& event) override {
-    std::erase_if(leaving_, [&](const auto& entry) {
-      const Notes* notes = entry_of(notes_, entry.second);
-      const Object* window = state_.find(entry.second);
-      if (!facts_.intact(entry.first.first)) return true;
-      if (notes != nullptr && notes->mapped != 0) return false;
-      charge(window_references, event, entry.second,
-             window == nullptr ? ObjectId::none : window->creator,
-             fmt::format("the owner of window {:#x} is never told that it is no longer mapped",
-                         raw(entry.first.second)));
-      return true;
-    });
+  explicit WindowRules(const Court& court) : Judge(court) {
+    on(own(Action::mapped).named(names::lookup), &WindowRules::note_table);
+    for (const std::string_view memory : {names::pages, names::descriptor})
+      on(own(Action::mapped).named(memory), &WindowRules::note_address);
+    on(own(Action::created), &Facts::made<MmapCreation>, &WindowRules::note_mapping);
+    on(own(Action::destroyed), &WindowRules::forget);
+    on(own(Action::changed).named(names::listed), &Facts::window, &WindowRules::check_listing);
+    on(node_message_sent, &Facts::passage, &WindowRules::check_sending);
+    on(node_message_delivered, &Facts::passage, &WindowRules::note_delivery);
+    on(machine_becomes(machine_state::idle), &Facts::all_awake, &WindowRules::check_owners_told);
   }
 
  private:
@@ -113,11 +53,72 @@ class WindowRules final : public Watch {
   };
   using Held = std::vector<std::pair<ObjectId, std::uint64_t>>;
 
-  void note_mapping(const Event& event) {
-    const std::uint64_t start = event.values[mmap_creation::offset];
-    const std::uint64_t end = start + event.values[mmap_creation::size];
-    for (const auto& [id, window] : facts_.listed(event.object_at(mmap_creation::endpoint),
-                                                  Part::peer_window, start, end - start)) {
+  void note_table(const Event& event) {
+    const ObjectId window = event.as<MappingCreation>().parent;
+    if (facts_.windows.contains(window)) notes_[window].has_lookup = true;
+  }
+
+  void note_address(const Event& event) {
+    const auto mapping = event.as<MappingCreation>();
+    if (facts_.windows.contains(mapping.parent)) notes_[mapping.parent].address = mapping.address;
+  }
+
+  void check_sending(const Event& event, const Facts::Passage& passage) {
+    const Message& message = passage.message;
+    if (message.uop == Opcode::alloc_gnt) {
+      const Notes* notes = entry_of(notes_, facts_.named(passage.driver, message.handle(0)));
+      if (notes == nullptr || notes->address != message.payload[1] || !notes->has_lookup)
+        report(grant_incomplete, event,
+               fmt::format("window {:#x} is granted without its descriptor or its table",
+                           message.payload[0]));
+    }
+    if (!facts_.intact(passage.link)) return;
+    const bool reports = message.uop == Opcode::munmap;
+    if (!reports && message.uop != Opcode::unregister_ack && message.uop != Opcode::unregister_nack)
+      return;
+    const auto entry = leaving_.find({passage.link, message.handle(reports ? 0 : 1)});
+    if (entry == leaving_.end()) {
+      if (reports)
+        report(window_references, event, "MUNMAP is sent for a window that was not left mapped");
+      return;
+    }
+    const Notes* notes = entry_of(notes_, entry->second);
+    const std::uint64_t mapped = notes == nullptr ? 0 : notes->mapped;
+    if ((mapped != 0) != (message.uop == Opcode::unregister_nack))
+      report(window_references, event,
+             fmt::format("{} is sent with {} pages mapped", opcode_text(message.uop), mapped));
+    if (message.uop != Opcode::unregister_nack) leaving_.erase(entry);
+  }
+
+  void note_delivery(const Event& /*event*/, const Facts::Passage& passage) {
+    const Message& message = passage.message;
+    if (message.uop == Opcode::register_)
+      registering_ = facts_.named(passage.opposite, message.handle(2));
+    const ObjectId id = facts_.named(passage.driver, message.handle(0));
+    if (message.uop != Opcode::unregister || !notes_.contains(id)) return;
+    notes_[id].unregistered = true;
+    leaving_[{passage.link, message.handle(1)}] = id;
+  }
+
+  void check_owners_told(const Event& event, const Facts& facts) {
+    std::erase_if(leaving_, [&](const auto& entry) {
+      const Notes* notes = entry_of(notes_, entry.second);
+      const Object* window = state_.find(entry.second);
+      if (!facts.intact(entry.first.first)) return true;
+      if (notes != nullptr && notes->mapped != 0) return false;
+      report(window_references, {event.seq, entry.second},
+             window == nullptr ? ObjectId::none : window->creator,
+             fmt::format("the owner of window {:#x} is never told that it is no longer mapped",
+                         raw(entry.first.second)));
+      return true;
+    });
+  }
+
+  void note_mapping(const Event& event, const MmapCreation& made) {
+    const std::uint64_t start = made.offset;
+    const std::uint64_t end = start + made.size;
+    for (const auto& [id, window] :
+         facts_.listed(made.endpoint, Part::peer_window, start, end - start)) {
       const std::uint64_t from = std::max(start, window->offset);
       const std::uint64_t to = std::min(end, window->offset + window->size());
       if (from >= to) continue;
@@ -126,46 +127,45 @@ class WindowRules final : public Watch {
     }
   }
 
-  void drop_mapping(ObjectId mapping) {
-    const auto entry = held_.extract(mapping);
+  void forget(const Event& event) {
+    notes_.erase(event.object);
+    const auto entry = held_.extract(event.object);
     if (entry.empty()) return;
     for (const auto& [id, pages] : entry.mapped())
       if (Notes* notes = entry_of(notes_, id)) notes->mapped -= pages;
   }
 
-  void check_change(const Event& event, const Facts::Window& window) {
-    if (event.name != names::listed) return;
+  void check_listing(const Event& event, const Facts::Window& window) {
+    const auto change = event.as<WindowChange>();
     if (!window.listed) check_place(event, window);
     if (window.part != Part::peer_window) return;
     const Notes& notes = notes_[event.object];
     const std::uint64_t expected = (notes.unregistered ? 0 : window.pages) + notes.mapped;
-    if (event.values[window_change::references] != expected)
-      judge_.report(window_references, event,
-                    fmt::format("the window has {} references, not {}",
-                                static_cast<std::int64_t>(event.values[window_change::references]),
-                                expected));
+    if (change.references != expected)
+      report(window_references, event,
+             fmt::format("the window has {} references, not {}",
+                         static_cast<std::int64_t>(*change.references), expected));
     const Facts::Window* original = entry_of(facts_.windows, registering_);
     if (window.listed || original == nullptr) return;
-    if (original->offset != event.values[window_change::offset] ||
-        original->pages != window.pages ||
-        original->protection != event.values[window_change::protection] ||
-        notes_[registering_].address != event.values[window_change::address] ||
-        event.values[window_change::run] != window.pages)
-      judge_.report(window_differs, event,
-                    fmt::format("the copy differs from {}", state_.path(registering_)));
+    if (original->offset != change.offset || original->pages != window.pages ||
+        original->protection != change.protection ||
+        notes_[registering_].address != change.address || change.run != window.pages)
+      report(window_differs, event,
+             fmt::format("the copy differs from {}", state_.path(registering_)));
   }
 
   void check_place(const Event& event, const Facts::Window& window) const {
     constexpr std::uint64_t limit = std::uint64_t{1} << 63U;
-    const std::uint64_t offset = event.values[window_change::offset];
+    const std::uint64_t offset = event.as<WindowChange>().offset;
     const bool overlaps =
         !facts_.listed(window.endpoint, window.part, offset, window.size()).empty();
     if (overlaps || offset % page_size != 0 || offset >= limit || window.size() >= limit - offset)
-      judge_.report(window_range, event,
-                    fmt::format("a window of {} bytes is listed at {:#x}{}", window.size(), offset,
-                                overlaps ? ", over another" : ""));
+      report(window_range, event,
+             fmt::format("a window of {} bytes is listed at {:#x}{}", window.size(), offset,
+                         overlaps ? ", over another" : ""));
   }
 
+  const Facts& facts_ = facts<Facts>();
   std::map<ObjectId, Notes> notes_;
   std::map<ObjectId, Held> held_;  ///< By each mapping, the pages of each window.
   /// The copies whose owners wait to hear of them, by link and the owner's handle.
@@ -175,9 +175,10 @@ class WindowRules final : public Watch {
 
 }  // namespace
 
-WatchSet window_rules() {
+RuleSet window_rules() {
   return {{&grant_incomplete, &window_range, &window_differs, &window_references},
-          make_watch<WindowRules>};
+          make_judge<WindowRules>,
+          transport_name};
 }
 
 }  // namespace fabscope::scif

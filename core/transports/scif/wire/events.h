@@ -3,6 +3,7 @@
 // The events of SCIF beyond the common vocabulary: all that the model and its rules share.
 
 #include "core/trace/vocabulary.h"
+#include "core/transports/scif/wire/constants.h"
 
 namespace fabscope::scif {
 
@@ -19,124 +20,195 @@ enum class Part : std::uint8_t {
   transfer,
   mmap
 };
-inline constexpr FieldSpec part_field{
-    "scif.part", Format::word,
-    "driver peer link endpoint port self_window peer_window temporary_window transfer mmap"};
-inline constexpr std::size_t part_index = 2;
+using PartField = field::Word<
+    "scif.part", Part,
+    "driver peer link endpoint port self_window peer_window temporary_window transfer mmap">;
+using NodeField = field::Number<"scif.node">;
+using HandleField = field::Address<"scif.handle", Handle>;
+using PortField = field::Number<"scif.port">;
+using OffsetField = field::Address<"scif.offset">;
+using ProtectionField = field::Word<"scif.prot", std::uint64_t, "none read write read+write">;
+using EndpointField = field::Object<"scif.endpoint">;
 
-inline constexpr FieldSpec node_field{"scif.node"};
-inline constexpr FieldSpec handle_field{"scif.handle", Format::address};
-inline constexpr FieldSpec port_field{"scif.port"};
-inline constexpr FieldSpec offset_field{"scif.offset", Format::address};
-inline constexpr FieldSpec protection_field{"scif.prot", Format::word,
-                                            "none read write read+write"};
-inline constexpr FieldSpec endpoint_field{"scif.endpoint", Format::object};
-inline constexpr FieldSpec size_field{"size"};
+/// How each creation below begins.
+struct PartCreation : TypedValues {
+  field::Parent parent;
+  field::Type type;
+  PartField part;
+};
 
-namespace driver_creation {
-inline constexpr std::array shape{parent_field,
-                                  type_field,
-                                  part_field,
-                                  node_field,
-                                  FieldSpec{"scif.fabric", Format::object},
-                                  FieldSpec{"scif.last_port"},
-                                  FieldSpec{"scif.version"},
-                                  FieldSpec{"scif.tests"}};
-enum : std::uint8_t { node = 3, fabric, last_port, version, tests };
-}  // namespace driver_creation
+struct DriverCreation : TypedValues {
+  field::Parent parent;
+  field::Type type = ObjectType::device;
+  PartField part = Part::driver;
+  NodeField node;
+  field::Object<"scif.fabric"> fabric;
+  field::Number<"scif.last_port"> last_port;
+  field::Number<"scif.version"> version;
+  field::Flag<"scif.tests"> tests;
+};
 
-/// A driver's record of a node, and below it a link. Both ends of a link have the same `serial`.
-namespace peer_creation {
-inline constexpr std::array shape{parent_field, type_field, part_field, node_field,
-                                  FieldSpec{"scif.link"}};
-enum : std::uint8_t { node = 3, serial };
-}  // namespace peer_creation
+/// A driver's record of a node.
+struct PeerCreation : TypedValues {
+  field::Parent parent;
+  field::Type type = ObjectType::resource;
+  PartField part = Part::peer;
+  NodeField node;
+};
 
-namespace peer_change {
-inline constexpr std::array shape{state_change::shape[0], state_change::shape[1],
-                                  FieldSpec{"scif.connections"}};
-enum : std::uint8_t { connections = 2 };
-}  // namespace peer_change
+/// Below that record. Both ends of a link have the same `serial`.
+struct LinkCreation : TypedValues {
+  field::Parent parent;
+  field::Type type = ObjectType::port;
+  PartField part = Part::link;
+  NodeField node;
+  field::Number<"scif.link"> serial;
+};
 
-/// Of an endpoint, which has only the first four, or a window.
-namespace handle_creation {
-inline constexpr std::array shape{
-    parent_field, type_field,      part_field, handle_field, FieldSpec{"scif.pages"},
-    offset_field, protection_field};
-enum : std::uint8_t { handle = 3, pages, offset, protection };
-}  // namespace handle_creation
+struct PeerChange : TypedValues {
+  field::Halted halted;
+  field::Peer peer;
+  field::Number<"scif.connections"> connections;
+};
 
-namespace endpoint_change {
-inline constexpr std::array shape{state_change::shape[0],
-                                  state_change::shape[1],
-                                  port_field,
-                                  FieldSpec{"scif.peer_node"},
-                                  FieldSpec{"scif.peer_port"},
-                                  FieldSpec{"scif.peer_handle", Format::address}};
-enum : std::uint8_t { port = 2, peer_node, peer_port, peer_handle };
-}  // namespace endpoint_change
+struct EndpointCreation : TypedValues {
+  field::Parent parent;
+  field::Type type = ObjectType::endpoint;
+  PartField part = Part::endpoint;
+  HandleField handle;
+};
 
-namespace port_creation {
-inline constexpr std::array shape{parent_field, type_field, part_field, port_field,
-                                  FieldSpec{"scif.automatic"}};
-enum : std::uint8_t { port = 3, automatic };
-}  // namespace port_creation
+/// The last three are there once it has a peer.
+struct EndpointChange : TypedValues {
+  field::Halted halted;
+  field::Peer peer;
+  PortField port;
+  field::Number<"scif.peer_node"> peer_node;
+  field::Number<"scif.peer_port"> peer_port;
+  field::Address<"scif.peer_handle", Handle> peer_handle;
+};
 
-/// `run` is how many pages follow each other on the bus from `address`.
-namespace window_change {
-inline constexpr std::array shape{
-    state_change::shape[0], state_change::shape[1], offset_field,         protection_field,
-    address_field,          FieldSpec{"scif.run"},  FieldSpec{"scif.ref"}};
-enum : std::uint8_t { offset = 2, protection, address, run, references };
-}  // namespace window_change
+struct PortCreation : TypedValues {
+  field::Parent parent;
+  field::Type type = ObjectType::resource;
+  PartField part = Part::port;
+  PortField port;
+  field::Flag<"scif.automatic"> automatic;
+};
 
-namespace mmap_creation {
-inline constexpr std::array shape{parent_field, type_field, part_field,      endpoint_field,
-                                  offset_field, size_field, protection_field};
-enum : std::uint8_t { endpoint = 3, offset, size, protection };
-}  // namespace mmap_creation
+struct WindowCreation : TypedValues {
+  field::Parent parent;
+  field::Type type = ObjectType::resource;
+  PartField part;
+  HandleField handle;
+  field::Number<"scif.pages"> pages;
+  OffsetField offset;
+  ProtectionField protection;
+};
 
-namespace transfer_creation {
-inline constexpr std::array shape{parent_field,
-                                  type_field,
-                                  part_field,
-                                  size_field,
-                                  FieldSpec{"scif.local_offset", Format::address},
-                                  FieldSpec{"scif.remote_offset", Format::address},
-                                  FieldSpec{"scif.mode", Format::word, "read write vread vwrite"},
-                                  FieldSpec{"scif.ordered"}};
-enum : std::uint8_t { size = 3, local_offset, remote_offset, mode, ordered };
-inline constexpr std::uint64_t writes = 1;
-inline constexpr std::uint64_t is_virtual = 2;
-}  // namespace transfer_creation
+/// `run` is how many pages follow each other on the bus from `address`. Only a peer's copy has
+/// `references`.
+struct WindowChange : TypedValues {
+  field::Halted halted;
+  field::Peer peer;
+  OffsetField offset;
+  ProtectionField protection;
+  field::Address<"address"> address;
+  field::Number<"scif.run"> run;
+  field::Number<"scif.ref"> references;
+};
+
+struct MmapCreation : TypedValues {
+  field::Parent parent;
+  field::Type type = ObjectType::resource;
+  PartField part = Part::mmap;
+  EndpointField endpoint;
+  OffsetField offset;
+  field::Size size;
+  ProtectionField protection;
+};
+
+struct TransferCreation : TypedValues {
+  // The bits of `mode`.
+  static constexpr std::uint64_t writes = 1;
+  static constexpr std::uint64_t is_virtual = 2;
+
+  field::Parent parent;
+  field::Type type = ObjectType::resource;
+  PartField part = Part::transfer;
+  field::Size size;
+  field::Address<"scif.local_offset"> local_offset;
+  field::Address<"scif.remote_offset"> remote_offset;
+  field::Word<"scif.mode", std::uint64_t, "read write vread vwrite"> mode;
+  field::Flag<"scif.ordered"> ordered;
+};
 
 /// A part of a transfer has landed. The checksums are of what was read at `source`, and of what is
 /// now at the destination, which the bus's last `dma_write` names.
-namespace piece {
-inline constexpr std::array shape{
-    FieldSpec{"scif.position"}, size_field, FieldSpec{"scif.source", Format::address},
-    FieldSpec{"scif.source_crc", Format::hex}, FieldSpec{"scif.landed_crc", Format::hex}};
-enum : std::uint8_t { position, size, source, source_crc, landed_crc };
-}  // namespace piece
+struct PieceLanding : TypedValues {
+  field::Number<"scif.position"> position;
+  field::Size size;
+  field::Address<"scif.source"> source;
+  field::Hex<"scif.source_crc"> source_crc;
+  field::Hex<"scif.landed_crc"> landed_crc;
+};
 
-/// A node message that is sent or dropped, with the endpoint that it concerns.
-inline constexpr std::array sending_shape{endpoint_field};
+/// A node message that is sent or dropped, if it concerns an endpoint.
+struct Sending : TypedValues {
+  EndpointField endpoint;
+};
+
 /// A mark or a signal: `sent` when it is queued, `delivered` when it is reported or has landed.
-inline constexpr std::array numbered_shape{FieldSpec{"scif.number"}};
+struct FenceNumber : TypedValues {
+  field::Number<"scif.number"> number;
+};
+
 /// What `scif_get_nodeIDs` tells its caller.
-inline constexpr std::array node_ids_shape{FieldSpec{"scif.online", Format::hex},
-                                           FieldSpec{"scif.self"}};
-inline constexpr std::array doorbell_shape{FieldSpec{"scif.register", Format::hex}};
+struct NodeIds : TypedValues {
+  field::Hex<"scif.online"> online;
+  field::Number<"scif.self", NodeId> self;
+};
 
-/// The entry of a node event's handler. `status` is the event.
-inline constexpr std::array node_event_shape{callback_entry::shape[0], callback_entry::shape[1],
-                                             node_field};
+struct DoorbellRing : TypedValues {
+  field::Hex<"scif.register", Doorbell> doorbell;
+};
 
-inline constexpr auto own_shapes = std::to_array<Shape>(
-    {driver_creation::shape, peer_creation::shape, peer_change::shape, handle_creation::shape,
-     endpoint_change::shape, port_creation::shape, window_change::shape, mmap_creation::shape,
-     transfer_creation::shape, piece::shape, sending_shape, numbered_shape, node_ids_shape,
-     doorbell_shape});
+/// The entry of a node event's handler.
+struct NodeEventEntry : TypedValues {
+  field::Number<"status", NodeEvent> event;
+  field::Size size;
+  NodeField node;
+};
+
+/// `written`, about an endpoint: a program's store to the source of one of its transfers, which it
+/// has made before its first call that could tell it of that transfer's end.
+struct SourceWrite : TypedValues {
+  field::Address<"address"> address;
+  field::Size size;
+};
+
+// Some arguments of calls, to be read by name, since a scenario's differ from a program's.
+
+struct StreamArguments : TypedValues {
+  field::Number<"bytes"> size;
+};
+
+struct WindowArguments : TypedValues {
+  field::Number<"bytes"> size;
+  field::Address<"offset"> offset;
+};
+
+struct CopyArguments : TypedValues {
+  field::Number<"bytes"> size;
+  field::Address<"roffset"> remote_offset;
+  field::Hex<"flags"> flags;
+};
+
+struct BufferArguments : TypedValues {
+  field::Number<"bytes"> size;
+  field::Object<"buffer"> buffer;
+  field::Number<"at"> at;
+};
 
 namespace names {
 // Messages.
@@ -162,6 +234,7 @@ inline constexpr std::string_view ring = "ring";
 inline constexpr std::string_view descriptor = "descriptor";
 inline constexpr std::string_view lookup = "lookup";
 inline constexpr std::string_view pages = "pages";
+inline constexpr std::string_view source = "source";
 // States.
 inline constexpr std::string_view ready = "READY";
 inline constexpr std::string_view listed = "LISTED";
@@ -171,9 +244,13 @@ inline constexpr std::string_view aborted = "ABORTED";
 inline constexpr std::string_view space = "space";
 inline constexpr std::string_view hold_dma = "hold_dma";
 // Calls that the rules look into.
-inline constexpr std::string_view send = "scif.send";
-inline constexpr std::string_view recv = "scif.recv";
 inline constexpr std::string_view connect = "scif.connect";
+inline constexpr std::string_view register_ = "scif.register";
+inline constexpr std::string_view unregister = "scif.unregister";
+inline constexpr std::string_view writeto = "scif.writeto";
+inline constexpr std::string_view readfrom = "scif.readfrom";
+inline constexpr std::string_view vreadfrom = "scif.vreadfrom";
+inline constexpr std::string_view vwriteto = "scif.vwriteto";
 }  // namespace names
 
 }  // namespace fabscope::scif

@@ -1,6 +1,7 @@
 #include "core/transports/scif/wire/message.h"
 
 #include "core/trace/vocabulary.h"
+#include "core/transports/scif/wire/logged.h"
 
 namespace fabscope::scif {
 namespace {
@@ -85,6 +86,13 @@ std::vector<Layout> message_layouts() {
   return {mpss3,
           fixed_layout<mainline_fields, message_size>(
               "scif-mainline", "A SCIF node message, numbered as in Linux 4.2 to 5.9", headline)};
+}
+
+std::string_view logged::opcode_name(std::string_view layout, std::uint64_t number) {
+  static const std::vector<Layout> layouts = message_layouts();
+  const Layout* found = find_layout(layouts, layout);
+  if (found == nullptr) return {};
+  return std::ranges::find(found->headers[0], nodemsg::uop.name, &BitField::name)->label(number);
 }
 
 }  // namespace fabscope::scif

@@ -153,18 +153,10 @@ inline constexpr BitField page_count = little_endian({"pages", 0, 8, Format::dec
 inline constexpr BitField address = little_endian({"address", 0, 8, Format::address, {51, 0}});
 }  // namespace chunk
 
-struct FieldBytes {
-  std::array<std::uint8_t, sizeof(std::uint64_t)> word;
-  std::size_t size;
-
-  [[nodiscard]] const std::uint8_t* begin() const { return word.data(); }
-  [[nodiscard]] const std::uint8_t* end() const { return word.data() + size; }
-};
-
 /// The bytes of a field that fills its word.
-[[nodiscard]] inline FieldBytes field_bytes(const BitField& field, std::uint64_t value) {
-  FieldBytes bytes{.size = field.size};
-  write_little_endian(bytes.word, value);
+[[nodiscard]] inline Bytes field_bytes(const BitField& field, std::uint64_t value) {
+  Bytes bytes(field.size);
+  write_little_endian(bytes, value);
   return bytes;
 }
 

@@ -106,10 +106,9 @@ void ProgramBuffers::look_at(const Request& request, Side side, ByteView content
                                   ByteView(real).subspan(offset, size));
     } else if (change.size != 0) {
       // The block keeps its bytes, since a datagram may have landed there already.
-      device_.tracer.emit(buffer.block->subject(),
-                          {.action = Action::written,
-                           .shape = memory_access::shape,
-                           .values = {buffer.offset + change.offset, change.size}});
+      device_.tracer.emit(
+          buffer.block->subject(), {.action = Action::written},
+          MemoryAccess{.offset = buffer.offset + change.offset, .size = change.size});
     }
   }
 }

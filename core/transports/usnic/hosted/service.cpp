@@ -1,5 +1,3 @@
-// Each call's values start with the id of its object. An address is its IP number above its port.
-
 #include "core/transports/usnic/hosted/service.h"
 
 #include <fmt/core.h>
@@ -8,6 +6,7 @@
 #include <variant>
 
 #include "core/base/text.h"
+#include "core/transports/usnic/hosted/calls.h"
 #include "core/transports/usnic/hosted/program_buffers.h"
 
 namespace fabscope::usnic {
@@ -44,21 +43,24 @@ std::string write_info(const Info& info) {
   return text;
 }
 
-std::uint64_t packed_address(ByteView sockaddr) {
-  return read_big_endian(sockaddr.subspan(4, 4)) << 16U | read_big_endian(sockaddr.subspan(2, 2));
+using Sockaddr = std::array<std::uint8_t, SocketAddress::size>;
+
+calls::PackedAddress packed_address(ByteView sockaddr) {
+  return {.address = read_big_endian(sockaddr.subspan(4, 4)) << 16U |
+                     read_big_endian(sockaddr.subspan(2, 2))};
 }
 
-std::vector<ProgramBuffers::Extent> extents_of(std::span<const std::uint64_t> values) {
-  std::vector<ProgramBuffers::Extent> extents;
-  for (; values.size() >= 3; values = values.subspan(3))
-    extents.push_back({values[0], values[1], static_cast<ObjectId>(values[2])});
+std::vector<ProgramBuffers::Extent> extents_of(std::span<const calls::Extent> given) {
+  std::vector<ProgramBuffers::Extent> extents(given.size());
+  std::ranges::transform(given, extents.begin(), [](const calls::Extent& it) {
+    return ProgramBuffers::Extent{it.address, it.size, static_cast<ObjectId>(*it.region)};
+  });
   return extents;
 }
 
-/// Of a call that waits, in milliseconds. Nothing for none.
-std::optional<Time> timeout_of(std::uint64_t value) {
-  if (value > INT32_MAX) return std::nullopt;
-  return std::chrono::milliseconds(value);
+std::optional<Time> timeout_of(int milliseconds) {
+  if (milliseconds < 0) return std::nullopt;
+  return std::chrono::milliseconds(milliseconds);
 }
 
 class ProviderService final : public Service {
@@ -68,44 +70,43 @@ class ProviderService final : public Service {
         tracer_(device.tracer),
         buffers_(device),
         alarm_(device.machine.scheduler, device.nic.name + " arp", device.nic.placement,
-               [this] { announce_events(); }) {}
+               [this] { announce_events(); }) {
+    using Self = ProviderService;
+    on<calls::GetInfo>(&Self::getinfo);
+    on_open<calls::OpenEndpoint>(&Self::open_endpoint);
+    on_open<calls::OpenCq>(&Self::open_queue);
+    on_open<calls::OpenAv>(&Self::open_vector);
+    on_open<calls::OpenEq>(&Self::open_events);
+    on_open<calls::RegisterMemory>(&Self::register_memory);
+    on<calls::Close>([this](const calls::Close& call) { return close(call.object); });
 
-  [[nodiscard]] bool offers(std::string_view call) const override {
-    return call.starts_with("fi_");
-  }
+    on_traced<calls::BindEndpoint, Endpoint>(&Self::bind_endpoint);
+    on_traced<calls::Enable, Endpoint>([](const auto&, Endpoint& it) { return it.enable(); });
+    on_traced<calls::GetName, Endpoint>(&Self::getname);
+    on_size_left<calls::RxSizeLeft>(&Endpoint::rx_size_left);
+    on_size_left<calls::TxSizeLeft>(&Endpoint::tx_size_left);
+    on_post<calls::Recv>(Verb::recv);
+    on_post<calls::Recvv>(Verb::recvv);
+    on_post<calls::Recvmsg>(Verb::recvmsg);
+    on_post<calls::Send>(Verb::send);
+    on_post<calls::Sendv>(Verb::sendv);
+    on_post<calls::Sendmsg>(Verb::sendmsg);
+    on_post<calls::Inject>(Verb::inject);
 
-  Task<std::int64_t> perform(HostedProgram& program, const ProgramCall& call,
-                             ProgramReply& reply) override {
-    const Request request{program, call, reply};
-    std::int64_t result = 0;
-    if (call.name == names::av_insert)
-      result = co_await insert(request);
-    else if (call.name.starts_with("fi_cq_") && call.name != "fi_cq_open")
-      result = co_await read_completions(request);
-    else if (call.name.starts_with("fi_eq_") && call.name != "fi_eq_open")
-      result = co_await read_event(request);
-    else
-      result = perform_at_once(request);
-    reply.fruitless |= result == -EAGAIN;
-    co_return result;
-  }
+    on_traced<calls::BindAv, AddressVector>(&Self::bind_vector);
+    on_traced<calls::LookUpAddress, AddressVector>(&Self::look_up);
+    on_object<calls::InsertAddresses, AddressVector>(&Self::insert);
+    on_object<calls::RemoveAddresses, AddressVector>(&Self::remove);
 
-  [[nodiscard]] std::optional<EmptyPoll> empty_poll(const ProgramCall& call) const override {
-    const bool waits = call.name.ends_with("_sread");
-    const std::optional<Time> timeout = waits ? timeout_of(call.at(2)) : std::nullopt;
-    if (waits && !timeout) return std::nullopt;
-    if (const auto events = find<EventQueue>(call.at(0));
-        events && (waits || call.name == "fi_eq_read") && !has_entry(*events))
-      return EmptyPoll{-EAGAIN, handles_.at(call.at(0)).subject, "an event", timeout};
-    const auto queue = find<CompletionQueue>(call.at(0));
-    if (!queue || !queue->empty()) return std::nullopt;
-    const CompletionQueue::Attributes& attributes = queue->attributes();
-    const bool from = call.name == names::cq_readfrom &&
-                      attributes.format == CompletionQueue::EntryFormat::context;
-    if (!from && call.name != names::cq_read &&
-        (!waits || attributes.wait == CompletionQueue::Wait::none || call.at(1) == 0))
-      return std::nullopt;
-    return EmptyPoll{from ? 0 : -EAGAIN, queue->subject, "a completion", timeout};
+    on_cq_read<calls::CqRead>();
+    on_cq_read<calls::CqReadFrom>();
+    on_cq_read<calls::CqSread>();
+    on_object<calls::CqReadError, CompletionQueue>(&Self::read_error);
+    on_object<calls::EqRead, EventQueue>(&Self::read_event<calls::EqRead>);
+    on_object<calls::EqSread, EventQueue>(&Self::read_event<calls::EqSread>);
+    on_object<calls::EqReadError, EventQueue>(&Self::read_event<calls::EqReadError>);
+    on_empty_poll<calls::EqRead>(&Self::peek_events<calls::EqRead>);
+    on_empty_poll<calls::EqSread>(&Self::peek_events<calls::EqSread>);
   }
 
   Task<> release(HostedProgram& program) override {
@@ -128,12 +129,6 @@ class ProviderService final : public Service {
     Subject subject;
     Object object;
   };
-  struct Request {
-    HostedProgram& program;
-    const ProgramCall& call;
-    ProgramReply& reply;
-  };
-
   template <class T>
   [[nodiscard]] std::shared_ptr<T> find(std::uint64_t id) const {
     const auto found = handles_.find(id);
@@ -142,13 +137,13 @@ class ProviderService final : public Service {
     return object == nullptr ? nullptr : *object;
   }
 
-  std::int64_t keep(const Request& request, Subject subject, Object object) {
-    handles_.emplace(raw(subject.id), Entry{request.program.id, subject, std::move(object)});
+  std::int64_t keep(const HostedProgram& owner, Subject subject, Object object) {
+    handles_.emplace(raw(subject.id), Entry{owner.id, subject, std::move(object)});
     return static_cast<std::int64_t>(subject.id);
   }
   template <class T>
-  std::int64_t keep(const Request& request, const Opened<T>& opened) {
-    return opened.object ? keep(request, opened.object->subject, opened.object) : opened.error;
+  std::int64_t keep(const HostedProgram& owner, const Opened<T>& opened) {
+    return opened.object ? keep(owner, opened.object->subject, opened.object) : opened.error;
   }
 
   std::string next_name(std::string_view kind) {
@@ -164,14 +159,57 @@ class ProviderService final : public Service {
     return result;
   }
 
-  std::int64_t perform_at_once(const Request& request) {
-    const ProgramCall& call = request.call;
-    if (call.name == names::getinfo) return getinfo(request);
-    if (call.name == "fi_close") return close(call.at(0));
-    if (call.at(0) == 0) return traced(device_.provider, call.name, [&] { return open(request); });
-    if (const auto endpoint = find<Endpoint>(call.at(0))) return use(request, *endpoint);
-    if (const auto vector = find<AddressVector>(call.at(0))) return use(request, *vector);
-    return -EBADF;
+  template <class Call>
+  void on_open(auto handler) {
+    on<Call>([this, body = bound(handler)](const ServiceRequest<Call>& request) {
+      return traced(device_.provider, Call::name, [&] { return body(request); });
+    });
+  }
+
+  /// Calls `handler(request, object)`, if the call names a `T`.
+  template <class Call, class T>
+  void on_object(auto handler) {
+    on<Call>(
+        [this, body = bound(handler)](const ServiceRequest<Call>& request) -> Task<std::int64_t> {
+          const std::shared_ptr<T> object = find<T>(request.object);
+          co_return object ? co_await as_task(body(request, *object)) : -EBADF;
+        });
+  }
+
+  template <class Call, class T>
+  void on_traced(auto handler) {
+    on_object<Call, T>([this, body = bound(handler)](const auto& request, T& object) {
+      return traced(object.subject, Call::name, [&] { return body(request, object); });
+    });
+  }
+
+  template <class Call>
+  void on_size_left(int (Endpoint::*ask)()) {
+    on_object<Call, Endpoint>([ask](const auto& request, Endpoint& endpoint) {
+      request.reply.fruitless = true;
+      return (endpoint.*ask)();
+    });
+  }
+
+  template <class Call>
+  void on_post(Verb verb) {
+    assert(verb_names[raw(verb)] == Call::name);
+    on_object<Call, Endpoint>([this, verb](const ServiceRequest<Call>& request,
+                                           Endpoint& endpoint) {
+      const int result = buffers_.post(request.program, endpoint, verb, extents_of(request.tail()),
+                                       {{}, FiAddr{*request.destination}, {request.context}},
+                                       request.flags, as_bytes(request.call.bytes));
+      if (result == 0)
+        request.answer(
+            {.posts = endpoint.room_for_posts(sends(verb) ? Side::send : Side::receive)});
+      return result;
+    });
+  }
+
+  template <class Call>
+  void on_cq_read() {
+    on_object<Call, CompletionQueue>(&ProviderService::read_completions<Call>);
+    on_empty_poll<Call>(&ProviderService::peek_completions<Call>);
   }
 
   /// Programs that find each other over loopback use that address for the fabric too.
@@ -183,15 +221,13 @@ class ProviderService final : public Service {
   }
   static bool is_loopback(std::uint32_t ip) { return ip >> 24U == 127; }
 
-  /// The API version, and whether there are hints.
-  std::int64_t getinfo(const Request& request) {
-    const auto api = static_cast<Version>(request.call.at(1));
+  std::int64_t getinfo(const ServiceRequest<calls::GetInfo>& request) {
     Info hints = read_info(request.call.bytes);
     if (is_loopback(hints.src_addr.ip)) hints.src_addr.ip = device_.facts.ip;
     hints.dest_addr.ip = destination_for(hints.dest_addr.ip);
-    const Info* given = request.call.at(2) == 0 ? nullptr : &hints;
+    const Info* given = request.has_hints ? &hints : nullptr;
     Info info;
-    const int result = device_.getinfo(api, given, info);
+    const int result = device_.getinfo(Version{*request.version}, given, info);
     if (given == nullptr) {
       // The node and service of a call without hints.
       info.src_addr.port = hints.src_addr.port;
@@ -202,34 +238,40 @@ class ProviderService final : public Service {
     return result;
   }
 
-  std::int64_t open(const Request& request) {
-    const ProgramCall& call = request.call;
-    if (call.name == "fi_endpoint") {
-      Info info = read_info(call.bytes);
-      const Opened<Endpoint> opened = Endpoint::open(device_, next_name("ep"), info);
-      if (opened.object) request.reply.values = {opened.object->prefix()};
-      return keep(request, opened);
-    }
-    if (call.name == "fi_cq_open") {
-      const auto small = [&](std::size_t index) {
-        return std::min<std::uint64_t>(call.at(index), UINT8_MAX);
-      };
-      return keep(request, CompletionQueue::open(
-                               device_, next_name("cq"),
-                               {call.at(1), static_cast<CompletionQueue::EntryFormat>(small(2)),
-                                static_cast<CompletionQueue::Wait>(small(3))}));
-    }
-    if (call.name == "fi_av_open")
-      return keep(request,
-                  AddressVector::open(device_, next_name("av"),
-                                      {call.at(1), call.at(2), static_cast<int>(call.at(3)),
-                                       call.at(4) != 0, static_cast<Version>(call.at(5))}));
-    if (call.name == "fi_mr_reg")
-      return keep(request,
-                  buffers_.register_memory(request.program, extents_of(call.from(2)), call.at(1)));
-    if (call.name != "fi_eq_open") return -ENOSYS;
-    return keep(request, tracer_.create(device_.provider, ObjectType::resource, next_name("eq")),
+  std::int64_t open_endpoint(const ServiceRequest<calls::OpenEndpoint>& request) {
+    Info info = read_info(request.call.bytes);
+    const Opened<Endpoint> opened = Endpoint::open(device_, next_name("ep"), info);
+    if (opened.object) request.answer({.size = opened.object->prefix()});
+    return keep(request.program, opened);
+  }
+
+  std::int64_t open_queue(const ServiceRequest<calls::OpenCq>& request) {
+    const auto small = [](std::uint64_t value) {
+      return std::min<std::uint64_t>(value, UINT8_MAX);
+    };
+    return keep(request.program,
+                CompletionQueue::open(
+                    device_, next_name("cq"),
+                    {request.size, static_cast<CompletionQueue::EntryFormat>(small(request.format)),
+                     static_cast<CompletionQueue::Wait>(small(request.wait))}));
+  }
+
+  std::int64_t open_vector(const ServiceRequest<calls::OpenAv>& request) {
+    return keep(request.program,
+                AddressVector::open(device_, next_name("av"),
+                                    {request.type, request.flags, request.rx_ctx_bits,
+                                     request.shared, Version{*request.version}}));
+  }
+
+  std::int64_t open_events(const ServiceRequest<calls::OpenEq>& request) {
+    return keep(request.program,
+                tracer_.create(device_.provider, ObjectType::resource, next_name("eq")),
                 std::make_shared<EventQueue>(tracer_));
+  }
+
+  std::int64_t register_memory(const ServiceRequest<calls::RegisterMemory>& request) {
+    return keep(request.program, buffers_.register_memory(
+                                     request.program, extents_of(request.tail()), request.flags));
   }
 
   std::int64_t close(std::uint64_t id) {
@@ -250,120 +292,118 @@ class ProviderService final : public Service {
       return 0;
     };
     const std::int64_t result = traced(
-        subject, "fi_close", [&] { return std::visit(close_object, found->second.object); },
+        subject, calls::Close::name, [&] { return std::visit(close_object, found->second.object); },
         Action::closing);
     if (result == 0) handles_.erase(found);
     return result;
   }
 
-  std::int64_t use(const Request& request, Endpoint& endpoint) {
-    const ProgramCall& call = request.call;
-    if (const auto* verb = std::ranges::find(verb_names, call.name); verb != verb_names.end())
-      return post(request, endpoint, static_cast<Verb>(verb - verb_names.begin()));
-    if (call.name == names::rx_size_left || call.name == names::tx_size_left) {
-      request.reply.fruitless = true;
-      return call.name == names::rx_size_left ? endpoint.rx_size_left() : endpoint.tx_size_left();
-    }
-    return traced(endpoint.subject, call.name, [&] {
-      if (call.name == "fi_enable") return endpoint.enable();
-      if (call.name == "fi_ep_bind") return bind(endpoint, call.at(1), call.at(2));
-      if (call.name != "fi_getname") return -ENOSYS;
-      std::array<std::uint8_t, SocketAddress::size> address{};
-      std::size_t length = 0;
-      const int result = endpoint.getname(address, length);
-      request.reply.values = {packed_address(address)};
-      return result;
-    });
-  }
-
-  /// The flags, the context, the destination, and three values for each buffer. Gives how often a
-  /// post of the same size is now sure to succeed, unless an address is removed.
-  int post(const Request& request, Endpoint& endpoint, Verb verb) {
-    const ProgramCall& call = request.call;
-    const int result =
-        buffers_.post(request.program, endpoint, verb, extents_of(call.from(4)),
-                      {{}, FiAddr{call.at(3)}, {call.at(2)}}, call.at(1), as_bytes(call.bytes));
-    if (result == 0)
-      request.reply.values = {endpoint.room_for_posts(sends(verb) ? Side::send : Side::receive)};
+  static int getname(const ServiceRequest<calls::GetName>& request, Endpoint& endpoint) {
+    Sockaddr address{};
+    std::size_t length = 0;
+    const int result = endpoint.getname(address, length);
+    request.answer(packed_address(address));
     return result;
   }
 
-  int bind(Endpoint& endpoint, std::uint64_t id, std::uint64_t flags) const {
-    if (const auto queue = find<CompletionQueue>(id)) return endpoint.bind(queue, flags);
-    if (const auto vector = find<AddressVector>(id)) return endpoint.bind(vector, flags);
-    if (const auto events = find<EventQueue>(id)) return endpoint.bind(events, flags);
+  int bind_endpoint(const calls::BindEndpoint& call, Endpoint& endpoint) const {
+    if (const auto queue = find<CompletionQueue>(call.bound))
+      return endpoint.bind(queue, call.flags);
+    if (const auto vector = find<AddressVector>(call.bound))
+      return endpoint.bind(vector, call.flags);
+    if (const auto events = find<EventQueue>(call.bound)) return endpoint.bind(events, call.flags);
     return -EINVAL;
   }
 
-  std::int64_t use(const Request& request, AddressVector& vector) {
-    const ProgramCall& call = request.call;
-    if (call.name == names::av_remove) {
-      std::vector<FiAddr> handles;
-      for (const std::uint64_t value : call.from(1)) handles.push_back(FiAddr{value});
-      const int result = vector.remove(handles);
-      for (const FiAddr handle : handles) request.reply.values.push_back(raw(handle));
-      return result;
-    }
-    return traced(vector.subject, call.name, [&] {
-      if (call.name == "fi_av_bind") {
-        const auto events = find<EventQueue>(call.at(1));
-        return events ? vector.bind(events) : -EINVAL;
-      }
-      if (call.name != "fi_av_lookup") return -ENOSYS;
-      std::array<std::uint8_t, SocketAddress::size> address{};
-      std::size_t length = 0;
-      const int result = vector.lookup(FiAddr{call.at(1)}, address, length);
-      request.reply.values = {packed_address(address)};
-      return result;
-    });
+  int bind_vector(const calls::BindAv& call, AddressVector& vector) const {
+    const auto events = find<EventQueue>(call.events);
+    return events ? vector.bind(events) : -EINVAL;
   }
 
-  /// The flags, the context and the addresses. Gives a handle for each, and then any errors.
-  Task<std::int64_t> insert(Request request) {
-    const auto vector = find<AddressVector>(request.call.at(0));
-    if (!vector) co_return -EBADF;
+  static int look_up(const ServiceRequest<calls::LookUpAddress>& request, AddressVector& vector) {
+    Sockaddr address{};
+    std::size_t length = 0;
+    const int result = vector.lookup(FiAddr{*request.fi_addr}, address, length);
+    request.answer(packed_address(address));
+    return result;
+  }
+
+  static int remove(const ServiceRequest<calls::RemoveAddresses>& request, AddressVector& vector) {
+    std::vector<FiAddr> handles;
+    for (const calls::AddressEntry& entry : request.tail())
+      handles.push_back(FiAddr{*entry.fi_addr});
+    const int result = vector.remove(handles);
+    for (const FiAddr handle : handles) request.answer({.fi_addr = raw(handle)});
+    return result;
+  }
+
+  Task<std::int64_t> insert(const ServiceRequest<calls::InsertAddresses>& request,
+                            AddressVector& vector) {
     std::vector<SocketAddress> addresses;
-    for (const std::uint64_t value : request.call.from(3))
-      addresses.push_back({destination_for(static_cast<std::uint32_t>(value >> 16U)),
-                           static_cast<std::uint16_t>(value)});
-    const AddressVector::Inserted inserted =
-        co_await vector->insert(std::move(addresses), request.call.at(1), request.call.at(2));
-    for (const FiAddr handle : inserted.handles) request.reply.values.push_back(raw(handle));
-    for (const int error : inserted.errors)
-      request.reply.values.push_back(static_cast<std::uint64_t>(error));
+    for (const calls::PackedAddress& it : request.tail())
+      addresses.push_back({destination_for(static_cast<std::uint32_t>(it.address >> 16U)),
+                           static_cast<std::uint16_t>(*it.address)});
+    const auto [result, handles, errors] =
+        co_await vector.insert(std::move(addresses), request.flags, request.context);
+    for (std::size_t index = 0; index < handles.size(); ++index)
+      request.answer({.fi_addr = raw(handles[index]), .error = errors.empty() ? 0 : errors[index]});
     announce_events();
-    co_return inserted.result;
+    co_return result;
   }
 
-  /// The count and the timeout. Gives four values for each entry, the last from the list of
-  /// sources.
-  Task<std::int64_t> read_completions(Request request) {
-    const ProgramCall& call = request.call;
-    const auto queue = find<CompletionQueue>(call.at(0));
-    if (!queue) co_return -EBADF;
-    if (call.name == names::cq_readerr) {
-      Completion entry;
-      const int result = queue->readerr(entry);
-      request.reply.values = {entry.context, static_cast<std::uint64_t>(entry.error)};
-      co_return result;
-    }
-    std::vector<Completion> entries(std::min(call.at(1), max_forwarded_entries));
+  static int read_error(const ServiceRequest<calls::CqReadError>& request, CompletionQueue& queue) {
+    Completion entry;
+    const int result = queue.readerr(entry);
+    request.answer({.context = entry.context, .error = entry.error});
+    return result;
+  }
+
+  template <class Call>
+  Task<std::int64_t> read_completions(const ServiceRequest<Call>& request, CompletionQueue& queue) {
+    std::vector<Completion> entries(std::min(*request.count, max_forwarded_entries));
     std::vector<FiAddr> sources(entries.size(), addr_notavail);
-    buffers_.before_read(*queue, entries.size());
+    buffers_.before_read(queue, entries.size());
     int result = 0;
-    if (call.name == names::cq_read)
-      result = queue->read(entries);
-    else if (call.name == names::cq_readfrom)
-      result = queue->readfrom(entries, sources);
+    if constexpr (std::is_same_v<Call, calls::CqRead>)
+      result = queue.read(entries);
+    else if constexpr (std::is_same_v<Call, calls::CqReadFrom>)
+      result = queue.readfrom(entries, sources);
     else
-      result = co_await queue->sread(entries, timeout_of(call.at(2)));
+      result = co_await queue.sread(entries, timeout_of(request.timeout));
     entries.resize(static_cast<std::size_t>(std::max(result, 0)));
     buffers_.after_read(entries);
-    for (std::size_t index = 0; index < entries.size(); ++index)
-      request.reply.values.insert(request.reply.values.end(),
-                                  {entries[index].context, entries[index].flags,
-                                   entries[index].length, raw(sources[index])});
+    for (std::size_t index = 0; const Completion& entry : entries)
+      request.answer({.context = entry.context,
+                      .flags = entry.flags,
+                      .length = entry.length,
+                      .source = raw(sources[index++])});
     co_return result;
+  }
+
+  template <class Call>
+  [[nodiscard]] std::optional<EmptyPoll> peek_completions(const Call& call) const {
+    const auto queue = find<CompletionQueue>(call.object);
+    if (!queue || !queue->empty()) return std::nullopt;
+    EmptyPoll empty{-EAGAIN, queue->subject, "a completion"};
+    if constexpr (std::is_same_v<Call, calls::CqReadFrom>) {
+      if (queue->attributes().format != CompletionQueue::EntryFormat::context) return std::nullopt;
+      empty.result = 0;
+    } else if constexpr (std::is_same_v<Call, calls::CqSread>) {
+      empty.timeout = timeout_of(call.timeout);
+      if (!empty.timeout || queue->attributes().wait == CompletionQueue::Wait::none ||
+          call.count == 0)
+        return std::nullopt;
+    }
+    return empty;
+  }
+
+  template <class Call>
+  [[nodiscard]] std::optional<EmptyPoll> peek_events(const Call& call) const {
+    constexpr bool waits = std::is_same_v<Call, calls::EqSread>;
+    const std::optional<Time> timeout = waits ? timeout_of(call.timeout) : std::nullopt;
+    const auto events = find<EventQueue>(call.object);
+    if (!events || has_entry(*events) || (waits && !timeout)) return std::nullopt;
+    return EmptyPoll{-EAGAIN, handles_.at(call.object).subject, "an event", timeout};
   }
 
   [[nodiscard]] bool has_entry(const EventQueue& queue) const {
@@ -380,29 +420,25 @@ class ProviderService final : public Service {
     if (next != max_time) alarm_.wake_at(next);
   }
 
-  /// Whether only to peek, and the timeout. Gives the context, the data and the error.
-  Task<std::int64_t> read_event(Request request) {
-    const ProgramCall& call = request.call;
-    const auto queue = find<EventQueue>(call.at(0));
-    if (!queue) co_return -EBADF;
-    const Subject subject = handles_.at(call.at(0)).subject;
-    tracer_.enter_call(subject, call.name);
+  template <class Call>
+  Task<std::int64_t> read_event(const ServiceRequest<Call>& request, EventQueue& queue) {
+    const Subject subject = handles_.at(request.object).subject;
+    tracer_.enter_call(subject, Call::name);
     Wake wake = Wake::woken;
-    if (call.name == "fi_eq_sread" && !timeout_of(call.at(2))) {
-      const std::function<bool()> ready = [&] { return has_entry(*queue); };
-      const WaitLimit limit{.interruptible = true};
-      wake = co_await event_readers_.wait_for(device_.machine.scheduler, subject, "an event", ready,
-                                              limit);
-    }
+    if (std::is_same_v<Call, calls::EqSread> && !timeout_of(request.timeout))
+      wake = co_await event_readers_.wait_for(device_.machine.scheduler, subject, "an event",
+                                              [&] { return has_entry(queue); },
+                                              {.interruptible = true});
     std::optional<EventQueue> peeked;
-    EventQueue& source = call.at(1) == 0 ? *queue : peeked.emplace(*queue);
+    EventQueue& source = request.peek ? peeked.emplace(queue) : queue;
     EventQueue::Entry entry;
     int result = -EINTR;
     if (wake == Wake::woken)
-      result = call.name == "fi_eq_readerr" ? source.readerr(entry) : source.read(entry);
-    request.reply.values = {entry.context, entry.data, static_cast<std::uint64_t>(entry.error)};
+      result =
+          std::is_same_v<Call, calls::EqReadError> ? source.readerr(entry) : source.read(entry);
+    request.answer({.context = entry.context, .data = entry.data, .error = entry.error});
     announce_events();
-    tracer_.leave_call(subject, call.name, result);
+    tracer_.leave_call(subject, Call::name, result);
     co_return result;
   }
 

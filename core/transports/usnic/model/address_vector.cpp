@@ -88,8 +88,7 @@ Task<AddressVector::Inserted> AddressVector::insertsvc(std::string node, std::st
                                                        std::uint64_t flags, std::uint64_t context) {
   const std::optional<SocketAddress> address = SocketAddress::parse(node + ':' + service);
   if (!address) co_return Inserted{.result = -EINVAL};
-  std::vector addresses(1, *address);
-  co_return co_await insert(std::move(addresses), flags, context);
+  co_return co_await insert({*address}, flags, context);
 }
 
 FiAddr AddressVector::add(const SocketAddress& address) {
@@ -98,12 +97,13 @@ FiAddr AddressVector::add(const SocketAddress& address) {
   const ActingAs acting(device.tracer, device.provider.id);
   const FrameHeader header = make_header(device.nic.station, {holder->station.mac, address});
   const std::string name = address.text();
-  const Subject entry = device.tracer.emit_new(subject, {.action = Action::created,
-                                                         .name = name,
-                                                         .shape = creation::shape,
-                                                         .values = {0, raw(ObjectType::resource)},
-                                                         .layout = frame::layout,
-                                                         .bytes = header});
+  const Subject entry = device.tracer.emit_new(subject,
+                                               {.action = Action::created,
+                                                .name = name,
+
+                                                .layout = frame::layout,
+                                                .bytes = header},
+                                               Creation{.type = ObjectType::resource});
   const FiAddr handle{raw(entry.id)};
   device.destinations.emplace(handle, Destination{entry, address, header});
   entries_.push_back(handle);
@@ -119,10 +119,8 @@ int AddressVector::remove(std::span<FiAddr> handles) {
   int result = 0;
   for (FiAddr& handle : handles) {
     if (handle == addr_notavail) continue;
-    device.tracer.emit(subject, {.action = Action::called,
-                                 .name = names::av_remove,
-                                 .shape = remove_call::shape,
-                                 .values = {raw(handle)}});
+    device.tracer.emit(subject, {.action = Action::called, .name = names::av_remove},
+                       RemoveCall{.fi_addr = raw(handle)});
     const bool known = std::erase(entries_, handle) != 0;
     if (known) erase(std::exchange(handle, addr_notavail));
     if (!known) result = -EINVAL;

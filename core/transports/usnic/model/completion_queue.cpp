@@ -3,6 +3,20 @@
 #include "core/transports/usnic/model/endpoint.h"
 
 namespace fabscope::usnic {
+
+void trace_completion(Tracer& tracer, Subject about, const Completion& done,
+                      std::uint64_t checksum) {
+  Event event{.action = Action::delivered, .name = names::completion};
+  event.set(CompletionEvent{.context = done.context,
+                            .flags = done.flags,
+                            .length = done.length,
+                            .error = static_cast<std::uint64_t>(done.error),
+                            .checksum = checksum,
+                            .fi_addr = raw(done.source)});
+  if ((done.flags & fi::recv) == 0) event.omit_from(&CompletionEvent::checksum);
+  tracer.emit(about, std::move(event));
+}
+
 namespace {
 
 /// `sread` sleeps for 1 µs, and then twice as long each time up to 5 ms. This is the first of its
@@ -88,10 +102,7 @@ std::optional<Completion> CompletionQueue::poll(const Descriptor& entry, bool wi
       user->second.by_side[raw(type == cq::send_type ? Side::send : Side::receive)];
   if (endpoint != nullptr && endpoint->expects(entry))
     return endpoint->complete(entry, with_source);
-  tracer.emit(subject, {.action = Action::delivered,
-                        .name = names::completion,
-                        .shape = Shape(completion_event::shape).first(4),
-                        .values = {0, 0, 0, fi::eother}});
+  trace_completion(tracer, subject, {.error = fi::eother});
   return Completion{.error = fi::eother};
 }
 

@@ -15,6 +15,9 @@ struct Completion {
   FiAddr source = addr_notavail;
 };
 
+void trace_completion(Tracer& tracer, Subject about, const Completion& done,
+                      std::uint64_t checksum = 0);
+
 class CompletionQueue : public Immovable {
  public:
   enum class EntryFormat : std::uint8_t { unspec, context, msg, data, tagged };

@@ -39,12 +39,13 @@ Device::Device(Machine& owner, Node& home, Switch& lan, std::string_view name,
 
 int Device::getinfo(Version api, const Info* hints, Info& info) {
   const Bytes asked = hints == nullptr ? Bytes() : encode_info(*hints);
-  tracer.emit(provider, {.action = Action::called,
-                         .name = names::getinfo,
-                         .shape = getinfo_call::shape,
-                         .values = {raw(api), facts.mtu},
-                         .layout = hints == nullptr ? "" : info_layout_name,
-                         .bytes = asked});
+  tracer.emit(provider,
+              {.action = Action::called,
+               .name = names::getinfo,
+
+               .layout = hints == nullptr ? "" : info_layout_name,
+               .bytes = asked},
+              GetinfoCall{.version = api, .mtu = facts.mtu});
   const std::optional<Refusal> refused = negotiate({api, hints, &facts}, info);
   {
     const ActingAs acting(tracer, provider.id);

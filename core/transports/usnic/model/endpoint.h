@@ -44,17 +44,9 @@ class Endpoint : public Immovable {
   int getname(MutableBytes address, std::size_t& length) const;
   int close();
 
-  // The message operations. Each is upstream's plain or prefix one, as the endpoint's mode selects.
-
-  int recv(const Buffer& buffer, Context context);
-  int recvv(std::span<const Buffer> iov, Context context);
-  int recvmsg(const Message& message, std::uint64_t flags);
-  int send(const Buffer& buffer, FiAddr destination, Context context);
-  int sendv(std::span<const Buffer> iov, FiAddr destination, Context context);
-  int sendmsg(const Message& message, std::uint64_t flags);
-  int inject(const Buffer& buffer, FiAddr destination);
-  /// Any of those. Only the vectored verbs take other than one buffer.
-  int post(Verb verb, const Message& message, std::uint64_t flags);
+  /// A message operation: upstream's plain or prefix one, as the endpoint's mode selects. Only the
+  /// vectored verbs take other than one buffer, and only those that end in `msg` take flags.
+  int post(Verb verb, const Message& message, std::uint64_t flags = 0);
   int rx_size_left() { return size_left(Side::receive); }
   int tx_size_left() { return size_left(Side::send); }
 

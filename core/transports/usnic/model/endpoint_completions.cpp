@@ -32,17 +32,6 @@ std::int64_t frame_length(const Descriptor& entry, const Reception& reception,
   return possible ? static_cast<std::int64_t>(reception.stated) : -fi::ecrc;
 }
 
-void trace_completion(Tracer& tracer, Subject endpoint, const Completion& done,
-                      std::uint64_t checksum) {
-  tracer.emit(
-      endpoint,
-      {.action = Action::delivered,
-       .name = names::completion,
-       .shape = Shape(completion_event::shape).first((done.flags & fi::recv) != 0 ? 6 : 4),
-       .values = {done.context, done.flags, done.length, static_cast<std::uint64_t>(done.error),
-                  checksum, (done.flags & fi::recv) != 0 ? raw(done.source) : 0}});
-}
-
 }  // namespace
 
 bool Endpoint::expects(const Descriptor& entry) const {

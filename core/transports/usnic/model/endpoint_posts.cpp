@@ -42,34 +42,6 @@ std::uint64_t checksum_of(std::span<const Buffer> buffers, std::size_t offset, s
   return crc;
 }
 
-int Endpoint::recv(const Buffer& buffer, Context context) {
-  return post(Verb::recv, {{&buffer, 1}, addr_notavail, std::move(context)}, 0);
-}
-
-int Endpoint::recvv(std::span<const Buffer> iov, Context context) {
-  return post(Verb::recvv, {iov, addr_notavail, std::move(context)}, 0);
-}
-
-int Endpoint::recvmsg(const Message& message, std::uint64_t flags) {
-  return post(Verb::recvmsg, message, flags);
-}
-
-int Endpoint::send(const Buffer& buffer, FiAddr destination, Context context) {
-  return post(Verb::send, {{&buffer, 1}, destination, std::move(context)}, 0);
-}
-
-int Endpoint::sendv(std::span<const Buffer> iov, FiAddr destination, Context context) {
-  return post(Verb::sendv, {iov, destination, std::move(context)}, 0);
-}
-
-int Endpoint::sendmsg(const Message& message, std::uint64_t flags) {
-  return post(Verb::sendmsg, message, flags);
-}
-
-int Endpoint::inject(const Buffer& buffer, FiAddr destination) {
-  return post(Verb::inject, {{&buffer, 1}, destination}, 0);
-}
-
 void Endpoint::trace_post(Verb verb, const Message& message, std::uint64_t flags) {
   Bytes list(message.iov.size() * iov::size);
   for (MutableBytes entry = list; const Buffer& buffer : message.iov) {
@@ -86,13 +58,17 @@ void Endpoint::trace_post(Verb verb, const Message& message, std::uint64_t flags
   // No more than a frame can hold, however long the buffers are.
   const std::uint64_t checksum =
       sends(verb) ? checksum_of(message.iov, prefix(), device.facts.mtu) : 0;
-  device.tracer.emit(subject, {.action = Action::called,
-                               .name = verb_names[raw(verb)],
-                               .shape = Shape(post_call::shape).first(sends(verb) ? 5 : 3),
-                               .values = {total_size(message.iov), message.context.value, flags,
-                                          sends(verb) ? raw(message.address) : 0, checksum},
-                               .layout = iov::layout,
-                               .bytes = list});
+  Event event{.action = Action::called,
+              .name = verb_names[raw(verb)],
+              .layout = iov::layout,
+              .bytes = list};
+  event.set(PostCall{.length = total_size(message.iov),
+                     .context = message.context.value,
+                     .flags = flags,
+                     .fi_addr = raw(message.address),
+                     .checksum = checksum});
+  if (!sends(verb)) event.omit_from(&PostCall::fi_addr);
+  device.tracer.emit(subject, std::move(event));
 }
 
 int Endpoint::post(Verb verb, const Message& message, std::uint64_t flags) {

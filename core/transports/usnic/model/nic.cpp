@@ -38,12 +38,13 @@ void mark_last(Descriptor& entry, const Frame& parts, bool truncated) {
 
 void RingPlace::trace(Tracer& tracer, Action action, std::string_view layout, std::uint32_t slot,
                       const Descriptor& entry) const {
-  tracer.emit(subject, {.action = action,
-                        .name = layout == cq::layout ? names::cqe : names::descriptor,
-                        .shape = Shape(ring_entry::shape).first(1),
-                        .values = {slot},
-                        .layout = layout,
-                        .bytes = entry});
+  Event event{.action = action,
+              .name = layout == cq::layout ? names::cqe : names::descriptor,
+              .layout = layout,
+              .bytes = entry};
+  event.set(RingEntry{.slot = slot});
+  event.omit_from(&RingEntry::request);
+  tracer.emit(subject, std::move(event));
 }
 
 CompletionWriter::CompletionWriter(Nic& nic, const RingPlace& ring, WaitQueue& readers)
@@ -198,10 +199,8 @@ void Nic::note_peer(QueuePair& pair, const Frame& sent) {
   if (filter == other->filters_.end()) return;
   const ObjectId peer = other->pairs_.at(filter->second).subject.id;
   if (std::exchange(pair.peer, peer) != peer)
-    machine.tracer.emit(pair.subject, {.action = Action::changed,
-                                       .name = "running",
-                                       .shape = state_change::shape,
-                                       .values = {0, raw(peer)}});
+    machine.tracer.emit(pair.subject, {.action = Action::changed, .name = "running"},
+                        StateChange{.peer = peer});
 }
 
 void Nic::send_frame(Bytes bytes) {

@@ -30,10 +30,8 @@ std::uint32_t WorkRing::size_for(std::uint64_t credits, std::uint32_t smallest) 
 
 void WorkRing::trace_move(Action action, std::string_view name, std::uint32_t from,
                           std::uint32_t to) {
-  device_.tracer.emit(place_.subject, {.action = action,
-                                       .name = name,
-                                       .shape = credit_move::shape,
-                                       .values = {from, to, credits_}});
+  device_.tracer.emit(place_.subject, {.action = action, .name = name},
+                      CreditMove{.from = from, .to = to, .credits = credits_});
 }
 
 void WorkRing::post(Request request, std::span<const Descriptor> descriptors) {
@@ -64,10 +62,10 @@ void WorkRing::ring_doorbell(const Descriptor* prefetch) {
   device_.tracer.emit(place_.subject,
                       {.action = Action::published,
                        .name = names::posted_index,
-                       .shape = ring_move::shape,
-                       .values = {std::exchange(posted_index_, next_slot_), next_slot_},
+
                        .layout = doorbell::layout,
-                       .bytes = value});
+                       .bytes = value},
+                      RingMove{.from = std::exchange(posted_index_, next_slot_), .to = next_slot_});
   device_.nic.ring_doorbell(number_, side_, value);
 }
 

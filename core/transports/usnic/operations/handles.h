@@ -7,65 +7,59 @@
 
 namespace fabscope::usnic {
 
-template <class T>
+template <class T, FixedText Type>
 struct Handle : Resource {
+  static constexpr std::string_view type_name = Type;
+
   Handle(std::shared_ptr<T> target, Subject traced) : object(std::move(target)) {
     subject = traced;
   }
   std::shared_ptr<T> object;
 };
 
-struct VectorHandle final : Handle<AddressVector> {
+using DeviceHandle = Handle<Device, "usnic.vic">;
+using QueueHandle = Handle<CompletionQueue, "usnic.cq">;
+using EventsHandle = Handle<EventQueue, "usnic.eq">;
+using InfoHandle = Handle<Info, "usnic.info">;
+
+struct VectorHandle final : Handle<AddressVector, "usnic.av"> {
   using Handle::Handle;
   std::vector<std::weak_ptr<Resource>> addresses;
 };
 
-struct AddressHandle final : Handle<AddressVector> {
+struct AddressHandle final : Handle<AddressVector, "usnic.addr"> {
   using Handle::Handle;
   [[nodiscard]] FiAddr value() const { return FiAddr{raw(subject.id)}; }
 };
 
-struct EndpointHandle final : Handle<Endpoint> {
+struct EndpointHandle final : Handle<Endpoint, "usnic.endpoint"> {
   using Handle::Handle;
   std::vector<std::shared_ptr<CompletionQueue>> own_queues;  ///< They close with it.
 };
 
-struct RegionHandle final : Handle<Region> {
+struct RegionHandle final : Handle<Region, "usnic.mr"> {
   using Handle::Handle;
   Device* device = nullptr;
 };
 
-template <class T>
-[[nodiscard]] T& object_of(const Call& call, std::size_t index) {
-  return *call.handle<Handle<T>>(index).object;
-}
-
 namespace argument {
-using Type = Argument::Type;
 
-[[nodiscard]] constexpr Argument handle(std::string_view name, std::string_view type) {
-  return {.name = name, .type = Type::handle, .words = type, .local = true};
-}
-[[nodiscard]] constexpr Argument optional(Argument required, std::string_view summary) {
-  required.summary = summary;
-  required.fallback = reference::absent;
-  return required;
+/// A handle of the caller's own node.
+[[nodiscard]] constexpr Argument local(std::string_view name) {
+  return {.name = name, .local = true};
 }
 
-inline constexpr Argument vic = handle("vic", "usnic.vic");
-inline constexpr Argument ep = handle("ep", "usnic.endpoint");
-inline constexpr Argument av = handle("av", "usnic.av");
-inline constexpr Argument cq = handle("cq", "usnic.cq");
-inline constexpr Argument eq = handle("eq", "usnic.eq");
-inline constexpr Argument mr = handle("mr", "usnic.mr");
-inline constexpr Argument info = handle("info", "usnic.info");
-inline constexpr Argument dest = handle("dest", "usnic.addr");
-inline constexpr Argument buffer = handle("buffer", handle_type::buffer);
-inline constexpr Argument remote_vic{.name = "holder",
-                                     .type = Type::handle,
-                                     .summary = "the VIC with that address",
-                                     .words = vic.words};
+/// One that may be left out.
+[[nodiscard]] constexpr Argument optional(std::string_view name, std::string_view summary,
+                                          bool harmless) {
+  return {.name = name,
+          .summary = summary,
+          .fallback = reference::absent,
+          .local = true,
+          .harmless = harmless};
+}
 
+inline constexpr Argument remote_vic{.name = "holder", .summary = "the VIC with that address"};
 inline constexpr std::array<std::uint64_t, 2> usual_ports{5000, 5001};
 inline constexpr Argument port{.name = "port", .max = UINT16_MAX, .notable = usual_ports};
 
@@ -73,7 +67,7 @@ inline constexpr Argument port{.name = "port", .max = UINT16_MAX, .notable = usu
 [[nodiscard]] constexpr Argument flags(std::string_view name,
                                        std::span<const std::uint64_t> usual) {
   return {.name = name,
-          .type = Type::flags,
+          .type = Argument::Type::flags,
           .fallback = 0,
           .max = UINT64_MAX,
           .words =
@@ -83,6 +77,22 @@ inline constexpr Argument port{.name = "port", .max = UINT16_MAX, .notable = usu
           .notable = usual};
 }
 }  // namespace argument
+
+struct OnDevice : Arguments {
+  DeviceHandle* vic = take(argument::local("vic"));
+
+  [[nodiscard]] Device& device() const { return *vic->object; }
+};
+
+struct OnEndpoint : Arguments {
+  EndpointHandle* ep = take(argument::local("ep"));
+
+  [[nodiscard]] Endpoint& endpoint() const { return *ep->object; }
+};
+
+struct OnVector : Arguments {
+  VectorHandle* av = take(argument::local("av"));
+};
 
 [[nodiscard]] std::vector<Operation> setup_operations();
 [[nodiscard]] std::vector<Operation> address_operations();

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "core/transports/usnic/rules/facts.h"
+#include "core/transports/usnic/rules/rules.h"
 
 namespace fabscope::usnic {
 namespace {
@@ -24,67 +25,72 @@ constexpr Rule sources_misaligned{
     "The provider does not move on in the array of addresses for a send, so the addresses are no "
     "longer beside their entries. Read one entry at a time, or give sends a CQ of their own."};
 
-const ThreadState::Frame* innermost_call(const Hearing& hearing) {
-  const auto* thread = hearing.state.find<ThreadState>(hearing.event.thread);
-  return thread == nullptr || thread->frames.empty() ? nullptr : &thread->frames.back();
-}
-
-void check_source(const Hearing& hearing, const EndpointFacts& endpoint, const QueueFacts& queue) {
-  const ThreadState::Frame* call = innermost_call(hearing);
-  const ObjectId caller = call == nullptr ? queue.owner : call->actor;
-  if (endpoint.av == ObjectId::none)
-    hearing.charge(no_vector, caller, hearing.state.name(endpoint.id) + " has no address vector");
-  if (queue.send_count != 0)
-    hearing.charge(sources_misaligned, caller,
-                   fmt::format("the source of entry {} goes to place {} of the array",
-                               queue.success_count, queue.success_count - queue.send_count));
-
-  const Posting* receive = endpoint.rq.next_owed();
-  if (receive == nullptr || !receive->arrival || receive->disturbed) return;
-  std::uint64_t due = raw(addr_notavail);
-  for (const auto& [id, entry] : hearing.facts.addresses)
-    if (entry.vector == endpoint.av && entry.station.address == receive->arrival->source)
-      due = raw(id);
-  const std::uint64_t given = hearing.event.values[completion_event::fi_addr];
-  if (given != due)
-    hearing.charge(wrong_source, endpoint.provider,
-                   fmt::format("a datagram from {} is given as from {:#x}, not {:#x}",
-                               receive->arrival->source.text(), given, due));
-}
-
-void check_removal(const Hearing& hearing, const AddressFacts& entry) {
-  const Object* vector = hearing.state.find(entry.vector);
-  if (hearing.facts.removing != raw(hearing.event.object) && vector != nullptr &&
-      vector->state != names::closed)
-    hearing.charge(vector_changed, entry.provider,
-                   fmt::format("{} is removed from {} unasked",
-                               hearing.state.name(hearing.event.object), vector->name));
-}
-
-void hear_address(const Hearing& hearing) {
-  const Event& event = hearing.event;
-  const QueueFacts* queue = hearing.facts.reading;
-  if (hearing.is(Action::delivered, names::completion) && hearing.endpoint != nullptr &&
-      queue != nullptr && queue->with_sources &&
-      (event.values[completion_event::flags] & fi::recv) != 0 &&
-      event.values[completion_event::error] == 0)
-    check_source(hearing, *hearing.endpoint, *queue);
-  if (event.action == Action::created && event.layout == frame::layout) {
-    const ThreadState::Frame* call = innermost_call(hearing);
-    if (call != nullptr && call->name != names::av_insert)
-      hearing.charge(vector_changed, event.actor,
-                     fmt::format("{} inserts {}", call->name, event.name));
+class AddressRules final : public Judge {
+ public:
+  explicit AddressRules(const Court& court) : Judge(court) {
+    on(completion_delivered, &Facts::endpoint, &AddressRules::check_source);
+    on(own(Action::created), &AddressRules::check_insertion);
+    on(own(Action::destroyed), &Facts::address, &AddressRules::check_removal);
   }
-  if (event.action != Action::destroyed) return;
-  if (const auto entry = hearing.facts.addresses.find(event.object);
-      entry != hearing.facts.addresses.end())
-    check_removal(hearing, entry->second);
-}
+
+ private:
+  [[nodiscard]] const ThreadState::Frame* innermost_call(const Event& event) const {
+    const auto* thread = state_.find<ThreadState>(event.thread);
+    return thread == nullptr || thread->frames.empty() ? nullptr : &thread->frames.back();
+  }
+
+  void check_source(const Event& event, const EndpointFacts& endpoint) const {
+    const auto done = event.as<CompletionEvent>();
+    if (facts_.reading == nullptr || !facts_.reading->with_sources ||
+        (done.flags & fi::recv) == 0 || done.error != 0)
+      return;
+    const QueueFacts& queue = *facts_.reading;
+    const ThreadState::Frame* call = innermost_call(event);
+    const ObjectId caller = call == nullptr ? queue.owner : call->actor;
+    if (endpoint.av == ObjectId::none)
+      report(no_vector, Evidence::of(event), caller,
+             state_.name(endpoint.id) + " has no address vector");
+    if (queue.send_count != 0)
+      report(sources_misaligned, Evidence::of(event), caller,
+             fmt::format("the source of entry {} goes to place {} of the array",
+                         queue.success_count, queue.success_count - queue.send_count));
+
+    const Posting* receive = endpoint.rq.next_owed();
+    if (receive == nullptr || !receive->arrival || receive->disturbed) return;
+    std::uint64_t due = raw(addr_notavail);
+    for (const auto& [id, entry] : facts_.addresses)
+      if (entry.vector == endpoint.av && entry.station.address == receive->arrival->source)
+        due = raw(id);
+    const std::uint64_t given = done.fi_addr;
+    if (given != due)
+      report(wrong_source, Evidence::of(event), endpoint.provider,
+             fmt::format("a datagram from {} is given as from {:#x}, not {:#x}",
+                         receive->arrival->source.text(), given, due));
+  }
+
+  void check_removal(const Event& event, const AddressFacts& entry) const {
+    const Object* vector = state_.find(entry.vector);
+    if (facts_.removing != raw(event.object) && vector != nullptr && vector->state != names::closed)
+      report(vector_changed, Evidence::of(event), entry.provider,
+             fmt::format("{} is removed from {} unasked", state_.name(event.object), vector->name));
+  }
+
+  void check_insertion(const Event& event) const {
+    const ThreadState::Frame* call =
+        event.layout == frame::layout ? innermost_call(event) : nullptr;
+    if (call != nullptr && call->name != names::av_insert)
+      report(vector_changed, event, fmt::format("{} inserts {}", call->name, event.name));
+  }
+
+  const Facts& facts_ = facts<Facts>();
+};
 
 }  // namespace
 
-RuleGroup address_rules() {
-  return {{&wrong_source, &vector_changed, &no_vector, &sources_misaligned}, hear_address};
+RuleSet address_rules() {
+  return {{&wrong_source, &vector_changed, &no_vector, &sources_misaligned},
+          make_judge<AddressRules>,
+          transport_name};
 }
 
 }  // namespace fabscope::usnic

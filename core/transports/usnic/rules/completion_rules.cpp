@@ -4,6 +4,7 @@
 
 #include "core/scenario/errno_names.h"
 #include "core/transports/usnic/rules/facts.h"
+#include "core/transports/usnic/rules/rules.h"
 
 namespace fabscope::usnic {
 namespace {
@@ -44,104 +45,110 @@ constexpr Rule bad_entry{
     "be the next one of a posted request, and returns no credits.",
     Premise::honest_peers};
 
-void check_reception(const Hearing& hearing, const Posting& receive, const Arrival& arrival) {
-  const EndpointFacts& endpoint = *hearing.endpoint;
-  const EventValues& values = hearing.event.values;
-  const std::uint64_t error = values[completion_event::error];
-  const std::uint64_t room = receive.length() - endpoint.prefix;
-  const bool undamaged = arrival.checksums_ok && arrival.lengths_agree;
-  const std::string what =
-      fmt::format("a {} frame with {} bytes of payload, in room for {}, gives {}",
-                  undamaged ? "good" : "damaged", arrival.payload_size, room,
-                  result_text(static_cast<std::int64_t>(0 - error)));
-  if (error == EFAULT && hearing.facts.reached_revoked) return;
-  if (error != 0) hearing.charge(receive_error, receive.caller, what);
-  if (receive.disturbed) return;
-  if (undamaged && error != (arrival.payload_size > room ? fi::etrunc : 0U)) {
-    hearing.charge(truncation, endpoint.provider, what);
-  } else if (error == 0 && !arrival.checksums_ok && header_size + room >= shortest_frame) {
-    // In a smaller buffer, truncation hides the checksums from upstream too.
-    hearing.charge(received_bytes, endpoint.provider, what);
-  } else if (error == 0 && undamaged &&
-             (values[completion_event::length] != endpoint.prefix + arrival.payload_size ||
-              (values[completion_event::checksum] != unknown_checksum &&
-               values[completion_event::checksum] != arrival.checksum))) {
-    hearing.charge(received_bytes, endpoint.provider,
-                   fmt::format("a receive reports {} bytes, which are not the frame's {}{}",
-                               values[completion_event::length], arrival.payload_size,
-                               endpoint.prefix == 0 ? "" : " and the prefix"));
+class CompletionRules final : public Judge {
+ public:
+  explicit CompletionRules(const Court& court) : Judge(court) {
+    on(own(Action::returned).named(names::cq_read), &Facts::queue,
+       &CompletionRules::check_empty_queue);
+    on(completion_delivered, &Facts::endpoint, &CompletionRules::check_completion);
+    on(completion_delivered, &Facts::queue, &CompletionRules::report_stray);
+    on(own(Action::consumed), &Facts::ring, &CompletionRules::check_reclaim);
   }
-}
 
-void check_completion(const Hearing& hearing, const EndpointFacts& endpoint) {
-  const EventValues& values = hearing.event.values;
-  const bool sent = (values[completion_event::flags] & fi::send) != 0;
-  const RingFacts& ring = sent ? endpoint.wq : endpoint.rq;
-  const Posting* request = ring.next_owed();
-  const std::uint64_t context = values[completion_event::context];
-  if (request == nullptr || context != request->values[post_call::context] ||
-      values[completion_event::flags] != (fi::msg | (sent ? fi::send : fi::recv))) {
-    hearing.charge(completion_order, endpoint.provider,
-                   fmt::format("context {} completes with flags {:#x}, but {}", context,
-                               values[completion_event::flags],
-                               request == nullptr
-                                   ? "nothing is owed a completion"
-                                   : fmt::format("the {} with context {} is next", request->name(),
-                                                 request->values[post_call::context])));
-    return;
-  }
-  const std::uint64_t length = values[completion_event::length];
-  if (sent ? length != request->length() : length > request->length())
-    hearing.charge(
-        reported_length, endpoint.provider,
-        fmt::format("a {} of {} bytes reports {}", request->name(), request->length(), length));
-  if (request->end() > ring.fetched)
-    hearing.charge(bad_entry, endpoint.nic,
-                   fmt::format("the {} of event {} completes before the NIC has read it",
-                               request->name(), raw(request->call.seq)));
-  else if (request->arrival)
-    check_reception(hearing, *request, *request->arrival);
-}
-
-void check_empty_queue(const Hearing& hearing, const QueueFacts& queue) {
-  for (const auto& [id, endpoint] : hearing.facts.endpoints) {
-    for (const auto& [ring, bound] :
-         {std::pair{&endpoint.wq, endpoint.tx_cq}, {&endpoint.rq, endpoint.rx_cq}}) {
-      const Posting* owed = bound == queue.id ? ring->next_owed() : nullptr;
-      if (owed != nullptr && owed->end() <= ring->settled)
-        hearing.charge(
-            completion_missing, endpoint.provider,
-            fmt::format("{} is empty, but the {} of event {} has not completed",
-                        hearing.state.name(queue.id), owed->name(), raw(owed->call.seq)));
+ private:
+  void check_reception(const Event& event, const EndpointFacts& endpoint, const Posting& receive,
+                       const Arrival& arrival) const {
+    const auto done = event.as<CompletionEvent>();
+    const std::uint64_t error = done.error;
+    const std::uint64_t room = receive.length() - endpoint.prefix;
+    const bool undamaged = arrival.checksums_ok && arrival.lengths_agree;
+    const std::string what =
+        fmt::format("a {} frame with {} bytes of payload, in room for {}, gives {}",
+                    undamaged ? "good" : "damaged", arrival.payload_size, room,
+                    result_text(static_cast<std::int64_t>(0 - error)));
+    if (error == EFAULT && facts_.reached_revoked) return;
+    if (error != 0) report(receive_error, Evidence::of(event), receive.caller, what);
+    if (receive.disturbed) return;
+    if (undamaged && error != (arrival.payload_size > room ? fi::etrunc : 0U)) {
+      report(truncation, Evidence::of(event), endpoint.provider, what);
+    } else if (error == 0 && !arrival.checksums_ok && header_size + room >= shortest_frame) {
+      // In a smaller buffer, truncation hides the checksums from upstream too.
+      report(received_bytes, Evidence::of(event), endpoint.provider, what);
+    } else if (error == 0 && undamaged &&
+               (done.length != endpoint.prefix + arrival.payload_size ||
+                (done.checksum != unknown_checksum && done.checksum != arrival.checksum))) {
+      report(received_bytes, Evidence::of(event), endpoint.provider,
+             fmt::format("a receive reports {} bytes, which are not the frame's {}{}", *done.length,
+                         arrival.payload_size, endpoint.prefix == 0 ? "" : " and the prefix"));
     }
   }
-}
 
-void hear_completion(const Hearing& hearing) {
-  if (hearing.is(Action::returned, names::cq_read) && hearing.result() == -EAGAIN &&
-      hearing.queue != nullptr && !hearing.queue->overflowed)
-    check_empty_queue(hearing, *hearing.queue);
-  if (hearing.is(Action::delivered, names::completion)) {
-    if (hearing.endpoint != nullptr) check_completion(hearing, *hearing.endpoint);
-    if (hearing.queue != nullptr)
-      hearing.charge(bad_entry, hearing.queue->nic,
-                     fmt::format("an entry of {} belongs to no request",
-                                 hearing.state.name(hearing.queue->id)));
+  void check_completion(const Event& event, const EndpointFacts& endpoint) const {
+    const auto done = event.as<CompletionEvent>();
+    const bool sent = (done.flags & fi::send) != 0;
+    const RingFacts& ring = sent ? endpoint.wq : endpoint.rq;
+    const Posting* request = ring.next_owed();
+    const std::uint64_t context = done.context;
+    if (request == nullptr || context != request->arguments.context ||
+        done.flags != (fi::msg | (sent ? fi::send : fi::recv))) {
+      report(completion_order, Evidence::of(event), endpoint.provider,
+             fmt::format("context {} completes with flags {:#x}, but {}", context, *done.flags,
+                         request == nullptr
+                             ? "nothing is owed a completion"
+                             : fmt::format("the {} with context {} is next", request->name(),
+                                           *request->arguments.context)));
+      return;
+    }
+    const std::uint64_t length = done.length;
+    if (sent ? length != request->length() : length > request->length())
+      report(
+          reported_length, Evidence::of(event), endpoint.provider,
+          fmt::format("a {} of {} bytes reports {}", request->name(), request->length(), length));
+    if (request->end() > ring.fetched)
+      report(bad_entry, Evidence::of(event), endpoint.nic,
+             fmt::format("the {} of event {} completes before the NIC has read it", request->name(),
+                         raw(request->call.seq)));
+    else if (request->arrival)
+      check_reception(event, endpoint, *request, *request->arrival);
   }
-  if (hearing.ring == nullptr || hearing.event.action != Action::consumed) return;
-  const Posting* owed = hearing.ring->next_owed();
-  if (owed != nullptr && owed->first < hearing.ring->reclaimed + hearing.ring->step(hearing.event))
-    hearing.charge(completion_missing, hearing.endpoint->provider,
-                   fmt::format("the {} of event {} is reclaimed, but has not completed",
-                               owed->name(), raw(owed->call.seq)));
-}
+
+  void check_empty_queue(const Event& event, const QueueFacts& queue) const {
+    if (result_of(event) != -EAGAIN || queue.overflowed) return;
+    for (const auto& [id, endpoint] : facts_.endpoints) {
+      for (const auto& [ring, bound] :
+           {std::pair{&endpoint.wq, endpoint.tx_cq}, {&endpoint.rq, endpoint.rx_cq}}) {
+        const Posting* owed = bound == queue.id ? ring->next_owed() : nullptr;
+        if (owed != nullptr && owed->end() <= ring->settled)
+          report(completion_missing, Evidence::of(event), endpoint.provider,
+                 fmt::format("{} is empty, but the {} of event {} has not completed",
+                             state_.name(queue.id), owed->name(), raw(owed->call.seq)));
+      }
+    }
+  }
+
+  void report_stray(const Event& event, const QueueFacts& queue) const {
+    report(bad_entry, Evidence::of(event), queue.nic,
+           fmt::format("an entry of {} belongs to no request", state_.name(queue.id)));
+  }
+
+  void check_reclaim(const Event& event, const RingFacts& ring) const {
+    const Posting* owed = ring.next_owed();
+    if (owed != nullptr && owed->first < ring.reclaimed + ring.step(event))
+      report(completion_missing, Evidence::of(event), ring.endpoint->provider,
+             fmt::format("the {} of event {} is reclaimed, but has not completed", owed->name(),
+                         raw(owed->call.seq)));
+  }
+
+  const Facts& facts_ = facts<Facts>();
+};
 
 }  // namespace
 
-RuleGroup completion_rules() {
+RuleSet completion_rules() {
   return {{&completion_order, &completion_missing, &reported_length, &received_bytes, &truncation,
            &receive_error, &bad_entry},
-          hear_completion};
+          make_judge<CompletionRules>,
+          transport_name};
 }
 
 }  // namespace fabscope::usnic

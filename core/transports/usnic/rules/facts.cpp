@@ -3,15 +3,11 @@
 #include <algorithm>
 
 #include "core/base/bytes.h"
-#include "core/trace/tracer.h"
-#include "core/trace/vocabulary.h"
-#include "core/transports/usnic/rules/rules.h"
 
 namespace fabscope::usnic {
 namespace {
 
-template <class Facts>
-Facts* facts_of(std::map<ObjectId, Facts>& known, ObjectId id) {
+auto* facts_of(auto& known, ObjectId id) {
   const auto found = known.find(id);
   return found == known.end() ? nullptr : &found->second;
 }
@@ -33,51 +29,7 @@ void read_settings(ByteView bytes, EndpointFacts& endpoint) {
   endpoint.nic = id_in(settings::nic);
 }
 
-auto rule_groups() {
-  return std::array{post_rules(),       ring_rules(),  buffer_rules(), wire_rules(),
-                    completion_rules(), queue_rules(), address_rules()};
-}
-
-class EndpointRules final : public Judge {
- public:
-  explicit EndpointRules(const Court& court)
-      : Judge(court, OldInterest{.of_any = {Kind::state, Kind::memory, Kind::mapping},
-                                 .transport = transport_name,
-                                 .of_own = {Kind::object, Kind::call, Kind::return_, Kind::message,
-                                            Kind::ring}}) {}
-
-  void judge(const Event& event) override {
-    if (reaches_revoked_memory(event)) facts_.reached_revoked = true;
-    // A caller's buffers, and the machine, belong to others.
-    const bool concerned = event.transport == transport_name ||
-                           (event.kind() == Kind::memory && !facts_.endpoints.empty()) ||
-                           (event.kind() == Kind::state && event.transport == core_transport);
-    if (!concerned) return;
-    const Hearing hearing{facts_.locate(event, state_), *this, state_, facts_, event};
-    static const auto groups = rule_groups();
-    for (const RuleGroup& group : groups) group.hear(hearing);
-    facts_.apply(event, hearing, state_);
-  }
-
- private:
-  [[nodiscard]] bool reaches_revoked_memory(const Event& event) const {
-    if (event.kind() == Kind::memory) return event.name == caller_copy::revoked;
-    return (event.action == Action::dma_read || event.action == Action::dma_write) &&
-           event.shape.size() > relayed_dma::via &&
-           state_.is_dead(event.object_at(relayed_dma::via));
-  }
-
-  Facts facts_;
-};
-
 }  // namespace
-
-RuleSet endpoint_rules() {
-  RuleSet set{{}, make_judge<EndpointRules>, transport_name};
-  for (const RuleGroup& group : rule_groups())
-    std::ranges::copy(group.rules, std::back_inserter(set.rules));
-  return set;
-}
 
 Posting* RingFacts::holder_of(std::uint64_t descriptor) {
   const auto found = std::ranges::upper_bound(postings, descriptor, {}, &Posting::end);
@@ -90,134 +42,178 @@ const Posting* RingFacts::next_owed() const {
   return found == postings.end() ? nullptr : &*found;
 }
 
-Facts::Scene Facts::locate(const Event& event, const State& state) {
-  const Object* object = state.find(event.object);
-  if (object == nullptr) return {};
-  const bool is_ring = object->type == ObjectType::ring;
-  const ObjectId id = is_ring ? object->parent : object->id;
-  Scene scene{.endpoint = facts_of(endpoints, id), .queue = facts_of(queues, id)};
-  if (is_ring && scene.endpoint != nullptr)
-    scene.ring = object->id == scene.endpoint->wq.id ? &scene.endpoint->wq : &scene.endpoint->rq;
-  return scene;
+const EndpointFacts* Facts::endpoint(const Event& event) const {
+  return facts_of(endpoints, event.object);
 }
 
-void Facts::apply(const Event& event, const Scene& scene, const State& state) {
-  if (event.action == Action::called) reached_revoked = false;
-  if (scene.ring != nullptr)
-    apply_to_ring(event, *scene.endpoint, *scene.ring);
-  else if (scene.endpoint != nullptr)
-    apply_to_endpoint(event, *scene.endpoint);
-  else if (scene.queue != nullptr)
-    apply_to_queue(event, *scene.queue);
-  else
-    apply_elsewhere(event, state);
+const EndpointFacts* Facts::poster(const Event& event) const {
+  const EndpointFacts* found = endpoint(event);
+  return found != nullptr && found->call ? found : nullptr;
 }
 
-void Facts::apply_elsewhere(const Event& event, const State& state) {
-  switch (event.action) {
-    case Action::created: note_creation(event, state); break;
-    case Action::destroyed: addresses.erase(event.object); break;
-    case Action::called:
-    case Action::returned:
-      removing =
-          event.action == Action::called && event.name == names::av_remove ? event.values[0] : 0;
-      break;
-    case Action::changed: note_machine_state(event, state); break;
-    case Action::mapped: note_mapping(event); break;
-    case Action::unmapped:
-      if (const auto* mapping = state.find<MappingState>(event.object))
-        registrations_.erase({mapping->block, mapping->address});
-      break;
-    case Action::written:
-    case Action::landed: disturb_claims(event); break;
-    case Action::sent:
-    case Action::dropped: transmitted = nullptr; break;
-    case Action::delivered:
-      if (event.layout == frame::layout) {
-        const Frame parts = Frame::of(event.bytes);
-        arrival_ = {parts.source.address, parts.payload.size(), crc32(parts.payload),
-                    parts.ip_checksum_ok && parts.udp_checksum_ok, parts.lengths_agree};
-      }
-      break;
-    default: break;
-  }
+const RingFacts* Facts::ring(const Event& event) const {
+  const auto* found = facts_of(rings_, event.object);
+  return found == nullptr ? nullptr : *found;
 }
 
-void Facts::note_machine_state(const Event& event, const State& state) {
-  if (event.name == machine_state::healed) healed_ = true;
-  if (event.name == machine_state::disturbed) healed_ = false;
-  if (event.name != machine_state::idle) return;
+ObjectId Facts::queue_id(const Event& event) const {
+  const Object* object = state_.find(event.object);
+  return object != nullptr && object->type == ObjectType::ring ? object->parent : event.object;
+}
+
+const QueueFacts* Facts::queue(const Event& event) const {
+  return facts_of(queues, queue_id(event));
+}
+const AddressFacts* Facts::address(const Event& event) const {
+  return facts_of(addresses, event.object);
+}
+EndpointFacts* Facts::endpoint_at(const Event& event) { return facts_of(endpoints, event.object); }
+QueueFacts* Facts::queue_at(const Event& event) { return facts_of(queues, queue_id(event)); }
+RingFacts* Facts::ring_at(const Event& event) { return const_cast<RingFacts*>(ring(event)); }
+
+Facts::Facts(const Court& court) : Subscriber(court) {
+  follow_objects();
+  follow_posts();
+  follow_queues();
+  follow_memory();
+}
+
+void Facts::follow_objects() {
+  on(machine_becomes(machine_state::healed), [this](const Event&) { healed_ = true; });
+  on(machine_becomes(machine_state::disturbed), [this](const Event&) { healed_ = false; });
+  on(machine_becomes(machine_state::idle), &Facts::note_idle);
+  on(own(Action::created), &Facts::note_creation);
+  on(own(Action::created).about(ObjectType::ring), &Facts::note_ring);
+  on(own(Action::changed), &Facts::note_settings);
+  on(own(Action::changed).named(names::closed), &Facts::endpoint_at, &Facts::forget);
+  on(own(Action::destroyed), &Facts::endpoint_at, &Facts::forget);
+  on(own(Action::destroyed), &Facts::note_end);
+  on(own({Action::called, Action::returned}), [this](const Event&) { removing = 0; });
+  on(own(Action::called).named(names::av_remove),
+     [this](const Event& event) { removing = event.as<RemoveCall>().fi_addr; });
+}
+
+void Facts::follow_posts() {
+  for (std::uint8_t verb = 0; const std::string_view name : verb_names)
+    on(own(Action::called).named(name),
+       [this, it = Verb{verb++}](const Event& event) { begin_post(event, it); });
+  on(own(Action::returned), &Facts::endpoint_at, &Facts::end_post);
+  on(own(Action::sent).named(names::descriptor), &Facts::note_descriptor);
+  on(own(Action::produced), [this](const Event& event) {
+    if (RingFacts* ring = ring_at(event)) ring->posted += ring->step(event);
+  });
+  on(own(Action::published).named(names::posted_index), [this](const Event& event) {
+    if (RingFacts* ring = ring_at(event)) ring->announced = ring->posted;
+  });
+  on(own(Action::delivered).named(names::descriptor), &Facts::ring_at, &Facts::note_fetch);
+  on(own(Action::consumed), &Facts::ring_at, &Facts::note_reclaim);
+  on(own(Action::delivered), &Facts::note_frame);
+  on(own({Action::sent, Action::dropped}), [this](const Event& event) {
+    if (event.layout == frame::layout) transmitted = nullptr;
+  });
+}
+
+void Facts::follow_queues() {
+  on(own(Action::sent).named(names::cqe), &Facts::note_entry);
+  on(own(Action::delivered).named(names::cqe), [this](const Event& event) {
+    if (QueueFacts* queue = queue_at(event)) ++queue->read;
+  });
+  on(completion_delivered, &Facts::note_completion);
+  for (const std::string_view read : {names::cq_read, names::cq_readfrom, names::cq_readerr})
+    on(own(Action::called).named(read), &Facts::queue_at, &Facts::begin_read);
+  on(own(Action::returned), &Facts::queue_at, &Facts::end_read);
+}
+
+void Facts::follow_memory() {
+  on(own(Action::mapped), &Facts::note_mapping);
+  on(own(Action::unmapped), &Facts::note_unmapping);
+  // A caller's buffers belong to other transports.
+  on({Action::written, Action::landed}, &Facts::disturb_claims);
+  on(own(Action::called), [this](const Event&) { reached_revoked = false; });
+  on(Interest(Kind::memory).named(caller_copy::revoked),
+     [this](const Event&) { reached_revoked = true; });
+  on({Action::dma_read, Action::dma_write}, [this](const Event& event) {
+    const ObjectId via = event.as<DmaAccess>().via;
+    if (via != ObjectId::none && state_.is_dead(via)) reached_revoked = true;
+  });
+}
+
+void Facts::note_idle(const Event& /*event*/) {
   for (auto& [id, endpoint] : endpoints) {
-    if (state.is_halted(id)) continue;
+    if (state_.is_halted(id)) continue;
     // Until the machine heals, the NIC may be paused.
     endpoint.wq.settled = healed_ ? endpoint.wq.announced : endpoint.wq.fetched;
     endpoint.rq.settled = endpoint.rq.fetched;
   }
 }
 
-void Facts::note_creation(const Event& event, const State& state) {
-  const ObjectId parent = event.object_at(creation::parent);
-  const std::uint64_t type = event.values[creation::type];
-  if (type == raw(ObjectType::endpoint))
-    endpoints.try_emplace(event.object, EndpointFacts{event.object, parent});
+void Facts::note_creation(const Event& event) {
+  const auto made = event.as<Creation>();
+  if (made.type == ObjectType::endpoint)
+    endpoints.try_emplace(event.object, EndpointFacts{event.object, made.parent});
   if (event.layout == frame::layout)
-    addresses[event.object] = {parent, event.actor, Frame::of(event.bytes).destination};
-  if (type != raw(ObjectType::ring)) return;
+    addresses[event.object] = {made.parent, event.actor, Frame::of(event.bytes).destination};
+}
+
+void Facts::note_ring(const Event& event) {
+  const auto made = event.as<RingCreation>();
   // A crafted capture must not make the arithmetic on credits overflow.
-  const auto size =
-      std::clamp<std::uint64_t>(event.values[ring_creation::slots], 1, max_cq_size + 1);
-  if (EndpointFacts* endpoint = facts_of(endpoints, parent)) {
+  const auto size = std::clamp<std::uint64_t>(made.slots, 1, max_cq_size + 1);
+  if (EndpointFacts* endpoint = facts_of(endpoints, made.parent)) {
     RingFacts& ring = event.name == names::wq ? endpoint->wq : endpoint->rq;
     ring.id = event.object;
+    ring.endpoint = endpoint;
     ring.size = size;
-  } else if (const Object* queue = state.find(parent)) {
-    queues[parent] = {
-        .id = parent, .owner = queue->creator, .provider = queue->parent, .size = size};
+    rings_[event.object] = &ring;
+  } else if (const Object* queue = state_.find(made.parent)) {
+    queues[queue->id] = {
+        .id = queue->id, .owner = queue->creator, .provider = queue->parent, .size = size};
   }
 }
 
+void Facts::note_settings(const Event& event) {
+  EndpointFacts* endpoint = endpoint_at(event);
+  if (endpoint == nullptr || event.layout != settings::layout ||
+      event.bytes.size() != settings::size)
+    return;
+  read_settings(event.bytes, *endpoint);
+  endpoint->enabled = event.name == names::enabled;
+}
+
+void Facts::note_end(const Event& event) {
+  addresses.erase(event.object);
+  if (queues.erase(event.object) != 0) reading = nullptr;
+}
+
+void Facts::note_frame(const Event& event) {
+  if (event.layout != frame::layout) return;
+  const Frame parts = Frame::of(event.bytes);
+  arrival_ = {parts.source.address, parts.payload.size(), crc32(parts.payload),
+              parts.ip_checksum_ok && parts.udp_checksum_ok, parts.lengths_agree};
+}
+
+void Facts::note_unmapping(const Event& event) {
+  if (const auto* mapping = state_.find<MappingState>(event.object))
+    registrations_.erase({mapping->block, mapping->address});
+}
+
 void Facts::note_mapping(const Event& event) {
-  const Extent extent{event.values[mapping_creation::address], event.values[mapping_creation::size],
-                      0, event.object_at(mapping_creation::block)};
+  const auto made = event.as<MappingCreation>();
+  const Extent extent{made.address, made.size, 0, made.block};
   if (event.name == names::registration)
     registrations_[{extent.block, extent.address}] = extent.size;
-  EndpointFacts* endpoint = facts_of(endpoints, event.object_at(creation::parent));
+  EndpointFacts* endpoint = facts_of(endpoints, made.parent);
   if (endpoint != nullptr && event.name == names::copy_slots) endpoint->copy_slots = extent;
   if (endpoint != nullptr && event.name == names::header_slots) endpoint->header_slots = extent;
 }
 
 void Facts::disturb_claims(const Event& event) {
-  const auto [first, end] = claims_.equal_range(event.object);
-  for (const auto& [block, claim] : std::ranges::subrange(first, end)) {
+  const auto access = event.as<MemoryAccess>();
+  for (const auto& [block, claim] : claims_on(event.object)) {
     const bool its_own = event.action == Action::landed && event.actor == claim.posting->nic &&
                          !sends(claim.posting->verb);
-    if (!its_own && claim.extent.overlaps(event.values[memory_access::offset],
-                                          event.values[memory_access::size]))
+    if (!its_own && claim.extent.overlaps(access.offset, access.size))
       claim.posting->disturbed = true;
-  }
-}
-
-void Facts::apply_to_endpoint(const Event& event, EndpointFacts& endpoint) {
-  const auto* verb = std::ranges::find(verb_names, event.name);
-  if (event.action == Action::called && verb != verb_names.end()) {
-    begin_post(event, endpoint, static_cast<Verb>(verb - verb_names.begin()));
-  } else if (event.action == Action::returned && endpoint.call) {
-    Posting posting = *std::move(endpoint.call);
-    endpoint.call.reset();
-    if (!posting.descriptors.empty()) accept_post(endpoint, std::move(posting));
-  } else if (event.action == Action::delivered && event.name == names::completion) {
-    const bool sent = (event.values[completion_event::flags] & fi::send) != 0;
-    RingFacts& ring = sent ? endpoint.wq : endpoint.rq;
-    const Posting* owed = ring.next_owed();
-    if (Posting* posting = owed == nullptr ? nullptr : ring.holder_of(owed->first))
-      posting->completed = true;
-    if (reading != nullptr) apply_to_queue(event, *reading);
-  } else if (event.layout == settings::layout && event.bytes.size() == settings::size) {
-    read_settings(event.bytes, endpoint);
-    endpoint.enabled = event.name == names::enabled;
-  } else if (event.action == Action::destroyed ||
-             (event.action == Action::changed && event.name == names::closed)) {
-    forget(endpoint);
   }
 }
 
@@ -228,12 +224,15 @@ bool Facts::is_registered(const Extent& extent, std::uint64_t from) const {
   return start.first == extent.block && extent.address + extent.size <= start.second + size;
 }
 
-void Facts::begin_post(const Event& event, EndpointFacts& endpoint, Verb verb) {
+void Facts::begin_post(const Event& event, Verb verb) {
+  EndpointFacts* found = endpoint_at(event);
+  if (found == nullptr) return;
+  EndpointFacts& endpoint = *found;
   Posting posting{.call = Evidence::of(event),
                   .caller = event.actor,
                   .nic = endpoint.nic,
                   .verb = verb,
-                  .values = event.values,
+                  .arguments = event.as<PostCall>(),
                   .first = endpoint.ring_for(verb).posted};
   for (ByteView rest = event.bytes; rest.size() >= iov::size; rest = rest.subspan(iov::size)) {
     const std::uint64_t unused =
@@ -243,7 +242,7 @@ void Facts::begin_post(const Event& event, EndpointFacts& endpoint, Verb verb) {
                ObjectId{iov::block.get32(rest)}});
     if (extent.size > unused && !is_registered(extent, unused)) posting.registered = false;
   }
-  const std::uint64_t handle = event.values[post_call::fi_addr];
+  const std::uint64_t handle = posting.arguments.fi_addr;
   if (const AddressFacts* entry =
           handle > UINT32_MAX ? nullptr : facts_of(addresses, static_cast<ObjectId>(handle))) {
     // Only the handles of its own device mean anything to an endpoint.
@@ -252,7 +251,11 @@ void Facts::begin_post(const Event& event, EndpointFacts& endpoint, Verb verb) {
   endpoint.call = std::move(posting);
 }
 
-void Facts::accept_post(EndpointFacts& endpoint, Posting posting) {
+void Facts::end_post(const Event& /*event*/, EndpointFacts& endpoint) {
+  if (!endpoint.call) return;
+  Posting posting = *std::move(endpoint.call);
+  endpoint.call.reset();
+  if (posting.descriptors.empty()) return;
   const std::uint64_t start = wq::address.get(posting.descriptors[0]);
   const bool copied = sends(posting.verb) && posting.descriptors.size() == 1 &&
                       start - endpoint.copy_slots.address < endpoint.copy_slots.size;
@@ -268,50 +271,60 @@ void Facts::accept_post(EndpointFacts& endpoint, Posting posting) {
   }
 }
 
-void Facts::apply_to_ring(const Event& event, EndpointFacts& endpoint, RingFacts& ring) {
-  const bool is_descriptor =
-      event.name == names::descriptor && event.bytes.size() == descriptor_size;
-  if (event.action == Action::sent && is_descriptor && endpoint.call) {
-    copy_bytes(event.bytes, endpoint.call->descriptors.emplace_back());
-  } else if (event.action == Action::delivered && is_descriptor) {
-    Posting* posting = ring.holder_of(ring.fetched++);
-    if (posting == nullptr || posting->end() != ring.fetched) return;
-    if (!sends(posting->verb)) posting->arrival = arrival_;
-    transmitted = sends(posting->verb) ? posting : nullptr;
-    sender = &endpoint;
-  } else if (event.action == Action::produced) {
-    ring.posted += ring.step(event);
-  } else if (event.action == Action::published && event.name == names::posted_index) {
-    ring.announced = ring.posted;
-  } else if (event.action == Action::consumed) {
-    ring.reclaimed += ring.step(event);
-    if (endpoint.call) endpoint.reclaimed_in_call = true;
-    while (!ring.postings.empty() && ring.postings.front().first < ring.reclaimed) release(ring);
-  }
+void Facts::note_descriptor(const Event& event) {
+  const RingFacts* ring = ring_at(event);
+  if (ring != nullptr && ring->endpoint->call && event.bytes.size() == descriptor_size)
+    copy_bytes(event.bytes, ring->endpoint->call->descriptors.emplace_back());
 }
 
-void Facts::apply_to_queue(const Event& event, QueueFacts& queue) {
-  if (event.action == Action::sent && event.name == names::cqe) {
-    if (++queue.written - queue.read >= queue.size) queue.overflowed = true;
-    queue.nic = event.actor;
-  } else if (event.action == Action::delivered && event.name == names::cqe) {
-    ++queue.read;
-  } else if (event.action == Action::delivered && event.name == names::completion) {
-    const bool failed = event.values[completion_event::error] != 0;
-    queue.latched = queue.latched || failed;
-    if (!failed) ++queue.success_count;
-    if ((event.values[completion_event::flags] & fi::send) != 0) ++queue.send_count;
-  } else if (event.action == Action::called && event.name.starts_with(names::cq_read)) {
-    reading = &queue;
-    queue.with_sources = event.name == names::cq_readfrom;
-    queue.success_count = queue.send_count = 0;
-  } else if (event.action == Action::returned) {
-    reading = nullptr;
-    if (event.name == names::cq_readerr) queue.latched = false;
-  } else if (event.action == Action::destroyed && event.object == queue.id) {
-    reading = nullptr;
-    queues.erase(event.object);
+void Facts::note_fetch(const Event& event, RingFacts& ring) {
+  if (event.bytes.size() != descriptor_size) return;
+  Posting* posting = ring.holder_of(ring.fetched++);
+  if (posting == nullptr || posting->end() != ring.fetched) return;
+  if (!sends(posting->verb)) posting->arrival = arrival_;
+  transmitted = sends(posting->verb) ? posting : nullptr;
+  sender = ring.endpoint;
+}
+
+void Facts::note_reclaim(const Event& event, RingFacts& ring) {
+  ring.reclaimed += ring.step(event);
+  if (ring.endpoint->call) ring.endpoint->reclaimed_in_call = true;
+  while (!ring.postings.empty() && ring.postings.front().first < ring.reclaimed) release(ring);
+}
+
+void Facts::note_entry(const Event& event) {
+  QueueFacts* queue = queue_at(event);
+  if (queue == nullptr) return;
+  if (++queue->written - queue->read >= queue->size) queue->overflowed = true;
+  queue->nic = event.actor;
+}
+
+void Facts::note_completion(const Event& event) {
+  const auto done = event.as<CompletionEvent>();
+  const bool sent = (done.flags & fi::send) != 0;
+  EndpointFacts* endpoint = endpoint_at(event);
+  if (endpoint != nullptr) {
+    RingFacts& ring = sent ? endpoint->wq : endpoint->rq;
+    const Posting* owed = ring.next_owed();
+    if (Posting* posting = owed == nullptr ? nullptr : ring.holder_of(owed->first))
+      posting->completed = true;
   }
+  QueueFacts* queue = endpoint != nullptr ? reading : queue_at(event);
+  if (queue == nullptr) return;
+  queue->latched |= done.error != 0;
+  if (done.error == 0) ++queue->success_count;
+  if (sent) ++queue->send_count;
+}
+
+void Facts::begin_read(const Event& event, QueueFacts& queue) {
+  reading = &queue;
+  queue.with_sources = event.name == names::cq_readfrom;
+  queue.success_count = queue.send_count = 0;
+}
+
+void Facts::end_read(const Event& event, QueueFacts& queue) {
+  reading = nullptr;
+  if (event.name == names::cq_readerr) queue.latched = false;
 }
 
 void Facts::release(RingFacts& ring) {
@@ -323,10 +336,11 @@ void Facts::release(RingFacts& ring) {
   ring.postings.pop_front();
 }
 
-void Facts::forget(EndpointFacts& endpoint) {
+void Facts::forget(const Event& event, EndpointFacts& endpoint) {
   for (RingFacts* ring : {&endpoint.wq, &endpoint.rq})
     while (!ring->postings.empty()) release(*ring);
-  endpoints.erase(ObjectId(endpoint.id));
+  std::erase_if(rings_, [&](const auto& it) { return it.second->endpoint == &endpoint; });
+  endpoints.erase(event.object);
 }
 
 }  // namespace fabscope::usnic

@@ -2,6 +2,7 @@
 
 // What the rules know of endpoints, their requests and their queues: only what events have said.
 
+#include <cassert>
 #include <map>
 #include <ranges>
 
@@ -10,6 +11,14 @@
 #include "core/transports/usnic/wire/events.h"
 
 namespace fabscope::usnic {
+
+constexpr Interest own(Interest it) { return it.from(transport_name); }
+
+inline constexpr Interest completion_delivered = own(Action::delivered).named(names::completion);
+
+[[nodiscard]] inline std::int64_t result_of(const Event& event) {
+  return event.as<CallReturn>().result;
+}
 
 /// One of a caller's buffers.
 struct Extent {
@@ -38,7 +47,7 @@ struct Posting {
   ObjectId caller = ObjectId::none;
   ObjectId nic = ObjectId::none;
   Verb verb = Verb::recv;
-  EventValues values{};  ///< Those of its call.
+  PostCall arguments;
   std::vector<Extent> buffers;
   bool registered = true;
   std::optional<Station> destination;  ///< If its handle was live.
@@ -49,7 +58,7 @@ struct Posting {
   bool completed = false;
   std::optional<Arrival> arrival;
 
-  [[nodiscard]] std::uint64_t length() const { return values[post_call::length]; }
+  [[nodiscard]] std::uint64_t length() const { return arguments.length; }
   [[nodiscard]] std::uint64_t end() const { return first + descriptors.size(); }
   [[nodiscard]] std::string_view name() const { return verb_names[raw(verb)]; }
   [[nodiscard]] bool signalled() const {
@@ -57,9 +66,12 @@ struct Posting {
   }
 };
 
+struct EndpointFacts;
+
 /// A WQ or RQ. The counts are of descriptors, and never wrap.
 struct RingFacts {
   ObjectId id = ObjectId::none;
+  EndpointFacts* endpoint = nullptr;
   std::uint64_t size = 1;
   std::uint64_t iov_limit = 1;
   std::uint64_t posted = 0;
@@ -74,7 +86,8 @@ struct RingFacts {
   }
   /// How far a ring event moves its pointer.
   [[nodiscard]] std::uint64_t step(const Event& event) const {
-    return (event.values[ring_move::to] + size - event.values[ring_move::from]) % size;
+    const auto move = event.as<RingMove>();
+    return (move.to + size - move.from) % size;
   }
   /// The request that has that descriptor, or null.
   [[nodiscard]] Posting* holder_of(std::uint64_t descriptor);
@@ -102,7 +115,14 @@ struct EndpointFacts {
   std::optional<Posting> call;     ///< The post that is in progress.
   bool reclaimed_in_call = false;  ///< Some post has taken back credits by itself.
 
-  [[nodiscard]] RingFacts& ring_for(Verb verb) { return sends(verb) ? wq : rq; }
+  /// For one that `Facts::poster` has found.
+  [[nodiscard]] const Posting& post() const {
+    assert(call);
+    return *call;
+  }
+  [[nodiscard]] auto& ring_for(this auto& self, Verb verb) {
+    return sends(verb) ? self.wq : self.rq;
+  }
 };
 
 struct QueueFacts {
@@ -127,21 +147,23 @@ struct AddressFacts {
   Station station;
 };
 
-class Facts {
+class Facts final : public Subscriber {
  public:
-  /// What an event is about, as far as the ledger knows it.
-  struct Scene {
-    EndpointFacts* endpoint = nullptr;  ///< Also for its rings.
-    RingFacts* ring = nullptr;
-    QueueFacts* queue = nullptr;  ///< Also for its ring.
-  };
   struct Claim {
     Extent extent;
     Posting* posting;
   };
 
-  [[nodiscard]] Scene locate(const Event& event, const State& state);
-  void apply(const Event& event, const Scene& scene, const State& state);
+  explicit Facts(const Court& court);
+
+  // What an event is about, for subscriptions.
+  [[nodiscard]] const EndpointFacts* endpoint(const Event& event) const;
+  /// The same, if a post on it is in progress.
+  [[nodiscard]] const EndpointFacts* poster(const Event& event) const;
+  [[nodiscard]] const RingFacts* ring(const Event& event) const;
+  /// Also for an event of its ring.
+  [[nodiscard]] const QueueFacts* queue(const Event& event) const;
+  [[nodiscard]] const AddressFacts* address(const Event& event) const;
 
   /// The buffers of that block that the NIC may still use.
   [[nodiscard]] auto claims_on(ObjectId block) const {
@@ -161,19 +183,39 @@ class Facts {
   Posting* transmitted = nullptr;
 
  private:
-  void apply_elsewhere(const Event& event, const State& state);
-  void apply_to_endpoint(const Event& event, EndpointFacts& endpoint);
-  void apply_to_ring(const Event& event, EndpointFacts& endpoint, RingFacts& ring);
-  void apply_to_queue(const Event& event, QueueFacts& queue);
-  void note_machine_state(const Event& event, const State& state);
-  void note_creation(const Event& event, const State& state);
+  EndpointFacts* endpoint_at(const Event& event);
+  RingFacts* ring_at(const Event& event);
+  QueueFacts* queue_at(const Event& event);
+  [[nodiscard]] ObjectId queue_id(const Event& event) const;
+
+  void follow_objects();
+  void follow_posts();
+  void follow_queues();
+  void follow_memory();
+
+  void note_idle(const Event& event);
+  void note_creation(const Event& event);
+  void note_ring(const Event& event);
+  void note_settings(const Event& event);
+  void note_end(const Event& event);
   void note_mapping(const Event& event);
+  void note_unmapping(const Event& event);
+  void note_frame(const Event& event);
+  void note_descriptor(const Event& event);
+  void note_fetch(const Event& event, RingFacts& ring);
+  void note_reclaim(const Event& event, RingFacts& ring);
+  void note_completion(const Event& event);
+  void note_entry(const Event& event);
+  void begin_read(const Event& event, QueueFacts& queue);
+  void end_read(const Event& event, QueueFacts& queue);
   [[nodiscard]] bool is_registered(const Extent& extent, std::uint64_t from) const;
-  void begin_post(const Event& event, EndpointFacts& endpoint, Verb verb);
-  void accept_post(EndpointFacts& endpoint, Posting posting);
+  void begin_post(const Event& event, Verb verb);
+  void end_post(const Event& event, EndpointFacts& endpoint);
   void disturb_claims(const Event& event);
   void release(RingFacts& ring);
-  void forget(EndpointFacts& endpoint);
+  void forget(const Event& event, EndpointFacts& endpoint);
+
+  std::map<ObjectId, RingFacts*> rings_;
 
   std::map<std::pair<ObjectId, std::uint64_t>, std::uint64_t>
       registrations_;  ///< Sizes by block and address.
@@ -181,37 +223,5 @@ class Facts {
   std::optional<Arrival> arrival_;
   bool healed_ = false;
 };
-
-/// One event before the rules, with the ledger as it was before it.
-struct Hearing : Facts::Scene {
-  const Judge& judge;
-  const State& state;
-  const Facts& facts;
-  const Event& event;
-
-  [[nodiscard]] bool is(Action action, std::string_view name) const {
-    return event.action == action && event.name == name;
-  }
-  [[nodiscard]] std::int64_t result() const {
-    return static_cast<std::int64_t>(event.values[call_return::result]);
-  }
-  void charge(const Rule& rule, ObjectId blame, std::string message) const {
-    judge.report(rule, Evidence::of(event), blame, std::move(message));
-  }
-};
-
-/// Rules that share the ledger.
-struct RuleGroup {
-  std::vector<const Rule*> rules;
-  void (*hear)(const Hearing& hearing);
-};
-
-[[nodiscard]] RuleGroup post_rules();
-[[nodiscard]] RuleGroup ring_rules();
-[[nodiscard]] RuleGroup buffer_rules();
-[[nodiscard]] RuleGroup wire_rules();
-[[nodiscard]] RuleGroup completion_rules();
-[[nodiscard]] RuleGroup queue_rules();
-[[nodiscard]] RuleGroup address_rules();
 
 }  // namespace fabscope::usnic

@@ -1,7 +1,7 @@
 #include <fmt/core.h>
 
+#include "core/transports/usnic/rules/facts.h"
 #include "core/transports/usnic/rules/rules.h"
-#include "core/transports/usnic/wire/events.h"
 #include "core/transports/usnic/wire/info.h"
 
 namespace fabscope::usnic {
@@ -90,30 +90,34 @@ std::string find_trap(const Asked& asked, const Info& given) {
 
 class NegotiationRules final : public Judge {
  public:
-  explicit NegotiationRules(const Court& court)
-      : Judge(court,
-              OldInterest{.transport = transport_name, .of_own = {Kind::call, Kind::message}}) {}
+  explicit NegotiationRules(const Court& court) : Judge(court) {
+    on(own(Action::called).named(names::getinfo), &NegotiationRules::note_call);
+    on(own(Action::dropped), &NegotiationRules::report_refusal);
+    on(own(Action::delivered).named(names::info), &NegotiationRules::check_answer);
+  }
 
-  void judge(const Event& event) override {
-    if (event.action == Action::called && event.name == names::getinfo)
-      asked_ = {event.actor, static_cast<Version>(event.values[getinfo_call::version]),
-                event.values[getinfo_call::mtu], decode_info(event.bytes)};
-    if (!asked_) return;
-    if (event.layout == refusal::layout) {
-      const auto [value, limit] = refusal::lines(event.bytes);
-      report(hint_refused, Evidence::of(event), asked_->caller,
-             fmt::format("fi_getinfo refuses {} = {} (the limit: {})", event.name, value, limit));
-    }
-    if (event.action != Action::delivered || event.layout != info_layout_name) return;
+ private:
+  void note_call(const Event& event) {
+    const auto call = event.as<GetinfoCall>();
+    asked_ = {event.actor, call.version, call.mtu, decode_info(event.bytes)};
+  }
+
+  void report_refusal(const Event& event) const {
+    if (!asked_ || event.layout != refusal::layout) return;
+    const auto [value, limit] = refusal::lines(event.bytes);
+    report(hint_refused, Evidence::of(event), asked_->caller,
+           fmt::format("fi_getinfo refuses {} = {} (the limit: {})", event.name, value, limit));
+  }
+
+  void check_answer(const Event& event) const {
     const std::optional<Info> given = decode_info(event.bytes);
-    if (!given) return;
+    if (!asked_ || !given) return;
     if (std::string mistake = attribute_mistake(*asked_, *given); !mistake.empty())
       report(wrong_attributes, event, std::move(mistake));
     if (std::string trap = find_trap(*asked_, *given); !trap.empty())
       report(attribute_trap, Evidence::of(event), asked_->caller, std::move(trap));
   }
 
- private:
   std::optional<Asked> asked_;  ///< Nothing comes between a call and its answer.
 };
 

@@ -6,6 +6,7 @@
 
 #include "core/scenario/errno_names.h"
 #include "core/transports/usnic/rules/facts.h"
+#include "core/transports/usnic/rules/rules.h"
 
 namespace fabscope::usnic {
 namespace {
@@ -73,13 +74,13 @@ struct Expected {
 };
 
 std::uint64_t deciding_flags(const EndpointFacts& endpoint, const Posting& call) {
-  return call.verb == Verb::sendmsg ? call.values[post_call::flags] : endpoint.op_flags;
+  return call.verb == Verb::sendmsg ? *call.arguments.flags : endpoint.op_flags;
 }
 
 Expected expect_send(const EndpointFacts& endpoint, const Posting& call) {
   if (!call.destination)
     return {-EINVAL, &bad_address,
-            fmt::format("{:#x} is no live address", call.values[post_call::fi_addr])};
+            fmt::format("{:#x} is no live address", *call.arguments.fi_addr)};
   const std::uint64_t payload = call.length() - endpoint.prefix;
   const bool injected =
       call.verb == Verb::inject || (deciding_flags(endpoint, call) & fi::inject) != 0;
@@ -139,86 +140,96 @@ Expected expect(const EndpointFacts& endpoint, const Posting& call) {
   return expected;
 }
 
-void check_flags(const Hearing& hearing, const Posting& call, std::size_t index) {
-  const EndpointFacts& endpoint = *hearing.endpoint;
-  const Descriptor& entry = call.descriptors[index];
-  const bool last = index + 1 == call.descriptors.size();
-  const bool signalled =
-      call.verb != Verb::inject &&
-      (!endpoint.selective || (deciding_flags(endpoint, call) & fi::completion) != 0);
-  const bool right = sends(call.verb)
-                         ? (wq::eop.get(entry) != 0) == last &&
-                               (wq::cq_entry.get(entry) != 0) == (last && signalled)
-                         : rq::type.get(entry) == (index == 0 ? rq::only_sop : rq::not_sop);
-  if (!right)
-    hearing.charge(descriptor_flags, endpoint.provider,
-                   fmt::format("descriptor {} of {} of {} has the wrong flags", index + 1,
-                               call.descriptors.size(), call.name()));
-}
-
-void check_descriptors(const Hearing& hearing, const Posting& call,
-                       std::span<const Reach> reaches) {
-  const ObjectId provider = hearing.endpoint->provider;
-  if (call.descriptors.size() != reaches.size()) {
-    hearing.charge(wrong_descriptors, provider,
-                   fmt::format("{} writes {} descriptors, not {}", call.name(),
-                               call.descriptors.size(), reaches.size()));
-    return;
+class PostRules final : public Judge {
+ public:
+  explicit PostRules(const Court& court) : Judge(court) {
+    on(own(Action::returned), &Facts::poster, &PostRules::check_post);
   }
-  for (std::size_t index = 0; index < reaches.size(); ++index) {
-    // Both kinds of descriptor have these two at the same place.
-    const Reach actual{wq::address.get(call.descriptors[index]),
-                       wq::length.get(call.descriptors[index])};
-    const Reach& due = reaches[index];
-    const bool outside =
-        actual.address < due.address || actual.address + actual.size > due.address + due.size;
-    if (outside || actual.size != due.size)
-      hearing.charge(
-          outside ? dma_range : wrong_descriptors, provider,
-          fmt::format("descriptor {} of {} has {} bytes at {:#x}, where {} at {:#x} are its own",
-                      index + 1, call.name(), actual.size, actual.address, due.size, due.address));
-    check_flags(hearing, call, index);
+
+ private:
+  void check_flags(const Event& event, const EndpointFacts& endpoint, std::size_t index) const {
+    const Posting& call = endpoint.post();
+    const Descriptor& entry = call.descriptors[index];
+    const bool last = index + 1 == call.descriptors.size();
+    const bool signalled =
+        call.verb != Verb::inject &&
+        (!endpoint.selective || (deciding_flags(endpoint, call) & fi::completion) != 0);
+    const bool right = sends(call.verb)
+                           ? (wq::eop.get(entry) != 0) == last &&
+                                 (wq::cq_entry.get(entry) != 0) == (last && signalled)
+                           : rq::type.get(entry) == (index == 0 ? rq::only_sop : rq::not_sop);
+    if (!right)
+      report(descriptor_flags, Evidence::of(event), endpoint.provider,
+             fmt::format("descriptor {} of {} of {} has the wrong flags", index + 1,
+                         call.descriptors.size(), call.name()));
   }
-}
 
-void hear_post(const Hearing& hearing) {
-  if (hearing.event.action != Action::returned || hearing.endpoint == nullptr) return;
-  EndpointFacts& endpoint = *hearing.endpoint;
-  if (!endpoint.call) return;
-  const Posting& call = *endpoint.call;
-  Expected expected = expect(endpoint, call);
-  if (expected.result == 0 && hearing.result() == -EFAULT && hearing.facts.reached_revoked)
-    expected = {-EFAULT};
-  const RingFacts& ring = endpoint.ring_for(call.verb);
-  const bool reclaimable = !ring.postings.empty() && !ring.postings.front().signalled() &&
-                           ring.postings.front().end() <= ring.fetched;
-  // A post that is accepted without credits is for the rule on credits.
-  if (expected.result == 0 && hearing.result() != 0 &&
-      ring.credits() < std::ssize(expected.reaches) && !reclaimable)
-    expected = {-EAGAIN, &no_credits,
-                fmt::format("it needs {} and has {} of the ring's {} credits",
-                            expected.reaches.size(), ring.credits(), ring.size - 1)};
+  void check_descriptors(const Event& event, const EndpointFacts& endpoint,
+                         std::span<const Reach> reaches) const {
+    const Posting& call = endpoint.post();
+    const ObjectId provider = endpoint.provider;
+    if (call.descriptors.size() != reaches.size()) {
+      report(wrong_descriptors, Evidence::of(event), provider,
+             fmt::format("{} writes {} descriptors, not {}", call.name(), call.descriptors.size(),
+                         reaches.size()));
+      return;
+    }
+    for (std::size_t index = 0; index < reaches.size(); ++index) {
+      // Both kinds of descriptor have these two at the same place.
+      const Reach actual{wq::address.get(call.descriptors[index]),
+                         wq::length.get(call.descriptors[index])};
+      const Reach& due = reaches[index];
+      const bool outside =
+          actual.address < due.address || actual.address + actual.size > due.address + due.size;
+      if (outside || actual.size != due.size)
+        report(outside ? dma_range : wrong_descriptors, Evidence::of(event), provider,
+               fmt::format(
+                   "descriptor {} of {} has {} bytes at {:#x}, where {} at {:#x} are its own",
+                   index + 1, call.name(), actual.size, actual.address, due.size, due.address));
+      check_flags(event, endpoint, index);
+    }
+  }
 
-  const std::string what = fmt::format("{} on {}", call.name(), hearing.state.name(endpoint.id));
-  if (expected.rule != nullptr)
-    hearing.judge.report(*expected.rule, call.call, call.caller,
-                         fmt::format("{} cannot be done: {}", what, expected.reason));
-  if (hearing.result() != expected.result)
-    hearing.charge(post_result, endpoint.provider,
-                   fmt::format("{} gives {}, not {}", what, result_text(hearing.result()),
-                               result_text(expected.result)));
-  else if (expected.result != 0 && !call.descriptors.empty())
-    hearing.charge(post_result, endpoint.provider, what + " is refused, but writes descriptors");
-  else if (expected.result == 0)
-    check_descriptors(hearing, call, expected.reaches);
-}
+  void check_post(const Event& event, const EndpointFacts& endpoint) const {
+    const Posting& call = endpoint.post();
+    Expected expected = expect(endpoint, call);
+    if (expected.result == 0 && result_of(event) == -EFAULT && facts_.reached_revoked)
+      expected = {-EFAULT};
+    const RingFacts& ring = endpoint.ring_for(call.verb);
+    const bool reclaimable = !ring.postings.empty() && !ring.postings.front().signalled() &&
+                             ring.postings.front().end() <= ring.fetched;
+    // A post that is accepted without credits is for the rule on credits.
+    if (expected.result == 0 && result_of(event) != 0 &&
+        ring.credits() < std::ssize(expected.reaches) && !reclaimable)
+      expected = {-EAGAIN, &no_credits,
+                  fmt::format("it needs {} and has {} of the ring's {} credits",
+                              expected.reaches.size(), ring.credits(), ring.size - 1)};
+
+    const std::string what = fmt::format("{} on {}", call.name(), state_.name(endpoint.id));
+    if (expected.rule != nullptr)
+      report(*expected.rule, call.call, call.caller,
+             fmt::format("{} cannot be done: {}", what, expected.reason));
+    if (result_of(event) != expected.result)
+      report(post_result, Evidence::of(event), endpoint.provider,
+             fmt::format("{} gives {}, not {}", what, result_text(result_of(event)),
+                         result_text(expected.result)));
+    else if (expected.result != 0 && !call.descriptors.empty())
+      report(post_result, Evidence::of(event), endpoint.provider,
+             what + " is refused, but writes descriptors");
+    else if (expected.result == 0)
+      check_descriptors(event, endpoint, expected.reaches);
+  }
+
+  const Facts& facts_ = facts<Facts>();
+};
 
 }  // namespace
 
-RuleGroup post_rules() {
+RuleSet post_rules() {
   return {{&not_enabled, &bad_length, &too_many_buffers, &bad_address, &over_limit, &no_credits,
            &post_result, &wrong_descriptors, &dma_range, &descriptor_flags},
-          hear_post};
+          make_judge<PostRules>,
+          transport_name};
 }
 
 }  // namespace fabscope::usnic

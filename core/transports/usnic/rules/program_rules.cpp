@@ -5,8 +5,8 @@
 #include <map>
 
 #include "core/base/text.h"
+#include "core/transports/usnic/rules/facts.h"
 #include "core/transports/usnic/rules/rules.h"
-#include "core/transports/usnic/wire/events.h"
 
 namespace fabscope::usnic {
 namespace {
@@ -16,22 +16,23 @@ constexpr Rule hang_after_loss{
     "Datagrams are unreliable, and nobody is told of a loss. The finding is at the last drop. A "
     "program has to time out and send again, or use a reliable endpoint."};
 
-class LossRules final : public Judge {
+class ProgramRules final : public Judge {
  public:
-  explicit LossRules(const Court& court)
-      : Judge(court, OldInterest{.of_any = {Action::dropped, Action::changed}}) {}
-
-  void judge(const Event& event) override {
-    if (event.action == Action::dropped && event.layout == frame::layout) note_loss(event);
-    if (event.action != Action::changed) return;
-    if (event.layout == settings::layout && event.bytes.size() == settings::size)
-      owners_[{settings::ip.get(event.bytes), settings::port.get(event.bytes)}] =
-          owner_of(event.object);
-    if (loss_count_ != 0 && old_machine_becomes(event, machine_state::finished)) check_waiters();
+  explicit ProgramRules(const Court& court) : Judge(court) {
+    on(own(Action::dropped), &ProgramRules::note_loss);
+    on(own(Action::changed), &ProgramRules::note_owner);
+    on(machine_becomes(machine_state::finished), &ProgramRules::check_waiters);
   }
 
  private:
+  void note_owner(const Event& event) {
+    if (event.layout == settings::layout && event.bytes.size() == settings::size)
+      owners_[{settings::ip.get(event.bytes), settings::port.get(event.bytes)}] =
+          owner_of(event.object);
+  }
+
   void note_loss(const Event& event) {
+    if (event.layout != frame::layout) return;
     const Frame parts = Frame::of(event.bytes);
     ++loss_count_;
     loss_ = Evidence::of(event);
@@ -48,7 +49,8 @@ class LossRules final : public Judge {
     return command != nullptr && command->type == ObjectType::process;
   }
 
-  void check_waiters() {
+  void check_waiters(const Event& /*event*/) {
+    if (loss_count_ == 0) return;
     const Object* receiver = state_.find(owners_[{destination_.ip, destination_.port}]);
     const Object* waiter = nullptr;
     for (const Object* object : state_.objects()) {
@@ -81,6 +83,6 @@ class LossRules final : public Judge {
 
 }  // namespace
 
-RuleSet program_rules() { return {{&hang_after_loss}, make_judge<LossRules>, transport_name}; }
+RuleSet program_rules() { return {{&hang_after_loss}, make_judge<ProgramRules>, transport_name}; }
 
 }  // namespace fabscope::usnic

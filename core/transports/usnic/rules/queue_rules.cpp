@@ -4,6 +4,7 @@
 
 #include "core/scenario/errno_names.h"
 #include "core/transports/usnic/rules/facts.h"
+#include "core/transports/usnic/rules/rules.h"
 
 namespace fabscope::usnic {
 namespace {
@@ -30,68 +31,76 @@ constexpr Rule lifecycle{
     "fi_enable needs a CQ for each direction, and a CQ or address vector that is bound refuses to "
     "close."};
 
-void check_entry(const Hearing& hearing, const QueueFacts& queue) {
-  const Event& event = hearing.event;
-  const bool written = event.action == Action::sent;
-  const std::uint64_t number = written ? queue.written : queue.read;
-  const std::uint64_t color = 1 - number / queue.size % 2;
-  if (cq::color.get(event.bytes) != color || event.values[ring_entry::slot] != number % queue.size)
-    hearing.charge(entry_color, event.actor,
-                   fmt::format("entry {} is {} with colour {} in slot {}, not {} in {}", number,
-                               written ? "written" : "taken", cq::color.get(event.bytes),
-                               event.values[ring_entry::slot], color, number % queue.size));
-  if (written && queue.written - queue.read == queue.size - 1)
-    hearing.charge(queue_overflow, queue.owner,
-                   fmt::format("{} gets a further entry while {} are unread",
-                               hearing.state.name(queue.id), queue.size - 1));
-  if (!written && queue.latched)
-    hearing.charge(error_latch, queue.provider, "an entry is consumed while an error is latched");
-}
+class QueueRules final : public Judge {
+ public:
+  explicit QueueRules(const Court& court) : Judge(court) {
+    on(own(Action::changed).named(names::enabled), &Facts::endpoint, &QueueRules::check_enabling);
+    on(own(Action::destroyed), &QueueRules::check_unbound);
+    on(own({Action::sent, Action::delivered}).named(names::cqe), &Facts::queue,
+       &QueueRules::check_entry);
+    on(own(Action::returned), &Facts::queue, &QueueRules::check_read);
+  }
 
-void check_read(const Hearing& hearing, const QueueFacts& queue) {
-  std::int64_t due = queue.with_sources ? 0 : -EAGAIN;
-  if (hearing.event.name == names::cq_readerr)
-    due = queue.latched ? 1 : -EAGAIN;
-  else if (queue.success_count != 0)
-    due = static_cast<std::int64_t>(queue.success_count);
-  else if (queue.latched)
-    due = -fi::eavail;
-  if (hearing.result() != due)
-    hearing.charge(error_latch, queue.provider,
-                   fmt::format("{} gives {}, not {}", hearing.event.name,
-                               result_text(hearing.result()), result_text(due)));
-}
+ private:
+  void check_entry(const Event& event, const QueueFacts& queue) const {
+    if (event.bytes.size() != descriptor_size) return;
+    const std::uint64_t slot = event.as<RingEntry>().slot;
+    const bool written = event.action == Action::sent;
+    const std::uint64_t number = written ? queue.written : queue.read;
+    const std::uint64_t color = 1 - number / queue.size % 2;
+    if (cq::color.get(event.bytes) != color || slot != number % queue.size)
+      report(entry_color, event,
+             fmt::format("entry {} is {} with colour {} in slot {}, not {} in {}", number,
+                         written ? "written" : "taken", cq::color.get(event.bytes), slot, color,
+                         number % queue.size));
+    if (written && queue.written - queue.read == queue.size - 1)
+      report(queue_overflow, Evidence::of(event), queue.owner,
+             fmt::format("{} gets a further entry while {} are unread", state_.name(queue.id),
+                         queue.size - 1));
+    if (!written && queue.latched)
+      report(error_latch, Evidence::of(event), queue.provider,
+             "an entry is consumed while an error is latched");
+  }
 
-void check_bindings(const Hearing& hearing) {
-  const Event& event = hearing.event;
-  if (hearing.is(Action::changed, names::enabled) && hearing.endpoint != nullptr &&
-      event.bytes.size() == settings::size &&
-      (settings::tx_cq.get(event.bytes) == 0 || settings::rx_cq.get(event.bytes) == 0))
-    hearing.charge(lifecycle, event.actor,
-                   hearing.state.name(event.object) + " is enabled without both CQs");
-  if (event.action != Action::destroyed) return;
-  for (const auto& [id, endpoint] : hearing.facts.endpoints)
-    if (event.object == endpoint.tx_cq || event.object == endpoint.rx_cq ||
-        event.object == endpoint.av)
-      hearing.charge(lifecycle, endpoint.provider,
-                     fmt::format("{} is closed while it is bound to {}",
-                                 hearing.state.name(event.object), hearing.state.name(id)));
-}
+  void check_read(const Event& event, const QueueFacts& queue) const {
+    if (facts_.reading != &queue) return;
+    std::int64_t due = queue.with_sources ? 0 : -EAGAIN;
+    if (event.name == names::cq_readerr)
+      due = queue.latched ? 1 : -EAGAIN;
+    else if (queue.success_count != 0)
+      due = static_cast<std::int64_t>(queue.success_count);
+    else if (queue.latched)
+      due = -fi::eavail;
+    if (result_of(event) != due)
+      report(error_latch, Evidence::of(event), queue.provider,
+             fmt::format("{} gives {}, not {}", event.name, result_text(result_of(event)),
+                         result_text(due)));
+  }
 
-void hear_queue(const Hearing& hearing) {
-  check_bindings(hearing);
-  const Event& event = hearing.event;
-  if (hearing.queue == nullptr) return;
-  if (event.name == names::cqe && event.bytes.size() == descriptor_size)
-    check_entry(hearing, *hearing.queue);
-  if (event.action == Action::returned && hearing.facts.reading == hearing.queue)
-    check_read(hearing, *hearing.queue);
-}
+  void check_enabling(const Event& event, const EndpointFacts& /*endpoint*/) const {
+    if (event.bytes.size() == settings::size &&
+        (settings::tx_cq.get(event.bytes) == 0 || settings::rx_cq.get(event.bytes) == 0))
+      report(lifecycle, event, state_.name(event.object) + " is enabled without both CQs");
+  }
+
+  void check_unbound(const Event& event) const {
+    for (const auto& [id, endpoint] : facts_.endpoints)
+      if (event.object == endpoint.tx_cq || event.object == endpoint.rx_cq ||
+          event.object == endpoint.av)
+        report(lifecycle, Evidence::of(event), endpoint.provider,
+               fmt::format("{} is closed while it is bound to {}", state_.name(event.object),
+                           state_.name(id)));
+  }
+
+  const Facts& facts_ = facts<Facts>();
+};
 
 }  // namespace
 
-RuleGroup queue_rules() {
-  return {{&entry_color, &queue_overflow, &error_latch, &lifecycle}, hear_queue};
+RuleSet queue_rules() {
+  return {{&entry_color, &queue_overflow, &error_latch, &lifecycle},
+          make_judge<QueueRules>,
+          transport_name};
 }
 
 }  // namespace fabscope::usnic

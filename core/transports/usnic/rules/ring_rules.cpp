@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "core/transports/usnic/rules/facts.h"
+#include "core/transports/usnic/rules/rules.h"
 
 namespace fabscope::usnic {
 namespace {
@@ -30,98 +31,104 @@ constexpr Rule slot_overwrite{
     "A descriptor and its copy slot belong to the NIC from the post until it has read them.",
     Premise::honest_peers};
 
-void check_credits(const Hearing& hearing, const RingFacts& ring) {
-  const Event& event = hearing.event;
-  const auto step = static_cast<std::int64_t>(ring.step(event));
-  const std::int64_t due = ring.credits() + (event.action == Action::produced ? -step : step);
-  const std::uint64_t stated = event.values[credit_move::credits];
-  if (due < 0 || std::cmp_greater_equal(due, ring.size) || std::cmp_not_equal(due, stated))
-    hearing.charge(
-        credit_count, hearing.endpoint->provider,
-        fmt::format("{} has {} credits, and {} of its {} slots in use", hearing.state.path(ring.id),
-                    stated, static_cast<std::int64_t>(ring.size - 1) - due, ring.size));
-  const EndpointFacts& endpoint = *hearing.endpoint;
-  if (event.action == Action::consumed && endpoint.call && !endpoint.reclaimed_in_call)
-    hearing.judge.report(
-        silent_credits, endpoint.call->call, endpoint.call->caller,
-        fmt::format("{} on {} finds {} credits, while {} are held by silent sends that are done",
-                    endpoint.call->name(), hearing.state.name(endpoint.id), ring.credits(), step));
-}
+class RingRules final : public Judge {
+ public:
+  explicit RingRules(const Court& court) : Judge(court) {
+    on(own({Action::produced, Action::consumed}), &Facts::ring, &RingRules::check_credits);
+    on(own(Action::published).named(names::posted_index), &Facts::ring, &RingRules::check_doorbell);
+    on(own(Action::delivered).named(names::descriptor), &Facts::ring, &RingRules::check_fetch);
+    on(own(Action::sent).named(names::descriptor), &Facts::ring, &RingRules::check_slot);
+    for (const std::string_view call : {names::tx_size_left, names::rx_size_left})
+      on(own(Action::returned).named(call), &Facts::endpoint, &RingRules::check_size_left);
+    on(own(Action::returned), &Facts::poster, &RingRules::check_announced);
+    on(own(Action::written), &RingRules::check_copy_slot);
+  }
 
-void check_ring_event(const Hearing& hearing, const RingFacts& ring) {
-  const Event& event = hearing.event;
-  const EndpointFacts& endpoint = *hearing.endpoint;
-  if (event.action == Action::produced || event.action == Action::consumed)
-    check_credits(hearing, ring);
-  if (hearing.is(Action::published, names::posted_index) &&
-      event.values[ring_move::to] != ring.posted % ring.size)
-    hearing.charge(doorbell_order, endpoint.provider,
-                   fmt::format("the doorbell says {}, but the next free slot is {}",
-                               event.values[ring_move::to], ring.posted % ring.size));
-  const std::uint64_t slot = event.values[ring_entry::slot];
-  if (hearing.is(Action::delivered, names::descriptor) &&
-      (ring.fetched >= ring.announced || slot != ring.fetched % ring.size))
-    hearing.charge(doorbell_order, event.actor,
-                   fmt::format("the NIC reads slot {}; it is at {}, and the doorbell at {}", slot,
-                               ring.fetched % ring.size, ring.announced % ring.size));
-  if (hearing.is(Action::sent, names::descriptor) &&
-      (slot + ring.size - ring.fetched % ring.size) % ring.size < ring.posted - ring.fetched)
-    hearing.charge(slot_overwrite, endpoint.provider,
-                   fmt::format("slot {} of {} is written before the NIC has read it", slot,
-                               hearing.state.path(ring.id)));
-}
+ private:
+  void check_credits(const Event& event, const RingFacts& ring) const {
+    const auto step = static_cast<std::int64_t>(ring.step(event));
+    const std::int64_t due = ring.credits() + (event.action == Action::produced ? -step : step);
+    const std::uint64_t stated = event.as<CreditMove>().credits;
+    if (due < 0 || std::cmp_greater_equal(due, ring.size) || std::cmp_not_equal(due, stated))
+      report(credit_count, Evidence::of(event), ring.endpoint->provider,
+             fmt::format("{} has {} credits, and {} of its {} slots in use", state_.path(ring.id),
+                         stated, static_cast<std::int64_t>(ring.size - 1) - due, ring.size));
+    const EndpointFacts& endpoint = *ring.endpoint;
+    if (event.action == Action::consumed && endpoint.call && !endpoint.reclaimed_in_call)
+      report(
+          silent_credits, endpoint.call->call, endpoint.call->caller,
+          fmt::format("{} on {} finds {} credits, while {} are held by silent sends that are done",
+                      endpoint.call->name(), state_.name(endpoint.id), ring.credits(), step));
+  }
 
-void check_copy_slot(const Hearing& hearing) {
-  const Object* block = hearing.state.find(hearing.event.object);
-  const auto found =
-      hearing.facts.endpoints.find(block == nullptr ? ObjectId::none : block->parent);
-  if (found == hearing.facts.endpoints.end() ||
-      found->second.copy_slots.block != hearing.event.object)
-    return;
-  const RingFacts& ring = found->second.wq;
-  const std::uint64_t slot = hearing.event.values[memory_access::offset] / copy_slot_size;
-  // Copy slot k serves the send that starts at descriptor k - 1.
-  if ((slot + 2 * ring.size - 1 - ring.fetched % ring.size) % ring.size <
-      ring.posted - ring.fetched)
-    hearing.charge(slot_overwrite, found->second.provider,
-                   fmt::format("copy slot {} is written before the NIC has read it", slot));
-}
+  void check_doorbell(const Event& event, const RingFacts& ring) const {
+    const std::uint64_t to = event.as<RingMove>().to;
+    if (to != ring.posted % ring.size)
+      report(doorbell_order, Evidence::of(event), ring.endpoint->provider,
+             fmt::format("the doorbell says {}, but the next free slot is {}", to,
+                         ring.posted % ring.size));
+  }
 
-void check_return(const Hearing& hearing, EndpointFacts& endpoint) {
-  const std::string_view call = hearing.event.name;
-  if (call == names::tx_size_left || call == names::rx_size_left) {
+  void check_fetch(const Event& event, const RingFacts& ring) const {
+    const std::uint64_t slot = event.as<RingEntry>().slot;
+    if (ring.fetched >= ring.announced || slot != ring.fetched % ring.size)
+      report(doorbell_order, event,
+             fmt::format("the NIC reads slot {}; it is at {}, and the doorbell at {}", slot,
+                         ring.fetched % ring.size, ring.announced % ring.size));
+  }
+
+  void check_slot(const Event& event, const RingFacts& ring) const {
+    const std::uint64_t slot = event.as<RingEntry>().slot;
+    if ((slot + ring.size - ring.fetched % ring.size) % ring.size < ring.posted - ring.fetched)
+      report(slot_overwrite, Evidence::of(event), ring.endpoint->provider,
+             fmt::format("slot {} of {} is written before the NIC has read it", slot,
+                         state_.path(ring.id)));
+  }
+
+  void check_copy_slot(const Event& event) const {
+    const Object* block = state_.find(event.object);
+    const auto found = facts_.endpoints.find(block == nullptr ? ObjectId::none : block->parent);
+    if (found == facts_.endpoints.end() || found->second.copy_slots.block != event.object) return;
+    const RingFacts& ring = found->second.wq;
+    const std::uint64_t slot = event.as<MemoryAccess>().offset / copy_slot_size;
+    // Copy slot k serves the send that starts at descriptor k - 1.
+    if ((slot + 2 * ring.size - 1 - ring.fetched % ring.size) % ring.size <
+        ring.posted - ring.fetched)
+      report(slot_overwrite, Evidence::of(event), found->second.provider,
+             fmt::format("copy slot {} is written before the NIC has read it", slot));
+  }
+
+  void check_size_left(const Event& event, const EndpointFacts& endpoint) const {
+    const std::string_view call = event.name;
     const RingFacts& ring = call == names::tx_size_left ? endpoint.wq : endpoint.rq;
     const auto cost = static_cast<std::int64_t>(ring.iov_limit + (endpoint.prefix == 0 ? 1 : 0));
-    if (hearing.result() != (endpoint.enabled ? ring.credits() / cost : -fi::eopbadstate))
-      hearing.charge(size_left_promise, endpoint.provider,
-                     fmt::format("{} gives {} with {} credits, of which a request can take {}",
-                                 call, hearing.result(), ring.credits(), cost));
+    if (result_of(event) != (endpoint.enabled ? ring.credits() / cost : -fi::eopbadstate))
+      report(size_left_promise, Evidence::of(event), endpoint.provider,
+             fmt::format("{} gives {} with {} credits, of which a request can take {}", call,
+                         result_of(event), ring.credits(), cost));
   }
-  if (!endpoint.call || hearing.result() != 0) return;
-  const RingFacts& ring = endpoint.ring_for(endpoint.call->verb);
-  const bool withheld = endpoint.call && endpoint.call->verb == Verb::recvmsg &&
-                        (endpoint.call->values[post_call::flags] & fi::more) != 0;
-  if (withheld == (ring.announced == ring.posted))
-    hearing.charge(doorbell_order, endpoint.provider,
-                   fmt::format("{} {}", call,
-                               withheld ? "rings the doorbell despite FI_MORE"
-                                        : "does not ring the doorbell"));
-}
 
-void hear_ring(const Hearing& hearing) {
-  if (hearing.ring != nullptr)
-    check_ring_event(hearing, *hearing.ring);
-  else if (hearing.endpoint != nullptr && hearing.event.action == Action::returned)
-    check_return(hearing, *hearing.endpoint);
-  else if (hearing.event.action == Action::written)
-    check_copy_slot(hearing);
-}
+  void check_announced(const Event& event, const EndpointFacts& endpoint) const {
+    if (result_of(event) != 0) return;
+    const Posting& call = endpoint.post();
+    const RingFacts& ring = endpoint.ring_for(call.verb);
+    const bool withheld = call.verb == Verb::recvmsg && (call.arguments.flags & fi::more) != 0;
+    if (withheld == (ring.announced == ring.posted))
+      report(doorbell_order, Evidence::of(event), endpoint.provider,
+             fmt::format(
+                 "{} {}", event.name,
+                 withheld ? "rings the doorbell despite FI_MORE" : "does not ring the doorbell"));
+  }
+
+  const Facts& facts_ = facts<Facts>();
+};
 
 }  // namespace
 
-RuleGroup ring_rules() {
+RuleSet ring_rules() {
   return {{&credit_count, &silent_credits, &size_left_promise, &doorbell_order, &slot_overwrite},
-          hear_ring};
+          make_judge<RingRules>,
+          transport_name};
 }
 
 }  // namespace fabscope::usnic

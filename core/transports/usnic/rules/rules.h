@@ -4,8 +4,13 @@
 
 namespace fabscope::usnic {
 
-/// On posts, rings, frames, completions and addresses.
-[[nodiscard]] RuleSet endpoint_rules();
+[[nodiscard]] RuleSet post_rules();
+[[nodiscard]] RuleSet ring_rules();
+[[nodiscard]] RuleSet buffer_rules();
+[[nodiscard]] RuleSet wire_rules();
+[[nodiscard]] RuleSet completion_rules();
+[[nodiscard]] RuleSet queue_rules();
+[[nodiscard]] RuleSet address_rules();
 [[nodiscard]] RuleSet negotiation_rules();
 /// On what only a hosted program can come to.
 [[nodiscard]] RuleSet program_rules();

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "core/transports/usnic/rules/facts.h"
+#include "core/transports/usnic/rules/rules.h"
 
 namespace fabscope::usnic {
 namespace {
@@ -56,21 +57,6 @@ std::string_view header_problem(ByteView bytes, const EndpointFacts& sender, con
   return parts.ip_checksum_ok && parts.udp_checksum_ok ? "" : "a checksum is wrong";
 }
 
-void check_frame(const Hearing& hearing, const EndpointFacts& sender, const Posting& send) {
-  if (send.disturbed) return;
-  const auto report = [&](const Rule& rule, std::string_view problem) {
-    hearing.charge(rule, sender.provider,
-                   fmt::format("the frame for the {} of event {} is wrong: {}", send.name(),
-                               raw(send.call.seq), problem));
-  };
-  if (const std::string_view problem = header_problem(hearing.event.bytes, sender, send);
-      !problem.empty())
-    report(frame_fields, problem);
-  else if (send.values[post_call::checksum] != unknown_checksum &&
-           crc32(Frame::of(hearing.event.bytes).payload) != send.values[post_call::checksum])
-    report(frame_payload, "its payload is not what the caller gave");
-}
-
 std::string_view explain_drop(std::string_view reason) {
   if (reason == names::no_receive) return "no receive is posted, or its doorbell has not arrived";
   if (reason == names::no_endpoint) return "no endpoint has that port";
@@ -80,38 +66,65 @@ std::string_view explain_drop(std::string_view reason) {
   return reason == names::foreign ? "it is not UDP for this NIC" : "the network loses it";
 }
 
-void hear_wire(const Hearing& hearing) {
-  const Event& event = hearing.event;
-  if (event.action == Action::returned && hearing.endpoint != nullptr) {
-    const EndpointFacts& endpoint = *hearing.endpoint;
-    if (!endpoint.call || !sends(endpoint.call->verb) || hearing.result() != 0) return;
-    const std::uint64_t payload = endpoint.call->length() - endpoint.prefix;
+class WireRules final : public Judge {
+ public:
+  explicit WireRules(const Court& court) : Judge(court) {
+    on(own(Action::returned), &Facts::poster, &WireRules::check_length);
+    on(own(Action::sent), &WireRules::check_frame);
+    on(own(Action::dropped), &WireRules::report_drop);
+  }
+
+ private:
+  void check_frame(const Event& event) const {
+    if (event.layout != frame::layout || facts_.transmitted == nullptr ||
+        facts_.transmitted->disturbed)
+      return;
+    const EndpointFacts& sender = *facts_.sender;
+    const Posting& send = *facts_.transmitted;
+    const auto complain = [&](const Rule& rule, std::string_view problem) {
+      report(rule, Evidence::of(event), sender.provider,
+             fmt::format("the frame for the {} of event {} is wrong: {}", send.name(),
+                         raw(send.call.seq), problem));
+    };
+    if (const std::string_view problem = header_problem(event.bytes, sender, send);
+        !problem.empty())
+      complain(frame_fields, problem);
+    else if (send.arguments.checksum != unknown_checksum &&
+             crc32(Frame::of(event.bytes).payload) != send.arguments.checksum)
+      complain(frame_payload, "its payload is not what the caller gave");
+  }
+
+  void check_length(const Event& event, const EndpointFacts& endpoint) const {
+    const Posting& call = endpoint.post();
+    if (!sends(call.verb) || result_of(event) != 0) return;
+    const std::uint64_t payload = call.length() - endpoint.prefix;
     if (payload + frame::ip_overhead > endpoint.mtu)
-      hearing.judge.report(over_mtu, endpoint.call->call, endpoint.call->caller,
-                           fmt::format("{} has {} bytes of payload, and an MTU of {} allows {}",
-                                       endpoint.call->name(), payload, endpoint.mtu,
-                                       endpoint.mtu - frame::ip_overhead));
+      report(over_mtu, call.call, call.caller,
+             fmt::format("{} has {} bytes of payload, and an MTU of {} allows {}", call.name(),
+                         payload, endpoint.mtu, endpoint.mtu - frame::ip_overhead));
   }
-  if (event.layout != frame::layout) return;
-  if (event.action == Action::sent && hearing.facts.transmitted != nullptr)
-    check_frame(hearing, *hearing.facts.sender, *hearing.facts.transmitted);
-  if (event.action == Action::dropped) {
+
+  void report_drop(const Event& event) const {
+    if (event.layout != frame::layout) return;
     const Frame parts = Frame::of(event.bytes);
-    hearing.charge(
-        datagram_lost, event.actor,
-        fmt::format("a {} is dropped: {}",
-                    parts.is_udp
-                        ? fmt::format("datagram of {} bytes from {} to {}", parts.payload.size(),
-                                      parts.source.address.text(), parts.destination.address.text())
-                        : "frame",
-                    explain_drop(event.name)));
+    report(datagram_lost, event,
+           fmt::format("a {} is dropped: {}",
+                       parts.is_udp ? fmt::format("datagram of {} bytes from {} to {}",
+                                                  parts.payload.size(), parts.source.address.text(),
+                                                  parts.destination.address.text())
+                                    : "frame",
+                       explain_drop(event.name)));
   }
-}
+
+  const Facts& facts_ = facts<Facts>();
+};
 
 }  // namespace
 
-RuleGroup wire_rules() {
-  return {{&frame_fields, &frame_payload, &over_mtu, &datagram_lost}, hear_wire};
+RuleSet wire_rules() {
+  return {{&frame_fields, &frame_payload, &over_mtu, &datagram_lost},
+          make_judge<WireRules>,
+          transport_name};
 }
 
 }  // namespace fabscope::usnic

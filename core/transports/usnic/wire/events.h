@@ -56,49 +56,51 @@ inline constexpr std::string_view no_endpoint = "no-endpoint";
 inline constexpr std::string_view no_receive = "no-receive";
 }  // namespace names
 
-inline constexpr FieldSpec context_field{"context"};
-inline constexpr FieldSpec flags_field{"flags", Format::hex};
-inline constexpr FieldSpec length_field{"len"};
-inline constexpr FieldSpec fi_addr_field{"fi_addr", Format::address};
 /// The CRC-32 of the payload as it lies in the caller's buffers.
-inline constexpr FieldSpec checksum_field{"checksum", Format::hex};
-
+using Checksum = field::Hex<"checksum">;
 /// In place of a CRC-32, for bytes that the trace cannot look at.
 inline constexpr std::uint64_t unknown_checksum = std::uint64_t{1} << 32U;
 
 /// The call of a Verb. A receive has the first three values. Its bytes are an `iov` list.
-namespace post_call {
-inline constexpr std::array shape{length_field, context_field, flags_field, fi_addr_field,
-                                  checksum_field};
-enum : std::uint8_t { length, context, flags, fi_addr, checksum };
-}  // namespace post_call
+struct PostCall : TypedValues {
+  field::Number<"len"> length;
+  field::Number<"context"> context;
+  field::Hex<"flags"> flags;
+  field::Address<"fi_addr"> fi_addr;
+  Checksum checksum;
+};
 
 /// Software has decided how a request ends. It is about the endpoint, or for an entry that belongs
 /// to no request, about the CQ. Only a receive has the last two values.
-namespace completion_event {
-inline constexpr std::array shape{context_field,    flags_field,    length_field,
-                                  FieldSpec{"err"}, checksum_field, fi_addr_field};
-enum : std::uint8_t { context, flags, length, error, checksum, fi_addr };
-}  // namespace completion_event
+struct CompletionEvent : TypedValues {
+  field::Number<"context"> context;
+  field::Hex<"flags"> flags;
+  field::Number<"len"> length;
+  field::Number<"err"> error;
+  Checksum checksum;
+  field::Address<"fi_addr"> fi_addr;
+};
 
 /// `produced` and `consumed` on a WQ or RQ, with the credits afterwards.
-namespace credit_move {
-inline constexpr std::array shape{ring_move::shape[0], ring_move::shape[1], FieldSpec{"credits"}};
-enum : std::uint8_t { credits = 2 };
-}  // namespace credit_move
+struct CreditMove : TypedValues {
+  field::Number<"from"> from;
+  field::Number<"to"> to;
+  field::Number<"credits"> credits;
+};
 
-namespace getinfo_call {
-inline constexpr std::array shape{FieldSpec{"version", Format::hex}, FieldSpec{"mtu"}};
-enum : std::uint8_t { version, mtu };
-}  // namespace getinfo_call
+struct GetinfoCall : TypedValues {
+  field::Hex<"version", Version> version;
+  field::Number<"mtu"> mtu;
+};
 
-namespace remove_call {
-inline constexpr std::array shape{fi_addr_field};
-}  // namespace remove_call
+struct RemoveCall : TypedValues {
+  field::Address<"fi_addr"> fi_addr;
+};
 
-namespace eq_entry {
-inline constexpr std::array shape{FieldSpec{"data"}, FieldSpec{"err"}};
-}  // namespace eq_entry
+struct EventQueueEntry : TypedValues {
+  field::Number<"data"> data;
+  field::Number<"err"> error;
+};
 
 /// Each of a caller's buffers. The address is the one that a descriptor would have.
 namespace iov {

@@ -114,12 +114,12 @@ Endpoint::Request Endpoint::take_request(std::size_t index) {
 Task<std::int64_t> Endpoint::accept(std::uint32_t flags, Acceptance& acceptance) {
   if (flags > flag::block || state != EndpointState::listening) co_return -EINVAL;
   const auto ready = [this] { return !requests_.empty() || closing_ || outlived(); };
-  const WaitLimit limit{.interruptible = true};
   int result = -EAGAIN;
   do {
     if (flags == 0 && requests_.empty()) break;
     has_waited_in_accept_ |= flags != 0;
-    if (co_await driver.wait(changed, subject, "a connection", ready, limit) != Wake::woken ||
+    if (co_await driver.wait(changed, subject, "a connection", ready, {.interruptible = true}) !=
+            Wake::woken ||
         closing_)
       co_return -EINTR;
     if (outlived()) co_return -ENODEV;
@@ -131,8 +131,9 @@ Task<std::int64_t> Endpoint::accept(std::uint32_t flags, Acceptance& acceptance)
       result = co_await fresh->grant(pending);
     }
     if (!fresh || (result != 0 && !fresh->accepted_)) {
-      const Message refusal{{}, pending.message.src, Opcode::cnct_rej, pending.message.payload};
-      co_await driver.send(*pending.from, refusal, fresh.get());
+      co_await driver.send(*pending.from,
+                           {{}, pending.message.src, Opcode::cnct_rej, pending.message.payload},
+                           fresh.get());
     }
     if (result == 0 && acceptance.attach) acceptance.endpoint = fresh;
     if (result == 0 && !acceptance.attach) unattached_.push_back(fresh);

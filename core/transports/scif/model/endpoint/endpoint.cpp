@@ -27,8 +27,8 @@ Endpoint::Endpoint(Driver& owner, const Client& opener, std::string_view name)
       handle(owner.take_handle()),
       local{owner.id},
       life_(owner.life) {
-  subject = create_part(driver.tracer, driver.subject, name, ObjectType::endpoint, Part::endpoint,
-                        handle_creation::shape, {raw(handle)});
+  subject = driver.tracer.emit_new(driver.subject, {.action = Action::created, .name = name},
+                                   EndpointCreation{.handle = handle});
   implementer = driver.subject.id;
 }
 
@@ -41,13 +41,13 @@ Endpoint* Endpoint::find(const Driver& owner, const Peer& from, Handle wanted) {
 
 void Endpoint::set_state(EndpointState next) {
   state = next;
-  const std::size_t value_count =
-      remote == nullptr ? std::size_t{endpoint_change::peer_node} : endpoint_change::shape.size();
-  driver.tracer.emit(subject, {.action = Action::changed,
-                               .name = endpoint_state_names[raw(next)],
-                               .shape = Shape(endpoint_change::shape).first(value_count),
-                               .values = {0, 0, raw(local.port), raw(remote_port.node),
-                                          raw(remote_port.port), raw(remote_handle)}});
+  Event event{.action = Action::changed, .name = endpoint_state_names[raw(next)]};
+  event.set(EndpointChange{.port = raw(local.port),
+                           .peer_node = raw(remote_port.node),
+                           .peer_port = raw(remote_port.port),
+                           .peer_handle = remote_handle});
+  if (remote == nullptr) event.omit_from(&EndpointChange::peer_node);
+  driver.tracer.emit(subject, std::move(event));
   changed.wake_all();
 }
 
@@ -101,9 +101,9 @@ std::int64_t Endpoint::take_port(Port port) {
   if (port != any_port && driver.ports.contains(port)) return -EINVAL;
   local.port = static_cast<Port>(number);
   driver.ports[local.port] = this;
-  port_ = create_part(driver.tracer, subject, fmt::format("port-{}", raw(local.port)),
-                      ObjectType::resource, Part::port, port_creation::shape,
-                      {raw(local.port), port == any_port ? 1U : 0U});
+  port_ = driver.tracer.emit_new(
+      subject, {.action = Action::created, .name = fmt::format("port-{}", raw(local.port))},
+      PortCreation{.port = raw(local.port), .automatic = port == any_port});
   set_state(EndpointState::bound);
   return static_cast<std::int64_t>(local.port);
 }
@@ -174,9 +174,8 @@ Task<> Endpoint::disconnect() {
   if (!listed_) co_return;
   set_listed(false);
   awaits_ack_ = true;
-  const Message message{local, remote_port, Opcode::discnct, {raw(handle), raw(remote_handle)}};
   const auto ended = [this] { return !awaits_ack_ || !peer_alive(); };
-  if (co_await tell(message) == 0)
+  if (co_await tell({local, remote_port, Opcode::discnct, {raw(handle), raw(remote_handle)}}) == 0)
     co_await driver.wait(changed, subject, "DISCNT_ACK", ended, driver.within(driver.timeout()));
   awaits_ack_ = false;
 }
@@ -188,8 +187,8 @@ Task<> Endpoint::refuse_requests() {
   }
   while (!requests_.empty()) {
     const Request pending = take_request(0);
-    const Message refusal{{}, pending.message.src, Opcode::cnct_rej, pending.message.payload};
-    co_await driver.send(*pending.from, refusal);
+    co_await driver.send(*pending.from,
+                         {{}, pending.message.src, Opcode::cnct_rej, pending.message.payload});
   }
 }
 

@@ -18,6 +18,8 @@ struct Client {
 /// `close` has to run through `perform`.
 class Endpoint final : public Resource {
  public:
+  static constexpr std::string_view type_name = "scif.endpoint";
+
   struct Acceptance {
     std::string_view name;
     bool attach = true;  ///< False to stop after the first of the two ioctls.

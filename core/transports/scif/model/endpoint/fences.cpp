@@ -13,9 +13,8 @@ constexpr std::uint64_t signal_alignment = 4;
 
 void emit_numbered(const Endpoint& endpoint, Action action, std::string_view name,
                    std::uint64_t number) {
-  endpoint.driver.tracer.emit(
-      endpoint.subject,
-      {.action = action, .name = name, .shape = numbered_shape, .values = {number}});
+  endpoint.driver.tracer.emit(endpoint.subject, {.action = action, .name = name},
+                              FenceNumber{.number = number});
 }
 
 Opcode refusal_of(Opcode request) {

@@ -28,9 +28,12 @@ Task<std::int64_t> Windows::do_map(Range range, std::uint32_t protection, std::s
     co_return pages.error;
   }
   made = std::make_shared<Mapping>();
-  made->subject = create_part(driver_.tracer, driver_.subject, name, ObjectType::resource,
-                              Part::mmap, mmap_creation::shape,
-                              {raw(endpoint_.subject.id), range.offset, range.size, protection});
+  made->subject =
+      driver_.tracer.emit_new(driver_.subject, {.action = Action::created, .name = name},
+                              MmapCreation{.endpoint = endpoint_.subject.id,
+                                           .offset = range.offset,
+                                           .size = range.size,
+                                           .protection = protection});
   made->implementer = driver_.subject.id;
   made->driver = &driver_;
   made->peer = &peer;

@@ -11,8 +11,9 @@ Task<int> Driver::take_reference(Peer& other) {
   ++other.references;
   if (other.state != DeviceState::sleeping) co_return other.alive() ? 0 : -ENODEV;
   if (std::exchange(other.wake_up, OpState::in_progress) != OpState::in_progress) {
-    const Message request{{id}, {host_node}, Opcode::node_wake_up, {raw(other.id)}};
-    if (co_await send(peer(host_node), request) != 0) other.wake_up = OpState::failed;
+    if (co_await send(peer(host_node),
+                      {{id}, {host_node}, Opcode::node_wake_up, {raw(other.id)}}) != 0)
+      other.wake_up = OpState::failed;
   }
   const auto ended = [&] { return other.wake_up != OpState::in_progress || !other.alive(); };
   co_await persist(host_node, changed, other.subject, "the node to wake", ended);
@@ -35,8 +36,7 @@ Task<> Driver::count_mapped(Peer& other, std::int64_t pages) {
   other.mapped_pages += static_cast<std::uint64_t>(pages);
   if (other.id == id || depended == (other.mapped_pages != 0)) co_return;
   const Opcode uop = depended ? Opcode::node_destroy_dep : Opcode::node_create_dep;
-  const Message message{.src = {id}, .uop = uop, .payload = {raw(other.id)}};
-  co_await send(peer(host_node), message);
+  co_await send(peer(host_node), {.src = {id}, .uop = uop, .payload = {raw(other.id)}});
 }
 
 bool Driver::in_use(const Peer& other) {

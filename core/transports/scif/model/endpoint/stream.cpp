@@ -35,9 +35,8 @@ Task<int> Endpoint::await_ring(Index index, std::size_t remaining) {
     return space != 0 &&
            (space >= wanted || !driver.machine.has_defect(defect::partial_ring_deadlock));
   };
-  const WaitLimit limit{.interruptible = true};
-  const Wake wake =
-      co_await driver.wait(changed, subject, reads ? names::data : names::space, ready, limit);
+  const Wake wake = co_await driver.wait(changed, subject, reads ? names::data : names::space,
+                                         ready, {.interruptible = true});
   co_return wake == Wake::woken && !closing_ ? 0 : -EINTR;
 }
 
@@ -46,10 +45,9 @@ Task<std::int64_t> Endpoint::in_turn(Index index, bool block, Task<std::int64_t>
   bool& taken = index == Index::read ? receiving_ : sending_;
   if (taken) {
     if (!block) co_return 0;
-    const auto ready = [&] { return !taken; };
     const std::string_view what = index == Index::read ? "another recv" : "another send";
-    const WaitLimit limit{.interruptible = true};
-    const Wake wake = co_await driver.wait(turn_ended_, subject, what, ready, limit);
+    const Wake wake = co_await driver.wait(turn_ended_, subject, what, [&] { return !taken; },
+                                           {.interruptible = true});
     if (wake != Wake::woken || closing_) co_return -EINTR;
   }
   taken = true;

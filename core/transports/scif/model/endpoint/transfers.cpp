@@ -143,13 +143,16 @@ int Transfers::start(const Copy& request, const Lookup& remote) {
     return -ENOMEM;
   }
 
-  const std::uint64_t mode = (request.writes ? transfer_creation::writes : 0) |
-                             (request.memory ? transfer_creation::is_virtual : 0);
+  const std::uint64_t mode = (request.writes ? TransferCreation::writes : 0) |
+                             (request.memory ? TransferCreation::is_virtual : 0);
   transfer->writes = request.writes;
   transfer->subject =
-      create_part(driver_.tracer, endpoint_.subject, "transfer", ObjectType::resource,
-                  Part::transfer, transfer_creation::shape,
-                  {size, local_offset_of(request), request.remote.offset, mode, ordered ? 1U : 0U});
+      driver_.tracer.emit_new(endpoint_.subject, {.action = Action::created, .name = "transfer"},
+                              TransferCreation{.size = size,
+                                               .local_offset = local_offset_of(request),
+                                               .remote_offset = request.remote.offset,
+                                               .mode = mode,
+                                               .ordered = ordered});
   std::vector<Piece> pieces =
       cut_pieces(local.runs(), remote.runs(), ordered ? tail_position(request) : 0);
   transfer->pieces_left = pieces.size();

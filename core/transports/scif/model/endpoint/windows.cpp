@@ -67,10 +67,14 @@ WindowPtr Windows::create(Part part, Range range, std::uint32_t protection) {
                                                 .protection = protection});
   const std::string_view copy_or_temporary =
       part == Part::peer_window ? "peer-window" : "temporary-window";
-  window->subject = create_part(
-      driver_.tracer, endpoint_.subject, part == Part::self_window ? "window" : copy_or_temporary,
-      ObjectType::resource, part, handle_creation::shape,
-      {raw(window->handle), window->page_count, range.offset, protection});
+  window->subject = driver_.tracer.emit_new(
+      endpoint_.subject,
+      {.action = Action::created, .name = part == Part::self_window ? "window" : copy_or_temporary},
+      WindowCreation{.part = part,
+                     .handle = window->handle,
+                     .pages = window->page_count,
+                     .offset = range.offset,
+                     .protection = protection});
   driver_.windows.emplace(window->handle, window);
   ++live_count_;
   return window;
@@ -112,14 +116,14 @@ int Windows::make_temporary(const UserMemory& memory, std::uint64_t size, Window
 void Windows::publish(const Window& window) const {
   std::uint64_t run = 0;
   while (run < window.pages.size() && window.pages[run] == window.pages[0] + run * page_size) ++run;
-  driver_.tracer.emit(
-      window.subject,
-      {.action = Action::changed,
-       .name = window.listed ? names::listed : names::unlisted,
-       .shape = Shape(window_change::shape)
-                    .first(window_change::references + (window.part == Part::peer_window ? 1 : 0)),
-       .values = {0, 0, window.offset, window.protection, raw(window.pages[0]), run,
-                  window.references}});
+  Event event{.action = Action::changed, .name = window.listed ? names::listed : names::unlisted};
+  event.set(WindowChange{.offset = window.offset,
+                         .protection = window.protection,
+                         .address = raw(window.pages[0]),
+                         .run = run,
+                         .references = window.references});
+  if (window.part != Part::peer_window) event.omit_from(&WindowChange::references);
+  driver_.tracer.emit(window.subject, std::move(event));
 }
 
 void Windows::release(const WindowPtr& window) {

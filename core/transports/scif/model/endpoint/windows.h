@@ -68,6 +68,8 @@ struct Lookup {
 
 /// What `scif_mmap` or `scif_get_pages` gives.
 struct Mapping final : Resource {
+  static constexpr std::string_view type_name = "scif.mapping";
+
   Driver* driver = nullptr;
   Peer* peer = nullptr;
   std::shared_ptr<Endpoint> endpoint;

@@ -100,11 +100,12 @@ bool DmaChannel::move(const Piece& piece) {
   destination.land(target, bytes);
   Bytes landed(piece.size);
   if (!destination.dma_read(target, landed)) return false;
-  station_.tracer.emit(piece.transfer->subject, {.action = Action::delivered,
-                                                 .name = names::piece,
-                                                 .shape = piece::shape,
-                                                 .values = {piece.position, piece.size, raw(source),
-                                                            source_crc, crc32(landed)}});
+  station_.tracer.emit(piece.transfer->subject, {.action = Action::delivered, .name = names::piece},
+                       PieceLanding{.position = piece.position,
+                                    .size = piece.size,
+                                    .source = raw(source),
+                                    .source_crc = source_crc,
+                                    .landed_crc = crc32(landed)});
   return true;
 }
 

@@ -17,7 +17,7 @@ void Path::write_now(BusAddress address, ByteView bytes) const {
   if (raw(address) - raw(start) < qp::size) queue_pair->note_write();
 }
 
-void Path::post_bytes(BusAddress address, auto bytes, unsigned times) const {
+void Path::post(BusAddress address, Bytes bytes, unsigned times) const {
   auto land = [path = *this, address, bytes = std::move(bytes), times] {
     for (unsigned time = 0; time < times; ++time) path.write_now(address, bytes);
   };
@@ -27,13 +27,9 @@ void Path::post_bytes(BusAddress address, auto bytes, unsigned times) const {
     near->lane_to(*far).post(std::move(land));
 }
 
-void Path::post(BusAddress address, Bytes bytes, unsigned times) const {
-  post_bytes(address, std::move(bytes), times);
-}
-
 void Path::post_field(BusAddress base, const BitField& field, std::uint64_t value,
                       unsigned times) const {
-  post_bytes(base + field.offset, field_bytes(field, value), times);
+  post(base + field.offset, field_bytes(field, value), times);
 }
 
 void Path::ring(Doorbell doorbell) const {

@@ -37,9 +37,6 @@ struct Path {
   void post_field(BusAddress base, const BitField& field, std::uint64_t value,
                   unsigned times = 1) const;
   void ring(Doorbell doorbell) const;
-
- private:
-  void post_bytes(BusAddress address, auto bytes, unsigned times) const;
 };
 
 }  // namespace fabscope::scif

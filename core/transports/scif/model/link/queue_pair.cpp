@@ -69,10 +69,8 @@ bool QueuePair::map_remote(BusAddress address) {
 void QueuePair::start_rings() {
   outbound.init(outbound_end_.size);
   inbound.init(inbound_end_.size);
-  station_.tracer.emit(subject_, {.action = Action::changed,
-                                  .name = names::ready,
-                                  .shape = state_change::shape,
-                                  .values = {0, raw(remote_object_)}});
+  station_.tracer.emit(subject_, {.action = Action::changed, .name = names::ready},
+                       StateChange{.peer = remote_object_});
 }
 
 void QueuePair::teardown() {
@@ -115,10 +113,8 @@ bool QueuePair::End::note_published() {
   if (!ring.exists()) return false;
   published = load_index(other);
   if (from == published) return false;
-  owner.station_.tracer.emit(ring, {.action = Action::published,
-                                    .name = index_field(other).name,
-                                    .shape = ring_move::shape,
-                                    .values = {from, published}});
+  owner.station_.tracer.emit(ring, {.action = Action::published, .name = index_field(other).name},
+                             RingMove{.from = from, .to = published});
   return true;
 }
 
@@ -160,10 +156,10 @@ void QueuePair::End::shadow_moved(Index index, std::uint32_t from, std::uint32_t
   const std::string_view cached = reads ? names::cached_read : names::cached_write;
   const std::string_view advanced = reads ? names::read : names::write;
   shadow = to;
-  owner.station_.tracer.emit(ring, {.action = reads ? Action::consumed : Action::produced,
-                                    .name = index == own ? advanced : cached,
-                                    .shape = ring_move::shape,
-                                    .values = {from, to}});
+  owner.station_.tracer.emit(ring,
+                             {.action = reads ? Action::consumed : Action::produced,
+                              .name = index == own ? advanced : cached},
+                             RingMove{.from = from, .to = to});
 }
 
 }  // namespace fabscope::scif
