@@ -21,10 +21,4 @@ ObjectId Judge::owner_of(ObjectId id) const {
   return object->owner == ObjectId::none ? object->creator : object->owner;
 }
 
-bool Judge::old_machine_becomes(const Event& event, std::string_view state) const {
-  if (event.action != Action::changed || event.name != state) return false;
-  const Object* object = state_.find(event.object);
-  return object != nullptr && object->type == ObjectType::machine;
-}
-
 }  // namespace fabscope

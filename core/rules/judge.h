@@ -18,13 +18,6 @@ struct Evidence {
   }
 };
 
-/// For the transports that do not subscribe yet.
-struct OldInterest {
-  Interest of_any = std::initializer_list<Action>();
-  std::string_view transport;
-  Interest of_own = std::initializer_list<Action>();
-};
-
 /// Applies a family of rules. It sees events, and the state and facts folded from them, never a
 /// model.
 class Judge : public Subscriber {
@@ -33,16 +26,6 @@ class Judge : public Subscriber {
   /// For a judge with one handler, which is `judge`.
   Judge(const Court& court, const Interest& interest) : Subscriber(court) {
     on(interest, [this](const Event& event) { judge(event); });
-  }
-  template <std::same_as<OldInterest> Old>
-  Judge(const Court& court, const Old& old) : Subscriber(court) {
-    old_interest(old);
-  }
-  void old_interest(const OldInterest& old) {
-    on(old.of_any, &Judge::judge);
-    Interest own = old.of_own.from(old.transport);
-    own.action_bits &= ~old.of_any.action_bits;
-    on(own, &Judge::judge);
   }
 
   virtual void judge(const Event& /*event*/) {}
@@ -59,7 +42,6 @@ class Judge : public Subscriber {
  protected:
   /// The user's thread on whose behalf the object exists, or else the actor that made it.
   [[nodiscard]] ObjectId owner_of(ObjectId id) const;
-  [[nodiscard]] bool old_machine_becomes(const Event& event, std::string_view state) const;
 };
 
 /// Rules, and the judge that applies them.

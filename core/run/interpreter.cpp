@@ -169,13 +169,9 @@ void Interpreter::give_up_handles(const Statements& block) {
 
 Task<> Interpreter::release_holdings(Caller caller) {
   std::vector<Process::Holding>& holdings = caller.process->holdings;
-  // Newest first, but endpoints before all else, since their traffic uses the rest.
-  std::array<std::vector<Process::Holding>, 2> groups;
-  for (Process::Holding& holding : holdings)
-    groups[holding.consumer->arguments[0].words.ends_with(".endpoint") ? 1 : 0].push_back(
-        std::move(holding));
-  holdings = std::move(groups[0]);
-  std::ranges::move(groups[1], std::back_inserter(holdings));
+  // Within each of the two groups, the newest goes first.
+  std::ranges::stable_partition(
+      holdings, [](const Process::Holding& holding) { return !holding.consumer->first_at_exit; });
   while (!holdings.empty()) {
     const Process::Holding holding = std::move(holdings.back());
     holdings.pop_back();

@@ -143,6 +143,8 @@ struct Operation {
   std::vector<Argument> arguments;
   std::string_view makes;  ///< The type of the handle that it gives.
   bool consumes = false;   ///< It releases its first argument.
+  /// A process that exits does so before it releases other handles, which its traffic may use.
+  bool first_at_exit = false;
   Conduct conduct = Conduct::ordinary;
   unsigned weight = 1;  ///< How often generated runs use it, against the others.
   /// It may wait for a call by another thread, and a signal ends that wait.

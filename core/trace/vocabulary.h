@@ -225,5 +225,3 @@ inline constexpr auto vocabulary_shapes =
 }
 
 }  // namespace fabscope
-
-#include "core/trace/old_vocabulary.h"

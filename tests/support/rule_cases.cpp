@@ -36,12 +36,6 @@ void repeat(Trace& trace, std::size_t position) {
   trace.events.insert(at(trace, position), KeptEvent(trace.events[position]));
 }
 
-Edit set(std::size_t index, std::uint64_t value) {
-  return [=](Trace& trace, std::size_t position) {
-    trace.events[position].plain.values[index] = value;
-  };
-}
-
 Edit set_value(std::string_view field, std::uint64_t value) {
   return [=](Trace& trace, std::size_t position) {
     Event& event = trace.events[position].plain;

@@ -26,7 +26,6 @@ RuleCase by_editing(const std::string& rule, std::string blame, const std::strin
 std::vector<KeptEvent>::iterator at(Trace& trace, std::size_t position);
 void drop(Trace& trace, std::size_t position);
 void repeat(Trace& trace, std::size_t position);
-Edit set(std::size_t index, std::uint64_t value);
 /// Throws if the event has no such field.
 Edit set_value(std::string_view field, std::uint64_t value);
 Edit rename_to(const std::string& name);

@@ -8,16 +8,6 @@
 #include "replay/run/record.h"
 
 namespace fabscope::test {
-namespace {
-
-std::string with_thread(std::string_view machine, std::string_view lines, std::string_view rest) {
-  std::string text(machine);
-  for (const std::string_view line : split(lines, ';'))
-    text += fmt::format("  {}\n", line.substr(line.starts_with(' ') ? 1 : 0));
-  return fmt::format("{}{}\n", text, rest);
-}
-
-}  // namespace
 
 const Registry& registry() {
   static const Registry instance(builtin_transports());
@@ -103,12 +93,24 @@ TracePtr simulate(std::string_view scenario, std::uint64_t seed, const RunConfig
   return trace;
 }
 
+std::string indented(std::string_view lines) {
+  std::string text;
+  for (std::string_view line : split(lines, ';')) {
+    line.remove_prefix(std::min(line.size(), line.find_first_not_of(' ')));
+    text += line.starts_with('>') ? fmt::format("    {}\n", line.substr(1))
+                                  : fmt::format("  {}\n", line);
+  }
+  return text;
+}
+
 std::string on_card(std::string_view lines, std::string_view rest) {
-  return with_thread("node host\nfpga card on host\nthread app on host\n", lines, rest);
+  return fmt::format("node host\nfpga card on host\nthread app on host\n{}{}\n", indented(lines),
+                     rest);
 }
 
 std::string on_cable(std::string_view lines, std::string_view rest) {
-  return with_thread("node a\nnode b\ncable wire on a to b\nthread app on a\n", lines, rest);
+  return fmt::format("node a\nnode b\ncable wire on a to b\nthread app on a\n{}{}\n",
+                     indented(lines), rest);
 }
 
 std::string error_of(const std::function<void()>& action) try {

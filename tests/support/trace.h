@@ -66,6 +66,8 @@ using TracePtr = std::unique_ptr<Trace>;
 TracePtr simulate(std::string_view scenario, std::uint64_t seed = 1,
                   const RunConfig& variation = {});
 
+/// A thread's body from lines that ';' separates. One that starts with '>' is a level further in.
+std::string indented(std::string_view lines);
 /// A host with a card, and a thread `app` that runs the lines; `rest` follows at the top level.
 std::string on_card(std::string_view lines, std::string_view rest = "");
 /// The same with two nodes and a cable `wire`.

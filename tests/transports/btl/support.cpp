@@ -2,16 +2,12 @@
 
 #include <fmt/core.h>
 
-#include "core/base/text.h"
-
 namespace fabscope::test {
 
 std::string on_bare_bridge(std::string_view lines, std::string_view mca, std::string_view rest) {
-  std::string text = fmt::format(
-      "node a\nnode b\nmca tuning {}\naxon bridge on a to b params=tuning\nthread app on a\n", mca);
-  for (const std::string_view line : split(lines, ';'))
-    text += fmt::format("  {}\n", line.substr(line.starts_with(' ') ? 1 : 0));
-  return fmt::format("{}{}\n", text, rest);
+  return fmt::format(
+      "node a\nnode b\nmca tuning {}\naxon bridge on a to b params=tuning\nthread app on a\n{}{}\n",
+      mca, indented(lines), rest);
 }
 
 std::string on_bridge(std::string_view lines, std::string_view mca, std::string_view rest) {

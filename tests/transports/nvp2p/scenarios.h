@@ -15,13 +15,11 @@ inline constexpr std::uint64_t gpu_page = 65'536;
 /// 256 MiB of `memory`, runs the lines and closes the context; `rest` follows at the top level.
 inline std::string on_gpu(std::string_view settings, std::string_view lines,
                           std::string_view rest = "") {
-  std::string text = fmt::format(
+  return fmt::format(
       "node host\ngpu card on host {}\np2p_client peer on card\nthread app on host\n"
-      "  context = nvp2p.open card\n  memory = nvp2p.alloc context 256MiB\n",
-      settings);
-  for (const std::string_view line : split(lines, ';'))
-    text += fmt::format("  {}\n", line.substr(line.starts_with(' ') ? 1 : 0));
-  return fmt::format("{}  nvp2p.close context\n{}\n", text, rest);
+      "  context = nvp2p.open card\n  memory = nvp2p.alloc context 256MiB\n{}"
+      "  nvp2p.close context\n{}\n",
+      settings, indented(lines), rest);
 }
 
 /// Runs a scenario that has to pass.

@@ -2,17 +2,9 @@
 
 #include <fmt/core.h>
 
-#include "core/base/text.h"
 #include "tests/support/trace.h"
 
 namespace fabscope::test {
-
-inline std::string indented(std::string_view lines) {
-  std::string text;
-  for (const std::string_view line : split(lines, ';'))
-    text += fmt::format("  {}\n", line.substr(std::min(line.size(), line.find_first_not_of(' '))));
-  return text;
-}
 
 /// A host with a card, and a thread `app` on the node that runs the lines.
 inline std::string on_fabric(std::string_view node, std::string_view lines,

@@ -2,24 +2,15 @@
 
 #include <fmt/core.h>
 
-#include "core/base/text.h"
-
 namespace fabscope::test {
 
 std::string on_switch(std::string_view lines, std::string_view options, std::string_view rest) {
-  std::string text = fmt::format(
+  return fmt::format(
       "node a\nnode b\nswitch lan\nvic vic_a on a to lan\nvic vic_b on b to lan\n"
       "thread other on b\n  av_b = usnic.av_open vic_b\n  far = usnic.open av_b port=5001 {0}\n"
       "thread app on a\n  av = usnic.av_open vic_a\n  ep = usnic.open av port=5000 {0}\n"
-      "  peer = usnic.av_insert av vic_b 5001\n  join other\n",
-      options);
-  // A line that starts with '>' is one level further in.
-  for (std::string_view line : split(lines, ';')) {
-    if (line.starts_with(' ')) line.remove_prefix(1);
-    text += line.starts_with('>') ? fmt::format("    {}\n", line.substr(1))
-                                  : fmt::format("  {}\n", line);
-  }
-  return fmt::format("{}{}\n", text, rest);
+      "  peer = usnic.av_insert av vic_b 5001\n  join other\n{1}{2}\n",
+      options, indented(lines), rest);
 }
 
 UsnicLab::UsnicLab() { settle(); }

@@ -24,8 +24,7 @@ Subject create_module(nvp2p::Provider& gpu, const Module::Options& options) {
 
 /// What a process holds, so that the module hears of its exit.
 struct Module::Exit final : Resource {
-  /// As an endpoint, it goes before the process's other handles.
-  static constexpr std::string_view type_name = "driver.endpoint";
+  static constexpr std::string_view type_name = "driver.process";
   struct Release;
 
   Exit(Module& owner, std::size_t number) : module(owner), process(number) {
@@ -47,8 +46,8 @@ struct Module::Exit::Release : Arguments {
   }
 
   static const Operation& entry() {
-    static const Operation made =
-        operation<Release>({.name = "driver.exit", .transport = transport_name});
+    static const Operation made = operation<Release>(
+        {.name = "driver.exit", .first_at_exit = true, .transport = transport_name});
     return made;
   }
 };

@@ -143,8 +143,11 @@ std::vector<Operation> endpoint_operations() {
                        .summary = "Open an endpoint on this thread's node",
                        .makes = Endpoint::type_name,
                        .weight = 2}),
-      operation<Close>(
-          {.name = "scif.close", .summary = "Close an endpoint", .consumes = true, .weight = 3}),
+      operation<Close>({.name = "scif.close",
+                        .summary = "Close an endpoint",
+                        .consumes = true,
+                        .first_at_exit = true,
+                        .weight = 3}),
       operation<Bind>({.name = "scif.bind", .summary = "Take a port, and give its number"}),
       operation<Listen>({.name = "scif.listen", .summary = "Queue requests for connections"}),
       operation<Connect>({.name = names::connect,

@@ -89,9 +89,7 @@ struct Map : OnWindows {
         co_await endpoint->windows.map({offset, size}, protection, name(), mapping);
     if (Process* process = caller().process; mapping && process != nullptr)
       mapping->on_revoke = [process, &tracer = machine().tracer] {
-        process->exiting = true;
-        tracer.set_state(process->subject, "killed");
-        for (Thread* thread : process->threads) thread->signal(UINT64_MAX);
+        process->end(tracer, "killed");
       };
     give(mapping);
     co_return result;
