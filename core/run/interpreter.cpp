@@ -170,8 +170,11 @@ void Interpreter::give_up_handles(const Statements& block) {
 Task<> Interpreter::release_holdings(Caller caller) {
   std::vector<Process::Holding>& holdings = caller.process->holdings;
   // Within each of the two groups, the newest goes first.
-  std::ranges::stable_partition(
-      holdings, [](const Process::Holding& holding) { return !holding.consumer->first_at_exit; });
+  std::array<std::vector<Process::Holding>, 2> groups;
+  for (Process::Holding& holding : holdings)
+    groups[holding.consumer->first_at_exit ? 1 : 0].push_back(std::move(holding));
+  holdings = std::move(groups[0]);
+  std::ranges::move(groups[1], std::back_inserter(holdings));
   while (!holdings.empty()) {
     const Process::Holding holding = std::move(holdings.back());
     holdings.pop_back();

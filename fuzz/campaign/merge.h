@@ -10,8 +10,7 @@ struct MergeReport {
   std::size_t new_input_count = 0;
   std::size_t finding_count = 0;  ///< That the folder has now.
   std::vector<std::string> warnings;
-  std::vector<std::string>
-      left_out;  ///< Its own shards that are missing, and databases that are damaged.
+  std::vector<std::string> left_out;  ///< Its own missing shards, and damaged databases.
 };
 
 /// Adds to a campaign what its shards hold, and what the other campaigns and their shards do. Those

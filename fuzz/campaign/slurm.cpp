@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <boost/algorithm/string/replace.hpp>
+
 #include "core/base/text.h"
 #include "replay/io/child.h"
 #include "replay/io/files.h"
@@ -12,16 +14,11 @@ namespace {
 namespace fs = std::filesystem;
 using Words = std::vector<std::string>;
 
-std::string replaced(std::string_view text, char letter, std::string_view by) {
-  std::string result;
-  for (const char& each : text) result += each == letter ? by : std::string_view(&each, 1);
-  return result;
-}
-
 std::string shell_line(const Words& words) {
   std::string line;
   for (const std::string& word : words)
-    line += fmt::format("{}'{}'", line.empty() ? "" : " ", replaced(word, '\'', R"('\'')"));
+    line += fmt::format("{}'{}'", line.empty() ? "" : " ",
+                        boost::replace_all_copy(word, "'", R"('\'')"));
   return line;
 }
 
@@ -94,7 +91,8 @@ SlurmJobs submit_to_slurm(const Registry& registry, const CampaignOptions& campa
               fmt::format("#!/bin/sh\n{}\nmerged=$?\n{} && exit $merged\n", shell_line(merge),
                           shell_line(report)));
 
-  const std::string output = "--output=" + replaced(folder.slurm().string(), '%', "%%");
+  const std::string output =
+      "--output=" + boost::replace_all_copy(folder.slurm().string(), "%", "%%");
   const auto limit = std::chrono::ceil<std::chrono::minutes>(campaign.time) + margin;
   SlurmJobs jobs;
   jobs.array = submit(

@@ -29,8 +29,7 @@ std::filesystem::path find_worker() {
   if (access(path.c_str(), X_OK) != 0)
     throw InputError(
         fmt::format("{}: the fuzz worker is missing. It comes with the .deb, './dev install' and "
-                    "'./dev build', "
-                    "but not with the static program",
+                    "'./dev build', but not with the static program",
                     path.string()));
   return path;
 }
@@ -51,7 +50,7 @@ std::vector<std::string> worker_command(const Target& target, const TargetChoice
   if (target.simulates()) {
     // How often a loop of a model goes round would only fill the corpus with slow runs.
     command.emplace_back("-use_counters=0");
-    // Over so many features, that schedule takes as long as the runs. See search/pace.h.
+    // Over so many features, that schedule takes as long as the runs.
     command.emplace_back("-entropic=0");
   }
   // libFuzzer takes 0 for "any".

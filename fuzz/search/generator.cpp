@@ -6,19 +6,7 @@ namespace fabscope {
 
 FuzzProgram Generator::generate(const FuzzPlan& plan, Random& random) {
   constexpr std::uint64_t max_steps = 16;
-  return generate_on(plan, plan.stages[random.below(plan.own_stage_count)].key, max_steps, random);
-}
-
-FuzzProgram Generator::generate_brief(const FuzzPlan& plan, Key stage, Random& random) {
-  constexpr std::uint64_t max_steps = 6;
-  constexpr std::uint64_t max_repeats = 2;
-  FuzzProgram program = generate_on(plan, stage, max_steps, random);
-  for (Step& step : program.steps) step.repeats = std::min(step.repeats, max_repeats);
-  return program;
-}
-
-FuzzProgram Generator::generate_on(const FuzzPlan& plan, Key stage, std::uint64_t max_steps,
-                                   Random& random) {
+  const Key stage = plan.stages[random.below(plan.own_stage_count)].key;
   FuzzProgram program{.callers = random.one_in(2) ? Callers::correct : Callers::careless,
                       .stage = stage,
                       .settles = random.one_in(2),
@@ -101,11 +89,9 @@ std::vector<Generator::Handle> Generator::handles_before(std::size_t position,
                                                          bool released_too) const {
   std::vector<Handle> handles;
   const Stage& staged = stage();
-  const bool wants_node = argument.words == handle_type::node;
   for (std::size_t variable = 0; const Scenario::Variable& named : staged.scenario.variables) {
     const HandleUses::Use& use = staged.uses[variable];
-    if (named.type == argument.words ||
-        (wants_node && use.made_by != nullptr && use.made_by->is_node))
+    if (use.serves(named.type, argument))
       handles.push_back({reference::first + variable, use.maker});
     ++variable;
   }

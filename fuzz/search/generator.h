@@ -13,8 +13,6 @@ class Generator {
   /// A whole program on one of the target's own stages. Half have only correct callers, and half
   /// use only a part of the operations, since some undo what others need.
   static FuzzProgram generate(const FuzzPlan& plan, Random& random);
-  /// The same with only a few steps, none of them repeated much.
-  static FuzzProgram generate_brief(const FuzzPlan& plan, Key stage, Random& random);
 
   /// Inserts a step before that position, after any that are needed to make its handles.
   void insert_step(std::size_t position);
@@ -31,9 +29,6 @@ class Generator {
     Tag tag;
     std::optional<std::size_t> thread;  ///< That makes it.
   };
-
-  static FuzzProgram generate_on(const FuzzPlan& plan, Key stage, std::uint64_t max_steps,
-                                 Random& random);
 
   [[nodiscard]] const Stage& stage() const { return plan_.stage(program_.stage); }
   [[nodiscard]] const Operation& draw_operation(bool in_callback);

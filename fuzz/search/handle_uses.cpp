@@ -69,10 +69,8 @@ void HandleUses::note_uses(const Statement& statement, std::size_t thread, bool 
 bool HandleUses::fits(std::size_t variable, const Argument& argument, const Demand& demand) const {
   const std::size_t home = scenario_->threads[demand.thread].home;
   const Use& use = uses_[variable];
-  const std::string_view type = scenario_->variables[variable].type;
-  const bool typed = type == argument.words || (argument.words == handle_type::node &&
-                                                use.made_by != nullptr && use.made_by->is_node);
-  if (!typed || (demand.alive && use.released) || (demand.declared && use.maker) ||
+  if (!use.serves(scenario_->variables[variable].type, argument) ||
+      (demand.alive && use.released) || (demand.declared && use.maker) ||
       (demand.exclusive && (use.shared || use.maker != demand.thread)))
     return false;
   // What a process makes goes when the process ends, so only its own threads can rely on it.

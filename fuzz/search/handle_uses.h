@@ -14,6 +14,12 @@ class HandleUses {
     const Operation* made_by = nullptr;
     bool shared = false;  ///< Another thread uses it, so it is released only at the end.
     bool released = false;
+
+    /// Whether a variable of that type, with this use, can stand for the argument.
+    [[nodiscard]] bool serves(std::string_view type, const Argument& argument) const {
+      return type == argument.words ||
+             (argument.words == handle_type::node && made_by != nullptr && made_by->is_node);
+    }
   };
 
   /// From the statements that a scenario already has.
@@ -52,7 +58,6 @@ class HandleUses {
   void scan_block(const Statements& body, std::size_t thread);
 
   Scenario* scenario_;
-
   std::vector<Use> uses_;
 };
 

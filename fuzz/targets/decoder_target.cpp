@@ -23,15 +23,12 @@ class CheckedLayout {
   [[nodiscard]] std::optional<Failure> check(ByteView input) {
     fields_.clear();
     layout_->decode(input, fields_);
-    if (expected_specs_.size() < fields_.size()) expected_specs_.resize(fields_.size());
-    const BitField** spec = expected_specs_.data();
     for (const Field& field : fields_) {
       if (field.offset > input.size() || field.size > input.size() - field.offset)
         return failure("field-range", field.name, "lies outside the message");
-      // Most messages have the fields of the one before, which saves the search.
-      if (*spec == nullptr || (*spec)->name.data() != field.name.data()) *spec = find_spec(field);
-      if (*spec == nullptr) return failure("field-unknown", field.name, "is not declared");
-      if (!encodes_back(**spec++, field, input))
+      const BitField* spec = find_spec(field);
+      if (spec == nullptr) return failure("field-unknown", field.name, "is not declared");
+      if (!encodes_back(*spec, field, input))
         return failure("round-trip", field.name, "does not encode to the bytes that it came from");
     }
     return layout_->reencode == nullptr ? std::nullopt : check_models_codec(input);
@@ -115,7 +112,6 @@ class CheckedLayout {
   std::vector<std::string_view> headline_;
   std::vector<const BitField*> specs_;
   // Kept from run to run, since under ASan allocating costs more than decoding.
-  std::vector<const BitField*> expected_specs_;
   Fields fields_;
   Fields fields_again_;
 };

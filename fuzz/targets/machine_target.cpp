@@ -4,8 +4,8 @@
 
 #include "fuzz/search/assembler.h"
 #include "fuzz/search/generator.h"
+#include "fuzz/search/long_runs.h"
 #include "fuzz/search/mutator.h"
-#include "fuzz/search/pace.h"
 #include "replay/run/record.h"
 #include "replay/run/symptom.h"
 
@@ -54,7 +54,7 @@ class ProgramTarget final : public Target {
     Run run(assemble(plan_, program), registry_, *choices, observer, defects_);
     while (run.step() && raw(run.state().seq()) < max_events)
       if (run.step_count() > long_run_steps && run.state().time() > long_run_time) break;
-    pace_.note_run(input, raw(run.state().seq()));
+    long_runs_.note(input, raw(run.state().seq()));
     Result result = result_of(run);
     // Nobody has asked for a generated program's faults and calls.
     for (const std::string& defect : run.unexercised_defects())
@@ -78,10 +78,8 @@ class ProgramTarget final : public Target {
 
   [[nodiscard]] Bytes mutate(ByteView input, ByteView donor, std::uint64_t seed) const override {
     Random random(seed);
-    if (pace_.wants_brief())
-      return Generator::generate_brief(plan_, draw_light_stage(random), random).encode();
     // Small changes alone would never leave the neighbourhood of the first inputs.
-    if ((donor.empty() && random.one_in(5)) || pace_.passes_over(input, random))
+    if ((donor.empty() && random.one_in(5)) || long_runs_.passes_over(input, random))
       return generate(random.next());
     FuzzProgram program = plan_.decode(input);
     if (donor.empty())
@@ -100,33 +98,10 @@ class ProgramTarget final : public Target {
   }
 
  private:
-  /// The fewer events a stage takes by itself, the likelier it is.
-  Key draw_light_stage(Random& random) const {
-    if (stage_weights_.empty()) weigh_stages();
-    const auto drawn =
-        std::ranges::upper_bound(stage_weights_, random.below(stage_weights_.back()));
-    return plan_.stages[static_cast<std::size_t>(drawn - stage_weights_.begin())].key;
-  }
-
-  void weigh_stages() const {
-    for (std::uint64_t sum = 0;
-         const Stage& stage : std::span(plan_.stages).first(plan_.own_stage_count)) {
-      const FuzzProgram bare{.stage = stage.key};
-      const auto choices = bare.schedule.choices(1);
-      TraceObserver nobody;
-      Run run(assemble(plan_, bare), registry_, *choices, nobody);
-      run.run_to_end();
-      const std::uint64_t events = raw(run.state().seq());
-      stage_weights_.push_back(sum += UINT32_MAX / (events * events) + 1);
-    }
-  }
-
   Registry registry_;
   FuzzPlan plan_;
   std::vector<std::string> defects_;
-  // They steer only which inputs are tried, never what an input does.
-  mutable Pace pace_;
-  mutable std::vector<std::uint64_t> stage_weights_;  ///< Running sums.
+  mutable LongRuns long_runs_;  ///< They steer which inputs are tried, never what an input does.
 };
 
 /// Its inputs are programs of which only the schedule counts.

@@ -31,9 +31,9 @@ class SharedCount : Immovable {
 };
 
 /// Counts what it passes on to the writer, and has that commit at the given count.
-class CountingObserver final : public TraceObserver {
+class FlushingObserver final : public TraceObserver {
  public:
-  CountingObserver(CaptureWriter& writer, std::uint64_t& count, std::uint64_t flush_at)
+  FlushingObserver(CaptureWriter& writer, std::uint64_t& count, std::uint64_t flush_at)
       : writer_(writer), count_(count = 0), flush_at_(flush_at) {}
 
   void on_event(const Event& event, const State& state) override {
@@ -123,7 +123,7 @@ void record_guarded(const Execution& execute, const Metadata& metadata,
     std::filesystem::remove(path);
     return crash_of([&] {
       CaptureWriter writer(path, Overwrite::refuse, metadata);
-      CountingObserver observer(writer, observed.value(), flush_at);
+      FlushingObserver observer(writer, observed.value(), flush_at);
       execute(
           observer,
           [](const Run& run) {

@@ -66,7 +66,8 @@ class Verifier {
  private:
   Preconditions read_recording() {
     Milestones milestones(registry_, failure_.first_event());
-    Checker folder({}, milestones);
+    Observers observers({&milestones, &interleaving_});
+    Checker folder({}, observers);
     capture_.read(folder);
     failure_.learn_signatures(folder.state());
     recorded_faults_ = milestones.faults();
@@ -125,16 +126,13 @@ class Verifier {
       return verdict_.failed() || (!hunts && unreached_.empty() && missing_.are_met());
     };
     if (is_done()) return;
-    Interleaving recorded(failure_.first_event());
-    Checker folder({}, recorded);
-    capture_.read(folder);
-    recorded.choices = Story::of(capture_).choices;
+    interleaving_.choices = Story::of(capture_).choices;
     const double failure_at = std::min(1.0, static_cast<double>(raw(failure_.first_event())) /
                                                 static_cast<double>(capture_.event_count()));
-    Trials trials(scenario_, registry_, recorded, failure_at,
+    Trials trials(scenario_, registry_, interleaving_, failure_at,
                   has_module() && !recorded_.unexpected.empty());
     std::vector<Choice> injections;
-    std::ranges::copy_if(recorded.choices, std::back_inserter(injections),
+    std::ranges::copy_if(interleaving_.choices, std::back_inserter(injections),
                          [](const Choice& it) { return it.type == Choice::Type::injection; });
     while (!is_done() && trials.count() < max_searched_runs &&
            (work_ < max_searched_work || trials.count() < Trials::round_length))
@@ -211,6 +209,7 @@ class Verifier {
   const Scenario scenario_;
   RecordedFailure failure_;
   const Verdict& recorded_ = failure_.verdict();
+  Interleaving interleaving_{failure_.first_event()};  ///< Of the recording.
   std::set<std::string> recorded_faults_;
   Preconditions missing_;         ///< That no run has met so far.
   Verdict other_failures_;        ///< Of the recorded schedule.

@@ -16,7 +16,6 @@ class Reporter {
   Counts counts;  ///< Of all runs so far.
 
   void add(ByteView input, const Target::Result& result);
-  [[nodiscard]] std::uint64_t run_count() const { return run_count_; }
 
  private:
   struct Tally {

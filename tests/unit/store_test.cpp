@@ -86,7 +86,7 @@ TEST_F(Store, InjectedOperationsReplay) {
   int completed_count = 0;
   EventVisitor count([&](const Event& event, const State&) {
     completed_count +=
-        event.action == Action::entered && event.values[callback_entry::size] == 777 ? 1 : 0;
+        event.action == Action::entered && event.as<CallbackEntry>().size == 777 ? 1 : 0;
   });
   Checker folding({}, count);
   CaptureReader(path).read(folding);

@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "core/base/text.h"
 #include "core/transports/scif/wire/message.h"
 #include "replay/run/builtin_scenarios.h"
 #include "tests/transports/scif/support.h"

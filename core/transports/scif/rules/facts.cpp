@@ -116,7 +116,6 @@ void Facts::destroy(const Event& event) {
   } else if (const Endpoint* endpoint = entry_of(endpoints, object)) {
     drivers[endpoint->driver].handles.erase(endpoint->handle);
     endpoints.erase(object);
-
   } else if (const Window* window = entry_of(windows, object)) {
     if (const Endpoint* owner = entry_of(endpoints, window->endpoint))
       drivers[owner->driver].handles.erase(window->handle);

@@ -22,7 +22,6 @@ class NodeRules final : public Judge {
  public:
   explicit NodeRules(const Court& court) : Judge(court) {
     on(node_message_sent, &Facts::passage, &NodeRules::check_sending);
-
     on(machine_becomes(machine_state::idle), &Facts::all_awake, &NodeRules::check_survivors);
   }
 
