@@ -1,5 +1,7 @@
 #include "core/transports/btl/transport.h"
 
+#include <fmt/core.h>
+
 #include "core/transports/btl/model/endpoint.h"
 #include "core/transports/btl/operations/operations.h"
 #include "core/transports/btl/rules/rules.h"
@@ -7,36 +9,18 @@
 namespace fabscope::btl {
 namespace {
 
-// The parameters depend on each other, so each stage fixes some and leaves the rest to be varied.
-constexpr std::string_view roomy_stage = R"(node a
+std::string stage_with(std::string_view mca) {
+  return fmt::format(R"(node a
 node b
-mca tuning
+mca {}
 axon bridge on a to b params=tuning
 thread left on a
   near = btl.init bridge near
 thread right on b
   far = btl.init bridge far
-)";
-
-constexpr std::string_view short_fifo_stage = R"(node a
-node b
-mca tuning recv_queue_len=8 free_list_max=2
-axon bridge on a to b params=tuning
-thread left on a
-  near = btl.init bridge near
-thread right on b
-  far = btl.init bridge far
-)";
-
-constexpr std::string_view crowded_sma_stage = R"(node a
-node b
-mca tuning free_list_num=1 max_send_size=300KiB
-axon bridge on a to b params=tuning
-thread left on a
-  near = btl.init bridge near
-thread right on b
-  far = btl.init bridge far
-)";
+)",
+                     mca);
+}
 
 // Whoever turns the size check off answers for an overrun.
 constexpr std::string_view unchecked_stage = R"(node a
@@ -94,7 +78,11 @@ Transport transport() {
   constexpr auto shapes =
       shapes_of<SideCreation, EndpointCreation, InitRefusal, LookupResult, FragmentCreation,
                 PoolCreation, PoolChange, TagRegistration, EntryPlace, EntryRefusal, PutStart>;
-  const std::vector stages{roomy_stage, short_fifo_stage, crowded_sma_stage, unchecked_stage};
+  // The parameters depend on each other, so each stage fixes some and leaves the rest to be varied.
+  static const auto roomy = stage_with("tuning");
+  static const auto few_slots = stage_with("tuning recv_queue_len=8 free_list_max=2");
+  static const auto crowded_sma = stage_with("tuning free_list_num=1 max_send_size=300KiB");
+  const std::vector<std::string_view> stages{roomy, few_slots, crowded_sma, unchecked_stage};
   return {.name = transport_name,
           .summary = "Open MPI's PCIe byte transfer layer, over an IBM Axon bridge",
           .revision = 2,

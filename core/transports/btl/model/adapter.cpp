@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-#include "core/base/bytes.h"
 #include "core/transports/btl/wire/events.h"
 
 namespace fabscope::btl {

@@ -57,7 +57,7 @@ Result Host::start(std::string_view name, std::uint32_t affinity) {
   if (!remote_device) return refuse(Obstacle::unreachable, Result::success);
 
   auto endpoint = std::make_shared<Endpoint>(
-      adapter, *this, Endpoint::Setup{name, parameters_, devices[0], *remote_device});
+      *this, Endpoint::Setup{name, parameters_, devices[0], *remote_device});
   if (const Result result = endpoint->init(); result != Result::success)
     return refuse(endpoint->obstacle(), result);
   endpoint_ = std::move(endpoint);
@@ -66,7 +66,7 @@ Result Host::start(std::string_view name, std::uint32_t affinity) {
     peer().introduce(*endpoint_);
   }
   if (peer().endpoint_ && peer().parameters_.recv_queue_len != parameters_.recv_queue_len)
-    lose_step();
+    bridge_.lose_step();
   return Result::success;
 }
 
@@ -85,23 +85,21 @@ void Host::finalize() {
   const bool abandons =
       endpoint_->send_fifo().num_outstanding() != 0 || peer().unanswered_count() != 0;
   endpoint_->finalize();
-  if (abandons) lose_step();
+  if (abandons) bridge_.lose_step();
 }
 
 void Host::message_sent() {
   // An ACK needs a credit, and only an ACK gives one back.
   if (unanswered_count() == parameters_.recv_queue_len &&
       peer().unanswered_count() == peer().parameters_.recv_queue_len)
-    lose_step();
+    bridge_.lose_step();
 }
-
-void Host::lose_step() { bridge_.lose_step(); }
 
 void Host::land(const Adapter::Landing& landing) {
   if (active())
     endpoint_->observe(landing);
   else if (landing.is_entry)
-    lose_step();
+    bridge_.lose_step();
 }
 
 void Host::set_polling(bool polling) {

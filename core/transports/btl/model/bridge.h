@@ -8,12 +8,9 @@ namespace fabscope::btl {
 class Bridge;
 
 /// One end of a bridge: the adapter, and the MPI process that starts the BTL and polls it.
-class Host final : public EndpointObserver {
+class Host final : Immovable {
  public:
   Host(Bridge& bridge, Machine& machine, const Adapter::Setup& setup, const Parameters& parameters);
-
-  /// The host that started the endpoint.
-  static Host& of(const Endpoint& endpoint) { return static_cast<Host&>(endpoint.observer()); }
 
   /// Component start-up, `add_procs` and endpoint init. An unreachable peer is no error, but
   /// leaves no endpoint.
@@ -30,9 +27,9 @@ class Host final : public EndpointObserver {
   [[nodiscard]] Host& peer() const;
   [[nodiscard]] Bridge& bridge() const { return bridge_; }
 
-  void work_possible() override;
-  void message_sent() override;
-  void lose_step() override;
+  /// A progress call may now find something to do.
+  void work_possible();
+  void message_sent();
 
   Adapter adapter;
 
@@ -68,7 +65,7 @@ class Bridge final : public Resource {
   /// The files start with a record for CPU 0 of each host, and one for the bridge.
   Bridge(Machine& machine, std::string_view name, const End& near_end, const End& far_end);
 
-  /// Halts both sides: the BTL cannot recover, so no completion is owed any more.
+  /// An entry was lost or refused. The BTL cannot recover, so both sides halt and owe nothing more.
   void lose_step();
 
   Host near;

@@ -1,8 +1,5 @@
 #include "core/transports/btl/model/component.h"
 
-#include <algorithm>
-
-#include "core/base/bytes.h"
 #include "core/transports/btl/wire/descriptors.h"
 
 namespace fabscope::btl {

@@ -2,26 +2,20 @@
 
 #include "core/transports/btl/model/endpoint.h"
 
+#include "core/transports/btl/model/bridge.h"
+
 namespace fabscope::btl {
 
-Endpoint::Endpoint(Adapter& device, EndpointObserver& observer, Setup setup)
-    : adapter(device),
+Endpoint::Endpoint(Host& starter, Setup setup)
+    : host(starter),
+      adapter(starter.adapter),
       parameters(setup.parameters),
       local_device(std::move(setup.local_device)),
-      remote_device(std::move(setup.remote_device)),
-      tracer_(device.machine.tracer),
-      observer_(observer),
-      send_fifo_(device),
-      recv_fifo_(device),
-      eager_buffers_(tracer_, device.node.memory),
-      max_buffers_(tracer_, device.node.memory),
-      eager_fragments_(tracer_, device.node.memory),
-      max_fragments_(tracer_, device.node.memory),
-      dma_fragments_(tracer_, device.node.memory) {
-  implementer = device.subject.id;
-  subject = tracer_.emit_new(device.subject, {.action = Action::created, .name = setup.name},
-                             EndpointCreation{.node = device.node.subject.id,
-                                              .qpn = device.number,
+      remote_device(std::move(setup.remote_device)) {
+  implementer = adapter.subject.id;
+  subject = tracer_.emit_new(adapter.subject, {.action = Action::created, .name = setup.name},
+                             EndpointCreation{.node = adapter.node.subject.id,
+                                              .qpn = adapter.number,
                                               .slots = parameters.recv_queue_len,
                                               .pool_limit = parameters.free_list_max});
   tracer_.set_state(subject, names::created);
@@ -42,9 +36,10 @@ Result Endpoint::init() {
 std::optional<Obstacle> Endpoint::set_up() {
   const std::uint32_t length = parameters.recv_queue_len;
   if (adapter.open(local_device) != 0) return Obstacle::open_failed;
-  if (send_fifo_.init(subject, length) != Result::success ||
-      recv_fifo_.init(subject, length, sma::size - sma::fifo) != Result::success)
-    return Obstacle::queue_length;
+  if (length < 2 || !std::has_single_bit(length)) return Obstacle::queue_length;
+  send_fifo_.init(subject, length);
+  if (fragment_base() > sma::size) return Obstacle::queue_length;
+  recv_fifo_.init(subject, length);
   // A FIFO can hold SENDs from two pools, and ACKs for the reader's two.
   if (parameters.size_check &&
       (parameters.free_list_max == 0 || length / 4 < parameters.free_list_max))
@@ -108,8 +103,8 @@ Result Endpoint::register_receiver(Tag tag, Receiver receiver) {
 
 void Endpoint::observe(const Adapter::Landing& landing) {
   if (landing.offset == sma::status) put_waiters_.wake_all();
-  if (!recv_fifo_.observe(landing)) observer_.lose_step();
-  observer_.work_possible();
+  if (!recv_fifo_.observe(landing)) host.bridge().lose_step();
+  host.work_possible();
 }
 
 }  // namespace fabscope::btl

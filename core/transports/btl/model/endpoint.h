@@ -14,15 +14,7 @@ inline constexpr std::string_view null_buffer_defect = "btl.null-buffer";
 inline constexpr std::string_view always_swaps_defect = "btl.always-swaps";
 inline constexpr std::string_view shared_status_defect = "btl.shared-status";
 
-/// What an endpoint tells the simulation around it. None of it reaches the peer's BTL.
-class EndpointObserver : public Immovable {
- public:
-  /// A progress call may now find something to do.
-  virtual void work_possible() = 0;
-  virtual void message_sent() = 0;
-  /// An entry was lost or refused, so some completion may never come.
-  virtual void lose_step() = 0;
-};
+class Host;
 
 /// A module and its one endpoint.
 class Endpoint final : public Resource {
@@ -41,7 +33,7 @@ class Endpoint final : public Resource {
     std::string remote_device;
   };
 
-  Endpoint(Adapter& device, EndpointObserver& observer, Setup setup);
+  Endpoint(Host& starter, Setup setup);
 
   /// If it fails, the endpoint is closed and `obstacle` says why.
   Result init();
@@ -71,7 +63,6 @@ class Endpoint final : public Resource {
   /// Writes any entry, taking no credit for it, as a faulty BTL might.
   Result forge_entry(std::uint64_t value);
 
-  [[nodiscard]] EndpointObserver& observer() const { return observer_; }
   [[nodiscard]] State state() const { return state_; }
   [[nodiscard]] bool active() const { return state_ == State::active; }
   [[nodiscard]] Obstacle obstacle() const { return obstacle_; }
@@ -87,6 +78,8 @@ class Endpoint final : public Resource {
   [[nodiscard]] std::uint64_t send_count() const { return last_cookie_; }
   [[nodiscard]] std::uint64_t ack_count() const { return ack_count_; }
 
+  /// The simulation around it. Nothing that it tells the host reaches the peer's BTL.
+  Host& host;
   Adapter& adapter;
   const Parameters parameters;
   const std::string local_device;
@@ -116,18 +109,17 @@ class Endpoint final : public Resource {
   [[nodiscard]] DmaRequest describe_put(const Fragment& source, const RemoteSegment& target) const;
   Task<bool> run_put(const DmaRequest& request);
 
-  Tracer& tracer_;
-  EndpointObserver& observer_;
+  Tracer& tracer_ = adapter.machine.tracer;
   State state_ = State::created;
   Obstacle obstacle_ = Obstacle::open_failed;
-  SendFifo send_fifo_;
-  ReceiveFifo recv_fifo_;
+  SendFifo send_fifo_{adapter};
+  ReceiveFifo recv_fifo_{adapter};
   FragmentArea area_;
-  Pool eager_buffers_;
-  Pool max_buffers_;
-  Pool eager_fragments_;
-  Pool max_fragments_;
-  Pool dma_fragments_;
+  Pool eager_buffers_{tracer_, adapter.node.memory};
+  Pool max_buffers_{tracer_, adapter.node.memory};
+  Pool eager_fragments_{tracer_, adapter.node.memory};
+  Pool max_fragments_{tracer_, adapter.node.memory};
+  Pool dma_fragments_{tracer_, adapter.node.memory};
   std::map<Tag, Registered> receivers_;
   std::map<ObjectId, FragmentPtr> fragments_;
   std::map<std::uint64_t, FragmentPtr> in_flight_;  ///< By cookie.

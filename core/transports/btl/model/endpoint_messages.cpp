@@ -2,8 +2,7 @@
 
 #include <algorithm>
 
-#include "core/base/bytes.h"
-#include "core/transports/btl/model/endpoint.h"
+#include "core/transports/btl/model/bridge.h"
 
 namespace fabscope::btl {
 
@@ -37,7 +36,7 @@ Result Endpoint::send(Fragment& fragment, Tag tag) {
   if (adapter.order != adapter.peer_order() || adapter.machine.has_defect(always_swaps_defect))
     value = std::byteswap(value);
   send_fifo_.set_msg(word_of(value, adapter.order), fragment.callback.id);
-  observer_.message_sent();
+  host.message_sent();
   return Result::success;
 }
 
@@ -58,7 +57,7 @@ Task<int> Endpoint::progress() {
   else
     co_await handle_ack(value);
   in_progress_ = false;
-  observer_.work_possible();
+  host.work_possible();
   co_return 1;
 }
 
@@ -109,7 +108,7 @@ void Endpoint::write_acks() {
     if (send_fifo_.set_msg(unwritten_acks_.front()) != Result::success &&
         !adapter.machine.has_defect(ack_dropped_defect))
       return;
-    send_fifo_.complete_msg(1);
+    send_fifo_.complete_msg();
     unwritten_acks_.pop_front();
     ++ack_count_;
   }
@@ -126,18 +125,18 @@ Task<> Endpoint::handle_ack(std::uint64_t cookie) {
   if (const std::optional<std::size_t> buffer = std::exchange(fragment->sma_buffer, {}))
     buffers_of(fragment->type).give_back(*buffer);
   co_await complete(fragment);
-  if (active()) send_fifo_.complete_msg(1);
+  if (active()) send_fifo_.complete_msg();
 }
 
 void Endpoint::refuse(Flaw flaw) {
   tracer_.emit(recv_fifo_.subject(), {.action = Action::dropped, .name = names::entry},
                EntryRefusal{.flaw = flaw});
-  observer_.lose_step();
+  host.bridge().lose_step();
 }
 
 Result Endpoint::forge_entry(std::uint64_t value) {
   const Result result = send_fifo_.set_msg(word_of(value, adapter.peer_order()));
-  if (result == Result::success) send_fifo_.complete_msg(1);
+  if (result == Result::success) send_fifo_.complete_msg();
   return result;
 }
 

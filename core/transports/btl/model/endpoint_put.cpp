@@ -1,6 +1,6 @@
 // Put: one DMA request, and a wait for the status word.
 
-#include "core/transports/btl/model/endpoint.h"
+#include "core/transports/btl/model/bridge.h"
 
 namespace fabscope::btl {
 
@@ -65,7 +65,7 @@ Task<Result> Endpoint::put(Fragment& source, RemoteSegment target) {
   if (!active()) co_return Result::error;
   in_put_ = false;
   put_waiters_.wake_all();
-  observer_.work_possible();
+  host.work_possible();
   if (done) {
     co_await complete(fragment);
     co_return Result::success;

@@ -5,19 +5,12 @@
 #include "core/transports/btl/wire/events.h"
 
 namespace fabscope::btl {
-namespace {
 
-bool is_fifo_length(std::uint32_t length) { return length >= 2 && std::has_single_bit(length); }
-
-}  // namespace
-
-Result SendFifo::init(Subject parent, std::uint32_t length) {
-  if (!is_fifo_length(length)) return Result::error;
+void SendFifo::init(Subject parent, std::uint32_t length) {
   length_ = length;
   ring_ = create_ring(adapter_->machine.tracer, parent, names::send_fifo, {.slots = length});
   index_ = {ring_, Action::produced, "current_index"};
   completed_ = {ring_, Action::consumed, "completed"};
-  return Result::success;
 }
 
 Result SendFifo::set_msg(const Word& entry, ObjectId request) {
@@ -27,13 +20,8 @@ Result SendFifo::set_msg(const Word& entry, ObjectId request) {
   return Result::success;
 }
 
-void SendFifo::complete_msg(std::uint32_t count) {
-  completed_.move_to(adapter_->machine.tracer, completed_.value() + count);
-}
-
-Result ReceiveFifo::init(Subject parent, std::uint32_t length, std::size_t space) {
+void ReceiveFifo::init(Subject parent, std::uint32_t length) {
   constexpr std::uint32_t first_slot = 1;
-  if (!is_fifo_length(length) || sma::word_size * length > space) return Result::error;
   length_ = length;
   ring_ = create_ring(adapter_->machine.tracer, parent, names::recv_fifo,
                       {.slots = length, .start = first_slot});
@@ -42,7 +30,6 @@ Result ReceiveFifo::init(Subject parent, std::uint32_t length, std::size_t space
   clears_ = {ring_, Action::consumed, "cleared", first_slot};
   filled_.assign(length, false);
   adapter_->node.memory.write(*adapter_->sma, sma::fifo, Bytes(sma::word_size * length));
-  return Result::success;
 }
 
 std::uint64_t ReceiveFifo::peek(std::size_t slot) const {

@@ -21,7 +21,7 @@ class Fifo {
  protected:
   Adapter* adapter_;
   Subject ring_;
-  std::uint32_t length_ = 0;
+  std::uint32_t length_ = 0;  ///< A power of two.
   RingPointer index_;
 };
 
@@ -30,10 +30,10 @@ class SendFifo : public Fifo {
  public:
   using Fifo::Fifo;
 
-  Result init(Subject parent, std::uint32_t length);
+  void init(Subject parent, std::uint32_t length);
   /// `request` is the callback that the entry's ACK will end in, if any.
   Result set_msg(const Word& entry, ObjectId request = ObjectId::none);
-  void complete_msg(std::uint32_t count);
+  void complete_msg() { completed_.advance(adapter_->machine.tracer); }
 
   [[nodiscard]] std::uint32_t num_outstanding() const {
     return index_.value() - completed_.value();
@@ -49,8 +49,8 @@ class ReceiveFifo : public Fifo {
  public:
   using Fifo::Fifo;
 
-  /// Zeroes the slots, which have to fit in `space` bytes.
-  Result init(Subject parent, std::uint32_t length, std::size_t space);
+  /// Zeroes the slots, which have to fit in the SMA.
+  void init(Subject parent, std::uint32_t length);
   /// 0 if the next slot is empty.
   std::uint64_t get_msg();
   [[nodiscard]] bool has_msg() const { return peek(index_.value()) != 0; }

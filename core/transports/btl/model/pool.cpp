@@ -44,15 +44,13 @@ std::optional<std::size_t> Pool::get() {
   if (free_.empty() && !grow(plan_.step)) return std::nullopt;
   const std::size_t element = free_.back();
   free_.pop_back();
-  ++in_use_count_;
   announce(names::taken, element);
   return element;
 }
 
 void Pool::give_back(std::size_t element) {
-  assert(in_use_count_ != 0);
+  assert(free_.size() < element_count_);
   free_.push_back(element);
-  --in_use_count_;
   announce(names::given_back, element);
 }
 
@@ -60,7 +58,7 @@ void Pool::announce(std::string_view change, std::size_t element) {
   Event event{.action = Action::changed, .name = change};
   event.set(PoolChange{.element = element,
                        .free = free_.size(),
-                       .in_use = in_use_count_,
+                       .in_use = element_count_ - free_.size(),
                        .elements = element_count_,
                        .area_used = plan_.area == nullptr ? 0 : plan_.area->used});
   if (plan_.area == nullptr || change != names::grown) event.omit_from(&PoolChange::area_used);

@@ -46,7 +46,6 @@ class Pool {
   std::vector<BlockPtr> blocks_;
   std::vector<std::size_t> free_;
   std::size_t element_count_ = 0;
-  std::size_t in_use_count_ = 0;
 };
 
 }  // namespace fabscope::btl

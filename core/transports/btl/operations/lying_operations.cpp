@@ -12,7 +12,7 @@ constexpr auto forged_cookies = std::to_array<std::uint64_t>({0, 1, 2, entry::ty
 constexpr auto forged_lengths = std::to_array<std::uint64_t>({0, 1009, sma::size, UINT32_MAX});
 
 struct Lie : OnEndpoint {
-  [[nodiscard]] Bridge& bridge() const { return Host::of(*endpoint).bridge(); }
+  [[nodiscard]] Bridge& bridge() const { return endpoint->host.bridge(); }
 
   [[nodiscard]] std::int64_t run(this const auto& self) {
     const ActingAs rogue(self.machine().tracer, self.bridge().rogue);

@@ -148,7 +148,7 @@ struct RegisterTag : OnEndpoint {
 struct SwitchPolling : OnEndpoint {
   bool polls = take({.name = "state", .words = "off on"});
 
-  void run() const { Host::of(*endpoint).set_polling(polls); }
+  void run() const { endpoint->host.set_polling(polls); }
 };
 
 struct EndEndpoint : OnEndpoint {
@@ -156,7 +156,7 @@ struct EndEndpoint : OnEndpoint {
 };
 
 struct FinalizeModule : OnEndpoint {
-  void run() const { Host::of(*endpoint).finalize(); }
+  void run() const { endpoint->host.finalize(); }
 };
 
 constexpr Argument device_argument(std::string_view name) {

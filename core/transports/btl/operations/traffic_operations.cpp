@@ -1,5 +1,3 @@
-#include <algorithm>
-
 #include "core/scenario/core_operations.h"
 #include "core/transports/btl/operations/operations.h"
 
@@ -177,7 +175,7 @@ struct SendMessage : WithPayload {
   std::optional<CallbackBody> on_complete = take(completion);
 
   [[nodiscard]] std::int64_t run() const {
-    if (!Host::of(*endpoint).peer().active()) return code_of(Result::error);
+    if (!endpoint->host.peer().active()) return code_of(Result::error);
     const FragmentPtr fragment = filled_fragment("message");
     if (!fragment) return code_of(Result::out_of_resource);
     fragment->on_complete = [then = function_for<Fragment::Completion>(on_complete)](
@@ -195,7 +193,7 @@ struct TransferData : OnEndpoint {
   std::optional<CallbackBody> on_complete = take(completion);
 
   Task<std::int64_t> run() const {
-    const Host& other = Host::of(*endpoint).peer();
+    const Host& other = endpoint->host.peer();
     if (!other.active()) co_return code_of(Result::error);
     Endpoint& peer = *other.endpoint();
     const UserData data{.size = bytes};

@@ -2,17 +2,12 @@
 
 #include <algorithm>
 
+#include "core/logs/scanner.h"
+
 namespace fabscope::btl {
 namespace {
 
-bool is_digit(char letter) { return letter >= '0' && letter <= '9'; }
-
-bool in_host_name(char letter) {
-  return is_digit(letter) || (letter >= 'a' && letter <= 'z') || (letter >= 'A' && letter <= 'Z') ||
-         letter == '_' || letter == '-' || letter == '.';
-}
-
-bool in_device_name(char letter) { return in_host_name(letter) || letter == '/' || letter == '\\'; }
+bool in_device_name(char letter) { return is_host_part(letter) || letter == '/' || letter == '\\'; }
 
 std::size_t run_length(std::string_view text, bool (*belongs)(char)) {
   return static_cast<std::size_t>(std::ranges::find_if_not(text, belongs) - text.begin());
@@ -46,7 +41,7 @@ ConfigToken ConfigLexer::next() {
     if (const std::size_t length = break_length(); length != 0)
       return take(Type::line_break, length);
     const std::string_view rest = text_.substr(position_);
-    const std::size_t host = run_length(rest, in_host_name);
+    const std::size_t host = run_length(rest, is_host_part);
     if (host != 0 && rest.substr(host).starts_with(':')) {
       const std::size_t tail = run_length(rest.substr(host + 1), in_device_name);
       if (tail != 0)
