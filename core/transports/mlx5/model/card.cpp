@@ -5,18 +5,12 @@
 namespace fabscope::mlx5 {
 namespace {
 
-roce::MacAddress next_mac(Machine& machine) {
-  roce::MacAddress mac{0x02};
-  write_big_endian(MutableBytes(mac).last(3), machine.next_serial());
-  return mac;
-}
-
 /// The FPGA is a node of its own, so that it can stall or die while the host goes on.
 roce::Port::Setup add_fpga(Machine& machine, std::string_view name) {
   Node& node = machine.add_node(name);
   const std::string device = fmt::format("{}.fpga", name);
-  return {&node, machine.tracer.create(node.subject.in(transport_name), ObjectType::device, device),
-          next_mac(machine)};
+  return {&node,
+          machine.tracer.create(node.subject.in(transport_name), ObjectType::device, device)};
 }
 
 }  // namespace
@@ -26,7 +20,7 @@ Card::Card(Machine& machine, const Setup& setup)
       replies_(*setup.replies),
       nic_(machine.tracer.create(setup.host->subject.in(transport_name), ObjectType::device,
                                  fmt::format("{}.nic", setup.name))),
-      nic_port_(machine, {setup.host, nic_, next_mac(machine)}),
+      nic_port_(machine, {setup.host, nic_}),
       fpga_port_(machine, add_fpga(machine, setup.name)),
       downlink_(machine.scheduler, fmt::format("{} pcie down", setup.name), nic_port_.placement),
       uplink_(machine.scheduler, fmt::format("{} pcie up", setup.name), nic_port_.placement),

@@ -11,12 +11,7 @@ constexpr std::string_view send_callback_name = "complete";
 constexpr std::string_view receive_callback_name = "receive";
 
 Port::Setup adapter(Machine& machine, Node& node, const std::string& name) {
-  Port::Setup setup{
-      &node,
-      machine.tracer.create(node.subject.in(transport_name), ObjectType::device, name),
-      {0x02}};
-  write_big_endian(MutableBytes(setup.mac).last(3), machine.next_serial());
-  return setup;
+  return {&node, machine.tracer.create(node.subject.in(transport_name), ObjectType::device, name)};
 }
 
 }  // namespace

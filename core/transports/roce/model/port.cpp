@@ -1,8 +1,6 @@
 #include "core/transports/roce/model/port.h"
 
-#include "core/base/bytes.h"
 #include "core/transports/roce/model/defects.h"
-#include "core/transports/roce/wire/checksums.h"
 
 namespace fabscope::roce {
 namespace {
@@ -56,16 +54,6 @@ void fill_extension(Extension extension, MutableBytes header, const Outgoing& pa
   if (extension == Extension::immdt) extension_fields::immdt[0].set(header, packet.immediate);
 }
 
-/// For a sound frame of a port.
-std::uint32_t icrc_without_pad(ByteView frame, const Packet& packet) {
-  const bool over_ipv4 = packet.source.is_ipv4();
-  const std::size_t outer_size = (over_ipv4 ? ipv4::size : ipv6::size) + udp::size;
-  const std::size_t start = static_cast<std::size_t>(packet.bth.data() - frame.data()) - outer_size;
-  return compute_icrc(over_ipv4 ? Network::ipv4 : Network::ipv6,
-                      frame.subspan(start, packet.payload_offset + packet.payload_size - start),
-                      outer_size);
-}
-
 void fill_transport(MutableBytes transport, const Path& path, const Outgoing& packet) {
   const OpcodeInfo& info = opcode_info(packet.opcode);
   bth::opcode.set(transport, packet.opcode);
@@ -116,7 +104,9 @@ Port::Port(Machine& owner, const Setup& setup)
       node(*setup.node),
       placement{&node.power, setup.device.id, setup.device.id},
       subject(machine.tracer.create(setup.device.in(transport_name), ObjectType::port, "port")),
-      headers{.source = setup.mac} {}
+      headers{.source = {0x02}} {
+  write_big_endian(MutableBytes(headers.source).last(3), machine.next_serial());
+}
 
 void Port::connect(Port& other, const std::string& name) {
   headers.destination = other.headers.source;
@@ -131,7 +121,7 @@ void Port::send(const Path& path, const Outgoing& packet) {
   Bytes frame = encode_frame(headers, path, packet);
   if (packet.payload.size() % 4 != 0 && machine.has_defect(icrc_skips_pad_defect))
     write_little_endian(MutableBytes(frame).last(icrc_size),
-                        icrc_without_pad(frame, dissect(Framing::ethernet, frame)));
+                        dissect(Framing::ethernet, frame).payload_crc);
   link_->send(std::move(frame));
 }
 
@@ -140,9 +130,8 @@ void Port::receive(ByteView frame) {
   if (packet.form != Packet::Form::sound || packet.cut) return;
   const bool skips_pad =
       bth::pad_count.get(packet.bth) != 0 && machine.has_defect(icrc_skips_pad_defect);
-  const bool intact =
-      skips_pad ? icrc_without_pad(frame, packet) == read_little_endian(frame.last(icrc_size))
-                : packet.icrc == Crc::good;
+  const bool intact = skips_pad ? packet.payload_crc == read_little_endian(frame.last(icrc_size))
+                                : packet.icrc == Crc::good;
   if (!intact || service_of(packet.opcode) != Service::rc ||
       bth::partition.get(packet.bth) != bth::default_partition)
     return;

@@ -45,7 +45,6 @@ class Port final : public PacketReceiver {
   struct Setup {
     Node* node;
     Subject device;
-    MacAddress mac;
   };
 
   Port(Machine& owner, const Setup& setup);

@@ -55,7 +55,7 @@ void QueuePair::destroy() {
 
 void QueuePair::forge(const Outgoing& packet) {
   channel_.tracer().inject(subject(), "forge");
-  channel_.port.send(channel_.path, packet);
+  channel_.send(packet);
 }
 
 void QueuePair::handle(const Packet& packet) {

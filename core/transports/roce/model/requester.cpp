@@ -59,13 +59,12 @@ bool Requester::fetch() {
   const std::size_t size = awaits ? work.target.length : payload.size();
   const std::uint32_t checksum =
       work.verb() == Verb::atomic ? work.operands.checksum() : crc32(payload);
-  channel_.tracer().emit(channel_.subject.in(transport_name),
-                         describe_request(Action::sent, {.number = fetched_count_,
-                                                         .size = size,
-                                                         .checksum = checksum,
-                                                         .verb = work.verb(),
-                                                         .address = work.target.address,
-                                                         .key = work.target.key}));
+  channel_.emit(describe_request(Action::sent, {.number = fetched_count_,
+                                                .size = size,
+                                                .checksum = checksum,
+                                                .verb = work.verb(),
+                                                .address = work.target.address,
+                                                .key = work.target.key}));
   requests_.push_back(
       {work, std::move(payload), cursor_, cursor_ + packets_for(size, channel_.path.mtu)});
   if (awaits) ++awaiting_count_;
@@ -107,7 +106,7 @@ void Requester::transmit(const Request& request) {
   cursor_ = awaits_data(request.work.verb()) ? request.end : psn + 1;
   if (cursor_ - next_ > 0) next_ = cursor_;
   show_sent();
-  channel_.port.send(channel_.path, packet_of(request, psn));
+  channel_.send(packet_of(request, psn));
   if (!timer_.pending()) restart_timer();
 }
 
@@ -144,10 +143,10 @@ Psn Requester::first_awaited(Psn end) const {
 }
 
 void Requester::on_response(const Packet& packet) {
-  const bool outstanding = packet.psn - oldest() >= 0 && packet.psn - next_ < 0;
+  const bool outstanding = packet.psn.is_within(oldest(), next_);
   if (stopped_ || !outstanding || !answers(packet, request_at(packet.psn))) return;
   const std::uint32_t syndrome = packet.syndrome();
-  if (syndrome >= aeth::reserved && syndrome < aeth::sequence_nak) return;
+  if (packet.has_reserved_syndrome()) return;
   // Any response acknowledges all that came before the packet that it names, but it cannot stand
   // for the data of a READ or atomic.
   const bool has_data = packet.info.verb != Verb::acknowledge;
@@ -210,7 +209,7 @@ void Requester::complete(Status status, std::optional<std::size_t> stored) {
   event.set(
       CompletionValues{.number = ++completed_count_, .status = status, .size = stored.value_or(0)});
   if (!stored) event.omit_from(&CompletionValues::size);
-  channel_.tracer().emit(channel_.subject.in(transport_name), std::move(event));
+  channel_.emit(std::move(event));
   channel_.queues.send_done(status);
 }
 

@@ -107,9 +107,8 @@ void Responder::execute_send(const Packet& packet) {
   Message message = message_.value_or(Message{});
   if (!message_ && !take_receive(message.capacity)) return;
   if (packet.payload_size > message.capacity - message.size) {
-    channel_.tracer().emit(
-        channel_.subject.in(transport_name), {.action = Action::dropped, .name = names::request},
-        ReceiveOverflow{.number = message_count_ + 1, .capacity = message.capacity});
+    channel_.emit(Event{.action = Action::dropped, .name = names::request}.with(
+        ReceiveOverflow{.number = message_count_ + 1, .capacity = message.capacity}));
     refuse(aeth::invalid_request_nak, Status::local_length);
     return;
   }
@@ -151,7 +150,7 @@ void Responder::execute_read(const Packet& packet) {
   if (!check_access(target, access::remote_read)) return;
   expected_ = expected_ + packets_for(target.length, channel_.path.mtu);
   finish({.verb = Verb::read, .target = target, .size = target.length});
-  remember({Verb::read, packet.psn, target});
+  answered_.push_back({Verb::read, packet.psn, target});
   send_read_responses(packet.psn, target);
 }
 
@@ -177,23 +176,17 @@ void Responder::execute_atomic(const Packet& packet) {
           .target = target,
           .size = atomic_size,
           .checksum = operands.checksum()});
-  remember({Verb::atomic, packet.psn, target, original});
+  answered_.push_back({Verb::atomic, packet.psn, target, original});
   send_original(answered_.back());
 }
 
 void Responder::finish(const Message& message) {
-  channel_.tracer().emit(channel_.subject.in(transport_name),
-                         describe_request(Action::delivered, {.number = ++message_count_,
-                                                              .size = message.size,
-                                                              .checksum = message.checksum,
-                                                              .verb = message.verb,
-                                                              .address = message.target.address,
-                                                              .key = message.target.key}));
-}
-
-void Responder::remember(const Answered& answered) {
-  if (answered_.size() == max_awaiting_data) answered_.pop_front();
-  answered_.push_back(answered);
+  channel_.emit(describe_request(Action::delivered, {.number = ++message_count_,
+                                                     .size = message.size,
+                                                     .checksum = message.checksum,
+                                                     .verb = message.verb,
+                                                     .address = message.target.address,
+                                                     .key = message.target.key}));
 }
 
 void Responder::send_read_responses(Psn first, const Target& target) {
@@ -207,26 +200,25 @@ void Responder::send_read_responses(Psn first, const Target& target) {
       channel_.fail();
       return;
     }
-    channel_.port.send(channel_.path,
-                       {.opcode = read_response_opcode(index == 0, index + 1 == count),
-                        .psn = first + index,
-                        .msn = Psn(message_count_),
-                        .payload = payload});
+    channel_.send({.opcode = read_response_opcode(index == 0, index + 1 == count),
+                   .psn = first + index,
+                   .msn = Psn(message_count_),
+                   .payload = payload});
   }
 }
 
 void Responder::send_original(const Answered& atomic) {
-  channel_.port.send(channel_.path, {.opcode = opcode::atomic_acknowledge,
-                                     .psn = atomic.psn,
-                                     .msn = Psn(message_count_),
-                                     .original = atomic.original});
+  channel_.send({.opcode = opcode::atomic_acknowledge,
+                 .psn = atomic.psn,
+                 .msn = Psn(message_count_),
+                 .original = atomic.original});
 }
 
 void Responder::respond(Psn psn, std::uint32_t syndrome) {
-  channel_.port.send(channel_.path, {.opcode = opcode::acknowledge,
-                                     .psn = psn,
-                                     .syndrome = static_cast<std::uint8_t>(syndrome),
-                                     .msn = Psn(message_count_)});
+  channel_.send({.opcode = opcode::acknowledge,
+                 .psn = psn,
+                 .syndrome = static_cast<std::uint8_t>(syndrome),
+                 .msn = Psn(message_count_)});
 }
 
 void Responder::refuse(std::uint8_t syndrome, std::optional<Status> status) {

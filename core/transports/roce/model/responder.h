@@ -1,5 +1,7 @@
 #pragma once
 
+#include <boost/circular_buffer.hpp>
+
 #include "core/transports/roce/model/work_queues.h"
 
 namespace fabscope::roce {
@@ -42,7 +44,6 @@ class Responder : Immovable {
   void execute_read(const Packet& packet);
   void execute_atomic(const Packet& packet);
   void finish(const Message& message);
-  void remember(const Answered& answered);
 
   void send_read_responses(Psn first, const Target& target);
   void send_original(const Answered& atomic);
@@ -56,7 +57,7 @@ class Responder : Immovable {
   std::uint64_t message_count_ = 0;
   bool nak_sent_ = false;
   std::optional<Message> message_;  ///< The one in progress.
-  std::deque<Answered> answered_;
+  boost::circular_buffer<Answered> answered_{max_awaiting_data};
 };
 
 }  // namespace fabscope::roce

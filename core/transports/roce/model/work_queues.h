@@ -65,6 +65,9 @@ struct Channel {
   [[nodiscard]] Tracer& tracer() const { return port.machine.tracer; }
   [[nodiscard]] Bus& bus() const { return port.node.bus; }
   [[nodiscard]] Scheduler& scheduler() const { return port.machine.scheduler; }
+  void send(const Outgoing& packet) const { port.send(path, packet); }
+  /// About the queue pair, whichever transport that belongs to.
+  void emit(Event&& event) const { tracer().emit(subject.in(transport_name), std::move(event)); }
 };
 
 }  // namespace fabscope::roce

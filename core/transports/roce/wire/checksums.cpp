@@ -1,8 +1,8 @@
 #include "core/transports/roce/wire/checksums.h"
 
 #include <algorithm>
+#include <boost/crc.hpp>
 
-#include "core/base/bytes.h"
 #include "core/transports/roce/wire/headers.h"
 
 namespace fabscope::roce {
@@ -38,20 +38,9 @@ std::uint32_t compute_icrc(Network network, ByteView covered, std::size_t bth_of
 }
 
 std::uint16_t compute_vcrc(ByteView covered) {
-  static constexpr auto table = [] {
-    constexpr unsigned reflected_polynomial = 0xd008;
-    std::array<std::uint16_t, 256> entries{};
-    for (unsigned byte = 0; byte < entries.size(); ++byte) {
-      unsigned crc = byte;
-      for (int bit = 0; bit < 8; ++bit)
-        crc = crc >> 1U ^ ((crc & 1U) != 0 ? reflected_polynomial : 0);
-      entries[byte] = static_cast<std::uint16_t>(crc);
-    }
-    return entries;
-  }();
-  unsigned crc = 0xffff;
-  for (const std::uint8_t byte : covered) crc = crc >> 8U ^ table[(crc ^ byte) & 0xffU];
-  return static_cast<std::uint16_t>(~crc);
+  constexpr std::uint16_t polynomial = 0x100b;
+  return boost::crc<16, polynomial, UINT16_MAX, UINT16_MAX, true, true>(covered.data(),
+                                                                        covered.size());
 }
 
 }  // namespace fabscope::roce

@@ -64,9 +64,11 @@ namespace mac_control {
 inline constexpr std::uint16_t link_pause = 0x0001;
 inline constexpr std::uint16_t priority_pause = 0x0101;
 inline constexpr BitField opcode{"macc.opcode", 0, 2, Format::hex};
-inline constexpr std::array link_fields{opcode, BitField{"macc.pause_time", 2, 2}};
+inline constexpr BitField link_time{"macc.pause_time", 2, 2};
+inline constexpr BitField enabled{"macc.cbfc.enbv", 2, 2, Format::hex};
+inline constexpr std::array link_fields{opcode, link_time};
 inline constexpr std::array priority_fields{opcode,
-                                            BitField{"macc.cbfc.enbv", 2, 2, Format::hex},
+                                            enabled,
                                             BitField{"macc.cbfc.pause_time.c0", 4, 2},
                                             BitField{"macc.cbfc.pause_time.c1", 6, 2},
                                             BitField{"macc.cbfc.pause_time.c2", 8, 2},

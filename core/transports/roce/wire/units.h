@@ -57,6 +57,9 @@ class Psn {
     return static_cast<std::int32_t>((value_ - other.value_) << 8U) >> 8U;
   }
   constexpr bool operator==(const Psn&) const = default;
+  [[nodiscard]] constexpr bool is_within(Psn first, Psn end) const {
+    return *this - first >= 0 && *this - end < 0;
+  }
 
  private:
   std::uint32_t value_ = 0;
