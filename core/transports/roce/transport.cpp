@@ -6,8 +6,6 @@
 #include "core/transports/roce/operations/operations.h"
 #include "core/transports/roce/rules/rules.h"
 #include "core/transports/roce/rules/tap_rules.h"
-#include "core/transports/roce/wire/packet.h"
-#include "core/transports/roce/wire/path.h"
 
 namespace fabscope::roce {
 namespace {

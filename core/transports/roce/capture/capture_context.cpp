@@ -30,8 +30,7 @@ bool CaptureContext::was_damaged(const Path& path, Psn first, Psn end, Time sinc
     if (packet.time < since) break;
     // Damage in one place leaves the rest to know it by.
     const std::array matches{packet.source == path.local, packet.destination == path.remote,
-                             packet.dest_qp == path.remote_qpn,
-                             packet.psn - first >= 0 && packet.psn - end < 0};
+                             packet.dest_qp == path.remote_qpn, packet.psn.is_within(first, end)};
     if (std::ranges::count(matches, false) > 1) continue;
     if (packet.may_be_read || ++count >= end - first) return true;
   }
@@ -89,7 +88,7 @@ void CaptureContext::drop_oldest_nak() {
   const Nak& nak = naks_.front();
   if (nak.unreported && !was_damaged(nak.unreported->path, nak.psn, nak.psn + 1, -max_time))
     nak.unreported->report(
-        judge, rule::loss, nak.evidence, nak.unreported->network,
+        rule::loss, nak.evidence, nak.unreported->network,
         fmt::format("PSN {} lost: the responder asks for it again", nak.psn.value()));
   naks_.pop_front();
 }

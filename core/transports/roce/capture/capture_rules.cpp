@@ -29,7 +29,7 @@ CaptureRules::Flow& CaptureRules::flow_for(ObjectId target) {
   std::unique_ptr<Flow>& flow = flows_[target];
   if (!flow) {
     flow = std::make_unique<Flow>(target);
-    flow->sender.endpoint = {.network = context_.network(), .peer = node_of(target)};
+    flow->sender.endpoint = {.judge = this, .network = context_.network(), .peer = node_of(target)};
   }
   return *flow;
 }
@@ -145,7 +145,8 @@ void CaptureRules::on_response(Flow& flow, ObjectId sender, const ObservedPacket
     const ObjectId requester = node_of(flow.key);
     context_.unpaired_answers.emplace(path.local, path.remote);
     flow.strays = std::make_unique<Strays>();
-    flow.strays->endpoint = {.path = {path.remote, path.local, path.remote_qpn, path.qpn},
+    flow.strays->endpoint = {.judge = this,
+                             .path = {path.remote, path.local, path.remote_qpn, path.qpn},
                              .device = requester,
                              .network = context_.network(),
                              .user = requester,
@@ -259,7 +260,7 @@ void CaptureRules::check_last_naks(std::span<Flow* const> flows) const {
     if (const Time silence = context_.coverage.horizon(endpoint, now_) - nak->time;
         silence >= patience_of(endpoint))
       endpoint.report(
-          context_.judge, rule::unanswered, nak->evidence, endpoint.network,
+          rule::unanswered, nak->evidence, endpoint.network,
           fmt::format("the responder asks for PSN {}, and does not acknowledge it in the "
                       "{} that the capture went on: capture the requests too",
                       nak->psn.value(), format_duration(silence)));

@@ -39,8 +39,8 @@ void CongestionRules::on_notification(const ObservedPacket& seen) {
 void CongestionRules::report(const Hosts& hosts, Episode episode) const {
   const auto say = [&](const Evidence& evidence, Qpn sender, Qpn receiver,
                        const std::string& text) {
-    ObservedEndpoint{.path = {hosts.first, hosts.second, sender, receiver}}.report(
-        context_.judge, rule::congestion, evidence, context_.network(), text);
+    const ObservedEndpoint endpoint{&context_.judge, {hosts.first, hosts.second, sender, receiver}};
+    endpoint.report(rule::congestion, evidence, context_.network(), text);
   };
   const bool any_notified = !episode.notifications.empty();
   for (const auto& [target, marks] : episode.marks) {

@@ -119,7 +119,7 @@ bool PacketTracer::is_in_sequence(const Flow& flow, const Packet& packet) {
     return flow.started && packet.psn == flow.next && packet.info.verb != Verb::read;
   const Flow* requests = flow.reverse;
   return packet.info.is_response() && requests != nullptr && requests->started &&
-         packet.psn - requests->oldest >= 0 && packet.psn - requests->next < 0;
+         packet.psn.is_within(requests->oldest, requests->next);
 }
 
 bool PacketTracer::is_reused(const Flow& flow, const Packet& packet, Time now) {

@@ -20,10 +20,10 @@ std::uint64_t PauseRules::rate() const {
 void PauseRules::on_frame(ObjectId port, const ObservedPacket& seen) {
   const ByteView frame = seen.packet.pause;
   if (mac_control::opcode.get(frame) == mac_control::link_pause) {
-    add({port, whole_link}, seen, mac_control::link_fields[1].get(frame));
+    add({port, whole_link}, seen, mac_control::link_time.get(frame));
     return;
   }
-  const std::uint64_t enabled = mac_control::priority_fields[1].get(frame);
+  const std::uint64_t enabled = mac_control::enabled.get(frame);
   for (std::size_t priority = 0; priority < priority_count; ++priority) {
     const BitField& time = mac_control::priority_fields[2 + priority];
     if ((enabled >> priority & 1U) != 0 && time.offset + time.size <= frame.size())

@@ -42,13 +42,13 @@ class DeliveryRules final : public Judge {
 
     // The queue pairs themselves may be another transport's.
     constexpr auto pair = &DeliveryRules::pair_of;
-    on(Interest(Action::destroyed).about(ObjectType::queue_pair),
-       [this](const Event& event) { ends_.erase(event.object); });
-    on(Action::changed, pair, &DeliveryRules::on_state);
+    const auto at_pair = [](Interest it) { return it.about(ObjectType::queue_pair); };
+    on(at_pair(Action::destroyed), [this](const Event& event) { ends_.erase(event.object); });
+    on(at_pair(Action::changed), &DeliveryRules::on_state);
     on(Action::injected, pair, &DeliveryRules::distrust);
     on(own(Action::sent).named(names::request), pair, &DeliveryRules::note_request);
-    on(own(Action::dropped).named(names::request), pair, &DeliveryRules::note_overflow);
-    on(own(Action::delivered).named(names::request), pair, &DeliveryRules::check_delivery);
+    on(at_pair(own(Action::dropped)).named(names::request), &DeliveryRules::note_overflow);
+    on(at_pair(own(Action::delivered)).named(names::request), &DeliveryRules::check_delivery);
     on(own(Action::delivered).named(names::completion), pair, &DeliveryRules::check_completion);
   }
 
@@ -85,7 +85,7 @@ class DeliveryRules final : public Judge {
     if (awaits_data(request.verb)) ends_[event.object].answer_sizes[request.number] = request.size;
   }
 
-  void note_overflow(const Event& event, const QueuePairState& /*pair*/) {
+  void note_overflow(const Event& event) {
     ends_[event.object].overflowed = *event.as<ReceiveOverflow>().capacity;
   }
 
@@ -111,7 +111,7 @@ class DeliveryRules final : public Judge {
     return id == ObjectId::none || state_.is_dead(id) ? nullptr : &ends_[id];
   }
 
-  void on_state(const Event& event, const QueuePairState& /*pair*/) {
+  void on_state(const Event& event) {
     const std::optional<Path> path = Path::of(event);
     if (!path) return;
     const auto change = event.as<PathChange>();
@@ -127,7 +127,7 @@ class DeliveryRules final : public Judge {
                            state_.name(event.object), sent->value(), expected->value()));
   }
 
-  void check_delivery(const Event& event, const QueuePairState& /*pair*/) {
+  void check_delivery(const Event& event) {
     End& end = ends_[event.object];
     const auto request = event.as<RequestValues>();
     end.delivered_count = request.number;

@@ -14,10 +14,9 @@ std::string ResendEpisode::text() const {
                      round_count > 1 ? fmt::format(" in {} rounds", round_count) : "");
 }
 
-void ResendEpisode::report(const Judge& judge, const ObservedEndpoint& endpoint,
-                           std::string_view remark) const {
+void ResendEpisode::report(const ObservedEndpoint& endpoint, std::string_view remark) const {
   const auto say = [&](const Rule& rule, std::string_view why) {
-    endpoint.report(judge, rule, evidence, blame.value_or(endpoint.network),
+    endpoint.report(rule, evidence, blame.value_or(endpoint.network),
                     fmt::format("{}{}{}", text(), why, remark));
   };
   const auto ticks = static_cast<double>(std::max(silence, ack_timeout(1) / 2).count()) / 4096;
@@ -35,23 +34,21 @@ void ResendEpisode::report(const Judge& judge, const ObservedEndpoint& endpoint,
   }
 }
 
-void RnrEpisode::report(const Judge& judge, const ObservedEndpoint& endpoint,
-                        std::string_view remark) const {
+void RnrEpisode::report(const ObservedEndpoint& endpoint, std::string_view remark) const {
   endpoint.report(
-      judge, rule::rnr, evidence, endpoint.peer,
+      rule::rnr, evidence, endpoint.peer,
       fmt::format("{}{} for PSN {}, with a wait of {}{}", count >= storm_count ? "a storm of " : "",
                   counted(count, "RNR NAK"), psn.value(), format_duration(delay), remark));
 }
 
-void RnrEpisode::report_exhaustion(const Judge& judge, const ObservedEndpoint& endpoint,
-                                   const Evidence& last, std::uint32_t refusal_count,
-                                   std::string_view remark) const {
-  endpoint.report(judge, rule::rnr_exhausted, last, endpoint.peer,
+void RnrEpisode::report_exhaustion(const ObservedEndpoint& endpoint, const Evidence& last,
+                                   std::uint32_t refusal_count, std::string_view remark) const {
+  endpoint.report(rule::rnr_exhausted, last, endpoint.peer,
                   fmt::format("PSN {} was refused {} for lack of a receive buffer{}", psn.value(),
                               counted(refusal_count, "time"), remark));
 }
 
-void report_refusal(const Judge& judge, const ObservedEndpoint& endpoint, const ObservedPacket& nak,
+void report_refusal(const ObservedEndpoint& endpoint, const ObservedPacket& nak,
                     const RequestHistory& history) {
   constexpr std::array<std::string_view, 3> meanings{", invalid request", ", remote access error",
                                                      ", remote operational error"};
@@ -64,7 +61,7 @@ void report_refusal(const Judge& judge, const ObservedEndpoint& endpoint, const 
           fmt::format(" ({} bytes at {:#x}, R_Key {:#x})", sent->length, sent->address, sent->key);
   }
   const std::uint32_t kind = syndrome - aeth::invalid_request_nak;
-  endpoint.report(judge, syndrome == aeth::access_nak ? rule::access_error : rule::remote_error,
+  endpoint.report(syndrome == aeth::access_nak ? rule::access_error : rule::remote_error,
                   nak.evidence, syndrome == aeth::operational_nak ? endpoint.peer : endpoint.user,
                   fmt::format("{} is refused with NAK {:#x}{}", request, syndrome,
                               kind < meanings.size() ? meanings[kind] : ""));

@@ -54,8 +54,7 @@ struct ResendEpisode {
   /// "3 packets (24 bytes) sent again from PSN 12".
   [[nodiscard]] std::string text() const;
   /// `remark` ends the message. An RNR NAK's resends are no finding of their own.
-  void report(const Judge& judge, const ObservedEndpoint& endpoint,
-              std::string_view remark = {}) const;
+  void report(const ObservedEndpoint& endpoint, std::string_view remark = {}) const;
 };
 
 /// The RNR NAKs for one PSN.
@@ -67,14 +66,13 @@ struct RnrEpisode {
   Time delay{};
   std::uint32_t count = 0;
 
-  void report(const Judge& judge, const ObservedEndpoint& endpoint,
-              std::string_view remark = {}) const;
-  void report_exhaustion(const Judge& judge, const ObservedEndpoint& endpoint, const Evidence& last,
+  void report(const ObservedEndpoint& endpoint, std::string_view remark = {}) const;
+  void report_exhaustion(const ObservedEndpoint& endpoint, const Evidence& last,
                          std::uint32_t refusal_count, std::string_view remark = {}) const;
 };
 
 /// A fatal NAK, with what is known of the request that it refuses.
-void report_refusal(const Judge& judge, const ObservedEndpoint& endpoint, const ObservedPacket& nak,
+void report_refusal(const ObservedEndpoint& endpoint, const ObservedPacket& nak,
                     const RequestHistory& history);
 
 }  // namespace fabscope::roce

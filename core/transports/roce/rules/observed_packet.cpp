@@ -9,10 +9,10 @@ std::string ObservedEndpoint::text() const {
                      end_text(path.remote, path.remote_qpn));
 }
 
-void ObservedEndpoint::report(const Judge& judge, const Rule& rule, const Evidence& evidence,
-                              ObjectId blame, std::string_view message) const {
-  judge.report(rule, evidence, blame, fmt::format("{} ({})", message, text()),
-               queue_pair == ObjectId::none ? std::vector<ObjectId>{} : std::vector{queue_pair});
+void ObservedEndpoint::report(const Rule& rule, const Evidence& evidence, ObjectId blame,
+                              std::string_view message) const {
+  judge->report(rule, evidence, blame, fmt::format("{} ({})", message, text()),
+                queue_pair == ObjectId::none ? std::vector<ObjectId>{} : std::vector{queue_pair});
 }
 
 ConnectionSummary ObservedEndpoint::summary(ObjectId peer_queue_pair) const {

@@ -16,6 +16,7 @@ struct ObservedPacket {
 
 /// What the analyser knows of one end of a connection.
 struct ObservedEndpoint {
+  const Judge* judge = nullptr;  ///< Takes its findings.
   Path path;
   ObjectId queue_pair = ObjectId::none;
   ObjectId device = ObjectId::none;
@@ -26,7 +27,7 @@ struct ObservedEndpoint {
 
   /// "10.1.16.62 QP 0x2c -> 10.1.16.61 QP 0x2b", without a number that is not known.
   [[nodiscard]] std::string text() const;
-  void report(const Judge& judge, const Rule& rule, const Evidence& evidence, ObjectId blame,
+  void report(const Rule& rule, const Evidence& evidence, ObjectId blame,
               std::string_view message) const;
   /// Its connection, with only its own traffic.
   [[nodiscard]] ConnectionSummary summary(ObjectId peer_queue_pair) const;

@@ -126,7 +126,7 @@ void RequestHistory::check_segmentation(const ObservedPacket& seen, bool in_sequ
   const OpcodeInfo& info = packet.info;
   const auto fault = [&](std::string_view problem) {
     endpoint_.report(
-        judge_, rule::segmentation, seen.evidence, endpoint_.device,
+        rule::segmentation, seen.evidence, endpoint_.device,
         fmt::format("{} with PSN {} {}", opcode_name(packet.opcode), packet.psn.value(), problem));
   };
   if (!in_sequence || info.starts_message()) write_remaining_.reset();
@@ -213,7 +213,7 @@ bool RequestHistory::check_overlap(const ObservedPacket& seen) {
     opcode = next->opcode;
     read->guessed = false;
   }
-  endpoint_.report(judge_, rule::psn_overlap, seen.evidence, endpoint_.device,
+  endpoint_.report(rule::psn_overlap, seen.evidence, endpoint_.device,
                    fmt::format("the READ of {} bytes takes {} at an MTU of {}, so the {} after it "
                                "needs PSN {}, but has {}",
                                read->length, psn_range_text(read->psn, end), mtu,
@@ -327,7 +327,7 @@ void RequestHistory::add_resend(const ObservedPacket& seen) {
   original->resent = true;
   if (!repeats(packet, *original))
     endpoint_.report(
-        judge_, rule::resend_differs, seen.evidence, endpoint_.device,
+        rule::resend_differs, seen.evidence, endpoint_.device,
         fmt::format("the resent {} with PSN {} differs from the first {}",
                     opcode_name(packet.opcode), packet.psn.value(), opcode_name(original->opcode)));
 }

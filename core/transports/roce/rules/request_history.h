@@ -60,8 +60,7 @@ class RequestHistory {
     std::uint32_t largest_answered_size = 0;
   };
 
-  RequestHistory(const Judge& judge, ObservedEndpoint& endpoint)
-      : judge_(judge), endpoint_(endpoint) {}
+  explicit RequestHistory(ObservedEndpoint& endpoint) : endpoint_(endpoint) {}
 
   /// Records a new packet and returns the PSN that should follow it. `in_sequence` says that the
   /// one before it was seen.
@@ -119,7 +118,6 @@ class RequestHistory {
   Sent* edit(Psn psn);
   void check_segmentation(const ObservedPacket& seen, bool in_sequence);
 
-  const Judge& judge_;
   ObservedEndpoint& endpoint_;
   std::deque<Sent> sent_;
   bool read_unsettled_ = false;

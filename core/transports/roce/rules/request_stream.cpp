@@ -34,14 +34,14 @@ void RequestStream::on_request(const ObservedPacket& seen) {
 
 void RequestStream::on_skip(const ObservedPacket& seen) {
   endpoint_.report(
-      judge_, rule::psn_skipped, seen.evidence, endpoint_.device,
+      rule::psn_skipped, seen.evidence, endpoint_.device,
       fmt::format("PSN {} is sent where {} is next", seen.packet.psn.value(), next_.value()));
 }
 
 void RequestStream::on_damaged(const Packet& packet, ByteView frame, bool arrives_here) {
   // Damage in one place spares either the numbers in the headers or the ICRC.
   const Path& path = endpoint_.path;
-  const bool in_window = packet.psn - oldest_ >= 0 && packet.psn - next_ < 0;
+  const bool in_window = packet.psn.is_within(oldest_, next_);
   if (arrives_here) {
     response_damaged_ = response_damaged_ || packet.dest_qp == path.qpn || in_window;
   } else if (frame.size() >= icrc_size) {
@@ -53,7 +53,7 @@ void RequestStream::on_damaged(const Packet& packet, ByteView frame, bool arrive
 
 void RequestStream::report_lost_response(Psn psn, const Evidence& evidence, std::string_view how) {
   if (std::exchange(lost_response_, psn) == psn || response_damaged_) return;
-  endpoint_.report(judge_, rule::read_loss, evidence, endpoint_.network,
+  endpoint_.report(rule::read_loss, evidence, endpoint_.network,
                    fmt::format("the response with PSN {} was lost {}", psn.value(), how));
 }
 
@@ -72,8 +72,8 @@ void RequestStream::begin_round(const ObservedPacket& seen) {
       sent != nullptr && sent->psn != psn && awaits_data(seen.packet.info.verb))
     report_lost_response(psn, seen.evidence, "at the end of a READ: it is asked for again");
   const auto fault = [&](const Rule& rule, const std::string& problem) {
-    endpoint_.report(judge_, rule, seen.evidence, endpoint_.device,
-                     fmt::format("PSN {} is resent {}", seen.packet.psn.value(), problem));
+    endpoint_.report(rule, seen.evidence, endpoint_.device,
+                     fmt::format("PSN {} is resent {}", psn.value(), problem));
   };
   if (seen.time < rnr_until_)
     fault(rule::rnr_too_soon,
@@ -112,7 +112,7 @@ void RequestStream::on_response(const ObservedPacket& seen) {
 }
 
 void RequestStream::on_fatal_nak(const ObservedPacket& seen) {
-  report_refusal(judge_, endpoint_, seen, history_);
+  report_refusal(endpoint_, seen, history_);
   // A requester that still misses an earlier response retries for that instead.
   dead_ = seen.packet.psn == oldest_;
 }
@@ -143,7 +143,7 @@ void RequestStream::on_sequence_nak(Psn psn, Time time, const Evidence& evidence
   prompt_time_ = time;
   const RequestHistory::Sent* sent = history_.find(psn);
   if (sent != nullptr && sent->damaged) return;
-  endpoint_.report(judge_, rule::loss, evidence, endpoint_.network,
+  endpoint_.report(rule::loss, evidence, endpoint_.network,
                    fmt::format("PSN {} lost{}: the responder asks for it again", psn.value(),
                                sent == nullptr ? "" : " after the capture point"));
 }
@@ -161,12 +161,12 @@ void RequestStream::on_rnr_nak(const ObservedPacket& seen) {
     return;
   const RnrEpisode episode = *rnr_;
   end_rnr_episode();
-  episode.report_exhaustion(judge_, endpoint_, seen.evidence, rnr_retry_count_);
+  episode.report_exhaustion(endpoint_, seen.evidence, rnr_retry_count_);
   dead_ = true;
 }
 
 void RequestStream::end_rnr_episode() {
-  if (const auto episode = std::exchange(rnr_, std::nullopt)) episode->report(judge_, endpoint_);
+  if (const auto episode = std::exchange(rnr_, std::nullopt)) episode->report(endpoint_);
 }
 
 void RequestStream::close(Time now, bool failed) {
@@ -179,14 +179,14 @@ void RequestStream::close(Time now, bool failed) {
   // Unlimited retries never run out, so nothing else says that the request did not get through.
   if (rnr_ && !dead_ && rnr_->count >= RnrEpisode::storm_count)
     endpoint_.report(
-        judge_, rule::unanswered, latest_evidence_, endpoint_.peer,
+        rule::unanswered, latest_evidence_, endpoint_.peer,
         fmt::format("PSN {} was refused {} for lack of a receive buffer, and had not got "
                     "through when its queue pair or the run ended",
                     rnr_->psn.value(), counted(rnr_->count, "time")));
   end_rnr_episode();
   if (!std::exchange(dead_, true) && oldest_ != next_ && retry_count_ >= path.retry_count &&
       gave_up)
-    endpoint_.report(judge_, rule::retry_exhausted, latest_evidence_, endpoint_.network,
+    endpoint_.report(rule::retry_exhausted, latest_evidence_, endpoint_.network,
                      fmt::format("PSN {} was sent {} and never acknowledged", oldest_.value(),
                                  counted(retry_count_ + 1, "time")));
 }

@@ -8,8 +8,7 @@ namespace fabscope::roce {
 /// exactly what the device sent and received, so that silence and timing can be held against it.
 class RequestStream final : public StreamFollower {
  public:
-  RequestStream(const Judge& judge, ObservedEndpoint& endpoint)
-      : StreamFollower(judge, endpoint), judge_(judge) {}
+  explicit RequestStream(ObservedEndpoint& endpoint) : StreamFollower(endpoint) {}
 
   /// The first PSN is known from the connection's set-up.
   void start_at(Psn psn);
@@ -25,14 +24,13 @@ class RequestStream final : public StreamFollower {
   void on_sequence_nak(Psn psn, Time time, const Evidence& evidence) override;
   void on_rnr_nak(const ObservedPacket& seen) override;
   void on_fatal_nak(const ObservedPacket& seen) override;
-  void report_episode(ResendEpisode& episode) override { episode.report(judge_, endpoint_); }
+  void report_episode(ResendEpisode& episode) override { episode.report(endpoint_); }
 
   void begin_round(const ObservedPacket& seen);
   void report_lost_response(Psn psn, const Evidence& evidence, std::string_view how);
   void on_progress(Psn end, Time now);
   void end_rnr_episode();
 
-  const Judge& judge_;
   Time timer_start_{};           ///< When the requester's ACK timer would last have been started.
   std::optional<Cause> prompt_;  ///< The NAK or gap that the next resend will answer.
   Time prompt_time_{};

@@ -6,18 +6,13 @@
 
 namespace fabscope::roce {
 
-void ResponderRules::remember(std::deque<Remembered>& recent, const Remembered& newest) {
-  if (recent.size() == capacity) recent.pop_back();
-  recent.push_front(newest);
-}
-
 void ResponderRules::on_request(const ObservedPacket& seen) {
   const Packet& packet = seen.packet;
   if (packet.psn == asked_for_) asked_for_.reset();
   if (packet.psn - arrived_end_ > 0) return;
   Psn end = packet.psn + 1;
   if (packet.info.verb == Verb::read && endpoint_.path.mtu != 0) {
-    remember(reads_, {packet.psn, reth::length.get(packet.reth)});
+    reads_.push_front({packet.psn, reth::length.get(packet.reth)});
     end = packet.psn + packets_for(reads_.front().value, endpoint_.path.mtu);
   }
   // What a refused packet had for its PSN need not be what is executed in the end.
@@ -26,7 +21,7 @@ void ResponderRules::on_request(const ObservedPacket& seen) {
 
 void ResponderRules::fault(const ObservedPacket& seen, const Rule& rule,
                            const std::string& problem) const {
-  endpoint_.report(judge_, rule, seen.evidence, endpoint_.device,
+  endpoint_.report(rule, seen.evidence, endpoint_.device,
                    fmt::format("{} {}", response_text(seen.packet), problem));
 }
 
@@ -36,7 +31,7 @@ void ResponderRules::check_data(const ObservedPacket& seen) {
     const std::uint64_t value = read_big_endian(packet.atomic_ack);
     const auto earlier = std::ranges::find(atomics_, packet.psn, &Remembered::psn);
     if (earlier == atomics_.end() || packet.psn - expected_ >= 0)
-      remember(atomics_, {packet.psn, value});
+      atomics_.push_front({packet.psn, value});
     else if (earlier->value != value)
       fault(seen, rule::atomic_differs,
             fmt::format("gives {:#x}, but the first gave {:#x}", value, earlier->value));

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <deque>
+#include <boost/circular_buffer.hpp>
 
 #include "core/transports/roce/rules/observed_packet.h"
 
@@ -9,12 +9,8 @@ namespace fabscope::roce {
 /// Checks a responder's answers against what reached it. It needs a tap at the responder.
 class ResponderRules {
  public:
-  ResponderRules(const Judge& judge, const ObservedEndpoint& endpoint, Psn first)
-      : judge_(judge),
-        endpoint_(endpoint),
-        arrived_end_(first),
-        expected_(first),
-        before_reads_(first) {}
+  ResponderRules(const ObservedEndpoint& endpoint, Psn first)
+      : endpoint_(endpoint), arrived_end_(first), expected_(first), before_reads_(first) {}
 
   void on_request(const ObservedPacket& seen);
   void on_response(const ObservedPacket& seen);
@@ -28,18 +24,16 @@ class ResponderRules {
   /// Well above what any responder keeps.
   static constexpr std::size_t capacity = 256;
 
-  static void remember(std::deque<Remembered>& recent, const Remembered& newest);
   void check_data(const ObservedPacket& seen);
   void fault(const ObservedPacket& seen, const Rule& rule, const std::string& problem) const;
 
-  const Judge& judge_;
   const ObservedEndpoint& endpoint_;
   Psn arrived_end_;   ///< All before it have arrived, so the responder can be no further.
   Psn expected_;      ///< As its latest answer implies.
   Psn before_reads_;  ///< The same, but for any READs that were executed last.
   Psn msn_;
-  std::deque<Remembered> reads_;
-  std::deque<Remembered> atomics_;
+  boost::circular_buffer<Remembered> reads_{capacity};
+  boost::circular_buffer<Remembered> atomics_{capacity};
   std::optional<Psn> asked_for_;
   bool fatal_ = false;
 };

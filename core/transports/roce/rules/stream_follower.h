@@ -13,8 +13,7 @@ class StreamFollower : Immovable {
   [[nodiscard]] bool expects(Psn psn) const { return started_ && psn == next_; }
 
  protected:
-  StreamFollower(const Judge& judge, ObservedEndpoint& endpoint)
-      : endpoint_(endpoint), history_(judge, endpoint) {}
+  explicit StreamFollower(ObservedEndpoint& endpoint) : endpoint_(endpoint), history_(endpoint) {}
 
   /// A new request passes over the PSNs from `next_` on.
   virtual void on_skip(const ObservedPacket& seen) = 0;

@@ -67,10 +67,8 @@ class TapRules final : public Judge {
     }
   };
   struct End {
-    explicit End(const Judge& judge) : requests(judge, endpoint) {}
-
     ObservedEndpoint endpoint;
-    RequestStream requests;
+    RequestStream requests{endpoint};
     std::optional<ResponderRules> responder;
     FlowKey outward;
     FlowKey inward;
@@ -104,9 +102,10 @@ class TapRules final : public Judge {
     if (port == nullptr) return;
     const FlowKey outward{path.remote_qpn, tap, path.local, path.remote};
     std::shared_ptr<End> end = flows_[outward].sender;
-    if (!end) end = flows_[outward].sender = std::make_shared<End>(*this);
+    if (!end) end = flows_[outward].sender = std::make_shared<End>();
     const std::uint32_t learnt_mtu = end->endpoint.path.mtu;
-    end->endpoint = {.path = path,
+    end->endpoint = {.judge = this,
+                     .path = path,
                      .queue_pair = event.object,
                      .device = port->parent,
                      .network = facts_.network,
@@ -118,7 +117,7 @@ class TapRules final : public Judge {
     end->inward = {path.qpn, tap, path.remote, path.local};
     if (path.send_psn) end->requests.start_at(*path.send_psn);
     if (path.receive_psn && !end->responder)
-      end->responder.emplace(*this, end->endpoint, *path.receive_psn);
+      end->responder.emplace(end->endpoint, *path.receive_psn);
     flows_[end->inward].receiver = end;
     ends_[event.object] = std::move(end);
   }

@@ -66,7 +66,7 @@ Fate fate_without_timeout(const Ending& ending, const ObservedEndpoint& endpoint
   if (!is_owed || ending.return_path == ReturnPath::unseen)
     return ending.was_refused ? Fate::unknown : Fate::alive;
   const Time timeout = ack_timeout(path.timeout_code);
-  const std::uint32_t try_count = ending.tries == nullptr ? 1 : ending.tries->count();
+  const std::uint32_t try_count = ending.try_count();
   const bool has_no_retry = knows_settings(path) && try_count > path.retry_count;
   if (ending.until_disconnect && !ending.foreign && !ending.was_refused &&
       (!has_no_retry || *ending.until_disconnect < timeout))
@@ -120,9 +120,8 @@ std::string observation_text(const Ending& ending) {
 }
 
 std::string inference_text(const Ending& ending, const Path& path, Fate fate) {
-  const std::uint32_t try_count = ending.tries == nullptr ? 1 : ending.tries->count();
-  const bool timed_out = ending.tries != nullptr && ending.tries->timed_out();
-  if (fate == Fate::unknown && timed_out)
+  const std::uint32_t try_count = ending.try_count();
+  if (fate == Fate::unknown && ending.timed_out())
     return "The capture cannot show whether it recovered or gave up: capture both directions, for "
            "longer";
   if (fate == Fate::unknown)
@@ -136,7 +135,8 @@ std::string inference_text(const Ending& ending, const Path& path, Fate fate) {
            "capture misses some";
   if (try_count > most_tries) return "It never recovered, and its queue pair seems to be closed";
   return fmt::format("So it seems to have given up with status 12, at a retry count of {}{}",
-                     try_count - 1, timed_out ? "" : ", unless its timeout is longer than that");
+                     try_count - 1,
+                     ending.timed_out() ? "" : ", unless its timeout is longer than that");
 }
 
 std::string cause_text(const Ending& ending, const Path& path) {
@@ -184,24 +184,21 @@ Time patience_of(const ObservedEndpoint& endpoint) {
 }
 
 Fate fate_of(const Ending& ending, const ObservedEndpoint& endpoint) {
-  const Tries* tries = ending.tries;
   if (ending.has_stray_answer)
-    return tries != nullptr && tries->timed_out() && tries->count() > 2 && !ending.has_gone_on
-               ? Fate::unknown
-               : Fate::alive;
-  return tries != nullptr && tries->timed_out() ? fate_of_tries(ending, endpoint, *tries)
-                                                : fate_without_timeout(ending, endpoint);
+    return ending.timed_out() && ending.try_count() > 2 && !ending.has_gone_on ? Fate::unknown
+                                                                               : Fate::alive;
+  return ending.timed_out() ? fate_of_tries(ending, endpoint, *ending.tries)
+                            : fate_without_timeout(ending, endpoint);
 }
 
-void report_ending(const Judge& judge, const ObservedEndpoint& endpoint, const Ending& ending,
-                   Fate fate) {
+void report_ending(const ObservedEndpoint& endpoint, const Ending& ending, Fate fate) {
   const bool is_dead = fate == Fate::dead;
   std::string after = "the capture ends there";
   if (ending.silence > Time())
     after = fmt::format("then the requester was silent for the {} that the capture went on",
                         format_duration(ending.silence));
   endpoint.report(
-      judge, is_dead ? rule::retry_exhausted : rule::unanswered, ending.evidence,
+      is_dead ? rule::retry_exhausted : rule::unanswered, ending.evidence,
       ending.suggests_psn_mismatch() ? endpoint.user : endpoint.network,
       fmt::format("{}; {}. {}{}", observation_text(ending), after,
                   inference_text(ending, endpoint.path, fate),

@@ -50,6 +50,8 @@ struct Ending {
   std::optional<StrayAnswer> foreign;
   bool begins_whole = false;  ///< The stream's first packet starts a message.
 
+  [[nodiscard]] std::uint32_t try_count() const { return tries == nullptr ? 1 : tries->count(); }
+  [[nodiscard]] bool timed_out() const { return tries != nullptr && tries->timed_out(); }
   /// Whether the two ends seem to have been given different first PSNs.
   [[nodiscard]] bool suggests_psn_mismatch() const { return foreign && begins_whole; }
 };
@@ -65,7 +67,6 @@ enum class Fate : std::uint8_t {
 
 [[nodiscard]] Fate fate_of(const Ending& ending, const ObservedEndpoint& endpoint);
 /// Says what was seen, what follows from it, and how to tell the possible causes apart.
-void report_ending(const Judge& judge, const ObservedEndpoint& endpoint, const Ending& ending,
-                   Fate fate);
+void report_ending(const ObservedEndpoint& endpoint, const Ending& ending, Fate fate);
 
 }  // namespace fabscope::roce

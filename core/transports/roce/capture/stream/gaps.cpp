@@ -131,14 +131,14 @@ void Gaps::settle_oldest(bool acknowledged) {
 }
 
 void Gaps::report_loss(Psn first, Psn end, const Evidence& evidence, std::string_view how) const {
-  endpoint_.report(context_.judge, rule::loss, evidence, endpoint_.network,
+  endpoint_.report(rule::loss, evidence, endpoint_.network,
                    fmt::format("{} lost {}{}", psn_range_text(first, end), how,
                                ecn_is_off ? "; ECN is off for this traffic" : ""));
 }
 
 void Gaps::report(const Gap& gap, Verdict verdict) {
   const auto say = [&](const Rule& rule, ObjectId blame, const std::string& message) {
-    endpoint_.report(context_.judge, rule, gap.evidence, blame, message);
+    endpoint_.report(rule, gap.evidence, blame, message);
   };
   const std::string range = psn_range_text(gap.first, gap.end);
   if (verdict == Verdict::overtaken || gap.original_came) {

@@ -77,7 +77,7 @@ class Gaps {
     bool original_came = false;
     bool before_start = false;
 
-    [[nodiscard]] bool holds(Psn psn) const { return psn - first >= 0 && psn - end < 0; }
+    [[nodiscard]] bool holds(Psn psn) const { return psn.is_within(first, end); }
   };
   enum class Verdict : std::uint8_t { lost, overtaken, acknowledged, unknown };
   /// With no acknowledgements in the capture, gaps are settled once this many are open.

@@ -18,7 +18,7 @@ void LostResponses::on_gap(Psn first, Psn end, const ObservedPacket& seen, Time 
 void LostResponses::on_late(const ObservedPacket& seen) {
   const Psn psn = seen.packet.psn;
   for (Gap& gap : gaps_) {
-    gap.explained = gap.explained || (psn - gap.first >= 0 && psn - gap.end < 0);
+    gap.explained = gap.explained || psn.is_within(gap.first, gap.end);
     if (psn != gap.first) continue;
     const bool unasked = !retried_ || psn - *retried_ > 0;
     gap.overtaken = gap.overtaken || unasked || id_precedes(seen.packet.ip_id, gap.ip_id);
@@ -26,8 +26,8 @@ void LostResponses::on_late(const ObservedPacket& seen) {
 }
 
 const LostResponses::Gap* LostResponses::find(Psn psn) const {
-  const auto gap = std::ranges::find_if(
-      gaps_, [&](const Gap& it) { return psn - it.first >= 0 && psn - it.end < 0; });
+  const auto gap =
+      std::ranges::find_if(gaps_, [&](const Gap& it) { return psn.is_within(it.first, it.end); });
   return gap == gaps_.end() ? nullptr : &*gap;
 }
 
@@ -37,8 +37,6 @@ bool LostResponses::was_damaged(Psn first, Psn end, Time since) const {
   return context_.was_damaged({.local = path.remote, .remote = path.local, .remote_qpn = path.qpn},
                               first, end, since);
 }
-
-bool LostResponses::is_missing(Psn psn) const { return find(psn) != nullptr; }
 
 std::optional<Psn> LostResponses::unasked_since(Time time) const {
   const auto gap = std::ranges::find_if(
@@ -68,13 +66,13 @@ void LostResponses::report_unasked(const Gap& gap) const {
   if (gap.explained || was_damaged(gap.first, gap.end, gap.asked)) return;
   const std::string range = psn_range_text(gap.first, gap.end);
   if (context_.lossless)
-    endpoint_.report(context_.judge, rule::read_loss, gap.evidence, endpoint_.network,
+    endpoint_.report(rule::read_loss, gap.evidence, endpoint_.network,
                      fmt::format("the response for {} was lost before the capture point or never "
                                  "sent, and is not asked for again",
                                  range));
   else
     endpoint_.report(
-        context_.judge, rule::capture_drop, gap.evidence, endpoint_.network,
+        rule::capture_drop, gap.evidence, endpoint_.network,
         fmt::format(
             "gap in the capture: the response for {} is missing, but is not asked for again",
             range));
@@ -92,8 +90,7 @@ void LostResponses::report() {
   const Gap* gap = find(loss->psn);
   const bool overtaken = gap != nullptr && gap->overtaken;
   endpoint_.report(
-      context_.judge, overtaken ? rule::reorder : rule::read_loss, loss->evidence,
-      endpoint_.network,
+      overtaken ? rule::reorder : rule::read_loss, loss->evidence, endpoint_.network,
       fmt::format("the response with PSN {} was {}{}", loss->psn.value(),
                   overtaken ? "overtaken by later ones" : fmt::format("lost {}", loss->how),
                   loss->remark));

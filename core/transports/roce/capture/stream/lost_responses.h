@@ -16,7 +16,7 @@ class LostResponses {
   /// A response from behind the newest.
   void on_late(const ObservedPacket& seen);
   /// Whether the response with that PSN is missing.
-  [[nodiscard]] bool is_missing(Psn psn) const;
+  [[nodiscard]] bool is_missing(Psn psn) const { return find(psn) != nullptr; }
   /// Whether, besides, it has not been asked for again.
   [[nodiscard]] bool awaits_retry(Psn psn) const { return is_missing(psn) && retried_ != psn; }
   /// The first response that was passed over after `time`, and has not been asked for again.

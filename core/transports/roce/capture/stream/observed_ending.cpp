@@ -112,7 +112,7 @@ void ObservedStream::check_last_message(Time now) const {
       now - latest_time_ < patience_of(endpoint_) || context_.disconnect_time(endpoint_))
     return;
   endpoint_.report(
-      context_.judge, rule::unfinished_message, latest_evidence_, endpoint_.network,
+      rule::unfinished_message, latest_evidence_, endpoint_.network,
       fmt::format("a message stops at {} with PSN {}, and nothing follows for the {} that the "
                   "capture went on. Either the path from {} went down, or its sender stopped, or "
                   "the capture misses the rest: a capture on {} tells which",
@@ -142,7 +142,7 @@ void ObservedStream::close(Time now) {
   lost_responses_.close(dead_ || fate != Fate::alive);
   rnr_.close(now, !dead_);
   if (fate != Fate::alive)
-    report_ending(context_.judge, endpoint_, ending, fate);
+    report_ending(endpoint_, ending, fate);
   else if (is_followed && !is_refused)
     check_last_message(now);
 }

@@ -27,8 +27,7 @@ void ObservedStream::step_back(const ObservedPacket& seen, const RequestHistory:
 
 void ObservedStream::drop_possible_round() {
   if (!possible_round_) return;
-  const Round round = *possible_round_;
-  possible_round_.reset();
+  const Round round = *std::exchange(possible_round_, nullptr);
   // A requester that resends only what is missing leaves nothing but the silence to know it by.
   if (round.episode.cause == Cause::timeout && round.episode.silence >= longest_reaction &&
       !unreliable_) {
@@ -111,7 +110,7 @@ void ObservedStream::begin_round(const Round& round) {
   const bool again = round_start_ == begun.from;
   // Having dropped all behind a lost response, a requester may take several rounds to get it again.
   const bool recovering = begun.cause == Cause::lost_response && round_start_ && recovery_end_ &&
-                          begun.from - *round_start_ >= 0 && begun.from - *recovery_end_ < 0 &&
+                          begun.from.is_within(*round_start_, *recovery_end_) &&
                           !lost_responses_.awaits_retry(begun.from);
   if (!again) retry_count_ = timeout_count_ = 0;
   if (begun.cause == Cause::rnr)
@@ -157,7 +156,7 @@ void ObservedStream::check_retry_limit(const Round& round) {
   if (path.retry_count == endless || round.stall < ack_timeout(path.timeout_code) / 2) return;
   if (++timeout_count_ == path.retry_count + 1)
     endpoint_.report(
-        context_.judge, rule::retry_limit, round.episode.evidence, endpoint_.device,
+        rule::retry_limit, round.episode.evidence, endpoint_.device,
         fmt::format("{} resends PSN {} {} with no progress, but the limit is {}", path.local.text(),
                     round.episode.from.value(), counted(timeout_count_, "time"), path.retry_count));
 }
@@ -185,7 +184,7 @@ void ObservedStream::report_episode(ResendEpisode& episode) {
       latency && episode.cause == Cause::timeout) {
     endpoint_.traffic.add_latency(*latency);
     episode.blame = endpoint_.user;
-    episode.report(context_.judge, endpoint_,
+    episode.report(endpoint_,
                    fmt::format("; nothing was lost: the first answer took {}, and the timeout is "
                                "shorter than that",
                                format_duration(*latency)));
@@ -200,7 +199,7 @@ void ObservedStream::report_episode(ResendEpisode& episode) {
                  : "; no answer to this flow is in the capture";
   else if (episode.cause == Cause::timeout && oldest_ - episode.from <= 0 && retry_count_ > 1)
     remark = "; it has had no answer";
-  episode.report(context_.judge, endpoint_, remark);
+  episode.report(endpoint_, remark);
 }
 
 }  // namespace fabscope::roce

@@ -37,7 +37,6 @@ std::optional<Psn> ObservedStream::yield_to_successor(const ObservedPacket& resp
   if (!as_successor_ || packet.aeth.empty() || packet.is_damaged()) return std::nullopt;
   const std::unique_ptr<ObservedEndpoint> successor = std::move(as_successor_);
   // A responder that has seen the requests before does not count its messages anew.
-  const Psn latest = latest_.value_or(first_);
   const Psn msn(aeth::msn.get(packet.aeth));
   if (msn - newest_msn_ >= 0 || std::cmp_greater(msn.value(), packet.psn - first_ + 1))
     return std::nullopt;
@@ -46,11 +45,11 @@ std::optional<Psn> ObservedStream::yield_to_successor(const ObservedPacket& resp
   possible_round_.reset();
   round_start_.reset();
   lost_responses_.withdraw_retry();
+  const std::optional<Psn> next = after_latest();
   latest_.reset();
   close(response.time);
   endpoint_.traffic = successor->traffic;
-  const RequestHistory::Sent* sent = history_.find(latest);
-  return sent == nullptr ? latest + 1 : sent->end;
+  return next;
 }
 
 void ObservedStream::adopt(ObservedStream& strays, const std::optional<StrayAnswer>& latest) {
@@ -171,8 +170,7 @@ void ObservedStream::on_old(const ObservedPacket& seen, const RequestHistory::Se
   if (steps_back(psn)) {
     step_back(seen, sent);
   } else if (possible_round_ && !is_late) {
-    const Round round = *possible_round_;
-    possible_round_.reset();
+    const Round round = *std::exchange(possible_round_, nullptr);
     gaps_.on_resent(round.episode.from, seen);
     begin_round(round);
   } else if (episode_ && !is_late) {
@@ -258,7 +256,7 @@ void ObservedStream::on_rnr_nak(const ObservedPacket& seen) {
 
 void ObservedStream::on_fatal_nak(const ObservedPacket& seen) {
   if (dead_ && lost_ == seen.packet.psn) return;
-  report_refusal(context_.judge, endpoint_, seen, history_);
+  report_refusal(endpoint_, seen, history_);
   lost_ = seen.packet.psn;
   dead_ = true;
 }
@@ -274,7 +272,7 @@ void ObservedStream::on_sequence_nak(Psn psn, Time time, const Evidence& evidenc
                         !sent->resent;
   if (const auto nak = was_late ? std::exchange(prompt_->loss, std::nullopt) : std::nullopt)
     endpoint_.report(
-        context_.judge, rule::reorder, *nak, endpoint_.network,
+        rule::reorder, *nak, endpoint_.network,
         fmt::format("PSN {} overtaken by later packets: the responder asks for it, and "
                     "has it before it is resent",
                     prompt_->psn.value()));

@@ -16,7 +16,7 @@ namespace fabscope::roce {
 class ObservedStream final : public StreamFollower {
  public:
   ObservedStream(CaptureContext& context, ObservedEndpoint& endpoint)
-      : StreamFollower(context.judge, endpoint),
+      : StreamFollower(endpoint),
         context_(context),
         gaps_(context, endpoint),
         lost_responses_(context, endpoint),

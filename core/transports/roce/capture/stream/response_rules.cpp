@@ -36,7 +36,7 @@ void ResponseRules::fault(const ObservedPacket& seen, const Rule& rule,
                           std::string_view problem) const {
   if (seen.packet.is_damaged()) return;
   endpoint_.report(
-      context_.judge, rule, seen.evidence, endpoint_.peer,
+      rule, seen.evidence, endpoint_.peer,
       fmt::format("{} from {} {}", response_text(seen.packet), seen.packet.source.text(), problem));
 }
 
@@ -92,7 +92,7 @@ void ResponseRules::check_nak(const ObservedPacket& seen, bool sees_requests) {
 
 void ResponseRules::check_after_fatal(const ObservedPacket& seen) {
   const Packet& packet = seen.packet;
-  if (!fatal_ || packet.psn - fatal_->psn < 0 || id_precedes(packet.ip_id, fatal_->ip_id)) return;
+  if (packet.psn - fatal_->psn < 0 || id_precedes(packet.ip_id, fatal_->ip_id)) return;
   // A duplicate READ can be refused after later packets were rightly acknowledged.
   if (highest_ack_ && packet.psn - highest_ack_->psn <= 0) return;
   if (seen.time - fatal_->time < reuse_silence && history_.find(packet.psn) != nullptr)

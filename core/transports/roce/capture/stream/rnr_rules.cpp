@@ -43,7 +43,7 @@ void RnrRules::on_resend(Psn psn, const Evidence& evidence, Time now, bool timer
     early_run_ = 0;
     const std::uint32_t limit = endpoint_.path.rnr_retry;
     if (!timer_explains && ++wait_count_ == limit + 1 && limit != unlimited_rnr_retry)
-      endpoint_.report(context_.judge, rule::retry_limit, evidence, endpoint_.device,
+      endpoint_.report(rule::retry_limit, evidence, endpoint_.device,
                        fmt::format("{} resends PSN {} after {}, but the limit is {}",
                                    endpoint_.path.local.text(), episode_->psn.value(),
                                    counted(wait_count_, "RNR NAK"), limit));
@@ -56,7 +56,7 @@ void RnrRules::on_resend(Psn psn, const Evidence& evidence, Time now, bool timer
       (timer_explains || sequence_nak_followed_) && ++early_run_ < (context_.lossless ? 2U : 3U);
   if (!excused && !std::exchange(too_soon_reported_, true))
     endpoint_.report(
-        context_.judge, rule::rnr_too_soon, evidence, endpoint_.device,
+        rule::rnr_too_soon, evidence, endpoint_.device,
         fmt::format("{} resends PSN {} {} before the RNR timer ends", endpoint_.path.local.text(),
                     episode_->psn.value(), format_duration(early)));
 }
@@ -71,10 +71,10 @@ void RnrRules::adopt(RnrRules& other) {
 
 void RnrRules::end_episode() {
   if (const auto episode = std::exchange(episode_, nullptr))
-    episode->report(context_.judge, endpoint_,
-                    early_count_ == 0 ? ""
-                                      : fmt::format("; resent earlier than the timer allows {}",
-                                                    counted(early_count_, "time")));
+    episode->report(endpoint_, early_count_ == 0
+                                   ? ""
+                                   : fmt::format("; resent earlier than the timer allows {}",
+                                                 counted(early_count_, "time")));
   refused_at_.reset();
   wait_count_ = early_run_ = early_count_ = 0;
   too_soon_reported_ = false;
@@ -87,7 +87,7 @@ void RnrRules::close(Time now, bool is_last_word) {
   const std::uint32_t limit = endpoint_.path.rnr_retry;
   if (limit != unlimited_rnr_retry && episode->count > limit) {
     episode->report_exhaustion(
-        context_.judge, endpoint_, latest_, episode->count,
+        endpoint_, latest_, episode->count,
         fmt::format(". The RNR retry count is {}, so the requester gave up with status 13", limit));
     return;
   }
@@ -103,7 +103,7 @@ void RnrRules::close(Time now, bool is_last_word) {
   const Time due = std::max(2 * wait, ack_timeout(endpoint_.path.timeout_code)) + margin;
   if (silence < due || (episode->count == 1 && context_.misses_packets)) {
     endpoint_.report(
-        context_.judge, rule::unanswered, latest_, endpoint_.peer,
+        rule::unanswered, latest_, endpoint_.peer,
         fmt::format("PSN {} was refused {} for lack of a receive buffer, and the capture "
                     "ends {} later. It cannot show whether the requester recovered or "
                     "gave up: capture for longer",
@@ -113,7 +113,7 @@ void RnrRules::close(Time now, bool is_last_word) {
   }
   const bool may_be_limit = !endpoint_.path.send_psn && episode->count <= unlimited_rnr_retry;
   episode->report_exhaustion(
-      context_.judge, endpoint_, latest_, episode->count,
+      endpoint_, latest_, episode->count,
       fmt::format("; then nothing followed for the {} that the capture went on. {}",
                   format_duration(silence),
                   may_be_limit ? fmt::format("So the requester seems to have given up with status "
