@@ -29,7 +29,7 @@ std::string mlx5_device_in(std::string_view before) {
   return {};
 }
 
-bool take_syndromes(Scanner& scanner, Mlx5Error& error) {
+bool take_syndromes(Scanner& scanner, std::string_view /*before*/, Mlx5Error& error) {
   error.syndrome = scanner.hex(Scanner::Wrap::continues);
   error.vendor_syndrome = scanner.hex_after(", vendor syndrome", Scanner::Wrap::if_alone);
   return error.syndrome && error.vendor_syndrome;
@@ -56,13 +56,13 @@ bool take_status(Scanner& scanner, std::string_view /*before*/, Mlx5Error& error
   return error.status && scanner.take(",");
 }
 
-bool take_ethernet(Scanner& scanner, std::string_view /*before*/, Mlx5Error& error) {
+bool take_ethernet(Scanner& scanner, std::string_view before, Mlx5Error& error) {
   error.cqn = scanner.hex(Scanner::Wrap::continues);
   error.consumer_index = scanner.hex_after(", ci");
   error.qpn = scanner.hex_after(", qn");
   if (!error.qpn) error.qpn = scanner.hex_after(", sqn");
   error.opcode = scanner.hex_after(", opcode");
-  return scanner.take(", syndrome") && take_syndromes(scanner, error);
+  return scanner.take(", syndrome") && take_syndromes(scanner, before, error);
 }
 
 template <std::uint8_t Opcode>
@@ -70,10 +70,6 @@ bool take_side(Scanner& scanner, std::string_view /*before*/, Mlx5Error& error) 
   error.opcode = Opcode;
   error.cqn = scanner.hex(Scanner::Wrap::continues);
   return scanner.take(":");
-}
-
-bool take_debug(Scanner& scanner, std::string_view /*before*/, Mlx5Error& error) {
-  return take_syndromes(scanner, error);
 }
 
 /// From "[node7:4100:0:4100]" or "[node7:4100 :0]".
@@ -135,7 +131,7 @@ constexpr auto mlx5_headers = std::to_array<Mlx5Header>({
     {"Error cqe on cqn", Mlx5Form::ethernet, take_ethernet},
     {"Requestor error cqe on cqn", Mlx5Form::side, take_side<cqe::request_error>},
     {"Responder error cqe on cqn", Mlx5Form::side, take_side<cqe::response_error>},
-    {"syndrome 0x", Mlx5Form::syndromes, take_debug, true},
+    {"syndrome 0x", Mlx5Form::syndromes, take_syndromes, true},
     {"synd 0x", Mlx5Form::syndromes, take_ucx, true},
     {"op_mod(", Mlx5Form::command, take_command, true},
 });

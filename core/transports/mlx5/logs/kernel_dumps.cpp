@@ -7,8 +7,6 @@
 #include "core/logs/hex_rows.h"
 #include "core/transports/mlx5/logs/dump_headers.h"
 #include "core/transports/mlx5/logs/formats.h"
-#include "core/transports/mlx5/wire/descriptors.h"
-#include "core/transports/mlx5/wire/logged.h"
 
 namespace fabscope::mlx5 {
 namespace {

@@ -15,8 +15,6 @@
 
 #include "core/transports/mlx5/logs/formats.h"
 #include "core/transports/mlx5/logs/nccl_hosts.h"
-#include "core/transports/mlx5/wire/descriptors.h"
-#include "core/transports/mlx5/wire/logged.h"
 
 namespace fabscope::mlx5 {
 namespace {

@@ -1,15 +1,10 @@
 #include "core/transports/mlx5/logs/nccl_hosts.h"
 
+#include "core/transports/mlx5/wire/logged.h"
+
 namespace fabscope::mlx5 {
-namespace {
 
-/// The GID of an IPv4 address is that address, so that the two compare equal.
-std::string without_mapping(const std::string& gid) {
-  constexpr std::string_view mapped = "::ffff:";
-  return gid.starts_with(mapped) && gid.contains('.') ? gid.substr(mapped.size()) : gid;
-}
-
-}  // namespace
+using logged::without_mapping;
 
 void NcclHosts::Claims::add(const std::string& address, const std::string& owner) {
   if (address.empty() || owner.empty()) return;

@@ -35,8 +35,7 @@ Task<int> Connection::send(DmaBufferPtr buffer) {
   if (buffer->dma_dir != Direction::to_device &&
       !device_.machine.has_defect(stale_direction_defect))
     buffer->dma_dir = Direction::to_device;
-  const int result = map(*buffer, names::send_mapping);
-  if (result != 0) co_return result;
+  if (const int error = map(*buffer, names::send_mapping)) co_return error;
 
   co_await sq_lock_->acquire();
   Posted request{.buffer = std::move(buffer),
@@ -93,8 +92,7 @@ void Connection::post_send(Posted request) {
 }
 
 int Connection::post_receive(const DmaBufferPtr& buffer) {
-  const int result = map(*buffer, names::receive_mapping);
-  if (result != 0) return result;
+  if (const int error = map(*buffer, names::receive_mapping)) return error;
   if (rq_.full()) {
     unmap(*buffer);
     return -EBUSY;

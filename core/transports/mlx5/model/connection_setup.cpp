@@ -1,7 +1,6 @@
 #include <bit>
 #include <cerrno>
 
-#include "core/base/bytes.h"
 #include "core/transports/mlx5/model/connection.h"
 #include "core/transports/mlx5/wire/events.h"
 
@@ -32,21 +31,16 @@ Connection::Connection(Device& device, const ConnectionAttributes& attributes)
 Task<Connection::Created> Connection::create(Device& device, const ConnectionAttributes& attributes,
                                              QpType type) {
   constexpr std::uint32_t largest = 1U << Card::log_max_queue_size;
-  Created created;
   if (!attributes.recv_cb || attributes.tx_size - 1 >= largest || attributes.rx_size - 1 >= largest)
-    created.error = -EINVAL;
-  else if (!device.ready())
-    created.error = -ENODEV;
-  if (created.error != 0) co_return created;
+    co_return {.error = -EINVAL};
+  if (!device.ready()) co_return {.error = -ENODEV};
 
   const auto connection = std::make_shared<Connection>(device, attributes);
   device.add(connection);
-  created.error = co_await connection->set_up(type);
-  if (created.error == 0)
-    created.connection = connection;
-  else
-    co_await connection->tear_down(true);
-  co_return created;
+  const int error = co_await connection->set_up(type);
+  if (error == 0) co_return {connection};
+  co_await connection->tear_down(true);
+  co_return {.error = error};
 }
 
 Task<int> Connection::set_up(QpType type) {
@@ -84,8 +78,7 @@ Task<int> Connection::execute(Mailbox& mailbox) {
 
 Task<int> Connection::set_up_address() {
   Mailbox query(Command::query_vport);
-  int result = co_await execute(query);
-  if (result != 0) co_return result;
+  if (const int error = co_await execute(query)) co_return error;
   roce::MacAddress mac{};
   std::ranges::copy(vport::mac.view(query.context()), mac.begin());
   const roce::Address ip = roce::Address::link_local(mac);
@@ -104,7 +97,7 @@ Task<int> Connection::set_up_address() {
                          {roce_address::ip_version, 6},
                          {roce_address::vlan_valid, 1},
                          {roce_address::port, port_number}});
-  result = co_await execute(entry);
+  const int result = co_await execute(entry);
   if (result == 0) step_ = SetupStep::gid_set;
   co_return result;
 }
@@ -142,10 +135,9 @@ Task<int> Connection::set_up_completion_queue() {
                            {cqc::doorbell, raw(cq_record_.address)},
                            {cqc::log_size, log2_of(size)},
                            {cqc::uar_page, device_.shared().uar}});
-  const int result = co_await execute(mailbox);
-  if (result != 0) {
+  if (const int error = co_await execute(mailbox)) {
     release_completion_queue();
-    co_return result;
+    co_return error;
   }
   cqn_ = Cqn{mailbox.number()};
   device_.route_events(cqn_, *this);
@@ -204,8 +196,7 @@ Task<int> Connection::set_up_fpga_queue_pair(QpType type) {
                    {fpga_qpc::retry_count, 7}});
   Mailbox mailbox(Command::fpga_create_qp);
   copy_bytes(fpga_qpc_, mailbox.context());
-  const int result = co_await execute(mailbox);
-  if (result != 0) co_return result;
+  if (const int error = co_await execute(mailbox)) co_return error;
   copy_bytes(mailbox.context(), fpga_qpc_);
   fpga_qpn_ = roce::Qpn{mailbox.number()};
   step_ = SetupStep::fpga_qp_created;

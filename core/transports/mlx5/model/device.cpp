@@ -85,8 +85,7 @@ Task<int> Device::advance() {
     mkc::qpn.set(mailbox.context(), 0xff'ffff);
     mkc::pd.set(mailbox.context(), shared_.pd);
   }
-  const int result = co_await execute(mailbox, {subject});
-  if (result != 0) co_return result;
+  if (const int error = co_await execute(mailbox, {subject})) co_return error;
   step_ = static_cast<SetupStep>(raw(step_) + 1);
   if (step_ == SetupStep::has_uar) shared_.uar = mailbox.number();
   if (step_ == SetupStep::has_pd) shared_.pd = mailbox.number();
@@ -142,9 +141,8 @@ Task<> Device::drain(Poller& poller) {
   }
 }
 
-void Device::add(std::shared_ptr<Connection> connection) {
-  const ObjectId id = connection->subject.id;
-  connections_.emplace(id, std::move(connection));
+void Device::add(const std::shared_ptr<Connection>& connection) {
+  connections_[connection->subject.id] = connection;
 }
 
 void Device::route_events(Cqn cqn, Connection& connection) { by_cqn_[cqn] = &connection; }

@@ -45,7 +45,7 @@ class Device final : public Resource {
   void schedule_tasklet(Cqn cqn);
 
   /// A connection is listed from the start of its creation until it is gone.
-  void add(std::shared_ptr<Connection> connection);
+  void add(const std::shared_ptr<Connection>& connection);
   void route_events(Cqn cqn, Connection& connection);
   void remove(const Connection& connection, Cqn cqn);
   std::optional<std::uint32_t> reserve_gid();

@@ -102,8 +102,7 @@ struct CreateConnection : OnCard {
 
   Task<std::int64_t> run() const {
     // As the driver's probe would have done, unless the scenario sees to it itself.
-    if (const int result = device->ready() ? 0 : co_await device->init(); result != 0)
-      co_return result;
+    if (const int error = device->ready() ? 0 : co_await device->init()) co_return error;
     ConnectionAttributes attributes{.tx_size = tx_size,
                                     .rx_size = rx_size,
                                     .name = name(),

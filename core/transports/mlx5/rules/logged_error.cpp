@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <boost/algorithm/string/case_conv.hpp>
 
 #include "core/logs/log_tracer.h"
 #include "core/transports/mlx5/wire/descriptors.h"
@@ -31,13 +32,6 @@ constexpr auto advice_by_status = std::to_array<NamedValue>({
 constexpr std::array own_fields{
     line,           opcode, qpn, syndrome,       vendor_syndrome,  status,
     command_opcode, op_mod, pid, command_status, command_syndrome, gpu};
-
-std::string in_capitals(std::string_view name) {
-  std::string text(name);
-  for (char& letter : text)
-    if (letter >= 'a' && letter <= 'z') letter = static_cast<char>(letter - 'a' + 'A');
-  return text;
-}
 
 void decode_as(const Event& event, Fields& fields) {
   static const std::vector<Layout> layouts = [] {
@@ -86,11 +80,8 @@ bool Error::is_query() const {
 }
 
 std::string Error::address(const BitField& field) const {
-  constexpr std::string_view mapped = "::ffff:";
   const Field* found = find(field.name);
-  if (found == nullptr) return {};
-  return found->text.substr(
-      found->text.starts_with(mapped) && found->text.contains('.') ? mapped.size() : 0);
+  return found == nullptr ? "" : without_mapping(found->text);
 }
 
 std::string Error::place(const State& state) const {
@@ -115,13 +106,13 @@ std::string Error::cause() const {
       fmt::format("{} (status {}", known == cqe::syndromes.end() ? unknown : known->text, *code);
   if (const auto value = number(syndrome.name)) {
     text += fmt::format(", syndrome {:#x}", *value);
-    if (known != cqe::syndromes.end()) text += ' ' + in_capitals(known->name);
+    if (known != cqe::syndromes.end()) text += ' ' + boost::to_upper_copy(std::string(known->name));
   }
   return text + ')';
 }
 
 std::string Error::describe(const State& state) const {
-  if (kind_ != Kind::command) return is_from_nccl() ? describe_nccl(state) : describe_cqe(state);
+  if (!is_command()) return is_from_nccl() ? describe_nccl(state) : describe_cqe(state);
   const std::size_t colon = std::min(name_.find(':'), name_.size());
   return fmt::format(
       "{}: the firmware command {} ({:#x}, op_mod {:#x}) failed with status {:#x}{}; its syndrome "
@@ -136,7 +127,7 @@ std::string Error::describe_cqe(const State& state) const {
   if (const auto side = number(opcode.name); side && cqe::is_error(*side))
     text += *side == cqe::request_error ? " in a request (REQ_ERR)" : " in a receive (RESP_ERR)";
   if (const Field* verb = find(cqe::wqe_opcode.name); verb != nullptr && !verb->text.empty())
-    text += ", " + in_capitals(verb->text);
+    text += ", " + boost::to_upper_copy(verb->text);
   if (const auto counter = number(cqe::wqe_counter.name))
     text += fmt::format(", WQE counter {:#x}", *counter);
   if (const auto vendor = number(vendor_syndrome.name))

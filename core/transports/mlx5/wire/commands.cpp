@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <cerrno>
 
-#include "core/base/bytes.h"
-
 namespace fabscope::mlx5 {
 namespace {
 

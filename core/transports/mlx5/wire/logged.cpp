@@ -16,6 +16,11 @@ Layout nccl_layout() {
           single_header<nccl::fields>, "nccl.local_gid nccl.remote_gid"};
 }
 
+std::string without_mapping(const std::string& gid) {
+  constexpr std::string_view mapped = "::ffff:";
+  return gid.starts_with(mapped) && gid.contains('.') ? gid.substr(mapped.size()) : gid;
+}
+
 std::optional<unsigned> cause_rank(std::optional<std::uint64_t> verbs_status) {
   enum Rank : std::uint8_t { local_fault, unknown, refused_by_peer, peer_not_ready, peer_silent };
   if (!verbs_status) return unknown;

@@ -53,6 +53,9 @@ inline constexpr std::array fields{peer, local_gid, remote_gid};
 /// Whether a failed command only asked for something that a healthy device may refuse.
 [[nodiscard]] bool is_refused_query(std::string_view command, std::uint64_t firmware_status);
 
+/// The GID of an IPv4 address as that address, so that the two compare equal.
+[[nodiscard]] std::string without_mapping(const std::string& gid);
+
 [[nodiscard]] Layout nccl_layout();
 
 }  // namespace fabscope::mlx5::logged
