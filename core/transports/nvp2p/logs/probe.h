@@ -30,6 +30,8 @@ struct Probe {
 
   [[nodiscard]] bool is_get() const { return call == Call::get || call == Call::get_persistent; }
   [[nodiscard]] bool is_put() const { return call == Call::put || call == Call::put_persistent; }
+  /// A call whose result the trace lacks is taken to succeed.
+  [[nodiscard]] bool succeeds() const { return result.value_or(0) == 0; }
 
   Call call = Call::gap;
   bool is_return = false;

@@ -33,7 +33,7 @@ void pair_returns(std::span<Probe> probes) {
     probe.partner = *entry;
     call.partner = at;
     call.result = probe.result;
-    if (call.is_get() && probe.result.value_or(0) == 0) call.table = probe.table;
+    if (call.is_get() && probe.succeeds()) call.table = probe.table;
     stack.erase(entry, stack.end());
   }
   for (Probe& probe : probes)
@@ -52,14 +52,13 @@ class TableFinder {
       std::erase_if(by_table_, [&](const auto& entry) { return ended_.contains(entry.second); });
     } else if (probe.is_return) {
       if (probe.partner != Probe::nowhere && probes_[probe.partner].is_get() && probe.table != 0 &&
-          probe.result.value_or(0) == 0)
+          probe.succeeds())
         bind(probe.partner, probe.table);
     } else if (probe.is_get()) {
-      if (probe.result.value_or(0) == 0) await(at);
+      if (probe.succeeds()) await(at);
     } else if (probe.call != Probe::Call::free_mapping) {
       probe.get = find_get(probe);
-      const bool ends =
-          probe.call == Probe::Call::callback || (probe.is_put() && probe.result.value_or(0) == 0);
+      const bool ends = probe.call == Probe::Call::callback || (probe.is_put() && probe.succeeds());
       if (probe.get != Probe::nowhere && ends) ended_.insert(probe.get);
       if (probe.get == Probe::nowhere && probe.is_put() && probe.table != 0)
         strays_.emplace_back(at, gap_count_);
@@ -137,8 +136,10 @@ class TableFinder {
     if (candidate != Probe::nowhere && (known == Probe::nowhere || candidate > known)) {
       // A map names no address, so a thread's latest get is a guess unless it is its only one.
       if (use.call == Probe::Call::map &&
-          latest(by_thread_, {0, use.tid}, candidate) != Probe::nowhere)
-        return forget(use.table);
+          latest(by_thread_, {0, use.tid}, candidate) != Probe::nowhere) {
+        by_table_.erase(use.table);
+        return Probe::nowhere;
+      }
       bind(candidate, use.table);
       return candidate;
     }
@@ -146,11 +147,6 @@ class TableFinder {
     const bool may_be_new =
         known != Probe::nowhere && ended_.contains(known) && !fits && !by_thread_.empty();
     return may_be_new || (!fits && use.call == Probe::Call::callback) ? Probe::nowhere : known;
-  }
-
-  std::uint32_t forget(std::uint64_t table) {
-    by_table_.erase(table);
-    return Probe::nowhere;
   }
 
   std::span<Probe> probes_;

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <cerrno>
 
-#include "core/transports/nvp2p/logs/formats.h"
 #include "core/transports/nvp2p/logs/probe.h"
 #include "core/transports/nvp2p/wire/events.h"
 
@@ -74,10 +73,10 @@ class ProbeTrace final : public LogFormat {
       tracer.emit(provider_, gap);
     } else if (!probe.is_return) {
       enter(entry.record);
-    } else if (const auto& open = tasks_[probe.tid].open;
-               std::ranges::count(open, probe.partner) != 0) {
-      unwind(tasks_[probe.tid],
-             static_cast<std::size_t>(std::ranges::find(open, probe.partner) - open.begin()));
+    } else {
+      Task& task = tasks_[probe.tid];
+      const auto call = std::ranges::find(task.open, probe.partner);
+      unwind(task, static_cast<std::size_t>(call - task.open.begin()));
     }
   }
 
@@ -246,9 +245,8 @@ class ProbeTrace final : public LogFormat {
 
   void leave(std::uint32_t at) {
     const Probe& entry = probes_[at];
-    const bool succeeded = entry.result.value_or(0) == 0;
-    if (entry.is_get() && succeeded) create_pin(at);
-    const bool releases = entry.is_put() && succeeded && entry.get != Probe::nowhere;
+    if (entry.is_get() && entry.succeeds()) create_pin(at);
+    const bool releases = entry.is_put() && entry.succeeds() && entry.get != Probe::nowhere;
     // A put waits for a callback on another thread, which is therefore over.
     if (releases && pins_[entry.get].state == names::revoking)
       if (const std::uint64_t tid = probes_[pins_[entry.get].revoking_entry].tid; tid != entry.tid)

@@ -64,15 +64,14 @@ int Provider::check_arguments(const Get& request) const {
 }
 
 Task<int> Provider::get(Get request, PinPtr& table) {
-  int result = check_arguments(request);
-  if (result != 0) co_return result;
+  if (const int error = check_arguments(request)) co_return error;
   const auto pin = std::make_shared<Pin>();
   pin->provider = subject.id;
   pin->holder = request.requester.holder.in(transport_name);
   pin->forced_bar1 = request.forces_bar1;
   pin->length = pages_in(request.length, page_bytes()) * page_bytes();
   Scratch scratch;
-  result = -ENOMEM;
+  int result = -ENOMEM;
   if (allocate_table(*pin, scratch)) {
     table = pin;
     result = co_await (legacy() || request.persistent ? get_in_one_half(request, pin, scratch)
@@ -126,8 +125,7 @@ Task<int> Provider::get_in_one_half(Get& request, PinPtr pin, Scratch& scratch) 
 }
 
 Task<int> Provider::get_in_two_halves(Get& request, PinPtr pin, Scratch& scratch) {
-  const int result = co_await locked([&] { return admit(request, pin); });
-  if (result != 0) co_return result;
+  if (const int error = co_await locked([&] { return admit(request, pin); })) co_return error;
   if (!allocate_pages(*pin))
     co_return co_await locked([&] {
       if (!pin->ended) end_pin(*pin, names::cancelled);

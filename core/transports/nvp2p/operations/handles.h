@@ -26,8 +26,6 @@ struct GpuHandle final : Resource {
 template <class T>
 struct PointerHandle : Resource {
   explicit PointerHandle(Provider& gpu) : provider(gpu) {}
-  PointerHandle(const PointerHandle&) = delete;
-  PointerHandle& operator=(const PointerHandle&) = delete;
   ~PointerHandle() override {
     if (target) target->on_end = {};
   }
@@ -50,8 +48,7 @@ struct PointerHandle : Resource {
 
 struct MemoryHandle final : PointerHandle<Allocation> {
   static constexpr std::string_view type_name = "nvp2p.memory";
-
-  explicit MemoryHandle(Provider& gpu) : PointerHandle(gpu) {}
+  using PointerHandle::PointerHandle;
 
   [[nodiscard]] GpuAddress address_at(std::uint64_t offset) const {
     return GpuAddress{raw(target->address()) + offset};

@@ -1,6 +1,5 @@
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <set>
 
 #include "core/transports/nvp2p/rules/facts.h"
@@ -104,12 +103,11 @@ class CallRules final : public Judge {
 
   void check_remap(const Event& event, const CallRecord& call) {
     const PinRecord* pin = facts_.pin_given_to(call);
-    const std::uint64_t offset = event.as<RemapCall>().offset;
-    const std::uint64_t size = event.as<RemapCall>().size;
-    if (pin != nullptr && (offset > pin->length || size > pin->length - offset))
+    const auto remap = event.as<RemapCall>();
+    if (pin != nullptr && (remap.offset > pin->length || remap.size > pin->length - remap.offset))
       report(map_outside_pin, event,
-             fmt::format("{} bytes are mapped from offset {} of {}, which has {}", size, offset,
-                         state_.name(pin->id), *pin->length));
+             fmt::format("{} bytes are mapped from offset {} of {}, which has {}", *remap.size,
+                         *remap.offset, state_.name(pin->id), *pin->length));
   }
 
   void check_data(const Event& event) {
