@@ -125,13 +125,10 @@ std::vector<RuleCase> pool_and_put_cases() {
       by_editing("btl.registration-limit", far, "btl-put", "action == mapped",
                  [](Trace& trace, std::size_t /*position*/) {
                    // All 17 become the far side's.
-                   const ObjectId owner =
-                       trace.events[trace.find("action == mapped", 1)].plain.as<Creation>().parent;
-                   const ObjectId actor =
-                       trace.events[trace.find("action == mapped", 1)].plain.actor;
+                   const Event model = trace.events[trace.find("action == mapped", 1)].plain;
                    for (const std::size_t mapped : trace.where("action == mapped")) {
-                     set_value("parent", raw(owner))(trace, mapped);
-                     trace.events[mapped].plain.actor = actor;
+                     set_value("parent", raw(*model.as<Creation>().parent))(trace, mapped);
+                     trace.events[mapped].plain.actor = model.actor;
                    }
                  }),
       by_running(

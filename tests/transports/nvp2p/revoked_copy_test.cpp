@@ -17,8 +17,9 @@ struct CopySite {
 
 std::ostream& operator<<(std::ostream& stream, const CopySite& site) { return stream << site.name; }
 
+constexpr const char* lan = "node far\nswitch lan\nvic va on host to lan\nvic vb on far to lan\n";
+
 std::vector<CopySite> copy_sites() {
-  const std::string lan = "node far\nswitch lan\nvic va on host to lan\nvic vb on far to lan";
   const auto usnic = [](std::string_view mode) {
     return fmt::format(
         "av = usnic.av_open va; ep = usnic.open av mode={}; dest = usnic.av_insert av vb 5001",
@@ -89,9 +90,6 @@ TEST_P(RevokedCopy, IsAnErrorThroughAMappingThatOutlivesItsPin) {
 INSTANTIATE_TEST_SUITE_P(Each, RevokedCopy, ::testing::ValuesIn(copy_sites()),
                          [](const auto& it) { return it.param.name; });
 
-constexpr std::string_view two_vics =
-    "node far\nswitch lan\nvic va on host to lan\nvic vb on far to lan\n";
-
 TEST(RevokedPrefix, RefusesTheHeaderOfASend) {
   EXPECT_THAT(errors_of(on_gpu("",
                                fmt::format("{}; av = usnic.av_open va; ep = usnic.open av "
@@ -99,7 +97,7 @@ TEST(RevokedPrefix, RefusesTheHeaderOfASend) {
                                            "nvp2p.free memory; "
                                            "usnic.send ep dest buffer=pixels -> -EFAULT",
                                            lent_pixels),
-                               two_vics)),
+                               lan)),
               ElementsAre("memory.use-after-free app"));
 }
 
@@ -115,7 +113,7 @@ TEST(RevokedPrefix, FailsAReceiveWhoseHeaderItHolds) {
                                    "usnic.mr_close mr; nvp2p.free memory; "
                                    "usnic.read ep rx -> -259",
                                    lent_pixels),
-                       std::string(two_vics) + sender)),
+                       lan + sender)),
       ElementsAre("usnic.buffer-in-use app", "memory.use-after-free app"));
 }
 

@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include "core/base/text.h"
 #include "tests/support/trace.h"
 
 namespace fabscope::test {

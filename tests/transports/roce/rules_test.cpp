@@ -1,5 +1,6 @@
 // Makes each RoCE rule fire.
 
+#include "core/transports/roce/wire/management.h"
 #include "tests/support/fuzzing.h"
 #include "tests/support/rule_cases.h"
 #include "tests/support/traffic.h"
@@ -160,17 +161,9 @@ std::vector<RuleCase> send_cases() {
 std::vector<RuleCase> fabric_cases() {
   Traffic paused;
   paused.frames.emplace_back(Time(), from_hex("0180c2000001 020000000007 8808 0001 00ff"));
-  // A MAD of the connection manager's class, with the attribute of a REJ.
-  Traffic rejected;
-  rejected.request(0, roce::opcode::ud_send_only, 256).change([](Bytes& frame) {
-    edit_packet(frame, [](MutableBytes transport) {
-      roce::bth::dest_qp.set(transport, 1);
-      std::ranges::copy(from_hex("01070203 00000000 0000000000000001 0012"), &transport[20]);
-    });
-  });
   return {by_traffic("roce.congestion", "network", Traffic().answer(0, 0, 0x81, 16)),
           by_traffic("roce.pause", "02:00:00:00:00:07", paused),
-          by_traffic("roce.connect-failed", "10.0.0.1", rejected)};
+          by_traffic("roce.connect-failed", "10.0.0.1", Traffic().manage(true, roce::cm::reject))};
 }
 
 std::vector<RuleCase> roce_cases() {
