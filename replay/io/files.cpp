@@ -35,15 +35,18 @@ FileKind kind_of(const fs::path& path, ByteView head) {
   if (is_packet_file(head)) return FileKind::packets;
   if (text.starts_with("\x1f\x8b") || text.starts_with("\x28\xb5\x2f\xfd"))
     refuse(path, "the file is compressed; unpack it first");
-  const auto is_control = [](std::uint8_t byte) {
-    return byte < '\t' || (byte > '\r' && byte < 0x1a);
-  };
-  if (!utf16_order(head) && std::ranges::any_of(head, is_control))
+  if (is_binary(head))
     refuse(path, "this is not a Fabscope capture, a pcap or pcapng file, or a scenario");
   return FileKind::text;
 }
 
 }  // namespace
+
+bool is_binary(ByteView head) {
+  return !utf16_order(head) && std::ranges::any_of(head, [](std::uint8_t it) {
+    return it < '\t' || (it > '\r' && it < 0x1a);
+  });
+}
 
 Bytes read_head(const fs::path& path, std::size_t size) {
   std::error_code ignored;

@@ -12,6 +12,9 @@ enum class FileKind : std::uint8_t { capture, packets, text };
 /// empty or of no kind that Fabscope reads.
 [[nodiscard]] FileKind file_kind(const std::filesystem::path& path);
 
+/// Whether a file that starts so is no text.
+[[nodiscard]] bool is_binary(ByteView head);
+
 /// Up to `size` bytes. Throws InputError.
 [[nodiscard]] Bytes read_head(const std::filesystem::path& path, std::size_t size);
 

@@ -7,30 +7,22 @@
 
 #include <algorithm>
 
-#include "core/base/input_error.h"
-#include "core/trace/event.h"
-
 #define ZLIB_CONST
 #include <zlib.h>
 
-#include "core/base/bytes.h"
+#include "core/base/input_error.h"
 #include "replay/io/output_file.h"
 
 namespace fabscope {
-
-class InputStream::Source : public Immovable {
- public:
-  /// Fills the front of `room`, and returns how much: 0 at the end. Throws InputError.
-  virtual std::size_t read(MutableBytes room) = 0;
-};
-
 namespace {
+
+using Source = InputStream::Source;
 
 constexpr std::size_t input_chunk_size = std::size_t{64} << 10U;
 
 [[noreturn]] void throw_errno() { throw InputError(std::generic_category().message(errno)); }
 
-class FileSource final : public InputStream::Source {
+class FileSource : Immovable {
  public:
   explicit FileSource(const std::string& path)
       : descriptor_(path == "-" ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
@@ -39,9 +31,9 @@ class FileSource final : public InputStream::Source {
   }
   ~FileSource() override { close(descriptor_); }
 
-  std::size_t read(MutableBytes room) override {
+  std::size_t operator()(MutableBytes room) const {
     while (true) {
-      const ssize_t size = ::read(descriptor_, room.data(), room.size());
+      const ssize_t size = read(descriptor_, room.data(), room.size());
       if (size >= 0) return static_cast<std::size_t>(size);
       if (errno != EINTR) throw_errno();
     }
@@ -51,20 +43,14 @@ class FileSource final : public InputStream::Source {
   int descriptor_;
 };
 
-class MemorySource final : public InputStream::Source {
- public:
-  explicit MemorySource(ByteView bytes) : rest_(bytes) {}
-
-  std::size_t read(MutableBytes room) override {
-    const std::size_t size = std::min(room.size(), rest_.size());
-    copy_bytes(rest_.first(size), room);
-    rest_ = rest_.subspan(size);
+Source memory_source(ByteView bytes) {
+  return [rest = bytes](MutableBytes room) mutable {
+    const std::size_t size = std::min(room.size(), rest.size());
+    copy_bytes(rest.first(size), room);
+    rest = rest.subspan(size);
     return size;
-  }
-
- private:
-  ByteView rest_;
-};
+  };
+}
 
 /// Unlike damage, it does not just end the input early.
 class FatalReadError : public InputError {
@@ -73,20 +59,20 @@ class FatalReadError : public InputError {
 };
 
 /// Unpacks frames that follow each other, as `cat a.gz b.gz` leaves them.
-class Unpacker : public InputStream::Source {
+class Unpacker : public Immovable {
  public:
   /// `head` has been read from `packed` already.
-  Unpacker(std::string_view format, std::unique_ptr<Source> packed, ByteView head)
+  Unpacker(std::string_view format, Source packed, ByteView head)
       : format_(format),
         packed_(std::move(packed)),
         chunk_(head.begin(), head.end()),
         rest_(chunk_) {}
 
-  std::size_t read(MutableBytes room) final {
+  std::size_t operator()(MutableBytes room) {
     while (!damaged_) {
       if (rest_.empty()) {
         chunk_.resize(input_chunk_size);
-        rest_ = ByteView(chunk_).first(packed_->read(chunk_));
+        rest_ = ByteView(chunk_).first(packed_(chunk_));
       }
       const bool starved = rest_.empty();
       if (between_frames_) {
@@ -133,7 +119,7 @@ class Unpacker : public InputStream::Source {
   std::uint64_t used_ = 0;
   std::uint64_t made_ = 0;
   std::string_view format_;
-  std::unique_ptr<Source> packed_;
+  Source packed_;
   Bytes chunk_;
   ByteView rest_;
   bool between_frames_ = false;
@@ -142,8 +128,7 @@ class Unpacker : public InputStream::Source {
 
 class GzipUnpacker final : public Unpacker {
  public:
-  GzipUnpacker(std::unique_ptr<Source> packed, ByteView head)
-      : Unpacker("gzip", std::move(packed), head) {
+  GzipUnpacker(Source packed, ByteView head) : Unpacker("gzip", std::move(packed), head) {
     constexpr int gzip_wrapper = 16;
     if (inflateInit2(&stream_, gzip_wrapper + MAX_WBITS) != Z_OK) throw std::bad_alloc();
   }
@@ -168,7 +153,7 @@ class GzipUnpacker final : public Unpacker {
 
 class ZstdUnpacker final : public Unpacker {
  public:
-  ZstdUnpacker(std::unique_ptr<Source> packed, ByteView head)
+  ZstdUnpacker(Source packed, ByteView head)
       : Unpacker("zstd", std::move(packed), head), stream_(ZSTD_createDStream()) {
     if (stream_ == nullptr) throw std::bad_alloc();
   }
@@ -198,7 +183,7 @@ bool starts_zstd(ByteView head) {
 class InputStream::Spool : public Immovable {
  public:
   /// `head` has been read from `pipe` already.
-  Spool(std::unique_ptr<Source> pipe, ByteView head) : pipe_(std::move(pipe)) {
+  Spool(Source pipe, ByteView head) : pipe_(std::move(pipe)) {
     // The file outlives its name, so that nothing is left behind however the program ends.
     const TemporaryFolder folder;
     descriptor_ = ::open((folder.path() / "pipe").c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0600);
@@ -210,7 +195,7 @@ class InputStream::Spool : public Immovable {
   /// Takes from the pipe only what no reader has had before.
   std::size_t read(std::size_t offset, MutableBytes room) {
     if (offset == size_) {
-      const std::size_t size = pipe_->read(room);
+      const std::size_t size = pipe_(room);
       append(room.first(size));
       return size;
     }
@@ -226,48 +211,25 @@ class InputStream::Spool : public Immovable {
   }
 
   void append(ByteView bytes) {
-    while (!bytes.empty()) {
-      const ssize_t size = write(descriptor_, bytes.data(), bytes.size());
-      if (size < 0) fail();
-      bytes = bytes.subspan(static_cast<std::size_t>(size));
-      size_ += static_cast<std::size_t>(size);
-    }
+    if (!write_all(descriptor_, bytes)) fail();
+    size_ += bytes.size();
   }
 
-  std::unique_ptr<Source> pipe_;
+  Source pipe_;
   int descriptor_ = -1;
   std::size_t size_ = 0;
 };
 
-namespace {
-
-class SpoolSource final : public InputStream::Source {
- public:
-  explicit SpoolSource(InputStream::Spool& spool) : spool_(spool) {}
-
-  std::size_t read(MutableBytes room) override {
-    const std::size_t size = spool_.read(offset_, room);
-    offset_ += size;
-    return size;
-  }
-
- private:
-  InputStream::Spool& spool_;
-  std::size_t offset_ = 0;
-};
-
-}  // namespace
-
 InputStream::InputStream(const std::filesystem::path& path) : name_(path.string()) {
   std::error_code ignored;
   if (path != "-" && std::filesystem::is_directory(path, ignored))
-    throw InputError(fmt::format("{}: this is a folder, not a file", name_));
+    refuse("this is a folder, not a file");
   origin_ =
       path != "-" && std::filesystem::is_regular_file(path, ignored) ? Origin::file : Origin::pipe;
   try {
     open();
   } catch (const InputError& error) {
-    throw InputError(fmt::format("{}: {}", name_, error.what()));
+    refuse(error.what());
   }
 }
 
@@ -276,26 +238,28 @@ InputStream::InputStream(ByteView bytes, std::string name)
   open();
 }
 
-InputStream::InputStream(InputStream&& other) noexcept = default;
-InputStream& InputStream::operator=(InputStream&& other) noexcept = default;
-InputStream::~InputStream() = default;
+void InputStream::refuse(std::string_view cause) const {
+  throw InputError(fmt::format("{}: {}", name_, cause));
+}
 
 void InputStream::open() {
   // A spool holds the bytes unpacked.
   if (origin_ == Origin::spool) {
-    source_ = std::make_unique<SpoolSource>(*spool_);
+    source_ = [spool = spool_, offset = std::size_t{0}](MutableBytes room) mutable {
+      const std::size_t size = spool->read(offset, room);
+      offset += size;
+      return size;
+    };
     return;
   }
-  if (origin_ == Origin::memory)
-    source_ = std::make_unique<MemorySource>(memory_);
-  else
-    source_ = std::make_unique<FileSource>(name_);
+  source_ = origin_ == Origin::memory ? memory_source(memory_)
+                                      : Source(std::in_place_type<FileSource>, name_);
   read_on(4);
   const ByteView head = ByteView(buffer_).first(end_);
   if (as_text(head).starts_with("\x1f\x8b"))
-    source_ = std::make_unique<GzipUnpacker>(std::move(source_), head);
+    source_ = Source(std::in_place_type<GzipUnpacker>, std::move(source_), head);
   else if (starts_zstd(head))
-    source_ = std::make_unique<ZstdUnpacker>(std::move(source_), head);
+    source_ = Source(std::in_place_type<ZstdUnpacker>, std::move(source_), head);
   else
     return;
   compressed_ = true;
@@ -313,7 +277,7 @@ std::optional<std::uint64_t> InputStream::stored_size() const {
 
 void InputStream::rewind() {
   if (!can_rewind()) return;
-  source_.reset();
+  source_ = nullptr;
   buffer_ = Bytes();
   begin_ = end_ = 0;
   ended_ = false;
@@ -325,7 +289,7 @@ void InputStream::make_rewindable() {
   try {
     spool_ = std::make_shared<Spool>(std::move(source_), ByteView(buffer_).first(end_));
   } catch (const InputError& error) {
-    throw InputError(fmt::format("{}: {}", name_, error.what()));
+    refuse(error.what());
   }
   origin_ = Origin::spool;
   rewind();
@@ -347,7 +311,7 @@ void InputStream::fill(std::size_t size) {
     if (source_ == nullptr) open();
     read_on(size);
   } catch (const FatalReadError& error) {
-    throw InputError(fmt::format("{}: {}", name_, error.what()));
+    refuse(error.what());
   } catch (const InputError& error) {
     problem_ = error.what();
     ended_ = true;
@@ -365,7 +329,7 @@ void InputStream::read_on(std::size_t size) {
                                   ? std::min(input_chunk_size, memory_.size() + 1)
                                   : input_chunk_size;
     if (buffer_.size() < end_ + chunk) buffer_.resize(end_ + chunk);
-    const std::size_t got = source_->read(MutableBytes(buffer_).subspan(end_, chunk));
+    const std::size_t got = source_(MutableBytes(buffer_).subspan(end_, chunk));
     end_ += got;
     ended_ = got == 0;
   }

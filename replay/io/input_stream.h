@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <memory>
 #include <optional>
 
@@ -13,18 +14,13 @@ namespace fabscope {
 /// `peek`.
 class InputStream {
  public:
-  /// Where bytes come from.
-  class Source;
-  /// What has come through a pipe so far.
-  class Spool;
+  /// Fills the front of `room`, and returns how much: 0 at the end. Throws InputError.
+  using Source = std::move_only_function<std::size_t(MutableBytes room)>;
 
   /// "-" is standard input. Throws InputError, naming the file and the cause, if it cannot be read.
   explicit InputStream(const std::filesystem::path& path);
   /// Borrows `bytes`.
   InputStream(ByteView bytes, std::string name);
-  InputStream(InputStream&& other) noexcept;
-  InputStream& operator=(InputStream&& other) noexcept;
-  ~InputStream();
 
   /// The path as it was given.
   [[nodiscard]] const std::string& name() const { return name_; }
@@ -63,9 +59,12 @@ class InputStream {
 
  private:
   enum class Origin : std::uint8_t { file, pipe, spool, memory };
+  /// What has come through a pipe so far.
+  class Spool;
 
   InputStream() = default;
 
+  [[noreturn]] void refuse(std::string_view cause) const;
   void open();
   void fill(std::size_t size);
   void read_on(std::size_t size);
@@ -74,7 +73,7 @@ class InputStream {
   Origin origin_ = Origin::file;
   ByteView memory_;
   std::shared_ptr<Spool> spool_;
-  std::unique_ptr<Source> source_;
+  Source source_;
   Bytes buffer_;
   std::size_t begin_ = 0;
   std::size_t end_ = 0;

@@ -19,15 +19,6 @@ namespace fs = std::filesystem;
   throw InputError(fmt::format("{}: cannot {}: {}", path.string(), work, error.message()));
 }
 
-bool write_all(int descriptor, ByteView bytes) {
-  while (!bytes.empty()) {
-    const ssize_t count = write(descriptor, bytes.data(), bytes.size());
-    if (count < 0 && errno != EINTR) return false;
-    if (count > 0) bytes = bytes.subspan(static_cast<std::size_t>(count));
-  }
-  return true;
-}
-
 /// One byte, since SQLite has locks of its own further on.
 int lock_first_byte(int descriptor, short type) {
   const struct flock lock = {.l_type = type, .l_whence = SEEK_SET, .l_len = 1};
@@ -41,6 +32,15 @@ void remove_journal_of(const fs::path& path) {
 }
 
 }  // namespace
+
+bool write_all(int descriptor, ByteView bytes) {
+  while (!bytes.empty()) {
+    const ssize_t count = write(descriptor, bytes.data(), bytes.size());
+    if (count < 0 && errno != EINTR) return false;
+    if (count > 0) bytes = bytes.subspan(static_cast<std::size_t>(count));
+  }
+  return true;
+}
 
 bool OutputFile::Claim::take(int descriptor) {
   release();

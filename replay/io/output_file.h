@@ -57,6 +57,9 @@ class OutputFile : Immovable {
   std::optional<UnfinishedFile> unfinished_;
 };
 
+/// False if it fails, and `errno` then says why.
+[[nodiscard]] bool write_all(int descriptor, ByteView bytes);
+
 /// Makes or replaces the file in one step. Throws InputError.
 void write_whole(const std::filesystem::path& path, std::string_view contents);
 

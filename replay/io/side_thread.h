@@ -1,9 +1,12 @@
 #pragma once
 
 #include <cassert>
+#include <condition_variable>
 #include <deque>
 #include <functional>
 #include <memory>
+#include <mutex>
+#include <thread>
 
 #include "core/trace/event.h"
 
@@ -15,9 +18,7 @@ namespace fabscope {
 class SideThread : Immovable {
  public:
   /// A `backlog` of several unfinished jobs rides out the moments when one thread is held up.
-  explicit SideThread(std::size_t backlog = 1);
-  /// It lets the jobs finish.
-  ~SideThread() override;
+  explicit SideThread(std::size_t backlog = 1) : backlog_(backlog) {}
 
   /// Waits for room in the backlog. Where no thread can be had, the caller does the job.
   void start(std::function<void()> job);
@@ -28,10 +29,15 @@ class SideThread : Immovable {
   [[nodiscard]] bool is_idle() const;
 
  private:
-  struct Shared;
+  void serve(const std::stop_token& ending);
+  bool have_thread();
 
   std::size_t backlog_;
-  std::unique_ptr<Shared> shared_;
+  mutable std::mutex mutex_;
+  std::condition_variable_any changed_;
+  std::deque<std::function<void()>> jobs_;  ///< The first may be running.
+  std::exception_ptr failure_;
+  std::jthread thread_;  ///< Last, since its end lets the jobs finish.
 };
 
 /// Batches of work on their way through a SideThread, which come back in the order of their start.

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "core/base/text.h"
+#include "replay/io/files.h"
 
 namespace fabscope {
 namespace {
@@ -16,13 +17,6 @@ std::string_view advice_on_text(std::string_view name, std::string_view head) {
       (head.contains("\"action\"") || head.contains("\"kind\"")))
     return ". If it holds events, put each on one line, as 'jq -c' does";
   return {};
-}
-
-bool is_binary(ByteView head) {
-  const bool is_utf16 = head.size() > 1 && (head[0] ^ head[1]) == 1 && head[0] >= 0xfe;
-  return !is_utf16 && std::ranges::any_of(head, [](std::uint8_t it) {
-    return it < '\t' || (it > '\r' && it < 0x1a);
-  });
 }
 
 /// "a.log", or "a.log and 3 more files".
