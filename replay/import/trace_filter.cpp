@@ -4,44 +4,29 @@
 #include <set>
 
 namespace fabscope {
-namespace {
-
-/// Widens a scope by what the events name. It owns those names.
-class ScopeWidener final : public EventSink {
- public:
-  explicit ScopeWidener(FilterScope known) : scope(std::move(known)) {}
-
-  void accept(const Event& event) override {
-    if (std::ranges::find(scope.transports, event.transport) == scope.transports.end() &&
-        scope.transports.size() < max_names)
-      scope.transports.push_back(keep(event.transport));
-    for (const FieldSpec& spec : event.shape)
-      if (seen_.size() < max_names && !seen_.contains({spec.name, spec.format, spec.words})) {
-        const FieldSpec& kept =
-            scope.fields.emplace_back(FieldSpec{keep(spec.name), spec.format, keep(spec.words)});
-        seen_.emplace(kept.name, kept.format, kept.words);
-      }
-  }
-
-  FilterScope scope;
-
- private:
-  static constexpr std::size_t max_names = 4096;
-
-  std::string_view keep(std::string_view text) { return *texts_.emplace(text).first; }
-
-  std::set<std::string> texts_;
-  std::set<std::tuple<std::string_view, Format, std::string_view>> seen_;
-};
-
-}  // namespace
 
 Filter parse_filter_for(StoredTrace& trace, std::string_view text, const Registry& registry) try {
   return Filter::parse_option(text, registry.filter_scope());
 } catch (const InputError&) {
-  ScopeWidener widener(registry.filter_scope());
-  trace.reader().read(widener);
-  return Filter::parse_option(text, widener.scope);
+  constexpr std::size_t max_names = 4096;
+  FilterScope scope = registry.filter_scope();
+  std::set<std::string> texts;  // The scope borrows these.
+  const auto keep = [&](std::string_view it) -> std::string_view {
+    return *texts.emplace(it).first;
+  };
+  std::set<std::tuple<std::string_view, Format, std::string_view>> seen;
+  trace.reader().for_each_event([&](const Event& event) {
+    if (std::ranges::count(scope.transports, event.transport) == 0 &&
+        scope.transports.size() < max_names)
+      scope.transports.push_back(keep(event.transport));
+    for (const FieldSpec& spec : event.shape) {
+      if (seen.size() == max_names || seen.contains({spec.name, spec.format, spec.words})) continue;
+      const FieldSpec& kept =
+          scope.fields.emplace_back(FieldSpec{keep(spec.name), spec.format, keep(spec.words)});
+      seen.emplace(kept.name, kept.format, kept.words);
+    }
+  });
+  return Filter::parse_option(text, scope);
 }
 
 void read_matching(CaptureReader& capture, const Filter& filter, Layouts layouts,

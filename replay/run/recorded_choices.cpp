@@ -7,7 +7,7 @@ void RecordedChoices::load(bool up_to_injection) {
          (steps_.size() < lookahead || (up_to_injection && injections_.empty()))) {
     const auto batch = capture_->batch_in_turn(next_seq_);
     if (!batch) return;
-    next_seq_ = Seq{raw(batch->events().back().seq) + 1};
+    next_seq_ = batch->next_seq();
     take(batch->choices());
   }
 }

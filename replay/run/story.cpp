@@ -26,11 +26,8 @@ Story Story::of(CaptureReader& capture) {
         fmt::format("{}: an imported trace has no scenario to run", capture.path().string()));
   Story story{*config};
   story.config.seed.reset();
-  Seq next{1};
-  while (const auto batch = capture.batch_at(next)) {
-    next = Seq{raw(batch->events().back().seq) + 1};
-    story.choices.insert(story.choices.end(), batch->choices().begin(), batch->choices().end());
-  }
+  for (auto batch = capture.batch_at(Seq{1}); batch; batch = capture.batch_at(batch->next_seq()))
+    std::ranges::copy(batch->choices(), std::back_inserter(story.choices));
   return story;
 }
 

@@ -20,6 +20,10 @@ class Batch : Immovable {
 
   [[nodiscard]] std::span<const Event> events() const { return events_; }
   [[nodiscard]] std::span<const Choice> choices() const { return choices_; }
+  /// It has to hold that event.
+  [[nodiscard]] const Event& at(Seq seq) const { return events_[raw(seq) - raw(events_[0].seq)]; }
+  /// Where the next batch starts.
+  [[nodiscard]] Seq next_seq() const { return Seq{raw(events_.back().seq) + 1}; }
 
  private:
   friend class BatchDecoder;

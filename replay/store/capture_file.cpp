@@ -56,21 +56,28 @@ std::size_t insert_batch(const Database& database, const CaptureChunk& chunk,
   return events.size() + payload.size();
 }
 
+/// SQLite stores the text of a number as that number, where the column is one of integers.
+FindingColumns columns_of(const Finding& finding) {
+  std::string objects;
+  for (const ObjectId id : finding.objects)
+    objects += fmt::format("{}{}", objects.empty() ? "" : " ", raw(id));
+  return {std::to_string(raw(finding.seq)),
+          finding.rule,
+          std::string(name_of(finding.severity)),
+          finding.blame,
+          finding.message,
+          std::to_string(static_cast<std::int64_t>(finding.frame)),
+          objects};
+}
+
 void insert_findings(const Database& database, std::span<const Finding> findings,
                      TableChecksums& checksums) {
   if (findings.empty()) return;
   Query insert = database.query("INSERT INTO findings VALUES(?, ?, ?, ?, ?, ?, ?)");
   for (const Finding& finding : findings) {
-    std::string objects;
-    for (const ObjectId id : finding.objects)
-      objects += fmt::format("{}{}", objects.empty() ? "" : " ", raw(id));
-    insert
-        .with(raw(finding.seq), finding.rule, name_of(finding.severity), finding.blame,
-              finding.message, finding.frame, objects)
-        .step();
-    checksums.add_finding(std::to_array<std::string_view>(
-        {std::to_string(raw(finding.seq)), finding.rule, name_of(finding.severity), finding.blame,
-         finding.message, std::to_string(static_cast<std::int64_t>(finding.frame)), objects}));
+    const FindingColumns columns = columns_of(finding);
+    std::apply([&](const auto&... values) { insert.with(values...).step(); }, columns);
+    checksums.add_finding(columns);
   }
 }
 

@@ -12,9 +12,11 @@
 namespace fabscope {
 namespace {
 
-constexpr const char* findings_after_row =
-    "SELECT seq, rule, severity, blame, message, frame, objects, rowid FROM findings "
-    "WHERE rowid > ? ORDER BY rowid";
+/// Each row has the FindingColumns, and then its rowid.
+Query select_findings(const Database& database, const std::string& clauses) {
+  return database.query(
+      "SELECT seq, rule, severity, blame, message, frame, objects, rowid FROM findings " + clauses);
+}
 
 /// True if the file is shorter than SQLite's header says.
 bool is_cut_short(const std::filesystem::path& path) {
@@ -121,10 +123,10 @@ void CaptureReader::check_tables(const Metadata::Rows& rows) {
       Query check = database_.query("PRAGMA integrity_check(meta)");
       if (check.step() && check.text(0) != "ok") table_damage_ = "its table of metadata is broken";
     }
-    Query row = database_.query(findings_after_row);
+    Query row = select_findings(database_, "WHERE rowid > ? ORDER BY rowid");
     for (row.with(last_summed_finding_); row.step(); last_summed_finding_ = row.number(7)) {
-      std::array<std::string_view, 7> columns;
-      for (int index = 0; std::string_view & column : columns) column = as_text(row.blob(index++));
+      FindingColumns columns;
+      for (int index = 0; std::string & column : columns) column = row.text(index++);
       checksums_.add_finding(columns);
     }
   } catch (const DatabaseError&) {
@@ -220,9 +222,7 @@ std::shared_ptr<const Batch> CaptureReader::batch_in_turn(Seq seq) {
       });
       ahead_seq_ = next->first;
     }
-  } catch (const DamagedData&) {
-    return batch;
-  } catch (const DatabaseError&) {
+  } catch (const std::runtime_error&) {
     return batch;
   }
   return batch;
@@ -243,9 +243,7 @@ std::shared_ptr<const Batch> CaptureReader::batch_at(Seq seq) {
     latest_batches_[1] = std::move(latest_batches_[0]);
     if (auto batch = take_ahead(summary->first)) return latest_batches_[0] = std::move(batch);
     return latest_batches_[0] = fetch(*summary)();
-  } catch (const DamagedData& error) {
-    damage_ = error.what();
-  } catch (const DatabaseError& error) {
+  } catch (const std::runtime_error& error) {
     damage_ = error.what();
   }
   summaries_.erase(summary, summaries_.end());
@@ -253,11 +251,7 @@ std::shared_ptr<const Batch> CaptureReader::batch_at(Seq seq) {
 }
 
 void CaptureReader::read(EventSink& sink) {
-  ahead_.finish();
-  ahead_seq_ = Seq::none;
-  for (auto batch = batch_in_turn(Seq{1}); batch;
-       batch = batch_in_turn(Seq{raw(batch->events().back().seq) + 1}))
-    for (const Event& event : batch->events()) sink.accept(event);
+  for_each_event([&](const Event& event) { sink.accept(event); });
 }
 
 State CaptureReader::snapshot_before(Seq seq) const {
@@ -270,9 +264,7 @@ State CaptureReader::snapshot_before(Seq seq) const {
       return {};
     State state = decode_snapshot(decompress(row.blob(2)));
     return raw(state.seq()) == row.number(0) ? std::move(state) : State();
-  } catch (const DamagedData&) {
-    return {};
-  } catch (const DatabaseError&) {
+  } catch (const std::runtime_error&) {
     return {};
   }
 }
@@ -285,9 +277,7 @@ bool CaptureReader::may_match(const Summary& batch, const Filter& filter,
     return !row.with(raw(batch.first)).step() ||
            (checksum(row.blob(1)) ^ raw(batch.first)) != row.number(0) ||
            filter.may_match(FieldIndex(decompress(row.blob(1)), signature));
-  } catch (const DamagedData&) {
-    return true;
-  } catch (const DatabaseError&) {
+  } catch (const std::runtime_error&) {
     return true;
   }
 }
@@ -313,9 +303,7 @@ void CaptureReader::advance(State& state, Seq seq) {
 std::vector<Finding> CaptureReader::findings() const {
   std::vector<Finding> findings;
   try {
-    Query row = database_.query(
-        "SELECT seq, rule, severity, blame, message, frame, objects FROM findings WHERE seq <= ? "
-        "ORDER BY seq, rowid");
+    Query row = select_findings(database_, "WHERE seq <= ? ORDER BY seq, rowid");
     for (row.with(event_count()); row.step();) findings.push_back(finding_in(row));
   } catch (const DatabaseError&) {
     // The events are what counts: `check` finds the rest again.
@@ -327,7 +315,7 @@ std::vector<Finding> CaptureReader::findings() const {
 std::vector<Finding> CaptureReader::findings_after(std::uint64_t& place, std::size_t count) const {
   std::vector<Finding> findings;
   try {
-    Query row = database_.query(findings_after_row);
+    Query row = select_findings(database_, "WHERE rowid > ? ORDER BY rowid");
     for (row.with(place); findings.size() < count && row.step(); place = row.number(7))
       findings.push_back(finding_in(row));
   } catch (const DatabaseError&) {

@@ -60,6 +60,12 @@ class CaptureReader {
   [[nodiscard]] std::shared_ptr<const Batch> batch_in_turn(Seq seq);
   /// Every event that can be read, in order.
   void read(EventSink& sink);
+  void for_each_event(const std::invocable<const Event&> auto& visit) {
+    ahead_.finish();
+    ahead_seq_ = Seq::none;
+    for (auto batch = batch_in_turn(Seq{1}); batch; batch = batch_in_turn(batch->next_seq()))
+      for (const Event& event : batch->events()) visit(event);
+  }
   /// The state after the event.
   [[nodiscard]] State state_at(Seq seq);
   /// Brings an earlier state of this capture there, by way of a snapshot if that is shorter.
@@ -86,7 +92,7 @@ class CaptureReader {
   [[nodiscard]] Database open_database();
   /// Drops those before it. Null unless it was decoded ahead.
   [[nodiscard]] std::shared_ptr<const Batch> take_ahead(Seq first);
-  /// Reads its row, and gives the rest of the work. Both throw DamagedData or DatabaseError.
+  /// Reads its row, and gives the rest of the work. Both throw std::runtime_error.
   [[nodiscard]] std::function<std::shared_ptr<const Batch>()> fetch(const Summary& summary) const;
 
   std::filesystem::path path_;

@@ -38,9 +38,8 @@ void write_description(const Event& event, std::uint8_t* at) {
 
 }  // namespace
 
-void EventDigest::Release::operator()(XXH3_state_s* state) const { XXH3_freeState(state); }
-
-EventDigest::EventDigest() : state_(XXH3_createState()) {
+EventDigest::EventDigest()
+    : state_(XXH3_createState(), [](XXH3_state_s* it) { XXH3_freeState(it); }) {
   if (!state_) throw std::bad_alloc();
   XXH3_128bits_reset(state_.get());
 }
@@ -53,8 +52,8 @@ void EventDigest::note_transport(std::string_view transport) {
 
 EventDigest::Form EventDigest::form_of(const Event& event) {
   note_transport(event.transport);
-  Form form{Bytes(description_size_of(event))};
-  write_description(event, form.description.data());
+  Form form(description_size_of(event));
+  write_description(event, form.data());
   return form;
 }
 
@@ -64,9 +63,7 @@ void EventDigest::add(const Event& event) {
 }
 
 void EventDigest::add(const Event& event, const Form& form) {
-  const Bytes& description = form.description;
-  std::uint8_t* end =
-      copy_bytes(description, {add_around(event, description.size()), description.size()}).data();
+  std::uint8_t* end = copy_bytes(form, {add_around(event, form.size()), form.size()}).data();
   for (std::size_t index = event.shape.size(); index-- > 0;) {
     end -= number_size;
     write_little_endian({end, number_size}, event.values[index]);

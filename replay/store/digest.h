@@ -13,10 +13,8 @@ namespace fabscope {
 /// Sums up a sequence of events, however they were stored: its digest, length and transports.
 class EventDigest {
  public:
-  /// What events with the same action, texts and shape add alike.
-  struct Form {
-    Bytes description;
-  };
+  /// What events with the same action, texts and shape add alike: their description.
+  using Form = Bytes;
 
   EventDigest();
 
@@ -31,16 +29,12 @@ class EventDigest {
   [[nodiscard]] const std::set<std::string, std::less<>>& transports() const { return transports_; }
 
  private:
-  struct Release {
-    void operator()(XXH3_state_s* state) const;
-  };
-
   /// Adds its numbers and bytes, and gives the room for its description between them.
   std::uint8_t* add_around(const Event& event, std::size_t description_size);
   void note_transport(std::string_view transport);
   void hash_pending() const;
 
-  std::unique_ptr<XXH3_state_s, Release> state_;
+  std::unique_ptr<XXH3_state_s, void (*)(XXH3_state_s*)> state_;
   /// Events wait here, since XXH3 is several times as fast on long input.
   Bytes pending_;
   mutable std::size_t pending_size_ = 0;

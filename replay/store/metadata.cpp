@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <boost/algorithm/string/replace.hpp>
 #include <numeric>
 
 #include "core/base/text.h"
@@ -27,11 +28,8 @@ std::vector<std::string> lines_in(const std::string& text) {
 }
 
 /// A stored scenario may expect a rule by a name that it no longer has.
-std::string with_present_rule_names(std::string text) {
-  constexpr std::string_view former = "roce.lost-response";
-  for (std::size_t at = 0; (at = text.find(former, at)) != std::string::npos;)
-    text.replace(at, former.size(), "roce.read-loss");
-  return text;
+std::string with_present_rule_names(const std::string& text) {
+  return boost::replace_all_copy(text, "roce.lost-response", "roce.read-loss");
 }
 
 /// "LINE SEQ MESSAGE".

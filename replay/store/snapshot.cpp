@@ -1,5 +1,7 @@
 #include "replay/store/snapshot.h"
 
+#include <boost/mp11/algorithm.hpp>
+
 #include "replay/store/capnp_io.h"
 
 namespace fabscope {
@@ -28,21 +30,14 @@ void transfer(auto& archive, ThreadState::Frame& it) {
 }
 void transfer(auto& archive, ThreadState& it) { archive(it.user, it.frames); }
 
-template <std::size_t... Index>
-Object::Detail detail_of_index(std::size_t index, std::index_sequence<Index...> /*all*/) {
-  Object::Detail detail;
-  ((Index == index ? void(detail.emplace<Index>()) : void()), ...);
-  return detail;
-}
-
 void transfer(auto& archive, Object& it) {
   std::size_t index = it.detail.index();
   archive(it.id, it.parent, it.creator, it.owner, it.type, it.name, it.transport, it.state,
           it.halted, it.is_handle, it.closing, it.created, it.changed, it.destroyed,
           it.live_child_count, index);
-  if (index != it.detail.index())
-    it.detail =
-        detail_of_index(index, std::make_index_sequence<std::variant_size_v<Object::Detail>>());
+  constexpr std::size_t count = std::variant_size_v<Object::Detail>;
+  if (index != it.detail.index() && index < count)
+    boost::mp11::mp_with_index<count>(index, [&](auto known) { it.detail.emplace<known>(); });
   std::visit([&](auto& detail) { transfer(archive, detail); }, it.detail);
 }
 

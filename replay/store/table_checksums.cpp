@@ -12,7 +12,7 @@ constexpr auto summed_tables = std::to_array<std::string_view>({"meta", "batches
 
 std::string checksum_key(std::string_view table) { return fmt::format("checksum.{}", table); }
 
-std::uint64_t hash_of_row(std::span<const std::string_view> columns) {
+std::uint64_t hash_of_row(std::span<const std::string> columns) {
   std::string text;
   for (const std::string_view column : columns) text.append(column).push_back('\0');
   return XXH3_64bits(text.data(), text.size());
@@ -24,18 +24,18 @@ void TableChecksums::add_batch(std::uint64_t first_seq, std::uint64_t event_coun
                                std::uint64_t start_ns, std::uint64_t end_ns, std::uint64_t kinds) {
   // SQLite's integers are signed.
   const auto text = [](std::uint64_t it) { return std::to_string(static_cast<std::int64_t>(it)); };
-  batches_ += hash_of_row(std::array<std::string_view, 5>{
-      text(first_seq), text(event_count), text(start_ns), text(end_ns), text(kinds)});
+  batches_ += hash_of_row(
+      std::array{text(first_seq), text(event_count), text(start_ns), text(end_ns), text(kinds)});
 }
 
-void TableChecksums::add_finding(std::span<const std::string_view> columns) {
+void TableChecksums::add_finding(const FindingColumns& columns) {
   findings_ += hash_of_row(columns);
 }
 
 Metadata::Rows TableChecksums::rows_for(const Metadata::Rows& meta) const {
   std::array<std::uint64_t, summed_tables.size()> sums{0, batches_, findings_};
   for (const auto& [key, value] : meta)
-    if (Metadata::knows(key)) sums[0] += hash_of_row(std::array<std::string_view, 2>{key, value});
+    if (Metadata::knows(key)) sums[0] += hash_of_row(std::array{key, value});
   Metadata::Rows rows;
   for (std::size_t index = 0; index < sums.size(); ++index)
     rows[checksum_key(summed_tables[index])] = fmt::format("{:016x}", sums[index]);

@@ -4,6 +4,9 @@
 
 namespace fabscope {
 
+/// A row of `findings`, as text.
+using FindingColumns = std::array<std::string, 7>;
+
 /// Covers what the checksums of batches do not: the metadata, the findings, and the columns by
 /// which a batch is found. Each is a sum over rows, so that every transaction can bring it up to
 /// date.
@@ -11,8 +14,7 @@ class TableChecksums {
  public:
   void add_batch(std::uint64_t first_seq, std::uint64_t event_count, std::uint64_t start_ns,
                  std::uint64_t end_ns, std::uint64_t kinds);
-  /// The columns of a row of `findings`, as text.
-  void add_finding(std::span<const std::string_view> columns);
+  void add_finding(const FindingColumns& columns);
 
   /// The rows of `meta` that hold the sums, given its other rows.
   [[nodiscard]] Metadata::Rows rows_for(const Metadata::Rows& meta) const;

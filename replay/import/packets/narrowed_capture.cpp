@@ -9,21 +9,6 @@
 
 namespace fabscope {
 
-/// Learns what must be known before the first event is judged.
-class NarrowedCapture::Survey final : public EventSink {
- public:
-  explicit Survey(NarrowedCapture& owner) : owner_(owner) {}
-
-  void accept(const Event& event) override {
-    if (event.action == Action::changed && event.name == packets_dropped_state)
-      owner_.dropped_packets_ = true;
-    if (!owner_.options_.filter.empty()) owner_.choice_.see(event, owner_.is_in_period(event));
-  }
-
- private:
-  NarrowedCapture& owner_;
-};
-
 NarrowedCapture::NarrowedCapture(Checker& checker, const PacketOptions& options,
                                  const std::filesystem::path& capture, Layouts layouts)
     : checker_(checker), options_(options), choice_(options.filter, layouts) {
@@ -32,8 +17,12 @@ NarrowedCapture::NarrowedCapture(Checker& checker, const PacketOptions& options,
                                         max_time.count()));
   is_import_ = !reader.metadata().config;
   if (options.filter.empty() && !(options.lossless && is_import_)) return;
-  Survey survey(*this);
-  reader.read(survey);
+  // This must be known before the first event is judged.
+  reader.for_each_event([&](const Event& event) {
+    if (event.action == Action::changed && event.name == packets_dropped_state)
+      dropped_packets_ = true;
+    if (!options.filter.empty()) choice_.see(event, is_in_period(event));
+  });
   choice_.settle();
 }
 

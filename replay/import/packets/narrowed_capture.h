@@ -22,8 +22,6 @@ class NarrowedCapture final : public EventSink {
   [[nodiscard]] std::vector<std::string> unexamined(std::string_view name) const;
 
  private:
-  class Survey;
-
   [[nodiscard]] bool is_in_period(const Event& event) const {
     return options_.covers(start_ + event.time);
   }
