@@ -1,5 +1,6 @@
 #include "core/logs/dates.h"
 
+#include <boost/algorithm/string/case_conv.hpp>
 #include <ctime>
 
 #include "core/logs/time_zone.h"
@@ -100,7 +101,8 @@ std::optional<Time> take_seconds(Scanner& scanner) {
 bool take_iso_date(Scanner& scanner, Stamp& stamp) {
   Scanner trial = scanner;
   std::tm parts{};
-  return has_time_near_front(trial) && take_form(trial, {" %F %T", " %FT%T", " %a %F %T", " %a %FT%T"}, parts) &&
+  return has_time_near_front(trial) &&
+         take_form(trial, {" %F %T", " %FT%T", " %a %F %T", " %a %FT%T"}, parts) &&
          take_rest(trial, parts, false, scanner, stamp);
 }
 
@@ -117,9 +119,7 @@ bool take_named_date(Scanner& scanner, Stamp& stamp) {
 }
 
 std::optional<Time> parse_date(std::string_view text) {
-  std::string upper(text);
-  for (char& letter : upper)
-    letter = static_cast<char>(std::toupper(static_cast<unsigned char>(letter)));
+  const std::string upper = boost::to_upper_copy(std::string(text));
   Scanner scanner(upper);
   Stamp stamp;
   std::tm parts{};

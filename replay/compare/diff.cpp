@@ -11,31 +11,26 @@
 namespace fabscope {
 namespace {
 
+std::string numbered_line(const Event& event, const State& state, Layouts layouts) {
+  return fmt::format("{:>7}  {}", raw(event.seq), describe(event, state, layouts));
+}
+
 /// Goes through a trace an event at a time, checking it on the way.
 class DiffSide {
  public:
   DiffSide(StoredTrace& trace, const Registry& registry)
-      : reader_(trace.reader()),
-        layouts_(registry.layouts()),
-        checker_(registry.rule_sets(), collector_) {}
+      : reader_(trace.reader()), checker_(registry.rule_sets(), collector_) {}
 
   /// Null at the end.
   const Event* advance() {
     const Seq next{raw(state().seq()) + 1};
-    if (!batch_ || batch_->events().back().seq < next) batch_ = reader_.batch_at(next);
-    event_ = batch_ ? &batch_->events()[raw(next) - raw(batch_->events().front().seq)] : nullptr;
-    if (event_ != nullptr) checker_.accept(*event_);
-    return event_;
+    if (!batch_ || batch_->next_seq() == next) batch_ = reader_.batch_at(next);
+    if (!batch_) return nullptr;
+    checker_.accept(batch_->at(next));
+    return &batch_->at(next);
   }
 
   [[nodiscard]] const State& state() const { return checker_.state(); }
-  [[nodiscard]] std::string line() const {
-    return fmt::format("{:>7}  {}", raw(event_->seq), describe(*event_, state(), layouts_));
-  }
-  [[nodiscard]] std::string sort() const {
-    return fmt::format("{} {} {}", name_of(event_->action), state().path(event_->object),
-                       event_->name);
-  }
 
   const std::vector<Finding>& findings() {
     checker_.finish();
@@ -44,11 +39,9 @@ class DiffSide {
 
  private:
   CaptureReader& reader_;
-  Layouts layouts_;
   FindingCollector collector_;
   Checker checker_;
   std::shared_ptr<const Batch> batch_;
-  const Event* event_ = nullptr;
 };
 
 /// All that the event says, by name.
@@ -84,29 +77,16 @@ std::vector<std::string> lines_up_to(Seq last, std::uint64_t count, CaptureReade
   State state = reader.state_at(Seq{raw(last) - std::min(count, raw(last))});
   std::vector<std::string> lines;
   while (state.seq() < last) {
-    const auto batch = reader.batch_at(Seq{raw(state.seq()) + 1});
+    const Seq next{raw(state.seq()) + 1};
+    const auto batch = reader.batch_at(next);
     if (!batch) break;
-    for (const Event& event : batch->events()) {
-      if (event.seq <= state.seq() || event.seq > last) continue;
-      state.apply(event);
-      lines.push_back(fmt::format("{:>7}  {}", raw(event.seq), describe(event, state, layouts)));
-    }
+    state.apply(batch->at(next));
+    lines.push_back(numbered_line(batch->at(next), state, layouts));
   }
   return lines;
 }
 
 }  // namespace
-
-bool are_alike(const Event& first, const Event& second, bool ignores_time) {
-  const auto identity = [](const Event& it) {
-    return std::tuple(it.action, it.transport, it.name, it.layout, it.object, it.thread, it.actor,
-                      it.cause);
-  };
-  return (ignores_time || first.time == second.time) && identity(first) == identity(second) &&
-         std::ranges::equal(first.bytes, second.bytes) &&
-         std::ranges::equal(first.shape, second.shape, {}, &FieldSpec::name, &FieldSpec::name) &&
-         first.values == second.values;
-}
 
 std::vector<TraceDiff::Change> changes_between(const std::array<const Event*, 2>& events,
                                                const std::array<const State*, 2>& states,
@@ -159,9 +139,12 @@ TraceDiff diff_traces(StoredTrace& first, StoredTrace& second, const Registry& r
     }
     for (std::size_t side = 0; side < sides.size(); ++side) {
       if (events[side] == nullptr) continue;
-      ++event_counts[sides[side].sort()][side];
+      const Event& event = *events[side];
+      const State& state = sides[side].state();
+      ++event_counts[fmt::format("{} {} {}", name_of(event.action), state.path(event.object),
+                                 event.name)][side];
       if (diff.after[side].size() <= options.context)
-        diff.after[side].push_back(sides[side].line());
+        diff.after[side].push_back(numbered_line(event, state, registry.layouts()));
     }
   }
   DiffCounts finding_counts;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "replay/import/trace_file.h"
+#include "replay/run/comparer.h"
 
 namespace fabscope {
 
@@ -19,8 +20,8 @@ struct TraceDiff {
   Seq divergence = Seq::none;  ///< None if the traces are the same.
   std::vector<Change> changes;
   std::vector<std::string> before;  ///< The last events that they share.
-  std::array<std::vector<std::string>, 2>
-      after;  ///< From the divergence on; none if it ends there.
+  /// From the divergence on; none if it ends there.
+  std::array<std::vector<std::string>, 2> after;
 
   std::array<std::uint64_t, 2> event_counts{};
   std::array<Time, 2> durations{};
@@ -33,8 +34,6 @@ struct DiffOptions {
   std::uint32_t context = 3;
   bool ignores_time = false;
 };
-
-[[nodiscard]] bool are_alike(const Event& first, const Event& second, bool ignores_time);
 
 /// How two events that are not alike differ, given the state after each.
 [[nodiscard]] std::vector<TraceDiff::Change> changes_between(

@@ -3,11 +3,12 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <boost/algorithm/string/replace.hpp>
 #include <unordered_map>
 
-#include "core/trace/describe.h"
 #include "core/base/input_error.h"
 #include "core/base/text.h"
+#include "core/trace/describe.h"
 #include "replay/export/event_writer.h"
 #include "replay/export/field_text.h"
 
@@ -29,9 +30,7 @@ std::string csv_text(std::string_view raw_text) {
   if (spreadsheet_would_convert(text)) text.insert(0, 1, '\'');
   // Some locales split at semicolons.
   if (text.find_first_of(",;\"") == std::string::npos) return text;
-  std::string quoted = "\"";
-  for (const char letter : text) quoted.append(letter == '"' ? 2 : 1, letter);
-  return quoted + '"';
+  return '"' + boost::replace_all_copy(text, "\"", "\"\"") + '"';
 }
 
 class CsvWriter final : public EventWriter {

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <boost/algorithm/string/case_conv.hpp>
 
 #include "core/base/text.h"
 #include "replay/export/event_writer.h"
@@ -45,9 +46,7 @@ std::unique_ptr<EventWriter> writer_for(const ExportOptions& options, const Meta
 }  // namespace
 
 std::optional<ExportFormat> export_format_for(const std::filesystem::path& file) {
-  std::string extension = file.extension();
-  std::ranges::transform(extension, extension.begin(),
-                         [](unsigned char it) { return static_cast<char>(std::tolower(it)); });
+  const std::string extension = boost::to_lower_copy(file.extension().string());
   if (extension == ".pcapng" || extension == ".pcap") return ExportFormat::pcapng;
   if (extension == ".json" || extension == ".perfetto") return ExportFormat::perfetto;
   return extension == ".csv" ? std::optional(ExportFormat::csv) : std::nullopt;

@@ -6,11 +6,12 @@
 #include <sqlite3.h>
 
 #include <algorithm>
+#include <boost/algorithm/string/case_conv.hpp>
 #include <cctype>
 #include <set>
 
-#include "core/trace/describe.h"
 #include "core/base/text.h"
+#include "core/trace/describe.h"
 #include "replay/export/field_text.h"
 #include "replay/run/record.h"
 
@@ -21,17 +22,10 @@ constexpr auto event_columns =
     std::to_array<std::string_view>({"seq", "time_ns", "kind", "action", "transport", "object",
                                      "object_id", "name", "thread", "actor", "cause", "fields"});
 
-std::string in_small_letters(std::string_view text) {
-  std::string small(text);
-  for (char& letter : small)
-    letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
-  return small;
-}
-
 /// Each word of a query, and each run of the parts of a dotted one, as "e.bth_psn" has.
-std::set<std::string> names_in(std::string_view query) {
+std::set<std::string> names_in(const std::string& query) {
   constexpr std::size_t max_parts = 6;
-  std::string spaced = in_small_letters(query);
+  std::string spaced = boost::to_lower_copy(query);
   std::ranges::replace_if(
       spaced,
       [](unsigned char it) { return std::isalnum(it) == 0 && it != '_' && it != '.' && it != '-'; },
@@ -49,53 +43,30 @@ std::set<std::string> names_in(std::string_view query) {
   return names;
 }
 
-class Statement {
- public:
-  Statement(sqlite3* database, const std::string& sql, const char** rest = nullptr)
-      : database_(database) {
-    sqlite3_stmt* made = nullptr;
-    const int status = sqlite3_prepare_v2(database, sql.c_str(), -1, &made, rest);
-    handle_.reset(made);
-    if (status != SQLITE_OK) throw InputError(sqlite3_errmsg(database));
+void insert_row(Query& insert, std::span<const SqlValue> row) {
+  sqlite3_stmt* statement = insert.handle();
+  for (int index = 1; const SqlValue& value : row) {
+    if (const auto* number = std::get_if<std::int64_t>(&value))
+      sqlite3_bind_int64(statement, index, *number);
+    else if (const auto* text = std::get_if<std::string>(&value))
+      sqlite3_bind_text64(statement, index, text->data(), text->size(), SQLITE_STATIC, SQLITE_UTF8);
+    else
+      sqlite3_bind_null(statement, index);
+    ++index;
   }
+  insert.step();
+  sqlite3_reset(statement);
+}
 
-  [[nodiscard]] sqlite3_stmt* get() const { return handle_.get(); }
-
-  bool step() {
-    const int status = sqlite3_step(get());
-    if (status != SQLITE_ROW && status != SQLITE_DONE) throw InputError(sqlite3_errmsg(database_));
-    return status == SQLITE_ROW;
+SqlValue column_value(const Query& row, int index) {
+  switch (sqlite3_column_type(row.handle(), index)) {
+    case SQLITE_NULL: return {};
+    case SQLITE_INTEGER: return static_cast<std::int64_t>(row.number(index));
+    case SQLITE_FLOAT: return sqlite3_column_double(row.handle(), index);
+    case SQLITE_BLOB: return to_hex(row.blob(index));
+    default: return row.text(index);
   }
-
-  void insert(std::span<const SqlValue> row) {
-    for (int index = 1; const SqlValue& value : row) {
-      if (const auto* number = std::get_if<std::int64_t>(&value))
-        sqlite3_bind_int64(get(), index, *number);
-      else if (const auto* text = std::get_if<std::string>(&value))
-        sqlite3_bind_text64(get(), index, text->data(), text->size(), SQLITE_STATIC, SQLITE_UTF8);
-      else
-        sqlite3_bind_null(get(), index);
-      ++index;
-    }
-    step();
-    sqlite3_reset(get());
-  }
-
-  [[nodiscard]] SqlValue column(int index) const {
-    const int type = sqlite3_column_type(get(), index);
-    if (type == SQLITE_NULL) return {};
-    if (type == SQLITE_INTEGER)
-      return static_cast<std::int64_t>(sqlite3_column_int64(get(), index));
-    if (type == SQLITE_FLOAT) return sqlite3_column_double(get(), index);
-    const auto* data = static_cast<const std::uint8_t*>(sqlite3_column_blob(get(), index));
-    const ByteView bytes(data, static_cast<std::size_t>(sqlite3_column_bytes(get(), index)));
-    return type == SQLITE_BLOB ? to_hex(bytes) : std::string(as_text(bytes));
-  }
-
- private:
-  sqlite3* database_;
-  std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)> handle_{nullptr, sqlite3_finalize};
-};
+}
 
 SqlValue sql_number(std::uint64_t number) { return static_cast<std::int64_t>(number); }
 SqlValue sql_unless_zero(std::uint64_t number) {
@@ -123,28 +94,28 @@ class TraceDatabase {
   void run(const SqlOutput& output) {
     choose_columns();
     create_tables();
-    Statement statement = prepare_query();
+    Query statement = prepare_query();
     load();
     std::vector<std::string> names;
-    const int count = sqlite3_column_count(statement.get());
+    const int count = sqlite3_column_count(statement.handle());
     names.reserve(static_cast<std::size_t>(count));
     for (int index = 0; index < count; ++index)
-      names.emplace_back(sqlite3_column_name(statement.get(), index));
+      names.emplace_back(sqlite3_column_name(statement.handle(), index));
     output.on_columns(names);
     for (std::vector<SqlValue> row; statement.step(); row.clear()) {
-      for (int index = 0; index < count; ++index) row.push_back(statement.column(index));
+      for (int index = 0; index < count; ++index) row.push_back(column_value(statement, index));
       output.on_row(row);
     }
   }
 
  private:
-  void execute(const std::string& sql) { Statement(handle_.get(), sql).step(); }
+  void execute(const std::string& sql) { Query(handle_.get(), sql).step(); }
 
   [[nodiscard]] bool is_column(const std::string& name) const {
     // Fields with these names would otherwise turn up in every `SELECT *`.
     constexpr auto sql_words = std::to_array<std::string_view>({"from", "to", "limit", "events"});
     const bool is_marked = std::ranges::any_of(std::string_view("\"[`."), [&](char mark) {
-      return in_small_letters(query_).contains(mark + name);
+      return boost::to_lower_copy(query_).contains(mark + name);
     });
     return named_.contains(name) && std::ranges::count(event_columns, name) == 0 &&
            (is_marked || std::ranges::count(sql_words, name) == 0);
@@ -153,15 +124,14 @@ class TraceDatabase {
   void choose_columns() {
     for (const FieldSpec& field : registry_.filter_scope().fields) known_.emplace(field.name);
     // A user's own events have fields that nothing declares.
-    for (auto batch = trace_.reader().batch_at(Seq{1}); batch;
-         batch = trace_.reader().batch_at(Seq{raw(batch->events().back().seq) + 1}))
-      for (const Event& event : batch->events())
-        for (const FieldSpec& field : event.shape)
-          if (!known_.contains(field.name)) known_.emplace(field.name);
+    trace_.reader().for_each_event([&](const Event& event) {
+      for (const FieldSpec& field : event.shape)
+        if (!known_.contains(field.name)) known_.emplace(field.name);
+    });
     for (const std::string& field : known_) {
-      std::string plain = in_small_letters(field);
+      std::string plain = boost::to_lower_copy(field);
       std::ranges::replace(plain, '.', '_');
-      for (const std::string& name : {in_small_letters(field), plain})
+      for (const std::string& name : {boost::to_lower_copy(field), plain})
         if (is_column(name)) columns_.try_emplace(name, field);
     }
   }
@@ -192,14 +162,14 @@ class TraceDatabase {
                : SQLITE_OK;
   }
 
-  Statement prepare_query() {
+  Query prepare_query() {
     sqlite3_set_authorizer(handle_.get(), authorize, this);
     try {
       const char* rest = nullptr;
-      Statement statement(handle_.get(), query_, &rest);
-      if (statement.get() == nullptr || sqlite3_stmt_readonly(statement.get()) == 0 ||
-          sqlite3_column_count(statement.get()) == 0 ||
-          Statement(handle_.get(), rest).get() != nullptr)
+      Query statement(handle_.get(), query_, &rest);
+      if (statement.handle() == nullptr || sqlite3_stmt_readonly(statement.handle()) == 0 ||
+          sqlite3_column_count(statement.handle()) == 0 ||
+          Query(handle_.get(), rest).handle() != nullptr)
         throw InputError("not authorized");
       sqlite3_set_authorizer(handle_.get(), nullptr, nullptr);
       return statement;
@@ -228,27 +198,30 @@ class TraceDatabase {
     std::string places = "?";
     for (std::size_t count = 1; count < event_columns.size() + columns_.size(); ++count)
       places += ",?";
-    Statement events(handle_.get(), fmt::format("INSERT INTO events VALUES({})", places));
-    Statement fields(handle_.get(), "INSERT INTO fields VALUES(?,?,?,?)");
-    Statement findings(handle_.get(), "INSERT INTO findings VALUES(?,?,?,?,?,?,?)");
+    Query events(handle_.get(), fmt::format("INSERT INTO events VALUES({})", places));
+    Query fields(handle_.get(), "INSERT INTO fields VALUES(?,?,?,?)");
+    Query findings(handle_.get(), "INSERT INTO findings VALUES(?,?,?,?,?,?,?)");
     const bool has_events = named_.contains("events");
     const bool has_fields = named_.contains("fields");
     const bool decodes = !columns_.empty() || reads_json_ || has_fields;
     EventVisitor loader([&](const Event& event, const State& state) {
       const Fields decoded = decodes ? fields_of(event, state, registry_.layouts()) : Fields();
-      if (has_events) events.insert(row_of(event, state, decoded));
+      if (has_events) insert_row(events, row_of(event, state, decoded));
       if (!has_fields) return;
       for (const Field& field : decoded)
-        fields.insert(std::array<SqlValue, 4>{
-            sql_number(raw(event.seq)), std::string(field.name), sql_value(field),
-            is_numeric(field) && !field.text.empty() ? SqlValue(field.text) : SqlValue()});
+        insert_row(
+            fields,
+            std::array<SqlValue, 4>{
+                sql_number(raw(event.seq)), std::string(field.name), sql_value(field),
+                is_numeric(field) && !field.text.empty() ? SqlValue(field.text) : SqlValue()});
     });
     const LineTable lines(trace_.reader().metadata().source_lines);
     for (const Finding& finding : trace_.check(registry_, &loader))
-      findings.insert(std::array<SqlValue, 7>{sql_number(raw(finding.seq)), finding.rule,
-                                              std::string(name_of(finding.severity)), finding.blame,
-                                              finding.message, sql_unless_zero(finding.frame),
-                                              sql_unless_zero(lines.line_of(finding.seq))});
+      insert_row(findings,
+                 std::array<SqlValue, 7>{sql_number(raw(finding.seq)), finding.rule,
+                                         std::string(name_of(finding.severity)), finding.blame,
+                                         finding.message, sql_unless_zero(finding.frame),
+                                         sql_unless_zero(lines.line_of(finding.seq))});
     execute("COMMIT");
   }
 

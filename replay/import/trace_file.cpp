@@ -140,11 +140,7 @@ Verdict StoredTrace::reading() const {
 }
 
 std::vector<Finding> StoredTrace::check(const Registry& registry, TraceObserver* observer) {
-  FindingCollector collector(observer);
-  Checker checker(registry.rule_sets(), collector);
-  reader_->read(checker);
-  checker.finish();
-  return in_event_order(std::move(collector.findings));
+  return check_events(registry, [&](EventSink& sink) { reader_->read(sink); }, observer);
 }
 
 }  // namespace fabscope

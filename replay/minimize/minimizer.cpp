@@ -17,13 +17,13 @@ class Minimizer {
   Minimizer(const Story& original, StoryResult outcome, const Symptom& goal,
             const Registry& registry, const StoryRunner& runner)
       : registry_(registry),
-        teller_(runner),
+        runner_(runner),
         goal_(goal),
         best_(original),
-        telling_(std::move(outcome)),
+        original_(std::move(outcome)),
         scenario_(prepare_scenario(original.config, registry)),
-        goal_fails_(shows(telling_.failures, goal)),
-        steps_left_(std::max(least_budget, runs_of_a_long_story * telling_.step_count)),
+        goal_fails_(shows(original_.failures, goal)),
+        steps_left_(std::max(least_budget, runs_of_a_long_story * original_.step_count)),
         needs_defects_(!original.config.defects.empty() && passes_without_defects(original)),
         needs_faults_(goal.is_a_lack() && !scenario_.faults.empty() &&
                       passes_without_faults(original)) {}
@@ -51,7 +51,7 @@ class Minimizer {
 
   StoryResult run(const Story& story) {
     constexpr std::uint64_t cost_of_setting_up = 100;
-    StoryResult outcome = teller_(story, 2 * telling_.step_count + 1000);
+    StoryResult outcome = runner_(story, 2 * original_.step_count + 1000);
     steps_left_ -= std::min(steps_left_, outcome.step_count + cost_of_setting_up);
     return outcome;
   }
@@ -78,25 +78,25 @@ class Minimizer {
   bool try_story(Story story) {
     if (steps_left_ == 0) return false;
     StoryResult outcome = run(story);
-    const auto known_failure = [&](const Symptom& it) { return shows(telling_.failures, it); };
+    const auto known_failure = [&](const Symptom& it) { return shows(original_.failures, it); };
     const auto known_rule = [&](const Symptom& it) {
-      return std::ranges::count(telling_.findings, it.cause, &Symptom::cause) != 0;
+      return std::ranges::count(original_.findings, it.cause, &Symptom::cause) != 0;
     };
     if (!shows(goal_fails_ ? outcome.failures : outcome.findings, goal_) ||
         !std::ranges::all_of(outcome.failures, known_failure) ||
         !std::ranges::all_of(outcome.findings, known_rule))
       return false;
     // A run that crashed could not say what it chose.
-    if (outcome.step_count != 0) story.choices = outcome.choices;
+    const bool crashed = outcome.step_count == 0;
+    if (!crashed) story.choices = outcome.choices;
     Story followed = story;
-    if (outcome.step_count != 0) followed.config.seed.reset();
+    if (!crashed) followed.config.seed.reset();
     if ((needs_defects_ && !passes_without_defects(followed)) ||
         (needs_faults_ && !passes_without_faults(followed)))
       return false;
     best_ = std::move(story);
     next_ = std::move(followed);
-    telling_.step_count =
-        outcome.step_count == 0 ? telling_.step_count : outcome.step_count;
+    if (!crashed) original_.step_count = outcome.step_count;
     return true;
   }
 
@@ -177,11 +177,11 @@ class Minimizer {
   }
 
   const Registry& registry_;
-  const StoryRunner& teller_;
+  const StoryRunner& runner_;
   const Symptom& goal_;
   Story best_;
   Story next_ = best_;  ///< The same by its choices, which survive an edit better than a seed does.
-  StoryResult telling_;  ///< Of the original, but with the length of the best.
+  StoryResult original_;  ///< Of the original, but with the length of the best.
   Scenario scenario_;
   bool goal_fails_;
   std::uint64_t steps_left_;

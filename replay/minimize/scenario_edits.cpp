@@ -85,8 +85,12 @@ class EditList {
     const Statements& taken = scenario.threads[second].body;
     body.insert(body.begin() + static_cast<std::ptrdiff_t>(at), taken.begin(), taken.end());
     std::erase_if(body, [&](const Statement& it) {
-      return it.operation != nullptr && it.operation->name == "join" &&
-             it.values[0] == reference::first + scenario.threads[first].variable;
+      if (it.operation == nullptr || it.operation->name != "join") return false;
+      const std::vector<Argument>& arguments = it.operation->arguments;
+      const auto index =
+          std::ranges::find(arguments, "thread", &Argument::name) - arguments.begin();
+      return it.values[static_cast<std::size_t>(index)] ==
+             reference::first + scenario.threads[first].variable;
     });
     erase_at(scenario.threads, second);
   }

@@ -15,12 +15,6 @@ bool same_type(const Event& left, const Event& right) {
          std::ranges::equal(left.shape, right.shape, {}, &FieldSpec::name, &FieldSpec::name);
 }
 
-bool same_event(const Event& left, const Event& right) {
-  return same_type(left, right) && left.time == right.time && left.cause == right.cause &&
-         left.object == right.object && left.thread == right.thread && left.actor == right.actor &&
-         left.values == right.values && as_text(left.bytes) == as_text(right.bytes);
-}
-
 /// All that can tell two events of one type apart, as names and texts.
 std::vector<std::pair<std::string_view, std::string>> particulars(const Event& event,
                                                                   const State& state,
@@ -40,12 +34,18 @@ std::vector<std::pair<std::string_view, std::string>> particulars(const Event& e
 
 }  // namespace
 
+bool are_alike(const Event& first, const Event& second, bool ignores_time) {
+  return same_type(first, second) && (ignores_time || first.time == second.time) &&
+         first.cause == second.cause && first.object == second.object &&
+         first.thread == second.thread && first.actor == second.actor &&
+         first.values == second.values && as_text(first.bytes) == as_text(second.bytes);
+}
+
 const Event* Comparer::next_recorded() {
-  if (!batch_ || position_ == batch_->events().size()) {
-    batch_ = capture_.batch_in_turn(next_batch_);
-    position_ = 0;
+  const Seq seq{++read_count_};
+  if (!batch_ || seq == batch_->next_seq()) {
+    batch_ = capture_.batch_in_turn(seq);
     if (!batch_) return nullptr;
-    next_batch_ = Seq{raw(next_batch_) + batch_->events().size()};
     const auto digest_batch = [this, batch = batch_] {
       for (const Event& event : batch->events()) digest_.add(event);
     };
@@ -56,7 +56,7 @@ const Event* Comparer::next_recorded() {
       digester_.start(digest_batch);
     }
   }
-  return &batch_->events()[position_++];
+  return &batch_->at(seq);
 }
 
 std::string Comparer::digest() {
@@ -67,7 +67,7 @@ std::string Comparer::digest() {
 void Comparer::on_event(const Event& event, const State& state) {
   if (done_) return;
   const Event* recorded = next_recorded();
-  if (recorded != nullptr && same_event(*recorded, event)) return;
+  if (recorded != nullptr && are_alike(*recorded, event, false)) return;
   done_ = true;
   if (recorded != nullptr || capture_.condition() == CaptureReader::Condition::whole)
     differ(recorded, &event, state);

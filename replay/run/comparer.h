@@ -7,6 +7,8 @@
 
 namespace fabscope {
 
+[[nodiscard]] bool are_alike(const Event& first, const Event& second, bool ignores_time);
+
 /// Compares the events of a run with those of a capture, up to the first difference.
 class Comparer final : public TraceObserver {
  public:
@@ -36,8 +38,7 @@ class Comparer final : public TraceObserver {
   CaptureReader& capture_;
   Layouts layouts_;
   std::shared_ptr<const Batch> batch_;
-  std::size_t position_ = 0;
-  Seq next_batch_{1};
+  std::uint64_t read_count_ = 0;
   EventDigest digest_;
   bool done_ = false;
   std::optional<Difference> difference_;

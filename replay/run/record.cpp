@@ -58,6 +58,16 @@ Metadata metadata_for(const RunConfig& config, const Registry& registry) {
   return metadata;
 }
 
+std::vector<Finding> check_events(const Registry& registry,
+                                  const std::function<void(EventSink&)>& feed,
+                                  TraceObserver* observer) {
+  FindingCollector collector(observer);
+  Checker checker(registry.rule_sets(), collector);
+  feed(checker);
+  checker.finish();
+  return in_event_order(std::move(collector.findings));
+}
+
 Outcome Outcome::of(const Run& run) {
   Verdict verdict = run.verdict();
   run.untried().add_to(verdict, 1);

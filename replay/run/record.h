@@ -33,6 +33,12 @@ struct Outcome {
   static Outcome of(const Run& run);
 };
 
+/// What the rules find in the events that `feed` gives, in the order of those. `observer` sees the
+/// events on the way.
+[[nodiscard]] std::vector<Finding> check_events(const Registry& registry,
+                                                const std::function<void(EventSink&)>& feed,
+                                                TraceObserver* observer = nullptr);
+
 /// Keeps the findings, and passes everything on to another observer, if there is one.
 class FindingCollector final : public TraceObserver {
  public:

@@ -16,6 +16,8 @@ namespace {
 
 using Condition = CaptureReader::Condition;
 
+constexpr std::string_view wrong_digest = "the stored digest is not that of the events";
+
 ReplayResult failure_with(std::string summary, const std::vector<std::string>& details) {
   ReplayResult result{std::move(summary)};
   for (const std::string& line : details) result.verdict.unmet.push_back({.message = line});
@@ -70,7 +72,7 @@ class Replayer {
     }
     const std::vector<Finding> findings = in_event_order(capture_.findings());
     if (capture_.condition() == Condition::whole) {
-      if (comparer.digest() != capture_.metadata().digest) return wrong_digest();
+      if (comparer.digest() != capture_.metadata().digest) return damaged(wrong_digest);
       if (auto other = first_other_error(findings, outcome.findings)) return std::move(*other);
     }
     return reproduced(config, findings);
@@ -90,10 +92,9 @@ class Replayer {
     return result;
   }
 
-  [[nodiscard]] ReplayResult wrong_digest() const {
+  [[nodiscard]] ReplayResult damaged(std::string_view why) const {
     return {"the capture is damaged",
-            {.unexamined = {capture_.path().string() +
-                            ": the stored digest is not that of the events"}}};
+            {.unexamined = {fmt::format("{}: {}", capture_.path().string(), why)}}};
   }
 
   ReplayResult update(const RunConfig& config, bool force) {
@@ -101,9 +102,10 @@ class Replayer {
                          registry_.layouts());
     Outcome outcome = execute_recorded(capture_, config, registry_, writer);
     // The programs do not run again, so what became of them stands.
+    const bool is_hosted = hosts_programs(recorded_scenario(capture_.metadata(), registry_));
     std::ranges::copy_if(capture_verdict(capture_, {}, registry_).unmet,
                          std::back_inserter(outcome.verdict.unmet),
-                         [&](const Unmet& it) { return it.line == 0 && is_hosted(); });
+                         [&](const Unmet& it) { return it.line == 0 && is_hosted; });
     const std::string& before = capture_.metadata().verdict;
     if (const std::string now = writer.verdict_text(outcome.verdict); now != before && !force)
       return failure_with("not updated, because the verdict changes; give --force to accept that",
@@ -114,26 +116,17 @@ class Replayer {
     return {fmt::format("updated, now {}", counted(outcome.event_count, "event"))};
   }
 
-  [[nodiscard]] bool is_hosted() const {
-    return hosts_programs(recorded_scenario(capture_.metadata(), registry_));
-  }
-
   ReplayResult check_import() {
     if (capture_.metadata().sources.empty() &&
         (capture_.event_count() != 0 || capture_.metadata().complete))
-      return {"the capture is damaged",
-              {.unexamined = {capture_.path().string() +
-                              ": it names neither a scenario nor an imported file"}}};
+      return damaged("it names neither a scenario nor an imported file");
     EventDigest digest;
     EventVisitor visitor([&](const Event& event, const State&) { digest.add(event); });
-    FindingCollector collector(&visitor);
-    Checker checker(registry_.rule_sets(), collector);
-    capture_.read(checker);
-    checker.finish();
+    const auto findings =
+        check_events(registry_, [&](EventSink& sink) { capture_.read(sink); }, &visitor);
     if (capture_.condition() == Condition::whole && digest.text() != capture_.metadata().digest)
-      return wrong_digest();
-    Verdict verdict =
-        capture_verdict(capture_, in_event_order(std::move(collector.findings)), registry_);
+      return damaged(wrong_digest);
+    Verdict verdict = capture_verdict(capture_, findings, registry_);
     std::string summary =
         verdict.unexpected.empty()
             ? fmt::format("imported; checked {}", counted(capture_.event_count(), "event"))

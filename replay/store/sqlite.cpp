@@ -17,11 +17,11 @@ void require(sqlite3* database, int status) {
 
 }  // namespace
 
-Query::Query(sqlite3* database, std::string_view sql)
+Query::Query(sqlite3* database, std::string_view sql, const char** rest)
     : database_(database), statement_(nullptr, sqlite3_finalize) {
   sqlite3_stmt* statement = nullptr;
-  require(database, sqlite3_prepare_v2(database, sql.data(), static_cast<int>(sql.size()),
-                                       &statement, nullptr));
+  require(database,
+          sqlite3_prepare_v2(database, sql.data(), static_cast<int>(sql.size()), &statement, rest));
   statement_.reset(statement);
 }
 

@@ -18,7 +18,11 @@ class DatabaseError : public InputError {
 
 class Query {
  public:
-  Query(sqlite3* database, std::string_view sql);
+  /// `rest` is set to what follows the first statement.
+  Query(sqlite3* database, std::string_view sql, const char** rest = nullptr);
+
+  /// Null if the text has no statement.
+  [[nodiscard]] sqlite3_stmt* handle() const { return statement_.get(); }
 
   /// Starts the statement afresh with these parameters, which must outlive its steps.
   template <class... Values>
