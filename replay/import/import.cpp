@@ -61,16 +61,22 @@ void ImportInputs::add(InputStream input) {
 ImportReport import_inputs(ImportInputs& inputs, const PacketOptions& options,
                            const Registry& registry, EventSink& sink, Metadata& metadata,
                            Ahead ahead) {
-  if (inputs.texts.empty()) return import_packets(inputs.packets, options, sink, metadata, ahead);
   EventBuffer buffer(sink, ahead);
   TextTracer tracer(buffer);
   ImportReport report;
+  const auto open_packets = [&] {
+    return PacketImport::open(inputs.packets, options, tracer, buffer, metadata, report);
+  };
+  if (inputs.texts.empty()) {
+    open_packets()->finish();
+    if (!report.errors.empty()) refuse_import(report.errors);
+    return report;
+  }
   TextImport texts(inputs.texts, registry, tracer, report);
   if (inputs.packets.empty())
     texts.read(TextImport::Events::at_once);
   else
-    import_together(*PacketImport::open(inputs.packets, options, tracer, buffer, metadata, report),
-                    texts, tracer);
+    import_together(*open_packets(), texts, tracer);
   texts.finish(metadata);
   if (report.packet_count == 0 && report.record_count == 0) refuse_import(report.unexamined);
   if (options.narrows() && report.record_count != 0)

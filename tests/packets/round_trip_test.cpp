@@ -9,7 +9,7 @@
 #include "core/base/text.h"
 #include "core/transports/roce/wire/packet.h"
 #include "replay/export/pcapng_writer.h"
-#include "replay/import/packets/packet_import.h"
+#include "replay/import/import.h"
 #include "replay/run/record.h"
 #include "tests/support/rule_cases.h"
 
@@ -88,13 +88,13 @@ std::vector<Finding> read_back(
     writer.add(event.view(), state, writer.packet_count() == 0 || is_captured());
   }
   writer.finish();
-  InputStream input(as_bytes(file.view()), "run.pcapng");
-  FindingCollector collector;
-  Checker checker(registry().rule_sets(), collector);
+  ImportInputs inputs;
+  inputs.add(InputStream(as_bytes(file.view()), "run.pcapng"));
   Metadata metadata;
-  import_packets({&input, 1}, {.lossless = lossless}, checker, metadata, Ahead::on_another_thread);
-  checker.finish();
-  return std::move(collector.findings);
+  return check_events(registry(), [&](EventSink& sink) {
+    import_inputs(inputs, {.lossless = lossless}, registry(), sink, metadata,
+                  Ahead::on_another_thread);
+  });
 }
 
 /// What a run's own events say of its first fault, with no help from any rule.

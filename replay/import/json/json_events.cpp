@@ -1,6 +1,6 @@
 #include "replay/import/json/json_events.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 
@@ -58,15 +58,12 @@ Action action_of(const JsonLine& line) {
   const auto action = name ? action_named(*name) : implied_action(line, kind.value_or(""));
   if (action && (!kind || name_of(action_table[raw(*action)].kind) == *kind)) return *action;
   std::vector<std::string_view> known;
-  std::string list;
-  for (const ActionInfo& it : action_table) {
-    if (kind && name_of(it.kind) != *kind) continue;
-    known.push_back(it.name);
-    list += fmt::format("{}{}", list.empty() ? "" : ", ", it.name);
-  }
+  for (const ActionInfo& it : action_table)
+    if (!kind || name_of(it.kind) == *kind) known.push_back(it.name);
   const std::string hint = suggestion(name.value_or(""), known);
-  throw InputError(name && !hint.empty() ? fmt::format("unknown action '{}'{}", *name, hint)
-                                         : "\"action\" has to be one of: " + list);
+  throw InputError(name && !hint.empty()
+                       ? fmt::format("unknown action '{}'{}", *name, hint)
+                       : fmt::format("\"action\" has to be one of: {}", fmt::join(known, ", ")));
 }
 
 bool makes_object(Action action) {

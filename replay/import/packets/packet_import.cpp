@@ -1,8 +1,5 @@
 #include "replay/import/packets/packet_import.h"
 
-#include <fmt/format.h>
-
-#include "core/base/input_error.h"
 #include "replay/import/packets/connection_choice.h"
 #include "replay/import/packets/packet_merge.h"
 #include "replay/import/packets/packet_tally.h"
@@ -183,16 +180,6 @@ std::unique_ptr<PacketImport> PacketImport::open(std::span<InputStream> inputs,
                                                  EventBuffer& buffer, Metadata& metadata,
                                                  ImportReport& report) {
   return std::make_unique<PacketImporter>(inputs, options, tracer, buffer, metadata, report);
-}
-
-ImportReport import_packets(std::span<InputStream> inputs, const PacketOptions& options,
-                            EventSink& sink, Metadata& metadata, Ahead ahead) {
-  EventBuffer buffer(sink, ahead);
-  Tracer tracer(buffer);
-  ImportReport report;
-  PacketImport::open(inputs, options, tracer, buffer, metadata, report)->finish();
-  if (!report.errors.empty()) throw InputError(fmt::to_string(fmt::join(report.errors, "\n")));
-  return report;
 }
 
 }  // namespace fabscope

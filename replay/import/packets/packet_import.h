@@ -50,8 +50,4 @@ class PacketImport : public Immovable {
   virtual void finish() = 0;
 };
 
-/// All of that at once. Throws InputError if no packet is left to emit.
-ImportReport import_packets(std::span<InputStream> inputs, const PacketOptions& options,
-                            EventSink& sink, Metadata& metadata, Ahead ahead);
-
 }  // namespace fabscope

@@ -67,22 +67,19 @@ bool PacketMerge::advance(Lane& lane) {
 }
 
 void PacketMerge::queue(Lane& lane) {
-  if (!lane.record) return;
-  open_.emplace_back(lane.record->time, lane.rank, lane.record->frame, &lane);
-  std::ranges::push_heap(open_, std::greater());
+  if (lane.record) open_.emplace(lane.record->time, lane.rank, lane.record->frame, &lane);
 }
 
 const PacketMerge::Lane* PacketMerge::next() {
   if (current_ != nullptr && advance(*current_)) queue(*current_);
   for (; begun_count_ < lanes_.size(); ++begun_count_) {
     Lane& lane = lanes_[begun_count_];
-    if (!open_.empty() && open_[0] < Turn(lane.start, lane.rank, 0, nullptr)) break;
+    if (!open_.empty() && open_.top() < Turn(lane.start, lane.rank, 0, nullptr)) break;
     if (lane.record || advance(lane)) queue(lane);
   }
   if (open_.empty()) return current_ = nullptr;
-  std::ranges::pop_heap(open_, std::greater());
-  current_ = std::get<Lane*>(open_.back());
-  open_.pop_back();
+  current_ = std::get<Lane*>(open_.top());
+  open_.pop();
   return current_;
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <deque>
+#include <queue>
 
 #include "replay/import/packets/packet_file.h"
 
@@ -50,7 +51,7 @@ class PacketMerge {
   std::size_t begun_count_ = 0;
   /// Which of two lanes goes first: by time, then the file that began first, then by frame.
   using Turn = std::tuple<Time, std::size_t, std::uint64_t, Lane*>;
-  std::vector<Turn> open_;  ///< A heap, without `current_`.
+  std::priority_queue<Turn, std::vector<Turn>, std::greater<>> open_;  ///< Without `current_`.
   Lane* current_ = nullptr;
 };
 

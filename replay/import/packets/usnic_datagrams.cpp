@@ -7,8 +7,6 @@
 
 namespace fabscope {
 
-std::string_view UsnicDatagrams::transport() { return usnic::transport_name; }
-
 bool UsnicDatagrams::takes(const roce::Packet& packet) const {
   return !packet.udp.empty() && packet.source.is_ipv4() &&
          std::ranges::any_of(ports_, [&](std::uint16_t port) {
@@ -21,7 +19,8 @@ void UsnicDatagrams::add(const roce::CapturedPacket& captured, const roce::Packe
   const std::uint64_t port = udp::src_port.get(packet.udp);
   Subject& socket = sockets_[{sender.id, port}];
   if (!socket.exists())
-    socket = tracer_.create(sender.in(transport()), ObjectType::port, fmt::format("udp-{}", port));
+    socket = tracer_.create(sender.in(usnic::transport_name), ObjectType::port,
+                            fmt::format("udp-{}", port));
 
   // The event has the frame as a usNIC sends it: plain Ethernet, without tags or tunnels.
   frame_.assign(eth::size, 0);

@@ -10,7 +10,6 @@ class UsnicDatagrams {
   UsnicDatagrams(Tracer& tracer, std::span<const std::uint16_t> ports)
       : tracer_(tracer), ports_(ports) {}
 
-  [[nodiscard]] static std::string_view transport();
   [[nodiscard]] bool takes(const roce::Packet& packet) const;
   void add(const roce::CapturedPacket& captured, const roce::Packet& packet, Subject sender);
 

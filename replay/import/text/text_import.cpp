@@ -56,7 +56,8 @@ void TextImport::read(Events events) {
     if (read_file(file, trial) != 0) deferred_files_.push_back(file);
   }
   for (const auto& format : formats_) format->prepare();
-  drop_echoes();
+  std::erase_if(index_.entries,
+                [](const LogEntry& it) { return it.format->traits_of(it).is_echo; });
   note_unjudged();
 }
 
@@ -103,11 +104,6 @@ void TextImport::emit_events(InputStream& input) {
   events.finish(false);
   input.rewind();
   tracer_.note_unordered(first, LineTable::Doubt::no_date);
-}
-
-void TextImport::drop_echoes() {
-  std::erase_if(index_.entries,
-                [](const LogEntry& entry) { return entry.format->traits_of(entry).is_echo; });
 }
 
 void TextImport::note_unjudged() {

@@ -26,7 +26,6 @@ class TextImport {
   /// Gives the number of its events.
   std::uint64_t read_file(std::uint32_t file, TextTracer& tracer);
   void emit_events(InputStream& input);
-  void drop_echoes();
   void note_unjudged();
   void warn_of_zones(bool has_packets);
 
