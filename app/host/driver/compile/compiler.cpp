@@ -3,16 +3,16 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <boost/algorithm/string/replace.hpp>
 #include <cstdlib>
 #include <map>
 #include <sstream>
 
 #include "app/host/driver/compile/embedded.h"
-#include "app/host/driver/kernel/fabscope/abi.h"
 #include "app/host/driver/compile/module_file.h"
+#include "app/host/driver/kernel/fabscope/abi.h"
 #include "core/base/text.h"
 #include "replay/io/child.h"
-#include "fuzz/campaign/folder.h"
 #include "replay/io/files.h"
 
 namespace fabscope::driver {
@@ -183,9 +183,8 @@ class Build {
                                place("said"), folder_.path())
                              .wait();
       if (status == not_found) continue;
-      output_ = read_whole(place("said"));
-      for (std::size_t at = 0; (at = output_.find(folder_.path(), at)) != std::string::npos;)
-        output_.replace(at, folder_.path().string().size(), stand_in_folder);
+      output_ = boost::replace_all_copy(read_whole(place("said")), folder_.path().string(),
+                                        stand_in_folder);
       return status == 0;
     }
     throw InputError(fmt::format("{} was not found; install clang, or name it in FABSCOPE_CC",

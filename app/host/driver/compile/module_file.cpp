@@ -4,7 +4,6 @@
 #include <xxhash.h>
 
 #include "app/host/driver/kernel/fabscope/abi.h"
-#include "fuzz/campaign/folder.h"
 #include "replay/io/files.h"
 
 namespace fabscope::driver {

@@ -10,8 +10,12 @@ Event DriverTracer::noted(Event event, const Fiber* fiber, std::string_view rema
   return event;
 }
 
+void DriverTracer::emit(Subject subject, Event event, const Fiber* fiber, std::string_view remark) {
+  tracer.emit(subject, noted(std::move(event), fiber, remark));
+}
+
 void DriverTracer::complain(std::string_view state, const Fiber* fiber, std::string_view remark) {
-  tracer.emit(module, noted({.action = Action::changed, .name = state}, fiber, remark));
+  emit(module, {.action = Action::changed, .name = state}, fiber, remark);
 }
 
 void DriverTracer::panic() {

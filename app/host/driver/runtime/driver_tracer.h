@@ -19,6 +19,7 @@ class DriverTracer : Immovable {
 
   /// The event borrows its bytes from here, until the next call. `fiber` may be null.
   [[nodiscard]] Event noted(Event event, const Fiber* fiber, std::string_view remark = {});
+  void emit(Subject subject, Event event, const Fiber* fiber, std::string_view remark = {});
   /// Puts the module in a state that the rules report.
   void complain(std::string_view state, const Fiber* fiber, std::string_view remark);
   /// Nothing on the node runs after the present step.

@@ -52,11 +52,11 @@ std::uint64_t Heap::allocate(const Fiber& fiber, const Request& request) {
   if (request.may_fail &&
       driver_tracer_.machine.faults.strike(site_, driver_tracer_.module, event)) {
     memory_.poison({address, request.size});
-    driver_tracer_.tracer.emit(
+    driver_tracer_.emit(
         driver_tracer_.module,
-        driver_tracer_.noted(
-            {.action = Action::injected, .name = fault_names[raw(FaultType::fail_alloc)]}, &fiber),
-        Injection{.amount = request.size});
+        Event{.action = Action::injected, .name = fault_names[raw(FaultType::fail_alloc)]}.with(
+            Injection{.amount = request.size}),
+        &fiber);
     return 0;
   }
   blocks_.emplace(
@@ -74,8 +74,7 @@ Extent Heap::free(const Fiber& fiber, std::uint64_t address) {
     return {};
   }
   Entry& block = found->second;
-  driver_tracer_.tracer.emit(block.subject,
-                             driver_tracer_.noted({.action = Action::freed}, &fiber));
+  driver_tracer_.emit(block.subject, {.action = Action::freed}, &fiber);
   if (std::exchange(block.freed, true)) {
     driver_tracer_.panic();
     return {};
@@ -106,10 +105,10 @@ void Heap::report_access(const Fiber* fiber, Extent extent, bool writes) {
   if (auto after = blocks_.upper_bound(extent.start); after != blocks_.begin()) {
     const auto& [start, block] = *--after;
     if (extent.start - start < block.size + KernelMemory::redzone_size) {
-      driver_tracer_.tracer.emit(
-          block.subject,
-          driver_tracer_.noted({.action = writes ? Action::written : Action::read}, fiber),
-          MemoryAccess{.offset = extent.start - start, .size = extent.size});
+      driver_tracer_.emit(block.subject,
+                          Event{.action = writes ? Action::written : Action::read}.with(
+                              MemoryAccess{.offset = extent.start - start, .size = extent.size}),
+                          fiber);
       driver_tracer_.panic();
       return;
     }

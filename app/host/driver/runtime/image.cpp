@@ -13,7 +13,7 @@
 #include "app/host/driver/compile/module_file.h"
 #include "app/host/driver/events.h"
 #include "core/base/input_error.h"
-#include "fuzz/campaign/folder.h"
+#include "replay/io/files.h"
 
 namespace fabscope::driver {
 namespace {

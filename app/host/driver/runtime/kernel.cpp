@@ -33,14 +33,6 @@ Task<> Kernel::invoke(std::uint64_t function, std::uint64_t argument) {
   co_await call(FABSCOPE_CALL, {function, argument});
 }
 
-Fiber::Stop Kernel::resume(Fiber& fiber, Threads::Identity identity, std::int64_t answer) {
-  fabscope_module& exports = memory.exports();
-  exports.thread = identity.thread;
-  exports.process = identity.process;
-  exports.now_ns = static_cast<std::uint64_t>(driver_tracer.tracer.now.count());
-  return fiber.resume(answer);
-}
-
 Thread::Suspension Kernel::let_others_run(std::uint64_t spent) {
   // Running takes no time, so a thread that polls would starve the timer that it waits for.
   constexpr std::uint64_t timeless_switches = 1'000;
@@ -63,8 +55,12 @@ Task<std::int64_t> Kernel::call(fabscope_entry entry, Fiber::Arguments arguments
   if (!identity.in_background) driver_tracer.machine.scheduler.note_progress();
   long fuel = fuel_between_switches;
   for (std::int64_t answer = 0; !driver_tracer.has_panicked();) {
-    memory.exports().fuel = fuel;
-    const Fiber::Stop stop = resume(fiber, identity, answer);
+    fabscope_module& exports = memory.exports();
+    exports.fuel = fuel;
+    exports.thread = identity.thread;
+    exports.process = identity.process;
+    exports.now_ns = static_cast<std::uint64_t>(driver_tracer.tracer.now.count());
+    const Fiber::Stop stop = fiber.resume(answer);
     fuel = memory.exports().fuel;
     const std::uint64_t service = fiber.request().service;
     if (stop == Fiber::Stop::returned) {
@@ -126,9 +122,8 @@ std::int64_t Kernel::serve_at_once(const Fiber& fiber) {
     case FABSCOPE_LOG: {
       std::string line = memory.text_at(a);
       line.erase(line.find_last_not_of('\n') + 1);
-      driver_tracer.tracer.emit(
-          driver_tracer.module,
-          driver_tracer.noted({.action = Action::sent, .name = names::log}, &fiber, line));
+      driver_tracer.emit(driver_tracer.module, {.action = Action::sent, .name = names::log}, &fiber,
+                         line);
       break;
     }
     case FABSCOPE_ALLOCATE:

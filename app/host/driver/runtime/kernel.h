@@ -42,7 +42,6 @@ class Kernel : Immovable {
   };
 
   Task<> invoke(std::uint64_t function, std::uint64_t argument);
-  Fiber::Stop resume(Fiber& fiber, Threads::Identity identity, std::int64_t answer);
   [[nodiscard]] Thread::Suspension let_others_run(std::uint64_t spent);
   Task<std::int64_t> wait(const Fiber& fiber, Effort& effort);
   std::int64_t serve_at_once(const Fiber& fiber);

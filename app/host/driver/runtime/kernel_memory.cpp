@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "core/base/input_error.h"
+#include "core/transports/nvp2p/wire/interface.h"
 
 namespace fabscope::driver {
 namespace {
@@ -18,8 +19,6 @@ void fill_extent(Extent extent, std::uint8_t byte) {
 }
 
 }  // namespace
-
-KernelMemory::KernelMemory(Image& loaded) : image(loaded) {}
 
 KernelMemory::~KernelMemory() {
   if (resident == this) resident = nullptr;
@@ -84,12 +83,9 @@ std::uint64_t KernelMemory::carve(std::uint64_t size, std::uint8_t filling) {
   constexpr std::uint64_t page_size = 4096;
   if (size + 2 * page_size > FABSCOPE_HEAP_END - heap_top_ || size > FABSCOPE_HEAP_END) return 0;
   take_turn();
-  const auto round_up = [](std::uint64_t it, std::uint64_t unit) {
-    return (it + unit - 1) / unit * unit;
-  };
   const std::uint64_t start =
-      round_up(heap_top_ + redzone_size, size >= page_size ? page_size : 64);
-  const std::uint64_t top = round_up(start + size + redzone_size, 8);
+      nvp2p::round_up(heap_top_ + redzone_size, size >= page_size ? page_size : 64);
+  const std::uint64_t top = nvp2p::round_up(start + size + redzone_size, 8);
   fill_extent(Extent{heap_top_, top - heap_top_}.shadow(), forbidden);
   fill_extent(Extent{start, size}.shadow(), 0);
   if (size % 8 != 0) fill_extent(Extent{start + size, 1}.shadow(), size % 8);

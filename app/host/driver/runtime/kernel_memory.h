@@ -11,7 +11,7 @@ class KernelMemory : Immovable {
   /// At least so many bytes around each block must not be touched.
   static constexpr std::uint64_t redzone_size = 64;
 
-  explicit KernelMemory(Image& loaded);
+  explicit KernelMemory(Image& loaded) : image(loaded) {}
   ~KernelMemory() override;
 
   Image& image;

@@ -66,14 +66,12 @@ Task<int> Locks::wait_for_holders(EntryPtr lock, fabscope_request request) {
 Task<std::int64_t> Locks::acquire(const Fiber& fiber) {
   const fabscope_request& request = fiber.request();
   const bool shared = has_flag(request, FABSCOPE_SHARED);
-  Tracer& tracer = driver_tracer_.tracer;
   EntryPtr lock = entry_for(request);
   while (lock->keeps_out(shared)) {
     if (has_flag(request, FABSCOPE_TRY)) co_return -EBUSY;
     // A request ends only when that very lock is taken.
     if (has_type(request, FABSCOPE_MUTEX) && !has_flag(request, FABSCOPE_INTERRUPTIBLE)) {
-      tracer.emit(lock->subject,
-                  driver_tracer_.noted({.action = Action::requested, .name = lock->name}, &fiber));
+      driver_tracer_.emit(lock->subject, {.action = Action::requested, .name = lock->name}, &fiber);
       while (lock->keeps_out(shared)) co_await lock->waiters.park(driver_tracer_.machine.scheduler);
     } else if (const auto error =
                    co_await driver_tracer_.within(fiber, wait_for_holders(lock, request))) {
@@ -85,16 +83,15 @@ Task<std::int64_t> Locks::acquire(const Fiber& fiber) {
     lock = entry_for(request);
   }
   const Subject subject = lock->holds.empty() ? lock->subject : create(lock->name, request);
-  lock->holds.push_back({tracer.context.thread, subject, shared});
-  tracer.emit(subject, driver_tracer_.noted({.action = Action::taken, .name = lock->name}, &fiber));
+  lock->holds.push_back({driver_tracer_.tracer.context.thread, subject, shared});
+  driver_tracer_.emit(subject, {.action = Action::taken, .name = lock->name}, &fiber);
   co_return 0;
 }
 
 void Locks::end_hold(Entry& lock, const Hold& hold, const Fiber* fiber) {
   Tracer& tracer = driver_tracer_.tracer;
   const ObjectId thread = std::exchange(tracer.context.thread, hold.thread);
-  tracer.emit(hold.subject,
-              driver_tracer_.noted({.action = Action::unlocked, .name = lock.name}, fiber));
+  driver_tracer_.emit(hold.subject, {.action = Action::unlocked, .name = lock.name}, fiber);
   tracer.context.thread = thread;
   if (hold.subject.id != lock.subject.id) tracer.destroy(hold.subject);
   ++lock.release_count;
@@ -106,9 +103,7 @@ void Locks::release(const Fiber& fiber) {
   const auto hold =
       std::ranges::find(lock->holds, driver_tracer_.tracer.context.thread, &Hold::thread);
   if (hold == lock->holds.end()) {
-    driver_tracer_.tracer.emit(
-        lock->subject,
-        driver_tracer_.noted({.action = Action::unlocked, .name = lock->name}, &fiber));
+    driver_tracer_.emit(lock->subject, {.action = Action::unlocked, .name = lock->name}, &fiber);
     return;
   }
   if (hold->shared != has_flag(fiber.request(), FABSCOPE_SHARED))

@@ -59,11 +59,12 @@ void Mappings::unmap(const Fiber& fiber, std::uint64_t owner, Extent place) {
       continue;
     }
     if (range.subject.exists())
-      driver_tracer_.tracer.emit(range.subject,
-                                 driver_tracer_.noted({.action = Action::unmapped}, &fiber),
-                                 Unmapping{.address = range.bus_address,
-                                           .size = range.place.size,
-                                           .direction = Direction::coherent});
+      driver_tracer_.emit(
+          range.subject,
+          Event{.action = Action::unmapped}.with(Unmapping{.address = range.bus_address,
+                                                           .size = range.place.size,
+                                                           .direction = Direction::coherent}),
+          &fiber);
     for (const Extent rest :
          {Extent{range.place.start, from - range.place.start}, Extent{to, end - to}})
       if (rest.size != 0)

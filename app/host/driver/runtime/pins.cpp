@@ -30,7 +30,6 @@ MutableBytes pointer_in(MutableBytes structure, std::size_t offset) {
 
 Task<int> Pins::serve(const Fiber& fiber, ObjectId process) {
   const auto& arguments = fiber.request().arguments;
-  const auto pins = [&](std::size_t index) { return table_at(fiber, index); };
   Task<int> call;
   // The provider's tasks borrow these.
   nvp2p::PinPtr table;
@@ -42,15 +41,15 @@ Task<int> Pins::serve(const Fiber& fiber, ObjectId process) {
     case FABSCOPE_GET_PAGES_PERSISTENT: call = get(fiber, process); break;
     case FABSCOPE_PUT_PAGES:
       call = provider.put_pages(process, Token{arguments[0]}, va_space_in(arguments[1]),
-                                GpuAddress{arguments[2]}, table = pins(3));
+                                GpuAddress{arguments[2]}, table = table_at(fiber, 3));
       break;
     case FABSCOPE_PUT_PAGES_PERSISTENT:
-      call = provider.put_pages_persistent(GpuAddress{arguments[0]}, table = pins(1),
+      call = provider.put_pages_persistent(GpuAddress{arguments[0]}, table = table_at(fiber, 1),
                                            static_cast<std::uint32_t>(arguments[2]));
       break;
     case FABSCOPE_DMA_MAP_PAGES: call = map(fiber); break;
     case FABSCOPE_DMA_UNMAP_PAGES:
-      table = pins(1);
+      table = table_at(fiber, 1);
       call = provider.dma_unmap_pages({arguments[0]}, table, mapping = mapping_at(fiber, 2));
       break;
     case FABSCOPE_FREE_PAGE_TABLE: co_return free_table(fiber);
@@ -150,7 +149,7 @@ Task<int> Pins::map(const Fiber& fiber) {
   relocate(pointer_in(memory_.at(copy), nvp2p::dma_mapping::dma_addresses.offset), *mapping->block,
            copy);
   mapping->on_end = [this, copy] { memory_.poison(copy); };
-  mappings_.emplace(copy.start, DmaMapping{mapping, copy});
+  mappings_.emplace(copy.start, mapping);
   store_pointer(arguments[2], copy.start, &fiber);
   co_return 0;
 }
@@ -170,8 +169,7 @@ nvp2p::PinPtr Pins::table_at(const Fiber& fiber, std::size_t index) {
 
 nvp2p::DmaMappingPtr Pins::mapping_at(const Fiber& fiber, std::size_t index) {
   const std::uint64_t pointer = fiber.request().arguments[index];
-  if (const auto found = mappings_.find(pointer); found != mappings_.end())
-    return found->second.mapping;
+  if (const auto found = mappings_.find(pointer); found != mappings_.end()) return found->second;
   if (pointer != 0)
     driver_tracer_.crash(&fiber, fmt::format("it passes {:#x} as a DMA mapping", pointer));
   return nullptr;

@@ -40,10 +40,6 @@ class Pins : Immovable {
     Extent pages;
   };
   using TablePtr = std::shared_ptr<Table>;
-  struct DmaMapping {
-    nvp2p::DmaMappingPtr mapping;
-    Extent copy;
-  };
 
   Task<int> init_mapping(const Fiber& fiber);
   Task<int> get(const Fiber& fiber, ObjectId process);
@@ -63,7 +59,7 @@ class Pins : Immovable {
   Heap& heap_;
   Invoke invoke_;
   std::map<std::uint64_t, TablePtr> tables_;
-  std::map<std::uint64_t, DmaMapping> mappings_;
+  std::map<std::uint64_t, nvp2p::DmaMappingPtr> mappings_;
   std::multimap<std::uint64_t, const nvp2p::Pin*> pins_by_page_;
 };
 
