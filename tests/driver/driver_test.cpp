@@ -11,7 +11,6 @@ namespace fabscope::test {
 namespace {
 
 using ::testing::AllOf;
-using ::testing::Contains;
 
 class Driver : public Shell {
  protected:

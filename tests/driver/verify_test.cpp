@@ -3,6 +3,8 @@
 
 #include <fmt/core.h>
 
+#include <boost/algorithm/string/replace.hpp>
+
 #include "tests/support/shell.h"
 
 namespace fabscope::test {
@@ -110,8 +112,7 @@ class Verify : public Shell {
     std::string source = read("pinner.c");
     for (const auto& [from, to] : edit.replacements) {
       EXPECT_THAT(source, HasSubstr(std::string(from))) << edit.name;
-      for (std::size_t at = 0; (at = source.find(from, at)) != std::string::npos; at += to.size())
-        source.replace(at, from.size(), to);
+      boost::replace_all(source, from, to);
     }
     write("edited.c", source);
     must(fmt::format("fabscope driver build edited.c {} -o edited.so --force", flags));

@@ -6,9 +6,6 @@
 #include "tests/support/traffic.h"
 
 namespace fabscope::test {
-
-GTEST_ALLOW_UNINSTANTIATED_PARAMETERIZED_TEST(Rules);
-
 namespace {
 
 using ::testing::AllOf;

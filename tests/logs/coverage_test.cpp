@@ -109,34 +109,25 @@ TEST(LogCoverage, AnEventThatIsNotJsonNamesItsLineAndTheCause) {
 
 TEST(LogCoverage, EventsThatCannotBeJudgedNameTheirLine) {
   const std::map<std::string, std::string_view> causes{
-      {R"({"action": "created", "object": "nic/tx", "size": 4})"
-       "\n" +
-           std::string(overrun_event),
+      {json_lines({"'action':'created','object':'nic/tx','size':4"}) + overrun_event,
        R"(line 2: 'nic/tx' has no "slots")"},
       {std::string(scif_request) + "{'action': 'sent', 'object': 'a'}",
        "line 2: this event is not valid JSON"},
       {overrun_event, R"(line 1: 'nic/tx' has no "slots")"},
       {R"({"action": "dma_read", "object": "nic/buf"})", "line 1: 'nic/buf' was never mapped"},
-      {R"({"action": "sent", "object": "a", "seq": 1})"
-       "\n"
-       R"({"action": "sent", "object": "a", "seq": 3})",
+      {json_lines({"'action':'sent','object':'a','seq':1", "'action':'sent','object':'a','seq':3"}),
        "line 2: before seq 3, events are missing"},
       {R"({"action": "written", "object": "buf", "size": 4})", "line 1: 'buf' was never allocated"},
-      {R"({"action": "created", "object": "a"})"
-       "\n"
-       R"({"action": "taken", "object": "a"})",
+      {json_lines({"'action':'created','object':'a'", "'action':'taken','object':'a'"}),
        "line 2: 'a' was not made as a lock"},
-      {R"({"action": "produced", "object": "tx", "to": 3, "slots": 4, "modulus": 4})"
-       "\n"
-       R"({"action": "produced", "object": "tx", "to": 0})",
+      {json_lines({"'action':'produced','object':'tx','to':3,'slots':4,'modulus':4",
+                   "'action':'produced','object':'tx','to':0"}),
        "line 2: 'tx' is full"},
-      {R"({"action": "mapped", "object": "a", "size": 4})"
-       "\n"
-       R"({"action": "dma_read", "object": "a", "len": 40})",
+      {json_lines({"'action':'mapped','object':'a','size':4",
+                   "'action':'dma_read','object':'a','len':40"}),
        R"(line 2: "len" is not judged)"},
-      {R"({"action": "allocated", "object": "a", "size": 4})"
-       "\n"
-       R"({"action": "read", "object": "a", "offest": 8})",
+      {json_lines({"'action':'allocated','object':'a','size':4",
+                   "'action':'read','object':'a','offest':8"}),
        R"(call it "offset")"}};
   for (const auto& [text, cause] : causes)
     EXPECT_THAT(read_log(text + '\n').unexamined, ElementsAre(HasSubstr(cause))) << text;
@@ -144,8 +135,7 @@ TEST(LogCoverage, EventsThatCannotBeJudgedNameTheirLine) {
 }
 
 TEST(LogCoverage, ABlockFromBeforeTheTraceIsJudgedOnceItIsFreed) {
-  const std::string freed = R"({"action": "freed", "object": "a"})"
-                            "\n";
+  const std::string freed = json_lines({"'action':'freed','object':'a'"});
   EXPECT_THAT(read_log(freed).unexamined, IsEmpty());
   EXPECT_THAT(read_log(freed + freed).rules, ElementsAre("memory.double-free"));
   EXPECT_THAT(read_log(freed + R"({"action": "read", "object": "a"})").rules,

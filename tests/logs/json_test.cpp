@@ -3,13 +3,6 @@
 namespace fabscope::test {
 namespace {
 
-std::string json_lines(const std::vector<std::string_view>& lines) {
-  std::string text;
-  for (const std::string_view line : lines) text += fmt::format("{{{}}}\n", line);
-  std::ranges::replace(text, '\'', '"');
-  return text;
-}
-
 TEST(JsonEvents, AFewPrintsGetTheGeneralRules) {
   constexpr std::string_view ring = "'action':'created','object':'nic/tx','slots':4";
   constexpr std::string_view mapped =

@@ -38,7 +38,12 @@ std::string wrapped_at(const std::string& text, std::size_t width, bool anywhere
 
 }  // namespace
 
-GTEST_ALLOW_UNINSTANTIATED_PARAMETERIZED_TEST(Rules);
+std::string json_lines(const std::vector<std::string_view>& lines) {
+  std::string text;
+  for (const std::string_view line : lines) text += fmt::format("{{{}}}\n", line);
+  std::ranges::replace(text, '\'', '"');
+  return text;
+}
 
 Read read_logs(const std::vector<std::string>& texts) {
   Read read;
@@ -46,24 +51,20 @@ Read read_logs(const std::vector<std::string>& texts) {
     read.events.push_back(fmt::format("{} {} {}", name_of(event.action), state.path(event.object),
                                       headline(event, state, registry().layouts())));
   });
-  FindingCollector collector(&describer);
-  Checker checker(registry().rule_sets(), collector);
   std::vector<InputStream> inputs;
   inputs.reserve(texts.size());
   for (const std::string& text : texts)
     inputs.emplace_back(as_bytes(text), fmt::format("log{}", inputs.size()));
-  TextTracer tracer(checker);
   Metadata metadata;
-  ImportReport report;
-  TextImport import(inputs, registry(), tracer, report);
-  import.read(TextImport::Events::at_once);
-  import.finish(metadata);
-  checker.finish();
-  read.warnings = report.warnings;
-  read.unexamined = report.unexamined;
-  read.errors = report.errors;
+  const auto feed = [&](EventSink& sink) {
+    TextTracer tracer(sink);
+    TextImport import(inputs, registry(), tracer, read);
+    import.read(TextImport::Events::at_once);
+    import.finish(metadata);
+  };
+  const std::vector<Finding> findings = check_events(registry(), feed, &describer);
   const LineTable lines(metadata.source_lines);
-  for (const Finding& finding : in_event_order(collector.findings)) {
+  for (const Finding& finding : findings) {
     read.rules.push_back(finding.rule);
     read.findings.push_back(fmt::format("{} {}, {}: {}", name_of(finding.severity), finding.rule,
                                         finding.blame, finding.message));

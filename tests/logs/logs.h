@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "replay/import/import_report.h"
 #include "tests/support/trace.h"
 
 namespace fabscope::test {
@@ -9,17 +10,17 @@ namespace fabscope::test {
 using ::testing::AllOf;
 
 /// What a text gives when it is imported and checked.
-struct Read {
+struct Read : ImportReport {
   /// "rule" for each finding.
   std::vector<std::string> rules;
   /// "severity rule, blame: message".
   std::vector<std::string> findings;
   std::vector<std::uint64_t> lines;
   std::vector<std::string> events;  ///< As `events` prints them, without the time.
-  std::vector<std::string> warnings;
-  std::vector<std::string> unexamined;
-  std::vector<std::string> errors;
 };
+
+/// An object on each line, from members in single quotes.
+std::string json_lines(const std::vector<std::string_view>& lines);
 
 /// The texts are files, read as one.
 Read read_logs(const std::vector<std::string>& texts);

@@ -9,7 +9,6 @@ namespace fabscope::test {
 namespace {
 
 using ::testing::AllOf;
-using ::testing::Contains;
 
 constexpr std::size_t ip_offset = 14;
 constexpr std::size_t udp_offset = 34;

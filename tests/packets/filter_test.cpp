@@ -13,15 +13,10 @@ class ConnectionFilter : public Shell {
   /// Two connections between the same hosts. That of QPs 0x11 and 0x12 ends in a fatal NAK, and
   /// that of 0x21 and 0x22 is sound.
   void SetUp() override {
-    const auto move_to_other_qp = [](Bytes& frame) {
-      edit_packet(frame, [](MutableBytes bth) {
-        roce::bth::dest_qp.set(bth, roce::bth::dest_qp.get(bth) + 0x10);
-      });
-    };
     Traffic traffic;
     for (std::uint32_t psn = 1; psn <= 20; ++psn) {
-      traffic.sends({5000 + psn}).change(move_to_other_qp);
-      traffic.answer(5000 + psn).change(move_to_other_qp);
+      traffic.sends({5000 + psn}).to_queue_pair(0x22);
+      traffic.answer(5000 + psn).to_queue_pair(0x21);
       traffic.sends({psn}).answer(psn, psn == 20 ? 0x63 : roce::aeth::ack);
     }
     write("a.pcap", traffic.pcap());

@@ -53,29 +53,21 @@ Pcapng& Pcapng::statistics(std::uint32_t dropped_count) {
   return block(5, little_words({0, 0, 0}) + counter_option(5, dropped_count));
 }
 
-Imports import_file(const std::string& bytes, const PacketOptions& options) {
-  FindingCollector collector;
-  Checker checker(registry().rule_sets(), collector);
+Imports import_file(const std::string& bytes, const PacketOptions& options) try {
+  ImportInputs inputs;
+  inputs.add(InputStream(as_bytes(bytes), "a"));
+  Metadata metadata;
   ImportReport report;
-  try {
-    ImportInputs inputs;
-    inputs.add(InputStream(as_bytes(bytes), "a"));
-    Metadata metadata;
-    report = import_inputs(inputs, options, registry(), checker, metadata);
-  } catch (const InputError& error) {
-    return {.unexamined = {error.what()}, .answer = Answer::inconclusive};
-  }
-  checker.finish();
-  Imports result{.examined = report.examined, .unexamined = report.unexamined};
-  Verdict verdict{.unexamined = report.unexamined};
-  for (const Finding& finding : in_event_order(collector.findings)) {
-    result.rules.push_back(finding.rule);
-    if (finding.severity == Severity::error) verdict.unexpected.push_back(finding);
-    if (registry().find_rule(finding.rule)->inconclusive)
-      verdict.unexamined.push_back(finding.rule);
-  }
-  result.answer = verdict.answer();
+  const std::vector<Finding> findings = check_events(registry(), [&](EventSink& sink) {
+    report = import_inputs(inputs, options, registry(), sink, metadata);
+  });
+  Imports result{.examined = report.examined,
+                 .unexamined = report.unexamined,
+                 .answer = report.verdict(findings, registry()).answer()};
+  for (const Finding& finding : findings) result.rules.push_back(finding.rule);
   return result;
+} catch (const InputError& error) {
+  return {.unexamined = {error.what()}, .answer = Answer::inconclusive};
 }
 
 }  // namespace fabscope::test

@@ -14,9 +14,6 @@
 #include "tests/support/rule_cases.h"
 
 namespace fabscope::test {
-
-GTEST_ALLOW_UNINSTANTIATED_PARAMETERIZED_TEST(Rules);
-
 namespace {
 
 using ::testing::IsSubsetOf;
