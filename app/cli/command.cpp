@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "core/base/text.h"
+
 namespace fabscope::cli {
 
 Option& Option::required() {
@@ -16,11 +18,6 @@ Option& Option::reads() {
 
 Option& Option::writes() {
   use = Use::written;
-  return *this;
-}
-
-Option& Option::shown_as(std::string text) {
-  placeholder = std::move(text);
   return *this;
 }
 
@@ -39,23 +36,8 @@ Option& Option::offers_listed(std::string_view what) {
   return *this;
 }
 
-Command::Command(std::string name, std::string summary)
-    : name_(std::move(name)), summary_(std::move(summary)) {}
-
 Command& Command::add(std::string name, std::string summary) {
-  return nested_.emplace_back(std::move(name), std::move(summary));
-}
-
-Option& Command::flag(std::string name, bool& value, std::string summary) {
-  return keep({std::move(name), std::move(summary), &value});
-}
-
-Option& Command::text(std::string name, std::string& value, std::string summary) {
-  return keep({std::move(name), std::move(summary), &value});
-}
-
-Option& Command::texts(std::string name, std::vector<std::string>& values, std::string summary) {
-  return keep({std::move(name), std::move(summary), &values});
+  return nested_.emplace_back(context_, std::move(name), std::move(summary));
 }
 
 void Command::words_after_dashes(std::vector<std::string>& values, std::string summary) {
@@ -64,15 +46,13 @@ void Command::words_after_dashes(std::vector<std::string>& values, std::string s
 }
 
 void Command::allow_junit(std::string& path, std::string summary) {
-  text("--junit", path, std::move(summary)).shown_as("XML").writes();
+  takes("--junit XML", path, std::move(summary)).writes();
 }
 
 void Command::allow_force(std::string summary) {
-  keep({"--force", std::move(summary), &Context::force});
+  takes("--force", context_.force, std::move(summary));
   writes_files_ = true;
 }
-
-void Command::refuse_json() { takes_json_ = false; }
 
 const Command* Command::find_nested(std::string_view name) const {
   const auto found = std::ranges::find(nested_, name, &Command::name_);
@@ -81,14 +61,20 @@ const Command* Command::find_nested(std::string_view name) const {
 
 std::vector<Option> Command::options() const {
   std::vector<Option> all;
-  if (action_ && takes_json_) all.push_back({"--json", "Print JSON Lines", &Context::json});
+  if (action_ && takes_json_) all.push_back({"--json", "", &context_.json, "Print JSON Lines"});
   if (takes_module_)
     all.push_back(
-        {"--module", "Run this driver, from 'fabscope driver build'", &Context::module, "FILE"});
+        {"--module", "FILE", &context_.module, "Run this driver, from 'fabscope driver build'"});
   all.insert(all.end(), options_.begin(), options_.end());
   return all;
 }
 
-Option& Command::keep(Option option) { return options_.emplace_back(std::move(option)); }
+Option& Command::keep(std::string_view usage, Option::Target target, std::string summary) {
+  const std::vector<std::string_view> words = split(usage, ' ');
+  std::string placeholder = std::holds_alternative<Option::Number>(target) ? "N" : "";
+  if (words.size() > 1) placeholder = words[1];
+  return options_.emplace_back(
+      Option{std::string(words[0]), placeholder, std::move(target), std::move(summary)});
+}
 
 }  // namespace fabscope::cli

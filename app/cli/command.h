@@ -5,7 +5,8 @@
 //   void declare_count(Command& root) {
 //     Command& command = root.add("count", "Count the events of a trace");
 //     auto& options = command.runs(count_command);  // Exit(const Context&, const CountOptions&)
-//     command.text("file", options.file, "A capture").required();
+//     command.takes("file", options.file, "A capture").required();
+//     command.takes("--filter EXPR", options.filter, "Only those that match");
 //     command.number("--limit", options.limit, "Stop after so many", 1);
 //   }
 
@@ -46,14 +47,13 @@ struct Option {
     std::uint64_t min;
     std::uint64_t max;
   };
+  using Target = std::variant<bool*, std::string*, std::vector<std::string>*, Number>;
 
   /// "--time" or "-o,--output"; without a dash, it names positional words.
   std::string name;
+  std::string placeholder;  ///< What the help calls its value, such as "DIR".
+  Target target;
   std::string summary;
-  std::variant<bool*, bool Context::*, std::string*, std::vector<std::string>*, Number,
-               std::string Context::*>
-      target;
-  std::string placeholder;
   std::string excluded;
   bool is_required = false;
   /// Of a file that it names. Positional words count as read.
@@ -62,7 +62,7 @@ struct Option {
   std::vector<std::string_view> lists;
 
   [[nodiscard]] bool is_positional() const { return !name.starts_with('-'); }
-  [[nodiscard]] bool is_flag() const { return target.index() < 2; }
+  [[nodiscard]] bool is_flag() const { return std::holds_alternative<bool*>(target); }
   [[nodiscard]] bool repeats() const {
     return std::holds_alternative<std::vector<std::string>*>(target);
   }
@@ -71,8 +71,6 @@ struct Option {
   /// No file may be both read and written, or written twice, whatever --force says.
   Option& reads();
   Option& writes();
-  /// What the help calls the value, such as "DIR".
-  Option& shown_as(std::string text);
   /// `other` was declared earlier.
   Option& excludes(std::string other);
   /// For the shell to complete: these words, or the names that `fabscope list WHAT` prints.
@@ -82,7 +80,9 @@ struct Option {
 
 class Command {
  public:
-  Command(std::string name, std::string summary);
+  /// The options that many commands share, such as `--json`, are stored in `context`.
+  Command(Context& context, std::string name, std::string summary)
+      : context_(context), name_(std::move(name)), summary_(std::move(summary)) {}
 
   /// A nested command is chosen by the word right after its parent's name, and takes none of its
   /// parent's options. Any other word there is the parent's own.
@@ -93,21 +93,23 @@ class Command {
   template <class Options>
   Options& runs(Exit (*action)(const Context&, const Options&)) {
     const auto options = std::make_shared<Options>();
-    action_ = [=](const Context& context) { return action(context, *options); };
+    action_ = [this, action, options] { return action(context_, *options); };
     return *options;
   }
 
-  Option& flag(std::string name, bool& value, std::string summary);
-  Option& text(std::string name, std::string& value, std::string summary);
-  /// An option that may be repeated, or any number of positional words.
-  Option& texts(std::string name, std::vector<std::string>& values, std::string summary);
+  /// `usage` is the option's name, and after a space any placeholder: "-o,--output FILE". A bool
+  /// makes it a flag. With a vector it may be repeated, or is any number of positional words.
+  template <class Value>
+  Option& takes(std::string_view usage, Value& value, std::string summary) {
+    return keep(usage, &value, std::move(summary));
+  }
 
   /// A whole number, for an integer, a duration, or an optional one of them.
   template <class Value>
-  Option& number(std::string name, Value& value, std::string summary, std::uint64_t min = 0,
+  Option& number(std::string_view usage, Value& value, std::string summary, std::uint64_t min = 0,
                  std::uint64_t max = largest<Value>()) {
     const auto store = [&value](std::uint64_t it) { value = static_cast<Plain<Value>>(it); };
-    return keep({std::move(name), std::move(summary), Option::Number{store, min, max}, "N"});
+    return keep(usage, Option::Number{store, min, max}, std::move(summary));
   }
 
   /// Takes the words after "--" as they are. Without this they are positional words.
@@ -119,7 +121,7 @@ class Command {
   /// Takes `--module`, and then runs with that driver in its registry.
   void allow_module() { takes_module_ = true; }
   /// Every command takes `--json` unless it calls this.
-  void refuse_json();
+  void refuse_json() { takes_json_ = false; }
 
   [[nodiscard]] const std::string& name() const { return name_; }
   [[nodiscard]] const std::string& summary() const { return summary_; }
@@ -147,11 +149,12 @@ class Command {
       return static_cast<std::uint64_t>(Plain<Value>::max().count());
   }
 
-  Option& keep(Option option);
+  Option& keep(std::string_view usage, Option::Target target, std::string summary);
 
+  Context& context_;
   std::string name_;
   std::string summary_;
-  std::function<Exit(const Context&)> action_;
+  std::function<Exit()> action_;
   // Lists, since references to their elements are handed out.
   std::list<Option> options_;
   std::list<Command> nested_;

@@ -31,17 +31,12 @@ CLI::Validator whole_number(std::uint64_t min, std::uint64_t max) {
 struct Binder {
   CLI::App& app;
   const Option& option;
-  Context& context;
 
   CLI::Option* operator()(bool* value) const {
     return app.add_flag(option.name, *value, option.summary);
   }
-  CLI::Option* operator()(bool Context::* member) const { return (*this)(&(context.*member)); }
   CLI::Option* operator()(std::string* value) const {
     return app.add_option(option.name, *value, option.summary);
-  }
-  CLI::Option* operator()(std::string Context::* member) const {
-    return (*this)(&(context.*member));
   }
   CLI::Option* operator()(std::vector<std::string>* values) const {
     return app.add_option(option.name, *values, option.summary)
@@ -92,21 +87,19 @@ void protect_inputs(const std::vector<Option>& options, std::vector<std::string>
 /// alone: CLI11 would take a command's name anywhere, and demand the options of its parent too.
 class CommandLine {
  public:
-  CommandLine(Context context, const Command& root) : context_(std::move(context)), root_(root) {
-    context_.root = &root;
-  }
+  explicit CommandLine(const Command& root) : context_(root.context_), root_(root) {}
 
   Exit run(const std::vector<std::string>& arguments) {
     words_.assign(arguments.begin(), arguments.end());
     const Command& command = choose();
     const auto dashes = std::ranges::find(words_, "--");
-    std::size_t verbatim_count = 0;
+    std::vector<std::string> verbatim;
     if (command.after_dashes_ != nullptr && dashes != words_.end()) {
-      command.after_dashes_->assign(dashes + 1, words_.end());
-      verbatim_count = command.after_dashes_->size();
+      verbatim.assign(dashes + 1, words_.end());
+      *command.after_dashes_ = verbatim;
       words_.erase(dashes, words_.end());
     }
-    refuse_empty(std::span(arguments).first(arguments.size() - verbatim_count));
+    refuse_empty(std::span(arguments).first(arguments.size() - verbatim.size()));
 
     CLI::App app(command.summary_, path_);
     describe(command, app);
@@ -120,18 +113,16 @@ class CommandLine {
     }
     if (!command.action_)
       throw InputError(fmt::format("a command must follow; see '{} --help'", path_));
-    std::vector inputs{context_.module};
-    inputs.insert(inputs.end(), arguments.end() - static_cast<std::ptrdiff_t>(verbatim_count),
-                  arguments.end());
-    protect_inputs(command.options(), std::move(inputs));
+    verbatim.push_back(context_.module);
+    protect_inputs(command.options(), std::move(verbatim));
     for (const int signal : {SIGINT, SIGTERM, SIGHUP, SIGPIPE})
       UnfinishedFile::remove_all_on(signal);
     if (command.writes_files_) outlive_closed_output(true);
-    if (context_.module.empty()) return command.action_(context_);
+    if (context_.module.empty()) return command.action_();
     if (context_.with_module == nullptr) throw InputError("this program cannot load a module");
     return context_.with_module(context_.module, arguments, [&](const Registry& registry) {
       context_.registry = &registry;
-      return command.action_(context_);
+      return command.action_();
     });
   }
 
@@ -175,7 +166,7 @@ class CommandLine {
 
   void describe(const Command& command, CLI::App& app) {
     for (const Option& option : command.options()) {
-      CLI::Option* bound = std::visit(Binder{app, option, context_}, option.target);
+      CLI::Option* bound = std::visit(Binder{app, option}, option.target);
       bound->required(option.is_required);
       if (!option.placeholder.empty()) bound->type_name(option.placeholder);
       if (!option.excluded.empty()) bound->excludes(option.excluded);
@@ -193,36 +184,35 @@ class CommandLine {
     app.footer(footer);
   }
 
-  Context context_;
+  Context& context_;
   const Command& root_;
   std::vector<std::string> words_;
   std::string path_ = "fabscope";
 };
 
 int run_command_line(Context context, const std::vector<std::string>& arguments) {
-  Exit status = Exit::no_answer;
   report_oversized_files();
   try {
-    Command root("fabscope", "Fabscope: a workbench for diagnosing and fuzzing fabric protocols");
+    Command root(context, "fabscope",
+                 "Fabscope: a workbench for diagnosing and fuzzing fabric protocols");
 #define FABSCOPE_COMMAND(name) declare_##name(root);
 #include "app/cli/commands/commands.inc"
 #undef FABSCOPE_COMMAND
-    status = CommandLine(std::move(context), root).run(arguments);
+    context.root = &root;
+    const Exit status = CommandLine(root).run(arguments);
     flush_results();
+    return std::to_underlying(status);
   } catch (const InputError& error) {
     print_error(error.what());
-    status = Exit::no_answer;
   } catch (const std::filesystem::filesystem_error& error) {
     print_error(fmt::format("{}: {}", error.path1().string(), error.code().message()));
-    status = Exit::no_answer;
   } catch (const std::bad_alloc&) {
     print_error("there is not enough memory for this input");
-    status = Exit::no_answer;
   } catch (const std::exception& error) {
     print_error(fmt::format("internal error: {}", error.what()));
-    status = Exit::own_fault;
+    return std::to_underlying(Exit::own_fault);
   }
-  return std::to_underlying(status);
+  return std::to_underlying(Exit::no_answer);
 }
 
 }  // namespace fabscope::cli

@@ -19,22 +19,21 @@ std::optional<Time> parse_utc(std::string_view option, const std::string& text) 
 }  // namespace
 
 void PacketFlags::declare(Command& command) {
-  command
-      .text("--filter", filter,
-            "Take only the connections with a packet that matches, such as 'ip.src == 10.0.0.1'")
-      .shown_as("EXPR");
-  command
-      .text("--from", from, "Take only packets from this UTC time on, such as 2024-05-17T09:30:00")
-      .shown_as("TIME");
-  command.text("--to", to, "Take only packets up to this UTC time").shown_as("TIME");
+  command.takes(
+      "--filter EXPR", filter,
+      "Take only the connections with a packet that matches, such as 'ip.src == 10.0.0.1'");
+  command.takes("--from TIME", from,
+                "Take only packets from this UTC time on, such as 2024-05-17T09:30:00");
+  command.takes("--to TIME", to, "Take only packets up to this UTC time");
   declare_knowledge(command);
 }
 
 void PacketFlags::declare_knowledge(Command& command) {
   constexpr std::uint32_t fastest_gbps = 100'000;
-  command.texts("--usnic-port", usnic_ports, "Read UDP datagrams from or to these ports as usNIC's")
-      .shown_as("PORT[-PORT],...");
-  command.flag("--lossless", lossless, "The capture missed no packet, so judge what is absent too");
+  command.takes("--usnic-port PORT[-PORT],...", usnic_ports,
+                "Read UDP datagrams from or to these ports as usNIC's");
+  command.takes("--lossless", lossless,
+                "The capture missed no packet, so judge what is absent too");
   command.number("--link-speed", link_gbps, "In Gbit/s, for the length of pauses (default 100)", 1,
                  fastest_gbps);
 }

@@ -6,10 +6,8 @@ namespace fabscope::cli {
 
 void ScenarioOptions::declare(Command& command) {
   command.number("--seed", seed, "Chooses the schedule and random faults (default 1)");
-  command.texts("--set", settings, "Set a parameter of the scenario").shown_as("NAME=VALUE");
-  command.texts("--defect", defects, "Switch on a known bug")
-      .shown_as("NAME")
-      .offers_listed("defects");
+  command.takes("--set NAME=VALUE", settings, "Set a parameter of the scenario");
+  command.takes("--defect NAME", defects, "Switch on a known bug").offers_listed("defects");
 }
 
 void ScenarioOptions::apply(RunConfig& config) const {

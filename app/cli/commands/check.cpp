@@ -204,17 +204,18 @@ void declare_check(Command& root) {
   Command& command = root.add("check", "Apply today's rules, and say what went wrong first");
   CheckOptions& options = command.runs(check_command);
   command
-      .texts("files", options.files,
+      .takes("files", options.files,
              "Captures, or pcaps and logs to read as one; - is standard input")
       .required();
-  command.texts("--fail-on", options.fail_on, "Exit 1 on these too, besides unexpected errors")
-      .shown_as("SEVERITY_OR_RULE")
+  command
+      .takes("--fail-on SEVERITY_OR_RULE", options.fail_on,
+             "Exit 1 on these too, besides unexpected errors")
       .offers(severity_names)
       .offers_listed("rules");
-  command.flag("--all", options.all, "List every finding and connection");
+  command.takes("--all", options.all, "List every finding and connection");
   command.number("--connections", options.connection_limit,
                  "Show the worst N connections (default 20; with --json, none)");
-  command.flag("--summary", options.summary, "With --json, end each trace with its whole verdict");
+  command.takes("--summary", options.summary, "With --json, end each trace with its whole verdict");
   command.allow_junit(options.junit);
   command.allow_force("Replace an existing report");
   options.packets.declare(command);

@@ -5,7 +5,7 @@
 namespace fabscope::cli {
 
 /// The help for an argument that names a trace.
-inline constexpr std::string_view any_trace =
+inline constexpr const char* any_trace =
     "A capture, pcap, log or file of events; '-' is standard input";
 
 // For both the help and the manual page.

@@ -2,8 +2,8 @@
 
 #include "app/cli/commands/commands.h"
 #include "app/cli/report/output.h"
-#include "core/trace/describe.h"
 #include "core/base/text.h"
+#include "core/trace/describe.h"
 
 namespace fabscope::cli {
 namespace {
@@ -78,12 +78,11 @@ Exit decode_command(const Context& context, const DecodeOptions& options) {
 void declare_decode(Command& root) {
   Command& command = root.add("decode", "Decode one message");
   DecodeOptions& options = command.runs(decode_command);
-  command.text("kind", options.kind, "roce, mlx5-cqe, mlx5-wqe, or another of 'list layouts'")
+  command.takes("kind", options.kind, "roce, mlx5-cqe, mlx5-wqe, or another of 'list layouts'")
       .required()
       .offers_listed("layouts");
-  command.texts("hex", options.hex, "Its bytes; '-' reads them from standard input").required();
-  command.text("--flavour", options.flavour, "Whose form of the message, if it has several")
-      .shown_as("NAME");
+  command.takes("hex", options.hex, "Its bytes; '-' reads them from standard input").required();
+  command.takes("--flavour NAME", options.flavour, "Whose form of the message, if it has several");
 }
 
 }  // namespace fabscope::cli

@@ -3,8 +3,8 @@
 #include <fmt/core.h>
 
 #include "app/cli/commands/commands.h"
-#include "app/cli/report/output.h"
 #include "app/cli/packet_options.h"
+#include "app/cli/report/output.h"
 #include "app/cli/report/verdict_output.h"
 #include "core/base/text.h"
 
@@ -119,11 +119,11 @@ void declare_diff(Command& root) {
   constexpr std::uint64_t max_context = 100'000;
   Command& command = root.add("diff", "Show where two traces first differ, and sum up the rest");
   DiffRequest& request = command.runs(diff_command);
-  command.text("a", request.files[0], std::string(any_trace)).required();
-  command.text("b", request.files[1], "Another").required();
+  command.takes("a", request.files[0], any_trace).required();
+  command.takes("b", request.files[1], "Another").required();
   command.number("--context", request.options.context,
                  "Events to show before and after (default 3)", 0, max_context);
-  command.flag("--ignore-time", request.options.ignores_time, "Compare all but the times");
+  command.takes("--ignore-time", request.options.ignores_time, "Compare all but the times");
   request.packets.declare_knowledge(command);
 }
 

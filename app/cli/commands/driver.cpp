@@ -59,7 +59,7 @@ Exit write_examples(const Context& context, const std::string& folder) {
 
 void declare_examples(Command& parent) {
   Command& command = parent.add("examples", "Write an example driver, and ready scenarios");
-  command.text("folder", command.runs(write_examples), "Where to").required();
+  command.takes("folder", command.runs(write_examples), "Where to").required();
   command.refuse_json();
   command.allow_force("Replace existing files");
 }
@@ -70,13 +70,12 @@ void declare_driver(Command& root) {
   Command& parent = root.add("driver", "Prepare a kernel driver of your own for --module");
   Command& command = parent.add("build", "Compile a driver against the stand-in kernel");
   auto& [request, profile, output] = command.runs(build_driver);
-  command.texts("sources", request.sources, "C files, and headers for each to read first")
+  command.takes("sources", request.sources, "C files, and headers for each to read first")
       .required();
-  command.texts("-I", request.include_folders, "Look for headers here, too").shown_as("DIR");
-  command.texts("-D", request.definitions, "Define a macro").shown_as("NAME[=VALUE]");
-  command.text("--profile", profile, "Of nv-p2p.h: legacy, r515 or current (the default)")
-      .shown_as("NAME");
-  command.text("-o,--output", output, "The module").shown_as("MODULE").writes().required();
+  command.takes("-I DIR", request.include_folders, "Look for headers here, too");
+  command.takes("-D NAME[=VALUE]", request.definitions, "Define a macro");
+  command.takes("--profile NAME", profile, "Of nv-p2p.h: legacy, r515 or current (the default)");
+  command.takes("-o,--output MODULE", output, "The module").writes().required();
   command.allow_force();
   declare_examples(parent);
 }

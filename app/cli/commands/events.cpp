@@ -81,9 +81,8 @@ Exit events_command(const Context& context, const EventsOptions& options) {
 void declare_events(Command& root) {
   Command& command = root.add("events", "Print the events of a trace");
   EventsOptions& options = command.runs(events_command);
-  command.text("file", options.file, std::string(any_trace)).required();
-  command.text("--filter", options.filter, "Such as 'bth.psn == 12 && kind == message'")
-      .shown_as("EXPR");
+  command.takes("file", options.file, any_trace).required();
+  command.takes("--filter EXPR", options.filter, "Such as 'bth.psn == 12 && kind == message'");
   options.packets.declare_knowledge(command);
 }
 

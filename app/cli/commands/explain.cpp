@@ -2,8 +2,8 @@
 
 #include "app/cli/commands/commands.h"
 #include "app/cli/report/output.h"
-#include "core/scenario/scenario.h"
 #include "core/base/text.h"
+#include "core/scenario/scenario.h"
 #include "replay/run/builtin_scenarios.h"
 
 namespace fabscope::cli {
@@ -73,7 +73,7 @@ Exit explain_command(const Context& context, const std::string& name) {
 
 void declare_explain(Command& root) {
   Command& command = root.add("explain", "Explain a rule, an operation or a built-in scenario");
-  command.text("name", command.runs(explain_command), "As 'list' prints it")
+  command.takes("name", command.runs(explain_command), "As 'list' prints it")
       .required()
       .offers_listed("rules")
       .offers_listed("operations")

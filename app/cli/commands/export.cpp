@@ -136,27 +136,26 @@ Exit export_command(const Context& context, const ExportRequest& request) {
 void declare_export(Command& root) {
   Command& command = root.add("export", "Write a trace as pcapng, Perfetto's JSON or CSV");
   ExportRequest& request = command.runs(export_command);
-  command.text("file", request.file, std::string(any_trace)).required();
+  command.takes("file", request.file, any_trace).required();
   command
-      .text("-o,--output", request.output, "Ends in .pcapng, .json or .csv; '-' is standard output")
-      .shown_as("OUT")
+      .takes("-o,--output OUT", request.output,
+             "Ends in .pcapng, .json or .csv; '-' is standard output")
       .writes()
       .required();
   command
-      .text("--format", request.format, "pcapng, perfetto or csv (default: by the output's name)")
-      .shown_as("NAME")
+      .takes("--format NAME", request.format,
+             "pcapng, perfetto or csv (default: by the output's name)")
       .offers(export_format_names);
-  command.text("--filter", request.filter, "Only the events that match").shown_as("EXPR");
-  command.text("--from", request.from, "From this event, time since the start (5ms) or UTC date")
-      .shown_as("WHEN");
-  command.text("--to", request.to, "Up to and with this one").shown_as("WHEN");
+  command.takes("--filter EXPR", request.filter, "Only the events that match");
+  command.takes("--from WHEN", request.from,
+                "From this event, time since the start (5ms) or UTC date");
+  command.takes("--to WHEN", request.to, "Up to and with this one");
   command.number("--around", request.around, "Only this event and those near it", 1);
   command.number("--context", request.context, "How many on each side of it (default 100)");
-  command
-      .text("--tap", request.tap,
-            "Capture simulated packets at this node or device (default: the end of each cable that "
-            "sends first)")
-      .shown_as("NAME");
+  command.takes(
+      "--tap NAME", request.tap,
+      "Capture simulated packets at this node or device (default: the end of each cable that "
+      "sends first)");
   command.allow_force();
   request.packets.declare_knowledge(command);
 }

@@ -127,18 +127,17 @@ void declare_fuzz(Command& root) {
   constexpr std::uint64_t year_s = 366ULL * 24 * 3600;
   Command& command = root.add("fuzz", "Run a fuzzing campaign");
   auto& [campaign, slurm, folder, shard, junit] = command.runs(fuzz_command);
-  command.texts("targets", campaign.targets, "Targets or scenarios (default: every target)")
+  command.takes("targets", campaign.targets, "Targets or scenarios (default: every target)")
       .offers_listed("targets");
-  command.text("--dir", folder, "For the corpus, logs and findings").shown_as("DIR").required();
+  command.takes("--dir DIR", folder, "For the corpus, logs and findings").required();
   command.number("--time", campaign.time, "Seconds for the whole campaign (default 60)", 1, year_s);
   command.number("--jobs", campaign.jobs, "Workers at a time (default 1)", 1, 4096);
   command.number("--seed", campaign.seed, "The fuzzer's seed (default: random)");
-  command.texts("--defect", campaign.defects, "Switch on a known bug")
-      .shown_as("NAME")
+  command.takes("--defect NAME", campaign.defects, "Switch on a known bug")
       .offers_listed("defects");
-  command.flag("--stop-at-first", campaign.stop_at_first, "End at the first failure");
+  command.takes("--stop-at-first", campaign.stop_at_first, "End at the first failure");
   command.allow_junit(junit, "Write a case for each target");
-  command.text("--shard", shard, "Run as one of N, for 'fuzz merge' to gather").shown_as("I/N");
+  command.takes("--shard I/N", shard, "Run as one of N, for 'fuzz merge' to gather");
   command.number("--slurm", slurm.shard_count, "Submit N shards and their merge", 1, 1'000'000)
       .excludes("--shard");
   command.words_after_dashes(slurm.sbatch_options, "Options for sbatch");

@@ -144,7 +144,7 @@ Exit fuzz_merge_command(const Context& context, const FuzzMergeOptions& options)
 void declare_fuzz_folder_commands(Command& fuzz) {
   Command& report = fuzz.add("report", "Print a campaign's findings and what it never reached");
   FuzzReportOptions& reported = report.runs(fuzz_report_command);
-  report.text("dir", reported.folder, "The campaign's folder").required();
+  report.takes("dir", reported.folder, "The campaign's folder").required();
   report.allow_junit(reported.junit, "Write a case for each target");
   report.allow_module();
   report.allow_force();
@@ -152,8 +152,8 @@ void declare_fuzz_folder_commands(Command& fuzz) {
   Command& merge = fuzz.add("merge", "Gather a campaign's shards, and other campaigns");
   merge.allow_module();
   FuzzMergeOptions& merged = merge.runs(fuzz_merge_command);
-  merge.texts("dirs", merged.folders, "The campaign's folder, then any others to add to it");
-  merge.text("--dir", merged.into, "The campaign's folder, if it is not the first").shown_as("DIR");
+  merge.takes("dirs", merged.folders, "The campaign's folder, then any others to add to it");
+  merge.takes("--dir DIR", merged.into, "The campaign's folder, if it is not the first");
 }
 
 }  // namespace fabscope::cli

@@ -84,22 +84,19 @@ void declare_host(Command& root) {
   constexpr std::uint64_t day_seconds = 86'400;
   Command& command = root.add("host", "Run libfabric and SCIF programs on simulated nodes");
   HostOptions& options = command.runs(host_command);
-  command.texts("--node", options.commands, "A shell command, for the next node")
-      .shown_as("COMMAND");
-  command.text("-o,--output", options.output, "Record the run").shown_as("CAP").writes();
+  command.takes("--node COMMAND", options.commands, "A shell command, for the next node");
+  command.takes("-o,--output CAP", options.output, "Record the run").writes();
   command.allow_junit(options.junit);
-  command.text("--scenario", options.scenario, "The machine, or only faults for the default one")
-      .shown_as("FILE")
+  command
+      .takes("--scenario FILE", options.scenario, "The machine, or only faults for the default one")
       .reads();
   options.variation.declare(command);
-  command
-      .number("--patience", options.patience,
-              "End the run when all have only waited for so long (default 3; 0 for never)", 0,
-              day_seconds)
-      .shown_as("SECONDS");
-  command.flag("--trust-commands", options.trusts_commands,
-               "Let a program exit with an error, if its command succeeds");
-  command.flag("--flags", options.flags, "Print the compiler's flags for a SCIF program")
+  command.number("--patience SECONDS", options.patience,
+                 "End the run when all have only waited for so long (default 3; 0 for never)", 0,
+                 day_seconds);
+  command.takes("--trust-commands", options.trusts_commands,
+                "Let a program exit with an error, if its command succeeds");
+  command.takes("--flags", options.flags, "Print the compiler's flags for a SCIF program")
       .excludes("--node");
   command.allow_force();
 }

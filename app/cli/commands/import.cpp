@@ -1,8 +1,8 @@
 #include <fmt/format.h>
 
 #include "app/cli/commands/commands.h"
-#include "app/cli/report/output.h"
 #include "app/cli/packet_options.h"
+#include "app/cli/report/output.h"
 #include "app/cli/report/verdict_output.h"
 #include "core/base/text.h"
 #include "replay/import/trace_file.h"
@@ -72,9 +72,9 @@ Exit import_command(const Context& context, const ImportRequest& request) {
 void declare_import(Command& root) {
   Command& command = root.add("import", "Make a capture of pcaps, logs or files of events");
   ImportRequest& request = command.runs(import_command);
-  command.texts("files", request.files, "Several are read as one; '-' is standard input")
+  command.takes("files", request.files, "Several are read as one; '-' is standard input")
       .required();
-  command.text("-o,--output", request.output, "The capture").shown_as("CAP").writes().required();
+  command.takes("-o,--output CAP", request.output, "The capture").writes().required();
   request.packets.declare(command);
   command.allow_force();
 }

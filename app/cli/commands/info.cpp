@@ -100,7 +100,7 @@ Exit info_command(const Context& context, const InfoOptions& options) {
 void declare_info(Command& root) {
   Command& command = root.add("info", "Summarise a trace");
   InfoOptions& options = command.runs(info_command);
-  command.text("file", options.file, std::string(any_trace)).required();
+  command.takes("file", options.file, any_trace).required();
   options.packets.declare_knowledge(command);
 }
 

@@ -6,8 +6,8 @@
 
 #include "app/cli/commands/commands.h"
 #include "app/cli/report/output.h"
-#include "core/scenario/scenario.h"
 #include "core/base/text.h"
+#include "core/scenario/scenario.h"
 #include "fuzz/targets/target_list.h"
 #include "replay/run/builtin_scenarios.h"
 
@@ -134,8 +134,8 @@ std::vector<std::string> listed_names(const Registry& registry, std::string_view
 void declare_list(Command& root) {
   Command& command = root.add("list", "List what is built in");
   command
-      .text("what", command.runs(list_command),
-            "scenarios, operations, rules, defects, targets, layouts or fields")
+      .takes("what", command.runs(list_command),
+             "scenarios, operations, rules, defects, targets, layouts or fields")
       .required()
       .offers(list_names);
 }

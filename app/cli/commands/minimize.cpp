@@ -55,16 +55,11 @@ Exit minimize_command(const Context& context, const MinimizeOptions& options) {
 void declare_minimize(Command& root) {
   Command& command = root.add("minimize", "Shrink a failing capture, and print its scenario");
   MinimizeOptions& options = command.runs(minimize_command);
-  command.text("capture", options.capture, "A recorded run").required();
-  command.text("-o,--output", options.output, "The smaller capture")
-      .shown_as("CAP")
-      .writes()
-      .required();
-  command.text("--scenario", options.scenario, "Also write its scenario here")
-      .shown_as("FAB")
-      .writes();
-  command.text("--rule", options.rule, "Keep this rule's finding (default: the first failure)")
-      .shown_as("RULE")
+  command.takes("capture", options.capture, "A recorded run").required();
+  command.takes("-o,--output CAP", options.output, "The smaller capture").writes().required();
+  command.takes("--scenario FAB", options.scenario, "Also write its scenario here").writes();
+  command
+      .takes("--rule RULE", options.rule, "Keep this rule's finding (default: the first failure)")
       .offers_listed("rules");
   command.allow_module();
   command.allow_force();

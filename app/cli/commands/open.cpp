@@ -41,24 +41,20 @@ void declare_open(Command& root) {
       root.add("open", "Open the window on a capture, pcap, log, scenario or campaign");
   auto& [request, variation] = command.runs(open_command);
   command.refuse_json();
-  command.text("file", request.file, "A file, or the name of a built-in scenario");
-  command.text("other", request.other, "Another, to show beside it at their first divergence");
+  command.takes("file", request.file, "A file, or the name of a built-in scenario");
+  command.takes("other", request.other, "Another, to show beside it at their first divergence");
   command.number("--at", request.at, "Start at this event");
-  command.text("--view", request.view, "rings, queues, mappings, callbacks, sequence or psn")
-      .shown_as("NAME")
+  command.takes("--view NAME", request.view, "rings, queues, mappings, callbacks, sequence or psn")
       .offers(view_names);
-  command.text("--filter", request.filter, "List only the events that match").shown_as("EXPR");
-  command.text("--screenshot", request.screenshot, "Draw the view, save it and exit")
-      .shown_as("PNG")
-      .writes();
+  command.takes("--filter EXPR", request.filter, "List only the events that match");
+  command.takes("--screenshot PNG", request.screenshot, "Draw the view, save it and exit").writes();
   command.number("--width", request.width, "Of the window, in pixels", 640, 8192);
   command.number("--height", request.height, "Of the window, in pixels", 480, 8192);
   command.number("--scale", request.scale_percent, "Of all that is drawn, in percent", 50, 400);
-  command.text("--theme", request.theme, "dark or light").shown_as("NAME").offers(theme_names);
+  command.takes("--theme NAME", request.theme, "dark or light").offers(theme_names);
   command
-      .text("--transcript", request.transcript,
-            "Keep the text on the screen, with its places, in a file")
-      .shown_as("FILE")
+      .takes("--transcript FILE", request.transcript,
+             "Keep the text on the screen, with its places, in a file")
       .writes();
   variation.declare(command);
   command.number("--explore", request.explore, "Try this many schedules, and show one that fails",

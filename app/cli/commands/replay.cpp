@@ -121,10 +121,10 @@ Exit replay_command(const Context& context, const ReplayOptions& options) {
 void declare_replay(Command& root) {
   Command& command = root.add("replay", "Execute captures again, and compare every event");
   ReplayOptions& options = command.runs(replay_command);
-  command.texts("captures", options.paths, "Captures, or folders to search for them").required();
-  command.flag("--verify", options.verify,
-               "Is it fixed? With defects off, search for the recorded failure");
-  command.flag("--update", options.update, "Record anew those that differ").excludes("--verify");
+  command.takes("captures", options.paths, "Captures, or folders to search for them").required();
+  command.takes("--verify", options.verify,
+                "Is it fixed? With defects off, search for the recorded failure");
+  command.takes("--update", options.update, "Record anew those that differ").excludes("--verify");
   command.allow_junit(options.junit);
   command.allow_module();
   command.allow_force("Update despite a changed verdict; replace an existing report");

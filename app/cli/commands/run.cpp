@@ -108,20 +108,19 @@ Exit run_command(const Context& context, const RunOptions& options) {
 void declare_run(Command& root) {
   Command& command = root.add("run", "Simulate scenarios, check them and record a run");
   RunOptions& options = command.runs(run_command);
-  command.texts("scenarios", options.scenarios, "Files, or names of built-in scenarios")
+  command.takes("scenarios", options.scenarios, "Files, or names of built-in scenarios")
       .required()
       .offers_listed("scenarios");
   command
-      .text("-o,--output", options.output,
-            "Record the first run that fails, or else the last scenario")
-      .shown_as("CAP")
+      .takes("-o,--output CAP", options.output,
+             "Record the first run that fails, or else the last scenario")
       .writes();
   options.variation.declare(command);
   command.number("--explore", options.explore,
                  "Try this many schedules of each, up to the first that fails", 1);
   command
-      .text("--schedule", options.schedule, "random or pct (default: random; a search uses both)")
-      .shown_as("NAME")
+      .takes("--schedule NAME", options.schedule,
+             "random or pct (default: random; a search uses both)")
       .offers(strategy_names);
   command.allow_junit(options.junit);
   command.allow_module();

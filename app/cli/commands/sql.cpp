@@ -5,8 +5,8 @@
 #include <algorithm>
 
 #include "app/cli/commands/commands.h"
-#include "app/cli/report/output.h"
 #include "app/cli/packet_options.h"
+#include "app/cli/report/output.h"
 #include "app/cli/report/verdict_output.h"
 #include "core/base/text.h"
 
@@ -75,10 +75,10 @@ Exit sql_command(const Context& context, const SqlRequest& request) {
 void declare_sql(Command& root) {
   Command& command = root.add("sql", "Query the events, fields and findings of a trace");
   SqlRequest& request = command.runs(sql_command);
-  command.text("file", request.file, std::string(any_trace)).required();
+  command.takes("file", request.file, any_trace).required();
   command
-      .text("query", request.query,
-            R"(Such as 'SELECT "bth.psn", count(*) FROM events GROUP BY 1')")
+      .takes("query", request.query,
+             R"(Such as 'SELECT "bth.psn", count(*) FROM events GROUP BY 1')")
       .required();
   request.packets.declare_knowledge(command);
 }

@@ -92,7 +92,7 @@ Exit state_command(const Context& context, const StateOptions& options) {
 void declare_state(Command& root) {
   Command& command = root.add("state", "Print the objects as they are after an event");
   StateOptions& options = command.runs(state_command);
-  command.text("file", options.file, std::string(any_trace)).required();
+  command.takes("file", options.file, any_trace).required();
   command.number("--at", options.at, "The event (default: the last)");
   options.packets.declare_knowledge(command);
 }
