@@ -148,8 +148,8 @@ void print_check_json(const Checked& checked, const CheckOptions& options) {
   for (const std::string& line : verdict.unexamined)
     print({.rule = "verdict.unexamined", .severity = Severity::warning, .message = line},
           {checked.file.name});
-  ConnectionTable(checked.connections, checked.findings)
-      .print_as_json(options.connection_limit.value_or(0));
+  print_connections_as_json(checked.connections, checked.findings,
+                            options.connection_limit.value_or(0));
   if (!options.summary) return;
   JsonObject object;
   object.add("file", checked.file.name).add("events", checked.event_count);
@@ -166,8 +166,9 @@ void print_check_text(const Registry& registry, const Checked& checked,
       fmt::format("{}: {} in {}", file.name, tally(findings), counted(event_count, "event")));
   for (const std::string& line : other_connections.lines()) print_line("  connection " + line);
   print_period(checked);
-  ConnectionTable(connections, findings)
-      .print(options.connection_limit.value_or(options.all ? SIZE_MAX : usual_connection_limit));
+  print_connections(
+      connections, findings,
+      options.connection_limit.value_or(options.all ? SIZE_MAX : usual_connection_limit));
   print_scope(verdict);
   print_line(verdict.summary(findings));
 }

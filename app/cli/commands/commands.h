@@ -20,4 +20,10 @@ inline constexpr std::string_view exit_statuses =
 #include "app/cli/commands/commands.inc"
 #undef FABSCOPE_COMMAND
 
+/// `fuzz report` and `fuzz merge`, which work on what campaigns have left.
+void declare_fuzz_folder_commands(Command& fuzz);
+/// The names that `fabscope list WHAT` prints.
+[[nodiscard]] std::vector<std::string> listed_names(const Registry& registry,
+                                                    std::string_view what);
+
 }  // namespace fabscope::cli

@@ -4,7 +4,6 @@
 #include <set>
 
 #include "app/cli/commands/commands.h"
-#include "app/cli/commands/list.h"
 #include "app/cli/report/output.h"
 #include "core/base/text.h"
 

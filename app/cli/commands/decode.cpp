@@ -62,7 +62,7 @@ Exit decode_command(const Context& context, const DecodeOptions& options) {
     object.add("kind", kind).add("fields", fields);
     print_json(problem.empty() ? object : object.add("problem", problem));
   } else {
-    std::vector<std::vector<std::string>> rows;
+    Table rows;
     rows.reserve(fields.size());
     for (const Field& field : fields)
       rows.push_back({std::string(field.name), labelled_text(field)});

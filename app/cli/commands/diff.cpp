@@ -17,40 +17,34 @@ struct DiffRequest {
   PacketFlags packets;
 };
 
-std::vector<JsonObject> counts_json(const std::vector<TraceDiff::Count>& all) {
+/// Of changes or counts, each of which has a name and a value on either side.
+std::vector<JsonObject> pairs_json(const auto& all) {
   std::vector<JsonObject> objects;
-  for (const auto& [name, counts] : all)
-    objects.emplace_back().add("name", name).add("a", counts[0]).add("b", counts[1]);
+  for (const auto& [name, values] : all)
+    objects.emplace_back().add("name", name).add("a", values[0]).add("b", values[1]);
   return objects;
 }
 
 void print_diff_json(const TraceDiff& diff, const Verdict& verdict) {
   JsonObject object;
   add_verdict(object, verdict, "").add_flag("same", verdict.passed());
-  if (diff.divergence == Seq::none)
-    object.add_null("seq");
-  else
-    object.add("seq", raw(diff.divergence));
-  std::vector<JsonObject> changes;
-  for (const auto& [name, values] : diff.changes)
-    changes.emplace_back().add("name", name).add("a", values[0]).add("b", values[1]);
-  print_json(object.add("changes", changes)
+  print_json(object.add("seq", diff.divergence)
+                 .add("changes", pairs_json(diff.changes))
                  .add("before", diff.before)
                  .add("after_a", diff.after[0])
                  .add("after_b", diff.after[1])
                  .add("events_a", diff.event_counts[0])
                  .add("events_b", diff.event_counts[1])
                  .add("differing", diff.differing_count)
-                 .add("counts", counts_json(diff.events))
-                 .add("findings", counts_json(diff.findings)));
+                 .add("counts", pairs_json(diff.events))
+                 .add("findings", pairs_json(diff.findings)));
 }
 
 void print_diff_summary(const TraceDiff& diff) {
   constexpr std::size_t max_shown = 10;
-  std::vector<std::vector<std::string>> rows{
-      {"", "A", "B"},
-      {"events", std::to_string(diff.event_counts[0]), std::to_string(diff.event_counts[1])},
-      {"duration", format_duration(diff.durations[0]), format_duration(diff.durations[1])}};
+  Table rows{{"", "A", "B"},
+             {"events", std::to_string(diff.event_counts[0]), std::to_string(diff.event_counts[1])},
+             {"duration", format_duration(diff.durations[0]), format_duration(diff.durations[1])}};
   for (const auto& [name, counts] : diff.findings)
     rows.push_back({"findings of " + name, std::to_string(counts[0]), std::to_string(counts[1])});
   if (!diff.events.empty()) rows.push_back({"from there on:"});

@@ -23,12 +23,9 @@ JsonObject event_json(const Event& event, const State& state, Layouts layouts) {
       .add("object_id", raw(event.object))
       .add("name", event.name)
       .add("thread", state.name(event.thread))
-      .add("actor", state.name(event.actor));
-  if (event.cause == Seq::none)
-    object.add_null("cause");
-  else
-    object.add("cause", raw(event.cause));
-  object.add("fields", fields_of(event, state, layouts));
+      .add("actor", state.name(event.actor))
+      .add("cause", event.cause)
+      .add("fields", fields_of(event, state, layouts));
   // With these, importing the line gives the same event.
   object.add("thread_id", raw(event.thread))
       .add("actor_id", raw(event.actor))

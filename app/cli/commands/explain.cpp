@@ -9,18 +9,6 @@
 namespace fabscope::cli {
 namespace {
 
-std::string wrapped(std::string_view text) {
-  constexpr std::size_t width = 80;
-  std::string lines;
-  std::size_t line_start = 0;
-  for (const std::string_view word : split(text, ' ')) {
-    if (!lines.empty()) lines += lines.size() - line_start + word.size() >= width ? '\n' : ' ';
-    if (lines.ends_with('\n')) line_start = lines.size();
-    lines += word;
-  }
-  return lines;
-}
-
 std::string operation_page(const Operation& operation) {
   std::string page = fmt::format("{}\n\n{}.\n", synopsis(operation), operation.summary);
   for (const Argument& argument : operation.arguments) {
@@ -49,7 +37,7 @@ Exit explain_command(const Context& context, const std::string& name) {
         .add("summary", rule->summary)
         .add("explanation", rule->explanation);
     page = fmt::format("{} ({})\n{}.\n\n{}", name, name_of(rule->severity), rule->summary,
-                       wrapped(rule->explanation));
+                       fmt::join(wrap_words(rule->explanation, 80), "\n"));
   }
   for (const Operation* operation : registry.operations()) {
     known.push_back(operation->name);
@@ -65,7 +53,7 @@ Exit explain_command(const Context& context, const std::string& name) {
   if (context.json)
     print_json(object.add("text", page));
   else
-    for (const std::string_view line : split(page, '\n')) print_line(line);
+    print_lines(page);
   return Exit::clean;
 }
 

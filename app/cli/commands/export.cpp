@@ -49,9 +49,9 @@ ExportFormat export_format(const ExportRequest& request) {
 /// An end of the range is an event's number, a time since the start, or a date.
 void read_end(const std::string& flag, const std::string& text, const Metadata& metadata, Seq& seq,
               Time& time) {
+  if (text.empty()) return;
   std::string_view rest = text;
   const Stamp stamp = take_prefix(rest).stamp;
-  if (text.empty()) return;
   if (const auto number = parse_number(text); number && !text.starts_with('-')) {
     seq = Seq{*number};
   } else if (const auto duration = parse_duration(text)) {

@@ -3,7 +3,6 @@
 #include <csignal>
 
 #include "app/cli/commands/commands.h"
-#include "app/cli/commands/fuzz_folder.h"
 #include "app/cli/report/fuzz_output.h"
 #include "app/cli/report/output.h"
 #include "app/cli/report/verdict_output.h"

@@ -1,7 +1,6 @@
-#include "app/cli/commands/fuzz_folder.h"
-
 #include <fmt/format.h>
 
+#include "app/cli/commands/commands.h"
 #include "app/cli/report/fuzz_output.h"
 #include "app/cli/report/output.h"
 #include "app/cli/report/verdict_output.h"
@@ -34,8 +33,7 @@ void print_targets(const CampaignReader& campaign, bool json) {
   const auto seconds = [](Time time) {
     return fmt::format("{:.0f} s", std::chrono::duration<double>(time).count());
   };
-  std::vector<std::vector<std::string>> rows{
-      {"target", "time", "runs", "edges", "features", "inputs", "last grew at"}};
+  Table rows{{"target", "time", "runs", "edges", "features", "inputs", "last grew at"}};
   for (const TargetSummary& target : campaign.targets()) {
     const FuzzProgress& made = target.progress;
     const Time grew = last_growth(campaign, target.name);

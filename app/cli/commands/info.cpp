@@ -48,7 +48,7 @@ Exit info_command(const Context& context, const InfoOptions& options) {
       .add("connections", connections.shown())
       .add("connection_count", connections.count());
   const char* imported_kind = trace.import.record_count == 0 ? "packet capture" : "text";
-  std::vector<std::vector<std::string>> rows{
+  Table rows{
       {"file", file},
       {"format", trace.capture ? fmt::format("capture {}, from Fabscope {}", capture_format_version,
                                              metadata.fabscope_version)

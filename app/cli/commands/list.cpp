@@ -1,5 +1,3 @@
-#include "app/cli/commands/list.h"
-
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -39,30 +37,6 @@ void list_scenarios(const Registry& registry, Entries& entries) {
   }
 }
 
-void list_operations(const Transport& transport, Entries& entries) {
-  for (const Operation& operation : transport.operations)
-    entries.push_back({std::string(operation.name), transport.name, std::string(operation.summary),
-                       "usage", synopsis(operation)});
-}
-
-void list_rules(const Transport& transport, Entries& entries) {
-  for (const RuleSet& set : transport.rule_sets)
-    for (const Rule* rule : set.rules)
-      entries.push_back({std::string(rule->name), transport.name, std::string(rule->summary),
-                         "severity", std::string(name_of(rule->severity))});
-}
-
-void list_defects(const Transport& transport, Entries& entries) {
-  for (const Defect& defect : transport.defects)
-    entries.push_back({std::string(defect.name), transport.name, std::string(defect.summary),
-                       "target", std::string(defect.target)});
-}
-
-void list_layouts(const Transport& transport, Entries& entries) {
-  for (const Layout& layout : transport.layouts)
-    entries.push_back({std::string(layout.name), transport.name, std::string(layout.summary)});
-}
-
 void list_fields(const Transport& transport, Entries& entries) {
   const auto add = [&](std::string_view name, std::string_view where) {
     if (std::ranges::find(entries, name, &Entry::name) == entries.end())
@@ -80,30 +54,41 @@ void list_fields(const Transport& transport, Entries& entries) {
       for (const BitField& field : header) add(field.name, fmt::format("{} messages", layout.name));
 }
 
+/// Scenarios and targets are not among what a transport declares.
+void list_declared(const Transport& transport, std::string_view what, Entries& entries) {
+  const auto add = [&](const auto& item, std::string_view key = {}, std::string_view value = {}) {
+    entries.push_back({std::string(item.name), transport.name, std::string(item.summary), key,
+                       std::string(value)});
+  };
+  if (what == "operations") {
+    for (const Operation& it : transport.operations) add(it, "usage", synopsis(it));
+  } else if (what == "rules") {
+    for (const RuleSet& set : transport.rule_sets)
+      for (const Rule* rule : set.rules) add(*rule, "severity", name_of(rule->severity));
+  } else if (what == "defects") {
+    for (const Defect& defect : transport.defects) add(defect, "target", defect.target);
+  } else if (what == "layouts") {
+    for (const Layout& layout : transport.layouts) add(layout);
+  } else if (what == "fields") {
+    list_fields(transport, entries);
+  }
+}
+
 Entries entries_for(const Registry& registry, std::string_view what) {
-  using Lister = void (*)(const Transport&, Entries&);
-  const std::map<std::string_view, Lister> listers{{"operations", list_operations},
-                                                   {"rules", list_rules},
-                                                   {"defects", list_defects},
-                                                   {"layouts", list_layouts},
-                                                   {"fields", list_fields}};
-  Entries entries;
-  if (what == "scenarios") {
-    list_scenarios(registry, entries);
-  } else if (what == "targets") {
-    for (const TargetInfo& target : list_targets(registry))
-      entries.push_back({target.name, target.transport, target.summary});
-  } else if (listers.contains(what)) {
-    for (const Transport& transport : registry.transports()) listers.at(what)(transport, entries);
-  } else {
+  if (std::ranges::count(list_names, what) == 0)
     throw InputError(fmt::format("cannot list '{}', only {}{}", what, fmt::join(list_names, ", "),
                                  suggestion(what, list_names)));
-  }
+  Entries entries;
+  if (what == "scenarios") list_scenarios(registry, entries);
+  if (what == "targets")
+    for (const TargetInfo& target : list_targets(registry))
+      entries.push_back({target.name, target.transport, target.summary});
+  for (const Transport& transport : registry.transports()) list_declared(transport, what, entries);
   return entries;
 }
 
 Exit list_command(const Context& context, const std::string& what) {
-  std::vector<std::vector<std::string>> rows;
+  Table rows;
   for (const Entry& entry : entries_for(*context.registry, what)) {
     if (context.json) {
       JsonObject object;

@@ -76,13 +76,13 @@ void print_commands(const Command& parent, const std::string& path) {
 
 Exit manual_command(const Context& context, const std::monostate& /*options*/) {
   print_line(R"(.TH FABSCOPE 1 "" "Fabscope )" FABSCOPE_VERSION R"(")");
-  for (const std::string_view line : split(manual_opening, '\n')) print_line(line);
+  print_lines(manual_opening);
   print_line(roff(without_command));
   print_line(".SH COMMANDS");
   print_commands(*context.root, "fabscope");
   print_line(".SH EXIT STATUS");
   print_line(roff(exit_statuses));
-  for (const std::string_view line : split(manual_ending, '\n')) print_line(line);
+  print_lines(manual_ending);
   return Exit::clean;
 }
 

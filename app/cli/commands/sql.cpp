@@ -50,7 +50,7 @@ Exit sql_command(const Context& context, const SqlRequest& request) {
   StoredTrace trace(open_trace(request.file), *context.registry,
                     request.packets.parse(*context.registry));
   std::vector<std::string> names;
-  std::vector<std::vector<std::string>> page;
+  Table page;
   query_trace(trace, *context.registry, request.query,
               {.on_columns =
                    [&](std::span<const std::string> columns) {

@@ -14,14 +14,7 @@ namespace {
 using FindingGroup = std::vector<const Finding*>;
 
 void print_paragraph(std::string_view text) {
-  constexpr std::size_t width = 100;
-  constexpr std::string_view indent = " ";
-  std::string line(indent);
-  for (const std::string_view word : split(text, ' ')) {
-    if (line.size() + 1 + word.size() > width) print_line(std::exchange(line, indent));
-    line += fmt::format(" {}", word);
-  }
-  print_line(line);
+  for (const std::string& line : wrap_words(text, 98)) print_line("  " + line);
 }
 
 bool is_of_connection(const Registry& registry, const Finding& finding) {
@@ -57,7 +50,7 @@ void print_group(const Registry& registry, const FindingGroup& group, const Trac
   const std::size_t shown_count =
       all || group.size() <= usual_count + 1 ? group.size() : usual_count;
   for (const Finding* finding : std::span(group).first(shown_count))
-    print_finding(*finding, file.place_of(*finding), false);
+    print_finding(*finding, file.place_of(*finding));
   if (shown_count == group.size()) return;
   const Finding& last = *group.back();
   print_line(fmt::format(
@@ -101,7 +94,7 @@ std::string order_sentence(const TraceFile& file, std::span<const Finding> findi
 
 void print_lead(const Registry& registry, const TraceFile& file, std::span<const Finding> findings,
                 const Finding& fatal) {
-  print_finding(fatal, file.place_of(fatal), false);
+  print_finding(fatal, file.place_of(fatal));
   if (const Rule* rule = registry.find_rule(fatal.rule))
     print_paragraph(fmt::format("{} {}. {}", order_sentence(file, findings, fatal), rule->summary,
                                 rule->explanation));

@@ -50,38 +50,47 @@ std::optional<Time> mean_latency(const TrafficTally& traffic) {
   return std::chrono::round<Time>(traffic.latency_sum / traffic.latency_count);
 }
 
-}  // namespace
+struct ConnectionRow {
+  ConnectionSummary connection;
+  std::uint64_t error_count = 0;
+  std::uint64_t warning_count = 0;
+};
 
-ConnectionTable::ConnectionTable(std::span<const ConnectionSummary> connections,
-                                 std::span<const Finding> findings) {
+std::vector<ConnectionRow> worst_connections(std::span<const ConnectionSummary> connections,
+                                             std::span<const Finding> findings, std::size_t limit) {
+  std::vector<ConnectionRow> rows;
   std::map<ObjectId, std::size_t> places;
   for (const ConnectionSummary& connection : connections) {
-    for (const auto& end : connection.ends) places[end.queue_pair] = rows_.size();
-    rows_.push_back({connection});
+    for (const auto& end : connection.ends) places[end.queue_pair] = rows.size();
+    rows.push_back({connection});
   }
   places.erase(ObjectId::none);
   for (const Finding& finding : findings) {
     const auto object =
         std::ranges::find_if(finding.objects, [&](ObjectId id) { return places.contains(id); });
     if (object == finding.objects.end()) continue;
-    Row& row = rows_[places[*object]];
+    ConnectionRow& row = rows[places[*object]];
     if (finding.severity == Severity::error) ++row.error_count;
     if (finding.severity == Severity::warning) ++row.warning_count;
   }
-  std::ranges::sort(rows_, std::greater(), [](const Row& row) {
+  std::ranges::sort(rows, std::greater(), [](const ConnectionRow& row) {
     const TrafficTally& traffic = row.connection.traffic;
     return std::tuple(row.error_count != 0, traffic.stalled, row.warning_count,
                       resent_share(traffic), traffic.byte_count,
                       ~raw(row.connection.ends[1].queue_pair));
   });
+  rows.resize(std::min(limit, rows.size()));
+  return rows;
 }
 
-void ConnectionTable::print(std::size_t limit) const {
-  if (rows_.empty() || limit == 0) return;
-  std::vector<std::vector<std::string>> lines{{"connection", "messages", "bytes", "goodput",
-                                               "resent", "ACK latency", "stalled", "errors",
-                                               "warnings"}};
-  for (const Row& row : std::span(rows_).first(std::min(limit, rows_.size()))) {
+}  // namespace
+
+void print_connections(std::span<const ConnectionSummary> connections,
+                       std::span<const Finding> findings, std::size_t limit) {
+  if (connections.empty() || limit == 0) return;
+  Table lines{{"connection", "messages", "bytes", "goodput", "resent", "ACK latency", "stalled",
+               "errors", "warnings"}};
+  for (const ConnectionRow& row : worst_connections(connections, findings, limit)) {
     const TrafficTally& traffic = row.connection.traffic;
     const std::optional<double> rate = goodput(traffic);
     const std::optional<Time> latency = mean_latency(traffic);
@@ -95,13 +104,14 @@ void ConnectionTable::print(std::size_t limit) const {
   }
   print_line("");
   print_table(lines);
-  if (rows_.size() > limit)
+  if (connections.size() > limit)
     print_line(fmt::format("These are the worst {} of {}; --connections N or --all shows more.",
-                           limit, counted(rows_.size(), "connection")));
+                           limit, counted(connections.size(), "connection")));
 }
 
-void ConnectionTable::print_as_json(std::size_t limit) const {
-  for (const Row& row : std::span(rows_).first(std::min(limit, rows_.size()))) {
+void print_connections_as_json(std::span<const ConnectionSummary> connections,
+                               std::span<const Finding> findings, std::size_t limit) {
+  for (const ConnectionRow& row : worst_connections(connections, findings, limit)) {
     const auto& [ends, traffic] = row.connection;
     JsonObject object;
     object.add("connection", connection_text(row.connection))

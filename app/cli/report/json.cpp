@@ -37,6 +37,10 @@ JsonObject& JsonObject::add(std::string_view key, double value) { return set(key
 JsonObject& JsonObject::add_flag(std::string_view key, bool value) { return set(key, value); }
 JsonObject& JsonObject::add_null(std::string_view key) { return set(key, nullptr); }
 
+JsonObject& JsonObject::add(std::string_view key, Seq seq) {
+  return seq == Seq::none ? add_null(key) : add(key, raw(seq));
+}
+
 JsonObject& JsonObject::add(std::string_view key, std::span<const std::string> values) {
   return set(key, std::vector(values.begin(), values.end()));
 }

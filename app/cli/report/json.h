@@ -18,6 +18,8 @@ class JsonObject {
   JsonObject& add(std::string_view key, std::uint64_t value);
   JsonObject& add(std::string_view key, std::int64_t value);
   JsonObject& add(std::string_view key, double value);
+  /// Null for `none`.
+  JsonObject& add(std::string_view key, Seq seq);
   JsonObject& add(std::string_view key, std::span<const std::string> values);
   JsonObject& add(std::string_view key, const std::vector<JsonObject>& objects);
   /// A flat object. A name that repeats gets ".2", ".3" and so on.

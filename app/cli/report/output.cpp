@@ -44,6 +44,10 @@ bool wants_colour() { return isatty(STDOUT_FILENO) != 0 && std::getenv("NO_COLOR
 
 void print_line(std::string_view line) { write_result(printable(line)); }
 
+void print_lines(std::string_view text) {
+  for (const std::string_view line : split(text, '\n')) print_line(line);
+}
+
 void print_json(const JsonObject& object) { write_result(object.text()); }
 
 void flush_results() {
@@ -66,7 +70,7 @@ void print_warnings(std::span<const std::string> warnings) {
 
 void print_progress(std::string_view message) { write_message("", message); }
 
-void print_table(const std::vector<std::vector<std::string>>& rows) {
+void print_table(const Table& rows) {
   std::vector<std::size_t> widths;
   for (const auto& row : rows) {
     widths.resize(std::max(widths.size(), row.size()));
@@ -79,6 +83,17 @@ void print_table(const std::vector<std::vector<std::string>>& rows) {
       line += fmt::format("{:{}}", row[column], widths[column] + 2);
     print_line(line.substr(0, line.find_last_not_of(' ') + 1));
   }
+}
+
+std::vector<std::string> wrap_words(std::string_view text, std::size_t width) {
+  std::vector<std::string> lines;
+  for (const std::string_view word : split(text, ' ')) {
+    if (lines.empty() || lines.back().size() + 1 + word.size() > width)
+      lines.emplace_back(word);
+    else
+      lines.back() += fmt::format(" {}", word);
+  }
+  return lines;
 }
 
 JsonObject to_json(const Finding& finding, const Place& place) {
@@ -95,12 +110,8 @@ JsonObject to_json(const Finding& finding, const Place& place) {
   return object;
 }
 
-void print_finding(const Finding& finding, const Place& place, bool json) {
+void print_finding(const Finding& finding, const Place& place) {
   constexpr std::array<std::string_view, 3> colours{"\x1b[36m", "\x1b[33m", "\x1b[31m"};
-  if (json) {
-    print_json(to_json(finding, place));
-    return;
-  }
   std::string line = printable(
       fmt::format("{}{}{}", place.text(), place.file.empty() ? "" : ": ", describe(finding)));
   for (std::size_t at = 0; (at = line.find(finding_break, at)) != std::string::npos;)

@@ -12,6 +12,7 @@
 namespace fabscope::cli {
 
 void print_line(std::string_view line);
+void print_lines(std::string_view text);
 void print_json(const JsonObject& object);
 /// Throws InputError if the results could not be written.
 void flush_results();
@@ -25,11 +26,15 @@ void print_error(std::string_view message);
 void print_warnings(std::span<const std::string> warnings);
 void print_progress(std::string_view message);
 
+using Table = std::vector<std::vector<std::string>>;
+
 /// Rows in aligned columns.
-void print_table(const std::vector<std::vector<std::string>>& rows);
+void print_table(const Table& rows);
+/// Lines of at most `width` characters, unless a word is longer.
+[[nodiscard]] std::vector<std::string> wrap_words(std::string_view text, std::size_t width);
 
 /// The place may be empty.
-void print_finding(const Finding& finding, const Place& place, bool json);
+void print_finding(const Finding& finding, const Place& place);
 [[nodiscard]] JsonObject to_json(const Finding& finding, const Place& place);
 
 /// Throws InputError if writing `output` would destroy `input`, whatever --force says.

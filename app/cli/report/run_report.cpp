@@ -61,7 +61,7 @@ void print_outcome(const Outcome& outcome, const std::string& scenario_name) {
   constexpr std::size_t max_shown = 100;
   const std::size_t shown = std::min(max_shown, outcome.findings.size());
   for (const Finding& finding : std::span(outcome.findings).first(shown))
-    print_finding(finding, {}, false);
+    print_finding(finding, {});
   if (shown < outcome.findings.size())
     print_line(fmt::format("and {} more; 'fabscope check' on a capture prints them all",
                            outcome.findings.size() - shown));
