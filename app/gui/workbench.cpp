@@ -26,11 +26,10 @@ Workbench::Workbench(const Registry& registry, const WindowRequest& request, Occ
     return;
   }
   begin(request, occasion);
-  if (arrival_.opening) arrival_.opening->require_recognised();
+  if (!arrival_.opening) return;
+  arrival_.opening->await_recognition();
   // What is ready at once fails on the command line, where a script can see it.
-  if (const auto opened =
-          arrival_.opening ? arrival_.opening->result(Deadline::in(std::chrono::milliseconds(100)))
-                           : std::nullopt)
+  if (const auto opened = arrival_.opening->result(Deadline::in(std::chrono::milliseconds(100))))
     arrive(*opened);
 }
 

@@ -3,8 +3,6 @@
 #include <fmt/format.h>
 
 #include <atomic>
-#include <condition_variable>
-#include <mutex>
 
 #include "core/base/text.h"
 #include "replay/import/trace_file.h"
@@ -18,22 +16,17 @@ struct Opening::Work final : EventSink {
   Work(const Registry& known, IfEmpty waits) : registry(known), if_empty(waits) {}
 
   void run() {
-    std::exception_ptr failure;
     try {
       open();
+      outcome.set_value(opened);
     } catch (const std::exception&) {
-      failure = std::current_exception();
+      outcome.set_exception(std::current_exception());
     }
-    announce([&] {
-      error = failure;
-      recognised = ended = true;
-    });
+    recognise();
   }
 
-  void announce(const std::function<void()>& change) {
-    const std::scoped_lock lock(mutex);
-    change();
-    changed.notify_all();
+  void recognise() {
+    if (!std::exchange(is_recognised, true)) recognition.set_value();
   }
 
   /// Text is a scenario if it parses as one, since its comments may quote a log.
@@ -78,7 +71,8 @@ struct Opening::Work final : EventSink {
     CaptureReader reader(opened.capture);
     while (if_empty == IfEmpty::wait && !opened.folder && reader.event_count() == 0 &&
            !reader.metadata().complete && !cancelled) {
-      announce([&] { recognised = awaits_writer = true; });
+      awaits_writer = true;
+      recognise();
       std::this_thread::sleep_for(pause);
       reader.refresh();
     }
@@ -103,7 +97,7 @@ struct Opening::Work final : EventSink {
 
   void accept(const Event& event) override {
     if (cancelled) throw Cancelled();
-    if (event_count.fetch_add(1) == 0) announce([&] { recognised = true; });
+    if (event_count++ == 0) recognise();
     checker->accept(event);
   }
 
@@ -114,18 +108,17 @@ struct Opening::Work final : EventSink {
   Checker* checker = nullptr;
   std::atomic<bool> cancelled = false;
   std::atomic<std::uint64_t> event_count = 0;
-
-  std::mutex mutex;
-  std::condition_variable changed;
-  bool recognised = false;
-  bool awaits_writer = false;
-  bool ended = false;
-  std::exception_ptr error;
+  std::atomic<bool> awaits_writer = false;
+  bool is_recognised = false;
+  std::promise<void> recognition;
+  std::promise<Opened> outcome;
 };
 
 Opening::Opening(const Registry& registry, const std::string& file, const RunConfig& variation,
                  IfEmpty if_empty)
-    : work_(std::make_shared<Work>(registry, if_empty)) {
+    : work_(std::make_shared<Work>(registry, if_empty)),
+      recognition_(work_->recognition.get_future()),
+      outcome_(work_->outcome.get_future()) {
   work_->opened.file = file;
   work_->opened.search_seed = variation.seed.value_or(1);
   work_->variation = variation;
@@ -135,39 +128,28 @@ Opening::Opening(const Registry& registry, const std::string& file, const RunCon
 Opening::~Opening() {
   constexpr std::chrono::milliseconds patience(500);
   work_->cancelled = true;
-  std::unique_lock lock(work_->mutex);
   // Nothing interrupts a read from a silent pipe.
-  if (work_->changed.wait_for(lock, patience, [this] { return work_->ended; }))
+  if (ends_by(Deadline::in(patience)))
     thread_.join();
   else
     thread_.detach();
 }
 
 Progress Opening::progress() const {
-  const std::scoped_lock lock(work_->mutex);
   const std::string name = std::filesystem::path(work_->opened.file).filename();
   if (work_->awaits_writer) return {"Waiting for the first event of " + name};
   const std::uint64_t count = work_->event_count;
   return {fmt::format("Reading {}{}", name, count == 0 ? "" : ": " + counted(count, "event"))};
 }
 
-bool Opening::awaits_writer() const {
-  const std::scoped_lock lock(work_->mutex);
-  return work_->awaits_writer && !work_->ended;
+bool Opening::ends_by(Deadline deadline) const {
+  return outcome_.wait_until(deadline.at) == std::future_status::ready;
 }
+
+bool Opening::awaits_writer() const { return work_->awaits_writer && !ends_by(Deadline::in({})); }
 
 std::optional<Opened> Opening::result(Deadline deadline) const {
-  std::unique_lock lock(work_->mutex);
-  if (!work_->changed.wait_until(lock, deadline.at, [this] { return work_->ended; }))
-    return std::nullopt;
-  if (work_->error) std::rethrow_exception(work_->error);
-  return work_->opened;
-}
-
-void Opening::require_recognised() const {
-  std::unique_lock lock(work_->mutex);
-  work_->changed.wait(lock, [this] { return work_->recognised; });
-  if (work_->error) std::rethrow_exception(work_->error);
+  return ends_by(deadline) ? std::optional(outcome_.get()) : std::nullopt;
 }
 
 }  // namespace fabscope::gui

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <future>
 #include <thread>
 
 #include "app/gui/model/incremental_job.h"
@@ -36,13 +37,17 @@ class Opening : Immovable {
   [[nodiscard]] bool awaits_writer() const;
   /// Nothing if it is not ready by then. Throws InputError.
   [[nodiscard]] std::optional<Opened> result(Deadline deadline) const;
-  /// Waits until the kind of file is known. Throws InputError if it has none.
-  void require_recognised() const;
+  /// Waits until the kind of file is known. If it has none, `result` then throws.
+  void await_recognition() const { recognition_.wait(); }
 
  private:
   struct Work;
 
+  [[nodiscard]] bool ends_by(Deadline deadline) const;
+
   std::shared_ptr<Work> work_;
+  std::future<void> recognition_;
+  std::shared_future<Opened> outcome_;
   std::thread thread_;
 };
 
