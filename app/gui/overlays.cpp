@@ -50,7 +50,7 @@ void Menu::draw(UiHost& ui) {
     }
     row = row.inset(em(0.5F), 0);
     put_text(row, item.label, {item.action ? paint().text : paint().faint});
-    draw_text(row, item.hint, {paint().faint, Face::small, Align::right});
+    draw_text(row, item.hint, caption_ink(Align::right));
   }
   if (is_answered) items.clear();
 }
@@ -66,7 +66,7 @@ bool draw_error(UiHost& ui, const std::string& message, const Box& box) {
   const OnTop on_top;
   draw_floating(card);
   draw_card(card, paint().red, 0.15F);
-  draw_icon(card.cut_left(em(2.3F)).centre(), icon::error, paint().red);
+  put_icon(card, 2.3F, icon::error, paint().red);
   Box buttons = Box::around(card.cut_right(em(6)).centre(), {em(5.5F), em(1.6F)});
   const bool is_dismissed =
       Button{icon::close, "", "Dismiss (Escape)", Button::Style::flat}.put(buttons, Align::right);

@@ -39,6 +39,11 @@ std::string label_of_gap(const SequenceMark& first, std::uint32_t count) {
 
 }  // namespace
 
+void UiHost::put_command(Box& box, Command command, Button button, Align align) {
+  button.tooltip = tooltip_of(command);
+  if (button.put(box, align)) perform(command);
+}
+
 void PaneContext::go_to(Seq seq) const {
   ui.later([&shown = document, seq] {
     shown.playback.playing = false;

@@ -41,6 +41,9 @@ class UiHost : public Immovable {
   virtual void open(const std::string& file, const RunConfig& variation,
                     std::function<void(Document&)> then) = 0;
   virtual void perform(Command command) = 0;
+
+  /// Puts a button that performs the command, and names it and its key in its tooltip.
+  void put_command(Box& box, Command command, Button button, Align align = Align::left);
 };
 
 /// A document as the panes meet it, with what a click on an event or object does everywhere.

@@ -349,18 +349,14 @@ void Workbench::draw_common_buttons(Box& toolbar) {
     }
     menu_ = {std::move(items), {em(0.375F), toolbar.bottom + em(0.2F)}};
   }
-  if (Button{icon::open, "", tooltip_of(Command::open)}.put(toolbar)) perform(Command::open);
-  if (Button{icon::help, "", tooltip_of(Command::help), Button::Style::flat}.put(toolbar,
-                                                                                 Align::right))
-    perform(Command::help);
-  if (Button{icon::theme, "", tooltip_of(Command::theme), Button::Style::flat}.put(toolbar,
-                                                                                   Align::right))
-    perform(Command::theme);
-  if (shows_campaign_ ? Button{icon::left, "Back"}.put(toolbar)
-                      : campaign_.watched() != nullptr &&
-                            Button{icon::campaign, "", tooltip_of(Command::campaign)}.put(
-                                toolbar, Align::right))
-    perform(Command::campaign);
+  put_command(toolbar, Command::open, {icon::open});
+  put_command(toolbar, Command::help, {icon::help, "", "", Button::Style::flat}, Align::right);
+  put_command(toolbar, Command::theme, {icon::theme, "", "", Button::Style::flat}, Align::right);
+  if (shows_campaign_) {
+    if (Button{icon::left, "Back"}.put(toolbar)) perform(Command::campaign);
+  } else if (campaign_.watched() != nullptr) {
+    put_command(toolbar, Command::campaign, {icon::campaign}, Align::right);
+  }
 }
 
 void Workbench::draw_status(Box box) {

@@ -80,6 +80,13 @@ void name_shape(const Box& box, std::string_view name) {
     labels->push_back({box.within(clip_box()), frame().layer, printable(name)});
 }
 
+Box cut_place(Box& box, Align align, float width, float gap) {
+  const auto cut = align == Align::right ? &Box::cut_right : &Box::cut_left;
+  const Box place = (box.*cut)(width);
+  (box.*cut)(gap);
+  return place;
+}
+
 float text_width(std::string_view text, Face face) {
   if (text.empty()) return 0;
   return std::ceil(
@@ -110,8 +117,7 @@ float draw_text(const Box& box, std::string_view text, const Ink& ink) {
 }
 
 Box put_text(Box& box, std::string_view text, const Ink& ink) {
-  const float width = draw_text(box, text, ink) + (text.empty() ? 0 : em(0.5F));
-  return ink.align == Align::right ? box.cut_right(width) : box.cut_left(width);
+  return cut_place(box, ink.align, draw_text(box, text, ink) + (text.empty() ? 0 : em(0.5F)));
 }
 
 std::string_view fit_path(std::string_view path, float width, Face face) {
@@ -187,8 +193,7 @@ void draw_hatch(const Box& box, Colour colour) {
 Box put_pill(Box& box, std::string_view text, Colour accent, Align align) {
   const float width = text_width(text, Face::small) + em(0.8F);
   if (text.empty() || box.width() < std::min(width, em(3))) return {};
-  const Box place = align == Align::right ? box.cut_right(width) : box.cut_left(width);
-  static_cast<void>(align == Align::right ? box.cut_right(em(0.35F)) : box.cut_left(em(0.35F)));
+  const Box place = cut_place(box, align, width, em(0.35F));
   const Box pill = place.inset(0, std::max(0.0F, (place.height() - em(1.125F)) / 2));
   fill(pill, tint(accent, 0.2F), em(0.55F));
   draw_text(pill.inset(em(0.35F), 0), text, {accent, Face::small, Align::centre});
@@ -232,6 +237,10 @@ void draw_cross(Point centre, Colour colour) {
 
 void draw_icon(Point centre, std::string_view glyph, Colour colour, Face face) {
   emit_text(centre - Point{text_width(glyph, face), height_of(face)} * 0.5F, glyph, {colour, face});
+}
+
+void put_icon(Box& box, float width, std::string_view glyph, Colour colour, Face face) {
+  draw_icon(box.cut_left(em(width)).centre(), glyph, colour, face);
 }
 
 }  // namespace fabscope::gui

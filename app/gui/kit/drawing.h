@@ -65,6 +65,14 @@ struct Ink {
   Align align = Align::left;
 };
 
+/// For what is said beside the main thing.
+[[nodiscard]] inline Ink caption_ink(Align align = Align::left) {
+  return {paint().faint, Face::small, align};
+}
+
+/// Cuts a place and a gap beside it off the box's left, or its right if so aligned.
+Box cut_place(Box& box, Align align, float width, float gap = 0);
+
 [[nodiscard]] float text_width(std::string_view text, Face face = Face::plain);
 /// One line, centred vertically, and shortened with dots if it does not fit. Returns its width.
 float draw_text(const Box& box, std::string_view text, const Ink& ink = {});
@@ -104,5 +112,8 @@ void draw_arrow(Point from, Point to, const Pen& pen);
 void draw_cross(Point centre, Colour colour);
 /// An icon alone, centred on the point.
 void draw_icon(Point centre, std::string_view glyph, Colour colour, Face face = Face::plain);
+/// The same, in a place that it cuts off the box's left. `width` is in heights of the font.
+void put_icon(Box& box, float width, std::string_view glyph, Colour colour,
+              Face face = Face::plain);
 
 }  // namespace fabscope::gui

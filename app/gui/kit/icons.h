@@ -33,7 +33,6 @@ inline constexpr std::string_view note = "\uf05a";
 inline constexpr std::string_view lock = "\uf023";
 inline constexpr std::string_view fault = "\uf0e7";
 inline constexpr std::string_view fork = "\uf126";
-inline constexpr std::string_view compare = "\uf0db";
 inline constexpr std::string_view campaign = "\uf0c3";
 inline constexpr std::string_view hand = "\uf256";
 inline constexpr std::string_view breakpoint = "\uf28e";
@@ -66,11 +65,11 @@ inline constexpr std::string_view check = "\uf00c";
 
 /// Only these are loaded.
 inline constexpr std::array all{
-    open,    save,     play,    pause, step_back, step,  stop,     bug,      filter,    bookmark,
-    help,    theme,    home,    close, left,      right, up,       down,     folded,    unfolded,
-    warning, error,    note,    lock,  fault,     fork,  compare,  campaign, hand,      breakpoint,
-    node,    device,   message, again, pin,       file,  folder,   recent,   unchecked, checked,
-    menu,    ring,     pair,    map,   calls,     chart, sequence, block,    wait,      plug,
-    fit,     callback, thread,  share, dot,       check};
+    open,     save,    play,  pause, step_back, step,     stop,     bug,       filter,     bookmark,
+    help,     theme,   home,  close, left,      right,    up,       down,      folded,     unfolded,
+    warning,  error,   note,  lock,  fault,     fork,     campaign, hand,      breakpoint, node,
+    device,   message, again, pin,   file,      folder,   recent,   unchecked, checked,    menu,
+    ring,     pair,    map,   calls, chart,     sequence, block,    wait,      plug,       fit,
+    callback, thread,  share, dot,   check};
 
 }  // namespace fabscope::gui::icon

@@ -108,7 +108,7 @@ void TextField::draw_completions(const Box& field, const Options& options) {
   constexpr std::size_t max_rows = 9;
   if (const std::string before = text().substr(0, cursor_);
       options.complete && std::exchange(completed_, before) != before) {
-    completions_ = options.complete(before);
+    completions_ = before.empty() ? Completions() : options.complete(before);
     chosen_.reset();
   }
   const std::size_t count = completions_.words.size();
@@ -130,8 +130,7 @@ void TextField::draw_completions(const Box& field, const Options& options) {
              [&](std::uint64_t index, Box row) {
                if (draw_choice(row, index == chosen_)) clicked = index;
                row = row.inset(em(0.4F), 0);
-               if (index == chosen_.value_or(0))
-                 put_text(row, "Tab", {paint().faint, Face::small, Align::right});
+               if (index == chosen_.value_or(0)) put_text(row, "Tab", caption_ink(Align::right));
                draw_text(row, completions_.words[index], {.face = Face::mono});
              });
   if (clicked) accept(*clicked);

@@ -23,7 +23,6 @@ class TextField {
   [[nodiscard]] std::string text() const { return pending_.value_or(buffer_.data()); }
   void set_text(std::string_view text);
   void focus();
-  [[nodiscard]] bool is_active() const { return is_active_; }
 
   /// Returns true if Enter was pressed in it.
   bool draw(const char* id, Box box, const Options& options);

@@ -102,7 +102,7 @@ void TimeAxis::draw_ruler(const Box& ruler) const {
     const std::string label = label_of(tick, step);
     const Box place =
         Box::at({x + em(0.25F), ruler.top}, {text_width(label, Face::small), ruler.height()});
-    if (place.right <= ruler.right) draw_text(place, label, {paint().faint, Face::small});
+    if (place.right <= ruler.right) draw_text(place, label, caption_ink());
   }
 }
 

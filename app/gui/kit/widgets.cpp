@@ -29,16 +29,13 @@ bool Button::draw(const Box& box) const {
 }
 
 bool Button::put(Box& box, Align align) const {
-  if (box.width() < width()) return false;
-  const Box place = align == Align::right ? box.cut_right(width()) : box.cut_left(width());
-  static_cast<void>(align == Align::right ? box.cut_right(em(0.25F)) : box.cut_left(em(0.25F)));
-  return draw(place);
+  return box.width() >= width() && draw(cut_place(box, align, width(), em(0.25F)));
 }
 
 bool draw_checkbox(Box box, std::string_view label, bool checked) {
   const bool clicked = is_clicked(box);
-  draw_icon(box.cut_left(em(1.4F)).centre(), checked ? icon::checked : icon::unchecked,
-            checked ? paint().blue : paint().faint);
+  put_icon(box, 1.4F, checked ? icon::checked : icon::unchecked,
+           checked ? paint().blue : paint().faint);
   draw_text(box, label);
   return clicked;
 }

@@ -17,9 +17,7 @@ struct EventColumns {
   /// A narrow list gives up its time and thread first.
   EventColumns(Box row, const Document& document) {
     const auto cut = [&](float width) {
-      const Box box = row.cut_left(width);
-      row.cut_left(width > 0 ? em(0.6F) : 0);
-      return box;
+      return cut_place(row, Align::left, width, width > 0 ? em(0.6F) : 0);
     };
     const float whole = row.width();
     const std::string last_time = format_time(document.source().summaries().back().end);
@@ -63,12 +61,11 @@ void EventList::draw(const PaneContext& context, Box box, Seq divergence) {
   Box heading = box.cut_top(em(1.3F));
   heading.cut_right(ImGui::GetStyle().ScrollbarSize);
   EventColumns titles(heading, document);
-  const Ink faint{paint().faint, Face::small};
-  draw_text(titles.seq, "Event", {paint().faint, Face::small, Align::right});
-  draw_text(titles.time, "Time (s)", {paint().faint, Face::small, Align::right});
-  draw_text(titles.thread, "Thread", faint);
-  draw_text(titles.action, "Action", faint);
-  draw_text(titles.object, "Object", faint);
+  draw_text(titles.seq, "Event", caption_ink(Align::right));
+  draw_text(titles.time, "Time (s)", caption_ink(Align::right));
+  draw_text(titles.thread, "Thread", caption_ink());
+  draw_text(titles.action, "Action", caption_ink());
+  draw_text(titles.object, "Object", caption_ink());
   // A search that is under way, or was cancelled, has not seen every match.
   const std::string reach = listing.searched() < document.source().last()
                                 ? " up to event " + grouped(raw(listing.searched()))
@@ -76,7 +73,7 @@ void EventList::draw(const PaneContext& context, Box box, Seq divergence) {
   if (!listing.filter().empty())
     put_pill(titles.event, grouped(listing.row_count()) + " listed" + reach, paint().blue,
              Align::right);
-  draw_text(titles.event, "Details", faint);
+  draw_text(titles.event, "Details", caption_ink());
   if (listing.row_count() == 0) {
     draw_placeholder(box, listing.is_searching() ? "Looking for a match…"
                                                  : "No event matches the filter" + reach + ".");

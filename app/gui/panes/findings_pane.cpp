@@ -26,12 +26,11 @@ void draw_entry(const PaneContext& context, const Box& row, Seq seq, Severity se
   if (seq != Seq::none && draw_choice(row, seq == context.document.cursor())) context.go_to(seq);
   Box inner = row.inset(em(0.3F), em(0.1F));
   Box first = inner.cut_top(em(1.2F));
-  draw_icon(first.cut_left(em(1.3F)).centre(), icon_of(severity), paint().of(severity));
-  if (seq != Seq::none)
-    put_text(first, std::to_string(raw(seq)), {paint().faint, Face::small, Align::right});
+  put_icon(first, 1.3F, icon_of(severity), paint().of(severity));
+  if (seq != Seq::none) put_text(first, std::to_string(raw(seq)), caption_ink(Align::right));
   draw_text(first, title);
   inner.cut_left(em(1.3F));
-  draw_text(inner, message, {paint().faint, Face::small});
+  draw_text(inner, message, caption_ink());
 }
 
 void draw_unmet_row(const PaneContext& context, const Box& row, const Unmet& unmet) {
@@ -112,8 +111,8 @@ void FindingsPane::draw_bookmarks(const PaneContext& context, const Box& box) {
         draw_choice(row, seq == context.document.cursor());
         context.link_event(row, seq);
         Box inner = row.inset(em(0.3F), 0);
-        draw_icon(inner.cut_left(em(1.2F)).centre(), icon::bookmark, paint().teal, Face::small);
-        put_text(inner, std::to_string(raw(seq)), {paint().faint, Face::small, Align::right});
+        put_icon(inner, 1.2F, icon::bookmark, paint().teal, Face::small);
+        put_text(inner, std::to_string(raw(seq)), caption_ink(Align::right));
         draw_text(inner, note.empty() ? "No note" : note,
                   {note.empty() ? paint().faint : paint().text});
       });

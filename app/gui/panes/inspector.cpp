@@ -91,8 +91,7 @@ void draw_involved(const PaneContext& context, Scroll& scroll) {
     Box rest = row.inset(em(0.3F), 0);
     const Object* object = state.find(id);
     if (object != nullptr) {
-      draw_icon(rest.cut_left(em(1.3F)).centre(), icon_of(object->type), paint().faint,
-                Face::small);
+      put_icon(rest, 1.3F, icon_of(object->type), paint().faint, Face::small);
       std::string_view ending = object->state.empty() ? "gone" : std::string_view(object->state);
       if (object->type == ObjectType::mapping) ending = "unmapped";
       if (object->type == ObjectType::block) ending = "freed";
@@ -127,10 +126,8 @@ void draw_selection(const PaneContext& context, Scroll& scroll) {
   Box title = scroll.next(em(1.6F)).inset(em(0.3F), em(0.1F));
   if (Button{icon::close, "", "Deselect", Button::Style::flat}.put(title, Align::right))
     context.ui.later([context] { context.document.selected = ObjectId::none; });
-  for (const Command command : {Command::next_change, Command::previous_change})
-    if (Button{command == Command::next_change ? icon::right : icon::left, "", tooltip_of(command)}
-            .put(title, Align::right))
-      context.ui.perform(command);
+  context.ui.put_command(title, Command::next_change, {icon::right}, Align::right);
+  context.ui.put_command(title, Command::previous_change, {icon::left}, Align::right);
   draw_text(title,
             fmt::format("{}  {}", icon_of(object->type), short_path(document.state(), object->id)),
             {paint().blue, Face::bold});
@@ -235,7 +232,7 @@ void Inspector::draw_causes(const PaneContext& context, Scroll& scroll, const Ev
     if (std::exchange(thread, cause->thread) != cause->thread && cause->thread != ObjectId::none)
       draw_text(scroll.next(em(1.1F)).inset(em(0.3F), 0),
                 fmt::format("{}  on {}", icon::thread, document.history().name(cause->thread)),
-                {paint().faint, Face::small});
+                caption_ink());
     draw_event_link(context, scroll, *cause);
     cause = document.source().event_at(cause->cause);
   }
@@ -267,7 +264,7 @@ void Inspector::draw_bytes(const PaneContext& context, Box& box, const Event& ev
     context.ui.copy(to_hex(event.bytes));
   put_text(title, fmt::format("{} bytes", event.bytes.size()), {paint().faint, Face::bold});
   if (const Layout* layout = find_layout(context.document.registry.layouts(), event.layout)) {
-    draw_text(title, layout->summary, {paint().faint, Face::small});
+    draw_text(title, layout->summary, caption_ink());
     offer_tooltip(title, layout->summary);
   }
   const auto marked = std::ranges::find(fields, marked_field_, &Field::name);

@@ -69,7 +69,7 @@ void Timeline::draw(const PaneContext& context, Box box) {
     frame().wants_another = true;
 
   draw_tools(names.cut_top(ruler.height()));
-  draw_text(names.cut_top(marks.height()), "findings", {paint().faint, Face::small});
+  draw_text(names.cut_top(marks.height()), "findings", caption_ink());
   std::uint32_t present = 0;
   for (const Overview::Column& column : overview_.columns()) present |= column.kinds;
   std::vector<KindLane> lanes;
@@ -81,7 +81,7 @@ void Timeline::draw(const PaneContext& context, Box box) {
   const auto draw_name = [&](std::string_view name, Colour colour) {
     const Box place = names.cut_top(height);
     if (height >= height_of(Face::small) * 0.85F) draw_text(place, name, {colour, Face::small});
-    offer_tooltip({place.left, place.top, place.right, place.bottom}, name);
+    offer_tooltip(place, name);
   };
   const Clip clip({names.left, whole.top, whole.right, whole.bottom});
   axis_.draw_ruler(ruler);

@@ -41,7 +41,7 @@ Colour colour_of_answer(Answer answer) {
 Box draw_bar_ground(const Box& bar, Colour colour, std::string_view glyph) {
   draw_card(bar, colour, 0.13F);
   Box inner = bar.inset(em(0.3F), em(0.15F));
-  draw_icon(inner.cut_left(em(1.5F)).centre(), glyph, colour);
+  put_icon(inner, 1.5F, glyph, colour);
   return inner;
 }
 

@@ -17,7 +17,7 @@ void draw_finding_banner(const Finding& finding, Box& box) {
   const float height = std::min(most, wrapped_height(text, box.width() - em(2.6F)));
   Box banner = box.cut_top(height + em(0.9F)).inset(0, em(0.15F));
   draw_card(banner, colour, 0.13F);
-  draw_icon(banner.cut_left(em(2)).centre(), icon_of(finding.severity), colour);
+  put_icon(banner, 2, icon_of(finding.severity), colour);
   banner.cut_right(em(0.5F));
   draw_wrapped(Box::around(banner.centre(), {banner.width(), height}), text);
 }
@@ -49,14 +49,10 @@ void draw_introduction(const PaneContext& context, const RunConfig& config, cons
   draw_wrapped(card.cut_top(height), text, {paint().faint});
   Box buttons = card.cut_bottom(em(1.9F));
   buttons.right = box.right;
-  for (const auto& [glyph, label, command] :
-       {std::tuple{icon::play, "Run it", Command::play},
-        {icon::step, "To the next finding", Command::next_finding},
-        {icon::bug, "Find a failing schedule", Command::explore}})
-    if (Button{glyph, label, tooltip_of(command),
-               command == Command::play ? Button::Style::primary : Button::Style::plain}
-            .put(buttons))
-      context.ui.perform(command);
+  context.ui.put_command(buttons, Command::play,
+                         {icon::play, "Run it", "", Button::Style::primary});
+  context.ui.put_command(buttons, Command::next_finding, {icon::step, "To the next finding"});
+  context.ui.put_command(buttons, Command::explore, {icon::bug, "Find a failing schedule"});
   context.offer_suggestion(buttons);
 }
 

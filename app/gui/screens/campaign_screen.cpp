@@ -222,8 +222,8 @@ void CampaignScreen::draw_targets(Box box) {
   };
   Box heading = box.cut_top(em(1.4F));
   heading.cut_right(ImGui::GetStyle().ScrollbarSize);
-  const Ink faint{paint().faint, Face::small};
-  draw_cells(heading, {"Target", "Time", "Runs", "Runs a second", "Edges", "Corpus"}, faint, faint);
+  draw_cells(heading, {"Target", "Time", "Runs", "Runs a second", "Edges", "Corpus"}, caption_ink(),
+             caption_ink());
   const std::vector<TargetSummary>& targets = watch_->sight().targets;
   target_rows_.draw(
       "targets", box, targets.size(), em(1.35F), [&](std::uint64_t index, const Box& row) {
@@ -258,7 +258,7 @@ void CampaignScreen::draw_findings(UiHost& ui, Box box) {
             ui.open(kept.capture, {}, nullptr);
         }
         row = row.inset(em(0.4F), em(0.1F));
-        draw_icon(row.cut_left(em(1.5F)).centre(), icon::error, paint().red);
+        put_icon(row, 1.5F, icon::error, paint().red);
         const std::string_view offer = kept.capture.empty() ? "Show the log" : "Open the capture";
         if (index + watch_->sight().unreached_count < findings.size())
           put_pill(row, finding.is_filed() ? offer : "not filed yet",
@@ -266,7 +266,7 @@ void CampaignScreen::draw_findings(UiHost& ui, Box box) {
         Box first = row.cut_top(em(1.25F));
         put_text(first, kept.failure.signature, {.face = Face::bold});
         draw_text(first, "in " + finding.target, {paint().faint});
-        draw_text(row, kept.failure.message, {paint().faint, Face::small});
+        draw_text(row, kept.failure.message, caption_ink());
       });
 }
 

@@ -37,7 +37,7 @@ void draw_coverage(const CampaignSight& sight, std::string_view highlighted, Box
   for (std::uint64_t edges = 0; edges <= most; edges += step) {
     draw_line({box.left, y_of(edges)}, {box.right, y_of(edges)}, {faded(paint().line, 0.45F)});
     draw_text({scale.left, y_of(edges) - em(0.5F), scale.right - em(0.3F), y_of(edges) + em(0.5F)},
-              grouped(edges), {paint().faint, Face::small, Align::right});
+              grouped(edges), caption_ink(Align::right));
   }
   std::vector<float> named_at;
   for (std::size_t index = 0; index < sight.targets.size(); ++index) {

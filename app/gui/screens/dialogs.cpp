@@ -9,11 +9,6 @@
 namespace fabscope::gui {
 namespace {
 
-bool put_main_button(Box& row, std::string label, bool enabled = true) {
-  return Button{.label = std::move(label), .style = Button::Style::primary, .enabled = enabled}.put(
-      row, Align::right);
-}
-
 class Question final : public Dialog {
  public:
   Question(std::string heading, std::string text, std::string answer, std::function<void()> action)
@@ -154,10 +149,7 @@ class BreakDialog final : public Dialog {
     const bool entered = filter_.draw(
         "break", box.cut_top(em(1.8F)),
         {"Such as bth.psn == 12 && action == sent", icon::breakpoint, Face::mono,
-         [this](std::string_view text) {
-           return text.empty() ? Completions()
-                               : complete_filter(text, document_.registry, document_.state());
-         },
+         [this](auto text) { return complete_filter(text, document_.registry, document_.state()); },
          mistake});
     const bool is_done = put_main_button(buttons, "Done", !mistake) || entered;
     if (is_done && mistake) filter_.focus();
@@ -177,6 +169,10 @@ Box cut_button_row(Box& box) {
   const Box row = box.cut_bottom(em(1.8F));
   box.cut_bottom(em(0.5F));
   return row;
+}
+
+bool put_main_button(Box& row, const std::string& label, bool enabled) {
+  return Button{"", label, "", Button::Style::primary, enabled}.put(row, Align::right);
 }
 
 std::unique_ptr<Dialog> make_question(std::string title, std::string text, std::string answer,

@@ -28,5 +28,7 @@ std::unique_ptr<Dialog> make_intervention_dialog(Document& document, Interventio
 
 /// Cuts a row for a dialog's buttons off the bottom of its box.
 Box cut_button_row(Box& box);
+/// At the right of the row. Returns true if it was clicked.
+[[nodiscard]] bool put_main_button(Box& row, const std::string& label, bool enabled = true);
 
 }  // namespace fabscope::gui

@@ -151,8 +151,7 @@ void DocumentScreen::draw_toolbar(Box box) {
   const bool is_roomy = box.width() > em(62);
   const auto put = [&](Command command, std::string_view glyph, const std::string& label = "",
                        Button::Style style = Button::Style::plain, bool enabled = true) {
-    if (Button{glyph, is_roomy ? label : "", tooltip_of(command), style, enabled}.put(box))
-      ui_.perform(command);
+    ui_.put_command(box, command, {glyph, is_roomy ? label : "", "", style, enabled});
   };
   put(Command::save, icon::save, "",
       shown.has_unsaved_work ? Button::Style::on : Button::Style::plain);
@@ -196,7 +195,7 @@ void DocumentScreen::draw_filter(Box box) {
   if (!filter_.text().empty() && Button{icon::close, "", "Clear the filter"}.put(box, Align::right))
     ui_.set_filter("");
   const auto complete = [&](std::string_view text) {
-    return text.empty() ? Completions() : complete_filter(text, shown.registry, shown.state());
+    return complete_filter(text, shown.registry, shown.state());
   };
   if (!filter_.draw("filter", box,
                     {"Filter, such as bth.psn == 12", icon::filter, Face::mono, complete,
@@ -236,7 +235,7 @@ void DocumentScreen::draw_side_heading(std::size_t side, Box& box) {
   draw_text(title,
             fmt::format("{} events, {}", grouped(raw(own.document->source().last())),
                         counted(own.document->source().findings().size(), "finding")),
-            {paint().faint, Face::small});
+            caption_ink());
   draw_verdict_bar(context, cut_verdict_bar(box));
   if (findings_height == 0) return;
   own.compared_findings.draw_findings(context, draw_pane(box.cut_top(findings_height + em(0.6F))));

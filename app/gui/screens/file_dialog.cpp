@@ -34,11 +34,7 @@ class FileDialog final : public Dialog {
     const std::filesystem::path typed = expanded(name_.text());
     draw_entries(ui, box, typed);
     const bool is_save = purpose_ == FilePurpose::save;
-    if (Button{.label = is_save ? "Save" : "Open",
-               .style = Button::Style::primary,
-               .enabled = !name_.text().empty()}
-            .put(buttons, Align::right) ||
-        entered)
+    if (put_main_button(buttons, is_save ? "Save" : "Open", !name_.text().empty()) || entered)
       choose(ui, expanded(name_.text()));
     if (Button{.label = "Cancel"}.put(buttons, Align::right)) is_closed = true;
     draw_text(
@@ -111,23 +107,22 @@ class FileDialog final : public Dialog {
         shown.push_back(&entry);
     draw_border(box, paint().line);
     if (shown.empty()) draw_placeholder(box, problem_.empty() ? "Nothing here." : problem_);
-    rows_.draw(
-        "files", box.inset(em(0.2F), em(0.2F)), shown.size(), em(1.4F),
-        [&](std::uint64_t index, const Box& row) {
-          const Entry& entry = *shown[index];
-          if (draw_choice(row, false)) {
-            if (entry.is_file && purpose_ == FilePurpose::save)
-              name_.set_text(entry.name);
-            else
-              choose(ui, listed_ / entry.name);
-          }
-          Box inner = row.inset(em(0.3F), 0);
-          draw_icon(inner.cut_left(em(1.4F)).centre(), entry.is_file ? icon::file : icon::folder,
-                    entry.is_file ? paint().faint : paint().amber);
-          if (entry.is_file)
-            put_text(inner, short_size(entry.size), {paint().faint, Face::small, Align::right});
-          draw_text(inner, entry.name);
-        });
+    rows_.draw("files", box.inset(em(0.2F), em(0.2F)), shown.size(), em(1.4F),
+               [&](std::uint64_t index, const Box& row) {
+                 const Entry& entry = *shown[index];
+                 if (draw_choice(row, false)) {
+                   if (entry.is_file && purpose_ == FilePurpose::save)
+                     name_.set_text(entry.name);
+                   else
+                     choose(ui, listed_ / entry.name);
+                 }
+                 Box inner = row.inset(em(0.3F), 0);
+                 put_icon(inner, 1.4F, entry.is_file ? icon::file : icon::folder,
+                          entry.is_file ? paint().faint : paint().amber);
+                 if (entry.is_file)
+                   put_text(inner, short_size(entry.size), caption_ink(Align::right));
+                 draw_text(inner, entry.name);
+               });
   }
 
   FilePurpose purpose_;

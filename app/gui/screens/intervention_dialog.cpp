@@ -62,7 +62,7 @@ class InterventionDialog final : public Dialog {
     if (document_.cursor() < document_.source().last() && tab_ != Intervention::settings)
       draw_text(box.cut_bottom(em(1.5F)),
                 "The run goes on from here; what came later is left behind. No file is changed.",
-                {paint().faint, Face::small});
+                caption_ink());
     switch (tab_) {
       case Intervention::operation: draw_operations(ui, box); break;
       case Intervention::messages: draw_messages(ui, box); break;
@@ -82,7 +82,7 @@ class InterventionDialog final : public Dialog {
   static void draw_two_lines(Box row, std::string_view first, std::string_view second) {
     row = row.inset(em(0.4F), em(0.1F));
     draw_text(row.cut_top(em(1.2F)), first, {.face = Face::mono});
-    draw_text(row, second, {paint().faint, Face::small});
+    draw_text(row, second, caption_ink());
   }
 
   void draw_operations(UiHost& ui, Box box) {
@@ -94,15 +94,11 @@ class InterventionDialog final : public Dialog {
                  {typed == nullptr ? paint().faint : paint().blue,
                   typed == nullptr ? Face::plain : Face::mono});
     Box line = box.cut_top(em(1.8F));
-    const bool issues = Button{.label = "Issue",
-                               .style = Button::Style::primary,
-                               .enabled = !statement_.text().empty()}
-                            .put(line, Align::right);
+    const bool issues = put_main_button(line, "Issue", !statement_.text().empty());
     const bool entered = statement_.draw(
         "operation", line,
         {.hint = "An operation, as in a scenario", .complete = [this](std::string_view text) {
-           return text.empty() ? Completions()
-                               : complete_operation(text, document_.registry, handles_);
+           return complete_operation(text, document_.registry, handles_);
          }});
     const std::string text = last_statement_ = statement_.text();
     if ((issues || entered) && !text.empty())
@@ -176,8 +172,8 @@ class InterventionDialog final : public Dialog {
       const bool is_on = std::ranges::count(config_.defects, name) != 0;
       if (draw_choice(row, false))
         conclude(ui, [name, is_on](Document& document) { switch_defect(document, name, !is_on); });
-      draw_icon(row.cut_left(em(1.6F)).centre(), is_on ? icon::checked : icon::unchecked,
-                is_on ? paint().blue : paint().faint);
+      put_icon(row, 1.6F, is_on ? icon::checked : icon::unchecked,
+               is_on ? paint().blue : paint().faint);
       draw_two_lines(row, name, defects_[index]->summary);
     });
   }
@@ -187,7 +183,7 @@ class InterventionDialog final : public Dialog {
       choice_points_ = std::make_shared<std::optional<std::vector<ChoicePoint>>>();
       ui.later([&document = document_, place = choice_points_] {
         list_choice_points(document,
-                          [place](std::vector<ChoicePoint> found) { *place = std::move(found); });
+                           [place](std::vector<ChoicePoint> found) { *place = std::move(found); });
       });
     }
     Box line = box.cut_top(em(1.8F));
@@ -224,8 +220,7 @@ class InterventionDialog final : public Dialog {
 
   void draw_settings(UiHost& ui, Box box) {
     Box line = box.cut_top(em(1.8F));
-    const bool restarts =
-        Button{.label = "Start again", .style = Button::Style::primary}.put(line, Align::right);
+    const bool restarts = put_main_button(line, "Start again");
     if (settings_.draw("settings", line, {.hint = "NAME=VALUE for any param below"}) || restarts)
       conclude(ui, [text = settings_.text()](Document& document) {
         Parameters settings;

@@ -50,15 +50,11 @@ void StartScreen::draw(UiHost& ui, std::span<const std::string> recent_files, co
   Box page = Box::around(box.centre(), {em(68), em(46)}).within(box.inset(em(1.5F), em(1)));
   Box top = page.cut_top(em(4));
   Box buttons = Box(top).inset(0, em(1));
-  for (const auto& [glyph, label, command] :
-       {std::tuple{icon::theme, "", Command::theme},
-        {icon::help, "", Command::help},
-        {icon::campaign, "Fuzzing campaign", Command::campaign},
-        {icon::open, "Open a file", Command::open}})
-    if (Button{glyph, label, tooltip_of(command),
-               command == Command::open ? Button::Style::primary : Button::Style::plain}
-            .put(buttons, Align::right))
-      ui.perform(command);
+  ui.put_command(buttons, Command::theme, {icon::theme}, Align::right);
+  ui.put_command(buttons, Command::help, {icon::help}, Align::right);
+  ui.put_command(buttons, Command::campaign, {icon::campaign, "Fuzzing campaign"}, Align::right);
+  ui.put_command(buttons, Command::open, {icon::open, "Open a file", "", Button::Style::primary},
+                 Align::right);
   top.right = buttons.right;
   draw_text(top.cut_top(em(2.2F)), "Fabscope", {.face = Face::large});
   draw_text(top.cut_top(em(1.2F)), "Open or drop a capture, pcap, log, scenario or campaign.",
@@ -87,7 +83,7 @@ void StartScreen::draw_recent(UiHost& ui, std::span<const std::string> files, Bo
     if (draw_choice(row, false)) ui.open(files[index], {}, nullptr);
     row = row.inset(em(0.4F), em(0.1F));
     draw_text(row.cut_top(em(1.2F)), path.filename().native());
-    draw_text(row, path.parent_path().native(), {paint().faint, Face::small});
+    draw_text(row, path.parent_path().native(), caption_ink());
   });
 }
 

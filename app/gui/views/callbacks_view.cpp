@@ -170,7 +170,7 @@ class CallbacksView final : public View {
                                             as_float(raw(axis.last) - raw(axis.first))))
               .empty())
         draw_text(label.inset(em(0.2F), 0).within(ruler), fmt::format("event {}", raw(seq)),
-                  {paint().faint, Face::small});
+                  caption_ink());
     }
     for (const Finding& finding : context.document.source().findings(axis.first, axis.last))
       context.mark_finding({axis.x_of(finding.seq), ruler.centre().y}, finding.seq);

@@ -72,7 +72,7 @@ void draw_window_gauge(const PaneContext& context, const AddressMap& map, const 
   draw_text(row,
             fmt::format("{} of {} in use, {} held back", short_size(used), short_size(window.size),
                         short_size(window.reserved)),
-            {paint().faint, Face::small});
+            caption_ink());
 }
 
 /// Every mapping in the order of its bus address. The gaps are left out, and sizes go by their
@@ -84,10 +84,8 @@ void draw_bus_space(const PaneContext& context, const AddressMap& map, Box row) 
     return std::log2(as_float(state_of(it).size) + 4);
   };
   const MappingState last = state_of(map.mappings.back());
-  put_text(row, fmt::format("bus {:#x}", state_of(map.mappings.front()).address),
-           {paint().faint, Face::small});
-  put_text(row, fmt::format("{:#x}", last.address + last.size),
-           {paint().faint, Face::small, Align::right});
+  put_text(row, fmt::format("bus {:#x}", state_of(map.mappings.front()).address), caption_ink());
+  put_text(row, fmt::format("{:#x}", last.address + last.size), caption_ink(Align::right));
   row = row.inset(0, em(0.3F));
   draw_line({row.left, row.centre().y}, {row.right, row.centre().y}, {paint().line, 1, true});
   float total = 0;
@@ -116,7 +114,7 @@ void draw_pin(const PaneContext& context, const MappedBlock& block, const Pin& p
   context.light(row, object.id);
   context.link_object(row, object.id);
   row = row.inset(em(0.25F), 0);
-  draw_icon(row.cut_left(em()).centre(), icon::pin, colour, Face::small);
+  put_icon(row, 1, icon::pin, colour, Face::small);
   if (block.block != nullptr) {
     const Box bar = row.cut_right(row.width() * 0.2F).inset(0, em(0.45F));
     fill(bar, paint().line);
@@ -143,8 +141,8 @@ void draw_range_text(Box box, const std::string& name, const std::string& tag, C
   draw_text(first, fit_path(name, first.width()));
   Box second = box.cut_top(em());
   if (text_width(range, Face::small) + em(3) < second.width() && size != 0)
-    put_text(second, short_size(size), {paint().faint, Face::small, Align::right});
-  draw_text(second, range, {paint().faint, Face::small});
+    put_text(second, short_size(size), caption_ink(Align::right));
+  draw_text(second, range, caption_ink());
 }
 
 void draw_block(const PaneContext& context, const MappedBlock& block, Box box) {
@@ -311,10 +309,9 @@ class MappingsView final : public View {
     Box heading = box.cut_top(em(1.3F));
     heading.cut_right(ImGui::GetStyle().ScrollbarSize);
     const MappingColumns titles(heading);
-    const Ink faint{paint().faint, Face::small};
-    draw_text(titles.memory.inset(em(0.4F), 0), "Virtual memory and its pins", faint);
-    draw_text(titles.bus.inset(em(0.4F), 0), "Bus addresses", faint);
-    draw_text(titles.device.inset(em(0.4F), 0), "Latest DMA", faint);
+    draw_text(titles.memory.inset(em(0.4F), 0), "Virtual memory and its pins", caption_ink());
+    draw_text(titles.bus.inset(em(0.4F), 0), "Bus addresses", caption_ink());
+    draw_text(titles.device.inset(em(0.4F), 0), "Latest DMA", caption_ink());
     Scroll scroll("mappings", box);
     for (const AddressMap& map : maps) draw_map(context, scroll, map, dmas);
   }

@@ -112,7 +112,7 @@ void NetworkMap::draw(const Box& box) const {
   for (const auto& [id, place] : places) draw_node(id, place);
   if (hidden_count_ != 0)
     draw_text(Box(box).cut_bottom(em()).part(0, 0.2F),
-              "and " + counted(hidden_count_, "quieter node"), {paint().faint, Face::small});
+              "and " + counted(hidden_count_, "quieter node"), caption_ink());
 }
 
 void NetworkMap::draw_way(const Way& way, Point from, Point to) const {
@@ -124,12 +124,12 @@ void NetworkMap::draw_way(const Way& way, Point from, Point to) const {
   const std::string counts = way.totals ? text_of_totals(*way.totals) : "counting…";
   offer_tooltip(Box::around((from + to) * 0.5F, {em(3), em(1.2F)}), counts);
   if (way.latest == nullptr) {
-    if (nodes_.size() == 2) draw_text(caption, counts, {paint().faint, Face::small, Align::centre});
+    if (nodes_.size() == 2) draw_text(caption, counts, caption_ink(Align::centre));
     return;
   }
   if (nodes_.size() == 2) {
-    put_text(caption, counts, {paint().faint, Face::small, Align::right});
-    draw_text(caption, "latest: " + label_of(*way.latest, document), {paint().faint, Face::small});
+    put_text(caption, counts, caption_ink(Align::right));
+    draw_text(caption, "latest: " + label_of(*way.latest, document), caption_ink());
   }
 
   // A packet that a tap saw is never in flight, so it shows while it is the current event.
@@ -156,7 +156,7 @@ void NetworkMap::draw_way(const Way& way, Point from, Point to) const {
     draw_card(envelope, colour, 0.3F);
     if (transit.involves(document.cursor())) draw_border(envelope, paint().text, 1.5F);
     Box inner = envelope;
-    draw_icon(inner.cut_left(em(1.5F)).centre(), is_harmed ? harm : whole, colour, Face::small);
+    put_icon(inner, 1.5F, is_harmed ? harm : whole, colour, Face::small);
     if (has_tag) draw_text(inner, tag, {.face = Face::small});
     offer_tooltip(envelope, fmt::format("Event {}: {}", raw(transit.event->seq), label));
     context_.link_event(envelope, transit.event->seq);
@@ -171,9 +171,9 @@ void NetworkMap::draw_node(ObjectId id, const Box& box) const {
   context_.link_object(box, id);
   Box inner = box.inset(em(0.3F), em(0.1F));
   if (!node.state.empty())
-    draw_text(inner.cut_bottom(em()), node.state, {paint().faint, Face::small, Align::centre});
+    draw_text(inner.cut_bottom(em()), node.state, caption_ink(Align::centre));
   if (text_width(node.name, Face::bold) + em(1.5F) < inner.width())
-    draw_icon(inner.cut_left(em(1.5F)).centre(), icon::node, paint().faint);
+    put_icon(inner, 1.5F, icon::node, paint().faint);
   draw_text(inner, node.name, {paint().text, Face::bold, Align::centre});
 }
 

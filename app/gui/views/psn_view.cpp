@@ -144,7 +144,7 @@ class PsnView final : public View {
     }
     if (width > heading.width()) heading = box.cut_top(em(1.1F)).inset(em(0.2F), 0);
     for (const PsnMark mark : marks) {
-      put_text(heading, psn_mark_names[raw(mark)], {paint().faint, Face::small, Align::right});
+      put_text(heading, psn_mark_names[raw(mark)], caption_ink(Align::right));
       draw_psn_mark(mark, heading.cut_right(em(1.2F)).centre() + Point{em(0.4F), 0}, em(0.25F), 1);
     }
   }
@@ -193,7 +193,7 @@ class PsnView final : public View {
     };
     axis_.draw_ruler(ruler);
     draw_text({scale.left, ruler.top, scale.right - em(0.4F), ruler.bottom}, "PSN",
-              {paint().faint, Face::small, Align::right});
+              caption_ink(Align::right));
     const std::int64_t step =
         round_step((range.second - range.first) * em(1.6F) / std::max(1.0F, box.height()));
     for (std::int64_t psn = std::llround(range.first) / step * step;
@@ -202,7 +202,7 @@ class PsnView final : public View {
       if (y > floor || y < box.top + em(0.45F)) continue;
       draw_line({box.left, y}, {box.right, y}, {faded(paint().line, 0.45F)});
       draw_text({scale.left, y - em(0.5F), scale.right - em(0.4F), y + em(0.5F)},
-                std::to_string(flow.wrapped(psn)), {paint().faint, Face::small, Align::right});
+                std::to_string(flow.wrapped(psn)), caption_ink(Align::right));
     }
     const Clip clip(box);
     const float now = axis_.x_of(context.document.state().time());

@@ -25,7 +25,7 @@ bool has_chart(const Document& document, const Object& object) {
 void draw_chart_title(const PaneContext& context, const Object& object, Box title) {
   const State& state = context.document.state();
   context.link_object(title, object.id);
-  draw_icon(title.cut_left(em(1.3F)).centre(), icon_of(object.type), paint().faint, Face::small);
+  put_icon(title, 1.3F, icon_of(object.type), paint().faint, Face::small);
   put_text(title,
            object.type == ObjectType::queue_pair ? object.name : short_path(state, object.id),
            {.face = Face::bold});
@@ -35,7 +35,7 @@ void draw_chart_title(const PaneContext& context, const Object& object, Box titl
       pair != nullptr && pair->peer != ObjectId::none)
     where += fmt::format("  ↔  {} on {}", state.name(pair->peer),
                          state.name(node_of(state, pair->peer)));
-  draw_text(title, where, {paint().faint, Face::small});
+  draw_text(title, where, caption_ink());
 }
 
 void draw_path_taken(const PaneContext& context, const Object& object, Box row) {
@@ -50,8 +50,8 @@ void draw_path_taken(const PaneContext& context, const Object& object, Box row) 
   const std::size_t whole = path.size();
   path = path.last(std::min(whole, max_steps));
   while (path.size() > 1 && width_of(path) > row.width() - em(2.5F)) path = path.subspan(1);
-  put_text(row, path.size() < whole ? "…" : "Path", {paint().faint, Face::small});
-  if (path.empty()) draw_text(row, "no state so far", {paint().faint, Face::small});
+  put_text(row, path.size() < whole ? "…" : "Path", caption_ink());
+  if (path.empty()) draw_text(row, "no state so far", caption_ink());
   for (const StatePaths::Step& step : path)
     context.link_event(put_text(row, "→ " + step.state, {paint().blue, Face::small}), step.seq);
 }

@@ -189,11 +189,11 @@ void draw_occupancy(const PaneContext& context, const Object& object, const Ring
   Box caption = box.cut_bottom(em(1.1F));
   const bool is_whole_life = levels.front().seq <= object.created;
   put_text(caption, fmt::format("{}peak {}", is_whole_life ? "" : "recent ", peak),
-           {paint().faint, Face::small, Align::right});
+           caption_ink(Align::right));
   std::string title = span > Time() ? "in use, last " + short_time(span) : "in use";
   if (span > Time() && text_width(title, Face::small) > caption.width())
     title = "last " + short_time(span);
-  draw_text(caption, title, {paint().faint, Face::small});
+  draw_text(caption, title, caption_ink());
   fill(box, paint().card, em(0.2F));
   box = box.inset(stroke(2), stroke(2));
   const auto top = std::max<std::uint64_t>({1, peak, peak * 4 >= ring.slots ? ring.slots : 0});
@@ -239,7 +239,7 @@ void draw_ring_title(const PaneContext& context, const Object& object, const Rin
   put_pill(title, object.alive() ? object.state : "destroyed", paint().amber);
   draw_text(title,
             fit_path(context.document.state().path(object.parent), title.width(), Face::small),
-            {paint().faint, Face::small});
+            caption_ink());
 }
 
 void draw_ring(const PaneContext& context, const Object& object, const RingState& ring, Box box) {
