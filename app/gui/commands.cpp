@@ -62,11 +62,11 @@ constexpr auto shortcut_table = std::to_array<Shortcut>({
     {Command::quit, "Ctrl+Q", "Quit"},
 });
 
+}  // namespace
+
 const Shortcut& shortcut_of(Command command) {
   return *std::ranges::find(shortcut_table, command, &Shortcut::command);
 }
-
-}  // namespace
 
 std::span<const Shortcut> shortcuts() { return shortcut_table; }
 

@@ -71,6 +71,7 @@ struct Shortcut {
 
 /// The one table behind both the keys and the help sheet.
 [[nodiscard]] std::span<const Shortcut> shortcuts();
+[[nodiscard]] const Shortcut& shortcut_of(Command command);
 [[nodiscard]] std::optional<Command> command_for(std::string_view key);
 /// The command's first key.
 [[nodiscard]] std::string key_of(Command command);

@@ -91,9 +91,7 @@ std::vector<MenuItem> PaneContext::event_menu(Seq seq) const {
 
 std::vector<MenuItem> PaneContext::transit_menu(const Transit& transit) const {
   const Seq sent = transit.event->seq;
-  if (!can_intervene(document) || sent > document.cursor() ||
-      transit.fate_at(document.cursor()) != Transit::Fate::in_flight)
-    return {};
+  if (!can_intervene(document) || !transit.is_in_flight_at(document.cursor())) return {};
   if (transit.event->name != "packet") return {{"Drop it", nullptr, "PCIe loses nothing"}};
   const std::uint64_t last_bit = std::max<std::size_t>(transit.event->bytes.size(), 1) * 8 - 1;
   return {{"Drop it", [*this, sent] { strike_packet(document, sent, std::nullopt); }},
@@ -159,7 +157,7 @@ std::string line_of(const Row& row) {
 std::string label_of(const Transit& transit, const Document& document) {
   const Event& event = *transit.event;
   const State& state = document.history().state();
-  if (event.action == Action::dma_read || event.action == Action::dma_write)
+  if (is_dma(event))
     return fmt::format("DMA {} {} at {:#x}", event.action == Action::dma_read ? "reads" : "writes",
                        short_size(event.as<DmaAccess>().size), event.as<DmaAccess>().address);
   if (event.kind() != Kind::message) return std::string(event.name);

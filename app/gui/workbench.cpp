@@ -142,7 +142,7 @@ bool Workbench::is_opening() const {
 
 bool Workbench::work(Deadline deadline, Time elapsed) {
   bool worked = false;
-  for (Document* document : documents_ ? documents_->documents() : std::vector<Document*>()) {
+  for (Document* document : open_documents()) {
     worked = document->work(deadline, elapsed) || worked;
     if (!document->remark.empty()) remark_ = std::exchange(document->remark, "");
   }
@@ -168,8 +168,7 @@ void Workbench::finish() {
 bool Workbench::poll() {
   bool has_news = module_.poll(registry_.module) || is_opening();
   guarded([&] {
-    for (Document* document : documents_ ? documents_->documents() : std::vector<Document*>())
-      has_news = document->poll() || has_news;
+    for (Document* document : open_documents()) has_news = document->poll() || has_news;
     if (CampaignWatch* watch = campaign_.watched())
       has_news = watch->poll(Deadline::in(std::chrono::milliseconds(5))) || has_news;
   });
@@ -205,8 +204,6 @@ void Workbench::set_filter(const std::string& text) {
   later([this, text] { documents_->set_filter(text); });
 }
 
-void Workbench::show_dialog(std::unique_ptr<Dialog> dialog) { dialog_ = std::move(dialog); }
-
 void Workbench::open(const std::string& file, const RunConfig& variation,
                      std::function<void(Document&)> then) {
   later([this, file, variation, then = std::move(then)] {
@@ -226,7 +223,7 @@ void Workbench::perform(Command command) {
 }
 
 void Workbench::leave_documents(const std::function<void()>& action) {
-  if (documents_ && std::ranges::any_of(documents_->documents(), &Document::has_unsaved_work))
+  if (std::ranges::any_of(open_documents(), &Document::has_unsaved_work))
     show_dialog(make_question(
         "This run is not saved",
         "What was done by hand, and its bookmarks, will be lost. Ctrl+S saves them as a capture.",
@@ -331,7 +328,7 @@ void Workbench::take_key() {
 
 std::optional<Progress> Workbench::progress() const {
   if (arrival_.opening) return arrival_.opening->progress();
-  for (const Document* document : documents_ ? documents_->documents() : std::vector<Document*>())
+  for (const Document* document : open_documents())
     if (auto progress = document->progress()) return progress;
   return std::nullopt;
 }
@@ -342,11 +339,9 @@ void Workbench::draw_common_buttons(Box& toolbar) {
     for (const Command command :
          {Command::open, Command::compare, Command::save, Command::reload, Command::go_to,
           Command::explore, Command::branch, Command::campaign, Command::start_screen,
-          Command::larger, Command::smaller, Command::help, Command::quit}) {
-      const Shortcut& shortcut = *std::ranges::find(shortcuts(), command, &Shortcut::command);
-      items.push_back(
-          {std::string(shortcut.summary), [this, command] { execute(command); }, key_of(command)});
-    }
+          Command::larger, Command::smaller, Command::help, Command::quit})
+      items.push_back({std::string(shortcut_of(command).summary),
+                       [this, command] { execute(command); }, key_of(command)});
     menu_ = {std::move(items), {em(0.375F), toolbar.bottom + em(0.2F)}};
   }
   put_command(toolbar, Command::open, {icon::open});
@@ -360,7 +355,6 @@ void Workbench::draw_common_buttons(Box& toolbar) {
 }
 
 void Workbench::draw_status(Box box) {
-  const Ink faint{paint().faint};
   box = box.inset(em(0.3F), em(0.1F));
   if (const std::optional<Progress> under_way = progress()) {
     if (Button{.label = "Cancel", .tooltip = tooltip_of(Command::cancel)}.put(box, Align::right))
@@ -384,7 +378,7 @@ void Workbench::draw_status(Box box) {
              fmt::format("Event {} of {}, at {}", grouped(raw(document.cursor())),
                          grouped(raw(document.source().last())),
                          short_time(document.state().time(), Time(1))),
-             faint);
+             {paint().faint});
     box.cut_left(em(0.5F));
     if (const std::string warning = document.warning(); !warning.empty() && remark_.empty())
       draw_text(box, fmt::format("{}  {}", icon::warning, warning), {paint().amber});

@@ -39,7 +39,7 @@ class Workbench final : public UiHost {
   void show_menu(std::vector<MenuItem> items) override { menu_ = {std::move(items), pointer()}; }
   void copy(const std::string& text) override;
   void set_filter(const std::string& text) override;
-  void show_dialog(std::unique_ptr<Dialog> dialog) override;
+  void show_dialog(std::unique_ptr<Dialog> dialog) override { dialog_ = std::move(dialog); }
   void open(const std::string& file, const RunConfig& variation,
             std::function<void(Document&)> then) override;
   void perform(Command command) override;
@@ -75,6 +75,9 @@ class Workbench final : public UiHost {
   void draw_common_buttons(Box& toolbar);
   void draw_status(Box box);
   [[nodiscard]] std::optional<Progress> progress() const;
+  [[nodiscard]] std::vector<Document*> open_documents() const {
+    return documents_ ? documents_->documents() : std::vector<Document*>();
+  }
   [[nodiscard]] bool shows_documents() const { return documents_ && !shows_campaign_; }
 
   const Registry& registry_;

@@ -67,6 +67,10 @@ struct Box {
   [[nodiscard]] Box part(float from, float to) const {
     return {left + width() * from, top, left + width() * to, bottom};
   }
+  /// One of `count` equal parts, side by side.
+  [[nodiscard]] Box column(std::size_t index, std::size_t count) const {
+    return part(as_float(index) / as_float(count), as_float(index + 1) / as_float(count));
+  }
 
   Box cut_left(float size) {
     const Box strip{left, top, std::min(right, left + std::max(0.0F, std::round(size))), bottom};

@@ -204,8 +204,7 @@ void Document::go_to_telling_event() {
     show(source_->last());
     for (const Event* event : std::views::reverse(history_->events())) {
       if (event->kind() != Kind::ring && event->action != Action::observed &&
-          event->action != Action::mapped && event->action != Action::dma_read &&
-          event->action != Action::dma_write)
+          event->action != Action::mapped && !is_dma(*event))
         continue;
       show(event->seq);
       break;

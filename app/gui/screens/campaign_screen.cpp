@@ -100,38 +100,38 @@ void CampaignScreen::start() {
 }
 
 void CampaignScreen::draw(UiHost& ui, Box toolbar, Box box) {
+  static const CampaignSight nothing;
+  const CampaignSight& sight = watch_ ? watch_->sight() : nothing;
   const bool runs = watch_ && watch_->runs();
   if (Button{runs ? icon::stop : icon::play, runs ? "Stop" : "Start", "", Button::Style::primary}
           .put(toolbar))
     ui.later([this, runs] { runs ? watch_->stop() : start(); });
   toolbar.cut_left(em(0.5F));
   put_text(toolbar, "Fuzzing campaign", {.face = Face::bold});
-  if (watch_ && (runs || watch_->sight().is_running))
+  if (runs || sight.is_running)
     put_pill(toolbar, runs ? "running" : "running in another process", paint().green);
-  else if (watch_ && !watch_->sight().targets.empty())
+  else if (!sight.targets.empty())
     put_pill(toolbar, "stopped", paint().faint);
 
   // Start then goes on with what the folder has been fuzzing.
-  if (watch_ && !watch_->sight().targets.empty() && std::exchange(takes_over_targets_, false) &&
-      targets_.empty()) {
-    for (const TargetSummary& target : watch_->sight().targets) targets_.insert(target.argument);
-    defects_.insert(watch_->sight().defects.begin(), watch_->sight().defects.end());
+  if (!sight.targets.empty() && std::exchange(takes_over_targets_, false) && targets_.empty()) {
+    for (const TargetSummary& target : sight.targets) targets_.insert(target.argument);
+    defects_.insert(sight.defects.begin(), sight.defects.end());
   }
 
   const float gap = em(0.375F);
-  if (watch_ && (!watch_->sight().targets.empty() || !watch_->sight().findings.empty()))
+  if (!sight.targets.empty() || !sight.findings.empty())
     draw_verdict_bar(ui, cut_verdict_bar(box), watch_->verdict(), nullptr);
   draw_form(ui, draw_pane(box.cut_left(std::min(em(21), box.width() / 3))));
   box.cut_left(gap);
-  if (const std::string trouble = watch_ ? watch_->failure() + watch_->sight().error : "";
-      !trouble.empty()) {
+  if (const std::string trouble = watch_ ? watch_->failure() + sight.error : ""; !trouble.empty()) {
     const Box banner =
         box.cut_top(std::min(em(8), wrapped_height(trouble, box.width() - em()) + em()));
     draw_card(banner, paint().red, 0.13F);
     draw_wrapped(banner.inset(em(0.5F), em(0.4F)), trouble);
     box.cut_top(gap);
   }
-  if (!watch_ || watch_->sight().targets.empty()) {
+  if (sight.targets.empty()) {
     draw_placeholder(draw_pane(box),
                      runs ? "Starting the workers…"
                           : "Tick the targets to fuzz, or none for all of them, and press Start. "
@@ -141,12 +141,12 @@ void CampaignScreen::draw(UiHost& ui, Box toolbar, Box box) {
   draw_findings(ui, draw_pane(box.cut_bottom(box.height() * 0.34F)));
   box.cut_bottom(gap);
   const float table_height =
-      std::min(box.height() * 0.4F, em(2) + em(1.4F) * as_float(watch_->sight().targets.size()));
+      std::min(box.height() * 0.4F, em(2) + em(1.4F) * as_float(sight.targets.size()));
   draw_targets(draw_pane(box.cut_bottom(table_height)));
   box.cut_bottom(gap);
   Box chart = draw_pane(box).inset(em(0.3F), 0);
   draw_text(chart.cut_top(em(1.7F)), "Edges covered, by time spent", {paint().faint, Face::bold});
-  draw_coverage(watch_->sight(), highlighted_, chart);
+  draw_coverage(sight, highlighted_, chart);
 }
 
 void CampaignScreen::draw_form(UiHost& ui, Box box) {

@@ -50,22 +50,18 @@ class HelpSheet final : public Dialog {
     const Box sheet = scroll.next(
         row_height * as_float(columns == 3 ? 19 : (shortcuts().size() + 10) / columns + 6));
     std::size_t column = 0;
-    Box room = sheet.part(0, 1 / as_float(columns));
-    for (const Shortcut& shortcut : shortcuts()) {
-      const auto rest =
-          shortcuts().subspan(static_cast<std::size_t>(&shortcut - shortcuts().data()) + 1);
-      const auto group_size =
-          std::ranges::find_if(rest, [](const Shortcut& it) { return !it.group.empty(); }) -
-          rest.begin() + 2;
-      if (!shortcut.group.empty() && room.height() < row_height * as_float(group_size) &&
-          column + 1 < columns) {
-        ++column;
-        room = sheet.part(as_float(column) / as_float(columns),
-                          as_float(column + 1) / as_float(columns));
-      }
-      if (!shortcut.group.empty() && room.top != sheet.top) room.cut_top(row_height / 2);
-      if (!shortcut.group.empty())
+    Box room = sheet.column(column, columns);
+    for (std::size_t index = 0; const Shortcut& shortcut : shortcuts()) {
+      const auto rest = shortcuts().subspan(++index);
+      if (!shortcut.group.empty()) {
+        const auto next_group =
+            std::ranges::find_if(rest, [](const Shortcut& it) { return !it.group.empty(); });
+        const float group_height = row_height * as_float(next_group - rest.begin() + 2);
+        if (room.height() < group_height && column + 1 < columns)
+          room = sheet.column(++column, columns);
+        if (room.top != sheet.top) room.cut_top(row_height / 2);
         draw_text(room.cut_top(row_height), shortcut.group, {.face = Face::bold});
+      }
       Box row = room.cut_top(row_height);
       draw_text(row.cut_left(em(7.2F)), shortcut.keys, {paint().blue, Face::mono});
       draw_text(row, shortcut.summary);

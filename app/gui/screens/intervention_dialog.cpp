@@ -127,9 +127,7 @@ class InterventionDialog final : public Dialog {
     const History& history = document_.history();
     std::vector<const Transit*> flying;
     for (const Transit& transit : history.traffic().between_nodes())
-      if (transit.event->seq <= document_.cursor() &&
-          transit.fate_at(document_.cursor()) == Transit::Fate::in_flight)
-        flying.push_back(&transit);
+      if (transit.is_in_flight_at(document_.cursor())) flying.push_back(&transit);
     if (flying.empty())
       draw_placeholder(box,
                        "No message is in flight at this event. Step to one that has just been "

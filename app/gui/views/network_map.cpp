@@ -54,9 +54,8 @@ NetworkMap::NetworkMap(const PaneContext& context) : context_(context) {
     add_node(transit.from);
     add_node(transit.to);
     Way& way = ways_[{transit.from, transit.to}];
-    const Transit::Fate fate = transit.fate_at(document.cursor());
     if (way.latest == nullptr) way.latest = &transit;
-    if (fate == Transit::Fate::in_flight) way.in_flight.push_back(&transit);
+    if (transit.is_in_flight_at(document.cursor())) way.in_flight.push_back(&transit);
   }
   for (const Object* object : document.objects()) {
     if (const auto* pair = object->as<QueuePairState>(); pair != nullptr && object->alive())

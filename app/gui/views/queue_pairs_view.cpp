@@ -127,9 +127,7 @@ class QueuePairsView final : public View {
       const Object& object = *objects[index];
       if (context.document.is_lit(object.id)) scroll.reveal(row, context.focus());
       if (!is_visible(row)) continue;
-      Box card =
-          row.part(as_float(index) / as_float(columns), as_float(index + 1) / as_float(columns))
-              .inset(em(0.15F), em(0.15F));
+      Box card = row.column(index, columns).inset(em(0.15F), em(0.15F));
       draw_border(card, faded(paint().line, 0.6F));
       context.light(card, object.id);
       card = card.inset(em(0.5F), em(0.15F));

@@ -48,9 +48,7 @@ struct SlotWindow {
   [[nodiscard]] std::uint64_t slot_at(std::uint64_t index) const {
     return slot_of(first + index * unit);
   }
-  [[nodiscard]] Box cell(std::uint64_t index) const {
-    return box.part(as_float(index) / as_float(count), as_float(index + 1) / as_float(count));
-  }
+  [[nodiscard]] Box cell(std::uint64_t index) const { return box.column(index, count); }
   /// The middle of the slot that a pointer names, if that is drawn.
   [[nodiscard]] std::optional<float> x_of(std::uint64_t value) const {
     const std::uint64_t offset = ahead(first, slot_of(value));

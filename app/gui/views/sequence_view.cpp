@@ -27,18 +27,12 @@ struct LadderRails {
     for (std::size_t index = 0; auto& [party, x] : places) x = x_of(index++);
     if (has_unknown) places[ObjectId::none] = x_of(count - 1);
   }
-
-  [[nodiscard]] std::pair<float, float> ends_of(const Transit& transit) const {
-    return {places.at(transit.from), places.at(transit.to)};
-  }
 };
 
 /// What is remarkable about a message, in a word or two.
 std::pair<std::string, Colour> remark_on(const Transit& transit, Seq cursor) {
   if (transit.unseen_count != 0) return {"missing", paint().red};
-  if (transit.fate == Transit::Fate::dropped && transit.fate_at(cursor) != Transit::Fate::in_flight)
-    return {"dropped", paint().red};
-  if (transit.event->seq <= cursor && transit.fate_at(cursor) == Transit::Fate::in_flight)
+  if (transit.is_in_flight_at(cursor))
     return transit.corrupted <= cursor ? std::pair("corrupted", paint().red)
                                        : std::pair("in flight", paint().teal);
   if (transit.fate == Transit::Fate::dropped) return {"dropped", paint().red};
@@ -79,14 +73,14 @@ void draw_rung_label(const PaneContext& context, const Transit& transit, const L
 void draw_rung(const PaneContext& context, const Transit& transit, const LadderRails& rails,
                const Box& row, bool is_current) {
   const Seq cursor = context.document.cursor();
-  const bool is_to_come = transit.event->seq > cursor;
-  const bool is_in_flight = !is_to_come && transit.fate_at(cursor) == Transit::Fate::in_flight;
+  const bool is_in_flight = transit.is_in_flight_at(cursor);
   const bool is_lost = transit.is_lost() && !is_in_flight;
-  const auto [from, to] = rails.ends_of(transit);
+  const float from = rails.places.at(transit.from);
+  const float to = rails.places.at(transit.to);
   const float y = std::round(row.bottom - em(0.35F));
   const Finding* finding = context.document.source().finding_at(transit.event->seq);
   const bool is_wrong = is_lost || (finding != nullptr && finding->severity == Severity::error);
-  const float opacity = is_to_come ? 0.5F : 1;
+  const float opacity = transit.event->seq > cursor ? 0.5F : 1;
   const Pen pen{faded(is_wrong ? paint().red : colour_of_rung(transit, to > from), opacity), 1.5F,
                 transit.resent || transit.unseen_count != 0};
   Box label{std::min(from, to), row.top, std::max(from, to), y - stroke(2)};

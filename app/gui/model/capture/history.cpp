@@ -67,8 +67,7 @@ void History::accept(const Event& event) {
       });
     }
   }
-  if (event.action == Action::dma_read || event.action == Action::dma_write)
-    dmas_.push_back({&event});
+  if (is_dma(event)) dmas_.push_back({&event});
   if (event.action != Action::landed) return;
   const auto write =
       std::ranges::lower_bound(dmas_, event.cause, {}, [](const Dma& it) { return it.event->seq; });

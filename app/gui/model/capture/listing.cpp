@@ -22,17 +22,17 @@ bool knows_objects_of(const State& state, const Event& event) {
   return knows(event.object) && knows(event.thread);
 }
 
-}  // namespace
-
-Row Row::of(const Event& event, const State& state, Layouts layouts) {
+Row row_of(const Event& event, const State& state, Layouts layouts) {
   return {event.seq,
           event.time,
           event.kind(),
           name_of(event.action),
           state.name(event.thread == ObjectId::none ? event.actor : event.thread),
           state.path(event.object),
-          fabscope::headline(event, state, layouts)};
+          headline(event, state, layouts)};
 }
+
+}  // namespace
 
 void Listing::search() {
   constexpr std::size_t piece = 1024;
@@ -95,7 +95,7 @@ const Row* Listing::describe(Seq seq, const State& near, Deadline deadline) {
     if (!knows_objects_of(row_state_, *event)) source_->fold_to(row_state_, seq);
   }
   if (rows_.size() > max_cached_rows) rows_.clear();
-  return &(rows_[seq] = Row::of(*event, *state, layouts_));
+  return &(rows_[seq] = row_of(*event, *state, layouts_));
 }
 
 }  // namespace fabscope::gui

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "app/gui/model/incremental_job.h"
 #include "app/gui/model/capture/source.h"
+#include "app/gui/model/incremental_job.h"
 #include "core/scenario/registry.h"
 
 namespace fabscope::gui {
@@ -15,8 +15,6 @@ struct Row {
   std::string thread;
   std::string object;
   std::string headline;
-
-  static Row of(const Event& event, const State& state, Layouts layouts);
 };
 
 /// The events that the filter lets through, at a quarter of a byte for each event of the capture.
@@ -41,7 +39,6 @@ class Listing {
   [[nodiscard]] std::uint64_t row_count() const { return rows_before(never); }
   [[nodiscard]] std::uint64_t rows_before(Seq seq) const;
   [[nodiscard]] Seq seq_of(std::uint64_t row) const;
-  [[nodiscard]] bool lists(Seq seq) const { return rows_before(seq + 1) != rows_before(seq); }
 
   /// Of any event. Null if it is not at hand, and there is no time left to read it. `near` is a
   /// state that may know its objects, which saves folding to it.

@@ -107,9 +107,8 @@ void Traffic::follow(const Event& event, const State& state) {
 }
 
 void Traffic::note_call(const Event& event, const State& state) {
-  const bool is_dma = event.action == Action::dma_read || event.action == Action::dma_write;
   // A DMA through a pin, or to where nothing is mapped, is more than a device's routine.
-  const bool is_notable_dma = is_dma && (event.value("via") || state.is_dead(event.object));
+  const bool is_notable_dma = is_dma(event) && (event.value("via") || state.is_dead(event.object));
   if (event.kind() != Kind::call && event.kind() != Kind::message &&
       event.action != Action::entered && !is_notable_dma)
     return;

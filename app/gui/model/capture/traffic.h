@@ -7,6 +7,10 @@
 
 namespace fabscope::gui {
 
+[[nodiscard]] inline bool is_dma(const Event& event) {
+  return event.action == Action::dma_read || event.action == Action::dma_write;
+}
+
 /// A message between two nodes, or a call between two actors, and what became of it.
 struct Transit {
   enum class Fate : std::uint8_t { in_flight, arrived, dropped };
@@ -29,6 +33,9 @@ struct Transit {
   ObjectId port = ObjectId::none;
 
   [[nodiscard]] Fate fate_at(Seq seq) const { return seq < settled ? Fate::in_flight : fate; }
+  [[nodiscard]] bool is_in_flight_at(Seq seq) const {
+    return event->seq <= seq && fate_at(seq) == Fate::in_flight;
+  }
   [[nodiscard]] bool is_lost() const {
     return fate == Fate::dropped || missed != never || unseen_count != 0;
   }
