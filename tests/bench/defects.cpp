@@ -1,9 +1,7 @@
 // How soon the fuzzer finds each known defect, beside the same generator with no feedback.
 
-#include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/resource.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <list>
@@ -12,12 +10,13 @@
 
 #include "core/base/text.h"
 #include "core/transports/builtin.h"
-#include "replay/io/child.h"
 #include "fuzz/campaign/worker_command.h"
 #include "fuzz/targets/target_list.h"
+#include "fuzz/targets/worker_protocol.h"
 #include "fuzz/triage/triage.h"
 #include "fuzz/verify/verify.h"
-#include "fuzz/targets/worker_protocol.h"
+#include "replay/io/child.h"
+#include "tests/bench/program_cost.h"
 
 namespace fabscope {
 namespace {
@@ -46,17 +45,6 @@ struct Score {
   bool replays = false;  ///< Exactly, with an error; and it passes once the defect is off.
 };
 
-std::string whole_file(const fs::path& path) {
-  return std::string(as_text(read_head(path, fs::file_size(path))));
-}
-
-double seconds_of_children() {
-  rusage usage{};
-  getrusage(RUSAGE_CHILDREN, &usage);
-  return static_cast<double>(usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) +
-         static_cast<double>(usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) / 1e6;
-}
-
 bool tells_of_the_defect(const fs::path& capture, const Registry& registry) {
   return !capture.empty() && replay(capture, registry, ReplayMode::exact).verdict.passed() &&
          CaptureReader(capture).metadata().verdict.starts_with("fail") &&
@@ -78,8 +66,8 @@ Score run_trial(const Registry& registry, const Trial& trial, const fs::path& fi
   setrlimit(RLIMIT_CPU, &cap);
   Child(command, log_path).wait();
 
-  const std::string log = whole_file(log_path);
-  Score score{.found = fs::exists(input), .seconds = seconds_of_children()};
+  const std::string log = read_whole(log_path);
+  Score score{.found = fs::exists(input), .seconds = cpu_seconds_of_children()};
   std::istringstream(std::string(
       text_after(log, score.found ? "stat::number_of_executed_units:" : worker::progress_mark))) >>
       score.runs;
@@ -89,7 +77,7 @@ Score run_trial(const Registry& registry, const Trial& trial, const fs::path& fi
   fs::create_directories(findings / trial.name());
   const KeptFailure kept =
       keep_failure(registry, *target, reason.empty() ? crash_in(log) : Failure::from_text(reason),
-                   as_bytes(whole_file(input)), log, findings / trial.name());
+                   as_bytes(read_whole(input)), log, findings / trial.name());
   score.operations = static_cast<double>(kept.operation_count);
   score.replays = tells_of_the_defect(kept.capture, registry);
   return score;
@@ -116,7 +104,7 @@ class Scores {
   [[nodiscard]] std::vector<Score> of(const Defect& defect, bool feedback) const {
     std::vector<Score> scores(seed_count);
     for (std::uint64_t seed = 1; Score & score : scores)
-      std::istringstream(whole_file(folder_ / Trial{&defect, feedback, seed++}.name())) >>
+      std::istringstream(read_text(folder_ / Trial{&defect, feedback, seed++}.name())) >>
           score.found >> score.runs >> score.seconds >> score.operations >> score.replays;
     return scores;
   }
@@ -219,7 +207,7 @@ int main(int argc, char** argv) try {
   // Scores belong to one build of the worker.
   const std::filesystem::path worker = find_worker();
   const Scores scores(worker.parent_path() /
-                      fmt::format("defects-{:08x}", crc32(as_bytes(whole_file(worker)))));
+                      fmt::format("defects-{:08x}", crc32(as_bytes(read_whole(worker)))));
   run_trials(registry, defects, scores);
   return report(defects, scores) ? 0 : 1;
 } catch (const std::exception& error) {

@@ -3,26 +3,19 @@
 // so it includes their start.
 
 #include <fmt/core.h>
-#include <sys/resource.h>
 
 #include <algorithm>
 
 #include "core/base/input_error.h"
 #include "core/base/text.h"
-#include "replay/io/child.h"
 #include "fuzz/campaign/folder.h"
 #include "fuzz/triage/crashes.h"
+#include "replay/io/child.h"
 #include "replay/io/files.h"
+#include "tests/bench/program_cost.h"
 
 namespace fabscope {
 namespace {
-
-double cpu_seconds_of_children() {
-  rusage usage{};
-  getrusage(RUSAGE_CHILDREN, &usage);
-  return static_cast<double>(usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) +
-         static_cast<double>(usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) / 1e6;
-}
 
 /// Gives its output, if it ends with that status.
 std::string run_fabscope(std::vector<std::string> words, int status = 0) {

@@ -102,12 +102,11 @@ class PacketBench {
   void keep_best(Cost& best, const std::vector<std::string>& words, unsigned run_count) const {
     Cost mean;
     for (unsigned run = 0; run < run_count; ++run) {
-      const std::optional<Cost> cost = cost_of(words);
-      if (!cost) throw std::runtime_error(words[0] + " is missing, or failed");
+      const Cost cost = cost_of(words);
       std::filesystem::remove(output_);
-      mean = {mean.seconds + cost->seconds / run_count,
-              mean.cpu_seconds + cost->cpu_seconds / run_count,
-              std::max(mean.mebibytes, cost->mebibytes)};
+      mean = {mean.seconds + cost.seconds / run_count,
+              mean.cpu_seconds + cost.cpu_seconds / run_count,
+              std::max(mean.mebibytes, cost.mebibytes)};
     }
     if (best.seconds == 0 || mean.seconds < best.seconds) best = mean;
   }

@@ -3,13 +3,14 @@
 // What a whole command costs, run as a user would run it.
 
 #include <fcntl.h>
+#include <fmt/format.h>
 #include <spawn.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <chrono>
-#include <optional>
 #include <string>
 #include <vector>
 
@@ -21,13 +22,22 @@ struct Cost {
   double mebibytes = 0;  ///< At the peak.
 };
 
-/// Nothing if the program is missing or fails.
-inline std::optional<Cost> cost_of(std::vector<std::string> words,
-                                   const std::string& output = "/dev/null") {
-  std::vector<char*> arguments;
-  arguments.reserve(words.size() + 1);
-  for (std::string& word : words) arguments.push_back(word.data());
-  arguments.push_back(nullptr);
+inline double cpu_seconds_in(const rusage& usage) {
+  return static_cast<double>(usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) +
+         static_cast<double>(usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) / 1e6;
+}
+
+/// Of all that have ended so far.
+inline double cpu_seconds_of_children() {
+  rusage usage{};
+  getrusage(RUSAGE_CHILDREN, &usage);
+  return cpu_seconds_in(usage);
+}
+
+/// Throws if the program is missing or fails.
+inline Cost cost_of(std::vector<std::string> words, const std::string& output = "/dev/null") {
+  std::vector<char*> arguments(words.size() + 1);
+  std::ranges::transform(words, arguments.begin(), [](std::string& word) { return word.data(); });
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
   posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, output.c_str(),
@@ -39,13 +49,10 @@ inline std::optional<Cost> cost_of(std::vector<std::string> words,
   posix_spawn_file_actions_destroy(&actions);
   int status = 0;
   rusage usage{};
-  if (error != 0 || wait4(child, &status, 0, &usage) != child || status != 0) return std::nullopt;
-  const auto seconds = [](const timeval& time) {
-    return static_cast<double>(time.tv_sec) + static_cast<double>(time.tv_usec) / 1e6;
-  };
+  if (error != 0 || wait4(child, &status, 0, &usage) != child || status != 0)
+    throw std::runtime_error(fmt::format("{} is missing, or failed", fmt::join(words, " ")));
   return Cost{std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count(),
-              seconds(usage.ru_utime) + seconds(usage.ru_stime),
-              static_cast<double>(usage.ru_maxrss) / 1024};
+              cpu_seconds_in(usage), static_cast<double>(usage.ru_maxrss) / 1024};
 }
 
 }  // namespace fabscope

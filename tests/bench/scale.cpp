@@ -111,9 +111,7 @@ class ScaleBench {
     Cost least{.seconds = HUGE_VAL};
     while (run_count-- > 0) {
       if (records) std::filesystem::remove(capture_);
-      const std::optional<Cost> cost = cost_of(words, output_);
-      if (!cost) throw std::runtime_error(fmt::format("{} failed", fmt::join(words, " ")));
-      if (cost->seconds < least.seconds) least = *cost;
+      least = std::ranges::min(least, cost_of(words, output_), {}, &Cost::seconds);
     }
     return least;
   }

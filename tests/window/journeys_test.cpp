@@ -176,17 +176,13 @@ TEST_F(Journeys, ALiveFaultIsSavedAndReplays) {
 }
 
 TEST_F(Journeys, FromACampaignToItsFinding) {
-  if (!exists(std::filesystem::path(FABSCOPE_BINARY).replace_filename("fabscope-worker")))
-    GTEST_SKIP() << "the fuzz worker is not built";
+  if (sh("command -v fabscope-worker").status != 0) GTEST_SKIP() << "the worker is not built";
   open("");
   click("Fuzzing campaign");
-  click("60");
-  keys("ctrl+a");
-  type("3000");
   click("mlx5");
   click("Defects");
   click("mlx5.unmap-size");
-  click("Start");
+  start_campaign();
   see("Edges covered");
   see("Open the capture");
   click("Stop");
@@ -244,17 +240,13 @@ TEST_F(Journeys, NothingOverlapsInAnyViewOfAnyTransport) {
         recorded + "usnic-errors.fabcap", recorded + "mlx5-callback-deadlock.fabcap",
         std::string("lossy.pcap")}) {
     open(words);
-    for (const auto& [key, view] : {std::pair{"1", "rings"},
-                                    {"2", "queues"},
-                                    {"3", "mappings"},
-                                    {"4", "callbacks"},
-                                    {"5", "sequence"},
-                                    {"6", "psn"}}) {
-      keys(key);
-      wait_until(view, [name = view](const Screen& it) {
-        return it.is_settled && it.title.contains(fmt::format("- {} -", name));
+    for (int key = 1;
+         const std::string view : {"rings", "queues", "mappings", "callbacks", "sequence", "psn"}) {
+      keys(std::to_string(key++));
+      wait_until(view, [&](const Screen& it) {
+        return it.is_settled && it.title.contains(fmt::format("- {} -", view));
       });
-      expect_tidy(words + ' ' + view);
+      expect_tidy(fmt::format("{} {}", words, view));
     }
   }
 }

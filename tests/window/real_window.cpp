@@ -161,6 +161,13 @@ void RealWindow::drag(const std::string& text, int across, int down) {
                       y + down));
 }
 
+void RealWindow::start_campaign() {
+  click("60");
+  keys("ctrl+a");
+  type("3000");
+  click("Start");
+}
+
 void RealWindow::expect_tidy(const std::string& what) {
   const std::vector<Label> labels = look().labels;
   EXPECT_GT(labels.size(), 20) << what;

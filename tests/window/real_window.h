@@ -48,6 +48,8 @@ class RealWindow : public Shell {
   void type(const std::string& text) { xdotool("type -- '" + text + "'"); }
   void click(const std::string& text, int button = 1);
   void drag(const std::string& text, int across, int down);
+  /// Presses Start on the campaign's screen, with more time than a test will take.
+  void start_campaign();
   /// No label may overlap another of its layer.
   void expect_tidy(const std::string& what);
 

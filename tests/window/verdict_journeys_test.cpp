@@ -11,8 +11,7 @@ using VerdictJourneys = RealWindow;
 
 TEST_F(VerdictJourneys, AFailureThatIsNoFindingLeadsToItsEvent) {
   write("wrong.fab",
-        "node a\nnode b\ncable wire on a to b\nthread app on a\n  conn = roce.connect wire\n"
-        "  roce.send conn -> -EINVAL\n  roce.close conn\n");
+        on_cable("conn = roce.connect wire;roce.send conn -> -EINVAL;roce.close conn"));
   EXPECT_THAT(sh("fabscope run wrong.fab -o a.fabcap"), Exits(1));
   const std::uint64_t seq = sh("fabscope check a.fabcap --json").json().at(0)["seq"];
   open("a.fabcap --at 1 --width 640 --height 480");
@@ -82,10 +81,7 @@ TEST_F(VerdictJourneys, ACampaignStartsWithTheSettings) {
   open("gpudirect-revoke --set waits=no");
   keys("ctrl+k");
   see("gpudirect-revoke waits=no");
-  click("60");
-  keys("ctrl+a");
-  type("3000");
-  click("Start");
+  start_campaign();
   see("mapping.stale-dma");
   click("Stop");
   see("stopped");
@@ -154,10 +150,7 @@ TEST_F(DriverJourneys, ASearchWithoutAFreeCallbackDoesNotPass) {
 TEST_F(DriverJourneys, ACampaignStartsWithTheModuleAndScenario) {
   open("pinner.fab --module pinner.so");
   keys("ctrl+k");
-  click("60");
-  keys("ctrl+a");
-  type("3000");
-  click("Start");
+  start_campaign();
   see("Open the capture");
   click("Stop");
   see("stopped");
