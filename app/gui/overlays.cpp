@@ -2,7 +2,7 @@
 
 namespace fabscope::gui {
 
-void draw_dialog(UiHost& ui, Dialog& dialog) {
+bool draw_dialog(UiHost& ui, const Dialog& dialog) {
   const Layer layer("dialog", 1);
   const Box screen = Layer::screen();
   fill(screen, IM_COL32(0, 0, 0, 110));
@@ -14,11 +14,11 @@ void draw_dialog(UiHost& ui, Dialog& dialog) {
   draw_floating(box);
   box = box.inset(em(0.9F), em(0.6F));
   Box heading = box.cut_top(em(1.7F));
-  if (Button{icon::close, "", "Close (Escape)", Button::Style::flat}.put(heading, Align::right))
-    dialog.is_closed = true;
+  const bool is_closed =
+      Button{icon::close, "", "Close (Escape)", Button::Style::flat}.put(heading, Align::right);
   draw_text(heading, dialog.title, {.face = Face::bold});
   box.cut_top(em(0.4F));
-  dialog.draw(ui, box);
+  return dialog.draw(ui, box) || is_closed;
 }
 
 void Menu::draw(UiHost& ui) {

@@ -6,7 +6,8 @@
 
 namespace fabscope::gui {
 
-void draw_dialog(UiHost& ui, Dialog& dialog);
+/// Returns true if it was answered or closed.
+[[nodiscard]] bool draw_dialog(UiHost& ui, const Dialog& dialog);
 
 struct Menu {
   std::vector<MenuItem> items;

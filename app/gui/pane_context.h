@@ -16,15 +16,11 @@ struct MenuItem {
 class UiHost;
 
 /// Something that lies over the window until it is answered.
-class Dialog : public Immovable {
- public:
-  Dialog(std::string heading, Point size_in_em) : title(std::move(heading)), size(size_in_em) {}
-
-  virtual void draw(UiHost& ui, Box box) = 0;
-
-  const std::string title;
-  const Point size;  ///< At most, in heights of the font.
-  bool is_closed = false;
+struct Dialog {
+  std::string title;
+  Point size;  ///< At most, in heights of the font.
+  /// It holds the dialog's state, and returns true once that is answered.
+  std::function<bool(UiHost&, Box)> draw;
 };
 
 /// What a pane may ask of the workbench around it.
@@ -36,7 +32,7 @@ class UiHost : public Immovable {
   virtual void show_menu(std::vector<MenuItem> items) = 0;
   virtual void copy(const std::string& text) = 0;
   virtual void set_filter(const std::string& text) = 0;
-  virtual void show_dialog(std::unique_ptr<Dialog> dialog) = 0;
+  virtual void show_dialog(Dialog dialog) = 0;
   /// `then` is given the document once it is open.
   virtual void open(const std::string& file, const RunConfig& variation,
                     std::function<void(Document&)> then) = 0;

@@ -413,13 +413,12 @@ bool Workbench::draw(Time elapsed, Clock::duration pointer_rest) {
       start_.draw(*this, preferences_.recent_files, box);
     }
   }
-  if (dialog_) draw_dialog(*this, *dialog_);
+  if (dialog_ && draw_dialog(*this, *dialog_)) dialog_.reset();
   if (!menu_.items.empty()) menu_.draw(*this);
   if (!error_.empty() && draw_error(*this, error_, box)) error_.clear();
   draw_tooltip(pointer_rest);
   was_typing_ = frame().is_typing;
 
-  if (dialog_ && dialog_->is_closed) dialog_.reset();
   is_busy = is_busy || !deferred_.empty();
   while (!deferred_.empty())
     for (const std::function<void()>& action : std::exchange(deferred_, {})) guarded(action);

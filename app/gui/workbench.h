@@ -39,7 +39,7 @@ class Workbench final : public UiHost {
   void show_menu(std::vector<MenuItem> items) override { menu_ = {std::move(items), pointer()}; }
   void copy(const std::string& text) override;
   void set_filter(const std::string& text) override;
-  void show_dialog(std::unique_ptr<Dialog> dialog) override { dialog_ = std::move(dialog); }
+  void show_dialog(Dialog dialog) override { dialog_ = std::move(dialog); }
   void open(const std::string& file, const RunConfig& variation,
             std::function<void(Document&)> then) override;
   void perform(Command command) override;
@@ -94,7 +94,7 @@ class Workbench final : public UiHost {
   CampaignScreen campaign_;
   std::unique_ptr<DocumentScreen> documents_;
   bool shows_campaign_ = false;
-  std::unique_ptr<Dialog> dialog_;
+  std::optional<Dialog> dialog_;
   Menu menu_;
   std::string error_;
   std::string remark_;

@@ -33,10 +33,6 @@ std::string_view without_folder(std::string_view line, std::string_view file) {
   return line.starts_with(file) ? line.substr(file.rfind('/') + 1) : line;
 }
 
-Colour colour_of_answer(Answer answer) {
-  return std::array{paint().green, paint().red, paint().amber}[raw(answer)];
-}
-
 /// Returns the room beside the icon.
 Box draw_bar_ground(const Box& bar, Colour colour, std::string_view glyph) {
   draw_card(bar, colour, 0.13F);
@@ -45,65 +41,58 @@ Box draw_bar_ground(const Box& bar, Colour colour, std::string_view glyph) {
   return inner;
 }
 
-class VerdictSheet final : public Dialog {
- public:
-  VerdictSheet(const StatedVerdict& stated, Document* document)
-      : Dialog(stated.summary, {54, 26}),
-        failures_(failures_of(stated, max_count)),
-        more_count_(stated.verdict.unexpected.size() + stated.verdict.unmet.size() -
-                    failures_.size()),
-        unexamined_(stated.verdict.unexamined),
-        examined_(stated.verdict.examined),
-        document_(document) {
-    if (document == nullptr) return;
-    examined_.push_back(counted(raw(document->source().last()), "event"));
-    warning_ = document->warning();
-  }
+std::string verdict_as_text(std::span<const VerdictFailure> failures,
+                            std::span<const std::string> examined, const StatedVerdict& stated) {
+  std::string lines;
+  for (const VerdictFailure& failure : failures) lines += printable(failure.text) + '\n';
+  for (const std::string& line : examined) lines += printable(line) + '\n';
+  for (const std::string& line : stated.verdict.unexamined)
+    lines += "not examined: " + printable(line) + '\n';
+  return lines + stated.summary;
+}
 
-  void draw(UiHost& ui, Box box) override {
+/// Returns true if a click has led to its event.
+bool draw_failure(UiHost& ui, Scroll& scroll, const VerdictFailure& failure, Document* document) {
+  const Box row = scroll.next(wrapped_height(failure.text, scroll.width() - em(0.6F)));
+  const bool has_event = document != nullptr && failure.seq != Seq::none;
+  const bool is_chosen = has_event && draw_choice(row, false);
+  if (is_chosen) PaneContext{*document, ui}.go_to(failure.seq);
+  draw_wrapped(row.inset(em(0.3F), 0), failure.text, {has_event ? paint().blue : paint().text});
+  return is_chosen;
+}
+
+void add_section(Scroll& scroll, std::string_view heading, std::span<const std::string> lines,
+                 const Ink& ink = {}) {
+  if (!lines.empty()) scroll.add_heading(heading);
+  for (const std::string& line : lines) scroll.add_wrapped(line, ink);
+}
+
+Dialog make_verdict_sheet(const StatedVerdict& stated, Document* document) {
+  constexpr std::size_t max_count = 50;
+  const Verdict& verdict = stated.verdict;
+  const std::vector<VerdictFailure> failures = failures_of(stated, max_count);
+  const std::size_t more_count = verdict.unexpected.size() + verdict.unmet.size() - failures.size();
+  std::vector<std::string> examined = verdict.examined;
+  if (document != nullptr) examined.push_back(counted(raw(document->source().last()), "event"));
+  const std::string warning = document == nullptr ? "" : document->warning();
+  const auto draw = [failures, more_count, examined, warning, document,
+                     unexamined = verdict.unexamined,
+                     text = verdict_as_text(failures, examined, stated)](UiHost& ui, Box box) {
     Box buttons = cut_button_row(box);
-    if (Button{.label = "Copy"}.put(buttons, Align::right)) ui.copy(text());
+    if (Button{.label = "Copy"}.put(buttons, Align::right)) ui.copy(text);
     Scroll scroll("verdict", box);
-    if (!failures_.empty()) scroll.add_heading("Failures");
-    for (const VerdictFailure& failure : failures_) draw_failure(ui, scroll, failure);
-    if (more_count_ != 0) scroll.add_wrapped(fmt::format("and {} more", more_count_));
-    if (!unexamined_.empty()) scroll.add_heading("Not examined");
-    for (const std::string& line : unexamined_) scroll.add_wrapped(line, {paint().amber});
-    if (!examined_.empty()) scroll.add_heading("Examined");
-    for (const std::string& line : examined_) scroll.add_wrapped(line);
-    if (warning_.empty()) return;
-    scroll.add_heading("Warnings");
-    scroll.add_wrapped(warning_);
-  }
-
- private:
-  static constexpr std::size_t max_count = 50;
-
-  void draw_failure(UiHost& ui, Scroll& scroll, const VerdictFailure& failure) {
-    const Box row = scroll.next(wrapped_height(failure.text, scroll.width() - em(0.6F)));
-    const bool has_event = document_ != nullptr && failure.seq != Seq::none;
-    if (has_event && draw_choice(row, false)) {
-      PaneContext{*document_, ui}.go_to(failure.seq);
-      is_closed = true;
-    }
-    draw_wrapped(row.inset(em(0.3F), 0), failure.text, {has_event ? paint().blue : paint().text});
-  }
-
-  [[nodiscard]] std::string text() const {
-    std::string lines;
-    for (const VerdictFailure& failure : failures_) lines += printable(failure.text) + '\n';
-    for (const std::string& line : examined_) lines += printable(line) + '\n';
-    for (const std::string& line : unexamined_) lines += "not examined: " + printable(line) + '\n';
-    return lines + title;
-  }
-
-  std::vector<VerdictFailure> failures_;
-  std::size_t more_count_;
-  std::vector<std::string> unexamined_;
-  std::vector<std::string> examined_;
-  std::string warning_;
-  Document* document_;
-};
+    bool is_answered = false;
+    if (!failures.empty()) scroll.add_heading("Failures");
+    for (const VerdictFailure& failure : failures)
+      if (draw_failure(ui, scroll, failure, document)) is_answered = true;
+    if (more_count != 0) scroll.add_wrapped(fmt::format("and {} more", more_count));
+    add_section(scroll, "Not examined", unexamined, {paint().amber});
+    add_section(scroll, "Examined", examined);
+    if (!warning.empty()) add_section(scroll, "Warnings", std::array{warning});
+    return is_answered;
+  };
+  return {stated.summary, {54, 26}, draw};
+}
 
 }  // namespace
 
@@ -116,13 +105,14 @@ Box cut_verdict_bar(Box& box) {
 void draw_verdict_bar(UiHost& ui, Box bar, const StatedVerdict& stated, Document* document) {
   constexpr std::array glyphs{icon::check, icon::error, icon::warning};
   const Verdict& verdict = stated.verdict;
-  const Colour colour = colour_of_answer(verdict.answer());
+  const Colour colour =
+      std::array{paint().green, paint().red, paint().amber}[raw(verdict.answer())];
   bar = draw_bar_ground(bar, colour, glyphs[raw(verdict.answer())]);
   if (Button{.label = "Details",
              .tooltip = "What failed, and what was and was not examined",
              .style = Button::Style::flat}
           .put(bar, Align::right))
-    ui.show_dialog(std::make_unique<VerdictSheet>(stated, document));
+    ui.show_dialog(make_verdict_sheet(stated, document));
   offer_tooltip(put_text(bar, stated.summary, {colour, Face::bold}), stated.summary);
   bar.cut_left(em(0.4F));
   if (bar.width() < em(4)) return;

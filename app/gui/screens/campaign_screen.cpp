@@ -20,32 +20,24 @@ std::uint64_t number_in(const TextField& field, std::string_view what, std::uint
 }
 
 /// For a failure that has no capture, such as a decoder's crash.
-class FailureReport final : public Dialog {
- public:
-  explicit FailureReport(const KeptFailure& kept)
-      : Dialog(kept.failure.signature, {70, 36}),
-        input_(kept.input),
-        text_(read_whole(kept.log)),
-        lines_(split(text_, '\n')) {
-    rows_.reveal(lines_.size(), 0);
-  }
-
-  void draw(UiHost& ui, Box box) override {
+Dialog make_failure_report(const KeptFailure& kept) {
+  const std::string log = read_whole(kept.log);
+  const std::vector<std::string_view> parts = split(log, '\n');
+  const std::vector<std::string> lines(parts.begin(), parts.end());
+  RowList rows;
+  rows.reveal(lines.size(), 0);
+  const auto draw = [input = kept.input.string(), log, lines, rows](UiHost& ui, Box box) mutable {
     Box buttons = cut_button_row(box);
-    if (Button{.label = "Copy the log"}.put(buttons, Align::right)) ui.copy(text_);
-    draw_text(buttons, "The input is " + input_, {paint().faint});
-    rows_.draw("log", box, lines_.size(), line_height(Face::mono),
-               [&](std::uint64_t index, const Box& row) {
-                 draw_text(row, lines_[index], {.face = Face::mono});
-               });
-  }
-
- private:
-  std::string input_;
-  std::string text_;
-  std::vector<std::string_view> lines_;
-  RowList rows_;
-};
+    if (Button{.label = "Copy the log"}.put(buttons, Align::right)) ui.copy(log);
+    draw_text(buttons, "The input is " + input, {paint().faint});
+    rows.draw("log", box, lines.size(), line_height(Face::mono),
+              [&](std::uint64_t index, const Box& row) {
+                draw_text(row, lines[index], {.face = Face::mono});
+              });
+    return false;
+  };
+  return {kept.failure.signature, {70, 36}, draw};
+}
 
 }  // namespace
 
@@ -253,7 +245,7 @@ void CampaignScreen::draw_findings(UiHost& ui, Box box) {
         const KeptFailure& kept = finding.kept;
         if (draw_choice(row, false) && finding.is_filed()) {
           if (kept.capture.empty())
-            ui.later([&ui, kept] { ui.show_dialog(std::make_unique<FailureReport>(kept)); });
+            ui.later([&ui, kept] { ui.show_dialog(make_failure_report(kept)); });
           else
             ui.open(kept.capture, {}, nullptr);
         }

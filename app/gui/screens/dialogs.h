@@ -7,24 +7,22 @@ namespace fabscope::gui {
 enum class FilePurpose : std::uint8_t { open, save };
 
 /// `start` is a folder, or for saving the path to propose. A campaign's folder can be opened.
-std::unique_ptr<Dialog> make_file_dialog(std::string title, FilePurpose purpose,
-                                         const std::filesystem::path& start,
-                                         std::function<void(const std::string&)> chosen);
+Dialog make_file_dialog(std::string title, FilePurpose purpose, const std::filesystem::path& start,
+                        std::function<void(const std::string&)> chosen);
 
 /// `answer` labels the button that does `action`.
-std::unique_ptr<Dialog> make_question(std::string title, std::string text, std::string answer,
-                                      std::function<void()> action);
+Dialog make_question(std::string title, const std::string& text, const std::string& answer,
+                     const std::function<void()>& action);
 
-std::unique_ptr<Dialog> make_help_sheet();
-std::unique_ptr<Dialog> make_bookmark_dialog(Document& document, Seq seq);
-std::unique_ptr<Dialog> make_go_to_dialog(Document& document);
-std::unique_ptr<Dialog> make_break_dialog(Document& document);
+Dialog make_help_sheet();
+Dialog make_bookmark_dialog(Document& document, Seq seq);
+Dialog make_go_to_dialog(Document& document);
+Dialog make_break_dialog(Document& document);
 
 enum class Intervention : std::uint8_t { operation, messages, nodes, defects, choices, settings };
 
 /// `statement` keeps the last operation from one use to the next.
-std::unique_ptr<Dialog> make_intervention_dialog(Document& document, Intervention tab,
-                                                 std::string& statement);
+Dialog make_intervention_dialog(Document& document, Intervention tab, std::string& statement);
 
 /// Cuts a row for a dialog's buttons off the bottom of its box.
 Box cut_button_row(Box& box);

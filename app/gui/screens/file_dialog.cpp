@@ -1,5 +1,3 @@
-#include <fmt/core.h>
-
 #include "app/gui/kit/text_field.h"
 #include "app/gui/screens/dialogs.h"
 #include "fuzz/campaign/folder.h"
@@ -8,11 +6,11 @@ namespace fabscope::gui {
 namespace {
 
 /// One path to type, and under it what its folder holds, narrowed by the name so far.
-class FileDialog final : public Dialog {
+class FileDialog {
  public:
-  FileDialog(std::string heading, FilePurpose purpose, const std::filesystem::path& start,
+  FileDialog(FilePurpose purpose, const std::filesystem::path& start,
              std::function<void(const std::string&)> chosen)
-      : Dialog(std::move(heading), {44, 30}), purpose_(purpose), chosen_(std::move(chosen)) {
+      : purpose_(purpose), chosen_(std::move(chosen)) {
     std::error_code ignored;
     const bool is_folder = purpose == FilePurpose::open;
     folder_ = absolute(is_folder ? start / "" : start, ignored).lexically_normal().parent_path();
@@ -20,7 +18,7 @@ class FileDialog final : public Dialog {
     name_.focus();
   }
 
-  void draw(UiHost& ui, Box box) override {
+  bool operator()(UiHost& ui, Box box) {
     Box buttons = cut_button_row(box);
     Box place = box.cut_top(em(1.7F));
     if (Button{icon::up, "", "The folder above"}.put(place)) enter(folder_.parent_path());
@@ -36,11 +34,12 @@ class FileDialog final : public Dialog {
     const bool is_save = purpose_ == FilePurpose::save;
     if (put_main_button(buttons, is_save ? "Save" : "Open", !name_.text().empty()) || entered)
       choose(ui, expanded(name_.text()));
-    if (Button{.label = "Cancel"}.put(buttons, Align::right)) is_closed = true;
+    if (Button{.label = "Cancel"}.put(buttons, Align::right)) is_closed_ = true;
     draw_text(
         buttons,
         is_save ? "A capture, with its bookmarks" : "A capture, pcap, log, scenario or campaign",
         {paint().faint});
+    return is_closed_;
   }
 
  private:
@@ -73,7 +72,7 @@ class FileDialog final : public Dialog {
       enter(path);
       return;
     }
-    is_closed = true;
+    is_closed_ = true;
     // A name that is no file may be a built-in scenario's.
     const bool is_plain_name =
         purpose_ == FilePurpose::open && !exists(path, ignored) && !name_.text().contains('/');
@@ -133,14 +132,14 @@ class FileDialog final : public Dialog {
   std::vector<Entry> entries_;
   std::string problem_;
   RowList rows_;
+  bool is_closed_ = false;
 };
 
 }  // namespace
 
-std::unique_ptr<Dialog> make_file_dialog(std::string title, FilePurpose purpose,
-                                         const std::filesystem::path& start,
-                                         std::function<void(const std::string&)> chosen) {
-  return std::make_unique<FileDialog>(std::move(title), purpose, start, std::move(chosen));
+Dialog make_file_dialog(std::string title, FilePurpose purpose, const std::filesystem::path& start,
+                        std::function<void(const std::string&)> chosen) {
+  return {std::move(title), {44, 30}, FileDialog(purpose, start, std::move(chosen))};
 }
 
 }  // namespace fabscope::gui

@@ -12,14 +12,10 @@
 namespace fabscope::gui {
 namespace {
 
-class InterventionDialog final : public Dialog {
+class InterventionDialog {
  public:
   InterventionDialog(Document& document, Intervention tab, std::string& statement)
-      : Dialog("Intervene at event " + grouped(raw(document.cursor())), {50, 29}),
-        document_(document),
-        tab_(tab),
-        last_statement_(statement),
-        config_(config_of(document)) {
+      : document_(document), tab_(tab), last_statement_(statement), config_(config_of(document)) {
     document.playback.playing = false;
     std::set<std::string_view> used{core_transport};
 
@@ -51,7 +47,7 @@ class InterventionDialog final : public Dialog {
     settings_.set_text(settings);
   }
 
-  void draw(UiHost& ui, Box box) override {
+  bool operator()(UiHost& ui, Box box) {
     const std::array tabs{Tab{icon::hand, "Operation"}, Tab{icon::message, "Messages"},
                           Tab{icon::node, "Nodes"},     Tab{icon::bug, "Defects"},
                           Tab{icon::fork, "Choices"},   Tab{icon::again, "Settings"}};
@@ -71,11 +67,12 @@ class InterventionDialog final : public Dialog {
       case Intervention::choices: draw_choices(ui, box); break;
       case Intervention::settings: draw_settings(ui, box); break;
     }
+    return is_closed_;
   }
 
  private:
   void conclude(UiHost& ui, std::function<void(Document&)> action) {
-    is_closed = true;
+    is_closed_ = true;
     ui.later([&document = document_, action = std::move(action)] { action(document); });
   }
 
@@ -251,13 +248,15 @@ class InterventionDialog final : public Dialog {
   TextField statement_;
   TextField settings_;
   RowList rows_;
+  bool is_closed_ = false;
 };
 
 }  // namespace
 
-std::unique_ptr<Dialog> make_intervention_dialog(Document& document, Intervention tab,
-                                                 std::string& statement) {
-  return std::make_unique<InterventionDialog>(document, tab, statement);
+Dialog make_intervention_dialog(Document& document, Intervention tab, std::string& statement) {
+  return {"Intervene at event " + grouped(raw(document.cursor())),
+          {50, 29},
+          InterventionDialog(document, tab, statement)};
 }
 
 }  // namespace fabscope::gui
