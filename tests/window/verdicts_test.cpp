@@ -294,9 +294,9 @@ TEST_F(Verdicts, AMisspeltNameIsRefusedAsByRun) {
 
 TEST_F(Verdicts, ACampaignGetsTheScenarioWithItsSettings) {
   RunConfig config = find_scenario("gpudirect-revoke");
-  EXPECT_EQ(gui::CampaignScenario(config).as_target(registry(), path("out")), "gpudirect-revoke");
+  EXPECT_EQ(gui::campaign_target(config, registry(), path("out")), "gpudirect-revoke");
   config.settings["waits"] = "no";
-  const std::string target = gui::CampaignScenario(config).as_target(registry(), path("out"));
+  const std::string target = gui::campaign_target(config, registry(), path("out"));
   const auto digest = [&](const std::string& words) {
     const Ran ran = sh("fabscope run --explore 1000 --json " + words);
     EXPECT_THAT(ran, Exits(1));

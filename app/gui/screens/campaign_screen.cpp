@@ -64,14 +64,13 @@ void CampaignScreen::propose(const Document& document) {
        (watch_->runs() || equivalent(home, CampaignFolder{watch_->folder()}.findings(), ignored))))
     return;
   const RunConfig config = config_of(document);
-  const CampaignScenario scenario(config);
   // What the user has ticked since stays, as long as the same scenario is open.
-  if (!scenario_ || scenario_->label() != scenario.label() || scenario_defects_ != config.defects) {
-    targets_ = {scenario.label()};
+  if (!scenario_ || campaign_label(*scenario_) != campaign_label(config) ||
+      scenario_->defects != config.defects) {
+    targets_ = {campaign_label(config)};
     defects_ = {config.defects.begin(), config.defects.end()};
   }
-  scenario_ = scenario;
-  scenario_defects_ = config.defects;
+  scenario_ = config;
   leaves_out_interventions_ = document.live() != nullptr && document.live()->is_by_hand();
 }
 
@@ -85,8 +84,8 @@ void CampaignScreen::start() {
                           .defects = {defects_.begin(), defects_.end()}};
   watch(folder_.text());
   for (std::string& target : options.targets)
-    if (scenario_ && target == scenario_->label())
-      target = scenario_->as_target(registry_, watch_->folder());
+    if (scenario_ && target == campaign_label(*scenario_))
+      target = campaign_target(*scenario_, registry_, watch_->folder());
   takes_over_targets_ = false;
   watch_->start(registry_, options);
 }
@@ -156,7 +155,7 @@ void CampaignScreen::draw_form(UiHost& ui, Box box) {
     draw_text(row.cut_left(em(4.5F)), "Module", {paint().faint});
     draw_text(row, std::filesystem::path(registry_.module.path).filename().native());
   }
-  if (scenario_ && leaves_out_interventions_ && targets_.contains(scenario_->label())) {
+  if (scenario_ && leaves_out_interventions_ && targets_.contains(campaign_label(*scenario_))) {
     constexpr std::string_view caveat = "What was done by hand is not part of the campaign.";
     draw_wrapped(box.cut_top(wrapped_height(caveat, box.width())), caveat, {paint().amber});
   }
@@ -184,7 +183,7 @@ void CampaignScreen::draw_choices(Box box) {
       shown.emplace_back(name, summary);
   };
   if (tab_ == 0) {
-    if (scenario_) offer(scenario_->label(), "The scenario that was open");
+    if (scenario_) offer(campaign_label(*scenario_), "The scenario that was open");
     for (const TargetInfo& target : known_targets_) offer(target.name, target.summary);
     for (const std::string& name : targets_) offer(name, "A scenario");
     if (!word.empty()) offer(word, "A scenario");

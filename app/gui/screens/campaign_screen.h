@@ -36,8 +36,7 @@ class CampaignScreen : Immovable {
   std::set<std::string> targets_;
   bool takes_over_targets_ = false;
   std::set<std::string> defects_;
-  std::optional<CampaignScenario> scenario_;  ///< Among the targets, it goes by its label.
-  std::vector<std::string> scenario_defects_;
+  std::optional<RunConfig> scenario_;  ///< Among the targets, it goes by its label.
   bool leaves_out_interventions_ = false;
   TextField folder_;
   TextField seconds_;
