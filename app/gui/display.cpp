@@ -4,7 +4,7 @@
 #include <fmt/core.h>
 #include <stb_image_write.h>
 
-#include "fuzz/campaign/folder.h"
+#include "replay/io/files.h"
 
 namespace fabscope::gui {
 namespace {

@@ -8,7 +8,6 @@
 #include <sstream>
 #include <thread>
 
-#include "core/base/text.h"
 #include "core/transports/builtin.h"
 #include "fuzz/campaign/worker_command.h"
 #include "fuzz/targets/target_list.h"

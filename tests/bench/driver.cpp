@@ -8,7 +8,6 @@
 
 #include "core/base/input_error.h"
 #include "core/base/text.h"
-#include "fuzz/campaign/folder.h"
 #include "fuzz/triage/crashes.h"
 #include "replay/io/child.h"
 #include "replay/io/files.h"

@@ -10,7 +10,7 @@
 
 #include "app/gui/display.h"
 #include "core/transports/builtin.h"
-#include "fuzz/campaign/folder.h"
+#include "replay/io/files.h"
 
 namespace fabscope::gui {
 namespace {

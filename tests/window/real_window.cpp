@@ -5,7 +5,7 @@
 #include <csignal>
 #include <thread>
 
-#include "fuzz/campaign/folder.h"
+#include "replay/io/files.h"
 
 namespace fabscope::test {
 namespace {

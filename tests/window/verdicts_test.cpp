@@ -3,7 +3,6 @@
 #include "app/gui/model/comparison.h"
 #include "app/gui/model/live/campaign_scenario.h"
 #include "app/gui/model/live/campaign_watch.h"
-#include "core/base/text.h"
 #include "tests/support/traffic.h"
 #include "tests/window/documents.h"
 

@@ -8,7 +8,6 @@
 #include "app/host/driver/compile/embedded.h"
 #include "app/host/driver/compile/module_file.h"
 #include "core/base/text.h"
-#include "fuzz/campaign/folder.h"
 
 namespace fabscope::cli {
 namespace {

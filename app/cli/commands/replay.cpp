@@ -7,7 +7,6 @@
 #include "app/cli/commands/commands.h"
 #include "app/cli/report/output.h"
 #include "app/cli/report/verdict_output.h"
-#include "core/base/text.h"
 #include "fuzz/verify/verify.h"
 #include "replay/minimize/scenario_edits.h"
 

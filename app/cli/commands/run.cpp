@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "app/cli/commands/commands.h"
-#include "app/cli/report/output.h"
 #include "app/cli/report/run_report.h"
 #include "app/cli/report/verdict_output.h"
 #include "app/cli/scenario_options.h"

@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "app/cli/report/output.h"
-#include "core/base/text.h"
 
 namespace fabscope::cli {
 namespace {

@@ -2,11 +2,10 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <set>
 
-#include "core/trace/describe.h"
 #include "core/base/text.h"
+#include "core/trace/describe.h"
 
 namespace fabscope::gui {
 namespace {

@@ -6,7 +6,7 @@
 #include <charconv>
 #include <fstream>
 
-#include "fuzz/campaign/folder.h"
+#include "replay/io/files.h"
 
 namespace fabscope::gui {
 namespace {

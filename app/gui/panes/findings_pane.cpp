@@ -3,7 +3,6 @@
 #include "app/gui/model/live/interventions.h"
 #include "app/gui/screens/dialogs.h"
 #include "core/base/text.h"
-#include "replay/run/replay.h"
 
 namespace fabscope::gui {
 namespace {

@@ -6,7 +6,6 @@
 #include "app/gui/panes/verdict_bar.h"
 #include "app/gui/screens/dialogs.h"
 #include "core/base/text.h"
-#include "replay/run/replay.h"
 
 namespace fabscope::gui {
 namespace {

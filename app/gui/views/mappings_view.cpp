@@ -3,8 +3,6 @@
 
 #include <fmt/core.h>
 
-#include <ranges>
-
 #include "app/gui/model/address_map.h"
 #include "app/gui/model/capture/places.h"
 #include "app/gui/views/view.h"

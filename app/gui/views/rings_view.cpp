@@ -4,7 +4,6 @@
 
 #include <bit>
 
-#include "app/gui/model/capture/places.h"
 #include "app/gui/views/view.h"
 
 namespace fabscope::gui {

@@ -1,6 +1,9 @@
 #pragma once
 
+#include <filesystem>
+
 #include "app/gui/model/background_job.h"
+#include "core/rules/verdict.h"
 #include "core/scenario/registry.h"
 
 namespace fabscope::gui {
