@@ -26,11 +26,10 @@ Workbench::Workbench(const Registry& registry, const WindowRequest& request, Occ
     return;
   }
   begin(request, occasion);
-  if (arrival_.opening) arrival_.opening->require_recognised();
+  if (!arrival_.opening) return;
+  arrival_.opening->await_recognition();
   // What is ready at once fails on the command line, where a script can see it.
-  if (const auto opened =
-          arrival_.opening ? arrival_.opening->result(Deadline::in(std::chrono::milliseconds(100)))
-                           : std::nullopt)
+  if (const auto opened = arrival_.opening->result(Deadline::in(std::chrono::milliseconds(100))))
     arrive(*opened);
 }
 
@@ -143,7 +142,7 @@ bool Workbench::is_opening() const {
 
 bool Workbench::work(Deadline deadline, Time elapsed) {
   bool worked = false;
-  for (Document* document : documents_ ? documents_->documents() : std::vector<Document*>()) {
+  for (Document* document : open_documents()) {
     worked = document->work(deadline, elapsed) || worked;
     if (!document->remark.empty()) remark_ = std::exchange(document->remark, "");
   }
@@ -169,8 +168,7 @@ void Workbench::finish() {
 bool Workbench::poll() {
   bool has_news = module_.poll(registry_.module) || is_opening();
   guarded([&] {
-    for (Document* document : documents_ ? documents_->documents() : std::vector<Document*>())
-      has_news = document->poll() || has_news;
+    for (Document* document : open_documents()) has_news = document->poll() || has_news;
     if (CampaignWatch* watch = campaign_.watched())
       has_news = watch->poll(Deadline::in(std::chrono::milliseconds(5))) || has_news;
   });
@@ -206,8 +204,6 @@ void Workbench::set_filter(const std::string& text) {
   later([this, text] { documents_->set_filter(text); });
 }
 
-void Workbench::show_dialog(std::unique_ptr<Dialog> dialog) { dialog_ = std::move(dialog); }
-
 void Workbench::open(const std::string& file, const RunConfig& variation,
                      std::function<void(Document&)> then) {
   later([this, file, variation, then = std::move(then)] {
@@ -227,7 +223,7 @@ void Workbench::perform(Command command) {
 }
 
 void Workbench::leave_documents(const std::function<void()>& action) {
-  if (documents_ && std::ranges::any_of(documents_->documents(), &Document::has_unsaved_work))
+  if (std::ranges::any_of(open_documents(), &Document::has_unsaved_work))
     show_dialog(make_question(
         "This run is not saved",
         "What was done by hand, and its bookmarks, will be lost. Ctrl+S saves them as a capture.",
@@ -332,7 +328,7 @@ void Workbench::take_key() {
 
 std::optional<Progress> Workbench::progress() const {
   if (arrival_.opening) return arrival_.opening->progress();
-  for (const Document* document : documents_ ? documents_->documents() : std::vector<Document*>())
+  for (const Document* document : open_documents())
     if (auto progress = document->progress()) return progress;
   return std::nullopt;
 }
@@ -343,29 +339,22 @@ void Workbench::draw_common_buttons(Box& toolbar) {
     for (const Command command :
          {Command::open, Command::compare, Command::save, Command::reload, Command::go_to,
           Command::explore, Command::branch, Command::campaign, Command::start_screen,
-          Command::larger, Command::smaller, Command::help, Command::quit}) {
-      const Shortcut& shortcut = *std::ranges::find(shortcuts(), command, &Shortcut::command);
-      items.push_back(
-          {std::string(shortcut.summary), [this, command] { execute(command); }, key_of(command)});
-    }
+          Command::larger, Command::smaller, Command::help, Command::quit})
+      items.push_back({std::string(shortcut_of(command).summary),
+                       [this, command] { execute(command); }, key_of(command)});
     menu_ = {std::move(items), {em(0.375F), toolbar.bottom + em(0.2F)}};
   }
-  if (Button{icon::open, "", tooltip_of(Command::open)}.put(toolbar)) perform(Command::open);
-  if (Button{icon::help, "", tooltip_of(Command::help), Button::Style::flat}.put(toolbar,
-                                                                                 Align::right))
-    perform(Command::help);
-  if (Button{icon::theme, "", tooltip_of(Command::theme), Button::Style::flat}.put(toolbar,
-                                                                                   Align::right))
-    perform(Command::theme);
-  if (shows_campaign_ ? Button{icon::left, "Back"}.put(toolbar)
-                      : campaign_.watched() != nullptr &&
-                            Button{icon::campaign, "", tooltip_of(Command::campaign)}.put(
-                                toolbar, Align::right))
-    perform(Command::campaign);
+  put_command(toolbar, Command::open, {icon::open});
+  put_command(toolbar, Command::help, {icon::help, "", "", Button::Style::flat}, Align::right);
+  put_command(toolbar, Command::theme, {icon::theme, "", "", Button::Style::flat}, Align::right);
+  if (shows_campaign_) {
+    if (Button{icon::left, "Back"}.put(toolbar)) perform(Command::campaign);
+  } else if (campaign_.watched() != nullptr) {
+    put_command(toolbar, Command::campaign, {icon::campaign}, Align::right);
+  }
 }
 
 void Workbench::draw_status(Box box) {
-  const Ink faint{paint().faint};
   box = box.inset(em(0.3F), em(0.1F));
   if (const std::optional<Progress> under_way = progress()) {
     if (Button{.label = "Cancel", .tooltip = tooltip_of(Command::cancel)}.put(box, Align::right))
@@ -389,7 +378,7 @@ void Workbench::draw_status(Box box) {
              fmt::format("Event {} of {}, at {}", grouped(raw(document.cursor())),
                          grouped(raw(document.source().last())),
                          short_time(document.state().time(), Time(1))),
-             faint);
+             {paint().faint});
     box.cut_left(em(0.5F));
     if (const std::string warning = document.warning(); !warning.empty() && remark_.empty())
       draw_text(box, fmt::format("{}  {}", icon::warning, warning), {paint().amber});
@@ -424,13 +413,12 @@ bool Workbench::draw(Time elapsed, Clock::duration pointer_rest) {
       start_.draw(*this, preferences_.recent_files, box);
     }
   }
-  if (dialog_) draw_dialog(*this, *dialog_);
+  if (dialog_ && draw_dialog(*this, *dialog_)) dialog_.reset();
   if (!menu_.items.empty()) menu_.draw(*this);
   if (!error_.empty() && draw_error(*this, error_, box)) error_.clear();
   draw_tooltip(pointer_rest);
   was_typing_ = frame().is_typing;
 
-  if (dialog_ && dialog_->is_closed) dialog_.reset();
   is_busy = is_busy || !deferred_.empty();
   while (!deferred_.empty())
     for (const std::function<void()>& action : std::exchange(deferred_, {})) guarded(action);

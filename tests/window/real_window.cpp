@@ -5,7 +5,7 @@
 #include <csignal>
 #include <thread>
 
-#include "fuzz/campaign/folder.h"
+#include "replay/io/files.h"
 
 namespace fabscope::test {
 namespace {
@@ -159,6 +159,13 @@ void RealWindow::drag(const std::string& text, int across, int down) {
   const int y = (label.top + label.bottom) / 2;
   xdotool(fmt::format("mousemove {} {} mousedown 1 mousemove {} {} mouseup 1", x, y, x + across,
                       y + down));
+}
+
+void RealWindow::start_campaign() {
+  click("60");
+  keys("ctrl+a");
+  type("3000");
+  click("Start");
 }
 
 void RealWindow::expect_tidy(const std::string& what) {

@@ -148,8 +148,8 @@ void print_check_json(const Checked& checked, const CheckOptions& options) {
   for (const std::string& line : verdict.unexamined)
     print({.rule = "verdict.unexamined", .severity = Severity::warning, .message = line},
           {checked.file.name});
-  ConnectionTable(checked.connections, checked.findings)
-      .print_as_json(options.connection_limit.value_or(0));
+  print_connections_as_json(checked.connections, checked.findings,
+                            options.connection_limit.value_or(0));
   if (!options.summary) return;
   JsonObject object;
   object.add("file", checked.file.name).add("events", checked.event_count);
@@ -166,8 +166,9 @@ void print_check_text(const Registry& registry, const Checked& checked,
       fmt::format("{}: {} in {}", file.name, tally(findings), counted(event_count, "event")));
   for (const std::string& line : other_connections.lines()) print_line("  connection " + line);
   print_period(checked);
-  ConnectionTable(connections, findings)
-      .print(options.connection_limit.value_or(options.all ? SIZE_MAX : usual_connection_limit));
+  print_connections(
+      connections, findings,
+      options.connection_limit.value_or(options.all ? SIZE_MAX : usual_connection_limit));
   print_scope(verdict);
   print_line(verdict.summary(findings));
 }
@@ -204,17 +205,18 @@ void declare_check(Command& root) {
   Command& command = root.add("check", "Apply today's rules, and say what went wrong first");
   CheckOptions& options = command.runs(check_command);
   command
-      .texts("files", options.files,
+      .takes("files", options.files,
              "Captures, or pcaps and logs to read as one; - is standard input")
       .required();
-  command.texts("--fail-on", options.fail_on, "Exit 1 on these too, besides unexpected errors")
-      .shown_as("SEVERITY_OR_RULE")
+  command
+      .takes("--fail-on SEVERITY_OR_RULE", options.fail_on,
+             "Exit 1 on these too, besides unexpected errors")
       .offers(severity_names)
       .offers_listed("rules");
-  command.flag("--all", options.all, "List every finding and connection");
+  command.takes("--all", options.all, "List every finding and connection");
   command.number("--connections", options.connection_limit,
                  "Show the worst N connections (default 20; with --json, none)");
-  command.flag("--summary", options.summary, "With --json, end each trace with its whole verdict");
+  command.takes("--summary", options.summary, "With --json, end each trace with its whole verdict");
   command.allow_junit(options.junit);
   command.allow_force("Replace an existing report");
   options.packets.declare(command);

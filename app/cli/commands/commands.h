@@ -5,7 +5,7 @@
 namespace fabscope::cli {
 
 /// The help for an argument that names a trace.
-inline constexpr std::string_view any_trace =
+inline constexpr const char* any_trace =
     "A capture, pcap, log or file of events; '-' is standard input";
 
 // For both the help and the manual page.
@@ -19,5 +19,11 @@ inline constexpr std::string_view exit_statuses =
 #define FABSCOPE_COMMAND(name) void declare_##name(Command& root);
 #include "app/cli/commands/commands.inc"
 #undef FABSCOPE_COMMAND
+
+/// `fuzz report` and `fuzz merge`, which work on what campaigns have left.
+void declare_fuzz_folder_commands(Command& fuzz);
+/// The names that `fabscope list WHAT` prints.
+[[nodiscard]] std::vector<std::string> listed_names(const Registry& registry,
+                                                    std::string_view what);
 
 }  // namespace fabscope::cli

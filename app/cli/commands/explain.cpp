@@ -2,24 +2,12 @@
 
 #include "app/cli/commands/commands.h"
 #include "app/cli/report/output.h"
-#include "core/scenario/scenario.h"
 #include "core/base/text.h"
+#include "core/scenario/scenario.h"
 #include "replay/run/builtin_scenarios.h"
 
 namespace fabscope::cli {
 namespace {
-
-std::string wrapped(std::string_view text) {
-  constexpr std::size_t width = 80;
-  std::string lines;
-  std::size_t line_start = 0;
-  for (const std::string_view word : split(text, ' ')) {
-    if (!lines.empty()) lines += lines.size() - line_start + word.size() >= width ? '\n' : ' ';
-    if (lines.ends_with('\n')) line_start = lines.size();
-    lines += word;
-  }
-  return lines;
-}
 
 std::string operation_page(const Operation& operation) {
   std::string page = fmt::format("{}\n\n{}.\n", synopsis(operation), operation.summary);
@@ -49,7 +37,7 @@ Exit explain_command(const Context& context, const std::string& name) {
         .add("summary", rule->summary)
         .add("explanation", rule->explanation);
     page = fmt::format("{} ({})\n{}.\n\n{}", name, name_of(rule->severity), rule->summary,
-                       wrapped(rule->explanation));
+                       fmt::join(wrap_words(rule->explanation, 80), "\n"));
   }
   for (const Operation* operation : registry.operations()) {
     known.push_back(operation->name);
@@ -65,7 +53,7 @@ Exit explain_command(const Context& context, const std::string& name) {
   if (context.json)
     print_json(object.add("text", page));
   else
-    for (const std::string_view line : split(page, '\n')) print_line(line);
+    print_lines(page);
   return Exit::clean;
 }
 
@@ -73,7 +61,7 @@ Exit explain_command(const Context& context, const std::string& name) {
 
 void declare_explain(Command& root) {
   Command& command = root.add("explain", "Explain a rule, an operation or a built-in scenario");
-  command.text("name", command.runs(explain_command), "As 'list' prints it")
+  command.takes("name", command.runs(explain_command), "As 'list' prints it")
       .required()
       .offers_listed("rules")
       .offers_listed("operations")

@@ -48,7 +48,7 @@ Exit info_command(const Context& context, const InfoOptions& options) {
       .add("connections", connections.shown())
       .add("connection_count", connections.count());
   const char* imported_kind = trace.import.record_count == 0 ? "packet capture" : "text";
-  std::vector<std::vector<std::string>> rows{
+  Table rows{
       {"file", file},
       {"format", trace.capture ? fmt::format("capture {}, from Fabscope {}", capture_format_version,
                                              metadata.fabscope_version)
@@ -100,7 +100,7 @@ Exit info_command(const Context& context, const InfoOptions& options) {
 void declare_info(Command& root) {
   Command& command = root.add("info", "Summarise a trace");
   InfoOptions& options = command.runs(info_command);
-  command.text("file", options.file, std::string(any_trace)).required();
+  command.takes("file", options.file, any_trace).required();
   options.packets.declare_knowledge(command);
 }
 

@@ -20,32 +20,24 @@ std::uint64_t number_in(const TextField& field, std::string_view what, std::uint
 }
 
 /// For a failure that has no capture, such as a decoder's crash.
-class FailureReport final : public Dialog {
- public:
-  explicit FailureReport(const KeptFailure& kept)
-      : Dialog(kept.failure.signature, {70, 36}),
-        input_(kept.input),
-        text_(read_whole(kept.log)),
-        lines_(split(text_, '\n')) {
-    rows_.reveal(lines_.size(), 0);
-  }
-
-  void draw(UiHost& ui, Box box) override {
+Dialog make_failure_report(const KeptFailure& kept) {
+  const std::string log = read_whole(kept.log);
+  const std::vector<std::string_view> parts = split(log, '\n');
+  const std::vector<std::string> lines(parts.begin(), parts.end());
+  RowList rows;
+  rows.reveal(lines.size(), 0);
+  const auto draw = [input = kept.input.string(), log, lines, rows](UiHost& ui, Box box) mutable {
     Box buttons = cut_button_row(box);
-    if (Button{.label = "Copy the log"}.put(buttons, Align::right)) ui.copy(text_);
-    draw_text(buttons, "The input is " + input_, {paint().faint});
-    rows_.draw("log", box, lines_.size(), line_height(Face::mono),
-               [&](std::uint64_t index, const Box& row) {
-                 draw_text(row, lines_[index], {.face = Face::mono});
-               });
-  }
-
- private:
-  std::string input_;
-  std::string text_;
-  std::vector<std::string_view> lines_;
-  RowList rows_;
-};
+    if (Button{.label = "Copy the log"}.put(buttons, Align::right)) ui.copy(log);
+    draw_text(buttons, "The input is " + input, {paint().faint});
+    rows.draw("log", box, lines.size(), line_height(Face::mono),
+              [&](std::uint64_t index, const Box& row) {
+                draw_text(row, lines[index], {.face = Face::mono});
+              });
+    return false;
+  };
+  return {kept.failure.signature, {70, 36}, draw};
+}
 
 }  // namespace
 
@@ -72,14 +64,13 @@ void CampaignScreen::propose(const Document& document) {
        (watch_->runs() || equivalent(home, CampaignFolder{watch_->folder()}.findings(), ignored))))
     return;
   const RunConfig config = config_of(document);
-  const CampaignScenario scenario(config);
   // What the user has ticked since stays, as long as the same scenario is open.
-  if (!scenario_ || scenario_->label() != scenario.label() || scenario_defects_ != config.defects) {
-    targets_ = {scenario.label()};
+  if (!scenario_ || campaign_label(*scenario_) != campaign_label(config) ||
+      scenario_->defects != config.defects) {
+    targets_ = {campaign_label(config)};
     defects_ = {config.defects.begin(), config.defects.end()};
   }
-  scenario_ = scenario;
-  scenario_defects_ = config.defects;
+  scenario_ = config;
   leaves_out_interventions_ = document.live() != nullptr && document.live()->is_by_hand();
 }
 
@@ -93,45 +84,45 @@ void CampaignScreen::start() {
                           .defects = {defects_.begin(), defects_.end()}};
   watch(folder_.text());
   for (std::string& target : options.targets)
-    if (scenario_ && target == scenario_->label())
-      target = scenario_->as_target(registry_, watch_->folder());
+    if (scenario_ && target == campaign_label(*scenario_))
+      target = campaign_target(*scenario_, registry_, watch_->folder());
   takes_over_targets_ = false;
   watch_->start(registry_, options);
 }
 
 void CampaignScreen::draw(UiHost& ui, Box toolbar, Box box) {
+  static const CampaignSight nothing;
+  const CampaignSight& sight = watch_ ? watch_->sight() : nothing;
   const bool runs = watch_ && watch_->runs();
   if (Button{runs ? icon::stop : icon::play, runs ? "Stop" : "Start", "", Button::Style::primary}
           .put(toolbar))
     ui.later([this, runs] { runs ? watch_->stop() : start(); });
   toolbar.cut_left(em(0.5F));
   put_text(toolbar, "Fuzzing campaign", {.face = Face::bold});
-  if (watch_ && (runs || watch_->sight().is_running))
+  if (runs || sight.is_running)
     put_pill(toolbar, runs ? "running" : "running in another process", paint().green);
-  else if (watch_ && !watch_->sight().targets.empty())
+  else if (!sight.targets.empty())
     put_pill(toolbar, "stopped", paint().faint);
 
   // Start then goes on with what the folder has been fuzzing.
-  if (watch_ && !watch_->sight().targets.empty() && std::exchange(takes_over_targets_, false) &&
-      targets_.empty()) {
-    for (const TargetSummary& target : watch_->sight().targets) targets_.insert(target.argument);
-    defects_.insert(watch_->sight().defects.begin(), watch_->sight().defects.end());
+  if (!sight.targets.empty() && std::exchange(takes_over_targets_, false) && targets_.empty()) {
+    for (const TargetSummary& target : sight.targets) targets_.insert(target.argument);
+    defects_.insert(sight.defects.begin(), sight.defects.end());
   }
 
   const float gap = em(0.375F);
-  if (watch_ && (!watch_->sight().targets.empty() || !watch_->sight().findings.empty()))
+  if (!sight.targets.empty() || !sight.findings.empty())
     draw_verdict_bar(ui, cut_verdict_bar(box), watch_->verdict(), nullptr);
   draw_form(ui, draw_pane(box.cut_left(std::min(em(21), box.width() / 3))));
   box.cut_left(gap);
-  if (const std::string trouble = watch_ ? watch_->failure() + watch_->sight().error : "";
-      !trouble.empty()) {
+  if (const std::string trouble = watch_ ? watch_->failure() + sight.error : ""; !trouble.empty()) {
     const Box banner =
         box.cut_top(std::min(em(8), wrapped_height(trouble, box.width() - em()) + em()));
     draw_card(banner, paint().red, 0.13F);
     draw_wrapped(banner.inset(em(0.5F), em(0.4F)), trouble);
     box.cut_top(gap);
   }
-  if (!watch_ || watch_->sight().targets.empty()) {
+  if (sight.targets.empty()) {
     draw_placeholder(draw_pane(box),
                      runs ? "Starting the workers…"
                           : "Tick the targets to fuzz, or none for all of them, and press Start. "
@@ -141,12 +132,12 @@ void CampaignScreen::draw(UiHost& ui, Box toolbar, Box box) {
   draw_findings(ui, draw_pane(box.cut_bottom(box.height() * 0.34F)));
   box.cut_bottom(gap);
   const float table_height =
-      std::min(box.height() * 0.4F, em(2) + em(1.4F) * as_float(watch_->sight().targets.size()));
+      std::min(box.height() * 0.4F, em(2) + em(1.4F) * as_float(sight.targets.size()));
   draw_targets(draw_pane(box.cut_bottom(table_height)));
   box.cut_bottom(gap);
   Box chart = draw_pane(box).inset(em(0.3F), 0);
   draw_text(chart.cut_top(em(1.7F)), "Edges covered, by time spent", {paint().faint, Face::bold});
-  draw_coverage(watch_->sight(), highlighted_, chart);
+  draw_coverage(sight, highlighted_, chart);
 }
 
 void CampaignScreen::draw_form(UiHost& ui, Box box) {
@@ -164,7 +155,7 @@ void CampaignScreen::draw_form(UiHost& ui, Box box) {
     draw_text(row.cut_left(em(4.5F)), "Module", {paint().faint});
     draw_text(row, std::filesystem::path(registry_.module.path).filename().native());
   }
-  if (scenario_ && leaves_out_interventions_ && targets_.contains(scenario_->label())) {
+  if (scenario_ && leaves_out_interventions_ && targets_.contains(campaign_label(*scenario_))) {
     constexpr std::string_view caveat = "What was done by hand is not part of the campaign.";
     draw_wrapped(box.cut_top(wrapped_height(caveat, box.width())), caveat, {paint().amber});
   }
@@ -192,7 +183,7 @@ void CampaignScreen::draw_choices(Box box) {
       shown.emplace_back(name, summary);
   };
   if (tab_ == 0) {
-    if (scenario_) offer(scenario_->label(), "The scenario that was open");
+    if (scenario_) offer(campaign_label(*scenario_), "The scenario that was open");
     for (const TargetInfo& target : known_targets_) offer(target.name, target.summary);
     for (const std::string& name : targets_) offer(name, "A scenario");
     if (!word.empty()) offer(word, "A scenario");
@@ -222,8 +213,8 @@ void CampaignScreen::draw_targets(Box box) {
   };
   Box heading = box.cut_top(em(1.4F));
   heading.cut_right(ImGui::GetStyle().ScrollbarSize);
-  const Ink faint{paint().faint, Face::small};
-  draw_cells(heading, {"Target", "Time", "Runs", "Runs a second", "Edges", "Corpus"}, faint, faint);
+  draw_cells(heading, {"Target", "Time", "Runs", "Runs a second", "Edges", "Corpus"}, caption_ink(),
+             caption_ink());
   const std::vector<TargetSummary>& targets = watch_->sight().targets;
   target_rows_.draw(
       "targets", box, targets.size(), em(1.35F), [&](std::uint64_t index, const Box& row) {
@@ -253,12 +244,12 @@ void CampaignScreen::draw_findings(UiHost& ui, Box box) {
         const KeptFailure& kept = finding.kept;
         if (draw_choice(row, false) && finding.is_filed()) {
           if (kept.capture.empty())
-            ui.later([&ui, kept] { ui.show_dialog(std::make_unique<FailureReport>(kept)); });
+            ui.later([&ui, kept] { ui.show_dialog(make_failure_report(kept)); });
           else
             ui.open(kept.capture, {}, nullptr);
         }
         row = row.inset(em(0.4F), em(0.1F));
-        draw_icon(row.cut_left(em(1.5F)).centre(), icon::error, paint().red);
+        put_icon(row, 1.5F, icon::error, paint().red);
         const std::string_view offer = kept.capture.empty() ? "Show the log" : "Open the capture";
         if (index + watch_->sight().unreached_count < findings.size())
           put_pill(row, finding.is_filed() ? offer : "not filed yet",
@@ -266,7 +257,7 @@ void CampaignScreen::draw_findings(UiHost& ui, Box box) {
         Box first = row.cut_top(em(1.25F));
         put_text(first, kept.failure.signature, {.face = Face::bold});
         draw_text(first, "in " + finding.target, {paint().faint});
-        draw_text(row, kept.failure.message, {paint().faint, Face::small});
+        draw_text(row, kept.failure.message, caption_ink());
       });
 }
 
