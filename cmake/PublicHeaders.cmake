@@ -1,8 +1,8 @@
 # The headers that are installed: what docs/transports.md needs. All others may change at any time.
 
 set(fabscope_public_headers
-    core/base/bytes.h core/base/immovable.h core/base/input_error.h core/base/text.h
-    core/base/tokens.h
+    core/base/bytes.h core/base/immovable.h core/base/input_error.h core/base/lookup.h
+    core/base/text.h core/base/tokens.h
     core/trace/ethernet.h core/trace/event.h core/trace/filter.h core/trace/id_table.h
     core/trace/layout.h core/trace/state.h core/trace/tracer.h core/trace/values.h
     core/trace/vocabulary.h

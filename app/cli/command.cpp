@@ -55,8 +55,7 @@ void Command::allow_force(std::string summary) {
 }
 
 const Command* Command::find_nested(std::string_view name) const {
-  const auto found = std::ranges::find(nested_, name, &Command::name_);
-  return found == nested_.end() ? nullptr : &*found;
+  return element_or_null(nested_, name, &Command::name_);
 }
 
 std::vector<Option> Command::options() const {

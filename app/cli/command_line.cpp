@@ -1,7 +1,5 @@
 #include "app/cli/command_line.h"
 
-#include <fmt/core.h>
-
 #include <CLI/CLI.hpp>
 #include <csignal>
 #include <set>
@@ -52,7 +50,7 @@ struct Binder {
 void refuse_empty(std::span<const std::string> arguments) {
   for (std::size_t index = 0; index < arguments.size(); ++index)
     if (arguments[index].empty() && (index == 0 || arguments[index - 1] != "--filter"))
-      throw InputError(fmt::format("argument {} is empty", index + 1));
+      throw InputError("argument {} is empty", index + 1);
 }
 
 std::vector<std::string> files_named_by(const Option& option) {
@@ -77,7 +75,7 @@ void protect_inputs(const std::vector<Option>& options, std::vector<std::string>
       require_distinct(output, input == "-" ? "/dev/stdin" : input);
     std::error_code error;
     if (!places.insert(fs::weakly_canonical(fs::absolute(output), error)).second && !error)
-      throw InputError(fmt::format("{}: the two outputs need a file each", output));
+      throw InputError("{}: the two outputs need a file each", output);
   }
 }
 
@@ -109,10 +107,9 @@ class CommandLine {
       app.exit(done);
       return Exit::clean;
     } catch (const CLI::ParseError& error) {
-      throw InputError(fmt::format("{}; see '{} --help'", error.what(), path_));
+      throw InputError("{}; see '{} --help'", error.what(), path_);
     }
-    if (!command.action_)
-      throw InputError(fmt::format("a command must follow; see '{} --help'", path_));
+    if (!command.action_) throw InputError("a command must follow; see '{} --help'", path_);
     verbatim.push_back(context_.module);
     protect_inputs(command.options(), std::move(verbatim));
     for (const int signal : {SIGINT, SIGTERM, SIGHUP, SIGPIPE})
@@ -158,8 +155,8 @@ class CommandLine {
     if (!first.starts_with('-') && first.find_first_of("./") == std::string::npos &&
         !std::filesystem::exists(first, ignored)) {
       const std::string hint = suggestion(first, known);
-      throw InputError(fmt::format("unknown command '{}'{}", first,
-                                   hint.empty() ? "; see 'fabscope --help'" : hint));
+      throw InputError("unknown command '{}'{}", first,
+                       hint.empty() ? "; see 'fabscope --help'" : hint);
     }
     words_.insert(words_.begin(), "open");
   }

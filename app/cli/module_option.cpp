@@ -1,6 +1,5 @@
 #include "app/cli/module_option.h"
 
-#include <fmt/core.h>
 #include <unistd.h>
 
 #include <csignal>
@@ -8,9 +7,9 @@
 
 #include "app/cli/report/output.h"
 #include "app/host/driver/compile/module_file.h"
-#include "replay/io/child.h"
 #include "fuzz/campaign/worker_command.h"
 #include "fuzz/targets/worker_protocol.h"
+#include "replay/io/child.h"
 
 namespace fabscope::cli {
 namespace {

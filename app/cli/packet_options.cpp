@@ -1,7 +1,5 @@
 #include "app/cli/packet_options.h"
 
-#include <fmt/core.h>
-
 #include "core/base/text.h"
 #include "core/logs/dates.h"
 
@@ -11,9 +9,9 @@ namespace {
 std::optional<Time> parse_utc(std::string_view option, const std::string& text) {
   if (text.empty()) return std::nullopt;
   if (const std::optional<Time> time = parse_date(text)) return time;
-  throw InputError(fmt::format(
+  throw InputError(
       "{}: '{}' is neither a UTC time such as 2024-05-17T09:30:00.25 nor seconds since 1970",
-      option, text));
+      option, text);
 }
 
 }  // namespace
@@ -51,8 +49,8 @@ PacketOptions PacketFlags::parse(const Registry& registry) const {
       const std::uint64_t first = parse_number(range.substr(0, dash)).value_or(0);
       const std::uint64_t last = parse_number(range.substr(dash + 1)).value_or(0);
       if (first == 0 || last < first || last > UINT16_MAX)
-        throw InputError(fmt::format(
-            "--usnic-port: '{}' is not a port from 1 to 65535, or a range of them", range));
+        throw InputError("--usnic-port: '{}' is not a port from 1 to 65535, or a range of them",
+                         range);
       for (std::uint64_t port = first; port <= last; ++port)
         options.usnic_ports.push_back(static_cast<std::uint16_t>(port));
     }

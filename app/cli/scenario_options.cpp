@@ -1,7 +1,5 @@
 #include "app/cli/scenario_options.h"
 
-#include <fmt/core.h>
-
 namespace fabscope::cli {
 
 void ScenarioOptions::declare(Command& command) {
@@ -16,7 +14,7 @@ void ScenarioOptions::apply(RunConfig& config) const {
   for (const std::string& setting : settings) {
     const std::size_t equals = setting.find('=');
     if (equals == std::string::npos || equals == 0 || equals + 1 == setting.size())
-      throw InputError(fmt::format("--set takes NAME=VALUE, not '{}'", setting));
+      throw InputError("--set takes NAME=VALUE, not '{}'", setting);
     config.settings[setting.substr(0, equals)] = setting.substr(equals + 1);
   }
 }

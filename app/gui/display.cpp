@@ -1,7 +1,6 @@
 #include "app/gui/display.h"
 
 #include <GLFW/glfw3.h>
-#include <fmt/core.h>
 #include <stb_image_write.h>
 
 #include "replay/io/files.h"
@@ -16,8 +15,7 @@ constexpr std::chrono::milliseconds poll_interval(250);
   glfwGetError(&reason);
   const std::string message = fmt::format(
       "cannot open a window ({}). Without a display, 'check', 'info', 'events', 'state' and 'diff' "
-      "print the same things, "
-      "and 'xvfb-run fabscope open FILE --screenshot PNG' draws a view",
+      "print the same things, and 'xvfb-run fabscope open FILE --screenshot PNG' draws a view",
       reason == nullptr ? "no reason given" : reason);
   glfwTerminate();
   throw InputError(message);

@@ -1,7 +1,5 @@
 #include "app/gui/pane_context.h"
 
-#include <fmt/core.h>
-
 #include "app/gui/model/completion.h"
 #include "app/gui/model/live/interventions.h"
 #include "app/gui/screens/dialogs.h"

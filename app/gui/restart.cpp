@@ -1,6 +1,5 @@
 #include "app/gui/restart.h"
 
-#include <fmt/core.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -51,8 +50,8 @@ void restart_window(const WindowRequest& request, const ModuleFile& module) {
   std::ranges::transform(words, pointers.begin(), [](std::string& word) { return word.data(); });
   setenv(restart_mark, "1", 1);
   execv(pointers[0], pointers.data());
-  throw InputError(fmt::format("{}: cannot start it again for the rebuilt module: {}", words[0],
-                               std::generic_category().message(errno)));
+  throw InputError("{}: cannot start it again for the rebuilt module: {}", words[0],
+                   std::generic_category().message(errno));
 }
 
 bool take_restart_mark() {

@@ -1,7 +1,5 @@
 #include "app/gui/workbench.h"
 
-#include <fmt/core.h>
-
 #include "app/gui/model/live/interventions.h"
 #include "app/gui/model/saving.h"
 #include "app/gui/panes/verdict_bar.h"
@@ -98,8 +96,8 @@ void Workbench::carry_out(const WindowRequest& request, Occasion occasion, Docum
   }
   documents_->set_filter(request.filter);
   if (wanted > document.source().last() && occasion == Occasion::command)
-    throw InputError(fmt::format("{}: there is no event {}; the last is {}", request.file,
-                                 raw(wanted), raw(document.source().last())));
+    throw InputError("{}: there is no event {}; the last is {}", request.file, raw(wanted),
+                     raw(document.source().last()));
 }
 
 void Workbench::start_opening(const std::string& file, const RunConfig& variation, bool compares,

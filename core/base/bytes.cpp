@@ -25,9 +25,8 @@ Bytes from_hex(std::string_view text) {
     const std::string_view written = group;
     if (group.starts_with("0x") || group.starts_with("0X")) group.remove_prefix(2);
     if (group.find_first_not_of("0123456789abcdefABCDEF") != std::string_view::npos)
-      throw InputError(fmt::format("'{}' is not hexadecimal", written));
-    if (group.size() % 2 != 0)
-      throw InputError(fmt::format("'{}' has an odd number of hex digits", written));
+      throw InputError("'{}' is not hexadecimal", written);
+    if (group.size() % 2 != 0) throw InputError("'{}' has an odd number of hex digits", written);
     for (; !group.empty(); group.remove_prefix(2)) {
       const std::string_view digits = group.substr(0, 2);
       std::from_chars(digits.begin(), digits.end(), bytes.emplace_back(), 16);

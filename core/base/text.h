@@ -1,5 +1,7 @@
 #pragma once
 
+#include <fmt/core.h>
+
 #include <chrono>
 #include <cstdint>
 #include <optional>
@@ -9,6 +11,12 @@
 #include <vector>
 
 namespace fabscope {
+
+/// A format of fmt, checked when it is compiled. It takes at least one argument, so that an
+/// overload for plain text gets every call that has none.
+template <class... Args>
+  requires(sizeof...(Args) > 0)
+using Format = fmt::format_string<Args...>;
 
 /// Decimal or 0x hexadecimal, optionally signed or in KiB, MiB or GiB. Negatives wrap to 64 bits.
 [[nodiscard]] std::optional<std::uint64_t> parse_number(std::string_view text);

@@ -1,7 +1,5 @@
 #include "core/base/tokens.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <array>
 #include <bit>
@@ -57,8 +55,8 @@ Tokens::Tokens(std::string_view line) {
       token = {Token::Type::symbol, *symbol, at + 1};
     } else if (token.text.empty()) {
       const auto length = std::max(1, std::countl_one(static_cast<std::uint8_t>(rest[0])));
-      token.fail(fmt::format("unexpected character '{}'",
-                             printable(rest.substr(0, static_cast<std::size_t>(length)))));
+      token.fail("unexpected character '{}'",
+                 printable(rest.substr(0, static_cast<std::size_t>(length))));
     }
     tokens_.push_back(token);
     end = at + token.text.size() + (token.type == Token::Type::quoted ? 2 : 0);

@@ -32,6 +32,10 @@ struct Token {
     return type != Type::quoted && text == spelling;
   }
   [[noreturn]] void fail(const std::string& message) const { throw SyntaxError(column, message); }
+  template <class... Args>
+  [[noreturn]] void fail(Format<Args...> format, Args&&... args) const {
+    fail(fmt::format(format, std::forward<Args>(args)...));
+  }
   /// Fails with "expected …, found …".
   [[noreturn]] void expected(std::string_view what) const;
 };

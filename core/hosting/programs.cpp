@@ -1,7 +1,5 @@
 #include "core/hosting/programs.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <cerrno>
 
@@ -72,8 +70,7 @@ Programs::Handlers Programs::handlers_for(std::string_view call) {
       {program_event::Signal::name, {.take = &Programs::signal}},
       {program_event::Exit::name, {.take = &Programs::begin_exit, .perform = &Programs::wind_up}},
       {program_event::Stuck::name, {.perform = &Programs::hang}}};
-  const auto found = table.find(call);
-  return found == table.end() ? Handlers() : found->second;
+  return entry_or(table, call);
 }
 
 void Programs::take(ProgramCall call) {

@@ -1,7 +1,5 @@
 #include "core/logs/log_format.h"
 
-#include <fmt/core.h>
-
 #include "core/base/input_error.h"
 
 namespace fabscope {
@@ -27,9 +25,8 @@ void LogIndex::consume(const LogLine& line, const Scanner& scanner) {
 
 LogEntry& LogIndex::add(LogFormat& format, std::size_t record, const LogLine& line) {
   if (entries.size() == max_entry_count)
-    throw InputError(
-        fmt::format("the logs hold more than {} records, which is the limit; give a part of them",
-                    max_entry_count));
+    throw InputError("the logs hold more than {} records, which is the limit; give a part of them",
+                     max_entry_count);
   return entries.emplace_back(LogEntry{&format, static_cast<std::uint32_t>(record), file_,
                                        static_cast<std::uint32_t>(entries.size()), line.number,
                                        line.prefix.stamp, &*hosts.insert(line.prefix.host).first});

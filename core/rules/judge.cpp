@@ -11,10 +11,6 @@ void Judge::report(const Rule& rule, const Evidence& evidence, ObjectId blame, s
                  evidence.file});
 }
 
-void Judge::report(const Rule& rule, const Event& event, std::string message) const {
-  report(rule, Evidence::of(event), event.actor, std::move(message));
-}
-
 ObjectId Judge::owner_of(ObjectId id) const {
   const Object* object = state_.find(id);
   if (object == nullptr) return ObjectId::none;

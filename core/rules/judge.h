@@ -6,16 +6,16 @@ namespace fabscope {
 
 /// The event that a finding is about, kept by judges that can only decide later.
 struct Evidence {
+  Evidence() = default;
+  Evidence(const Event& event) : seq(event.seq), object(event.object) {
+    if (event.action == Action::observed) frame = *event.as<ImportedPacket>().frame;
+  }
+
   Seq seq = Seq::none;
   ObjectId object = ObjectId::none;
   std::uint64_t frame = 0;
   std::uint64_t last_frame = 0;
   Seq file = Seq::none;
-
-  static Evidence of(const Event& event) {
-    const bool imported = event.action == Action::observed;
-    return {event.seq, event.object, imported ? *event.as<ImportedPacket>().frame : 0};
-  }
 };
 
 /// Applies a family of rules. It sees events, and the state and facts folded from them, never a
@@ -36,8 +36,19 @@ class Judge : public Subscriber {
 
   void report(const Rule& rule, const Evidence& evidence, ObjectId blame, std::string message,
               std::vector<ObjectId> others = {}) const;
-  /// Blames the event's actor.
-  void report(const Rule& rule, const Event& event, std::string message) const;
+  template <class... Args>
+  void report(const Rule& rule, const Evidence& evidence, ObjectId blame, Format<Args...> format,
+              Args&&... args) const {
+    report(rule, evidence, blame, fmt::format(format, std::forward<Args>(args)...));
+  }
+  /// These blame the event's actor.
+  void report(const Rule& rule, const Event& event, std::string message) const {
+    report(rule, event, event.actor, std::move(message));
+  }
+  template <class... Args>
+  void report(const Rule& rule, const Event& event, Format<Args...> format, Args&&... args) const {
+    report(rule, event, fmt::format(format, std::forward<Args>(args)...));
+  }
 
  protected:
   /// The user's thread on whose behalf the object exists, or else the actor that made it.

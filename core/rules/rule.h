@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "core/base/text.h"
 #include "core/trace/event.h"
 
 namespace fabscope {

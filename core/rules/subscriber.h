@@ -3,6 +3,7 @@
 #include <functional>
 #include <memory>
 
+#include "core/base/lookup.h"
 #include "core/rules/interest.h"
 #include "core/rules/rule.h"
 #include "core/trace/state.h"

@@ -1,7 +1,5 @@
 #include "core/run/interpreter.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 
 #include "core/base/input_error.h"

@@ -1,7 +1,5 @@
 #include "core/run/run.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 
 #include "core/base/text.h"
@@ -150,9 +148,8 @@ void Run::on_event(const Event& event, const State& state) {
 void Run::on_finding(const Finding& finding) {
   constexpr std::size_t max_findings = 1'000'000;
   if (findings_.size() == max_findings)
-    throw InputError(
-        fmt::format("the run has more than {} findings, which is the limit; the last is {}",
-                    max_findings, finding.rule));
+    throw InputError("the run has more than {} findings, which is the limit; the last is {}",
+                     max_findings, finding.rule);
   findings_.push_back(finding);
   observer_.on_finding(finding);
 }

@@ -1,7 +1,5 @@
 #include "core/scenario/event_names.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 
 #include "core/base/text.h"

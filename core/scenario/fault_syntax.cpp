@@ -1,7 +1,5 @@
 #include "core/scenario/fault_syntax.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 
 #include "core/base/text.h"
@@ -17,7 +15,7 @@ Probability parse_rate(const Token& token, std::string_view text) {
       text.ends_with('%') ? parse_duration(fmt::format("{}us", text.substr(0, text.size() - 1)))
                           : std::nullopt;
   if (!thousandths || thousandths->count() > 100'000)
-    token.fail(fmt::format("rate must be from 0% to 100%, such as 0.5%, not '{}'", text));
+    token.fail("rate must be from 0% to 100%, such as 0.5%, not '{}'", text);
   return {static_cast<std::uint32_t>(thousandths->count()) * (millionths_per_percent / 1000)};
 }
 
@@ -29,8 +27,8 @@ void parse_option(Tokens& tokens, StatementParser& parser, FaultSpec& fault) {
   if (fault.type == FaultType::fail_command) known.emplace_back("status");
   const Token key = tokens.word("an option of the fault");
   if (std::ranges::find(known, key.text) == known.end())
-    key.fail(fmt::format("fault {} has no option '{}'{}", fault_names[raw(fault.type)], key.text,
-                         suggestion(key.text, known)));
+    key.fail("fault {} has no option '{}'{}", fault_names[raw(fault.type)], key.text,
+             suggestion(key.text, known));
   if (key.is("once")) {
     fault.times = 1;
     return;
@@ -63,7 +61,7 @@ FaultSpec parse_fault(Tokens& tokens, StatementParser& parser) {
   const std::string_view name = parser.substitute(type);
   const auto* found = std::ranges::find(fault_names, name);
   if (found == fault_names.end())
-    type.fail(fmt::format("unknown fault '{}'{}", name, suggestion(name, fault_names)));
+    type.fail("unknown fault '{}'{}", name, suggestion(name, fault_names));
   FaultSpec fault{.type = static_cast<FaultType>(found - fault_names.begin()), .line = parser.line};
   while (!tokens.at_end()) parse_option(tokens, parser, fault);
   return fault;

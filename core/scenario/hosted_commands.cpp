@@ -1,7 +1,5 @@
 #include "core/scenario/hosted_commands.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 
 #include "core/scenario/core_operations.h"

@@ -1,7 +1,5 @@
 #include "core/scenario/registry.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <cassert>
 
@@ -106,7 +104,7 @@ void Registry::require_defects(std::span<const std::string> names) const {
     std::ranges::transform(transport.defects, std::back_inserter(known), &Defect::name);
   for (const std::string& name : names)
     if (std::ranges::find(known, name) == known.end())
-      throw InputError(fmt::format("unknown defect '{}'{}", name, suggestion(name, known)));
+      throw InputError("unknown defect '{}'{}", name, suggestion(name, known));
 }
 
 }  // namespace fabscope

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
+#include "core/base/text.h"
 #include "core/scenario/core_operations.h"
 #include "core/scenario/event_names.h"
 #include "core/scenario/fault_syntax.h"
-#include "core/base/text.h"
 
 namespace fabscope {
 namespace {
@@ -53,15 +53,13 @@ class ScenarioParser {
       for (const Scenario::ThreadPlan& thread : scenario_.threads) check_members(thread.body);
       for (const Scenario::Callback& callback : scenario_.callbacks) check_members(callback.body);
     } catch (const SyntaxError& error) {
-      throw InputError(fmt::format("{}:{}:{}: {}\n{}", source, statements_.line, error.column,
-                                   error.what(),
-                                   error.point_at(source_lines_[statements_.line - 1])));
+      throw InputError("{}:{}:{}: {}\n{}", source, statements_.line, error.column, error.what(),
+                       error.point_at(source_lines_[statements_.line - 1]));
     }
     // A process without threads is the place of a hosted program.
     if (scenario_.threads.empty() && std::ranges::count(scenario_.variables, handle_type::process,
                                                         &Scenario::Variable::type) == 0)
-      throw InputError(
-          fmt::format("{}: the scenario has no thread, so there is nothing to run", source));
+      throw InputError("{}: the scenario has no thread, so there is nothing to run", source);
     scenario_.source = source;
     scenario_.unknown_names = unknown_names_in(scenario_, registry_);
     return std::move(scenario_);
@@ -117,8 +115,7 @@ class ScenarioParser {
   void collect_callback(const Token& name) {
     require_name(name);
     for (const Scenario::Callback& callback : scenario_.callbacks)
-      if (callback.name == name.text)
-        name.fail(fmt::format("there is already a callback '{}'", name.text));
+      if (callback.name == name.text) name.fail("there is already a callback '{}'", name.text);
     scenario_.callbacks.push_back({std::string(name.text)});
   }
 
@@ -127,7 +124,7 @@ class ScenarioParser {
     require_name(name);
     tokens.expect("=");
     if (!statements_.filter_scope.constants.emplace(name.text, tokens.word("a value").text).second)
-      name.fail(fmt::format("there is already a parameter '{}'", name.text));
+      name.fail("there is already a parameter '{}'", name.text);
     tokens.expect_end();
   }
 
@@ -140,8 +137,7 @@ class ScenarioParser {
       keyword.fail("this line belongs in a thread or callback: indent it below one");
     for (const Operation* operation : registry_.operations())
       if (operation->declare != nullptr) known.push_back(operation->name);
-    keyword.fail(
-        fmt::format("unknown keyword '{}'{}", keyword.text, suggestion(keyword.text, known)));
+    keyword.fail("unknown keyword '{}'{}", keyword.text, suggestion(keyword.text, known));
   }
 
   void apply(const Parameters& settings, std::string_view source) {
@@ -150,8 +146,8 @@ class ScenarioParser {
     for (const auto& parameter : parameters) known.emplace_back(parameter.first);
     for (const auto& [name, value] : settings) {
       if (!parameters.contains(name))
-        throw InputError(fmt::format("{}: the scenario has no parameter '{}'{}", source, name,
-                                     suggestion(name, known)));
+        throw InputError("{}: the scenario has no parameter '{}'{}", source, name,
+                         suggestion(name, known));
       parameters[name] = value;
     }
   }
@@ -193,8 +189,7 @@ class ScenarioParser {
         continue;
       const std::size_t used = statement.values[index] - reference::first;
       if (used > statement.variable)
-        name.fail(
-            fmt::format("declare '{}' before '{}'", scenario_.variables[used].name, name.text));
+        name.fail("declare '{}' before '{}'", scenario_.variables[used].name, name.text);
     }
     while (!declaration.member_types.empty() && next_ < lines_.size() && !at_top(lines_[next_]))
       statements_.parse_typed_member(take_line().tokens, statement);
@@ -212,7 +207,7 @@ class ScenarioParser {
         registry_.operations(),
         [&](const Operation* it) { return it->runs_threads && it->makes == type; });
     if (type != handle_type::node && type != handle_type::process && !has_processors)
-      home.fail(fmt::format("'{}' is a {}, but a thread needs a node or process", home.text, type));
+      home.fail("'{}' is a {}, but a thread needs a node or process", home.text, type);
     tokens.expect_end();
     thread.body = parse_block(lines_[0].indent, 0);
     scenario_.threads.push_back(std::move(thread));
@@ -296,7 +291,7 @@ class ScenarioParser {
       expectation.watch = parse_watch(tokens);
     } else {
       constexpr auto known = std::to_array<std::string_view>({"finding", "reached", "never", "no"});
-      what.fail(fmt::format("cannot expect '{}'{}", what.text, suggestion(what.text, known)));
+      what.fail("cannot expect '{}'{}", what.text, suggestion(what.text, known));
     }
     expectation.count = negated || what.is("never") ? 0 : parse_count(tokens);
     tokens.expect_end();
@@ -306,8 +301,7 @@ class ScenarioParser {
   [[nodiscard]] std::string_view parse_rule(const Token& name) const {
     const Rule* rule = registry_.find_rule(name.text);
     if (rule == nullptr)
-      name.fail(fmt::format("unknown rule '{}'{}", name.text,
-                            suggestion(name.text, registry_.rule_names())));
+      name.fail("unknown rule '{}'{}", name.text, suggestion(name.text, registry_.rule_names()));
     return rule->name;
   }
 
@@ -316,8 +310,8 @@ class ScenarioParser {
     for (bool more = true; more; more = !tokens.at_end()) {
       const Token name = tokens.word("an actor");
       if (std::ranges::find(known, name.text) == known.end())
-        name.fail(fmt::format("'{}' is not one of the actors: {}{}", name.text,
-                              fmt::join(known, ", "), suggestion(name.text, known)));
+        name.fail("'{}' is not one of the actors: {}{}", name.text, fmt::join(known, ", "),
+                  suggestion(name.text, known));
       scenario_.excused.emplace_back(name.text);
       tokens.accept(",");
     }

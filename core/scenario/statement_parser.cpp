@@ -31,20 +31,19 @@ std::size_t take_argument_name(Tokens& tokens, std::span<const Argument> argumen
   // Declarations read better as "fpga card on host".
   const bool preposition = named < names.size() && (first.is("on") || first.is("to"));
   if (assigned && named == names.size())
-    first.fail(
-        fmt::format("{} has no argument '{}'{}", owner, first.text, suggestion(first.text, names)));
+    first.fail("{} has no argument '{}'{}", owner, first.text, suggestion(first.text, names));
   if (assigned || preposition) {
-    if (given[named]) first.fail(fmt::format("'{}' is given twice", first.text));
+    if (given[named]) first.fail("'{}' is given twice", first.text);
     tokens.next();
     tokens.accept("=");
     return named;
   }
   for (std::size_t index = 0; index < arguments.size(); ++index)
     if (!arguments[index].fallback && !given[index]) return index;
-  first.fail(fmt::format("unexpected '{}'{}", first.text,
-                         names.empty() ? fmt::format(": {} takes no arguments", owner)
-                                       : fmt::format(": {} takes NAME=VALUE, where NAME is {}",
-                                                     owner, fmt::join(names, ", "))));
+  first.fail("unexpected '{}'{}", first.text,
+             names.empty() ? fmt::format(": {} takes no arguments", owner)
+                           : fmt::format(": {} takes NAME=VALUE, where NAME is {}", owner,
+                                         fmt::join(names, ", ")));
 }
 
 std::uint64_t find_word(const Token& token, std::string_view text, const Argument& argument) {
@@ -52,8 +51,7 @@ std::uint64_t find_word(const Token& token, std::string_view text, const Argumen
   const auto found = std::ranges::find(words, text);
   if (found != words.end() && text != "-") return static_cast<std::uint64_t>(found - words.begin());
   std::erase(words, "-");
-  token.fail(fmt::format("'{}' is not one of: {}{}", text, fmt::join(words, ", "),
-                         suggestion(text, words)));
+  token.fail("'{}' is not one of: {}{}", text, fmt::join(words, ", "), suggestion(text, words));
 }
 
 void add_member(Member member, std::vector<Member>& members) {
@@ -75,7 +73,7 @@ void require_name(const Token& token) {
     token.expected("a name of letters, digits, '_' and '-'");
   for (const std::string_view word :
        {"this", "none", "on", "to", "where", "once", "network", "machine"})
-    if (name == word) token.fail(fmt::format("'{}' is reserved and cannot be a name", name));
+    if (name == word) token.fail("'{}' is reserved and cannot be a name", name);
 }
 
 StatementParser::StatementParser(Scenario& scenario, const Registry& registry)
@@ -91,7 +89,7 @@ std::size_t StatementParser::define(const Token& name, std::string_view type) {
     const bool separate = scopes_[index] != scope && scopes_[index] != 0 && scope != 0;
     if (variable.name != name.text || separate) continue;
     if (scope == 0 || scopes_[index] == 0 || variable.type != type)
-      name.fail(fmt::format("'{}' is already the name of a {}", name.text, variable.type));
+      name.fail("'{}' is already the name of a {}", name.text, variable.type);
     return index;
   }
   if (scopes_.size() == max_variables) name.fail("the scenario has too many names");
@@ -108,11 +106,9 @@ std::size_t StatementParser::find_variable(const Token& name) const {
     found.push_back(index);
   }
   if (found.empty())
-    name.fail(fmt::format(
-        "unknown name '{}'{}", name.text,
-        suggestion(name.text, names_in(scenario_.variables, &Scenario::Variable::name))));
-  if (found.size() > 1)
-    name.fail(fmt::format("several threads make a '{}'; give each its own name", name.text));
+    name.fail("unknown name '{}'{}", name.text,
+              suggestion(name.text, names_in(scenario_.variables, &Scenario::Variable::name)));
+  if (found.size() > 1) name.fail("several threads make a '{}'; give each its own name", name.text);
   return found[0];
 }
 
@@ -122,7 +118,7 @@ const Operation& StatementParser::find_operation(const Token& name) const {
   std::vector<std::string_view> known{"repeat"};
   for (const Operation* operation : registry_.operations())
     if (operation->declare == nullptr) known.push_back(operation->name);
-  name.fail(fmt::format("unknown operation '{}'{}", name.text, suggestion(name.text, known)));
+  name.fail("unknown operation '{}'{}", name.text, suggestion(name.text, known));
 }
 
 Statement StatementParser::parse_call(Tokens& tokens) {
@@ -136,7 +132,7 @@ Statement StatementParser::parse_call(Tokens& tokens) {
   Statement statement{.operation = &operation, .line = line};
   parse_arguments(tokens, statement);
   if (target && operation.makes.empty())
-    target->fail(fmt::format("{} makes no handle to assign", operation.name));
+    target->fail("{} makes no handle to assign", operation.name);
   if (target) statement.variable = define(*target, operation.makes);
   if (tokens.accept("->")) statement.expected = parse_result(tokens.word("a result"));
   // Outside a process it ends nothing, and the run would go on as if it had.
@@ -202,8 +198,7 @@ EventValues StatementParser::parse_arguments(Tokens& tokens, std::span<const Arg
   for (std::size_t index = 0; index < arguments.size(); ++index) {
     const Argument& argument = arguments[index];
     if (given[index]) continue;
-    if (!argument.fallback)
-      tokens.peek().fail(fmt::format("{} needs its argument '{}'", owner, argument.name));
+    if (!argument.fallback) tokens.peek().fail("{} needs its argument '{}'", owner, argument.name);
     values[index] = *argument.fallback;
   }
   return values;
@@ -236,16 +231,16 @@ std::uint64_t StatementParser::parse_quantity(const Token& token, const Argument
     value = static_cast<std::uint64_t>(duration->count());
   if (!value) {
     const auto parameters = names_in(filter_scope.constants, &Parameters::value_type::first);
-    token.fail(fmt::format("{} must be {}, not '{}'{}", argument.name,
-                           timed ? "a time such as 5us" : "a whole number", text,
-                           text == token.text ? suggestion(text, parameters) : ""));
+    token.fail("{} must be {}, not '{}'{}", argument.name,
+               timed ? "a time such as 5us" : "a whole number", text,
+               text == token.text ? suggestion(text, parameters) : "");
   }
   const auto shown = [&](std::uint64_t bound) {
     return timed ? format_duration(Time(bound)) : std::to_string(bound);
   };
   if (*value < argument.min || *value > argument.max)
-    token.fail(fmt::format("{} must be from {} to {}, not {}", argument.name, shown(argument.min),
-                           shown(argument.max), text));
+    token.fail("{} must be from {} to {}, not {}", argument.name, shown(argument.min),
+               shown(argument.max), text);
   return *value;
 }
 
@@ -257,8 +252,8 @@ std::uint64_t StatementParser::parse_handle(const Token& token, const Argument& 
   }
   const std::size_t index = find_variable(token);
   if (!registry_.serves_as(scenario_.variables[index].type, argument.words))
-    token.fail(fmt::format("'{}' is a {}, but a {} is needed here", token.text,
-                           scenario_.variables[index].type, argument.words));
+    token.fail("'{}' is a {}, but a {} is needed here", token.text, scenario_.variables[index].type,
+               argument.words);
   return reference::first + index;
 }
 
@@ -267,7 +262,7 @@ std::uint64_t StatementParser::parse_callback(const Token& token, const Argument
   const auto names = names_in(scenario_.callbacks, &Scenario::Callback::name);
   const auto index = static_cast<std::size_t>(std::ranges::find(names, token.text) - names.begin());
   if (index == names.size())
-    token.fail(fmt::format("unknown callback '{}'{}", token.text, suggestion(token.text, names)));
+    token.fail("unknown callback '{}'{}", token.text, suggestion(token.text, names));
   self_uses.push_back({index, argument.words, line, token.column});
   return reference::first + index;
 }
@@ -278,8 +273,8 @@ std::int64_t StatementParser::parse_result(const Token& token) const {
   if (text.starts_with('-')) text.remove_prefix(1);
   for (const NamedValue& error : errno_names)
     if (error.name == text) return -static_cast<std::int64_t>(error.value);
-  token.fail(fmt::format("unknown result '{}'{}", token.text,
-                         suggestion(text, names_in(errno_names, &NamedValue::name))));
+  token.fail("unknown result '{}'{}", token.text,
+             suggestion(text, names_in(errno_names, &NamedValue::name)));
 }
 
 }  // namespace fabscope

@@ -1,9 +1,7 @@
 #include "core/sim/packet_strike.h"
 
-#include <fmt/core.h>
-
-#include "core/sim/links.h"
 #include "core/base/text.h"
+#include "core/sim/links.h"
 
 namespace fabscope {
 

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "core/trace/filter.h"
 #include "core/base/text.h"
+#include "core/trace/filter.h"
 
 namespace fabscope {
 
@@ -103,8 +103,7 @@ class FilterParser {
         if (spec.name == name) specs.push_back(spec);
       }
     }
-    if (specs.empty())
-      token.fail(fmt::format("unknown field '{}'{}", token.text, suggestion(name, known)));
+    if (specs.empty()) token.fail("unknown field '{}'{}", token.text, suggestion(name, known));
     return specs;
   }
 
@@ -148,7 +147,7 @@ class FilterParser {
     const bool ordered = op >= Operator::less && op <= Operator::greater_equal;
     const bool textual =
         std::ranges::all_of(specs, [](auto it) { return it.format == Format::text; });
-    if (ordered && textual) token.fail(fmt::format("'{}' is text and has no order", specs[0].name));
+    if (ordered && textual) token.fail("'{}' is text and has no order", specs[0].name);
     if (ordered && !literal.number) token.expected("a number");
     if (op == Operator::contains || (literal.number && !textual)) return literal;
     if (const auto found = scope_.addresses.find(specs[0].name); found != scope_.addresses.end()) {
@@ -159,8 +158,8 @@ class FilterParser {
     const auto words = words_for(specs);
     if (words && words->empty()) token.expected("a number");
     if (words && std::ranges::find(*words, literal.text) == words->end())
-      token.fail(fmt::format("'{}' is not a value of {}{}", literal.text, specs[0].name,
-                             suggestion(literal.text, *words)));
+      token.fail("'{}' is not a value of {}{}", literal.text, specs[0].name,
+                 suggestion(literal.text, *words));
     return literal;
   }
 
@@ -185,8 +184,7 @@ Filter Filter::parse(std::string_view text, const FilterScope& scope) {
 Filter Filter::parse_option(std::string_view text, const FilterScope& scope) try {
   return parse(text, scope);
 } catch (const SyntaxError& error) {
-  throw InputError(
-      fmt::format("--filter, column {}: {}\n{}", error.column, error.what(), error.point_at(text)));
+  throw InputError("--filter, column {}: {}\n{}", error.column, error.what(), error.point_at(text));
 }
 
 }  // namespace fabscope

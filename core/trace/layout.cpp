@@ -7,6 +7,7 @@
 #include <charconv>
 
 #include "core/base/bytes.h"
+#include "core/base/lookup.h"
 
 namespace fabscope {
 namespace {
@@ -51,8 +52,7 @@ void decode_header(Header header, ByteView bytes, std::size_t base, Fields& fiel
 }
 
 const Layout* find_layout(Layouts layouts, std::string_view name) {
-  const auto found = std::ranges::find(layouts, name, &Layout::name);
-  return found == layouts.end() ? nullptr : &*found;
+  return element_or_null(layouts, name, &Layout::name);
 }
 
 std::optional<std::string> normal_address(BitField::Text kind, const std::string& text) {

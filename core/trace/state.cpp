@@ -1,7 +1,5 @@
 #include "core/trace/state.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <ranges>
 
@@ -150,8 +148,8 @@ void State::apply(const Event& event) {
   time_ = event.time;
   if (raw(seq_) % events_between_counts == 0 && raw(newest_) > max_objects &&
       objects().size() > max_objects)
-    throw InputError(fmt::format("at event {}, more than {} objects are alive, which is the limit",
-                                 raw(seq_), max_objects));
+    throw InputError("at event {}, more than {} objects are alive, which is the limit", raw(seq_),
+                     max_objects);
   if (const std::optional<ObjectType> type = type_made_by(event)) {
     create(event, *type);
     return;

@@ -1,7 +1,5 @@
 #include "fuzz/campaign/campaign.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <csignal>
 #include <list>
@@ -403,8 +401,8 @@ std::vector<std::pair<TargetChoice, std::unique_ptr<Target>>> choose_targets(
     if (same == targets.end())
       targets.emplace_back(TargetChoice{name, options.defects}, std::move(target));
     else if (same->first.argument != name)
-      throw InputError(fmt::format("{} and {} would share the corpus {}; rename one",
-                                   same->first.argument, name, target->name()));
+      throw InputError("{} and {} would share the corpus {}; rename one", same->first.argument,
+                       name, target->name());
   }
   return targets;
 }

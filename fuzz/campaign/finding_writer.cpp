@@ -1,6 +1,5 @@
 #include "fuzz/campaign/finding_writer.h"
 
-#include <fmt/core.h>
 #include <unistd.h>
 
 #include <algorithm>

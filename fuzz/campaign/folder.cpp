@@ -1,7 +1,6 @@
 #include "fuzz/campaign/folder.h"
 
 #include <fcntl.h>
-#include <fmt/core.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -28,8 +27,8 @@ Shard Shard::from_text(std::string_view text) {
   const auto index = parse_number(text.substr(0, slash));
   const auto count = slash == std::string_view::npos ? 0 : parse_number(text.substr(slash + 1));
   if (!index || !count || *count == 0 || *count > max_count || *index > *count)
-    throw InputError(fmt::format(
-        "--shard {}: give I/N, such as 3/8, with I up to N and N from 1 to {}", text, max_count));
+    throw InputError("--shard {}: give I/N, such as 3/8, with I up to N and N from 1 to {}", text,
+                     max_count);
   return {static_cast<std::uint32_t>(*index), static_cast<std::uint32_t>(*count)};
 }
 
@@ -62,9 +61,9 @@ bool CampaignFolder::holds_campaign() const {
 void CampaignFolder::require_campaign() const {
   std::error_code ignored;
   if (!holds_campaign())
-    throw InputError(fmt::format(
+    throw InputError(
         "{}: {}", root.string(),
-        fs::exists(root, ignored) ? "this is not the folder of a campaign" : "no such folder"));
+        fs::exists(root, ignored) ? "this is not the folder of a campaign" : "no such folder");
 }
 
 bool CampaignFolder::is_running(const std::string& session) const {
@@ -79,8 +78,8 @@ SessionLock::SessionLock(fs::path scratch) : scratch_(std::move(scratch)) {
   make_folder(scratch_);
   descriptor_ = open((scratch_ / "lock").c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666);
   if (descriptor_ < 0 || lockf(descriptor_, F_TLOCK, 0) != 0)
-    throw InputError(fmt::format("{}: cannot lock a file here: {}", scratch_.string(),
-                                 std::generic_category().message(errno)));
+    throw InputError("{}: cannot lock a file here: {}", scratch_.string(),
+                     std::generic_category().message(errno));
 }
 
 SessionLock::~SessionLock() {

@@ -1,7 +1,5 @@
 #include "fuzz/campaign/journal.h"
 
-#include <fmt/core.h>
-
 #include <fstream>
 
 #include "core/base/text.h"

@@ -1,7 +1,5 @@
 #include "fuzz/campaign/merge.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <thread>
 

@@ -1,7 +1,5 @@
 #include "fuzz/campaign/reader.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 
 #include "core/base/text.h"
@@ -55,7 +53,7 @@ bool CampaignReader::has_database() const {
       throw DatabaseError("a newer Fabscope wrote this campaign");
     database_ = std::move(database);
   } catch (const DatabaseError& error) {
-    throw InputError(fmt::format("{}: {}", path.string(), error.what()));
+    throw InputError("{}: {}", path.string(), error.what());
   }
   return true;
 }
@@ -67,7 +65,7 @@ void CampaignReader::each_row(std::string_view sql, const std::function<void(con
   if (parameter) row.with(*parameter);
   while (row.step()) visit(row);
 } catch (const DatabaseError& error) {
-  throw InputError(fmt::format("{}: {}", folder_.database().string(), error.what()));
+  throw InputError("{}: {}", folder_.database().string(), error.what());
 }
 
 bool CampaignReader::is_running() const {

@@ -1,7 +1,5 @@
 #include "fuzz/campaign/slurm.h"
 
-#include <fmt/core.h>
-
 #include <boost/algorithm/string/replace.hpp>
 
 #include "core/base/text.h"
@@ -63,7 +61,7 @@ std::string submit(std::initializer_list<Words> options, const fs::path& script,
   if (!job.empty()) return job;
   if (status == not_found)
     throw InputError("sbatch was not found; without Slurm, run each shard with --shard I/N");
-  throw InputError(fmt::format("sbatch did not take {}:\n{}", script.filename().string(), said));
+  throw InputError("sbatch did not take {}:\n{}", script.filename().string(), said);
 }
 
 }  // namespace
@@ -74,7 +72,7 @@ SlurmJobs submit_to_slurm(const Registry& registry, const CampaignOptions& campa
   constexpr std::chrono::minutes margin{10};
   for (const std::string& option : options.sbatch_options)
     if (option.starts_with("--array") || option.starts_with("-a"))
-      throw InputError(fmt::format("{}: the job array comes from --slurm N", option));
+      throw InputError("{}: the job array comes from --slurm N", option);
   const fs::path program = main_program();
   const CampaignFolder folder{fs::absolute(campaign.folder)};
   const std::string shard_text = shard_script(registry, campaign, program, options.shard_count);
@@ -108,8 +106,8 @@ SlurmJobs submit_to_slurm(const Registry& registry, const CampaignOptions& campa
                          {"--dependency=afterany:" + jobs.array}},
                         folder.slurm() / "merge.sh", jobs.messages);
   } catch (const InputError& error) {
-    throw InputError(fmt::format("{}\nthe shards run as job {}; after it, run 'fuzz merge {}'",
-                                 error.what(), jobs.array, campaign.folder.string()));
+    throw InputError("{}\nthe shards run as job {}; after it, run 'fuzz merge {}'", error.what(),
+                     jobs.array, campaign.folder.string());
   }
   jobs.report = folder.slurm() / fmt::format("merge-{}.out", jobs.merge);
   return jobs;

@@ -26,8 +26,8 @@ CREATE TABLE sightings(job TEXT, signature TEXT, count INTEGER, PRIMARY KEY(job,
 const std::filesystem::path& prepared(const CampaignFolder& folder) {
   for (const auto& part : {folder.corpus(), folder.findings(), folder.logs()}) make_folder(part);
   if (!std::ofstream(folder.database(), std::ios::app))
-    throw InputError(fmt::format("{}: cannot write the file: {}", folder.database().string(),
-                                 std::generic_category().message(errno)));
+    throw InputError("{}: cannot write the file: {}", folder.database().string(),
+                     std::generic_category().message(errno));
   return folder.root;
 }
 
@@ -68,7 +68,7 @@ void CampaignStore::transact(const std::function<void()>& change) try {
   change();
   database_.execute("COMMIT");
 } catch (const DatabaseError& error) {
-  throw InputError(fmt::format("{}: {}", folder().database().string(), error.what()));
+  throw InputError("{}: {}", folder().database().string(), error.what());
 }
 
 void CampaignStore::save(const JobRecord& job) {

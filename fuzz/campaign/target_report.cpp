@@ -1,7 +1,5 @@
 #include "fuzz/campaign/target_report.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 
 #include "core/base/text.h"

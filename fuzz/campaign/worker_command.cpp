@@ -1,6 +1,5 @@
 #include "fuzz/campaign/worker_command.h"
 
-#include <fmt/core.h>
 #include <unistd.h>
 
 #include "fuzz/campaign/folder.h"
@@ -28,9 +27,9 @@ std::filesystem::path find_worker() {
   std::filesystem::path path = worker_path();
   if (access(path.c_str(), X_OK) != 0)
     throw InputError(
-        fmt::format("{}: the fuzz worker is missing. It comes with the .deb, './dev install' and "
-                    "'./dev build', but not with the static program",
-                    path.string()));
+        "{}: the fuzz worker is missing. It comes with the .deb, './dev install' and "
+        "'./dev build', but not with the static program",
+        path.string());
   return path;
 }
 

@@ -1,7 +1,5 @@
 // What people type: scenarios, filters, and the values in them.
 
-#include <fmt/core.h>
-
 #include "core/base/text.h"
 #include "fuzz/parsers/parser_targets.h"
 #include "replay/run/builtin_scenarios.h"

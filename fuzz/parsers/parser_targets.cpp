@@ -1,7 +1,5 @@
 #include "fuzz/parsers/parser_targets.h"
 
-#include <fmt/core.h>
-
 #include "core/base/text.h"
 #include "replay/run/builtin_scenarios.h"
 #include "replay/run/record.h"

@@ -1,7 +1,5 @@
 #include "fuzz/search/assembler.h"
 
-#include <fmt/core.h>
-
 #include "core/scenario/core_operations.h"
 #include "fuzz/search/wind_up.h"
 #include "replay/minimize/scenario_edits.h"

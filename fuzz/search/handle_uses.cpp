@@ -1,7 +1,5 @@
 #include "fuzz/search/handle_uses.h"
 
-#include <fmt/core.h>
-
 #include "core/scenario/core_operations.h"
 
 namespace fabscope {

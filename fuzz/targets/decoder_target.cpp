@@ -1,7 +1,5 @@
 #include "fuzz/targets/decoder_target.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 
 #include "core/base/text.h"

@@ -1,7 +1,5 @@
 #include "fuzz/targets/machine_target.h"
 
-#include <fmt/core.h>
-
 #include "fuzz/search/assembler.h"
 #include "fuzz/search/generator.h"
 #include "fuzz/search/long_runs.h"

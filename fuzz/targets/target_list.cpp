@@ -1,7 +1,5 @@
 #include "fuzz/targets/target_list.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 
 #include "core/base/text.h"
@@ -53,13 +51,12 @@ std::unique_ptr<Target> make_target(const Registry& registry, const std::string&
   for (const BuiltinScenario& scenario : builtin_scenarios()) known.push_back(scenario.name);
   std::error_code ignored;
   if (std::ranges::find(known, name) == known.end() && !std::filesystem::exists(name, ignored))
-    throw InputError(
-        fmt::format("{}: no such target, scenario or file{}", name, suggestion(name, known)));
+    throw InputError("{}: no such target, scenario or file{}", name, suggestion(name, known));
   RunConfig config = find_scenario(name);
   config.defects = std::move(defects);
   // Each worker would find that out for itself, again and again.
   if (registry.module.path.empty() && module_line(prepare_scenario(config, registry)))
-    throw InputError(fmt::format("{}: the scenario has a module, so give --module FILE", name));
+    throw InputError("{}: the scenario has a module, so give --module FILE", name);
   return make_scenario_target(registry, std::move(config));
 }
 

@@ -1,7 +1,6 @@
 #include "fuzz/triage/crashes.h"
 
 #include <fcntl.h>
-#include <fmt/core.h>
 #include <sys/mman.h>
 #include <unistd.h>
 

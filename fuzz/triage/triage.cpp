@@ -1,6 +1,5 @@
 #include "fuzz/triage/triage.h"
 
-#include <fmt/core.h>
 #include <unistd.h>
 
 #include "core/base/text.h"
@@ -64,8 +63,7 @@ std::string heading(const Symptom& symptom, const RunConfig& config, const Regis
 const Symptom* goal_in(const StoryResult& outcome, std::string_view rule) {
   for (const auto* symptoms : {&outcome.failures, &outcome.findings})
     for (const Symptom& symptom : *symptoms)
-      if (rule.empty() ? symptoms == &outcome.failures : symptom.cause == rule)
-        return &symptom;
+      if (rule.empty() ? symptoms == &outcome.failures : symptom.cause == rule) return &symptom;
   return nullptr;
 }
 

@@ -1,7 +1,5 @@
 #include "fuzz/verify/preconditions.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <cerrno>
 

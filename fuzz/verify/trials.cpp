@@ -1,7 +1,5 @@
 #include "fuzz/verify/trials.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 
 #include "core/base/text.h"

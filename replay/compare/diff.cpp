@@ -1,7 +1,5 @@
 #include "replay/compare/diff.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 
 #include "core/trace/describe.h"

@@ -45,8 +45,8 @@ class CsvWriter final : public EventWriter {
       header_.push_back(csv_text(clashes ? "fields." + name : name));
     }
     if (header_.size() > max_columns)
-      throw InputError(fmt::format(
-          "the events have more than {} different fields; choose some with --filter", max_columns));
+      throw InputError("the events have more than {} different fields; choose some with --filter",
+                       max_columns);
   }
 
   void begin(std::span<const Finding> /*findings*/) override { write(header_); }

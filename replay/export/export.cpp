@@ -1,7 +1,5 @@
 #include "replay/export/export.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <boost/algorithm/string/case_conv.hpp>
 
@@ -72,8 +70,8 @@ std::uint64_t export_trace(StoredTrace& trace, const Registry& registry,
   });
   const std::vector<Finding> findings = trace.check(registry, &surveyor);
   if (std::ranges::find(wanted, true) == wanted.end())
-    throw InputError(fmt::format("{}: none of its {} is selected", trace.name(),
-                                 counted(wanted.size(), "event")));
+    throw InputError("{}: none of its {} is selected", trace.name(),
+                     counted(wanted.size(), "event"));
 
   writer->begin(findings);
   std::size_t position = 0;

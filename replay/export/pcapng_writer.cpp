@@ -175,8 +175,8 @@ void PcapngWriter::finish() {
   if (packet_count_ == 0) {
     const std::vector<std::string_view> names(tap_names_.begin(), tap_names_.end());
     if (!names.empty() && !tap_names_.contains(setup_.tap))
-      throw InputError(fmt::format("--tap: '{}' is not one of {}{}", setup_.tap,
-                                   fmt::join(names, ", "), suggestion(setup_.tap, names)));
+      throw InputError("--tap: '{}' is not one of {}{}", setup_.tap, fmt::join(names, ", "),
+                       suggestion(setup_.tap, names));
     throw InputError("there is no RoCE, InfiniBand or usNIC packet to write as pcapng");
   }
   // Only this can tell a requester's final silence from the end of the capture.

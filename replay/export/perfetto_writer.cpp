@@ -1,7 +1,5 @@
 // Calls, callbacks and waits are slices, rings are counters, and all else is an instant.
 
-#include <fmt/core.h>
-
 #include <map>
 #include <set>
 

@@ -2,7 +2,6 @@
 
 #include "replay/export/sql.h"
 
-#include <fmt/core.h>
 #include <sqlite3.h>
 
 #include <algorithm>

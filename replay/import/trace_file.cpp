@@ -1,7 +1,5 @@
 #include "replay/import/trace_file.h"
 
-#include <fmt/core.h>
-
 #include <fstream>
 
 #include "core/base/text.h"
@@ -19,8 +17,8 @@ void copy_capture(InputStream& input, TraceInput& trace) {
   std::ofstream file(trace.capture, std::ios::binary);
   for (ByteView chunk; file && !(chunk = input.read(chunk_size)).empty();) file << as_text(chunk);
   if (!file.flush())
-    throw InputError(fmt::format("{}: cannot copy the capture to {}: {}", input.name(),
-                                 trace.capture.string(), std::generic_category().message(errno)));
+    throw InputError("{}: cannot copy the capture to {}: {}", input.name(), trace.capture.string(),
+                     std::generic_category().message(errno));
 }
 
 /// A reader's message starts with the file that it reads, which may be a copy.

@@ -1,6 +1,5 @@
 #include "replay/io/files.h"
 
-#include <fmt/core.h>
 #include <sys/auxv.h>
 
 #include <algorithm>
@@ -16,7 +15,7 @@ namespace {
 namespace fs = std::filesystem;
 
 [[noreturn]] void refuse(const fs::path& path, std::string_view cause) {
-  throw InputError(fmt::format("{}: {}", path.string(), cause));
+  throw InputError("{}: {}", path.string(), cause);
 }
 
 std::string last_error() { return std::generic_category().message(errno); }

@@ -1,7 +1,6 @@
 #include "replay/io/input_stream.h"
 
 #include <fcntl.h>
-#include <fmt/core.h>
 #include <unistd.h>
 #include <zstd.h>
 
@@ -87,10 +86,9 @@ class Unpacker : public Immovable {
       damaged_ = step.damaged;
       count(step);
       if (step.made != 0) return step.made;
-      if (starved && !between_frames_)
-        throw InputError(fmt::format("the {} data is cut short", format_));
+      if (starved && !between_frames_) throw InputError("the {} data is cut short", format_);
     }
-    throw InputError(fmt::format("the {} data is damaged", format_));
+    throw InputError("the {} data is damaged", format_);
   }
 
  protected:
@@ -238,9 +236,7 @@ InputStream::InputStream(ByteView bytes, std::string name)
   open();
 }
 
-void InputStream::refuse(std::string_view cause) const {
-  throw InputError(fmt::format("{}: {}", name_, cause));
-}
+void InputStream::refuse(std::string_view cause) const { throw InputError("{}: {}", name_, cause); }
 
 void InputStream::open() {
   // A spool holds the bytes unpacked.

@@ -1,7 +1,6 @@
 #include "replay/io/output_file.h"
 
 #include <fcntl.h>
-#include <fmt/core.h>
 #include <unistd.h>
 
 #include <cstdlib>
@@ -16,7 +15,7 @@ namespace fs = std::filesystem;
 
 [[noreturn]] void cannot(std::string_view work, const fs::path& path,
                          std::error_code error = {errno, std::generic_category()}) {
-  throw InputError(fmt::format("{}: cannot {}: {}", path.string(), work, error.message()));
+  throw InputError("{}: cannot {}: {}", path.string(), work, error.message());
 }
 
 /// One byte, since SQLite has locks of its own further on.
@@ -85,7 +84,7 @@ OutputFile::OutputFile(fs::path path, Overwrite overwrite, ByteView first_conten
     return;
   }
   const auto refusal = [&](std::string_view cause) {
-    return InputError(fmt::format("{}: {}", path_.string(), cause));
+    return InputError("{}: {}", path_.string(), cause);
   };
   std::error_code error;
   if (!fs::is_regular_file(path_, error)) throw refusal("this exists, and is not a regular file");

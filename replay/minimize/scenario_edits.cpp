@@ -1,7 +1,5 @@
 #include "replay/minimize/scenario_edits.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <set>
 

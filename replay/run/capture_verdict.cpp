@@ -1,7 +1,5 @@
 #include "replay/run/capture_verdict.h"
 
-#include <fmt/core.h>
-
 #include "core/scenario/hosted_commands.h"
 #include "replay/run/record.h"
 

@@ -18,8 +18,8 @@ RunConfig find_scenario(const std::string& path_or_name) {
     names.push_back(name);
   }
   if (!exists && !path_or_name.contains('/'))
-    throw InputError(fmt::format("{}: no such file, and no built-in scenario of that name{}",
-                                 path_or_name, suggestion(path_or_name, names)));
+    throw InputError("{}: no such file, and no built-in scenario of that name{}", path_or_name,
+                     suggestion(path_or_name, names));
   return {path_or_name, read_text(path_or_name)};
 }
 

@@ -153,9 +153,8 @@ Outcome execute_recorded(CaptureReader& capture, const RunConfig& config, const 
   return Outcome::of(run);
 } catch (const InputError& error) {
   const std::string damage = capture.warning();
-  throw InputError(fmt::format("{}: cannot execute the recorded run: {}{}{}",
-                               capture.path().string(), error.what(), damage.empty() ? "" : "\n",
-                               damage));
+  throw InputError("{}: cannot execute the recorded run: {}{}{}", capture.path().string(),
+                   error.what(), damage.empty() ? "" : "\n", damage);
 }
 
 }  // namespace fabscope

@@ -1,7 +1,5 @@
 #include "replay/run/story.h"
 
-#include <fmt/core.h>
-
 #include <set>
 
 #include "replay/run/record.h"
@@ -22,8 +20,7 @@ class ChoiceCollector final : public TraceObserver {
 Story Story::of(CaptureReader& capture) {
   const std::optional<RunConfig>& config = capture.metadata().config;
   if (!config)
-    throw InputError(
-        fmt::format("{}: an imported trace has no scenario to run", capture.path().string()));
+    throw InputError("{}: an imported trace has no scenario to run", capture.path().string());
   Story story{*config};
   story.config.seed.reset();
   for (auto batch = capture.batch_at(Seq{1}); batch; batch = capture.batch_at(batch->next_seq()))

@@ -1,7 +1,5 @@
 #include "replay/store/bookmarks.h"
 
-#include <fmt/core.h>
-
 #include "replay/store/sqlite.h"
 
 namespace fabscope {
@@ -33,8 +31,7 @@ void write_bookmarks(const std::filesystem::path& database, const Bookmarks& cha
   file.query("DELETE FROM bookmarks WHERE seq = ?").with(raw(removed)).step();
   file.execute("COMMIT");
 } catch (const DatabaseError& error) {
-  throw InputError(
-      fmt::format("{}: cannot save the bookmark: {}", database.string(), error.what()));
+  throw InputError("{}: cannot save the bookmark: {}", database.string(), error.what());
 }
 
 }  // namespace fabscope

@@ -162,8 +162,7 @@ void CaptureFile::store(const CaptureChunk& chunk) try {
   database_.reset();
   file_.commit();
 } catch (const DatabaseError& error) {
-  throw InputError(
-      fmt::format("{}: cannot write the capture: {}", file_.path().string(), error.what()));
+  throw InputError("{}: cannot write the capture: {}", file_.path().string(), error.what());
 }
 
 }  // namespace fabscope

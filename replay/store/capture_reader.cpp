@@ -1,7 +1,5 @@
 #include "replay/store/capture_reader.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 
 #include "core/base/text.h"
@@ -55,7 +53,7 @@ CaptureReader::CaptureReader(std::filesystem::path path)
 Database CaptureReader::open_database() try {
   namespace fs = std::filesystem;
   if (file_kind(path_) != FileKind::capture)
-    throw InputError(fmt::format("{}: this is not a Fabscope capture", path_.string()));
+    throw InputError("{}: this is not a Fabscope capture", path_.string());
   const std::string journal = fs::canonical(path_).string() + "-journal";
   try {
     Database database(path_, Database::Access::read);
@@ -75,15 +73,14 @@ Database CaptureReader::open_database() try {
   }
   return {copy, Database::Access::read};
 } catch (const DatabaseError& error) {
-  throw InputError(fmt::format("{}: {}", path_.string(), error.what()));
+  throw InputError("{}: {}", path_.string(), error.what());
 }
 
 void CaptureReader::require_known_format() const {
   const std::uint64_t version = database_.number("PRAGMA user_version");
   if (version != capture_format_version)
-    throw InputError(
-        fmt::format("{}: the capture has format {}, but Fabscope {} reads only format {}",
-                    path_.string(), version, FABSCOPE_VERSION, capture_format_version));
+    throw InputError("{}: the capture has format {}, but Fabscope {} reads only format {}",
+                     path_.string(), version, FABSCOPE_VERSION, capture_format_version);
 }
 
 void CaptureReader::refresh() {

@@ -1,7 +1,5 @@
 #include "replay/store/metadata.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <boost/algorithm/string/replace.hpp>
 #include <numeric>

@@ -1,6 +1,5 @@
 #include "replay/store/table_checksums.h"
 
-#include <fmt/core.h>
 #include <xxhash.h>
 
 #include <algorithm>

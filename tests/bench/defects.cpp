@@ -1,6 +1,5 @@
 // How soon the fuzzer finds each known defect, beside the same generator with no feedback.
 
-#include <fmt/core.h>
 #include <sys/resource.h>
 
 #include <algorithm>

@@ -2,8 +2,6 @@
 // one takes to fail; and `replay --verify` beside a search. Time is the CPU time of whole commands,
 // so it includes their start.
 
-#include <fmt/core.h>
-
 #include <algorithm>
 
 #include "core/base/input_error.h"

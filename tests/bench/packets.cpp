@@ -3,8 +3,6 @@
 // that a user would run. They take turns for three rounds, so that they meet the same load, and the
 // best round of each counts. A round has ten runs on a million packets for one on ten million.
 
-#include <fmt/core.h>
-
 #include <fstream>
 #include <map>
 #include <random>

@@ -1,7 +1,6 @@
 // The real window under Xvfb, on ten million events against a hundred thousand of the same lossy
 // stream. Each measurement is the median of three fresh processes. Times are CPU times.
 
-#include <fmt/core.h>
 #include <sys/resource.h>
 #include <unistd.h>
 

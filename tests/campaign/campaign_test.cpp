@@ -1,7 +1,5 @@
 // Campaigns as a user runs them, with the real worker.
 
-#include <fmt/core.h>
-
 #include "fuzz/campaign/journal.h"
 #include "fuzz/targets/target_list.h"
 #include "tests/campaign/fuzzing_shell.h"

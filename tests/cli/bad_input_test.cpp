@@ -1,7 +1,5 @@
 // Bad input gets exit 2 and a message that names the file and the cause, and harms nothing.
 
-#include <fmt/core.h>
-
 #include "tests/support/shell.h"
 #include "tests/support/traffic.h"
 

@@ -1,7 +1,5 @@
 // The commands' exit statuses and JSON keys, which are a contract.
 
-#include <fmt/core.h>
-
 #include "replay/run/record.h"
 #include "tests/support/shell.h"
 #include "tests/support/traffic.h"

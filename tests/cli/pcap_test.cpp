@@ -1,7 +1,5 @@
 // Packet captures, against Wireshark's tools.
 
-#include <fmt/core.h>
-
 #include <random>
 
 #include "core/base/text.h"

@@ -1,7 +1,5 @@
 // One verdict: what the text says, JSON, JUnit, the exit status and the capture say too.
 
-#include <fmt/core.h>
-
 #include "tests/support/shell.h"
 #include "tests/support/traffic.h"
 

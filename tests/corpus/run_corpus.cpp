@@ -1,7 +1,5 @@
 // Runs every input of a corpus through its target, and fails if one fails or a target has none.
 
-#include <fmt/core.h>
-
 #include "core/transports/builtin.h"
 #include "fuzz/targets/target_list.h"
 #include "replay/io/files.h"

@@ -1,7 +1,5 @@
 // Drivers are built and run as a user does it: the example, and the C files beside this one.
 
-#include <fmt/core.h>
-
 #include <set>
 
 #include "core/base/text.h"

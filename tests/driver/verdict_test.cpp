@@ -1,7 +1,5 @@
 // A run of a driver passes only if it has tested what the scenario asks, as Linux would.
 
-#include <fmt/core.h>
-
 #include "core/base/text.h"
 #include "tests/support/shell.h"
 

@@ -1,8 +1,6 @@
 // `replay --verify` on edits of the example driver: those that keep its race, those that only hide
 // the way to it, and harmless ones of its fix.
 
-#include <fmt/core.h>
-
 #include <boost/algorithm/string/replace.hpp>
 
 #include "tests/support/shell.h"

@@ -1,7 +1,5 @@
 // Captures that are damaged, old or too new.
 
-#include <fmt/core.h>
-
 #include <random>
 
 #include "fuzz/verify/verify.h"

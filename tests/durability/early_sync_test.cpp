@@ -1,6 +1,5 @@
 // A large capture goes to the disk while it is being written, so that its end need not wait.
 
-#include <fmt/core.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 

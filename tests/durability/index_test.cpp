@@ -1,13 +1,11 @@
 // A filter finds the same events with a capture's index as without it.
 
-#include <fmt/core.h>
-
 #include <random>
 
 #include "core/trace/describe.h"
+#include "replay/import/trace_filter.h"
 #include "replay/run/builtin_scenarios.h"
 #include "replay/run/record.h"
-#include "replay/import/trace_filter.h"
 #include "tests/support/shell.h"
 
 namespace fabscope::test {

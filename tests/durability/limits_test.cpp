@@ -1,7 +1,5 @@
 // Input past a limit of docs/limits.md, and text that would pass for something else.
 
-#include <fmt/core.h>
-
 #include "replay/run/record.h"
 #include "replay/store/blob.h"
 #include "tests/support/shell.h"

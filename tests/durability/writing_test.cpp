@@ -1,7 +1,5 @@
 // Whatever befalls a command that writes, it says so, and harms nothing that was there.
 
-#include <fmt/core.h>
-
 #include <csignal>
 #include <random>
 #include <thread>

@@ -1,7 +1,5 @@
 // `export`, `sql` and `diff`, against what `events` prints or a trace written out by hand.
 
-#include <fmt/core.h>
-
 #include "tests/support/shell.h"
 #include "tests/support/traffic.h"
 

@@ -1,7 +1,5 @@
 // Debian's own libfabric tools, and the cases of fabric_program.c.
 
-#include <fmt/core.h>
-
 #include "tests/host/hosting.h"
 
 namespace fabscope::test {

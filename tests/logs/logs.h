@@ -1,7 +1,5 @@
 #pragma once
 
-#include <fmt/format.h>
-
 #include "replay/import/import_report.h"
 #include "tests/support/trace.h"
 

@@ -1,7 +1,5 @@
 // A pcapng with a direction on each interface gives what one tap would have shown.
 
-#include <fmt/format.h>
-
 #include "tests/packets/packet_files.h"
 #include "tests/support/shell.h"
 

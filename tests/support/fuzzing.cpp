@@ -1,7 +1,5 @@
 #include "tests/support/fuzzing.h"
 
-#include <fmt/core.h>
-
 #include "fuzz/targets/target_list.h"
 
 namespace fabscope::test {

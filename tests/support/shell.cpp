@@ -1,7 +1,5 @@
 #include "tests/support/shell.h"
 
-#include <fmt/core.h>
-
 #include "core/base/text.h"
 #include "replay/io/child.h"
 #include "replay/store/sqlite.h"

@@ -1,7 +1,5 @@
 #include "tests/support/trace.h"
 
-#include <fmt/core.h>
-
 #include "core/base/text.h"
 #include "core/trace/describe.h"
 #include "core/transports/builtin.h"

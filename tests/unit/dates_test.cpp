@@ -1,7 +1,5 @@
 #include "core/logs/dates.h"
 
-#include <fmt/core.h>
-
 #include "tests/support/shell.h"
 
 namespace fabscope::test {

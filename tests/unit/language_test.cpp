@@ -1,11 +1,9 @@
 // The filter and scenario languages, and the text helpers beneath them.
 
-#include <fmt/core.h>
-
 #include <random>
 
-#include "core/trace/describe.h"
 #include "core/base/text.h"
+#include "core/trace/describe.h"
 #include "replay/run/builtin_scenarios.h"
 #include "tests/support/traffic.h"
 

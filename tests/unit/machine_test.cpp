@@ -1,7 +1,5 @@
 // The simulated machine and the engine, through scenarios.
 
-#include <fmt/core.h>
-
 #include <set>
 
 #include "replay/run/builtin_scenarios.h"

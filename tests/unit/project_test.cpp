@@ -1,7 +1,5 @@
 // The shape of the repository, and the manual against the program.
 
-#include <fmt/core.h>
-
 #include "core/base/text.h"
 #include "replay/io/files.h"
 #include "tests/support/trace.h"

@@ -1,7 +1,5 @@
 // Which judge is shown which event, and in what order.
 
-#include <fmt/core.h>
-
 #include "core/rules/checker.h"
 #include "core/trace/tracer.h"
 #include "tests/support/trace.h"

@@ -2,8 +2,6 @@
 
 // The window's model, without a display.
 
-#include <fmt/core.h>
-
 #include "app/gui/model/live/interventions.h"
 #include "app/gui/model/saving.h"
 #include "tests/support/shell.h"

@@ -1,8 +1,6 @@
 // What a user does in the real window. Outcomes are checked on the screen, and against the
 // command line.
 
-#include <fmt/core.h>
-
 #include "app/gui/model/live/live_run.h"
 #include "tests/support/traffic.h"
 #include "tests/window/real_window.h"

@@ -1,7 +1,5 @@
 // The window's model, without a display.
 
-#include <fmt/core.h>
-
 #include "app/gui/model/capture/places.h"
 #include "app/gui/model/capture/psn_flows.h"
 #include "app/gui/model/comparison.h"

@@ -1,7 +1,5 @@
 #include "tests/window/real_window.h"
 
-#include <fmt/core.h>
-
 #include <csignal>
 #include <thread>
 

@@ -1,7 +1,5 @@
 // What the real window says of verdicts, and how it deals with a user's driver.
 
-#include <fmt/core.h>
-
 #include "tests/window/real_window.h"
 
 namespace fabscope::test {

@@ -1,5 +1,3 @@
-#include <fmt/core.h>
-
 #include <algorithm>
 
 #include "app/cli/commands/commands.h"
@@ -35,8 +33,8 @@ std::vector<std::string_view> parse_criteria(const Registry& registry,
     if (rule == nullptr && std::ranges::find(severity_names, name) == severity_names.end()) {
       std::vector<std::string_view> known = registry.rule_names();
       known.insert(known.end(), severity_names.begin(), severity_names.end());
-      throw InputError(fmt::format("--fail-on: '{}' is neither a severity nor a rule{}", name,
-                                   suggestion(name, known)));
+      throw InputError("--fail-on: '{}' is neither a severity nor a rule{}", name,
+                       suggestion(name, known));
     }
     criteria.push_back(rule == nullptr ? std::string_view(name) : rule->name);
   }
@@ -111,9 +109,8 @@ void print_period(const Checked& checked) {
   const std::optional<std::uint64_t> start_ns = parse_number(checked.file.metadata.start_time_ns);
   if (!start_ns || std::cmp_greater(*start_ns, max_time.count()) || total.last < total.first)
     return;
-  print_line(fmt::format("  {} from {} to {}", counted(checked.connections.size(), "connection"),
-                         format_utc(Time(*start_ns) + total.first),
-                         format_utc(Time(*start_ns) + total.last)));
+  print_line("  {} from {} to {}", counted(checked.connections.size(), "connection"),
+             format_utc(Time(*start_ns) + total.first), format_utc(Time(*start_ns) + total.last));
 }
 
 /// --fail-on adds to the errors that fail a trace anyway.
@@ -162,8 +159,7 @@ void print_check_text(const Registry& registry, const Checked& checked,
   const auto& [file, findings, connections, other_connections, event_count, verdict] = checked;
   print_report(registry, file, findings, options.all);
   for (const Unmet& unmet : verdict.unmet) print_line(describe(unmet, scenario_name(checked)));
-  print_line(
-      fmt::format("{}: {} in {}", file.name, tally(findings), counted(event_count, "event")));
+  print_line("{}: {} in {}", file.name, tally(findings), counted(event_count, "event"));
   for (const std::string& line : other_connections.lines()) print_line("  connection " + line);
   print_period(checked);
   print_connections(

@@ -13,8 +13,7 @@ inline constexpr std::string_view without_command =
     "With no command, or just a file, the window opens.";
 inline constexpr std::string_view exit_statuses =
     "0 all was examined and is good, 1 a failure was found, 2 no answer (bad usage, unusable "
-    "input, "
-    "or a part that could not be examined), 3 a fault of Fabscope's own.";
+    "input, or a part that could not be examined), 3 a fault of Fabscope's own.";
 
 #define FABSCOPE_COMMAND(name) void declare_##name(Command& root);
 #include "app/cli/commands/commands.inc"

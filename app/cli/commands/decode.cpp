@@ -13,8 +13,8 @@ const Layout& find_kind(Layouts layouts, const std::string& kind) {
   std::vector<std::string_view> known;
   for (const Layout& other : layouts) known.push_back(other.name);
   const std::string hint = suggestion(kind, known);
-  throw InputError(fmt::format("unknown kind of message '{}'{}", kind,
-                               hint.empty() ? "; see 'fabscope list layouts'" : hint));
+  throw InputError("unknown kind of message '{}'{}", kind,
+                   hint.empty() ? "; see 'fabscope list layouts'" : hint);
 }
 
 const Layout& find_flavour(Layouts layouts, const std::string& name, const std::string& flavour) {
@@ -26,9 +26,9 @@ const Layout& find_flavour(Layouts layouts, const std::string& name, const std::
   for (const Layout& other : layouts)
     if (!other.flavour.empty() && (&other == &kind || other.name == name_for(other.flavour)))
       known.push_back(other.flavour);
-  throw InputError(fmt::format(
+  throw InputError(
       "{} has no flavour '{}'; {}", kind.name, flavour,
-      known.empty() ? "it has only one form" : fmt::format("it has {}", fmt::join(known, ", "))));
+      known.empty() ? "it has only one form" : fmt::format("it has {}", fmt::join(known, ", ")));
 }
 
 Bytes read_standard_hex() {
@@ -54,8 +54,7 @@ Exit decode_command(const Context& context, const DecodeOptions& options) {
   Fields fields;
   const std::string_view problem = layout.decode(bytes, fields);
   if (!problem.empty() && fields.empty())
-    throw InputError(
-        fmt::format("cannot decode {} as {}: {}", counted(bytes.size(), "byte"), kind, problem));
+    throw InputError("cannot decode {} as {}: {}", counted(bytes.size(), "byte"), kind, problem);
 
   if (context.json) {
     JsonObject object;
@@ -69,8 +68,8 @@ Exit decode_command(const Context& context, const DecodeOptions& options) {
     print_table(rows);
   }
   if (problem.empty()) return Exit::clean;
-  throw InputError(fmt::format("cannot decode all of {} as {}: {}", counted(bytes.size(), "byte"),
-                               kind, problem));
+  throw InputError("cannot decode all of {} as {}: {}", counted(bytes.size(), "byte"), kind,
+                   problem);
 }
 
 }  // namespace

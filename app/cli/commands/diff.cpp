@@ -1,7 +1,5 @@
 #include "replay/compare/diff.h"
 
-#include <fmt/core.h>
-
 #include "app/cli/commands/commands.h"
 #include "app/cli/packet_options.h"
 #include "app/cli/report/output.h"
@@ -56,29 +54,26 @@ void print_diff_summary(const TraceDiff& diff) {
   print_line("");
   print_table(rows);
   if (diff.events.empty())
-    print_line(fmt::format(
-        "The same things happen as often in both; the order, time or values differ at {}.",
-        counted(diff.differing_count, "event")));
+    print_line("The same things happen as often in both; the order, time or values differ at {}.",
+               counted(diff.differing_count, "event"));
 }
 
 void print_diff_text(const TraceDiff& diff, const std::array<std::string, 2>& files) {
   constexpr std::array labels{'A', 'B'};
   if (diff.divergence == Seq::none) {
-    print_line(fmt::format("{} and {} have the same {}", files[0], files[1],
-                           counted(diff.event_counts[0], "event")));
+    print_line("{} and {} have the same {}", files[0], files[1],
+               counted(diff.event_counts[0], "event"));
     return;
   }
-  print_line(fmt::format("{} (A) and {} (B) diverge at event {}", files[0], files[1],
-                         raw(diff.divergence)));
+  print_line("{} (A) and {} (B) diverge at event {}", files[0], files[1], raw(diff.divergence));
   for (const auto& [name, values] : diff.changes)
-    print_line(fmt::format("  {}: {} in A, {} in B", name, values[0].empty() ? "none" : values[0],
-                           values[1].empty() ? "none" : values[1]));
+    print_line("  {}: {} in A, {} in B", name, values[0].empty() ? "none" : values[0],
+               values[1].empty() ? "none" : values[1]);
   print_line("");
   for (const std::string& line : diff.before) print_line("  " + line);
   for (std::size_t side = 0; side < labels.size(); ++side) {
-    for (const std::string& line : diff.after[side])
-      print_line(fmt::format("{} {}", labels[side], line));
-    if (diff.after[side].empty()) print_line(fmt::format("{} ends here", labels[side]));
+    for (const std::string& line : diff.after[side]) print_line("{} {}", labels[side], line);
+    if (diff.after[side].empty()) print_line("{} ends here", labels[side]);
   }
   print_diff_summary(diff);
 }

@@ -22,7 +22,7 @@ nvp2p::Profile find_profile(std::string_view name) {
   const std::vector<std::string_view> names = split(nvp2p::profile_words, ' ');
   const auto found = std::ranges::find(names, name);
   if (found == names.end())
-    throw InputError(fmt::format("--profile takes {}, not '{}'", fmt::join(names, ", "), name));
+    throw InputError("--profile takes {}, not '{}'", fmt::join(names, ", "), name);
   return static_cast<nvp2p::Profile>(found - names.begin());
 }
 
@@ -38,8 +38,7 @@ Exit build_driver(const Context& context, const DriverBuildOptions& options) {
     print_json(
         JsonObject().add("file", options.output).add("hash", hash).add("profile", options.profile));
   else
-    print_line(fmt::format("{}: built for the profile {}, hash {}", options.output, options.profile,
-                           hash));
+    print_line("{}: built for the profile {}, hash {}", options.output, options.profile, hash);
   return Exit::clean;
 }
 

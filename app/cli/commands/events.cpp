@@ -1,5 +1,3 @@
-#include <fmt/core.h>
-
 #include "app/cli/commands/commands.h"
 #include "app/cli/packet_options.h"
 #include "app/cli/report/output.h"
@@ -49,7 +47,7 @@ Exit events_command(const Context& context, const EventsOptions& options) {
     if (context.json)
       print_json(event_json(event, state, layouts));
     else
-      print_line(fmt::format("{:>7}  {}", raw(event.seq), describe(event, state, layouts)));
+      print_line("{:>7}  {}", raw(event.seq), describe(event, state, layouts));
   };
   std::optional<Filter> known;
   try {

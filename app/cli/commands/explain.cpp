@@ -48,8 +48,8 @@ Exit explain_command(const Context& context, const std::string& name) {
     if (scenario.name == name) page = scenario.text;
   }
   if (page.empty())
-    throw InputError(fmt::format("'{}' is not a rule, operation or built-in scenario{}", name,
-                                 suggestion(name, known)));
+    throw InputError("'{}' is not a rule, operation or built-in scenario{}", name,
+                     suggestion(name, known));
   if (context.json)
     print_json(object.add("text", page));
   else

@@ -34,15 +34,14 @@ struct ExportRequest {
 ExportFormat export_format(const ExportRequest& request) {
   if (request.format.empty()) {
     if (const auto format = export_format_for(request.output)) return *format;
-    throw InputError(fmt::format("{}: end the name in .pcapng, .json or .csv, or give --format",
-                                 request.output));
+    throw InputError("{}: end the name in .pcapng, .json or .csv, or give --format",
+                     request.output);
   }
   const std::string_view name = request.format;
   const auto* found = std::ranges::find(export_format_names, name);
   if (found == export_format_names.end())
-    throw InputError(fmt::format("--format takes {}, not '{}'{}",
-                                 fmt::join(export_format_names, ", "), name,
-                                 suggestion(name, export_format_names)));
+    throw InputError("--format takes {}, not '{}'{}", fmt::join(export_format_names, ", "), name,
+                     suggestion(name, export_format_names));
   return static_cast<ExportFormat>(found - export_format_names.begin());
 }
 
@@ -59,14 +58,14 @@ void read_end(const std::string& flag, const std::string& text, const Metadata& 
   } else if (stamp.date && stamp.has_year && stamp.zone_name.empty() && rest.empty()) {
     const std::optional<Time> start = start_time(metadata);
     if (!start)
-      throw InputError(fmt::format(
-          "{}: this trace has no dates; give an event's number, or a time such as 5ms", flag));
+      throw InputError("{}: this trace has no dates; give an event's number, or a time such as 5ms",
+                       flag);
     time = *stamp.date - *start;
   } else {
     throw InputError(
-        fmt::format("{} takes an event's number, a time such as 5ms, or a date such as "
-                    "2026-10-23T11:51:15Z, not '{}'",
-                    flag, text));
+        "{} takes an event's number, a time such as 5ms, or a date such as "
+        "2026-10-23T11:51:15Z, not '{}'",
+        flag, text);
   }
 }
 
@@ -81,8 +80,8 @@ void narrow(Selection& selection, const ExportRequest& request, StoredTrace& tra
     return;
   }
   if (*request.around > trace.reader().event_count())
-    throw InputError(fmt::format("{}: there is no event {}; the last is {}", trace.name(),
-                                 *request.around, trace.reader().event_count()));
+    throw InputError("{}: there is no event {}; the last is {}", trace.name(), *request.around,
+                     trace.reader().event_count());
   const std::uint64_t context = request.context.value_or(default_context);
   selection.first =
       std::max(selection.first, Seq{*request.around - std::min(*request.around, context)});
@@ -116,8 +115,8 @@ Exit export_command(const Context& context, const ExportRequest& request) {
     count = export_trace(trace, registry, options, out);
     out.flush();
   } catch (const std::ios::failure&) {
-    throw InputError(fmt::format("{}: cannot write the file: {}", request.output,
-                                 std::generic_category().message(errno)));
+    throw InputError("{}: cannot write the file: {}", request.output,
+                     std::generic_category().message(errno));
   }
   const Exit status = conclude_reading(trace.reading(), trace.warnings());
   if (!output) return status;
@@ -126,8 +125,8 @@ Exit export_command(const Context& context, const ExportRequest& request) {
   if (context.json)
     print_json(JsonObject().add("file", request.output).add("format", format).add("events", count));
   else
-    print_line(fmt::format("{}: {} as {}", request.output,
-                           counted(count, has_packets ? "packet" : "event"), format));
+    print_line("{}: {} as {}", request.output, counted(count, has_packets ? "packet" : "event"),
+               format);
   return status;
 }
 

@@ -1,5 +1,3 @@
-#include <fmt/core.h>
-
 #include <csignal>
 
 #include "app/cli/commands/commands.h"
@@ -35,7 +33,7 @@ void print_report(const TargetReport& report) {
     extent = verdict.examined.front();
     verdict.examined.erase(verdict.examined.begin());
   }
-  print_line(fmt::format("{} {}: {}", words[raw(verdict.answer())], report.target, extent));
+  print_line("{} {}: {}", words[raw(verdict.answer())], report.target, extent);
   print_scope(verdict);
   for (const CampaignFinding& finding : report.findings)
     for (const std::string& line : lines_of(finding)) print_line("  " + line);
@@ -94,9 +92,8 @@ Exit fuzz_on_slurm(const Context& context, const CampaignOptions& options,
                    .add("merge_job", jobs.merge)
                    .add("report", jobs.report.string()));
   else
-    print_line(fmt::format("submitted {} as job {}; job {} merges them and reports in {}",
-                           counted(slurm.shard_count, "shard"), jobs.array, jobs.merge,
-                           jobs.report.string()));
+    print_line("submitted {} as job {}; job {} merges them and reports in {}",
+               counted(slurm.shard_count, "shard"), jobs.array, jobs.merge, jobs.report.string());
   return Exit::clean;
 }
 
@@ -112,8 +109,7 @@ Exit fuzz_command(const Context& context, const FuzzCommandOptions& given) {
   // Without Slurm, the dashes only end the options.
   for (const std::string& word : given.slurm.sbatch_options) {
     if (word.starts_with('-') && !std::filesystem::exists(word))
-      throw InputError(
-          fmt::format("{}: options after -- are for sbatch, and need --slurm N", word));
+      throw InputError("{}: options after -- are for sbatch, and need --slurm N", word);
     options.targets.push_back(word);
   }
   if (!given.shard.empty()) options.shard = Shard::from_text(given.shard);

@@ -67,8 +67,8 @@ void print_reach(const ReachGroup& group, bool json) {
                    .add("unreached", group.unreached));
     return;
   }
-  print_line(fmt::format("{}: {}: {} of {} {} reached", group.transport, group.name, reached_count,
-                         group.declared_count, group.is_diagram ? "state transitions" : "opcodes"));
+  print_line("{}: {}: {} of {} {} reached", group.transport, group.name, reached_count,
+             group.declared_count, group.is_diagram ? "state transitions" : "opcodes");
   for (const std::string& item : group.unreached) print_line("  never reached: " + item);
 }
 
@@ -131,9 +131,9 @@ Exit fuzz_merge_command(const Context& context, const FuzzMergeOptions& options)
                    .add("new_inputs", report.new_input_count)
                    .add("findings", report.finding_count));
   else
-    print_line(fmt::format(
-        "merged {} into {}: {}; it has {}", counted(report.folder_count, "folder"), into,
-        counted(report.new_input_count, "new input"), counted(report.finding_count, "finding")));
+    print_line("merged {} into {}: {}; it has {}", counted(report.folder_count, "folder"), into,
+               counted(report.new_input_count, "new input"),
+               counted(report.finding_count, "finding"));
   return conclude_reading({.unexamined = report.left_out}, report.warnings);
 }
 

@@ -1,5 +1,3 @@
-#include <fmt/format.h>
-
 #include <csignal>
 
 #include "app/cli/commands/commands.h"
@@ -41,8 +39,7 @@ void print_host_json(const host::Plan& plan, const host::Result& result) {
 
 Exit host_command(const Context& context, const HostOptions& options) {
   if (options.flags) {
-    print_line(
-        fmt::format("-I{0}/include -L{0} -Wl,-rpath,{0} -lscif", host::library_folder().string()));
+    print_line("-I{0}/include -L{0} -Wl,-rpath,{0} -lscif", host::library_folder().string());
     return Exit::clean;
   }
   if (options.commands.empty()) throw InputError("give each program as --node 'COMMAND'");
@@ -63,8 +60,8 @@ Exit host_command(const Context& context, const HostOptions& options) {
   if (context.json) {
     print_host_json(plan, result);
   } else {
-    print_line(fmt::format("hosted {}: {}", counted(plan.nodes.size(), "command"),
-                           extent_of(outcome, result.digest)));
+    print_line("hosted {}: {}", counted(plan.nodes.size(), "command"),
+               extent_of(outcome, result.digest));
     print_outcome(outcome, plan.config.name);
   }
   results.add({plan.config.name, outcome.verdict.summary(outcome.findings), outcome.verdict});

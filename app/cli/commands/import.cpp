@@ -62,7 +62,7 @@ Exit import_command(const Context& context, const ImportRequest& request) {
                    .add("examined", scope.examined)
                    .add("unexamined", scope.unexamined));
   else
-    print_line(fmt::format("{}: {}", request.output, import_summary(imported)));
+    print_line("{}: {}", request.output, import_summary(imported));
   if (!context.json) print_scope(scope);
   return conclude_reading(imported.report.reading(), imported.report.warnings);
 }

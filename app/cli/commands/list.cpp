@@ -76,8 +76,8 @@ void list_declared(const Transport& transport, std::string_view what, Entries& e
 
 Entries entries_for(const Registry& registry, std::string_view what) {
   if (std::ranges::count(list_names, what) == 0)
-    throw InputError(fmt::format("cannot list '{}', only {}{}", what, fmt::join(list_names, ", "),
-                                 suggestion(what, list_names)));
+    throw InputError("cannot list '{}', only {}{}", what, fmt::join(list_names, ", "),
+                     suggestion(what, list_names));
   Entries entries;
   if (what == "scenarios") list_scenarios(registry, entries);
   if (what == "targets")

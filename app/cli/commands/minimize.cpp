@@ -1,5 +1,3 @@
-#include <fmt/core.h>
-
 #include "app/cli/commands/commands.h"
 #include "app/cli/report/output.h"
 #include "core/base/text.h"
@@ -19,8 +17,8 @@ Exit minimize_command(const Context& context, const MinimizeOptions& options) {
   const Registry& registry = *context.registry;
   const Rule* rule = registry.find_rule(options.rule);
   if (rule == nullptr && !options.rule.empty())
-    throw InputError(fmt::format("unknown rule '{}'{}", options.rule,
-                                 suggestion(options.rule, registry.rule_names())));
+    throw InputError("unknown rule '{}'{}", options.rule,
+                     suggestion(options.rule, registry.rule_names()));
   OutputFile capture(options.output, context.overwrite());
   std::optional<OutputFile> scenario;
   if (!options.scenario.empty()) scenario.emplace(options.scenario, context.overwrite());

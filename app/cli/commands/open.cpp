@@ -17,8 +17,8 @@ struct OpenOptions {
 void require_one_of(std::string_view what, const std::string& word,
                     std::span<const std::string_view> known) {
   if (!word.empty() && std::ranges::find(known, word) == known.end())
-    throw InputError(fmt::format("'{}' is not one of the {}: {}{}", word, what,
-                                 fmt::join(known, ", "), suggestion(word, known)));
+    throw InputError("'{}' is not one of the {}: {}{}", word, what, fmt::join(known, ", "),
+                     suggestion(word, known));
 }
 
 Exit open_command(const Context& context, const OpenOptions& options) {

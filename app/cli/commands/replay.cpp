@@ -34,7 +34,7 @@ std::vector<fs::path> find_captures(std::span<const std::string> arguments) {
     for (const fs::directory_entry& entry : fs::recursive_directory_iterator(argument))
       if (entry.path().extension() == ".fabcap") paths.push_back(entry.path());
     if (std::ssize(paths) == before)
-      throw InputError(fmt::format("{}: the folder holds no .fabcap file", argument));
+      throw InputError("{}: the folder holds no .fabcap file", argument);
     std::sort(paths.begin() + before, paths.end());
   }
   return paths;
@@ -48,16 +48,14 @@ void print_failures(std::span<const TestCase> all) {
     if (test.verdict.failed()) groups[test.summary].push_back(&test);
   for (const auto& [summary, members] : groups) {
     const TestCase& first = *members[0];
-    print_line(fmt::format("FAILED {}: {}", first.name, summary));
+    print_line("FAILED {}: {}", first.name, summary);
     const std::vector<std::string> details = first.verdict.failures(first.source);
     for (const std::string& line : std::span(details).first(std::min(max_details, details.size())))
       print_line("  " + line);
-    if (details.size() > max_details)
-      print_line(fmt::format("  and {} more", details.size() - max_details));
+    if (details.size() > max_details) print_line("  and {} more", details.size() - max_details);
     print_scope(first.verdict);
     for (const TestCase* other : std::span(members).subspan(1))
-      print_line(fmt::format("  likewise {}: {}", other->name,
-                             other->verdict.failures(other->source).at(0)));
+      print_line("  likewise {}: {}", other->name, other->verdict.failures(other->source).at(0));
   }
 }
 
@@ -70,9 +68,8 @@ TestCase replay_capture(const fs::path& path, const Context& context,
   const bool needs_module =
       !recorded.module_path.empty() && module_line(recorded_scenario(recorded, registry));
   if (needs_module && given.path.empty())
-    throw InputError(
-        fmt::format("{}: it was recorded with the module {} (hash {}); give --module FILE",
-                    path.string(), recorded.module_path, recorded.module_hash));
+    throw InputError("{}: it was recorded with the module {} (hash {}); give --module FILE",
+                     path.string(), recorded.module_path, recorded.module_hash);
   ReplayMode mode = ReplayMode::exact;
   if (options.update) mode = context.force ? ReplayMode::force_update : ReplayMode::update;
   ReplayResult result = options.verify ? verify(path, registry) : replay(path, registry, mode);
@@ -100,8 +97,8 @@ Exit replay_command(const Context& context, const ReplayOptions& options) {
     try {
       TestCase test = replay_capture(path, context, options);
       if (!context.json && !test.verdict.failed()) {
-        print_line(fmt::format("{} {}: {}", test.verdict.passed() ? "ok" : "INCONCLUSIVE",
-                               test.name, test.summary));
+        print_line("{} {}: {}", test.verdict.passed() ? "ok" : "INCONCLUSIVE", test.name,
+                   test.summary);
         print_scope(test.verdict);
       }
       results.add(std::move(test));

@@ -41,8 +41,7 @@ std::optional<Strategy> find_strategy(const std::string& name) {
   if (name.empty()) return std::nullopt;
   const auto* found = std::ranges::find(strategy_names, name);
   if (found == strategy_names.end())
-    throw InputError(
-        fmt::format("--schedule takes {}, not '{}'", fmt::join(strategy_names, " or "), name));
+    throw InputError("--schedule takes {}, not '{}'", fmt::join(strategy_names, " or "), name);
   return static_cast<Strategy>(found - strategy_names.begin());
 }
 

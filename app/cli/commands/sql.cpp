@@ -1,7 +1,5 @@
 #include "replay/export/sql.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 
 #include "app/cli/commands/commands.h"

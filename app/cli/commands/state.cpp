@@ -1,5 +1,3 @@
-#include <fmt/core.h>
-
 #include "app/cli/commands/commands.h"
 #include "app/cli/packet_options.h"
 #include "app/cli/report/output.h"
@@ -66,10 +64,9 @@ Exit state_command(const Context& context, const StateOptions& options) {
   const auto [state, status] = read_state(file, Seq{at.value_or(UINT64_MAX)}, *context.registry,
                                           packets.parse(*context.registry));
   if (at && *at != raw(state.seq()))
-    throw InputError(
-        fmt::format("{}: there is no event {}; the last is {}", file, *at, raw(state.seq())));
+    throw InputError("{}: there is no event {}; the last is {}", file, *at, raw(state.seq()));
   if (!context.json) {
-    print_line(fmt::format("after event {}, at {} s", raw(state.seq()), format_time(state.time())));
+    print_line("after event {}, at {} s", raw(state.seq()), format_time(state.time()));
     print_tree(state);
     return status;
   }

@@ -1,7 +1,5 @@
 #include "app/cli/report/check_report.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 
 #include "app/cli/report/output.h"
@@ -52,11 +50,10 @@ void print_group(const Registry& registry, const FindingGroup& group, const Trac
     print_finding(*finding, file.place_of(*finding));
   if (shown_count == group.size()) return;
   const Finding& last = *group.back();
-  print_line(fmt::format(
-      "  and {} more of {}, {} in all, up to {}; --all lists them", group.size() - shown_count,
-      last.rule, group.size(),
-      last.frame == 0 ? fmt::format("event {}", raw(last.seq))
-                      : fmt::format("frame {} of {}", last.frame, file.place_of(last).file)));
+  print_line("  and {} more of {}, {} in all, up to {}; --all lists them",
+             group.size() - shown_count, last.rule, group.size(),
+             last.frame == 0 ? fmt::format("event {}", raw(last.seq))
+                             : fmt::format("frame {} of {}", last.frame, file.place_of(last).file));
 }
 
 /// The latest warning on the same connection, which is often how the end began.

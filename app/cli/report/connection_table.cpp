@@ -1,7 +1,5 @@
 #include "app/cli/report/connection_table.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <cmath>
 #include <map>
@@ -105,8 +103,8 @@ void print_connections(std::span<const ConnectionSummary> connections,
   print_line("");
   print_table(lines);
   if (connections.size() > limit)
-    print_line(fmt::format("These are the worst {} of {}; --connections N or --all shows more.",
-                           limit, counted(connections.size(), "connection")));
+    print_line("These are the worst {} of {}; --connections N or --all shows more.", limit,
+               counted(connections.size(), "connection"));
 }
 
 void print_connections_as_json(std::span<const ConnectionSummary> connections,

@@ -1,7 +1,5 @@
 #include "app/cli/report/junit.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 
 #include "core/base/text.h"

@@ -123,8 +123,7 @@ void print_finding(const Finding& finding, const Place& place) {
 void require_distinct(const std::filesystem::path& output, const std::filesystem::path& input) {
   std::error_code ignored;
   if (std::filesystem::equivalent(output, input, ignored))
-    throw InputError(
-        fmt::format("{}: this is an input, and cannot also be the output", output.string()));
+    throw InputError("{}: this is an input, and cannot also be the output", output.string());
 }
 
 }  // namespace fabscope::cli

@@ -12,6 +12,10 @@
 namespace fabscope::cli {
 
 void print_line(std::string_view line);
+template <class... Args>
+void print_line(Format<Args...> format, Args&&... args) {
+  print_line(fmt::format(format, std::forward<Args>(args)...));
+}
 void print_lines(std::string_view text);
 void print_json(const JsonObject& object);
 /// Throws InputError if the results could not be written.

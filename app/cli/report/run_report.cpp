@@ -63,15 +63,15 @@ void print_outcome(const Outcome& outcome, const std::string& scenario_name) {
   for (const Finding& finding : std::span(outcome.findings).first(shown))
     print_finding(finding, {});
   if (shown < outcome.findings.size())
-    print_line(fmt::format("and {} more; 'fabscope check' on a capture prints them all",
-                           outcome.findings.size() - shown));
+    print_line("and {} more; 'fabscope check' on a capture prints them all",
+               outcome.findings.size() - shown);
   for (const Unmet& unmet : outcome.verdict.unmet) print_line(describe(unmet, scenario_name));
   print_scope(outcome.verdict);
   print_line(outcome.verdict.summary(outcome.findings));
 }
 
 void RunReport::print_as_text() const {
-  print_line(fmt::format("{}, {}: {}", name, schedule.text(), extent_of(outcome, digest)));
+  print_line("{}, {}: {}", name, schedule.text(), extent_of(outcome, digest));
   print_outcome(outcome, name);
 }
 

@@ -1,6 +1,5 @@
 #include "app/cli/report/verdict_output.h"
 
-#include <fmt/core.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -51,8 +50,8 @@ void Results::print_tally() const {
     return std::ranges::count(cases_, answer, [](const auto& it) { return it.verdict.answer(); });
   };
   const auto open_count = count(Answer::inconclusive);
-  print_line(fmt::format("{} passed, {} failed{}", count(Answer::pass), count(Answer::fail),
-                         open_count == 0 ? "" : fmt::format(", {} inconclusive", open_count)));
+  print_line("{} passed, {} failed{}", count(Answer::pass), count(Answer::fail),
+             open_count == 0 ? "" : fmt::format(", {} inconclusive", open_count));
 }
 
 Exit Results::finish() const {

@@ -1,7 +1,5 @@
 #include "app/gui/model/completion.h"
 
-#include <fmt/core.h>
-
 #include <set>
 
 #include "core/base/text.h"

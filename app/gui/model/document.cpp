@@ -166,8 +166,8 @@ void Document::note_saved(const std::filesystem::path& copy) {
 
 void Document::start(IncrementalJob job) {
   if (job_ && !job_->gives_way)
-    throw InputError(fmt::format("wait for the work that is under way ({}), or cancel it",
-                                 job_->progress.label));
+    throw InputError("wait for the work that is under way ({}), or cancel it",
+                     job_->progress.label);
   job_ = std::make_shared<IncrementalJob>(std::move(job));
 }
 

@@ -1,7 +1,5 @@
 // The ways in which a document's current event moves.
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <cmath>
 #include <ranges>

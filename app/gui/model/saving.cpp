@@ -1,7 +1,5 @@
 #include "app/gui/model/saving.h"
 
-#include <fmt/core.h>
-
 #include <fstream>
 
 #include "app/gui/model/live/interventions.h"
@@ -26,8 +24,8 @@ struct CaptureCopy {
     input.read(buffer.data(), std::ssize(buffer));
     output.write(buffer.data(), input.gcount()).flush();
     if (!output || (!input && !input.eof()))
-      throw InputError(fmt::format("{}: cannot save the capture: {}", file.path().string(),
-                                   std::generic_category().message(errno)));
+      throw InputError("{}: cannot save the capture: {}", file.path().string(),
+                       std::generic_category().message(errno));
     progress.reach(static_cast<std::uint64_t>(output.tellp()), file_size(from));
     return !input.eof();
   }
@@ -81,8 +79,8 @@ std::string export_into(const OutputFile& output, StoredTrace& trace, const Regi
                      counted(count, format == ExportFormat::pcapng ? "packet" : "event"),
                      export_format_names[raw(format)], output.path().string());
 } catch (const std::ios::failure&) {
-  throw InputError(fmt::format("{}: cannot write the file: {}", output.path().string(),
-                               std::generic_category().message(errno)));
+  throw InputError("{}: cannot write the file: {}", output.path().string(),
+                   std::generic_category().message(errno));
 }
 
 /// An export cannot be replayed, so what was done by hand stays unsaved.

@@ -1,7 +1,5 @@
 #include "app/gui/panes/hex_view.h"
 
-#include <fmt/core.h>
-
 #include <bit>
 
 namespace fabscope::gui {

@@ -1,7 +1,5 @@
 #include "app/gui/panes/inspector.h"
 
-#include <fmt/core.h>
-
 #include <ranges>
 
 #include "app/gui/model/capture/places.h"

@@ -1,7 +1,5 @@
 #include "app/gui/panes/object_tree.h"
 
-#include <fmt/core.h>
-
 #include <ranges>
 #include <set>
 

@@ -1,7 +1,5 @@
 #include "app/gui/panes/timeline.h"
 
-#include <fmt/core.h>
-
 namespace fabscope::gui {
 namespace {
 

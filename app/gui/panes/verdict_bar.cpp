@@ -1,7 +1,5 @@
 #include "app/gui/panes/verdict_bar.h"
 
-#include <fmt/core.h>
-
 #include "app/gui/screens/dialogs.h"
 #include "core/base/text.h"
 

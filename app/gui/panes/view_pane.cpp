@@ -1,7 +1,5 @@
 #include "app/gui/panes/view_pane.h"
 
-#include <fmt/core.h>
-
 #include "app/gui/views/deadlock.h"
 #include "core/base/text.h"
 

@@ -1,7 +1,5 @@
 #include "app/gui/screens/campaign_screen.h"
 
-#include <fmt/core.h>
-
 #include "app/gui/model/live/interventions.h"
 #include "app/gui/panes/verdict_bar.h"
 #include "app/gui/screens/coverage_chart.h"
@@ -14,8 +12,7 @@ namespace {
 std::uint64_t number_in(const TextField& field, std::string_view what, std::uint64_t most) {
   const std::uint64_t number = parse_number(field.text()).value_or(0);
   if (number == 0 || number > most)
-    throw InputError(
-        fmt::format("{} must be a number from 1 to {}, not '{}'", what, most, field.text()));
+    throw InputError("{} must be a number from 1 to {}, not '{}'", what, most, field.text());
   return number;
 }
 

@@ -12,9 +12,8 @@ namespace {
 bool draw_help_sheet(UiHost& /*ui*/, Box box) {
   draw_wrapped(box.cut_bottom(line_height() * 2),
                "A right click on an event, field, object, node or message in flight offers more. "
-               "On the timeline and the PSN "
-               "plot, the wheel zooms and a drag pans. Drag the gaps between panes to resize "
-               "them. Drop a file to open it, or two to compare them.",
+               "On the timeline and the PSN plot, the wheel zooms and a drag pans. Drag the gaps "
+               "between panes to resize them. Drop a file to open it, or two to compare them.",
                {paint().faint});
   const std::size_t columns = std::clamp<std::size_t>(as_count(box.width() / em(20)), 1, 3);
   const float row_height = std::round(em(1.3F));

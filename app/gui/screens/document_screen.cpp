@@ -1,7 +1,5 @@
 #include "app/gui/screens/document_screen.h"
 
-#include <fmt/core.h>
-
 #include "app/gui/model/live/interventions.h"
 #include "app/gui/panes/verdict_bar.h"
 #include "app/gui/screens/dialogs.h"

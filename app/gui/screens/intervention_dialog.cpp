@@ -222,7 +222,7 @@ class InterventionDialog {
         for (const std::string_view word : split(text, ' ')) {
           const std::size_t equals = word.find('=');
           if (equals == std::string_view::npos && !word.empty())
-            throw InputError(fmt::format("a setting is NAME=VALUE, not '{}'", word));
+            throw InputError("a setting is NAME=VALUE, not '{}'", word);
           if (!word.empty()) settings.emplace(word.substr(0, equals), word.substr(equals + 1));
         }
         restart(document, std::move(settings));

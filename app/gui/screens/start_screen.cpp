@@ -1,7 +1,5 @@
 #include "app/gui/screens/start_screen.h"
 
-#include <fmt/core.h>
-
 #include "app/gui/model/live/interventions.h"
 #include "replay/run/builtin_scenarios.h"
 

@@ -1,8 +1,6 @@
 // A lane for each thread, along the events: its calls and callbacks nested downwards, and under
 // them the locks that it holds. Events and not time, since most of them take none.
 
-#include <fmt/core.h>
-
 #include <ranges>
 
 #include "app/gui/views/deadlock.h"

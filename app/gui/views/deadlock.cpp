@@ -1,7 +1,5 @@
 #include "app/gui/views/deadlock.h"
 
-#include <fmt/core.h>
-
 namespace fabscope::gui {
 namespace {
 

@@ -1,8 +1,6 @@
 // For each node: its bus address space, then each block of memory with its pins, a band to each of
 // its bus addresses, and what a device does there.
 
-#include <fmt/core.h>
-
 #include "app/gui/model/address_map.h"
 #include "app/gui/model/capture/places.h"
 #include "app/gui/views/view.h"

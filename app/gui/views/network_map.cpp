@@ -1,7 +1,5 @@
 #include "app/gui/views/network_map.h"
 
-#include <fmt/core.h>
-
 #include <numbers>
 #include <ranges>
 

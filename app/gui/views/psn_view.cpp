@@ -1,8 +1,6 @@
 // Packet sequence numbers against time, for one direction of one connection. A healthy one
 // climbs; a resend drops back, and a timeout is a flat stretch.
 
-#include <fmt/core.h>
-
 #include <ranges>
 
 #include "app/gui/kit/time_axis.h"

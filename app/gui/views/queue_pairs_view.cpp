@@ -1,7 +1,5 @@
 // The network, and under it a state diagram for each queue pair, endpoint and pin.
 
-#include <fmt/core.h>
-
 #include "app/gui/model/capture/places.h"
 #include "app/gui/views/network_map.h"
 #include "app/gui/views/state_chart.h"

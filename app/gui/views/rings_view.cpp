@@ -1,7 +1,5 @@
 // Each ring as a strip of slots, with the producer's pointers above it and the consumer's below.
 
-#include <fmt/core.h>
-
 #include <bit>
 
 #include "app/gui/views/view.h"

@@ -1,7 +1,5 @@
 // A ladder: a line for each node or actor, and a rung for each message or call between them.
 
-#include <fmt/core.h>
-
 #include "app/gui/views/view.h"
 
 namespace fabscope::gui {

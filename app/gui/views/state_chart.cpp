@@ -1,7 +1,5 @@
 #include "app/gui/views/state_chart.h"
 
-#include <fmt/core.h>
-
 #include <numeric>
 
 #include "app/gui/model/capture/places.h"

@@ -1,7 +1,5 @@
 #include "app/host/driver/transport.h"
 
-#include <fmt/core.h>
-
 #include "app/host/driver/compile/module_file.h"
 #include "app/host/driver/events.h"
 #include "app/host/driver/rules/rules.h"

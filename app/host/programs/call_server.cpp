@@ -1,6 +1,5 @@
 #include "app/host/programs/call_server.h"
 
-#include <fmt/core.h>
 #include <sched.h>
 #include <sys/socket.h>
 #include <unistd.h>

@@ -1,7 +1,5 @@
 #include "app/host/programs/command_verdict.h"
 
-#include <fmt/core.h>
-
 #include <cstring>
 
 namespace fabscope::host {

@@ -1,7 +1,5 @@
 #include "app/host/programs/placement.h"
 
-#include <fmt/core.h>
-
 #include "core/base/input_error.h"
 #include "core/base/text.h"
 #include "core/scenario/core_operations.h"
@@ -59,15 +57,14 @@ std::vector<std::string> node_names(const RunConfig& config, const Registry& reg
 std::vector<std::string> place_commands(RunConfig& config, std::span<const std::string> commands,
                                         const Registry& registry) {
   if (commands.size() > max_commands)
-    throw InputError(fmt::format("at most {} commands can be hosted", max_commands));
+    throw InputError("at most {} commands can be hosted", max_commands);
   // What is added goes last, so that errors keep their line numbers.
   if (!config.text.empty()) config.text += '\n';
   if (!declares_node(config.text)) config.text += default_machine(commands.size(), registry);
   std::vector<std::string> nodes = node_names(config, registry);
   if (nodes.size() < commands.size())
-    throw InputError(fmt::format("{}: the scenario has {}, too few for {}", config.name,
-                                 counted(nodes.size(), "node"),
-                                 counted(commands.size(), "command")));
+    throw InputError("{}: the scenario has {}, too few for {}", config.name,
+                     counted(nodes.size(), "node"), counted(commands.size(), "command"));
   nodes.resize(commands.size());
   for (std::size_t index = 0; index < commands.size(); ++index)
     config.text += fmt::format("# {}\nprocess command{} on {}\n", printable(commands[index]), index,
@@ -80,9 +77,9 @@ std::filesystem::path library_folder() {
   for (const std::filesystem::path& base : {own, own.parent_path()})
     if (std::filesystem::exists(base / "lib/fabscope/libscif.so.0")) return base / "lib/fabscope";
   throw InputError(
-      fmt::format("the libraries for hosted programs are neither in {0}/lib/fabscope "
-                  "nor in {0}/../lib/fabscope. The static program comes without them",
-                  own.string()));
+      "the libraries for hosted programs are neither in {0}/lib/fabscope "
+      "nor in {0}/../lib/fabscope. The static program comes without them",
+      own.string());
 }
 
 }  // namespace fabscope::host

@@ -1,6 +1,5 @@
 #include "app/host/programs/process_tree.h"
 
-#include <fmt/core.h>
 #include <poll.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>

@@ -1,6 +1,5 @@
 #include "app/host/programs/program_fates.h"
 
-#include <fmt/core.h>
 #include <sys/ioctl.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>

@@ -1,6 +1,5 @@
 #include "app/host/programs/supervisor.h"
 
-#include <fmt/core.h>
 #include <poll.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
@@ -89,7 +88,7 @@ void keep_watch(int socket, const std::vector<std::string>& commands,
 }  // namespace
 
 void fail_to(std::string_view deed, int error) {
-  throw InputError(fmt::format("cannot {}: {}", deed, std::generic_category().message(error)));
+  throw InputError("cannot {}: {}", deed, std::generic_category().message(error));
 }
 
 std::array<wire::File, 2> make_socket_pair(int type) {

@@ -1,5 +1,3 @@
-#include <fmt/core.h>
-
 #include "core/rules/general/rules.h"
 
 namespace fabscope {
@@ -30,12 +28,10 @@ class CallbackRules final : public Judge {
     const Object* object = state_.find(event.object);
     const auto* callback = object == nullptr ? nullptr : object->as<CallbackState>();
     if (callback != nullptr && callback->once && callback->run_count != 0)
-      report(callback_twice, event,
-             fmt::format("{} runs a second time", state_.path(event.object)));
+      report(callback_twice, event, "{} runs a second time", state_.path(event.object));
     else if (state_.is_dead(event.object) || (object != nullptr && state_.is_dead(object->parent)))
-      report(callback_late, event,
-             fmt::format("{} runs after it was removed or its object was destroyed",
-                         state_.path(event.object)));
+      report(callback_late, event, "{} runs after it was removed or its object was destroyed",
+             state_.path(event.object));
   }
 
   void check_debts(const Event& event) {
@@ -45,7 +41,7 @@ class CallbackRules final : public Judge {
       const auto* callback = child->as<CallbackState>();
       if (callback != nullptr && child->parent == parent->id && child->alive() && callback->once &&
           callback->run_count == 0)
-        report(callback_missed, Evidence::of(event), event.actor,
+        report(callback_missed, event, event.actor,
                fmt::format("{} is destroyed, but the {} registered at event {} never ran",
                            parent->name, child->name, raw(child->created)),
                {child->id});

@@ -1,5 +1,3 @@
-#include <fmt/core.h>
-
 #include <algorithm>
 
 #include "core/rules/general/rules.h"
@@ -33,16 +31,15 @@ class LockRules final : public Judge {
     const WaitChain chain = WaitChain::follow(state_, event.thread, event.object);
     // A thread that only queues behind an earlier deadlock is not a new one.
     if (chain.cyclic && chain.links.back().blocker == event.thread)
-      report(deadlock, Evidence::of(event), chain.culprit(state_, event.actor),
-             chain.describe(state_), chain.objects());
+      report(deadlock, event, chain.culprit(state_, event.actor), chain.describe(state_),
+             chain.objects());
   }
 
   void check_release(const Event& event) {
     const auto* lock = state_.find<LockState>(event.object);
     if (lock != nullptr && lock->holder != event.thread)
-      report(not_held, event,
-             fmt::format("{} releases {}, which it does not hold", state_.name(event.thread),
-                         state_.name(event.object)));
+      report(not_held, event, "{} releases {}, which it does not hold", state_.name(event.thread),
+             state_.name(event.object));
   }
 
   void check_exit(const Event& event) {
@@ -52,7 +49,7 @@ class LockRules final : public Judge {
       if (state_.find<LockState>(id)->holder == event.thread) kept.push_back(id);
     std::ranges::sort(kept);
     for (const ObjectId id : kept)
-      report(held_at_exit, Evidence::of(event), state_.find<LockState>(id)->taken_by,
+      report(held_at_exit, event, state_.find<LockState>(id)->taken_by,
              fmt::format("{} ends while it holds {}", state_.name(event.thread), state_.name(id)),
              {id});
   }

@@ -1,5 +1,3 @@
-#include <fmt/core.h>
-
 #include "core/rules/general/rules.h"
 
 namespace fabscope {
@@ -23,10 +21,10 @@ constexpr Rule stale_dma{
 constexpr Rule dma_out_of_bounds{"mapping.out-of-bounds", Severity::error,
                                  "A DMA runs past the end of its mapping",
                                  "A descriptor gives a greater length than was mapped."};
-constexpr Rule dma_direction{
-    "mapping.direction", Severity::error, "A DMA goes against the direction of its mapping",
-    "The device reads memory mapped from_device, or writes memory mapped to_device. An IOMMU "
-    "refuses that, and bounce buffers lose the data."};
+constexpr Rule dma_direction{"mapping.direction", Severity::error,
+                             "A DMA goes against the direction of its mapping",
+                             "The device reads memory mapped from_device, or writes memory mapped "
+                             "to_device. An IOMMU refuses that, and bounce buffers lose the data."};
 
 class MappingRules final : public Judge {
  public:
@@ -50,14 +48,13 @@ class MappingRules final : public Judge {
     const std::uint64_t size = unmapping.size;
     const Direction direction = unmapping.direction;
     if (mapping == nullptr)
-      report(not_mapped, event, fmt::format("{:#x} is unmapped, but is not mapped", address));
+      report(not_mapped, event, "{:#x} is unmapped, but is not mapped", address);
     else if (address != mapping->address || size != mapping->size ||
              direction != mapping->direction)
       report(unmap_mismatch, event,
-             fmt::format("{} was mapped as {} bytes {} at {:#x}, but is unmapped as {} bytes {} at "
-                         "{:#x}",
-                         state_.name(event.object), mapping->size, name_of(mapping->direction),
-                         mapping->address, size, name_of(direction), address));
+             "{} was mapped as {} bytes {} at {:#x}, but is unmapped as {} bytes {} at {:#x}",
+             state_.name(event.object), mapping->size, name_of(mapping->direction),
+             mapping->address, size, name_of(direction), address);
   }
 
   void check_dma(const Event& event, const MappingState* mapping) {
@@ -72,9 +69,8 @@ class MappingRules final : public Judge {
     ObjectId blame = known ? object->creator : event.actor;
     if (relayed) blame = dma.issuer;
     const auto charge = [&](const Rule& rule, std::string_view problem) {
-      report(rule, Evidence::of(event), blame,
-             fmt::format("{} {} {} bytes at {:#x}, {}", state_.name(event.actor),
-                         reads ? "reads" : "writes", size, address, problem));
+      report(rule, event, blame, "{} {} {} bytes at {:#x}, {}", state_.name(event.actor),
+             reads ? "reads" : "writes", size, address, problem);
     };
     if (relayed && state_.is_dead(dma.via)) {
       charge(stale_dma, describe_source(dma.via, mapping));

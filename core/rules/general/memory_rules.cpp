@@ -1,5 +1,3 @@
-#include <fmt/core.h>
-
 #include "core/rules/general/rules.h"
 #include "core/trace/vocabulary.h"
 
@@ -39,10 +37,10 @@ class MemoryRules final : public Judge {
     if (revoked || state_.is_dead(id)) {
       // A driver maps or copies what it is given, so the block's owner answers for that.
       const bool given = maps || revoked || event.name == caller_copy::name;
-      report(action == Action::freed ? double_free : use_after_free, Evidence::of(event),
-             given ? owner_of(id) : event.actor,
-             fmt::format("{} is {} after {}", state_.name(id), name_of(action),
-                         revoked ? "the memory behind it was freed or unpinned" : "it was freed"));
+      report(action == Action::freed ? double_free : use_after_free, event,
+             given ? owner_of(id) : event.actor, "{} is {} after {}", state_.name(id),
+             name_of(action),
+             revoked ? "the memory behind it was freed or unpinned" : "it was freed");
       return;
     }
     const auto* block = state_.find<BlockState>(id);
@@ -51,15 +49,14 @@ class MemoryRules final : public Judge {
     const std::uint64_t size = event.as<MemoryAccess>().size;
     if (action == Action::freed) {
       if (block->mapping_count != 0)
-        report(freed_while_mapped, event,
-               fmt::format("{} is freed while it is mapped for DMA", state_.name(id)));
+        report(freed_while_mapped, event, "{} is freed while it is mapped for DMA",
+               state_.name(id));
     } else if (offset > block->size || size > block->size - offset) {
-      report(memory_out_of_bounds, event,
-             fmt::format("{} bytes are {} at offset {} of {}, which has {}", size, name_of(action),
-                         offset, state_.name(id), block->size));
+      report(memory_out_of_bounds, event, "{} bytes are {} at offset {} of {}, which has {}", size,
+             name_of(action), offset, state_.name(id), block->size);
     } else if (action == Action::written && block->lent_count != 0) {
-      report(written_while_mapped, event,
-             fmt::format("{} is written while it is mapped for DMA", state_.name(id)));
+      report(written_while_mapped, event, "{} is written while it is mapped for DMA",
+             state_.name(id));
     }
   }
 };

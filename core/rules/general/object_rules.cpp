@@ -1,5 +1,3 @@
-#include <fmt/core.h>
-
 #include "core/rules/general/rules.h"
 
 namespace fabscope {
@@ -9,15 +7,14 @@ constexpr Rule use_after_destroy{
     "object.use-after-destroy", Severity::error, "An object is used after it was destroyed",
     "In a real driver this is a use after free. The reference refuses the call with -EBADF. Look "
     "for the event that destroyed the object, and for what should have ordered the two."};
-constexpr Rule double_destroy{
-    "object.double-destroy", Severity::error, "An object is released twice",
-    "A second call to release an object began while the first was running or after it. The "
-    "reference refuses it with -EBADF."};
-constexpr Rule destroyed_in_use{
-    "object.destroyed-in-use", Severity::error,
-    "An object is destroyed while another thread is in a call on it",
-    "The other thread would go on with freed memory. Callers must make sure that no call on a "
-    "handle is running before they release it."};
+constexpr Rule double_destroy{"object.double-destroy", Severity::error,
+                              "An object is released twice",
+                              "A second call to release an object began while the first was "
+                              "running or after it. The reference refuses it with -EBADF."};
+constexpr Rule destroyed_in_use{"object.destroyed-in-use", Severity::error,
+                                "An object is destroyed while another thread is in a call on it",
+                                "The other thread would go on with freed memory. Callers must make "
+                                "sure that no call on a handle is running before they release it."};
 constexpr Rule object_leak{
     "object.leak", Severity::error, "An object outlives its parent",
     "Something that was made for an object (memory, a mapping, a queue) remains after that object "
@@ -41,18 +38,15 @@ class ObjectRules final : public Judge {
   void check_alive(const Event& event, ObjectId id) {
     if (!state_.is_dead(id)) return;
     const Object* object = state_.find(id);
-    report(
-        use_after_destroy, event,
-        fmt::format("{} is used ({}) after it was destroyed{}", state_.name(id),
-                    event.kind() == Kind::call ? event.name : name_of(event.action),
-                    object == nullptr ? "" : fmt::format(" at event {}", raw(object->destroyed))));
+    report(use_after_destroy, event, "{} is used ({}) after it was destroyed{}", state_.name(id),
+           event.kind() == Kind::call ? event.name : name_of(event.action),
+           object == nullptr ? "" : fmt::format(" at event {}", raw(object->destroyed)));
   }
 
   void check_call(const Event& event) {
     const Object* object = state_.find(event.object);
     if (event.action == Action::closing && object != nullptr && object->closing) {
-      report(double_destroy, event,
-             fmt::format("{} is called again on {}", event.name, object->name));
+      report(double_destroy, event, "{} is called again on {}", event.name, object->name);
       return;
     }
     check_alive(event, event.object);
@@ -71,7 +65,7 @@ class ObjectRules final : public Judge {
     const auto check = [&](const Object* other) {
       // An owed callback has a rule of its own.
       if (other->parent == object->id && other->alive() && other->type != ObjectType::callback)
-        report(object_leak, Evidence::of(event), event.actor,
+        report(object_leak, event, event.actor,
                fmt::format("{} '{}' remains after {} was destroyed", name_of(other->type),
                            other->name, object->name),
                {other->id});
@@ -79,7 +73,7 @@ class ObjectRules final : public Judge {
       if (thread == nullptr || other->id == event.thread) return;
       for (const ThreadState::Frame& frame : thread->frames)
         if (frame.action == Action::called && frame.object == object->id)
-          report(destroyed_in_use, Evidence::of(event), caller,
+          report(destroyed_in_use, event, caller,
                  fmt::format("{} is destroyed while {} is still in {} on it", object->name,
                              other->name, frame.name),
                  {other->id});
@@ -97,8 +91,8 @@ class ObjectRules final : public Judge {
       if (!object->alive() || object->closing || !(object->is_handle || own_buffer)) continue;
       // A call can return a pointer whose object has ended already; it then names its node.
       if (object->type != ObjectType::node && !state_.is_halted(object->parent))
-        report(left_open, {object->created, object->id}, object->owner,
-               fmt::format("{} is never released", state_.path(object->id)));
+        report(left_open, {object->created, object->id}, object->owner, "{} is never released",
+               state_.path(object->id));
     }
   }
 };

@@ -1,5 +1,3 @@
-#include <fmt/core.h>
-
 #include "core/rules/general/rules.h"
 
 namespace fabscope {
@@ -30,17 +28,14 @@ class RingRules final : public Judge {
     const std::uint64_t to = event.as<RingMove>().to;
     const std::uint64_t step = ring->distance(from, to);
     if (from != at)
-      report(ring_jump, event,
-             fmt::format("{} of {} moves from {}, but was at {}", event.name,
-                         state_.name(event.object), from, at));
+      report(ring_jump, event, "{} of {} moves from {}, but was at {}", event.name,
+             state_.name(event.object), from, at);
     else if (producing && ring->slots != 0 && ring->used() + step > ring->slots)
-      report(ring_overrun, event,
-             fmt::format("{} of {} moves to {}, which puts {} entries in {} slots", event.name,
-                         state_.name(event.object), to, ring->used() + step, ring->slots));
+      report(ring_overrun, event, "{} of {} moves to {}, which puts {} entries in {} slots",
+             event.name, state_.name(event.object), to, ring->used() + step, ring->slots);
     else if (!producing && step > ring->used())
-      report(ring_underrun, event,
-             fmt::format("{} of {} moves to {}, past the producer at {}", event.name,
-                         state_.name(event.object), to, ring->producer));
+      report(ring_underrun, event, "{} of {} moves to {}, past the producer at {}", event.name,
+             state_.name(event.object), to, ring->producer);
   }
 };
 

@@ -1,5 +1,3 @@
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <set>
 
@@ -11,17 +9,16 @@ namespace {
 
 constexpr Rule owed_completion{
     "stall.owed-completion", Severity::error, "A completion never comes",
-    "All faults have healed and nothing is left to run, yet an accepted request has not "
-    "completed. Look for a lost interrupt, a queue that was not armed or a timer that was not "
-    "started."};
+    "All faults have healed and nothing is left to run, yet an accepted request has not completed. "
+    "Look for a lost interrupt, a queue that was not armed or a timer that was not started."};
 constexpr Rule blocked{"stall.blocked", Severity::error,
                        "A thread waits for something that never happens",
                        "The run ended with the thread still waiting. The message says for what."};
-constexpr Rule livelock{
-    "stall.livelock", Severity::error, "The machine stays busy without getting anywhere",
-    "The run went on for the scenario's stall limit with no operation, callback or message "
-    "finishing, or it reached the step limit. For a run that is merely long, raise the limit with "
-    "'limit steps=N stall=TIME'."};
+constexpr Rule livelock{"stall.livelock", Severity::error,
+                        "The machine stays busy without getting anywhere",
+                        "The run went on for the scenario's stall limit with no operation, "
+                        "callback or message finishing, or it reached the step limit. For a run "
+                        "that is merely long, raise the limit with 'limit steps=N stall=TIME'."};
 
 class StallRules final : public Judge {
  public:
@@ -56,8 +53,8 @@ class StallRules final : public Judge {
           state_.is_halted(object->id) || !stalled_.insert(object->parent).second)
         continue;
       report(owed_completion, {event.seq, object->id}, object->creator,
-             fmt::format("the machine is idle, but {} registered at event {} has not run",
-                         state_.path(object->id), raw(object->created)));
+             "the machine is idle, but {} registered at event {} has not run",
+             state_.path(object->id), raw(object->created));
     }
   }
 

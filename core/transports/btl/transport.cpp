@@ -1,7 +1,5 @@
 #include "core/transports/btl/transport.h"
 
-#include <fmt/core.h>
-
 #include "core/transports/btl/model/endpoint.h"
 #include "core/transports/btl/operations/operations.h"
 #include "core/transports/btl/rules/rules.h"

@@ -54,7 +54,7 @@ Action action_of(const JsonLine& line) {
   const auto kind = line.text("kind");
   const auto name = line.text("action");
   if (kind && std::ranges::count(kind_names, *kind) == 0)
-    throw InputError(fmt::format("unknown kind '{}'{}", *kind, suggestion(*kind, kind_names)));
+    throw InputError("unknown kind '{}'{}", *kind, suggestion(*kind, kind_names));
   const auto action = name ? action_named(*name) : implied_action(line, kind.value_or(""));
   if (action && (!kind || name_of(action_table[raw(*action)].kind) == *kind)) return *action;
   std::vector<std::string_view> known;
@@ -190,16 +190,16 @@ void JsonEvents::emit_oldest() {
   try {
     emit(line);
   } catch (const InputError& error) {
-    throw InputError(fmt::format("{}:{}: {}", file_, line.line_number, error.what()));
+    throw InputError("{}:{}: {}", file_, line.line_number, error.what());
   }
   ahead_.pop_front();
 }
 
 void JsonEvents::emit(const JsonLine& line) {
   if (line.members.empty())
-    throw InputError(fmt::format(
-        "this is not valid JSON; {}",
-        line.why_malformed.empty() ? "an event is one object, on one line" : line.why_malformed));
+    throw InputError("this is not valid JSON; {}", line.why_malformed.empty()
+                                                       ? "an event is one object, on one line"
+                                                       : line.why_malformed);
   const Action action = action_of(line);
   const auto path = line.text("object");
   if (!path) throw InputError(R"(an event needs an "object", such as "nic/tx")");

@@ -4,6 +4,8 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
+#include "core/base/lookup.h"
+
 namespace fabscope {
 namespace {
 
@@ -65,8 +67,7 @@ class JsonLineBuilder final : public nlohmann::json_sax<nlohmann::json> {
 
 const JsonLine::Member* member_named(const std::vector<JsonLine::Member>& members,
                                      std::string_view name) {
-  const auto found = std::ranges::find(members, name, &JsonLine::Member::name);
-  return found == members.end() ? nullptr : &*found;
+  return element_or_null(members, name, &JsonLine::Member::name);
 }
 
 }  // namespace

@@ -21,8 +21,8 @@ std::uint64_t word_in(const FieldSpec& field, const JsonLine::Member& member) {
   const std::string text = member.text.value_or(std::to_string(member.number.value_or(0)));
   const auto found = std::ranges::find(words, text);
   if (found == words.end())
-    throw InputError(fmt::format("\"{}\" is '{}', but has to be one of: {}{}", field.name, text,
-                                 fmt::join(words, ", "), suggestion(text, words)));
+    throw InputError("\"{}\" is '{}', but has to be one of: {}{}", field.name, text,
+                     fmt::join(words, ", "), suggestion(text, words));
   return static_cast<std::uint64_t>(found - words.begin());
 }
 
@@ -36,8 +36,8 @@ std::optional<std::uint64_t> number_in(const JsonLine::Member* member) {
   if (member == nullptr) return std::nullopt;
   const auto number = member->text ? parse_number(*member->text) : member->number;
   if (!number)
-    throw InputError(fmt::format("\"{}\" has to be a whole number of up to 64 bits, not '{}'",
-                                 member->name, member->text.value_or("")));
+    throw InputError("\"{}\" has to be a whole number of up to 64 bits, not '{}'", member->name,
+                     member->text.value_or(""));
   return number;
 }
 
@@ -121,7 +121,7 @@ std::uint64_t JsonValues::default_for(std::string_view name, Action action, Obje
     return raw(value_in(line_, "slots") != nullptr ? ObjectType::ring : ObjectType::resource);
   if (name == "modulus") return RingGeometry().modulus;
   if (name == "to" || (name == "size" && (action == Action::allocated || action == Action::mapped)))
-    throw InputError(fmt::format("'{}' needs \"{}\"", name_of(action), name));
+    throw InputError("'{}' needs \"{}\"", name_of(action), name);
   if (const auto* ring = objects_.state().find<RingState>(object);
       ring != nullptr && name == "from") {
     const auto pointer = std::ranges::find(ring->pointers, line_.text("name").value_or("doorbell"),
@@ -141,7 +141,7 @@ std::uint64_t JsonValues::default_for(std::string_view name, Action action, Obje
 std::uint64_t JsonValues::read(const FieldSpec& field, const JsonLine::Member& member) {
   if (field.format == Format::word) return word_in(field, member);
   if (field.format != Format::object) return number_in(&member).value_or(0);
-  if (!member.text) throw InputError(fmt::format("\"{}\" has to be an object's path", field.name));
+  if (!member.text) throw InputError("\"{}\" has to be an object's path", field.name);
   return raw(objects_.any(*member.text));
 }
 

@@ -1,7 +1,5 @@
 #include "replay/import/json/shape_text.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 
 #include "core/base/input_error.h"

@@ -1,7 +1,5 @@
 #include "replay/import/json/unjudged_events.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 
 #include "core/base/text.h"

@@ -1,7 +1,5 @@
 #include "replay/import/packets/narrowed_capture.h"
 
-#include <fmt/core.h>
-
 #include "core/base/text.h"
 #include "core/sim/machine.h"
 #include "core/transports/roce/capture/packet_tracer.h"

@@ -1,7 +1,5 @@
 #include "replay/import/text/log_coverage.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 
 #include "core/base/text.h"

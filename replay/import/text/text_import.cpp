@@ -1,7 +1,5 @@
 #include "replay/import/text/text_import.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 
 #include "core/base/input_error.h"

@@ -1,7 +1,5 @@
 #include "transport.h"
 
-#include <fmt/core.h>
-
 #include <cerrno>
 
 #include "core/scenario/core_operations.h"
@@ -145,8 +143,7 @@ class Facts final : public Subscriber {
   }
 
   [[nodiscard]] const Request* request_of(const Event& event) const {
-    const auto found = requests_.find(key_of(event));
-    return found == requests_.end() ? nullptr : &found->second;
+    return entry_or_null(requests_, key_of(event));
   }
 
  private:
@@ -174,7 +171,7 @@ class SumRules final : public Judge {
     if (event.bytes.size() != message::size) return;
     const std::uint64_t sum = message::sum.get(event.bytes);
     if (sum != request.left + request.right)
-      report(wrong_sum, event, fmt::format("{} + {} gives {}", request.left, request.right, sum));
+      report(wrong_sum, event, "{} + {} gives {}", request.left, request.right, sum);
   }
 };
 

@@ -1,8 +1,6 @@
 // The conformance scenarios, constants and layouts of the PCIe BTL. Every expected value is the
 // protocol description's.
 
-#include <fmt/core.h>
-
 #include "core/transports/btl/model/adapter.h"
 #include "tests/transports/btl/support.h"
 

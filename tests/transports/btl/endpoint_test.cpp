@@ -1,7 +1,5 @@
 // The endpoint beyond its conformance scenarios: failures, callbacks and departures from upstream.
 
-#include <fmt/core.h>
-
 #include "core/transports/btl/model/bridge.h"
 #include "tests/transports/btl/support.h"
 

@@ -1,7 +1,5 @@
 #include "tests/transports/btl/support.h"
 
-#include <fmt/core.h>
-
 namespace fabscope::test {
 
 std::string on_bare_bridge(std::string_view lines, std::string_view mca, std::string_view rest) {

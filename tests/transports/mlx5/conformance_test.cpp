@@ -1,8 +1,6 @@
 // The conformance scenarios and error dumps of the mlx5 FPGA connection. Every expected value is
 // the protocol description's.
 
-#include <fmt/core.h>
-
 #include <cerrno>
 
 #include "core/transports/mlx5/wire/commands.h"

@@ -1,7 +1,5 @@
 // The mlx5 driver's behaviour beyond the conformance scenarios: its quirks, and every failure path.
 
-#include <fmt/core.h>
-
 #include "core/transports/mlx5/wire/descriptors.h"
 #include "tests/support/trace.h"
 

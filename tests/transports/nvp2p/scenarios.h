@@ -1,7 +1,5 @@
 #pragma once
 
-#include <fmt/core.h>
-
 #include "tests/support/trace.h"
 
 namespace fabscope::test {

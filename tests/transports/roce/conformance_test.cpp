@@ -1,8 +1,6 @@
 // The conformance scenarios and checksum vectors of RoCE. Every expected value is the protocol
 // description's.
 
-#include <fmt/core.h>
-
 #include "core/transports/roce/wire/packet.h"
 #include "tests/support/trace.h"
 

@@ -1,7 +1,5 @@
 // WRITE, READ and atomics: where the bytes go, what is refused, and what faults do to them.
 
-#include <fmt/core.h>
-
 #include "tests/support/traffic.h"
 
 namespace fabscope::test {

@@ -3,8 +3,6 @@
 // With no fault, a stream of messages of any sizes finishes on every transport, with its bytes
 // intact. Each test writes random scenarios, and compares what the two ends of a trace have seen.
 
-#include <fmt/core.h>
-
 #include <random>
 
 #include "tests/support/trace.h"

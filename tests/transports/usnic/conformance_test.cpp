@@ -1,7 +1,5 @@
 // The conformance scenarios of usNIC. The host's numbers are those of libfabric 1.17.0's provider.
 
-#include <fmt/core.h>
-
 #include "tests/support/shell.h"
 #include "tests/support/traffic.h"
 #include "tests/transports/usnic/lab.h"

@@ -1,7 +1,5 @@
 #include "tests/transports/usnic/lab.h"
 
-#include <fmt/core.h>
-
 namespace fabscope::test {
 
 std::string on_switch(std::string_view lines, std::string_view options, std::string_view rest) {

@@ -1,7 +1,5 @@
 // Each hint that `fi_getinfo` looks at, and what the four fills give.
 
-#include <fmt/core.h>
-
 #include "tests/transports/usnic/lab.h"
 
 namespace fabscope::test {

@@ -1,7 +1,5 @@
 #include "app/gui/model/live/campaign_scenario.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 
 #include "fuzz/targets/target_list.h"

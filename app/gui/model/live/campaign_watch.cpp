@@ -1,7 +1,5 @@
 #include "app/gui/model/live/campaign_watch.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <csignal>
 #include <thread>

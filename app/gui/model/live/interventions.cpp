@@ -1,7 +1,5 @@
 #include "app/gui/model/live/interventions.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 
 #include "app/gui/model/live/module_watch.h"
@@ -116,9 +114,7 @@ void issue_operation(Document& document, const std::string& statement) {
 void strike_packet(Document& document, Seq sent, std::optional<std::uint64_t> bit) {
   inject_here(document, [sent, bit](const Run& run) {
     std::optional<PacketStrike> strike = PacketStrike::aim(run.faults(), sent);
-    if (!strike)
-      throw InputError(
-          fmt::format("the message of event {} is not in flight on a cable", raw(sent)));
+    if (!strike) throw InputError("the message of event {} is not in flight on a cable", raw(sent));
     strike->bit = bit;
     return strike->text();
   });

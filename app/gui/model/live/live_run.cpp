@@ -1,7 +1,5 @@
 #include "app/gui/model/live/live_run.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 
 namespace fabscope::gui {

@@ -1,7 +1,5 @@
 #include "app/gui/model/live/module_watch.h"
 
-#include <fmt/core.h>
-
 #include "app/host/driver/compile/module_file.h"
 #include "core/base/input_error.h"
 

@@ -114,8 +114,7 @@ class Build {
     for (const std::string& source : request.sources) add_source(source);
     if (sources_.empty()) throw InputError("none of the sources is a C file");
     for (const std::string& folder : request.include_folders) {
-      if (!fs::is_directory(folder))
-        throw InputError(fmt::format("-I {}: there is no such folder", folder));
+      if (!fs::is_directory(folder)) throw InputError("-I {}: there is no such folder", folder);
       user_.push_back("-I" + folder);
     }
     for (const std::string& definition : request.definitions) user_.push_back("-D" + definition);
@@ -170,7 +169,7 @@ class Build {
     else if (source.ends_with(".c"))
       sources_.push_back(path);
     else
-      throw InputError(fmt::format("{}: a source has to be a .c or .h file", source));
+      throw InputError("{}: a source has to be a .c or .h file", source);
   }
 
   /// Whether it succeeded. What it said is in `output_`.
@@ -187,18 +186,18 @@ class Build {
                                         stand_in_folder);
       return status == 0;
     }
-    throw InputError(fmt::format("{} was not found; install clang, or name it in FABSCOPE_CC",
-                                 fmt::join(candidates, " or ")));
+    throw InputError("{} was not found; install clang, or name it in FABSCOPE_CC",
+                     fmt::join(candidates, " or "));
   }
 
   [[noreturn]] void refuse() const {
     const bool lacks_name = output_.contains("undeclared identifier") ||
                             output_.contains("unknown type name") ||
                             output_.contains("incomplete type");
-    throw InputError(fmt::format("the driver does not build:\n{}{}", output_,
-                                 lacks_name ? "give a macro with -D, or macros and types in a "
-                                              "header of your own, as one more source"
-                                            : ""));
+    throw InputError("the driver does not build:\n{}{}", output_,
+                     lacks_name ? "give a macro with -D, or macros and types in a "
+                                  "header of your own, as one more source"
+                                : "");
   }
 
   void require(bool succeeded) const {

@@ -1,6 +1,5 @@
 #include "app/host/driver/compile/module_file.h"
 
-#include <fmt/core.h>
 #include <xxhash.h>
 
 #include "app/host/driver/kernel/fabscope/abi.h"
@@ -29,9 +28,8 @@ ModuleFile identify_module(const std::filesystem::path& path) {
   static_cast<void>(read_head(path, 0));
   const std::string contents = read_whole(path);
   const auto refuse = [&](std::string_view problem) {
-    throw InputError(
-        fmt::format("{}: {}; 'fabscope driver build' makes one from a driver's sources",
-                    path.string(), problem));
+    throw InputError("{}: {}; 'fabscope driver build' makes one from a driver's sources",
+                     path.string(), problem);
   };
   const std::size_t seal = contents.rfind(seal_mark);
   if (seal == std::string::npos) refuse("this is not a module, or only a part of one");

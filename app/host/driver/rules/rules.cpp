@@ -1,7 +1,5 @@
 #include "app/host/driver/rules/rules.h"
 
-#include <fmt/core.h>
-
 #include <map>
 
 #include "app/host/driver/events.h"
@@ -158,7 +156,7 @@ class DriverRules final : public Judge {
           spinlocks.push_back(object->id);
           message += " under spinlock " + object->name;
         }
-    report(*complaint.rule, Evidence::of(event), event.object, message, spinlocks);
+    report(*complaint.rule, event, event.object, message, spinlocks);
   }
 
   void check_leaks(const Event& event) {

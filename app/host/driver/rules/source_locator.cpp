@@ -1,7 +1,5 @@
 #include "app/host/driver/rules/source_locator.h"
 
-#include <fmt/core.h>
-
 #include <ranges>
 
 #include "app/host/driver/events.h"
@@ -19,8 +17,7 @@ SourceLocator::SourceLocator(const Court& court) : Subscriber(court) {
 }
 
 const SourceLocator::History* SourceLocator::history_of(ObjectId id) const {
-  const auto found = histories_.find(id);
-  return found == histories_.end() ? nullptr : &found->second;
+  return entry_or_null(histories_, id);
 }
 
 std::string_view SourceLocator::stack_of(ObjectId thread) const {

@@ -1,7 +1,5 @@
 #include "app/host/driver/runtime/heap.h"
 
-#include <fmt/core.h>
-
 namespace fabscope::driver {
 namespace {
 

@@ -2,7 +2,6 @@
 
 #include <dlfcn.h>
 #include <elfutils/libdwfl.h>
-#include <fmt/core.h>
 #include <link.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -24,9 +23,8 @@ void reserve_addresses(Extent extent) {
   void* wanted = extent.bytes().data();
   if (mmap(wanted, extent.size, PROT_READ | PROT_WRITE,
            MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED_NOREPLACE, -1, 0) != wanted)
-    throw InputError(
-        fmt::format("a module needs the addresses from {:#x}, and cannot have them: {}",
-                    extent.start, std::generic_category().message(errno)));
+    throw InputError("a module needs the addresses from {:#x}, and cannot have them: {}",
+                     extent.start, std::generic_category().message(errno));
 }
 
 /// A module holds its own; no server is asked.
@@ -56,7 +54,7 @@ Image::Image(const std::filesystem::path& path) : debugging_session_(dwfl_begin(
     mprotect(Extent{FABSCOPE_STACKS_START + index * stack_spacing}.bytes().data(), stack_guard_size,
              PROT_NONE);
   void* library = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
-  if (library == nullptr) throw InputError(fmt::format("the module does not load: {}", dlerror()));
+  if (library == nullptr) throw InputError("the module does not load: {}", dlerror());
   exports_ = static_cast<fabscope_module*>(dlsym(library, "fabscope_module"));
   find_segments();
   if (!globals_.holds(reinterpret_cast<std::uint64_t>(exports_), sizeof(fabscope_module)) ||

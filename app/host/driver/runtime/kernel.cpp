@@ -1,7 +1,5 @@
 #include "app/host/driver/runtime/kernel.h"
 
-#include <fmt/core.h>
-
 #include <cerrno>
 
 namespace fabscope::driver {

@@ -1,7 +1,5 @@
 #include "app/host/driver/runtime/mappings.h"
 
-#include <fmt/core.h>
-
 #include <cerrno>
 
 namespace fabscope::driver {

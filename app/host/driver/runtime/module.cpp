@@ -1,7 +1,5 @@
 #include "app/host/driver/runtime/module.h"
 
-#include <fmt/core.h>
-
 #include <cerrno>
 
 #include "core/base/text.h"

@@ -1,7 +1,5 @@
 #include "app/host/driver/runtime/pins.h"
 
-#include <fmt/core.h>
-
 #include <cerrno>
 
 #include "core/transports/nvp2p/wire/descriptors.h"

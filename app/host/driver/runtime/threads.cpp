@@ -1,7 +1,5 @@
 #include "app/host/driver/runtime/threads.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <cerrno>
 
@@ -10,7 +8,7 @@ namespace {
 
 void require_room(std::size_t count, std::string_view what) {
   if (count == FABSCOPE_MAX_TASKS)
-    throw InputError(fmt::format("at most {} {} may enter a module", FABSCOPE_MAX_TASKS, what));
+    throw InputError("at most {} {} may enter a module", FABSCOPE_MAX_TASKS, what);
 }
 
 }  // namespace

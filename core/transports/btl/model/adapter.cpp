@@ -1,7 +1,5 @@
 #include "core/transports/btl/model/adapter.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 
 #include "core/transports/btl/wire/events.h"

@@ -1,7 +1,5 @@
 #include "core/transports/btl/model/bridge.h"
 
-#include <fmt/core.h>
-
 namespace fabscope::btl {
 
 Host::Host(Bridge& bridge, Machine& machine, const Adapter::Setup& setup,

@@ -1,5 +1,3 @@
-#include <fmt/core.h>
-
 #include "core/base/text.h"
 #include "core/transports/btl/operations/operations.h"
 

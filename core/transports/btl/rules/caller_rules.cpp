@@ -1,7 +1,5 @@
 // What the layer above the BTL has to keep to.
 
-#include <fmt/core.h>
-
 #include <algorithm>
 
 #include "core/transports/btl/rules/facts.h"
@@ -50,8 +48,7 @@ class CallerRules final : public Judge {
   };
 
   [[nodiscard]] const Descriptor* descriptor_of(const Event& event) const {
-    const auto found = descriptors_.find(event.object);
-    return found == descriptors_.end() ? nullptr : &found->second;
+    return entry_or_null(descriptors_, event.object);
   }
 
   void add_descriptor(const Event& event, const Side& side) {
@@ -62,8 +59,8 @@ class CallerRules final : public Judge {
 
   void check_send(const Event& event, const Descriptor& descriptor) {
     if (descriptor.rdma)
-      report(wrong_descriptor, event,
-             fmt::format("{} is an RDMA descriptor, but is sent", state_.name(event.object)));
+      report(wrong_descriptor, event, "{} is an RDMA descriptor, but is sent",
+             state_.name(event.object));
   }
 
   void check_depth(const Event& event, const Side& /*side*/) {
@@ -71,18 +68,16 @@ class CallerRules final : public Judge {
     if (thread != nullptr && std::ranges::any_of(thread->frames, [&](const auto& frame) {
           return frame.name == names::progress && frame.object == event.object;
         }))
-      report(
-          progress_reentered, event,
-          fmt::format("progress is called on {} from within progress", state_.name(event.object)));
+      report(progress_reentered, event, "progress is called on {} from within progress",
+             state_.name(event.object));
   }
 
   void check_owned(const Event& event, const Descriptor& /*descriptor*/) {
     const Object* fragment = state_.find(event.object);
     if (fragment != nullptr &&
         (fragment->state == names::in_flight || fragment->state == names::in_put))
-      report(fragment_busy, event,
-             fmt::format("{} is called on {}, which is {}", event.name, fragment->name,
-                         fragment->state));
+      report(fragment_busy, event, "{} is called on {}, which is {}", event.name, fragment->name,
+             fragment->state);
   }
 
   void check_put(const Event& event, const Descriptor& source) {
@@ -91,13 +86,11 @@ class CallerRules final : public Judge {
     const auto target = descriptors_.find(target_id);
     if (!source.rdma || target == descriptors_.end() || !target->second.rdma ||
         target->second.side != source.side->peer)
-      report(wrong_descriptor, event,
-             fmt::format("{} and {} are not RDMA descriptors of opposite sides",
-                         state_.name(event.object), state_.name(target_id)));
+      report(wrong_descriptor, event, "{} and {} are not RDMA descriptors of opposite sides",
+             state_.name(event.object), state_.name(target_id));
     else if (source.size > target->second.size)
-      report(short_target, event,
-             fmt::format("{} has {} bytes, but {} has only {}", state_.name(event.object),
-                         source.size, state_.name(target_id), target->second.size));
+      report(short_target, event, "{} has {} bytes, but {} has only {}", state_.name(event.object),
+             source.size, state_.name(target_id), target->second.size);
   }
 
   std::map<ObjectId, Descriptor> descriptors_;

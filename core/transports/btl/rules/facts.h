@@ -75,8 +75,7 @@ class Facts final : public Subscriber {
 
  private:
   [[nodiscard]] const Side* find_side(ObjectId device) const {
-    const auto found = sides_.find(device);
-    return found == sides_.end() ? nullptr : &found->second;
+    return entry_or_null(sides_, device);
   }
 
   [[nodiscard]] const Side* side_above(const Event& event) const {

@@ -1,7 +1,5 @@
 // Slots and credits, whatever the entries mean.
 
-#include <fmt/core.h>
-
 #include <deque>
 #include <set>
 
@@ -92,10 +90,8 @@ class FifoRules final : public Judge {
   void check_slot(const Event& event, const Side& side, std::uint64_t ordinal) {
     const std::uint64_t slot = event.as<RingEntry>().slot;
     if (side.slots != 0 && slot != ordinal % side.slots)
-      report(slot_order, event,
-             fmt::format("entry {} is {} slot {}, not {}", ordinal,
-                         event.action == Action::sent ? "written to" : "read from", slot,
-                         ordinal % side.slots));
+      report(slot_order, event, "entry {} is {} slot {}, not {}", ordinal,
+             event.action == Action::sent ? "written to" : "read from", slot, ordinal % side.slots);
   }
 
   void check_write(const Event& event, const Side& side) {
@@ -103,8 +99,7 @@ class FifoRules final : public Judge {
     check_slot(event, side, ++notes.written_count);
     notes.writers.push_back(facts_.caller_of(event));
     if (read_big_endian(event.bytes) == 0)
-      report(zero_entry, event,
-             fmt::format("0 is written to slot {}", *event.as<RingEntry>().slot));
+      report(zero_entry, event, "0 is written to slot {}", *event.as<RingEntry>().slot);
   }
 
   void check_landing(const Event& event, const Side& side) {
@@ -116,13 +111,13 @@ class FifoRules final : public Judge {
     if (!facts_.in_step(side)) return;
     const std::uint64_t slot = event.as<RingEntry>().slot;
     if (!side.open)
-      report(fifo_closed, Evidence::of(event), writer,
-             fmt::format("an entry lands in slot {} of {} {}", slot, state_.name(side.device),
-                         side.was_open ? "after finalize" : "before init, which will wipe it"));
+      report(fifo_closed, event, writer, "an entry lands in slot {} of {} {}", slot,
+             state_.name(side.device),
+             side.was_open ? "after finalize" : "before init, which will wipe it");
     else if (!notes.filled_slots.insert(slot).second)
-      report(slot_overwritten, Evidence::of(event), side.sizer_or(event.actor),
-             fmt::format("slot {} of {} is overwritten, with {} entries unread", slot,
-                         state_.name(side.endpoint), notes.unread.size()));
+      report(slot_overwritten, event, side.sizer_or(event.actor),
+             "slot {} of {} is overwritten, with {} entries unread", slot,
+             state_.name(side.endpoint), notes.unread.size());
     notes.unread.push_back({slot, read_big_endian(event.bytes)});
   }
 
@@ -136,15 +131,13 @@ class FifoRules final : public Judge {
     check_slot(event, side, ++notes.read_count);
     if (std::exchange(notes.reader, event.thread) != ObjectId::none)
       report(progress_budget, event,
-             fmt::format("{} reads an entry before the progress call that read the last one ends",
-                         state_.name(side.endpoint)));
+             "{} reads an entry before the progress call that read the last one ends",
+             state_.name(side.endpoint));
     notes.reader_depth = depth_of(event.thread);
     if (!facts_.in_step(side)) return;
     if (notes.unread.empty() || notes.unread.front().value != read_big_endian(event.bytes))
-      report(entry_order, event,
-             fmt::format("{} reads {} from slot {}, which is not the oldest unread entry",
-                         state_.name(side.endpoint), to_hex(event.bytes),
-                         *event.as<RingEntry>().slot));
+      report(entry_order, event, "{} reads {} from slot {}, which is not the oldest unread entry",
+             state_.name(side.endpoint), to_hex(event.bytes), *event.as<RingEntry>().slot);
     if (notes.unread.empty()) return;
     notes.filled_slots.erase(notes.unread.front().slot);
     notes.unread.pop_front();
@@ -157,9 +150,8 @@ class FifoRules final : public Judge {
     if (!side.open || notes.reader != ObjectId::none) return;
     const std::uint64_t outstanding = facts_.credits_taken(side);
     if (outstanding != notes.in_flight.size() && !std::exchange(notes.credits_reported, true))
-      report(credits, Evidence::of(event), side.device,
-             fmt::format("{} has {} credits taken, but {} fragments in flight",
-                         state_.name(side.endpoint), outstanding, notes.in_flight.size()));
+      report(credits, event, side.device, "{} has {} credits taken, but {} fragments in flight",
+             state_.name(side.endpoint), outstanding, notes.in_flight.size());
   }
 
   void check_occupancy(const Event& event, const Side& side) {
@@ -167,9 +159,9 @@ class FifoRules final : public Judge {
     const FifoNotes& notes = notes_[&side];
     const std::size_t in_flight = notes.in_flight.size() + notes_[&peer].in_flight.size();
     if (notes.unread.size() > in_flight && side.open && peer.open && facts_.in_step(side))
-      report(fifo_occupancy, Evidence::of(event), peer.device,
-             fmt::format("{} has {} entries unread, but only {} fragments are in flight",
-                         state_.name(side.endpoint), notes.unread.size(), in_flight));
+      report(fifo_occupancy, event, peer.device,
+             "{} has {} entries unread, but only {} fragments are in flight",
+             state_.name(side.endpoint), notes.unread.size(), in_flight);
   }
 
   const Facts& facts_ = facts<Facts>();

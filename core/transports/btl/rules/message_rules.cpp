@@ -1,7 +1,5 @@
 // Follows each message from its SMA buffer to its completion.
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <deque>
 #include <set>
@@ -19,10 +17,10 @@ constexpr Rule bad_buffer{
 constexpr Rule buffer_reused{
     "btl.buffer-reused", Severity::error, "A posted SMA buffer is written or given back",
     "The receiver reads it in place, at any time until the sender has processed its ACK."};
-constexpr Rule bad_send{
-    "btl.bad-send", Severity::error, "A SEND entry does not point to a newly filled buffer",
-    "The receiver would deliver stale or arbitrary bytes. Check the entry's byte order: it has to "
-    "be the reader's."};
+constexpr Rule bad_send{"btl.bad-send", Severity::error,
+                        "A SEND entry does not point to a newly filled buffer",
+                        "The receiver would deliver stale or arbitrary bytes. Check the entry's "
+                        "byte order: it has to be the reader's."};
 constexpr Rule entry_before_data{
     "btl.entry-before-data", Severity::error, "A SEND entry lands before its fragment",
     "The receiver may read the old header. A write barrier belongs between the two."};
@@ -30,34 +28,34 @@ constexpr Rule wrong_payload{
     "btl.wrong-payload", Severity::error,
     "A receiver gets another tag or other bytes than were sent",
     "Look for a second write to the buffer, and at the byte order of the length."};
-constexpr Rule unknown_tag{
-    "btl.unknown-tag", Severity::error, "A message has a tag that the receiver did not register",
-    "Upstream calls a null pointer. The reference delivers nothing and writes no ACK, so the send "
-    "never completes."};
-constexpr Rule entry_refused{
-    "btl.entry-refused", Severity::warning, "An entry is consumed and not acted on",
-    "Its offset, length, tag or cookie cannot be right. Upstream trusts all four. The reference "
-    "runs no callback and writes no ACK.",
-    Premise::honest_peers};
+constexpr Rule unknown_tag{"btl.unknown-tag", Severity::error,
+                           "A message has a tag that the receiver did not register",
+                           "Upstream calls a null pointer. The reference delivers nothing and "
+                           "writes no ACK, so the send never completes."};
+constexpr Rule entry_refused{"btl.entry-refused", Severity::warning,
+                             "An entry is consumed and not acted on",
+                             "Its offset, length, tag or cookie cannot be right. Upstream trusts "
+                             "all four. The reference runs no callback and writes no ACK.",
+                             Premise::honest_peers};
 constexpr Rule bad_ack{
     "btl.bad-ack", Severity::error, "An ACK is not the one that is owed next",
     "Each delivered SEND gets one ACK, in order, after its callback has returned. Any other lets "
     "the sender reuse a buffer too early. A SEND entry in the wrong byte order also reads as one."};
-constexpr Rule ack_missing{
-    "btl.ack-missing", Severity::error, "A message gets no ACK although one could be written",
-    "Its sender keeps a fragment, a buffer and a credit for ever. An ACK that a full FIFO refuses "
-    "has to be kept, and tried again."};
+constexpr Rule ack_missing{"btl.ack-missing", Severity::error,
+                           "A message gets no ACK although one could be written",
+                           "Its sender keeps a fragment, a buffer and a credit for ever. An ACK "
+                           "that a full FIFO refuses has to be kept, and tried again."};
 constexpr Rule wrong_completion{
     "btl.wrong-completion", Severity::error, "A send completes without its ACK",
     "A completion follows the ACK that carries that fragment's cookie, and no other event."};
-constexpr Rule credit_deadlock{
-    "btl.credit-deadlock", Severity::error, "Neither side has a credit left for an ACK",
-    "An ACK needs a credit, and only an ACK gives one back, so no send will complete again. See "
-    "btl.short-fifo."};
-constexpr Rule closed_in_flight{
-    "btl.closed-in-flight", Severity::error, "A module is finalized with messages under way",
-    "Finalize neither drains nor tells the peer. Those sends never complete, and the peer may "
-    "still write to the closed FIFO."};
+constexpr Rule credit_deadlock{"btl.credit-deadlock", Severity::error,
+                               "Neither side has a credit left for an ACK",
+                               "An ACK needs a credit, and only an ACK gives one back, so no send "
+                               "will complete again. See btl.short-fifo."};
+constexpr Rule closed_in_flight{"btl.closed-in-flight", Severity::error,
+                                "A module is finalized with messages under way",
+                                "Finalize neither drains nor tells the peer. Those sends never "
+                                "complete, and the peer may still write to the closed FIFO."};
 
 constexpr auto flaw_texts = std::to_array<std::string_view>(
     {"its offset is not that of a header in the fragment area",
@@ -125,8 +123,7 @@ class MessageRules final : public Judge {
 
   Buffer* find_buffer(const Side& sender, std::uint64_t offset) {
     std::map<std::uint64_t, Buffer>& buffers = notes_[&sender].buffers;
-    const auto found = buffers.find(offset);
-    return found == buffers.end() ? nullptr : &found->second;
+    return entry_or_null(buffers, offset);
   }
 
   static std::uint64_t offset_in_area(const Event& event, const Side& side) {
@@ -145,10 +142,9 @@ class MessageRules final : public Judge {
     const std::size_t sent = notes_[&side].messages.size();
     const std::uint64_t unanswered = notes_[side.peer].unanswered_count;
     if (event.object == side.endpoint && side.was_open && sent + unanswered != 0)
-      report(closed_in_flight, Evidence::of(event), facts_.caller_of(event),
-             fmt::format("{} closes with {} of its own sends in flight, and {} of its peer's "
-                         "unanswered",
-                         state_.name(side.endpoint), sent, unanswered));
+      report(closed_in_flight, event, facts_.caller_of(event),
+             "{} closes with {} of its own sends in flight, and {} of its peer's unanswered",
+             state_.name(side.endpoint), sent, unanswered);
   }
 
   void note_take(const Event& event, const Side& side) {
@@ -162,8 +158,8 @@ class MessageRules final : public Judge {
     if (!notes.buffer_sizes.contains(event.object)) return;
     const auto buffer = notes.buffers.extract(event.as<PoolChange>().element);
     if (!buffer.empty() && buffer.mapped().posted)
-      report(buffer_reused, event,
-             fmt::format("the buffer at {:#x} is given back before its ACK", buffer.key()));
+      report(buffer_reused, event, "the buffer at {:#x} is given back before its ACK",
+             buffer.key());
   }
 
   /// It lands at the side's port, and its endpoint reads it.
@@ -177,8 +173,8 @@ class MessageRules final : public Judge {
       notes.delivering.assign(event.bytes.begin(), event.bytes.end());
       if (buffer == nullptr || buffer->bytes != notes.delivering ||
           notes.last_entry != (entry::type_send | offset))
-        report(wrong_payload, event,
-               fmt::format("the fragment read at {:#x} is not the one that was sent", offset));
+        report(wrong_payload, event, "the fragment read at {:#x} is not the one that was sent",
+               offset);
     } else if (buffer != nullptr) {
       buffer->landed = true;
     }
@@ -189,18 +185,16 @@ class MessageRules final : public Judge {
     const std::uint64_t offset = offset_in_area(event, side);
     Buffer* buffer = find_buffer(side, offset);
     if (buffer == nullptr) {
-      report(bad_buffer, event,
-             fmt::format("a fragment is written at {:#x}, where no buffer was taken", offset));
+      report(bad_buffer, event, "a fragment is written at {:#x}, where no buffer was taken",
+             offset);
       return;
     }
     const std::uint64_t size = header::size + header::length.get(event.bytes);
     if (buffer->posted)
-      report(buffer_reused, event,
-             fmt::format("the buffer at {:#x} is written again before its ACK", offset));
+      report(buffer_reused, event, "the buffer at {:#x} is written again before its ACK", offset);
     else if (size > buffer->size)
-      report(
-          bad_buffer, event,
-          fmt::format("a fragment of {} bytes is written to a buffer of {}", size, buffer->size));
+      report(bad_buffer, event, "a fragment of {} bytes is written to a buffer of {}", size,
+             buffer->size);
     buffer->bytes.assign(event.bytes.begin(), event.bytes.end());
     buffer->landed = false;
   }
@@ -226,8 +220,8 @@ class MessageRules final : public Judge {
       if (!is_send) note_acknowledgement(side, data);
     } else if (const Buffer* buffer = is_send ? find_buffer(*side.peer, data) : nullptr;
                buffer != nullptr && !buffer->landed) {
-      report(entry_before_data, event,
-             fmt::format("the entry for the buffer at {:#x} lands before its bytes", data));
+      report(entry_before_data, event, "the entry for the buffer at {:#x} lands before its bytes",
+             data);
     }
   }
 
@@ -236,8 +230,7 @@ class MessageRules final : public Judge {
     const Side& peer = *side.peer;
     Buffer* buffer = find_buffer(side, offset);
     if (buffer == nullptr || buffer->bytes.empty() || buffer->posted) {
-      report(bad_send, event,
-             fmt::format("a SEND points to {:#x}, which is not a newly filled buffer", offset));
+      report(bad_send, event, "a SEND points to {:#x}, which is not a newly filled buffer", offset);
       return;
     }
     buffer->posted = true;
@@ -245,20 +238,19 @@ class MessageRules final : public Judge {
                                                       facts_.caller_of(event)};
     if (++notes.unanswered_count == side.slots && peer.open &&
         notes_[&peer].unanswered_count == peer.slots)
-      report(credit_deadlock, Evidence::of(event), side.sizer_or(event.actor),
-             fmt::format("{} and {} have all {} credits taken by SENDs", state_.name(side.endpoint),
-                         state_.name(peer.endpoint), side.slots));
+      report(credit_deadlock, event, side.sizer_or(event.actor),
+             "{} and {} have all {} credits taken by SENDs", state_.name(side.endpoint),
+             state_.name(peer.endpoint), side.slots);
   }
 
   void check_ack(const Event& event, const Side& side, std::uint64_t cookie) {
     MessageNotes& notes = notes_[&side];
     if (notes.owed_acks.empty() || notes.owed_acks.front() != cookie) {
-      report(
-          bad_ack, event,
-          fmt::format("the entry {} reads as an ACK for {:#x}, but {}", to_hex(event.bytes), cookie,
-                      notes.owed_acks.empty()
-                          ? "none is owed"
-                          : fmt::format("the next owed is {:#x}", notes.owed_acks.front())));
+      report(bad_ack, event, "the entry {} reads as an ACK for {:#x}, but {}", to_hex(event.bytes),
+             cookie,
+             notes.owed_acks.empty()
+                 ? "none is owed"
+                 : fmt::format("the next owed is {:#x}", notes.owed_acks.front()));
       return;
     }
     notes.owed_acks.pop_front();
@@ -278,9 +270,8 @@ class MessageRules final : public Judge {
   void check_owed(const Event& event, const Side& side) {
     MessageNotes& notes = notes_[&side];
     if (!side.open || notes.owed_acks.empty() || facts_.credits_taken(side) == side.slots) return;
-    report(ack_missing, Evidence::of(event), side.device,
-           fmt::format("{} has a credit, but writes no ACK for {:#x}", state_.name(side.endpoint),
-                       notes.owed_acks.front()));
+    report(ack_missing, event, side.device, "{} has a credit, but writes no ACK for {:#x}",
+           state_.name(side.endpoint), notes.owed_acks.front());
     notes.owed_acks.clear();
   }
 
@@ -292,8 +283,8 @@ class MessageRules final : public Judge {
   void check_completion(const Event& event, const Side& side) {
     if (std::exchange(notes_[&side].acknowledged, ObjectId::none) != event.object)
       report(wrong_completion, event,
-             fmt::format("a send of {} completes, but the ACK that was read is not its own",
-                         state_.name(side.endpoint)));
+             "a send of {} completes, but the ACK that was read is not its own",
+             state_.name(side.endpoint));
   }
 
   void add_tag(const Event& event, const Side& side) {
@@ -306,8 +297,8 @@ class MessageRules final : public Judge {
     if (fragment.empty() || given.status != header::tag.get(fragment) ||
         given.size != header::length.get(fragment))
       report(wrong_payload, event,
-             fmt::format("a callback gets tag {:#x} and {} bytes, which the header does not say",
-                         *given.status, *given.size));
+             "a callback gets tag {:#x} and {} bytes, which the header does not say", *given.status,
+             *given.size);
   }
 
   void owe_ack(const Event& event, const Side& side) {
@@ -325,7 +316,7 @@ class MessageRules final : public Judge {
         std::min<std::uint64_t>(event.as<EntryRefusal>().flaw.bits, flaw_texts.size() - 1);
     const std::string text =
         fmt::format("{} refuses an entry: {}", state_.name(side.endpoint), flaw_texts[flaw]);
-    report(entry_refused, Evidence::of(event), peer.device, text);
+    report(entry_refused, event, peer.device, text);
     if (!facts_.in_step(side)) return;
     const bool is_send = (notes.last_entry & entry::type_mask) != 0;
     const Buffer* buffer =
@@ -338,9 +329,8 @@ class MessageRules final : public Judge {
     if (notes.tags.contains(tag))
       report(ack_missing, event, text);
     else
-      report(unknown_tag, Evidence::of(event),
-             notes_[&peer].messages[cookie_in(buffer->bytes, peer)].sender,
-             fmt::format("{} has no callback for tag {:#x}", state_.name(side.endpoint), tag));
+      report(unknown_tag, event, notes_[&peer].messages[cookie_in(buffer->bytes, peer)].sender,
+             "{} has no callback for tag {:#x}", state_.name(side.endpoint), tag);
   }
 
   const Facts& facts_ = facts<Facts>();

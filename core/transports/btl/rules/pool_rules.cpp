@@ -1,5 +1,3 @@
-#include <fmt/core.h>
-
 #include <set>
 
 #include "core/transports/btl/rules/facts.h"
@@ -45,10 +43,7 @@ class PoolRules final : public Judge {
     std::size_t in_use_at_call = 0;
   };
 
-  Pool* pool_of(const Event& event) {
-    const auto found = pools_.find(event.object);
-    return found == pools_.end() ? nullptr : &found->second;
-  }
+  Pool* pool_of(const Event& event) { return entry_or_null(pools_, event.object); }
 
   void clear_area(const Event& /*event*/, const Side& side) { area_blocks_.erase(&side); }
 
@@ -68,7 +63,7 @@ class PoolRules final : public Judge {
     if (event.as<CallReturn>().result >= 0) return;
     for (const auto& [id, pool] : pools_)
       if (pool.side == &side && pool.in_use.size() != pool.in_use_at_call)
-        report(refusal_leaks, Evidence::of(event), side.device,
+        report(refusal_leaks, event, side.device,
                fmt::format("{} is refused, but {} goes from {} in use to {}", event.name,
                            state_.name(id), pool.in_use_at_call, pool.in_use.size()),
                {id});
@@ -94,17 +89,15 @@ class PoolRules final : public Judge {
   void check_counts(const Event& event, const Pool& pool, bool has_changed) {
     const auto change = event.as<PoolChange>();
     if (!has_changed)
-      report(pool_balance, event,
-             fmt::format("element {:#x} of {} is {} twice", *change.element,
-                         state_.name(event.object), event.name));
+      report(pool_balance, event, "element {:#x} of {} is {} twice", *change.element,
+             state_.name(event.object), event.name);
     else if (change.in_use != pool.in_use.size() ||
              change.free + change.in_use != pool.element_count ||
              (pool.limit != 0 && pool.element_count > pool.limit))
-      report(
-          pool_balance, event,
-          fmt::format("{} counts {} free and {} in use, but has {} in use of {}, and a limit of {}",
-                      state_.name(event.object), *change.free, *change.in_use, pool.in_use.size(),
-                      pool.element_count, *pool.limit));
+      report(pool_balance, event,
+             "{} counts {} free and {} in use, but has {} in use of {}, and a limit of {}",
+             state_.name(event.object), *change.free, *change.in_use, pool.in_use.size(),
+             pool.element_count, *pool.limit);
   }
 
   void check_block(const Event& event, const Side& side, std::uint64_t start, std::uint64_t size) {
@@ -112,9 +105,8 @@ class PoolRules final : public Judge {
     const auto after = blocks.lower_bound(start + size);
     const bool overlaps = after != blocks.begin() && std::prev(after)->second > start;
     if (overlaps || sma::fragment_base(side.slots) + start + size > sma::size)
-      report(buffer_overlap, event,
-             fmt::format("{} grows by {} bytes at {:#x}, {}", state_.name(event.object), size,
-                         start, overlaps ? "over other buffers" : "past the end of the SMA"));
+      report(buffer_overlap, event, "{} grows by {} bytes at {:#x}, {}", state_.name(event.object),
+             size, start, overlaps ? "over other buffers" : "past the end of the SMA");
     blocks[start] = start + size;
   }
 

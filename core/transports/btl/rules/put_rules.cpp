@@ -1,5 +1,3 @@
-#include <fmt/core.h>
-
 #include <algorithm>
 
 #include "core/transports/btl/rules/facts.h"
@@ -80,7 +78,7 @@ class PutRules final : public Judge {
     const auto write = event.as<MemoryAccess>();
     for (const auto& [fragment, source] : sources_)
       if (source.block == event.object && write.offset < source.size && write.size != 0)
-        report(source_in_use, Evidence::of(event), event.actor,
+        report(source_in_use, event, event.actor,
                fmt::format("{} is written before the put of event {} has completed",
                            state_.name(event.object), raw(source.since)),
                {fragment});
@@ -93,8 +91,8 @@ class PutRules final : public Judge {
   }
 
   void report_failure(const Event& event, const Side& side) {
-    report(put_failed, Evidence::of(event), facts_.caller_of(event),
-           fmt::format("a put of {} is given up", state_.name(side.endpoint)));
+    report(put_failed, event, facts_.caller_of(event), "a put of {} is given up",
+           state_.name(side.endpoint));
     notes_[&side].put.reset();
   }
 
@@ -108,9 +106,8 @@ class PutRules final : public Judge {
     std::map<ObjectId, Range>& registrations = notes_[&side].registrations;
     registrations[event.object] = {made.address, made.size};
     if (registrations.size() > max_regions)
-      report(
-          registration_limit, event,
-          fmt::format("{} has {} registrations", state_.name(side.device), registrations.size()));
+      report(registration_limit, event, "{} has {} registrations", state_.name(side.device),
+             registrations.size());
   }
 
   void check_deregistration(const Event& event, const Side& side) {
@@ -121,8 +118,8 @@ class PutRules final : public Judge {
     };
     if (needs(notes_[&side].put, &PutNotes::Put::source) ||
         needs(notes_[side.peer].put, &PutNotes::Put::target))
-      report(put_range, Evidence::of(event), facts_.caller_of(event),
-             fmt::format("{:#x} is deregistered during a put", gone.mapped().address));
+      report(put_range, event, facts_.caller_of(event), "{:#x} is deregistered during a put",
+             gone.mapped().address);
   }
 
   void check_request(const Event& event, const Side& side) {
@@ -134,10 +131,9 @@ class PutRules final : public Judge {
     const PutNotes::Put put{range(dma::local), range(dma::remote)};
     const bool has_source = is_registered(side, put.source);
     if (!has_source || !is_registered(*side.peer, put.target))
-      report(put_range, Evidence::of(event), facts_.caller_of(event),
-             fmt::format("the {} bytes at {:#x} that a put {} are not registered", put.source.size,
-                         has_source ? put.target.address : put.source.address,
-                         has_source ? "writes" : "reads"));
+      report(put_range, event, facts_.caller_of(event),
+             "the {} bytes at {:#x} that a put {} are not registered", put.source.size,
+             has_source ? put.target.address : put.source.address, has_source ? "writes" : "reads");
     notes_[&side].put = put;
   }
 
@@ -146,9 +142,8 @@ class PutRules final : public Judge {
     const std::uint64_t size = event.as<CallbackEntry>().size;
     const std::uint64_t landed = put ? put->landed : 0;
     if (landed < size)
-      report(put_early, event,
-             fmt::format("a put of {} completes when {} of its {} bytes have landed",
-                         state_.name(side.endpoint), landed, size));
+      report(put_early, event, "a put of {} completes when {} of its {} bytes have landed",
+             state_.name(side.endpoint), landed, size);
   }
 
   const Facts& facts_ = facts<Facts>();

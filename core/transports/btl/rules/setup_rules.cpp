@@ -1,5 +1,3 @@
-#include <fmt/core.h>
-
 #include "core/transports/btl/rules/facts.h"
 #include "core/transports/btl/rules/rules.h"
 
@@ -48,17 +46,15 @@ class SetupRules final : public Judge {
   void report_obstacle(const Event& event, const Side& side) {
     const std::uint64_t obstacle = event.as<InitRefusal>().obstacle.bits;
     if (obstacle < obstacle_texts.size())
-      report(no_endpoint, Evidence::of(event), facts_.caller_of(event),
-             fmt::format("{} has no new endpoint: {}", state_.name(side.device),
-                         obstacle_texts[obstacle]));
+      report(no_endpoint, event, facts_.caller_of(event), "{} has no new endpoint: {}",
+             state_.name(side.device), obstacle_texts[obstacle]);
   }
 
   void check_lookup(const Event& event, const Side& /*side*/) {
     const auto lookup = event.as<LookupResult>();
     const auto charge = [&](const Rule& rule, std::string_view problem) {
-      report(rule, Evidence::of(event), facts_.caller_of(event),
-             fmt::format("line {} of the {} resources file {}", *lookup.line,
-                         event.layout == local_file_layout ? "local" : "remote", problem));
+      report(rule, event, facts_.caller_of(event), "line {} of the {} resources file {}",
+             *lookup.line, event.layout == local_file_layout ? "local" : "remote", problem);
     };
     if (lookup.outcome == Lookup::Outcome::syntax_error)
       charge(config_syntax, "lacks a proper second name");
@@ -71,13 +67,12 @@ class SetupRules final : public Judge {
     if (event.object != side.endpoint || state_.find(event.object)->state == names::active) return;
     const Side& peer = *side.peer;
     if (side.undersized())
-      report(short_fifo, Evidence::of(event), side.starter,
-             fmt::format(
-                 "{} has {} slots, but its pools have {}", state_.name(side.endpoint), side.slots,
-                 side.pool_limit == 0 ? "no limit"
-                                      : fmt::format("a limit that needs {}", 4 * side.pool_limit)));
+      report(short_fifo, event, side.starter, "{} has {} slots, but its pools have {}",
+             state_.name(side.endpoint), side.slots,
+             side.pool_limit == 0 ? "no limit"
+                                  : fmt::format("a limit that needs {}", 4 * side.pool_limit));
     if (peer.was_open && peer.slots != side.slots)
-      report(queue_mismatch, Evidence::of(event), side.starter,
+      report(queue_mismatch, event, side.starter,
              fmt::format("{} has {} slots, but its peer has {}", state_.name(side.endpoint),
                          side.slots, peer.slots),
              {peer.endpoint});

@@ -1,5 +1,6 @@
 #include "core/transports/mlx5/logs/nccl_hosts.h"
 
+#include "core/base/lookup.h"
 #include "core/transports/mlx5/wire/logged.h"
 
 namespace fabscope::mlx5 {
@@ -13,8 +14,7 @@ void NcclHosts::Claims::add(const std::string& address, const std::string& owner
 }
 
 std::string NcclHosts::Claims::owner_of(const std::string& address) const {
-  const auto found = owners.find(address);
-  return found == owners.end() ? "" : found->second;
+  return entry_or(owners, address);
 }
 
 void NcclHosts::learn(const NcclEnd& end) {

@@ -1,7 +1,5 @@
 #include "core/transports/mlx5/model/card.h"
 
-#include <fmt/core.h>
-
 namespace fabscope::mlx5 {
 namespace {
 

@@ -1,7 +1,5 @@
 #include "core/transports/mlx5/model/device.h"
 
-#include <fmt/core.h>
-
 #include <cerrno>
 
 #include "core/transports/mlx5/model/connection.h"

@@ -1,7 +1,5 @@
 #include "core/transports/mlx5/model/nic_queues.h"
 
-#include <fmt/core.h>
-
 #include "core/transports/mlx5/wire/events.h"
 
 namespace fabscope::mlx5 {

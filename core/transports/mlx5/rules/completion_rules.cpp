@@ -1,5 +1,3 @@
-#include <fmt/core.h>
-
 #include "core/sim/machine.h"
 #include "core/transports/mlx5/rules/facts.h"
 #include "core/transports/mlx5/rules/rules.h"
@@ -70,7 +68,7 @@ class CompletionRules final : public Judge {
     const Object* cq = state_.find(parts.cq);
     if (cq != nullptr && cq->state != names::armed && cq->state != names::event_pending &&
         cq->state != names::tasklet_scheduled)
-      report(cq_unarmed, Evidence::of(event), event.actor,
+      report(cq_unarmed, event, event.actor,
              fmt::format("{} is neither armed nor left to the tasklet", state_.path(parts.cq)),
              {parts.cq});
   }
@@ -80,7 +78,7 @@ class CompletionRules final : public Judge {
     const std::uint64_t opcode = cqe::opcode.get(event.bytes);
     const cqe::Syndrome syndrome = cqe::find_syndrome(cqe::syndrome.get(event.bytes));
     if (!cqe::is_error(opcode) || syndrome.value == cqe::flush_error) return;
-    report(error_completion, Evidence::of(event),
+    report(error_completion, event,
            syndrome.value == cqe::retry_exceeded ? network_ : owner_of(parts.connection),
            fmt::format("{} {} of QP {:#x} fails with syndrome {:#04x}: {} (status {})",
                        cqe::is_for_send(opcode) ? "send" : "receive",
@@ -95,16 +93,15 @@ class CompletionRules final : public Judge {
     const std::uint64_t slot = event.as<RingEntry>().slot;
     if (cq.slots != 0 && (slot != cq.consumer % cq.slots ||
                           cqe::owner.get(event.bytes) != cq.consumer / cq.slots % 2)) {
-      report(cqe_owner, event,
-             fmt::format("at cc {} the driver takes slot {} with owner bit {}", cq.consumer, slot,
-                         cqe::owner.get(event.bytes)));
+      report(cqe_owner, event, "at cc {} the driver takes slot {} with owner bit {}", cq.consumer,
+             slot, cqe::owner.get(event.bytes));
       return;
     }
     if (notes.handled_count++ == cq_budget)
       report(poll_budget, event, "a poll takes its 65th completion");
 
     const auto device_fault = [&](const Rule& rule, std::string message) {
-      report(rule, Evidence::of(event), notes.device, std::move(message), {parts.connection});
+      report(rule, event, notes.device, std::move(message), {parts.connection});
     };
     const std::uint64_t opcode = cqe::opcode.get(event.bytes);
     const std::uint64_t counter = cqe::wqe_counter.get(event.bytes);

@@ -1,5 +1,3 @@
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <cerrno>
 
@@ -63,8 +61,7 @@ class ConnectionRules final : public Judge {
 
   void check_cleanup(const Event& event) {
     if (event.as<CallReturn>().result == -EBUSY)
-      report(cleanup_busy, event,
-             fmt::format("{} still has a connection", state_.name(event.object)));
+      report(cleanup_busy, event, "{} still has a connection", state_.name(event.object));
   }
 
   void check_creation(const Event& event) {
@@ -72,14 +69,14 @@ class ConnectionRules final : public Judge {
     if (made == nullptr) return;
     if (const RingState& rq = facts_.ring(made->rq); rq.producer < rq.slots)
       report(short_queue, {event.seq, made->rq}, owner_of(made->connection),
-             fmt::format("{} has {} of its {} receive buffers", state_.name(made->connection),
-                         rq.producer, rq.slots));
+             "{} has {} of its {} receive buffers", state_.name(made->connection), rq.producer,
+             rq.slots);
   }
 
   void check_activation(const Event& event, const Parts& parts) {
     const Object* object = state_.find(parts.connection);
     if (object != nullptr && object->state == names::inactive)
-      report(reactivated, event, fmt::format("{} becomes active again", object->name));
+      report(reactivated, event, "{} becomes active again", object->name);
   }
 
   void check_transition(const Event& event, const Parts& parts) {
@@ -88,14 +85,12 @@ class ConnectionRules final : public Judge {
     const auto* from = std::ranges::find(order, pair.state);
     const bool is_next = order.end() - from > 1 && from[1] == event.name;
     if (!is_next && event.name != names::rst && event.name != names::err)
-      report(qp_transition, event,
-             fmt::format("{} goes from {} to {}", pair.name, pair.state, event.name));
+      report(qp_transition, event, "{} goes from {} to {}", pair.name, pair.state, event.name);
   }
 
   void check_receive(const Event& event, const Parts& parts) {
     if (!facts_.is_active(parts))
-      report(inactive_traffic, event,
-             fmt::format("recv_cb runs on inactive {}", state_.name(parts.connection)));
+      report(inactive_traffic, event, "recv_cb runs on inactive {}", state_.name(parts.connection));
   }
 
   void begin_send(const Event& event, const Parts& parts) {
@@ -119,11 +114,11 @@ class ConnectionRules final : public Judge {
     const Object* connection = state_.find(parts.connection);
     const ObjectId driver = connection == nullptr ? event.actor : connection->creator;
     if (result == 0 && !send->active)
-      report(inactive_traffic, Evidence::of(event), driver,
-             fmt::format("inactive {} accepts a send", state_.name(parts.connection)));
+      report(inactive_traffic, event, driver, "inactive {} accepts a send",
+             state_.name(parts.connection));
     if (send->accepted_count != (result == 0 ? 1U : 0U))
-      report(send_result, Evidence::of(event), driver,
-             fmt::format("send gives {}, but owes {} completions", result, send->accepted_count));
+      report(send_result, event, driver, "send gives {}, but owes {} completions", result,
+             send->accepted_count);
     sends.erase(send);
   }
 

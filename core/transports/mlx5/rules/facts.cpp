@@ -27,8 +27,7 @@ void Facts::add_queue_pair(const Event& event, const Parts& parts) {
 }
 
 const Parts* Facts::find(ObjectId connection) const {
-  const auto found = connections_.find(connection);
-  return found == connections_.end() ? nullptr : &found->second;
+  return entry_or_null(connections_, connection);
 }
 
 const Parts* Facts::locate(const Event& event) const {

@@ -1,7 +1,5 @@
 #include "core/transports/mlx5/rules/logged_error.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <boost/algorithm/string/case_conv.hpp>
 
@@ -62,8 +60,7 @@ Error::Error(Kind kind, const Event& event)
 void Error::add_wqe(const Event& event) { decode_as(event, fields_); }
 
 const Field* Error::find(std::string_view name) const {
-  const auto found = std::ranges::find(fields_, name, &Field::name);
-  return found == fields_.end() ? nullptr : &*found;
+  return element_or_null(fields_, name, &Field::name);
 }
 
 std::optional<std::uint64_t> Error::number(std::string_view name) const {

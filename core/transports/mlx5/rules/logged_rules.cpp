@@ -102,8 +102,8 @@ class LogRules final : public Judge {
 
   void report_queries(const Queries& queries) {
     report(query_refused, queries.first.evidence, queries.first.actor,
-           fmt::format("{}. The log has {} of this device, most likely from a monitor.",
-                       queries.first.describe(state_), counted(queries.count, "such refusal")));
+           "{}. The log has {} of this device, most likely from a monitor.",
+           queries.first.describe(state_), counted(queries.count, "such refusal"));
   }
 
   [[nodiscard]] std::string order_text(const Error& first) const {
@@ -222,15 +222,14 @@ class LogRules final : public Judge {
         !groups_.contains(
             {std::max(ranked[0], ranked[1]), std::min(ranked[0], ranked[1]), std::nullopt}))
       report(common_host, most.first->evidence, ranked[0],
-             fmt::format("{} or {}, which may be one host, is common to all {} failing host pairs; "
-                         "look there first",
-                         name(ranked[0]), name(ranked[1]), pair_count));
+             "{} or {}, which may be one host, is common to all {} failing host pairs; "
+             "look there first",
+             name(ranked[0]), name(ranked[1]), pair_count);
     else if (most.pair_count > next.pair_count && 2 * most.pair_count > pair_count)
       report(common_host, most.first->evidence, ranked[0],
-             fmt::format(
-                 "{} is common to {} {} failing host pairs; look there first", name(ranked[0]),
-                 most.pair_count == pair_count ? "all" : fmt::format("{} of the", most.pair_count),
-                 pair_count));
+             "{} is common to {} {} failing host pairs; look there first", name(ranked[0]),
+             most.pair_count == pair_count ? "all" : fmt::format("{} of the", most.pair_count),
+             pair_count);
   }
 
   [[nodiscard]] std::string with_addresses(ObjectId host,

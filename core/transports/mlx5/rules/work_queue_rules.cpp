@@ -1,5 +1,3 @@
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <map>
 
@@ -84,9 +82,8 @@ class WorkQueueRules final : public Judge {
     const auto entry = event.as<RingEntry>();
     const RingState& queue = facts_.ring(event.object);
     if (queue.slots != 0 && entry.slot != queue.producer % queue.slots)
-      report(slot_mismatch, event,
-             fmt::format("the entry for pc {} of {} is written to slot {}", queue.producer,
-                         state_.name(event.object), *entry.slot));
+      report(slot_mismatch, event, "the entry for pc {} of {} is written to slot {}",
+             queue.producer, state_.name(event.object), *entry.slot);
     Notes& notes = notes_[parts.connection];
     if (event.object == parts.rq) {
       notes.receive_mappings.push_back(std::exchange(notes.fresh_mappings, {}));
@@ -96,9 +93,8 @@ class WorkQueueRules final : public Judge {
     const auto place = std::ranges::find(notes.accepted, *entry.request);
     if (place == notes.accepted.end()) return;
     if (place != notes.accepted.begin())
-      report(send_order, event,
-             fmt::format("a send overtakes {} that were accepted before it",
-                         place - notes.accepted.begin()));
+      report(send_order, event, "a send overtakes {} that were accepted before it",
+             place - notes.accepted.begin());
     notes.accepted.erase(place);
   }
 
@@ -113,9 +109,8 @@ class WorkQueueRules final : public Judge {
     if (!std::exchange(progress_of(event.object, parts), {}).entry_written)
       report(doorbell_record, event, "the doorbell record is written before the entry");
     else if (record != due)
-      report(doorbell_record, event,
-             fmt::format("the doorbell record of {} is set to {}, not {}",
-                         state_.name(event.object), record, due));
+      report(doorbell_record, event, "the doorbell record of {} is set to {}, not {}",
+             state_.name(event.object), record, due);
   }
 
   void on_consumed(const Event& event, const Parts& parts) {
@@ -145,17 +140,15 @@ class WorkQueueRules final : public Judge {
     const RingState& sq = facts_.ring(parts.sq);
     const std::uint64_t waiting = facts_.ring(parts.backlog).used();
     if (waiting != 0 && sq.used() < sq.slots && facts_.is_active(parts))
-      report(backlog_idle, event,
-             fmt::format("the backlog holds {}, but only {} of {} slots are in use", waiting,
-                         sq.used(), sq.slots));
+      report(backlog_idle, event, "the backlog holds {}, but only {} of {} slots are in use",
+             waiting, sq.used(), sq.slots);
   }
 
   template <Direction Due>
   void on_mapped(const Event& event, const Parts& parts) {
     notes_[parts.connection].fresh_mappings.push_back(event.object);
     if (const Direction direction = event.as<MappingCreation>().direction; direction != Due)
-      report(buffer_direction, event,
-             fmt::format("a {} buffer is mapped {}", event.name, name_of(direction)));
+      report(buffer_direction, event, "a {} buffer is mapped {}", event.name, name_of(direction));
   }
 
   void on_unmapped(const Event& event, const Parts& parts) {
@@ -186,7 +179,7 @@ class WorkQueueRules final : public Judge {
   void check_unmapped(const Event& event, const std::vector<ObjectId>& mappings) {
     for (const ObjectId mapping : mappings)
       if (!state_.is_dead(mapping))
-        report(still_mapped, Evidence::of(event), event.actor,
+        report(still_mapped, event, event.actor,
                fmt::format("{} runs before its buffer is unmapped", event.name), {mapping});
   }
 

@@ -1,7 +1,5 @@
 #include "core/transports/nvp2p/model/client.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <cerrno>
 

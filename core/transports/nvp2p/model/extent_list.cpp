@@ -1,7 +1,5 @@
 #include "core/transports/nvp2p/model/extent_list.h"
 
-#include <fmt/core.h>
-
 #include "core/transports/nvp2p/wire/events.h"
 
 namespace fabscope::nvp2p {

@@ -2,10 +2,9 @@
 
 #include "core/transports/nvp2p/model/provider.h"
 
-#include <fmt/core.h>
-
 #include <cerrno>
 
+#include "core/base/lookup.h"
 #include "core/transports/nvp2p/wire/events.h"
 
 namespace fabscope::nvp2p {
@@ -115,9 +114,6 @@ void Provider::remove(Registration& registration, std::string_view name) {
   registration = {};
 }
 
-ContextPtr Provider::find_context(Token token) const {
-  const auto found = contexts_.find(token);
-  return found == contexts_.end() ? nullptr : found->second;
-}
+ContextPtr Provider::find_context(Token token) const { return entry_or(contexts_, token); }
 
 }  // namespace fabscope::nvp2p

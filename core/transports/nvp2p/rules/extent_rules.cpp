@@ -1,5 +1,3 @@
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <set>
 
@@ -62,7 +60,7 @@ class ExtentRules final : public Judge {
     const Extent extent{made};
     for (const auto& [id, other] : extents_)
       if (extent.meets(other))
-        report(extent_overlap, Evidence::of(event), event.actor,
+        report(extent_overlap, event, event.actor,
                fmt::format("{} overlaps {}", event.name, state_.name(id)), {id});
     extents_.emplace(event.object, extent);
     usage_[extent.window].total += extent.length;
@@ -91,7 +89,7 @@ class ExtentRules final : public Judge {
     if (found == extents_.end()) return;
     for (const auto& [id, pin] : facts_.live_pins())
       if (found->second.meets(*pin))
-        report(early_unmap, Evidence::of(event), event.actor,
+        report(early_unmap, event, event.actor,
                fmt::format("{} is unmapped while {} is {}", state_.name(found->first),
                            state_.path(id), pin->state),
                {id});
@@ -122,8 +120,8 @@ class ExtentRules final : public Judge {
     const std::uint64_t count = pin_count(extent);
     if (count != extent.references || count == 0)
       report(extent_count, {event.seq, id}, event.actor,
-             fmt::format("{} is mapped with a count of {}, and touched by {} pins", state_.name(id),
-                         extent.references, count));
+             "{} is mapped with a count of {}, and touched by {} pins", state_.name(id),
+             extent.references, count);
   }
 
   void audit_window(const Event& event, ObjectId id, Usage& usage) {
@@ -132,8 +130,8 @@ class ExtentRules final : public Judge {
     const std::uint64_t limit = window->size - std::min(*window->size, *window->reserved);
     if (usage.total == usage.stated && usage.total <= limit) return;
     report(bar1_accounting, {event.seq, id}, event.actor,
-           fmt::format("{} counts {} bytes as mapped; its extents have {}, and may have {}",
-                       state_.name(id), usage.stated, usage.total, limit));
+           "{} counts {} bytes as mapped; its extents have {}, and may have {}", state_.name(id),
+           usage.stated, usage.total, limit);
     usage.stated = usage.total;
   }
 

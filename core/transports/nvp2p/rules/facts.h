@@ -12,12 +12,6 @@ namespace fabscope::nvp2p {
 
 constexpr Interest own(Interest it) { return it.from(transport_name); }
 
-template <class Map>
-auto* entry_or_null(Map& map, const typename Map::key_type& key) {
-  const auto found = map.find(key);
-  return found == map.end() ? nullptr : &found->second;
-}
-
 struct GpuRecord {
   ObjectId id = ObjectId::none;
   Profile profile = Profile::current;

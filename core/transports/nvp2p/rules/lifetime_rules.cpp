@@ -1,5 +1,3 @@
-#include <fmt/core.h>
-
 #include "core/transports/nvp2p/rules/facts.h"
 #include "core/transports/nvp2p/rules/rules.h"
 
@@ -48,9 +46,8 @@ class LifetimeRules final : public Judge {
   }
 
   void report_transition(const Event& event, const PinRecord& pin, std::string_view to) {
-    report(pin_transition, event,
-           fmt::format("{} goes from {} to {}, after {} callbacks", state_.path(pin.id), pin.state,
-                       to, pin.callbacks_left));
+    report(pin_transition, event, "{} goes from {} to {}, after {} callbacks", state_.path(pin.id),
+           pin.state, to, pin.callbacks_left);
   }
 
   [[nodiscard]] bool may_enter(const PinRecord& pin, const Event& event) const {
@@ -71,9 +68,8 @@ class LifetimeRules final : public Judge {
 
   void check_free_callback(const Event& event, const PinRecord& pin) {
     if (pin.state != names::revoking || pin.callbacks_entered != 0)
-      report(pin_transition, event,
-             fmt::format("the callback of {} runs while it is {}, after {} earlier runs",
-                         state_.path(pin.id), pin.state, pin.callbacks_entered));
+      report(pin_transition, event, "the callback of {} runs while it is {}, after {} earlier runs",
+             state_.path(pin.id), pin.state, pin.callbacks_entered);
   }
 
   void check_destroy_callback(const Event& event) {
@@ -83,7 +79,7 @@ class LifetimeRules final : public Judge {
     if (runs->run_count != 0) report(destroy_order, event, "destroy_callback runs again");
     for (const auto& [id, other] : facts_.live_pins())
       if (other->p2p_object == callback->parent && !other->persistent)
-        report(destroy_order, Evidence::of(event), event.actor,
+        report(destroy_order, event, event.actor,
                fmt::format("destroy_callback runs while {} is {}", state_.path(id), other->state),
                {id});
   }
@@ -95,9 +91,8 @@ class LifetimeRules final : public Judge {
       const PinRecord* pin = facts_.pin(id);
       const bool called_back = pin != nullptr && pin->callbacks_entered != 0;
       if (called_back || !state_.is_dead(id))
-        report(failure_residue, {event.seq, id}, call.gpu.id,
-               fmt::format("{} fails, but {} {}", call.name, state_.path(id),
-                           called_back ? "has had its callback" : "remains"));
+        report(failure_residue, {event.seq, id}, call.gpu.id, "{} fails, but {} {}", call.name,
+               state_.path(id), called_back ? "has had its callback" : "remains");
     }
   }
 

@@ -1,5 +1,3 @@
-#include <fmt/core.h>
-
 #include <cerrno>
 
 #include "core/transports/nvp2p/rules/facts.h"
@@ -84,17 +82,15 @@ class PointerRules final : public Judge {
   void check_table_lives(const Event& event, const CallRecord& call) {
     const PinRecord* pin = facts_.pin_given_to(call);
     if (pin != nullptr && pin->table_freed != Seq::none)
-      report(stale_table, event,
-             fmt::format("{} has the table of {}, which was freed at event {}", call.name,
-                         state_.name(pin->id), raw(pin->table_freed)));
+      report(stale_table, event, "{} has the table of {}, which was freed at event {}", call.name,
+             state_.name(pin->id), raw(pin->table_freed));
   }
 
   void check_peer(const Event& event, const CallRecord& call) {
     const MappingRecord* mapping = facts_.mapping_given_to(call);
     if (mapping != nullptr && call.pci_dev != 0 && call.pci_dev != mapping->map.pci_dev)
-      report(wrong_peer, event,
-             fmt::format("the mapping was made for device {:#x}, and is released for {:#x}",
-                         *mapping->map.pci_dev, *call.pci_dev));
+      report(wrong_peer, event, "the mapping was made for device {:#x}, and is released for {:#x}",
+             *mapping->map.pci_dev, *call.pci_dev);
   }
 
   void check_table_free(const Event& event, const CallRecord& call) {
@@ -114,8 +110,8 @@ class PointerRules final : public Judge {
                   std::uint64_t earlier_count) {
     if (pin.was_revoked() && earlier_count == 0) return;
     report(call.gpu.profile == Profile::legacy ? bad_free : needless_free, event,
-           fmt::format("{} is called {}for {}, which is {}", call.name,
-                       earlier_count == 0 ? "" : "again ", state_.name(pin.id), pin.state));
+           "{} is called {}for {}, which is {}", call.name, earlier_count == 0 ? "" : "again ",
+           state_.name(pin.id), pin.state);
   }
 
   void check_put(const Event& event, const CallRecord& call) {
@@ -127,20 +123,18 @@ class PointerRules final : public Judge {
     if (result == -EIO || result == -enotsupp || call.flags != flags_default) return;
     if (pin.live() || pin.ending_call == call.seq) {
       if (const std::string problem = mismatch(call, pin); !problem.empty())
-        report(put_mismatch, Evidence::of(event), event.actor,
+        report(put_mismatch, event, event.actor,
                fmt::format("{} {}{}", state_.name(pin.id), problem,
                            pin.live() ? ", and stays pinned" : ""),
                {pin.id});
     } else if (!pin.was_revoked() || call.name != names::put_pages || call.token != 0 ||
                uses_of(pin.id).late_put_count++ != 0) {
-      report(stale_table, event,
-             fmt::format("{} with token {} has the table of {}, which was {} at event {}{}",
-                         call.name, *call.token, state_.name(pin.id), pin.state, raw(pin.ended),
-                         uses_of(pin.id).late_put_count > 1 ? " and has been put since" : ""));
+      report(stale_table, event, "{} with token {} has the table of {}, which was {} at event {}{}",
+             call.name, *call.token, state_.name(pin.id), pin.state, raw(pin.ended),
+             uses_of(pin.id).late_put_count > 1 ? " and has been put since" : "");
     } else if (call.gpu.profile == Profile::r515) {
-      report(late_put, event,
-             fmt::format("{} was revoked at event {}, and release 515 would read its table",
-                         state_.name(pin.id), raw(pin.ended)));
+      report(late_put, event, "{} was revoked at event {}, and release 515 would read its table",
+             state_.name(pin.id), raw(pin.ended));
     }
   }
 
@@ -158,9 +152,8 @@ class PointerRules final : public Judge {
   void check_read(const Event& event, const PinRecord& pin) {
     if (event.actor == pin.get.gpu.id || std::exchange(uses_of(pin.id).version_read, true)) return;
     if (const std::uint64_t offset = event.as<MemoryAccess>().offset; offset != 0)
-      report(version_unchecked, event,
-             fmt::format("the table of {} is read from offset {} before its version",
-                         state_.name(pin.id), offset));
+      report(version_unchecked, event, "the table of {} is read from offset {} before its version",
+             state_.name(pin.id), offset);
   }
 
   void check_leftovers(const Event& /*event*/) {
@@ -171,11 +164,11 @@ class PointerRules final : public Judge {
     for (const auto& [id, pin] : facts_.pins())
       if (owes(&pin) && pin.table_freed == Seq::none)
         report(never_freed, {pin.ended, pin.table_block}, pin.get.actor,
-               fmt::format("the table of {} is never freed", state_.name(id)));
+               "the table of {} is never freed", state_.name(id));
     for (const auto& [block, mapping] : facts_.mappings())
       if (const PinRecord* pin = facts_.pin(mapping.pin); owes(pin) && !mapping.freed)
         report(never_freed, {pin->ended, block}, mapping.map.actor,
-               fmt::format("a DMA mapping of {} is never freed", state_.name(pin->id)));
+               "a DMA mapping of {} is never freed", state_.name(pin->id));
   }
 
   const Facts& facts_ = facts<Facts>();

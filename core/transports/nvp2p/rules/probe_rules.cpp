@@ -1,5 +1,3 @@
-#include <fmt/core.h>
-
 #include <set>
 
 #include "core/base/text.h"
@@ -9,10 +7,10 @@
 namespace fabscope::nvp2p {
 namespace {
 
-constexpr Rule still_pinned{
-    "nvp2p.still-pinned", Severity::warning, "A pin is neither put nor revoked when a trace ends",
-    "If its owner was done by then, the pin has leaked, and its part of BAR1 with it. A persistent "
-    "pin outlives even its process."};
+constexpr Rule still_pinned{"nvp2p.still-pinned", Severity::warning,
+                            "A pin is neither put nor revoked when a trace ends",
+                            "If its owner was done by then, the pin has leaked, and its part of "
+                            "BAR1 with it. A persistent pin outlives even its process."};
 constexpr Rule never_returns{
     .name = "nvp2p.never-returns",
     .severity = Severity::warning,
@@ -21,14 +19,13 @@ constexpr Rule never_returns{
         "The provider holds its API lock while it calls back. If the callback waits for a lock "
         "that the other thread holds across its call, the two are deadlocked.",
     .inconclusive = true};
-constexpr Rule trace_gap{
-    .name = "nvp2p.trace-gap",
-    .severity = Severity::note,
-    .summary = "The kernel lost events of a trace",
-    .explanation =
-        "Nothing is said of leaks then, since a put may be among them. Raise buffer_size_kb, or "
-        "read trace_pipe while the program runs.",
-    .inconclusive = true};
+constexpr Rule trace_gap{.name = "nvp2p.trace-gap",
+                         .severity = Severity::note,
+                         .summary = "The kernel lost events of a trace",
+                         .explanation =
+                             "Nothing is said of leaks then, since a put may be among them. Raise "
+                             "buffer_size_kb, or read trace_pipe while the program runs.",
+                         .inconclusive = true};
 
 class ProbeRules final : public Judge {
  public:
@@ -49,11 +46,11 @@ class ProbeRules final : public Judge {
     for (const auto& [id, made] : pins_)
       if (const Object* pin = state_.find(id);
           pin != nullptr && (pin->state == names::pinned || pin->state == names::persistent))
-        report(still_pinned, {pin->created, id}, pin->creator,
-               fmt::format("{}, {} bytes at {:#x}, is still {} when the trace ends: a leak, if its "
-                           "owner was done",
-                           pin->name, *made.length, *made.address,
-                           pin->state == names::pinned ? "pinned" : "pinned persistently"));
+        report(
+            still_pinned, {pin->created, id}, pin->creator,
+            "{}, {} bytes at {:#x}, is still {} when the trace ends: a leak, if its owner was done",
+            pin->name, *made.length, *made.address,
+            pin->state == names::pinned ? "pinned" : "pinned persistently");
   }
 
  private:
@@ -64,10 +61,8 @@ class ProbeRules final : public Judge {
 
   void report_gap(const Event& event) {
     has_gap_ = true;
-    report(trace_gap, event,
-           fmt::format("the kernel lost {} here, so leaks cannot be judged",
-                       event.has<logged::Gap>() ? counted(event.as<logged::Gap>().lost, "event")
-                                                : "events"));
+    report(trace_gap, event, "the kernel lost {} here, so leaks cannot be judged",
+           event.has<logged::Gap>() ? counted(event.as<logged::Gap>().lost, "event") : "events");
   }
 
   [[nodiscard]] std::optional<PeerCall> peer_call_of(const Event& event) const {
@@ -85,9 +80,8 @@ class ProbeRules final : public Judge {
   void check_peer(const Event& event, const PeerCall& call) {
     const std::set<std::uint64_t>& peers = peers_[call.table];
     if (!peers.empty() && !peers.contains(call.pci_dev) && !has_gap_)
-      report(wrong_peer, event,
-             fmt::format("the mapping was made for device {:#x}, and is released for {:#x}",
-                         *peers.begin(), *call.pci_dev));
+      report(wrong_peer, event, "the mapping was made for device {:#x}, and is released for {:#x}",
+             *peers.begin(), *call.pci_dev);
   }
 
   bool check_waiters() {

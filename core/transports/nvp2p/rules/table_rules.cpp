@@ -1,5 +1,3 @@
-#include <fmt/core.h>
-
 #include <algorithm>
 
 #include "core/transports/nvp2p/rules/facts.h"
@@ -37,10 +35,10 @@ class TableRules final : public Judge {
 
   void require(const Event& event, const BitField& field, std::uint64_t due) {
     if (event.bytes.size() < field.offset + field.size)
-      report(table_contents, event, fmt::format("{} is missing", field.name));
+      report(table_contents, event, "{} is missing", field.name);
     else if (field.get(event.bytes) != due)
-      report(table_contents, event,
-             fmt::format("{} is {:#x}, not {:#x}", field.name, field.get(event.bytes), due));
+      report(table_contents, event, "{} is {:#x}, not {:#x}", field.name, field.get(event.bytes),
+             due);
   }
 
   void check_header(const Event& event, const PinRecord& pin) {
@@ -66,9 +64,8 @@ class TableRules final : public Judge {
       const std::uint64_t address = page::physical_address.get(rest);
       filling->second.addresses.push_back(address);
       if (address % pin.get.gpu.page_bytes != 0 || address - window->address >= window->size)
-        report(table_contents, event,
-               fmt::format("{:#x} is not the start of a page of {}", address,
-                           state_.name(pin.window)));
+        report(table_contents, event, "{:#x} is not the start of a page of {}", address,
+               state_.name(pin.window));
     }
   }
 
@@ -82,8 +79,7 @@ class TableRules final : public Judge {
     const PinRecord* pin = facts_.pin_with_block(filling->first);
     if (pin != nullptr && addresses.size() != entries_due(*pin))
       report(table_contents, {event.seq, pin->id}, call.gpu.id,
-             fmt::format("the table has {} distinct pages, not {}", addresses.size(),
-                         entries_due(*pin)));
+             "the table has {} distinct pages, not {}", addresses.size(), entries_due(*pin));
     filling_.erase(filling);
   }
 

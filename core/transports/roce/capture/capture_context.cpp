@@ -1,7 +1,5 @@
 #include "core/transports/roce/capture/capture_context.h"
 
-#include <fmt/core.h>
-
 #include <ranges>
 
 #include "core/transports/roce/rules/rules.h"
@@ -87,9 +85,8 @@ std::optional<Time> CaptureContext::disconnect_time(const ObservedEndpoint& endp
 void CaptureContext::drop_oldest_nak() {
   const Nak& nak = naks_.front();
   if (nak.unreported && !was_damaged(nak.unreported->path, nak.psn, nak.psn + 1, -max_time))
-    nak.unreported->report(
-        rule::loss, nak.evidence, nak.unreported->network,
-        fmt::format("PSN {} lost: the responder asks for it again", nak.psn.value()));
+    nak.unreported->report(rule::loss, nak.evidence, nak.unreported->network,
+                           "PSN {} lost: the responder asks for it again", nak.psn.value());
   naks_.pop_front();
 }
 

@@ -1,7 +1,5 @@
 #include "core/transports/roce/capture/capture_rules.h"
 
-#include <fmt/core.h>
-
 #include "core/base/text.h"
 #include "core/transports/roce/rules/rules.h"
 
@@ -56,7 +54,7 @@ void CaptureRules::on_packet(const Event& event) {
   const std::optional<Framing> framing = framing_of(event.layout);
   if (!framing) return;
   const Packet packet = dissect(*framing, event.bytes);
-  ObservedPacket seen{packet, event.time, Evidence::of(event)};
+  ObservedPacket seen{packet, event.time, event};
   if (const auto merged = event.as<MergedPacket>(); merged.file != Seq::none) {
     seen.evidence.file = merged.file;
     context_.interleaved = context_.interleaved || merged.interleaved;
@@ -259,11 +257,10 @@ void CaptureRules::check_last_naks(std::span<Flow* const> flows) const {
       continue;
     if (const Time silence = context_.coverage.horizon(endpoint, now_) - nak->time;
         silence >= patience_of(endpoint))
-      endpoint.report(
-          rule::unanswered, nak->evidence, endpoint.network,
-          fmt::format("the responder asks for PSN {}, and does not acknowledge it in the "
+      endpoint.report(rule::unanswered, nak->evidence, endpoint.network,
+                      "the responder asks for PSN {}, and does not acknowledge it in the "
                       "{} that the capture went on: capture the requests too",
-                      nak->psn.value(), format_duration(silence)));
+                      nak->psn.value(), format_duration(silence));
   }
 }
 

@@ -1,7 +1,5 @@
 #include "core/transports/roce/capture/congestion_rules.h"
 
-#include <fmt/core.h>
-
 #include "core/base/text.h"
 
 namespace fabscope::roce {

@@ -1,7 +1,5 @@
 #include "core/transports/roce/capture/damage_rules.h"
 
-#include <fmt/core.h>
-
 #include <bit>
 
 #include "core/transports/roce/rules/rules.h"
@@ -47,8 +45,8 @@ DamageRules::Condition DamageRules::check(const Event& event, const ObservedPack
   const bool damaged = packet.icrc == Crc::bad ||
                        (packet.icrc == Crc::unchecked && has_bad_ip_checksum(packet, event.bytes));
   if (!damaged) {
-    context_.judge.report(rule::malformed, seen.evidence, event.actor,
-                          fmt::format("{}: {}", packet_text(packet), shape_problem(packet)));
+    context_.judge.report(rule::malformed, seen.evidence, event.actor, "{}: {}",
+                          packet_text(packet), shape_problem(packet));
     context_.add_damaged(seen);
     return Condition::malformed;
   }

@@ -1,7 +1,5 @@
 #include "core/transports/roce/capture/pause_rules.h"
 
-#include <fmt/core.h>
-
 #include "core/base/text.h"
 
 namespace fabscope::roce {
@@ -51,11 +49,10 @@ void PauseRules::report(const Key& key, const Episode& episode) const {
   if (episode.frame_count == 0) return;
   judge_.report(
       rule::pause, episode.evidence, key.first,
-      fmt::format(
-          "{} is paused by {} of {} quanta in all: {} at {} Gbit/s{}",
-          key.second == whole_link ? "the whole link" : fmt::format("priority {}", key.second),
-          counted(episode.frame_count, "frame"), episode.quanta, format_duration(episode.total),
-          rate(), link_gbps == 0 ? ", if that is the link's speed" : ""));
+      "{} is paused by {} of {} quanta in all: {} at {} Gbit/s{}",
+      key.second == whole_link ? "the whole link" : fmt::format("priority {}", key.second),
+      counted(episode.frame_count, "frame"), episode.quanta, format_duration(episode.total), rate(),
+      link_gbps == 0 ? ", if that is the link's speed" : "");
 }
 
 void PauseRules::finish() {

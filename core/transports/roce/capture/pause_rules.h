@@ -7,11 +7,10 @@
 namespace fabscope::roce {
 
 namespace rule {
-inline constexpr Rule pause{
-    "roce.pause", Severity::warning, "A port asked its neighbour to pause",
-    "Its buffer was filling, so it stopped a whole priority, with every connection on it. Look at "
-    "what drains that port. Adapters usually consume these frames, so their absence proves "
-    "nothing."};
+inline constexpr Rule pause{"roce.pause", Severity::warning, "A port asked its neighbour to pause",
+                            "Its buffer was filling, so it stopped a whole priority, with every "
+                            "connection on it. Look at what drains that port. Adapters usually "
+                            "consume these frames, so their absence proves nothing."};
 }  // namespace rule
 
 /// Adds up the pauses that each port asks for, priority by priority.

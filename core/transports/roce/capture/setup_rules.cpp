@@ -1,7 +1,5 @@
 #include "core/transports/roce/capture/setup_rules.h"
 
-#include <fmt/core.h>
-
 #include "core/base/text.h"
 #include "core/transports/roce/rules/rules.h"
 #include "core/transports/roce/wire/management.h"
@@ -119,12 +117,10 @@ void SetupRules::on_reject(ObjectId sender, const ObservedPacket& seen, ByteView
     request.reply_time = seen.time;
   }
   context_.judge.report(
-      rule, seen.evidence, sender,
-      fmt::format(
-          "{} is rejected by {}{}{}{}", describe(key, request), packet.source.text(),
-          has_reason ? fmt::format(" with reason {}", reason) : "",
-          meaning.empty() ? "" : fmt::format(" ({})", meaning),
-          unanswered ? fmt::format(", after it was sent {}", counted(request.count, "time")) : ""));
+      rule, seen.evidence, sender, "{} is rejected by {}{}{}{}", describe(key, request),
+      packet.source.text(), has_reason ? fmt::format(" with reason {}", reason) : "",
+      meaning.empty() ? "" : fmt::format(" ({})", meaning),
+      unanswered ? fmt::format(", after it was sent {}", counted(request.count, "time")) : "");
 }
 
 std::string SetupRules::describe(const Key& key, const Request& request) {
@@ -140,8 +136,8 @@ std::string SetupRules::describe(const Key& key, const Request& request) {
 
 void SetupRules::settle(const Key& key, const Request& request, Time now) const {
   const auto say = [&](const Rule& rule, const std::string& what) {
-    context_.judge.report(rule, request.evidence, context_.network(),
-                          fmt::format("{} {}", describe(key, request), what));
+    context_.judge.report(rule, request.evidence, context_.network(), "{} {}",
+                          describe(key, request), what);
   };
   if (request.may_try_again && request.count != 0 &&
       now - request.reply_time >= shortest_cm_timeout &&

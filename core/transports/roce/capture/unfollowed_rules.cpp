@@ -1,7 +1,5 @@
 #include "core/transports/roce/capture/unfollowed_rules.h"
 
-#include <fmt/core.h>
-
 #include "core/base/text.h"
 
 namespace fabscope::roce {
@@ -32,8 +30,8 @@ void UnfollowedRules::on_packet(const ObservedPacket& seen) {
 void UnfollowedRules::finish() {
   for (const auto& [kind, tally] : std::exchange(tallies_, {})) {
     context_.judge.report(rule::not_followed, tally.evidence, context_.network(),
-                          fmt::format("{} {} cannot be followed; the first is {}",
-                                      counted(tally.count, "packet"), kind, tally.first));
+                          "{} {} cannot be followed; the first is {}",
+                          counted(tally.count, "packet"), kind, tally.first);
   }
 }
 

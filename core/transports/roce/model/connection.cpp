@@ -1,7 +1,5 @@
 #include "core/transports/roce/model/connection.h"
 
-#include <fmt/core.h>
-
 #include <cassert>
 
 namespace fabscope::roce {

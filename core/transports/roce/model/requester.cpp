@@ -1,7 +1,5 @@
 #include "core/transports/roce/model/requester.h"
 
-#include <fmt/core.h>
-
 #include "core/transports/roce/model/defects.h"
 
 namespace fabscope::roce {

@@ -1,5 +1,3 @@
-#include <fmt/core.h>
-
 #include <deque>
 #include <map>
 
@@ -102,9 +100,8 @@ class DeliveryRules final : public Judge {
     };
     if (request.size != 0 && std::ranges::none_of(regions_, allows))
       report(unauthorized, event,
-             fmt::format(
-                 "{} executes a request for {} bytes at {:#x}, which R_Key {:#x} does not allow",
-                 state_.name(event.object), *request.size, *request.address, raw(*request.key)));
+             "{} executes a request for {} bytes at {:#x}, which R_Key {:#x} does not allow",
+             state_.name(event.object), *request.size, *request.address, raw(*request.key));
   }
 
   End* live_end(ObjectId id) {
@@ -122,9 +119,8 @@ class DeliveryRules final : public Judge {
     for (const auto& [sent, expected] : {std::pair(path->send_psn, peer->path->receive_psn),
                                          std::pair(peer->path->send_psn, path->receive_psn)})
       if (sent && expected && sent != expected)
-        report(psn_mismatch, event,
-               fmt::format("one end of {} sends from PSN {}, but the other expects {}",
-                           state_.name(event.object), sent->value(), expected->value()));
+        report(psn_mismatch, event, "one end of {} sends from PSN {}, but the other expects {}",
+               state_.name(event.object), sent->value(), expected->value());
   }
 
   void check_delivery(const Event& event) {
@@ -134,12 +130,10 @@ class DeliveryRules final : public Judge {
     if (event.has<RequestValues>()) check_rights(event, request);
     if (!end.trusted) return;
     if (state_.find(event.object)->halted)
-      report(delivery, event,
-             fmt::format("{} executes a message after it failed", state_.name(event.object)));
+      report(delivery, event, "{} executes a message after it failed", state_.name(event.object));
     else if (end.awaited.empty() || pack(end.awaited.front()) != pack(request))
-      report(delivery, event,
-             fmt::format("message {} at {} is not the next one that its peer sent", *request.number,
-                         state_.name(event.object)));
+      report(delivery, event, "message {} at {} is not the next one that its peer sent",
+             *request.number, state_.name(event.object));
     if (!end.awaited.empty()) end.awaited.pop_front();
   }
 
@@ -150,20 +144,17 @@ class DeliveryRules final : public Judge {
     const std::uint64_t number = completion.number;
     const std::uint64_t due = std::exchange(end.completed_count, number) + 1;
     if (number != due)
-      report(completion_order, event,
-             fmt::format("request {} of {} completes where {} is due", number,
-                         state_.name(event.object), due));
+      report(completion_order, event, "request {} of {} completes where {} is due", number,
+             state_.name(event.object), due);
     else if (completion.status == Status::success && end.trusted && peer != nullptr &&
              peer->delivered_count < number)
-      report(completion_order, event,
-             fmt::format("request {} of {} succeeds, but was not delivered", number,
-                         state_.name(event.object)));
+      report(completion_order, event, "request {} of {} succeeds, but was not delivered", number,
+             state_.name(event.object));
     const auto answer = end.answer_sizes.extract(number);
     if (!answer.empty() && completion.status == Status::success &&
         *completion.size != answer.mapped())
-      report(completion_order, event,
-             fmt::format("request {} of {} succeeds with {} of its {} bytes", number,
-                         state_.name(event.object), *completion.size, answer.mapped()));
+      report(completion_order, event, "request {} of {} succeeds with {} of its {} bytes", number,
+             state_.name(event.object), *completion.size, answer.mapped());
     if (completion.status == Status::remote_invalid_request) check_refusal(event, peer);
   }
 
@@ -173,9 +164,9 @@ class DeliveryRules final : public Judge {
     const bool too_long = peer->overflowed && request.size > *peer->overflowed;
     const bool misaligned = request.verb == Verb::atomic && request.address % atomic_size != 0;
     if (!too_long && !misaligned)
-      report(needless_nak, Evidence::of(event), peer->device,
-             fmt::format("request {} of {} is valid, but is refused with NAK 0x61", *request.number,
-                         state_.name(event.object)));
+      report(needless_nak, event, peer->device,
+             "request {} of {} is valid, but is refused with NAK 0x61", *request.number,
+             state_.name(event.object));
   }
 
   std::map<ObjectId, End> ends_;

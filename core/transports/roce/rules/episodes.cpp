@@ -1,7 +1,5 @@
 #include "core/transports/roce/rules/episodes.h"
 
-#include <fmt/core.h>
-
 #include <cmath>
 
 #include "core/base/text.h"
@@ -16,8 +14,8 @@ std::string ResendEpisode::text() const {
 
 void ResendEpisode::report(const ObservedEndpoint& endpoint, std::string_view remark) const {
   const auto say = [&](const Rule& rule, std::string_view why) {
-    endpoint.report(rule, evidence, blame.value_or(endpoint.network),
-                    fmt::format("{}{}{}", text(), why, remark));
+    endpoint.report(rule, evidence, blame.value_or(endpoint.network), "{}{}{}", text(), why,
+                    remark);
   };
   const auto ticks = static_cast<double>(std::max(silence, ack_timeout(1) / 2).count()) / 4096;
   switch (cause) {
@@ -35,17 +33,16 @@ void ResendEpisode::report(const ObservedEndpoint& endpoint, std::string_view re
 }
 
 void RnrEpisode::report(const ObservedEndpoint& endpoint, std::string_view remark) const {
-  endpoint.report(
-      rule::rnr, evidence, endpoint.peer,
-      fmt::format("{}{} for PSN {}, with a wait of {}{}", count >= storm_count ? "a storm of " : "",
-                  counted(count, "RNR NAK"), psn.value(), format_duration(delay), remark));
+  endpoint.report(rule::rnr, evidence, endpoint.peer, "{}{} for PSN {}, with a wait of {}{}",
+                  count >= storm_count ? "a storm of " : "", counted(count, "RNR NAK"), psn.value(),
+                  format_duration(delay), remark);
 }
 
 void RnrEpisode::report_exhaustion(const ObservedEndpoint& endpoint, const Evidence& last,
                                    std::uint32_t refusal_count, std::string_view remark) const {
   endpoint.report(rule::rnr_exhausted, last, endpoint.peer,
-                  fmt::format("PSN {} was refused {} for lack of a receive buffer{}", psn.value(),
-                              counted(refusal_count, "time"), remark));
+                  "PSN {} was refused {} for lack of a receive buffer{}", psn.value(),
+                  counted(refusal_count, "time"), remark);
 }
 
 void report_refusal(const ObservedEndpoint& endpoint, const ObservedPacket& nak,
@@ -63,8 +60,8 @@ void report_refusal(const ObservedEndpoint& endpoint, const ObservedPacket& nak,
   const std::uint32_t kind = syndrome - aeth::invalid_request_nak;
   endpoint.report(syndrome == aeth::access_nak ? rule::access_error : rule::remote_error,
                   nak.evidence, syndrome == aeth::operational_nak ? endpoint.peer : endpoint.user,
-                  fmt::format("{} is refused with NAK {:#x}{}", request, syndrome,
-                              kind < meanings.size() ? meanings[kind] : ""));
+                  "{} is refused with NAK {:#x}{}", request, syndrome,
+                  kind < meanings.size() ? meanings[kind] : "");
 }
 
 }  // namespace fabscope::roce

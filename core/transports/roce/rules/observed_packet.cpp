@@ -1,7 +1,5 @@
 #include "core/transports/roce/rules/observed_packet.h"
 
-#include <fmt/core.h>
-
 namespace fabscope::roce {
 
 std::string ObservedEndpoint::text() const {

@@ -29,6 +29,11 @@ struct ObservedEndpoint {
   [[nodiscard]] std::string text() const;
   void report(const Rule& rule, const Evidence& evidence, ObjectId blame,
               std::string_view message) const;
+  template <class... Args>
+  void report(const Rule& rule, const Evidence& evidence, ObjectId blame, Format<Args...> format,
+              Args&&... args) const {
+    report(rule, evidence, blame, fmt::format(format, std::forward<Args>(args)...));
+  }
   /// Its connection, with only its own traffic.
   [[nodiscard]] ConnectionSummary summary(ObjectId peer_queue_pair) const;
   /// Counts a request.

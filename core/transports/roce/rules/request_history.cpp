@@ -1,7 +1,5 @@
 #include "core/transports/roce/rules/request_history.h"
 
-#include <fmt/core.h>
-
 #include <ranges>
 
 #include "core/transports/roce/rules/rules.h"
@@ -125,9 +123,8 @@ void RequestHistory::check_segmentation(const ObservedPacket& seen, bool in_sequ
   const Packet& packet = seen.packet;
   const OpcodeInfo& info = packet.info;
   const auto fault = [&](std::string_view problem) {
-    endpoint_.report(
-        rule::segmentation, seen.evidence, endpoint_.device,
-        fmt::format("{} with PSN {} {}", opcode_name(packet.opcode), packet.psn.value(), problem));
+    endpoint_.report(rule::segmentation, seen.evidence, endpoint_.device, "{} with PSN {} {}",
+                     opcode_name(packet.opcode), packet.psn.value(), problem);
   };
   if (!in_sequence || info.starts_message()) write_remaining_.reset();
   if (info.verb == Verb::write && info.starts_message())
@@ -214,10 +211,10 @@ bool RequestHistory::check_overlap(const ObservedPacket& seen) {
     read->guessed = false;
   }
   endpoint_.report(rule::psn_overlap, seen.evidence, endpoint_.device,
-                   fmt::format("the READ of {} bytes takes {} at an MTU of {}, so the {} after it "
-                               "needs PSN {}, but has {}",
-                               read->length, psn_range_text(read->psn, end), mtu,
-                               opcode_name(opcode), end.value(), packet.psn.value()));
+                   "the READ of {} bytes takes {} at an MTU of {}, so the {} after it "
+                   "needs PSN {}, but has {}",
+                   read->length, psn_range_text(read->psn, end), mtu, opcode_name(opcode),
+                   end.value(), packet.psn.value());
   return packet.info.is_request();
 }
 
@@ -326,10 +323,9 @@ void RequestHistory::add_resend(const ObservedPacket& seen) {
   note_transmission(*original, seen);
   original->resent = true;
   if (!repeats(packet, *original))
-    endpoint_.report(
-        rule::resend_differs, seen.evidence, endpoint_.device,
-        fmt::format("the resent {} with PSN {} differs from the first {}",
-                    opcode_name(packet.opcode), packet.psn.value(), opcode_name(original->opcode)));
+    endpoint_.report(rule::resend_differs, seen.evidence, endpoint_.device,
+                     "the resent {} with PSN {} differs from the first {}",
+                     opcode_name(packet.opcode), packet.psn.value(), opcode_name(original->opcode));
 }
 
 }  // namespace fabscope::roce

@@ -11,11 +11,10 @@ inline constexpr Rule psn_overlap{
     "roce.psn-overlap", Severity::error, "A requester uses a PSN that belongs to its READ",
     "A READ takes one PSN for each response: its length divided by the MTU, rounded up. The "
     "responder takes a request with one of those PSNs for a duplicate, and does not execute it."};
-inline constexpr Rule resend_differs{"roce.resend-differs", Severity::error,
-                                     "A resent packet differs from the first",
-                                     "A resent SEND or WRITE keeps its opcode and payload. A "
-                                     "resent READ advances its address by one "
-                                     "MTU for each PSN and keeps its end."};
+inline constexpr Rule resend_differs{
+    "roce.resend-differs", Severity::error, "A resent packet differs from the first",
+    "A resent SEND or WRITE keeps its opcode and payload. A resent READ advances its address by "
+    "one MTU for each PSN and keeps its end."};
 }  // namespace rule
 
 /// The recent first transmissions of one stream. It checks how messages are cut into packets, and

@@ -1,7 +1,5 @@
 #include "core/transports/roce/rules/request_stream.h"
 
-#include <fmt/core.h>
-
 #include "core/base/text.h"
 #include "core/transports/roce/rules/rules.h"
 
@@ -33,9 +31,8 @@ void RequestStream::on_request(const ObservedPacket& seen) {
 }
 
 void RequestStream::on_skip(const ObservedPacket& seen) {
-  endpoint_.report(
-      rule::psn_skipped, seen.evidence, endpoint_.device,
-      fmt::format("PSN {} is sent where {} is next", seen.packet.psn.value(), next_.value()));
+  endpoint_.report(rule::psn_skipped, seen.evidence, endpoint_.device,
+                   "PSN {} is sent where {} is next", seen.packet.psn.value(), next_.value());
 }
 
 void RequestStream::on_damaged(const Packet& packet, ByteView frame, bool arrives_here) {
@@ -54,7 +51,7 @@ void RequestStream::on_damaged(const Packet& packet, ByteView frame, bool arrive
 void RequestStream::report_lost_response(Psn psn, const Evidence& evidence, std::string_view how) {
   if (std::exchange(lost_response_, psn) == psn || response_damaged_) return;
   endpoint_.report(rule::read_loss, evidence, endpoint_.network,
-                   fmt::format("the response with PSN {} was lost {}", psn.value(), how));
+                   "the response with PSN {} was lost {}", psn.value(), how);
 }
 
 void RequestStream::begin_round(const ObservedPacket& seen) {
@@ -72,8 +69,8 @@ void RequestStream::begin_round(const ObservedPacket& seen) {
       sent != nullptr && sent->psn != psn && awaits_data(seen.packet.info.verb))
     report_lost_response(psn, seen.evidence, "at the end of a READ: it is asked for again");
   const auto fault = [&](const Rule& rule, const std::string& problem) {
-    endpoint_.report(rule, seen.evidence, endpoint_.device,
-                     fmt::format("PSN {} is resent {}", psn.value(), problem));
+    endpoint_.report(rule, seen.evidence, endpoint_.device, "PSN {} is resent {}", psn.value(),
+                     problem);
   };
   if (seen.time < rnr_until_)
     fault(rule::rnr_too_soon,
@@ -144,8 +141,8 @@ void RequestStream::on_sequence_nak(Psn psn, Time time, const Evidence& evidence
   const RequestHistory::Sent* sent = history_.find(psn);
   if (sent != nullptr && sent->damaged) return;
   endpoint_.report(rule::loss, evidence, endpoint_.network,
-                   fmt::format("PSN {} lost{}: the responder asks for it again", psn.value(),
-                               sent == nullptr ? "" : " after the capture point"));
+                   "PSN {} lost{}: the responder asks for it again", psn.value(),
+                   sent == nullptr ? "" : " after the capture point");
 }
 
 void RequestStream::on_rnr_nak(const ObservedPacket& seen) {
@@ -178,17 +175,16 @@ void RequestStream::close(Time now, bool failed) {
   end_episode();
   // Unlimited retries never run out, so nothing else says that the request did not get through.
   if (rnr_ && !dead_ && rnr_->count >= RnrEpisode::storm_count)
-    endpoint_.report(
-        rule::unanswered, latest_evidence_, endpoint_.peer,
-        fmt::format("PSN {} was refused {} for lack of a receive buffer, and had not got "
-                    "through when its queue pair or the run ended",
-                    rnr_->psn.value(), counted(rnr_->count, "time")));
+    endpoint_.report(rule::unanswered, latest_evidence_, endpoint_.peer,
+                     "PSN {} was refused {} for lack of a receive buffer, and had not got "
+                     "through when its queue pair or the run ended",
+                     rnr_->psn.value(), counted(rnr_->count, "time"));
   end_rnr_episode();
   if (!std::exchange(dead_, true) && oldest_ != next_ && retry_count_ >= path.retry_count &&
       gave_up)
     endpoint_.report(rule::retry_exhausted, latest_evidence_, endpoint_.network,
-                     fmt::format("PSN {} was sent {} and never acknowledged", oldest_.value(),
-                                 counted(retry_count_ + 1, "time")));
+                     "PSN {} was sent {} and never acknowledged", oldest_.value(),
+                     counted(retry_count_ + 1, "time"));
 }
 
 }  // namespace fabscope::roce

@@ -1,7 +1,5 @@
 #include "core/transports/roce/rules/responder_rules.h"
 
-#include <fmt/core.h>
-
 #include "core/transports/roce/rules/rules.h"
 
 namespace fabscope::roce {
@@ -21,8 +19,8 @@ void ResponderRules::on_request(const ObservedPacket& seen) {
 
 void ResponderRules::fault(const ObservedPacket& seen, const Rule& rule,
                            const std::string& problem) const {
-  endpoint_.report(rule, seen.evidence, endpoint_.device,
-                   fmt::format("{} {}", response_text(seen.packet), problem));
+  endpoint_.report(rule, seen.evidence, endpoint_.device, "{} {}", response_text(seen.packet),
+                   problem);
 }
 
 void ResponderRules::check_data(const ObservedPacket& seen) {

@@ -1,7 +1,5 @@
 #include "core/transports/roce/rules/tap_rules.h"
 
-#include <fmt/core.h>
-
 #include <boost/unordered/unordered_flat_map.hpp>
 #include <map>
 
@@ -130,17 +128,16 @@ class TapRules final : public Judge {
 
     const std::string what = packet_text(packet);
     if (event.action == Action::delivered) {
-      report(rule::bad_icrc, Evidence::of(event), facts_.network,
-             fmt::format("{} is damaged: {}", what,
-                         misshapen ? shape_problem(packet) : "its ICRC does not verify"));
+      report(rule::bad_icrc, event, facts_.network, "{} is damaged: {}", what,
+             misshapen ? shape_problem(packet) : "its ICRC does not verify");
       for (const auto& [id, end] : ends_)
         end->requests.on_damaged(packet, event.bytes, end->inward.tap == event.object);
       return false;
     }
     if (misshapen)
-      report(rule::malformed, event, fmt::format("{}: {}", what, shape_problem(packet)));
+      report(rule::malformed, event, "{}: {}", what, shape_problem(packet));
     else
-      report(rule::wrong_icrc, event, fmt::format("{} leaves its sender with a wrong ICRC", what));
+      report(rule::wrong_icrc, event, "{} leaves its sender with a wrong ICRC", what);
     // Its place in the stream still counts.
     return !misshapen && packet.info.is_request();
   }
@@ -157,7 +154,7 @@ class TapRules final : public Judge {
     const bool leaving = event.action == Action::sent;
     End* end = leaving ? flow->second.sender.get() : flow->second.receiver.get();
     if (end == nullptr) return;
-    const ObservedPacket seen{packet, event.time, Evidence::of(event)};
+    const ObservedPacket seen{packet, event.time, event};
     const OpcodeInfo& info = packet.info;
     if (info.is_request() && leaving) end->requests.on_request(seen);
     if (info.is_response() && !leaving) end->requests.on_response(seen);

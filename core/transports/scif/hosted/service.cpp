@@ -1,10 +1,9 @@
 // Carries out the calls that libscif forwards.
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <cerrno>
 
+#include "core/base/lookup.h"
 #include "core/transports/scif/hosted/calls.h"
 #include "core/transports/scif/model/endpoint/endpoint.h"
 #include "core/transports/scif/model/fabric.h"
@@ -65,8 +64,7 @@ class LibraryService final : public Service {
 
   /// Null if there is none.
   [[nodiscard]] std::shared_ptr<Endpoint> find(std::uint64_t descriptor) const {
-    const auto found = endpoints_.find(descriptor);
-    return found == endpoints_.end() ? nullptr : found->second;
+    return entry_or(endpoints_, descriptor);
   }
 
   template <class Call>

@@ -5,8 +5,6 @@
 //
 // A line names neither its node nor its ring, so each file, or each host in it, is one node.
 
-#include <fmt/core.h>
-
 #include "core/base/text.h"
 #include "core/transports/scif/logs/formats.h"
 #include "core/transports/scif/wire/logged.h"

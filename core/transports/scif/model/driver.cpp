@@ -2,8 +2,6 @@
 
 #include "core/transports/scif/model/driver.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 
 #include "core/transports/scif/model/endpoint/endpoint.h"

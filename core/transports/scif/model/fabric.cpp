@@ -1,7 +1,5 @@
 #include "core/transports/scif/model/fabric.h"
 
-#include <fmt/core.h>
-
 #include "core/base/input_error.h"
 
 namespace fabscope::scif {
@@ -17,7 +15,7 @@ Fabric::Fabric(Machine& owner, Node& home, std::string_view name, const Options&
 
 Card& Fabric::add_card(std::string_view name, const Card::Options& settings) {
   if (cards_.size() == max_cards)
-    throw InputError(fmt::format("'{}': a SCIF host takes at most {} cards", name, max_cards));
+    throw InputError("'{}': a SCIF host takes at most {} cards", name, max_cards);
   const auto id = static_cast<NodeId>(cards_.size() + 1);
   Card& card = *cards_.emplace_back(
       std::make_unique<Card>(*this, machine.add_node(name), id, name, settings));

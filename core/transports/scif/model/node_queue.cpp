@@ -1,7 +1,5 @@
 // Sending node messages, and the workers that receive them.
 
-#include <fmt/core.h>
-
 #include <cerrno>
 
 #include "core/transports/scif/model/endpoint/endpoint.h"

@@ -1,7 +1,5 @@
 #include "core/transports/scif/model/station.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 
 namespace fabscope::scif {

@@ -1,7 +1,5 @@
 // What a call owes before it returns.
 
-#include <fmt/core.h>
-
 #include "core/transports/scif/rules/facts.h"
 #include "core/transports/scif/rules/rules.h"
 
@@ -40,7 +38,7 @@ class CallRules final : public Judge {
     std::vector<ObjectId> made;
   };
 
-  Call* call_of(const Event& event) { return entry_of(calls_, event.thread); }
+  Call* call_of(const Event& event) { return entry_or_null(calls_, event.thread); }
   Call* honest_call_of(const Event& event) {
     return event.actor == liar_ ? nullptr : call_of(event);
   }
@@ -71,8 +69,7 @@ class CallRules final : public Judge {
 
   void demand_notice(const Event& event, Call& call) const {
     if (const std::optional<Opcode> owed = std::exchange(call.owed, std::nullopt))
-      report(missing_notice, event,
-             fmt::format("a piece has moved without its {}", opcode_text(*owed)));
+      report(missing_notice, event, "a piece has moved without its {}", opcode_text(*owed));
   }
 
   void note_piece_sent(const Event& event, Call& call) const {
@@ -84,7 +81,7 @@ class CallRules final : public Judge {
     demand_notice(event, call);
     const Object* pair = state_.find(event.object);
     const Facts::Endpoint* endpoint =
-        pair == nullptr ? nullptr : entry_of(facts_.endpoints, pair->parent);
+        pair == nullptr ? nullptr : entry_or_null(facts_.endpoints, pair->parent);
     if (endpoint != nullptr && endpoint->state == EndpointState::connected)
       call.owed = Opcode::client_rcvd;
   }
@@ -101,7 +98,7 @@ class CallRules final : public Judge {
   void check_notice(const Event& event, Call& call, Opcode notice) const {
     if (notice != Opcode::client_sent && notice != Opcode::client_rcvd) return;
     if (std::exchange(call.owed, std::nullopt) != notice)
-      report(missing_notice, event, fmt::format("{} follows no piece", opcode_text(notice)));
+      report(missing_notice, event, "{} follows no piece", opcode_text(notice));
   }
 
   void check_residue(const Event& event, const Call& call) const {
@@ -111,7 +108,7 @@ class CallRules final : public Judge {
           object->state == endpoint_state_names[raw(EndpointState::zombie)])
         continue;
       if (event.name == names::connect && object->type == ObjectType::resource) continue;
-      report(failure_residue, Evidence::of(event), object->creator,
+      report(failure_residue, event, object->creator,
              fmt::format("{} fails, but {} remains", event.name, state_.path(id)), {id});
     }
   }

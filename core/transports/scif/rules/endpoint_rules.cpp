@@ -1,7 +1,5 @@
 // Endpoint states, ports, and the agreement of a connection's two ends.
 
-#include <fmt/core.h>
-
 #include <algorithm>
 
 #include "core/transports/scif/rules/facts.h"
@@ -82,43 +80,42 @@ class EndpointRules final : public Judge {
       ++counts[{endpoint.driver, endpoint.peer_node}];
       if (facts.intact(endpoint.link) && !has_partner(endpoint) && reported_.insert(id).second)
         report(ends_disagree, {event.seq, id}, endpoint.driver,
-               fmt::format("{} is connected to {:#x} on node {}, which is not connected to it",
-                           state_.name(id), raw(endpoint.peer_handle), endpoint.peer_node));
+               "{} is connected to {:#x} on node {}, which is not connected to it", state_.name(id),
+               raw(endpoint.peer_handle), endpoint.peer_node);
     }
     for (const auto& [id, peer] : facts.peers) {
-      const std::uint64_t* counted = entry_of(counts, {peer.driver, peer.node});
+      const std::uint64_t* counted = entry_or_null(counts, {peer.driver, peer.node});
       const std::uint64_t count = counted == nullptr ? 0 : *counted;
       if (count != peer.connections && reported_.insert(id).second)
-        report(ends_disagree, {event.seq, id}, peer.driver,
-               fmt::format("{} counts {} connections, but has {}", state_.path(id),
-                           peer.connections, count));
+        report(ends_disagree, {event.seq, id}, peer.driver, "{} counts {} connections, but has {}",
+               state_.path(id), peer.connections, count);
     }
     for (const auto& [id, endpoint] : facts.endpoints)
       if (all_closed && reported_.insert(id).second)
-        report(zombie_remains, {event.seq, id}, endpoint.driver,
-               fmt::format("{} is never freed", state_.path(id)));
+        report(zombie_remains, {event.seq, id}, endpoint.driver, "{} is never freed",
+               state_.path(id));
   }
 
   [[nodiscard]] bool has_partner(const Facts::Endpoint& endpoint) const {
     if (facts_.orphans.contains({endpoint.link, endpoint.peer_handle})) return true;
     const ObjectId driver = facts_.driver_of(endpoint.driver, endpoint.peer_node);
     const Facts::Endpoint* other =
-        entry_of(facts_.endpoints, facts_.named(driver, endpoint.peer_handle));
+        entry_or_null(facts_.endpoints, facts_.named(driver, endpoint.peer_handle));
     return other != nullptr && other->state == EndpointState::connected &&
            other->peer_handle == endpoint.handle && other->peer_port == endpoint.port &&
            other->port == endpoint.peer_port;
   }
 
   void check_port(const Event& event, const PortCreation& made) {
-    const Facts::Endpoint* endpoint = entry_of(facts_.endpoints, made.parent);
+    const Facts::Endpoint* endpoint = entry_or_null(facts_.endpoints, made.parent);
     if (endpoint == nullptr) return;
     const std::uint64_t port = made.port;
     const PortKey key{endpoint->driver, port};
     if (port == 0 || (made.automatic && (port < raw(first_automatic_port) ||
                                          port > facts_.drivers.at(endpoint->driver).last_port)))
-      report(port_conflict, event, fmt::format("port {} is handed out", port));
+      report(port_conflict, event, "port {} is handed out", port);
     else if (!owned_.insert(key).second)
-      report(port_conflict, event, fmt::format("port {} gets a second owner", port));
+      report(port_conflict, event, "port {} gets a second owner", port);
     else
       ports_[event.object] = key;
   }
@@ -126,16 +123,14 @@ class EndpointRules final : public Judge {
   void check_transition(const Event& event, const Facts::Endpoint& endpoint) const {
     const auto next = state_named<EndpointState>(endpoint_state_names, event.name);
     if (!may_become(endpoint, next))
-      report(bad_transition, event,
-             fmt::format("{} goes from {} to {}", state_.name(event.object),
-                         endpoint_state_names[raw(endpoint.state)], event.name));
+      report(bad_transition, event, "{} goes from {} to {}", state_.name(event.object),
+             endpoint_state_names[raw(endpoint.state)], event.name);
     const Message* cause = facts_.handling(event.thread);
     if (next == EndpointState::disconnected && cause != nullptr && cause->uop == Opcode::discnct &&
         (cause->handle(0) != endpoint.peer_handle || cause->handle(1) != endpoint.handle))
       report(bad_transition, event,
-             fmt::format("a DISCNCT from {:#x} to {:#x} ends the connection from {:#x} to {:#x}",
-                         cause->payload[0], cause->payload[1], raw(endpoint.peer_handle),
-                         raw(endpoint.handle)));
+             "a DISCNCT from {:#x} to {:#x} ends the connection from {:#x} to {:#x}",
+             cause->payload[0], cause->payload[1], raw(endpoint.peer_handle), raw(endpoint.handle));
   }
 
   const Facts& facts_ = facts<Facts>();

@@ -24,14 +24,14 @@ void Facts::add_driver(const Event& event, const DriverCreation& made) {
 }
 
 void Facts::add_peer(const Event& event, const PeerCreation& made) {
-  Driver* driver = entry_of(drivers, made.parent);
+  Driver* driver = entry_or_null(drivers, made.parent);
   if (driver == nullptr) return;
   peers[event.object] = {made.parent, made.node};
   driver->peers[made.node] = event.object;
 }
 
 void Facts::add_link(const Event& event, const LinkCreation& made) {
-  Peer* peer = entry_of(peers, made.parent);
+  Peer* peer = entry_or_null(peers, made.parent);
   if (peer == nullptr) return;
   link_ends_[event.object] = {made.parent, made.serial};
   peer->link = made.serial;
@@ -41,7 +41,7 @@ void Facts::add_link(const Event& event, const LinkCreation& made) {
 }
 
 void Facts::add_endpoint(const Event& event, const EndpointCreation& made) {
-  Driver* driver = entry_of(drivers, made.parent);
+  Driver* driver = entry_or_null(drivers, made.parent);
   if (driver == nullptr) return;
   endpoints[event.object] = {made.parent, made.handle};
   driver->handles[made.handle] = event.object;
@@ -51,7 +51,7 @@ void Facts::add_window(const Event& event) {
   const std::optional<Part> part = created_part(event);
   if (part < Part::self_window || part > Part::temporary_window) return;
   const auto made = event.as<WindowCreation>();
-  const Endpoint* owner = entry_of(endpoints, made.parent);
+  const Endpoint* owner = entry_or_null(endpoints, made.parent);
   if (owner == nullptr) return;
   windows[event.object] = {made.part,  made.parent, made.handle,
                            made.pages, made.offset, made.protection};
@@ -65,11 +65,11 @@ void Facts::note_delivery(const Event& event) {
 }
 
 void Facts::change(const Event& event) {
-  if (Peer* peer = entry_of(peers, event.object))
+  if (Peer* peer = entry_or_null(peers, event.object))
     change_peer(event, *peer);
-  else if (Window* window = entry_of(windows, event.object))
+  else if (Window* window = entry_or_null(windows, event.object))
     change_window(event, *window);
-  else if (Endpoint* endpoint = entry_of(endpoints, event.object))
+  else if (Endpoint* endpoint = entry_or_null(endpoints, event.object))
     change_endpoint(event, *endpoint);
 }
 
@@ -110,14 +110,14 @@ void Facts::change_endpoint(const Event& event, Endpoint& endpoint) {
 
 void Facts::destroy(const Event& event) {
   const ObjectId object = event.object;
-  if (const LinkEnd* end = entry_of(link_ends_, object)) {
+  if (const LinkEnd* end = entry_or_null(link_ends_, object)) {
     intact_links_.erase(end->serial);
     link_ends_.erase(object);
-  } else if (const Endpoint* endpoint = entry_of(endpoints, object)) {
+  } else if (const Endpoint* endpoint = entry_or_null(endpoints, object)) {
     drivers[endpoint->driver].handles.erase(endpoint->handle);
     endpoints.erase(object);
-  } else if (const Window* window = entry_of(windows, object)) {
-    if (const Endpoint* owner = entry_of(endpoints, window->endpoint))
+  } else if (const Window* window = entry_or_null(windows, object)) {
+    if (const Endpoint* owner = entry_or_null(endpoints, window->endpoint))
       drivers[owner->driver].handles.erase(window->handle);
     if (window->listed) listed_.erase({window->endpoint, window->part, window->offset});
     windows.erase(object);
@@ -126,7 +126,7 @@ void Facts::destroy(const Event& event) {
 
 std::optional<Facts::Passage> Facts::passage(const Event& event) const {
   if (event.bytes.size() != message_size) return std::nullopt;
-  const LinkEnd* end = entry_of(link_ends_, event.object);
+  const LinkEnd* end = entry_or_null(link_ends_, event.object);
   if (end == nullptr) return std::nullopt;
   const Peer& peer = peers.at(end->peer);
   return Passage{Message::decode(event.bytes), peer.driver, driver_of(peer.driver, peer.node),
@@ -144,21 +144,21 @@ const Facts* Facts::all_awake(const Event& /*event*/) const {
 }
 
 ObjectId Facts::driver_of(ObjectId sibling, std::uint64_t node) const {
-  const Driver* known = entry_of(drivers, sibling);
+  const Driver* known = entry_or_null(drivers, sibling);
   for (const auto& [id, driver] : drivers)
     if (known != nullptr && driver.fabric == known->fabric && driver.node == node) return id;
   return ObjectId::none;
 }
 
 const Facts::Peer* Facts::peer_of(ObjectId driver, std::uint64_t node) const {
-  const Driver* known = entry_of(drivers, driver);
-  const ObjectId* peer = known == nullptr ? nullptr : entry_of(known->peers, node);
-  return peer == nullptr ? nullptr : entry_of(peers, *peer);
+  const Driver* known = entry_or_null(drivers, driver);
+  const ObjectId* peer = known == nullptr ? nullptr : entry_or_null(known->peers, node);
+  return peer == nullptr ? nullptr : entry_or_null(peers, *peer);
 }
 
 ObjectId Facts::named(ObjectId driver, Handle handle) const {
-  const Driver* known = entry_of(drivers, driver);
-  const ObjectId* object = known == nullptr ? nullptr : entry_of(known->handles, handle);
+  const Driver* known = entry_or_null(drivers, driver);
+  const ObjectId* object = known == nullptr ? nullptr : entry_or_null(known->handles, handle);
   return object == nullptr ? ObjectId::none : *object;
 }
 
@@ -169,7 +169,7 @@ std::vector<std::pair<ObjectId, const Facts::Window*>> Facts::listed(ObjectId en
   auto entry = listed_.lower_bound({endpoint, part, offset});
   if (entry != listed_.lower_bound({endpoint, part, 0})) --entry;
   for (const auto end = listed_.upper_bound({endpoint, part, UINT64_MAX}); entry != end; ++entry) {
-    const Window* window = entry_of(windows, entry->second);
+    const Window* window = entry_or_null(windows, entry->second);
     if (window == nullptr || (window->offset >= offset && window->offset - offset >= size)) break;
     if (window->offset >= offset || offset - window->offset < window->size())
       found.emplace_back(entry->second, window);

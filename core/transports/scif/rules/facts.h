@@ -17,13 +17,6 @@ constexpr Interest own(Interest it) { return it.from(transport_name); }
 inline constexpr Interest node_message_sent = own(Action::sent).named(names::nodemsg);
 inline constexpr Interest node_message_delivered = own(Action::delivered).named(names::nodemsg);
 
-/// Null if the map lacks the key.
-template <class Map>
-[[nodiscard]] auto* entry_of(Map& map, const typename Map::key_type& key) {
-  const auto found = map.find(key);
-  return found == map.end() ? nullptr : &found->second;
-}
-
 /// What a `created` event makes, if that is a part of SCIF.
 [[nodiscard]] std::optional<Part> created_part(const Event& event);
 
@@ -90,12 +83,14 @@ class Facts final : public Subscriber {
 
   // What an event is about, for subscriptions.
   [[nodiscard]] std::optional<Passage> passage(const Event& event) const;
-  [[nodiscard]] const Peer* peer(const Event& event) const { return entry_of(peers, event.object); }
+  [[nodiscard]] const Peer* peer(const Event& event) const {
+    return entry_or_null(peers, event.object);
+  }
   [[nodiscard]] const Endpoint* endpoint(const Event& event) const {
-    return entry_of(endpoints, event.object);
+    return entry_or_null(endpoints, event.object);
   }
   [[nodiscard]] const Window* window(const Event& event) const {
-    return entry_of(windows, event.object);
+    return entry_or_null(windows, event.object);
   }
   /// The values of a creation, if it is of the part that they are for.
   template <class Values>
@@ -117,7 +112,7 @@ class Facts final : public Subscriber {
                                                                        std::uint64_t size) const;
   /// The message that the thread has most recently been delivered.
   [[nodiscard]] const Message* handling(ObjectId thread) const {
-    return entry_of(handling_, thread);
+    return entry_or_null(handling_, thread);
   }
 
   std::map<ObjectId, Driver> drivers;

@@ -1,8 +1,6 @@
 // A driver's message trace shows one node's side of its rings, and may start or end anywhere.
 // Opcodes go by name here, since the two flavours number them differently.
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <map>
 #include <ranges>
@@ -122,9 +120,8 @@ class LoggedRules final : public Judge {
   };
 
   void report_unknown(const Event& event) const {
-    report(shared_rule("scif.no-handler"), event,
-           fmt::format("opcode {} has no handler on this node",
-                       *event.by_name<logged::UnknownLine>().uop));
+    report(shared_rule("scif.no-handler"), event, "opcode {} has no handler on this node",
+           *event.by_name<logged::UnknownLine>().uop);
   }
 
   void check_line(const Event& event) {
@@ -150,17 +147,16 @@ class LoggedRules final : public Judge {
                       seen.event.as<logged::MessageLine>().remote_state)
             : "";
     if (seen.name.empty() && !seen.was_sent())
-      report(shared_rule("scif.no-handler"), seen.event,
-             fmt::format("opcode {} has no handler on any node", raw(seen.message.uop)));
+      report(shared_rule("scif.no-handler"), seen.event, "opcode {} has no handler on any node",
+             raw(seen.message.uop));
     if (seen.was_sent() && !state.empty() && state != "RUNNING" && state != "SLEEPING" &&
         seen.name != "INIT" && seen.name != "EXIT")
-      report(shared_rule("scif.bad-start"), seen.event,
-             fmt::format("{} is sent to a node that is {}", seen.name, state));
+      report(shared_rule("scif.bad-start"), seen.event, "{} is sent to a node that is {}",
+             seen.name, state);
     if (seen.name == "WAIT" && (seen.message.payload[2] &
                                 (seen.is_mainline() ? mainline_remote_fence : remote_fence)) == 0)
       report(shared_rule("scif.bad-payload"), seen.event,
-             fmt::format("WAIT has the mark {:#x}, without the bit of a remote fence",
-                         seen.message.payload[2]));
+             "WAIT has the mark {:#x}, without the bit of a remote fence", seen.message.payload[2]);
   }
 
   void check_failure(const Line& seen, Log& log) {
@@ -173,14 +169,14 @@ class LoggedRules final : public Judge {
     // The host tells every node, itself included.
     if (lost && !seen.is_mainline() &&
         std::exchange(last_lost_, content.payload[0]) != content.payload[0])
-      report(node_lost, seen.event,
-             fmt::format("node {} is lost, and its connections with it", content.payload[0]));
+      report(node_lost, seen.event, "node {} is lost, and its connections with it",
+             content.payload[0]);
     if (seen.name == "INIT") last_lost_.reset();
     // A card that said it would leave is removed in the same way.
     if (seen.name == "EXIT") last_lost_ = raw(content.src.node);
     if (refusal)
-      report(logged_failure, seen.event,
-             fmt::format("a request is refused with {} for {:#x}", seen.name, content.payload[0]));
+      report(logged_failure, seen.event, "a request is refused with {} for {:#x}", seen.name,
+             content.payload[0]);
   }
 
   static std::uint64_t key_word(const LoggedExchange& exchange, const Line& seen,
@@ -210,8 +206,8 @@ class LoggedRules final : public Judge {
     } else if (log.from_boot || log.answered.contains(key) ||
                (exchange.names_endpoint && log.endpoints.contains(seen.message.payload[0]))) {
       // Otherwise it may have been asked for before the log began.
-      report(shared_rule("scif.reply-unasked"), seen.event,
-             fmt::format("{} for {:#x} answers no open {}", seen.name, word, exchange.request));
+      report(shared_rule("scif.reply-unasked"), seen.event, "{} for {:#x} answers no open {}",
+             seen.name, word, exchange.request);
     }
   }
 

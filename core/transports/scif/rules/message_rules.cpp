@@ -1,7 +1,5 @@
 // What each node message may say, and to whom.
 
-#include <fmt/core.h>
-
 #include <algorithm>
 
 #include "core/transports/scif/rules/facts.h"
@@ -130,9 +128,8 @@ class MessageRules final : public Judge {
 
   void report_loss(const Event& event) const {
     if (event.bytes.size() == message_size)
-      report(ring_full, event,
-             fmt::format("{} finds no room in the ring to {}",
-                         opcode_text(Message::decode(event.bytes).uop), state_.name(event.object)));
+      report(ring_full, event, "{} finds no room in the ring to {}",
+             opcode_text(Message::decode(event.bytes).uop), state_.name(event.object));
   }
 
   void note_queue_pair(const Event& event) {
@@ -151,9 +148,8 @@ class MessageRules final : public Judge {
     const std::pair offered{passage.driver, message.payload[offers_first ? 0 : 1]};
     if (std::ranges::none_of(queue_pairs_,
                              [&](const auto& entry) { return entry.second == offered; }))
-      report(stale_handle, event,
-             fmt::format("{} offers {:#x}, where its sender has no queue pair",
-                         opcode_text(message.uop), offered.second));
+      report(stale_handle, event, "{} offers {:#x}, where its sender has no queue pair",
+             opcode_text(message.uop), offered.second);
   }
 
   void check_delivery(const Event& event, const Facts::Passage& passage) {
@@ -176,15 +172,14 @@ class MessageRules final : public Judge {
 
   void blame_sender(const Rule& rule, const Event& event, const Facts::Passage& passage,
                     std::string_view what) const {
-    report(rule, {event.seq, event.object}, passage.opposite,
-           fmt::format("{} from node {} {}", opcode_text(passage.message.uop), passage.other_node,
-                       what));
+    report(rule, {event.seq, event.object}, passage.opposite, "{} from node {} {}",
+           opcode_text(passage.message.uop), passage.other_node, what);
   }
 
   void check_start(const Event& event, const Facts::Passage& passage, bool has_sent) const {
     const Opcode uop = passage.message.uop;
     const Facts::Peer* peer = facts_.peer_of(passage.driver, passage.other_node);
-    const Facts::Driver* other = entry_of(facts_.drivers, passage.opposite);
+    const Facts::Driver* other = entry_or_null(facts_.drivers, passage.opposite);
     if (peer == nullptr || other == nullptr) return;
     const bool with_host = (passage.node == 0) != (passage.other_node == 0);
     std::string_view problem;
@@ -195,9 +190,8 @@ class MessageRules final : public Judge {
     else if (uop != Opcode::init && uop != Opcode::exit && !peer->alive())
       problem = "while it is not running";
     if (!problem.empty())
-      report(
-          bad_start, event,
-          fmt::format("{} is sent to node {} {}", opcode_text(uop), passage.other_node, problem));
+      report(bad_start, event, "{} is sent to node {} {}", opcode_text(uop), passage.other_node,
+             problem);
   }
 
   void check_handles(const Event& event, const Facts::Passage& passage, const End& end) const {
@@ -208,9 +202,9 @@ class MessageRules final : public Judge {
           (end.leaving.contains(handle) || facts_.orphans.contains({passage.link, handle})))
         continue;
       const ObjectId object = facts_.named(passage.driver, handle);
-      const Facts::Window* window = entry_of(facts_.windows, object);
+      const Facts::Window* window = entry_or_null(facts_.windows, object);
       const Facts::Endpoint* endpoint =
-          entry_of(facts_.endpoints, window == nullptr ? object : window->endpoint);
+          entry_or_null(facts_.endpoints, window == nullptr ? object : window->endpoint);
       if (endpoint == nullptr || endpoint->link != passage.link ||
           part != (window == nullptr ? Part::endpoint : window->part))
         blame_sender(stale_handle, event, passage,

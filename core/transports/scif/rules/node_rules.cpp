@@ -1,7 +1,5 @@
 // What the survivors do after a node has gone.
 
-#include <fmt/core.h>
-
 #include "core/transports/scif/rules/facts.h"
 #include "core/transports/scif/rules/rules.h"
 
@@ -27,22 +25,21 @@ class NodeRules final : public Judge {
 
  private:
   void check_sending(const Event& event, const Facts::Passage& passage) {
-    const Facts::Endpoint* endpoint = entry_of(facts_.endpoints, passage.endpoint);
+    const Facts::Endpoint* endpoint = entry_or_null(facts_.endpoints, passage.endpoint);
     if (endpoint != nullptr && endpoint->link != passage.link)
-      report(after_removal, event,
-             fmt::format("{} sends {} to node {}, which was removed after they connected",
-                         state_.name(passage.endpoint), opcode_text(passage.message.uop),
-                         passage.other_node));
+      report(after_removal, event, "{} sends {} to node {}, which was removed after they connected",
+             state_.name(passage.endpoint), opcode_text(passage.message.uop), passage.other_node);
   }
 
   void check_survivors(const Event& event, const Facts& facts) {
     for (const auto& [id, peer] : facts.peers) {
-      const Facts::Driver* other = entry_of(facts.drivers, facts.driver_of(peer.driver, peer.node));
+      const Facts::Driver* other =
+          entry_or_null(facts.drivers, facts.driver_of(peer.driver, peer.node));
       if (peer.alive() && other != nullptr && other->last_reset > peer.linked &&
           reported_.emplace(id, peer.link).second)
         report(missed_removal, {event.seq, id}, facts.driver_of(peer.driver, raw(host_node)),
-               fmt::format("{} takes node {} for running, although that stopped at event {}",
-                           state_.name(peer.driver), peer.node, raw(other->last_reset)));
+               "{} takes node {} for running, although that stopped at event {}",
+               state_.name(peer.driver), peer.node, raw(other->last_reset));
     }
     for (const auto& [id, endpoint] : facts.endpoints) {
       const Facts::Peer* peer = facts.peer_of(endpoint.driver, endpoint.peer_node);
@@ -50,8 +47,7 @@ class NodeRules final : public Judge {
           (!peer->alive() || peer->link != endpoint.link) &&
           reported_.emplace(id, endpoint.link).second)
         report(missed_removal, {event.seq, id}, endpoint.driver,
-               fmt::format("{} is still connected to node {}, which was removed", state_.name(id),
-                           peer->node));
+               "{} is still connected to node {}, which was removed", state_.name(id), peer->node);
     }
   }
 

@@ -1,5 +1,3 @@
-#include <fmt/core.h>
-
 #include <cerrno>
 #include <map>
 #include <set>
@@ -45,9 +43,9 @@ class ProgramRules final : public Judge {
     // One finding for an endpoint is enough, since such a loop would give thousands.
     if (!hasty_.insert(event.object).second) return;
     const auto write = event.as<SourceWrite>();
-    report(source_in_use, Evidence::of(event), event.thread,
-           fmt::format("{} at {:#x} changed while a transfer on {} could still be reading there",
-                       counted(*write.size, "byte"), *write.address, state_.name(event.object)));
+    report(source_in_use, event, event.thread,
+           "{} at {:#x} changed while a transfer on {} could still be reading there",
+           counted(*write.size, "byte"), *write.address, state_.name(event.object));
   }
 
   void note_register(const Event& event) {
@@ -61,8 +59,7 @@ class ProgramRules final : public Judge {
 
   void note_call(const Event& event, bool registers) {
     const auto window = event.by_name<WindowArguments>();
-    calls_[event.thread] = {Evidence::of(event), event.actor, registers, window.offset,
-                            window.size};
+    calls_[event.thread] = {event, event.actor, registers, window.offset, window.size};
   }
 
   void conclude(const Event& event) {
@@ -84,8 +81,8 @@ class ProgramRules final : public Judge {
     if (!entry) return;
     for (const auto& [offset, use] : entry.mapped())
       report(window_leak, use.call, use.caller,
-             fmt::format("the window of {} bytes at {:#x} is still registered when {} is closed",
-                         use.size, offset, state_.name(event.object)));
+             "the window of {} bytes at {:#x} is still registered when {} is closed", use.size,
+             offset, state_.name(event.object));
   }
 
   std::set<ObjectId> hasty_;

@@ -1,7 +1,5 @@
 // Requests and their replies.
 
-#include <fmt/core.h>
-
 #include <algorithm>
 
 #include "core/transports/scif/rules/facts.h"
@@ -114,9 +112,8 @@ class ReplyRules final : public Judge {
       const Dependency dependency{passage.link, passage.driver, message.payload[0]};
       if (uop == Opcode::node_create_dep ? !declared_.insert(dependency).second
                                          : declared_.erase(dependency) == 0)
-        report(
-            dependency_order, event,
-            fmt::format("{} for node {} comes out of turn", opcode_text(uop), message.payload[0]));
+        report(dependency_order, event, "{} for node {} comes out of turn", opcode_text(uop),
+               message.payload[0]);
     }
   }
 
@@ -130,8 +127,8 @@ class ReplyRules final : public Judge {
     forget_dead_links();
     for (const auto& [key, asking] : std::exchange(open_, {}))
       report(unanswered, {event.seq, asking.port}, asking.receiver,
-             fmt::format("the {} that {} sent at event {} has no reply", opcode_text(key.uop),
-                         state_.name(key.asker), raw(asking.seq)));
+             "the {} that {} sent at event {} has no reply", opcode_text(key.uop),
+             state_.name(key.asker), raw(asking.seq));
   }
 
   void forget_dead_links() {
@@ -145,9 +142,8 @@ class ReplyRules final : public Judge {
     if (const auto found = open_.find(key); found != open_.end())
       open_.erase(found);
     else
-      report(reply_unasked, event,
-             fmt::format("{} for {:#x} answers no open {}", opcode_text(passage.message.uop),
-                         key.word, opcode_text(key.uop)));
+      report(reply_unasked, event, "{} for {:#x} answers no open {}",
+             opcode_text(passage.message.uop), key.word, opcode_text(key.uop));
   }
 
   void check_sleep(const Event& event, const Facts::Peer& peer) {
@@ -157,16 +153,15 @@ class ReplyRules final : public Judge {
       return it.driver == peer.driver && it.node == peer.node;
     };
     const bool waits = std::ranges::any_of(open_, [&](const auto& entry) {
-      const Facts::Endpoint* endpoint = entry_of(facts_.endpoints, entry.second.endpoint);
+      const Facts::Endpoint* endpoint = entry_or_null(facts_.endpoints, entry.second.endpoint);
       return entry.first.link == peer.link && entry.first.asker == peer.driver &&
              entry.first.uop != Opcode::alloc_gnt && endpoint != nullptr &&
              endpoint->state != EndpointState::zombie;
     });
     if (waits || std::ranges::any_of(declared_, depends) ||
         std::ranges::any_of(known_to_host_, depends))
-      report(sleeps_in_use, event,
-             fmt::format("node {} goes to sleep while {}", peer.node,
-                         waits ? "a call waits for its reply" : "its memory is mapped"));
+      report(sleeps_in_use, event, "node {} goes to sleep while {}", peer.node,
+             waits ? "a call waits for its reply" : "its memory is mapped");
   }
 
   const Facts& facts_ = facts<Facts>();

@@ -1,7 +1,5 @@
 // Both ends of each byte ring, seen together.
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <bit>
 
@@ -13,8 +11,8 @@ namespace {
 
 constexpr Rule ring_range{
     "scif.ring-range", Severity::error, "A ring's size or one of its indices is impossible",
-    "A size must be a power of two, and every index below it. Upstream takes the peer's indices "
-    "on trust, and would copy outside the ring; the reference ignores such an index."};
+    "A size must be a power of two, and every index below it. Upstream takes the peer's indices on "
+    "trust, and would copy outside the ring; the reference ignores such an index."};
 constexpr Rule ring_order{
     "scif.ring-order", Severity::error, "A ring's six pointers are out of order",
     "Going round the ring, the producer's copy of the read index, the published read index, the "
@@ -27,27 +25,25 @@ constexpr Rule ring_publication{
     "Only the other end of a queue pair writes its indices. Data must be in place before the write "
     "index covers it, and that index before the doorbell rings. Look for a missing barrier.",
     Premise::honest_peers};
-constexpr Rule remote_read{
-    "scif.remote-read", Severity::error, "A queue pair is read across PCIe after its set-up",
-    "Each index lives with the side that reads it, because a read across PCIe stalls the processor "
-    "for microseconds.",
-    Premise::honest_peers};
-constexpr Rule stream_differs{
-    "scif.stream-differs", Severity::error, "The bytes read from a ring are not those written",
-    "Bytes must come out in order and once, and on a node ring in whole messages of 44. Look at "
-    "the copy that wraps at the ring's end.",
-    Premise::honest_peers};
+constexpr Rule remote_read{"scif.remote-read", Severity::error,
+                           "A queue pair is read across PCIe after its set-up",
+                           "Each index lives with the side that reads it, because a read across "
+                           "PCIe stalls the processor for microseconds.",
+                           Premise::honest_peers};
+constexpr Rule stream_differs{"scif.stream-differs", Severity::error,
+                              "The bytes read from a ring are not those written",
+                              "Bytes must come out in order and once, and on a node ring in whole "
+                              "messages of 44. Look at the copy that wraps at the ring's end.",
+                              Premise::honest_peers};
 constexpr Rule unchecked_qp{
     "scif.unchecked-qp", Severity::error, "A queue pair is used before its magic was read",
     "The magic is the only sign that the address which the peer sent is a queue pair at all."};
-constexpr Rule lost_wakeup{"scif.lost-wakeup", Severity::error,
-                           "A caller sleeps although what it waits for is there",
-                           "Nothing is left to run, yet a blocked send has room, a blocked recv "
-                           "has its data or a full ring, or the "
-                           "connection has ended. A CLIENT_SENT or CLIENT_RCVD was lost or woke "
-                           "the wrong endpoint, or the "
-                           "driver waits for too much.",
-                           Premise::honest_peers};
+constexpr Rule lost_wakeup{
+    "scif.lost-wakeup", Severity::error, "A caller sleeps although what it waits for is there",
+    "Nothing is left to run, yet a blocked send has room, a blocked recv has its data or a full "
+    "ring, or the connection has ended. A CLIENT_SENT or CLIENT_RCVD was lost or woke the wrong "
+    "endpoint, or the driver waits for too much.",
+    Premise::honest_peers};
 
 class RingRules final : public Judge {
  public:
@@ -117,13 +113,14 @@ class RingRules final : public Judge {
   }
 
   void count_moved(const Event& event) {
-    if (Caller* caller = entry_of(callers_, event.thread)) caller->remaining -= event.bytes.size();
+    if (Caller* caller = entry_or_null(callers_, event.thread))
+      caller->remaining -= event.bytes.size();
   }
 
   void check_sleepers(const Event& event, const Facts& facts) {
     for (auto& [thread, caller] : callers_) {
       const Pair* pair = pair_under(caller.waits_on);
-      const Facts::Endpoint* endpoint = entry_of(facts.endpoints, caller.waits_on);
+      const Facts::Endpoint* endpoint = entry_or_null(facts.endpoints, caller.waits_on);
       if (!caller.wait || pair == nullptr || endpoint == nullptr || state_.is_halted(thread))
         continue;
       const std::uint64_t capacity = endpoint_qp_size - 1;
@@ -133,9 +130,8 @@ class RingRules final : public Judge {
       const std::uint64_t enough = *caller.wait ? std::min(caller.remaining, capacity) : 1;
       if (endpoint->state == EndpointState::connected && there < enough) continue;
       report(lost_wakeup, {event.seq, caller.waits_on}, endpoint->driver,
-             fmt::format("{} sleeps on {}, which is {} and has {} bytes for it",
-                         state_.name(thread), state_.name(caller.waits_on),
-                         endpoint_state_names[raw(endpoint->state)], there));
+             "{} sleeps on {}, which is {} and has {} bytes for it", state_.name(thread),
+             state_.name(caller.waits_on), endpoint_state_names[raw(endpoint->state)], there);
       caller.wait.reset();
     }
   }
@@ -145,11 +141,11 @@ class RingRules final : public Judge {
     return object == nullptr ? ObjectId::none : object->parent;
   }
   Pair* pair_under(ObjectId parent) {
-    const ObjectId* pair = entry_of(pair_of_, parent);
-    return pair == nullptr ? nullptr : entry_of(pairs_, *pair);
+    const ObjectId* pair = entry_or_null(pair_of_, parent);
+    return pair == nullptr ? nullptr : entry_or_null(pairs_, *pair);
   }
 
-  Pair* pair_at(const Event& event) { return entry_of(pairs_, event.object); }
+  Pair* pair_at(const Event& event) { return entry_or_null(pairs_, event.object); }
   Pair* pair_of_link(const Event& event) { return pair_under(event.object); }
 
   void add_pair(const Event& event) {
@@ -165,10 +161,10 @@ class RingRules final : public Judge {
 
   void check_size(const Event& event) {
     const auto ring = event.as<RingCreation>();
-    Pair* pair = entry_of(pairs_, ring.parent);
+    Pair* pair = entry_or_null(pairs_, ring.parent);
     if (pair == nullptr) return;
     if (!std::has_single_bit(*ring.slots))
-      report(ring_range, event, fmt::format("a ring has {} bytes", *ring.slots));
+      report(ring_range, event, "a ring has {} bytes", *ring.slots);
     if (event.name == names::inbound)
       for (const Pointer pointer : {read, cached_write, published_write})
         pair->totals[pointer] = ring.start;
@@ -177,33 +173,32 @@ class RingRules final : public Judge {
   void pair_up(const Event& event, Pair& pair) {
     pair.ready = true;
     pair.peer = event.as<StateChange>().peer;
-    Pair* other = entry_of(pairs_, pair.peer);
+    Pair* other = entry_or_null(pairs_, pair.peer);
     if (other == nullptr) return;
     if (!other->ready) other->peer = event.object;
     if (!other->magic_read)
-      report(unchecked_qp, event,
-             fmt::format("{} is joined without a look at its magic", state_.path(pair.peer)));
+      report(unchecked_qp, event, "{} is joined without a look at its magic",
+             state_.path(pair.peer));
   }
 
   void move_pointer(const Event& event) {
     const ObjectId id = parent_of(event.object);
-    Pair* pair = entry_of(pairs_, id);
+    Pair* pair = entry_or_null(pairs_, id);
     const auto* ring = state_.find<RingState>(event.object);
     const auto* name = std::ranges::find(pointer_names, event.name);
     if (pair == nullptr || ring == nullptr || name == pointer_names.end()) return;
     const auto pointer = static_cast<Pointer>(name - pointer_names.begin());
     const std::uint64_t to = event.as<RingMove>().to;
     if (to >= ring->slots) {
-      report(ring_range, event,
-             fmt::format("{} of {} becomes {}, in a ring of {} bytes", event.name, state_.path(id),
-                         to, ring->slots));
+      report(ring_range, event, "{} of {} becomes {}, in a ring of {} bytes", event.name,
+             state_.path(id), to, ring->slots);
       pair->broken = true;
     }
     if (pointer == write && !pair->ready)
-      report(unchecked_qp, event, fmt::format("{} is written before its set-up", state_.path(id)));
+      report(unchecked_qp, event, "{} is written before its set-up", state_.path(id));
     pair->totals[pointer] += ring->distance(event.as<RingMove>().from, to);
     if (pointer == published_write) ++pair->publications;
-    const Pair* other = entry_of(pairs_, pair->peer);
+    const Pair* other = entry_or_null(pairs_, pair->peer);
     if (pair->broken || other == nullptr || other->broken) return;
     const bool inbound = pointer >= read && pointer <= published_write;
     pair->broken =
@@ -221,29 +216,26 @@ class RingRules final : public Judge {
     std::string all;
     for (std::size_t index = 0; index < totals.size(); ++index)
       all += fmt::format(" {}={}", pointer_names[index], totals[index]);
-    report(ring_order, event,
-           fmt::format("after {} moves, the bytes passed are{}", event.name, all));
+    report(ring_order, event, "after {} moves, the bytes passed are{}", event.name, all);
     return false;
   }
 
   void check_publisher(const Event& event, const Pair& pair, Pointer pointer) {
     const Object* other = state_.find(pair.peer);
     if (other != nullptr && other->creator != event.actor)
-      report(ring_publication, event,
-             fmt::format("{} writes {}, which only {} may", state_.name(event.actor), event.name,
-                         state_.name(other->creator)));
+      report(ring_publication, event, "{} writes {}, which only {} may", state_.name(event.actor),
+             event.name, state_.name(other->creator));
     if (pointer != published_write) return;
     if (pair.totals[pointer] > pair.landed)
-      report(ring_publication, event,
-             fmt::format("{} covers {} bytes, but {} have landed", event.name, pair.totals[pointer],
-                         pair.landed));
+      report(ring_publication, event, "{} covers {} bytes, but {} have landed", event.name,
+             pair.totals[pointer], pair.landed);
     else if (!facts_.endpoints.contains(pair.parent) && pair.totals[pointer] % message_size != 0)
       report(stream_differs, event, "a part of a node message is committed");
   }
 
   void note_landing(const Event& event) {
     const Object* memory = state_.find(event.object);
-    Pair* pair = memory == nullptr ? nullptr : entry_of(pairs_, memory->parent);
+    Pair* pair = memory == nullptr ? nullptr : entry_or_null(pairs_, memory->parent);
     if (pair == nullptr) return;
     const auto access = event.as<MemoryAccess>();
     if (memory->name == names::ring) pair->landed += access.size;
@@ -253,7 +245,7 @@ class RingRules final : public Judge {
 
   void check_read(const Event& event) {
     const Object* memory = state_.find(event.object);
-    Pair* pair = memory == nullptr ? nullptr : entry_of(pairs_, memory->parent);
+    Pair* pair = memory == nullptr ? nullptr : entry_or_null(pairs_, memory->parent);
     if (pair == nullptr) return;
     const std::uint64_t size = event.as<DmaAccess>().size;
     const auto* mapping = memory->as<MappingState>();
@@ -261,12 +253,11 @@ class RingRules final : public Judge {
         mapping == nullptr ? 0 : event.as<DmaAccess>().address - mapping->address;
     pair->magic_read |= memory->name == names::qp && offset <= qp::magic.offset &&
                         offset + size >= qp::magic.offset + qp::magic.size;
-    if (const Pair* reader = entry_of(pairs_, pair->peer);
+    if (const Pair* reader = entry_or_null(pairs_, pair->peer);
         reader != nullptr && reader->ready && state_.find(pair->peer) != nullptr &&
         state_.find(pair->peer)->creator == event.actor && pair->ready)
-      report(remote_read, event,
-             fmt::format("{} reads {} bytes of {}", state_.name(event.actor), size,
-                         state_.path(event.object)));
+      report(remote_read, event, "{} reads {} bytes of {}", state_.name(event.actor), size,
+             state_.path(event.object));
   }
 
   void check_doorbell(const Event& event, Pair& pair) const {
@@ -275,7 +266,7 @@ class RingRules final : public Judge {
   }
 
   void note_written(const Event& event, const Pair& pair) {
-    if (Pair* other = entry_of(pairs_, pair.peer); other != nullptr && !other->garbled)
+    if (Pair* other = entry_or_null(pairs_, pair.peer); other != nullptr && !other->garbled)
       other->unread.insert(other->unread.end(), event.bytes.begin(), event.bytes.end());
   }
 
@@ -284,11 +275,9 @@ class RingRules final : public Judge {
     const auto [read_end, written_end] = std::ranges::mismatch(event.bytes, pair.unread);
     pair.garbled = read_end != event.bytes.end();
     if (pair.garbled)
-      report(
-          stream_differs, event,
-          fmt::format(
-              "byte {} of the {} read {}", read_end - event.bytes.begin(), event.bytes.size(),
-              written_end == pair.unread.end() ? "was never written" : "is not the one written"));
+      report(stream_differs, event, "byte {} of the {} read {}", read_end - event.bytes.begin(),
+             event.bytes.size(),
+             written_end == pair.unread.end() ? "was never written" : "is not the one written");
     pair.unread.erase(pair.unread.begin(), written_end);
   }
 

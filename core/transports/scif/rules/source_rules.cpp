@@ -1,7 +1,5 @@
 // A scenario's buffer as the source of a transfer, whose end the trace shows exactly.
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <map>
 
@@ -11,11 +9,10 @@
 namespace fabscope::scif {
 namespace {
 
-constexpr Rule source_overwritten{
-    "scif.source-overwritten", Severity::error,
-    "A buffer is written while a transfer is still sending it",
-    "The peer may get the old bytes, the new ones or a mixture. Wait with a fence first, or give "
-    "the flag sync."};
+constexpr Rule source_overwritten{"scif.source-overwritten", Severity::error,
+                                  "A buffer is written while a transfer is still sending it",
+                                  "The peer may get the old bytes, the new ones or a mixture. Wait "
+                                  "with a fence first, or give the flag sync."};
 
 class SourceRules final : public Judge {
  public:
@@ -97,7 +94,7 @@ class SourceRules final : public Judge {
              source.offset < offset + size;
     });
     if (found != sources_.end())
-      report(source_overwritten, Evidence::of(event), event.actor,
+      report(source_overwritten, event, event.actor,
              fmt::format("{} is written while {} is still sending it", state_.name(event.object),
                          state_.path(found->first)),
              {found->first});

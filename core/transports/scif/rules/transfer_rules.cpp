@@ -1,7 +1,5 @@
 // Whether the bytes of each transfer arrive, where they should and in time.
 
-#include <fmt/core.h>
-
 #include <algorithm>
 
 #include "core/transports/scif/rules/facts.h"
@@ -90,7 +88,7 @@ class TransferRules final : public Judge {
   /// An endpoint, whether it is a signal, and its number.
   using Fence = std::tuple<ObjectId, bool, std::uint64_t>;
 
-  Transfer* transfer_at(const Event& event) { return entry_of(transfers_, event.object); }
+  Transfer* transfer_at(const Event& event) { return entry_or_null(transfers_, event.object); }
 
   void check_mapping(const Event& event, const MmapCreation& made) const {
     std::ignore =
@@ -104,9 +102,8 @@ class TransferRules final : public Judge {
 
   void check_all_landed(const Event& event, const Facts& /*facts*/) {
     for (const auto& [id, transfer] : std::exchange(transfers_, {}))
-      report(
-          data_lost, {event.seq, id}, transfer.driver,
-          fmt::format("{} of {} bytes never land", transfer.size - transfer.landed, transfer.size));
+      report(data_lost, {event.seq, id}, transfer.driver, "{} of {} bytes never land",
+             transfer.size - transfer.landed, transfer.size);
   }
 
   [[nodiscard]] Spans resolve(const Event& event, ObjectId endpoint, Part part, Span range,
@@ -121,9 +118,8 @@ class TransferRules final : public Judge {
       done += size;
     }
     if (done == range.size) return spans;
-    report(outside_window, event,
-           fmt::format("offset {:#x} is in no {} window that allows it", range.start + done,
-                       part == Part::self_window ? "local" : "remote"));
+    report(outside_window, event, "offset {:#x} is in no {} window that allows it",
+           range.start + done, part == Part::self_window ? "local" : "remote");
     return {};
   }
 
@@ -144,7 +140,7 @@ class TransferRules final : public Judge {
     if (made.ordered)
       transfer.tail = std::max(start, (start + size - 1) / cache_line * cache_line) - start;
     transfers_[event.object] = std::move(transfer);
-    if (Call* call = entry_of(calls_, event.thread); call != nullptr && call->remote == remote)
+    if (Call* call = entry_or_null(calls_, event.thread); call != nullptr && call->remote == remote)
       call->transfer = event.object;
   }
 
@@ -174,7 +170,7 @@ class TransferRules final : public Judge {
     else if (piece.source_crc != piece.landed_crc)
       problem = "have changed on their way";
     if (!problem.empty())
-      report(data_lost, event, fmt::format("the {} bytes at {} {}", size, position, problem));
+      report(data_lost, event, "the {} bytes at {} {}", size, position, problem);
     transfer.pieces[position] = position + size;
     transfer.landed += size;
     if (!transfer.tail) return;
@@ -182,12 +178,12 @@ class TransferRules final : public Judge {
       transfer.landed_before_tail += size;
     else if (transfer.landed_before_tail < *transfer.tail)
       report(fence_early, event,
-             fmt::format("the last cache line of an ordered transfer lands ahead of {} bytes",
-                         *transfer.tail - transfer.landed_before_tail));
+             "the last cache line of an ordered transfer lands ahead of {} bytes",
+             *transfer.tail - transfer.landed_before_tail);
   }
 
   void note_proxy(const Event& event) {
-    if (Call* call = entry_of(calls_, event.thread)) call->proxied = true;
+    if (Call* call = entry_or_null(calls_, event.thread)) call->proxied = true;
   }
 
   static Fence fence_of(const Event& event) {
@@ -197,16 +193,15 @@ class TransferRules final : public Judge {
   void check_fence(const Event& event) {
     const std::uint64_t number = event.as<FenceNumber>().number;
     if (lossy_.contains(event.object))
-      report(
-          fence_early, event,
-          fmt::format("{} {} is reached although earlier bytes were given up", event.name, number));
+      report(fence_early, event, "{} {} is reached although earlier bytes were given up",
+             event.name, number);
     const auto queued = fences_.extract(fence_of(event));
     if (!queued) return;
     for (const auto& [id, transfer] : transfers_) {
       const Object* object = state_.find(id);
       if (transfer.endpoint == event.object && object != nullptr &&
           object->created < queued.mapped())
-        report(fence_early, Evidence::of(event), event.actor,
+        report(fence_early, event, event.actor,
                fmt::format("{} {} is reached while {} earlier bytes have yet to land", event.name,
                            number, transfer.size - transfer.landed),
                {id});
@@ -224,23 +219,20 @@ class TransferRules final : public Judge {
     if (entry.empty() || event.as<CallReturn>().result != 0) return;
     const Call& call = entry.mapped();
     const bool missing = call.transfer == ObjectId::none && !call.proxied;
-    const Facts::Endpoint* endpoint = entry_of(facts_.endpoints, event.object);
+    const Facts::Endpoint* endpoint = entry_or_null(facts_.endpoints, event.object);
     if (endpoint != nullptr && (missing || (call.waits && transfers_.contains(call.transfer))))
-      report(data_lost, {event.seq, event.object}, endpoint->driver,
-             fmt::format(
-                 "{} succeeds {}", event.name,
-                 missing ? "without a transfer of its range" : "before its bytes have landed"));
+      report(data_lost, {event.seq, event.object}, endpoint->driver, "{} succeeds {}", event.name,
+             missing ? "without a transfer of its range" : "before its bytes have landed");
   }
 
   void note_abort(const Event& event, Transfer& transfer) {
     transfer.aborted = true;
     lossy_.insert(transfer.endpoint);
-    const Facts::Endpoint* endpoint = entry_of(facts_.endpoints, transfer.endpoint);
+    const Facts::Endpoint* endpoint = entry_or_null(facts_.endpoints, transfer.endpoint);
     const bool needless =
         endpoint != nullptr && facts_.intact(endpoint->link) && !held_.contains(endpoint->driver);
-    report(needless ? needless_abort : transfer_aborted, event,
-           fmt::format("{} of {} bytes will not land", transfer.size - transfer.landed,
-                       transfer.size));
+    report(needless ? needless_abort : transfer_aborted, event, "{} of {} bytes will not land",
+           transfer.size - transfer.landed, transfer.size);
   }
 
   void end(const Event& event) {
@@ -250,9 +242,8 @@ class TransferRules final : public Judge {
     lossy_.erase(event.object);
     const auto entry = transfers_.extract(event.object);
     if (!entry.empty() && !entry.mapped().aborted && entry.mapped().landed < entry.mapped().size)
-      report(data_lost, event,
-             fmt::format("a transfer of {} bytes ends after {}", entry.mapped().size,
-                         entry.mapped().landed));
+      report(data_lost, event, "a transfer of {} bytes ends after {}", entry.mapped().size,
+             entry.mapped().landed);
   }
 
   const Facts& facts_ = facts<Facts>();

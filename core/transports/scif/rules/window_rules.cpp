@@ -1,7 +1,5 @@
 // The two lists of windows, and the references that mappings hold.
 
-#include <fmt/core.h>
-
 #include <algorithm>
 
 #include "core/transports/scif/rules/facts.h"
@@ -66,11 +64,10 @@ class WindowRules final : public Judge {
   void check_sending(const Event& event, const Facts::Passage& passage) {
     const Message& message = passage.message;
     if (message.uop == Opcode::alloc_gnt) {
-      const Notes* notes = entry_of(notes_, facts_.named(passage.driver, message.handle(0)));
+      const Notes* notes = entry_or_null(notes_, facts_.named(passage.driver, message.handle(0)));
       if (notes == nullptr || notes->address != message.payload[1] || !notes->has_lookup)
         report(grant_incomplete, event,
-               fmt::format("window {:#x} is granted without its descriptor or its table",
-                           message.payload[0]));
+               "window {:#x} is granted without its descriptor or its table", message.payload[0]);
     }
     if (!facts_.intact(passage.link)) return;
     const bool reports = message.uop == Opcode::munmap;
@@ -82,11 +79,11 @@ class WindowRules final : public Judge {
         report(window_references, event, "MUNMAP is sent for a window that was not left mapped");
       return;
     }
-    const Notes* notes = entry_of(notes_, entry->second);
+    const Notes* notes = entry_or_null(notes_, entry->second);
     const std::uint64_t mapped = notes == nullptr ? 0 : notes->mapped;
     if ((mapped != 0) != (message.uop == Opcode::unregister_nack))
-      report(window_references, event,
-             fmt::format("{} is sent with {} pages mapped", opcode_text(message.uop), mapped));
+      report(window_references, event, "{} is sent with {} pages mapped", opcode_text(message.uop),
+             mapped);
     if (message.uop != Opcode::unregister_nack) leaving_.erase(entry);
   }
 
@@ -102,14 +99,14 @@ class WindowRules final : public Judge {
 
   void check_owners_told(const Event& event, const Facts& facts) {
     std::erase_if(leaving_, [&](const auto& entry) {
-      const Notes* notes = entry_of(notes_, entry.second);
+      const Notes* notes = entry_or_null(notes_, entry.second);
       const Object* window = state_.find(entry.second);
       if (!facts.intact(entry.first.first)) return true;
       if (notes != nullptr && notes->mapped != 0) return false;
       report(window_references, {event.seq, entry.second},
              window == nullptr ? ObjectId::none : window->creator,
-             fmt::format("the owner of window {:#x} is never told that it is no longer mapped",
-                         raw(entry.first.second)));
+             "the owner of window {:#x} is never told that it is no longer mapped",
+             raw(entry.first.second));
       return true;
     });
   }
@@ -132,7 +129,7 @@ class WindowRules final : public Judge {
     const auto entry = held_.extract(event.object);
     if (entry.empty()) return;
     for (const auto& [id, pages] : entry.mapped())
-      if (Notes* notes = entry_of(notes_, id)) notes->mapped -= pages;
+      if (Notes* notes = entry_or_null(notes_, id)) notes->mapped -= pages;
   }
 
   void check_listing(const Event& event, const Facts::Window& window) {
@@ -142,16 +139,14 @@ class WindowRules final : public Judge {
     const Notes& notes = notes_[event.object];
     const std::uint64_t expected = (notes.unregistered ? 0 : window.pages) + notes.mapped;
     if (change.references != expected)
-      report(window_references, event,
-             fmt::format("the window has {} references, not {}",
-                         static_cast<std::int64_t>(*change.references), expected));
-    const Facts::Window* original = entry_of(facts_.windows, registering_);
+      report(window_references, event, "the window has {} references, not {}",
+             static_cast<std::int64_t>(*change.references), expected);
+    const Facts::Window* original = entry_or_null(facts_.windows, registering_);
     if (window.listed || original == nullptr) return;
     if (original->offset != change.offset || original->pages != window.pages ||
         original->protection != change.protection ||
         notes_[registering_].address != change.address || change.run != window.pages)
-      report(window_differs, event,
-             fmt::format("the copy differs from {}", state_.path(registering_)));
+      report(window_differs, event, "the copy differs from {}", state_.path(registering_));
   }
 
   void check_place(const Event& event, const Facts::Window& window) const {
@@ -160,9 +155,8 @@ class WindowRules final : public Judge {
     const bool overlaps =
         !facts_.listed(window.endpoint, window.part, offset, window.size()).empty();
     if (overlaps || offset % page_size != 0 || offset >= limit || window.size() >= limit - offset)
-      report(window_range, event,
-             fmt::format("a window of {} bytes is listed at {:#x}{}", window.size(), offset,
-                         overlaps ? ", over another" : ""));
+      report(window_range, event, "a window of {} bytes is listed at {:#x}{}", window.size(),
+             offset, overlaps ? ", over another" : "");
   }
 
   const Facts& facts_ = facts<Facts>();

@@ -1,7 +1,5 @@
 #include "core/transports/usnic/hosted/service.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <variant>
 

@@ -1,7 +1,5 @@
 #include "core/transports/usnic/model/device.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <ranges>
 

@@ -1,7 +1,5 @@
 #include "core/transports/usnic/model/nic.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 
 #include "core/transports/usnic/wire/events.h"

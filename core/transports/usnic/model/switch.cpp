@@ -1,7 +1,5 @@
 #include "core/transports/usnic/model/switch.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 
 #include "core/base/input_error.h"
@@ -10,8 +8,7 @@
 namespace fabscope::usnic {
 
 Station Switch::attach(Nic& nic) {
-  if (nics_.size() == max_ports)
-    throw InputError(fmt::format("a switch takes at most {} VICs", max_ports));
+  if (nics_.size() == max_ports) throw InputError("a switch takes at most {} VICs", max_ports);
   nics_.push_back(&nic);
   const auto host = static_cast<std::uint8_t>(nics_.size());
   return {{0x02, 0, 0, 0, 0, host}, {subnet | host}};

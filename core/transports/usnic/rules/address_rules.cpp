@@ -1,7 +1,5 @@
 // Address vectors, and the sources that `fi_cq_readfrom` finds in them.
 
-#include <fmt/core.h>
-
 #include "core/transports/usnic/rules/facts.h"
 #include "core/transports/usnic/rules/rules.h"
 
@@ -48,12 +46,11 @@ class AddressRules final : public Judge {
     const ThreadState::Frame* call = innermost_call(event);
     const ObjectId caller = call == nullptr ? queue.owner : call->actor;
     if (endpoint.av == ObjectId::none)
-      report(no_vector, Evidence::of(event), caller,
-             state_.name(endpoint.id) + " has no address vector");
+      report(no_vector, event, caller, state_.name(endpoint.id) + " has no address vector");
     if (queue.send_count != 0)
-      report(sources_misaligned, Evidence::of(event), caller,
-             fmt::format("the source of entry {} goes to place {} of the array",
-                         queue.success_count, queue.success_count - queue.send_count));
+      report(sources_misaligned, event, caller,
+             "the source of entry {} goes to place {} of the array", queue.success_count,
+             queue.success_count - queue.send_count);
 
     const Posting* receive = endpoint.rq.next_owed();
     if (receive == nullptr || !receive->arrival || receive->disturbed) return;
@@ -63,23 +60,23 @@ class AddressRules final : public Judge {
         due = raw(id);
     const std::uint64_t given = done.fi_addr;
     if (given != due)
-      report(wrong_source, Evidence::of(event), endpoint.provider,
-             fmt::format("a datagram from {} is given as from {:#x}, not {:#x}",
-                         receive->arrival->source.text(), given, due));
+      report(wrong_source, event, endpoint.provider,
+             "a datagram from {} is given as from {:#x}, not {:#x}",
+             receive->arrival->source.text(), given, due);
   }
 
   void check_removal(const Event& event, const AddressFacts& entry) const {
     const Object* vector = state_.find(entry.vector);
     if (facts_.removing != raw(event.object) && vector != nullptr && vector->state != names::closed)
-      report(vector_changed, Evidence::of(event), entry.provider,
-             fmt::format("{} is removed from {} unasked", state_.name(event.object), vector->name));
+      report(vector_changed, event, entry.provider, "{} is removed from {} unasked",
+             state_.name(event.object), vector->name);
   }
 
   void check_insertion(const Event& event) const {
     const ThreadState::Frame* call =
         event.layout == frame::layout ? innermost_call(event) : nullptr;
     if (call != nullptr && call->name != names::av_insert)
-      report(vector_changed, event, fmt::format("{} inserts {}", call->name, event.name));
+      report(vector_changed, event, "{} inserts {}", call->name, event.name);
   }
 
   const Facts& facts_ = facts<Facts>();

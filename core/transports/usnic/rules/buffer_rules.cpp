@@ -1,7 +1,5 @@
 // Whose a caller's buffer is, and when.
 
-#include <fmt/core.h>
-
 #include "core/transports/usnic/rules/facts.h"
 #include "core/transports/usnic/rules/rules.h"
 
@@ -38,15 +36,14 @@ class BufferRules final : public Judge {
     const std::uint64_t last = wq::address.get(call.descriptors.back());
     if (last - endpoint.copy_slots.address >= endpoint.copy_slots.size)
       report(unregistered_buffer, call.call, call.caller,
-             fmt::format("{} of {} bytes on {} posts memory that is not registered", call.name(),
-                         call.length(), state_.name(endpoint.id)));
+             "{} of {} bytes on {} posts memory that is not registered", call.name(), call.length(),
+             state_.name(endpoint.id));
   }
 
   void report_use(const Event& event, ObjectId block, std::string_view deed,
                   const Posting& posting) const {
-    report(buffer_in_use, event,
-           fmt::format("{} is {} before the {} of event {} has completed", state_.name(block), deed,
-                       posting.name(), raw(posting.call.seq)));
+    report(buffer_in_use, event, "{} is {} before the {} of event {} has completed",
+           state_.name(block), deed, posting.name(), raw(posting.call.seq));
   }
 
   void check_write(const Event& event) const {
@@ -68,9 +65,8 @@ class BufferRules final : public Judge {
     if (endpoint.prefix == 0 || buffers.empty() || event.object != buffers[0].block ||
         offset < buffers[0].offset + prefix_padding ||
         offset + size > buffers[0].offset + prefix_size)
-      report(prefix_touched, Evidence::of(event), endpoint.provider,
-             fmt::format("{} writes {} bytes at offset {} of {}", endpoint.call->name(), size,
-                         offset, state_.name(event.object)));
+      report(prefix_touched, event, endpoint.provider, "{} writes {} bytes at offset {} of {}",
+             endpoint.call->name(), size, offset, state_.name(event.object));
   }
 
   void check_deregistration(const Event& event) const {

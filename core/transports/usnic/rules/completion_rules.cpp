@@ -1,7 +1,5 @@
 // What each request's completion has to say.
 
-#include <fmt/core.h>
-
 #include "core/scenario/errno_names.h"
 #include "core/transports/usnic/rules/facts.h"
 #include "core/transports/usnic/rules/rules.h"
@@ -17,13 +15,12 @@ constexpr Rule completion_order{
 constexpr Rule completion_missing{
     "usnic.completion-missing", Severity::error, "A request that is done has no completion",
     "Its credits return without one, or the CQ is empty although the NIC has had all the time that "
-    "it "
-    "needs. The caller would wait for ever, or never reuse the buffer.",
+    "it needs. The caller would wait for ever, or never reuse the buffer.",
     Premise::honest_peers};
-constexpr Rule reported_length{
-    "usnic.length", Severity::error, "A completion has an impossible length",
-    "A send reports the length that it was given. A receive never reports more than was posted, "
-    "whatever the frame or the NIC says."};
+constexpr Rule reported_length{"usnic.length", Severity::error,
+                               "A completion has an impossible length",
+                               "A send reports the length that it was given. A receive never "
+                               "reports more than was posted, whatever the frame or the NIC says."};
 constexpr Rule received_bytes{
     "usnic.received", Severity::error,
     "A receive succeeds with something other than its frame's payload",
@@ -35,10 +32,10 @@ constexpr Rule truncation{
     "An undamaged frame does not give FI_ETRUNC exactly when its payload is too long",
     "The padding that brings a frame to 60 bytes may be cut off without an error.",
     Premise::honest_peers};
-constexpr Rule receive_error{
-    "usnic.receive-error", Severity::warning, "A receive completes in error",
-    "The frame was longer than the buffers, or damaged. Reads give -FI_EAVAIL until fi_cq_readerr "
-    "has taken the error."};
+constexpr Rule receive_error{"usnic.receive-error", Severity::warning,
+                             "A receive completes in error",
+                             "The frame was longer than the buffers, or damaged. Reads give "
+                             "-FI_EAVAIL until fi_cq_readerr has taken the error."};
 constexpr Rule bad_entry{
     "usnic.bad-entry", Severity::error, "A NIC writes a CQ entry that no request has earned",
     "Upstream trusts its index and length. The reference gives FI_EOTHER for an entry that cannot "
@@ -67,19 +64,19 @@ class CompletionRules final : public Judge {
                     undamaged ? "good" : "damaged", arrival.payload_size, room,
                     result_text(static_cast<std::int64_t>(0 - error)));
     if (error == EFAULT && facts_.reached_revoked) return;
-    if (error != 0) report(receive_error, Evidence::of(event), receive.caller, what);
+    if (error != 0) report(receive_error, event, receive.caller, what);
     if (receive.disturbed) return;
     if (undamaged && error != (arrival.payload_size > room ? fi::etrunc : 0U)) {
-      report(truncation, Evidence::of(event), endpoint.provider, what);
+      report(truncation, event, endpoint.provider, what);
     } else if (error == 0 && !arrival.checksums_ok && header_size + room >= shortest_frame) {
       // In a smaller buffer, truncation hides the checksums from upstream too.
-      report(received_bytes, Evidence::of(event), endpoint.provider, what);
+      report(received_bytes, event, endpoint.provider, what);
     } else if (error == 0 && undamaged &&
                (done.length != endpoint.prefix + arrival.payload_size ||
                 (done.checksum != unknown_checksum && done.checksum != arrival.checksum))) {
-      report(received_bytes, Evidence::of(event), endpoint.provider,
-             fmt::format("a receive reports {} bytes, which are not the frame's {}{}", *done.length,
-                         arrival.payload_size, endpoint.prefix == 0 ? "" : " and the prefix"));
+      report(received_bytes, event, endpoint.provider,
+             "a receive reports {} bytes, which are not the frame's {}{}", *done.length,
+             arrival.payload_size, endpoint.prefix == 0 ? "" : " and the prefix");
     }
   }
 
@@ -91,23 +88,21 @@ class CompletionRules final : public Judge {
     const std::uint64_t context = done.context;
     if (request == nullptr || context != request->arguments.context ||
         done.flags != (fi::msg | (sent ? fi::send : fi::recv))) {
-      report(completion_order, Evidence::of(event), endpoint.provider,
-             fmt::format("context {} completes with flags {:#x}, but {}", context, *done.flags,
-                         request == nullptr
-                             ? "nothing is owed a completion"
-                             : fmt::format("the {} with context {} is next", request->name(),
-                                           *request->arguments.context)));
+      report(completion_order, event, endpoint.provider,
+             "context {} completes with flags {:#x}, but {}", context, *done.flags,
+             request == nullptr ? "nothing is owed a completion"
+                                : fmt::format("the {} with context {} is next", request->name(),
+                                              *request->arguments.context));
       return;
     }
     const std::uint64_t length = done.length;
     if (sent ? length != request->length() : length > request->length())
-      report(
-          reported_length, Evidence::of(event), endpoint.provider,
-          fmt::format("a {} of {} bytes reports {}", request->name(), request->length(), length));
+      report(reported_length, event, endpoint.provider, "a {} of {} bytes reports {}",
+             request->name(), request->length(), length);
     if (request->end() > ring.fetched)
-      report(bad_entry, Evidence::of(event), endpoint.nic,
-             fmt::format("the {} of event {} completes before the NIC has read it", request->name(),
-                         raw(request->call.seq)));
+      report(bad_entry, event, endpoint.nic,
+             "the {} of event {} completes before the NIC has read it", request->name(),
+             raw(request->call.seq));
     else if (request->arrival)
       check_reception(event, endpoint, *request, *request->arrival);
   }
@@ -119,24 +114,24 @@ class CompletionRules final : public Judge {
            {std::pair{&endpoint.wq, endpoint.tx_cq}, {&endpoint.rq, endpoint.rx_cq}}) {
         const Posting* owed = bound == queue.id ? ring->next_owed() : nullptr;
         if (owed != nullptr && owed->end() <= ring->settled)
-          report(completion_missing, Evidence::of(event), endpoint.provider,
-                 fmt::format("{} is empty, but the {} of event {} has not completed",
-                             state_.name(queue.id), owed->name(), raw(owed->call.seq)));
+          report(completion_missing, event, endpoint.provider,
+                 "{} is empty, but the {} of event {} has not completed", state_.name(queue.id),
+                 owed->name(), raw(owed->call.seq));
       }
     }
   }
 
   void report_stray(const Event& event, const QueueFacts& queue) const {
-    report(bad_entry, Evidence::of(event), queue.nic,
-           fmt::format("an entry of {} belongs to no request", state_.name(queue.id)));
+    report(bad_entry, event, queue.nic, "an entry of {} belongs to no request",
+           state_.name(queue.id));
   }
 
   void check_reclaim(const Event& event, const RingFacts& ring) const {
     const Posting* owed = ring.next_owed();
     if (owed != nullptr && owed->first < ring.reclaimed + ring.step(event))
-      report(completion_missing, Evidence::of(event), ring.endpoint->provider,
-             fmt::format("the {} of event {} is reclaimed, but has not completed", owed->name(),
-                         raw(owed->call.seq)));
+      report(completion_missing, event, ring.endpoint->provider,
+             "the {} of event {} is reclaimed, but has not completed", owed->name(),
+             raw(owed->call.seq));
   }
 
   const Facts& facts_ = facts<Facts>();

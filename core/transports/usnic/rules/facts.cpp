@@ -7,11 +7,6 @@
 namespace fabscope::usnic {
 namespace {
 
-auto* facts_of(auto& known, ObjectId id) {
-  const auto found = known.find(id);
-  return found == known.end() ? nullptr : &found->second;
-}
-
 void read_settings(ByteView bytes, EndpointFacts& endpoint) {
   const auto id_in = [&](const BitField& field) { return ObjectId{field.get32(bytes)}; };
   std::ranges::copy(settings::mac.view(bytes), endpoint.station.mac.begin());
@@ -43,7 +38,7 @@ const Posting* RingFacts::next_owed() const {
 }
 
 const EndpointFacts* Facts::endpoint(const Event& event) const {
-  return facts_of(endpoints, event.object);
+  return entry_or_null(endpoints, event.object);
 }
 
 const EndpointFacts* Facts::poster(const Event& event) const {
@@ -52,7 +47,7 @@ const EndpointFacts* Facts::poster(const Event& event) const {
 }
 
 const RingFacts* Facts::ring(const Event& event) const {
-  const auto* found = facts_of(rings_, event.object);
+  const auto* found = entry_or_null(rings_, event.object);
   return found == nullptr ? nullptr : *found;
 }
 
@@ -62,13 +57,15 @@ ObjectId Facts::queue_id(const Event& event) const {
 }
 
 const QueueFacts* Facts::queue(const Event& event) const {
-  return facts_of(queues, queue_id(event));
+  return entry_or_null(queues, queue_id(event));
 }
 const AddressFacts* Facts::address(const Event& event) const {
-  return facts_of(addresses, event.object);
+  return entry_or_null(addresses, event.object);
 }
-EndpointFacts* Facts::endpoint_at(const Event& event) { return facts_of(endpoints, event.object); }
-QueueFacts* Facts::queue_at(const Event& event) { return facts_of(queues, queue_id(event)); }
+EndpointFacts* Facts::endpoint_at(const Event& event) {
+  return entry_or_null(endpoints, event.object);
+}
+QueueFacts* Facts::queue_at(const Event& event) { return entry_or_null(queues, queue_id(event)); }
 RingFacts* Facts::ring_at(const Event& event) { return const_cast<RingFacts*>(ring(event)); }
 
 Facts::Facts(const Court& court) : Subscriber(court) {
@@ -159,7 +156,7 @@ void Facts::note_ring(const Event& event) {
   const auto made = event.as<RingCreation>();
   // A crafted capture must not make the arithmetic on credits overflow.
   const auto size = std::clamp<std::uint64_t>(made.slots, 1, max_cq_size + 1);
-  if (EndpointFacts* endpoint = facts_of(endpoints, made.parent)) {
+  if (EndpointFacts* endpoint = entry_or_null(endpoints, made.parent)) {
     RingFacts& ring = event.name == names::wq ? endpoint->wq : endpoint->rq;
     ring.id = event.object;
     ring.endpoint = endpoint;
@@ -202,7 +199,7 @@ void Facts::note_mapping(const Event& event) {
   const Extent extent{made.address, made.size, 0, made.block};
   if (event.name == names::registration)
     registrations_[{extent.block, extent.address}] = extent.size;
-  EndpointFacts* endpoint = facts_of(endpoints, made.parent);
+  EndpointFacts* endpoint = entry_or_null(endpoints, made.parent);
   if (endpoint != nullptr && event.name == names::copy_slots) endpoint->copy_slots = extent;
   if (endpoint != nullptr && event.name == names::header_slots) endpoint->header_slots = extent;
 }
@@ -228,7 +225,7 @@ void Facts::begin_post(const Event& event, Verb verb) {
   EndpointFacts* found = endpoint_at(event);
   if (found == nullptr) return;
   EndpointFacts& endpoint = *found;
-  Posting posting{.call = Evidence::of(event),
+  Posting posting{.call = event,
                   .caller = event.actor,
                   .nic = endpoint.nic,
                   .verb = verb,
@@ -244,7 +241,7 @@ void Facts::begin_post(const Event& event, Verb verb) {
   }
   const std::uint64_t handle = posting.arguments.fi_addr;
   if (const AddressFacts* entry =
-          handle > UINT32_MAX ? nullptr : facts_of(addresses, static_cast<ObjectId>(handle))) {
+          handle > UINT32_MAX ? nullptr : entry_or_null(addresses, static_cast<ObjectId>(handle))) {
     // Only the handles of its own device mean anything to an endpoint.
     if (entry->provider == endpoint.provider) posting.destination = entry->station;
   }

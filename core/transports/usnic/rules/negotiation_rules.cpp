@@ -1,5 +1,3 @@
-#include <fmt/core.h>
-
 #include "core/transports/usnic/rules/facts.h"
 #include "core/transports/usnic/rules/rules.h"
 #include "core/transports/usnic/wire/info.h"
@@ -7,10 +5,9 @@
 namespace fabscope::usnic {
 namespace {
 
-constexpr Rule hint_refused{
-    "usnic.hint-refused", Severity::warning, "fi_getinfo refuses a hint",
-    "libfabric only says -FI_ENODATA. The message names the first hint that the provider cannot "
-    "meet, its value and the limit."};
+constexpr Rule hint_refused{"usnic.hint-refused", Severity::warning, "fi_getinfo refuses a hint",
+                            "libfabric only says -FI_ENODATA. The message names the first hint "
+                            "that the provider cannot meet, its value and the limit."};
 constexpr Rule attribute_trap{
     "usnic.attribute-trap", Severity::warning,
     "fi_getinfo succeeds with attributes that do not work",
@@ -20,8 +17,7 @@ constexpr Rule wrong_attributes{
     "usnic.attributes", Severity::error,
     "fi_getinfo gives attributes that do not follow from the hints",
     "A prefix mode that the caller offers is kept after API 1.0, sizes and limits are as hinted "
-    "and "
-    "fit a ring, and max_msg_size follows from the MTU and the API version."};
+    "and fit a ring, and max_msg_size follows from the MTU and the API version."};
 
 struct Asked {
   ObjectId caller = ObjectId::none;
@@ -105,8 +101,8 @@ class NegotiationRules final : public Judge {
   void report_refusal(const Event& event) const {
     if (!asked_ || event.layout != refusal::layout) return;
     const auto [value, limit] = refusal::lines(event.bytes);
-    report(hint_refused, Evidence::of(event), asked_->caller,
-           fmt::format("fi_getinfo refuses {} = {} (the limit: {})", event.name, value, limit));
+    report(hint_refused, event, asked_->caller, "fi_getinfo refuses {} = {} (the limit: {})",
+           event.name, value, limit);
   }
 
   void check_answer(const Event& event) const {
@@ -115,7 +111,7 @@ class NegotiationRules final : public Judge {
     if (std::string mistake = attribute_mistake(*asked_, *given); !mistake.empty())
       report(wrong_attributes, event, std::move(mistake));
     if (std::string trap = find_trap(*asked_, *given); !trap.empty())
-      report(attribute_trap, Evidence::of(event), asked_->caller, std::move(trap));
+      report(attribute_trap, event, asked_->caller, std::move(trap));
   }
 
   std::optional<Asked> asked_;  ///< Nothing comes between a call and its answer.

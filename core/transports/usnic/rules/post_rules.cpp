@@ -1,7 +1,5 @@
 // What each post has to do: its result, and its descriptors.
 
-#include <fmt/core.h>
-
 #include <algorithm>
 
 #include "core/scenario/errno_names.h"
@@ -15,13 +13,12 @@ constexpr Rule not_enabled{
     "usnic.not-enabled", Severity::error, "A request is posted before the endpoint is enabled",
     "Upstream follows a null pointer. The reference refuses with -FI_EOPBADSTATE. Bind a CQ for "
     "each direction and call fi_enable first."};
-constexpr Rule bad_length{"usnic.bad-length", Severity::error,
-                          "A buffer is too short for the prefix, or too long for a descriptor",
-                          "In prefix mode, the first buffer and the length include 64 bytes for "
-                          "the provider; with fewer, "
-                          "upstream copies a negative length. A descriptor holds at most 16,383 "
-                          "bytes; upstream drops the "
-                          "higher bits. The reference refuses with -EINVAL and -EMSGSIZE."};
+constexpr Rule bad_length{
+    "usnic.bad-length", Severity::error,
+    "A buffer is too short for the prefix, or too long for a descriptor",
+    "In prefix mode, the first buffer and the length include 64 bytes for the provider; with "
+    "fewer, upstream copies a negative length. A descriptor holds at most 16,383 bytes; upstream "
+    "drops the higher bits. The reference refuses with -EINVAL and -EMSGSIZE."};
 constexpr Rule too_many_buffers{
     "usnic.too-many-buffers", Severity::error, "A request needs more than 8 descriptors",
     "Upstream overruns an array on its stack: receives ignore iov_limit, and a lone size hint can "
@@ -35,30 +32,27 @@ constexpr Rule over_limit{
     "usnic.over-limit", Severity::warning, "A send is refused with -ENOSPC",
     "It is injected but longer than inject_size, or has more buffers than iov_limit. Waiting does "
     "not help. In plain mode the negotiated iov_limit is one less than the hint."};
-constexpr Rule no_credits{
-    "usnic.no-credits", Severity::warning, "A post finds its ring full",
-    "Upstream does not check, and overwrites descriptors that the NIC has yet to read. The "
-    "reference refuses with -FI_EAGAIN. Credits return only while the CQ is read; size_left tells "
-    "how many posts are safe."};
-constexpr Rule post_result{
-    "usnic.post-result", Severity::error,
-    "A post gives the wrong result, or changes a ring though refused",
-    "The result follows from the mode, the operation, the length, the negotiated iov_limit and the "
-    "credits.",
-    Premise::honest_peers};
-constexpr Rule wrong_descriptors{
-    "usnic.descriptors", Severity::error, "A post writes other descriptors than its path has",
-    "A copied send has one descriptor. Otherwise each buffer has one, and in plain mode the header "
-    "another before them."};
+constexpr Rule no_credits{"usnic.no-credits", Severity::warning, "A post finds its ring full",
+                          "Upstream does not check, and overwrites descriptors that the NIC has "
+                          "yet to read. The reference refuses with -FI_EAGAIN. Credits return only "
+                          "while the CQ is read; size_left tells how many posts are safe."};
+constexpr Rule post_result{"usnic.post-result", Severity::error,
+                           "A post gives the wrong result, or changes a ring though refused",
+                           "The result follows from the mode, the operation, the length, the "
+                           "negotiated iov_limit and the credits.",
+                           Premise::honest_peers};
+constexpr Rule wrong_descriptors{"usnic.descriptors", Severity::error,
+                                 "A post writes other descriptors than its path has",
+                                 "A copied send has one descriptor. Otherwise each buffer has one, "
+                                 "and in plain mode the header another before them."};
 constexpr Rule dma_range{
     "usnic.dma-range", Severity::error, "A descriptor reaches outside its buffer or slot",
     "The NIC would read or write memory that the caller did not give it. In prefix mode the first "
     "descriptor starts 22 bytes into the buffer, and has to be shorter by as much."};
-constexpr Rule descriptor_flags{"usnic.descriptor-flags", Severity::error,
-                                "A descriptor has the wrong EOP, CQ_ENTRY or type",
-                                "Only a send's last descriptor has EOP, and CQ_ENTRY if the send "
-                                "is signalled. A receive is one "
-                                "descriptor of type 0, followed by type 1."};
+constexpr Rule descriptor_flags{
+    "usnic.descriptor-flags", Severity::error, "A descriptor has the wrong EOP, CQ_ENTRY or type",
+    "Only a send's last descriptor has EOP, and CQ_ENTRY if the send is signalled. A receive is "
+    "one descriptor of type 0, followed by type 1."};
 
 struct Reach {
   std::uint64_t address;
@@ -159,9 +153,9 @@ class PostRules final : public Judge {
                                  (wq::cq_entry.get(entry) != 0) == (last && signalled)
                            : rq::type.get(entry) == (index == 0 ? rq::only_sop : rq::not_sop);
     if (!right)
-      report(descriptor_flags, Evidence::of(event), endpoint.provider,
-             fmt::format("descriptor {} of {} of {} has the wrong flags", index + 1,
-                         call.descriptors.size(), call.name()));
+      report(descriptor_flags, event, endpoint.provider,
+             "descriptor {} of {} of {} has the wrong flags", index + 1, call.descriptors.size(),
+             call.name());
   }
 
   void check_descriptors(const Event& event, const EndpointFacts& endpoint,
@@ -169,9 +163,8 @@ class PostRules final : public Judge {
     const Posting& call = endpoint.post();
     const ObjectId provider = endpoint.provider;
     if (call.descriptors.size() != reaches.size()) {
-      report(wrong_descriptors, Evidence::of(event), provider,
-             fmt::format("{} writes {} descriptors, not {}", call.name(), call.descriptors.size(),
-                         reaches.size()));
+      report(wrong_descriptors, event, provider, "{} writes {} descriptors, not {}", call.name(),
+             call.descriptors.size(), reaches.size());
       return;
     }
     for (std::size_t index = 0; index < reaches.size(); ++index) {
@@ -182,10 +175,9 @@ class PostRules final : public Judge {
       const bool outside =
           actual.address < due.address || actual.address + actual.size > due.address + due.size;
       if (outside || actual.size != due.size)
-        report(outside ? dma_range : wrong_descriptors, Evidence::of(event), provider,
-               fmt::format(
-                   "descriptor {} of {} has {} bytes at {:#x}, where {} at {:#x} are its own",
-                   index + 1, call.name(), actual.size, actual.address, due.size, due.address));
+        report(outside ? dma_range : wrong_descriptors, event, provider,
+               "descriptor {} of {} has {} bytes at {:#x}, where {} at {:#x} are its own",
+               index + 1, call.name(), actual.size, actual.address, due.size, due.address);
       check_flags(event, endpoint, index);
     }
   }
@@ -207,15 +199,13 @@ class PostRules final : public Judge {
 
     const std::string what = fmt::format("{} on {}", call.name(), state_.name(endpoint.id));
     if (expected.rule != nullptr)
-      report(*expected.rule, call.call, call.caller,
-             fmt::format("{} cannot be done: {}", what, expected.reason));
+      report(*expected.rule, call.call, call.caller, "{} cannot be done: {}", what,
+             expected.reason);
     if (result_of(event) != expected.result)
-      report(post_result, Evidence::of(event), endpoint.provider,
-             fmt::format("{} gives {}, not {}", what, result_text(result_of(event)),
-                         result_text(expected.result)));
+      report(post_result, event, endpoint.provider, "{} gives {}, not {}", what,
+             result_text(result_of(event)), result_text(expected.result));
     else if (expected.result != 0 && !call.descriptors.empty())
-      report(post_result, Evidence::of(event), endpoint.provider,
-             what + " is refused, but writes descriptors");
+      report(post_result, event, endpoint.provider, what + " is refused, but writes descriptors");
     else if (expected.result == 0)
       check_descriptors(event, endpoint, expected.reaches);
   }

@@ -1,7 +1,5 @@
 // Why a hosted program hangs.
 
-#include <fmt/core.h>
-
 #include <map>
 
 #include "core/base/text.h"
@@ -35,7 +33,7 @@ class ProgramRules final : public Judge {
     if (event.layout != frame::layout) return;
     const Frame parts = Frame::of(event.bytes);
     ++loss_count_;
-    loss_ = Evidence::of(event);
+    loss_ = event;
     loser_ = event.actor;
     source_ = parts.source.address;
     destination_ = parts.destination.address;

@@ -1,7 +1,5 @@
 // A completion queue's ring, its latched error, and what is bound to what.
 
-#include <fmt/core.h>
-
 #include "core/scenario/errno_names.h"
 #include "core/transports/usnic/rules/facts.h"
 #include "core/transports/usnic/rules/rules.h"
@@ -13,23 +11,20 @@ constexpr Rule entry_color{
     "usnic.color", Severity::error, "A CQ entry has the wrong colour or slot",
     "Entries have colour 1 on the first pass through the ring, 0 on the second, and so on. That is "
     "all that tells a new entry from an old one."};
-constexpr Rule queue_overflow{
-    "usnic.cq-overflow", Severity::error, "A CQ has more unread entries than it can hold",
-    "A real VIC cannot see that, and overwrites them; the reference's holds new ones back. A "
-    "receive takes an entry for each descriptor that it uses, so size the CQ for the credits of "
-    "all "
-    "its rings.",
-    Premise::honest_peers};
-constexpr Rule error_latch{
-    "usnic.latch", Severity::error,
-    "A read of a CQ disagrees with its entries or its latched error",
-    "A read gives the completions before an error. Further reads give -FI_EAVAIL and consume "
-    "nothing, until one fi_cq_readerr has taken it."};
-constexpr Rule lifecycle{
-    "usnic.lifecycle", Severity::error,
-    "An endpoint is without a CQ or address vector that it needs",
-    "fi_enable needs a CQ for each direction, and a CQ or address vector that is bound refuses to "
-    "close."};
+constexpr Rule queue_overflow{"usnic.cq-overflow", Severity::error,
+                              "A CQ has more unread entries than it can hold",
+                              "A real VIC cannot see that, and overwrites them; the reference's "
+                              "holds new ones back. A receive takes an entry for each descriptor "
+                              "that it uses, so size the CQ for the credits of all its rings.",
+                              Premise::honest_peers};
+constexpr Rule error_latch{"usnic.latch", Severity::error,
+                           "A read of a CQ disagrees with its entries or its latched error",
+                           "A read gives the completions before an error. Further reads give "
+                           "-FI_EAVAIL and consume nothing, until one fi_cq_readerr has taken it."};
+constexpr Rule lifecycle{"usnic.lifecycle", Severity::error,
+                         "An endpoint is without a CQ or address vector that it needs",
+                         "fi_enable needs a CQ for each direction, and a CQ or address vector that "
+                         "is bound refuses to close."};
 
 class QueueRules final : public Judge {
  public:
@@ -49,17 +44,14 @@ class QueueRules final : public Judge {
     const std::uint64_t number = written ? queue.written : queue.read;
     const std::uint64_t color = 1 - number / queue.size % 2;
     if (cq::color.get(event.bytes) != color || slot != number % queue.size)
-      report(entry_color, event,
-             fmt::format("entry {} is {} with colour {} in slot {}, not {} in {}", number,
-                         written ? "written" : "taken", cq::color.get(event.bytes), slot, color,
-                         number % queue.size));
+      report(entry_color, event, "entry {} is {} with colour {} in slot {}, not {} in {}", number,
+             written ? "written" : "taken", cq::color.get(event.bytes), slot, color,
+             number % queue.size);
     if (written && queue.written - queue.read == queue.size - 1)
-      report(queue_overflow, Evidence::of(event), queue.owner,
-             fmt::format("{} gets a further entry while {} are unread", state_.name(queue.id),
-                         queue.size - 1));
+      report(queue_overflow, event, queue.owner, "{} gets a further entry while {} are unread",
+             state_.name(queue.id), queue.size - 1);
     if (!written && queue.latched)
-      report(error_latch, Evidence::of(event), queue.provider,
-             "an entry is consumed while an error is latched");
+      report(error_latch, event, queue.provider, "an entry is consumed while an error is latched");
   }
 
   void check_read(const Event& event, const QueueFacts& queue) const {
@@ -72,9 +64,8 @@ class QueueRules final : public Judge {
     else if (queue.latched)
       due = -fi::eavail;
     if (result_of(event) != due)
-      report(error_latch, Evidence::of(event), queue.provider,
-             fmt::format("{} gives {}, not {}", event.name, result_text(result_of(event)),
-                         result_text(due)));
+      report(error_latch, event, queue.provider, "{} gives {}, not {}", event.name,
+             result_text(result_of(event)), result_text(due));
   }
 
   void check_enabling(const Event& event, const EndpointFacts& /*endpoint*/) const {
@@ -87,9 +78,8 @@ class QueueRules final : public Judge {
     for (const auto& [id, endpoint] : facts_.endpoints)
       if (event.object == endpoint.tx_cq || event.object == endpoint.rx_cq ||
           event.object == endpoint.av)
-        report(lifecycle, Evidence::of(event), endpoint.provider,
-               fmt::format("{} is closed while it is bound to {}", state_.name(event.object),
-                           state_.name(id)));
+        report(lifecycle, event, endpoint.provider, "{} is closed while it is bound to {}",
+               state_.name(event.object), state_.name(id));
   }
 
   const Facts& facts_ = facts<Facts>();

@@ -1,7 +1,5 @@
 // Credits, doorbells, and who may touch which slot of a WQ or RQ.
 
-#include <fmt/core.h>
-
 #include "core/transports/usnic/rules/facts.h"
 #include "core/transports/usnic/rules/rules.h"
 
@@ -50,39 +48,35 @@ class RingRules final : public Judge {
     const std::int64_t due = ring.credits() + (event.action == Action::produced ? -step : step);
     const std::uint64_t stated = event.as<CreditMove>().credits;
     if (due < 0 || std::cmp_greater_equal(due, ring.size) || std::cmp_not_equal(due, stated))
-      report(credit_count, Evidence::of(event), ring.endpoint->provider,
-             fmt::format("{} has {} credits, and {} of its {} slots in use", state_.path(ring.id),
-                         stated, static_cast<std::int64_t>(ring.size - 1) - due, ring.size));
+      report(credit_count, event, ring.endpoint->provider,
+             "{} has {} credits, and {} of its {} slots in use", state_.path(ring.id), stated,
+             static_cast<std::int64_t>(ring.size - 1) - due, ring.size);
     const EndpointFacts& endpoint = *ring.endpoint;
     if (event.action == Action::consumed && endpoint.call && !endpoint.reclaimed_in_call)
-      report(
-          silent_credits, endpoint.call->call, endpoint.call->caller,
-          fmt::format("{} on {} finds {} credits, while {} are held by silent sends that are done",
-                      endpoint.call->name(), state_.name(endpoint.id), ring.credits(), step));
+      report(silent_credits, endpoint.call->call, endpoint.call->caller,
+             "{} on {} finds {} credits, while {} are held by silent sends that are done",
+             endpoint.call->name(), state_.name(endpoint.id), ring.credits(), step);
   }
 
   void check_doorbell(const Event& event, const RingFacts& ring) const {
     const std::uint64_t to = event.as<RingMove>().to;
     if (to != ring.posted % ring.size)
-      report(doorbell_order, Evidence::of(event), ring.endpoint->provider,
-             fmt::format("the doorbell says {}, but the next free slot is {}", to,
-                         ring.posted % ring.size));
+      report(doorbell_order, event, ring.endpoint->provider,
+             "the doorbell says {}, but the next free slot is {}", to, ring.posted % ring.size);
   }
 
   void check_fetch(const Event& event, const RingFacts& ring) const {
     const std::uint64_t slot = event.as<RingEntry>().slot;
     if (ring.fetched >= ring.announced || slot != ring.fetched % ring.size)
-      report(doorbell_order, event,
-             fmt::format("the NIC reads slot {}; it is at {}, and the doorbell at {}", slot,
-                         ring.fetched % ring.size, ring.announced % ring.size));
+      report(doorbell_order, event, "the NIC reads slot {}; it is at {}, and the doorbell at {}",
+             slot, ring.fetched % ring.size, ring.announced % ring.size);
   }
 
   void check_slot(const Event& event, const RingFacts& ring) const {
     const std::uint64_t slot = event.as<RingEntry>().slot;
     if ((slot + ring.size - ring.fetched % ring.size) % ring.size < ring.posted - ring.fetched)
-      report(slot_overwrite, Evidence::of(event), ring.endpoint->provider,
-             fmt::format("slot {} of {} is written before the NIC has read it", slot,
-                         state_.path(ring.id)));
+      report(slot_overwrite, event, ring.endpoint->provider,
+             "slot {} of {} is written before the NIC has read it", slot, state_.path(ring.id));
   }
 
   void check_copy_slot(const Event& event) const {
@@ -94,8 +88,8 @@ class RingRules final : public Judge {
     // Copy slot k serves the send that starts at descriptor k - 1.
     if ((slot + 2 * ring.size - 1 - ring.fetched % ring.size) % ring.size <
         ring.posted - ring.fetched)
-      report(slot_overwrite, Evidence::of(event), found->second.provider,
-             fmt::format("copy slot {} is written before the NIC has read it", slot));
+      report(slot_overwrite, event, found->second.provider,
+             "copy slot {} is written before the NIC has read it", slot);
   }
 
   void check_size_left(const Event& event, const EndpointFacts& endpoint) const {
@@ -103,9 +97,9 @@ class RingRules final : public Judge {
     const RingFacts& ring = call == names::tx_size_left ? endpoint.wq : endpoint.rq;
     const auto cost = static_cast<std::int64_t>(ring.iov_limit + (endpoint.prefix == 0 ? 1 : 0));
     if (result_of(event) != (endpoint.enabled ? ring.credits() / cost : -fi::eopbadstate))
-      report(size_left_promise, Evidence::of(event), endpoint.provider,
-             fmt::format("{} gives {} with {} credits, of which a request can take {}", call,
-                         result_of(event), ring.credits(), cost));
+      report(size_left_promise, event, endpoint.provider,
+             "{} gives {} with {} credits, of which a request can take {}", call, result_of(event),
+             ring.credits(), cost);
   }
 
   void check_announced(const Event& event, const EndpointFacts& endpoint) const {
@@ -114,10 +108,8 @@ class RingRules final : public Judge {
     const RingFacts& ring = endpoint.ring_for(call.verb);
     const bool withheld = call.verb == Verb::recvmsg && (call.arguments.flags & fi::more) != 0;
     if (withheld == (ring.announced == ring.posted))
-      report(doorbell_order, Evidence::of(event), endpoint.provider,
-             fmt::format(
-                 "{} {}", event.name,
-                 withheld ? "rings the doorbell despite FI_MORE" : "does not ring the doorbell"));
+      report(doorbell_order, event, endpoint.provider, "{} {}", event.name,
+             withheld ? "rings the doorbell despite FI_MORE" : "does not ring the doorbell");
   }
 
   const Facts& facts_ = facts<Facts>();

@@ -1,7 +1,5 @@
 // The frames that NICs send, and those that get nowhere.
 
-#include <fmt/core.h>
-
 #include <algorithm>
 
 #include "core/transports/usnic/rules/facts.h"
@@ -13,22 +11,20 @@ namespace {
 constexpr Rule frame_fields{"usnic.frame", Severity::error,
                             "A frame's header is not that of its send",
                             "The header follows from the two addresses and the payload's length "
-                            "alone, whichever operation, "
-                            "path and mode made it.",
+                            "alone, whichever operation, path and mode made it.",
                             Premise::honest_peers};
-constexpr Rule frame_payload{
-    "usnic.payload", Severity::error, "A frame carries other bytes than its send was given",
-    "The payload is the caller's buffers after any prefix; for a copied send, as they were at the "
-    "call.",
-    Premise::honest_peers};
+constexpr Rule frame_payload{"usnic.payload", Severity::error,
+                             "A frame carries other bytes than its send was given",
+                             "The payload is the caller's buffers after any prefix; for a copied "
+                             "send, as they were at the call.",
+                             Premise::honest_peers};
 constexpr Rule over_mtu{
     "usnic.too-long", Severity::error, "A send is longer than the MTU allows",
     "The payload may have the MTU less 28 bytes. Upstream only asserts that, in debug builds. The "
     "reference's NIC drops the frame, and the send completes."};
-constexpr Rule datagram_lost{
-    "usnic.dropped", Severity::warning, "A datagram is lost",
-    "Neither side is told, and the send completes, so a program that does not resend waits for "
-    "ever. The message gives the reason."};
+constexpr Rule datagram_lost{"usnic.dropped", Severity::warning, "A datagram is lost",
+                             "Neither side is told, and the send completes, so a program that does "
+                             "not resend waits for ever. The message gives the reason."};
 
 /// The bytes of a header that are the same in every frame, by their offsets.
 constexpr auto fixed_bytes = std::to_array<std::pair<std::size_t, std::uint8_t>>({{12, 0x08},
@@ -82,9 +78,8 @@ class WireRules final : public Judge {
     const EndpointFacts& sender = *facts_.sender;
     const Posting& send = *facts_.transmitted;
     const auto complain = [&](const Rule& rule, std::string_view problem) {
-      report(rule, Evidence::of(event), sender.provider,
-             fmt::format("the frame for the {} of event {} is wrong: {}", send.name(),
-                         raw(send.call.seq), problem));
+      report(rule, event, sender.provider, "the frame for the {} of event {} is wrong: {}",
+             send.name(), raw(send.call.seq), problem);
     };
     if (const std::string_view problem = header_problem(event.bytes, sender, send);
         !problem.empty())
@@ -100,20 +95,18 @@ class WireRules final : public Judge {
     const std::uint64_t payload = call.length() - endpoint.prefix;
     if (payload + frame::ip_overhead > endpoint.mtu)
       report(over_mtu, call.call, call.caller,
-             fmt::format("{} has {} bytes of payload, and an MTU of {} allows {}", call.name(),
-                         payload, endpoint.mtu, endpoint.mtu - frame::ip_overhead));
+             "{} has {} bytes of payload, and an MTU of {} allows {}", call.name(), payload,
+             endpoint.mtu, endpoint.mtu - frame::ip_overhead);
   }
 
   void report_drop(const Event& event) const {
     if (event.layout != frame::layout) return;
     const Frame parts = Frame::of(event.bytes);
-    report(datagram_lost, event,
-           fmt::format("a {} is dropped: {}",
-                       parts.is_udp ? fmt::format("datagram of {} bytes from {} to {}",
-                                                  parts.payload.size(), parts.source.address.text(),
-                                                  parts.destination.address.text())
-                                    : "frame",
-                       explain_drop(event.name)));
+    report(datagram_lost, event, "a {} is dropped: {}",
+           parts.is_udp ? fmt::format("datagram of {} bytes from {} to {}", parts.payload.size(),
+                                      parts.source.address.text(), parts.destination.address.text())
+                        : "frame",
+           explain_drop(event.name));
   }
 
   const Facts& facts_ = facts<Facts>();

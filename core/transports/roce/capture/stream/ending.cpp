@@ -1,7 +1,5 @@
 #include "core/transports/roce/capture/stream/ending.h"
 
-#include <fmt/core.h>
-
 #include "core/base/text.h"
 #include "core/transports/roce/rules/rules.h"
 
@@ -197,12 +195,10 @@ void report_ending(const ObservedEndpoint& endpoint, const Ending& ending, Fate 
   if (ending.silence > Time())
     after = fmt::format("then the requester was silent for the {} that the capture went on",
                         format_duration(ending.silence));
-  endpoint.report(
-      is_dead ? rule::retry_exhausted : rule::unanswered, ending.evidence,
-      ending.suggests_psn_mismatch() ? endpoint.user : endpoint.network,
-      fmt::format("{}; {}. {}{}", observation_text(ending), after,
-                  inference_text(ending, endpoint.path, fate),
-                  is_dead || ending.foreign ? ". " + cause_text(ending, endpoint.path) : ""));
+  endpoint.report(is_dead ? rule::retry_exhausted : rule::unanswered, ending.evidence,
+                  ending.suggests_psn_mismatch() ? endpoint.user : endpoint.network, "{}; {}. {}{}",
+                  observation_text(ending), after, inference_text(ending, endpoint.path, fate),
+                  is_dead || ending.foreign ? ". " + cause_text(ending, endpoint.path) : "");
 }
 
 }  // namespace fabscope::roce

@@ -1,7 +1,5 @@
 #include "core/transports/roce/capture/stream/gaps.h"
 
-#include <fmt/core.h>
-
 #include "core/transports/roce/rules/rules.h"
 
 namespace fabscope::roce {
@@ -131,9 +129,9 @@ void Gaps::settle_oldest(bool acknowledged) {
 }
 
 void Gaps::report_loss(Psn first, Psn end, const Evidence& evidence, std::string_view how) const {
-  endpoint_.report(rule::loss, evidence, endpoint_.network,
-                   fmt::format("{} lost {}{}", psn_range_text(first, end), how,
-                               ecn_is_off ? "; ECN is off for this traffic" : ""));
+  endpoint_.report(rule::loss, evidence, endpoint_.network, "{} lost {}{}",
+                   psn_range_text(first, end), how,
+                   ecn_is_off ? "; ECN is off for this traffic" : "");
 }
 
 void Gaps::report(const Gap& gap, Verdict verdict) {

@@ -1,7 +1,5 @@
 #include "core/transports/roce/capture/stream/lost_responses.h"
 
-#include <fmt/core.h>
-
 #include "core/transports/roce/capture/stream/gaps.h"
 #include "core/transports/roce/rules/rules.h"
 
@@ -67,15 +65,13 @@ void LostResponses::report_unasked(const Gap& gap) const {
   const std::string range = psn_range_text(gap.first, gap.end);
   if (context_.lossless)
     endpoint_.report(rule::read_loss, gap.evidence, endpoint_.network,
-                     fmt::format("the response for {} was lost before the capture point or never "
-                                 "sent, and is not asked for again",
-                                 range));
+                     "the response for {} was lost before the capture point or never "
+                     "sent, and is not asked for again",
+                     range);
   else
     endpoint_.report(
         rule::capture_drop, gap.evidence, endpoint_.network,
-        fmt::format(
-            "gap in the capture: the response for {} is missing, but is not asked for again",
-            range));
+        "gap in the capture: the response for {} is missing, but is not asked for again", range);
 }
 
 void LostResponses::close(bool has_failed) {
@@ -89,11 +85,10 @@ void LostResponses::report() {
   if (!loss) return;
   const Gap* gap = find(loss->psn);
   const bool overtaken = gap != nullptr && gap->overtaken;
-  endpoint_.report(
-      overtaken ? rule::reorder : rule::read_loss, loss->evidence, endpoint_.network,
-      fmt::format("the response with PSN {} was {}{}", loss->psn.value(),
-                  overtaken ? "overtaken by later ones" : fmt::format("lost {}", loss->how),
-                  loss->remark));
+  endpoint_.report(overtaken ? rule::reorder : rule::read_loss, loss->evidence, endpoint_.network,
+                   "the response with PSN {} was {}{}", loss->psn.value(),
+                   overtaken ? "overtaken by later ones" : fmt::format("lost {}", loss->how),
+                   loss->remark);
 }
 
 }  // namespace fabscope::roce

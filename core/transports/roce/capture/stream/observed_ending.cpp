@@ -1,7 +1,5 @@
 // The part of ObservedStream that gathers how it ended.
 
-#include <fmt/core.h>
-
 #include "core/base/text.h"
 #include "core/transports/roce/capture/stream/observed_stream.h"
 
@@ -111,13 +109,13 @@ void ObservedStream::check_last_message(Time now) const {
   if (last == nullptr || last->opaque || opcode_info(last->opcode).ends_message() ||
       now - latest_time_ < patience_of(endpoint_) || context_.disconnect_time(endpoint_))
     return;
-  endpoint_.report(
-      rule::unfinished_message, latest_evidence_, endpoint_.network,
-      fmt::format("a message stops at {} with PSN {}, and nothing follows for the {} that the "
-                  "capture went on. Either the path from {} went down, or its sender stopped, or "
-                  "the capture misses the rest: a capture on {} tells which",
-                  opcode_name(last->opcode), last->psn.value(), format_duration(now - latest_time_),
-                  endpoint_.path.local.text(), endpoint_.path.local.text()));
+  endpoint_.report(rule::unfinished_message, latest_evidence_, endpoint_.network,
+                   "a message stops at {} with PSN {}, and nothing follows for the {} that the "
+                   "capture went on. Either the path from {} went down, or its sender stopped, or "
+                   "the capture misses the rest: a capture on {} tells which",
+                   opcode_name(last->opcode), last->psn.value(),
+                   format_duration(now - latest_time_), endpoint_.path.local.text(),
+                   endpoint_.path.local.text());
 }
 
 void ObservedStream::close(Time now) {

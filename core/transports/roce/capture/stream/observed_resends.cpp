@@ -1,7 +1,5 @@
 // The part of ObservedStream that tells why a requester stepped back.
 
-#include <fmt/core.h>
-
 #include "core/base/text.h"
 #include "core/transports/roce/capture/stream/observed_stream.h"
 #include "core/transports/roce/rules/rules.h"
@@ -155,10 +153,10 @@ void ObservedStream::check_retry_limit(const Round& round) {
   ++retry_count_;
   if (path.retry_count == endless || round.stall < ack_timeout(path.timeout_code) / 2) return;
   if (++timeout_count_ == path.retry_count + 1)
-    endpoint_.report(
-        rule::retry_limit, round.episode.evidence, endpoint_.device,
-        fmt::format("{} resends PSN {} {} with no progress, but the limit is {}", path.local.text(),
-                    round.episode.from.value(), counted(timeout_count_, "time"), path.retry_count));
+    endpoint_.report(rule::retry_limit, round.episode.evidence, endpoint_.device,
+                     "{} resends PSN {} {} with no progress, but the limit is {}",
+                     path.local.text(), round.episode.from.value(), counted(timeout_count_, "time"),
+                     path.retry_count);
 }
 
 void ObservedStream::end_episode_if_over() {

@@ -1,7 +1,5 @@
 #include "core/transports/roce/capture/stream/observed_stream.h"
 
-#include <fmt/core.h>
-
 namespace fabscope::roce {
 namespace {
 
@@ -271,11 +269,10 @@ void ObservedStream::on_sequence_nak(Psn psn, Time time, const Evidence& evidenc
                         psn - prompt_->end < 0 && !possible_round_ && sent != nullptr &&
                         !sent->resent;
   if (const auto nak = was_late ? std::exchange(prompt_->loss, std::nullopt) : std::nullopt)
-    endpoint_.report(
-        rule::reorder, *nak, endpoint_.network,
-        fmt::format("PSN {} overtaken by later packets: the responder asks for it, and "
-                    "has it before it is resent",
-                    prompt_->psn.value()));
+    endpoint_.report(rule::reorder, *nak, endpoint_.network,
+                     "PSN {} overtaken by later packets: the responder asks for it, and "
+                     "has it before it is resent",
+                     prompt_->psn.value());
   clear_prompt();
   prompt_ = std::make_unique<Prompt>(Cause::nak, psn, next_, time);
   if (follows_rnr || gaps_.on_nak(psn) || std::exchange(lost_, psn) == psn) return;

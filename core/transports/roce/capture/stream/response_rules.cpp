@@ -1,7 +1,5 @@
 #include "core/transports/roce/capture/stream/response_rules.h"
 
-#include <fmt/core.h>
-
 #include "core/transports/roce/rules/rules.h"
 
 namespace fabscope::roce {
@@ -35,9 +33,8 @@ void ResponseRules::on_request(bool is_old) {
 void ResponseRules::fault(const ObservedPacket& seen, const Rule& rule,
                           std::string_view problem) const {
   if (seen.packet.is_damaged()) return;
-  endpoint_.report(
-      rule, seen.evidence, endpoint_.peer,
-      fmt::format("{} from {} {}", response_text(seen.packet), seen.packet.source.text(), problem));
+  endpoint_.report(rule, seen.evidence, endpoint_.peer, "{} from {} {}", response_text(seen.packet),
+                   seen.packet.source.text(), problem);
 }
 
 bool ResponseRules::is_copy(const ObservedPacket& seen) const {

@@ -1,7 +1,5 @@
 #include "core/transports/roce/capture/stream/rnr_rules.h"
 
-#include <fmt/core.h>
-
 #include "core/base/text.h"
 #include "core/transports/roce/capture/stream/ending.h"
 #include "core/transports/roce/rules/rules.h"
@@ -44,9 +42,9 @@ void RnrRules::on_resend(Psn psn, const Evidence& evidence, Time now, bool timer
     const std::uint32_t limit = endpoint_.path.rnr_retry;
     if (!timer_explains && ++wait_count_ == limit + 1 && limit != unlimited_rnr_retry)
       endpoint_.report(rule::retry_limit, evidence, endpoint_.device,
-                       fmt::format("{} resends PSN {} after {}, but the limit is {}",
-                                   endpoint_.path.local.text(), episode_->psn.value(),
-                                   counted(wait_count_, "RNR NAK"), limit));
+                       "{} resends PSN {} after {}, but the limit is {}",
+                       endpoint_.path.local.text(), episode_->psn.value(),
+                       counted(wait_count_, "RNR NAK"), limit);
     return;
   }
   ++early_count_;
@@ -55,10 +53,9 @@ void RnrRules::on_resend(Psn psn, const Evidence& evidence, Time now, bool timer
   const bool excused =
       (timer_explains || sequence_nak_followed_) && ++early_run_ < (context_.lossless ? 2U : 3U);
   if (!excused && !std::exchange(too_soon_reported_, true))
-    endpoint_.report(
-        rule::rnr_too_soon, evidence, endpoint_.device,
-        fmt::format("{} resends PSN {} {} before the RNR timer ends", endpoint_.path.local.text(),
-                    episode_->psn.value(), format_duration(early)));
+    endpoint_.report(rule::rnr_too_soon, evidence, endpoint_.device,
+                     "{} resends PSN {} {} before the RNR timer ends", endpoint_.path.local.text(),
+                     episode_->psn.value(), format_duration(early));
 }
 
 void RnrRules::adopt(RnrRules& other) {
@@ -104,11 +101,9 @@ void RnrRules::close(Time now, bool is_last_word) {
   if (silence < due || (episode->count == 1 && context_.misses_packets)) {
     endpoint_.report(
         rule::unanswered, latest_, endpoint_.peer,
-        fmt::format("PSN {} was refused {} for lack of a receive buffer, and the capture "
-                    "ends {} later. It cannot show whether the requester recovered or "
-                    "gave up: capture for longer",
-                    episode->psn.value(), counted(episode->count, "time"),
-                    format_duration(silence)));
+        "PSN {} was refused {} for lack of a receive buffer, and the capture ends {} later. It "
+        "cannot show whether the requester recovered or gave up: capture for longer",
+        episode->psn.value(), counted(episode->count, "time"), format_duration(silence));
     return;
   }
   const bool may_be_limit = !endpoint_.path.send_psn && episode->count <= unlimited_rnr_retry;

@@ -2,8 +2,6 @@
 
 #include "core/transports/scif/model/endpoint/endpoint.h"
 
-#include <fmt/core.h>
-
 #include <cerrno>
 
 #include "core/transports/scif/model/fabric.h"
