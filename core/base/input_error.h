@@ -11,7 +11,7 @@ class InputError : public std::runtime_error {
  public:
   using std::runtime_error::runtime_error;
   template <class... Args>
-  explicit InputError(Format<Args...> format, Args&&... args)
+  explicit InputError(FormatString<Args...> format, Args&&... args)
       : runtime_error(fmt::format(format, std::forward<Args>(args)...)) {}
 };
 

@@ -16,7 +16,7 @@ namespace fabscope {
 /// overload for plain text gets every call that has none.
 template <class... Args>
   requires(sizeof...(Args) > 0)
-using Format = fmt::format_string<Args...>;
+using FormatString = fmt::format_string<Args...>;
 
 /// Decimal or 0x hexadecimal, optionally signed or in KiB, MiB or GiB. Negatives wrap to 64 bits.
 [[nodiscard]] std::optional<std::uint64_t> parse_number(std::string_view text);

@@ -33,7 +33,7 @@ struct Token {
   }
   [[noreturn]] void fail(const std::string& message) const { throw SyntaxError(column, message); }
   template <class... Args>
-  [[noreturn]] void fail(Format<Args...> format, Args&&... args) const {
+  [[noreturn]] void fail(FormatString<Args...> format, Args&&... args) const {
     fail(fmt::format(format, std::forward<Args>(args)...));
   }
   /// Fails with "expected …, found …".

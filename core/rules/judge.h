@@ -7,6 +7,7 @@ namespace fabscope {
 /// The event that a finding is about, kept by judges that can only decide later.
 struct Evidence {
   Evidence() = default;
+  Evidence(Seq at, ObjectId about) : seq(at), object(about) {}
   Evidence(const Event& event) : seq(event.seq), object(event.object) {
     if (event.action == Action::observed) frame = *event.as<ImportedPacket>().frame;
   }
@@ -37,8 +38,8 @@ class Judge : public Subscriber {
   void report(const Rule& rule, const Evidence& evidence, ObjectId blame, std::string message,
               std::vector<ObjectId> others = {}) const;
   template <class... Args>
-  void report(const Rule& rule, const Evidence& evidence, ObjectId blame, Format<Args...> format,
-              Args&&... args) const {
+  void report(const Rule& rule, const Evidence& evidence, ObjectId blame,
+              FormatString<Args...> format, Args&&... args) const {
     report(rule, evidence, blame, fmt::format(format, std::forward<Args>(args)...));
   }
   /// These blame the event's actor.
@@ -46,7 +47,8 @@ class Judge : public Subscriber {
     report(rule, event, event.actor, std::move(message));
   }
   template <class... Args>
-  void report(const Rule& rule, const Event& event, Format<Args...> format, Args&&... args) const {
+  void report(const Rule& rule, const Event& event, FormatString<Args...> format,
+              Args&&... args) const {
     report(rule, event, fmt::format(format, std::forward<Args>(args)...));
   }
 

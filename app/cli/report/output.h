@@ -13,7 +13,7 @@ namespace fabscope::cli {
 
 void print_line(std::string_view line);
 template <class... Args>
-void print_line(Format<Args...> format, Args&&... args) {
+void print_line(FormatString<Args...> format, Args&&... args) {
   print_line(fmt::format(format, std::forward<Args>(args)...));
 }
 void print_lines(std::string_view text);

@@ -30,8 +30,8 @@ struct ObservedEndpoint {
   void report(const Rule& rule, const Evidence& evidence, ObjectId blame,
               std::string_view message) const;
   template <class... Args>
-  void report(const Rule& rule, const Evidence& evidence, ObjectId blame, Format<Args...> format,
-              Args&&... args) const {
+  void report(const Rule& rule, const Evidence& evidence, ObjectId blame,
+              FormatString<Args...> format, Args&&... args) const {
     report(rule, evidence, blame, fmt::format(format, std::forward<Args>(args)...));
   }
   /// Its connection, with only its own traffic.
