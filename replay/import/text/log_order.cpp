@@ -88,11 +88,17 @@ std::vector<FirstError> possible_firsts(std::span<const LogEntry> entries) {
 }
 
 /// Moves the stream's entries before the others, and gives the place of its last.
+/// libstdc++ 12's stable_partition does not compile without a warning.
 std::size_t move_to_front(std::span<LogEntry> entries, const LogStream& stream) {
-  const auto others = std::ranges::stable_partition(entries, [&](const LogEntry& it) {
-    return it.format->may_reorder() && stream_of(it) == stream;
-  });
-  return entries.size() - others.size() - 1;
+  std::vector<LogEntry> others;
+  std::size_t count = 0;
+  for (const LogEntry& entry : entries)
+    if (entry.format->may_reorder() && stream_of(entry) == stream)
+      entries[count++] = entry;
+    else
+      others.push_back(entry);
+  std::ranges::copy(others, entries.subspan(count).begin());
+  return count - 1;
 }
 
 }  // namespace
