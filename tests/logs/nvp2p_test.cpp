@@ -1,3 +1,5 @@
+#include <fmt/format.h>
+
 #include "core/base/text.h"
 #include "tests/logs/logs.h"
 

@@ -1,5 +1,7 @@
 // The sequences are SCIF's conformance scenarios, as the host logs them.
 
+#include <fmt/format.h>
+
 #include "core/base/text.h"
 #include "tests/logs/logs.h"
 
