@@ -114,7 +114,7 @@ TEST(Scenarios, ExplainMistakesByLineAndColumn) {
       {on_card("alloc 1 -> EINVL"), "did you mean 'EINVAL'?"},
       {on_card("card = alloc 1"), "already the name"},
       {on_card("repeat 2"), "needs indented lines"},
-      {on_card("heal;   heal"), "a.fab:5:5: this line's indentation"},
+      {on_card("heal; >heal"), "a.fab:5:5: this line's indentation"},
       {on_card("wait"), "expected 'idle' or 'until FILTER'"},
       {on_card("heal", "fault dorp"), "a.fab:5:7: unknown fault 'dorp'; did you mean 'drop'?"},
       {on_card("heal", "fault drop rate=5"), "rate must be from 0% to 100%"},

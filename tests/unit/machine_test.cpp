@@ -57,7 +57,7 @@ TEST(Machine, TheCausesOfACompletionLeadBackToItsSend) {
 }
 
 TEST(Machine, TimeEndsBeforeItCanOverflow) {
-  const auto trace = simulate(on_card("repeat 200000;   sleep 86400s"));
+  const auto trace = simulate(on_card("repeat 200000; >sleep 86400s"));
   EXPECT_THAT(trace->rules(), ElementsAre("stall.livelock"));
   EXPECT_LT(trace->events.back().plain.time, max_time);
 }
@@ -165,7 +165,7 @@ TEST(Faults, AreAimedByCountAndEndWithHealing) {
   const auto results = [](std::string_view fault, std::string_view between = "") {
     std::string pattern;
     const auto trace = simulate(
-        on_card(fmt::format("repeat 3;   alloc 1; {}; repeat 3;   alloc 1", between), fault));
+        on_card(fmt::format("repeat 3; >alloc 1; {}; repeat 3; >alloc 1", between), fault));
     for (const std::size_t position : trace->where("kind == fault || action == allocated"))
       pattern += trace->events[position].plain.kind() == Kind::fault ? 'x' : '.';
     return pattern;
@@ -178,7 +178,7 @@ TEST(Faults, AreAimedByCountAndEndWithHealing) {
 
 TEST(Faults, FireAtAboutTheirRate) {
   const auto trace =
-      simulate(on_card("repeat 2000;   buf = alloc 1;   free buf", "fault fail_alloc rate=25%"));
+      simulate(on_card("repeat 2000; >buf = alloc 1; >free buf", "fault fail_alloc rate=25%"));
   // Five standard deviations of the binomial distribution.
   EXPECT_NEAR(static_cast<double>(trace->count("kind == fault")), 500, 97);
 }
@@ -216,7 +216,7 @@ TEST(Memory, PagesAreLazyAndKeepTheirBytes) {
 
 TEST(State, ForgetsTheDeadBeyondItsHistory) {
   const auto trace = simulate(
-      on_card("first = alloc 1; free first; repeat 3000;   buf = alloc 1;   free buf; read first"));
+      on_card("first = alloc 1; free first; repeat 3000; >buf = alloc 1; >free buf; read first"));
   EXPECT_LT(trace->state_after(trace->events.size() - 1).objects().size(),
             State::dead_history + 50);
   EXPECT_THAT(trace->rules(), ElementsAre("memory.use-after-free"));

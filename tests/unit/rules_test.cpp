@@ -66,7 +66,7 @@ std::vector<RuleCase> general_cases() {
                           "  wait until action == taken\n  lock big")),
       by_running("stall.blocked", "app", on_card("wait until name == never")),
       by_running("stall.livelock", "machine",
-                 on_card("repeat 1000;   sleep 1us", "limit steps=100")),
+                 on_card("repeat 1000; >sleep 1us", "limit steps=100")),
       by_running("stall.livelock", "machine",
                  on_cable("storm = roce.connect wire rnr_timer=1; roce.send storm; slow = "
                           "roce.connect wire; roce.send slow",

@@ -1,5 +1,7 @@
 #include "transport.h"
 
+#include <fmt/core.h>
+
 #include <cerrno>
 
 #include "core/scenario/core_operations.h"

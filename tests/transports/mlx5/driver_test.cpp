@@ -53,7 +53,7 @@ TEST(Driver, RefusesBadAttributes) {
 
 TEST(Driver, EchoReturnsTheBytesThroughTheSmallestRingsForManyLaps) {
   const auto trace =
-      simulate(on_card("conn = mlx5.create card tx_size=1 rx_size=1; repeat 12;   mlx5.send conn "
+      simulate(on_card("conn = mlx5.create card tx_size=1 rx_size=1; repeat 12; >mlx5.send conn "
                        "bytes=1100 bytes2=30; "
                        "wait idle; mlx5.destroy conn"));
   EXPECT_EQ(
@@ -146,7 +146,7 @@ TEST(Driver, HasUpstreamsConstants) {
 TEST(Driver, ASendThatRacesAFailureDoesNotOvertakeTheBacklog) {
   const std::string scenario = on_card(
       "conn = mlx5.create card; mlx5.forge_cqe conn opcode=0; stall host 200us; repeat 5;"
-      "   mlx5.send conn; mlx5.destroy conn",
+      ">mlx5.send conn; mlx5.destroy conn",
       "thread other on host\n  alloc 1\n  repeat 6\n    mlx5.send conn\n"
       "fault fail_alloc times=1");
   std::size_t race_count = 0;

@@ -206,7 +206,7 @@ TEST(Rdma, ALateReadResponseDoesNotEndAnRnrWait) {
 }
 
 TEST(Rdma, SixteenReadsAreOutstandingAtMost) {
-  const auto trace = simulate(with_region("stall b 1ms; repeat 20;   roce.read conn memory"));
+  const auto trace = simulate(with_region("stall b 1ms; repeat 20; >roce.read conn memory"));
   EXPECT_EQ(trace->count(fmt::format("{} && time_ns < 1ms", from_near)), 16);
   EXPECT_EQ(statuses(*trace), std::vector<std::uint64_t>(20));
 }
@@ -225,8 +225,8 @@ TEST(Rdma, AReadMayBeLongerThanTheWindow) {
 // The engine is correct, so whatever the faults, the analyser may find no error.
 TEST(Rdma, ACaptureOfFaultyTrafficShowsNoError) {
   const std::string scenario = with_region(
-      "roce.receive conn count=9; repeat 3;   roce.read conn memory bytes=3000;   roce.send conn "
-      "bytes=1500;   roce.fetch_add conn memory;   roce.write conn memory bytes=2100",
+      "roce.receive conn count=9; repeat 3; >roce.read conn memory bytes=3000; >roce.send conn "
+      "bytes=1500; >roce.fetch_add conn memory; >roce.write conn memory bytes=2100",
       "fault drop rate=8%\nfault duplicate rate=4%\nfault reorder rate=4%");
   std::size_t lost_response_count = 0;
   for (std::uint64_t seed = 1; seed <= 40; ++seed) {
