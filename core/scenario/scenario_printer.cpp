@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <cctype>
 
+#include "core/base/text.h"
 #include "core/scenario/core_operations.h"
 #include "core/scenario/errno_names.h"
 #include "core/scenario/fault_syntax.h"
-#include "core/base/text.h"
 
 namespace fabscope {
 namespace {

@@ -5,8 +5,8 @@
 #include <algorithm>
 
 #include "core/base/text.h"
-#include "replay/io/child.h"
 #include "fuzz/targets/target_list.h"
+#include "replay/io/child.h"
 #include "replay/io/files.h"
 
 namespace fabscope {

@@ -2,8 +2,8 @@
 
 #include <cerrno>
 
-#include "core/transports/nvp2p/wire/descriptors.h"
 #include "core/transports/nvp2p/model/pinned_pages.h"
+#include "core/transports/nvp2p/wire/descriptors.h"
 #include "tests/transports/nvp2p/scenarios.h"
 
 namespace fabscope::test {

@@ -2,8 +2,8 @@
 
 // The VIC's hardware. It knows only what it reads from the rings and its registers.
 
-#include "core/transports/usnic/wire/descriptors.h"
 #include "core/transports/usnic/model/switch.h"
+#include "core/transports/usnic/wire/descriptors.h"
 
 namespace fabscope::usnic {
 
