@@ -15,7 +15,7 @@ template <class Map>
 /// The same as a copy, or else `otherwise`.
 template <class Map>
 [[nodiscard]] auto entry_or(const Map& map, const typename Map::key_type& key,
-                            typename Map::mapped_type otherwise = {}) {
+                            const typename Map::mapped_type& otherwise = {}) {
   const auto* found = entry_or_null(map, key);
   return found == nullptr ? otherwise : *found;
 }

@@ -50,7 +50,7 @@ int take_half_of_day(Scanner& scanner, int hour) {
 }
 
 /// Takes what may follow the seconds, of which `parts` has all before. The year may be among that.
-bool take_rest(Scanner scanner, std::tm parts, bool year_follows, Scanner& whole, Stamp& stamp) {
+bool take_rest(Scanner& scanner, std::tm parts, bool year_follows, Stamp& stamp) {
   const Scanner start = scanner;
   const Time fraction = take_fraction(scanner);
   const std::uint8_t decimal_count = decimals_between(start, scanner);
@@ -71,7 +71,6 @@ bool take_rest(Scanner scanner, std::tm parts, bool year_follows, Scanner& whole
            .has_zone = zone.offset.has_value(),
            .decimal_count = decimal_count,
            .zone_name = zone.name};
-  whole = scanner;
   return true;
 }
 
@@ -101,9 +100,12 @@ std::optional<Time> take_seconds(Scanner& scanner) {
 bool take_iso_date(Scanner& scanner, Stamp& stamp) {
   Scanner trial = scanner;
   std::tm parts{};
-  return has_time_near_front(trial) &&
-         take_form(trial, {" %F %T", " %FT%T", " %a %F %T", " %a %FT%T"}, parts) &&
-         take_rest(trial, parts, false, scanner, stamp);
+  if (!has_time_near_front(trial) ||
+      !take_form(trial, {" %F %T", " %FT%T", " %a %F %T", " %a %FT%T"}, parts) ||
+      !take_rest(trial, parts, false, stamp))
+    return false;
+  scanner = trial;
+  return true;
 }
 
 bool take_named_date(Scanner& scanner, Stamp& stamp) {
@@ -113,7 +115,8 @@ bool take_named_date(Scanner& scanner, Stamp& stamp) {
   std::tm parts{.tm_year = leap_year - 1900};
   const bool has_year = !take_form(trial, {" %b %d %T"}, parts);
   if (has_year && !take_form(trial, {" %a %b %d %T"}, parts)) return false;
-  if (!take_rest(trial, parts, has_year, scanner, stamp)) return false;
+  if (!take_rest(trial, parts, has_year, stamp)) return false;
+  scanner = trial;
   stamp.has_year = has_year;
   return true;
 }

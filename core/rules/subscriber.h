@@ -61,7 +61,7 @@ class Subscriber : public Immovable {
         return &facts<Locator>();
     }();
     on(interest, [this, locator, locate, handler](const Event& event) {
-      if (auto found = (locator->*locate)(event))
+      if (auto&& found = (locator->*locate)(event))
         (static_cast<Self*>(this)->*handler)(event, *found);
     });
   }

@@ -128,6 +128,12 @@ class Arguments {
 #pragma GCC diagnostic push
 #pragma GCC diagnostic ignored "-Wmissing-braces"
 
+/// Not inside the lambdas below, where clang 22 takes a member's `this` for a capture.
+template <class T>
+[[nodiscard]] T arguments_of(Call& call) {
+  return T{Arguments(call)};
+}
+
 /// Completes `entry` from the struct. If its `run` gives a ResourcePtr, it is a declaration. Any
 /// other gives a count, 0 or a negative errno, or nothing for 0; and does so as a Task if it
 /// blocks.
@@ -136,25 +142,25 @@ template <std::derived_from<Arguments> T>
   [[maybe_unused]] const T listed{Arguments(entry.arguments)};
   using Result = decltype(std::declval<const T&>().run());
   if constexpr (std::is_same_v<Result, ResourcePtr>) {
-    entry.declare = [](Call& call) { return T{Arguments(call)}.run(); };
+    entry.declare = [](Call& call) { return arguments_of<T>(call).run(); };
   } else if constexpr (std::is_same_v<Result, Task<std::int64_t>>) {
     entry.run = [](Call& call) -> Task<std::int64_t> {
-      const T arguments{Arguments(call)};
+      const T arguments = arguments_of<T>(call);
       co_return co_await arguments.run();
     };
   } else if constexpr (std::is_same_v<Result, Task<>>) {
     entry.run = [](Call& call) -> Task<std::int64_t> {
-      const T arguments{Arguments(call)};
+      const T arguments = arguments_of<T>(call);
       co_await arguments.run();
       co_return 0;
     };
   } else if constexpr (std::is_void_v<Result>) {
     entry.run_at_once = [](Call& call) -> std::int64_t {
-      T{Arguments(call)}.run();
+      arguments_of<T>(call).run();
       return 0;
     };
   } else {
-    entry.run_at_once = [](Call& call) -> std::int64_t { return T{Arguments(call)}.run(); };
+    entry.run_at_once = [](Call& call) -> std::int64_t { return arguments_of<T>(call).run(); };
   }
   return entry;
 }

@@ -113,7 +113,7 @@ struct Call {
   Machine* machine = nullptr;
   Caller caller;
   std::string_view name;  ///< For what it makes.
-  EventValues values{};
+  EventValues values;
   std::vector<ResourcePtr> handles;  ///< One for each argument, null if it is none or is left out.
   std::function<CallbackBody(std::uint64_t reference)> find_body;
   ResourcePtr made;

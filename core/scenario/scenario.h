@@ -10,7 +10,7 @@ namespace fabscope {
 /// An operation, a `repeat` (which has a body) or a `wait until` (which has neither).
 struct Statement {
   const Operation* operation = nullptr;
-  EventValues values{};
+  EventValues values;
   std::optional<std::size_t> variable;   ///< Receives the handle that is made.
   std::optional<std::int64_t> expected;  ///< The result after `->`.
   std::uint64_t count = 0;               ///< Of repetitions, or of events to wait for.

@@ -145,7 +145,7 @@ inline constexpr auto shape_of = []<std::size_t... Index>(std::index_sequence<In
   std::array<FieldSpec, sizeof...(Index)> shape{};
   [[maybe_unused]] const V probed{{}, field::Probe{&shape[Index]}...};
   return shape;
-}(std::make_index_sequence<sizeof(V) / sizeof(std::uint64_t)>());
+}(std::make_index_sequence<sizeof(V) / 8>());
 
 template <class... V>
 inline constexpr std::array<Shape, sizeof...(V)> shapes_of{shape_of<V>...};

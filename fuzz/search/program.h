@@ -28,7 +28,7 @@ struct Step {
   const Operation* operation = nullptr;
   /// A handle is a tag, `reference::absent` or `reference::self`. A callback is
   /// `reference::absent`, `reference::self` for none, or one more than the times that it may run.
-  EventValues values{};
+  EventValues values;
   Tag tag = first_made_tag;  ///< Of what it makes.
   std::uint64_t thread = 0;
   std::uint64_t repeats = 1;

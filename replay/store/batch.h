@@ -78,7 +78,7 @@ class BatchBuilder {
     std::string layout;
     std::vector<Field> fields;
     ObjectId last_object = ObjectId::none;
-    EventValues last_values{};
+    EventValues last_values;
     std::array<std::uint32_t, 2> followers{};  ///< The types that last came next.
 
     [[nodiscard]] bool fits(const Event& event) const;

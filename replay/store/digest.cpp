@@ -26,7 +26,7 @@ std::size_t description_size_of(const Event& event) {
 
 void write_description(const Event& event, std::uint8_t* at) {
   const auto put_text = [&](std::string_view text) {
-    at = std::copy(text.begin(), text.end(), at);
+    at = std::copy_n(text.data(), text.size(), at);
     *at++ = 0;
   };
   std::ranges::for_each(texts_of(event), put_text);

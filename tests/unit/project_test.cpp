@@ -102,10 +102,13 @@ TEST(Project, NoLayerHasSourcesAtItsRoot) {
 TEST(Project, EachTransportsPageNamesItsOperationsAndRules) {
   for (const Transport& transport : registry().transports().subspan(1)) {
     const std::string page = read_text(in_project(fmt::format("docs/{}.md", transport.name)));
+    const auto names = [&](std::string_view name) {
+      return ::testing::Value(page, ::testing::ContainsRegex(fmt::format("{}[^a-z_-]", name)));
+    };
     for (const Operation& operation : transport.operations)
-      EXPECT_TRUE(page.contains(operation.name)) << operation.name;
+      EXPECT_TRUE(names(operation.name)) << operation.name;
     for (const RuleSet& set : transport.rule_sets)
-      for (const Rule* rule : set.rules) EXPECT_TRUE(page.contains(rule->name)) << rule->name;
+      for (const Rule* rule : set.rules) EXPECT_TRUE(names(rule->name)) << rule->name;
   }
 }
 

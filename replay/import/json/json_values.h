@@ -38,7 +38,7 @@ class JsonValues {
   const JsonLine& line_;
   JsonObjects& objects_;
   std::vector<FieldSpec> shape_;
-  EventValues values_{};
+  EventValues values_;
   std::list<std::string> words_;
   std::string_view dropped_;
 };

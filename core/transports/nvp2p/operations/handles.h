@@ -26,6 +26,7 @@ struct GpuHandle final : Resource {
 template <class T>
 struct PointerHandle : Resource {
   explicit PointerHandle(Provider& gpu) : provider(gpu) {}
+  // NOLINTNEXTLINE(portability-template-virtual-member-function): it compiles for every T.
   ~PointerHandle() override {
     if (target) target->on_end = {};
   }

@@ -24,7 +24,7 @@ class ProgramRules final : public Judge {
  public:
   explicit ProgramRules(const Court& court) : Judge(court) {
     on(own(Action::written).named(names::source), &ProgramRules::check_write);
-    on(own(Action::called).named(names::register_), &ProgramRules::note_register);
+    on(own(Action::called).named(names::register_memory), &ProgramRules::note_register);
     on(own(Action::called).named(names::unregister), &ProgramRules::note_unregister);
     on(own(Action::returned), &ProgramRules::conclude);
     on(own(Action::closing), &ProgramRules::report_windows);

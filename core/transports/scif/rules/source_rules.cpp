@@ -18,9 +18,9 @@ class SourceRules final : public Judge {
  public:
   explicit SourceRules(const Court& court) : Judge(court) {
     on(Action::written, &SourceRules::check_write);
-    for (const std::string_view call : {names::register_, names::writeto, names::vwriteto})
+    for (const std::string_view call : {names::register_memory, names::writeto, names::vwriteto})
       on(own(Action::called).named(call), &SourceRules::note_call);
-    on(own(Action::returned).named(names::register_), &SourceRules::note_window);
+    on(own(Action::returned).named(names::register_memory), &SourceRules::note_window);
     on(own(Action::returned), [this](const Event& event) { calls_.erase(event.thread); });
     on(own(Action::created), &Facts::made<TransferCreation>, &SourceRules::note_transfer);
     on(own(Action::destroyed), &SourceRules::forget);

@@ -245,7 +245,7 @@ inline constexpr std::string_view space = "space";
 inline constexpr std::string_view hold_dma = "hold_dma";
 // Calls that the rules look into.
 inline constexpr std::string_view connect = "scif.connect";
-inline constexpr std::string_view register_ = "scif.register";
+inline constexpr std::string_view register_memory = "scif.register";
 inline constexpr std::string_view unregister = "scif.unregister";
 inline constexpr std::string_view writeto = "scif.writeto";
 inline constexpr std::string_view readfrom = "scif.readfrom";

@@ -204,7 +204,7 @@ void Facts::note_mapping(const Event& event) {
   if (endpoint != nullptr && event.name == names::header_slots) endpoint->header_slots = extent;
 }
 
-void Facts::disturb_claims(const Event& event) {
+void Facts::disturb_claims(const Event& event) const {
   const auto access = event.as<MemoryAccess>();
   for (const auto& [block, claim] : claims_on(event.object)) {
     const bool its_own = event.action == Action::landed && event.actor == claim.posting->nic &&

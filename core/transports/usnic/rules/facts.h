@@ -211,7 +211,7 @@ class Facts final : public Subscriber {
   [[nodiscard]] bool is_registered(const Extent& extent, std::uint64_t from) const;
   void begin_post(const Event& event, Verb verb);
   void end_post(const Event& event, EndpointFacts& endpoint);
-  void disturb_claims(const Event& event);
+  void disturb_claims(const Event& event) const;
   void release(RingFacts& ring);
   void forget(const Event& event, EndpointFacts& endpoint);
 
