@@ -45,6 +45,7 @@ class Run final : TraceObserver, ChoiceSource {
   [[nodiscard]] std::span<const std::string> unexercised_defects() const {
     return machine_.unexercised_defects();
   }
+  [[nodiscard]] const Scheduler& scheduler() const { return machine_.scheduler; }
   [[nodiscard]] const Faults& faults() const { return machine_.faults; }
 
  private:

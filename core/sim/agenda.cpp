@@ -71,7 +71,14 @@ Turn& Agenda::choose() {
 Turn& Agenda::take_next() {
   Turn& turn = choose();
   cancel(turn);
+  turn.last_taken = ++taken_count_;
   return turn;
+}
+
+bool Agenda::is_preemption(std::size_t index) const {
+  return index == ready_.size() ||
+         (ready_[index]->last_taken != taken_count_ &&
+          std::ranges::count(ready_, taken_count_, &Turn::last_taken) != 0);
 }
 
 }  // namespace fabscope

@@ -32,6 +32,7 @@ struct Turn {
   Timers::node_type spare_node;  ///< Kept between uses, so that arming a timer does not allocate.
   std::uint64_t progress_seen = 0;
   unsigned fruitless_polls = 0;
+  std::uint64_t last_taken = UINT64_MAX;  ///< Which of all steps was its latest.
 
   [[nodiscard]] Time due() const { return key.first; }
 };
@@ -52,6 +53,9 @@ class Agenda {
   void cancel(Turn& turn);
   /// Removes the turn that the choice source picks, and moves the time on to it. There must be one.
   Turn& take_next();
+  /// While the choice source is asked: whether that step would go before the activity that has just
+  /// run and could go on, or is a timer that would overtake all that is ready.
+  [[nodiscard]] bool is_preemption(std::size_t index) const;
 
   [[nodiscard]] bool has_work() const { return !ready_.empty() || work_timer_count_ != 0; }
   [[nodiscard]] const Turn::Timers& timers() const { return timers_; }
@@ -69,6 +73,7 @@ class Agenda {
   Turn::Timers timers_;
   std::vector<std::string_view> labels_;
   std::uint64_t timers_armed_ = 0;
+  std::uint64_t taken_count_ = 0;
   std::size_t work_timer_count_ = 0;
 };
 

@@ -73,6 +73,7 @@ class Scheduler : Immovable {
   [[nodiscard]] bool idle() const;
   /// When the next step is due. The scheduler must not be idle.
   [[nodiscard]] Time next_due() const { return agenda_.next_due(); }
+  [[nodiscard]] bool is_preemption(std::size_t index) const { return agenda_.is_preemption(index); }
   /// Runs one step. The scheduler must not be idle.
   void step();
 
