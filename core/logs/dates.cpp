@@ -127,7 +127,7 @@ std::optional<Time> parse_date(std::string_view text) {
   Stamp stamp;
   std::tm parts{};
   if (take_form(scanner, {"%FT%T", "%F %T", "%FT%R", "%F %R", "%F"}, parts)) {
-    take_rest(scanner, parts, false, scanner, stamp);
+    take_rest(scanner, parts, false, stamp);
   } else {
     scanner.take("@");
     stamp.date = take_seconds(scanner);
