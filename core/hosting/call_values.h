@@ -58,8 +58,7 @@ struct CallValues {
   [[nodiscard]] std::vector<Entry> list() const {
     constexpr std::size_t stride = shape_of<Entry>.size();
     std::vector<Entry> entries;
-    for (std::size_t start = shape_of<Head>.size(); start + stride <= numbers.size();
-         start += stride)
+    for (std::size_t start = sizeof(Head) / 8; start + stride <= numbers.size(); start += stride)
       entries.push_back(read<Entry>(start));
     return entries;
   }
