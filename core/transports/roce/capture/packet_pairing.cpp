@@ -67,6 +67,7 @@ std::vector<PacketTracer::Flow*> PacketTracer::askers_of(const Flow& responses,
         packet.psn - (flow->on_trial ? flow->first : flow->oldest) >= -before &&
         packet.psn - flow->reach < after)
       askers.push_back(flow);
+  std::ranges::sort(askers, {}, [](const Flow* flow) { return flow->key.dest_qp; });
   return askers;
 }
 

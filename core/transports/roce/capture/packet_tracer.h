@@ -151,7 +151,7 @@ class PacketTracer {
   boost::unordered_flat_map<FlowKey, std::uint32_t, FlowHash> unproven_;
   /// The flows with requests that are unpaired or on trial, by their source and destination, and
   /// their QP.
-  std::map<std::pair<Address, Address>, std::map<Qpn, Flow*>> unsettled_;
+  std::map<std::pair<Address, Address>, boost::unordered_flat_map<Qpn, Flow*>> unsettled_;
   std::map<RequestKey, Request> requests_;
 };
 
