@@ -62,8 +62,9 @@ struct Argument {
   std::string_view words;
   /// Values that generated runs use often. For a word, the only ones that they use.
   std::span<const std::uint64_t> notable;
-  Format format = Format::decimal;  ///< Of a number.
-  bool local = false;               ///< A handle that has to belong to the caller's node.
+  std::span<const std::uint64_t> seldom;  ///< Further values, which make a run slow.
+  Format format = Format::decimal;        ///< Of a number.
+  bool local = false;                     ///< A handle that has to belong to the caller's node.
   bool harmless = false;  ///< An optional handle that a correct caller may pass with no more care.
 };
 

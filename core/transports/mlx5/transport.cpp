@@ -64,7 +64,8 @@ Transport transport() {
           .operations = operations(),
           .layouts = std::move(layouts),
           .shapes = {logged::shape},
-          .rule_sets = {work_queue_rules(), completion_rules(), connection_rules(), log_rules()},
+          .rule_sets = {work_queue_rules(), completion_rules(), connection_rules(), failure_rules(),
+                        log_rules()},
           .defects = {{unmap_size_defect,
                        "A receive buffer is unmapped with the received length, not the mapped one "
                        "(deduced from the source of MLNX_OFED 4.2 to 4.5; no published report)",

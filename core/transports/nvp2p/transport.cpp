@@ -96,8 +96,8 @@ Transport transport() {
       .operations = std::move(operations),
       .layouts = descriptor_layouts(),
       .shapes = {shapes.begin(), shapes.end()},
-      .rule_sets = {table_rules(), extent_rules(), lifetime_rules(), call_rules(), pointer_rules(),
-                    probe_rules()},
+      .rule_sets = {table_rules(), extent_rules(), lifetime_rules(), failure_rules(), call_rules(),
+                    pointer_rules(), probe_rules()},
       .defects = defects(),
       .targets = {{.name = transport_name,
                    .summary = "The provider and the reference client, beside honest or careless "

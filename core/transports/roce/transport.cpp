@@ -41,6 +41,11 @@ std::vector<Defect> roce_defects() {
           {duplicate_read_resets_defect,
            "Answering a duplicate READ forgets the SEND in progress "
            "(deduced from the source of rxe in MLNX_OFED 4.1; no published report)",
+           transport_name},
+          {retry_per_response_defect,
+           "Every out-of-order response starts a retry and uses one up, so one lost packet can "
+           "kill the connection "
+           "(deduced from the source of rxe in MLNX_OFED 4.1; no published report)",
            transport_name}};
 }
 
@@ -51,36 +56,14 @@ std::vector<StateDiagram> state_diagrams() {
 /// The judge at taps and that of captures share most of these, so the two have one list.
 std::vector<const Rule*> packet_rules() {
   using namespace rule;
-  return {&loss,
-          &read_loss,
-          &capture_drop,
-          &reorder,
-          &go_back_n,
-          &timeout,
-          &retry_exhausted,
-          &rnr,
-          &rnr_exhausted,
-          &access_error,
-          &remote_error,
-          &bad_icrc,
-          &congestion,
-          &rule::pause,
-          &connect_failed,
-          &malformed,
-          &wrong_icrc,
-          &psn_skipped,
-          &segmentation,
-          &ack_unsent,
-          &went_backwards,
-          &nak_repeated,
-          &resend_differs,
-          &atomic_differs,
-          &rnr_too_soon,
-          &retry_limit,
-          &after_fatal,
-          &psn_overlap,
-          &unanswered,
-          &unfinished_message,
+  return {&loss,           &read_loss,    &capture_drop,    &reorder,
+          &go_back_n,      &timeout,      &retry_exhausted, &rnr,
+          &rnr_exhausted,  &access_error, &remote_error,    &bad_icrc,
+          &congestion,     &rule::pause,  &connect_failed,  &malformed,
+          &wrong_icrc,     &psn_skipped,  &segmentation,    &ack_unsent,
+          &went_backwards, &nak_repeated, &resend_differs,  &atomic_differs,
+          &rnr_too_soon,   &retry_limit,  &needless_retry,  &needless_failure,
+          &after_fatal,    &psn_overlap,  &unanswered,      &unfinished_message,
           &not_followed};
 }
 

@@ -82,6 +82,7 @@ thread client on two
   sleep 10us
 )";
 
+// In these two a request waits in the backlog, so that any accept makes a connection.
 constexpr std::string_view only_listeners = R"(node host
 scif fabric on host
 mic one on fabric
@@ -95,6 +96,9 @@ thread on_one on one
   scif.bind second port=2050
   scif.listen second backlog=2
 thread on_two on two
+  early = scif.open fabric client=nonblock
+  sleep 10us
+  scif.connect early 1 2050
 )";
 
 constexpr std::string_view host_alone = R"(node host
@@ -105,8 +109,12 @@ thread server on host
   scif.listen listener
 thread client on host
   far = scif.open fabric
+  early = scif.open fabric client=nonblock
+  sleep 10us
+  scif.connect early 0 2050
 )";
 
+// For the life cycle of a card that nothing keeps busy.
 constexpr std::string_view idle_card = R"(node host
 scif fabric on host
 mic card on fabric
@@ -147,6 +155,14 @@ std::vector<Defect> defects() {
        "A blocked send waits for room for all that it has left, as recv does for data, so both can "
        "sleep on a ring that is partly full (deduced from the source of MPSS 3.8.6; no published "
        "report)",
+       transport_name},
+      {defect::double_unlock,
+       "When two threads unregister one window at once, the second returns without its lock and "
+       "unlocks again (kernel-janitors list, 2015-10-13)",
+       transport_name},
+      {defect::boot_generation,
+       "A card's boot count is kept in one bit, so an endpoint from two resets ago works again "
+       "(invented)",
        transport_name},
   };
 }
@@ -226,8 +242,8 @@ Transport transport() {
       .layouts = message_layouts(),
       .shapes = {shapes.begin(), shapes.end()},
       .rule_sets = {ring_rules(), message_rules(), reply_rules(), endpoint_rules(), call_rules(),
-                    window_rules(), transfer_rules(), node_rules(), logged_rules(), program_rules(),
-                    source_rules()},
+                    result_rules(), window_rules(), transfer_rules(), node_rules(), logged_rules(),
+                    program_rules(), source_rules()},
       .defects = defects(),
       .targets = {{.name = transport_name,
                    .summary = "The drivers' state machines, with honest peers",
@@ -251,8 +267,8 @@ Transport transport() {
           "cached_read cached_write data descriptor doorbell endpt epd# fence hang hold_dma "
           "inbound link local_read local_write lookup loopb_msg lost mark mmap node-# "
           "node-bitmap node_event node_ids nodemsg outbound pages peer-window piece poll port-# "
-          "proxy-status qp queued requests ring smpt space taken temporary-window transfer "
-          "window",
+          "proxy-status qp queued requests ring rma_lock smpt space taken temporary-window "
+          "transfer window",
       .hosting = {.call_prefix = "scif.",
                   .device = "SCIF",
                   .first_lines = "scif fabric on node0\n",

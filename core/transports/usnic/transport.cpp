@@ -23,15 +23,22 @@ thread right on b
   to_a = usnic.av_insert av_b vic_a 5000
 )";
 
-constexpr std::string_view loopback_stage = R"(
+// Two threads share one endpoint with tiny rings.
+constexpr std::string_view shared_stage = R"(
 node a
+node b
 switch lan
 vic vic_a on a to lan
+vic vic_b on b to lan
 thread left on a
-  av = usnic.av_open vic_a
-  ep = usnic.open av port=5000 size=3
-  to_self = usnic.av_insert av vic_a 5000
-thread right on a
+  av_a = usnic.av_open vic_a
+  ep_a = usnic.open av_a port=5000 size=3
+  to_b = usnic.av_insert av_a vic_b 5001
+thread beside on a
+thread right on b
+  av_b = usnic.av_open vic_b
+  ep_b = usnic.open av_b port=5001 size=3
+  to_a = usnic.av_insert av_b vic_a 5000
 )";
 
 // Selective completion and the widest limits, with one end in a process that may end early.
@@ -102,6 +109,9 @@ std::vector<Defect> known_defects() {
       {defect::no_credit_check,
        "Posting without credits overwrites live descriptors (deduced from libfabric's source; see "
        "Open MPI issue 2692)",
+       transport_name},
+      {defect::colour_sticks,
+       "The completion queue's colour does not flip at its second wrap (invented)",
        transport_name}};
 }
 
@@ -127,12 +137,12 @@ Transport transport() {
       .shapes = {shape_of<PostCall>, shape_of<CompletionEvent>, shape_of<CreditMove>,
                  shape_of<GetinfoCall>, shape_of<EventQueueEntry>},
       .rule_sets = {post_rules(), ring_rules(), buffer_rules(), wire_rules(), completion_rules(),
-                    queue_rules(), address_rules(), negotiation_rules(), program_rules()},
+                    queue_rules(), address_rules(), negotiation_rules(), failure_rules(),
+                    program_rules()},
       .defects = known_defects(),
       .targets = {{.name = transport_name,
                    .summary = "The provider's state machine, with honest or lying NICs and peers",
-                   .stages = {plain_and_prefix_stage, selective_stage, busy_stage,
-                              loopback_stage}}},
+                   .stages = {plain_and_prefix_stage, selective_stage, busy_stage, shared_stage}}},
       .diagrams = state_diagrams(),
       .opcodes = {{cq::layout, cq::type.name, {cq::types.begin(), cq::types.end()}},
                   {rq::layout, rq::type.name, {rq::types.begin(), rq::types.end()}}},

@@ -52,6 +52,12 @@ std::vector<RuleCase> rdma_cases() {
       by_running("roce.wrong-icrc", "wire.near", "roce-segmentation", "roce.icrc-skips-pad"),
       by_running("roce.rnr-too-soon", "wire.near", on_cable(open + "roce.send conn"),
                  "roce.rnr-cut-short"),
+      by_running("roce.needless-retry", "wire.near",
+                 on_cable(open + "roce.read conn memory bytes=4096",
+                          "fault drop once where bth.opcode == read_response_first"),
+                 "roce.retry-per-response"),
+      by_editing("roce.needless-failure", "wire.near", "roce-partial-read", "name == completion",
+                 set_value("status", 12)),
       by_running("roce.resend-differs", "wire.near", "roce-partial-read", "roce.read-retry-length"),
       by_running(
           "roce.needless-nak", "wire.far",

@@ -174,9 +174,40 @@ std::vector<RuleCase> memory_cases() {
   };
 }
 
+std::vector<RuleCase> result_cases() {
+  const auto fail_with = [](int error) {
+    return set_value("result", static_cast<std::uint64_t>(-error));
+  };
+  const std::string copy = connected("scif.register B 4KiB; scif.vwriteto A 64");
+  const std::string copied = "name == scif.vwriteto && kind == return";
+  const std::string twice_reset = on_fabric(
+      "card", "A = scif.open fabric; wait idle; scif.bind A",
+      "thread operator on host\n" + indented("wait until name == scif.open && kind == return; "
+                                             "scif.reset card; scif.reset card"));
+  return {
+      by_editing("scif.needless-error", card, copy, copied, fail_with(ENOMEM)),
+      by_editing("scif.needless-error", card, copy, copied, fail_with(ENXIO)),
+      by_editing("scif.needless-error", card, copy, copied, fail_with(ECONNRESET)),
+      by_editing("scif.needless-error", card, copy, copied, fail_with(ENODEV)),
+      by_editing("scif.needless-loss", host, "scif-lost-node", "name == hang && kind == fault",
+                 drop),
+      by_running("scif.dead-endpoint", card, twice_reset, "scif.boot-generation"),
+      by_editing("scif.dead-endpoint", card, connected("scif.close B; wait idle; scif.send A 8"),
+                 "name == scif.send && kind == return", set_value("result", 8)),
+      by_running(
+          "lock.not-held", card,
+          connected(
+              "scif.register A 4KiB; stall host 5ms; scif.unregister A 4KiB",
+              "thread twin on card\n" +
+                  indented(
+                      "wait until name == scif.unregister; sleep 1ms; scif.unregister A 4KiB")),
+          "scif.double-unlock"),
+  };
+}
+
 std::vector<RuleCase> scif_cases() {
   std::vector<RuleCase> all;
-  for (const auto some : {ring_cases, message_cases, endpoint_cases, memory_cases})
+  for (const auto some : {ring_cases, message_cases, endpoint_cases, memory_cases, result_cases})
     std::ranges::move(some(), std::back_inserter(all));
   return all;
 }
@@ -189,6 +220,15 @@ TEST(RuleCases, CoverEveryRule) {
               ::testing::IsSubsetOf<std::string_view>({"scif.logged-failure", "scif.node-lost",
                                                        "scif.log-ends-early", "scif.window-leak",
                                                        "scif.buffer-in-use"}));
+}
+
+TEST(NodeRing, ASenderThatWaitsForRoomIsNotOvertaken) {
+  expect_passes(on_fabric("card", "scif.test fabric 1 count=3 -> 0; scif.test fabric 1 -> 0",
+                          "thread other on card\n  scif.test fabric 1 count=3 -> 0",
+                          "tests=on node_ring=256"));
+  expect_passes(on_fabric("host",
+                          "wait idle; scif.hang card time=4s; repeat 7; >scif.test fabric 1", "",
+                          "tests=on node_ring=256"));
 }
 
 TEST(Lies, NoOpcodeWithRealHandlesHarmsTheReceiver) {

@@ -71,6 +71,7 @@ class Bridge final : public Resource {
   Host near;
   Host far;
   ConfigFiles files;
+  std::uint32_t age = 0;  ///< The entries that each new FIFO has had.
   /// The actor that forged writes are due to, so that both BTLs stay under test.
   ObjectId rogue = ObjectId::none;
 

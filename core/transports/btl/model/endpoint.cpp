@@ -37,9 +37,9 @@ std::optional<Obstacle> Endpoint::set_up() {
   const std::uint32_t length = parameters.recv_queue_len;
   if (adapter.open(local_device) != 0) return Obstacle::open_failed;
   if (length < 2 || !std::has_single_bit(length)) return Obstacle::queue_length;
-  send_fifo_.init(subject, length);
+  send_fifo_.init(subject, length, host.bridge().age);
   if (fragment_base() > sma::size) return Obstacle::queue_length;
-  recv_fifo_.init(subject, length);
+  recv_fifo_.init(subject, length, host.bridge().age);
   // A FIFO can hold SENDs from two pools, and ACKs for the reader's two.
   if (parameters.size_check &&
       (parameters.free_list_max == 0 || length / 4 < parameters.free_list_max))

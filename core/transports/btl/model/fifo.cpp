@@ -6,11 +6,12 @@
 
 namespace fabscope::btl {
 
-void SendFifo::init(Subject parent, std::uint32_t length) {
+void SendFifo::init(Subject parent, std::uint32_t length, std::uint32_t age) {
   length_ = length;
-  ring_ = create_ring(adapter_->machine.tracer, parent, names::send_fifo, {.slots = length});
-  index_ = {ring_, Action::produced, "current_index"};
-  completed_ = {ring_, Action::consumed, "completed"};
+  ring_ = create_ring(adapter_->machine.tracer, parent, names::send_fifo,
+                      {.slots = length, .start = age});
+  index_ = {ring_, Action::produced, "current_index", age};
+  completed_ = {ring_, Action::consumed, "completed", age};
 }
 
 Result SendFifo::set_msg(const Word& entry, ObjectId request) {
@@ -20,9 +21,9 @@ Result SendFifo::set_msg(const Word& entry, ObjectId request) {
   return Result::success;
 }
 
-void ReceiveFifo::init(Subject parent, std::uint32_t length) {
-  constexpr std::uint32_t first_slot = 1;
+void ReceiveFifo::init(Subject parent, std::uint32_t length, std::uint32_t age) {
   length_ = length;
+  const std::uint32_t first_slot = (age + 1) & mask();
   ring_ = create_ring(adapter_->machine.tracer, parent, names::recv_fifo,
                       {.slots = length, .start = first_slot});
   index_ = {ring_, Action::published, "current_index", first_slot};

@@ -30,7 +30,7 @@ class SendFifo : public Fifo {
  public:
   using Fifo::Fifo;
 
-  void init(Subject parent, std::uint32_t length);
+  void init(Subject parent, std::uint32_t length, std::uint32_t age);
   /// `request` is the callback that the entry's ACK will end in, if any.
   Result set_msg(const Word& entry, ObjectId request = ObjectId::none);
   void complete_msg() { completed_.advance(adapter_->machine.tracer); }
@@ -50,7 +50,7 @@ class ReceiveFifo : public Fifo {
   using Fifo::Fifo;
 
   /// Zeroes the slots, which have to fit in the SMA.
-  void init(Subject parent, std::uint32_t length);
+  void init(Subject parent, std::uint32_t length, std::uint32_t age);
   /// 0 if the next slot is empty.
   std::uint64_t get_msg();
   [[nodiscard]] bool has_msg() const { return peek(index_.value()) != 0; }

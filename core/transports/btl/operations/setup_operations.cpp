@@ -1,4 +1,5 @@
 #include "core/base/text.h"
+#include "core/scenario/age.h"
 #include "core/transports/btl/operations/operations.h"
 
 namespace fabscope::btl {
@@ -87,6 +88,7 @@ struct DeclareBridge : Arguments {
                                .fallback = 0,
                                .words = "generated empty",
                                .notable = generated});
+  std::uint32_t age = take(age_argument("how many entries each new FIFO has had"));
 
   static Bridge::End end(Node* node, bool is_big, const ParameterSet* set) {
     return {node, is_big ? std::endian::big : std::endian::little,
@@ -97,6 +99,7 @@ struct DeclareBridge : Arguments {
     auto bridge =
         std::make_shared<Bridge>(machine(), name(), end(near, near_is_big, params),
                                  end(far, far_is_big, far_params == nullptr ? params : far_params));
+    bridge->age = age;
     if (files_are_empty) bridge->files = {};
     return bridge;
   }

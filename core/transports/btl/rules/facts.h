@@ -18,6 +18,7 @@ struct Side {
   ObjectId starter = ObjectId::none;  ///< Who called init.
   ObjectId send_fifo = ObjectId::none;
   ObjectId recv_fifo = ObjectId::none;
+  std::uint64_t age = 0;  ///< The entries that its FIFOs had had when they were made.
   std::uint64_t slots = 0;
   std::uint64_t pool_limit = 0;
   bool open = false;
@@ -111,6 +112,7 @@ class Facts final : public Subscriber {
   void add_fifo(const Event& event, const Side& above) {
     Side& side = sides_[above.device];
     (event.name == names::send_fifo ? side.send_fifo : side.recv_fifo) = event.object;
+    if (event.name == names::send_fifo) side.age = event.as<RingCreation>().start;
   }
 
   void note_state(const Event& event, const Side& above) {

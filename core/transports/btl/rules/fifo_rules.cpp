@@ -87,7 +87,8 @@ class FifoRules final : public Judge {
       check_landing(event, side);
   }
 
-  void check_slot(const Event& event, const Side& side, std::uint64_t ordinal) {
+  void check_slot(const Event& event, const Side& side, std::uint64_t count) {
+    const std::uint64_t ordinal = side.age + count;
     const std::uint64_t slot = event.as<RingEntry>().slot;
     if (side.slots != 0 && slot != ordinal % side.slots)
       report(slot_order, event, "entry {} is {} slot {}, not {}", ordinal,

@@ -1,7 +1,9 @@
 #include <set>
 
+#include "core/rules/general/strikes.h"
 #include "core/transports/btl/rules/facts.h"
 #include "core/transports/btl/rules/rules.h"
+#include "core/transports/btl/wire/parameters.h"
 
 namespace fabscope::btl {
 namespace {
@@ -16,6 +18,10 @@ constexpr Rule buffer_overlap{
 constexpr Rule refusal_leaks{"btl.refusal-leaks", Severity::error,
                              "A refused call changes how much of a pool is in use",
                              "Each retry would lose a fragment or a buffer, until none is left."};
+constexpr Rule needless_error{
+    "btl.needless-error", Severity::error, "A send fails, and nothing explains that",
+    "It is out of resources although both pools of SMA buffers have a free one, or gives ERROR on "
+    "an open endpoint of a node that is alive."};
 
 class PoolRules final : public Judge {
  public:
@@ -29,6 +35,7 @@ class PoolRules final : public Judge {
     for (const auto name : {names::put, names::transfer})
       on(own(Action::returned).named(name), &Facts::side_of, &PoolRules::note_use);
     on(own(Action::returned), &Facts::side_of, &PoolRules::check_refusal);
+    on(own(Action::returned).named(names::send), &Facts::side_of, &PoolRules::check_send);
     on(changed.named(names::grown), &PoolRules::pool_of, &PoolRules::check_growth);
     on(changed.named(names::taken), &PoolRules::pool_of, &PoolRules::check_take);
     on(changed.named(names::given_back), &PoolRules::pool_of, &PoolRules::check_return);
@@ -67,6 +74,18 @@ class PoolRules final : public Judge {
                fmt::format("{} is refused, but {} goes from {} in use to {}", event.name,
                            state_.name(id), pool.in_use_at_call, pool.in_use.size()),
                {id});
+  }
+
+  void check_send(const Event& event, const Side& side) {
+    const auto is_used_up = [&](const auto& entry) {
+      const Pool& pool = entry.second;
+      return pool.side == &side && pool.in_sma && pool.in_use.size() == pool.element_count;
+    };
+    const std::int64_t result = event.as<CallReturn>().result;
+    if (result == std::to_underlying(Result::out_of_resource)
+            ? std::ranges::none_of(pools_, is_used_up)
+            : result == std::to_underlying(Result::error) && side.open && !strikes_.has_outage)
+      report(needless_error, event, side.device, "{} gives {} for no reason", event.name, result);
   }
 
   void check_growth(const Event& event, Pool& pool) {
@@ -110,6 +129,7 @@ class PoolRules final : public Judge {
     blocks[start] = start + size;
   }
 
+  const Strikes& strikes_ = facts<Strikes>();
   std::map<ObjectId, Pool> pools_;
   std::map<const Side*, std::map<std::uint64_t, std::uint64_t>> area_blocks_;  ///< Start to end.
 };
@@ -117,7 +137,9 @@ class PoolRules final : public Judge {
 }  // namespace
 
 RuleSet pool_rules() {
-  return {{&pool_balance, &buffer_overlap, &refusal_leaks}, make_judge<PoolRules>, transport_name};
+  return {{&pool_balance, &buffer_overlap, &refusal_leaks, &needless_error},
+          make_judge<PoolRules>,
+          transport_name};
 }
 
 }  // namespace fabscope::btl

@@ -22,7 +22,7 @@ Card::Card(Machine& machine, const Setup& setup)
       fpga_port_(machine, add_fpga(machine, setup.name)),
       downlink_(machine.scheduler, fmt::format("{} pcie down", setup.name), nic_port_.placement),
       uplink_(machine.scheduler, fmt::format("{} pcie up", setup.name), nic_port_.placement),
-      host_{machine.tracer, setup.host->bus, uplink_, *setup.interrupts},
+      host_{machine.tracer, setup.host->bus, uplink_, *setup.interrupts, setup.age},
       command_site_{FaultTarget::command, std::string(setup.name)},
       next_qpn_(std::to_underlying(setup.first_qpn)) {
   nic_port_.connect(fpga_port_, fmt::format("{} to fpga", setup.name));

@@ -30,6 +30,7 @@ class Card final : WriteTarget {
     roce::Qpn first_qpn;
     WriteTarget* interrupts;
     WriteTarget* replies;
+    std::uint32_t age;
   };
 
   Card(Machine& machine, const Setup& setup);

@@ -57,11 +57,15 @@ void Connection::write_segment(MutableBytes segment, const DmaBuffer::Segment& s
   data_segment::address.set(segment, raw(source.dma_addr));
 }
 
-void Connection::publish(Ring& ring, const Coherent& record, std::size_t offset,
-                         std::uint32_t value) {
+void Connection::store_record(const Coherent& record, std::size_t offset, std::uint64_t value) {
   std::array<std::uint8_t, 4> word{};
   write_big_endian(word, value);
   record.block->store(offset, word);
+}
+
+void Connection::publish(Ring& ring, const Coherent& record, std::size_t offset,
+                         std::uint32_t value) {
+  store_record(record, offset, value);
   ring.doorbell.move_to(tracer_, value);
 }
 

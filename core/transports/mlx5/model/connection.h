@@ -125,6 +125,7 @@ class Connection final : public Resource {
   int post_receive(const DmaBufferPtr& buffer);
   void fill_receive_queue();
   void write_segment(MutableBytes segment, const DmaBuffer::Segment& source) const;
+  static void store_record(const Coherent& record, std::size_t offset, std::uint64_t value);
   void publish(Ring& ring, const Coherent& record, std::size_t offset, std::uint32_t value);
   void arm();
   bool take_completion(Cqe& entry);

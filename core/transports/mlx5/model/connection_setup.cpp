@@ -110,11 +110,12 @@ bool Connection::allocate_coherent(Coherent& memory, std::string_view name, std:
 }
 
 void Connection::open_ring(Ring& ring, std::string_view name, std::uint32_t size) {
-  ring.subject = create_ring(tracer_, subject, name, {size});
+  const std::uint32_t start = size == 0 ? 0 : device_.options.age;
+  ring.subject = create_ring(tracer_, subject, name, {.slots = size, .start = start});
   ring.size = size;
-  ring.pc = RingPointer(ring.subject, Action::produced, "pc");
-  ring.cc = RingPointer(ring.subject, Action::consumed, "cc");
-  ring.doorbell = RingPointer(ring.subject, Action::published, names::doorbell);
+  ring.pc = RingPointer(ring.subject, Action::produced, "pc", start);
+  ring.cc = RingPointer(ring.subject, Action::consumed, "cc", start);
+  ring.doorbell = RingPointer(ring.subject, Action::published, names::doorbell, start);
 }
 
 Task<int> Connection::set_up_completion_queue() {
@@ -125,8 +126,11 @@ Task<int> Connection::set_up_completion_queue() {
     co_return -ENOMEM;
   }
   Bytes entries(size * cqe::size);
-  for (std::size_t end = cqe::size; end <= entries.size(); end += cqe::size)
-    entries[end - 1] = cqe::unused_op_own;
+  const std::uint64_t age = device_.options.age;
+  for (std::uint64_t counter = age; counter < age + size; ++counter)
+    entries[(counter % size + 1) * cqe::size - 1] =
+        static_cast<std::uint8_t>(cqe::unused_op_own ^ counter / size % 2);
+  store_record(cq_record_, record::consumer_counter, age & cq_counter_mask);
   node_.memory.write(*cq_memory_.block, 0, entries);
   open_ring(cq_, names::cq, size);
 
@@ -163,6 +167,8 @@ Task<int> Connection::set_up_queue_pair() {
       allocate_coherent(wq_memory_, "qp.rings",
                         send_queue_offset(rq_.size) + sq_.size * wqe::size) &&
       allocate_bufs(rq_, "rq.bufs") && allocate_bufs(sq_, "sq.bufs")) {
+    store_record(qp_record_, record::send_counter, sq_.pc.value());
+    store_record(qp_record_, record::receive_counter, rq_.pc.value() & wqe_counter_mask);
     fill(mailbox.context(), {{qpc::pm_state, qpc::migrated},
                              {qpc::fre, 1},
                              {qpc::rlky, 1},

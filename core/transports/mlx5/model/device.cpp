@@ -29,7 +29,8 @@ Device::Device(Machine& owner, Node& home, std::string_view name, const Options&
                                       .bytes = reply});
         reply_waiters_.wake_all();
       }),
-      card_(machine, {name, &node, options.first_qpn, &interrupt_register_, &reply_register_}),
+      card_(machine,
+            {name, &node, options.first_qpn, &interrupt_register_, &reply_register_, options.age}),
       setup_lock_(machine.scheduler, create_subject(name), "setup.lock"),
       command_lock_(machine.scheduler, subject, "command.lock"),
       interrupts_{

@@ -19,6 +19,7 @@ class Device final : public Resource {
     roce::Qpn first_qpn{0x123};
     std::uint32_t gid_count = 256;
     std::uint32_t cqe_version = 1;
+    std::uint32_t age = 0;  ///< Where the counters of each new ring start.
   };
   struct Shared {
     std::uint32_t uar = 0;

@@ -25,7 +25,7 @@ NicCompletionQueue::NicCompletionQueue(const HostLink& host, Cqn number, Subject
       address_{cqc::ring.get(context)},
       doorbell_{cqc::doorbell.get(context)},
       log_size_(cqc::log_size.get32(context)),
-      producer_(ring, Action::produced, "pc") {}
+      producer_(ring, Action::produced, "pc", host.age) {}
 
 void NicCompletionQueue::write(Cqe entry) {
   const std::uint32_t slot = producer_.value() & ((1U << log_size_) - 1);
@@ -66,8 +66,8 @@ NicQueuePair::NicQueuePair(const HostLink& host, roce::Port& port, const Setup& 
       send_slots_(1U << qpc::log_sq_size.get(context)),
       receive_slots_(1U << qpc::log_rq_size.get(context)),
       user_index_(qpc::user_index.get32(context)),
-      send_fetched_(setup.send_ring, Action::published, "fetched"),
-      receive_fetched_(setup.receive_ring, Action::published, "fetched"),
+      send_fetched_(setup.send_ring, Action::published, "fetched", host.age),
+      receive_fetched_(setup.receive_ring, Action::published, "fetched", host.age),
       queue_pair_(port, *this, {setup.connection, setup.qpn, names::rst, names::err}),
       flush_timer_(port.machine.scheduler,
                    fmt::format("{} qp-{:#x} flush", port.node.name, raw(setup.qpn)), port.placement,

@@ -16,6 +16,7 @@ struct HostLink {
   Bus& bus;
   PostedLink& uplink;
   WriteTarget& interrupts;
+  std::uint32_t age;  ///< Where both sides start the counters of a new ring.
 
   /// One word of a doorbell record, or nothing if the bus refuses.
   [[nodiscard]] std::optional<std::uint32_t> read_word(BusAddress address) const;
@@ -86,11 +87,11 @@ class NicQueuePair final : roce::WorkQueues {
   std::uint32_t send_slots_;
   std::uint32_t receive_slots_;
   std::uint32_t user_index_;
-  std::uint32_t send_limit_ = 0;  ///< From the doorbell record.
+  std::uint32_t send_limit_ = host_.age;  ///< From the doorbell record.
   RingPointer send_fetched_;
   RingPointer receive_fetched_;
-  std::uint32_t sends_completed_ = 0;
-  std::uint32_t receives_completed_ = 0;
+  std::uint32_t sends_completed_ = host_.age;
+  std::uint32_t receives_completed_ = host_.age;
   BusAddress receive_buffer_ = BusAddress::none;
   roce::QueuePair queue_pair_;
   Timer flush_timer_;

@@ -2,6 +2,7 @@
 
 #include <cerrno>
 
+#include "core/scenario/age.h"
 #include "core/scenario/core_operations.h"
 #include "core/transports/mlx5/model/connection.h"
 #include "core/transports/mlx5/wire/events.h"
@@ -14,6 +15,8 @@ constexpr std::uint64_t max_segment_size = 16U << 20U;
 constexpr Argument queue_size(std::string_view name) {
   return {.name = name, .fallback = sbu_qp_queue_size, .usual_max = 8, .stress = 70};
 }
+
+constexpr std::array<std::uint64_t, 2> whole_packets{1024, receive_size};
 
 constexpr Argument segment_size(std::string_view name, std::string_view summary,
                                 std::uint64_t fallback) {
@@ -33,7 +36,8 @@ constexpr Argument peer_message_size{.name = "bytes",
                                      .fallback = 64,
                                      .max = max_segment_size,
                                      .usual_max = receive_size,
-                                     .stress = 3 * receive_size};
+                                     .stress = 3 * receive_size,
+                                     .notable = whole_packets};
 constexpr Argument forged_syndrome{
     .name = "syndrome", .fallback = 0, .max = UINT8_MAX, .usual_max = 0x7f};
 
@@ -57,10 +61,11 @@ struct DeclareCard : Arguments {
                                   .usual_max = 4});
   std::uint32_t cqe_version =
       take({.name = "cqe_version", .fallback = 1, .max = 1, .usual_max = 1});
+  std::uint32_t age = take(age_argument("where the counters of each new ring start"));
 
   [[nodiscard]] ResourcePtr run() const {
     return std::make_shared<Device>(machine(), *host, name(),
-                                    Device::Options{first_qpn, gid_count, cqe_version});
+                                    Device::Options{first_qpn, gid_count, cqe_version, age});
   }
 };
 

@@ -67,9 +67,10 @@ class ConnectionRules final : public Judge {
   void check_creation(const Event& event) {
     const Parts* made = facts_.find(event.as<CallReturn>().handle);
     if (made == nullptr) return;
-    if (const RingState& rq = facts_.ring(made->rq); rq.producer < rq.slots)
+    const RingState& rq = facts_.ring(made->rq);
+    if (const std::uint64_t posted = rq.distance(made->rq_start, rq.producer); posted < rq.slots)
       report(short_queue, {event.seq, made->rq}, owner_of(made->connection),
-             "{} has {} of its {} receive buffers", state_.name(made->connection), rq.producer,
+             "{} has {} of its {} receive buffers", state_.name(made->connection), posted,
              rq.slots);
   }
 

@@ -18,6 +18,8 @@ Facts::Facts(const Court& court) : Subscriber(court) {
 template <ObjectId Parts::* Part>
 void Facts::add_ring(const Event& event, const Parts& parts) {
   connections_.at(parts.connection).*Part = event.object;
+  if (Part == &Parts::rq)
+    connections_.at(parts.connection).rq_start = event.as<RingCreation>().start;
 }
 
 void Facts::add_queue_pair(const Event& event, const Parts& parts) {

@@ -23,6 +23,7 @@ struct Parts {
   ObjectId cq = ObjectId::none;
   ObjectId backlog = ObjectId::none;
   ObjectId host_queue_pair = ObjectId::none;
+  std::uint64_t rq_start = 0;
 };
 
 /// The connections whose creation the trace shows.

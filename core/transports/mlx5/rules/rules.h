@@ -18,6 +18,7 @@ RuleSet work_queue_rules();
 RuleSet completion_rules();
 /// The states of a connection and its queue pair, and the calls on it.
 RuleSet connection_rules();
+RuleSet failure_rules();
 /// The errors of imported logs.
 RuleSet log_rules();
 

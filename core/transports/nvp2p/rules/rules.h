@@ -8,6 +8,7 @@ namespace fabscope::nvp2p {
 RuleSet table_rules();
 RuleSet extent_rules();
 RuleSet lifetime_rules();
+RuleSet failure_rules();
 // On its clients.
 RuleSet call_rules();
 RuleSet pointer_rules();

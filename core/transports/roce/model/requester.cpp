@@ -154,7 +154,10 @@ void Requester::on_response(const Packet& packet) {
   if (syndrome >= aeth::rnr_nak && syndrome < aeth::reserved) {
     wait_for_receiver(packet.psn, syndrome);
   } else if (reached != end || syndrome == aeth::sequence_nak) {
-    if (!resending_ && !waiting_for_receiver_) retry();
+    if (!waiting_for_receiver_ &&
+        (!resending_ ||
+         (reached != end && channel_.port.machine.has_defect(retry_per_response_defect))))
+      retry();
   } else if (syndrome > aeth::sequence_nak) {
     abort(status_for_nak(syndrome));
   } else if (has_data) {

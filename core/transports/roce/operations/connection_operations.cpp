@@ -13,12 +13,16 @@ struct DeclareCable : Arguments {
   }
 };
 
+constexpr std::array<std::uint64_t, 5> psns_before_wrap{
+    Psn::modulus - 1, Psn::modulus - 3, Psn::modulus - 9, Psn::modulus - 40, Psn::modulus / 2 - 3};
+
 constexpr Argument first_psn(std::string_view name, std::string_view summary) {
   return {.name = name,
           .summary = summary,
           .fallback = 0,
           .max = Psn::modulus - 1,
-          .usual_max = Psn::modulus - 1};
+          .usual_max = Psn::modulus - 1,
+          .notable = psns_before_wrap};
 }
 
 struct Connect : Arguments {
@@ -67,7 +71,8 @@ struct PostSend : OnConnection {
                            .fallback = 64,
                            .max = max_message_size,
                            .usual_max = usual_message_size,
-                           .stress = 40'000});
+                           .stress = 40'000,
+                           .notable = mtu_multiples});
 
   void run() const { connection->end(from).send(size); }
 };

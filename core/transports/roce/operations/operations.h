@@ -9,6 +9,7 @@ namespace fabscope::roce {
 
 inline constexpr std::uint64_t max_message_size = 16U << 20U;
 inline constexpr std::uint64_t usual_message_size = 4096;
+inline constexpr std::array<std::uint64_t, 6> mtu_multiples{256, 512, 1024, 2048, 3072, 4096};
 
 inline constexpr Argument at_argument{
     .name = "at", .fallback = raw(Side::far), .words = "near far"};

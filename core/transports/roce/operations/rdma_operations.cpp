@@ -27,7 +27,8 @@ constexpr Argument length_argument{.name = "bytes",
                                    .fallback = 64,
                                    .max = max_message_size,
                                    .usual_max = usual_message_size,
-                                   .stress = 2 * usual_region_size};
+                                   .stress = 2 * usual_region_size,
+                                   .notable = mtu_multiples};
 
 struct RegisterRegion : Arguments {
   Cable* cable = take({.name = "cable"});

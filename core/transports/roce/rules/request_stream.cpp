@@ -19,7 +19,11 @@ void RequestStream::on_request(const ObservedPacket& seen) {
   history_.learn_mtu(packet);
   endpoint_.count(seen, packet.psn - next_ < 0);
   if (packet.psn - next_ >= 0) {
-    if (oldest_ == next_) timer_start_ = seen.time;
+    if (oldest_ == next_) {
+      timer_start_ = seen.time;
+      strikes_at_rest_ = troubles_.strike_count;
+      late_count_ = 0;
+    }
     add_new(seen);
   } else {
     history_.add_resend(seen);
@@ -81,11 +85,36 @@ void RequestStream::begin_round(const ObservedPacket& seen) {
   if (used == limit + 1 && (!for_rnr || limit != unlimited_rnr_retry))
     fault(rule::retry_limit,
           fmt::format("{} times with no progress, but the limit is {}", used, limit));
+  if (!for_rnr) check_budget(used, seen.time, seen.evidence);
 
   const ResendEpisode round{cause, seen.evidence, psn, silence};
   end_other_episode(round);
   add_round(round);
   timer_start_ = seen.time;
+}
+
+void RequestStream::check_budget(std::uint32_t count, Time now, const Evidence& evidence) {
+  if (now - timer_start_ >= ack_timeout(endpoint_.path.timeout_code) &&
+      troubles_.in_flight_count > 0)
+    ++late_count_;
+  const std::uint64_t budget = troubles_.strike_count - strikes_at_rest_ + late_count_;
+  if (count <= budget || troubles_.has_forgery || std::exchange(is_over_budget_, true)) return;
+  endpoint_.report(rule::needless_retry, evidence, endpoint_.device,
+                   "PSN {} comes to retry {} with no progress, but only {} went wrong",
+                   oldest_.value(), count, counted(budget, "packet"));
+}
+
+void RequestStream::on_completion(const Event& event, Status status) {
+  if (status == Status::success || status == Status::flushed ||
+      status == Status::local_protection || troubles_.has_forgery)
+    return;
+  const bool ran_out = status == Status::retry_exceeded;
+  if (ran_out ? retry_count_ < endpoint_.path.retry_count : !dead_)
+    endpoint_.report(rule::needless_failure, event, endpoint_.device,
+                     "PSN {} fails with status {} after {} of {} retries, and with no fatal NAK",
+                     oldest_.value(), raw(status), retry_count_, endpoint_.path.retry_count);
+  else if (ran_out)
+    check_budget(retry_count_ + 1, event.time, event);
 }
 
 void RequestStream::on_response(const ObservedPacket& seen) {

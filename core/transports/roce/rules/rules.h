@@ -72,6 +72,14 @@ inline constexpr Rule rnr_too_soon{
 inline constexpr Rule retry_limit{
     "roce.retry-limit", Severity::error, "A requester resends more often than it may",
     "Resends without progress must stop at the queue pair's retry count."};
+inline constexpr Rule needless_retry{
+    "roce.needless-retry", Severity::error, "A requester retries more often than faults explain",
+    "One packet that is lost, damaged, late or refused explains one retry without progress. More "
+    "use up the retry count, so that a single loss can kill the connection."};
+inline constexpr Rule needless_failure{
+    "roce.needless-failure", Severity::error, "A request fails, and no packet explains that",
+    "Status 12 needs all retries to have been used with no progress between them, status 13 all "
+    "RNR retries, and a remote error its NAK."};
 inline constexpr Rule after_fatal{
     "roce.after-fatal", Severity::error, "A responder goes on after a fatal NAK",
     "After NAK 0x61, 0x62 or 0x63 its queue pair is in error and executes nothing more."};

@@ -20,6 +20,13 @@ class TapRules final : public Judge {
     on({Action::sent, Action::delivered}, &TapRules::on_packet);
     on(Action::changed, &TapRules::on_state);
     on(Action::destroyed, &TapRules::close_end);
+    on(own({Action::injected, Action::dropped}).about(ObjectType::port), &TapRules::on_fault);
+    on(Interest(Action::injected).about(ObjectType::queue_pair),
+       [this](const Event&) { troubles_.has_forgery = true; });
+    on(own(Action::delivered).named(names::completion), [this](const Event& event) {
+      if (const auto* end = entry_or_null(ends_, event.object))
+        (*end)->requests.on_completion(event, event.as<CompletionValues>().status);
+    });
   }
 
   void finish() override {
@@ -65,8 +72,10 @@ class TapRules final : public Judge {
     }
   };
   struct End {
+    explicit End(const LinkTroubles& troubles) : requests(endpoint, troubles) {}
+
     ObservedEndpoint endpoint;
-    RequestStream requests{endpoint};
+    RequestStream requests;
     std::optional<ResponderRules> responder;
     FlowKey outward;
     FlowKey inward;
@@ -75,6 +84,13 @@ class TapRules final : public Judge {
     std::shared_ptr<End> sender;
     std::shared_ptr<End> receiver;
   };
+
+  void on_fault(const Event& event) {
+    if (event.action == Action::dropped) --troubles_.in_flight_count;
+    if (event.name == fault_names[raw(FaultType::duplicate)]) ++troubles_.in_flight_count;
+    // A drop has an event of its own, as has a packet for a dead node.
+    if (event.name != fault_names[raw(FaultType::drop)]) ++troubles_.strike_count;
+  }
 
   void on_state(const Event& event) {
     // Any later state without a path is an error or a reset.
@@ -89,6 +105,7 @@ class TapRules final : public Judge {
     if (entry.empty()) return;
     End& end = *entry.mapped();
     end.requests.close(event.time, event.as<StateChange>().halted);
+    ++troubles_.strike_count;
     flows_.erase(end.outward);
     flows_.erase(end.inward);
     closed_.push_back(end.endpoint);
@@ -100,7 +117,7 @@ class TapRules final : public Judge {
     if (port == nullptr) return;
     const FlowKey outward{path.remote_qpn, tap, path.local, path.remote};
     std::shared_ptr<End> end = flows_[outward].sender;
-    if (!end) end = flows_[outward].sender = std::make_shared<End>();
+    if (!end) end = flows_[outward].sender = std::make_shared<End>(troubles_);
     const std::uint32_t learnt_mtu = end->endpoint.path.mtu;
     end->endpoint = {.judge = this,
                      .path = path,
@@ -147,15 +164,24 @@ class TapRules final : public Judge {
     const std::optional<Framing> framing = framing_of(event.layout);
     if (!framing) return;
     const Packet packet = dissect(*framing, event.bytes);
-    if (!check_integrity(event, packet) || service_of(packet.opcode) != Service::rc) return;
-    const auto flow =
-        flows_.find({packet.dest_qp, event.object, packet.source, packet.destination});
-    if (flow == flows_.end()) return;
     const bool leaving = event.action == Action::sent;
-    End* end = leaving ? flow->second.sender.get() : flow->second.receiver.get();
-    if (end == nullptr) return;
-    const ObservedPacket seen{packet, event.time, event};
+    if (!leaving) --troubles_.in_flight_count;
+    if (check_integrity(event, packet) && service_of(packet.opcode) == Service::rc)
+      follow({packet, event.time, event}, event.object, leaving);
+    if (leaving) ++troubles_.in_flight_count;
+  }
+
+  void follow(const ObservedPacket& seen, ObjectId tap, bool leaving) {
+    const Packet& packet = seen.packet;
     const OpcodeInfo& info = packet.info;
+    const auto flow = flows_.find({packet.dest_qp, tap, packet.source, packet.destination});
+    End* end = nullptr;
+    if (flow != flows_.end()) end = (leaving ? flow->second.sender : flow->second.receiver).get();
+    const bool is_refused = info.is_request() ? end == nullptr || !end->responder
+                                              : packet.syndrome() >= aeth::rnr_nak &&
+                                                    packet.syndrome() < aeth::reserved;
+    if (!leaving && is_refused) ++troubles_.strike_count;
+    if (end == nullptr) return;
     if (info.is_request() && leaving) end->requests.on_request(seen);
     if (info.is_response() && !leaving) end->requests.on_response(seen);
     if (!end->responder) return;
@@ -164,6 +190,7 @@ class TapRules final : public Judge {
   }
 
   const Facts& facts_ = facts<Facts>();
+  LinkTroubles troubles_;
   boost::unordered_flat_map<FlowKey, Flow, FlowHash> flows_;
   std::map<ObjectId, std::shared_ptr<End>> ends_;
   std::vector<ObservedEndpoint> closed_;

@@ -241,7 +241,7 @@ class LibraryService final : public Service {
   UserMemory lend(const HostedProgram& program, std::uint64_t address, std::uint64_t size,
                   calls::Access access) {
     const std::uint64_t lead = address % page_size;
-    if (access == calls::Access::faults || size > Windows::max_pages * page_size)
+    if (access == calls::Access::faults || size > max_pages * page_size)
       return {.offset = lead, .foreign = true};
     const BlockPtr block = driver_.node.memory.provide(program.subject, "buffer", lead + size);
     auto pages = std::make_unique<ProgramPages>(

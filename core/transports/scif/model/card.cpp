@@ -33,7 +33,8 @@ Task<int> Card::setup_card_qp(BusAddress host_queue_pair) {
   Link& link = add_link(host);
   link.own_doorbell = doorbell;
   QueuePair& pair = link.queue_pair;
-  if (const int error = pair.setup_accept(host_queue_pair, node_qp_size); error != 0)
+  if (const int error = pair.setup_accept(host_queue_pair, fabric.options.node_ring_size);
+      error != 0)
     co_return error;
   if (pair.remote_version() != version) co_return -ENXIO;
   set_state(host, DeviceState::running);
@@ -154,7 +155,7 @@ Task<> Card::add_peer(Peer& other, Message message) {
   if (other.state != DeviceState::init) set_state(other, DeviceState::init);
   const Doorbell doorbell = free_doorbell();
   if (fabric.driver(other.id) != nullptr &&
-      add_link(other).queue_pair.setup_connect(node_qp_size) == 0) {
+      add_link(other).queue_pair.setup_connect(fabric.options.node_ring_size) == 0) {
     Link& link = *other.link;
     link.own_doorbell = doorbell;
     link.online = false;

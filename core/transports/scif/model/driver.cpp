@@ -28,7 +28,9 @@ Subject create_driver(Fabric& fabric, const Node& node, NodeId id, std::string_v
 Driver::Driver(Fabric& owner, Node& home, NodeId number, std::string_view label)
     : Station(owner.machine, home, number, create_driver(owner, home, number, label), label),
       fabric(owner),
-      reaper_(machine.scheduler, name + ".reaper", placement(), [this] { reap(); }) {}
+      reaper_(machine.scheduler, name + ".reaper", placement(), [this] { reap(); }) {
+  ring_age = fabric.options.age;
+}
 
 Peer& Driver::peer(NodeId node_id) {
   const auto [entry, fresh] = peers_.try_emplace(node_id);

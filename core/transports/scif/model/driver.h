@@ -24,6 +24,8 @@ struct Link {
   Doorbell remote_doorbell = host_doorbell;
   bool online = true;  ///< False between cards until each has seen the other's ONLINE.
   std::uint64_t tests_sent = 0;
+  /// The threads that wait for room. Upstream holds `qp_send_lock` meanwhile, so none is overtaken.
+  std::deque<ObjectId> senders;
   std::deque<Message> history;  ///< The latest in either direction, for a liar to draw on.
 };
 

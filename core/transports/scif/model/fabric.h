@@ -17,6 +17,8 @@ struct Options {
   Port last_port{UINT16_MAX};
   bool caching = false;  ///< Whether SCIF_RMA_USECACHE has an effect.
   bool tests = false;    ///< A test build, which knows the TEST message.
+  std::uint32_t node_ring_size = node_qp_size;
+  std::uint32_t age = 0;  ///< The bytes that each new ring has had.
 };
 
 /// A host and its cards.

@@ -35,7 +35,7 @@ Task<int> Host::boot(Card& card) {
   unlink(record);
   set_state(record, DeviceState::init);
   QueuePair& pair = add_link(record).queue_pair;
-  int error = pair.setup_connect(node_qp_size);
+  int error = pair.setup_connect(fabric.options.node_ring_size);
   if (error == 0) {
     pair.set(qp::version, fabric.options.host_version);
     error = co_await card.setup_card_qp(pair.address());

@@ -40,23 +40,30 @@ Task<int> Driver::send(Peer& to, Message message, const Endpoint* about) {
            (about == nullptr || !about->stopped);
   };
   if (!usable()) co_return -ENODEV;
+  if (link->senders.empty() && transmit(to, message, about)) co_return 0;
+
   const Time start = tracer.now;
   const WaitLimit limit = within(ring_full_timeout);
-  while (!usable() || !transmit(to, message, about)) {
-    QueuePair& pair = link->queue_pair;
-    const Wake wake = co_await wait(
-        pair.space_freed, to.subject, "the node ring",
-        [&] { return !usable() || pair.outbound.space() >= message_size; }, limit);
-    if (wake != Wake::woken || !usable()) {
-      const MessageBytes bytes = message.encode();
-      tracer.emit(to.subject, message_event(Action::dropped, bytes, about));
-      co_return -ENODEV;
-    }
+  const ObjectId self = link->senders.emplace_back(tracer.context.thread);
+  QueuePair& pair = link->queue_pair;
+  const auto is_due = [&] {
+    return !usable() || (link->senders.front() == self && pair.outbound.space() >= message_size);
+  };
+  bool is_sent = false;
+  while (!is_sent) {
+    const Wake wake = co_await wait(pair.space_freed, to.subject, "the node ring", is_due, limit);
+    if (wake != Wake::woken || !usable()) break;
     // Upstream looks once a millisecond.
     co_await sleep(machine.scheduler, ring_full_step - (tracer.now - start) % ring_full_step);
     co_await thaw();
+    is_sent = usable() && transmit(to, message, about);
   }
-  co_return 0;
+  std::erase(link->senders, self);
+  pair.space_freed.wake_all();
+  if (is_sent) co_return 0;
+  const MessageBytes bytes = message.encode();
+  tracer.emit(to.subject, message_event(Action::dropped, bytes, about));
+  co_return -ENODEV;
 }
 
 bool Driver::transmit(Peer& to, const Message& message, const Endpoint* about) {
@@ -158,7 +165,7 @@ Task<> Driver::handle_interrupt(Peer& peer) {
 int Driver::setup_loopback() {
   Peer& self = peer(id);
   QueuePair& pair = add_link(self).queue_pair;
-  int error = pair.setup_connect(node_qp_size);
+  int error = pair.setup_connect(fabric.options.node_ring_size);
   if (error == 0) error = pair.setup_connect_response(pair.address());
   if (error == 0)
     set_state(self, DeviceState::running);

@@ -30,6 +30,7 @@ class Station : public Immovable {
   const std::string name;
 
   std::map<BusAddress, QueuePair*> queue_pairs;
+  std::uint32_t ring_age = 0;
   bool hung = false;
   Time time_hung{};  ///< In all the hangs that have ended.
   Time dma_held_until{};

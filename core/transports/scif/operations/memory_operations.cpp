@@ -22,6 +22,9 @@ constexpr std::array<std::uint64_t, 4> window_sizes{page_size, 2 * page_size, 2 
                                                     8 * page_size};
 constexpr std::array<std::uint64_t, 6> copy_sizes{
     cache_line, page_size, page_size + 1, page_size + cache_line, 2 * page_size, 8 * page_size};
+// They need a second table of pages, or a second bounce buffer.
+constexpr std::array<std::uint64_t, 2> large_sizes{(chunk::per_page + 1) * page_size,
+                                                   max_bounce_size + page_size};
 
 constexpr Argument offset_argument(std::string_view name, std::span<const std::uint64_t> notable) {
   return {.name = name,
@@ -48,8 +51,11 @@ UserMemory user_memory(const Endpoint& endpoint, const BufferHandle* buffer, std
 }
 
 struct OnWindows : OnEndpoint {
-  std::uint64_t size =
-      take({.name = "bytes", .max = UINT64_MAX, .stress = 3 * page_size, .notable = window_sizes});
+  std::uint64_t size = take({.name = "bytes",
+                             .max = UINT64_MAX,
+                             .stress = 3 * page_size,
+                             .notable = window_sizes,
+                             .seldom = large_sizes});
   std::uint64_t offset = take(offset_argument("offset", page_offsets));
 };
 
@@ -124,8 +130,11 @@ struct Load : MappedAccess {
 };
 
 struct RemoteCopy : OnEndpoint {
-  std::uint64_t size =
-      take({.name = "bytes", .max = UINT64_MAX, .usual_max = 2 * page_size, .notable = copy_sizes});
+  std::uint64_t size = take({.name = "bytes",
+                             .max = UINT64_MAX,
+                             .usual_max = 2 * page_size,
+                             .notable = copy_sizes,
+                             .seldom = large_sizes});
   std::uint64_t remote_offset = take(offset_argument("roffset", byte_offsets));
   std::uint32_t flags = take({.name = "flags",
                               .type = Argument::Type::flags,

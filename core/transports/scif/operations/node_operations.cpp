@@ -1,3 +1,6 @@
+#include <bit>
+
+#include "core/scenario/age.h"
 #include "core/transports/scif/operations/operations.h"
 
 namespace fabscope::scif {
@@ -28,6 +31,7 @@ constexpr Argument choice(std::string_view name, std::string_view summary, std::
 struct DeclareFabric : Arguments {
   static constexpr std::array watching{raw(Watchdog::stop), raw(Watchdog::reboot)};
   static constexpr std::array<std::uint64_t, 2> cpu_models{45, 62};
+  static constexpr std::array<std::uint64_t, 2> small_rings{256, 1024};
 
   Node* host = take({.name = "on", .summary = "the host"});
   Options options{
@@ -52,9 +56,18 @@ struct DeclareFabric : Arguments {
                          .max = UINT16_MAX,
                          .usual_max = raw(first_automatic_port) + 3}),
       .caching = take(choice("cache", "whether use_cache keeps temporary windows", 0, "off on")),
-      .tests = take(choice("tests", "a test build, which knows TEST", 0, "off on"))};
+      .tests = take(choice("tests", "a test build, which knows TEST", 0, "off on")),
+      .node_ring_size = take({.name = "node_ring",
+                              .summary = "the bytes of a ring between nodes, a power of two",
+                              .fallback = node_qp_size,
+                              .min = 256,
+                              .max = node_qp_size,
+                              .notable = small_rings}),
+      .age = take(age_argument("how many bytes each new ring has had"))};
 
   [[nodiscard]] ResourcePtr run() const {
+    if (!std::has_single_bit(options.node_ring_size))
+      throw InputError("node_ring is {}, which is no power of two", options.node_ring_size);
     return std::make_shared<Fabric>(machine(), *host, name(), options);
   }
 };

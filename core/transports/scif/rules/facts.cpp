@@ -162,6 +162,14 @@ ObjectId Facts::named(ObjectId driver, Handle handle) const {
   return object == nullptr ? ObjectId::none : *object;
 }
 
+const Facts::Endpoint* Facts::partner_of(const Endpoint& endpoint) const {
+  const Endpoint* other = entry_or_null(
+      endpoints, named(driver_of(endpoint.driver, endpoint.peer_node), endpoint.peer_handle));
+  const bool is_joined = other != nullptr && other->state == EndpointState::connected &&
+                         other->peer_handle == endpoint.handle;
+  return is_joined ? other : nullptr;
+}
+
 std::vector<std::pair<ObjectId, const Facts::Window*>> Facts::listed(ObjectId endpoint, Part part,
                                                                      std::uint64_t offset,
                                                                      std::uint64_t size) const {

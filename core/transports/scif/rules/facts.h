@@ -106,6 +106,8 @@ class Facts final : public Subscriber {
   [[nodiscard]] ObjectId driver_of(ObjectId sibling, std::uint64_t node) const;
   [[nodiscard]] const Peer* peer_of(ObjectId driver, std::uint64_t node) const;
   [[nodiscard]] ObjectId named(ObjectId driver, Handle handle) const;
+  /// The other end of its connection, while that is connected to it.
+  [[nodiscard]] const Endpoint* partner_of(const Endpoint& endpoint) const;
   /// The listed windows of that part that overlap the range, by offset.
   [[nodiscard]] std::vector<std::pair<ObjectId, const Window*>> listed(ObjectId endpoint, Part part,
                                                                        std::uint64_t offset,

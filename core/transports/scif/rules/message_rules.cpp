@@ -157,7 +157,8 @@ class MessageRules final : public Judge {
     End& end = ends_[event.object];
     const bool on_host = passage.node == raw(host_node);
     std::string_view problem = payload_problem(message);
-    if (message.uop == Opcode::test && message.payload[0] != end.test_count++)
+    if (message.uop == Opcode::test && message.payload[0] != end.test_count++ &&
+        facts_.intact(passage.link))
       problem = "a counter out of turn";
     if (!has_handler(raw(message.uop), on_host, facts_.drivers.at(passage.driver).tests))
       blame_sender(no_handler, event, passage, on_host ? "reaches the host" : "reaches a card");

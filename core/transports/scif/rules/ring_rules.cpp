@@ -89,6 +89,7 @@ class RingRules final : public Judge {
     bool broken = false;  ///< One finding on a pair's pointers is enough.
     bool garbled = false;
     std::array<std::uint64_t, 6> totals{};  ///< The bytes that each pointer has passed.
+    std::optional<std::uint64_t> first_start;
     std::uint64_t landed = 0;
     std::uint64_t publications = 0;
     std::uint64_t doorbells = 0;
@@ -165,9 +166,10 @@ class RingRules final : public Judge {
     if (pair == nullptr) return;
     if (!std::has_single_bit(*ring.slots))
       report(ring_range, event, "a ring has {} bytes", *ring.slots);
-    if (event.name == names::inbound)
-      for (const Pointer pointer : {read, cached_write, published_write})
-        pair->totals[pointer] = ring.start;
+    if (event.name != names::inbound) return;
+    if (!pair->first_start) pair->first_start = ring.start;
+    for (const Pointer pointer : {read, cached_write, published_write})
+      pair->totals[pointer] = (ring.start - *pair->first_start) & (ring.slots - 1);
   }
 
   void pair_up(const Event& event, Pair& pair) {

@@ -9,6 +9,7 @@ namespace fabscope::scif {
 [[nodiscard]] RuleSet reply_rules();
 [[nodiscard]] RuleSet endpoint_rules();
 [[nodiscard]] RuleSet call_rules();
+[[nodiscard]] RuleSet result_rules();
 [[nodiscard]] RuleSet window_rules();
 [[nodiscard]] RuleSet transfer_rules();
 [[nodiscard]] RuleSet node_rules();

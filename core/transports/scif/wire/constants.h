@@ -115,6 +115,8 @@ inline constexpr std::string_view stale_after_removal = "scif.stale-after-remova
 inline constexpr std::string_view ordered_tail = "scif.ordered-tail";
 inline constexpr std::string_view removal_skips_nodes = "scif.removal-skips-nodes";
 inline constexpr std::string_view partial_ring_deadlock = "scif.partial-ring-deadlock";
+inline constexpr std::string_view double_unlock = "scif.double-unlock";
+inline constexpr std::string_view boot_generation = "scif.boot-generation";
 }  // namespace defect
 
 }  // namespace fabscope::scif

@@ -202,6 +202,7 @@ struct CopyArguments : TypedValues {
   field::Number<"bytes"> size;
   field::Address<"roffset"> remote_offset;
   field::Hex<"flags"> flags;
+  field::Address<"loffset"> local_offset;
 };
 
 struct BufferArguments : TypedValues {

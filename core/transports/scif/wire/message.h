@@ -153,6 +153,9 @@ inline constexpr BitField page_count = little_endian({"pages", 0, 8, Format::dec
 inline constexpr BitField address = little_endian({"address", 0, 8, Format::address, {51, 0}});
 }  // namespace chunk
 
+/// Of a window: as many as one page of lookup entries can describe.
+inline constexpr std::uint64_t max_pages = chunk::per_page * chunk::per_page;
+
 /// The bytes of a field that fills its word.
 [[nodiscard]] inline Bytes field_bytes(const BitField& field, std::uint64_t value) {
   Bytes bytes(field.size);

@@ -59,10 +59,20 @@ int CompletionQueue::add_binding() {
     const std::uint32_t size = WorkRing::size_for(attributes_.size, smallest_cq_ring);
     memory_ = DmaArea::make(device.node, subject, "cq-ring", size * descriptor_size);
     if (!memory_.block) return -ENOMEM;
-    const RingPlace ring{create_ring(device.tracer, subject, names::cq, {size}), memory_.address,
-                         size};
+    const RingPlace ring{
+        create_ring(device.tracer, subject, names::cq, {.slots = size, .start = device.age}),
+        memory_.address, size, device.age};
+    read_count_ = ring.start;
+    last_color_ = read_count_ / size % 2;
+    // Each slot still has the colour of the lap before its next.
+    for (std::uint64_t number = read_count_; ring.start != 0 && number < read_count_ + size;
+         ++number) {
+      Descriptor old{};
+      cq::color.set(old, number / size % 2);
+      memory_.block->store(ring.wrap(number) * descriptor_size, old);
+    }
     writer_ = std::make_unique<CompletionWriter>(device.nic, ring, readers_);
-    head_ = {ring.subject, Action::consumed, "head"};
+    head_ = {ring.subject, Action::consumed, "head", ring.start};
   }
   ++bind_count_;
   return 0;
@@ -90,7 +100,9 @@ std::optional<Completion> CompletionQueue::poll(const Descriptor& entry, bool wi
   head_.advance(tracer);
   const auto user = users_.find(static_cast<QueueNumber>(cq::queue.get(entry)));
   const bool discarded = user == users_.end() || read_count_ < user->second.first_entry;
-  if (ring.wrap(++read_count_) == 0) {
+  ++read_count_;
+  if (ring.wrap(read_count_) == 0 &&
+      (read_count_ / ring.size != 2 || !device.machine.has_defect(defect::colour_sticks))) {
     last_color_ ^= 1U;
     tracer.set_state(ring.subject, last_color_ == 0 ? "last-color-0" : "last-color-1");
   }

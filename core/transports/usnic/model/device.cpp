@@ -33,7 +33,8 @@ Device::Device(Machine& owner, Node& home, Switch& lan, std::string_view name,
                              fmt::format("{}.provider", name))),
       nic(machine, node, lan, name, options.mtu),
       facts{fmt::format("usnic_{}", lan.count_on(node) - 1), nic.station.address.ip, options.mtu,
-            options.release} {}
+            options.release},
+      age(options.age) {}
 
 int Device::getinfo(Version api, const Info* hints, Info& info) {
   const Bytes asked = hints == nullptr ? Bytes() : encode_info(*hints);

@@ -59,6 +59,7 @@ inline constexpr std::string_view prefix_sent_as_payload = "usnic.prefix-sent-as
 inline constexpr std::string_view iov_limit_ignored = "usnic.iov-limit-ignored";
 inline constexpr std::string_view readfrom_inserts = "usnic.readfrom-inserts";
 inline constexpr std::string_view no_credit_check = "usnic.no-credit-check";
+inline constexpr std::string_view colour_sticks = "usnic.colour-sticks";
 }  // namespace defect
 
 /// A VIC with its provider: libfabric's fabric and domain in one. Here and in the classes that
@@ -68,6 +69,7 @@ class Device : Immovable {
   struct Options {
     std::uint32_t mtu = 1500;
     Release release = Release::v1;
+    std::uint32_t age = 0;
   };
 
   Device(Machine& owner, Node& home, Switch& lan, std::string_view name, const Options& options);
@@ -79,6 +81,7 @@ class Device : Immovable {
   const Subject provider;
   Nic nic;
   const DeviceFacts facts;
+  const std::uint32_t age;  ///< How many entries each new ring has had.
 
   /// `hints` may be null.
   int getinfo(Version api, const Info* hints, Info& info);

@@ -46,7 +46,10 @@ void RingPlace::trace(Tracer& tracer, Action action, std::string_view layout, st
 }
 
 CompletionWriter::CompletionWriter(Nic& nic, const RingPlace& ring, WaitQueue& readers)
-    : nic_(nic), ring_(ring), readers_(readers), tail_(ring.subject, Action::produced, "tail") {}
+    : nic_(nic),
+      ring_(ring),
+      readers_(readers),
+      tail_(ring.subject, Action::produced, "tail", ring.start) {}
 
 void CompletionWriter::write(Descriptor entry) {
   cq::color.set(entry, entry_count() / ring_.size + 1);
@@ -97,8 +100,10 @@ std::optional<QueueNumber> Nic::free_queue_number() const {
 }
 
 void Nic::start(QueueNumber number, const QueuePair& pair) {
-  for (Queue& queue : pairs_.emplace(number, pair).first->second.queues)
-    queue.fetch_index = {queue.ring.subject, Action::published, "fetch_index"};
+  for (Queue& queue : pairs_.emplace(number, pair).first->second.queues) {
+    queue.posted_index = queue.ring.start;
+    queue.fetch_index = {queue.ring.subject, Action::published, "fetch_index", queue.ring.start};
+  }
   filters_.emplace(pair.port, number);
 }
 

@@ -15,6 +15,7 @@ struct RingPlace {
   Subject subject;
   BusAddress base = BusAddress::none;
   std::uint32_t size = 0;
+  std::uint32_t start = 0;  ///< Of its pointers.
 
   [[nodiscard]] std::uint32_t wrap(std::uint64_t index) const {
     return static_cast<std::uint32_t>(index & (size - 1));
@@ -44,8 +45,8 @@ class CompletionWriter final : public WriteTarget {
   RingPlace ring_;
   WaitQueue& readers_;
   RingPointer tail_;
-  std::uint64_t posted_count_ = 0;
-  std::uint64_t read_count_ = 0;
+  std::uint64_t posted_count_ = ring_.start;
+  std::uint64_t read_count_ = ring_.start;
   std::deque<Descriptor> held_;
 };
 

@@ -7,10 +7,12 @@
 namespace fabscope::usnic {
 namespace {
 
-RingPlace create_work_ring(Tracer& tracer, Subject endpoint, Side side, const DmaArea& memory) {
+RingPlace create_work_ring(Device& device, Subject endpoint, Side side, const DmaArea& memory) {
   const auto size = static_cast<std::uint32_t>(memory.block->size() / descriptor_size);
-  return {create_ring(tracer, endpoint, side == Side::send ? names::wq : names::rq, {size, size}),
-          memory.address, size};
+  const std::uint32_t start = device.age % size;
+  return {create_ring(device.tracer, endpoint, side == Side::send ? names::wq : names::rq,
+                      {size, size, start}),
+          memory.address, size, start};
 }
 
 }  // namespace
@@ -21,7 +23,7 @@ WorkRing::WorkRing(Device& device, Subject endpoint, QueueNumber number, Side si
       number_(number),
       side_(side),
       memory_(memory.block),
-      place_(create_work_ring(device.tracer, endpoint, side, memory)),
+      place_(create_work_ring(device, endpoint, side, memory)),
       credits_(place_.size - 1) {}
 
 std::uint32_t WorkRing::size_for(std::uint64_t credits, std::uint32_t smallest) {

@@ -59,9 +59,9 @@ class WorkRing : Immovable {
   BlockPtr memory_;
   RingPlace place_;
   std::uint32_t credits_;
-  std::uint32_t next_slot_ = 0;
-  std::uint32_t oldest_slot_ = 0;  ///< Upstream's `last_comp` plus 1.
-  std::uint32_t posted_index_ = 0;
+  std::uint32_t next_slot_ = place_.start;
+  std::uint32_t oldest_slot_ = place_.start;  ///< Upstream's `last_comp` plus 1.
+  std::uint32_t posted_index_ = place_.start;
   std::deque<Request> requests_;
 };
 

@@ -1,5 +1,6 @@
 // The switch and the VICs of a scenario, and what it can make them do.
 
+#include "core/scenario/age.h"
 #include "core/transports/usnic/hosted/service.h"
 #include "core/transports/usnic/operations/handles.h"
 
@@ -36,7 +37,8 @@ struct DeclareVic : Arguments {
                           .release = take({.name = "libfabric",
                                            .summary = "the provider's release",
                                            .fallback = 0,
-                                           .words = "1.17 2.6"})};
+                                           .words = "1.17 2.6"}),
+                          .age = take(age_argument("how many entries each new ring has had"))};
 
   [[nodiscard]] ResourcePtr run() const {
     auto device = std::make_shared<Device>(machine(), *host, *lan->object, name(), options);

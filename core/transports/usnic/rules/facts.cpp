@@ -156,15 +156,21 @@ void Facts::note_ring(const Event& event) {
   const auto made = event.as<RingCreation>();
   // A crafted capture must not make the arithmetic on credits overflow.
   const auto size = std::clamp<std::uint64_t>(made.slots, 1, max_cq_size + 1);
+  const std::uint64_t start = made.start & UINT32_MAX;
   if (EndpointFacts* endpoint = entry_or_null(endpoints, made.parent)) {
     RingFacts& ring = event.name == names::wq ? endpoint->wq : endpoint->rq;
     ring.id = event.object;
     ring.endpoint = endpoint;
     ring.size = size;
+    ring.posted = ring.announced = ring.fetched = ring.reclaimed = ring.settled = start;
     rings_[event.object] = &ring;
   } else if (const Object* queue = state_.find(made.parent)) {
-    queues[queue->id] = {
-        .id = queue->id, .owner = queue->creator, .provider = queue->parent, .size = size};
+    queues[queue->id] = {.id = queue->id,
+                         .owner = queue->creator,
+                         .provider = queue->parent,
+                         .size = size,
+                         .written = start,
+                         .read = start};
   }
 }
 

@@ -12,6 +12,7 @@ namespace fabscope::usnic {
 [[nodiscard]] RuleSet queue_rules();
 [[nodiscard]] RuleSet address_rules();
 [[nodiscard]] RuleSet negotiation_rules();
+[[nodiscard]] RuleSet failure_rules();
 /// On what only a hosted program can come to.
 [[nodiscard]] RuleSet program_rules();
 

@@ -60,6 +60,11 @@ void Endpoint::settle() {
   if (state == EndpointState::zombie) driver.reap_soon();
 }
 
+bool Endpoint::outlived() const {
+  const std::uint64_t resets = driver.life - life_;
+  return resets % 2 != 0 || (resets != 0 && !driver.machine.has_defect(defect::boot_generation));
+}
+
 Task<std::int64_t> Endpoint::perform(Task<std::int64_t> call) {
   ++call_count_;
   co_await driver.admit();
@@ -204,6 +209,7 @@ bool Endpoint::free_if_unused() {
       transfers.queued_waits != 0)
     return false;
   transfers.free_proxy_status();
+  windows.destroy_lock();
   driver.node.memory.free(*record_);
   driver.tracer.destroy(subject);
   return true;

@@ -104,7 +104,7 @@ class Endpoint final : public Resource {
     Message message;
   };
 
-  [[nodiscard]] bool outlived() const { return life_ != driver.life; }
+  [[nodiscard]] bool outlived() const;
   std::int64_t take_port(Port port);
   void release_port();
 

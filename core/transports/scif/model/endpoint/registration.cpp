@@ -109,12 +109,27 @@ Task<std::int64_t> Windows::unregister(Range range) {
 }
 
 Task<std::int64_t> Windows::do_unregister(Range range) {
+  if (!rma_lock_) rma_lock_.emplace(driver_.machine.scheduler, endpoint_.subject, "rma_lock");
+  Lock& lock = *rma_lock_;
+  co_await lock.acquire();
   const Lookup found = find(Part::self_window, range, 0);
+  int error = 0;
   if (found.error != 0 || found.extents.back().window->end() != range.offset + range.size)
-    co_return -ENXIO;
-  for (const Lookup::Extent& extent : found.extents)
-    if (const int error = co_await withdraw(extent.window); error != 0) co_return error;
-  co_return 0;
+    error = -ENXIO;
+  for (const Lookup::Extent& extent : found.extents) {
+    if (error != 0) break;
+    const bool is_second = extent.window->unregistration == OpState::in_progress;
+    // Nobody may hold it while waiting for the peer.
+    lock.release();
+    error = co_await withdraw(extent.window);
+    if (!is_second || !driver_.machine.has_defect(defect::double_unlock)) co_await lock.acquire();
+  }
+  lock.release();
+  co_return error;
+}
+
+void Windows::destroy_lock() {
+  if (rma_lock_) driver_.tracer.destroy(rma_lock_->subject());
 }
 
 Task<> Windows::unregister_all() {

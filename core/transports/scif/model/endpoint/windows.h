@@ -92,9 +92,6 @@ struct Mapping final : Resource {
 /// An endpoint's registered address space, and its copy of the peer's.
 class Windows : Immovable {
  public:
-  /// As many as one page of lookup entries can describe.
-  static constexpr std::uint64_t max_pages = chunk::per_page * chunk::per_page;
-
   struct Registration {
     UserMemory memory;
     Range range;
@@ -121,6 +118,8 @@ class Windows : Immovable {
 
   [[nodiscard]] bool has_own() const { return !own_.empty(); }
   [[nodiscard]] bool empty() const { return live_count_ == 0; }
+  /// Before the endpoint is freed.
+  void destroy_lock();
   Task<> unregister_all();
   /// The peer's node is gone, and with it every reason to wait for its messages.
   void abandon();
@@ -162,6 +161,7 @@ class Windows : Immovable {
   List copies_;  ///< Those that are listed.
   std::map<Handle, WindowPtr> granted_;
 
+  std::optional<Lock> rma_lock_;  ///< Made by the first call that needs it.
   std::size_t live_count_ = 0;
 };
 

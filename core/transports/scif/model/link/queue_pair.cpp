@@ -27,6 +27,9 @@ int QueuePair::setup_connect(std::uint32_t size) {
   set(qp::endpoint, raw(endpoint_));
   set(qp::magic, magic);
   set(qp::inbound_size, size);
+  start_ = station_.ring_age % size;
+  set(qp::local_write, start_);
+  set(qp::local_read, start_);
   set(qp::local_buf, raw(data_.address));
   set(qp::local_qp, raw(address()));
   inbound_end_.size = size;
@@ -36,8 +39,8 @@ int QueuePair::setup_connect(std::uint32_t size) {
 
 int QueuePair::setup_accept(BusAddress address, std::uint32_t size) {
   if (!map_remote(address)) return -ENODEV;
-  set_remote_now(qp::local_write, 0);
-  set_remote_now(qp::local_read, 0);
+  set_remote_now(qp::local_write, station_.ring_age % size);
+  set_remote_now(qp::local_read, station_.ring_age % size);
   if (const int error = setup_connect(size); error != 0) return error;
   set(qp::remote_buf, raw(remote_data_));
   start_rings();
@@ -123,7 +126,7 @@ std::uint32_t QueuePair::End::load_index(Index index) {
   if (index != own) return static_cast<std::uint32_t>(owner.get(field));
   std::array<std::uint8_t, sizeof(std::uint32_t)> bytes{};
   const bool known = owner.joined() && owner.path_.read(owner.remote_ + field.offset, bytes);
-  return known ? static_cast<std::uint32_t>(read_little_endian(bytes)) : 0;
+  return known ? static_cast<std::uint32_t>(read_little_endian(bytes)) : owner.start_;
 }
 
 void QueuePair::End::store_index(Index index, std::uint32_t value) {
@@ -142,7 +145,7 @@ void QueuePair::End::store(std::uint32_t offset, ByteView from) {
 
 void QueuePair::End::shadows_set(std::uint32_t offset) {
   // Pointers only move forwards, so a ring that starts again is a new one.
-  if (ring.exists() && shadow == offset && offset == 0) return;
+  if (ring.exists() && shadow == offset && offset == owner.start_) return;
   Tracer& tracer = owner.station_.tracer;
   if (ring.exists()) tracer.destroy(ring);
   ring = create_ring(tracer, owner.subject_, own == Index::read ? names::inbound : names::outbound,

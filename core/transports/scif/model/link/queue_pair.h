@@ -75,6 +75,7 @@ class QueuePair : Immovable {
   BusAddress remote_data_ = BusAddress::none;
   ObjectId remote_object_ = ObjectId::none;
   std::uint64_t remote_version_ = 0;
+  std::uint32_t start_ = 0;  ///< Of every index.
   End outbound_end_{*this, Index::write};
   End inbound_end_{*this, Index::read};
 };
