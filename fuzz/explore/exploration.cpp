@@ -69,13 +69,9 @@ void describe_tally(std::vector<std::string>& lines, std::string_view what,
     lines.push_back(fmt::format("{}{}: {}", transport, what, fmt::join(names, ", ")));
 }
 
-std::vector<std::string> describe_reach(const Exploration& search) {
+std::vector<std::string> describe_reach(const Exploration& search, std::string extent) {
   const std::uint64_t run_count = search.run_count();
-  std::vector lines{
-      fmt::format("explored {} ({} random, {} pct), {}{} distinct", counted(run_count, "schedule"),
-                  search.run_counts[raw(Strategy::random)], search.run_counts[raw(Strategy::pct)],
-                  search.distinct_count == Exploration::max_distinct ? "at least " : "",
-                  search.distinct_count)};
+  std::vector lines{std::move(extent)};
   describe_tally(lines, "states", search.states, run_count);
   describe_tally(lines, "callbacks", search.callbacks, run_count);
   describe_tally(lines, "findings", search.findings, run_count);
@@ -90,16 +86,22 @@ std::vector<std::string> describe_reach(const Exploration& search) {
 }  // namespace
 
 std::string Schedule::text() const {
+  if (picks) return "a schedule with " + counted(preemption_count, "preemption");
   if (strategy == Strategy::random) return fmt::format("seed {}", seed);
   return fmt::format("seed {}, schedule {}", seed, strategy_names[raw(strategy)]);
 }
 
 struct Explorer::Attempt {
   Attempt(Explorer& explorer, Schedule tried)
-      : schedule(tried),
+      : schedule(std::move(tried)),
         choices(explorer.choices_for(schedule)),
         survey(explorer.registry_),
         run(explorer.scenario_, explorer.registry_, *choices, survey, explorer.defects_) {}
+  Attempt(Explorer& explorer, BoundedSearch& search)
+      : survey(explorer.registry_),
+        run(explorer.scenario_, explorer.registry_, search, survey, explorer.defects_) {
+    search.watch(run.scheduler());
+  }
 
   /// True once the run has ended.
   bool advance(std::uint64_t max_steps) {
@@ -120,6 +122,7 @@ Explorer::Explorer(Scenario scenario, const Registry& registry, std::vector<std:
       registry_(registry),
       defects_(std::move(defects)),
       plan_(plan) {
+  if (plan.max_preemptions) bounded_.emplace(*plan.max_preemptions);
   for (const Expectation& expectation : scenario_.expectations)
     if (expectation.about == Expectation::About::events && !expectation.count)
       exploration_.goals[expectation.line] = {scenario_.watches[expectation.watch].text()};
@@ -137,6 +140,7 @@ bool Explorer::measure_horizon(std::uint64_t max_steps) {
 }
 
 std::unique_ptr<ChoiceSource> Explorer::choices_for(const Schedule& schedule) {
+  if (schedule.picks) return std::make_unique<PickedChoices>(*schedule.picks);
   if (schedule.strategy == Strategy::random) return std::make_unique<SeededChoices>(schedule.seed);
   measure_horizon(UINT64_MAX);
   const std::uint64_t horizon = horizon_.value_or(0);
@@ -147,14 +151,20 @@ std::unique_ptr<ChoiceSource> Explorer::choices_for(const Schedule& schedule) {
 
 bool Explorer::go_on(std::uint64_t max_steps) {
   if (has_ended_) return false;
+  if (!attempt_ && bounded_) attempt_ = std::make_unique<Attempt>(*this, *bounded_);
   if (!attempt_) {
     const Schedule schedule = plan_.schedule_at(exploration_.run_count());
     if (schedule.strategy == Strategy::pct && !measure_horizon(max_steps)) return true;
     attempt_ = std::make_unique<Attempt>(*this, schedule);
   }
   if (!attempt_->advance(max_steps)) return true;
-  account_for(*std::exchange(attempt_, nullptr));
-  has_ended_ = exploration_.verdict.failed() || exploration_.run_count() >= plan_.count;
+  const std::unique_ptr<Attempt> attempt = std::exchange(attempt_, nullptr);
+  if (bounded_) {
+    has_ended_ = !step_bounded_search(*bounded_, *attempt);
+  } else {
+    account_for(*attempt);
+    has_ended_ = exploration_.verdict.failed() || exploration_.run_count() >= plan_.count;
+  }
   if (has_ended_) conclude();
   return !has_ended_;
 }
@@ -186,10 +196,41 @@ void Explorer::account_for(const Attempt& attempt) {
   exploration_.verdict.add(verdict);
 }
 
+bool Explorer::step_bounded_search(BoundedSearch& search, Attempt& attempt) {
+  exploration_.is_finished = false;
+  if (search.is_new()) {
+    if (exploration_.run_count() == plan_.count) return false;
+    attempt.schedule = {.picks = search.picks(), .preemption_count = search.bound()};
+    account_for(attempt);
+    if (exploration_.verdict.failed()) return false;
+  }
+  exploration_.is_finished = !search.advance();
+  return exploration_.is_finished == false;
+}
+
+std::string Explorer::describe_extent() const {
+  const Exploration& search = exploration_;
+  const std::string count = counted(search.run_count(), "schedule");
+  if (!bounded_)
+    return fmt::format("explored {} ({} random, {} pct), {}{} distinct", count,
+                       search.run_counts[raw(Strategy::random)],
+                       search.run_counts[raw(Strategy::pct)],
+                       search.distinct_count == Exploration::max_distinct ? "at least " : "",
+                       search.distinct_count);
+  const std::uint64_t bound = bounded_->bound();
+  if (search.is_finished == true)
+    return fmt::format("explored {}: every one {}", count,
+                       bounded_->has_seen_all() ? "that there is"
+                                                : "with at most " + counted(bound, "preemption"));
+  if (bound == 0) return "explored " + count;
+  return fmt::format("explored {}, among them every one with at most {}", count,
+                     counted(bound - 1, "preemption"));
+}
+
 void Explorer::conclude() {
   Verdict& verdict = exploration_.verdict;
   exploration_.distinct_count = fingerprints_.size();
-  verdict.examined = describe_reach(exploration_);
+  verdict.examined = describe_reach(exploration_, describe_extent());
   // A search that a failure has cut short says nothing about what chance might have brought.
   const bool was_cut_short = verdict.failed();
   if (was_cut_short)
@@ -197,6 +238,11 @@ void Explorer::conclude() {
                   [](const auto& it) { return it.second == Untried::Cause::chance; });
   untried_.add_to(verdict, exploration_.run_count());
   if (was_cut_short) return;
+  if (exploration_.is_finished == false)
+    verdict.unexamined.push_back(
+        fmt::format("there are more than {} with at most {}; raise --explore or lower the bound",
+                    counted(plan_.count, "schedule"),
+                    counted(plan_.max_preemptions.value_or(0), "preemption")));
   for (const auto& [line, goal] : exploration_.goals)
     if (goal.run_count == 0)
       verdict.unmet.push_back({line,

@@ -5,6 +5,7 @@
 #include <unordered_set>
 
 #include "core/run/run.h"
+#include "fuzz/explore/bounded_search.h"
 #include "fuzz/explore/counts.h"
 
 namespace fabscope {
@@ -16,20 +17,24 @@ inline constexpr std::array<std::string_view, 2> strategy_names{"random", "pct"}
 struct Schedule {
   Strategy strategy = Strategy::random;
   std::uint64_t seed = 1;
+  /// If a bounded search found it, these settle it instead.
+  std::optional<Picks> picks;
+  std::uint64_t preemption_count = 0;
 
-  /// "seed 3", "seed 4, schedule pct".
+  /// "seed 3", "seed 4, schedule pct", "a schedule with 2 preemptions".
   [[nodiscard]] std::string text() const;
   /// The seed with which a plain `run` repeats it, if there is one.
   [[nodiscard]] std::optional<std::uint64_t> plain_seed() const {
-    return strategy == Strategy::random ? std::optional(seed) : std::nullopt;
+    return strategy == Strategy::random && !picks ? std::optional(seed) : std::nullopt;
   }
 };
 
-/// Consecutive seeds, by one strategy or by each in turn.
+/// Consecutive seeds, by one strategy or by each in turn; or every schedule within a bound.
 struct SearchPlan {
   std::uint64_t first_seed = 1;
   std::uint64_t count = 1;
   std::optional<Strategy> only;
+  std::optional<std::uint64_t> max_preemptions;
 
   [[nodiscard]] Schedule schedule_at(std::uint64_t index) const {
     return {only.value_or(static_cast<Strategy>(index % strategy_names.size())),
@@ -53,6 +58,7 @@ struct Exploration {
 
   std::array<std::uint64_t, strategy_names.size()> run_counts{};
   std::uint64_t distinct_count = 0;
+  std::optional<bool> is_finished;    ///< If it was bounded: whether every such schedule was run.
   std::map<std::size_t, Goal> goals;  ///< By line.
   Tally findings;
   Tally callbacks;  ///< As "transport:name".
@@ -83,6 +89,9 @@ class Explorer : Immovable {
   /// False while it has not come to the end of the run that it measures.
   bool measure_horizon(std::uint64_t max_steps);
   void account_for(const Attempt& attempt);
+  /// False if the search ends with that.
+  bool step_bounded_search(BoundedSearch& search, Attempt& attempt);
+  [[nodiscard]] std::string describe_extent() const;
   void conclude();
 
   Scenario scenario_;
@@ -90,6 +99,7 @@ class Explorer : Immovable {
   std::vector<std::string> defects_;
   SearchPlan plan_;
   std::optional<std::uint64_t> horizon_;  ///< How many choices a run has to make.
+  std::optional<BoundedSearch> bounded_;
   std::unique_ptr<Attempt> measuring_;
   std::unique_ptr<Attempt> attempt_;
   Exploration exploration_;

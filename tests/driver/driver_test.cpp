@@ -95,6 +95,17 @@ TEST_F(Driver, TheMendedExamplePassesTenThousandSchedules) {
   EXPECT_GT(ran.json()[0]["pins"], ran.json()[0]["callbacks"]);
 }
 
+TEST_F(Driver, ABoundedSearchFindsTheRaceAndFinishesOnTheMendedExample) {
+  must(
+      "fabscope driver build pinner.c -o racy.so && fabscope driver build pinner.c -D MENDED -o "
+      "mended.so");
+  const std::string search = "fabscope run pinner.fab --explore 100000 --preemptions 2 --module ";
+  EXPECT_THAT(sh(search + "racy.so").out, HasSubstr("memory.use-after-free"));
+  const Ran mended = sh(search + "mended.so");
+  EXPECT_THAT(mended, Exits(0));
+  EXPECT_THAT(mended.out, HasSubstr(": every one with at most 2 preemptions"));
+}
+
 TEST_F(Driver, FuzzingFindsAndMinimisesTheRace) {
   must("fabscope driver build pinner.c -o racy.so");
   write("pinner.fab", read("pinner.fab") + "thread bystander on host\n  sleep 1ms\n");
@@ -193,6 +204,8 @@ TEST_F(Driver, TheStandInDoesWhatTheKernelDoes) {
   // An update is lost only if threads switch between two atomics.
   write_faulty("lost.fab", "call 106;join other;call 107 -> 2;thread other in cuda;call 106");
   EXPECT_THAT(sh("fabscope run lost.fab --module faulty.so --explore 200").out,
+              HasSubstr("gave 1, not 2"));
+  EXPECT_THAT(sh("fabscope run lost.fab --module faulty.so --explore 9000 --preemptions 1").out,
               HasSubstr("gave 1, not 2"));
   write_faulty("refuses.fab", "call 100", "refuses=y colour=3");
   EXPECT_THAT(sh("fabscope run refuses.fab --module faulty.so").out,

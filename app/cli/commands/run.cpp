@@ -17,6 +17,7 @@ struct RunOptions {
   ScenarioOptions variation;
   std::uint64_t explore = 1;
   std::string schedule;  ///< Empty for random in one run, and each strategy in turn in a search.
+  std::optional<std::uint64_t> preemptions;
 };
 
 struct PreparedScenario {
@@ -75,7 +76,10 @@ RunReport run_schedule(const PreparedScenario& prepared, const Registry& registr
 
 Exit run_command(const Context& context, const RunOptions& options) {
   const Registry& registry = *context.registry;
-  const SearchPlan plan{options.variation.seed, options.explore, find_strategy(options.schedule)};
+  const SearchPlan plan{options.variation.seed, options.explore, find_strategy(options.schedule),
+                        options.preemptions};
+  if (plan.max_preemptions && plan.count == 1)
+    throw InputError("--preemptions needs --explore N, the most schedules to try");
   const std::vector<PreparedScenario> all = prepare_all(options, registry);
   Results results("run", options.junit, context);
   std::optional<CaptureWriter> writer;
@@ -120,6 +124,10 @@ void declare_run(Command& root) {
       .takes("--schedule NAME", options.schedule,
              "random or pct (default: random; a search uses both)")
       .offers(strategy_names);
+  command
+      .number("--preemptions K", options.preemptions,
+              "With --explore, go through every schedule with at most this many")
+      .excludes("--schedule");
   command.allow_junit(options.junit);
   command.allow_module();
   command.allow_force();

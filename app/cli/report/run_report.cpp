@@ -47,10 +47,13 @@ std::string extent_of(const Outcome& outcome, std::string_view digest) {
 
 void RunReport::print_as_json() const {
   JsonObject object;
-  object.add("scenario", name)
-      .add("seed", schedule.seed)
-      .add("schedule", strategy_names[raw(schedule.strategy)])
-      .add("runs", search ? search->run_count() : 1);
+  object.add("scenario", name);
+  if (schedule.picks)
+    object.add("preemptions", schedule.preemption_count)
+        .add_flag("finished", search && search->is_finished == true);
+  else
+    object.add("seed", schedule.seed).add("schedule", strategy_names[raw(schedule.strategy)]);
+  object.add("runs", search ? search->run_count() : 1);
   add_outcome(object, outcome, digest, name);
   if (search) object.add("distinct", search->distinct_count).add("reached", reached_json(*search));
   add_counts(object, counts);
