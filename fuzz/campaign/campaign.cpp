@@ -225,10 +225,13 @@ class Campaign {
       return;
     }
     // On a busy machine a short turn may be over before the first run. And a worker that has fallen
-    // silent may hang, which only its timeout can tell.
-    const bool is_going = job.journal.job.progress.run_count != 0 &&
-                          now < job.heard_at + longest_silence && !job.entry->must_retry;
-    if (!is_stopping() && now < job.end + (is_going ? 0s : 90s)) return;
+    // silent may hang, which it takes seconds to notice.
+    const bool has_run = job.journal.job.progress.run_count != 0;
+    const bool is_silent = has_run && now > job.heard_at + 2s;
+    const bool is_going = has_run && !is_silent && !job.entry->must_retry;
+    if (!is_stopping() && now < job.end + (is_going ? 0s : 10s)) return;
+    if (is_silent && !is_stopping() && !job.journal.is_dying)
+      job.journal.job.unexamined.emplace("one run had not ended when the time was up");
     job.kill_at = now + 20s;
     // A worker that is reporting a crash has yet to save its input.
     if (!job.journal.is_dying) job.child->send(SIGTERM);

@@ -3,13 +3,14 @@
 #include <fstream>
 
 #include "core/base/text.h"
+#include "fuzz/targets/hang_watch.h"
 #include "fuzz/targets/worker_protocol.h"
+#include "fuzz/triage/crashes.h"
 #include "replay/io/child.h"
 
 namespace fabscope {
 namespace {
 
-constexpr std::string_view timeout_signature = "crash timeout";
 constexpr std::string_view interrupted_line = "libFuzzer: run interrupted";
 
 std::uint64_t number_after(std::string_view line, std::string_view mark) {
@@ -97,7 +98,8 @@ void Journal::read_line(std::string_view line) {
     job.untried.clear();
     for (const std::string_view part : split(line, '\t')) job.untried.emplace(part);
   } else {
-    is_dying = is_dying || line.contains("ERROR: ") || line.contains("runtime error: ");
+    is_dying = is_dying || line.contains("ERROR: ") || line.contains("runtime error: ") ||
+               line == hang_mark;
     was_interrupted = was_interrupted || line.contains(interrupted_line);
   }
 }
@@ -110,7 +112,9 @@ void Journal::read_to_end() {
   const std::string input = read_whole(artifact);
   const std::string log = end_of_log(folder_.log_of(job.name));
   Failure failure = crash_in(log);
-  if (failure.signature == timeout_signature && !is_slow_again_(job, artifact)) {
+  // libFuzzer's own timeout goes by the clock, so a busy machine may have caused it.
+  if (failure.signature == hang_signature && !log.contains(hang_mark) &&
+      !is_slow_again_(job, artifact)) {
     was_interrupted = true;
     return;
   }
@@ -133,7 +137,7 @@ Journal::Retry retry_in_worker(std::string module) {
 /// A rule or a place in the code is one cause whichever target meets it; these others are not.
 std::string Journal::qualified(std::string_view signature) const {
   const bool general = signature.starts_with("expectation") || signature == "crash" ||
-                       signature == timeout_signature || signature == "crash out-of-memory";
+                       signature == hang_signature || signature == "crash out-of-memory";
   return general ? fmt::format("{} in {}", signature, job.target) : std::string(signature);
 }
 

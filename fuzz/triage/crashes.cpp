@@ -7,6 +7,7 @@
 #include <cctype>
 
 #include "core/base/text.h"
+#include "fuzz/targets/hang_watch.h"
 #include "replay/io/child.h"
 #include "replay/run/record.h"
 
@@ -29,7 +30,7 @@ class SharedCount : Immovable {
   void* page_;
 };
 
-/// Counts what it passes on to the writer, and has that commit at the given count.
+/// Counts what it passes on to the writer, and at the given count has that commit and exits.
 class FlushingObserver final : public TraceObserver {
  public:
   FlushingObserver(CaptureWriter& writer, std::uint64_t& count, std::uint64_t flush_at)
@@ -50,7 +51,9 @@ class FlushingObserver final : public TraceObserver {
 
  private:
   void count() {
-    if (++count_ == flush_at_) writer_.flush();
+    if (++count_ != flush_at_) return;
+    writer_.flush();
+    std::_Exit(0);
   }
 
   CaptureWriter& writer_;
@@ -80,6 +83,9 @@ std::string_view text_after(std::string_view log, std::string_view mark) {
 }
 
 Failure crash_in(std::string_view log) {
+  if (log.contains(hang_mark))
+    return {"crash", std::string(hang_signature),
+            "timeout: a run takes seconds of processor time and gets no further"};
   const std::string summary(text_after(log, "SUMMARY: "));
   const std::vector<std::string_view> words = split(summary, ' ');
   if (words.size() < 2) return {"crash", "crash", summary.empty() ? "the process died" : summary};
@@ -110,12 +116,13 @@ std::optional<Failure> crash_of(const std::function<void()>& work) {
                      }).wait();
   if (status == 0) return std::nullopt;
   const std::string text(as_text(read_head(log, max_log_size)));
-  return crash_in(text.contains("SUMMARY: ") ? text
-                                             : fmt::format("SUMMARY: exit status {}", status));
+  return crash_in(text.contains("SUMMARY: ") || text.contains(hang_mark)
+                      ? text
+                      : fmt::format("SUMMARY: exit status {}", status));
 }
 
 void record_guarded(const Execution& execute, const Metadata& metadata,
-                    const std::filesystem::path& path) {
+                    const std::filesystem::path& path, std::chrono::seconds step_limit) {
   constexpr std::uint64_t steps_between_looks = 20'000;
   const SharedCount observed;
   const auto record = [&](std::uint64_t flush_at) {
@@ -123,12 +130,16 @@ void record_guarded(const Execution& execute, const Metadata& metadata,
     return crash_of([&] {
       CaptureWriter writer(path, Overwrite::refuse, metadata);
       FlushingObserver observer(writer, observed.value(), flush_at);
+      watch_for_hangs();
+      expect_progress_within(step_limit);
       execute(
           observer,
-          [](const Run& run) {
+          [&](const Run& run) {
+            expect_progress_within(step_limit);
             return run.step_count() % steps_between_looks != 0 || run.verdict().unexpected.empty();
           },
           [&](const Run& run) {
+            expect_no_progress();
             if (run.ended())
               writer.finish(Outcome::of(run).verdict);
             else

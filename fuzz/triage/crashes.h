@@ -9,6 +9,8 @@
 
 namespace fabscope {
 
+inline constexpr std::string_view hang_signature = "crash timeout";
+
 /// What follows the last `mark` in the log, to the end of that line; or nothing.
 [[nodiscard]] std::string_view text_after(std::string_view log, std::string_view mark);
 
@@ -24,8 +26,10 @@ using Execution =
                        const std::function<void(const Run&)>& look)>;
 
 /// Records in a child process. A run that crashes leaves an incomplete capture with every event
-/// before the crash, and so does one that has failed and goes on for very long.
+/// before the crash, and so does one that has failed and goes on for very long, and one with
+/// a step that takes more processor time than the limit.
 void record_guarded(const Execution& execute, const Metadata& metadata,
-                    const std::filesystem::path& path);
+                    const std::filesystem::path& path,
+                    std::chrono::seconds step_limit = std::chrono::seconds(8));
 
 }  // namespace fabscope

@@ -155,6 +155,7 @@ KeptFailure keep_failure(const Registry& registry, const Target& target, const F
   const TemporaryFolder scratch;
   const fs::path whole = scratch.path() / "whole.fabcap";
   const fs::path least = scratch.path() / "least.fabcap";
+  const bool hangs = failure.signature.starts_with(hang_signature);
   record_guarded(
       [&](TraceObserver& observer, const auto& go_on, const auto& look) {
         Run run(prepare_scenario(story.config, registry), registry, *story.choices, observer,
@@ -163,10 +164,11 @@ KeptFailure keep_failure(const Registry& registry, const Target& target, const F
         }
         look(run);
       },
-      metadata_for(story.config, registry), whole);
-  // If the minimiser meets another crash, or finds nothing to keep, the whole run is kept.
+      metadata_for(story.config, registry), whole, std::chrono::seconds(hangs ? 1 : 8));
+  // If the minimiser meets another crash, or finds nothing to keep, the whole run is kept. So is a
+  // hang, since each try would take seconds.
   const bool minimized =
-      !crash_of([&] { minimize_capture(registry, whole, least); }) && fs::exists(least);
+      !hangs && !crash_of([&] { minimize_capture(registry, whole, least); }) && fs::exists(least);
   RunConfig config = story.config;
   if (minimized) config = CaptureReader(least).metadata().config.value_or(config);
   if (minimized && failure.cause != "crash")

@@ -115,7 +115,7 @@ class EditList {
         change([=](Statement& it) { it.values[at] = value; });
   }
 
-  /// The default, or else a smaller number with one significant digit.
+  /// The default; or a smaller number, and at last one with a single significant digit.
   static std::vector<std::uint64_t> plainer_values(const Argument& argument, std::uint64_t value) {
     std::vector<std::uint64_t> values;
     if (value == argument.fallback) return values;
@@ -123,6 +123,13 @@ class EditList {
     if (argument.type != Argument::Type::duration &&
         (argument.type != Argument::Type::number || argument.format != Format::decimal))
       return values;
+    const std::uint64_t least =
+        std::max({argument.min, std::uint64_t{1},
+                  value > argument.fallback ? argument.fallback.value_or(0) : 0});
+    for (const std::uint64_t smaller :
+         {least, std::bit_floor(value / 2), value / 2, value - value / 8 - 1})
+      if (smaller >= least && smaller < value && std::ranges::count(values, smaller) == 0)
+        values.push_back(smaller);
     std::uint64_t unit = 1;
     while (value / unit >= 10) unit *= 10;
     if (const std::uint64_t round = value / unit * unit;
@@ -146,6 +153,9 @@ class EditList {
         if (times != 0 && times != UINT64_MAX)
           edits_.emplace_back([=](Scenario& it) { it.faults[index].times = times; });
     }
+    for (const std::uint64_t first : std::set{std::uint64_t{1}, fault.first / 2, fault.first - 1})
+      if (first != 0 && first < fault.first)
+        edits_.emplace_back([=](Scenario& it) { it.faults[index].first = first; });
   }
 
   const Scenario& scenario_;

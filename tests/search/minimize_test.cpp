@@ -1,4 +1,8 @@
+#include <sched.h>
+#include <unistd.h>
+
 #include "core/transports/builtin.h"
+#include "fuzz/targets/hang_watch.h"
 #include "fuzz/targets/target_list.h"
 #include "fuzz/triage/triage.h"
 #include "tests/support/fuzzing.h"
@@ -52,6 +56,18 @@ TEST_F(Minimize, KeepsOnlyWhatTheFailureNeeds) {
   const Ran again = sh("$(sed -n 's/^# To see it: //p' small.fab | sed s/THIS_FILE/small.fab/)");
   EXPECT_THAT(again, Exits(1));
   EXPECT_THAT(again.out, HasSubstr("mapping.unmap-mismatch"));
+}
+
+TEST_F(Minimize, ShrinksCountsAndSizesToTheLeastThatFail) {
+  // A receive buffer has 2,048 bytes.
+  write("big.fab",
+        on_card("conn = mlx5.create card peer=sink; repeat 50; >mlx5.peer_send conn bytes=6001; "
+                "wait idle; mlx5.destroy conn"));
+  EXPECT_THAT(sh("fabscope run big.fab -o big.fabcap"), Exits(1));
+  const Ran ran = sh("fabscope minimize big.fabcap -o small.fabcap");
+  ASSERT_THAT(ran, Exits(0));
+  EXPECT_THAT(ran.out, ::testing::ContainsRegex("peer_send conn bytes=2[0-3][0-9][0-9]\n"));
+  EXPECT_THAT(ran.out, Not(HasSubstr("repeat")));
 }
 
 TEST_F(Minimize, KeepsARace) {
@@ -130,6 +146,39 @@ TEST(Triage, ARunThatCrashesIsMinimisedAndRecordedUpToTheCrash) {
   CaptureReader capture(kept.capture);
   EXPECT_EQ(capture.condition(), CaptureReader::Condition::incomplete);
   EXPECT_EQ(capture.batch_at(Seq{capture.event_count()})->events().back().name, "roce.close");
+}
+
+TEST(Triage, AHangIsEndedAndRecordedUpToTheCallThatHangs) {
+  std::vector<Transport> transports = builtin_transports();
+  std::ranges::find(std::ranges::find(transports, "roce", &Transport::name)->operations,
+                    "roce.close", &Operation::name)
+      ->run_at_once = [](Call&) -> std::int64_t {
+    for (;;) sched_yield();
+  };
+  const Registry hanging(std::move(transports));
+  const TemporaryFolder folder;
+  const KeptFailure kept =
+      keep_failure(hanging, *make_target(hanging, "roce-rnr"),
+                   {"crash", std::string(hang_signature), "it hangs"}, {}, "", folder.path());
+  CaptureReader capture(kept.capture);
+  EXPECT_EQ(capture.batch_at(Seq{capture.event_count()})->events().back().name, "roce.close");
+}
+
+TEST(Triage, OnlyProcessorTimeMakesAHang) {
+  const auto watched = [](const auto& work) {
+    return crash_of([&] {
+             watch_for_hangs();
+             expect_progress_within(std::chrono::seconds(0));
+             work();
+           })
+        .value_or(Failure())
+        .signature;
+  };
+  EXPECT_EQ(watched([] {
+              for (;;) sched_yield();
+            }),
+            hang_signature);
+  EXPECT_EQ(watched([] { usleep(600'000); }), "");
 }
 
 TEST(Triage, ACrashIsKnownByItsKindAndOurInnermostFunction) {
