@@ -51,6 +51,8 @@ std::vector<std::string> worker_command(const Target& target, const TargetChoice
     command.emplace_back("-use_counters=0");
     // Over so many features, that schedule takes as long as the runs.
     command.emplace_back("-entropic=0");
+    // The target stacks its own mutations, and has to know where each input came from.
+    command.emplace_back("-mutate_depth=1");
   }
   // libFuzzer takes 0 for "any".
   if (seed) command.push_back(fmt::format("-seed={}", *seed % INT32_MAX + 1));

@@ -16,12 +16,23 @@ std::uint64_t ring_condition(const RingState& ring) {
          (ring.producer > ring.slots ? 4U : 0U) | (ring.producer < ring.consumer ? 8U : 0U);
 }
 
+bool ends_a_lap(const RingMove& move, const RingState& ring) {
+  return ring.slots != 0 &&
+         (*move.to < *move.from || move.to / ring.slots != move.from / ring.slots);
+}
+
 }  // namespace
 
 void Feedback::mark(std::uint32_t first, std::uint64_t second, std::uint64_t third) {
   constexpr std::uint64_t odd = 0x9e37'79b9'7f4a'7c15;
   const std::uint64_t mixed = (((first * odd) ^ second) * odd ^ third) * odd;
   counters_[(mixed >> 40U) % counter_count] = 1;
+}
+
+void Feedback::count(std::uint32_t what, ObjectId object) {
+  constexpr std::uint8_t many = 3;
+  std::uint8_t& count = counts_[{what, object}];
+  if (count < many) mark(what, ++count, object == ObjectId::none ? UINT64_MAX : UINT64_MAX - 1);
 }
 
 std::uint32_t& Feedback::state_of(ObjectId object) {
@@ -57,7 +68,11 @@ void Feedback::on_event(const Event& event, const State& state) {
   switch (event.action) {
     case Action::changed: {
       const std::uint32_t entered = feature_of(event.name);
-      mark(entered, std::exchange(state_of(event.object), entered), raw(Kind::state));
+      const std::uint32_t left = std::exchange(state_of(event.object), entered);
+      mark(entered, left, raw(Kind::state));
+      // A reset brings the same object back to a state, and a reconnection brings another there.
+      if (left != entered)
+        for (const ObjectId object : {event.object, ObjectId::none}) count(entered, object);
       break;
     }
     case Action::called:
@@ -66,8 +81,10 @@ void Feedback::on_event(const Event& event, const State& state) {
     case Action::returned:
     case Action::left: end(event); break;
     case Action::produced:
-      if (const auto* ring = state.find<RingState>(event.object))
+      if (const auto* ring = state.find<RingState>(event.object)) {
         mark(feature_of(event.name), ring_condition(*ring), raw(Kind::ring));
+        if (ends_a_lap(event.as<RingMove>(), *ring)) count(feature_of(event.name), event.object);
+      }
       break;
     case Action::injected:
       mark(feature_of(event.name), open_.empty() ? 0 : open_.back().name, raw(Kind::fault));

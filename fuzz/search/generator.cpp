@@ -1,29 +1,43 @@
 #include "fuzz/search/generator.h"
 
+#include <set>
+
 #include "core/scenario/core_operations.h"
 
 namespace fabscope {
 
 FuzzProgram Generator::generate(const FuzzPlan& plan, Random& random) {
-  constexpr std::uint64_t max_steps = 16;
   const Key stage = plan.stages[random.below(plan.own_stage_count)].key;
   FuzzProgram program{.callers = random.one_in(2) ? Callers::correct : Callers::careless,
                       .stage = stage,
                       .settles = random.one_in(2),
                       .schedule = draw_schedule(random)};
   Generator generator(plan, program, random);
-  if (random.one_in(2)) generator.swarm_ = random.next();
   generator.draw_settings(true);
   for (std::uint64_t count = random.below(FuzzProgram::max_extra_threads); count > 0; --count)
     program.extra_threads.push_back(generator.draw_thread());
   for (std::uint64_t count = random.mostly_small(0, 3); count > 0; --count)
     program.faults.push_back(generator.draw_fault());
-  for (std::uint64_t count = std::min(random.between(1, max_steps), random.between(2, max_steps));
-       count > 0; --count)
-    generator.insert_step(program.steps.size());
+  generator.append_steps();
   for (std::uint64_t count = random.mostly_small(0, 3); count > 0; --count)
     program.schedule.switches.push_back(draw_switch(horizon_of(plan, program), random));
   return program;
+}
+
+void Generator::append_steps() {
+  // A stage costs much more than a step, so short programs take longer to a bug.
+  constexpr std::uint64_t max_count = 40;
+  std::vector<Step>& steps = program_.steps;
+  if (random_.one_in(2)) swarm_ = random_.next();
+  for (std::uint64_t count = std::min(random_.between(1, max_count), random_.between(2, max_count));
+       count > 0; --count)
+    insert_step(steps.size());
+  if (random_.one_in(4)) insert_twin(random_.below(steps.size()));
+  if (random_.one_in(6)) {
+    const std::size_t first = random_.below(steps.size());
+    repeat_block(first, random_.between(1, steps.size() - first));
+  }
+  steps.resize(std::min(steps.size(), FuzzProgram::max_steps));
 }
 
 std::uint64_t Generator::draw_thread() {
@@ -188,6 +202,64 @@ void Generator::insert_step(std::size_t position) {
         {.values = {raw(random_.pick(plan_.filters).first), 1}, .thread = draw_thread()});
   else
     insert_call(draw_operation(false), position, draw_thread(), 0);
+}
+
+std::size_t Generator::home_of(std::uint64_t thread) const {
+  const std::vector<Scenario::ThreadPlan>& staged = stage().scenario.threads;
+  thread %= staged.size() + program_.extra_threads.size();
+  if (thread >= staged.size()) thread = program_.extra_threads[thread - staged.size()];
+  return staged[thread % staged.size()].home;
+}
+
+std::uint64_t Generator::owner_of(std::size_t position) const {
+  const Step& step = program_.steps[position];
+  if (step.operation == nullptr || step.operation->arguments.empty() ||
+      step.operation->arguments[0].type != Argument::Type::handle)
+    return step.thread;
+  for (const Handle& handle : handles_before(position, step.operation->arguments[0], true))
+    if (handle.tag == step.values[0]) return handle.thread.value_or(step.thread);
+  return step.thread;
+}
+
+void Generator::insert_twin(std::size_t position) {
+  const std::uint64_t owner = owner_of(position);
+  std::vector<std::uint64_t>& extra = program_.extra_threads;
+  const std::size_t staged = stage().scenario.threads.size();
+  Step twin = program_.steps[position];
+  program_.steps[position].thread = owner;
+  std::vector<std::uint64_t> neighbours;
+  for (std::uint64_t thread = 0; thread < staged + extra.size(); ++thread)
+    if (thread != owner && home_of(thread) == home_of(owner)) neighbours.push_back(thread);
+  if (neighbours.empty() && owner < staged && extra.size() < FuzzProgram::max_extra_threads) {
+    neighbours.push_back(staged + extra.size());
+    extra.push_back(owner);
+  }
+  twin.thread = neighbours.empty() ? draw_thread() : random_.pick(neighbours);
+  program_.steps.insert(program_.steps.begin() + static_cast<std::ptrdiff_t>(position + 1), twin);
+}
+
+void Generator::repeat_block(std::size_t first, std::size_t count) {
+  std::vector<Step>& steps = program_.steps;
+  const std::span<Step> block = std::span(steps).subspan(first, count);
+  const bool can_loop = std::ranges::all_of(block, [](const Step& step) {
+    return step.operation != nullptr && can_repeat(*step.operation);
+  });
+  if (can_loop) {
+    const std::uint64_t times = random_.mostly_small(2, Step::max_repeats);
+    std::set<std::uint64_t> looping;
+    for (std::size_t position = first; position < first + count; ++position) {
+      Step& step = steps[position];
+      step.thread = owner_of(position);
+      step.joins_loop = !looping.insert(step.thread).second;
+      step.repeats = times;
+    }
+    return;
+  }
+  // A loop cannot make handles, so such a block is written out.
+  const std::vector<Step> copies(block.begin(), block.end());
+  for (std::uint64_t times = random_.between(1, 3);
+       times > 0 && steps.size() + count <= FuzzProgram::max_steps; --times)
+    steps.insert(steps.begin() + static_cast<std::ptrdiff_t>(first), copies.begin(), copies.end());
 }
 
 std::uint64_t horizon_of(const FuzzPlan& plan, const FuzzProgram& program) {

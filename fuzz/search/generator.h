@@ -14,8 +14,14 @@ class Generator {
   /// use only a part of the operations, since some undo what others need.
   static FuzzProgram generate(const FuzzPlan& plan, Random& random);
 
+  /// As many as a fresh program has.
+  void append_steps();
   /// Inserts a step before that position, after any that are needed to make its handles.
   void insert_step(std::size_t position);
+  /// Has another thread make the call at that position too, so that the two may overlap.
+  void insert_twin(std::size_t position);
+  /// Has those steps run again and again.
+  void repeat_block(std::size_t first, std::size_t count);
   /// A new value for one argument of a step that is at that position, or in its callback.
   void draw_argument(Step& step, std::size_t index, std::size_t position);
   void draw_repeats(Step& step);
@@ -31,6 +37,9 @@ class Generator {
   };
 
   [[nodiscard]] const Stage& stage() const { return plan_.stage(program_.stage); }
+  [[nodiscard]] std::size_t home_of(std::uint64_t thread) const;
+  /// The thread that makes the step's first handle, or else the step's own.
+  [[nodiscard]] std::uint64_t owner_of(std::size_t position) const;
   [[nodiscard]] const Operation& draw_operation(bool in_callback);
   [[nodiscard]] std::vector<Handle> handles_before(std::size_t position, const Argument& argument,
                                                    bool released_too) const;

@@ -41,10 +41,12 @@ class Mutator {
       std::uint64_t weight;
       void (Mutator::*apply)();
     };
-    static constexpr std::array ways{Way{26, &Mutator::insert},
-                                     Way{16, &Mutator::remove},
+    static constexpr std::array ways{Way{22, &Mutator::insert},
+                                     Way{12, &Mutator::remove},
                                      Way{4, &Mutator::copy},
-                                     Way{6, &Mutator::move},
+                                     Way{5, &Mutator::twin},
+                                     Way{5, &Mutator::repeat_block},
+                                     Way{4, &Mutator::move},
                                      Way{20, &Mutator::change_argument},
                                      Way{4, &Mutator::change_repeats},
                                      Way{8, &Mutator::change_fault},
@@ -54,9 +56,6 @@ class Mutator {
       insert();
       return;
     }
-    // Long programs run slowly, and hide nothing that a short one cannot show.
-    constexpr std::size_t comfortable_size = 16;
-    if (random_.below(FuzzProgram::max_steps) + comfortable_size < steps_.size()) remove();
     std::uint64_t draw = random_.below(100);
     const auto* way = ways.begin();
     for (; draw >= way->weight; ++way) draw -= way->weight;
@@ -94,6 +93,13 @@ class Mutator {
     const auto after = static_cast<std::uint64_t>(original.data() - steps_.data()) + copies.size();
     steps_.insert(position_in(steps_, random_.between(after, steps_.size())), copies.begin(),
                   copies.end());
+  }
+
+  void twin() { generator_.insert_twin(random_.below(steps_.size())); }
+
+  void repeat_block() {
+    const std::span<Step> block = some_steps(8);
+    generator_.repeat_block(static_cast<std::size_t>(block.data() - steps_.data()), block.size());
   }
 
   void move() {
@@ -199,6 +205,14 @@ void mutate(FuzzProgram& program, const FuzzPlan& plan, Random& random) {
     program.callers = program.callers == Callers::careless ? Callers::correct : Callers::careless;
   Mutator(plan, program, random).mutate();
   cut_to_size(program);
+}
+
+void rewrite_ending(FuzzProgram& program, const FuzzPlan& plan, Random& random) {
+  std::vector<Step>& steps = program.steps;
+  steps.resize(std::min<std::size_t>(random.between(steps.size() / 2, steps.size()),
+                                     FuzzProgram::max_steps / 2));
+  program.schedule = draw_schedule(random);
+  Generator(plan, program, random).append_steps();
 }
 
 void splice(FuzzProgram& program, const FuzzProgram& donor, Random& random) {

@@ -12,7 +12,10 @@ struct ValueRange {
   std::uint64_t draw(Random& random) const {
     switch (random.below(8)) {
       case 0: return low;
-      case 1: return high;
+      case 1:
+        return high - (random.one_in(2)
+                           ? 0
+                           : random.mostly_small(0, std::min<std::uint64_t>(high - low, 8)));
       case 2:
       case 3: return random.mostly_small(low, high);
       case 4: {
@@ -48,7 +51,8 @@ void Values::learn(const Argument& argument, std::uint64_t value) {
 bool Values::allows(const Argument& argument, std::uint64_t value, Callers callers) const {
   const std::optional<ValueRange> usual = usual_range(argument);
   if (value == argument.fallback || (usual && usual->holds(value)) ||
-      std::ranges::count(argument.notable, value) != 0)
+      std::ranges::count(argument.notable, value) != 0 ||
+      std::ranges::count(argument.seldom, value) != 0)
     return true;
   if (callers == Callers::correct) return false;
   if (argument.stress != 0 && stress_range(argument).holds(value)) return true;
@@ -75,8 +79,13 @@ std::uint64_t Values::draw(const Argument& argument, Callers callers, Random& ra
     const auto learnt = learnt_.find(&argument);
     if (learnt != learnt_.end() && random.one_in(8)) return random.pick(learnt->second);
   }
-  if (!usual || (!argument.notable.empty() && !random.one_in(3)))
-    return random.pick(argument.notable);
+  if (!argument.seldom.empty() && random.one_in(40)) return random.pick(argument.seldom);
+  if (!usual || (!argument.notable.empty() && !random.one_in(3))) {
+    const std::uint64_t notable = random.pick(argument.notable);
+    const std::uint64_t beside = random.one_in(2) ? notable + 1 : notable - 1;
+    const bool is_number = argument.type == Argument::Type::number;
+    return is_number && random.one_in(4) && allows(argument, beside, callers) ? beside : notable;
+  }
   return any_word || is_flags ? random.between(usual->low, usual->high) : usual->draw(random);
 }
 

@@ -4,6 +4,7 @@
 #include "fuzz/search/generator.h"
 #include "fuzz/search/long_runs.h"
 #include "fuzz/search/mutator.h"
+#include "fuzz/targets/hang_watch.h"
 #include "replay/run/record.h"
 #include "replay/run/symptom.h"
 
@@ -76,14 +77,13 @@ class ProgramTarget final : public Target {
 
   [[nodiscard]] Bytes mutate(ByteView input, ByteView donor, std::uint64_t seed) const override {
     Random random(seed);
-    // Small changes alone would never leave the neighbourhood of the first inputs.
-    if ((donor.empty() && random.one_in(5)) || long_runs_.passes_over(input, random))
-      return generate(random.next());
+    if (long_runs_.passes_over(input, random)) return generate(random.next());
     FuzzProgram program = plan_.decode(input);
-    if (donor.empty())
+    if (!donor.empty()) splice(program, plan_.decode(donor), random);
+    // Small changes alone try too little that is new for what a run costs.
+    if (!random.one_in(4)) rewrite_ending(program, plan_, random);
+    for (std::uint64_t count = random.between(donor.empty() ? 1 : 0, 5); count > 0; --count)
       fabscope::mutate(program, plan_, random);
-    else
-      splice(program, plan_.decode(donor), random);
     return program.encode();
   }
 
@@ -114,7 +114,9 @@ class ScenarioTarget final : public Target {
   [[nodiscard]] Result run(ByteView input, TraceObserver& observer) const override {
     const auto choices = choices_for(input);
     Run run(scenario_, registry_, *choices, observer, config_.defects);
-    run.run_to_end();
+    // One step of a user's scenario may move gigabytes.
+    do expect_progress_within(std::chrono::seconds(8));
+    while (run.step());
     Result result = result_of(run);
     for (const auto& [sentence, cause] : run.untried().parts) result.untried.insert(sentence);
     result.unexamined = run.verdict().unexamined;

@@ -13,6 +13,8 @@
 #include "fuzz/campaign/folder.h"
 #include "fuzz/campaign/worker_command.h"
 #include "fuzz/search/feedback.h"
+#include "fuzz/search/yields.h"
+#include "fuzz/targets/hang_watch.h"
 #include "fuzz/targets/target_list.h"
 #include "fuzz/targets/worker_protocol.h"
 #include "fuzz/triage/triage.h"
@@ -30,10 +32,28 @@ const fabscope::Registry* known_transports = nullptr;
 bool has_run = false;
 std::set<std::uint32_t> skipped_inputs;
 fabscope::worker::Reporter reporter;
+fabscope::Yields yields;
 
 // libFuzzer finds the table by its section, clears it before each run and reads it after.
 [[gnu::section("__libfuzzer_extra_counters")]]
 std::array<std::uint8_t, fabscope::Feedback::counter_count> extra_counters;
+decltype(extra_counters) counters_ever_set;
+
+bool has_new_counter() {
+  unsigned fresh = 0;
+  for (std::size_t index = 0; index < extra_counters.size(); ++index) {
+    fresh |= extra_counters[index] & ~unsigned{counters_ever_set[index]};
+    counters_ever_set[index] |= extra_counters[index];
+  }
+  return fresh != 0;
+}
+
+fabscope::Bytes next_input(fabscope::ByteView input, fabscope::ByteView donor, unsigned seed) {
+  fabscope::Random random(seed);
+  return use_feedback && yields.choose(random) == fabscope::Yields::Source::mutation
+             ? target->mutate(input, donor, random.next())
+             : target->generate(random.next());
+}
 
 std::size_t hand_over(const fabscope::Bytes& input, std::uint8_t* data, std::size_t max_size) {
   const std::size_t size = std::min(input.size(), max_size);
@@ -117,6 +137,7 @@ extern "C" int LLVMFuzzerInitialize(int* argc, char*** argv) try {
   if (choice.argument.empty())
     throw fabscope::InputError("give --target=NAME, or use 'fabscope fuzz'");
   target = fabscope::make_target(registry, choice.argument, choice.defects);
+  fabscope::watch_for_hangs();
   return 0;
 } catch (const fabscope::InputError& error) {
   fmt::print(stderr, "{}: {}\n", fabscope::worker::executable, error.what());
@@ -126,8 +147,7 @@ extern "C" int LLVMFuzzerInitialize(int* argc, char*** argv) try {
 extern "C" std::size_t LLVMFuzzerCustomMutator(std::uint8_t* data, std::size_t size,
                                                std::size_t max_size, unsigned seed) {
   if (!target->simulates()) return LLVMFuzzerMutate(data, size, max_size);
-  return hand_over(use_feedback ? target->mutate({data, size}, {}, seed) : target->generate(seed),
-                   data, max_size);
+  return hand_over(next_input({data, size}, {}, seed), data, max_size);
 }
 
 /// Giving 0 leaves the mutation to LLVMFuzzerCustomMutator.
@@ -137,7 +157,7 @@ extern "C" std::size_t LLVMFuzzerCustomCrossOver(const std::uint8_t* data, std::
                                                  unsigned seed) {
   // libFuzzer would make every second mutation a splice.
   if (!target->simulates() || !use_feedback || seed % 4 != 0) return 0;
-  return hand_over(target->mutate({data, size}, {donor, donor_size}, seed), out, max_size);
+  return hand_over(next_input({data, size}, {donor, donor_size}, seed), out, max_size);
 }
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
@@ -146,7 +166,10 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   if (!skipped_inputs.empty() && skipped_inputs.contains(fabscope::crc32({data, size}))) return -1;
   fabscope::Feedback feedback(extra_counters);
   fabscope::CountingObserver counter(reporter.counts, *known_transports, feedback);
+  fabscope::expect_progress_within(fabscope::usual_hang_limit);
   const fabscope::Target::Result result = target->run({data, size}, counter);
+  fabscope::expect_no_progress();
+  if (target->simulates()) yields.note(has_new_counter(), result.event_count);
   reporter.add({data, size}, result);
   return use_feedback && !result.failure ? 0 : -1;
 }

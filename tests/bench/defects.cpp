@@ -3,6 +3,7 @@
 #include <sys/resource.h>
 
 #include <algorithm>
+#include <cmath>
 #include <list>
 #include <sstream>
 #include <thread>
@@ -23,7 +24,10 @@ namespace fs = std::filesystem;
 
 constexpr std::uint64_t seed_count = 5;
 constexpr rlim_t cap_s = 60;
-constexpr double most_operations = 12;
+constexpr double most_seconds = 10;
+constexpr double most_operations = 8;
+constexpr std::size_t hardest_count = 10;
+constexpr double least_gain = 2;
 
 struct Trial {
   const Defect* defect;
@@ -135,6 +139,20 @@ std::string columns(std::span<const Score> scores) {
                      fmt::format("{}{:.1f}", bound, median(scores, &Score::seconds)));
 }
 
+/// How many times as long the hardest take without feedback, by the geometric mean. Neither search
+/// alone says which those are, since the ones on which it had bad luck would count against it.
+double gain_on_hardest(std::span<const Defect* const> defects, const Scores& scores) {
+  std::vector<std::pair<double, double>> times;
+  for (const Defect* defect : defects)
+    times.emplace_back(median(scores.of(*defect, true), &Score::seconds),
+                       median(scores.of(*defect, false), &Score::seconds));
+  std::ranges::sort(times, std::greater(), [](const auto& it) { return it.first * it.second; });
+  times.resize(std::min(times.size(), hardest_count));
+  double sum = 0;
+  for (const auto& [guided, blind] : times) sum += std::log(blind / guided);
+  return std::exp(sum / static_cast<double>(times.size()));
+}
+
 bool report(std::span<const Defect* const> defects, const Scores& scores) {
   fmt::print("{:31} {:38} {}\n", "", "with feedback", "without");
   fmt::print("{:29} found     runs seconds operations replay  found     runs seconds\n", "defect");
@@ -149,8 +167,8 @@ bool report(std::span<const Defect* const> defects, const Scores& scores) {
       if (score.found) sizes.push_back(score.operations);
       broken_count += score.found && !score.replays ? 1U : 0U;
     }
-    found_count += mostly_found(guided) ? 1U : 0U;
-    blind_count += mostly_found(blind) ? 1U : 0U;
+    found_count += median(guided, &Score::seconds) < most_seconds ? 1U : 0U;
+    blind_count += median(blind, &Score::seconds) < most_seconds ? 1U : 0U;
     fmt::print("{:31} {} {:10.0f} {:6}    {}\n", defect->name, columns(guided),
                median(guided, &Score::operations),
                std::ranges::count(guided, true, &Score::replays), columns(blind));
@@ -158,9 +176,13 @@ bool report(std::span<const Defect* const> defects, const Scores& scores) {
   fmt::print(
       "{} of {} have a median under {} s ({} without feedback); the median story has {} "
       "operations; {} of {} replay and verify\nstories: {}\n",
-      found_count, defects.size(), cap_s, blind_count, median(sizes), sizes.size() - broken_count,
-      sizes.size(), scores.findings().string());
-  return found_count == defects.size() && median(sizes) <= most_operations && broken_count == 0;
+      found_count, defects.size(), most_seconds, blind_count, median(sizes),
+      sizes.size() - broken_count, sizes.size(), scores.findings().string());
+  const double gain = gain_on_hardest(defects, scores);
+  fmt::print("on the {} hardest, feedback is {:.2f} times as fast (aim: {})\n",
+             std::min(defects.size(), hardest_count), gain, least_gain);
+  return found_count == defects.size() && median(sizes) <= most_operations && broken_count == 0 &&
+         gain >= least_gain;
 }
 
 void run_trials(const Registry& registry, std::span<const Defect* const> defects,

@@ -4,6 +4,7 @@
 #include "fuzz/search/feedback.h"
 #include "fuzz/search/generator.h"
 #include "fuzz/search/mutator.h"
+#include "fuzz/search/yields.h"
 #include "fuzz/targets/target_list.h"
 #include "replay/run/record.h"
 #include "tests/support/fuzzing.h"
@@ -80,6 +81,32 @@ TEST(Programs, AStartingInputDoesWhatItsScenarioDoes) {
   EXPECT_EQ(simulate(print_scenario(assemble(plan, *program)))->count(calls), 1);
 }
 
+TEST(Programs, EveryStageDoesRealWork) {
+  const std::map<std::string_view, std::string_view> work{
+      {"btl", "name == receive && action == entered"},
+      {"mlx5", "name == recv_cb && action == entered"},
+      {"nvp2p", "name == pinned"},
+      {"roce", "name == completion && status == 0"},
+      {"scif", "name == CONNECTED"},
+      {"usnic", "action == dma_write && object == header-slots"}};
+  for (const auto& [transport, filter] : work) {
+    const FuzzPlan plan = plan_of(transport);
+    std::set<Key> idle;
+    for (const Stage& stage : std::span(plan.stages).first(plan.own_stage_count))
+      idle.insert(stage.key);
+    Random random(seeds[0]);
+    for (int round = 0; round < 3000 && !idle.empty(); ++round) {
+      const FuzzProgram program = Generator::generate(plan, random);
+      if (program.callers != Callers::correct || !idle.contains(program.stage)) continue;
+      const bool is_bare_card =
+          transport == "scif" && plan.stage(program.stage).scenario.threads[0].body.empty();
+      const TracePtr trace = simulate(print_scenario(assemble(plan, program)));
+      if (trace->count(is_bare_card ? "name == SLEEPING" : filter) != 0) idle.erase(program.stage);
+    }
+    for (const Key key : idle) ADD_FAILURE() << print_scenario(plan.stage(key).scenario);
+  }
+}
+
 TEST(Programs, SurviveEncoding) {
   const FuzzPlan plan = plan_of("mlx5");
   Random random(seeds[2]);
@@ -146,7 +173,7 @@ TEST(Schedules, ASwitchHoldsBackWhatWouldRun) {
   EXPECT_THAT(picks, ElementsAre(0, 1, 1, 0, 0));
 }
 
-TEST(Feedback, TellsTransitionsApartAndNotHowOftenTheyHappen) {
+TEST(Feedback, TellsTransitionsApartAndCountsThemToThree) {
   const auto marks_of = [](std::initializer_list<std::string_view> states) {
     std::vector<std::uint8_t> counters(Feedback::counter_count);
     Feedback feedback{Feedback::Counters(counters)};
@@ -155,7 +182,25 @@ TEST(Feedback, TellsTransitionsApartAndNotHowOftenTheyHappen) {
     return counters;
   };
   EXPECT_NE(marks_of({"INIT", "RTR", "RTS"}), marks_of({"INIT", "RTS", "RTR"}));
-  EXPECT_EQ(marks_of({"A", "B", "A"}), marks_of({"A", "B", "A", "B", "A"}));
+  EXPECT_NE(marks_of({"A", "B", "A"}), marks_of({"A", "B", "A", "B", "A"}));
+  EXPECT_EQ(marks_of({"A", "B", "A", "B", "A", "B"}),
+            marks_of({"A", "B", "A", "B", "A", "B", "A"}));
+}
+
+TEST(Yields, FavourWhatHasFoundMoreOfLateAndGiveUpNeither) {
+  Yields yields;
+  Random random(seeds[0]);
+  const auto fresh_share_while = [&](Yields::Source fruitful) {
+    int fresh_count = 0;
+    for (int round = -5000; round < 1000; ++round) {
+      const Yields::Source source = yields.choose(random);
+      yields.note(source == fruitful && random.one_in(10), 200);
+      fresh_count += round >= 0 && source == Yields::Source::fresh ? 1 : 0;
+    }
+    return fresh_count / 1000.0;
+  };
+  EXPECT_NEAR(fresh_share_while(Yields::Source::mutation), 0.2, 0.05);
+  EXPECT_NEAR(fresh_share_while(Yields::Source::fresh), 0.8, 0.05);
 }
 
 }  // namespace
