@@ -222,6 +222,25 @@ TEST(State, ForgetsTheDeadBeyondItsHistory) {
   EXPECT_THAT(trace->rules(), ElementsAre("memory.use-after-free"));
 }
 
+TEST(State, TheCallerAnswersForABufferThatIsForgotten) {
+  const auto trace = simulate(R"(node a
+node b
+axon bridge on a to b
+thread app on a
+  near = btl.init bridge near
+  first = alloc 1
+  fragment = btl.prepare_dst near buffer=first
+  free first
+  repeat 3000
+    buf = alloc 1
+    free buf
+  btl.compare fragment fragment
+excuse app
+)");
+  EXPECT_THAT(trace->rules(), Contains("memory.use-after-free"));
+  EXPECT_THAT(trace->verdict.unexpected, IsEmpty());
+}
+
 TEST(Verdicts, FollowExpectationsAndExcuses) {
   const auto passes = [](std::string_view rest) {
     return simulate(on_card("buf = alloc 1 -> 0; free buf; free buf", rest))->verdict.passed();

@@ -38,7 +38,7 @@ class MemoryRules final : public Judge {
       // A driver maps or copies what it is given, so the block's owner answers for that.
       const bool given = maps || revoked || event.name == caller_copy::name;
       report(action == Action::freed ? double_free : use_after_free, event,
-             given ? owner_of(id) : event.actor, "{} is {} after {}", state_.name(id),
+             given ? giver_of(id, event) : event.actor, "{} is {} after {}", state_.name(id),
              name_of(action),
              revoked ? "the memory behind it was freed or unpinned" : "it was freed");
       return;
@@ -58,6 +58,16 @@ class MemoryRules final : public Judge {
       report(written_while_mapped, event, "{} is written while it is mapped for DMA",
              state_.name(id));
     }
+  }
+
+ private:
+  /// The block's owner or, if it died so long ago that it is forgotten, whoever made the call.
+  [[nodiscard]] ObjectId giver_of(ObjectId block, const Event& event) const {
+    if (state_.find(block) != nullptr) return owner_of(block);
+    const auto* thread = state_.find<ThreadState>(event.thread);
+    return thread == nullptr || thread->frames.empty()
+               ? event.actor
+               : thread->callback_author(thread->frames.front().actor);
   }
 };
 
