@@ -35,8 +35,10 @@ void Scheduler::restart_stall_clock(Time from) {
 }
 
 void Scheduler::step() {
+  const Time before = tracer_.now;
   Turn& turn = agenda_.take_next();
-  ++steps_without_progress_;
+  steps_this_instant_ = tracer_.now == before ? steps_this_instant_ + 1 : 0;
+  if (steps_this_instant_ < max_steps_of_a_burst) ++steps_without_progress_;
   Activity& activity = *turn.activity;
   const Placement& placement = activity.placement_;
   tracer_.context = {placement.thread, placement.actor, turn.cause};

@@ -91,6 +91,8 @@ class Scheduler : Immovable {
   static constexpr unsigned max_fruitless_polls = 3;
 
   static constexpr std::uint64_t max_steps_in_vain = 1000;
+  /// No more count of one instant, since a burst of work before a long timeout is no stall.
+  static constexpr std::uint64_t max_steps_of_a_burst = 100;
 
   void restart_stall_clock(Time from);
 
@@ -100,6 +102,7 @@ class Scheduler : Immovable {
   std::uint64_t progress_count_ = 0;
   Time last_progress_{};
   std::uint64_t steps_without_progress_ = 0;
+  std::uint64_t steps_this_instant_ = 0;
 };
 
 }  // namespace fabscope

@@ -65,6 +65,29 @@ class StallRules final : public Judge {
     return command != nullptr && command->type == ObjectType::process;
   }
 
+  /// What a user's thread is stuck on, unless that is only the progress of other threads.
+  [[nodiscard]] const ThreadState::Frame* own_wait_of(ObjectId id) const {
+    const auto* thread = state_.find<ThreadState>(id);
+    const auto* wait = thread == nullptr || !thread->user ? nullptr : thread->blocked_on();
+    const bool is_own = wait != nullptr && wait->action != Action::requested &&
+                        state_.find<ThreadState>(wait->object) == nullptr && !state_.is_halted(id);
+    return is_own ? wait : nullptr;
+  }
+
+  /// The wait of another thread that holds up a join, or a wait for a handle or an event.
+  [[nodiscard]] const ThreadState::Frame* cause_of(const Object& thread,
+                                                   const WaitChain& chain) const {
+    if (!std::ranges::all_of(chain.links, [](const auto& it) { return it.awaited == it.blocker; }))
+      return nullptr;
+    const ObjectId last = chain.links.empty() ? thread.id : chain.links.back().blocker;
+    const auto* state = state_.find<ThreadState>(last);
+    if (state == nullptr || state->blocked_on() == nullptr) return nullptr;
+    if (state->blocked_on()->object != last) return own_wait_of(last);
+    for (const Object* other : state_.threads())
+      if (const auto* wait = own_wait_of(other->id)) return wait;
+    return nullptr;
+  }
+
   void check_threads(const Event& /*event*/) {
     for (const Object* object : state_.threads()) {
       const auto* thread = object->as<ThreadState>();
@@ -80,7 +103,9 @@ class StallRules final : public Judge {
       }
       const WaitChain chain = WaitChain::follow(state_, object->id, wait->object);
       if (chain.cyclic) continue;
-      report(blocked, {wait->seq, object->id}, chain.culprit(state_, wait->actor),
+      const ThreadState::Frame* cause = cause_of(*object, chain);
+      report(blocked, {wait->seq, object->id},
+             cause == nullptr ? chain.culprit(state_, wait->actor) : cause->actor,
              chain.links.empty() ? fmt::format("{} waits for ever for {}", object->name, wait->name)
                                  : chain.describe(state_),
              chain.objects());

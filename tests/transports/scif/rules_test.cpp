@@ -231,6 +231,30 @@ TEST(NodeRing, ASenderThatWaitsForRoomIsNotOvertaken) {
                           "tests=on node_ring=256"));
 }
 
+TEST(NodeRing, ACardIsNotBlamedForARemovalThatFoundNoRoom) {
+  expect_passes(
+      on_fabric("card",
+                "far = scif.open fabric; scif.connect far 2 1; scif.hang other; repeat 5; "
+                ">scif.set_smpt other entry=1 address=0; scif.exit card",
+                "mic other on fabric", "node_ring=256"));
+}
+
+TEST(Lies, AWholeRingOfStaleMessagesBeforeATimeoutIsNoLivelock) {
+  expect_passes(connected("scif.forge_index fabric 0 write 0; scif.fence_mark A flags=init_peer",
+                          "excuse fabric.liar"));
+}
+
+TEST(Stalls, ThoseWhoWaitForAStuckThreadBlameWhatItDoes) {
+  const auto trace = simulate(
+      on_fabric("host", "L = scif.open fabric; scif.bind L; scif.listen L; B = scif.accept L",
+                "thread user on host\n  scif.close B\nthread joiner on host\n  join app\nthread "
+                "last on host\n  join user"));
+  std::vector<std::string> blamed;
+  for (const Finding& finding : trace->findings)
+    if (finding.rule == "stall.blocked") blamed.push_back(finding.blame);
+  EXPECT_THAT(blamed, ElementsAre(host, host, host, host));
+}
+
 TEST(Lies, NoOpcodeWithRealHandlesHarmsTheReceiver) {
   for (int uop = 1; uop <= 63; ++uop)
     expect_passes(

@@ -35,7 +35,10 @@ class NodeRules final : public Judge {
     for (const auto& [id, peer] : facts.peers) {
       const Facts::Driver* other =
           entry_or_null(facts.drivers, facts.driver_of(peer.driver, peer.node));
-      if (peer.alive() && other != nullptr && other->last_reset > peer.linked &&
+      // A full ring may have cost it the news, which is reported as that.
+      const Facts::Peer* host = facts.peer_of(peer.driver, raw(host_node));
+      const bool could_hear = host == nullptr || facts.intact(host->link);
+      if (peer.alive() && could_hear && other != nullptr && other->last_reset > peer.linked &&
           reported_.emplace(id, peer.link).second)
         report(missed_removal, {event.seq, id}, facts.driver_of(peer.driver, raw(host_node)),
                "{} takes node {} for running, although that stopped at event {}",

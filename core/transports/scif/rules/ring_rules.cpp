@@ -192,8 +192,11 @@ class RingRules final : public Judge {
     const auto pointer = static_cast<Pointer>(name - pointer_names.begin());
     const std::uint64_t to = event.as<RingMove>().to;
     if (to >= ring->slots) {
-      report(ring_range, event, "{} of {} becomes {}, in a ring of {} bytes", event.name,
-             state_.path(id), to, ring->slots);
+      // A ring that is set up shows, as its own news, what its peer wrote earlier.
+      const bool is_lie = event.action == Action::published && court_.liar != ObjectId::none;
+      report(ring_range, event, is_lie ? court_.liar : event.actor,
+             "{} of {} becomes {}, in a ring of {} bytes", event.name, state_.path(id), to,
+             ring->slots);
       pair->broken = true;
     }
     if (pointer == write && !pair->ready)
