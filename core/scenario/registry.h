@@ -111,6 +111,8 @@ struct Transport {
 struct ModuleFile {
   std::string path;  ///< Empty for none.
   std::string hash;
+  /// What is known of its commands, as the `ioctl` declarations of a scenario.
+  std::string declarations;
 };
 
 /// Transports, of which the first is the core, indexed. `main` makes one and passes it down.

@@ -7,6 +7,7 @@ FaultTarget target_of(FaultType type) {
     case FaultType::fail_alloc: return FaultTarget::allocation;
     case FaultType::fail_map: return FaultTarget::mapping;
     case FaultType::fail_command: return FaultTarget::command;
+    case FaultType::fail_copy: return FaultTarget::user_copy;
     default: return FaultTarget::packet;
   }
 }

@@ -14,14 +14,16 @@ enum class FaultType : std::uint8_t {
   corrupt,
   fail_alloc,
   fail_map,
-  fail_command
+  fail_command,
+  fail_copy
 };
 
-inline constexpr std::array<std::string_view, 8> fault_names{
-    "drop", "duplicate", "delay", "reorder", "corrupt", "fail_alloc", "fail_map", "fail_command"};
+inline constexpr std::array<std::string_view, 9> fault_names{
+    "drop",       "duplicate", "delay",        "reorder",  "corrupt",
+    "fail_alloc", "fail_map",  "fail_command", "fail_copy"};
 
 /// What a fault can strike.
-enum class FaultTarget : std::uint8_t { packet, allocation, mapping, command };
+enum class FaultTarget : std::uint8_t { packet, allocation, mapping, command, user_copy };
 
 [[nodiscard]] FaultTarget target_of(FaultType type);
 

@@ -69,11 +69,11 @@ void Generator::draw_settings(bool all) {
 
 FuzzProgram::Fault Generator::draw_fault() {
   constexpr std::array<std::uint64_t, 3> percents{3, 12, 40};
-  // Every transport allocates, but only some have packets.
-  FuzzProgram::Fault fault{.type = random_.one_in(4)
-                                       ? FaultType::fail_alloc
-                                       : static_cast<FaultType>(random_.below(fault_names.size())),
-                           .amount = random_.mostly_small(100, 100'000)};
+  // Every transport allocates, but only some have packets, and only modules copy from users.
+  FuzzProgram::Fault fault{
+      .type = random_.one_in(4) ? FaultType::fail_alloc
+                                : static_cast<FaultType>(random_.below(raw(FaultType::fail_copy))),
+      .amount = random_.mostly_small(100, 100'000)};
   if (random_.one_in(2)) {
     fault.percent = random_.pick(percents);
   } else {

@@ -2,6 +2,7 @@
 
 #include "app/host/driver/compile/module_file.h"
 #include "app/host/driver/events.h"
+#include "app/host/driver/operations/module_call.h"
 #include "app/host/driver/rules/rules.h"
 #include "app/host/driver/runtime/image.h"
 #include "core/base/text.h"
@@ -42,6 +43,13 @@ std::string describe_pins(std::span<const std::uint64_t> counts) {
 }
 
 constexpr Counters pin_counters{needs_callbacks, pin_counter_list, describe_pins};
+
+std::vector<Operation> operations() {
+  std::vector<Operation> all = call_operations();
+  std::ranges::move(ioctl_operations(), std::back_inserter(all));
+  for (Operation& entry : all) entry.conduct = Conduct::manual;
+  return all;
+}
 
 }  // namespace
 

@@ -4,8 +4,6 @@
 
 namespace fabscope::driver {
 
-std::vector<Operation> operations();
-
 /// The built-in transports and `driver`, whose operations run the module that has been loaded. Its
 /// scenarios parse, and its rules judge captures, also where none is.
 std::vector<Transport> all_transports(const std::vector<Transport>& added = {});

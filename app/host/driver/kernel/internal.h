@@ -20,6 +20,8 @@ void fabscope_note_registered(enum fabscope_interface kind);
 
 /// Checks an access as compiled code does.
 void fabscope_check(const volatile void* address, size_t size, bool writes);
+/// Complains if the bytes, which are on their way to a user, were never written.
+void fabscope_check_initialised(const void* bytes, size_t size);
 struct mm_struct* fabscope_addresses_of(unsigned long process);
 /// Stands for waking one thread, which may wait on any queue. Waits ask for their condition again.
 void fabscope_wake_everyone(void);

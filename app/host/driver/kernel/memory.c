@@ -42,31 +42,6 @@ void* kmem_cache_alloc(struct kmem_cache* cache, gfp_t flags) {
   return object;
 }
 
-static unsigned long copy(const void* kernel, const void __user* user, size_t size, bool to_user) {
-  fabscope_might_sleep(to_user ? "copy_to_user" : "copy_from_user");
-  fabscope_switch();
-  fabscope_check(kernel, size, !to_user);
-  const bool fails = fabscope_ask(FABSCOPE_COPY, kernel, user, size, to_user) != 0;
-  if (fails && !to_user) memset((void*)kernel, 0, size);
-  return fails ? size : 0;
-}
-
-unsigned long copy_from_user(void* to, const void __user* from, unsigned long size) {
-  return copy(to, from, size, false);
-}
-
-unsigned long copy_to_user(void __user* to, const void* from, unsigned long size) {
-  return copy(from, to, size, true);
-}
-
-void* memdup_user(const void __user* from, size_t size) {
-  void* block = kmalloc(size, GFP_KERNEL);
-  if (!block) return ERR_PTR(-ENOMEM);
-  if (copy_from_user(block, from, size) == 0) return block;
-  kfree(block);
-  return ERR_PTR(-EFAULT);
-}
-
 long get_user_pages_fast(unsigned long start, long count, unsigned flags, struct page** pages) {
   for (long index = 0; index < count; ++index) {
     const unsigned long address = (start & PAGE_MASK) + index * PAGE_SIZE;

@@ -25,6 +25,13 @@ void fabscope_check(const volatile void* address, size_t size, bool writes) {
     fabscope_ask(FABSCOPE_BAD_ACCESS, address, size, writes);
 }
 
+void fabscope_check_initialised(const void* bytes, size_t size) {
+  size_t run = 0;
+  for (const u8* it = bytes; it != bytes + size && run < 4; ++it)
+    run = *it == 0x5a || *it == 0xaa ? run + 1 : 0;
+  fabscope_warn_if(run == 4, "bytes that were never written reach a user");
+}
+
 #define CHECKS_OF(size)                                                                     \
   void __asan_load##size##_noabort(void* address) { fabscope_check(address, size, false); } \
   void __asan_store##size##_noabort(void* address) { fabscope_check(address, size, true); }

@@ -18,6 +18,16 @@ void DriverTracer::complain(std::string_view state, const Fiber* fiber, std::str
   emit(module, {.action = Action::changed, .name = state}, fiber, remark);
 }
 
+bool DriverTracer::is_struck(FaultSite& site, const Fiber& fiber, Event event, std::uint64_t size) {
+  const auto fault = machine.faults.strike(site, module, noted(std::move(event), &fiber));
+  if (fault)
+    emit(module,
+         Event{.action = Action::injected, .name = fault_names[raw(fault->spec->type)]}.with(
+             Injection{.amount = size}),
+         &fiber);
+  return fault.has_value();
+}
+
 void DriverTracer::panic() {
   if (!std::exchange(node.power.dead, true)) tracer.halt(node.subject, "panicked");
 }

@@ -22,6 +22,8 @@ class DriverTracer : Immovable {
   void emit(Subject subject, Event event, const Fiber* fiber, std::string_view remark = {});
   /// Puts the module in a state that the rules report.
   void complain(std::string_view state, const Fiber* fiber, std::string_view remark);
+  /// Whether a fault strikes what the event describes. If so, that is traced.
+  bool is_struck(FaultSite& site, const Fiber& fiber, Event event, std::uint64_t size);
   /// Nothing on the node runs after the present step.
   void panic();
   void crash(const Fiber* fiber, std::string_view remark);

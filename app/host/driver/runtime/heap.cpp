@@ -47,14 +47,8 @@ std::uint64_t Heap::allocate(const Fiber& fiber, const Request& request) {
                                ? std::string("block of ").append(Note::of(event).function())
                                : request.name;
   event.name = name;
-  if (request.may_fail &&
-      driver_tracer_.machine.faults.strike(site_, driver_tracer_.module, event)) {
+  if (request.may_fail && driver_tracer_.is_struck(site_, fiber, event, request.size)) {
     memory_.poison({address, request.size});
-    driver_tracer_.emit(
-        driver_tracer_.module,
-        Event{.action = Action::injected, .name = fault_names[raw(FaultType::fail_alloc)]}.with(
-            Injection{.amount = request.size}),
-        &fiber);
     return 0;
   }
   blocks_.emplace(

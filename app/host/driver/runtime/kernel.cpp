@@ -21,6 +21,7 @@ Kernel::Kernel(Image& image, nvp2p::Provider& gpu, Subject module, std::string_v
     : driver_tracer(gpu.machine, gpu.node, module),
       memory(image),
       threads(driver_tracer, name),
+      user_memory(driver_tracer, memory, name),
       heap_(driver_tracer, memory, name),
       locks_(driver_tracer, memory),
       pins_(driver_tracer, memory, heap_, gpu, std::bind_front(&Kernel::invoke, this)),
@@ -140,7 +141,7 @@ std::int64_t Kernel::serve_at_once(const Fiber& fiber) {
     case FABSCOPE_SPAWN:
       threads.spawn(memory.text_at(c), Threads::kernel_process, invoke(a, b), true);
       break;
-    case FABSCOPE_COPY: return copy(fiber.request());
+    case FABSCOPE_COPY: return user_memory.copy(fiber);
     case FABSCOPE_MAP: return mappings_.map(fiber, a, {b, d}, c, e != 0);
     case FABSCOPE_UNMAP: mappings_.unmap(fiber, a, {b, c}); break;
     case FABSCOPE_MAP_ALIKE: mappings_.map_alike(fiber, a, b); break;
@@ -162,29 +163,6 @@ void Kernel::complain(const Fiber& fiber) {
   if (stops) driver_tracer.panic();
 }
 
-std::int64_t Kernel::copy(const fabscope_request& request) {
-  const auto& arguments = request.arguments;
-  const Extent kernel{arguments[0], arguments[2]};
-  const bool to_user = arguments[3] != 0;
-  if (kernel.size == 0) return 0;
-  auto after = user_memory_.upper_bound(arguments[1]);
-  if (after == user_memory_.begin() || !memory.may_touch(kernel, !to_user)) return -EFAULT;
-  const auto& [start, block] = *--after;
-  const std::uint64_t offset = arguments[1] - start;
-  if (!block->holds(offset, kernel.size)) return -EFAULT;
-  const MutableBytes bytes = memory.at(kernel);
-  // An ioctl's structure is no object of the trace. A scenario's buffer is, and may have been
-  // freed.
-  Memory& host = driver_tracer.node.memory;
-  bool copied = false;
-  if (!block->subject().exists())
-    copied = to_user ? block->store(offset, bytes) : block->load(offset, bytes);
-  else
-    copied = to_user ? host.copy_to_caller(*block, offset, bytes)
-                     : host.copy_from_caller(*block, offset, bytes);
-  return copied ? 0 : -EFAULT;
-}
-
 std::int64_t Kernel::dma(const Fiber& fiber) {
   const auto& arguments = fiber.request().arguments;
   const Extent target{arguments[0], arguments[1]};
@@ -197,16 +175,6 @@ std::int64_t Kernel::dma(const Fiber& fiber) {
   const int result = mappings_.dma(target, writes) ? 0 : -EFAULT;
   driver_tracer.tracer.leave_call(driver_tracer.module, call.name, result);
   return result;
-}
-
-std::uint64_t Kernel::take_user_addresses(std::uint64_t size) {
-  return std::exchange(next_user_address_, next_user_address_ + span_of(size) + Block::page_size);
-}
-
-std::uint64_t Kernel::expose(const BlockPtr& block) {
-  for (const auto& [address, other] : user_memory_)
-    if (other == block) return address;
-  return user_memory_.emplace(take_user_addresses(block->size()), block).first->first;
 }
 
 std::uint64_t Kernel::place_text(std::string_view text) {

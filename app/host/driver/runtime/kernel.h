@@ -5,6 +5,7 @@
 #include "app/host/driver/runtime/locks.h"
 #include "app/host/driver/runtime/mappings.h"
 #include "app/host/driver/runtime/threads.h"
+#include "app/host/driver/runtime/user_memory.h"
 
 namespace fabscope::driver {
 
@@ -19,17 +20,13 @@ class Kernel : Immovable {
   DriverTracer driver_tracer;
   KernelMemory memory;
   Threads threads;
+  UserMemory user_memory;
   /// Once this is set, a call into the module is a crash.
   bool is_unloaded = false;
 
   /// On the running thread. It never ends if the node panics.
   Task<std::int64_t> call(fabscope_entry entry, Fiber::Arguments arguments = {});
 
-  /// Gives the bytes an address among a user's, if they have none yet.
-  std::uint64_t expose(const BlockPtr& block);
-  void conceal(std::uint64_t address) { user_memory_.erase(address); }
-  /// Addresses that nothing else of a user's has.
-  std::uint64_t take_user_addresses(std::uint64_t size);
   /// A C string that lasts.
   std::uint64_t place_text(std::string_view text);
 
@@ -46,7 +43,6 @@ class Kernel : Immovable {
   Task<std::int64_t> wait(const Fiber& fiber, Effort& effort);
   std::int64_t serve_at_once(const Fiber& fiber);
   void complain(const Fiber& fiber);
-  std::int64_t copy(const fabscope_request& request);
   std::int64_t dma(const Fiber& fiber);
 
   Heap heap_;
@@ -56,8 +52,6 @@ class Kernel : Immovable {
   std::uint64_t spin_limit_;
   std::size_t awaited_call_count_ = 0;  ///< Calls under way that are not in the background.
   std::set<std::pair<std::uint64_t, std::string_view>> complaints_;  ///< Their kinds and stacks.
-  std::map<std::uint64_t, BlockPtr> user_memory_;
-  std::uint64_t next_user_address_ = 0x1000'0000;
 };
 
 }  // namespace fabscope::driver

@@ -118,7 +118,7 @@ std::optional<std::uint64_t> value_of(const Call& call, std::string_view name, K
     return result->structure.read(*result->block, rest);
   const std::uint64_t offset = parse_number(rest).value_or(0);
   if (const auto* buffer = dynamic_cast<BufferHandle*>(handle))
-    return kernel.expose(buffer->block) + offset;
+    return kernel.user_memory.expose(buffer->block) + offset;
   return raw(static_cast<nvp2p::MemoryHandle*>(handle)->address_at(offset));
 }
 

@@ -5,6 +5,7 @@
 #include "collections.h"
 #include "tasks.h"
 #include "text.h"
+#include "user_copy.h"
 
 #define PAGE_SHIFT 12
 #define PAGE_SIZE (1UL << PAGE_SHIFT)
@@ -83,28 +84,6 @@ void* kmem_cache_alloc(struct kmem_cache* cache, gfp_t flags);
 #define kmem_cache_zalloc(cache, flags) kmem_cache_alloc(cache, (flags) | __GFP_ZERO)
 #define kmem_cache_free(cache, object) ((void)(cache), kfree(object))
 #define kmem_cache_destroy kfree
-
-unsigned long copy_from_user(void* to, const void __user* from, unsigned long size);
-unsigned long copy_to_user(void __user* to, const void* from, unsigned long size);
-void* memdup_user(const void __user* from, size_t size);
-#define __copy_from_user copy_from_user
-#define __copy_to_user copy_to_user
-#define access_ok(...) true
-#define u64_to_user_ptr(address) ((void __user*)(uintptr_t)(address))
-#define get_user(place, from)                                                      \
-  ({                                                                               \
-    u64 got_ = 0;                                                                  \
-    const int error_ = copy_from_user(&got_, from, sizeof(*(from))) ? -EFAULT : 0; \
-    (place) = *(typeof(*(from))*)&got_;                                            \
-    error_;                                                                        \
-  })
-#define put_user(value, to)                              \
-  ({                                                     \
-    typeof(*(to)) put_ = (value);                        \
-    copy_to_user(to, &put_, sizeof(put_)) ? -EFAULT : 0; \
-  })
-#define __get_user get_user
-#define __put_user put_user
 
 /// One reference to a page of the host, which is a leak unless it is put.
 struct page {

@@ -1,0 +1,27 @@
+#pragma once
+
+// Copies from and to a user.
+
+#include "base.h"
+
+unsigned long copy_from_user(void* to, const void __user* from, unsigned long size);
+unsigned long copy_to_user(void __user* to, const void* from, unsigned long size);
+void* memdup_user(const void __user* from, size_t size);
+#define __copy_from_user copy_from_user
+#define __copy_to_user copy_to_user
+#define access_ok(...) true
+#define u64_to_user_ptr(address) ((void __user*)(uintptr_t)(address))
+#define get_user(place, from)                                                      \
+  ({                                                                               \
+    u64 got_ = 0;                                                                  \
+    const int error_ = copy_from_user(&got_, from, sizeof(*(from))) ? -EFAULT : 0; \
+    (place) = *(typeof(*(from))*)&got_;                                            \
+    error_;                                                                        \
+  })
+#define put_user(value, to)                              \
+  ({                                                     \
+    typeof(*(to)) put_ = (value);                        \
+    copy_to_user(to, &put_, sizeof(put_)) ? -EFAULT : 0; \
+  })
+#define __get_user get_user
+#define __put_user put_user

@@ -1,0 +1,27 @@
+#include "internal.h"
+
+static unsigned long copy(const void* kernel, const void __user* user, size_t size, bool to_user) {
+  fabscope_might_sleep(to_user ? "copy_to_user" : "copy_from_user");
+  fabscope_switch();
+  fabscope_check(kernel, size, !to_user);
+  if (to_user) fabscope_check_initialised(kernel, size);
+  const bool fails = fabscope_ask(FABSCOPE_COPY, kernel, user, size, to_user) != 0;
+  if (fails && !to_user) memset((void*)kernel, 0, size);
+  return fails ? size : 0;
+}
+
+unsigned long copy_from_user(void* to, const void __user* from, unsigned long size) {
+  return copy(to, from, size, false);
+}
+
+unsigned long copy_to_user(void __user* to, const void* from, unsigned long size) {
+  return copy(from, to, size, true);
+}
+
+void* memdup_user(const void __user* from, size_t size) {
+  void* block = kmalloc(size, GFP_KERNEL);
+  if (!block) return ERR_PTR(-ENOMEM);
+  if (copy_from_user(block, from, size) == 0) return block;
+  kfree(block);
+  return ERR_PTR(-EFAULT);
+}
