@@ -5,10 +5,10 @@
 #include <algorithm>
 #include <boost/algorithm/string/replace.hpp>
 #include <cstdlib>
-#include <map>
 #include <sstream>
 
 #include "app/host/driver/compile/embedded.h"
+#include "app/host/driver/compile/missing_names.h"
 #include "app/host/driver/compile/module_file.h"
 #include "app/host/driver/kernel/fabscope/abi.h"
 #include "core/base/text.h"
@@ -30,7 +30,7 @@ constexpr std::string_view language_flags =
     "-fvisibility=hidden -g -gdwarf-aranges -fdebug-compilation-dir=. -fno-color-diagnostics "
     "-Wno-pointer-sign -Wno-macro-redefined -Wno-unused-value -Wno-c23-extensions "
     "-Wno-error=int-conversion -Wno-error=incompatible-function-pointer-types "
-    "-Werror=implicit-function-declaration -ferror-limit=0";
+    "-Werror=implicit-function-declaration -ferror-limit=0 -fno-spell-checking";
 constexpr std::string_view instrumentation_flags =
     "-O0 -ftrivial-auto-var-init=pattern "
     "-fsanitize=kernel-address,shift-exponent,integer-divide-by-zero,array-bounds,unreachable "
@@ -68,37 +68,6 @@ bool is_misplaced_p2p_header(const fs::path& name) {
          name.string().find_first_of("<'\\") == std::string::npos;
 }
 
-/// What lies between `lead` and the next quote; nothing if the line lacks it.
-std::string_view name_after(std::string_view line, std::string_view lead) {
-  const std::size_t start = line.find(lead);
-  if (start == std::string_view::npos) return {};
-  line.remove_prefix(start + lead.size());
-  return line.substr(0, line.find('\''));
-}
-
-/// Each name that the compiler or the linker misses, with the place of its first use.
-using MissingNames = std::map<std::string, std::string>;
-
-MissingNames missing_names(std::string_view output) {
-  MissingNames missing;
-  for (const std::string_view line : split(output, '\n'))
-    for (const std::string_view lead : {"undeclared function '", "undeclared library function '",
-                                        "declaration of function '", "undefined reference to `"})
-      if (const std::string_view name = name_after(line, lead); !name.empty()) {
-        const std::string_view place = line.substr(0, std::min(line.find(": "), line.find(":(")));
-        missing.emplace(name, line.contains("/ld.") || line.starts_with('(') ? "" : place);
-      }
-  return missing;
-}
-
-[[noreturn]] void refuse_missing(const MissingNames& missing) {
-  std::string message = fmt::format("the stand-in kernel lacks {} that the driver uses:\n",
-                                    counted(missing.size(), "name"));
-  for (const auto& [name, place] : missing)
-    message += fmt::format("  {}{}{}\n", name, place.empty() ? "" : ", at ", place);
-  throw InputError(message + "define each in a C file of your own, and give that as a source too");
-}
-
 class Build {
  public:
   explicit Build(const BuildRequest& request) {
@@ -110,7 +79,9 @@ class Build {
     instrumented_ =
         words_of(instrumentation_flags) +
         Words{"-mllvm", fmt::format("-asan-mapping-offset={:#x}", FABSCOPE_SHADOW_OFFSET)};
-    user_ = {"-DKBUILD_MODNAME=\"module\"", "-include", place("kernel/fabscope/kernel.h")};
+    user_ = {
+        fmt::format("-DKBUILD_MODNAME=\"{}\"", boost::replace_all_copy(request.name, "-", "_")),
+        "-include", place("kernel/fabscope/kernel.h")};
     for (const std::string& source : request.sources) add_source(source);
     if (sources_.empty()) throw InputError("none of the sources is a C file");
     for (const std::string& folder : request.include_folders) {
@@ -129,6 +100,8 @@ class Build {
       objects.push_back(place(fmt::format("{}.o", objects.size())));
       compile(source, objects.back());
     }
+    if (!missing_.empty()) missing_.refuse();
+    if (!errors_.empty()) refuse(errors_);
     const Words own = own_flags() + Words{"-c"};
     require(clang(own + instrumented_ + Words{place("kernel/all.c"), "-o", place("all.o")}));
     require(clang(own + Words{"-O2", place("kernel") + '/' + std::string(uninstrumented_source),
@@ -190,21 +163,14 @@ class Build {
                      fmt::join(candidates, " or "));
   }
 
-  [[noreturn]] void refuse() const {
-    const bool lacks_name = output_.contains("undeclared identifier") ||
-                            output_.contains("unknown type name") ||
-                            output_.contains("incomplete type");
-    throw InputError("the driver does not build:\n{}{}", output_,
-                     lacks_name ? "give a macro with -D, or macros and types in a "
-                                  "header of your own, as one more source"
-                                : "");
+  [[noreturn]] static void refuse(std::string_view output) {
+    throw InputError("the driver does not build:\n{}", output);
   }
 
-  void require(bool succeeded) const {
+  void require(bool succeeded) {
     if (succeeded) return;
-    const MissingNames missing = missing_names(output_);
-    if (missing.empty()) refuse();
-    refuse_missing(missing);
+    if (missing_.read(output_)) missing_.refuse();
+    refuse(output_);
   }
 
   void make_up_headers() {
@@ -228,11 +194,15 @@ class Build {
 
   /// Declares a function for a driver that does not, if another of its sources or the stand-in
   /// defines that.
-  bool declare_supplied(const std::string& name) {
+  void declare_supplied(const std::string& name, const std::string& caller) {
+    // A driver may lack hundreds, and each try runs the compiler.
     std::vector<Words> definers;
     for (const std::string& source : sources_)
-      definers.push_back(common_ + user_ + Words{"-w", source});
-    definers.push_back(own_flags() + Words{place("kernel/all.c")});
+      if (source != caller && read_whole(source).contains(name))
+        definers.push_back(common_ + user_ + Words{"-w", source});
+    if (std::ranges::any_of(stand_in_files(),
+                            [&](const EmbeddedFile& it) { return it.text.contains(name); }))
+      definers.push_back(own_flags() + Words{place("kernel/all.c")});
     for (const Words& definer : definers) {
       clang(definer +
             Words{"-fsyntax-only", "-Xclang", "-ast-dump", "-Xclang", "-ast-dump-filter=" + name});
@@ -243,25 +213,28 @@ class Build {
           continue;
         supplied_ += fmt::format("__typeof__({}) {};\n", type, name);
         write("supplied.h", supplied_);
-        return true;
+        return;
       }
     }
-    return false;
   }
 
+  /// What is wrong is only noted, so that all sources are reported on at once.
   void compile(const std::string& source, const std::string& object) {
     const Words command = common_ + instrumented_ + user_ + Words{"-c", source, "-o", object};
-    if (!clang(command)) {
-      MissingNames missing = missing_names(output_);
-      require(!missing.empty());
-      // A missing header is the likelier cause, and the compiler has named it.
-      if (output_.contains("fatal error")) refuse();
+    bool succeeded = clang(command);
+    // A missing header is the likelier cause of all else, and the compiler has named it.
+    if (!succeeded && output_.contains("fatal error")) refuse(output_);
+    std::string said = output_;
+    if (MissingNames undeclared; !succeeded && undeclared.read(said)) {
       supplied_.clear();
-      std::erase_if(missing, [&](const auto& entry) { return declare_supplied(entry.first); });
-      if (!missing.empty()) refuse_missing(missing);
-      require(clang(command + Words{"-include", place("supplied.h")}));
+      for (const std::string& name : undeclared.functions()) declare_supplied(name, source);
+      if (!supplied_.empty()) {
+        succeeded = clang(command + Words{"-include", place("supplied.h")});
+        said = output_;
+      }
     }
-    warnings_ += output_;
+    if (!succeeded) missing_.read(said);
+    (succeeded ? warnings_ : errors_) += said;
   }
 
   TemporaryFolder folder_;
@@ -272,6 +245,8 @@ class Build {
   std::string supplied_;
   std::string output_;
   std::string warnings_;
+  std::string errors_;
+  MissingNames missing_;
 };
 
 }  // namespace

@@ -12,6 +12,7 @@ struct BuildRequest {
   std::vector<std::string> include_folders;
   std::vector<std::string> definitions;
   nvp2p::Profile profile = nvp2p::Profile::current;
+  std::string name = "module";  ///< For KBUILD_MODNAME.
 };
 
 struct BuiltModule {
