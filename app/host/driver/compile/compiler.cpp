@@ -11,6 +11,7 @@
 #include "app/host/driver/compile/missing_names.h"
 #include "app/host/driver/compile/module_file.h"
 #include "app/host/driver/kernel/fabscope/abi.h"
+#include "core/base/lookup.h"
 #include "core/base/text.h"
 #include "replay/io/child.h"
 #include "replay/io/files.h"
@@ -70,7 +71,7 @@ bool is_misplaced_p2p_header(const fs::path& name) {
 
 class Build {
  public:
-  explicit Build(const BuildRequest& request) {
+  explicit Build(const BuildRequest& request) : options_by_source_(request.options_by_source) {
     unpack_stand_in();
     common_ =
         words_of(language_flags) +
@@ -79,7 +80,7 @@ class Build {
     instrumented_ =
         words_of(instrumentation_flags) +
         Words{"-mllvm", fmt::format("-asan-mapping-offset={:#x}", FABSCOPE_SHADOW_OFFSET)};
-    user_ = {
+    prelude_ = {
         fmt::format("-DKBUILD_MODNAME=\"{}\"", boost::replace_all_copy(request.name, "-", "_")),
         "-include", place("kernel/fabscope/kernel.h")};
     for (const std::string& source : request.sources) add_source(source);
@@ -116,6 +117,10 @@ class Build {
   [[nodiscard]] std::string place(const std::string& name) const { return folder_.path() / name; }
 
   [[nodiscard]] Words own_flags() const { return common_ + Words{"-I" + place("kernel"), "-w"}; }
+
+  [[nodiscard]] Words flags_for(const std::string& source) const {
+    return common_ + prelude_ + entry_or(options_by_source_, source) + user_;
+  }
 
   void write(const std::string& name, std::string_view text) const {
     make_folder(fs::path(place(name)).parent_path());
@@ -174,8 +179,11 @@ class Build {
   }
 
   void make_up_headers() {
-    clang(common_ + user_ + Words{"-w", "-M", "-MG"} + sources_);
-    std::istringstream rules(output_);
+    std::stringstream rules;
+    for (const std::string& source : sources_) {
+      clang(flags_for(source) + Words{"-w", "-M", "-MG", source});
+      rules << output_;
+    }
     std::string redirections;
     for (std::string name; rules >> name;) {
       // An absolute name takes the place of the folder that it is appended to.
@@ -199,7 +207,7 @@ class Build {
     std::vector<Words> definers;
     for (const std::string& source : sources_)
       if (source != caller && read_whole(source).contains(name))
-        definers.push_back(common_ + user_ + Words{"-w", source});
+        definers.push_back(flags_for(source) + Words{"-w", source});
     if (std::ranges::any_of(stand_in_files(),
                             [&](const EmbeddedFile& it) { return it.text.contains(name); }))
       definers.push_back(own_flags() + Words{place("kernel/all.c")});
@@ -220,7 +228,7 @@ class Build {
 
   /// What is wrong is only noted, so that all sources are reported on at once.
   void compile(const std::string& source, const std::string& object) {
-    const Words command = common_ + instrumented_ + user_ + Words{"-c", source, "-o", object};
+    const Words command = flags_for(source) + instrumented_ + Words{"-c", source, "-o", object};
     bool succeeded = clang(command);
     // A missing header is the likelier cause of all else, and the compiler has named it.
     if (!succeeded && output_.contains("fatal error")) refuse(output_);
@@ -241,6 +249,8 @@ class Build {
   Words sources_;
   Words common_;
   Words instrumented_;
+  Words prelude_;
+  std::map<std::string, Words> options_by_source_;
   Words user_;
   std::string supplied_;
   std::string output_;

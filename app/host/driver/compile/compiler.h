@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <map>
 
 #include "core/transports/nvp2p/wire/interface.h"
 
@@ -13,6 +14,8 @@ struct BuildRequest {
   std::vector<std::string> definitions;
   nvp2p::Profile profile = nvp2p::Profile::current;
   std::string name = "module";  ///< For KBUILD_MODNAME.
+  /// The preprocessor's options that a makefile gives to one of the C files.
+  std::map<std::string, std::vector<std::string>> options_by_source;
 };
 
 struct BuiltModule {
