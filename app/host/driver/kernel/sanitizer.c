@@ -97,6 +97,9 @@ UNDEFINED(out_of_bounds_abort, "an index outside its array")
 UNDEFINED(builtin_unreachable, "a place that is marked as unreachable")
 
 void __sanitizer_cov_trace_pc(void) {
+  const ulong place = (ulong)__builtin_return_address(0) - FABSCOPE_IMAGE_START;
+  u8* const mark = (u8*)FABSCOPE_MARKS_START + place / FABSCOPE_BYTES_PER_MARK;
+  if (*mark == 0) *mark = 1;  // Several workers share the page.
   if (--fabscope_module.fuel == 0) fabscope_ask(FABSCOPE_OUT_OF_FUEL);
 }
 

@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 #include <elfutils/libdwfl.h>
+#include <fcntl.h>
 #include <link.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -19,6 +20,12 @@ namespace {
 
 Image* the_image = nullptr;
 
+std::array<Extent, 3> reserved_extents() {
+  return {{{FABSCOPE_MARKS_START, FABSCOPE_IMAGE_START - FABSCOPE_MARKS_START},
+           {FABSCOPE_STACKS_START, FABSCOPE_HEAP_END - FABSCOPE_STACKS_START},
+           Extent{FABSCOPE_IMAGE_START, FABSCOPE_HEAP_END - FABSCOPE_IMAGE_START}.shadow()}};
+}
+
 void reserve_addresses(Extent extent) {
   void* wanted = extent.bytes().data();
   if (mmap(wanted, extent.size, PROT_READ | PROT_WRITE,
@@ -33,7 +40,7 @@ constexpr Dwfl_Callbacks no_other_files{.find_debuginfo = [](auto... /*unused*/)
 }  // namespace
 
 Image& Image::load(const std::filesystem::path& path) {
-  if (the_image != nullptr) throw InputError("only one module can be loaded");
+  delete std::exchange(the_image, nullptr);
   // From a copy in memory, so that it may be built again while this one runs, and may lie on a file
   // system that lets nothing be executed.
   const std::string contents = read_whole(path);
@@ -47,15 +54,13 @@ Image& Image::load(const std::filesystem::path& path) {
 Image* Image::loaded() { return the_image; }
 
 Image::Image(const std::filesystem::path& path) : debugging_session_(dwfl_begin(&no_other_files)) {
-  reserve_addresses({FABSCOPE_STACKS_START, FABSCOPE_HEAP_END - FABSCOPE_STACKS_START});
-  reserve_addresses(
-      Extent{FABSCOPE_IMAGE_START, FABSCOPE_HEAP_END - FABSCOPE_IMAGE_START}.shadow());
+  std::ranges::for_each(reserved_extents(), reserve_addresses);
   for (std::uint64_t index = 0; index < stack_count; ++index)
     mprotect(Extent{FABSCOPE_STACKS_START + index * stack_spacing}.bytes().data(), stack_guard_size,
              PROT_NONE);
-  void* library = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
-  if (library == nullptr) throw InputError("the module does not load: {}", dlerror());
-  exports_ = static_cast<fabscope_module*>(dlsym(library, "fabscope_module"));
+  library_ = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
+  if (library_ == nullptr) throw InputError("the module does not load: {}", dlerror());
+  exports_ = static_cast<fabscope_module*>(dlsym(library_, "fabscope_module"));
   find_segments();
   if (!globals_.holds(reinterpret_cast<std::uint64_t>(exports_), sizeof(fabscope_module)) ||
       globals_.start + globals_.size > FABSCOPE_STACKS_START)
@@ -63,6 +68,27 @@ Image::Image(const std::filesystem::path& path) : debugging_session_(dwfl_begin(
   fresh_globals_.assign(globals_.bytes().begin(), globals_.bytes().end());
   debugging_ = dwfl_report_elf(debugging_session_, "module", path.c_str(), -1, 0, true);
   dwfl_report_end(debugging_session_, nullptr, nullptr);
+}
+
+Image::~Image() {
+  dwfl_end(debugging_session_);
+  dlclose(library_);
+  for (const Extent extent : reserved_extents()) munmap(extent.bytes().data(), extent.size);
+}
+
+void Image::keep_marks_in(const std::filesystem::path& path) const {
+  const Extent marks{FABSCOPE_MARKS_START,
+                     (globals_.start - FABSCOPE_IMAGE_START) / FABSCOPE_BYTES_PER_MARK};
+  const int file = open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+  // With room taken now, a full disk is an error here and not a signal in the driver's code.
+  const bool is_shared = file >= 0 &&
+                         (errno = posix_fallocate(file, 0, static_cast<off_t>(marks.size))) == 0 &&
+                         mmap(marks.bytes().data(), marks.size, PROT_READ | PROT_WRITE,
+                              MAP_SHARED | MAP_FIXED, file, 0) != MAP_FAILED;
+  if (!is_shared)
+    throw InputError("{}: cannot write the file: {}", path.string(),
+                     std::generic_category().message(errno));
+  close(file);
 }
 
 void Image::find_segments() {

@@ -28,7 +28,7 @@ struct Extent {
   }
 };
 
-/// A module's code in this process. It has fixed addresses, so there is at most one, for good.
+/// A module's code in this process. It has fixed addresses, so there is at most one at a time.
 class Image : Immovable {
  public:
   static constexpr std::uint64_t stack_spacing = 256U << 10U;
@@ -36,10 +36,15 @@ class Image : Immovable {
   static constexpr std::uint64_t stack_count =
       (FABSCOPE_HEAP_START - FABSCOPE_STACKS_START) / stack_spacing;
 
-  /// The only way in which a module's code comes to run. Throws InputError.
+  /// The only way in which a module's code comes to run. It takes the place of an earlier one, of
+  /// which no run may be left. Throws InputError.
   static Image& load(const std::filesystem::path& path);
   /// Null unless one has been loaded.
   static Image* loaded();
+  ~Image() override;
+
+  /// From now on its runs leave their marks in that file, which other processes may share.
+  void keep_marks_in(const std::filesystem::path& path) const;
 
   [[nodiscard]] fabscope_module& exports() const { return *exports_; }
   [[nodiscard]] Extent globals() const { return globals_; }
@@ -55,6 +60,7 @@ class Image : Immovable {
   void find_segments();
   [[nodiscard]] std::string frame_text(std::uint64_t address) const;
 
+  void* library_ = nullptr;
   fabscope_module* exports_ = nullptr;
   Extent globals_;
   Bytes fresh_globals_;

@@ -7,7 +7,7 @@
 // NOLINTBEGIN(modernize-*, performance-enum-size, readability-identifier-naming)
 
 /// Raised with every change that makes a module that was built earlier unusable.
-#define FABSCOPE_ABI 1
+#define FABSCOPE_ABI 2
 
 // The kernel's addresses are the same in every run: the module's image, the stacks, then the heap.
 #define FABSCOPE_IMAGE_START 0x300000000000UL
@@ -17,6 +17,9 @@
 /// The byte at this plus an eighth of an address says how many of eight bytes may be touched, as
 /// in AddressSanitizer: 0 for all, 1 to 7 for the first ones, and a negative number for none.
 #define FABSCOPE_SHADOW_OFFSET 0x2b0000000000UL
+/// A byte for every few of the image. Each block of code that runs sets one of its own, for good.
+#define FABSCOPE_MARKS_START 0x2fffff000000UL
+#define FABSCOPE_BYTES_PER_MARK 4
 
 /// Of threads, and likewise of processes.
 #define FABSCOPE_MAX_TASKS 128
