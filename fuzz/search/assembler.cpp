@@ -1,6 +1,7 @@
 #include "fuzz/search/assembler.h"
 
 #include "core/scenario/core_operations.h"
+#include "fuzz/search/members.h"
 #include "fuzz/search/wind_up.h"
 #include "replay/minimize/scenario_edits.h"
 
@@ -24,7 +25,7 @@ class Assembler {
                       program_.settles && operation_count(scenario_) != 0);
     for (const Step& step : program_.steps) add_step(step);
     wind_up(scenario_, uses_, plan_, plan_.stage(program_.stage));
-    if (!correct_) {
+    if (!correct_ || plan_.has_forms()) {
       for (const Scenario::ThreadPlan& thread : scenario_.threads)
         excuse(scenario_.variables[thread.variable].name);
       // A caller's mistake can kill one end, and the other then sees a dead network.
@@ -46,7 +47,7 @@ class Assembler {
       if (setting.argument >= declaration.operation->arguments.size()) continue;
       const Argument& argument = declaration.operation->arguments[setting.argument];
       std::uint64_t& value = declaration.values[setting.argument];
-      if (is_plain(argument) && value == argument.fallback)
+      if (plan_.varies(argument) && value == argument.fallback)
         value = plan_.values.fold(argument, setting.value, program_.callers);
     }
     const std::size_t staged = scenario_.threads.size();
@@ -154,6 +155,39 @@ class Assembler {
     return reference::first + index;
   }
 
+  std::size_t declared_for(const FormOperation& formed, Statement declaration) {
+    const auto [entry, is_new] = declared_.try_emplace(&formed, uses_.size());
+    if (!is_new) return entry->second;
+    declaration.variable =
+        uses_.add(declaration.operation->makes, {.made_by = declaration.operation});
+    scenario_.variables.back().name = formed.name;
+    scenario_.declarations.push_back(std::move(declaration));
+    return entry->second;
+  }
+
+  /// Makes the statement one of the form's real operation.
+  void fill_in(const FormOperation& formed, const Step& step, const Place& place,
+               Statement& statement) {
+    statement.operation = formed.real;
+    if (const std::optional<Statement>& declaration = formed.form.declaration)
+      statement.values[formed.declared_argument] =
+          reference::first + declared_for(formed, *declaration);
+    for (const MemberValue& value : step.members) {
+      const MemberForm* form = member_of(formed.form, value);
+      const MemberSource* source = form == nullptr ? nullptr : source_of(*form, value);
+      if (source == nullptr ||
+          std::ranges::count(statement.members, form->name, &Member::name) != 0)
+        continue;
+      Member member{form->name, text_of(*source, value.number & form->max)};
+      if (!source->handle.empty()) {
+        const auto handle = handle_value({.words = source->handle}, value.tag, false, place);
+        if (!handle) continue;
+        member.variable = *handle - reference::first;
+      }
+      statement.members.push_back(std::move(member));
+    }
+  }
+
   /// False if the step is left out.
   bool add_call(const Step& step, const Place& place, Statements& body) {
     if (step.operation == nullptr ||
@@ -174,6 +208,8 @@ class Assembler {
       if (operation.arguments[index].type == Argument::Type::callback)
         statement.values[index] =
             callback_value(operation.arguments[index], step.values[index], step, place);
+    if (const FormOperation* formed = plan_.form_of(&operation))
+      fill_in(*formed, step, place, statement);
     uses_.note_uses(statement, place.thread, place.self_type.empty());
     if (!operation.makes.empty()) {
       statement.variable = uses_.add(
@@ -234,8 +270,9 @@ class Assembler {
     } else if (repeatable && step.repeats > 1) {
       Statement loop{.count = step.repeats};
       if (add_call(step, {thread}, loop.body)) body.push_back(std::move(loop));
-    } else {
-      add_call(step, {thread}, body);
+    } else if (add_call(step, {thread}, body) && step.operation->makes == handle_type::process) {
+      uses_.add_thread(uses_.size() - 1);
+      unsettled_.push_back(false);
     }
   }
 
@@ -250,6 +287,7 @@ class Assembler {
   std::vector<Tagged> tags_;
   std::vector<bool> unsettled_;  ///< By thread.
   std::optional<std::size_t> lock_;
+  std::map<const FormOperation*, std::size_t> declared_;  ///< The variables of their declarations.
 };
 
 }  // namespace

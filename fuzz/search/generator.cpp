@@ -3,6 +3,7 @@
 #include <set>
 
 #include "core/scenario/core_operations.h"
+#include "fuzz/search/members.h"
 
 namespace fabscope {
 
@@ -12,6 +13,7 @@ FuzzProgram Generator::generate(const FuzzPlan& plan, Random& random) {
                       .stage = stage,
                       .settles = random.one_in(2),
                       .schedule = draw_schedule(random)};
+  if (plan.has_forms()) program.callers = Callers::correct;
   Generator generator(plan, program, random);
   generator.draw_settings(true);
   for (std::uint64_t count = random.below(FuzzProgram::max_extra_threads); count > 0; --count)
@@ -26,7 +28,8 @@ FuzzProgram Generator::generate(const FuzzPlan& plan, Random& random) {
 
 void Generator::append_steps() {
   // A stage costs much more than a step, so short programs take longer to a bug.
-  constexpr std::uint64_t max_count = 40;
+  // A call into a user's code costs more, and one that crashes ends the run.
+  const std::uint64_t max_count = plan_.has_forms() ? 16 : 40;
   std::vector<Step>& steps = program_.steps;
   if (random_.one_in(2)) swarm_ = random_.next();
   for (std::uint64_t count = std::min(random_.between(1, max_count), random_.between(2, max_count));
@@ -41,7 +44,11 @@ void Generator::append_steps() {
 }
 
 std::uint64_t Generator::draw_thread() {
-  return random_.below(stage().scenario.threads.size() + program_.extra_threads.size());
+  const auto child_count = std::ranges::count_if(program_.steps, [](const Step& step) {
+    return step.operation != nullptr && step.operation->makes == handle_type::process;
+  });
+  return random_.below(stage().scenario.threads.size() + program_.extra_threads.size() +
+                       static_cast<std::size_t>(child_count));
 }
 
 void Generator::draw_settings(bool all) {
@@ -50,7 +57,7 @@ void Generator::draw_settings(bool all) {
   for (std::size_t position = 0; position < declarations.size(); ++position)
     for (std::size_t index = 0;
          const Argument& argument : declarations[position].operation->arguments) {
-      if (is_plain(argument) && declarations[position].values[index] == argument.fallback)
+      if (plan_.varies(argument) && declarations[position].values[index] == argument.fallback)
         open.push_back({position, index});
       ++index;
     }
@@ -81,6 +88,7 @@ FuzzProgram::Fault Generator::draw_fault() {
     fault.times = random_.one_in(4) ? random_.mostly_small(1, 40) : 1;
   }
   if (!plan_.filters.empty() && random_.one_in(8)) fault.filter = random_.pick(plan_.filters).first;
+  if (!plan_.faults.empty()) std::tie(fault.type, fault.filter) = random_.pick(plan_.faults);
   return fault;
 }
 
@@ -161,6 +169,52 @@ void Generator::draw_argument(Step& step, std::size_t index, std::size_t positio
   }
 }
 
+void Generator::give_member(Step& step, const MemberForm& member, const MemberSource* source,
+                            std::size_t position) {
+  MemberValue value{.member = key_of(member.name)};
+  std::erase_if(step.members, [&](const MemberValue& it) { return it.member == value.member; });
+  if (source == nullptr || step.members.size() == Step::max_members) return;
+  value.source = key_of(*source);
+  if (!source->numbers.empty()) value.number = random_.pick(source->numbers) & member.max;
+  if (!source->handle.empty()) {
+    const std::optional<Handle> handle = draw_handle({.words = source->handle}, position);
+    if (!handle) return;
+    value.tag = handle->tag;
+  }
+  step.members.push_back(value);
+}
+
+void Generator::draw_member(Step& step, const MemberForm& member, std::size_t position) {
+  give_member(step, member, draw_source(member, random_), position);
+}
+
+std::size_t Generator::insert_for_members(Step& step, std::size_t position, unsigned depth) {
+  constexpr unsigned max_depth = 2;
+  const std::size_t start = position;
+  for (const MemberForm& member : plan_.form_of(step.operation)->form.members) {
+    const MemberSource* source = draw_source(member, random_);
+    if (source != nullptr && !source->handle.empty() && depth < max_depth &&
+        handles_before(position, {.words = source->handle}, false).empty())
+      position += insert_maker(source->handle, position, step.thread, depth + 1);
+    give_member(step, member, source, position);
+  }
+  return position - start;
+}
+
+std::size_t Generator::insert_maker(std::string_view type, std::size_t position,
+                                    std::uint64_t thread, unsigned depth) {
+  std::vector<const Operation*> makers;
+  for (const Operation* maker : stage().operations)
+    if (maker->makes == type && plan_.allows(*maker, program_.callers, false))
+      makers.push_back(maker);
+  if (makers.empty()) return 0;
+  if (plan_.has_forms())
+    return insert_call(**random_.pick_by_weight(makers, 0, &Operation::weight), position, thread,
+                       depth);
+  return insert_call(*makers[random_.one_in(4) ? random_.below(makers.size()) : 0], position,
+                     thread, depth);
+}
+
 void Generator::draw_repeats(Step& step) {
   step.repeats =
       random_.one_in(5) ? random_.mostly_small(2, random_.one_in(4) ? Step::max_repeats : 9) : 1;
@@ -180,15 +234,11 @@ std::size_t Generator::insert_call(const Operation& operation, std::size_t posit
     if (argument.type != Argument::Type::handle || step.values[index] == reference::absent ||
         depth == max_depth || !handles_before(position, argument, false).empty())
       continue;
-    std::vector<const Operation*> makers;
-    for (const Operation* maker : stage().operations)
-      if (maker->makes == argument.words && plan_.allows(*maker, program_.callers, false))
-        makers.push_back(maker);
-    if (makers.empty()) continue;
-    position += insert_call(*makers[random_.one_in(4) ? random_.below(makers.size()) : 0], position,
-                            thread, depth + 1);
-    step.values[index] = program_.steps[position - 1].tag;
+    const std::size_t count = insert_maker(argument.words, position, thread, depth + 1);
+    position += count;
+    if (count != 0) step.values[index] = program_.steps[position - 1].tag;
   }
+  if (plan_.has_forms()) position += insert_for_members(step, position, depth);
   if (can_repeat(operation)) draw_repeats(step);
   program_.steps.insert(program_.steps.begin() + static_cast<std::ptrdiff_t>(position),
                         std::move(step));
@@ -263,7 +313,8 @@ void Generator::repeat_block(std::size_t first, std::size_t count) {
 }
 
 std::uint64_t horizon_of(const FuzzPlan& plan, const FuzzProgram& program) {
-  constexpr std::uint64_t choices_a_statement = 5;
+  // A user's code offers a switch at each lock, allocation and copy.
+  const std::uint64_t choices_a_statement = plan.has_forms() ? 8 : 5;
   std::uint64_t count = 4;
   for (const Scenario::ThreadPlan& thread : plan.stage(program.stage).scenario.threads)
     count += thread.body.size();

@@ -24,6 +24,8 @@ class Generator {
   void repeat_block(std::size_t first, std::size_t count);
   /// A new value for one argument of a step that is at that position, or in its callback.
   void draw_argument(Step& step, std::size_t index, std::size_t position);
+  /// A new value for one member of the step at that position, or none.
+  void draw_member(Step& step, const MemberForm& member, std::size_t position);
   void draw_repeats(Step& step);
   /// Draws anew one of the stage's settings, or all.
   void draw_settings(bool all);
@@ -44,8 +46,14 @@ class Generator {
   [[nodiscard]] std::vector<Handle> handles_before(std::size_t position, const Argument& argument,
                                                    bool released_too) const;
   std::optional<Handle> draw_handle(const Argument& argument, std::size_t position);
+  void give_member(Step& step, const MemberForm& member, const MemberSource* source,
+                   std::size_t position);
   void draw_callback(Step& step, std::size_t index, std::size_t position);
-  /// Gives how many steps it inserted.
+  // Each of these gives how many steps it inserted.
+  std::size_t insert_maker(std::string_view type, std::size_t position, std::uint64_t thread,
+                           unsigned depth);
+  /// Draws the members of a step that is to be inserted, after what makes their handles.
+  std::size_t insert_for_members(Step& step, std::size_t position, unsigned depth);
   std::size_t insert_call(const Operation& operation, std::size_t position, std::uint64_t thread,
                           unsigned depth);
 

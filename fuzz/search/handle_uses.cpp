@@ -72,7 +72,11 @@ bool HandleUses::fits(std::size_t variable, const Argument& argument, const Dema
       (demand.exclusive && (use.shared || use.maker != demand.thread)))
     return false;
   // What a process makes goes when the process ends, so only its own threads can rely on it.
-  return is_process(use.home) ? use.home == home : !argument.local || use.home == node_of(home);
+  if (!is_process(use.home)) return !argument.local || use.home == node_of(home);
+  // A child also has what was made before it.
+  std::size_t heir = home;
+  while (heir != use.home && uses_[heir].maker && variable < heir) heir = uses_[heir].home;
+  return heir == use.home;
 }
 
 std::vector<std::size_t> HandleUses::fitting(const Argument& argument, const Demand& demand) const {
@@ -87,7 +91,7 @@ bool HandleUses::is_process(std::size_t variable) const {
 }
 
 std::size_t HandleUses::node_of(std::size_t home) const {
-  return is_process(home) ? uses_[home].home : home;
+  return is_process(home) ? node_of(uses_[home].home) : home;
 }
 
 }  // namespace fabscope

@@ -1,6 +1,7 @@
 #include "fuzz/search/mutator.h"
 
 #include "fuzz/search/generator.h"
+#include "fuzz/search/members.h"
 
 namespace fabscope {
 namespace {
@@ -121,9 +122,27 @@ class Mutator {
     return values.empty() ? 0 : random_.pick(values);
   }
 
+  void change_member(const CallForm& form, std::size_t position) {
+    Step& step = steps_[position];
+    if (step.members.empty() || !random_.one_in(3)) {
+      generator_.draw_member(step, random_.pick(form.members), position);
+      return;
+    }
+    // Sizes and handles matter when they meet, or nearly.
+    const std::vector<MemberValue>& others = random_.pick(steps_).members;
+    std::uint64_t& number = random_.pick(step.members).number;
+    number =
+        others.empty() || random_.one_in(2) ? nudged(number, random_) : random_.pick(others).number;
+  }
+
   void change_argument() {
     const std::size_t position = random_.below(steps_.size());
     Step& outer = steps_[position];
+    if (const FormOperation* formed = plan_.form_of(outer.operation);
+        formed != nullptr && !formed->form.members.empty() && !random_.one_in(4)) {
+      change_member(formed->form, position);
+      return;
+    }
     const bool inner = !outer.callback.empty() && random_.one_in(2);
     Step& step = inner ? random_.pick(outer.callback) : outer;
     if (step.operation == nullptr || step.operation->arguments.empty()) {
@@ -201,7 +220,7 @@ void cut_to_size(FuzzProgram& program) {
 
 void mutate(FuzzProgram& program, const FuzzPlan& plan, Random& random) {
   // A corpus fills with careless programs, which reach more; correct ones can blame more.
-  if (random.one_in(program.callers == Callers::careless ? 5 : 20))
+  if (!plan.has_forms() && random.one_in(program.callers == Callers::careless ? 5 : 20))
     program.callers = program.callers == Callers::careless ? Callers::correct : Callers::careless;
   Mutator(plan, program, random).mutate();
   cut_to_size(program);

@@ -51,6 +51,34 @@ FuzzPlan::FuzzPlan(const Registry& all, std::string_view transport, const FuzzTa
                          });
 }
 
+FuzzPlan::FuzzPlan(const Registry& all, ProgramSpace space)
+    : registry(&all), own_stage_count(space.stages.size()), settings_(std::move(space.settings)) {
+  for (CallForm& form : space.forms) {
+    const Operation& real = *all.find_operation(form.operation);
+    operations.push_back(&forms_.emplace_back(std::move(form), real));
+    keyed_.emplace_back(key_of(operations.back()->name), operations.back());
+  }
+  std::ranges::sort(keyed_);
+  for (const std::string& text : space.stages)
+    stages.emplace_back(static_cast<Key>(stages.size()), parse_scenario(text, "stage", all))
+        .operations = operations;
+  for (const auto& [type, text] : space.faults) {
+    faults.emplace_back(type, text.empty() ? Key::none : key_of(text));
+    if (text.empty() || filter(key_of(text)) != nullptr) continue;
+    filters.emplace_back(key_of(text), Filter::parse(text, all.filter_scope()));
+  }
+}
+
+bool FuzzPlan::varies(const Argument& setting) const {
+  return is_plain(setting) && (!has_forms() || std::ranges::count(settings_, setting.name) != 0);
+}
+
+FuzzProgram FuzzPlan::decode(ByteView input) const {
+  FuzzProgram program = FuzzProgram::decode(input, keyed_);
+  if (has_forms()) program.callers = Callers::correct;
+  return program;
+}
+
 const Stage& FuzzPlan::stage(Key key) const {
   const auto found = std::ranges::find(stages, key, &Stage::key);
   return found == stages.end() ? stages[raw(key) % own_stage_count] : *found;

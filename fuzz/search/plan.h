@@ -1,5 +1,6 @@
 #pragma once
 
+#include "fuzz/search/call_forms.h"
 #include "fuzz/search/handle_uses.h"
 #include "fuzz/search/program.h"
 
@@ -20,6 +21,16 @@ struct Stage {
 class FuzzPlan {
  public:
   FuzzPlan(const Registry& all, std::string_view transport, const FuzzTarget& target);
+  /// Its steps are the space's forms. Their callers answer for nothing, as a kernel's do not.
+  FuzzPlan(const Registry& all, ProgramSpace space);
+
+  [[nodiscard]] bool has_forms() const { return !forms_.empty(); }
+  /// Of a step's operation. Null unless the plan has forms.
+  [[nodiscard]] const FormOperation* form_of(const Operation* operation) const {
+    return has_forms() ? static_cast<const FormOperation*>(operation) : nullptr;
+  }
+  /// Whether programs may set this argument of a declaration.
+  [[nodiscard]] bool varies(const Argument& setting) const;
 
   /// A key that is not known still names one.
   [[nodiscard]] const Stage& stage(Key key) const;
@@ -28,9 +39,7 @@ class FuzzPlan {
   [[nodiscard]] bool uses(const Operation& operation) const;
   /// Whether such callers may use the operation, in a thread or in a callback.
   [[nodiscard]] bool allows(const Operation& operation, Callers callers, bool in_callback) const;
-  [[nodiscard]] FuzzProgram decode(ByteView input) const {
-    return FuzzProgram::decode(input, keyed_);
-  }
+  [[nodiscard]] FuzzProgram decode(ByteView input) const;
 
   const Registry* registry;
   /// The target's own, and then the bare machines of the built-in scenarios.
@@ -40,11 +49,15 @@ class FuzzPlan {
   Values values;
   /// From the built-in scenarios, to aim faults and to wait with.
   std::vector<std::pair<Key, Filter>> filters;
+  /// If there are any, the only faults, each with its filter.
+  std::vector<std::pair<FaultType, Key>> faults;
   std::vector<FuzzProgram> starting_programs;
 
  private:
   std::vector<std::pair<Key, const Operation*>> keyed_;
-  Lies lies_;
+  std::deque<FormOperation> forms_;
+  std::vector<std::string_view> settings_;
+  Lies lies_ = Lies::never;
 };
 
 }  // namespace fabscope

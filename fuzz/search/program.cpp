@@ -120,6 +120,14 @@ void visit_program(auto& codec, auto& program) {
     codec.choice(step.joins_loop, 2);
     codec.size(step.callback, Step::max_callback_steps);
     for (auto& inner : step.callback) codec.call(inner);
+    if (step.operation == nullptr || step.operation->check_members == nullptr) continue;
+    codec.size(step.members, Step::max_members);
+    for (auto& given : step.members) {
+      codec.number(given.member);
+      codec.number(given.source);
+      codec.number(given.tag);
+      codec.number(given.number);
+    }
   }
 }
 

@@ -20,9 +20,18 @@ using Tag = std::uint64_t;
 inline constexpr Tag first_made_tag = 256;
 inline constexpr Tag last_made_tag = 16383;
 
+/// What a step gives a member of its form.
+struct MemberValue {
+  Key member = Key::none;
+  Key source = Key::none;
+  Tag tag = 0;
+  std::uint64_t number = 0;
+};
+
 struct Step {
   static constexpr std::uint64_t max_repeats = 70;
   static constexpr std::size_t max_callback_steps = 4;
+  static constexpr std::size_t max_members = 32;
 
   /// Null for `wait until`, whose values are a filter's key and a count.
   const Operation* operation = nullptr;
@@ -34,6 +43,7 @@ struct Step {
   std::uint64_t repeats = 1;
   bool joins_loop = false;  ///< If the thread's last statement is a `repeat`, it goes into that.
   std::vector<Step> callback;
+  std::vector<MemberValue> members;  ///< Only for an operation that takes some.
 };
 
 struct FuzzProgram {

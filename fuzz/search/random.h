@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cstdint>
+#include <functional>
 
 namespace fabscope {
 
@@ -23,6 +24,17 @@ class Random {
   }
   bool one_in(std::uint64_t count) { return below(count) == 0; }
   auto& pick(auto& items) { return items[below(items.size())]; }
+  /// Gives null as often as it would an item of `weight_of_none`, or if all weigh nothing.
+  auto* pick_by_weight(auto& items, std::uint64_t weight_of_none, auto weight_of) {
+    decltype(&items[0]) chosen = nullptr;
+    std::uint64_t total = weight_of_none;
+    for (auto& item : items) {
+      const std::uint64_t weight = std::invoke(weight_of, item);
+      total += weight;
+      if (weight != 0 && below(total) < weight) chosen = &item;
+    }
+    return chosen;
+  }
 
   /// Each number of digits is as likely as any other.
   std::uint64_t mostly_small(std::uint64_t low, std::uint64_t high) {

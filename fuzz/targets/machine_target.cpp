@@ -2,9 +2,9 @@
 
 #include "fuzz/search/assembler.h"
 #include "fuzz/search/generator.h"
-#include "fuzz/search/long_runs.h"
 #include "fuzz/search/mutator.h"
 #include "fuzz/targets/hang_watch.h"
+#include "fuzz/targets/program_target.h"
 #include "replay/run/record.h"
 #include "replay/run/symptom.h"
 
@@ -21,85 +21,29 @@ Target::Result result_of(const Run& run) {
   return result;
 }
 
-/// Those that the target's runs can contain. The judges of the others would only take time.
-std::vector<Transport> transports_for(const Registry& registry, std::string_view transport,
-                                      const FuzzTarget& target) {
-  std::vector<std::string_view> names = target.other_transports;
-  names.insert(names.end(), {core_transport, transport});
-  for (const Transport& candidate : registry.transports())
-    if (std::ranges::count(names, candidate.name) != 0) names.push_back(candidate.builds_on);
-  std::vector<Transport> transports;
-  for (const Transport& candidate : registry.transports())
-    if (std::ranges::count(names, candidate.name) != 0) transports.push_back(candidate);
-  return transports;
-}
-
-class ProgramTarget final : public Target {
+class TransportTarget final : public ProgramTarget {
  public:
-  ProgramTarget(const Registry& registry, std::string_view transport, const FuzzTarget& target,
-                std::vector<std::string> defects)
-      : Target(std::string(target.name)),
-        registry_(transports_for(registry, transport, target)),
-        plan_(registry_, transport, target),
-        defects_(std::move(defects)) {}
+  TransportTarget(const Registry& registry, std::string_view transport, const FuzzTarget& target,
+                  std::vector<std::string> defects)
+      : ProgramTarget(registry, transport, target, std::move(defects),
+                      [&](const Registry& own) { return FuzzPlan(own, transport, target); }) {}
 
   [[nodiscard]] Result run(ByteView input, TraceObserver& observer) const override {
     // An RNR storm beside a long timeout takes millions of steps that show nothing new.
-    constexpr std::uint64_t max_events = 20'000;
     constexpr std::uint64_t long_run_steps = 2'000;
     constexpr Time long_run_time = std::chrono::milliseconds(100);
-    const FuzzProgram program = plan_.decode(input);
-    const auto choices = program.schedule.choices(horizon_of(plan_, program));
-    Run run(assemble(plan_, program), registry_, *choices, observer, defects_);
+    const FuzzProgram program = plan().decode(input);
+    const auto choices = choices_of(program);
+    Run run(assemble(plan(), program), *plan().registry, *choices, observer, defects());
     while (run.step() && raw(run.state().seq()) < max_events)
       if (run.step_count() > long_run_steps && run.state().time() > long_run_time) break;
-    long_runs_.note(input, raw(run.state().seq()));
+    note_cost(input, raw(run.state().seq()));
     Result result = result_of(run);
     // Nobody has asked for a generated program's faults and calls.
     for (const std::string& defect : run.unexercised_defects())
       result.untried.insert(Untried::sentence_for_defect(defect));
     return result;
   }
-
-  [[nodiscard]] std::vector<Bytes> starting_inputs() const override {
-    std::vector<Bytes> inputs;
-    std::ranges::transform(plan_.starting_programs, std::back_inserter(inputs),
-                           &FuzzProgram::encode);
-    return inputs;
-  }
-
-  [[nodiscard]] bool simulates() const override { return true; }
-
-  [[nodiscard]] Bytes generate(std::uint64_t seed) const override {
-    Random random(seed);
-    return Generator::generate(plan_, random).encode();
-  }
-
-  [[nodiscard]] Bytes mutate(ByteView input, ByteView donor, std::uint64_t seed) const override {
-    Random random(seed);
-    if (long_runs_.passes_over(input, random)) return generate(random.next());
-    FuzzProgram program = plan_.decode(input);
-    if (!donor.empty()) splice(program, plan_.decode(donor), random);
-    // Small changes alone try too little that is new for what a run costs.
-    if (!random.one_in(4)) rewrite_ending(program, plan_, random);
-    for (std::uint64_t count = random.between(donor.empty() ? 1 : 0, 5); count > 0; --count)
-      fabscope::mutate(program, plan_, random);
-    return program.encode();
-  }
-
-  [[nodiscard]] FuzzStory story_of(ByteView input) const override {
-    const FuzzProgram program = plan_.decode(input);
-    return {{.name = "fuzz-" + name(),
-             .text = print_scenario(assemble(plan_, program)),
-             .defects = defects_},
-            program.schedule.choices(horizon_of(plan_, program))};
-  }
-
- private:
-  Registry registry_;
-  FuzzPlan plan_;
-  std::vector<std::string> defects_;
-  mutable LongRuns long_runs_;  ///< They steer which inputs are tried, never what an input does.
 };
 
 /// Its inputs are programs of which only the schedule counts.
@@ -161,7 +105,7 @@ class ScenarioTarget final : public Target {
 std::unique_ptr<Target> make_machine_target(const Registry& registry, std::string_view transport,
                                             const FuzzTarget& target,
                                             std::vector<std::string> defects) {
-  return std::make_unique<ProgramTarget>(registry, transport, target, std::move(defects));
+  return std::make_unique<TransportTarget>(registry, transport, target, std::move(defects));
 }
 
 std::unique_ptr<Target> make_scenario_target(const Registry& registry, RunConfig config) {

@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "core/base/input_error.h"
 #include "replay/run/symptom.h"
 #include "replay/store/metadata.h"
 
@@ -22,8 +23,9 @@ class Target : public Immovable {
     std::optional<Failure> failure;
     std::set<std::size_t> unreached_lines;  ///< Of each `expect reached` that did not hold.
     std::uint64_t event_count = 0;
-    std::set<std::string> untried;        ///< What was asked for and did not come into play.
-    std::vector<std::string> unexamined;  ///< What this run leaves open, whatever others show.
+    std::set<std::string> untried;          ///< What was asked for and did not come into play.
+    std::vector<std::string> unexamined;    ///< What this run leaves open, whatever others show.
+    std::vector<Failure> further_failures;  ///< Which `failure` must not hide.
   };
 
   explicit Target(std::string name) : name_(std::move(name)) {}
@@ -37,6 +39,13 @@ class Target : public Immovable {
   [[nodiscard]] virtual std::vector<Bytes> starting_inputs() const { return {}; }
   [[nodiscard]] virtual std::vector<Bytes> dictionary() const { return {}; }
   [[nodiscard]] virtual std::size_t max_input_size() const { return 2048; }
+
+  /// Whether it reports each failure of a run, and goes on from inputs that fail.
+  [[nodiscard]] virtual bool goes_past_failures() const { return false; }
+  /// The input that comes nearest to a user's scenario. Throws InputError.
+  [[nodiscard]] virtual Bytes input_like(const RunConfig& config) const {
+    throw InputError("{}: the target {} cannot start from a scenario", config.name, name_);
+  }
 
   /// Whether its inputs are runs of the machine. Only then do the functions below apply.
   [[nodiscard]] virtual bool simulates() const { return false; }

@@ -11,6 +11,14 @@
 #include "replay/run/record.h"
 
 namespace fabscope {
+namespace {
+
+// A process has at most one module, for good.
+TargetMaker module_target_maker;
+
+}  // namespace
+
+void set_module_target(TargetMaker maker) { module_target_maker = std::move(maker); }
 
 std::vector<TargetInfo> list_targets(const Registry& registry) {
   std::vector<TargetInfo> targets;
@@ -32,6 +40,10 @@ std::unique_ptr<Target> make_target(const Registry& registry, const std::string&
                                     std::vector<std::string> defects) {
   registry.require_defects(defects);
   const std::string& name = name_or_scenario;
+  if (name == module_target) {
+    if (!module_target_maker) throw InputError("the target {} needs --module FILE", name);
+    return module_target_maker(registry, std::move(defects));
+  }
   for (const Parser& parser : all_parsers())
     if (parser.name == name) return make_parser_target(registry, parser);
   const std::vector<TargetInfo> targets = list_targets(registry);

@@ -17,6 +17,13 @@ struct TargetInfo {
 /// `parse-<what>` for each parser.
 [[nodiscard]] std::vector<TargetInfo> list_targets(const Registry& registry);
 
+/// The target that searches the calls of a user's module, with no scenario.
+inline constexpr std::string_view module_target = "module";
+using TargetMaker =
+    std::function<std::unique_ptr<Target>(const Registry&, std::vector<std::string> defects)>;
+/// Whoever loads a module's code into this process says how that target is made.
+void set_module_target(TargetMaker maker);
+
 /// It borrows the registry. Throws InputError if the name is neither a target's nor a scenario's.
 [[nodiscard]] std::unique_ptr<Target> make_target(const Registry& registry,
                                                   const std::string& name_or_scenario,

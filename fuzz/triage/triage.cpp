@@ -63,7 +63,9 @@ std::string heading(const Symptom& symptom, const RunConfig& config, const Regis
 const Symptom* goal_in(const StoryResult& outcome, std::string_view rule) {
   for (const auto* symptoms : {&outcome.failures, &outcome.findings})
     for (const Symptom& symptom : *symptoms)
-      if (rule.empty() ? symptoms == &outcome.failures : symptom.cause == rule) return &symptom;
+      if (rule.empty() ? symptoms == &outcome.failures
+                       : symptom.cause == rule || symptom.signature == rule)
+        return &symptom;
   return nullptr;
 }
 
@@ -95,7 +97,7 @@ bool minimize_here(const Registry& registry, const fs::path& capture, const fs::
   Story headed = story;
   headed.config.text.insert(0, "#\n#\n");
   const StoryResult last = runner(headed, max_steps);
-  const Symptom* shown = goal_in(last, goal->cause);
+  const Symptom* shown = goal_in(last, goal->signature);
   story.config.text.insert(0, heading(shown == nullptr ? *goal : *shown, story.config, registry));
   record_guarded(std::bind_front(&Story::execute, std::cref(story), std::cref(registry)),
                  metadata_for(story.config, registry), output);
@@ -167,8 +169,10 @@ KeptFailure keep_failure(const Registry& registry, const Target& target, const F
       metadata_for(story.config, registry), whole, std::chrono::seconds(hangs ? 1 : 8));
   // If the minimiser meets another crash, or finds nothing to keep, the whole run is kept. So is a
   // hang, since each try would take seconds.
-  const bool minimized =
-      !hangs && !crash_of([&] { minimize_capture(registry, whole, least); }) && fs::exists(least);
+  const std::string goal = target.goes_past_failures() ? failure.signature : "";
+  const bool minimized = !hangs &&
+                         !crash_of([&] { minimize_capture(registry, whole, least, goal); }) &&
+                         fs::exists(least);
   RunConfig config = story.config;
   if (minimized) config = CaptureReader(least).metadata().config.value_or(config);
   if (minimized && failure.cause != "crash")

@@ -14,8 +14,8 @@ struct Minimized {
 };
 
 /// Writes the smallest run that it finds in which the capture's first failure shows or, given a
-/// `rule`, that rule's finding. If nothing fails here, it looks for a crash in the sanitized
-/// worker. `output` must not exist. Throws InputError if there is nothing to keep.
+/// `rule`, the finding of that rule or signature. If nothing fails here, it looks for a crash in
+/// the sanitized worker. `output` must not exist. Throws InputError if there is nothing to keep.
 Minimized minimize_capture(const Registry& registry, const std::filesystem::path& capture,
                            const std::filesystem::path& output, std::string_view rule = {});
 

@@ -21,6 +21,7 @@ void Reporter::add(ByteView input, const Target::Result& result) {
     add_failure(input, *result.failure);
   else
     add_unreached(result.unreached_lines);
+  for (const Failure& failure : result.further_failures) add_failure(input, failure);
   // Other users of libFuzzer have its own lines.
   if (on_failure != OnFailure::abort && std::time(nullptr) != told_at_s_) tell_progress();
 }

@@ -171,5 +171,5 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   fabscope::expect_no_progress();
   if (target->simulates()) yields.note(has_new_counter(), result.event_count);
   reporter.add({data, size}, result);
-  return use_feedback && !result.failure ? 0 : -1;
+  return use_feedback && (!result.failure || target->goes_past_failures()) ? 0 : -1;
 }
