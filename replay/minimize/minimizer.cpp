@@ -31,11 +31,15 @@ class Minimizer {
   Story minimize() {
     drop_injections();
     // An edit may need another schedule, but most that fail would fail with any.
-    for (const std::uint64_t seed_count :
-         {std::uint64_t{0}, seeds_for_an_edit / 8, seeds_for_an_edit})
+    for (const std::uint64_t seed_count : {std::uint64_t{0}, seeds_for_an_edit / 8})
       shrink(seed_count);
-    // A driver switches so often that few schedules meet its race.
-    if (module_line(scenario_)) shrink(8 * seeds_for_an_edit);
+    // A driver's runs cost more. Few of their schedules meet a race, and all meet any other fault.
+    const bool has_module = module_line(scenario_).has_value();
+    if (!has_module || needs_luck()) shrink(seeds_for_an_edit);
+    if (has_module && needs_luck()) {
+      steps_left_ = std::min(steps_left_, budget_for_a_race);
+      shrink(8 * seeds_for_an_edit);
+    }
     tidy_names();
     // With a seed, the scenario's text alone shows the failure.
     steps_left_ = std::max(steps_left_, least_budget);
@@ -45,6 +49,7 @@ class Minimizer {
 
  private:
   static constexpr std::uint64_t least_budget = 3'000'000;
+  static constexpr std::uint64_t budget_for_a_race = 600'000;
   static constexpr std::uint64_t runs_of_a_long_story = 200;
   static constexpr std::uint64_t seeds_for_an_edit = 32;
   static constexpr std::uint64_t seeds_at_the_end = 500;
@@ -68,6 +73,17 @@ class Minimizer {
     story.config.settings.clear();
     const StoryResult outcome = run(story);
     return outcome.step_count != 0 && !shows(outcome.failures, goal_);
+  }
+
+  /// Whether the best story so far has schedules that do not show the goal.
+  bool needs_luck() {
+    Story story = best_;
+    for (std::uint64_t seed = 1; seed <= seeds_for_an_edit / 4; ++seed) {
+      story.config.seed = seed;
+      const StoryResult outcome = run(story);
+      if (!shows(goal_fails_ ? outcome.failures : outcome.findings, goal_)) return true;
+    }
+    return false;
   }
 
   [[nodiscard]] bool has_injections() const {

@@ -35,6 +35,8 @@ class EditList {
 
   std::vector<ScenarioEdit> list() {
     drop_each(&Scenario::expectations);
+    if (module_line(scenario_) && !scenario_.excused.empty())
+      edits_.emplace_back([](Scenario& it) { it.excused.clear(); });
     drop_each(&Scenario::faults);
     drop_each(&Scenario::threads);
     for (std::size_t block = 1; block < blocks_.size(); ++block) drop_statements(block);
@@ -107,6 +109,9 @@ class EditList {
         !statement.variable)
       change([wait = &wait_](Statement& it) { it = {wait}; });
     if (statement.expected) change([](Statement& it) { it.expected.reset(); });
+    if (statement.operation != nullptr && statement.operation->member_types.empty())
+      for (std::size_t at = statement.members.size(); at-- > 0;)
+        change([=](Statement& it) { erase_at(it.members, at); });
     // The options of a module say how its runs are judged, not what happens in them.
     if (statement.operation == nullptr || statement.operation->name == "module") return;
     for (std::size_t at = 0; at < statement.operation->arguments.size(); ++at)
@@ -257,9 +262,16 @@ void prune(Scenario& scenario) {
 std::vector<std::pair<std::string, std::string>> renumber(Scenario& scenario) {
   std::vector<std::pair<std::string, std::string>> changes;
   std::map<std::string, unsigned> counts;
+  // A structure's name is from its user's header.
+  std::set<std::string> fixed;
+  for (const Statement& declaration : scenario.declarations)
+    if (!declaration.operation->member_types.empty())
+      fixed.insert(scenario.variables[declaration.variable.value_or(0)].name);
   for (Scenario::Variable& variable : scenario.variables) {
     const std::size_t cut = variable.name.rfind('_');
-    if (cut == std::string::npos || !parse_number(variable.name.substr(cut + 1))) continue;
+    if (fixed.contains(variable.name) || cut == std::string::npos ||
+        !parse_number(variable.name.substr(cut + 1)))
+      continue;
     const std::string stem = variable.name.substr(0, cut);
     changes.emplace_back(variable.name, fmt::format("{}_{}", stem, ++counts[stem]));
     variable.name = changes.back().second;
