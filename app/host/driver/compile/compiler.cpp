@@ -10,6 +10,8 @@
 #include "app/host/driver/compile/embedded.h"
 #include "app/host/driver/compile/missing_names.h"
 #include "app/host/driver/compile/module_file.h"
+#include "app/host/driver/interface/learn.h"
+#include "app/host/driver/interface/probe.h"
 #include "app/host/driver/kernel/fabscope/abi.h"
 #include "core/base/lookup.h"
 #include "core/base/text.h"
@@ -110,7 +112,7 @@ class Build {
     require(clang(words_of(link_flags) + objects +
                   Words{place("all.o"), place("sanitizer.o"), "-o", place("module"),
                         fmt::format("-Wl,-Ttext-segment={:#x}", FABSCOPE_IMAGE_START)}));
-    return {sealed_module(read_whole(place("module"))), warnings_};
+    return {sealed_module(read_whole(place("module")), learn_interface(program_)), warnings_};
   }
 
  private:
@@ -233,16 +235,32 @@ class Build {
     // A missing header is the likelier cause of all else, and the compiler has named it.
     if (!succeeded && output_.contains("fatal error")) refuse(output_);
     std::string said = output_;
+    Words declarations;
     if (MissingNames undeclared; !succeeded && undeclared.read(said)) {
       supplied_.clear();
       for (const std::string& name : undeclared.functions()) declare_supplied(name, source);
       if (!supplied_.empty()) {
-        succeeded = clang(command + Words{"-include", place("supplied.h")});
+        declarations = {"-include", place("supplied.h")};
+        succeeded = clang(command + declarations);
         said = output_;
       }
     }
     if (!succeeded) missing_.read(said);
     (succeeded ? warnings_ : errors_) += said;
+    if (errors_.empty()) study(source, declarations);
+  }
+
+  void study(const std::string& source, const Words& declarations) {
+    const auto translate = [&](std::string_view lines, const Words& options) -> Translation {
+      const std::string probe = place(std::string(probe_file));
+      write_whole(probe, lines);
+      if (!clang(flags_for(source) + declarations + options +
+                 Words{"-w", "-include", source, probe, "-o", place("translated")}))
+        return {.messages = output_};
+      return {boost::replace_all_copy(read_whole(place("translated")), folder_.path().string(),
+                                      stand_in_folder)};
+    };
+    program_.units.emplace_back(translate_with_probes(read_whole(source), translate));
   }
 
   TemporaryFolder folder_;
@@ -257,6 +275,7 @@ class Build {
   std::string warnings_;
   std::string errors_;
   MissingNames missing_;
+  ir::Program program_;
 };
 
 }  // namespace

@@ -9,6 +9,7 @@ namespace fabscope::driver {
 namespace {
 
 constexpr std::string_view seal_mark = "\nfabscope module ";
+constexpr std::string_view interface_mark = "\nfabscope interface ";
 
 std::string hash_of(std::string_view shared_object) {
   const XXH128_hash_t hash = XXH3_128bits(shared_object.data(), shared_object.size());
@@ -17,9 +18,17 @@ std::string hash_of(std::string_view shared_object) {
 
 std::string seal_lead() { return fmt::format("{}{} ", seal_mark, FABSCOPE_ABI); }
 
+Interface interface_in(std::string_view contents) {
+  const std::size_t mark = contents.rfind(interface_mark);
+  contents.remove_prefix(mark == std::string_view::npos ? contents.size()
+                                                        : mark + interface_mark.size());
+  return Interface::from_text(contents.substr(0, contents.find('\n')));
+}
+
 }  // namespace
 
-std::string sealed_module(std::string shared_object) {
+std::string sealed_module(std::string shared_object, const Interface& interface) {
+  shared_object.append(interface_mark).append(interface.text());
   shared_object += seal_lead() + hash_of(shared_object) + '\n';
   return shared_object;
 }
@@ -37,7 +46,14 @@ ModuleFile identify_module(const std::filesystem::path& path) {
   if (!line.starts_with(seal_lead())) refuse("this module is for another version of Fabscope");
   std::string hash = hash_of(std::string_view(contents).substr(0, seal));
   if (line != seal_lead() + hash + '\n') refuse("this module is damaged");
-  return {std::filesystem::absolute(path).lexically_normal(), std::move(hash)};
+  ModuleFile module{std::filesystem::absolute(path).lexically_normal(), std::move(hash)};
+  for (const Command& command : interface_in(contents).commands)
+    module.declarations += command.declaration();
+  return module;
+}
+
+Interface interface_of_module(const std::filesystem::path& path) {
+  return interface_in(read_whole(path));
 }
 
 }  // namespace fabscope::driver

@@ -6,11 +6,11 @@ namespace {
 struct Ioctl final : Resource {
   static constexpr std::string_view type_name = "driver.request";
 
-  Ioctl(std::span<const Member> members, std::string_view label)
-      : structure(members), name(label) {}
+  Ioctl(Structure layout, std::string_view label) : structure(layout), name(label) {}
   Structure structure;
   std::string_view name;
   std::uint32_t command = 0;
+  std::uint64_t room = 0;
 };
 
 constexpr std::uint64_t max_ioctl_size = 0x3fff;
@@ -31,9 +31,18 @@ struct DeclareIoctl : Arguments {
                                 .summary = "the whole number, in place of those four",
                                 .fallback = 0,
                                 .format = Format::hex});
+  bool is_packed = take({.name = "packed",
+                         .summary = "whether its members follow each other with no gaps",
+                         .fallback = 0,
+                         .words = "no yes"});
+  std::uint64_t room = take({.name = "room",
+                             .summary = "how many of the caller's bytes follow the structure",
+                             .fallback = 0,
+                             .max = 1U << 30U});
 
   [[nodiscard]] ResourcePtr run() const {
-    const auto ioctl = std::make_shared<Ioctl>(call().members, name());
+    const auto ioctl = std::make_shared<Ioctl>(Structure(call().members, is_packed), name());
+    ioctl->room = room;
     const std::uint64_t held = size == natural_size ? ioctl->structure.size() : size;
     const auto size_bits = static_cast<std::uint32_t>(held & max_ioctl_size);
     ioctl->command =
@@ -49,7 +58,7 @@ struct CallIoctl : OnPossession<file_argument> {
   Ioctl* ioctl = take(arguments::local(ioctl_argument));
 
   void trace_structure(Action action, const Block& block) const {
-    Bytes bytes(block.size());
+    Bytes bytes(ioctl->structure.size());
     block.load(0, bytes);
     if (!bytes.empty())
       machine().tracer.emit(ioctl->subject,
@@ -57,19 +66,24 @@ struct CallIoctl : OnPossession<file_argument> {
   }
 
   Task<std::int64_t> run_in(Visit visit) const {
-    const auto block = std::make_shared<Block>(Subject(), ioctl->structure.size());
-    for (const Member& given : call().members)
-      ioctl->structure.write(*block, given.name, member(given.name, visit.kernel));
+    const auto block = std::make_shared<Block>(Subject(), ioctl->structure.size() + ioctl->room);
+    std::optional<std::uint64_t> plain;
+    for (const Member& given : call().members) {
+      const std::uint64_t value = member(given.name, visit.kernel);
+      if (ioctl->structure.place_of(given.name).size == 0)
+        plain = value;
+      else
+        ioctl->structure.write(*block, given.name, value);
+    }
     const std::uint64_t pointer = visit.kernel.user_memory.expose(block);
-    const std::uint64_t argument =
-        block->size() == 0 ? member(plain_argument, visit.kernel) : pointer;
+    const std::uint64_t argument = plain.value_or(block->size() == 0 ? 0 : pointer);
     trace_structure(Action::sent, *block);
     const std::int64_t result =
         co_await visit.kernel.call(FABSCOPE_IOCTL, {visit.address, ioctl->command, argument});
     visit.kernel.user_memory.conceal(pointer);
     if (result < 0) co_return result;
     trace_structure(Action::delivered, *block);
-    give(std::make_shared<IoctlResult>(ioctl->structure, block));
+    give(std::make_shared<IoctlResult>(ioctl->structure, block, result));
     co_return result;
   }
 };

@@ -53,6 +53,7 @@ void check_value(const Scenario& scenario, const Member& member) {
     for (const auto& callback : scenario.callbacks) check_result(scenario, callback.body, member);
     return;
   }
+  if (type == IoctlResult::type_name && member.text.empty()) return;
   const bool is_address =
       (type == nvp2p::MemoryHandle::type_name || type == handle_type::buffer) &&
       (member.text.empty() || (member.text[0] == '+' && parse_number(member.text.substr(1))));
@@ -72,11 +73,15 @@ void check_value(const Scenario& scenario, const Member& member) {
 
 }  // namespace
 
+std::size_t Structure::alignment_of(const Member& member) const {
+  return is_packed_ ? 1 : size_of_type(member.text);
+}
+
 Extent Structure::place_of(std::string_view name) const {
   std::size_t offset = 0;
   for (const Member& member : members_) {
     const std::size_t size = size_of_type(member.text);
-    offset = nvp2p::round_up(offset, size);
+    offset = nvp2p::round_up(offset, alignment_of(member));
     if (member.name == name) return {offset, size};
     offset += size * member.count;
   }
@@ -85,7 +90,7 @@ Extent Structure::place_of(std::string_view name) const {
 
 std::size_t Structure::size() const {
   std::size_t alignment = 1;
-  for (const Member& member : members_) alignment = std::max(alignment, size_of_type(member.text));
+  for (const Member& member : members_) alignment = std::max(alignment, alignment_of(member));
   return nvp2p::round_up(place_of({}).start, alignment);
 }
 
@@ -115,7 +120,8 @@ std::optional<std::uint64_t> value_of(const Call& call, std::string_view name, K
   if (handle == nullptr) return parse_number(member->text);
   const std::string_view rest = std::string_view(member->text).substr(member->text.empty() ? 0 : 1);
   if (const auto* result = dynamic_cast<IoctlResult*>(handle))
-    return result->structure.read(*result->block, rest);
+    return rest.empty() ? static_cast<std::uint64_t>(result->returned)
+                        : result->structure.read(*result->block, rest);
   const std::uint64_t offset = parse_number(rest).value_or(0);
   if (const auto* buffer = dynamic_cast<BufferHandle*>(handle))
     return kernel.user_memory.expose(buffer->block) + offset;
@@ -132,8 +138,9 @@ void check_values(const Scenario& scenario, const Statement& statement,
 
 void check_ioctl(const Scenario& scenario, const Statement& statement) {
   const std::span<const Member> declared = members_of_ioctl(scenario, statement);
-  check_values(scenario, statement,
-               declared.empty() ? std::vector{plain_argument} : names_of(declared));
+  std::vector<std::string_view> names = names_of(declared);
+  if (std::ranges::count(names, plain_argument) == 0) names.push_back(plain_argument);
+  check_values(scenario, statement, names);
   for (const Member& member : statement.members) {
     const std::uint64_t bits = 8 * Structure(declared).place_of(member.name).size;
     if (member.variable || bits == 0 || bits == 64) continue;

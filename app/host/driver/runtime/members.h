@@ -10,13 +10,14 @@ namespace fabscope::driver {
 /// The argument by which a call names its ioctl.
 inline constexpr std::string_view ioctl_argument = "ioctl";
 inline constexpr std::string_view member_type_words = "u8 u16 u32 u64 s8 s16 s32 s64 int long ptr";
-/// What an ioctl without a structure is given in place of a pointer.
+/// What an ioctl is given in place of the address of its structure, if it has one.
 inline constexpr std::string_view plain_argument = "arg";
 
-/// Members at their natural alignment, as C lays them out on a 64-bit machine.
+/// Members at their natural alignment, as C lays them out on a 64-bit machine, unless packed.
 class Structure {
  public:
-  explicit Structure(std::span<const Member> members) : members_(members) {}
+  explicit Structure(std::span<const Member> members, bool is_packed = false)
+      : members_(members), is_packed_(is_packed) {}
 
   [[nodiscard]] std::size_t size() const;
   /// Where the member of that name lies, or the first element of an array.
@@ -26,20 +27,25 @@ class Structure {
   void write(Block& block, std::string_view name, std::uint64_t value) const;
 
  private:
+  [[nodiscard]] std::size_t alignment_of(const Member& member) const;
+
   std::span<const Member> members_;
+  bool is_packed_;
 };
 
 /// A structure as an ioctl left it.
 struct IoctlResult final : Resource {
   static constexpr std::string_view type_name = "driver.result";
 
-  IoctlResult(Structure layout, BlockPtr bytes) : structure(layout), block(std::move(bytes)) {}
+  IoctlResult(Structure layout, BlockPtr bytes, std::int64_t value)
+      : structure(layout), block(std::move(bytes)), returned(value) {}
   Structure structure;
   BlockPtr block;
+  std::int64_t returned;
 };
 
 /// What the call gives that member, if it names it: a number; the address of GPU memory or of a
-/// buffer, perhaps with "+OFFSET"; or "RESULT.MEMBER".
+/// buffer, perhaps with "+OFFSET"; "RESULT.MEMBER"; or "RESULT", for what the ioctl returned.
 [[nodiscard]] std::optional<std::uint64_t> value_of(const Call& call, std::string_view name,
                                                     Kernel& kernel);
 
