@@ -5,6 +5,7 @@
 #include "core/base/text.h"
 #include "core/scenario/event_names.h"
 #include "replay/run/builtin_scenarios.h"
+#include "replay/run/module_declarations.h"
 
 namespace fabscope {
 
@@ -25,7 +26,8 @@ RunConfig find_scenario(const std::string& path_or_name) {
 
 Scenario prepare_scenario(const RunConfig& config, const Registry& registry) {
   registry.require_defects(config.defects);
-  return parse_scenario(config.text, config.name, registry, config.settings);
+  return parse_scenario(with_declarations_of(registry.module, config.text), config.name, registry,
+                        config.settings);
 }
 
 void require_known_names(const Scenario& scenario, const Registry& registry) {
@@ -53,6 +55,8 @@ Scenario recorded_scenario(const Metadata& metadata, const Registry& registry) t
 Metadata metadata_for(const RunConfig& config, const Registry& registry) {
   Metadata metadata{
       .config = config, .module_path = registry.module.path, .module_hash = registry.module.hash};
+  // A capture is read with no module.
+  metadata.config->text = with_declarations_of(registry.module, config.text);
   for (const Transport& transport : registry.transports())
     metadata.revisions.emplace(transport.name, std::to_string(transport.revision));
   return metadata;
