@@ -384,8 +384,7 @@ std::string new_session_name() {
 std::vector<std::pair<TargetChoice, std::unique_ptr<Target>>> choose_targets(
     const Registry& registry, const CampaignOptions& options) {
   std::vector<std::string> names = options.targets;
-  if (names.empty() && !registry.module.path.empty())
-    throw InputError("name the scenarios that drive the module");
+  if (names.empty() && !registry.module.path.empty()) names.emplace_back(module_target);
   if (names.empty())
     for (const TargetInfo& target : list_targets(registry)) names.push_back(target.name);
   Campaign::Targets targets;

@@ -5,6 +5,7 @@
 #include "app/host/driver/operations/module_call.h"
 #include "app/host/driver/rules/rules.h"
 #include "app/host/driver/runtime/image.h"
+#include "app/host/driver/search/module_target.h"
 #include "core/base/text.h"
 #include "core/transports/builtin.h"
 
@@ -71,6 +72,7 @@ std::vector<Transport> all_transports(const std::vector<Transport>& added) {
 void load_module(const std::string& path, Registry& registry) {
   registry.module = identify_module(path);
   Image::load(path);
+  offer_module_target(interface_of_module(path));
 }
 
 }  // namespace fabscope::driver
