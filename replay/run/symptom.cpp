@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <set>
 
+#include "replay/run/source_stacks.h"
+
 namespace fabscope {
 namespace {
 
@@ -47,13 +49,13 @@ std::string cycle_of(const Finding& finding, const State& state) {
   return stems.empty() ? "" : fmt::format(" on {}", fmt::join(stems, " and "));
 }
 
-/// The function of a user's driver that the finding's first line ends with: ", in NAME at
-/// FILE:LINE".
-std::string function_of(const Finding& finding) {
-  const std::size_t end = finding.message.find(finding_break);
-  const std::size_t start = finding.message.rfind(", in ", end);
-  if (end == std::string::npos || start == std::string::npos) return {};
-  return finding.message.substr(start, finding.message.find(" at ", start) - start);
+/// In a user's driver. One function may have many mistakes.
+std::string lines_of(const Finding& finding) {
+  std::string text;
+  for (const auto& [deed, frame, caller] : sites_of(finding.rule, finding.message))
+    text += fmt::format(", {}{}in {} at {}:{}{}{}", deed, deed.empty() ? "" : " ", frame.function,
+                        frame.file, frame.line, caller.empty() ? "" : ", called by ", caller);
+  return text;
 }
 
 }  // namespace
@@ -70,20 +72,17 @@ Symptom symptom_of(const Finding& finding, const State& state) {
           fmt::format("{} by {}{}{}", finding.rule, role_of(finding.blame, state),
                       finding.rule == "lock.deadlock" ? cycle_of(finding, state)
                                                       : place_of(object, finding.rule),
-                      function_of(finding)),
+                      lines_of(finding)),
           finding.message};
 }
 
 std::vector<Symptom> symptoms_of(const Verdict& verdict, const State& state) {
   std::vector<Symptom> symptoms;
-  for (const Finding& finding : verdict.unexpected) {
-    // Each of thousands of leaks would search all objects for its actor.
-    const auto same = [&](const Finding& other) {
-      return other.rule == finding.rule && other.blame == finding.blame;
-    };
-    if (&*std::ranges::find_if(verdict.unexpected, same) == &finding)
+  // Each of thousands of leaks would search all objects for its actor.
+  std::set<std::tuple<std::string_view, std::string_view, std::string>> known;
+  for (const Finding& finding : verdict.unexpected)
+    if (known.emplace(finding.rule, finding.blame, lines_of(finding)).second)
       symptoms.push_back(symptom_of(finding, state));
-  }
   for (const Unmet& unmet : verdict.unmet)
     if (!unmet.unreached)
       symptoms.push_back(

@@ -8,7 +8,8 @@ namespace fabscope {
 struct Symptom {
   std::string cause;  ///< A rule's name, "expectation", "crash" or another word.
   /// What stays the same when one fault shows in another scenario: the rule, the role of the actor
-  /// that it blames, and the memory, wait or locks. It starts with `cause`.
+  /// that it blames, the memory, wait or locks, and the lines of a user's driver. It starts with
+  /// `cause`.
   std::string signature;
   std::string message;
 
@@ -24,7 +25,8 @@ struct Symptom {
 /// `state` is that of the finding's run, at any later time.
 [[nodiscard]] Symptom symptom_of(const Finding& finding, const State& state);
 
-/// Errors first, in the order in which they were found. An `expect reached` that does not hold is
+/// Errors first, in the order in which they were found; one for each rule, actor and place in a
+/// user's driver. An `expect reached` that does not hold is
 /// none, since another run may yet meet it.
 [[nodiscard]] std::vector<Symptom> symptoms_of(const Verdict& verdict, const State& state);
 

@@ -1,0 +1,44 @@
+#pragma once
+
+// Where in a user's driver a finding arose. Its message ends with the stacks, as text:
+//
+//   … | used by freer: on_free (pins.c:41) | freed by app: drop (pins.c:66) < unpin (pins.c:90)
+
+#include <string>
+#include <vector>
+
+namespace fabscope {
+
+struct SourceFrame {
+  std::string function;
+  std::string file;  ///< Without its folder.
+  unsigned line = 0;
+
+  auto operator<=>(const SourceFrame&) const = default;
+};
+
+struct SourceStack {
+  std::string deed;  ///< Such as "used" or "freed".
+  std::string thread;
+  std::vector<SourceFrame> frames;  ///< Innermost first, and never none.
+};
+
+/// One of the lines that tell a finding from others of its rule.
+struct SourceSite {
+  std::string_view deed;  ///< Empty for the first.
+  SourceFrame frame;
+  std::string caller;  ///< Only for a leak, since a driver may allocate all in one function.
+
+  bool operator==(const SourceSite&) const = default;
+};
+
+[[nodiscard]] std::vector<SourceStack> stacks_in(std::string_view message);
+
+/// The call in which another than the driver freed the finding's memory, such as "nvp2p.free".
+[[nodiscard]] std::string_view freeing_call_in(std::string_view message);
+
+/// Where it arose, and then where its memory was freed or the other side of its race. The sides of
+/// a race come in one order, whichever ran first. None unless the finding is about a driver.
+[[nodiscard]] std::vector<SourceSite> sites_of(std::string_view rule, std::string_view message);
+
+}  // namespace fabscope
