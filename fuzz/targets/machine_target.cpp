@@ -62,6 +62,11 @@ class ScenarioTarget final : public Target {
     do expect_progress_within(std::chrono::seconds(8));
     while (run.step());
     Result result = result_of(run);
+    // A baseline may accept the first.
+    if (result.failure && !registry_.module.path.empty()) {
+      result.further_failures = symptoms_of(run.verdict(), run.state());
+      result.further_failures.erase(result.further_failures.begin());
+    }
     for (const auto& [sentence, cause] : run.untried().parts) result.untried.insert(sentence);
     result.unexamined = run.verdict().unexamined;
     return result;
