@@ -97,8 +97,8 @@ and the PCIe BTL on a simulated machine, with your own drivers and programs.")
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_COMPRESSION_TYPE zstd)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
-# They compile drivers, name the functions of a crash, and draw without a GPU.
-set(CPACK_DEBIAN_PACKAGE_DEPENDS "clang-19, binutils, llvm-19, libgl1-mesa-dri")
+# They build drivers, name the functions of a crash, and draw without a GPU.
+set(CPACK_DEBIAN_PACKAGE_DEPENDS "clang-19, binutils, make, llvm-19, libgl1-mesa-dri")
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS "cmake, pkg-config, libclang-rt-19-dev, libboost-context1.81-dev, \
 libcapnp-dev, libdeflate-dev, libdw-dev, libfmt-dev, libgl-dev, libglfw3-dev, libimgui-dev, \
 libsqlite3-dev, libstb-dev, libxxhash-dev, libzstd-dev, zlib1g-dev")
