@@ -7,6 +7,7 @@
 #include "app/host/driver/runtime/image.h"
 #include "app/host/driver/transport.h"
 #include "app/main/added_transports.h"
+#include "fuzz/campaign/worker_command.h"
 #include "fuzz/targets/worker_protocol.h"
 #include "fuzz/worker/start.h"
 
@@ -35,7 +36,7 @@ Registry& own_registry() {
 #endif
   context.with_module = [](const std::string& path, const std::vector<std::string>& /*arguments*/,
                            const std::function<cli::Exit(const Registry&)>& here) {
-    driver::load_module(path, own_registry());
+    if (!path.empty()) driver::load_module(path, own_registry());
     return here(own_registry());
   };
   const int status = cli::run_command_line(context, {arguments.begin(), arguments.end()});
@@ -48,6 +49,8 @@ Registry& own_registry() {
 const Registry& start(std::span<char* const> arguments) {
   if (arguments.size() > 1 && arguments[1] == command_option) run_command(arguments.subspan(2));
   for (const std::string_view argument : arguments) {
+    if (argument.starts_with(marks_option) && driver::Image::loaded() != nullptr)
+      driver::Image::loaded()->keep_marks_in(argument.substr(marks_option.size()));
     if (!argument.starts_with(module_option)) continue;
     driver::load_module(std::string(argument.substr(module_option.size())), own_registry());
     const fabscope_module& module = driver::Image::loaded()->exports();

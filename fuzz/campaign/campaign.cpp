@@ -37,6 +37,7 @@ class Campaign {
         store_(folder_),
         lock_(folder_.scratch_of(session_)) {
     recover_jobs(store_, retry_in_worker(module_));
+    if (!module_.empty()) store_.transact([&] { store_.save(reached_); });
     finding_writer_ =
         std::make_unique<FindingWriter>(registry, store_, folder_.scratch_of(session_));
     for (auto& [choice, target] : targets) entries_.push_back({choice, std::move(target)});
@@ -92,7 +93,7 @@ class Campaign {
   static constexpr Time longest_silence = 5s;
 
   [[nodiscard]] bool is_stopping() const {
-    return hooks_.interrupted() || (options_.stop_at_first && !signatures_.empty());
+    return hooks_.interrupted() || (options_.stop_at_first && has_failed_);
   }
 
   /// Time in which the campaign stood still, as after Ctrl-Z, is not part of its length.
@@ -157,6 +158,9 @@ class Campaign {
     return fs::absolute(folder_.scratch_of(session_) / "targets" / entry.target->name());
   }
 
+  /// Not in the campaign's folder, whose file system may not let processes share a mapping.
+  [[nodiscard]] fs::path marks_file() const { return temporary_.path() / "marks"; }
+
   void prepare(Entry& entry) {
     const fs::path scratch = scratch_for(entry);
     write_starting_inputs(*entry.target, folder_.corpus_of(entry.target->name()));
@@ -179,9 +183,12 @@ class Campaign {
     if (seed) *seed += job_count_ + seeds_per_shard * options_.shard.value_or(Shard()).index;
     std::vector<std::string> command =
         worker_command(*entry.target, entry.choice, folder_.artifact_of(job.name), seed);
-    command.emplace_back(options_.stop_at_first ? worker::stop_at_first_option
-                                                : worker::keep_going_option);
-    if (!module_.empty()) command.push_back(fmt::format("{}{}", worker::module_option, module_));
+    // A worker does not know which failures are accepted.
+    const bool stops = options_.stop_at_first && accepted_.empty();
+    command.emplace_back(stops ? worker::stop_at_first_option : worker::keep_going_option);
+    if (!module_.empty())
+      command.insert(command.end(), {fmt::format("{}{}", worker::module_option, module_),
+                                     fmt::format("{}{}", marks_option, marks_file().string())});
     const fs::path scratch = scratch_for(entry);
     if (!entry.fatal_inputs.empty())
       command.push_back(fmt::format("{}{}", worker::skip_option, (scratch / "fatal").string()));
@@ -239,6 +246,10 @@ class Campaign {
 
   [[nodiscard]] Time elapsed() const { return Clock::now() - (deadline_ - options_.time); }
 
+  [[nodiscard]] bool fails_in(const Journal& journal) const {
+    return has_failed_ && !journal.job.sightings.empty();
+  }
+
   void supervise() {
     if (!cut_short_at_ && !jobs_.empty() && is_stopping()) cut_short_at_ = elapsed();
     const bool status_is_due = Clock::now() > next_status_at_;
@@ -247,7 +258,7 @@ class Campaign {
       Journal& journal = job.journal;
       journal.job.updated = wall_time();
       journal.job.progress.time = Clock::now() - job.start;
-      if (journal.has_run_corpus || !journal.job.sightings.empty()) job.entry->must_retry = false;
+      if (journal.has_run_corpus || fails_in(journal)) job.entry->must_retry = false;
       if (job.child->poll()) {
         journal.read_to_end();
       } else {
@@ -268,8 +279,19 @@ class Campaign {
   }
 
   void save() {
+    for (const Job& job : jobs_)
+      for (const CampaignFinding& finding : job.journal.unsaved_findings()) {
+        if (options_.is_accepted(finding.kept.failure))
+          accepted_.insert(finding.kept.failure.signature);
+        else
+          has_failed_ = true;
+      }
     std::vector<CampaignFinding> found;
     store_.transact([&] {
+      if (const std::string marks = read_whole(marks_file()); marks != as_text(reached_.marks)) {
+        reached_.marks.assign(marks.begin(), marks.end());
+        store_.save(reached_);
+      }
       for (Job& job : jobs_) std::ranges::move(job.journal.save(store_), std::back_inserter(found));
     });
     for (const Job& job : jobs_)
@@ -324,7 +346,8 @@ class Campaign {
   }
 
   [[nodiscard]] CampaignReport report() const {
-    CampaignReport report;
+    CampaignReport report{.is_cut_short = cut_short_at_.has_value(),
+                          .marks = store_.reader().marks_of(reached_.module)};
     const std::vector<CampaignFinding> findings = store_.reader().findings();
     for (const CampaignFinding& finding : findings)
       if (!signatures_.contains(finding.kept.failure.signature)) ++report.earlier_finding_count;
@@ -333,15 +356,22 @@ class Campaign {
       jobs.insert(jobs.end(), entry.ended_jobs.begin(), entry.ended_jobs.end());
       TargetReport& target = report.targets.emplace_back();
       target = {.target = entry.target->name(), .progress = entry.progress, .error = entry.error};
+      target.count_failures(entry.ended_jobs);
       for (const CampaignFinding& finding : findings)
         if (entry.signatures.contains(finding.kept.failure.signature))
           target.findings.push_back(finding);
-      if (target.findings.empty() && !is_stopping())
-        target.findings = unreached_in(entry.ended_jobs, registry_);
-      if (entry.must_retry && target.findings.empty() && !is_stopping())
+      const auto fails = [&] {
+        return std::ranges::any_of(target.findings, [&](const CampaignFinding& finding) {
+          return !accepted_.contains(finding.kept.failure.signature);
+        });
+      };
+      if (!fails() && !is_stopping())
+        std::ranges::move(unreached_in(entry.ended_jobs, registry_),
+                          std::back_inserter(target.findings));
+      if (entry.must_retry && !fails() && !is_stopping())
         target.unexamined.push_back(
             target.target + ": the inputs of its earlier findings were not all tried again");
-      if (cut_short_at_ && !target.is_skipped() && target.findings.empty())
+      if (cut_short_at_ && !target.is_skipped() && !fails())
         target.unexamined.push_back(
             fmt::format("{}: the campaign {} after {} of its {} s", target.target,
                         hooks_.interrupted() ? "was interrupted" : "stopped at its first failure",
@@ -370,6 +400,9 @@ class Campaign {
   std::list<Job> jobs_;
   std::uint64_t job_count_ = 0;  ///< With those of earlier sessions, so that seeds do not repeat.
   std::set<std::string> signatures_;  ///< Seen in this session.
+  std::set<std::string> accepted_;    ///< Some of those.
+  bool has_failed_ = false;           ///< With one of the others.
+  ModuleMarks reached_{session_, registry_.module.hash};
   Clock::time_point next_status_at_;
   Clock::time_point abandon_filing_at_;
 };

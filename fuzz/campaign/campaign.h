@@ -17,11 +17,15 @@ struct CampaignOptions {
   bool stop_at_first = false;
   /// It reads the folder's corpus, and writes only below its own folder.
   std::optional<Shard> shard;
+  /// Such a failure is kept and reported like any, but the campaign goes on as if it had none.
+  std::function<bool(const Failure&)> is_accepted = [](const Failure&) { return false; };
 };
 
 struct CampaignReport {
   std::vector<TargetReport> targets;
   std::size_t earlier_finding_count = 0;  ///< In the folder, but not seen this time.
+  bool is_cut_short = false;
+  Bytes marks;  ///< Of a module's code: what all runs in the folder have reached.
 };
 
 struct CampaignStatus {

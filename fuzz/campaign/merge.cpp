@@ -18,10 +18,12 @@ struct MergeSource {
   std::vector<JobRecord> jobs;
   std::vector<CoverageSample> samples;
   std::vector<CampaignFinding> findings;
+  std::vector<ModuleMarks> marks;
 
   static MergeSource of(const CampaignFolder& folder, const Journal::Retry& is_slow_again) {
     const CampaignReader reader(folder.root);
-    MergeSource source{.jobs = reader.jobs(), .findings = reader.findings()};
+    MergeSource source{
+        .jobs = reader.jobs(), .findings = reader.findings(), .marks = reader.module_marks()};
     for (const TargetSummary& target : reader.targets())
       std::ranges::move(reader.samples(target.name), std::back_inserter(source.samples));
     // A job that was killed, or still runs, has more in its log.
@@ -114,6 +116,7 @@ void merge_folder(CampaignStore& store, const CampaignFolder& from,
     for (const JobRecord& job : source.jobs)
       if (is_news(job, known)) store.save(job);
     for (const CoverageSample& sample : source.samples) store.save(sample);
+    for (const ModuleMarks& reached : source.marks) store.save(reached);
   });
   for (CampaignFinding& finding : source.findings) merge_finding(store, std::move(finding));
   report.new_input_count += merge_corpus(from, store.folder());

@@ -107,6 +107,28 @@ std::vector<JobRecord> CampaignReader::jobs() const {
   return jobs;
 }
 
+std::vector<ModuleMarks> CampaignReader::module_marks() const {
+  std::vector<ModuleMarks> all;
+  each_row("SELECT 1 FROM sqlite_schema WHERE name = 'marks'", [&](const Query& /*table*/) {
+    each_row("SELECT session, module, marks FROM marks", [&](const Query& row) {
+      all.push_back({row.text(0), row.text(1), {row.blob(2).begin(), row.blob(2).end()}});
+    });
+  });
+  return all;
+}
+
+Bytes CampaignReader::marks_of(std::string_view module) const {
+  Bytes marks;
+  for (const ModuleMarks& reached : module_marks())
+    if (reached.module == module) add_marks(marks, reached.marks);
+  return marks;
+}
+
+void add_marks(Bytes& marks, ByteView more) {
+  marks.resize(std::max(marks.size(), more.size()));
+  std::ranges::transform(more, marks, marks.begin(), std::bit_or<std::uint8_t>());
+}
+
 std::vector<CampaignFinding> unreached_in(std::span<const JobRecord> jobs,
                                           const Registry& registry) {
   // The database does not say whose count was missed.

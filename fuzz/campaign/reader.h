@@ -36,6 +36,10 @@ class CampaignReader {
   [[nodiscard]] std::vector<JobRecord> jobs() const;
   /// Of each job on its own, by time.
   [[nodiscard]] std::vector<CoverageSample> samples(const std::string& target) const;
+  /// Of each session that had a module.
+  [[nodiscard]] std::vector<ModuleMarks> module_marks() const;
+  /// Those of all sessions with the module of that hash.
+  [[nodiscard]] Bytes marks_of(std::string_view module) const;
 
  private:
   void each_row(std::string_view sql, const std::function<void(const Query&)>& visit,
@@ -44,6 +48,9 @@ class CampaignReader {
   CampaignFolder folder_;
   mutable std::optional<Database> database_;  ///< Opened once it is there.
 };
+
+/// Sets each mark that `more` has set.
+void add_marks(Bytes& marks, ByteView more);
 
 /// A finding for each `expect reached` that none of the jobs met: a clean search must not be an
 /// empty one.

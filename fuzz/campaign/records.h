@@ -60,6 +60,19 @@ struct CampaignFinding {
   std::map<std::string, std::uint64_t> sightings;  ///< Failing runs, by target.
 
   [[nodiscard]] bool is_filed() const { return !kept.input.empty(); }
+  /// In one line, with where to see it.
+  [[nodiscard]] std::string text() const {
+    const std::filesystem::path& file = kept.capture.empty() ? kept.input : kept.capture;
+    return fmt::format("{}: {}{}", kept.failure.cause, kept.failure.message,
+                       file.empty() ? "" : "; see " + file.string());
+  }
+};
+
+/// What a session's runs have reached of a user's driver.
+struct ModuleMarks {
+  std::string session;
+  std::string module;  ///< Its hash.
+  Bytes marks;         ///< Set where its code has run.
 };
 
 /// How far one job, or all of a target's, had come at some time.

@@ -50,10 +50,11 @@ std::string stored(const std::filesystem::path& file) { return file.filename(); 
 CampaignStore::CampaignStore(const CampaignFolder& folder)
     : reader_(prepared(folder)), database_(folder.database(), Database::Access::write) {
   transact([&] {
-    // The first campaigns had no such table.
+    // The first campaigns had no such tables.
     database_.execute(
         "CREATE TABLE IF NOT EXISTS gaps(job TEXT PRIMARY KEY, untried TEXT, unexamined TEXT) "
-        "WITHOUT ROWID");
+        "WITHOUT ROWID;"
+        "CREATE TABLE IF NOT EXISTS marks(session TEXT PRIMARY KEY, module TEXT, marks BLOB)");
     if (database_.number("PRAGMA user_version") != 0) return;
     database_.execute(fmt::format("PRAGMA application_id = {}; PRAGMA user_version = {}; {}",
                                   CampaignReader::application_id, CampaignReader::format_version,
@@ -100,6 +101,15 @@ void CampaignStore::save(const CoverageSample& sample) {
       .step();
 }
 
+void CampaignStore::save(const ModuleMarks& reached) {
+  Bytes marks = reached.marks;
+  Query known = database_.query("SELECT marks FROM marks WHERE session = ?");
+  if (known.with(reached.session).step()) add_marks(marks, known.blob(0));
+  database_.query("REPLACE INTO marks VALUES(?, ?, ?)")
+      .with(reached.session, reached.module, marks)
+      .step();
+}
+
 void CampaignStore::save(const CampaignFinding& finding) {
   const KeptFailure& kept = finding.kept;
   database_.query("REPLACE INTO findings VALUES(?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)")
@@ -118,7 +128,12 @@ bool CampaignStore::add_if_new(const CampaignFinding& finding) {
       .query("UPDATE OR IGNORE findings SET signature = ? WHERE signature = ? AND session = ''")
       .with(failure.signature, failure.cause)
       .step();
-  if (database_.query("SELECT 1 FROM findings WHERE signature = ?").with(failure.signature).step())
+  // The stacks of one from another build would name the wrong lines.
+  if (database_
+          .query("SELECT 1 FROM findings LEFT JOIN marks USING(session) WHERE signature = ? AND "
+                 "module IS (SELECT module FROM marks WHERE session = ?)")
+          .with(failure.signature, finding.session)
+          .step())
     return false;
   save(finding);
   return true;

@@ -19,9 +19,11 @@ class CampaignStore {
 
   void save(const JobRecord& job);
   void save(const CoverageSample& sample);
+  /// Adds to those that its session has.
+  void save(const ModuleMarks& reached);
   /// Adds it, or replaces the one with its signature.
   void save(const CampaignFinding& finding);
-  /// Saves it unless its cause is known, and says whether it did.
+  /// Saves it unless its cause is known from the same build of a module, and says whether it did.
   bool add_if_new(const CampaignFinding& finding);
 
  private:

@@ -8,15 +8,16 @@
 
 namespace fabscope {
 
+void TargetReport::count_failures(std::span<const JobRecord> jobs) {
+  for (const JobRecord& job : jobs)
+    if (job.target == target)
+      for (const auto& [signature, count] : job.sightings) failing_runs[signature] += count;
+}
+
 Verdict TargetReport::verdict() const {
   Verdict verdict{.unexamined = unexamined};
-  for (const CampaignFinding& finding : findings) {
-    const KeptFailure& kept = finding.kept;
-    const std::filesystem::path& file = kept.capture.empty() ? kept.input : kept.capture;
-    verdict.unmet.push_back(
-        {.message = fmt::format("{}: {}{}", kept.failure.cause, kept.failure.message,
-                                file.empty() ? "" : "; see " + file.string())});
-  }
+  for (const CampaignFinding& finding : findings)
+    verdict.unmet.push_back({.message = finding.text()});
   if (!error.empty()) verdict.unexamined.push_back(error);
   if (progress.run_count == 0) {
     if (verdict.unexamined.empty()) verdict.unexamined.push_back(target + " never ran");
@@ -68,6 +69,7 @@ std::vector<TargetReport> target_reports(const CampaignReader& campaign,
   }
   std::vector<TargetReport> reports;
   for (auto& [name, report] : by_name) reports.emplace_back(std::move(report)).target = name;
+  for (TargetReport& report : reports) report.count_failures(jobs);
   add_gaps(reports, jobs);
   return reports;
 }

@@ -12,8 +12,10 @@ struct TargetReport {
   FuzzProgress progress;                  ///< It has no time if its turn never came.
   std::vector<CampaignFinding> findings;  ///< Those that its runs showed, new or not.
   std::vector<std::string> unexamined;
-  std::string error;  ///< Why it could not be fuzzed.
+  std::string error;                                  ///< Why it could not be fuzzed.
+  std::map<std::string, std::uint64_t> failing_runs;  ///< By signature.
 
+  void count_failures(std::span<const JobRecord> jobs);
   [[nodiscard]] bool is_skipped() const { return progress.time == Time() && findings.empty(); }
   [[nodiscard]] Verdict verdict() const;
 };

@@ -6,6 +6,9 @@
 
 namespace fabscope {
 
+/// After a worker's module: names the file in which that marks the code that it runs.
+inline constexpr std::string_view marks_option = "--marks=";
+
 /// What `make_target` needs to make a target again, in another process or on another day.
 struct TargetChoice {
   std::string argument;  ///< A target's name, or a scenario.
