@@ -1,0 +1,156 @@
+#include "app/host/driver/report/causes.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "replay/run/source_stacks.h"
+#include "replay/store/capture_reader.h"
+
+namespace fabscope::driver {
+namespace {
+
+constexpr std::string_view race_name = "driver.data-race";
+
+std::string place_text(const SourceFrame& frame) {
+  return fmt::format("{}:{}", frame.file, frame.line);
+}
+
+/// A finding, as far as it can be told from others.
+struct Identity {
+  std::string rule;
+  std::vector<SourceSite> sites;
+
+  Identity(const std::string& cause, std::string_view message)
+      : rule(cause), sites(sites_of(cause, message)) {}
+  bool operator==(const Identity&) const = default;
+
+  [[nodiscard]] bool is_at(const SourceFrame& frame) const {
+    return std::ranges::count(sites, frame, &SourceSite::frame) != 0;
+  }
+};
+
+struct Evidence {
+  const CampaignFinding* finding;
+  Identity identity;
+  std::vector<SourceStack> stacks;
+  std::string free;                     ///< "at pins.c:66", or "in nvp2p.free".
+  std::vector<SourceFrame> allocation;  ///< The two innermost frames.
+  std::vector<Identity> companions;     ///< The errors of its minimised run.
+
+  explicit Evidence(const CampaignFinding& found)
+      : finding(&found),
+        identity(found.kept.failure.cause, found.kept.failure.message),
+        stacks(stacks_in(found.kept.failure.message)) {
+    if (const std::string_view call = freeing_call_in(found.kept.failure.message); !call.empty())
+      free = fmt::format("in {}", call);
+    for (const auto& [deed, thread, frames] : stacks) {
+      if (deed == "freed") free = "at " + place_text(frames[0]);
+      if (deed == "allocated")
+        allocation.assign(frames.begin(), frames.begin() + (frames.size() > 1 ? 2 : 1));
+    }
+    // The minimiser heads the scenario with the message. A whole run has much that is unrelated.
+    if (!read_whole(found.kept.scenario).starts_with("# " + identity.rule)) return;
+    try {
+      for (const Finding& other : CaptureReader(found.kept.capture).findings())
+        companions.emplace_back(other.rule, other.message);
+    } catch (const InputError&) {
+      companions.clear();  // Its stacks are still evidence.
+    }
+  }
+
+  [[nodiscard]] bool comes_with(const Evidence& other) const {
+    return std::ranges::count(companions, other.identity) != 0;
+  }
+  [[nodiscard]] bool is_race() const { return identity.rule == race_name; }
+  [[nodiscard]] bool is_about_locks() const {
+    return identity.rule == "lock.deadlock" || identity.rule == "driver.lock-order" ||
+           identity.rule == "driver.irq-lock";
+  }
+};
+
+// Each of these says why `other` has the cause of `lead`, or gives nothing.
+
+std::string same_free(const Evidence& lead, const Evidence& other) {
+  // A driver may allocate and free all in two functions, so the allocation's caller counts too.
+  if (lead.free.empty() || other.free != lead.free || other.allocation != lead.allocation)
+    return {};
+  return "the same memory, freed " + lead.free;
+}
+
+std::string same_racing_line(const Evidence& lead, const Evidence& other) {
+  if (!lead.is_race() || !other.is_race()) return {};
+  for (const SourceSite& site : lead.identity.sites)
+    if (other.identity.is_at(site.frame))
+      return "a race with the same line, " + place_text(site.frame);
+  return {};
+}
+
+std::string follows_race(const Evidence& lead, const Evidence& other) {
+  if (!lead.is_race() || other.is_race()) return {};
+  if (other.comes_with(lead)) return "its shortest run has that race in it";
+  const std::vector<SourceSite>& sites = other.identity.sites;
+  const bool is_between_its_sides =
+      sites.size() > 1 && std::ranges::all_of(lead.identity.sites, [&](const SourceSite& side) {
+        return other.identity.is_at(side.frame);
+      });
+  return is_between_its_sides ? "it is between the two lines of that race" : "";
+}
+
+std::string same_locking(const Evidence& lead, const Evidence& other) {
+  if (!lead.is_about_locks() || !other.is_about_locks()) return {};
+  std::set<SourceFrame> shared;
+  for (const SourceStack& one : lead.stacks)
+    for (const SourceStack& another : other.stacks)
+      if (one.frames[0] == another.frames[0]) shared.insert(one.frames[0]);
+  // Two are the correct side, which different mistakes share.
+  return shared.size() > 2 || other.comes_with(lead) ? "the same locks, taken at the same lines"
+                                                     : "";
+}
+
+std::string leaked_together(const Evidence& lead, const Evidence& other) {
+  const bool are_leaks =
+      lead.identity.rule.ends_with("leak") && other.identity.rule.ends_with("leak");
+  return are_leaks && lead.comes_with(other) && other.comes_with(lead)
+             ? "the shortest run of each leaks both"
+             : "";
+}
+
+std::string tie_between(const Evidence& lead, const Evidence& other) {
+  if (lead.identity.sites.empty() || other.identity.sites.empty()) return {};
+  if (lead.identity == other.identity) return "the same lines";
+  for (const auto tie : {same_free, same_racing_line, follows_race, same_locking, leaked_together})
+    if (std::string evidence = tie(lead, other); !evidence.empty()) return evidence;
+  return {};
+}
+
+/// With all that is tied to the lead itself. Ties are not followed further, or a chain of them
+/// would join bugs that have nothing in common.
+Cause gather(const Evidence& lead, std::span<const Evidence> left) {
+  Cause cause{{{*lead.finding}}};
+  for (const Evidence& other : left)
+    if (std::string tie = &other == &lead ? "" : tie_between(lead, other); !tie.empty())
+      cause.members.push_back({*other.finding, std::move(tie)});
+  return cause;
+}
+
+}  // namespace
+
+std::vector<Cause> causes_of(std::span<const CampaignFinding> findings) {
+  std::vector<Evidence> left(findings.begin(), findings.end());
+  std::vector<Cause> causes;
+  while (!left.empty()) {
+    Cause largest;
+    for (const Evidence& lead : left)
+      if (Cause cause = gather(lead, left); cause.members.size() > largest.members.size())
+        largest = std::move(cause);
+    for (const Cause::Member& member : largest.members)
+      left.erase(std::ranges::find(left, member.finding.kept.failure.signature, [](const auto& it) {
+        return it.finding->kept.failure.signature;
+      }));
+    causes.push_back(std::move(largest));
+  }
+  return causes;
+}
+
+}  // namespace fabscope::driver
