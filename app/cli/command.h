@@ -30,7 +30,7 @@ struct Context {
   /// Null in a build without the window.
   void (*open_window)(const Registry&, const WindowRequest&) = nullptr;
   /// Has the command carried out with a user's driver: by `here`, once that is loaded, or else in
-  /// another process, which is given the same `arguments`.
+  /// another process, which is given the same `arguments`. With an empty path none is loaded yet.
   Exit (*with_module)(const std::string& path, const std::vector<std::string>& arguments,
                       const std::function<Exit(const Registry&)>& here) = nullptr;
   std::string module;
@@ -120,6 +120,8 @@ class Command {
   void allow_force(std::string summary = "Replace an existing output file");
   /// Takes `--module`, and then runs with that driver in its registry.
   void allow_module() { takes_module_ = true; }
+  /// It is carried out where Context::with_module loads them, one after the other.
+  void load_modules() { loads_modules_ = true; }
   /// Every command takes `--json` unless it calls this.
   void refuse_json() { takes_json_ = false; }
 
@@ -162,6 +164,7 @@ class Command {
   std::string after_dashes_summary_;
   bool takes_json_ = true;
   bool takes_module_ = false;
+  bool loads_modules_ = false;
   bool writes_files_ = false;
 };
 

@@ -115,7 +115,7 @@ class CommandLine {
     for (const int signal : {SIGINT, SIGTERM, SIGHUP, SIGPIPE})
       UnfinishedFile::remove_all_on(signal);
     if (command.writes_files_) outlive_closed_output(true);
-    if (context_.module.empty()) return command.action_();
+    if (context_.module.empty() && !command.loads_modules_) return command.action_();
     if (context_.with_module == nullptr) throw InputError("this program cannot load a module");
     return context_.with_module(context_.module, arguments, [&](const Registry& registry) {
       context_.registry = &registry;

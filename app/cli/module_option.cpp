@@ -36,7 +36,7 @@ int become_worker(std::vector<std::string> words) {
 Exit run_in_worker(const std::string& module, const std::vector<std::string>& arguments,
                    const std::function<Exit(const Registry&)>& /*here*/) {
   constexpr int signal_base = 128;
-  static_cast<void>(driver::identify_module(module));
+  if (!module.empty()) static_cast<void>(driver::identify_module(module));
   std::vector<std::string> words{find_worker(), std::string(worker::command_option)};
   words.insert(words.end(), arguments.begin(), arguments.end());
   Child child([&] { return become_worker(words); });
@@ -48,7 +48,8 @@ Exit run_in_worker(const std::string& module, const std::vector<std::string>& ar
     static_cast<void>(std::signal(signal, SIG_DFL));
     if (status == signal_base + signal) static_cast<void>(std::raise(signal));
   }
-  print_error(fmt::format("the worker that ran {} ended with status {}", module, status));
+  print_error(fmt::format("the worker that ran {} ended with status {}",
+                          module.empty() ? "the driver" : module, status));
   return Exit::own_fault;
 }
 

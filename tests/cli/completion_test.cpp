@@ -9,7 +9,7 @@ TEST_F(Completion, OffersCommandsFlagsAndValues) {
   const std::map<std::string, std::string> offers{
       {"r", "replay\nrun\n"},
       {"--ver", "--version\n"},
-      {"driver ''", "build\nexamples\n"},
+      {"driver ''", "build\ncheck\nexamples\n"},
       {"fuzz re", "report\n"},
       {"fuzz report --j", "--json\n--junit\n"},
       {"fuzz mlx5 --dir d scif-ly", "scif-lying\n"},

@@ -21,6 +21,7 @@ inline constexpr std::string_view exit_statuses =
 
 /// `fuzz report` and `fuzz merge`, which work on what campaigns have left.
 void declare_fuzz_folder_commands(Command& fuzz);
+void declare_driver_check(Command& driver);
 /// The names that `fabscope list WHAT` prints.
 [[nodiscard]] std::vector<std::string> listed_names(const Registry& registry,
                                                     std::string_view what);

@@ -3,6 +3,7 @@
 #include <deque>
 
 #include "app/cli/commands/commands.h"
+#include "app/cli/driver_options.h"
 #include "app/cli/report/output.h"
 #include "app/host/driver/compile/compiler.h"
 #include "app/host/driver/compile/embedded.h"
@@ -13,32 +14,29 @@ namespace fabscope::cli {
 namespace {
 
 struct DriverBuildOptions {
-  driver::BuildRequest request;
-  std::string profile = "current";
+  DriverOptions driver;
   std::string output;
 };
 
-nvp2p::Profile find_profile(std::string_view name) {
-  const std::vector<std::string_view> names = split(nvp2p::profile_words, ' ');
-  const auto found = std::ranges::find(names, name);
-  if (found == names.end())
-    throw InputError("--profile takes {}, not '{}'", fmt::join(names, ", "), name);
-  return static_cast<nvp2p::Profile>(found - names.begin());
-}
-
 Exit build_driver(const Context& context, const DriverBuildOptions& options) {
-  driver::BuildRequest request = options.request;
-  request.profile = find_profile(options.profile);
+  const driver::Kbuild kbuild = options.driver.modules();
+  if (kbuild.modules.size() > 1) {
+    std::vector<std::string> names;
+    for (const auto& [request, is_dummy] : kbuild.modules) names.push_back(request.name);
+    throw InputError("{} has the modules {}; choose one with --only", options.driver.words[0],
+                     fmt::join(names, ", "));
+  }
+  for (const std::filesystem::path& input : kbuild.inputs) require_distinct(options.output, input);
+  const std::string& profile = options.driver.profile;
   OutputFile output(options.output, context.overwrite());
-  const driver::BuiltModule built = driver::build_module(request);
+  const driver::BuiltModule built = driver::build_module(kbuild.modules[0].request);
   output.commit(built.contents);
   if (!built.warnings.empty()) print_progress(built.warnings);
   const std::string hash = driver::identify_module(options.output).hash;
   if (context.json)
-    print_json(
-        JsonObject().add("file", options.output).add("hash", hash).add("profile", options.profile));
+    print_json(JsonObject().add("file", options.output).add("hash", hash).add("profile", profile));
   else
-    print_line("{}: built for the profile {}, hash {}", options.output, options.profile, hash);
+    print_line("{}: built for the profile {}, hash {}", options.output, profile, hash);
   return Exit::clean;
 }
 
@@ -65,16 +63,19 @@ void declare_examples(Command& parent) {
 }  // namespace
 
 void declare_driver(Command& root) {
-  Command& parent = root.add("driver", "Prepare a kernel driver of your own for --module");
+  Command& parent =
+      root.add("driver", "Check a kernel driver of your own, or build it for --module");
   Command& command = parent.add("build", "Compile a driver against the stand-in kernel");
-  auto& [request, profile, output] = command.runs(build_driver);
-  command.takes("sources", request.sources, "C files, and headers for each to read first")
+  auto& [build, output] = command.runs(build_driver);
+  command
+      .takes("sources", build.words,
+             "C files, and headers for each to read first; or a folder with a Kbuild or Makefile, "
+             "and any NAME=VALUE for that")
       .required();
-  command.takes("-I DIR", request.include_folders, "Look for headers here, too");
-  command.takes("-D NAME[=VALUE]", request.definitions, "Define a macro");
-  command.takes("--profile NAME", profile, "Of nv-p2p.h: legacy, r515 or current (the default)");
+  build.declare(command);
   command.takes("-o,--output MODULE", output, "The module").writes().required();
   command.allow_force();
+  declare_driver_check(parent);
   declare_examples(parent);
 }
 

@@ -2,6 +2,7 @@
 
 #include "app/cli/commands/commands.h"
 #include "app/cli/report/fuzz_output.h"
+#include "app/cli/report/module_report.h"
 #include "app/cli/report/output.h"
 #include "app/cli/report/verdict_output.h"
 #include "core/base/text.h"
@@ -14,6 +15,7 @@ namespace {
 struct FuzzReportOptions {
   std::string folder;
   std::string junit;
+  ModuleReportOptions module;
 };
 
 struct FuzzMergeOptions {
@@ -72,20 +74,69 @@ void print_reach(const ReachGroup& group, bool json) {
   for (const std::string& item : group.unreached) print_line("  never reached: " + item);
 }
 
+/// Those that a run with that build of the module has shown.
+std::vector<CampaignFinding> findings_of_build(const CampaignReader& campaign,
+                                               std::string_view hash) {
+  std::set<std::string> sessions;
+  for (const ModuleMarks& reached : campaign.module_marks())
+    if (reached.module == hash) sessions.insert(reached.session);
+  if (sessions.empty())
+    throw InputError("{}: no campaign here had this build of the module, so its lines do not apply",
+                     campaign.folder().root.string());
+  std::set<std::string> signatures;
+  for (const JobRecord& job : campaign.jobs())
+    if (sessions.contains(job.session))
+      for (const auto& [signature, count] : job.sightings) signatures.insert(signature);
+  std::vector<CampaignFinding> findings = campaign.findings();
+  const std::size_t other_count = std::erase_if(findings, [&](const CampaignFinding& finding) {
+    return !signatures.contains(finding.kept.failure.signature);
+  });
+  if (other_count != 0)
+    print_progress(fmt::format("left out: {} of other builds", counted(other_count, "finding")));
+  return findings;
+}
+
+/// `module` is null if there is none.
+void print_findings(std::span<const CampaignFinding> findings, const ModuleReport* module,
+                    bool json) {
+  for (const CampaignFinding& finding : findings) {
+    if (json) print_json(to_json(finding));
+    if (json || module != nullptr) continue;
+    print_line("");
+    for (const std::string& line : lines_of(finding)) print_line(line);
+  }
+  if (module != nullptr) json ? module->print_json_of_modules() : module->print_text();
+}
+
 Exit fuzz_report_command(const Context& context, const FuzzReportOptions& options) {
   const CampaignReader campaign(options.folder);
-  require_distinct(options.junit, campaign.folder().database());
+  const ModuleFile& module = context.registry->module;
+  const bool has_module = !module.path.empty();
+  if (!has_module) options.module.refuse_without_module();
   Results results("fuzz", options.junit, context);
-  std::vector<CampaignFinding> findings = campaign.findings();
+  ModuleReport module_report(context, options.module, options.junit);
+  module_report.protect(campaign.folder().database());
+  std::vector<CampaignFinding> findings =
+      options.module.needs_sources() || !options.module.lcov.empty()
+          ? findings_of_build(campaign, module.hash)
+          : campaign.findings();
   std::ranges::move(unreached_in(campaign.jobs(), *context.registry), std::back_inserter(findings));
+  const std::vector<TargetReport> reports = target_reports(campaign, findings);
+  const std::vector<std::string> parts = work_left_out(campaign, !reports.empty());
+  if (!has_module)
+    for (const TargetReport& report : reports) results.add(to_test_case(report, report.verdict()));
+  if (!parts.empty()) results.add({options.folder, parts[0], {.unexamined = parts}});
+  if (has_module) {
+    module_report.begin("", module);
+    module_report.add({.targets = reports,
+                       .is_cut_short = !parts.empty(),
+                       .marks = campaign.marks_of(module.hash)});
+    module_report.conclude(results);
+    std::erase_if(findings, [&](const auto& it) { return module_report.accepts(it.kept.failure); });
+  }
   Verdict whole;
-  const auto add = [&](TestCase test) {
+  for (const TestCase& test : results.cases())
     whole.add({.unmet = test.verdict.unmet, .unexamined = test.verdict.unexamined});
-    results.add(std::move(test));
-  };
-  for (const TargetReport& report : target_reports(campaign, findings)) add(to_test_case(report));
-  if (auto parts = work_left_out(campaign, !results.cases().empty()); !parts.empty())
-    add({options.folder, parts[0], {.unexamined = parts}});
   const Exit status = results.finish();
   const auto print_text = [&](std::string_view line) {
     if (!context.json) print_line(line);
@@ -93,11 +144,7 @@ Exit fuzz_report_command(const Context& context, const FuzzReportOptions& option
   print_text(fmt::format("{}{}",
                          findings.empty() ? "no findings" : counted(findings.size(), "finding"),
                          campaign.is_running() ? " so far; the campaign is running" : ""));
-  for (const CampaignFinding& finding : findings) {
-    if (context.json) print_json(to_json(finding));
-    print_text("");
-    for (const std::string& line : lines_of(finding)) print_text(line);
-  }
+  print_findings(findings, has_module ? &module_report : nullptr, context.json);
   print_text("");
   print_targets(campaign, context.json);
   flush_results();
@@ -145,6 +192,8 @@ void declare_fuzz_folder_commands(Command& fuzz) {
   report.takes("dir", reported.folder, "The campaign's folder").required();
   report.allow_junit(reported.junit, "Write a case for each target");
   report.allow_module();
+  reported.module.declare(report);
+  reported.module.declare_sources(report);
   report.allow_force();
 
   Command& merge = fuzz.add("merge", "Gather a campaign's shards, and other campaigns");

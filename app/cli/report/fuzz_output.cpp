@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <cstdlib>
+#include <ranges>
 
 #include "app/cli/report/output.h"
 #include "app/cli/report/run_report.h"
@@ -65,7 +66,11 @@ JsonObject to_json(const CampaignFinding& finding) {
 
 std::vector<std::string> lines_of(const CampaignFinding& finding) {
   const KeptFailure& kept = finding.kept;
-  std::vector<std::string> lines{fmt::format("{}: {}", kept.failure.cause, kept.failure.message)};
+  std::vector<std::string> lines;
+  for (const auto part : std::views::split(kept.failure.message, finding_break))
+    lines.push_back(fmt::format("{}{}", lines.empty() ? kept.failure.cause + ": " : "    ",
+                                std::string_view(part)));
+  if (lines.empty()) lines.push_back(kept.failure.cause + ": ");
   if (finding.sightings.empty()) return lines;
   lines.push_back(fmt::format("  seen:     in {} of {}", counted(failing_run_count(finding), "run"),
                               fmt::join(targets_that_show(finding), ", ")));
@@ -83,14 +88,14 @@ std::vector<std::string> lines_of(const CampaignFinding& finding) {
   return lines;
 }
 
-JsonObject to_json(const TargetReport& report) {
+JsonObject to_json(const TargetReport& report, const Verdict& verdict) {
   JsonObject object;
   object.add("target", report.target)
       .add("runs", report.progress.run_count)
       .add("edges", report.progress.edge_count)
       .add("features", report.progress.feature_count)
       .add("time_ns", report.progress.time.count());
-  add_verdict(object, report.verdict(), "");
+  add_verdict(object, verdict, "");
   add_counts(object, report.progress.counts);
   if (!report.error.empty()) object.add("error", report.error);
   if (report.findings.empty()) return object;
@@ -102,15 +107,27 @@ JsonObject to_json(const TargetReport& report) {
   return object;
 }
 
-TestCase to_test_case(const TargetReport& report) {
-  TestCase test{
-      .name = report.target, .verdict = report.verdict(), .is_skipped = report.is_skipped()};
-  const Verdict& verdict = test.verdict;
-  if (verdict.failed())
-    test.summary = verdict.unmet[0].message;
-  else
-    test.summary = verdict.passed() ? "passed" : verdict.unexamined[0];
-  return test;
+TestCase to_test_case(const TargetReport& report, Verdict verdict) {
+  std::string summary = "passed";
+  if (!verdict.passed())
+    summary = verdict.failed() ? verdict.unmet[0].message : verdict.unexamined[0];
+  return {.name = report.target,
+          .summary = std::move(summary),
+          .verdict = std::move(verdict),
+          .is_skipped = report.is_skipped(),
+          .is_own_fault = !report.error.empty()};
+}
+
+void print_heading(const TestCase& target) {
+  constexpr std::array<std::string_view, 3> words{"ok", "FAILED", "INCONCLUSIVE"};
+  Verdict verdict = target.verdict;
+  std::string extent = "no runs";
+  if (!verdict.examined.empty()) {
+    extent = verdict.examined.front();
+    verdict.examined.erase(verdict.examined.begin());
+  }
+  print_line("{} {}: {}", words[raw(verdict.answer())], target.name, extent);
+  print_scope(verdict);
 }
 
 StatusLine::StatusLine(std::chrono::seconds total) : total_(total), live_(can_redraw()) {}

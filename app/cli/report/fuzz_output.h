@@ -13,8 +13,10 @@ namespace fabscope::cli {
 [[nodiscard]] std::vector<std::string> lines_of(const CampaignFinding& finding);
 
 /// Its failure is described by the keys of its first finding, and in full under "findings".
-[[nodiscard]] JsonObject to_json(const TargetReport& report);
-[[nodiscard]] TestCase to_test_case(const TargetReport& report);
+[[nodiscard]] JsonObject to_json(const TargetReport& report, const Verdict& verdict);
+[[nodiscard]] TestCase to_test_case(const TargetReport& report, Verdict verdict);
+/// Its answer and how long it ran, and below that what was examined.
+void print_heading(const TestCase& target);
 
 /// On a terminal one line is redrawn. Anywhere else a line is added twice a minute.
 class StatusLine : Immovable {

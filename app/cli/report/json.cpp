@@ -45,6 +45,14 @@ JsonObject& JsonObject::add(std::string_view key, std::span<const std::string> v
   return set(key, std::vector(values.begin(), values.end()));
 }
 
+JsonObject& JsonObject::add(std::string_view key, std::span<const std::uint64_t> values) {
+  return set(key, std::vector(values.begin(), values.end()));
+}
+
+JsonObject& JsonObject::add(std::string_view key, const JsonObject& object) {
+  return set(key, *object.value_);
+}
+
 JsonObject& JsonObject::add(std::string_view key, const std::vector<JsonObject>& objects) {
   Json array = Json::array();
   for (const JsonObject& object : objects) array.push_back(*object.value_);

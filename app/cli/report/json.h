@@ -21,6 +21,8 @@ class JsonObject {
   /// Null for `none`.
   JsonObject& add(std::string_view key, Seq seq);
   JsonObject& add(std::string_view key, std::span<const std::string> values);
+  JsonObject& add(std::string_view key, std::span<const std::uint64_t> values);
+  JsonObject& add(std::string_view key, const JsonObject& object);
   JsonObject& add(std::string_view key, const std::vector<JsonObject>& objects);
   /// A flat object. A name that repeats gets ".2", ".3" and so on.
   JsonObject& add(std::string_view key, const Fields& fields);

@@ -27,6 +27,12 @@ Exit conclude_reading(const Verdict& reading, std::span<const std::string> warni
   return static_cast<Exit>(reading.answer());
 }
 
+Answer answer_of(std::span<const TestCase> cases) {
+  Answer answer = cases.empty() ? Answer::inconclusive : Answer::pass;
+  for (const TestCase& test : cases) answer = worse(answer, test.verdict.answer());
+  return answer;
+}
+
 Results::Results(std::string_view command, std::string junit, const Context& context)
     : command_(command), junit_(std::move(junit)), context_(context) {
   if (!junit_.empty()) static_cast<void>(OutputFile(junit_, context.overwrite()));
@@ -56,9 +62,7 @@ void Results::print_tally() const {
 
 Exit Results::finish() const {
   if (!junit_.empty()) OutputFile(junit_, context_.overwrite()).commit(junit_xml(command_, cases_));
-  Answer answer = cases_.empty() ? Answer::inconclusive : Answer::pass;
-  for (const TestCase& test : cases_) answer = worse(answer, test.verdict.answer());
-  return static_cast<Exit>(answer);
+  return static_cast<Exit>(answer_of(cases_));
 }
 
 }  // namespace fabscope::cli

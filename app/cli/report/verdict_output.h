@@ -19,6 +19,9 @@ void print_scope(const Verdict& verdict);
 [[nodiscard]] Exit conclude_reading(const Verdict& reading,
                                     std::span<const std::string> warnings = {});
 
+/// To all of them together.
+[[nodiscard]] Answer answer_of(std::span<const TestCase> cases);
+
 /// The verdicts of one command.
 class Results {
  public:
