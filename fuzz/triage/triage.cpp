@@ -9,6 +9,7 @@
 #include "replay/minimize/minimizer.h"
 #include "replay/minimize/scenario_edits.h"
 #include "replay/run/record.h"
+#include "replay/run/source_stacks.h"
 
 namespace fabscope {
 namespace {
@@ -169,7 +170,9 @@ KeptFailure keep_failure(const Registry& registry, const Target& target, const F
       metadata_for(story.config, registry), whole, std::chrono::seconds(hangs ? 1 : 8));
   // If the minimiser meets another crash, or finds nothing to keep, the whole run is kept. So is a
   // hang, since each try would take seconds.
-  const std::string goal = target.goes_past_failures() ? failure.signature : "";
+  // In a driver it may not be its run's first.
+  const bool is_of_driver = target.goes_past_failures() || !stacks_in(failure.message).empty();
+  const std::string goal = is_of_driver ? failure.signature : "";
   const bool minimized = !hangs &&
                          !crash_of([&] { minimize_capture(registry, whole, least, goal); }) &&
                          fs::exists(least);

@@ -79,6 +79,19 @@ TEST_F(Folder, OneThatCannotBeBuiltIsRefusedWithTheReason) {
   EXPECT_THAT(sh("fabscope driver check src/reported.c").err, HasSubstr("no such folder"));
 }
 
+TEST_F(Folder, ACheckNeedsNoScenarioAndCanBeGoneOnFrom) {
+  write("src/Makefile", "obj-m := reported.o\n");
+  const std::string search = "fabscope driver check src --dir out --seed 1 --stop-at-first ";
+  const Ran broken = sh(search + "-D DANGLES");
+  EXPECT_THAT(broken, Exits(1));
+  EXPECT_THAT(broken.out,
+              AllOf(HasSubstr("FAILED reported"), HasSubstr("cause 1 of "),
+                    HasSubstr(fmt::format("drop (reported.c:{})", line_with("kfree")))));
+  const Ran mended = sh(search + "--time 2");
+  EXPECT_THAT(mended, Exits(0));
+  EXPECT_THAT(mended.err, HasSubstr("not seen this time"));
+}
+
 TEST_F(Folder, ACheckLeavesOnlyTheFilesThatItsReportNames) {
   write("src/Kbuild", "obj-m := reported.o\nccflags-$(BROKEN) += -DWARNS\n");
   const Ran clean = check("--scenario it.fab");
