@@ -83,6 +83,10 @@ const Rule* Registry::find_rule(std::string_view name) const {
 }
 
 bool Registry::serves_as(std::string_view type, std::string_view needed) const {
+  constexpr std::string_view either = " or ";
+  if (const std::size_t at = needed.find(either); at != std::string_view::npos)
+    return serves_as(type, needed.substr(0, at)) ||
+           serves_as(type, needed.substr(at + either.size()));
   return type == needed || (needed == handle_type::node && first_that(operations_, [&](auto& it) {
                                                              return it.is_node && it.makes == type;
                                                            }) != nullptr);

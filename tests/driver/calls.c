@@ -81,7 +81,8 @@ static void use_pages(void) {
 static int probe(struct pci_dev* device, const struct pci_device_id* id) {
   u8 __iomem* last = ioremap(pci_resource_end(device, 1), 1);
   writeb(9, last);
-  BUG_ON(readb(pci_ioremap_bar(device, 1) + SZ_256K - 1) != 9);
+  iounmap(last);
+  BUG_ON(readb(pcim_iomap(device, 1, 0) + SZ_256K - 1) != 9);
   return 0;
 }
 

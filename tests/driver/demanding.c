@@ -7,11 +7,9 @@ module_param(use_persistent_pins, int, 0);
 
 static struct nvidia_p2p_page_table* table;
 static struct delayed_work items[65];
-static struct cdev devices[16];
 
 static void on_free(void* data) {}
 static void do_nothing(struct work_struct* work) {}
-static irqreturn_t handle(int irq, void* data) { return IRQ_HANDLED; }
 
 static long read_config(int place) {
   u16 word = 1;
@@ -19,18 +17,41 @@ static long read_config(int place) {
   return word;
 }
 
-static long reach_page(unsigned long address, bool reads) {
+/// Gives the first byte, and leaves 7 there.
+static long swap_in_page(unsigned long address) {
   struct page* page;
-  if (get_user_pages_fast(address, 1, 0, &page) != 1) return -EFAULT;
-  const long result = reads ? *(u8*)kmap(page) : pfn_valid(page_to_pfn(page));
+  u8 byte = 7;
+  if (get_user_pages_fast(address, 1, FOLL_WRITE, &page) != 1) return -EFAULT;
+  u8* bytes = kmap(page);
+  swap(byte, bytes[0]);
+  kunmap(page);
+  BUG_ON(!pfn_valid(page_to_pfn(page)));
   put_page(page);
-  return result;
+  return byte;
+}
+
+static long size_of_area(unsigned long address) {
+  mmap_read_lock(current->mm);
+  const struct vm_area_struct* area = vma_lookup(current->mm, address);
+  const long size = area ? area->vm_end - area->vm_start : 0;
+  mmap_read_unlock(current->mm);
+  return size;
 }
 
 static long make_two_devices(void) {
-  struct device* first = device_create(NULL, NULL, MKDEV(9, 0), items, "first");
-  struct device* second = device_create(NULL, NULL, MKDEV(9, 1), devices, "second");
-  return dev_get_drvdata(first) == items && dev_get_drvdata(second) == devices;
+  struct class* class = class_create(THIS_MODULE, "demanding");
+  struct device* first = device_create(class, NULL, MKDEV(9, 0), items, "first");
+  struct device* second = device_create(class, NULL, MKDEV(9, 1), &table, "second");
+  const long result = dev_get_drvdata(first) == items && dev_get_drvdata(second) == &table;
+  for (int minor = 0; minor < 2; ++minor) device_destroy(class, MKDEV(9, minor));
+  class_destroy(class);
+  return result;
+}
+
+static long map_registers(resource_size_t address) {
+  void __iomem* registers = ioremap(address, PAGE_SIZE);
+  iounmap(registers);
+  return registers != NULL;
 }
 
 static long control(struct file* file, unsigned command, unsigned long argument) {
@@ -42,10 +63,10 @@ static long control(struct file* file, unsigned command, unsigned long argument)
     case 4: return copy_from_user(&byte, (void __user*)argument, 1);
     case 5: return copy_to_user((void __user*)argument, &byte, 1);
     case 6: return read_config(argument);
-    case 7: return ioremap(argument, PAGE_SIZE) != NULL;
-    case 8: return reach_page(argument, true);
-    case 9: return reach_page(argument, false);
-    case 10: return find_vma(current->mm, argument) != NULL;
+    case 7: return map_registers(argument);
+    case 8: return swap_in_page(argument);
+    case 9: return pci_write_config_dword(&fabscope_pci_device, argument, 0);
+    case 10: return size_of_area(argument);
     case 11: vfree(vmalloc(argument)); return 0;
     case 12: return make_two_devices();
     case 13: return msleep_interruptible(argument);
@@ -55,17 +76,11 @@ static long control(struct file* file, unsigned command, unsigned long argument)
         schedule_delayed_work(&items[index], HZ);
       }
       return 0;
-    case 15:
-      for (int index = 0; index < ARRAY_SIZE(devices); ++index) cdev_add(&devices[index], index, 1);
-      return 0;
-    case 16:
-      for (int irq = 0; irq < 9; ++irq) request_irq(irq, handle, 0, "demanding", NULL);
-      return 0;
     default: return -ENOTTY;
   }
 }
 
-static const struct file_operations operations = {.unlocked_ioctl = control};
+static const struct file_operations operations = {.owner = THIS_MODULE, .unlocked_ioctl = control};
 static struct miscdevice device = {MISC_DYNAMIC_MINOR, "demanding", &operations};
 
 #ifdef REFUSES

@@ -127,7 +127,8 @@ TEST_F(Driver, EachMistakeIsAFindingThatNamesItsLines) {
   };
   const auto cases = std::to_array<Case>({
       {"call 1", "memory.out-of-bounds", "overruns allocates"},
-      {"call 2;fault fail_alloc where transport == driver", "driver.crash", "unchecked"},
+      {"call 2;fault fail_alloc where name == \"block of misuse_memory\"", "driver.crash",
+       "unchecked"},
       {"call 2", "driver.leak", "allocates"},
       {"call 3", "memory.use-after-free", "uses frees allocates"},
       {"call 4", "memory.double-free", "frees-again frees allocates"},

@@ -207,15 +207,19 @@ static int faulty_release(struct inode* inode, struct file* file) {
   return 0;
 }
 
-static const struct file_operations operations = {
-    .unlocked_ioctl = faulty_ioctl, .mmap = faulty_mmap, .release = faulty_release};
+static const struct file_operations operations = {.owner = THIS_MODULE,
+                                                  .unlocked_ioctl = faulty_ioctl,
+                                                  .mmap = faulty_mmap,
+                                                  .release = faulty_release};
 
 static struct task_struct* idler;
+static int major;
 
 static void tick(struct timer_list* timer) { mod_timer(timer, jiffies + HZ); }
 static DEFINE_TIMER(watchdog, tick);
 
 static void faulty_exit(void) {
+  unregister_chrdev(major, "faulty");
   if (!idler) return;
   del_timer_sync(&watchdog);
   kthread_stop(idler);
@@ -229,6 +233,6 @@ static int faulty_init(void) {
     tick(&watchdog);
     idler = kthread_run(idle_along, NULL, "idler");
   }
-  return refuses ? -ENODEV : register_chrdev(0, "faulty", &operations);
+  return refuses ? -ENODEV : (major = register_chrdev(0, "faulty", &operations));
 }
 module_init(faulty_init);

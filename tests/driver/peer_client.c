@@ -1,4 +1,5 @@
 // A peer-memory client that pins with a callback. With FORGETS, that does not tell the RDMA core.
+// With OLD_STYLE, it leaves the unmapping after an invalidation to the core.
 
 #include <linux/module.h>
 #include <nv-p2p.h>
@@ -80,6 +81,9 @@ static struct peer_memory_client_ex client = {{"peer",
                                               PEER_MEM_INVALIDATE_UNMAPS};
 
 int init_module(void) {
+#ifdef OLD_STYLE
+  client.flags = 0;
+#endif
   handle = ib_register_peer_memory_client(&client.client, &invalidate);
   return 0;
 }

@@ -33,7 +33,7 @@ class DriverVerdict : public Shell {
 
  private:
   static std::string scenario_for(const Case& it) {
-    constexpr int command_count = 16;
+    constexpr int command_count = 14;
     std::string text = fmt::format(
         "node host\nnode far\ngpu card on host\nmodule it on card {}\nprocess cuda on host\n",
         it.parameters);
@@ -64,18 +64,14 @@ TEST_F(DriverVerdict, ACopyWithAFreedBufferBlamesItsOwner) {
 }
 
 TEST_F(DriverVerdict, AMadeUpAnswerOrALimitIsNamed) {
-  expect_each({{"call 6 arg=8", 2, "pci_read_config"},
+  expect_each({{"call 9 arg=0x10", 2, "do not move a BAR"},
                {"call 7 arg=0xe0000000", 2, "ioremap"},
-               {"call 8 arg=buffer", 2, "kmap"},
-               {"call 10 arg=buffer", 2, "find_vma"},
                {"call 11 arg=512MiB", 2, "allocating 536870912 bytes"},
-               {"call 14", 2, "more than 64 pending items"},
-               {"call 15", 2, "more than 16 character devices"},
-               {"call 16", 2, "more than 8 interrupt handlers"}});
+               {"call 14", 2, "more than 64 pending items"}});
 }
 
 TEST_F(DriverVerdict, ASearchDoesNotPassWhatNoRunCouldExamine) {
-  expect_each({{"call 6 arg=8", 2, "driver.unsupported", "callbacks=optional"}});
+  expect_each({{"call 9 arg=0x10", 2, "driver.unsupported", "callbacks=optional"}});
   for (const std::string search : {"run it.fab --explore 5", "fuzz it.fab --dir out --time 1"}) {
     const Ran ran = sh("fabscope " + search + " --module it.so");
     EXPECT_THAT(ran, Exits(2));
@@ -85,7 +81,8 @@ TEST_F(DriverVerdict, ASearchDoesNotPassWhatNoRunCouldExamine) {
 
 TEST_F(DriverVerdict, WhatTheStandInCanDoPasses) {
   expect_each(
-      {{"call 6 arg=2 -> 0;call 7 arg=0xc0000000 -> 1;call 9 arg=buffer -> 1;"
+      {{"call 6 arg=6 -> 0x10;call 7 arg=0xc0000000 -> 1;call 4 arg=buffer;call 5 arg=buffer;"
+        "call 8 arg=buffer -> 0;call 8 arg=buffer -> 7;call 10 arg=buffer -> 4096;"
         "call 10 arg=0 -> 0;call 11 arg=0x10000000000;call 12 -> 1;call 13 arg=5 -> 0;"
         "signal app;call 13 arg=5 -> 5",
         0, "passed: no findings"}});

@@ -21,6 +21,11 @@ inline constexpr std::string_view unsupported = "unsupported";
 inline constexpr std::string_view referenced = "still-referenced";
 inline constexpr std::string_view warning = "WARN_ON";
 inline constexpr std::string_view atomic_sleep = "atomic-sleep";
+inline constexpr std::string_view misuse = "api-misuse";
+inline constexpr std::string_view data_race = "data-race";
+inline constexpr std::string_view lock_order = "lock-order";
+inline constexpr std::string_view irq_lock = "irq-lock";
+inline constexpr std::string_view uninitialised = "uninitialised";
 inline constexpr std::string_view bug = "BUG_ON";
 inline constexpr std::string_view undefined = "undefined-behaviour";
 inline constexpr std::string_view crashed = "crashed";
@@ -29,6 +34,9 @@ inline constexpr std::string_view bad_mapping = "bad-mapping";
 
 inline constexpr std::string_view cpu_mapping = "cpu-mapping";
 inline constexpr std::string_view dma_mapping = "dma-mapping";
+inline constexpr std::string_view host_dma = "dma";  ///< A mapping by the DMA API.
+/// Begins the name of a block that the driver has allocated itself.
+inline constexpr std::string_view block_of = "block of ";
 inline constexpr std::string_view log = "printk";
 }  // namespace names
 
@@ -54,9 +62,14 @@ struct GpuMapping : TypedValues {
 ///
 ///   on_free (pins.c:41) < unpin (pins.c:90)
 ///   BUG_ON(!table)
+///
+/// Any further lines of a complaint's remark each say what else was seen, with the thread's ID:
+///
+///   raced by thread 12: unpin (pins.c:88)
 struct Note {
   static constexpr std::string_view layout = "driver-note";
   static constexpr std::string_view frame_separator = " < ";
+  static constexpr std::string_view sighting_separator = " by thread ";
 
   std::string_view stack;  ///< Innermost first.
   std::string_view remark;

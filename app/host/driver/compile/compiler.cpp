@@ -7,6 +7,7 @@
 #include <cstdlib>
 #include <sstream>
 
+#include "app/host/driver/compile/access_marks.h"
 #include "app/host/driver/compile/embedded.h"
 #include "app/host/driver/compile/missing_names.h"
 #include "app/host/driver/compile/module_file.h"
@@ -39,6 +40,7 @@ constexpr std::string_view instrumentation_flags =
     "-fsanitize=kernel-address,shift-exponent,integer-divide-by-zero,array-bounds,unreachable "
     "-fno-sanitize-recover=undefined -mllvm -asan-stack=1 -mllvm -asan-globals=1 "
     "-mllvm -asan-instrument-dynamic-allocas=0 -mllvm -asan-instrumentation-with-call-threshold=0 "
+    "-mllvm -asan-opt=0 -mllvm -asan-use-stack-safety=0 "
     "-fsanitize-coverage=inline-8bit-counters,pc-table,trace-pc,no-prune";
 /// The user's definitions come first, and so replace the stand-in's.
 constexpr std::string_view link_flags =
@@ -228,9 +230,16 @@ class Build {
     }
   }
 
+  void instrument(const std::string& object) {
+    write_whole(place("unit.ll"), with_access_marks(read_whole(place("unit.ll"))));
+    require(clang(common_ + instrumented_ + Words{"-w", "-c", place("unit.ll"), "-o", object}));
+  }
+
   /// What is wrong is only noted, so that all sources are reported on at once.
   void compile(const std::string& source, const std::string& object) {
-    const Words command = flags_for(source) + instrumented_ + Words{"-c", source, "-o", object};
+    const Words command = flags_for(source) + instrumented_ +
+                          words_of("-S -emit-llvm -Xclang -disable-llvm-passes -o") +
+                          Words{place("unit.ll"), source};
     bool succeeded = clang(command);
     // A missing header is the likelier cause of all else, and the compiler has named it.
     if (!succeeded && output_.contains("fatal error")) refuse(output_);
@@ -245,6 +254,7 @@ class Build {
         said = output_;
       }
     }
+    if (succeeded) instrument(object);
     if (!succeeded) missing_.read(said);
     (succeeded ? warnings_ : errors_) += said;
     if (errors_.empty()) study(source, declarations);

@@ -1,93 +1,38 @@
-// Character devices, and the files that are open on them.
+// Open files, and the calls on them.
 
 #include "internal.h"
 
-struct character_device {
-  const void* owner;  ///< What it was registered with; null once it is gone.
-  const struct file_operations* operations;
-  dev_t first;
-  unsigned count;
-  struct cdev* cdev;
-  struct miscdevice* misc;
-  struct inode inode;  ///< Of its first minor, whose mappings the others share.
-};
-static struct character_device devices[16];
-static unsigned device_count;
-static unsigned next_major = 240;
-
-static int add_device(struct character_device device) {
-  fabscope_limit_if(device_count == ARRAY_SIZE(devices), "more than 16 character devices");
-  fabscope_note_registered(FABSCOPE_DEVICE);
-  devices[device_count++] = device;
-  return 0;
-}
-
-static void remove_device(const void* owner) {
-  for (unsigned index = 0; index < device_count; ++index)
-    if (devices[index].owner == owner) devices[index].owner = NULL;
-}
-
-int register_chrdev(unsigned major, const char* name, const struct file_operations* operations) {
-  const ulong chosen = major ?: next_major++;
-  const int error =
-      add_device((struct character_device){(void*)chosen, operations, MKDEV(chosen, 0), 256});
-  return error != 0 || major != 0 ? error : (int)chosen;
-}
-
-void unregister_chrdev(unsigned major, const char* name) { remove_device((void*)(ulong)major); }
-
-int alloc_chrdev_region(dev_t* first, unsigned minor, unsigned count, const char* name) {
-  *first = MKDEV(next_major++, minor);
-  return 0;
-}
-
-int cdev_add(struct cdev* device, dev_t first, unsigned count) {
-  device->dev = first;
-  return add_device((struct character_device){device, device->ops, first, count, device});
-}
-
-void cdev_del(struct cdev* device) { remove_device(device); }
-
-int misc_register(struct miscdevice* device) {
-  enum { misc_major = 10 };
-  if (device->minor == MISC_DYNAMIC_MINOR) device->minor = (int)device_count;
-  const dev_t number = MKDEV(misc_major, device->minor);
-  device->this_device = device_create(NULL, device->parent, number, device, device->name);
-  return add_device((struct character_device){device, device->fops, number, 1, NULL, device});
-}
-
-void misc_deregister(struct miscdevice* device) { remove_device(device); }
-
-void* fabscope_entry(const void* name, ...) {
-  static char entry;
-  return &entry;
-}
-
 struct open_file {
   struct file file;
-  struct inode inode;
+  struct module* owner;  ///< Without one, the module can be unloaded while the file is open.
 };
 
-long fabscope_open(unsigned long index, unsigned minor) {
-  if (index >= device_count || !devices[index].owner) return -ENODEV;
-  struct character_device* device = &devices[index];
-  if (minor >= device->count) return -ENXIO;
-  struct inode* inode = &device->inode;
+struct file* fabscope_new_file(const struct file_operations* operations, struct module* owner) {
+  // An inode outlives its files.
+  struct inode* inode = fabscope_lasting(struct inode);
+  inode->i_mapping = &inode->i_data;
   struct open_file* opened = fabscope_own(struct open_file, "file");
-  if (minor != 0) inode = &opened->inode;
-  inode->i_rdev = device->first + minor;
-  inode->i_cdev = device->cdev;
-  inode->i_mapping = &device->inode.i_data;
-  struct file* file = &opened->file;
-  *file = (struct file){
-      device->operations,           inode,       inode->i_mapping, O_RDWR, FMODE_READ | FMODE_WRITE,
-      .private_data = device->misc, .f_count = 1};
-  __module_get(THIS_MODULE);
-  const int result = file->f_op->open ? file->f_op->open(inode, file) : 0;
+  *opened = (struct open_file){
+      {operations, inode, inode->i_mapping, O_RDWR, FMODE_READ | FMODE_WRITE, .f_count = 1}, owner};
+  __module_get(owner);
+  return &opened->file;
+}
+
+static void free_file(struct file* file) {
+  module_put(container_of(file, struct open_file, file)->owner);
+  fabscope_disown(file);
+}
+
+long fabscope_finish_open(struct file* file) {
+  const int result = file->f_op->open ? fabscope_call(file->f_op->open(file->f_inode, file)) : 0;
   if (result >= 0) return (long)file;
-  module_put(THIS_MODULE);
-  fabscope_disown(opened);
-  return result;
+  free_file(file);
+  return result == -ERESTARTSYS ? -EINTR : result;
+}
+
+int simple_open(struct inode* inode, struct file* file) {
+  if (inode->i_private) file->private_data = inode->i_private;
+  return 0;
 }
 
 struct file* get_file(struct file* file) {
@@ -97,21 +42,122 @@ struct file* get_file(struct file* file) {
 
 void fput(struct file* file) {
   if (--file->f_count != 0) return;
-  if (file->f_op->release) file->f_op->release(file->f_inode, file);
-  module_put(THIS_MODULE);
-  fabscope_disown(file);
+  if (file->f_op->release) fabscope_call(file->f_op->release(file->f_inode, file));
+  free_file(file);
 }
 
 void fabscope_close(struct file* file) {
-  if (file->f_op->flush) file->f_op->flush(file, current->mm);
+  if (file->f_op->flush)
+    fabscope_call(file->f_op->flush(file, fabscope_addresses_of(fabscope_module.process)));
   fput(file);
 }
 
+/// Another thread may close the file meanwhile.
+#define CALL_ON(file, call)                     \
+  ({                                            \
+    get_file(file);                             \
+    const long result_ = fabscope_call(call);   \
+    fput(file);                                 \
+    result_ == -ERESTARTSYS ? -EINTR : result_; \
+  })
+
 long fabscope_ioctl(struct file* file, unsigned command, unsigned long argument) {
   if (!file->f_op->unlocked_ioctl) return -ENOTTY;
-  // Another thread may close the file meanwhile.
-  const long result = get_file(file)->f_op->unlocked_ioctl(file, command, argument);
-  fput(file);
-  if (result == -ERESTARTSYS) return -EINTR;
+  const long result = CALL_ON(file, file->f_op->unlocked_ioctl(file, command, argument));
   return result == -ENOIOCTLCMD ? -ENOTTY : result;
+}
+
+static size_t advance(struct iov_iter* it, size_t size, size_t left) {
+  it->iov_offset += size - left;
+  it->count -= size - left;
+  return size - left;
+}
+
+size_t copy_to_iter(const void* from, size_t size, struct iov_iter* to) {
+  size = min(size, to->count);
+  return advance(to, size, copy_to_user(to->iov->iov_base + to->iov_offset, from, size));
+}
+
+size_t copy_from_iter(void* to, size_t size, struct iov_iter* from) {
+  size = min(size, from->count);
+  return advance(from, size, copy_from_user(to, from->iov->iov_base + from->iov_offset, size));
+}
+
+ssize_t simple_read_from_buffer(void __user* to, size_t size, loff_t* position, const void* from,
+                                size_t available) {
+  if (*position < 0) return -EINVAL;
+  if (*position >= available || size == 0) return 0;
+  size = min(size, available - (size_t)*position);
+  if (copy_to_user(to, from + *position, size) != 0) return -EFAULT;
+  *position += size;
+  return size;
+}
+
+static ssize_t read_or_write(struct file* file, void __user* buffer, size_t size, loff_t position,
+                             bool writes) {
+  const struct file_operations* it = file->f_op;
+  struct kiocb request = {file, position < 0 ? file->f_pos : position};
+  struct iov_iter bytes = {&(struct iovec){buffer, size}, 1, 0, size};
+  ssize_t result = -EINVAL;
+  if (writes && it->write)
+    result = it->write(file, buffer, size, &request.ki_pos);
+  else if (!writes && it->read)
+    result = it->read(file, buffer, size, &request.ki_pos);
+  else if (writes ? it->write_iter : it->read_iter)
+    result = (writes ? it->write_iter : it->read_iter)(&request, &bytes);
+  fabscope_linger();
+  if (result >= 0 && position < 0) file->f_pos = request.ki_pos;
+  return result;
+}
+
+long fabscope_read_or_write(struct file* file, void __user* buffer, size_t size, loff_t position,
+                            bool writes) {
+  return CALL_ON(file, read_or_write(file, buffer, size, position, writes));
+}
+
+struct poll_table_struct {
+  bool is_open;
+  unsigned count;
+  struct {
+    wait_queue_head_t* queue;
+    wait_queue_entry_t entry;
+  } waits[8];
+  /// It stands for the poller on the queues, so that a wake-up is kept while that is not asleep.
+  struct task_struct listener;
+};
+
+void poll_wait(struct file* file, wait_queue_head_t* queue, poll_table* table) {
+  if (!table || !table->is_open || !queue) return;
+  fabscope_limit_if(table->count == ARRAY_SIZE(table->waits), "poll_wait on more than 8 queues");
+  __auto_type it = &table->waits[table->count++];
+  it->queue = queue;
+  init_waitqueue_entry(&it->entry, &table->listener);
+  add_wait_queue(queue, &it->entry);
+}
+
+static long poll_until(struct file* file, u64 deadline_ns) {
+  poll_table table = {true};
+  long events;
+  for (bool waits = true;; table.is_open = false) {
+    table.listener.state = TASK_INTERRUPTIBLE;
+    events = fabscope_call(file->f_op->poll(file, &table));
+    if (events != 0 || !waits || ktime_get_ns() >= deadline_ns) break;
+    fabscope_switch();
+    if (table.listener.state == TASK_RUNNING || ktime_get_ns() >= deadline_ns) continue;
+    const long outcome =
+        fabscope_ask(FABSCOPE_WAIT, &table.listener, "poll", deadline_ns - ktime_get_ns(), true);
+    if (outcome == -EINTR) {
+      events = outcome;
+      break;
+    }
+    waits = outcome == 0;
+  }
+  while (table.count-- > 0)
+    remove_wait_queue(table.waits[table.count].queue, &table.waits[table.count].entry);
+  return events;
+}
+
+long fabscope_poll(struct file* file, unsigned long timeout_ns) {
+  if (!file->f_op->poll) return POLLIN | POLLOUT | POLLRDNORM | POLLWRNORM;
+  return CALL_ON(file, poll_until(file, ktime_get_ns() + timeout_ns));
 }

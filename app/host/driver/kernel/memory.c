@@ -1,22 +1,124 @@
+// The allocators.
+
 #include "internal.h"
 
-void* kvmalloc(size_t size, gfp_t flags) {
+void* fabscope_make(size_t size, const char* name, enum fabscope_weakness weakness) {
+  const struct fabscope_allocation wanted = {size, FABSCOPE_OWN, name, .zeroed = true,
+                                             .weakness = weakness};
+  return (void*)fabscope_ask(FABSCOPE_ALLOCATE, &wanted);
+}
+
+struct fabscope_block fabscope_block_at(ulong address) {
+  struct fabscope_block block = {0};
+  fabscope_ask(FABSCOPE_BLOCK_AT, address, &block);
+  return block;
+}
+
+void fabscope_might_allocate(gfp_t flags) {
   if (flags & __GFP_DIRECT_RECLAIM) fabscope_might_sleep("allocating with GFP_KERNEL");
-  if (size == 0) return ZERO_SIZE_PTR;
+}
+
+void* fabscope_allocate(size_t size, ulong kind, size_t alignment, gfp_t flags) {
+  fabscope_might_allocate(flags);
   fabscope_switch();
-  return (void*)fabscope_ask(FABSCOPE_ALLOCATE, size, flags & __GFP_ZERO, NULL,
-                             flags & __GFP_NOFAIL);
+  const struct fabscope_allocation wanted = {
+      size,
+      kind,
+      NULL,
+      alignment,
+      !!(flags & __GFP_ZERO),
+      flags & __GFP_NOFAIL ? FABSCOPE_NEVER_FAILS : FABSCOPE_FAIL_ALLOC};
+  return (void*)fabscope_ask(FABSCOPE_ALLOCATE, &wanted);
+}
+
+static const char* source_of(ulong kind) {
+  static const char* const sources[] = {
+      "the kernel",         "kmalloc",     "vmalloc", "vmalloc", "the page allocator",
+      "dma_alloc_coherent", "a devm_ call"};
+  return kind < ARRAY_SIZE(sources) ? sources[kind] : "a kmem_cache";
+}
+
+void fabscope_free(const void* block, ulong kind, const char* function) {
+  fabscope_switch();
+  if (fabscope_context()->queued_item) fabscope_check_unawaited(fabscope_block_at((ulong)block));
+  if (fabscope_context()->held_count != 0) {
+    const struct fabscope_block whole = fabscope_block_at((ulong)block);
+    const char* lock = fabscope_held_within(whole.start, whole.size);
+    fabscope_misuse_if(lock, "frees a block while it holds %s in that", lock);
+  }
+  ulong found = fabscope_ask(FABSCOPE_FREE, block);
+  if (found == FABSCOPE_VMALLOC_USER) found = FABSCOPE_VMALLOC;
+  // kfree takes an object of any cache.
+  if (found > FABSCOPE_MANAGED && kind == FABSCOPE_KMALLOC) found = kind;
+  fabscope_misuse_if(
+      found != kind, "gives %s a block that came from %s", function,
+      found > FABSCOPE_MANAGED && kind > FABSCOPE_MANAGED ? "another cache" : source_of(found));
 }
 
 void* kmalloc(size_t size, gfp_t flags) {
-  return size > KMALLOC_MAX_SIZE ? NULL : kvmalloc(size, flags);
+  if (size == 0 || size > KMALLOC_MAX_SIZE) {
+    fabscope_might_allocate(flags);
+    return size == 0 ? ZERO_SIZE_PTR : NULL;
+  }
+  return fabscope_allocate(size, FABSCOPE_KMALLOC, is_power_of_2(size) ? size : 0, flags);
 }
 
 void kfree(const void* block) {
-  if (block <= ZERO_SIZE_PTR) return;
-  fabscope_switch();
-  fabscope_ask(FABSCOPE_FREE, block);
+  if (!ZERO_OR_NULL_PTR(block)) fabscope_free(block, FABSCOPE_KMALLOC, "kfree");
 }
+
+size_t ksize(const void* block) { return fabscope_block_at((ulong)block).size; }
+
+void* __vmalloc(size_t size, gfp_t flags, ...) {
+  return size == 0
+             ? NULL
+             : fabscope_allocate(size, FABSCOPE_VMALLOC, PAGE_SIZE, flags | __GFP_DIRECT_RECLAIM);
+}
+
+void* vmalloc_user(size_t size) {
+  return PAGE_ALIGN(size) == 0 ? NULL
+                               : fabscope_allocate(PAGE_ALIGN(size), FABSCOPE_VMALLOC_USER,
+                                                   PAGE_SIZE, GFP_KERNEL | __GFP_ZERO);
+}
+
+void vfree(const void* block) {
+  if (!in_interrupt()) fabscope_might_sleep("vfree");
+  if (block) fabscope_free(block, FABSCOPE_VMALLOC, "vfree");
+}
+
+void* kvmalloc(size_t size, gfp_t flags) {
+  if (size <= PAGE_SIZE || !(flags & __GFP_DIRECT_RECLAIM)) return kmalloc(size, flags);
+  return size > INT_MAX ? NULL : __vmalloc(size, flags);
+}
+
+void kvfree(const void* block) { (is_vmalloc_addr(block) ? vfree : kfree)(block); }
+
+struct kmem_cache* kmem_cache_create(const char* name, unsigned size, unsigned align, ulong flags,
+                                     void (*construct)(void*)) {
+  fabscope_might_sleep("kmem_cache_create");
+  struct kmem_cache* cache =
+      fabscope_make(sizeof(*cache), "kmem_cache",
+                    flags & SLAB_PANIC ? FABSCOPE_NEVER_FAILS : FABSCOPE_FAIL_ALLOC);
+  if (cache) *cache = (struct kmem_cache){size, align, construct};
+  return cache;
+}
+
+void* kmem_cache_alloc(struct kmem_cache* cache, gfp_t flags) {
+  void* object = fabscope_allocate(cache->size, (ulong)cache, cache->alignment, flags);
+  if (object && cache->construct) cache->construct(object);
+  return object;
+}
+
+void kmem_cache_free(struct kmem_cache* cache, void* object) {
+  fabscope_check(cache, sizeof(*cache), false);
+  fabscope_free(object, (ulong)cache, "kmem_cache_free");
+}
+
+void kmem_cache_destroy(struct kmem_cache* cache) {
+  if (cache) fabscope_free(cache, FABSCOPE_OWN, "kmem_cache_destroy");
+}
+
+FABSCOPE_LIBRARY_CODE
 
 void* kmemdup(const void* from, size_t size, gfp_t flags) {
   void* block = kmalloc(size, flags);
@@ -26,95 +128,19 @@ void* kmemdup(const void* from, size_t size, gfp_t flags) {
 void* krealloc(const void* block, size_t size, gfp_t flags) {
   void* larger = kmalloc(size, flags);
   if (!larger) return NULL;
-  if (block > ZERO_SIZE_PTR) memcpy(larger, block, min(size, ksize(block)));
+  if (!ZERO_OR_NULL_PTR(block)) {
+    fabscope_check(block, 1, false);
+    memcpy(larger, block, min(size, ksize(block)));
+  }
   kfree(block);
   return larger;
 }
 
-struct kmem_cache* kmem_cache_create(const char* name, unsigned size, unsigned align, ulong flags,
-                                     void (*construct)(void*)) {
-  return kmemdup(&(struct kmem_cache){size, construct}, sizeof(struct kmem_cache), GFP_KERNEL);
+char* kstrndup(const char* text, size_t most, gfp_t flags) {
+  if (!text) return NULL;
+  const size_t length = strnlen(text, most);
+  char* copy = kzalloc(length + 1, flags);
+  return copy ? memcpy(copy, text, length) : NULL;
 }
 
-void* kmem_cache_alloc(struct kmem_cache* cache, gfp_t flags) {
-  void* object = kmalloc(cache->size, flags);
-  if (object && cache->construct) cache->construct(object);
-  return object;
-}
-
-long get_user_pages_fast(unsigned long start, long count, unsigned flags, struct page** pages) {
-  for (long index = 0; index < count; ++index) {
-    const unsigned long address = (start & PAGE_MASK) + index * PAGE_SIZE;
-    u8 byte;
-    if (copy_from_user(&byte, (void*)address, 1) != 0) return index ?: -EFAULT;
-    pages[index] = kmemdup(&(struct page){PFN_DOWN(address), 1}, sizeof(struct page), GFP_KERNEL);
-    if (!pages[index]) return index ?: -ENOMEM;
-  }
-  return count;
-}
-
-struct page* alloc_pages(gfp_t flags, unsigned order) {
-  void* contents = kmalloc(PAGE_SIZE << order, flags);
-  if (!contents) return NULL;
-  struct page* page = fabscope_own(struct page, "page");
-  *page = (struct page){PFN_DOWN(virt_to_phys(contents)), 1, contents};
-  return page;
-}
-
-void* page_address(struct page* page) {
-  fabscope_made_up_if(!page->contents, "kmap and page_address give a blank page for a user's");
-  if (!page->contents) page->contents = fabscope_own(struct { u8 bytes[PAGE_SIZE]; }, "contents");
-  return page->contents;
-}
-
-bool pfn_valid(unsigned long frame) {
-  // Users' pages lie below all BARs.
-  const phys_addr_t address = PFN_PHYS(frame);
-  return address < SZ_2G || (address >= FABSCOPE_IMAGE_START && address < FABSCOPE_HEAP_END);
-}
-
-void put_page(struct page* page) {
-  if (--page->references != 0) return;
-  kfree(page->contents);
-  kfree(page);
-}
-
-void release_pages(struct page** pages, long count) {
-  for (long index = 0; index < count; ++index) put_page(pages[index]);
-}
-
-void sg_init_table(struct scatterlist* list, unsigned count) {
-  memset(list, 0, count * sizeof(*list));
-  sg_mark_end(&list[count - 1]);
-}
-
-int sg_alloc_table(struct sg_table* table, unsigned count, gfp_t flags) {
-  *table = (struct sg_table){NULL};
-  if (count == 0) return -EINVAL;
-  struct scatterlist* list = kvmalloc_array(count, sizeof(*list), flags);
-  if (!list) return -ENOMEM;
-  sg_init_table(list, count);
-  *table = (struct sg_table){list, count, count};
-  return 0;
-}
-
-int sg_alloc_table_from_pages(struct sg_table* table, struct page** pages, unsigned count,
-                              unsigned offset, unsigned long size, gfp_t flags) {
-  const int error = sg_alloc_table(table, count, flags);
-  for (unsigned index = 0; error == 0 && index < count; ++index, offset = 0) {
-    sg_set_page(&table->sgl[index], pages[index], min(size, PAGE_SIZE - offset), offset);
-    size -= table->sgl[index].length;
-  }
-  return error;
-}
-
-void sg_free_table(struct sg_table* table) {
-  kfree(table->sgl);
-  table->sgl = NULL;
-}
-
-void sg_set_page(struct scatterlist* entry, struct page* page, unsigned length, unsigned offset) {
-  entry->page = page;
-  entry->length = length;
-  entry->offset = offset;
-}
+FABSCOPE_KERNEL_CODE

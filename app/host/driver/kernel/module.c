@@ -18,6 +18,19 @@ void module_put(struct module* module) {
     --module->references;
 }
 
+bool try_module_get(struct module* module) {
+  if (module && module->is_going) return false;
+  __module_get(module);
+  return true;
+}
+
+void* fabscope_get_symbol(const char* name, void* address) {
+  if (address) fabscope_hold(name, fabscope_get_symbol);
+  return address;
+}
+
+void fabscope_put_symbol(const char* name) { fabscope_drop(name, fabscope_get_symbol); }
+
 static long store_parameter(const struct fabscope_parameter* parameter, const char* text,
                             ulong number, bool is_number) {
   if (strcmp(parameter->type, "string") == 0)
@@ -25,8 +38,7 @@ static long store_parameter(const struct fabscope_parameter* parameter, const ch
   if (strcmp(parameter->type, "charp") == 0) {
     number = (ulong)text;
   } else if (strcmp(parameter->type, "bool") == 0 || strcmp(parameter->type, "_Bool") == 0) {
-    if (text[0] == 0 || !strchr("yY1nN0", text[0])) return -EINVAL;
-    number = strchr("yY1", text[0]) != NULL;
+    return kstrtobool(text, parameter->value);
   } else {
     const long beyond = parameter->size < sizeof(long) ? (long)number >> 8 * parameter->size : 0;
     if (!is_number || (beyond != 0 && beyond != -1)) return -EINVAL;
@@ -68,11 +80,26 @@ static void check_interfaces(void) {
 static long unload(void) {
   if (__this_module.references != 0) return -EBUSY;
   check_interfaces();
+  __this_module.is_going = true;
   if (cleanup_module) cleanup_module();
   fabscope_release_unbound();
+  fabscope_finish_rcu_frees();
   fabscope_crash_if(fabscope_unfinished_count() != 0,
                     "the module is unloaded while its work, timer or thread has yet to end");
   return 0;
+}
+
+static long load(void) {
+  fabscope_set_up_pci_device();
+  const int result = init_module ? fabscope_call(init_module()) : 0;
+  if (result < 0) fabscope_release_unbound();
+  return min(result, 0);
+}
+
+static void call_back(void (*function)(ulong), ulong argument) {
+  fabscope_enter_dependency(fabscope_gpu_lock, fabscope_gpu_lock);
+  FABSCOPE_BALANCED((function(argument), fabscope_linger()));
+  fabscope_note_unlocked(fabscope_gpu_lock);
 }
 
 static long dispatch(ulong entry, ulong a, ulong b, ulong c, ulong d) {
@@ -81,17 +108,27 @@ static long dispatch(ulong entry, ulong a, ulong b, ulong c, ulong d) {
   interfaces[FABSCOPE_HANDLER].called |= entry == FABSCOPE_INTERRUPT;
   switch (entry) {
     case FABSCOPE_CALL: ((void (*)(ulong))a)(b); break;
+    case FABSCOPE_CALL_BACK: call_back((void*)a, b); break;
     case FABSCOPE_SET_PARAMETER: return set_parameter((char*)a, (char*)b, c, d);
-    case FABSCOPE_LOAD: return init_module ? min(init_module(), 0) : 0;
+    case FABSCOPE_LOAD: return load();
     case FABSCOPE_UNLOAD: return unload();
-    case FABSCOPE_OPEN: return fabscope_open(a, b);
+    case FABSCOPE_OPEN: return fabscope_open(a, b, c);
+    case FABSCOPE_OPEN_ENTRY: return fabscope_open_entry(a);
     case FABSCOPE_GET_FILE: get_file((void*)a); break;
     case FABSCOPE_PUT_FILE: fabscope_close((void*)a); break;
     case FABSCOPE_IOCTL: return fabscope_ioctl((void*)a, b, c);
+    case FABSCOPE_READ: return fabscope_read_or_write((void*)a, (void*)b, c, d, false);
+    case FABSCOPE_WRITE: return fabscope_read_or_write((void*)a, (void*)b, c, d, true);
+    case FABSCOPE_POLL: return fabscope_poll((void*)a, b);
     case FABSCOPE_MMAP: return fabscope_mmap((void*)a, b, c, d);
-    case FABSCOPE_MUNMAP: fabscope_munmap((void*)a); break;
-    case FABSCOPE_FORK_AREA: return fabscope_fork_area((void*)a, b);
-    case FABSCOPE_TOUCH: return fabscope_touch((void*)a, b, c);
+    case FABSCOPE_MUNMAP: return fabscope_munmap(a, b);
+    case FABSCOPE_FORK_AREA: return fabscope_fork_area(a, b, c);
+    case FABSCOPE_TOUCH: return fabscope_touch(a, b);
+    case FABSCOPE_EXIT: fabscope_exit(); break;
+    case FABSCOPE_EXPORT: return fabscope_export(a, b);
+    case FABSCOPE_FORK_EXPORT: fabscope_fork_export(a, b); break;
+    case FABSCOPE_MOVE: return fabscope_move(a);
+    case FABSCOPE_UNEXPORT: fabscope_unexport(a); break;
     case FABSCOPE_REGISTER: return fabscope_register(a, b, c);
     case FABSCOPE_DEREGISTER: fabscope_deregister((void*)a); break;
     case FABSCOPE_TRANSFER: return fabscope_transfer((void*)a, b, c, d);
@@ -103,9 +140,13 @@ static long dispatch(ulong entry, ulong a, ulong b, ulong c, ulong d) {
 }
 
 static long enter(ulong entry, ulong a, ulong b, ulong c, ulong d) {
-  const int depth = current->atomic_depth;
-  const long result = dispatch(entry, a, b, c, d);
-  fabscope_warn_if(current->atomic_depth > depth, "the driver returns in atomic context");
+  long result;
+  FABSCOPE_BALANCED(result = dispatch(entry, a, b, c, d));
+  // On the way back to the user, the signal is delivered.
+  struct task_struct* task = fabscope_context()->task;
+  if (task && entry != FABSCOPE_CALL_BACK) task->is_signalled = false;
+  fabscope_context()->queued_item = NULL;
+  fabscope_publish();
   return result;
 }
 

@@ -1,8 +1,8 @@
 // The RDMA core's side of the peer-memory interface.
 
-#include <rdma/peer_mem.h>
-
 #include "internal.h"
+// After it, so that inline functions are in the right section.
+#include <rdma/peer_mem.h>
 
 struct fabscope_region {
   const struct peer_memory_client* client;
@@ -19,10 +19,11 @@ static const struct peer_memory_client* clients[8];
 static unsigned client_count;
 static LIST_HEAD(regions);
 static u64 ticket_count;
+static const char client_name[] = "registered peer-memory client";
 
 static bool unmaps_by_itself(const struct peer_memory_client* client) {
   const struct peer_memory_client_ex* extended = (const void*)client;
-  return client->version[IB_PEER_MEMORY_VER_MAX - 1] == 1 &&
+  return client->version[IB_PEER_MEMORY_VER_MAX - 1] != 0 &&
          extended->ex_size >= sizeof(*extended) && (extended->flags & PEER_MEM_INVALIDATE_UNMAPS);
 }
 
@@ -59,15 +60,19 @@ static int invalidate_region(void* handle, u64 ticket) {
 
 void* ib_register_peer_memory_client(const struct peer_memory_client* client,
                                      invalidate_peer_memory* invalidate) {
+  if (!client->acquire || !client->get_pages || !client->put_pages || !client->dma_map ||
+      !client->dma_unmap)
+    return NULL;
   fabscope_limit_if(client_count == ARRAY_SIZE(clients), "more than 8 peer-memory clients");
   fabscope_note_registered(FABSCOPE_CLIENT);
   if (invalidate) *invalidate = invalidate_region;
+  fabscope_hold(client_name, &clients[client_count]);
   clients[client_count] = client;
   return &clients[client_count++];
 }
 
 void ib_unregister_peer_memory_client(void* handle) {
-  *(const struct peer_memory_client**)handle = NULL;
+  if (fabscope_drop(client_name, handle)) *(const struct peer_memory_client**)handle = NULL;
 }
 
 static void start_dma(struct fabscope_region* region, int count) {
@@ -98,7 +103,8 @@ static int map_region(struct fabscope_region* region, unsigned long address, siz
 
 static void release_region(struct fabscope_region* region) {
   list_del(&region->all_regions);
-  region->client->release(region->context);
+  if (region->client->release) region->client->release(region->context);
+  fabscope_linger();
   module_put(THIS_MODULE);
   put_region(region);
 }
@@ -116,9 +122,11 @@ long fabscope_register(unsigned long address, size_t size, unsigned long only) {
     struct fabscope_region* region = fabscope_own(struct fabscope_region, "region");
     *region = (struct fabscope_region){client, context, ++ticket_count, .references = 1};
     mutex_init(&region->lock);
+    region->lock.lock.name = "the RDMA core's mapping_lock";
     list_add(&region->all_regions, &regions);
-    // As in the real core, an invalidation waits until the region is mapped.
-    mutex_lock(&region->lock);
+    // As in the real core, an invalidation waits until the region is mapped. No client can avoid
+    // that order of locks, so it has a class of its own.
+    mutex_lock_nested(&region->lock, SINGLE_DEPTH_NESTING);
     const int error = map_region(region, address, size);
     mutex_unlock(&region->lock);
     if (error == 0) return (long)region;
@@ -131,16 +139,18 @@ long fabscope_register(unsigned long address, size_t size, unsigned long only) {
 void fabscope_deregister(struct fabscope_region* region) {
   mutex_lock(&region->lock);
   const bool was_mapped = stop_dma(region);
-  // The client's calls wait for the GPU's driver, which may be waiting for this lock.
+  // As in the real core, only a client that unmaps by itself is called without the lock.
+  const bool under_lock = !unmaps_by_itself(region->client);
+  if (was_mapped && under_lock) give_back(region);
   mutex_unlock(&region->lock);
-  if (was_mapped) give_back(region);
+  if (was_mapped && !under_lock) give_back(region);
   release_region(region);
 }
 
 long fabscope_transfer(struct fabscope_region* region, size_t offset, size_t size, bool writes) {
   while (size != 0) {
     const size_t part = min(size, PAGE_SIZE - offset_in_page(offset));
-    const long address = fabscope_ask(FABSCOPE_BUS_ADDRESS, region, offset);
+    const long address = fabscope_ask(FABSCOPE_BUS_ADDRESS, region, offset, 1);
     if (address == -1 || !fabscope_dma(address, part, writes)) return -EFAULT;
     offset += part;
     size -= part;

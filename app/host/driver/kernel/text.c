@@ -1,5 +1,7 @@
 #include "internal.h"
 
+FABSCOPE_LIBRARY_CODE
+
 int memcmp(const void* a, const void* b, size_t size) {
   for (size_t index = 0; index < size; ++index) {
     const int difference = ((const u8*)a)[index] - ((const u8*)b)[index];
@@ -36,6 +38,50 @@ char* strchr(const char* text, int letter) {
   while (*text != letter)
     if (*text++ == 0) return NULL;
   return (char*)text;
+}
+
+char* strrchr(const char* text, int letter) {
+  for (const char* it = text + strlen(text); it >= text; --it)
+    if (*it == letter) return (char*)it;
+  return NULL;
+}
+
+void* memchr(const void* bytes, int byte, size_t size) {
+  for (const u8* it = bytes; it != bytes + size; ++it)
+    if (*it == (u8)byte) return (void*)it;
+  return NULL;
+}
+
+char* strsep(char** text, const char* separators) {
+  char *start = *text, *end = start;
+  if (!start) return NULL;
+  while (!strchr(separators, *end)) ++end;
+  *text = *end == 0 ? NULL : end + 1;
+  *end = 0;
+  return start;
+}
+
+size_t strlcat(char* to, const char* from, size_t size) {
+  const size_t length = strlen(to);
+  BUG_ON(length >= size);
+  return length + strlcpy(to + length, from, size - length);
+}
+
+static bool is_line_end(const char* text) { return text[*text == '\n'] == 0; }
+
+bool sysfs_streq(const char* a, const char* b) {
+  for (; *a != 0 && *a == *b; ++a) ++b;
+  return (*a == 0 && is_line_end(b)) || (*b == 0 && is_line_end(a));
+}
+
+int kstrtobool(const char* text, bool* value) {
+  const char letter = (text[0] | ' ') == 'o' ? ((text[1] | ' ') == 'n'   ? 'y'
+                                                : (text[1] | ' ') == 'f' ? 'n'
+                                                                         : 0)
+                                             : text[0];
+  if (letter == 0 || !strchr("yY1nN0", letter)) return -EINVAL;
+  *value = strchr("yY1", letter);
+  return 0;
 }
 
 char* strstr(const char* text, const char* part) {
@@ -145,8 +191,10 @@ static const char* convert(struct output* output, const char* format, va_list* a
     put_padded(output, &form, "", text, (int)strnlen(text, form.precision));
   } else {
     form.wide |= *format == 'p';
-    put_number(output, &form, *format, va_arg(*arguments, u64));
-    // The kernel's %px and its like print as plain pointers.
+    u64 value = va_arg(*arguments, u64);
+    // %pa and %pad point to an address. The kernel's other kinds print as plain pointers.
+    if (*format == 'p' && format[1] == 'a') value = *(const u64*)value;
+    put_number(output, &form, *format, value);
     if (*format == 'p')
       while ((format[1] | ' ') >= 'a' && (format[1] | ' ') <= 'z') ++format;
   }
@@ -195,3 +243,20 @@ int vprintk(const char* format, va_list arguments) {
 }
 
 int printk(const char* format, ...) { return WITH_ARGUMENTS(vprintk(format, arguments)); }
+
+char* kasprintf(gfp_t flags, const char* format, ...) {
+  const size_t size = WITH_ARGUMENTS(vsnprintf(NULL, 0, format, arguments)) + 1;
+  char* text = kmalloc(size, flags);
+  if (text) WITH_ARGUMENTS(vsnprintf(text, size, format, arguments));
+  return text;
+}
+
+FABSCOPE_KERNEL_CODE
+
+bool fabscope_complain(enum fabscope_complaint kind, const struct fabscope_sighting* sightings,
+                       int count, const char* format, ...) {
+  char text[256];
+  WITH_ARGUMENTS(vsnprintf(text, sizeof(text), format, arguments));
+  fabscope_ask(FABSCOPE_COMPLAIN, kind, text, sightings, count);
+  return true;
+}

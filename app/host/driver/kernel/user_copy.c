@@ -1,7 +1,7 @@
 #include "internal.h"
 
 static unsigned long copy(const void* kernel, const void __user* user, size_t size, bool to_user) {
-  fabscope_might_sleep(to_user ? "copy_to_user" : "copy_from_user");
+  fabscope_might_fault(to_user ? "copy_to_user" : "copy_from_user");
   fabscope_switch();
   fabscope_check(kernel, size, !to_user);
   if (to_user) fabscope_check_initialised(kernel, size);

@@ -24,10 +24,11 @@ struct Visit {
 struct ModuleCall : Arguments {
   /// Makes the handle for what an entry gives, or else passes its error on.
   Task<std::int64_t> make(Visit visit, Possession::Type type, fabscope_entry entry,
-                          Fiber::Arguments values) const {
+                          Fiber::Arguments values, std::uint64_t size = 0) const {
     const std::int64_t address = co_await visit.kernel.call(entry, values);
     if (address < 0) co_return address;
-    give(visit.module.keep(name(), visit.process, type, static_cast<std::uint64_t>(address)));
+    give(visit.module.keep(name(), visit.process, type,
+                           {static_cast<std::uint64_t>(address), size}));
     co_return 0;
   }
 
@@ -48,6 +49,8 @@ struct OnModule : ModuleCall {
 
 inline constexpr Argument file_argument{.name = "file", .words = "driver.file", .local = true};
 inline constexpr Argument area_argument{.name = "area", .words = "driver.area", .local = true};
+inline constexpr Argument dma_buf_argument{
+    .name = "dma_buf", .words = Possession::dma_buf_type_name, .local = true};
 inline constexpr Argument region_argument{
     .name = "region", .words = "driver.region", .local = true};
 
@@ -58,10 +61,10 @@ struct OnPossession : ModuleCall {
 
   Task<std::int64_t> run(this const auto& self) {
     Module& module = self.possession->module;
-    const auto& addresses = self.possession->addresses;
     const std::optional<std::size_t> process = co_await module.enter(self.caller());
-    if (!process || !addresses.contains(*process)) co_return -EBADF;
-    co_return co_await self.run_in({module, module.kernel(), *process, addresses.at(*process)});
+    if (!process || !self.possession->processes.contains(*process)) co_return -EBADF;
+    co_return co_await self.run_in(
+        {module, module.kernel(), *process, self.possession->place.start});
   }
 };
 

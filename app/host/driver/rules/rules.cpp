@@ -27,9 +27,33 @@ constexpr Rule atomic_sleep_rule{
     "driver.atomic-sleep", Severity::error, "A driver may sleep where it must not",
     "Under a spinlock, in an interrupt, timer or tasklet, or with preemption off, it must not take "
     "a mutex or semaphore, allocate with GFP_KERNEL, copy from or to a user, or wait."};
+constexpr Rule race_rule{
+    "driver.data-race", Severity::error, "Two threads of a driver reach the same bytes at once",
+    "One of them writes, and nothing orders the two accesses. Take the same lock for both. If the "
+    "race is meant, say so with READ_ONCE and WRITE_ONCE, an atomic, or data_race."};
+constexpr Rule lock_order_rule{
+    "driver.lock-order", Severity::error, "A driver takes locks in both orders",
+    "Two threads that do so at once deadlock, though this run did not. As in lockdep, all locks "
+    "that one line initialises are a class. mmap_lock counts for a user copy, the lock of the "
+    "GPU's driver for its calls and its callback, and work or a timer for whoever waits for its "
+    "end."};
+constexpr Rule irq_lock_rule{
+    "driver.irq-lock", Severity::error, "A lock is shared with an interrupt that is not masked",
+    "If the interrupt comes on the processor that holds the lock, it spins for ever. Take the lock "
+    "with spin_lock_irqsave; for a timer or tasklet, with spin_lock_bh."};
+constexpr Rule uninitialised_rule{"driver.uninitialised", Severity::error,
+                                  "Bytes that a driver never wrote reach a user",
+                                  "They hold whatever the kernel had there before. Padding counts "
+                                  "too, so clear the whole structure first."};
+constexpr Rule misuse_rule{"driver.api-misuse", Severity::error,
+                           "A driver breaks a rule of the kernel's interfaces",
+                           "A debug kernel warns of it, or the kernel is left corrupt: a lock that "
+                           "was never initialised, the wrong kind of free, DMA from a stack, or "
+                           "giving back what it does not have. The run goes on."};
 constexpr Rule leak_rule{
-    "driver.leak", Severity::error, "A pin, block or reference remains when a module is unloaded",
-    "All files are closed by then, and its exit function has run. A pin that remains holds BAR1 "
+    "driver.leak", Severity::error, "A module leaves something behind when it is unloaded",
+    "That is a block, pin, page, DMA mapping, interrupt, device or reference. All files are closed "
+    "by then, and its exit function has run. A pin that remains holds BAR1 "
     "for good, or calls back into code that is gone. One that free_page_table was meant to end "
     "counts too, even if its memory has been freed since."};
 constexpr Rule outliving_rule{
@@ -82,6 +106,11 @@ constexpr auto complaints = std::to_array<Complaint>({
     {names::undefined, &crash_rule, "comes to undefined behaviour: "},
     {names::spinning, &spin_rule, ""},
     {names::atomic_sleep, &atomic_sleep_rule, "may sleep in atomic context: "},
+    {names::data_race, &race_rule, ""},
+    {names::lock_order, &lock_order_rule, ""},
+    {names::irq_lock, &irq_lock_rule, ""},
+    {names::uninitialised, &uninitialised_rule, ""},
+    {names::misuse, &misuse_rule, ""},
     {names::referenced, &leak_rule, ""},
     {names::bad_mapping, &bad_mapping_rule, ""},
     {names::load_failed, &load_rule, "does not load: ", true},
@@ -103,7 +132,8 @@ class DriverRules final : public Judge {
          [this, &complaint](const Event& event) { check_complaint(event, complaint); });
     for (const auto name : {names::unloaded, names::load_failed})
       on(own(Action::changed).named(name), &DriverRules::check_leaks);
-    on(own(Action::mapped), &DriverRules::add_mapping);
+    for (const auto name : {names::cpu_mapping, names::dma_mapping})
+      on(own(Action::mapped).named(name), &DriverRules::add_mapping);
     on(own(Action::unmapped), [this](const Event& event) { mappings_.erase(event.object); });
     for (const auto name : {nvp2p::names::revoked, nvp2p::names::released})
       on(providers(Action::changed).named(name), &DriverRules::check_pin_end);
@@ -146,29 +176,42 @@ class DriverRules final : public Judge {
 
   void check_complaint(const Event& event, const Complaint& complaint) {
     if (has_faults_ && complaint.is_excused_by_faults) return;
-    std::string message =
-        fmt::format("{} {}{}", state_.name(event.object), complaint.lead, Note::of(event).remark);
-    std::vector<ObjectId> spinlocks;
-    if (complaint.rule == &atomic_sleep_rule)
-      for (const Object* object : state_.objects())
-        if (const auto* lock = object->as<LockState>();
-            lock != nullptr && lock->holder == event.thread && object->state == spinlock_state) {
-          spinlocks.push_back(object->id);
-          message += " under spinlock " + object->name;
-        }
-    report(*complaint.rule, event, event.object, message, spinlocks);
+    const std::string_view remark = Note::of(event).remark;
+    std::string message = fmt::format("{} {}{}", state_.name(event.object), complaint.lead,
+                                      remark.substr(0, remark.find('\n')));
+    std::vector<ObjectId> locks;
+    for (const ObjectId id : state_.held_locks()) {
+      if (state_.find<LockState>(id)->holder != event.thread) continue;
+      const Object& lock = *state_.find(id);
+      const bool explains_sleep =
+          complaint.rule == &atomic_sleep_rule && lock.state == spinlock_state;
+      if (explains_sleep) message += " under spinlock " + lock.name;
+      // After the driver has returned, only a lock that it has kept shows where it was.
+      if (explains_sleep || Note::of(event).stack.empty()) locks.push_back(id);
+    }
+    report(*complaint.rule, event, event.object, message, locks);
+  }
+
+  /// Empty if the object may outlive the module.
+  static std::string describe_leak(const Object& object) {
+    if (object.transport == nvp2p::transport_name && object.type == ObjectType::resource)
+      return fmt::format("a pin is still {} when the module is gone", object.state);
+    if (object.transport != transport_name) return {};
+    if (const auto* mapping = object.as<MappingState>();
+        mapping != nullptr && object.name == names::host_dma)
+      return fmt::format("a DMA mapping of {} bytes is never unmapped", mapping->size);
+    const auto* block = object.as<BlockState>();
+    if (block == nullptr) return {};
+    return object.name.starts_with(names::block_of)
+               ? fmt::format("{} ({} bytes) is never freed", object.name, block->size)
+               : fmt::format("its {} is never released", object.name);
   }
 
   void check_leaks(const Event& event) {
     for (const Object* object : state_.objects()) {
       if (object->parent != event.object || !object->alive()) continue;
-      const auto* block = object->transport == transport_name ? object->as<BlockState>() : nullptr;
-      const bool is_pin =
-          object->transport == nvp2p::transport_name && object->type == ObjectType::resource;
-      if (block == nullptr && !is_pin) continue;
-      report(leak_rule, {event.seq, object->id}, event.object,
-             is_pin ? fmt::format("a pin is still {} when the module is gone", object->state)
-                    : fmt::format("{} ({} bytes) is never freed", object->name, block->size));
+      if (std::string message = describe_leak(*object); !message.empty())
+        report(leak_rule, {event.seq, object->id}, event.object, std::move(message));
     }
     for (const auto& [table, pin] : pins_)
       if (pin.holder == event.object && pin.abandoned != Seq::none && state_.is_dead(pin.id))
@@ -223,7 +266,8 @@ class DriverRules final : public Judge {
 }  // namespace
 
 RuleSet rules() {
-  return {{&bug_rule, &warning_rule, &crash_rule, &spin_rule, &atomic_sleep_rule, &leak_rule,
+  return {{&bug_rule, &warning_rule, &crash_rule, &spin_rule, &atomic_sleep_rule, &race_rule,
+           &lock_order_rule, &irq_lock_rule, &uninitialised_rule, &misuse_rule, &leak_rule,
            &outliving_rule, &bad_mapping_rule, &load_rule, &setup_rule, &absent_switch_rule,
            &unsupported_rule},
           make_judge<DriverRules>,

@@ -3,6 +3,7 @@
 #include <ranges>
 
 #include "app/host/driver/events.h"
+#include "core/base/text.h"
 
 namespace fabscope::driver {
 
@@ -41,7 +42,8 @@ SourceLocator::Spot SourceLocator::spot_of(const Event& event) const {
 }
 
 void SourceLocator::note_stack(const Event& event) {
-  const std::string_view carried = Note::of(event).stack;
+  const auto [carried, remark] = Note::of(event);
+  latest_remark_ = event.action == Action::changed ? remark : "";
   latest_seq_ = event.seq;
   latest_thread_ = event.thread;
   latest_stack_ = carried.empty() ? stack_of(event.thread) : carried;
@@ -106,6 +108,16 @@ void SourceLocator::annotate(Finding& finding) const {
   if (is_now)
     add(finding.rule == "memory.use-after-free" ? "used" : "reached", {.thread = latest_thread_},
         latest_stack_);
+  for (const std::string_view line :
+       split(is_now ? std::string_view(latest_remark_) : "", '\n') | std::views::drop(1)) {
+    const std::size_t by = line.find(Note::sighting_separator);
+    const std::size_t colon = line.find(": ", by);
+    if (colon == std::string_view::npos) continue;
+    const auto thread =
+        parse_number(line.substr(0, colon).substr(by + Note::sighting_separator.size()));
+    add(line.substr(0, by), {.thread = static_cast<ObjectId>(thread.value_or(0))},
+        line.substr(colon + 2));
+  }
   for (const ObjectId id : finding.objects) {
     if (!is_now || id != latest_thread_) add("waited", {.thread = id}, stack_of(id));
     for (const auto& [what, spot] : story_of(id))

@@ -44,6 +44,7 @@ class SourceLocator final : public Subscriber {
   Seq latest_seq_ = Seq::none;
   ObjectId latest_thread_ = ObjectId::none;
   std::string latest_stack_;
+  std::string latest_remark_;  ///< Of a complaint.
 };
 
 }  // namespace fabscope::driver

@@ -3,8 +3,6 @@
 namespace fabscope::driver {
 namespace {
 
-/// What the kernel's debugging allocator fills a new block with.
-constexpr std::uint8_t uninitialised = 0x5a;
 constexpr std::uint64_t max_block_size = 256U << 20U;
 /// Linux may well give so much. It would refuse more, as we do.
 constexpr std::uint64_t plausible_block_size = 64ULL << 30U;
@@ -26,13 +24,15 @@ std::string_view kind_of_address(std::uint64_t address) {
 Heap::Heap(DriverTracer& driver_tracer, KernelMemory& memory, std::string_view name)
     : driver_tracer_(driver_tracer),
       memory_(memory),
-      site_{FaultTarget::allocation, std::string(name)} {}
+      allocation_site_{FaultTarget::allocation, std::string(name)},
+      command_site_{FaultTarget::command, std::string(name)} {}
 
-std::uint64_t Heap::allocate(const Fiber& fiber, const Request& request) {
+std::uint64_t Heap::allocate(const Fiber& fiber, const fabscope_allocation& request) {
+  const bool is_vmalloc = request.kind == FABSCOPE_VMALLOC || request.kind == FABSCOPE_VMALLOC_USER;
   const std::uint64_t address =
       request.size > max_block_size
           ? 0
-          : memory_.carve(request.size, request.zeroed ? 0 : uninitialised);
+          : memory_.carve({request.size, request.zeroed != 0, request.alignment, is_vmalloc});
   if (address == 0) {
     if (request.size <= plausible_block_size)
       driver_tracer_.complain(
@@ -43,20 +43,23 @@ std::uint64_t Heap::allocate(const Fiber& fiber, const Request& request) {
   }
   Event event = driver_tracer_.noted({.action = Action::allocated}, &fiber);
   event.set(BlockCreation{.address = address, .size = request.size});
-  const std::string name = request.name.empty()
-                               ? std::string("block of ").append(Note::of(event).function())
-                               : request.name;
+  const std::string name = request.name == nullptr
+                               ? std::string(names::block_of).append(Note::of(event).function())
+                               : memory_.text_at(reinterpret_cast<std::uint64_t>(request.name));
   event.name = name;
-  if (request.may_fail && driver_tracer_.is_struck(site_, fiber, event, request.size)) {
+  FaultSite& site = request.weakness == FABSCOPE_FAIL_ALLOC ? allocation_site_ : command_site_;
+  if (request.weakness != FABSCOPE_NEVER_FAILS &&
+      driver_tracer_.is_struck(site, fiber, event, request.size)) {
     memory_.poison({address, request.size});
     return 0;
   }
-  blocks_.emplace(
-      address, Entry{driver_tracer_.tracer.emit_new(driver_tracer_.module, event), request.size});
+  blocks_.emplace(address, Entry{driver_tracer_.tracer.emit_new(driver_tracer_.module, event),
+                                 {address, request.size},
+                                 request.kind});
   return address;
 }
 
-Extent Heap::free(const Fiber& fiber, std::uint64_t address) {
+Heap::Entry Heap::free(const Fiber& fiber, std::uint64_t address) {
   const auto found = blocks_.find(address);
   if (found == blocks_.end() || found->second.is_mirror) {
     driver_tracer_.crash(&fiber,
@@ -71,20 +74,21 @@ Extent Heap::free(const Fiber& fiber, std::uint64_t address) {
     driver_tracer_.panic();
     return {};
   }
-  memory_.poison({address, block.size});
-  return {address, block.size};
+  memory_.poison(block.extent);
+  return block;
 }
 
-std::uint64_t Heap::size_of(std::uint64_t address) const {
-  const auto found = blocks_.find(address);
-  return found == blocks_.end() ? 0 : found->second.size;
+Heap::Entry Heap::block_at(std::uint64_t address) const {
+  auto after = blocks_.upper_bound(address);
+  if (after == blocks_.begin()) return {};
+  const Entry& block = (--after)->second;
+  return !block.freed && block.extent.holds(address, 1) ? block : Entry();
 }
 
 Extent Heap::mirror(const Block& block) {
-  const std::uint64_t address = memory_.carve(block.size(), 0);
-  if (address == 0) throw InputError("the module has used up the 1 GiB that a run may allocate");
-  blocks_.emplace(address, Entry{block.subject().in(transport_name), block.size(), true});
-  return {address, block.size()};
+  const Extent copy = memory_.carve_or_refuse(block.size());
+  blocks_.emplace(copy.start, Entry{block.subject().in(transport_name), copy, FABSCOPE_OWN, true});
+  return copy;
 }
 
 bool Heap::check(const Fiber* fiber, Extent extent, bool writes) {
@@ -96,7 +100,7 @@ bool Heap::check(const Fiber* fiber, Extent extent, bool writes) {
 void Heap::report_access(const Fiber* fiber, Extent extent, bool writes) {
   if (auto after = blocks_.upper_bound(extent.start); after != blocks_.begin()) {
     const auto& [start, block] = *--after;
-    if (extent.start - start < block.size + KernelMemory::redzone_size) {
+    if (extent.start - start < block.extent.size + KernelMemory::redzone_size) {
       driver_tracer_.emit(block.subject,
                           Event{.action = writes ? Action::written : Action::read}.with(
                               MemoryAccess{.offset = extent.start - start, .size = extent.size}),

@@ -8,20 +8,22 @@ namespace fabscope::driver {
 /// general rules to judge; a good one is no event.
 class Heap : Immovable {
  public:
-  struct Request {
-    std::uint64_t size = 0;
-    bool zeroed = false;
-    bool may_fail = true;
-    std::string name;  ///< Empty for the driver's own, which is named after its function.
-  };
-
   Heap(DriverTracer& driver_tracer, KernelMemory& memory, std::string_view name);
 
+  struct Entry {
+    Subject subject;  ///< It does not exist if there is no such block.
+    Extent extent;
+    std::uint64_t kind = FABSCOPE_OWN;
+    bool is_mirror = false;
+    bool freed = false;
+  };
+
   /// 0 if it fails.
-  std::uint64_t allocate(const Fiber& fiber, const Request& request);
-  /// Gives the block's extent; an empty one if there is none to free, which is a finding.
-  Extent free(const Fiber& fiber, std::uint64_t address);
-  [[nodiscard]] std::uint64_t size_of(std::uint64_t address) const;
+  std::uint64_t allocate(const Fiber& fiber, const fabscope_allocation& request);
+  /// Gives the block; none if there is none to free, which is a finding.
+  Entry free(const Fiber& fiber, std::uint64_t address);
+  /// The live one that holds the address.
+  [[nodiscard]] Entry block_at(std::uint64_t address) const;
 
   /// Zeroed room for a copy of another model's block, which the driver may not free.
   Extent mirror(const Block& block);
@@ -31,16 +33,10 @@ class Heap : Immovable {
   void report_access(const Fiber* fiber, Extent extent, bool writes);
 
  private:
-  struct Entry {
-    Subject subject;
-    std::uint64_t size = 0;
-    bool is_mirror = false;
-    bool freed = false;
-  };
-
   DriverTracer& driver_tracer_;
   KernelMemory& memory_;
-  FaultSite site_;
+  FaultSite allocation_site_;
+  FaultSite command_site_;
   std::map<std::uint64_t, Entry> blocks_;
 };
 

@@ -20,10 +20,12 @@ namespace {
 
 Image* the_image = nullptr;
 
-std::array<Extent, 3> reserved_extents() {
+std::array<Extent, 4> reserved_extents() {
+  const Extent all{FABSCOPE_IMAGE_START, FABSCOPE_HEAP_END - FABSCOPE_IMAGE_START};
   return {{{FABSCOPE_MARKS_START, FABSCOPE_IMAGE_START - FABSCOPE_MARKS_START},
            {FABSCOPE_STACKS_START, FABSCOPE_HEAP_END - FABSCOPE_STACKS_START},
-           Extent{FABSCOPE_IMAGE_START, FABSCOPE_HEAP_END - FABSCOPE_IMAGE_START}.shadow()}};
+           all.shadow(),
+           all.unwritten_bits()}};
 }
 
 void reserve_addresses(Extent extent) {

@@ -26,12 +26,15 @@ struct Extent {
   [[nodiscard]] Extent shadow() const {
     return {FABSCOPE_SHADOW_OFFSET + start / 8, (size + 7) / 8};
   }
+  [[nodiscard]] Extent unwritten_bits() const {
+    return {FABSCOPE_UNWRITTEN_OFFSET + start / 8, (size + 7) / 8};
+  }
 };
 
 /// A module's code in this process. It has fixed addresses, so there is at most one at a time.
 class Image : Immovable {
  public:
-  static constexpr std::uint64_t stack_spacing = 256U << 10U;
+  static constexpr std::uint64_t stack_spacing = FABSCOPE_STACK_SPACING;
   static constexpr std::uint64_t stack_guard_size = 64U << 10U;
   static constexpr std::uint64_t stack_count =
       (FABSCOPE_HEAP_START - FABSCOPE_STACKS_START) / stack_spacing;

@@ -9,27 +9,26 @@ namespace {
 constexpr long fuel_between_switches = 100'000;
 constexpr std::uint64_t cost_of_preemption = 1'000;
 
-/// In the order of fabscope_complaint.
-constexpr std::array complaint_states{names::warning,     names::atomic_sleep, names::bug,
-                                      names::undefined,   names::crashed,      names::unsupported,
-                                      names::unsupported, names::unreached};
-
 }  // namespace
 
-Kernel::Kernel(Image& image, nvp2p::Provider& gpu, Subject module, std::string_view name,
+Kernel::Kernel(Image& image, const Home& home, Subject module, std::string_view name,
                std::uint64_t spin_limit)
-    : driver_tracer(gpu.machine, gpu.node, module),
+    : driver_tracer(home.machine, home.node, module),
       memory(image),
       threads(driver_tracer, name),
       user_memory(driver_tracer, memory, name),
       heap_(driver_tracer, memory, name),
       locks_(driver_tracer, memory),
-      pins_(driver_tracer, memory, heap_, gpu, std::bind_front(&Kernel::invoke, this)),
-      mappings_(driver_tracer, pins_),
+      complaints_(driver_tracer, memory, heap_, threads),
+      pins_(home.gpu == nullptr ? nullptr
+                                : std::make_unique<Pins>(
+                                      driver_tracer, memory, heap_, *home.gpu,
+                                      std::bind_front(&Kernel::invoke, this, FABSCOPE_CALL_BACK))),
+      mappings_(driver_tracer, pins_.get()),
       spin_limit_(spin_limit) {}
 
-Task<> Kernel::invoke(std::uint64_t function, std::uint64_t argument) {
-  co_await call(FABSCOPE_CALL, {function, argument});
+Task<> Kernel::invoke(fabscope_entry entry, std::uint64_t function, std::uint64_t argument) {
+  co_await call(entry, {function, argument});
 }
 
 Thread::Suspension Kernel::let_others_run(std::uint64_t spent) {
@@ -80,8 +79,7 @@ Task<std::int64_t> Kernel::call(fabscope_entry entry, Fiber::Arguments arguments
     } else if (service == FABSCOPE_WAIT) {
       answer = co_await wait(fiber, effort);
     } else if (service >= FABSCOPE_INIT_MAPPING) {
-      answer =
-          co_await driver_tracer.within(fiber, pins_.serve(fiber, threads.id_of(identity.process)));
+      answer = co_await serve_pins(fiber, identity.process);
     } else {
       answer = serve_at_once(fiber);
     }
@@ -112,12 +110,21 @@ Task<std::int64_t> Kernel::wait(const Fiber& fiber, Effort& effort) {
   co_return co_await driver_tracer.within(fiber, threads.wait(wanted));
 }
 
+Task<std::int64_t> Kernel::serve_pins(const Fiber& fiber, std::size_t process) {
+  if (pins_)
+    co_return co_await driver_tracer.within(fiber, pins_->serve(fiber, threads.id_of(process)));
+  driver_tracer.complain(names::misconfigured, &fiber,
+                         "calls the GPU's driver, but is declared on a node and not on a GPU");
+  co_return -ENODEV;
+}
+
 std::int64_t Kernel::serve_at_once(const Fiber& fiber) {
   const auto [a, b, c, d, e, f, g] = fiber.request().arguments;
   const Scheduler& scheduler = driver_tracer.machine.scheduler;
   switch (fiber.request().service) {
     case FABSCOPE_BAD_ACCESS: heap_.report_access(&fiber, {a, b}, c != 0); break;
-    case FABSCOPE_COMPLAIN: complain(fiber); break;
+    case FABSCOPE_COMPLAIN: complaints_.complain(fiber); break;
+    case FABSCOPE_RACE: complaints_.report_race(fiber); break;
     case FABSCOPE_LOG: {
       std::string line = memory.text_at(a);
       line.erase(line.find_last_not_of('\n') + 1);
@@ -127,58 +134,87 @@ std::int64_t Kernel::serve_at_once(const Fiber& fiber) {
     }
     case FABSCOPE_ALLOCATE:
       return static_cast<std::int64_t>(
-          heap_.allocate(fiber, {a, b != 0, d == 0, memory.text_at(c)}));
-    case FABSCOPE_FREE: locks_.forget(heap_.free(fiber, a)); break;
-    case FABSCOPE_SIZE_OF: return static_cast<std::int64_t>(heap_.size_of(a));
+          heap_.allocate(fiber, memory.structure_at<fabscope_allocation>(a)));
+    case FABSCOPE_FREE: {
+      const Heap::Entry block = heap_.free(fiber, a);
+      locks_.forget(block.extent);
+      return static_cast<std::int64_t>(block.kind);
+    }
+    case FABSCOPE_BLOCK_AT: {
+      const Heap::Entry block = heap_.block_at(a);
+      return give_block(b, block.extent, block.kind);
+    }
+    case FABSCOPE_CARVE: return static_cast<std::int64_t>(memory.carve_or_refuse(a).start);
     case FABSCOPE_LOCK_INIT: locks_.forget({a, 1}); break;
     case FABSCOPE_UNLOCK: locks_.release(fiber); break;
     case FABSCOPE_IS_LOCKED: return locks_.is_locked(a) ? 1 : 0;
     case FABSCOPE_WAKE: threads.wake(a); break;
-    case FABSCOPE_SIGNALLED:
-      if (!Thread::current(scheduler).take_signal()) break;
-      Thread::current(scheduler).signal(1);
-      return 1;
+    case FABSCOPE_SIGNALLED: return Thread::current(scheduler).take_signal() ? 1 : 0;
     case FABSCOPE_SPAWN:
-      threads.spawn(memory.text_at(c), Threads::kernel_process, invoke(a, b), true);
+      threads.spawn(memory.text_at(c), Threads::kernel_process, invoke(FABSCOPE_CALL, a, b), true);
       break;
     case FABSCOPE_COPY: return user_memory.copy(fiber);
     case FABSCOPE_MAP: return mappings_.map(fiber, a, {b, d}, c, e != 0);
     case FABSCOPE_UNMAP: mappings_.unmap(fiber, a, {b, c}); break;
-    case FABSCOPE_MAP_ALIKE: mappings_.map_alike(fiber, a, b); break;
+    case FABSCOPE_MAP_ALIKE: mappings_.map_alike(fiber, a, b, {c, d}); break;
     case FABSCOPE_BUS_ADDRESS:
-      return static_cast<std::int64_t>(mappings_.bus_address(a, b).value_or(UINT64_MAX));
-    case FABSCOPE_DMA: return dma(fiber);
+      return static_cast<std::int64_t>(mappings_.bus_address(a, {b, c}).value_or(UINT64_MAX));
+    case FABSCOPE_USER_BUFFER: {
+      const auto [start, block] = user_memory.buffer_at(a);
+      return give_block(b, {start, block ? block->size() : 0}, FABSCOPE_OWN);
+    }
+    case FABSCOPE_USER_PAGE: exchange_user_page(a, {b, c}, d != 0); break;
+    case FABSCOPE_DMA_MAP:
+    case FABSCOPE_DMA_UNMAP:
+    case FABSCOPE_DMA: return serve_dma(fiber);
     default: return -ENOSYS;
   }
   return 0;
 }
 
-void Kernel::complain(const Fiber& fiber) {
-  const auto& arguments = fiber.request().arguments;
-  const std::uint64_t kind = std::min<std::uint64_t>(arguments[0], FABSCOPE_UNREACHED);
-  const bool stops = kind >= FABSCOPE_BUG && kind <= FABSCOPE_LIMIT;
-  // Each place is reported once, or a loop would bury all else.
-  if (complaints_.emplace(kind, fiber.stack_text()).second || stops || kind == FABSCOPE_UNREACHED)
-    driver_tracer.complain(complaint_states[kind], &fiber, memory.text_at(arguments[1]));
-  if (stops) driver_tracer.panic();
+std::int64_t Kernel::give_block(std::uint64_t out, Extent extent, std::uint64_t kind) {
+  memory.structure_at<fabscope_block>(out) = {extent.start, extent.size, kind};
+  return extent.size == 0 ? 0 : 1;
 }
 
-std::int64_t Kernel::dma(const Fiber& fiber) {
-  const auto& arguments = fiber.request().arguments;
-  const Extent target{arguments[0], arguments[1]};
-  const bool writes = arguments[2] != 0;
-  // The kernel's memory has the same addresses on the bus.
-  if (target.start >= FABSCOPE_HEAP_START && target.start < FABSCOPE_HEAP_END)
-    return heap_.check(&fiber, target, writes) ? 0 : -EFAULT;
-  const Event call = driver_tracer.noted({.action = Action::called, .name = "dma"}, &fiber);
+void Kernel::exchange_user_page(std::uint64_t address, Extent kernel, bool to_user) {
+  const auto [start, block] = user_memory.buffer_at(address);
+  const std::uint64_t offset = address - start;
+  // The rest of a buffer's last page belongs to nothing.
+  if (!block || offset >= block->size() || !memory.may_touch(kernel, !to_user)) return;
+  const MutableBytes bytes =
+      memory.at({kernel.start, std::min(kernel.size, block->size() - offset)});
+  to_user ? block->store(offset, bytes) : block->load(offset, bytes);
+}
+
+std::int64_t Kernel::serve_dma(const Fiber& fiber) {
+  const fabscope_request& request = fiber.request();
+  const auto [start, size, manner, in_block, e, f, g] = request.arguments;
+  const BusAddress address{start};
+  const auto direction = static_cast<Direction>(manner);
+  Bus& bus = driver_tracer.node.bus;
+  // The bus knows nothing of stacks, so its events are within a call that has one.
+  const Event call =
+      driver_tracer.noted({.action = Action::called, .name = names::host_dma}, &fiber);
   driver_tracer.tracer.emit(driver_tracer.module, call);
-  const int result = mappings_.dma(target, writes) ? 0 : -EFAULT;
+  int result = 0;
+  if (request.service == FABSCOPE_DMA_MAP) {
+    const Subject owner = heap_.block_at(in_block).subject;
+    const auto block = std::make_shared<Block>(owner.exists() ? owner : driver_tracer.module, size);
+    if (bus.map_at(address, driver_tracer.module, names::host_dma, block, size, direction, 0) ==
+        BusAddress::none)
+      result = -ENOMEM;
+  } else if (request.service == FABSCOPE_DMA_UNMAP) {
+    bus.unmap(address, size, direction);
+  } else if (!mappings_.dma({start, size}, manner != 0)) {
+    result = -EFAULT;
+  }
   driver_tracer.tracer.leave_call(driver_tracer.module, call.name, result);
   return result;
 }
 
 std::uint64_t Kernel::place_text(std::string_view text) {
-  const std::uint64_t address = memory.carve(text.size() + 1, 0);
+  const std::uint64_t address = memory.carve_or_refuse(text.size() + 1).start;
   std::ranges::copy(as_bytes(text), memory.at({address, text.size()}).begin());
   return address;
 }

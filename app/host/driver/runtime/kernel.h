@@ -1,7 +1,6 @@
 #pragma once
 
-#include <set>
-
+#include "app/host/driver/runtime/complaints.h"
 #include "app/host/driver/runtime/locks.h"
 #include "app/host/driver/runtime/mappings.h"
 #include "app/host/driver/runtime/threads.h"
@@ -13,8 +12,15 @@ namespace fabscope::driver {
 /// what that asks for. The other half is in kernel/, and is compiled into the module.
 class Kernel : Immovable {
  public:
+  /// Where a module is loaded.
+  struct Home {
+    Machine& machine;
+    Node& node;
+    nvp2p::Provider* gpu;  ///< Null for none.
+  };
+
   /// `spin_limit` is how many switches one call may come to.
-  Kernel(Image& image, nvp2p::Provider& gpu, Subject module, std::string_view name,
+  Kernel(Image& image, const Home& home, Subject module, std::string_view name,
          std::uint64_t spin_limit);
 
   DriverTracer driver_tracer;
@@ -38,20 +44,22 @@ class Kernel : Immovable {
     std::uint64_t sleeps = 0;
   };
 
-  Task<> invoke(std::uint64_t function, std::uint64_t argument);
+  Task<> invoke(fabscope_entry entry, std::uint64_t function, std::uint64_t argument);
   [[nodiscard]] Thread::Suspension let_others_run(std::uint64_t spent);
   Task<std::int64_t> wait(const Fiber& fiber, Effort& effort);
   std::int64_t serve_at_once(const Fiber& fiber);
-  void complain(const Fiber& fiber);
-  std::int64_t dma(const Fiber& fiber);
+  Task<std::int64_t> serve_pins(const Fiber& fiber, std::size_t process);
+  std::int64_t give_block(std::uint64_t out, Extent extent, std::uint64_t kind);
+  void exchange_user_page(std::uint64_t address, Extent kernel, bool to_user);
+  std::int64_t serve_dma(const Fiber& fiber);
 
   Heap heap_;
   Locks locks_;
-  Pins pins_;
+  Complaints complaints_;
+  std::unique_ptr<Pins> pins_;  ///< Null without a GPU.
   Mappings mappings_;
   std::uint64_t spin_limit_;
   std::size_t awaited_call_count_ = 0;  ///< Calls under way that are not in the background.
-  std::set<std::pair<std::uint64_t, std::string_view>> complaints_;  ///< Their kinds and stacks.
 };
 
 }  // namespace fabscope::driver

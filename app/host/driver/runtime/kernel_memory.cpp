@@ -11,6 +11,8 @@ namespace fabscope::driver {
 namespace {
 
 constexpr std::uint8_t forbidden = 0xfa;
+/// What the kernel's debugging allocator fills a new block with.
+constexpr std::uint8_t uninitialised = 0x5a;
 
 KernelMemory* resident = nullptr;
 
@@ -26,8 +28,10 @@ KernelMemory::~KernelMemory() {
 
 std::vector<Extent> KernelMemory::extents_in_use() const {
   std::vector<Extent> extents{image.globals()};
-  const auto add = [&](Extent it) { extents.insert(extents.end(), {it, it.shadow()}); };
-  add({FABSCOPE_HEAP_START, heap_top_ - FABSCOPE_HEAP_START});
+  const auto add = [&](Extent it) {
+    extents.insert(extents.end(), {it, it.shadow(), it.unwritten_bits()});
+  };
+  std::ranges::for_each(heaps_, add);
   std::ranges::for_each(stacks_, add);
   return extents;
 }
@@ -47,7 +51,8 @@ void KernelMemory::take_turn() {
 
 fabscope_module& KernelMemory::exports() {
   take_turn();
-  image.exports().heap_top = heap_top_;
+  for (std::size_t half = 0; half < heaps_.size(); ++half)
+    image.exports().heap_tops[half] = heaps_[half].start + heaps_[half].size;
   return image.exports();
 }
 
@@ -58,7 +63,7 @@ MutableBytes KernelMemory::at(Extent extent) {
 
 bool KernelMemory::may_touch(Extent extent, bool writes) {
   const auto holds = [&](Extent it) { return it.holds(extent.start, extent.size); };
-  if (!holds({FABSCOPE_HEAP_START, heap_top_ - FABSCOPE_HEAP_START}) && !holds(image.globals()) &&
+  if (std::ranges::none_of(heaps_, holds) && !holds(image.globals()) &&
       std::ranges::none_of(stacks_, holds) &&
       (writes || !image.is_constant(extent.start, extent.size)))
     return false;
@@ -79,19 +84,30 @@ std::string KernelMemory::text_at(std::uint64_t address) {
   return std::string(text.substr(0, text.find('\0')));
 }
 
-std::uint64_t KernelMemory::carve(std::uint64_t size, std::uint8_t filling) {
+std::uint64_t KernelMemory::carve(const Room& room) {
   constexpr std::uint64_t page_size = 4096;
-  if (size + 2 * page_size > FABSCOPE_HEAP_END - heap_top_ || size > FABSCOPE_HEAP_END) return 0;
+  constexpr std::uint64_t half_size = FABSCOPE_VMALLOC_START - FABSCOPE_HEAP_START;
+  Extent& heap = heaps_[room.is_vmalloc ? 1 : 0];
+  const std::uint64_t size = room.size;
+  const std::uint64_t alignment = std::max(room.alignment, size >= page_size ? page_size : 64);
+  if (size > half_size || size + alignment + page_size > half_size - heap.size) return 0;
   take_turn();
-  const std::uint64_t start =
-      nvp2p::round_up(heap_top_ + redzone_size, size >= page_size ? page_size : 64);
+  const std::uint64_t bottom = heap.start + heap.size;
+  const std::uint64_t start = nvp2p::round_up(bottom + redzone_size, alignment);
   const std::uint64_t top = nvp2p::round_up(start + size + redzone_size, 8);
-  fill_extent(Extent{heap_top_, top - heap_top_}.shadow(), forbidden);
+  fill_extent(Extent{bottom, top - bottom}.shadow(), forbidden);
   fill_extent(Extent{start, size}.shadow(), 0);
   if (size % 8 != 0) fill_extent(Extent{start + size, 1}.shadow(), size % 8);
-  fill_extent({start, size}, filling);
-  heap_top_ = top;
+  fill_extent({start, size}, room.zeroed ? 0 : uninitialised);
+  fill_extent(Extent{start, size}.unwritten_bits(), room.zeroed ? 0 : UINT8_MAX);
+  heap.size = top - heap.start;
   return start;
+}
+
+Extent KernelMemory::carve_or_refuse(std::uint64_t size) {
+  const std::uint64_t address = carve({size});
+  if (address == 0) throw InputError("the module has used up the 1 GiB that a run may allocate");
+  return {address, size};
 }
 
 void KernelMemory::poison(Extent block) {
@@ -113,6 +129,7 @@ Extent KernelMemory::take_stack() {
       Image::stack_spacing - Image::stack_guard_size);
   // An earlier run may have ended in the middle of a call.
   fill_extent(stack.shadow(), 0);
+  fill_extent(stack.unwritten_bits(), 0);
   return stack;
 }
 

@@ -24,8 +24,21 @@ class KernelMemory : Immovable {
   /// As much of a C string as may be read, up to a limit.
   [[nodiscard]] std::string text_at(std::uint64_t address);
 
-  /// Addresses that no earlier block had, filled with that byte; 0 if there are none left.
-  std::uint64_t carve(std::uint64_t size, std::uint8_t filling);
+  struct Room {
+    std::uint64_t size = 0;
+    bool zeroed = true;  ///< Or else its bytes count as never written.
+    std::uint64_t alignment = 0;
+    bool is_vmalloc = false;
+  };
+  /// Addresses that no earlier block had; 0 if there are none left.
+  std::uint64_t carve(const Room& room);
+  /// Zeroed. Throws InputError if there are none left.
+  Extent carve_or_refuse(std::uint64_t size);
+  /// A structure of the stand-in's own, which needs no check.
+  template <class T>
+  [[nodiscard]] T& structure_at(std::uint64_t address) {
+    return *reinterpret_cast<T*>(at({address, sizeof(T)}).data());
+  }
   /// Forbids all access to a block.
   void poison(Extent block);
 
@@ -37,7 +50,8 @@ class KernelMemory : Immovable {
   void take_turn();
   [[nodiscard]] std::vector<Extent> extents_in_use() const;
 
-  std::uint64_t heap_top_ = FABSCOPE_HEAP_START;
+  /// What has been handed out of each half of the heap.
+  std::array<Extent, 2> heaps_{{{FABSCOPE_HEAP_START}, {FABSCOPE_VMALLOC_START}}};
   std::vector<Extent> stacks_;
   std::vector<Extent> free_stacks_;
   Bytes saved_;  ///< While another run has the addresses.

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "app/host/driver/runtime/module.h"
 #include "core/base/text.h"
 #include "core/transports/nvp2p/operations/handles.h"
 
@@ -53,7 +54,9 @@ void check_value(const Scenario& scenario, const Member& member) {
     for (const auto& callback : scenario.callbacks) check_result(scenario, callback.body, member);
     return;
   }
-  if (type == IoctlResult::type_name && member.text.empty()) return;
+  if ((type == IoctlResult::type_name || type == Possession::dma_buf_type_name) &&
+      member.text.empty())
+    return;
   const bool is_address =
       (type == nvp2p::MemoryHandle::type_name || type == handle_type::buffer) &&
       (member.text.empty() || (member.text[0] == '+' && parse_number(member.text.substr(1))));
@@ -63,12 +66,12 @@ void check_value(const Scenario& scenario, const Member& member) {
                          &Scenario::Variable::name);
   throw SyntaxError(
       member.column,
-      fmt::format("{} must be a number, GPU memory or a buffer with an optional +OFFSET, or "
-                  "RESULT.MEMBER of an ioctl{}",
-                  member.name,
-                  type.empty()
-                      ? suggestion(member.text.substr(0, member.text.find_first_of(".+")), handles)
-                      : ""));
+      fmt::format(
+          "{} must be a number, GPU memory or a buffer with an optional +OFFSET, a dma-buf, or "
+          "RESULT.MEMBER of an ioctl{}",
+          member.name,
+          type.empty() ? suggestion(member.text.substr(0, member.text.find_first_of(".+")), handles)
+                       : ""));
 }
 
 }  // namespace
@@ -122,6 +125,7 @@ std::optional<std::uint64_t> value_of(const Call& call, std::string_view name, K
   if (const auto* result = dynamic_cast<IoctlResult*>(handle))
     return rest.empty() ? static_cast<std::uint64_t>(result->returned)
                         : result->structure.read(*result->block, rest);
+  if (const auto* dma_buf = dynamic_cast<Possession*>(handle)) return dma_buf->place.start;
   const std::uint64_t offset = parse_number(rest).value_or(0);
   if (const auto* buffer = dynamic_cast<BufferHandle*>(handle))
     return kernel.user_memory.expose(buffer->block) + offset;

@@ -10,12 +10,13 @@ namespace fabscope::driver {
 namespace {
 
 /// By Possession::Type.
-constexpr std::array release_entries{FABSCOPE_MUNMAP, FABSCOPE_DEREGISTER, FABSCOPE_PUT_FILE};
+constexpr std::array release_entries{FABSCOPE_MUNMAP, FABSCOPE_DEREGISTER, FABSCOPE_UNEXPORT,
+                                     FABSCOPE_PUT_FILE};
 
-Subject create_module(nvp2p::Provider& gpu, const Module::Options& options) {
-  return gpu.machine.tracer.emit_new(gpu.node.subject.in(transport_name),
-                                     {.action = Action::created, .name = options.name},
-                                     ModuleCreation{.needs_callbacks = options.needs_callbacks});
+Subject create_module(const Kernel::Home& home, const Module::Options& options) {
+  return home.machine.tracer.emit_new(
+      home.node.subject.in(transport_name), {.action = Action::created, .name = options.name},
+      ModuleCreation{.needs_callbacks = options.needs_callbacks && home.gpu != nullptr});
 }
 
 }  // namespace
@@ -38,7 +39,8 @@ struct Module::Exit::Release : Arguments {
 
   Task<> run() const {
     // A process's files are closed in no promised order.
-    if (nvp2p::at_exit(caller())) exit->module.gpu_.begin_exit(nvp2p::process_of(caller()));
+    if (nvp2p::Provider* gpu = exit->module.home_.gpu; gpu != nullptr && nvp2p::at_exit(caller()))
+      gpu->begin_exit(nvp2p::process_of(caller()));
     exit->module.kernel_.threads.current(exit->process);
     co_await exit->module.let_go_of_all(exit->process);
   }
@@ -50,9 +52,9 @@ struct Module::Exit::Release : Arguments {
   }
 };
 
-Module::Module(Image& image, nvp2p::Provider& gpu, const Options& options)
-    : gpu_(gpu),
-      kernel_(image, gpu, create_module(gpu, options), options.name, options.spin_limit) {
+Module::Module(Image& image, const Kernel::Home& home, const Options& options)
+    : home_(home),
+      kernel_(image, home, create_module(home, options), options.name, options.spin_limit) {
   subject = kernel_.driver_tracer.module;
   kernel_.threads.spawn("insmod", Threads::kernel_process, load(options.parameters));
 }
@@ -89,11 +91,12 @@ Task<> Module::complain_of_unknown(const Member& parameter) {
 Task<> Module::load(std::span<const Member> parameters) {
   DriverTracer& driver_tracer = kernel_.driver_tracer;
   const std::uint64_t profile = kernel_.memory.exports().profile;
-  if (profile != raw(gpu_.options.profile))
-    driver_tracer.complain(names::misconfigured, nullptr,
-                           fmt::format("was built for the profile {}, but its GPU has {}",
-                                       word_at(nvp2p::profile_words, profile),
-                                       word_at(nvp2p::profile_words, raw(gpu_.options.profile))));
+  if (home_.gpu != nullptr && profile != raw(home_.gpu->options.profile))
+    driver_tracer.complain(
+        names::misconfigured, nullptr,
+        fmt::format("was built for the profile {}, but its GPU has {}",
+                    word_at(nvp2p::profile_words, profile),
+                    word_at(nvp2p::profile_words, raw(home_.gpu->options.profile))));
   bool loads = true;
   for (const Member& parameter : parameters)
     if (!co_await set_parameter(parameter)) loads = false;
@@ -120,39 +123,43 @@ std::size_t Module::admit(ObjectId id, Process* process) {
 
 Task<std::optional<std::size_t>> Module::enter(Caller caller) {
   if (phase_ == Phase::loading)
-    co_await load_waiters_.wait(gpu_.machine.scheduler, subject, "the module to load");
-  if (caller.node != &gpu_.node)
+    co_await load_waiters_.wait(home_.machine.scheduler, subject, "the module to load");
+  if (caller.node != &home_.node)
     kernel_.driver_tracer.complain(
         names::misconfigured, nullptr,
-        fmt::format("is on {}, but is called from {}", gpu_.node.name, caller.node->name));
-  if (phase_ != Phase::loaded || caller.node != &gpu_.node) co_return std::nullopt;
+        fmt::format("is on {}, but is called from {}", home_.node.name, caller.node->name));
+  if (phase_ != Phase::loaded || caller.node != &home_.node) co_return std::nullopt;
   const std::size_t process = admit(nvp2p::process_of(caller), caller.process);
   kernel_.threads.current(process);
   co_return process;
 }
 
 ResourcePtr Module::keep(std::string_view name, std::size_t process, Possession::Type type,
-                         std::uint64_t address) {
-  const auto& made = possessions_.emplace_back(std::make_shared<Possession>(*this, type));
-  made->addresses[process] = address;
+                         Extent place) {
+  const auto& made = possessions_.emplace_back(std::make_shared<Possession>(*this, type, place));
+  made->processes.insert(process);
   made->subject = kernel_.driver_tracer.tracer.create(subject, ObjectType::resource, name);
   return made;
 }
 
 Task<std::int64_t> Module::let_go(Possession& possession, std::size_t process) {
-  const auto held = possession.addresses.extract(process);
-  if (held.empty()) co_return -EBADF;
+  if (possession.processes.erase(process) == 0) co_return -EBADF;
   const fabscope_entry entry = release_entries[raw(possession.type)];
-  if (possession.addresses.empty()) {
+  const Extent place = possession.place;
+  if (possession.processes.empty()) {
     kernel_.driver_tracer.tracer.destroy(std::exchange(possession.subject, subject));
     std::erase_if(possessions_, [&](const auto& it) { return it.get() == &possession; });
   }
-  co_return co_await kernel_.call(entry, {held.mapped()});
+  co_return co_await kernel_.call(entry, {place.start, place.size});
 }
 
 Task<> Module::let_go_of_all(std::size_t process) {
   ++exit_count_;
-  for (const auto type : {Possession::Type::area, Possession::Type::region, Possession::Type::file})
+  if (std::ranges::any_of(possessions_,
+                          [&](const auto& it) { return it->processes.contains(process); }))
+    co_await kernel_.call(FABSCOPE_EXIT);
+  for (const auto type : {Possession::Type::area, Possession::Type::region,
+                          Possession::Type::dma_buf, Possession::Type::file})
     for (const std::shared_ptr<Possession>& possession : std::vector(possessions_))
       if (possession->type == type) co_await let_go(*possession, process);
   --exit_count_;
@@ -161,19 +168,17 @@ Task<> Module::let_go_of_all(std::size_t process) {
 Task<> Module::bequeath(std::size_t parent, Process& child) {
   const std::size_t heir = admit(child.subject.id, &child);
   for (const std::shared_ptr<Possession>& possession : std::vector(possessions_)) {
-    const auto held = possession->addresses.find(parent);
-    if (held == possession->addresses.end() || possession->type == Possession::Type::region)
+    if (!possession->processes.contains(parent) || possession->type == Possession::Type::region)
       continue;
-    const Fiber::Arguments arguments{held->second, heir};
+    const auto [start, size] = possession->place;
     // The parent may let go meanwhile.
-    possession->addresses[heir] = held->second;
-    if (possession->type == Possession::Type::file) {
-      co_await kernel_.call(FABSCOPE_GET_FILE, arguments);
-    } else if (const std::int64_t copy = co_await kernel_.call(FABSCOPE_FORK_AREA, arguments)) {
-      possession->addresses[heir] = static_cast<std::uint64_t>(copy);
-    } else {
-      possession->addresses.erase(heir);
-    }
+    possession->processes.insert(heir);
+    if (possession->type == Possession::Type::file)
+      co_await kernel_.call(FABSCOPE_GET_FILE, {start});
+    else if (possession->type == Possession::Type::dma_buf)
+      co_await kernel_.call(FABSCOPE_FORK_EXPORT, {start, heir});
+    else if (co_await kernel_.call(FABSCOPE_FORK_AREA, {start, size, heir}) == 0)
+      possession->processes.erase(heir);
   }
 }
 
@@ -196,12 +201,12 @@ void Module::on_threads_ended() {
 }
 
 Task<> Module::finish() {
-  Machine& machine = gpu_.machine;
+  Machine& machine = home_.machine;
   co_await machine.idle_waiters.park(machine.scheduler);
   // What threads in no process hold, and children that have no threads.
   std::set<std::size_t> holders;
   for (const std::shared_ptr<Possession>& possession : possessions_)
-    for (const auto& [process, address] : possession->addresses) holders.insert(process);
+    holders.insert(possession->processes.begin(), possession->processes.end());
   for (const std::size_t process : holders)
     kernel_.threads.spawn("exit", process, let_go_of_all(process));
   if (!holders.empty()) co_await machine.idle_waiters.park(machine.scheduler);

@@ -6,18 +6,23 @@ namespace fabscope::driver {
 
 class Module;
 
-/// An open file, an area that maps one, or a registered region. Each process that has it knows it
-/// by an address in the kernel. The handle stays good for a call, which then fails as it would for
-/// a program.
+/// An open file, an area that maps one, a registered region or a dma-buf. Each process that has
+/// it knows it by the same number. The handle stays good for a call, which then fails as it would
+/// for a program.
 struct Possession final : Resource {
-  /// In the order in which an exit lets go of them.
-  enum class Type : std::uint8_t { area, region, file };
+  static constexpr std::string_view dma_buf_type_name = "driver.dma_buf";
 
-  Possession(Module& owner, Type kind) : module(owner), type(kind) {}
+  /// In the order in which an exit lets go of them.
+  enum class Type : std::uint8_t { area, region, dma_buf, file };
+
+  Possession(Module& owner, Type kind, Extent known_as)
+      : module(owner), type(kind), place(known_as) {}
 
   Module& module;
   Type type;
-  std::map<std::size_t, std::uint64_t> addresses;  ///< By process.
+  /// An area's addresses. Of the others, the start is a descriptor or an address in the kernel.
+  Extent place;
+  std::set<std::size_t> processes;
 };
 
 /// A user's driver in one run, from its loading to its unloading, and what processes hold of it.
@@ -32,7 +37,7 @@ class Module final : public Resource {
     std::span<const Member> parameters;
   };
 
-  Module(Image& image, nvp2p::Provider& gpu, const Options& options);
+  Module(Image& image, const Kernel::Home& home, const Options& options);
 
   Kernel& kernel() { return kernel_; }
 
@@ -40,8 +45,7 @@ class Module final : public Resource {
   /// is loaded.
   Task<std::optional<std::size_t>> enter(Caller caller);
   /// Makes the handle for what an entry has given.
-  ResourcePtr keep(std::string_view name, std::size_t process, Possession::Type type,
-                   std::uint64_t address);
+  ResourcePtr keep(std::string_view name, std::size_t process, Possession::Type type, Extent place);
   /// -EBADF if the process does not have it.
   Task<std::int64_t> let_go(Possession& possession, std::size_t process);
   Task<> bequeath(std::size_t parent, Process& child);
@@ -61,7 +65,7 @@ class Module final : public Resource {
   Task<> let_go_of_all(std::size_t process);
   Task<> finish();
 
-  nvp2p::Provider& gpu_;
+  Kernel::Home home_;
   Kernel kernel_;
   Phase phase_ = Phase::loading;
   WaitQueue load_waiters_;

@@ -34,6 +34,7 @@ Threads::Identity Threads::identify(const Thread& thread, std::size_t process, b
     if (const Process* known = processes_[index].process;
         known != nullptr && std::ranges::count(known->threads, &thread) != 0)
       process = index;
+  thread_ids_.push_back(id);
   return identities_.emplace(id, Identity{identities_.size(), process, in_background})
       .first->second;
 }
@@ -89,7 +90,7 @@ Task<int> Threads::wait(Wait wait) {
 
 void Threads::wake(std::uint64_t address) {
   for (Waiter& waiter : waiters_) {
-    if (waiter.address == 0 || (address != 0 && waiter.address != address)) continue;
+    if (waiter.address != address) continue;
     waiter.woken = true;
     waiter.queue.wake_all();
   }

@@ -35,12 +35,13 @@ class Threads : Immovable {
   Identity current(std::size_t process = kernel_process);
   [[nodiscard]] ObjectId id_of(std::size_t process) const { return processes_[process].id; }
 
+  [[nodiscard]] ObjectId thread_id_of(std::size_t thread) const { return thread_ids_[thread]; }
+
   void spawn(std::string_view name, std::size_t process, Task<> task, bool in_background = false);
   void discard();
 
   /// Gives 0, -ETIME or -EINTR.
   Task<int> wait(Wait wait);
-  /// 0 wakes all but sleepers.
   void wake(std::uint64_t address);
 
  private:
@@ -65,6 +66,7 @@ class Threads : Immovable {
   std::string module_name_;
   std::vector<KnownProcess> processes_;
   std::map<ObjectId, Identity> identities_;
+  std::vector<ObjectId> thread_ids_;  ///< By their numbers.
   std::vector<KernelThread> kernel_threads_;
   std::list<Waiter> waiters_;
 };

@@ -12,6 +12,12 @@
 #define CONFIG_SMP 1
 #define CONFIG_MMU 1
 #define CONFIG_PCI 1
+#define CONFIG_PCI_MSI 1
+#define CONFIG_PROC_FS 1
+#define CONFIG_DEBUG_FS 1
+#define CONFIG_DMA_SHARED_BUFFER 1
+#define __LITTLE_ENDIAN 1234
+#define __LITTLE_ENDIAN_BITFIELD
 #define KERNEL_VERSION(a, b, c) (((a) << 16) + ((b) << 8) + ((c) > 255 ? 255 : (c)))
 #ifndef LINUX_VERSION_CODE
 #define LINUX_VERSION_CODE KERNEL_VERSION(5, 15, 0)
@@ -31,10 +37,11 @@ typedef unsigned char u8, __u8, uint8_t, u_int8_t, u_char;
 typedef unsigned short u16, __u16, uint16_t, u_int16_t, ushort, __le16, __be16, umode_t;
 typedef unsigned int u32, __u32, uint32_t, u_int32_t, uint, __le32, __be32;
 typedef unsigned long long u64, __u64, uint64_t, u_int64_t, __le64, __be64, __aligned_u64;
+typedef unsigned long __kernel_size_t;
 typedef signed char s8, __s8, int8_t;
 typedef short s16, __s16, int16_t;
 typedef int s32, __s32, int32_t, pid_t;
-typedef long long s64, __s64, int64_t, loff_t, ktime_t;
+typedef long long s64, __s64, int64_t, loff_t, ktime_t, time64_t;
 typedef unsigned long size_t, uintptr_t, ulong, u_long, pgoff_t, kernel_ulong_t, ino_t;
 typedef long ssize_t, ptrdiff_t, intptr_t, off_t;
 typedef u32 dev_t, gfp_t, fmode_t, uid_t, gid_t, __poll_t;
@@ -62,6 +69,11 @@ enum { false, true };
 #define __ro_after_init
 #define __must_check
 #define __cold
+#define __refdata
+#define __pure
+#define __attribute_const__
+#define __nonstring
+#define __noreturn __attribute__((noreturn))
 #define __acquires(lock)
 #define __releases(lock)
 #define __must_hold(lock)
@@ -89,6 +101,8 @@ enum { false, true };
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
 #define BUILD_BUG_ON(condition) ((void)sizeof(char[1 - 2 * !!(condition)]))
 #define BUILD_BUG_ON_MSG(condition, text) BUILD_BUG_ON(condition)
+#define BUILD_BUG_ON_ZERO(condition) ((int)sizeof(char[1 - 2 * !!(condition)]) - 1)
+#define __same_type(a, b) __builtin_types_compatible_p(typeof(a), typeof(b))
 #define static_assert(...) _Static_assert(__VA_ARGS__)
 
 // clang-format off
@@ -101,9 +115,12 @@ enum {
   EOPNOTSUPP = 95, EADDRINUSE = 98, EADDRNOTAVAIL, ENOBUFS = 105, ENOTCONN = 107, ESHUTDOWN,
   ETIMEDOUT = 110, EALREADY = 114, EINPROGRESS, ESTALE, EREMOTEIO = 121, ECANCELED = 125,
   ERESTARTSYS = 512, ERESTARTNOINTR, ERESTARTNOHAND, ENOIOCTLCMD, ERESTART_RESTARTBLOCK,
-  EPROBE_DEFER, ENOTSUPP = 524
+  EPROBE_DEFER, ENOTSUPP = 524, EIOCBQUEUED = 529, EIDRM = 43, ENOSR = 63, ECOMM = 70, EILSEQ = 84,
+  EUSERS = 87, ENETDOWN = 100, ECONNABORTED = 103, ECONNRESET, EISCONN = 106, ECONNREFUSED = 111,
+  EHOSTDOWN, EHOSTUNREACH, EDQUOT = 122, ENOMEDIUM, ENOKEY = 126, EHWPOISON = 133
 };
 enum {
+  SZ_8 = 8, SZ_16 = 16, SZ_32 = 32, SZ_64 = 64, SZ_128 = 128,
   SZ_256 = 1 << 8, SZ_512 = 1 << 9, SZ_1K = 1 << 10, SZ_2K = 1 << 11, SZ_4K = 1 << 12,
   SZ_8K = 1 << 13, SZ_16K = 1 << 14, SZ_32K = 1 << 15, SZ_64K = 1 << 16, SZ_128K = 1 << 17,
   SZ_256K = 1 << 18, SZ_512K = 1 << 19, SZ_1M = 1 << 20, SZ_2M = 1 << 21, SZ_4M = 1 << 22,
@@ -126,6 +143,14 @@ static inline int PTR_ERR_OR_ZERO(const void* it) { return IS_ERR(it) ? (int)PTR
 #define U8_MAX 0xff
 #define U16_MAX 0xffff
 #define USHRT_MAX 0xffff
+#define SHRT_MAX 0x7fff
+#define S16_MAX SHRT_MAX
+#define LLONG_MAX S64_MAX
+#define LONG_MIN (-LONG_MAX - 1)
+#define PATH_MAX 4096
+#define NAME_MAX 255
+#define L1_CACHE_BYTES 64
+#define SMP_CACHE_BYTES L1_CACHE_BYTES
 #define INT_MAX 0x7fffffff
 #define INT_MIN (-INT_MAX - 1)
 #define S32_MAX INT_MAX
@@ -167,15 +192,28 @@ static inline int PTR_ERR_OR_ZERO(const void* it) { return IS_ERR(it) ? (int)PTR
 #define order_base_2(value) ((value) <= 1 ? 0 : ilog2((value) - 1) + 1)
 #define div_u64(value, divisor) ((u64)(value) / (u32)(divisor))
 #define div64_u64(value, divisor) ((u64)(value) / (u64)(divisor))
+#define div64_s64(value, divisor) ((s64)(value) / (s64)(divisor))
 #define div64_ul div64_u64
 #define div_s64(value, divisor) ((s64)(value) / (s32)(divisor))
 #define check_add_overflow __builtin_add_overflow
 #define check_sub_overflow __builtin_sub_overflow
 #define check_mul_overflow __builtin_mul_overflow
+// Sizes that overflow become SIZE_MAX, which no allocator gives.
+static inline size_t size_add(size_t a, size_t b) {
+  return check_add_overflow(a, b, &a) ? SIZE_MAX : a;
+}
+static inline size_t size_mul(size_t a, size_t b) {
+  return check_mul_overflow(a, b, &a) ? SIZE_MAX : a;
+}
+#define array_size size_mul
+#define flex_array_size(pointer, array, count) size_mul(count, sizeof(*(pointer)->array))
 #define struct_size(pointer, array, count) \
-  (sizeof(*(pointer)) + sizeof(*(pointer)->array) * (count))
-#define array_index_nospec(index, size) (index)
+  size_add(sizeof(*(pointer)), flex_array_size(pointer, array, count))
+#define array_index_nospec(index, size) ((ulong)(index) < (ulong)(size) ? (index) : 0)
 #define abs(value) max(+(value), -(value))
+#define hweight8(value) __builtin_popcount((u8)(value))
+#define hweight16(value) __builtin_popcount((u16)(value))
+#define hweight_long hweight64
 #define hweight32(value) __builtin_popcount(value)
 #define hweight64(value) __builtin_popcountll(value)
 #define __ffs(value) ((unsigned long)__builtin_ctzl(value))
@@ -221,6 +259,9 @@ static inline int fls(u32 value) { return fls64(value); }
 #define le16_to_cpu cpu_to_le16
 #define le32_to_cpu cpu_to_le32
 #define le64_to_cpu cpu_to_le64
+#define swab16 __builtin_bswap16
+#define swab32 __builtin_bswap32
+#define swab64 __builtin_bswap64
 #define cpu_to_be16 __builtin_bswap16
 #define cpu_to_be32 __builtin_bswap32
 #define cpu_to_be64 __builtin_bswap64
@@ -239,6 +280,11 @@ long fabscope_request(unsigned long service, unsigned long a, unsigned long b, u
 /// Other threads may run here.
 static inline void fabscope_switch(void) { fabscope_ask(FABSCOPE_SWITCH); }
 
+/// The driver has something until it gives that back, or else it is a leak. `what` names the kind.
+void fabscope_hold(const char* what, const void* key);
+/// False, after a complaint, if it does not have it.
+bool fabscope_drop(const char* what, const void* key);
+
 static inline bool fabscope_assert(bool fails, enum fabscope_complaint kind, const char* text) {
   if (fails) fabscope_ask(FABSCOPE_COMPLAIN, kind, text);
   return fails;
@@ -251,4 +297,5 @@ static inline bool fabscope_assert(bool fails, enum fabscope_complaint kind, con
   fabscope_assert((condition) && printk(__VA_ARGS__) >= 0, FABSCOPE_WARNING, "WARN(" #condition ")")
 #define WARN_ON_ONCE WARN_ON
 #define WARN_ONCE WARN
+#define unreachable __builtin_unreachable
 #define dump_stack() ((void)printk("dump_stack"))

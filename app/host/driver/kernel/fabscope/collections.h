@@ -2,7 +2,7 @@
 
 // Lists, hash tables and tables of numbers. No thread switches in them, unless they allocate.
 
-#include "sync.h"
+#include "locks.h"
 
 struct list_head {
   struct list_head *next, *prev;
@@ -13,7 +13,11 @@ struct list_head {
 #define LIST_HEAD(name) struct list_head name = LIST_HEAD_INIT(name)
 
 static inline void INIT_LIST_HEAD(struct list_head* head) { head->next = head->prev = head; }
-static inline bool list_empty(const struct list_head* head) { return head->next == head; }
+static inline bool list_empty(const struct list_head* head) {
+  return FABSCOPE_MARKED(head->next) == head;
+}
+#define list_empty_careful list_empty
+#define list_is_first(node, head) ((node)->prev == (head))
 static inline bool list_is_last(const struct list_head* node, const struct list_head* head) {
   return node->next == head;
 }
@@ -50,8 +54,15 @@ static inline void list_splice_init(struct list_head* list, struct list_head* he
 }
 #define list_splice_tail(list, head) list_splice(list, (head)->prev)
 #define list_splice_tail_init(list, head) list_splice_init(list, (head)->prev)
-#define list_add_rcu list_add
-#define list_add_tail_rcu list_add_tail
+static inline void list_add_rcu(struct list_head* node, struct list_head* after) {
+  list_add(node, after);
+  fabscope_publish();
+}
+#define list_add_tail_rcu(node, head) list_add_rcu(node, (head)->prev)
+static inline void list_replace(struct list_head* old, struct list_head* node) {
+  *node = *old;
+  node->next->prev = node->prev->next = node;
+}
 
 #define list_entry container_of
 #define list_first_entry(head, type, member) list_entry((head)->next, type, member)
@@ -73,7 +84,16 @@ static inline void list_splice_init(struct list_head* list, struct list_head* he
 #define list_for_each_entry_safe(it, ahead, head, member) \
   for (it = list_first_entry(head, typeof(*it), member);  \
        ahead = list_next_entry(it, member), &it->member != (head); it = ahead)
-#define list_for_each_entry_rcu(it, head, member, ...) list_for_each_entry(it, head, member)
+#define list_for_each_entry_rcu(it, head, member, ...)                                             \
+  for (it = list_entry(FABSCOPE_MARKED((head)->next), typeof(*it), member); &it->member != (head); \
+       it = list_entry(FABSCOPE_MARKED(it->member.next), typeof(*it), member))
+#define list_entry_is_head(it, head, member) (&(it)->member == (head))
+#define list_for_each_entry_from(it, head, member) \
+  for (; &it->member != (head); it = list_next_entry(it, member))
+#define list_for_each_entry_continue(it, head, member) \
+  while (it = list_next_entry(it, member), &it->member != (head))
+#define list_for_each_entry_continue_reverse(it, head, member) \
+  while (it = list_prev_entry(it, member), &it->member != (head))
 #define list_for_each_entry_safe_reverse(it, ahead, head, member) \
   for (it = list_last_entry(head, typeof(*it), member);           \
        ahead = list_prev_entry(it, member), &it->member != (head); it = ahead)
@@ -87,20 +107,25 @@ struct hlist_head {
 #define HLIST_HEAD(name) struct hlist_head name = {NULL}
 #define INIT_HLIST_HEAD(head) ((head)->first = NULL)
 #define INIT_HLIST_NODE(node) (*(node) = (struct hlist_node){NULL})
-#define hlist_empty(head) (!(head)->first)
+#define hlist_empty(head) (!FABSCOPE_MARKED((head)->first))
 #define hlist_unhashed(node) (!(node)->pprev)
 void hlist_add_head(struct hlist_node* node, struct hlist_head* head);
 void hlist_del_init(struct hlist_node* node);
+void hlist_del(struct hlist_node* node);
 /// A reader that has come to the node can still go on.
 static inline void hlist_del_rcu(struct hlist_node* node) {
   struct hlist_node* next = node->next;
-  hlist_del_init(node);
+  hlist_del(node);
   node->next = next;
 }
-#define hlist_add_head_rcu hlist_add_head
-#define hlist_del hlist_del_init
+void hlist_del_init_rcu(struct hlist_node* node);
+#define hlist_add_head_rcu(node, head) (hlist_add_head(node, head), fabscope_publish())
 #define hlist_entry container_of
-#define hlist_entry_safe(node, type, member) ((node) ? hlist_entry(node, type, member) : NULL)
+#define hlist_entry_safe(node, type, member)         \
+  ({                                                 \
+    struct hlist_node* node_ = (node);               \
+    node_ ? hlist_entry(node_, type, member) : NULL; \
+  })
 #define hlist_for_each_entry(it, head, member)                        \
   for (it = hlist_entry_safe((head)->first, typeof(*it), member); it; \
        it = hlist_entry_safe(it->member.next, typeof(*it), member))
@@ -118,11 +143,16 @@ static inline void hlist_del_rcu(struct hlist_node* node) {
   hlist_for_each_entry(it, FABSCOPE_BUCKET(table, key), member)
 #define hash_for_each_possible_safe(table, it, ahead, member, key) \
   hlist_for_each_entry_safe(it, ahead, FABSCOPE_BUCKET(table, key), member)
-#define hash_add_rcu hash_add
-#define hash_del_rcu hlist_del_rcu
-#define hash_for_each_rcu hash_for_each
-#define hash_for_each_possible_rcu hash_for_each_possible
-#define hlist_for_each_entry_rcu hlist_for_each_entry
+#define hash_add_rcu(table, node, key) hlist_add_head_rcu(node, FABSCOPE_BUCKET(table, key))
+#define hash_del_rcu hlist_del_init_rcu
+#define hlist_for_each_entry_rcu(it, head, member, ...)                                \
+  for (it = hlist_entry_safe(FABSCOPE_MARKED((head)->first), typeof(*it), member); it; \
+       it = hlist_entry_safe(FABSCOPE_MARKED(it->member.next), typeof(*it), member))
+#define hash_for_each_possible_rcu(table, it, member, key, ...) \
+  hlist_for_each_entry_rcu(it, FABSCOPE_BUCKET(table, key), member)
+#define hash_for_each_rcu(table, index, it, member)                     \
+  for (index = 0, it = NULL; !it && index < ARRAY_SIZE(table); ++index) \
+  hlist_for_each_entry_rcu(it, &(table)[index], member)
 #define hash_for_each(table, index, it, member)                         \
   for (index = 0, it = NULL; !it && index < ARRAY_SIZE(table); ++index) \
   hlist_for_each_entry(it, &(table)[index], member)
@@ -130,39 +160,47 @@ static inline void hlist_del_rcu(struct hlist_node* node) {
   for (index = 0, it = NULL; !it && index < ARRAY_SIZE(table); ++index) \
   hlist_for_each_entry_safe(it, ahead, &(table)[index], member)
 
-/// Pointers by number, in a sorted chain.
+/// Pointers by number, in a sorted chain. Changes need the caller's lock, and looking up does not.
 struct idr {
   struct fabscope_slot* first;
   int cursor;
+  int base;
 };
 #define DEFINE_IDR(name) struct idr name = {NULL}
-#define idr_init(table) (*(table) = (struct idr){NULL})
-#define idr_is_empty(table) (!(table)->first)
-#define idr_preload(flags) ((void)0)
-#define idr_preload_end() ((void)0)
+#define idr_init_base(table, least) ((void)(*(table) = (struct idr){.base = (least)}))
+#define idr_init(table) idr_init_base(table, 0)
+#define idr_is_empty(table) (!FABSCOPE_MARKED((table)->first))
+#define idr_preload(flags) (fabscope_might_allocate(flags), preempt_disable())
+#define idr_preload_end preempt_enable
+void fabscope_might_allocate(gfp_t flags);
 int idr_alloc(struct idr* table, void* pointer, int start, int end, gfp_t flags);
 int idr_alloc_cyclic(struct idr* table, void* pointer, int start, int end, gfp_t flags);
 void* idr_find(const struct idr* table, unsigned long id);
+void* idr_replace(struct idr* table, void* pointer, unsigned long id);
 void* idr_remove(struct idr* table, unsigned long id);
+void* idr_get_next_ul(struct idr* table, unsigned long* id);
 void* idr_get_next(struct idr* table, int* id);
 void idr_destroy(struct idr* table);
 int idr_for_each(struct idr* table, int (*visit)(int id, void* pointer, void* data), void* data);
 #define idr_for_each_entry(table, it, id) \
   for (id = 0; (it = idr_get_next(table, (int*)&(id))); ++id)
 
+/// It does its own locking.
 struct ida {
   struct idr numbers;
 };
 #define DEFINE_IDA(name) struct ida name = {}
 #define ida_init(set) idr_init(&(set)->numbers)
 #define ida_destroy(set) idr_destroy(&(set)->numbers)
-#define ida_simple_get(set, start, end, flags) idr_alloc(&(set)->numbers, NULL, start, end, flags)
-#define ida_alloc(set, flags) ida_simple_get(set, 0, 0, flags)
-#define ida_alloc_max(set, last, flags) ida_simple_get(set, 0, (last) + 1, flags)
-#define ida_free(set, id) ((void)idr_remove(&(set)->numbers, id))
+#define ida_is_empty(set) idr_is_empty(&(set)->numbers)
+int ida_alloc_range(struct ida* set, unsigned least, unsigned most, gfp_t flags);
+#define ida_simple_get(set, start, end, flags) ida_alloc_range(set, start, (end) - 1, flags)
+#define ida_alloc(set, flags) ida_alloc_range(set, 0, ~0, flags)
+#define ida_alloc_min(set, least, flags) ida_alloc_range(set, least, ~0, flags)
+#define ida_alloc_max(set, most, flags) ida_alloc_range(set, 0, most, flags)
+void ida_free(struct ida* set, unsigned id);
 #define ida_simple_remove ida_free
 
-/// Indices go up to INT_MAX. Each call is one atomic step.
 struct xarray {
   struct idr slots;
   spinlock_t xa_lock;
@@ -172,13 +210,16 @@ struct xa_limit {
 };
 #define XA_LIMIT(least, most) ((struct xa_limit){most, least})
 #define xa_limit_31b XA_LIMIT(0, INT_MAX)
-#define xa_limit_32b xa_limit_31b
+#define xa_limit_32b XA_LIMIT(0, UINT_MAX)
 #define XA_FLAGS_ALLOC 0
 #define XA_FLAGS_ALLOC1 1
-#define DEFINE_XARRAY(name) struct xarray name = {}
+#define DEFINE_XARRAY_FLAGS(name, flags) \
+  struct xarray name = {{.base = (flags)}, __SPIN_LOCK_UNLOCKED(name)}
+#define DEFINE_XARRAY(name) DEFINE_XARRAY_FLAGS(name, 0)
 #define DEFINE_XARRAY_ALLOC DEFINE_XARRAY
-#define DEFINE_XARRAY_ALLOC1(name) struct xarray name = {.slots.cursor = 1}
-#define xa_init_flags(array, flags) (*(array) = (struct xarray){.slots.cursor = (flags)})
+#define DEFINE_XARRAY_ALLOC1(name) DEFINE_XARRAY_FLAGS(name, XA_FLAGS_ALLOC1)
+#define xa_init_flags(array, flags) \
+  (idr_init_base(&(array)->slots, flags), spin_lock_init(&(array)->xa_lock))
 #define xa_init(array) xa_init_flags(array, 0)
 #define xa_destroy(array) idr_destroy(&(array)->slots)
 #define xa_empty(array) idr_is_empty(&(array)->slots)
@@ -186,13 +227,19 @@ struct xa_limit {
 #define xa_unlock(array) spin_unlock(&(array)->xa_lock)
 #define xa_is_err IS_ERR
 #define xa_err PTR_ERR_OR_ZERO
+#define xa_mk_value(number) ((void*)((ulong)(number) << 1 | 1))
+#define xa_to_value(entry) ((ulong)(entry) >> 1)
+#define xa_is_value(entry) ((ulong)(entry) & 1)
 #define xa_load(array, index) FABSCOPE_ATOMICALLY(idr_find(&(array)->slots, index))
 #define __xa_erase(array, index) idr_remove(&(array)->slots, index)
 void* xa_erase(struct xarray* array, unsigned long index);
 int xa_alloc(struct xarray* array, u32* index, void* entry, struct xa_limit limit, gfp_t flags);
+int xa_alloc_cyclic(struct xarray* array, u32* index, void* entry, struct xa_limit limit, u32* next,
+                    gfp_t flags);
 int xa_insert(struct xarray* array, unsigned long index, void* entry, gfp_t flags);
 void* xa_store(struct xarray* array, unsigned long index, void* entry, gfp_t flags);
-#define xa_for_each(array, index, it) idr_for_each_entry(&(array)->slots, it, index)
+#define xa_for_each(array, index, it) \
+  for (index = 0; (it = idr_get_next_ul(&(array)->slots, &(index))); ++index)
 
 /// A search tree that is never balanced, which only its shape could show.
 struct rb_node {
@@ -206,9 +253,16 @@ struct rb_root {
 #define RB_CLEAR_NODE(node) ((node)->parent = (node))
 #define RB_EMPTY_NODE(node) ((node)->parent == (node))
 #define rb_entry container_of
+#define rb_entry_safe(node, type, member)         \
+  ({                                              \
+    struct rb_node* node_ = (node);               \
+    node_ ? rb_entry(node_, type, member) : NULL; \
+  })
 #define rb_link_node(node, above, link) \
   ((void)(*(node) = (struct rb_node){above}, *(link) = (node)))
 #define rb_insert_color(node, root) ((void)(node))
 struct rb_node* rb_first(const struct rb_root* root);
+struct rb_node* rb_last(const struct rb_root* root);
+struct rb_node* rb_prev(const struct rb_node* node);
 struct rb_node* rb_next(const struct rb_node* node);
 void rb_erase(struct rb_node* node, struct rb_root* root);

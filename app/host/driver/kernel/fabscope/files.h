@@ -1,9 +1,11 @@
 #pragma once
 
-// Character devices. Entries of /proc and debugfs can be made, and nothing opens them.
+// Character devices, and their files.
 
-#include "memory.h"
+#include "areas.h"
+#include "devices.h"
 #include "module.h"
+#include "waits.h"
 
 #define MINORBITS 20
 #define MINORMASK ((1U << MINORBITS) - 1)
@@ -20,6 +22,10 @@
 #define _IOR(type, number, argument) _IOC(_IOC_READ, type, number, sizeof(argument))
 #define _IOW(type, number, argument) _IOC(_IOC_WRITE, type, number, sizeof(argument))
 #define _IOWR(type, number, argument) _IOC(_IOC_READ | _IOC_WRITE, type, number, sizeof(argument))
+#define _IOC_NRBITS 8
+#define _IOC_SIZEBITS 14
+#define IOC_IN (_IOC_WRITE << 30)
+#define IOC_OUT (_IOC_READ << 30)
 #define _IOC_DIR(command) ((command) >> 30 & 3)
 #define _IOC_SIZE(command) ((command) >> 16 & 0x3fff)
 #define _IOC_TYPE(command) ((command) >> 8 & 0xff)
@@ -32,20 +38,19 @@ enum {
   S_IRGRP = 040, S_IWGRP = 020, S_IROTH = 04, S_IWOTH = 02, S_IRUGO = 0444, S_IWUGO = 0222,
   S_IXUGO = 0111, O_RDONLY = 0, O_WRONLY = 1, O_RDWR = 2, O_ACCMODE = 3, O_NONBLOCK = 04000,
   FMODE_READ = 1, FMODE_WRITE = 2, POLLIN = 1, POLLOUT = 4, POLLERR = 8, POLLHUP = 0x10,
-  POLLRDNORM = 0x40, POLLWRNORM = 0x100, POLL_IN = 1, SIGIO = 29, EPOLLWRNORM = POLLWRNORM,
-  EPOLLIN = POLLIN, EPOLLOUT = POLLOUT, EPOLLERR = POLLERR, EPOLLRDNORM = POLLRDNORM
+  POLLRDNORM = 0x40, POLLWRNORM = 0x100, POLL_IN = 1, POLLPRI = 2, EPOLLWRNORM = POLLWRNORM,
+  EPOLLIN = POLLIN, EPOLLOUT = POLLOUT, EPOLLERR = POLLERR, EPOLLRDNORM = POLLRDNORM,
+  EPOLLHUP = POLLHUP, EPOLLPRI = POLLPRI, O_EXCL = 0200, O_TRUNC = 01000, O_SYNC = 04010000,
+  O_CLOEXEC = 02000000, SEEK_SET = 0, SEEK_CUR, SEEK_END
 };
 // clang-format on
 
-struct kobject {
-  const char* name;
-};
-#define kobject_set_name(it, format, ...) ((it)->name = (format), 0)
 struct cdev {
   struct kobject kobj;
   struct module* owner;
   const struct file_operations* ops;
   dev_t dev;
+  unsigned count;
 };
 struct inode {
   dev_t i_rdev;
@@ -64,6 +69,30 @@ struct file {
   void* private_data;
   long f_count;
 };
+struct iovec {
+  void __user* iov_base;
+  size_t iov_len;
+};
+/// Always of one segment.
+struct iov_iter {
+  const struct iovec* iov;
+  unsigned long nr_segs;
+  size_t iov_offset;
+  size_t count;
+};
+#define iter_iov(it) ((it)->iov)
+#define iov_iter_count(it) ((it)->count)
+size_t copy_to_iter(const void* from, size_t size, struct iov_iter* to);
+size_t copy_from_iter(void* to, size_t size, struct iov_iter* from);
+/// Always of a caller that waits, so it has no ki_complete.
+struct kiocb {
+  struct file* ki_filp;
+  loff_t ki_pos;
+  void (*ki_complete)(struct kiocb* request, long result, ...);
+  void* private;
+  int ki_flags;
+};
+#define is_sync_kiocb(it) (!(it)->ki_complete)
 typedef struct poll_table_struct poll_table;
 typedef void* fl_owner_t;
 struct file_operations {
@@ -73,19 +102,27 @@ struct file_operations {
   int (*release)(struct inode* inode, struct file* file);
   long (*unlocked_ioctl)(struct file* file, unsigned command, unsigned long argument);
   int (*mmap)(struct file* file, struct vm_area_struct* area);
-  // No scenario calls the rest.
-  long (*compat_ioctl)(struct file* file, unsigned command, unsigned long argument);
   ssize_t (*read)(struct file* file, char __user* to, size_t size, loff_t* position);
   ssize_t (*write)(struct file* file, const char __user* from, size_t size, loff_t* position);
-  loff_t (*llseek)(struct file* file, loff_t offset, int whence);
+  ssize_t (*read_iter)(struct kiocb* request, struct iov_iter* to);
+  ssize_t (*write_iter)(struct kiocb* request, struct iov_iter* from);
   __poll_t (*poll)(struct file* file, poll_table* table);
+  // No scenario calls the rest.
+  long (*compat_ioctl)(struct file* file, unsigned command, unsigned long argument);
+  loff_t (*llseek)(struct file* file, loff_t offset, int whence);
+  int (*fsync)(struct file* file, loff_t start, loff_t end, int only_data);
   int (*fasync)(int descriptor, struct file* file, int on);
 };
 #define file_inode(file) ((file)->f_inode)
 #define iminor(inode) MINOR((inode)->i_rdev)
 #define imajor(inode) MAJOR((inode)->i_rdev)
 #define nonseekable_open(inode, file) 0
-#define poll_wait(file, queue, table) ((void)0)
+#define stream_open nonseekable_open
+int simple_open(struct inode* inode, struct file* file);
+ssize_t simple_read_from_buffer(void __user* to, size_t size, loff_t* position, const void* from,
+                                size_t available);
+void poll_wait(struct file* file, wait_queue_head_t* queue, poll_table* table);
+// No scenario asks for SIGIO, so these lists stay empty.
 struct fasync_struct;
 #define fasync_helper(descriptor, file, on, list) 0
 #define kill_fasync(list, signal, band) ((void)(list))
@@ -99,11 +136,14 @@ void fput(struct file* file);
 int register_chrdev(unsigned major, const char* name, const struct file_operations* operations);
 void unregister_chrdev(unsigned major, const char* name);
 int alloc_chrdev_region(dev_t* first, unsigned minor, unsigned count, const char* name);
-#define register_chrdev_region(first, count, name) 0
-#define unregister_chrdev_region(first, count) ((void)(first))
+int register_chrdev_region(dev_t first, unsigned count, const char* name);
+void unregister_chrdev_region(dev_t first, unsigned count);
 #define cdev_init(it, operations) ((void)(*(it) = (struct cdev){.ops = (operations)}))
 int cdev_add(struct cdev* device, dev_t first, unsigned count);
 void cdev_del(struct cdev* device);
+struct cdev* cdev_alloc(void);
+int cdev_device_add(struct cdev* cdev, struct device* device);
+#define cdev_device_del(cdev, device) (device_del(device), cdev_del(cdev))
 
 #define MISC_DYNAMIC_MINOR 255
 struct miscdevice {
@@ -112,6 +152,7 @@ struct miscdevice {
   const struct file_operations* fops;
   struct device* parent;
   struct device* this_device;
+  const struct attribute_group** groups;
   const char* nodename;
   umode_t mode;
 };
@@ -120,48 +161,3 @@ void misc_deregister(struct miscdevice* device);
 #define module_misc_device(device)                         \
   int init_module(void) { return misc_register(&device); } \
   void cleanup_module(void) { misc_deregister(&device); }
-
-struct seq_file {
-  void* private;
-};
-struct seq_operations {
-  void* (*start)(struct seq_file* file, loff_t* position);
-  void (*stop)(struct seq_file* file, void* item);
-  void* (*next)(struct seq_file* file, void* item, loff_t* position);
-  int (*show)(struct seq_file* file, void* item);
-};
-struct proc_ops {
-  int (*proc_open)(struct inode* inode, struct file* file);
-  ssize_t (*proc_read)(struct file* file, char __user* to, size_t size, loff_t* position);
-  ssize_t (*proc_write)(struct file* file, const char __user* from, size_t size, loff_t* position);
-  loff_t (*proc_lseek)(struct file* file, loff_t offset, int whence);
-  int (*proc_release)(struct inode* inode, struct file* file);
-};
-struct proc_dir_entry;
-struct dentry;
-/// Stands for any entry, class or node that is made. It must not be looked into.
-void* fabscope_entry(const void* name, ...);
-#define proc_mkdir fabscope_entry
-#define proc_mkdir_mode fabscope_entry
-#define proc_create fabscope_entry
-#define proc_create_data fabscope_entry
-#define proc_create_single fabscope_entry
-#define debugfs_create_dir fabscope_entry
-#define debugfs_create_file fabscope_entry
-#define debugfs_create_u32 fabscope_entry
-#define debugfs_create_u64 fabscope_entry
-#define PDE_DATA(inode) ((inode)->i_private)
-#define pde_data PDE_DATA
-#define proc_remove(entry) ((void)(entry))
-#define remove_proc_entry(name, parent) ((void)(parent))
-#define remove_proc_subtree remove_proc_entry
-#define debugfs_remove proc_remove
-#define debugfs_remove_recursive proc_remove
-#define seq_printf(file, ...) ((void)snprintf(NULL, 0, __VA_ARGS__))
-#define seq_puts(file, text) ((void)(text))
-#define single_open(file, show, data) ((void)(show), -ENOSYS)
-#define seq_open(file, operations) ((void)(operations), -ENOSYS)
-#define seq_release single_release
-#define seq_read NULL
-#define seq_lseek NULL
-static inline int single_release(struct inode* inode, struct file* file) { return 0; }

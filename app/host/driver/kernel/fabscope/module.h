@@ -8,6 +8,7 @@ struct module {
   const char* name;
   unsigned long taints;
   int references;
+  bool is_going;
 };
 #define TAINT_PROPRIETARY_MODULE 0
 #define module_name(module) ((module)->name)
@@ -15,14 +16,18 @@ extern struct module __this_module;
 #define THIS_MODULE (&__this_module)
 void __module_get(struct module* module);
 void module_put(struct module* module);
-static inline bool try_module_get(struct module* module) {
-  __module_get(module);
-  return true;
-}
+bool try_module_get(struct module* module);
 
-#define symbol_get(name) (&(name))
+/// Null unless the driver's own sources or the stand-in define it.
+#define symbol_get(name)                              \
+  ({                                                  \
+    extern typeof(name) name __weak;                  \
+    (typeof(&name))fabscope_get_symbol(#name, &name); \
+  })
 #define symbol_request symbol_get
-#define symbol_put(name) ((void)0)
+#define symbol_put(name) fabscope_put_symbol(#name)
+void* fabscope_get_symbol(const char* name, void* address);
+void fabscope_put_symbol(const char* name);
 
 #define module_init(function) int init_module(void) __attribute__((alias(#function)));
 #define module_exit(function) void cleanup_module(void) __attribute__((alias(#function)));
@@ -36,12 +41,14 @@ static inline bool try_module_get(struct module* module) {
 #define MODULE_DESCRIPTION(text) MODULE_INFO(, )
 #define MODULE_VERSION(text) MODULE_INFO(, )
 #define MODULE_ALIAS(text) MODULE_INFO(, )
+#define MODULE_FIRMWARE(text) MODULE_INFO(, )
 #define MODULE_SOFTDEP(text) MODULE_INFO(, )
 #define MODULE_IMPORT_NS(name) MODULE_INFO(, )
 #define MODULE_SUPPORTED_DEVICE(text) MODULE_INFO(, )
 #define MODULE_DEVICE_TABLE(bus, table) MODULE_INFO(, )
 #define MODULE_PARM_DESC(name, text) MODULE_INFO(, )
 #define EXPORT_SYMBOL(name) MODULE_INFO(, )
+#define EXPORT_SYMBOL_NS_GPL(name, space) MODULE_INFO(, )
 #define EXPORT_SYMBOL_GPL(name) MODULE_INFO(, )
 
 /// The linker gathers these in one section.

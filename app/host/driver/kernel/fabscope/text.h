@@ -19,6 +19,11 @@ int strncmp(const char* a, const char* b, size_t most);
 char* strncpy(char* to, const char* from, size_t size);
 ssize_t strscpy(char* to, const char* from, size_t size);
 char* strchr(const char* text, int letter);
+char* strrchr(const char* text, int letter);
+void* memchr(const void* bytes, int byte, size_t size);
+char* strsep(char** text, const char* separators);
+size_t strlcat(char* to, const char* from, size_t size);
+bool sysfs_streq(const char* a, const char* b);
 char* strstr(const char* text, const char* part);
 static inline size_t strlen(const char* text) { return strnlen(text, SIZE_MAX); }
 static inline int strcmp(const char* a, const char* b) { return strncmp(a, b, SIZE_MAX); }
@@ -57,10 +62,16 @@ int fabscope_parse(const char* text, unsigned base, bool* negative, u64* magnitu
 #define kstrtoull FABSCOPE_PARSE
 #define kstrtou32 FABSCOPE_PARSE
 #define kstrtou64 FABSCOPE_PARSE
+#define kstrtou16 FABSCOPE_PARSE
+#define kstrtou8 FABSCOPE_PARSE
+#define kstrtos32 FABSCOPE_PARSE
+#define kstrtoll FABSCOPE_PARSE
+int kstrtobool(const char* text, bool* value);
 
 int vsnprintf(char* to, size_t size, const char* format, va_list arguments);
 int snprintf(char* to, size_t size, const char* format, ...);
 int scnprintf(char* to, size_t size, const char* format, ...);
+#define vsprintf(to, ...) vsnprintf(to, INT_MAX, __VA_ARGS__)
 #define sprintf(to, ...) snprintf(to, INT_MAX, __VA_ARGS__)
 #define sysfs_emit(to, ...) scnprintf(to, 4096, __VA_ARGS__)
 
@@ -101,9 +112,14 @@ int printk(const char* format, ...);
 #else
 #define pr_debug(...) (0 ? printk(__VA_ARGS__) : 0)
 #endif
+#define no_printk(...) (0 ? printk(__VA_ARGS__) : 0)
 #define pr_devel pr_debug
 #define pr_debug_ratelimited pr_debug
 #define dev_info(device, ...) ((void)(device), printk(__VA_ARGS__))
+#define dev_err_probe(device, error, ...) (dev_info(device, __VA_ARGS__), (error))
+#define dev_alert dev_info
+#define dev_emerg dev_info
+#define dev_info_once dev_info
 #define dev_crit dev_info
 #define dev_err dev_info
 #define dev_err_ratelimited dev_info

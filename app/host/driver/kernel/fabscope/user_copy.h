@@ -9,7 +9,12 @@ unsigned long copy_to_user(void __user* to, const void* from, unsigned long size
 void* memdup_user(const void __user* from, size_t size);
 #define __copy_from_user copy_from_user
 #define __copy_to_user copy_to_user
-#define access_ok(...) true
+// Before Linux 5.0 it had one more argument, at the front.
+#define FABSCOPE_LAST_TWO(a, b, c, name, ...) name
+#define FABSCOPE_IS_USERS(address, size) (size_add((ulong)(address), size) < BIT(47))
+#define FABSCOPE_IS_USERS_FOR(manner, address, size) FABSCOPE_IS_USERS(address, size)
+#define access_ok(...) \
+  FABSCOPE_LAST_TWO(__VA_ARGS__, FABSCOPE_IS_USERS_FOR, FABSCOPE_IS_USERS)(__VA_ARGS__)
 #define u64_to_user_ptr(address) ((void __user*)(uintptr_t)(address))
 #define get_user(place, from)                                                      \
   ({                                                                               \

@@ -1,0 +1,291 @@
+// Entries of /proc, debugfs and sysfs. Removing one waits for the calls on it, and ends its files.
+
+#include "internal.h"
+
+struct entry_file {
+  struct entry_file* next;
+  struct file* file;
+};
+
+static struct entry {
+  struct entry* next;
+  const char* kind;
+  char name[48];
+  const void* parent;   ///< An entry, a device or null.
+  unsigned long index;  ///< From 1, of those that can be opened.
+  struct file_operations operations;
+  void* data;
+  int (*show)(struct seq_file* file, void* item);
+  int call_count;
+  bool is_removed;
+  struct entry_file* files;
+}* entries;
+static DECLARE_WAIT_QUEUE_HEAD(entry_calls_ended);
+static const char proc_name[] = "entry of /proc", debugfs_name[] = "entry of debugfs",
+                  sysfs_name[] = "attribute in sysfs";
+
+static struct entry* add_entry(const char* kind, const char* name, const void* parent,
+                               const struct file_operations* operations, void* data) {
+  static unsigned long count;
+  struct entry* it = fabscope_lasting(struct entry);
+  if (fabscope_try_hold(kind, it) != 0) return NULL;
+  *it = (struct entry){entries, kind, .parent = parent, .index = operations ? ++count : 0,
+                       .data = data};
+  strscpy(it->name, name, sizeof(it->name));
+  if (operations) it->operations = *operations;
+  return entries = it;
+}
+
+static int end_file(struct entry* entry, struct file* file) {
+  if (!fabscope_take(it, entry->files, it->file == file) || !entry->operations.release) return 0;
+  return entry->operations.release(file->f_inode, file);
+}
+
+static void remove_below(const void* parent) {
+  for (struct entry* child;
+       (child = fabscope_find(it, entries, it->parent == parent && !it->is_removed));)
+    proc_remove(child);
+}
+
+void proc_remove(void* item) {
+  struct entry* entry = item;
+  if (IS_ERR_OR_NULL(entry) || !fabscope_drop(entry->kind, entry)) return;
+  entry->is_removed = true;
+  remove_below(entry);
+  FABSCOPE_WAIT_FOR(entry_calls_ended, entry->call_count == 0,
+                    "the calls on the entry that it removes", LONG_MAX, TASK_UNINTERRUPTIBLE,
+                    false);
+  while (entry->files) end_file(entry, entry->files->file);
+}
+
+/// The inode of an entry's file has the entry in place of a cdev.
+#define CALL_ENTRY(file, call)                                                            \
+  ({                                                                                      \
+    struct entry* entry = (struct entry*)(file)->f_inode->i_cdev;                         \
+    long result = -EIO;                                                                   \
+    if (!entry->is_removed) {                                                             \
+      ++entry->call_count;                                                                \
+      result = fabscope_call(call);                                                       \
+      if (--entry->call_count == 0 && entry->is_removed) wake_up_all(&entry_calls_ended); \
+    }                                                                                     \
+    result;                                                                               \
+  })
+
+static int begin_file(struct entry* entry, struct file* file) {
+  const int error = entry->operations.open ? entry->operations.open(file->f_inode, file) : 0;
+  if (error < 0) return error;
+  struct entry_file* opened = fabscope_lasting(struct entry_file);
+  opened->file = file;
+  fabscope_push(entry->files, opened);
+  return 0;
+}
+
+static int open_entry(struct inode* inode, struct file* file) {
+  return CALL_ENTRY(file, begin_file(entry, file));
+}
+static int release_entry(struct inode* inode, struct file* file) {
+  return CALL_ENTRY(file, end_file(entry, file));
+}
+
+static ssize_t read_entry(struct file* file, char __user* to, size_t size, loff_t* position) {
+  return CALL_ENTRY(
+      file, entry->operations.read ? entry->operations.read(file, to, size, position) : -EINVAL);
+}
+
+static ssize_t write_entry(struct file* file, const char __user* from, size_t size,
+                           loff_t* position) {
+  return CALL_ENTRY(file, entry->operations.write
+                              ? entry->operations.write(file, from, size, position)
+                              : -EINVAL);
+}
+
+long fabscope_open_entry(unsigned long index) {
+  static const struct file_operations operations = {
+      .open = open_entry, .release = release_entry, .read = read_entry, .write = write_entry};
+  struct entry* entry = fabscope_find(it, entries, it->index == index);
+  if (!entry || entry->is_removed || THIS_MODULE->is_going) return -ENOENT;
+  // The stand-in is a part of the module, so that cannot go before the file does.
+  struct file* file = fabscope_new_file(&operations, THIS_MODULE);
+  file->f_inode->i_cdev = (struct cdev*)entry;
+  file->f_inode->i_private = entry->data;
+  return fabscope_finish_open(file);
+}
+
+int seq_open(struct file* file, const struct seq_operations* operations) {
+  struct seq_file* text = file->private_data = fabscope_try_own(struct seq_file, "seq_file");
+  if (text) text->op = operations;
+  return text ? 0 : -ENOMEM;
+}
+
+int single_open(struct file* file, int (*show)(struct seq_file*, void*), void* data) {
+  if (seq_open(file, NULL) != 0) return -ENOMEM;
+  struct seq_file* text = file->private_data;
+  text->show_all = show;
+  text->private = data;
+  return 0;
+}
+
+int seq_release(struct inode* inode, struct file* file) {
+  fabscope_free(file->private_data, FABSCOPE_OWN, "seq_release");
+  return 0;
+}
+
+void seq_printf(struct seq_file* file, const char* format, ...) {
+  va_list arguments;
+  va_start(arguments, format);
+  const size_t length =
+      vsnprintf(file->text + file->count, sizeof(file->text) - file->count, format, arguments);
+  file->count = min(file->count + length, sizeof(file->text) - 1);
+  va_end(arguments);
+}
+
+static int fill_text(struct seq_file* text) {
+  loff_t position = 0;
+  int result = 0;
+  text->count = 0;
+  if (text->show_all) return text->show_all(text, SEQ_START_TOKEN);
+  void* item = text->op->start(text, &position);
+  while (!IS_ERR_OR_NULL(item) && text->count + 1 < sizeof(text->text) &&
+         (result = text->op->show(text, item)) >= 0)
+    item = text->op->next(text, item, &position);
+  text->op->stop(text, item);
+  return PTR_ERR_OR_ZERO(item) ?: result;
+}
+
+ssize_t seq_read(struct file* file, char __user* to, size_t size, loff_t* position) {
+  struct seq_file* text = file->private_data;
+  if (!text->lock.lock.name) mutex_init(&text->lock);
+  mutex_lock(&text->lock);
+  ssize_t result = *position == 0 ? fill_text(text) : 0;
+  if (result >= 0) result = simple_read_from_buffer(to, size, position, text->text, text->count);
+  mutex_unlock(&text->lock);
+  return result;
+}
+
+static struct entry* find_entry(const char* kind, const char* name, const void* parent) {
+  return fabscope_find(it, entries,
+                       it->kind == kind && it->parent == parent && !it->is_removed &&
+                           strncmp(it->name, name, sizeof(it->name) - 1) == 0);
+}
+
+void* fabscope_proc_entry(const char* name, void* parent, const struct file_operations* operations,
+                          void* data) {
+  if (fabscope_misuse_if(find_entry(proc_name, name, parent),
+                         "makes a second entry of /proc named %s", name))
+    return NULL;
+  return add_entry(proc_name, name, parent, operations, data);
+}
+
+void* fabscope_proc_ops_entry(const char* name, void* parent, const struct proc_ops* it,
+                              void* data) {
+  return fabscope_proc_entry(name, parent,
+                             &(struct file_operations){.open = it->proc_open,
+                                                       .release = it->proc_release,
+                                                       .read = it->proc_read,
+                                                       .write = it->proc_write},
+                             data);
+}
+
+static int open_single(struct inode* inode, struct file* file) {
+  return single_open(file, ((struct entry*)inode->i_cdev)->show, inode->i_private);
+}
+
+void* proc_create_single_data(const char* name, umode_t mode, void* parent,
+                              int (*show)(struct seq_file*, void*), void* data) {
+  struct entry* entry = fabscope_proc_entry(
+      name, parent,
+      &(struct file_operations){.open = open_single, .release = seq_release, .read = seq_read},
+      data);
+  if (entry) entry->show = show;
+  return entry;
+}
+
+int remove_proc_subtree(const char* name, void* parent) {
+  struct entry* entry = find_entry(proc_name, name, parent);
+  proc_remove(entry);
+  return entry ? 0 : -ENOENT;
+}
+
+void remove_proc_entry(const char* name, void* parent) {
+  struct entry* entry = find_entry(proc_name, name, parent);
+  if (fabscope_misuse_if(!entry, "removes %s from /proc, which is not there", name)) return;
+  fabscope_misuse_if(fabscope_find(it, entries, it->parent == entry && !it->is_removed),
+                     "removes the folder %s of /proc, which is not empty", name);
+  proc_remove(entry);
+}
+
+struct dentry* debugfs_create_file(const char* name, umode_t mode, struct dentry* parent,
+                                   void* data, const struct file_operations* operations) {
+  if (IS_ERR(parent)) return parent;
+  return (struct dentry*)add_entry(debugfs_name, name, parent, operations, data)
+             ?: ERR_PTR(-ENOMEM);
+}
+
+static struct device* device_of(const struct file* file) {
+  return (struct device*)((struct entry*)file->f_inode->i_cdev)->parent;
+}
+
+static ssize_t show_attribute(struct file* file, char __user* to, size_t size, loff_t* position) {
+  struct device_attribute* attribute = file->f_inode->i_private;
+  if (!attribute->show) return -EIO;
+  char* page = fabscope_make(PAGE_SIZE, "page for sysfs", FABSCOPE_NEVER_FAILS);
+  ssize_t result = attribute->show(device_of(file), attribute, page);
+  if (result >= 0)
+    result =
+        simple_read_from_buffer(to, size, position, page, min_t(size_t, result, PAGE_SIZE - 1));
+  fabscope_disown(page);
+  return result;
+}
+
+static ssize_t store_attribute(struct file* file, const char __user* from, size_t size,
+                               loff_t* position) {
+  struct device_attribute* attribute = file->f_inode->i_private;
+  if (!attribute->store || size == 0) return attribute->store ? 0 : -EIO;
+  size = min(size, PAGE_SIZE);
+  char* text = fabscope_make(size + 1, "text for sysfs", FABSCOPE_NEVER_FAILS);
+  const ssize_t result = copy_from_user(text, from, size) != 0
+                             ? -EFAULT
+                             : attribute->store(device_of(file), attribute, text, size);
+  fabscope_disown(text);
+  return result;
+}
+
+static struct entry* find_attribute(struct kobject* owner, const struct attribute* attribute) {
+  return fabscope_find(it, entries,
+                       it->parent == owner && it->data == attribute && !it->is_removed);
+}
+
+int sysfs_create_file(struct kobject* owner, const struct attribute* attribute) {
+  static const struct file_operations operations = {.read = show_attribute,
+                                                    .write = store_attribute};
+  fabscope_check(owner, sizeof(*owner), false);
+  if (fabscope_misuse_if(find_attribute(owner, attribute), "makes the attribute %s twice",
+                         attribute->name))
+    return -EEXIST;
+  return add_entry(sysfs_name, attribute->name, owner, &operations, (void*)attribute) ? 0 : -ENOMEM;
+}
+
+void sysfs_remove_file(struct kobject* owner, const struct attribute* attribute) {
+  proc_remove(find_attribute(owner, attribute));
+}
+
+int sysfs_create_group(struct kobject* owner, const struct attribute_group* group) {
+  int error = 0;
+  for (struct attribute** it = group->attrs; *it && error == 0; ++it)
+    error = sysfs_create_file(owner, *it);
+  if (error != 0) sysfs_remove_group(owner, group);
+  return error;
+}
+
+void sysfs_remove_group(struct kobject* owner, const struct attribute_group* group) {
+  for (struct attribute** it = group->attrs; *it; ++it) sysfs_remove_file(owner, *it);
+}
+
+int fabscope_add_groups(struct device* device, const struct attribute_group** groups) {
+  int error = 0;
+  for (; groups && *groups && error == 0; ++groups)
+    error = sysfs_create_group(&device->kobj, *groups);
+  return error;
+}
+
+void fabscope_remove_attributes(struct device* device) { remove_below(device); }

@@ -1,0 +1,115 @@
+#include "internal.h"
+
+static struct interrupt {
+  irq_handler_t handler;
+  irq_handler_t threaded;  ///< Its address is the item of its thread.
+  struct interrupt* next;
+  unsigned irq;
+  unsigned long flags;
+  void* data;
+  int disable_count;
+  bool is_waiting;  ///< It came while it was disabled.
+  bool is_freed;
+}* interrupts;
+
+bool fabscope_has_handler(unsigned irq) { return fabscope_find(it, interrupts, it->irq == irq); }
+
+static irqreturn_t wake_its_thread(int irq, void* data) { return IRQ_WAKE_THREAD; }
+
+int request_threaded_irq(unsigned irq, irq_handler_t handler, irq_handler_t threaded, ulong flags,
+                         const char* name, void* data) {
+  fabscope_might_sleep("request_irq");
+  if ((!handler && !threaded) || ((flags & IRQF_SHARED) && !data)) return -EINVAL;
+  if (fabscope_find(it, interrupts, it->irq == irq && !(it->flags & flags & IRQF_SHARED)))
+    return -EBUSY;
+  struct interrupt* it = fabscope_lasting(struct interrupt);
+  if (fabscope_try_hold("requested interrupt", it) != 0) return -ENOMEM;
+  *it = (struct interrupt){handler ?: wake_its_thread, threaded, interrupts, irq, flags, data};
+  interrupts = it;
+  fabscope_note_registered(FABSCOPE_HANDLER);
+  return 0;
+}
+
+int request_irq(unsigned irq, irq_handler_t handler, ulong flags, const char* name, void* data) {
+  return request_threaded_irq(irq, handler, NULL, flags, name, data);
+}
+
+static void handle_in_thread(void* item) {
+  const struct interrupt* it = container_of(item, struct interrupt, threaded);
+  it->threaded((int)it->irq, it->data);
+}
+
+static void handle_interrupt(void* item) {
+  struct interrupt* it = item;
+  it->is_waiting = it->disable_count != 0;
+  if (!it->is_freed && !it->is_waiting && it->handler((int)it->irq, it->data) == IRQ_WAKE_THREAD &&
+      it->threaded)
+    fabscope_soon("kworker", FABSCOPE_TASK, handle_in_thread, &it->threaded);
+}
+
+static void raise_interrupt(struct interrupt* it) {
+  fabscope_soon("hardirq", FABSCOPE_HARDIRQ, handle_interrupt, it);
+}
+
+void fabscope_interrupt(void) { fabscope_for_each(it, interrupts) raise_interrupt(it); }
+
+static void wait_for_handlers(struct interrupt* it) {
+  fabscope_wait_for(it);
+  fabscope_wait_for(&it->threaded);
+}
+
+void synchronize_irq(unsigned irq) {
+  fabscope_for_each(it, interrupts) {
+    if (it->irq == irq) wait_for_handlers(it);
+  }
+}
+
+void disable_irq_nosync(unsigned irq) {
+  fabscope_for_each(it, interrupts) it->disable_count += it->irq == irq;
+}
+
+void enable_irq(unsigned irq) {
+  fabscope_for_each(it, interrupts) {
+    if (it->irq != irq ||
+        fabscope_misuse_if(it->disable_count == 0, "enables an interrupt that is not disabled"))
+      continue;
+    if (--it->disable_count == 0 && it->is_waiting) raise_interrupt(it);
+  }
+}
+
+static void call_once_more(void* item) {
+  const struct interrupt* it = container_of(item, struct interrupt, data);
+  it->handler((int)it->irq, it->data);
+}
+
+void free_irq(unsigned irq, void* data) {
+  fabscope_might_sleep("free_irq");
+  struct interrupt* found = fabscope_take(it, interrupts, it->irq == irq && it->data == data);
+  if (fabscope_misuse_if(!found, "frees interrupt %u, which it has not requested with that data",
+                         irq))
+    return;
+  found->is_freed = true;
+  wait_for_handlers(found);
+  // As with CONFIG_DEBUG_SHIRQ: another device may raise a shared interrupt up to this moment.
+  if (found->flags & IRQF_SHARED) {
+    fabscope_soon("hardirq", FABSCOPE_HARDIRQ, call_once_more, &found->data);
+    fabscope_wait_for(&found->data);
+  }
+  fabscope_drop("requested interrupt", found);
+}
+
+static void free_managed_irq(void* item) {
+  free_irq(((struct interrupt*)item)->irq, ((struct interrupt*)item)->data);
+}
+
+int devm_request_threaded_irq(struct device* device, unsigned irq, irq_handler_t handler,
+                              irq_handler_t threaded, ulong flags, const char* name, void* data) {
+  return request_threaded_irq(irq, handler, threaded, flags, name, data)
+             ?: devm_add_action(device, free_managed_irq, interrupts);
+}
+
+void devm_free_irq(struct device* device, unsigned irq, void* data) {
+  fabscope_unmanage(device, free_managed_irq,
+                    fabscope_find(it, interrupts, it->irq == irq && it->data == data));
+  free_irq(irq, data);
+}

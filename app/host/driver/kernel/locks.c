@@ -1,0 +1,130 @@
+// Locks, and the context of each thread.
+
+#include "internal.h"
+
+struct fabscope_context* fabscope_context(void) {
+  static struct fabscope_context* contexts[FABSCOPE_MAX_TASKS];
+  struct fabscope_context** own = &contexts[fabscope_module.thread];
+  return *own ?: (*own = fabscope_lasting(struct fabscope_context));
+}
+
+int fabscope_mask_count(const struct fabscope_context* context) {
+  return context->preempt_count + context->bh_count + context->irqs_are_off;
+}
+
+void fabscope_check_balance(int held_count, int mask_count) {
+  struct fabscope_context* context = fabscope_context();
+  if (fabscope_misuse_if(context->held_count > held_count, "returns while it holds %s",
+                         fabscope_name_of(&context->held[held_count]))) {
+    // Each later call would be blamed for it again.
+    context->held_count = held_count;
+  } else {
+    fabscope_misuse_if(fabscope_mask_count(context) != mask_count,
+                       "returns with preemption or interrupts %s",
+                       fabscope_mask_count(context) > mask_count ? "off" : "on");
+  }
+  if (mask_count != 0) return;
+  context->preempt_count = context->spinlock_count = context->bh_count = 0;
+  context->irqs_are_off = false;
+}
+
+void fabscope_might_sleep(const char* what) {
+  const struct fabscope_context* context = fabscope_context();
+  fabscope_assert(fabscope_mask_count(context) != 0 || context->level != FABSCOPE_TASK,
+                  FABSCOPE_ATOMIC_SLEEP, what);
+  if (context->task &&
+      fabscope_misuse_if(context->task->state != TASK_RUNNING,
+                         "may sleep after it has set its state for another wait: %s", what))
+    context->task->state = TASK_RUNNING;
+}
+
+void fabscope_might_fault(const char* what) {
+  fabscope_might_sleep(what);
+  if (fabscope_context()->held_count == 0 || !current->mm) return;
+  const struct fabscope_lock like_it = current->mm->mmap_lock.lock;
+  fabscope_note_locked(&like_it, FABSCOPE_RW_SEMAPHORE, FABSCOPE_SHARED);
+  fabscope_note_unlocked(&like_it);
+}
+
+static void count_down(int* count, const char* what) {
+  if (!fabscope_misuse_if(*count == 0, "enables %s more often than it has disabled that", what))
+    --*count;
+}
+
+void preempt_disable(void) { ++fabscope_context()->preempt_count; }
+void preempt_enable(void) { count_down(&fabscope_context()->preempt_count, "preemption"); }
+void local_bh_disable(void) { ++fabscope_context()->bh_count; }
+
+void local_bh_enable(void) {
+  fabscope_misuse_if(irqs_disabled(),
+                     "enables bottom halves in an interrupt, or while those are off");
+  count_down(&fabscope_context()->bh_count, "bottom halves");
+}
+
+bool in_irq(void) { return fabscope_context()->level == FABSCOPE_HARDIRQ; }
+bool in_task(void) { return fabscope_context()->level == FABSCOPE_TASK; }
+bool in_softirq(void) {
+  return fabscope_context()->level == FABSCOPE_SOFTIRQ || fabscope_context()->bh_count != 0;
+}
+bool in_atomic(void) { return fabscope_context()->preempt_count != 0 || in_interrupt(); }
+bool irqs_disabled(void) { return fabscope_context()->irqs_are_off; }
+
+unsigned long fabscope_disable_irqs(bool disables) {
+  const bool before = irqs_disabled();
+  if (!fabscope_misuse_if(!disables && in_irq(), "enables interrupts in its handler"))
+    fabscope_context()->irqs_are_off = disables;
+  return before;
+}
+
+void fabscope_lock_init(struct fabscope_lock* lock, const char* name, const void* class) {
+  fabscope_misuse_if(fabscope_is_locked(lock), "initialises %s while that is locked",
+                     name + (*name == '&'));
+  *lock = (struct fabscope_lock){name, class};
+  fabscope_ask(FABSCOPE_LOCK_INIT, lock);
+}
+
+static bool is_initialised(const struct fabscope_lock* lock) {
+  return (ulong)lock->name - FABSCOPE_IMAGE_START < FABSCOPE_STACKS_START - FABSCOPE_IMAGE_START;
+}
+
+void mutex_destroy(struct mutex* mutex) {
+  if (!fabscope_misuse_if(mutex_is_locked(mutex), "destroys a mutex that is locked"))
+    mutex->lock.name = NULL;
+}
+
+static void count_spinlocks(enum fabscope_lock_type type, int step) {
+  if (type != FABSCOPE_SPINLOCK) return;
+  struct fabscope_context* context = fabscope_context();
+  context->preempt_count += step;
+  context->spinlock_count += step;
+}
+
+int fabscope_lock(struct fabscope_lock* lock, enum fabscope_lock_type type, unsigned flags) {
+  if (type != FABSCOPE_SPINLOCK && !(flags & FABSCOPE_TRY))
+    fabscope_might_sleep(type == FABSCOPE_MUTEX ? "mutex_lock" : "taking an rw_semaphore");
+  fabscope_switch();
+  if (fabscope_misuse_if(!is_initialised(lock),
+                         "takes a lock that was never initialised, or has been destroyed"))
+    *lock = (struct fabscope_lock){"uninitialised lock"};
+  const int result = (int)fabscope_ask(FABSCOPE_LOCK, lock, type, flags, lock->name);
+  // It may have been freed during the wait.
+  fabscope_check(lock, sizeof(*lock), true);
+  if (result == -EINTR) fabscope_note_signal();
+  if (result != 0) return result;
+  count_spinlocks(type, 1);
+  fabscope_note_locked(lock, type, flags);
+  return 0;
+}
+
+void fabscope_unlock(struct fabscope_lock* lock, enum fabscope_lock_type type, unsigned flags) {
+  fabscope_linger();
+  fabscope_ask(FABSCOPE_UNLOCK, lock, type, flags, lock->name);
+  if (fabscope_is_held(lock)) count_spinlocks(type, -1);
+  fabscope_note_unlocked(lock);
+  fabscope_switch();
+}
+
+bool fabscope_is_locked(const struct fabscope_lock* lock) {
+  fabscope_check(lock, sizeof(*lock), false);
+  return fabscope_ask(FABSCOPE_IS_LOCKED, lock);
+}

@@ -1,0 +1,78 @@
+#pragma once
+
+// Bytes that were never written, for sanitizer.c. Each has a bit, which a copy passes on and a
+// store clears. They also hold a pattern, by which one that has gone through a register is known
+// again.
+
+#include "watchpoints.h"
+
+static inline u8* unwritten_in(ulong word) { return (u8*)(FABSCOPE_UNWRITTEN_OFFSET + word); }
+/// Of the heap and of the stacks.
+static inline bool is_pattern(u8 byte) { return byte == 0x5a || byte == 0xaa; }
+
+static inline void set_unwritten(ulong start, size_t size, bool value) {
+  if (start < FABSCOPE_STACKS_START) return;
+  for (ulong word = start / 8; word * 8 < start + size; ++word) {
+    const u8 bytes = bytes_within(word, start, start + size);
+    *unwritten_in(word) = value ? *unwritten_in(word) | bytes : *unwritten_in(word) & ~bytes;
+  }
+}
+
+static inline bool has_unwritten(ulong start, size_t size) {
+  for (ulong word = start / 8; word * 8 < start + size; ++word)
+    if (*unwritten_in(word) & bytes_within(word, start, start + size)) return true;
+  return false;
+}
+
+/// The compiled code calls this for each local variable that has no initialiser.
+void fabscope_declare(void* variable, size_t size) { set_unwritten((ulong)variable, size, true); }
+
+static struct {
+  int reach;  ///< For so many more accesses, a store may be of unwritten bytes that were loaded.
+  const u8* store;
+  size_t size;
+} suspicion;
+
+/// A store is announced before it is made, so its value is looked at later.
+static void settle_suspicion(void) {
+  size_t count = 0;
+  while (count < suspicion.size && is_pattern(suspicion.store[count])) ++count;
+  if (count == suspicion.size) set_unwritten((ulong)suspicion.store, count, true);
+  suspicion.size = 0;
+}
+
+static inline void track_unwritten(ulong start, size_t size, bool writes) {
+  enum { accesses_in_a_statement = 4 };
+  if (suspicion.size != 0) settle_suspicion();
+  if (writes) set_unwritten(start, size, false);
+  if (!writes && has_unwritten(start, size)) {
+    suspicion.reach = accesses_in_a_statement;
+  } else if (suspicion.reach != 0) {
+    suspicion.reach = writes ? 0 : suspicion.reach - 1;
+    suspicion.store = (const u8*)start;
+    suspicion.size = writes ? size : 0;
+  }
+}
+
+static void copy_unwritten(ulong to, ulong from, size_t size) {
+  if (suspicion.size != 0) settle_suspicion();
+  if (!has_unwritten(from, size)) return set_unwritten(to, size, false);
+  for (size_t count = 0; count < size; ++count) {
+    const size_t index = to < from ? count : size - 1 - count;
+    set_unwritten(to + index, 1, has_unwritten(from + index, 1));
+  }
+}
+
+void fabscope_check_initialised(const void* bytes, size_t size) {
+  if (suspicion.size != 0) settle_suspicion();
+  if (!has_unwritten((ulong)bytes, size)) return;
+  size_t first = 0, count = 0;
+  for (size_t index = 0; index < size; ++index)
+    if (has_unwritten((ulong)bytes + index, 1) && is_pattern(((const u8*)bytes)[index]) &&
+        count++ == 0)
+      first = index;
+  if (count != 0)
+    fabscope_complain(FABSCOPE_UNINITIALISED, NULL, 0,
+                      "gives a user %zu bytes, of which %zu from offset %zu were never written",
+                      size, count, first);
+}
