@@ -65,6 +65,9 @@ static void use_text(void) {
   sort(letters, strlen(letters), 1, compare, NULL);
   BUG_ON(strcmp(letters, "abcefops") != 0);
   BUG_ON(kstrtoint("-0x1F\n", 0, &number) != 0 || number != -31);
+  u8 byte = 0;
+  BUG_ON(sscanf(" -12:ff  up and", "%d:%hhx %3s %u", &number, &byte, letters, &word) != 3);
+  BUG_ON(number != -12 || byte != 255 || !sysfs_streq(letters, "up\n"));
   BUG_ON(kstrtou32("4294967296", 10, &word) != -ERANGE || kstrtou32("12a", 10, &word) != -EINVAL);
 }
 

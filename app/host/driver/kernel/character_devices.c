@@ -120,6 +120,8 @@ long fabscope_open(unsigned long index, unsigned minor, bool is_non_blocking) {
                                                 ?: device->cdev ? device->cdev->owner
                                                                 : NULL);
   file->f_inode->i_rdev = device->first + minor;
+  file->f_inode->i_ino = file->f_inode->i_rdev;
+  file->f_inode->i_mode = S_IFCHR | S_IRUGO | S_IWUGO;
   file->f_inode->i_cdev = device->cdev;
   file->f_mapping = file->f_inode->i_mapping = &device->mapping;
   file->private_data = device->misc;

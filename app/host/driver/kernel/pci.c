@@ -2,7 +2,7 @@
 
 #include "internal.h"
 
-static struct pci_bus root_bus, bus = {1, &root_bus};
+static struct pci_bus bus = {1};
 static struct device_dma_parameters dma_parameters = {SZ_64K};
 struct pci_dev fabscope_pci_device = {.dev = {.kobj.name = "0000:01:00.0",
                                               .dma_parms = &dma_parameters,

@@ -201,6 +201,66 @@ static const char* convert(struct output* output, const char* format, va_list* a
   return format;
 }
 
+static const char* skip_spaces(const char* text) {
+  while (*text != 0 && strchr(" \t\n\r", *text)) ++text;
+  return text;
+}
+
+/// Each gives the rest of the text, or null if that does not begin with such a thing.
+static const char* scan_letters(const char* text, char type, int width, char* to) {
+  if (type == 's') text = skip_spaces(text);
+  if (*text == 0) return NULL;
+  for (width = width
+                   ?: type == 'c' ? 1
+                                  : INT_MAX;
+       width > 0 && *text != 0 && (type == 'c' || skip_spaces(text) == text); --width)
+    *to++ = *text++;
+  if (type == 's') *to = 0;
+  return text;
+}
+
+static const char* scan_number(const char* text, char type, int width, void* to, size_t size) {
+  char digits[32], *end;
+  text = skip_spaces(text);
+  strscpy(digits, text, min_t(size_t, width ?: INT_MAX, sizeof(digits) - 1) + 1);
+  const bool negative = *digits == '-' && strchr("di", type);
+  const u64 magnitude = simple_strtoull(digits + negative, &end,
+                                        type == 'i'           ? 0
+                                        : type == 'o'         ? 8
+                                        : (type | ' ') == 'x' ? 16
+                                                              : 10);
+  if (end == digits + negative) return NULL;
+  memcpy(to, &(u64){negative ? -magnitude : magnitude}, size);
+  return text + (end - digits);
+}
+
+int sscanf(const char* text, const char* format, ...) {
+  int count = 0;
+  va_list arguments;
+  va_start(arguments, format);
+  for (; text && *format != 0; ++format) {
+    if (skip_spaces(format) != format) {
+      text = skip_spaces(text);
+    } else if (*format != '%' || *++format == '%') {
+      text = *text == *format ? text + 1 : NULL;
+    } else {
+      const int width = simple_strtoull(format, (char**)&format, 10);
+      size_t size = sizeof(int);
+      for (; *format != 0 && strchr("hlLz", *format); ++format)
+        size = *format == 'h' ? size / 2 : sizeof(long);
+      if (fabscope_made_up_if(*format == 0 || !strchr("diuxXosc", *format),
+                              "sscanf lacks that conversion"))
+        break;
+      void* to = va_arg(arguments, void*);
+      text = strchr("sc", *format) ? scan_letters(text, *format, width, to)
+                                   : scan_number(text, *format, width, to, size);
+      count += text != NULL;
+    }
+  }
+  va_end(arguments);
+  return count;
+}
+
 int vsnprintf(char* to, size_t size, const char* format, va_list arguments) {
   struct output output = {to, size};
   va_list rest;

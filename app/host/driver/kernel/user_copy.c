@@ -25,3 +25,18 @@ void* memdup_user(const void __user* from, size_t size) {
   kfree(block);
   return ERR_PTR(-EFAULT);
 }
+
+unsigned long clear_user(void __user* to, unsigned long size) {
+  static const u8 zeros[PAGE_SIZE];
+  for (size_t part; size != 0; to += part, size -= part)
+    if (copy_to_user(to, zeros, part = min(size, sizeof(zeros))) != 0) break;
+  return size;
+}
+
+long strncpy_from_user(char* to, const char __user* from, long most) {
+  for (long length = 0; length < most; ++length) {
+    if (get_user(to[length], from + length) != 0) return -EFAULT;
+    if (to[length] == 0) return length;
+  }
+  return max(most, 0L);
+}

@@ -141,6 +141,9 @@ static inline bool IS_ERR_OR_NULL(const void* pointer) { return !pointer || IS_E
 static inline int PTR_ERR_OR_ZERO(const void* it) { return IS_ERR(it) ? (int)PTR_ERR(it) : 0; }
 
 #define U8_MAX 0xff
+#define S8_MAX 0x7f
+#define U64_C(number) number##ULL
+#define U32_C(number) number##U
 #define U16_MAX 0xffff
 #define USHRT_MAX 0xffff
 #define SHRT_MAX 0x7fff

@@ -109,5 +109,7 @@ int sysfs_create_file(struct kobject* owner, const struct attribute* attribute);
 void sysfs_remove_file(struct kobject* owner, const struct attribute* attribute);
 int sysfs_create_group(struct kobject* owner, const struct attribute_group* group);
 void sysfs_remove_group(struct kobject* owner, const struct attribute_group* group);
+#define device_add_group(device, group) sysfs_create_group(&(device)->kobj, group)
+#define device_remove_group(device, group) sysfs_remove_group(&(device)->kobj, group)
 #define device_create_file(device, it) sysfs_create_file(&(device)->kobj, &(it)->attr)
 #define device_remove_file(device, it) sysfs_remove_file(&(device)->kobj, &(it)->attr)

@@ -85,6 +85,7 @@ bool in_irq(void);
 bool in_softirq(void);
 #define in_hardirq in_irq
 #define in_interrupt() (in_irq() || in_softirq())
+#define in_nmi() false
 bool in_task(void);
 // An interrupt is a thread, as if on another processor. Masking only tells which locks are safe.
 bool irqs_disabled(void);

@@ -112,6 +112,7 @@ int sg_nents(struct scatterlist* list);
 #define sg_page(it) ((it)->page)
 #define sg_is_last(it) ((it)->is_last)
 #define sg_mark_end(it) ((void)((it)->is_last = true))
+#define sg_unmark_end(it) ((void)((it)->is_last = false))
 #define sg_dma_address(it) ((it)->dma_address)
 #define sg_dma_len(it) ((it)->dma_length)
 #define for_each_sg(list, it, count, index) \

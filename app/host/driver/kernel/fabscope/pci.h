@@ -103,6 +103,7 @@ struct pci_driver {
 #define PCI_VDEVICE(maker, model) PCI_DEVICE(PCI_VENDOR_ID_##maker, model), 0, 0
 #define PCI_SLOT(devfn) ((devfn) >> 3 & 0x1f)
 #define PCI_FUNC(devfn) ((devfn) & 7)
+#define PCI_DEVID(bus, devfn) ((u16)(bus) << 8 | (devfn))
 #define PCI_DEVFN(slot, function) (((slot) & 0x1f) << 3 | ((function) & 7))
 
 extern struct pci_dev fabscope_pci_device;
@@ -114,6 +115,9 @@ void pci_unregister_driver(struct pci_driver* driver);
 #define to_pci_dev(it) container_of(it, struct pci_dev, dev)
 #define dev_is_pci(it) ((it) == &fabscope_pci_device.dev)
 #define pci_name(it) dev_name(&(it)->dev)
+// No bridge lies between the device and the root.
+#define pci_upstream_bridge(it) ((it)->bus->self)
+#define pci_is_root_bus(bus) (!(bus)->parent)
 #define pci_domain_nr(bus) 0
 #define pci_get_drvdata(it) dev_get_drvdata(&(it)->dev)
 #define pci_set_drvdata(it, data) dev_set_drvdata(&(it)->dev, data)
@@ -221,6 +225,7 @@ void __iomem* devm_ioremap(struct device* device, resource_size_t address, resou
 #define ioremap_wc ioremap
 #define ioremap_nocache ioremap
 #define pci_iomap(it, bar, size) ioremap(pci_resource_start(it, bar), size)
+#define pci_iomap_range(it, bar, offset, size) ioremap(pci_resource_start(it, bar) + (offset), size)
 #define pci_iomap_wc pci_iomap
 #define pci_ioremap_bar(it, bar) pci_iomap(it, bar, 0)
 #define pci_iounmap(it, address) iounmap(address)

@@ -33,6 +33,7 @@ struct task_struct {
 struct task_struct* get_current(void);
 #define current get_current()
 struct pid* task_tgid(struct task_struct* task);
+#define get_task_comm(to, task) strcpy(to, (task)->comm)
 #define task_pid(task) (&(task)->thread_pid)
 #define task_pid_nr(task) ((task)->pid)
 #define task_tgid_nr(task) ((task)->tgid)
@@ -107,6 +108,8 @@ static inline u64 ktime_get_ns(void) { return fabscope_module.now_ns; }
 #define ktime_after(a, b) ((a) > (b))
 #define ktime_before(a, b) ((a) < (b))
 #define ns_to_ktime(count) ((ktime_t)(count))
+#define ktime_get_seconds() (ktime_get() / NSEC_PER_SEC)
+#define ktime_get_real_seconds ktime_get_seconds
 #define ktime_get_raw ktime_get
 struct timespec64 {
   time64_t tv_sec;

@@ -68,6 +68,9 @@ int fabscope_parse(const char* text, unsigned base, bool* negative, u64* magnitu
 #define kstrtoll FABSCOPE_PARSE
 int kstrtobool(const char* text, bool* value);
 
+/// It has %d, %i, %u, %x, %o, %s and %c, with widths and sizes.
+int sscanf(const char* text, const char* format, ...);
+
 int vsnprintf(char* to, size_t size, const char* format, va_list arguments);
 int snprintf(char* to, size_t size, const char* format, ...);
 int scnprintf(char* to, size_t size, const char* format, ...);

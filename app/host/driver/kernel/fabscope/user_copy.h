@@ -6,6 +6,8 @@
 
 unsigned long copy_from_user(void* to, const void __user* from, unsigned long size);
 unsigned long copy_to_user(void __user* to, const void* from, unsigned long size);
+unsigned long clear_user(void __user* to, unsigned long size);
+long strncpy_from_user(char* to, const char __user* from, long most);
 void* memdup_user(const void __user* from, size_t size);
 #define __copy_from_user copy_from_user
 #define __copy_to_user copy_to_user
