@@ -192,7 +192,8 @@ class SpaceWriter {
                      {FaultType::fail_alloc, own},
                      {FaultType::fail_copy},
                      {FaultType::fail_copy},
-                     {FaultType::fail_map}};
+                     {FaultType::fail_map},
+                     {FaultType::fail_command}};
     // These make the GPU's driver refuse a pin.
     if (uses_gpu()) space_.faults.push_back({FaultType::fail_alloc});
   }
