@@ -170,6 +170,11 @@ static long order_locks(unsigned number, unsigned long argument) {
       if (mutex_trylock(&first)) mutex_unlock(&first);
       mutex_unlock(&second);
       break;
+    case 113:
+      mutex_init(&pair[0].lock);
+      lock_both(&pair[0].lock, &first);
+      lock_both(&first, &pair[0].lock);
+      break;
     case 112:
       take_an_interrupt();
       mod_timer(&locking_timer, jiffies);

@@ -118,7 +118,8 @@ TEST_F(StandIn, AnOrderOfLocksThatCouldDeadlockIsFoundWithoutADeadlock) {
        {"call 16", "driver.lock-order", "nests"},
        {"call 110"},
        {"call 111"},
-       {"call 112"}},
+       {"call 112"},
+       {"call 113"}},
       on_gpu, 10);
 }
 

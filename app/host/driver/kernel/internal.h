@@ -97,12 +97,14 @@ struct fabscope_context {
   bool irqs_are_off;
   enum fabscope_level { FABSCOPE_TASK, FABSCOPE_SOFTIRQ, FABSCOPE_HARDIRQ } level;
   struct task_struct* task;
+  unsigned long call;       ///< Counts the calls into the module of all threads, from 1.
   const void* queued_item;  ///< Its latest, until it waits for any.
   unsigned queued_look_count;
   int held_count;
   struct fabscope_held {
     const void* lock;
     struct lock_class* class;
+    bool is_newborn;
   } held[48];
 };
 struct fabscope_context* fabscope_context(void);

@@ -137,14 +137,14 @@ static void note_order(struct lock_class* earlier, struct lock_class* later) {
 static void order_after_held(struct lock_class* class, bool may_repeat) {
   const struct fabscope_context* context = fabscope_context();
   for (int index = 0; index < context->held_count; ++index)
-    if (context->held[index].class != class || !may_repeat)
+    if (!context->held[index].is_newborn && (context->held[index].class != class || !may_repeat))
       note_order(context->held[index].class, class);
 }
 
-static void add_held(const void* lock, struct lock_class* class) {
+static void add_held(const void* lock, struct lock_class* class, bool is_newborn) {
   struct fabscope_context* context = fabscope_context();
   fabscope_limit_if(context->held_count == ARRAY_SIZE(context->held), "holding more than 48 locks");
-  context->held[context->held_count++] = (struct fabscope_held){lock, class};
+  context->held[context->held_count++] = (struct fabscope_held){lock, class, is_newborn};
 }
 
 void fabscope_note_locked(const struct fabscope_lock* lock, enum fabscope_lock_type type,
@@ -152,13 +152,16 @@ void fabscope_note_locked(const struct fabscope_lock* lock, enum fabscope_lock_t
   struct lock_class* class = class_for(lock->class ?: lock, flags >> 8, lock->name);
   // Readers of an rwlock_t never wait for a writer that only waits.
   const bool reads = type == FABSCOPE_SPINLOCK && (flags & FABSCOPE_SHARED);
-  if (!reads && !(flags & FABSCOPE_TRY)) order_after_held(class, false);
+  // A new object is often locked before it is published. Nobody can be waiting for it then, so that
+  // hold has no order.
+  const bool is_newborn = lock->birth_call == fabscope_context()->call;
+  if (!reads && !is_newborn && !(flags & FABSCOPE_TRY)) order_after_held(class, false);
   if (type == FABSCOPE_SPINLOCK) note_uses(class, reads, flags & FABSCOPE_TRY);
-  add_held(lock, class);
+  add_held(lock, class, is_newborn);
 }
 
 void fabscope_enter_dependency(const void* key, const char* name) {
-  add_held(key, class_for(key, 0, name));
+  add_held(key, class_for(key, 0, name), false);
 }
 
 void fabscope_depend_on(const void* key, const char* name) {

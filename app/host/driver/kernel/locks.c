@@ -79,7 +79,7 @@ unsigned long fabscope_disable_irqs(bool disables) {
 void fabscope_lock_init(struct fabscope_lock* lock, const char* name, const void* class) {
   fabscope_misuse_if(fabscope_is_locked(lock), "initialises %s while that is locked",
                      name + (*name == '&'));
-  *lock = (struct fabscope_lock){name, class};
+  *lock = (struct fabscope_lock){name, class, fabscope_context()->call};
   fabscope_ask(FABSCOPE_LOCK_INIT, lock);
 }
 
@@ -113,6 +113,7 @@ int fabscope_lock(struct fabscope_lock* lock, enum fabscope_lock_type type, unsi
   if (result != 0) return result;
   count_spinlocks(type, 1);
   fabscope_note_locked(lock, type, flags);
+  lock->birth_call = 0;
   return 0;
 }
 

@@ -140,6 +140,8 @@ static long dispatch(ulong entry, ulong a, ulong b, ulong c, ulong d) {
 }
 
 static long enter(ulong entry, ulong a, ulong b, ulong c, ulong d) {
+  static unsigned long call_count;
+  fabscope_context()->call = ++call_count;
   long result;
   FABSCOPE_BALANCED(result = dispatch(entry, a, b, c, d));
   // On the way back to the user, the signal is delivered.

@@ -124,9 +124,8 @@ long fabscope_register(unsigned long address, size_t size, unsigned long only) {
     mutex_init(&region->lock);
     region->lock.lock.name = "the RDMA core's mapping_lock";
     list_add(&region->all_regions, &regions);
-    // As in the real core, an invalidation waits until the region is mapped. No client can avoid
-    // that order of locks, so it has a class of its own.
-    mutex_lock_nested(&region->lock, SINGLE_DEPTH_NESTING);
+    // As in the real core, an invalidation waits until the region is mapped.
+    mutex_lock(&region->lock);
     const int error = map_region(region, address, size);
     mutex_unlock(&region->lock);
     if (error == 0) return (long)region;

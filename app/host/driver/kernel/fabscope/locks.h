@@ -9,6 +9,7 @@
 struct fabscope_lock {
   const char* name;   ///< Null until it is initialised.
   const void* class;  ///< As in lockdep, the line that initialised it; null for a class of its own.
+  unsigned long birth_call;  ///< The call that has initialised it, until it is first taken.
 };
 struct lock_class_key {
   char unused;
