@@ -212,6 +212,7 @@ TEST_F(StandIn, AnImporterOfADmaBufHasToPinItOrHeedAMove) {
   const std::string moving = importing(0, "driver.move exported -> 0;driver.ioctl file transfer");
   build("importer.c");
   expect_each({{moving},
+               {"driver.export it memory bytes=1 -> -EINVAL"},
                {importing(1,
                           "driver.move exported -> -EBUSY;driver.unexport exported;nvp2p.free "
                           "memory;driver.ioctl file transfer -> 2;driver.close file")},

@@ -168,7 +168,9 @@ struct OnGpuMemory : OnModule {
 
 struct ExportMemory : OnGpuMemory {
   Task<std::int64_t> run_in(Visit visit) const {
-    return make(visit, Possession::Type::dma_buf, FABSCOPE_EXPORT, {start(), size()});
+    const std::uint64_t page_bytes = memory->provider.page_bytes();
+    if (offset % page_bytes != 0 || size() % page_bytes != 0 || size() == 0) co_return -EINVAL;
+    co_return co_await make(visit, Possession::Type::dma_buf, FABSCOPE_EXPORT, {start(), size()});
   }
 };
 

@@ -188,12 +188,9 @@ class SpaceWriter {
 
   void add_faults() {
     constexpr std::string_view own = "transport == driver";
-    space_.faults = {{FaultType::fail_alloc, own},
-                     {FaultType::fail_alloc, own},
-                     {FaultType::fail_copy},
-                     {FaultType::fail_copy},
-                     {FaultType::fail_map},
-                     {FaultType::fail_command}};
+    space_.faults = {{FaultType::fail_alloc, own}, {FaultType::fail_alloc, own},
+                     {FaultType::fail_copy},       {FaultType::fail_copy},
+                     {FaultType::fail_map},        {FaultType::fail_command}};
     // These make the GPU's driver refuse a pin.
     if (uses_gpu()) space_.faults.push_back({FaultType::fail_alloc});
   }
