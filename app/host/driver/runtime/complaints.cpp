@@ -43,8 +43,13 @@ void Complaints::complain(const Fiber& fiber) {
 
 void Complaints::report_race(const Fiber& fiber) {
   const auto [address, variable, writes, other_writes, sighting, f, g] = fiber.request().arguments;
-  if (!reported_.emplace(names::data_race, fiber.stack_text()).second) return;
   const Heap::Entry block = heap_.block_at(address);
+  // A function that lacks a lock races in one member of a structure after another.
+  if (!raced_
+           .emplace(Note{fiber.stack_text()}.function(),
+                    variable != 0 ? variable : block.extent.start)
+           .second)
+    return;
   const std::string place = variable != 0 ? memory_.text_at(variable)
                             : block.subject.exists()
                                 ? fmt::format("offset {} of a block of {} bytes",

@@ -28,6 +28,7 @@ class Complaints : Immovable {
   const Heap& heap_;
   const Threads& threads_;
   std::set<std::pair<std::string_view, std::string_view>> reported_;  ///< States and stacks.
+  std::set<std::pair<std::string_view, std::uint64_t>> raced_;        ///< Functions, and where.
 };
 
 }  // namespace fabscope::driver
