@@ -46,8 +46,11 @@ struct Module::Exit::Release : Arguments {
   }
 
   static const Operation& entry() {
-    static const Operation made = operation<Release>(
-        {.name = "driver.exit", .first_at_exit = true, .transport = transport_name});
+    // No registry fills in its shape, and a capture keeps only the values that have one.
+    static const Operation made = operation<Release>({.name = "driver.exit",
+                                                      .first_at_exit = true,
+                                                      .transport = transport_name,
+                                                      .shape = {{"module", Format::object}}});
     return made;
   }
 };
