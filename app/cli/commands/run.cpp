@@ -6,6 +6,7 @@
 #include "app/cli/report/run_report.h"
 #include "app/cli/report/verdict_output.h"
 #include "app/cli/scenario_options.h"
+#include "replay/run/module_declarations.h"
 
 namespace fabscope::cli {
 namespace {
@@ -31,6 +32,7 @@ std::vector<PreparedScenario> prepare_all(const RunOptions& options, const Regis
   for (const std::string& name : options.scenarios) {
     RunConfig config = find_scenario(name);
     options.variation.apply(config);
+    config.text = with_declarations_of(registry.module, config.text);
     Scenario scenario = prepare_scenario(config, registry);
     require_known_names(scenario, registry);
     all.push_back({std::move(config), std::move(scenario)});
