@@ -120,8 +120,10 @@ class EditList {
         change([=](Statement& it) { it.values[at] = value; });
   }
 
-  /// The default; or a smaller number, and at last one with a single significant digit.
-  static std::vector<std::uint64_t> plainer_values(const Argument& argument, std::uint64_t value) {
+  /// The default; or a smaller number, and at last one with a single significant digit. A
+  /// driver counts in pages, so its sizes only go down to whole ones, or powers of two.
+  [[nodiscard]] std::vector<std::uint64_t> plainer_values(const Argument& argument,
+                                                          std::uint64_t value) const {
     std::vector<std::uint64_t> values;
     if (value == argument.fallback) return values;
     if (argument.fallback) values.push_back(*argument.fallback);
@@ -131,14 +133,20 @@ class EditList {
     const std::uint64_t least =
         std::max({argument.min, std::uint64_t{1},
                   value > argument.fallback ? argument.fallback.value_or(0) : 0});
+    constexpr std::uint64_t gpu_page = 65536;
+    const auto suits_a_driver = [&](std::uint64_t it) {
+      return value >= gpu_page ? it % gpu_page == 0 : it == least || std::has_single_bit(it);
+    };
     for (const std::uint64_t smaller :
          {least, std::bit_floor(value / 2), value / 2, value - value / 8 - 1})
-      if (smaller >= least && smaller < value && std::ranges::count(values, smaller) == 0)
+      if (smaller >= least && smaller < value && std::ranges::count(values, smaller) == 0 &&
+          (suits_a_driver(smaller) || !module_line(scenario_)))
         values.push_back(smaller);
     std::uint64_t unit = 1;
     while (value / unit >= 10) unit *= 10;
     if (const std::uint64_t round = value / unit * unit;
-        round != value && round >= argument.min && !std::has_single_bit(value))
+        round != value && !module_line(scenario_) && round >= argument.min &&
+        !std::has_single_bit(value))
       values.push_back(round);
     return values;
   }
