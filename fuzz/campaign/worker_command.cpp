@@ -70,8 +70,12 @@ std::vector<std::string> retry_command(const TargetChoice& choice, const std::st
 }
 
 void write_starting_inputs(const Target& target, const std::filesystem::path& corpus) {
+  write_starting_inputs(target.starting_inputs(), corpus);
+}
+
+void write_starting_inputs(std::span<const Bytes> inputs, const std::filesystem::path& corpus) {
   make_folder(corpus);
-  for (const Bytes& input : target.starting_inputs()) {
+  for (const Bytes& input : inputs) {
     const std::filesystem::path path = corpus / fmt::format("seed-{:08x}", crc32(input));
     if (!std::filesystem::exists(path)) write_whole(path, as_text(input));
   }

@@ -37,6 +37,7 @@ struct TargetChoice {
 
 /// Adds those of the target's starting inputs that the folder lacks.
 void write_starting_inputs(const Target& target, const std::filesystem::path& corpus);
+void write_starting_inputs(std::span<const Bytes> inputs, const std::filesystem::path& corpus);
 
 /// In the format of libFuzzer and AFL; empty if the target has no dictionary.
 [[nodiscard]] std::string dictionary_text(const Target& target);

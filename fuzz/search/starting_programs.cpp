@@ -3,6 +3,7 @@
 #include <set>
 
 #include "core/scenario/core_operations.h"
+#include "fuzz/search/flatten.h"
 #include "replay/run/builtin_scenarios.h"
 
 namespace fabscope {
@@ -37,12 +38,11 @@ class Translator {
 
   void translate() {
     add_stage();
-    std::vector<std::deque<Step>> threads(scenario_.threads.size());
-    for (std::size_t thread = 0; thread < threads.size(); ++thread)
-      flatten(scenario_.threads[thread].body, thread, threads[thread]);
-    interleave(threads);
-    for (const FaultSpec& fault : scenario_.faults) add_fault(fault);
-    program_.steps.resize(std::min(program_.steps.size(), FuzzProgram::max_steps));
+    program_.steps = steps_of(scenario_, [this](const Statement& statement, std::size_t thread) {
+      return step_of(statement, thread, false);
+    });
+    for (const FaultSpec& fault : scenario_.faults)
+      program_.faults.push_back(fault_like(fault, learn(fault.where)));
     program_.faults.resize(std::min(program_.faults.size(), FuzzProgram::max_faults));
     for (const Callers callers : {Callers::correct, Callers::careless}) {
       program_.callers = callers;
@@ -118,58 +118,6 @@ class Translator {
       if (inner.body.empty() && step.callback.size() < Step::max_callback_steps)
         step.callback.push_back(step_of(inner, step.thread, true));
     return 1 + (callback.times == 0 ? many_times : callback.times);
-  }
-
-  void flatten(const Statements& block, std::size_t thread, std::deque<Step>& steps) {
-    constexpr std::uint64_t max_unrolled = 3;
-    for (const Statement& statement : block) {
-      if (statement.body.empty()) {
-        steps.push_back(step_of(statement, thread, false));
-        continue;
-      }
-      std::deque<Step> round;
-      flatten(statement.body, thread, round);
-      const bool loops = std::ranges::all_of(round, [](const Step& step) {
-        return step.operation != nullptr && can_repeat(*step.operation);
-      });
-      if (loops) {
-        for (Step& step : round) step.joins_loop = &step != &round.front();
-        round.front().repeats = std::min(statement.count, Step::max_repeats);
-      }
-      for (auto count = loops ? 1 : std::min(statement.count, max_unrolled); count > 0; --count)
-        steps.insert(steps.end(), round.begin(), round.end());
-    }
-  }
-
-  /// A step can only use what an earlier one makes.
-  void interleave(std::vector<std::deque<Step>>& threads) {
-    std::set<Tag> made;
-    const auto ready = [&](const Step& step) {
-      for (std::size_t index = 0;
-           step.operation != nullptr && index < step.operation->arguments.size(); ++index)
-        if (step.operation->arguments[index].type == Argument::Type::handle &&
-            step.values[index] >= first_made_tag && !made.contains(step.values[index]))
-          return false;
-      return true;
-    };
-    for (bool moved = true; std::exchange(moved, false);) {
-      for (std::deque<Step>& steps : threads) {
-        if (steps.empty() || !ready(steps.front())) continue;
-        if (steps.front().operation != nullptr && !steps.front().operation->makes.empty())
-          made.insert(steps.front().tag);
-        program_.steps.push_back(std::move(steps.front()));
-        steps.pop_front();
-        moved = true;
-      }
-    }
-  }
-
-  void add_fault(const FaultSpec& fault) {
-    program_.faults.push_back(
-        {fault.type, fault.rate.millionths / (Probability::certain / 100), fault.first, fault.times,
-         fault.type == FaultType::fail_command ? fault.status
-                                               : static_cast<std::uint64_t>(fault.delay.count()),
-         learn(fault.where)});
   }
 
   FuzzPlan& plan_;

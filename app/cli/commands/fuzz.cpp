@@ -5,6 +5,7 @@
 #include "app/cli/report/verdict_output.h"
 #include "core/base/text.h"
 #include "fuzz/campaign/slurm.h"
+#include "fuzz/campaign/starting_scenarios.h"
 
 namespace fabscope::cli {
 namespace {
@@ -16,6 +17,7 @@ struct FuzzCommandOptions {
   std::string shard;
   std::string junit;
   ModuleReportOptions report;
+  std::vector<std::string> starts;
 };
 
 void fuzz_targets(const Context& context, const CampaignOptions& options, Results& results) {
@@ -73,6 +75,7 @@ Exit fuzz_command(const Context& context, const FuzzCommandOptions& given) {
   make_room_for(outputs, {options.folder});
   Results results("fuzz", given.junit, context);
   ModuleReport report(context, given.report, given.junit);
+  add_starting_scenarios(*context.registry, options, given.starts);
   if (given.slurm.shard_count != 0) return fuzz_on_slurm(context, options, given);
   // Without Slurm, the dashes only end the options.
   for (const std::string& word : given.slurm.sbatch_options) {
@@ -95,13 +98,14 @@ Exit fuzz_command(const Context& context, const FuzzCommandOptions& given) {
 
 void declare_fuzz(Command& root) {
   Command& command = root.add("fuzz", "Run a fuzzing campaign");
-  auto& [campaign, slurm, folder, shard, junit, report] = command.runs(fuzz_command);
+  auto& [campaign, slurm, folder, shard, junit, report, starts] = command.runs(fuzz_command);
   command.takes("targets", campaign.targets, "Targets or scenarios (default: every target)")
       .offers_listed("targets");
   command.takes("--dir DIR", folder, "For the corpus, logs and findings").required();
   declare_search_options(command, campaign, "Seconds for the whole campaign (default 60)");
   command.takes("--defect NAME", campaign.defects, "Switch on a known bug")
       .offers_listed("defects");
+  command.takes("--start SCENARIO", starts, "With --module and no target: begin from this, too");
   command.allow_junit(junit, "Write a case for each target");
   command.takes("--shard I/N", shard, "Run as one of N, for 'fuzz merge' to gather");
   command.number("--slurm", slurm.shard_count, "Submit N shards and their merge", 1, 1'000'000)

@@ -47,8 +47,9 @@ ModuleFile identify_module(const std::filesystem::path& path) {
   std::string hash = hash_of(std::string_view(contents).substr(0, seal));
   if (line != seal_lead() + hash + '\n') refuse("this module is damaged");
   ModuleFile module{std::filesystem::absolute(path).lexically_normal(), std::move(hash)};
-  for (const Command& command : interface_in(contents).commands)
-    module.declarations += command.declaration();
+  const Interface interface = interface_in(contents);
+  for (const auto* list : {&interface.commands, &interface.structures})
+    for (const Command& command : *list) module.declarations += command.declaration();
   return module;
 }
 

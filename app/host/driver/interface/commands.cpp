@@ -27,21 +27,48 @@ class CommandList {
         compared_(Dispatch::follow(program, handlers, std::nullopt)),
         constants_(named_constants(program)) {}
 
-  std::vector<Command> list() {
+  void add_to(Interface& interface) {
     for (const NamedConstant& constant : constants_)
       if (constant.is_command)
         add(constant.name, static_cast<std::uint32_t>(constant.value), constant.type);
     for (const std::uint32_t number : compared_.commands)
       if (!has(number, UINT32_MAX)) add(name_for(number, "command"), number, {});
-    for (const std::uint32_t number : compared_.numbers)
-      if (!has(number, number_mask)) compose(name_for(number, "number"), number);
+    std::set<std::uint32_t> types = compared_.types;
+    if (types.empty())
+      types = {commands_.empty() ? 0 : commands_.front().number >> type_shift & number_mask};
+    for (const std::uint32_t type : types)
+      for (const std::uint32_t number : compared_.numbers)
+        if (!has(type << type_shift | number, 0xffff))
+          compose(name_for(number, "number"), type << type_shift | number);
     std::uint32_t unused = number_mask;
     while (unused > 1 && has(unused, number_mask)) --unused;
-    compose("any_other", unused);
-    return std::move(commands_);
+    compose("any_other", *types.begin() << type_shift | unused);
+    interface.structures = structures();
+    interface.commands = std::move(commands_);
   }
 
  private:
+  /// Each of these may point to further ones.
+  std::vector<Command> structures() {
+    std::map<std::string, Command> known;
+    while (known.size() != pointees_.size())
+      for (const auto& [name, type] : Pointees(pointees_))
+        if (!known.contains(name))
+          known[name] = {.name = scenario_name(name, names_),
+                         .is_copied = true,
+                         .fields = fields_of({}, type, 0, flows_, pointees_)};
+    const auto rename = [&](Command& command) {
+      for (CommandField& field : command.fields)
+        if (!field.points_to.empty()) field.points_to = known.at(field.points_to).name;
+    };
+    std::vector<Command> all;
+    all.reserve(known.size());
+    for (const auto& [name, structure] : known) all.push_back(structure);
+    std::ranges::for_each(all, rename);
+    std::ranges::for_each(commands_, rename);
+    return all;
+  }
+
   [[nodiscard]] bool has(std::uint32_t number, std::uint32_t mask) const {
     return std::ranges::any_of(commands_,
                                [&](const Command& it) { return (it.number & mask) == number; });
@@ -60,13 +87,14 @@ class CommandList {
   void add(std::string_view name, std::uint32_t number, const CType& declared) {
     const Dispatch dispatch = Dispatch::follow(program_, handlers_, number);
     const bool has_size = (number & both_directions) != 0;
-    Command command{.name = scenario_name(name, names_),
-                    .number = number,
-                    .is_handled = compared_.commands.contains(number) ||
-                                  compared_.numbers.contains(number & number_mask),
-                    .is_copied = !dispatch.copies.empty(),
-                    .fields = fields_of(dispatch, declared,
-                                        has_size ? number >> size_shift & size_mask : 0, flows_)};
+    Command command{
+        .name = scenario_name(name, names_),
+        .number = number,
+        .is_handled =
+            compared_.commands.contains(number) || compared_.numbers.contains(number & number_mask),
+        .is_copied = !dispatch.copies.empty(),
+        .fields = fields_of(dispatch, declared, has_size ? number >> size_shift & size_mask : 0,
+                            flows_, pointees_)};
     for (const ir::Function* handler : handlers_) {
       Hints hints = flows_.hints_for(Flows::value(*handler, handler->parameters.back()));
       command.argument.uses.merge(hints.uses);
@@ -75,12 +103,8 @@ class CommandList {
     commands_.push_back(std::move(command));
   }
 
-  /// A command with that `_IOC_NR`, of the driver's type, and with the size of what it copies.
+  /// A command with that type and `_IOC_NR`, and with the size of what it copies.
   void compose(std::string_view name, std::uint32_t number) {
-    if (!compared_.types.empty())
-      number |= *compared_.types.begin() << type_shift;
-    else if (!commands_.empty())
-      number |= commands_.front().number & number_mask << type_shift;
     for (const Dispatch::Copy& copy : Dispatch::follow(program_, handlers_, number).copies)
       if (const std::uint64_t size = copy.size.value_or(0) != 0 ? *copy.size : copy.type.size();
           copy.is_whole && size <= size_mask && (number & both_directions) == 0)
@@ -97,14 +121,14 @@ class CommandList {
   std::set<std::string> names_{"host",  "card", "driver", "user",
                                "guest", "app",  "other",  "visitor"};
   std::vector<Command> commands_;
+  Pointees pointees_;
 };
 
 }  // namespace
 
-std::vector<Command> learn_commands(const ir::Program& program, const Flows& flows,
-                                    std::span<const ir::Function* const> handlers) {
-  if (handlers.empty()) return {};
-  return CommandList(program, flows, handlers).list();
+void learn_commands(Interface& interface, const ir::Program& program, const Flows& flows,
+                    std::span<const ir::Function* const> handlers) {
+  if (!handlers.empty()) CommandList(program, flows, handlers).add_to(interface);
 }
 
 }  // namespace fabscope::driver

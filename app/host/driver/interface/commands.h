@@ -4,9 +4,9 @@
 
 namespace fabscope::driver {
 
-/// Those that the driver's macros define, those that its handlers of ioctls compare with, and last
-/// one that is neither.
-[[nodiscard]] std::vector<Command> learn_commands(const ir::Program& program, const Flows& flows,
-                                                  std::span<const ir::Function* const> handlers);
+/// Adds those that the driver's macros define, those that its handlers of ioctls compare with, and
+/// last one that is neither; and the structures that their members point to.
+void learn_commands(Interface& interface, const ir::Program& program, const Flows& flows,
+                    std::span<const ir::Function* const> handlers);
 
 }  // namespace fabscope::driver

@@ -3,13 +3,14 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <utility>
 
 namespace fabscope::driver {
 namespace {
 
 /// What is known of a value.
 struct Known {
-  enum class Origin : std::uint8_t { other, command, argument, inside_argument };
+  enum class Origin : std::uint8_t { other, command, copy, argument, inside_argument };
 
   Origin origin = Origin::other;
   std::optional<std::uint64_t> number;
@@ -131,7 +132,10 @@ class Walk {
 
   Known part(const ir::Instruction& it) {
     const Known whole = operand(it, 1);
-    if (!whole.is_users()) return {};
+    if (whole.origin == Known::Origin::copy && !it.structure().empty() &&
+        std::ranges::count(found_.views, it.structure(), &CType::name) == 0)
+      found_.views.push_back(CType::named(*function_.unit, it.structure()));
+    if (!whole.is_users()) return whole.origin == Known::Origin::copy ? whole : Known();
     if (whole.origin == Known::Origin::argument && !it.structure().empty())
       found_.cast = CType::named(*function_.unit, it.structure());
     return {Known::Origin::inside_argument};
@@ -205,11 +209,12 @@ class Walk {
         copy_functions, [&](const CopyFunction& known) { return it.callee.contains(known.name); });
     if (copy != copy_functions.end() && operand(it, copy->user).is_users() &&
         copy->size < arguments.size())
-      note_copy(it, *copy);
+      return note_copy(it, *copy);
     return {};
   }
 
-  void note_copy(const ir::Instruction& call, const CopyFunction& how) {
+  /// Gives the result of the call.
+  Known note_copy(const ir::Instruction& call, const CopyFunction& how) {
     Dispatch::Copy copy{.size = operand(call, how.size).number,
                         .to_user = how.to_user,
                         .is_whole = operand(call, how.user).origin == Known::Origin::argument};
@@ -220,7 +225,18 @@ class Walk {
                next.opcode == "store" && next.operands.front() == call.result) {
       copy.type = CType::at(function_, next.operands.back()).inner();
     }
+    const bool makes_copy = copy.is_whole && !how.to_user;
     found_.copies.push_back(std::move(copy));
+    if (!makes_copy) return {};
+    if (!how.kernel) return {Known::Origin::copy};
+    std::string_view start = call.operands[*how.kernel];
+    const ir::Instruction* maker = function_.definition_of(start);
+    if (maker != nullptr && maker->opcode == "load")
+      variables_[maker->operands.back()] = {Known::Origin::copy};
+    if (maker != nullptr && maker->opcode == "getelementptr" && maker->structure().empty())
+      start = maker->operands[1];
+    values_[start] = {Known::Origin::copy};
+    return {};
   }
 
   const ir::Program& program_;

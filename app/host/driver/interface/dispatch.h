@@ -23,6 +23,8 @@ struct Dispatch {
   std::set<std::uint32_t> types;
   std::vector<Copy> copies;
   CType cast;  ///< The structure that the argument is taken to point at, if a member is named.
+  /// Those that the kernel's copy, or a part of it, is then taken to be. The outermost comes first.
+  std::vector<CType> views;
 
   /// Takes only the branches that the command leads to, or all if none is given.
   static Dispatch follow(const ir::Program& program, std::span<const ir::Function* const> handlers,

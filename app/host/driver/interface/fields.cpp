@@ -14,9 +14,8 @@ bool is_word(std::uint64_t size) { return std::has_single_bit(size) && size <= 8
 
 class FieldList {
  public:
-  /// `replies` says that the command copies to the user, and `reads` that it copies from there.
-  FieldList(const Flows& flows, bool replies, bool reads)
-      : flows_(flows), replies_(replies), reads_(reads) {}
+  FieldList(const Flows& flows, const Dispatch& dispatch, Pointees& pointees)
+      : flows_(flows), dispatch_(dispatch), pointees_(pointees) {}
 
   void add(const std::string& name, const CType::Part& part, const Flows::Place& place) {
     const CType& type = part.type;
@@ -33,9 +32,13 @@ class FieldList {
  private:
   void add_parts(const std::string& name, const CType::Part& whole, const Flows::Place& place) {
     std::vector<CType::Part> parts = whole.type.parts();
-    // Only one of a union's members can have a name.
+    // Only one of a union's members can have a name: one that the command uses, or the largest.
     if (whole.type.is_union() && !parts.empty())
-      parts = {*std::ranges::max_element(parts, {}, &CType::Part::size)};
+      parts = {*std::ranges::max_element(parts, {}, [&](const CType::Part& it) {
+        return std::pair(it.type.has_parts() &&
+                             std::ranges::count(dispatch_.views, it.type.name(), &CType::name) != 0,
+                         it.size);
+      })};
     for (std::size_t index = 0; CType::Part part : parts) {
       part.offset += whole.offset;
       add(fmt::format("{}{}{}", name, name.empty() || part.name.empty() ? "" : "_", part.name),
@@ -44,7 +47,7 @@ class FieldList {
   }
 
   void add_array(const std::string& name, const CType::Part& whole, const Flows::Place& place) {
-    constexpr std::uint64_t most_named = 4;
+    constexpr std::uint64_t most_named = 8;
     const CType element = whole.type.inner();
     const std::uint64_t size = element.size();
     if (size == 0) return;
@@ -56,7 +59,7 @@ class FieldList {
     }
     for (std::uint64_t index = 0; index < std::min(count, most_named); ++index)
       add(fmt::format("{}_{}", name, index), {{}, whole.offset + index * size, size, element},
-          place);
+          Flows::element(place, index));
     if (count > most_named)
       push(name + "_rest", {{}, whole.offset + most_named * size, 1}, (count - most_named) * size,
            {});
@@ -72,7 +75,8 @@ class FieldList {
     const std::uint64_t count = part.size / word;
     for (std::uint64_t index = 0; index < std::min(count, most_words); ++index)
       push(fmt::format("{}_{}", name.empty() ? "word" : name, index),
-           {{}, part.offset + index * word, word}, index + 1 == most_words ? count - index : 1, {});
+           {{}, part.offset + index * word, word}, index + 1 == most_words ? count - index : 1,
+           word == 8 ? Flows::element(place, index) : "");
   }
 
   void push(const std::string& name, const CType::Part& part, std::uint64_t count,
@@ -92,15 +96,24 @@ class FieldList {
                        part.size,
                        std::min(count, (most_bytes - part.offset) / part.size),
                        flows_.hints_for(place)};
-    if (replies_ && (!reads_ || place.empty() || flows_.is_assigned(place)))
-      field.hints.uses.insert(Hints::Use::output);
+    if (is_output(place)) field.hints.uses.insert(Hints::Use::output);
+    if (const CType pointee = flows_.pointee_of(place); part.size == 8 && !pointee.name().empty())
+      field.points_to = pointees_.emplace(pointee.name(), pointee).first->first;
     fields.push_back(std::move(field));
   }
 
+  [[nodiscard]] bool is_output(const Flows::Place& place) const {
+    const auto copies = [&](bool to_user) {
+      return std::ranges::count(dispatch_.copies, to_user, &Dispatch::Copy::to_user) != 0;
+    };
+    if (copies(true) != copies(false)) return copies(true);
+    return place.empty() || flows_.is_assigned(place);
+  }
+
   const Flows& flows_;
-  bool replies_;
-  bool reads_;
-  std::set<std::string> names_{"file", "ioctl"};  ///< The call's own arguments.
+  const Dispatch& dispatch_;
+  Pointees& pointees_;
+  std::set<std::string> names_{"file", "ioctl", "module"};  ///< The calls' own arguments.
 };
 
 /// The member of a union that a copy of that size is for, or else the type itself.
@@ -114,13 +127,10 @@ CType narrowed(const CType& type, std::optional<std::uint64_t> size) {
 }  // namespace
 
 std::vector<CommandField> fields_of(const Dispatch& dispatch, CType declared,
-                                    std::uint64_t declared_size, const Flows& flows) {
+                                    std::uint64_t declared_size, const Flows& flows,
+                                    Pointees& pointees) {
   const auto& copies = dispatch.copies;
-  const auto count = [&](bool to_user) {
-    return std::ranges::count(copies, to_user, &Dispatch::Copy::to_user);
-  };
-  // If no copy was seen, any member may be an output.
-  FieldList list(flows, count(true) != 0 || copies.empty(), count(false) != 0 || copies.empty());
+  FieldList list(flows, dispatch, pointees);
   // What the driver reads says more than its reply, and a structure more than its header.
   const auto rank = [](const Dispatch::Copy& it) {
     return std::tuple(it.is_whole, !it.to_user, it.type.has_parts(), it.size.value_or(0));
@@ -132,14 +142,18 @@ std::vector<CommandField> fields_of(const Dispatch& dispatch, CType declared,
   const CType copied = narrowed(best.type, best.size);
   // Some macros name a pointer to the structure, which is a mistake that works.
   if (declared.is_pointer() && declared.inner().size() != 0) declared = declared.inner();
-  const bool is_shared = best.type.is_union() && declared.has_parts();
-  for (const CType& type : {is_shared ? declared : copied, dispatch.cast, declared})
+  // Several commands may share one union, or one buffer of bytes.
+  const CType viewed = dispatch.views.empty() ? declared : dispatch.views.front();
+  const bool is_shared = (best.type.is_union() || !copied.has_parts()) && viewed.has_parts();
+  for (const CType& type : {is_shared ? viewed : copied, dispatch.cast, declared})
     if (type.has_parts() && list.fields.empty())
       list.add("", {.size = type.size(), .type = type}, {});
   if (!list.fields.empty()) return std::move(list.fields);
   const std::uint64_t size = best.size.value_or(declared_size);
   if (size != 0 || !copies.empty())
-    list.add("", {.size = size == 0 ? 8 : size, .type = copied.size() == size ? copied : CType()},
+    list.add("",
+             {.size = size == 0 ? 8 : size,
+              .type = copied.size() == size && is_word(size) ? copied : CType()},
              best.place);
   return std::move(list.fields);
 }

@@ -24,7 +24,7 @@ constexpr auto sinks = [] {
       {"_from_user", {std::nullopt, buffer}},
       {"_to_user", {buffer}},
       {"dup_user", {buffer}},
-      {"_user_pages", {buffer}},
+      {"_user_pages", {buffer, pages}},
       {"find_vma", {std::nullopt, buffer}},
       {"vma_lookup", {std::nullopt, buffer}},
       {"dma_buf_get", {descriptor}},
@@ -49,6 +49,10 @@ Flows::Place Flows::member(std::string_view structure, std::size_t index) {
   return fmt::format("{}#{}", structure, index);
 }
 
+Flows::Place Flows::element(const Place& array, std::uint64_t index) {
+  return index == 0 || array.empty() ? array : fmt::format("{}[{}]", array, index);
+}
+
 Flows::Place Flows::global(const ir::Unit& unit, std::string_view name) {
   const auto found = unit.globals.find(name);
   const bool is_local = found != unit.globals.end() && found->second.is_local;
@@ -65,7 +69,9 @@ Flows::Place Flows::at(const ir::Function& function, std::string_view pointer) {
   if (maker == nullptr) return {};
   if (maker->opcode == "alloca") return '*' + value(function, pointer);
   if (maker->opcode != "getelementptr" || maker->operands.size() < 2) return {};
-  if (maker->structure().empty()) return at(function, maker->operands[1]);
+  if (maker->structure().empty())
+    return element(at(function, maker->operands[1]),
+                   ir::constant_in(maker->operands.back()).value_or(0));
   return member(maker->structure(), ir::constant_in(maker->operands[3]).value_or(0));
 }
 
@@ -104,10 +110,17 @@ void Flows::add(const ir::Function& function, const ir::Instruction& it) {
 
 void Flows::add_arithmetic(const ir::Function& function, const ir::Instruction& it) {
   constexpr int most_flags = 2;
+  constexpr unsigned page_shift = 12;
   for (const std::string_view operand : it.operands) {
     Node& node = node_of(function, operand);
     (it.opcode == "and" ? node.copies : node.results).push_back(value(function, it.result));
     node.hints.uses.insert(Hints::Use::quantity);
+  }
+  for (std::size_t side = 0; side < 2; ++side) {
+    const std::uint64_t other = ir::constant_in(it.operands[1 - side]).value_or(0);
+    if ((it.opcode == "mul" && other >= 1U << page_shift) ||
+        (it.opcode == "shl" && other >= page_shift))
+      node_of(function, it.operands[side]).hints.uses.insert(Hints::Use::pages);
   }
   const std::uint64_t flags = ir::constant_in(it.operands[1]).value_or(0) & it.operand_mask();
   if (it.opcode == "and" && flags != 0 && std::popcount(flags) <= most_flags)
@@ -146,6 +159,9 @@ void Flows::add_call(const ir::Function& function, const ir::Instruction& call) 
   }
   // Printing a value says nothing about it.
   if (call.text.contains("...)")) return;
+  if (call.callee.contains("_from_user") && call.operands.size() > 1)
+    if (const CType type = CType::at(function, call.operands[0]); type.has_parts())
+      node_of(function, call.operands[1]).pointee = type;
   const auto* sink =
       std::ranges::find_if(sinks, [&](const Sink& it) { return call.callee.contains(it.name); });
   for (std::size_t index = 0; index < call.operands.size(); ++index) {
@@ -174,15 +190,21 @@ std::vector<const Flows::Node*> Flows::reach(const Place& start, bool through_re
   return reached;
 }
 
+CType Flows::pointee_of(const Place& place) const {
+  for (const Node* node : reach(place, true))
+    if (node->pointee.has_parts()) return node->pointee;
+  return {};
+}
+
 Hints Flows::hints_for(const Place& place) const {
   constexpr std::size_t most_constants = 256;
   Hints hints;
   for (const Node* node : reach(place, true))
     for (const Hints::Use use : node->hints.uses)
-      if (use != Hints::Use::key) hints.uses.insert(use);
-  // What is calculated from it is compared with other things.
+      if (use != Hints::Use::key && use != Hints::Use::pages) hints.uses.insert(use);
+  // The rest would not hold for what is calculated from it.
   for (const Node* node : reach(place, false)) {
-    if (node->hints.has(Hints::Use::key)) hints.uses.insert(Hints::Use::key);
+    hints.uses.insert(node->hints.uses.begin(), node->hints.uses.end());
     for (const std::uint64_t constant : node->hints.constants)
       if (hints.constants.size() < most_constants) hints.constants.insert(constant);
   }

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "app/host/driver/interface/interface.h"
-#include "app/host/driver/interface/ir.h"
+#include "app/host/driver/interface/types.h"
 
 namespace fabscope::driver {
 
@@ -15,6 +15,7 @@ class Flows {
   explicit Flows(const ir::Program& program);
 
   static Place member(std::string_view structure, std::size_t index);
+  static Place element(const Place& array, std::uint64_t index);
   static Place global(const ir::Unit& unit, std::string_view name);
   static Place value(const ir::Function& function, std::string_view name);
   /// The place that a value of the function points at; empty if that is not known.
@@ -22,6 +23,8 @@ class Flows {
 
   /// What becomes of a value that is there.
   [[nodiscard]] Hints hints_for(const Place& place) const;
+  /// The structure that is copied from the address that is there, if any is.
+  [[nodiscard]] CType pointee_of(const Place& place) const;
   [[nodiscard]] bool is_assigned(const Place& place) const { return assigned_.contains(place); }
 
  private:
@@ -29,6 +32,7 @@ class Flows {
     std::vector<Place> copies;
     std::vector<Place> results;  ///< Of calculations with it.
     Hints hints;
+    CType pointee;
   };
 
   void add(const ir::Function& function, const ir::Instruction& it);

@@ -7,10 +7,10 @@
 namespace fabscope::driver {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Hints, uses, constants)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CommandField, name, type, offset, size, count, hints)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CommandField, name, type, offset, size, count, hints, points_to)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Command, name, number, is_handled, is_copied, fields, argument)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Interface, commands, traits, switches, page_offset, words,
-                                   polling_functions)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Interface, commands, structures, traits, switches, page_offset,
+                                   words, polling_functions)
 
 std::string Command::declaration() const {
   std::string lines;
@@ -25,8 +25,9 @@ std::string Command::declaration() const {
     end = field.offset + field.size * field.count;
   }
   // A program has more memory after its structure, and some drivers reply with more than that.
-  return fmt::format("ioctl {} command={:#x}{}{}\n{}", name, number, is_packed ? " packed=yes" : "",
-                     fields.empty() ? "" : " room=16KiB", lines);
+  return fmt::format("ioctl {}{}{}{}\n{}", name,
+                     number == 0 ? "" : fmt::format(" command={:#x}", number),
+                     is_packed ? " packed=yes" : "", fields.empty() ? "" : " room=16KiB", lines);
 }
 
 std::string Interface::text() const {

@@ -20,6 +20,7 @@ struct Hints {
     descriptor,  ///< Of a dma-buf.
     key,         ///< It looks something up by it.
     quantity,    ///< It counts, calculates or orders with it.
+    pages,       ///< It counts pages with it, and not bytes.
     output,      ///< It sets it, for the program to read.
   };
 
@@ -37,6 +38,7 @@ struct CommandField {
   std::uint64_t size = 0;  ///< Of one element.
   std::uint64_t count = 1;
   Hints hints;
+  std::string points_to;  ///< The name of one of the interface's structures, if it does.
 };
 
 struct Command {
@@ -66,6 +68,8 @@ struct Interface {
 
   /// If it has an ioctl, the last is a number that it does not tell from others.
   std::vector<Command> commands;
+  /// Those that members point to. They have only names and fields.
+  std::vector<Command> structures;
   std::set<Trait> traits;
   /// The parameters that choose between ways, with their values other than the default.
   std::map<std::string, std::set<std::uint64_t>> switches;
@@ -75,6 +79,9 @@ struct Interface {
   std::set<std::string> polling_functions;
 
   [[nodiscard]] bool has(Trait trait) const { return traits.contains(trait); }
+  [[nodiscard]] bool uses_gpu() const {
+    return has(Trait::pins) || has(Trait::peer_memory) || has(Trait::dma_buf);
+  }
 
   /// One line, which `from_text` reads. That throws InputError.
   [[nodiscard]] std::string text() const;

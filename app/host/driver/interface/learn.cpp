@@ -54,7 +54,7 @@ class Learner {
       for (const ir::Block& block : function->blocks)
         for (const ir::Instruction& it : block.instructions) note(*function, it);
     learn_traits();
-    interface_.commands = learn_commands(program_, flows_, handed_out(ioctl_signature));
+    learn_commands(interface_, program_, flows_, handed_out(ioctl_signature));
     for (const ir::Function* function : program_.functions())
       if (polls(*function)) interface_.polling_functions.emplace(function->name.substr(1));
     return std::move(interface_);

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cctype>
 #include <set>
+#include <utility>
 
 #include "app/host/driver/compile/module_file.h"
 #include "core/base/input_error.h"

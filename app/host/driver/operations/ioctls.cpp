@@ -1,3 +1,5 @@
+#include "app/host/driver/operations/ioctls.h"
+
 #include "app/host/driver/operations/module_call.h"
 
 namespace fabscope::driver {
@@ -6,11 +8,21 @@ namespace {
 struct Ioctl final : Resource {
   static constexpr std::string_view type_name = "driver.request";
 
-  Ioctl(Structure layout, std::string_view label) : structure(layout), name(label) {}
+  Ioctl(IoctlLayout layout, std::string_view label, std::uint64_t bytes_after)
+      : structure(layout.structure), name(label), command(layout.command), room(bytes_after) {}
+
+  /// The structure with the call's members, and the room after it.
+  [[nodiscard]] BlockPtr filled_by(const Call& call, Kernel& kernel) const {
+    auto block = std::make_shared<Block>(Subject(), structure.size() + room);
+    for (const Member& given : call.members)
+      structure.write(*block, given.name, value_of(call, given.name, kernel).value_or(0));
+    return block;
+  }
+
   Structure structure;
   std::string_view name;
-  std::uint32_t command = 0;
-  std::uint64_t room = 0;
+  std::uint32_t command;
+  std::uint64_t room;
 };
 
 constexpr std::uint64_t max_ioctl_size = 0x3fff;
@@ -40,14 +52,16 @@ struct DeclareIoctl : Arguments {
                              .fallback = 0,
                              .max = 1U << 30U});
 
-  [[nodiscard]] ResourcePtr run() const {
-    const auto ioctl = std::make_shared<Ioctl>(Structure(call().members, is_packed), name());
-    ioctl->room = room;
-    const std::uint64_t held = size == natural_size ? ioctl->structure.size() : size;
+  [[nodiscard]] IoctlLayout layout() const {
+    const Structure structure(call().members, is_packed);
+    if (command != 0) return {command, structure};
+    const std::uint64_t held = size == natural_size ? structure.size() : size;
     const auto size_bits = static_cast<std::uint32_t>(held & max_ioctl_size);
-    ioctl->command =
-        command != 0 ? command
-                     : (held == 0 ? 0 : direction) << 30U | size_bits << 16U | type << 8U | number;
+    return {(held == 0 ? 0 : direction) << 30U | size_bits << 16U | type << 8U | number, structure};
+  }
+
+  [[nodiscard]] ResourcePtr run() const {
+    const auto ioctl = std::make_shared<Ioctl>(layout(), name(), room);
     ioctl->subject =
         machine().tracer.create(machine().subject.in(transport_name), ObjectType::resource, name());
     return ioctl;
@@ -66,17 +80,11 @@ struct CallIoctl : OnPossession<file_argument> {
   }
 
   Task<std::int64_t> run_in(Visit visit) const {
-    const auto block = std::make_shared<Block>(Subject(), ioctl->structure.size() + ioctl->room);
-    std::optional<std::uint64_t> plain;
-    for (const Member& given : call().members) {
-      const std::uint64_t value = member(given.name, visit.kernel);
-      if (ioctl->structure.place_of(given.name).size == 0)
-        plain = value;
-      else
-        ioctl->structure.write(*block, given.name, value);
-    }
+    const BlockPtr block = ioctl->filled_by(call(), visit.kernel);
     const std::uint64_t pointer = visit.kernel.user_memory.expose(block);
-    const std::uint64_t argument = plain.value_or(block->size() == 0 ? 0 : pointer);
+    std::uint64_t argument = block->size() == 0 ? 0 : pointer;
+    if (ioctl->structure.place_of(plain_argument).size == 0)
+      argument = value_of(call(), plain_argument, visit.kernel).value_or(argument);
     trace_structure(Action::sent, *block);
     const std::int64_t result =
         co_await visit.kernel.call(FABSCOPE_IOCTL, {visit.address, ioctl->command, argument});
@@ -85,6 +93,18 @@ struct CallIoctl : OnPossession<file_argument> {
     trace_structure(Action::delivered, *block);
     give(std::make_shared<IoctlResult>(ioctl->structure, block, result));
     co_return result;
+  }
+};
+
+struct MakeStructure : OnModule {
+  Ioctl* ioctl = take(arguments::local(ioctl_argument));
+
+  /// It does not enter the module.
+  void run() const {
+    const BlockPtr block = ioctl->filled_by(call(), module->kernel());
+    const std::uint64_t address = module->kernel().user_memory.expose(block);
+    give(
+        std::make_shared<IoctlResult>(ioctl->structure, block, static_cast<std::int64_t>(address)));
   }
 };
 
@@ -99,6 +119,11 @@ struct GiveValue : OnModule {
 
 }  // namespace
 
+IoctlLayout layout_of(const Statement& declaration) {
+  Call call{.values = declaration.values, .members = declaration.members};
+  return arguments_of<DeclareIoctl>(call).layout();
+}
+
 std::vector<Operation> ioctl_operations() {
   return {
       operation<DeclareIoctl>(
@@ -110,6 +135,12 @@ std::vector<Operation> ioctl_operations() {
           {.name = "driver.ioctl",
            .summary =
                "Call an ioctl with these members, and the others 0; makes what it leaves in them",
+           .makes = IoctlResult::type_name,
+           .check_members = check_ioctl}),
+      operation<MakeStructure>(
+          {.name = "driver.structure",
+           .summary =
+               "Put an ioctl's structure with these members in memory; it stands for its address",
            .makes = IoctlResult::type_name,
            .check_members = check_ioctl}),
       operation<GiveValue>({.name = "driver.value",

@@ -15,10 +15,7 @@ std::size_t size_of_type(std::string_view type) {
 }
 
 std::span<const Member> members_of_ioctl(const Scenario& scenario, const Statement& call) {
-  const std::vector<Argument>& arguments = call.operation->arguments;
-  const auto index =
-      std::ranges::find(arguments, ioctl_argument, &Argument::name) - arguments.begin();
-  const std::optional variable = call.values[static_cast<std::size_t>(index)] - reference::first;
+  const std::optional variable = ioctl_called_by(call);
   const auto declaration = std::ranges::find(scenario.declarations, variable, &Statement::variable);
   if (declaration == scenario.declarations.end()) return {};
   return declaration->members;
@@ -113,6 +110,13 @@ void Structure::write(Block& block, std::string_view name, std::uint64_t value) 
   Bytes bytes(place.size);
   write_little_endian(bytes, value);
   block.store(place.start, bytes);
+}
+
+std::size_t ioctl_called_by(const Statement& call) {
+  const std::vector<Argument>& arguments = call.operation->arguments;
+  const auto index =
+      std::ranges::find(arguments, ioctl_argument, &Argument::name) - arguments.begin();
+  return call.values[static_cast<std::size_t>(index)] - reference::first;
 }
 
 std::optional<std::uint64_t> value_of(const Call& call, std::string_view name, Kernel& kernel) {

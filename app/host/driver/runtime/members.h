@@ -41,8 +41,11 @@ struct IoctlResult final : Resource {
       : structure(layout), block(std::move(bytes)), returned(value) {}
   Structure structure;
   BlockPtr block;
-  std::int64_t returned;
+  std::int64_t returned;  ///< Or its address, if it was made without a call.
 };
+
+/// The variable of its declaration.
+[[nodiscard]] std::size_t ioctl_called_by(const Statement& call);
 
 /// What the call gives that member, if it names it: a number; the address of GPU memory or of a
 /// buffer, perhaps with "+OFFSET"; "RESULT.MEMBER"; or "RESULT", for what the ioctl returned.

@@ -3,25 +3,31 @@
 #include "app/host/driver/events.h"
 #include "app/host/driver/runtime/members.h"
 #include "core/base/text.h"
+#include "core/transports/nvp2p/operations/handles.h"
+#include "replay/run/source_stacks.h"
 
 namespace fabscope::driver {
 namespace {
 
-std::string_view first_line(const Finding& finding) {
-  return std::string_view(finding.message).substr(0, finding.message.find(finding_break));
+/// ", in FUNCTION at FILE:LINE", if it is in the driver's source.
+std::string site_of(const Finding& finding) {
+  const std::vector<SourceStack> stacks = stacks_in(finding.message);
+  if (stacks.empty()) return {};
+  const auto& [function, file, line] = stacks.front().frames.front();
+  return fmt::format(", in {} at {}:{}", function, file, line);
 }
 
-/// The ", in FUNCTION at FILE:LINE" that ends its first line, if it has that.
-std::string_view site_of(const Finding& finding) {
-  const std::string_view line = first_line(finding);
-  return line.substr(std::min(line.size(), line.rfind(", in ")));
-}
-
-/// The function on one of its stacks that polls, if any.
-std::string_view polling_function_in(const Finding& finding, const Interface& interface) {
-  for (const std::string& name : interface.polling_functions)
-    if (finding.message.contains(fmt::format(" {} (", name))) return name;
+/// The innermost function on its stacks that polls, if any.
+std::string polling_function_in(const Finding& finding, const Interface& interface) {
+  for (const SourceStack& stack : stacks_in(finding.message))
+    for (const SourceFrame& frame : stack.frames)
+      if (interface.polling_functions.contains(frame.function)) return frame.function;
   return {};
+}
+
+/// A block that is too large for the stand-in is refused, as any may be in Linux.
+bool is_made_up_answer(const Finding& finding) {
+  return finding.rule == "driver.unsupported" && !finding.message.contains(": allocating ");
 }
 
 /// Whether its thread sleeps in the driver, and not for a lock.
@@ -57,11 +63,20 @@ bool is_large_count(const Member& member, const Interface& interface) {
   return hints.has(quantity) && !hints.has(gpu_address) && !hints.has(buffer) && !hints.has(key);
 }
 
-bool has_large_count(const Scenario& scenario, const Interface& interface) {
+/// Whether it may be anything but a whole number of the GPU's pages, or the start of one.
+bool is_unaligned(const Member& member, const Scenario& scenario) {
+  if (member.variable &&
+      scenario.variables[*member.variable].type != nvp2p::MemoryHandle::type_name)
+    return true;
+  const std::string_view number =
+      std::string_view(member.text).substr(member.text.starts_with('+') ? 1 : 0);
+  return parse_number(number).value_or(0) % nvp2p::arguments::unit != 0;
+}
+
+bool has_member(const Scenario& scenario, const auto& predicate) {
   for (const Scenario::ThreadPlan& thread : scenario.threads)
     for (const Statement& statement : thread.body)
-      for (const Member& member : statement.members)
-        if (is_large_count(member, interface)) return true;
+      if (std::ranges::any_of(statement.members, predicate)) return true;
   return false;
 }
 
@@ -73,8 +88,7 @@ Verdict fair_verdict(const Run& run, const Scenario& scenario, const Interface& 
     std::erase_if(verdict.unexpected, is_doubtful);
   };
   const std::vector<Finding>& all = run.findings();
-  if (const auto first = std::ranges::find(all, "driver.unsupported", &Finding::rule);
-      first != all.end()) {
+  if (const auto first = std::ranges::find_if(all, is_made_up_answer); first != all.end()) {
     drop([&](const Finding& it) { return std::find(first, all.end(), it) != all.end(); });
     verdict.unexamined.push_back(fmt::format(
         "the driver needs what the stand-in cannot do (driver.unsupported){}", site_of(*first)));
@@ -85,7 +99,7 @@ Verdict fair_verdict(const Run& run, const Scenario& scenario, const Interface& 
   std::string awaited;
   for (const Finding& finding : verdict.unexpected) {
     if (!is_hang(finding) || !awaited.empty()) continue;
-    if (const std::string_view function = polling_function_in(finding, interface);
+    if (const std::string function = polling_function_in(finding, interface);
         !function.empty() && finding.rule == "driver.spin")
       awaited = fmt::format("{} polls the device", function);
     else if (interface.has(Interface::Trait::waits_for_interrupts) &&
@@ -98,7 +112,12 @@ Verdict fair_verdict(const Run& run, const Scenario& scenario, const Interface& 
                                  ", and nothing models that; what follows was not reached");
   }
   drop([&](const Finding& it) {
-    return it.rule == "driver.spin" && has_large_count(scenario, interface);
+    if (it.rule == "driver.spin")
+      return has_member(scenario,
+                        [&](const Member& given) { return is_large_count(given, interface); });
+    // A driver may pass a program's range on, for the GPU's driver to refuse.
+    return it.rule == "nvp2p.unaligned" &&
+           has_member(scenario, [&](const Member& given) { return is_unaligned(given, scenario); });
   });
   return verdict;
 }

@@ -1,6 +1,7 @@
 #include "app/host/driver/search/member_forms.h"
 
 #include <boost/algorithm/string/case_conv.hpp>
+#include <boost/range/join.hpp>
 
 #include "app/host/driver/runtime/members.h"
 #include "core/transports/nvp2p/operations/handles.h"
@@ -81,6 +82,8 @@ class SourceList {
     if (field_.size >= 4 && interface_.has(Interface::Trait::dma_buf))
       form_.sources.push_back({weight_as(descriptor), "driver.dma_buf"});
     if (field_.size != 8) return;
+    if (!field_.points_to.empty())
+      form_.sources.push_back({6 * expected, result_type_of({.name = field_.points_to})});
     add_address(handle_type::buffer, weight_as(buffer), {1, 8, host_page - 4, host_page});
     if (interface_.has(Interface::Trait::pins))
       add_address(nvp2p::MemoryHandle::type_name, weight_as(gpu_address),
@@ -91,28 +94,42 @@ class SourceList {
   void add_results() {
     std::vector<MemberSource> namesakes;
     std::vector<MemberSource> others;
-    for (const Command& command : interface_.commands) {
-      if (&command == &interface_.commands.back() && interface_.commands.size() > 1) continue;
-      others.push_back({1, result_type_of(command)});
+    std::vector<MemberSource> returned;
+    for (const Command& command : interface_.commands)
+      returned.push_back({1, result_type_of(command)});
+    for (const Command& command : boost::join(interface_.commands, interface_.structures)) {
       for (const CommandField& field : command.fields) {
-        if (!field.hints.has(Hints::Use::output)) continue;
-        // One that is also looked up by is more likely handed back than made.
-        const bool is_made = !field.hints.has(Hints::Use::key) || command.fields.size() > 1;
-        (field.name == field_.name && is_made ? namesakes : others)
-            .push_back(
-                {is_made ? weight_as_result(field) : 1, result_type_of(command), '.' + field.name});
+        const unsigned weight = weight_as_result(field, command);
+        const bool is_namesake =
+            field.name == field_.name && field.hints.has(Hints::Use::output) && weight > 1;
+        (is_namesake ? namesakes : others)
+            .push_back({weight, result_type_of(command), '.' + field.name});
       }
     }
-    const bool is_key = hints_.has(Hints::Use::key) && !hints_.has(Hints::Use::gpu_size);
-    const unsigned weight = is_key ? expected : possible;
-    add_shares(std::move(others), namesakes.empty() && (is_key || !is_special()) ? weight : rare);
+    const bool is_key = hints_.has(Hints::Use::key) && !is_special();
+    const bool has_keys = std::ranges::count(others, likely, &MemberSource::weight) != 0;
+    const unsigned usual = is_key ? 2 * expected : possible;
+    add_shares(std::move(returned), is_key && namesakes.empty() && !has_keys ? likely : rare);
+    add_shares(std::move(others), namesakes.empty() && (has_keys || !is_special()) ? usual : rare);
     add_shares(std::move(namesakes), is_key ? 3 * expected : likely);
   }
 
-  static unsigned weight_as_result(const CommandField& field) {
+  static unsigned weight_as_result(const CommandField& field, const Command& command) {
+    using enum Hints::Use;
+    const Hints& hints = field.hints;
+    // Some drivers know an object by the address that it was made for.
+    if (!hints.has(output))
+      return hints.has(key) && (hints.has(gpu_address) || hints.has(buffer)) ? likely : 0;
+    // A lone value that is also looked up by is handed back, and not made.
+    if (command.fields.size() == 1 && hints.has(key)) return 1;
     Hints guessed;
     guess_from_name(field.name, guessed);
-    return guessed.has(Hints::Use::key) || field.name.contains("off") ? likely : rare;
+    const bool is_lone = std::ranges::count_if(command.fields, [](const CommandField& it) {
+                           return it.hints.has(output);
+                         }) == 1;
+    return guessed.has(key) || field.name.contains("off") || (is_lone && command.fields.size() > 1)
+               ? likely
+               : rare;
   }
 
   void add_shares(std::vector<MemberSource> sources, unsigned total) {
@@ -120,7 +137,7 @@ class SourceList {
     for (const MemberSource& source : sources) sum += source.weight;
     for (MemberSource& source : sources) {
       // One of weight 0 still serves a scenario that a search starts from.
-      source.weight = (source.weight * total + sum / 2) / sum;
+      source.weight = sum == 0 ? 0 : (source.weight * total + sum - 1) / sum;
       form_.sources.push_back(std::move(source));
     }
   }
@@ -130,7 +147,7 @@ class SourceList {
     const auto add = [&](unsigned weight, Numbers numbers) {
       if (!numbers.empty()) form_.sources.push_back({weight, {}, {}, std::move(numbers)});
     };
-    const bool is_size = hints_.has(gpu_size) && !hints_.has(gpu_address);
+    const bool is_size = hints_.has(gpu_size) && !hints_.has(pages);
     const bool is_plain = !is_special();
     const unsigned usual = hints_.has(quantity) ? likely : possible;
     Numbers constants(hints_.constants.begin(), hints_.constants.end());
@@ -139,9 +156,11 @@ class SourceList {
     if (std::popcount(flags) > 1) constants.push_back(flags);
     const auto choice_weight = static_cast<unsigned>(std::min<std::size_t>(constants.size(), 16));
     add(is_plain ? choice_weight * likely / 2 : rare, std::move(constants));
-    // A size may be in pages.
-    add(is_size || is_plain ? usual : rare, {1, 1, 1, 2, 2, 3, 4, 8, 16, 64, 256});
-    add(is_size ? expected : rare, {gpu_page, gpu_page, 2 * gpu_page, 4 * gpu_page});
+    if (hints_.has(pages)) add(2 * expected, {1, 1, 2, 4});
+    add(is_plain ? usual : possible, {1, 1, 1, 2, 2, 3, 4, 8, 16, 64, 256});
+    // What gives the start of a pin often goes into its size too.
+    const unsigned size_weight = hints_.has(gpu_address) ? likely : 2 * expected;
+    add(is_size ? size_weight : rare, {gpu_page, gpu_page, 2 * gpu_page, 4 * gpu_page});
     add(is_plain ? usual / 2 : rare, {host_page, host_page, 2 * host_page, gpu_page});
     const std::uint64_t most = form_.max;
     add(rare, {most, most / 2, most / 2 + 1, most - host_page + 1, most - gpu_page + 1,

@@ -4,11 +4,14 @@
 #include "app/host/driver/runtime/image.h"
 #include "app/host/driver/search/blame.h"
 #include "app/host/driver/search/goals.h"
+#include "app/host/driver/search/learnt_names.h"
 #include "app/host/driver/search/program_space.h"
 #include "fuzz/search/assembler.h"
+#include "fuzz/search/program_like.h"
 #include "fuzz/targets/hang_watch.h"
 #include "fuzz/targets/program_target.h"
 #include "fuzz/targets/target_list.h"
+#include "replay/run/module_declarations.h"
 #include "replay/run/record.h"
 
 namespace fabscope::driver {
@@ -22,6 +25,7 @@ class ModuleTarget final : public ProgramTarget {
                       [&](const Registry& own) {
                         return FuzzPlan(own, program_space(own, interface, survey));
                       }),
+        module_(registry.module),
         interface_(interface),
         goals_(goals_for(interface, survey)) {}
 
@@ -39,6 +43,19 @@ class ModuleTarget final : public ProgramTarget {
   }
 
   [[nodiscard]] bool goes_past_failures() const override { return true; }
+
+  [[nodiscard]] Bytes input_like(const RunConfig& config) const override {
+    RunConfig whole = config;
+    whole.text = with_declarations_of(module_, config.text);
+    Scenario scenario = prepare_scenario(whole, *plan().registry);
+    use_learnt_names(scenario, interface_);
+    const FuzzProgram program = program_like(scenario, plan());
+    if (std::ranges::none_of(program.steps, [](const Step& it) {
+          return it.operation->transport == transport_name;
+        }))
+      throw InputError("{}: the scenario makes no call that the module offers", config.name);
+    return program.encode();
+  }
 
  private:
   /// A call that spins takes as long as a hundred runs to be sure of, so most are cut short.
@@ -67,6 +84,7 @@ class ModuleTarget final : public ProgramTarget {
     return result;
   }
 
+  ModuleFile module_;
   Interface interface_;
   std::vector<Goal> goals_;
 };

@@ -21,24 +21,16 @@ class SpaceWriter {
     add_stages();
     if (!survey_.devices.empty()) add_devices();
     if (survey_.entry_count != 0) add_entries();
-    if (uses_gpu()) add_gpu();
+    if (interface_.uses_gpu()) add_gpu();
     if (interface_.has(Trait::peer_memory)) add_peer_memory();
     if (interface_.has(Trait::dma_buf)) add_dma_buf();
     if (interface_.has(Trait::interrupts)) add("driver.interrupt", 60);
     add_processes();
     add_faults();
-    std::erase_if(space_.forms, [&](const CallForm& it) {
-      return registry_.find_operation(it.operation) == nullptr;
-    });  // TEMPORARY
     return std::move(space_);
   }
 
  private:
-  [[nodiscard]] bool uses_gpu() const {
-    return interface_.has(Trait::pins) || interface_.has(Trait::peer_memory) ||
-           interface_.has(Trait::dma_buf);
-  }
-
   CallForm& add(std::string_view operation, unsigned weight,
                 std::vector<ArgumentForm> arguments = {}, std::string_view variant = {}) {
     return space_.forms.emplace_back(CallForm{.name = fmt::format("{} {}", operation, variant),
@@ -50,7 +42,7 @@ class SpaceWriter {
   [[nodiscard]] std::string first_thread(std::string_view name, std::string_view process,
                                          unsigned number) const {
     std::string text = fmt::format("thread {} in {}\n", name, process);
-    if (uses_gpu())
+    if (interface_.uses_gpu())
       text += fmt::format(
           "  context_{0} = nvp2p.open card\n  memory_{0} = nvp2p.alloc context_{0} 256KiB\n",
           number);
@@ -65,7 +57,7 @@ class SpaceWriter {
     for (const std::string* threads : {&one, &one, &one, &two})
       for (const std::string& machine : survey_.machines)
         space_.stages.push_back(machine + *threads);
-    if (uses_gpu()) space_.settings = {"bar1", "revokes"};
+    if (interface_.uses_gpu()) space_.settings = {"bar1", "revokes"};
   }
 
   void add_devices() {
@@ -94,21 +86,28 @@ class SpaceWriter {
       const unsigned share = 500 / (handled_count == 0 ? count : handled_count);
       unsigned weight = command.is_handled || handled_count == 0 ? share : share / 8;
       if (!command.is_handled && command.is_copied) weight = std::max(weight, share / 3);
-      CallForm& form = add("driver.ioctl", weight);
-      form.name = command.name;
-      form.makes = result_type_of(command);
-      form.members = members_for(command, interface_);
-      form.declaration =
-          parse_scenario(command.declaration() + "node a-node\nprocess a-process on a-node\n",
-                         command.name, registry_)
-              .declarations.front();
+      add_declared("driver.ioctl", weight, command);
     }
+    for (const Command& structure : interface_.structures)
+      add_declared("driver.structure", 10, structure);
+  }
+
+  void add_declared(std::string_view operation, unsigned weight, const Command& command) {
+    CallForm& form = add(operation, weight);
+    form.name = command.name;
+    form.makes = result_type_of(command);
+    form.members = members_for(command, interface_);
+    // A scenario has to have a process, and no name of C's has a dash.
+    form.declaration =
+        parse_scenario(command.declaration() + "node a-node\nprocess a-process on a-node\n",
+                       command.name, registry_)
+            .declarations.front();
   }
 
   void add_mappings() {
     const ArgumentForm bytes{"bytes",
-                             {uses_gpu() ? 64 * kib : 4 * kib, 4 * kib, 8 * kib, 64 * kib,
-                              128 * kib, 128 * kib, 256 * kib},
+                             {interface_.uses_gpu() ? 64 * kib : 4 * kib, 4 * kib, 8 * kib,
+                              64 * kib, 128 * kib, 128 * kib, 256 * kib},
                              1024 * kib};
     for (const std::string_view start : {"pgoff", "offset"})
       add("driver.mmap", start == "pgoff" ? 70 : 30, {bytes}, start).members = {
@@ -121,8 +120,11 @@ class SpaceWriter {
 
   /// Of a device's file, or of one of that type.
   static std::vector<ArgumentForm> transfer_arguments(std::string_view file_type) {
-    return {{.name = "file", .handle = file_type},
-            {"bytes", {64, 1, 4, 8, 16, 256, 4 * kib, 4 * kib + 1, 8 * kib}, 8 * kib}};
+    return {
+        {.name = "file", .handle = file_type},
+        {"bytes", {64, 1, 4, 8, 16, 256, 4 * kib, 4 * kib + 1, 8 * kib}, 8 * kib},
+        {"offset", {UINT64_MAX, 0, 1, 4, 4 * kib - 1, 4 * kib, 128 * kib, UINT32_MAX, INT64_MAX}},
+        {"fill", {0, '\n', 1, 'a', UINT8_MAX}}};
   }
 
   void add_read(std::string_view file_type) {
@@ -192,7 +194,7 @@ class SpaceWriter {
                      {FaultType::fail_copy},       {FaultType::fail_copy},
                      {FaultType::fail_map},        {FaultType::fail_command}};
     // These make the GPU's driver refuse a pin.
-    if (uses_gpu()) space_.faults.push_back({FaultType::fail_alloc});
+    if (interface_.uses_gpu()) space_.faults.push_back({FaultType::fail_alloc});
   }
 
   const Registry& registry_;

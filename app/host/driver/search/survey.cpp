@@ -85,8 +85,6 @@ std::vector<Survey::Device> find_devices(const Registry& registry, const std::st
 
 std::uint64_t count_entries(const Registry& registry, const std::string& machine) {
   constexpr std::uint64_t most_entries = 64;
-  const auto& arguments = registry.find_operation("driver.open")->arguments;
-  if (std::ranges::count(arguments, "entry", &Argument::name) == 0) return 0;  // TEMPORARY
   std::uint64_t count = 0;
   while (count < most_entries &&
          try_call(registry, machine,
@@ -99,11 +97,15 @@ std::uint64_t count_entries(const Registry& registry, const std::string& machine
 }  // namespace
 
 Survey Survey::take(const Registry& registry, const Interface& interface, nvp2p::Profile profile) {
+  std::string hardware = "node host\n";
+  if (interface.uses_gpu())
+    hardware +=
+        fmt::format("gpu card on host profile={}\n", word_at(nvp2p::profile_words, raw(profile)));
   Survey survey;
   for (const std::string& switches : choices_of_switches(interface)) {
-    std::string machine = fmt::format(
-        "node host\ngpu card on host profile={}\nmodule {} on card callbacks=optional{}\n",
-        word_at(nvp2p::profile_words, raw(profile)), module_variable, switches);
+    std::string machine =
+        fmt::format("{}module {} on {} callbacks=optional{}\n", hardware, module_variable,
+                    interface.uses_gpu() ? "card" : "host", switches);
     const std::string refusal = try_call(registry, machine, "wait idle").refusal;
     if (refusal.empty())
       survey.machines.push_back(std::move(machine));
