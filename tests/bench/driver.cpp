@@ -1,8 +1,9 @@
 // Schedules a second of the mended example driver in the sanitized worker, and how many the racy
-// one takes to fail; and `replay --verify` beside a search. Time is the CPU time of whole commands,
-// so it includes their start.
+// one takes to fail; and `replay --verify` beside a search; and how soon a search with no scenario
+// finds each known bug. Time is the CPU time of whole commands, so it includes their start.
 
 #include <algorithm>
+#include <cmath>
 
 #include "core/base/input_error.h"
 #include "core/base/text.h"
@@ -10,6 +11,7 @@
 #include "replay/io/child.h"
 #include "replay/io/files.h"
 #include "tests/bench/program_cost.h"
+#include "tests/driver/known_bugs.h"
 
 namespace fabscope {
 namespace {
@@ -35,6 +37,34 @@ double verify_ratio() {
   }
   std::ranges::sort(ratios);
   return ratios[round_count / 2];
+}
+
+/// Whether each search finds each bug in time.
+bool finds_known_bugs() {
+  constexpr unsigned seed_count = 5;
+  constexpr double target_s = 30;
+  const auto worker = std::filesystem::path(FABSCOPE_BINARY).replace_filename(worker::executable);
+  fmt::print("no scenario: seconds to each bug in {} searches (the target is under {})\n",
+             seed_count, target_s);
+  double longest = 0;
+  for (const test::BuggyDriver& driver : test::buggy_drivers()) {
+    run_fabscope(
+        {"driver", "build", driver.path(), std::string(driver.option), "-o", "it.so", "--force"});
+    std::map<std::string_view, std::vector<double>> times;
+    for (unsigned seed = 1; seed <= seed_count; ++seed) {
+      const auto found = search_for(driver, worker, "it.so", seed, 60'000);
+      for (const test::KnownBug& bug : driver.bugs)
+        times[bug.name].push_back(found.contains(bug.name) ? found.at(bug.name) : HUGE_VAL);
+    }
+    for (const test::KnownBug& bug : driver.bugs) {
+      std::vector<double>& seconds = times[bug.name];
+      std::ranges::sort(seconds);
+      longest = std::max(longest, seconds.back());
+      fmt::print("  {:<9} {:<32} median {:5.2f}, at most {:5.2f}\n", driver.name, bug.name,
+                 seconds[seed_count / 2], seconds.back());
+    }
+  }
+  return longest < target_s;
 }
 
 int measure() {
@@ -67,7 +97,8 @@ int measure() {
              search_count, counts[search_count / 2], counts.back());
   const double ratio = verify_ratio();
   fmt::print("verify: {:.2f} times as long as --explore 3000 (the target is at most 1)\n", ratio);
-  return per_s >= target_per_s && ratio <= 1 ? 0 : 1;
+  const bool finds = finds_known_bugs();
+  return per_s >= target_per_s && ratio <= 1 && finds ? 0 : 1;
 }
 
 }  // namespace
