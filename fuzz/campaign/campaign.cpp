@@ -38,8 +38,8 @@ class Campaign {
         lock_(folder_.scratch_of(session_)) {
     recover_jobs(store_, retry_in_worker(module_));
     if (!module_.empty()) store_.transact([&] { store_.save(reached_); });
-    finding_writer_ =
-        std::make_unique<FindingWriter>(registry, store_, folder_.scratch_of(session_));
+    finding_writer_ = std::make_unique<FindingWriter>(
+        registry, store_, folder_.scratch_of(session_), options.is_accepted);
     for (auto& [choice, target] : targets) entries_.push_back({choice, std::move(target)});
     for (const JobRecord& job : store_.reader().jobs()) {
       ++job_count_;

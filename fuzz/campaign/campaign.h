@@ -17,7 +17,8 @@ struct CampaignOptions {
   bool stop_at_first = false;
   /// It reads the folder's corpus, and writes only below its own folder.
   std::optional<Shard> shard;
-  /// Such a failure is kept and reported like any, but the campaign goes on as if it had none.
+  /// Such a failure is kept and reported, but not minimised, and the campaign goes on as if it had
+  /// none.
   std::function<bool(const Failure&)> is_accepted = [](const Failure&) { return false; };
 };
 

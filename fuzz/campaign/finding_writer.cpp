@@ -10,10 +10,24 @@
 namespace fabscope {
 
 FindingWriter::FindingWriter(const Registry& registry, CampaignStore& store,
-                             const std::filesystem::path& scratch)
-    : registry_(registry), store_(store), scratch_(scratch / "filing") {
+                             const std::filesystem::path& scratch, Filter is_accepted)
+    : registry_(registry),
+      store_(store),
+      scratch_(scratch / "filing"),
+      is_accepted_(std::move(is_accepted)) {
+  // Their inputs would do something else with this build of the module.
+  std::set<std::string> of_other_builds;
+  for (const ModuleMarks& reached : store.reader().module_marks())
+    if (!registry.module.hash.empty() && reached.module != registry.module.hash)
+      of_other_builds.insert(reached.session);
   for (CampaignFinding& finding : store.reader().findings())
-    if (!finding.is_filed() && !store.folder().is_running(finding.session)) add(std::move(finding));
+    if (!finding.is_filed() && !store.folder().is_running(finding.session) &&
+        !of_other_builds.contains(finding.session))
+      add(std::move(finding));
+}
+
+void FindingWriter::add(CampaignFinding finding) {
+  if (!is_accepted_ || !is_accepted_(finding.kept.failure)) waiting_.push_back(std::move(finding));
 }
 
 /// The files are made in the scratch folder, so that a kill leaves none half written.

@@ -11,11 +11,14 @@ namespace fabscope {
 /// are not kept waiting. What it does not get to stays in the database for the next one.
 class FindingWriter {
  public:
-  /// It starts with the findings that ended sessions left unfiled.
-  FindingWriter(const Registry& registry, CampaignStore& store,
-                const std::filesystem::path& scratch);
+  using Filter = std::function<bool(const Failure&)>;
 
-  void add(CampaignFinding finding) { waiting_.push_back(std::move(finding)); }
+  /// It starts with the findings that ended sessions left unfiled. Those that `is_accepted` stay
+  /// so.
+  FindingWriter(const Registry& registry, CampaignStore& store,
+                const std::filesystem::path& scratch, Filter is_accepted = {});
+
+  void add(CampaignFinding finding);
   [[nodiscard]] bool is_idle() const { return waiting_.empty(); }
   /// Never waits. Gives a finding once it is filed.
   std::optional<CampaignFinding> poll();
@@ -27,6 +30,7 @@ class FindingWriter {
   const Registry& registry_;
   CampaignStore& store_;
   std::filesystem::path scratch_;
+  Filter is_accepted_;
   std::deque<CampaignFinding> waiting_;
   std::unique_ptr<Child> child_;  ///< At work on the first of them.
 };
