@@ -62,8 +62,8 @@ std::vector<SourceSite> sites_of(std::string_view rule, std::string_view message
   if (rule.ends_with("leak") && first.size() > 1) sites[0].caller = first[1].function;
   for (const SourceStack& stack : std::views::drop(stacks, 1)) {
     if (stack.deed == "freed") sites.push_back({"freed", stack.frames[0]});
-    if (stack.deed != "raced") continue;
-    sites.push_back({"raced", stack.frames[0]});
+    if (stack.deed != "raced" && !stack.is_inversion()) continue;
+    sites.push_back({stack.is_inversion() ? "inverted" : "raced", stack.frames[0]});
     if (sites.back().frame < sites[0].frame) std::swap(sites.back().frame, sites[0].frame);
   }
   return sites;

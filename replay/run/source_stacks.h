@@ -21,6 +21,9 @@ struct SourceStack {
   std::string deed;  ///< Such as "used" or "freed".
   std::string thread;
   std::vector<SourceFrame> frames;  ///< Innermost first, and never none.
+
+  /// Whether it is where two locks were taken in the other order.
+  [[nodiscard]] bool is_inversion() const { return deed.contains(" taken under "); }
 };
 
 /// One of the lines that tell a finding from others of its rule.
@@ -37,8 +40,8 @@ struct SourceSite {
 /// The call in which another than the driver freed the finding's memory, such as "nvp2p.free".
 [[nodiscard]] std::string_view freeing_call_in(std::string_view message);
 
-/// Where it arose, and then where its memory was freed or the other side of its race. The sides of
-/// a race come in one order, whichever ran first. None unless the finding is about a driver.
+/// Where it arose, and then where its memory was freed or the other side of its race or inversion.
+/// Two sides come in one order, whichever ran first. None unless the finding is about a driver.
 [[nodiscard]] std::vector<SourceSite> sites_of(std::string_view rule, std::string_view message);
 
 }  // namespace fabscope

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <set>
 
 #include "replay/run/source_stacks.h"
 #include "replay/store/capture_reader.h"
@@ -33,18 +34,18 @@ struct Identity {
 struct Evidence {
   const CampaignFinding* finding;
   Identity identity;
-  std::vector<SourceStack> stacks;
   std::string free;                     ///< "at pins.c:66", or "in nvp2p.free".
   std::vector<SourceFrame> allocation;  ///< The two innermost frames.
+  std::set<SourceFrame> waits;          ///< Where its threads take the locks that it is about.
   std::vector<Identity> companions;     ///< The errors of its minimised run.
 
   explicit Evidence(const CampaignFinding& found)
-      : finding(&found),
-        identity(found.kept.failure.cause, found.kept.failure.message),
-        stacks(stacks_in(found.kept.failure.message)) {
+      : finding(&found), identity(found.kept.failure.cause, found.kept.failure.message) {
     if (const std::string_view call = freeing_call_in(found.kept.failure.message); !call.empty())
       free = fmt::format("in {}", call);
-    for (const auto& [deed, thread, frames] : stacks) {
+    for (const SourceStack& stack : stacks_in(found.kept.failure.message)) {
+      const auto& [deed, thread, frames] = stack;
+      if (deed == "reached" || deed == "waited" || stack.is_inversion()) waits.insert(frames[0]);
       if (deed == "freed") free = "at " + place_text(frames[0]);
       if (deed == "allocated")
         allocation.assign(frames.begin(), frames.begin() + (frames.size() > 1 ? 2 : 1));
@@ -59,6 +60,10 @@ struct Evidence {
     }
   }
 
+  [[nodiscard]] std::string_view headline() const {
+    const std::string_view message = finding->kept.failure.message;
+    return message.substr(0, message.find(finding_break));
+  }
   [[nodiscard]] bool comes_with(const Evidence& other) const {
     return std::ranges::count(companions, other.identity) != 0;
   }
@@ -78,12 +83,19 @@ std::string same_free(const Evidence& lead, const Evidence& other) {
   return "the same memory, freed " + lead.free;
 }
 
-std::string same_racing_line(const Evidence& lead, const Evidence& other) {
-  if (!lead.is_race() || !other.is_race()) return {};
+std::string same_side(const Evidence& lead, const Evidence& other) {
+  if (lead.identity.rule != other.identity.rule ||
+      (!lead.is_race() && lead.identity.rule != "driver.lock-order"))
+    return {};
   for (const SourceSite& site : lead.identity.sites)
-    if (other.identity.is_at(site.frame))
-      return "a race with the same line, " + place_text(site.frame);
+    if (other.identity.is_at(site.frame)) return "one side is the same, " + place_text(site.frame);
   return {};
+}
+
+std::string same_bad_access(const Evidence& lead, const Evidence& other) {
+  const bool is_same = !lead.free.empty() && other.identity.rule == "driver.crash" &&
+                       lead.identity.sites[0] == other.identity.sites[0];
+  return is_same ? "a crash at the same line" : "";
 }
 
 std::string follows_race(const Evidence& lead, const Evidence& other) {
@@ -99,27 +111,26 @@ std::string follows_race(const Evidence& lead, const Evidence& other) {
 
 std::string same_locking(const Evidence& lead, const Evidence& other) {
   if (!lead.is_about_locks() || !other.is_about_locks()) return {};
-  std::set<SourceFrame> shared;
-  for (const SourceStack& one : lead.stacks)
-    for (const SourceStack& another : other.stacks)
-      if (one.frames[0] == another.frames[0]) shared.insert(one.frames[0]);
-  // Two are the correct side, which different mistakes share.
-  return shared.size() > 2 || other.comes_with(lead) ? "the same locks, taken at the same lines"
-                                                     : "";
+  if (lead.waits == other.waits) return "the threads wait at the same lines";
+  // One that closes a cycle of locks is seen before the deadlock that it leads to.
+  const bool leads_there = other.identity.rule == "lock.deadlock" &&
+                           lead.identity.rule != other.identity.rule && other.comes_with(lead);
+  return leads_there ? "its shortest run has that misuse of locks in it" : "";
 }
 
-std::string leaked_together(const Evidence& lead, const Evidence& other) {
-  const bool are_leaks =
-      lead.identity.rule.ends_with("leak") && other.identity.rule.ends_with("leak");
-  return are_leaks && lead.comes_with(other) && other.comes_with(lead)
-             ? "the shortest run of each leaks both"
-             : "";
+std::string same_leak(const Evidence& lead, const Evidence& other) {
+  if (!lead.identity.rule.ends_with("leak") || !other.identity.rule.ends_with("leak")) return {};
+  if (lead.comes_with(other) && other.comes_with(lead))
+    return "the shortest run of each leaks both";
+  // It has the size, which tells the uses of a driver's own allocator apart.
+  return lead.headline() == other.headline() ? "as much is leaked from the same line" : "";
 }
 
 std::string tie_between(const Evidence& lead, const Evidence& other) {
   if (lead.identity.sites.empty() || other.identity.sites.empty()) return {};
   if (lead.identity == other.identity) return "the same lines";
-  for (const auto tie : {same_free, same_racing_line, follows_race, same_locking, leaked_together})
+  for (const auto tie :
+       {same_free, same_bad_access, same_side, follows_race, same_locking, same_leak})
     if (std::string evidence = tie(lead, other); !evidence.empty()) return evidence;
   return {};
 }
