@@ -17,8 +17,7 @@ nvp2p::Profile find_profile(std::string_view name) {
 }
 
 void choose_modules(driver::Kbuild& kbuild, std::span<const std::string> only) {
-  std::vector<std::string> names;
-  for (const driver::KbuildModule& module : kbuild.modules) names.push_back(module.request.name);
+  const std::vector<std::string> names = kbuild.module_names();
   for (const std::string& name : only)
     if (std::ranges::count(names, name) == 0)
       throw InputError("--only {}: obj-m has {}", name, fmt::join(names, ", "));

@@ -126,7 +126,7 @@ Bytes CampaignReader::marks_of(std::string_view module) const {
 
 void add_marks(Bytes& marks, ByteView more) {
   marks.resize(std::max(marks.size(), more.size()));
-  std::ranges::transform(more, marks, marks.begin(), std::bit_or<std::uint8_t>());
+  for (std::size_t index = 0; index < more.size(); ++index) marks[index] |= more[index];
 }
 
 std::vector<CampaignFinding> unreached_in(std::span<const JobRecord> jobs,

@@ -82,11 +82,11 @@ TEST_F(Folder, OneThatCannotBeBuiltIsRefusedWithTheReason) {
 TEST_F(Folder, ACheckNeedsNoScenarioAndCanBeGoneOnFrom) {
   write("src/Makefile", "obj-m := reported.o\n");
   const std::string search = "fabscope driver check src --dir out --seed 1 --stop-at-first ";
-  const Ran broken = sh(search + "-D DANGLES");
+  const Ran broken = sh(search + "-D WARNS");
   EXPECT_THAT(broken, Exits(1));
   EXPECT_THAT(broken.out,
               AllOf(HasSubstr("FAILED reported"), HasSubstr("cause 1 of "),
-                    HasSubstr(fmt::format("drop (reported.c:{})", line_with("kfree")))));
+                    HasSubstr(fmt::format("warn (reported.c:{})", line_with("WARN_ON")))));
   const Ran mended = sh(search + "--time 2");
   EXPECT_THAT(mended, Exits(0));
   EXPECT_THAT(mended.err, HasSubstr("not seen this time"));

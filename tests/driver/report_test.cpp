@@ -1,5 +1,7 @@
 // What `fuzz --module` reports: coverage, causes, a baseline and SARIF.
 
+#include <set>
+
 #include "tests/driver/reported.h"
 
 namespace fabscope::test {
@@ -59,6 +61,9 @@ TEST_F(Report, RunsThatFailCountAndAnotherBuildStartsAfresh) {
   EXPECT_EQ(failing.json()[0]["module"]["coverage"]["error_paths_reached"], 1);
   must("sed -i '$d' it.fab");
   build("");
+  EXPECT_THAT(sh("fabscope fuzz report out --module it.so").out, Not(HasSubstr(" lines (")));
+  EXPECT_THAT(sh("fabscope fuzz report out --module it.so --lcov it.info").err,
+              HasSubstr("no campaign here had this build"));
   EXPECT_EQ(fuzz("--json").json()[0]["module"]["coverage"]["error_paths_reached"], 0);
 }
 
@@ -81,9 +86,29 @@ TEST_F(Report, UsesOfOneFreeAreOneCauseAndKeepTheirReproducers) {
   EXPECT_THAT(read("it.xml"), AllOf(HasSubstr("failures=\"1\""), HasSubstr("same cause")));
 }
 
+TEST_F(Report, EachMistakeIsACauseOfItsOwnHoweverManyWaysItShows) {
+  build("-D INVERTS -D RACES -D LEAKS -D WARNS");
+  const Ran ran = sh("fabscope fuzz it.fab --module it.so --dir out --time 5 --seed 1 --json");
+  ASSERT_THAT(ran, Exits(1));
+  const nlohmann::json causes = ran.json()[0]["module"]["causes"];
+  std::vector<std::set<std::string>> rules;
+  for (const nlohmann::json& cause : causes) {
+    rules.emplace_back();
+    for (const nlohmann::json& finding : cause["findings"]) rules.back().insert(finding["cause"]);
+  }
+  using ::testing::ElementsAre;
+  EXPECT_THAT(
+      rules, ::testing::UnorderedElementsAre(
+                 ElementsAre("driver.lock-order", "lock.deadlock"), ElementsAre("driver.data-race"),
+                 ElementsAre("driver.leak"), ElementsAre("driver.warn")));
+  EXPECT_GE(ran.json()[0]["findings"].size(), 7);
+}
+
 TEST_F(Report, ABaselineOutlivesEditsFailsOnWhatIsNewAndTellsWhatIsGone) {
   build("-D WARNS");
   EXPECT_THAT(fuzz("--write-baseline known.txt"), Exits(0));
+  EXPECT_EQ(sh("ls out/findings").out, "");
+  EXPECT_THAT(fuzz("").out, HasSubstr("capture:  out/findings/"));
   EXPECT_THAT(read("known.txt"),
               HasSubstr("\ndriver.warn in warn (reported.c) `WARN_ON(table[1] == 1);`\n"));
   must(

@@ -41,9 +41,41 @@ static int warn(void) {
   return 0;
 }
 
+static DEFINE_MUTEX(left);
+static DEFINE_MUTEX(right);
+
+static int left_first(void) {
+  mutex_lock(&left);
+  mutex_lock(&right);
+  mutex_unlock(&right);
+  mutex_unlock(&left);
+  return 0;
+}
+
+static int right_first(void) {
+  mutex_lock(&right);
+  mutex_lock(&left);
+  mutex_unlock(&left);
+  mutex_unlock(&right);
+  return 0;
+}
+
 static long reported_ioctl(struct file* file, unsigned int command, unsigned long argument) {
   long result;
 
+#ifdef INVERTS
+  command == _IO('R', 3) ? left_first() : right_first();
+#endif
+#ifdef RACES
+  if (command == _IO('R', 3)) return table[2];
+  if (command == _IO('R', 4)) return table[2] + 1;
+#endif
+#ifdef LEAKS
+  if (command == _IO('R', 5)) {
+    kmalloc(8, GFP_KERNEL);
+    kmalloc(16, GFP_KERNEL);
+  }
+#endif
   mutex_lock(&lock);
   if (command == _IO('R', 1)) {
     result = make();
@@ -78,7 +110,12 @@ static int __init start(void) {
   return misc_register(&device);
 }
 
-static void __exit stop(void) { misc_deregister(&device); }
+static void __exit stop(void) {
+  misc_deregister(&device);
+#ifndef DANGLES
+  kfree(item);
+#endif
+}
 
 module_init(start);
 module_exit(stop);

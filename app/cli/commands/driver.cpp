@@ -20,12 +20,9 @@ struct DriverBuildOptions {
 
 Exit build_driver(const Context& context, const DriverBuildOptions& options) {
   const driver::Kbuild kbuild = options.driver.modules();
-  if (kbuild.modules.size() > 1) {
-    std::vector<std::string> names;
-    for (const auto& [request, is_dummy] : kbuild.modules) names.push_back(request.name);
+  if (kbuild.modules.size() > 1)
     throw InputError("{} has the modules {}; choose one with --only", options.driver.words[0],
-                     fmt::join(names, ", "));
-  }
+                     fmt::join(kbuild.module_names(), ", "));
   for (const std::filesystem::path& input : kbuild.inputs) require_distinct(options.output, input);
   const std::string& profile = options.driver.profile;
   OutputFile output(options.output, context.overwrite());

@@ -63,7 +63,7 @@ std::optional<fs::path> build_for_check(const driver::BuildRequest& request, con
   }
   if (!built.warnings.empty()) print_progress(built.warnings);
   make_folder(folder);
-  const fs::path module = folder / (request.name + ".so");
+  fs::path module = folder / (request.name + ".so");
   report.protect(module);
   write_whole(module, built.contents);
   return module;

@@ -110,7 +110,8 @@ bool ModuleReport::accepts(const Failure& failure) const {
 
 void ModuleReport::add(CampaignReport campaign) {
   SearchedModule& module = modules_.back();
-  module.coverage = coverage_of(module.source, campaign.marks);
+  // None are known if no run had this build.
+  if (!campaign.marks.empty()) module.coverage = coverage_of(module.source, campaign.marks);
   module.take(std::move(campaign.targets), [this](const Failure& it) { return accepts(it); });
   is_cut_short_ = is_cut_short_ || campaign.is_cut_short;
 }

@@ -65,7 +65,7 @@ TestCase SearchedModule::case_of(const TargetReport& target) const {
       verdict.unmet.push_back({.message = fmt::to_string(fmt::join(lines, "; same cause: "))});
   }
   if (!verdict.examined.empty()) {
-    verdict.examined.push_back(coverage_summary(coverage));
+    if (!coverage.empty()) verdict.examined.push_back(coverage_summary(coverage));
     if (!accepted.empty())
       verdict.examined.push_back(counted(accepted.size(), "finding") + " accepted by the baseline");
   }

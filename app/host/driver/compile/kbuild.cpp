@@ -265,6 +265,13 @@ class KbuildReader {
 
 }  // namespace
 
+std::vector<std::string> Kbuild::module_names() const {
+  Words names;
+  names.reserve(modules.size());
+  for (const KbuildModule& module : modules) names.push_back(module.request.name);
+  return names;
+}
+
 bool is_assignment(std::string_view word) {
   const std::string_view name = word.substr(0, word.find('='));
   return !name.empty() && name != word && !name.starts_with('-') &&

@@ -22,6 +22,8 @@ struct Kbuild {
   std::vector<KbuildModule> modules;          ///< Never none.
   std::vector<std::filesystem::path> inputs;  ///< The makefiles, and the sources of all modules.
   std::vector<std::string> notes;             ///< On what was left out.
+
+  [[nodiscard]] std::vector<std::string> module_names() const;
 };
 
 /// Whether a word of a command line is a NAME=VALUE for make.

@@ -1,6 +1,7 @@
 #include "app/host/driver/report/module_source.h"
 
 #include <algorithm>
+#include <numeric>
 #include <sstream>
 
 #include "core/base/text.h"
@@ -40,11 +41,9 @@ std::vector<fs::path> places_to_look(const fs::path& name, const fs::path& modul
   if (folder.empty()) return {name, module.parent_path() / name};
   // The tree may have been anywhere, so ever less of the name is kept.
   std::vector<fs::path> places;
-  fs::path tail;
-  for (auto part = name.end(); part != name.begin() && !(--part)->has_root_directory();) {
-    tail = tail.empty() ? *part : *part / tail;
-    places.insert(places.begin(), folder / tail);
-  }
+  for (auto first = name.begin(); first != name.end(); ++first)
+    if (!first->has_root_directory())
+      places.push_back(std::accumulate(first, name.end(), folder, std::divides<>()));
   return places;
 }
 
