@@ -65,6 +65,8 @@ static void use_text(void) {
   sort(letters, strlen(letters), 1, compare, NULL);
   BUG_ON(strcmp(letters, "abcefops") != 0);
   BUG_ON(kstrtoint("-0x1F\n", 0, &number) != 0 || number != -31);
+  snprintf(letters, sizeof(letters), "%.4x", 0xab);
+  BUG_ON(strcmp(letters, "00ab") != 0 || abs(3U - 5U) != 2 || DIV_ROUND_CLOSEST(-7, 2) != -4);
   u8 byte = 0;
   BUG_ON(sscanf(" -12:ff  up and", "%d:%hhx %3s %u", &number, &byte, letters, &word) != 3);
   BUG_ON(number != -12 || byte != 255 || !sysfs_streq(letters, "up\n"));

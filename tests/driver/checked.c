@@ -13,8 +13,9 @@ static DEFINE_IDR(numbers);
 static LIST_HEAD(items);
 static DECLARE_WAIT_QUEUE_HEAD(queue);
 static struct pci_dev* card;
+static struct file* kept_file;
 static struct nvidia_p2p_page_table* table;
-static int counter, payload, is_ready;
+static int counter, payload, is_ready, per_processor[NR_CPUS];
 static volatile int flag;
 static struct {
   u8 left, right;
@@ -83,6 +84,16 @@ static long race(unsigned number, unsigned long second_thread) {
       if (second_thread) WRITE_ONCE(counter, 1);
       return second_thread ? 0 : counter;                        // reads-plainly
     case 5: return idr_alloc(&numbers, item, 0, 0, GFP_KERNEL);  // numbers
+    case 6:
+      preempt_disable();
+      ++counter;  // counts-unpreempted
+      preempt_enable();
+      break;
+    case 7: return copy_from_user(&counter, NULL, sizeof(counter));  // copies-in
+    case 109:
+      ++per_processor[get_cpu()];
+      put_cpu();
+      break;
     case 100: WRITE_ONCE(counter, READ_ONCE(counter) + 1); break;
     case 101: return data_race(++counter);
     case 102: return ++flag;
@@ -175,6 +186,11 @@ static long order_locks(unsigned number, unsigned long argument) {
       lock_both(&pair[0].lock, &first);
       lock_both(&first, &pair[0].lock);
       break;
+    case 114:
+      mutex_lock(&first);
+      fput(kept_file);
+      mutex_unlock(&first);
+      break;
     case 112:
       take_an_interrupt();
       mod_timer(&locking_timer, jiffies);
@@ -226,6 +242,31 @@ static long misuse(unsigned number, unsigned long argument) {
     case 37: free_pages(__get_free_pages(GFP_KERNEL, 1), 0); break;   // frees-order
     case 38: wake_up(block); break;                                   // wakes-zeros
     case 39: proc_mkdir("left", NULL); break;                         // keeps-entry
+    case 130:
+      kfree_rcu((struct item*)NULL, link);
+      rcu_read_lock();
+      for (int count = 0; count < 100; ++count) kfree_rcu(kzalloc(8, GFP_ATOMIC), link);
+      rcu_read_unlock();
+      break;
+    case 131: {
+      u8* received = kmalloc(64, GFP_KERNEL);
+      address = dma_map_single(device, received, 64, DMA_FROM_DEVICE);
+      if (!dma_mapping_error(device, address))
+        dma_unmap_single(device, address, 64, DMA_FROM_DEVICE);
+      BUG_ON(copy_to_user((void __user*)argument, received, 64));
+      kfree(received);
+      break;
+    }
+    case 132: {
+      BUG_ON(get_user_pages_fast(argument, 1, FOLL_WRITE, &page) != 1);
+      u8* bytes = kmap(page);
+      bytes[0] = 1;
+      put_user(2, (u8 __user*)argument + 1);
+      kunmap(page);
+      put_page(page);
+      BUG_ON(copy_from_user(block, (void __user*)argument, 2) || *(u16*)block != 0x201);
+      break;
+    }
     case 40:
       if (get_user_pages(argument, 1, 0, &page, NULL) == 1) put_page(page);  // gets-unlocked
       break;
@@ -236,6 +277,7 @@ static long misuse(unsigned number, unsigned long argument) {
 
 static long control(struct file* file, unsigned command, unsigned long argument) {
   const unsigned kind = command % 100 / 10;
+  if (command == 119) kept_file = get_file(file);
   if (kind == 0) return race(command, argument);
   if (kind == 1) return order_locks(command, argument);
   return kind == 2 ? reply_to(command, (void __user*)argument) : misuse(command, argument);
@@ -247,8 +289,12 @@ static int map(struct file* file, struct vm_area_struct* area) {
   return 0;
 }
 
+static int release(struct inode* inode, struct file* file) {
+  return kept_file ? map(file, NULL) : 0;
+}
+
 static const struct file_operations operations = {
-    .owner = THIS_MODULE, .unlocked_ioctl = control, .mmap = map};
+    .release = release, .owner = THIS_MODULE, .unlocked_ioctl = control, .mmap = map};
 static struct miscdevice node = {MISC_DYNAMIC_MINOR, "checked", &operations};
 
 static int probe(struct pci_dev* device, const struct pci_device_id* id) {

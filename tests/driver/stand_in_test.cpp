@@ -96,9 +96,11 @@ TEST_F(StandIn, PlainAccessesRaceAndMarkedOrOrderedOnesDoNot) {
                           {on_two_threads(2), "driver.data-race", "counts-locked"},
                           {on_two_threads(3), "driver.data-race", "adds"},
                           {on_two_threads(4), "driver.data-race", "reads-plainly"},
+                          {on_two_threads(6), "driver.data-race", "counts-unpreempted"},
+                          {on_two_threads(7), "driver.data-race", "copies-in"},
                           {on_two_threads(5), "driver.data-race", "numbers"},
                           {"call 1;thread other in user;join app;call 1"}};
-  for (int number = 100; number <= 108; ++number) cases.push_back({on_two_threads(number)});
+  for (int number = 100; number <= 109; ++number) cases.push_back({on_two_threads(number)});
   expect_each(cases, without_gpu, 200);
   EXPECT_THAT(sh("fabscope run case00.fab --module it.so --explore 200").out,
               testing::AllOf(HasSubstr(" counter while another thread writes it"),
@@ -119,7 +121,9 @@ TEST_F(StandIn, AnOrderOfLocksThatCouldDeadlockIsFoundWithoutADeadlock) {
        {"call 110"},
        {"call 111"},
        {"call 112"},
-       {"call 113"}},
+       {"call 113"},
+       {"kept = driver.open it;driver.ioctl kept n119;driver.close kept;call 114;call 119;call "
+        "114"}},
       on_gpu, 10);
 }
 
@@ -134,6 +138,9 @@ TEST_F(StandIn, UnwrittenBytesAreFollowedAndTheirPatternAloneIsNoFinding) {
 TEST_F(StandIn, DmaAndWhatHasToBeGivenBackAreChecked) {
   build("checked.c");
   expect_each({{"call 30", "mapping.direction", "writes-against"},
+               {"call 130"},
+               {"call 131 arg=buffer"},
+               {"call 132 arg=buffer"},
                {"call 31", "driver.api-misuse", "syncs"},
                {"call 32", "mapping.stale-dma", "reads-late"},
                {"call 33 arg=buffer", "driver.api-misuse", "puts-pinned"},

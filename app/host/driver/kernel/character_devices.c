@@ -13,6 +13,8 @@ static struct character_device {
   struct miscdevice* misc;
   struct address_space mapping;  ///< Its minors share it.
 }* devices;
+/// Also held while a misc device is opened.
+static DEFINE_MUTEX(misc_mtx);
 static unsigned next_major = 240;
 static const char device_name[] = "registered character device";
 static const char numbers_name[] = "range of device numbers";
@@ -87,6 +89,7 @@ void cdev_del(struct cdev* device) {
 }
 
 int cdev_device_add(struct cdev* cdev, struct device* device) {
+  cdev->parent = device;
   const int error = cdev_add(cdev, device->devt, 1) ?: device_add(device);
   if (error != 0) cdev_del(cdev);
   return error;
@@ -108,17 +111,19 @@ int misc_register(struct miscdevice* device) {
 }
 
 void misc_deregister(struct miscdevice* device) {
+  mutex_lock(&misc_mtx);
   if (remove_device(device)) device_unregister(device->this_device);
+  mutex_unlock(&misc_mtx);
 }
 
-long fabscope_open(unsigned long index, unsigned minor, bool is_non_blocking) {
-  struct character_device* device = fabscope_find(it, devices, it->index == index);
-  if (!device || !device->owner) return -ENODEV;
+static long open_device(struct character_device* device, unsigned minor, bool is_non_blocking) {
+  if (!device->owner) return -ENODEV;
   if (minor >= device->count || THIS_MODULE->is_going) return -ENXIO;
-  struct file* file =
-      fabscope_new_file(device->operations, device->operations->owner
-                                                ?: device->cdev ? device->cdev->owner
-                                                                : NULL);
+  struct file* file = fabscope_new_file(device->operations,
+                                        device->operations->owner
+                                            ?: device->cdev ? device->cdev->owner
+                                                            : NULL,
+                                        device->cdev ? device->cdev->parent : NULL);
   file->f_inode->i_rdev = device->first + minor;
   file->f_inode->i_ino = file->f_inode->i_rdev;
   file->f_inode->i_mode = S_IFCHR | S_IRUGO | S_IWUGO;
@@ -127,4 +132,14 @@ long fabscope_open(unsigned long index, unsigned minor, bool is_non_blocking) {
   file->private_data = device->misc;
   if (is_non_blocking) file->f_flags |= O_NONBLOCK;
   return fabscope_finish_open(file);
+}
+
+long fabscope_open(unsigned long index, unsigned minor, bool is_non_blocking) {
+  struct character_device* device = fabscope_find(it, devices, it->index == index);
+  if (!device) return -ENODEV;
+  if (!device->misc) return open_device(device, minor, is_non_blocking);
+  mutex_lock(&misc_mtx);
+  const long result = open_device(device, minor, is_non_blocking);
+  mutex_unlock(&misc_mtx);
+  return result;
 }

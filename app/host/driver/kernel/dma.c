@@ -63,7 +63,16 @@ static dma_addr_t map(struct device* device, phys_addr_t physical, size_t size, 
     return DMA_MAPPING_ERROR;
   fabscope_switch();
   const ulong block = kind >= dma_resource ? 0 : fabscope_block_of_page(physical);
-  if (block == physical) fabscope_check((void*)physical, size, false);
+  // What the device may write counts as written. A block of vmalloc's has the rest of its last
+  // page.
+  const struct fabscope_block whole =
+      is_vmalloc_addr(physical) ? fabscope_block_at(physical) : (struct fabscope_block){0};
+  const bool is_to_page_end =
+      whole.size != 0 && physical + size <= PAGE_ALIGN(whole.start + whole.size);
+  if (block == physical)
+    fabscope_check((void*)physical,
+                   is_to_page_end ? min(size, (size_t)(whole.start + whole.size - physical)) : size,
+                   direction != DMA_TO_DEVICE);
   const dma_addr_t address =
       take_addresses(device, offset_in_page(physical) + size, kind) + offset_in_page(physical);
   if (fabscope_ask(FABSCOPE_DMA_MAP, address, size, direction, block) != 0)

@@ -47,28 +47,49 @@ static void remove_below(const void* parent) {
     proc_remove(child);
 }
 
+static const char call_name[] = "the end of the calls on an entry";
+
+static void wait_for_calls(const struct entry* entry) {
+  FABSCOPE_WAIT_FOR(entry_calls_ended, entry->call_count == 0, call_name, LONG_MAX,
+                    TASK_UNINTERRUPTIBLE, false);
+}
+
 void proc_remove(void* item) {
   struct entry* entry = item;
   if (IS_ERR_OR_NULL(entry) || !fabscope_drop(entry->kind, entry)) return;
   entry->is_removed = true;
   remove_below(entry);
-  FABSCOPE_WAIT_FOR(entry_calls_ended, entry->call_count == 0,
-                    "the calls on the entry that it removes", LONG_MAX, TASK_UNINTERRUPTIBLE,
-                    false);
-  while (entry->files) end_file(entry, entry->files->file);
+  wait_for_calls(entry);
+  while (entry->files) {
+    struct file* file = get_file(entry->files->file);
+    end_file(entry, file);
+    fput(file);
+  }
+  wait_for_calls(entry);
+  if (entry->index != 0) fabscope_depend_on(entry, call_name);
 }
 
 /// The inode of an entry's file has the entry in place of a cdev.
-#define CALL_ENTRY(file, call)                                                            \
-  ({                                                                                      \
-    struct entry* entry = (struct entry*)(file)->f_inode->i_cdev;                         \
-    long result = -EIO;                                                                   \
-    if (!entry->is_removed) {                                                             \
-      ++entry->call_count;                                                                \
-      result = fabscope_call(call);                                                       \
-      if (--entry->call_count == 0 && entry->is_removed) wake_up_all(&entry_calls_ended); \
-    }                                                                                     \
-    result;                                                                               \
+static struct entry* entry_of(const struct file* file) {
+  return (struct entry*)file->f_inode->i_cdev;
+}
+
+static void begin_call(struct entry* entry) {
+  ++entry->call_count;
+  fabscope_enter_dependency(entry, call_name);
+}
+
+static long end_call(struct entry* entry, long result) {
+  fabscope_linger();
+  fabscope_note_unlocked(entry);
+  if (--entry->call_count == 0 && entry->is_removed) wake_up_all(&entry_calls_ended);
+  return result;
+}
+
+#define CALL_ENTRY(file, call)                                             \
+  ({                                                                       \
+    struct entry* entry = entry_of(file);                                  \
+    entry->is_removed ? -EIO : (begin_call(entry), end_call(entry, call)); \
   })
 
 static int begin_file(struct entry* entry, struct file* file) {
@@ -84,7 +105,8 @@ static int open_entry(struct inode* inode, struct file* file) {
   return CALL_ENTRY(file, begin_file(entry, file));
 }
 static int release_entry(struct inode* inode, struct file* file) {
-  return CALL_ENTRY(file, end_file(entry, file));
+  begin_call(entry_of(file));
+  return end_call(entry_of(file), end_file(entry_of(file), file));
 }
 
 static ssize_t read_entry(struct file* file, char __user* to, size_t size, loff_t* position) {
@@ -105,7 +127,7 @@ long fabscope_open_entry(unsigned long index) {
   struct entry* entry = fabscope_find(it, entries, it->index == index);
   if (!entry || entry->is_removed || THIS_MODULE->is_going) return -ENOENT;
   // The stand-in is a part of the module, so that cannot go before the file does.
-  struct file* file = fabscope_new_file(&operations, THIS_MODULE);
+  struct file* file = fabscope_new_file(&operations, THIS_MODULE, NULL);
   file->f_inode->i_cdev = (struct cdev*)entry;
   file->f_inode->i_private = entry->data;
   return fabscope_finish_open(file);
@@ -187,7 +209,7 @@ void* fabscope_proc_ops_entry(const char* name, void* parent, const struct proc_
 }
 
 static int open_single(struct inode* inode, struct file* file) {
-  return single_open(file, ((struct entry*)inode->i_cdev)->show, inode->i_private);
+  return single_open(file, entry_of(file)->show, inode->i_private);
 }
 
 void* proc_create_single_data(const char* name, umode_t mode, void* parent,
@@ -222,7 +244,7 @@ struct dentry* debugfs_create_file(const char* name, umode_t mode, struct dentry
 }
 
 static struct device* device_of(const struct file* file) {
-  return (struct device*)((struct entry*)file->f_inode->i_cdev)->parent;
+  return (struct device*)entry_of(file)->parent;
 }
 
 static ssize_t show_attribute(struct file* file, char __user* to, size_t size, loff_t* position) {

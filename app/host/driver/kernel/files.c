@@ -5,21 +5,28 @@
 struct open_file {
   struct file file;
   struct module* owner;  ///< Without one, the module can be unloaded while the file is open.
+  struct device* device;
+  struct open_file* next;  ///< Among those whose last put is put off.
 };
 
-struct file* fabscope_new_file(const struct file_operations* operations, struct module* owner) {
+struct file* fabscope_new_file(const struct file_operations* operations, struct module* owner,
+                               struct device* device) {
   // An inode outlives its files.
   struct inode* inode = fabscope_lasting(struct inode);
   inode->i_mapping = &inode->i_data;
   struct open_file* opened = fabscope_own(struct open_file, "file");
   *opened = (struct open_file){
-      {operations, inode, inode->i_mapping, O_RDWR, FMODE_READ | FMODE_WRITE, .f_count = 1}, owner};
+      {operations, inode, inode->i_mapping, O_RDWR, FMODE_READ | FMODE_WRITE, .f_count = 1},
+      owner,
+      get_device(device)};
   __module_get(owner);
   return &opened->file;
 }
 
 static void free_file(struct file* file) {
-  module_put(container_of(file, struct open_file, file)->owner);
+  const struct open_file* opened = container_of(file, struct open_file, file);
+  put_device(opened->device);
+  module_put(opened->owner);
   fabscope_disown(file);
 }
 
@@ -29,6 +36,9 @@ long fabscope_finish_open(struct file* file) {
   free_file(file);
   return result == -ERESTARTSYS ? -EINTR : result;
 }
+
+// No scenario seeks.
+int nonseekable_open(struct inode* inode, struct file* file) { return 0; }
 
 int simple_open(struct inode* inode, struct file* file) {
   if (inode->i_private) file->private_data = inode->i_private;
@@ -41,9 +51,16 @@ struct file* get_file(struct file* file) {
 }
 
 void fput(struct file* file) {
-  if (--file->f_count != 0) return;
-  if (file->f_op->release) fabscope_call(file->f_op->release(file->f_inode, file));
-  free_file(file);
+  struct open_file* opened = container_of(file, struct open_file, file);
+  if (--file->f_count == 0) fabscope_push(fabscope_context()->put_files, opened);
+}
+
+void fabscope_release_put_files(void) {
+  for (struct open_file* it; (it = fabscope_take(first, fabscope_context()->put_files, true));) {
+    struct file* file = &it->file;
+    if (file->f_op->release) fabscope_call(file->f_op->release(file->f_inode, file));
+    free_file(file);
+  }
 }
 
 void fabscope_close(struct file* file) {

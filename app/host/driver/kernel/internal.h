@@ -69,6 +69,8 @@ enum fabscope_interface { FABSCOPE_DEVICE, FABSCOPE_CLIENT, FABSCOPE_HANDLER, FA
 void fabscope_note_registered(enum fabscope_interface kind);
 
 // In sanitizer.c.
+/// Brings `jiffies` up to date.
+void fabscope_read_clock(void);
 /// Checks an access as compiled code does.
 void fabscope_check(const volatile void* address, size_t size, bool writes);
 /// Complains if the bytes, which are on their way to a user, were never written.
@@ -86,6 +88,8 @@ void fabscope_linger(void);
   })
 /// Grows whenever the thread may have learnt how far another has come.
 unsigned fabscope_look_count(void);
+/// The kernel's writes there tell other threads nothing.
+void fabscope_make_private(const void* start, size_t size);
 /// Notes where the thread is.
 void fabscope_sight(struct fabscope_sighting* sighting, const char* what);
 
@@ -100,6 +104,8 @@ struct fabscope_context {
   unsigned long call;       ///< Counts the calls into the module of all threads, from 1.
   const void* queued_item;  ///< Its latest, until it waits for any.
   unsigned queued_look_count;
+  bool uses_processor;  ///< It has asked for its own since preemption is off.
+  struct open_file* put_files;
   int held_count;
   struct fabscope_held {
     const void* lock;
@@ -116,6 +122,8 @@ struct fabscope_context* fabscope_context(void);
     statement;                                                                      \
     fabscope_check_balance(held_, masks_);                                          \
   })
+/// Until each other thread has been preemptible.
+void fabscope_wait_for_preemption(void);
 int fabscope_mask_count(const struct fabscope_context* context);
 void fabscope_check_balance(int held_count, int mask_count);
 
@@ -175,8 +183,11 @@ dma_addr_t fabscope_map_peer(struct device* device, phys_addr_t address, size_t 
                              int direction);
 void fabscope_unmap_peer(dma_addr_t address, size_t size, int direction);
 
-/// A file that has yet to be opened. It holds a reference to `owner`.
-struct file* fabscope_new_file(const struct file_operations* operations, struct module* owner);
+/// A file that has yet to be opened. It holds references to `owner` and `device`, if not null.
+struct file* fabscope_new_file(const struct file_operations* operations, struct module* owner,
+                               struct device* device);
+/// As in Linux, a file is released only on the way out of the call that has put it last.
+void fabscope_release_put_files(void);
 /// Gives the file, or else the error of its open function.
 long fabscope_finish_open(struct file* file);
 

@@ -8,7 +8,8 @@ static struct interrupt {
   unsigned long flags;
   void* data;
   int disable_count;
-  bool is_waiting;  ///< It came while it was disabled.
+  bool is_masked;   ///< By IRQF_ONESHOT, until its thread has ended.
+  bool is_waiting;  ///< It came while it was disabled or masked.
   bool is_freed;
 }* interrupts;
 
@@ -34,17 +35,25 @@ int request_irq(unsigned irq, irq_handler_t handler, ulong flags, const char* na
   return request_threaded_irq(irq, handler, NULL, flags, name, data);
 }
 
+static void raise_interrupt(struct interrupt* it);
+
 static void handle_in_thread(void* item) {
-  const struct interrupt* it = container_of(item, struct interrupt, threaded);
-  it->threaded((int)it->irq, it->data);
+  struct interrupt* it = container_of(item, struct interrupt, threaded);
+  fabscope_call(it->threaded((int)it->irq, it->data));
+  it->is_masked = false;
+  if (it->is_waiting && !it->is_freed) raise_interrupt(it);
 }
 
 static void handle_interrupt(void* item) {
   struct interrupt* it = item;
-  it->is_waiting = it->disable_count != 0;
-  if (!it->is_freed && !it->is_waiting && it->handler((int)it->irq, it->data) == IRQ_WAKE_THREAD &&
-      it->threaded)
-    fabscope_soon("kworker", FABSCOPE_TASK, handle_in_thread, &it->threaded);
+  it->is_waiting = it->disable_count != 0 || it->is_masked;
+  if (it->is_freed || it->is_waiting ||
+      fabscope_call(it->handler((int)it->irq, it->data)) != IRQ_WAKE_THREAD || !it->threaded)
+    return;
+  // Linux does not mask a message-signalled one.
+  it->is_masked = (it->flags & IRQF_ONESHOT) && !fabscope_pci_device.msi_enabled &&
+                  !fabscope_pci_device.msix_enabled;
+  fabscope_soon("kworker", FABSCOPE_TASK, handle_in_thread, &it->threaded);
 }
 
 static void raise_interrupt(struct interrupt* it) {

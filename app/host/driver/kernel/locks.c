@@ -2,14 +2,44 @@
 
 #include "internal.h"
 
+static struct fabscope_context* contexts[FABSCOPE_MAX_TASKS];
+
 struct fabscope_context* fabscope_context(void) {
-  static struct fabscope_context* contexts[FABSCOPE_MAX_TASKS];
   struct fabscope_context** own = &contexts[fabscope_module.thread];
-  return *own ?: (*own = fabscope_lasting(struct fabscope_context));
+  if (!*own) fabscope_make_private(*own = fabscope_lasting(struct fabscope_context), sizeof(**own));
+  return *own;
 }
 
 int fabscope_mask_count(const struct fabscope_context* context) {
   return context->preempt_count + context->bh_count + context->irqs_are_off;
+}
+
+static bool is_preemptible(const struct fabscope_context* context) {
+  return fabscope_mask_count(context) == 0 && context->level == FABSCOPE_TASK;
+}
+
+void fabscope_wait_for_preemption(void) {
+  for (size_t thread = 0; thread < ARRAY_SIZE(contexts); ++thread)
+    while (contexts[thread] && thread != fabscope_module.thread &&
+           !is_preemptible(contexts[thread]))
+      udelay(10);
+}
+
+int raw_smp_processor_id(void) { return fabscope_module.thread % NR_CPUS; }
+
+int smp_processor_id(void) {
+  struct fabscope_context* context = fabscope_context();
+  if (!is_preemptible(context) && !context->uses_processor)
+    fabscope_ignore(context->uses_processor = true);
+  return raw_smp_processor_id();
+}
+
+/// A grace period may end with it.
+static void note_unmasked(struct fabscope_context* context) {
+  if (!is_preemptible(context)) return;
+  if (context->uses_processor) fabscope_ignore(-1);
+  context->uses_processor = false;
+  fabscope_publish();
 }
 
 void fabscope_check_balance(int held_count, int mask_count) {
@@ -26,12 +56,12 @@ void fabscope_check_balance(int held_count, int mask_count) {
   if (mask_count != 0) return;
   context->preempt_count = context->spinlock_count = context->bh_count = 0;
   context->irqs_are_off = false;
+  note_unmasked(context);
 }
 
 void fabscope_might_sleep(const char* what) {
   const struct fabscope_context* context = fabscope_context();
-  fabscope_assert(fabscope_mask_count(context) != 0 || context->level != FABSCOPE_TASK,
-                  FABSCOPE_ATOMIC_SLEEP, what);
+  fabscope_assert(!is_preemptible(context), FABSCOPE_ATOMIC_SLEEP, what);
   if (context->task &&
       fabscope_misuse_if(context->task->state != TASK_RUNNING,
                          "may sleep after it has set its state for another wait: %s", what))
@@ -47,8 +77,10 @@ void fabscope_might_fault(const char* what) {
 }
 
 static void count_down(int* count, const char* what) {
+  fabscope_linger();
   if (!fabscope_misuse_if(*count == 0, "enables %s more often than it has disabled that", what))
     --*count;
+  note_unmasked(fabscope_context());
 }
 
 void preempt_disable(void) { ++fabscope_context()->preempt_count; }
@@ -71,8 +103,10 @@ bool irqs_disabled(void) { return fabscope_context()->irqs_are_off; }
 
 unsigned long fabscope_disable_irqs(bool disables) {
   const bool before = irqs_disabled();
+  if (!disables) fabscope_linger();
   if (!fabscope_misuse_if(!disables && in_irq(), "enables interrupts in its handler"))
     fabscope_context()->irqs_are_off = disables;
+  note_unmasked(fabscope_context());
   return before;
 }
 
@@ -97,6 +131,7 @@ static void count_spinlocks(enum fabscope_lock_type type, int step) {
   struct fabscope_context* context = fabscope_context();
   context->preempt_count += step;
   context->spinlock_count += step;
+  note_unmasked(context);
 }
 
 int fabscope_lock(struct fabscope_lock* lock, enum fabscope_lock_type type, unsigned flags) {

@@ -141,9 +141,11 @@ static long dispatch(ulong entry, ulong a, ulong b, ulong c, ulong d) {
 
 static long enter(ulong entry, ulong a, ulong b, ulong c, ulong d) {
   static unsigned long call_count;
+  fabscope_read_clock();
   fabscope_context()->call = ++call_count;
   long result;
   FABSCOPE_BALANCED(result = dispatch(entry, a, b, c, d));
+  FABSCOPE_BALANCED(fabscope_release_put_files());
   // On the way back to the user, the signal is delivered.
   struct task_struct* task = fabscope_context()->task;
   if (task && entry != FABSCOPE_CALL_BACK) task->is_signalled = false;

@@ -11,8 +11,8 @@ static struct page_use {
   struct page_use* next;
   unsigned long frame;
   int counts[2];  ///< Of gets, and of pins.
-  int kmap_count;
-  void* copy;  ///< Of a user's page.
+  void* copy;     ///< Of a user's page.
+  void* before;   ///< The copy as it was when it was last exchanged.
 }* page_uses[251];
 #define USES_LIKE(frame) page_uses[(frame) % ARRAY_SIZE(page_uses)]
 
@@ -82,15 +82,30 @@ static bool add_reference(unsigned long frame, bool pins, enum fabscope_weakness
   return true;
 }
 
+/// The first page of several from the allocator has the count of all.
+static struct page* head_of(struct page* page) {
+  if (!virt_addr_valid(page_to_phys(page))) return page;
+  const struct fabscope_block block = fabscope_block_at(page_to_phys(page));
+  return block.kind == FABSCOPE_PAGES ? pfn_to_page(PFN_DOWN(block.start)) : page;
+}
+
 void get_page(struct page* page) {
+  page = head_of(page);
   fabscope_use_page(page);
   add_reference(page_to_pfn(page), false, FABSCOPE_NEVER_FAILS);
 }
 
-static void exchange_copy(const struct page_use* use, bool to_user) {
-  if (use->copy)
-    fabscope_ask(FABSCOPE_USER_PAGE, PFN_PHYS(use->frame) - users_start, use->copy, PAGE_SIZE,
-                 to_user);
+/// What the driver has changed in the copy goes to the user, and the rest comes from there.
+static void exchange_copy(const struct page_use* use) {
+  const ulong address = PFN_PHYS(use->frame) - users_start;
+  u8 *copy = use->copy, *before = use->before;
+  for (size_t first = 0; first < PAGE_SIZE; first += sizeof(u64))
+    for (size_t at = first;
+         *(u64*)(copy + first) != *(u64*)(before + first) && at < first + sizeof(u64); ++at)
+      if (copy[at] != before[at])
+        fabscope_ask(FABSCOPE_USER_PAGE, address + at, copy + at, 1, true);
+  fabscope_ask(FABSCOPE_USER_PAGE, address, copy, PAGE_SIZE, false);
+  memcpy(before, copy, PAGE_SIZE);
 }
 
 static void drop_reference(struct page_use* use, bool pins) {
@@ -100,13 +115,16 @@ static void drop_reference(struct page_use* use, bool pins) {
     pins = !pins;
   --use->counts[pins];
   if (use->counts[0] + use->counts[1] != 0) return;
-  if (use->kmap_count != 0) exchange_copy(use, true);
-  if (use->copy) fabscope_disown(use->copy);
+  if (use->copy) {
+    exchange_copy(use);
+    fabscope_disown(use->copy);
+  }
   fabscope_disown(fabscope_take(it, USES_LIKE(use->frame), it == use));
 }
 
 static void release_page(struct page* page, bool pins) {
   fabscope_switch();
+  page = head_of(page);
   struct page_use* use = use_of(page_to_pfn(page));
   if (use) return drop_reference(use, pins);
   if (fabscope_misuse_if(is_users(page_to_phys(page)),
@@ -138,30 +156,23 @@ void free_pages(unsigned long address, unsigned order) {
   fabscope_free((void*)address, FABSCOPE_PAGES, "free_pages");
 }
 
-static void* address_of(struct page* page, bool counts) {
+void* page_address(struct page* page) {
   if (!is_users(page_to_phys(page))) return (void*)page_to_phys(page);
   fabscope_use_page(page);
   struct page_use* use = use_of(page_to_pfn(page));
   if (!use->copy) {
     use->copy = fabscope_make(PAGE_SIZE, "user's page", FABSCOPE_NEVER_FAILS);
-    // Without kmap, it is in use for as long as the page is held.
-    counts = true;
+    use->before = fabscope_lasting(struct { u8 bytes[PAGE_SIZE]; });
   }
-  if (use->kmap_count == 0) exchange_copy(use, false);
-  use->kmap_count += counts;
+  exchange_copy(use);
   return use->copy;
 }
 
-void* page_address(struct page* page) { return address_of(page, false); }
-void* kmap_local_page(struct page* page) { return address_of(page, true); }
-
 void kunmap_local(const void* address) {
-  const void* start = (void*)((ulong)address & PAGE_MASK);
   for (size_t index = 0; index < ARRAY_SIZE(page_uses); ++index) {
-    struct page_use* use = fabscope_find(it, page_uses[index], it->copy == start);
-    if (!use) continue;
-    exchange_copy(use, true);
-    use->kmap_count -= use->kmap_count != 0;
+    const struct page_use* use =
+        fabscope_find(it, page_uses[index], it->copy && (ulong)(address - it->copy) < PAGE_SIZE);
+    if (use) exchange_copy(use);
   }
 }
 

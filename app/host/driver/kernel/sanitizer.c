@@ -5,13 +5,19 @@
 
 FABSCOPE_LIBRARY_CODE
 
+volatile unsigned long jiffies;
+
+void fabscope_read_clock(void) { jiffies = fabscope_module.now_ns / NSEC_PER_MSEC; }
+
 long fabscope_request(ulong service, ulong a, ulong b, ulong c, ulong d, ulong e, ulong f,
                       ulong g) {
   const struct fabscope_request request = {
       service, {a, b, c, d, e, f, g}, (ulong)__builtin_frame_address(0)};
   watcher()->look_count += service == FABSCOPE_LOCK || service == FABSCOPE_WAIT;
   if (publishes(service)) fabscope_publish();
-  return fabscope_module.serve(&request);
+  const long answer = fabscope_module.serve(&request);
+  fabscope_read_clock();
+  return answer;
 }
 
 static s8* shadow_of(ulong address) { return (s8*)(FABSCOPE_SHADOW_OFFSET + address / 8); }

@@ -62,7 +62,15 @@ FABSCOPE_KERNEL_CODE
 // A grace period ends when there is no reader at all, which is later than it has to.
 static int rcu_reader_count;
 static DECLARE_WAIT_QUEUE_HEAD(rcu_readers_left);
-static struct workqueue_struct rcu_callbacks, rcu_frees;
+
+/// What waits for a grace period, newest first. One job does it all.
+static struct rcu_batch {
+  struct workqueue_struct queue;
+  struct deferred {
+    struct deferred* next;
+    void* item;
+  }* items;
+} rcu_callbacks, rcu_frees;
 
 void rcu_read_lock(void) {
   fabscope_switch();
@@ -73,7 +81,6 @@ void rcu_read_lock(void) {
 void rcu_read_unlock(void) {
   if (fabscope_misuse_if(rcu_reader_count == 0, "calls rcu_read_unlock without rcu_read_lock"))
     return;
-  fabscope_linger();
   preempt_enable();
   if (--rcu_reader_count == 0) wake_up_all(&rcu_readers_left);
 }
@@ -81,29 +88,42 @@ void rcu_read_unlock(void) {
 void synchronize_rcu(void) {
   FABSCOPE_WAIT_FOR(rcu_readers_left, rcu_reader_count == 0, "synchronize_rcu", LONG_MAX,
                     TASK_UNINTERRUPTIBLE, false);
+  fabscope_wait_for_preemption();
 }
 
-static void call_after_readers(void* item) {
-  struct rcu_head* head = item;
+static void finish_batch(void* item) {
+  struct rcu_batch* batch = item;
+  struct deferred* oldest = NULL;
+  for (struct deferred* it; (it = fabscope_take(first, batch->items, true));)
+    fabscope_push(oldest, it);
   synchronize_rcu();
   fabscope_context()->level = FABSCOPE_SOFTIRQ;
-  head->func(head);
+  fabscope_for_each(it, oldest) {
+    if (batch == &rcu_frees)
+      kfree(it->item);
+    else
+      ((struct rcu_head*)it->item)->func(it->item);
+  }
 }
 
-static void free_after_readers(void* block) {
-  synchronize_rcu();
-  kfree(block);
+static void defer(struct rcu_batch* batch, void* item) {
+  if (fabscope_misuse_if(fabscope_find(it, batch->items, it->item == item),
+                         "passes an object to call_rcu or kfree_rcu twice"))
+    return;
+  struct deferred* it = fabscope_lasting(struct deferred);
+  it->item = item;
+  fabscope_push(batch->items, it);
+  fabscope_later(&batch->queue, finish_batch, batch);
 }
 
 void call_rcu(struct rcu_head* head, void (*function)(struct rcu_head*)) {
   head->func = function;
-  fabscope_later(&rcu_callbacks, call_after_readers, head);
+  defer(&rcu_callbacks, head);
 }
 
 void fabscope_free_after_readers(void* block) {
-  fabscope_later(&rcu_frees, free_after_readers, block);
+  if (block) defer(&rcu_frees, block);
 }
 
-void rcu_barrier(void) { flush_workqueue(&rcu_callbacks); }
-
-void fabscope_finish_rcu_frees(void) { flush_workqueue(&rcu_frees); }
+void rcu_barrier(void) { flush_workqueue(&rcu_callbacks.queue); }
+void fabscope_finish_rcu_frees(void) { flush_workqueue(&rcu_frees.queue); }

@@ -153,7 +153,8 @@ static void put_number(struct output* output, const struct conversion* form, cha
   char digits[24];
   int first = sizeof(digits);
   do digits[--first] = (type == 'X' ? "0123456789ABCDEF" : "0123456789abcdef")[value % base];
-  while ((value /= base) != 0);
+  while ((value /= base) != 0 || (form->precision != INT_MAX && first > 0 &&
+                                  (int)sizeof(digits) - first < form->precision));
   put_padded(output, form, lead, digits + first, (int)sizeof(digits) - first);
 }
 

@@ -1,8 +1,14 @@
 #include "internal.h"
 
+// The bytes on the kernel's side are the caller's access, and can race.
+FABSCOPE_LIBRARY_CODE
+
 static unsigned long copy(const void* kernel, const void __user* user, size_t size, bool to_user) {
   fabscope_might_fault(to_user ? "copy_to_user" : "copy_from_user");
   fabscope_switch();
+  fabscope_check(kernel, size, !to_user);
+  fabscope_linger();
+  // They may have been freed meanwhile.
   fabscope_check(kernel, size, !to_user);
   if (to_user) fabscope_check_initialised(kernel, size);
   const bool fails = fabscope_ask(FABSCOPE_COPY, kernel, user, size, to_user) != 0;
@@ -40,3 +46,5 @@ long strncpy_from_user(char* to, const char __user* from, long most) {
   }
   return max(most, 0L);
 }
+
+FABSCOPE_KERNEL_CODE

@@ -19,6 +19,7 @@ struct frame {
 
 static struct watcher {
   unsigned epoch;  ///< Its watchpoints have this.
+  ulong private_start, private_size;
   unsigned look_count;
   int mark_count;
   int ignore_count;
@@ -53,6 +54,11 @@ void fabscope_ignore(int step) {
 void fabscope_mark_next(void) {
   watcher()->is_next_marked = true;
   ++watcher()->look_count;
+}
+
+void fabscope_make_private(const void* start, size_t size) {
+  watcher()->private_start = (ulong)start;
+  watcher()->private_size = size;
 }
 
 unsigned fabscope_look_count(void) { return watcher()->look_count; }
@@ -133,7 +139,9 @@ static inline void watch(ulong start, size_t size, bool writes, const struct fra
   enum { longest = 256 };
   while (IS_IN(fabscope_library, frame->place)) frame = frame->caller;
   if (IS_IN(fabscope_kernel, frame->place)) {
-    if (writes && (start ^ (ulong)frame) >= FABSCOPE_STACK_SPACING) fabscope_publish();
+    if (writes && (start ^ (ulong)frame) >= FABSCOPE_STACK_SPACING &&
+        start - watcher()->private_start >= watcher()->private_size)
+      fabscope_publish();
     return;
   }
   struct watcher* own = watcher();

@@ -107,10 +107,7 @@ bool fabscope_soon(const char* thread, enum fabscope_level level, void (*functio
 }
 
 void fabscope_later(struct workqueue_struct* queue, void (*function)(void*), void* item) {
-  fabscope_misuse_if(
-      start_job("kworker", (struct job){.item = item, .function = function, .queue = queue}, 0,
-                false),
-      "passes an object to call_rcu or kfree_rcu twice");
+  start_job("kworker", (struct job){.item = item, .function = function, .queue = queue}, 0, false);
 }
 
 void fabscope_check_unawaited(struct fabscope_block block) {
@@ -158,6 +155,7 @@ bool fabscope_cancel(const void* item, bool waits) {
   fabscope_switch();
   fabscope_context()->queued_item = NULL;
   if (!is_usable(item)) return false;
+  fabscope_misuse_if(waits && in_irq(), "waits for the end of a timer in an interrupt handler");
   const void* function = function_of(item);
   bool was_pending = cancel_pending(item);
   for (; waits && find_job(item, running); was_pending |= cancel_pending(item))
@@ -176,11 +174,8 @@ static bool flush(const void* item, const struct workqueue_struct* queue) {
     bool busy = false;
     for_each_job(job) {
       if (!is_unfinished(job) || job->serial > last) continue;
-      if (job->item == item && job->due_ns > ktime_get_ns()) {
-        job->due_ns = ktime_get_ns();
-        announce_change();
-      }
-      busy |= job->item == item || (queue && job->queue == queue && job->due_ns <= ktime_get_ns());
+      busy |=
+          (job->item == item || (queue && job->queue == queue)) && job->due_ns <= ktime_get_ns();
     }
     if (!busy) return waited;
     fabscope_ask(FABSCOPE_WAIT, jobs, "the work that it flushes", -1);
@@ -189,8 +184,13 @@ static bool flush(const void* item, const struct workqueue_struct* queue) {
 
 void fabscope_wait_for(const void* item) { flush(item, NULL); }
 
-bool fabscope_flush(const void* item) {
+bool fabscope_flush(const void* item, bool hastens) {
   if (!is_usable(item)) return false;
+  struct job* delayed = hastens ? find_job(item, pending) : NULL;
+  if (delayed) {
+    delayed->due_ns = min(delayed->due_ns, ktime_get_ns());
+    announce_change();
+  }
   const void* function = function_of(item);
   const bool waited = flush(item, NULL);
   fabscope_depend_on(function, item_name);
@@ -240,11 +240,12 @@ bool fabscope_queue_work(int cpu, struct workqueue_struct* queue, struct work_st
 }
 
 bool mod_delayed_work(struct workqueue_struct* queue, struct delayed_work* work, ulong delay) {
-  return start_work(smp_processor_id(), queue, &work->work, delay, true);
+  return start_work(raw_smp_processor_id(), queue, &work->work, delay, true);
 }
 
 int mod_timer(struct timer_list* timer, unsigned long expires) {
   if (!is_usable(timer) || timer->is_shut_down) return 0;
+  fabscope_linger();
   timer->expires = expires;
   return start_job("timer",
                    (struct job){.item = timer, .function = run_item, .level = FABSCOPE_SOFTIRQ},
@@ -259,4 +260,8 @@ static void run_tasklet(void* item) { run_function_of(item, ((struct tasklet_str
 
 void tasklet_schedule(struct tasklet_struct* tasklet) {
   if (is_usable(tasklet)) fabscope_soon("softirq", FABSCOPE_SOFTIRQ, run_tasklet, tasklet);
+}
+
+void tasklet_kill(struct tasklet_struct* tasklet) {
+  while (fabscope_flush(tasklet, false)) continue;
 }

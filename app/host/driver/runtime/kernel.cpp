@@ -68,7 +68,8 @@ Task<std::int64_t> Kernel::call(fabscope_entry entry, Fiber::Arguments arguments
     if (stop == Fiber::Stop::signalled) {
       driver_tracer.crash(&fiber, fiber.signal_text());
     } else if (effort.switches > spin_limit_) {
-      driver_tracer.complain(names::spinning, &fiber, "keeps running, and the call does not end");
+      driver_tracer.complain(names::spinning, &fiber,
+                             "keeps running, and the call does not end within spin_limit");
       driver_tracer.panic();
     } else if (service == FABSCOPE_SWITCH || service == FABSCOPE_OUT_OF_FUEL) {
       fuel = fuel_between_switches;

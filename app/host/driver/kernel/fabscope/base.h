@@ -89,8 +89,8 @@ enum { false, true };
 #define __weak __attribute__((weak))
 #define __packed __attribute__((packed))
 #define __aligned(bytes) __attribute__((aligned(bytes)))
-#define ____cacheline_aligned __aligned(8)
-#define ____cacheline_aligned_in_smp __aligned(8)
+#define ____cacheline_aligned __aligned(64)
+#define ____cacheline_aligned_in_smp __aligned(64)
 #define fallthrough __attribute__((__fallthrough__))
 #define likely(condition) (!!(condition))
 #define unlikely(condition) (!!(condition))
@@ -119,15 +119,35 @@ enum {
   EUSERS = 87, ENETDOWN = 100, ECONNABORTED = 103, ECONNRESET, EISCONN = 106, ECONNREFUSED = 111,
   EHOSTDOWN, EHOSTUNREACH, EDQUOT = 122, ENOMEDIUM, ENOKEY = 126, EHWPOISON = 133
 };
-enum {
-  SZ_8 = 8, SZ_16 = 16, SZ_32 = 32, SZ_64 = 64, SZ_128 = 128,
-  SZ_256 = 1 << 8, SZ_512 = 1 << 9, SZ_1K = 1 << 10, SZ_2K = 1 << 11, SZ_4K = 1 << 12,
-  SZ_8K = 1 << 13, SZ_16K = 1 << 14, SZ_32K = 1 << 15, SZ_64K = 1 << 16, SZ_128K = 1 << 17,
-  SZ_256K = 1 << 18, SZ_512K = 1 << 19, SZ_1M = 1 << 20, SZ_2M = 1 << 21, SZ_4M = 1 << 22,
-  SZ_8M = 1 << 23, SZ_16M = 1 << 24, SZ_32M = 1 << 25, SZ_64M = 1 << 26, SZ_128M = 1 << 27,
-  SZ_256M = 1 << 28, SZ_512M = 1 << 29, SZ_1G = 1 << 30
-};
 // clang-format on
+#define SZ_8 0x8
+#define SZ_16 0x10
+#define SZ_32 0x20
+#define SZ_64 0x40
+#define SZ_128 0x80
+#define SZ_256 0x100
+#define SZ_512 0x200
+#define SZ_1K 0x400
+#define SZ_2K 0x800
+#define SZ_4K 0x1000
+#define SZ_8K 0x2000
+#define SZ_16K 0x4000
+#define SZ_32K 0x8000
+#define SZ_64K 0x10000
+#define SZ_128K 0x20000
+#define SZ_256K 0x40000
+#define SZ_512K 0x80000
+#define SZ_1M 0x100000
+#define SZ_2M 0x200000
+#define SZ_4M 0x400000
+#define SZ_8M 0x800000
+#define SZ_16M 0x1000000
+#define SZ_32M 0x2000000
+#define SZ_64M 0x4000000
+#define SZ_128M 0x8000000
+#define SZ_256M 0x10000000
+#define SZ_512M 0x20000000
+#define SZ_1G 0x40000000
 #define SZ_2G 0x80000000U
 #define SZ_4G 0x100000000ULL
 
@@ -185,14 +205,21 @@ static inline int PTR_ERR_OR_ZERO(const void* it) { return IS_ERR(it) ? (int)PTR
 #define IS_ALIGNED(value, unit) (round_down(value, unit) == (value))
 #define DIV_ROUND_UP(value, unit) (((value) + (unit) - 1) / (unit))
 #define DIV_ROUND_UP_ULL(value, unit) DIV_ROUND_UP((u64)(value), unit)
-#define DIV_ROUND_CLOSEST(value, unit) (((value) + (unit) / 2) / (unit))
+#define DIV_ROUND_CLOSEST(value, unit)                                           \
+  ({                                                                             \
+    typeof((value) + 0) dividend_ = (value);                                     \
+    typeof((unit) + 0) unit_ = (unit);                                           \
+    ((dividend_ > 0) == (unit_ > 0) ? dividend_ + unit_ / 2                      \
+                                    : dividend_ - (dividend_ ? unit_ / 2 : 0)) / \
+        unit_;                                                                   \
+  })
 #define roundup(value, unit) (DIV_ROUND_UP(value, unit) * (unit))
 #define rounddown(value, unit) ((value) / (unit) * (unit))
 #define is_power_of_2(value) (__builtin_popcountll(value) == 1)
 #define ilog2(value) (63 - __builtin_clzll(value))
-#define roundup_pow_of_two(value) (1UL << fls64((value) - 1))
+#define roundup_pow_of_two(value) (1UL << order_base_2(value))
 #define rounddown_pow_of_two(value) (1UL << ilog2(value))
-#define order_base_2(value) ((value) <= 1 ? 0 : ilog2((value) - 1) + 1)
+#define order_base_2(value) ((value) <= 1 ? 0 : ilog2(((value) - 1) | 1) + 1)
 #define div_u64(value, divisor) ((u64)(value) / (u32)(divisor))
 #define div64_u64(value, divisor) ((u64)(value) / (u64)(divisor))
 #define div64_s64(value, divisor) ((s64)(value) / (s64)(divisor))
@@ -213,7 +240,12 @@ static inline size_t size_mul(size_t a, size_t b) {
 #define struct_size(pointer, array, count) \
   size_add(sizeof(*(pointer)), flex_array_size(pointer, array, count))
 #define array_index_nospec(index, size) ((ulong)(index) < (ulong)(size) ? (index) : 0)
-#define abs(value) max(+(value), -(value))
+#define abs(value)                                                                      \
+  ({                                                                                    \
+    __auto_type signed_ =                                                               \
+        __builtin_choose_expr(sizeof(value) > sizeof(int), (s64)(value), (int)(value)); \
+    signed_ < 0 ? -signed_ : signed_;                                                   \
+  })
 #define hweight8(value) __builtin_popcount((u8)(value))
 #define hweight16(value) __builtin_popcount((u16)(value))
 #define hweight_long hweight64

@@ -51,6 +51,7 @@ struct cdev {
   const struct file_operations* ops;
   dev_t dev;
   unsigned count;
+  struct device* parent;  ///< The stand-in's own. Each open file holds it.
 };
 struct inode {
   dev_t i_rdev;
@@ -118,7 +119,7 @@ struct file_operations {
 #define file_inode(file) ((file)->f_inode)
 #define iminor(inode) MINOR((inode)->i_rdev)
 #define imajor(inode) MAJOR((inode)->i_rdev)
-#define nonseekable_open(inode, file) 0
+int nonseekable_open(struct inode* inode, struct file* file);
 #define stream_open nonseekable_open
 int simple_open(struct inode* inode, struct file* file);
 ssize_t simple_read_from_buffer(void __user* to, size_t size, loff_t* position, const void* from,

@@ -129,12 +129,19 @@ FABSCOPE_SPINLOCK_CALLS(read, FABSCOPE_SHARED)
 // clang-format on
 #define spin_lock_nested(it, class) \
   ((void)fabscope_lock(&(it)->lock, FABSCOPE_SPINLOCK, FABSCOPE_SUBCLASS(class)))
+// The flags may lie in what the lock guards.
+#define FABSCOPE_SAVING(flags, locking)                  \
+  ({                                                     \
+    const ulong were_off_ = fabscope_disable_irqs(true); \
+    locking;                                             \
+    (void)((flags) = were_off_);                         \
+  })
 #define spin_lock_irqsave_nested(it, flags, class) \
-  (local_irq_save(flags), spin_lock_nested(it, class))
-#define spin_lock_irqsave(it, flags) (local_irq_save(flags), spin_lock(it))
+  FABSCOPE_SAVING(flags, spin_lock_nested(it, class))
+#define spin_lock_irqsave(it, flags) FABSCOPE_SAVING(flags, spin_lock(it))
 #define raw_spin_lock_irqsave spin_lock_irqsave
 #define write_lock_irqsave spin_lock_irqsave
-#define read_lock_irqsave(it, flags) (local_irq_save(flags), read_lock(it))
+#define read_lock_irqsave(it, flags) FABSCOPE_SAVING(flags, read_lock(it))
 #define spin_trylock_irqsave(it, flags) \
   (local_irq_save(flags), spin_trylock(it) || (local_irq_restore(flags), 0))
 #define spin_is_locked mutex_is_locked

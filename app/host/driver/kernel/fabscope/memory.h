@@ -14,7 +14,7 @@
 #define PAGE_ALIGNED(address) IS_ALIGNED((unsigned long)(address), PAGE_SIZE)
 #define offset_in_page(address) ((unsigned long)(address) & ~PAGE_MASK)
 #define PFN_DOWN(address) ((address) >> PAGE_SHIFT)
-#define PFN_UP(address) PFN_DOWN(PAGE_ALIGN(address))
+#define PFN_UP(address) PFN_DOWN((address) + PAGE_SIZE - 1)
 #define PFN_PHYS(frame) ((phys_addr_t)(frame) << PAGE_SHIFT)
 #define PHYS_PFN PFN_DOWN
 #define get_order(size) fls64(((size) - 1) >> PAGE_SHIFT)

@@ -57,7 +57,7 @@ int fabscope_use_page(struct page* page);
 
 /// A user's page has a copy here, which goes back when it is unmapped or released.
 void* page_address(struct page* page);
-void* kmap_local_page(struct page* page);
+#define kmap_local_page page_address
 void kunmap_local(const void* address);
 #define kmap(page) (might_sleep(), kmap_local_page(page))
 #define kunmap(page) kunmap_local(page_address(page))
@@ -79,7 +79,8 @@ long fabscope_get_user_pages(unsigned long start, long count, unsigned flags, st
   pin_user_pages_fast(start, count, flags, pages)
 void unpin_user_page(struct page* page);
 void unpin_user_pages(struct page** pages, unsigned long count);
-#define unpin_user_pages_dirty_lock(pages, count, dirty) unpin_user_pages(pages, count)
+#define unpin_user_pages_dirty_lock(pages, count, dirty) \
+  ((dirty) ? might_sleep() : (void)0, unpin_user_pages(pages, count))
 
 /// A table is one array, so there are no chains.
 struct scatterlist {

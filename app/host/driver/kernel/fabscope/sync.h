@@ -27,14 +27,28 @@ static inline void fabscope_atomically(int step) {
 }
 #define FABSCOPE_ATOMICALLY(expression) FABSCOPE_WITHIN(fabscope_atomically, expression)
 
-#define READ_ONCE(place) FABSCOPE_ATOMICALLY(place)
-#define WRITE_ONCE(place, value) ((void)FABSCOPE_ATOMICALLY((place) = (value)))
+// The operands are evaluated first, as plain accesses and steps of their own.
+#define FABSCOPE_AT(pointer, value, expression) \
+  ({                                            \
+    __auto_type at_ = (pointer);                \
+    typeof(*at_) with_ = (value);               \
+    FABSCOPE_ATOMICALLY(expression);            \
+  })
+#define READ_ONCE(place)          \
+  ({                              \
+    __auto_type from_ = &(place); \
+    FABSCOPE_ATOMICALLY(*from_);  \
+  })
+#define WRITE_ONCE(place, value) ((void)FABSCOPE_AT(&(place), value, *at_ = with_))
 #define ACCESS_ONCE(place) (*(fabscope_switch(), (volatile typeof(place)*)&(place)))
 #define smp_load_acquire(pointer) READ_ONCE(*(pointer))
 #define smp_store_release(pointer, value) WRITE_ONCE(*(pointer), value)
-#define xchg(pointer, value) FABSCOPE_ATOMICALLY(__atomic_exchange_n(pointer, value, 0))
-#define cmpxchg(pointer, old, new) \
-  FABSCOPE_ATOMICALLY(__sync_val_compare_and_swap(pointer, old, new))
+#define xchg(pointer, value) FABSCOPE_AT(pointer, value, __atomic_exchange_n(at_, with_, 0))
+#define cmpxchg(pointer, old, new)                                            \
+  ({                                                                          \
+    typeof(*(pointer)) old_ = (old);                                          \
+    FABSCOPE_AT(pointer, new, __sync_val_compare_and_swap(at_, old_, with_)); \
+  })
 #define barrier() ((void)0)
 #define mb() fabscope_switch()
 #define rmb() mb()

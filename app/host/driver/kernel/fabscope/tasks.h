@@ -81,8 +81,9 @@ enum { CAP_IPC_LOCK = 14, CAP_SYS_RAWIO = 17, CAP_SYS_ADMIN = 21 };
 #define for_each_possible_cpu for_each_online_cpu
 #define cpu_to_node(cpu) 0
 #define numa_node_id() 0
-#define smp_processor_id() ((int)(FABSCOPE_MARKED(fabscope_module.thread) % NR_CPUS))
-#define raw_smp_processor_id smp_processor_id
+int raw_smp_processor_id(void);
+/// Threads share the two, so until preemption is on again, the caller's accesses race with nothing.
+int smp_processor_id(void);
 #define get_cpu() (preempt_disable(), smp_processor_id())
 #define put_cpu preempt_enable
 
@@ -125,8 +126,11 @@ static inline void ktime_get_ts64(struct timespec64* time) {
 #define ktime_to_ns(time) (time)
 #define ktime_to_us(time) ((time) / NSEC_PER_USEC)
 #define ktime_to_ms(time) ((time) / NSEC_PER_MSEC)
-#define jiffies ((unsigned long)(ktime_get_ns() / NSEC_PER_MSEC))
-#define msecs_to_jiffies(count) ((unsigned long)(count))
+extern volatile unsigned long jiffies;
+#define MAX_JIFFY_OFFSET (LONG_MAX / 2 - 1)
+static inline unsigned long msecs_to_jiffies(unsigned count) {
+  return (int)count < 0 ? MAX_JIFFY_OFFSET : count;
+}
 #define usecs_to_jiffies(count) DIV_ROUND_UP((unsigned long)(count), USEC_PER_MSEC)
 #define jiffies_to_msecs(count) ((unsigned)(count))
 #define jiffies_to_usecs(count) ((unsigned)((count) * USEC_PER_MSEC))

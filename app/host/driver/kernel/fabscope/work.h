@@ -45,7 +45,8 @@ bool fabscope_queue_work(int cpu, struct workqueue_struct* queue, struct work_st
                          ulong delay);
 bool fabscope_is_pending(const void* item);
 bool fabscope_cancel(const void* item, bool waits);
-bool fabscope_flush(const void* item);
+/// Unless it `hastens` the item, that is left alone while its delay lasts.
+bool fabscope_flush(const void* item, bool hastens);
 #define DECLARE_WORK(name, function) struct work_struct name = {function}
 #define DECLARE_DELAYED_WORK(name, function) struct delayed_work name = {{function}}
 #define INIT_WORK fabscope_init_item
@@ -53,19 +54,19 @@ bool fabscope_flush(const void* item);
 #define INIT_DELAYED_WORK(it, function) INIT_WORK(&(it)->work, function)
 #define to_delayed_work(it) container_of(it, struct delayed_work, work)
 #define queue_work_on(cpu, queue, it) fabscope_queue_work(cpu, queue, it, 0)
-#define queue_work(queue, it) queue_work_on(smp_processor_id(), queue, it)
+#define queue_work(queue, it) queue_work_on(raw_smp_processor_id(), queue, it)
 #define queue_delayed_work_on(cpu, queue, it, delay) \
   fabscope_queue_work(cpu, queue, &(it)->work, delay)
 #define queue_delayed_work(queue, it, delay) \
-  queue_delayed_work_on(smp_processor_id(), queue, it, delay)
+  queue_delayed_work_on(raw_smp_processor_id(), queue, it, delay)
 bool mod_delayed_work(struct workqueue_struct* queue, struct delayed_work* work, ulong delay);
 #define schedule_work(it) queue_work(system_wq, it)
 #define schedule_work_on(cpu, it) queue_work_on(cpu, system_wq, it)
 #define schedule_delayed_work(it, delay) queue_delayed_work(system_wq, it, delay)
-#define work_pending fabscope_is_pending
-#define delayed_work_pending fabscope_is_pending
-#define flush_work fabscope_flush
-#define flush_delayed_work fabscope_flush
+#define work_pending(it) fabscope_is_pending(it)
+#define delayed_work_pending(it) fabscope_is_pending(it)
+#define flush_work(it) fabscope_flush(it, false)
+#define flush_delayed_work(it) fabscope_flush(it, true)
 #define cancel_work_sync(it) (fabscope_might_sleep("cancel_work_sync"), fabscope_cancel(it, true))
 #define cancel_delayed_work_sync cancel_work_sync
 #define cancel_work(it) fabscope_cancel(it, false)
@@ -83,7 +84,7 @@ struct timer_list {
 #define timer_container_of from_timer
 int mod_timer(struct timer_list* timer, unsigned long expires);
 void add_timer(struct timer_list* timer);
-#define timer_pending fabscope_is_pending
+#define timer_pending(it) fabscope_is_pending(it)
 #define del_timer(it) fabscope_cancel(it, false)
 #define del_timer_sync(it) fabscope_cancel(it, true)
 #define timer_delete del_timer
@@ -101,4 +102,4 @@ struct tasklet_struct {
 #define from_tasklet from_timer
 void tasklet_schedule(struct tasklet_struct* tasklet);
 #define tasklet_hi_schedule tasklet_schedule
-#define tasklet_kill(it) ((void)fabscope_flush(it))
+void tasklet_kill(struct tasklet_struct* tasklet);
