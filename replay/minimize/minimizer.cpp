@@ -35,10 +35,13 @@ class Minimizer {
       shrink(seed_count);
     // A driver's runs cost more. Few of their schedules meet a race, and all meet any other fault.
     const bool has_module = module_line(scenario_).has_value();
-    if (!has_module || needs_luck()) shrink(seeds_for_an_edit);
-    if (has_module && needs_luck()) {
+    if (!has_module) {
+      shrink(seeds_for_an_edit);
+    } else if (needs_luck()) {
+      // A search of one driver may have dozens to minimise.
       steps_left_ = std::min(steps_left_, budget_for_a_race);
-      shrink(8 * seeds_for_an_edit);
+      shrink(seeds_for_an_edit);
+      if (needs_luck()) shrink(8 * seeds_for_an_edit);
     }
     tidy_names();
     // With a seed, the scenario's text alone shows the failure.
@@ -49,7 +52,7 @@ class Minimizer {
 
  private:
   static constexpr std::uint64_t least_budget = 3'000'000;
-  static constexpr std::uint64_t budget_for_a_race = 600'000;
+  static constexpr std::uint64_t budget_for_a_race = 300'000;
   static constexpr std::uint64_t runs_of_a_long_story = 200;
   static constexpr std::uint64_t seeds_for_an_edit = 32;
   static constexpr std::uint64_t seeds_at_the_end = 500;
