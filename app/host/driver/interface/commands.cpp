@@ -40,9 +40,9 @@ class CommandList {
       for (const std::uint32_t number : compared_.numbers)
         if (!has(type << type_shift | number, 0xffff))
           compose(name_for(number, "number"), type << type_shift | number);
-    std::uint32_t unused = number_mask;
-    while (unused > 1 && has(unused, number_mask)) --unused;
-    compose("any_other", *types.begin() << type_shift | unused);
+    std::uint32_t number = number_mask;
+    while (number > 1 && has(number, number_mask)) --number;
+    compose("any_other", *types.begin() << type_shift | number);
     interface.structures = structures();
     interface.commands = std::move(commands_);
   }

@@ -98,11 +98,9 @@ void Flows::add(const ir::Function& function, const ir::Instruction& it) {
   } else if (it.opcode == "getelementptr") {
     node_of(function, operands[1]).results.push_back(result);
     node_of(function, operands.back()).hints.uses.insert(Hints::Use::quantity);
-  } else if (const Place place = at(function, operands[1]); place.empty()) {
-    return;
-  } else if (it.opcode == "load") {
+  } else if (const Place place = at(function, operands[1]); !place.empty() && it.opcode == "load") {
     nodes_[place].copies.push_back(result);
-  } else if (it.opcode == "store") {
+  } else if (!place.empty() && it.opcode == "store") {
     node_of(function, operands[0]).copies.push_back(place);
     assigned_.insert(place);
   }

@@ -95,6 +95,7 @@ class SourceList {
     std::vector<MemberSource> namesakes;
     std::vector<MemberSource> others;
     std::vector<MemberSource> returned;
+    returned.reserve(interface_.commands.size());
     for (const Command& command : interface_.commands)
       returned.push_back({1, result_type_of(command)});
     for (const Command& command : boost::join(interface_.commands, interface_.structures)) {
