@@ -60,7 +60,7 @@ case "${1:-open} ${2:-}" in
   'fuzz report' | 'fuzz merge') ;;
   fuzz\ *)
     words=(fuzz --time 1)
-    [[ $2 != -* ]] || words+=(roce-decoder)
+    [[ $2 != -* || $2 == --module ]] || words+=(roce-decoder)
     while shift && (($#)); do
       if [[ $1 == --time || $1 == --jobs ]]; then shift; else words+=("$1"); fi
     done
