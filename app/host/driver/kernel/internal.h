@@ -134,8 +134,8 @@ void fabscope_enter_dependency(const void* key, const char* name);
 void fabscope_note_unlocked(const void* lock_or_key);
 /// The thread has waited for it, or might have.
 void fabscope_depend_on(const void* key, const char* name);
-/// The name of a lock in that range that the thread holds, or null.
-const char* fabscope_held_within(ulong start, size_t size);
+/// The thread no longer holds a lock in that range, which is freed. Gives its name, or null.
+const char* fabscope_forget_held(ulong start, size_t size);
 const char* fabscope_name_of(const struct fabscope_held* held);
 /// The GPU's driver holds its lock during a free callback, and takes it in most calls.
 extern const char fabscope_gpu_lock[];

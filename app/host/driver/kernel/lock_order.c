@@ -184,7 +184,10 @@ void fabscope_note_unlocked(const void* lock_or_key) {
 bool fabscope_is_held(const void* lock) { return latest_within((ulong)lock, 1); }
 const char* fabscope_name_of(const struct fabscope_held* held) { return held->class->name; }
 
-const char* fabscope_held_within(ulong start, size_t size) {
+const char* fabscope_forget_held(ulong start, size_t size) {
   const struct fabscope_held* it = latest_within(start, size);
-  return it ? fabscope_name_of(it) : NULL;
+  if (!it) return NULL;
+  const char* name = fabscope_name_of(it);
+  fabscope_note_unlocked(it->lock);
+  return name;
 }

@@ -43,7 +43,7 @@ void fabscope_free(const void* block, ulong kind, const char* function) {
   if (fabscope_context()->queued_item) fabscope_check_unawaited(fabscope_block_at((ulong)block));
   if (fabscope_context()->held_count != 0) {
     const struct fabscope_block whole = fabscope_block_at((ulong)block);
-    const char* lock = fabscope_held_within(whole.start, whole.size);
+    const char* lock = fabscope_forget_held(whole.start, whole.size);
     fabscope_misuse_if(lock, "frees a block while it holds %s in that", lock);
   }
   ulong found = fabscope_ask(FABSCOPE_FREE, block);
