@@ -54,7 +54,7 @@ struct OpenFile : OnModule {
   }
 };
 
-struct ReadFile : OnPossession<file_argument> {
+struct OnBytes : OnPossession<file_argument> {
   std::uint64_t bytes = take({.name = "bytes", .max = arguments::max_access_size});
   std::uint64_t offset = take({.name = "offset",
                                .summary = "as for pread, in place of the file's position",
@@ -71,11 +71,13 @@ struct ReadFile : OnPossession<file_argument> {
     visit.kernel.user_memory.conceal(buffer);
     co_return result;
   }
+};
 
+struct ReadFile : OnBytes {
   Task<std::int64_t> run_in(Visit visit) const { return transfer(visit, FABSCOPE_READ, {}); }
 };
 
-struct WriteFile : ReadFile {
+struct WriteFile : OnBytes {
   std::uint8_t fill = take(
       {.name = "fill", .summary = "the bytes after any text", .fallback = 0, .max = UINT8_MAX});
 

@@ -45,16 +45,13 @@ void Complaints::report_race(const Fiber& fiber) {
   const auto [address, variable, writes, other_writes, sighting, f, g] = fiber.request().arguments;
   const Heap::Entry block = heap_.block_at(address);
   // A function that lacks a lock races in one member of a structure after another.
-  if (!raced_
-           .emplace(Note{fiber.stack_text()}.function(),
-                    variable != 0 ? variable : block.extent.start)
-           .second)
-    return;
-  const std::string place = variable != 0 ? memory_.text_at(variable)
-                            : block.subject.exists()
-                                ? fmt::format("offset {} of a block of {} bytes",
-                                              address - block.extent.start, block.extent.size)
-                                : fmt::format("{:#x}", address);
+  const std::uint64_t object = variable != 0 ? variable : block.extent.start;
+  if (!raced_.emplace(Note{fiber.stack_text()}.function(), object).second) return;
+  std::string place = fmt::format("{:#x}", address);
+  if (variable != 0) place = memory_.text_at(variable);
+  if (block.subject.exists())
+    place = fmt::format("offset {} of a block of {} bytes", address - block.extent.start,
+                        block.extent.size);
   driver_tracer_.complain(
       names::data_race, &fiber,
       fmt::format("{} {} while another thread {} it{}", writes != 0 ? "writes" : "reads", place,
