@@ -108,7 +108,10 @@ class MessageRules final : public Judge {
     follow(own(Action::delivered).named(names::entry), &MessageRules::check_entry_delivery);
     follow(own(Action::registered).named(names::receive), &MessageRules::add_tag);
     follow(own(Action::entered).named(names::receive), &MessageRules::check_receive);
-    follow(own(Action::left).named(names::receive), &MessageRules::owe_ack);
+    // A callback that is replaced while it runs may be forgotten before it returns.
+    on(own(Action::entered).named(names::receive),
+       [this](const Event& event) { receivers_[event.thread].push_back(facts_.side_of(event)); });
+    on(own(Action::left).named(names::receive), &MessageRules::end_receive);
     follow(own(Action::entered).named(names::complete), &MessageRules::check_completion);
     follow(own(Action::returned), &MessageRules::check_answered);
   }
@@ -301,6 +304,14 @@ class MessageRules final : public Judge {
              *given.size);
   }
 
+  void end_receive(const Event& event) {
+    std::vector<const Side*>& sides = receivers_[event.thread];
+    if (sides.empty()) return;
+    const Side* side = sides.back();
+    sides.pop_back();
+    if (side != nullptr && facts_.in_step(*side)) owe_ack(event, *side);
+  }
+
   void owe_ack(const Event& event, const Side& side) {
     MessageNotes& notes = notes_[&side];
     if (notes.delivering.empty()) return;
@@ -335,6 +346,7 @@ class MessageRules final : public Judge {
 
   const Facts& facts_ = facts<Facts>();
   std::map<const Side*, MessageNotes> notes_;
+  std::map<ObjectId, std::vector<const Side*>> receivers_;  ///< By thread, the innermost last.
 };
 
 }  // namespace
