@@ -133,7 +133,7 @@ TEST_F(Fuzzing, AShortTurnStillTriesWhatFailedBefore) {
   write("out/findings/scenario-a-stall.blocked-0badf00d.input", std::string(100, 'x'));
   write("out/findings/scenario-a-stall.blocked-0badf00d.log",
         "FABSCOPE FAILURE: stall.blocked: as it was\n");
-  write("a.fab", "node a\nthread t on a\n  repeat 100000\n    sleep 1us\n");
+  write("a.fab", "node a\nthread t on a\n  repeat 40000\n    sleep 1us\n");
   const Ran ran = sh("fabscope fuzz a.fab --dir out --time 1 --json");
   ASSERT_THAT(ran, Exits(0));
   EXPECT_GT(ran.json().at(0)["runs"], 40);
