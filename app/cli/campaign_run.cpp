@@ -47,7 +47,7 @@ CampaignReport run_with_status(const Registry& registry, const CampaignOptions& 
   };
   CampaignReport report =
       run_campaign(registry, options,
-                   {on_start, on_finding, [&](const CampaignStatus& now) { status.show(now); },
+                   {on_start, on_finding, [&](const CampaignStatus& now) { status.show_status(now); },
                     was_interrupted});
   status.clear();
   if (report.earlier_finding_count != 0)

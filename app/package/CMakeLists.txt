@@ -41,7 +41,7 @@ install_manuals()
 install_notices("${built_in};libimgui-dev;fonts-inter;fonts-jetbrains-mono;fonts-font-awesome")
 
 # For find_package(Fabscope).
-set(parts main worker_start worker cli driver programs wire fuzz replay core)
+set(parts main worker_start worker cli driver program_search programs wire fuzz replay core)
 list(TRANSFORM parts PREPEND fabscope_ OUTPUT_VARIABLE targets)
 if(FABSCOPE_GUI)
   list(APPEND targets fabscope_gui)
@@ -74,7 +74,7 @@ add_executable(fabscope-static EXCLUDE_FROM_ALL ../main/main.cpp
 set_target_properties(fabscope-static PROPERTIES UNITY_BUILD OFF)
 target_include_directories(fabscope-static PRIVATE ${PROJECT_SOURCE_DIR})
 target_compile_definitions(fabscope-static PRIVATE FABSCOPE_VERSION="${PROJECT_VERSION}")
-foreach(part cli driver programs wire fuzz replay core)
+foreach(part cli driver program_search programs wire fuzz replay core)
   target_link_libraries(fabscope-static PRIVATE $<TARGET_FILE:fabscope_${part}>)
   add_dependencies(fabscope-static fabscope_${part})
 endforeach()

@@ -3,6 +3,7 @@
 // The calls that belong to no transport, and what the host knows of those that do.
 
 #include "core/hosting/call_values.h"
+#include "core/hosting/perturbation.h"
 
 namespace fabscope {
 
@@ -46,6 +47,34 @@ struct Stuck : TypedValues {
 struct StuckOn : TypedValues {
   static constexpr std::string_view name = "stuck";
   field::Object<"object"> object;
+};
+
+/// The bytes are a stack as text, which later calls name by its number, from 1.
+struct Stack : TypedValues {
+  static constexpr std::string_view name = "stack";
+};
+
+/// The thread's next call is perturbed. The bytes are its name, and the last three values tell it
+/// from other such calls in any run.
+struct Perturb : TypedValues {
+  static constexpr std::string_view name = "perturb";
+  field::Number<"number"> number;
+  field::Number<"kind", Perturbation> kind;
+  field::Number<"command"> command;
+  field::Number<"process"> process;
+  field::Number<"ordinal"> ordinal;
+};
+
+/// What that perturbation has held back goes on.
+struct Release : TypedValues {
+  static constexpr std::string_view name = "release";
+  field::Number<"number"> number;
+};
+
+/// The thread has used a watched byte.
+struct Touch : TypedValues {
+  static constexpr std::string_view name = "touch";
+  field::Address<"address"> address;
 };
 
 /// The Nth read since the previous call found these new bytes at that address.

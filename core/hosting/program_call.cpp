@@ -34,8 +34,11 @@ ProgramCall ProgramCall::parse(std::string_view injection) {
     throw InputError("a program's call is cut short");
   const std::vector<std::string_view> words = split(injection.substr(1, line_end - 1), ' ');
   if (words.size() < 3) throw InputError("a program's call has no name");
+  const std::size_t colon = words[1].find(':');
   ProgramCall call{ProgramId{call_number<std::uint32_t>(words[0])},
-                   call_number<std::uint32_t>(words[1]), std::string(words[2])};
+                   call_number<std::uint32_t>(words[1].substr(0, colon)), std::string(words[2])};
+  if (colon != std::string_view::npos)
+    call.stack = call_number<std::uint32_t>(words[1].substr(colon + 1));
   for (const std::string_view word : std::span(words).subspan(3))
     call.values.numbers.push_back(call_number<std::uint64_t>(word));
   call.bytes = injection.substr(line_end + 1);
@@ -43,9 +46,21 @@ ProgramCall ProgramCall::parse(std::string_view injection) {
 }
 
 std::string ProgramCall::text() const {
-  return fmt::format("@{} {} {}{}{}\n", raw(program), thread, name,
-                     values.numbers.empty() ? "" : " ", fmt::join(values.numbers, " ")) +
-         bytes;
+  fmt::memory_buffer text;
+  const auto add = [&](char before, std::uint64_t number) {
+    const fmt::format_int digits(number);
+    text.push_back(before);
+    text.append(std::string_view(digits.data(), digits.size()));
+  };
+  add('@', raw(program));
+  add(' ', thread);
+  if (stack != 0) add(':', stack);
+  text.push_back(' ');
+  text.append(name);
+  for (const std::uint64_t number : values.numbers) add(' ', number);
+  text.push_back('\n');
+  text.append(bytes);
+  return fmt::to_string(text);
 }
 
 }  // namespace fabscope

@@ -14,13 +14,17 @@ enum class ProgramId : std::uint32_t {};
 inline constexpr ProgramId no_program{};
 
 /// A call that a program has made, or something that has happened to it. A capture stores it as
-/// an injected operation: "@PROGRAM THREAD NAME VALUE...", a line break, and the bytes.
+/// an injected operation: "@PROGRAM THREAD[:STACK] NAME VALUE...", a line break, and the bytes.
 struct ProgramCall {
   ProgramId program = no_program;
   std::uint32_t thread = 0;  ///< From 1; 0 is the kernel, acting for the program.
   std::string name;
   CallValues values;
   std::string bytes;
+  std::uint32_t stack = 0;  ///< The number of a program_event::Stack, if it has one.
+  // From the program_event::Perturb before it.
+  Perturbation perturbation = Perturbation::none;
+  std::uint64_t perturbation_number = 0;
 
   template <class Call>
   [[nodiscard]] static ProgramCall of(const Call& call, ProgramId program = no_program,

@@ -35,6 +35,11 @@ class Programs : Immovable {
   [[nodiscard]] Service* service(const ProgramCall& call) const;
   [[nodiscard]] CallTrait trait_of(const ProgramCall& call) const;
   [[nodiscard]] std::optional<EmptyPoll> empty_poll(const ProgramCall& call) const;
+  [[nodiscard]] Leeway leeway(const ProgramCall& call) const;
+  [[nodiscard]] const Holds& holds() const { return holds_; }
+  [[nodiscard]] std::size_t stack_count() const { return stacks_.size(); }
+  /// Empty if the call has none.
+  [[nodiscard]] std::string_view stack_of(const ProgramCall& call) const;
   /// Whether the node of the `process` that is declared at that index has been killed.
   [[nodiscard]] bool is_dead(std::size_t declaration) const;
 
@@ -45,6 +50,7 @@ class Programs : Immovable {
 
     Thread thread;
     std::deque<ProgramCall> calls;  ///< The first is in progress.
+    program_event::Perturb next;    ///< For the call that is yet to come.
   };
   struct Guest {
     HostedProgram program;
@@ -56,6 +62,7 @@ class Programs : Immovable {
   [[nodiscard]] const Process& command(std::uint64_t declaration) const;
 
   Guest& guest_of(const ProgramCall& call);
+  Worker& worker_of(const ProgramCall& call);
 
   // What is done as a call is taken.
   void advance(ProgramCall& /*call*/) { advancing_ = true; }
@@ -64,11 +71,15 @@ class Programs : Immovable {
   void signal(ProgramCall& call);
   void begin_exit(ProgramCall& call);
   void enqueue(ProgramCall& call);
+  void keep_stack(ProgramCall& call);
+  void perturb(ProgramCall& call);
+  void release(ProgramCall& call);
 
   // What its thread does with one that was queued.
   Task<> work(Guest& guest, Worker& worker);
   Task<> wind_up(Guest& guest, Worker& worker, ProgramReply& reply);
   Task<> hang(Guest& guest, Worker& worker, ProgramReply& reply);
+  Task<> touch(Guest& guest, Worker& worker, ProgramReply& reply);
   Task<> serve(Guest& guest, Worker& worker, ProgramReply& reply);
 
   /// By default, those of a transport's call.
@@ -81,6 +92,12 @@ class Programs : Immovable {
   Machine& machine_;
   std::span<const ResourcePtr> devices_;
   ProgramMemory memory_;
+  Holds holds_;
+  struct KnownStack {
+    std::string text;
+    std::string place;
+  };
+  std::vector<KnownStack> stacks_;
   std::map<std::string, std::vector<std::unique_ptr<Service>>> services_;  ///< By node.
   std::map<ProgramId, Guest> guests_;
   std::map<std::string, unsigned> namesakes_;

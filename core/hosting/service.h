@@ -6,6 +6,7 @@
 #include <cassert>
 #include <cerrno>
 
+#include "core/hosting/holds.h"
 #include "core/hosting/program_memory.h"
 #include "core/sim/machine.h"
 
@@ -17,6 +18,7 @@ struct HostedProgram {
   Subject subject;
   Node* node = nullptr;
   ProgramMemory* memory = nullptr;
+  Holds* holds = nullptr;
   bool exiting = false;
 };
 
@@ -82,6 +84,13 @@ class Service : public Immovable {
     return peek ? peek(call) : std::nullopt;
   }
 
+  [[nodiscard]] Leeway leeway(const ProgramCall& call) const {
+    const auto& tell = table_.at(call.name).leeway;
+    return tell ? tell(call) : Leeway();
+  }
+  /// For `Perturbation::link_down`.
+  virtual void set_link(bool /*is_up*/) {}
+
   /// Takes back what a program that has ended still holds.
   virtual Task<> release(HostedProgram& program) = 0;
   /// Whether a timeout is running that only another program's call can end in time.
@@ -116,6 +125,17 @@ class Service : public Immovable {
     };
   }
 
+  /// After `on`: `tell(const ProgramCall&)` gives that call's `leeway`. The handler carries out
+  /// those perturbations, except `link_down`, `death` and `no_memory`.
+  template <class Call>
+  void on_leeway(auto tell) {
+    table_.at(Call::name).leeway = bound(tell);
+  }
+  template <class Call>
+  void set_leeway(Leeway leeway) {
+    on_leeway<Call>([leeway = std::move(leeway)](const ProgramCall&) { return leeway; });
+  }
+
   // For a service that wraps its handlers.
   template <class Self, class Method>
   auto bound(Method Self::* method) {
@@ -130,6 +150,7 @@ class Service : public Immovable {
     CallTrait trait = CallTrait::none;
     std::function<Task<std::int64_t>(HostedProgram&, const ProgramCall&, ProgramReply&)> perform;
     std::function<std::optional<EmptyPoll>(const ProgramCall&)> peek;
+    std::function<Leeway(const ProgramCall&)> leeway;
   };
 
   boost::unordered_flat_map<std::string_view, Entry> table_;

@@ -2,6 +2,7 @@
 
 #include <cerrno>
 
+#include "core/rules/general/program_events.h"
 #include "core/rules/general/rules.h"
 #include "core/scenario/lock_handle.h"
 #include "core/scenario/switch_handle.h"
@@ -254,13 +255,16 @@ void Process::end(Tracer& tracer, std::string_view state) {
 }
 
 Transport core_as_transport() {
+  std::vector<Shape> shapes(vocabulary_shapes.begin(), vocabulary_shapes.end());
+  shapes.emplace_back(shape_of<program_trace::UseInFlight>);
   return {.name = core_transport,
           .summary = "The simulated machine and the general rules",
           .revision = 2,
           .operations = core_operations(),
-          .shapes = {vocabulary_shapes.begin(), vocabulary_shapes.end()},
+          .layouts = {program_trace::layout()},
+          .shapes = std::move(shapes),
           .rule_sets = {object_rules(), ring_rules(), memory_rules(), mapping_rules(),
-                        callback_rules(), lock_rules(), stall_rules(), trace_rules()},
+                        callback_rules(), lock_rules(), stall_rules(), trace_rules(), program_rules()},
           .event_names =
               "copy revoked-copy dead disturbed ended exited finished firmware healed idle "
               "injected.# kill killed lie "

@@ -75,6 +75,17 @@ class Faults : Immovable {
   /// The fault that strikes what `event` describes, if any. The caller emits the fault's event.
   std::optional<FiredFault> strike(FaultSite& site, Subject subject, const Event& event);
 
+  /// Strikes one packet, on whichever link, apart from the scenario's faults.
+  struct Aim {
+    unsigned passing_count = 0;  ///< Of the packets before it.
+    /// Is given the means to send it on. Without this it is dropped.
+    std::function<void(std::function<void()> launch)> keep;
+  };
+  std::optional<Aim> aim;
+  /// For real programs, which notice no short delay: each lasts at least this long, but a reordered
+  /// packet waits only for the next to pass.
+  Time least_delay{};
+
   std::vector<PacketLink*> links;  ///< Each enters itself, so that a person can strike its packets.
 
  private:

@@ -62,6 +62,7 @@ void PacketLink::send(Bytes packet) {
   tracer.emit(ends_.from, sent);
   const Seq sent_seq = tracer.context.cause;
   busy_until_ = std::max(busy_until_, tracer.now) + Time(packet.size() / bytes_per_ns);
+  if (!is_down && (strike_by_aim(sent_seq, packet) || overtake(sent_seq, packet))) return;
   const auto fault = is_down ? std::nullopt : faults_.strike(site_, ends_.from, sent);
   if (!fault && !is_down && !placement_.power->dead) {
     launch(busy_until_ + latency, sent_seq, std::move(packet));
@@ -77,7 +78,7 @@ void PacketLink::send(Bytes packet) {
   Time extra{};
   std::uint64_t amount = 0;
   if (type == FaultType::delay || type == FaultType::reorder) {
-    extra = fault->spec->delay;
+    extra = std::max(fault->spec->delay, faults_.least_delay);
     amount = static_cast<std::uint64_t>(extra.count());
   }
   if (type == FaultType::corrupt) {
@@ -93,6 +94,36 @@ void PacketLink::send(Bytes packet) {
   // A delay holds up the packets behind; a reordered packet is overtaken by them.
   if (type == FaultType::delay) busy_until_ += extra;
   launch(due, sent_seq, std::move(packet));
+  if (type == FaultType::reorder && extra == faults_.least_delay && extra != Time())
+    overtaken_number_ = launch_count_;
+}
+
+bool PacketLink::strike_by_aim(Seq sent, const Bytes& packet) {
+  if (!faults_.aim || faults_.aim->passing_count-- != 0) return false;
+  const auto keep = std::move(faults_.aim->keep);
+  faults_.aim.reset();
+  Tracer& tracer = scheduler_.tracer();
+  const ActingAs network(tracer, ends_.network);
+  scheduler_.note_fault();
+  tracer.inject(ends_.from, fault_names[raw(keep ? FaultType::reorder : FaultType::drop)]);
+  if (keep)
+    keep([this, sent, packet] { launch(scheduler_.tracer().now + latency, sent, packet); });
+  else
+    tracer.emit(ends_.from, packet_event(Action::dropped, packet));
+  return true;
+}
+
+bool PacketLink::overtake(Seq sent, const Bytes& packet) {
+  if (overtaken_number_ == 0) return false;
+  const auto waiting =
+      std::ranges::find(flights_, std::exchange(overtaken_number_, 0), &Flight::number);
+  if (waiting == flights_.end()) return false;
+  Flight late = std::move(*waiting);
+  flights_.erase(waiting);
+  launch(busy_until_ + latency, sent, packet);
+  launch(busy_until_ + latency, late.sent, std::move(late.packet));
+  wake_at(flights_.front().due);
+  return true;
 }
 
 void PacketLink::strike(std::uint64_t number, std::optional<std::uint64_t> bit) {

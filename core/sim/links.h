@@ -77,6 +77,9 @@ class PacketLink final : public Activity {
  private:
   void run() override;
   void launch(Time due, Seq sent, Bytes packet);
+  /// False if the packet is left to go its way.
+  bool strike_by_aim(Seq sent, const Bytes& packet);
+  bool overtake(Seq sent, const Bytes& packet);
   [[nodiscard]] Event packet_event(Action action, ByteView packet) const;
 
   Faults& faults_;
@@ -84,6 +87,7 @@ class PacketLink final : public Activity {
   Ends ends_;
   Time busy_until_{};
   std::uint64_t launch_count_ = 0;
+  std::uint64_t overtaken_number_ = 0;  ///< Of the flight that waits for the next to pass.
   std::deque<Flight> flights_;  ///< In order of arrival.
 };
 

@@ -28,7 +28,7 @@ std::string reach_key(const OpcodeSet& set, std::uint64_t value) {
 
 }  // namespace
 
-void Reach::on_event(const Event& event, const State& state) {
+void ModelCoverage::on_event(const Event& event, const State& state) {
   if (raw(event.seq) == 1) states_.clear();
   if (!shown_.contains(event.transport)) shown_.emplace(event.transport);
   if (!event.layout.empty()) note_message(event);
@@ -38,7 +38,7 @@ void Reach::on_event(const Event& event, const State& state) {
     if (transport.name == event.transport) note_state(transport, event, object->type);
 }
 
-void Reach::note_state(const Transport& transport, const Event& event, ObjectType type) {
+void ModelCoverage::note_state(const Transport& transport, const Event& event, ObjectType type) {
   for (const StateDiagram& diagram : transport.diagrams) {
     // An object also tells of changes that are not states of its diagram.
     const auto entering =
@@ -57,7 +57,7 @@ void Reach::note_state(const Transport& transport, const Event& event, ObjectTyp
   }
 }
 
-void Reach::note_message(const Event& event) {
+void ModelCoverage::note_message(const Event& event) {
   const Layout* layout = find_layout(registry_.layouts(), event.layout);
   if (layout == nullptr) return;
   fields_.clear();
@@ -70,7 +70,7 @@ void Reach::note_message(const Event& event) {
     }
 }
 
-std::vector<ReachGroup> Reach::groups() const {
+std::vector<ReachGroup> ModelCoverage::groups() const {
   std::vector<ReachGroup> groups;
   for (const Transport& transport : registry_.transports()) {
     if (!shown_.contains(transport.name)) continue;
@@ -92,15 +92,15 @@ std::vector<ReachGroup> Reach::groups() const {
   return groups;
 }
 
-std::string Reach::text() const { return fmt::to_string(fmt::join(shown_, "\n")); }
+std::string ModelCoverage::text() const { return fmt::to_string(fmt::join(shown_, "\n")); }
 
-void Reach::add_text(std::string_view text) {
+void ModelCoverage::add_text(std::string_view text) {
   for (const std::string_view line : split(text, '\n')) shown_.emplace(line);
 }
 
 std::vector<ReachGroup> reach_of(const Registry& registry, const CampaignReader& campaign,
                                  std::vector<std::string>& warnings) {
-  Reach reach(registry);
+  ModelCoverage reach(registry);
   const TemporaryFolder scratch;
   for (const TargetSummary& summary : campaign.targets()) {
     const auto run_corpus = [&] {

@@ -16,9 +16,9 @@ struct ReachGroup {
   std::vector<std::string> unreached;
 };
 
-class Reach final : public TraceObserver {
+class ModelCoverage final : public TraceObserver {
  public:
-  explicit Reach(const Registry& registry) : registry_(registry) {}
+  explicit ModelCoverage(const Registry& registry) : registry_(registry) {}
 
   /// It may observe one run after another.
   void on_event(const Event& event, const State& state) override;

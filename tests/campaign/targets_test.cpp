@@ -11,7 +11,7 @@ namespace fabscope::test {
 namespace {
 
 TEST(Reach, EveryTransitionThatRunsShowIsDeclared) {
-  Reach reach(registry());
+  ModelCoverage reach(registry());
   run_builtin_scenarios(registry(), [&]() -> TraceObserver& { return reach; });
   const char* asked = std::getenv("FABSCOPE_FUZZ_ROUNDS");
   const std::uint64_t rounds = asked == nullptr ? 20 : std::stoul(asked);
@@ -27,7 +27,7 @@ TEST(Reach, EveryTransitionThatRunsShowIsDeclared) {
 }
 
 TEST(Reach, NamesWhatARunLeavesOut) {
-  Reach reach(registry());
+  ModelCoverage reach(registry());
   const auto target = make_target(registry(), "mlx5-echo");
   static_cast<void>(target->run({}, reach));
   std::vector<std::string> unreached;

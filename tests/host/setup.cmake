@@ -15,3 +15,17 @@ foreach(kind scif fabric verbs)
     VERBATIM)
   target_sources(fabscope-tests-host PRIVATE ${program})
 endforeach()
+
+# Those with a race, optimised and with debug information.
+file(GLOB races CONFIGURE_DEPENDS ${CMAKE_CURRENT_LIST_DIR}/races/*.c)
+foreach(source IN LISTS races)
+  cmake_path(GET source STEM name)
+  add_custom_command(
+    OUTPUT ${PROJECT_BINARY_DIR}/race-${name}
+    COMMAND ${C_COMPILER} -std=gnu11 -g -O2 -Wall -Werror -I${PROJECT_SOURCE_DIR} ${source}
+            -Wl,--as-needed ${scif_flags} ${fabric_flags} ${verbs_flags}
+            -o ${PROJECT_BINARY_DIR}/race-${name}
+    DEPENDS ${source} host/races/link.h host/check.h fabscope_libscif ${libraries}/include/scif.h
+    VERBATIM)
+  target_sources(fabscope-tests-host PRIVATE ${PROJECT_BINARY_DIR}/race-${name})
+endforeach()

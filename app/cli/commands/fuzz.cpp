@@ -1,5 +1,6 @@
 #include "app/cli/campaign_run.h"
 #include "app/cli/commands/commands.h"
+#include "app/cli/program_runs.h"
 #include "app/cli/report/fuzz_output.h"
 #include "app/cli/report/output.h"
 #include "app/cli/report/verdict_output.h"
@@ -18,7 +19,26 @@ struct FuzzCommandOptions {
   std::string junit;
   ModuleReportOptions report;
   std::vector<std::string> starts;
+  host::Plan programs;
+  bool has_faults = false;
 };
+
+void fuzz_commands(const Context& context, const FuzzCommandOptions& given, Results& results) {
+  const CampaignOptions& options = given.campaign;
+  if (options.targets.size() > 1 || !context.module.empty() || !given.shard.empty() ||
+      given.slurm.shard_count != 0 || !given.starts.empty())
+    throw InputError("--node goes with one scenario at most, and with no module and no shards");
+  host::Plan plan = given.programs;
+  plan.config = options.targets.empty() ? RunConfig{"host"} : find_scenario(options.targets[0]);
+  plan.config.defects = options.defects;
+  const host::SearchOptions search{.run_count = UINT64_MAX,
+                                   .time = options.time,
+                                   .jobs = options.jobs,
+                                   .has_faults = given.has_faults,
+                                   .first_seed = options.seed.value_or(0)};
+  for (TestCase& test : fuzz_programs(given.folder, plan, context, search, options.stop_at_first))
+    results.add(std::move(test));
+}
 
 void fuzz_targets(const Context& context, const CampaignOptions& options, Results& results) {
   const CampaignReport campaign = run_with_status(*context.registry, options);
@@ -74,6 +94,11 @@ Exit fuzz_command(const Context& context, const FuzzCommandOptions& given) {
   outputs.push_back(given.junit);
   make_room_for(outputs, {options.folder});
   Results results("fuzz", given.junit, context);
+  if (!given.programs.commands.empty()) {
+    fuzz_commands(context, given, results);
+    return results.finish();
+  }
+  if (given.has_faults) throw InputError("--faults is for programs, so it needs --node");
   ModuleReport report(context, given.report, given.junit);
   add_starting_scenarios(*context.registry, options, given.starts);
   if (given.slurm.shard_count != 0) return fuzz_on_slurm(context, options, given);
@@ -98,7 +123,7 @@ Exit fuzz_command(const Context& context, const FuzzCommandOptions& given) {
 
 void declare_fuzz(Command& root) {
   Command& command = root.add("fuzz", "Run a fuzzing campaign");
-  auto& [campaign, slurm, folder, shard, junit, report, starts] = command.runs(fuzz_command);
+  auto& [campaign, slurm, folder, shard, junit, report, starts, programs, has_faults] = command.runs(fuzz_command);
   command.takes("targets", campaign.targets, "Targets or scenarios (default: every target)")
       .offers_listed("targets");
   command.takes("--dir DIR", folder, "For the corpus, logs and findings").required();
@@ -106,6 +131,8 @@ void declare_fuzz(Command& root) {
   command.takes("--defect NAME", campaign.defects, "Switch on a known bug")
       .offers_listed("defects");
   command.takes("--start SCENARIO", starts, "With --module and no target: begin from this, too");
+  declare_commands(command, programs, "Search the timings of programs: a command, for the next node");
+  command.takes("--faults", has_faults, "With --node: inject faults too");
   command.allow_junit(junit, "Write a case for each target");
   command.takes("--shard I/N", shard, "Run as one of N, for 'fuzz merge' to gather");
   command.number("--slurm", slurm.shard_count, "Submit N shards and their merge", 1, 1'000'000)

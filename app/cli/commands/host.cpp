@@ -1,6 +1,7 @@
 #include <csignal>
 
 #include "app/cli/commands/commands.h"
+#include "app/cli/program_runs.h"
 #include "app/cli/report/output.h"
 #include "app/cli/report/run_report.h"
 #include "app/cli/report/verdict_output.h"
@@ -13,14 +14,14 @@ namespace fabscope::cli {
 namespace {
 
 struct HostOptions {
-  std::vector<std::string> commands;
+  host::Plan plan;
   std::string scenario;
   std::string output;
   std::string junit;
   ScenarioOptions variation;
-  std::chrono::seconds patience = host::Plan().patience;
+  std::optional<std::uint64_t> explore;
+  host::SearchOptions search;
   Abridgement abridgement;
-  bool trusts_commands = false;
   bool flags = false;
 };
 
@@ -43,14 +44,14 @@ Exit host_command(const Context& context, const HostOptions& options) {
     print_line("-I{0}/include -L{0} -Wl,-rpath,{0} -lscif", host::library_folder().string());
     return Exit::clean;
   }
-  if (options.commands.empty()) throw InputError("give each program as --node 'COMMAND'");
-  host::Plan plan{options.scenario.empty() ? RunConfig{"host"} : find_scenario(options.scenario),
-                  options.commands,
-                  options.output,
-                  context.overwrite(),
-                  options.patience,
-                  options.trusts_commands};
-  for (const std::string& command : options.commands)
+  if (options.plan.commands.empty()) throw InputError("give each program as --node 'COMMAND'");
+  if (!options.explore && (options.search.has_faults || options.search.jobs != 1))
+    throw InputError("--faults and --jobs are for a search, so they need --explore N");
+  host::Plan plan = options.plan;
+  plan.config = options.scenario.empty() ? RunConfig{"host"} : find_scenario(options.scenario);
+  plan.output = options.output;
+  plan.overwrite = context.overwrite();
+  for (const std::string& command : plan.commands)
     for (const std::string& output : {options.output, options.junit})
       require_distinct(output, command.substr(0, command.find(' ')));
   if (options.output.empty() && !options.abridgement.keeps_all())
@@ -59,7 +60,11 @@ Exit host_command(const Context& context, const HostOptions& options) {
   options.variation.apply(plan.config);
   plan.nodes = host::place_commands(plan.config, plan.commands, *context.registry);
   Results results("host", options.junit, context);
-  const host::Result result = host::host_commands(plan, *context.registry);
+  host::SearchOptions search = options.search;
+  search.run_count = options.explore.value_or(1);
+  search.first_seed = options.variation.seed;
+  const host::Result result = options.explore ? search_programs(plan, *context.registry, search)
+                                              : host::host_commands(plan, *context.registry);
   const Outcome& outcome = result.outcome;
   if (context.json) {
     print_host_json(plan, result);
@@ -82,12 +87,16 @@ Exit host_command(const Context& context, const HostOptions& options) {
 }  // namespace
 
 void declare_host(Command& root) {
-  constexpr std::uint64_t day_seconds = 86'400;
   constexpr std::uint64_t max_last_events = 10'000'000;
   Command& command = root.add("host", "Run verbs, libfabric and SCIF programs on simulated nodes");
   HostOptions& options = command.runs(host_command);
-  command.takes("--node COMMAND", options.commands, "A shell command, for the next node");
-  command.takes("-o,--output CAP", options.output, "Record the run").writes();
+  declare_commands(command, options.plan, "A shell command, for the next node");
+  command.number("--explore", options.explore,
+                 "Try this many runs with other timings, up to the first that fails", 1);
+  command.takes("--faults", options.search.has_faults,
+                "Also with loss, RNR, links that flap, peers that die and failed registrations");
+  command.number("--jobs", options.search.jobs, "Runs at a time (default 1)", 1, host::max_jobs);
+  command.takes("-o,--output CAP", options.output, "Record the run; of a search, the one that fails").writes();
   command.takes("--headers-only", options.abridgement.keeps_only_headers,
                 "Record no data of the programs; the capture then cannot be replayed");
   command.number("--last EVENTS", options.abridgement.last_event_count,
@@ -98,11 +107,6 @@ void declare_host(Command& root) {
       .takes("--scenario FILE", options.scenario, "The machine, or only faults for the default one")
       .reads();
   options.variation.declare(command);
-  command.number("--patience SECONDS", options.patience,
-                 "End the run when all have only waited for so long (default 3; 0 for never)", 0,
-                 day_seconds);
-  command.takes("--trust-commands", options.trusts_commands,
-                "Let a program exit with an error, if its command succeeds");
   command.takes("--flags", options.flags, "Print the compiler's flags for a SCIF program")
       .excludes("--node");
   command.allow_force();

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "app/cli/commands/commands.h"
+#include "app/cli/program_runs.h"
 #include "app/cli/report/output.h"
 #include "app/cli/report/verdict_output.h"
 #include "fuzz/verify/verify.h"
@@ -20,6 +21,8 @@ struct ReplayOptions {
   bool verify = false;
   bool update = false;
   std::string junit;
+  host::Plan programs;
+  host::SearchOptions search{.run_count = 50};
 };
 
 std::vector<fs::path> find_captures(std::span<const std::string> arguments) {
@@ -63,6 +66,8 @@ void print_failures(std::span<const TestCase> all) {
 TestCase replay_capture(const fs::path& path, const Context& context,
                         const ReplayOptions& options) {
   const Registry& registry = *context.registry;
+  if (!options.programs.commands.empty())
+    return verify_programs(path, options.programs, registry, options.search);
   const Metadata recorded = CaptureReader(path).metadata();
   const ModuleFile& given = registry.module;
   const bool needs_module =
@@ -90,6 +95,8 @@ void print_as_json(const TestCase& test) {
 }
 
 Exit replay_command(const Context& context, const ReplayOptions& options) {
+  if (!options.verify && !options.programs.commands.empty())
+    throw InputError("--node runs the programs again, so it needs --verify");
   const std::vector<fs::path> paths = find_captures(options.paths);
   for (const fs::path& path : paths) require_distinct(options.junit, path);
   Results results("replay", options.junit, context);
@@ -121,6 +128,10 @@ void declare_replay(Command& root) {
   command.takes("--verify", options.verify,
                 "Is it fixed? With defects off, search for the recorded failure");
   command.takes("--update", options.update, "Record anew those that differ").excludes("--verify");
+  declare_commands(command, options.programs,
+                   "With --verify: run this again, as the capture's next command");
+  command.number("--explore", options.search.run_count, "With --node: so many runs (default 50)", 1);
+  command.number("--jobs", options.search.jobs, "With --node: runs at a time (default 1)", 1, host::max_jobs);
   command.allow_junit(options.junit);
   command.allow_module();
   command.allow_force("Update despite a changed verdict; replace an existing report");

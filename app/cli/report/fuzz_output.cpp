@@ -1,10 +1,7 @@
 #include "app/cli/report/fuzz_output.h"
 
 #include <fmt/format.h>
-#include <sys/ioctl.h>
-#include <unistd.h>
 
-#include <cstdlib>
 #include <ranges>
 
 #include "app/cli/report/output.h"
@@ -42,12 +39,6 @@ std::string clock_text(Time time) {
   const std::chrono::hh_mm_ss parts(std::chrono::floor<std::chrono::seconds>(time));
   return fmt::format("{}:{:02}:{:02}", parts.hours().count(), parts.minutes().count(),
                      parts.seconds().count());
-}
-
-bool can_redraw() {
-  const char* terminal = std::getenv("TERM");
-  return isatty(STDERR_FILENO) != 0 &&
-         (terminal == nullptr || std::string_view(terminal) != "dumb");
 }
 
 }  // namespace
@@ -130,32 +121,16 @@ void print_heading(const TestCase& target) {
   print_scope(verdict);
 }
 
-StatusLine::StatusLine(std::chrono::seconds total) : total_(total), live_(can_redraw()) {}
-
-void StatusLine::show(const CampaignStatus& status) {
+void StatusLine::show_status(const CampaignStatus& status) {
   const std::chrono::duration<double> since = status.elapsed - previous_.elapsed;
-  if (since.count() <= (live_ ? 0 : 30)) return;
-  const std::string line = printable(
+  if (since.count() <= 0) return;
+  const std::string line =
       fmt::format("{} of {}  {} ({:.0f}/s)  {}  {}{}  {}", clock_text(status.elapsed),
                   clock_text(total_), counted(status.run_count, "run"),
                   static_cast<double>(status.run_count - previous_.run_count) / since.count(),
                   counted(status.edge_count, "edge"), counted(status.finding_count, "finding"),
-                  status.is_filing ? " (minimising)" : "", fmt::join(status.running_targets, " ")));
-  previous_ = status;
-  if (!live_) {
-    print_progress(line);
-    return;
-  }
-  // A line that wraps could not be drawn over.
-  winsize size{};
-  const bool has_width = ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col != 0;
-  const std::string drawing = "\r" + line.substr(0, has_width ? size.ws_col - 1U : 79U) + "\x1b[K";
-  static_cast<void>(std::fputs(drawing.c_str(), stderr));
-  drawn_ = true;
-}
-
-void StatusLine::clear() {
-  if (std::exchange(drawn_, false)) static_cast<void>(std::fputs("\r\x1b[K", stderr));
+                  status.is_filing ? " (minimising)" : "", fmt::join(status.running_targets, " "));
+  if (show(line)) previous_ = status;
 }
 
 }  // namespace fabscope::cli

@@ -4,6 +4,7 @@
 
 #include "app/cli/report/json.h"
 #include "app/cli/report/junit.h"
+#include "app/cli/report/progress_line.h"
 #include "fuzz/campaign/campaign.h"
 
 namespace fabscope::cli {
@@ -18,21 +19,14 @@ namespace fabscope::cli {
 /// Its answer and how long it ran, and below that what was examined.
 void print_heading(const TestCase& target);
 
-/// On a terminal one line is redrawn. Anywhere else a line is added twice a minute.
-class StatusLine : Immovable {
+class StatusLine : public ProgressLine {
  public:
-  explicit StatusLine(std::chrono::seconds total);
-  ~StatusLine() override { clear(); }
+  explicit StatusLine(std::chrono::seconds total) : total_(total) {}
 
-  [[nodiscard]] bool is_live() const { return live_; }
-  void show(const CampaignStatus& status);
-  /// Makes room for other output.
-  void clear();
+  void show_status(const CampaignStatus& status);
 
  private:
   std::chrono::seconds total_;
-  bool live_;
-  bool drawn_ = false;
   CampaignStatus previous_;
 };
 

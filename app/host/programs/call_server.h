@@ -4,39 +4,24 @@
 #include <set>
 
 #include "app/host/libraries/wire/call_ring.h"
+#include "app/host/programs/caller.h"
 #include "app/host/programs/descriptors.h"
+#include "app/host/programs/peer.h"
 #include "app/host/programs/program_fates.h"
+#include "app/host/programs/symbolizer.h"
 #include "core/hosting/programs.h"
 #include "core/run/run.h"
 
 namespace fabscope::host {
 
-using Clock = std::chrono::steady_clock;
-
-/// What a thread has been doing in the machine.
-struct Caller {
-  ProgramId program = no_program;
-  std::uint32_t number = 0;  ///< Of its thread in the machine.
-  pid_t thread = 0;
-  bool in_call = false;  ///< The machine has yet to answer it.
-  bool held = false;     ///< We have, since there is nothing for it yet.
-
-  std::uint64_t poll_count = 0;  ///< Of calls that got it nowhere.
-  // Since its last call that did not.
-  std::uint64_t streak = 0;
-  Clock::time_point last_poll;
-  Clock::duration longest_gap{};
-  std::string repeated_call;
-  std::map<ObjectId, std::string_view> polled;  ///< With what it looked for there.
-};
-
-/// Takes the programs' calls from their sockets to the machine, and the answers back.
+/// Takes the programs' calls from their sockets to the machine, and the answers back. call_intake.cpp
+/// has the connections.
 class CallServer final : public LiveProcesses {
  public:
-  /// The commands' processes are the scenario's declarations from `first_command` on. Throws
-  /// InputError.
+  /// The commands' processes are the scenario's declarations from `first_command` on. If it
+  /// `is_directed`, each call waits for `give_turn`. Throws InputError.
   CallServer(Run& run, const Registry& registry, const std::string& socket_path,
-             std::size_t first_command, std::size_t command_count);
+             std::size_t first_command, std::size_t command_count, bool is_directed);
 
   ProgramFates fates;
 
@@ -44,6 +29,17 @@ class CallServer final : public LiveProcesses {
   bool serve(Clock::time_point deadline, int other);
   /// Injects it, runs the machine until it has settled, and sends what that answers.
   void submit(ProgramCall call);
+
+  /// Whether `serve` has anything to do at once.
+  [[nodiscard]] bool has_input(int other) const;
+  /// Those that wait for their turn. They last until the next `serve`.
+  [[nodiscard]] std::vector<const Caller*> callers_in_line() const;
+  /// Whether its call is only one more try, with nothing new to find.
+  [[nodiscard]] bool is_idle(const Caller& caller) const;
+  /// If it `keeps_answer`, the call then needs another turn to return.
+  void give_turn(const Caller& caller, bool keeps_answer = false);
+  [[nodiscard]] const Peer& peer(ProgramId program) const { return peers_.at(program); }
+  void kill(ProgramId program) override;
 
   /// Until then a call that needs a server waits, since that may not have been started.
   void let_connect();
@@ -69,37 +65,29 @@ class CallServer final : public LiveProcesses {
   [[nodiscard]] std::vector<std::string> users_of_other_providers(std::size_t command) const;
 
  private:
-  struct Peer {
-    pid_t process = 0;
-    std::size_t command = 0;
-    std::string name;
-    bool alive = true;
-    bool has_transferred = false;
-    wire::File window_file;
-    std::uint64_t write_count = 0;  ///< To its memory.
-  };
   /// A process's own, or one of its threads'.
   struct Connection {
     wire::File socket;
     pid_t process = 0;
     ProgramId life_of = no_program;
     Caller caller;
-    ProgramCall call;
     wire::File descriptor;  ///< The one that the call is about.
     std::optional<EmptyPoll> empty;
     Clock::time_point held_until;
     std::size_t unawaited_count = 0;  ///< Of calls in the machine whose answers are known.
-    std::uint64_t writes_seen = 0;    ///< Its process's count, at its last answer.
+    bool is_interrupted = false;      ///< While it waited for its turn.
+    bool keeps_answer = false;
+    ProgramReply kept_answer;
   };
 
   Reach read(ProgramAddress place, MutableBytes into) override;
   Reach write(ProgramAddress place, ByteView from) override;
   void answer(const ProgramCall& call, ProgramReply reply) override;
-  void kill(ProgramId program) override;
 
   /// Null unless it is a transport's call. The rest are ours to make.
   [[nodiscard]] const Transport::Hosting* hosting_of(std::string_view call) const;
   void serve_ring(Clock::time_point deadline);
+  [[nodiscard]] std::vector<pollfd> waits_with(int other) const;
   /// False if a signal has come.
   bool wait_for(std::vector<pollfd>& waits, Clock::time_point deadline);
   void admit();
@@ -111,7 +99,10 @@ class CallServer final : public LiveProcesses {
   ProgramId enrol(pid_t process, std::size_t command, const std::string& name);
   [[nodiscard]] std::uint32_t free_thread_number(ProgramId program) const;
   void disconnect(Connection& connection);
-  void take_call(Connection& connection, wire::Message message);
+  void note_call(Connection& connection, wire::Message message);
+  std::uint32_t stack_number(ProgramId program, const wire::Origin& origin);
+  [[nodiscard]] bool is_early(const ProgramCall& call) const;
+  void take_call(Connection& connection);
   void begin_close(Connection& connection);
   void finish_close(Connection& connection);
   void release_descriptor(Descriptors::Id id);
@@ -133,6 +124,9 @@ class CallServer final : public LiveProcesses {
   wire::Receiver receiver_;
   std::size_t first_command_;
   std::size_t command_count_;
+  bool is_directed_;
+  Symbolizer symbolizer_;
+  std::map<std::string, std::uint32_t> stack_numbers_;
   std::list<Connection> connections_;
   std::map<ProgramId, Peer> peers_;
   Descriptors descriptors_;

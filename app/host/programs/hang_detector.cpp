@@ -38,6 +38,7 @@ bool HangDetector::is_still(const ThreadSample& thread, const Caller& caller,
   if (!blocked && (thread.state == State::polling || keeps_polling(caller))) {
     verdict.certain = false;
     verdict.persistent &= polls >= many_polls;
+    verdict.counting |= caller.counts_tries();
     return true;
   }
   if (thread.state == State::reading) verdict.certain = false;

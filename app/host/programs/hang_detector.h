@@ -13,6 +13,7 @@ class HangDetector {
     bool sleeping = false;       ///< A thread will go on by itself.
     bool certain = true;         ///< Only the machine can wake any thread.
     bool persistent = true;      ///< Each thread that polls has done so many times.
+    bool counting = false;       ///< One of those seems to count its tries, and so may give up.
   };
 
   /// Whether a thread that sleeps for a time counts as still.

@@ -17,6 +17,13 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr Clock::duration look_interval = 15ms;
+/// At first, while a command of a search starts. Nothing outside its network can hold that up.
+constexpr Clock::duration short_look_interval = 300us;
+/// While a director waits for the programs to come to rest.
+constexpr Clock::duration rest_interval = 50us;
+/// A loop that counts its tries gets so many times the patience.
+constexpr int patience_for_retries = 10;
+constexpr Clock::duration hasty_patience = 100ms;
 constexpr Clock::duration flush_interval = 200ms;
 /// A command is taken to be ready for the next once it has slept so long, or has run so long.
 constexpr Clock::duration long_sleep = 150ms;
@@ -25,16 +32,6 @@ constexpr Clock::duration longest_start = 3s;
 constexpr Clock::duration settling_time = 40ms;
 
 volatile std::sig_atomic_t interruption = 0;
-
-void catch_interruptions() {
-  struct sigaction action{};
-  action.sa_handler = [](int signal) { interruption = signal; };
-  for (const int signal : {SIGINT, SIGTERM, SIGHUP}) {
-    struct sigaction before{};
-    sigaction(signal, nullptr, &before);
-    if (signal != SIGHUP || before.sa_handler != SIG_IGN) sigaction(signal, &action, nullptr);
-  }
-}
 
 /// Each thread and endpoint of the programs takes a descriptor here.
 void allow_many_descriptors() {
@@ -79,13 +76,14 @@ Supervisor::Environment environment_for(const std::filesystem::path& libraries,
 class RunLoop {
  public:
   RunLoop(const Plan& plan, Run& run, Supervisor& supervisor, CallServer& call_server,
-          std::size_t first_command)
+          std::size_t first_command, Director* director)
       : plan_(plan),
         run_(run),
         programs_(run.programs()),
         supervisor_(supervisor),
         call_server_(call_server),
         first_command_(first_command),
+        director_(director),
         commands_(plan.commands.size()) {}
 
   /// `flush` lets a reader of the capture catch up.
@@ -93,16 +91,22 @@ class RunLoop {
     start_next();
     Clock::time_point next_look = Clock::now();
     Clock::time_point next_flush = next_look;
-    while (!run_.ended() && interruption == 0 && !std::ranges::all_of(commands_, &Command::ended)) {
-      if (call_server_.serve(std::min(next_look, pace()), supervisor_.socket()))
+    while (!run_.ended() && interruption == 0 && !fell_silent_ && !std::ranges::all_of(commands_, &Command::ended)) {
+      const bool is_acting = director_ != nullptr && director_->act(starting());
+      if (call_server_.serve(is_acting ? Clock::now() + rest_interval : std::min(next_look, pace()),
+                             supervisor_.socket()))
         hear(supervisor_.receive());
       if (Clock::now() < next_look) continue;
-      look();
-      next_look = Clock::now() + look_interval;
+      if (director_ == nullptr || !director_->holds_anything(starting()))
+        look();
+      else
+        readiness_.reset();
+      next_look = Clock::now() + time_to_next_look();
       if (next_look < next_flush) continue;
       flush();
       next_flush = next_look + flush_interval;
     }
+    if (director_ != nullptr) director_->release_all();
     call_server_.fates.forget_the_living();
     supervisor_.dismiss();
     call_server_.wind_up();
@@ -118,6 +122,7 @@ class RunLoop {
 
   /// Whether the run was ended although a program might yet have gone on by itself.
   [[nodiscard]] bool gave_up_in_doubt() const { return gave_up_in_doubt_; }
+  [[nodiscard]] bool fell_silent() const { return fell_silent_; }
 
  private:
   /// What a stuck thread waits for, from what says most about the hang to what says least.
@@ -129,6 +134,15 @@ class RunLoop {
 
     [[nodiscard]] bool ended() const { return wait_status.has_value(); }
   };
+
+  [[nodiscard]] std::optional<std::size_t> starting() const {
+    return starting_ ? std::optional(started_count_ - 1) : std::nullopt;
+  }
+
+  [[nodiscard]] Clock::duration time_to_next_look() const {
+    return starting_ && director_ != nullptr ? std::clamp((Clock::now() - last_start_) / 8, short_look_interval, look_interval)
+                     : look_interval;
+  }
 
   void start_next() {
     readiness_.reset();
@@ -158,7 +172,7 @@ class RunLoop {
     return all;
   }
 
-  static std::vector<ThreadSample> threads_of(const std::vector<pid_t>& processes) {
+  static std::vector<ThreadSample> samples_of(const std::vector<pid_t>& processes) {
     std::vector<ThreadSample> all;
     for (const pid_t process : processes)
       std::ranges::move(sample_threads(process), std::back_inserter(all));
@@ -187,26 +201,31 @@ class RunLoop {
         for (const pid_t process : processes_of(index)) kill(process, SIGKILL);
     if (starting_) {
       const HangDetector::Verdict verdict =
-          readiness_.look(threads_of(processes_of(started_count_ - 1)), call_server_);
-      if (verdict.duration > (verdict.sleeping ? long_sleep : Clock::duration()) ||
+          readiness_.look(samples_of(processes_of(started_count_ - 1)), call_server_);
+      Clock::duration enough = verdict.sleeping ? long_sleep : Clock::duration();
+      if (programs_.time_to_next_step()) enough = std::max(enough, look_interval / 2);
+      if (verdict.duration > enough ||
           Clock::now() - last_start_ > longest_start)
         start_next();
     } else if (std::exchange(progress_seen_, call_server_.progress()) != call_server_.progress()) {
       hang_detector_.reset();
+      last_progress_ = Clock::now();
     } else {
-      const std::vector<ThreadSample> threads = threads_of(descendants_of(supervisor_.id()));
+      const std::vector<ThreadSample> threads = samples_of(descendants_of(supervisor_.id()));
       act_on(hang_detector_.look(threads, call_server_), threads);
+      fell_silent_ = plan_.longest_silence != 0s && Clock::now() - last_progress_ > plan_.longest_silence;
     }
   }
 
   void act_on(const HangDetector::Verdict& verdict, std::span<const ThreadSample> threads) {
     if (verdict.duration == Clock::duration()) return;
-    const bool stuck =
-        plan_.patience != 0s && verdict.duration >= plan_.patience && verdict.persistent;
+    const Clock::duration patience = plan_.is_hasty ? hasty_patience : plan_.patience;
+    const bool has_waited = patience != 0s && verdict.duration >= patience && verdict.persistent;
+    const bool stuck = has_waited && (!verdict.counting || verdict.duration >= patience_for_retries * patience);
     if (!programs_.time_to_next_step()) {
       if (stuck) give_up(threads);
       gave_up_in_doubt_ = run_.ended() && stuck && !verdict.certain;
-    } else if (stuck || (verdict.certain && verdict.duration >= settling_time)) {
+    } else if (has_waited || (verdict.certain && verdict.duration >= settling_time)) {
       advance_until_answer();
     }
     call_server_.expire_timeouts();
@@ -281,15 +300,17 @@ class RunLoop {
   /// The wait is about the last of the objects, which its finding names.
   void record_polling(const Caller& caller) {
     ObjectId last = ObjectId::none;
-    std::string wishes = caller.polled.empty() ? caller.repeated_call + " to succeed" : "";
+    std::string wishes = caller.polled.empty() ? caller.call.name + " to succeed" : "";
     for (const auto& [object, awaited] : caller.polled) {
       if (last != ObjectId::none) wishes += fmt::format(" on {} or ", run_.state().name(last));
       wishes += awaited;
       last = object;
     }
-    call_server_.submit(ProgramCall::of(program_event::StuckOn{.object = last}, caller.program,
+    ProgramCall stuck = ProgramCall::of(program_event::StuckOn{.object = last}, caller.program,
                                         caller.number,
-                                        caller.polled.empty() ? wishes : wishes + " by polling"));
+                                        caller.polled.empty() ? wishes : wishes + " by polling");
+    stuck.stack = caller.call.stack;
+    call_server_.submit(std::move(stuck));
   }
 
   const Plan& plan_;
@@ -298,6 +319,7 @@ class RunLoop {
   Supervisor& supervisor_;
   CallServer& call_server_;
   std::size_t first_command_;
+  Director* director_;
   std::vector<Command> commands_;
 
   bool starting_ = true;
@@ -310,11 +332,25 @@ class RunLoop {
   std::optional<Time> paced_step_;
   Clock::time_point paced_until_;
   bool gave_up_in_doubt_ = false;
+  Clock::time_point last_progress_ = Clock::now();
+  bool fell_silent_ = false;
 };
 
 }  // namespace
 
-Result host_commands(const Plan& plan, const Registry& registry) {
+void catch_interruptions() {
+  struct sigaction action{};
+  action.sa_handler = [](int signal) { interruption = signal; };
+  for (const int signal : {SIGINT, SIGTERM, SIGHUP}) {
+    struct sigaction before{};
+    sigaction(signal, nullptr, &before);
+    if (signal != SIGHUP || before.sa_handler != SIG_IGN) sigaction(signal, &action, nullptr);
+  }
+}
+
+int interrupting_signal() { return interruption; }
+
+Result host_commands(const Plan& plan, const Registry& registry, Director* director) {
   const RunConfig& config = plan.config;
   Scenario scenario = prepare_scenario(config, registry);
   const std::size_t first_command = scenario.declarations.size() - plan.commands.size();
@@ -341,21 +377,31 @@ Result host_commands(const Plan& plan, const Registry& registry) {
   }
   SeededChoices choices(config.seed.value_or(1));
   Run run(std::move(scenario), registry, choices, *observer, config.defects);
-  CallServer call_server(run, registry, socket, first_command, plan.commands.size());
-  RunLoop run_loop(plan, run, supervisor, call_server, first_command);
+  CallServer call_server(run, registry, socket, first_command, plan.commands.size(), director != nullptr);
+  if (director != nullptr) director->begin({&run, &call_server, &supervisor});
+  RunLoop run_loop(plan, run, supervisor, call_server, first_command, director);
   run_loop.run([&, flushed = Seq::none]() mutable {
     if (writer && !plan.abridgement.last_event_count &&
         std::exchange(flushed, run.state().seq()) != run.state().seq())
       writer->flush(&run.state());
   });
 
-  Result result{Outcome::of(run), {}, run_loop.wait_statuses(), interruption};
+  Result result{Outcome::of(run), {}, run_loop.wait_statuses()};
+  result.signal = interruption;
   Verdict& verdict = result.outcome.verdict;
   verdict.add(verdict_on_commands(plan, result, call_server));
   if (run_loop.gave_up_in_doubt())
     verdict.unexamined.push_back(fmt::format(
         "the programs only polled or waited for {} s; if one would have gone on, raise --patience",
         plan.patience.count()));
+  if (run_loop.fell_silent())
+    verdict.unmet.push_back({.message = fmt::format(
+        "the programs computed or slept for {:.0f} s with no call getting anywhere; one may spin on memory that is never written",
+        std::chrono::duration<double>(plan.longest_silence).count())});
+  result.fell_silent = run_loop.fell_silent();
+  for (const auto& [sentence, cause] : run.untried().parts) result.untried.insert(sentence);
+  result.has_crash = call_server.fates.has_crash(result.wait_statuses);
+  if (director != nullptr) director->conclude(result);
   if (abridger)
     abridger->finish(verdict);
   else if (writer)

@@ -72,6 +72,16 @@ std::vector<std::string> place_commands(RunConfig& config, std::span<const std::
   return nodes;
 }
 
+std::vector<std::string> nodes_of_commands(const RunConfig& config, const Registry& registry) {
+  std::vector<std::string> nodes = node_names(config, registry);
+  std::size_t count = 0;
+  while (count < nodes.size() &&
+         config.text.contains(fmt::format("\nprocess command{} on {}\n", count, nodes[count])))
+    ++count;
+  nodes.resize(count);
+  return nodes;
+}
+
 std::filesystem::path library_folder() {
   const std::filesystem::path own = own_executable().parent_path();
   for (const std::filesystem::path& base : {own, own.parent_path()})

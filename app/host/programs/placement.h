@@ -14,6 +14,9 @@ inline constexpr std::size_t max_commands = 64;
 std::vector<std::string> place_commands(RunConfig& config, std::span<const std::string> commands,
                                         const Registry& registry);
 
+/// Of a configuration that has been through that. None for any other.
+[[nodiscard]] std::vector<std::string> nodes_of_commands(const RunConfig& config, const Registry& registry);
+
 /// Where the provider, libscif and `include/scif.h` are. Throws InputError.
 [[nodiscard]] std::filesystem::path library_folder();
 

@@ -1,5 +1,6 @@
 #include "app/host/programs/process_tree.h"
 
+#include <fcntl.h>
 #include <poll.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
@@ -12,6 +13,7 @@
 #include <sstream>
 #include <utility>
 
+#include "app/host/libraries/wire/wire.h"
 #include "core/base/text.h"
 
 namespace fabscope::host {
@@ -22,9 +24,12 @@ using ThreadState = ThreadSample::State;
 
 /// Empty if the process has gone.
 std::string read_proc(const std::string& path) {
-  std::ostringstream text;
-  text << std::ifstream(path).rdbuf();
-  return text.str();
+  const wire::File file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  std::string text;
+  std::array<char, 2048> part{};
+  for (ssize_t size = 0; (size = read(file.get(), part.data(), part.size())) > 0;)
+    text.append(part.data(), static_cast<std::size_t>(size));
+  return text;
 }
 
 std::vector<pid_t> numbered_entries(const std::string& folder) {
@@ -153,7 +158,7 @@ std::vector<ThreadSample> sample_threads(pid_t process) {
   constexpr std::string_view sleeps_key = "\nvoluntary_ctxt_switches:";
   static const auto tick = std::chrono::nanoseconds(std::chrono::seconds(1)) / sysconf(_SC_CLK_TCK);
   std::vector<ThreadSample> samples;
-  for (const pid_t thread : numbered_entries(fmt::format("/proc/{}/task", process))) {
+  for (const pid_t thread : threads_of(process)) {
     const std::string folder = fmt::format("/proc/{}/task/{}/", process, thread);
     const std::string stat = read_proc(folder + "stat");
     const std::vector<std::string_view> fields = stat_fields(stat);
@@ -175,6 +180,28 @@ std::vector<ThreadSample> sample_threads(pid_t process) {
     if (call_text) sample.state = in_system_call(sample, call, arguments);
   }
   return samples;
+}
+
+std::vector<pid_t> threads_of(pid_t process) {
+  return numbered_entries(fmt::format("/proc/{}/task", process));
+}
+
+bool is_runnable(pid_t process, pid_t thread) {
+  const std::string stat = read_proc(fmt::format("/proc/{}/task/{}/stat", process, thread));
+  const std::size_t name_end = stat.rfind(") ");
+  return name_end != std::string::npos && std::string_view("RD").contains(stat[name_end + 2]);
+}
+
+std::chrono::nanoseconds processor_time_of(pid_t process) {
+  clockid_t clock{};
+  timespec time{};
+  if (clock_getcpuclockid(process, &clock) == 0) clock_gettime(clock, &time);
+  return std::chrono::seconds(time.tv_sec) + std::chrono::nanoseconds(time.tv_nsec);
+}
+
+std::string newest_process() {
+  const std::string load = read_proc("/proc/loadavg");
+  return load.substr(load.rfind(' ') + 1);
 }
 
 bool read_memory(pid_t process, std::uint64_t address, void* into, std::size_t size) {

@@ -41,6 +41,14 @@ struct ThreadSample {
 /// The living threads of a process.
 [[nodiscard]] std::vector<ThreadSample> sample_threads(pid_t process);
 
+[[nodiscard]] std::vector<pid_t> threads_of(pid_t process);
+/// Whether it runs, or could. That is much quicker to learn than a sample.
+[[nodiscard]] bool is_runnable(pid_t process, pid_t thread);
+/// Of all its threads, to the nanosecond.
+[[nodiscard]] std::chrono::nanoseconds processor_time_of(pid_t process);
+/// It changes whenever a process or a thread is started.
+[[nodiscard]] std::string newest_process();
+
 /// False unless all the bytes were there.
 bool read_memory(pid_t process, std::uint64_t address, void* into, std::size_t size);
 /// The last word lands last.

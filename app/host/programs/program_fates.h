@@ -29,6 +29,8 @@ class ProgramFates {
   /// it is trusted, the statuses with which they exit are its own to judge.
   [[nodiscard]] Verdict verdict(std::size_t command, std::string_view node, std::string_view line,
                                 bool trusts_command);
+  /// Likewise: whether one of them has crashed, or a command that ended so.
+  [[nodiscard]] bool has_crash(std::span<const std::optional<int>> commands);
 
  private:
   struct Watched {

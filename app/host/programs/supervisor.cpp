@@ -1,6 +1,7 @@
 #include "app/host/programs/supervisor.h"
 
 #include <poll.h>
+#include <sys/personality.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
@@ -37,6 +38,9 @@ pid_t launch(const std::string& command, std::size_t index, const InheritedState
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   if (inherited.group != 0) setpgid(0, inherited.group);
   sigprocmask(SIG_SETMASK, &inherited.signal_mask, nullptr);
+  // Addresses get into events and packets, and so into the digest.
+  constexpr unsigned long query = 0xffff'ffff;
+  personality(static_cast<unsigned long>(personality(query)) | ADDR_NO_RANDOMIZE);
   setenv(wire::command_variable, std::to_string(index).c_str(), 1);
   execl("/bin/sh", "sh", "-c", command.c_str(), nullptr);
   _exit(cannot_run);

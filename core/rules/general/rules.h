@@ -14,5 +14,6 @@ RuleSet callback_rules();
 RuleSet lock_rules();
 RuleSet stall_rules();
 RuleSet trace_rules();
+RuleSet program_rules();
 
 }  // namespace fabscope

@@ -15,6 +15,8 @@
 #include <mutex>
 #include <set>
 
+#include "app/host/libraries/client/stacks.h"
+#include "app/host/libraries/client/watchpoints.h"
 #include "app/host/libraries/wire/call_ring.h"
 
 namespace fabscope::client {
@@ -48,12 +50,15 @@ struct Channel {
   wire::File socket;
   wire::Receiver receiver;
   bool was_prompt = true;
+  bool was_fruitless = false;
+  Stacks stacks;
 };
 
 /// A child is a program of its own, and must not keep its parent's connections open.
 void leave_parent() {
   Session& own = session();
   own.life = {};
+  watch({});
   for (Channel* channel : own.channels) channel->socket = {};
   own.mutex.unlock();
 }
@@ -148,11 +153,15 @@ int await_answer(Channel& channel, wire::Message& answer) {
 
 wire::Message exchange(wire::Message message, int file) {
   const int callers_errno = errno;
+  watch({});
   std::unique_ptr<Channel> channel = take_channel();
   if (!channel->socket) return {.result = -ENODEV};
+  message.origin = channel->stacks.origin(channel->was_fruitless);
   int error = wire::send(channel->socket.get(), message, file);
   session().calls_ahead.note_message();
   if (error == 0) error = await_answer(*channel, message);
+  channel->was_fruitless = message.is_fruitless;
+  if (error == 0) watch(message.watched);
   const pthread_key_t key = session().idle_channel;
   if ((error == 0 || error == EBADF) && pthread_getspecific(key) == nullptr)
     pthread_setspecific(key, channel.release());
@@ -164,10 +173,13 @@ wire::Message exchange(wire::Message message, int file) {
 bool call_ahead(const wire::Message& message) {
   using Pushed = wire::CallRing::Pushed;
   Session& own = session();
-  const auto* channel = static_cast<Channel*>(pthread_getspecific(own.idle_channel));
-  if (channel == nullptr || !channel->socket) return false;
+  auto* channel = static_cast<Channel*>(pthread_getspecific(own.idle_channel));
+  if (channel == nullptr || !channel->socket || is_searched()) return false;
+  const std::optional<std::uint64_t> stack = channel->stacks.known();
+  if (!stack) return false;
+  channel->was_fruitless = false;
   const Pushed pushed =
-      own.calls_ahead.push({.program = own.program, .thread = channel->thread}, message);
+      own.calls_ahead.push({.program = own.program, .thread = channel->thread}, message, *stack);
   if (pushed == Pushed::while_host_sleeps) {
     const int callers_errno = errno;
     wire::send(channel->socket.get(), {wire::wake});
@@ -175,6 +187,8 @@ bool call_ahead(const wire::Message& message) {
   }
   return pushed != Pushed::no;
 }
+
+bool is_searched() { return !session().calls_ahead.exists(); }
 
 void notify(const char* news) {
   const int callers_errno = errno;

@@ -40,6 +40,9 @@ template <class Call>
 /// False if it has to be made with `call` after all.
 [[nodiscard]] bool call_ahead(const wire::Message& message);
 
+/// Whether the host orders all calls, once there has been one. It then has to see each empty poll.
+[[nodiscard]] bool is_searched();
+
 /// Tells the host that about this program, which is no call and leaves no event.
 void notify(const char* news);
 

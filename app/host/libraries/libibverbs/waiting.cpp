@@ -34,6 +34,7 @@ void note_activity() { empty_poll_count = 0; }
 bool is_time_to_ask() {
   constexpr std::uint64_t few = 8;
   constexpr std::chrono::milliseconds patience(1);
+  if (client::is_searched()) return true;
   if (empty_poll_count++ == 0 || !first_empty_poll) first_empty_poll = Clock::now();
   if (empty_poll_count > few && Clock::now() - *first_empty_poll > patience) return true;
   sched_yield();

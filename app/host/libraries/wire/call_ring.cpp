@@ -20,6 +20,7 @@ struct RecordHeader {
   std::uint32_t name_size = 0;
   std::uint32_t value_count = 0;
   std::uint64_t byte_count = 0;
+  std::uint64_t stack = 0;
 
   [[nodiscard]] std::uint64_t total_size() const {
     return sizeof *this + name_size + std::uint64_t{value_count} * sizeof(std::uint64_t) +
@@ -77,14 +78,14 @@ void CallRing::copy_out(void* into, std::size_t size) {
               std::copy_n(&shared_->bytes[start], first, static_cast<char*>(into)));
 }
 
-CallRing::Pushed CallRing::push(const Sender& sender, const Message& message) {
+CallRing::Pushed CallRing::push(const Sender& sender, const Message& message, std::uint64_t stack) {
   if (shared_ == nullptr) return Pushed::no;
   const int locked = pthread_mutex_trylock(&shared_->writers);
   if (locked == EOWNERDEAD) pthread_mutex_consistent(&shared_->writers);
   if (locked != 0 && locked != EOWNERDEAD) return Pushed::no;
   const std::vector<std::uint64_t>& numbers = message.values.numbers;
   const RecordHeader header{sender, static_cast<std::uint32_t>(message.name.size()),
-                            static_cast<std::uint32_t>(numbers.size()), message.bytes.size()};
+                            static_cast<std::uint32_t>(numbers.size()), message.bytes.size(), stack};
   std::uint64_t position = shared_->written;
   const bool fits = position - shared_->read + header.total_size() <= ring_size;
   if (fits) {
@@ -110,6 +111,7 @@ std::optional<Sender> CallRing::pop(Message& message, std::uint64_t written) {
     shared_->read = read_position_ = written;
     return std::nullopt;
   }
+  message.origin.stack = header.stack;
   message.name.resize(header.name_size);
   message.values.numbers.resize(header.value_count);
   message.bytes.resize(header.byte_count);

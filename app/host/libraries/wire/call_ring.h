@@ -24,7 +24,8 @@ class CallRing {
 
   enum class Pushed : std::uint8_t { no, yes, while_host_sleeps };
   /// It never waits. The first writer that finds the host asleep has to wake it.
-  Pushed push(const Sender& sender, const Message& message);
+  Pushed push(const Sender& sender, const Message& message, std::uint64_t stack);
+  [[nodiscard]] bool exists() const { return shared_ != nullptr; }
   /// A program has sent the host something on a socket. That saves the host from asking the kernel.
   void note_message();
 

@@ -61,7 +61,7 @@ int send_bytes(int socket, const void* bytes, std::size_t size, int file) {
 }
 
 int send(int socket, const Message& message, int file) {
-  constexpr std::size_t overhead_words = 16;
+  constexpr std::size_t overhead_words = 24;
   capnp::MallocMessageBuilder builder(static_cast<unsigned>(
       overhead_words + message.values.numbers.size() + message.bytes.size() / sizeof(capnp::word)));
   auto root = builder.initRoot<schema::Message>();
@@ -69,11 +69,20 @@ int send(int socket, const Message& message, int file) {
   root.setResult(message.result);
   root.setValues(kj::arrayPtr(message.values.numbers.data(), message.values.numbers.size()));
   root.setBytes({reinterpret_cast<const kj::byte*>(message.bytes.data()), message.bytes.size()});
+  root.setStack(message.origin.stack);
+  if (!message.origin.frames.empty()) root.setFrames(message.origin.frames.c_str());
+  root.setState(message.origin.state);
+  root.setFruitless(message.is_fruitless);
+  auto watched = root.initWatched(static_cast<unsigned>(2 * message.watched.size()));
+  for (unsigned index = 0; const Span& span : message.watched) {
+    watched.set(index++, span.address);
+    watched.set(index++, span.size);
+  }
   const kj::Array<capnp::word> words = capnp::messageToFlatArray(builder);
   return send_bytes(socket, words.begin(), words.asBytes().size(), file);
 }
 
-Receiver::Receiver() : words_(max_values + 1024) {}
+Receiver::Receiver() : words_(max_values + 4096) {}
 
 int Receiver::receive(int socket, Message& message) {
   iovec data{words_.data(), words_.size() * sizeof(capnp::word)};
@@ -104,6 +113,11 @@ int Receiver::receive(int socket, Message& message) {
     for (const std::uint64_t value : values) message.values.numbers.push_back(value);
     const auto bytes = root.getBytes();
     message.bytes.assign(bytes.begin(), bytes.end());
+    message.origin = {root.getStack(), root.getFrames().cStr(), root.getState()};
+    message.is_fruitless = root.getFruitless();
+    const auto watched = root.getWatched();
+    for (unsigned index = 0; index + 1 < watched.size(); index += 2)
+      message.watched.push_back({watched[index], watched[index + 1]});
   } catch (const kj::Exception&) {
     return EPROTO;
   }

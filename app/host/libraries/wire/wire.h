@@ -16,7 +16,7 @@ inline constexpr const char* command_variable = "FABSCOPE_COMMAND";
 
 // Besides the transports' calls:
 /// Opens a connection that lasts as long as the process. It has an Introduction, and gives
-/// the program's id and the file of the CallRing.
+/// the program's id and the file of the CallRing. A search gives none, since it orders all calls.
 inline constexpr const char* hello = "hello";
 /// On that connection: the process is in `exit`, with that ExitStatus. It has no answer.
 inline constexpr const char* exiting = "exiting";
@@ -78,12 +78,30 @@ class File {
   int descriptor_ = -1;
 };
 
+/// Where in its program a call comes from.
+struct Origin {
+  std::uint64_t stack = 0;  ///< Tells the stacks of a process apart.
+  /// When a stack first occurs: "OFFSET FILE\n" for each frame, innermost first, in hexadecimal.
+  std::string frames;
+  /// After a call that got nowhere: a hash of the caller's local variables.
+  std::uint64_t state = 0;
+};
+
+struct Span {
+  std::uint64_t address = 0;
+  std::uint64_t size = 0;
+};
+
 struct Message {
   std::string name;
   CallValues values;
   std::string bytes;
   std::int64_t result = 0;
   File file;  ///< One that has come with it.
+  Origin origin;
+  bool is_fruitless = false;  ///< The caller has got nowhere.
+  /// Memory that the program must not use now, since transfers have yet to write it.
+  std::vector<Span> watched;
 };
 
 /// Sends the bytes, and with them a copy of `file` unless that is negative. Gives 0 or an errno.

@@ -37,6 +37,13 @@ class LibraryService final : public Service {
     // On an endpoint that exists, it is always an empty poll.
     on<calls::Poll>([](const auto&) { return -EBADF; }, CallTrait::polls_descriptor);
 
+    on_leeway<calls::WriteTo>(leeway_of_copy<calls::WriteTo>);
+    on_leeway<calls::ReadFrom>(leeway_of_copy<calls::ReadFrom>);
+    on_leeway<calls::VWriteTo>(leeway_of_copy<calls::VWriteTo>);
+    on_leeway<calls::VReadFrom>(leeway_of_copy<calls::VReadFrom>);
+    set_leeway<calls::Send>({"message", {Perturbation::death}});
+    set_leeway<calls::Register>({"registration", {Perturbation::no_memory}});
+
     on_empty_poll<calls::Poll>(&LibraryService::peek);
     on_empty_poll<calls::Accept>(&LibraryService::peek_requests);
     on_empty_poll<calls::Send>(&LibraryService::peek_stream<calls::Send, flag::poll_out>);
@@ -51,10 +58,7 @@ class LibraryService final : public Service {
   }
 
  private:
-  struct Source {
-    ProgramAddress start;
-    std::uint64_t size;
-  };
+  using Extent = Holds::Destination;
   struct Mapped {
     ProgramId program;
     std::uint64_t address;
@@ -277,26 +281,38 @@ class LibraryService final : public Service {
     return endpoint.windows.unregister({call.offset, call.size});
   }
 
-  static std::vector<Source> sources_of(const Endpoint& endpoint, const Transfers::Copy& order) {
-    std::vector<Source> sources;
-    const auto add = [&](const BlockPtr& block, Range range) {
-      if (const ProgramPages* pages = pages_of(block); pages != nullptr && order.writes)
-        sources.push_back({pages->start + range.offset, range.size});
-    };
+  static void add_extent(std::vector<Extent>& extents, const BlockPtr& block, Range range) {
+    if (const ProgramPages* pages = pages_of(block))
+      extents.push_back({pages->start + range.offset, range.size});
+  }
+
+  /// The caller's side of a transfer, in its own memory.
+  static std::vector<Extent> near_extents(const Endpoint& endpoint, const Transfers::Copy& order) {
+    std::vector<Extent> extents;
     if (order.memory) {
-      add(order.memory->block, {order.memory->offset, order.remote.size});
-      return sources;
+      add_extent(extents, order.memory->block, {order.memory->offset, order.remote.size});
+      return extents;
     }
     const Range local{order.local_offset, order.remote.size};
     for (const auto& [window, range] : endpoint.windows.find(Part::self_window, local, 0).extents)
-      add(window->memory.block, range);
-    return sources;
+      add_extent(extents, window->memory.block, range);
+    return extents;
+  }
+
+  std::vector<Extent> far_extents(const Endpoint& endpoint, const Transfers::Copy& order) const {
+    std::vector<Extent> extents;
+    const Driver* far = driver_.fabric.driver(endpoint.remote_port.node);
+    for (const auto& [copy, range] :
+         endpoint.windows.find(Part::peer_window, order.remote, 0).extents)
+      if (const auto window = far == nullptr ? nullptr : entry_or(far->windows, copy->counterpart))
+        add_extent(extents, window->memory.block, range);
+    return extents;
   }
 
   void note_sources(const Endpoint& endpoint, const Transfers::Copy& order,
-                    std::span<const Source> sources) {
+                    std::span<const Extent> sources) {
     constexpr std::size_t most_watched = 64;
-    std::vector<Source>& watched = sources_[endpoint.subject.id];
+    std::vector<Extent>& watched = sources_[endpoint.subject.id];
     // After an ordered transfer the peer may say through memory that it has arrived.
     if ((order.flags & (flag::sync | flag::ordered)) != 0)
       watched.clear();
@@ -306,9 +322,9 @@ class LibraryService final : public Service {
 
   /// The DMA has read them long since, but the program cannot know that. Its stores to all of them,
   /// or to those that overlap `next`, become events.
-  void look_at_sources(const Endpoint& endpoint, const HostedProgram& program, const Source* next) {
+  void look_at_sources(const Endpoint& endpoint, const HostedProgram& program, const Extent* next) {
     if (!endpoint.transfers.channel.idle()) return;
-    std::erase_if(sources_[endpoint.subject.id], [&](const Source& source) {
+    std::erase_if(sources_[endpoint.subject.id], [&](const Extent& source) {
       const std::uint64_t address = source.start.address;
       if (next != nullptr && (address >= next->start.address + next->size ||
                               next->start.address >= address + source.size))
@@ -323,7 +339,7 @@ class LibraryService final : public Service {
 
   template <class Call>
   Task<std::int64_t> copy_windows(const ServiceRequest<Call>& request, Endpoint& endpoint) {
-    return copy(request.program, endpoint,
+    return copy(request.program, request.call, endpoint,
                 {.writes = std::is_same_v<Call, calls::WriteTo>,
                  .local_offset = request.local_offset,
                  .remote = {request.remote_offset, request.size},
@@ -333,16 +349,44 @@ class LibraryService final : public Service {
   template <class Call>
   Task<std::int64_t> copy_virtual(const ServiceRequest<Call>& request, Endpoint& endpoint) {
     co_return co_await copy(
-        request.program, endpoint,
+        request.program, request.call, endpoint,
         {.writes = std::is_same_v<Call, calls::VWriteTo>,
          .memory = lend(request.program, request.address, request.size, request.access),
          .remote = {request.remote_offset, request.size},
          .flags = request.flags});
   }
 
-  Task<std::int64_t> copy(const HostedProgram& program, Endpoint& endpoint, Transfers::Copy order) {
-    const std::vector<Source> sources = sources_of(endpoint, order);
-    for (const Source& source : sources) look_at_sources(endpoint, program, &source);
+  template <class Call>
+  static Leeway leeway_of_copy(const ProgramCall& call) {
+    using enum Perturbation;
+    const auto copy = call.values.as<Call>();
+    Leeway leeway{Call::name.contains("write") ? "write" : "read", {death}};
+    if ((copy.flags & flag::use_cpu) != 0) return leeway;
+    leeway.choices.push_back(late_transfer);
+    // A program may watch the end of an ordered one.
+    if ((copy.flags & flag::ordered) == 0)
+      leeway.choices.insert(leeway.choices.end(), {late_watched, last_piece_only});
+    return leeway;
+  }
+
+  void hold_back(const HostedProgram& program, const ProgramCall& call, const Endpoint& endpoint,
+                 Transfers::Copy& order) {
+    order.is_last_piece_free = call.perturbation == Perturbation::last_piece_only;
+    if (!order.is_last_piece_free && call.perturbation != Perturbation::late_transfer &&
+        call.perturbation != Perturbation::late_watched)
+      return;
+    order.hold = program.holds->begin(
+        call,
+        [held = std::weak_ptr(find(raw(endpoint.subject.id)))] {
+          if (const auto it = held.lock()) it->transfers.channel.schedule();
+        },
+        order.writes ? far_extents(endpoint, order) : near_extents(endpoint, order));
+  }
+
+  Task<std::int64_t> copy(const HostedProgram& program, const ProgramCall& call, Endpoint& endpoint, Transfers::Copy order) {
+    hold_back(program, call, endpoint, order);
+    const std::vector<Extent> sources = order.writes ? near_extents(endpoint, order) : std::vector<Extent>();
+    for (const Extent& source : sources) look_at_sources(endpoint, program, &source);
     const std::int64_t result = co_await endpoint.transfers.copy(order);
     if (result == 0) note_sources(endpoint, order, sources);
     if (order.memory) take_back(*order.memory);
@@ -424,7 +468,7 @@ class LibraryService final : public Service {
   std::map<std::uint64_t, std::shared_ptr<Endpoint>> endpoints_;  ///< By descriptor.
   std::vector<Mapped> mapped_;
   /// By endpoint: of the transfers that nothing can have told the program the end of.
-  std::map<ObjectId, std::vector<Source>> sources_;
+  std::map<ObjectId, std::vector<Extent>> sources_;
   unsigned name_count_ = 0;
 };
 

@@ -76,6 +76,7 @@ class ProviderService final : public Service {
     on_open<calls::OpenAv>(&Self::open_vector);
     on_open<calls::OpenEq>(&Self::open_events);
     on_open<calls::RegisterMemory>(&Self::register_memory);
+    set_leeway<calls::RegisterMemory>({"registration", {Perturbation::no_memory}});
     on<calls::Close>([this](const calls::Close& call) { return close(call.object); });
 
     on_traced<calls::BindEndpoint, Endpoint>(&Self::bind_endpoint);
@@ -106,6 +107,8 @@ class ProviderService final : public Service {
     on_empty_poll<calls::EqRead>(&Self::peek_events<calls::EqRead>);
     on_empty_poll<calls::EqSread>(&Self::peek_events<calls::EqSread>);
   }
+
+  void set_link(bool is_up) override { device_.nic.plug.is_down = !is_up; }
 
   Task<> release(HostedProgram& program) override {
     // Each kind before those that it is bound to.
@@ -194,6 +197,7 @@ class ProviderService final : public Service {
     assert(verb_names[raw(verb)] == Call::name);
     on_object<Call, Endpoint>([this, verb](const ServiceRequest<Call>& request,
                                            Endpoint& endpoint) {
+      perturb_send(request.program, request.call);
       const int result = buffers_.post(request.program, endpoint, verb, extents_of(request.tail()),
                                        {{}, FiAddr{*request.destination}, {request.context}},
                                        request.flags, as_bytes(request.call.bytes));
@@ -202,6 +206,25 @@ class ProviderService final : public Service {
             {.posts = endpoint.room_for_posts(sends(verb) ? Side::send : Side::receive)});
       return result;
     });
+    if (!sends(verb)) return;
+    on_leeway<Call>([this, verb](const ProgramCall& call) {
+      using enum Perturbation;
+      const auto post = call.values.as<Call>();
+      Leeway leeway{"datagram", {late_datagram, lost_request, link_down, death}};
+      // Nothing would tell the program when it may close the endpoint after a silent one.
+      if (const auto endpoint = find<Endpoint>(post.object);
+          endpoint && endpoint->is_signalled(verb, post.flags))
+        leeway.choices.push_back(late_transfer);
+      return leeway;
+    });
+  }
+
+  void perturb_send(const HostedProgram& program, const ProgramCall& call) {
+    program.holds->aim_at_packets(call);
+    if (call.perturbation != Perturbation::late_transfer) return;
+    ++pause_count_;
+    device_.nic.set_paused(true);
+    program.holds->begin(call, [this] { device_.nic.set_paused(--pause_count_ != 0); });
   }
 
   template <class Call>
@@ -442,6 +465,7 @@ class ProviderService final : public Service {
   std::map<std::string_view, unsigned> counts_;
   WaitQueue event_readers_;
   Timer alarm_;
+  unsigned pause_count_ = 0;  ///< Of the sends that are held back.
 };
 
 }  // namespace

@@ -78,7 +78,7 @@ class Nic final : PacketReceiver, WriteTarget {
   const Subject port;
   const Placement placement;
   const std::uint32_t mtu;
-  const Switch::Plug& plug;
+  Switch::Plug& plug;
   const Station station;
 
   [[nodiscard]] std::optional<QueueNumber> free_queue_number() const;

@@ -1,6 +1,7 @@
 // The commands that librdmacm gives the kernel.
 
 #include "core/transports/verbs/hosted/service.h"
+#include "core/transports/verbs/model/connection_manager.h"
 
 namespace fabscope::verbs {
 namespace {
@@ -32,6 +33,21 @@ int init_qp_attributes(const ServiceRequest<calls::InitQpAttributes>& request, c
 }
 
 }  // namespace
+
+template <class Call>
+void VerbsService::on_cm_message(std::string_view message, auto handler, Doorbells doorbells,
+                                 CallTrait trait) {
+  on_object<Call, CmId>(
+      [handler, &manager = *adapter_.connection_manager](const ServiceRequest<Call>& request,
+                                                         CmId& id) {
+        if (request.call.perturbation == Perturbation::late_transfer)
+          manager.hold_messages(
+              request.program.holds->begin(request.call, [&manager] { manager.resume(); }));
+        return handler(request, id);
+      },
+      doorbells, trait);
+  set_leeway<Call>({message, {Perturbation::late_transfer, Perturbation::lost_request}});
+}
 
 void VerbsService::offer_cm_calls() {
   on_device<calls::CreateCmChannel>([this](const auto& request) {
@@ -72,17 +88,17 @@ void VerbsService::offer_cm_calls() {
   });
 
   on_object<calls::Listen, CmId>([](const auto& call, CmId& id) { return id.listen(call.number); });
-  on_object<calls::Connect, CmId>(
+  on_cm_message<calls::Connect>("connection request",
       [](const auto& request, CmId& id) { return make_offer(request, id, &CmId::connect); },
       Doorbells::ring, CallTrait::needs_server);
-  on_object<calls::Accept, CmId>(
+  on_cm_message<calls::Accept>("acceptance",
       [](const auto& request, CmId& id) { return make_offer(request, id, &CmId::accept); });
   on_object<calls::Reject, CmId>([](const auto& request, CmId& id) {
     return id.reject(static_cast<std::uint16_t>(request.number), as_bytes(request.call.bytes));
   });
-  on_object<calls::Establish, CmId>([](const auto&, CmId& id) { return id.establish(); });
+  on_cm_message<calls::Establish>("confirmation (RTU)",[](const auto&, CmId& id) { return id.establish(); });
   on_object<calls::Notify, CmId>([](const auto&, CmId& id) { return id.note_traffic(); });
-  on_object<calls::Disconnect, CmId>([](const auto&, CmId& id) { return id.disconnect(); },
+  on_cm_message<calls::Disconnect>("disconnection",[](const auto&, CmId& id) { return id.disconnect(); },
                                      Doorbells::ring_and_wait);
 }
 

@@ -8,12 +8,13 @@
 namespace fabscope::verbs {
 
 /// Answers the calls of our libibverbs for one adapter. service.cpp has what they share, and
-/// verbs_calls.cpp and cm_calls.cpp their handlers.
+/// verbs_calls.cpp and cm_calls.cpp their handlers; perturbed_sends.cpp is for a search.
 class VerbsService final : public Service {
  public:
   explicit VerbsService(Adapter& adapter);
 
   Task<> release(HostedProgram& program) override;
+  void set_link(bool is_up) override { adapter_.set_link(is_up); }
   [[nodiscard]] std::optional<std::uint64_t> readiness_count() const override {
     return adapter_.event_count;
   }
@@ -34,9 +35,13 @@ class VerbsService final : public Service {
     on<Call>(
         [this, doorbells,
          body = bound(handler)](const ServiceRequest<Call>& request) -> Task<std::int64_t> {
-          if (doorbells != Doorbells::leave && ring_doorbells() &&
-              doorbells == Doorbells::ring_and_wait)
+          // What strikes this call's packets must not strike earlier ones.
+          const Doorbells first = request.call.perturbation >= Perturbation::late_datagram
+                                      ? Doorbells::ring_and_wait
+                                      : doorbells;
+          if (first != Doorbells::leave && ring_doorbells() && first == Doorbells::ring_and_wait)
             co_await await_sends();
+          request.program.holds->aim_at_packets(request.call);
           const std::shared_ptr<T> object = adapter_.find<T>(request.object);
           if (!object) co_return -EINVAL;
           const Subject subject = object->subject;
@@ -112,6 +117,13 @@ class VerbsService final : public Service {
   template <class Call>
   std::int64_t register_memory(const ServiceRequest<Call>& request, VerbsObject& object);
   std::int64_t post_send(const ServiceRequest<calls::PostSend>& request, QueuePair& pair);
+  [[nodiscard]] Leeway leeway_of_send(const ProgramCall& call) const;
+  void perturb_send(const ServiceRequest<calls::PostSend>& request, QueuePair& pair,
+                    QueuePair::Post& post);
+  /// For a call that sends that message of the connection manager.
+  template <class Call>
+  void on_cm_message(std::string_view message, auto handler, Doorbells doorbells = Doorbells::ring,
+                     CallTrait trait = CallTrait::none);
   /// Gives whether there were any.
   bool ring_doorbells();
   Task<> await_sends();

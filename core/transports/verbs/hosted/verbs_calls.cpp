@@ -60,6 +60,7 @@ void VerbsService::offer_memory_calls() {
   });
   on_object<calls::RegMr, ProtectionDomain>(&VerbsService::register_memory<calls::RegMr>,
                                             Doorbells::leave);
+  set_leeway<calls::RegMr>({"registration", {Perturbation::no_memory}});
   on_object<calls::ReregMr, Region>(&VerbsService::register_memory<calls::ReregMr>,
                                     Doorbells::leave);
   on_object<calls::CreateAh, ProtectionDomain>(
@@ -122,12 +123,14 @@ std::int64_t VerbsService::post_send(const ServiceRequest<calls::PostSend>& requ
                        {data.begin(), data.end()}};
   if (request.has_checksum) post.checksums = {request.checksum, request.checksum_before_marker};
   const bool has_buffers = !post.request.is_inline() && total_length(post.sges) != 0;
+  perturb_send(request, pair, post);
   const int result = pair.post_send(std::move(post), request.batch_size);
   if (result == 0) unrung_.insert(pair.subject.id);
   // The adapter takes its time over a buffer, so that one which is changed or deregistered too soon
   // is noticed. It waits until the program asks for a completion, or is sure to have gone on.
   constexpr Time longest_delay = Programs::horizon + std::chrono::microseconds(100);
-  if (result != 0 || !has_buffers || pair.setup.send_cq->is_armed())
+  if (result != 0 || !has_buffers || pair.setup.send_cq->is_armed() ||
+      request.call.perturbation >= Perturbation::late_datagram)
     ring_doorbells();
   else if (!doorbell_timer_.pending())
     doorbell_timer_.wake_at(tracer_.now + longest_delay);
@@ -182,6 +185,7 @@ void VerbsService::offer_queue_pair_calls() {
 
   on_object<calls::PostSend, QueuePair>(&VerbsService::post_send, Doorbells::leave,
                                         CallTrait::transfers);
+  on_leeway<calls::PostSend>(&VerbsService::leeway_of_send);
   on_object<calls::PostReceive, QueuePair>(
       [](const auto& call, QueuePair& pair) { return pair.post_receive({call.id, call.tail()}); },
       Doorbells::leave, CallTrait::transfers);

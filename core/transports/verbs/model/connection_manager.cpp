@@ -36,6 +36,20 @@ void ConnectionManager::forget(const CmId& id) {
 }
 
 void ConnectionManager::send(std::uint32_t ip, const CmMessage& message) {
+  outbox_.emplace_back(std::pair(ip, message));
+  resume();
+}
+
+void ConnectionManager::resume() {
+  for (; !outbox_.empty(); outbox_.pop_front()) {
+    if (const auto* letter = std::get_if<1>(&outbox_.front()))
+      transmit(letter->first, letter->second);
+    else if (std::get<Hold>(outbox_.front()).is_on())
+      return;
+  }
+}
+
+void ConnectionManager::transmit(std::uint32_t ip, const CmMessage& message) {
   const ActingAs device(adapter_.machine.tracer, adapter_.subject.id);
   const Bytes datagram = message.encode();
   adapter_.port.send({.local = adapter_.gid(0),

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/sim/hold.h"
 #include "core/transports/verbs/model/adapter.h"
 #include "core/transports/verbs/wire/cm_message.h"
 
@@ -26,10 +27,14 @@ class ConnectionManager final : roce::PacketHandler {
   void note_listener(std::uint16_t port);
 
   void send(std::uint32_t ip, const CmMessage& message);
+  /// Messages wait, in their order, from now until that has been released.
+  void hold_messages(Hold hold) { outbox_.emplace_back(std::move(hold)); }
+  void resume();
 
  private:
   void handle(const roce::Incoming& packet) override;
   [[nodiscard]] Subject subject() const override { return adapter_.subject; }
+  void transmit(std::uint32_t ip, const CmMessage& message);
   void on_request(std::uint32_t ip, const CmMessage& request, bool may_wait);
   void retry_early_requests(bool may_wait);
   /// The identifier whose peer is the sender of that message.
@@ -43,6 +48,7 @@ class ConnectionManager final : roce::PacketHandler {
   std::set<std::uint16_t> listened_ports_;
   /// Those that wait for a server to listen again, with their senders' addresses.
   std::vector<std::pair<std::uint32_t, CmMessage>> early_requests_;
+  std::deque<std::variant<Hold, std::pair<std::uint32_t, CmMessage>>> outbox_;
   Timer patience_;
   std::uint32_t id_count_ = 0;
   std::uint32_t port_count_ = 0;

@@ -75,6 +75,7 @@ void QueuePair::make_rings() {
 void QueuePair::destroy_rings() {
   adapter.senders.erase(subject.id);
   sends_.clear();
+  completions_.clear();
   fetched_count_ = reading_count_ = receive_user_count_ = silent_count_ = 0;
   patience_.reset();
   is_out_of_patience_ = false;
@@ -191,6 +192,15 @@ void QueuePair::ring_doorbell() {
     pair->is_doorbell_pending_ = false;
     pair->engine_->kick();
   });
+}
+
+void QueuePair::resume() {
+  deliver_completions(false);
+  ring_doorbell();
+}
+
+void QueuePair::make_peer_unready() const {
+  if (QueuePair* other = peer()) other->is_unready_ = true;
 }
 
 int QueuePair::post_receive(ReceiveRequest request) {

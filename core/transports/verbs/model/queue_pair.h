@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/sim/hold.h"
 #include "core/transports/roce/model/queue_pair.h"
 #include "core/transports/verbs/model/completion_queue.h"
 
@@ -26,6 +27,8 @@ class QueuePair final : public VerbsObject, public roce::WorkQueues, roce::Remot
     std::vector<Sge> sges;
     Bytes inline_data;
     std::optional<Checksums> checksums;  ///< Of its buffers, as they were when it was posted.
+    Hold start_hold;       ///< The adapter does not look at it, nor at any after it.
+    Hold completion_hold;  ///< Its completion waits, and so do those after it.
   };
 
   static Made<QueuePair> create(Subject parent, const Setup& setup);
@@ -36,6 +39,10 @@ class QueuePair final : public VerbsObject, public roce::WorkQueues, roce::Remot
   /// before the doorbell.
   int post_send(Post post, std::uint64_t batch_size = 1);
   void ring_doorbell();
+  /// After a hold has been released.
+  void resume();
+  /// The peer answers the next message that needs a receive with an RNR NAK.
+  void make_peer_unready() const;
   int post_receive(ReceiveRequest request);
   /// Puts it into error for a fault of the adapter's, with an event.
   void abort();
@@ -78,6 +85,8 @@ class QueuePair final : public VerbsObject, public roce::WorkQueues, roce::Remot
   /// Emits why not, if the request may not use that range.
   bool may_use(const ProtectionDomain& domain, std::uint64_t id, const Sge& range,
                std::uint32_t rights);
+  /// Passes on those that are not held, or all.
+  void deliver_completions(bool ignores_holds);
   void complete_receive(Completion completion, bool is_solicited);
   void note_traffic();
   /// The one that it is connected to, if that exists.
@@ -111,6 +120,8 @@ class QueuePair final : public VerbsObject, public roce::WorkQueues, roce::Remot
   /// Of the sends that have completed with no completion, since the last that had one.
   std::uint32_t silent_count_ = 0;
   std::size_t receive_user_count_ = 0;  ///< Of the fetched ones that use up a receive.
+  std::deque<std::pair<Completion, Hold>> completions_;  ///< Of sends, on their way to the queue.
+  bool is_unready_ = false;
   bool is_doorbell_pending_ = false;
   std::unique_ptr<Timer> patience_;  ///< Runs while a send waits for its receiver.
   bool is_out_of_patience_ = false;

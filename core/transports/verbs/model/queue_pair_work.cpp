@@ -117,6 +117,7 @@ bool QueuePair::waits_for_receiver(const Send& send) {
 roce::WorkQueues::Fetch QueuePair::fetch_send(Bytes& payload) {
   if (state() != QpState::rts || fetched_count_ == sends_.size()) return Fetch::empty;
   Send& send = sends_[fetched_count_];
+  if (send.start_hold.is_on()) return Fetch::empty;
   const bool reads = takes_answer(send.request.opcode);
   if (reading_count_ != 0 && (send.request.has_flag(send_flag::fence) ||
                               (reads && reading_count_ >= attributes_.max_reads)))
@@ -173,14 +174,21 @@ void QueuePair::send_done(Status status) {
   ++silent_count_;
   if (status == Status::local_protection) status = send.failure.value_or(status);
   if (status != Status::success || send.is_signalled())
-    setup.send_cq->add({.id = send.request.id,
+    completions_.emplace_back(Completion{.id = send.request.id,
                         .status = status,
                         .opcode = wc::opcode_of_request[raw(*send.request.opcode)],
                         .length = static_cast<std::uint32_t>(total_length(send.sges)),
                         .qpn = number,
                         .freed = std::exchange(silent_count_, 0)},
-                       send_ring_, subject.id, false);
+                       send.completion_hold);
+  deliver_completions(status != Status::success);
   note_drained();
+}
+
+void QueuePair::deliver_completions(bool ignores_holds) {
+  for (; !completions_.empty() && (ignores_holds || !completions_.front().second.is_on());
+       completions_.pop_front())
+    setup.send_cq->add(completions_.front().first, send_ring_, subject.id, false);
 }
 
 void QueuePair::note_traffic() {
@@ -190,6 +198,7 @@ void QueuePair::note_traffic() {
 
 roce::WorkQueues::Receive QueuePair::fetch_receive() {
   note_traffic();
+  if (state() != QpState::error && !receive_ && std::exchange(is_unready_, false)) return {};
   if (std::deque<ReceiveRequest>& waiting = receives().waiting; !receive_ && !waiting.empty()) {
     receive_ = std::move(waiting.front());
     waiting.pop_front();
@@ -261,6 +270,7 @@ void QueuePair::refused(std::uint8_t syndrome) {
 
 void QueuePair::failed() {
   attributes_.state = QpState::error;
+  deliver_completions(true);
   while (!sends_.empty()) send_done(Status::flushed);
   receive_done(Status::flushed, 0);
   if (setup.srq) context->raise(AsyncEvent::last_wqe, this);

@@ -175,6 +175,7 @@ void Transfers::queue(const Copy& request, std::vector<Piece> pieces) {
     if (ordered && piece.position == tail &&
         !(alone && driver_.machine.has_defect(defect::ordered_tail)))
       channel.push([](bool /*reached*/) {});
+    if (!request.is_last_piece_free || &piece != &pieces.back()) piece.hold = request.hold;
     if (request.writes && piece.bounce != BusAddress::none) channel.stage(piece);
     channel.push(std::move(piece));
   }

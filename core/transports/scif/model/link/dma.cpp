@@ -43,26 +43,33 @@ void DmaChannel::push(Marker marker) {
 
 void DmaChannel::copy_now(const Piece& piece) { retire(piece, move(piece)); }
 
-std::size_t DmaChannel::unordered_count() const {
-  std::size_t count = 0;
-  while (count < std::min(queue_.size(), reorder_depth) && !queue_[count].marker) ++count;
-  return count;
+DmaChannel::Candidates DmaChannel::candidates() const {
+  Candidates found;
+  for (std::size_t index = 0;
+       index < queue_.size() && found.count < reorder_depth && !queue_[index].marker; ++index) {
+    if (queue_[index].piece.hold.is_on()) continue;
+    if (found.count++ == 0) found.oldest = index;
+    found.newest = index;
+  }
+  return found;
 }
 
 void DmaChannel::schedule() {
-  if (idle() || station_.hung) return;
+  const std::size_t count = candidates().count;
+  if (count == 0 || station_.hung) return;
   const Time due = std::max(station_.tracer.now, station_.dma_held_until) + piece_time;
   if (!oldest_.pending()) oldest_.wake_at(due);
-  if (!newest_.pending() && unordered_count() > 1) newest_.wake_at(due);
+  if (!newest_.pending() && count > 1) newest_.wake_at(due);
 }
 
 void DmaChannel::step(bool oldest) {
-  if (idle() || station_.hung || station_.tracer.now < station_.dma_held_until) {
+  const Candidates next = candidates();
+  if (next.count == 0 || station_.hung || station_.tracer.now < station_.dma_held_until) {
     schedule();
     return;
   }
   const auto chosen =
-      queue_.begin() + static_cast<std::ptrdiff_t>(oldest ? 0 : unordered_count() - 1);
+      queue_.begin() + static_cast<std::ptrdiff_t>(oldest ? next.oldest : next.newest);
   if (!move(chosen->piece)) {
     abort();
     return;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/sim/hold.h"
 #include "core/transports/scif/model/link/path.h"
 
 namespace fabscope::scif {
@@ -23,6 +24,7 @@ struct Piece {
   BusAddress remote = BusAddress::none;
   BusAddress bounce = BusAddress::none;
   std::optional<std::uint32_t> staged_crc;  ///< Of what a write has put in the bounce buffer.
+  Hold hold;
 };
 
 /// An endpoint's DMA channel. The pieces between two markers land in any order.
@@ -67,8 +69,13 @@ class DmaChannel : Immovable {
     Marker marker;
   };
 
-  /// How many pieces at the head could land next.
-  [[nodiscard]] std::size_t unordered_count() const;
+  /// The pieces near the head that could land next.
+  struct Candidates {
+    std::size_t count = 0;
+    std::size_t oldest = 0;
+    std::size_t newest = 0;
+  };
+  [[nodiscard]] Candidates candidates() const;
   void step(bool oldest);
   bool move(const Piece& piece);
   void retire(const Piece& piece, bool landed);

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <string>
+
+struct Dwfl;
+struct Dwfl_Module;
+
+namespace fabscope::host {
+
+/// Gives the functions and lines of a program's stack, from its files' own debug information.
+class Symbolizer {
+ public:
+  /// From the `frames` of a wire::Origin: "post_read (client.c:41) < main (client.c:90)". A frame
+  /// with no line is "rdma_connect (librdmacm.so.1+0x8f21)". Fabscope's libraries, the C library
+  /// and the inline functions of system headers are left out.
+  [[nodiscard]] std::string describe(std::string_view frames);
+
+ private:
+  struct File {
+    std::shared_ptr<Dwfl> session;
+    Dwfl_Module* module = nullptr;  ///< Null if it cannot be read.
+    bool is_left_out = false;
+  };
+
+  const File& file_at(const std::string& path);
+
+  std::map<std::string, File> files_;
+};
+
+}  // namespace fabscope::host
