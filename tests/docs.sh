@@ -69,6 +69,6 @@ esac
 "$program" "${words[@]}"
 status=$?
 # Most examples are meant to find something.
-[[ $status == 1 && ${words[0]} =~ ^(check|run|fuzz|diff|driver)$ ]] || exit $status
+[[ $status == 1 && ${words[*]} =~ ^(check|run|fuzz|diff|driver|host\ --explore)\  ]] || exit $status
 END
 PATH=$work/bin:$PATH bash -e -o pipefail -x "$work/commands" >/dev/null

@@ -47,8 +47,8 @@ CampaignReport run_with_status(const Registry& registry, const CampaignOptions& 
   };
   CampaignReport report =
       run_campaign(registry, options,
-                   {on_start, on_finding, [&](const CampaignStatus& now) { status.show_status(now); },
-                    was_interrupted});
+                   {on_start, on_finding,
+                    [&](const CampaignStatus& now) { status.show_status(now); }, was_interrupted});
   status.clear();
   if (report.earlier_finding_count != 0)
     print_progress(fmt::format("not seen this time: {} from before; see 'fuzz report'",

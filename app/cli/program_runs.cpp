@@ -143,7 +143,8 @@ std::vector<TestCase> fuzz_programs(const fs::path& folder, host::Plan plan, con
   const Verdict scope = search.scope();
   std::vector<TestCase> cases{
       {"programs",
-       failures.empty() ? scope.summary({}) : counted(failures.size(), "kind") + " of failure", scope}};
+       failures.empty() ? scope.summary({}) : counted(failures.size(), "kind") + " of failure",
+       scope}};
   for (const auto& [name, failure] : failures) {
     cases[0].verdict.unmet.push_back({.message = "see " + failure.name});
     cases.push_back(failure);

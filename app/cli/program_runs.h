@@ -18,7 +18,8 @@ namespace fabscope::cli {
                                        const Registry& registry, host::SearchOptions options);
 
 /// Goes on after failures, and keeps a capture of each kind in the folder. Prints them, and gives a
-/// case for each, after one for the whole. With a first seed of 0 it goes on from the folder's last search.
+/// case for each, after one for the whole. With a first seed of 0 it goes on from the folder's last
+/// search.
 [[nodiscard]] std::vector<TestCase> fuzz_programs(const std::filesystem::path& folder,
                                                   host::Plan plan, const Context& context,
                                                   host::SearchOptions options, bool stops_at_first);

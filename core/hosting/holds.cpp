@@ -14,9 +14,8 @@ Hold Holds::begin(const ProgramCall& call, std::function<void()> resume,
 
 void Holds::aim_at_packets(const ProgramCall& call) {
   if (call.perturbation == Perturbation::late_datagram)
-    faults_.aim = {.keep = [this, call](std::function<void()> launch) {
-      begin(call, std::move(launch));
-    }};
+    faults_.aim = {
+        .keep = [this, call](std::function<void()> launch) { begin(call, std::move(launch)); }};
   if (call.perturbation == Perturbation::lost_request) faults_.aim = {.passing_count = 0};
   if (call.perturbation == Perturbation::lost_answer) faults_.aim = {.passing_count = 1};
 }

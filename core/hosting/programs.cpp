@@ -231,14 +231,13 @@ Task<> Programs::serve(Guest& guest, Worker& worker, ProgramReply& reply) {
 Task<> Programs::touch(Guest& guest, Worker& worker, ProgramReply& reply) {
   const std::uint64_t address = worker.calls.front().values.as<program_event::Touch>().address;
   if (const std::optional<ProgramCall> post = holds_.take_writer_of({guest.program.id, address}))
-    machine_.tracer.emit(
-        worker.thread.subject().in(program_trace::transport),
-        {.action = Action::dropped,
-         .name = program_trace::used_in_flight,
-         .layout = program_trace::stack_layout,
-         .bytes = as_bytes(stack_of(*post))},
-        program_trace::UseInFlight{.address = address,
-                                   .poster = worker_of(*post).thread.subject().id});
+    machine_.tracer.emit(worker.thread.subject().in(program_trace::transport),
+                         {.action = Action::dropped,
+                          .name = program_trace::used_in_flight,
+                          .layout = program_trace::stack_layout,
+                          .bytes = as_bytes(stack_of(*post))},
+                         program_trace::UseInFlight{
+                             .address = address, .poster = worker_of(*post).thread.subject().id});
   reply.result = 0;
   co_return;
 }

@@ -257,18 +257,19 @@ void Process::end(Tracer& tracer, std::string_view state) {
 Transport core_as_transport() {
   std::vector<Shape> shapes(vocabulary_shapes.begin(), vocabulary_shapes.end());
   shapes.emplace_back(shape_of<program_trace::UseInFlight>);
-  return {.name = core_transport,
-          .summary = "The simulated machine and the general rules",
-          .revision = 2,
-          .operations = core_operations(),
-          .layouts = {program_trace::layout()},
-          .shapes = std::move(shapes),
-          .rule_sets = {object_rules(), ring_rules(), memory_rules(), mapping_rules(),
-                        callback_rules(), lock_rules(), stall_rules(), trace_rules(), program_rules()},
-          .event_names =
-              "copy revoked-copy dead disturbed ended exited finished firmware healed idle "
-              "injected.# kill killed lie "
-              "machine network out-of-steps qp-# signal sleep spinlock stall stalled succeeded"};
+  return {
+      .name = core_transport,
+      .summary = "The simulated machine and the general rules",
+      .revision = 2,
+      .operations = core_operations(),
+      .layouts = {program_trace::layout()},
+      .shapes = std::move(shapes),
+      .rule_sets = {object_rules(), ring_rules(), memory_rules(), mapping_rules(), callback_rules(),
+                    lock_rules(), stall_rules(), trace_rules(), program_rules()},
+      .event_names =
+          "copy revoked-copy dead disturbed ended exited finished firmware healed idle "
+          "injected.# kill killed lie "
+          "machine network out-of-steps qp-# signal sleep spinlock stall stalled succeeded"};
 }
 
 }  // namespace fabscope

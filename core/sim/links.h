@@ -88,7 +88,7 @@ class PacketLink final : public Activity {
   Time busy_until_{};
   std::uint64_t launch_count_ = 0;
   std::uint64_t overtaken_number_ = 0;  ///< Of the flight that waits for the next to pass.
-  std::deque<Flight> flights_;  ///< In order of arrival.
+  std::deque<Flight> flights_;          ///< In order of arrival.
 };
 
 }  // namespace fabscope

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <chrono>
 
 #include "replay/io/child.h"
 #include "replay/io/files.h"
@@ -90,12 +91,38 @@ bool meets_bandwidth_target() {
   return ratios.back() >= target;
 }
 
+/// By the clock, for a job that has to succeed so many times.
+double rate_of(const std::string& line, int count) {
+  const TemporaryFolder folder;
+  const std::filesystem::path log = folder.path() / "log";
+  const auto start = std::chrono::steady_clock::now();
+  if (Child({"/bin/sh", "-c", line}, log).wait() != 0) throw std::runtime_error(read_text(log));
+  return count / std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+}
+
+/// Each run of a search has a network of its own.
+bool meets_search_target() {
+  constexpr double target = 20;
+  constexpr int count = 200;
+  const std::string search =
+      fmt::format("'{}' host --explore {} --node rdma_server --node 'rdma_client -s 192.0.2.1'",
+                  FABSCOPE_BINARY, count);
+  const double alone = rate_of(search, count);
+  const double paired = rate_of(search + " --jobs 2", count);
+  fmt::print(
+      "Search of rdma_server and rdma_client, in runs a second (target: {} for one job)\n"
+      "  one job {:.1f}, two jobs {:.1f}\n",
+      target, alone, paired);
+  return alone >= target;
+}
+
 }  // namespace
 }  // namespace fabscope
 
 int main() try {
+  const bool searches_quickly = fabscope::meets_search_target();
   const bool is_quick = fabscope::meets_round_trip_target();
-  return fabscope::meets_bandwidth_target() && is_quick ? 0 : 1;
+  return fabscope::meets_bandwidth_target() && is_quick && searches_quickly ? 0 : 1;
 } catch (const std::exception& error) {
   static_cast<void>(std::fputs(error.what(), stderr));
   return 2;

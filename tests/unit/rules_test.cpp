@@ -79,10 +79,10 @@ std::vector<RuleCase> general_cases() {
 INSTANTIATE_TEST_SUITE_P(Each, Rules, ::testing::ValuesIn(general_cases()));
 
 TEST(RuleCases, CoverEveryRule) {
-  // Those on the logs of jobs have their cases in tests/logs/.
-  EXPECT_THAT(
-      rules_without_case("core", general_cases()),
-      Each(::testing::AnyOf(::testing::StartsWith("job."), ::testing::StartsWith("host."))));
+  // Those on the logs of jobs have their cases in tests/logs/, and that on programs in tests/host/.
+  EXPECT_THAT(rules_without_case("core", general_cases()),
+              Each(::testing::AnyOf(::testing::StartsWith("job."), ::testing::StartsWith("host."),
+                                    "program.used-in-flight")));
 }
 
 }  // namespace

@@ -123,7 +123,8 @@ Exit fuzz_command(const Context& context, const FuzzCommandOptions& given) {
 
 void declare_fuzz(Command& root) {
   Command& command = root.add("fuzz", "Run a fuzzing campaign");
-  auto& [campaign, slurm, folder, shard, junit, report, starts, programs, has_faults] = command.runs(fuzz_command);
+  auto& [campaign, slurm, folder, shard, junit, report, starts, programs, has_faults] =
+      command.runs(fuzz_command);
   command.takes("targets", campaign.targets, "Targets or scenarios (default: every target)")
       .offers_listed("targets");
   command.takes("--dir DIR", folder, "For the corpus, logs and findings").required();
@@ -131,7 +132,8 @@ void declare_fuzz(Command& root) {
   command.takes("--defect NAME", campaign.defects, "Switch on a known bug")
       .offers_listed("defects");
   command.takes("--start SCENARIO", starts, "With --module and no target: begin from this, too");
-  declare_commands(command, programs, "Search the timings of programs: a command, for the next node");
+  declare_commands(command, programs,
+                   "Search the timings of programs: a command, for the next node");
   command.takes("--faults", has_faults, "With --node: inject faults too");
   command.allow_junit(junit, "Write a case for each target");
   command.takes("--shard I/N", shard, "Run as one of N, for 'fuzz merge' to gather");

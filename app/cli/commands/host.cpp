@@ -96,7 +96,9 @@ void declare_host(Command& root) {
   command.takes("--faults", options.search.has_faults,
                 "Also with loss, RNR, links that flap, peers that die and failed registrations");
   command.number("--jobs", options.search.jobs, "Runs at a time (default 1)", 1, host::max_jobs);
-  command.takes("-o,--output CAP", options.output, "Record the run; of a search, the one that fails").writes();
+  command
+      .takes("-o,--output CAP", options.output, "Record the run; of a search, the one that fails")
+      .writes();
   command.takes("--headers-only", options.abridgement.keeps_only_headers,
                 "Record no data of the programs; the capture then cannot be replayed");
   command.number("--last EVENTS", options.abridgement.last_event_count,

@@ -130,8 +130,10 @@ void declare_replay(Command& root) {
   command.takes("--update", options.update, "Record anew those that differ").excludes("--verify");
   declare_commands(command, options.programs,
                    "With --verify: run this again, as the capture's next command");
-  command.number("--explore", options.search.run_count, "With --node: so many runs (default 50)", 1);
-  command.number("--jobs", options.search.jobs, "With --node: runs at a time (default 1)", 1, host::max_jobs);
+  command.number("--explore", options.search.run_count, "With --node: so many runs (default 50)",
+                 1);
+  command.number("--jobs", options.search.jobs, "With --node: runs at a time (default 1)", 1,
+                 host::max_jobs);
   command.allow_junit(options.junit);
   command.allow_module();
   command.allow_force("Update despite a changed verdict; replace an existing report");

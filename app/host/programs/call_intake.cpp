@@ -48,9 +48,10 @@ void CallServer::take_calls_ahead() {
     if (connection == connections_.end() || hosting_of(message.name) == nullptr) continue;
     ++connection->unawaited_count;
     note_progress(connection->caller);
-    ProgramCall call{connection->caller.program, connection->caller.number, std::move(message.name),
-                     std::move(message.values), std::move(message.bytes),
-                     stack_number(connection->caller.program, message.origin)};
+    ProgramCall call{
+        connection->caller.program, connection->caller.number,
+        std::move(message.name),    std::move(message.values),
+        std::move(message.bytes),   stack_number(connection->caller.program, message.origin)};
     note_use(call);
     submit(std::move(call));
   }
@@ -152,7 +153,8 @@ void CallServer::disconnect(Connection& connection) {
 void CallServer::note_call(Connection& connection, wire::Message message) {
   constexpr std::size_t max_states = 100'000;
   Caller& caller = connection.caller;
-  caller.call = {caller.program, caller.number, std::move(message.name), std::move(message.values),
+  caller.call = {caller.program,           caller.number,
+                 std::move(message.name),  std::move(message.values),
                  std::move(message.bytes), stack_number(caller.program, message.origin)};
   connection.descriptor = std::move(message.file);
   if (caller.streak != 0 && !caller.is_in_circle) {

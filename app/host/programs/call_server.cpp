@@ -40,7 +40,7 @@ CallServer::CallServer(Run& run, const Registry& registry, const std::string& so
       listener_(wire::listen_at(socket_path)),
       first_command_(first_command),
       command_count_(command_count),
- is_directed_(is_directed) {
+      is_directed_(is_directed) {
   if (!listener_) fail_to("listen at " + socket_path);
   calls_ahead_file_ = calls_ahead_.create();
   if (!calls_ahead_file_) fail_to("make memory to share with the programs");
@@ -62,7 +62,8 @@ void CallServer::serve_ring(Clock::time_point deadline) {
 
 bool CallServer::wait_for(std::vector<pollfd>& waits, Clock::time_point deadline) {
   const Clock::time_point now = Clock::now();
-  if (!is_directed_ && now < last_call_ + expectant_time) return poll(waits.data(), waits.size(), 0) >= 0;
+  if (!is_directed_ && now < last_call_ + expectant_time)
+    return poll(waits.data(), waits.size(), 0) >= 0;
   calls_ahead_.set_sleeping(true);
   const std::chrono::nanoseconds left = calls_ahead_.empty() ? std::max(deadline, now) - now : 0ns;
   const timespec timeout{left.count() / std::nano::den, left.count() % std::nano::den};
@@ -128,7 +129,8 @@ void CallServer::interrupt(Connection& connection) {
 std::vector<const Caller*> CallServer::callers_in_line() const {
   std::vector<const Caller*> callers;
   for (const Connection& connection : connections_)
-    if (connection.caller.turn != Caller::Turn::none && !is_early(connection.caller.call)) callers.push_back(&connection.caller);
+    if (connection.caller.turn != Caller::Turn::none && !is_early(connection.caller.call))
+      callers.push_back(&connection.caller);
   return callers;
 }
 
@@ -138,7 +140,8 @@ bool CallServer::is_early(const ProgramCall& call) const {
 
 bool CallServer::is_idle(const Caller& caller) const {
   constexpr std::uint64_t few = 6;
-  return caller.quiet_streak >= few && caller.writes_seen == peers_.at(caller.program).write_count &&
+  return caller.quiet_streak >= few &&
+         caller.writes_seen == peers_.at(caller.program).write_count &&
          (caller.call.name == caller.refused_call || programs_.empty_poll(caller.call));
 }
 
@@ -227,7 +230,8 @@ void CallServer::dispatch(Connection& connection) {
   if (timeout == Time()) timeout.reset();
   connection.held_until = Clock::now() + timeout.value_or(hold_for(connection.caller));
   const bool is_its_turn = is_directed_ && !timeout && !is_idle(connection.caller);
-  if (trait == CallTrait::polls_descriptor || is_its_turn || is_stirred(connection)) answer_empty(connection);
+  if (trait == CallTrait::polls_descriptor || is_its_turn || is_stirred(connection))
+    answer_empty(connection);
 }
 
 void CallServer::carry_out(Connection& connection) {
@@ -266,7 +270,8 @@ bool CallServer::is_stirred(const Connection& connection) const {
 void CallServer::let_connect() {
   may_connect_ = true;
   for (Connection& connection : connections_)
-    if (connection.caller.held && !connection.empty && connection.caller.turn == Caller::Turn::none) carry_out(connection);
+    if (connection.caller.held && !connection.empty && connection.caller.turn == Caller::Turn::none)
+      carry_out(connection);
 }
 
 void CallServer::expire_timeouts() {
@@ -322,7 +327,8 @@ void CallServer::reply(Connection& connection, ProgramReply answer) {
     return;
   }
   Peer& peer = peers_.at(caller.program);
-  if (std::exchange(caller.writes_seen, peer.write_count) != peer.write_count) caller.quiet_streak = 0;
+  if (std::exchange(caller.writes_seen, peer.write_count) != peer.write_count)
+    caller.quiet_streak = 0;
   if (answer.fruitless) {
     const Clock::time_point now = Clock::now();
     ++caller.poll_count;
@@ -334,11 +340,12 @@ void CallServer::reply(Connection& connection, ProgramReply answer) {
     note_progress(caller);
   }
   if (connection.descriptor)
-    descriptors_.lower(descriptor_of(connection.caller.call), std::exchange(connection.descriptor, {}));
+    descriptors_.lower(descriptor_of(connection.caller.call),
+                       std::exchange(connection.descriptor, {}));
   wire::File opened;
   if (answer.descriptor) {
-    opened =
-        descriptors_.open(*answer.descriptor, caller.program, *programs_.service(connection.caller.call));
+    opened = descriptors_.open(*answer.descriptor, caller.program,
+                               *programs_.service(connection.caller.call));
     descriptors_.update();
   }
   const wire::File& passed =
@@ -375,6 +382,12 @@ const Caller* CallServer::caller(pid_t thread) const {
     if (latest == nullptr || it.last_poll > latest->last_poll) latest = &it;
   }
   return latest;
+}
+
+std::uint64_t CallServer::write_count() const {
+  std::uint64_t count = 0;
+  for (const auto& [id, peer] : peers_) count += peer.write_count;
+  return count;
 }
 
 std::optional<std::size_t> CallServer::command_of(pid_t process) const {

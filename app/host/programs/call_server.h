@@ -14,8 +14,8 @@
 
 namespace fabscope::host {
 
-/// Takes the programs' calls from their sockets to the machine, and the answers back. call_intake.cpp
-/// has the connections.
+/// Takes the programs' calls from their sockets to the machine, and the answers back.
+/// call_intake.cpp has the connections.
 class CallServer final : public LiveProcesses {
  public:
   /// The commands' processes are the scenario's declarations from `first_command` on. If it
@@ -53,6 +53,8 @@ class CallServer final : public LiveProcesses {
 
   /// Rises whenever a program gets somewhere.
   [[nodiscard]] std::uint64_t progress() const { return progress_; }
+  /// To the memory of all programs.
+  [[nodiscard]] std::uint64_t write_count() const;
   /// Null if the thread has made no call.
   [[nodiscard]] const Caller* caller(pid_t thread) const;
   /// Nothing if the process has made none.

@@ -23,7 +23,7 @@ struct Caller {
   bool in_call = false;  ///< The machine has yet to answer it.
   bool held = false;     ///< We have, since there is nothing for it yet or it is not its turn.
   Turn turn = Turn::none;
-  ProgramCall call;         ///< The latest that it has waited for.
+  ProgramCall call;               ///< The latest that it has waited for.
   std::uint64_t writes_seen = 0;  ///< Its process's count, at its last answer.
 
   std::uint64_t poll_count = 0;  ///< Of calls that got it nowhere.

@@ -91,7 +91,8 @@ class RunLoop {
     start_next();
     Clock::time_point next_look = Clock::now();
     Clock::time_point next_flush = next_look;
-    while (!run_.ended() && interruption == 0 && !fell_silent_ && !std::ranges::all_of(commands_, &Command::ended)) {
+    while (!run_.ended() && interruption == 0 && !fell_silent_ &&
+           !std::ranges::all_of(commands_, &Command::ended)) {
       const bool is_acting = director_ != nullptr && director_->act(starting());
       if (call_server_.serve(is_acting ? Clock::now() + rest_interval : std::min(next_look, pace()),
                              supervisor_.socket()))
@@ -140,8 +141,9 @@ class RunLoop {
   }
 
   [[nodiscard]] Clock::duration time_to_next_look() const {
-    return starting_ && director_ != nullptr ? std::clamp((Clock::now() - last_start_) / 8, short_look_interval, look_interval)
-                     : look_interval;
+    return starting_ && director_ != nullptr
+               ? std::clamp((Clock::now() - last_start_) / 8, short_look_interval, look_interval)
+               : look_interval;
   }
 
   void start_next() {
@@ -204,16 +206,15 @@ class RunLoop {
           readiness_.look(samples_of(processes_of(started_count_ - 1)), call_server_);
       Clock::duration enough = verdict.sleeping ? long_sleep : Clock::duration();
       if (programs_.time_to_next_step()) enough = std::max(enough, look_interval / 2);
-      if (verdict.duration > enough ||
-          Clock::now() - last_start_ > longest_start)
-        start_next();
+      if (verdict.duration > enough || Clock::now() - last_start_ > longest_start) start_next();
     } else if (std::exchange(progress_seen_, call_server_.progress()) != call_server_.progress()) {
       hang_detector_.reset();
       last_progress_ = Clock::now();
     } else {
       const std::vector<ThreadSample> threads = samples_of(descendants_of(supervisor_.id()));
       act_on(hang_detector_.look(threads, call_server_), threads);
-      fell_silent_ = plan_.longest_silence != 0s && Clock::now() - last_progress_ > plan_.longest_silence;
+      fell_silent_ =
+          plan_.longest_silence != 0s && Clock::now() - last_progress_ > plan_.longest_silence;
     }
   }
 
@@ -221,7 +222,8 @@ class RunLoop {
     if (verdict.duration == Clock::duration()) return;
     const Clock::duration patience = plan_.is_hasty ? hasty_patience : plan_.patience;
     const bool has_waited = patience != 0s && verdict.duration >= patience && verdict.persistent;
-    const bool stuck = has_waited && (!verdict.counting || verdict.duration >= patience_for_retries * patience);
+    const bool stuck =
+        has_waited && (!verdict.counting || verdict.duration >= patience_for_retries * patience);
     if (!programs_.time_to_next_step()) {
       if (stuck) give_up(threads);
       gave_up_in_doubt_ = run_.ended() && stuck && !verdict.certain;
@@ -306,9 +308,9 @@ class RunLoop {
       wishes += awaited;
       last = object;
     }
-    ProgramCall stuck = ProgramCall::of(program_event::StuckOn{.object = last}, caller.program,
-                                        caller.number,
-                                        caller.polled.empty() ? wishes : wishes + " by polling");
+    ProgramCall stuck =
+        ProgramCall::of(program_event::StuckOn{.object = last}, caller.program, caller.number,
+                        caller.polled.empty() ? wishes : wishes + " by polling");
     stuck.stack = caller.call.stack;
     call_server_.submit(std::move(stuck));
   }
@@ -377,7 +379,8 @@ Result host_commands(const Plan& plan, const Registry& registry, Director* direc
   }
   SeededChoices choices(config.seed.value_or(1));
   Run run(std::move(scenario), registry, choices, *observer, config.defects);
-  CallServer call_server(run, registry, socket, first_command, plan.commands.size(), director != nullptr);
+  CallServer call_server(run, registry, socket, first_command, plan.commands.size(),
+                         director != nullptr);
   if (director != nullptr) director->begin({&run, &call_server, &supervisor});
   RunLoop run_loop(plan, run, supervisor, call_server, first_command, director);
   run_loop.run([&, flushed = Seq::none]() mutable {
@@ -395,9 +398,10 @@ Result host_commands(const Plan& plan, const Registry& registry, Director* direc
         "the programs only polled or waited for {} s; if one would have gone on, raise --patience",
         plan.patience.count()));
   if (run_loop.fell_silent())
-    verdict.unmet.push_back({.message = fmt::format(
-        "the programs computed or slept for {:.0f} s with no call getting anywhere; one may spin on memory that is never written",
-        std::chrono::duration<double>(plan.longest_silence).count())});
+    verdict.unmet.push_back(
+        {.message = fmt::format("the programs computed or slept for {:.0f} s with no call getting "
+                                "anywhere; one may spin on memory that is never written",
+                                std::chrono::duration<double>(plan.longest_silence).count())});
   result.fell_silent = run_loop.fell_silent();
   for (const auto& [sentence, cause] : run.untried().parts) result.untried.insert(sentence);
   result.has_crash = call_server.fates.has_crash(result.wait_statuses);

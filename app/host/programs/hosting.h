@@ -31,12 +31,12 @@ struct Result {
   bool has_crash = false;  ///< Of any program.
   bool fell_silent = false;
   std::set<std::string> untried;  ///< What another run might yet try.
-  int signal = 0;  ///< That interrupted the run.
+  int signal = 0;                 ///< That interrupted the run.
 };
 
 /// Runs the commands on the scenario's machine. Throws InputError.
 [[nodiscard]] Result host_commands(const Plan& plan, const Registry& registry,
- Director* director = nullptr);
+                                   Director* director = nullptr);
 
 /// From now on SIGINT, SIGTERM and SIGHUP only end a run.
 void catch_interruptions();

@@ -22,10 +22,9 @@ Reach reach_of(bool done) {
 
 Reach Peer::read(ProgramAddress from, MutableBytes into) const {
   const auto read_file = [&](const wire::File& file) {
-    return file &&
-           std::cmp_equal(
-               pread(file.get(), into.data(), into.size(), static_cast<off_t>(from.address)),
-               into.size());
+    return file && std::cmp_equal(pread(file.get(), into.data(), into.size(),
+                                        static_cast<off_t>(from.address)),
+                                  into.size());
   };
   if (from.shared) return reach_of(read_file(window_file));
   if (!alive) return Reach::process_gone;
@@ -52,7 +51,8 @@ std::vector<wire::Span> Peer::watch(std::span<const Holds::Destination> destinat
   for (const Holds::Destination& it : destinations.first(std::min(most, destinations.size())))
     spans.push_back({it.start.address, it.size});
   if (!spans.empty() && !memory_file)
-    memory_file = wire::File(open(fmt::format("/proc/{}/mem", process).c_str(), O_RDWR | O_CLOEXEC));
+    memory_file =
+        wire::File(open(fmt::format("/proc/{}/mem", process).c_str(), O_RDWR | O_CLOEXEC));
   return spans;
 }
 

@@ -15,7 +15,8 @@ std::vector<std::string> place_commands(RunConfig& config, std::span<const std::
                                         const Registry& registry);
 
 /// Of a configuration that has been through that. None for any other.
-[[nodiscard]] std::vector<std::string> nodes_of_commands(const RunConfig& config, const Registry& registry);
+[[nodiscard]] std::vector<std::string> nodes_of_commands(const RunConfig& config,
+                                                         const Registry& registry);
 
 /// Where the provider, libscif and `include/scif.h` are. Throws InputError.
 [[nodiscard]] std::filesystem::path library_folder();

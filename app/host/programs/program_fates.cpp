@@ -104,9 +104,11 @@ bool ProgramFates::has_crash(std::span<const std::optional<int>> commands) {
   collect();
   // A shell gives the signal as its status.
   const auto crashed = [](std::optional<int> status) {
-    return status && exit_status(*status) > 128 && is_crash(W_EXITCODE(0, exit_status(*status) - 128));
+    return status && exit_status(*status) > 128 &&
+           is_crash(W_EXITCODE(0, exit_status(*status) - 128));
   };
-  return std::ranges::any_of(commands, crashed) || std::ranges::any_of(ended_, crashed, &Watched::wait_status);
+  return std::ranges::any_of(commands, crashed) ||
+         std::ranges::any_of(ended_, crashed, &Watched::wait_status);
 }
 
 Verdict ProgramFates::verdict(std::size_t command, std::string_view node, std::string_view line,

@@ -106,27 +106,35 @@ const Symbolizer::File& Symbolizer::file_at(const std::string& path) {
   return file;
 }
 
+std::vector<std::string> Symbolizer::describe_frame(std::string_view line) {
+  const std::size_t space = line.find(' ');
+  if (space == std::string_view::npos) return {};
+  const std::uint64_t address =
+      parse_number(fmt::format("0x{}", line.substr(0, space))).value_or(0);
+  const fs::path path = line.substr(space + 1);
+  const File& file = file_at(path);
+  if (file.is_left_out) return {};
+  const std::string symbol = file.module == nullptr ? "?" : symbol_at(file.module, address);
+  const std::vector<Frame> frames =
+      file.module == nullptr ? std::vector<Frame>() : frames_at(file.module, address);
+  if (frames.empty())
+    return {fmt::format("{} ({}+{:#x})", symbol, path.filename().string(), address)};
+  std::vector<std::string> shown;
+  for (const Frame& frame : frames)
+    if (!fs::path(frame.file).lexically_normal().native().starts_with("/usr/include/"))
+      shown.push_back(fmt::format("{} ({}:{})", frame.function.empty() ? symbol : frame.function,
+                                  fs::path(frame.file).filename().string(), frame.line));
+  return shown;
+}
+
 std::string Symbolizer::describe(std::string_view frames) {
   constexpr std::size_t max_shown = 12;
   std::vector<std::string> shown;
-  for (const std::string_view entry : split(frames, '\n')) {
-    const std::size_t space = entry.find(' ');
-    if (space == std::string_view::npos) continue;
+  for (const std::string_view line : split(frames, '\n')) {
     if (shown.size() >= max_shown || (!shown.empty() && shown.back().starts_with("main ("))) break;
-    const std::uint64_t address =
-        parse_number(fmt::format("0x{}", entry.substr(0, space))).value_or(0);
-    const fs::path path = entry.substr(space + 1);
-    const File& file = file_at(path);
-    if (file.is_left_out) continue;
-    const std::string symbol = file.module == nullptr ? "?" : symbol_at(file.module, address);
-    const std::vector<Frame> lines =
-        file.module == nullptr ? std::vector<Frame>() : frames_at(file.module, address);
-    if (lines.empty())
-      shown.push_back(fmt::format("{} ({}+{:#x})", symbol, path.filename().string(), address));
-    for (const Frame& frame : lines)
-      if (!fs::path(frame.file).lexically_normal().native().starts_with("/usr/include/"))
-        shown.push_back(fmt::format("{} ({}:{})", frame.function.empty() ? symbol : frame.function,
-                                    fs::path(frame.file).filename().string(), frame.line));
+    const auto [known, is_new] = frames_.try_emplace(std::string(line));
+    if (is_new) known->second = describe_frame(line);
+    shown.insert(shown.end(), known->second.begin(), known->second.end());
   }
   return fmt::to_string(fmt::join(shown, program_trace::frame_separator));
 }

@@ -3,6 +3,7 @@
 #include <map>
 #include <memory>
 #include <string>
+#include <vector>
 
 struct Dwfl;
 struct Dwfl_Module;
@@ -25,8 +26,10 @@ class Symbolizer {
   };
 
   const File& file_at(const std::string& path);
+  std::vector<std::string> describe_frame(std::string_view line);
 
   std::map<std::string, File> files_;
+  std::map<std::string, std::vector<std::string>> frames_;
 };
 
 }  // namespace fabscope::host

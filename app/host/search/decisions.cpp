@@ -1,7 +1,6 @@
 #include "app/host/search/decisions.h"
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 #include <xxhash.h>
 
 #include <algorithm>
@@ -12,6 +11,13 @@ namespace {
 /// A call from one place is perturbed freely so many times, and then ever more rarely. That keeps
 /// a long run from taking much longer.
 constexpr double free_count = 16;
+
+std::uint64_t mixed(std::uint64_t hash, std::string_view text) {
+  return XXH3_64bits_withSeed(text.data(), text.size(), hash);
+}
+std::uint64_t mixed(std::uint64_t hash, std::uint64_t number) {
+  return XXH3_64bits_withSeed(&number, sizeof number, hash);
+}
 
 bool is_fatal(Perturbation kind) {
   return kind == Perturbation::death || kind == Perturbation::no_memory;
@@ -33,10 +39,10 @@ std::vector<Decision> decisions_in(std::span<const Choice> choices) {
 
 template <class... Keys>
 double Chooser::draw(const Keys&... keys) const {
-  const std::string text = fmt::format("{}", std::tie(keys...));
+  std::uint64_t hash = disturbance_.seed;
+  ((hash = mixed(hash, keys)), ...);
   constexpr double scale = 0x1p-53;
-  return static_cast<double>(XXH3_64bits_withSeed(text.data(), text.size(), disturbance_.seed) >> 11U) *
-         scale;
+  return static_cast<double>(hash >> 11U) * scale;
 }
 
 /// Each run has its own mix, and leaves some kinds out, since one perturbation can hide another.
@@ -91,7 +97,8 @@ Perturbation Chooser::choose(const CallId& call, std::string_view stack, const L
   choices.insert(choices.end(), {Perturbation::slow_call, Perturbation::slow_return});
   const auto fixed = std::ranges::find_if(disturbance_.fixed, [&](const Decision& it) {
     CallId aim = it.call;
-    if (disturbance_.spreads && call.ordinal <= aim.ordinal + static_cast<std::uint64_t>(free_count))
+    if (disturbance_.spreads &&
+        call.ordinal <= aim.ordinal + static_cast<std::uint64_t>(free_count))
       aim.ordinal = call.ordinal;
     return aim == call && std::ranges::count(choices, it.kind) != 0;
   });

@@ -52,12 +52,13 @@ const Caller* Lockstep::next_in_line() const {
 bool Lockstep::holds_anything(std::optional<std::size_t> command) const {
   const Caller* next = next_in_line();
   return (next != nullptr && !is_idle(*next)) || std::ranges::any_of(held_, [&](const Held& it) {
-    return !command || perturbed_[it.number].decision.call.command == command;
-  });
+           return !command || perturbed_[it.number].decision.call.command == command;
+         });
 }
 
 bool Lockstep::is_overdue(const Held& held) const {
-  return Clock::now() > held.since + longest_hold || turn_count_ > held.first_turn + most_turns_held;
+  return Clock::now() > held.since + longest_hold ||
+         turn_count_ > held.first_turn + most_turns_held;
 }
 
 bool Lockstep::act(std::optional<std::size_t> starting) {
@@ -109,10 +110,14 @@ bool Lockstep::go_on_without_calls() {
   if (programs().time_to_next_step().value_or(max_time) <= reach_of_time()) {
     if (!held_.empty()) ++held_.back().advance_count;
     stage_.call_server->submit(ProgramCall::of(program_event::Advance{}));
-    rest_->stir();
     return true;
   }
   if (held_.empty()) return false;
+  // A thread that spins may have been told something outside the machine.
+  if (std::exchange(stirred_at_, last_deed_) != last_deed_) {
+    rest_->stir();
+    if (!rest_->all_rest()) return true;
+  }
   if (Clock::now() > last_deed_ + short_sleep || !rest_->any_sleeps()) release(held_.size() - 1);
   return true;
 }
@@ -120,7 +125,7 @@ bool Lockstep::go_on_without_calls() {
 void Lockstep::take_turn(const Caller& caller) {
   last_turns_[{caller.program, caller.number}] = ++turn_count_;
   last_deed_ = Clock::now();
-  if (!is_idle(caller)) rest_->stir();
+  if (!is_idle(caller)) rest_->note_turn(caller.thread);
   const ProgramCall& call = caller.call;
   // How often a thread polls in vain is a matter of timing, so those calls are not counted.
   if (caller.turn == Caller::Turn::to_return || programs().service(call) == nullptr ||
@@ -133,13 +138,16 @@ void Lockstep::take_turn(const Caller& caller) {
   CallId id{peer.command, peer.place, call.name};
   id.ordinal = ++ordinals_[id];
   ++call_count_;
-  const bool is_contended = std::ranges::any_of(stage_.call_server->callers_in_line(), [&](const Caller* it) { return it != &caller && !is_idle(*it); });
+  const bool is_contended =
+      std::ranges::any_of(stage_.call_server->callers_in_line(),
+                          [&](const Caller* it) { return it != &caller && !is_idle(*it); });
   if (is_contended && contended_places_.emplace(caller.program, call.name, call.stack).second)
     contended_.push_back(id);
   const std::string_view stack = programs().stack_of(call);
-  CallSite site{caller.program, nodes_[peer.command], call.name,
-                program_trace::place_in(stack, 3), programs().leeway(call)};
+  CallSite site{caller.program, nodes_[peer.command], call.name, program_trace::place_in(stack, 3),
+                programs().leeway(call)};
   const Perturbation kind = chooser_.choose(id, stack, site.leeway);
+  std::erase_if(released_, [&](std::size_t it) { return !perturbed_[it].note_follower(site); });
   if (kind != Perturbation::slow_call)
     for (const Held& held : held_) perturbed_[held.number].note_overtaker(site);
   if (kind == Perturbation::none)
@@ -181,13 +189,14 @@ void Lockstep::release(std::size_t index) {
   const Held held = held_[index];
   held_.erase(held_.begin() + static_cast<std::ptrdiff_t>(index));
   last_deed_ = Clock::now();
-  rest_->stir();
   if (!is_slow(held)) {
+    released_.push_back(held.number);
     stage_.call_server->submit(ProgramCall::of(program_event::Release{.number = held.number}));
     return;
   }
   for (const Caller* caller : stage_.call_server->callers_in_line())
     if (held.thread == ThreadId(caller->program, caller->number)) {
+      rest_->note_turn(caller->thread);
       stage_.call_server->give_turn(*caller);
       return;
     }
@@ -213,7 +222,8 @@ void Lockstep::conclude(Result& result) {
   if (!verdict.failed()) return;
   if (perturbed_.empty()) verdict.examined.emplace_back("fails with no perturbation");
   for (std::size_t index = 0; index < std::min(max_told, perturbed_.size()); ++index)
-    verdict.examined.push_back((index == 0 ? "fails when " : "and when ") + perturbed_[index].text());
+    verdict.examined.push_back((index == 0 ? "fails when " : "and when ") +
+                               perturbed_[index].text());
   if (perturbed_.size() > max_told)
     verdict.examined.push_back(fmt::format("and with {} more", perturbed_.size() - max_told));
 }

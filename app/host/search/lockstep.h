@@ -36,7 +36,9 @@ class Lockstep final : public Director {
   };
 
   [[nodiscard]] Programs& programs() const { return stage_.run->programs(); }
-  [[nodiscard]] bool is_idle(const Caller& caller) const { return stage_.call_server->is_idle(caller); }
+  [[nodiscard]] bool is_idle(const Caller& caller) const {
+    return stage_.call_server->is_idle(caller);
+  }
   [[nodiscard]] bool has(Perturbation kind) const;
   [[nodiscard]] bool is_slow(const Held& held) const;
   [[nodiscard]] bool is_held(const Caller& caller) const;
@@ -58,14 +60,16 @@ class Lockstep final : public Director {
   std::map<CallId, std::uint64_t> ordinals_;  ///< By all but the ordinal.
   std::map<ThreadId, std::uint64_t> last_turns_;
   std::vector<PerturbedCall> perturbed_;
-  std::vector<Held> held_;  ///< Oldest first.
-  std::vector<Held> expected_;  ///< Holds that a device has yet to begin, and may never.
+  std::vector<Held> held_;             ///< Oldest first.
+  std::vector<Held> expected_;         ///< Holds that a device has yet to begin, and may never.
+  std::vector<std::size_t> released_;  ///< Those that still want to hear of further calls.
   std::vector<CallId> contended_;
   std::set<std::tuple<ProgramId, std::string, std::uint32_t>> contended_places_;
   std::set<ProgramId> killed_;
   std::uint64_t turn_count_ = 0;
   std::uint64_t call_count_ = 0;
   Clock::time_point last_deed_;
+  Clock::time_point stirred_at_;  ///< The deed after which spinning threads last got a moment.
   Clock::time_point last_pause_;  ///< In which time could pass.
 };
 

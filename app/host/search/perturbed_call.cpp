@@ -15,6 +15,8 @@ bool allows(const CallSite& site, Perturbation kind) {
   return std::ranges::count(site.leeway.choices, kind) != 0;
 }
 
+bool moves_data(const CallSite& site) { return allows(site, Perturbation::death); }
+
 }  // namespace
 
 /// Late work is felt when its own program goes on, and a slow call when another does. Of those
@@ -22,13 +24,20 @@ bool allows(const CallSite& site, Perturbation kind) {
 void PerturbedCall::note_overtaker(const CallSite& other) {
   const bool is_own = other.program == site_.program;
   int rank = is_own == is_slowness(decision.kind) ? 1 : 4;
-  if (allows(other, Perturbation::death))
+  if (moves_data(other))
     rank += 2;
   else if (allows(other, Perturbation::late_transfer))
     rank += 1;
   if (rank <= overtaker_rank_) return;
   overtaker_ = other;
   overtaker_rank_ = rank;
+}
+
+bool PerturbedCall::note_follower(const CallSite& other) {
+  if (!overtaker_ || decision.kind != Perturbation::late_transfer || moves_data(site_))
+    return false;
+  if (other.program != site_.program) follower_ = other;
+  return !follower_;
 }
 
 std::string PerturbedCall::text() const {
@@ -42,7 +51,10 @@ std::string PerturbedCall::text() const {
     case Perturbation::slow_call: return fmt::format("{} is slow, and comes {}", call, after);
     case Perturbation::slow_return: return fmt::format("{} is slow, and returns {}", call, after);
     case Perturbation::late_transfer:
-    case Perturbation::late_watched: return fmt::format("{} lands {}", work, after);
+    case Perturbation::late_watched:
+      if (!follower_) return fmt::format("{} lands {}", work, after);
+      return fmt::format("{} lands {}, and so the {} {} comes after that too", work, after,
+                         follower_->name, where(*follower_));
     case Perturbation::last_piece_only:
       return fmt::format("the end of {} lands first, and the rest {}", work, after);
     case Perturbation::late_datagram: return fmt::format("{} arrives {}", work, after);

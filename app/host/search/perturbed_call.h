@@ -22,12 +22,16 @@ class PerturbedCall {
 
   /// That call has been made while this one, or its work, was held back.
   void note_overtaker(const CallSite& other);
+  /// That call has been made since. False once no further one is of interest.
+  bool note_follower(const CallSite& other);
   /// "this READ, posted at client.c:41 on node1, lands after the scif_send at client.c:44"
   [[nodiscard]] std::string text() const;
 
  private:
   CallSite site_;
   std::optional<CallSite> overtaker_;
+  /// The peer's first call after a message that it waited for. That is often what came too late.
+  std::optional<CallSite> follower_;
   int overtaker_rank_ = 0;
 };
 

@@ -68,7 +68,8 @@ void ProgramSearch::pause(const std::string& activity) const {
 std::optional<TrialResult> ProgramSearch::next_failure() {
   while (interrupting_signal() == 0) {
     const auto running_count = std::ranges::count(trials_, false, &Trial::has_ended);
-    if (running_count < options_.jobs && trials_.size() < std::size_t{8} * options_.jobs && may_begin()) {
+    if (running_count < options_.jobs && trials_.size() < std::size_t{8} * options_.jobs &&
+        may_begin()) {
       trials_.emplace_back(plan_, registry_, disturbance_at(ended_count_ + trials_.size()));
     } else if (trials_.empty()) {
       break;
@@ -91,8 +92,8 @@ std::optional<TrialResult> ProgramSearch::next_failure() {
 
 TrialResult ProgramSearch::run_alone(const Plan& plan, const TrialResult& like,
                                      std::vector<Decision> decisions) {
-  const std::string activity =
-      fmt::format("seed {} fails; trying it with {}", like.seed, counted(decisions.size(), "perturbation"));
+  const std::string activity = fmt::format("seed {} fails; trying it with {}", like.seed,
+                                           counted(decisions.size(), "perturbation"));
   Trial trial(plan, registry_, {like.seed, std::move(decisions)});
   while (!trial.has_ended()) {
     if (interrupting_signal() != 0) return {};
@@ -146,7 +147,9 @@ TrialResult ProgramSearch::shrink(TrialResult failure) {
   const std::string signature = failure.signature();
   const Clock::time_point deadline = Clock::now() + longest_shrinking;
   Plan hasty = plan_;
-  hasty.is_hasty = std::ranges::any_of(failure.run.outcome.verdict.unexpected, [](const Finding& it) { return it.rule.starts_with("stall."); });
+  hasty.is_hasty =
+      std::ranges::any_of(failure.run.outcome.verdict.unexpected,
+                          [](const Finding& it) { return it.rule.starts_with("stall."); });
 
   TrialResult best = failure;
   const auto fails_without = [&](std::size_t first, std::size_t count) {
@@ -178,16 +181,17 @@ Verdict ProgramSearch::scope() const {
   std::vector<std::string> kinds;
   for (const auto& [kind, count] : perturbation_counts_)
     kinds.push_back(fmt::format("{} {}", count, perturbation_names[raw(kind)]));
-  Verdict verdict{
-      .examined = {fmt::format("searched {} ({} distinct) with {}; perturbed: {}",
-                               counted(ended_count_, "run"), digests_.size(),
-                               counted(call_count_, "call"),
-                               kinds.empty() ? "none" : fmt::to_string(fmt::join(kinds, ", ")))},
-      .unexamined = {unexamined_.begin(), unexamined_.end()}};
+  Verdict verdict{.examined = {fmt::format(
+                      "searched {} ({} distinct) with {}; perturbed: {}",
+                      counted(ended_count_, "run"), digests_.size(), counted(call_count_, "call"),
+                      kinds.empty() ? "none" : fmt::to_string(fmt::join(kinds, ", ")))},
+                  .unexamined = {unexamined_.begin(), unexamined_.end()}};
   verdict.unexamined.insert(verdict.unexamined.end(), untried_.begin(), untried_.end());
   if (const int signal = interrupting_signal(); signal != 0 || ended_count_ == 0)
-    verdict.unexamined.push_back(signal == 0 ? "the search was interrupted"
-                                             : fmt::format("the search was interrupted by signal {} ({})", signal, strsignal(signal)));
+    verdict.unexamined.push_back(signal == 0
+                                     ? "the search was interrupted"
+                                     : fmt::format("the search was interrupted by signal {} ({})",
+                                                   signal, strsignal(signal)));
   else if (!options_.recorded.empty() && !has_met_recorded_)
     verdict.unexamined.push_back(fmt::format(
         "the programs no longer make a call that can be perturbed as the recorded {} was",

@@ -28,13 +28,17 @@ bool RestDetector::spins(pid_t process, pid_t thread) {
 }
 
 bool RestDetector::all_rest() {
+  if (const std::uint64_t writes = call_server_.write_count();
+      std::exchange(writes_seen_, writes) != writes)
+    stir();
   for (const auto& [process, threads] : threads_)
     for (const pid_t thread : threads)
       if (!waits_in_machine(thread) && is_runnable(process, thread) && !spins(process, thread))
         return false;
   // Those may have started others before they came to rest.
   const std::string newest = newest_process();
-  if (std::exchange(newest_process_, newest) == newest && Clock::now() < listed_ + 20ms) return true;
+  if (std::exchange(newest_process_, newest) == newest && Clock::now() < listed_ + 20ms)
+    return true;
   listed_ = Clock::now();
   std::map<pid_t, std::vector<pid_t>> now{{root_, {root_}}};
   for (const pid_t process : descendants_of(root_)) now[process] = threads_of(process);

@@ -16,8 +16,9 @@ class RestDetector {
   [[nodiscard]] bool all_rest();
   /// Whether a thread waits only for a time, and so may go on by itself.
   [[nodiscard]] bool any_sleeps() const;
-  /// The machine has done something, to which a thread that spins may react.
+  /// The threads that spin get a moment again. They do anyway when any memory has been written.
   void stir() { busy_since_.clear(); }
+  void note_turn(pid_t thread) { busy_since_.erase(thread); }
 
  private:
   [[nodiscard]] bool waits_in_machine(pid_t thread) const;
@@ -28,6 +29,7 @@ class RestDetector {
   std::map<pid_t, std::vector<pid_t>> threads_;  ///< By process.
   std::string newest_process_;
   Clock::time_point listed_;
+  std::uint64_t writes_seen_ = 0;
   std::map<pid_t, std::chrono::nanoseconds> busy_since_;  ///< Its process's processor time.
   /// The threads that have spun before, with the stack of the call before that.
   std::set<std::pair<pid_t, std::uint32_t>> spinners_;

@@ -10,7 +10,7 @@ struct TrialResult {
   Result run;
   std::uint64_t seed = 0;
   std::vector<Decision> decisions;  ///< Those that were carried out.
-  std::vector<CallId> contended;  ///< As Lockstep has them.
+  std::vector<CallId> contended;    ///< As Lockstep has them.
   std::uint64_t call_count = 0;
   Clock::duration duration{};
   /// Holds what the programs printed, and any capture.

@@ -26,7 +26,8 @@ int main(int count, char** arguments) {
   hints->fabric_attr->prov_name = strdup("fabscope");
   hints->domain_attr->mr_mode = FI_MR_LOCAL | FI_MR_ALLOCATED;
   struct fi_info* info = NULL;
-  EQUAL(fi_getinfo(FI_VERSION(1, 9), "127.0.0.1", "5000", is_server ? FI_SOURCE : 0, hints, &info), 0);
+  EQUAL(fi_getinfo(FI_VERSION(1, 9), "127.0.0.1", "5000", is_server ? FI_SOURCE : 0, hints, &info),
+        0);
   struct fid_fabric* fabric = NULL;
   struct fid_domain* domain = NULL;
   struct fid_cq* queue = NULL;
@@ -58,6 +59,8 @@ int main(int count, char** arguments) {
     seen |= 1U << (unsigned)number;
   }
   EQUAL(seen, (1U << message_count) - 1);
-  struct fid* all[] = {&endpoint->fid, &region->fid, &vector->fid, &queue->fid, &domain->fid, &fabric->fid};
-  for (size_t index = 0; index < sizeof all / sizeof(struct fid*); ++index) EQUAL(fi_close(all[index]), 0);
+  struct fid* all[] = {&endpoint->fid, &region->fid, &vector->fid,
+                       &queue->fid,    &domain->fid, &fabric->fid};
+  for (size_t index = 0; index < sizeof all / sizeof(struct fid*); ++index)
+    EQUAL(fi_close(all[index]), 0);
 }

@@ -1,8 +1,8 @@
 /* The server takes a message that comes before ESTABLISHED for an error. */
 
-#include "tests/host/races/link.h"
-
 #include <poll.h>
+
+#include "tests/host/races/link.h"
 
 int main(int count, char** arguments) {
   struct Link link = begin(count, arguments);

@@ -8,8 +8,8 @@ int main(int count, char** arguments) {
   prepare(&link, first_port);
   if (is_server && is_fixed) post_receive(&link, 0);
   establish(&link);
-  if (is_server && !is_fixed) post_receive(&link, 0);
-  if (!is_server) post(&link, IBV_WR_SEND, 0); /* culprit */
+  if (is_server && !is_fixed) post_receive(&link, 0); /* culprit */
+  if (!is_server) post(&link, IBV_WR_SEND, 0);
   await_completions(&link, 1);
   finish(&link);
 }

@@ -1,4 +1,5 @@
-/* The completion queue is smaller than the number of receives, which holds while it is polled fast. */
+/* The completion queue is smaller than the number of receives, which holds while it is polled fast.
+ */
 
 #include "tests/host/races/link.h"
 

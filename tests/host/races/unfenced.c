@@ -29,7 +29,8 @@ int main(int count, char** arguments) {
   const int is_source = is_server == reads;
   unsigned char* buffer = aligned_alloc(4096, size);
   fill(buffer, size, is_source);
-  EQUAL(scif_register(endpoint, buffer, size, 0, SCIF_PROT_READ | SCIF_PROT_WRITE, SCIF_MAP_FIXED), 0);
+  EQUAL(scif_register(endpoint, buffer, size, 0, SCIF_PROT_READ | SCIF_PROT_WRITE, SCIF_MAP_FIXED),
+        0);
   meet(endpoint);
   if (!is_server) {
     int mark = 0;

@@ -1,6 +1,5 @@
 #include "app/host/libraries/client/stacks.h"
 
-#include <dlfcn.h>
 #include <link.h>
 #include <unistd.h>
 #include <unwind.h>
@@ -30,12 +29,24 @@ constexpr std::array kept_registers{19, 20, 21, 22, 23, 24, 25, 26, 27, 28};
 constexpr std::array<int, 0> kept_registers{};
 #endif
 
-/// Null if the address is in no file.
-const link_map* file_of(const void* address) {
-  Dl_info info{};
-  void* file = nullptr;
-  return dladdr1(address, &info, &file, RTLD_DL_LINKMAP) == 0 ? nullptr
-                                                              : static_cast<link_map*>(file);
+struct LoadedFile {
+  std::uintptr_t base = 0;
+  const char* path = nullptr;  ///< Empty for the program itself, and null for no file.
+};
+
+LoadedFile file_of(std::uintptr_t address) {
+  std::pair search{address, LoadedFile()};
+  dl_iterate_phdr(
+      [](dl_phdr_info* file, std::size_t /*size*/, void* argument) {
+        auto& [wanted, found] = *static_cast<decltype(search)*>(argument);
+        for (const auto& segment : std::span(file->dlpi_phdr, file->dlpi_phnum))
+          if (segment.p_type == PT_LOAD &&
+              wanted - file->dlpi_addr - segment.p_vaddr < segment.p_memsz)
+            found = {file->dlpi_addr, file->dlpi_name};
+        return found.path == nullptr ? 0 : 1;
+      },
+      &search);
+  return search.second;
 }
 
 struct Unwinding {
@@ -49,7 +60,7 @@ struct Unwinding {
 };
 
 _Unwind_Reason_Code note_frame(_Unwind_Context* context, void* argument) {
-  static const link_map* const own_file = file_of(&max_frames);
+  static const std::uintptr_t own_base = file_of(number(&max_frames)).base;
   auto& found = *static_cast<Unwinding*>(argument);
   int is_interrupted = 0;
   const std::uintptr_t address = _Unwind_GetIPInfo(context, &is_interrupted);
@@ -59,7 +70,7 @@ _Unwind_Reason_Code note_frame(_Unwind_Context* context, void* argument) {
   found.are_returns_on_stack &= is_interrupted == 0 && *slot == address;
   found.returns.emplace_back(slot, address);
   if (found.frames.empty()) {
-    if (file_of(pointer(address)) == own_file) return _URC_NO_REASON;
+    if (file_of(address).base == own_base) return _URC_NO_REASON;
     found.lowest = stack_pointer;
     for (const int kept : kept_registers)
       boost::hash_combine(found.state, _Unwind_GetGR(context, kept));
@@ -74,12 +85,12 @@ std::string describe(std::span<const std::uintptr_t> frames) {
   const bool has_path = readlink("/proc/self/exe", program.data(), program.size() - 1) > 0;
   std::string text;
   for (const std::uintptr_t address : frames) {
-    const link_map* file = file_of(pointer(address));
-    if (file == nullptr || !has_path) continue;
+    const LoadedFile file = file_of(address);
+    if (file.path == nullptr || !has_path) continue;
     std::array<char, 2 * sizeof address> digits{};
     text.append(digits.begin(),
-                std::to_chars(digits.begin(), digits.end(), address - file->l_addr, 16).ptr);
-    text.append(" ").append(*file->l_name == '\0' ? program.data() : file->l_name).append("\n");
+                std::to_chars(digits.begin(), digits.end(), address - file.base, 16).ptr);
+    text.append(" ").append(*file.path == '\0' ? program.data() : file.path).append("\n");
   }
   return text;
 }

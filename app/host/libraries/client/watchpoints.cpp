@@ -82,8 +82,8 @@ void on_fault(int signal, siginfo_t* info, void* context) {
     // It is the program's own fault, and comes again at once.
     sigaction(signal, &watchpoints.outer_fault, nullptr);
   else if (std::ranges::any_of(spans, [&](const auto& it) { return holds(it, address); }))
-    static_cast<void>(exchange({std::string(program_event::Touch::name),
-                                program_event::Touch{.address = address}}));
+    static_cast<void>(exchange(
+        {std::string(program_event::Touch::name), program_event::Touch{.address = address}}));
   else if (watchpoints.step_count++ < max_steps)
     set_stepping(context, true);
   errno = callers_errno;

@@ -85,7 +85,8 @@ CallRing::Pushed CallRing::push(const Sender& sender, const Message& message, st
   if (locked != 0 && locked != EOWNERDEAD) return Pushed::no;
   const std::vector<std::uint64_t>& numbers = message.values.numbers;
   const RecordHeader header{sender, static_cast<std::uint32_t>(message.name.size()),
-                            static_cast<std::uint32_t>(numbers.size()), message.bytes.size(), stack};
+                            static_cast<std::uint32_t>(numbers.size()), message.bytes.size(),
+                            stack};
   std::uint64_t position = shared_->written;
   const bool fits = position - shared_->read + header.total_size() <= ring_size;
   if (fits) {

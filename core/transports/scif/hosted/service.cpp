@@ -383,9 +383,11 @@ class LibraryService final : public Service {
         order.writes ? far_extents(endpoint, order) : near_extents(endpoint, order));
   }
 
-  Task<std::int64_t> copy(const HostedProgram& program, const ProgramCall& call, Endpoint& endpoint, Transfers::Copy order) {
+  Task<std::int64_t> copy(const HostedProgram& program, const ProgramCall& call, Endpoint& endpoint,
+                          Transfers::Copy order) {
     hold_back(program, call, endpoint, order);
-    const std::vector<Extent> sources = order.writes ? near_extents(endpoint, order) : std::vector<Extent>();
+    const std::vector<Extent> sources =
+        order.writes ? near_extents(endpoint, order) : std::vector<Extent>();
     for (const Extent& source : sources) look_at_sources(endpoint, program, &source);
     const std::int64_t result = co_await endpoint.transfers.copy(order);
     if (result == 0) note_sources(endpoint, order, sources);

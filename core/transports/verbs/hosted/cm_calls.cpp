@@ -88,18 +88,22 @@ void VerbsService::offer_cm_calls() {
   });
 
   on_object<calls::Listen, CmId>([](const auto& call, CmId& id) { return id.listen(call.number); });
-  on_cm_message<calls::Connect>("connection request",
+  on_cm_message<calls::Connect>(
+      "connection request",
       [](const auto& request, CmId& id) { return make_offer(request, id, &CmId::connect); },
       Doorbells::ring, CallTrait::needs_server);
-  on_cm_message<calls::Accept>("acceptance",
-      [](const auto& request, CmId& id) { return make_offer(request, id, &CmId::accept); });
+  on_cm_message<calls::Accept>("acceptance", [](const auto& request, CmId& id) {
+    return make_offer(request, id, &CmId::accept);
+  });
   on_object<calls::Reject, CmId>([](const auto& request, CmId& id) {
     return id.reject(static_cast<std::uint16_t>(request.number), as_bytes(request.call.bytes));
   });
-  on_cm_message<calls::Establish>("confirmation (RTU)",[](const auto&, CmId& id) { return id.establish(); });
+  on_cm_message<calls::Establish>("confirmation (RTU)",
+                                  [](const auto&, CmId& id) { return id.establish(); });
   on_object<calls::Notify, CmId>([](const auto&, CmId& id) { return id.note_traffic(); });
-  on_cm_message<calls::Disconnect>("disconnection",[](const auto&, CmId& id) { return id.disconnect(); },
-                                     Doorbells::ring_and_wait);
+  on_cm_message<calls::Disconnect>(
+      "disconnection", [](const auto&, CmId& id) { return id.disconnect(); },
+      Doorbells::ring_and_wait);
 }
 
 }  // namespace fabscope::verbs

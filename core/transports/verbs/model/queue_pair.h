@@ -27,8 +27,8 @@ class QueuePair final : public VerbsObject, public roce::WorkQueues, roce::Remot
     std::vector<Sge> sges;
     Bytes inline_data;
     std::optional<Checksums> checksums;  ///< Of its buffers, as they were when it was posted.
-    Hold start_hold;       ///< The adapter does not look at it, nor at any after it.
-    Hold completion_hold;  ///< Its completion waits, and so do those after it.
+    Hold start_hold;                     ///< The adapter does not look at it, nor at any after it.
+    Hold completion_hold;                ///< Its completion waits, and so do those after it.
   };
 
   static Made<QueuePair> create(Subject parent, const Setup& setup);

@@ -174,13 +174,14 @@ void QueuePair::send_done(Status status) {
   ++silent_count_;
   if (status == Status::local_protection) status = send.failure.value_or(status);
   if (status != Status::success || send.is_signalled())
-    completions_.emplace_back(Completion{.id = send.request.id,
-                        .status = status,
-                        .opcode = wc::opcode_of_request[raw(*send.request.opcode)],
-                        .length = static_cast<std::uint32_t>(total_length(send.sges)),
-                        .qpn = number,
-                        .freed = std::exchange(silent_count_, 0)},
-                       send.completion_hold);
+    completions_.emplace_back(
+        Completion{.id = send.request.id,
+                   .status = status,
+                   .opcode = wc::opcode_of_request[raw(*send.request.opcode)],
+                   .length = static_cast<std::uint32_t>(total_length(send.sges)),
+                   .qpn = number,
+                   .freed = std::exchange(silent_count_, 0)},
+        send.completion_hold);
   deliver_completions(status != Status::success);
   note_drained();
 }

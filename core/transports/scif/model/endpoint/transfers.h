@@ -14,7 +14,7 @@ class Transfers : Immovable {
     std::uint64_t local_offset = 0;
     Range remote;
     std::uint32_t flags = 0;
-    Hold hold;                     ///< Of its DMA.
+    Hold hold;                        ///< Of its DMA.
     bool is_last_piece_free = false;  ///< The hold spares that one.
   };
   struct Signal {
