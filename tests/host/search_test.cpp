@@ -65,8 +65,9 @@ INSTANTIATE_TEST_SUITE_P(
                       Race{"early_announcement", "fails when the rdma_listen"},
                       Race{"early_teardown", "fails when this SEND"},
                       Race{"unchecked_read", "program.used-in-flight"},
-                      Race{"unfenced", "program.used-in-flight, blames node1", "read"},
-                      Race{"unfenced", "program.used-in-flight, blames node0", "write"},
+                      Race{"unfenced", "this read, posted at unfenced.c", "read"},
+                      Race{"unfenced", "this write, posted at unfenced.c", "write"},
+                      Race{"unfenced", "program.used-in-flight, blames node0", "page"},
                       Race{"assumed_order", "fails when this datagram"}));
 
 TEST_P(Races, AreFoundWithin50Runs) {
@@ -137,8 +138,14 @@ TEST_F(Search, FindsAHangAfterAPeersDeathOnlyWithFaults) {
                     HasSubstr("verbs.hang")));
 }
 
+TEST_F(Search, PassesAFencedWriteOfWhatAReadBrings) {
+  const Ran ran = explore("20 --node 'verbs-program reuse-rightly'");
+  EXPECT_THAT(ran, Exits(0));
+  EXPECT_THAT(ran.out, HasSubstr("late-watched"));
+}
+
 TEST_F(Search, PassesAProgramThatSurvivesEachFault) {
-  const Ran ran = explore("80 --jobs 2 --faults --node 'verbs-program reuse-rightly'");
+  const Ran ran = explore("80 --jobs 2 --faults --node 'verbs-program slow-receiver'");
   EXPECT_THAT(ran, Exits(0));
   for (const char* fault :
        {"lost-request", "lost-answer", "not-ready", "link-down", "death", "no-memory"})

@@ -96,11 +96,20 @@ bool CallServer::serve(Clock::time_point deadline, int other) {
   const std::vector<Descriptors::Id> ids = descriptors_.ids();
   std::vector<pollfd> waits = waits_with(other);
   if (!wait_for(waits, deadline)) return false;
+  if (before_closings &&
+      std::ranges::any_of(waits, [](const pollfd& it) { return (it.revents & ~POLLIN) != 0; })) {
+    before_closings();
+    if (poll(waits.data(), waits.size(), 0) < 0) return false;
+  }
 
   take_calls_ahead();
   auto wait = waits.begin() + 2;
-  for (Connection& connection : connections_)
-    if (wait++->revents != 0) receive(connection);
+  for (Connection& connection : connections_) {
+    const short events = wait++->revents;
+    if (events != 0) receive(connection);
+    // Its last words must not put its end after those of its descriptors.
+    while (is_directed_ && (events & POLLHUP) != 0 && connection.socket) receive(connection);
+  }
   for (const Descriptors::Id id : ids)
     if (wait++->revents != 0) release_descriptor(id);
   if (waits[1].revents != 0) admit();

@@ -24,6 +24,9 @@ class CallServer final : public LiveProcesses {
              std::size_t first_command, std::size_t command_count, bool is_directed);
 
   ProgramFates fates;
+  /// If set, it is called before anything that has been closed is looked at. A process that ends
+  /// closes its files one by one.
+  std::function<void()> before_closings;
 
   /// Serves what arrives first, or by the deadline. Gives whether `other` is readable.
   bool serve(Clock::time_point deadline, int other);

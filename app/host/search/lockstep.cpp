@@ -1,5 +1,7 @@
 #include "app/host/search/lockstep.h"
 
+#include <thread>
+
 #include "app/host/programs/hosting.h"
 #include "core/base/lookup.h"
 #include "core/rules/general/program_events.h"
@@ -23,6 +25,10 @@ void Lockstep::begin(const Stage& stage) {
   stage_ = stage;
   rest_.emplace(stage.supervisor->id(), *stage.call_server);
   last_pause_ = last_deed_ = Clock::now();
+  stage.call_server->before_closings = [this] {
+    const Clock::time_point deadline = Clock::now() + longest_hold;
+    while (!rest_->all_rest() && Clock::now() < deadline) std::this_thread::sleep_for(50us);
+  };
 }
 
 bool Lockstep::has(Perturbation kind) const {

@@ -162,10 +162,15 @@ TrialResult ProgramSearch::shrink(TrialResult failure) {
     best = std::move(result);
     return true;
   };
-  for (std::size_t count = best.decisions.size(); count != 0;
-       count = count == 1 ? 0 : std::min((count + 1) / 2, (best.decisions.size() + 1) / 2))
+  for (std::size_t count = best.decisions.size(); count != 0;) {
+    const std::size_t before = best.decisions.size();
     for (std::size_t first = 0; first < best.decisions.size();)
       if (!fails_without(first, count)) first += count;
+    const std::size_t left = best.decisions.size();
+    // One may have been needed only to undo another, so the last round is repeated.
+    if (count == 1 && (left == before || left == 1)) break;
+    count = (std::min(count, left) + 1) / 2;
+  }
 
   const bool has_shrunk = best.decisions.size() < failure.decisions.size();
   if (has_shrunk && !hasty.is_hasty) return best;

@@ -1,10 +1,11 @@
-/* Run as `unfenced server|client read|write [fixed]`: a SCIF transfer is used with no fence. */
+/* Run as `unfenced server|client read|write|page [fixed]`: a SCIF transfer is used with no fence.
+   The last is a write of one page. */
 
 #include <scif.h>
 
 #include "tests/host/check.h"
 
-enum { size = 256 << 10, port = 2050 };
+enum { port = 2050 };
 
 static void meet(scif_epd_t endpoint) {
   char token = 0;
@@ -15,6 +16,7 @@ static void meet(scif_epd_t endpoint) {
 int main(int count, char** arguments) {
   const int is_server = strcmp(arguments[1], "server") == 0;
   const int reads = strcmp(arguments[2], "read") == 0;
+  const size_t size = strcmp(arguments[2], "page") == 0 ? 4096 : 256 << 10;
   scif_epd_t endpoint = scif_open();
   struct scif_portID peer = {0, port};
   if (is_server) {

@@ -109,6 +109,12 @@ bool is_on_stack(const wire::Span& span) {
 
 }  // namespace
 
+bool is_watched(const wire::Span& span) {
+  return watchpoints.is_on && std::ranges::any_of(watchpoints.all(), [&](const wire::Span& it) {
+           return holds(pages_of(it), span.address) || holds(span, pages_of(it).address);
+         });
+}
+
 void watch(std::span<const wire::Span> spans) {
   if (watchpoints.is_on && watchpoints.is_on.exchange(false)) protect_all(PROT_READ | PROT_WRITE);
   if (spans.empty()) return;

@@ -10,5 +10,7 @@ namespace fabscope::client {
 /// of one of the bytes. A system call on such a page fails, so the host believes no other failure
 /// of a run in which anything was watched.
 void watch(std::span<const wire::Span> spans);
+/// Whether any of its pages is protected for that.
+[[nodiscard]] bool is_watched(const wire::Span& span);
 
 }  // namespace fabscope::client

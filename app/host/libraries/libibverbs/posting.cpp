@@ -4,6 +4,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "app/host/libraries/client/watchpoints.h"
 #include "app/host/libraries/libibverbs/queue_pair.h"
 #include "app/host/libraries/libibverbs/waiting.h"
 #include "core/base/lookup.h"
@@ -38,6 +39,8 @@ int post(WorkQueue& queue, wire::Message message, bool is_valid, std::size_t bat
 /// Of the bytes as they are now, so that the machine can tell if they change before it reads them.
 /// Nothing unless they are registered, and still mapped.
 std::optional<verbs::Checksums> checksums_of(Context& context, std::span<const Sge> sges) {
+  // To read them is no use by the program. The post that follows begins the watch again.
+  client::watch({});
   verbs::Checksums checksums;
   for (const Sge& sge : sges) {
     if (sge.length == 0) continue;

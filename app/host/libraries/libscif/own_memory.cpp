@@ -19,6 +19,7 @@
 #include <sstream>
 
 #include "app/host/libraries/client/client.h"
+#include "app/host/libraries/client/watchpoints.h"
 
 namespace fabscope::client {
 namespace {
@@ -234,6 +235,7 @@ bool move_to(WindowFile& own, const Area& area) {
 }  // namespace
 
 bool is_usable(const void* address, std::size_t size, bool written) {
+  if (is_watched({number(address), size})) return true;
   if (size == 0) return true;
   static const std::uint64_t page = number(sysconf(_SC_PAGESIZE));
   // Before Linux 5.14 a program can only ask whether pages are mapped at all.
@@ -246,6 +248,8 @@ bool is_usable(const void* address, std::size_t size, bool written) {
 }
 
 Access share_pages(void* address, std::size_t size, bool written) {
+  // To move them is no use by the program. The call that follows begins the watch again.
+  watch({});
   if (!is_usable(address, size, written)) return Access::faults;
   WindowFile& own = window_file();
   const std::scoped_lock lock(own.mutex);

@@ -47,6 +47,7 @@ class VerbsService final : public Service {
           const Subject subject = object->subject;
           tracer_.emit(subject, request.event());
           const std::int64_t result = body(request, *object);
+          landings_seen_[request.program.id] = adapter_.landing_count;
           tracer_.leave_call(subject, Call::name, std::min<std::int64_t>(result, 0));
           co_return result;
         },
@@ -132,6 +133,8 @@ class VerbsService final : public Service {
   Tracer& tracer_;
   std::map<ObjectId, ProgramId> owners_;
   std::map<std::pair<ProgramId, std::string_view>, unsigned> name_counts_;
+  /// The adapter's count at each program's latest call. A post's checksums are no older than that.
+  std::map<ProgramId, std::uint64_t> landings_seen_;
   std::string name_;
   std::map<ObjectId, std::uint64_t> acknowledged_counts_;
   WaitQueue acknowledgements_;

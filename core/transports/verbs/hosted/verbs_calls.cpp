@@ -122,6 +122,7 @@ std::int64_t VerbsService::post_send(const ServiceRequest<calls::PostSend>& requ
                        values.list<Sge, calls::PostSend, SendRequest>(),
                        {data.begin(), data.end()}};
   if (request.has_checksum) post.checksums = {request.checksum, request.checksum_before_marker};
+  post.landing_count = landings_seen_[request.program.id];
   const bool has_buffers = !post.request.is_inline() && total_length(post.sges) != 0;
   perturb_send(request, pair, post);
   const int result = pair.post_send(std::move(post), request.batch_size);

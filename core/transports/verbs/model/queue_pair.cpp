@@ -179,7 +179,7 @@ int QueuePair::post_send(Post post, std::uint64_t batch_size) {
   if (setup.signals_all) post.request.flags = request.flags | send_flag::signaled;
   send_ring_->post(request.id, post.sges, &request);
   if (sends_.empty()) adapter.senders[subject.id] = this;
-  sends_.push_back({std::move(post), destination, adapter.landing_count});
+  sends_.push_back({std::move(post), destination});
   if (state() == QpState::error) send_done(Status::flushed);
   return 0;
 }

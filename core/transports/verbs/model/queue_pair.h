@@ -27,6 +27,7 @@ class QueuePair final : public VerbsObject, public roce::WorkQueues, roce::Remot
     std::vector<Sge> sges;
     Bytes inline_data;
     std::optional<Checksums> checksums;  ///< Of its buffers, as they were when it was posted.
+    std::uint64_t landing_count = 0;     ///< The adapter's, at some time before those were taken.
     Hold start_hold;                     ///< The adapter does not look at it, nor at any after it.
     Hold completion_hold;                ///< Its completion waits, and so do those after it.
   };
@@ -63,7 +64,6 @@ class QueuePair final : public VerbsObject, public roce::WorkQueues, roce::Remot
  private:
   struct Send : Post {
     roce::Destination destination;
-    std::uint64_t landing_count = 0;  ///< The adapter's, when it was posted.
     std::optional<Status> failure;
 
     [[nodiscard]] bool is_signalled() const { return request.has_flag(send_flag::signaled); }

@@ -97,6 +97,7 @@ struct PostSend : Buffers<QueuePair, "qp"> {
     if (!takes_answer(opcode) && std::uint64_t{offset} + size <= region->setup().size) {
       Bytes contents(size);
       region->peek(region->setup().address + offset, contents);
+      post.landing_count = region->adapter.landing_count;
       Checksums& checksums = post.checksums.emplace();
       for (const Sge& sge : post.sges)
         if (sge.length != 0)
