@@ -165,7 +165,7 @@ TEST_F(Search, GoesOnAsACampaign) {
       "fuzz --dir campaign --time 60 --stop-at-first " + nodes("unfenced", "read");
   EXPECT_THAT(run(fuzz), Exits(1));
   const auto next_seed = parse_number(read("campaign/next-seed"));
-  EXPECT_THAT(run("check campaign/findings/program.used-in-flight-*.fabcap"), Exits(1));
+  EXPECT_THAT(run("check campaign/findings/*.fabcap"), Exits(1));
   EXPECT_THAT(run(fuzz), Exits(1));
   EXPECT_GT(parse_number(read("campaign/next-seed")), next_seed);
   EXPECT_THAT(run("fuzz --dir clean --time 1 " + nodes("unfenced", "read fixed")), Exits(0));
