@@ -68,7 +68,8 @@ host::Result search_programs(const host::Plan& plan, const Registry& registry,
   options.on_progress = [&](const std::string& line) { progress.show(line); };
   host::ProgramSearch search(plan, registry, std::move(options));
   std::optional<host::TrialResult> chosen = search.next_failure();
-  chosen = chosen ? search.shrink(std::move(*chosen)) : search.first_run();
+  if (chosen) chosen = search.shrink(std::move(*chosen));
+  if (!chosen) chosen = search.first_run();
   progress.clear();
 
   host::Result result = chosen ? chosen->run : host::Result();

@@ -129,7 +129,7 @@ class Service : public Immovable {
   /// those perturbations, except `link_down`, `death` and `no_memory`.
   template <class Call>
   void on_leeway(auto tell) {
-    table_.at(Call::name).leeway = bound(tell);
+    table_.at(Call::name).leeway = bound(std::move(tell));
   }
   template <class Call>
   void set_leeway(Leeway leeway) {

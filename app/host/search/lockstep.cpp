@@ -23,7 +23,7 @@ constexpr unsigned max_advances = 20;
 
 void Lockstep::begin(const Stage& stage) {
   stage_ = stage;
-  rest_.emplace(stage.supervisor->id(), *stage.call_server);
+  rest_ = std::make_unique<RestDetector>(stage.supervisor->id(), *stage.call_server);
   last_pause_ = last_deed_ = Clock::now();
   stage.call_server->before_closings = [this] {
     const Clock::time_point deadline = Clock::now() + longest_hold;

@@ -56,7 +56,7 @@ class Lockstep final : public Director {
   Chooser chooser_;
   std::vector<std::string> nodes_;
   Stage stage_;
-  std::optional<RestDetector> rest_;
+  std::unique_ptr<RestDetector> rest_;
   std::map<CallId, std::uint64_t> ordinals_;  ///< By all but the ordinal.
   std::map<ThreadId, std::uint64_t> last_turns_;
   std::vector<PerturbedCall> perturbed_;

@@ -49,7 +49,7 @@ Disturbance ProgramSearch::disturbance_at(std::uint64_t index) const {
   return {.seed = options_.first_seed + index,
           .fixed = is_fresh ? std::vector<Decision>() : options_.recorded,
           .spreads = spreads,
-          .is_random = index > (spreads ? 1 : 0),
+          .is_random = index > (spreads ? 1U : 0U),
           .has_faults = options_.has_faults};
 }
 
@@ -68,8 +68,8 @@ void ProgramSearch::pause(const std::string& activity) const {
 std::optional<TrialResult> ProgramSearch::next_failure() {
   while (interrupting_signal() == 0) {
     const auto running_count = std::ranges::count(trials_, false, &Trial::has_ended);
-    if (running_count < options_.jobs && trials_.size() < std::size_t{8} * options_.jobs &&
-        may_begin()) {
+    if (std::cmp_less(running_count, options_.jobs) &&
+        trials_.size() < std::size_t{8} * options_.jobs && may_begin()) {
       trials_.emplace_back(plan_, registry_, disturbance_at(ended_count_ + trials_.size()));
     } else if (trials_.empty()) {
       break;
@@ -100,7 +100,8 @@ TrialResult ProgramSearch::run_alone(const Plan& plan, const TrialResult& like,
     pause(activity);
   }
   TrialResult result = trial.result();
-  return result.run.signal == 0 ? result : TrialResult();
+  if (result.run.signal != 0) return {};
+  return result;
 }
 
 /// A protected page fails the system calls that use it, which is no fault of the program's.
@@ -184,6 +185,7 @@ TrialResult ProgramSearch::shrink(TrialResult failure) {
 
 Verdict ProgramSearch::scope() const {
   std::vector<std::string> kinds;
+  kinds.reserve(perturbation_counts_.size());
   for (const auto& [kind, count] : perturbation_counts_)
     kinds.push_back(fmt::format("{} {}", count, perturbation_names[raw(kind)]));
   Verdict verdict{.examined = {fmt::format(

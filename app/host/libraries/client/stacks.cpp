@@ -21,9 +21,9 @@ constexpr std::size_t max_seen = 1024;
 constexpr std::uintptr_t max_hashed_size = 16 << 10;
 
 // The registers that a call preserves, by their DWARF numbers. A loop keeps its counter in one.
-#if defined(__x86_64__)
+#ifdef __x86_64__
 constexpr std::array kept_registers{3, 6, 12, 13, 14, 15};
-#elif defined(__aarch64__)
+#elifdef __aarch64__
 constexpr std::array kept_registers{19, 20, 21, 22, 23, 24, 25, 26, 27, 28};
 #else
 constexpr std::array<int, 0> kept_registers{};

@@ -299,7 +299,8 @@ class LibraryService final : public Service {
     return extents;
   }
 
-  std::vector<Extent> far_extents(const Endpoint& endpoint, const Transfers::Copy& order) const {
+  [[nodiscard]] std::vector<Extent> far_extents(const Endpoint& endpoint,
+                                                const Transfers::Copy& order) const {
     std::vector<Extent> extents;
     const Driver* far = driver_.fabric.driver(endpoint.remote_port.node);
     for (const auto& [copy, range] :
