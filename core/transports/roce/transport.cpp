@@ -64,7 +64,7 @@ std::vector<const Rule*> packet_rules() {
           &went_backwards, &nak_repeated, &resend_differs,  &atomic_differs,
           &rnr_too_soon,   &retry_limit,  &needless_retry,  &needless_failure,
           &after_fatal,    &psn_overlap,  &unanswered,      &unfinished_message,
-          &not_followed};
+          &not_followed,   &shared_peer};
 }
 
 std::vector<ConnectionSummary> connections(const Checker& checker) {
@@ -127,7 +127,8 @@ Transport transport() {
       .layouts = std::move(layouts),
       .shapes = {shape_of<PathChange>, shape_of<RequestValues>, shape_of<CompletionValues>,
                  shape_of<RegionValues>, shape_of<ReceiveOverflow>, shape_of<CaptureSetup>,
-                 shape_of<MergedPacket>, shape_of<Discard>, shape_of<OtherTraffic>},
+                 shape_of<MergedPacket>, shape_of<Discard>, shape_of<OtherTraffic>,
+                 shape_of<TrackedPacket>},
       .rule_sets = {{packet_rules(), make_tap_rules},
                     {{}, make_judge<CaptureRules>},
                     delivery_rules()},

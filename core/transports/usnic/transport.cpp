@@ -138,7 +138,7 @@ Transport transport() {
                  shape_of<GetinfoCall>, shape_of<EventQueueEntry>},
       .rule_sets = {post_rules(), ring_rules(), buffer_rules(), wire_rules(), completion_rules(),
                     queue_rules(), address_rules(), negotiation_rules(), failure_rules(),
-                    program_rules()},
+                    program_rules(), datagram_rules()},
       .defects = known_defects(),
       .targets = {{.name = transport_name,
                    .summary = "The provider's state machine, with honest or lying NICs and peers",

@@ -3,6 +3,7 @@
 #include "core/transports/roce/wire/management.h"
 #include "core/transports/roce/wire/path.h"
 #include "core/transports/usnic/wire/packet.h"
+#include "replay/import/packets/usnic_datagrams.h"
 
 namespace fabscope {
 namespace {
@@ -30,7 +31,7 @@ std::optional<roce::Packet> ConnectionChoice::packet_in(const Event& event) {
     return roce::outline(*framing, event.bytes);
   if (event.layout != usnic::frame::layout) return std::nullopt;
   const roce::Packet packet = roce::outline(roce::Framing::ethernet, event.bytes);
-  return packet.udp.empty() ? std::nullopt : std::optional(packet);
+  return packet.udp.empty() ? refused_datagram(event.bytes, packet) : packet;
 }
 
 ConnectionChoice::Key ConnectionChoice::key_of(const roce::Packet& packet) {

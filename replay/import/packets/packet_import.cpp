@@ -37,11 +37,12 @@ class PacketImporter final : public PacketImport {
         metadata_(metadata),
         report_(report),
         choice_(choose_connections(inputs, options)),
-        merge_(inputs, options.lossless),
+        tracks_(points::Tracks::find(inputs, options.usnic_ports, report.unexamined)),
+        merge_(inputs, options.lossless, tracks_.get()),
         tally_(inputs),
         first_events_(inputs.size(), Seq::none),
         packets_(tracer, {options.lossless && !has_drops(), options.link_gbps}),
-        datagrams_(tracer, options.usnic_ports) {
+        datagrams_(tracer) {
     set_origin(merge_.start());
   }
 
@@ -69,10 +70,12 @@ class PacketImporter final : public PacketImport {
     read_before(Time::max());
     Time end = latest_;
     for (const PacketFile::Summary& file : merge_.summaries()) end = std::max(end, file.stop_time);
+    if (tracks_) end = tracks_->end();
     const Subject machine =
         packets_.finish(std::min(end, options_.to.value_or(max_time)) - origin_);
     if (machine.exists() && has_drops()) tracer_.set_state(machine, packets_dropped_state);
     tally_.write(merge_.summaries(), {options_.lossless, !options_.usnic_ports.empty()}, report_);
+    if (tracks_) std::ranges::copy(tracks_->lines(), std::back_inserter(report_.examined));
   }
 
  private:
@@ -103,11 +106,9 @@ class PacketImporter final : public PacketImport {
   }
 
   void add_record(const PacketFile::Record& record, std::size_t index) {
-    const auto* link =
-        std::ranges::find(pcap::link_types, record.link_type, &pcap::LinkType::number);
-    if (link != pcap::link_types.end())
-      add_packet({link->framing, record.bytes, record.time - origin_, record.frame,
-                  record.wire_length, Seq::none, merge_.overlapping()},
+    if (const std::optional<roce::Framing> framing = pcap::framing_of(record.link_type))
+      add_packet({*framing, record.bytes, record.time - origin_, record.frame, record.wire_length,
+                  Seq::none, merge_.overlapping()},
                  index);
     else if (options_.covers(record.time))
       tally_.count_unknown_link(index, record);
@@ -119,7 +120,12 @@ class PacketImporter final : public PacketImport {
     const roce::Packet packet = roce::outline(captured.framing, captured.bytes);
     const bool is_roce = packets_.takes(captured, packet);
     const bool in_period = options_.covers(origin_ + captured.time);
-    if (!is_roce && !datagrams_.takes(packet)) {
+    // An ICMP error belongs to the datagram that it is about.
+    const std::optional<roce::Packet> refused = is_roce || options_.usnic_ports.empty()
+                                                    ? std::nullopt
+                                                    : refused_datagram(captured.bytes, packet);
+    const roce::Packet& subject = refused ? *refused : packet;
+    if (!is_roce && !is_usnic_datagram(subject, options_.usnic_ports)) {
       if (in_period) {
         packets_.add_other(captured, packet);
         tally_.count_foreign(index, captured, packet);
@@ -128,18 +134,32 @@ class PacketImporter final : public PacketImport {
       }
       return;
     }
-    if (!in_period || (choice_ && !choice_->has(packet))) {
+    if (!in_period || (choice_ && !choice_->has(subject))) {
       tally_.count(index, captured.frame, Fate::excluded);
       return;
     }
     captured.file = file_mark(index);
+    if (tracks_) {
+      tracked_ = track(index, captured);
+      captured.tracked = tracked_ ? &*tracked_ : nullptr;
+    }
     if (is_roce) {
       tally_.count_roce(index, captured, packet);
       packets_.add(captured, packet);
     } else {
-      tally_.count(index, captured.frame, Fate::usnic);
+      const bool is_watched = refused || (tracks_ && tracks_->is_watched(index, captured.frame));
+      tally_.count(index, captured.frame, is_watched ? Fate::watched_usnic : Fate::usnic);
       datagrams_.add(captured, packet, packets_.sender_of(captured, packet));
     }
+  }
+
+  std::optional<TrackedPacket> track(std::size_t index, const roce::CapturedPacket& captured) {
+    return tracks_->track(index, captured.frame, origin_, [&](const points::Point& point) {
+      ObjectId& object = point_objects_[&point];
+      if (object == ObjectId::none)
+        object = tracer_.create(packets_.begin(captured.time), ObjectType::resource, point.name).id;
+      return object;
+    });
   }
 
   /// Packets name their file only where there are several.
@@ -162,6 +182,9 @@ class PacketImporter final : public PacketImport {
   Metadata& metadata_;
   ImportReport& report_;
   std::unique_ptr<ConnectionChoice> choice_;  ///< Null without a filter.
+  std::unique_ptr<points::Tracks> tracks_;    ///< Null unless there are several capture points.
+  std::map<const points::Point*, ObjectId> point_objects_;
+  std::optional<TrackedPacket> tracked_;  ///< Of the packet in hand.
   PacketMerge merge_;
   PacketTally tally_;
   std::vector<Seq> first_events_;  ///< Of each input.

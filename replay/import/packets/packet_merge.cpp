@@ -6,14 +6,16 @@
 
 namespace fabscope {
 
-PacketMerge::PacketMerge(std::span<InputStream> inputs, bool count_drops)
-    : summaries_(inputs.size()) {
+PacketMerge::PacketMerge(std::span<InputStream> inputs, bool count_drops,
+                         const points::Tracks* tracks)
+    : tracks_(tracks), summaries_(inputs.size()) {
   // An interface can also be described late, but that is too rare to read every large file twice.
   constexpr std::uint64_t quickly_read_size = std::uint64_t{32} << 20U;
   for (std::size_t index = 0; InputStream & input : inputs) {
     std::vector<std::uint64_t> interfaces;
     if (PacketFile::is_pcapng(input) &&
-        (count_drops || input.stored_size().value_or(UINT64_MAX) <= quickly_read_size ||
+        (count_drops || tracks != nullptr ||
+         input.stored_size().value_or(UINT64_MAX) <= quickly_read_size ||
          PacketFile::begins_with_several_interfaces(input)))
       interfaces = survey(input, index);
     if (interfaces.empty()) add({&input, index}, inputs.size() > 1);
@@ -39,7 +41,9 @@ std::vector<std::uint64_t> PacketMerge::survey(InputStream& input, std::size_t i
     if (interfaces.size() <= max_lanes) interfaces.insert(record->interface);
   summaries_[index] = reader.summary();
   input.rewind();
-  if (reader.summary().unordered_frame == 0 || interfaces.size() > max_lanes) return {};
+  const bool may_be_unordered =
+      reader.summary().unordered_frame != 0 || (tracks_ != nullptr && interfaces.size() > 1);
+  if (!may_be_unordered || interfaces.size() > max_lanes) return {};
   return {interfaces.begin(), interfaces.end()};
 }
 
@@ -58,6 +62,8 @@ bool PacketMerge::advance(Lane& lane) {
   PacketFile& reader = lane.reader ? *lane.reader : lane.reader.emplace(*lane.input);
   do lane.record = reader.next();
   while (lane.record && lane.interface && lane.record->interface != *lane.interface);
+  if (lane.record && tracks_ != nullptr)
+    lane.record->time = tracks_->time_of(lane.index, lane.record->frame, lane.record->time);
   if (lane.record) return true;
   summaries_[lane.index] = reader.summary();
   if (lane.interface) summaries_[lane.index].unordered_frame = 0;

@@ -4,6 +4,7 @@
 #include <queue>
 
 #include "replay/import/packets/packet_file.h"
+#include "replay/import/packets/points/tracks.h"
 
 namespace fabscope {
 
@@ -26,7 +27,8 @@ class PacketMerge {
   };
 
   /// With `count_drops`, each `dropped_count` is known at once, though a file tells it at its end.
-  PacketMerge(std::span<InputStream> inputs, bool count_drops);
+  /// The `tracks`, if there are any, give the packets their times.
+  PacketMerge(std::span<InputStream> inputs, bool count_drops, const points::Tracks* tracks);
 
   /// The lane whose `record` comes next, or null.
   const Lane* next();
@@ -45,6 +47,7 @@ class PacketMerge {
   bool advance(Lane& lane);
   void queue(Lane& lane);
 
+  const points::Tracks* tracks_;
   std::deque<InputStream> reopened_;
   std::vector<Lane> lanes_;  ///< By their start.
   std::vector<PacketFile::Summary> summaries_;

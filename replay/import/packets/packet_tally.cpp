@@ -18,6 +18,7 @@ struct FateWords {
 constexpr auto fate_words = std::to_array<FateWords>({
     {"followed"},
     {"read as datagrams, which have no PSNs to follow"},
+    {"of usNIC followed"},
     {"left out as asked"},
     {"of other traffic skipped"},
     {"of an unknown link type skipped", "of a link type that cannot be read"},
@@ -30,8 +31,16 @@ constexpr auto fate_words = std::to_array<FateWords>({
      "that the capture cuts within the transport headers; use a snap length of 128 or more"},
     {"of a transport whose PSNs are not followed",
      "of a transport whose PSNs are not followed, such as DC or RD"},
-    {"of usNIC read", "of usNIC, which no rule diagnoses in a capture"},
+    {"of usNIC read",
+     "of usNIC whose loss would not show, since no second capture point is seen to watch them; "
+     "capture at both ends, on mirror ports"},
 });
+
+constexpr std::string_view capture_advice =
+    "An adapter keeps RDMA traffic from the kernel, so a capture on eth0 or ib0 has none. Capture "
+    "on the RDMA device (`tcpdump -i mlx5_0 -w FILE`, with a libpcap whose `tcpdump -D` lists it), "
+    "with ibdump, or on a switch's mirror port. Soft-RoCE shows on its Ethernet interface, as UDP "
+    "port 4791, and usNIC needs --usnic-port";
 
 /// The connection manager's messages are of no use without their type and ids.
 bool is_cut_management(const roce::Packet& packet) {
@@ -137,9 +146,10 @@ void PacketTally::write_file(std::size_t input, const PacketFile::Summary& summa
   for (const std::string& gap : gaps) add(report.unexamined, gap);
   report.complete = report.complete && summary.problem.empty();
   if (gaps.empty() && file.fates[raw(Fate::other_traffic)].size == summary.frame_count)
-    add(report.warnings, fmt::format("no RoCE or InfiniBand packet among its {}{}",
-                                     counted(summary.frame_count, "packet"),
-                                     asked.usnic ? ", and no datagram on the usNIC ports" : ""));
+    add(report.warnings,
+        fmt::format("no RoCE or InfiniBand packet among its {}{}. {}",
+                    counted(summary.frame_count, "packet"),
+                    asked.usnic ? ", and no datagram on the usNIC ports" : "", capture_advice));
   if (file.unchecked_count != 0)
     add(report.warnings,
         fmt::format("the capture cuts {} before the ICRC, which is therefore not checked",
@@ -155,8 +165,8 @@ void PacketTally::write(std::span<const PacketFile::Summary> summaries, Asked as
   ImportReport own;
   for (std::size_t input = 0; input < files_.size(); ++input)
     write_file(input, summaries[input], asked, own);
-  const std::uint64_t taken_count =
-      total(followed) + total(datagram) + total(headless) + total(unfollowed) + total(usnic);
+  const std::uint64_t taken_count = total(followed) + total(datagram) + total(headless) +
+                                    total(unfollowed) + total(usnic) + total(watched_usnic);
   report.skipped_count =
       total(other_traffic) + total(unknown_link) + total(unread) + total(cut_early);
   report.excluded_count = total(excluded);

@@ -13,7 +13,8 @@ class PacketTally {
  public:
   enum class Fate : std::uint8_t {
     followed,
-    datagram,  ///< Nothing acknowledges it, so it cannot fail on the wire.
+    datagram,       ///< Nothing acknowledges it, so it cannot fail on the wire.
+    watched_usnic,  ///< Two capture points would show its loss.
     excluded,
     other_traffic,
     // These can hide a failure.

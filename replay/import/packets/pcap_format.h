@@ -45,7 +45,15 @@ inline constexpr auto link_types = std::to_array<LinkType>({{1, roce::Framing::e
                                                             {229, roce::Framing::ip},
                                                             {113, roce::Framing::cooked},
                                                             {276, roce::Framing::cooked_v2},
+                                                            {0, roce::Framing::loopback},
+                                                            {108, roce::Framing::loopback},
+                                                            {239, roce::Framing::nflog},
                                                             {197, roce::Framing::erf},
                                                             {247, roce::Framing::infiniband}});
+
+[[nodiscard]] inline std::optional<roce::Framing> framing_of(std::uint32_t link_type) {
+  const auto* link = std::ranges::find(link_types, link_type, &LinkType::number);
+  return link == link_types.end() ? std::nullopt : std::optional(link->framing);
+}
 
 }  // namespace fabscope::pcap

@@ -1,5 +1,7 @@
 #include "replay/import/packets/unread_roce.h"
 
+#include "core/transports/roce/wire/wrappers.h"
+
 namespace fabscope {
 namespace {
 
@@ -22,8 +24,10 @@ bool looks_like_bth(ByteView bytes) {
 bool starts_roce_v2(ByteView bytes, bool is_cut) {
   if (bytes.size() < udp::size || !is_transport_size(udp::length.get(bytes) - udp::size))
     return false;
-  // One wrong bit makes VXLAN's port of RoCE's, and the dissector then takes the BTH for a tunnel.
-  if (udp::dst_port.get(bytes) == roce::vxlan::port)
+  // One wrong bit makes a port of VXLAN of RoCE's, and the dissector then takes the BTH for a
+  // tunnel.
+  if (udp::dst_port.get(bytes) == roce::vxlan::port ||
+      udp::dst_port.get(bytes) == roce::wrapper::vxlan_gpe_port)
     return looks_like_bth(bytes.subspan(udp::size)) &&
            roce::bth::partition.get(bytes.subspan(udp::size)) == roce::bth::default_partition;
   if (udp::dst_port.get(bytes) != roce::udp_port) return false;
@@ -88,13 +92,12 @@ bool holds_unread_roce(const roce::CapturedPacket& captured, const roce::Packet&
 }
 
 bool is_cut_before_its_protocol(const roce::CapturedPacket& captured, const roce::Packet& packet) {
-  constexpr std::uint64_t geneve_port = 6081;
   constexpr std::size_t outer_size = eth::size + ipv4::size + udp::size;
   const ByteView bytes = captured.bytes;
   if (captured.wire_length <= bytes.size()) return false;
-  if (!packet.udp.empty())
-    return udp::dst_port.get(packet.udp) == geneve_port && bytes.size() < 3 * outer_size;
+  if (!packet.udp.empty()) return false;
   if (packet.network) {
+    if (packet.has_ipv6_extension) return bytes.size() < packet.network_offset + 3 * outer_size;
     const bool is_later_fragment =
         packet.network == roce::Network::ipv4 &&
         ipv4::fragment_offset.get(bytes.subspan(packet.network_offset)) != 0;

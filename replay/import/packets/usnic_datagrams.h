@@ -4,18 +4,22 @@
 
 namespace fabscope {
 
-/// Turns UDP datagrams into usNIC's events. Only their ports tell them from other traffic.
+/// Only their ports tell them from other traffic.
+[[nodiscard]] bool is_usnic_datagram(const roce::Packet& packet,
+                                     std::span<const std::uint16_t> ports);
+/// If the packet is an ICMP error, the outline of the datagram that it quotes.
+[[nodiscard]] std::optional<roce::Packet> refused_datagram(ByteView bytes,
+                                                           const roce::Packet& packet);
+
+/// Turns UDP datagrams, and the ICMP errors about them, into usNIC's events.
 class UsnicDatagrams {
  public:
-  UsnicDatagrams(Tracer& tracer, std::span<const std::uint16_t> ports)
-      : tracer_(tracer), ports_(ports) {}
+  explicit UsnicDatagrams(Tracer& tracer) : tracer_(tracer) {}
 
-  [[nodiscard]] bool takes(const roce::Packet& packet) const;
   void add(const roce::CapturedPacket& captured, const roce::Packet& packet, Subject sender);
 
  private:
   Tracer& tracer_;
-  std::span<const std::uint16_t> ports_;
   std::map<std::pair<ObjectId, std::uint64_t>, Subject> sockets_;
   Bytes frame_;
 };

@@ -6,12 +6,18 @@
 
 namespace fabscope::roce {
 
+std::string CaptureContext::point_text(ObjectId point) const {
+  return point == ObjectId::none ? "the capture point"
+                                 : "the capture point of " + state.name(point);
+}
+
 bool CaptureContext::may_be_copy(const ObservedPacket& seen, Time earlier,
                                  std::uint64_t file) const {
   constexpr Time mirror_delay = std::chrono::microseconds(500);
   constexpr Time clock_skew = std::chrono::seconds(1);
-  const bool elsewhere = interleaved && static_cast<std::uint32_t>(seen.evidence.file) !=
-                                            static_cast<std::uint32_t>(file);
+  const bool elsewhere =
+      interleaved && seen.tracked == nullptr &&
+      static_cast<std::uint32_t>(seen.evidence.file) != static_cast<std::uint32_t>(file);
   return seen.time - earlier < (elsewhere ? clock_skew : mirror_delay);
 }
 

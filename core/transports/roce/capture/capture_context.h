@@ -23,9 +23,13 @@ class CaptureContext {
     std::optional<ObservedEndpoint> unreported;
   };
 
-  CaptureContext(const Judge& reporter, const Facts& facts) : judge(reporter), facts_(facts) {}
+  CaptureContext(const Judge& reporter, const State& objects, const Facts& facts)
+      : judge(reporter), state(objects), facts_(facts) {}
 
   [[nodiscard]] ObjectId network() const { return facts_.network; }
+
+  /// "the capture point", with its name if it is one of several.
+  [[nodiscard]] std::string point_text(ObjectId point) const;
 
   /// Whether a packet with the same headers as an earlier one comes soon enough to be its copy.
   [[nodiscard]] bool may_be_copy(const ObservedPacket& seen, Time earlier,
@@ -52,9 +56,11 @@ class CaptureContext {
   void finish();
 
   const Judge& judge;
+  const State& state;
   bool lossless = false;
   bool mirrored = false;        ///< Some packet has been seen twice.
   bool interleaved = false;     ///< Files overlap in time, and may show one packet at two places.
+  bool has_points = false;      ///< Such places were told apart, and times were moved to one clock.
   bool misses_packets = false;  ///< It has gaps that the network did not cause.
   bool cuts_answers = false;    ///< It cuts acknowledgements before they can be told from NAKs.
   bool has_ended = false;

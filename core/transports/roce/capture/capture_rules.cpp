@@ -62,6 +62,43 @@ void CaptureRules::on_packet(const Event& event) {
   }
   advance_to(event.time);
   if (packet.form == Packet::Form::foreign) return;
+  if (!event.has<TrackedPacket>()) {
+    on_observed(event, seen);
+    return;
+  }
+  const auto tracked = event.as<TrackedPacket>();
+  seen.tracked = &tracked;
+  context_.has_points = true;
+  if (tracked.is_copy)
+    on_copy(event, seen);
+  else
+    on_observed(event, seen);
+}
+
+/// Only what has happened to it on the way is news.
+void CaptureRules::on_copy(const Event& event, const ObservedPacket& seen) {
+  const Packet& packet = seen.packet;
+  if (packet.icrc != Crc::bad && packet.form != Packet::Form::malformed) {
+    if (damage_.check(event, seen) == DamageRules::Condition::usable && !packet.bth.empty())
+      check_marks(seen);
+  } else if (seen.tracked->passage == Passage::damaged &&
+             seen.tracked->next_point == seen.point()) {
+    damage_.check(event, seen);
+  }
+}
+
+void CaptureRules::check_marks(const ObservedPacket& seen) {
+  const Packet& packet = seen.packet;
+  // The last point sees the marks of all the switches before it.
+  if ((seen.tracked != nullptr && !seen.tracked->is_final) || packet.info.verb == Verb::congestion)
+    return;
+  if (CongestionRules::is_marked(packet)) congestion_.on_mark(seen);
+  if (packet.is_connected() && !packet.ecn && bth::becn.get(packet.bth) != 0)
+    congestion_.on_notification(seen);
+}
+
+void CaptureRules::on_observed(const Event& event, const ObservedPacket& seen) {
+  const Packet& packet = seen.packet;
   if (packet.form == Packet::Form::pause) {
     pauses_.on_frame(event.actor, seen);
     return;
@@ -75,10 +112,8 @@ void CaptureRules::on_packet(const Event& event) {
   if (packet.is_connected() && event.object != event.actor) {
     on_connected(event, seen, damaged);
   } else if (!damaged) {
-    if (packet.info.verb == Verb::congestion)
-      congestion_.on_notification(seen);
-    else if (CongestionRules::is_marked(packet))
-      congestion_.on_mark(seen);
+    if (packet.info.verb == Verb::congestion) congestion_.on_notification(seen);
+    check_marks(seen);
     if (!packet.mad().empty()) setups_.on_datagram(event.actor, seen);
   }
 }
@@ -110,8 +145,7 @@ void CaptureRules::on_connected(const Event& event, const ObservedPacket& seen, 
     context_.cuts_answers = true;
   else if (packet.info.is_response())
     on_response(flow, event.actor, seen);
-  if (CongestionRules::is_marked(packet)) congestion_.on_mark(seen);
-  if (!packet.ecn && bth::becn.get(packet.bth) != 0) congestion_.on_notification(seen);
+  check_marks(seen);
 }
 
 bool CaptureRules::on_request(Flow& flow, const ObservedPacket& seen) {

@@ -44,6 +44,8 @@ class CaptureRules final : public Judge {
   };
 
   void on_packet(const Event& event);
+  void on_observed(const Event& event, const ObservedPacket& seen);
+  void on_copy(const Event& event, const ObservedPacket& seen);
   void on_path(const Event& event);
   void on_setup(const Event& event);
   void on_other_traffic(const Event& event);
@@ -54,6 +56,7 @@ class CaptureRules final : public Judge {
   ObservedStream& stream_of(Requester& requester);
   [[nodiscard]] std::vector<Flow*> flows_in_order() const;
   void advance_to(Time time);
+  void check_marks(const ObservedPacket& seen);
   void on_connected(const Event& event, const ObservedPacket& seen, bool damaged);
   bool on_request(Flow& flow, const ObservedPacket& seen);
   void on_response(Flow& flow, ObjectId sender, const ObservedPacket& seen);
@@ -62,7 +65,7 @@ class CaptureRules final : public Judge {
   static void close(Flow& flow, Time now);
   [[nodiscard]] ObjectId node_of(ObjectId queue_pair) const;
 
-  CaptureContext context_{*this, facts<Facts>()};
+  CaptureContext context_{*this, state_, facts<Facts>()};
   DamageRules damage_{context_};
   CongestionRules congestion_{context_, state_};
   PauseRules pauses_{*this};

@@ -35,9 +35,9 @@ DamageRules::Condition DamageRules::check(const Event& event, const ObservedPack
   const bool misshapen = packet.form == Packet::Form::malformed ||
                          (packet.cut && !is_cut_by_capture(event, packet, longest_frame));
   if (!misshapen && packet.icrc != Crc::bad) {
-    const auto run = runs_.empty() ? runs_.end() : runs_.find(event.actor);
+    const auto run = runs_.empty() ? runs_.end() : runs_.find({event.actor, seen.point()});
     if (run != runs_.end() && !run->second.skips_pad) {
-      report(run->first, run->second);
+      report(event.actor, run->second);
       runs_.erase(run);
     }
     return Condition::usable;
@@ -58,7 +58,7 @@ DamageRules::Condition DamageRules::check(const Event& event, const ObservedPack
 
 void DamageRules::add(ObjectId sender, const ObservedPacket& seen, std::string_view problem) {
   const Packet& packet = seen.packet;
-  Run& run = runs_[sender];
+  Run& run = runs_[{sender, seen.point()}];
   if (run.count != 0) {
     if (packet.header_crc == run.header_crc && context_.mirrored &&
         context_.may_be_copy(seen, run.time, raw(run.evidence.file)))
@@ -73,6 +73,10 @@ void DamageRules::add(ObjectId sender, const ObservedPacket& seen, std::string_v
                                     "RoCE did before December 2019",
                                     packet_text(packet))
                               : fmt::format("{} is damaged: {}", packet_text(packet), problem);
+    if (seen.tracked != nullptr && seen.tracked->passage == Passage::damaged)
+      run.first += fmt::format(" in {}, though no damage shows in {}",
+                               context_.state.name(seen.tracked->next_point),
+                               context_.state.name(seen.tracked->last_point));
   }
   extend(run.evidence, seen.evidence);
   run.time = seen.time;
@@ -92,7 +96,7 @@ void DamageRules::report(ObjectId sender, const Run& run) const {
 }
 
 void DamageRules::finish() {
-  for (const auto& [sender, run] : std::exchange(runs_, {})) report(sender, run);
+  for (const auto& [key, run] : std::exchange(runs_, {})) report(key.first, run);
 }
 
 }  // namespace fabscope::roce

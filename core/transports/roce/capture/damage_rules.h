@@ -33,7 +33,7 @@ class DamageRules {
   void report(ObjectId sender, const Run& run) const;
 
   CaptureContext& context_;
-  std::map<ObjectId, Run> runs_;
+  std::map<std::pair<ObjectId, ObjectId>, Run> runs_;  ///< By sender and capture point.
   /// Of each file, as each may come from another mirror.
   std::map<Seq, std::size_t> longest_frames_;
 };

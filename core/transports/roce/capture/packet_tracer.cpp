@@ -89,12 +89,13 @@ void PacketTracer::add(const CapturedPacket& captured, const Packet& packet) {
   begin(captured.time);
   Flow* flow = nullptr;
   bool believed = false;
+  const bool is_copy = captured.tracked != nullptr && captured.tracked->is_copy;
   if (packet.form != Packet::Form::malformed &&
       (packet.is_connected() || packet.info.verb == Verb::congestion)) {
     flow = find_flow(FlowKey::of(packet));
     // The analyser checks every ICRC. Here one matters only where the packet brings news.
-    believed = flow != nullptr && is_in_sequence(*flow, packet);
-    if (!believed) std::tie(flow, believed) = place(flow, captured, packet);
+    believed = !is_copy && flow != nullptr && is_in_sequence(*flow, packet);
+    if (!believed && !is_copy) std::tie(flow, believed) = place(flow, captured, packet);
   }
   const bool is_answer = believed && packet.info.is_response() &&
                          (packet.info.verb != Verb::acknowledge || !packet.aeth.empty());
@@ -111,7 +112,8 @@ void PacketTracer::add(const CapturedPacket& captured, const Packet& packet) {
   if (believed) flow->latest = captured.time;
   if (believed && packet.info.is_request()) on_request(*flow, packet);
   if (is_answer && flow->reverse != nullptr) on_response(*flow->reverse, packet);
-  if (packet.mad().size() == mad::size && is_intact(packet, captured.bytes)) on_management(packet);
+  if (!is_copy && packet.mad().size() == mad::size && is_intact(packet, captured.bytes))
+    on_management(packet);
 }
 
 bool PacketTracer::is_in_sequence(const Flow& flow, const Packet& packet) {

@@ -4,6 +4,7 @@
 #include <map>
 #include <memory>
 
+#include "core/trace/tracked_packet.h"
 #include "core/transports/roce/wire/packet.h"
 #include "core/transports/roce/wire/path.h"
 
@@ -15,14 +16,21 @@ struct CapturedPacket {
   Time time{};
   std::uint64_t frame = 0;
   std::uint64_t wire_length = 0;
-  Seq file = Seq::none;      ///< The first event of its file, if there are several.
-  bool interleaved = false;  ///< Another file covers the same time.
+  Seq file = Seq::none;                    ///< The first event of its file, if there are several.
+  bool interleaved = false;                ///< Another file covers the same time.
+  const TrackedPacket* tracked = nullptr;  ///< If its path was captured at several points.
 
   [[nodiscard]] Event event() const {
     Event made{.action = Action::observed,
                .name = names::imported_packet,
                .layout = framing_layouts[raw(framing)],
                .bytes = bytes};
+    if (tracked != nullptr) {
+      TrackedPacket values = *tracked;
+      std::tie(values.frame, values.length, values.file) = std::tie(frame, wire_length, file);
+      made.set(values);
+      return made;
+    }
     made.set(MergedPacket{
         .frame = frame, .length = wire_length, .file = file, .interleaved = interleaved});
     if (file == Seq::none) made.omit_from(&MergedPacket::file);

@@ -146,11 +146,12 @@ class DeliveryRules final : public Judge {
     if (peer == nullptr || !peer->path || !end.trusted || could_send) return;
     if (path->mtu != peer->path->mtu || path->local != peer->path->remote)
       end.trusted = peer->trusted = false;
-    for (const auto& [sent, expected] : {std::pair(path->send_psn, peer->path->receive_psn),
-                                         std::pair(peer->path->send_psn, path->receive_psn)})
-      if (sent && expected && sent != expected) {
+    for (const auto& [sender, receiver] :
+         {std::pair(*path, *peer->path), std::pair(*peer->path, *path)})
+      if (sender.starts_apart_from(receiver)) {
         report(psn_mismatch, event, "one end of {} sends from PSN {}, but the other expects {}",
-               state_.name(event.object), sent->value(), expected->value());
+               state_.name(event.object), sender.send_psn.value_or(Psn()).value(),
+               receiver.receive_psn.value_or(Psn()).value());
         end.trusted = peer->trusted = false;
       }
   }

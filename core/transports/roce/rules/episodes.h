@@ -45,6 +45,7 @@ struct ResendEpisode {
   std::uint64_t packet_count = 0;
   std::uint64_t byte_count = 0;
   std::optional<ObjectId> blame;  ///< If not the network.
+  std::string losses;             ///< What captures at several points show of its cause.
 
   void add(const ObservedPacket& seen) {
     ++packet_count;

@@ -10,8 +10,7 @@ struct LinkTroubles {
   /// that ended.
   std::uint64_t strike_count = 0;
   std::int64_t in_flight_count = 0;
-  bool has_forgery = false;       ///< Which explains any number of retries.
-  bool has_psn_mismatch = false;  ///< As do two ends that were given different first PSNs.
+  bool has_forgery = false;  ///< Which explains any number of retries.
 };
 
 }  // namespace fabscope::roce

@@ -2,6 +2,7 @@
 
 #include "core/rules/connection_summary.h"
 #include "core/rules/judge.h"
+#include "core/trace/tracked_packet.h"
 #include "core/transports/roce/wire/packet.h"
 #include "core/transports/roce/wire/path.h"
 
@@ -12,6 +13,12 @@ struct ObservedPacket {
   const Packet& packet;
   Time time;
   Evidence evidence;
+  const TrackedPacket* tracked = nullptr;  ///< If its path was captured at several points.
+
+  /// Which of those this is.
+  [[nodiscard]] ObjectId point() const {
+    return tracked == nullptr ? ObjectId::none : *tracked->point;
+  }
 };
 
 /// What the analyser knows of one end of a connection.

@@ -17,7 +17,6 @@ void note_transmission(RequestHistory::Sent& sent, const ObservedPacket& seen) {
   sent.latest_icrc = seen.packet.computed_icrc;
   sent.file = static_cast<std::uint32_t>(seen.evidence.file);
   sent.damaged = seen.packet.is_damaged();
-  sent.in_other_file = false;
 }
 
 }  // namespace
@@ -308,12 +307,6 @@ bool RequestHistory::repeats(const Packet& packet, const Sent& original) const {
   const bool comparable = original.whole && packet.icrc != Crc::unchecked;
   return same_target && packet.payload_size == original.size &&
          (!comparable || crc32(packet.payload, original.header_crc) == original.payload_crc);
-}
-
-void RequestHistory::add_copy(const ObservedPacket& seen) {
-  if (Sent* sent = edit(seen.packet.psn);
-      sent != nullptr && sent->file != static_cast<std::uint32_t>(seen.evidence.file))
-    sent->in_other_file = true;
 }
 
 void RequestHistory::add_resend(const ObservedPacket& seen) {

@@ -46,7 +46,6 @@ class RequestHistory {
     bool resent : 1 = false;
     bool answered : 1 = false;  ///< By a response with its very PSN.
     bool asks_ack : 1 = false;
-    bool in_other_file : 1 = false;  ///< A second file has its latest transmission too.
   };
   /// The requests that have no answer.
   struct Outstanding {
@@ -69,7 +68,6 @@ class RequestHistory {
   Psn add_late(const ObservedPacket& seen);
   /// Does nothing unless `find` knows the PSN.
   void add_resend(const ObservedPacket& seen);
-  void add_copy(const ObservedPacket& seen);
   /// Marks the packet that was last sent with that ICRC, or else the one with that PSN.
   void mark_damaged(std::uint32_t icrc, std::optional<Psn> psn);
   /// Tallies how long the response took, if it is the first to its request.

@@ -98,7 +98,7 @@ void RequestStream::check_budget(std::uint32_t count, Time now, const Evidence& 
       troubles_.in_flight_count > 0)
     ++late_count_;
   const std::uint64_t budget = troubles_.strike_count - strikes_at_rest_ + late_count_;
-  if (count <= budget || troubles_.has_forgery || troubles_.has_psn_mismatch ||
+  if (count <= budget || troubles_.has_forgery || are_retries_excused_ ||
       std::exchange(is_over_budget_, true))
     return;
   endpoint_.report(rule::needless_retry, evidence, endpoint_.device,

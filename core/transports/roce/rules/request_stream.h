@@ -14,6 +14,8 @@ class RequestStream final : public StreamFollower {
 
   /// The first PSN is known from the connection's set-up.
   void start_at(Psn psn);
+  /// Its peer expects another first PSN, which explains any number of retries.
+  void excuse_retries() { are_retries_excused_ = true; }
   void on_request(const ObservedPacket& seen);
   void on_response(const ObservedPacket& seen);
   /// Some tap has seen a packet arrive damaged. If it is this stream's, it was not lost as well.
@@ -41,6 +43,7 @@ class RequestStream final : public StreamFollower {
   std::uint64_t strikes_at_rest_ = 0;  ///< Those from before all was last acknowledged.
   std::uint64_t late_count_ = 0;       ///< Timeouts since then, for packets still on their way.
   bool is_over_budget_ = false;
+  bool are_retries_excused_ = false;
   Time timer_start_{};           ///< When the requester's ACK timer would last have been started.
   std::optional<Cause> prompt_;  ///< The NAK or gap that the next resend will answer.
   Time prompt_time_{};

@@ -129,7 +129,11 @@ class TapRules final : public Judge {
     if (port == nullptr) return;
     const FlowKey outward{path.remote_qpn, tap, path.local, path.remote};
     std::shared_ptr<End> end = flows_[outward].sender;
-    if (end && end->endpoint.queue_pair != event.object) end->is_shared = true;
+    if (end && end->endpoint.queue_pair != event.object && !std::exchange(end->is_shared, true))
+      report(rule::shared_peer, event, owner_of(event.object),
+             "{} and {} both send to {}, so the packet rules are not applied to either",
+             state_.name(end->endpoint.queue_pair), state_.name(event.object),
+             end_text(path.remote, path.remote_qpn));
     if (!end) end = flows_[outward].sender = std::make_shared<End>(troubles_);
     const std::uint32_t learnt_mtu = end->endpoint.path.mtu;
     end->endpoint = {.judge = this,
@@ -147,16 +151,12 @@ class TapRules final : public Judge {
     if (path.receive_psn && !end->responder)
       end->responder.emplace(end->endpoint, *path.receive_psn);
     flows_[end->inward].receiver = end;
+    if (const auto* peer = entry_or_null(ends_, event.as<PathChange>().peer)) {
+      const Path& other = (*peer)->endpoint.path;
+      if (path.starts_apart_from(other)) end->requests.excuse_retries();
+      if (other.starts_apart_from(path)) (*peer)->requests.excuse_retries();
+    }
     ends_[event.object] = std::move(end);
-    if (const auto* peer = entry_or_null(ends_, event.as<PathChange>().peer))
-      note_mismatch(path, (*peer)->endpoint.path);
-  }
-
-  void note_mismatch(const Path& one, const Path& other) {
-    const auto disagree = [](const Path& sender, const Path& receiver) {
-      return sender.send_psn && receiver.receive_psn && sender.send_psn != receiver.receive_psn;
-    };
-    if (disagree(one, other) || disagree(other, one)) troubles_.has_psn_mismatch = true;
   }
 
   /// Returns false for a packet that cannot be followed.

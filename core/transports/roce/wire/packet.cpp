@@ -3,6 +3,7 @@
 #include <bit>
 
 #include "core/transports/roce/wire/management.h"
+#include "core/transports/roce/wire/wrappers.h"
 
 namespace fabscope::roce {
 namespace {
@@ -24,6 +25,8 @@ class Dissector {
       case Framing::cooked: cooked(cooked_size, cooked_size - 2); break;
       case Framing::cooked_v2: cooked(cooked_v2_size, 0); break;
       case Framing::transport: transport(bytes_.size()); break;
+      case Framing::loopback: behind(4, 0); break;
+      case Framing::nflog: nflog(); break;
     }
   }
 
@@ -36,6 +39,27 @@ class Dissector {
     return bytes_.subspan(at_ - size, size);
   }
 
+  /// The number at that distance from here, or 0 if the bytes end before it.
+  [[nodiscard]] std::uint64_t peek(std::size_t offset, std::size_t size = 1) const {
+    return offset + size > bytes_.size() - at_
+               ? 0
+               : read_big_endian(bytes_.subspan(at_ + offset, size));
+  }
+
+  /// Steps over a header to what has that EtherType, or with 0 to an IP header.
+  void behind(std::size_t size, std::uint64_t type) {
+    if (take(size).size() != size) return;
+    if (type == 0)
+      network(0);
+    else
+      follow_ether_type(type);
+  }
+
+  /// Steps over a header that ends in an EtherType.
+  void behind_tag(std::size_t size) {
+    if (const std::uint64_t type = peek(size - 2, 2); type != 0) behind(size, type);
+  }
+
   void conclude(Packet::Form form, std::string_view problem) {
     packet_.form = form;
     packet_.problem = problem;
@@ -45,7 +69,9 @@ class Dissector {
     constexpr std::size_t header_size = 16;
     constexpr std::size_t extension_size = 8;
     constexpr unsigned more_follows = 0x80;
-    constexpr unsigned ethernet_type = 2;
+    // Plain, and with the three kinds of colour.
+    constexpr std::array ethernet_types{2U, 11U, 16U, 20U};
+    constexpr std::array ip_types{22U, 23U};
     constexpr unsigned infiniband_type = 21;
     const ByteView header = take(header_size);
     if (header.empty()) return;
@@ -57,7 +83,22 @@ class Dissector {
     const unsigned type = header[8] & ~more_follows;
     packet_.may_be_clipped = read_big_endian(header.last(2)) + 2 > bytes_.size() - at_;
     if (type == infiniband_type) infiniband();
-    if (type == ethernet_type && !take(2).empty()) ethernet();
+    if (std::ranges::count(ethernet_types, type) != 0) behind(2, gre::ethernet);
+    if (std::ranges::count(ip_types, type) != 0) network(0);
+  }
+
+  /// Netfilter's log has a list of attributes, in the byte order of its host.
+  void nflog() {
+    constexpr std::uint64_t payload_type = 9;
+    if (take(4).empty()) return;
+    // No type is above 255.
+    const bool is_little_endian = peek(2) != 0;
+    const auto number = [&](std::size_t offset) {
+      return is_little_endian ? peek(offset) | peek(offset + 1) << 8U : peek(offset, 2);
+    };
+    while (number(2) != payload_type)
+      if (take((number(0) + 3) / 4 * 4).empty()) return;
+    behind(4, 0);
   }
 
   void cooked(std::size_t size, std::size_t type_offset) {
@@ -71,18 +112,63 @@ class Dissector {
   }
 
   void follow_ether_type(std::uint64_t type) {
-    constexpr int max_tags = 3;
-    constexpr std::uint16_t old_service_vlan = 0x9100;
-    for (int tags = 0;
-         type == ether_type::vlan || type == ether_type::service_vlan || type == old_service_vlan;
-         ++tags) {
-      const ByteView tag = tags < max_tags ? take(vlan::size, vlan::fields) : ByteView();
-      if (tag.empty()) return;
-      type = vlan::type.get(tag);
-    }
+    constexpr int max_depth = 24;
     if (type == ether_type::ipv4 || type == ether_type::ipv6 || type == ether_type::roce_v1)
       network(type);
-    if (type == ether_type::mac_control && bytes_.size() - at_ >= 4) flow_control();
+    else if (type == ether_type::mac_control && bytes_.size() - at_ >= 4)
+      flow_control();
+    else if (++depth_ <= max_depth)
+      unwrap(type);
+  }
+
+  void unwrap(std::uint64_t type) {
+    constexpr std::uint64_t snap_with_ether_type = 0xaaaa03'000000;
+    switch (type) {
+      case ether_type::vlan:
+      case ether_type::service_vlan:
+      case wrapper::old_service_vlan:
+        if (const ByteView tag = take(vlan::size, vlan::fields); !tag.empty())
+          follow_ether_type(vlan::type.get(tag));
+        break;
+      case gre::ethernet: ethernet(); break;
+      case wrapper::backbone: behind(4, gre::ethernet); break;
+      case wrapper::trill: behind(6 + 4 * (peek(0, 2) >> 6U & 0x1fU), gre::ethernet); break;
+      case wrapper::mpls:
+      case wrapper::mpls_multicast: over_mpls(); break;
+      case wrapper::nsh: behind_numbered(4 * (peek(1) & 0x3fU)); break;
+      case wrapper::pppoe: behind(8, 0); break;
+      // A time stamp of 64 bits, or in version 2 of 48.
+      case wrapper::arista: behind_tag((peek(3) & 0xf0U) == 0x20 ? 12 : 14); break;
+      // It may only sign the frame, and may name its channel.
+      case wrapper::macsec:
+        if ((peek(0) & 0x0cU) == 0) behind_tag((peek(0) & 0x20U) != 0 ? 16 : 8);
+        break;
+      default:
+        if (const auto* tag = std::ranges::find(wrapper::tags, type, &wrapper::Tag::type);
+            tag != wrapper::tags.end())
+          behind_tag(tag->size);
+        else if (type <= wrapper::longest_length && peek(0, 6) == snap_with_ether_type)
+          behind_tag(8);
+    }
+  }
+
+  /// For VXLAN-GPE and NSH, whose fourth byte says what follows.
+  void behind_numbered(std::size_t size) {
+    if (const std::uint64_t next = peek(3); next != 0 && next < wrapper::next_protocols.size())
+      behind(size, wrapper::next_protocols[next]);
+  }
+
+  void over_mpls() {
+    for (bool is_bottom = false; !is_bottom;) {
+      const ByteView label = take(4);
+      if (label.empty()) return;
+      is_bottom = (label[2] & 1U) != 0;
+    }
+    // Nothing names what follows. A pseudowire's control word starts with two bytes of zeros.
+    if (const std::uint64_t version = peek(0) >> 4U; version == 4 || version == 6)
+      network(0);
+    else
+      behind(peek(0, 2) == 0 ? 4 : 0, gre::ethernet);
   }
 
   void flow_control() {
@@ -144,7 +230,15 @@ class Dissector {
     const ByteView header = take_ipv6(Network::ipv6, ipv6::fields);
     if (header.empty()) return;
     packet_.ecn = ipv6::ecn.get(header);
-    follow_protocol(ipv6::next.get(header), at_ + ipv6::length.get(header));
+    const std::size_t end = at_ + ipv6::length.get(header);
+    std::uint64_t next = ipv6::next.get(header);
+    while (next != udp_protocol && std::ranges::count(wrapper::ipv6_extensions, next) != 0) {
+      const ByteView extension = take(8 * (peek(1) + 1));
+      if (extension.empty()) return;
+      packet_.has_ipv6_extension = true;
+      next = extension[0];
+    }
+    follow_protocol(next, end);
   }
 
   void over_grh() {
@@ -154,8 +248,13 @@ class Dissector {
 
   /// A first fragment has no `ip_end`.
   void follow_protocol(std::uint64_t protocol, std::optional<std::size_t> ip_end) {
-    if (protocol == gre::protocol) over_gre();
-    if (protocol != udp_protocol) return;
+    if (protocol != udp_protocol) {
+      if (protocol == gre::protocol)
+        over_gre();
+      else
+        over_plain_tunnel(wrapper::ip_tunnels, protocol);
+      return;
+    }
     packet_.udp = take(udp::size, udp::fields);
     if (packet_.udp.empty()) return;
     const std::uint64_t port = udp::dst_port.get(packet_.udp);
@@ -165,10 +264,54 @@ class Dissector {
       if (end == ip_end.value_or(end)) return;
       packet_.stated_ends[1] = ip_end.value_or(end);
       conclude(Packet::Form::malformed, "the IP and UDP lengths disagree");
-    } else if ((port == vxlan::port || port == vxlan::linux_port) && enter_tunnel() &&
-               !take(vxlan::size, vxlan::fields).empty()) {
-      ethernet();
+    } else {
+      over_udp_tunnel(port);
     }
+  }
+
+  void over_plain_tunnel(std::span<const wrapper::Tunnel> tunnels, std::uint64_t number) {
+    const auto tunnel = std::ranges::find(tunnels, number, &wrapper::Tunnel::number);
+    if (tunnel != tunnels.end() && enter_tunnel()) behind(tunnel->size, tunnel->inner);
+  }
+
+  void over_udp_tunnel(std::uint64_t port) {
+    switch (port) {
+      case vxlan::port:
+      case vxlan::linux_port:
+        if (enter_tunnel() && !take(vxlan::size, vxlan::fields).empty()) ethernet();
+        break;
+      case wrapper::vxlan_gpe_port:
+        if (enter_tunnel()) behind_numbered(vxlan::size);
+        break;
+      case wrapper::geneve_port:
+        if (enter_tunnel()) behind(8 + 4 * (peek(0) & 0x3fU), peek(2, 2));
+        break;
+      case wrapper::gre_port: over_gre(); break;
+      case wrapper::gtp_port: over_gtp(); break;
+      case wrapper::tzsp_port: over_tzsp(); break;
+      default: over_plain_tunnel(wrapper::udp_tunnels, port);
+    }
+  }
+
+  void over_gtp() {
+    constexpr std::uint64_t user_data = 0xff;
+    const std::uint64_t flags = peek(0);
+    if (peek(1) != user_data || !enter_tunnel()) return;
+    // The options, and each extension, end in the type of the next extension.
+    ByteView part = take((flags & 7U) != 0 ? 12 : 8);
+    while ((flags & 4U) != 0 && !part.empty() && part.back() != 0) part = take(4 * peek(0));
+    if (!part.empty()) network(0);
+  }
+
+  void over_tzsp() {
+    constexpr std::uint64_t carries_ethernet = 1;
+    constexpr std::uint64_t end_tag = 1;
+    if (peek(2, 2) != carries_ethernet || !enter_tunnel()) return;
+    take(4);
+    // Tag 0 is padding, and has no length.
+    while (peek(0) != end_tag)
+      if (take(peek(0) == 0 ? 1 : 2 + peek(1)).empty()) return;
+    behind(1, gre::ethernet);
   }
 
   /// Forgets the outer headers, but for their addresses.
@@ -190,9 +333,11 @@ class Dissector {
     const std::uint64_t type = gre::type.get(header);
     if (type == erspan::type_3)
       over_erspan_3();
-    else if (type != erspan::type_2 && type != gre::ethernet)
+    else if (type == wrapper::spectrum_mirror)
+      behind(wrapper::spectrum_mirror_size, gre::ethernet);
+    else if (type != erspan::type_2)
       follow_ether_type(type);
-    else if (type == gre::ethernet || gre::has_sequence.get(header) == 0 ||
+    else if (gre::has_sequence.get(header) == 0 ||
              !take(erspan::type_2_size, erspan::fields).empty())
       ethernet();
   }
@@ -271,6 +416,7 @@ class Dissector {
   std::vector<HeaderPlace>* places_;
   std::size_t at_ = 0;
   int tunnel_count_ = 0;
+  int depth_ = 0;
 };
 
 /// A sender that got a length wrong has still sealed what it sent, at one of the stated ends.
@@ -327,6 +473,11 @@ void verify(Packet& packet, ByteView bytes) {
   if (!packet.network || packet.bth.empty()) return;
   const std::size_t start = packet.network_offset;
   const auto bth_offset = static_cast<std::size_t>(packet.bth.data() - bytes.data());
+  // No adapter sends one, so it was put in after the ICRC was made.
+  if (packet.has_ipv6_extension) {
+    packet.header_crc = crc32(packet.bth);
+    return;
+  }
   // Headers that overrun a malformed packet's end are none of it.
   if (packet.form == Packet::Form::malformed) packet.payload_offset = bth_offset + bth::size;
   packet.header_crc = compute_icrc(

@@ -7,11 +7,22 @@
 namespace fabscope::roce {
 
 /// The header that a packet's bytes start with.
-enum class Framing : std::uint8_t { ethernet, ip, infiniband, erf, cooked, cooked_v2, transport };
+enum class Framing : std::uint8_t {
+  ethernet,
+  ip,
+  infiniband,
+  erf,
+  cooked,
+  cooked_v2,
+  transport,
+  loopback,
+  nflog
+};
 
 /// The layout that events with such bytes name, in the order of Framing.
-inline constexpr std::array<std::string_view, 7> framing_layouts{
-    "roce-ethernet", "roce-ip", "roce-infiniband", "roce-erf", "roce-sll", "roce-sll2", "roce-bth"};
+inline constexpr std::array<std::string_view, 9> framing_layouts{
+    "roce-ethernet", "roce-ip",  "roce-infiniband", "roce-erf",  "roce-sll",
+    "roce-sll2",     "roce-bth", "roce-null",       "roce-nflog"};
 
 [[nodiscard]] std::optional<Framing> framing_of(std::string_view layout);
 
@@ -34,6 +45,7 @@ struct Packet {
   bool cut = false;  ///< The bytes end before the packet does.
   /// A mirror's tunnel or a capture card may have cut it, without a word in the file.
   bool may_be_clipped = false;
+  bool has_ipv6_extension = false;
   std::string_view problem = "this is not a RoCE or InfiniBand packet";
 
   // Of the innermost packet, where there are tunnels. Other traffic has them too.

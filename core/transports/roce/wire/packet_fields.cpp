@@ -206,12 +206,14 @@ std::vector<Layout> packet_layouts() {
           framed_layout<Framing::erf>("A packet from its ERF header"),
           framed_layout<Framing::cooked>("A packet from its Linux cooked header"),
           framed_layout<Framing::cooked_v2>("A packet from its Linux cooked v2 header"),
-          framed_layout<Framing::transport>("A packet from its BTH")};
+          framed_layout<Framing::transport>("A packet from its BTH"),
+          framed_layout<Framing::loopback>("A packet from its BSD loopback header"),
+          framed_layout<Framing::nflog>("A packet from its NFLOG header")};
 }
 
 std::vector<Layout> address_filter_layouts() {
   using enum Framing;
-  return aliased_layouts<ethernet, ip, infiniband, erf, cooked, cooked_v2>();
+  return aliased_layouts<ethernet, ip, infiniband, erf, cooked, cooked_v2, loopback, nflog>();
 }
 
 }  // namespace fabscope::roce

@@ -21,6 +21,11 @@ struct Path {
   std::uint32_t rnr_retry = unlimited_rnr_retry;
   std::uint32_t rnr_timer_code = 0;
 
+  /// Whether this end sends from another PSN than its peer expects.
+  [[nodiscard]] bool starts_apart_from(const Path& peer) const {
+    return send_psn && peer.receive_psn && send_psn != peer.receive_psn;
+  }
+
   /// The path of an event that `announce_path` emitted.
   static std::optional<Path> of(const Event& event);
 };

@@ -4,6 +4,13 @@
 
 namespace fabscope::usnic {
 
+namespace rule {
+inline constexpr Rule dropped{
+    "usnic.dropped", Severity::warning, "A datagram is lost",
+    "Neither side is told, and the send completes, so a program that does "
+    "not resend waits for ever. The message gives the reason."};
+}  // namespace rule
+
 [[nodiscard]] RuleSet post_rules();
 [[nodiscard]] RuleSet ring_rules();
 [[nodiscard]] RuleSet buffer_rules();
@@ -15,5 +22,7 @@ namespace fabscope::usnic {
 [[nodiscard]] RuleSet failure_rules();
 /// On what only a hosted program can come to.
 [[nodiscard]] RuleSet program_rules();
+/// On datagrams in a packet capture.
+[[nodiscard]] RuleSet datagram_rules();
 
 }  // namespace fabscope::usnic

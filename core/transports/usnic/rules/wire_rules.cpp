@@ -22,9 +22,6 @@ constexpr Rule over_mtu{
     "usnic.too-long", Severity::error, "A send is longer than the MTU allows",
     "The payload may have the MTU less 28 bytes. Upstream only asserts that, in debug builds. The "
     "reference's NIC drops the frame, and the send completes."};
-constexpr Rule datagram_lost{"usnic.dropped", Severity::warning, "A datagram is lost",
-                             "Neither side is told, and the send completes, so a program that does "
-                             "not resend waits for ever. The message gives the reason."};
 
 /// The bytes of a header that are the same in every frame, by their offsets.
 constexpr auto fixed_bytes = std::to_array<std::pair<std::size_t, std::uint8_t>>({{12, 0x08},
@@ -102,7 +99,7 @@ class WireRules final : public Judge {
   void report_drop(const Event& event) const {
     if (event.layout != frame::layout) return;
     const Frame parts = Frame::of(event.bytes);
-    report(datagram_lost, event, "a {} is dropped: {}",
+    report(rule::dropped, event, "a {} is dropped: {}",
            parts.is_udp ? fmt::format("datagram of {} bytes from {} to {}", parts.payload.size(),
                                       parts.source.address.text(), parts.destination.address.text())
                         : "frame",
@@ -115,7 +112,7 @@ class WireRules final : public Judge {
 }  // namespace
 
 RuleSet wire_rules() {
-  return {{&frame_fields, &frame_payload, &over_mtu, &datagram_lost},
+  return {{&frame_fields, &frame_payload, &over_mtu, &rule::dropped},
           make_judge<WireRules>,
           transport_name};
 }

@@ -40,8 +40,7 @@ Fate fate_of_unheard(const Ending& ending, const ObservedEndpoint& endpoint, con
 }
 
 Fate fate_of_tries(const Ending& ending, const ObservedEndpoint& endpoint, const Tries& tries) {
-  if (tries.ever_answered() && !ending.answered_elsewhere)
-    return fate_of_unheard(ending, endpoint, tries);
+  if (tries.ever_answered()) return fate_of_unheard(ending, endpoint, tries);
   const Path& path = endpoint.path;
   const bool at_limit = tries.count() > path.retry_count;
   // With its answers out of sight, a requester that goes on has had one.
@@ -102,9 +101,9 @@ std::string observation_text(const Ending& ending) {
         ending.outstanding.asking_count > 1
             ? fmt::format(", with {} waiting", counted(ending.outstanding.asking_count, "request"))
             : "");
-  std::string_view answer = " and never acknowledged";
-  if (ending.answered_elsewhere)
-    answer = ", and its answers are in one file but not in another";
+  std::string answer = " and never acknowledged";
+  if (!ending.missing_answers.empty())
+    answer = ", and " + ending.missing_answers;
   else if (ending.has_stray_answer)
     answer = ", and an answer that fits may be another connection's";
   else if (tries->ever_answered())
@@ -139,6 +138,7 @@ std::string inference_text(const Ending& ending, const Path& path, Fate fate) {
 
 std::string cause_text(const Ending& ending, const Path& path) {
   const std::string peer = path.remote.text();
+  if (!ending.cause.empty()) return ending.cause;
   if (ending.foreign) {
     const bool is_nak = ending.foreign->syndrome > aeth::ack;
     return fmt::format(
@@ -150,7 +150,7 @@ std::string cause_text(const Ending& ending, const Path& path) {
             : "It is lost before the capture point, as large frames are where an MTU is too "
               "small: capture on the requester too");
   }
-  if (ending.answered_elsewhere || (ending.tries != nullptr && ending.tries->ever_answered()))
+  if (ending.tries != nullptr && ending.tries->ever_answered())
     return fmt::format("The requests arrive, so look at the path back from {}", peer);
   const std::string others = fmt::format(
       "the path there or back is down, or the peer's queue pair is gone, in error or not the one "
@@ -198,7 +198,9 @@ void report_ending(const ObservedEndpoint& endpoint, const Ending& ending, Fate 
   endpoint.report(is_dead ? rule::retry_exhausted : rule::unanswered, ending.evidence,
                   ending.suggests_psn_mismatch() ? endpoint.user : endpoint.network, "{}; {}. {}{}",
                   observation_text(ending), after, inference_text(ending, endpoint.path, fate),
-                  is_dead || ending.foreign ? ". " + cause_text(ending, endpoint.path) : "");
+                  is_dead || ending.foreign || (ending.timed_out() && !ending.cause.empty())
+                      ? ". " + cause_text(ending, endpoint.path)
+                      : "");
 }
 
 }  // namespace fabscope::roce

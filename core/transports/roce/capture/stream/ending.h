@@ -36,12 +36,11 @@ struct Ending {
   /// From the latest request to where the capture ends for these hosts.
   Time silence{};
   ReturnPath return_path = ReturnPath::unseen;
-  bool has_gone_on = false;         ///< New requests followed the latest try.
-  bool asked_again = false;         ///< A sequence NAK has drawn no resend.
-  bool was_refused = false;         ///< The latest try follows an RNR NAK.
-  bool misses_response = false;     ///< A READ response was passed over, and not asked for again.
-  bool answered_elsewhere = false;  ///< A file from another place has the answers.
-  bool may_miss_packets = false;    ///< The capture is known to, or its files may end apart.
+  bool has_gone_on = false;       ///< New requests followed the latest try.
+  bool asked_again = false;       ///< A sequence NAK has drawn no resend.
+  bool was_refused = false;       ///< The latest try follows an RNR NAK.
+  bool misses_response = false;   ///< A READ response was passed over, and not asked for again.
+  bool may_miss_packets = false;  ///< The capture is known to, or its files may end apart.
   bool lossless = false;
   bool has_stray_answer = false;  ///< A flow that could not be paired may hold its answer.
   /// From the latest request to a DREQ, which flushes what is outstanding.
@@ -49,6 +48,9 @@ struct Ending {
   /// The responder names a PSN that the requester is never seen to send.
   std::optional<StrayAnswer> foreign;
   bool begins_whole = false;  ///< The stream's first packet starts a message.
+  // What captures at several points show, if anything.
+  std::string missing_answers;
+  std::string cause;
 
   [[nodiscard]] std::uint32_t try_count() const { return tries == nullptr ? 1 : tries->count(); }
   [[nodiscard]] bool timed_out() const { return tries != nullptr && tries->timed_out(); }

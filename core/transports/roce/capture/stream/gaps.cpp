@@ -1,5 +1,6 @@
 #include "core/transports/roce/capture/stream/gaps.h"
 
+#include "core/base/text.h"
 #include "core/transports/roce/rules/rules.h"
 
 namespace fabscope::roce {
@@ -17,6 +18,7 @@ void Gaps::open(Psn first, Psn end, const ObservedPacket& seen, Time since) {
   if (gaps_.size() >= capacity) settle_oldest(false);
   gaps_.push_back({first, end, seen.evidence, since, by_response ? std::nullopt : seen.packet.ip_id,
                    by_response});
+  gaps_.back().point = seen.point();
 }
 
 void Gaps::uncover(Psn first, Psn end, const Evidence& evidence, Time since,
@@ -37,11 +39,41 @@ void Gaps::open_before_start(Psn psn, const Evidence& evidence,
                                .before_start = true});
 }
 
+std::vector<Gaps::Gap>::iterator Gaps::split(std::vector<Gap>::iterator gap, Psn psn) {
+  if (psn + 1 != gap->end) {
+    gap = gaps_.insert(gap, Gap(*gap));
+    gap->end = std::next(gap)->first = psn + 1;
+  }
+  if (psn == gap->first) return gap;
+  gap = gaps_.insert(gap, Gap(*gap));
+  gap->end = std::next(gap)->first = psn;
+  return std::next(gap);
+}
+
 void Gaps::fill(const ObservedPacket& seen) {
-  const auto gap =
-      std::ranges::find_if(gaps_, [&](const Gap& it) { return it.holds(seen.packet.psn); });
-  if (gap != gaps_.end() && !std::exchange(gap->filled, true))
-    gap->filler_is_older = id_precedes(seen.packet.ip_id, gap->ip_id);
+  const Psn psn = seen.packet.psn;
+  auto gap = std::ranges::find_if(gaps_, [&](const Gap& it) { return it.holds(psn); });
+  if (gap == gaps_.end() || gap->filled) return;
+  // Some of a gap may be late and the rest lost. How many PSNs a READ fills may not be known.
+  if (!gap->asked_for && !gap->by_response && seen.packet.info.verb != Verb::read &&
+      gaps_.size() < 2 * capacity)
+    gap = split(gap, psn);
+  // Only one capture point has missed it, and the order of two says nothing.
+  if (!gap->asked_for && gap->point != ObjectId::none && gap->point != seen.point()) {
+    gaps_.erase(gap);
+    return;
+  }
+  gap->filled = true;
+  gap->filled_at = seen.evidence.seq;
+  gap->filler_is_older = id_precedes(seen.packet.ip_id, gap->ip_id);
+  if (gap == gaps_.begin()) return;
+  // Packets that come in their order are all late, or all resent.
+  if (Gap& before = *std::prev(gap);
+      before.filled && before.end == gap->first && before.evidence.seq == gap->evidence.seq &&
+      before.asked_for == gap->asked_for && before.filler_is_older == gap->filler_is_older) {
+    before.end = gap->end;
+    gaps_.erase(gap);
+  }
 }
 
 bool Gaps::takes_late_original(const ObservedPacket& seen) {
@@ -79,10 +111,11 @@ bool Gaps::on_nak(Psn psn) {
   return true;
 }
 
-void Gaps::on_resent(Psn first, const ObservedPacket& seen) {
+void Gaps::on_resent(const ResendEpisode& round, const ObservedPacket& seen) {
   std::erase_if(gaps_, [&](const Gap& gap) {
-    if (!gap.filled || gap.end - first <= 0 || gap.end - seen.packet.psn > 0) return false;
-    const bool late = gap.filler_is_older && id_precedes(gap.ip_id, seen.packet.ip_id);
+    if (!gap.filled || gap.end - round.from <= 0 || gap.end - seen.packet.psn > 0) return false;
+    const bool late = (gap.filler_is_older && id_precedes(gap.ip_id, seen.packet.ip_id)) ||
+                      (!gap.asked_for && !gap.by_response && gap.filled_at < round.evidence.seq);
     if (late)
       report(gap, Verdict::overtaken);
     else
@@ -115,6 +148,31 @@ std::optional<Psn> Gaps::withdraw_before_start(Psn acknowledged) {
 void Gaps::close(Psn acknowledged) {
   while (!gaps_.empty()) settle_oldest(acknowledged - gaps_.front().end >= 0);
   for (const Gap& gap : std::exchange(lost_, {})) report(gap, Verdict::lost);
+  const std::unique_ptr<Reordering> all = std::exchange(reordering_, nullptr);
+  if (!all) return;
+  endpoint_.report(rule::reorder, all->evidence, endpoint_.network, "{}{}", all->first,
+                   all->place_count == 1 ? ""
+                                         : fmt::format("; {} in all come late, up to PSN {}",
+                                                       counted(all->packet_count, "packet"),
+                                                       (all->end + -1).value()));
+}
+
+void Gaps::note_reorder(Psn first, Psn end, const Evidence& evidence, std::string_view how) {
+  if (!reordering_)
+    reordering_ = std::make_unique<Reordering>(Reordering{.evidence = evidence, .end = end});
+  Reordering& all = *reordering_;
+  // Gaps are not settled in their order.
+  if (all.place_count++ == 0 || evidence.seq < all.evidence.seq) {
+    all.first = fmt::format("{} overtaken by later packets{}", psn_range_text(first, end), how);
+    const Evidence later = std::exchange(all.evidence, evidence);
+    extend(all.evidence, later);
+    if (later.file == evidence.file)
+      all.evidence.last_frame = std::max(all.evidence.last_frame, later.last_frame);
+  } else if (evidence.frame > all.evidence.last_frame) {
+    extend(all.evidence, evidence);
+  }
+  all.packet_count += static_cast<std::uint64_t>(end - first);
+  if (end - all.end > 0) all.end = end;
 }
 
 void Gaps::settle_oldest(bool acknowledged) {
@@ -140,7 +198,7 @@ void Gaps::report(const Gap& gap, Verdict verdict) {
   };
   const std::string range = psn_range_text(gap.first, gap.end);
   if (verdict == Verdict::overtaken || gap.original_came) {
-    say(rule::reorder, endpoint_.network, fmt::format("{} overtaken by later packets", range));
+    note_reorder(gap.first, gap.end, gap.evidence);
     return;
   }
   // Damaged packets have their own finding.
@@ -160,7 +218,8 @@ void Gaps::report(const Gap& gap, Verdict verdict) {
     report_loss(gap.first, gap.end, gap.evidence, "on its way: the responder asks for it again");
   } else if (!missed || verdict == Verdict::unknown) {
     report_loss(gap.first, gap.end, gap.evidence,
-                missed ? "before the capture point, or never sent" : "before the capture point");
+                fmt::format("before {}{}", context_.point_text(gap.point),
+                            missed ? ", or never sent" : ""));
   } else if (gap.by_response) {
     say(rule::ack_unsent, endpoint_.peer,
         fmt::format("{} acknowledges {}, which had not been sent", endpoint_.path.remote.text(),

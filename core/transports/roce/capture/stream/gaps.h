@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/transports/roce/capture/capture_context.h"
+#include "core/transports/roce/rules/episodes.h"
 
 namespace fabscope::roce {
 
@@ -35,9 +36,9 @@ class Gaps {
   bool takes_late_original(const ObservedPacket& seen);
   /// The responder asked for `psn`. Returns true if that explains a gap.
   bool on_nak(Psn psn);
-  /// The packets from `first` up to this one were sent again, so those that filled a gap were
-  /// resends, unless their IP ids say otherwise.
-  void on_resent(Psn first, const ObservedPacket& seen);
+  /// The packets of that round, up to this one, were sent again. So those that filled a gap since
+  /// it began were resends, unless their IP ids say otherwise.
+  void on_resent(const ResendEpisode& round, const ObservedPacket& seen);
   /// A packet that filled a gap is sent again at once, so the first one was only late.
   void on_filler_resent(Psn psn);
   /// Decides the gaps before `acknowledged` that the requester, now at `sent`, has passed.
@@ -61,6 +62,9 @@ class Gaps {
   /// Reports a lost request. `how` follows "PSN 12 lost".
   void report_loss(Psn first, Psn end, const Evidence& evidence, std::string_view how) const;
 
+  /// Adds to the stream's one finding about reordering. `how` follows "overtaken by later packets".
+  void note_reorder(Psn first, Psn end, const Evidence& evidence, std::string_view how = {});
+
   bool ecn_is_off = false;
 
  private:
@@ -76,13 +80,24 @@ class Gaps {
     bool asked_for = false;
     bool original_came = false;
     bool before_start = false;
+    ObjectId point = ObjectId::none;  ///< That has the packet which revealed it.
+    Seq filled_at = Seq::none;
 
     [[nodiscard]] bool holds(Psn psn) const { return psn.is_within(first, end); }
+  };
+  struct Reordering {
+    std::string first;  ///< The message about the earliest.
+    Evidence evidence;
+    Psn end;  ///< Of the latest.
+    std::uint64_t packet_count = 0;
+    std::uint64_t place_count = 0;
   };
   enum class Verdict : std::uint8_t { lost, overtaken, acknowledged, unknown };
   /// With no acknowledgements in the capture, gaps are settled once this many are open.
   static constexpr std::size_t capacity = 256;
 
+  /// Makes a gap of its own of that PSN in one.
+  std::vector<Gap>::iterator split(std::vector<Gap>::iterator gap, Psn psn);
   void settle_passed(Psn acknowledged, Psn sent);
   void settle_oldest(bool acknowledged);
   void hold_as_lost(const Gap& gap);
@@ -92,6 +107,7 @@ class Gaps {
   const ObservedEndpoint& endpoint_;
   std::vector<Gap> gaps_;
   std::vector<Gap> lost_;  ///< The latest, whose packets may yet prove to be only late.
+  std::unique_ptr<Reordering> reordering_;
   bool capture_dropped_ = false;
 };
 

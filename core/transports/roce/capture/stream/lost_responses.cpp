@@ -42,7 +42,8 @@ std::optional<Psn> LostResponses::unasked_since(Time time) const {
   return gap == gaps_.end() ? std::nullopt : std::optional(gap->first);
 }
 
-void LostResponses::on_retry(Psn psn, const Evidence& evidence, Time asked, bool was_seen) {
+void LostResponses::on_retry(Psn psn, const Evidence& evidence, Time asked, bool was_seen,
+                             const Transits* transits) {
   for (Gap& gap : gaps_) gap.explained = gap.explained || psn - gap.end < 0;
   if (std::exchange(retried_, psn) == psn) return;
   report();
@@ -53,6 +54,8 @@ void LostResponses::on_retry(Psn psn, const Evidence& evidence, Time asked, bool
     unreported_ = std::make_unique<Loss>(
         psn, evidence,
         was_seen ? "after the capture point" : "within a READ: the rest is asked for again");
+  if (transits != nullptr)
+    unreported_->how = transits->response_place(psn, was_seen && !is_missing(psn));
   extend(unreported_->evidence, evidence);
 }
 

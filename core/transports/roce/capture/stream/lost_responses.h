@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/transports/roce/capture/capture_context.h"
+#include "core/transports/roce/capture/stream/transits.h"
 
 namespace fabscope::roce {
 
@@ -22,8 +22,9 @@ class LostResponses {
   /// The first response that was passed over after `time`, and has not been asked for again.
   [[nodiscard]] std::optional<Psn> unasked_since(Time time) const;
   /// The requester asks again for what it asked for at `asked`. `was_seen` says that the response
-  /// had passed the capture point.
-  void on_retry(Psn psn, const Evidence& evidence, Time asked, bool was_seen);
+  /// had passed the capture point. `transits` may be null.
+  void on_retry(Psn psn, const Evidence& evidence, Time asked, bool was_seen,
+                const Transits* transits);
   /// Ends the message about the latest retry's loss, if it has no end yet.
   void remark(std::string text);
   /// The latest retry was none.
@@ -45,7 +46,7 @@ class LostResponses {
   struct Loss {
     Psn psn;
     Evidence evidence;
-    std::string_view how;
+    std::string how;
     std::string remark;
   };
   static constexpr std::size_t capacity = 64;

@@ -65,13 +65,11 @@ ReturnPath ObservedStream::return_path() const {
 }
 
 Ending ObservedStream::describe_ending(Time now) const {
-  const std::optional<Psn> least = viewpoints_ && latest_
-                                       ? viewpoints_->least_acknowledged(*latest_, latest_time_)
-                                       : std::nullopt;
-  const Psn oldest = least && *least - oldest_ < 0 ? *least : oldest_;
   const std::optional<Psn> missing = lost_responses_.unasked_since(latest_time_);
+  // Files that overlap in time may end apart.
+  const bool is_split = context_.interleaved && !transits_ && answer_file_ != latest_evidence_.file;
   Ending ending{.evidence = latest_evidence_,
-                .psn = oldest - first_ < 0 && !history_.is_full() ? first_ : oldest,
+                .psn = oldest_ - first_ < 0 && !history_.is_full() ? first_ : oldest_,
                 .tries = current_tries(),
                 .silence = now - latest_time_,
                 .return_path = return_path(),
@@ -79,9 +77,7 @@ Ending ObservedStream::describe_ending(Time now) const {
                                oldest_ != next_,
                 .was_refused = rnr_.is_open() && !rnr_.awaits_resend(),
                 .misses_response = missing.has_value(),
-                .answered_elsewhere = oldest != oldest_,
-                .may_miss_packets =
-                    !context_.lossless && ((viewpoints_ && !least) || context_.misses_packets),
+                .may_miss_packets = !context_.lossless && (is_split || context_.misses_packets),
                 .lossless = context_.lossless,
                 .has_stray_answer = stray_answer_ != nullptr,
                 .begins_whole = begins_whole_};
@@ -94,12 +90,17 @@ Ending ObservedStream::describe_ending(Time now) const {
   if (const auto time = context_.disconnect_time(endpoint_))
     ending.until_disconnect = *time - latest_time_;
   if (foreign_) ending.foreign = *foreign_;
+  if (transits_) {
+    ending.missing_answers = transits_->missing_answers_text(ending.psn);
+    // A responder that is heard at every point says more itself.
+    const bool is_heard = ending.tries != nullptr && ending.tries->ever_answered();
+    if (!foreign_ && (!is_heard || !ending.missing_answers.empty()))
+      ending.cause = transits_->cause_text(ending.psn, next_, ending.try_count(), answered_);
+  }
   if (ending.tries == nullptr) return ending;
   ending.has_gone_on = newest_time_ > ending.tries->latest();
   // What matters after an answer that got through is only what was sent since.
-  if (ending.tries->ever_answered() &&
-      (ending.answered_elsewhere ? oldest - ending.tries->psn() > 0
-                                 : fate_of(ending, endpoint_) == Fate::alive))
+  if (ending.tries->ever_answered() && fate_of(ending, endpoint_) == Fate::alive)
     ending.tries = nullptr;
   return ending;
 }
@@ -123,10 +124,12 @@ void ObservedStream::close(Time now) {
   if (const std::optional<Psn> unsent = gaps_.withdraw_before_start(oldest_))
     foreign_ = std::make_unique<StrayAnswer>(*unsent, aeth::sequence_nak);
   // Most streams end with all answered.
-  const bool is_settled = oldest_ == next_ && !tries_ && !viewpoints_ && !rnr_.is_open() &&
+  const bool is_settled = oldest_ == next_ && !tries_ && !rnr_.is_open() &&
                           !lost_responses_.unasked_since(latest_time_) &&
                           !history_.ends_within_message();
-  if (!is_settled) now = context_.coverage.horizon(endpoint_, now);
+  if (!is_settled)
+    now = transits_ ? std::min(now, transits_->watched_until())
+                    : context_.coverage.horizon(endpoint_, now);
   const bool is_followed =
       latest_ && !is_settled && !dead_ && !(stray_answer_ && stray_answer_->is_refusal());
   gaps_.close(oldest_);

@@ -8,13 +8,48 @@ namespace fabscope::roce {
 
 using std::chrono::milliseconds;
 
+bool ObservedStream::trails_round(const ObservedPacket& seen,
+                                  const RequestHistory::Sent* sent) const {
+  const Psn psn = seen.packet.psn;
+  if (prompt_ || !steps_back(psn) || seen.time - resend_time_ >= shortest_timeout ||
+      (!is_sprayed() && !id_precedes(seen.packet.ip_id, resend_ip_id_)))
+    return false;
+  const bool is_possible = possible_round_ && resend_time_ >= possible_round_->time;
+  const std::optional<Psn> start = is_possible ? possible_round_->episode.from : round_start_;
+  const Time begun = is_possible ? possible_round_->time : round_time_;
+  const bool is_in_round =
+      sent != nullptr && (sent->time > begun || (sent->time == begun && sent->resent));
+  return start && psn - *start >= -deepest_reordering && !is_in_round;
+}
+
+void ObservedStream::join_round(Psn psn) {
+  if (possible_round_ && resend_time_ >= possible_round_->time) {
+    if (psn - possible_round_->episode.from < 0) possible_round_->episode.from = psn;
+    return;
+  }
+  if (!round_start_ || psn - *round_start_ >= 0) return;
+  if (episode_ && episode_->from == round_start_) episode_->from = psn;
+  if (tries_ && tries_->psn() == round_start_) tries_->lower_to(psn);
+  round_start_ = psn;
+}
+
+Psn ObservedStream::start_of_round(Psn psn) const {
+  if (!is_sprayed()) return psn;
+  // With no answer to go by, a requester that has sent nothing new starts where it did before.
+  const Psn start = answered_ || !round_start_ ? oldest_ : *round_start_;
+  const bool is_known = answered_ || (round_start_ && newest_time_ < round_time_);
+  return is_known && psn.is_within(start, start + deepest_reordering) ? start : psn;
+}
+
 void ObservedStream::step_back(const ObservedPacket& seen, const RequestHistory::Sent* sent) {
   const Psn psn = seen.packet.psn;
   if (possible_round_ && possible_round_->is_late_packet && sent != nullptr &&
       seen.time - possible_round_->time < ack_timeout(8))
     gaps_.on_filler_resent(psn);
   drop_possible_round();
-  const Round round = describe_round(seen, sent);
+  Round round = describe_round(seen, sent);
+  if (!round.is_late_packet || round.episode.cause != Cause::unseen_nak)
+    round.episode.from = start_of_round(psn);
   const Cause cause = round.episode.cause;
   if (round.is_late_packet || cause == Cause::unseen_nak || unreliable_ ||
       (cause == Cause::lost_response && gaps_.was_lost(psn)))
@@ -33,6 +68,8 @@ void ObservedStream::drop_possible_round() {
     begin_round(round);
   } else if (round.episode.cause == Cause::rnr) {
     begin_round(round);
+  } else if (round.is_late_packet && !is_sprayed()) {
+    ++late_count_;
   }
 }
 
@@ -125,11 +162,15 @@ void ObservedStream::begin_round(const Round& round) {
   count_try(round);
   if (round.response_asked && !recovering) {
     lost_responses_.on_retry(begun.from, begun.evidence, *round.response_asked,
-                             begun.from - oldest_ < 0);
+                             begun.from - oldest_ < 0, transits_.get());
     recovery_end_ = next_;
   }
   if (!episode_) episode_was_acknowledged_ = begun.from - oldest_ < 0 && !round.response_asked;
   add_round(begun);
+  if (!transits_ || begun.cause == Cause::rnr) return;
+  if (begun.cause != Cause::timeout) report_placed_losses(begun.from);
+  if (episode_->losses.empty() && begun.cause != Cause::nak)
+    episode_->losses = transits_->explain_resend(begun.from, next_);
 }
 
 void ObservedStream::count_try(const Round& round) {
@@ -189,7 +230,9 @@ void ObservedStream::report_episode(ResendEpisode& episode) {
     return;
   }
   std::string_view remark;
-  if (episode.cause == Cause::timeout && episode_was_acknowledged_)
+  if (!episode.losses.empty())
+    remark = episode.losses;
+  else if (episode.cause == Cause::timeout && episode_was_acknowledged_)
     remark = "; its ACK had passed the capture point, so it was the ACK that was lost or late";
   else if (episode.cause == Cause::timeout && !answered_)
     remark = context_.unpaired_answers.contains({endpoint_.path.remote, endpoint_.path.local})

@@ -1,5 +1,7 @@
 #include "core/transports/roce/capture/stream/observed_stream.h"
 
+#include "core/rules/blockage.h"
+
 namespace fabscope::roce {
 namespace {
 
@@ -60,7 +62,6 @@ void ObservedStream::adopt(ObservedStream& strays, const std::optional<StrayAnsw
 void ObservedStream::forget_answers() {
   answered_ = false;
   oldest_ = first_;
-  viewpoints_.reset();
   responses_.forget();
 }
 
@@ -69,16 +70,25 @@ bool ObservedStream::is_copy(const ObservedPacket& seen, const RequestHistory::S
   if (sent == nullptr)
     return packet.psn == latest_ && packet.header_crc == latest_header_crc_ &&
            context_.may_be_copy(seen, latest_time_, raw(latest_evidence_.file));
+  // The point that stands for the stream has missed this resend, and the next comes late.
+  if (seen.point() != latest_point_ && !prompt_ && steps_back(packet.psn) &&
+      seen.time - std::max(resend_time_, sent->time) < shortest_timeout)
+    return true;
   if ((packet.header_crc != sent->latest_header_crc && packet.header_crc != sent->header_crc) ||
       !context_.may_be_copy(seen, sent->time, sent->file))
     return false;
-  if (context_.interleaved && sent->file != static_cast<std::uint32_t>(seen.evidence.file))
+  if (context_.interleaved && seen.tracked == nullptr &&
+      sent->file != static_cast<std::uint32_t>(seen.evidence.file))
     return true;
   const bool ids_vary = ids_vary_ || (!ids_repeat_ && responses_.ids_vary());
   if (ids_vary && context_.mirrored) return true;
   // Without an IP id that moves, a resend has the same bytes, and only its place tells it.
   if (!ids_vary && ids_repeat_ && !context_.mirrored && answered_ && packet.psn - oldest_ >= 0 &&
       seen.time - sent->time >= shortest_timeout)
+    return false;
+  if (is_sprayed() && !context_.mirrored &&
+      (trails_round(seen, sent) || (prompt_ && sent->time <= prompt_->time) ||
+       (sent->time < round_time_ && seen.time - resend_time_ < shortest_timeout)))
     return false;
   const bool asked_for = prompt_ && packet.psn == prompt_->psn && !rnr_.is_waiting(seen.time) &&
                          (sent->time <= prompt_->time) &&
@@ -99,10 +109,6 @@ bool ObservedStream::on_request(const ObservedPacket& seen) {
   if (!started_ || (!latest_ && (step < 0 || step > largest_gap))) start_at(packet.psn);
   history_.learn_mtu(packet);
   if (!latest_) begins_whole_ = packet.info.starts_message();
-  if (context_.interleaved) {
-    if (!viewpoints_) viewpoints_ = std::make_unique<Viewpoints>();
-    viewpoints_->on_request(seen);
-  }
   if (packet.psn - next_ < 0) uncover_gap(seen);
   if (packet.psn - next_ < 0 && history_.check_overlap(seen)) {
     next_ = packet.psn;
@@ -111,8 +117,7 @@ bool ObservedStream::on_request(const ObservedPacket& seen) {
   const bool is_old = packet.psn - next_ < 0;
   const RequestHistory::Sent* sent = is_old ? history_.find(packet.psn) : nullptr;
   if (is_old && is_copy(seen, sent)) {
-    context_.mirrored = true;
-    history_.add_copy(seen);
+    context_.mirrored = context_.mirrored || seen.point() == latest_point_;
     return false;
   }
   if (sent != nullptr && gaps_.takes_late_original(seen)) return true;
@@ -128,6 +133,7 @@ bool ObservedStream::on_request(const ObservedPacket& seen) {
     on_old(seen, sent);
   else
     on_new(seen);
+  if (seen.tracked != nullptr || transits_) track(seen);
   latest_ = packet.psn;
   latest_header_crc_ = packet.header_crc;
   latest_evidence_ = seen.evidence;
@@ -137,6 +143,24 @@ bool ObservedStream::on_request(const ObservedPacket& seen) {
     end_episode_if_over();
   }
   return true;
+}
+
+void ObservedStream::track(const ObservedPacket& seen) {
+  latest_point_ = seen.point();
+  if (seen.tracked == nullptr) {
+    transits_.reset();
+    return;
+  }
+  if (!transits_) transits_ = std::make_unique<Transits>(context_, endpoint_);
+  transits_->on_request(seen, *seen.tracked);
+  if (seen.tracked->passage == Passage::overtaken)
+    gaps_.note_reorder(seen.packet.psn, seen.packet.psn + 1, seen.evidence,
+                       " " + stretch_text(*seen.tracked, context_.state));
+}
+
+void ObservedStream::report_placed_losses(Psn first) {
+  for (const Transits::Loss& loss : transits_->take_losses(first, next_))
+    gaps_.report_loss(loss.first, loss.end, loss.evidence, loss.place);
 }
 
 void ObservedStream::uncover_gap(const ObservedPacket& seen) {
@@ -165,20 +189,29 @@ void ObservedStream::on_new(const ObservedPacket& seen) {
 void ObservedStream::on_old(const ObservedPacket& seen, const RequestHistory::Sent* sent) {
   const Psn psn = seen.packet.psn;
   const bool is_late = sent == nullptr;
-  if (steps_back(psn)) {
+  // Late first transmissions may have seemed to begin a round, before the NAK that does.
+  const bool follows_nak = is_sprayed() && !is_late && prompt_ && possible_round_ &&
+                           possible_round_->time < prompt_->time;
+  if (trails_round(seen, sent)) {
+    join_round(psn);
+  } else if (steps_back(psn) || follows_nak) {
     step_back(seen, sent);
   } else if (possible_round_ && !is_late) {
     const Round round = *std::exchange(possible_round_, nullptr);
-    gaps_.on_resent(round.episode.from, seen);
+    gaps_.on_resent(round.episode, seen);
     begin_round(round);
   } else if (episode_ && !is_late) {
-    gaps_.on_resent(episode_->from, seen);
+    gaps_.on_resent(*episode_, seen);
   }
   if (possible_round_)
     possible_round_->episode.add(seen);
   else if (episode_)
     episode_->add(seen);
 
+  if (!possible_round_ || !is_late) {
+    resend_time_ = seen.time;
+    resend_ip_id_ = seen.packet.ip_id;
+  }
   if (is_late) gaps_.fill(seen);
   if (is_late || (sent->opaque && sent->damaged && sent->psn == psn)) {
     const Psn end = history_.add_late(seen);
@@ -196,11 +229,16 @@ void ObservedStream::on_response(const ObservedPacket& seen) {
   const Packet& packet = seen.packet;
   const std::uint32_t syndrome = packet.syndrome();
   if (packet.has_reserved_syndrome()) return;
+  if (transits_ && seen.tracked != nullptr) {
+    transits_->on_response(seen, *seen.tracked);
+    // The requester never hears of it. A fatal NAK has ended the connection all the same.
+    if (seen.tracked->passage == Passage::lost && syndrome <= aeth::sequence_nak) return;
+  }
+  answer_file_ = seen.evidence.file;
   endpoint_.traffic.note_time(seen.time);
   measure_reads(packet);
   uncover_gap(seen);
   if (packet.info.verb == Verb::read_response) history_.check_overlap(seen);
-  if (viewpoints_) viewpoints_->on_response(seen);
   if (!responses_.on_response(seen, latest_ && !gaps_.capture_dropped())) return;
   if (!started_) {
     on_stray_response(seen);
@@ -269,12 +307,16 @@ void ObservedStream::on_sequence_nak(Psn psn, Time time, const Evidence& evidenc
                         psn - prompt_->end < 0 && !possible_round_ && sent != nullptr &&
                         !sent->resent;
   if (const auto nak = was_late ? std::exchange(prompt_->loss, std::nullopt) : std::nullopt)
-    endpoint_.report(rule::reorder, *nak, endpoint_.network,
-                     "PSN {} overtaken by later packets: the responder asks for it, and "
-                     "has it before it is resent",
-                     prompt_->psn.value());
+    gaps_.note_reorder(prompt_->psn, prompt_->psn + 1, *nak,
+                       ": the responder asks for it, and has it before it is resent");
   clear_prompt();
   prompt_ = std::make_unique<Prompt>(Cause::nak, psn, next_, time);
+  if (transits_ && !follows_rnr) {
+    const bool is_explained = transits_->explains_nak(psn);
+    report_placed_losses(psn);
+    if (is_explained) return;
+    prompt_->place = transits_->request_place(psn);
+  }
   if (follows_rnr || gaps_.on_nak(psn) || std::exchange(lost_, psn) == psn) return;
   if (was_late || (sent != nullptr && !sent->resent && gaps_.came_early(psn))) return;
   if (!context_.was_damaged(endpoint_.path, psn, psn + 1, sent == nullptr ? -max_time : sent->time))
@@ -285,13 +327,8 @@ void ObservedStream::clear_prompt() {
   const std::unique_ptr<Prompt> prompt = std::exchange(prompt_, nullptr);
   if (!prompt || !prompt->loss) return;
   const RequestHistory::Sent* sent = history_.find(prompt->psn);
-  const Seq file = prompt->loss->file;
-  std::string_view where = "after the capture point";
-  if (sent == nullptr || prompt->psn - first_ < 0)
-    where = "on its way";
-  else if (viewpoints_ && viewpoints_->has_requests(file) && !sent->in_other_file &&
-           sent->file != static_cast<std::uint32_t>(file))
-    where = "before this file's capture point, and after that of another file, which has it";
+  std::string where = prompt->place.empty() ? "after the capture point" : prompt->place;
+  if (sent == nullptr || prompt->psn - first_ < 0) where = "on its way";
   gaps_.report_loss(prompt->psn, prompt->psn + 1, *prompt->loss,
                     fmt::format("{}: the responder asks for it again", where));
 }

@@ -5,7 +5,7 @@
 #include "core/transports/roce/capture/stream/lost_responses.h"
 #include "core/transports/roce/capture/stream/response_rules.h"
 #include "core/transports/roce/capture/stream/rnr_rules.h"
-#include "core/transports/roce/capture/stream/viewpoints.h"
+#include "core/transports/roce/capture/stream/transits.h"
 #include "core/transports/roce/rules/stream_follower.h"
 
 namespace fabscope::roce {
@@ -56,6 +56,8 @@ class ObservedStream final : public StreamFollower {
   static constexpr Time longest_reaction = std::chrono::milliseconds(30);
   /// No window is this wide.
   static constexpr std::int32_t largest_gap = 1 << 16;
+  /// No packet overtakes more than this.
+  static constexpr std::int32_t deepest_reordering = 128;
   /// No adapter's timer is quicker than this.
   static constexpr Time shortest_timeout = ack_timeout(5) * 9 / 10;
 
@@ -67,6 +69,7 @@ class ObservedStream final : public StreamFollower {
     Time time{};
     /// Of a sequence NAK whose loss is still to be reported. An RNR NAK may yet explain it.
     std::optional<Evidence> loss;
+    std::string place;  ///< Of that loss, where there are several capture points.
   };
   /// The requester has stepped back.
   struct Round {
@@ -86,6 +89,14 @@ class ObservedStream final : public StreamFollower {
   void report_episode(ResendEpisode& episode) override;
 
   [[nodiscard]] bool is_copy(const ObservedPacket& seen, const RequestHistory::Sent* sent) const;
+  /// Whether the packet belongs to the latest round of resends, and has been overtaken in it.
+  [[nodiscard]] bool trails_round(const ObservedPacket& seen,
+                                  const RequestHistory::Sent* sent) const;
+  /// Where a round begins whose first packet may have overtaken others.
+  [[nodiscard]] Psn start_of_round(Psn psn) const;
+  void join_round(Psn psn);
+  void track(const ObservedPacket& seen);
+  void report_placed_losses(Psn first);
   void uncover_gap(const ObservedPacket& seen);
   void on_new(const ObservedPacket& seen);
   void on_old(const ObservedPacket& seen, const RequestHistory::Sent* sent);
@@ -101,6 +112,7 @@ class ObservedStream final : public StreamFollower {
   void clear_prompt();
   void end_episode_if_over();
   void count_try(const Round& round);
+  [[nodiscard]] bool is_sprayed() const { return late_count_ == 2; }
   [[nodiscard]] bool lacks_answers() const {
     return latest_ && !answered_ && !unreliable_ && !stray_answer_;
   }
@@ -127,13 +139,16 @@ class ObservedStream final : public StreamFollower {
   std::optional<std::uint16_t> newest_ip_id_;
   bool ids_vary_ = false;
   bool ids_repeat_ = false;
-  Psn newest_msn_;  ///< Of the response with the highest PSN.
+  std::uint8_t late_count_ = 0;  ///< Of the packets that were overtaken, up to two.
+  Psn newest_msn_;               ///< Of the response with the highest PSN.
   /// With the traffic as it would be, while a resend may be the start of a new connection.
   std::unique_ptr<ObservedEndpoint> as_successor_;
 
   // Of the latest request.
   std::uint32_t latest_header_crc_ = 0;
+  ObjectId latest_point_ = ObjectId::none;
   Time latest_time_{};
+  Seq answer_file_ = Seq::none;  ///< Of the latest response.
 
   // What only trouble needs lies elsewhere. A healthy connection then takes few lines of memory,
   // each of which is a cache miss when thousands take turns.
@@ -147,11 +162,13 @@ class ObservedStream final : public StreamFollower {
   // The rounds from one PSN.
   std::optional<Psn> round_start_;
   Time round_time_ = -max_time;
+  Time resend_time_ = -max_time;  ///< Of the latest packet in them.
+  std::optional<std::uint16_t> resend_ip_id_;
   std::uint32_t retry_count_ = 0;
   std::uint32_t timeout_count_ = 0;
   std::unique_ptr<Tries> tries_;
 
-  std::unique_ptr<Viewpoints> viewpoints_;
+  std::unique_ptr<Transits> transits_;  ///< While its path is captured at several points.
   /// One that fits its last requests, if it was never paired.
   std::unique_ptr<StrayAnswer> stray_answer_;
   std::unique_ptr<StrayAnswer> foreign_;  ///< An answer that names a PSN that was never seen.

@@ -111,7 +111,7 @@ void ResponseRules::check_order(const ObservedPacket& seen) {
       fault(seen, rule::went_backwards,
             fmt::format("has MSN {} after MSN {}", ack.msn.value(), highest.msn.value()));
     highest_ack_ = ack;
-  } else if (context_.lossless && !context_.interleaved &&
+  } else if (context_.lossless && !context_.interleaved && !context_.has_points &&
              !(context_.mirrored && context_.may_be_copy(seen, highest.time, 0))) {
     const bool overtaken =
         ack.ip_id ? static_cast<std::int16_t>(*ack.ip_id - highest.ip_id.value_or(0)) < 0

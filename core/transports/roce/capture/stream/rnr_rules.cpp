@@ -35,8 +35,9 @@ void RnrRules::on_resend(Psn psn, const Evidence& evidence, Time now, bool timer
   if (!episode_ || !refused_at || psn != episode_->psn || now <= *refused_at) return;
   const Time early = episode_->delay - (now - *refused_at);
   // A host stamps a packet when its interrupt comes round to it.
-  const Time jitter =
-      context_.lossless ? microseconds(2) : std::max<Time>(microseconds(100), episode_->delay / 10);
+  const Time jitter = context_.lossless && !context_.has_points
+                          ? microseconds(2)
+                          : std::max<Time>(microseconds(100), episode_->delay / 10);
   if (early <= jitter || context_.interleaved) {
     early_run_ = 0;
     const std::uint32_t limit = endpoint_.path.rnr_retry;

@@ -16,6 +16,9 @@ class Tries {
   void on_resend(Time now, Time wait, Cause cause, bool has_gone_on);
   void on_response(const ObservedPacket& seen, bool is_progress);
 
+  /// The packet that seemed to begin the tries had overtaken this one.
+  void lower_to(Psn psn) { psn_ = psn; }
+
   [[nodiscard]] Psn psn() const { return psn_; }
   /// The first transmission counts too.
   [[nodiscard]] std::uint32_t count() const { return count_; }
