@@ -29,7 +29,7 @@ cat >"$work/dmesg.txt" <<'END'
 mlx5_core 0000:03:00.0: Error cqe on cqn 0x17, ci 0x8, qn 0x1b, opcode 0xd, syndrome 0x15, vendor syndrome 0x81
 END
 for name in run.fabcap job.pcap dmesg.txt; do ! lacks $name || cp "$work/$name" .; done
-for name in trace.pcap testbench.pcap; do cp "$work/job.pcap" $name; done
+for name in trace.pcap testbench.pcap client.pcap server.pcap; do cp "$work/job.pcap" $name; done
 cp "$work/dmesg.txt" trace.txt
 zstd -q "$work/job.pcap" -o ring-1.pcap.zst
 echo 'n1:3:4 [0] NCCL WARN NET/IB : Got completion from peer 192.0.2.2<5086> with error 12, opcode 0, len 0, vendor err 129' >rank-0.log

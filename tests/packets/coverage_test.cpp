@@ -48,18 +48,18 @@ TEST(PacketCoverage, RoceThatIsNotDecodedIsNotOtherTraffic) {
   other_port[udp_offset + 3] ^= 1U;
   const std::string ipv6_addresses(64, '1');
   const std::map<std::string_view, Bytes> frames{
-      {"Arista's time stamp", behind_headers("d28b 0001 0010 0000000000000000 0800", ip)},
-      {"MPLS", behind_headers("8847 00001140", ip)},
-      {"four VLAN tags", behind_headers("81000001 81000001 81000001 81000001 0800", ip)},
-      {"IP in IP", behind_headers("0800 45000044 00010000 40040000 c6336401 c6336402", ip)},
-      {"Geneve", behind_headers("0800 45000062 00010000 40110000 c6336401 c6336402 "
-                                "138817c1 004e0000 00006558 00000100",
-                                nak)},
+      {"an unknown tag", behind_headers("88b5 0001 0800", ip)},
+      {"GRE with an unknown type",
+       behind_headers("0800 45000048 00010000 402f0000 c6336401 c6336402 000088b5", ip)},
+      {"VXLAN on another port", behind_headers("0800 45000062 00010000 40110000 c6336401 c6336402 "
+                                               "13881389 004e0000 08000000 00000100",
+                                               nak)},
       {"an IPv6 fragment",
        behind_headers("86dd 60000000 00242c40" + ipv6_addresses + "11000001 00000001",
                       ByteView(nak).subspan(udp_offset))},
-      {"RoCEv1 in MPLS", behind_headers("8847 00001140 60000000 00141b40" + ipv6_addresses,
-                                        ByteView(nak).subspan(udp_offset + 8))},
+      {"RoCEv1 behind an unknown tag",
+       behind_headers("88b5 00018915 60000000 00141b40" + ipv6_addresses,
+                      ByteView(nak).subspan(udp_offset + 8))},
       {"another port", other_port}};
   for (const auto& [name, frame] : frames) {
     const Imports result = import_after_sound(frame);
@@ -111,11 +111,11 @@ TEST(PacketCoverage, TransportsThatAreNotFollowedAreNotClean) {
 TEST(PacketCoverage, AnUnknownLinkIsNotCleanAndNoDamage) {
   const Imports result = import_file(Pcapng()
                                          .interface()
-                                         .interface(239)
+                                         .interface(147)
                                          .packets(sound_traffic())
                                          .packet(1, Time(9000), Bytes(40))
                                          .bytes);
-  EXPECT_THAT(result.unexamined, ElementsAre(AllOf(HasSubstr("frame 3"), HasSubstr("type 239"))));
+  EXPECT_THAT(result.unexamined, ElementsAre(AllOf(HasSubstr("frame 3"), HasSubstr("type 147"))));
 }
 
 TEST(PacketCoverage, ASnapLengthNeverHidesAFatalNak) {

@@ -108,6 +108,26 @@ class Scapy : public Shell {
     EXPECT_EQ(ran.status, fatal ? 1 : status_otherwise);
   }
 
+  void expect_usnic_findings() const {
+    using ::testing::ContainsRegex;
+    const std::map<std::string, std::string> cases{
+        {"udp-checksum", "usnic.damaged.*2 datagrams from 10.0.0.1:5000 to .* a bad UDP checksum"},
+        {"ip-checksum", "usnic.damaged.*a bad IP checksum"},
+        {"lengths", "usnic.damaged.*lengths that disagree"},
+        {"fragment", "usnic.damaged.*fragment"},
+        {"no-port", "usnic.unreachable.*10.0.0.2 says that no endpoint has that port"},
+        {"closed", "usnic.dropped.*no endpoint has that port"},
+        {"mtu", "usnic.unreachable.*10.0.0.9 says .* MTU is 1500"},
+        {"ttl", "usnic.unreachable.*TTL of 8"},
+        {"no-route", "usnic.unreachable.*ICMP code 1"}};
+    const std::string check =
+        "fabscope check --usnic-port 5001 --filter 'udp.srcport == 5000' usnic-";
+    const auto lacks_second_point = HasSubstr("no second capture point");
+    for (const auto& [name, pattern] : cases)
+      EXPECT_THAT(told(check + name), ElementsAre(ContainsRegex(pattern), lacks_second_point));
+    EXPECT_THAT(told(check + "sound"), ElementsAre(lacks_second_point));
+  }
+
   /// The rule and message of each finding.
   [[nodiscard]] std::vector<std::string> told(const std::string& command) const {
     std::vector<std::string> lines;
@@ -133,6 +153,13 @@ TEST_F(Scapy, EachTroubleIsDiagnosedAndNormalTrafficIsNot) {
         "erspan-3", "erspan-cut", "mirror-cut", "vxlan", "ipv6", "roce-v1"})
     expect_findings(
         {framing, {"loss 2 network", "go-back-n 5-7 network"}, "3 packets (120 bytes)"});
+  const std::string wrapped = sh("echo -n wrapped-*").out;
+  EXPECT_EQ(split(wrapped, ' ').size(), 32U);
+  for (const std::string_view framing : split(wrapped, ' '))
+    expect_findings({std::string(framing),
+                     {"loss 2 network", "go-back-n 5-7 network"},
+                     "3 packets (120 bytes)"});
+  expect_usnic_findings();
   expect_findings({"late-mirror"});
   expect_findings({"late-mirror-loss", {"loss 8 network", "go-back-n 10-14 network"}});
   // 1,000 quanta at 25 Gbit/s are 20.48 us, and the second pause is ended after 100 us.

@@ -6,10 +6,12 @@ import struct
 import zlib
 
 from scapy.contrib.erspan import ERSPAN_II, ERSPAN_III
+from scapy.contrib.gtp import GTP_U_Header, GTPPDUSessionContainer
+from scapy.contrib.mpls import MPLS
 from scapy.contrib.roce import AETH, BTH, CNPPadding
-from scapy.layers.inet import IP, TCP, UDP
-from scapy.layers.inet6 import IPv6
-from scapy.layers.l2 import GRE, CookedLinux, CookedLinuxV2, Dot1AD, Dot1Q, Ether
+from scapy.layers.inet import ICMP, IP, TCP, UDP
+from scapy.layers.inet6 import IPv6, IPv6ExtHdrSegmentRouting
+from scapy.layers.l2 import GRE, CookedLinux, CookedLinuxV2, Dot1AD, Dot1Q, Ether, Loopback
 from scapy.layers.vxlan import VXLAN
 
 A, B = "10.0.0.1", "10.0.0.2"
@@ -245,6 +247,91 @@ def framings(wire):
     wire.save("ipv6", lambda ip: bytes(ETHER)[:12] + b"\x86\xdd" + over_ipv6(ip))
     wire.save("roce-v1", lambda ip: bytes(ETHER)[:12] + b"\x89\x15" + over_ipv6(ip, 0x1B))
 
+    def after(headers, link=1):
+        return (lambda ip: bytes.fromhex(headers) + ip), link
+
+    def tag(headers):
+        return after(bytes(ETHER)[:12].hex() + headers)
+
+    def tunnel(*layers):
+        return behind(ETHER, outer, *layers), 1
+
+    def udp(port, headers):
+        return tunnel(UDP(sport=50000, dport=port), bytes.fromhex(headers))
+
+    def erf(kind, headers):
+        def wrap(ip):
+            body = bytes.fromhex(headers) + ip
+            return struct.pack(">QBBHHH", 0, kind, 4, 16 + len(body), 0, len(body) - 2 * bool(headers)) + body
+        return wrap, 197
+
+    eth = bytes(inner).hex()
+    wrappers = {
+        "four-vlans": tag("81000001" * 4 + "0800"),
+        "arista-64": tag("d28b 0001 0010 0000000100000002 0800"),
+        "arista-48": tag("d28b 0001 0120 000100000002 8100 0005 0800"),
+        "vn-tag": tag("8926 00010002 0800"),
+        "cisco-metadata": tag("8909 0101 0001 0007 0800"),
+        "e-tag": tag("893f 000000010000 0800"),
+        "r-tag": tag("f1c1 00000001 0800"),
+        "hsr": tag("892f 00400001 0800"),
+        "snap": tag("0100 aaaa03000000 0800"),
+        "pbb": tag("88e7 00000001" + eth),
+        "trill": tag("22f3 003f00010002" + eth),
+        "pppoe": tag("8864 1100 0001 0100 0021"),
+        "nsh": tag("894f 0fc2 0203 000001ff" + eth),
+        "macsec": tag("88e5 2000 00000001 0200000000010001 0800"),
+        "mpls": (behind(ETHER, MPLS(s=0), MPLS()), 1),
+        "pseudowire": tag("8847 00010140 00000000" + eth),
+        "spectrum": tunnel(GRE(proto=0x8949), bytes(22) + bytes(inner)),
+        "ip-in-ip": (behind(ETHER, IP(src="192.0.2.1", dst="192.0.2.2", proto=4)), 1),
+        "etherip": (behind(ETHER, IP(src="192.0.2.1", dst="192.0.2.2", proto=97), b"\x30\0" + bytes(inner)), 1),
+        "srv6": (behind(ETHER, IPv6(src="fd00::1", dst="fd00::2"), IPv6ExtHdrSegmentRouting(nh=4)), 1),
+        "geneve": udp(6081, "02006558 00000900 ffff0101 00000000" + eth),
+        "vxlan-gpe": udp(4790, "0c000001 00000900"),
+        "gre-in-udp": udp(4754, "00000800"),
+        "mpls-in-udp": udp(6635, "00010140"),
+        "lisp": udp(4341, "0000000000000000"),
+        "tzsp": udp(37008, "01000001 00 0a0105 01" + eth),
+        "gtp": tunnel(UDP(dport=2152), GTP_U_Header(gtp_type=255, E=1, next_ex=0x85), GTPPDUSessionContainer()),
+        "erf-colour": erf(16, "0000" + eth),
+        "erf-ip": erf(22, ""),
+        "null": (behind(Loopback(type=2)), 0),
+        "loop": after("00000002", 108),
+        "nflog": (lambda ip: bytes.fromhex("02000000 05000a00 00000000") + struct.pack("<HH", 4 + len(ip), 9) + ip, 239),
+    }
+    for name, (wrap, link) in wrappers.items():
+        wire.save("wrapped-" + name, wrap, link)
+
+
+def usnic():
+    def datagram(hosts=(A, B), ports=(5000, 5001), ip=None, **udp):
+        header = IP(src=hosts[0], dst=hosts[1], **{"id": 0, "ttl": 8, "flags": "DF", **(ip or {})})
+        return header / UDP(sport=ports[0], dport=ports[1], **udp) / (b"ping" * 9)
+
+    def refusal(source, **icmp):
+        return IP(src=source, dst=A) / ICMP(**icmp) / bytes(datagram())[:28]
+
+    # The sum of the pseudo-header, which a capture on a host has in place of the checksum.
+    offloaded = 0x0A00 + 1 + 0x0A00 + 2 + 17 + 44
+    cases = {
+        "sound": [datagram(), datagram(chksum=0), datagram(chksum=offloaded, ip={"chksum": 0})],
+        "udp-checksum": [datagram(chksum=1), datagram(), datagram(chksum=2)],
+        "ip-checksum": [datagram(ip={"chksum": 1})],
+        "lengths": [datagram(len=20)],
+        "fragment": [datagram(ip={"flags": "MF"})],
+        "no-port": [datagram(), refusal(B, type=3, code=3)],
+        "closed": [datagram((B, A), (5001, 5000)), datagram(), refusal(B, type=3, code=3)],
+        "mtu": [datagram(), refusal("10.0.0.9", type=3, code=4, nexthopmtu=1500)],
+        "ttl": [datagram(), refusal("10.0.0.9", type=11, code=0)],
+        "no-route": [datagram(), refusal("10.0.0.9", type=3, code=1)],
+    }
+    for name, packets in cases.items():
+        wire = Wire()
+        for packet in packets:
+            wire.put(packet)
+        wire.save("usnic-" + name)
+
 
 def pauses():
     def frame(quanta):
@@ -274,6 +361,7 @@ framings(Wire().sends(1, 3, 4, size=40).ack(2, NAK, 1).sends(2, 3, 4, size=40).a
 three_reads(Wire()).mirrored(18).save("late-mirror")
 Wire().sends(1).ack(1).wait(50).sends(2, 3, 4).ack(2, NAK, 1).sends(2, 3, 4).ack(4).mirrored(17).save("late-mirror-loss")
 pauses()
+usnic()
 many()
 Wire().put(IP(src=A, dst=B) / UDP(sport=5000, dport=5001) / b"hello").other().save(
     "usnic", lambda ip: bytes(ETHER / Dot1Q(type=0x800)) + ip)

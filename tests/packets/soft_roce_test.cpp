@@ -69,6 +69,10 @@ class SoftRoce : public Shell {
   [[nodiscard]] Told check(std::initializer_list<std::string> names) const {
     std::string line = "fabscope check --json";
     for (const std::string& name : names) line += fmt::format(" '{}'", soft_roce_file(name));
+    return told_by(line);
+  }
+
+  [[nodiscard]] Told told_by(const std::string& line) const {
     const Ran ran = sh(line);
     Told told{.status = ran.status, .text = ran.out};
     for (const nlohmann::json& finding : ran.json())
@@ -106,14 +110,44 @@ TEST_F(SoftRoce, HalfAMessageAtTheServerIsNotClean) {
   EXPECT_THAT(told.rules, ElementsAre("roce.unfinished-message"));
 }
 
+TEST_F(SoftRoce, AFileWithNoRoceSaysHowToCaptureSome) {
+  const Ran ran =
+      sh(fmt::format("fabscope check '{}'", soft_roce_file("big-frames-dropped.server")));
+  EXPECT_THAT(ran, Exits(2));
+  EXPECT_THAT(ran.err, HasSubstr("tcpdump -i mlx5_0"));
+}
+
 TEST_F(SoftRoce, BothFilesTogetherTellWhereThePacketsWent) {
-  EXPECT_THAT(check({"dead-link.client", "dead-link.server"}).rules,
-              ElementsAre("roce.timeout", "roce.retry-exhausted"));
-  EXPECT_THAT(check({"dead-return.server", "dead-return.client"}).text,
-              HasSubstr("its answers are in one file but not in another"));
-  const Told dropped = check({"drop-middle.client", "drop-middle.server"});
-  EXPECT_THAT(dropped.rules, ElementsAre("roce.loss", "roce.go-back-n"));
-  EXPECT_THAT(dropped.text, HasSubstr("lost before this file's capture point, and after that of"));
+  const std::map<std::string, std::string> truths{
+      {"dead-link", "The path from 192.0.2.1 to 192.0.2.2 is dead between client and server"},
+      {"dead-return", "The path from 192.0.2.2 to 192.0.2.1 is dead between server and client"},
+      {"big-frames-dropped",
+       "Only large packets from 192.0.2.1 to 192.0.2.2 are lost between client and server"},
+      {"psn-mismatch", "different first PSNs"},
+      {"drop-middle", "PSN 1951499 lost between client and server"},
+      {"drop-last", "PSN 12635073 lost between client and server"},
+      {"drop-read-response", "PSN 3607819 was lost between server and client"},
+      {"reorder", "PSN 8765242 overtaken by later packets between client and server"},
+      {"corrupt", "in server, though no damage shows in client"}};
+  for (const auto& [name, truth] : truths) {
+    write("client", soft_roce_traffic(name + ".client").pcap());
+    const std::vector<std::string> rules =
+        check({name + (name == "corrupt" ? ".server" : ".client")}).rules;
+    for (const Time offset : std::to_array<Time>({{},
+                                                  std::chrono::microseconds(-700),
+                                                  std::chrono::seconds(2),
+                                                  std::chrono::hours(-9000)})) {
+      // The server's clock also gains 100 ppm.
+      Traffic server = soft_roce_traffic(name + ".server");
+      for (const Time start = server.frames[0].first; Traffic::Frame & frame : server.frames)
+        frame.first += offset + (frame.first - start) / 10'000;
+      write("server", server.pcap());
+      const Told told = told_by("fabscope check --json server client");
+      EXPECT_EQ(told.rules, rules) << told.text;
+      EXPECT_THAT(told.text, HasSubstr(truth));
+      EXPECT_EQ(told.text.contains("MTU"), name == "big-frames-dropped") << name;
+    }
+  }
 
   for (std::size_t retry_count = 0; retry_count < 6; ++retry_count) {
     for (const std::string end : {"client", "server"})

@@ -143,6 +143,9 @@ std::vector<Mistake> request_mistakes() {
        reliable.with(write + "mr_b; third = verbs.create_qp pd_a cq_a; verbs.connect third "
                              "peer=qp_b first_psn=99; verbs.post_send third mr_a"),
        "expects 0x111"},
+      {"roce.shared-peer",
+       reliable.with("third = verbs.create_qp pd_a cq_a; verbs.connect third peer=qp_b"),
+       "the packet rules are not applied to either"},
       {"verbs.discarded", datagrams.with(datagram), "no receive is posted"},
       {"verbs.discarded", datagrams.with(receive + datagram + "qkey=5"),
        "Q_Key is 0x5 and not 0x1111"}};
@@ -206,6 +209,19 @@ TEST(RuleCases, CoverEveryRule) {
   std::vector<RuleCase> cases = edited_cases();
   for (const Mistake& mistake : mistakes()) cases.push_back({mistake.rule});
   EXPECT_THAT(rules_without_case("verbs", cases), IsEmpty());
+}
+
+TEST(WrongFirstPsns, ExcuseNoOtherConnection) {
+  const std::string scenario =
+      Adapters{.connect_a = "first_psn=1000", .connect_b = "first_psn=5"}.with(
+          "",
+          "node left\nnode right\ncable wire on left to right\nthread other on left\n" +
+              indented(
+                  "sleep 10ms; conn = roce.connect wire timeout=10; memory = roce.register wire; "
+                  "roce.read conn memory bytes=4096; wait idle") +
+              "fault drop once where bth.opcode == read_response_first");
+  EXPECT_THAT(simulate(scenario, 1, {.defects = {"roce.retry-per-response"}})->rules(),
+              ::testing::IsSupersetOf({"roce.psn-mismatch", "roce.needless-retry"}));
 }
 
 TEST(Problems, EachHasATextThatCanBeFilledIn) {

@@ -14,7 +14,7 @@ class RequestStream final : public StreamFollower {
 
   /// The first PSN is known from the connection's set-up.
   void start_at(Psn psn);
-  /// Its peer expects another first PSN, which explains any number of retries.
+  /// The two ends were given different first PSNs, which explains any number of retries.
   void excuse_retries() { are_retries_excused_ = true; }
   void on_request(const ObservedPacket& seen);
   void on_response(const ObservedPacket& seen);

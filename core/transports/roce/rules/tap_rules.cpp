@@ -153,8 +153,10 @@ class TapRules final : public Judge {
     flows_[end->inward].receiver = end;
     if (const auto* peer = entry_or_null(ends_, event.as<PathChange>().peer)) {
       const Path& other = (*peer)->endpoint.path;
-      if (path.starts_apart_from(other)) end->requests.excuse_retries();
-      if (other.starts_apart_from(path)) (*peer)->requests.excuse_retries();
+      if (path.starts_apart_from(other) || other.starts_apart_from(path)) {
+        end->requests.excuse_retries();
+        (*peer)->requests.excuse_retries();
+      }
     }
     ends_[event.object] = std::move(end);
   }

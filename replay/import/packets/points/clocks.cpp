@@ -26,8 +26,6 @@ class ClockOffset {
     bool is_outward = false;  ///< It passes this point first, so its way adds to the lag.
   };
 
-  explicit ClockOffset(Time offset) : knots_{{Time(), offset}} {}
-
   explicit ClockOffset(std::vector<Reading> readings) {
     constexpr Time knot_distance = std::chrono::milliseconds(250);
     std::ranges::sort(readings, {}, &Reading::time);
@@ -98,7 +96,7 @@ class ClockOffset {
 
 class Aligner {
  public:
-  explicit Aligner(Survey& survey) : survey_(survey), own_(survey.points), is_set_(own_.size()) {}
+  explicit Aligner(Survey& survey) : survey_(survey), is_set_(survey.points.size()) {}
 
   /// Keeps that point's clock, unless it has been set, and sets all that links lead to.
   void spread_from(PointIndex root, const std::multimap<PointIndex, const Link*>& links) {
@@ -111,49 +109,19 @@ class Aligner {
         const PointIndex point = link.one == entry->first ? link.other : link.one;
         if (is_set_[point]) continue;
         move(point, offset_by(link, point));
+        survey_.points[point].delay += survey_.points[entry->first].delay;
         reached.push_back(point);
         const Time shift = survey_.points[point].shift;
-        lines.push_back(fmt::format("the clock of {} is {} {} that of {}, whose times are used",
-                                    own_[point].name, format_duration(std::chrono::abs(shift)),
-                                    shift > Time() ? "behind" : "ahead of", own_[root].name));
+        lines.push_back(
+            fmt::format("the clock of {} is {} {} that of {}, whose times are used",
+                        survey_.points[point].name, format_duration(std::chrono::abs(shift)),
+                        shift > Time() ? "behind" : "ahead of", survey_.points[root].name));
       }
-  }
-
-  /// A rotated file that shares no packet has the clock of the one that it adjoins.
-  void carry_to_neighbours() {
-    constexpr Time longest_pause = std::chrono::seconds(10);
-    std::vector<PointIndex> reached;
-    for (std::size_t point = 0; point < own_.size(); ++point)
-      if (is_set_[point]) reached.push_back(static_cast<PointIndex>(point));
-    // Those that keep their clock are taken first, so that they keep their own neighbours.
-    std::ranges::partition(reached,
-                           [&](PointIndex it) { return survey_.points[it].shift != Time(); });
-    while (!reached.empty()) {
-      const PointIndex known = reached.back();
-      reached.pop_back();
-      for (PointIndex point = 0; point < std::ssize(own_); ++point) {
-        const Time pause =
-            std::max(own_[point].start - own_[known].end, own_[known].start - own_[point].end);
-        const bool is_same_file = own_[point].input == own_[known].input;
-        if (is_set_[point] || (!is_same_file && (pause < Time() || pause > longest_pause ||
-                                                 !share_hosts(point, known))))
-          continue;
-        move(point, ClockOffset(survey_.points[known].shift));
-        reached.push_back(point);
-      }
-    }
   }
 
   std::vector<std::string> lines;
 
  private:
-  [[nodiscard]] bool share_hosts(PointIndex one, PointIndex other) const {
-    for (auto it = survey_.totals.lower_bound({one, 0});
-         it != survey_.totals.end() && it->first.first == one; ++it)
-      if (survey_.totals.contains({other, it->first.second})) return true;
-    return false;
-  }
-
   [[nodiscard]] ClockOffset offset_by(const Link& link, PointIndex point) const {
     std::vector<ClockOffset::Reading> readings;
     readings.reserve(link.twins.size());
@@ -171,9 +139,10 @@ class Aligner {
       return std::clamp(time + offset.at(time), Time(), max_time);
     };
     Point& point = survey_.points[index];
-    for (std::size_t at = survey_.starts[point.input]; at < survey_.starts[point.input + 1]; ++at)
-      if (Sighting& sighting = survey_.sightings[at]; sighting.point == index)
-        sighting.time = moved(sighting.time);
+    for (const std::size_t input : point.inputs)
+      for (auto [at, end] = survey_.ranges[input]; at < end; ++at)
+        if (Sighting& sighting = survey_.sightings[at]; sighting.point == index)
+          sighting.time = moved(sighting.time);
     point.shift = offset.at(point.end);
     point.delay = offset.delay();
     point.start = moved(point.start);
@@ -182,7 +151,6 @@ class Aligner {
   }
 
   Survey& survey_;
-  std::vector<Point> own_;  ///< With their own times.
   std::vector<bool> is_set_;
 };
 
@@ -204,7 +172,6 @@ std::vector<std::string> align_clocks(Survey& survey, std::span<const Link> link
   for (const Link& link : links) by_point.insert({{link.one, &link}, {link.other, &link}});
   Aligner aligner(survey);
   for (const auto& [score, point] : ranking) aligner.spread_from(point, by_point);
-  aligner.carry_to_neighbours();
   return std::move(aligner.lines);
 }
 

@@ -20,7 +20,10 @@ class OrderVote {
     // The difference of the clocks drops out between two packets that go opposite ways.
     const Time lag = other.time - one.time;
     if (latest_sense_ == -sense && one.time - latest_time_ < longest_pause) {
-      const int vote = sense * order_of(lag, latest_lag_);
+      // Two clocks drift apart by up to 200 ppm.
+      const bool is_clear =
+          std::chrono::abs(lag / 2 - latest_lag_ / 2) > (one.time - latest_time_) / 10'000;
+      const int vote = is_clear ? sense * order_of(lag, latest_lag_) : 0;
       by_time_ += vote;
       timed_count_ += std::abs(vote);
       ++turn_count_;
@@ -37,14 +40,14 @@ class OrderVote {
   }
 
   [[nodiscard]] bool is_one_nearer() const {
-    const bool is_timed = 2 * std::abs(by_time_) > turn_count_;
+    const bool is_timed = 2 * std::abs(by_time_) > timed_count_ && 4 * timed_count_ >= turn_count_;
     for (const std::int64_t vote : {by_hops_, is_timed ? by_time_ : 0, by_losses_, by_totals_})
       if (vote != 0) return vote > 0;
     return true;
   }
   /// Two runs of one program, with the same packets, do not keep such step.
   [[nodiscard]] bool is_in_step() const {
-    return turn_count_ > 2 && 10 * std::abs(by_time_) >= 9 * timed_count_;
+    return turn_count_ != 0 && 10 * std::abs(by_time_) >= 9 * timed_count_;
   }
 
  private:
@@ -79,7 +82,11 @@ std::optional<Link> link_of(const Survey& survey, std::vector<Link::Twins> twins
   const Point& one = survey.points[link.one];
   const Point& other = survey.points[link.other];
   const bool overlap = one.start < other.end && other.start < one.end;
-  const bool in_step = ack_count >= beyond_chance &&
+  // A window that was sent twice, with a new file between, is not most of both.
+  constexpr std::size_t least_twin_count = 16;
+  const bool is_most = twins.size() >= least_twin_count &&
+                       2 * twins.size() > std::max(one.frame_count, other.frame_count);
+  const bool in_step = ack_count >= (is_most ? 1 : beyond_chance) &&
                        std::ranges::any_of(votes, [](auto& it) { return it.second.is_in_step(); });
   if (!overlap && !has_moving_id && unrepeated_count < beyond_chance && !in_step)
     return std::nullopt;

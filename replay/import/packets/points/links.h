@@ -28,7 +28,7 @@ class Paths {
  public:
   struct Stop {
     PointIndex point = 0;
-    int rank = 0;  ///< The files of one rotated capture have the same.
+    int rank = 0;  ///< Those on parallel paths have the same.
   };
 
   Paths(const Survey& survey, std::span<const Link> links);

@@ -104,9 +104,8 @@ class Surveyor {
   explicit Surveyor(std::span<const std::uint16_t> usnic_ports) : usnic_ports_(usnic_ports) {}
 
   /// False if it is too much.
-  bool read(InputStream& input) {
-    const std::size_t index = survey.starts.size();
-    survey.starts.push_back(survey.sightings.size());
+  bool read(InputStream& input, std::size_t index) {
+    survey.ranges[index].first = survey.sightings.size();
     std::map<std::uint64_t, PointIndex> interfaces;
     PacketFile file(input);
     const auto has_room = [&] {
@@ -114,7 +113,7 @@ class Surveyor {
     };
     for (auto record = file.next(); record && has_room(); record = file.next()) {
       const auto [point, is_new] = interfaces.try_emplace(record->interface, survey.points.size());
-      if (is_new) survey.points.push_back({index, input.name()});
+      if (is_new) survey.points.push_back({{index}, input.name()});
       add(*record, point->second);
     }
     for (const auto& [interface, at] : interfaces) {
@@ -123,6 +122,7 @@ class Surveyor {
       if (interfaces.size() > 1)
         point.name = fmt::format("interface {} of {}", interface, point.name);
     }
+    survey.ranges[index].second = survey.sightings.size();
     input.rewind();
     return has_room();
   }
@@ -132,6 +132,7 @@ class Surveyor {
  private:
   void add(const PacketFile::Record& record, PointIndex at) {
     Point& point = survey.points[at];
+    ++point.frame_count;
     point.start = std::min(point.start, record.time);
     point.end = std::max(point.end, record.time);
     Sighting& sighting = survey.sightings.emplace_back(record.time);
@@ -147,7 +148,6 @@ class Surveyor {
     sighting.is_damaged = identity.packet.is_damaged();
     Flow& flow = survey.flows[sighting.flow];
     flow.ids_move = flow.ids_move || flow.first_id != identity.packet.ip_id;
-    sighting.ordinal = survey.totals[{at, flow.direction()}]++;
   }
 
   std::uint32_t flow_for(const Identity& identity) {
@@ -204,16 +204,29 @@ bool Survey::finds_shared_packet(std::span<InputStream> inputs,
 std::optional<Survey> Survey::of(std::span<InputStream> inputs,
                                  std::span<const std::uint16_t> usnic_ports) {
   Surveyor surveyor(usnic_ports);
-  for (InputStream& input : inputs)
-    if (!surveyor.read(input)) return std::nullopt;
-  Survey& survey = surveyor.survey;
-  survey.starts.push_back(survey.sightings.size());
-  std::ranges::sort(survey.prints, [&](const Print& one, const Print& other) {
+  surveyor.survey.ranges.resize(inputs.size());
+  std::vector<std::tuple<Time, std::size_t, std::string_view, std::size_t>> order;
+  for (InputStream& input : inputs) {
+    const Time start = PacketFile(input).next().value_or(PacketFile::Record()).time;
+    order.emplace_back(start, input.name().size(), input.name(), order.size());
+    input.rewind();
+  }
+  std::ranges::sort(order);
+  for (const auto& [start, size, name, index] : order)
+    if (!surveyor.read(inputs[index], index)) return std::nullopt;
+  surveyor.survey.index();
+  return std::move(surveyor.survey);
+}
+
+void Survey::index() {
+  std::ranges::sort(prints, [&](const Print& one, const Print& other) {
     if (one.first != other.first) return one.first < other.first;
-    return std::pair(survey.sightings[one.second].point, one.second) <
-           std::pair(survey.sightings[other.second].point, other.second);
+    return std::pair(sightings[one.second].point, one.second) <
+           std::pair(sightings[other.second].point, other.second);
   });
-  return std::move(survey);
+  totals.clear();
+  for (Sighting& it : sightings)
+    if (it.flow != no_index) it.ordinal = totals[{it.point, flows[it.flow].direction()}]++;
 }
 
 void Survey::for_each_shared(const std::function<void(std::span<Run>)>& visit) const {

@@ -12,14 +12,15 @@ using PointIndex = std::uint16_t;
 inline constexpr PointIndex no_point = UINT16_MAX;
 inline constexpr std::uint32_t no_index = UINT32_MAX;
 
-/// A file, or one interface of it.
+/// A file or one interface of it, or several such that were rotated.
 struct Point {
-  std::size_t input = 0;
+  std::vector<std::size_t> inputs;
   std::string name;
   Time start = max_time;
   Time end = -max_time;
+  std::size_t frame_count = 0;
   Time shift{};  ///< What was added to its last time.
-  Time delay{};  ///< Of a packet, to or from the point by which its clock was set.
+  Time delay{};  ///< Of a packet, to or from the point whose clock is used.
 };
 
 /// The packets from one host to a queue pair or port of another.
@@ -64,6 +65,9 @@ struct Survey {
   [[nodiscard]] static std::optional<Survey> of(std::span<InputStream> inputs,
                                                 std::span<const std::uint16_t> usnic_ports);
 
+  /// Sorts the prints and counts the sightings, for the points that they now have.
+  void index();
+
   /// Those at one point that look alike, in their order.
   using Run = std::span<const Print>;
   /// Visits each hash that several points have, with a run for each.
@@ -76,9 +80,10 @@ struct Survey {
   std::vector<Point> points;
   std::vector<std::pair<roce::Address, roce::Address>> hosts;
   std::vector<Flow> flows;
-  std::vector<Sighting> sightings;  ///< By input and frame.
-  std::vector<std::size_t> starts;  ///< Of each input's among those, and their end.
-  std::vector<Print> prints;        ///< By hash and point.
+  std::vector<Sighting> sightings;  ///< By when their files start, and by frame.
+  /// Where those of each input begin and end.
+  std::vector<std::pair<std::size_t, std::size_t>> ranges;
+  std::vector<Print> prints;  ///< By hash and point.
   /// How many sightings each point has in each direction.
   std::map<std::pair<PointIndex, std::uint32_t>, std::uint32_t> totals;
 };

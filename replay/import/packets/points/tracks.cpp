@@ -5,6 +5,7 @@
 #include "core/base/text.h"
 #include "replay/import/packets/packet_file.h"
 #include "replay/import/packets/points/clocks.h"
+#include "replay/import/packets/points/rotation.h"
 
 namespace fabscope::points {
 
@@ -24,7 +25,8 @@ std::unique_ptr<Tracks> Tracks::find(std::span<InputStream> inputs,
         inputs[0].name(), Survey::capacity));
     return nullptr;
   }
-  const std::vector<Link> links = find_links(*survey);
+  std::vector<Link> links = find_links(*survey);
+  if (!links.empty() && join_rotated_files(*survey, links)) links = find_links(*survey);
   return links.empty() ? nullptr : std::make_unique<Tracks>(std::move(*survey), links);
 }
 
@@ -96,7 +98,7 @@ void Tracks::join_run(std::vector<std::uint32_t>& ends, Survey::Run run) {
     const Sighting& before = sightings[ends[end]];
     const Sighting& after = sightings[run[at].second];
     const Time delay =
-        std::max(survey_.points[before.point].delay, survey_.points[after.point].delay);
+        std::chrono::abs(survey_.points[before.point].delay - survey_.points[after.point].delay);
     return after.time - before.time - delay;
   };
   // Packets that look alike keep their order, so only the surplus of one side is left over.
@@ -214,13 +216,14 @@ void Tracks::settle(std::uint32_t index) {
 
 const Sighting* Tracks::sighting_of(std::size_t input, std::uint64_t frame) const {
   // A file may have grown since the survey.
-  const std::size_t index = survey_.starts[input] + frame - 1;
-  return index < survey_.starts[input + 1] ? &survey_.sightings[index] : nullptr;
+  const std::size_t index = survey_.ranges[input].first + frame - 1;
+  return index < survey_.ranges[input].second ? &survey_.sightings[index] : nullptr;
 }
 
 Time Tracks::time_of(std::size_t input, std::uint64_t frame, Time own) const {
   if (const Sighting* sighting = sighting_of(input, frame)) return sighting->time;
-  const auto point = std::ranges::find(survey_.points, input, &Point::input);
+  const auto point = std::ranges::find_if(
+      survey_.points, [&](const Point& it) { return it.inputs.back() == input; });
   return point == survey_.points.end() ? own : std::clamp(own + point->shift, Time(), max_time);
 }
 

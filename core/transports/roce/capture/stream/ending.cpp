@@ -96,11 +96,12 @@ std::string observation_text(const Ending& ending) {
   const std::string_view how_often = ending.outstanding.resent ? "sent again" : "sent once";
   if (tries == nullptr)
     return fmt::format(
-        "PSN {} was {} and never acknowledged{}", ending.psn.value(),
+        "PSN {} was {} and never acknowledged{}{}", ending.psn.value(),
         ending.was_refused ? "sent again after an RNR NAK" : how_often,
         ending.outstanding.asking_count > 1
             ? fmt::format(", with {} waiting", counted(ending.outstanding.asking_count, "request"))
-            : "");
+            : "",
+        ending.missing_answers.empty() ? "" : "; " + ending.missing_answers);
   std::string answer = " and never acknowledged";
   if (!ending.missing_answers.empty())
     answer = ", and " + ending.missing_answers;

@@ -178,6 +178,7 @@ void Gaps::note_reorder(Psn first, Psn end, const Evidence& evidence, std::strin
 void Gaps::settle_oldest(bool acknowledged) {
   const Gap gap = gaps_.front();
   gaps_.erase(gaps_.begin());
+  if (acknowledged && gap.filled && !gap.asked_for && !gap.by_response) ++taken_count_;
   if (gap.asked_for)
     hold_as_lost(gap);
   else if (!gap.filled)

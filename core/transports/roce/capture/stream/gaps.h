@@ -54,6 +54,8 @@ class Gaps {
   [[nodiscard]] bool came_early(Psn psn) const {
     return std::ranges::any_of(gaps_, [&](const Gap& gap) { return gap.filled && gap.end == psn; });
   }
+  /// Whether the responder has acknowledged overtaken packets more than once, with no resend.
+  [[nodiscard]] bool is_reordering_taken() const { return taken_count_ > 1; }
   [[nodiscard]] bool was_lost(Psn psn) const {
     return std::ranges::any_of(lost_, [&](const Gap& gap) { return gap.holds(psn); });
   }
@@ -108,6 +110,7 @@ class Gaps {
   std::vector<Gap> gaps_;
   std::vector<Gap> lost_;  ///< The latest, whose packets may yet prove to be only late.
   std::unique_ptr<Reordering> reordering_;
+  std::uint32_t taken_count_ = 0;
   bool capture_dropped_ = false;
 };
 

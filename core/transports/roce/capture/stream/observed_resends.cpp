@@ -17,8 +17,7 @@ bool ObservedStream::trails_round(const ObservedPacket& seen,
   const bool is_possible = possible_round_ && resend_time_ >= possible_round_->time;
   const std::optional<Psn> start = is_possible ? possible_round_->episode.from : round_start_;
   const Time begun = is_possible ? possible_round_->time : round_time_;
-  const bool is_in_round =
-      sent != nullptr && (sent->time > begun || (sent->time == begun && sent->resent));
+  const bool is_in_round = sent != nullptr && sent->resent && sent->time >= begun;
   return start && psn - *start >= -deepest_reordering && !is_in_round;
 }
 

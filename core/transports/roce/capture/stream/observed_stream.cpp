@@ -229,11 +229,10 @@ void ObservedStream::on_response(const ObservedPacket& seen) {
   const Packet& packet = seen.packet;
   const std::uint32_t syndrome = packet.syndrome();
   if (packet.has_reserved_syndrome()) return;
-  if (transits_ && seen.tracked != nullptr) {
-    transits_->on_response(seen, *seen.tracked);
-    // The requester never hears of it. A fatal NAK has ended the connection all the same.
-    if (seen.tracked->passage == Passage::lost && syndrome <= aeth::sequence_nak) return;
-  }
+  // A fatal NAK ends the connection even if it is lost.
+  if (transits_ && seen.tracked != nullptr && !transits_->on_response(seen, *seen.tracked) &&
+      syndrome <= aeth::sequence_nak)
+    return;
   answer_file_ = seen.evidence.file;
   endpoint_.traffic.note_time(seen.time);
   measure_reads(packet);
@@ -317,8 +316,10 @@ void ObservedStream::on_sequence_nak(Psn psn, Time time, const Evidence& evidenc
     if (is_explained) return;
     prompt_->place = transits_->request_place(psn);
   }
-  if (follows_rnr || gaps_.on_nak(psn) || std::exchange(lost_, psn) == psn) return;
-  if (was_late || (sent != nullptr && !sent->resent && gaps_.came_early(psn))) return;
+  // A responder that takes packets in any order does not ask for one that is only out of its place.
+  const bool is_missed = gaps_.is_reordering_taken() && sent != nullptr && !sent->resent;
+  if (follows_rnr || (!is_missed && gaps_.on_nak(psn)) || std::exchange(lost_, psn) == psn) return;
+  if (was_late || (!is_missed && sent != nullptr && !sent->resent && gaps_.came_early(psn))) return;
   if (!context_.was_damaged(endpoint_.path, psn, psn + 1, sent == nullptr ? -max_time : sent->time))
     prompt_->loss = evidence;
 }

@@ -13,7 +13,7 @@ void Transits::on_request(const ObservedPacket& seen, const TrackedPacket& track
   if (tracked.passage == Passage::arrived) latest_arrival_ = tracked;
   const auto earlier = requests_.find(psn.value());
   if (earlier == requests_.end() && tracked.passage == Passage::arrived) return;
-  Mishap mishap{tracked, psn, psn + 1, seen.evidence, seen.time};
+  Mishap mishap{tracked, psn, seen.evidence, seen.time};
   if (earlier != requests_.end()) {
     const TrackedPacket& before = earlier->second.packet;
     // A NAK for a packet that was overtaken can come after its resend.
@@ -35,12 +35,16 @@ void Transits::on_request(const ObservedPacket& seen, const TrackedPacket& track
   }
 }
 
-void Transits::on_response(const ObservedPacket& seen, const TrackedPacket& tracked) {
+bool Transits::on_response(const ObservedPacket& seen, const TrackedPacket& tracked) {
   latest_response_ = tracked;
-  if (!tracked.is_missing()) return;
+  // With nothing more to receive, the requester's capture ends at its last try.
+  loses_responses_ = tracked.passage == Passage::lost ||
+                     (loses_responses_ && tracked.passage == Passage::unwatched &&
+                      *tracked.point != latest_request_.point);
+  if (!tracked.is_missing()) return true;
   if (responses_.size() == capacity) responses_.pop_front();
-  // A NAK is the answer to the PSN that it names.
-  responses_.push_back({tracked, seen.packet.psn, seen.packet.psn + 1, seen.evidence, seen.time});
+  responses_.push_back({tracked, seen.packet.psn, seen.evidence, seen.time});
+  return !loses_responses_;
 }
 
 std::vector<const Transits::Mishap*> Transits::missing_requests(Psn first, Psn end) const {
@@ -58,7 +62,8 @@ std::vector<const Transits::Mishap*> Transits::missing_requests(Psn first, Psn e
 std::vector<const Transits::Mishap*> Transits::missing_answers(Psn psn) const {
   std::vector<const Mishap*> found;
   for (const Mishap& it : responses_)
-    if (it.psn - psn >= 0 && it.packet.passage != Passage::unwatched) found.push_back(&it);
+    if (it.psn - psn >= 0 && (it.packet.passage != Passage::unwatched || !found.empty()))
+      found.push_back(&it);
   return found;
 }
 
@@ -69,14 +74,14 @@ std::vector<Transits::Loss> Transits::take_losses(Psn first, Psn end) {
   for (const Mishap* it : missing_requests(first, end)) {
     if (it->packet.passage != Passage::lost ||
         std::exchange(requests_.at(it->psn.value()).is_taken, true) ||
-        context_.was_damaged(endpoint_.path, it->psn, it->end, it->time - slack))
+        context_.was_damaged(endpoint_.path, it->psn, it->psn + 1, it->time - slack))
       continue;
     std::string place = stretch_text(it->packet, context_.state);
     if (!losses.empty() && losses.back().end == it->psn && losses.back().place == place) {
-      losses.back().end = it->end;
+      losses.back().end = it->psn + 1;
       extend(losses.back().evidence, it->evidence);
     } else {
-      losses.push_back({it->psn, it->end, it->evidence, std::move(place)});
+      losses.push_back({it->psn, it->psn + 1, it->evidence, std::move(place)});
     }
   }
   return losses;

@@ -24,7 +24,8 @@ class Transits {
 
   // These take only packets that are `tracked`.
   void on_request(const ObservedPacket& seen, const TrackedPacket& tracked);
-  void on_response(const ObservedPacket& seen, const TrackedPacket& tracked);
+  /// Returns false if the requester never hears of it.
+  bool on_response(const ObservedPacket& seen, const TrackedPacket& tracked);
 
   /// Those from `first` up to `end` that have not been taken before.
   std::vector<Loss> take_losses(Psn first, Psn end);
@@ -50,7 +51,6 @@ class Transits {
   struct Mishap {
     TrackedPacket packet;
     Psn psn;
-    Psn end;  ///< Of a response: it stands for all before this.
     Evidence evidence;
     Time time{};
     std::uint32_t count = 1;  ///< Of a request: its latest transmissions that went missing.
@@ -73,6 +73,7 @@ class Transits {
   TrackedPacket latest_request_;
   TrackedPacket latest_arrival_;  ///< Of the requests that reached the last point.
   TrackedPacket latest_response_;
+  bool loses_responses_ = false;  ///< The latest was lost.
 };
 
 }  // namespace fabscope::roce

@@ -1,0 +1,106 @@
+#include "replay/import/packets/points/rotation.h"
+
+#include <fmt/core.h>
+
+#include <numeric>
+
+namespace fabscope::points {
+namespace {
+
+struct Seam {
+  std::ptrdiff_t likeness = 0;  ///< Of the two names. Hosts with one clock may rotate together.
+  Time pause{};
+  PointIndex before = 0;
+  PointIndex after = 0;
+};
+
+/// A file with nothing that could be known again may belong to any.
+bool may_share_hosts(const Survey& survey, PointIndex one, PointIndex other) {
+  const auto first_of = [&](int point) { return survey.totals.lower_bound({point, 0}); };
+  return first_of(one) == first_of(one + 1) || first_of(other) == first_of(other + 1) ||
+         std::any_of(first_of(one), first_of(one + 1), [&](const auto& it) {
+           const std::uint32_t direction = it.first.second;
+           return survey.totals.contains({other, direction}) ||
+                  survey.totals.contains({other, direction ^ 1U});
+         });
+}
+
+/// The likeliest first.
+std::vector<Seam> possible_seams(const Survey& survey) {
+  constexpr Time longest_pause = std::chrono::minutes(1);
+  constexpr std::size_t most_candidates = 64;
+  std::multimap<Time, PointIndex> starts;
+  for (PointIndex at = 0; at < std::ssize(survey.points); ++at)
+    starts.emplace(survey.points[at].start, at);
+  std::vector<Seam> seams;
+  for (const auto& [start, before] : starts) {
+    const Point& one = survey.points[before];
+    std::size_t count = 0;
+    for (auto next = starts.lower_bound(one.end);
+         next != starts.end() && next->first - one.end <= longest_pause &&
+         count++ < most_candidates;
+         ++next) {
+      const Point& other = survey.points[next->second];
+      if (next->second > before && other.inputs != one.inputs &&
+          may_share_hosts(survey, before, next->second))
+        seams.push_back({std::ranges::mismatch(one.name, other.name).in1 - one.name.begin(),
+                         other.start - one.end, before, next->second});
+    }
+  }
+  std::ranges::sort(seams, {}, [](const Seam& it) {
+    return std::tuple(-it.likeness, it.pause, it.before, it.after);
+  });
+  return seams;
+}
+
+}  // namespace
+
+bool join_rotated_files(Survey& survey, std::span<const Link> links) {
+  std::vector<PointIndex> successors(survey.points.size(), no_point);
+  const std::vector<Seam> seams = possible_seams(survey);
+  if (seams.empty()) return false;
+  // Names part where a number gains a digit, so a file that fits in between is taken first.
+  const auto skips_file = [&](const Seam& seam) {
+    return std::ranges::any_of(seams, [&](const Seam& it) {
+      return it.after == seam.after && it.likeness + 1 >= seam.likeness && it.pause < seam.pause &&
+             survey.points[it.before].start >= survey.points[seam.before].end;
+    });
+  };
+  std::vector<PointIndex> heads(survey.points.size());
+  std::iota(heads.begin(), heads.end(), PointIndex{});
+  const auto are_linked = [&](const Seam& seam) {
+    return std::ranges::any_of(links, [&](const Link& it) {
+      return std::minmax(heads[it.one], heads[it.other]) ==
+             std::minmax(heads[seam.before], heads[seam.after]);
+    });
+  };
+  for (const Seam& seam : seams) {
+    if (successors[seam.before] != no_point || heads[seam.after] != seam.after ||
+        skips_file(seam) || are_linked(seam))
+      continue;
+    successors[seam.before] = seam.after;
+    for (PointIndex at = seam.after; at != no_point; at = successors[at])
+      heads[at] = heads[seam.before];
+  }
+  std::vector<Point> points;
+  std::vector<PointIndex> new_indices(survey.points.size());
+  for (PointIndex first = 0; first < std::ssize(survey.points); ++first) {
+    if (heads[first] != first) continue;
+    Point& point = points.emplace_back(survey.points[first]);
+    new_indices[first] = static_cast<PointIndex>(points.size() - 1);
+    for (PointIndex at = successors[first]; at != no_point; at = successors[at]) {
+      const Point& next = survey.points[at];
+      new_indices[at] = new_indices[first];
+      point.inputs.push_back(next.inputs[0]);
+      point.end = next.end;
+      point.frame_count += next.frame_count;
+      point.name = fmt::format("{}..{}", survey.points[first].name, next.name);
+    }
+  }
+  survey.points = std::move(points);
+  for (Sighting& sighting : survey.sightings) sighting.point = new_indices[sighting.point];
+  survey.index();
+  return true;
+}
+
+}  // namespace fabscope::points

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "replay/import/packets/points/links.h"
+
+namespace fabscope::points {
+
+/// Makes one point of the files of each rotated capture: those that follow each other on their own
+/// clock, with traffic of the same hosts, and have no link. Returns whether there were any.
+bool join_rotated_files(Survey& survey, std::span<const Link> links);
+
+}  // namespace fabscope::points
