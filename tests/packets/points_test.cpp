@@ -104,6 +104,8 @@ TEST_F(CapturePoints, EachLossIsPlacedInAnyOrderOfTheFiles) {
               AllOf(HasSubstr("packets from 10.0.0.1 to 10.0.0.2 pass a, then b, then c"),
                     HasSubstr("the clock of b is 25200s behind that of a"),
                     HasSubstr("the clock of c is 7ms ahead of that of a")));
+  must("cp a node1.pcap && cp c node2.pcap");
+  EXPECT_THAT(told("node*"), Contains(HasSubstr("between node1.pcap and node2.pcap")));
   must("fabscope import b a c -o all.fabcap");
   EXPECT_THAT(told("all.fabcap"), are_two_losses("a and b", "b and c"));
   EXPECT_THAT(told("a - c --filter 'bth.psn == 3' < b"), Contains(HasSubstr("between a and -")));

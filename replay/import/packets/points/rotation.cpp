@@ -53,7 +53,31 @@ std::vector<Seam> possible_seams(const Survey& survey) {
   return seams;
 }
 
+/// "job.pcap" of "job.pcap12", and "job" of "job_00012_20240517093000.pcapng".
+std::string_view without_file_number(std::string_view name) {
+  constexpr std::string_view numbers = "_00000_00000000000000.";
+  const auto fits = [](char letter, char wanted) {
+    return wanted == '0' ? letter >= '0' && letter <= '9' : letter == wanted;
+  };
+  const std::size_t base = name.rfind('/') + 1;
+  if (const auto found = std::ranges::search(name.substr(base), numbers, fits); !found.empty())
+    return {name.begin(), found.begin()};
+  const std::size_t extension = name.rfind(".pcap");
+  return extension == std::string_view::npos || extension < base ||
+                 name.substr(extension + 5).find_first_not_of("0123456789") !=
+                     std::string_view::npos
+             ? name
+             : name.substr(0, extension + 5);
+}
+
 }  // namespace
+
+bool are_named_as_rotated(std::span<const InputStream> inputs) {
+  return std::ranges::all_of(inputs.subspan(1), [&](const InputStream& it) {
+    return it.name() != inputs[0].name() &&
+           without_file_number(it.name()) == without_file_number(inputs[0].name());
+  });
+}
 
 bool join_rotated_files(Survey& survey, std::span<const Link> links) {
   std::vector<PointIndex> successors(survey.points.size(), no_point);

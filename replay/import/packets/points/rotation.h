@@ -4,6 +4,10 @@
 
 namespace fabscope::points {
 
+/// Whether this is one file, or they are named as tcpdump's -C or dumpcap's -b name the files of
+/// one capture.
+[[nodiscard]] bool are_named_as_rotated(std::span<const InputStream> inputs);
+
 /// Makes one point of the files of each rotated capture: those that follow each other on their own
 /// clock, with traffic of the same hosts, and have no link. Returns whether there were any.
 bool join_rotated_files(Survey& survey, std::span<const Link> links);

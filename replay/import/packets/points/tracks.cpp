@@ -13,7 +13,7 @@ std::unique_ptr<Tracks> Tracks::find(std::span<InputStream> inputs,
                                      std::span<const std::uint16_t> usnic_ports,
                                      std::vector<std::string>& unexamined) {
   if (inputs.empty() ||
-      (inputs.size() == 1 && !PacketFile::begins_with_several_interfaces(inputs[0])))
+      (are_named_as_rotated(inputs) && !PacketFile::begins_with_several_interfaces(inputs[0])))
     return nullptr;
   for (InputStream& input : inputs) input.make_rewindable();
   if (!Survey::finds_shared_packet(inputs, usnic_ports)) return nullptr;
