@@ -218,6 +218,42 @@ std::span<const Advice> other_advice() {
        "A container lacks /dev/infiniband, or the provider library.\n"
        "Its port is not active.",
        "'ibv_devinfo' in the job's own environment, and compare it with {devices}."},
+      {no_provider, 0, Clue::none, "libfabric has no provider that it can start for this program.",
+       "The provider that is asked for, or picked by default, does not suit this host's adapters.\n"
+       "The program loads another libfabric, which lacks the provider.\n"
+       "The limit on locked memory is too low for its queues.",
+       "'fi_info' in the job's own environment lists those that work; name one in FI_PROVIDER. "
+       "FI_LOG_LEVEL=info says why the others fail, and FI_PROVIDER=tcp tests the rest."},
+      {provider_refused, 0, Clue::none,
+       "libfabric's provider does not take this operation. Nothing was sent.",
+       "The provider lacks it, or its size or flags.\n"
+       "The MPI library and the libfabric that it loads do not fit together.",
+       "run again with FI_LOG_LEVEL=warn, and then with another provider from 'fi_info' in "
+       "FI_PROVIDER."},
+      {no_context, 0, Clue::none, "PSM could not get a context on the adapter.",
+       "With PSM3: it was picked on a host whose adapter it does not support.\n"
+       "With PSM2: other processes hold all the adapter's contexts, or its port is not active.\n"
+       "The limit on locked memory is too low.",
+       "choose another provider with FI_PROVIDER, or on one host set PSM3_DEVICES=self,shm; for "
+       "PSM2, "
+       "run with fewer ranks on {host}, and look at 'ulimit -l' inside the job."},
+      {bad_gid, 0, Clue::none, "the port has no usable GID at that index.",
+       "The index is wrong, or the device's interface has no address, as in a container.\n"
+       "The device is not meant for RDMA, and the program tries all.",
+       "'show_gids' in the job's own environment; set {gid} to an entry that it lists, or leave "
+       "the device out of {devices}."},
+      {bad_topology, 0, Clue::none,
+       "NCCL's plan names an adapter that its view of this host lacks. Nothing was sent.",
+       "A topology or graph file was made for other hardware.\n"
+       "The hosts differ in their adapters, or a container hides some.",
+       "unset NCCL_TOPO_FILE and NCCL_GRAPH_FILE; compare the 'NET/IB : Using' lines of the hosts "
+       "with NCCL_DEBUG=INFO, and name the same adapters for all in {devices}."},
+      {no_transport, 0, Clue::none, "no transport that is enabled at both ranks joins them.",
+       "The settings leave out one that is needed, such as that for shared memory or for a rank "
+       "itself.\n"
+       "The two use devices of different networks or kinds.",
+       "run again without UCX_TLS, UCX_NET_DEVICES and '--mca btl'; then compare 'ucx_info -d' or "
+       "'ompi_info' on the two hosts."},
       {port_inactive, 0, Clue::none, "the port cannot carry traffic.",
        "It has no link, or is not the one that is cabled.\n"
        "On InfiniBand, no subnet manager runs.",

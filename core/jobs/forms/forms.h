@@ -11,6 +11,8 @@ using Forms = std::span<const LogForm>;
 [[nodiscard]] Forms nccl_forms();
 [[nodiscard]] Forms ucx_forms();
 [[nodiscard]] Forms open_mpi_forms();
+/// With Intel MPI, MVAPICH and PSM.
+[[nodiscard]] Forms mpich_forms();
 /// PyTorch, Slurm and what else starts and watches ranks.
 [[nodiscard]] Forms launcher_forms();
 /// libfabric, NVSHMEM, Mooncake and SPDK.

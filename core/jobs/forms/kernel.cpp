@@ -49,6 +49,10 @@ Forms kernel_forms() {
       {transmit_timeout, "the kernel",
        "WATCHDOG:", R"(NETDEV WATCHDOG: ({netdev} \(\w+\)|CPU: \d+): transmit queue \d+ timed out)",
        "NETDEV WATCHDOG: eth2 (nic_core): transmit queue 3 timed out", "netdev=eth2"},
+      {completion, "IPoIB", "vend_err",
+       R"(failed (cm )?(send|recv) event \(status={status}, wrid=\d+ vend_err ({vendor:0x\w+}|\w+)\))",
+       "ib0: failed send event (status=12, wrid=3 vend_err 0x81)", "status=12, vendor=0x81"},
+
       {completion, "NVMe-oF", "CQE",
        R"((nvme {device}: )?([A-Z_]+ )+for CQE (\S+ )?failed with status [\w\s]+\({status}\))",
        "nvme nvme0: RECV for CQE 0x55 failed with status local protection error (4)",
@@ -59,6 +63,10 @@ Forms kernel_forms() {
       {unreachable, "NVMe-oF", "establishment",
        R"(nvme {device}: rdma connection establishment failed \(-(110|101|113)\))",
        "nvme nvme0: rdma connection establishment failed (-110)", "device=nvme0"},
+      // The driver gives this for a rejection, and for any error of the connection manager.
+      {connection_failed, "NVMe-oF", "establishment",
+       R"(nvme {device}: rdma connection establishment failed \(-104\))",
+       "nvme nvme0: rdma connection establishment failed (-104)", "device=nvme0"},
       {aborted, "NVMe-oF", "Failed|failed",
        R"(nvme {device}: (Failed reconnect attempt|rdma_resolve_addr wait failed \(-104\)))",
        "nvme nvme0: Failed reconnect attempt 3", "device=nvme0"},

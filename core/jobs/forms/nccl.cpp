@@ -99,6 +99,8 @@ Forms nccl_forms() {
        "n1:30:39 [0] misc/ibvwrap.cc:9 NCCL WARN NET/IB : Remote IB device is incompatible with "
        "the local [0]ib_2:1/RoCE. Try",
        "device=ib_2"},
+      {bad_topology, "NCCL", "Could", R"(Could not find NET with id \w+)",
+       "n1:30:39 [0] graph/topo.h:9 NCCL WARN Could not find NET with id 0", "host=n1"},
       {rdma_unused, "NCCL", "found.|libibverbs",
        R"(NET/IB : No device found|Failed to open libibverbs\.so)",
        "n1:30:30 [0] NCCL INFO NET/IB : No device found.", "host=n1"},

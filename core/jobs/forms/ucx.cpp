@@ -88,15 +88,20 @@ Forms ucx_forms() {
        "rc_verbs/ib_0:1 will not be handled",
        "host=n1"},
       {create_failed, "UCX", "_create",
-       R"(\w+_(obj_create|create_[cs]r?q)\([^)]*\) failed(, syndrome \w+)?: {error})",
+       R"(\w+_(obj_create|create_[cs]r?q)\([^)]*\) failed( on {device})?(, syndrome \w+)?: {error})",
        "[n1:41 :0] ib_device.c:9 UCX ERROR devx_obj_create(QP) failed, syndrome 0: Cannot "
        "allocate memory",
        "error=Cannot allocate memory"},
       {connect_failed, "UCX", "_obj_modify",
-       R"(\w+_obj_modify\([^)]*\) failed(, syndrome \w+)?: {error})",
+       R"(\w+_obj_modify\([^)]*\) failed( on {device})?(, syndrome \w+)?: {error})",
        "[n1:41 :0] ib_device.c:9 UCX ERROR devx_obj_modify(503) failed, syndrome 0x1a: Remote "
        "I/O error",
        "host=n1"},
+      {bad_gid, "UCX", "ibv_query_gid",
+       R"(ibv_query_gid\(dev={device} port={port} index={gid_index}\) failed: {error})",
+       "[n1:41 :0] ib_device.c:9 UCX ERROR ibv_query_gid(dev=ib_0 port=1 index=3) failed: Invalid "
+       "argument",
+       "host=n1, device=ib_0, gid_index=3"},
       {no_device, "UCX", "select", "failed to select lane",
        "[n1:41 :0] ib_device.c:9 UCX ERROR failed to select lane for local device GPU0", "host=n1"},
       {peer_timeout, "UCX", "unhandled",
@@ -108,6 +113,10 @@ Forms ucx_forms() {
        "no (active messages|remote registered memory access) transport to",
        "[n1:41 :0] ib_device.c:9 UCX ERROR no active messages transport to <no debug data>: "
        "posix/memory - Destination is unreachable",
+       "host=n1"},
+      {no_transport, "UCX", "atomic", R"(no atomic operations on \w+ memory transport to)",
+       "[n1:41 :0] select.c:9 UCX ERROR no atomic operations on registered memory transport to "
+       "n2:40",
        "host=n1"},
       {rdma_unused, "UCX", "available",
        R"((network device|transport)s? '[^\n]*' (is|are) not available)",

@@ -87,6 +87,9 @@ Forms verbs_forms() {
        R"(ibv_(open_device|get_device_list)(\([^)\n]*\))?:? [Ff]ailed|Failed to get IB devices )"
        "list",
        "Failed to get IB devices list: Function not implemented", "", LogForm::Use::fallback},
+      {no_provider, "a program", "fi_getinfo",
+       R"(fi_getinfo(\(\))?(: -61|:? failed|: \S+, ret=-61))", "fi_getinfo: -61", "",
+       LogForm::Use::fallback},
       {unreachable, "a program", "rdma_resolve_",
        R"(rdma_resolve_(addr|route)(\([^)\n]*\))?:? ([Ff]ailed|error))",
        "rdma_resolve_addr() failed", "", LogForm::Use::fallback},

@@ -62,14 +62,12 @@ void CaptureRules::on_packet(const Event& event) {
   }
   advance_to(event.time);
   if (packet.form == Packet::Form::foreign) return;
-  if (!event.has<TrackedPacket>()) {
-    on_observed(event, seen);
-    return;
+  std::optional<TrackedPacket> tracked;
+  if (event.has<TrackedPacket>()) {
+    seen.tracked = &tracked.emplace(event.as<TrackedPacket>());
+    context_.has_points = true;
   }
-  const auto tracked = event.as<TrackedPacket>();
-  seen.tracked = &tracked;
-  context_.has_points = true;
-  if (tracked.is_copy)
+  if (tracked && tracked->is_copy)
     on_copy(event, seen);
   else
     on_observed(event, seen);

@@ -121,8 +121,8 @@ class DatagramRules final : public Judge {
 
   /// An import makes it right after the machine.
   [[nodiscard]] ObjectId network() const {
-    for (std::uint32_t id = 1; const Object* object = state_.find(ObjectId{id}); ++id)
-      if (object->name == network_actor) return ObjectId{id};
+    for (std::uint32_t id = 1; state_.find(ObjectId{id}) != nullptr; ++id)
+      if (state_.name(ObjectId{id}) == network_actor) return ObjectId{id};
     return ObjectId::none;
   }
 

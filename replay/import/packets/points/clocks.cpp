@@ -160,8 +160,8 @@ std::vector<std::string> align_clocks(Survey& survey, std::span<const Link> link
                                       const Paths& paths) {
   // Connections are timed at the first point that their requests pass.
   std::vector<std::pair<std::int64_t, PointIndex>> ranking;
-  for (PointIndex point = 0; point < std::ssize(survey.points); ++point)
-    ranking.emplace_back(0, point);
+  ranking.reserve(survey.points.size());
+  for (const PointIndex point : survey.point_indices()) ranking.emplace_back(0, point);
   for (const Sighting& it : survey.sightings)
     if (it.sort == Sort::request || it.sort == Sort::datagram)
       if (const auto stops = paths.of(survey.flows[it.flow]);

@@ -2,8 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <numeric>
-
 namespace fabscope::points {
 namespace {
 
@@ -30,8 +28,7 @@ std::vector<Seam> possible_seams(const Survey& survey) {
   constexpr Time longest_pause = std::chrono::minutes(1);
   constexpr std::size_t most_candidates = 64;
   std::multimap<Time, PointIndex> starts;
-  for (PointIndex at = 0; at < std::ssize(survey.points); ++at)
-    starts.emplace(survey.points[at].start, at);
+  for (const PointIndex at : survey.point_indices()) starts.emplace(survey.points[at].start, at);
   std::vector<Seam> seams;
   for (const auto& [start, before] : starts) {
     const Point& one = survey.points[before];
@@ -91,7 +88,7 @@ bool join_rotated_files(Survey& survey, std::span<const Link> links) {
     });
   };
   std::vector<PointIndex> heads(survey.points.size());
-  std::iota(heads.begin(), heads.end(), PointIndex{});
+  std::ranges::copy(survey.point_indices(), heads.begin());
   const auto are_linked = [&](const Seam& seam) {
     return std::ranges::any_of(links, [&](const Link& it) {
       return std::minmax(heads[it.one], heads[it.other]) ==
@@ -108,7 +105,7 @@ bool join_rotated_files(Survey& survey, std::span<const Link> links) {
   }
   std::vector<Point> points;
   std::vector<PointIndex> new_indices(survey.points.size());
-  for (PointIndex first = 0; first < std::ssize(survey.points); ++first) {
+  for (const PointIndex first : survey.point_indices()) {
     if (heads[first] != first) continue;
     Point& point = points.emplace_back(survey.points[first]);
     new_indices[first] = static_cast<PointIndex>(points.size() - 1);

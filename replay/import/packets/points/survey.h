@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <ranges>
 
 #include "core/trace/tracked_packet.h"
 #include "core/transports/roce/wire/units.h"
@@ -73,6 +74,9 @@ struct Survey {
   /// Visits each hash that several points have, with a run for each.
   void for_each_shared(const std::function<void(std::span<Run>)>& visit) const;
   [[nodiscard]] PointIndex point_of(Run run) const { return sightings[run[0].second].point; }
+  [[nodiscard]] auto point_indices() const {
+    return std::views::iota(PointIndex{}, static_cast<PointIndex>(points.size()));
+  }
   [[nodiscard]] const Flow& flow_of(std::uint32_t sighting) const {
     return flows[sightings[sighting].flow];
   }

@@ -192,7 +192,7 @@ void Tracks::find_next_point(std::uint32_t index) {
 
 void Tracks::settle(std::uint32_t index) {
   std::vector<Sighting>& sightings = survey_.sightings;
-  Sighting& final = sightings[index];
+  const Sighting& final = sightings[index];
   if (final.is_followed) return;
   // What befell it on the way: damage before all else, and a loss before a delay.
   Passage passage = Passage::arrived;
