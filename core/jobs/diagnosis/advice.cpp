@@ -39,6 +39,7 @@ constexpr auto program_settings = std::to_array<ProgramSettings>({
      .devices = "NVSHMEM_HCA_LIST",
      .interface = "NVSHMEM_BOOTSTRAP_UID_SOCK_IFNAME",
      .debug = "NVSHMEM_DEBUG=INFO"},
+    {.program = "NIXL", .debug = "UCX_LOG_LEVEL=info"},
     {.program = "DeepEP", .gid = "NVSHMEM_IB_GID_INDEX", .devices = "NVSHMEM_HCA_LIST"},
     {.program = "Mooncake",
      .gid = "MC_GID_INDEX",

@@ -197,7 +197,8 @@ std::span<const Advice> other_advice() {
        "CREATE_MKEY; running with {no_gpudirect} tells the first from the others."},
       {create_failed, 0, Clue::none, "a queue could not be made.",
        "The limit on locked memory.\n"
-       "Too many queues exist, or their size is more than the device supports.",
+       "Too many queues exist, or their size is more than the device supports.\n"
+       "With \"Too many open files\": the limit that 'ulimit -n' shows.",
        "'ulimit -l' inside the job must say unlimited; then compare 'rdma resource' with "
        "'ibv_devinfo -v'."},
       {connect_failed, 0, Clue::link_local,
@@ -218,6 +219,13 @@ std::span<const Advice> other_advice() {
        "A container lacks /dev/infiniband, or the provider library.\n"
        "Its port is not active.",
        "'ibv_devinfo' in the job's own environment, and compare it with {devices}."},
+      {library_mismatch, 0, Clue::none,
+       "libibverbs leaves the device out, so programs do not find it.",
+       "A container has the distribution's rdma-core, and the host a vendor's driver.\n"
+       "The driver was updated, and its library was not.",
+       "install the library that belongs to the host's driver where the job runs; 'ibv_devinfo' "
+       "there "
+       "then lists the device."},
       {no_provider, 0, Clue::none, "libfabric has no provider that it can start for this program.",
        "The provider that is asked for, or picked by default, does not suit this host's adapters.\n"
        "The program loads another libfabric, which lacks the provider.\n"

@@ -15,7 +15,7 @@ using Forms = std::span<const LogForm>;
 [[nodiscard]] Forms mpich_forms();
 /// PyTorch, Slurm and what else starts and watches ranks.
 [[nodiscard]] Forms launcher_forms();
-/// libfabric, NVSHMEM, Mooncake and SPDK.
+/// libfabric, NIXL, NVSHMEM, Mooncake and SPDK.
 [[nodiscard]] Forms middleware_forms();
 [[nodiscard]] Forms kernel_forms();
 /// perftest and rdma-core, and last what any program may say.

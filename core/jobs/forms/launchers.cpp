@@ -63,6 +63,9 @@ Forms launcher_forms() {
       {detail, "torchrun", "host", R"(\bhost : {host} rank : {rank} \(local_rank)",
        "failed (exitcode: -9) local_rank: 2\n  host      : n2\n  rank      : 10 (local_rank: 2)",
        "host=n2, rank=10"},
+      {crashed, "a program", "SIGSEGV|SIGBUS", "Program received signal SIG(SEGV|BUS)",
+       "Program received signal SIGSEGV: Segmentation fault - invalid memory reference.", ""},
+
       {out_of_memory, "Ray", "killed",
        "killed due to (the node running low on memory|memory pressure)",
        "Task was killed due to the node running low on memory.", ""},

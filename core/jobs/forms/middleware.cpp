@@ -1,4 +1,4 @@
-// libfabric, NVSHMEM, Mooncake and SPDK.
+// libfabric, NIXL, NVSHMEM, Mooncake and SPDK.
 
 #include "core/jobs/forms/forms.h"
 
@@ -12,7 +12,7 @@ Forms middleware_forms() {
        "prov_err: remote access error (10)",
        "status=10"},
       {provider_error, "libfabric", "OFI",
-       R"(OFI (poll|read|send\w*) failed \([^)]*\)|NET/OFI Request \w+ completed with error[^\n]*)",
+       R"(OFI (poll|read|send\w*) failed \([^)]*\)|NET/OFI Request (\w+ )?completed with error[^\n]*)",
        "MPIDI_OFI_handle_cq_error(9): OFI poll failed (ofi_events.c:9:f:Input/output error)", "",
        LogForm::Use::fallback},
       {register_failed, "libfabric", "NET/OFI",
@@ -20,6 +20,16 @@ Forms middleware_forms() {
        "n1:30:39 [0] f:9 NCCL WARN NET/OFI Unable to register memory (type = 2) for device 0. "
        "RC: -14, Error: Bad address",
        "host=n1, error=Bad address"},
+      {no_provider, "libfabric", "NET/OFI",
+       R"(NET/OFI (Couldn't (open|allocate|enable|bind) [\w -]{1,40}\. RC: -\d+, ERROR: {error}|)"
+       R"(Creating new endpoint for domain \w+ failed: {error}))",
+       "n1:30:39 [0] f:9 NCCL WARN NET/OFI Couldn't open CQ. RC: -22, ERROR: Invalid argument",
+       "host=n1, error=Invalid argument"},
+
+      {peer_closed, "NIXL", "NIXL_ERR_", "NIXL_ERR_REMOTE_DISCONNECT",
+       "nixlRemoteDisconnectError: NIXL_ERR_REMOTE_DISCONNECT", ""},
+      {aborted, "NIXL", "NIXL_ERR_", "NIXL_ERR_BACKEND", "nixlBackendError: NIXL_ERR_BACKEND", ""},
+
       {connect_failed, "NVSHMEM", "mlx5dv_devx_obj_modify",
        R"((non-zero status: \d+ )?Error in mlx5dv_devx_obj_modify for \w+ with syndrome {code})",
        "ibgda.cpp:9: non-zero status: 121 Error in mlx5dv_devx_obj_modify for INIT2RTR_QP with "

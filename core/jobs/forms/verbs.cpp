@@ -45,13 +45,25 @@ Forms verbs_forms() {
        "Failed status transport retry counter exceeded (12) for wr_id 2", "status=12"},
       {memlock_low, "rdma-core", "RLIMIT_MEMLOCK", R"(RLIMIT_MEMLOCK is {value:\d+ bytes})",
        "libibverbs: Warning: RLIMIT_MEMLOCK is 32768 bytes.", "value=32768 bytes"},
+      {library_mismatch, "rdma-core", "ABI",
+       R"(Driver \w+ does not support the kernel ABI of \d+( \(supports \d+ to \d+\) for device /sys/class/infiniband/{device})?)",
+       "libibverbs: Warning: Driver nic does not support the kernel ABI of 6 (supports 1 to 1) for "
+       "device /sys/class/infiniband/ib_0",
+       "device=ib_0"},
       {rdma_unused, "rdma-core", "userspace", "no userspace device-specific driver found",
        "libibverbs: Warning: no userspace device-specific driver found for uverbs0", ""},
+      // rping says this first, with -d.
+      {ignored, "rdma-core", "cma_event", R"(cma_event type RDMA_CM_EVENT_\w+ cma_id)",
+       "cma_event type RDMA_CM_EVENT_ADDR_ERROR cma_id 0x5500 (parent)", ""},
       // A transport's own format has read the start of this one.
       {ignored, "the kernel", "Message:", "Message: {status:words}",
        "Message: local protection error", ""},
       {rejected, "a program", "RDMA_CM_EVENT_", "RDMA_CM_EVENT_REJECTED(, error {code})?",
        "cma event RDMA_CM_EVENT_REJECTED, error 8", "code=8", LogForm::Use::fallback},
+      // ENODEV: the route's own interface belongs to no RDMA device.
+      {listen_failed, "a program", "RDMA_CM_EVENT_",
+       R"(RDMA_CM_EVENT_ADDR_ERROR,? (error|status):? -19\b)",
+       "cma event RDMA_CM_EVENT_ADDR_ERROR, error -19", "", LogForm::Use::fallback},
       {unreachable, "a program", "RDMA_CM_EVENT_",
        "RDMA_CM_EVENT_(ADDR_ERROR|ROUTE_ERROR|UNREACHABLE)",
        "cma event RDMA_CM_EVENT_ADDR_ERROR, error -110", "", LogForm::Use::fallback},
@@ -76,7 +88,8 @@ Forms verbs_forms() {
        LogForm::Use::fallback},
       {create_failed, "a program", "ibv_create_|fail|Fail|Unable|unable|(CQ)",
        R"(((ibv|rdma)_create_(qp|cq|srq)\w*(\([^)\n]*\))?:? [Ff]ailed|(?i:(fail|failed|unable) to )"
-       "create (the |a )?(completion queue|queue pair|shared receive "
+       "create (the |a )?(comp(letion)? channel( for CQ)?|completion queue|queue pair|shared "
+       "receive "
        R"(queue|(cq|qp|srq)\b))|create a completion queue \(CQ\))(: {error})?)",
        "ibv_create_qp failed: Invalid argument", "error=Invalid argument", LogForm::Use::fallback},
       {connect_failed, "a program", "fail|Fail|Unable|unable",

@@ -66,6 +66,8 @@ constexpr auto symptom_table = std::to_array<SymptomInfo>({
      "ranks that do not fit together"},
     {Symptom::listen_failed, "listen-failed", Stage::call, Family::call,
      "an address that the connection manager cannot use"},
+    {Symptom::library_mismatch, "library-mismatch", Stage::call, Family::call,
+     "a provider library that does not fit the kernel's driver"},
     {Symptom::no_device, "no-device", Stage::call, Family::call, "a missing RDMA device"},
     {Symptom::no_provider, "no-provider", Stage::call, Family::call,
      "a libfabric provider that is missing or cannot start"},

@@ -52,6 +52,7 @@ enum class Symptom : std::uint8_t {
   gpu_call_failed,
   ranks_disagree,
   listen_failed,
+  library_mismatch,
   no_device,
   no_provider,
   provider_refused,
