@@ -126,6 +126,13 @@ TEST_F(CapturePoints, RotatedFilesAndInterfacesArePointsToo) {
   EXPECT_THAT(told("b2 a2 c a1 b1"), are_two_losses("a1..a2 and b1..b2", "b1..b2 and c"));
   write("both",
         Pcapng().interface().interface().packets(seen_at(2), 0).packets(seen_at(0), 1).bytes);
+  // A tap has an interface for each direction.
+  Pcapng tap = Pcapng().interface().interface();
+  for (const auto& [time, frame] : seen_at(1).frames)
+    tap.packet(roce::outline(roce::Framing::ethernet, frame).info.is_response() ? 1 : 0, time,
+               frame);
+  write("tap", tap.bytes);
+  EXPECT_THAT(told("tap a c"), are_two_losses("a and tap", "tap and c"));
   const char* stretch = "interface 1 of both and interface 0 of both";
   EXPECT_THAT(told("both"), are_two_losses(stretch, stretch));
 }

@@ -44,7 +44,7 @@ class CaptureRules final : public Judge {
   };
 
   void on_packet(const Event& event);
-  inline void on_observed(const Event& event, const ObservedPacket& seen);
+  void on_observed(const Event& event, const ObservedPacket& seen);
   void on_copy(const Event& event, const ObservedPacket& seen);
   void on_path(const Event& event);
   void on_setup(const Event& event);

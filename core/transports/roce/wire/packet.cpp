@@ -304,9 +304,10 @@ class Dissector {
   }
 
   void over_tzsp() {
+    constexpr std::uint64_t version = 1;
     constexpr std::uint64_t carries_ethernet = 1;
     constexpr std::uint64_t end_tag = 1;
-    if (peek(2, 2) != carries_ethernet || !enter_tunnel()) return;
+    if (peek(0) != version || peek(2, 2) != carries_ethernet || !enter_tunnel()) return;
     take(4);
     // Tag 0 is padding, and has no length.
     while (peek(0) != end_tag)
@@ -434,6 +435,9 @@ void verify_malformed(Packet& packet, ByteView bytes) {
 }  // namespace
 
 std::optional<Framing> framing_of(std::string_view layout) {
+  // This is asked of every packet, and nearly all have this very string.
+  constexpr std::string_view usual = framing_layouts[raw(Framing::ethernet)];
+  if (layout.data() == usual.data() && layout.size() == usual.size()) return Framing::ethernet;
   const auto* found = std::ranges::find(framing_layouts, layout);
   if (found == framing_layouts.end()) return std::nullopt;
   return static_cast<Framing>(found - framing_layouts.begin());

@@ -64,7 +64,9 @@ class OrderVote {
 };
 
 std::optional<Link> link_of(const Survey& survey, std::vector<Link::Twins> twins) {
-  std::ranges::sort(twins);
+  std::ranges::sort(twins, {}, [&](const Link::Twins& it) {
+    return std::pair(survey.sightings[it.first].time, it.first);
+  });
   Link link{survey.sightings[twins[0].first].point, survey.sightings[twins[0].second].point};
   std::map<std::uint32_t, OrderVote> votes;
   std::size_t ack_count = 0;

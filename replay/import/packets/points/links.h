@@ -16,7 +16,7 @@ struct Link {
 
   PointIndex one = 0;
   PointIndex other = 0;
-  std::vector<Twins> twins;  ///< Those that are beyond doubt, if any are, in the order of `one`.
+  std::vector<Twins> twins;  ///< Those that are beyond doubt, if any are, by their time at `one`.
   std::map<std::uint32_t, bool> is_one_nearer_first_host;  ///< By the hosts that both see.
 };
 

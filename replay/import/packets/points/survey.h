@@ -13,7 +13,8 @@ using PointIndex = std::uint16_t;
 inline constexpr PointIndex no_point = UINT16_MAX;
 inline constexpr std::uint32_t no_index = UINT32_MAX;
 
-/// A file or one interface of it, or several such that were rotated.
+/// A file, or an interface that shares packets with another of its file; or several such that were
+/// rotated.
 struct Point {
   std::vector<std::size_t> inputs;
   std::string name;

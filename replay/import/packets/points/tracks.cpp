@@ -5,7 +5,7 @@
 #include "core/base/text.h"
 #include "replay/import/packets/packet_file.h"
 #include "replay/import/packets/points/clocks.h"
-#include "replay/import/packets/points/rotation.h"
+#include "replay/import/packets/points/joining.h"
 
 namespace fabscope::points {
 
@@ -26,6 +26,7 @@ std::unique_ptr<Tracks> Tracks::find(std::span<InputStream> inputs,
     return nullptr;
   }
   std::vector<Link> links = find_links(*survey);
+  if (join_interfaces(*survey, links, inputs)) links = find_links(*survey);
   if (!links.empty() && join_rotated_files(*survey, links)) links = find_links(*survey);
   return links.empty() ? nullptr : std::make_unique<Tracks>(std::move(*survey), links);
 }
@@ -150,12 +151,15 @@ void Tracks::note_arrival(std::uint32_t index) {
   }
   const Sighting& before = survey_.sightings[sighting.previous];
   if (!sighting.is_ambiguous) {
-    if (sighting.previous < share.newest_previous &&
-        survey_.sightings[share.newest_previous].point == before.point)
+    const Sighting& newest = survey_.sightings[share.newest_previous];
+    // A file may have its interfaces in bursts, so both its order and its times have to agree.
+    if (sighting.previous < share.newest_previous && newest.point == before.point &&
+        before.time <= newest.time && sighting.time >= share.latest_time)
       sighting.passage = Passage::overtaken;
     else
       share.newest_previous = sighting.previous;
   }
+  share.latest_time = std::max(share.latest_time, sighting.time);
   if (sighting.is_damaged && !before.is_damaged) sighting.passage = Passage::damaged;
   auto& [rising, falling] = sizes_[{flow.direction(), sighting.point}];
   if (rising.empty() || sighting.size > rising.back().second)

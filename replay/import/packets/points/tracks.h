@@ -40,6 +40,7 @@ class Tracks {
     Departure first{max_time, 0};
     Departure last{-max_time, 0};
     std::uint32_t newest_previous = 0;
+    Time latest_time{};
   };
   /// The sizes that reach a point in one direction, by when they left the point before.
   struct Sizes {

@@ -8,6 +8,11 @@ namespace fabscope::points {
 /// one capture.
 [[nodiscard]] bool are_named_as_rotated(std::span<const InputStream> inputs);
 
+/// Makes one point of the interfaces of a file, if no two of them have a link: a tap has one for
+/// each direction. Returns whether there were any.
+bool join_interfaces(Survey& survey, std::span<const Link> links,
+                     std::span<const InputStream> inputs);
+
 /// Makes one point of the files of each rotated capture: those that follow each other on their own
 /// clock, with traffic of the same hosts, and have no link. Returns whether there were any.
 bool join_rotated_files(Survey& survey, std::span<const Link> links);

@@ -1,6 +1,4 @@
-#include "replay/import/packets/points/rotation.h"
-
-#include <fmt/core.h>
+#include "replay/import/packets/points/joining.h"
 
 namespace fabscope::points {
 namespace {
@@ -67,7 +65,47 @@ std::string_view without_file_number(std::string_view name) {
              : name.substr(0, extension + 5);
 }
 
+/// Each point becomes part of its head, which is no later one. Returns whether any was another.
+bool join_points(Survey& survey, std::span<const PointIndex> heads) {
+  std::vector<Point> points;
+  std::vector<PointIndex> new_indices(heads.size());
+  for (const PointIndex at : survey.point_indices()) {
+    const Point& part = survey.points[at];
+    if (heads[at] == at) {
+      new_indices[at] = static_cast<PointIndex>(points.size());
+      points.push_back(part);
+      continue;
+    }
+    new_indices[at] = new_indices[heads[at]];
+    Point& point = points[new_indices[at]];
+    if (part.inputs != point.inputs) point.inputs.push_back(part.inputs[0]);
+    point.start = std::min(point.start, part.start);
+    point.end = std::max(point.end, part.end);
+    point.frame_count += part.frame_count;
+  }
+  if (points.size() == heads.size()) return false;
+  survey.points = std::move(points);
+  for (Sighting& sighting : survey.sightings) sighting.point = new_indices[sighting.point];
+  survey.index();
+  return true;
+}
+
 }  // namespace
+
+bool join_interfaces(Survey& survey, std::span<const Link> links,
+                     std::span<const InputStream> inputs) {
+  const auto input_of = [&](PointIndex point) { return survey.points[point].inputs[0]; };
+  std::vector<bool> has_link(inputs.size());
+  for (const Link& link : links)
+    if (input_of(link.one) == input_of(link.other)) has_link[input_of(link.one)] = true;
+  std::vector<PointIndex> heads;
+  for (const PointIndex at : survey.point_indices()) {
+    const bool joins = at != 0 && input_of(heads.back()) == input_of(at) && !has_link[input_of(at)];
+    heads.push_back(joins ? heads.back() : at);
+    if (joins) survey.points[heads.back()].name = inputs[input_of(at)].name();
+  }
+  return join_points(survey, heads);
+}
 
 bool are_named_as_rotated(std::span<const InputStream> inputs) {
   return std::ranges::all_of(inputs.subspan(1), [&](const InputStream& it) {
@@ -103,25 +141,11 @@ bool join_rotated_files(Survey& survey, std::span<const Link> links) {
     for (PointIndex at = seam.after; at != no_point; at = successors[at])
       heads[at] = heads[seam.before];
   }
-  std::vector<Point> points;
-  std::vector<PointIndex> new_indices(survey.points.size());
-  for (const PointIndex first : survey.point_indices()) {
-    if (heads[first] != first) continue;
-    Point& point = points.emplace_back(survey.points[first]);
-    new_indices[first] = static_cast<PointIndex>(points.size() - 1);
-    for (PointIndex at = successors[first]; at != no_point; at = successors[at]) {
-      const Point& next = survey.points[at];
-      new_indices[at] = new_indices[first];
-      point.inputs.push_back(next.inputs[0]);
-      point.end = next.end;
-      point.frame_count += next.frame_count;
-      point.name = fmt::format("{}..{}", survey.points[first].name, next.name);
-    }
-  }
-  survey.points = std::move(points);
-  for (Sighting& sighting : survey.sightings) sighting.point = new_indices[sighting.point];
-  survey.index();
-  return true;
+  for (const PointIndex last : survey.point_indices())
+    if (std::string& name = survey.points[heads[last]].name;
+        heads[last] != last && successors[last] == no_point)
+      name += ".." + survey.points[last].name;
+  return join_points(survey, heads);
 }
 
 }  // namespace fabscope::points
