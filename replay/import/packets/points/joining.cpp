@@ -21,6 +21,11 @@ bool may_share_hosts(const Survey& survey, PointIndex one, PointIndex other) {
          });
 }
 
+bool differ_in_numbers(std::string_view one, std::string_view other) {
+  const auto letters = std::views::filter([](char it) { return it < '0' || it > '9'; });
+  return std::ranges::equal(one | letters, other | letters);
+}
+
 /// The likeliest first.
 std::vector<Seam> possible_seams(const Survey& survey) {
   constexpr Time longest_pause = std::chrono::minutes(1);
@@ -37,7 +42,7 @@ std::vector<Seam> possible_seams(const Survey& survey) {
          ++next) {
       const Point& other = survey.points[next->second];
       if (next->second > before && other.inputs != one.inputs &&
-          may_share_hosts(survey, before, next->second))
+          differ_in_numbers(one.name, other.name) && may_share_hosts(survey, before, next->second))
         seams.push_back({std::ranges::mismatch(one.name, other.name).in1 - one.name.begin(),
                          other.start - one.end, before, next->second});
     }

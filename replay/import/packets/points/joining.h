@@ -13,8 +13,9 @@ namespace fabscope::points {
 bool join_interfaces(Survey& survey, std::span<const Link> links,
                      std::span<const InputStream> inputs);
 
-/// Makes one point of the files of each rotated capture: those that follow each other on their own
-/// clock, with traffic of the same hosts, and have no link. Returns whether there were any.
+/// Makes one point of the files of each rotated capture: those whose names differ only in numbers,
+/// that follow each other on their own clock with traffic of the same hosts, and have no link.
+/// Returns whether there were any.
 bool join_rotated_files(Survey& survey, std::span<const Link> links);
 
 }  // namespace fabscope::points
