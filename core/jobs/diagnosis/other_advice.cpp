@@ -197,7 +197,8 @@ std::span<const Advice> other_advice() {
        "CREATE_MKEY; running with {no_gpudirect} tells the first from the others."},
       {create_failed, 0, Clue::none, "a queue could not be made.",
        "The limit on locked memory.\n"
-       "Too many queues exist, or their size is more than the device supports.",
+       "Too many queues exist, or their size is more than the device supports.\n"
+       "With \"Too many open files\": the limit that 'ulimit -n' shows.",
        "'ulimit -l' inside the job must say unlimited; then compare 'rdma resource' with "
        "'ibv_devinfo -v'."},
       {connect_failed, 0, Clue::link_local,
@@ -218,6 +219,49 @@ std::span<const Advice> other_advice() {
        "A container lacks /dev/infiniband, or the provider library.\n"
        "Its port is not active.",
        "'ibv_devinfo' in the job's own environment, and compare it with {devices}."},
+      {library_mismatch, 0, Clue::none,
+       "libibverbs leaves the device out, so programs do not find it.",
+       "A container has the distribution's rdma-core, and the host a vendor's driver.\n"
+       "The driver was updated, and its library was not.",
+       "install the library that belongs to the host's driver where the job runs; 'ibv_devinfo' "
+       "there "
+       "then lists the device."},
+      {no_provider, 0, Clue::none, "libfabric has no provider that it can start for this program.",
+       "The provider that is asked for, or picked by default, does not suit this host's adapters.\n"
+       "The program loads another libfabric, which lacks the provider.\n"
+       "The limit on locked memory is too low for its queues.",
+       "'fi_info' in the job's own environment lists those that work; name one in FI_PROVIDER. "
+       "FI_LOG_LEVEL=info says why the others fail, and FI_PROVIDER=tcp tests the rest."},
+      {provider_refused, 0, Clue::none,
+       "libfabric's provider does not take this operation. Nothing was sent.",
+       "The provider lacks it, or its size or flags.\n"
+       "The MPI library and the libfabric that it loads do not fit together.",
+       "run again with FI_LOG_LEVEL=warn, and then with another provider from 'fi_info' in "
+       "FI_PROVIDER."},
+      {no_context, 0, Clue::none, "PSM could not get a context on the adapter.",
+       "With PSM3: it was picked on a host whose adapter it does not support.\n"
+       "With PSM2: other processes hold all the adapter's contexts, or its port is not active.\n"
+       "The limit on locked memory is too low.",
+       "choose another provider with FI_PROVIDER, or on one host set PSM3_DEVICES=self,shm; for "
+       "PSM2, "
+       "run with fewer ranks on {host}, and look at 'ulimit -l' inside the job."},
+      {bad_gid, 0, Clue::none, "the port has no usable GID at that index.",
+       "The index is wrong, or the device's interface has no address, as in a container.\n"
+       "The device is not meant for RDMA, and the program tries all.",
+       "'show_gids' in the job's own environment; set {gid} to an entry that it lists, or leave "
+       "the device out of {devices}."},
+      {bad_topology, 0, Clue::none,
+       "NCCL's plan names an adapter that its view of this host lacks. Nothing was sent.",
+       "A topology or graph file was made for other hardware.\n"
+       "The hosts differ in their adapters, or a container hides some.",
+       "unset NCCL_TOPO_FILE and NCCL_GRAPH_FILE; compare the 'NET/IB : Using' lines of the hosts "
+       "with NCCL_DEBUG=INFO, and name the same adapters for all in {devices}."},
+      {no_transport, 0, Clue::none, "no transport that is enabled at both ranks joins them.",
+       "The settings leave out one that is needed, such as that for shared memory or for a rank "
+       "itself.\n"
+       "The two use devices of different networks or kinds.",
+       "run again without UCX_TLS, UCX_NET_DEVICES and '--mca btl'; then compare 'ucx_info -d' or "
+       "'ompi_info' on the two hosts."},
       {port_inactive, 0, Clue::none, "the port cannot carry traffic.",
        "It has no link, or is not the one that is cabled.\n"
        "On InfiniBand, no subnet manager runs.",
