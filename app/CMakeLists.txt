@@ -21,6 +21,7 @@ endif()
 add_subdirectory(host/driver)
 add_subdirectory(host/libraries)
 add_subdirectory(host/programs)
+add_subdirectory(host/wire)
 
 # A command with a module is carried out in the worker, so that has the command line and the window.
 add_library(fabscope_worker_start STATIC main/worker_start.cpp)

@@ -13,6 +13,8 @@ install(FILES fabscope.desktop DESTINATION share/applications)
 install(FILES fabscope.svg DESTINATION share/icons/hicolor/scalable/apps)
 install(FILES fabscope.xml DESTINATION share/mime/packages)
 
+install(DIRECTORY ${PROJECT_SOURCE_DIR}/app/host/wire/kit DESTINATION share/fabscope)
+
 function(install_manuals)
   install(CODE "execute_process(COMMAND \"$<TARGET_FILE:fabscope>\" manual OUTPUT_FILE \"${manual}\"
                                 COMMAND_ERROR_IS_FATAL ANY)" ${ARGN})
@@ -41,7 +43,7 @@ install_manuals()
 install_notices("${built_in};libimgui-dev;fonts-inter;fonts-jetbrains-mono;fonts-font-awesome")
 
 # For find_package(Fabscope).
-set(parts main worker_start worker cli driver programs wire fuzz replay core)
+set(parts main worker_start worker cli driver programs outside wire fuzz replay core)
 list(TRANSFORM parts PREPEND fabscope_ OUTPUT_VARIABLE targets)
 if(FABSCOPE_GUI)
   list(APPEND targets fabscope_gui)
@@ -74,7 +76,7 @@ add_executable(fabscope-static EXCLUDE_FROM_ALL ../main/main.cpp
 set_target_properties(fabscope-static PROPERTIES UNITY_BUILD OFF)
 target_include_directories(fabscope-static PRIVATE ${PROJECT_SOURCE_DIR})
 target_compile_definitions(fabscope-static PRIVATE FABSCOPE_VERSION="${PROJECT_VERSION}")
-foreach(part cli driver programs wire fuzz replay core)
+foreach(part cli driver programs outside wire fuzz replay core)
   target_link_libraries(fabscope-static PRIVATE $<TARGET_FILE:fabscope_${part}>)
   add_dependencies(fabscope-static fabscope_${part})
 endforeach()

@@ -27,6 +27,7 @@ class Interpreter : Immovable {
   }
   /// What the scenario has declared, in its order.
   [[nodiscard]] std::span<const ResourcePtr> devices() const { return devices_; }
+  [[nodiscard]] bool has_running_thread() const { return running_thread_count_ != 0; }
   /// Operations that gave another result than the scenario states.
   [[nodiscard]] const std::vector<Unmet>& wrong_results() const { return wrong_results_; }
   /// The first event that the filter matched.

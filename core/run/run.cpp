@@ -4,6 +4,8 @@
 
 #include "core/base/text.h"
 #include "core/hosting/programs.h"
+#include "core/scenario/switch_handle.h"
+#include "core/sim/outside/uplink.h"
 #include "core/sim/packet_strike.h"
 
 namespace fabscope {
@@ -87,7 +89,11 @@ void Run::inject(std::string_view operation) {
   if (ProgramCall::is_one(operation)) {
     ProgramCall call = ProgramCall::parse(operation);
     observer_.on_choice({Choice::Type::injection, std::string(operation), step_count_});
-    programs().take(std::move(call));
+    take_call(std::move(call));
+    return;
+  }
+  if (OutsideInput::is_one(operation)) {
+    take_outside(operation);
     return;
   }
   // A refused operation must leave no name behind, or the capture would not replay.
@@ -104,7 +110,36 @@ void Run::inject(std::string_view operation) {
 void Run::inject(ProgramCall call) {
   if (ended_) throw InputError("the run has ended");
   observer_.on_choice({Choice::Type::injection, call.text(), step_count_});
-  programs().take(std::move(call));
+  take_call(std::move(call));
+}
+
+void Run::take_call(ProgramCall call) {
+  if (call.name != OutsideInput::call_name) {
+    programs().take(std::move(call));
+    return;
+  }
+  if (uplink_ == nullptr) throw InputError("a frame comes from outside, but there is no wire");
+  uplink_->take(OutsideInput::parse(call.bytes));
+  // The programs' memory is looked at afresh for each call, and so it has to be for a frame.
+  if (!programs().settled()) programs().take(ProgramCall::of(program_event::Advance{}));
+}
+
+void Run::take_outside(std::string_view injection) {
+  const OutsideInput input = OutsideInput::parse(injection);
+  machine_.tracer.context = {};
+  for (const ResourcePtr& device : interpreter_.devices())
+    if (auto* lan = dynamic_cast<SwitchHandle*>(device.get()); lan != nullptr && uplink_ == nullptr)
+      uplink_ = lan->network.open_uplink();
+  if (uplink_ == nullptr)
+    throw InputError("{}: a wire needs a switch with an adapter that can use one, such as an hca",
+                     scenario_.source);
+  observer_.on_choice({Choice::Type::injection, std::string(injection), step_count_});
+  lift_step_limit();
+  uplink_->take(input);
+}
+
+void Run::lift_step_limit() {
+  if (scenario_.limits.steps == Scenario::Limits().steps) scenario_.limits.steps = UINT64_MAX;
 }
 
 bool Run::is_due(const Choice& injection) {
@@ -115,7 +150,7 @@ bool Run::is_due(const Choice& injection) {
 
 Programs& Run::programs() {
   if (programs_) return *programs_;
-  if (scenario_.limits.steps == Scenario::Limits().steps) scenario_.limits.steps = UINT64_MAX;
+  lift_step_limit();
   programs_ =
       std::make_unique<Programs>(machine_, interpreter_.devices(), [this](const ProgramCall& call) {
         observer_.on_choice({Choice::Type::injection, call.text(), step_count_});
@@ -203,6 +238,15 @@ Verdict Run::verdict() const {
   if (interpreter_.has_cut_a_callback())
     verdict.unexamined.emplace_back(
         "callbacks were nested to the limit, so that one ran without its statements");
+  if (uplink_ == nullptr) return verdict;
+  verdict.examined.push_back(fmt::format("the wire: {} sent, {} received",
+                                         counted(uplink_->sent_count(), "packet"),
+                                         uplink_->received_count()));
+  for (const IpAddress& host : uplink_->silent_hosts())
+    verdict.unexamined.push_back(
+        fmt::format("nobody on the wire answered to the address {}", host.text()));
+  if (uplink_->sent_count() + uplink_->received_count() == 0 && uplink_->silent_hosts().empty())
+    verdict.unexamined.emplace_back("no packet crossed the wire");
   return verdict;
 }
 

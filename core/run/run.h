@@ -7,6 +7,7 @@
 namespace fabscope {
 
 class Programs;
+class Uplink;
 struct ProgramCall;
 
 /// True for an error that the scenario neither expects nor excuses.
@@ -27,8 +28,8 @@ class Run final : TraceObserver, ChoiceSource {
   /// Runs one step. Returns false, and does nothing more, once the run has ended.
   bool step();
   void run_to_end();
-  /// Adds an operation, written as in a scenario, on a new thread; or the text of a ProgramCall.
-  /// Throws InputError.
+  /// Adds an operation, written as in a scenario, on a new thread; or the text of a ProgramCall
+  /// or an OutsideInput. Throws InputError.
   void inject(std::string_view operation);
   void inject(ProgramCall call);
   /// Whether a recorded injection comes before the next step.
@@ -36,6 +37,10 @@ class Run final : TraceObserver, ChoiceSource {
   /// Makes it a run of users' programs, which has no limit of steps unless its scenario sets one.
   Programs& programs();
   [[nodiscard]] bool hosts_programs() const { return programs_ != nullptr; }
+  /// Null until the first OutsideInput.
+  [[nodiscard]] Uplink* uplink() const { return uplink_; }
+  /// Whether any of the scenario's own has yet to end.
+  [[nodiscard]] bool has_running_thread() const { return interpreter_.has_running_thread(); }
 
   [[nodiscard]] bool ended() const { return ended_; }
   [[nodiscard]] std::uint64_t step_count() const { return step_count_; }
@@ -56,6 +61,9 @@ class Run final : TraceObserver, ChoiceSource {
   std::size_t pick_step(std::span<const std::string_view> labels) override;
   std::optional<std::uint32_t> fire(const FaultChance& chance) override;
 
+  void take_call(ProgramCall call);
+  void take_outside(std::string_view injection);
+  void lift_step_limit();
   void announce(std::string_view machine_state);
   void leave_idle();
   void end(std::string_view machine_state);
@@ -72,6 +80,7 @@ class Run final : TraceObserver, ChoiceSource {
   Machine machine_;
   Interpreter interpreter_;
   std::unique_ptr<Programs> programs_;
+  Uplink* uplink_ = nullptr;
   std::uint64_t step_count_ = 0;
   bool ended_ = false;
 };

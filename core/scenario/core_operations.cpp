@@ -38,8 +38,14 @@ struct DeclareProcess : Arguments {
 };
 
 struct DeclareSwitch : Arguments {
+  std::uint32_t first_host = take({.name = "first",
+                                   .summary = "the host number of its first device",
+                                   .fallback = 1,
+                                   .min = 1,
+                                   .max = Switch::max_hosts});
+
   [[nodiscard]] ResourcePtr run() const {
-    return std::make_shared<SwitchHandle>(machine(), name());
+    return std::make_shared<SwitchHandle>(machine(), name(), first_host);
   }
 };
 

@@ -8,7 +8,8 @@ namespace fabscope {
 struct SwitchHandle final : Resource {
   static constexpr std::string_view type_name = "switch";
 
-  SwitchHandle(Machine& machine, std::string_view name) : network(machine) {
+  SwitchHandle(Machine& machine, std::string_view name, std::uint32_t first_host = 1)
+      : network(machine, first_host) {
     subject = machine.tracer.create(machine.subject, ObjectType::resource, name);
   }
   Switch network;

@@ -3,8 +3,14 @@
 #include <algorithm>
 
 #include "core/base/input_error.h"
+#include "core/sim/outside/uplink.h"
 
 namespace fabscope {
+
+Switch::Switch(Machine& machine, std::uint32_t first_host)
+    : machine_(machine), last_host_(first_host - 1) {}
+
+Switch::~Switch() = default;
 
 const Switch::Plug* Switch::first_like(const Plug& asker, auto is_wanted) const {
   const auto found = std::ranges::find_if(
@@ -16,9 +22,9 @@ Switch::Plug& Switch::attach(Device device) {
   Plug plug{std::move(device)};
   const auto partner = std::ranges::find_if(
       plugs_, [&](const Plug& it) { return it.node == plug.node && find(plug, it.ip) == nullptr; });
-  if (partner == plugs_.end() && host_count_ == max_hosts)
+  if (partner == plugs_.end() && last_host_ == max_hosts)
     throw InputError("a switch has at most {} addresses", max_hosts);
-  plug.ip = partner == plugs_.end() ? subnet | ++host_count_ : partner->ip;
+  plug.ip = partner == plugs_.end() ? subnet | ++last_host_ : partner->ip;
   const auto sharers = static_cast<std::uint8_t>(std::ranges::count(plugs_, plug.ip, &Plug::ip));
   plug.mac = {0x02, 0, 0, 0, sharers, static_cast<std::uint8_t>(plug.ip)};
   return plugs_.emplace_back(std::move(plug));
@@ -54,8 +60,20 @@ void Switch::forward(const Plug& from, const Plug& to, Bytes frame) {
                             fmt::format("{} to {}", from.name, to.name), ends)
                .first;
   }
+  if (&to == outside_for(from)) static_cast<void>(uplink_->address(frame));
   link->second.is_down = from.is_down || to.is_down;
   link->second.send(std::move(frame));
+}
+
+Uplink* Switch::open_uplink() {
+  const auto model = std::ranges::find_if(plugs_, &Plug::may_go_outside);
+  if (!uplink_ && model != plugs_.end())
+    uplink_ = std::make_unique<Uplink>(machine_, *this, *model);
+  return uplink_.get();
+}
+
+const Switch::Plug* Switch::outside_for(const Plug& asker) const {
+  return uplink_ && asker.may_go_outside ? &uplink_->plug() : nullptr;
 }
 
 }  // namespace fabscope

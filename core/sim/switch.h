@@ -6,6 +6,8 @@
 
 namespace fabscope {
 
+class Uplink;
+
 /// One Ethernet segment, 192.0.2.0/24. Devices get the host numbers from 1, in order, except that
 /// devices of different kinds on one node share an address. Each kind talks only to its own.
 class Switch : Immovable {
@@ -19,7 +21,8 @@ class Switch : Immovable {
     Subject port;
     Placement placement;
     PacketReceiver* receiver;
-    std::string_view layout;  ///< Of its frames, which is what tells the kinds apart.
+    std::string_view layout;      ///< Of its frames, which is what tells the kinds apart.
+    bool may_go_outside = false;  ///< Its frames are fit for a real Ethernet.
   };
   struct Plug : Device {
     MacAddress mac{};
@@ -27,7 +30,8 @@ class Switch : Immovable {
     bool is_down = false;  ///< Frames from and to it are lost.
   };
 
-  explicit Switch(Machine& machine) : machine_(machine) {}
+  explicit Switch(Machine& machine, std::uint32_t first_host = 1);
+  ~Switch() override;
 
   /// Throws InputError if no address is left.
   Plug& attach(Device device);
@@ -44,12 +48,19 @@ class Switch : Immovable {
 
   void forward(const Plug& from, const Plug& to, Bytes frame);
 
+  [[nodiscard]] const std::deque<Plug>& plugs() const { return plugs_; }
+  /// Gives it a port to the outside. Null if it has no device that could use one.
+  Uplink* open_uplink();
+  /// The uplink's plug, if there is one that the asker may use.
+  [[nodiscard]] const Plug* outside_for(const Plug& asker) const;
+
  private:
   [[nodiscard]] const Plug* first_like(const Plug& asker, auto is_wanted) const;
 
   Machine& machine_;
   std::deque<Plug> plugs_;
-  std::uint32_t host_count_ = 0;
+  std::uint32_t last_host_;
+  std::unique_ptr<Uplink> uplink_;
   std::map<std::pair<ObjectId, ObjectId>, PacketLink> links_;
 };
 

@@ -53,7 +53,7 @@ class ParserTarget final : public Target {
 
 std::vector<Parser> all_parsers() {
   std::vector<Parser> parsers;
-  for (const auto group : {language_parsers, capture_parsers, import_parsers})
+  for (const auto group : {language_parsers, capture_parsers, import_parsers, wire_parsers})
     std::ranges::copy(group(), std::back_inserter(parsers));
   return parsers;
 }

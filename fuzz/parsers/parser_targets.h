@@ -21,6 +21,7 @@ struct Parser {
 [[nodiscard]] std::vector<Parser> language_parsers();
 [[nodiscard]] std::vector<Parser> capture_parsers();
 [[nodiscard]] std::vector<Parser> import_parsers();
+[[nodiscard]] std::vector<Parser> wire_parsers();
 
 [[nodiscard]] std::vector<Parser> all_parsers();
 [[nodiscard]] std::unique_ptr<Target> make_parser_target(const Registry& registry,

@@ -6,6 +6,7 @@
 #include "app/cli/report/run_report.h"
 #include "app/cli/report/verdict_output.h"
 #include "app/cli/scenario_options.h"
+#include "app/host/wire/wired_run.h"
 #include "replay/run/module_declarations.h"
 
 namespace fabscope::cli {
@@ -19,6 +20,8 @@ struct RunOptions {
   std::uint64_t explore = 1;
   std::string schedule;  ///< Empty for random in one run, and each strategy in turn in a search.
   std::optional<std::uint64_t> preemptions;
+  std::string wire;
+  std::string patience;
 };
 
 struct PreparedScenario {
@@ -48,10 +51,38 @@ std::optional<Strategy> find_strategy(const std::string& name) {
   return static_cast<Strategy>(found - strategy_names.begin());
 }
 
+/// The outside that a run is joined to.
+struct Wiring {
+  std::unique_ptr<outside::Wire> wire;
+  Time patience = std::chrono::seconds(3);
+};
+
+Wiring open_wiring(const RunOptions& options) {
+  Wiring wiring;
+  if (options.wire.empty() && !options.patience.empty())
+    throw InputError("--patience is for the peer on a wire, so it needs --wire");
+  if (options.wire.empty()) return wiring;
+  if (options.scenarios.size() > 1 || options.explore > 1)
+    throw InputError(
+        "--wire takes one scenario and one schedule, since the peer cannot start over");
+  if (!options.patience.empty()) {
+    const auto time =
+        parse_duration(options.patience + (parse_number(options.patience) ? "s" : ""));
+    if (!time || *time > std::chrono::days(1))
+      throw InputError("--patience takes a time of up to a day, such as 10s or 200us, not '{}'",
+                       options.patience);
+    wiring.patience = *time;
+  }
+  wiring.wire = outside::open_wire(options.wire);
+  outside::let_signals_close_wires();
+  return wiring;
+}
+
 /// Runs one schedule, into the capture if there is one. A search's verdict stands for its own.
 RunReport run_schedule(const PreparedScenario& prepared, const Registry& registry,
                        Explorer& explorer, const Schedule& schedule,
-                       std::optional<Exploration> search, CaptureWriter* writer) {
+                       std::optional<Exploration> search, CaptureWriter* writer,
+                       const Wiring& wiring) {
   RunConfig config = prepared.config;
   config.seed = schedule.plain_seed();
   if (writer != nullptr) writer->metadata.config = config;
@@ -62,8 +93,15 @@ RunReport run_schedule(const PreparedScenario& prepared, const Registry& registr
   CountingObserver counter(counts, registry,
                            writer != nullptr ? static_cast<TraceObserver&>(*writer) : digester);
   Run run(prepared.scenario, registry, *choices, counter, config.defects);
+  const auto flush = [&, flushed = Seq::none]() mutable {
+    if (writer != nullptr && std::exchange(flushed, run.state().seq()) != run.state().seq())
+      writer->flush(&run.state());
+  };
+  const Verdict on_wire =
+      wiring.wire ? outside::run_on_wire(run, *wiring.wire, wiring.patience, flush) : Verdict();
   run.run_to_end();
   Outcome outcome = Outcome::of(run);
+  outcome.verdict.add(on_wire);
   if (search) {
     outcome.verdict = search->verdict;
     counts = search->counts;
@@ -83,6 +121,7 @@ Exit run_command(const Context& context, const RunOptions& options) {
   if (plan.max_preemptions && plan.count == 1)
     throw InputError("--preemptions needs --explore N, the most schedules to try");
   const std::vector<PreparedScenario> all = prepare_all(options, registry);
+  const Wiring wiring = open_wiring(options);
   Results results("run", options.junit, context);
   std::optional<CaptureWriter> writer;
   if (!options.output.empty())
@@ -98,7 +137,7 @@ Exit run_command(const Context& context, const RunOptions& options) {
         writer && (&prepared == &all.back() || explorer.explore().verdict.failed());
     const Schedule schedule = search ? search->chosen : plan.schedule_at(0);
     const RunReport report = run_schedule(prepared, registry, explorer, schedule, std::move(search),
-                                          records ? &*writer : nullptr);
+                                          records ? &*writer : nullptr, wiring);
     if (records) writer.reset();
     context.json ? report.print_as_json() : report.print_as_text();
     results.add(report.as_test_case());
@@ -130,6 +169,10 @@ void declare_run(Command& root) {
       .number("--preemptions K", options.preemptions,
               "With --explore, go through every schedule with at most this many")
       .excludes("--schedule");
+  command.takes("--wire PLACE", options.wire,
+                fmt::format("Join the switch to {}", outside::wire_forms));
+  command.takes("--patience TIME", options.patience,
+                "How long idle threads wait for the wire (default 3s; 0 for ever)");
   command.allow_junit(options.junit);
   command.allow_module();
   command.allow_force();

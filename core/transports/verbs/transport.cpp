@@ -121,6 +121,9 @@ Transport transport() {
                   .node_lines = "hca hca{0} on node{0} to lan\n"}};
   for (const auto group : {setup_operations, queue_pair_operations, work_operations, cm_operations})
     std::ranges::move(group(), std::back_inserter(verbs.operations));
+  for (const auto make :
+       {connect_outside_operation, dial_outside_operation, post_outside_operation})
+    verbs.operations.push_back(make());
   return verbs;
 }
 

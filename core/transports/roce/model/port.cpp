@@ -1,6 +1,7 @@
 #include "core/transports/roce/model/port.h"
 
 #include "core/base/lookup.h"
+#include "core/sim/outside/neighbours.h"
 #include "core/transports/roce/model/defects.h"
 
 namespace fabscope::roce {
@@ -140,7 +141,7 @@ void Port::connect(Port& other, const std::string& name) {
 
 Switch::Plug& Port::connect(Switch& network, const std::string& name) {
   Switch::Plug& plug = network.attach(
-      {&node, name, subject, placement, this, framing_layouts[raw(Framing::ethernet)]});
+      {&node, name, subject, placement, this, framing_layouts[raw(Framing::ethernet)], true});
   switch_ = &network;
   plug_ = &plug;
   headers.source = plug.mac;
@@ -148,6 +149,12 @@ Switch::Plug& Port::connect(Switch& network, const std::string& name) {
 }
 
 const Switch::Plug* Port::neighbour(const Address& address) const {
+  const Switch::Plug* simulated = simulated_neighbour(address);
+  if (simulated != nullptr || switch_ == nullptr) return simulated;
+  return IpAddress{address.bytes}.is_unicast() ? switch_->outside_for(*plug_) : nullptr;
+}
+
+const Switch::Plug* Port::simulated_neighbour(const Address& address) const {
   if (switch_ == nullptr) return nullptr;
   const auto& bytes = address.bytes;
   if (address.is_ipv4())
@@ -163,7 +170,7 @@ const Switch::Plug* Port::neighbour(const Address& address) const {
 }
 
 const PacketHandler* Port::remote_queue_pair(const Address& address, Qpn qpn) const {
-  const Switch::Plug* other = neighbour(address);
+  const Switch::Plug* other = simulated_neighbour(address);
   return other == nullptr ? nullptr : entry_or(static_cast<Port*>(other->receiver)->handlers_, qpn);
 }
 

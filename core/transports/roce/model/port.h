@@ -68,7 +68,7 @@ class Port final : public PacketReceiver {
   void connect(Port& other, const std::string& name);
   /// Plugs it into the switch, which gives it its addresses.
   Switch::Plug& connect(Switch& network, const std::string& name);
-  /// Who on the switch has that IPv4 or link-local address, if anyone.
+  /// Who on the switch has that address, if anyone. An uplink stands for all other hosts.
   [[nodiscard]] const Switch::Plug* neighbour(const Address& address) const;
   /// The queue pair that has that number at that neighbour, if any.
   [[nodiscard]] const PacketHandler* remote_queue_pair(const Address& address, Qpn qpn) const;
@@ -84,6 +84,8 @@ class Port final : public PacketReceiver {
   LinkHeaders headers;
 
  private:
+  [[nodiscard]] const Switch::Plug* simulated_neighbour(const Address& address) const;
+
   std::optional<PacketLink> link_;
   Switch* switch_ = nullptr;
   const Switch::Plug* plug_ = nullptr;

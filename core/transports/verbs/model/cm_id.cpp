@@ -99,7 +99,7 @@ int CmId::resolve_address(SocketAddress source, SocketAddress destination) {
   destination.ip = destination.ip == 0
                        ? adapter.plug.ip
                        : adapter.network.destination_for(adapter.plug, destination.ip);
-  if (adapter.network.find(adapter.plug, destination.ip) == nullptr) {
+  if (adapter.port.neighbour(address_of(destination.ip)) == nullptr) {
     refuse({problem::cm_no_neighbour, {.address = *destination.ip}});
     raise(CmEvent::address_error, -EHOSTUNREACH);
     return 0;

@@ -87,16 +87,14 @@ struct Listen : EndpointMaker {
   }
 };
 
-struct Dial : EndpointMaker {
+struct Dialler : EndpointMaker {
   std::shared_ptr<QueuePair> pair = take(own_handle("qp"));
-  Hca* target = take({.name = "to"});
-  std::uint16_t port = take(port_argument);
 
-  Task<int> connect(Connection& connection) const {
+  static Task<int> connect(Connection& connection, SocketAddress to) {
     if (!connection.id) co_return -ENOMEM;
     CmId& id = *connection.id;
     Notice notice;
-    int error = id.resolve_address({}, {.ip = target->plug.ip, .port = port});
+    int error = id.resolve_address({}, to);
     if (error == 0) error = co_await connection.expect(CmEvent::address_resolved, notice);
     if (error == 0) error = id.resolve_route();
     if (error == 0) error = co_await connection.expect(CmEvent::route_resolved, notice);
@@ -106,13 +104,27 @@ struct Dial : EndpointMaker {
     co_return error == 0 ? id.establish() : error;
   }
 
-  Task<std::int64_t> run() const {
+  Task<std::int64_t> dial(SocketAddress to) const {
     const auto connection = std::make_shared<Connection>(pair->adapter, naming_on(pair->adapter));
     connection->pair = pair;
     connection->make_id();
-    const int error = co_await connect(*connection);
+    const int error = co_await connect(*connection, to);
     co_return finish(connection, error);
   }
+};
+
+struct Dial : Dialler {
+  Hca* target = take({.name = "to"});
+  std::uint16_t port = take(port_argument);
+
+  Task<std::int64_t> run() const { return dial({.ip = target->plug.ip, .port = port}); }
+};
+
+struct DialOutside : Dialler {
+  std::uint32_t host = take(outside_host_argument);
+  std::uint16_t port = take(port_argument);
+
+  Task<std::int64_t> run() const { return dial({.ip = Switch::subnet | host, .port = port}); }
 };
 
 struct Accept : EndpointMaker {
@@ -173,6 +185,15 @@ struct Unlisten : Arguments {
 };
 
 }  // namespace
+
+Operation dial_outside_operation() {
+  return operation<DialOutside>(
+      {.name = "verbs.dial_outside",
+       .summary = "Connect a new RC queue pair to a listener on the wire, and wait for that",
+       .makes = Connection::type_name,
+       .conduct = Conduct::manual,
+       .needs_partner = true});
+}
 
 std::vector<Operation> cm_operations() {
   return {

@@ -40,6 +40,11 @@ inline constexpr std::uint32_t usual_qkey = 0x1111;
 inline constexpr Argument mtu_argument{
     .name = "mtu", .fallback = 4, .words = "256 512 1024 2048 4096"};
 
+inline constexpr Argument outside_host_argument{.name = "host",
+                                                .summary = "the N of its address 192.0.2.N",
+                                                .min = 1,
+                                                .max = Switch::max_hosts};
+
 /// The base of an operation that makes an object.
 struct Maker : Arguments {
   [[nodiscard]] Naming naming_on(const Adapter& adapter) const { return {adapter.subject, name()}; }
@@ -66,5 +71,9 @@ template <class T>
 [[nodiscard]] std::vector<Operation> queue_pair_operations();
 [[nodiscard]] std::vector<Operation> work_operations();
 [[nodiscard]] std::vector<Operation> cm_operations();
+/// Those whose peer is on a wire, and so has no handle.
+[[nodiscard]] Operation connect_outside_operation();
+[[nodiscard]] Operation dial_outside_operation();
+[[nodiscard]] Operation post_outside_operation();
 
 }  // namespace fabscope::verbs

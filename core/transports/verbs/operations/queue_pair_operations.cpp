@@ -65,8 +65,24 @@ struct QpSettings : Arguments {
                              .usual_min = 1,
                              .usual_max = 3});
 
-  [[nodiscard]] int step_to(QpState to, std::uint32_t flipped = 0) const {
+  struct OtherEnd {
+    Address gid;
+    Qpn number;
+    std::uint32_t first_psn;
+  };
+
+  [[nodiscard]] OtherEnd simulated_end() const {
     const QueuePair& other = peer == nullptr ? *pair : *peer;
+    return {other.adapter.gid(gid_index), other.number, psn};
+  }
+
+  [[nodiscard]] int connect_to(const OtherEnd& other) const {
+    for (const QpState to : {QpState::init, QpState::rtr, QpState::rts})
+      if (const int error = pair->state() < to ? step_to(to, other) : 0) return error;
+    return 0;
+  }
+
+  [[nodiscard]] int step_to(QpState to, const OtherEnd& other, std::uint32_t flipped = 0) const {
     const auto step = transition(pair->setup.type, pair->state(), to).value_or(Transition());
     return pair->modify(
         {.mask = (attribute::state | step.required | (step.optional & attribute::notify_drained)) ^
@@ -80,21 +96,31 @@ struct QpSettings : Arguments {
          .timeout = timeout,
          .retry_count = retry_count,
          .rnr_retry = rnr_retry,
-         .rq_psn = psn,
+         .rq_psn = other.first_psn,
          .max_reads = reads,
          .rnr_timer = rnr_timer,
          .sq_psn = psn,
          .max_peer_reads = reads,
          .dest_qpn = other.number},
-        AddressVector::to(other.adapter.gid(gid_index), gid_index));
+        AddressVector::to(other.gid, gid_index));
   }
 };
 
 struct ConnectQp : QpSettings {
+  [[nodiscard]] std::int64_t run() const { return connect_to(simulated_end()); }
+};
+
+struct ConnectOutside : QpSettings {
+  std::uint32_t host = take(outside_host_argument);
+  std::uint32_t number =
+      take({.name = "qpn", .max = roce::Psn::modulus - 1, .format = Format::hex});
+  std::uint32_t peer_psn = take({.name = "peer_psn",
+                                 .summary = "the first that the peer sends",
+                                 .fallback = 0,
+                                 .max = roce::Psn::modulus - 1});
+
   [[nodiscard]] std::int64_t run() const {
-    for (const QpState to : {QpState::init, QpState::rtr, QpState::rts})
-      if (const int error = pair->state() < to ? step_to(to) : 0) return error;
-    return 0;
+    return connect_to({address_of(Switch::subnet | host), Qpn{number}, peer_psn});
   }
 };
 
@@ -106,10 +132,17 @@ struct ModifyQp : QpSettings {
                                 .stress = attribute::dest_qpn,
                                 .format = Format::hex});
 
-  [[nodiscard]] std::int64_t run() const { return step_to(state, flipped); }
+  [[nodiscard]] std::int64_t run() const { return step_to(state, simulated_end(), flipped); }
 };
 
 }  // namespace
+
+Operation connect_outside_operation() {
+  return operation<ConnectOutside>(
+      {.name = "verbs.connect_outside",
+       .summary = "Connect a queue pair to one on the wire, by numbers",
+       .conduct = Conduct::manual});
+}
 
 std::vector<Operation> queue_pair_operations() {
   return {operation<CreateQp>({.name = "verbs.create_qp",

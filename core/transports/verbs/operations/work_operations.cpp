@@ -80,6 +80,11 @@ struct PostSend : Buffers<QueuePair, "qp"> {
       take({.name = "qkey", .fallback = usual_qkey, .stress = 1, .format = Format::hex});
 
   [[nodiscard]] std::int64_t run() const {
+    return remote == nullptr ? post_to(0, Key())
+                             : post_to(remote->setup().address + remote_offset, remote->key);
+  }
+
+  [[nodiscard]] std::int64_t post_to(std::uint64_t remote_address, Key remote_key) const {
     QueuePair::Post post{{.id = request_id(),
                           .opcode = opcode,
                           .flags = flags,
@@ -90,10 +95,8 @@ struct PostSend : Buffers<QueuePair, "qp"> {
                           .remote_qpn = target == nullptr ? Qpn() : target->number,
                           .remote_qkey = qkey},
                          sges()};
-    if (remote != nullptr) {
-      post.request.remote_address = remote->setup().address + remote_offset;
-      post.request.remote_key = remote->key;
-    }
+    post.request.remote_address = remote_address;
+    post.request.remote_key = remote_key;
     if (!takes_answer(opcode) && std::uint64_t{offset} + size <= region->setup().size) {
       Bytes contents(size);
       region->peek(region->setup().address + offset, contents);
@@ -108,6 +111,13 @@ struct PostSend : Buffers<QueuePair, "qp"> {
     queue->ring_doorbell();
     return result;
   }
+};
+
+struct PostOutside : PostSend {
+  std::uint64_t address = take({.name = "address", .max = UINT64_MAX, .format = Format::hex});
+  std::uint32_t key = take({.name = "rkey", .format = Format::hex});
+
+  [[nodiscard]] std::int64_t run() const { return post_to(address + remote_offset, Key{key}); }
 };
 
 struct OnCq : Arguments {
@@ -150,6 +160,13 @@ struct GetCqEvent : Arguments {
 };
 
 }  // namespace
+
+Operation post_outside_operation() {
+  return operation<PostOutside>(
+      {.name = "verbs.post_outside",
+       .summary = "Post a WRITE, READ or atomic for memory on the wire, by its address and key",
+       .conduct = Conduct::manual});
+}
 
 std::vector<Operation> work_operations() {
   return {

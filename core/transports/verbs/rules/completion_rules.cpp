@@ -1,3 +1,4 @@
+#include "core/sim/outside/uplink.h"
 #include "core/transports/verbs/rules/facts.h"
 #include "core/transports/verbs/rules/rules.h"
 
@@ -29,6 +30,8 @@ class CompletionRules final : public Judge {
     for (const std::string_view reason : {roce::names::no_receive, roce::names::wrong_qkey})
       on(Interest(Action::dropped).from(roce::transport_name).named(reason),
          &CompletionRules::explain_discard);
+    on(Interest(Action::created).named(Uplink::device_name),
+       [this](const Event&) { has_uplink_ = true; });
   }
 
  private:
@@ -55,6 +58,8 @@ class CompletionRules final : public Judge {
   /// What is wrong with the other end of a reliable queue pair; empty if nothing is.
   [[nodiscard]] std::string misfit(ObjectId id, const roce::Path& path, Status status) const {
     const ObjectId peer = facts_.peer_of(id);
+    // Nothing is known of the queue pairs outside.
+    if (peer == ObjectId::none && has_uplink_) return {};
     if (peer == ObjectId::none)
       return fmt::format("no queue pair at {} had its dest_qp_num {:#x}", path.remote.text(),
                          raw(path.remote_qpn));
@@ -110,6 +115,7 @@ class CompletionRules final : public Judge {
   }
 
   const Facts& facts_ = facts<Facts>();
+  bool has_uplink_ = false;
 };
 
 }  // namespace

@@ -1,0 +1,4 @@
+fabscope_library(fabscope_outside .)
+target_link_libraries(fabscope_outside PUBLIC fabscope_replay fabscope_wire)
+target_link_libraries(fabscope_programs PRIVATE fabscope_outside)
+target_link_libraries(fabscope_cli PRIVATE fabscope_outside)
