@@ -7,6 +7,7 @@
 #include "app/cli/scenario_options.h"
 #include "app/host/programs/hosting.h"
 #include "app/host/programs/placement.h"
+#include "app/host/wire/wire.h"
 #include "core/base/text.h"
 
 namespace fabscope::cli {
@@ -17,6 +18,7 @@ struct HostOptions {
   std::string scenario;
   std::string output;
   std::string junit;
+  std::string wire;
   ScenarioOptions variation;
   std::chrono::seconds patience = host::Plan().patience;
   Abridgement abridgement;
@@ -56,6 +58,7 @@ Exit host_command(const Context& context, const HostOptions& options) {
   if (options.output.empty() && !options.abridgement.keeps_all())
     throw InputError("--headers-only and --last say what a capture keeps, so they need --output");
   plan.abridgement = options.abridgement;
+  plan.wire = options.wire;
   options.variation.apply(plan.config);
   plan.nodes = host::place_commands(plan.config, plan.commands, *context.registry);
   Results results("host", options.junit, context);
@@ -101,6 +104,8 @@ void declare_host(Command& root) {
   command.number("--patience SECONDS", options.patience,
                  "End the run when all have only waited for so long (default 3; 0 for never)", 0,
                  day_seconds);
+  command.takes("--wire PLACE", options.wire,
+                fmt::format("Join the switch to {}", outside::wire_forms));
   command.takes("--trust-commands", options.trusts_commands,
                 "Let a program exit with an error, if its command succeeds");
   command.takes("--flags", options.flags, "Print the compiler's flags for a SCIF program")

@@ -10,6 +10,7 @@
 #include "app/host/programs/hang_detector.h"
 #include "app/host/programs/placement.h"
 #include "app/host/programs/supervisor.h"
+#include "app/host/wire/wired_run.h"
 
 namespace fabscope::host {
 namespace {
@@ -79,13 +80,14 @@ Supervisor::Environment environment_for(const std::filesystem::path& libraries,
 class RunLoop {
  public:
   RunLoop(const Plan& plan, Run& run, Supervisor& supervisor, CallServer& call_server,
-          std::size_t first_command)
+          std::size_t first_command, outside::HostedWire* wire)
       : plan_(plan),
         run_(run),
         programs_(run.programs()),
         supervisor_(supervisor),
         call_server_(call_server),
         first_command_(first_command),
+        wire_(wire),
         commands_(plan.commands.size()) {}
 
   /// `flush` lets a reader of the capture catch up.
@@ -94,7 +96,8 @@ class RunLoop {
     Clock::time_point next_look = Clock::now();
     Clock::time_point next_flush = next_look;
     while (!run_.ended() && interruption == 0 && !std::ranges::all_of(commands_, &Command::ended)) {
-      if (call_server_.serve(std::min(next_look, pace()), supervisor_.socket()))
+      if (wire_ != nullptr ? serve_with_wire()
+                           : call_server_.serve(std::min(next_look, pace()), supervisor_.socket()))
         hear(supervisor_.receive());
       if (Clock::now() < next_look) continue;
       look();
@@ -106,6 +109,7 @@ class RunLoop {
     call_server_.fates.forget_the_living();
     supervisor_.dismiss();
     call_server_.wind_up();
+    if (wire_ != nullptr) wire_->unplug();
     run_.run_to_end();
   }
 
@@ -165,6 +169,14 @@ class RunLoop {
     return all;
   }
 
+  /// With a wire, only its clock lets time pass. Gives whether the supervisor has news.
+  bool serve_with_wire() {
+    call_server_.serve(wire_->deadline(), wire_->descriptor());
+    if (wire_->take_traffic()) hang_detector_.reset();
+    return wire_->exchange([this] { call_server_.serve({}, -1); },
+                           [this](ProgramCall call) { call_server_.submit(std::move(call)); });
+  }
+
   void advance() { call_server_.submit(ProgramCall::of(program_event::Advance{})); }
 
   /// While programs compute, what is further ahead than the horizon comes no sooner than it would
@@ -206,7 +218,8 @@ class RunLoop {
     if (!programs_.time_to_next_step()) {
       if (stuck) give_up(threads);
       gave_up_in_doubt_ = run_.ended() && stuck && !verdict.certain;
-    } else if (stuck || (verdict.certain && verdict.duration >= settling_time)) {
+    } else if (wire_ == nullptr &&
+               (stuck || (verdict.certain && verdict.duration >= settling_time))) {
       advance_until_answer();
     }
     call_server_.expire_timeouts();
@@ -298,6 +311,7 @@ class RunLoop {
   Supervisor& supervisor_;
   CallServer& call_server_;
   std::size_t first_command_;
+  outside::HostedWire* wire_;
   std::vector<Command> commands_;
 
   bool starting_ = true;
@@ -341,8 +355,10 @@ Result host_commands(const Plan& plan, const Registry& registry) {
   }
   SeededChoices choices(config.seed.value_or(1));
   Run run(std::move(scenario), registry, choices, *observer, config.defects);
+  std::optional<outside::HostedWire> wire;
+  if (!plan.wire.empty()) wire.emplace(run, plan.wire, supervisor.socket());
   CallServer call_server(run, registry, socket, first_command, plan.commands.size());
-  RunLoop run_loop(plan, run, supervisor, call_server, first_command);
+  RunLoop run_loop(plan, run, supervisor, call_server, first_command, wire ? &*wire : nullptr);
   run_loop.run([&, flushed = Seq::none]() mutable {
     if (writer && !plan.abridgement.last_event_count &&
         std::exchange(flushed, run.state().seq()) != run.state().seq())
@@ -352,6 +368,7 @@ Result host_commands(const Plan& plan, const Registry& registry) {
   Result result{Outcome::of(run), {}, run_loop.wait_statuses(), interruption};
   Verdict& verdict = result.outcome.verdict;
   verdict.add(verdict_on_commands(plan, result, call_server));
+  if (wire) verdict.add(wire->verdict());
   if (run_loop.gave_up_in_doubt())
     verdict.unexamined.push_back(fmt::format(
         "the programs only polled or waited for {} s; if one would have gone on, raise --patience",

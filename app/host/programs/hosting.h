@@ -17,6 +17,7 @@ struct Plan {
   bool trusts_commands = false;
   std::vector<std::string> nodes;  ///< Of each command.
   Abridgement abridgement;
+  std::string wire;  ///< What the switch is joined to, if anything.
 };
 
 struct Result {
