@@ -36,7 +36,7 @@ foreach(folder IN LISTS folders)
 endforeach()
 
 # And one for each of the larger parts around them.
-set(parts campaign driver durability exports host logs packets search)
+set(parts campaign driver durability exports host logs packets search wire)
 if(FABSCOPE_GUI)
   list(APPEND parts window)
 endif()
