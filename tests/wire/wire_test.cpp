@@ -24,11 +24,12 @@ thread app on a
                             host, lines));
   }
 
-  /// Runs the server's line and then the client's, which are at the two ends of a wire.
+  /// Runs the server's line, and the client's once the growing capture shows that it listens.
   [[nodiscard]] Ran both(std::string_view server, std::string_view client) const {
     return sh(
         fmt::format("timeout 60 fabscope {} --wire dgram:s,c -o s.fabcap >s.txt & "
-                    "while [ ! -S s ] && kill -0 $!; do sleep 0.01; done; "
+                    "while kill -0 $! && ! fabscope events s.fabcap 2>&1 | grep -q ' listening'; "
+                    "do sleep 0.05; done; "
                     "timeout 60 fabscope {} --wire dgram:c,s -o c.fabcap && wait $!; "
                     "status=$?; wait; cat s.txt; exit $status",
                     server, client));
@@ -45,13 +46,13 @@ thread app on a
 };
 
 TEST_F(Wired, TwoScenariosConnectThroughALossAndEachReplaysAlone) {
-  write_end("s.fab", 100, R"(  listener = verbs.listen hca
-  accepted = verbs.accept listener qp
+  write_end("s.fab", 100, R"(  verbs.modify_qp qp state=init
   verbs.post_recv qp mr bytes=16384
+  listener = verbs.listen hca
+  accepted = verbs.accept listener qp
   verbs.wait_cq cq -> 0
 )");
   write_end("c.fab", 1, R"(  dialled = verbs.dial_outside qp host=100
-  sleep 50ms
   verbs.post_send qp mr bytes=16000
   verbs.wait_cq cq -> 0
 fault drop where bth.opcode == send_middle once
@@ -68,7 +69,7 @@ TEST_F(Wired, HostedRpingChecksItsDataAcrossTheWireAndReplaysAlone) {
   write("c.fab", "fault drop where bth.opcode == read_response_middle once\n");
   ASSERT_THAT(both("host --scenario s.fab --patience 30 --node 'rping -s -V -C 5 -S 20000'",
                    "host --scenario c.fab --patience 30 "
-                   "--node 'sleep 0.5; rping -c -V -C 5 -S 20000 -a 192.0.2.100'"),
+                   "--node 'rping -c -V -C 5 -S 20000 -a 192.0.2.100'"),
               Exits(0));
   EXPECT_THAT(sh("fabscope replay s.fabcap c.fabcap"), Exits(0));
 }

@@ -231,7 +231,11 @@ class ConformReport {
 };
 
 Attempt result_of_search(const conform::Search& search) {
-  if (search.stop) return *search.stop;
+  if (search.stop) {
+    Attempt last = *search.stop;
+    last.detail += fmt::format(" (after {} passed)", counted(search.passed_count, "trial"));
+    return last;
+  }
   if (search.passed_count == 0)
     return {.result = conform::Result::not_supported, .detail = "no random trial was supported"};
   return {.detail = fmt::format("{} with {}; {} more were not supported",

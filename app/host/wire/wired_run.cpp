@@ -22,6 +22,11 @@ Uplink& plug_in(Run& run, Wire& wire) {
 
 Time time_of(const Run& run) { return run.scheduler().tracer().now; }
 
+Time next_step_time(const Run& run, Time end_of_patience) {
+  if (!run.scheduler().idle()) return run.scheduler().next_due();
+  return run.has_running_thread() ? end_of_patience : time_of(run);
+}
+
 void keep_to_wire(Run& run, Wire& wire, Time patience, const std::function<void()>& flush) {
   constexpr auto flush_interval = 200ms;
   const Scheduler& scheduler = run.scheduler();
@@ -36,11 +41,8 @@ void keep_to_wire(Run& run, Wire& wire, Time patience, const std::function<void(
       flush();
       next_flush = std::chrono::steady_clock::now() + flush_interval;
     }
-    Time due = time_of(run);
-    if (!scheduler.idle())
-      due = scheduler.next_due();
-    else if (run.has_running_thread())
-      due = patience == Time() ? max_time / 4 : last_activity + patience;
+    const Time due =
+        next_step_time(run, patience == Time() ? max_time / 4 : last_activity + patience);
     std::optional<Bytes> frame;
     if (due > time_of(run)) {
       const Time until = std::min(due + lost, wire.now() + flush_interval);

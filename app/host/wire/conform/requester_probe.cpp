@@ -248,7 +248,8 @@ class RequesterProbe {
     transmit(acknowledgement(expected_, roce::aeth::rnr_nak | code));
     timer_start_ = now;
     rnr_end_ = now + roce::rnr_delay(code);
-    rnr_earliest_ = now + at_least(roce::rnr_delay(code));
+    // Stacks differ over whether the retry for a missing response waits too.
+    if (!has_spoilt_answer_) rnr_earliest_ = now + at_least(roce::rnr_delay(code));
     has_asked_ = true;
   }
 
@@ -282,6 +283,8 @@ class RequesterProbe {
   }
 
   void send_through_faults(const roce::Outgoing& packet, std::uint32_t at) {
+    for (const Mishap mishap : {Mishap::lose_answer, Mishap::damage_answer, Mishap::swap_answers})
+      has_spoilt_answer_ = has_spoilt_answer_ || faults_.awaits(mishap, at);
     if (faults_.strikes(Mishap::lose_answer, at)) return;
     if (faults_.strikes(Mishap::damage_answer, at)) {
       link_.send(connection_.qpn, packet, Link::Damage::icrc);
@@ -325,6 +328,7 @@ class RequesterProbe {
 
   bool has_asked_ = false;
   bool is_dead_ = false;
+  bool has_spoilt_answer_ = false;
   std::optional<roce::Outgoing> held_;
   std::optional<Ending> ending_;
   std::uint32_t try_count_ = 0;

@@ -138,7 +138,7 @@ class ResponderProbe {
     if (faults_.strikes(Mishap::repeat_request, at)) send(at);
     if (model_.expected() <= at) return;
     if (model_.remembered() != nullptr && faults_.strikes(Mishap::repeat_read, at))
-      send(model_.remembered()->first);
+      send(last_asked_);
     for (std::uint32_t answer = at; answer < after(at); ++answer) {
       if (!faults_.strikes(Mishap::lose_answer, answer)) continue;
       model_.settle();
@@ -157,6 +157,7 @@ class ResponderProbe {
       message.request.operands.compare = model_.word().value_or(1);
     if (&message == starved_ && at == model_.expected()) has_starved_ = true;
     model_.send(at);
+    if (&message == model_.remembered()) last_asked_ = at;
     // Only one READ or atomic is outstanding, since a responder need not take more.
     if (!trial_.is_burst || message.work.awaits_data()) model_.settle();
   }
@@ -261,6 +262,8 @@ class ResponderProbe {
   ResponderModel model_;
   const Message* starved_ = nullptr;  ///< The next that is to find no receive.
   bool has_starved_ = false;
+  /// Where the newest READ or atomic was last asked for. A responder may forget what lies before.
+  std::uint32_t last_asked_ = 0;
 };
 
 }  // namespace

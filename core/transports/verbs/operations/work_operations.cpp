@@ -55,7 +55,7 @@ struct PostSrqReceive : Buffers<SharedReceiveQueue, "srq"> {
   [[nodiscard]] std::int64_t run() const { return queue->post({request_id(), sges()}); }
 };
 
-struct PostSend : Buffers<QueuePair, "qp"> {
+struct SendArguments : Buffers<QueuePair, "qp"> {
   static constexpr std::array<std::uint64_t, 5> usual_flags{
       0, send_flag::signaled, send_flag::signaled | send_flag::fence,
       send_flag::signaled | send_flag::solicited, send_flag::inlined};
@@ -78,11 +78,6 @@ struct PostSend : Buffers<QueuePair, "qp"> {
   QueuePair* target = take(optional_handle("to", "the queue pair that it is for", false));
   std::uint32_t qkey =
       take({.name = "qkey", .fallback = usual_qkey, .stress = 1, .format = Format::hex});
-
-  [[nodiscard]] std::int64_t run() const {
-    return remote == nullptr ? post_to(0, Key())
-                             : post_to(remote->setup().address + remote_offset, remote->key);
-  }
 
   [[nodiscard]] std::int64_t post_to(std::uint64_t remote_address, Key remote_key) const {
     QueuePair::Post post{{.id = request_id(),
@@ -113,7 +108,14 @@ struct PostSend : Buffers<QueuePair, "qp"> {
   }
 };
 
-struct PostOutside : PostSend {
+struct PostSend : SendArguments {
+  [[nodiscard]] std::int64_t run() const {
+    return remote == nullptr ? post_to(0, Key())
+                             : post_to(remote->setup().address + remote_offset, remote->key);
+  }
+};
+
+struct PostOutside : SendArguments {
   std::uint64_t address = take({.name = "address", .max = UINT64_MAX, .format = Format::hex});
   std::uint32_t key = take({.name = "rkey", .format = Format::hex});
 
