@@ -8,6 +8,7 @@
 #include "app/cli/scenario_options.h"
 #include "app/host/programs/hosting.h"
 #include "app/host/programs/placement.h"
+#include "app/host/wire/wire.h"
 #include "core/base/text.h"
 
 namespace fabscope::cli {
@@ -18,6 +19,7 @@ struct HostOptions {
   std::string scenario;
   std::string output;
   std::string junit;
+  std::string wire;
   ScenarioOptions variation;
   std::optional<std::uint64_t> explore;
   host::SearchOptions search;
@@ -57,6 +59,7 @@ Exit host_command(const Context& context, const HostOptions& options) {
   if (options.output.empty() && !options.abridgement.keeps_all())
     throw InputError("--headers-only and --last say what a capture keeps, so they need --output");
   plan.abridgement = options.abridgement;
+  plan.wire = options.wire;
   options.variation.apply(plan.config);
   plan.nodes = host::place_commands(plan.config, plan.commands, *context.registry);
   Results results("host", options.junit, context);
@@ -109,6 +112,10 @@ void declare_host(Command& root) {
       .takes("--scenario FILE", options.scenario, "The machine, or only faults for the default one")
       .reads();
   options.variation.declare(command);
+  command
+      .takes("--wire PLACE", options.wire,
+             fmt::format("Join the switch to {}", outside::wire_forms))
+      .excludes("--explore");
   command.takes("--flags", options.flags, "Print the compiler's flags for a SCIF program")
       .excludes("--node");
   command.allow_force();

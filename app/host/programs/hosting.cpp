@@ -10,6 +10,7 @@
 #include "app/host/programs/hang_detector.h"
 #include "app/host/programs/placement.h"
 #include "app/host/programs/supervisor.h"
+#include "app/host/wire/wired_run.h"
 
 namespace fabscope::host {
 namespace {
@@ -76,7 +77,7 @@ Supervisor::Environment environment_for(const std::filesystem::path& libraries,
 class RunLoop {
  public:
   RunLoop(const Plan& plan, Run& run, Supervisor& supervisor, CallServer& call_server,
-          std::size_t first_command, Director* director)
+          std::size_t first_command, Director* director, outside::HostedWire* wire)
       : plan_(plan),
         run_(run),
         programs_(run.programs()),
@@ -84,6 +85,7 @@ class RunLoop {
         call_server_(call_server),
         first_command_(first_command),
         director_(director),
+        wire_(wire),
         commands_(plan.commands.size()) {}
 
   /// `flush` lets a reader of the capture catch up.
@@ -93,10 +95,7 @@ class RunLoop {
     Clock::time_point next_flush = next_look;
     while (!run_.ended() && interruption == 0 && !fell_silent_ &&
            !std::ranges::all_of(commands_, &Command::ended)) {
-      const bool is_acting = director_ != nullptr && director_->act(starting());
-      if (call_server_.serve(is_acting ? Clock::now() + rest_interval : std::min(next_look, pace()),
-                             supervisor_.socket()))
-        hear(supervisor_.receive());
+      if (wire_ != nullptr ? serve_with_wire() : serve(next_look)) hear(supervisor_.receive());
       if (Clock::now() < next_look) continue;
       if (director_ == nullptr || !director_->holds_anything(starting()))
         look();
@@ -111,6 +110,7 @@ class RunLoop {
     call_server_.fates.forget_the_living();
     supervisor_.dismiss();
     call_server_.wind_up();
+    if (wire_ != nullptr) wire_->unplug();
     run_.run_to_end();
   }
 
@@ -181,6 +181,21 @@ class RunLoop {
     return all;
   }
 
+  /// Gives whether the supervisor has news.
+  bool serve(Clock::time_point deadline) {
+    const bool is_acting = director_ != nullptr && director_->act(starting());
+    return call_server_.serve(is_acting ? Clock::now() + rest_interval : std::min(deadline, pace()),
+                              supervisor_.socket());
+  }
+
+  /// With a wire, only its clock lets time pass. Gives whether the supervisor has news.
+  bool serve_with_wire() {
+    call_server_.serve(wire_->deadline(), wire_->descriptor());
+    if (wire_->take_traffic()) hang_detector_.reset();
+    return wire_->exchange([this] { call_server_.serve({}, -1); },
+                           [this](ProgramCall call) { call_server_.submit(std::move(call)); });
+  }
+
   void advance() { call_server_.submit(ProgramCall::of(program_event::Advance{})); }
 
   /// While programs compute, what is further ahead than the horizon comes no sooner than it would
@@ -227,7 +242,8 @@ class RunLoop {
     if (!programs_.time_to_next_step()) {
       if (stuck) give_up(threads);
       gave_up_in_doubt_ = run_.ended() && stuck && !verdict.certain;
-    } else if (has_waited || (verdict.certain && verdict.duration >= settling_time)) {
+    } else if (wire_ == nullptr &&
+               (has_waited || (verdict.certain && verdict.duration >= settling_time))) {
       advance_until_answer();
     }
     call_server_.expire_timeouts();
@@ -322,6 +338,7 @@ class RunLoop {
   CallServer& call_server_;
   std::size_t first_command_;
   Director* director_;
+  outside::HostedWire* wire_;
   std::vector<Command> commands_;
 
   bool starting_ = true;
@@ -379,10 +396,13 @@ Result host_commands(const Plan& plan, const Registry& registry, Director* direc
   }
   SeededChoices choices(config.seed.value_or(1));
   Run run(std::move(scenario), registry, choices, *observer, config.defects);
+  std::optional<outside::HostedWire> wire;
+  if (!plan.wire.empty()) wire.emplace(run, plan.wire, supervisor.socket());
   CallServer call_server(run, registry, socket, first_command, plan.commands.size(),
                          director != nullptr);
   if (director != nullptr) director->begin({&run, &call_server, &supervisor});
-  RunLoop run_loop(plan, run, supervisor, call_server, first_command, director);
+  RunLoop run_loop(plan, run, supervisor, call_server, first_command, director,
+                   wire ? &*wire : nullptr);
   run_loop.run([&, flushed = Seq::none]() mutable {
     if (writer && !plan.abridgement.last_event_count &&
         std::exchange(flushed, run.state().seq()) != run.state().seq())
@@ -393,6 +413,7 @@ Result host_commands(const Plan& plan, const Registry& registry, Director* direc
   result.signal = interruption;
   Verdict& verdict = result.outcome.verdict;
   verdict.add(verdict_on_commands(plan, result, call_server));
+  if (wire) verdict.add(wire->verdict());
   if (run_loop.gave_up_in_doubt())
     verdict.unexamined.push_back(fmt::format(
         "the programs only polled or waited for {} s; if one would have gone on, raise --patience",

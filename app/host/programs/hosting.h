@@ -21,6 +21,7 @@ struct Plan {
   Abridgement abridgement;
   /// For how long the programs may compute with no call getting anywhere; 0 for ever.
   Clock::duration longest_silence{};
+  std::string wire;  ///< What the switch is joined to, if anything.
 };
 
 struct Result {
