@@ -41,6 +41,8 @@ bool is_long_apart(const Episode& episode, const Incident& next) {
 /// Whether one kind of failure can bring the other about, on the same host or from its peer.
 bool can_cause(const Incident& cause, const Incident& effect, bool is_same_host) {
   if (cause.stage >= effect.stage) return false;
+  // A rank crashes for want of a transport, and not the other way round.
+  if (cause.symptom == Symptom::crashed && effect.symptom == Symptom::no_transport) return false;
   if (effect.stage > Stage::flush) return true;
   const Family family = info_of(cause.symptom).family;
   if (effect.stage == Stage::flush) return family != Family::call || cause.stage == Stage::call;

@@ -4,6 +4,7 @@
 
 #include "core/jobs/hosts/host_rules.h"
 #include "core/jobs/records/host_names.h"
+#include "core/jobs/records/pattern.h"
 
 namespace fabscope::jobs {
 namespace {
@@ -14,6 +15,9 @@ void find_path_clues(const Incident& incident, Clues& clues) {
     clues.add(Clue::first_request, "no request of this queue had completed before");
   else if (count && record[Key::program] != "UCX")
     clues.add(Clue::worked_before, counted(*count, "request") + " had completed before");
+
+  static const Pattern efa(R"(\b(efa_|EFA\b)|Unre(sponsive|achable) re(mote|ceiver))");
+  if (efa.find(record[Key::text])) clues.add(Clue::on_efa);
 
   if (record[Key::link] == "InfiniBand" || incident.peer.starts_with("LID ")) {
     clues.add(Clue::infiniband);
@@ -33,11 +37,25 @@ void find_path_clues(const Incident& incident, Clues& clues) {
 }
 
 void find_call_clues(const Record& record, Clues& clues) {
-  if (record[Key::error] == "Bad address" || record.number(Key::code) == std::uint64_t{EFAULT})
-    clues.add(Clue::bad_address);
-  if (record[Key::error] == "Cannot allocate memory" ||
-      record.number(Key::code) == std::uint64_t{ENOMEM})
-    clues.add(Clue::no_memory);
+  struct ErrorClue {
+    std::uint64_t number;
+    std::string_view text;
+    Clue clue;
+  };
+  constexpr auto error_clues = std::to_array<ErrorClue>({
+      {EFAULT, "Bad address", Clue::bad_address},
+      {ENOMEM, "Cannot allocate memory", Clue::no_memory},
+      {EACCES, "Permission denied", Clue::not_permitted},
+      {EOPNOTSUPP, "Operation not supported", Clue::not_supported},
+      {EPROTONOSUPPORT, "Protocol not supported", Clue::not_supported},
+  });
+  for (const auto& [number, text, clue] : error_clues)
+    if (record[Key::error] == text || record.number(Key::code) == number) clues.add(clue);
+  static const Pattern posting(R"([_\s]post[_\s])");
+  static const Pattern releasing("_(destroy|dealloc|dereg|close)_");
+  if (posting.find(record[Key::text])) clues.add(Clue::posting);
+  if (releasing.find(record[Key::text])) clues.add(Clue::releasing);
+  if (record[Key::program] == "Mooncake") clues.add(Clue::in_mooncake);
   if (record.has(Key::value))
     clues.add(Clue::memlock_low, "locked memory is limited to " + record.text(Key::value));
 }

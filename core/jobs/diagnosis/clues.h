@@ -21,6 +21,12 @@ enum class Clue : std::uint8_t {
   memlock_low,
   bad_address,
   no_memory,
+  not_permitted,
+  not_supported,
+  posting,
+  releasing,
+  on_efa,
+  in_mooncake,
   in_kernel,
 };
 

@@ -35,6 +35,12 @@ std::span<const Advice> other_advice() {
        "Two ranks use one GPU.\n"
        "They differ in their library's version, their settings or the order of their calls.",
        "compare the GPU, the version and the settings that each rank logs with {debug}."},
+      {provider_error, 0, Clue::on_efa, "the EFA device ended a transfer with an error.",
+       "The process on {peer} ended first, or its host failed.\n"
+       "If it never answered: the security group does not allow all traffic to and from itself, or "
+       "the two are in different subnets.",
+       "look for an earlier end of any rank; 'fi_pingpong -p efa' between the two tests the path "
+       "alone."},
       {provider_error, 0, Clue::none,
        "libfabric's provider ended a transfer with an error, and gives no verbs status.",
        "The process on {peer} ended first, or the job was being stopped.\n"
@@ -195,9 +201,18 @@ std::span<const Advice> other_advice() {
        "The adapter refuses the size or the access flags.",
        "'ulimit -l' inside the job, 'lsmod |grep peermem', and 'dmesg' for a failed "
        "CREATE_MKEY; running with {no_gpudirect} tells the first from the others."},
+      {create_failed, 0, Clue::not_supported, "the device does not offer this kind of queue.",
+       "The program picked a transport or feature that the adapter, or its virtual function, "
+       "lacks.\n"
+       "The provider library does not fit the kernel's driver.",
+       "'ibv_rc_pingpong' on {host} tests a plain queue pair; if that passes, choose another "
+       "transport, or "
+       "leave the device out of {devices}."},
       {create_failed, 0, Clue::none, "a queue could not be made.",
        "The limit on locked memory.\n"
-       "Too many queues exist, or their size is more than the device supports.\n"
+       "Too many queues exist, or their size or kind is more than the device supports, as is "
+       "likely "
+       "with \"Invalid argument\".\n"
        "With \"Too many open files\": the limit that 'ulimit -n' shows.",
        "'ulimit -l' inside the job must say unlimited; then compare 'rdma resource' with "
        "'ibv_devinfo -v'."},
@@ -211,7 +226,26 @@ std::span<const Advice> other_advice() {
        "The two ends differ in their link layer or MTU, or a port is not active.",
        "compare 'show_gids' and 'ibv_devinfo' at both ends, and set {gid} and {devices} to "
        "match."},
-      {call_failed, 0, Clue::none, "", "",
+      {call_failed, 0, Clue::releasing,
+       "an object could not be released. This comes at the end, and is no cause of an earlier "
+       "failure.",
+       "Something that depends on it still exists, such as a queue pair or a memory region.\n"
+       "The device was reset or removed.",
+       "look for an earlier error; 'rdma resource' on {host} lists what the process still holds."},
+      {call_failed, 0, Clue::posting, "the queue did not take a request. Nothing was sent.",
+       "With \"Cannot allocate memory\" or 12: the queue is full, since completions are not asked "
+       "for or not polled.\n"
+       "With \"Invalid argument\" or 22: the queue pair is not connected, or lacks the operation "
+       "or its size.",
+       "look for an earlier error completion; compare the requests in flight with the queue's "
+       "depth."},
+      {call_failed, 0, Clue::not_permitted, "the process may not use the device in this way.",
+       "It may not open the files in /dev/infiniband, as in a container.\n"
+       "The operation needs a capability, as a raw queue pair needs CAP_NET_RAW.",
+       "'ls -l /dev/infiniband' and 'ibv_devinfo' in the job's own environment."},
+      {call_failed, 0, Clue::none, "the device or its library refused a call.",
+       "The device lacks the feature, or has run out of such objects.\n"
+       "The program's libraries do not fit the host's driver.",
        "'ibv_devinfo' on {host}, in the job's own environment, shows whether the device can be "
        "used; 'dmesg' may have the cause."},
       {no_device, 0, Clue::none, "the program found no device that it can use for this.",
@@ -252,7 +286,7 @@ std::span<const Advice> other_advice() {
        "the device out of {devices}."},
       {bad_topology, 0, Clue::none,
        "NCCL's plan names an adapter that its view of this host lacks. Nothing was sent.",
-       "A topology or graph file was made for other hardware.\n"
+       "A topology or graph file was made for other hardware, or is damaged.\n"
        "The hosts differ in their adapters, or a container hides some.",
        "unset NCCL_TOPO_FILE and NCCL_GRAPH_FILE; compare the 'NET/IB : Using' lines of the hosts "
        "with NCCL_DEBUG=INFO, and name the same adapters for all in {devices}."},
@@ -272,10 +306,19 @@ std::span<const Advice> other_advice() {
       {mtu_mismatch, 0, Clue::none, "large packets do not get from one end to the other.",
        "The interfaces or a switch between them differ in their MTU.",
        "compare 'ip link' at both ends; 'ping -M do -s 8972' tests a path for an MTU of 9000."},
+      {no_peer_details, 0, Clue::in_mooncake,
+       "the peer's segment or adapter is not known under that name.",
+       "The peer has not started, or has restarted with another port.\n"
+       "The two use different metadata servers, or the name is not the peer's local_server_name.",
+       "compare the name in the message with the one that the peer logs at its start."},
       {no_peer_details, 0, Clue::none, "a peer published no addresses for this transport.",
        "The peer has no such device, or did not load the transport.\n"
        "The hosts have different builds of the MPI library.",
        "run 'ompi_info' and 'fi_info' on every host, and compare them."},
+      {shared_memory, 0, Clue::not_permitted,
+       "the ranks of one host may not reach each other's memory. The fabric is not the cause.",
+       "They run in separate containers or user namespaces, or as different users.",
+       "let them share their namespaces; for UCX, UCX_TLS=^posix,cma tests the rest."},
       {shared_memory, 0, Clue::none,
        "the ranks of one host could not share memory. The fabric is not the cause.",
        "/dev/shm is too small, as it is in a container by default.",

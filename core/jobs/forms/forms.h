@@ -18,8 +18,12 @@ using Forms = std::span<const LogForm>;
 /// libfabric, NIXL, NVSHMEM, Mooncake and SPDK.
 [[nodiscard]] Forms middleware_forms();
 [[nodiscard]] Forms kernel_forms();
-/// perftest and rdma-core, and last what any program may say.
+/// perftest and rdma-core, and the statuses and events that any program may log.
 [[nodiscard]] Forms verbs_forms();
+/// Any program's failed calls of verbs, the connection manager and libfabric.
+[[nodiscard]] Forms call_forms();
+/// Errors that tell only which library gave up.
+[[nodiscard]] Forms last_forms();
 
 /// Reads them all.
 [[nodiscard]] std::unique_ptr<LogFormat> program_format();

@@ -26,6 +26,26 @@ Forms launcher_forms() {
        R"(NCCL [Ee]rror( in: \S+| \d+:|:) (unhandled \w+ error|internal )"
        R"(error)|nccl(System|UnhandledCuda|Internal)Error: \w+ \w+)",
        "RuntimeError: NCCL error: unhandled system error", ""},
+      {remote_error, "NCCL's caller", "rror",
+       "remote process exited or there was a network error|ncclRemoteError: A call failed",
+       "ncclAllReduce failed: remote process exited or there was a network error", "",
+       LogForm::Use::fallback},
+      {aborted, "NCCL's caller", "unhandled|rror",
+       R"((?i:nccl)[^\n]*?(unhandled (system|cuda) error|invalid usage))",
+       "ncclCommInitRank failed: unhandled system error", "", LogForm::Use::fallback},
+      {socket_failed, "PyTorch", "failed|Timed",
+       R"(The server socket has failed to listen on any local network address|Timed out after \d+ seconds )"
+       "waiting for clients",
+       "DistStoreError: Timed out after 901 seconds waiting for clients. 1/2 clients joined.", ""},
+      {peer_closed, "Gloo", "rror", R"((Read|writev?) error \[{peer}\]:\d+: {error})",
+       "RuntimeError: [pair.cc:9] Read error [192.0.2.2]:4100: Connection reset by peer",
+       "peer=192.0.2.2"},
+      {collective_timeout, "PyTorch", "Timed|retrieving",
+       R"(Timed out waiting \d+ms for (recv|send) operation|retrieving ncclUniqueId from \[\d+\] via c10d )"
+       R"(key-value store by key '[^'\n]*', but store->get\('[^'\n]*'\) got error: (Socket Timeout|wait timeout))",
+       "RuntimeError: [unbound_buffer.cc:9] Timed out waiting 1800000ms for recv operation to "
+       "complete",
+       ""},
       {peer_closed, "PyTorch", "closed", R"(Connection closed by peer \[{peer}\])",
        "RuntimeError: [pair.cc:9] Connection closed by peer [192.0.2.2]:4100", "peer=192.0.2.2"},
       {socket_failed, "PyTorch", "trying",

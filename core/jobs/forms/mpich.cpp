@@ -46,6 +46,9 @@ Forms mpich_forms() {
        R"(initialize verbs NIC /sys/class/infiniband/{device})",
        "hfi_userinit: assign_context command failed: Device or resource busy",
        "error=Device or resource busy"},
+      {no_context, "PSM", "Failed",
+       R"(:(rank|pid)\d+\.\S+: Failed to modify UD QP to INIT on {device}: {error})",
+       "n1:rank0.app: Failed to modify UD QP to INIT on ib_0: Invalid argument", "device=ib_0"},
       // Open MPI and Intel MPI go on with another transport.
       {rdma_unused, "PSM", "PSM2|PSM3", "PSM[23] no (hfi|nic) units are (active|available)",
        "n1.40PSM2 no hfi units are active (err=23)", ""},

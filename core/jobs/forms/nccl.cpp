@@ -128,8 +128,43 @@ Forms nccl_forms() {
       {socket_failed, "NCCL", "Bootstrap|found",
        "Bootstrap : no socket interface found|NET/Socket : no interface found",
        "n1:30:39 [0] misc/ibvwrap.cc:9 NCCL WARN Bootstrap : no socket interface found", "host=n1"},
-      {aborted, "NCCL", "Proxy|Service",
-       R"(Proxy Call to rank \d+ failed( \(\w+\))?|\[(Proxy Service[ \d]*|Service thread)\] )"
+      {no_device, "NCCL",
+       "Failed|Error:", R"(Failed to initialize any NET plugin|Error: network [\w ]+ not found)",
+       "n1:30:39 [0] net.cc:9 NCCL WARN Error: network IB not found.", "host=n1"},
+      {bad_gid, "NCCL", "ncclIbRoceGetVersionNum",
+       "(open|read) failed in ncclIbRoceGetVersionNum: {error}",
+       "n1:30:39 [0] net_ib.cc:9 NCCL WARN NET/IB: read failed in ncclIbRoceGetVersionNum: Invalid "
+       "argument",
+       "host=n1"},
+      {call_failed, "NCCL", "Unable", R"(NET/IB : Unable to query (device {device}|port_num \d+))",
+       "n1:30:39 [0] net_ib.cc:9 NCCL WARN NET/IB : Unable to query device ib_0", "device=ib_0"},
+      {bad_topology, "NCCL", "Could|found|xml.cc",
+       R"(WARN (Could not find (any local path from gpu \d+ to net|real path of)|No NIC found for rank|)"
+       R"(XML (Parse|Import)|Attribute \w+ of node \w+ not found))",
+       "n1:30:39 [0] graph/xml.h:9 NCCL WARN Attribute busid of node nic not found", "host=n1"},
+      {ranks_disagree, "NCCL", "mismatch|Mismatched|checked|incorrect|truncated",
+       R"(Bootstrap Root : (mismatch in|rank \d+ of \d+ ranks has already checked in)|collective mismatch )"
+       "error|posted incorrect receive info|Mismatched NCCL version|message truncated : receiving",
+       "n1:30:39 [0] bootstrap.cc:9 NCCL WARN Bootstrap Root : rank 1 of 4 ranks has already "
+       "checked in",
+       "host=n1"},
+      {shared_memory, "NCCL", "failed",
+       "Call to (posix_fallocate|shm_open) failed( : {error})?|failed to extend /dev/shm",
+       "n1:30:39 [0] include/shm.h:9 NCCL WARN Call to posix_fallocate failed : No space left on "
+       "device",
+       "host=n1"},
+      {gpu_call_failed, "NCCL", "ailed",
+       R"(WARN ([Ff]ailed to (open CUDA IPC handle|peer with device|bind NVLink SHARP|CUDA \w*alloc)|)"
+       R"(nvml\w+(\(\))? failed)[^\n]*)",
+       "n1:30:39 [0] p2p.cc:9 NCCL WARN failed to open CUDA IPC handle : 30 unknown error",
+       "host=n1"},
+      {socket_failed, "NCCL", "found|rror|failed|exceeded|magic",
+       R"(WARN (\S+ ?: )?(No (IP|usable listening) interface found|error encountered when getting address )"
+       R"(info|Call to (bind|listen|accept|connect) failed( : {error})?|Accept failed|)"
+       R"(exceeded (error )?retr\w+|wrong magic))",
+       "n1:30:39 [0] socket.h:9 NCCL WARN Call to bind failed : Address already in use", "host=n1"},
+      {aborted, "NCCL", "Proxy|Service|opId=",
+       R"(Socket recv failed while polling for opId|Proxy Call to rank \d+ failed( \(\w+\))?|\[(Proxy Service[ \d]*|Service thread)\] )"
        "(Failed to execute operation|Error encountered progressing operation)",
        "n1:30:39 [0] misc/ibvwrap.cc:9 NCCL WARN Proxy Call to rank 1 failed (Connect)", "host=n1"},
       {peer_closed, "NCCL", "closed", R"(Connection closed by remote peer([ ]{peer}(%\S+)?<\d+>)?)",

@@ -57,6 +57,42 @@ Forms open_mpi_forms() {
        R"((ucp_ep_create(\(proc=\d+\))? failed:|Failed to connect to proc: \d+,) Destination is unreachable)",
        "[n1:41] pml_ucx.c:9  Error: ucp_ep_create(proc=3) failed: Destination is unreachable",
        "host=n1"},
+      {no_transport, "Open MPI", "cannot|components|failed",
+       R"(PML \w+ cannot be selected|No components were able to be opened in the (pml|btl|mtl|spml) framework|)"
+       "PML add procs failed",
+       "[n1:41] PML ucx cannot be selected", "host=n1"},
+      {no_peer_details, "Open MPI", "selected",
+       R"(selected pml \w+, but peer \S+ on \S+ selected pml \w+)",
+       "[n1:41] [[7,1],0] selected pml ob1, but peer [[7,1],1] on n2 selected pml ucx", "host=n1"},
+      {no_provider, "Open MPI", "failed", R"(Open MPI failed an OFI Libfabric library call \(\w+)",
+       "Open MPI failed an OFI Libfabric library call (fi_domain).  This is highly", ""},
+      {link_mismatch, "Open MPI", "OpenFabrics",
+       "detected two different OpenFabrics transport types",
+       "Open MPI detected two different OpenFabrics transport types in the same", ""},
+      {memlock_low, "Open MPI", "OpenFabrics",
+       "OpenFabrics subsystem is configured to only allow registering part of your physical memory",
+       "WARNING: It appears that your OpenFabrics subsystem is configured to only\nallow "
+       "registering part "
+       "of your physical memory.",
+       ""},
+      {rdma_unused, "Open MPI", "infiniband|unable",
+       "infiniband ports on a device are not used by default|messaging module was unable to find "
+       "any "
+       "relevant network interfaces",
+       "By default, for Open MPI 4.0 and later, infiniband ports on a device\nare not used by "
+       "default.",
+       ""},
+      {socket_failed, "Open MPI", "btl_tcp",
+       R"(connect\(\) to {peer:[\d.]+}(:\d+)? failed: {error})",
+       "[n1][[7,1],0][btl_tcp_endpoint.c:9:f] connect() to 192.0.2.2 failed: No route to host "
+       "(113)",
+       "host=n1, peer=192.0.2.2"},
+      {peer_closed, "Open MPI", "btl_tcp",
+       "mca_btl_tcp_frag_(recv|send): (read|write)v failed: {error}",
+       "mca_btl_tcp_frag_recv: readv failed: Connection reset by peer (104)", ""},
+      {crashed, "Open MPI", "Signal:",
+       R"(Signal: (Segmentation fault|Bus error|Illegal instruction|Floating point exception) \({code}\))",
+       "[n1:41] Signal: Segmentation fault (11)", "host=n1, code=11"},
       {no_peer_details, "Open MPI", "pml_ucx",
        R"(pml_ucx\.c:\d+ Error: Failed to receive UCX worker address)",
        "[n1:41] pml_ucx.c:9  Error: Failed to receive UCX worker address: Not found (-13)",
@@ -102,6 +138,12 @@ Forms open_mpi_forms() {
        R"(process rank {rank} with PID \S+ on node ({host}|\S+) exited on signal \d+)",
        "mpirun noticed that process rank 3 with PID 0 on node n2 exited on signal 6 (Aborted).",
        "host=n2"},
+      {create_failed, "Open MPI", "(CQ)", R"(create a completion queue \(CQ\))",
+       "create a completion queue (CQ):", "", LogForm::Use::fallback},
+      {aborted, "Open MPI", "MPI_ABORT|Signal:|failed",
+       R"(MPI_ABORT was invoked on rank {rank}|Signal: Aborted \(6\)|Error: ucx \w+ failed)",
+       "MPI_ABORT was invoked on rank 3 in communicator MPI_COMM_WORLD", "rank=3",
+       LogForm::Use::fallback},
   });
   return forms;
 }

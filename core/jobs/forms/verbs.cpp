@@ -1,4 +1,4 @@
-// perftest and rdma-core's own programs, and last what any program may say.
+// perftest and rdma-core's own programs, and the statuses and events that any program may log.
 
 #include "core/jobs/forms/forms.h"
 
@@ -13,31 +13,52 @@ Forms verbs_forms() {
       {detail, "perftest", "ccnt=", R"(scnt=\d+, ccnt={completed})",
        "Failed status-remote access error (10): wr_id 0 syndrom 0x88\nscnt=128, ccnt=0",
        "status=10, completed=0"},
-      {aborted, "perftest", "Completion|Unable",
-       "Completion with error at (client|server)|Unable to Connect the HCA's through the link",
+      {aborted, "perftest", "Completion|Unable|Couldn't",
+       "Completion with error at (client|server)|Unable to Connect the HCA's through the "
+       "link|Couldn't "
+       "create IB resources|Unable to perform rdma_(client|server) function",
        "Completion with error at client", ""},
       {gpudirect, "perftest", "cuMemAlloc|--use_cuda|--use_rocm",
        R"(cuMemAlloc\(\) of a|--use_(cuda|rocm))", "cuMemAlloc() of a 131072 bytes GPU buffer", ""},
-      {connect_failed, "perftest", "Failed", R"(Failed to modify QP (\d+ )?to (INIT|RTR|RTS))",
+      {connect_failed, "perftest", "Failed", R"(Failed to modify QP (\d+ )?to (INIT|RTR|RTS)[ ]*$)",
        "Failed to modify QP 291 to RTR", ""},
       {register_failed, "perftest", "Couldn't", "Couldn't allocate MR( with error={code})?",
        "Couldn't allocate MR with error=14", "code=14"},
-      {create_failed, "perftest", "Couldn't|Unable", "(Couldn't|Unable to) create (CQ|QP|SRQ)",
-       "Couldn't create CQ", ""},
+      {create_failed, "perftest", "Couldn't|Unable",
+       R"((Couldn't create (CQ|QP|SRQ)|Unable to create QP)\.?[ ]*$)", "Couldn't create CQ", ""},
       {port_inactive, "perftest", "Port", R"(Port number {port} state is \w+)",
        "Port number 1 state is Down", "port=1"},
-      {no_device, "perftest", "found|Did",
-       "IB device {device} not found|Did not detect devices|No IB devices found",
+      {no_device, "perftest", "found|Did|Couldn't",
+       "IB device {device} not found|Did not detect devices|No IB devices found|Couldn't get "
+       "context "
+       "for (the device|{device})",
        "IB device ib_9 not found", "device=ib_9"},
       {socket_failed, "perftest", "Couldn't", R"(Couldn't connect to {peer:[\w.-]+}:\d+)",
        "Couldn't connect to 192.0.2.2:18515", "peer=192.0.2.2"},
-      {peer_closed, "perftest", "Failed|Couldn't",
-       "Failed to exchange dat[ae] between server and clients|Couldn't read remote address",
+      {peer_closed, "perftest", "Failed|Couldn't|Unable",
+       "Failed to exchange dat[ae] between server and clients|Couldn't read remote address|Unable "
+       "to "
+       "(read|write) (from|to) socket/rdma?_cm",
        "ethernet_read_keys: Couldn't read remote address", ""},
       {rejected, "perftest", "blka", "Unexpected CM event bl blka 8",
        "Unexpected CM event bl blka 8", ""},
       {connection_failed, "perftest", "blka", R"(Unexpected CM event bl blka \d+)",
        "Unexpected CM event bl blka 7", ""},
+      {rejected, "perftest", "nexpected", R"(unexpected CM event 8\b)", "unexpected CM event 8",
+       ""},
+      {unreachable, "perftest", "ADDR_ERROR|nexpected",
+       R"(Received \d+ times ADDR_ERROR|unexpected CM event [137]\b)",
+       "Received 10 times ADDR_ERROR", ""},
+      {socket_failed, "perftest", "Couldn't|Unable",
+       R"(Couldn't listen to port \d+|Unable to init the socket connection)",
+       "Couldn't listen to port 18515", ""},
+      {port_inactive, "perftest", "Couldn't", "Couldn't get local LID", "Couldn't get local LID",
+       ""},
+      {gpu_pin_failed, "perftest", "DMA-BUF",
+       "DMA-BUF is not supported on this GPU|OFED stack does not support DMA-BUF",
+       "DMA-BUF is not supported on this GPU", ""},
+      {gpu_call_failed, "perftest", "Couldn't", "Couldn't (init|initialize) GPU context",
+       "Couldn't init GPU context: 1", ""},
       {transfer_timeout, "perftest", "Did", R"(Did not get Message for \d+ Seconds)",
        "Did not get Message for 120 Seconds, exiting..", ""},
       {completion, "rdma-core", "Failed|failed",
@@ -52,6 +73,11 @@ Forms verbs_forms() {
        "device=ib_0"},
       {rdma_unused, "rdma-core", "userspace", "no userspace device-specific driver found",
        "libibverbs: Warning: no userspace device-specific driver found for uverbs0", ""},
+      {rdma_unused, "rdma-core", "libibverbs:",
+       R"(libibverbs: Warning: couldn't (load driver|open config directory) '[^'\n]*')",
+       "libibverbs: Warning: couldn't open config directory '/etc/libibverbs.d'.", ""},
+      {no_device, "rdma-core", "UMAD", "can't (open|init) UMAD (port|library)",
+       "ibwarn: [40] mad_rpc_open_port: can't open UMAD port ((null):0)", ""},
       // rping says this first, with -d.
       {ignored, "rdma-core", "cma_event", R"(cma_event type RDMA_CM_EVENT_\w+ cma_id)",
        "cma_event type RDMA_CM_EVENT_ADDR_ERROR cma_id 0x5500 (parent)", ""},
@@ -81,35 +107,43 @@ Forms verbs_forms() {
        "(?i:work completion (error|failed)|(error|failed|bad) work completion|RDMA completion,? "
        R"(error)[^\n]{0,40}?(?i:status)[ :=(]+{status:0x0?[1-9a-d]|1[0-3]|[1-9]}\b)",
        "Work completion error, status = 13", "status=13", LogForm::Use::fallback},
-      {register_failed, "a program", "ibv_reg_|fail|Fail|Unable|unable",
-       R"((ibv_reg_\w+(\([^)\n]*\))?:? [Ff]ailed|(?i:(fail|failed|unable) to register (the |a )"
-       R"()?(RDMA memory|memory region|mr\b)))(: {error})?)",
-       "ibv_reg_mr() failed: Cannot allocate memory", "error=Cannot allocate memory",
+      {completion, "a program", "rror|ailed|Bad",
+       R"((?i:(bad|error|failed) (wc|cqe?) status|\b(wc|cqe?) (error|failed),? (with )?status)[ :=(-]+)"
+       R"({status:1[0-3]|[1-9]}\b)",
+       "Poll send CQ error status=12 qp 0", "status=12", LogForm::Use::fallback},
+      {connection_failed, "a program", "RDMA_CM_EVENT_",
+       R"(RDMA_CM_EVENT_CONNECT_ERROR|([Uu]nexpected[\w :]*|but (received|got) )RDMA_CM_EVENT_DISCONNECTED)",
+       "cma event RDMA_CM_EVENT_CONNECT_ERROR, error -110", "", LogForm::Use::fallback},
+      {port_down, "a program", "IBV_EVENT_|async|Async",
+       R"((?i:event)[^\n]*?(IBV_EVENT_PORT_ERR)|(?i:async\w* event)[^\n]*?\bport error)",
+       "got event IBV_EVENT_PORT_ERR", "", LogForm::Use::fallback},
+      {adapter_failed, "a program", "IBV_EVENT_|catastrophic",
+       R"((?i:event)[^\n]*?(IBV_EVENT_DEVICE_FATAL|local catastrophic error))",
+       "got event local catastrophic error", "", LogForm::Use::fallback},
+      {access_violation, "a program", "IBV_EVENT_|violation",
+       R"((?i:event)[^\n]*?IBV_EVENT_QP_ACCESS_ERR|local access violation work queue error)",
+       "got event IBV_EVENT_QP_ACCESS_ERR", "", LogForm::Use::fallback},
+      {invalid_request, "a program", "IBV_EVENT_|rror",
+       R"((?i:event)[^\n]*?IBV_EVENT_QP_REQ_ERR|invalid request local work queue error)",
+       "got event IBV_EVENT_QP_REQ_ERR", "", LogForm::Use::fallback},
+      {queue_failed, "a program", "IBV_EVENT_|catastrophic",
+       R"((?i:event)[^\n]*?IBV_EVENT_(QP_FATAL|CQ_ERR|SRQ_ERR)|local work queue catastrophic error)",
+       "got event IBV_EVENT_CQ_ERR", "", LogForm::Use::fallback},
+      {create_failed, "a program", "failed",
+       R"(\b(?i:(qp|cq|srq) (creation|resize) failed|create[ _](qp|cq|srq):? failed)([^\n]*: {error})?)",
+       "RDMA CQ resize failed: errno 22: Invalid argument", "error=Invalid argument",
        LogForm::Use::fallback},
-      {create_failed, "a program", "ibv_create_|fail|Fail|Unable|unable|(CQ)",
-       R"(((ibv|rdma)_create_(qp|cq|srq)\w*(\([^)\n]*\))?:? [Ff]ailed|(?i:(fail|failed|unable) to )"
-       "create (the |a )?(comp(letion)? channel( for CQ)?|completion queue|queue pair|shared "
-       "receive "
-       R"(queue|(cq|qp|srq)\b))|create a completion queue \(CQ\))(: {error})?)",
-       "ibv_create_qp failed: Invalid argument", "error=Invalid argument", LogForm::Use::fallback},
-      {connect_failed, "a program", "fail|Fail|Unable|unable",
-       R"((ibv_modify_qp(\([^)\n]*\))?:? [Ff]ailed|(?i:(fail|failed|unable) to modify (the )"
-       R"()?qp\b( state)?( to \w+)?))(: {error})?)",
-       "ibv_modify_qp failed: Invalid argument", "error=Invalid argument", LogForm::Use::fallback},
-      {no_device, "a program", "fail|Fail",
-       R"(ibv_(open_device|get_device_list)(\([^)\n]*\))?:? [Ff]ailed|Failed to get IB devices )"
-       "list",
-       "Failed to get IB devices list: Function not implemented", "", LogForm::Use::fallback},
-      {no_provider, "a program", "fi_getinfo",
-       R"(fi_getinfo(\(\))?(: -61|:? failed|: \S+, ret=-61))", "fi_getinfo: -61", "",
-       LogForm::Use::fallback},
-      {unreachable, "a program", "rdma_resolve_",
-       R"(rdma_resolve_(addr|route)(\([^)\n]*\))?:? ([Ff]ailed|error))",
-       "rdma_resolve_addr() failed", "", LogForm::Use::fallback},
-      {listen_failed, "a program", "fail|Fail|such",
-       R"(rdma_(cm_)?(bind_addr|listen|create_id|create_event_channel)(\([^)\n]*\))?:? )"
-       "([Ff]ailed|No such device)",
-       "rdma_bind_addr() failed", "", LogForm::Use::fallback},
+      // Mooncake goes on over TCP.
+      {rdma_unused, "Mooncake", "installation",
+       "No RDMA devices found, check your device installation",
+       "topology.cpp:9] No RDMA devices found, check your device installation", ""},
+      {no_device, "a program", "found|detected|available",
+       R"(\b[Nn]o (active |usable |available )?(RDMA|IB|Infini[Bb]and)(-capable)? devices? )"
+       R"((were |was )?(found|detected|available)\b[ ]*($|[.!:]$))",
+       "No RDMA devices were detected", "", LogForm::Use::fallback},
+      // This ends a connection, and makes none.
+      {aborted, "a program", "Failed", R"(Failed to modify (ibv )?(?i:qp)[^\n]{0,30} to ERR\b)",
+       "Failed to modify QP to ERR", "", LogForm::Use::fallback},
   });
   return forms;
 }

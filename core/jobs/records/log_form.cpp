@@ -24,6 +24,46 @@ const LogLine& line_with(std::uint64_t offset, const LogLine& last) {
   return *line;
 }
 
+bool is_context(const LogForm& form) {
+  return form.symptom == Symptom::identity || form.symptom == Symptom::gpudirect;
+}
+
+/// Libraries try what a host may lack, and log those failed calls below the level of a warning.
+/// libfabric even warns of them, while it looks for providers.
+bool is_probe(std::string_view up_to_message) {
+  static const Pattern quiet(
+      R"(UCX (DEBUG|DIAG|TRACE|INFO)|NCCL (INFO|TRACE)|NVSHMEM INFO|\*DEBUG\*|<(info|debug|trace)>|)"
+      R"(:(core|fabric):\w+\(\):\d+<warn>)");
+  static const Pattern loud("ERROR|WARN");
+  for (std::size_t from = 0; const auto level = quiet.find(up_to_message, from); from = level->end)
+    if (!loud.find(up_to_message, level->end)) return true;
+  return false;
+}
+
+/// Reports often quote the code that prints a message, and programs log an error number of 0.
+bool only_mentions_failure(std::string_view line) {
+  static const Pattern code(
+      R"(\w\(([\w.>-]+, ?)*"[^\n]*"(,[^\n]*|\)+;)[ ]*$|\berror ?[:=] ?0$|<< ?"|\bcase \w+:|[=!]= ?[A-Z_]+\))");
+  return code.find(line).has_value();
+}
+
+/// The library whose way to begin a line this is, so that the advice can name its settings.
+std::string_view program_of(std::string_view lead) {
+  static constexpr auto marks = std::to_array<std::pair<std::string_view, std::string_view>>({
+      {" UCX ", "UCX"},
+      {"NCCL WARN", "NCCL"},
+      {"libfabric:", "libfabric"},
+      {"btl_openib", "Open MPI"},
+      {"non-zero status", "NVSHMEM"},
+      {"NULL value", "NVSHMEM"},
+      {"rdma_context.cpp", "Mooncake"},
+      {"rdma_endpoint.cpp", "Mooncake"},
+  });
+  for (const auto& [mark, program] : marks)
+    if (lead.contains(mark)) return program;
+  return {};
+}
+
 class FormReader final : public FormFormat {
  public:
   FormReader(const FormTable& table, Turn turn) : table_(table), turn_(turn) {}
@@ -35,7 +75,13 @@ class FormReader final : public FormFormat {
     for (const LogForm* form : table_.forms)
       if (form->symptom != Symptom::detail && form->symptom != Symptom::ignored)
         std::ranges::copy(split(form->keywords, '|'), std::back_inserter(words));
-    return words;
+    // The search is quicker with fewer, and a word that holds another finds nothing more.
+    std::ranges::sort(words, {}, &std::string_view::size);
+    std::vector<std::string_view> needed;
+    for (const std::string_view word : words)
+      if (std::ranges::none_of(needed, [&](std::string_view it) { return word.contains(it); }))
+        needed.push_back(word);
+    return needed;
   }
   [[nodiscard]] bool awaits_lines() const override { return latest_.has_value(); }
 
@@ -50,7 +96,10 @@ class FormReader final : public FormFormat {
       const LogForm& form = *found.form;
       if (form.use == LogForm::Use::after_boot && index.is_at_boot) continue;
       add_sender(own, start - (own.offset - first.offset), found.match.record);
-      if (form.symptom != Symptom::identity && form.symptom != Symptom::gpudirect) {
+      if (form.program == "a program")
+        found.match.record.add(Key::program,
+                               program_of(own.text.substr(0, start - (own.offset - first.offset))));
+      if (!is_context(form)) {
         // A message may begin with the lines that are details of another.
         if (form.symptom != Symptom::detail) taken_to_ = first.offset + found.match.end;
         index.consume(first, Scanner(first.onward.substr(found.match.end)));
@@ -88,7 +137,9 @@ class FormReader final : public FormFormat {
     const Message& message = messages_[entry.record];
     const Stage stage = stage_of(message.form->symptom, message.record.number(Key::status));
     return {.host = message.record[Key::host],
-            .cause_rank = cause_rank(stage),
+            // A program that goes on after a failed call or request often crashes of it.
+            .cause_rank = cause_rank(
+                message.form->symptom == Symptom::crashed ? Stage::refused_by_peer : stage),
             .is_echo = message.is_echo,
             .is_logged_late = stage == Stage::hardware};
   }
@@ -132,14 +183,26 @@ class FormReader final : public FormFormat {
       if (form->use == LogForm::Use::fallback &&
           (!found.empty() || index.has_consumed(line.offset)))
         continue;
-      std::size_t from = std::max(taken_to_, first.offset) - first.offset;
+      // The general forms are many and short, so they are followed over one wrap only.
+      const bool is_general = form->use == LogForm::Use::fallback;
+      const std::string_view near =
+          is_general ? text.substr(0, text.find('\n', line_end + 1)) : text;
+      const LogLine& earliest = is_general && &line != &first ? *line.previous : first;
+      std::size_t from = std::max(taken_to_, earliest.offset) - first.offset;
       while (from < line_end) {
-        std::optional<Pattern::Match> match = table_.patterns[row].find(text, from);
+        std::optional<Pattern::Match> match = table_.patterns[row].find(near, from);
         if (!match || match->start >= line_end) break;
         const std::size_t start = match->start;
         from = std::max(match->end, start + 1);
-        if (match->end > line_start && !overlaps(*match))
-          found.emplace(start, Found{form, std::move(*match)});
+        if (match->end <= line_start || (overlaps(*match) && !is_context(*form))) continue;
+        const LogLine& own = line_with(first.offset + start, line);
+        const std::string_view lead = own.text.substr(0, first.offset + start - own.offset);
+        if (is_general && only_mentions_failure(own.text)) continue;
+        if (form->symptom != Symptom::completion && info_of(form->symptom).stage < Stage::remark &&
+            (is_general || info_of(form->symptom).family == Family::call) &&
+            is_probe(lead.substr(lead.size() - std::min(lead.size(), wrap_reach))))
+          continue;
+        found.emplace(start, Found{form, std::move(*match)});
       }
     }
     return found;
@@ -214,9 +277,10 @@ std::unique_ptr<LogFormat> form_format(const FormTable& table, LogFormat::Turn t
 void add_origin(std::string_view lead, Record& record) {
   static const std::array<Pattern, 5> origins{
       Pattern(R"({host:[\w.-]+}:\d+:\d+ \[\d+\])"),  // NCCL and RCCL
-      Pattern(R"(\[{host}:\d+( ?:\d|\]))"),          // UCX, Open MPI
-      Pattern(R"([Rr]ank ?{rank}\])"),               // PyTorch
-      Pattern(R"(\w {pci}( {netdev})?:(\s|$))"),     // A PCI driver
+      // A function and its line are written as a host and its process are.
+      Pattern(R"(\[{host}(:\d+ ?:[\da]|\]\[\[\d)|\[{host:[a-zA-Z\d.-]+}:\d+\])"),  // UCX, Open MPI
+      Pattern(R"([Rr]ank ?{rank}\])"),                                             // PyTorch
+      Pattern(R"(\w {pci}( {netdev})?:(\s|$))"),                                   // A PCI driver
       Pattern(R"(infiniband {device}:|\b{device:[a-z][a-z\d]*_(bond_|re)?\d+}[:/])")};
   if (lead.contains(':') || lead.contains(']'))
     for (const Pattern& origin : origins) origin.fill(lead, record);

@@ -40,12 +40,14 @@ constexpr auto key_table = std::to_array<KeyInfo>({
     {"log.status", whole_number},
     {"log.vendor", any_number},
     {"log.code", R"(-?(0x)?[0-9a-fA-F]+)"},
-    // The texts of errno that these calls give, and then any other as far as its line goes.
+    // The texts of errno that these calls give, and last any other as far as its line goes.
     {"log.error",
      "Cannot allocate memory|Bad address|Invalid argument|Connection (timed out|refused|reset by "
      "peer)|No such (device or address|device|file or directory)|Network is unreachable|No route "
      "to host|Operation not (permitted|supported)|Resource temporarily unavailable|Input/output "
-     "error|No space left on device|No data available|Protocol not supported|Permission denied|"
+     "error|Remote I/O error|Too many open files|Device or resource busy|Function not implemented|"
+     "Address already in use|Cannot assign requested address|"
+     "No space left on device|No data available|Protocol not supported|Permission denied|"
      R"(Software caused connection abort|[A-Z][a-z]+([ ][A-Za-z/]+){0,4})"},
     {"log.peer", R"([\w:][\w.:-]*\w)"},
     {"log.peer_address"},
