@@ -69,6 +69,15 @@ TEST(FailedCalls, ProbesCodeAndOtherSoftwareAreNone) {
     EXPECT_THAT(read_log(std::string(line) + '\n').findings, IsEmpty()) << line;
 }
 
+TEST(FailedCalls, AreFoundAnywhereInALongLine) {
+  for (std::size_t size = 0; size < 2000; size += 37)
+    EXPECT_THAT(read_log(std::string(size, '-') + " ibv_reg_mr() failed: Bad address " +
+                         std::string(1000, '-') + '\n')
+                    .records,
+                ElementsAre(HasSubstr("error=Bad address\n")))
+        << size;
+}
+
 TEST(FailedCalls, LeadACrashWhoseOrderIsUnknown) {
   EXPECT_THAT(
       read_logs({"[n1:41] Signal: Segmentation fault (11)\n", "ibv_reg_mr: Bad address\n"}).rules,

@@ -8,6 +8,8 @@
 namespace fabscope::jobs {
 namespace {
 
+constexpr std::string_view any_error;
+
 struct CallKind {
   Symptom symptom;
   std::string_view functions;
@@ -17,8 +19,8 @@ struct CallKind {
   std::string_view deeds;
   std::string_view sample;
   std::string_view gives;
-  /// If not empty, the row is only for these errors.
-  std::string_view errors = {};
+  /// The row is only for these.
+  std::string_view errors = any_error;
 };
 
 constexpr std::string_view no_path = "Connection timed out|Network is unreachable|No route to host";

@@ -24,6 +24,16 @@ const LogLine& line_with(std::uint64_t offset, const LogLine& last) {
   return *line;
 }
 
+/// Looks at a piece at a time, so that a line with many messages is not read to its end for each.
+std::optional<Pattern::Match> find_short(const Pattern& pattern, std::string_view text,
+                                         std::size_t from) {
+  for (; from + (2 * wrap_reach) < text.size(); from += wrap_reach)
+    if (auto match = pattern.find(text.substr(0, from + (2 * wrap_reach)), from);
+        match && match->start < from + wrap_reach)
+      return match;
+  return pattern.find(text, from);
+}
+
 bool is_context(const LogForm& form) {
   return form.symptom == Symptom::identity || form.symptom == Symptom::gpudirect;
 }
@@ -45,6 +55,17 @@ bool only_mentions_failure(std::string_view line) {
   static const Pattern code(
       R"(\w\(([\w.>-]+, ?)*"[^\n]*"(,[^\n]*|\)+;)[ ]*$|\berror ?[:=] ?0$|<< ?"|\bcase \w+:|[=!]= ?[A-Z_]+\))");
   return code.find(line).has_value();
+}
+
+/// For a match that begins at `start` in its line.
+bool is_no_failure(const LogForm& form, std::string_view line, std::size_t start) {
+  const std::size_t from = start - std::min(start, wrap_reach);
+  const std::string_view near = line.substr(std::min(from, line.size()), 2 * wrap_reach);
+  const bool is_general = form.use == LogForm::Use::fallback;
+  const SymptomInfo& info = info_of(form.symptom);
+  if (is_general && only_mentions_failure(near)) return true;
+  return form.symptom != Symptom::completion && info.stage < Stage::remark &&
+         (is_general || info.family == Family::call) && is_probe(near.substr(0, start - from));
 }
 
 /// The library whose way to begin a line this is, so that the advice can name its settings.
@@ -95,10 +116,7 @@ class FormReader final : public FormFormat {
       const LogLine& own = line_with(first.offset + start, line);
       const LogForm& form = *found.form;
       if (form.use == LogForm::Use::after_boot && index.is_at_boot) continue;
-      add_sender(own, start - (own.offset - first.offset), found.match.record);
-      if (form.program == "a program")
-        found.match.record.add(Key::program,
-                               program_of(own.text.substr(0, start - (own.offset - first.offset))));
+      add_sender(form, own, start - (own.offset - first.offset), found.match.record);
       if (!is_context(form)) {
         // A message may begin with the lines that are details of another.
         if (form.symptom != Symptom::detail) taken_to_ = first.offset + found.match.end;
@@ -173,6 +191,7 @@ class FormReader final : public FormFormat {
     const std::size_t line_start = line.offset - first.offset;
     const std::size_t line_end = line_start + line.text.size();
     const std::string_view text = first.onward.substr(0, line_end + wrap_reach);
+    const std::string_view near = text.substr(0, text.find('\n', line_end + 1));
     std::map<std::size_t, Found> found;
     const auto overlaps = [&](const Pattern::Match& match) {
       const auto after = found.lower_bound(match.end);
@@ -185,36 +204,33 @@ class FormReader final : public FormFormat {
         continue;
       // The general forms are many and short, so they are followed over one wrap only.
       const bool is_general = form->use == LogForm::Use::fallback;
-      const std::string_view near =
-          is_general ? text.substr(0, text.find('\n', line_end + 1)) : text;
       const LogLine& earliest = is_general && &line != &first ? *line.previous : first;
       std::size_t from = std::max(taken_to_, earliest.offset) - first.offset;
       while (from < line_end) {
-        std::optional<Pattern::Match> match = table_.patterns[row].find(near, from);
+        std::optional<Pattern::Match> match = is_general
+                                                  ? find_short(table_.patterns[row], near, from)
+                                                  : table_.patterns[row].find(text, from);
         if (!match || match->start >= line_end) break;
         const std::size_t start = match->start;
         from = std::max(match->end, start + 1);
         if (match->end <= line_start || (overlaps(*match) && !is_context(*form))) continue;
         const LogLine& own = line_with(first.offset + start, line);
-        const std::string_view lead = own.text.substr(0, first.offset + start - own.offset);
-        if (is_general && only_mentions_failure(own.text)) continue;
-        if (form->symptom != Symptom::completion && info_of(form->symptom).stage < Stage::remark &&
-            (is_general || info_of(form->symptom).family == Family::call) &&
-            is_probe(lead.substr(lead.size() - std::min(lead.size(), wrap_reach))))
-          continue;
+        if (is_no_failure(*form, own.text, first.offset + start - own.offset)) continue;
         found.emplace(start, Found{form, std::move(*match)});
       }
     }
     return found;
   }
 
-  void add_sender(const LogLine& line, std::size_t start, Record& record) const {
+  void add_sender(const LogForm& form, const LogLine& line, std::size_t start,
+                  Record& record) const {
     // Several messages may share a line.
     const std::size_t from = std::min<std::size_t>(
         start, std::max<std::uint64_t>(std::max(taken_to_, line.offset) - line.offset,
                                        start - std::min(start, wrap_reach)));
     const std::string_view lead = line.text.substr(from, start - from);
     add_origin(lead, record);
+    if (form.program == "a program") record.add(Key::program, program_of(lead));
     // A wrap may have left the sender, and the level of the message, on the line before.
     if (const LogLine* before = line.previous;
         !record.has(Key::host) && before != nullptr && before->offset >= taken_to_ &&
