@@ -1,5 +1,7 @@
 #include "app/cli/program_runs.h"
 
+#include <fmt/ranges.h>
+
 #include <fstream>
 #include <iostream>
 
@@ -76,6 +78,9 @@ host::Result search_programs(const host::Plan& plan, const Registry& registry,
   result.wait_statuses.resize(plan.commands.size());
   result.signal = host::interrupting_signal();
   Verdict& verdict = result.outcome.verdict;
+  if (verdict.failed() && chosen && chosen->decisions.empty() && search.run_count() > 1)
+    verdict.examined.emplace_back(
+        "the first run passed, so the seed or real time has a part in it");
   if (verdict.failed())
     verdict.examined.push_back(search.scope().examined.front());
   else
@@ -160,6 +165,9 @@ void declare_commands(Command& command, host::Plan& plan, std::string node_summa
   command.number("--patience SECONDS", plan.patience,
                  "End a run when all have only waited for so long (default 3; 0 for never)", 0,
                  day_seconds);
+  command.number("--servers N", plan.server_count,
+                 "The first N commands may still be waiting when the others have ended", 0,
+                 host::max_commands);
   command.takes("--trust-commands", plan.trusts_commands,
                 "Let a program exit with an error, if its command succeeds");
 }

@@ -24,7 +24,7 @@ namespace fabscope::cli {
                                                   host::Plan plan, const Context& context,
                                                   host::SearchOptions options, bool stops_at_first);
 
-/// `--node`, `--patience` and `--trust-commands`.
+/// `--node`, `--patience`, `--servers` and `--trust-commands`.
 void declare_commands(Command& command, host::Plan& plan, std::string node_summary);
 
 }  // namespace fabscope::cli

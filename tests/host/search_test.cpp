@@ -123,6 +123,14 @@ TEST_F(Search, VerifiesAFixWithThePrograms) {
   EXPECT_THAT(run("replay run.fabcap --node true").err, HasSubstr("needs --verify"));
 }
 
+TEST_F(Search, LetsAServerGoOnListening) {
+  const std::string commands =
+      "--patience 1 --node 'rping -s -P' --node 'rping -c -C 2 -a 192.0.2.1'";
+  EXPECT_THAT(explore("1 " + commands), Exits(1));
+  EXPECT_THAT(explore("1 --servers 1 " + commands), Exits(0));
+  EXPECT_THAT(run("host --servers 2 " + commands).err, HasSubstr("at least one command that ends"));
+}
+
 TEST_F(Search, IsNoPassWithoutACall) {
   const Ran ran = explore("3 --node true");
   EXPECT_THAT(ran, Exits(2));

@@ -34,7 +34,7 @@ Verdict verdict_on_commands(const Plan& plan, const Result& result, CallServer& 
                                              result.signal, strsignal(result.signal)));
   for (std::size_t index = 0; index < plan.commands.size(); ++index) {
     const std::optional<int> status = result.wait_statuses[index];
-    if (status == 0) {
+    if (status == 0 || (!status && index < plan.server_count && result.signal == 0)) {
       verdict.add(call_server.fates.verdict(index, plan.nodes[index], plan.commands[index],
                                             plan.trusts_commands));
       verdict.add(verdict_on_reach(plan, index, call_server));

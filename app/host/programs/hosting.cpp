@@ -11,6 +11,7 @@
 #include "app/host/programs/placement.h"
 #include "app/host/programs/supervisor.h"
 #include "app/host/wire/wired_run.h"
+#include "core/base/input_error.h"
 
 namespace fabscope::host {
 namespace {
@@ -93,7 +94,7 @@ class RunLoop {
     start_next();
     Clock::time_point next_look = Clock::now();
     Clock::time_point next_flush = next_look;
-    while (!run_.ended() && interruption == 0 && !fell_silent_ &&
+    while (!run_.ended() && interruption == 0 && !fell_silent_ && !are_only_servers_left_ &&
            !std::ranges::all_of(commands_, &Command::ended)) {
       if (wire_ != nullptr ? serve_with_wire() : serve(next_look)) hear(supervisor_.receive());
       if (Clock::now() < next_look) continue;
@@ -235,6 +236,10 @@ class RunLoop {
 
   void act_on(const HangDetector::Verdict& verdict, std::span<const ThreadSample> threads) {
     if (verdict.duration == Clock::duration()) return;
+    are_only_servers_left_ =
+        plan_.server_count != 0 &&
+        std::ranges::all_of(std::span(commands_).subspan(plan_.server_count), &Command::ended);
+    if (are_only_servers_left_) return;
     const Clock::duration patience = plan_.is_hasty ? hasty_patience : plan_.patience;
     const bool has_waited = patience != 0s && verdict.duration >= patience && verdict.persistent;
     const bool stuck =
@@ -353,6 +358,7 @@ class RunLoop {
   bool gave_up_in_doubt_ = false;
   Clock::time_point last_progress_ = Clock::now();
   bool fell_silent_ = false;
+  bool are_only_servers_left_ = false;
 };
 
 }  // namespace
@@ -370,6 +376,8 @@ void catch_interruptions() {
 int interrupting_signal() { return interruption; }
 
 Result host_commands(const Plan& plan, const Registry& registry, Director* director) {
+  if (plan.server_count >= plan.commands.size())
+    throw InputError("--servers has to leave at least one command that ends");
   const RunConfig& config = plan.config;
   Scenario scenario = prepare_scenario(config, registry);
   const std::size_t first_command = scenario.declarations.size() - plan.commands.size();

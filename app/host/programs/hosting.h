@@ -21,6 +21,8 @@ struct Plan {
   Abridgement abridgement;
   /// For how long the programs may compute with no call getting anywhere; 0 for ever.
   Clock::duration longest_silence{};
+  /// So many of the first commands need not end. They are stopped once only they are left, waiting.
+  std::size_t server_count = 0;
   std::string wire;  ///< What the switch is joined to, if anything.
 };
 
