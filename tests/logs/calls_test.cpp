@@ -45,6 +45,11 @@ TEST(FailedCalls, TheirErrorAndLibraryChooseTheAdvice) {
     EXPECT_THAT(read_log(line + '\n').findings, ElementsAre(HasSubstr(advice))) << line;
 }
 
+TEST(FailedCalls, ABadHandleIsNoLostPeer) {
+  EXPECT_THAT(read_log("fi_tsend() failed, rc: -9 (Bad file descriptor)\n").records,
+              ElementsAre(StartsWith("provider-refused")));
+}
+
 TEST(FailedCalls, ProbesCodeAndOtherSoftwareAreNone) {
   for (const char* line : {
            "[n1:41:0] cm.c:9 UCX  DIAG  rdma_create_event_channel failed: No such device",

@@ -79,7 +79,7 @@ constexpr auto call_kinds = std::to_array<CallKind>({
      "fi_connect|fi_eq_", "", "fi_connect failed: Connection refused", "error=Connection refused"},
     {Symptom::provider_refused, "fi_t?(send|recv|inject|read|write|atomic)(v|msg|data)?", "", "",
      "fi_writemsg failed: Invalid argument", "error=Invalid argument",
-     "Invalid argument|Function not implemented|Operation not supported"},
+     "Invalid argument|Function not implemented|Operation not supported|Bad file descriptor"},
     {Symptom::provider_error,
      "fi_cq_s?read(err|from)?|fi_t?(send|recv|inject|read|write)(v|msg|data)?", "fi_cq_", "",
      "fi_cq_read failed: Input/output error", "error=Input/output error"},
