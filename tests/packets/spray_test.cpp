@@ -26,6 +26,8 @@ void lose(Traffic& traffic, std::uint32_t psn) {
 
 std::vector<std::string> messages_of(Traffic traffic, bool has_ids) {
   for (Traffic::Frame& frame : traffic.frames) {
+    // Other traffic has no packet to edit.
+    if (roce::dissect(roce::Framing::ethernet, frame.second).bth.empty()) continue;
     if (!has_ids) ipv4::id.set(MutableBytes(frame.second).subspan(eth::size), 0);
     edit_packet(frame.second, [](MutableBytes) {});
   }
