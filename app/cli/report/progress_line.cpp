@@ -24,7 +24,7 @@ ProgressLine::ProgressLine() : is_live_(can_redraw()) {}
 bool ProgressLine::show(std::string_view line) {
   using namespace std::chrono_literals;
   const auto now = std::chrono::steady_clock::now();
-  if (now < shown_ + (is_live_ ? 100ms : 30s)) return false;
+  if (is_live_ ? is_drawn_ && now < shown_ + 100ms : now < shown_ + 30s) return false;
   shown_ = now;
   if (!is_live_) {
     print_progress(line);
