@@ -2,10 +2,11 @@
 
 namespace fabscope {
 
-Checker::Checker(std::span<const RuleSet> rule_sets, TraceObserver& observer)
-    : observer_(observer), dispatcher_(rule_sets, state_, [this](Finding finding) {
-        fresh_.push_back(std::move(finding));
-      }) {}
+Checker::Checker(std::span<const RuleSet> rule_sets, TraceObserver& observer, TrafficSink* traffic)
+    : observer_(observer),
+      dispatcher_(
+          rule_sets, state_, [this](Finding finding) { fresh_.push_back(std::move(finding)); },
+          traffic) {}
 
 void Checker::accept(const Event& event) {
   dispatcher_.dispatch(event);

@@ -18,7 +18,8 @@ class TraceObserver : public Immovable {
 class Checker final : public EventSink {
  public:
   /// It borrows the rule sets.
-  Checker(std::span<const RuleSet> rule_sets, TraceObserver& observer);
+  Checker(std::span<const RuleSet> rule_sets, TraceObserver& observer,
+          TrafficSink* traffic = nullptr);
 
   void accept(const Event& event) override;
   /// Lets the judges decide what they had left open.

@@ -45,6 +45,29 @@ struct TrafficTally {
   }
 };
 
+/// One packet of a connection, as its rules understood it.
+struct TrafficSample {
+  enum class Role : std::uint8_t { request, resent, answer, nak };
+
+  Seq seq = Seq::none;
+  Role role = Role::request;
+  /// The queue pair of either end.
+  ObjectId end = ObjectId::none;
+  bool is_requesters_end = false;
+  std::uint32_t number = 0;  ///< Its PSN.
+  std::uint32_t modulus = 1;
+  std::uint64_t byte_count = 0;  ///< As `TrafficTally` counts them.
+};
+
+/// Hears of each packet that goes into a `TrafficTally`, and of the answers.
+class TrafficSink : public Immovable {
+ public:
+  /// While the packet's event is being judged.
+  virtual void on_packet(const TrafficSample& sample) = 0;
+  /// After `on_packet` for that answer, and sometimes long after.
+  virtual void on_latency(Seq answer, Time latency) = 0;
+};
+
 /// A row of the table of connections that `check` prints.
 struct ConnectionSummary {
   struct End {
@@ -55,6 +78,7 @@ struct ConnectionSummary {
 
   std::array<End, 2> ends;  ///< The one that began comes first.
   TrafficTally traffic;
+  std::string filter;  ///< It matches the packets of both directions.
 };
 
 }  // namespace fabscope

@@ -5,9 +5,9 @@
 namespace fabscope {
 
 Dispatcher::Dispatcher(std::span<const RuleSet> rule_sets, const State& state,
-                       std::function<void(Finding)> report)
+                       std::function<void(Finding)> report, TrafficSink* traffic)
     : rule_sets_(rule_sets),
-      court_{&state, std::move(report), &facts_},
+      court_{&state, std::move(report), &facts_, traffic},
       judges_(rule_sets.size()),
       routes_(1) {
   make_judges({});

@@ -10,7 +10,7 @@ class Dispatcher : Immovable {
  public:
   /// It borrows the rule sets and the state.
   Dispatcher(std::span<const RuleSet> rule_sets, const State& state,
-             std::function<void(Finding)> report);
+             std::function<void(Finding)> report, TrafficSink* traffic);
 
   void dispatch(const Event& event);
   /// Without those that still wait for their transport.

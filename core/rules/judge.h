@@ -51,6 +51,8 @@ class Judge : public Subscriber {
               Args&&... args) const {
     report(rule, event, fmt::format(format, std::forward<Args>(args)...));
   }
+  /// Who wants to hear of each packet of a connection, if anyone does.
+  [[nodiscard]] TrafficSink* traffic_sink() const { return court_.traffic; }
 
  protected:
   /// The user's thread on whose behalf the object exists, or else the actor that made it.

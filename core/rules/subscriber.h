@@ -11,12 +11,14 @@
 namespace fabscope {
 
 class Subscriber;
+class TrafficSink;
 
 /// What the judges of one trace share.
 struct Court {
   const State* state;  ///< Before the current event.
   std::function<void(Finding)> report;
   std::vector<std::unique_ptr<Subscriber>>* facts;
+  TrafficSink* traffic = nullptr;
   ObjectId liar = ObjectId::none;  ///< The actor of the latest `lie_fault`.
 };
 

@@ -62,6 +62,9 @@ Registry::Registry(std::vector<Transport> transports) : transports_(std::move(tr
       }
     }
   }
+  add_fields(timing_fields);
+  add_fields(std::array{either_address});
+  filter_scope_.addresses.emplace(either_address.name, BitField::Text::ip);
 }
 
 void Registry::add_fields(Shape shape) {

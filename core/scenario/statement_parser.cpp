@@ -80,7 +80,10 @@ StatementParser::StatementParser(Scenario& scenario, const Registry& registry)
     : filter_scope(registry.filter_scope()),
       scenario_(scenario),
       registry_(registry),
-      scopes_(scenario.variables.size()) {}
+      scopes_(scenario.variables.size()) {
+  // A run's events do not have them.
+  std::erase_if(filter_scope.fields, [](const FieldSpec& it) { return is_timing_field(it.name); });
+}
 
 std::size_t StatementParser::define(const Token& name, std::string_view type) {
   require_name(name);

@@ -1,10 +1,35 @@
 #include "core/trace/filter.h"
 
+#include <arpa/inet.h>
+
 #include <algorithm>
 
+#include "core/base/text.h"
 #include "core/trace/describe.h"
 
 namespace fabscope {
+
+std::optional<Filter::Subnet> Filter::Subnet::parse(const std::string& text) {
+  const std::size_t slash = text.find('/');
+  const bool is_ipv6 = text.contains(':');
+  const unsigned own_bit_count = is_ipv6 ? 128 : 32;
+  const std::optional<std::uint64_t> length =
+      slash == std::string::npos ? own_bit_count : parse_number(text.substr(slash + 1));
+  const std::string address = (is_ipv6 ? "" : "::ffff:") + text.substr(0, slash);
+  Subnet subnet;
+  if (!length || *length > own_bit_count ||
+      inet_pton(AF_INET6, address.c_str(), subnet.address.data()) != 1)
+    return std::nullopt;
+  subnet.bit_count = 128 - own_bit_count + static_cast<unsigned>(*length);
+  return subnet;
+}
+
+bool Filter::Subnet::contains(const Subnet& other) const {
+  const unsigned whole = bit_count / 8;
+  const unsigned rest = bit_count % 8;
+  return std::equal(address.begin(), address.begin() + whole, other.address.begin()) &&
+         (rest == 0 || (address[whole] ^ other.address[whole]) >> (8 - rest) == 0);
+}
 
 /// Evaluates a filter on one event, decoding its fields only if the filter gets as far as one.
 class FilterMatcher {
@@ -35,7 +60,7 @@ class FilterMatcher {
     };
     if (node.op == Operator::all) return std::ranges::all_of(node.operands, may);
     if (node.op == Operator::any) return std::ranges::any_of(node.operands, may);
-    if (node.op == Operator::negate) return true;
+    if (node.op == Operator::negate || is_timing_field(node.field)) return true;
     return std::ranges::any_of(summary.ranges_of(node.field), [&](const FieldSummary::Range& it) {
       return may_hold(node, it, summary);
     });
@@ -60,6 +85,7 @@ class FilterMatcher {
              compare(node, {{}, range.format, range.greatest});
     const bool is_common = std::ranges::count(common_fields, node.field, &FieldSpec::name) != 0;
     return std::ranges::any_of(node.literals, [&](const Filter::Literal& literal) {
+      if (literal.subnet) return true;
       if (!is_number(literal)) return summary.may_have(node.field, literal.text);
       // The differences wrap, so this holds for signed ranges too.
       const std::uint64_t number = literal.number.value_or(0);
@@ -91,6 +117,10 @@ class FilterMatcher {
 
   static bool equals(const Field& field, const Filter::Literal& literal) {
     if (literal.number && field.format != Format::text) return field.number == *literal.number;
+    if (literal.subnet) {
+      const auto address = Filter::Subnet::parse(field.text);
+      return address && literal.subnet->contains(*address);
+    }
     // An object answers to any tail of its path.
     return field.text == literal.text ||
            (field.format == Format::object && field.text.ends_with('/' + literal.text));
@@ -139,6 +169,14 @@ bool Filter::may_match(const Event& event, Layouts layouts) const {
   static const State no_objects;
   FilterMatcher matcher(*this, event, no_objects, layouts);
   return empty() || matcher.evaluate(nodes_.size() - 1) || matcher.has_named_objects();
+}
+
+bool Filter::names(std::string_view field) const {
+  return std::ranges::count(nodes_, field, &Node::field) != 0;
+}
+
+bool Filter::needs_timing() const {
+  return std::ranges::any_of(nodes_, is_timing_field, &Node::field);
 }
 
 std::vector<Filter::Word> Filter::compared_words() const {

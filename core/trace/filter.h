@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <map>
 #include <optional>
 
@@ -54,6 +55,9 @@ class Filter {
   [[nodiscard]] bool may_match(const Event& event, Layouts layouts) const;
   /// False only if it matches none of those events.
   [[nodiscard]] bool may_match(const FieldSummary& summary) const;
+  [[nodiscard]] bool names(std::string_view field) const;
+  /// It names one of the `timing_fields`.
+  [[nodiscard]] bool needs_timing() const;
   [[nodiscard]] bool empty() const { return nodes_.empty(); }
   /// The expression in a normal form that parses to the same filter.
   [[nodiscard]] const std::string& text() const { return text_; }
@@ -82,9 +86,19 @@ class Filter {
     greater_equal,
     contains
   };
+  /// An IPv4 one is held as the IPv6 addresses that are mapped to it.
+  struct Subnet {
+    std::array<std::uint8_t, 16> address{};
+    unsigned bit_count = 0;
+
+    /// From "10.0.0.0/8", or from an address alone.
+    [[nodiscard]] static std::optional<Subnet> parse(const std::string& text);
+    [[nodiscard]] bool contains(const Subnet& other) const;
+  };
   struct Literal {
     std::string text;
     std::optional<std::uint64_t> number;
+    std::optional<Subnet> subnet;
   };
   struct Node {
     Operator op = Operator::present;
@@ -108,5 +122,16 @@ inline constexpr std::array common_fields{FieldSpec{"seq"},
                                           FieldSpec{"object", Format::object},
                                           FieldSpec{"thread", Format::object},
                                           FieldSpec{"actor", Format::object}};
+
+/// The fields of a packet that only the packets before it tell. No capture stores them.
+inline constexpr std::array timing_fields{FieldSpec{"frame.time_delta_ns", Format::signed_decimal},
+                                          FieldSpec{"ack.latency_ns"}};
+
+[[nodiscard]] inline bool is_timing_field(std::string_view name) {
+  return std::ranges::count(timing_fields, name, &FieldSpec::name) != 0;
+}
+
+/// No event has it: in a filter it stands for a packet's source and destination.
+inline constexpr FieldSpec either_address{"ip.addr", Format::text};
 
 }  // namespace fabscope

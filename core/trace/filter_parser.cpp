@@ -7,6 +7,22 @@
 
 namespace fabscope {
 
+namespace {
+
+/// Compared with a value, each of these names stands for several fields.
+struct AddressGroup {
+  std::string_view name;
+  std::string_view members;
+};
+
+constexpr auto address_groups = std::to_array<AddressGroup>({
+    {"ip.src", "ip.src ipv6.src grh.sgid"},
+    {"ip.dst", "ip.dst ipv6.dst grh.dgid"},
+    {either_address.name, "ip.src ip.dst ipv6.src ipv6.dst grh.sgid grh.dgid"},
+});
+
+}  // namespace
+
 class FilterParser {
  public:
   FilterParser(Tokens& tokens, const FilterScope& scope) : tokens_(tokens), scope_(scope) {}
@@ -86,7 +102,30 @@ class FilterParser {
       node.op = op;
       node.literals.push_back(parse_literal(specs, op));
     }
-    return add(std::move(node));
+    const auto* group = std::ranges::find(address_groups, node.field, &AddressGroup::name);
+    const bool is_own_field = node.op == Operator::present && node.field != either_address.name;
+    if (group == address_groups.end() || is_own_field) return add(std::move(node));
+    if (node.op != Operator::unequal) return add_for_any(*group, node);
+    // As in Wireshark, none of its addresses may be that one.
+    node.op = Operator::equal;
+    return add(
+        {.op = Operator::all,
+         .operands = {add_for_any(*group, {}),
+                      add({.op = Operator::negate, .operands = {add_for_any(*group, node)}})}});
+  }
+
+  std::size_t add_for_any(const AddressGroup& group, const Filter::Node& comparison) {
+    Filter::Node any{.op = Operator::any};
+    for (const std::string_view member : split(group.members, ' ')) {
+      Filter::Node node = comparison;
+      node.field = member;
+      // A field of 16 bytes holds an IPv4 address in its mapped form.
+      if (node.op == Operator::equal && !member.starts_with("ip."))
+        for (Filter::Literal& literal : node.literals)
+          if (!literal.text.contains(':')) literal.text = "::ffff:" + literal.text;
+      any.operands.push_back(add(std::move(node)));
+    }
+    return add(std::move(any));
   }
 
   [[nodiscard]] std::vector<FieldSpec> find_specs(const Token& token) const {
@@ -151,6 +190,11 @@ class FilterParser {
     if (ordered && !literal.number) token.expected("a number");
     if (op == Operator::contains || (literal.number && !textual)) return literal;
     if (const auto found = scope_.addresses.find(specs[0].name); found != scope_.addresses.end()) {
+      if (found->second == BitField::Text::ip && literal.text.contains('/')) {
+        literal.subnet = Filter::Subnet::parse(literal.text);
+        if (!literal.subnet) token.expected("a subnet, such as 10.1.0.0/16");
+        return literal;
+      }
       const std::optional<std::string> address = normal_address(found->second, literal.text);
       if (!address) token.expected("one whole address");
       literal.text = *address;

@@ -124,7 +124,5 @@ void verify(Packet& packet, ByteView bytes);
 
 /// The layouts for each framing, and `roce`, which guesses it.
 [[nodiscard]] std::vector<Layout> packet_layouts();
-/// The same, except that `ip.src` and `ip.dst` also stand for IPv6 addresses and GIDs.
-[[nodiscard]] std::vector<Layout> address_filter_layouts();
 
 }  // namespace fabscope::roce

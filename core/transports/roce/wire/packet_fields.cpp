@@ -119,29 +119,6 @@ std::string_view decode_packet(Framing framing, ByteView bytes, Fields& fields) 
   return scan_packet(framing, bytes, maker);
 }
 
-template <Framing Start>
-std::string_view decode_with_aliases(ByteView bytes, Fields& fields) {
-  const std::string_view problem = decode_packet(Start, bytes, fields);
-  Fields aliases;
-  for (const Field& field : fields) {
-    if (field.name == ipv6::src.name || field.name == "grh.sgid")
-      aliases.push_back({ipv4::src.name, Format::text, 0, field.text});
-    if (field.name == ipv6::dst.name || field.name == "grh.dgid")
-      aliases.push_back({ipv4::dst.name, Format::text, 0, field.text});
-  }
-  constexpr std::string_view mapped_prefix = "::ffff:";
-  for (Field& alias : aliases) {
-    if (alias.text.starts_with(mapped_prefix)) alias.text.erase(0, mapped_prefix.size());
-    fields.push_back(std::move(alias));
-  }
-  return problem;
-}
-
-template <Framing... Starts>
-std::vector<Layout> aliased_layouts() {
-  return {Layout{framing_layouts[raw(Starts)], {}, decode_with_aliases<Starts>, packet_headers}...};
-}
-
 SequenceMark::Role role_of(const Packet& packet) {
   using enum SequenceMark::Role;
   const unsigned low = packet.opcode & 0x1fU;
@@ -209,11 +186,6 @@ std::vector<Layout> packet_layouts() {
           framed_layout<Framing::transport>("A packet from its BTH"),
           framed_layout<Framing::loopback>("A packet from its BSD loopback header"),
           framed_layout<Framing::nflog>("A packet from its NFLOG header")};
-}
-
-std::vector<Layout> address_filter_layouts() {
-  using enum Framing;
-  return aliased_layouts<ethernet, ip, infiniband, erf, cooked, cooked_v2, loopback, nflog>();
 }
 
 }  // namespace fabscope::roce
