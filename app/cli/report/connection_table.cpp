@@ -110,7 +110,7 @@ void print_connections(std::span<const ConnectionSummary> connections,
 void print_connections_as_json(std::span<const ConnectionSummary> connections,
                                std::span<const Finding> findings, std::size_t limit) {
   for (const ConnectionRow& row : worst_connections(connections, findings, limit)) {
-    const auto& [ends, traffic] = row.connection;
+    const auto& [ends, traffic, filter] = row.connection;
     JsonObject object;
     object.add("connection", connection_text(row.connection))
         .add("address", ends[0].address)
