@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <array>
 
+#include "app/gui/view_table.h"
+
 namespace fabscope::gui {
 namespace {
 
@@ -27,12 +29,14 @@ constexpr auto shortcut_table = std::to_array<Shortcut>({
     {Command::bookmark, "B", "Bookmark with a note"},
     {Command::copy, "Ctrl+C", "Copy the event"},
 
-    {Command::rings, "1", "Rings", "Views"},
-    {Command::queues, "2", "Queue pairs"},
-    {Command::mappings, "3", "Mappings"},
-    {Command::callbacks, "4", "Callbacks"},
-    {Command::sequence, "5", "Sequence"},
-    {Command::psn, "6", "PSN"},
+#define FABSCOPE_VIEW(name, title, glyph, key, room) \
+  {Command::name, key, title, index_of_view(Command::name) == 0 ? "Views" : ""},
+#include "app/gui/views/views.inc"
+#undef FABSCOPE_VIEW
+
+    {Command::fold_sidebar, "O", "Findings and objects", "Panes"},
+    {Command::fold_list, "L", "List of events"},
+    {Command::fold_inspector, "I", "Inspector"},
     {Command::zoom_in, "W", "Zoom the timeline in"},
     {Command::zoom_out, "S", "Zoom it out"},
     {Command::pan_left, "A", "Pan it left"},

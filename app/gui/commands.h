@@ -54,12 +54,14 @@ enum class Command : std::uint8_t {
   pan_left,
   pan_right,
   fit,
-  rings,
-  queues,
-  mappings,
-  callbacks,
-  sequence,
-  psn
+  fold_sidebar,
+  fold_list,
+  fold_inspector,
+
+// Each of these shows a view. They come last.
+#define FABSCOPE_VIEW(name, ...) name,
+#include "app/gui/views/views.inc"
+#undef FABSCOPE_VIEW
 };
 
 struct Shortcut {

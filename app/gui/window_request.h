@@ -6,9 +6,6 @@
 
 namespace fabscope {
 
-/// The views that `--view` names, in the order of their tabs.
-inline constexpr std::array<std::string_view, 6> view_names{"rings",     "queues",   "mappings",
-                                                            "callbacks", "sequence", "psn"};
 inline constexpr std::array<std::string_view, 2> theme_names{"dark", "light"};
 
 /// What the command line asks of the window.

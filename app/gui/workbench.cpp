@@ -79,9 +79,7 @@ void Workbench::carry_out(const WindowRequest& request, Occasion occasion, Docum
   if (!document.opened().config && request.other.empty() &&
       !(request.config.settings.empty() && request.config.defects.empty()))
     throw InputError(request.file + ": --set and --defect are for a scenario, and this is none");
-  if (!request.view.empty())
-    documents_->choose_view(
-        static_cast<std::size_t>(std::ranges::find(view_names, request.view) - view_names.begin()));
+  if (const std::optional<Command> view = view_named(request.view)) documents_->choose_view(*view);
   if (request.explore != 0)
     explore(document, request.explore);
   else if (!request.screenshot.empty())

@@ -5,6 +5,7 @@
 #include "app/gui/screens/campaign_screen.h"
 #include "app/gui/screens/document_screen.h"
 #include "app/gui/screens/start_screen.h"
+#include "app/gui/window_request.h"
 
 namespace fabscope::gui {
 

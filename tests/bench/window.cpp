@@ -99,7 +99,7 @@ std::vector<double> measure_in_window(Workbench& workbench, const WindowRequest&
   double frames = 0;
   double own_share = 0;
   for (std::size_t index = 0; index < seek_count; ++index) {
-    screen.choose_view(index % view_names.size());
+    screen.choose_view(view_table[index % view_table.size()].command);
     const Seq target{random() % raw(screen.document().source().last())};
     const double seek = cpu_ms_of([&] { screen.document().move_to(target); });
     seeks += seek;

@@ -4,6 +4,7 @@
 
 #include "app/cli/commands/commands.h"
 #include "app/cli/scenario_options.h"
+#include "app/gui/view_table.h"
 #include "core/base/text.h"
 
 namespace fabscope::cli {
@@ -23,7 +24,7 @@ void require_one_of(std::string_view what, const std::string& word,
 
 Exit open_command(const Context& context, const OpenOptions& options) {
   WindowRequest request = options.request;
-  require_one_of("views", request.view, view_names);
+  require_one_of("views", request.view, gui::view_names);
   require_one_of("themes", request.theme, theme_names);
   if (context.open_window == nullptr)
     throw InputError(
@@ -44,8 +45,10 @@ void declare_open(Command& root) {
   command.takes("file", request.file, "A file, or the name of a built-in scenario");
   command.takes("other", request.other, "Another, to show beside it at their first divergence");
   command.number("--at", request.at, "Start at this event");
-  command.takes("--view NAME", request.view, "rings, queues, mappings, callbacks, sequence or psn")
-      .offers(view_names);
+  command
+      .takes("--view NAME", request.view,
+             fmt::format("One of {}", fmt::join(gui::view_names, ", ")))
+      .offers(gui::view_names);
   command.takes("--filter EXPR", request.filter, "List only the events that match");
   command.takes("--screenshot PNG", request.screenshot, "Draw the view, save it and exit").writes();
   command.number("--width", request.width, "Of the window, in pixels", 640, 8192);

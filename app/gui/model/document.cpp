@@ -7,6 +7,7 @@
 #include <fstream>
 
 #include "core/scenario/hosted_commands.h"
+#include "core/trace/describe.h"
 
 namespace fabscope::gui {
 
@@ -58,6 +59,10 @@ std::optional<std::uint64_t> Document::origin(const Object& object, std::string_
       entry->second.emplace(event->shape[index].name, event->values[index]);
   const auto found = entry->second.find(field);
   return found == entry->second.end() ? std::nullopt : std::optional(found->second);
+}
+
+Fields Document::fields_of(const Event& event, const State& state) {
+  return fabscope::fields_of(event, state, registry.layouts());
 }
 
 void Document::show(Seq seq) {

@@ -84,6 +84,8 @@ class Document : Immovable {
   [[nodiscard]] bool is_lit(ObjectId id) const;
   /// A value of the event that made the object.
   [[nodiscard]] std::optional<std::uint64_t> origin(const Object& object, std::string_view field);
+  /// What the inspector and the columns show of an event, beyond the `common_fields`.
+  [[nodiscard]] Fields fields_of(const Event& event, const State& state);
   /// Null if it cannot be read by the deadline.
   [[nodiscard]] const Row* row(Seq seq, Deadline deadline = {}) {
     return listing_.describe(seq, history_->state(), deadline);

@@ -29,6 +29,19 @@ constexpr auto remembered_sizes =
                                    {"list_height", &Preferences::list_height, 1, 500},
                                    {"timeline_height", &Preferences::timeline_height, 1, 500}});
 
+constexpr std::array room_names{"usual", "wide", "whole"};
+constexpr auto foldable_panes = std::to_array<std::pair<std::string_view, bool ShownPanes::*>>(
+    {{"sidebar", &ShownPanes::sidebar},
+     {"list", &ShownPanes::list},
+     {"inspector", &ShownPanes::inspector}});
+
+/// Visits whether each pane is shown, with its key.
+void visit_panes(auto& preferences, const auto& visit) {
+  for (std::size_t room = 0; room < room_names.size(); ++room)
+    for (const auto& [name, member] : foldable_panes)
+      visit(fmt::format("{}_{}", room_names[room], name), preferences.panes[room].*member);
+}
+
 }  // namespace
 
 std::filesystem::path Preferences::usual_folder() {
@@ -48,6 +61,9 @@ Preferences Preferences::load(const std::filesystem::path& folder) {
     if (key == "theme") loaded.light = value == "light";
     if (key == "recent" && loaded.recent_files.size() < max_recent_files)
       loaded.recent_files.push_back(value);
+    visit_panes(loaded, [&](const std::string& name, bool& is_shown) {
+      if (key == name) is_shown = value != "folded";
+    });
     float number = 0;
     std::from_chars(value.data(), value.data() + value.size(), number);
     for (const RememberedSize& size : remembered_sizes)
@@ -61,6 +77,9 @@ void Preferences::save(const std::filesystem::path& folder) const {
   std::string text = fmt::format("theme={}\n", light ? "light" : "dark");
   for (const RememberedSize& size : remembered_sizes)
     text += fmt::format("{}={:.2f}\n", size.key, this->*size.member);
+  visit_panes(*this, [&](const std::string& name, bool is_shown) {
+    text += fmt::format("{}={}\n", name, is_shown ? "shown" : "folded");
+  });
   for (const std::string& file : recent_files) text += fmt::format("recent={}\n", file);
   make_folder(folder);
   write_whole(folder / preferences_file, text);

@@ -1,9 +1,19 @@
 #pragma once
 
+#include <array>
 #include <filesystem>
 #include <vector>
 
 namespace fabscope::gui {
+
+/// Which of the panes around a view are unfolded.
+struct ShownPanes {
+  bool sidebar = true;
+  bool list = true;
+  bool inspector = true;
+
+  bool operator==(const ShownPanes&) const = default;
+};
 
 /// What the window remembers from one start to the next.
 struct Preferences {
@@ -15,6 +25,8 @@ struct Preferences {
   float findings_height = 0;
   float list_height = 0;
   float timeline_height = 6;
+  /// For each `Room` that a view may ask for.
+  std::array<ShownPanes, 3> panes{{{}, {.inspector = false}, {.list = false, .inspector = false}}};
   std::vector<std::string> recent_files;  ///< The latest first.
 
   /// `$XDG_STATE_HOME/fabscope` or `~/.local/state/fabscope`; empty if there is no home.

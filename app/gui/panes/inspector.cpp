@@ -190,7 +190,7 @@ void Inspector::draw(const PaneContext& context, Box box) {
     context.go_to(peek->seq);
   put_text(title, peek ? peek->title : "Event " + grouped(raw(event->seq)), {.face = Face::bold});
   if (!peek) put_pill(title, name_of(event->action), paint().of(event->kind()));
-  const Fields fields = fields_of(*event, document.state(), document.registry.layouts());
+  const Fields fields = context.document.fields_of(*event, document.state());
   const bool has_text = carries_text(*event, document.registry.layouts());
   if (!event->bytes.empty() && !has_text) draw_bytes(context, box, *event, fields);
 

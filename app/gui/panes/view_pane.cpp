@@ -6,8 +6,6 @@
 namespace fabscope::gui {
 namespace {
 
-std::size_t index_of_view(Command command) { return raw(command) - raw(Command::rings); }
-
 void draw_finding_banner(const Finding& finding, Box& box) {
   const Colour colour = paint().of(finding.severity);
   const std::string text(headline_of(finding.message));
@@ -57,10 +55,14 @@ void draw_introduction(const PaneContext& context, const RunConfig& config, cons
 }  // namespace
 
 ViewPane::ViewPane()
-    : views_{make_rings_view(),     make_queue_pairs_view(), make_mappings_view(),
-             make_callbacks_view(), make_sequence_view(),    make_psn_view()} {}
+    : views_{
+#define FABSCOPE_VIEW(name, ...) make_##name##_view(),
+#include "app/gui/views/views.inc"
+#undef FABSCOPE_VIEW
+      } {
+}
 
-std::size_t ViewPane::most_telling(const Document& document) const {
+Command ViewPane::most_telling(const Document& document) const {
   const Event& event = document.event();
   const Object* object = document.state().find(event.object);
   Command wanted = Command::callbacks;
@@ -72,43 +74,45 @@ std::size_t ViewPane::most_telling(const Document& document) const {
   if (event.kind() == Kind::mapping) wanted = Command::mappings;
   if (document.can_grow() && document.findings_here().empty()) wanted = Command::queues;
   if (!find_deadlock(document).empty()) wanted = Command::callbacks;
-  if (suits_[index_of_view(wanted)] || document.can_grow()) return index_of_view(wanted);
+  if (suits(wanted) || document.can_grow()) return wanted;
   for (const Command other :
        {Command::sequence, Command::callbacks, Command::rings, Command::mappings})
-    if (suits_[index_of_view(other)]) return index_of_view(other);
-  return index_of_view(Command::queues);
+    if (suits(other)) return other;
+  return Command::queues;
 }
 
-void ViewPane::draw(const PaneContext& context, Box box, ViewChoice& choice, bool leads) {
+void ViewPane::follow(const PaneContext& context, ViewChoice& choice, bool leads) {
   const Document& document = context.document;
-  if (const auto before = std::exchange(moment_, context.moment()); before != context.moment()) {
-    for (std::size_t index = 0; index < views_.size(); ++index)
-      suits_[index] = views_[index]->suits(document);
-    if (leads && !choice.is_users && (!before || !document.findings_here().empty()))
-      choice.index = most_telling(document);
-  }
-  std::array<Tab, view_names.size()> tabs{
-      Tab{icon::ring, "Rings"},      Tab{icon::pair, "Queue pairs"},  Tab{icon::map, "Mappings"},
-      Tab{icon::calls, "Callbacks"}, Tab{icon::sequence, "Sequence"}, Tab{icon::chart, "PSN"}};
-  for (std::size_t index = 0; index < tabs.size(); ++index) {
-    tabs[index].tooltip = tooltip_of(static_cast<Command>(raw(Command::rings) + index));
-    tabs[index].is_faint = !suits_[index];
-  }
-  Box heading = box.cut_top(em(1.7F));
-  draw_line({heading.left, heading.bottom - 1}, {heading.right, heading.bottom - 1},
-            {faded(paint().line, 0.6F)});
-  if (const std::size_t chosen = put_tabs(heading, tabs, choice.index); chosen != choice.index)
-    choice = {chosen, true};
-  box.cut_top(em(0.2F));
+  const auto before = std::exchange(moment_, context.moment());
+  if (before == context.moment()) return;
+  for (std::size_t index = 0; index < views_.size(); ++index)
+    suits_[index] = views_[index]->suits(document);
+  if (leads && !choice.is_users && (!before || !document.findings_here().empty()))
+    choice.view = most_telling(document);
+}
+
+void ViewPane::draw_tabs(Box box, ViewChoice& choice) const {
+  std::vector<Tab> tabs;
+  tabs.reserve(view_table.size());
+  for (const ViewInfo& view : view_table)
+    tabs.push_back(
+        {view.icon, std::string(view.title), tooltip_of(view.command), !suits(view.command)});
+  const Command chosen = view_table[put_tabs(box, tabs, index_of_view(choice.view))].command;
+  if (chosen != choice.view) choice = {chosen, true};
+}
+
+void ViewPane::draw(const PaneContext& context, Box box, const ViewChoice& choice) {
+  const Document& document = context.document;
   const std::optional<RunConfig>& config = document.source().metadata().config;
   if (config && document.live() != nullptr && document.live()->run().step_count() == 0 &&
       !choice.is_users) {
     draw_introduction(context, *config, box);
     return;
   }
-  if (!document.findings_here().empty()) draw_finding_banner(document.findings_here().front(), box);
+  if (!document.findings_here().empty() && info_of(choice.view).room == Room::usual)
+    draw_finding_banner(document.findings_here().front(), box);
   const Clip clip(box);
-  views_[choice.index]->draw(context, box);
+  views_[index_of_view(choice.view)]->draw(context, box);
 }
 
 }  // namespace fabscope::gui

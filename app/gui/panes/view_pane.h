@@ -1,13 +1,13 @@
 #pragma once
 
+#include "app/gui/view_table.h"
 #include "app/gui/views/view.h"
-#include "app/gui/window_request.h"
 
 namespace fabscope::gui {
 
 /// Which view is shown. Until the user chooses one, it follows the findings.
 struct ViewChoice {
-  std::size_t index = 0;  ///< In `view_names`.
+  Command view = Command::rings;
   bool is_users = false;
 };
 
@@ -16,14 +16,18 @@ class ViewPane {
  public:
   ViewPane();
 
-  void draw(const PaneContext& context, Box box, ViewChoice& choice, bool leads);
+  /// Once in each frame, before anything is drawn. Only the pane that `leads` changes the choice.
+  void follow(const PaneContext& context, ViewChoice& choice, bool leads);
+  void draw_tabs(Box box, ViewChoice& choice) const;
+  void draw(const PaneContext& context, Box box, const ViewChoice& choice);
 
  private:
-  [[nodiscard]] std::size_t most_telling(const Document& document) const;
+  [[nodiscard]] Command most_telling(const Document& document) const;
+  [[nodiscard]] bool suits(Command view) const { return suits_[index_of_view(view)]; }
 
-  std::array<std::unique_ptr<View>, view_names.size()> views_;
+  std::array<std::unique_ptr<View>, view_table.size()> views_;
   std::optional<std::uint64_t> moment_;
-  std::array<bool, view_names.size()> suits_{};
+  std::array<bool, view_table.size()> suits_{};
 };
 
 }  // namespace fabscope::gui

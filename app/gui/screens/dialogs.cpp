@@ -18,25 +18,25 @@ bool draw_help_sheet(UiHost& /*ui*/, Box box) {
   const std::size_t columns = std::clamp<std::size_t>(as_count(box.width() / em(20)), 1, 3);
   const float row_height = std::round(em(1.3F));
   Scroll scroll("shortcuts", box);
-  const Box sheet = scroll.next(
-      row_height * as_float(columns == 3 ? 19 : (shortcuts().size() + 10) / columns + 6));
+  const Box sheet = scroll.next(0);
+  std::vector<float> heights(columns);
   std::size_t column = 0;
-  Box room = sheet.column(column, columns);
-  for (std::size_t index = 0; const Shortcut& shortcut : shortcuts()) {
-    const auto rest = shortcuts().subspan(++index);
+  const auto next_row = [&] {
+    const Box lane = sheet.column(column, columns);
+    const float top = sheet.top + std::exchange(heights[column], heights[column] + row_height);
+    return Box{lane.left, top, lane.right, top + row_height};
+  };
+  for (const Shortcut& shortcut : shortcuts()) {
     if (!shortcut.group.empty()) {
-      const auto next_group =
-          std::ranges::find_if(rest, [](const Shortcut& it) { return !it.group.empty(); });
-      const float group_height = row_height * as_float(next_group - rest.begin() + 2);
-      if (room.height() < group_height && column + 1 < columns)
-        room = sheet.column(++column, columns);
-      if (room.top != sheet.top) room.cut_top(row_height / 2);
-      draw_text(room.cut_top(row_height), shortcut.group, {.face = Face::bold});
+      column = static_cast<std::size_t>(std::ranges::min_element(heights) - heights.begin());
+      if (heights[column] != 0) heights[column] += row_height / 2;
+      draw_text(next_row(), shortcut.group, {.face = Face::bold});
     }
-    Box row = room.cut_top(row_height);
+    Box row = next_row();
     draw_text(row.cut_left(em(7.2F)), shortcut.keys, {paint().blue, Face::mono});
     draw_text(row, shortcut.summary);
   }
+  scroll.next(std::ranges::max(heights));
   return false;
 }
 
@@ -64,7 +64,7 @@ Dialog make_question(std::string title, const std::string& text, const std::stri
   return {std::move(title), {28, 10}, draw};
 }
 
-Dialog make_help_sheet() { return {"Shortcuts", {66, 31}, draw_help_sheet}; }
+Dialog make_help_sheet() { return {"Shortcuts", {66, 38}, draw_help_sheet}; }
 
 Dialog make_bookmark_dialog(Document& document, Seq seq) {
   TextField field;

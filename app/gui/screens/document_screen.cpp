@@ -84,6 +84,10 @@ void DocumentScreen::set_filter(const std::string& text) {
   for (Document* each : documents()) each->set_filter(filter);
 }
 
+ShownPanes& DocumentScreen::panes() const {
+  return preferences_.panes[raw(info_of(view_.view).room)];
+}
+
 void DocumentScreen::change_speed(bool faster) const {
   double& speed = document().playback.events_per_second;
   const auto place = std::ranges::find(speeds, speed) - speeds.begin();
@@ -136,8 +140,11 @@ void DocumentScreen::perform(Command command) {
       ui_.show_dialog(make_intervention_dialog(shown, Intervention::choices, statement_));
       break;
     case Command::explore: ask_to_explore(); break;
+    case Command::fold_sidebar: panes().sidebar = !panes().sidebar; break;
+    case Command::fold_list: panes().list = !panes().list; break;
+    case Command::fold_inspector: panes().inspector = !panes().inspector; break;
     default:
-      if (command >= Command::rings) choose_view(raw(command) - raw(Command::rings));
+      if (is_view(command)) choose_view(command);
       sides_[active_]->timeline.perform(command, shown.event());
   }
 }
@@ -204,6 +211,19 @@ void DocumentScreen::draw_filter(Box box) {
     ui_.set_filter(filter_.text());
 }
 
+void DocumentScreen::draw_view_bar(Box box) {
+  Box buttons = box.inset(0, em(0.1F));
+  for (const auto& [command, glyph, is_shown] :
+       {std::tuple{Command::fold_inspector, icon::note, panes().inspector},
+        {Command::fold_list, icon::list, panes().list},
+        {Command::fold_sidebar, icon::tree, panes().sidebar}})
+    ui_.put_command(buttons, command,
+                    {glyph, "", "", is_shown ? Button::Style::plain : Button::Style::flat},
+                    Align::right);
+  box.right = buttons.right;
+  sides_[active_]->views.draw_tabs(box, view_);
+}
+
 void DocumentScreen::draw_sidebar(Box& box) {
   Side& side = *sides_[active_];
   const PaneContext context{*side.document, ui_};
@@ -244,12 +264,13 @@ void DocumentScreen::draw_middle(std::size_t side, Box box) {
   const PaneContext context{*own.document, ui_};
   ImGui::PushID(static_cast<int>(side));
   if (sides_.size() > 1) draw_side_heading(side, box);
-  own.events.draw(
-      context,
-      draw_pane(cut_resizable("list edge", box, PaneEdge::bottom, preferences_.list_height, 4.5F,
-                              box.height() > em(28) ? 0.8F : 0.4F)),
-      sides_.size() > 1 ? comparison_.divergence : Seq::none);
-  own.views.draw(context, draw_pane(box), view_, side == active_);
+  if (panes().list)
+    own.events.draw(
+        context,
+        draw_pane(cut_resizable("list edge", box, PaneEdge::bottom, preferences_.list_height, 4.5F,
+                                box.height() > em(28) ? 0.8F : 0.4F)),
+        sides_.size() > 1 ? comparison_.divergence : Seq::none);
+  own.views.draw(context, draw_pane(box), view_);
   ImGui::PopID();
 }
 
@@ -308,9 +329,13 @@ void DocumentScreen::draw(Box toolbar, Box box) {
     draw_comparison(box);
   else
     draw_verdict_bar(context, cut_verdict_bar(box));
+  for (std::size_t index = 0; index < sides_.size(); ++index)
+    sides_[index]->views.follow({*sides_[index]->document, ui_}, view_, index == active);
+  draw_view_bar(box.cut_top(em(1.7F)));
+  box.cut_top(em(0.2F));
   // Two documents need the room of the sidebar, and in a narrow window the inspector's too.
-  if (box.width() > em(compares ? 115 : 52)) draw_sidebar(box);
-  if (!compares || box.width() > em(72)) {
+  if (panes().sidebar && box.width() > em(compares ? 115 : 52)) draw_sidebar(box);
+  if ((panes().inspector || side.document->peek) && (!compares || box.width() > em(72))) {
     const float alone = box.width() > em(70) ? 0.55F : 0.36F;
     const float share = compares ? 0.24F : alone;
     side.inspector.draw(context, draw_pane(cut_resizable("inspector edge", box, PaneEdge::right,

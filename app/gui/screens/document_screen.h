@@ -20,13 +20,13 @@ class DocumentScreen : Immovable {
   /// The one that keys and the toolbar act on.
   [[nodiscard]] Document& document() const { return *sides_[active_]->document; }
   [[nodiscard]] std::vector<Document*> documents() const;
-  [[nodiscard]] std::string_view view_name() const { return view_names[view_.index]; }
+  [[nodiscard]] std::string_view view_name() const { return info_of(view_.view).name; }
 
   [[nodiscard]] bool is_view_chosen() const { return view_.is_users; }
 
   /// Null ends the comparison.
   void compare_with(std::unique_ptr<Document> other);
-  void choose_view(std::size_t index) { view_ = {index, true}; }
+  void choose_view(Command view) { view_ = {view, true}; }
   /// Throws SyntaxError, and then keeps the filter that it had.
   void set_filter(const std::string& text);
   /// Any of those that are about a document. Throws InputError.
@@ -46,10 +46,13 @@ class DocumentScreen : Immovable {
     Timeline timeline;
   };
 
+  /// Those around the view that is shown.
+  [[nodiscard]] ShownPanes& panes() const;
   void change_speed(bool faster) const;
   void ask_to_explore();
   void draw_toolbar(Box box);
   void draw_filter(Box box);
+  void draw_view_bar(Box box);
   void draw_sidebar(Box& box);
   void draw_side_heading(std::size_t side, Box& box);
   void draw_middle(std::size_t side, Box box);

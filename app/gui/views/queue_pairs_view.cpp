@@ -139,6 +139,6 @@ class QueuePairsView final : public View {
 
 }  // namespace
 
-std::unique_ptr<View> make_queue_pairs_view() { return std::make_unique<QueuePairsView>(); }
+std::unique_ptr<View> make_queues_view() { return std::make_unique<QueuePairsView>(); }
 
 }  // namespace fabscope::gui

@@ -12,11 +12,8 @@ class View : public Immovable {
   [[nodiscard]] virtual bool suits(const Document& document) const = 0;
 };
 
-std::unique_ptr<View> make_rings_view();
-std::unique_ptr<View> make_queue_pairs_view();
-std::unique_ptr<View> make_mappings_view();
-std::unique_ptr<View> make_callbacks_view();
-std::unique_ptr<View> make_sequence_view();
-std::unique_ptr<View> make_psn_view();
+#define FABSCOPE_VIEW(name, ...) std::unique_ptr<View> make_##name##_view();
+#include "app/gui/views/views.inc"
+#undef FABSCOPE_VIEW
 
 }  // namespace fabscope::gui

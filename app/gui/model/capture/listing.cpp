@@ -89,13 +89,14 @@ const Row* Listing::describe(Seq seq, const State& near, Deadline deadline) {
   if (const auto found = rows_.find(seq); found != rows_.end()) return &found->second;
   const EventPtr event = deadline.passed() ? nullptr : source_->event_at(seq);
   if (!event) return nullptr;
-  const State* state = &near;
-  if (!knows_objects_of(near, *event)) {
-    state = &row_state_;
-    if (!knows_objects_of(row_state_, *event)) source_->fold_to(row_state_, seq);
-  }
   if (rows_.size() > max_cached_rows) rows_.clear();
-  return &(rows_[seq] = row_of(*event, *state, layouts_));
+  return &(rows_[seq] = row_of(*event, state_for(*event, near), layouts_));
+}
+
+const State& Listing::state_for(const Event& event, const State& near) {
+  if (knows_objects_of(near, event)) return near;
+  if (!knows_objects_of(row_state_, event)) source_->fold_to(row_state_, event.seq);
+  return row_state_;
 }
 
 }  // namespace fabscope::gui

@@ -43,6 +43,8 @@ class Listing {
   /// Of any event. Null if it is not at hand, and there is no time left to read it. `near` is a
   /// state that may know its objects, which saves folding to it.
   [[nodiscard]] const Row* describe(Seq seq, const State& near, Deadline deadline = {});
+  /// A state that can name the event's objects: `near`, or one that lasts until the next call.
+  [[nodiscard]] const State& state_for(const Event& event, const State& near);
 
  private:
   /// A bit for each of 64 events.
