@@ -59,6 +59,7 @@ constexpr auto shortcut_table = std::to_array<Shortcut>({
     {Command::open, "Ctrl+O", "Open a file", "Files"},
     {Command::compare, "Ctrl+D", "Compare with another"},
     {Command::save, "Ctrl+S", "Save or export"},
+    {Command::export_selection, "E", "Export the selection or view"},
     {Command::reload, "F5", "Reload the file and module"},
     {Command::campaign, "Ctrl+K", "Fuzzing campaign"},
     {Command::start_screen, "Ctrl+W", "Close the file"},

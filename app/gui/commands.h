@@ -12,6 +12,7 @@ enum class Command : std::uint8_t {
   open,
   compare,
   save,
+  export_selection,
   reload,
   start_screen,
   campaign,

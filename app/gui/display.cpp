@@ -35,6 +35,16 @@ std::pair<int, int> initial_size(const WindowRequest& request) {
   return {request.width.value_or(size.first), request.height.value_or(size.second)};
 }
 
+/// The whole window if this frame has none.
+Box area_of_views() {
+  if (frame().views.empty()) return Layer::screen();
+  Box area = frame().views.front();
+  for (const Box& view : frame().views)
+    area = {std::min(area.left, view.left), std::min(area.top, view.top),
+            std::max(area.right, view.right), std::max(area.bottom, view.bottom)};
+  return area.is_empty() ? Layer::screen() : area.within(Layer::screen());
+}
+
 }  // namespace
 
 Display::Display(Workbench& workbench, const WindowRequest& request)
@@ -166,7 +176,9 @@ bool Display::render() {
 }
 
 bool Display::draw_frame() {
-  const bool needs_another = render();
+  const bool takes_picture = workbench_.wants_picture();
+  const bool needs_another = render() || takes_picture;
+  if (takes_picture) workbench_.save_picture(picture_of(area_of_views()));
   glfwSwapBuffers(window_);
   frames_left_ = needs_another ? settling_frames : std::max(0, frames_left_ - 1);
   if (!transcript_.empty()) write_transcript(frames_left_ == 0);
@@ -192,14 +204,23 @@ void Display::settle() {
 }
 
 std::string Display::screenshot() {
-  constexpr int channels = 3;
   render();
-  int width = 0;
-  int height = 0;
-  glfwGetFramebufferSize(window_, &width, &height);
+  return picture_of(Layer::screen());
+}
+
+std::string Display::picture_of(Box area) const {
+  constexpr int channels = 3;
+  int all_rows = 0;
+  glfwGetFramebufferSize(window_, nullptr, &all_rows);
+  const auto in_pixels = [scale = as_float(all_rows) / Layer::screen().height()](float length) {
+    return static_cast<int>(std::lround(length * scale));
+  };
+  const int width = in_pixels(area.width());
+  const int height = in_pixels(area.height());
   Bytes pixels(static_cast<std::size_t>(width) * static_cast<std::size_t>(height) * channels);
   glPixelStorei(GL_PACK_ALIGNMENT, 1);
-  glReadPixels(0, 0, width, height, GL_RGB, GL_UNSIGNED_BYTE, pixels.data());
+  glReadPixels(in_pixels(area.left), all_rows - in_pixels(area.bottom), width, height, GL_RGB,
+               GL_UNSIGNED_BYTE, pixels.data());
   std::string png;
   stbi_flip_vertically_on_write(1);
   const auto append = [](void* text, void* data, int size) {

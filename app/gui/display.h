@@ -30,6 +30,8 @@ class Display : Immovable {
   void receive(const Input& input);
   void follow_look();
   bool render();
+  /// Of what has just been rendered, as a PNG file.
+  [[nodiscard]] std::string picture_of(Box area) const;
   void write_transcript(bool is_settled) const;
 
   Workbench& workbench_;

@@ -228,16 +228,29 @@ void Workbench::leave_documents(const std::function<void()>& action) {
     action();
 }
 
-void Workbench::save(const std::string& path) {
-  const auto write = [this, path](Overwrite overwrite) {
-    save_as(documents_->document(), path, overwrite);
-  };
+void Workbench::write_file(const std::string& path, const std::function<void(Overwrite)>& write) {
   std::error_code ignored;
   if (std::filesystem::exists(path, ignored))
     show_dialog(
         make_question("The file exists", path, "Replace it", [write] { write(Overwrite::allow); }));
   else
     write(Overwrite::refuse);
+}
+
+void Workbench::export_to(const std::string& path) {
+  write_file(path, [this, path](Overwrite overwrite) {
+    if (path.ends_with(picture_ending))
+      picture_ = std::make_unique<OutputFile>(path, overwrite);
+    else
+      export_selection(documents_->document(), path, overwrite);
+  });
+}
+
+void Workbench::save_picture(const std::string& png) {
+  guarded([&, picture = std::shared_ptr(std::move(picture_))] {
+    picture->commit(png);
+    remark_ = "Exported the view to " + picture->path().string();
+  });
 }
 
 void Workbench::choose_file(Command command) {
@@ -252,11 +265,19 @@ void Workbench::choose_file(Command command) {
     show_dialog(make_file_dialog(
         "Compare with", FilePurpose::open, folder,
         [this](const std::string& file) { start_opening(file, {}, true, nullptr); }));
+  } else if (command == Command::export_selection) {
+    if (!shows_documents()) return;
+    show_dialog(make_export_dialog(documents_->document(), folder,
+                                   [this](const std::string& path) { export_to(path); }));
   } else if (documents_) {
     const std::string ending = shown.extension() == ".fabcap" ? "-2.fabcap" : ".fabcap";
     show_dialog(make_file_dialog("Save as a capture, or as .pcapng, .json or .csv",
                                  FilePurpose::save, folder / (shown.stem().string() + ending),
-                                 [this](const std::string& path) { save(path); }));
+                                 [this](const std::string& path) {
+                                   write_file(path, [this, path](Overwrite overwrite) {
+                                     save_as(documents_->document(), path, overwrite);
+                                   });
+                                 }));
   }
 }
 
@@ -284,6 +305,7 @@ void Workbench::execute(Command command) {
   switch (command) {
     case Command::open:
     case Command::compare:
+    case Command::export_selection:
     case Command::save: choose_file(command); break;
     case Command::reload: reload(); break;
     case Command::start_screen:
@@ -333,9 +355,9 @@ void Workbench::draw_common_buttons(Box& toolbar) {
   if (Button{icon::menu, "", "Menu"}.put(toolbar)) {
     std::vector<MenuItem> items;
     for (const Command command :
-         {Command::open, Command::compare, Command::save, Command::reload, Command::go_to,
-          Command::explore, Command::branch, Command::campaign, Command::start_screen,
-          Command::larger, Command::smaller, Command::help, Command::quit})
+         {Command::open, Command::compare, Command::save, Command::export_selection,
+          Command::reload, Command::go_to, Command::explore, Command::branch, Command::campaign,
+          Command::start_screen, Command::larger, Command::smaller, Command::help, Command::quit})
       items.push_back({std::string(shortcut_of(command).summary),
                        [this, command] { execute(command); }, key_of(command)});
     menu_ = {std::move(items), {em(0.375F), toolbar.bottom + em(0.2F)}};
@@ -412,7 +434,7 @@ bool Workbench::draw(Time elapsed, Clock::duration pointer_rest) {
   if (dialog_ && draw_dialog(*this, *dialog_)) dialog_.reset();
   if (!menu_.items.empty()) menu_.draw(*this);
   if (!error_.empty() && draw_error(*this, error_, box)) error_.clear();
-  draw_tooltip(pointer_rest);
+  if (!picture_) draw_tooltip(pointer_rest);
   was_typing_ = frame().is_typing;
 
   is_busy = is_busy || !deferred_.empty();

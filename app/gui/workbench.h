@@ -35,6 +35,9 @@ class Workbench final : public UiHost {
   /// If it has quit so that a new process can load a rebuilt module, what that is to show.
   [[nodiscard]] const std::optional<WindowRequest>& successor() const { return successor_; }
   void save_preferences();
+  /// If so, the next frame's views go to `save_picture`.
+  [[nodiscard]] bool wants_picture() const { return picture_ != nullptr; }
+  void save_picture(const std::string& png);
 
   void later(std::function<void()> action) override { deferred_.push_back(std::move(action)); }
   void show_menu(std::vector<MenuItem> items) override { menu_ = {std::move(items), pointer()}; }
@@ -70,7 +73,9 @@ class Workbench final : public UiHost {
   void leave_documents(const std::function<void()>& action);
   void execute(Command command);
   void choose_file(Command command);
-  void save(const std::string& path);
+  /// Asks first if the file exists.
+  void write_file(const std::string& path, const std::function<void(Overwrite)>& write);
+  void export_to(const std::string& path);
   void cancel();
   void take_key();
   void draw_common_buttons(Box& toolbar);
@@ -96,6 +101,7 @@ class Workbench final : public UiHost {
   std::unique_ptr<DocumentScreen> documents_;
   bool shows_campaign_ = false;
   std::optional<Dialog> dialog_;
+  std::unique_ptr<OutputFile> picture_;
   Menu menu_;
   std::string error_;
   std::string remark_;

@@ -4,6 +4,7 @@
 
 #include "core/base/text.h"
 #include "core/scenario/event_names.h"
+#include "replay/io/source_file.h"
 #include "replay/run/builtin_scenarios.h"
 #include "replay/run/module_declarations.h"
 
@@ -53,8 +54,10 @@ Scenario recorded_scenario(const Metadata& metadata, const Registry& registry) t
 }
 
 Metadata metadata_for(const RunConfig& config, const Registry& registry) {
-  Metadata metadata{
-      .config = config, .module_path = registry.module.path, .module_hash = registry.module.hash};
+  Metadata metadata{.config = config,
+                    .module_path = registry.module.path,
+                    .module_hash = registry.module.hash,
+                    .source_stamps = stamps_of_module(registry.module.path, registry.module.hash)};
   // A capture is read with no module.
   metadata.config->text = with_declarations_of(registry.module, config.text);
   for (const Transport& transport : registry.transports())

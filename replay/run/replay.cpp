@@ -103,6 +103,7 @@ class Replayer {
     Outcome outcome = execute_recorded(capture_, config, registry_, writer);
     // The programs do not run again, so what became of them stands.
     const bool is_hosted = hosts_programs(recorded_scenario(capture_.metadata(), registry_));
+    if (is_hosted) writer.metadata.source_stamps = capture_.metadata().source_stamps;
     std::ranges::copy_if(capture_verdict(capture_, {}, registry_).unmet,
                          std::back_inserter(outcome.verdict.unmet),
                          [&](const Unmet& it) { return it.line == 0 && is_hosted; });

@@ -28,14 +28,19 @@ SourceStack stack_from(std::string_view text) {
   const std::size_t deed_end = text.find(by);
   const std::size_t colon = text.find(": ", deed_end);
   if (colon == std::string_view::npos) return {};
-  SourceStack stack{std::string(text.substr(0, deed_end)),
-                    std::string(text.substr(0, colon).substr(deed_end + by.size()))};
-  for (const auto part : std::views::split(text.substr(colon + 2), std::string_view(" < ")))
-    if (auto frame = frame_from(std::string_view(part))) stack.frames.push_back(std::move(*frame));
-  return stack;
+  return {std::string(text.substr(0, deed_end)),
+          std::string(text.substr(0, colon).substr(deed_end + by.size())),
+          frames_in(text.substr(colon + 2))};
 }
 
 }  // namespace
+
+std::vector<SourceFrame> frames_in(std::string_view stack) {
+  std::vector<SourceFrame> frames;
+  for (const auto part : std::views::split(stack, std::string_view(" < ")))
+    if (auto frame = frame_from(std::string_view(part))) frames.push_back(std::move(*frame));
+  return frames;
+}
 
 std::vector<SourceStack> stacks_in(std::string_view message) {
   std::vector<SourceStack> stacks;

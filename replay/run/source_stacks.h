@@ -1,6 +1,6 @@
 #pragma once
 
-// Where in a user's driver a finding arose. Its message ends with the stacks, as text:
+// Where in a user's driver or program a finding arose. Its message ends with the stacks, as text:
 //
 //   … | used by freer: on_free (pins.c:41) | freed by app: drop (pins.c:66) < unpin (pins.c:90)
 
@@ -35,6 +35,8 @@ struct SourceSite {
   bool operator==(const SourceSite&) const = default;
 };
 
+/// Of "FUNCTION (FILE:LINE) < FUNCTION (FILE:LINE)", those that have a line.
+[[nodiscard]] std::vector<SourceFrame> frames_in(std::string_view stack);
 [[nodiscard]] std::vector<SourceStack> stacks_in(std::string_view message);
 
 /// The call in which another than the driver freed the finding's memory, such as "nvp2p.free".

@@ -11,9 +11,10 @@ namespace {
 
 /// One that ends in a dot stands for all that start so.
 constexpr auto metadata_keys = std::to_array<std::string_view>(
-    {"fabscope_version", "complete", "revision.", "source.", "start_time_ns", "source_lines",
-     "module", "module_hash", "scenario_name", "scenario", "set.", "defect.", "seed", "events",
-     "digest", "verdict", "failures", "examined", "unexamined"});
+    {"fabscope_version", "complete", "revision.",   "source.",       "start_time_ns",
+     "source_lines",     "module",   "module_hash", "source_stamps", "scenario_name",
+     "scenario",         "set.",     "defect.",     "seed",          "events",
+     "digest",           "verdict",  "failures",    "examined",      "unexamined"});
 
 void add_line(Metadata::Rows& rows, const std::string& key, std::string line) {
   std::ranges::replace(line, '\n', ' ');
@@ -66,6 +67,7 @@ Metadata::Rows Metadata::to_rows() const {
   if (!start_time_ns.empty()) rows["start_time_ns"] = start_time_ns;
   if (!source_lines.empty()) rows["source_lines"] = source_lines;
   if (!module_path.empty()) rows.insert({{"module", module_path}, {"module_hash", module_hash}});
+  if (!source_stamps.empty()) rows["source_stamps"] = source_stamps;
   if (config) {
     rows["scenario_name"] = config->name;
     rows["scenario"] = config->text;
@@ -91,6 +93,7 @@ Metadata Metadata::from_rows(const Rows& rows) {
                     .start_time_ns = value_of("start_time_ns"),
                     .module_path = value_of("module"),
                     .module_hash = value_of("module_hash"),
+                    .source_stamps = value_of("source_stamps"),
                     .source_lines = value_of("source_lines"),
                     .complete = value_of("complete") == "1",
                     .event_count = parse_number(value_of("events")).value_or(0),

@@ -28,7 +28,8 @@ struct Metadata {
   std::string start_time_ns;                     ///< Of an import's time 0, since 1970.
   std::string module_path;                       ///< Of the user's driver that ran, if any.
   std::string module_hash;
-  std::string source_lines;  ///< Of imported text, as a LineTable has them.
+  std::string source_stamps;  ///< Of the driver or programs, as `text_of_stamps` gives them.
+  std::string source_lines;   ///< Of imported text, as a LineTable has them.
 
   // Written when the recording ends.
   bool complete = false;

@@ -25,6 +25,7 @@ struct Frame {
   bool on_top = false;
   Box shield;  ///< Drawn on top in the last frame, so nothing below it is hovered.
   Box next_shield;
+  std::vector<Box> views;                    ///< Where they were drawn, for a picture of them.
   std::optional<std::vector<Label>> labels;  ///< Kept only for a transcript.
 };
 

@@ -26,6 +26,12 @@ struct Peek {
   std::string title;
 };
 
+/// Both ends are included.
+struct TimeRange {
+  Time from;
+  Time to;
+};
+
 /// What is open, and the one current event that every pane follows. It knows nothing of drawing.
 class Document : Immovable {
  public:
@@ -36,6 +42,7 @@ class Document : Immovable {
   const Registry& registry;
   ObjectId selected = ObjectId::none;
   std::optional<Peek> peek;
+  std::optional<TimeRange> range;  ///< What has been measured by dragging.
   Playback playback;
   std::string remark;  ///< On what has just happened, for the window to show and clear.
   bool has_unsaved_work = false;

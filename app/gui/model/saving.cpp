@@ -68,12 +68,13 @@ class StoppableFile final : public std::filebuf {
 
 /// Returns what there is to say about it.
 std::string export_into(const OutputFile& output, StoredTrace& trace, const Registry& registry,
-                        ExportFormat format, const std::atomic<bool>& stops) try {
+                        const ExportOptions& options, const std::atomic<bool>& stops) try {
+  const ExportFormat format = options.format;
   StoppableFile file(stops);
   file.open(output.working_path(), std::ios::out | std::ios::binary);
   std::ostream out(&file);
   out.exceptions(std::ios::badbit);
-  const std::uint64_t count = export_trace(trace, registry, {format}, out);
+  const std::uint64_t count = export_trace(trace, registry, options, out);
   out.flush();
   return fmt::format("Exported {} as {} to {}",
                      counted(count, format == ExportFormat::pcapng ? "packet" : "event"),
@@ -85,36 +86,57 @@ std::string export_into(const OutputFile& output, StoredTrace& trace, const Regi
 
 /// An export cannot be replayed, so what was done by hand stays unsaved.
 SavingPiece exporting(Document& document, const std::filesystem::path& path, Overwrite overwrite,
-                      ExportFormat format) {
+                      const ExportOptions& options) {
   using Job = BackgroundJob<std::string>;
-  return [&document, format, output = std::make_shared<OutputFile>(path, overwrite),
+  return [&document, options, output = std::make_shared<OutputFile>(path, overwrite),
           job = std::shared_ptr<Job>()](Progress& /*progress*/) mutable {
     if (!job)
       job = std::make_shared<Job>([&registry = document.registry, name = document.title(),
                                    capture = document.source().path(), output,
-                                   format](const Job::StopFlag& stops) {
+                                   options](const Job::StopFlag& stops) {
         StoredTrace trace({{name}, capture}, registry);
-        return export_into(*output, trace, registry, format, stops);
+        return export_into(*output, trace, registry, options, stops);
       });
     const std::optional<std::string> remark = job->take(Deadline::in(std::chrono::milliseconds(2)));
     if (!remark) return true;
     output->commit();
-    document.remark = *remark + (document.is_whole() ? "" : "; the trace is cut or damaged");
+    document.remark = *remark;
+    if (!document.is_whole())
+      document.remark +=
+          document.can_grow() ? "; the run has not ended" : "; the trace is cut or damaged";
     return false;
   };
 }
 
-}  // namespace
-
-void save_as(Document& document, const std::filesystem::path& path, Overwrite overwrite) {
+void refuse_open_file(const Document& document, const std::filesystem::path& path) {
   std::error_code ignored;
   if (equivalent(path, document.source().path(), ignored) ||
       (!can_intervene(document) && equivalent(path, document.file(), ignored)))
     throw InputError(path.string() + ": this is the file that is open; choose another name");
+}
+
+}  // namespace
+
+void export_selection(Document& document, const std::filesystem::path& path, Overwrite overwrite) {
+  refuse_open_file(document, path);
+  const std::optional<ExportFormat> format = export_format_for(path);
+  if (!format)
+    throw InputError("{}: the name's ending is that of no format; choose one of those offered",
+                     path.string());
+  document.playback.playing = false;
+  document.catch_up();
+  Selection selection{.filter = document.listing().filter(), .last = document.source().last()};
+  if (const std::optional<TimeRange>& range = document.range)
+    std::tie(selection.from, selection.to) = std::minmax(range->from, range->to);
+  document.start({{"Exporting"}, exporting(document, path, overwrite, {*format, selection})});
+}
+
+void save_as(Document& document, const std::filesystem::path& path, Overwrite overwrite) {
+  refuse_open_file(document, path);
   document.playback.playing = false;
   const std::optional<ExportFormat> format = export_format_for(path);
   SavingPiece write =
-      format ? exporting(document, path, overwrite, *format) : copying(document, path, overwrite);
+      format ? exporting(document, path, overwrite, {*format}) : copying(document, path, overwrite);
   document.start({{"Saving"}, [&document, write = std::move(write)](Progress& progress) {
                     if (document.can_grow()) {
                       progress.label =

@@ -8,4 +8,10 @@ namespace fabscope::gui {
 /// capture with its bookmarks. A live run is first run to its end. Either throws InputError.
 void save_as(Document& document, const std::filesystem::path& path, Overwrite overwrite);
 
+inline constexpr std::string_view picture_ending = ".png";
+
+/// Starts a job that exports what the filter lists, within the measured range if there is one. A
+/// live run stays where it is. Either throws InputError.
+void export_selection(Document& document, const std::filesystem::path& path, Overwrite overwrite);
+
 }  // namespace fabscope::gui

@@ -102,6 +102,7 @@ void ViewPane::draw_tabs(Box box, ViewChoice& choice) const {
 }
 
 void ViewPane::draw(const PaneContext& context, Box box, const ViewChoice& choice) {
+  frame().views.push_back(box);
   const Document& document = context.document;
   const std::optional<RunConfig>& config = document.source().metadata().config;
   if (config && document.live() != nullptr && document.live()->run().step_count() == 0 &&

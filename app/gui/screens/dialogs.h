@@ -4,11 +4,22 @@
 
 namespace fabscope::gui {
 
-enum class FilePurpose : std::uint8_t { open, save };
+enum class FilePurpose : std::uint8_t { open, save, folder };
+
+/// What a file becomes if its name ends so.
+struct FileFormat {
+  std::string name;
+  std::string ending;
+  std::string contents;
+};
 
 /// `start` is a folder, or for saving the path to propose. A campaign's folder can be opened.
 Dialog make_file_dialog(std::string title, FilePurpose purpose, const std::filesystem::path& start,
-                        std::function<void(const std::string&)> chosen);
+                        std::function<void(const std::string&)> chosen,
+                        std::vector<FileFormat> formats = {});
+/// Proposes a name in that folder which no file has.
+Dialog make_export_dialog(Document& document, const std::filesystem::path& folder,
+                          std::function<void(const std::string&)> chosen);
 
 /// `answer` labels the button that does `action`.
 Dialog make_question(std::string title, const std::string& text, const std::string& answer,

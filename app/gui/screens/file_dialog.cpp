@@ -9,10 +9,10 @@ namespace {
 class FileDialog {
  public:
   FileDialog(FilePurpose purpose, const std::filesystem::path& start,
-             std::function<void(const std::string&)> chosen)
-      : purpose_(purpose), chosen_(std::move(chosen)) {
+             std::function<void(const std::string&)> chosen, std::vector<FileFormat> formats)
+      : purpose_(purpose), chosen_(std::move(chosen)), formats_(std::move(formats)) {
     std::error_code ignored;
-    const bool is_folder = purpose == FilePurpose::open;
+    const bool is_folder = purpose != FilePurpose::save;
     folder_ = absolute(is_folder ? start / "" : start, ignored).lexically_normal().parent_path();
     if (!is_folder) name_.set_text(start.filename().string());
     name_.focus();
@@ -27,18 +27,19 @@ class FileDialog {
     draw_text(place, fit_path(folder_.native(), place.width(), Face::mono),
               {paint().faint, Face::mono});
     box.cut_top(em(0.4F));
+    const Box formats = box.cut_bottom(formats_.size() > 1 ? em(2.2F) : 0);
     const bool entered = name_.draw("name", box.cut_bottom(em(1.8F)), {.hint = "A name or a path"});
+    if (!formats.is_empty()) draw_formats(formats);
     box.cut_bottom(em(0.4F));
     const std::filesystem::path typed = expanded(name_.text());
     draw_entries(ui, box, typed);
-    const bool is_save = purpose_ == FilePurpose::save;
-    if (put_main_button(buttons, is_save ? "Save" : "Open", !name_.text().empty()) || entered)
-      choose(ui, expanded(name_.text()));
+    const bool takes_folder = purpose_ == FilePurpose::folder;
+    if (put_main_button(buttons, std::array{"Open", "Save", "Choose this folder"}[raw(purpose_)],
+                        takes_folder || !name_.text().empty()) ||
+        entered)
+      takes_folder ? conclude(ui, expanded(name_.text())) : choose(ui, expanded(name_.text()));
     if (Button{.label = "Cancel"}.put(buttons, Align::right)) is_closed_ = true;
-    draw_text(
-        buttons,
-        is_save ? "A capture, with its bookmarks" : "A capture, pcap, log, scenario or campaign",
-        {paint().faint});
+    draw_text(buttons, caption(), {paint().faint});
     return is_closed_;
   }
 
@@ -57,9 +58,35 @@ class FileDialog {
     return folder_ / text;
   }
 
+  [[nodiscard]] std::string_view caption() const {
+    for (const FileFormat& format : formats_)
+      if (name_.text().ends_with(format.ending)) return format.contents;
+    if (!formats_.empty() || purpose_ == FilePurpose::folder) return {};
+    return purpose_ == FilePurpose::save ? "A capture, with its bookmarks"
+                                         : "A capture, pcap, log, scenario or campaign";
+  }
+
+  void draw_formats(Box row) {
+    row.cut_top(em(0.4F));
+    put_text(row, "Format", {paint().faint});
+    for (const FileFormat& format : formats_) {
+      const bool is_chosen = name_.text().ends_with(format.ending);
+      if (!Button{"", format.name, "", is_chosen ? Button::Style::on : Button::Style::plain}.put(
+              row))
+        continue;
+      name_.set_text(std::filesystem::path(name_.text()).replace_extension(format.ending).native());
+      name_.focus();
+    }
+  }
+
+  void conclude(UiHost& ui, const std::string& file) {
+    is_closed_ = true;
+    ui.later([chosen = chosen_, file] { chosen(file); });
+  }
+
   void enter(const std::filesystem::path& folder) {
     folder_ = (folder / "").lexically_normal().parent_path();
-    if (purpose_ == FilePurpose::open || name_.text().contains('/') || !name_.text().contains('.'))
+    if (purpose_ != FilePurpose::save || name_.text().contains('/') || !name_.text().contains('.'))
       name_.set_text("");
     name_.focus();
   }
@@ -72,12 +99,11 @@ class FileDialog {
       enter(path);
       return;
     }
-    is_closed_ = true;
+    if (purpose_ == FilePurpose::folder) return;
     // A name that is no file may be a built-in scenario's.
     const bool is_plain_name =
         purpose_ == FilePurpose::open && !exists(path, ignored) && !name_.text().contains('/');
-    ui.later(
-        [chosen = chosen_, file = is_plain_name ? name_.text() : path.string()] { chosen(file); });
+    conclude(ui, is_plain_name ? name_.text() : path.string());
   }
 
   void read_folder(const std::filesystem::path& folder) {
@@ -99,7 +125,7 @@ class FileDialog {
 
   void draw_entries(UiHost& ui, const Box& box, const std::filesystem::path& typed) {
     if (typed.parent_path() != listed_) read_folder(typed.parent_path());
-    const std::string start = purpose_ == FilePurpose::open ? typed.filename().string() : "";
+    const std::string start = purpose_ != FilePurpose::save ? typed.filename().string() : "";
     std::vector<const Entry*> shown;
     for (const Entry& entry : entries_)
       if (entry.name.contains(start) && (!entry.name.starts_with('.') || start.starts_with('.')))
@@ -126,6 +152,7 @@ class FileDialog {
 
   FilePurpose purpose_;
   std::function<void(const std::string&)> chosen_;
+  std::vector<FileFormat> formats_;
   std::filesystem::path folder_;
   TextField name_;
   std::filesystem::path listed_;
@@ -138,8 +165,11 @@ class FileDialog {
 }  // namespace
 
 Dialog make_file_dialog(std::string title, FilePurpose purpose, const std::filesystem::path& start,
-                        std::function<void(const std::string&)> chosen) {
-  return {std::move(title), {44, 30}, FileDialog(purpose, start, std::move(chosen))};
+                        std::function<void(const std::string&)> chosen,
+                        std::vector<FileFormat> formats) {
+  return {std::move(title),
+          {44, 30},
+          FileDialog(purpose, start, std::move(chosen), std::move(formats))};
 }
 
 }  // namespace fabscope::gui

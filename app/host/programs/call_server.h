@@ -63,6 +63,7 @@ class CallServer final : public LiveProcesses {
   /// Nothing if the process has made none.
   [[nodiscard]] std::optional<std::size_t> command_of(pid_t process) const;
   [[nodiscard]] const std::set<std::string>& unserved_calls() const { return unserved_calls_; }
+  [[nodiscard]] std::span<const SourceStamp> sources() const { return symbolizer_.sources(); }
   /// Those that have made a call.
   [[nodiscard]] const std::set<std::size_t>& calling_commands() const { return calling_commands_; }
   /// The names of the command's programs that have used libfabric, but neither our provider nor

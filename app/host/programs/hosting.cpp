@@ -411,7 +411,11 @@ Result host_commands(const Plan& plan, const Registry& registry, Director* direc
   if (director != nullptr) director->begin({&run, &call_server, &supervisor});
   RunLoop run_loop(plan, run, supervisor, call_server, first_command, director,
                    wire ? &*wire : nullptr);
+  const auto note_sources = [&, of_module = writer ? writer->metadata.source_stamps : ""] {
+    if (writer) writer->metadata.source_stamps = of_module + text_of_stamps(call_server.sources());
+  };
   run_loop.run([&, flushed = Seq::none]() mutable {
+    note_sources();
     if (writer && !plan.abridgement.last_event_count &&
         std::exchange(flushed, run.state().seq()) != run.state().seq())
       writer->flush(&run.state());
@@ -435,6 +439,7 @@ Result host_commands(const Plan& plan, const Registry& registry, Director* direc
   for (const auto& [sentence, cause] : run.untried().parts) result.untried.insert(sentence);
   result.has_crash = call_server.fates.has_crash(result.wait_statuses);
   if (director != nullptr) director->conclude(result);
+  note_sources();
   if (abridger)
     abridger->finish(verdict);
   else if (writer)

@@ -74,6 +74,11 @@ std::vector<Frame> frames_at(Dwfl_Module* module, Dwarf_Addr address) {
       frames.back().function = text_or_nothing(dwarf_diename(&functions.back()));
       if (functions.size() > 1) frames.push_back(call_site_of(*unit, functions.back()));
     }
+    Dwarf_Attribute folder{};
+    for (Frame& frame : frames)
+      frame.file =
+          fs::path(text_or_nothing(dwarf_formstring(dwarf_attr(unit, DW_AT_comp_dir, &folder)))) /
+          frame.file;
     break;
   }
   return frames;
@@ -120,10 +125,15 @@ std::vector<std::string> Symbolizer::describe_frame(std::string_view line) {
   if (frames.empty())
     return {fmt::format("{} ({}+{:#x})", symbol, path.filename().string(), address)};
   std::vector<std::string> shown;
-  for (const Frame& frame : frames)
-    if (!fs::path(frame.file).lexically_normal().native().starts_with("/usr/include/"))
-      shown.push_back(fmt::format("{} ({}:{})", frame.function.empty() ? symbol : frame.function,
-                                  fs::path(frame.file).filename().string(), frame.line));
+  for (const Frame& frame : frames) {
+    const fs::path source = fs::path(frame.file).lexically_normal();
+    if (source.native().starts_with("/usr/include/")) continue;
+    shown.push_back(fmt::format("{} ({}:{})", frame.function.empty() ? symbol : frame.function,
+                                source.filename().string(), frame.line));
+    std::error_code ignored;
+    if (source_names_.insert(source).second)
+      sources_.push_back(SourceStamp::of(frame.file, fs::last_write_time(path, ignored)));
+  }
   return shown;
 }
 

@@ -2,8 +2,11 @@
 
 #include <map>
 #include <memory>
+#include <set>
 #include <string>
 #include <vector>
+
+#include "replay/io/source_file.h"
 
 struct Dwfl;
 struct Dwfl_Module;
@@ -17,6 +20,8 @@ class Symbolizer {
   /// with no line is "rdma_connect (librdmacm.so.1+0x8f21)". Fabscope's libraries, the C library
   /// and the inline functions of system headers are left out.
   [[nodiscard]] std::string describe(std::string_view frames);
+  /// Of the files that the stacks so far name, as each was when it was first named.
+  [[nodiscard]] const std::vector<SourceStamp>& sources() const { return sources_; }
 
  private:
   struct File {
@@ -30,6 +35,8 @@ class Symbolizer {
 
   std::map<std::string, File> files_;
   std::map<std::string, std::vector<std::string>> frames_;
+  std::set<std::filesystem::path> source_names_;
+  std::vector<SourceStamp> sources_;
 };
 
 }  // namespace fabscope::host

@@ -14,6 +14,7 @@
 #include "app/host/driver/interface/learn.h"
 #include "app/host/driver/interface/probe.h"
 #include "app/host/driver/kernel/fabscope/abi.h"
+#include "app/host/driver/report/module_code.h"
 #include "core/base/lookup.h"
 #include "core/base/text.h"
 #include "replay/io/child.h"
@@ -99,6 +100,7 @@ class Build {
   }
 
   BuiltModule run() {
+    const auto started = fs::file_time_type::clock::now();
     make_up_headers();
     Words objects;
     for (const std::string& source : sources_) {
@@ -114,7 +116,11 @@ class Build {
     require(clang(words_of(link_flags) + objects +
                   Words{place("all.o"), place("sanitizer.o"), "-o", place("module"),
                         fmt::format("-Wl,-Ttext-segment={:#x}", FABSCOPE_IMAGE_START)}));
-    return {sealed_module(read_whole(place("module")), learn_interface(program_)), warnings_};
+    std::vector<SourceStamp> stamps;
+    for (const fs::path& file : ModuleCode::of(place("module")).files)
+      stamps.push_back(SourceStamp::of(file, started));
+    return {sealed_module(read_whole(place("module")), learn_interface(program_), stamps),
+            warnings_};
   }
 
  private:

@@ -27,9 +27,11 @@ Interface interface_in(std::string_view contents) {
 
 }  // namespace
 
-std::string sealed_module(std::string shared_object, const Interface& interface) {
+std::string sealed_module(std::string shared_object, const Interface& interface,
+                          std::span<const SourceStamp> sources) {
   shared_object.append(interface_mark).append(interface.text());
-  shared_object += seal_lead() + hash_of(shared_object) + '\n';
+  const std::string seal = seal_lead() + hash_of(shared_object) + '\n';
+  shared_object.append(module_stamps_mark).append(text_of_stamps(sources)).append(seal);
   return shared_object;
 }
 
@@ -44,7 +46,8 @@ ModuleFile identify_module(const std::filesystem::path& path) {
   if (seal == std::string::npos) refuse("this is not a module, or only a part of one");
   const std::string_view line = std::string_view(contents).substr(seal);
   if (!line.starts_with(seal_lead())) refuse("this module is for another version of Fabscope");
-  std::string hash = hash_of(std::string_view(contents).substr(0, seal));
+  const std::size_t stamps = contents.find(module_stamps_mark, contents.rfind(interface_mark));
+  std::string hash = hash_of(std::string_view(contents).substr(0, std::min(stamps, seal)));
   if (line != seal_lead() + hash + '\n') refuse("this module is damaged");
   ModuleFile module{std::filesystem::absolute(path).lexically_normal(), std::move(hash)};
   const Interface interface = interface_in(contents);

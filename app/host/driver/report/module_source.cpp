@@ -1,50 +1,27 @@
 #include "app/host/driver/report/module_source.h"
 
 #include <algorithm>
-#include <numeric>
 #include <sstream>
 
 #include "core/base/text.h"
 #include "replay/io/files.h"
+#include "replay/io/source_file.h"
 
 namespace fabscope::driver {
 namespace {
 
 namespace fs = std::filesystem;
 
-/// Just past the string or character constant that starts there.
-std::size_t end_of_constant(std::string_view text, std::size_t start) {
-  std::size_t at = start + 1;
-  while (at < text.size() && text[at] != text[start] && text[at] != '\n')
-    at += text[at] == '\\' ? 2U : 1U;
-  return at + 1;
-}
-
-/// Lines and columns stay where they are.
-std::string without_comments(std::string text) {
-  for (std::size_t at = 0; (at = text.find_first_of("/\"'", at)) != std::string::npos;) {
-    const bool is_block = text.compare(at, 2, "/*") == 0;
-    if (!is_block && text.compare(at, 2, "//") != 0) {
-      at = text[at] == '/' ? at + 1 : end_of_constant(text, at);
-      continue;
-    }
-    const std::size_t close = text.find(is_block ? "*/" : "\n", at + 2);
-    const std::size_t end = close == std::string::npos ? text.size() : close + (is_block ? 2 : 0);
-    for (; at < end; ++at)
-      if (text[at] != '\n') text[at] = ' ';
-  }
-  return text;
+std::vector<std::string> lines_of_code(std::string text) {
+  text = without_comments(std::move(text));
+  const std::vector<std::string_view> lines = split(text, '\n');
+  return {lines.begin(), lines.end()};
 }
 
 std::vector<fs::path> places_to_look(const fs::path& name, const fs::path& module,
                                      const fs::path& folder) {
   if (folder.empty()) return {name, module.parent_path() / name};
-  // The tree may have been anywhere, so ever less of the name is kept.
-  std::vector<fs::path> places;
-  for (auto first = name.begin(); first != name.end(); ++first)
-    if (!first->has_root_directory())
-      places.push_back(std::accumulate(first, name.end(), folder, std::divides<>()));
-  return places;
+  return places_below(folder, name);
 }
 
 SourceFile read_source(const fs::path& name, const fs::path& module, const fs::path& folder) {
@@ -54,8 +31,7 @@ SourceFile read_source(const fs::path& name, const fs::path& module, const fs::p
     SourceFile file{.path = fs::canonical(place), .is_found = true};
     const fs::path relative = file.path.lexically_relative(fs::current_path());
     file.name = *relative.begin() == ".." ? file.path : relative;
-    const std::string text = without_comments(read_whole(place));
-    for (const std::string_view line : split(text, '\n')) file.lines.emplace_back(line);
+    file.lines = lines_of_code(read_whole(place));
     return file;
   }
   return {name, name};
@@ -78,6 +54,15 @@ std::string SourceFile::statement(unsigned line) const {
 ModuleSource::ModuleSource(const fs::path& module, const fs::path& folder)
     : code_(ModuleCode::of(module)) {
   for (const fs::path& name : code_.files) files_.push_back(read_source(name, module, folder));
+}
+
+ModuleSource::ModuleSource(ModuleCode code,
+                           const std::function<std::string(const fs::path&)>& text_of)
+    : code_(std::move(code)) {
+  for (const fs::path& name : code_.files) {
+    std::vector<std::string> lines = lines_of_code(text_of(name));
+    files_.push_back({name, name, !lines.empty(), std::move(lines)});
+  }
 }
 
 const ModuleCode::Function* ModuleSource::function_of(const SourceFrame& frame) const {

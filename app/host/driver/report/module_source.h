@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 
 #include "app/host/driver/report/module_code.h"
@@ -26,6 +27,9 @@ class ModuleSource {
   /// A file is looked for below `folder` if that is given, and else where the compiler found it or
   /// beside the module. Throws InputError.
   ModuleSource(const std::filesystem::path& module, const std::filesystem::path& folder);
+  /// Reads nothing itself. `text_of` gives nothing for a file that is not at hand.
+  ModuleSource(ModuleCode code,
+               const std::function<std::string(const std::filesystem::path&)>& text_of);
 
   [[nodiscard]] const ModuleCode& code() const { return code_; }
   /// In the order of ModuleCode::files.
