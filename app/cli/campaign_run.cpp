@@ -1,19 +1,10 @@
 #include "app/cli/campaign_run.h"
 
-#include <csignal>
-
 #include "app/cli/report/fuzz_output.h"
 #include "app/cli/report/output.h"
+#include "replay/io/interruption.h"
 
 namespace fabscope::cli {
-namespace {
-
-// A signal handler can reach nothing but a global.
-volatile std::sig_atomic_t interrupted = 0;
-
-extern "C" void note_interrupt(int /*signal*/) { interrupted = 1; }
-
-}  // namespace
 
 void declare_search_options(Command& command, CampaignOptions& options, std::string time_summary) {
   constexpr std::uint64_t year_s = 366ULL * 24 * 3600;
@@ -31,7 +22,7 @@ void make_room_for(std::span<const std::string> outputs, const CampaignFolder& f
 }
 
 CampaignReport run_with_status(const Registry& registry, const CampaignOptions& options) {
-  for (const int signal : {SIGINT, SIGTERM}) static_cast<void>(std::signal(signal, note_interrupt));
+  catch_interruptions(SystemCalls::go_on);
   StatusLine status(options.time);
   const auto on_start = [&](std::string_view target, Time share) {
     if (!status.is_live())
@@ -62,8 +53,6 @@ void search_module(const Registry& registry, CampaignOptions options, std::strin
   options.is_accepted = [&](const Failure& failure) { return report.accepts(failure); };
   report.add(run_with_status(registry, options));
 }
-
-bool was_interrupted() { return interrupted != 0; }
 
 Exit finish_campaigns(const Results& results, bool can_resume) {
   const Exit status = results.finish();

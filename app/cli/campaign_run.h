@@ -12,14 +12,13 @@ void declare_search_options(Command& command, CampaignOptions& options, std::str
 /// Makes the folder if one of the outputs is to be in it. None may be its database.
 void make_room_for(std::span<const std::string> outputs, const CampaignFolder& folder);
 
-/// Shows its progress, and ends early on SIGINT or SIGTERM.
+/// Shows its progress, and ends early if the user interrupts it.
 [[nodiscard]] CampaignReport run_with_status(const Registry& registry,
                                              const CampaignOptions& options);
 /// The same for the registry's module, of which `report` is told. Its name may be empty.
 void search_module(const Registry& registry, CampaignOptions options, std::string name,
                    ModuleReport& report);
 
-[[nodiscard]] bool was_interrupted();
 /// Writes the JUnit report, after all campaigns. They can be resumed if the user named their
 /// folder.
 [[nodiscard]] Exit finish_campaigns(const Results& results, bool can_resume);

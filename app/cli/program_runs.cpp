@@ -12,6 +12,7 @@
 #include "app/host/programs/placement.h"
 #include "core/base/text.h"
 #include "fuzz/campaign/folder.h"
+#include "replay/io/interruption.h"
 #include "replay/run/capture_verdict.h"
 #include "replay/run/story.h"
 
@@ -76,7 +77,7 @@ host::Result search_programs(const host::Plan& plan, const Registry& registry,
 
   host::Result result = chosen ? chosen->run : host::Result();
   result.wait_statuses.resize(plan.commands.size());
-  result.signal = host::interrupting_signal();
+  result.signal = interrupting_signal();
   Verdict& verdict = result.outcome.verdict;
   if (verdict.failed() && chosen && chosen->decisions.empty() && search.run_count() > 1)
     verdict.examined.emplace_back(

@@ -80,6 +80,7 @@ Programs::Handlers Programs::handlers_for(std::string_view call) {
   static const std::map<std::string_view, Handlers> table{
       {program_event::Advance::name, {.take = &Programs::advance}},
       {program_event::Ended::name, {.take = &Programs::end_command}},
+      {program_event::OnlyServersLeft::name, {.take = &Programs::leave_to_servers}},
       {program_event::Start::name, {.take = &Programs::start}},
       {program_event::Signal::name, {.take = &Programs::signal}},
       {program_event::Exit::name, {.take = &Programs::begin_exit, .perform = &Programs::wind_up}},
@@ -113,6 +114,12 @@ Programs::Guest& Programs::guest_of(const ProgramCall& call) {
 void Programs::end_command(ProgramCall& call) {
   const auto ended = call.values.as<program_event::Ended>();
   machine_.tracer.set_state(command(ended.declaration).subject, command_state(ended.status));
+}
+
+void Programs::leave_to_servers(ProgramCall& /*call*/) {
+  machine_.tracer.context.actor = machine_.subject.id;
+  machine_.tracer.emit(machine_.subject.in(program_trace::transport),
+                       {.action = Action::sent, .name = program_trace::only_servers_left.name});
 }
 
 void Programs::signal(ProgramCall& call) {

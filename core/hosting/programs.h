@@ -5,6 +5,15 @@
 
 namespace fabscope {
 
+namespace program_event {
+
+/// The clients have ended, and the servers are about to be stopped.
+struct OnlyServersLeft : TypedValues {
+  static constexpr std::string_view name = "only-servers-left";
+};
+
+}  // namespace program_event
+
 /// The users' programs of a run. Each of their threads has one in the machine, which carries out
 /// its calls. A call is only taken while the machine is `settled`, so their order alone decides
 /// the run.
@@ -67,6 +76,7 @@ class Programs : Immovable {
   // What is done as a call is taken.
   void advance(ProgramCall& /*call*/) { advancing_ = true; }
   void end_command(ProgramCall& call);
+  void leave_to_servers(ProgramCall& call);
   void start(ProgramCall& call);
   void signal(ProgramCall& call);
   void begin_exit(ProgramCall& call);

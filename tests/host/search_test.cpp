@@ -131,6 +131,63 @@ TEST_F(Search, LetsAServerGoOnListening) {
   EXPECT_THAT(run("host --servers 2 " + commands).err, HasSubstr("at least one command that ends"));
 }
 
+TEST_F(Search, FindsAServerThatWaitsForWhatNeverComes) {
+  const Ran ran = explore("50 --servers 1 " + nodes("early_teardown"));
+  EXPECT_THAT(ran, Exits(1));
+  EXPECT_THAT(ran.out, AllOf(HasSubstr("verbs.server-missed"), HasSubstr("verbs.hang"),
+                             HasSubstr("fails when this SEND")));
+  EXPECT_THAT(explore("10 --servers 1 " + nodes("early_teardown", "fixed")), Exits(0));
+}
+
+TEST_F(Search, PassesAServerThatIdlesUnlessADatagramWasLost) {
+  const auto serve = [this](const std::string& options, const std::string& server,
+                            const std::string& client) {
+    return host(fmt::format("--servers 1 {} --node '{}' --node '{}'", options, server, client),
+                "FI_PROVIDER=fabscope " + wrapper());
+  };
+  // Each of these servers goes on waiting for a message that its client has no mind to send.
+  for (const char* kind : {"rc", "ud"})
+    EXPECT_THAT(serve("", fmt::format("ibv_{}_pingpong -g 0 -n 9", kind),
+                      fmt::format("ibv_{}_pingpong -g 0 -n 3 192.0.2.1", kind)),
+                Exits(0));
+  write("drop.fab", "fault drop nth=3");
+  const Ran ran =
+      serve("--scenario drop.fab", "race-assumed_order server fixed", "race-assumed_order client");
+  EXPECT_THAT(ran, Exits(2));
+  EXPECT_THAT(ran.out, HasSubstr("usnic.server-missed"));
+}
+
+TEST_F(Search, StopsAServerThatOnlySleeps) {
+  const Ran ran = host(
+      "--servers 1 --patience 1 --node 'ibv_devinfo; while sleep 0.2; do :; done' --node "
+      "ibv_devinfo");
+  EXPECT_THAT(ran, Exits(2));
+  EXPECT_THAT(ran.out, HasSubstr("only slept for 1 s"));
+}
+
+TEST_F(Search, KeepsWhatAFatalFaultDoesNotExplain) {
+  write("careless.c", R"(#include <infiniband/verbs.h>
+int main(void) {
+  static char bytes[64];
+  struct ibv_pd* domain = ibv_alloc_pd(ibv_open_device(*ibv_get_device_list(0)));
+  struct ibv_cq* cq = ibv_create_cq(domain->context, 1, 0, 0, 0);
+  struct ibv_qp_init_attr wanted = {.send_cq = cq, .recv_cq = cq, .cap = {1, 1}, .qp_type = IBV_QPT_RC};
+  struct ibv_qp* qp = ibv_create_qp(domain, &wanted);
+  int count = 0;
+  while (count < 8 && ibv_reg_mr(domain, bytes, sizeof bytes, 0)) ++count;
+  if (count == 8) return 0;
+  if (CARELESS) ibv_modify_qp(qp, &(struct ibv_qp_attr){.qp_state = IBV_QPS_RTS}, IBV_QP_STATE);
+  return 1;
+})");
+  must("for it in 0 1; do cc -DCARELESS=$it careless.c -libverbs -o careless$it; done");
+  const Ran careful = explore("40 --faults --node ./careless0");
+  EXPECT_THAT(careful, Exits(0));
+  EXPECT_THAT(careful.out, HasSubstr("no-memory"));
+  const Ran careless = explore("40 --faults --node ./careless1");
+  EXPECT_THAT(careless, Exits(1));
+  EXPECT_THAT(careless.out, HasSubstr("verbs.bad-attribute"));
+}
+
 TEST_F(Search, IsNoPassWithoutACall) {
   const Ran ran = explore("3 --node true");
   EXPECT_THAT(ran, Exits(2));

@@ -8,6 +8,7 @@
 #include "app/cli/report/verdict_output.h"
 #include "app/host/wire/conform/search.h"
 #include "app/host/wire/conform/suite.h"
+#include "replay/io/interruption.h"
 
 namespace fabscope::cli {
 namespace {
@@ -258,7 +259,7 @@ Exit conform_command(const Context& context, const ConformOptions& options) {
   const Station own = tester_station(options, peer.ip);
   ConformReport report(context, options);
   const std::unique_ptr<outside::Wire> wire = outside::open_wire(options.wire);
-  outside::let_signals_close_wires();
+  catch_interruptions();
   conform::Tester tester(*wire, own, peer, std::move(settings));
   for (const conform::Case& it : cases)
     report.add(it, tester.attempt(conform::Trial::parse(it.trial, options.mtu)));

@@ -4,6 +4,7 @@
 #include "app/cli/commands/commands.h"
 #include "app/cli/driver_options.h"
 #include "app/cli/report/output.h"
+#include "replay/io/interruption.h"
 
 namespace fabscope::cli {
 namespace {

@@ -7,6 +7,7 @@
 #include "core/base/text.h"
 #include "fuzz/campaign/slurm.h"
 #include "fuzz/campaign/starting_scenarios.h"
+#include "replay/io/interruption.h"
 
 namespace fabscope::cli {
 namespace {

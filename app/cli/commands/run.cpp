@@ -7,6 +7,7 @@
 #include "app/cli/report/verdict_output.h"
 #include "app/cli/scenario_options.h"
 #include "app/host/wire/wired_run.h"
+#include "replay/io/interruption.h"
 #include "replay/run/module_declarations.h"
 
 namespace fabscope::cli {
@@ -74,7 +75,7 @@ Wiring open_wiring(const RunOptions& options) {
     wiring.patience = *time;
   }
   wiring.wire = outside::open_wire(options.wire);
-  outside::let_signals_close_wires();
+  catch_interruptions();
   return wiring;
 }
 

@@ -5,8 +5,13 @@
 namespace fabscope::host {
 namespace {
 
+bool has_succeeded(const Plan& plan, const Result& result, std::size_t index) {
+  const std::optional<int> status = result.wait_statuses[index];
+  return status == 0 || (!status && index < plan.server_count && result.signal == 0);
+}
+
 /// A success says little if the command's programs went past the machine.
-Verdict verdict_on_reach(const Plan& plan, std::size_t index, const CallServer& call_server) {
+Verdict verdict_on_success(const Plan& plan, std::size_t index, const CallServer& call_server) {
   const std::string& line = plan.commands[index];
   Verdict verdict;
   for (const std::string& program : call_server.users_of_other_providers(index))
@@ -26,18 +31,25 @@ Verdict verdict_on_reach(const Plan& plan, std::size_t index, const CallServer& 
 
 }  // namespace
 
-Verdict verdict_on_commands(const Plan& plan, const Result& result, CallServer& call_server) {
+Verdict verdict_on_reach(const Plan& plan, const Result& result, const CallServer& call_server) {
   Verdict verdict{
       .unexamined = {call_server.unserved_calls().begin(), call_server.unserved_calls().end()}};
   if (result.signal != 0)
     verdict.unexamined.push_back(fmt::format("the run was interrupted by signal {} ({})",
                                              result.signal, strsignal(result.signal)));
+  for (std::size_t index = 0; index < plan.commands.size(); ++index)
+    if (has_succeeded(plan, result, index))
+      verdict.add(verdict_on_success(plan, index, call_server));
+  return verdict;
+}
+
+Verdict verdict_on_ends(const Plan& plan, const Result& result, CallServer& call_server) {
+  Verdict verdict;
   for (std::size_t index = 0; index < plan.commands.size(); ++index) {
     const std::optional<int> status = result.wait_statuses[index];
-    if (status == 0 || (!status && index < plan.server_count && result.signal == 0)) {
+    if (has_succeeded(plan, result, index)) {
       verdict.add(call_server.fates.verdict(index, plan.nodes[index], plan.commands[index],
                                             plan.trusts_commands));
-      verdict.add(verdict_on_reach(plan, index, call_server));
       continue;
     }
     std::string line = fmt::format("{}: '{}' {}", plan.nodes[index], plan.commands[index],

@@ -5,8 +5,13 @@
 
 namespace fabscope::host {
 
-/// What became of the commands and their programs, which the machine's own verdict does not cover.
-[[nodiscard]] Verdict verdict_on_commands(const Plan& plan, const Result& result,
-                                          CallServer& call_server);
+// What the machine's own verdict does not cover.
+
+/// How the commands and their programs ended.
+[[nodiscard]] Verdict verdict_on_ends(const Plan& plan, const Result& result,
+                                      CallServer& call_server);
+/// What they did past the machine, or did not get to do.
+[[nodiscard]] Verdict verdict_on_reach(const Plan& plan, const Result& result,
+                                       const CallServer& call_server);
 
 }  // namespace fabscope::host

@@ -23,8 +23,9 @@ class Director : public Immovable {
   /// Of that command, or of any. While it does, their waiting means nothing.
   [[nodiscard]] virtual bool holds_anything(std::optional<std::size_t> command) const = 0;
   virtual void release_all() = 0;
-  /// Before the verdict is stored.
-  virtual void conclude(Result& result) = 0;
+  /// Completes the verdict before it is stored. `ends` is the part on how the programs ended, which
+  /// it does not have yet.
+  virtual void conclude(Result& result, const Verdict& ends) = 0;
 };
 
 }  // namespace fabscope::host

@@ -12,6 +12,7 @@
 #include "app/host/programs/supervisor.h"
 #include "app/host/wire/wired_run.h"
 #include "core/base/input_error.h"
+#include "replay/io/interruption.h"
 
 namespace fabscope::host {
 namespace {
@@ -32,8 +33,6 @@ constexpr Clock::duration long_sleep = 150ms;
 constexpr Clock::duration longest_start = 3s;
 /// After which programs that only the machine can wake are sure to be waiting.
 constexpr Clock::duration settling_time = 40ms;
-
-volatile std::sig_atomic_t interruption = 0;
 
 /// Each thread and endpoint of the programs takes a descriptor here.
 void allow_many_descriptors() {
@@ -94,7 +93,7 @@ class RunLoop {
     start_next();
     Clock::time_point next_look = Clock::now();
     Clock::time_point next_flush = next_look;
-    while (!run_.ended() && interruption == 0 && !fell_silent_ && !are_only_servers_left_ &&
+    while (!run_.ended() && !was_interrupted() && !fell_silent_ && !are_only_servers_left_ &&
            !std::ranges::all_of(commands_, &Command::ended)) {
       if (wire_ != nullptr ? serve_with_wire() : serve(next_look)) hear(supervisor_.receive());
       if (Clock::now() < next_look) continue;
@@ -125,6 +124,8 @@ class RunLoop {
   /// Whether the run was ended although a program might yet have gone on by itself.
   [[nodiscard]] bool gave_up_in_doubt() const { return gave_up_in_doubt_; }
   [[nodiscard]] bool fell_silent() const { return fell_silent_; }
+  /// The servers that were stopped while they slept, and waited for nothing that can be seen.
+  [[nodiscard]] const std::set<std::size_t>& sleeping_servers() const { return sleeping_servers_; }
 
  private:
   /// What a stuck thread waits for, from what says most about the hang to what says least.
@@ -160,6 +161,7 @@ class RunLoop {
   void hear(const Supervisor::News& news) {
     commands_.at(news.command) = {news.process, news.wait_status};
     if (!news.wait_status) return;
+    last_progress_ = Clock::now();
     call_server_.fates.note_exit(news.process, exit_status(*news.wait_status));
     call_server_.submit(ProgramCall::of(program_event::Ended{
         .declaration = first_command_ + news.command,
@@ -226,20 +228,82 @@ class RunLoop {
     } else if (std::exchange(progress_seen_, call_server_.progress()) != call_server_.progress()) {
       hang_detector_.reset();
       last_progress_ = Clock::now();
+      is_server_stuck_ = false;
     } else {
       const std::vector<ThreadSample> threads = samples_of(descendants_of(supervisor_.id()));
-      act_on(hang_detector_.look(threads, call_server_), threads);
+      const HangDetector::Verdict verdict = hang_detector_.look(threads, call_server_);
+      if (verdict.duration != Clock::duration())
+        act_on(verdict, threads);
+      else if (have_clients_ended() && only_sleep_and_wait(threads) && settle())
+        stop_sleeping_servers(threads);
       fell_silent_ =
           plan_.longest_silence != 0s && Clock::now() - last_progress_ > plan_.longest_silence;
     }
   }
 
+  [[nodiscard]] bool have_clients_ended() const {
+    return plan_.server_count != 0 &&
+           std::ranges::all_of(std::span(commands_).subspan(plan_.server_count), &Command::ended);
+  }
+
+  /// Lets the machine do what is left, which may yet reach a program. True if nothing was.
+  bool settle() {
+    if (programs_.time_to_next_step()) {
+      if (wire_ == nullptr) advance_until_answer();
+      return false;
+    }
+    if (programs_.healed()) return true;
+    advance();
+    return false;
+  }
+
+  /// Has the rules tell what the servers have missed, and gives whether a thread waits for that.
+  bool awaits_what_was_missed(std::span<const ThreadSample> threads) {
+    const std::size_t earlier_count = run_.findings().size();
+    call_server_.submit(ProgramCall::of(program_event::OnlyServersLeft{}));
+    std::set<ObjectId> awaited;
+    for (const Object* object : run_.state().threads())
+      if (const auto* thread = object->as<ThreadState>();
+          thread != nullptr && thread->blocked_on() != nullptr)
+        awaited.insert(thread->blocked_on()->object);
+    for (const ThreadSample& thread : threads)
+      if (waits_in_machine(thread))
+        for (const auto& [object, wish] : call_server_.caller(thread.thread)->polled)
+          awaited.insert(object);
+    for (const Finding& finding : std::span(run_.findings()).subspan(earlier_count))
+      for (const ObjectId object : finding.objects)
+        if (awaited.contains(object)) return true;
+    return false;
+  }
+
+  /// Whether no call has got anywhere for the patience, and a thread sleeps while none computes.
+  [[nodiscard]] bool only_sleep_and_wait(std::span<const ThreadSample> threads) const {
+    using State = ThreadSample::State;
+    return plan_.patience != 0s && Clock::now() - last_progress_ > plan_.patience &&
+           std::ranges::count(threads, State::sleeping, &ThreadSample::state) != 0 &&
+           std::ranges::none_of(threads, [this](const ThreadSample& it) {
+             return it.state == State::running && !waits_in_machine(it);
+           });
+  }
+
+  void stop_sleeping_servers(std::span<const ThreadSample> threads) {
+    for (const ThreadSample& thread : threads)
+      if (thread.state == ThreadSample::State::sleeping)
+        sleeping_servers_.insert(command_of(thread.process));
+    for (const ThreadSample& thread : threads)
+      if (kind_of_wait(thread) == Awaits::peer) sleeping_servers_.erase(command_of(thread.process));
+    if (awaits_what_was_missed(threads)) give_up(threads);
+    are_only_servers_left_ = true;
+  }
+
   void act_on(const HangDetector::Verdict& verdict, std::span<const ThreadSample> threads) {
-    if (verdict.duration == Clock::duration()) return;
-    are_only_servers_left_ =
-        plan_.server_count != 0 &&
-        std::ranges::all_of(std::span(commands_).subspan(plan_.server_count), &Command::ended);
-    if (are_only_servers_left_) return;
+    if (have_clients_ended() && !is_server_stuck_) {
+      if (!settle()) return;
+      // One that is stuck gets the patience and the report of any other hang.
+      is_server_stuck_ = awaits_what_was_missed(threads) && plan_.patience != 0s;
+      are_only_servers_left_ = !is_server_stuck_;
+      return;
+    }
     const Clock::duration patience = plan_.is_hasty ? hasty_patience : plan_.patience;
     const bool has_waited = patience != 0s && verdict.duration >= patience && verdict.persistent;
     const bool stuck =
@@ -359,21 +423,11 @@ class RunLoop {
   Clock::time_point last_progress_ = Clock::now();
   bool fell_silent_ = false;
   bool are_only_servers_left_ = false;
+  bool is_server_stuck_ = false;
+  std::set<std::size_t> sleeping_servers_;
 };
 
 }  // namespace
-
-void catch_interruptions() {
-  struct sigaction action{};
-  action.sa_handler = [](int signal) { interruption = signal; };
-  for (const int signal : {SIGINT, SIGTERM, SIGHUP}) {
-    struct sigaction before{};
-    sigaction(signal, nullptr, &before);
-    if (signal != SIGHUP || before.sa_handler != SIG_IGN) sigaction(signal, &action, nullptr);
-  }
-}
-
-int interrupting_signal() { return interruption; }
 
 Result host_commands(const Plan& plan, const Registry& registry, Director* director) {
   if (plan.server_count >= plan.commands.size())
@@ -422,23 +476,31 @@ Result host_commands(const Plan& plan, const Registry& registry, Director* direc
   });
 
   Result result{Outcome::of(run), {}, run_loop.wait_statuses()};
-  result.signal = interruption;
+  result.signal = interrupting_signal();
   Verdict& verdict = result.outcome.verdict;
-  verdict.add(verdict_on_commands(plan, result, call_server));
+  Verdict ends = verdict_on_ends(plan, result, call_server);
+  verdict.add(verdict_on_reach(plan, result, call_server));
   if (wire) verdict.add(wire->verdict());
+  for (const std::size_t index : run_loop.sleeping_servers())
+    ends.unexamined.push_back(fmt::format(
+        "{}: '{}' was stopped after it had only slept for {} s, so what it waited for is not known",
+        plan.nodes[index], plan.commands[index], plan.patience.count()));
   if (run_loop.gave_up_in_doubt())
-    verdict.unexamined.push_back(fmt::format(
+    ends.unexamined.push_back(fmt::format(
         "the programs only polled or waited for {} s; if one would have gone on, raise --patience",
         plan.patience.count()));
   if (run_loop.fell_silent())
-    verdict.unmet.push_back(
+    ends.unmet.push_back(
         {.message = fmt::format("the programs computed or slept for {:.0f} s with no call getting "
                                 "anywhere; one may spin on memory that is never written",
                                 std::chrono::duration<double>(plan.longest_silence).count())});
   result.fell_silent = run_loop.fell_silent();
   for (const auto& [sentence, cause] : run.untried().parts) result.untried.insert(sentence);
   result.has_crash = call_server.fates.has_crash(result.wait_statuses);
-  if (director != nullptr) director->conclude(result);
+  if (director != nullptr)
+    director->conclude(result, ends);
+  else
+    verdict.add(ends);
   note_sources();
   if (abridger)
     abridger->finish(verdict);

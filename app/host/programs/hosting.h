@@ -41,9 +41,4 @@ struct Result {
 [[nodiscard]] Result host_commands(const Plan& plan, const Registry& registry,
                                    Director* director = nullptr);
 
-/// From now on SIGINT, SIGTERM and SIGHUP only end a run.
-void catch_interruptions();
-/// The signal that has come since, or 0.
-[[nodiscard]] int interrupting_signal();
-
 }  // namespace fabscope::host

@@ -173,6 +173,7 @@ void Lockstep::perturb(const Caller& caller, Decision decision, CallSite site) {
                                                             .ordinal = decision.call.ordinal},
                                      caller.program, caller.number, decision.call.name));
   perturbed_.emplace_back(std::move(decision), std::move(site));
+  fatal_faults_.note(kind, stage_.run->state());
   if (kind == Perturbation::death) {
     killed_.insert(caller.program);
     call_server.kill(caller.program);
@@ -214,17 +215,10 @@ void Lockstep::release_all() {
   while (!held_.empty()) release(0);
 }
 
-void Lockstep::conclude(Result& result) {
+void Lockstep::conclude(Result& result, const Verdict& ends) {
   constexpr std::size_t max_told = 10;
   Verdict& verdict = result.outcome.verdict;
-  // To give up with an error is the right answer to these. A peer of a program that could not set
-  // itself up may well wait for ever.
-  if (const bool has_death = has(Perturbation::death); has_death || has(Perturbation::no_memory)) {
-    std::erase_if(verdict.unexpected,
-                  [&](const Finding& it) { return !has_death || !it.rule.starts_with("stall."); });
-    if (verdict.unexpected.empty() && !result.has_crash && !(has_death && result.fell_silent))
-      verdict = {};
-  }
+  fatal_faults_.judge(result, ends);
   if (!verdict.failed()) return;
   if (perturbed_.empty()) verdict.examined.emplace_back("fails with no perturbation");
   for (std::size_t index = 0; index < std::min(max_told, perturbed_.size()); ++index)

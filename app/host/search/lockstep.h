@@ -1,6 +1,7 @@
 #pragma once
 
 #include "app/host/programs/director.h"
+#include "app/host/search/fatal_faults.h"
 #include "app/host/search/perturbed_call.h"
 #include "app/host/search/rest_detector.h"
 
@@ -18,7 +19,7 @@ class Lockstep final : public Director {
   bool act(std::optional<std::size_t> starting) override;
   [[nodiscard]] bool holds_anything(std::optional<std::size_t> command) const override;
   void release_all() override;
-  void conclude(Result& result) override;
+  void conclude(Result& result, const Verdict& ends) override;
 
   [[nodiscard]] const std::vector<PerturbedCall>& perturbed() const { return perturbed_; }
   /// The first call from each place that was made while another thread had one to make.
@@ -66,6 +67,7 @@ class Lockstep final : public Director {
   std::vector<CallId> contended_;
   std::set<std::tuple<ProgramId, std::string, std::uint32_t>> contended_places_;
   std::set<ProgramId> killed_;
+  FatalFaults fatal_faults_;
   std::uint64_t turn_count_ = 0;
   std::uint64_t call_count_ = 0;
   Clock::time_point last_deed_;

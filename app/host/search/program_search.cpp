@@ -5,7 +5,9 @@
 #include <cstring>
 #include <thread>
 
+#include "app/host/search/fatal_faults.h"
 #include "core/base/text.h"
+#include "replay/io/interruption.h"
 
 namespace fabscope::host {
 namespace {
@@ -148,9 +150,7 @@ TrialResult ProgramSearch::shrink(TrialResult failure) {
   const std::string signature = failure.signature();
   const Clock::time_point deadline = Clock::now() + longest_shrinking;
   Plan hasty = plan_;
-  hasty.is_hasty =
-      std::ranges::any_of(failure.run.outcome.verdict.unexpected,
-                          [](const Finding& it) { return it.rule.starts_with("stall."); });
+  hasty.is_hasty = std::ranges::any_of(failure.run.outcome.verdict.unexpected, is_stall);
 
   TrialResult best = failure;
   const auto fails_without = [&](std::size_t first, std::size_t count) {

@@ -10,6 +10,7 @@
 #include <fstream>
 #include <nlohmann/json.hpp>
 
+#include "app/host/search/fatal_faults.h"
 #include "app/host/search/lockstep.h"
 #include "core/base/input_error.h"
 #include "replay/io/files.h"
@@ -89,10 +90,8 @@ json run_trial(const Plan& plan, const Registry& registry, const Disturbance& di
 
 std::string TrialResult::signature() const {
   const Verdict& verdict = run.outcome.verdict;
-  if (!verdict.unexpected.empty()) {
-    const std::string& rule = verdict.unexpected.front().rule;
-    return rule.starts_with("stall.") ? "hang" : rule;
-  }
+  if (!verdict.unexpected.empty())
+    return is_stall(verdict.unexpected.front()) ? "hang" : verdict.unexpected.front().rule;
   if (run.fell_silent) return "silence";
   return verdict.unmet.empty() ? "" : verdict.unmet.front().message;
 }

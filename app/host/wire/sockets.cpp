@@ -4,12 +4,10 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include <csignal>
+#include "replay/io/interruption.h"
 
 namespace fabscope::outside {
 namespace {
-
-volatile std::sig_atomic_t closing_signal = 0;
 
 bool is_abandoned(const sockaddr_un& address, int type) {
   std::error_code ignored;
@@ -35,17 +33,11 @@ sockaddr_un socket_address(const std::string& path) {
   return address;
 }
 
-void let_signals_close_wires() {
-  struct sigaction action{};
-  action.sa_handler = [](int signal) { closing_signal = signal; };
-  for (const int signal : {SIGINT, SIGTERM}) sigaction(signal, &action, nullptr);
-}
-
 bool wait_to_read(int descriptor, std::optional<Time> longest) {
   // A signal may come just before the wait, so that is done in pieces.
   constexpr Time piece = std::chrono::milliseconds(200);
   for (Time left = std::max(longest.value_or(Time::max()), Time());; left -= piece) {
-    if (closing_signal != 0) throw WireClosed("the run was interrupted");
+    if (was_interrupted()) throw WireClosed("the run was interrupted");
     pollfd wait{descriptor, POLLIN};
     const timespec timeout{0, std::min(left, piece).count()};
     if (ppoll(&wait, 1, &timeout, nullptr) > 0) return true;

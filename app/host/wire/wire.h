@@ -32,7 +32,4 @@ class Wire : public Immovable {
 /// Takes what follows `--wire`. It sends nothing by itself. Throws InputError.
 [[nodiscard]] std::unique_ptr<Wire> open_wire(std::string_view place);
 
-/// From now on Ctrl-C and SIGTERM end a wait on a wire, and not the program.
-void let_signals_close_wires();
-
 }  // namespace fabscope::outside

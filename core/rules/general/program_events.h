@@ -2,6 +2,7 @@
 
 // How the place of a hosted program's call shows in a trace.
 
+#include "core/rules/interest.h"
 #include "core/trace/layout.h"
 #include "core/trace/values.h"
 
@@ -24,6 +25,11 @@ struct UseInFlight : TypedValues {
   field::Address<"address"> address;
   field::Object<"poster"> poster;
 };
+
+/// About the machine: it is idle, all clients have ended, and their servers wait. A finding on this
+/// event names the objects on which a server would wait for ever.
+inline constexpr Interest only_servers_left =
+    Interest(Action::sent).from(transport).named("only-servers-left");
 
 /// "client.c:41 < client.c:90": so many of the innermost frames that have a line, or else the
 /// innermost.

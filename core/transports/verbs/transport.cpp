@@ -107,7 +107,7 @@ Transport transport() {
       .summary = "A RoCEv2 adapter with the verbs interface and the connection manager",
       .shapes = {shape_of<ProblemValues>, shape_of<PostedRequest>, shape_of<Completion>,
                  shape_of<QpAttributes>, shape_of<QpQueues>, shape_of<CqSetup>, shape_of<CmSetup>},
-      .rule_sets = {problem_rules(), completion_rules(), hang_rules()},
+      .rule_sets = {problem_rules(), completion_rules(), hang_rules(), server_rules()},
       .targets = {{.name = transport_name,
                    .summary = "Two adapters on a faulty switch, under callers that may do anything",
                    .stages = stages(),

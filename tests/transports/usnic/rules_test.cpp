@@ -170,10 +170,11 @@ std::vector<RuleCase> usnic_cases() {
 INSTANTIATE_TEST_SUITE_P(Each, Rules, ::testing::ValuesIn(usnic_cases()));
 
 TEST(RuleCases, CoverEveryRule) {
-  // Only a hosted program gives the first, and only a packet file the others. They are tested with
-  // those.
+  // Only a hosted program gives the first two, and only a packet file the others. They are tested
+  // with those.
   EXPECT_THAT(rules_without_case("usnic", usnic_cases()),
-              ElementsAre("usnic.hang-after-loss", "usnic.unreachable", "usnic.damaged"));
+              ElementsAre("usnic.hang-after-loss", "usnic.server-missed", "usnic.unreachable",
+                          "usnic.damaged"));
 }
 
 TEST(Fuzzing, NoRuleFailsARandomRun) { EXPECT_THAT(random_failures("usnic", 500), IsEmpty()); }

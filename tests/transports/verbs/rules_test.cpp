@@ -208,7 +208,8 @@ INSTANTIATE_TEST_SUITE_P(Each, Rules, ::testing::ValuesIn(edited_cases()));
 TEST(RuleCases, CoverEveryRule) {
   std::vector<RuleCase> cases = edited_cases();
   for (const Mistake& mistake : mistakes()) cases.push_back({mistake.rule});
-  EXPECT_THAT(rules_without_case("verbs", cases), IsEmpty());
+  // Only a hosted program gives that one, and it is tested with those.
+  EXPECT_THAT(rules_without_case("verbs", cases), ::testing::ElementsAre("verbs.server-missed"));
 }
 
 TEST(WrongFirstPsns, ExcuseNoOtherConnection) {

@@ -2,7 +2,9 @@
 
 #include <map>
 
+#include "core/base/lookup.h"
 #include "core/base/text.h"
+#include "core/rules/general/program_events.h"
 #include "core/transports/usnic/rules/facts.h"
 #include "core/transports/usnic/rules/rules.h"
 
@@ -13,6 +15,14 @@ constexpr Rule hang_after_loss{
     "usnic.hang-after-loss", Severity::error, "A program waits for ever after a datagram was lost",
     "Datagrams are unreliable, and nobody is told of a loss. The finding is at the last drop. A "
     "program has to time out and send again, or use a reliable endpoint."};
+constexpr Rule server_missed{
+    .name = "usnic.server-missed",
+    .severity = Severity::warning,
+    .summary = "A server that was left waiting may have missed a datagram",
+    .explanation =
+        "Its clients have ended, and a datagram for it was dropped or never sent. Whether it waits "
+        "for that one or for the next client cannot be seen from outside.",
+    .inconclusive = true};
 
 class ProgramRules final : public Judge {
  public:
@@ -20,6 +30,9 @@ class ProgramRules final : public Judge {
     on(own(Action::dropped), &ProgramRules::note_loss);
     on(own(Action::changed), &ProgramRules::note_owner);
     on(machine_becomes(machine_state::finished), &ProgramRules::check_waiters);
+    on(own(Action::changed).named(names::closed), &Facts::endpoint, &ProgramRules::note_unsent);
+    on(own(Action::destroyed), &Facts::endpoint, &ProgramRules::note_unsent);
+    on(program_trace::only_servers_left, &ProgramRules::check_servers);
   }
 
  private:
@@ -38,6 +51,23 @@ class ProgramRules final : public Judge {
     source_ = parts.source.address;
     destination_ = parts.destination.address;
     size_ = parts.payload.size();
+    last_losses_[{destination_.ip, destination_.port}] = {event, event.actor};
+  }
+
+  void note_unsent(const Event& event, const EndpointFacts& endpoint) {
+    for (const Posting& posting : endpoint.wq.postings)
+      if (posting.end() > endpoint.wq.fetched && posting.destination)
+        last_losses_[{posting.destination->address.ip, posting.destination->address.port}] = {
+            event, posting.caller};
+  }
+
+  void check_servers(const Event& /*event*/) {
+    for (const auto& [id, endpoint] : facts_.endpoints) {
+      const SocketAddress& address = endpoint.station.address;
+      if (const auto* loss = entry_or_null(last_losses_, {address.ip, address.port}))
+        report(server_missed, loss->first, loss->second,
+               "a datagram for {} is lost, and its server may wait for it", address.text());
+    }
   }
 
   /// A program's process is in that of its command, and a scenario's is on a node.
@@ -70,7 +100,11 @@ class ProgramRules final : public Judge {
            {waiter->id});
   }
 
-  std::map<std::pair<std::uint64_t, std::uint64_t>, ObjectId> owners_;  ///< By address and port.
+  using Socket = std::pair<std::uint64_t, std::uint64_t>;  ///< An address and a port.
+
+  const Facts& facts_ = facts<Facts>();
+  std::map<Socket, ObjectId> owners_;
+  std::map<Socket, std::pair<Evidence, ObjectId>> last_losses_;  ///< With whom to blame.
   std::uint64_t loss_count_ = 0;
   Evidence loss_;
   ObjectId loser_ = ObjectId::none;
@@ -81,6 +115,8 @@ class ProgramRules final : public Judge {
 
 }  // namespace
 
-RuleSet program_rules() { return {{&hang_after_loss}, make_judge<ProgramRules>, transport_name}; }
+RuleSet program_rules() {
+  return {{&hang_after_loss, &server_missed}, make_judge<ProgramRules>, transport_name};
+}
 
 }  // namespace fabscope::usnic

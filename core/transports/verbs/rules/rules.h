@@ -10,5 +10,7 @@ RuleSet problem_rules();
 RuleSet completion_rules();
 /// Why a thread waits for ever.
 RuleSet hang_rules();
+/// What a hosted server that is left waiting has missed.
+RuleSet server_rules();
 
 }  // namespace fabscope::verbs
