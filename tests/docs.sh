@@ -8,6 +8,7 @@ if [[ ${1:-} != --private ]]; then exec unshare --net --map-root-user "$0" --pri
 ip link set lo up
 program=$(realpath "$2")
 page=$(realpath "$3")
+script=$(realpath "$0")
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 mkdir "$work/bin" "$work/here"
@@ -33,6 +34,8 @@ for name in trace.pcap testbench.pcap client.pcap server.pcap; do cp "$work/job.
 cp "$work/dmesg.txt" trace.txt
 zstd -q "$work/job.pcap" -o ring-1.pcap.zst
 echo 'n1:3:4 [0] NCCL WARN NET/IB : Got completion from peer 192.0.2.2<5086> with error 12, opcode 0, len 0, vendor err 129' >rank-0.log
+KIT=$(dirname "$script")/../app/host/wire/kit
+export KIT
 printf 'near:0 /dev/axon0\n' >mca-btl-pcie-local-resources.cfg
 "$program" explain nvp2p-client-race >my-race.fab
 ! lacks failing.fabcap || "$program" run mlx5-echo --defect mlx5.unmap-size -o failing.fabcap >/dev/null || true
@@ -69,6 +72,6 @@ esac
 "$program" "${words[@]}"
 status=$?
 # Most examples are meant to find something.
-[[ $status == 1 && ${words[*]} =~ ^(check|run|fuzz|diff|driver|host\ --explore)\  ]] || exit $status
+[[ $status == 1 && ${words[*]} =~ ^(check|run|fuzz|diff|driver|host\ --explore)\ |^conform\ .*\ naks$ ]] || exit $status
 END
 PATH=$work/bin:$PATH bash -e -o pipefail -x "$work/commands" >/dev/null

@@ -118,10 +118,10 @@ TEST(Project, EachTransportsPageNamesItsOperationsAndRules) {
 
 TEST(Project, TheManualsScenarioPasses) {
   const std::string page = read_text(in_project("docs/scenarios.md"));
-  const std::size_t start = page.find("```\n") + 4;
+  const std::size_t start = page.find("<<'END'\n") + 8;
   for (const std::uint64_t seed : seeds)
     EXPECT_TRUE(
-        simulate(page.substr(start, page.find("```", start) - start), seed)->verdict.passed())
+        simulate(page.substr(start, page.find("END\n", start) - start), seed)->verdict.passed())
         << seed;
 }
 
