@@ -21,7 +21,8 @@ ByteView manager_message_in(const roce::Packet& packet) {
 }  // namespace
 
 ConnectionChoice::ConnectionChoice(const Filter& filter, Layouts layouts)
-    : filter_(filter), layouts_(layouts.begin(), layouts.end()) {
+    : filter_(filter), layouts_(roce::packet_layouts()) {
+  layouts_.insert(layouts_.end(), layouts.begin(), layouts.end());
   layouts_.push_back(usnic::frame_layout());
 }
 
