@@ -13,6 +13,9 @@ struct MenuItem {
   std::string hint;              ///< Its key, or why it is greyed.
 };
 
+class ModuleCoverage;
+class ScenarioDraft;
+class SourceFolders;
 class UiHost;
 
 /// Something that lies over the window until it is answered.
@@ -37,6 +40,11 @@ class UiHost : public Immovable {
   virtual void open(const std::string& file, const RunConfig& variation,
                     std::function<void(Document&)> then) = 0;
   virtual void perform(Command command) = 0;
+  [[nodiscard]] virtual SourceFolders& source_folders() = 0;
+  /// Of the campaign that is watched, or that the open capture is a finding of.
+  [[nodiscard]] virtual const ModuleCoverage& coverage() = 0;
+  /// Null unless the document's scenario can be edited.
+  [[nodiscard]] virtual ScenarioDraft* draft_of(const Document& document) = 0;
 
   /// Puts a button that performs the command, and names it and its key in its tooltip.
   void put_command(Box& box, Command command, Button button, Align align = Align::left);

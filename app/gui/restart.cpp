@@ -24,6 +24,7 @@ std::vector<std::string> restart_command(const WindowRequest& request, const Mod
   add_text("--module", module.path);
   add_text("--view", request.view);
   add_text("--filter", request.filter);
+  for (const std::string& folder : request.source_folders) add_text("--sources", folder);
   add_text("--theme", request.theme);
   add_text("--transcript", request.transcript);
   // The transcript is the last process's.

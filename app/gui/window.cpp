@@ -32,6 +32,7 @@ std::optional<WindowRequest> show_window(const Registry& registry, const WindowR
   }
   for (const int signal : {SIGINT, SIGTERM}) static_cast<void>(std::signal(signal, ask_to_close));
   while (!workbench.has_quit() && asked_to_close == 0) display.turn();
+  if (!workbench.has_quit()) workbench.rescue_edits();
   std::optional<WindowRequest> next = workbench.successor();
   if (!next || asked_to_close != 0) return std::nullopt;
   workbench.save_preferences();
@@ -40,6 +41,7 @@ std::optional<WindowRequest> show_window(const Registry& registry, const WindowR
   next->height = std::clamp(static_cast<int>(size.y), 480, 8192);
   next->theme = theme_names[workbench.preferences().light ? 1 : 0];
   next->scale_percent = request.scale_percent;
+  next->source_folders = request.source_folders;
   next->transcript = request.transcript;
   return next;
 }

@@ -16,6 +16,7 @@ struct WindowRequest {
   std::optional<std::uint64_t> at;
   std::string view;
   std::string filter;
+  std::vector<std::string> source_folders;  ///< In which source files may be read.
   std::string screenshot;
   Overwrite overwrite = Overwrite::refuse;
   RunConfig config;           ///< For a scenario: its seed, settings and defects.

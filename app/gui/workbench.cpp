@@ -14,7 +14,9 @@ Workbench::Workbench(const Registry& registry, const WindowRequest& request, Occ
       state_folder_(request.screenshot.empty() ? Preferences::usual_folder() : ""),
       if_empty_(request.screenshot.empty() ? Opening::IfEmpty::wait : Opening::IfEmpty::refuse),
       preferences_(Preferences::load(state_folder_)),
+      source_folders_(state_folder_, request.source_folders),
       campaign_(registry) {
+  if (view_named(request.view) == Command::source) campaign_.show_source();
   if (!request.theme.empty()) preferences_.light = request.theme == "light";
   saved_preferences_ = preferences_;
   static_cast<void>(Filter::parse_option(request.filter, registry.filter_scope()));
@@ -123,10 +125,13 @@ void Workbench::arrive(Opened opened) {
   dialog_.reset();
   menu_ = {};
   remark_.clear();
-  if (arrival.compares && documents_)
+  if (arrival.compares && documents_) {
     documents_->compare_with(std::move(document));
-  else
+  } else {
+    draft_ = can_intervene(shown) ? std::make_unique<ScenarioDraft>(shown) : nullptr;
+    marks_ = marks_around(file, registry_.module);
     documents_ = std::make_unique<DocumentScreen>(*this, preferences_, std::move(document));
+  }
   shows_campaign_ = false;
   preferences_.remember(file);
   if (arrival.then) arrival.then(shown);
@@ -163,6 +168,7 @@ void Workbench::finish() {
 
 bool Workbench::poll() {
   bool has_news = module_.poll(registry_.module) || is_opening();
+  has_news = source_folders_.poll() || has_news;
   guarded([&] {
     for (Document* document : open_documents()) has_news = document->poll() || has_news;
     if (CampaignWatch* watch = campaign_.watched())
@@ -218,8 +224,22 @@ void Workbench::perform(Command command) {
   later([this, command] { execute(command); });
 }
 
+const ModuleCoverage& Workbench::coverage() {
+  const CampaignWatch* watch = campaign_.watched();
+  const bool is_watched = watch != nullptr && (shows_campaign_ || marks_.empty());
+  coverage_.update(registry_.module, is_watched ? watch->sight().marks : marks_, source_folders_);
+  return coverage_;
+}
+
 void Workbench::leave_documents(const std::function<void()>& action) {
-  if (std::ranges::any_of(open_documents(), &Document::has_unsaved_work))
+  const bool has_unsaved_run = std::ranges::any_of(open_documents(), &Document::has_unsaved_work);
+  if (has_unsaved_edits())
+    show_dialog(make_question(
+        "The scenario is not saved",
+        fmt::format("Your edits will be lost. {} saves them.{}", key_of(Command::save_scenario),
+                    has_unsaved_run ? " So will what was done by hand in this run." : ""),
+        "Discard them", action));
+  else if (has_unsaved_run)
     show_dialog(make_question(
         "This run is not saved",
         "What was done by hand, and its bookmarks, will be lost. Ctrl+S saves them as a capture.",
@@ -253,11 +273,14 @@ void Workbench::save_picture(const std::string& png) {
   });
 }
 
-void Workbench::choose_file(Command command) {
+std::filesystem::path Workbench::home_folder() const {
   std::error_code ignored;
   const std::filesystem::path shown = documents_ ? documents_->document().file() : "";
-  const std::filesystem::path folder =
-      is_regular_file(shown, ignored) && shown.has_parent_path() ? shown.parent_path() : ".";
+  return is_regular_file(shown, ignored) && shown.has_parent_path() ? shown.parent_path() : ".";
+}
+
+void Workbench::choose_file(Command command) {
+  const std::filesystem::path folder = home_folder();
   if (command == Command::open) {
     show_dialog(make_file_dialog("Open", FilePurpose::open, folder,
                                  [this](const std::string& file) { open(file, {}, nullptr); }));
@@ -270,6 +293,7 @@ void Workbench::choose_file(Command command) {
     show_dialog(make_export_dialog(documents_->document(), folder,
                                    [this](const std::string& path) { export_to(path); }));
   } else if (documents_) {
+    const std::filesystem::path shown = documents_->document().file();
     const std::string ending = shown.extension() == ".fabcap" ? "-2.fabcap" : ".fabcap";
     show_dialog(make_file_dialog("Save as a capture, or as .pcapng, .json or .csv",
                                  FilePurpose::save, folder / (shown.stem().string() + ending),
@@ -307,10 +331,22 @@ void Workbench::execute(Command command) {
     case Command::compare:
     case Command::export_selection:
     case Command::save: choose_file(command); break;
+    case Command::run_scenario: run_draft(run_to_the_end); break;
+    case Command::save_scenario:
+    case Command::save_scenario_as: save_draft(command == Command::save_scenario_as); break;
+    case Command::explore:
+      if (!shows_documents()) break;
+      // What is searched is what the editor shows.
+      if (draft_of(documents_->document()) != nullptr && !draft_->has_run())
+        run_draft([](Document& document) { explore(document, usual_schedule_count); });
+      else
+        documents_->perform(command);
+      break;
     case Command::reload: reload(); break;
     case Command::start_screen:
       if (!std::exchange(shows_campaign_, false))
         leave_documents([this] {
+          draft_.reset();
           documents_.reset();
           request_ = {};
         });
@@ -318,6 +354,8 @@ void Workbench::execute(Command command) {
     case Command::campaign:
       if (shows_documents()) campaign_.propose(documents_->document());
       shows_campaign_ = !shows_campaign_;
+      if (shows_campaign_ && draft_ && !draft_->has_run())
+        remark_ = "The campaign takes the scenario as it last ran, without the edits since";
       break;
     case Command::quit: leave_documents([this] { has_quit_ = true; }); break;
     case Command::help: show_dialog(make_help_sheet()); break;
@@ -391,6 +429,7 @@ void Workbench::draw_status(Box box) {
     if (document.live() != nullptr)
       put_pill(box, document.can_grow() ? "live" : "ended",
                document.can_grow() ? paint().green : paint().faint);
+    if (has_unsaved_edits()) put_pill(box, "scenario not saved", paint().amber);
     if (document.has_unsaved_work) put_pill(box, "not saved", paint().amber);
     put_text(box,
              fmt::format("Event {} of {}, at {}", grouped(raw(document.cursor())),

@@ -1,6 +1,8 @@
 #pragma once
 
+#include "app/gui/model/code/module_coverage.h"
 #include "app/gui/model/live/module_watch.h"
+#include "app/gui/model/live/scenario_draft.h"
 #include "app/gui/overlays.h"
 #include "app/gui/screens/campaign_screen.h"
 #include "app/gui/screens/document_screen.h"
@@ -35,6 +37,8 @@ class Workbench final : public UiHost {
   /// If it has quit so that a new process can load a rebuilt module, what that is to show.
   [[nodiscard]] const std::optional<WindowRequest>& successor() const { return successor_; }
   void save_preferences();
+  /// When there is no asking any more: keeps an unsaved scenario in a new file, and says where.
+  void rescue_edits() const;
   /// If so, the next frame's views go to `save_picture`.
   [[nodiscard]] bool wants_picture() const { return picture_ != nullptr; }
   void save_picture(const std::string& png);
@@ -47,6 +51,9 @@ class Workbench final : public UiHost {
   void open(const std::string& file, const RunConfig& variation,
             std::function<void(Document&)> then) override;
   void perform(Command command) override;
+  SourceFolders& source_folders() override { return source_folders_; }
+  const ModuleCoverage& coverage() override;
+  ScenarioDraft* draft_of(const Document& document) override;
 
  private:
   /// A file on its way in.
@@ -76,6 +83,14 @@ class Workbench final : public UiHost {
   /// Asks first if the file exists.
   void write_file(const std::string& path, const std::function<void(Overwrite)>& write);
   void export_to(const std::string& path);
+  /// The folder of the open file, in which dialogs start.
+  [[nodiscard]] std::filesystem::path home_folder() const;
+  /// Throws InputError if no scenario can be edited.
+  [[nodiscard]] ScenarioDraft& draft() const;
+  [[nodiscard]] bool has_unsaved_edits() const { return draft_ && !draft_->is_saved(); }
+  /// Asks first if that would lose what was done by hand.
+  void run_draft(const std::function<void(Document&)>& then);
+  void save_draft(bool asks_for_name);
   void cancel();
   void take_key();
   void draw_common_buttons(Box& toolbar);
@@ -95,10 +110,14 @@ class Workbench final : public UiHost {
   std::optional<WindowRequest> successor_;
   ModuleWatch module_;
   Arrival arrival_;
+  SourceFolders source_folders_;
+  ModuleCoverage coverage_;
+  Bytes marks_;  ///< Of the campaign that found the open capture.
 
   StartScreen start_;
   CampaignScreen campaign_;
   std::unique_ptr<DocumentScreen> documents_;
+  std::unique_ptr<ScenarioDraft> draft_;  ///< Of the first document.
   bool shows_campaign_ = false;
   std::optional<Dialog> dialog_;
   std::unique_ptr<OutputFile> picture_;

@@ -8,18 +8,23 @@
 namespace fabscope {
 namespace {
 
+constexpr std::string_view frame_separator = " < ";
+
+/// From "FILE:LINE".
+std::optional<SourceFrame> frame_at(std::string_view function, std::string_view place) {
+  const std::size_t colon = place.rfind(':');
+  const auto line =
+      colon == std::string_view::npos ? std::nullopt : parse_number(place.substr(colon + 1));
+  if (!line) return std::nullopt;
+  return SourceFrame{std::string(function), std::string(place.substr(0, colon)),
+                     static_cast<unsigned>(*line)};
+}
+
 /// From "FUNCTION (FILE:LINE)".
 std::optional<SourceFrame> frame_from(std::string_view text) {
   const std::size_t open = text.find(" (");
-  const std::size_t colon = text.rfind(':');
-  if (open == std::string_view::npos || colon == std::string_view::npos || colon < open ||
-      !text.ends_with(')'))
-    return std::nullopt;
-  const auto line = parse_number(text.substr(colon + 1, text.size() - colon - 2));
-  if (!line) return std::nullopt;
-  return SourceFrame{std::string(text.substr(0, open)),
-                     std::string(text.substr(open + 2, colon - open - 2)),
-                     static_cast<unsigned>(*line)};
+  if (open == std::string_view::npos || !text.ends_with(')')) return std::nullopt;
+  return frame_at(text.substr(0, open), text.substr(open + 2, text.size() - open - 3));
 }
 
 /// From "DEED by THREAD: FRAME < FRAME". It has no frames if the text is anything else.
@@ -37,7 +42,7 @@ SourceStack stack_from(std::string_view text) {
 
 std::vector<SourceFrame> frames_in(std::string_view stack) {
   std::vector<SourceFrame> frames;
-  for (const auto part : std::views::split(stack, std::string_view(" < ")))
+  for (const auto part : std::views::split(stack, frame_separator))
     if (auto frame = frame_from(std::string_view(part))) frames.push_back(std::move(*frame));
   return frames;
 }
@@ -48,6 +53,29 @@ std::vector<SourceStack> stacks_in(std::string_view message) {
     if (SourceStack stack = stack_from(std::string_view(part)); !stack.frames.empty())
       stacks.push_back(std::move(stack));
   return stacks;
+}
+
+std::vector<SourceStack> calls_in_cause(std::string_view line) {
+  constexpr std::string_view at = " at ";
+  constexpr std::string_view on = " on ";
+  std::vector<SourceStack> calls;
+  if (!line.starts_with(first_cause_lead) && !line.starts_with(further_cause_lead)) return calls;
+  for (std::size_t end = 0; (end = line.find(on)) != std::string_view::npos;) {
+    const std::string_view call = line.substr(0, end);
+    line.remove_prefix(end + on.size());
+    const std::size_t place = call.rfind(at);
+    if (place == std::string_view::npos) continue;
+    std::string_view name = call.substr(0, place);
+    for (const std::string_view article : {" the ", " this "})
+      if (const std::size_t found = name.rfind(article); found != std::string_view::npos)
+        name.remove_prefix(found + article.size());
+    SourceStack stack{std::string(name), std::string(line.substr(0, line.find_first_of(" ,")))};
+    for (const auto part : std::views::split(call.substr(place + at.size()), frame_separator))
+      if (auto frame = frame_at({}, std::string_view(part)))
+        stack.frames.push_back(std::move(*frame));
+    if (!stack.frames.empty()) calls.push_back(std::move(stack));
+  }
+  return calls;
 }
 
 std::string_view freeing_call_in(std::string_view message) {

@@ -39,6 +39,13 @@ struct SourceSite {
 [[nodiscard]] std::vector<SourceFrame> frames_in(std::string_view stack);
 [[nodiscard]] std::vector<SourceStack> stacks_in(std::string_view message);
 
+/// How the lines start that say what a search did to make hosted programs fail.
+inline constexpr std::string_view first_cause_lead = "fails when ";
+inline constexpr std::string_view further_cause_lead = "and when ";
+/// The calls in such a line, each "the CALL at FILE:LINE on NODE". A `deed` is the call, a `thread`
+/// the node, and no frame has a function. None for any other line.
+[[nodiscard]] std::vector<SourceStack> calls_in_cause(std::string_view line);
+
 /// The call in which another than the driver freed the finding's memory, such as "nvp2p.free".
 [[nodiscard]] std::string_view freeing_call_in(std::string_view message);
 

@@ -96,6 +96,12 @@ void RealWindow::quit() {
   window_.reset();
 }
 
+void RealWindow::stop_by_signal() {
+  window_->send(SIGTERM);
+  EXPECT_EQ(window_->wait(), 0) << read("window.log");
+  window_.reset();
+}
+
 RealWindow::Screen RealWindow::look() const {
   Screen screen;
   std::istringstream text(read_whole(path("screen")));

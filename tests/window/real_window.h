@@ -34,6 +34,7 @@ class RealWindow : public Shell {
   void open(const std::string& words);
   /// Asks it to quit as a user would, and expects a clean exit.
   void quit();
+  void stop_by_signal();
   /// A line of bash with the display set.
   [[nodiscard]] Ran on_display(const std::string& line) const;
 

@@ -50,6 +50,8 @@ void declare_open(Command& root) {
              fmt::format("One of {}", fmt::join(gui::view_names, ", ")))
       .offers(gui::view_names);
   command.takes("--filter EXPR", request.filter, "List only the events that match");
+  command.takes("--sources DIR", request.source_folders,
+                "Let the source view read files below this folder");
   command.takes("--screenshot PNG", request.screenshot, "Draw the view, save it and exit").writes();
   command.number("--width", request.width, "Of the window, in pixels", 640, 8192);
   command.number("--height", request.height, "Of the window, in pixels", 480, 8192);

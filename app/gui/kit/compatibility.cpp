@@ -1,6 +1,7 @@
 #include "app/gui/kit/compatibility.h"
 
 #include <GLFW/glfw3.h>
+#include <imgui_internal.h>
 #if __has_include(<backends/imgui_impl_glfw.h>)
 #include <backends/imgui_impl_glfw.h>
 #include <backends/imgui_impl_opengl3.h>
@@ -116,6 +117,18 @@ void colour_text_cursor(ImU32 colour) {
 }
 
 #endif
+
+Point scroll_of_last_editor() {
+  const ImVector<ImGuiWindow*>& children = ImGui::GetCurrentWindow()->DC.ChildWindows;
+  const ImGuiInputTextState* state = ImGui::GetInputTextState(ImGui::GetActiveID());
+  const float down = children.empty() ? 0 : children.back()->Scroll.y;
+  if (state == nullptr || !ImGui::IsItemActive()) return {0, down};
+#if IMGUI_VERSION_NUM < 19120
+  return {state->ScrollX, down};
+#else
+  return {state->Scroll.x, down};
+#endif
+}
 
 void outline(ImDrawList& canvas, const Box& box, ImU32 colour, float rounding, float thickness) {
 #if IMGUI_VERSION_NUM < 19276

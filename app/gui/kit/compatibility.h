@@ -35,6 +35,8 @@ void upload_fonts();
 /// Keeps a text font's private glyphs from hiding the icons.
 void leave_to_icons(ImFontConfig& config);
 void push_font(ImFont* font, float height);
+/// Right after `InputTextMultiline`, how far its text is scrolled.
+[[nodiscard]] Point scroll_of_last_editor();
 void colour_text_cursor(ImU32 colour);
 void outline(ImDrawList& canvas, const Box& box, ImU32 colour, float rounding, float thickness);
 

@@ -69,15 +69,17 @@ inline constexpr std::string_view thread = "\uf013";
 inline constexpr std::string_view share = "\uf1e0";
 inline constexpr std::string_view dot = "\uf10c";
 inline constexpr std::string_view check = "\uf00c";
+inline constexpr std::string_view code = "\uf121";
+inline constexpr std::string_view edit = "\uf040";
 
 /// Only these are loaded.
 inline constexpr std::array all{
-    open,     save,       play,    pause,  step_back, step,     stop,   bug,   filter,
-    bookmark, help,       theme,   home,   close,     left,     right,  up,    down,
-    folded,   unfolded,   warning, error,  note,      lock,     fault,  fork,  campaign,
-    hand,     breakpoint, node,    device, message,   again,    pin,    file,  folder,
-    recent,   unchecked,  checked, menu,   ring,      pair,     map,    calls, chart,
-    sequence, block,      wait,    plug,   fit,       callback, thread, share, dot,
-    check,    list,       tree,    tiles,  columns,   search,   hidden, add};
+    code,       edit,     open,     save,    play,  pause, step_back, step,     stop,     bug,
+    filter,     bookmark, help,     theme,   home,  close, left,      right,    up,       down,
+    folded,     unfolded, warning,  error,   note,  lock,  fault,     fork,     campaign, hand,
+    breakpoint, node,     device,   message, again, pin,   file,      folder,   recent,   unchecked,
+    checked,    menu,     ring,     pair,    map,   calls, chart,     sequence, block,    wait,
+    plug,       fit,      callback, thread,  share, dot,   check,     list,     tree,     tiles,
+    columns,    search,   hidden,   add};
 
 }  // namespace fabscope::gui::icon

@@ -31,10 +31,8 @@ int TextField::on_edit(ImGuiInputTextCallbackData* data) {
   const std::size_t count = field.completions_.words.size();
   if (data->EventFlag == ImGuiInputTextFlags_CallbackCompletion)
     field.accept(field.chosen_.value_or(0));
-  if (data->EventFlag == ImGuiInputTextFlags_CallbackHistory && count != 0) {
-    const bool up = data->EventKey == ImGuiKey_UpArrow;
-    field.chosen_ = (field.chosen_.value_or(up ? 0 : count - 1) + (up ? count - 1 : 1)) % count;
-  }
+  if (data->EventFlag == ImGuiInputTextFlags_CallbackHistory && count != 0)
+    field.chosen_ = next_choice(field.chosen_, count, data->EventKey == ImGuiKey_UpArrow);
   if (const auto text = std::exchange(field.pending_, std::nullopt)) {
     data->DeleteChars(0, data->BufTextLen);
     data->InsertChars(0, text->c_str());
@@ -93,11 +91,8 @@ bool TextField::draw(const char* id, Box box, const Options& options) {
   else
     name_shape(box, now);
   if (options.mistake && text_width(now, options.face) < box.width()) {
-    const std::size_t from = std::min(options.mistake->offset, now.size());
-    const float left = box.left + text_width(now.substr(0, from), options.face);
-    const float width = text_width(now.substr(from, now.find(' ', from) - from), options.face);
-    fill(Box::at({left, box.centre().y + em(0.5F)}, {std::max(width, em(0.5F)), stroke(2)}),
-         paint().red);
+    const auto [left, width] = extent_of_word(now, options.mistake->offset, options.face);
+    fill(Box::at({box.left + left, box.centre().y + em(0.5F)}, {width, stroke(2)}), paint().red);
   }
   list_box_ = {};
   if (is_active_ || keeps_list) draw_completions(whole, options);
@@ -116,25 +111,43 @@ void TextField::draw_completions(const Box& field, const Options& options) {
   const std::string_view complaint =
       options.mistake && count == 0 ? options.mistake->message : std::string_view();
   if (count == 0 && complaint.empty()) return;
-  const float row_height = std::round(em(1.3F));
-  const float height =
-      row_height * as_float(std::min(count, max_rows)) + wrapped_height(complaint, width - em());
+  const float height = completion_height() * as_float(std::min(count, max_rows)) +
+                       wrapped_height(complaint, width - em());
   list_box_ = kept_on_screen({field.left, field.bottom + em(0.15F)}, {width, height + em(0.5F)});
   frame().next_shield = list_box_;
   const OnTop on_top;
   draw_floating(list_box_);
   draw_wrapped(list_box_.inset(em(0.5F), em(0.25F)), complaint, {paint().red});
-  list_.reveal(chosen_.value_or(0), chosen_.value_or(0) * 4096 + count);
-  std::optional<std::size_t> clicked;
-  list_.draw("completions", list_box_.inset(em(0.25F), em(0.25F)), count, row_height,
-             [&](std::uint64_t index, Box row) {
-               if (draw_choice(row, index == chosen_)) clicked = index;
-               row = row.inset(em(0.4F), 0);
-               if (index == chosen_.value_or(0)) put_text(row, "Tab", caption_ink(Align::right));
-               draw_text(row, completions_.words[index], {.face = Face::mono});
-             });
-  if (clicked) accept(*clicked);
+  if (const auto clicked = draw_completion_rows(list_, list_box_, completions_.words, chosen_))
+    accept(*clicked);
   if (!is_active_) focus();
+}
+
+std::size_t next_choice(std::optional<std::size_t> chosen, std::size_t count, bool up) {
+  return (chosen.value_or(up ? 0 : count - 1) + (up ? count - 1 : 1)) % count;
+}
+
+float completion_height() { return std::round(em(1.3F)); }
+
+std::optional<std::size_t> draw_completion_rows(RowList& list, const Box& box,
+                                                std::span<const std::string> words,
+                                                std::optional<std::size_t> chosen) {
+  list.reveal(chosen.value_or(0), chosen.value_or(0) * 4096 + words.size());
+  std::optional<std::size_t> clicked;
+  list.draw("completions", box.inset(em(0.25F), em(0.25F)), words.size(), completion_height(),
+            [&](std::uint64_t index, Box row) {
+              if (draw_choice(row, index == chosen)) clicked = index;
+              row = row.inset(em(0.4F), 0);
+              if (index == chosen.value_or(0)) put_text(row, "Tab", caption_ink(Align::right));
+              draw_text(row, words[index], {.face = Face::mono});
+            });
+  return clicked;
+}
+
+std::pair<float, float> extent_of_word(std::string_view text, std::size_t offset, Face face) {
+  const std::size_t from = std::min(offset, text.size());
+  return {text_width(text.substr(0, from), face),
+          std::max(em(0.5F), text_width(text.substr(from, text.find(' ', from) - from), face))};
 }
 
 std::optional<TextField::Mistake> mistake_in_filter(std::string_view text,

@@ -45,6 +45,18 @@ class TextField {
   Box list_box_;
 };
 
+/// The completion above or below the chosen one, round the ends.
+[[nodiscard]] std::size_t next_choice(std::optional<std::size_t> chosen, std::size_t count,
+                                      bool up);
+[[nodiscard]] float completion_height();
+/// Returns the one that was clicked.
+[[nodiscard]] std::optional<std::size_t> draw_completion_rows(RowList& list, const Box& box,
+                                                              std::span<const std::string> words,
+                                                              std::optional<std::size_t> chosen);
+/// The left edge and the width of the line under a mistake that starts at that offset.
+[[nodiscard]] std::pair<float, float> extent_of_word(std::string_view text, std::size_t offset,
+                                                     Face face);
+
 /// What is wrong with a filter, or nothing.
 [[nodiscard]] std::optional<TextField::Mistake> mistake_in_filter(std::string_view text,
                                                                   const Registry& registry);

@@ -71,6 +71,7 @@ class RowList {
  public:
   /// Scrolls to the row, once for each `moment`.
   void reveal(std::uint64_t row, std::uint64_t moment);
+  void scroll_to(std::uint64_t top_row) { top_ = top_row; }
   void draw(const char* id, Box box, std::uint64_t count, float row_height,
             const std::function<void(std::uint64_t row, Box box)>& draw_row);
   /// Scrolls and draws the bar, which it cuts off the box. Returns the rows that can be seen.

@@ -3,12 +3,21 @@
 #include <set>
 
 #include "core/base/text.h"
+#include "core/sim/faults.h"
 #include "core/trace/describe.h"
 
 namespace fabscope::gui {
 namespace {
 
-using Candidates = std::set<std::string, std::less<>>;
+/// "bytes=" comes before "bytes2=".
+struct ByName {
+  bool operator()(std::string_view one, std::string_view other) const {
+    return std::pair(one.substr(0, one.find('=')), one) <
+           std::pair(other.substr(0, other.find('=')), other);
+  }
+};
+
+using Candidates = std::set<std::string, ByName>;
 
 std::size_t start_of_last_word(std::string_view text) {
   return text.find_last_of(" ()!&|=<>{},") + 1;
@@ -50,6 +59,59 @@ Candidates values_of(std::string_view field, const Registry& registry, const Sta
   return values;
 }
 
+Candidates operation_names(const Registry& registry, bool are_declarations) {
+  Candidates names;
+  for (const Operation* known : registry.operations())
+    if ((known->declare != nullptr) == are_declarations) names.emplace(known->name);
+  return names;
+}
+
+Completions complete_arguments(const Operation& operation, std::string_view text,
+                               const Registry& registry,
+                               std::span<const Scenario::Variable> handles) {
+  const std::string_view before = text.substr(0, start_of_last_word(text));
+  Candidates words;
+  for (const Argument& argument : operation.arguments) {
+    for (const auto& [name, type] : handles)
+      if (argument.type == Argument::Type::handle &&
+          (type.empty() || registry.serves_as(type, argument.words)))
+        words.insert(name);
+    const std::string key = fmt::format("{}=", argument.name);
+    if (before.ends_with(' ' + key) && argument.type != Argument::Type::handle) {
+      const std::vector<std::string_view> choices = split(argument.words, ' ');
+      return matching(Candidates(choices.begin(), choices.end()), text);
+    }
+    if (argument.fallback && !before.ends_with('=') && !before.contains(' ' + key))
+      words.insert(key);
+  }
+  return matching(words, text);
+}
+
+/// What can follow `before` on a line that is neither indented nor a declaration.
+Candidates top_level_words(std::string_view before, const Registry& registry,
+                           std::span<const Scenario::Variable> handles) {
+  Candidates words;
+  if (before.empty()) {
+    words = operation_names(registry, true);
+    words.insert({"param", "thread", "callback", "fault", "expect", "excuse", "limit"});
+  } else if (before == "fault ") {
+    for (const std::string_view name : fault_names) words.emplace(name);
+  } else if (before.starts_with("fault ") && before.ends_with(' ')) {
+    words = {"nth=", "times=", "rate=", "where", "once"};
+  } else if (before == "expect ") {
+    words = {"finding", "no", "reached", "never"};
+  } else if (before == "expect no ") {
+    words = {"finding", "findings"};
+  } else if (before.starts_with("expect ") && before.ends_with(" finding ")) {
+    for (const std::string_view name : registry.rule_names()) words.emplace(name);
+  } else if (before.starts_with("limit ") && before.ends_with(' ')) {
+    words = {"steps=", "stall=", "preempt="};
+  } else if (before.ends_with(" on ") || before.ends_with(" in ")) {
+    for (const Scenario::Variable& handle : handles) words.insert(handle.name);
+  }
+  return words;
+}
+
 }  // namespace
 
 Completions complete_filter(std::string_view text, const Registry& registry, const State& state) {
@@ -84,27 +146,41 @@ Completions complete_operation(std::string_view text, const Registry& registry,
                                std::span<const Scenario::Variable> handles) {
   const std::string_view before = text.substr(0, start_of_last_word(text));
   const Operation* operation = operation_in(before, registry);
-  Candidates words;
-  if (operation == nullptr) {
-    for (const Operation* known : registry.operations())
-      if (known->declare == nullptr) words.emplace(known->name);
-    return matching(words, text);
-  }
+  if (operation == nullptr) return matching(operation_names(registry, false), text);
+  return complete_arguments(*operation, text, registry, handles);
+}
 
-  for (const Argument& argument : operation->arguments) {
-    for (const auto& [name, type] : handles)
-      if (argument.type == Argument::Type::handle &&
-          (type.empty() || registry.serves_as(type, argument.words)))
-        words.insert(name);
-    const std::string key = fmt::format("{}=", argument.name);
-    if (before.ends_with(' ' + key) && argument.type != Argument::Type::handle) {
-      const std::vector<std::string_view> choices = split(argument.words, ' ');
-      return matching(Candidates(choices.begin(), choices.end()), text);
-    }
-    if (argument.fallback && !before.ends_with('=') && !before.contains(' ' + key))
-      words.insert(key);
+const Operation* operation_on(std::string_view line, const Registry& registry) {
+  const std::size_t indent = std::min(line.find_first_not_of(" \t"), line.size());
+  const Operation* declaration = registry.find_declaration(line.substr(0, line.find(' ')));
+  return indent == 0 ? declaration : operation_in(line.substr(indent), registry);
+}
+
+Completions complete_scenario(std::string_view line, const Registry& registry,
+                              std::span<const Scenario::Variable> handles, const State& state) {
+  if (line.contains('#')) return {};
+  const auto from = [](std::size_t start, Completions found) {
+    found.begin += start;
+    return found;
+  };
+  for (const std::string_view lead : {" where ", "wait until ", "expect reached ", "expect never "})
+    if (const std::size_t at = line.find(lead); at != std::string_view::npos)
+      return from(at + lead.size(),
+                  complete_filter(line.substr(at + lead.size()), registry, state));
+  const std::size_t indent = std::min(line.find_first_not_of(" \t"), line.size());
+  const std::string_view text = line.substr(indent);
+  const std::string_view before = text.substr(0, start_of_last_word(text));
+  if (before == "wait ") return from(indent, matching({"idle", "until"}, text));
+  if (const Operation* operation = operation_on(line.substr(0, indent + before.size()), registry)) {
+    // The name of a declaration is the user's to choose.
+    if (indent == 0 && split(before, ' ').size() < 2) return {};
+    return from(indent, complete_arguments(*operation, text, registry, handles));
   }
-  return matching(words, text);
+  if (indent == 0) return matching(top_level_words(before, registry, handles), text);
+  if (!before.empty() && !before.ends_with("= ")) return {};
+  Candidates words = operation_names(registry, false);
+  if (before.empty()) words.insert({"repeat", "wait"});
+  return from(indent, matching(words, text));
 }
 
 std::string filter_for(const Field& field, const FilterScope& scope) {

@@ -22,6 +22,15 @@ struct Completions {
 /// The operation that the statement names, or null.
 [[nodiscard]] const Operation* operation_in(std::string_view statement, const Registry& registry);
 
+/// For a line of a scenario up to the cursor: keywords, declarations, operations and their
+/// arguments, faults, rules, and the names in filters.
+[[nodiscard]] Completions complete_scenario(std::string_view line, const Registry& registry,
+                                            std::span<const Scenario::Variable> handles,
+                                            const State& state);
+
+/// The operation or declaration on a line of a scenario, or null.
+[[nodiscard]] const Operation* operation_on(std::string_view line, const Registry& registry);
+
 /// A filter for the events in which the field has this value.
 [[nodiscard]] std::string filter_for(const Field& field, const FilterScope& scope);
 

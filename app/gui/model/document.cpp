@@ -169,6 +169,12 @@ void Document::note_saved(const std::filesystem::path& copy) {
   has_unsaved_work = false;
 }
 
+void Document::note_scenario_saved(const std::filesystem::path& path, const std::string& text) {
+  if (!opened_.config) return;
+  opened_.file = opened_.config->name = path;
+  opened_.config->text = text;
+}
+
 void Document::start(IncrementalJob job) {
   if (job_ && !job_->gives_way)
     throw InputError("wait for the work that is under way ({}), or cancel it",

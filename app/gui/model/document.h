@@ -127,6 +127,8 @@ class Document : Immovable {
   void catch_up();
   /// From now on bookmarks go to that copy as well.
   void note_saved(const std::filesystem::path& copy);
+  /// If a scenario is what is open, that file is from now on.
+  void note_scenario_saved(const std::filesystem::path& path, const std::string& text);
 
   /// Throws InputError if another is under way that does not give way.
   void start(IncrementalJob job);

@@ -117,6 +117,15 @@ void refuse_open_file(const Document& document, const std::filesystem::path& pat
 
 }  // namespace
 
+std::filesystem::path unused_name(const std::filesystem::path& folder, const std::string& stem,
+                                  const std::string& ending) {
+  std::filesystem::path name = folder / (stem + ending);
+  std::error_code ignored;
+  for (int number = 2; exists(name, ignored); ++number)
+    name = folder / fmt::format("{}-{}{}", stem, number, ending);
+  return name;
+}
+
 void export_selection(Document& document, const std::filesystem::path& path, Overwrite overwrite) {
   refuse_open_file(document, path);
   const std::optional<ExportFormat> format = export_format_for(path);

@@ -1,5 +1,6 @@
 #include "app/gui/panes/view_pane.h"
 
+#include "app/gui/model/code/event_stacks.h"
 #include "app/gui/views/deadlock.h"
 #include "core/base/text.h"
 
@@ -73,6 +74,7 @@ Command ViewPane::most_telling(const Document& document) const {
     wanted = object->name == "psn" ? Command::sequence : Command::rings;
   if (event.kind() == Kind::mapping) wanted = Command::mappings;
   if (document.can_grow() && document.findings_here().empty()) wanted = Command::queues;
+  if (has_two_sides(document)) wanted = Command::source;
   if (!find_deadlock(document).empty()) wanted = Command::callbacks;
   if (suits(wanted) || document.can_grow()) return wanted;
   for (const Command other :

@@ -126,15 +126,35 @@ void CampaignScreen::draw(UiHost& ui, Box toolbar, Box box) {
                             "A folder that holds a campaign goes on from where it was.");
     return;
   }
-  draw_findings(ui, draw_pane(box.cut_bottom(box.height() * 0.34F)));
+  const bool shows_source = shows_source_ && sight.has_module;
+  const float findings_height =
+      std::min(box.height() * 0.25F,
+               em(2.3F + 2.5F * as_float(std::max<std::size_t>(sight.findings.size(), 1))));
+  draw_findings(ui,
+                draw_pane(box.cut_bottom(shows_source ? findings_height : box.height() * 0.34F)));
   box.cut_bottom(gap);
-  const float table_height =
-      std::min(box.height() * 0.4F, em(2) + em(1.4F) * as_float(sight.targets.size()));
-  draw_targets(draw_pane(box.cut_bottom(table_height)));
-  box.cut_bottom(gap);
-  Box chart = draw_pane(box).inset(em(0.3F), 0);
-  draw_text(chart.cut_top(em(1.7F)), "Edges covered, by time spent", {paint().faint, Face::bold});
-  draw_coverage(sight, highlighted_, chart);
+  if (!shows_source) {
+    const float table_height =
+        std::min(box.height() * 0.4F, em(2) + em(1.4F) * as_float(sight.targets.size()));
+    draw_targets(draw_pane(box.cut_bottom(table_height)));
+    box.cut_bottom(gap);
+  }
+  draw_reach(ui, draw_pane(box).inset(em(0.3F), 0));
+}
+
+void CampaignScreen::draw_reach(UiHost& ui, Box box) {
+  const CampaignSight& sight = watch_->sight();
+  const std::array tabs{Tab{icon::chart, "Edges covered, by time spent"},
+                        Tab{icon::code, "Lines reached"}};
+  Box heading = box.cut_top(em(1.7F));
+  if (sight.has_module)
+    shows_source_ = put_tabs(heading, tabs, shows_source_ ? 1 : 0) == 1;
+  else
+    draw_text(heading, tabs[0].label, {paint().faint, Face::bold});
+  if (shows_source_ && sight.has_module)
+    source_.draw(ui, box.inset(0, em(0.3F)));
+  else
+    draw_coverage(sight, highlighted_, box);
 }
 
 void CampaignScreen::draw_form(UiHost& ui, Box box) {

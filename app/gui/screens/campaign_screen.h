@@ -6,6 +6,7 @@
 #include "app/gui/model/live/campaign_scenario.h"
 #include "app/gui/model/live/campaign_watch.h"
 #include "app/gui/pane_context.h"
+#include "app/gui/screens/coverage_browser.h"
 #include "fuzz/targets/target_list.h"
 
 namespace fabscope::gui {
@@ -21,6 +22,7 @@ class CampaignScreen : Immovable {
   /// the document is one of its findings.
   void propose(const Document& document);
   [[nodiscard]] CampaignWatch* watched() const { return watch_.get(); }
+  void show_source() { shows_source_ = true; }
   /// `toolbar` has room for its buttons.
   void draw(UiHost& ui, Box toolbar, Box box);
 
@@ -28,6 +30,7 @@ class CampaignScreen : Immovable {
   void start();
   void draw_form(UiHost& ui, Box box);
   void draw_choices(Box box);
+  void draw_reach(UiHost& ui, Box box);
   void draw_targets(Box box);
   void draw_findings(UiHost& ui, Box box);
 
@@ -47,6 +50,8 @@ class CampaignScreen : Immovable {
   RowList target_rows_;
   RowList finding_rows_;
   std::string highlighted_;
+  bool shows_source_ = false;
+  CoverageBrowser source_;
   std::unique_ptr<CampaignWatch> watch_;
 };
 

@@ -50,12 +50,8 @@ Dialog make_export_dialog(Document& document, const std::filesystem::path& folde
   const std::string ending =
       formats[raw(selects_packets(document) ? ExportFormat::pcapng : ExportFormat::csv)].ending;
   const std::string stem = std::filesystem::path(document.file()).stem().string() + "-selection";
-  std::filesystem::path proposal = folder / (stem + ending);
-  std::error_code ignored;
-  for (int number = 2; exists(proposal, ignored); ++number)
-    proposal = folder / fmt::format("{}-{}{}", stem, number, ending);
-  return make_file_dialog("Export the selection", FilePurpose::save, proposal, std::move(chosen),
-                          std::move(formats));
+  return make_file_dialog("Export the selection", FilePurpose::save,
+                          unused_name(folder, stem, ending), std::move(chosen), std::move(formats));
 }
 
 }  // namespace fabscope::gui

@@ -5,6 +5,7 @@
 #include "app/host/programs/hosting.h"
 #include "core/base/lookup.h"
 #include "core/rules/general/program_events.h"
+#include "replay/run/source_stacks.h"
 
 namespace fabscope::host {
 namespace {
@@ -222,7 +223,7 @@ void Lockstep::conclude(Result& result, const Verdict& ends) {
   if (!verdict.failed()) return;
   if (perturbed_.empty()) verdict.examined.emplace_back("fails with no perturbation");
   for (std::size_t index = 0; index < std::min(max_told, perturbed_.size()); ++index)
-    verdict.examined.push_back((index == 0 ? "fails when " : "and when ") +
+    verdict.examined.push_back(std::string(index == 0 ? first_cause_lead : further_cause_lead) +
                                perturbed_[index].text());
   if (perturbed_.size() > max_told)
     verdict.examined.push_back(fmt::format("and with {} more", perturbed_.size() - max_told));

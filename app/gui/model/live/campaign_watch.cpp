@@ -36,6 +36,8 @@ CampaignSight look_at_campaign(const std::filesystem::path& folder, const Regist
     sight.unreached_count = unreached.size();
     if (!jobs.empty())
       sight.defects = std::ranges::max_element(jobs, {}, &JobRecord::updated)->choice.defects;
+    if (!registry.module.hash.empty()) sight.marks = reader.marks_of(registry.module.hash);
+    sight.has_module = !reader.module_marks().empty();
     sight.verdict = verdict_on_folder(reader, sight.findings);
     for (TargetSummary& target : reader.targets()) {
       sight.curves.push_back(reader.curve(target.name));

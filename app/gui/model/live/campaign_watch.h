@@ -20,6 +20,8 @@ struct CampaignSight {
   std::size_t unreached_count = 0;
   std::vector<std::string> defects;  ///< Of its latest job.
   Verdict verdict;                   ///< As `fuzz report` gives it.
+  bool has_module = false;
+  Bytes marks;  ///< Where the code of the loaded module has run.
   std::string error;
 };
 

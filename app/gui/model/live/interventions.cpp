@@ -10,10 +10,14 @@
 namespace fabscope::gui {
 namespace {
 
-/// A new answer must not come from a module or scenario that the user has since replaced.
-void require_current_files(const Document& document) {
+void require_current_module(const Document& document) {
   if (const std::string warning = module_warning(document.registry.module); !warning.empty())
     throw InputError(warning);
+}
+
+/// A new answer must not come from a module or scenario that the user has since replaced.
+void require_current_files(const Document& document) {
+  require_current_module(document);
   std::error_code ignored;
   if (const std::optional<RunConfig>& opened = document.opened().config;
       opened && std::filesystem::is_regular_file(opened->name, ignored) &&
@@ -134,15 +138,20 @@ void reseed(Document& document, std::uint64_t seed) {
   vary_from_here(document, config, fmt::format("From here on, seed {} makes the choices", seed));
 }
 
-void restart(Document& document, Parameters settings) {
-  require_current_files(document);
-  RunConfig config = config_of(document);
-  config.settings = std::move(settings);
+void start_afresh(Document& document, const RunConfig& config) {
+  require_current_module(document);
   const auto run = std::make_shared<LiveRun>(document.registry, config);
   document.cancel();
   document.adopt(run, Seq::none);
   document.move_to(run->head());
   document.has_unsaved_work = false;
+}
+
+void restart(Document& document, Parameters settings) {
+  require_current_files(document);
+  RunConfig config = config_of(document);
+  config.settings = std::move(settings);
+  start_afresh(document, config);
 }
 
 void run_to_the_end(Document& document) {

@@ -22,6 +22,8 @@ void switch_defect(Document& document, const std::string& name, bool on);
 /// Goes on from the current event with the choices of another seed.
 void reseed(Document& document, std::uint64_t seed);
 
+/// Shows a new run of that, which has yet to take a step.
+void start_afresh(Document& document, const RunConfig& config);
 /// Starts the run afresh with these settings.
 void restart(Document& document, Parameters settings);
 /// Then goes to what went wrong, if anything did.
