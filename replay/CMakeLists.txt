@@ -20,7 +20,7 @@ foreach(path IN LISTS scenarios)
 endforeach()
 file(CONFIGURE OUTPUT ${generated}/replay/builtin_scenarios.inc CONTENT "@entries@" @ONLY)
 
-fabscope_library(fabscope_replay io store run minimize compare export import collect)
+fabscope_library(fabscope_replay io store run minimize compare export import collect survey)
 target_sources(fabscope_replay PRIVATE ${schema}.c++)
 set_source_files_properties(
   ${schema}.c++ PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON

@@ -22,19 +22,6 @@ std::vector<MenuItem> filter_menu(const PaneContext& context, const std::string&
   return items;
 }
 
-std::string label_of_packet(const SequenceMark& mark) {
-  if (mark.role == SequenceMark::Role::ack) return fmt::format("ACK {}", mark.number);
-  if (mark.role == SequenceMark::Role::nak)
-    return fmt::format("NAK {}: {}", mark.number, mark.what);
-  return fmt::format("PSN {}: {}{}", mark.number, mark.what,
-                     mark.payload_size == 0 ? "" : ", " + short_size(mark.payload_size));
-}
-
-std::string label_of_gap(const SequenceMark& first, std::uint32_t count) {
-  const std::string last = count == 1 ? "" : fmt::format(" to {}", first.plus(count - 1));
-  return fmt::format("PSN {}{}: not in the capture", first.number, last);
-}
-
 }  // namespace
 
 void UiHost::put_command(Box& box, Command command, Button button, Align align) {
@@ -153,22 +140,7 @@ std::string line_of(const Row& row) {
 }
 
 std::string label_of(const Transit& transit, const Document& document) {
-  const Event& event = *transit.event;
-  const State& state = document.history().state();
-  if (is_dma(event))
-    return fmt::format("DMA {} {} at {:#x}", event.action == Action::dma_read ? "reads" : "writes",
-                       short_size(event.as<DmaAccess>().size), event.as<DmaAccess>().address);
-  if (event.kind() != Kind::message) return std::string(event.name);
-  if (transit.mark && transit.unseen_count != 0)
-    return label_of_gap(*transit.mark, transit.unseen_count);
-  if (transit.mark) return label_of_packet(*transit.mark);
-  // Without its own values, the headline has only what the bytes say.
-  Event bare = event;
-  if (!event.layout.empty()) bare.shape = {};
-  if (event.name == "packet" || event.name == "nodemsg" || event.name == "logged") bare.name = {};
-  const std::string label = headline(bare, state, document.registry.layouts());
-  const bool starts_with_field = label.find('=') < label.find(' ') && event.name != "packet";
-  return label.empty() || starts_with_field ? fmt::format("{} {}", event.name, label) : label;
+  return label_of(transit, document.history().state(), document.registry.layouts());
 }
 
 }  // namespace fabscope::gui

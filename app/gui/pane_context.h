@@ -1,9 +1,10 @@
 #pragma once
 
 #include "app/gui/commands.h"
-#include "app/gui/kit/units.h"
 #include "app/gui/kit/widgets.h"
 #include "app/gui/model/document.h"
+#include "replay/survey/transit_text.h"
+#include "replay/survey/units.h"
 
 namespace fabscope::gui {
 

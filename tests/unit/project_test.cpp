@@ -49,11 +49,27 @@ void expect_in_order(const std::vector<std::string>& folders) {
 }
 
 TEST(Project, IncludesPointOnlyDown) {
-  expect_in_order({"core/base/",       "core/trace/",    "core/logs/",     "core/sim/",
-                   "core/rules/",      "core/scenario/", "core/hosting/",  "core/jobs/",
-                   "core/transports/", "replay/io/",     "replay/store/",  "replay/run/",
-                   "replay/minimize/", "replay/import/", "replay/export/", "replay/compare/",
-                   "replay/collect/",  "fuzz/",          "app/",           "tests/"});
+  expect_in_order({"core/base/",
+                   "core/trace/",
+                   "core/logs/",
+                   "core/sim/",
+                   "core/rules/",
+                   "core/scenario/",
+                   "core/hosting/",
+                   "core/jobs/",
+                   "core/transports/",
+                   "replay/io/",
+                   "replay/store/",
+                   "replay/run/",
+                   "replay/minimize/",
+                   "replay/import/",
+                   "replay/survey/",
+                   "replay/export/",
+                   "replay/compare/",
+                   "replay/collect/",
+                   "fuzz/",
+                   "app/",
+                   "tests/"});
   expect_in_order({"core/hosting/", "core/run/", "core/transports/"});
   expect_in_order(
       {"core/jobs/records/", "core/jobs/forms/", "core/jobs/hosts/", "core/jobs/diagnosis/"});
@@ -71,8 +87,9 @@ TEST(Project, GenericCodeIncludesNoTransport) {
   std::vector<std::string> folders;
   for (const Transport& transport : registry().transports().subspan(1))
     folders.push_back(fmt::format("core/transports/{}/", transport.name));
-  for (const char* generic : {"app/cli/", "app/gui/", "app/host/programs/", "fuzz/", "replay/run/",
-                              "replay/import/text/", "replay/import/json/", "replay/compare/"})
+  for (const char* generic :
+       {"app/cli/", "app/gui/", "app/host/programs/", "fuzz/", "replay/run/", "replay/import/text/",
+        "replay/import/json/", "replay/compare/", "replay/survey/"})
     expect_apart(generic, folders);
 }
 

@@ -1,12 +1,12 @@
 // The window's model, without a display.
 
-#include "app/gui/model/capture/places.h"
 #include "app/gui/model/capture/psn_flows.h"
 #include "app/gui/model/comparison.h"
 #include "app/gui/model/completion.h"
 #include "app/gui/model/overview.h"
 #include "app/gui/pane_context.h"
 #include "core/trace/describe.h"
+#include "replay/survey/places.h"
 #include "tests/support/traffic.h"
 #include "tests/window/documents.h"
 

@@ -70,6 +70,10 @@ void load_fonts() {
 
 Colour Palette::of(Severity severity) const { return std::array{blue, amber, red}[raw(severity)]; }
 
+Colour Palette::of(Hue hue) const {
+  return std::array{faint, blue, green, teal, violet, amber, red}[raw(hue)];
+}
+
 Colour Palette::of(Kind kind) const {
   switch (kind) {
     case Kind::message: return blue;

@@ -3,6 +3,7 @@
 #include "app/gui/kit/geometry.h"
 #include "app/gui/kit/icons.h"
 #include "core/rules/judge.h"
+#include "replay/survey/hue.h"
 
 namespace fabscope::gui {
 
@@ -24,6 +25,7 @@ struct Palette {
 
   [[nodiscard]] Colour of(Severity severity) const;
   [[nodiscard]] Colour of(Kind kind) const;
+  [[nodiscard]] Colour of(Hue hue) const;
 };
 
 enum class Face : std::uint8_t { plain, bold, small, mono, large };

@@ -1,6 +1,6 @@
 #include "app/gui/kit/time_axis.h"
 
-#include "app/gui/kit/units.h"
+#include "replay/survey/units.h"
 
 namespace fabscope::gui {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "app/gui/model/capture/places.h"
+#include "replay/survey/places.h"
 
 namespace fabscope::gui {
 namespace {

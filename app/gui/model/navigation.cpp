@@ -4,8 +4,8 @@
 #include <cmath>
 #include <ranges>
 
-#include "app/gui/model/capture/places.h"
 #include "app/gui/model/document.h"
+#include "replay/survey/places.h"
 
 namespace fabscope::gui {
 

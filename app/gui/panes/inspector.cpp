@@ -2,8 +2,8 @@
 
 #include <ranges>
 
-#include "app/gui/model/capture/places.h"
 #include "core/trace/describe.h"
+#include "replay/survey/places.h"
 
 namespace fabscope::gui {
 namespace {

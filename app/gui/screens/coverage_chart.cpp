@@ -1,7 +1,7 @@
 #include "app/gui/screens/coverage_chart.h"
 
 #include "app/gui/kit/time_axis.h"
-#include "app/gui/kit/units.h"
+#include "replay/survey/units.h"
 
 namespace fabscope::gui {
 

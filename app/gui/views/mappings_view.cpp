@@ -2,8 +2,8 @@
 // its bus addresses, and what a device does there.
 
 #include "app/gui/model/address_map.h"
-#include "app/gui/model/capture/places.h"
 #include "app/gui/views/view.h"
+#include "replay/survey/places.h"
 
 namespace fabscope::gui {
 namespace {

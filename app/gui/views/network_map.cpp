@@ -3,8 +3,8 @@
 #include <numbers>
 #include <ranges>
 
-#include "app/gui/model/capture/places.h"
 #include "core/base/text.h"
+#include "replay/survey/places.h"
 
 namespace fabscope::gui {
 

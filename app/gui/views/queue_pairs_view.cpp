@@ -1,10 +1,10 @@
 // The network, and under it a state diagram for each queue pair, endpoint and pin.
 
-#include "app/gui/model/capture/places.h"
 #include "app/gui/views/network_map.h"
 #include "app/gui/views/state_chart.h"
 #include "app/gui/views/view.h"
 #include "core/base/text.h"
+#include "replay/survey/places.h"
 
 namespace fabscope::gui {
 namespace {

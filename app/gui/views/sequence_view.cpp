@@ -27,20 +27,6 @@ struct LadderRails {
   }
 };
 
-/// What is remarkable about a message, in a word or two.
-std::pair<std::string, Colour> remark_on(const Transit& transit, Seq cursor) {
-  if (transit.unseen_count != 0) return {"missing", paint().red};
-  if (transit.is_in_flight_at(cursor))
-    return transit.corrupted <= cursor ? std::pair("corrupted", paint().red)
-                                       : std::pair("in flight", paint().teal);
-  if (transit.fate == Transit::Fate::dropped) return {"dropped", paint().red};
-  if (transit.missed != never) return {"never arrived", paint().red};
-  if (transit.corrupted != never) return {"corrupted", paint().red};
-  if (transit.resent) return {"sent again", paint().amber};
-  if (transit.discarded != never) return {"discarded", paint().amber};
-  return {"", paint().amber};
-}
-
 Colour colour_of_rung(const Transit& transit, bool goes_right) {
   if (transit.resent || transit.is_nak()) return paint().amber;
   if (transit.event->action == Action::entered) return paint().violet;
@@ -100,8 +86,8 @@ void draw_rung(const PaneContext& context, const Transit& transit, const LadderR
 
 void draw_rung_notes(const PaneContext& context, const Transit& transit, Box box) {
   const Source& source = context.document.source();
-  const auto [remark, colour] = remark_on(transit, context.document.cursor());
-  put_pill(box, remark, colour);
+  const auto [remark, hue] = remark_on(transit, context.document.cursor());
+  put_pill(box, remark, paint().of(hue));
   if (transit.unseen_count != 0) return;
   for (const Seq seq : {transit.event->seq, transit.settled, transit.corrupted}) {
     const Finding* finding = source.finding_at(seq);

@@ -2,7 +2,7 @@
 
 #include <numeric>
 
-#include "app/gui/model/capture/places.h"
+#include "replay/survey/places.h"
 
 namespace fabscope::gui {
 namespace {

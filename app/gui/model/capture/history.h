@@ -2,7 +2,8 @@
 
 #include <set>
 
-#include "app/gui/model/capture/traffic.h"
+#include "app/gui/model/capture/source.h"
+#include "replay/survey/traffic.h"
 
 namespace fabscope::gui {
 

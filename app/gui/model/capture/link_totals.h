@@ -2,7 +2,7 @@
 
 #include <deque>
 
-#include "app/gui/model/capture/traffic.h"
+#include "replay/survey/traffic.h"
 
 namespace fabscope::gui {
 

@@ -1,20 +1,12 @@
 #pragma once
 
 #include "replay/store/capture_reader.h"
+#include "replay/survey/seq_arithmetic.h"
 
 namespace fabscope::gui {
 
 /// It keeps the event's text and bytes alive.
 using EventPtr = std::shared_ptr<const Event>;
-
-[[nodiscard]] constexpr Seq operator+(Seq seq, std::uint64_t count) {
-  return Seq{raw(seq) + count};
-}
-/// It stops at `none`.
-[[nodiscard]] constexpr Seq operator-(Seq seq, std::uint64_t count) {
-  return Seq{raw(seq) - std::min(raw(seq), count)};
-}
-inline constexpr Seq never{UINT64_MAX};
 
 inline constexpr std::size_t max_listed_findings = 500'000;
 /// By event, and the worst first.

@@ -1,9 +1,9 @@
-#include "app/gui/model/capture/places.h"
+#include "replay/survey/places.h"
 
 #include <algorithm>
 #include <array>
 
-namespace fabscope::gui {
+namespace fabscope {
 
 ObjectId enclosing(const State& state, ObjectId id, ObjectType type) {
   constexpr int max_depth = 32;
@@ -61,4 +61,4 @@ std::string short_path(const State& state, ObjectId id) {
   return parent->name + '/' + object->name;
 }
 
-}  // namespace fabscope::gui
+}  // namespace fabscope

@@ -1,11 +1,11 @@
-#include "app/gui/model/capture/traffic.h"
+#include "replay/survey/traffic.h"
 
 #include <algorithm>
 #include <ranges>
 
-#include "app/gui/model/capture/places.h"
+#include "replay/survey/places.h"
 
-namespace fabscope::gui {
+namespace fabscope {
 namespace {
 
 /// Whose code or memory the object is: its device, or else its thread or node.
@@ -179,4 +179,4 @@ std::vector<Transit> Traffic::take_old() {
   return old;
 }
 
-}  // namespace fabscope::gui
+}  // namespace fabscope

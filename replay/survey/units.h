@@ -6,7 +6,7 @@
 
 #include "core/trace/event.h"
 
-namespace fabscope::gui {
+namespace fabscope {
 
 /// "14.5 µs", "1 h 12 min": to within `resolution`, or without one to about three digits.
 [[nodiscard]] std::string short_time(Time time, Time resolution = {});
@@ -20,4 +20,4 @@ namespace fabscope::gui {
 /// The same for a time axis, on which minutes and hours have steps of their own.
 [[nodiscard]] Time round_time_step(double least_ns);
 
-}  // namespace fabscope::gui
+}  // namespace fabscope

@@ -1,10 +1,10 @@
-#include "app/gui/kit/units.h"
+#include "replay/survey/units.h"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 
-namespace fabscope::gui {
+namespace fabscope {
 namespace {
 
 using namespace std::chrono_literals;
@@ -68,4 +68,4 @@ Time round_time_step(double least_ns) {
   return round_step(least / 1h) * 1h;
 }
 
-}  // namespace fabscope::gui
+}  // namespace fabscope

@@ -1,11 +1,13 @@
 #pragma once
 
 #include <map>
+#include <unordered_map>
 
-#include "app/gui/model/capture/source.h"
 #include "core/trace/layout.h"
+#include "core/trace/state.h"
+#include "replay/survey/seq_arithmetic.h"
 
-namespace fabscope::gui {
+namespace fabscope {
 
 [[nodiscard]] inline bool is_dma(const Event& event) {
   return event.action == Action::dma_read || event.action == Action::dma_write;
@@ -85,4 +87,4 @@ class Traffic {
   std::vector<std::pair<std::size_t, std::string>> addressees_;  ///< The name of each one's node.
 };
 
-}  // namespace fabscope::gui
+}  // namespace fabscope

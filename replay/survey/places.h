@@ -2,7 +2,7 @@
 
 #include "core/scenario/registry.h"
 
-namespace fabscope::gui {
+namespace fabscope {
 
 /// The object itself or its nearest ancestor of that type, if there is one.
 [[nodiscard]] ObjectId enclosing(const State& state, ObjectId id, ObjectType type);
@@ -23,4 +23,4 @@ namespace fabscope::gui {
 /// The last two names of its path, which mostly tell it from its namesakes.
 [[nodiscard]] std::string short_path(const State& state, ObjectId id);
 
-}  // namespace fabscope::gui
+}  // namespace fabscope
