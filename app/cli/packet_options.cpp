@@ -42,6 +42,10 @@ PacketOptions PacketFlags::parse(const Registry& registry) const {
                         .lossless = lossless,
                         .link_gbps = link_gbps};
   if (!filter.empty()) options.filter = Filter::parse_option(filter, registry.filter_scope());
+  if (options.filter.needs_timing())
+    throw InputError(
+        "--filter: connections are chosen before their packets are timed; give this filter to "
+        "'events', 'export' or 'open'");
   if (options.to && options.from > options.to) throw InputError("--from is later than --to");
   for (const std::string& list : usnic_ports)
     for (const std::string_view range : split(list, ',')) {

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "core/trace/event.h"
+#include "core/rules/rule.h"
 
 namespace fabscope {
 
@@ -59,13 +59,24 @@ struct TrafficSample {
   std::uint64_t byte_count = 0;  ///< As `TrafficTally` counts them.
 };
 
-/// Hears of each packet that goes into a `TrafficTally`, and of the answers.
+/// A line of a job's logs that tells of trouble, with its hosts as the diagnosis has named them.
+struct HostTrouble {
+  Seq seq = Seq::none;
+  std::string host;
+  std::string peer;  ///< Empty if the line names none.
+  Severity severity = Severity::error;
+  /// It only follows from a failure, as a flush or a timeout does.
+  bool is_consequence = false;
+};
+
+/// Hears of each packet that goes into a `TrafficTally`, of the answers, and of troubles in logs.
 class TrafficSink : public Immovable {
  public:
   /// While the packet's event is being judged.
   virtual void on_packet(const TrafficSample& sample) = 0;
   /// After `on_packet` for that answer, and sometimes long after.
   virtual void on_latency(Seq answer, Time latency) = 0;
+  virtual void on_trouble(HostTrouble trouble) = 0;
 };
 
 /// A row of the table of connections that `check` prints.
@@ -74,6 +85,10 @@ struct ConnectionSummary {
     std::string address;
     std::uint64_t qpn = 0;  ///< 0 where the directions could not be paired.
     ObjectId queue_pair = ObjectId::none;
+
+    [[nodiscard]] std::string text() const {
+      return qpn == 0 ? address : fmt::format("{} QP {:#x}", address, qpn);
+    }
   };
 
   std::array<End, 2> ends;  ///< The one that began comes first.

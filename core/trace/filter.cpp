@@ -44,7 +44,11 @@ class FilterMatcher {
     if (node.op == Operator::any) return std::ranges::any_of(node.operands, holds);
     if (node.op == Operator::negate) return !holds(node.operands[0]);
     if (const auto common = common_field(node.field)) return test(node, *common);
-    if (!fields_) fields_ = fields_of(event_, state_, layouts_);
+    if (is_timing_field(node.field)) {
+      const auto value = event_.value(node.field);
+      return value && test(node, {node.field, Format::signed_decimal, *value});
+    }
+    if (!fields_) fields_ = named_fields();
     return std::ranges::any_of(*fields_, [&](const Field& field) {
       return field.name == node.field && test(node, field);
     });
@@ -92,6 +96,37 @@ class FilterMatcher {
       return number - range.least <= range.greatest - range.least &&
              (is_common || summary.may_have(node.field, number));
     });
+  }
+
+  /// Takes only the fields that the filter names, since making text of all the others is slow.
+  class NamedFields final : public FieldScanner {
+   public:
+    NamedFields(const Filter& filter, Fields& fields) : filter_(filter), fields_(fields) {}
+
+    void take_header(Header header, ByteView bytes, std::size_t base) override {
+      for (const BitField& spec : header)
+        if (filter_.names(spec.name)) decode_header({&spec, 1}, bytes, base, fields_);
+    }
+    void take_field(const Field& field) override {
+      if (filter_.names(field.name)) fields_.push_back(field);
+    }
+
+   private:
+    const Filter& filter_;
+    Fields& fields_;
+  };
+
+  [[nodiscard]] Fields named_fields() const {
+    const Layout* layout = event_.layout.empty() ? nullptr : find_layout(layouts_, event_.layout);
+    const bool names_own = std::ranges::any_of(
+        event_.shape, [this](const FieldSpec& it) { return filter_.names(it.name); });
+    Fields fields = names_own ? fields_of(event_, state_, {}) : Fields();
+    NamedFields scanner(filter_, fields);
+    if (layout != nullptr && layout->scan != nullptr)
+      layout->scan(event_.bytes, scanner);
+    else if (layout != nullptr)
+      layout->decode(event_.bytes, fields);
+    return fields;
   }
 
   [[nodiscard]] std::optional<Field> common_field(std::string_view name) const {
@@ -172,7 +207,7 @@ bool Filter::may_match(const Event& event, Layouts layouts) const {
 }
 
 bool Filter::names(std::string_view field) const {
-  return std::ranges::count(nodes_, field, &Node::field) != 0;
+  return std::ranges::any_of(nodes_, [&](const Node& it) { return it.field == field; });
 }
 
 bool Filter::needs_timing() const {

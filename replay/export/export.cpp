@@ -5,8 +5,12 @@
 
 #include "core/base/text.h"
 #include "replay/export/event_writer.h"
+#include "replay/export/html/report.h"
 #include "replay/export/pcapng_writer.h"
+#include "replay/import/trace_filter.h"
 #include "replay/run/record.h"
+#include "replay/survey/packet_timing.h"
+#include "replay/survey/units.h"
 
 namespace fabscope {
 namespace {
@@ -41,12 +45,60 @@ std::unique_ptr<EventWriter> writer_for(const ExportOptions& options, const Meta
       out, PcapngWriter::Setup{start_time(metadata).value_or(Time()), options.tap});
 }
 
+[[noreturn]] void refuse_empty_selection(StoredTrace& trace) {
+  throw InputError("{}: none of its {} is selected", trace.name(),
+                   counted(trace.reader().event_count(), "event"));
+}
+
+std::uint64_t export_report(StoredTrace& trace, const Registry& registry,
+                            const Selection& selection, std::ostream& out) {
+  const Examination examined = examine(registry, {trace.path(), trace.name()});
+  html::ReportScope scope{.range = examined.survey->extent, .text = selection.text()};
+  std::uint64_t count = examined.file.capture->event_count();
+  if (!scope.text.empty()) {
+    auto listed = std::make_shared<EventSet>();
+    PacketTiming timing(selection.filter.needs_timing() ? examined.survey : nullptr);
+    scope.range = {max_time, -max_time};
+    count = 0;
+    read_matching(trace.reader(), {}, registry.layouts(),
+                  [&](const Event& event, const State& state) {
+                    if (!selection.has(timing.timed(event), state, registry.layouts())) return;
+                    listed->add(event.seq);
+                    scope.range.include(event.time);
+                    ++count;
+                  });
+    scope.listed = std::move(listed);
+  }
+  if (count == 0) refuse_empty_selection(trace);
+  html::write_report(examined, scope, trace.warnings(), registry, out);
+  // So that the caller learns of any damage.
+  static_cast<void>(trace.reader().batch_at(Seq{examined.file.capture->event_count() + 1}));
+  return count;
+}
+
 }  // namespace
+
+bool Selection::has(const Event& event, const State& state, Layouts layouts) const {
+  return event.seq >= first && event.seq <= last && event.time >= from && event.time <= to &&
+         filter.matches(event, state, layouts);
+}
+
+std::string Selection::text() const {
+  const Selection all;
+  std::string limits;
+  if (first != all.first) limits += fmt::format(" from event {}", raw(first));
+  if (from != all.from) limits += " from " + short_time(from, Time(1));
+  if (last != all.last) limits += fmt::format(" to event {}", raw(last));
+  if (to != all.to) limits += " to " + short_time(to, Time(1));
+  if (!filter.empty()) limits += " that match " + filter.text();
+  return limits.empty() ? "" : "the events" + limits;
+}
 
 std::optional<ExportFormat> export_format_for(const std::filesystem::path& file) {
   const std::string extension = boost::to_lower_copy(file.extension().string());
   if (extension == ".pcapng" || extension == ".pcap") return ExportFormat::pcapng;
   if (extension == ".json" || extension == ".perfetto") return ExportFormat::perfetto;
+  if (extension == ".html" || extension == ".htm") return ExportFormat::html;
   return extension == ".csv" ? std::optional(ExportFormat::csv) : std::nullopt;
 }
 
@@ -59,25 +111,25 @@ std::optional<Time> start_time(const Metadata& metadata) {
 std::uint64_t export_trace(StoredTrace& trace, const Registry& registry,
                            const ExportOptions& options, std::ostream& out) {
   const Selection& selection = options.selection;
+  if (options.format == ExportFormat::html) return export_report(trace, registry, selection, out);
+  PacketTiming timing(selection.filter.needs_timing() ? survey_of(trace, registry) : nullptr);
   const std::unique_ptr<EventWriter> writer =
       writer_for(options, trace.reader().metadata(), registry.layouts(), out);
   std::vector<bool> wanted;
   EventVisitor surveyor([&](const Event& event, const State& state) {
-    wanted.push_back(event.seq >= selection.first && event.seq <= selection.last &&
-                     event.time >= selection.from && event.time <= selection.to &&
-                     selection.filter.matches(event, state, registry.layouts()));
-    if (wanted.back()) writer->survey(event, state);
+    const Event& timed = timing.timed(event);
+    wanted.push_back(selection.has(timed, state, registry.layouts()));
+    if (wanted.back()) writer->survey(timed, state);
   });
   const std::vector<Finding> findings = trace.check(registry, &surveyor);
-  if (std::ranges::find(wanted, true) == wanted.end())
-    throw InputError("{}: none of its {} is selected", trace.name(),
-                     counted(wanted.size(), "event"));
+  if (std::ranges::find(wanted, true) == wanted.end()) refuse_empty_selection(trace);
 
   writer->begin(findings);
   std::size_t position = 0;
   EventVisitor adder([&](const Event& event, const State& state) {
     const auto about = std::ranges::equal_range(findings, event.seq, {}, &Finding::seq);
-    if (position < wanted.size()) writer->add({event, state, about, wanted[position++]});
+    if (position < wanted.size())
+      writer->add({timing.timed(event), state, about, wanted[position++]});
   });
   Checker folder({}, adder);
   trace.reader().read(folder);

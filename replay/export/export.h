@@ -6,9 +6,10 @@
 
 namespace fabscope {
 
-enum class ExportFormat : std::uint8_t { pcapng, perfetto, csv };
+enum class ExportFormat : std::uint8_t { pcapng, perfetto, csv, html };
 
-inline constexpr std::array<std::string_view, 3> export_format_names{"pcapng", "perfetto", "csv"};
+inline constexpr std::array<std::string_view, 4> export_format_names{"pcapng", "perfetto", "csv",
+                                                                     "html"};
 
 /// The one that the file's extension stands for, if any.
 [[nodiscard]] std::optional<ExportFormat> export_format_for(const std::filesystem::path& file);
@@ -20,6 +21,10 @@ struct Selection {
   Seq last{UINT64_MAX};
   Time from = Time::min();
   Time to = Time::max();
+
+  [[nodiscard]] bool has(const Event& event, const State& state, Layouts layouts) const;
+  /// In words. Empty if it sets no limit.
+  [[nodiscard]] std::string text() const;
 };
 
 struct ExportOptions {

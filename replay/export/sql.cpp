@@ -13,6 +13,8 @@
 #include "core/trace/describe.h"
 #include "replay/export/field_text.h"
 #include "replay/run/record.h"
+#include "replay/survey/examination.h"
+#include "replay/survey/packet_timing.h"
 
 namespace fabscope {
 namespace {
@@ -121,7 +123,8 @@ class TraceDatabase {
   }
 
   void choose_columns() {
-    for (const FieldSpec& field : registry_.filter_scope().fields) known_.emplace(field.name);
+    for (const FieldSpec& field : registry_.filter_scope().fields)
+      if (field != either_address) known_.emplace(field.name);
     // A user's own events have fields that nothing declares.
     trace_.reader().for_each_event([&](const Event& event) {
       for (const FieldSpec& field : event.shape)
@@ -203,8 +206,12 @@ class TraceDatabase {
     const bool has_events = named_.contains("events");
     const bool has_fields = named_.contains("fields");
     const bool decodes = !columns_.empty() || reads_json_ || has_fields;
+    const bool needs_timing =
+        std::ranges::any_of(columns_, [](const auto& it) { return is_timing_field(it.second); });
+    PacketTiming timing(needs_timing ? survey_of(trace_, registry_) : nullptr);
     EventVisitor loader([&](const Event& event, const State& state) {
-      const Fields decoded = decodes ? fields_of(event, state, registry_.layouts()) : Fields();
+      const Fields decoded =
+          decodes ? fields_of(timing.timed(event), state, registry_.layouts()) : Fields();
       if (has_events) insert_row(events, row_of(event, state, decoded));
       if (!has_fields) return;
       for (const Field& field : decoded)

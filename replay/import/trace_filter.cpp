@@ -30,9 +30,12 @@ Filter parse_filter_for(StoredTrace& trace, std::string_view text, const Registr
 }
 
 void read_matching(CaptureReader& capture, const Filter& filter, Layouts layouts,
-                   const std::function<void(const Event&, const State&)>& visit) {
+                   const std::function<void(const Event&, const State&)>& visit,
+                   const std::function<const Event&(const Event&)>& for_filter) {
   const IndexSignature signature = index_signature(layouts);
-  const auto may_match = [&](const Event& event) { return filter.may_match(event, layouts); };
+  const auto may_match = [&](const Event& event) {
+    return filter.may_match(for_filter(event), layouts);
+  };
   State state;
   // Damage shortens the list on the way.
   for (std::size_t place = 0; place < capture.summaries().size(); ++place) {
@@ -49,7 +52,7 @@ void read_matching(CaptureReader& capture, const Filter& filter, Layouts layouts
     }
     for (const Event& event : batch->events()) {
       state.apply(event);
-      if (filter.matches(event, state, layouts)) visit(event, state);
+      if (filter.matches(for_filter(event), state, layouts)) visit(event, state);
     }
   }
 }

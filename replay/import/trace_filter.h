@@ -11,8 +11,9 @@ namespace fabscope {
                                       const Registry& registry);
 
 /// Visits the events that match, in order, each with the state after it. It reads only the batches
-/// that their indexes do not rule out.
+/// that their indexes do not rule out. `for_filter` may add fields that the capture does not store.
 void read_matching(CaptureReader& capture, const Filter& filter, Layouts layouts,
-                   const std::function<void(const Event&, const State&)>& visit);
+                   const std::function<void(const Event&, const State&)>& visit,
+                   const std::function<const Event&(const Event&)>& for_filter = std::identity());
 
 }  // namespace fabscope

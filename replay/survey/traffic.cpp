@@ -17,6 +17,14 @@ ObjectId party_of(const State& state, ObjectId id) {
 
 }  // namespace
 
+std::size_t rung_at(std::span<const Transit> transits, Seq seq) {
+  auto found = std::ranges::find_if(transits, [&](const Transit& it) { return it.involves(seq); });
+  if (found != transits.end()) return static_cast<std::size_t>(found - transits.begin());
+  found =
+      std::ranges::upper_bound(transits, seq, {}, [](const Transit& it) { return it.event->seq; });
+  return static_cast<std::size_t>(std::max<std::ptrdiff_t>(found - transits.begin(), 1) - 1);
+}
+
 void Traffic::accept(const Event& event, const State& state) {
   const Object* object = state.find(event.object);
   if (object == nullptr) return;

@@ -48,6 +48,9 @@ struct Transit {
   }
 };
 
+/// The place of the one that the event is about, or else of the latest to have started.
+[[nodiscard]] std::size_t rung_at(std::span<const Transit> transits, Seq seq);
+
 /// Follows messages from node to node, and calls from actor to actor. A transit borrows its event,
 /// but this does not look at an event again once it has accepted it.
 class Traffic {

@@ -47,6 +47,21 @@ std::string short_size(std::uint64_t bytes) {
   return fmt::format("{:.4g} {}", value, units[unit]);
 }
 
+std::string in_units(double value, std::initializer_list<std::string_view> units) {
+  const auto* unit = units.begin();
+  for (; value >= 999.5 && unit + 1 != units.end(); ++unit) value /= 1000;
+  return value >= 999.5 ? fmt::format("{:.0f} {}", value, *unit)
+                        : fmt::format("{:.3g} {}", value, *unit);
+}
+
+std::string short_rate(double bits_per_second) {
+  return in_units(bits_per_second, {"bit/s", "kbit/s", "Mbit/s", "Gbit/s"});
+}
+
+double bit_rate(std::uint64_t bytes, std::chrono::duration<double> time) {
+  return 8 * static_cast<double>(bytes) / time.count();
+}
+
 std::string grouped(std::uint64_t count) {
   return count < 1000 ? std::to_string(count)
                       : fmt::format("{},{:03}", grouped(count / 1000), count % 1000);

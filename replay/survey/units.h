@@ -12,6 +12,11 @@ namespace fabscope {
 [[nodiscard]] std::string short_time(Time time, Time resolution = {});
 /// "64 KiB".
 [[nodiscard]] std::string short_size(std::uint64_t bytes);
+/// Three digits, in the largest of the units that fits. Each is a thousand times the one before.
+[[nodiscard]] std::string in_units(double value, std::initializer_list<std::string_view> units);
+/// "8.25 Gbit/s".
+[[nodiscard]] std::string short_rate(double bits_per_second);
+[[nodiscard]] double bit_rate(std::uint64_t bytes, std::chrono::duration<double> time);
 /// "10,000,000".
 [[nodiscard]] std::string grouped(std::uint64_t count);
 

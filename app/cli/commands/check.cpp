@@ -52,7 +52,7 @@ bool meets(const Finding& finding, std::string_view criterion) {
 struct Checked {
   TraceFile file;
   std::vector<Finding> findings;
-  std::vector<ConnectionSummary> connections;
+  std::vector<ConnectionRow> connections;
   Connections other_connections;  ///< Of transports that do not count their own.
   std::uint64_t event_count = 0;
   Verdict verdict;
@@ -84,17 +84,15 @@ Checked judge_trace(const Registry& registry, TraceInput input, const PacketOpti
 
   checked.findings = in_event_order(std::move(collector.findings));
   checked.event_count = raw(checker.state().seq());
-  for (const Transport& transport : registry.transports())
-    if (transport.connections != nullptr)
-      std::ranges::move(transport.connections(checker), std::back_inserter(checked.connections));
+  std::vector<ConnectionSummary> connections = connections_in(checker, registry);
   std::vector<Finding> left_out;
   if (narrowed && options.narrows()) {
     const auto is_left_out = [&](const Finding& it) { return !narrowed->covers(it); };
     std::ranges::copy_if(checked.findings, std::back_inserter(left_out), is_left_out);
     std::erase_if(checked.findings, is_left_out);
-    std::erase_if(checked.connections,
-                  [](const auto& it) { return it.traffic.last < it.traffic.first; });
+    std::erase_if(connections, [](const auto& it) { return it.traffic.last < it.traffic.first; });
   }
+  checked.connections = ConnectionTable(std::move(connections), checked.findings).rows;
   checked.verdict = checked.file.verdict(checked.findings, registry);
   if (narrowed) checked.verdict.add({.unexamined = narrowed->unexamined(checked.file.name)});
   if (!left_out.empty())
@@ -105,7 +103,7 @@ Checked judge_trace(const Registry& registry, TraceInput input, const PacketOpti
 /// When the connections of an import were active, in the form that --from and --to take.
 void print_period(const Checked& checked) {
   TrafficTally total;
-  for (const ConnectionSummary& connection : checked.connections) total += connection.traffic;
+  for (const ConnectionRow& row : checked.connections) total += row.connection.traffic;
   const std::optional<std::uint64_t> start_ns = parse_number(checked.file.metadata.start_time_ns);
   if (!start_ns || std::cmp_greater(*start_ns, max_time.count()) || total.last < total.first)
     return;
@@ -145,8 +143,7 @@ void print_check_json(const Checked& checked, const CheckOptions& options) {
   for (const std::string& line : verdict.unexamined)
     print({.rule = "verdict.unexamined", .severity = Severity::warning, .message = line},
           {checked.file.name});
-  print_connections_as_json(checked.connections, checked.findings,
-                            options.connection_limit.value_or(0));
+  print_connections_as_json(checked.connections, options.connection_limit.value_or(0));
   if (!options.summary) return;
   JsonObject object;
   object.add("file", checked.file.name).add("events", checked.event_count);
@@ -162,9 +159,8 @@ void print_check_text(const Registry& registry, const Checked& checked,
   print_line("{}: {} in {}", file.name, tally(findings), counted(event_count, "event"));
   for (const std::string& line : other_connections.lines()) print_line("  connection " + line);
   print_period(checked);
-  print_connections(
-      connections, findings,
-      options.connection_limit.value_or(options.all ? SIZE_MAX : usual_connection_limit));
+  print_connections(connections, options.connection_limit.value_or(
+                                     options.all ? SIZE_MAX : usual_connection_limit));
   print_scope(verdict);
   print_line(verdict.summary(findings));
 }

@@ -6,11 +6,13 @@
 #include "replay/import/json/shape_text.h"
 #include "replay/import/trace_filter.h"
 #include "replay/run/record.h"
+#include "replay/survey/examination.h"
+#include "replay/survey/packet_timing.h"
 
 namespace fabscope::cli {
 namespace {
 
-JsonObject event_json(const Event& event, const State& state, Layouts layouts) {
+JsonObject event_json(const Event& event, const State& state, const Fields& fields) {
   JsonObject object;
   object.add("seq", raw(event.seq))
       .add("time_ns", event.time.count())
@@ -23,7 +25,7 @@ JsonObject event_json(const Event& event, const State& state, Layouts layouts) {
       .add("thread", state.name(event.thread))
       .add("actor", state.name(event.actor))
       .add("cause", event.cause)
-      .add("fields", fields_of(event, state, layouts));
+      .add("fields", fields);
   // With these, importing the line gives the same event.
   object.add("thread_id", raw(event.thread))
       .add("actor_id", raw(event.actor))
@@ -43,11 +45,13 @@ Exit events_command(const Context& context, const EventsOptions& options) {
   const auto& [file, filter, packets] = options;
   const Layouts layouts = context.registry->layouts();
   const PacketOptions knowledge = packets.parse(*context.registry);
+  PacketTiming timing;
+  const auto timed = [&](const Event& event) -> const Event& { return timing.timed(event); };
   const auto print = [&](const Event& event, const State& state) {
     if (context.json)
-      print_json(event_json(event, state, layouts));
+      print_json(event_json(event, state, fields_of(timed(event), state, layouts)));
     else
-      print_line("{:>7}  {}", raw(event.seq), describe(event, state, layouts));
+      print_line("{:>7}  {}", raw(event.seq), describe(timed(event), state, layouts));
   };
   std::optional<Filter> known;
   try {
@@ -57,7 +61,7 @@ Exit events_command(const Context& context, const EventsOptions& options) {
     known.reset();
   }
   TraceInput input = open_trace(file);
-  if (known && input.capture.empty()) {
+  if (known && !known->needs_timing() && input.capture.empty()) {
     // An import can be printed as it comes.
     EventVisitor printer([&](const Event& event, const State& state) {
       if (known->matches(event, state, layouts)) print(event, state);
@@ -67,7 +71,9 @@ Exit events_command(const Context& context, const EventsOptions& options) {
     return conclude_reading(trace.reading(), trace.import.caveats());
   }
   StoredTrace trace(std::move(input), *context.registry, knowledge);
-  read_matching(trace.reader(), parse_filter_for(trace, filter, *context.registry), layouts, print);
+  const Filter wanted = parse_filter_for(trace, filter, *context.registry);
+  if (wanted.needs_timing()) timing = PacketTiming(survey_of(trace, *context.registry));
+  read_matching(trace.reader(), wanted, layouts, print, timed);
   return conclude_reading(trace.reading(), trace.warnings());
 }
 

@@ -34,7 +34,7 @@ struct ExportRequest {
 ExportFormat export_format(const ExportRequest& request) {
   if (request.format.empty()) {
     if (const auto format = export_format_for(request.output)) return *format;
-    throw InputError("{}: end the name in .pcapng, .json or .csv, or give --format",
+    throw InputError("{}: end the name in .pcapng, .json, .csv or .html, or give --format",
                      request.output);
   }
   const std::string_view name = request.format;
@@ -133,17 +133,18 @@ Exit export_command(const Context& context, const ExportRequest& request) {
 }  // namespace
 
 void declare_export(Command& root) {
-  Command& command = root.add("export", "Write a trace as pcapng, Perfetto's JSON or CSV");
+  Command& command =
+      root.add("export", "Write a trace as pcapng, Perfetto's JSON, CSV or an HTML report");
   ExportRequest& request = command.runs(export_command);
   command.takes("file", request.file, any_trace).required();
   command
       .takes("-o,--output OUT", request.output,
-             "Ends in .pcapng, .json or .csv; '-' is standard output")
+             "Ends in .pcapng, .json, .csv or .html; '-' is standard output")
       .writes()
       .required();
   command
       .takes("--format NAME", request.format,
-             "pcapng, perfetto or csv (default: by the output's name)")
+             "pcapng, perfetto, csv or html (default: by the output's name)")
       .offers(export_format_names);
   command.takes("--filter EXPR", request.filter, "Only the events that match");
   command.takes("--from WHEN", request.from,

@@ -3,17 +3,10 @@
 #include <algorithm>
 
 #include "core/base/text.h"
+#include "replay/export/markup.h"
 
 namespace fabscope::cli {
 namespace {
-
-std::string escaped_for_xml(std::string_view text) {
-  std::string escaped;
-  for (const char letter : printable(text))
-    escaped += std::string_view("<>&\"").contains(letter) ? fmt::format("&#{};", int{letter})
-                                                          : std::string(1, letter);
-  return escaped;
-}
 
 /// Empty for a pass.
 std::string_view element_for(const TestCase& test) {
@@ -23,7 +16,8 @@ std::string_view element_for(const TestCase& test) {
 
 std::string xml_lines(std::span<const std::string> lines, std::string_view lead = "") {
   std::string text;
-  for (const std::string& line : lines) text += fmt::format("{}{}\n", lead, escaped_for_xml(line));
+  for (const std::string& line : lines)
+    text += fmt::format("{}{}\n", lead, escaped_for_markup(line));
   return text;
 }
 
@@ -41,14 +35,14 @@ std::string junit_xml(std::string_view command, std::span<const TestCase> cases)
   for (const TestCase& test : cases) {
     const Verdict& verdict = test.verdict;
     xml += fmt::format(R"(  <testcase classname="{}" name="{}">)", command,
-                       escaped_for_xml(test.name));
+                       escaped_for_markup(test.name));
     if (const std::string_view element = element_for(test); !element.empty())
-      xml +=
-          fmt::format(R"(<{0} message="{1}">{2}{3}</{0}>)", element, escaped_for_xml(test.summary),
-                      xml_lines(verdict.failures(test.source.empty() ? test.name : test.source)),
-                      xml_lines(verdict.unexamined, "not examined: "));
+      xml += fmt::format(R"(<{0} message="{1}">{2}{3}</{0}>)", element,
+                         escaped_for_markup(test.summary),
+                         xml_lines(verdict.failures(test.source.empty() ? test.name : test.source)),
+                         xml_lines(verdict.unexamined, "not examined: "));
     xml += fmt::format("<system-out>{}\n{}</system-out></testcase>\n",
-                       escaped_for_xml(test.summary), xml_lines(verdict.examined));
+                       escaped_for_markup(test.summary), xml_lines(verdict.examined));
   }
   return xml + "</testsuite>\n";
 }

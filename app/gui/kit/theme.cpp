@@ -68,7 +68,7 @@ void load_fonts() {
 
 }  // namespace
 
-Colour Palette::of(Severity severity) const { return std::array{blue, amber, red}[raw(severity)]; }
+Colour Palette::of(Severity severity) const { return of(hue_of(severity)); }
 
 Colour Palette::of(Hue hue) const {
   return std::array{faint, blue, green, teal, violet, amber, red}[raw(hue)];

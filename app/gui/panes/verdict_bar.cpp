@@ -102,8 +102,7 @@ Box cut_verdict_bar(Box& box) {
 void draw_verdict_bar(UiHost& ui, Box bar, const StatedVerdict& stated, Document* document) {
   constexpr std::array glyphs{icon::check, icon::error, icon::warning};
   const Verdict& verdict = stated.verdict;
-  const Colour colour =
-      std::array{paint().green, paint().red, paint().amber}[raw(verdict.answer())];
+  const Colour colour = paint().of(hue_of(verdict.answer()));
   bar = draw_bar_ground(bar, colour, glyphs[raw(verdict.answer())]);
   if (Button{.label = "Details",
              .tooltip = "What failed, and what was and was not examined",

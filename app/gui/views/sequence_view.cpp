@@ -115,7 +115,7 @@ class SequenceView final : public View {
     const bool by_actors =
         traffic.between_nodes().empty() || (by_actors_ && !traffic.between_actors().empty());
     const auto transits = by_actors ? traffic.between_actors() : traffic.between_nodes();
-    const std::size_t current = current_rung(transits, document.cursor());
+    const std::size_t current = rung_at(transits, document.cursor());
     rows_.reveal(current, context.moment() * 2 + (by_actors ? 1 : 0));
 
     // Many names stand on two rows, each between its neighbours.
@@ -152,16 +152,6 @@ class SequenceView final : public View {
   }
 
  private:
-  /// The one that the current event is about, or else the latest to have started.
-  static std::size_t current_rung(std::span<const Transit> transits, Seq cursor) {
-    auto found =
-        std::ranges::find_if(transits, [&](const Transit& it) { return it.involves(cursor); });
-    if (found != transits.end()) return static_cast<std::size_t>(found - transits.begin());
-    found = std::ranges::upper_bound(transits, cursor, {},
-                                     [](const Transit& it) { return it.event->seq; });
-    return static_cast<std::size_t>(std::max<std::ptrdiff_t>(found - transits.begin(), 1) - 1);
-  }
-
   /// All of them if they have few parties, so that the lines stay put while scrolling.
   static std::span<const Transit> rail_makers(std::span<const Transit> transits, std::size_t first,
                                               std::size_t end) {

@@ -7,6 +7,7 @@
 #include "core/jobs/diagnosis/advice.h"
 #include "core/jobs/diagnosis/common_host.h"
 #include "core/jobs/hosts/host_rules.h"
+#include "core/rules/connection_summary.h"
 
 namespace fabscope::jobs {
 namespace {
@@ -114,6 +115,15 @@ std::string effects_of(const Episode& episode) {
   return parts.empty() ? "" : fmt::format("Followed by: {}.", fmt::join(parts, "; "));
 }
 
+void tell_of_hosts(const std::deque<Episode>& episodes, TrafficSink& sink) {
+  for (const Episode& episode : episodes)
+    for (const Incident* incident : episode.incidents)
+      sink.on_trouble(
+          {incident->evidence.seq, incident->host, incident->peer,
+           episode.is_long_before ? Severity::warning : rules_for(*incident).failure->severity,
+           incident->stage >= Stage::flush && episode.cause != nullptr});
+}
+
 class JobRules final : public Judge {
  public:
   explicit JobRules(const Court& court) : Judge(court), snapshots_(facts<Snapshots>()) {
@@ -140,6 +150,7 @@ class JobRules final : public Judge {
     const std::optional<CommonHost> common = find_common_host(episodes);
     if (common) common_host_ = common->name;
     for (const Episode& episode : episodes) report_episode(episode, job);
+    if (TrafficSink* sink = traffic_sink()) tell_of_hosts(episodes, *sink);
     if (common)
       tell(*rules_for(*common->first).common_host, *common->first, common->message, {},
            common->name);

@@ -45,6 +45,8 @@ struct ObservedEndpoint {
   [[nodiscard]] ConnectionSummary summary(ObjectId peer_queue_pair) const;
   /// Counts a request.
   void count(const ObservedPacket& seen, bool resent);
+  void count_response(const ObservedPacket& seen);
+  void add_latency(Seq answer, Time latency);
 };
 
 /// Makes an episode's evidence reach to a later packet, if that is in the same file.

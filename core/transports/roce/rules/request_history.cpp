@@ -115,7 +115,7 @@ void RequestHistory::time_answer(const ObservedPacket& response) {
   if (sent == nullptr || sent->answered) return;
   sent->answered = true;
   if (!sent->resent && response.time >= sent->time)
-    endpoint_.traffic.add_latency(response.time - sent->time);
+    endpoint_.add_latency(response.evidence.seq, response.time - sent->time);
 }
 
 void RequestHistory::check_segmentation(const ObservedPacket& seen, bool in_sequence) {

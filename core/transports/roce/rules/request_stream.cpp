@@ -123,7 +123,7 @@ void RequestStream::on_response(const ObservedPacket& seen) {
   const Packet& packet = seen.packet;
   const std::uint32_t syndrome = packet.syndrome();
   if (!started_ || dead_ || packet.has_reserved_syndrome() || packet.psn - oldest_ < 0) return;
-  endpoint_.traffic.note_time(seen.time);
+  endpoint_.count_response(seen);
   measure_reads(packet);
   const Psn end = packet.acknowledged_end();
   // A requester takes no notice of a response that fits none of its requests.

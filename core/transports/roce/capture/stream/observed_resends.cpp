@@ -220,7 +220,7 @@ void ObservedStream::report_episode(ResendEpisode& episode) {
                                ? tries_->first_latency()
                                : std::nullopt;
       latency && episode.cause == Cause::timeout) {
-    endpoint_.traffic.add_latency(*latency);
+    endpoint_.add_latency(tries_->first_answer(), *latency);
     episode.blame = endpoint_.user;
     episode.report(endpoint_,
                    fmt::format("; nothing was lost: the first answer took {}, and the timeout is "

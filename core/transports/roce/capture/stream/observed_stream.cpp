@@ -234,7 +234,7 @@ void ObservedStream::on_response(const ObservedPacket& seen) {
       syndrome <= aeth::sequence_nak)
     return;
   answer_file_ = seen.evidence.file;
-  endpoint_.traffic.note_time(seen.time);
+  endpoint_.count_response(seen);
   measure_reads(packet);
   uncover_gap(seen);
   if (packet.info.verb == Verb::read_response) history_.check_overlap(seen);

@@ -37,7 +37,10 @@ void Tries::on_response(const ObservedPacket& seen, bool is_progress) {
     first_latency_ = *first_answer_ - first_;
     first_answer_.reset();
   }
-  if (!ever_answered_ && timed_out()) first_answer_ = seen.time;
+  if (!ever_answered_ && timed_out()) {
+    first_answer_ = seen.time;
+    first_answer_seq_ = seen.evidence.seq;
+  }
   ever_answered_ = latest_answered_ = true;
 }
 

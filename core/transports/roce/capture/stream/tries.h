@@ -40,6 +40,7 @@ class Tries {
   [[nodiscard]] bool awaits_second_answer(Time now) const;
   /// How long the answer to the first transmission took, if a second has shown that it was that.
   [[nodiscard]] std::optional<Time> first_latency() const { return first_latency_; }
+  [[nodiscard]] Seq first_answer() const { return first_answer_seq_; }
 
  private:
   Psn psn_;
@@ -57,6 +58,7 @@ class Tries {
   Time longest_timeout_{};
   std::optional<Time> first_answer_;  ///< Until the second has come, or is overdue.
   std::optional<Time> first_latency_;
+  Seq first_answer_seq_ = Seq::none;
 };
 
 /// Whether that is, within a tap's view of it, one of the usual ACK timeouts.
