@@ -25,6 +25,7 @@ constexpr auto shortcut_table = std::to_array<Shortcut>({
     {Command::previous_bookmark, "Shift+M", "Previous bookmark"},
     {Command::go_to, "G, Ctrl+G", "Go to an event or time"},
     {Command::go_back, "Backspace", "Back from a jump"},
+    {Command::explain, "Enter", "The view that suits the event"},
     {Command::filter, "Ctrl+F", "Edit the filter"},
     {Command::bookmark, "B", "Bookmark with a note"},
     {Command::copy, "Ctrl+C", "Copy the event"},

@@ -41,6 +41,7 @@ enum class Command : std::uint8_t {
   previous_bookmark,
   go_to,
   go_back,
+  explain,
   filter,
   bookmark,
   copy,

@@ -37,6 +37,25 @@ void PaneContext::go_to(Seq seq) const {
   });
 }
 
+void PaneContext::explain(Seq seq) const {
+  go_to(seq);
+  ui.perform(Command::explain);
+}
+
+void PaneContext::follow(const ConnectionRow& row, Seq seq) const {
+  ui.set_filter(row.connection.filter);
+  if (seq != Seq::none) go_to(seq);
+  ui.perform(Command::graphs);
+}
+
+void PaneContext::offer_slowest_answer(Box& box, const TrafficSum& sum) const {
+  if (sum.slowest_answer != Seq::none &&
+      Button{icon::wait, "Slowest ACK: " + short_time(sum.slowest_latency),
+             "Go to event " + grouped(raw(sum.slowest_answer))}
+          .put(box, Align::right))
+    explain(sum.slowest_answer);
+}
+
 void PaneContext::link_event(const Box& box, Seq seq) const {
   if (is_clicked(box)) go_to(seq);
   if (is_right_clicked(box)) ui.show_menu(event_menu(seq));
@@ -60,6 +79,11 @@ std::vector<MenuItem> PaneContext::event_menu(Seq seq) const {
   const auto transit =
       std::ranges::find(transits, seq, [](const Transit& it) { return it.event->seq; });
   if (transit != transits.end()) items = transit_menu(*transit);
+  if (const auto& survey = document.survey())
+    if (const std::optional<std::size_t> place = survey->connection_at(seq))
+      items.push_back(
+          {"Follow this connection",
+           [*this, followed = survey->connections.rows[*place], seq] { follow(followed, seq); }});
   items.push_back({"Copy", [*this, text = line_of(*row)] { ui.copy(text); }, "Ctrl+C"});
   items.push_back(
       {"Bookmark", [*this, seq] { ui.show_dialog(make_bookmark_dialog(document, seq)); }, "B"});

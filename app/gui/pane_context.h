@@ -3,6 +3,7 @@
 #include "app/gui/commands.h"
 #include "app/gui/kit/widgets.h"
 #include "app/gui/model/document.h"
+#include "replay/survey/plot.h"
 #include "replay/survey/transit_text.h"
 #include "replay/survey/units.h"
 
@@ -64,6 +65,10 @@ struct PaneContext {
   [[nodiscard]] std::uint64_t focus() const { return moment() * 31 + raw(document.selected); }
 
   void go_to(Seq seq) const;
+  /// Goes there, in the view that shows it best.
+  void explain(Seq seq) const;
+  /// Filters by the connection, and shows that event of it in the graphs.
+  void follow(const ConnectionRow& row, Seq seq) const;
   /// A click on the box goes to the event, and a right click offers more.
   void link_event(const Box& box, Seq seq) const;
   /// A click on the box selects the object, and a right click offers more.
@@ -77,6 +82,8 @@ struct PaneContext {
 
   /// A button that looks for a failure with the scenario's suggested setting, if it has one.
   void offer_suggestion(Box& box) const;
+  /// A button at the right that leads to it, if there is one.
+  void offer_slowest_answer(Box& box, const TrafficSum& sum) const;
 
   [[nodiscard]] std::vector<MenuItem> event_menu(Seq seq) const;
   /// To drop or corrupt it, if it is in flight.

@@ -13,7 +13,7 @@ namespace fabscope::gui {
 enum class Room : std::uint8_t {
   usual,
   wide,  ///< It has no finding's banner above it, and the inspector is folded away.
-  whole  ///< So is the list of events.
+  whole  ///< So are the sidebar and the list of events.
 };
 
 struct ViewInfo {

@@ -147,7 +147,7 @@ std::vector<double> Graph::ticks(double most_count) const {
 std::vector<Graph> graphs_of(const Plot& plot, const Survey& survey) {
   std::vector<Graph> graphs{throughput_graph(plot), latency_graph(plot), resend_graph(plot),
                             ring_graph(plot)};
-  if (const std::optional<std::size_t> row = plot.request.connection)
+  if (const std::optional<std::size_t> row = plot.connection)
     for (const std::size_t requester : {0U, 1U})
       graphs.push_back(
           number_graph(plot, survey, survey.connections.rows[*row].connection, requester));

@@ -59,6 +59,9 @@ class Plotter {
 
   Plot run() && {
     choose_tracks();
+    if (const std::vector<std::size_t> rows = plot_.listed_connections(); !rows.empty())
+      plot_.connection =
+          std::ranges::count(rows, request_.connection) == 0 ? rows[0] : request_.connection;
     // The level of a ring is the sum of all its moves so far.
     const TimeRange wanted{plot_.has_rings ? -max_time : request_.range.from, request_.range.to};
     for_each_sample(wanted, [this](const Sample& sample) {
@@ -147,8 +150,8 @@ class Plotter {
     add_packet(plot_.total, sample);
     if (sample.type == Sample::Type::answer && sample.amount != Sample::no_latency)
       latencies_[index].push_back(static_cast<float>(sample.amount));
-    if (request_.connection && sample.track != Sample::no_track &&
-        survey_.tracks[sample.track].connection == request_.connection)
+    if (plot_.connection && sample.track != Sample::no_track &&
+        survey_.tracks[sample.track].connection == plot_.connection)
       add_number(column, sample);
   }
 

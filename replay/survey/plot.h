@@ -38,8 +38,10 @@ struct PlotRequest {
   TimeRange range;
   std::size_t column_count = 1;
   std::shared_ptr<const EventSet> listed;  ///< Null for all events.
-  std::optional<std::size_t> connection;   ///< The row of the one whose PSNs are wanted.
-  ObjectId ring = ObjectId::none;          ///< None for all rings together.
+  /// The row of the one whose PSNs are wanted. If it is not listed, the worst that is takes its
+  /// place.
+  std::optional<std::size_t> connection;
+  ObjectId ring = ObjectId::none;  ///< None for all rings together.
 
   bool operator==(const PlotRequest&) const = default;
 };
@@ -63,6 +65,7 @@ struct Plot {
   std::vector<Column> columns;
   TrafficSum total;
   bool has_rings = false;
+  std::optional<std::size_t> connection;  ///< Whose PSNs the columns have.
   /// For each row of the table, whether one of its packets is listed, at any time.
   std::vector<bool> has_connection;
 

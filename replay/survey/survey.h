@@ -6,16 +6,9 @@
 #include "replay/run/record.h"
 #include "replay/survey/connections.h"
 #include "replay/survey/sample_log.h"
+#include "replay/survey/time_range.h"
 
 namespace fabscope {
-
-struct TimeRange {
-  Time from{};
-  Time to{};
-
-  void include(Time time) { *this = {std::min(from, time), std::max(to, time)}; }
-  bool operator==(const TimeRange&) const = default;
-};
 
 /// Some of a trace's events, at a bit each.
 class EventSet {

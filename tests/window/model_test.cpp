@@ -3,7 +3,7 @@
 #include "app/gui/model/capture/psn_flows.h"
 #include "app/gui/model/comparison.h"
 #include "app/gui/model/completion.h"
-#include "app/gui/model/overview.h"
+#include "app/gui/model/timeline_columns.h"
 #include "app/gui/pane_context.h"
 #include "core/trace/describe.h"
 #include "replay/survey/places.h"
@@ -103,7 +103,7 @@ TEST_F(Documents, EveryFindingIsOnTheTimelineAtAnyZoom) {
   const auto findings = document->source().findings();
   ASSERT_GE(findings.size(), 2);
   const Time time = document->source().event_at(findings[0].seq)->time;
-  gui::Overview overview;
+  gui::TimelineColumns overview;
   for (const Time reach : {Time(5), Time(1ms), Time(4h)}) {
     EXPECT_FALSE(overview.update(*document, time - reach, time + reach, 101, {}));
     std::uint64_t count = 0;

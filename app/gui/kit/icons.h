@@ -14,6 +14,8 @@ inline constexpr std::string_view columns = "\uf0db";
 inline constexpr std::string_view search = "\uf002";
 inline constexpr std::string_view hidden = "\uf070";
 inline constexpr std::string_view add = "\uf067";
+inline constexpr std::string_view gauge = "\uf0e4";
+inline constexpr std::string_view graphs = "\uf1fe";
 inline constexpr std::string_view open = "\uf07c";
 inline constexpr std::string_view save = "\uf0c7";
 inline constexpr std::string_view play = "\uf04b";
@@ -74,12 +76,12 @@ inline constexpr std::string_view edit = "\uf040";
 
 /// Only these are loaded.
 inline constexpr std::array all{
-    code,       edit,     open,     save,    play,  pause, step_back, step,     stop,     bug,
-    filter,     bookmark, help,     theme,   home,  close, left,      right,    up,       down,
-    folded,     unfolded, warning,  error,   note,  lock,  fault,     fork,     campaign, hand,
-    breakpoint, node,     device,   message, again, pin,   file,      folder,   recent,   unchecked,
-    checked,    menu,     ring,     pair,    map,   calls, chart,     sequence, block,    wait,
-    plug,       fit,      callback, thread,  share, dot,   check,     list,     tree,     tiles,
-    columns,    search,   hidden,   add};
+    gauge,    graphs,    code,       edit,     open,     save,    play,  pause, step_back, step,
+    stop,     bug,       filter,     bookmark, help,     theme,   home,  close, left,      right,
+    up,       down,      folded,     unfolded, warning,  error,   note,  lock,  fault,     fork,
+    campaign, hand,      breakpoint, node,     device,   message, again, pin,   file,      folder,
+    recent,   unchecked, checked,    menu,     ring,     pair,    map,   calls, chart,     sequence,
+    block,    wait,      plug,       fit,      callback, thread,  share, dot,   check,     list,
+    tree,     tiles,     columns,    search,   hidden,   add};
 
 }  // namespace fabscope::gui::icon

@@ -97,6 +97,7 @@ void apply_look(const Look& look, bool reloads_fonts) {
   style.WindowBorderSize = style.ChildBorderSize = 0;
   style.ScrollbarSize = em(0.75F);
   style.ScrollbarRounding = em(0.4F);
+  style.CellPadding = {em(0.3F), 0};
   style.GrabMinSize = em(1.5F);
   const auto set = [&](Colour colour, std::initializer_list<ImGuiCol> parts) {
     for (const ImGuiCol part : parts) style.Colors[part] = ImGui::ColorConvertU32ToFloat4(colour);
@@ -104,6 +105,9 @@ void apply_look(const Look& look, bool reloads_fonts) {
   set(0, {ImGuiCol_WindowBg, ImGuiCol_ChildBg, ImGuiCol_ScrollbarBg, ImGuiCol_FrameBg});
   set(paint().line, {ImGuiCol_ScrollbarGrab});
   set(paint().text, {ImGuiCol_Text});
+  set(paint().card, {ImGuiCol_TableHeaderBg});
+  set(paint().line, {ImGuiCol_HeaderHovered, ImGuiCol_HeaderActive, ImGuiCol_TableBorderLight,
+                     ImGuiCol_TableBorderStrong});
   set(paint().faint,
       {ImGuiCol_TextDisabled, ImGuiCol_ScrollbarGrabHovered, ImGuiCol_ScrollbarGrabActive});
   set(faded(paint().blue, 0.35F), {ImGuiCol_TextSelectedBg});

@@ -58,17 +58,50 @@ void TimeAxis::reveal(Time time, std::uint64_t moment) {
   keep_in_range();
 }
 
-bool TimeAxis::interact(const char* id, const Box& box) {
+bool TimeAxis::interact(const char* id, const Box& box, std::optional<TimeRange>* measured) {
   constexpr double factor_of_a_notch = 0.7;
   box_ = box;
   if (const float turn = wheel_over(box); turn != 0)
     zoom(std::pow(factor_of_a_notch, turn), time_at(pointer().x));
   if (is_hovered(box)) pan(-0.1 * ImGui::GetIO().MouseWheelH);
   const bool held = is_dragged(id, box);
-  if (held && !was_held_) has_moved_ = false;
+  if (held && !was_held_) {
+    has_moved_ = false;
+    grip_ = time_at(pointer().x);
+  }
   has_moved_ = has_moved_ || (held && ImGui::IsMouseDragging(ImGuiMouseButton_Left));
-  if (held && has_moved_ && !box.is_empty()) pan(-ImGui::GetIO().MouseDelta.x / box.width());
+  if (held && has_moved_ && measured != nullptr) {
+    const Time end = time_at(pointer().x);
+    *measured = TimeRange{std::min(grip_, end), std::max(grip_, end)};
+  } else if (!box.is_empty() &&
+             ((held && has_moved_) ||
+              (is_hovered(box) && ImGui::IsMouseDown(ImGuiMouseButton_Middle)))) {
+    pan(-ImGui::GetIO().MouseDelta.x / box.width());
+  }
   return std::exchange(was_held_, held) && !held && !has_moved_;
+}
+
+std::optional<TimeRange> TimeAxis::zoomed_range() const {
+  return is_fitted_ ? std::nullopt : std::optional(TimeRange{start_, end()});
+}
+
+void TimeAxis::share(std::optional<TimeRange>& common) {
+  if (zoomed_range() != shared_) {
+    common = zoomed_range();
+    frame().wants_another = true;
+  } else if (common != shared_) {
+    is_fitted_ = !common;
+    if (common) std::tie(start_, span_) = std::pair(common->from, in_ns(common->to - common->from));
+    keep_in_range();
+  }
+  shared_ = zoomed_range();
+}
+
+void TimeAxis::draw_range(const std::optional<TimeRange>& range, const Box& box) const {
+  if (!range) return;
+  const Box band =
+      Box{x_of(range->from), box.top, x_of(range->to) + stroke(), box.bottom}.within(box);
+  if (!band.is_empty()) fill(band, faded(paint().blue, 0.16F));
 }
 
 float TimeAxis::x_of(Time time) const {

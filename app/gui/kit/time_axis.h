@@ -1,6 +1,7 @@
 #pragma once
 
 #include "app/gui/kit/widgets.h"
+#include "replay/survey/time_range.h"
 
 namespace fabscope::gui {
 
@@ -22,8 +23,11 @@ class TimeAxis {
   void reveal(Time time, std::uint64_t moment);
 
   /// Takes the box for this frame, with the wheel and drags in it. Returns true after a click that
-  /// was no drag.
-  bool interact(const char* id, const Box& box);
+  /// was no drag. With `measured`, a drag sets that, and only the middle button pans.
+  bool interact(const char* id, const Box& box, std::optional<TimeRange>* measured = nullptr);
+  /// Keeps it in step with other axes, once in a frame. Nothing stands for the whole extent.
+  void share(std::optional<TimeRange>& common);
+  void draw_range(const std::optional<TimeRange>& range, const Box& box) const;
   /// Ticks and their times in `ruler`, and lines across the box.
   void draw_ruler(const Box& ruler) const;
 
@@ -35,6 +39,7 @@ class TimeAxis {
 
  private:
   void keep_in_range();
+  [[nodiscard]] std::optional<TimeRange> zoomed_range() const;
 
   Box box_;
   Time first_{};
@@ -46,6 +51,8 @@ class TimeAxis {
   std::optional<std::uint64_t> moment_;
   bool was_held_ = false;
   bool has_moved_ = false;
+  Time grip_{};  ///< Where a drag began.
+  std::optional<TimeRange> shared_;
 };
 
 }  // namespace fabscope::gui

@@ -53,6 +53,7 @@ class Scroll : Immovable {
   ~Scroll() override;
 
   [[nodiscard]] float width() const { return width_; }
+  [[nodiscard]] float height() const { return height_; }
   Box next(float height);
   void add_wrapped(std::string_view text, const Ink& ink = {});
   void add_heading(std::string_view text);

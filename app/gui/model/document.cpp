@@ -8,6 +8,7 @@
 
 #include "core/scenario/hosted_commands.h"
 #include "core/trace/describe.h"
+#include "replay/survey/units.h"
 
 namespace fabscope::gui {
 
@@ -62,7 +63,7 @@ std::optional<std::uint64_t> Document::origin(const Object& object, std::string_
 }
 
 Fields Document::fields_of(const Event& event, const State& state) {
-  return fabscope::fields_of(event, state, registry.layouts());
+  return fabscope::fields_of(timing_.timed(event), state, registry.layouts());
 }
 
 void Document::show(Seq seq) {
@@ -101,7 +102,30 @@ void Document::note_involved() {
 }
 
 void Document::set_filter(Filter filter) {
-  listing_ = Listing(*source_, registry.layouts(), std::move(filter));
+  listing_ = Listing(*source_, registry.layouts(), std::move(filter), survey_);
+  ++filter_count_;
+}
+
+Document::Listed& Document::listed() {
+  const std::tuple key{filter_count_, source_->findings_version(), source_->last(),
+                       listing_.searched()};
+  if (key == listed_.key) return listed_;
+  listed_ = {key, listed_.version + 1};
+  for (const Finding& finding : source_->findings())
+    if (listing_.filter().empty() || listing_.has(finding.seq))
+      listed_.findings.push_back(&finding);
+  return listed_;
+}
+
+std::string Document::listed_findings_text() {
+  const std::size_t count = source_->findings().size();
+  return (listed_findings().size() == count ? "" : grouped(listed_findings().size()) + " of ") +
+         grouped(count);
+}
+
+std::shared_ptr<const EventSet> Document::listed_events() {
+  if (!listed().events) listed_.events = listing_.as_set();
+  return listed_.events;
 }
 
 std::filesystem::path Document::bookmark_file() const {
@@ -150,6 +174,7 @@ void Document::adopt(std::shared_ptr<LiveRun> run, Seq seq) {
   history_.reset();
   origins_.clear();
   jumps_.clear();
+  range.reset();
   saved_copy_.clear();
   told_ = Seq::none;
   bookmarks_.erase(bookmarks_.upper_bound(seq), bookmarks_.end());
@@ -234,9 +259,8 @@ bool Document::judge(Deadline deadline) {
   // The first frame has the processor to itself.
   if (!std::exchange(has_had_a_frame_, true) && !may_wait) return true;
   if (!judging_)
-    judging_ =
-        start_judging(registry, source_->path(), opened_.file,
-                      live_ || opened_.is_import ? FindingsFrom::capture : FindingsFrom::rules);
+    judging_ = start_judging(registry, {source_->path(), opened_.file, live_ != nullptr,
+                                        std::exchange(opened_.import, nullptr)});
   if (std::optional<Judgement> judgement = judging_->take(may_wait ? deadline : Deadline::in({})))
     take_in(std::move(*judgement));
   return true;
@@ -245,6 +269,9 @@ bool Document::judge(Deadline deadline) {
 void Document::take_in(Judgement judgement) {
   judging_.reset();
   verdict_ = std::move(judgement.stated);
+  survey_ = std::move(judgement.survey);
+  timing_ = PacketTiming(survey_);
+  if (listing_.filter().needs_timing()) set_filter(listing_.filter());
   if (judgement.last == Seq::none) return;
   const bool follows_verdict = is_at_telling_event() && !playback.follows_end;
   unlisted_finding_count_ = judgement.unlisted_count;
@@ -261,6 +288,8 @@ void Document::take_in(Judgement judgement) {
 void Document::forget_verdict() {
   judging_.reset();
   verdict_.reset();
+  survey_.reset();
+  timing_ = PacketTiming();
   unlisted_finding_count_ = 0;
 }
 

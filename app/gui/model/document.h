@@ -43,6 +43,7 @@ class Document : Immovable {
   ObjectId selected = ObjectId::none;
   std::optional<Peek> peek;
   std::optional<TimeRange> range;  ///< What has been measured by dragging.
+  std::optional<TimeRange> zoom;   ///< What the graphs and the timeline show, unless that is all.
   Playback playback;
   std::string remark;  ///< On what has just happened, for the window to show and clear.
   bool has_unsaved_work = false;
@@ -55,10 +56,20 @@ class Document : Immovable {
   [[nodiscard]] std::string warning() const;
   /// Null until a live run has ended, or the capture has been judged.
   [[nodiscard]] const StatedVerdict* verdict() const { return verdict_ ? &*verdict_ : nullptr; }
+  /// Null until there is a verdict, and if the trace cannot be checked.
+  [[nodiscard]] const std::shared_ptr<const Survey>& survey() const { return survey_; }
   /// False if there is more to the trace than can be read, or it is damaged.
   [[nodiscard]] bool is_whole() const { return source_->is_whole() && opened_.is_read_whole; }
   [[nodiscard]] Source& source() const { return *source_; }
   [[nodiscard]] Listing& listing() { return listing_; }
+  /// It changes when the events or findings that the filter lists do, which ends what these lend.
+  [[nodiscard]] std::uint64_t listed_version() { return listed().version; }
+  /// Those whose events the filter lists.
+  [[nodiscard]] std::span<const Finding* const> listed_findings() { return listed().findings; }
+  /// "12", or "3 of 12".
+  [[nodiscard]] std::string listed_findings_text();
+  /// Null without a filter.
+  [[nodiscard]] std::shared_ptr<const EventSet> listed_events();
   [[nodiscard]] StatePaths& state_paths() { return state_paths_; }
   [[nodiscard]] LinkTotals& link_totals() { return link_totals_; }
   /// Null unless a scenario runs in this window.
@@ -144,6 +155,14 @@ class Document : Immovable {
  private:
   using Test = std::function<bool(const Event&)>;
 
+  struct Listed {
+    std::tuple<std::uint64_t, std::uint64_t, Seq, Seq> key;
+    std::uint64_t version = 0;
+    std::vector<const Finding*> findings;
+    std::shared_ptr<const EventSet> events;  ///< Once they have been asked for.
+  };
+
+  Listed& listed();
   void show(Seq seq);
   void note_involved();
   void start_move(std::string label, std::function<bool(Progress&)> piece) {
@@ -169,12 +188,16 @@ class Document : Immovable {
   std::unique_ptr<Source> source_;
   bool is_hosted_;
   Listing listing_;
+  std::uint64_t filter_count_ = 1;
+  Listed listed_;
   StatePaths state_paths_;
   LinkTotals link_totals_;
   std::uint64_t generation_ = 0;
 
   std::unique_ptr<BackgroundJob<Judgement>> judging_;
   std::optional<StatedVerdict> verdict_;
+  std::shared_ptr<const Survey> survey_;
+  PacketTiming timing_;
   std::size_t unlisted_finding_count_ = 0;
   bool has_just_grown_ = false;  ///< It is judged once its writer pauses.
   bool has_had_a_frame_ = false;

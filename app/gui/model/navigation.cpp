@@ -69,10 +69,16 @@ void Document::step(std::int64_t rows) {
 }
 
 void Document::go_to_finding(bool forwards) {
-  const auto found =
-      forwards ? source_->findings(cursor() + 1) : source_->findings(Seq::none, cursor() - 1);
-  if (!found.empty()) {
-    move_to((forwards ? found.front() : found.back()).seq);
+  const std::span<const Finding* const> listed = listed_findings();
+  const auto later =
+      std::ranges::lower_bound(listed, forwards ? cursor() + 1 : cursor(), {}, &Finding::seq);
+  const bool has_unlisted =
+      !(forwards ? source_->findings(cursor() + 1) : source_->findings(Seq::none, cursor() - 1))
+           .empty();
+  if (later != (forwards ? listed.end() : listed.begin())) {
+    move_to(later[forwards ? 0 : -1]->seq);
+  } else if (has_unlisted) {
+    remark = fmt::format("The filter hides the {} findings", forwards ? "later" : "earlier");
   } else if (forwards && can_grow()) {
     start_move("Running to the next finding",
                [this, known = live_->run().findings().size()](Progress& /*progress*/) {

@@ -83,15 +83,14 @@ struct Opening::Work final : EventSink {
     opened.folder = std::make_shared<TemporaryFolder>();
     opened.capture = opened.folder->path() / "imported.fabcap";
     CaptureWriter writer(opened.capture, Overwrite::refuse, {}, registry.layouts());
-    FindingCollector collector(&writer);
-    Checker judges(registry.rule_sets(), collector);
-    checker = &judges;
-    const ImportReport report = import_inputs(inputs, {}, registry, *this, writer.metadata);
+    Surveyor surveyor(registry, &writer);
+    checker = &surveyor;
+    const ImportReport report =
+        import_inputs(inputs, {}, registry, *this, writer.metadata, Ahead::on_another_thread);
     checker = nullptr;
-    judges.finish();
-    writer.finish(report.verdict(collector.findings, registry));
+    opened.import = std::make_shared<const Surveyed>(surveyor.finish());
+    writer.finish(report.verdict(opened.import->findings, registry));
     opened.warning = fmt::to_string(fmt::join(report.warnings, "; "));
-    opened.is_import = true;
     opened.is_read_whole = report.reading().passed();
   }
 
@@ -105,7 +104,7 @@ struct Opening::Work final : EventSink {
   const IfEmpty if_empty;
   RunConfig variation;
   Opened opened;
-  Checker* checker = nullptr;
+  EventSink* checker = nullptr;
   std::atomic<bool> cancelled = false;
   std::atomic<std::uint64_t> event_count = 0;
   std::atomic<bool> awaits_writer = false;

@@ -7,6 +7,7 @@
 #include "core/scenario/registry.h"
 #include "replay/io/files.h"
 #include "replay/store/metadata.h"
+#include "replay/survey/survey.h"
 
 namespace fabscope::gui {
 
@@ -17,9 +18,9 @@ struct Opened {
   std::shared_ptr<TemporaryFolder> folder;  ///< Holds the capture, unless that is the file itself.
   std::optional<RunConfig> config;
   std::string warning;
-  bool is_import = false;
-  bool is_read_whole = true;      ///< False for an import whose file breaks off.
-  std::uint64_t search_seed = 1;  ///< The first that a search of its schedules tries.
+  std::shared_ptr<const Surveyed> import;  ///< What importing it has found. Null for a capture.
+  bool is_read_whole = true;               ///< False for an import whose file breaks off.
+  std::uint64_t search_seed = 1;           ///< The first that a search of its schedules tries.
 };
 
 /// Recognises a file, and imports it if need be, on a thread of its own. Dropping it cancels that.

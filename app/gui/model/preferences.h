@@ -26,7 +26,7 @@ struct Preferences {
   float list_height = 0;
   float timeline_height = 6;
   /// For each `Room` that a view may ask for.
-  std::array<ShownPanes, 3> panes{{{}, {.inspector = false}, {.list = false, .inspector = false}}};
+  std::array<ShownPanes, 3> panes{{{}, {.inspector = false}, {false, false, false}}};
   std::vector<std::string> recent_files;  ///< The latest first.
 
   /// `$XDG_STATE_HOME/fabscope` or `~/.local/state/fabscope`; empty if there is no home.

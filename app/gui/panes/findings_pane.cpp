@@ -15,6 +15,7 @@ std::span<const Unmet> unmet_of(const Document& document) {
 }
 
 std::string_view why_no_findings(const Document& document) {
+  if (!document.source().findings().empty()) return "The filter hides them all.";
   if (document.verdict() == nullptr) return "None so far.";
   return document.verdict()->verdict.passed() ? "No rule has found anything."
                                               : "None in the part that was examined.";
@@ -52,12 +53,13 @@ void draw_finding_row(const PaneContext& context, const Box& row, const Finding&
 }  // namespace
 
 void FindingsPane::draw(const PaneContext& context, Box box) {
-  const auto titled = [](const std::string& title, std::size_t count) {
-    return count == 0 ? title : title + ' ' + grouped(count);
-  };
+  const std::size_t bookmark_count = context.document.bookmarks().size();
   const std::array tabs{
-      Tab{.label = titled("Findings", context.document.source().findings().size())},
-      Tab{icon::bookmark, titled("Bookmarks", context.document.bookmarks().size())}};
+      Tab{.label = context.document.source().findings().empty()
+                       ? "Findings"
+                       : "Findings " + context.document.listed_findings_text()},
+      Tab{icon::bookmark,
+          bookmark_count == 0 ? "Bookmarks" : "Bookmarks " + grouped(bookmark_count)}};
   Box heading = box.cut_top(em(1.6F));
   tab_ = put_tabs(heading, tabs, tab_);
   box.cut_top(em(0.2F));
@@ -73,8 +75,8 @@ float FindingsPane::wanted_height(const Document& document, std::size_t max_row_
 }
 
 void FindingsPane::draw_findings(const PaneContext& context, const Box& box) {
-  const Document& document = context.document;
-  const std::span<const Finding> findings = document.source().findings();
+  Document& document = context.document;
+  const std::span<const Finding* const> findings = document.listed_findings();
   const std::span<const Unmet> unmet = unmet_of(document);
   if (findings.empty() && unmet.empty()) {
     Box rest = box;
@@ -87,14 +89,14 @@ void FindingsPane::draw_findings(const PaneContext& context, const Box& box) {
   // Beside an error, a failed expectation is mostly its consequence.
   const bool unmet_lead = !unmet.empty() && document.verdict()->verdict.unexpected.empty();
   const std::size_t first_finding = unmet_lead ? unmet.size() : 0;
-  if (!document.findings_here().empty())
-    findings_.reveal(
-        first_finding + static_cast<std::size_t>(document.findings_here().data() - findings.data()),
-        context.moment());
+  if (const auto here = std::ranges::equal_range(findings, document.cursor(), {}, &Finding::seq);
+      !here.empty())
+    findings_.reveal(first_finding + static_cast<std::size_t>(here.begin() - findings.begin()),
+                     context.moment());
   findings_.draw("findings", box, unmet.size() + findings.size(), em(finding_row),
                  [&](std::uint64_t index, const Box& row) {
                    if (index >= first_finding && index - first_finding < findings.size())
-                     draw_finding_row(context, row, findings[index - first_finding]);
+                     draw_finding_row(context, row, *findings[index - first_finding]);
                    else
                      draw_unmet_row(context, row,
                                     unmet[unmet_lead ? index : index - findings.size()]);

@@ -25,7 +25,7 @@ constexpr auto kind_lanes =
 }  // namespace
 
 void Timeline::perform(Command command, const Event& current) {
-  const Time now = overview_.time_of(current);
+  const Time now = columns_.time_of(current);
   const bool is_in_sight = now >= axis_.start() && now <= axis_.end();
   const Time anchor = is_in_sight ? now : axis_.start() + (axis_.end() - axis_.start()) / 2;
   if (command == Command::zoom_in) axis_.zoom(0.4, anchor);
@@ -40,9 +40,9 @@ void Timeline::place_axis(const PaneContext& context) {
   const auto [first, last] = time_extent(source);
   const bool by_order = prefers_order_ || first == last;
   if (std::exchange(axis_.counts_events, by_order) != by_order) axis_.fit();
-  overview_.goes_by_order = by_order;
+  columns_.goes_by_order = by_order;
   axis_.set_extent(by_order ? Time(1) : first, by_order ? Time(raw(source.last())) : last);
-  axis_.reveal(overview_.time_of(context.document.event()), context.moment());
+  axis_.reveal(columns_.time_of(context.document.event()), context.moment());
 }
 
 void Timeline::draw_tools(Box box) {
@@ -61,19 +61,20 @@ void Timeline::draw(const PaneContext& context, Box box) {
   const Box ruler = box.cut_top(em(1.15F));
   Box marks = box.cut_top(em(1.3F));
   const bool clicked = axis_.interact("timeline", whole);
+  if (!axis_.counts_events) axis_.share(document.zoom);
   name_shape(Box(box).cut_bottom(stroke()), "timeline");
-  if (overview_.update(document, axis_.start(), axis_.end(), as_count(box.width()),
-                       Deadline::in(std::chrono::milliseconds(6))))
+  if (columns_.update(document, axis_.start(), axis_.end(), as_count(box.width()),
+                      Deadline::in(std::chrono::milliseconds(6))))
     frame().wants_another = true;
 
   draw_tools(names.cut_top(ruler.height()));
   draw_text(names.cut_top(marks.height()), "findings", caption_ink());
   std::uint32_t present = 0;
-  for (const Overview::Column& column : overview_.columns()) present |= column.kinds;
+  for (const TimelineColumns::Column& column : columns_.columns()) present |= column.kinds;
   std::vector<KindLane> lanes;
   std::ranges::copy_if(kind_lanes, std::back_inserter(lanes),
                        [&](const KindLane& it) { return (it.kinds & present) != 0; });
-  const bool has_own_lane = document.selected != ObjectId::none && overview_.is_exact();
+  const bool has_own_lane = document.selected != ObjectId::none && columns_.is_exact();
   const float height = std::floor(
       box.height() / as_float(std::max<std::size_t>(1, lanes.size() + (has_own_lane ? 1 : 0))));
   const auto draw_name = [&](std::string_view name, Colour colour) {
@@ -86,13 +87,14 @@ void Timeline::draw(const PaneContext& context, Box box) {
   for (const KindLane& lane : lanes) {
     draw_name(lane.name, paint().faint);
     draw_lane(box.cut_top(height), paint().of(lane.colour),
-              [&](const Overview::Column& it) { return (it.kinds & lane.kinds) != 0; });
+              [&](const TimelineColumns::Column& it) { return (it.kinds & lane.kinds) != 0; });
   }
   if (has_own_lane) {
     draw_name(document.history().name(document.selected), paint().text);
-    draw_lane(box.cut_top(height), paint().text, &Overview::Column::has_selected);
+    draw_lane(box.cut_top(height), paint().text, &TimelineColumns::Column::has_selected);
   }
-  if (const float x = std::round(axis_.x_of(overview_.time_of(document.event())));
+  if (!axis_.counts_events) axis_.draw_range(document.range, whole);
+  if (const float x = std::round(axis_.x_of(columns_.time_of(document.event())));
       x >= whole.left && x <= whole.right) {
     draw_line({x, marks.top}, {x, whole.bottom}, {paint().text, 1.5F});
     draw_arrowhead({x, marks.top + em(0.45F)}, {0, 1}, paint().text);
@@ -109,8 +111,8 @@ void Timeline::draw(const PaneContext& context, Box box) {
 }
 
 void Timeline::draw_lane(const Box& row, Colour colour,
-                         const std::function<bool(const Overview::Column&)>& is_busy) const {
-  const auto columns = overview_.columns();
+                         const std::function<bool(const TimelineColumns::Column&)>& is_busy) const {
+  const auto columns = columns_.columns();
   const Box band = row.inset(0, std::max(1.0F, std::round(row.height() * 0.16F)));
   for (std::size_t index = 1; index + 1 < columns.size(); ++index) {
     const std::size_t start = index;
@@ -123,7 +125,7 @@ void Timeline::draw_lane(const Box& row, Colour colour,
 }
 
 void Timeline::draw_marks(const PaneContext& context, const Box& row) const {
-  const auto columns = overview_.columns();
+  const auto columns = columns_.columns();
   const std::size_t reach = as_count(em(1.1F));
   for (std::size_t index = 1; index + 1 < columns.size(); ++index) {
     if ((columns[index].kinds & ~columns[index - 1].kinds & bits_of({Kind::fault})) != 0) {
@@ -147,7 +149,7 @@ void Timeline::draw_marks(const PaneContext& context, const Box& row) const {
   for (std::size_t index = 1; index + 1 < columns.size(); ++index) {
     if (columns[index].finding_count == 0) continue;
     const std::size_t start = index;
-    Overview::Column worst = columns[start];
+    TimelineColumns::Column worst = columns[start];
     std::uint64_t count = 0;
     for (; index < std::min(start + reach, columns.size() - 1); ++index) {
       count += columns[index].finding_count;
@@ -183,8 +185,8 @@ void Timeline::draw_marks(const PaneContext& context, const Box& row) const {
 }
 
 void Timeline::draw_beyond(const PaneContext& context, Box& row, bool is_before) const {
-  const Overview::Column& beyond =
-      is_before ? overview_.columns().front() : overview_.columns().back();
+  const TimelineColumns::Column& beyond =
+      is_before ? columns_.columns().front() : columns_.columns().back();
   if (beyond.finding_count == 0) return;
   const std::string text =
       fmt::format("{} {}", icon_of(beyond.severity), grouped(beyond.finding_count));
@@ -195,7 +197,7 @@ void Timeline::draw_beyond(const PaneContext& context, Box& row, bool is_before)
 }
 
 Seq Timeline::event_near(const Box& box, float x) const {
-  const auto columns = overview_.columns();
+  const auto columns = columns_.columns();
   const std::size_t place = as_count(x - box.left) + 1;
   for (std::size_t distance = 0; distance < columns.size(); ++distance)
     for (const std::size_t index : {place - distance, place + distance})

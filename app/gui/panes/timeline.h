@@ -1,7 +1,7 @@
 #pragma once
 
 #include "app/gui/kit/time_axis.h"
-#include "app/gui/model/overview.h"
+#include "app/gui/model/timeline_columns.h"
 #include "app/gui/pane_context.h"
 
 namespace fabscope::gui {
@@ -17,13 +17,13 @@ class Timeline {
   void place_axis(const PaneContext& context);
   void draw_tools(Box box);
   void draw_lane(const Box& row, Colour colour,
-                 const std::function<bool(const Overview::Column&)>& is_busy) const;
+                 const std::function<bool(const TimelineColumns::Column&)>& is_busy) const;
   void draw_marks(const PaneContext& context, const Box& row) const;
   void draw_beyond(const PaneContext& context, Box& row, bool is_before) const;
   [[nodiscard]] Seq event_near(const Box& box, float x) const;
 
   TimeAxis axis_;
-  Overview overview_;
+  TimelineColumns columns_;
   bool prefers_order_ = false;
 };
 

@@ -64,6 +64,7 @@ ViewPane::ViewPane()
 }
 
 Command ViewPane::most_telling(const Document& document) const {
+  const auto suits = [&](Command view) { return views_[index_of_view(view)]->suits(document); };
   const Event& event = document.event();
   const Object* object = document.state().find(event.object);
   Command wanted = Command::callbacks;
@@ -89,7 +90,11 @@ void ViewPane::follow(const PaneContext& context, ViewChoice& choice, bool leads
   if (before == context.moment()) return;
   for (std::size_t index = 0; index < views_.size(); ++index)
     suits_[index] = views_[index]->suits(document);
-  if (leads && !choice.is_users && (!before || !document.findings_here().empty()))
+  if (!leads || choice.is_users) return;
+  // What was not simulated is too much, or too little, to start at one event of it.
+  if (!document.source().metadata().config && document.is_at_telling_event())
+    choice.view = Command::overview;
+  else if (!before || !document.findings_here().empty())
     choice.view = most_telling(document);
 }
 
@@ -97,8 +102,8 @@ void ViewPane::draw_tabs(Box box, ViewChoice& choice) const {
   std::vector<Tab> tabs;
   tabs.reserve(view_table.size());
   for (const ViewInfo& view : view_table)
-    tabs.push_back(
-        {view.icon, std::string(view.title), tooltip_of(view.command), !suits(view.command)});
+    tabs.push_back({view.icon, std::string(view.title), tooltip_of(view.command),
+                    !suits_[index_of_view(view.command)]});
   const Command chosen = view_table[put_tabs(box, tabs, index_of_view(choice.view))].command;
   if (chosen != choice.view) choice = {chosen, true};
 }

@@ -20,11 +20,10 @@ class ViewPane {
   void follow(const PaneContext& context, ViewChoice& choice, bool leads);
   void draw_tabs(Box box, ViewChoice& choice) const;
   void draw(const PaneContext& context, Box box, const ViewChoice& choice);
+  /// The view that shows the current event best.
+  [[nodiscard]] Command most_telling(const Document& document) const;
 
  private:
-  [[nodiscard]] Command most_telling(const Document& document) const;
-  [[nodiscard]] bool suits(Command view) const { return suits_[index_of_view(view)]; }
-
   std::array<std::unique_ptr<View>, view_table.size()> views_;
   std::optional<std::uint64_t> moment_;
   std::array<bool, view_table.size()> suits_{};

@@ -3,11 +3,18 @@
 #include "app/gui/screens/dialogs.h"
 
 #include "app/gui/kit/text_field.h"
-#include "app/gui/model/overview.h"
+#include "app/gui/model/timeline_columns.h"
 #include "core/base/text.h"
 
 namespace fabscope::gui {
 namespace {
+
+std::optional<TextField::Mistake> mistake_in_break(std::string_view text,
+                                                   const Registry& registry) {
+  if (auto mistake = mistake_in_filter(text, registry)) return mistake;
+  if (!Filter::parse(text, registry.filter_scope()).needs_timing()) return std::nullopt;
+  return TextField::Mistake{0, "packets are timed only once the run has ended"};
+}
 
 bool draw_help_sheet(UiHost& /*ui*/, Box box) {
   draw_wrapped(box.cut_bottom(line_height() * 2),
@@ -121,7 +128,7 @@ Dialog make_break_dialog(Document& document) {
     if (draw_checkbox(box.cut_top(em(1.6F)), "At each finding", playback.breaks_on_finding))
       playback.breaks_on_finding = !playback.breaks_on_finding;
     draw_text(box.cut_top(em(1.5F)), "At each event that matches this filter:");
-    const auto mistake = mistake_in_filter(field.text(), registry);
+    const auto mistake = mistake_in_break(field.text(), registry);
     const bool entered = field.draw(
         "break", box.cut_top(em(1.8F)),
         {"Such as bth.psn == 12 && action == sent", icon::breakpoint, Face::mono,
@@ -129,7 +136,7 @@ Dialog make_break_dialog(Document& document) {
          mistake});
     const bool is_done = put_main_button(buttons, "Done", !mistake) || entered;
     if (is_done && mistake) field.focus();
-    if (!is_done || mistake_in_filter(field.text(), registry)) return false;
+    if (!is_done || mistake_in_break(field.text(), registry)) return false;
     playback.break_filter = Filter::parse(field.text(), registry.filter_scope());
     return true;
   };

@@ -126,6 +126,7 @@ void DocumentScreen::perform(Command command) {
     case Command::previous_bookmark: shown.go_to_bookmark(command == Command::next_bookmark); break;
     case Command::go_to: ui_.show_dialog(make_go_to_dialog(shown)); break;
     case Command::go_back: shown.go_back(); break;
+    case Command::explain: view_ = {sides_[active_]->views.most_telling(shown)}; break;
     case Command::filter: filter_.focus(); break;
     case Command::bookmark: ui_.show_dialog(make_bookmark_dialog(shown, shown.cursor())); break;
     case Command::copy: ui_.copy(text_of_event(shown)); break;

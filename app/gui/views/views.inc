@@ -1,5 +1,7 @@
 // The views, in the order of their tabs. The file of each defines `make_NAME_view()`.
 // A row has the name for `--view`, the tab's title, its `icon`, its key and its `Room`.
+FABSCOPE_VIEW(overview, "Overview", gauge, "0", whole)
+FABSCOPE_VIEW(graphs, "Graphs", graphs, "9", whole)
 FABSCOPE_VIEW(rings, "Rings", ring, "1", usual)
 FABSCOPE_VIEW(queues, "Queue pairs", pair, "2", usual)
 FABSCOPE_VIEW(mappings, "Mappings", map, "3", usual)

@@ -198,9 +198,7 @@ class Report : Immovable {
   }
 
   void add_graphs() {
-    const std::vector<std::size_t> rows = plot_.listed_connections();
-    const Plot fine = plot(survey_, {scope_.range, graph_column_count, scope_.listed,
-                                     rows.empty() ? std::nullopt : std::optional(rows[0])});
+    const Plot fine = plot(survey_, {scope_.range, graph_column_count, scope_.listed});
     const std::vector<Graph> graphs = graphs_of(fine, survey_);
     if (graphs.empty() || scope_.range.from == scope_.range.to) return;
     std::vector<std::string> parts = fine.total.describe(scope_.range.to - scope_.range.from);

@@ -1,10 +1,7 @@
 #pragma once
 
-#include <filesystem>
-
 #include "app/gui/model/background_job.h"
-#include "core/rules/verdict.h"
-#include "core/scenario/registry.h"
+#include "replay/survey/examination.h"
 
 namespace fabscope::gui {
 
@@ -13,6 +10,7 @@ struct StatedVerdict {
   Verdict verdict;
   std::string summary;
   std::string scenario;  ///< The name under which its failures cite lines.
+  std::optional<FirstCause> first_cause;
 };
 
 /// What `check` says about a capture.
@@ -21,17 +19,11 @@ struct Judgement {
   std::vector<Finding> findings;  ///< As many as are listed, in the order of `is_listed_before`.
   std::size_t unlisted_count = 0;
   Seq last = Seq::none;  ///< The last event that can be read.
+  std::shared_ptr<const Survey> survey;
 };
 
-enum class FindingsFrom : bool {
-  capture,  ///< It has just been recorded, under today's rules.
-  rules,    ///< Every event is read and judged again, which also brings any damage to light.
-};
-
-/// `name` is the file's as the user knows it. An error leaves the verdict inconclusive.
+/// An error leaves the verdict inconclusive, and gives no survey.
 [[nodiscard]] std::unique_ptr<BackgroundJob<Judgement>> start_judging(const Registry& registry,
-                                                                      std::filesystem::path capture,
-                                                                      std::string name,
-                                                                      FindingsFrom origin);
+                                                                      ExaminationRequest request);
 
 }  // namespace fabscope::gui

@@ -8,7 +8,7 @@
 namespace fabscope::gui {
 namespace {
 
-constexpr std::uint64_t events_in_word = 64;
+constexpr std::uint64_t events_in_word = EventSet::word_size;
 
 bool knows_objects_of(const State& state, const Event& event) {
   const auto knows = [&](ObjectId id) {
@@ -50,15 +50,16 @@ void Listing::search() {
   const Seq before = std::exchange(searched_, events.back().seq);
   if (state_.seq() != before) {
     // Catching up takes longer than a look at the events.
-    if (std::ranges::none_of(events,
-                             [this](const Event& it) { return filter_.may_match(it, layouts_); }))
+    if (std::ranges::none_of(events, [this](const Event& it) {
+          return filter_.may_match(timing_.timed(it), layouts_);
+        }))
       return;
     source_->fold_to(state_, before);
     if (state_.seq() != before) return;
   }
   for (const Event& event : events) {
     state_.apply(event);
-    if (!filter_.matches(event, state_, layouts_)) continue;
+    if (!filter_.matches(timing_.timed(event), state_, layouts_)) continue;
     words_.resize(raw(event.seq) / events_in_word + 1, {0, match_count_});
     words_.back().bits |= std::uint64_t{1} << raw(event.seq) % events_in_word;
     ++match_count_;
@@ -82,6 +83,18 @@ Seq Listing::seq_of(std::uint64_t row) const {
   for (std::uint64_t skipped = word->rows_before; skipped < row; ++skipped) bits &= bits - 1;
   return Seq{static_cast<std::uint64_t>(word - words_.begin()) * events_in_word +
              static_cast<unsigned>(std::countr_zero(bits))};
+}
+
+Seq Listing::first_in(Seq first, Seq last) const {
+  const Seq found = seq_of(rows_before(first));
+  return found <= last ? found : Seq::none;
+}
+
+std::shared_ptr<const EventSet> Listing::as_set() const {
+  if (filter_.empty()) return nullptr;
+  std::vector<std::uint64_t> bits(words_.size());
+  std::ranges::transform(words_, bits.begin(), &Word::bits);
+  return std::make_shared<const EventSet>(std::move(bits));
 }
 
 const Row* Listing::describe(Seq seq, const State& near, Deadline deadline) {

@@ -1,4 +1,4 @@
-#include "app/gui/model/overview.h"
+#include "app/gui/model/timeline_columns.h"
 
 #include <algorithm>
 
@@ -14,7 +14,7 @@ Time estimated_time(const Source::Summary& summary, Seq seq) {
 
 }  // namespace
 
-std::size_t Overview::place_of(Time time) const {
+std::size_t TimelineColumns::place_of(Time time) const {
   if (time < start_) return 0;
   if (time > end_) return columns_.size() - 1;
   const double share = static_cast<double>((time - start_).count()) /
@@ -23,25 +23,28 @@ std::size_t Overview::place_of(Time time) const {
                   1 + static_cast<std::size_t>(share * static_cast<double>(columns_.size() - 2)));
 }
 
-Source::Summary Overview::on_axis(Source::Summary summary) const {
+Source::Summary TimelineColumns::on_axis(Source::Summary summary) const {
   if (goes_by_order)
     summary = {summary.first, summary.last, Time(raw(summary.first)), Time(raw(summary.last)),
                summary.kinds};
   return summary;
 }
 
-void Overview::add(const Source::Summary& summary) {
+void TimelineColumns::add(const Listing& listing, const Source::Summary& summary) {
+  const Seq listed = listing.first_in(summary.first, summary.last);
+  if (listed == Seq::none) return;
   const std::size_t first = place_of(summary.start);
   const std::size_t last = place_of(summary.end);
   for (std::size_t index = first; index <= std::max(first, last); ++index) {
     columns_[index].kinds |= summary.kinds;
-    if (columns_[index].first == Seq::none) columns_[index].first = summary.first;
+    if (columns_[index].first == Seq::none) columns_[index].first = listed;
   }
 }
 
-void Overview::add_marks(const Document& document, const Source::Summary& batch,
-                         const std::function<Time(Seq)>& when) {
+void TimelineColumns::add_marks(Document& document, const Source::Summary& batch,
+                                const std::function<Time(Seq)>& when) {
   for (const Finding& finding : document.source().findings(batch.first, batch.last)) {
+    if (!document.listing().has(finding.seq)) continue;
     const std::size_t place = place_of(when(finding.seq));
     Column& column = columns_[place];
     // Before the stretch, the nearest is the last.
@@ -57,7 +60,8 @@ void Overview::add_marks(const Document& document, const Source::Summary& batch,
     columns_[place_of(when(mark->first))].bookmark = mark->first;
 }
 
-bool Overview::add_in_detail(Document& document, const Source::Summary& batch, Deadline deadline) {
+bool TimelineColumns::add_in_detail(Document& document, const Source::Summary& batch,
+                                    Deadline deadline) {
   constexpr std::uint64_t group_size = 32;
   auto sample = samples_.find(batch.first);
   const bool must_read = is_exact_ || sample == samples_.end();
@@ -67,7 +71,8 @@ bool Overview::add_in_detail(Document& document, const Source::Summary& batch, D
   if (must_read && !read) return false;
   if (is_exact_) {
     for (const Event& event : read->events()) {
-      add({event.seq, event.seq, time_of(event), time_of(event), 1U << raw(event.kind())});
+      add(document.listing(),
+          {event.seq, event.seq, time_of(event), time_of(event), 1U << raw(event.kind())});
       if (event.object == document.selected || event.thread == document.selected)
         columns_[place_of(time_of(event))].has_selected = document.selected != ObjectId::none;
     }
@@ -89,15 +94,15 @@ bool Overview::add_in_detail(Document& document, const Source::Summary& batch, D
     }
   }
   const std::vector<Source::Summary>& groups = sample->second;
-  for (const Source::Summary& group : groups) add(group);
+  for (const Source::Summary& group : groups) add(document.listing(), group);
   add_marks(document, batch, [&](Seq seq) {
     return estimated_time(*std::ranges::lower_bound(groups, seq, {}, &Source::Summary::last), seq);
   });
   return true;
 }
 
-bool Overview::update(Document& document, Time start, Time end, std::size_t count,
-                      Deadline deadline) {
+bool TimelineColumns::update(Document& document, Time start, Time end, std::size_t count,
+                             Deadline deadline) {
   constexpr std::uint64_t max_exact_events = 32'768;
   constexpr std::size_t max_exact_batches = 1024;
   constexpr std::size_t max_samples = 4096;
@@ -107,7 +112,7 @@ bool Overview::update(Document& document, Time start, Time end, std::size_t coun
                        end,
                        count,
                        source.last(),
-                       source.findings_version(),
+                       document.listed_version(),
                        document.bookmarks().size(),
                        document.selected};
   const bool is_new = generation_ != document.generation() || went_by_order_ != goes_by_order;
@@ -138,7 +143,7 @@ bool Overview::update(Document& document, Time start, Time end, std::size_t coun
       if (add_in_detail(document, batch, deadline)) continue;
       is_rough_ = true;
     }
-    add(batch);
+    add(document.listing(), batch);
     add_marks(document, batch, [&](Seq seq) { return estimated_time(batch, seq); });
   }
   return is_rough_;

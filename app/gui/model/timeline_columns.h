@@ -6,7 +6,7 @@ namespace fabscope::gui {
 
 /// A stretch of time, folded into columns. It costs columns and batches, not events: a batch that
 /// is narrow counts by its summary, a wider one by a sample, and only a few are read in full.
-class Overview {
+class TimelineColumns {
  public:
   struct Column {
     std::uint32_t kinds = 0;  ///< A bit for each Kind.
@@ -34,8 +34,9 @@ class Overview {
  private:
   [[nodiscard]] std::size_t place_of(Time time) const;
   [[nodiscard]] Source::Summary on_axis(Source::Summary summary) const;
-  void add(const Source::Summary& summary);
-  void add_marks(const Document& document, const Source::Summary& batch,
+  /// If the filter lists any of those events.
+  void add(const Listing& listing, const Source::Summary& summary);
+  void add_marks(Document& document, const Source::Summary& batch,
                  const std::function<Time(Seq)>& when);
   /// Returns false if that has to wait for another frame.
   bool add_in_detail(Document& document, const Source::Summary& batch, Deadline deadline);
