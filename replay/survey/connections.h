@@ -14,7 +14,9 @@ struct ConnectionRow {
   ConnectionSummary connection;
   std::uint64_t error_count = 0;
   std::uint64_t warning_count = 0;
-  Seq trouble = Seq::none;  ///< Its first error, or else its first warning.
+  /// Its first error, or else its first warning. A survey moves it back from an error to the first
+  /// request that had no answer by then.
+  Seq trouble = Seq::none;
 
   // Only a survey knows these.
   std::optional<Time> trouble_time;

@@ -36,44 +36,54 @@ Graph throughput_graph(const Plot& plot) {
   };
   return {"Throughput",
           Graph::Unit::bit_rate,
-          {series_of(plot, {"on the wire", Hue::faint, true}, rate(&TrafficSum::wire_bytes)),
-           series_of(plot, {"payload", Hue::blue, true}, rate(&TrafficSum::payload_bytes))}};
+          {series_of(plot, {"on the wire", Hue::faint, Graph::Style::bars},
+                     rate(&TrafficSum::wire_bytes)),
+           series_of(plot, {"payload", Hue::blue, Graph::Style::bars},
+                     rate(&TrafficSum::payload_bytes))}};
 }
 
 Graph latency_graph(const Plot& plot) {
-  const auto marks = [](Time TrafficSum::* latency) {
+  const auto span = [](Time TrafficSum::* low, Time TrafficSum::* high) {
     return [=](ColumnRef it) -> OptionalValue {
-      if (it.traffic.latency_count == 0) return std::nullopt;
-      const auto value = static_cast<double>((it.traffic.*latency).count());
-      return Graph::Value{0, value, value, it.traffic.slowest_answer};
+      const TrafficSum& sum = it.traffic;
+      if (sum.latency_count == 0) return std::nullopt;
+      return Graph::Value{0, static_cast<double>((sum.*low).count()),
+                          static_cast<double>((sum.*high).count()), sum.slowest_answer};
     };
   };
-  return {"ACK latency",
-          Graph::Unit::latency,
-          {series_of(plot, {"slowest", Hue::red}, marks(&TrafficSum::slowest_latency)),
-           series_of(plot, {"99%", Hue::amber}, marks(&TrafficSum::high_latency)),
-           series_of(plot, {"median", Hue::green}, marks(&TrafficSum::median_latency))}};
+  const auto median = &TrafficSum::median_latency;
+  const auto high = &TrafficSum::high_latency;
+  return {
+      "ACK latency",
+      Graph::Unit::latency,
+      {series_of(plot, {"up to the slowest", Hue::red}, span(high, &TrafficSum::slowest_latency)),
+       series_of(plot, {"up to 99%", Hue::amber}, span(median, high)),
+       series_of(plot, {"median", Hue::green}, span(median, median))}};
 }
 
 Graph resend_graph(const Plot& plot) {
+  const auto resent = [](ColumnRef it) {
+    return bar_of(it.traffic.resent_count, it.traffic.first_resent);
+  };
+  const auto naks = [](ColumnRef it) {
+    OptionalValue value = bar_of(it.traffic.nak_count, it.traffic.first_nak);
+    if (value) value->low = value->high;
+    return value;
+  };
   return {"Resends",
           Graph::Unit::count,
-          {series_of(plot, {"sent again", Hue::amber, true},
-                     [](ColumnRef it) {
-                       return bar_of(it.traffic.resent_count, it.traffic.first_resent);
-                     }),
-           series_of(plot, {"NAKs", Hue::red, true}, [](ColumnRef it) {
-             return bar_of(it.traffic.nak_count, it.traffic.first_nak);
-           })}};
+          {series_of(plot, {"sent again", Hue::amber, Graph::Style::bars}, resent),
+           series_of(plot, {"NAKs", Hue::red}, naks)}};
 }
 
 Graph ring_graph(const Plot& plot) {
   const bool is_one = plot.request.ring != ObjectId::none;
   return {"Ring occupancy",
           Graph::Unit::count,
-          {series_of(
-              plot, {is_one ? "slots of the selected ring" : "slots of all rings", Hue::teal, true},
-              [](ColumnRef it) { return bar_of(it.ring_level, it.ring_move); })}};
+          {series_of(plot,
+                     {is_one ? "slots of the selected ring" : "slots of all rings", Hue::teal,
+                      Graph::Style::bars},
+                     [](ColumnRef it) { return bar_of(it.ring_level, it.ring_move); })}};
 }
 
 Graph number_graph(const Plot& plot, const Survey& survey, const ConnectionSummary& connection,
@@ -88,7 +98,7 @@ Graph number_graph(const Plot& plot, const Survey& survey, const ConnectionSumma
   return {fmt::format("PSN, {} → {}", connection.ends[requester].text(),
                       connection.ends[1 - requester].text()),
           Graph::Unit::sequence_number,
-          {series_of(plot, {"answered", Hue::green}, marks(2)),
+          {series_of(plot, {"answered", Hue::green, Graph::Style::halos}, marks(2)),
            series_of(plot, {"sent", Hue::blue}, marks(0)),
            series_of(plot, {"sent again", Hue::amber}, marks(1)),
            series_of(plot, {"NAK", Hue::red}, marks(3))},
@@ -116,6 +126,12 @@ void set_scale(Graph& graph) {
 }
 
 }  // namespace
+
+float Graph::Series::reach(std::size_t column_count) const {
+  if (style == Style::bars) return 0;
+  const bool is_sparse = values.size() * 6 < column_count;
+  return (is_sparse ? 0.85F : 0.5F) + (style == Style::halos ? 0.5F : 0);
+}
 
 double Graph::height_of(double value) const {
   if (unit != Unit::latency) return (value - bottom) / (top - bottom);

@@ -10,18 +10,26 @@ namespace fabscope {
 struct Graph {
   enum class Unit : std::uint8_t { bit_rate, latency, count, sequence_number };
 
-  /// What one column holds. A bar reaches from 0, and a mark mostly has no height.
+  /// What one column holds. A bar reaches from 0, and a mark may have no height.
   struct Value {
     std::size_t column = 0;
     double low = 0;
     double high = 0;
     Seq seq = Seq::none;  ///< An event that stands for it.
   };
+  enum class Style : std::uint8_t {
+    marks,
+    halos,  ///< Larger marks, which show around those on top of them.
+    bars
+  };
   struct Series {
     std::string_view name;
     Hue hue = Hue::blue;
-    bool has_bars = false;
+    Style style = Style::marks;
     std::vector<Value> values;  ///< By column.
+
+    /// How far a value's shape reaches beyond it, in widths of a column.
+    [[nodiscard]] float reach(std::size_t column_count) const;
   };
 
   std::string title;

@@ -60,13 +60,11 @@ void HostMatrix::Cell::add(const Cell& other) {
 HostMatrix::HostMatrix(const Survey& survey, const Plot& plot, std::span<const Finding> findings,
                        const Registry& registry) {
   std::map<std::string, Host> hosts;
-  std::set<std::pair<std::string, std::string>> failing;
   const auto add = [&](const std::string& host, const std::string& peer, const Cell& cell) {
     cells_[{host, peer}].add(cell);
     hosts[host].total.add(cell);
     if (peer == host) return;
     hosts[peer].total.add(cell);
-    if (gravity_of(cell) > 1) failing.emplace(std::minmax(host, peer));
   };
   for (std::size_t index = 0; index < survey.connections.rows.size(); ++index) {
     if (!plot.has_connection[index]) continue;
@@ -83,6 +81,13 @@ HostMatrix::HostMatrix(const Survey& survey, const Plot& plot, std::span<const F
     const std::string host = trouble.host.empty() ? "unnamed" : trouble.host;
     add(host, trouble.peer.empty() ? host : trouble.peer, cell_for(trouble));
   }
+  // Beside errors, warnings do not make a pair fail.
+  int worst = 2;
+  for (const auto& [pair, cell] : cells_) worst = std::max(worst, gravity_of(cell));
+  std::set<std::pair<std::string, std::string>> failing;
+  for (const auto& [pair, cell] : cells_)
+    if (gravity_of(cell) == worst && pair.first != pair.second)
+      failing.emplace(std::minmax(pair.first, pair.second));
   for (const auto& [one, other] : failing) {
     ++hosts[one].failing_peer_count;
     ++hosts[other].failing_peer_count;
@@ -111,7 +116,7 @@ void HostMatrix::rank(std::span<const Finding> findings, const Registry& registr
     if (own != nullptr && own->seq == fatal->seq) blame(*fatal);
   }
   const auto sickness = [](const Host& it) {
-    return std::tuple(it.is_blamed, gravity_of(it.total), it.failing_peer_count,
+    return std::tuple(it.is_blamed, it.failing_peer_count, gravity_of(it.total),
                       it.total.error_count, it.total.warning_count);
   };
   // Shorter names first, so that node9 comes before node10.
@@ -131,6 +136,9 @@ const HostMatrix::Cell* HostMatrix::cell(std::size_t host, std::size_t peer) con
 }
 
 std::string HostMatrix::summary() const {
+  const auto failing_count = std::ranges::count_if(hosts_, &Host::failing_peer_count);
+  if (sick_count_ == 0 && failing_count == 2)
+    return fmt::format("Look between {} and {}.", hosts_[0].name, hosts_[1].name);
   if (sick_count_ == 0)
     return std::ranges::none_of(hosts_, [](const Host& it) { return gravity_of(it.total) > 0; })
                ? "No host has trouble."

@@ -150,8 +150,7 @@ class Plotter {
     add_packet(plot_.total, sample);
     if (sample.type == Sample::Type::answer && sample.amount != Sample::no_latency)
       latencies_[index].push_back(static_cast<float>(sample.amount));
-    if (plot_.connection && sample.track != Sample::no_track &&
-        survey_.tracks[sample.track].connection == plot_.connection)
+    if (plot_.connection && survey_.connection_of(sample) == plot_.connection)
       add_number(column, sample);
   }
 

@@ -88,6 +88,7 @@ class Surveyor::Sampler final : public TrafficSink {
           (row.slowest_answer == Seq::none || tally.latency > row.slowest_latency))
         std::tie(row.slowest_answer, row.slowest_latency) = std::pair(tally.slowest, tally.latency);
     }
+    if (!table.rows.empty() && table.rows[0].error_count != 0) trace_errors_back(table.rows);
     time_troubles(table.rows);
     survey_->connections = std::move(table);
     return std::move(survey_);
@@ -133,6 +134,23 @@ class Surveyor::Sampler final : public TrafficSink {
                           .type = Sample::Type::ring});
   }
 
+  /// A connection is found dead long after its last sign of life.
+  void trace_errors_back(std::span<ConnectionRow> rows) const {
+    std::vector<Seq> unanswered(rows.size());
+    std::vector<Sample> buffer;
+    for (std::size_t chunk = 0; chunk < survey_->samples.chunks().size(); ++chunk)
+      for (const Sample& sample : survey_->samples.read(chunk, buffer)) {
+        const std::optional<std::size_t> row = survey_->connection_of(sample);
+        if (!row || sample.seq >= rows[*row].trouble) continue;
+        if (sample.type == Sample::Type::answer) unanswered[*row] = Seq::none;
+        if (sample.type == Sample::Type::request && unanswered[*row] == Seq::none)
+          unanswered[*row] = sample.seq;
+      }
+    for (std::size_t row = 0; row < rows.size(); ++row)
+      if (rows[row].error_count != 0 && unanswered[row] != Seq::none)
+        rows[row].trouble = unanswered[row];
+  }
+
   /// In the order of the events, so that each chunk is read once.
   void time_troubles(std::span<ConnectionRow> rows) const {
     std::vector<ConnectionRow*> troubled;
@@ -153,8 +171,7 @@ class Surveyor::Sampler final : public TrafficSink {
 std::optional<std::size_t> Survey::connection_at(Seq seq) const {
   SampleCursor cursor(samples);
   const Sample* sample = cursor.find(seq);
-  if (sample == nullptr || sample->track == Sample::no_track) return std::nullopt;
-  return tracks[sample->track].connection;
+  return sample == nullptr ? std::nullopt : connection_of(*sample);
 }
 
 Surveyor::Surveyor(const Registry& registry, TraceObserver* observer)

@@ -48,6 +48,10 @@ struct Survey {
   std::uint32_t modulus = 1;  ///< Of sequence numbers.
 
   /// The row of the connection that a packet belongs to.
+  [[nodiscard]] std::optional<std::size_t> connection_of(const Sample& sample) const {
+    const bool is_packet = sample.track != Sample::no_track && sample.type != Sample::Type::ring;
+    return is_packet ? tracks[sample.track].connection : std::nullopt;
+  }
   [[nodiscard]] std::optional<std::size_t> connection_at(Seq seq) const;
 };
 

@@ -33,7 +33,9 @@ struct Opening::Work final : EventSink {
   bool take_as_scenario(std::string& why_not) {
     std::error_code ignored;
     const std::string& file = opened.file;
-    if (file == "-" || std::filesystem::is_other(file, ignored)) return false;
+    if (file == "-" || std::filesystem::is_other(file, ignored) ||
+        std::filesystem::is_directory(file, ignored))
+      return false;
     try {
       const RunConfig found = find_scenario(file);
       why_not = "\nAs a scenario: ";

@@ -80,11 +80,16 @@ class PsnView final : public View {
 
   void draw(const PaneContext& context, Box box) override {
     const Document& document = context.document;
-    const History& history = document.history();
-    if (std::exchange(version_, document.history_version()) != document.history_version())
-      flows_ = psn_flows(history);
+    const std::pair version{document.history_version(), context.document.listed_version()};
+    if (std::exchange(version_, version) != version) {
+      flows_ = psn_flows(document.history());
+      std::erase_if(flows_, [&listing = context.document.listing()](const PsnFlow& flow) {
+        return std::ranges::none_of(flow.packets,
+                                    [&](const auto& it) { return listing.has(it.transit->sent); });
+      });
+    }
     if (flows_.empty()) {
-      draw_placeholder(box, "There is no packet of a reliable connection around this event.");
+      draw_placeholder(box, "No packet of a reliable connection is listed around this event.");
       return;
     }
     if (std::exchange(moment_, context.moment()) != context.moment() || chosen_ >= flows_.size())
@@ -126,8 +131,10 @@ class PsnView final : public View {
       context.ui.show_menu(std::move(items));
     }
     if (!axis_.is_fitted() &&
-        Button{icon::fit, "All", "Show all packets around this event"}.put(box))
+        Button{icon::fit, "Nearby", "Show all packets around this event"}.put(box))
       axis_.fit();
+    if (context.document.survey())
+      context.ui.put_command(box, Command::graphs, {icon::graphs, "Whole trace"});
   }
 
   /// In the heading if it fits there, or else on a line that is cut off `box`.
@@ -200,7 +207,7 @@ class PsnView final : public View {
       if (y > floor || y < box.top + em(0.45F)) continue;
       draw_line({box.left, y}, {box.right, y}, {faded(paint().line, 0.45F)});
       draw_text({scale.left, y - em(0.5F), scale.right - em(0.4F), y + em(0.5F)},
-                std::to_string(flow.wrapped(psn)), caption_ink(Align::right));
+                std::to_string(wrapped(psn, flow.modulus)), caption_ink(Align::right));
     }
     const Clip clip(box);
     const float now = axis_.x_of(context.document.state().time());
@@ -271,7 +278,7 @@ class PsnView final : public View {
     labelled_to = at.x + em(0.7F);
   }
 
-  std::pair<std::uint64_t, Seq> version_;
+  std::pair<std::pair<std::uint64_t, Seq>, std::uint64_t> version_;
   std::vector<PsnFlow> flows_;
   std::size_t chosen_ = 0;
   std::optional<std::uint64_t> moment_;

@@ -50,12 +50,13 @@ void add_graph(Page& page, const Graph& graph, const Plot& plot, std::optional<T
              graph_top, graph_height);
   for (const Graph::Series& series : graph.series) {
     page.add(R"(<path class="{} solid" d=")", class_of(series.hue));
-    const double reach = series.has_bars ? 0 : column_width / 2;
+    const double reach = column_width * series.reach(plot.columns.size());
+    const double width = std::max(column_width, 2 * reach);
     for (const Graph::Value& value : series.values) {
       const double bottom = y_in(graph, value.low) + reach;
-      page.add("M{:.0f} {:.1f}h{}V{:.1f}h-{}z",
-               graph_left + column_width * static_cast<double>(value.column), bottom, column_width,
-               std::min(y_in(graph, value.high) - reach, bottom - 1), column_width);
+      page.add("M{:.1f} {:.1f}h{:.1f}V{:.1f}h-{:.1f}z",
+               graph_left + column_width * (static_cast<double>(value.column) + 0.5) - width / 2,
+               bottom, width, std::min(y_in(graph, value.high) - reach, bottom - 1), width);
     }
     page.add(R"("/>)");
   }

@@ -30,9 +30,7 @@ LadderStretch stretch_around(const Survey& survey, Seq seq, const Registry& regi
   for (std::size_t chunk = 0; chunk < survey.samples.chunks().size() && after.size() < rungs_after;
        ++chunk)
     for (const Sample& sample : survey.samples.read(chunk, buffer)) {
-      if (sample.type == Sample::Type::ring || sample.track == Sample::no_track ||
-          survey.tracks[sample.track].connection != row)
-        continue;
+      if (survey.connection_of(sample) != row) continue;
       if (sample.seq <= seq) before.push_back(sample.seq);
       if (sample.seq > seq && after.size() < rungs_after) after.push_back(sample.seq);
       if (before.size() > 2 * rungs_before) before.pop_front();

@@ -1,5 +1,7 @@
 #include "app/gui/model/capture/psn_flows.h"
 
+#include "replay/survey/plot.h"
+
 namespace fabscope::gui {
 
 std::vector<PsnFlow> psn_flows(const History& history) {
@@ -24,7 +26,7 @@ std::vector<PsnFlow> psn_flows(const History& history) {
     if (is_new) flows.push_back(key);
     std::vector<PsnFlow::Packet>& packets = flows[place->second].packets;
     const std::int64_t before = packets.empty() ? mark.number : packets.back().psn;
-    const std::int64_t psn = before + mark.ahead_of(key.wrapped(before));
+    const std::int64_t psn = before + mark.ahead_of(wrapped(before, key.modulus));
     packets.push_back({&transit, mark.role, psn});
     // The two ends of a gap stand for it.
     if (transit.unseen_count > 1)

@@ -17,11 +17,6 @@ struct PsnFlow {
   std::uint64_t qpn = 0;  ///< The responder's; 0 if only its answers were seen.
   std::uint32_t modulus = 1;
   std::vector<Packet> packets;
-
-  /// The real number for one that has gone on counting.
-  [[nodiscard]] std::uint32_t wrapped(std::int64_t psn) const {
-    return static_cast<std::uint32_t>((psn % modulus + modulus) % modulus);
-  }
 };
 
 /// In the order of their first packets. They borrow from the history.

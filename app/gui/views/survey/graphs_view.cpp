@@ -29,7 +29,7 @@ class GraphsView final : public View {
     Box heading = box.cut_top(em(1.8F)).inset(em(0.2F), em(0.15F));
     const Box current = box.cut_bottom(em(1.4F)).inset(em(0.2F), 0);
     Box ruler = box.cut_bottom(em(1.3F));
-    const float scale_width = em(5.4F);
+    const float scale_width = em(6);  // As in the timeline, so that the two line up.
     Box area = box;
     area.cut_left(scale_width);
     ruler.left = area.left;
@@ -157,17 +157,14 @@ class GraphsView final : public View {
     const Graph::Value* nearest = nullptr;
     float nearest_distance = em(1.2F);
     for (const Graph::Series& series : graph.series) {
-      // Few marks are drawn larger.
-      const float reach =
-          series.has_bars ? 0
-                          : stroke(series.values.size() * 6 < plot.columns.size() ? 2.5F : 1.25F);
+      const float reach = stroke(3) * series.reach(plot.columns.size());
+      const bool has_bars = series.style == Graph::Style::bars;
       for (const Graph::Value& value : series.values) {
         const float left = std::floor(axis_.x_of(plot.time_of(value.column)));
         const float right =
             std::max(left + stroke(2), std::floor(axis_.x_of(plot.time_of(value.column + 1))));
         const float centre = (left + right) / 2;
-        Box shape =
-            series.has_bars ? Box{left, 0, right, 0} : Box{centre - reach, 0, centre + reach, 0};
+        Box shape = has_bars ? Box{left, 0, right, 0} : Box{centre - reach, 0, centre + reach, 0};
         shape.bottom = y_of(value.low) + reach;
         shape.top = std::min(y_of(value.high) - reach, shape.bottom - stroke());
         fill(shape, colour_of(series));
@@ -180,7 +177,8 @@ class GraphsView final : public View {
       }
     }
     if (nearest == nullptr || !is_hovered(box)) return;
-    const bool is_spread = !nearest_series->has_bars && nearest->low != nearest->high;
+    const bool is_spread =
+        graph.unit == Graph::Unit::sequence_number && nearest->low != nearest->high;
     const Time start = plot.time_of(nearest->column);
     const Time width = std::max(plot.time_of(nearest->column + 1) - start, Time(1));
     offer_tooltip(box, fmt::format("{}: {}{}\nin the {} from {}", nearest_series->name,
