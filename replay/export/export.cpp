@@ -50,11 +50,12 @@ std::unique_ptr<EventWriter> writer_for(const ExportOptions& options, const Meta
                    counted(trace.reader().event_count(), "event"));
 }
 
-std::uint64_t export_report(StoredTrace& trace, const Registry& registry,
-                            const Selection& selection, std::ostream& out) {
+std::uint64_t export_report(StoredTrace& trace, const Registry& registry, Selection selection,
+                            std::ostream& out) {
   const Examination examined = examine(registry, {trace.path(), trace.name()});
-  html::ReportScope scope{.range = examined.survey->extent, .text = selection.text()};
   std::uint64_t count = examined.file.capture->event_count();
+  if (raw(selection.last) >= count) selection.last = Selection().last;
+  html::ReportScope scope{.range = examined.survey->extent, .text = selection.text()};
   if (!scope.text.empty()) {
     auto listed = std::make_shared<EventSet>();
     PacketTiming timing(selection.filter.needs_timing() ? examined.survey : nullptr);

@@ -1,5 +1,5 @@
 if(FABSCOPE_GUI)
-  target_link_libraries(fabscope-bench-window PRIVATE fabscope_gui)
+  target_link_libraries(fabscope-bench-${name} PRIVATE fabscope_gui)
 else()
-  set_target_properties(fabscope-bench-window PROPERTIES EXCLUDE_FROM_ALL ON)
+  set_target_properties(fabscope-bench-${name} PROPERTIES EXCLUDE_FROM_ALL ON)
 endif()

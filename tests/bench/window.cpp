@@ -10,6 +10,7 @@
 #include "app/gui/display.h"
 #include "core/transports/builtin.h"
 #include "replay/io/files.h"
+#include "tests/bench/on_display.h"
 
 namespace fabscope::gui {
 namespace {
@@ -210,12 +211,6 @@ int compare_sizes() {
 }  // namespace
 }  // namespace fabscope::gui
 
-int main(int argc, char** argv) try {
-  if (argc > 1) return fabscope::gui::compare_sizes();
-  execlp("xvfb-run", "xvfb-run", "-a", "-s", "-noreset -screen 0 1440x900x24", argv[0],
-         "--on-this-display", nullptr);
-  throw std::system_error(errno, std::generic_category(), "xvfb-run");
-} catch (const std::exception& error) {
-  static_cast<void>(std::fprintf(stderr, "%s\n", error.what()));
-  return 2;
+int main(int argc, char** argv) {
+  return fabscope::run_on_a_display(argc, argv, fabscope::gui::compare_sizes);
 }

@@ -52,7 +52,7 @@ TEST_F(Surveys, AddressesSubnetsAndGapsSelectWhatTsharkSelects) {
             {"ip.addr != 10.1.0.2", ""},
             {"frame.time_delta_ns > 6us", "frame.time_delta > 0.000006"}})) {
     const auto frames = field_of("a.pcap", ours, "frame");
-    EXPECT_THAT(frames.size(), AllOf(Gt(0), Lt(2 * 36 * 3))) << ours;
+    EXPECT_THAT(frames.size(), AllOf(testing::Gt(0), testing::Lt(2 * 36 * 3))) << ours;
     EXPECT_EQ(frames, tsharks_frames(theirs.empty() ? ours : theirs)) << ours;
   }
   EXPECT_THAT(sh("fabscope events a.pcap --filter 'ip.addr == 10.0.0.0/33'").err,
@@ -153,8 +153,8 @@ TEST_F(Surveys, AReportHasItsPartsAndNeedsNoOtherFile) {
   const std::string page = read("a.html");
   for (const char* part :
        {"FAILED: 1 error", "First cause", "roce.retry-exhausted blames network",
-        "QP 0x10047 &#60;-&#62; 10.2.0.6", "74.55", "These are the worst 25 of 120", "ACK latency",
-        "slowest 4 ms", "Around event", "sent again"})
+        "QP 0x10047 &#60;-&#62; 10.2.0.6", "75.55 ms", "These are the worst 25 of 120",
+        "ACK latency", "slowest 4 ms", "Around event", "sent again"})
     EXPECT_THAT(page, HasSubstr(part));
   for (const char* outside : {"<script", "src=", "href=", "url("})
     EXPECT_THAT(page, Not(HasSubstr(outside)));

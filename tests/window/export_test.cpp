@@ -12,7 +12,7 @@ TEST_F(Selections, AreWhatTheFilterListsWithinTheRange) {
   must("fabscope run mlx5-echo -o a.fabcap");
   const auto sent =
       sh("fabscope events a.fabcap --json --filter 'action == sent && name == packet'").json();
-  const gui::TimeRange range{Time(sent.at(2)["time_ns"]), Time(sent.at(5)["time_ns"])};
+  const TimeRange range{Time(sent.at(2)["time_ns"]), Time(sent.at(5)["time_ns"])};
   const auto document = open("a.fabcap");
   filter(*document, "action == sent && name == packet");
   document->range = range;

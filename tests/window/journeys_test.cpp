@@ -42,6 +42,7 @@ TEST_F(Journeys, OpenAFileAndFindItAgainAsItWasLeft) {
   type("lossy.pcap");
   keys("Return");
   see("A request packet was lost");
+  keys("Return");
   see("never arrived");
   see("sent again");
   keys("b");
@@ -60,6 +61,8 @@ TEST_F(Journeys, OpenAFileAndFindItAgainAsItWasLeft) {
 
   open("");
   click("lossy.pcap");
+  see("Connections: 1");
+  keys("Return");
   see("the NAK");
   EXPECT_EQ(see("sidebar edge").left, edge + 80);
   EXPECT_THAT(read("state/fabscope/window.conf"), HasSubstr("theme=light"));

@@ -59,7 +59,7 @@ TEST_F(Documents, TheIndexSavesWorkAndLeavesTheRowsAlone) {
   RunConfig config = find_scenario("mlx5-stream");
   config.settings["messages"] = "2500";
   gui::LiveRun run(registry(), config);
-  while (run.advance_towards(gui::never)) {
+  while (run.advance_towards(never)) {
   }
   run.commit();
   for (const char* name : {"a.fabcap", "bare.fabcap"}) copy_file(run.capture(), path(name));
@@ -140,7 +140,7 @@ TEST_F(Documents, AGapIsDrawnUnlessAReadExplainsIt) {
                       .pcap());
   const auto document = open("a.pcap");
   std::vector<std::string> gaps;
-  for (const gui::Transit& transit : document->history().traffic().between_nodes())
+  for (const Transit& transit : document->history().traffic().between_nodes())
     if (transit.is_lost()) gaps.push_back(label_of(transit, *document));
   EXPECT_THAT(gaps, ::testing::ElementsAre("PSN 16777215 to 0: not in the capture",
                                            "PSN 7: not in the capture"));
@@ -154,7 +154,7 @@ TEST_F(Documents, DatagramsAndLoggedMessagesHaveTwoEnds) {
     std::string text;
     for (const auto transits :
          {history.traffic().between_nodes(), history.traffic().between_actors()})
-      for (const gui::Transit& transit : transits)
+      for (const Transit& transit : transits)
         text += fmt::format("{}>{} ", name(transit.from), name(transit.to));
     return text;
   };
@@ -181,7 +181,7 @@ TEST_F(Documents, EachEndOfAnFpgaConnectionHasItsOwnStates) {
   const Object& pair = **std::ranges::find(document->objects(), "qp-0x20", &Object::name);
   const auto states_from = [&](std::string_view first) {
     std::set<std::string_view> states;
-    for (const auto& it : gui::transitions_from(*gui::diagram_of(pair, registry()), first))
+    for (const auto& it : transitions_from(*diagram_of(pair, registry()), first))
       states.insert(it.to);
     return states;
   };

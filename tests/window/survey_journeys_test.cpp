@@ -1,5 +1,6 @@
 // Questions about a whole capture, each answered in at most three steps from opening it.
 
+#include "replay/survey/units.h"
 #include "tests/support/cluster_pcap.h"
 #include "tests/window/real_window.h"
 
@@ -67,10 +68,43 @@ TEST_F(SurveyJourneys, FindTheSlowestAck) {
   see("1 listed");
 }
 
-TEST_F(SurveyJourneys, DraggingMeasuresARange) {
+TEST_F(SurveyJourneys, ExportOneConnection) {
+  open_cluster();
+  click(worst);
+  keys("e");
+  keys("Return");
+  see("Exported 20 packets");
+  EXPECT_EQ(sh("tshark -n -r a-selection.pcapng -T fields -e infiniband.bth.destqp | sort | uniq "
+               "-c | xargs")
+                .out,
+            "6 0x0100ab 14 0x0200ab\n");
+}
+
+TEST_F(SurveyJourneys, DraggingMeasuresARangeAndAReportTakesIt) {
   open_cluster();
   keys("9");
-  see("4,804 packets" + std::string());
+  drag("graphs", -500, 0);
+  see("Measured ");
+  const std::string sum = see(" packets · ").text;
+  keys("e");
+  click("html");
+  click("Save");
+  see("Exported");
+  const std::string packets = sum.substr(0, sum.find(" · "));
+  EXPECT_THAT(read("a-selection.html"), HasSubstr("<h2>Graphs</h2><p>" + packets + "; "));
+  keys("e");
+  keys("Return");
+  see("as pcapng");
+  EXPECT_EQ(packets,
+            grouped(std::stoul(sh("tshark -n -r a-selection.pcapng | wc -l").out)) + " packets");
+
+  // The keys zoom the graphs with the timeline.
+  click("Stop measuring");
+  const std::string whole = see("In ").text;
+  keys("w");
+  see_no(whole);
+  keys("f");
+  see(whole);
 }
 
 TEST_F(SurveyJourneys, FindTheSickHostIn100RankLogs) {

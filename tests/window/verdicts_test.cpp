@@ -23,7 +23,7 @@ class Verdicts : public Documents {
     SCOPED_TRACE(command);
     document.work();
     ASSERT_NE(document.verdict(), nullptr);
-    const auto& [verdict, summary, scenario] = *document.verdict();
+    const auto& [verdict, summary, scenario, first_cause] = *document.verdict();
     const std::string text = sh(command).out;
     EXPECT_THAT(text, ::testing::EndsWith('\n' + summary + '\n'));
     const nlohmann::json told =

@@ -26,12 +26,6 @@ struct Peek {
   std::string title;
 };
 
-/// Both ends are included.
-struct TimeRange {
-  Time from;
-  Time to;
-};
-
 /// What is open, and the one current event that every pane follows. It knows nothing of drawing.
 class Document : Immovable {
  public:
