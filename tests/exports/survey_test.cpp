@@ -155,9 +155,9 @@ TEST_F(Surveys, AReportHasItsPartsAndNeedsNoOtherFile) {
        {"FAILED: 1 error", "First cause", "roce.retry-exhausted blames network",
         "QP 0x10047 &#60;-&#62; 10.2.0.6", "75.55 ms", "These are the worst 25 of 120",
         "ACK latency", "slowest 4 ms", "Around event", "sent again"})
-    EXPECT_THAT(page, HasSubstr(part));
+    EXPECT_TRUE(page.contains(part)) << part;
   for (const char* outside : {"<script", "src=", "href=", "url("})
-    EXPECT_THAT(page, Not(HasSubstr(outside)));
+    EXPECT_FALSE(page.contains(outside)) << outside;
 
   must("fabscope export a.pcap -o b.html --filter 'ip.addr == 10.1.0.1'");
   EXPECT_THAT(read("b.html"),
@@ -167,14 +167,18 @@ TEST_F(Surveys, AReportHasItsPartsAndNeedsNoOtherFile) {
 }
 
 TEST_F(Surveys, UsersTextStaysTextInAReport) {
-  write("<b>&amp;.log",
-        "n1:1:2 [0] NCCL WARN Call to ibv_reg_mr failed with error <img src=x "
-        "onerror=\"alert(1)\"> {}\n");
-  must("fabscope export '<b>&amp;.log' -o a.html");
+  must("fabscope run roce-go-back-n -o a.fabcap");
+  std::string lines;
+  for (nlohmann::json event : sh("fabscope events a.fabcap --json").json()) {
+    if (event["action"] == "created") event["name"] = "<img src=x onerror=\"alert(1)\">{}";
+    lines += event.dump() + '\n';
+  }
+  write("<b>&amp;.json", lines);
+  must("fabscope export '<b>&amp;.json' -o a.html");
   const std::string page = read("a.html");
-  EXPECT_THAT(page, HasSubstr("<h1>&#60;b&#62;&#38;amp;.log</h1>"));
-  EXPECT_THAT(page, HasSubstr("&#60;img src=x onerror=&#34;alert(1)&#34;&#62; {}"));
-  EXPECT_THAT(page, Not(HasSubstr("<img")));
+  EXPECT_TRUE(page.contains("<h1>&#60;b&#62;&#38;amp;.json</h1>"));
+  EXPECT_TRUE(page.contains(">&#60;img src=x onerror=&#34;alert(1)&#34;&#62;{}</text>"));
+  EXPECT_FALSE(page.contains("<img"));
 }
 
 }  // namespace
