@@ -131,7 +131,7 @@ int main(int argc, char **argv) {
   struct rdma_conn_param no_retries = {.retry_count = 7};
   struct rdma_addrinfo *address;
   struct rdma_cm_id *id;
-  struct ibv_wc done;
+  struct ibv_wc done = {0};
   static char text[16];
   if (rdma_getaddrinfo("192.0.2.1", "7471", &hints, &address)) return 2;
   if (rdma_create_ep(&id, address, NULL, &wanted)) return 2;
@@ -140,12 +140,14 @@ int main(int argc, char **argv) {
   if (argc == 1) {
     rdma_accept(id, &no_retries);
     rdma_post_recv(id, NULL, text, sizeof text, mr);
-    rdma_get_recv_comp(id, &done);
+    struct rdma_cm_event *end;
+    if (rdma_get_cm_event(id->channel, &end) == 0) rdma_ack_cm_event(end);
   } else {
     rdma_connect(id, &no_retries);
     greet(id, text, mr);
     rdma_get_send_comp(id, &done);
   }
+  rdma_disconnect(id);
   rdma_dereg_mr(mr);
   rdma_destroy_ep(id);
   return done.status != IBV_WC_SUCCESS;
@@ -156,7 +158,7 @@ TEST_F(HostedSource, HasBothCallsOfARaceAndTheStackOfEachEvent) {
   must("mkdir src build");
   write("src/hello.c", late_receiver);
   must("cd build && cc -g ../src/hello.c -lrdmacm -libverbs -o ../hello");
-  ASSERT_THAT(sh("fabscope host --explore 50 --servers 1 -o a.fabcap --node ./hello --node "
+  ASSERT_THAT(sh("fabscope host --explore 50 -o a.fabcap --node ./hello --node "
                  "'./hello client'"),
               Exits(1));
   const auto document = open("a.fabcap");
@@ -178,7 +180,7 @@ TEST_F(HostedSource, HasBothCallsOfARaceAndTheStackOfEachEvent) {
 
   document->move_to(Seq{1});
   EXPECT_THAT(stacks_at(*document), ::testing::IsEmpty());
-  const std::vector<SourceFrame> posting{{"greet", "hello.c", 3}, {"main", "hello.c", 23}};
+  const std::vector<SourceFrame> posting{{"greet", "hello.c", 3}, {"main", "hello.c", 24}};
   go_to_next(*document, "action == called && name == ibv_post_send");
   EXPECT_THAT(stacks_at(*document),
               ::testing::ElementsAre(gui::ShownStack{"reached by node1.hello", posting}));

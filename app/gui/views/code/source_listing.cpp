@@ -86,7 +86,9 @@ void draw_missing_source(UiHost& ui, const Box& box, const FoundSource& found,
                               .put(buttons))
     for (const std::string& folder : folders)
       ui.later([&ui, folder] { ui.source_folders().confirm(folder); });
-  if (Button{icon::folder, "Another folder…"}.put(buttons)) ask_for_source_folder(ui);
+  Button other{icon::folder, "Another folder…"};
+  if (other.width() > buttons.width()) std::swap(other.label, other.tooltip);
+  if (other.put(buttons)) ask_for_source_folder(ui);
 }
 
 /// Comments are faint. `code` is the line with spaces in their place.
