@@ -75,12 +75,13 @@ std::size_t put_tabs(Box& box, std::span<const Tab> tabs, std::size_t chosen) {
     terse_width += tab.is_faint && &tab != &tabs[chosen] ? icon_width + em(0.5F) : width;
   }
   const bool has_icons = plain_width + icon_width * as_float(tabs.size()) <= box.width();
+  const float room = box.width();
   std::size_t clicked = chosen;
   for (std::size_t index = 0; index < tabs.size(); ++index) {
     const Tab& tab = tabs[index];
     // The faint ones lose their labels first.
-    const bool shows_label = (tab.is_faint ? plain_width : terse_width) <= box.width() ||
-                             index == chosen || tab.icon.empty();
+    const bool shows_label =
+        (tab.is_faint ? plain_width : terse_width) <= room || index == chosen || tab.icon.empty();
     const bool shows_icon = !tab.icon.empty() && (has_icons || !shows_label);
     const Box place = box.cut_left((shows_label ? text_width(tab.label) : 0) +
                                    (shows_icon ? icon_width : 0) + em(shows_label ? 1.1F : 0.5F));
