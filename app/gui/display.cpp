@@ -42,7 +42,9 @@ Box area_of_views() {
   for (const Box& view : frame().views)
     area = {std::min(area.left, view.left), std::min(area.top, view.top),
             std::max(area.right, view.right), std::max(area.bottom, view.bottom)};
-  return area.is_empty() ? Layer::screen() : area.within(Layer::screen());
+  if (area.is_empty()) return Layer::screen();
+  // With the margin of its pane.
+  return area.inset(-em(0.25F), -em(0.25F)).within(Layer::screen());
 }
 
 }  // namespace

@@ -106,14 +106,15 @@ void draw_source_line(Box box, std::string_view line, std::string_view code) {
   }
 }
 
-void draw_line_coverage(const Box& row, const driver::FileCoverage& coverage, unsigned line) {
+void draw_line_coverage(const Box& row, const driver::FileCoverage& coverage, unsigned line,
+                        bool tints) {
   const auto known = coverage.lines.find(line);
   if (known == coverage.lines.end()) return;
   const bool lacks_exit = std::ranges::any_of(
       coverage.error_paths, [line](const auto& it) { return it.line == line && !it.is_reached; });
   const Colour reached = lacks_exit ? paint().amber : paint().green;
   const Colour colour = known->second ? reached : paint().red;
-  if (colour != paint().green) fill(row, faded(colour, 0.1F));
+  if (tints && colour != paint().green) fill(row, faded(colour, 0.1F));
   const Box sign = Box(row).cut_left(em(1));
   const std::string_view glyph = lacks_exit ? icon::warning : icon::check;
   draw_icon(sign.centre(), known->second ? glyph : icon::close, colour, Face::small);
@@ -155,7 +156,8 @@ void SourceListing::draw(UiHost& ui, Box box, const FoundSource& found, const Op
                                                                      number)] { ui.copy(place); }},
                         {"Copy the line", [&ui, line] { ui.copy(line); }}});
         if (options.coverage != nullptr) {
-          draw_line_coverage(row, *options.coverage, number);
+          // Red rows would hide a line that is lit in red.
+          draw_line_coverage(row, *options.coverage, number, options.colour != paint().red);
           row.cut_left(em(1));
         }
         draw_text(row.cut_left(numbers_width), std::to_string(number),
