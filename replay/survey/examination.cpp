@@ -50,7 +50,8 @@ Examination examine(const Registry& registry, const ExaminationRequest& request,
   result.verdict = file.verdict(result.findings, registry);
   if (const Finding* fatal = first_error(result.findings))
     result.first_cause = {*fatal, file.place_of(*fatal),
-                          explain_first_error(registry, file, result.findings, *fatal)};
+                          explain_first_error(registry, file, result.findings, *fatal),
+                          std::ranges::count(result.verdict.unexpected, *fatal) == 0};
   return result;
 }
 

@@ -12,7 +12,11 @@ struct FirstCause {
   Finding finding;
   Place place;
   std::vector<std::string> explanation;  ///< Paragraphs.
+  bool is_expected = false;              ///< By the scenario.
 
+  [[nodiscard]] std::string_view heading() const {
+    return is_expected ? "First error, which the scenario expects" : "First cause";
+  }
   /// Its rule, whom it blames and where it is.
   [[nodiscard]] std::string title() const;
 };

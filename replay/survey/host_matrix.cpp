@@ -135,13 +135,17 @@ const HostMatrix::Cell* HostMatrix::cell(std::size_t host, std::size_t peer) con
   return entry_or_null(cells_, std::pair(hosts_[host].name, hosts_[peer].name));
 }
 
+bool HostMatrix::is_telling() const {
+  return hosts_.size() > 2 || (hosts_.size() == 2 && gravity_of(hosts_[0].total) > 0);
+}
+
 std::string HostMatrix::summary() const {
   const auto failing_count = std::ranges::count_if(hosts_, &Host::failing_peer_count);
   if (sick_count_ == 0 && failing_count == 2)
     return fmt::format("Look between {} and {}.", hosts_[0].name, hosts_[1].name);
   if (sick_count_ == 0)
     return std::ranges::none_of(hosts_, [](const Host& it) { return gravity_of(it.total) > 0; })
-               ? "No host has trouble."
+               ? "Nothing is wrong between these hosts."
                : "No one host stands out.";
   const Host& host = hosts_[0];
   return fmt::format("Look at {} first{}.", host.name,

@@ -47,6 +47,8 @@ class HostMatrix {
   [[nodiscard]] const Cell* cell(std::size_t host, std::size_t peer) const;
   /// How many of the first hosts stand out as sick.
   [[nodiscard]] std::size_t sick_count() const { return sick_count_; }
+  /// False for one host, or for two with nothing wrong between them.
+  [[nodiscard]] bool is_telling() const;
   /// A sentence on the sickest host, or on there being none.
   [[nodiscard]] std::string summary() const;
 

@@ -30,8 +30,9 @@ p, li { margin: .35em 0 } summary { cursor: pointer; margin: .3em 0 }
 .card { background: var(--card); border-left: 4px solid; border-radius: 4px; padding: .5em 1em;
   margin: 1em 0 } .card p, .card li { color: var(--text) }
 .wide { overflow-x: auto } table { border-collapse: collapse; font-size: 13.5px }
-th, td { padding: .2em .6em; text-align: right; white-space: nowrap;
+th, td { padding: .2em .45em; text-align: right; white-space: nowrap;
   border-bottom: 1px solid var(--line) } th:first-child, td:first-child { text-align: left }
+.wide > table:not(.matrix) th { white-space: normal; overflow-wrap: normal; vertical-align: bottom }
 .matrix td { text-align: center; padding: .2em; min-width: 1.5em; border: 1px solid var(--line) }
 .matrix td[title] { background: color-mix(in srgb, currentColor 22%, transparent); font-weight: 600 }
 .matrix thead th { padding: .4em .2em; vertical-align: bottom; text-align: center }
@@ -113,7 +114,7 @@ class Report : Immovable {
     for (const auto& [lead, lines] :
          {std::pair<std::string_view, std::span<const std::string>>{"Failed: ", failures},
           {"Not examined: ", verdict.unexamined},
-          {"", verdict.examined},
+          {"Examined: ", verdict.examined},
           {"Warning: ", warnings}})
       if (!lines.empty())
         add_some(lines, limit, [&](const std::string& line) { page_.add("{}{}", lead, line); });
@@ -125,7 +126,7 @@ class Report : Immovable {
   }
 
   void add_first_cause(const FirstCause& cause) {
-    page_.add(R"(<h2>First cause</h2><div class="card red"><b>{}</b>)", cause.title());
+    page_.add(R"(<h2>{}</h2><div class="card red"><b>{}</b>)", cause.heading(), cause.title());
     add_message(cause.finding);
     for (const std::string& paragraph : cause.explanation) page_.add("<p>{}</p>", paragraph);
     page_.add("</div>\n");
@@ -156,7 +157,7 @@ class Report : Immovable {
     constexpr std::size_t limit = 32;
     const HostMatrix matrix(survey_, plot_, examined_.findings, registry_);
     const auto hosts = matrix.hosts().first(std::min(limit, matrix.hosts().size()));
-    if (hosts.size() < 2) return;
+    if (!matrix.is_telling()) return;
     page_.add("<h2>Hosts</h2><p>{}", matrix.summary());
     if (hosts.size() < matrix.hosts().size())
       page_.add(" These are the worst {} of {}.", hosts.size(), grouped(matrix.hosts().size()));

@@ -15,7 +15,7 @@ namespace fabscope::gui {
 namespace {
 
 void add_first_cause(const PaneContext& context, const FirstCause& cause, Scroll& scroll) {
-  scroll.add_heading("First cause");
+  scroll.add_heading(cause.heading());
   Box title = scroll.next(em(1.7F));
   if (Button{icon::right, "Show it"}.put(title, Align::right)) context.explain(cause.finding.seq);
   if (Button{.label = "Copy", .style = Button::Style::flat}.put(title, Align::right))
@@ -60,7 +60,7 @@ class OverviewView final : public View {
     update(document);
     if (const Plot* plot = plotting_.plot()) {
       draw_connections(context, *plot, box);
-      if (matrix_.hosts().size() > 1) {
+      if (matrix_.is_telling()) {
         draw_host_grid(
             context, matrix_,
             box.cut_right(std::min(host_grid_width(matrix_, box.height()), box.width() * 0.48F)));
