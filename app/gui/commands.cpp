@@ -23,10 +23,13 @@ constexpr auto shortcut_table = std::to_array<Shortcut>({
     {Command::previous_finding, "Shift+N", "Previous finding"},
     {Command::next_bookmark, "M", "Next bookmark"},
     {Command::previous_bookmark, "Shift+M", "Previous bookmark"},
+    {Command::next_difference, "X", "Next difference"},
+    {Command::previous_difference, "Shift+X", "Previous difference"},
     {Command::go_to, "G, Ctrl+G", "Go to an event or time"},
     {Command::go_back, "Backspace", "Back from a jump"},
     {Command::explain, "Enter", "The view that suits the event"},
     {Command::filter, "Ctrl+F", "Edit the filter"},
+    {Command::find_object, "/, Shift+O", "Search the objects"},
     {Command::bookmark, "B", "Bookmark with a note"},
     {Command::copy, "Ctrl+C", "Copy the event"},
 

@@ -39,10 +39,13 @@ enum class Command : std::uint8_t {
   previous_finding,
   next_bookmark,
   previous_bookmark,
+  next_difference,
+  previous_difference,
   go_to,
   go_back,
   explain,
   filter,
+  find_object,
   bookmark,
   copy,
 

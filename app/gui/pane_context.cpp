@@ -114,8 +114,12 @@ void PaneContext::link_object(const Box& box, ObjectId id) const {
       shown.selected = shown.selected == id ? ObjectId::none : id;
       shown.peek.reset();
     });
-  const Object* object = is_right_clicked(box) ? document.state().find(id) : nullptr;
-  if (object == nullptr) return;
+  if (is_right_clicked(box)) ui.show_menu(object_menu(id));
+}
+
+std::vector<MenuItem> PaneContext::object_menu(ObjectId id) const {
+  const Object* object = document.state().find(id);
+  if (object == nullptr) return {};
   const std::string path = document.state().path(id);
   const Field field{object->type == ObjectType::thread ? "thread" : "object", Format::object, 0,
                     path};
@@ -133,13 +137,15 @@ void PaneContext::link_object(const Box& box, ObjectId id) const {
   if (object->type == ObjectType::node && can_intervene(document) && !object->halted)
     items.push_back(
         {"Kill it", [*this, name = object->name] { issue_operation(document, "kill " + name); }});
-  ui.show_menu(std::move(items));
+  return items;
 }
 
 void PaneContext::link_field(const Box& box, const Field& field) const {
   if (!is_right_clicked(box)) return;
   std::vector<MenuItem> items =
       filter_menu(*this, filter_for(field, document.registry.filter_scope()));
+  items.push_back(
+      {"Add as a column", [*this, name = std::string(field.name)] { ui.add_column(name); }});
   items.push_back({"Copy the value", [*this, text = value_text(field)] { ui.copy(text); }});
   ui.show_menu(std::move(items));
 }

@@ -37,6 +37,8 @@ class UiHost : public Immovable {
   virtual void show_menu(std::vector<MenuItem> items) = 0;
   virtual void copy(const std::string& text) = 0;
   virtual void set_filter(const std::string& text) = 0;
+  /// To the list of events.
+  virtual void add_column(const std::string& field) = 0;
   virtual void show_dialog(Dialog dialog) = 0;
   /// `then` is given the document once it is open.
   virtual void open(const std::string& file, const RunConfig& variation,
@@ -73,7 +75,7 @@ struct PaneContext {
   void link_event(const Box& box, Seq seq) const;
   /// A click on the box selects the object, and a right click offers more.
   void link_object(const Box& box, ObjectId id) const;
-  /// A right click offers to filter by the field, or to copy it.
+  /// A right click offers to filter by the field, to make it a column, or to copy it.
   void link_field(const Box& box, const Field& field) const;
   /// A border around a lit object: thick and in its finding's colour if it is involved in one.
   void light(const Box& box, ObjectId id) const;
@@ -86,6 +88,7 @@ struct PaneContext {
   void offer_slowest_answer(Box& box, const TrafficSum& sum) const;
 
   [[nodiscard]] std::vector<MenuItem> event_menu(Seq seq) const;
+  [[nodiscard]] std::vector<MenuItem> object_menu(ObjectId id) const;
   /// To drop or corrupt it, if it is in flight.
   [[nodiscard]] std::vector<MenuItem> transit_menu(const Transit& transit) const;
 };

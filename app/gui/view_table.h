@@ -12,8 +12,9 @@ namespace fabscope::gui {
 /// How much of the window a view takes until the user folds or unfolds a pane.
 enum class Room : std::uint8_t {
   usual,
-  wide,  ///< It has no finding's banner above it, and the inspector is folded away.
-  whole  ///< So are the sidebar and the list of events.
+  wide,   ///< It has no finding's banner above it, and the inspector is folded away.
+  whole,  ///< So are the sidebar and the list of events.
+  tiled   ///< It shows several others, and has no class of its own.
 };
 
 struct ViewInfo {

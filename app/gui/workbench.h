@@ -47,6 +47,9 @@ class Workbench final : public UiHost {
   void show_menu(std::vector<MenuItem> items) override { menu_ = {std::move(items), pointer()}; }
   void copy(const std::string& text) override;
   void set_filter(const std::string& text) override;
+  void add_column(const std::string& field) override {
+    later([this, field] { documents_->add_column(field); });
+  }
   void show_dialog(Dialog dialog) override { dialog_ = std::move(dialog); }
   void open(const std::string& file, const RunConfig& variation,
             std::function<void(Document&)> then) override;

@@ -84,6 +84,19 @@ std::vector<std::string> lines_up_to(Seq last, std::uint64_t count, CaptureReade
   return lines;
 }
 
+void find_differences(StoredTrace& first, StoredTrace& second, bool ignores_time, TraceDiff& diff) {
+  constexpr std::size_t max_count = 10;
+  const auto reader_of = [](StoredTrace& trace) {
+    return [&trace](Seq seq) { return trace.reader().batch_at(seq); };
+  };
+  DifferenceFinder finder({reader_of(first), reader_of(second)}, ignores_time);
+  while (const std::optional<Difference> found = finder.next(UINT64_MAX)) {
+    diff.has_more_differences = diff.differences.size() == max_count;
+    if (diff.has_more_differences) return;
+    diff.differences.push_back(*found);
+  }
+}
+
 }  // namespace
 
 std::vector<TraceDiff::Change> changes_between(const std::array<const Event*, 2>& events,
@@ -153,9 +166,10 @@ TraceDiff diff_traces(StoredTrace& first, StoredTrace& second, const Registry& r
   }
   diff.events = unequal_counts(event_counts);
   diff.findings = unequal_counts(finding_counts);
-  if (diff.divergence != Seq::none)
-    diff.before = lines_up_to(Seq{raw(diff.divergence) - 1}, options.context, first.reader(),
-                              registry.layouts());
+  if (diff.divergence == Seq::none) return diff;
+  find_differences(first, second, options.ignores_time, diff);
+  diff.before = lines_up_to(Seq{raw(diff.divergence) - 1}, options.context, first.reader(),
+                            registry.layouts());
   return diff;
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "replay/compare/differences.h"
 #include "replay/import/trace_file.h"
 #include "replay/run/comparer.h"
 
@@ -22,6 +23,9 @@ struct TraceDiff {
   std::vector<std::string> before;  ///< The last events that they share.
   /// From the divergence on; none if it ends there.
   std::array<std::vector<std::string>, 2> after;
+
+  std::vector<Difference> differences;  ///< The first ten.
+  bool has_more_differences = false;
 
   std::array<std::uint64_t, 2> event_counts{};
   std::array<Time, 2> durations{};

@@ -9,12 +9,6 @@
 namespace fabscope {
 namespace {
 
-bool same_type(const Event& left, const Event& right) {
-  return left.action == right.action && left.name == right.name &&
-         left.transport == right.transport && left.layout == right.layout &&
-         std::ranges::equal(left.shape, right.shape, {}, &FieldSpec::name, &FieldSpec::name);
-}
-
 /// All that can tell two events of one type apart, as names and texts.
 std::vector<std::pair<std::string_view, std::string>> particulars(const Event& event,
                                                                   const State& state,
@@ -34,8 +28,14 @@ std::vector<std::pair<std::string_view, std::string>> particulars(const Event& e
 
 }  // namespace
 
+bool are_of_one_type(const Event& left, const Event& right) {
+  return left.action == right.action && left.name == right.name &&
+         left.transport == right.transport && left.layout == right.layout &&
+         std::ranges::equal(left.shape, right.shape, {}, &FieldSpec::name, &FieldSpec::name);
+}
+
 bool are_alike(const Event& first, const Event& second, bool ignores_time) {
-  return same_type(first, second) && (ignores_time || first.time == second.time) &&
+  return are_of_one_type(first, second) && (ignores_time || first.time == second.time) &&
          first.cause == second.cause && first.object == second.object &&
          first.thread == second.thread && first.actor == second.actor &&
          first.values == second.values && as_text(first.bytes) == as_text(second.bytes);
@@ -89,7 +89,7 @@ void Comparer::differ(const Event* recorded, const Event* replayed, const State&
                   known.name.empty() ? "" : " ", known.name),
       {fmt::format("first difference at event {}", raw(known.seq)), "recorded: " + line(recorded),
        "replayed: " + line(replayed)}};
-  if (recorded != nullptr && replayed != nullptr && same_type(*recorded, *replayed)) {
+  if (recorded != nullptr && replayed != nullptr && are_of_one_type(*recorded, *replayed)) {
     const auto before = particulars(*recorded, state, layouts_);
     const auto after = particulars(*replayed, state, layouts_);
     if (const auto [was, is] = std::ranges::mismatch(before, after);

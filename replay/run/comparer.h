@@ -7,6 +7,8 @@
 
 namespace fabscope {
 
+/// They have the same action, name, transport, layout and names of values.
+[[nodiscard]] bool are_of_one_type(const Event& left, const Event& right);
 [[nodiscard]] bool are_alike(const Event& first, const Event& second, bool ignores_time);
 
 /// Compares the events of a run with those of a capture, up to the first difference.

@@ -10,7 +10,7 @@ namespace fabscope {
 namespace {
 
 /// Raise it whenever the hashes change, or what a decoder derives from the same declarations.
-constexpr unsigned index_version = 1;
+constexpr unsigned index_version = 2;
 constexpr std::size_t recent_count = 4096;
 /// About one batch in a hundred is then read in vain.
 constexpr std::size_t bloom_bits_a_key = 12;

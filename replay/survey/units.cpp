@@ -9,6 +9,9 @@ namespace {
 
 using namespace std::chrono_literals;
 
+constexpr auto time_units =
+    std::to_array<std::pair<Time, std::string_view>>({{1s, "s"}, {1ms, "ms"}, {1us, "µs"}});
+
 /// In that unit, exactly, down to the digit that `resolution` still reaches.
 std::string decimal_in(Time time, Time unit, Time resolution) {
   std::string text = std::to_string(time / unit) + '.';
@@ -32,9 +35,33 @@ std::string short_time(Time time, Time resolution) {
     if (rest < std::max(resolution, 1ns)) return whole;
     return whole + ' ' + short_time(rest - rest % (resolution > 1s ? 1s : 1ns), resolution);
   }
-  for (const auto& [unit, name] : {std::pair<Time, const char*>{1s, "s"}, {1ms, "ms"}, {1us, "µs"}})
+  for (const auto& [unit, name] : time_units)
     if (time >= unit) return fmt::format("{} {}", decimal_in(time, unit, resolution), name);
   return time == 0ns ? "0" : fmt::format("{} ns", time.count());
+}
+
+TimeFormat::TimeFormat(std::span<const Time> times) {
+  const Time largest = times.empty() ? 0ns : std::ranges::max(times);
+  std::tie(unit_, unit_name_) = *std::find_if(time_units.begin(), time_units.end() - 1,
+                                              [&](const auto& it) { return largest >= it.first; });
+  Time least_gap{};
+  for (std::size_t index = 1; index < times.size(); ++index)
+    if (const Time gap = abs(times[index] - times[index - 1]);
+        gap != 0ns && (least_gap == 0ns || gap < least_gap))
+      least_gap = gap;
+  // A digit goes if it is 0 in all, or if the least gap still has three without it.
+  const auto is_round = [this](Time time) { return time % (last_digit_ * 10) == 0ns; };
+  while (last_digit_ < unit_ &&
+         (least_gap >= last_digit_ * 1000 || std::ranges::all_of(times, is_round)))
+    last_digit_ *= 10;
+}
+
+std::string TimeFormat::number_of(Time time) const {
+  if (time < 0ns) return "-" + number_of(-time);
+  std::string text = std::to_string(time / unit_) + (last_digit_ < unit_ ? "." : "");
+  for (Time digit = unit_ / 10; digit >= last_digit_; digit /= 10)
+    text += std::to_string(time / digit % 10);
+  return text;
 }
 
 std::string short_size(std::uint64_t bytes) {

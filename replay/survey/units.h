@@ -10,6 +10,20 @@ namespace fabscope {
 
 /// "14.5 µs", "1 h 12 min": to within `resolution`, or without one to about three digits.
 [[nodiscard]] std::string short_time(Time time, Time resolution = {});
+/// Writes a column of times in one unit, with as many decimals as it takes to tell them apart.
+class TimeFormat {
+ public:
+  explicit TimeFormat(std::span<const Time> times);
+
+  [[nodiscard]] std::string_view unit_name() const { return unit_name_; }
+  [[nodiscard]] std::string number_of(Time time) const;
+
+ private:
+  Time unit_;
+  std::string_view unit_name_;
+  Time last_digit_{1};
+};
+
 /// "64 KiB".
 [[nodiscard]] std::string short_size(std::uint64_t bytes);
 /// Three digits, in the largest of the units that fits. Each is a thousand times the one before.

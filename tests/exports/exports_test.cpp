@@ -141,6 +141,35 @@ TEST_F(Exports, DiffNamesTheFirstDivergenceAndSumsUp) {
   EXPECT_EQ(cut["counts"][0].dump(), R"({"a":0,"b":1,"name":"produced tx producer"})");
 }
 
+// B has two more calls early on, and later another value, a delay and one more call at its end.
+TEST_F(Exports, DiffFindsLaterDifferencesAndNotWhatHasOnlyShifted) {
+  const auto calls = [](int first, int last, int delay_ns, std::string_view object = "tx") {
+    std::string lines;
+    for (int tag = first; tag <= last; ++tag)
+      lines +=
+          fmt::format(R"({{"action":"called","object":"{}","name":"post","tag":{},"time_ns":{}}})"
+                      "\n",
+                      object, tag, tag * 100 + delay_ns);
+    return lines;
+  };
+  write("a", calls(1, 10, 0) + calls(11, 30, 0, "rx"));
+  write("b", calls(1, 5, 0) + calls(0, 0, 500, "other") + calls(6, 10, 7) + calls(11, 14, 7, "rx") +
+                 calls(0, 0, 1507, "rx") + calls(16, 22, 7, "rx") + calls(23, 31, 9, "rx"));
+  const auto places = [&](const std::string& flags) {
+    std::vector<std::array<int, 4>> found;
+    const nlohmann::json told = sh("fabscope diff a b --json " + flags).json().at(0);
+    for (const auto& it : told["differences"])
+      found.push_back({it["seq_a"], it["events_a"], it["seq_b"], it["events_b"]});
+    return found;
+  };
+  // The machine and each object take an event to make.
+  using Places = std::vector<std::array<int, 4>>;
+  EXPECT_EQ(places(""), (Places{{8, 0, 8, 2}, {18, 1, 20, 1}, {26, 1, 28, 1}, {34, 0, 36, 1}}));
+  EXPECT_EQ(places("--ignore-time"), (Places{{8, 0, 8, 2}, {18, 1, 20, 1}, {34, 0, 36, 1}}));
+  EXPECT_THAT(sh("fabscope diff a b").out,
+              HasSubstr("difference 1: nothing after event 7 in A, events 8 to 9 in B\n"));
+}
+
 TEST_F(Exports, PcapngReadsBackAsTheSamePackets) {
   write("a.pcap", Traffic().sends({7, 8, 9}).answer(9).pcap());
   must(

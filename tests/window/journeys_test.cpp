@@ -89,6 +89,7 @@ TEST_F(Journeys, FilterWithCompletionMistakesAndFields) {
       sh(fmt::format("fabscope events a.fabcap --json --filter 'seq == {}'", matches.back()))
           .json()
           .at(0)["fields"]["eth.src"];
+  click("eth");
   click("eth.src", 3);
   click("Filter by this");
   see(fmt::format("{} listed", events_of("a.fabcap", "eth.src == " + source).size()));
@@ -126,6 +127,7 @@ TEST_F(Journeys, FromAFindingToItsCause) {
   see_event(freeing[1]);
   keys("Escape BackSpace BackSpace 1");
   see_event(finding);
+  click("rq");
   click("1");
   see("Slot 1 of conn/rq");
   see("data.lkey");
@@ -241,8 +243,8 @@ TEST_F(Journeys, NothingOverlapsInAnyViewOfAnyTransport) {
         recorded + "usnic-errors.fabcap", recorded + "mlx5-callback-deadlock.fabcap",
         std::string("lossy.pcap")}) {
     open(words);
-    for (int key = 1;
-         const std::string view : {"rings", "queues", "mappings", "callbacks", "sequence", "psn"}) {
+    for (int key = 1; const std::string view :
+                      {"rings", "queues", "mappings", "callbacks", "sequence", "psn", "all"}) {
       keys(std::to_string(key++));
       wait_until(view, [&](const Screen& it) {
         return it.is_settled && it.title.contains(fmt::format("- {} -", view));

@@ -23,6 +23,20 @@ std::vector<JsonObject> pairs_json(const auto& all) {
   return objects;
 }
 
+std::vector<JsonObject> differences_json(const TraceDiff& diff) {
+  std::vector<JsonObject> objects;
+  for (const Difference& difference : diff.differences) {
+    JsonObject& object = objects.emplace_back();
+    for (std::size_t side = 0; const char* name : {"a", "b"}) {
+      const Difference::Stretch& stretch = difference.sides[side];
+      const std::uint64_t end = std::min(raw(stretch.end), diff.event_counts[side++] + 1);
+      object.add(fmt::format("seq_{}", name), stretch.first)
+          .add(fmt::format("events_{}", name), end - raw(stretch.first));
+    }
+  }
+  return objects;
+}
+
 void print_diff_json(const TraceDiff& diff, const Verdict& verdict) {
   JsonObject object;
   add_verdict(object, verdict, "").add_flag("same", verdict.passed());
@@ -34,6 +48,7 @@ void print_diff_json(const TraceDiff& diff, const Verdict& verdict) {
                  .add("events_a", diff.event_counts[0])
                  .add("events_b", diff.event_counts[1])
                  .add("differing", diff.differing_count)
+                 .add("differences", differences_json(diff))
                  .add("counts", pairs_json(diff.events))
                  .add("findings", pairs_json(diff.findings)));
 }
@@ -75,6 +90,10 @@ void print_diff_text(const TraceDiff& diff, const std::array<std::string, 2>& fi
     for (const std::string& line : diff.after[side]) print_line("{} {}", labels[side], line);
     if (diff.after[side].empty()) print_line("{} ends here", labels[side]);
   }
+  print_line("");
+  for (std::size_t number = 0; const Difference& difference : diff.differences)
+    print_line("difference {}: {}", ++number, difference.text());
+  if (diff.has_more_differences) print_line("and more, which 'fabscope open' steps through");
   print_diff_summary(diff);
 }
 

@@ -40,6 +40,12 @@ bool draw_checkbox(Box box, std::string_view label, bool checked) {
   return clicked;
 }
 
+bool draw_fold_arrow(const Box& box, bool is_open) {
+  draw_icon(box.centre(), is_open ? icon::unfolded : icon::folded,
+            is_hovered(box) ? paint().text : paint().faint);
+  return is_clicked(box);
+}
+
 bool draw_choice(const Box& row, bool is_chosen) {
   if (is_chosen) {
     fill(row, tint(paint().blue, 0.25F), em(0.2F));

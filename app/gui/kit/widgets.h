@@ -25,6 +25,8 @@ struct Button {
 
 /// Returns true if it was clicked.
 [[nodiscard]] bool draw_checkbox(Box box, std::string_view label, bool checked);
+/// The arrow before what can be folded. Returns true if it was clicked.
+bool draw_fold_arrow(const Box& box, bool is_open);
 /// Marks the row of a list. Returns true if it was clicked.
 bool draw_choice(const Box& row, bool is_chosen);
 /// The ground of a pane. Returns the room within.
@@ -53,6 +55,7 @@ class Scroll : Immovable {
   ~Scroll() override;
 
   [[nodiscard]] float width() const { return width_; }
+  /// Of all that has been added so far.
   [[nodiscard]] float height() const { return height_; }
   Box next(float height);
   void add_wrapped(std::string_view text, const Ink& ink = {});

@@ -18,8 +18,13 @@ struct MappedBlock {
   std::vector<Pin> pins;
   std::vector<const Object*> mappings;  ///< By bus address.
 
+  /// The kernel's stand-in traces a user's page by its own small record of the pin, so the block's
+  /// address and size are not the page's.
+  [[nodiscard]] bool stands_for_page() const {
+    return block != nullptr && block->name == "pinned page of a user";
+  }
   [[nodiscard]] BlockState extent() const {
-    return block == nullptr ? BlockState() : *block->as<BlockState>();
+    return block == nullptr || stands_for_page() ? BlockState() : *block->as<BlockState>();
   }
 };
 

@@ -114,6 +114,10 @@ Candidates top_level_words(std::string_view before, const Registry& registry,
 
 }  // namespace
 
+Completions complete_word(std::string_view text, std::span<const std::string_view> words) {
+  return matching(Candidates(words.begin(), words.end()), text);
+}
+
 Completions complete_filter(std::string_view text, const Registry& registry, const State& state) {
   std::string before(text.substr(0, start_of_last_word(text)));
   // Within braces, the values so far do not matter.

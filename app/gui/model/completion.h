@@ -10,6 +10,10 @@ struct Completions {
   std::vector<std::string> words;
 };
 
+/// Those of the words that the end of `text` is a part of.
+[[nodiscard]] Completions complete_word(std::string_view text,
+                                        std::span<const std::string_view> words);
+
 /// Field names, or after a comparison that field's values, for the end of `text`.
 [[nodiscard]] Completions complete_filter(std::string_view text, const Registry& registry,
                                           const State& state);

@@ -29,7 +29,7 @@ constexpr auto remembered_sizes =
                                    {"list_height", &Preferences::list_height, 1, 500},
                                    {"timeline_height", &Preferences::timeline_height, 1, 500}});
 
-constexpr std::array room_names{"usual", "wide", "whole"};
+constexpr std::array room_names{"usual", "wide", "whole", "tiled"};
 constexpr auto foldable_panes = std::to_array<std::pair<std::string_view, bool ShownPanes::*>>(
     {{"sidebar", &ShownPanes::sidebar},
      {"list", &ShownPanes::list},
@@ -42,7 +42,37 @@ void visit_panes(auto& preferences, const auto& visit) {
       visit(fmt::format("{}_{}", room_names[room], name), preferences.panes[room].*member);
 }
 
+/// 0 if the text does not start with one.
+float leading_number(std::string_view text) {
+  float number = 0;
+  std::from_chars(text.begin(), text.end(), number);
+  return number;
+}
+
+/// From "12.00 bth.psn".
+void load_column(ListColumns& columns, const std::string& value) {
+  constexpr float max_width = 500;
+  const float width = leading_number(value);
+  const std::string name = value.contains(' ') ? value.substr(value.find(' ') + 1) : "";
+  if (!name.empty() && !columns.has(name) && columns.all.size() < ListColumns::max_count)
+    columns.all.push_back({name, width > 0 && width <= max_width ? width : 0});
+}
+
 }  // namespace
+
+bool ListColumns::has(std::string_view name) const {
+  return std::ranges::count(all, name, &ListColumn::name) != 0;
+}
+
+void ListColumns::add(const std::string& name) {
+  if (has(name)) return;
+  if (all.size() == max_count) throw InputError("the list has at most {} columns", max_count);
+  all.insert(std::ranges::find(all, "details", &ListColumn::name), {name});
+}
+
+void ListColumns::remove(std::string_view name) {
+  std::erase_if(all, [&](const ListColumn& it) { return it.name == name; });
+}
 
 std::filesystem::path Preferences::usual_folder() {
   if (const char* state = std::getenv("XDG_STATE_HOME"); state != nullptr && *state == '/')
@@ -54,6 +84,7 @@ std::filesystem::path Preferences::usual_folder() {
 Preferences Preferences::load(const std::filesystem::path& folder) {
   Preferences loaded;
   if (folder.empty()) return loaded;
+  ListColumns columns{.all = {}};
   std::ifstream file(folder / preferences_file);
   for (std::string line; std::getline(file, line);) {
     const std::string key = line.substr(0, line.find('='));
@@ -64,11 +95,17 @@ Preferences Preferences::load(const std::filesystem::path& folder) {
     visit_panes(loaded, [&](const std::string& name, bool& is_shown) {
       if (key == name) is_shown = value != "folded";
     });
-    float number = 0;
-    std::from_chars(value.data(), value.data() + value.size(), number);
+    if (key == "column") load_column(columns, value);
+    if (key == "start") loaded.starts_split = value == "split";
+    if (const std::optional<ViewLayout> layout = ViewLayout::parse(value)) {
+      if (key == "split") loaded.split_layout = *layout;
+      if (key == "all" && layout->views() == loaded.all_layout.views()) loaded.all_layout = *layout;
+    }
+    const float number = leading_number(value);
     for (const RememberedSize& size : remembered_sizes)
       if (key == size.key && number >= size.min && number <= size.max) loaded.*size.member = number;
   }
+  if (columns.has("seq") && columns.has("details")) loaded.columns = columns;
   return loaded;
 }
 
@@ -80,6 +117,10 @@ void Preferences::save(const std::filesystem::path& folder) const {
   visit_panes(*this, [&](const std::string& name, bool is_shown) {
     text += fmt::format("{}={}\n", name, is_shown ? "shown" : "folded");
   });
+  text += fmt::format("all={}\nsplit={}\nstart={}\n", all_layout.text(), split_layout.text(),
+                      starts_split ? "split" : "finding");
+  for (const auto& [name, width] : columns.all)
+    if (!name.contains('\n')) text += fmt::format("column={:.2f} {}\n", width, name);
   for (const std::string& file : recent_files) text += fmt::format("recent={}\n", file);
   make_folder(folder);
   write_whole(folder / preferences_file, text);

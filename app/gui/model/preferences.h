@@ -4,6 +4,8 @@
 #include <filesystem>
 #include <vector>
 
+#include "app/gui/model/view_layout.h"
+
 namespace fabscope::gui {
 
 /// Which of the panes around a view are unfolded.
@@ -13,6 +15,31 @@ struct ShownPanes {
   bool inspector = true;
 
   bool operator==(const ShownPanes&) const = default;
+};
+
+struct ListColumn {
+  std::string name;  ///< One of the usual ones, or any field's.
+  float width = 0;   ///< In heights of the font. It follows the content until it is dragged.
+
+  bool operator==(const ListColumn&) const = default;
+};
+
+/// Those of the list of events, from the left.
+struct ListColumns {
+  static constexpr std::size_t max_count = 32;
+
+  std::vector<ListColumn> all{{"seq"}, {"time"}, {"thread"}, {"action"}, {"object"}, {"details"}};
+
+  /// It cannot be removed.
+  [[nodiscard]] static bool is_needed(std::string_view name) {
+    return name == "seq" || name == "details";
+  }
+  [[nodiscard]] bool has(std::string_view name) const;
+  /// Before the details, unless it is there already. Throws InputError if there are too many.
+  void add(const std::string& name);
+  void remove(std::string_view name);
+
+  bool operator==(const ListColumns&) const = default;
 };
 
 /// What the window remembers from one start to the next.
@@ -26,7 +53,14 @@ struct Preferences {
   float list_height = 0;
   float timeline_height = 6;
   /// For each `Room` that a view may ask for.
-  std::array<ShownPanes, 3> panes{{{}, {.inspector = false}, {false, false, false}}};
+  std::array<ShownPanes, 4> panes{{{},
+                                   {.inspector = false},
+                                   {false, false, false},
+                                   {.list = false, .inspector = false}}};
+  ViewLayout all_layout = ViewLayout::of_all();  ///< Only its shares change.
+  ViewLayout split_layout = ViewLayout::of_two();
+  bool starts_split = false;  ///< That was the last view that the user chose.
+  ListColumns columns;
   std::vector<std::string> recent_files;  ///< The latest first.
 
   /// `$XDG_STATE_HOME/fabscope` or `~/.local/state/fabscope`; empty if there is no home.

@@ -5,7 +5,7 @@
 
 namespace fabscope::gui {
 
-/// Bytes in rows, with one field's marked.
+/// Bytes in rows, as hex and as text, with one field's marked.
 class HexView {
  public:
   [[nodiscard]] static float wanted_height(ByteView bytes, float width);

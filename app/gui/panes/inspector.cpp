@@ -10,33 +10,11 @@ namespace {
 
 constexpr float inspector_row = 1.25F;
 
-Box draw_named_value(const PaneContext& context, Scroll& scroll, const Field& field, bool is_marked,
-                     bool can_filter = true) {
-  const Box row = scroll.next(em(inspector_row));
-  if (!is_visible(row)) return row;
-  draw_choice(row, is_marked);
-  Box rest = row.inset(em(0.3F), 0);
-  const std::string value = labelled_text(field);
-  const float spare = rest.width() - text_width(value, Face::mono) - em(0.5F);
-  draw_text(rest.cut_left(
-                std::max(rest.width() * 0.36F, std::min(spare, text_width(field.name) + em(0.4F)))),
-            field.name, {paint().faint});
-  if (field.format == Format::object) {
-    draw_text(rest, fit_path(value, rest.width()), {paint().blue});
-    offer_tooltip(rest, value);
-    if (is_clicked(row)) context.link_object(row, static_cast<ObjectId>(field.number));
-  } else {
-    draw_text(rest, value, {.face = Face::mono});
-  }
-  if (can_filter) context.link_field(row, field);
-  return row;
-}
-
 void draw_event_link(const PaneContext& context, Scroll& scroll, const Event& event) {
   const Box row = scroll.next(em(inspector_row));
   if (!is_visible(row)) return;
   const Document& document = context.document;
-  draw_choice(row, false);
+  draw_choice(row, event.seq == document.cursor());
   context.link_event(row, event.seq);
   const Row* text = context.document.row(event.seq);
   if (text == nullptr) return;
@@ -134,7 +112,7 @@ void draw_selection(const PaneContext& context, Scroll& scroll) {
   std::ranges::move(fields_of(*object, document.state()), std::back_inserter(fields));
   const auto& known = document.registry.filter_scope().fields;
   for (const Field& field : fields)
-    draw_named_value(context, scroll, field, false,
+    draw_named_value(context, scroll, field,
                      std::ranges::count(known, field.name, &FieldSpec::name) != 0);
   draw_lead_up(context, scroll, "Its latest events", object->id, document.cursor());
   scroll.next(em(0.6F));
@@ -159,21 +137,9 @@ void draw_carried_text(Scroll& scroll, std::string_view text) {
   if (text.size() > max_size) scroll.add_wrapped("…");
 }
 
-Fields common_fields_of(const Event& event, const State& state) {
-  Fields fields{{"time_ns", Format::signed_decimal, static_cast<std::uint64_t>(event.time.count())},
-                {"kind", Format::text, 0, std::string(name_of(event.kind()))},
-                {"action", Format::text, 0, std::string(name_of(event.action))}};
-  if (!event.name.empty()) fields.push_back({"name", Format::text, 0, std::string(event.name)});
-  for (const auto& [name, id] :
-       {std::pair{"object", event.object}, {"thread", event.thread}, {"actor", event.actor}})
-    if (id != ObjectId::none) fields.push_back({name, Format::object, raw(id), state.path(id)});
-  fields.push_back({"transport", Format::text, 0, std::string(event.transport)});
-  return fields;
-}
-
 }  // namespace
 
-void Inspector::draw(const PaneContext& context, Box box) {
+void Inspector::draw(const PaneContext& context, Box box, const FindingTrail& trail) {
   constexpr std::size_t first_cause_count = 8;
   const Document& document = context.document;
   const std::optional<Peek> peek = document.peek;
@@ -181,7 +147,11 @@ void Inspector::draw(const PaneContext& context, Box box) {
   if (!event) return;
   const std::uint64_t moment = context.focus() + raw(event->seq);
   const bool is_new = std::exchange(moment_, moment) != moment;
-  if (is_new) cause_count_ = first_cause_count;
+  // While the user walks a finding's causes, it is still that finding's which are listed.
+  const Finding* ahead = peek ? nullptr : trail.finding_ahead();
+  const EventPtr walked = ahead == nullptr ? nullptr : document.source().event_at(ahead->seq);
+  const Event& explained = walked ? *walked : *event;
+  if (std::exchange(explained_, explained.seq) != explained.seq) cause_count_ = first_cause_count;
 
   Box title = box.cut_top(em(1.6F)).inset(em(0.3F), em(0.1F));
   if (peek &&
@@ -195,7 +165,7 @@ void Inspector::draw(const PaneContext& context, Box box) {
   if (!event->bytes.empty() && !has_text) draw_bytes(context, box, *event, fields);
 
   Scroll scroll("inspector", box);
-  if (is_new && marked_field_.empty()) ImGui::SetScrollY(0);
+  if (is_new && fields_.marked(fields) == nullptr) ImGui::SetScrollY(0);
   if (!peek) {
     draw_selection(context, scroll);
     if (const auto mark = document.bookmarks().find(event->seq); mark != document.bookmarks().end())
@@ -205,19 +175,22 @@ void Inspector::draw(const PaneContext& context, Box box) {
     draw_involved(context, scroll);
   }
   // At a finding the question is why; elsewhere it is what.
-  const bool asks_why = !peek && !document.findings_here().empty();
-  if (asks_why) draw_causes(context, scroll, *event);
+  const bool asks_why = !peek && trail.finding() != nullptr;
+  if (ahead != nullptr)
+    scroll.add_wrapped(fmt::format("{}  {} at event {}", icon_of(ahead->severity), ahead->rule,
+                                   grouped(raw(ahead->seq))),
+                       {paint().of(ahead->severity), Face::bold});
+  if (asks_why) draw_causes(context, scroll, explained);
   if (!fields.empty()) scroll.add_heading("Fields");
-  draw_fields(context, scroll, fields);
+  fields_.draw(context, scroll, *event, fields);
   if (has_text) draw_carried_text(scroll, as_text(event->bytes));
   scroll.add_heading("Event");
   for (const Field& field : common_fields_of(*event, document.state()))
-    draw_named_value(context, scroll, field, false);
+    draw_named_value(context, scroll, field);
   if (!asks_why) draw_causes(context, scroll, *event);
 }
 
 void Inspector::draw_causes(const PaneContext& context, Scroll& scroll, const Event& event) {
-  constexpr std::size_t max_cause_count = 512;
   const Document& document = context.document;
   if (event.cause == Seq::none) {
     draw_lead_up(context, scroll, "What led up to it", event.object, event.seq - 1);
@@ -239,15 +212,6 @@ void Inspector::draw_causes(const PaneContext& context, Scroll& scroll, const Ev
   if (Button{icon::down, "Earlier causes", "", Button::Style::flat}.put(more)) cause_count_ *= 2;
 }
 
-void Inspector::draw_fields(const PaneContext& context, Scroll& scroll, const Fields& fields) {
-  for (const Field& field : fields) {
-    const bool is_marked = field.name == marked_field_;
-    const Box row = draw_named_value(context, scroll, field, is_marked);
-    if (is_clicked(row) && field.size != 0) marked_field_ = is_marked ? "" : field.name;
-    if (is_marked && std::exchange(reveals_field_, false)) scroll.reveal(row, byte_click_count_);
-  }
-}
-
 void Inspector::draw_bytes(const PaneContext& context, Box& box, const Event& event,
                            const Fields& fields) {
   const float rows = std::floor(box.height() * 0.24F / line_height(Face::mono));
@@ -265,14 +229,8 @@ void Inspector::draw_bytes(const PaneContext& context, Box& box, const Event& ev
     draw_text(title, layout->summary, caption_ink());
     offer_tooltip(title, layout->summary);
   }
-  const auto marked = std::ranges::find(fields, marked_field_, &Field::name);
-  const auto clicked = hex_.draw(place, event.bytes, marked == fields.end() ? nullptr : &*marked);
-  if (!clicked) return;
-  const auto found =
-      std::ranges::find_if(fields, [&](const Field& it) { return *clicked - it.offset < it.size; });
-  marked_field_ = found == fields.end() ? "" : found->name;
-  reveals_field_ = true;
-  ++byte_click_count_;
+  if (const auto clicked = hex_.draw(place, event.bytes, fields_.marked(fields)))
+    fields_.mark_byte(fields, *clicked);
 }
 
 }  // namespace fabscope::gui

@@ -1,6 +1,7 @@
 #pragma once
 
-#include "app/gui/pane_context.h"
+#include "app/gui/model/finding_trail.h"
+#include "app/gui/panes/field_tree.h"
 #include "app/gui/panes/hex_view.h"
 
 namespace fabscope::gui {
@@ -8,18 +9,16 @@ namespace fabscope::gui {
 /// The current event in full: its findings explained, its causes, its fields and its bytes.
 class Inspector {
  public:
-  void draw(const PaneContext& context, Box box);
+  void draw(const PaneContext& context, Box box, const FindingTrail& trail);
 
  private:
   void draw_causes(const PaneContext& context, Scroll& scroll, const Event& event);
-  void draw_fields(const PaneContext& context, Scroll& scroll, const Fields& fields);
   void draw_bytes(const PaneContext& context, Box& box, const Event& event, const Fields& fields);
 
   std::uint64_t moment_ = 0;
+  Seq explained_ = Seq::none;  ///< The event whose causes are listed.
   std::size_t cause_count_ = 0;
-  std::string marked_field_;
-  std::uint64_t byte_click_count_ = 0;
-  bool reveals_field_ = false;
+  FieldTree fields_;
   HexView hex_;
 };
 

@@ -18,21 +18,29 @@ std::string name_of_speed(double speed) {
 enum class PaneEdge : std::uint8_t { left, right, top, bottom };
 
 /// Cuts a pane and a gap that can be dragged off an edge. `size` is in heights of the font, and
-/// is held to a `share` of the box only for as long as the window is small.
-Box cut_resizable(const char* id, Box& box, PaneEdge edge, float& size, float least, float share) {
+/// is held to a `share` of the box only for as long as the window is small. While it is 0, the pane
+/// has the `unset` size, in pixels.
+Box cut_resizable(const char* id, Box& box, PaneEdge edge, float& size, float least, float share,
+                  float unset = 0) {
   const auto cut = [&](float length) {
     constexpr std::array cuts{&Box::cut_left, &Box::cut_right, &Box::cut_top, &Box::cut_bottom};
     return (box.*cuts[raw(edge)])(length);
   };
   const float room = (edge <= PaneEdge::right ? box.width() : box.height()) / em();
   const float most = std::max(least, room * share);
-  const float shown = std::clamp(size == 0 ? std::max(9.6F, room * 0.27F) : size, least, most);
+  const float shown = std::clamp(size == 0 ? unset / em() : size, least, most);
   const Box pane = cut(em(shown));
   const float drag = draw_splitter(id, cut(em(0.375F)));
   if (drag != 0)
     size = std::clamp(shown + (edge == PaneEdge::left || edge == PaneEdge::top ? drag : -drag),
                       least, most);
   return pane;
+}
+
+/// For a list that shares a box with another pane: its usual share, or what the other leaves.
+float fair_height(const Box& box, float others_height) {
+  return std::max({em(9.6F), box.height() * 0.27F,
+                   std::min(box.height() * 0.65F, box.height() - others_height - em(1.5F))});
 }
 
 std::string text_of_event(Document& document) {
@@ -57,6 +65,7 @@ DocumentScreen::DocumentScreen(UiHost& ui, Preferences& preferences,
     : ui_(ui), preferences_(preferences) {
   sides_.push_back(std::make_unique<Side>());
   sides_[0]->document = std::move(document);
+  if (preferences.starts_split) choose_view(Command::split);
 }
 
 std::vector<Document*> DocumentScreen::documents() const {
@@ -82,6 +91,23 @@ void DocumentScreen::set_filter(const std::string& text) {
   filter_.set_text(text);
   const Filter filter = Filter::parse(text, document().registry.filter_scope());
   for (Document* each : documents()) each->set_filter(filter);
+}
+
+void DocumentScreen::add_column(const std::string& field) {
+  preferences_.columns.add(field);
+  panes().list = true;
+}
+
+void DocumentScreen::switch_view(Command view) {
+  choose_view(view);
+  preferences_.starts_split = view == Command::split;
+}
+
+void DocumentScreen::go_to_difference(bool forwards) {
+  if (sides_.size() < 2)
+    document().remark = "There is nothing to compare with; Ctrl+D opens another trace";
+  else
+    comparison_.step(*sides_[0]->document, *sides_[1]->document, active_, forwards);
 }
 
 ShownPanes& DocumentScreen::panes() const {
@@ -124,10 +150,16 @@ void DocumentScreen::perform(Command command) {
     case Command::previous_finding: shown.go_to_finding(command == Command::next_finding); break;
     case Command::next_bookmark:
     case Command::previous_bookmark: shown.go_to_bookmark(command == Command::next_bookmark); break;
+    case Command::next_difference:
+    case Command::previous_difference: go_to_difference(command == Command::next_difference); break;
     case Command::go_to: ui_.show_dialog(make_go_to_dialog(shown)); break;
     case Command::go_back: shown.go_back(); break;
     case Command::explain: view_ = {sides_[active_]->views.most_telling(shown)}; break;
     case Command::filter: filter_.focus(); break;
+    case Command::find_object:
+      panes().sidebar = true;
+      sides_[active_]->objects.focus_search();
+      break;
     case Command::bookmark: ui_.show_dialog(make_bookmark_dialog(shown, shown.cursor())); break;
     case Command::copy: ui_.copy(text_of_event(shown)); break;
     case Command::play: shown.play_or_pause(); break;
@@ -145,7 +177,7 @@ void DocumentScreen::perform(Command command) {
     case Command::fold_list: panes().list = !panes().list; break;
     case Command::fold_inspector: panes().inspector = !panes().inspector; break;
     default:
-      if (is_view(command)) choose_view(command);
+      if (is_view(command)) switch_view(command);
       sides_[active_]->timeline.perform(command, shown.event());
   }
 }
@@ -222,7 +254,8 @@ void DocumentScreen::draw_view_bar(Box box) {
                     {glyph, "", "", is_shown ? Button::Style::plain : Button::Style::flat},
                     Align::right);
   box.right = buttons.right;
-  sides_[active_]->views.draw_tabs(box, view_);
+  if (const std::optional<Command> clicked = sides_[active_]->views.draw_tabs(box, view_.view))
+    ui_.perform(*clicked);
 }
 
 void DocumentScreen::draw_sidebar(Box& box) {
@@ -230,8 +263,14 @@ void DocumentScreen::draw_sidebar(Box& box) {
   const PaneContext context{*side.document, ui_};
   Box sidebar = cut_resizable("sidebar edge", box, PaneEdge::left, preferences_.sidebar_width, 8,
                               0.24F + (box.width() > em(70) ? 0.1F : 0));
+  constexpr std::size_t max_row_count = 100;
+  const float findings_height = std::max(
+      em(7.5F), std::min(FindingsPane::wanted_height(*side.document, max_row_count) + em(2.5F),
+                         std::max(sidebar.height() * 0.45F,
+                                  fair_height(sidebar, side.objects.wanted_height()))));
   side.findings.draw(context, draw_pane(cut_resizable("findings edge", sidebar, PaneEdge::top,
-                                                      preferences_.findings_height, 4.7F, 0.85F)));
+                                                      preferences_.findings_height, 4.7F, 0.85F,
+                                                      findings_height)));
   side.objects.draw(context, draw_pane(sidebar));
 }
 
@@ -260,18 +299,22 @@ void DocumentScreen::draw_side_heading(std::size_t side, Box& box) {
   box.cut_top(em(0.3F));
 }
 
-void DocumentScreen::draw_middle(std::size_t side, Box box) {
+void DocumentScreen::draw_middle(std::size_t side, Box box, float view_height) {
   Side& own = *sides_[side];
   const PaneContext context{*own.document, ui_};
   ImGui::PushID(static_cast<int>(side));
   if (sides_.size() > 1) draw_side_heading(side, box);
+  std::vector<Difference::Stretch> marked;
+  if (sides_.size() > 1)
+    for (const Difference& difference : comparison_.differences())
+      marked.push_back(difference.sides[side]);
   if (panes().list)
-    own.events.draw(
-        context,
-        draw_pane(cut_resizable("list edge", box, PaneEdge::bottom, preferences_.list_height, 4.5F,
-                                box.height() > em(28) ? 0.8F : 0.4F)),
-        sides_.size() > 1 ? comparison_.divergence : Seq::none);
-  own.views.draw(context, draw_pane(box), view_);
+    own.events.draw(context,
+                    draw_pane(cut_resizable(
+                        "list edge", box, PaneEdge::bottom, preferences_.list_height, 4.5F,
+                        box.height() > em(28) ? 0.8F : 0.4F, fair_height(box, view_height))),
+                    preferences_.columns, marked);
+  own.views.draw(context, box, view_, preferences_);
   ImGui::PopID();
 }
 
@@ -288,20 +331,33 @@ void DocumentScreen::draw_comparison(Box& box) {
       draw_checkbox(bar.cut_right(em(6.6F)), "Ignore time", comparison_.ignores_time);
   if (changes_time) comparison_.ignores_time = !comparison_.ignores_time;
   const bool diverges = comparison_.divergence != Seq::none;
-  if (changes_time ||
-      (!comparison_.are_same() &&
-       Button{icon::fork, diverges ? "Go there" : "Compare"}.put(bar, Align::right)))
+  if (changes_time || (!comparison_.are_same() && !diverges &&
+                       Button{icon::fork, "Compare"}.put(bar, Align::right)))
     ui_.later([this] { comparison_.search(*sides_[0]->document, *sides_[1]->document); });
-  if (!diverges) {
-    const std::string text = text_without_divergence(comparison_);
-    draw_text(bar, text, {.face = Face::bold});
-    offer_tooltip(bar, text);
+  if (diverges) {
+    draw_difference(bar);
     return;
   }
-  put_text(bar, "They diverge at event " + grouped(raw(comparison_.divergence)),
+  const std::string text = text_without_divergence(comparison_);
+  draw_text(bar, text, {.face = Face::bold});
+  offer_tooltip(bar, text);
+}
+
+void DocumentScreen::draw_difference(Box bar) {
+  bar.cut_right(em(0.4F));
+  ui_.put_command(bar, Command::next_difference, {icon::down, "Difference"}, Align::right);
+  ui_.put_command(bar, Command::previous_difference, {icon::up}, Align::right);
+  if (Button{icon::fork, "First", "Go to the first difference"}.put(bar, Align::right))
+    ui_.later([this] { comparison_.search(*sides_[0]->document, *sides_[1]->document); });
+  const std::size_t index = comparison_.shown();
+  const Difference& difference = comparison_.differences()[index];
+  put_text(bar,
+           index == 0 ? "They diverge at event " + grouped(raw(comparison_.divergence))
+                      : "Difference " + grouped(index + 1),
            {.face = Face::bold});
-  std::string text = comparison_.changes.empty() ? "One of them ends there." : "";
-  for (const TraceDiff::Change& change : comparison_.changes)
+  if (index != 0 || !difference.is_even()) put_text(bar, difference.text(), {paint().faint});
+  std::string text;
+  for (const TraceDiff::Change& change : comparison_.changes())
     text += fmt::format("{}{}: {} ↔ {}", text.empty() ? "" : ";  ", change.name, change.values[0],
                         change.values[1]);
   draw_text(bar, text);
@@ -312,7 +368,8 @@ void DocumentScreen::keep_in_step() {
       std::exchange(led_to_, document().cursor()) == document().cursor())
     return;
   if (comparison_.in_step)
-    PaneContext{*sides_[1 - active_]->document, ui_}.go_to(document().cursor());
+    PaneContext{*sides_[1 - active_]->document, ui_}.go_to(
+        comparison_.counterpart(active_, document().cursor()));
 }
 
 void DocumentScreen::draw(Box toolbar, Box box) {
@@ -339,14 +396,19 @@ void DocumentScreen::draw(Box toolbar, Box box) {
   if ((panes().inspector || side.document->peek) && (!compares || box.width() > em(72))) {
     const float alone = box.width() > em(70) ? 0.55F : 0.36F;
     const float share = compares ? 0.24F : alone;
-    side.inspector.draw(context, draw_pane(cut_resizable("inspector edge", box, PaneEdge::right,
-                                                         preferences_.inspector_width, 12, share)));
+    side.inspector.draw(context,
+                        draw_pane(cut_resizable("inspector edge", box, PaneEdge::right,
+                                                preferences_.inspector_width, 12, share)),
+                        side.views.trail());
   }
+  // The same on both sides, so that their views and lists stay level.
+  float view_height = 0;
+  for (const auto& each : sides_) view_height = std::max(view_height, each->views.wanted_height());
   if (compares) {
-    draw_middle(1, box.cut_right((box.width() - em(0.375F)) / 2));
+    draw_middle(1, box.cut_right((box.width() - em(0.375F)) / 2), view_height);
     box.cut_right(em(0.375F));
   }
-  draw_middle(0, box);
+  draw_middle(0, box, view_height);
   if (active_ != active) led_to_ = document().cursor();
 }
 

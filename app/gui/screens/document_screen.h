@@ -27,6 +27,8 @@ class DocumentScreen : Immovable {
   /// Null ends the comparison.
   void compare_with(std::unique_ptr<Document> other);
   void choose_view(Command view) { view_ = {view, true}; }
+  /// Throws InputError.
+  void add_column(const std::string& field);
   /// Throws SyntaxError, and then keeps the filter that it had.
   void set_filter(const std::string& text);
   /// Any of those that are about a document. Throws InputError.
@@ -50,13 +52,17 @@ class DocumentScreen : Immovable {
   [[nodiscard]] ShownPanes& panes() const;
   void change_speed(bool faster) const;
   void ask_to_explore();
+  void go_to_difference(bool forwards);
+  /// A view that the user has chosen in the window, and not on the command line.
+  void switch_view(Command view);
   void draw_toolbar(Box box);
   void draw_filter(Box box);
   void draw_view_bar(Box box);
   void draw_sidebar(Box& box);
   void draw_side_heading(std::size_t side, Box& box);
-  void draw_middle(std::size_t side, Box box);
+  void draw_middle(std::size_t side, Box box, float view_height);
   void draw_comparison(Box& box);
+  void draw_difference(Box bar);
   void keep_in_step();
 
   UiHost& ui_;

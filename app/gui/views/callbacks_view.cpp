@@ -4,6 +4,7 @@
 #include <ranges>
 
 #include "app/gui/views/deadlock.h"
+#include "app/gui/views/row_board.h"
 #include "app/gui/views/view.h"
 
 namespace fabscope::gui {
@@ -25,12 +26,12 @@ struct EventAxis {
   [[nodiscard]] bool shows(const Lane::Span& span) const {
     return span.begin < last && span.end > first && span.depth < max_span_depth;
   }
-  [[nodiscard]] std::size_t depth_of(std::span<const Lane::Span> spans) const {
-    std::size_t depth = 0;
-    for (const Lane::Span& span : spans)
-      if (shows(span)) depth = std::max(depth, span.depth + 1);
-    return depth;
-  }
+};
+
+/// The spans of one kind that a lane draws.
+struct ShownSpans {
+  std::vector<const Lane::Span*> spans;
+  std::size_t depth = 0;
 };
 
 struct SpanStyle {
@@ -77,12 +78,12 @@ void draw_span(const PaneContext& context, const Lane::Span& span, const Box& bo
   context.link_event(box, span.begin);
 }
 
-void draw_spans(const PaneContext& context, const EventAxis& axis,
-                std::span<const Lane::Span> spans, float top) {
+void draw_spans(const PaneContext& context, const EventAxis& axis, const ShownSpans& shown,
+                float top) {
   std::array<float, max_span_depth> free_to{};
   free_to.fill(axis.box.right);
-  for (const Lane::Span& span : std::views::reverse(spans)) {
-    if (!axis.shows(span)) continue;
+  for (const Lane::Span* each : std::views::reverse(shown.spans)) {
+    const Lane::Span& span = *each;
     const float y = top + std::round(em(span_row)) * as_float(span.depth);
     const float left = axis.x_of(span.begin);
     const Box box{left, y, std::max(left + stroke(2), axis.x_of(span.end) - 1),
@@ -102,6 +103,8 @@ class CallbacksView final : public View {
 
   void draw(const PaneContext& context, Box box) override {
     const Document& document = context.document;
+    const float whole = box.height();
+    want_height(0);
     if (!suits(document)) {
       draw_placeholder(box,
                        "No thread makes a call around this event. A packet capture shows none.");
@@ -113,7 +116,7 @@ class CallbacksView final : public View {
       draw_deadlock(context, cycle, box.cut_top(deadlock_height(cycle)).inset(1, em(0.15F)));
     Box ruler = box.cut_top(em(1.5F));
     ruler.cut_right(ImGui::GetStyle().ScrollbarSize);
-    const float name_width = std::min(em(8.5F), box.width() / 5);
+    const float name_width = std::min(em(9.5F), box.width() / 4);
     Box tools = ruler.cut_left(name_width).inset(0, em(0.1F));
     if (Button{.label = "+", .tooltip = "Show fewer events (Ctrl+wheel)"}.put(tools))
       event_width_ *= 2;
@@ -124,28 +127,62 @@ class CallbacksView final : public View {
     event_width_ = std::clamp(event_width_, 1.0F / 64, 4.0F);
     const EventAxis axis = place_axis(document, ruler);
     draw_ruler(context, axis, ruler);
+    board_.update(context);
+    make_rows(document, axis);
+    if (!board_.draw_notes(context, box, "No thread makes a call in these events.")) return;
     Scroll scroll("lanes", box);
     if (!cycle.empty() && !cycle_stays)
       draw_deadlock(context, cycle, scroll.next(deadlock_height(cycle)));
-    for (const auto& [thread, lane] : document.history().lanes()) {
-      const std::size_t calls = axis.depth_of(lane.frames);
-      const std::size_t locks = axis.depth_of(lane.locks);
-      const bool is_running = thread == document.event().thread;
-      if (calls + locks == 0 && !is_running) continue;
+    for (const std::size_t index : board_.order()) {
+      const ObjectId thread = board_.row(index).id;
+      const Lane& lane = document.history().lanes().at(thread);
+      // A folded lane has only its outermost calls.
+      const bool is_open = !board_.is_folded(thread);
+      const ShownSpans calls = shown_of(lane.frames, thread, axis, is_open ? max_span_depth : 1);
+      const ShownSpans locks = shown_of(lane.locks, thread, axis, is_open ? max_span_depth : 0);
       const float row_height = std::round(em(span_row));
-      const Box row =
-          scroll.next(row_height * as_float(std::max<std::size_t>(1, calls + locks)) + em(0.6F));
-      if (is_running && (cycle.empty() || cycle_stays)) scroll.reveal(row, context.moment());
+      const Box row = scroll.next(
+          row_height * as_float(std::max<std::size_t>(1, calls.depth + locks.depth)) + em(0.5F));
+      if (thread == document.event().thread && (cycle.empty() || cycle_stays))
+        scroll.reveal(row, context.moment());
       if (!is_visible(row)) continue;
-      draw_lane_ground(context, thread, row, name_width);
-      draw_spans(context, axis, lane.frames, row.top + em(0.35F));
-      draw_spans(context, axis, lane.locks, row.top + em(0.35F) + row_height * as_float(calls));
+      draw_lane_ground(context, index, row, name_width);
+      draw_spans(context, axis, calls, row.top + em(0.3F));
+      draw_spans(context, axis, locks, row.top + em(0.3F) + row_height * as_float(calls.depth));
       const float x = axis.x_of(document.cursor());
       draw_line({x, row.top}, {x, row.bottom}, {faded(paint().text, 0.8F), 1.5F});
     }
+    want_height(whole - box.height() + scroll.height());
   }
 
  private:
+  /// One for each thread that runs now, or is in a call on the axis.
+  void make_rows(const Document& document, const EventAxis& axis) {
+    std::vector<RowBoard::Row> rows;
+    const auto is_on_axis = [&](const Lane::Span& span) { return axis.shows(span); };
+    for (const auto& [thread, lane] : document.history().lanes())
+      if (thread == document.event().thread || std::ranges::any_of(lane.frames, is_on_axis) ||
+          std::ranges::any_of(lane.locks, is_on_axis))
+        rows.push_back({.id = thread,
+                        .is_listed = board_.relevance().lists_any(thread, axis.first, axis.last),
+                        .is_involved = document.is_involved(thread)});
+    board_.set_rows(std::move(rows));
+  }
+
+  /// Those on the axis during which the thread has a listed event.
+  [[nodiscard]] ShownSpans shown_of(std::span<const Lane::Span> spans, ObjectId thread,
+                                    const EventAxis& axis, std::size_t max_depth) const {
+    ShownSpans shown;
+    for (const Lane::Span& span : spans) {
+      if (!axis.shows(span) || span.depth >= max_depth ||
+          !board_.relevance().lists_any(thread, span.begin, span.end))
+        continue;
+      shown.spans.push_back(&span);
+      shown.depth = std::max(shown.depth, span.depth + 1);
+    }
+    return shown;
+  }
+
   /// It stays where it is while the current event is well within, so that stepping is easy to
   /// follow.
   EventAxis place_axis(const Document& document, const Box& box) {
@@ -178,21 +215,19 @@ class CallbacksView final : public View {
                     as_count(share * as_float(raw(axis.last) - raw(axis.first)) + 0.5F));
   }
 
-  static void draw_lane_ground(const PaneContext& context, ObjectId thread, Box row,
-                               float name_width) {
+  void draw_lane_ground(const PaneContext& context, std::size_t index, Box row, float name_width) {
+    const ObjectId thread = board_.row(index).id;
     const bool is_running = thread == context.document.event().thread;
     if (is_running) fill(row, tint(paint().faint, 0.08F));
     draw_line(row.corner(), {row.right, row.top}, {faded(paint().line, 0.6F)});
-    Box name = row.cut_left(name_width).inset(em(0.2F), em(0.25F)).cut_top(em(1.4F));
+    Box name = row.cut_left(name_width).inset(em(0.2F), em(0.2F)).cut_top(em(1.4F));
     context.light(name, thread);
-    context.link_object(name, thread);
-    if (is_running)
-      draw_icon({name.left + em(0.55F), name.centre().y}, icon::play, paint().green, Face::small);
-    name.cut_left(em(1.1F));
+    board_.put_handle(context, name, index, !board_.is_folded(thread));
     draw_text(name, context.document.history().name(thread),
-              {.face = is_running ? Face::bold : Face::plain});
+              {is_running ? paint().green : paint().text, is_running ? Face::bold : Face::plain});
   }
 
+  RowBoard board_;
   float event_width_ = 0.75F;
   Seq first_ = Seq::none;
 };

@@ -1,8 +1,12 @@
 // For each node: its bus address space, then each block of memory with its pins, a band to each of
 // its bus addresses, and what a device does there.
 
+#include <set>
+
 #include "app/gui/model/address_map.h"
+#include "app/gui/views/row_board.h"
 #include "app/gui/views/view.h"
+#include "core/base/text.h"
 #include "replay/survey/places.h"
 
 namespace fabscope::gui {
@@ -19,10 +23,10 @@ struct MappingColumns {
 
   explicit MappingColumns(Box row) {
     row.right = std::min(row.right, row.left + em(75));
-    memory = row.part(0, 0.37F);
-    band = row.part(0.37F, 0.47F);
-    bus = row.part(0.47F, 0.76F);
-    device = row.part(0.76F, 1);
+    memory = row.part(0, 0.41F);
+    band = row.part(0.41F, 0.49F);
+    bus = row.part(0.49F, 0.78F);
+    device = row.part(0.78F, 1);
   }
 };
 
@@ -141,7 +145,20 @@ void draw_range_text(Box box, const std::string& name, const std::string& tag, C
   draw_text(second, range, caption_ink());
 }
 
-void draw_block(const PaneContext& context, const MappedBlock& block, Box box) {
+std::string name_of_block(const MappedBlock& block, const State& state) {
+  return block.id == ObjectId::none ? "memory" : short_path(state, block.id);
+}
+
+std::string place_of_block(const MappedBlock& block) {
+  if (block.stands_for_page()) return "in a user's process";
+  return block.block == nullptr ? "not in the trace" : fmt::format("{:#x}", block.extent().address);
+}
+
+/// Makes a box the title of the block's row.
+using PutHandle = std::function<void(Box&)>;
+
+void draw_block(const PaneContext& context, const MappedBlock& block, Box box,
+                const PutHandle& put_handle) {
   const State& state = context.document.state();
   const bool is_freed = state.is_dead(block.id);
   const bool is_in_use =
@@ -152,19 +169,18 @@ void draw_block(const PaneContext& context, const MappedBlock& block, Box box) {
     draw_hatch(Box(box).cut_top(em(2.3F)), faded(is_in_use ? paint().red : paint().faint, 0.18F));
   context.light(box, block.id);
   box = box.inset(em(0.2F), em(0.1F));
-  const Box head = box.cut_top(em(2.2F));
-  context.link_object(head, block.id);
+  Box head = box.cut_top(em(2.2F));
+  put_handle(head);
+  head.left -= em(0.25F);
   std::string tag =
       live_count > 1 ? fmt::format("{} mapped {} times", icon::share, live_count) : "";
   if (is_freed)
     tag =
         block.block == nullptr ? "freed" : fmt::format("freed at {}", raw(block.block->destroyed));
   const Colour plain = is_freed ? paint().faint : paint().amber;
-  draw_range_text(
-      head.inset(em(0.25F), 0), block.id == ObjectId::none ? "memory" : short_path(state, block.id),
-      tag, is_freed && is_in_use ? paint().red : plain,
-      block.block == nullptr ? "not in the trace" : fmt::format("{:#x}", block.extent().address),
-      block.extent().size);
+  draw_range_text(head.inset(em(0.25F), 0), name_of_block(block, state), tag,
+                  is_freed && is_in_use ? paint().red : plain, place_of_block(block),
+                  block.extent().size);
   for (const Pin& pin : block.pins) draw_pin(context, block, pin, box.cut_top(em(pin_row)));
 }
 
@@ -264,7 +280,7 @@ void draw_mapping(const PaneContext& context, const MappedBlock& block, const Ob
 }
 
 void draw_mapped_block(const PaneContext& context, const MappedBlock& block, const LatestDmas& dmas,
-                       const Box& row) {
+                       const Box& row, const PutHandle& put_handle) {
   MappingColumns columns(row);
   const Box memory = columns.memory.inset(1, em(0.1F));
   const float share =
@@ -281,7 +297,47 @@ void draw_mapped_block(const PaneContext& context, const MappedBlock& block, con
     if (const auto dma = dmas.find(object->id); dma != dmas.end())
       draw_dma(context, *object, *dma->second, card, device);
   }
-  draw_block(context, block, memory);
+  draw_block(context, block, memory, put_handle);
+}
+
+float height_of_block(const MappedBlock& block) {
+  const float row_height = std::round(em(mapping_row));
+  return std::max(row_height * as_float(block.mappings.size()),
+                  row_height + std::round(em(pin_row)) * as_float(block.pins.size()));
+}
+
+void draw_folded_block(const State& state, ObjectId node, const MappedBlock& block, Box line) {
+  const Object* mapping = block.mappings.empty() ? nullptr : block.mappings.back();
+  if (mapping != nullptr) {
+    const MappingState& range = *mapping->as<MappingState>();
+    put_text(line,
+             block.mappings.size() > 1
+                 ? counted(block.mappings.size(), "mapping")
+                 : fmt::format("{} at {:#x}", short_size(range.size), range.address),
+             {colour_of_mapping(*mapping), Face::small, Align::right});
+  }
+  if (!block.pins.empty())
+    put_pill(line, counted(block.pins.size(), "pin"), paint().amber, Align::right);
+  if (std::ranges::none_of(block.mappings, &Object::alive) && mapping != nullptr)
+    put_pill(line, "unmapped", paint().faint, Align::right);
+  put_text(line, fit_path(name_of_block(block, state), line.width()));
+  draw_text(line, "on " + state.name(node), caption_ink());
+}
+
+float height_of_node(const AddressMap& map) {
+  return std::round(em(1.6F)) + std::round(em(1.4F)) * as_float(map.windows.size());
+}
+
+void draw_node_heading(const PaneContext& context, Scroll& scroll, const AddressMap& map) {
+  const Document& document = context.document;
+  Box title = scroll.next(em(1.6F)).inset(em(0.4F), em(0.1F));
+  context.link_object(
+      put_text(title, fmt::format("{}  {}", icon::node, document.state().name(map.node)),
+               {.face = Face::bold}),
+      map.node);
+  if (is_visible(title)) draw_bus_space(context, map, title);
+  for (const BusWindow& window : map.windows)
+    draw_window_gauge(context, map, window, scroll.next(em(1.4F)).inset(em(0.4F), 0));
 }
 
 class MappingsView final : public View {
@@ -295,13 +351,25 @@ class MappingsView final : public View {
   void draw(const PaneContext& context, Box box) override {
     Document& document = context.document;
     const std::vector<AddressMap> maps = address_maps(document);
-    if (maps.empty()) {
-      draw_placeholder(box, "Nothing is mapped or pinned at this event.");
+    board_.update(context);
+    const std::vector<Place> places = make_rows(document, maps);
+    want_height(0);
+    const float whole = box.height();
+    // A device's DMA to an address at which nothing was ever mapped is about the node.
+    if (const Event& event = document.event();
+        event.kind() == Kind::mapping && node_of(document.state(), event.object) == event.object)
+      draw_text(box.cut_top(em(1.3F)),
+                fmt::format("{}  {} at {:#x} on {}, where nothing is mapped", icon::error,
+                            name_of(event.action), event.as<DmaAccess>().address,
+                            document.state().name(event.object)),
+                {paint().red});
+    if (places.empty() && !maps.empty()) {
+      Scroll scroll("mappings", box);
+      for (const AddressMap& map : maps) draw_node_heading(context, scroll, map);
+      scroll.add_wrapped(nothing, {paint().faint});
       return;
     }
-    LatestDmas dmas;
-    for (const Dma& dma : document.history().dmas())
-      if (dma.event->seq <= document.cursor()) dmas[dma.event->object] = &dma;
+    if (!board_.draw_notes(context, box, nothing)) return;
     Box heading = box.cut_top(em(1.3F));
     heading.cut_right(ImGui::GetStyle().ScrollbarSize);
     const MappingColumns titles(heading);
@@ -309,39 +377,66 @@ class MappingsView final : public View {
     draw_text(titles.bus.inset(em(0.4F), 0), "Bus addresses", caption_ink());
     draw_text(titles.device.inset(em(0.4F), 0), "Latest DMA", caption_ink());
     Scroll scroll("mappings", box);
-    for (const AddressMap& map : maps) draw_map(context, scroll, map, dmas);
+    std::set<const AddressMap*> headed;
+    draw_cards(context, scroll, places, board_.choose_cards(box.size(), [&](std::size_t index) {
+      const auto [map, block] = places[index];
+      return height_of_block(*block) + (headed.insert(map).second ? height_of_node(*map) : 0);
+    }));
+    board_.draw_lines(context, scroll, [&](std::size_t index, const Box& line) {
+      draw_folded_block(document.state(), places[index].map->node, *places[index].block, line);
+    });
+    want_height(board_.is_cramped() ? FLT_MAX : whole - box.height() + scroll.height());
   }
 
  private:
-  static void draw_map(const PaneContext& context, Scroll& scroll, const AddressMap& map,
-                       const LatestDmas& dmas) {
-    const Document& document = context.document;
-    Box title = scroll.next(em(1.6F)).inset(em(0.4F), em(0.1F));
-    context.link_object(
-        put_text(title, fmt::format("{}  {}", icon::node, document.state().name(map.node)),
-                 {.face = Face::bold}),
-        map.node);
-    if (is_visible(title)) draw_bus_space(context, map, title);
-    for (const BusWindow& window : map.windows)
-      draw_window_gauge(context, map, window, scroll.next(em(1.4F)).inset(em(0.4F), 0));
-    // A device's DMA to an address at which nothing was ever mapped is about the node.
-    if (const Event& event = document.event();
-        event.object == map.node && event.kind() == Kind::mapping)
-      scroll.add_wrapped(fmt::format("{}  {} at {:#x}, where nothing is mapped", icon::error,
-                                     name_of(event.action), event.as<DmaAccess>().address),
-                         {paint().red});
-    for (const MappedBlock& block : map.blocks) {
-      const float row_height = std::round(em(mapping_row));
-      const Box row =
-          scroll.next(std::max(row_height * as_float(block.mappings.size()),
-                               row_height + std::round(em(pin_row)) * as_float(block.pins.size())));
-      const auto is_lit = [&](const Object* it) { return document.is_lit(it->id); };
-      if (document.is_lit(block.id) || std::ranges::any_of(block.mappings, is_lit) ||
-          std::ranges::any_of(block.pins, is_lit, &Pin::object))
-        scroll.reveal(row, context.focus());
-      if (is_visible(row)) draw_mapped_block(context, block, dmas, row);
+  static constexpr std::string_view nothing = "Nothing is mapped or pinned at this event.";
+
+  struct Place {
+    const AddressMap* map = nullptr;
+    const MappedBlock* block = nullptr;
+  };
+
+  /// Returns the block of each row. Pinned memory comes before a driver's own.
+  std::vector<Place> make_rows(const Document& document, const std::vector<AddressMap>& maps) {
+    std::vector<Place> places;
+    for (const bool is_pinned : {true, false})
+      for (const AddressMap& map : maps)
+        for (const MappedBlock& block : map.blocks)
+          if (block.pins.empty() != is_pinned) places.push_back({&map, &block});
+    std::vector<RowBoard::Row> rows;
+    for (const auto& [map, block] : places) {
+      RowBoard::Row& row = rows.emplace_back(RowBoard::Row{.stands_out = !block->pins.empty()});
+      if (block->block != nullptr) board_.add_to(row, *block->block, document);
+      for (const Pin& pin : block->pins) board_.add_to(row, *pin.object, document);
+      for (const Object* mapping : block->mappings) board_.add_to(row, *mapping, document);
+    }
+    board_.set_rows(std::move(rows));
+    return places;
+  }
+
+  /// Each under its node, and the nodes in the order of their first cards.
+  void draw_cards(const PaneContext& context, Scroll& scroll, std::span<const Place> places,
+                  std::span<const std::size_t> cards) {
+    LatestDmas dmas;
+    for (const Dma& dma : context.document.history().dmas())
+      if (dma.event->seq <= context.document.cursor()) dmas[dma.event->object] = &dma;
+    std::set<const AddressMap*> drawn;
+    for (const std::size_t first : cards) {
+      const AddressMap* map = places[first].map;
+      if (!drawn.insert(map).second) continue;
+      draw_node_heading(context, scroll, *map);
+      for (const std::size_t index : cards) {
+        if (places[index].map != map) continue;
+        const Box row = scroll.next(height_of_block(*places[index].block));
+        if (board_.row(index).is_lit) scroll.reveal(row, context.focus());
+        if (is_visible(row))
+          draw_mapped_block(context, *places[index].block, dmas, row,
+                            [&](Box& title) { board_.put_handle(context, title, index, true); });
+      }
     }
   }
+
+  RowBoard board_;
 };
 
 }  // namespace

@@ -38,31 +38,44 @@ Point way_out_of(Point size, Point start, Point direction) {
 
 }  // namespace
 
-NetworkMap::NetworkMap(const PaneContext& context) : context_(context) {
+NetworkMap::NetworkMap(const PaneContext& context, const Relevance& relevance, float max_height)
+    : context_(context) {
   constexpr std::size_t max_nodes = 8;
   const Document& document = context.document;
+  std::vector<ObjectId> all;
+  for (const Object* object : document.objects())
+    if (object->type == ObjectType::node) all.push_back(object->id);
+  const auto height_for = [](std::size_t count) {
+    if (count < 2) return 0.0F;
+    return em(count == 2 ? 4.8F : 6 + as_float(count));
+  };
+  const std::size_t wanted_count = all.size() > max_nodes ? 2 : all.size();
+  const std::size_t count =
+      max_height < em(7.5F) ? std::min<std::size_t>(2, wanted_count) : wanted_count;
+  wanted_height_ = height_for(wanted_count);
+  height_ = count > 2 ? std::min(max_height, wanted_height_) : height_for(count);
   const auto add_node = [&](ObjectId id) {
-    if (document.state().find(id) != nullptr && nodes_.size() < max_nodes &&
-        std::ranges::count(nodes_, id) == 0)
-      nodes_.push_back(id);
+    const bool is_there = std::ranges::count(nodes_, id) != 0;
+    if (is_there || nodes_.size() == count || document.state().find(id) == nullptr) return is_there;
+    nodes_.push_back(id);
+    return true;
   };
   // The latest first, so that of many nodes the busy ones are drawn.
   for (const Transit& transit : std::views::reverse(document.history().traffic().between_nodes())) {
-    if (transit.event->seq > document.cursor() || transit.from == transit.to) continue;
-    add_node(transit.from);
-    add_node(transit.to);
+    if (transit.event->seq > document.cursor() || transit.from == transit.to ||
+        !relevance.lists(transit) || !add_node(transit.from) || !add_node(transit.to))
+      continue;
     Way& way = ways_[{transit.from, transit.to}];
     if (way.latest == nullptr) way.latest = &transit;
     if (transit.is_in_flight_at(document.cursor())) way.in_flight.push_back(&transit);
   }
-  for (const Object* object : document.objects()) {
-    if (const auto* pair = object->as<QueuePairState>(); pair != nullptr && object->alive())
-      ways_.try_emplace({pair->node, node_of(document.state(), pair->peer)});
-    if (object->type != ObjectType::node) continue;
-    add_node(object->id);
-    hidden_count_ += std::ranges::count(nodes_, object->id) == 0 ? 1 : 0;
-  }
+  std::ranges::for_each(all, add_node);
   std::ranges::sort(nodes_);
+  hidden_count_ = all.size() - std::min(all.size(), nodes_.size());
+  for (const Object* object : document.objects())
+    if (const auto* pair = object->as<QueuePairState>();
+        pair != nullptr && object->alive() && std::ranges::count(nodes_, pair->node) != 0)
+      ways_.try_emplace({pair->node, node_of(document.state(), pair->peer)});
   if (nodes_.size() > 1) add_totals();
 }
 
@@ -80,21 +93,16 @@ void NetworkMap::add_totals() {
         ways_[{from, to}].totals = counts;
 }
 
-float NetworkMap::wanted_height() const {
-  if (nodes_.size() < 2) return em(nodes_.empty() ? 0 : 3);
-  return em(nodes_.size() == 2 ? 6.5F : 9 + as_float(nodes_.size()));
-}
-
 void NetworkMap::draw(const Box& box) const {
-  const Point size{std::min(em(8), box.width() / 5), em(2.4F)};
+  if (nodes_.size() < 2) return;
+  const Point size{std::min(em(8), box.width() / 5), em(nodes_.size() == 2 ? 2.2F : 1.7F)};
   const Point reach{std::min(em(30), (box.width() - size.x) / 2 - em(0.5F)),
                     (box.height() - size.y) / 2 - em(0.4F)};
   std::map<ObjectId, Box> places;
   for (std::size_t index = 0; index < nodes_.size(); ++index) {
     const float angle =
         std::numbers::pi_v<float> * (1 + 2 * as_float(index) / as_float(nodes_.size()));
-    const Point offset =
-        nodes_.size() == 1 ? Point() : Point{std::cos(angle) * reach.x, std::sin(angle) * reach.y};
+    const Point offset{std::cos(angle) * reach.x, std::sin(angle) * reach.y};
     places[nodes_[index]] = Box::around(box.centre() + offset, size);
   }
   for (const auto& [ends, way] : ways_) {
@@ -103,20 +111,20 @@ void NetworkMap::draw(const Box& box) const {
     const Point from = places[ends.first].centre();
     const Point to = places[ends.second].centre();
     const Point along = (to - from).direction();
-    const Point aside = along.turned() * -em(nodes_.size() == 2 ? 0.7F : 0.45F);
+    const Point aside = along.turned() * -em(nodes_.size() == 2 ? 0.62F : 0.35F);
     draw_way(way, from + way_out_of(size, aside, along), to + way_out_of(size, aside, along * -1));
   }
   for (const auto& [id, place] : places) draw_node(id, place);
   if (hidden_count_ != 0)
-    draw_text(Box(box).cut_bottom(em()).part(0, 0.2F),
-              "and " + counted(hidden_count_, "quieter node"), caption_ink());
+    draw_text(Box(box).cut_bottom(em(1.1F)).cut_left(size.x + em(0.5F)).inset(em(0.1F), 0),
+              counted(hidden_count_, "other node"), caption_ink(Align::centre));
 }
 
 void NetworkMap::draw_way(const Way& way, Point from, Point to) const {
   const Document& document = context_.document;
   const bool is_unused = way.totals && way.totals->sent == 0;
   draw_arrow(from, to, {is_unused ? paint().line : paint().faint, 1.5F, is_unused});
-  const Point outwards{0, to.x > from.x ? -em(1.35F) : em(1.35F)};
+  const Point outwards{0, to.x > from.x ? -em(1.2F) : em(1.2F)};
   Box caption = Box::around((from + to) * 0.5F + outwards, {std::abs(to.x - from.x), em()});
   const std::string counts = way.totals ? text_of_totals(*way.totals) : "counting…";
   offer_tooltip(Box::around((from + to) * 0.5F, {em(3), em(1.2F)}), counts);
@@ -167,8 +175,10 @@ void NetworkMap::draw_node(ObjectId id, const Box& box) const {
   context_.light(box, id);
   context_.link_object(box, id);
   Box inner = box.inset(em(0.3F), em(0.1F));
-  if (!node.state.empty())
+  if (!node.state.empty() && box.height() > em(2))
     draw_text(inner.cut_bottom(em()), node.state, caption_ink(Align::centre));
+  else
+    put_text(inner, node.state, caption_ink(Align::right));
   if (text_width(node.name, Face::bold) + em(1.5F) < inner.width())
     put_icon(inner, 1.5F, icon::node, paint().faint);
   draw_text(inner, node.name, {paint().text, Face::bold, Align::centre});

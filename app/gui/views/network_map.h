@@ -1,5 +1,6 @@
 #pragma once
 
+#include "app/gui/model/relevance.h"
 #include "app/gui/pane_context.h"
 
 namespace fabscope::gui {
@@ -7,9 +8,12 @@ namespace fabscope::gui {
 /// The nodes and the links between them, with the messages in flight at the current event.
 class NetworkMap {
  public:
-  explicit NetworkMap(const PaneContext& context);
+  /// Where there are too many nodes for `max_height`, it has only those of the latest message.
+  NetworkMap(const PaneContext& context, const Relevance& relevance, float max_height);
 
-  [[nodiscard]] float wanted_height() const;
+  [[nodiscard]] float height() const { return height_; }
+  /// What it would take if it had the room.
+  [[nodiscard]] float wanted_height() const { return wanted_height_; }
   void draw(const Box& box) const;
 
  private:
@@ -27,6 +31,8 @@ class NetworkMap {
   const PaneContext& context_;
   std::vector<ObjectId> nodes_;
   std::size_t hidden_count_ = 0;
+  float height_ = 0;
+  float wanted_height_ = 0;
   std::map<std::pair<ObjectId, ObjectId>, Way> ways_;
 };
 

@@ -1,15 +1,20 @@
-// The network, and under it a state diagram for each queue pair, endpoint and pin.
+// The network, and under it a state diagram for each queue pair, endpoint and pin. A connection
+// whose states the trace does not show, as in a pcap, has its two ends on one card instead.
 
 #include "app/gui/views/network_map.h"
+#include "app/gui/views/row_board.h"
 #include "app/gui/views/state_chart.h"
 #include "app/gui/views/view.h"
-#include "core/base/text.h"
 #include "replay/survey/places.h"
 
 namespace fabscope::gui {
 namespace {
 
-bool has_chart(const Document& document, const Object& object) {
+constexpr float chart_margins = 3.2F;
+constexpr float connection_height = 4.5F;
+constexpr float connection_width = 30;
+
+bool has_row(const Document& document, const Object& object) {
   constexpr std::uint64_t afterglow = 200;
   const bool is_lit = document.is_lit(object.id);
   if (!object.alive() && !is_lit && object.destroyed + afterglow < document.cursor()) return false;
@@ -20,19 +25,25 @@ bool has_chart(const Document& document, const Object& object) {
   return !object.state.empty() && diagram_of(object, document.registry) != nullptr;
 }
 
-void draw_chart_title(const PaneContext& context, const Object& object, Box title) {
-  const State& state = context.document.state();
-  context.link_object(title, object.id);
-  put_icon(title, 1.3F, icon_of(object.type), paint().faint, Face::small);
+/// Null if it has none, or is its own.
+const Object* peer_of(const Object& object, const State& state) {
+  const auto* pair = object.as<QueuePairState>();
+  return pair == nullptr || pair->peer == object.id ? nullptr : state.find(pair->peer);
+}
+
+std::string name_with_node(const Object& object, const State& state) {
+  return fmt::format("{} on {}", object.name, state.name(node_of(state, object.id)));
+}
+
+void draw_chart_title(const State& state, const Object& object, Box title) {
   put_text(title,
-           object.type == ObjectType::queue_pair ? object.name : short_path(state, object.id),
+           object.type == ObjectType::queue_pair
+               ? object.name
+               : fit_path(short_path(state, object.id), title.width() * 0.6F, Face::bold),
            {.face = Face::bold});
   if (!object.alive()) put_pill(title, "destroyed", paint().faint);
   std::string where = "on " + state.name(node_of(state, object.id));
-  if (const auto* pair = object.as<QueuePairState>();
-      pair != nullptr && pair->peer != ObjectId::none)
-    where += fmt::format("  ↔  {} on {}", state.name(pair->peer),
-                         state.name(node_of(state, pair->peer)));
+  if (const Object* peer = peer_of(object, state)) where += "  ↔  " + name_with_node(*peer, state);
   draw_text(title, where, caption_ink());
 }
 
@@ -58,83 +69,186 @@ class QueuePairsView final : public View {
  public:
   [[nodiscard]] bool suits(const Document& document) const override {
     return std::ranges::any_of(document.objects(),
-                               [&](const Object* it) { return has_chart(document, *it); });
+                               [&](const Object* it) { return has_row(document, *it); });
   }
 
   void draw(const PaneContext& context, Box box) override {
-    const NetworkMap map(context);
-    const float map_height = map.wanted_height();
-    // The map stays in sight unless it would leave no room for the diagrams.
-    const bool map_stays = map_height < box.height() / 2.5F;
-    if (map_stays) map.draw(box.cut_top(map_height));
+    constexpr float max_share_of_map = 0.45F;
+    if (board_.update(context)) make_rows(context.document);
+    const NetworkMap map(context, board_.relevance(), box.height() * max_share_of_map);
+    map.draw(box.cut_top(map.height()));
+    const float wanted_for_map = map.wanted_height() / max_share_of_map;
+    want_height(wanted_for_map);
+    const float whole = box.height();
+    if (!board_.draw_notes(context, box, "There is no queue pair or endpoint at this event."))
+      return;
     Scroll scroll("queue pairs", box);
-    if (!map_stays) map.draw(scroll.next(map_height));
-    const std::vector<const Object*> shown = choose(context.document);
-    if (shown.empty())
-      draw_placeholder(scroll.next(em(4)), "There is no queue pair or endpoint at this event.");
-    const std::size_t count = std::min(shown.size(), max_charts);
-    for (std::size_t next = 0; next < count;)
-      next += draw_row(context, scroll, std::span(shown).first(count).subspan(next));
-    if (shown.size() > count)
-      scroll.add_wrapped(fmt::format("And {}: select one under Objects to see it.",
-                                     counted(shown.size() - count, "more")),
-                         {paint().faint});
+    std::span<const std::size_t> cards = board_.choose_cards(box.size(), [&](std::size_t index) {
+      const Point size = card_of(context, index, scroll.width()).size;
+      return size.y / as_float(columns_for(size.x, scroll.width()));
+    });
+    while (!cards.empty()) cards = cards.subspan(draw_cards(context, scroll, cards));
+    board_.draw_lines(context, scroll, [&](std::size_t index, const Box& line) {
+      draw_folded(context.document.state(), index, line);
+    });
+    want_height(board_.is_cramped() ? FLT_MAX
+                                    : std::max(wanted_for_map, map.height() + whole - box.height() +
+                                                                   scroll.height()));
   }
 
  private:
-  static constexpr std::size_t max_charts = 48;
+  struct Card {
+    std::size_t index = 0;
+    std::optional<StateChart> chart;
+    Point size;
+  };
 
-  /// Queue pairs first, each next to its peer; of very many, the lit and the latest.
-  static std::vector<const Object*> choose(const Document& document) {
-    std::vector<const Object*> shown;
-    std::ranges::copy_if(document.objects(), std::back_inserter(shown),
-                         [&](const Object* it) { return has_chart(document, *it); });
-    const auto end =
-        shown.begin() + static_cast<std::ptrdiff_t>(std::min(shown.size(), max_charts));
-    std::ranges::partial_sort(shown, end, std::greater(), [&](const Object* it) {
-      return std::tuple(document.is_lit(it->id), it->changed, it->id);
-    });
-    std::ranges::sort(shown.begin(), end, {}, [&](const Object* it) {
-      const auto* pair = it->as<QueuePairState>();
-      const bool is_paired = pair != nullptr && pair->peer != ObjectId::none;
-      const bool is_loopback = is_paired && pair->peer == it->id;
-      const bool is_bare = diagram_of(*it, document.registry) == nullptr;
-      return std::tuple(is_loopback, is_bare, pair == nullptr,
-                        is_paired ? std::min(pair->peer, it->id) : it->id, it->id);
-    });
-    return shown;
+  /// Queue pairs first, each next to its peer.
+  void make_rows(const Document& document) {
+    const State& state = document.state();
+    const ObjectId current = enclosing(state, document.event().object, ObjectType::queue_pair);
+    const auto is_bare = [&](const Object& it) {
+      return diagram_of(it, document.registry) == nullptr;
+    };
+    std::vector<std::pair<std::tuple<bool, bool, ObjectId>, RowBoard::Row>> keyed;
+    rings_.clear();
+    for (const Object* object : document.objects()) {
+      if (object->type == ObjectType::ring && object->alive())
+        rings_.emplace_back(object->parent, object->id);
+      if (!has_row(document, *object)) continue;
+      const Object* peer = peer_of(*object, state);
+      const bool has_no_diagram = is_bare(*object);
+      const bool shares_card = has_no_diagram && peer != nullptr &&
+                               peer_of(*peer, state) == object && has_row(document, *peer) &&
+                               is_bare(*peer);
+      if (shares_card && peer->id < object->id) continue;
+      RowBoard::Row row{.stands_out = object->alive() && (object->halted || !has_no_diagram)};
+      board_.add_to(row, *object, document);
+      if (shares_card) board_.add_to(row, *peer, document);
+      // The two ends of a connection are shown and left out together.
+      if (peer != nullptr && !row.is_listed)
+        row.is_listed = board_.relevance().keeps(peer->id, state);
+      row.is_lit = row.is_lit || (has_no_diagram &&
+                                  (object->id == current || (shares_card && peer->id == current)));
+      keyed.push_back({{has_no_diagram, object->type != ObjectType::queue_pair,
+                        peer == nullptr ? object->id : std::min(peer->id, object->id)},
+                       row});
+    }
+    std::ranges::sort(rings_);
+    std::ranges::sort(keyed, {}, [](const auto& it) { return std::pair(it.first, it.second.id); });
+    std::vector<RowBoard::Row> rows;
+    rows.reserve(keyed.size());
+    for (const auto& [key, row] : keyed) rows.push_back(row);
+    board_.set_rows(std::move(rows));
+  }
+
+  [[nodiscard]] const Object& object_of(const State& state, std::size_t index) const {
+    return *state.find(board_.row(index).id);
+  }
+
+  /// An even count, so that peers stand side by side, or else one.
+  static std::size_t columns_for(float card_width, float width) {
+    const std::size_t count = std::min<std::size_t>(4, as_count(width / card_width));
+    return std::max<std::size_t>(1, count / 2 * 2);
+  }
+
+  [[nodiscard]] Card card_of(const PaneContext& context, std::size_t index, float width) const {
+    const Object& object = object_of(context.document.state(), index);
+    if (diagram_of(object, context.document.registry) == nullptr)
+      return {index, std::nullopt, {em(connection_width), em(connection_height)}};
+    const StateChart chart(context, object, width - em(1.3F));
+    return {index,
+            chart,
+            {std::max(em(19), chart.size().x + em(1.5F)), chart.size().y + em(chart_margins)}};
   }
 
   /// Draws as many side by side as fit, and returns that count.
-  static std::size_t draw_row(const PaneContext& context, Scroll& scroll,
-                              std::span<const Object* const> objects) {
-    std::size_t columns = std::clamp<std::size_t>(as_count(scroll.width() / em(19)), 1, 4) / 2 * 2;
-    std::vector<StateChart> charts;
-    float height = 0;
-    for (const Object* object : objects) {
-      StateChart chart(context, *object, scroll.width() - em(1.3F));
-      const std::size_t fitting = std::max<std::size_t>(
-          1, std::min(columns, as_count(scroll.width() / (chart.size().x + em(1.5F)))));
-      if (charts.size() >= fitting) break;
-      columns = fitting;
-      height = std::max(height, chart.size().y);
-      charts.push_back(std::move(chart));
+  std::size_t draw_cards(const PaneContext& context, Scroll& scroll,
+                         std::span<const std::size_t> indices) {
+    std::vector<Card> cards;
+    Point size;
+    for (const std::size_t index : indices) {
+      Card card = card_of(context, index, scroll.width());
+      if (cards.size() >= columns_for(std::max(size.x, card.size.x), scroll.width())) break;
+      size = {std::max(size.x, card.size.x), std::max(size.y, card.size.y)};
+      cards.push_back(std::move(card));
     }
-    const Box row = scroll.next(height + em(3.2F));
-    for (std::size_t index = 0; index < charts.size(); ++index) {
-      const Object& object = *objects[index];
-      if (context.document.is_lit(object.id)) scroll.reveal(row, context.focus());
-      if (!is_visible(row)) continue;
-      Box card = row.column(index, columns).inset(em(0.15F), em(0.15F));
-      draw_border(card, faded(paint().line, 0.6F));
-      context.light(card, object.id);
-      card = card.inset(em(0.5F), em(0.15F));
-      draw_chart_title(context, object, card.cut_top(em(1.4F)));
-      draw_path_taken(context, object, card.cut_bottom(em(1.2F)));
-      charts[index].draw(card);
+    const Box strip = scroll.next(size.y);
+    for (std::size_t column = 0; column < cards.size(); ++column) {
+      if (board_.row(cards[column].index).is_lit) scroll.reveal(strip, context.focus());
+      if (is_visible(strip))
+        draw_card_of(context, cards[column],
+                     strip.column(column, cards.size()).inset(em(0.15F), em(0.15F)));
     }
-    return charts.size();
+    return cards.size();
   }
+
+  void draw_card_of(const PaneContext& context, const Card& card, Box box) {
+    const State& state = context.document.state();
+    const Object& object = object_of(state, card.index);
+    const Object* peer = card.chart ? nullptr : peer_of(object, state);
+    draw_border(box, faded(paint().line, 0.6F));
+    context.light(box, peer != nullptr && context.document.is_lit(peer->id) ? peer->id : object.id);
+    box = box.inset(em(0.35F), em(0.15F));
+    Box title = box.cut_top(em(1.4F));
+    board_.put_handle(context, title, card.index, true);
+    box = box.inset(em(0.15F), 0);
+    if (card.chart) {
+      draw_chart_title(state, object, title);
+      draw_path_taken(context, object, box.cut_bottom(em(1.2F)));
+      card.chart->draw(box);
+      return;
+    }
+    std::string nodes = state.name(node_of(state, object.id));
+    if (peer != nullptr) nodes += "  ↔  " + state.name(node_of(state, peer->id));
+    draw_text(title, nodes, {.face = Face::bold});
+    for (const Object* end : {&object, peer})
+      if (end != nullptr) draw_end(context, *end, box.cut_top(em(1.2F)));
+  }
+
+  /// A queue pair with the pointers of its rings.
+  void draw_end(const PaneContext& context, const Object& object, Box line) const {
+    const State& state = context.document.state();
+    context.link_object(line, object.id);
+    line.cut_left(em(0.75F));
+    put_text(line, object.alive() ? object.state : "destroyed",
+             {object.halted ? paint().red : paint().faint, Face::small, Align::right});
+    put_text(line, name_with_node(object, state), {.face = Face::small});
+    for (const auto& [parent, id] : rings_of(object.id)) {
+      const auto* ring = state.find<RingState>(id);
+      if (ring == nullptr) continue;
+      std::string text = state.name(id) + ':';
+      if (ring->slots != 0) {
+        text += fmt::format(" {} of {}", ring->used(), ring->slots);
+      } else {
+        for (const RingState::Pointer& pointer : ring->pointers)
+          text += fmt::format(" {} {}", pointer.name, pointer.value);
+      }
+      put_text(line, text, {ring->used() == 0 ? paint().faint : paint().blue, Face::small});
+    }
+  }
+
+  [[nodiscard]] std::span<const std::pair<ObjectId, ObjectId>> rings_of(ObjectId parent) const {
+    return std::ranges::equal_range(rings_, parent, {}, [](const auto& it) { return it.first; });
+  }
+
+  void draw_folded(const State& state, std::size_t index, Box line) const {
+    const Object& object = object_of(state, index);
+    const Object* peer = peer_of(object, state);
+    const Colour resting = object.halted ? paint().red : paint().blue;
+    put_pill(line, object.alive() ? object.state : "destroyed",
+             board_.row(index).stands_out ? resting : paint().faint, Align::right);
+    if (object.type != ObjectType::queue_pair) {
+      put_text(line, short_path(state, object.id));
+      draw_text(line, "on " + state.name(node_of(state, object.id)), caption_ink());
+      return;
+    }
+    put_text(line, name_with_node(object, state));
+    if (peer != nullptr) draw_text(line, "↔  " + name_with_node(*peer, state), caption_ink());
+  }
+
+  RowBoard board_;
+  std::vector<std::pair<ObjectId, ObjectId>> rings_;  ///< Each after its parent, in order.
 };
 
 }  // namespace

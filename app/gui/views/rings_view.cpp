@@ -2,6 +2,7 @@
 
 #include <bit>
 
+#include "app/gui/views/row_board.h"
 #include "app/gui/views/view.h"
 
 namespace fabscope::gui {
@@ -216,12 +217,11 @@ void draw_occupancy(const PaneContext& context, const Object& object, const Ring
 
 void draw_ring_title(const PaneContext& context, const Object& object, const RingState& ring,
                      Box title) {
-  context.link_object(title, object.id);
   const std::uint64_t used = ring.used();
   put_text(
       title,
       ring.slots == 0 ? fmt::format("{} waiting", used) : fmt::format("{} of {}", used, ring.slots),
-      {paint().text, Face::plain, Align::right});
+      {used == 0 ? paint().faint : paint().text, Face::plain, Align::right});
   if (ring.slots != 0 && used >= ring.slots)
     put_pill(title, used > ring.slots ? "overrun" : "full",
              used > ring.slots ? paint().red : paint().amber, Align::right);
@@ -237,16 +237,21 @@ void draw_ring_title(const PaneContext& context, const Object& object, const Rin
             caption_ink());
 }
 
-void draw_ring(const PaneContext& context, const Object& object, const RingState& ring, Box box) {
+void draw_ring(const PaneContext& context, RowBoard& board, std::size_t index, Box box) {
+  const Object& object = *context.document.state().find(board.row(index).id);
+  const RingState& ring = *object.as<RingState>();
   draw_border(box, faded(paint().line, 0.6F));
   context.light(box.inset(1, 1), object.id);
   box = box.inset(em(0.6F), em(0.2F));
-  if (box.width() > em(26)) {
+  if (box.width() > em(33)) {
     draw_occupancy(context, object, ring,
                    box.cut_right(std::min(em(22), box.width() / 4)).inset(0, em(0.25F)));
     box.cut_right(em(0.8F));
   }
-  draw_ring_title(context, object, ring, box.cut_top(em(1.4F)));
+  Box title = box.cut_top(em(1.4F));
+  title.left -= em(0.25F);
+  board.put_handle(context, title, index, true);
+  draw_ring_title(context, object, ring, title);
   const Box above = box.cut_top(em(1.05F));
   const Box below = box.cut_bottom(em(1.05F));
   box.cut_right(em(1.3F));
@@ -271,38 +276,53 @@ class RingsView final : public View {
   }
 
   void draw(const PaneContext& context, Box box) override {
-    const Document& document = context.document;
-    if (!suits(document)) {
-      draw_placeholder(box, "There is no ring at this event.");
-      return;
-    }
+    constexpr float ring_card = 5.6F;
+    const State& state = context.document.state();
+    if (board_.update(context)) make_rows(context.document);
+    want_height(0);
+    const float whole = box.height();
+    if (!board_.draw_notes(context, box, "There is no ring at this event.")) return;
     Scroll scroll("rings", box);
-    const ObjectId wanted = document.state().find<RingState>(document.event().object) != nullptr
-                                ? document.event().object
-                                : document.selected;
-    // Those that have never moved come last, in a line each.
-    for (const bool has_moved : {true, false}) {
-      bool is_first = true;
-      for (const Object* object : document.objects()) {
-        if (!is_shown(document, *object)) continue;
-        const RingState& ring = *object->as<RingState>();
-        if ((!ring.pointers.empty() || document.is_lit(object->id)) != has_moved) continue;
-        if (!has_moved && std::exchange(is_first, false)) scroll.add_heading("Not used so far");
-        const Box row = scroll.next(em(has_moved ? 5.6F : 1.4F));
-        if (object->id == wanted) scroll.reveal(row, context.focus());
-        if (!is_visible(row)) continue;
-        if (has_moved)
-          draw_ring(context, *object, ring, row.inset(1, em(0.15F)));
-        else
-          draw_ring_title(context, *object, ring, row.inset(em(0.6F), 0));
-      }
+    for (const std::size_t index :
+         board_.choose_cards(box.size(), [](std::size_t) { return std::round(em(ring_card)); })) {
+      const Box row = scroll.next(em(ring_card));
+      if (board_.row(index).is_lit) scroll.reveal(row, context.focus());
+      if (is_visible(row)) draw_ring(context, board_, index, row.inset(1, em(0.15F)));
     }
+    board_.draw_lines(context, scroll, [&](std::size_t index, Box line) {
+      const Object& object = *state.find(board_.row(index).id);
+      if (board_.row(index).is_idle) put_pill(line, "unused", paint().faint, Align::right);
+      draw_ring_title(context, object, *object.as<RingState>(), line);
+    });
+    want_height(board_.is_cramped() ? FLT_MAX : whole - box.height() + scroll.height());
   }
 
  private:
   static bool is_shown(const Document& document, const Object& object) {
     return object.as<RingState>() != nullptr && (object.alive() || document.is_lit(object.id));
   }
+
+  void make_rows(const Document& document) {
+    std::vector<RowBoard::Row> rows;
+    for (const Object* object : document.objects()) {
+      if (!is_shown(document, *object)) continue;
+      const RingState& ring = *object->as<RingState>();
+      RowBoard::Row& row = rows.emplace_back(
+          RowBoard::Row{.stands_out = ring.used() != 0, .is_idle = ring.pointers.empty()});
+      board_.add_to(row, *object, document);
+      // What is said of a connection goes for its rings.
+      const auto* pair = document.state().find<QueuePairState>(object->parent);
+      if (pair == nullptr || row.is_idle) continue;
+      for (const ObjectId end : {object->parent, pair->peer}) {
+        row.is_listed = row.is_listed || board_.relevance().keeps(end, document.state());
+        row.trouble = std::max(row.trouble, board_.relevance().trouble_of(end));
+      }
+      row.is_lit = row.is_lit || document.is_lit(object->parent);
+    }
+    board_.set_rows(std::move(rows));
+  }
+
+  RowBoard board_;
 };
 
 }  // namespace

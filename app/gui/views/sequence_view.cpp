@@ -1,5 +1,8 @@
 // A ladder: a line for each node or actor, and a rung for each message or call between them.
 
+#include <set>
+
+#include "app/gui/model/relevance.h"
 #include "app/gui/views/view.h"
 
 namespace fabscope::gui {
@@ -107,42 +110,52 @@ class SequenceView final : public View {
 
   void draw(const PaneContext& context, Box box) override {
     const Document& document = context.document;
-    const Traffic& traffic = document.history().traffic();
+    const bool is_new = relevance_.update(context.document);
+    if (is_new) narrow(document.history());
+    want_height(0);
     if (!suits(document)) {
       draw_placeholder(box, "There is no message or call around this event.");
       return;
     }
-    const bool by_actors =
-        traffic.between_nodes().empty() || (by_actors_ && !traffic.between_actors().empty());
-    const auto transits = by_actors ? traffic.between_actors() : traffic.between_nodes();
+    if (std::exchange(moment_, context.moment()) != context.moment() || is_new) follow(document);
+    const Scope scope = usable_scope();
+    const std::span<const Transit> transits = rungs_[raw(scope)];
+    const bool by_actors = scope == Scope::actors;
+    if (transits.empty()) {
+      draw_placeholder(box, "The filter lists no message or call around this event.");
+      return;
+    }
     const std::size_t current = rung_at(transits, document.cursor());
-    rows_.reveal(current, context.moment() * 2 + (by_actors ? 1 : 0));
+    rows_.reveal(current, (context.moment() * 131 + current) * 4099 + as_count(box.height()) * 3 +
+                              raw(scope));
 
     // Many names stand on two rows, each between its neighbours.
-    Box heading = box.cut_top(em(by_actors ? 2.8F : 1.7F));
+    const bool has_many_names = by_actors || (scope == Scope::nodes && is_crowded_);
+    Box heading = box.cut_top(em(has_many_names ? 2.8F : 1.7F));
     const float row_height = std::round(em(1.6F));
     const auto [first, end] = rows_.place("rungs", box, transits.size(), row_height);
+    want_height(heading.height() + row_height * as_float(transits.size()));
+    std::vector<Time> shown_times;
+    for (const Transit& transit : transits.subspan(first, end - first))
+      shown_times.push_back(transit.event->time);
+    const TimeFormat format(shown_times);
     Box lane = box;
-    const Box times = lane.cut_left(std::min(em(7.5F), box.width() / 7));
+    const Box times = lane.cut_left(std::max(
+        em(5.5F), text_width(format.number_of(shown_times.back()), Face::small) + em(2.2F)));
     const float room_for_rules =
         std::min(em(by_actors ? 13 : 18), box.width() * (by_actors ? 0.26F : 0.34F));
-    const Box notes = lane.cut_right(
-        document.source().findings().empty() ? std::min(em(7.5F), room_for_rules) : room_for_rules);
+    const Box notes =
+        lane.cut_right(std::max(put_scopes(heading, scope), document.source().findings().empty()
+                                                                ? std::min(em(7.5F), room_for_rules)
+                                                                : room_for_rules));
     const LadderRails rails(rail_makers(transits, first, end), lane);
-    if (!traffic.between_nodes().empty() && !traffic.between_actors().empty()) {
-      const std::array<Tab, 2> tabs{
-          Tab{.label = "Nodes", .tooltip = "Messages on the links"},
-          Tab{.label = "Actors", .tooltip = "Calls, callbacks and descriptors"}};
-      Box place = heading.cut_right(std::min(notes.width(), em(7.5F))).cut_top(em(1.7F));
-      by_actors_ = put_tabs(place, tabs, by_actors ? 1 : 0) == 1;
-    }
     for (std::uint64_t index = first; index < end; ++index) {
       const Transit& transit = transits[index];
       const Box row = Box::at({box.left, box.top + row_height * as_float(index - first)},
                               {box.width(), row_height});
       draw_choice(row, index == current && transit.event->seq <= document.cursor());
       context.link_event(row, transit.event->seq);
-      draw_time(transits, index, row.within(times));
+      draw_time(transits, index, format, row.within(times));
       draw_rung_notes(context, transit, row.within(notes));
     }
     draw_rails(context, rails, heading, box.top + row_height * as_float(end - first));
@@ -152,6 +165,67 @@ class SequenceView final : public View {
   }
 
  private:
+  enum class Scope : std::uint8_t { connection, nodes, actors };
+
+  void narrow(const History& history) {
+    constexpr std::size_t many_ends = 16;
+    const auto take = [this](Scope scope, std::span<const Transit> all) {
+      rungs_[raw(scope)].clear();
+      std::ranges::copy_if(all, std::back_inserter(rungs_[raw(scope)]),
+                           [this](const Transit& it) { return relevance_.lists(it); });
+    };
+    take(Scope::nodes, history.traffic().between_nodes());
+    take(Scope::actors, history.traffic().between_actors());
+    std::set<ObjectId> ends;
+    for (const Transit& transit : rungs_[raw(Scope::nodes)])
+      if (ends.size() <= many_ends) ends.insert(transit.event->object);
+    is_crowded_ = ends.size() > many_ends;
+  }
+
+  /// Of many connections, picks out the messages of the current one.
+  void follow(const Document& document) {
+    const std::vector<Transit>& all = rungs_[raw(Scope::nodes)];
+    std::vector<Transit>& own = rungs_[raw(Scope::connection)];
+    own.clear();
+    if (!is_crowded_) return;
+    const Transit& current = all[rung_at(all, document.cursor())];
+    const ObjectId end = current.event->object;
+    const auto* pair = document.history().state().find<QueuePairState>(end);
+    std::ranges::copy_if(all, std::back_inserter(own), [&](const Transit& it) {
+      return pair == nullptr ? std::minmax(it.from, it.to) == std::minmax(current.from, current.to)
+                             : it.event->object == end || it.event->object == pair->peer;
+    });
+  }
+
+  /// The user's if it has any rung, or else the narrowest that has.
+  [[nodiscard]] Scope usable_scope() const {
+    for (const Scope scope : {chosen_, Scope::connection, Scope::nodes})
+      if (!rungs_[raw(scope)].empty()) return scope;
+    return Scope::actors;
+  }
+
+  /// Cuts a tab for each scope that has rungs off the right, unless there is one only. Returns
+  /// their width.
+  float put_scopes(Box& heading, Scope shown) {
+    const std::array all{Tab{.label = "Connection", .tooltip = "Only the current message's"},
+                         Tab{.label = "Nodes", .tooltip = "Messages on the links"},
+                         Tab{.label = "Actors", .tooltip = "Calls, callbacks and descriptors"}};
+    std::vector<Scope> scopes;
+    std::vector<Tab> tabs;
+    float width = 0;
+    for (const Scope scope : {Scope::connection, Scope::nodes, Scope::actors}) {
+      if (rungs_[raw(scope)].empty()) continue;
+      scopes.push_back(scope);
+      width += text_width(tabs.emplace_back(all[raw(scope)]).label) + em(1.2F);
+    }
+    if (tabs.size() < 2) return 0;
+    Box place = heading.cut_right(width).cut_top(em(1.7F));
+    const auto index = static_cast<std::size_t>(std::ranges::find(scopes, shown) - scopes.begin());
+    if (const std::size_t clicked = put_tabs(place, tabs, index); clicked != index)
+      chosen_ = scopes[clicked];
+    return width;
+  }
+
   /// All of them if they have few parties, so that the lines stay put while scrolling.
   static std::span<const Transit> rail_makers(std::span<const Transit> transits, std::size_t first,
                                               std::size_t end) {
@@ -166,7 +240,8 @@ class SequenceView final : public View {
   }
 
   /// The time, or the silence before it if that was long.
-  static void draw_time(std::span<const Transit> transits, std::size_t index, const Box& box) {
+  static void draw_time(std::span<const Transit> transits, std::size_t index,
+                        const TimeFormat& format, const Box& box) {
     using namespace std::chrono_literals;
     const Time time = transits[index].event->time;
     const Time gap = index == 0 ? 0ns : time - transits[index - 1].event->time;
@@ -174,7 +249,7 @@ class SequenceView final : public View {
         gap >= 1ms || (gap >= 50us && (transits[index].resent || gap > time / 2));
     draw_text(box.inset(em(0.2F), 0),
               is_silence ? fmt::format("{} +{}", icon::wait, short_time(gap))
-                         : short_time(time, std::max(1ns, time / 100'000)),
+                         : fmt::format("{} {}", format.number_of(time), format.unit_name()),
               {is_silence ? paint().amber : paint().faint, Face::small, Align::right});
     offer_tooltip(
         box, fmt::format("Event {} at {}, {} after the one before", raw(transits[index].event->seq),
@@ -203,8 +278,12 @@ class SequenceView final : public View {
     }
   }
 
+  Relevance relevance_;
+  std::optional<std::uint64_t> moment_;
+  std::array<std::vector<Transit>, 3> rungs_;  ///< Those that the filter leaves, for each scope.
+  bool is_crowded_ = false;
+  Scope chosen_ = Scope::connection;
   RowList rows_;
-  bool by_actors_ = false;
 };
 
 }  // namespace

@@ -309,6 +309,30 @@ TEST(Layouts, TheSheetsMessageDecodesAndEncodes) {
   EXPECT_EQ(fields.at("src.port"), "1088");
   EXPECT_EQ(fields.at("dst.port"), "2050");
   EXPECT_EQ(fields.at("p1"), "0x2000");
+  EXPECT_EQ(fields.at("payload.sender_ep"), "0x1000");
+  EXPECT_EQ(fields.at("payload.qp_address"), "0x2000");
+}
+
+TEST(Layouts, ThePayloadIsNamedByTheOpcode) {
+  const auto names = [](std::string_view layout, std::uint32_t uop, std::uint64_t p1 = 0) {
+    Fields fields;
+    find_layout(registry().layouts(), layout)
+        ->decode(Message{.uop = scif::Opcode{uop}, .payload = {0, p1}}.encode(), fields);
+    std::string text;
+    for (const Field& field : fields)
+      if (field.name.starts_with("payload."))
+        text += fmt::format("{}@{} ", field.name.substr(8), field.offset);
+    return text;
+  };
+  EXPECT_EQ(names("scif", 12), "sender_ep@12 receiver_ep@20 ");
+  EXPECT_EQ(names("scif-mainline", 14), names("scif", 12));
+  EXPECT_EQ(names("scif", 15), "peer_window@20 self_window@28 ");
+  EXPECT_EQ(names("scif", 44, 1), "node@12 removal@20 ");
+  EXPECT_EQ(names("scif", 44), "node_bitmap@12 removal@20 round@28 node@36 ");
+  EXPECT_EQ(names("scif-mainline", 8), "node@12 ");
+  EXPECT_EQ(names("scif", 49), "");
+  for (std::uint32_t uop = 0; uop < 70; ++uop)
+    EXPECT_EQ(names("scif", uop).starts_with("word0@12"), scif::opcode_name(uop).empty()) << uop;
 }
 
 TEST(Layouts, EachFlavourHasItsOwnNumbers) {

@@ -2,6 +2,7 @@
 
 #include "core/trace/vocabulary.h"
 #include "core/transports/scif/wire/logged.h"
+#include "core/transports/scif/wire/payload_names.h"
 
 namespace fabscope::scif {
 namespace {
@@ -40,6 +41,22 @@ constexpr auto message_fields(BitField::Label label) {
 constexpr auto mpss3_fields = message_fields(name_in<mpss3_names>);
 constexpr auto mainline_fields = message_fields(name_in<mainline_names>);
 
+template <const auto& Plain, Numbering Of>
+Layout named_layout(std::string_view name, std::string_view summary) {
+  static const std::array<Header, 2> headers{Plain, payload_fields()};
+  const auto decode = [](ByteView bytes, Fields& fields) -> std::string_view {
+    decode_header(Plain, bytes, 0, fields);
+    if (bytes.size() >= message_size) {
+      const std::uint64_t uop = nodemsg::uop.get(bytes);
+      name_payload(
+          Of == Numbering::mpss3 ? name_in<mpss3_names>(uop) : name_in<mainline_names>(uop), Of,
+          bytes, fields);
+    }
+    return bytes.size() == message_size ? "" : "the length is not that of such a message";
+  };
+  return {name, summary, decode, headers, payload_headline()};
+}
+
 }  // namespace
 
 std::string_view opcode_name(std::uint64_t number) { return name_in<mpss3_names>(number); }
@@ -73,9 +90,8 @@ MessageBytes Message::encode() const {
 }
 
 std::vector<Layout> message_layouts() {
-  constexpr std::string_view headline = "uop p0 p1 p2 p3";
-  Layout mpss3 = fixed_layout<mpss3_fields, message_size>(
-      message_layout, "A SCIF node message of 44 bytes, numbered as in MPSS 3", headline);
+  Layout mpss3 = named_layout<mpss3_fields, Numbering::mpss3>(
+      message_layout, "A SCIF node message of 44 bytes, numbered as in MPSS 3");
   mpss3.fuzzed = true;
   mpss3.flavour = "mpss3";
   mpss3.reencode = [](ByteView bytes) -> std::optional<Bytes> {
@@ -83,9 +99,8 @@ std::vector<Layout> message_layouts() {
     const MessageBytes encoded = Message::decode(bytes).encode();
     return Bytes(encoded.begin(), encoded.end());
   };
-  return {mpss3,
-          fixed_layout<mainline_fields, message_size>(
-              "scif-mainline", "A SCIF node message, numbered as in Linux 4.2 to 5.9", headline)};
+  return {mpss3, named_layout<mainline_fields, Numbering::mainline>(
+                     "scif-mainline", "A SCIF node message, numbered as in Linux 4.2 to 5.9")};
 }
 
 std::string_view logged::opcode_name(std::string_view layout, std::uint64_t number) {
