@@ -162,12 +162,12 @@ TEST_F(Exports, DiffFindsLaterDifferencesAndNotWhatHasOnlyShifted) {
       found.push_back({it["seq_a"], it["events_a"], it["seq_b"], it["events_b"]});
     return found;
   };
-  // The machine and each object take an event to make.
+  // Three events come before the first call, and one more makes each new object.
   using Places = std::vector<std::array<int, 4>>;
-  EXPECT_EQ(places(""), (Places{{8, 0, 8, 2}, {18, 1, 20, 1}, {26, 1, 28, 1}, {34, 0, 36, 1}}));
-  EXPECT_EQ(places("--ignore-time"), (Places{{8, 0, 8, 2}, {18, 1, 20, 1}, {34, 0, 36, 1}}));
+  EXPECT_EQ(places(""), (Places{{9, 0, 9, 2}, {19, 1, 21, 1}, {27, 1, 29, 1}, {35, 0, 37, 1}}));
+  EXPECT_EQ(places("--ignore-time"), (Places{{9, 0, 9, 2}, {19, 1, 21, 1}, {35, 0, 37, 1}}));
   EXPECT_THAT(sh("fabscope diff a b").out,
-              HasSubstr("difference 1: nothing after event 7 in A, events 8 to 9 in B\n"));
+              HasSubstr("difference 1: nothing after event 8 in A, events 9 to 10 in B\n"));
 }
 
 TEST_F(Exports, PcapngReadsBackAsTheSamePackets) {

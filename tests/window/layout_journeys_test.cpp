@@ -137,7 +137,7 @@ TEST_F(LayoutJourneys, OfManyConnectionsTheSickOneComesFirstAndOthersCanBePinned
   see_no("qp-0x8043");
 }
 
-TEST_F(LayoutJourneys, TheFilterNarrowsMappingsAndCallbacks) {
+TEST_F(LayoutJourneys, TheFilterNarrowsTheViewsOfASimulation) {
   open(recorded("gpudirect-revoke") + " --view mappings");
   keys("o i l");
   see("cq.record");
@@ -153,6 +153,23 @@ TEST_F(LayoutJourneys, TheFilterNarrowsMappingsAndCallbacks) {
   see_no("sender");
   click("Clear the filter");
   see("sender");
+  keys("ctrl+f");
+  type("bth.psn");
+  keys("Return 1");
+  see("The filter leaves out");
+  see("conn/qp-0x123");
+}
+
+// The events are those of a driver that maps a page which it has pinned.
+TEST_F(LayoutJourneys, AUsersPageDoesNotHaveTheSizeOfItsRecord) {
+  write("a.json",
+        R"({"action":"allocated","object":"pinned page of a user","address":4096,"size":40}
+{"action":"mapped","object":"dma","address":65536,"size":512,"block":"pinned page of a user"}
+)");
+  open("a.json --view mappings");
+  see("in a user's process");
+  see("512 B");
+  see_no("40 B");
 }
 
 TEST_F(LayoutJourneys, FieldsAreATreeAndBecomeColumnsThatAreRemembered) {

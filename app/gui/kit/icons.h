@@ -11,7 +11,7 @@ inline constexpr std::string_view list = "\uf03a";
 inline constexpr std::string_view tree = "\uf03c";
 inline constexpr std::string_view tiles = "\uf009";
 inline constexpr std::string_view columns = "\uf0db";
-inline constexpr std::string_view rows = "\uf2d1";
+inline constexpr std::string_view rows = "\uf150";
 inline constexpr std::string_view search = "\uf002";
 inline constexpr std::string_view hidden = "\uf070";
 inline constexpr std::string_view add = "\uf067";
@@ -83,6 +83,6 @@ inline constexpr std::array all{
     campaign, hand,      breakpoint, node,     device,   message, again, pin,   file,      folder,
     recent,   unchecked, checked,    menu,     ring,     pair,    map,   calls, chart,     sequence,
     block,    wait,      plug,       fit,      callback, thread,  share, dot,   check,     list,
-    tree,     tiles,     columns,    search,   hidden,   add, rows};
+    tree,     tiles,     columns,    search,   hidden,   add,     rows};
 
 }  // namespace fabscope::gui::icon

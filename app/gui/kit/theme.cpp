@@ -102,17 +102,13 @@ void apply_look(const Look& look, bool reloads_fonts) {
   const auto set = [&](Colour colour, std::initializer_list<ImGuiCol> parts) {
     for (const ImGuiCol part : parts) style.Colors[part] = ImGui::ColorConvertU32ToFloat4(colour);
   };
-  set(faded(paint().faint, 0.15F),
-      {ImGuiCol_Header, ImGuiCol_HeaderHovered, ImGuiCol_HeaderActive});
   set(paint().blue, {ImGuiCol_SeparatorHovered, ImGuiCol_SeparatorActive});
-  set(faded(paint().line, 0.6F), {ImGuiCol_TableBorderStrong, ImGuiCol_TableBorderLight});
-  set(0, {ImGuiCol_TableHeaderBg, ImGuiCol_WindowBg, ImGuiCol_ChildBg, ImGuiCol_ScrollbarBg,
-          ImGuiCol_FrameBg});
+  set(0, {ImGuiCol_WindowBg, ImGuiCol_ChildBg, ImGuiCol_ScrollbarBg, ImGuiCol_FrameBg});
   set(paint().line, {ImGuiCol_ScrollbarGrab});
   set(paint().text, {ImGuiCol_Text});
   set(paint().card, {ImGuiCol_TableHeaderBg});
-  set(paint().line, {ImGuiCol_HeaderHovered, ImGuiCol_HeaderActive, ImGuiCol_TableBorderLight,
-                     ImGuiCol_TableBorderStrong});
+  set(paint().line, {ImGuiCol_Header, ImGuiCol_HeaderHovered, ImGuiCol_HeaderActive,
+                     ImGuiCol_TableBorderLight, ImGuiCol_TableBorderStrong});
   set(paint().faint,
       {ImGuiCol_TextDisabled, ImGuiCol_ScrollbarGrabHovered, ImGuiCol_ScrollbarGrabActive});
   set(faded(paint().blue, 0.35F), {ImGuiCol_TextSelectedBg});

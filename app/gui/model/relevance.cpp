@@ -1,6 +1,7 @@
 #include "app/gui/model/relevance.h"
 
 #include <ranges>
+#include <set>
 
 namespace fabscope::gui {
 namespace {
@@ -63,6 +64,7 @@ void Relevance::narrow(Document& document) {
     listed_by_thread_[event->thread].push_back(event->seq);
     note_listed(*event, history.state());
   }
+  note_addressees(history);
   if (!listed_.empty()) return;
   // One of thousands of connections may be quiet for all of the history.
   const std::uint64_t next = listing.rows_before(history.first());
@@ -72,16 +74,29 @@ void Relevance::narrow(Document& document) {
         note_listed(*event, history.state());
 }
 
+void Relevance::note_subject(ObjectId id, const State& state) {
+  if (id != ObjectId::none && subjects_.insert(id).second)
+    visit_wholes(id, state, [this](ObjectId whole) { wholes_.insert(whole); });
+}
+
+void Relevance::note_addressees(const History& history) {
+  std::set<std::pair<ObjectId, std::uint64_t>> addressees;
+  for (const Transit& transit : history.traffic().between_nodes())
+    if (transit.mark && transit.event->action == Action::sent && lists(transit))
+      addressees.emplace(transit.to, transit.mark->queue_pair);
+  if (addressees.empty()) return;
+  for (const Object* object : history.state().objects())
+    if (const auto* pair = object->as<QueuePairState>();
+        pair != nullptr && addressees.contains({pair->node, pair->number}))
+      note_subject(object->id, history.state());
+}
+
 void Relevance::note_listed(const Event& event, const State& state) {
-  const auto note = [&](ObjectId id) {
-    if (id != ObjectId::none && subjects_.insert(id).second)
-      visit_wholes(id, state, [this](ObjectId whole) { wholes_.insert(whole); });
-  };
-  note(event.object);
+  note_subject(event.object, state);
   for (std::size_t index = 0; index < event.shape.size(); ++index)
     if (event.shape[index].format == Format::object &&
         event.shape[index].name != field::Parent::spec.name)
-      note(event.object_at(index));
+      note_subject(event.object_at(index), state);
 }
 
 void Relevance::note_all_troubles(const Document& document) {

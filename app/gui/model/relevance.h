@@ -26,6 +26,9 @@ class Relevance {
 
  private:
   void narrow(Document& document);
+  void note_subject(ObjectId id, const State& state);
+  /// A simulated packet is an event of a port, but is about the queue pair that it is sent to.
+  void note_addressees(const History& history);
   void note_listed(const Event& event, const State& state);
   void note_all_troubles(const Document& document);
   /// `event` is the finding's, if it is at hand.

@@ -2,8 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <ranges>
-
 #include "core/base/text.h"
 #include "core/trace/describe.h"
 
@@ -65,22 +63,24 @@ void FieldTree::draw(const PaneContext& context, Scroll& scroll, const Event& ev
   const Layout* layout = find_layout(context.document.registry.layouts(), event.layout);
   const std::vector<std::string_view> headline =
       split(layout == nullptr ? "" : layout->headline, ' ');
-  const auto is_in_sight = [&](const Field* it) {
-    return std::ranges::count(headline, it->name) != 0 || it->name == marked_ ||
-           is_timing_field(it->name) || event.value(it->name);
+  const auto is_telling = [&](const Field* it) {
+    return std::ranges::count(headline, it->name) != 0 || is_timing_field(it->name) ||
+           event.value(it->name);
   };
   const std::vector<FieldGroup> groups = group_by_header(fields);
   for (const FieldGroup& group : groups) {
     const auto decided = opened_.find(group.header);
-    const bool is_open =
-        group.header.empty() || (decided == opened_.end() ? fields.size() <= few : decided->second);
-    const auto telling_count =
-        static_cast<std::size_t>(std::ranges::count_if(group.fields, is_in_sight));
-    if (!group.header.empty())
-      draw_header(scroll, group, is_open, is_open ? group.fields.size() : telling_count);
+    const bool is_open = decided == opened_.end() ? fields.size() <= few : decided->second;
+    // One that has nothing to fold needs no row of its own.
+    const bool is_flat = group.header.empty() || std::ranges::all_of(group.fields, is_telling);
+    const auto is_shown = [&](const Field* it) {
+      return is_flat || is_open || is_telling(it) || it->name == marked_;
+    };
+    if (!is_flat)
+      draw_header(scroll, group, is_open,
+                  static_cast<std::size_t>(std::ranges::count_if(group.fields, is_shown)));
     for (const Field* field : group.fields)
-      if (is_open || is_in_sight(field))
-        draw_field(context, scroll, *field, group.header.empty() ? 0 : em(0.9F));
+      if (is_shown(field)) draw_field(context, scroll, *field, is_flat ? 0 : em(0.9F));
   }
 }
 

@@ -26,7 +26,8 @@ void draw_event_link(const PaneContext& context, Scroll& scroll, const Event& ev
   const std::string_view object =
       std::string_view(text->object).substr(text->object.rfind('/') + 1);
   std::string what = text->headline;
-  if (event.action == Action::changed) what = fmt::format("{} to {}", object, event.name);
+  if (event.action == Action::changed && event.layout.empty())
+    what = fmt::format("{} to {}", object, event.name);
   if (event.kind() == Kind::mapping || event.kind() == Kind::memory || what.empty()) what = object;
   if (event.name == "packet")
     what = text->headline.substr(std::min(text->headline.size(), event.name.size() + 1));

@@ -263,11 +263,14 @@ void DocumentScreen::draw_sidebar(Box& box) {
   const PaneContext context{*side.document, ui_};
   Box sidebar = cut_resizable("sidebar edge", box, PaneEdge::left, preferences_.sidebar_width, 8,
                               0.24F + (box.width() > em(70) ? 0.1F : 0));
-  constexpr std::size_t max_row_count = 100;
-  const float findings_height = std::max(
-      em(7.5F), std::min(FindingsPane::wanted_height(*side.document, max_row_count) + em(2.5F),
-                         std::max(sidebar.height() * 0.45F,
-                                  fair_height(sidebar, side.objects.wanted_height()))));
+  const float findings_heading = em(2.5F);
+  const float most =
+      std::max(sidebar.height() * 0.45F, fair_height(sidebar, side.objects.wanted_height()));
+  const float row_height = std::max(1.0F, FindingsPane::wanted_height(*side.document, 1));
+  const float findings_height =
+      std::max(em(7.5F), findings_heading +
+                             FindingsPane::wanted_height(
+                                 *side.document, as_count((most - findings_heading) / row_height)));
   side.findings.draw(context, draw_pane(cut_resizable("findings edge", sidebar, PaneEdge::top,
                                                       preferences_.findings_height, 4.7F, 0.85F,
                                                       findings_height)));

@@ -11,6 +11,7 @@ namespace fabscope::gui {
 namespace {
 
 constexpr float span_row = 1.3F;
+constexpr float usual_event_width = 0.75F;
 constexpr std::size_t max_span_depth = 12;
 
 /// The events that the lanes show, across a box.
@@ -69,8 +70,12 @@ void draw_span(const PaneContext& context, const Lane::Span& span, const Box& bo
   const Box inside = box.inset(em(0.25F), 0);
   const bool fits = text_width(label, Face::small) <= inside.width();
   const Box place = fits || inside.width() > room.width() ? inside : room;
+  // Of "verbs.post_send", the end says more.
+  std::string name = glyph + span.name;
+  if (span.action == Action::called && text_width(name, Face::small) > place.width())
+    name = span.name.substr(span.name.find('.') + 1);
   if (place.width() > em(2))
-    draw_text(place, fits ? label : glyph + span.name,
+    draw_text(place, fits ? label : name,
               {span.begin > document.cursor() ? paint().faint : paint().text, Face::small});
   if (is_hovered(box))
     offer_tooltip(box, fmt::format("{}\nfrom event {} {}", label, raw(span.begin),
@@ -92,6 +97,23 @@ void draw_spans(const PaneContext& context, const EventAxis& axis, const ShownSp
     if (const float limit = std::exchange(free_to[span.depth], left); left < limit)
       draw_span(context, span, box, {box.right + em(0.2F), box.top, limit - em(0.3F), box.bottom});
   }
+}
+
+/// The width for an event, in heights of the font, at which the usual call has room for its name.
+/// Nothing if there are too few calls to tell.
+std::optional<float> fitting_event_width(const History& history) {
+  constexpr std::size_t least_count = 8;
+  constexpr std::size_t most_of_a_lane = 64;
+  std::vector<float> widths;
+  for (const auto& [thread, lane] : history.lanes())
+    for (const Lane::Span& span :
+         lane.frames | std::views::reverse | std::views::take(most_of_a_lane))
+      if (span.action == Action::called && span.end != never && span.end > span.begin)
+        widths.push_back((text_width(span.name, Face::small) / em() + 0.6F) /
+                         as_float(raw(span.end) - raw(span.begin)));
+  if (widths.size() < least_count) return std::nullopt;
+  std::ranges::sort(widths);
+  return std::clamp(widths[widths.size() / 2], usual_event_width, 2.0F);
 }
 
 class CallbacksView final : public View {
@@ -117,6 +139,11 @@ class CallbacksView final : public View {
     Box ruler = box.cut_top(em(1.5F));
     ruler.cut_right(ImGui::GetStyle().ScrollbarSize);
     const float name_width = std::min(em(9.5F), box.width() / 4);
+    if (const auto fitting = is_fitted_ ? std::nullopt : fitting_event_width(document.history())) {
+      event_width_ = *fitting;
+      is_fitted_ = true;
+    }
+    const float width_before = event_width_;
     Box tools = ruler.cut_left(name_width).inset(0, em(0.1F));
     if (Button{.label = "+", .tooltip = "Show fewer events (Ctrl+wheel)"}.put(tools))
       event_width_ *= 2;
@@ -125,6 +152,7 @@ class CallbacksView final : public View {
     if (ImGui::GetIO().KeyCtrl && box.contains(pointer()))
       event_width_ *= std::pow(1.3F, ImGui::GetIO().MouseWheel);
     event_width_ = std::clamp(event_width_, 1.0F / 64, 4.0F);
+    is_fitted_ = is_fitted_ || event_width_ != width_before;
     const EventAxis axis = place_axis(document, ruler);
     draw_ruler(context, axis, ruler);
     board_.update(context);
@@ -156,12 +184,17 @@ class CallbacksView final : public View {
   }
 
  private:
-  /// One for each thread that runs now, or is in a call on the axis.
+  /// One for each thread that runs now, or is in a call on the axis. Of a few, all that make calls.
   void make_rows(const Document& document, const EventAxis& axis) {
     std::vector<RowBoard::Row> rows;
+    constexpr std::ptrdiff_t few = 4;
+    const bool has_few = std::ranges::count_if(document.history().lanes(), [](const auto& it) {
+                           return !it.second.frames.empty();
+                         }) <= few;
     const auto is_on_axis = [&](const Lane::Span& span) { return axis.shows(span); };
     for (const auto& [thread, lane] : document.history().lanes())
-      if (thread == document.event().thread || std::ranges::any_of(lane.frames, is_on_axis) ||
+      if (thread == document.event().thread || (has_few && !lane.frames.empty()) ||
+          std::ranges::any_of(lane.frames, is_on_axis) ||
           std::ranges::any_of(lane.locks, is_on_axis))
         rows.push_back({.id = thread,
                         .is_listed = board_.relevance().lists_any(thread, axis.first, axis.last),
@@ -228,7 +261,8 @@ class CallbacksView final : public View {
   }
 
   RowBoard board_;
-  float event_width_ = 0.75F;
+  float event_width_ = usual_event_width;
+  bool is_fitted_ = false;  ///< To the calls, or by the user.
   Seq first_ = Seq::none;
 };
 

@@ -137,7 +137,9 @@ void draw_pin(const PaneContext& context, const MappedBlock& block, const Pin& p
 void draw_range_text(Box box, const std::string& name, const std::string& tag, Colour tag_colour,
                      const std::string& range, std::uint64_t size) {
   Box first = box.cut_top(em(1.15F));
-  put_pill(first, tag, tag_colour, Align::right);
+  // In a narrow card, "unmapped at 12" must leave room for the name.
+  const bool is_tight = text_width(tag, Face::small) + em(4.5F) > first.width();
+  put_pill(first, is_tight ? tag.substr(0, tag.find(" at ")) : tag, tag_colour, Align::right);
   draw_text(first, fit_path(name, first.width()));
   Box second = box.cut_top(em());
   if (text_width(range, Face::small) + em(3) < second.width() && size != 0)
@@ -251,7 +253,10 @@ void draw_dma(const PaneContext& context, const Object& object, const Dma& dma, 
   draw_text(first, document.state().name(event.actor), {colour, is_now ? Face::bold : Face::small});
   std::string when = is_now ? " now" : fmt::format(" at {}", raw(event.seq));
   if (is_in_flight) when = ", in flight";
-  draw_text(box, fmt::format("{} {}{}", verb, short_size(size), when), {colour, Face::small});
+  const std::string what = fmt::format("{} {}", verb, short_size(size));
+  draw_text(box, text_width(what + when, Face::small) > box.width() ? what : what + when,
+            {colour, Face::small});
+  offer_tooltip(box, what + when);
 }
 
 void draw_mapping(const PaneContext& context, const MappedBlock& block, const Object& object,

@@ -103,14 +103,14 @@ class QueuePairsView final : public View {
     Point size;
   };
 
-  /// Queue pairs first, each next to its peer.
+  /// The living first, and of those the queue pairs, each next to its peer.
   void make_rows(const Document& document) {
     const State& state = document.state();
     const ObjectId current = enclosing(state, document.event().object, ObjectType::queue_pair);
     const auto is_bare = [&](const Object& it) {
       return diagram_of(it, document.registry) == nullptr;
     };
-    std::vector<std::pair<std::tuple<bool, bool, ObjectId>, RowBoard::Row>> keyed;
+    std::vector<std::pair<std::tuple<bool, bool, bool, ObjectId>, RowBoard::Row>> keyed;
     rings_.clear();
     for (const Object* object : document.objects()) {
       if (object->type == ObjectType::ring && object->alive())
@@ -130,7 +130,7 @@ class QueuePairsView final : public View {
         row.is_listed = board_.relevance().keeps(peer->id, state);
       row.is_lit = row.is_lit || (has_no_diagram &&
                                   (object->id == current || (shares_card && peer->id == current)));
-      keyed.push_back({{has_no_diagram, object->type != ObjectType::queue_pair,
+      keyed.push_back({{!object->alive(), has_no_diagram, object->type != ObjectType::queue_pair,
                         peer == nullptr ? object->id : std::min(peer->id, object->id)},
                        row});
     }
@@ -169,7 +169,9 @@ class QueuePairsView final : public View {
     Point size;
     for (const std::size_t index : indices) {
       Card card = card_of(context, index, scroll.width());
-      if (cards.size() >= columns_for(std::max(size.x, card.size.x), scroll.width())) break;
+      if (cards.size() >= columns_for(std::max(size.x, card.size.x), scroll.width()) ||
+          (!cards.empty() && cards[0].chart.has_value() != card.chart.has_value()))
+        break;
       size = {std::max(size.x, card.size.x), std::max(size.y, card.size.y)};
       cards.push_back(std::move(card));
     }
@@ -216,7 +218,7 @@ class QueuePairsView final : public View {
     put_text(line, name_with_node(object, state), {.face = Face::small});
     for (const auto& [parent, id] : rings_of(object.id)) {
       const auto* ring = state.find<RingState>(id);
-      if (ring == nullptr) continue;
+      if (ring == nullptr || (ring->slots == 0 && ring->pointers.empty())) continue;
       std::string text = state.name(id) + ':';
       if (ring->slots != 0) {
         text += fmt::format(" {} of {}", ring->used(), ring->slots);

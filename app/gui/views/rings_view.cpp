@@ -227,8 +227,13 @@ void draw_ring_title(const PaneContext& context, const Object& object, const Rin
              used > ring.slots ? paint().red : paint().amber, Align::right);
   if (ring.slots != 0 && used > ring.slots - ring.consumer % ring.slots)
     put_pill(title, "wraps", paint().amber, Align::right);
-  if (ring.slots != 0 && ring.modulus != ring.slots && ring.producer > ring.slots)
-    put_pill(title, fmt::format("{} lap {}", icon::again, (ring.producer - 1) / ring.slots + 1),
+  // PSNs, for one, do not start at 0.
+  const bool has_laps = ring.slots != 0 && ring.modulus != ring.slots;
+  const std::uint64_t produced =
+      has_laps ? ring.distance(context.document.origin(object, "start").value_or(0), ring.producer)
+               : 0;
+  if (has_laps && produced > ring.slots)
+    put_pill(title, fmt::format("{} lap {}", icon::again, (produced - 1) / ring.slots + 1),
              paint().faint, Align::right);
   put_text(title, object.name, {.face = Face::bold});
   put_pill(title, object.alive() ? object.state : "destroyed", paint().amber);

@@ -23,6 +23,7 @@ void RowBoard::add_to(Row& row, const Object& object, const Document& document) 
   row.is_listed = row.is_listed || relevance_.keeps(object.id, document.state());
   row.is_involved = row.is_involved || document.is_involved(object.id);
   row.is_lit = row.is_lit || document.is_lit(object.id);
+  row.is_users = row.is_users || object.owner != ObjectId::none;
   row.trouble = std::max(row.trouble, relevance_.trouble_of(object.id));
 }
 
@@ -71,7 +72,8 @@ void RowBoard::set_rows(std::vector<Row> rows) {
   // What has merely changed keeps its place, or a live run would be hard to follow.
   std::ranges::sort(order_, std::greater(), [this](std::size_t index) {
     const Row& it = rows_[index];
-    return std::tuple(choice_of(it.id).is_pinned, it.is_involved, it.trouble, !it.is_idle, ~index);
+    return std::tuple(choice_of(it.id).is_pinned, it.is_involved, it.trouble, !it.is_idle,
+                      it.is_users, ~index);
   });
 }
 
@@ -113,7 +115,7 @@ std::span<const std::size_t> RowBoard::choose_cards(
         line_count == 0 ? 0 : em(0.3F) + std::round(em(folded_row)) * as_float(line_count);
     used += height_of(ranking_[count]);
     if (count >= std::max<std::size_t>(owed_count_, 1) &&
-        used + std::min(lines, room.y * max_share_of_lines) > room.y)
+        used + std::min(lines, room.y * max_share_of_lines) > room.y + em(folded_row))
       break;
     is_card[ranking_[count]] = true;
   }

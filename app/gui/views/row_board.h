@@ -17,6 +17,7 @@ class RowBoard {
     bool is_lit = false;
     bool stands_out = false;  ///< It gets a card before those that have merely changed later.
     bool is_idle = false;     ///< It gets a card only if it is asked for.
+    bool is_users = false;    ///< A user's call made it, and not a driver for its own ends.
     std::optional<Severity> trouble;
   };
 
