@@ -49,6 +49,13 @@ float leading_number(std::string_view text) {
   return number;
 }
 
+void load_layout(Preferences& loaded, std::string_view key, std::string_view value) {
+  const std::optional<ViewLayout> layout = ViewLayout::parse(value);
+  if (!layout) return;
+  if (key == "split") loaded.split_layout = *layout;
+  if (key == "all" && layout->views() == loaded.all_layout.views()) loaded.all_layout = *layout;
+}
+
 /// From "12.00 bth.psn".
 void load_column(ListColumns& columns, const std::string& value) {
   constexpr float max_width = 500;
@@ -97,10 +104,7 @@ Preferences Preferences::load(const std::filesystem::path& folder) {
     });
     if (key == "column") load_column(columns, value);
     if (key == "start") loaded.starts_split = value == "split";
-    if (const std::optional<ViewLayout> layout = ViewLayout::parse(value)) {
-      if (key == "split") loaded.split_layout = *layout;
-      if (key == "all" && layout->views() == loaded.all_layout.views()) loaded.all_layout = *layout;
-    }
+    load_layout(loaded, key, value);
     const float number = leading_number(value);
     for (const RememberedSize& size : remembered_sizes)
       if (key == size.key && number >= size.min && number <= size.max) loaded.*size.member = number;

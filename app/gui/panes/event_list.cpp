@@ -1,7 +1,5 @@
 #include "app/gui/panes/event_list.h"
 
-#include <numeric>
-
 #include "app/gui/kit/text_field.h"
 #include "app/gui/model/event_fields.h"
 #include "app/gui/screens/dialogs.h"
@@ -268,7 +266,7 @@ void EventList::note_drag(const Box& heading, ListColumns& columns,
   const auto before = std::exchange(places_before_drag_, std::nullopt);
   if (!before || before->size() != places.size()) return;
   std::vector<std::size_t> from_left(places.size());
-  std::iota(from_left.begin(), from_left.end(), 0);
+  for (std::size_t place = 0; place < places.size(); ++place) from_left[place] = place;
   std::ranges::sort(from_left, {}, [&](std::size_t place) { return places[place].left; });
   const ListColumns old = columns;
   for (std::size_t slot = 0; const std::size_t place : from_left) {

@@ -99,7 +99,7 @@ void ObjectTree::draw(const PaneContext& context, Box box) {
   const bool entered =
       search_.draw("object search", heading, {"Search objects", icon::search, Face::plain});
   const std::string sought = search_.text();
-  if (const std::tuple lines_for{context.focus(), sought, shows_all_};
+  if (const std::tuple lines_for{context.moment(), document.selected, sought, shows_all_};
       std::exchange(lines_for_, lines_for) != lines_for)
     make_lines(document, sought);
   const auto found = std::ranges::find(

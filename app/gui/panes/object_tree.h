@@ -28,7 +28,7 @@ class ObjectTree {
   bool shows_all_ = false;
   std::map<ObjectId, bool> opened_;  ///< Where the user has decided.
   TextField search_;
-  std::optional<std::tuple<std::uint64_t, std::string, bool>> lines_for_;
+  std::optional<std::tuple<std::uint64_t, ObjectId, std::string, bool>> lines_for_;
   std::vector<Line> lines_;
   RowList rows_;
 };

@@ -71,7 +71,7 @@ Dialog make_question(std::string title, const std::string& text, const std::stri
   return {std::move(title), {28, 10}, draw};
 }
 
-Dialog make_help_sheet() { return {"Shortcuts", {66, 38}, draw_help_sheet}; }
+Dialog make_help_sheet() { return {"Shortcuts", {66, 41}, draw_help_sheet}; }
 
 Dialog make_bookmark_dialog(Document& document, Seq seq) {
   TextField field;

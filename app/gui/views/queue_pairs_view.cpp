@@ -125,9 +125,12 @@ class QueuePairsView final : public View {
       RowBoard::Row row{.stands_out = object->alive() && (object->halted || !has_no_diagram)};
       board_.add_to(row, *object, document);
       if (shares_card) board_.add_to(row, *peer, document);
-      // The two ends of a connection are shown and left out together.
-      if (peer != nullptr && !row.is_listed)
-        row.is_listed = board_.relevance().keeps(peer->id, state);
+      // The two ends of a connection stay together.
+      if (peer != nullptr) {
+        row.is_listed = row.is_listed || board_.relevance().keeps(peer->id, state);
+        row.is_involved = row.is_involved || document.is_involved(peer->id);
+        row.trouble = std::max(row.trouble, board_.relevance().trouble_of(peer->id));
+      }
       row.is_lit = row.is_lit || (has_no_diagram &&
                                   (object->id == current || (shares_card && peer->id == current)));
       keyed.push_back({{!object->alive(), has_no_diagram, object->type != ObjectType::queue_pair,

@@ -14,7 +14,8 @@ bool RowBoard::update(const PaneContext& context) {
   if (std::exchange(generation_, context.document.generation()) != context.document.generation())
     choices_.clear();
   const bool has_changed = relevance_.update(context.document);
-  return std::exchange(focus_, context.focus()) != context.focus() || has_changed;
+  const std::pair focus{context.moment(), context.document.selected};
+  return std::exchange(focus_, focus) != focus || has_changed;
 }
 
 void RowBoard::add_to(Row& row, const Object& object, const Document& document) const {

@@ -60,7 +60,7 @@ class RowBoard {
   [[nodiscard]] std::function<void()> choosing(ObjectId id, Choice choice);
 
   Relevance relevance_;
-  std::optional<std::uint64_t> focus_;
+  std::optional<std::pair<std::uint64_t, ObjectId>> focus_;  ///< The moment and the selection.
   std::uint64_t generation_ = 0;
   std::unordered_map<ObjectId, Choice> choices_;
 

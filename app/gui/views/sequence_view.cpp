@@ -92,7 +92,8 @@ void draw_rung_notes(const PaneContext& context, const Transit& transit, Box box
   const auto [remark, hue] = remark_on(transit, context.document.cursor());
   put_pill(box, remark, paint().of(hue));
   if (transit.unseen_count != 0) return;
-  for (const Seq seq : {transit.event->seq, transit.settled, transit.corrupted}) {
+  for (const Seq seq :
+       {transit.event->seq, transit.settled, transit.corrupted, transit.discarded}) {
     const Finding* finding = source.finding_at(seq);
     if (finding == nullptr) continue;
     context.mark_finding(box.cut_left(em(1.2F)).centre(), seq);

@@ -144,10 +144,10 @@ void name_payload(std::string_view opcode, Numbering numbering, ByteView bytes, 
   for (std::size_t index = 0; index < nodemsg::payload.size(); ++index) {
     const std::string_view meaning = word_at(meanings, index);
     if (meaning.empty() || meaning == "-") continue;
-    const auto found = std::ranges::find(named_payload_fields, meaning, [](const BitField& it) {
+    const auto found = std::ranges::find(payload_fields(), meaning, [](const BitField& it) {
       return it.name.substr(payload_prefix.size());
     });
-    assert(found != named_payload_fields.end());
+    assert(found != payload_fields().end());
     BitField field = *found;
     field.offset = nodemsg::payload[index].offset;
     decode_header(std::array{field}, bytes, 0, fields);
