@@ -188,10 +188,13 @@ bool Display::draw_frame() {
 }
 
 void Display::turn() {
-  if (frames_left_ > 0)
-    glfwPollEvents();
-  else
+  constexpr std::chrono::duration<double> waiting_frame(0.06);
+  if (frames_left_ == 0)
     glfwWaitEventsTimeout(std::chrono::duration<double>(poll_interval).count());
+  else if (!frame().wants_another && inputs_.is_empty() && workbench_.only_waits())
+    glfwWaitEventsTimeout(waiting_frame.count());
+  else
+    glfwPollEvents();
   if (const Clock::time_point now = Clock::now(); now - last_poll_ >= poll_interval) {
     last_poll_ = now;
     if (workbench_.poll()) frames_left_ = settling_frames;

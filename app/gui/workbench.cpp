@@ -160,6 +160,15 @@ bool Workbench::work(Deadline deadline, Time elapsed) {
   return true;
 }
 
+bool Workbench::only_waits() const {
+  const std::vector<Document*> documents = open_documents();
+  const auto is_unjudged = [](const Document* it) {
+    return it->verdict() == nullptr && !it->can_grow();
+  };
+  return std::ranges::all_of(documents, &Document::is_resting) &&
+         (is_opening() || std::ranges::any_of(documents, is_unjudged));
+}
+
 void Workbench::finish() {
   while (work({}, {})) {
   }

@@ -27,6 +27,8 @@ class Workbench final : public UiHost {
   bool poll();
   /// One frame, with some work before it. Returns true if there is more to do.
   bool draw(Time elapsed, Clock::duration pointer_rest);
+  /// All that is left to do is on other threads, which more frames would only slow down.
+  [[nodiscard]] bool only_waits() const;
   void drop(std::span<const std::string> files);
 
   [[nodiscard]] std::string title() const;

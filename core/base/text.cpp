@@ -152,7 +152,9 @@ std::string suggestion(std::string_view word, std::span<const std::string_view> 
 std::string printable(std::string_view text) {
   std::string result;
   while (!text.empty()) {
-    const std::size_t length = printable_length(text);
+    const auto plain = static_cast<std::size_t>(
+        std::ranges::find_if(text, [](char it) { return it < ' ' || it > '~'; }) - text.begin());
+    const std::size_t length = plain != 0 ? plain : printable_length(text);
     if (length == 0)
       result += fmt::format("\\x{:02x}", static_cast<std::uint8_t>(text[0]));
     else

@@ -138,7 +138,7 @@ std::string State::path(ObjectId id) const {
   for (std::size_t depth = 0; object != nullptr && depth < max_depth; ++depth) {
     object = find(object->parent);
     if (object == nullptr || object->type == ObjectType::machine) break;
-    result.insert(0, object->name + '/');
+    result.insert(0, object->name.size() + 1, '/').replace(0, object->name.size(), object->name);
   }
   return result;
 }

@@ -4,13 +4,13 @@
 
 #include <algorithm>
 #include <boost/algorithm/string/replace.hpp>
-#include <unordered_map>
 
 #include "core/base/input_error.h"
 #include "core/base/text.h"
-#include "core/trace/describe.h"
 #include "replay/export/event_writer.h"
+#include "replay/export/field_reader.h"
 #include "replay/export/field_text.h"
+#include "replay/export/letter_set.h"
 
 namespace fabscope {
 namespace {
@@ -20,83 +20,99 @@ bool spreadsheet_would_convert(std::string_view text) {
   text.remove_prefix(std::min(text.find_first_not_of(' '), text.size()));
   if (text.empty()) return false;
   if (std::string_view("=+-@").contains(text[0])) return true;
-  return text.find_first_not_of("0123456789.,:/-+eE% ") == std::string_view::npos &&
-         text[0] != 'e' && text[0] != 'E' && std::ranges::count(text, '.') < 3 &&
-         std::ranges::count(text, ':') < 3 && !text.contains("::");
+  static constexpr LetterSet numeric = LetterSet().with("0123456789.,:/-+eE% ");
+  return numeric.has_all_of(text) && text[0] != 'e' && text[0] != 'E' &&
+         std::ranges::count(text, '.') < 3 && std::ranges::count(text, ':') < 3 &&
+         !text.contains("::");
 }
 
-std::string csv_text(std::string_view raw_text) {
+void add_csv_text(TextBuffer& out, std::string_view raw_text) {
+  // Some locales split at semicolons.
+  constexpr std::string_view quoted_letters = ",;\"";
+  static constexpr LetterSet special = LetterSet::unprintable().with(quoted_letters);
+  if (!special.occurs_in(raw_text)) {
+    out.add(spreadsheet_would_convert(raw_text) ? "'" : "", raw_text);
+    return;
+  }
   std::string text = printable(raw_text);
   if (spreadsheet_would_convert(text)) text.insert(0, 1, '\'');
-  // Some locales split at semicolons.
-  if (text.find_first_of(",;\"") == std::string::npos) return text;
-  return '"' + boost::replace_all_copy(text, "\"", "\"\"") + '"';
+  if (text.find_first_of(quoted_letters) == std::string::npos)
+    out.add(text);
+  else
+    out.add('"', boost::replace_all_copy(text, "\"", "\"\""), '"');
 }
 
-class CsvWriter final : public EventWriter {
+class CsvWriter final : public TextWriter {
  public:
-  CsvWriter(std::ostream& out, Layouts layouts) : out_(out), layouts_(layouts) {}
+  CsvWriter(std::ostream& out, Layouts layouts) : TextWriter(out), fields_(layouts) {}
 
   void survey(const Event& event, const State& state) override {
     constexpr std::size_t max_columns = 16'384;  // As in a spreadsheet.
-    for (const std::string& name : distinct_names(fields_of(event, state, layouts_))) {
-      if (!columns_.try_emplace(name, header_.size()).second) continue;
-      const bool clashes = std::ranges::count(common_columns, name) != 0;
-      header_.push_back(csv_text(clashes ? "fields." + name : name));
-    }
-    if (header_.size() > max_columns)
+    fields_.note_names(event, state);
+    if (common_columns.size() + fields_.names().size() > max_columns)
       throw InputError("the events have more than {} different fields; choose some with --filter",
                        max_columns);
   }
 
-  void begin(std::span<const Finding> /*findings*/) override { write(header_); }
+  void begin(std::span<const Finding> /*findings*/) override {
+    text_.add(fmt::to_string(fmt::join(common_columns, ",")));
+    for (const FieldReader::Name* name : fields_.names()) {
+      text_.add(',');
+      add_csv_text(text_, (std::ranges::count(common_columns, name->text) == 0 ? "" : "fields.") +
+                              name->text);
+    }
+    text_.add("\r\n");
+    cells_.resize(fields_.names().size());
+  }
 
   void add(const ExportedEvent& exported) override {
     if (!exported.wanted) return;
-    const Event& event = exported.event;
-    const State& state = exported.state;
-    std::vector<std::string> findings;
-    for (const Finding& finding : exported.findings)
-      findings.push_back(
-          fmt::format("{} {}: {}", name_of(finding.severity), finding.rule, finding.message));
-    std::vector<std::string> row{std::to_string(raw(event.seq)),
-                                 std::to_string(event.time.count()),
-                                 std::string(name_of(event.kind())),
-                                 std::string(name_of(event.action)),
-                                 csv_text(event.transport),
-                                 csv_text(state.path(event.object)),
-                                 csv_text(event.name),
-                                 csv_text(state.name(event.thread)),
-                                 csv_text(state.name(event.actor)),
-                                 event.cause == Seq::none ? "" : std::to_string(raw(event.cause)),
-                                 csv_text(fmt::to_string(fmt::join(findings, " | ")))};
-    row.resize(header_.size());
-    const Fields fields = fields_of(event, state, layouts_);
-    for (std::size_t index = 0; const std::string& name : distinct_names(fields)) {
-      const Field& field = fields[index++];
+    add_common_cells(exported);
+    for (const FieldReader::Value& value : fields_.read(exported.event, exported.state))
       // A capture that is still being recorded may have grown since the survey.
-      if (const auto column = columns_.find(name); column != columns_.end())
-        row[column->second] = is_numeric(field) ? plain_text(field) : csv_text(plain_text(field));
+      if (value.name->index < cells_.size()) cells_[value.name->index] = &value;
+    for (const FieldReader::Value*& cell : cells_) {
+      text_.add(',');
+      const FieldReader::Value* value = std::exchange(cell, nullptr);
+      if (value == nullptr) continue;
+      is_numeric(value->format) ? FieldReader::add_number(text_, *value)
+                                : add_csv_text(text_, fields_.text_of(*value));
     }
-    write(row);
+    text_.add("\r\n");
     ++row_count_;
+    if (text_.is_full()) flush();
   }
 
-  std::uint64_t finish() override { return row_count_; }
+  std::uint64_t finish() override {
+    flush();
+    return row_count_;
+  }
 
  private:
   static constexpr auto common_columns =
       std::to_array<std::string_view>({"seq", "time_ns", "kind", "action", "transport", "object",
                                        "name", "thread", "actor", "cause", "findings"});
 
-  void write(const std::vector<std::string>& row) {
-    out_ << fmt::format("{}\r\n", fmt::join(row, ","));
+  void add_common_cells(const ExportedEvent& exported) {
+    const auto& [event, state, findings, wanted] = exported;
+    text_.add(raw(event.seq), ',', event.time.count(), ',', name_of(event.kind()), ',',
+              name_of(event.action), ',');
+    const auto add_cells = [this](const auto&... texts) {
+      ((add_csv_text(text_, texts), text_.add(',')), ...);
+    };
+    add_cells(event.transport, state.path(event.object), event.name, state.name(event.thread),
+              state.name(event.actor));
+    if (event.cause != Seq::none) text_.add(raw(event.cause));
+    text_.add(',');
+    std::string all;
+    for (const Finding& finding : findings)
+      all += fmt::format("{}{} {}: {}", all.empty() ? "" : " | ", name_of(finding.severity),
+                         finding.rule, finding.message);
+    add_csv_text(text_, all);
   }
 
-  std::ostream& out_;
-  Layouts layouts_;
-  std::vector<std::string> header_{common_columns.begin(), common_columns.end()};
-  std::unordered_map<std::string, std::size_t> columns_;
+  FieldReader fields_;
+  std::vector<const FieldReader::Value*> cells_;
   std::uint64_t row_count_ = 0;
 };
 

@@ -4,6 +4,7 @@
 
 #include "core/rules/judge.h"
 #include "core/trace/layout.h"
+#include "replay/export/text_buffer.h"
 
 namespace fabscope {
 
@@ -24,6 +25,22 @@ class EventWriter : public Immovable {
   virtual void add(const ExportedEvent& exported) = 0;
   /// Returns how many events it wrote.
   virtual std::uint64_t finish() = 0;
+};
+
+/// One that writes text, a buffer at a time.
+class TextWriter : public EventWriter {
+ protected:
+  explicit TextWriter(std::ostream& out) : out_(out) {}
+
+  void flush() {
+    out_ << text_.text();
+    text_.clear();
+  }
+
+  TextBuffer text_;
+
+ private:
+  std::ostream& out_;
 };
 
 /// A row for each event, and a column for each field that any of them has.

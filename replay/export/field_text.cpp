@@ -1,42 +1,35 @@
 #include "replay/export/field_text.h"
 
-#include <fmt/core.h>
-
-#include <algorithm>
 #include <nlohmann/json.hpp>
 
-#include "core/trace/describe.h"
+#include "replay/export/letter_set.h"
 
 namespace fabscope {
+
+std::string repeated_name(std::string_view name, std::size_t earlier_count) {
+  return earlier_count == 0 ? std::string(name) : fmt::format("{}.{}", name, earlier_count + 1);
+}
 
 std::vector<std::string> distinct_names(const Fields& fields) {
   std::vector<std::string> names;
   names.reserve(fields.size());
-  for (auto field = fields.begin(); field != fields.end(); ++field) {
-    const auto earlier = std::ranges::count(fields.begin(), field, field->name, &Field::name);
-    names.push_back(earlier == 0 ? std::string(field->name)
-                                 : fmt::format("{}.{}", field->name, earlier + 1));
-  }
+  for (auto field = fields.begin(); field != fields.end(); ++field)
+    names.push_back(
+        repeated_name(field->name, static_cast<std::size_t>(std::ranges::count(
+                                       fields.begin(), field, field->name, &Field::name))));
   return names;
-}
-
-std::string plain_text(const Field& field) {
-  return field.format == Format::hex ? std::to_string(field.number) : value_text(field);
 }
 
 std::string json_string(std::string_view text) {
   return nlohmann::json(text).dump(-1, ' ', true, nlohmann::json::error_handler_t::replace);
 }
 
-std::string json_members(const Fields& fields) {
-  const std::vector<std::string> names = distinct_names(fields);
-  std::string text;
-  for (std::size_t index = 0; const Field& field : fields) {
-    text += fmt::format("{}{}:{}", index == 0 ? "" : ",", json_string(names[index]),
-                        is_numeric(field) ? plain_text(field) : json_string(plain_text(field)));
-    ++index;
-  }
-  return text;
+void add_json_string(TextBuffer& out, std::string_view text) {
+  static constexpr LetterSet needs_escaping = LetterSet::unprintable().with("\"\\");
+  if (needs_escaping.occurs_in(text))
+    out.add(json_string(text));
+  else
+    out.add('"', text, '"');
 }
 
 }  // namespace fabscope

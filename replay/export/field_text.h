@@ -1,23 +1,21 @@
 #pragma once
 
 #include "core/trace/layout.h"
+#include "replay/export/text_buffer.h"
 
 namespace fabscope {
 
-/// The names of the fields, in which one that repeats gets ".2", ".3" and so on.
+/// "name.2" for one that has come once before, and so on.
+[[nodiscard]] std::string repeated_name(std::string_view name, std::size_t earlier_count);
 [[nodiscard]] std::vector<std::string> distinct_names(const Fields& fields);
 
 /// Whether it is a number in JSON, CSV and SQL. Addresses are not, since few readers keep 64 bits.
-[[nodiscard]] constexpr bool is_numeric(const Field& field) {
-  return field.format == Format::decimal || field.format == Format::signed_decimal ||
-         field.format == Format::hex;
+[[nodiscard]] constexpr bool is_numeric(Format format) {
+  return format == Format::decimal || format == Format::signed_decimal || format == Format::hex;
 }
-/// A numeric field in decimal, and any other as `value_text` has it.
-[[nodiscard]] std::string plain_text(const Field& field);
 
 /// In quotes, as ASCII.
 [[nodiscard]] std::string json_string(std::string_view text);
-/// `"name":value` for each, separated by commas.
-[[nodiscard]] std::string json_members(const Fields& fields);
+void add_json_string(TextBuffer& out, std::string_view text);
 
 }  // namespace fabscope

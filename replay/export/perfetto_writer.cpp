@@ -1,21 +1,21 @@
 // Calls, callbacks and waits are slices, rings are counters, and all else is an instant.
 
+#include <boost/unordered/unordered_flat_set.hpp>
 #include <map>
-#include <set>
 
-#include "core/trace/describe.h"
 #include "replay/export/event_writer.h"
+#include "replay/export/field_reader.h"
 #include "replay/export/field_text.h"
 
 namespace fabscope {
 namespace {
 
-class PerfettoWriter final : public EventWriter {
+class PerfettoWriter final : public TextWriter {
  public:
-  PerfettoWriter(std::ostream& out, Layouts layouts) : out_(out), layouts_(layouts) {}
+  PerfettoWriter(std::ostream& out, Layouts layouts) : TextWriter(out), fields_(layouts) {}
 
   void begin(std::span<const Finding> /*findings*/) override {
-    out_ << R"({"displayTimeUnit":"ns","traceEvents":[)";
+    text_.add(R"({"displayTimeUnit":"ns","traceEvents":[)");
   }
 
   void add(const ExportedEvent& exported) override {
@@ -27,10 +27,12 @@ class PerfettoWriter final : public EventWriter {
     const bool ends =
         slices != open_.end() && !slices->second.empty() && slices->second.back().depth > depth;
     if (!exported.wanted && !ends) return;
-    const std::string arguments = arguments_of(exported);
+    read_arguments(exported);
     if (ends) {
-      write("E", slices->second.back().track, event.time,
-            fmt::format(R"("args":{{"end":{}}})", arguments));
+      start('E', slices->second.back().track, event.time);
+      text_.add(R"("args":{"end":{)");
+      fields_.add_json_members(text_);
+      text_.add("}}}");
       slices->second.pop_back();
     }
     if (!exported.wanted) return;
@@ -40,33 +42,32 @@ class PerfettoWriter final : public EventWriter {
         track_of(event.thread == ObjectId::none ? event.object : event.thread, exported.state);
     const bool begins = depth != 0 && thread->frames.back().seq == event.seq;
     if (begins) open_[event.thread].push_back({track, depth});
-    if (!ends)
-      write(begins ? "B" : "i", track, event.time,
-            fmt::format(R"({}"cat":"{}","name":{},"args":{})", begins ? "" : R"("s":"t",)",
-                        name_of(event.kind()),
-                        json_string(begins && event.kind() == Kind::call
-                                        ? std::string(event.name)
-                                        : fmt::format("{} {}", name_of(event.action), event.name)),
-                        arguments));
+    if (!ends) add_event(event, track, begins);
     if (const auto* ring = exported.state.find<RingState>(event.object);
-        ring != nullptr && event.kind() == Kind::ring)
-      write("C", track_of(event.object, exported.state, false), event.time,
-            fmt::format(R"("name":{},"args":{{"used":{}}})",
-                        json_string(exported.state.path(event.object)), ring->used()));
-    for (const Finding& finding : exported.findings)
-      write(
-          "i", track, event.time,
-          fmt::format(
-              R"("s":"p","cat":"finding","name":{},"args":{{"seq":{},"severity":"{}","blame":{},"message":{}}})",
-              json_string(finding.rule), raw(finding.seq), name_of(finding.severity),
-              json_string(finding.blame), json_string(finding.message)));
+        ring != nullptr && event.kind() == Kind::ring) {
+      start('C', track_of(event.object, exported.state, false), event.time);
+      text_.add(R"("name":)");
+      add_json_string(text_, first_arguments_[1].text);
+      text_.add(R"(,"args":{"used":)", ring->used(), "}}");
+    }
+    for (const Finding& finding : exported.findings) {
+      start('i', track, event.time);
+      text_.add(R"("s":"p","cat":"finding","name":)", json_string(finding.rule),
+                R"(,"args":{"seq":)", raw(finding.seq), R"(,"severity":")",
+                name_of(finding.severity), R"(","blame":)", json_string(finding.blame),
+                R"(,"message":)", json_string(finding.message), "}}");
+    }
+    if (text_.is_full()) flush();
   }
 
   std::uint64_t finish() override {
     for (const auto& [thread, slices] : open_)
-      for (const Slice& slice : slices)
-        write("E", slice.track, end_, R"("args":{"unfinished":true})");
-    out_ << "\n]}\n";
+      for (const Slice& slice : slices) {
+        start('E', slice.track, end_);
+        text_.add(R"("args":{"unfinished":true}})");
+      }
+    text_.add("\n]}\n");
+    flush();
     return event_count_;
   }
 
@@ -81,14 +82,25 @@ class PerfettoWriter final : public EventWriter {
     std::size_t depth;
   };
 
-  [[nodiscard]] std::string arguments_of(const ExportedEvent& exported) const {
-    const Event& event = exported.event;
-    Fields fields{{"seq", Format::decimal, raw(event.seq)},
-                  {"object", Format::text, 0, exported.state.path(event.object)},
-                  {"actor", Format::text, 0, exported.state.name(event.actor)},
-                  {"cause", Format::decimal, raw(event.cause)}};
-    std::ranges::move(fields_of(event, exported.state, layouts_), std::back_inserter(fields));
-    return '{' + json_members(fields) + '}';
+  void read_arguments(const ExportedEvent& exported) {
+    auto& [seq, object, actor, cause] = first_arguments_;
+    seq.number = raw(exported.event.seq);
+    object.text = exported.state.path(exported.event.object);
+    actor.text = exported.state.name(exported.event.actor);
+    cause.number = raw(exported.event.cause);
+    fields_.read(exported.event, exported.state, first_arguments_);
+  }
+
+  void add_event(const Event& event, Track track, bool begins) {
+    start(begins ? 'B' : 'i', track, event.time);
+    text_.add(begins ? "" : R"("s":"t",)", R"("cat":")", name_of(event.kind()), R"(","name":)");
+    title_.clear();
+    if (!begins || event.kind() != Kind::call) title_.add(name_of(event.action), ' ');
+    title_.add(event.name);
+    add_json_string(text_, title_.text());
+    text_.add(R"(,"args":{)");
+    fields_.add_json_members(text_);
+    text_.add("}}");
   }
 
   /// Names the track when it is first used.
@@ -103,28 +115,31 @@ class PerfettoWriter final : public EventWriter {
     }
     const Track track{raw(node) + 1, raw(id) + 1};
     const auto name = [&](std::string_view key, const std::string& text) {
-      write("M", track, {},
-            fmt::format(R"("name":"{}","args":{{"name":{}}})", key, json_string(text)));
+      start('M', track, {});
+      text_.add(R"("name":")", key, R"(","args":{"name":)", json_string(text), "}}");
     };
     if (processes_.insert(node).second) name("process_name", state.name(node));
     if (has_thread && threads_.insert(id).second) name("thread_name", state.path(id));
     return track;
   }
 
-  void write(std::string_view phase, Track track, Time time, std::string_view rest) {
-    constexpr std::int64_t microsecond = 1000;
-    out_ << fmt::format(R"({}{{"ph":"{}","pid":{},"tid":{},"ts":{}{}.{:03},{}}})",
-                        std::exchange(separator_, ",\n"), phase, track.process, track.thread,
-                        time.count() < 0 ? "-" : "", std::abs(time.count() / microsecond),
-                        std::abs(time.count() % microsecond), rest);
+  /// The caller adds the rest of the object, and closes it.
+  void start(char phase, Track track, Time time) {
+    const std::int64_t ns = std::abs(time.count());
+    const auto digit = [&](std::int64_t unit) { return static_cast<char>('0' + ns / unit % 10); };
+    text_.add(std::exchange(separator_, ",\n"), R"({"ph":")", phase, R"(","pid":)", track.process,
+              R"(,"tid":)", track.thread, time.count() < 0 ? R"(,"ts":-)" : R"(,"ts":)", ns / 1000,
+              '.', digit(100), digit(10), digit(1), ',');
   }
 
-  std::ostream& out_;
-  Layouts layouts_;
+  FieldReader fields_;
+  std::array<Field, 4> first_arguments_{
+      {{"seq"}, {"object", Format::text}, {"actor", Format::text}, {"cause"}}};
+  TextBuffer title_;
   std::string_view separator_ = "\n";
   std::map<ObjectId, std::vector<Slice>> open_;
-  std::set<ObjectId> processes_;
-  std::set<ObjectId> threads_;
+  boost::unordered_flat_set<ObjectId> processes_;
+  boost::unordered_flat_set<ObjectId> threads_;
   std::uint64_t event_count_ = 0;
   Time end_{};
 };

@@ -3,7 +3,7 @@
 #include "app/cli/report/output.h"
 #include "app/cli/report/verdict_output.h"
 #include "core/trace/describe.h"
-#include "replay/import/json/shape_text.h"
+#include "replay/export/event_json.h"
 #include "replay/import/trace_filter.h"
 #include "replay/run/record.h"
 #include "replay/survey/examination.h"
@@ -11,29 +11,6 @@
 
 namespace fabscope::cli {
 namespace {
-
-JsonObject event_json(const Event& event, const State& state, const Fields& fields) {
-  JsonObject object;
-  object.add("seq", raw(event.seq))
-      .add("time_ns", event.time.count())
-      .add("kind", name_of(event.kind()))
-      .add("action", name_of(event.action))
-      .add("transport", event.transport)
-      .add("object", state.path(event.object))
-      .add("object_id", raw(event.object))
-      .add("name", event.name)
-      .add("thread", state.name(event.thread))
-      .add("actor", state.name(event.actor))
-      .add("cause", event.cause)
-      .add("fields", fields);
-  // With these, importing the line gives the same event.
-  object.add("thread_id", raw(event.thread))
-      .add("actor_id", raw(event.actor))
-      .add("shape", shape_text(event));
-  if (!event.layout.empty() || !event.bytes.empty())
-    object.add("layout", event.layout).add("bytes", to_hex(event.bytes));
-  return object;
-}
 
 struct EventsOptions {
   std::string file;
@@ -46,12 +23,18 @@ Exit events_command(const Context& context, const EventsOptions& options) {
   const Layouts layouts = context.registry->layouts();
   const PacketOptions knowledge = packets.parse(*context.registry);
   PacketTiming timing;
+  FieldReader fields(layouts);
+  TextBuffer line;
   const auto timed = [&](const Event& event) -> const Event& { return timing.timed(event); };
   const auto print = [&](const Event& event, const State& state) {
-    if (context.json)
-      print_json(event_json(event, state, fields_of(timed(event), state, layouts)));
-    else
+    if (!context.json) {
       print_line("{:>7}  {}", raw(event.seq), describe(timed(event), state, layouts));
+      return;
+    }
+    fields.read(timed(event), state);
+    line.clear();
+    add_json_line(line, event, state, fields);
+    print_json_lines(line.text());
   };
   std::optional<Filter> known;
   try {

@@ -7,6 +7,7 @@
 #include "app/cli/report/output.h"
 #include "app/cli/report/verdict_output.h"
 #include "core/base/text.h"
+#include "replay/export/field_text.h"
 
 namespace fabscope::cli {
 namespace {
@@ -21,8 +22,7 @@ JsonObject row_json(std::span<const std::string> names, std::span<const SqlValue
   JsonObject object;
   for (std::size_t index = 0; index < row.size(); ++index) {
     const auto earlier = std::ranges::count(names.first(index), names[index]);
-    const std::string key =
-        earlier == 0 ? names[index] : fmt::format("{}.{}", names[index], earlier + 1);
+    const std::string key = repeated_name(names[index], static_cast<std::size_t>(earlier));
     std::visit(
         [&]<class Value>(const Value& value) {
           if constexpr (std::is_same_v<Value, std::monostate>)

@@ -25,10 +25,11 @@ void fail_to_write() {
   throw InputError("cannot write the results: " + std::generic_category().message(errno));
 }
 
-void write_result(std::string line) {
-  line += '\n';
-  if (std::fwrite(line.data(), 1, line.size(), stdout) != line.size()) fail_to_write();
+void write_results(std::string_view lines) {
+  if (std::fwrite(lines.data(), 1, lines.size(), stdout) != lines.size()) fail_to_write();
 }
+
+void write_result(std::string line) { write_results(line += '\n'); }
 
 void write_message(std::string_view lead, std::string_view message) {
   // Results that came first should be seen first.
@@ -49,6 +50,8 @@ void print_lines(std::string_view text) {
 }
 
 void print_json(const JsonObject& object) { write_result(object.text()); }
+
+void print_json_lines(std::string_view lines) { write_results(lines); }
 
 void flush_results() {
   if (std::fflush(stdout) != 0) fail_to_write();

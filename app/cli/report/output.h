@@ -18,6 +18,8 @@ void print_line(FormatString<Args...> format, Args&&... args) {
 }
 void print_lines(std::string_view text);
 void print_json(const JsonObject& object);
+/// They are ASCII already, and each has its line end.
+void print_json_lines(std::string_view lines);
 /// Throws InputError if the results could not be written.
 void flush_results();
 /// Normally the program ends once nobody reads its output. One with files to finish goes on.

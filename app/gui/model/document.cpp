@@ -249,7 +249,8 @@ bool Document::work(Deadline deadline, Time elapsed) {
     worked = true;
     if (deadline.passed()) break;
   }
-  return judge(deadline) || worked || playback.playing;
+  is_resting_ = !worked && !playback.playing;
+  return judge(deadline) || !is_resting_;
 }
 
 bool Document::judge(Deadline deadline) {

@@ -143,6 +143,8 @@ class Document : Immovable {
   /// Plays and does jobs until the deadline. Returns true if there is more to do. Only without a
   /// deadline does it wait for the verdict.
   bool work(Deadline deadline = {}, Time elapsed = {});
+  /// The latest `work` had nothing to do on this thread.
+  [[nodiscard]] bool is_resting() const { return is_resting_; }
   /// Looks whether another process has added to the capture, or has just paused, which it returns.
   bool poll();
 
@@ -195,6 +197,7 @@ class Document : Immovable {
   std::size_t unlisted_finding_count_ = 0;
   bool has_just_grown_ = false;  ///< It is judged once its writer pauses.
   bool has_had_a_frame_ = false;
+  bool is_resting_ = false;
 
   State before_history_;
   std::unique_ptr<History> history_;

@@ -17,10 +17,11 @@ constexpr std::array<std::string_view, 6> format_suffixes{"",         ":signed",
 std::string shape_text(const Event& event) {
   std::string text;
   for (std::size_t index = 0; const FieldSpec& field : event.shape) {
-    text += fmt::format("{}{}{}", index == 0 ? "" : " ", field.name,
-                        format_suffixes.at(raw(field.format)));
+    text.append(index == 0 ? "" : " ")
+        .append(field.name)
+        .append(format_suffixes.at(raw(field.format)));
     if (field.format == Format::object || field.format == Format::word)
-      text += fmt::format("={}", event.values[index]);
+      (text += '=') += std::to_string(event.values[index]);
     ++index;
   }
   return text;
