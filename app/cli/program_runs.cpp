@@ -73,7 +73,7 @@ host::Result search_programs(const host::Plan& plan, const Registry& registry,
   std::optional<host::TrialResult> chosen = search.next_failure();
   if (chosen) chosen = search.shrink(std::move(*chosen));
   if (!chosen) chosen = search.first_run();
-  progress.clear();
+  ProgressLine::clear();
 
   host::Result result = chosen ? chosen->run : host::Result();
   result.wait_statuses.resize(plan.commands.size());
@@ -137,14 +137,14 @@ std::vector<TestCase> fuzz_programs(const fs::path& folder, host::Plan plan, con
       copy_into(kept, failure.capture());
       OutputFile log(fs::path(name) += ".log", Overwrite::allow);
       copy_into(log, failure.log());
-      progress.clear();
+      ProgressLine::clear();
       print_case(failures[name] = case_for(capture, failure.run.outcome, plan.config.name),
                  context.json);
     }
     // One that needs no perturbation would hide all others.
     if (stops_at_first || failure.decisions.empty()) break;
   }
-  progress.clear();
+  ProgressLine::clear();
   write_whole(seed_file, std::to_string(first_seed + search.run_count()));
 
   const Verdict scope = search.scope();

@@ -63,7 +63,9 @@ struct DetailFields {
 }  // namespace
 
 Fields fields_of(const Event& event, const State& state, Layouts layouts) {
+  constexpr std::size_t usual_decoded_count = 48;
   Fields fields;
+  fields.reserve(event.shape.size() + (event.layout.empty() ? 0 : usual_decoded_count));
   for (std::size_t index = 0; index < event.shape.size(); ++index) {
     const FieldSpec& spec = event.shape[index];
     Field field{spec.name, spec.format, event.values[index]};

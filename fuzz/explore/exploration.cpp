@@ -7,6 +7,7 @@
 
 #include "core/base/text.h"
 #include "fuzz/explore/pct_choices.h"
+#include "replay/io/progress.h"
 #include "replay/minimize/scenario_edits.h"
 
 namespace fabscope {
@@ -170,8 +171,11 @@ bool Explorer::go_on(std::uint64_t max_steps) {
 }
 
 const Exploration& Explorer::explore() {
-  while (go_on(UINT64_MAX)) {
-  }
+  constexpr std::uint64_t steps_between_reports = 4096;
+  while (go_on(steps_between_reports))
+    report_progress([this] {
+      return fmt::format("Exploring: {} of {} schedules", exploration_.run_count(), plan_.count);
+    });
   return exploration_;
 }
 

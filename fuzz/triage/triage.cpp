@@ -6,6 +6,7 @@
 #include "fuzz/campaign/folder.h"
 #include "fuzz/campaign/worker_command.h"
 #include "replay/io/child.h"
+#include "replay/io/progress.h"
 #include "replay/minimize/scenario_edits.h"
 #include "replay/run/record.h"
 #include "replay/run/source_stacks.h"
@@ -92,7 +93,13 @@ bool minimize_here(const Registry& registry, const fs::path& capture, const fs::
     throw InputError(reader.warning());
   if (goal == nullptr) return false;
 
-  Story story = minimize(original, outcome, *goal, registry, runner, patience);
+  const StoryRunner reporting = [&runner, count = 0U](const Story& tried,
+                                                      std::uint64_t limit) mutable {
+    ++count;
+    report_progress([&] { return fmt::format("Minimizing: try {}", count); });
+    return runner(tried, limit);
+  };
+  Story story = minimize(original, outcome, *goal, registry, reporting, patience);
   // The heading moves the lines that an expectation's message names.
   Story headed = story;
   headed.config.text.insert(0, "#\n#\n");

@@ -17,9 +17,10 @@ namespace {
 
 /// A formula, a number, a date or a time. IP and MAC addresses are safe.
 bool spreadsheet_would_convert(std::string_view text) {
-  text.remove_prefix(std::min(text.find_first_not_of(' '), text.size()));
+  static constexpr LetterSet starts_formula = LetterSet().with("=+-@");
+  while (text.starts_with(' ')) text.remove_prefix(1);
   if (text.empty()) return false;
-  if (std::string_view("=+-@").contains(text[0])) return true;
+  if (starts_formula.occurs_in(text.substr(0, 1))) return true;
   static constexpr LetterSet numeric = LetterSet().with("0123456789.,:/-+eE% ");
   return numeric.has_all_of(text) && text[0] != 'e' && text[0] != 'E' &&
          std::ranges::count(text, '.') < 3 && std::ranges::count(text, ':') < 3 &&

@@ -6,7 +6,10 @@
 namespace fabscope {
 
 FieldReader::Name& FieldReader::name_for(std::string_view text) {
-  if (const auto found = by_text_.find(text); found != by_text_.end()) return *found->second;
+  Name*& recent = recent_names_[std::hash<const char*>()(text.data()) % recent_names_.size()];
+  if (recent != nullptr && recent->text == text) return *recent;
+  if (const auto found = by_text_.find(text); found != by_text_.end())
+    return *(recent = found->second);
   Name& name = all_names_.emplace_back(Name{.text = std::string(text),
                                             .json_key = json_string(text) + ':',
                                             .is_wanted = !wanted_ || wanted_(text)});

@@ -78,6 +78,7 @@ class FieldReader final : FieldScanner {
   const Layout* layout_ = nullptr;  ///< The latest.
   std::deque<Name> all_names_;
   boost::unordered_flat_map<std::string_view, Name*> by_text_;
+  std::array<Name*, 251> recent_names_{};  ///< By where their text lay, which saves hashing it.
   std::vector<const Name*> seen_names_;
   boost::unordered_flat_map<std::pair<const BitField*, std::size_t>, std::vector<HeaderField>>
       headers_;

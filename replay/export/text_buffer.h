@@ -4,6 +4,7 @@
 
 #include <charconv>
 #include <cstring>
+#include <utility>
 
 #include "core/base/bytes.h"
 
@@ -45,6 +46,11 @@ class TextBuffer {
   }
   FABSCOPE_INLINE void add_one(std::integral auto number) {
     constexpr std::size_t longest = 20;
+    // Most fields of a header are flags.
+    if (std::cmp_less(number, 10) && std::cmp_greater_equal(number, 0)) {
+      add_one(static_cast<char>('0' + number));
+      return;
+    }
     char* start = grow(longest);
     buffer_.resize(static_cast<std::size_t>(std::to_chars(start, start + longest, number).ptr -
                                             buffer_.data()));

@@ -11,6 +11,7 @@
 
 #include "core/base/input_error.h"
 #include "replay/io/output_file.h"
+#include "replay/io/progress.h"
 
 namespace fabscope {
 namespace {
@@ -24,22 +25,31 @@ constexpr std::size_t input_chunk_size = std::size_t{64} << 10U;
 class FileSource : Immovable {
  public:
   explicit FileSource(const std::string& path)
-      : descriptor_(path == "-" ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
+      : path_(path),
+        descriptor_(path == "-" ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
                                 : open(path.c_str(), O_RDONLY | O_CLOEXEC)) {
     if (descriptor_ < 0) throw_errno();
   }
   ~FileSource() override { close(descriptor_); }
 
-  std::size_t operator()(MutableBytes room) const {
+  std::size_t operator()(MutableBytes room) {
+    report_progress([this] {
+      std::error_code no_size;
+      const std::uint64_t size = std::filesystem::file_size(path_, no_size);
+      return reading_text(path_, read_count_, no_size ? 0 : size);
+    });
     while (true) {
       const ssize_t size = read(descriptor_, room.data(), room.size());
+      if (size > 0) read_count_ += static_cast<std::size_t>(size);
       if (size >= 0) return static_cast<std::size_t>(size);
       if (errno != EINTR) throw_errno();
     }
   }
 
  private:
+  std::string path_;
   int descriptor_;
+  std::uint64_t read_count_ = 0;
 };
 
 Source memory_source(ByteView bytes) {

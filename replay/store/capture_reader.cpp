@@ -4,6 +4,7 @@
 
 #include "core/base/text.h"
 #include "replay/io/files.h"
+#include "replay/io/progress.h"
 #include "replay/store/blob.h"
 #include "replay/store/snapshot.h"
 
@@ -203,6 +204,7 @@ std::function<std::shared_ptr<const Batch>()> CaptureReader::fetch(const Summary
 }
 
 std::shared_ptr<const Batch> CaptureReader::batch_in_turn(Seq seq) {
+  report_progress([&] { return reading_text(path_, raw(seq), event_count()); });
   auto batch = batch_at(seq);
   if (!batch || batch->events().size() < full_batch_events) return batch;
   // Any fault shows again when that batch's turn comes.

@@ -57,4 +57,9 @@ inline Cost cost_of(std::vector<std::string> words, const std::string& output = 
               cpu_seconds_in(usage), static_cast<double>(usage.ru_maxrss) / 1024};
 }
 
+/// Keeps the cheapest run of a command, by processor time.
+inline void keep_cheapest(Cost& best, const Cost& cost) {
+  if (best.cpu_seconds == 0 || cost.cpu_seconds < best.cpu_seconds) best = cost;
+}
+
 }  // namespace fabscope

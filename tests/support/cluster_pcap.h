@@ -31,6 +31,8 @@ struct ClusterPcap {
   Turn death;                     ///< From then on nothing answers it, and it tries eight times.
   Turn slow_answer;               ///< That takes `slow_latency`, which must be less than a round.
   std::uint64_t loss_period = 0;  ///< One request in so many is NAKed, and sent again.
+  /// If not 0, each request is a WRITE of so many packets of 4 KiB, of which none is lost.
+  std::uint32_t write_packet_count = 0;
 
   [[nodiscard]] Time time_of(Turn turn) const {
     return spacing * (turn.round * connection_count + turn.connection);
@@ -78,18 +80,30 @@ struct ClusterPcap {
  private:
   using Pending = std::multimap<Time, Bytes>;
 
-  static roce::Psn psn_of(Turn turn) {
-    return roce::Psn(std::uint64_t{turn.connection} * 1'500'007 + turn.round);
+  /// Of the request's last packet.
+  [[nodiscard]] roce::Psn psn_of(Turn turn) const {
+    return roce::Psn(std::uint64_t{turn.connection} * 1'500'007 +
+                     turn.round * std::max(write_packet_count, 1U));
   }
 
   void add_request(Turn turn, Time time, unsigned attempt, Pending& pending) const {
+    constexpr std::uint32_t mtu = 4096;
+    const std::uint32_t count = std::max(write_packet_count, 1U);
     std::minstd_rand random(psn_of(turn).value() + 1);
-    std::array<std::uint8_t, 256> payload{};
-    for (std::uint8_t& byte : payload) byte = static_cast<std::uint8_t>(random() >> 8U);
-    pending.emplace(
-        time, roce::encode_frame({.ip_id = static_cast<std::uint16_t>(8 * turn.round + attempt)},
-                                 path_of(turn.connection, true),
-                                 {.psn = psn_of(turn), .ack_request = true, .payload = payload}));
+    Bytes payload(write_packet_count == 0 ? 256 : mtu);
+    for (std::uint32_t index = 0; index < count; ++index) {
+      for (std::uint8_t& byte : payload) byte = static_cast<std::uint8_t>(random() >> 8U);
+      roce::Outgoing packet{.psn = psn_of(turn) + (std::int64_t{index} + 1 - count),
+                            .ack_request = index + 1 == count,
+                            .payload = payload,
+                            .target = {.length = count * mtu}};
+      if (write_packet_count != 0)
+        packet.opcode = index == 0 ? roce::opcode::write_first : roce::opcode::write_middle;
+      if (write_packet_count != 0 && packet.ack_request) packet.opcode = roce::opcode::write_last;
+      const auto ip_id = static_cast<std::uint16_t>((8 * turn.round + attempt) * count + index);
+      pending.emplace(time,
+                      roce::encode_frame({.ip_id = ip_id}, path_of(turn.connection, true), packet));
+    }
   }
 
   void add_answer(Turn turn, Time time, std::uint8_t syndrome, Pending& pending) const {

@@ -6,6 +6,7 @@
 #include "app/cli/report/connection_table.h"
 #include "app/cli/report/connections.h"
 #include "app/cli/report/output.h"
+#include "app/cli/report/progress_line.h"
 #include "app/cli/report/verdict_output.h"
 #include "core/base/text.h"
 #include "replay/import/packets/narrowed_capture.h"
@@ -166,6 +167,7 @@ void print_check_text(const Registry& registry, const Checked& checked,
 }
 
 Exit check_command(const Context& context, const CheckOptions& options) {
+  const ShownProgress progress;
   const Registry& registry = *context.registry;
   const std::vector<std::string_view> criteria = parse_criteria(registry, options.fail_on);
   const PacketOptions packets = options.packets.parse(registry);

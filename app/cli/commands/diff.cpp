@@ -3,6 +3,7 @@
 #include "app/cli/commands/commands.h"
 #include "app/cli/packet_options.h"
 #include "app/cli/report/output.h"
+#include "app/cli/report/progress_line.h"
 #include "app/cli/report/verdict_output.h"
 #include "core/base/text.h"
 
@@ -98,6 +99,7 @@ void print_diff_text(const TraceDiff& diff, const std::array<std::string, 2>& fi
 }
 
 Exit diff_command(const Context& context, const DiffRequest& request) {
+  const ShownProgress progress;
   if (request.files[0] == "-" && request.files[1] == "-")
     throw InputError("-: standard input can be read only once");
   const PacketOptions packets = request.packets.parse(*context.registry);

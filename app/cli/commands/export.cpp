@@ -10,6 +10,7 @@
 #include "app/cli/commands/commands.h"
 #include "app/cli/packet_options.h"
 #include "app/cli/report/output.h"
+#include "app/cli/report/progress_line.h"
 #include "app/cli/report/verdict_output.h"
 #include "core/base/text.h"
 #include "core/logs/line_prefix.h"
@@ -101,6 +102,8 @@ Exit export_command(const Context& context, const ExportRequest& request) {
   } else {
     outlive_closed_output(false);
   }
+  std::optional<ShownProgress> progress;
+  if (output || isatty(STDOUT_FILENO) == 0) progress.emplace();
   StoredTrace trace(open_trace(request.file), registry, request.packets.parse(registry));
   options.selection.filter = parse_filter_for(trace, request.filter, registry);
   narrow(options.selection, request, trace);

@@ -3,6 +3,7 @@
 #include "app/cli/commands/commands.h"
 #include "app/cli/packet_options.h"
 #include "app/cli/report/output.h"
+#include "app/cli/report/progress_line.h"
 #include "app/cli/report/verdict_output.h"
 #include "core/base/text.h"
 #include "replay/import/trace_file.h"
@@ -44,6 +45,7 @@ std::string import_summary(const Imported& imported) {
 }
 
 Exit import_command(const Context& context, const ImportRequest& request) {
+  const ShownProgress progress;
   const PacketOptions options = request.packets.parse(*context.registry);
   ImportInputs inputs = open_importable(request.files);
   const Imported imported =

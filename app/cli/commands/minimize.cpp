@@ -1,5 +1,6 @@
 #include "app/cli/commands/commands.h"
 #include "app/cli/report/output.h"
+#include "app/cli/report/progress_line.h"
 #include "core/base/text.h"
 #include "fuzz/triage/triage.h"
 
@@ -14,6 +15,7 @@ struct MinimizeOptions {
 };
 
 Exit minimize_command(const Context& context, const MinimizeOptions& options) {
+  const ShownProgress progress;
   const Registry& registry = *context.registry;
   const Rule* rule = registry.find_rule(options.rule);
   if (rule == nullptr && !options.rule.empty())

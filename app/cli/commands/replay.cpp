@@ -7,6 +7,7 @@
 #include "app/cli/commands/commands.h"
 #include "app/cli/program_runs.h"
 #include "app/cli/report/output.h"
+#include "app/cli/report/progress_line.h"
 #include "app/cli/report/verdict_output.h"
 #include "fuzz/verify/verify.h"
 #include "replay/minimize/scenario_edits.h"
@@ -95,6 +96,7 @@ void print_as_json(const TestCase& test) {
 }
 
 Exit replay_command(const Context& context, const ReplayOptions& options) {
+  const ShownProgress progress;
   if (!options.verify && !options.programs.commands.empty())
     throw InputError("--node runs the programs again, so it needs --verify");
   const std::vector<fs::path> paths = find_captures(options.paths);

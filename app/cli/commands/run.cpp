@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "app/cli/commands/commands.h"
+#include "app/cli/report/progress_line.h"
 #include "app/cli/report/run_report.h"
 #include "app/cli/report/verdict_output.h"
 #include "app/cli/scenario_options.h"
@@ -100,7 +101,12 @@ RunReport run_schedule(const PreparedScenario& prepared, const Registry& registr
   };
   const Verdict on_wire =
       wiring.wire ? outside::run_on_wire(run, *wiring.wire, wiring.patience, flush) : Verdict();
-  run.run_to_end();
+  constexpr std::uint64_t steps_between_reports = 4096;
+  while (run.step())
+    if (run.step_count() % steps_between_reports == 0)
+      report_progress([&] {
+        return fmt::format("Running {}: {}", config.name, counted(raw(run.state().seq()), "event"));
+      });
   Outcome outcome = Outcome::of(run);
   outcome.verdict.add(on_wire);
   if (search) {
@@ -116,6 +122,7 @@ RunReport run_schedule(const PreparedScenario& prepared, const Registry& registr
 }
 
 Exit run_command(const Context& context, const RunOptions& options) {
+  const ShownProgress progress;
   const Registry& registry = *context.registry;
   const SearchPlan plan{options.variation.seed, options.explore, find_strategy(options.schedule),
                         options.preemptions};

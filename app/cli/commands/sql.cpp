@@ -5,6 +5,7 @@
 #include "app/cli/commands/commands.h"
 #include "app/cli/packet_options.h"
 #include "app/cli/report/output.h"
+#include "app/cli/report/progress_line.h"
 #include "app/cli/report/verdict_output.h"
 #include "core/base/text.h"
 #include "replay/export/field_text.h"
@@ -43,6 +44,7 @@ std::string cell_text(const SqlValue& value) {
 }
 
 Exit sql_command(const Context& context, const SqlRequest& request) {
+  const ShownProgress progress;
   // Columns are aligned within so many rows, so that a long result needs little memory.
   constexpr std::size_t page_size = 10'000;
   StoredTrace trace(open_trace(request.file), *context.registry,

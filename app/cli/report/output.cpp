@@ -7,6 +7,7 @@
 #include <csignal>
 #include <cstdlib>
 
+#include "app/cli/report/progress_line.h"
 #include "core/base/input_error.h"
 #include "core/base/text.h"
 #include "replay/io/unfinished_file.h"
@@ -26,12 +27,14 @@ void fail_to_write() {
 }
 
 void write_results(std::string_view lines) {
+  ProgressLine::clear();
   if (std::fwrite(lines.data(), 1, lines.size(), stdout) != lines.size()) fail_to_write();
 }
 
 void write_result(std::string line) { write_results(line += '\n'); }
 
 void write_message(std::string_view lead, std::string_view message) {
+  ProgressLine::clear();
   // Results that came first should be seen first.
   static_cast<void>(std::fflush(stdout));
   std::string text(lead);

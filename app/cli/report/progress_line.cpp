@@ -11,6 +11,9 @@
 namespace fabscope::cli {
 namespace {
 
+// There is one terminal, and whoever prints has to make room on it.
+bool is_progress_on_screen = false;
+
 bool can_redraw() {
   const char* terminal = std::getenv("TERM");
   return isatty(STDERR_FILENO) != 0 &&
@@ -21,11 +24,15 @@ bool can_redraw() {
 
 ProgressLine::ProgressLine() : is_live_(can_redraw()) {}
 
-bool ProgressLine::show(std::string_view line) {
+bool ProgressLine::is_due() const {
   using namespace std::chrono_literals;
-  const auto now = std::chrono::steady_clock::now();
-  if (is_live_ ? is_drawn_ && now < shown_ + 100ms : now < shown_ + 30s) return false;
-  shown_ = now;
+  const auto rest = std::chrono::steady_clock::now() - shown_;
+  return is_live_ ? !has_drawn_ || rest >= 100ms : rest >= 30s;
+}
+
+bool ProgressLine::show(std::string_view line) {
+  if (!is_due()) return false;
+  shown_ = std::chrono::steady_clock::now();
   if (!is_live_) {
     print_progress(line);
     return true;
@@ -36,12 +43,13 @@ bool ProgressLine::show(std::string_view line) {
   const std::string drawing =
       "\r" + printable(line).substr(0, has_width ? size.ws_col - 1U : 79U) + "\x1b[K";
   static_cast<void>(std::fputs(drawing.c_str(), stderr));
-  is_drawn_ = true;
+  has_drawn_ = is_progress_on_screen = true;
   return true;
 }
 
 void ProgressLine::clear() {
-  if (std::exchange(is_drawn_, false)) static_cast<void>(std::fputs("\r\x1b[K", stderr));
+  if (std::exchange(is_progress_on_screen, false))
+    static_cast<void>(std::fputs("\r\x1b[K", stderr));
 }
 
 }  // namespace fabscope::cli
