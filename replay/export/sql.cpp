@@ -180,7 +180,8 @@ class TraceDatabase {
 
   [[noreturn]] void refuse(const std::string& problem) const {
     constexpr std::string_view no_column = "no such column: ";
-    if (problem == "not authorized") throw InputError("the query: it has to be one SELECT");
+    if (problem == "not authorized" || problem.ends_with("may not be modified"))
+      throw InputError("the query: it has to be one SELECT");
     if (problem.starts_with("no such table"))
       throw InputError("the query: {}; the tables are events, fields and findings", problem);
     if (!problem.starts_with(no_column)) throw UnknownColumn("the query: " + problem);

@@ -45,7 +45,8 @@ TEST(Filters, ExplainMistakes) {
       {"bth.psn ==", "column 11: expected a value"},
       {"(seq > 1", "expected ')'"},
       {"seq > 1 seq", "expected an operator"},
-      {"ip.src == 10.0.0.0/24", "expected one whole address"},
+      {"ip.src == 10.0.0", "expected one whole address"},
+      {"ip.src == 10.0.0/24", "expected a subnet"},
       {"name < 3", "has no order"},
       {"name == \"open", "never closed"},
       {std::string(1000, '(') + "seq", "nested too deeply"}};
