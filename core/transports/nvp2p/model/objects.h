@@ -3,6 +3,8 @@
 // What the provider hands out. Callers keep these as they would keep pointers, and only read them.
 // Each outlives what it stands for, so that passing a stale one is a finding and never a crash.
 
+#include <list>
+
 #include "core/transports/nvp2p/model/extent_list.h"
 #include "core/transports/nvp2p/wire/interface.h"
 
@@ -67,7 +69,7 @@ struct Allocation : Referent {
   ContextPtr context;
   VaSpace va_space{};
   bool freed = false;
-  std::vector<PinPtr> pins;  ///< Oldest first.
+  std::list<PinPtr> pins;  ///< Oldest first.
   /// By window and persistence.
   std::map<std::pair<ObjectId, bool>, ExtentList> extents;
 
@@ -114,6 +116,7 @@ struct Pin : Referent, std::enable_shared_from_this<Pin> {
   /// Both are null once it has ended.
   Allocation* allocation = nullptr;
   ExtentList* extents = nullptr;
+  std::list<PinPtr>::iterator place;  ///< Among its allocation's pins.
   Registration on_free;
   Seq ended_at = Seq::none;
 };

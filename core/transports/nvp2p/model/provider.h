@@ -1,5 +1,7 @@
 #pragma once
 
+#include "core/base/range_index.h"
+#include "core/base/used_ranges.h"
 #include "core/transports/nvp2p/model/objects.h"
 
 namespace fabscope::nvp2p {
@@ -122,7 +124,9 @@ class Provider : Immovable {
   int add_context(ObjectId process, Link link, std::string_view name, ContextPtr& context);
   int add_allocation(const ContextPtr& context, const MemoryRequest& request,
                      AllocationPtr& allocation);
-  [[nodiscard]] std::uint64_t lowest_free_address(ObjectId process, std::uint64_t size) const;
+  /// Those of any process that are not freed and may overlap the range, by address and age.
+  [[nodiscard]] std::vector<Allocation*> allocations_near(std::uint64_t address,
+                                                          std::uint64_t size) const;
   [[nodiscard]] std::vector<AllocationPtr> allocations_of(const Context& context) const;
   Task<int> tear_down(ContextPtr context);
   Task<int> close(ContextPtr context);
@@ -174,6 +178,9 @@ class Provider : Immovable {
   std::uint64_t token_count_ = 0;
   std::map<Token, ContextPtr> contexts_;
   std::multimap<GpuAddress, AllocationPtr> allocations_;
+  // Of those that are not freed.
+  RangeIndex<Allocation*> allocation_index_;
+  std::map<ObjectId, UsedRanges> used_addresses_;  ///< By process.
   std::deque<ContextPtr> exiting_;
   WaitQueue exit_waiters_;
   Thread worker_;

@@ -143,16 +143,16 @@ int Provider::find_by_token(const Get& request, std::uint64_t length, Allocation
   const ContextPtr context = find_context(request.token);
   if (!context) return -EINVAL;
   if (!context->usable() || request.va_space == VaSpace{}) return -EIO;
-  for (const auto& [address, allocation] : allocations_)
+  for (Allocation* allocation : allocations_near(raw(request.address), 1))
     if (allocation->context == context && allocation->va_space == request.va_space &&
         allocation->holds(request.address, length))
-      found = allocation.get();
+      found = allocation;
   return found == nullptr ? -EINVAL : 0;
 }
 
 int Provider::find_by_process(const Get& request, std::uint64_t length, Allocation*& found) const {
   const Context* holder = nullptr;
-  for (const auto& [address, allocation] : allocations_) {
+  for (Allocation* allocation : allocations_near(raw(request.address), 1)) {
     const Context& context = *allocation->context;
     if (context.process != request.requester.process || !context.usable() ||
         !allocation->holds(request.address, length))
@@ -161,7 +161,7 @@ int Provider::find_by_process(const Get& request, std::uint64_t length, Allocati
     holder = &context;
     if (found == nullptr &&
         (request.va_space == VaSpace{} || request.va_space == allocation->va_space))
-      found = allocation.get();
+      found = allocation;
   }
   return found == nullptr ? -EINVAL : 0;
 }
@@ -185,7 +185,7 @@ int Provider::admit(const Get& request, const PinPtr& pin) {
 
   pin->allocation = allocation;
   pin->extents = &extents;
-  allocation->pins.push_back(pin);
+  pin->place = allocation->pins.insert(allocation->pins.end(), pin);
   pin->subject =
       tracer_.emit_new(pin->holder, {.action = Action::created, .name = request.requester.name},
                        PinCreation{.address = raw(request.address),

@@ -107,12 +107,14 @@ int Provider::add_allocation(const ContextPtr& context, const MemoryRequest& req
     return -EINVAL;
   if (request.size > max_allocation_size) return -ENOMEM;
   const std::uint64_t size = round_up(request.size, unit);
+  UsedRanges& used = used_addresses_[context->process];
   const std::uint64_t address = request.address == GpuAddress{}
-                                    ? lowest_free_address(context->process, size)
+                                    ? used.first_fit(raw(first_address), size)
                                     : raw(request.address);
   if (address + size > raw(end_of_addresses)) return -ENOMEM;
-  for (const AllocationPtr& other : allocations_of(*context))
-    if (other->va_space == request.va_space && overlaps(*other->block, address, size))
+  for (const Allocation* other : allocations_near(address, size))
+    if (other->context == context && other->va_space == request.va_space &&
+        overlaps(*other->block, address, size))
       return -EINVAL;
   BlockPtr block = node.memory.allocate_at(subject, request.name, address, size);
   if (!block) return -ENOMEM;
@@ -123,16 +125,18 @@ int Provider::add_allocation(const ContextPtr& context, const MemoryRequest& req
   allocation->context = context;
   allocation->va_space = request.va_space;
   allocations_.emplace(allocation->address(), allocation);
+  allocation_index_.add(address, size, allocation.get());
+  used.add(address, size);
   return 0;
 }
 
-std::uint64_t Provider::lowest_free_address(ObjectId process, std::uint64_t size) const {
-  std::uint64_t address = raw(first_address);
-  for (const auto& [start, other] : allocations_)
-    if (!other->freed && other->context->process == process &&
-        overlaps(*other->block, address, size))
-      address = raw(start) + other->block->size();
-  return address;
+std::vector<Allocation*> Provider::allocations_near(std::uint64_t address,
+                                                    std::uint64_t size) const {
+  std::vector<Allocation*> found;
+  allocation_index_.find_near(address, size, found);
+  std::ranges::sort(found, {},
+                    [](const Allocation* it) { return std::pair(it->address(), it->subject.id); });
+  return found;
 }
 
 std::vector<AllocationPtr> Provider::allocations_of(const Context& context) const {
@@ -153,6 +157,9 @@ Task<int> Provider::withdraw(AllocationPtr allocation) {
   if (allocation->freed) co_return -EINVAL;
   co_await revoke_pins(allocation);
   allocation->freed = true;
+  const Block& block = *allocation->block;
+  allocation_index_.remove(block.address(), block.size(), allocation.get());
+  used_addresses_[allocation->context->process].remove(block.address(), block.size());
   for (const PinPtr& pin : allocation->pins) tracer_.set_state(pin->subject, names::orphaned);
   release_if_unused(*allocation);
   co_return 0;

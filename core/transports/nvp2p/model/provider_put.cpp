@@ -79,7 +79,7 @@ int Provider::free_page_table(const PinPtr& table) {
 }
 
 Task<> Provider::revoke_pins(AllocationPtr allocation) {
-  std::vector<PinPtr> pins = allocation->pins;
+  std::vector<PinPtr> pins(allocation->pins.begin(), allocation->pins.end());
   if (options.revocation == Order::newest_first) std::ranges::reverse(pins);
   for (const PinPtr& pin : pins) {
     // Whatever this thread has waited for since, it is that call that ends the pin.
@@ -116,7 +116,7 @@ void Provider::end_pin(Pin& pin, std::string_view state) {
   pin.ended_at = tracer_.context.cause;
   pin.end();
   Allocation& allocation = *std::exchange(pin.allocation, nullptr);
-  std::erase_if(allocation.pins, [&](const PinPtr& other) { return other.get() == &pin; });
+  allocation.pins.erase(pin.place);
   release_if_unused(allocation);
 }
 

@@ -105,8 +105,8 @@ class CallRules final : public Judge {
   }
 
   void check_data(const Event& event) {
-    for (const auto& [id, pin] : facts_.live_pins())
-      if (pin->get.data_block == event.object && !pin->persistent)
+    for (const ObjectId id : facts_.live_pins_with_data(event.object))
+      if (const PinRecord* pin = facts_.pin(id); !pin->persistent)
         report(data_freed, event, event.actor,
                fmt::format("{} is freed while {} is {}", state_.name(event.object), state_.path(id),
                            pin->state),

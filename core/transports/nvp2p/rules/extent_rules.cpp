@@ -31,39 +31,22 @@ class ExtentRules final : public Judge {
     on(recounted, &ExtentRules::extent_of, &ExtentRules::note_references);
     on(own(Action::changed), &Facts::pin_of, &ExtentRules::touch_extents);
     on(own(Action::unmapped), &ExtentRules::check_unmap);
-    on(own(Action::destroyed), &ExtentRules::remove);
+    on(own(Action::destroyed), &ExtentRules::extent_of, &ExtentRules::remove);
     // Counts are only due to agree between the provider's critical sections.
     on(own(Action::unlocked).named(names::api_lock), &ExtentRules::audit);
   }
 
  private:
-  struct Extent : ExtentCreation {
-    std::uint64_t references = 0;
-
-    /// Whether a pin or another extent is of the same list, and has a page in common with it.
-    [[nodiscard]] bool meets(const auto& other) const {
-      return *block == other.block && *window == other.window && *persistent == other.persistent &&
-             address < other.address + other.length && other.address < address + length;
-    }
-  };
   struct Usage {
     std::uint64_t total = 0;
     std::uint64_t stated = 0;
   };
 
-  [[nodiscard]] std::uint64_t pin_count(const Extent& extent) const {
-    return static_cast<std::uint64_t>(std::ranges::count_if(
-        facts_.live_pins(), [&](const auto& entry) { return extent.meets(*entry.second); }));
-  }
-
   void add(const Event& event, const ExtentCreation& made) {
-    const Extent extent{made};
-    for (const auto& [id, other] : extents_)
-      if (extent.meets(other))
-        report(extent_overlap, event, event.actor,
-               fmt::format("{} overlaps {}", event.name, state_.name(id)), {id});
-    extents_.emplace(event.object, extent);
-    usage_[extent.window].total += extent.length;
+    for (const ObjectId id : facts_.extents_meeting(made))
+      report(extent_overlap, event, event.actor,
+             fmt::format("{} overlaps {}", event.name, state_.name(id)), {id});
+    usage_[made.window].total += made.length;
     touched_.insert(event.object);
   }
 
@@ -71,33 +54,31 @@ class ExtentRules final : public Judge {
     usage_[event.object].stated = use.mapped;
   }
 
-  Extent* extent_of(const Event& event) { return entry_or_null(extents_, event.object); }
+  const ExtentRecord* extent_of(const Event& event) { return facts_.extent(event.object); }
 
-  void note_references(const Event& event, Extent& extent) {
-    extent.references = event.as<ExtentUse>().references;
+  void note_references(const Event& event, const ExtentRecord& /*extent*/) {
+    references_[event.object] = event.as<ExtentUse>().references;
     touched_.insert(event.object);
   }
 
   void touch_extents(const Event& /*event*/, const PinRecord& pin) {
-    for (const auto& [id, extent] : extents_)
-      if (extent.meets(pin)) touched_.insert(id);
+    for (const ObjectId id : facts_.extents_meeting(pin)) touched_.insert(id);
   }
 
   void check_unmap(const Event& event) {
     const Object* mapping = state_.find(event.object);
-    const auto found = extents_.find(mapping == nullptr ? ObjectId::none : mapping->parent);
-    if (found == extents_.end()) return;
-    for (const auto& [id, pin] : facts_.live_pins())
-      if (found->second.meets(*pin))
-        report(early_unmap, event, event.actor,
-               fmt::format("{} is unmapped while {} is {}", state_.name(found->first),
-                           state_.path(id), pin->state),
-               {id});
+    const ExtentRecord* extent = mapping == nullptr ? nullptr : facts_.extent(mapping->parent);
+    if (extent == nullptr) return;
+    for (const ObjectId id : facts_.live_pins_meeting(*extent))
+      report(early_unmap, event, event.actor,
+             fmt::format("{} is unmapped while {} is {}", state_.name(mapping->parent),
+                         state_.path(id), facts_.pin(id)->state),
+             {id});
   }
 
-  void remove(const Event& event) {
-    if (const auto entry = extents_.extract(event.object); !entry.empty())
-      usage_[entry.mapped().window].total -= entry.mapped().length;
+  void remove(const Event& event, const ExtentRecord& extent) {
+    usage_[extent.window].total -= extent.length;
+    references_.erase(event.object);
   }
 
   void audit(const Event& event) {
@@ -106,22 +87,22 @@ class ExtentRules final : public Judge {
       return object != nullptr && object->parent == event.actor;
     };
     std::erase_if(touched_, [&](ObjectId id) {
-      const auto found = extents_.find(id);
-      if (found == extents_.end()) return true;
-      if (!is_own(found->second.window)) return false;
-      audit_extent(event, id, found->second);
+      const ExtentRecord* extent = facts_.extent(id);
+      if (extent == nullptr) return true;
+      if (!is_own(extent->window)) return false;
+      audit_extent(event, id, extent->pin_count);
       return true;
     });
     for (auto& [window, usage] : usage_)
       if (is_own(window)) audit_window(event, window, usage);
   }
 
-  void audit_extent(const Event& event, ObjectId id, const Extent& extent) {
-    const std::uint64_t count = pin_count(extent);
-    if (count != extent.references || count == 0)
+  void audit_extent(const Event& event, ObjectId id, std::uint64_t count) {
+    const std::uint64_t references = entry_or(references_, id);
+    if (count != references || count == 0)
       report(extent_count, {event.seq, id}, event.actor,
-             "{} is mapped with a count of {}, and touched by {} pins", state_.name(id),
-             extent.references, count);
+             "{} is mapped with a count of {}, and touched by {} pins", state_.name(id), references,
+             count);
   }
 
   void audit_window(const Event& event, ObjectId id, Usage& usage) {
@@ -136,9 +117,9 @@ class ExtentRules final : public Judge {
   }
 
   const Facts& facts_ = facts<Facts>();
-  std::map<ObjectId, Extent> extents_;
-  std::map<ObjectId, Usage> usage_;  ///< By window.
-  std::set<ObjectId> touched_;       ///< The extents to audit next.
+  std::map<ObjectId, std::uint64_t> references_;  ///< By extent, as the provider states them.
+  std::map<ObjectId, Usage> usage_;               ///< By window.
+  std::set<ObjectId> touched_;                    ///< The extents to audit next.
 };
 
 }  // namespace

@@ -16,6 +16,8 @@ Facts::Facts(const Court& court) : Subscriber(court) {
   on(own(Action::created), &Facts::values_of<GpuCreation>, &Facts::add_gpu);
   on(own(Action::created), &Facts::values_of<WindowCreation>, &Facts::add_window);
   on(own(Action::created), &Facts::values_of<PinCreation>, &Facts::add_pin);
+  on(own(Action::created), &Facts::values_of<ExtentCreation>, &Facts::add_extent);
+  on(own(Action::destroyed), &Facts::remove_extent);
   on(own(Action::sent).named(names::dma_mapping), &Facts::call_around, &Facts::add_mapping);
   on(own(Action::called), &Facts::call_begun_by, &Facts::begin_call);
   on(own(Action::returned), &Facts::call_ended_by, &Facts::end_call);
@@ -62,6 +64,20 @@ const MappingRecord* Facts::mapping_given_to(const CallRecord& call) const {
   return block == nullptr || call.mapping == 0 ? nullptr : entry_or_null(mappings_, *block);
 }
 
+std::vector<ObjectId> Facts::live_pins_meeting(const ExtentRecord& extent) const {
+  std::vector<ObjectId> found = live_places_.near(extent);
+  std::erase_if(found, [&](ObjectId id) { return !extent.meets(pins_.at(id)); });
+  return found;
+}
+
+std::vector<ObjectId> Facts::live_pins_with_data(ObjectId block) const {
+  std::vector<ObjectId> found;
+  for (auto entry = live_by_data_.lower_bound({block, ObjectId::none});
+       entry != live_by_data_.end() && entry->first == block; ++entry)
+    found.push_back(entry->second);
+  return found;
+}
+
 void Facts::add_gpu(const Event& event, const GpuCreation& gpu) {
   const auto profile = static_cast<Profile>(std::min(gpu.profile.bits, raw(Profile::current)));
   const std::uint64_t code = std::min(gpu.page_size.bits, raw(PageSize::kib128));
@@ -74,8 +90,22 @@ void Facts::add_pin(const Event& event, const PinCreation& made) {
   const PinRecord& record = pins_[event.object] = {made, event.object, *get, !get->has_callback,
                                                    address_of_block(state_, made.table_block)};
   live_[record.id] = &record;
+  live_places_.add(record.id, record);
+  live_by_data_.emplace(get->data_block, record.id);
+  for (const ObjectId id : extents_meeting(record)) ++extents_.at(id).pin_count;
   pins_by_block_[made.table_block] = record.id;
   blocks_[{get->gpu.id, record.table}] = made.table_block;
+}
+
+void Facts::add_extent(const Event& event, const ExtentCreation& made) {
+  ExtentRecord record{made};
+  record.pin_count = live_pins_meeting(record).size();
+  if (extents_.emplace(event.object, record).second) extent_places_.add(event.object, record);
+}
+
+void Facts::remove_extent(const Event& event) {
+  if (const auto entry = extents_.extract(event.object); !entry.empty())
+    extent_places_.remove(event.object, entry.mapped());
 }
 
 void Facts::add_mapping(const Event& event, const CallRecord& call) {
@@ -93,7 +123,10 @@ void Facts::note_state(const Event& event) {
   if (state != names::revoked && state != names::released && state != names::cancelled) return;
   record->ended = event.seq;
   if (const CallRecord* call = call_around(event)) record->ending_call = call->seq;
-  live_.erase(record->id);
+  if (live_.erase(record->id) == 0) return;
+  live_places_.remove(record->id, *record);
+  live_by_data_.erase({record->get.data_block, record->id});
+  for (const ObjectId id : extents_meeting(*record)) --extents_.at(id).pin_count;
 }
 
 void Facts::note_free(const Event& event) {

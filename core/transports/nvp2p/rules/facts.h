@@ -4,7 +4,9 @@
 
 #include <deque>
 #include <map>
+#include <set>
 
+#include "core/base/range_index.h"
 #include "core/rules/subscriber.h"
 #include "core/transports/nvp2p/wire/events.h"
 
@@ -60,6 +62,16 @@ struct PinRecord : PinCreation {
   }
 };
 
+struct ExtentRecord : ExtentCreation {
+  std::uint64_t pin_count = 0;  ///< Of the live pins that it meets.
+
+  /// Whether a pin or another extent is of the same list, and has a page in common with it.
+  [[nodiscard]] bool meets(const auto& other) const {
+    return *block == other.block && *window == other.window && *persistent == other.persistent &&
+           address < other.address + other.length && other.address < address + length;
+  }
+};
+
 struct MappingRecord {
   ObjectId block = ObjectId::none;
   ObjectId pin = ObjectId::none;
@@ -95,10 +107,23 @@ class Facts final : public Subscriber {
     return entry_or_null(windows_, id);
   }
   [[nodiscard]] const PinRecord* pin(ObjectId id) const { return entry_or_null(pins_, id); }
+  [[nodiscard]] const ExtentRecord* extent(ObjectId id) const {
+    return entry_or_null(extents_, id);
+  }
   [[nodiscard]] const PinRecord* pin_with_block(ObjectId table_block) const;
   /// Those that the call's pointers name.
   [[nodiscard]] const PinRecord* pin_given_to(const CallRecord& call) const;
   [[nodiscard]] const MappingRecord* mapping_given_to(const CallRecord& call) const;
+
+  // Each gives the oldest first.
+  [[nodiscard]] std::vector<ObjectId> extents_meeting(const auto& pin_or_extent) const {
+    std::vector<ObjectId> found = extent_places_.near(pin_or_extent);
+    std::erase_if(found, [&](ObjectId id) { return !extents_.at(id).meets(pin_or_extent); });
+    return found;
+  }
+  [[nodiscard]] std::vector<ObjectId> live_pins_meeting(const ExtentRecord& extent) const;
+  /// Those whose callback's data lies in the block.
+  [[nodiscard]] std::vector<ObjectId> live_pins_with_data(ObjectId block) const;
 
   [[nodiscard]] const std::map<ObjectId, PinRecord>& pins() const { return pins_; }
   [[nodiscard]] const std::map<ObjectId, const PinRecord*>& live_pins() const { return live_; }
@@ -107,9 +132,34 @@ class Facts final : public Subscriber {
  private:
   using Pointer = std::pair<ObjectId, std::uint64_t>;  ///< A provider and an address.
 
+  /// Pins or extents, by their blocks and addresses.
+  class Places {
+   public:
+    void add(ObjectId id, const auto& range) {
+      by_block_[range.block].add(range.address, range.length, id);
+    }
+    void remove(ObjectId id, const auto& range) {
+      RangeIndex<ObjectId>& index = by_block_[range.block];
+      index.remove(range.address, range.length, id);
+      if (index.empty()) by_block_.erase(range.block);
+    }
+    [[nodiscard]] std::vector<ObjectId> near(const auto& range) const {
+      std::vector<ObjectId> found;
+      if (const auto* index = entry_or_null(by_block_, range.block))
+        index->find_near(range.address, range.length, found);
+      std::ranges::sort(found);
+      return found;
+    }
+
+   private:
+    std::map<ObjectId, RangeIndex<ObjectId>> by_block_;
+  };
+
   void add_gpu(const Event& event, const GpuCreation& gpu);
   void add_window(const Event& event, const WindowCreation& made) { windows_[event.object] = made; }
   void add_pin(const Event& event, const PinCreation& made);
+  void add_extent(const Event& event, const ExtentCreation& made);
+  void remove_extent(const Event& event);
   void add_mapping(const Event& event, const CallRecord& call);
   void begin_call(const Event& event, const CallRecord& call) {
     calls_[event.thread].push_back(call);
@@ -128,6 +178,10 @@ class Facts final : public Subscriber {
   std::map<ObjectId, std::vector<CallRecord>> calls_;  ///< By thread, outermost first.
   std::map<ObjectId, PinRecord> pins_;
   std::map<ObjectId, const PinRecord*> live_;
+  Places live_places_;
+  std::set<std::pair<ObjectId, ObjectId>> live_by_data_;  ///< The block, and the pin.
+  std::map<ObjectId, ExtentRecord> extents_;
+  Places extent_places_;
   std::map<ObjectId, ObjectId> pins_by_block_;
   std::map<ObjectId, MappingRecord> mappings_;
   std::map<Pointer, ObjectId> blocks_;

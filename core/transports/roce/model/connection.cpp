@@ -2,6 +2,8 @@
 
 #include <cassert>
 
+#include "core/base/forget_ended.h"
+
 namespace fabscope::roce {
 namespace {
 
@@ -25,7 +27,7 @@ Cable::Cable(Machine& machine, std::string_view name, Node& near, Node& far, boo
 }
 
 ResourcePtr Cable::keep(ResourcePtr connection) {
-  std::erase_if(connections_, [](const ResourcePtr& it) { return it->destroyed; });
+  forget_ended(connections_, [](const ResourcePtr& it) { return it->destroyed; });
   return connections_.emplace_back(std::move(connection));
 }
 

@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "core/base/used_ranges.h"
 #include "core/scenario/operation.h"
 #include "core/transports/scif/model/link/queue_pair.h"
 
@@ -66,6 +67,7 @@ class Driver : public Station {
   std::map<Handle, std::shared_ptr<Endpoint>> endpoints;
   std::map<Handle, std::shared_ptr<Window>> windows;
   std::map<Port, Endpoint*> ports;
+  UsedRanges used_ports;  ///< The keys of `ports`.
   std::vector<std::shared_ptr<Mapping>> mappings;
   /// A liar on this node sees each message before it goes. It gives false when it has seen enough.
   std::function<bool(Peer&, const Message&)> eavesdropper;

@@ -111,7 +111,7 @@ class MessageRules final : public Judge {
   explicit MessageRules(const Court& court) : Judge(court) {
     on(own(Action::dropped).named(names::nodemsg), &MessageRules::report_loss);
     on(own(Action::mapped).named(names::qp), &MessageRules::note_queue_pair);
-    on(own(Action::unmapped), [this](const Event& event) { queue_pairs_.erase(event.object); });
+    on(own(Action::unmapped), &MessageRules::forget_queue_pair);
     on(own(Action::destroyed), [this](const Event& event) { ends_.erase(event.object); });
     on(node_message_sent, &Facts::passage, &MessageRules::check_sending);
     on(node_message_delivered, &Facts::passage, &MessageRules::check_delivery);
@@ -133,7 +133,14 @@ class MessageRules final : public Judge {
   }
 
   void note_queue_pair(const Event& event) {
-    queue_pairs_[event.object] = {event.actor, event.as<MappingCreation>().address};
+    forget_queue_pair(event);
+    queue_pairs_[event.object] =
+        queue_pair_places_.emplace(event.actor, event.as<MappingCreation>().address);
+  }
+
+  void forget_queue_pair(const Event& event) {
+    if (const auto entry = queue_pairs_.extract(event.object); !entry.empty())
+      queue_pair_places_.erase(entry.mapped());
   }
 
   void check_sending(const Event& event, const Facts::Passage& passage) {
@@ -146,8 +153,7 @@ class MessageRules final : public Judge {
         from_card && (message.uop == Opcode::init || message.uop == Opcode::node_add_ack);
     if (!offers_first && message.uop != Opcode::cnct_req && message.uop != Opcode::cnct_gnt) return;
     const std::pair offered{passage.driver, message.payload[offers_first ? 0 : 1]};
-    if (std::ranges::none_of(queue_pairs_,
-                             [&](const auto& entry) { return entry.second == offered; }))
+    if (!queue_pair_places_.contains(offered))
       report(stale_handle, event, "{} offers {:#x}, where its sender has no queue pair",
              opcode_text(message.uop), offered.second);
   }
@@ -216,8 +222,9 @@ class MessageRules final : public Judge {
 
   const Facts& facts_ = facts<Facts>();
   std::map<ObjectId, End> ends_;
-  std::map<ObjectId, std::pair<ObjectId, std::uint64_t>>
-      queue_pairs_;  ///< Their drivers and addresses.
+  using Places = std::multiset<std::pair<ObjectId, std::uint64_t>>;  ///< Drivers and addresses.
+  Places queue_pair_places_;
+  std::map<ObjectId, Places::iterator> queue_pairs_;
 };
 
 }  // namespace

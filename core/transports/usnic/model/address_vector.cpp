@@ -1,7 +1,6 @@
 #include "core/transports/usnic/model/address_vector.h"
 
 #include <algorithm>
-#include <ranges>
 
 #include "core/transports/usnic/wire/events.h"
 
@@ -106,13 +105,16 @@ FiAddr AddressVector::add(const SocketAddress& address) {
                                                Creation{.type = ObjectType::resource});
   const FiAddr handle{raw(entry.id)};
   device.destinations.emplace(handle, Destination{entry, address, header});
-  entries_.push_back(handle);
+  entries_.insert(handle);
+  by_address_.emplace(address.ip, address.port, handle);
   return handle;
 }
 
 void AddressVector::erase(FiAddr handle) {
   const ActingAs acting(device.tracer, device.provider.id);
-  device.tracer.destroy(device.destinations.extract(handle).mapped().subject);
+  const Destination destination = device.destinations.extract(handle).mapped();
+  by_address_.erase({destination.address.ip, destination.address.port, handle});
+  device.tracer.destroy(destination.subject);
 }
 
 int AddressVector::remove(std::span<FiAddr> handles) {
@@ -121,7 +123,7 @@ int AddressVector::remove(std::span<FiAddr> handles) {
     if (handle == addr_notavail) continue;
     device.tracer.emit(subject, {.action = Action::called, .name = names::av_remove},
                        RemoveCall{.fi_addr = raw(handle)});
-    const bool known = std::erase(entries_, handle) != 0;
+    const bool known = entries_.erase(handle) != 0;
     if (known) erase(std::exchange(handle, addr_notavail));
     if (!known) result = -EINVAL;
     device.tracer.leave_call(subject, names::av_remove, known ? 0 : -EINVAL);
@@ -138,9 +140,10 @@ int AddressVector::lookup(FiAddr handle, MutableBytes address, std::size_t& leng
 }
 
 FiAddr AddressVector::find(const SocketAddress& address) const {
-  for (const FiAddr handle : std::views::reverse(entries_))
-    if (device.destinations.at(handle).address == address) return handle;
-  return addr_notavail;
+  const auto after = by_address_.upper_bound({address.ip, address.port, addr_notavail});
+  if (after == by_address_.begin()) return addr_notavail;
+  const auto [ip, port, handle] = *std::prev(after);
+  return ip == address.ip && port == address.port ? handle : addr_notavail;
 }
 
 int AddressVector::close() {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+
 #include "core/transports/usnic/model/device.h"
 
 namespace fabscope::usnic {
@@ -80,7 +82,8 @@ class AddressVector : public Immovable {
 
   Attributes attributes_;
   std::shared_ptr<EventQueue> events_;
-  std::vector<FiAddr> entries_;  ///< Oldest first.
+  std::set<FiAddr> entries_;  ///< A newer one is greater.
+  std::set<std::tuple<std::uint32_t, std::uint16_t, FiAddr>> by_address_;  ///< IP address and port.
   bool closed_ = false;
 };
 

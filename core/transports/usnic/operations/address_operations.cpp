@@ -1,5 +1,6 @@
 // The scenario operations on address vectors and their event queues.
 
+#include "core/base/forget_ended.h"
 #include "core/transports/usnic/operations/handles.h"
 
 namespace fabscope::usnic {
@@ -47,7 +48,7 @@ struct InsertAddress : OnVector {
     if (!inserted.handles.empty() && inserted.handles[0] != addr_notavail) {
       const auto made = std::make_shared<AddressHandle>(
           av->object, device.destinations.at(inserted.handles[0]).subject);
-      std::erase_if(av->addresses, [](const auto& address) { return address.expired(); });
+      forget_ended(av->addresses, [](const auto& address) { return address.expired(); });
       av->addresses.push_back(made);
       give(made);
     }

@@ -95,15 +95,17 @@ Task<> Endpoint::await(std::string_view what, std::function<bool()> done) {
 }
 
 std::int64_t Endpoint::take_port(Port port) {
-  std::int64_t number = port == any_port ? -ENOSPC : static_cast<std::int64_t>(port);
-  for (std::uint64_t candidate = raw(first_automatic_port);
-       number < 0 && candidate <= raw(driver.fabric.options.last_port); ++candidate)
-    if (!driver.ports.contains(static_cast<Port>(candidate)))
-      number = static_cast<std::int64_t>(candidate);
+  auto number = static_cast<std::int64_t>(port);
+  if (port == any_port) {
+    const std::uint64_t lowest = driver.used_ports.first_fit(raw(first_automatic_port), 1);
+    number = lowest <= raw(driver.fabric.options.last_port) ? static_cast<std::int64_t>(lowest)
+                                                            : -ENOSPC;
+  }
   if (number < 0 && !driver.machine.has_defect(defect::port_exhaustion)) return number;
   if (port != any_port && driver.ports.contains(port)) return -EINVAL;
   local.port = static_cast<Port>(number);
-  driver.ports[local.port] = this;
+  if (driver.ports.insert_or_assign(local.port, this).second)
+    driver.used_ports.add(raw(local.port), 1);
   port_ = driver.tracer.emit_new(
       subject, {.action = Action::created, .name = fmt::format("port-{}", raw(local.port))},
       PortCreation{.port = raw(local.port), .automatic = port == any_port});
@@ -113,7 +115,7 @@ std::int64_t Endpoint::take_port(Port port) {
 
 void Endpoint::release_port() {
   if (!port_.exists()) return;
-  driver.ports.erase(local.port);
+  if (driver.ports.erase(local.port) != 0) driver.used_ports.remove(raw(local.port), 1);
   driver.tracer.destroy(std::exchange(port_, {}));
 }
 

@@ -36,7 +36,7 @@ Task<std::int64_t> Windows::register_memory(Registration request) {
 Task<std::int64_t> Windows::do_register(Registration request) {
   Range range = request.range;
   if ((request.flags & flag::map_fixed) == 0)
-    range.offset = first_fit(range.size);
+    range.offset = own_offsets_.first_fit(first_automatic_offset, range.size);
   else if (static_cast<std::int64_t>(range.offset + range.size) >
                static_cast<std::int64_t>(first_automatic_offset) ||
            !is_free(own_, range))
@@ -44,6 +44,7 @@ Task<std::int64_t> Windows::do_register(Registration request) {
   if (range.size > max_pages * page_size) co_return -ENOMEM;
   const WindowPtr window = create(Part::self_window, range, request.protection);
   own_.emplace(range.offset, window);
+  own_offsets_.add(range.offset, range.size);
   const int error = co_await offer(window, request.memory);
   if (error == 0) co_return static_cast<std::int64_t>(range.offset);
   release(window);

@@ -35,14 +35,6 @@ bool Windows::is_free(const List& list, Range range) {
          (next == list.begin() || std::prev(next)->second->end() <= range.offset);
 }
 
-std::uint64_t Windows::first_fit(std::uint64_t size) const {
-  std::uint64_t offset = first_automatic_offset;
-  for (auto next = own_.lower_bound(offset); next != own_.end() && next->first - offset < size;
-       ++next)
-    offset = next->second->end();
-  return offset;
-}
-
 Lookup Windows::find(Part part, Range range, std::uint32_t protection) const {
   const List& list = part == Part::self_window ? own_ : copies_;
   Lookup found;
@@ -129,7 +121,8 @@ void Windows::publish(const Window& window) const {
 void Windows::release(const WindowPtr& window) {
   // From here on no message finds it.
   if (window->endpoint == nullptr || driver_.windows.erase(window->handle) == 0) return;
-  if (window->part == Part::self_window) own_.erase(window->offset);
+  if (window->part == Part::self_window && own_.erase(window->offset) != 0)
+    own_offsets_.remove(window->offset, window->page_count * page_size);
   if (window->part == Part::peer_window && window->listed) copies_.erase(window->offset);
   granted_.erase(window->handle);
   const bool was_listed = std::exchange(window->listed, false);

@@ -138,7 +138,6 @@ class Windows : Immovable {
   /// False for a range that leaves the 63 bits of `off_t`.
   [[nodiscard]] bool representable(Range range) const;
   [[nodiscard]] static bool is_free(const List& list, Range range);
-  [[nodiscard]] std::uint64_t first_fit(std::uint64_t size) const;
 
   Task<std::int64_t> do_register(Registration request);
   Task<int> offer(WindowPtr window, UserMemory memory);
@@ -159,6 +158,7 @@ class Windows : Immovable {
   Driver& driver_;
   List own_;     ///< From when the offset is reserved.
   List copies_;  ///< Those that are listed.
+  UsedRanges own_offsets_;
   std::map<Handle, WindowPtr> granted_;
 
   std::optional<Lock> rma_lock_;  ///< Made by the first call that needs it.
