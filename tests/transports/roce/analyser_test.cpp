@@ -242,6 +242,29 @@ TEST(Analyser, PairsByPsnOnlyWhenOneFlowFits) {
               ElementsAre(0x12, 0x11));
 }
 
+TEST(Analyser, PairsByPsnAcrossTheWrap) {
+  Traffic traffic;
+  traffic.sends({0x5000}).to_queue_pair(0x99).sends({0xfffffe, 0xffffff, 0, 1}).answer(1);
+  EXPECT_THAT(traffic.trace()->values("name == paired", "path.remote_qpn"),
+              ElementsAre(0x12, 0x11));
+}
+
+TEST(Analyser, PairsOneOfVeryManyInStepOnlyByItsUdpPort) {
+  const auto paired = [](bool has_own_port) {
+    const auto set_port = [&](Bytes& frame) {
+      constexpr std::size_t udp_start = 34;
+      if (has_own_port) udp::src_port.set(MutableBytes(frame).subspan(udp_start), 50'505);
+      edit_packet(frame, [](MutableBytes /*bth*/) {});
+    };
+    Traffic traffic;
+    for (std::uint32_t qpn = 0x1000; qpn < 0x1200; ++qpn) traffic.sends({0}).to_queue_pair(qpn);
+    traffic.sends({0}).change(set_port).answer(0).change(set_port);
+    return traffic.trace()->values("name == paired", "path.remote_qpn");
+  };
+  EXPECT_THAT(paired(true), ElementsAre(0x12, 0x11));
+  EXPECT_THAT(paired(false), IsEmpty());
+}
+
 TEST(Analyser, PairsConnectionsInStepByTheOrderOfTheirAnswers) {
   const auto paired = [](bool keeps_order) {
     Traffic traffic;

@@ -1,11 +1,20 @@
 // How a PacketTracer finds the two directions of a connection.
 
+#include <bit>
 #include <functional>
 
+#include "core/base/lookup.h"
 #include "core/transports/roce/capture/packet_tracer.h"
 #include "core/transports/roce/wire/management.h"
 
 namespace fabscope::roce {
+namespace {
+
+std::uint16_t source_port_of(const Packet& packet) {
+  return static_cast<std::uint16_t>(udp::src_port.get(packet.udp));
+}
+
+}  // namespace
 
 void PacketTracer::on_management(const Packet& packet) {
   constexpr std::size_t max_open_requests = 65'536;
@@ -50,25 +59,72 @@ void PacketTracer::on_reply(const Packet& packet, ByteView reply) {
   if (&inward != &outward) join(inward, outward, path);
 }
 
-std::vector<PacketTracer::Flow*> PacketTracer::askers_of(const Flow& responses,
-                                                         const Packet& packet) const {
-  const auto others = unsettled_.find({responses.key.destination, responses.key.source});
-  if (others == unsettled_.end()) return {};
+std::pair<std::int32_t, std::int32_t> PacketTracer::leeway_of(const Packet& packet,
+                                                              const Unsettled& others) const {
   // A NAK may name a packet that was lost before the capture point, or sent before it began. If
   // nothing was missed and there is only one flow, so may a faulty ACK.
   constexpr std::int32_t window_size = 128;
   const bool is_nak = packet.syndrome() > aeth::ack;
-  const std::int32_t before = is_nak ? window_size : 0;
-  const std::int32_t after =
-      is_nak || (setup_.lossless && others->second.size() == 1) ? window_size : 0;
+  return {is_nak ? window_size : 0,
+          is_nak || (setup_.lossless && others.count == 1) ? window_size : 0};
+}
+
+bool PacketTracer::has_asked(const Flow& flow, const Packet& packet,
+                             const Unsettled& others) const {
+  const auto [before, after] = leeway_of(packet, others);
+  return packet.psn - (flow.on_trial ? flow.first : flow.oldest) >= -before &&
+         packet.psn - flow.reach < after;
+}
+
+std::optional<std::vector<PacketTracer::Flow*>> PacketTracer::askers_of(
+    const Flow& responses, const Packet& packet, const Unsettled& others,
+    Unsettled::Group group) const {
+  constexpr std::size_t max_searched = 256;
   std::vector<Flow*> askers;
-  for (const auto& [qpn, flow] : others->second)
-    if (flow != &responses &&
-        packet.psn - (flow->on_trial ? flow->first : flow->oldest) >= -before &&
-        packet.psn - flow->reach < after)
-      askers.push_back(flow);
+  const RangeIndex<Flow*>* index = entry_or_null(others.by_psn, group);
+  if (index == nullptr) return askers;
+  const auto [before, after] = leeway_of(packet, others);
+  // A flow's PSNs may have wrapped since its first.
+  const std::uint64_t start = (packet.psn + -after).value();
+  const auto size = static_cast<std::uint64_t>(before) + static_cast<std::uint64_t>(after);
+  if (!index->find_near(start, size, askers, max_searched) ||
+      !index->find_near(start + Psn::modulus, size, askers, max_searched) ||
+      (start + size >= Psn::modulus && !index->find_near(0, size, askers, max_searched)))
+    return std::nullopt;
+  std::erase_if(askers, [&](const Flow* flow) {
+    return flow == &responses || !has_asked(*flow, packet, others);
+  });
   std::ranges::sort(askers, {}, [](const Flow* flow) { return flow->key.dest_qp; });
+  askers.erase(std::ranges::unique(askers).begin(), askers.end());
   return askers;
+}
+
+std::vector<PacketTracer::Flow*> PacketTracer::narrow_askers(Flow& responses, const Packet& packet,
+                                                             Unsettled& others) {
+  bool on_trial = false;
+  auto askers = askers_of(responses, packet, others, {on_trial, std::nullopt});
+  if (askers && askers->empty()) {
+    on_trial = true;
+    askers = askers_of(responses, packet, others, {on_trial, std::nullopt});
+  }
+  std::vector<Flow*> as_before;
+  for (const Qpn qpn : std::exchange(responses.candidates, {}))
+    if (Flow* flow = find_flow({responses.key.destination, responses.key.source, qpn});
+        flow != nullptr && flow->filing && flow->on_trial == on_trial &&
+        has_asked(*flow, packet, others))
+      as_before.push_back(flow);
+  const bool fits_again =
+      !as_before.empty() || (responses.has_many_candidates && (!askers || !askers->empty()));
+  responses.fit_count = fits_again ? responses.fit_count + 1 : 1;
+  if (!as_before.empty()) askers = std::move(as_before);
+  responses.has_many_candidates = !askers;
+  if (askers) {
+    for (const Flow* flow : *askers) responses.candidates.push_back(flow->key.dest_qp);
+  } else if (!packet.udp.empty()) {
+    others.group_by_port();
+    askers = askers_of(responses, packet, others, {on_trial, source_port_of(packet)});
+  }
+  return std::move(askers).value_or(std::vector<Flow*>());
 }
 
 PacketTracer::Flow* PacketTracer::asker_by_order(Flow& responses, const Packet& packet,
@@ -99,24 +155,15 @@ void PacketTracer::pair_by_psn(Flow& responses, const Packet& packet) {
     --responses.responses_to_skip;
     return;
   }
-  responses.responses_to_skip = others->second.size() / searched_a_response;
+  responses.responses_to_skip = others->second.count / searched_a_response;
 
-  std::vector<Flow*> askers = askers_of(responses, packet);
-  const auto prefer = [&](auto better) {
-    if (std::ranges::none_of(askers, better)) return false;
-    std::erase_if(askers, std::not_fn(better));
-    return true;
-  };
-  prefer([](const Flow* flow) { return flow->reverse == nullptr; });
-  const bool as_before = prefer([&](const Flow* flow) {
-    return std::ranges::binary_search(responses.candidates, flow->key.dest_qp);
-  });
-  responses.fit_count = as_before ? responses.fit_count + 1 : 1;
-  responses.candidates.clear();
-  for (const Flow* flow : askers) responses.candidates.push_back(flow->key.dest_qp);
+  std::vector<Flow*> askers = narrow_askers(responses, packet, others->second);
   // Linux derives the UDP source port from both QP numbers, so the two directions share it.
-  if (!packet.udp.empty())
-    prefer([&](const Flow* flow) { return flow->udp_port == udp::src_port.get(packet.udp); });
+  const auto shares_port = [&](const Flow* flow) {
+    return flow->udp_port == source_port_of(packet);
+  };
+  if (!packet.udp.empty() && std::ranges::any_of(askers, shares_port))
+    std::erase_if(askers, std::not_fn(shares_port));
   // The order is known only while no response is skipped.
   if (askers.size() > 1 && responses.responses_to_skip == 0)
     if (Flow* asker = asker_by_order(responses, packet, askers)) askers = {asker};
@@ -136,8 +183,15 @@ void PacketTracer::try_pair(Flow& responses, const Packet& packet) {
     settle(responses);
     return;
   }
-  if (packet.syndrome() > aeth::ack) return;
-  std::vector<Flow*> askers = askers_of(responses, packet);
+  const Unsettled* others =
+      entry_or_null(unsettled_, {responses.key.destination, responses.key.source});
+  if (packet.syndrome() > aeth::ack || others == nullptr) return;
+  std::vector<Flow*> askers;
+  for (const bool on_trial : {false, true}) {
+    const auto found = askers_of(responses, packet, *others, {on_trial, std::nullopt});
+    if (!found) return;
+    askers.insert(askers.end(), found->begin(), found->end());
+  }
   std::erase_if(askers, [&](const Flow* flow) {
     return flow == &requests || packet.psn - flow->oldest < 0 ||
            (flow->reverse != nullptr && flow->reverse->fit_count > responses.fit_count);
@@ -153,6 +207,8 @@ void PacketTracer::pair_on_trial(Flow& requests, Flow& responses) {
   requests.on_trial = responses.on_trial = true;
   join(requests, responses, {});
   join(responses, requests, {});
+  for (Flow* flow : {&requests, &responses})
+    if (flow->filing) file(*flow);
 }
 
 void PacketTracer::separate(Flow& flow) {
@@ -164,15 +220,57 @@ void PacketTracer::separate(Flow& flow) {
     end->on_trial = false;
     end->oldest = end->first;
     if (end->next - end->reach > 0) end->next = end->reach;
+    if (end->filing) file(*end);
   }
+}
+
+void PacketTracer::Unsettled::group_by_port() {
+  if (std::exchange(has_port_groups, true)) return;
+  std::vector<Flow*> flows;
+  for (const auto& [group, index] : by_psn) index.find_near(0, Psn::modulus, flows);
+  for (Flow* flow : flows)
+    if (const std::optional<Filing>& filing = flow->filing)
+      by_psn[{filing->on_trial, flow->udp_port}].add(flow->first.value(), filing->psn_count, flow);
+}
+
+void PacketTracer::file(Flow& flow) {
+  // Most flows are settled before they have used so many, and need not be moved as they grow.
+  constexpr std::uint64_t least_count = 32;
+  // Beyond this many, its oldest PSN moves on, and it may come to fit any response.
+  constexpr std::uint32_t widest = Psn::modulus / 4;
+  const std::uint32_t used = Psn(flow.reach.value() - flow.first.value()).value();
+  const std::uint64_t needed = used > widest ? Psn::modulus : std::bit_ceil(used);
+  const Filing filing{flow.on_trial,
+                      std::max(needed, flow.filing ? flow.filing->psn_count : least_count)};
+  if (flow.filing == filing) return;
+  unfile(flow);
+  flow.filing = filing;
+  Unsettled& others = unsettled_[{flow.key.source, flow.key.destination}];
+  ++others.count;
+  const auto add_to = [&](std::optional<std::uint16_t> port) {
+    others.by_psn[{filing.on_trial, port}].add(flow.first.value(), filing.psn_count, &flow);
+  };
+  add_to(std::nullopt);
+  if (others.has_port_groups) add_to(flow.udp_port);
+}
+
+void PacketTracer::unfile(Flow& flow) {
+  if (!flow.filing) return;
+  const Filing filing = *flow.filing;
+  flow.filing.reset();
+  const auto found = unsettled_.find({flow.key.source, flow.key.destination});
+  Unsettled& others = found->second;
+  const auto remove_from = [&](std::optional<std::uint16_t> port) {
+    others.by_psn[{filing.on_trial, port}].remove(flow.first.value(), filing.psn_count, &flow);
+  };
+  remove_from(std::nullopt);
+  if (others.has_port_groups) remove_from(flow.udp_port);
+  if (--others.count == 0) unsettled_.erase(found);
 }
 
 void PacketTracer::settle(Flow& flow) {
   flow.on_trial = false;
-  const auto found = unsettled_.find({flow.key.source, flow.key.destination});
-  if (found == unsettled_.end()) return;
-  found->second.erase(flow.key.dest_qp);
-  if (found->second.empty()) unsettled_.erase(found);
+  unfile(flow);
 }
 
 void PacketTracer::join(Flow& own, Flow& answers, Path path) {
@@ -181,7 +279,8 @@ void PacketTracer::join(Flow& own, Flow& answers, Path path) {
   path.qpn = answers.key.dest_qp;
   path.remote_qpn = own.key.dest_qp;
   own.reverse = &answers;
-  own.candidates = {};
+  own.candidates = std::vector<Qpn>();
+  own.has_many_candidates = false;
   if (path.mtu != 0) own.mtu = path.mtu;
   announce_path(tracer_, {answers.target, own.target.id}, names::paired, path);
   if (path.send_psn) own.oldest = own.next = own.reach = *path.send_psn;

@@ -215,23 +215,26 @@ void PacketTracer::acknowledge(Flow& flow, Psn end) {
 }
 
 void PacketTracer::on_request(Flow& flow, const Packet& packet) {
+  bool is_unsettled = flow.filing.has_value();
   if (!flow.started) {
     flow.first = flow.reach = packet.psn;
     if (!packet.udp.empty())
       flow.udp_port = static_cast<std::uint16_t>(udp::src_port.get(packet.udp));
     open_window(flow, packet.psn, packet.psn);
-    if ((flow.reverse == nullptr || flow.on_trial) && service_of(packet.opcode) != Service::uc)
-      unsettled_[{flow.key.source, flow.key.destination}][flow.key.dest_qp] = &flow;
+    is_unsettled =
+        (flow.reverse == nullptr || flow.on_trial) && service_of(packet.opcode) != Service::uc;
   }
+  Psn reach;
   if (packet.info.verb != Verb::read || packet.reth.empty()) {
     advance(flow, packet.psn + 1);
-    if (flow.next - flow.reach > 0) flow.reach = flow.next;
-    return;
+    reach = flow.next;
+  } else {
+    const std::uint64_t length = reth::length.get(packet.reth);
+    advance(flow, packet.psn + packets_for(length, flow.mtu == 0 ? mtu_sizes.back() : flow.mtu));
+    reach = packet.psn + packets_for(length, mtu_sizes.front());
   }
-  const std::uint64_t read_length = reth::length.get(packet.reth);
-  advance(flow, packet.psn + packets_for(read_length, flow.mtu == 0 ? mtu_sizes.back() : flow.mtu));
-  const Psn reach = packet.psn + packets_for(read_length, mtu_sizes.front());
   if (reach - flow.reach > 0) flow.reach = reach;
+  if (is_unsettled) file(flow);
 }
 
 void PacketTracer::on_response(Flow& requests, const Packet& packet) {

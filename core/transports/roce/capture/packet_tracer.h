@@ -4,6 +4,7 @@
 #include <map>
 #include <memory>
 
+#include "core/base/range_index.h"
 #include "core/trace/tracked_packet.h"
 #include "core/transports/roce/wire/packet.h"
 #include "core/transports/roce/wire/path.h"
@@ -83,6 +84,13 @@ class PacketTracer {
   struct FlowHash {
     std::size_t operator()(const FlowKey& key) const;
   };
+  /// Where a flow stands among the `Unsettled`.
+  struct Filing {
+    bool on_trial = false;
+    std::uint64_t psn_count = 0;  ///< At least as many as it has used.
+
+    bool operator==(const Filing&) const = default;
+  };
   /// The packets to one queue pair.
   struct Flow {
     FlowKey key;
@@ -104,12 +112,26 @@ class PacketTracer {
     Subject window;
     RingPointer sent;
     RingPointer acknowledged;
-    std::vector<Qpn> candidates;  ///< For `reverse`, while the responses fit several.
+    std::vector<Qpn> candidates;       ///< For `reverse`, while the responses fit several.
+    bool has_many_candidates = false;  ///< Too many to list.
+    std::optional<Filing> filing;
     std::size_t responses_to_skip = 0;
     // For connections that run in step, where only the order of the packets tells them apart.
     std::optional<Psn> presumed_answered;
     Qpn presumed_asker{};
     std::uint32_t presumed_count = 0;
+  };
+  /// The flows with requests from one host to another that are unpaired or on trial.
+  struct Unsettled {
+    /// Whether they are on trial, and their UDP port. Each flow is in a group with no port.
+    using Group = std::pair<bool, std::optional<std::uint16_t>>;
+
+    /// From now on, each flow is in the group of its port too.
+    void group_by_port();
+
+    std::size_t count = 0;
+    bool has_port_groups = false;
+    std::map<Group, RangeIndex<Flow*>> by_psn;
   };
   struct Request {
     Bytes message;
@@ -128,8 +150,19 @@ class PacketTracer {
   void retire(const FlowKey& key);
   void on_management(const Packet& packet);
   void on_reply(const Packet& packet, ByteView reply);
-  /// The flows that are unpaired or on trial, and have sent what the response answers.
-  [[nodiscard]] std::vector<Flow*> askers_of(const Flow& responses, const Packet& packet) const;
+  /// How far a response's PSN may lie before and after the requests that it answers.
+  [[nodiscard]] std::pair<std::int32_t, std::int32_t> leeway_of(const Packet& packet,
+                                                                const Unsettled& others) const;
+  [[nodiscard]] bool has_asked(const Flow& flow, const Packet& packet,
+                               const Unsettled& others) const;
+  /// The flows of the group that have sent what the response answers, by their QP. Nothing if so
+  /// many run in step that a search of them all would take too long.
+  [[nodiscard]] std::optional<std::vector<Flow*>> askers_of(const Flow& responses,
+                                                            const Packet& packet,
+                                                            const Unsettled& others,
+                                                            Unsettled::Group group) const;
+  /// The best of the askers: unpaired if any is, and then those that fitted before, which it notes.
+  std::vector<Flow*> narrow_askers(Flow& responses, const Packet& packet, Unsettled& others);
   /// The one of `askers` whose turn it has been each time, if answers come in the order of
   /// requests.
   static Flow* asker_by_order(Flow& responses, const Packet& packet, std::span<Flow* const> askers);
@@ -139,6 +172,9 @@ class PacketTracer {
   void separate(Flow& flow);
   /// Announces the end that sends `own` and receives `answers`.
   void join(Flow& own, Flow& answers, Path path);
+  /// Enters a flow among the `Unsettled`, or moves it there after a change.
+  void file(Flow& flow);
+  void unfile(Flow& flow);
   void settle(Flow& flow);
   void open_window(Flow& flow, Psn oldest, Psn next);
   void advance(Flow& flow, Psn end);
@@ -157,9 +193,7 @@ class PacketTracer {
   boost::unordered_flat_map<FlowKey, std::unique_ptr<Flow>, FlowHash> flows_;
   /// How many damaged packets have named a flow that no good one has.
   boost::unordered_flat_map<FlowKey, std::uint32_t, FlowHash> unproven_;
-  /// The flows with requests that are unpaired or on trial, by their source and destination, and
-  /// their QP.
-  std::map<std::pair<Address, Address>, boost::unordered_flat_map<Qpn, Flow*>> unsettled_;
+  std::map<std::pair<Address, Address>, Unsettled> unsettled_;  ///< By source and destination.
   std::map<RequestKey, Request> requests_;
 };
 
