@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/base/forget_ended.h"
 #include "core/base/input_error.h"
 #include "core/scenario/errno_names.h"
 #include "core/scenario/lock_handle.h"
@@ -50,6 +51,7 @@ Interpreter::Interpreter(const Scenario& scenario, const Registry& registry, Mac
       machine_(machine),
       variables_(scenario.variables.size()),
       watches_(scenario.watches.size()),
+      watch_index_(scenario.watches),
       callback_runs_(scenario.callbacks.size()) {
   for (const Scenario::UnknownName& name : scenario.unknown_names) unseen_names_.push_back(&name);
 }
@@ -121,7 +123,7 @@ void Interpreter::start_extra(Statement statement) {
 }
 
 void Interpreter::observe(const Event& event, const State& state) {
-  for (std::size_t index = 0; index < watches_.size(); ++index) {
+  for (const std::size_t index : watch_index_.candidates(event, state)) {
     if (!scenario_.watches[index].matches(event, state, registry_.layouts())) continue;
     if (watches_[index].match_count++ == 0) watches_[index].first_match = event.seq;
     watches_[index].waiters.wake_all();
@@ -341,8 +343,8 @@ void Interpreter::conclude(const Statement& statement, const Call& call, std::in
   const Operation& operation = *statement.operation;
   if (statement.variable) assign(*statement.variable, call.made);
   if (call.made && call.caller.process != nullptr) {
-    std::erase_if(call.caller.process->holdings,
-                  [](const auto& it) { return it.resource->released; });
+    forget_ended(call.caller.process->holdings,
+                 [](const auto& it) { return it.resource->released; });
     if (const Operation* consumer = registry_.find_consumer(operation.makes))
       call.caller.process->holdings.push_back({call.made, consumer});
   }

@@ -4,6 +4,7 @@
 #include <list>
 
 #include "core/rules/verdict.h"
+#include "core/run/filter_index.h"
 #include "core/scenario/core_operations.h"
 #include "core/scenario/scenario.h"
 
@@ -83,6 +84,7 @@ class Interpreter : Immovable {
   Machine& machine_;
   std::deque<Variable> variables_;
   std::vector<Watch> watches_;
+  FilterIndex watch_index_;
   std::vector<std::uint64_t> callback_runs_;
   std::vector<ResourcePtr> devices_;
   std::list<Statements> extra_bodies_;

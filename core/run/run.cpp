@@ -198,8 +198,7 @@ void Run::on_finding(const Finding& finding) {
 std::size_t Run::pick_step(std::span<const std::string_view> labels) {
   const std::size_t index = choices_.pick_step(labels);
   step_choice_.what = labels[index];
-  step_choice_.ordinal =
-      static_cast<std::uint64_t>(std::ranges::count(labels.first(index), labels[index]));
+  step_choice_.ordinal = machine_.scheduler.ordinal_of(index);
   observer_.on_choice(step_choice_);
   return index;
 }

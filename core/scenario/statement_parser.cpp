@@ -77,42 +77,40 @@ void require_name(const Token& token) {
 }
 
 StatementParser::StatementParser(Scenario& scenario, const Registry& registry)
-    : filter_scope(registry.filter_scope()),
-      scenario_(scenario),
-      registry_(registry),
-      scopes_(scenario.variables.size()) {
+    : filter_scope(registry.filter_scope()), scenario_(scenario), registry_(registry) {
+  for (std::size_t index = 0; index < scenario.variables.size(); ++index)
+    variables_by_name_[scenario.variables[index].name].emplace(0, index);
   // A run's events do not have them.
   std::erase_if(filter_scope.fields, [](const FieldSpec& it) { return is_timing_field(it.name); });
 }
 
 std::size_t StatementParser::define(const Token& name, std::string_view type) {
   require_name(name);
-  for (std::size_t index = 0; index < scopes_.size(); ++index) {
-    const Scenario::Variable& variable = scenario_.variables[index];
-    const bool separate = scopes_[index] != scope && scopes_[index] != 0 && scope != 0;
-    if (variable.name != name.text || separate) continue;
-    if (scope == 0 || scopes_[index] == 0 || variable.type != type)
+  std::multimap<Scope, std::size_t>& namesakes = variables_by_name_[std::string(name.text)];
+  // Only two threads or callbacks may each have a variable of one name.
+  const auto known =
+      scope == 0 || namesakes.contains(0) ? namesakes.begin() : namesakes.find(scope);
+  if (known != namesakes.end()) {
+    const Scenario::Variable& variable = scenario_.variables[known->second];
+    if (scope == 0 || known->first == 0 || variable.type != type)
       name.fail("'{}' is already the name of a {}", name.text, variable.type);
-    return index;
+    return known->second;
   }
-  if (scopes_.size() == max_variables) name.fail("the scenario has too many names");
+  if (scenario_.variables.size() == max_variables) name.fail("the scenario has too many names");
   scenario_.variables.push_back({std::string(name.text), type});
-  scopes_.push_back(scope);
-  return scopes_.size() - 1;
+  return namesakes.emplace(scope, scenario_.variables.size() - 1)->second;
 }
 
 std::size_t StatementParser::find_variable(const Token& name) const {
-  std::vector<std::size_t> found;
-  for (std::size_t index = 0; index < scopes_.size(); ++index) {
-    if (scenario_.variables[index].name != name.text) continue;
-    if (scopes_[index] == scope) return index;
-    found.push_back(index);
-  }
-  if (found.empty())
+  const auto found = variables_by_name_.find(name.text);
+  if (found == variables_by_name_.end())
     name.fail("unknown name '{}'{}", name.text,
               suggestion(name.text, names_in(scenario_.variables, &Scenario::Variable::name)));
-  if (found.size() > 1) name.fail("several threads make a '{}'; give each its own name", name.text);
-  return found[0];
+  const std::multimap<Scope, std::size_t>& namesakes = found->second;
+  if (const auto own = namesakes.find(scope); own != namesakes.end()) return own->second;
+  if (namesakes.size() > 1)
+    name.fail("several threads make a '{}'; give each its own name", name.text);
+  return namesakes.begin()->second;
 }
 
 const Operation& StatementParser::find_operation(const Token& name) const {
@@ -176,8 +174,7 @@ Member StatementParser::parse_member(Tokens& tokens) const {
                 .column = name.column};
   if (quoted || member.text != value.text) return member;
   value.text = value.text.substr(0, value.text.find_first_of(".+"));
-  if (std::ranges::count(scenario_.variables, value.text, &Scenario::Variable::name) == 0)
-    return member;
+  if (!variables_by_name_.contains(value.text)) return member;
   member.variable = find_variable(value);
   member.text.erase(0, value.text.size());
   return member;

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <map>
+
 #include "core/scenario/scenario.h"
 
 namespace fabscope {
@@ -56,7 +58,7 @@ class StatementParser {
 
   Scenario& scenario_;
   const Registry& registry_;
-  std::vector<Scope> scopes_;  ///< Of each variable.
+  std::map<std::string, std::multimap<Scope, std::size_t>, std::less<>> variables_by_name_;
 };
 
 /// Fails unless the token can name a handle, callback or parameter.

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "core/base/lookup.h"
+
 namespace fabscope {
 
 void Agenda::make_ready(Turn& turn) {
@@ -9,6 +11,18 @@ void Agenda::make_ready(Turn& turn) {
   turn.where = Turn::Where::ready;
   ready_.push_back(&turn);
   labels_.emplace_back(turn.label);
+  if (turn.ready_namesakes == nullptr) turn.ready_namesakes = &ready_counts_[turn.label];
+  ++*turn.ready_namesakes;
+}
+
+Turn& Agenda::take_ready(std::size_t index) {
+  Turn& turn = *ready_[index];
+  turn.where = Turn::Where::nowhere;
+  --*turn.ready_namesakes;
+  // The labels keep in step with the ready steps, since thousands may be offered at each choice.
+  labels_.erase(labels_.begin() + static_cast<std::ptrdiff_t>(index));
+  ready_.erase(ready_.begin() + static_cast<std::ptrdiff_t>(index));
+  return turn;
 }
 
 void Agenda::wake(Turn& turn) {
@@ -36,19 +50,15 @@ void Agenda::wake_at(Turn& turn, Time time, Urgency urgency) {
 
 void Agenda::cancel(Turn& turn) {
   const Turn::Where where = std::exchange(turn.where, Turn::Where::nowhere);
-  if (where == Turn::Where::ready) {
-    // The labels keep in step with the ready steps, since thousands may be offered at each choice.
-    const auto place = std::ranges::find(ready_, &turn);
-    labels_.erase(labels_.begin() + (place - ready_.begin()));
-    ready_.erase(place);
-  }
+  if (where == Turn::Where::ready)
+    take_ready(static_cast<std::size_t>(std::ranges::find(ready_, &turn) - ready_.begin()));
   if (where == Turn::Where::timed) {
     turn.spare_node = timers_.extract(turn.key);
     if (turn.urgency == Urgency::work) --work_timer_count_;
   }
 }
 
-Turn& Agenda::choose() {
+std::size_t Agenda::choose() {
   if (ready_.empty()) tracer_.now = std::max(tracer_.now, timers_.begin()->first.first);
   while (!timers_.empty() && timers_.begin()->first.first <= tracer_.now)
     make_ready(*timers_.begin()->second);
@@ -63,16 +73,25 @@ Turn& Agenda::choose() {
     throw;
   }
   labels_.resize(ready_.size());
-  if (index < ready_.size()) return *ready_[index];
-  tracer_.now = early->due();
-  return *early;
+  return index;
 }
 
 Turn& Agenda::take_next() {
-  Turn& turn = choose();
-  cancel(turn);
+  const std::size_t index = choose();
+  Turn& turn = index < ready_.size() ? take_ready(index) : *timers_.begin()->second;
+  if (turn.where == Turn::Where::timed) {
+    tracer_.now = turn.due();
+    cancel(turn);
+  }
   turn.last_taken = ++taken_count_;
   return turn;
+}
+
+std::size_t Agenda::ordinal_of(std::size_t index) const {
+  if (index == ready_.size()) return entry_or(ready_counts_, timers_.begin()->second->label);
+  if (*ready_[index]->ready_namesakes == 1) return 0;
+  return static_cast<std::size_t>(
+      std::ranges::count(std::span(labels_).first(index), labels_[index]));
 }
 
 bool Agenda::is_preemption(std::size_t index) const {

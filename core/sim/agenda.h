@@ -2,6 +2,7 @@
 
 #include <map>
 #include <string>
+#include <unordered_map>
 #include <vector>
 
 #include "core/sim/choices.h"
@@ -30,6 +31,7 @@ struct Turn {
   Seq cause = Seq::none;
   Timers::key_type key;
   Timers::node_type spare_node;  ///< Kept between uses, so that arming a timer does not allocate.
+  std::size_t* ready_namesakes = nullptr;  ///< Counts the ready turns that have its label.
   std::uint64_t progress_seen = 0;
   unsigned fruitless_polls = 0;
   std::uint64_t last_taken = UINT64_MAX;  ///< Which of all steps was its latest.
@@ -56,6 +58,8 @@ class Agenda {
   /// While the choice source is asked: whether that step would go before the activity that has just
   /// run and could go on, or is a timer that would overtake all that is ready.
   [[nodiscard]] bool is_preemption(std::size_t index) const;
+  /// While the choice source is asked: how many steps before that one have its label.
+  [[nodiscard]] std::size_t ordinal_of(std::size_t index) const;
 
   [[nodiscard]] bool has_work() const { return !ready_.empty() || work_timer_count_ != 0; }
   [[nodiscard]] const Turn::Timers& timers() const { return timers_; }
@@ -65,13 +69,16 @@ class Agenda {
 
  private:
   void make_ready(Turn& turn);
-  Turn& choose();
+  Turn& take_ready(std::size_t index);
+  /// A place in `ready_`, or its size for the earliest timer.
+  std::size_t choose();
 
   Tracer& tracer_;
   ChoiceSource& choices_;
   std::vector<Turn*> ready_;  ///< Oldest first.
   Turn::Timers timers_;
   std::vector<std::string_view> labels_;
+  std::unordered_map<std::string, std::size_t> ready_counts_;  ///< By label.
   std::uint64_t timers_armed_ = 0;
   std::uint64_t taken_count_ = 0;
   std::size_t work_timer_count_ = 0;

@@ -74,6 +74,9 @@ class Scheduler : Immovable {
   /// When the next step is due. The scheduler must not be idle.
   [[nodiscard]] Time next_due() const { return agenda_.next_due(); }
   [[nodiscard]] bool is_preemption(std::size_t index) const { return agenda_.is_preemption(index); }
+  [[nodiscard]] std::size_t ordinal_of(std::size_t index) const {
+    return agenda_.ordinal_of(index);
+  }
   /// Runs one step. The scheduler must not be idle.
   void step();
 

@@ -223,6 +223,21 @@ std::vector<Filter::Word> Filter::compared_words() const {
   return words;
 }
 
+std::optional<std::string_view> Filter::required_word(std::string_view field) const {
+  std::vector<const Node*> conditions;
+  if (!empty()) conditions.push_back(&nodes_.back());
+  while (!conditions.empty()) {
+    const Node& node = *conditions.back();
+    conditions.pop_back();
+    if (node.op == Operator::all)
+      for (const std::size_t operand : node.operands) conditions.push_back(&nodes_[operand]);
+    if (node.op == Operator::equal && node.field == field && node.literals.size() == 1 &&
+        !node.literals[0].number && !node.literals[0].subnet)
+      return node.literals[0].text;
+  }
+  return std::nullopt;
+}
+
 bool Filter::may_match(const FieldSummary& summary) const {
   return empty() || FilterMatcher::may_hold(*this, nodes_.back(), summary);
 }

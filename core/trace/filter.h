@@ -68,6 +68,8 @@ class Filter {
   };
   /// Each value that is not a number.
   [[nodiscard]] std::vector<Word> compared_words() const;
+  /// A word that the field equals in every event that matches, if the filter plainly says so.
+  [[nodiscard]] std::optional<std::string_view> required_word(std::string_view field) const;
 
  private:
   friend class FilterParser;

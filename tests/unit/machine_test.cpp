@@ -81,6 +81,49 @@ TEST(Machine, AWatchdogFiresButDoesNotKeepItBusy) {
   EXPECT_TRUE(watchdog.pending());
 }
 
+TEST(Machine, EachFilterOfAScenarioCountsWhatItWouldAlone) {
+  const std::string body = on_card("one = alloc 64; two = alloc 64; write one; free one; free two");
+  const auto plain = simulate(body);
+  const std::string path = plain->state_after(plain->events.size() - 1)
+                               .path(plain->events[plain->find("action == freed")].plain.object);
+  for (const std::string& filter : std::vector<std::string>{
+           "object == one", "object == \"" + path + '"',
+           "action == freed && (object == two && seq > 1)", "name == one",
+           "object == one || object == two", "action == freed && !(object == one)",
+           "action == freed && object != one"}) {
+    const std::size_t count = plain->count(filter);
+    EXPECT_NE(count, 0) << filter;
+    const auto trace = simulate(fmt::format("{}expect reached {} times={}\n", body, filter, count));
+    EXPECT_TRUE(trace->verdict.passed()) << filter;
+  }
+}
+
+TEST(Machine, StepsOfOneLabelAreToldApartByTheirOrdinals) {
+  struct LastStep final : ChoiceSource {
+    std::size_t pick_step(std::span<const std::string_view> labels) override {
+      for (std::size_t index = 0; index < labels.size(); ++index)
+        ordinals.push_back(scheduler->ordinal_of(index));
+      return labels.size() - 1;
+    }
+    std::optional<std::uint32_t> fire(const FaultChance& /*chance*/) override { return {}; }
+
+    const Scheduler* scheduler = nullptr;
+    std::vector<std::size_t> ordinals;
+  } choices;
+  TraceObserver nobody;
+  Checker checker({}, nobody);
+  Machine machine({&checker, &choices, &checker.state()});
+  choices.scheduler = &machine.scheduler;
+  const Power power;
+  std::deque<Timer> timers;
+  for (const char* label : {"a", "b", "a", "a", "a"})
+    timers.emplace_back(machine.scheduler, label, Placement{&power}, [] {}).wake();
+  timers[3].cancel();
+  timers[4].wake_at(Time(1));
+  machine.scheduler.step();
+  EXPECT_THAT(choices.ordinals, ElementsAre(0, 0, 1, 2));
+}
+
 TEST(Callbacks, ADeadlockInsideOneIsReportedAsItsCycle) {
   for (const std::uint64_t seed : seeds) {
     const auto trace = simulate("mlx5-callback-deadlock", seed);
