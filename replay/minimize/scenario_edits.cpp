@@ -34,6 +34,7 @@ class EditList {
         blocks_(blocks_of(scenario)) {}
 
   std::vector<ScenarioEdit> list() {
+    scale_down();
     drop_each(&Scenario::expectations);
     if (module_line(scenario_) && !scenario_.excused.empty())
       edits_.emplace_back([](Scenario& it) { it.excused.clear(); });
@@ -54,6 +55,23 @@ class EditList {
   void drop_each(std::vector<T> Scenario::* items) {
     for (std::size_t index = (scenario_.*items).size(); index-- > 0;)
       edits_.emplace_back([=](Scenario& it) { erase_at(it.*items, index); });
+  }
+
+  /// Divides the counts of repeats and waits and the places of faults alike, since a late fault
+  /// needs a long repeat to reach it. This comes first, because every later run is then short.
+  void scale_down() {
+    constexpr std::uint64_t short_count = 8;
+    std::uint64_t longest = 0;
+    for (const Statements* block : blocks_)
+      for (const Statement& statement : *block)
+        if (!statement.body.empty()) longest = std::max(longest, statement.count);
+    for (std::uint64_t divisor = longest / short_count; divisor > 1; divisor /= 2)
+      edits_.emplace_back([=](Scenario& it) {
+        const auto divide = [=](std::uint64_t& count) { count /= count < divisor ? 1 : divisor; };
+        for (Statements* block : blocks_of(it))
+          for (Statement& statement : *block) divide(statement.count);
+        for (FaultSpec& fault : it.faults) divide(fault.first);
+      });
   }
 
   void drop_statements(std::size_t block) {

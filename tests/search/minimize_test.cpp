@@ -70,6 +70,17 @@ TEST_F(Minimize, ShrinksCountsAndSizesToTheLeastThatFail) {
   EXPECT_THAT(ran.out, Not(HasSubstr("repeat")));
 }
 
+TEST_F(Minimize, ShortensARepeatTogetherWithALateFault) {
+  write("late.fab", on_card("conn = mlx5.create card peer=sink; repeat 1000; >mlx5.send conn; "
+                            ">sleep 2us; wait idle; mlx5.destroy conn") +
+                        "fault drop nth=1000 times=1000000\n");
+  EXPECT_THAT(sh("fabscope run late.fab -o late.fabcap"), Exits(1));
+  const Ran ran = sh("fabscope minimize late.fabcap -o small.fabcap");
+  ASSERT_THAT(ran, Exits(0));
+  EXPECT_THAT(ran.out, HasSubstr("fault drop"));
+  EXPECT_THAT(ran.out, Not(::testing::ContainsRegex("(repeat |nth=)[0-9][0-9]")));
+}
+
 TEST_F(Minimize, KeepsARace) {
   EXPECT_THAT(sh("fabscope run gpudirect-revoke --set waits=no --explore 1000 -o race.fabcap"),
               Exits(1));
