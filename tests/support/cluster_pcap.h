@@ -33,15 +33,17 @@ struct ClusterPcap {
   std::uint64_t loss_period = 0;  ///< One request in so many is NAKed, and sent again.
   /// If not 0, each request is a WRITE of so many packets of 4 KiB, of which none is lost.
   std::uint32_t write_packet_count = 0;
+  std::uint64_t psn_spacing = 1'500'007;  ///< Between the first PSNs of two connections.
+  Time least_latency = std::chrono::microseconds(4);
 
   [[nodiscard]] Time time_of(Turn turn) const {
     return spacing * (turn.round * connection_count + turn.connection);
   }
-  /// From 4 to 10 µs.
+  /// Up to 6 µs more than the least.
   [[nodiscard]] Time latency_of(Turn turn) const {
     return turn == slow_answer
                ? slow_latency
-               : std::chrono::microseconds(4 + (turn.connection + 3 * turn.round) % 7);
+               : least_latency + std::chrono::microseconds((turn.connection + 3 * turn.round) % 7);
   }
   /// The requester is 10.1.0.N with QP 0x10000 + connection, and the other 10.2.0.N with 0x20000 +
   /// it.
@@ -82,8 +84,7 @@ struct ClusterPcap {
 
   /// Of the request's last packet.
   [[nodiscard]] roce::Psn psn_of(Turn turn) const {
-    return roce::Psn(std::uint64_t{turn.connection} * 1'500'007 +
-                     turn.round * std::max(write_packet_count, 1U));
+    return roce::Psn(turn.connection * psn_spacing + turn.round * std::max(write_packet_count, 1U));
   }
 
   void add_request(Turn turn, Time time, unsigned attempt, Pending& pending) const {
