@@ -23,6 +23,29 @@ completions_of() {
   echo "<${COMPREPLY[*]}>"
 }
 
+try_diagnosis() {
+  mkdir job
+  expect 0 "" fabscope export run.fabcap -o job/run.pcapng
+  expect 0 "" fabscope collect -o job/host.txt
+  echo 'n1:3:4 [0] NCCL WARN NET/IB : Got completion from peer 192.0.2.2<5086> with error 12,' \
+    'opcode 0, len 0, vendor err 129' >job/rank-0.log
+  expect 1 "Next: " fabscope check job
+  expect 0 "" fabscope export job -o report.html
+  expect 0 "First cause" cat report.html
+  expect 0 "" xvfb-run -a fabscope open job --screenshot overview.png --transcript overview.txt
+  expect 0 "Slowest ACK" cat overview.txt
+}
+
+# Builds the example core of the installed kit, and finds one of its bugs.
+try_conformance() {
+  local kit=$1/share/fabscope/kit
+  PATH=$1/bin:/usr/bin:/bin
+  expect 0 "" verilator --cc --exe --build -o testbench -LDFLAGS -lz \
+    "$kit/example/responder.sv" "$kit/example/testbench.cc" "$kit/fabscope_step.c"
+  expect 1 roce.nak-repeated fabscope conform --wire step:w --peer 192.0.2.100 --patience 1ms \
+    --role responder --ops write --setup 'obj_dir/testbench w naks'
+}
+
 try_commands() {
   local prefix=$1
   PATH=$prefix/bin:/usr/bin:/bin
@@ -37,8 +60,11 @@ try_commands() {
   expect 0 "" fabscope driver examples .
   expect 0 "" fabscope driver build pinner.c -o pinner.so
   expect 1 pinner.c: fabscope run pinner.fab --module pinner.so --explore 200
+  expect 1 pinner.c: fabscope fuzz --module pinner.so --dir search --stop-at-first --seed 1
   expect 0 "provider: fabscope" fabscope host --node 'fi_info -p fabscope'
   expect 0 "rdma-ping-0" fabscope host --node 'rping -s -C 1' --node 'rping -c -C 1 -v -a 192.0.2.1'
+  expect 0 "3 runs" fabscope host --explore 3 --node rdma_server --node 'rdma_client -s 192.0.2.1'
+  try_diagnosis
   cat >node.c <<'END'
 #include <scif.h>
 #include <stdio.h>
@@ -92,6 +118,7 @@ try_static() {
   expect 2 "has no window" static open /home/run.fabcap
   expect 2 "worker is missing" static fuzz mlx5 --dir /home/campaign
   expect 2 "libraries for hosted programs" static host --node true
+  expect 0 "" static collect -o /home/host.txt
   expect 2 TMPDIR static sql /home/run.pcapng 'SELECT 1'
   export TMPDIR=/home
   expect 0 "" static driver examples /home
@@ -123,6 +150,7 @@ echo "install test: the .deb"
 expect 0 libsqlite3 dpkg-deb --field "$packages"/fabscope_*.deb Depends
 dpkg-deb --extract "$packages"/fabscope_*.deb deb
 without_checkout try_commands "$work/deb/usr"
+without_checkout try_conformance "$work/deb/usr"
 without_checkout try_another_transport "$work/deb/usr" "$work/example"
 
 echo "install test: the static program"

@@ -11,7 +11,6 @@ namespace fabscope::jobs {
 namespace verbs {
 inline constexpr std::uint64_t local_protection = 4;
 inline constexpr std::uint64_t flushed = 5;
-inline constexpr std::uint64_t retries_exceeded = 12;
 }  // namespace verbs
 
 /// From its number, its constant or any of its texts, in any case.

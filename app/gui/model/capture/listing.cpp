@@ -23,13 +23,15 @@ bool knows_objects_of(const State& state, const Event& event) {
 }
 
 Row row_of(const Event& event, const State& state, Layouts layouts) {
+  std::string line = headline(event, state, layouts);
+  std::ranges::replace(line, '\n', ' ');
   return {event.seq,
           event.time,
           event.kind(),
           name_of(event.action),
           state.name(event.thread == ObjectId::none ? event.actor : event.thread),
           state.path(event.object),
-          headline(event, state, layouts)};
+          std::move(line)};
 }
 
 }  // namespace
