@@ -50,7 +50,7 @@ void PaneContext::follow(const ConnectionRow& row, Seq seq) const {
 
 void PaneContext::offer_slowest_answer(Box& box, const TrafficSum& sum) const {
   if (sum.slowest_answer != Seq::none &&
-      Button{icon::wait, "Slowest ACK: " + short_time(sum.slowest_latency),
+      Button{icon::wait, "Slowest ACK: " + rough_time(sum.slowest_latency),
              "Go to event " + grouped(raw(sum.slowest_answer))}
           .put(box, Align::right))
     explain(sum.slowest_answer);

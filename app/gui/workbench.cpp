@@ -141,6 +141,10 @@ bool Workbench::is_opening() const {
 
 bool Workbench::work(Deadline deadline, Time elapsed) {
   bool worked = false;
+  std::uint64_t generations = 0;
+  for (const Document* document : open_documents()) generations += document->generation();
+  // An error was about the run before this one.
+  if (std::exchange(generations_, generations) < generations) error_.clear();
   for (Document* document : open_documents()) {
     worked = document->work(deadline, elapsed) || worked;
     if (!document->remark.empty()) remark_ = std::exchange(document->remark, "");
@@ -253,6 +257,7 @@ void Workbench::cancel() {
   } else if (documents_) {
     documents_->document().selected = ObjectId::none;
     documents_->document().peek.reset();
+    documents_->document().range.reset();
   }
 }
 

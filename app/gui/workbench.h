@@ -128,6 +128,7 @@ class Workbench final : public UiHost {
   std::unique_ptr<OutputFile> picture_;
   Menu menu_;
   std::string error_;
+  std::uint64_t generations_ = 0;  ///< Of all documents together.
   std::string remark_;
   std::vector<std::function<void()>> deferred_;
   bool was_typing_ = false;

@@ -52,6 +52,10 @@ void Workbench::draw_status(Box box) {
                          grouped(raw(document.source().last())),
                          short_time(document.state().time(), Time(1))),
              {paint().faint});
+    if (const std::optional<TimeRange>& range = document.range)
+      offer_tooltip(put_pill(box, fmt::format("{} measured", short_time(range->to - range->from)),
+                             paint().blue),
+                    "An export keeps to it. Escape ends it");
     box.cut_left(em(0.5F));
     if (const std::string warning = document.warning(); !warning.empty() && remark_.empty())
       draw_text(box, fmt::format("{}  {}", icon::warning, warning), {paint().amber});

@@ -142,8 +142,14 @@ class FilterParser {
         if (spec.name == name) specs.push_back(spec);
       }
     }
-    if (specs.empty()) token.fail("unknown field '{}'{}", token.text, suggestion(name, known));
-    return specs;
+    if (!specs.empty()) return specs;
+    // Lists show only the last part of a name.
+    const auto longer = std::ranges::find_if(
+        known,
+        [tail = fmt::format(".{}", name)](std::string_view it) { return it.ends_with(tail); });
+    if (longer != known.end())
+      token.fail("unknown field '{}'; did you mean '{}'?", token.text, *longer);
+    token.fail("unknown field '{}'{}", token.text, suggestion(name, known));
   }
 
   /// The words that a field can equal, or nothing if any text will do.

@@ -7,10 +7,6 @@
 namespace fabscope {
 namespace {
 
-std::string rough_time(Time time) {
-  return in_units(static_cast<double>(time.count()), {"ns", "us", "ms", "s"});
-}
-
 double resent_share(const ConnectionRow& row) {
   const TrafficTally& traffic = row.connection.traffic;
   return static_cast<double>(traffic.resent_count) /
@@ -51,7 +47,7 @@ constexpr auto column_table = std::to_array<ConnectionColumn>({
        const std::optional<Time> latency = row.mean_latency();
        return latency ? rough_time(*latency) : "-";
      },
-     [](RowRef row) { return time_value(row.mean_latency()); }},
+     [](RowRef row) { return time_value(row.mean_latency()); }, nullptr, false, "mean ACK"},
     {"slowest ACK",
      [](RowRef row) -> std::string {
        return row.slowest_answer == Seq::none ? "-" : rough_time(row.slowest_latency);
@@ -79,6 +75,7 @@ std::string ConnectionRow::name() const {
 std::optional<double> ConnectionRow::goodput() const {
   const TrafficTally& traffic = connection.traffic;
   if (traffic.packet_count == 0 || traffic.last <= traffic.first) return std::nullopt;
+  if (error_count != 0 && traffic.latency_count == 0) return std::nullopt;
   return bit_rate(traffic.byte_count, traffic.last - traffic.first);
 }
 

@@ -21,12 +21,13 @@ struct ConnectionRow {
   // Only a survey knows these.
   std::optional<Time> trouble_time;
   Seq first_packet = Seq::none;
+  Seq last_packet = Seq::none;
   Seq slowest_answer = Seq::none;
   Time slowest_latency{};
 
   /// "10.1.16.62 QP 0x2c <-> 10.1.16.61 QP 0x2b", or with "->" for a flow that is not paired.
   [[nodiscard]] std::string name() const;
-  /// In bits a second, from the first packet to the last.
+  /// In bits a second, from the first packet to the last. Nothing if it died unanswered.
   [[nodiscard]] std::optional<double> goodput() const;
   [[nodiscard]] std::optional<Time> mean_latency() const;
   /// The event that tells most about it.
@@ -65,6 +66,7 @@ struct ConnectionColumn {
   /// The event behind the figure, if there is one.
   Seq ConnectionRow::* event = nullptr;
   bool needs_survey = false;
+  std::string_view title_in_survey = title;  ///< Beside the figures of a survey, it may need more.
 };
 
 [[nodiscard]] std::span<const ConnectionColumn> connection_columns();

@@ -23,6 +23,10 @@ class StoppableSink final : public EventSink {
 }  // namespace
 
 std::string FirstCause::title() const {
+  // A host that logs an error is often not the one at fault.
+  if (place.line != 0)
+    return fmt::format("{} in the log of {}, at {}", finding.rule, finding.blame,
+                       where_is(finding, place));
   return fmt::format("{} blames {}, at {}", finding.rule, finding.blame, where_is(finding, place));
 }
 

@@ -150,7 +150,7 @@ std::vector<double> Graph::ticks(double most_count) const {
   const bool is_logarithmic = unit == Unit::latency;
   const double low = is_logarithmic ? std::round(std::log10(bottom)) : bottom;
   const double high = is_logarithmic ? std::round(std::log10(top)) : top;
-  const auto step = static_cast<double>(round_step((high - low) / std::max(most_count, 1.0)));
+  const auto step = static_cast<double>(round_step((high - low) / std::max(most_count, 2.5)));
   std::vector<double> values;
   for (auto index = std::llround(std::ceil(low / step)); static_cast<double>(index) * step <= high;
        ++index) {
@@ -163,6 +163,8 @@ std::vector<double> Graph::ticks(double most_count) const {
 std::vector<Graph> graphs_of(const Plot& plot, const Survey& survey) {
   std::vector<Graph> graphs{throughput_graph(plot), latency_graph(plot), resend_graph(plot),
                             ring_graph(plot)};
+  // In no time there is no rate.
+  if (survey.extent.from == survey.extent.to) graphs.erase(graphs.begin());
   if (const std::optional<std::size_t> row = plot.connection)
     for (const std::size_t requester : {0U, 1U})
       graphs.push_back(

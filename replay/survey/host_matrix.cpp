@@ -83,7 +83,10 @@ HostMatrix::HostMatrix(const Survey& survey, const Plot& plot, std::span<const F
   }
   // Beside errors, warnings do not make a pair fail.
   int worst = 2;
-  for (const auto& [pair, cell] : cells_) worst = std::max(worst, gravity_of(cell));
+  for (const auto& [pair, cell] : cells_) {
+    worst = std::max(worst, gravity_of(cell));
+    hues_.insert(cell.hue());
+  }
   std::set<std::pair<std::string, std::string>> failing;
   for (const auto& [pair, cell] : cells_)
     if (gravity_of(cell) == worst && pair.first != pair.second)
@@ -145,7 +148,7 @@ std::string HostMatrix::summary() const {
     return fmt::format("Look between {} and {}.", hosts_[0].name, hosts_[1].name);
   if (sick_count_ == 0)
     return std::ranges::none_of(hosts_, [](const Host& it) { return gravity_of(it.total) > 0; })
-               ? "Nothing is wrong between these hosts."
+               ? "No finding is about their connections."
                : "No one host stands out.";
   const Host& host = hosts_[0];
   return fmt::format("Look at {} first{}.", host.name,

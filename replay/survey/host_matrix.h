@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 
 #include "replay/survey/hue.h"
 #include "replay/survey/plot.h"
@@ -33,7 +34,7 @@ class HostMatrix {
 
   static constexpr std::string_view legend =
       "A row has what its host logged about each peer, and their connections. Red counts errors, "
-      "amber warnings, grey their consequences, and green sound connections.";
+      "amber warnings, grey their consequences, and green connections with no finding.";
 
   HostMatrix() = default;
   /// Of the connections and events that the plot lists. `findings` are in event order.
@@ -45,9 +46,10 @@ class HostMatrix {
   /// What `host` logged about `peer`, or about itself, and the connections between them. Null if
   /// there is nothing.
   [[nodiscard]] const Cell* cell(std::size_t host, std::size_t peer) const;
+  [[nodiscard]] bool has(Hue hue) const { return hues_.contains(hue); }
   /// How many of the first hosts stand out as sick.
   [[nodiscard]] std::size_t sick_count() const { return sick_count_; }
-  /// False for one host, or for two with nothing wrong between them.
+  /// False for one host, or for two with no finding between them.
   [[nodiscard]] bool is_telling() const;
   /// A sentence on the sickest host, or on there being none.
   [[nodiscard]] std::string summary() const;
@@ -57,6 +59,7 @@ class HostMatrix {
 
   std::vector<Host> hosts_;
   std::map<std::pair<std::string, std::string>, Cell> cells_;
+  std::set<Hue> hues_;  ///< Of the cells.
   std::size_t sick_count_ = 0;
 };
 

@@ -16,6 +16,7 @@ void add_packet(TrafficSum& sum, const Sample& sample) {
   keep_first(sum.first_packet, sample.seq);
   sum.packet_count += sample.wire_size == 0 ? 0 : 1;
   sum.wire_bytes += sample.wire_size;
+  sum.answer_count += sample.type == Sample::Type::answer ? 1 : 0;
   if (sample.type == Sample::Type::request) {
     ++sum.request_count;
     sum.payload_bytes += static_cast<std::uint64_t>(sample.amount);
@@ -197,10 +198,11 @@ std::vector<std::string> TrafficSum::describe(Time duration) const {
   } else if (wire_bytes != 0) {
     parts.push_back(bytes(wire_bytes, "on the wire"));
   }
+  if (request_count != 0 && answer_count == 0 && nak_count == 0) parts.emplace_back("no answer");
   if (nak_count != 0) parts.push_back(many(nak_count, "NAK"));
   if (latency_count != 0)
-    parts.push_back(fmt::format("ACK latency: median {}, 99% {}", short_time(median_latency),
-                                short_time(high_latency)));
+    parts.push_back(fmt::format("ACK latency: median {}, 99% {}", rough_time(median_latency),
+                                rough_time(high_latency)));
   return parts;
 }
 

@@ -19,6 +19,7 @@ struct TrafficSum {
   std::uint64_t payload_bytes = 0;
   std::uint64_t request_count = 0;  ///< Resent ones included.
   std::uint64_t resent_count = 0;
+  std::uint64_t answer_count = 0;
   std::uint64_t nak_count = 0;
   std::uint64_t latency_count = 0;
   Time median_latency{};

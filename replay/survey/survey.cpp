@@ -1,6 +1,7 @@
 #include "replay/survey/survey.h"
 
 #include <algorithm>
+#include <ranges>
 
 namespace fabscope {
 namespace {
@@ -40,6 +41,7 @@ class Surveyor::Sampler final : public TrafficSink {
                 .is_requesters_end = packet.is_requesters_end};
     survey_->modulus = packet.modulus;
     if (Seq& first = tallies_[pending_.track].first; first == Seq::none) first = packet.seq;
+    tallies_[pending_.track].last = packet.seq;
   }
 
   void on_latency(Seq answer, Time latency) override {
@@ -84,6 +86,7 @@ class Surveyor::Sampler final : public TrafficSink {
       track.end = row.connection.ends[0].queue_pair == track.object ? 0 : 1;
       if (row.first_packet == Seq::none || tally.first < row.first_packet)
         row.first_packet = tally.first;
+      row.last_packet = std::max(row.last_packet, tally.last);
       if (tally.slowest != Seq::none &&
           (row.slowest_answer == Seq::none || tally.latency > row.slowest_latency))
         std::tie(row.slowest_answer, row.slowest_latency) = std::pair(tally.slowest, tally.latency);
@@ -105,6 +108,7 @@ class Surveyor::Sampler final : public TrafficSink {
     ObjectId parent = ObjectId::none;
     std::int64_t level = 0;
     Seq first = Seq::none;
+    Seq last = Seq::none;
     Seq slowest = Seq::none;
     Time latency{};
   };
@@ -172,6 +176,31 @@ std::optional<std::size_t> Survey::connection_at(Seq seq) const {
   SampleCursor cursor(samples);
   const Sample* sample = cursor.find(seq);
   return sample == nullptr ? std::nullopt : connection_of(*sample);
+}
+
+std::vector<Seq> Survey::packets_before(std::size_t row, Seq seq, std::size_t count) const {
+  std::vector<Seq> found;
+  std::vector<Sample> buffer;
+  const std::size_t first_chunk = samples.chunk_of(connections.rows[row].first_packet);
+  for (std::size_t chunk = samples.chunk_of(seq) + 1;
+       chunk-- > first_chunk && found.size() < count;)
+    for (const Sample& sample : std::views::reverse(samples.read(chunk, buffer)))
+      if (sample.seq < seq && found.size() < count && connection_of(sample) == row)
+        found.push_back(sample.seq);
+  std::ranges::reverse(found);
+  return found;
+}
+
+std::vector<Seq> Survey::packets_after(std::size_t row, Seq seq, std::size_t count) const {
+  std::vector<Seq> found;
+  std::vector<Sample> buffer;
+  const std::size_t last_chunk = samples.chunk_of(connections.rows[row].last_packet);
+  for (std::size_t chunk = samples.chunk_of(seq); chunk <= last_chunk && found.size() < count;
+       ++chunk)
+    for (const Sample& sample : samples.read(chunk, buffer))
+      if (sample.seq > seq && found.size() < count && connection_of(sample) == row)
+        found.push_back(sample.seq);
+  return found;
 }
 
 Surveyor::Surveyor(const Registry& registry, TraceObserver* observer)

@@ -53,6 +53,9 @@ struct Survey {
     return is_packet ? tracks[sample.track].connection : std::nullopt;
   }
   [[nodiscard]] std::optional<std::size_t> connection_at(Seq seq) const;
+  /// Up to `count` of a connection's packets that are nearest to the event, in order.
+  [[nodiscard]] std::vector<Seq> packets_before(std::size_t row, Seq seq, std::size_t count) const;
+  [[nodiscard]] std::vector<Seq> packets_after(std::size_t row, Seq seq, std::size_t count) const;
 };
 
 struct Surveyed {

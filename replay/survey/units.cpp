@@ -81,6 +81,10 @@ std::string in_units(double value, std::initializer_list<std::string_view> units
                         : fmt::format("{:.3g} {}", value, *unit);
 }
 
+std::string rough_time(Time time) {
+  return in_units(static_cast<double>(time.count()), {"ns", "µs", "ms", "s"});
+}
+
 std::string short_rate(double bits_per_second) {
   return in_units(bits_per_second, {"bit/s", "kbit/s", "Mbit/s", "Gbit/s"});
 }

@@ -28,6 +28,8 @@ class TimeFormat {
 [[nodiscard]] std::string short_size(std::uint64_t bytes);
 /// Three digits, in the largest of the units that fits. Each is a thousand times the one before.
 [[nodiscard]] std::string in_units(double value, std::initializer_list<std::string_view> units);
+/// "5.24 µs", rounded to three digits.
+[[nodiscard]] std::string rough_time(Time time);
 /// "8.25 Gbit/s".
 [[nodiscard]] std::string short_rate(double bits_per_second);
 [[nodiscard]] double bit_rate(std::uint64_t bytes, std::chrono::duration<double> time);

@@ -154,7 +154,7 @@ TEST_F(Surveys, AReportHasItsPartsAndNeedsNoOtherFile) {
   for (const char* part :
        {"FAILED: 1 error", "First cause", "roce.retry-exhausted blames network",
         "QP 0x10047 &#60;-&#62; 10.2.0.6", "75.55 ms", "These are the worst 25 of 120",
-        "ACK latency", "slowest 4 ms", "Around event", "sent again"})
+        "ACK latency", "slowest 4 ms, at 156 ms", "QP 0x10028 ", "Around event", "sent again"})
     EXPECT_TRUE(page.contains(part)) << part;
   for (const char* outside : {"<script", "src=", "href=", "url("})
     EXPECT_FALSE(page.contains(outside)) << outside;

@@ -44,6 +44,7 @@ TEST(Filters, ExplainMistakes) {
       {"bth.psn == twelve", "expected a number"},
       {"bth.psn ==", "column 11: expected a value"},
       {"(seq > 1", "expected ')'"},
+      {"destqp == 2", "did you mean 'bth.destqp'?"},
       {"seq > 1 seq", "expected an operator"},
       {"ip.src == 10.0.0", "expected one whole address"},
       {"ip.src == 10.0.0/24", "expected a subnet"},

@@ -43,6 +43,11 @@ TEST_F(SurveyJourneys, FindTheWorstOf300ConnectionsAndWhenItWentBad) {
   see("20 packets · ");
   expect_tidy("the graphs");
 
+  // Its packets lie further apart than the events around the current one reach.
+  keys("End 5");
+  const Screen ladder = settled();
+  EXPECT_EQ(std::ranges::count(ladder.labels, "sent again", &Label::text), 7);
+
   // The filter has narrowed everything else too.
   keys("0");
   see("Connections: 1 of 300");

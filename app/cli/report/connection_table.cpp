@@ -1,6 +1,7 @@
 #include "app/cli/report/connection_table.h"
 
 #include <algorithm>
+#include <boost/algorithm/string/replace.hpp>
 #include <cmath>
 
 #include "app/cli/report/output.h"
@@ -15,7 +16,7 @@ void print_connections(std::span<const ConnectionRow> rows, std::size_t limit) {
     if (column.needs_survey) continue;
     lines[0].emplace_back(column.title);
     for (std::size_t line = 1; line < lines.size(); ++line)
-      lines[line].push_back(column.text(rows[line - 1]));
+      lines[line].push_back(boost::replace_first_copy(column.text(rows[line - 1]), "µ", "u"));
   }
   print_line("");
   print_table(lines);

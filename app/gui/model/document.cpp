@@ -123,6 +123,18 @@ std::string Document::listed_findings_text() {
          grouped(count);
 }
 
+std::span<const Transit> Document::connection_packets(const Event& packet) {
+  const std::optional<std::size_t> row = survey_ && packet.action == Action::observed
+                                             ? survey_->connections.row_of(packet.object)
+                                             : std::nullopt;
+  if (!row) return {};
+  if (std::exchange(packets_history_, history_version()) != history_version())
+    connection_packets_.clear();
+  return connection_packets_
+      .try_emplace(*row, *survey_, *row, *history_, *source_, registry.layouts())
+      .first->second.transits();
+}
+
 std::shared_ptr<const EventSet> Document::listed_events() {
   if (!listed().events) listed_.events = listing_.as_set();
   return listed_.events;
@@ -271,6 +283,7 @@ void Document::take_in(Judgement judgement) {
   judging_.reset();
   verdict_ = std::move(judgement.stated);
   survey_ = std::move(judgement.survey);
+  ++history_count_;  // So that the views take in what the survey adds to it.
   timing_ = PacketTiming(survey_);
   if (listing_.filter().needs_timing()) set_filter(listing_.filter());
   if (judgement.last == Seq::none) return;

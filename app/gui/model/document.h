@@ -1,5 +1,6 @@
 #pragma once
 
+#include "app/gui/model/capture/connection_packets.h"
 #include "app/gui/model/capture/history.h"
 #include "app/gui/model/capture/judgement.h"
 #include "app/gui/model/capture/link_totals.h"
@@ -62,6 +63,9 @@ class Document : Immovable {
   [[nodiscard]] std::span<const Finding* const> listed_findings() { return listed().findings; }
   /// "12", or "3 of 12".
   [[nodiscard]] std::string listed_findings_text();
+  /// Of that imported packet's connection, also beyond the history. Empty for any other event, and
+  /// until there is a survey. They last until the history changes.
+  [[nodiscard]] std::span<const Transit> connection_packets(const Event& packet);
   /// Null without a filter.
   [[nodiscard]] std::shared_ptr<const EventSet> listed_events();
   [[nodiscard]] StatePaths& state_paths() { return state_paths_; }
@@ -202,6 +206,9 @@ class Document : Immovable {
   State before_history_;
   std::unique_ptr<History> history_;
   std::uint64_t history_count_ = 0;
+  /// By rows of the survey's table.
+  std::map<std::size_t, ConnectionPackets> connection_packets_;
+  std::pair<std::uint64_t, Seq> packets_history_;
   State state_;
   EventPtr event_;
   std::vector<const Object*> objects_;

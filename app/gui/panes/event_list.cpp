@@ -285,9 +285,11 @@ void EventList::draw(const PaneContext& context, Box box, ListColumns& columns,
   const Box heading = body.cut_top(em(list_heading));
   const std::uint64_t current = listing.rows_before(document.cursor());
   if (listing.row_count() == 0)
-    draw_placeholder(body, listing.is_searching() || listing.awaits_survey()
-                               ? "Looking for a match…"
-                               : "No event matches the filter" + reach_of_search(document) + ".");
+    draw_placeholder(
+        body, listing.is_searching() || listing.awaits_survey()
+                  ? "Looking for a match…"
+                  : "No event matches the filter" + reach_of_search(document) +
+                        ". The list shortens the names of fields; the inspector has them in full.");
   else
     // The height counts too, since the current row has to stay in sight when the list shrinks.
     rows_.reveal(std::min(current, listing.row_count() - 1),

@@ -37,7 +37,10 @@ void Timeline::perform(Command command, const Event& current) {
 
 void Timeline::place_axis(const PaneContext& context) {
   const Source& source = context.document.source();
-  const auto [first, last] = time_extent(source);
+  // The survey also knows of times that go backwards within a batch.
+  const std::shared_ptr<const Survey>& survey = context.document.survey();
+  const auto [first, last] =
+      survey ? std::pair(survey->extent.from, survey->extent.to) : time_extent(source);
   const bool by_order = prefers_order_ || first == last;
   if (std::exchange(axis_.counts_events, by_order) != by_order) axis_.fit();
   columns_.goes_by_order = by_order;

@@ -92,7 +92,7 @@ void ViewPane::follow(const PaneContext& context, ViewChoice& choice, bool leads
   // What was not simulated is too much, or too little, to start at one event of it.
   if (!document.source().metadata().config && document.is_at_telling_event())
     choice.view = Command::overview;
-  else if (!before || !document.findings_here().empty())
+  else if (!before || !document.findings_here().empty() || choice.view == Command::overview)
     choice.view = most_telling(document);
 }
 
@@ -100,8 +100,8 @@ std::optional<Command> ViewPane::draw_tabs(Box box, Command shown) const {
   std::vector<Tab> tabs;
   tabs.reserve(view_table.size());
   for (const ViewInfo& view : view_table)
-    tabs.push_back(
-        {view.icon, std::string(view.title), tooltip_of(view.command), !suits_[index_of_view(view.command)]});
+    tabs.push_back({view.icon, std::string(view.title), tooltip_of(view.command),
+                    !suits_[index_of_view(view.command)]});
   const Command chosen = view_table[put_tabs(box, tabs, index_of_view(shown))].command;
   return chosen == shown ? std::nullopt : std::optional(chosen);
 }

@@ -65,7 +65,8 @@ DocumentScreen::DocumentScreen(UiHost& ui, Preferences& preferences,
     : ui_(ui), preferences_(preferences) {
   sides_.push_back(std::make_unique<Side>());
   sides_[0]->document = std::move(document);
-  if (preferences.starts_split) choose_view(Command::split);
+  if (preferences.starts_split && sides_[0]->document->source().metadata().config)
+    choose_view(Command::split);
 }
 
 std::vector<Document*> DocumentScreen::documents() const {

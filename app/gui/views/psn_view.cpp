@@ -80,9 +80,11 @@ class PsnView final : public View {
 
   void draw(const PaneContext& context, Box box) override {
     const Document& document = context.document;
-    const std::pair version{document.history_version(), context.document.listed_version()};
+    const std::span<const Transit> own = context.document.connection_packets(document.event());
+    const std::tuple version{document.history_version(), context.document.listed_version(),
+                             own.data()};
     if (std::exchange(version_, version) != version) {
-      flows_ = psn_flows(document.history());
+      flows_ = psn_flows(document.history(), own);
       std::erase_if(flows_, [&listing = context.document.listing()](const PsnFlow& flow) {
         return std::ranges::none_of(flow.packets,
                                     [&](const auto& it) { return listing.has(it.transit->sent); });
@@ -278,7 +280,7 @@ class PsnView final : public View {
     labelled_to = at.x + em(0.7F);
   }
 
-  std::pair<std::pair<std::uint64_t, Seq>, std::uint64_t> version_;
+  std::tuple<std::pair<std::uint64_t, Seq>, std::uint64_t, const Transit*> version_;
   std::vector<PsnFlow> flows_;
   std::size_t chosen_ = 0;
   std::optional<std::uint64_t> moment_;

@@ -118,12 +118,15 @@ class SequenceView final : public View {
       draw_placeholder(box, "There is no message or call around this event.");
       return;
     }
-    if (std::exchange(moment_, context.moment()) != context.moment() || is_new) follow(document);
+    if (std::exchange(moment_, context.moment()) != context.moment() || is_new)
+      follow(context.document);
     const Scope scope = usable_scope();
     const std::span<const Transit> transits = rungs_[raw(scope)];
     const bool by_actors = scope == Scope::actors;
     if (transits.empty()) {
-      draw_placeholder(box, "The filter lists no message or call around this event.");
+      draw_placeholder(box,
+                       "The filter lists no message or call around this event. Left and Right go "
+                       "to those that it lists.");
       return;
     }
     const std::size_t current = rung_at(transits, document.cursor());
@@ -184,12 +187,22 @@ class SequenceView final : public View {
   }
 
   /// Of many connections, picks out the messages of the current one.
-  void follow(const Document& document) {
+  void follow(Document& document) {
     const std::vector<Transit>& all = rungs_[raw(Scope::nodes)];
     std::vector<Transit>& own = rungs_[raw(Scope::connection)];
     own.clear();
-    if (!is_crowded_) return;
+    const bool is_filtered = !document.listing().filter().empty();
+    if (all.empty() || (!is_crowded_ && !is_filtered)) return;
     const Transit& current = all[rung_at(all, document.cursor())];
+    std::ranges::copy_if(document.connection_packets(*current.event), std::back_inserter(own),
+                         [&](const Transit& it) { return document.listing().has(it.sent); });
+    // A filter that leaves a few connections shows them together.
+    const auto is_other = [&](const Transit& it) {
+      return std::ranges::count(own, it.sent, &Transit::sent) == 0;
+    };
+    if (!is_crowded_ && (all.size() >= own.size() || std::ranges::any_of(all, is_other)))
+      own.clear();
+    if (!own.empty() || !is_crowded_) return;
     const ObjectId end = current.event->object;
     const auto* pair = document.history().state().find<QueuePairState>(end);
     std::ranges::copy_if(all, std::back_inserter(own), [&](const Transit& it) {
@@ -246,8 +259,11 @@ class SequenceView final : public View {
     using namespace std::chrono_literals;
     const Time time = transits[index].event->time;
     const Time gap = index == 0 ? 0ns : time - transits[index - 1].event->time;
-    const bool is_silence =
-        gap >= 1ms || (gap >= 50us && (transits[index].resent || gap > time / 2));
+    // Where the packets are always so far apart, the gap is no news.
+    const Time usual =
+        index < 3 ? 0ns : transits[index - 1].event->time - transits[index - 3].event->time;
+    const bool is_silence = (gap >= 1ms && gap > 2 * usual) ||
+                            (gap >= 50us && (transits[index].resent || gap > time / 2));
     draw_text(box.inset(em(0.2F), 0),
               is_silence ? fmt::format("{} +{}", icon::wait, short_time(gap))
                          : fmt::format("{} {}", format.number_of(time), format.unit_name()),

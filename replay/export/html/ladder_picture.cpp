@@ -23,19 +23,10 @@ LadderStretch stretch_around(const Survey& survey, Seq seq, const Registry& regi
   constexpr std::uint64_t usual_reach = 500;
   const std::optional<std::size_t> row = survey.connection_at(seq);
   if (!row) return {seq - usual_reach, seq + usual_reach};
-  std::deque<Seq> before;
-  std::vector<Seq> after;
-  std::vector<Sample> buffer;
   // Twice as many, since the packets before a rung tell whether it is a resend.
-  for (std::size_t chunk = 0; chunk < survey.samples.chunks().size() && after.size() < rungs_after;
-       ++chunk)
-    for (const Sample& sample : survey.samples.read(chunk, buffer)) {
-      if (survey.connection_of(sample) != row) continue;
-      if (sample.seq <= seq) before.push_back(sample.seq);
-      if (sample.seq > seq && after.size() < rungs_after) after.push_back(sample.seq);
-      if (before.size() > 2 * rungs_before) before.pop_front();
-    }
-  return {before.front(), (after.empty() ? seq : after.back()) + usual_reach,
+  const std::vector<Seq> before = survey.packets_before(*row, seq, 2 * rungs_before);
+  const std::vector<Seq> after = survey.packets_after(*row, seq, rungs_after);
+  return {before.empty() ? seq : before.front(), (after.empty() ? seq : after.back()) + usual_reach,
           Filter::parse(survey.connections.rows[*row].connection.filter, registry.filter_scope())};
 }
 
@@ -64,20 +55,25 @@ class Ladder : Immovable {
     page.add(
         R"(<h2>Around event {}</h2><svg viewBox="0 0 1134 {}" role="img" aria-label="Ladder">)",
         raw(seq_), height);
-    for (const auto& [party, x] : rails_)
+    for (int name_y = 12; const auto& [party, x] : rails_) {
       page.add(
-          R"(<path class="grid" d="M{0:.0f} 24V{1}"/><text x="{0:.0f}" y="16" class="middle name">{2}</text>)",
-          x, height, party == ObjectId::none ? "elsewhere" : state_.name(party));
+          R"(<path class="grid" d="M{0:.0f} {3}V{1}"/><text x="{0:.0f}" y="{4}" class="middle name">{2}</text>)",
+          x, height, party == ObjectId::none ? "elsewhere" : state_.name(party), name_y + 4,
+          name_y);
+      // Many names stand on two rows.
+      if (rails_.size() > few_rails) name_y = 40 - name_y;
+    }
     for (std::size_t index = 0; index < rungs_.size(); ++index)
       add_rung(page, rungs_[index], y_of(index));
     page.add("</svg>\n");
   }
 
  private:
+  static constexpr std::size_t few_rails = 5;
   static constexpr double rails_left = 190;
   static constexpr double rails_width = 620;
 
-  static double y_of(std::size_t rung) { return 50 + 25 * static_cast<double>(rung); }
+  static double y_of(std::size_t rung) { return 55 + 25 * static_cast<double>(rung); }
 
   void read(CaptureReader& capture, const LadderStretch& stretch) {
     state_ = capture.state_at(stretch.first - 1);
@@ -122,9 +118,11 @@ class Ladder : Immovable {
     page.add(R"(<text x="{}" y="{}"><tspan class="{} solid">{}</tspan>)",
              rails_left + rails_width + 50, y, class_of(hue), remark);
     if (const auto found = std::ranges::equal_range(findings_, rung.event->seq, {}, &Finding::seq);
-        !found.empty() && rung.unseen_count == 0)
-      page.add(R"( <tspan class="{} solid">{}</tspan>)", class_of(hue_of(found[0].severity)),
-               found[0].rule);
+        !found.empty() && rung.unseen_count == 0) {
+      const Finding& worst = *std::ranges::max_element(found, {}, &Finding::severity);
+      page.add(R"( <tspan class="{} solid">{}</tspan>)", class_of(hue_of(worst.severity)),
+               worst.rule);
+    }
     page.add("</text>\n");
   }
 

@@ -28,7 +28,7 @@ p, li { margin: .35em 0 } summary { cursor: pointer; margin: .3em 0 }
 .teal { color: var(--teal) } .violet { color: var(--violet) } .amber { color: var(--amber) }
 .red { color: var(--red) }
 .card { background: var(--card); border-left: 4px solid; border-radius: 4px; padding: .5em 1em;
-  margin: 1em 0 } .card p, .card li { color: var(--text) }
+  margin: 1em 0 } .card p, .card li, .card summary { color: var(--text) }
 .wide { overflow-x: auto } table { border-collapse: collapse; font-size: 13.5px }
 th, td { padding: .2em .45em; text-align: right; white-space: nowrap;
   border-bottom: 1px solid var(--line) } th:first-child, td:first-child { text-align: left }
@@ -73,13 +73,18 @@ class Report : Immovable {
     add_verdict(warnings);
     if (examined_.first_cause) add_first_cause(*examined_.first_cause);
     if (scope_.listed)
-      page_.add("<p><b>The rest is only about {}.</b> It has {} of the {}.</p>\n", scope_.text,
-                findings_.size(), counted(examined_.findings.size(), "finding"));
+      page_.add(
+          "<p><b>The rest is only about {}.</b> It has {} of the {}. A row of the hosts or "
+          "connections still counts the whole connection.</p>\n",
+          scope_.text, findings_.size(), counted(examined_.findings.size(), "finding"));
     add_findings();
     add_hosts();
     add_connections();
     add_graphs();
-    if (const Finding* worst = worst_finding()) add_ladder(page_, examined_, worst->seq, registry_);
+    // The lines of logs are no messages from one host to another.
+    if (const Finding* worst = worst_finding();
+        worst != nullptr && examined_.file.place_of(*worst).line == 0)
+      add_ladder(page_, examined_, worst->seq, registry_);
     page_.add("</body></html>\n");
   }
 
@@ -111,13 +116,16 @@ class Report : Immovable {
     for (const Unmet& unmet : verdict.unmet)
       failures.push_back(
           describe(unmet, examined_.file.metadata.config.value_or(RunConfig()).name));
-    for (const auto& [lead, lines] :
-         {std::pair<std::string_view, std::span<const std::string>>{"Failed: ", failures},
-          {"Not examined: ", verdict.unexamined},
-          {"Examined: ", verdict.examined},
-          {"Warning: ", warnings}})
+    const auto add_lines = [&](std::string_view lead, std::span<const std::string> lines) {
       if (!lines.empty())
         add_some(lines, limit, [&](const std::string& line) { page_.add("{}{}", lead, line); });
+    };
+    add_lines("Failed: ", failures);
+    add_lines("Not examined: ", verdict.unexamined);
+    add_lines("Warning: ", warnings);
+    page_.add("<details{}><summary>What was examined</summary>", verdict.failed() ? "" : " open");
+    add_lines("", verdict.examined);
+    page_.add("</details>");
     page_.add("</div>\n");
   }
 
@@ -181,21 +189,25 @@ class Report : Immovable {
 
   void add_connections() {
     constexpr std::size_t limit = 25;
-    const std::vector<std::size_t> rows = plot_.listed_connections();
-    if (rows.empty()) return;
+    std::vector<std::size_t> rows = plot_.listed_connections();
+    const std::size_t count = rows.size();
+    if (count == 0) return;
+    rows.resize(std::min(limit, count));
+    const std::optional<std::size_t> slowest = survey_.connection_at(plot_.total.slowest_answer);
+    if (slowest && std::ranges::count(rows, *slowest) == 0) rows.push_back(*slowest);
     page_.add(R"(<h2>Connections</h2><div class="wide"><table><tr>)");
     for (const ConnectionColumn& column : connection_columns())
-      page_.add("<th>{}</th>", column.title);
-    for (const std::size_t place : std::span(rows).first(std::min(limit, rows.size()))) {
+      page_.add("<th>{}</th>", column.title_in_survey);
+    for (const std::size_t place : rows) {
       const ConnectionRow& row = survey_.connections.rows[place];
       page_.add("</tr>\n<tr class=\"{}\">", row.error_count != 0 ? "red" : "");
       for (const ConnectionColumn& column : connection_columns())
         page_.add("<td>{}</td>", column.text(row));
     }
     page_.add("</tr></table></div>\n");
-    if (rows.size() > limit)
-      page_.add("<p class=\"faint\">These are the worst {} of {}.</p>\n", limit,
-                grouped(rows.size()));
+    if (count > limit)
+      page_.add("<p class=\"faint\">These are the worst {} of {}{}.</p>\n", limit, grouped(count),
+                rows.size() > limit ? ", and the one with the slowest ACK" : "");
   }
 
   void add_graphs() {
@@ -203,9 +215,10 @@ class Report : Immovable {
     const std::vector<Graph> graphs = graphs_of(fine, survey_);
     if (graphs.empty() || scope_.range.from == scope_.range.to) return;
     std::vector<std::string> parts = fine.total.describe(scope_.range.to - scope_.range.from);
-    if (fine.total.slowest_answer != Seq::none)
-      parts.push_back(fmt::format("slowest {}, at event {}", short_time(fine.total.slowest_latency),
-                                  raw(fine.total.slowest_answer)));
+    if (const Seq slowest = fine.total.slowest_answer; slowest != Seq::none)
+      parts.push_back(
+          fmt::format("slowest {}, at {}", rough_time(fine.total.slowest_latency),
+                      short_time(examined_.file.capture->state_at(slowest).time(), Time(1))));
     page_.add("<h2>Graphs</h2><p>{}.", fmt::to_string(fmt::join(parts, "; ")));
     std::optional<Time> time;
     if (const Finding* worst = worst_finding()) {

@@ -1,10 +1,12 @@
 #include "app/gui/model/capture/psn_flows.h"
 
+#include <algorithm>
+
 #include "replay/survey/plot.h"
 
 namespace fabscope::gui {
 
-std::vector<PsnFlow> psn_flows(const History& history) {
+std::vector<PsnFlow> psn_flows(const History& history, std::span<const Transit> fuller) {
   using End = std::pair<ObjectId, std::uint64_t>;
   const State& state = history.state();
   std::map<End, std::uint64_t> peers;
@@ -15,7 +17,13 @@ std::vector<PsnFlow> psn_flows(const History& history) {
   }
   std::vector<PsnFlow> flows;
   std::map<std::pair<ObjectId, End>, std::size_t> places;
-  for (const Transit& transit : history.traffic().between_nodes()) {
+  std::vector<const Transit*> transits;
+  for (const Transit& transit : fuller) transits.push_back(&transit);
+  for (const Transit& transit : history.traffic().between_nodes())
+    if (!std::ranges::binary_search(fuller, transit.sent, {}, &Transit::sent))
+      transits.push_back(&transit);
+  for (const Transit* each : transits) {
+    const Transit& transit = *each;
     if (!transit.mark) continue;
     const SequenceMark& mark = *transit.mark;
     PsnFlow key{transit.from, transit.to, mark.queue_pair, mark.modulus};

@@ -19,7 +19,9 @@ struct PsnFlow {
   std::vector<Packet> packets;
 };
 
-/// In the order of their first packets. They borrow from the history.
-[[nodiscard]] std::vector<PsnFlow> psn_flows(const History& history);
+/// In the order of their first packets. They borrow from the history, and from `fuller`, which
+/// takes the place of what the history has of one connection.
+[[nodiscard]] std::vector<PsnFlow> psn_flows(const History& history,
+                                             std::span<const Transit> fuller = {});
 
 }  // namespace fabscope::gui

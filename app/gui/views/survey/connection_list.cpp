@@ -8,10 +8,11 @@ std::vector<Table::Column> fitted_columns(std::span<const ConnectionRow> rows) {
   constexpr std::size_t measured_count = 8;
   std::vector<Table::Column> columns;
   for (const ConnectionColumn& column : connection_columns()) {
-    float width = text_width(column.title, Face::small) + em(0.9F);
+    float width = text_width(column.title_in_survey, Face::small) + em(0.9F);
     for (const ConnectionRow& row : rows.first(std::min(measured_count, rows.size())))
       width = std::max(width, text_width(column.text(row)) + em(columns.empty() ? 1.6F : 0.6F));
-    columns.push_back({column.title, width, columns.empty() ? Align::left : Align::right});
+    columns.push_back(
+        {column.title_in_survey, width, columns.empty() ? Align::left : Align::right});
   }
   return columns;
 }
@@ -35,9 +36,9 @@ void draw_connection_cell(const PaneContext& context, const ConnectionRow& row,
     return;
   }
   const Severity severity = row.error_count != 0 ? Severity::error : Severity::warning;
-  const bool is_sound = row.trouble == Seq::none;
-  put_icon(cell, 1.3F, is_sound ? icon::check : icon_of(severity),
-           is_sound ? paint().green : paint().of(severity), Face::small);
+  // A connection can fail with no finding about its packets, so none gets a sign of health.
+  put_icon(cell, 1.3F, row.trouble == Seq::none ? "" : icon_of(severity), paint().of(severity),
+           Face::small);
   draw_text(cell, column.text(row));
 }
 

@@ -133,6 +133,24 @@ class GraphsView final : public View {
     return series.hue == Hue::faint ? tint(paint().faint, 0.45F) : paint().of(series.hue);
   }
 
+  static float y_of(const Graph& graph, const Box& field, double value) {
+    return field.bottom - field.height() * as_float(graph.height_of(value));
+  }
+
+  /// From the top, whose label says most if there is room for only one.
+  static void draw_scale(const Graph& graph, Box scale, const Box& field) {
+    scale.cut_right(em(0.4F));
+    const std::vector<double> ticks = graph.ticks(field.height() / em(1.15F));
+    for (const double tick : std::views::reverse(ticks)) {
+      const float y = std::round(y_of(graph, field, tick));
+      draw_line({field.left, y}, {field.right, y}, {faded(paint().line, 0.45F)});
+      const float top = std::min(y - em(0.5F), scale.bottom - em());
+      if (top < scale.top - em(tick == ticks.back() ? 0.6F : 0)) continue;
+      scale.top = std::max(top, scale.top - em(0.2F));
+      draw_text(scale.cut_top(em(0.9F)), graph.label_of(tick), caption_ink(Align::right));
+    }
+  }
+
   void draw_graph(const PaneContext& context, const Graph& graph, Box box, float scale_width,
                   bool is_chosen) const {
     Box title = box.cut_top(em(1.3F));
@@ -140,17 +158,7 @@ class GraphsView final : public View {
     draw_title(graph, title.inset(em(0.2F), 0));
     const Box scale = box.cut_left(scale_width);
     const Box field = box.inset(0, em(0.15F));
-    const auto y_of = [&](double value) {
-      return field.bottom - field.height() * as_float(graph.height_of(value));
-    };
-    for (const double tick : graph.ticks(field.height() / em(1.15F))) {
-      const float y = std::round(y_of(tick));
-      draw_line({field.left, y}, {field.right, y}, {faded(paint().line, 0.45F)});
-      const float middle = std::max(y, scale.top + em(0.3F));
-      draw_text({scale.left, std::min(middle, scale.bottom - em(0.5F)) - em(0.5F),
-                 scale.right - em(0.4F), std::min(middle, scale.bottom - em(0.5F)) + em(0.5F)},
-                graph.label_of(tick), caption_ink(Align::right));
-    }
+    draw_scale(graph, scale, field);
     const Clip clip(box);
     const Plot& plot = *plotting_.plot();
     const Graph::Series* nearest_series = nullptr;
@@ -165,8 +173,8 @@ class GraphsView final : public View {
             std::max(left + stroke(2), std::floor(axis_.x_of(plot.time_of(value.column + 1))));
         const float centre = (left + right) / 2;
         Box shape = has_bars ? Box{left, 0, right, 0} : Box{centre - reach, 0, centre + reach, 0};
-        shape.bottom = y_of(value.low) + reach;
-        shape.top = std::min(y_of(value.high) - reach, shape.bottom - stroke());
+        shape.bottom = y_of(graph, field, value.low) + reach;
+        shape.top = std::min(y_of(graph, field, value.high) - reach, shape.bottom - stroke());
         fill(shape, colour_of(series));
         const Point closest{centre, std::clamp(pointer().y, shape.top, shape.bottom)};
         if (const float distance = (closest - pointer()).length(); distance <= nearest_distance) {

@@ -8,7 +8,7 @@ namespace {
 /// In heights of the font.
 constexpr float least_grid_cell = 1.15F;
 constexpr float largest_grid_cell = 2.4F;
-constexpr float grid_heading = 2.9F;
+constexpr float grid_heading = 3.9F;
 
 float host_name_width(const HostMatrix& matrix) {
   constexpr std::size_t measured_count = 40;
@@ -74,8 +74,9 @@ void draw_host_grid(const PaneContext& context, const HostMatrix& matrix, Box bo
   Box heading = box.cut_top(em(grid_heading));
   const float width = box.width() - host_name_width(matrix);
   const float pitch = grid_pitch(matrix.hosts().size(), width, box.height());
-  const std::size_t count = std::min(
-      {matrix.hosts().size(), as_count(width / pitch), as_count(box.height() / pitch - 1)});
+  const float numbers_height = std::min(pitch, em(1.2F));
+  const std::size_t count = std::min({matrix.hosts().size(), as_count(width / pitch),
+                                      as_count((box.height() - numbers_height) / pitch)});
   Box title = heading.cut_top(em(1.5F));
   offer_tooltip(title, HostMatrix::legend);
   put_text(title, "Hosts", {paint().faint, Face::bold});
@@ -83,9 +84,15 @@ void draw_host_grid(const PaneContext& context, const HostMatrix& matrix, Box bo
     put_text(title, fmt::format("the worst {} of {}", count, grouped(matrix.hosts().size())),
              caption_ink());
   put_icon(title, 1, icon::help, paint().faint, Face::small);
+  Box legend = heading.cut_bottom(em());
+  for (const auto& [hue, name] : {std::pair(Hue::red, "errors"),
+                                  {Hue::amber, "warnings"},
+                                  {Hue::faint, "consequences"},
+                                  {Hue::green, "connections"}})
+    if (matrix.has(hue)) put_text(legend, name, {paint().of(hue), Face::small});
   draw_text(heading, matrix.summary(),
             {matrix.sick_count() == 0 ? paint().text : paint().red, Face::bold});
-  Box numbers = box.cut_top(std::min(pitch, em(1.2F)));
+  Box numbers = box.cut_top(numbers_height);
   numbers.cut_left(host_name_width(matrix));
   for (std::size_t index = 0; index < count; ++index) {
     draw_text(numbers.cut_left(pitch), std::to_string(index + 1), caption_ink(Align::centre));

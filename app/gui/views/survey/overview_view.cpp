@@ -92,9 +92,11 @@ class OverviewView final : public View {
     const float wanted =
         heading_height +
         (connections_.size() == 0 ? 0 : Table::row_height() * as_float(connections_.size() + 2));
-    const float above = std::max(text_height_, em(4.5F + 1.6F * as_float(matrix_.hosts().size())));
-    Box room =
-        box.cut_bottom(std::min(wanted, std::max(box.height() * 0.42F, box.height() - above)));
+    const float above =
+        std::max(text_height_,
+                 matrix_.is_telling() ? em(5.7F + 1.6F * as_float(matrix_.hosts().size())) : 0);
+    Box room = box.cut_bottom(std::max(std::min(wanted, box.height() * 0.42F),
+                                       connections_.size() == 0 ? 0 : box.height() - above));
     Box heading = room.cut_top(heading_height).inset(em(0.3F), em(0.2F));
     context.ui.put_command(heading, Command::graphs, {icon::graphs, "Graphs"}, Align::right);
     context.offer_slowest_answer(heading, plot.total);
