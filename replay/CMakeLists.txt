@@ -3,7 +3,7 @@ set(schema ${generated}/replay/store/capture.capnp)
 file(MAKE_DIRECTORY ${generated})
 add_custom_command(
   OUTPUT ${schema}.h ${schema}.c++
-  COMMAND ${CAPNP} compile -oc++:${generated} --src-prefix=${PROJECT_SOURCE_DIR}
+  COMMAND ${CAPNP} compile -I${capnp_schemas} -oc++:${generated} --src-prefix=${PROJECT_SOURCE_DIR}
           ${CMAKE_CURRENT_SOURCE_DIR}/store/capture.capnp
   DEPENDS store/capture.capnp
   VERBATIM)

@@ -5,13 +5,18 @@ include(GoogleTest)
 set(FABSCOPE_PCAP_DIR ${PROJECT_SOURCE_DIR}/../shared/data/pcap CACHE PATH
     "Public RoCE captures; the tests that read them are skipped where it is absent")
 
+set(FABSCOPE_PYTHON /usr/bin/python3 CACHE FILEPATH "A Python that has scapy and xxhash")
+option(FABSCOPE_TESTS_MAY_SKIP "Skip a test whose program is missing, rather than fail it" OFF)
+
 fabscope_library(fabscope_test_support support)
 target_link_libraries(fabscope_test_support PUBLIC fabscope_fuzz SQLite::SQLite3
                       nlohmann_json::nlohmann_json GTest::gmock GTest::gtest_main)
 target_compile_definitions(fabscope_test_support PUBLIC
   FABSCOPE_BINARY="$<TARGET_FILE:fabscope>"
   FABSCOPE_SOURCE_DIR="${PROJECT_SOURCE_DIR}"
-  FABSCOPE_PCAP_DIR="${FABSCOPE_PCAP_DIR}")
+  FABSCOPE_PCAP_DIR="${FABSCOPE_PCAP_DIR}"
+  FABSCOPE_PYTHON="${FABSCOPE_PYTHON}"
+  FABSCOPE_TESTS_MAY_SKIP=$<BOOL:${FABSCOPE_TESTS_MAY_SKIP}>)
 # Optimising the tests themselves would triple their build time, and gain nothing.
 target_compile_options(fabscope_test_support PUBLIC -O0)
 
@@ -64,6 +69,9 @@ if(FABSCOPE_GUI AND NOT FABSCOPE_SANITIZE)
     if(commands)
       add_test(NAME Manual.${name} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/docs.sh $<TARGET_FILE:fabscope> ${page})
       set_tests_properties(Manual.${name} PROPERTIES TIMEOUT 600)
+      if(FABSCOPE_TESTS_MAY_SKIP)
+        set_tests_properties(Manual.${name} PROPERTIES SKIP_RETURN_CODE 77)
+      endif()
     endif()
   endforeach()
 endif()

@@ -3,8 +3,14 @@
 # usage: tests/docs.sh FABSCOPE PAGE
 set -euo pipefail
 
+# Exits with 77 where something that the page needs is missing.
+PATH=$PATH:/usr/sbin:/sbin
+
 # Some of the commands listen on a port.
-if [[ ${1:-} != --private ]]; then exec unshare --net --map-root-user "$0" --private "$@"; fi
+if [[ ${1:-} != --private ]]; then
+  unshare --net --map-root-user ip link set lo up || exit 77
+  exec unshare --net --map-root-user "$0" --private "$@"
+fi
 ip link set lo up
 program=$(realpath "$2")
 page=$(realpath "$3")
@@ -21,6 +27,10 @@ awk -v found='(^|[ (])fabscope( |$)' '
   inside && language == "" && /^(\$ )?fabscope / { print "echo \"mark the block at line " NR " as sh or text\"; false" }
   inside { block = block $0 "\n"; if ($0 ~ found && $0 !~ /^(sudo|tar|\.\/dev) /) wanted = 1 }
 ' "$page" >"$work/commands"
+
+mapfile -t needed < <(sed -E 's/fabscope( open|( +#.*)?$)/xvfb-run /' "$work/commands" |
+  grep -owE 'xvfb-run|tshark|editcap|mergecap|ib_[a-z]+_(bw|lat)|ucx_perftest')
+for name in "${needed[@]}"; do hash "$name" || exit 77; done
 
 # The user's own files, for the names that the page reads without making them.
 lacks() { grep -qF -- "$1" "$work/commands" && ! grep -qF -- "-o $1" "$work/commands"; }

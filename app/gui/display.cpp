@@ -1,7 +1,7 @@
 #include "app/gui/display.h"
 
 #include <GLFW/glfw3.h>
-#include <stb_image_write.h>
+#include <png.h>
 
 #include "replay/io/files.h"
 
@@ -226,15 +226,17 @@ std::string Display::picture_of(Box area) const {
   glPixelStorei(GL_PACK_ALIGNMENT, 1);
   glReadPixels(in_pixels(area.left), all_rows - in_pixels(area.bottom), width, height, GL_RGB,
                GL_UNSIGNED_BYTE, pixels.data());
-  std::string png;
-  stbi_flip_vertically_on_write(1);
-  const auto append = [](void* text, void* data, int size) {
-    static_cast<std::string*>(text)->append(static_cast<const char*>(data),
-                                            static_cast<std::size_t>(size));
-  };
-  if (stbi_write_png_to_func(append, &png, width, height, channels, pixels.data(),
-                             width * channels) == 0)
+  png_image image{.version = PNG_IMAGE_VERSION,
+                  .width = static_cast<png_uint_32>(width),
+                  .height = static_cast<png_uint_32>(height),
+                  .format = PNG_FORMAT_RGB};
+  png_alloc_size_t size = PNG_IMAGE_PNG_SIZE_MAX(image);
+  std::string png(size, '\0');
+  // OpenGL gives the bottom row first, which a negative stride says.
+  if (png_image_write_to_memory(&image, png.data(), &size, 0, pixels.data(), -width * channels,
+                                nullptr) == 0)
     throw std::runtime_error("cannot encode the screenshot");
+  png.resize(size);
   return png;
 }
 

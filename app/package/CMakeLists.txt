@@ -40,7 +40,7 @@ endfunction()
 
 set(built_in libboost1.81-dev libcli11-dev libutfcpp-dev nlohmann-json3-dev)
 install_manuals()
-install_notices("${built_in};libimgui-dev;fonts-inter;fonts-jetbrains-mono;fonts-font-awesome")
+install_notices("${built_in};libimgui-dev;fonts-inter;fonts-dejavu-core;fonts-font-awesome")
 
 # For find_package(Fabscope).
 set(parts main worker_start worker cli driver program_search programs outside wire fuzz replay core)
@@ -105,5 +105,5 @@ set(CPACK_DEBIAN_PACKAGE_DEPENDS "clang-19, binutils, make, llvm-19, libgl1-mesa
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS "cmake, pkg-config, libclang-rt-19-dev, libboost-context1.81-dev, \
 libcapnp-dev, libdeflate-dev, libdw-dev, libfmt-dev, libgl-dev, libglfw3-dev, libimgui-dev, \
 libarchive-dev, libre2-dev, libvectorscan-dev, \
-libsqlite3-dev, libstb-dev, libxxhash-dev, libzstd-dev, zlib1g-dev")
+libsqlite3-dev, libpng-dev, libxxhash-dev, libzstd-dev, zlib1g-dev")
 include(CPack)

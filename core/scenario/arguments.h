@@ -11,8 +11,10 @@
 //
 // `operation<Add>({.name = "abacus.add"})` derives the rest of its entry in the table.
 
+#include <bit>
 #include <cassert>
 #include <limits>
+#include <utility>
 
 #include "core/scenario/operation.h"
 
@@ -36,8 +38,9 @@ struct ArgumentType<T> {
   static void describe(Argument& argument) {
     if (argument.type == Argument::Type::number && !argument.words.empty())
       argument.type = Argument::Type::word;
+    // The member holds every value.
     assert(argument.type == Argument::Type::word ||
-           std::bit_width(argument.max) <= 8 * sizeof(T));  // The member holds every value.
+           std::cmp_less_equal(std::bit_width(argument.max), 8 * sizeof(T)));
   }
   static T read(const Call& call, std::size_t index) { return static_cast<T>(call.values[index]); }
 };

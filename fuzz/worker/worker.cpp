@@ -2,6 +2,7 @@
 // A copy named fuzz-NAME needs no option.
 
 #include <fmt/format.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -100,7 +101,8 @@ bool another_thread_runs() {
   for (const auto& task : std::filesystem::directory_iterator("/proc/self/task", error)) {
     std::string stat;
     std::getline(std::ifstream(task.path() / "stat"), stat);
-    if (task.path().filename() != std::to_string(gettid()) && !stat.contains(") S ")) return true;
+    if (task.path().filename() != std::to_string(syscall(SYS_gettid)) && !stat.contains(") S "))
+      return true;
   }
   return false;
 }

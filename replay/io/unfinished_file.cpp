@@ -2,6 +2,7 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <csignal>
@@ -16,7 +17,8 @@ std::array<std::atomic<const UnfinishedFile*>, 64> unfinished_files;
 void remove_in_handler(const char* path) {
   if (const int folder = open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW); folder >= 0) {
     alignas(dirent64) std::array<char, 4096> entries{};
-    for (ssize_t size = 0; (size = getdents64(folder, entries.data(), entries.size())) > 0;)
+    for (ssize_t size = 0;
+         (size = syscall(SYS_getdents64, folder, entries.data(), entries.size())) > 0;)
       for (const char* at = entries.data(); at < entries.data() + size;) {
         const auto* entry = reinterpret_cast<const dirent64*>(at);
         unlinkat(folder, entry->d_name, 0);

@@ -27,7 +27,7 @@ std::string label_of(const Transit& transit, const State& state, Layouts layouts
   const Event& event = *transit.event;
   if (is_dma(event))
     return fmt::format("DMA {} {} at {:#x}", event.action == Action::dma_read ? "reads" : "writes",
-                       short_size(event.as<DmaAccess>().size), event.as<DmaAccess>().address);
+                       short_size(event.as<DmaAccess>().size), *event.as<DmaAccess>().address);
   if (event.kind() != Kind::message) return std::string(event.name);
   if (transit.mark && transit.unseen_count != 0)
     return label_of_gap(*transit.mark, transit.unseen_count);

@@ -12,10 +12,7 @@ namespace {
 
 class WithWireshark : public Shell {
  protected:
-  void SetUp() override {
-    if (sh("command -v tshark editcap mergecap").status != 0)
-      GTEST_SKIP() << "tshark is not installed";
-  }
+  void SetUp() override { require("tshark editcap mergecap"); }
 
   /// Compares each packet that tshark calls InfiniBand, and returns how many there are.
   [[nodiscard]] std::size_t compare_with_tshark(const std::string& file) const {
@@ -68,6 +65,17 @@ TEST_F(WithWireshark, TsharkReadsTheSimulatorsPacketsAlike) {
     EXPECT_THAT(sh("tshark -r sim.pcap -o ip.check_checksum:TRUE -Y 'ip.checksum.status == 0'").out,
                 IsEmpty());
   }
+}
+
+// The links, services and headers of the public captures, for those who do not have them.
+TEST_F(WithWireshark, EachServiceOnEachLinkAgreesWithTsharkAndHasNoFindings) {
+  must(FABSCOPE_PYTHON " -B '" FABSCOPE_SOURCE_DIR "/tests/packets/scapy_traffic.py' services");
+  for (const std::string file : {"services", "services-erf", "services-erf-grh"}) {
+    EXPECT_EQ(compare_with_tshark(file), 19);
+    EXPECT_THAT(sh("fabscope check --lossless --fail-on note " + file), Exits(0));
+  }
+  must("mergecap -w twice services services");
+  EXPECT_THAT(sh("fabscope check --lossless --fail-on note twice"), Exits(0));
 }
 
 using ManyConnections = Shell;

@@ -119,7 +119,7 @@ TEST_F(Captures, AnotherProgramCanReadThemByTheManual) {
   must("fabscope run whole-machine -o new.fabcap && fabscope run mlx5-lossy -o lossy.fabcap");
   for (const std::filesystem::path& file :
        {path("new.fabcap"), path("lossy.fabcap"), format_one() / "import.fabcap"}) {
-    const Ran ran = sh(fmt::format("/usr/bin/python3 '{0}/tests/durability/read_capture.py' '{1}'",
+    const Ran ran = sh(fmt::format(FABSCOPE_PYTHON " '{0}/tests/durability/read_capture.py' '{1}'",
                                    FABSCOPE_SOURCE_DIR, file.string()));
     EXPECT_EQ(ran.out, CaptureReader(file).metadata().digest + '\n') << ran;
   }

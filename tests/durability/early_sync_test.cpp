@@ -23,7 +23,7 @@ extern "C" int fdatasync(int descriptor) {
   std::error_code error;
   const std::uintmax_t size =
       std::filesystem::file_size(fmt::format("/proc/self/fd/{}", descriptor), error);
-  if (gettid() != getpid() && !error) {
+  if (syscall(SYS_gettid) != getpid() && !error) {
     const std::scoped_lock lock(synced_mutex);
     most_synced = std::max(most_synced, size);
   }

@@ -149,7 +149,7 @@ assert not any(cell.startswith("=") for row in rows for cell in row)
 assert "DROP TABLE" in str(json.load(open("a.json")))
 )");
   EXPECT_THAT(sh("fabscope replay a.fabcap --junit a.xml; fabscope export a.fabcap -o a.csv && "
-                 "fabscope export a.fabcap -o a.json && /usr/bin/python3 check.py"),
+                 "fabscope export a.fabcap -o a.json && " FABSCOPE_PYTHON " check.py"),
               Exits(0));
 }
 

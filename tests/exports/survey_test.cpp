@@ -44,6 +44,7 @@ class Surveys : public Shell {
 };
 
 TEST_F(Surveys, AddressesSubnetsAndGapsSelectWhatTsharkSelects) {
+  if (lacks("tshark")) return;
   ClusterPcap{.connection_count = 36, .round_count = 3, .spacing = 9us}.write(path("a.pcap"));
   for (const auto& [ours, theirs] : std::to_array<std::pair<std::string, std::string>>(
            {{"ip.addr == 10.2.0.3", ""},

@@ -218,6 +218,7 @@ TEST_F(Search, PassesAProgramThatSurvivesEachFault) {
 }
 
 TEST_F(Search, FindsTheRaceOfPerftestsConnectionManager) {
+  if (lacks("ib_send_bw")) return;
   const Ran ran = explore(
       "50 --patience 1 --node 'ib_send_bw -F -n 5 -R' --node 'ib_send_bw -F -n 5 -R 192.0.2.1'");
   EXPECT_THAT(ran, Exits(1));

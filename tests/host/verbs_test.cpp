@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "core/base/text.h"
 #include "tests/host/hosting.h"
 
 namespace fabscope::test {
@@ -67,6 +68,7 @@ class DebiansPrograms : public Verbs, public ::testing::WithParamInterface<Pair>
 INSTANTIATE_TEST_SUITE_P(Each, DebiansPrograms, ::testing::ValuesIn(debians_programs()));
 
 TEST_P(DebiansPrograms, PassAndReplay) {
+  if (lacks(split(GetParam().server, ' ').front())) return;
   EXPECT_THAT(run_pair(GetParam()), Exits(0));
   // UCX would also pass over shared memory.
   EXPECT_GE(
@@ -82,6 +84,7 @@ TEST_F(Verbs, EachNodeHasTheDeviceAtItsAddress) {
 }
 
 TEST_F(Verbs, AnExportDissectsAndChecksClean) {
+  if (lacks("tshark")) return;
   ASSERT_THAT(run_pair(debians_programs()[0]), passes_cleanly());
   must("fabscope export run.fabcap -o run.pcapng");
   EXPECT_THAT(sh("fabscope check run.pcapng"), passes_cleanly());
@@ -104,6 +107,7 @@ TEST_F(Verbs, LostPacketsAreRecovered) {
 }
 
 TEST_F(Verbs, PerftestsOwnHangIsExplained) {
+  if (lacks("ib_read_bw")) return;
   EXPECT_THAT(run_pair(both("ib_read_bw -F -s 64 -q 8 -l 16 -n 640 -e"), "--patience 1"), Exits(1));
   EXPECT_THAT(charges("verbs.missed-completions"),
               ElementsAre(HasSubstr(
@@ -166,6 +170,7 @@ class Abridged : public Verbs {
 };
 
 TEST_F(Abridged, HeadersKeepEveryPacketAndNoClaimToReplay) {
+  if (lacks("tshark")) return;
   ASSERT_THAT(record("--headers-only", "spin"), passes_cleanly());
   // Seven WRITEs of 32 packets, each of 1,082 bytes unless it is the first.
   EXPECT_EQ(events("action == sent && frame.len == 1082").size(), 7 * 31);

@@ -30,8 +30,8 @@ int main(int count, char** arguments) {
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <sys/prctl.h>
-#include <sys/syscall.h>
 #include <unistd.h>
+#include "app/host/libraries/wire/linux_numbers.h"
 int main(int count, char** arguments) {
   struct sock_filter code[] = {BPF_STMT(BPF_LD | BPF_W | BPF_ABS, 0),
                                BPF_JUMP(BPF_JMP | BPF_JEQ, SYS_pidfd_open, 0, 1),
@@ -42,7 +42,7 @@ int main(int count, char** arguments) {
     return 99;
   return execvp(arguments[1], arguments + 1);
 })");
-    must("cc old.c -o old-kernel");
+    must("cc -I'" FABSCOPE_SOURCE_DIR "' old.c -o old-kernel");
   }
 
   [[nodiscard]] std::string stored_verdict() const {

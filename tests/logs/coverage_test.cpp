@@ -179,7 +179,6 @@ TEST_F(LogVerdicts, ACutFileGivesItsFindingsSoFarAndIsNeverClean) {
   write("sound", sound_events);
   write("overrun", std::string(overrun_event) + '\n');
   for (const std::string_view pack : {"gzip", "zstd"}) {
-    if (sh(fmt::format("command -v {}", pack)).status != 0) continue;
     const auto check = [&](std::string_view parts) {
       return sh(fmt::format("({}) | {} | head -c -200 | fabscope check -", parts, pack));
     };

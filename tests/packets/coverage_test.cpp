@@ -181,7 +181,6 @@ TEST_F(PacketVerdicts, ACutArchiveIsNeverClean) {
   for (std::uint32_t psn = 1; psn < 3000; ++psn) traffic.sends({psn}).answer(psn);
   write("sound.pcap", traffic.pcap());
   for (const std::string_view pack : {"gzip", "zstd"}) {
-    if (sh(fmt::format("command -v {}", pack)).status != 0) continue;
     EXPECT_THAT(sh(fmt::format("{} < sound.pcap | fabscope check -", pack)), Exits(0));
     for (const char* flags : {"", "--filter bth.psn"}) {
       const Ran cut =

@@ -83,9 +83,7 @@ std::vector<WireCase> invariant_cases() {
 class Scapy : public Shell {
  protected:
   void SetUp() override {
-    if (sh("/usr/bin/python3 -c 'import scapy' && command -v tshark").status != 0)
-      GTEST_SKIP() << "python3-scapy or tshark is not installed";
-    must("/usr/bin/python3 -B " FABSCOPE_SOURCE_DIR "/tests/packets/scapy_traffic.py");
+    must(FABSCOPE_PYTHON " -B " FABSCOPE_SOURCE_DIR "/tests/packets/scapy_traffic.py");
   }
 
   void expect_findings(const WireCase& wanted) const {
@@ -143,6 +141,8 @@ TEST_F(Scapy, EachTroubleIsDiagnosedAndNormalTrafficIsNot) {
   for (const char* normal : {"wrap", "mid-message", "mirror", "same-qp", "in-step", "ack-first",
                              "slow-reply", "reused", "run-twice", "same-port"})
     cases.push_back({normal, {}, "", "--lossless"});
+  for (const char* file : {"services", "services-erf", "services-erf-grh"})
+    expect_findings({file, {}, "", "--lossless"});
   for (WireCase& wanted : cases) {
     expect_findings(wanted);
     wanted.file += ".same-id";
@@ -150,7 +150,8 @@ TEST_F(Scapy, EachTroubleIsDiagnosedAndNormalTrafficIsNot) {
   }
   for (const char* framing :
        {"big-endian", "vlan", "qinq", "fcs", "raw", "cooked", "cooked-v2", "erspan-1", "erspan-2",
-        "erspan-3", "erspan-cut", "mirror-cut", "vxlan", "ipv6", "roce-v1"})
+        "erspan-3", "erspan-cut", "mirror-cut", "vxlan", "ipv6", "roce-v1", "infiniband",
+        "infiniband-erf", "infiniband-erf-grh"})
     expect_findings(
         {framing, {"loss 2 network", "go-back-n 5-7 network"}, "3 packets (120 bytes)"});
   const std::string wrapped = sh("echo -n wrapped-*").out;
@@ -183,7 +184,7 @@ TEST_F(Scapy, EachTroubleIsDiagnosedAndNormalTrafficIsNot) {
 }
 
 TEST_F(Scapy, OneCaptureReadsAlikeHoweverItComesAndCanBeNarrowed) {
-  if (sh("command -v zstd").status != 0) GTEST_SKIP() << "zstd is not installed";
+  if (lacks("tshark editcap")) return;
   const std::vector<std::string> whole = told("fabscope check many");
   ASSERT_EQ(whole.size(), 16);
   must(

@@ -3,6 +3,7 @@ computes each RoCEv2 ICRC over IPv4. The names of the files are those of the cas
 scapy_test.cpp."""
 
 import struct
+import sys
 import zlib
 
 from scapy.contrib.erspan import ERSPAN_II, ERSPAN_III
@@ -220,6 +221,45 @@ def over_ipv6(packet, next_header=17):
     return header + body + struct.pack("<I", zlib.crc32(masked))
 
 
+def over_infiniband(ip, routed=False):
+    """From the LRH to the VCRC. The LIDs are the last bytes of the IP addresses."""
+    body = over_ipv6(ip, 0x1B) if routed else ip[28:]
+    packet = struct.pack(">BBHHH", 0, 3 if routed else 2, ip[19], (8 + len(body)) // 4, ip[15]) + body
+    if not routed:
+        masked = b"\xf0" + packet[1:12] + b"\xff" + packet[13:-4]
+        packet = packet[:-4] + struct.pack("<I", zlib.crc32(masked))
+    crc = 0xFFFF
+    for byte in packet:
+        crc ^= byte
+        for _ in range(8):
+            crc = crc >> 1 ^ 0xD008 * (crc & 1)
+    return packet + struct.pack("<H", crc ^ 0xFFFF)
+
+
+def erf_record(kind, body, padding=0):
+    return struct.pack(">QBBHHH", 0, kind, 4, 16 + len(body), 0, len(body) - padding) + body
+
+
+def save_as_erf(wire, name):
+    wire.save(name + "-erf", lambda ip: erf_record(21, over_infiniband(ip)), 197)
+    wire.save(name + "-erf-grh", lambda ip: erf_record(21, over_infiniband(ip, routed=True)), 197)
+
+
+def services():
+    """A healthy connection from its request to its end, with UC and UD beside it."""
+    wire = Wire().req().rep().cm(0x14, {0: (4, 7), 4: (4, 8)})
+    wire.sends(1).ack(1).request(2, WRITE, reth(0x2000, 8)).ack(2)
+    wire.request(3, FETCH_ADD, struct.pack(">QIQQ", 0x3000, 0x1234, 5, 0), 0)
+    wire.ack(3, opcode=0x12, data=struct.pack(">Q", 77))
+    whole_read(wire, 4, 4)
+    for psn, opcode, size in [(50, 0x20, 1024), (51, 0x22, 8), (52, 0x24, 8)]:
+        wire.request(psn, opcode, size=size, qp=0x22)
+    wire.request(9, 0x64, struct.pack(">II", 0x11111111, 0x31), qp=0x32)
+    wire.cm(0x15, {0: (4, 7), 4: (4, 8), 8: (3, 0x12)}).cm(0x16, {0: (4, 8), 4: (4, 7)}, (B, A))
+    save_as_erf(wire, "services")
+    wire.other().save("services")
+
+
 def framings(wire):
     def behind(*layers):
         def wrap(ip):
@@ -246,6 +286,8 @@ def framings(wire):
     wire.save("vxlan", behind(ETHER, outer, UDP(dport=4789), VXLAN(vni=9), inner))
     wire.save("ipv6", lambda ip: bytes(ETHER)[:12] + b"\x86\xdd" + over_ipv6(ip))
     wire.save("roce-v1", lambda ip: bytes(ETHER)[:12] + b"\x89\x15" + over_ipv6(ip, 0x1B))
+    wire.save("infiniband", over_infiniband, 247)
+    save_as_erf(wire, "infiniband")
 
     def after(headers, link=1):
         return (lambda ip: bytes.fromhex(headers) + ip), link
@@ -260,10 +302,7 @@ def framings(wire):
         return tunnel(UDP(sport=50000, dport=port), bytes.fromhex(headers))
 
     def erf(kind, headers):
-        def wrap(ip):
-            body = bytes.fromhex(headers) + ip
-            return struct.pack(">QBBHHH", 0, kind, 4, 16 + len(body), 0, len(body) - 2 * bool(headers)) + body
-        return wrap, 197
+        return (lambda ip: erf_record(kind, bytes.fromhex(headers) + ip, 2 * bool(headers))), 197
 
     eth = bytes(inner).hex()
     wrappers = {
@@ -354,6 +393,9 @@ def many():
     wire.sends(10, **own).ack(10, 0x62, **back).save("many")
 
 
+services()
+if sys.argv[1:] == ["services"]:
+    sys.exit()
 for fresh_ids in (True, False):
     for name, case in diagnoses(lambda: Wire(fresh_ids)).items():
         case.save(name + ("" if fresh_ids else ".same-id"))

@@ -30,6 +30,19 @@ Ran Shell::sh(const std::string& line) const {
 
 void Shell::must(const std::string& line) const { ASSERT_THAT(sh(line), Exits(0)) << line; }
 
+bool Shell::lacks(std::string_view programs) const {
+  require(programs);
+  return IsSkipped() || HasFatalFailure();
+}
+
+void Shell::require(std::string_view programs) const {
+  const std::string missing =
+      sh(fmt::format("for name in {}; do hash $name || echo -n \" $name\"; done", programs)).out;
+  if (missing.empty()) return;
+  if (FABSCOPE_TESTS_MAY_SKIP) GTEST_SKIP() << "not installed:" << missing;
+  FAIL() << "not installed:" << missing;
+}
+
 void Shell::write(const std::string& name, std::string_view contents) const {
   OutputFile(path(name), Overwrite::allow).commit(contents);
 }

@@ -29,6 +29,11 @@ class Shell : public ::testing::Test {
   [[nodiscard]] Ran sh(const std::string& line) const;
   /// The same, for a step that has to succeed.
   void must(const std::string& line) const;
+  /// Whether one of these programs is missing. The test has then failed, or with
+  /// FABSCOPE_TESTS_MAY_SKIP is skipped, and the caller returns.
+  [[nodiscard]] bool lacks(std::string_view programs) const;
+  /// The same, for `SetUp`, after which such a test does not run.
+  void require(std::string_view programs) const;
 
   [[nodiscard]] std::filesystem::path path(const std::string& name) const {
     return folder_.path() / name;

@@ -31,8 +31,7 @@ const RealWindow::Label* RealWindow::Screen::find(std::string_view text) const {
 }
 
 void RealWindow::SetUp() {
-  if (sh("command -v Xvfb && command -v xdotool && command -v xclip").status != 0)
-    GTEST_SKIP() << "Xvfb, xdotool or xclip is not installed";
+  if (lacks("Xvfb xdotool xclip")) return;
   const std::string start =
       fmt::format("exec Xvfb -displayfd 3 -nolisten tcp -noreset -screen 0 1280x720x24 3>'{}'",
                   path("display").string());

@@ -74,6 +74,7 @@ TEST_F(SurveyJourneys, FindTheSlowestAck) {
 }
 
 TEST_F(SurveyJourneys, ExportOneConnection) {
+  if (lacks("tshark")) return;
   open_cluster();
   click(worst);
   keys("e");
@@ -86,6 +87,7 @@ TEST_F(SurveyJourneys, ExportOneConnection) {
 }
 
 TEST_F(SurveyJourneys, DraggingMeasuresARangeAndAReportTakesIt) {
+  if (lacks("tshark")) return;
   open_cluster();
   keys("9");
   drag("graphs", -500, 0);

@@ -124,6 +124,7 @@ TEST_F(Conform, TheExampleCorePassesAndEachOfItsBugsFails) {
 }
 
 TEST_F(Conform, AFailureHasItsRuleAndACaptureThatRepeatsExactly) {
+  if (lacks("tshark")) return;
   const std::string options = "--case responder.write-lose-nak --junit report.xml";
   ASSERT_THAT(against_core("naks", options), Exits(1));
   EXPECT_THAT(read("report.xml"), HasSubstr("rule: roce.nak-repeated"));

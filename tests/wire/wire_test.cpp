@@ -38,9 +38,8 @@ thread app on a
   [[nodiscard]] Ran python(std::string_view before, std::string_view script) const {
     write("peer.py", script);
     return sh(
-        fmt::format("{} & PYTHONDONTWRITEBYTECODE=1 PYTHONPATH='{}/app/host/wire/kit' timeout 60 "
-                    "/usr/bin/python3 "
-                    "peer.py; status=$?; wait $! || status=$?; exit $status",
+        fmt::format("{} & PYTHONDONTWRITEBYTECODE=1 PYTHONPATH='{}/app/host/wire/kit' timeout "
+                    "60 " FABSCOPE_PYTHON " peer.py; status=$?; wait $! || status=$?; exit $status",
                     before, FABSCOPE_SOURCE_DIR));
   }
 };

@@ -7,7 +7,7 @@
 
 FABSCOPE_EMBED(fabscope_plain_font, FABSCOPE_PLAIN_FONT);
 FABSCOPE_EMBED(fabscope_bold_font, FABSCOPE_BOLD_FONT);
-FABSCOPE_EMBED(fabscope_mono_font, FABSCOPE_MONO_FONT);
+FABSCOPE_EMBED(fabscope_mono_font, FABSCOPE_MONOSPACE_FONT);
 FABSCOPE_EMBED(fabscope_icon_font, FABSCOPE_ICON_FONT);
 
 extern "C" {

@@ -18,7 +18,7 @@ constexpr Palette light_palette{rgb(0xe3e6ec), rgb(0xffffff), rgb(0xeef0f4), rgb
                                 rgb(0x08727f), rgb(0x7141c8), rgb(0x9a5b00), rgb(0xc6262e)};
 
 constexpr float plain_height = 16;
-constexpr std::array face_heights{1.0F, 1.0F, 0.875F, 1.0F, 1.5F};
+constexpr std::array face_heights{1.0F, 1.0F, 0.875F, 0.875F, 1.5F};
 
 /// It belongs with ImGui's context, of which there is likewise one.
 struct Theme {

@@ -365,7 +365,7 @@ class MappingsView final : public View {
         event.kind() == Kind::mapping && node_of(document.state(), event.object) == event.object)
       draw_text(box.cut_top(em(1.3F)),
                 fmt::format("{}  {} at {:#x} on {}, where nothing is mapped", icon::error,
-                            name_of(event.action), event.as<DmaAccess>().address,
+                            name_of(event.action), *event.as<DmaAccess>().address,
                             document.state().name(event.object)),
                 {paint().red});
     if (places.empty() && !maps.empty()) {

@@ -2,7 +2,7 @@ set(generated ${PROJECT_BINARY_DIR}/generated)
 set(schema ${generated}/app/host/libraries/wire/wire.capnp)
 add_custom_command(
   OUTPUT ${schema}.h ${schema}.c++
-  COMMAND ${CAPNP} compile -oc++:${generated} --src-prefix=${PROJECT_SOURCE_DIR}
+  COMMAND ${CAPNP} compile -I${capnp_schemas} -oc++:${generated} --src-prefix=${PROJECT_SOURCE_DIR}
           ${CMAKE_CURRENT_SOURCE_DIR}/wire/wire.capnp
   DEPENDS wire/wire.capnp
   VERBATIM)
@@ -32,6 +32,7 @@ set(libraries lib/fabscope)
 function(fabscope_shared name folder file)
   file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
   add_library(${name} SHARED ${sources})
+  target_link_libraries(${name} PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
   target_link_options(${name} PRIVATE LINKER:-z,defs,--as-needed)
   set_target_properties(${name} PROPERTIES OUTPUT_NAME ${file}
                         LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${libraries})

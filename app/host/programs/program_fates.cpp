@@ -9,6 +9,7 @@
 #include <csignal>
 #include <cstring>
 
+#include "app/host/libraries/wire/linux_numbers.h"
 #include "app/host/programs/process_tree.h"
 #include "core/base/text.h"
 

@@ -195,7 +195,7 @@ TEST_F(UsnicLab, APrefixSendLeavesItsHeaderInTheBufferWithoutChecksums) {
 using UsnicWithWireshark = Shell;
 
 TEST_F(UsnicWithWireshark, TsharkReadsTheFramesAlikeAndAcceptsTheirChecksums) {
-  if (sh("command -v tshark").status != 0) GTEST_SKIP() << "tshark is not installed";
+  if (lacks("tshark")) return;
   std::string lines = "usnic.pause vic_a off";
   for (const int size : {0, 1, 17, 18, 19, 949, 950, 951, 1471, 1472})
     lines += fmt::format(

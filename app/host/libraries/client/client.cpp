@@ -4,6 +4,7 @@
 #include <sched.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <atomic>
@@ -46,7 +47,7 @@ struct Channel {
     session().channels.erase(this);
   }
 
-  pid_t thread = gettid();
+  pid_t thread = static_cast<pid_t>(syscall(SYS_gettid));
   wire::File socket;
   wire::Receiver receiver;
   bool was_prompt = true;

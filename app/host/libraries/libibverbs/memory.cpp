@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "app/host/libraries/libibverbs/objects.h"
+#include "app/host/libraries/wire/linux_numbers.h"
 
 #undef ibv_reg_mr
 #undef ibv_reg_mr_iova

@@ -20,6 +20,7 @@
 
 #include "app/host/libraries/client/client.h"
 #include "app/host/libraries/client/watchpoints.h"
+#include "app/host/libraries/wire/linux_numbers.h"
 
 namespace fabscope::client {
 namespace {

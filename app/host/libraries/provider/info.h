@@ -6,6 +6,7 @@
 #include <netinet/in.h>
 #include <rdma/fabric.h>
 
+#include <cstdint>
 #include <optional>
 #include <string>
 

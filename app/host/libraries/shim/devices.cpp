@@ -102,6 +102,19 @@ int stat_path(const char* path, struct stat* status) {
   return next<stat_path>("stat")(stand_in_for(path), status);
 }
 
+int old_stat_descriptor(int /*version*/, int descriptor, struct stat* status) {
+  return is_cm_device(descriptor) ? stat_cm_device(status)
+                                  : fstatat(descriptor, "", status, AT_EMPTY_PATH);
+}
+
+int old_stat_descriptor64(int version, int descriptor, struct stat* status) {
+  return old_stat_descriptor(version, descriptor, status);
+}
+
+int old_stat_path(int /*version*/, const char* path, struct stat* status) {
+  return fstatat(AT_FDCWD, stand_in_for(path), status, 0);
+}
+
 int access_path(const char* path, int mode) {
   return next<access_path>("access")(stand_in_for(path), mode);
 }

@@ -35,6 +35,12 @@ int stat_descriptor(int descriptor, struct stat* status) FABSCOPE_REPLACES(fstat
 int stat_descriptor64(int descriptor, struct stat* status) FABSCOPE_REPLACES(fstat64);
 int stat_path(const char* path, struct stat* status) FABSCOPE_REPLACES(stat);
 int access_path(const char* path, int mode) FABSCOPE_REPLACES(access);
+// A program calls these in place of `fstat` and `stat` if it was built for a glibc before 2.33.
+int old_stat_descriptor(int version, int descriptor, struct stat* status)
+    FABSCOPE_REPLACES(__fxstat);
+int old_stat_descriptor64(int version, int descriptor, struct stat* status)
+    FABSCOPE_REPLACES(__fxstat64);
+int old_stat_path(int version, const char* path, struct stat* status) FABSCOPE_REPLACES(__xstat);
 
 /// The function that `Ours` stands in front of.
 template <auto Ours>

@@ -39,8 +39,8 @@ std::uint32_t compute_icrc(Network network, ByteView covered, std::size_t bth_of
 
 std::uint16_t compute_vcrc(ByteView covered) {
   constexpr std::uint16_t polynomial = 0x100b;
-  return boost::crc<16, polynomial, UINT16_MAX, UINT16_MAX, true, true>(covered.data(),
-                                                                        covered.size());
+  return static_cast<std::uint16_t>(boost::crc<16, polynomial, UINT16_MAX, UINT16_MAX, true, true>(
+      covered.data(), covered.size()));
 }
 
 }  // namespace fabscope::roce

@@ -46,8 +46,8 @@ module responder #(
   localparam [31:0] CRC_START = 32'hdebb_20e3;
 
   typedef enum {RECEIVE, SORT, CHECK, DECIDE, STORE, FETCH, ADD, NEXT_RESPONSE, TRANSMIT} state_t;
-  state_t state;
-  int at, frame_size;
+  state_t state = RECEIVE;
+  int at = 0, frame_size;
   logic [31:0] crc;
 
   logic [7:0] frame[MAX_FRAME];
@@ -250,6 +250,4 @@ module responder #(
       after_transmit <= RECEIVE;
     end
   end
-
-  initial {state, at} = {RECEIVE, 32'd0};
 endmodule
