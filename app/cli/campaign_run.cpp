@@ -1,6 +1,6 @@
 #include "app/cli/campaign_run.h"
 
-#include "app/cli/report/fuzz_output.h"
+#include "app/cli/report/fuzzing/fuzz_output.h"
 #include "app/cli/report/output.h"
 #include "replay/io/interruption.h"
 

@@ -2,7 +2,7 @@
 
 // What the commands that run a campaign share.
 
-#include "app/cli/report/module_report.h"
+#include "app/cli/report/fuzzing/module_report.h"
 
 namespace fabscope::cli {
 

@@ -3,8 +3,8 @@
 #include "app/gui/commands.h"
 #include "app/gui/kit/widgets.h"
 #include "app/gui/model/document.h"
+#include "replay/survey/ladder/transit_text.h"
 #include "replay/survey/plot.h"
-#include "replay/survey/transit_text.h"
 #include "replay/survey/units.h"
 
 namespace fabscope::gui {

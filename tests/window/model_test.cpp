@@ -3,10 +3,10 @@
 #include "app/gui/model/capture/psn_flows.h"
 #include "app/gui/model/comparison.h"
 #include "app/gui/model/completion.h"
-#include "app/gui/model/timeline_columns.h"
+#include "app/gui/model/shown/timeline_columns.h"
 #include "app/gui/pane_context.h"
 #include "core/trace/describe.h"
-#include "replay/survey/places.h"
+#include "replay/survey/ladder/places.h"
 #include "tests/support/traffic.h"
 #include "tests/window/documents.h"
 

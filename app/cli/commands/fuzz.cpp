@@ -1,7 +1,7 @@
 #include "app/cli/campaign_run.h"
 #include "app/cli/commands/commands.h"
 #include "app/cli/program_runs.h"
-#include "app/cli/report/fuzz_output.h"
+#include "app/cli/report/fuzzing/fuzz_output.h"
 #include "app/cli/report/output.h"
 #include "app/cli/report/verdict_output.h"
 #include "core/base/text.h"

@@ -1,8 +1,8 @@
 #include <fmt/format.h>
 
 #include "app/cli/commands/commands.h"
-#include "app/cli/report/fuzz_output.h"
-#include "app/cli/report/module_report.h"
+#include "app/cli/report/fuzzing/fuzz_output.h"
+#include "app/cli/report/fuzzing/module_report.h"
 #include "app/cli/report/output.h"
 #include "app/cli/report/verdict_output.h"
 #include "core/base/text.h"

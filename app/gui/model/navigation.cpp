@@ -5,7 +5,7 @@
 #include <ranges>
 
 #include "app/gui/model/document.h"
-#include "replay/survey/places.h"
+#include "replay/survey/ladder/places.h"
 
 namespace fabscope::gui {
 

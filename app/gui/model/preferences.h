@@ -4,7 +4,7 @@
 #include <filesystem>
 #include <vector>
 
-#include "app/gui/model/view_layout.h"
+#include "app/gui/model/shown/view_layout.h"
 
 namespace fabscope::gui {
 
@@ -53,10 +53,8 @@ struct Preferences {
   float list_height = 0;
   float timeline_height = 6;
   /// For each `Room` that a view may ask for.
-  std::array<ShownPanes, 4> panes{{{},
-                                   {.inspector = false},
-                                   {false, false, false},
-                                   {.list = false, .inspector = false}}};
+  std::array<ShownPanes, 4> panes{
+      {{}, {.inspector = false}, {false, false, false}, {.list = false, .inspector = false}}};
   ViewLayout all_layout = ViewLayout::of_all();  ///< Only its shares change.
   ViewLayout split_layout = ViewLayout::of_two();
   bool starts_split = false;  ///< That was the last view that the user chose.

@@ -1,7 +1,7 @@
 #include "app/gui/panes/event_list.h"
 
 #include "app/gui/kit/text_field.h"
-#include "app/gui/model/event_fields.h"
+#include "app/gui/model/shown/event_fields.h"
 #include "app/gui/screens/dialogs.h"
 #include "core/base/text.h"
 #include "core/trace/describe.h"

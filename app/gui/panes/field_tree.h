@@ -1,6 +1,6 @@
 #pragma once
 
-#include "app/gui/model/event_fields.h"
+#include "app/gui/model/shown/event_fields.h"
 #include "app/gui/pane_context.h"
 
 namespace fabscope::gui {

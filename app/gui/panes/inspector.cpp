@@ -3,7 +3,7 @@
 #include <ranges>
 
 #include "core/trace/describe.h"
-#include "replay/survey/places.h"
+#include "replay/survey/ladder/places.h"
 
 namespace fabscope::gui {
 namespace {

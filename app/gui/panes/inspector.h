@@ -1,6 +1,6 @@
 #pragma once
 
-#include "app/gui/model/finding_trail.h"
+#include "app/gui/model/shown/finding_trail.h"
 #include "app/gui/panes/field_tree.h"
 #include "app/gui/panes/hex_view.h"
 

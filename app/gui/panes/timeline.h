@@ -1,7 +1,7 @@
 #pragma once
 
 #include "app/gui/kit/time_axis.h"
-#include "app/gui/model/timeline_columns.h"
+#include "app/gui/model/shown/timeline_columns.h"
 #include "app/gui/pane_context.h"
 
 namespace fabscope::gui {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "app/gui/model/finding_trail.h"
 #include "app/gui/model/preferences.h"
+#include "app/gui/model/shown/finding_trail.h"
 #include "app/gui/view_table.h"
 #include "app/gui/views/view.h"
 

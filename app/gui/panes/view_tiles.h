@@ -1,6 +1,6 @@
 #pragma once
 
-#include "app/gui/model/view_layout.h"
+#include "app/gui/model/shown/view_layout.h"
 #include "app/gui/pane_context.h"
 
 namespace fabscope::gui {

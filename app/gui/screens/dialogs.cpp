@@ -3,7 +3,7 @@
 #include "app/gui/screens/dialogs.h"
 
 #include "app/gui/kit/text_field.h"
-#include "app/gui/model/timeline_columns.h"
+#include "app/gui/model/shown/timeline_columns.h"
 #include "core/base/text.h"
 
 namespace fabscope::gui {

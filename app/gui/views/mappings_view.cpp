@@ -3,11 +3,11 @@
 
 #include <set>
 
-#include "app/gui/model/address_map.h"
+#include "app/gui/model/shown/address_map.h"
 #include "app/gui/views/row_board.h"
 #include "app/gui/views/view.h"
 #include "core/base/text.h"
-#include "replay/survey/places.h"
+#include "replay/survey/ladder/places.h"
 
 namespace fabscope::gui {
 namespace {

@@ -4,7 +4,7 @@
 #include <ranges>
 
 #include "core/base/text.h"
-#include "replay/survey/places.h"
+#include "replay/survey/ladder/places.h"
 
 namespace fabscope::gui {
 

@@ -5,7 +5,7 @@
 #include "app/gui/views/row_board.h"
 #include "app/gui/views/state_chart.h"
 #include "app/gui/views/view.h"
-#include "replay/survey/places.h"
+#include "replay/survey/ladder/places.h"
 
 namespace fabscope::gui {
 namespace {

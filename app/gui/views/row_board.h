@@ -1,6 +1,6 @@
 #pragma once
 
-#include "app/gui/model/relevance.h"
+#include "app/gui/model/shown/relevance.h"
 #include "app/gui/pane_context.h"
 
 namespace fabscope::gui {

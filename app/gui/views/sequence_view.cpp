@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "app/gui/model/relevance.h"
+#include "app/gui/model/shown/relevance.h"
 #include "app/gui/views/view.h"
 
 namespace fabscope::gui {

@@ -2,7 +2,7 @@
 
 #include <numeric>
 
-#include "replay/survey/places.h"
+#include "replay/survey/ladder/places.h"
 
 namespace fabscope::gui {
 namespace {

@@ -6,7 +6,7 @@
 #include <algorithm>
 
 #include "app/host/programs/call_server.h"
-#include "app/host/programs/supervisor.h"
+#include "app/host/programs/processes/supervisor.h"
 #include "core/base/text.h"
 
 namespace fabscope::host {

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <csignal>
 
-#include "app/host/programs/supervisor.h"
+#include "app/host/programs/processes/supervisor.h"
 
 namespace fabscope::host {
 namespace {

@@ -5,10 +5,10 @@
 
 #include "app/host/libraries/wire/call_ring.h"
 #include "app/host/programs/caller.h"
-#include "app/host/programs/descriptors.h"
-#include "app/host/programs/peer.h"
+#include "app/host/programs/processes/descriptors.h"
+#include "app/host/programs/processes/peer.h"
+#include "app/host/programs/processes/symbolizer.h"
 #include "app/host/programs/program_fates.h"
-#include "app/host/programs/symbolizer.h"
 #include "core/hosting/programs.h"
 #include "core/run/run.h"
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "app/host/programs/call_server.h"
-#include "app/host/programs/supervisor.h"
+#include "app/host/programs/processes/supervisor.h"
 
 namespace fabscope::host {
 

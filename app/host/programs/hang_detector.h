@@ -1,7 +1,7 @@
 #pragma once
 
 #include "app/host/programs/call_server.h"
-#include "app/host/programs/process_tree.h"
+#include "app/host/programs/processes/process_tree.h"
 
 namespace fabscope::host {
 

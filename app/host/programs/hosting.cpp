@@ -8,8 +8,8 @@
 
 #include "app/host/programs/command_verdict.h"
 #include "app/host/programs/placement.h"
+#include "app/host/programs/processes/supervisor.h"
 #include "app/host/programs/run_loop.h"
-#include "app/host/programs/supervisor.h"
 #include "app/host/wire/wired_run.h"
 #include "core/base/input_error.h"
 #include "replay/io/interruption.h"

@@ -10,7 +10,7 @@
 #include <cstring>
 
 #include "app/host/libraries/wire/linux_numbers.h"
-#include "app/host/programs/process_tree.h"
+#include "app/host/programs/processes/process_tree.h"
 #include "core/base/text.h"
 
 namespace fabscope::host {

@@ -4,7 +4,7 @@
 
 #include "app/host/programs/call_server.h"
 #include "app/host/programs/hosting.h"
-#include "app/host/programs/supervisor.h"
+#include "app/host/programs/processes/supervisor.h"
 #include "app/host/wire/wired_run.h"
 
 namespace fabscope::host {

@@ -1,6 +1,6 @@
 #include "app/host/search/rest_detector.h"
 
-#include "app/host/programs/process_tree.h"
+#include "app/host/programs/processes/process_tree.h"
 
 namespace fabscope::host {
 namespace {

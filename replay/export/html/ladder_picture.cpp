@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "replay/survey/transit_text.h"
+#include "replay/survey/ladder/transit_text.h"
 #include "replay/survey/units.h"
 
 namespace fabscope::html {

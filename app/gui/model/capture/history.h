@@ -3,7 +3,7 @@
 #include <set>
 
 #include "app/gui/model/capture/source.h"
-#include "replay/survey/traffic.h"
+#include "replay/survey/ladder/traffic.h"
 
 namespace fabscope::gui {
 

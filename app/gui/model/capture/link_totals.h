@@ -2,7 +2,7 @@
 
 #include <deque>
 
-#include "replay/survey/traffic.h"
+#include "replay/survey/ladder/traffic.h"
 
 namespace fabscope::gui {
 

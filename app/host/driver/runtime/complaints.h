@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "app/host/driver/runtime/heap.h"
+#include "app/host/driver/runtime/memory/heap.h"
 #include "app/host/driver/runtime/threads.h"
 
 namespace fabscope::driver {

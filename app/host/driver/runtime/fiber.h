@@ -1,6 +1,6 @@
 #pragma once
 
-#include "app/host/driver/runtime/kernel_memory.h"
+#include "app/host/driver/runtime/memory/kernel_memory.h"
 
 namespace fabscope::driver {
 

@@ -2,9 +2,9 @@
 
 #include "app/host/driver/runtime/complaints.h"
 #include "app/host/driver/runtime/locks.h"
-#include "app/host/driver/runtime/mappings.h"
+#include "app/host/driver/runtime/memory/mappings.h"
+#include "app/host/driver/runtime/memory/user_memory.h"
 #include "app/host/driver/runtime/threads.h"
-#include "app/host/driver/runtime/user_memory.h"
 
 namespace fabscope::driver {
 

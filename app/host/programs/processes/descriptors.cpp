@@ -1,11 +1,11 @@
-#include "app/host/programs/descriptors.h"
+#include "app/host/programs/processes/descriptors.h"
 
 #include <fcntl.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "app/host/programs/supervisor.h"
+#include "app/host/programs/processes/supervisor.h"
 
 namespace fabscope::host {
 namespace {

@@ -1,11 +1,11 @@
-#include "app/host/programs/peer.h"
+#include "app/host/programs/processes/peer.h"
 
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <unistd.h>
 
-#include "app/host/programs/process_tree.h"
-#include "app/host/programs/supervisor.h"
+#include "app/host/programs/processes/process_tree.h"
+#include "app/host/programs/processes/supervisor.h"
 
 namespace fabscope::host {
 namespace {

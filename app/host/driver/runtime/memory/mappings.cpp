@@ -1,4 +1,4 @@
-#include "app/host/driver/runtime/mappings.h"
+#include "app/host/driver/runtime/memory/mappings.h"
 
 #include <cerrno>
 

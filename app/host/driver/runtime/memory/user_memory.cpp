@@ -1,4 +1,4 @@
-#include "app/host/driver/runtime/user_memory.h"
+#include "app/host/driver/runtime/memory/user_memory.h"
 
 #include <cerrno>
 

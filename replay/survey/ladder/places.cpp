@@ -1,4 +1,4 @@
-#include "replay/survey/places.h"
+#include "replay/survey/ladder/places.h"
 
 #include <algorithm>
 #include <array>

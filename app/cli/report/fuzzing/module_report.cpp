@@ -1,11 +1,11 @@
-#include "app/cli/report/module_report.h"
+#include "app/cli/report/fuzzing/module_report.h"
 
 #include <fmt/format.h>
 
-#include "app/cli/report/coverage_output.h"
-#include "app/cli/report/fuzz_output.h"
+#include "app/cli/report/fuzzing/coverage_output.h"
+#include "app/cli/report/fuzzing/fuzz_output.h"
+#include "app/cli/report/fuzzing/sarif.h"
 #include "app/cli/report/output.h"
-#include "app/cli/report/sarif.h"
 
 namespace fabscope::cli {
 namespace {

@@ -1,4 +1,4 @@
-#include "app/gui/model/relevance.h"
+#include "app/gui/model/shown/relevance.h"
 
 #include <ranges>
 #include <set>

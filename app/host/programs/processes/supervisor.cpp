@@ -1,4 +1,4 @@
-#include "app/host/programs/supervisor.h"
+#include "app/host/programs/processes/supervisor.h"
 
 #include <poll.h>
 #include <sys/personality.h>
@@ -11,7 +11,7 @@
 #include <csignal>
 #include <thread>
 
-#include "app/host/programs/process_tree.h"
+#include "app/host/programs/processes/process_tree.h"
 #include "core/base/input_error.h"
 
 namespace fabscope::host {

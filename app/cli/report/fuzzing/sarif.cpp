@@ -1,4 +1,4 @@
-#include "app/cli/report/sarif.h"
+#include "app/cli/report/fuzzing/sarif.h"
 
 #include <fmt/format.h>
 

@@ -1,9 +1,9 @@
-#include "replay/survey/traffic.h"
+#include "replay/survey/ladder/traffic.h"
 
 #include <algorithm>
 #include <ranges>
 
-#include "replay/survey/places.h"
+#include "replay/survey/ladder/places.h"
 
 namespace fabscope {
 namespace {

@@ -1,4 +1,4 @@
-#include "app/gui/model/timeline_columns.h"
+#include "app/gui/model/shown/timeline_columns.h"
 
 #include <algorithm>
 

@@ -1,4 +1,4 @@
-#include "app/gui/model/finding_trail.h"
+#include "app/gui/model/shown/finding_trail.h"
 
 namespace fabscope::gui {
 

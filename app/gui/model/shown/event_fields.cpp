@@ -1,4 +1,4 @@
-#include "app/gui/model/event_fields.h"
+#include "app/gui/model/shown/event_fields.h"
 
 #include <algorithm>
 

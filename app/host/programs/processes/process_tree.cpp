@@ -1,4 +1,4 @@
-#include "app/host/programs/process_tree.h"
+#include "app/host/programs/processes/process_tree.h"
 
 #include <fcntl.h>
 #include <poll.h>

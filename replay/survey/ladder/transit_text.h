@@ -3,7 +3,7 @@
 // What a ladder writes on a rung.
 
 #include "replay/survey/hue.h"
-#include "replay/survey/traffic.h"
+#include "replay/survey/ladder/traffic.h"
 
 namespace fabscope {
 

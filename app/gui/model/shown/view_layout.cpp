@@ -1,4 +1,4 @@
-#include "app/gui/model/view_layout.h"
+#include "app/gui/model/shown/view_layout.h"
 
 #include <fmt/core.h>
 

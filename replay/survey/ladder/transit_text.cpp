@@ -1,4 +1,4 @@
-#include "replay/survey/transit_text.h"
+#include "replay/survey/ladder/transit_text.h"
 
 #include <fmt/core.h>
 

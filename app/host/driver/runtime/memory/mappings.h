@@ -1,6 +1,6 @@
 #pragma once
 
-#include "app/host/driver/runtime/pins.h"
+#include "app/host/driver/runtime/memory/pins.h"
 
 namespace fabscope::driver {
 

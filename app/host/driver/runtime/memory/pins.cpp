@@ -1,4 +1,4 @@
-#include "app/host/driver/runtime/pins.h"
+#include "app/host/driver/runtime/memory/pins.h"
 
 #include <cerrno>
 

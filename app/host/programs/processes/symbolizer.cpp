@@ -1,4 +1,4 @@
-#include "app/host/programs/symbolizer.h"
+#include "app/host/programs/processes/symbolizer.h"
 
 #include <dwarf.h>
 #include <elfutils/libdwfl.h>

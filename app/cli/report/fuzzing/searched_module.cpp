@@ -1,9 +1,9 @@
-#include "app/cli/report/searched_module.h"
+#include "app/cli/report/fuzzing/searched_module.h"
 
 #include <fmt/format.h>
 
-#include "app/cli/report/coverage_output.h"
-#include "app/cli/report/fuzz_output.h"
+#include "app/cli/report/fuzzing/coverage_output.h"
+#include "app/cli/report/fuzzing/fuzz_output.h"
 
 namespace fabscope::cli {
 namespace {

@@ -1,4 +1,4 @@
-#include "app/host/driver/runtime/kernel_memory.h"
+#include "app/host/driver/runtime/memory/kernel_memory.h"
 
 #include <algorithm>
 #include <bit>

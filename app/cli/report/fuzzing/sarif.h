@@ -2,7 +2,7 @@
 
 #include <list>
 
-#include "app/cli/report/searched_module.h"
+#include "app/cli/report/fuzzing/searched_module.h"
 
 namespace fabscope::cli {
 

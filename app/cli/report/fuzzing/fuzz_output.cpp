@@ -1,4 +1,4 @@
-#include "app/cli/report/fuzz_output.h"
+#include "app/cli/report/fuzzing/fuzz_output.h"
 
 #include <fmt/format.h>
 

@@ -1,8 +1,8 @@
-#include "app/gui/model/address_map.h"
+#include "app/gui/model/shown/address_map.h"
 
 #include <algorithm>
 
-#include "replay/survey/places.h"
+#include "replay/survey/ladder/places.h"
 
 namespace fabscope::gui {
 namespace {

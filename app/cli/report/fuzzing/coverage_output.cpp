@@ -1,4 +1,4 @@
-#include "app/cli/report/coverage_output.h"
+#include "app/cli/report/fuzzing/coverage_output.h"
 
 #include <fmt/format.h>
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "app/host/driver/runtime/heap.h"
+#include "app/host/driver/runtime/memory/heap.h"
 #include "core/transports/nvp2p/model/provider.h"
 
 namespace fabscope::driver {

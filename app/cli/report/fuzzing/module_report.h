@@ -5,7 +5,7 @@
 
 #include <list>
 
-#include "app/cli/report/searched_module.h"
+#include "app/cli/report/fuzzing/searched_module.h"
 #include "app/cli/report/verdict_output.h"
 #include "fuzz/campaign/campaign.h"
 

@@ -1,4 +1,4 @@
-#include "app/host/driver/runtime/heap.h"
+#include "app/host/driver/runtime/memory/heap.h"
 
 namespace fabscope::driver {
 namespace {
