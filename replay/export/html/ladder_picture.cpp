@@ -83,6 +83,8 @@ class Ladder : Immovable {
       for (const Event& event : batch->events()) {
         if (event.seq <= state_.seq() || event.seq > stretch.last) continue;
         state_.apply(event);
+        // A line of a log is no message from one host to another.
+        if (event.action == Action::observed && event.value("line")) continue;
         const bool tells_fate = event.kind() == Kind::fault || event.action == Action::dropped;
         if (!tells_fate && !stretch.packets.matches(event, state_, layouts_)) continue;
         // A transit borrows its event.

@@ -81,10 +81,7 @@ class Report : Immovable {
     add_hosts();
     add_connections();
     add_graphs();
-    // The lines of logs are no messages from one host to another.
-    if (const Finding* worst = worst_finding();
-        worst != nullptr && examined_.file.place_of(*worst).line == 0)
-      add_ladder(page_, examined_, worst->seq, registry_);
+    if (const Finding* worst = worst_finding()) add_ladder(page_, examined_, worst->seq, registry_);
     page_.add("</body></html>\n");
   }
 
