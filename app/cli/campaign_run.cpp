@@ -31,7 +31,7 @@ CampaignReport run_with_status(const Registry& registry, const CampaignOptions& 
   };
   const auto on_finding = [&](const CampaignFinding& finding) {
     const KeptFailure& kept = finding.kept;
-    status.clear();
+    StatusLine::clear();
     print_progress(finding.is_filed()
                        ? "kept as " + (kept.capture.empty() ? kept.input : kept.capture).string()
                        : fmt::format("found in {}: {}", finding.target, kept.failure.signature));
@@ -40,7 +40,7 @@ CampaignReport run_with_status(const Registry& registry, const CampaignOptions& 
       run_campaign(registry, options,
                    {on_start, on_finding,
                     [&](const CampaignStatus& now) { status.show_status(now); }, was_interrupted});
-  status.clear();
+  StatusLine::clear();
   if (report.earlier_finding_count != 0)
     print_progress(fmt::format("not seen this time: {} from before; see 'fuzz report'",
                                counted(report.earlier_finding_count, "finding")));

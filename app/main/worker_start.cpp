@@ -16,10 +16,10 @@
 #endif
 
 // How code that is loaded later tells libFuzzer of its coverage.
-// NOLINTBEGIN(bugprone-reserved-identifier, cert-dcl*, readability-identifier-naming)
+// NOLINTBEGIN(bugprone-reserved-identifier, readability-identifier-naming)
 extern "C" void __sanitizer_cov_8bit_counters_init(std::uint8_t* first, std::uint8_t* end);
 extern "C" void __sanitizer_cov_pcs_init(const std::uintptr_t* first, const std::uintptr_t* end);
-// NOLINTEND(bugprone-reserved-identifier, cert-dcl*, readability-identifier-naming)
+// NOLINTEND(bugprone-reserved-identifier, readability-identifier-naming)
 
 namespace fabscope::worker {
 namespace {

@@ -62,7 +62,7 @@ std::size_t Agenda::choose() {
   if (ready_.empty()) tracer_.now = std::max(tracer_.now, timers_.begin()->first.first);
   while (!timers_.empty() && timers_.begin()->first.first <= tracer_.now)
     make_ready(*timers_.begin()->second);
-  Turn* early = timers_.empty() ? nullptr : timers_.begin()->second;
+  const Turn* early = timers_.empty() ? nullptr : timers_.begin()->second;
   if (early != nullptr && early->due() <= ready_.front()->due() + preemption)
     labels_.emplace_back(early->label);
   std::size_t index = 0;

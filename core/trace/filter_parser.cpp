@@ -173,8 +173,7 @@ class FilterParser {
     return words;
   }
 
-  Filter::Literal parse_literal(Shape specs, Operator op) {
-    const Token token = tokens_.next();
+  Filter::Literal take_literal(const Token& token) {
     if (token.type != Token::Type::word && token.type != Token::Type::quoted)
       token.expected("a value");
     Filter::Literal literal{.text = std::string(token.text)};
@@ -189,6 +188,12 @@ class FilterParser {
       filter_.text_ +=
           fmt::format("{0}{1}{0}", literal.text.contains('"') ? '\'' : '"', literal.text);
     }
+    return literal;
+  }
+
+  Filter::Literal parse_literal(Shape specs, Operator op) {
+    const Token token = tokens_.next();
+    Filter::Literal literal = take_literal(token);
     const bool ordered = op >= Operator::less && op <= Operator::greater_equal;
     const bool textual =
         std::ranges::all_of(specs, [](auto it) { return it.format == Format::text; });

@@ -118,7 +118,7 @@ void let_threads_start() {
 }  // namespace
 
 // A campaign pays for these in every run; a crash is repeated with the sanitizer's own defaults.
-// NOLINTNEXTLINE(bugprone-reserved-identifier, cert-dcl*, readability-identifier-naming)
+// NOLINTNEXTLINE(bugprone-reserved-identifier, readability-identifier-naming)
 extern "C" const char* __asan_default_options() {
   return "malloc_context_size=2:detect_stack_use_after_return=0:quarantine_size_mb=1:"
          "thread_local_quarantine_size_kb=128";

@@ -38,9 +38,8 @@ int plan_scan(sqlite3_index_info* plan) {
     const auto& [column, op, usable, unused] = plan->aConstraint[index];
     const bool is_least = op == SQLITE_INDEX_CONSTRAINT_GE || op == SQLITE_INDEX_CONSTRAINT_GT;
     const bool is_most = op == SQLITE_INDEX_CONSTRAINT_LE || op == SQLITE_INDEX_CONSTRAINT_LT;
-    if (usable == 0 || column < 0 || column > 1 ||
-        !(is_least || is_most || op == SQLITE_INDEX_CONSTRAINT_EQ))
-      continue;
+    const bool is_bound = is_least || is_most || op == SQLITE_INDEX_CONSTRAINT_EQ;
+    if (usable == 0 || column < 0 || column > 1 || !is_bound) continue;
     letters += bound_letters[(is_least ? 2U : 0U) + (is_most ? 4U : 0U) + (column == 1 ? 1U : 0U)];
     plan->aConstraintUsage[index].argvIndex = static_cast<int>(letters.size());
   }

@@ -23,10 +23,11 @@ class TextBuffer {
     const auto digit = [](unsigned value) {
       return static_cast<char>(value + (value < 10 ? '0' : 'a' - 10));
     };
-    char* out = grow(2 * bytes.size());
-    for (const unsigned byte : bytes) {
-      *out++ = digit(byte >> 4U);
-      *out++ = digit(byte & 0xfU);
+    char* const out = grow(2 * bytes.size());
+    for (std::size_t index = 0; index < bytes.size(); ++index) {
+      const unsigned byte = bytes[index];
+      out[2 * index] = digit(byte >> 4U);
+      out[2 * index + 1] = digit(byte & 0xfU);
     }
   }
 

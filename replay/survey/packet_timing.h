@@ -13,6 +13,7 @@ class PacketTiming {
   [[nodiscard]] Fields fields_of(const Event& event);
   /// With those after its own values, for a filter. It lasts until the next call.
   [[nodiscard]] const Event& timed(const Event& event);
+  const Event& timed(const Event&&) = delete;
 
  private:
   std::shared_ptr<const Survey> survey_;

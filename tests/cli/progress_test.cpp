@@ -29,15 +29,18 @@ TEST_F(Progress, IsDrawnOnATerminalAndWipedBeforeTheResults) {
 
 TEST_F(Progress, CountsTheTriesOfTheMinimiser) {
   struct Lines final : ProgressListener {
+    explicit Lines(std::vector<std::string>& out) : heard(out) {}
     void hear(const std::function<std::string()>& describe) override {
       heard.push_back(describe());
     }
 
-    std::vector<std::string> heard;
-  } lines;
+    std::vector<std::string>& heard;
+  };
+  std::vector<std::string> heard;
+  const Lines listener(heard);
   EXPECT_THAT(sh("fabscope run mlx5-echo --defect mlx5.unmap-size -o bad.fabcap"), Exits(1));
   minimize_capture(registry(), path("bad.fabcap"), path("least.fabcap"));
-  EXPECT_THAT(lines.heard, testing::Contains("Minimizing: try 2"));
+  EXPECT_THAT(heard, testing::Contains("Minimizing: try 2"));
 }
 
 }  // namespace

@@ -40,7 +40,9 @@ TEST(ScifLog, BothFlavoursAreNumberedAsTheirDrivers) {
     const Read read = read_log(scif_log(messages, state));
     EXPECT_THAT(read.findings, IsEmpty());
     EXPECT_THAT(read.unexamined, IsEmpty());
-    EXPECT_THAT(read.events, Contains(HasSubstr("SIG_REMOTE receiver_ep=0xffff88a0 offset=0x0 value=0x1 request=0xf0")));
+    EXPECT_THAT(
+        read.events,
+        Contains(HasSubstr("SIG_REMOTE receiver_ep=0xffff88a0 offset=0x0 value=0x1 request=0xf0")));
     EXPECT_EQ(read.events.back(), "changed host/scif/1:1088 to 0:2050 closed");
   }
   EXPECT_THAT(read_log(scif_log({"Sent SCIF_EXIT_ACK 0:0:0:0"}, "")).events,

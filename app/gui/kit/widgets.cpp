@@ -71,6 +71,27 @@ void draw_progress(Box box, const Progress& progress) {
        paint().blue, em(0.2F));
 }
 
+namespace {
+
+Box put_tab(Box& box, const Tab& tab, bool shows_label, float icon_width, bool is_chosen) {
+  const Box place = box.cut_left((shows_label ? text_width(tab.label) : 0) + icon_width +
+                                 em(shows_label ? 1.1F : 0.5F));
+  const Colour resting = faded(paint().faint, tab.is_faint ? 0.55F : 1);
+  const Colour ink = is_chosen || is_hovered(place) ? paint().text : resting;
+  Box inner = place.inset(em(shows_label ? 0.5F : 0.25F), 0);
+  if (icon_width > 0)
+    draw_icon(inner.cut_left(icon_width).centre() - Point{em(0.1F), 0}, tab.icon, ink);
+  if (shows_label)
+    draw_text(inner, tab.label, {ink});
+  else
+    name_shape(place, tab.label);
+  if (is_chosen) fill(Box(place).cut_bottom(stroke(2)), paint().blue);
+  offer_tooltip(place, tab.tooltip.empty() && !shows_label ? tab.label : tab.tooltip);
+  return place;
+}
+
+}  // namespace
+
 std::size_t put_tabs(Box& box, std::span<const Tab> tabs, std::size_t chosen) {
   const float icon_width = em(1.25F);
   float plain_width = 0;
@@ -89,19 +110,7 @@ std::size_t put_tabs(Box& box, std::span<const Tab> tabs, std::size_t chosen) {
     const bool shows_label =
         (tab.is_faint ? plain_width : terse_width) <= room || index == chosen || tab.icon.empty();
     const bool shows_icon = !tab.icon.empty() && (has_icons || !shows_label);
-    const Box place = box.cut_left((shows_label ? text_width(tab.label) : 0) +
-                                   (shows_icon ? icon_width : 0) + em(shows_label ? 1.1F : 0.5F));
-    const Colour resting = faded(paint().faint, tab.is_faint ? 0.55F : 1);
-    const Colour ink = index == chosen || is_hovered(place) ? paint().text : resting;
-    Box inner = place.inset(em(shows_label ? 0.5F : 0.25F), 0);
-    if (shows_icon)
-      draw_icon(inner.cut_left(icon_width).centre() - Point{em(0.1F), 0}, tab.icon, ink);
-    if (shows_label)
-      draw_text(inner, tab.label, {ink});
-    else
-      name_shape(place, tab.label);
-    if (index == chosen) fill(Box(place).cut_bottom(stroke(2)), paint().blue);
-    offer_tooltip(place, tab.tooltip.empty() && !shows_label ? tab.label : tab.tooltip);
+    const Box place = put_tab(box, tab, shows_label, shows_icon ? icon_width : 0, index == chosen);
     if (is_clicked(place)) clicked = index;
   }
   return clicked;

@@ -100,8 +100,8 @@ class Ladder : Immovable {
     const double to = rails_.at(rung.to);
     const double sign = to < from ? -1 : 1;
     const double end = from == to ? from + 14 : std::lerp(from, to, rung.is_lost() ? 0.9 : 1.0);
-    const Hue usual =
-        rung.resent || rung.is_nak() ? Hue::amber : (sign > 0 ? Hue::blue : Hue::green);
+    const Hue by_direction = sign > 0 ? Hue::blue : Hue::green;
+    const Hue usual = rung.resent || rung.is_nak() ? Hue::amber : by_direction;
     const std::string_view colour = class_of(rung.is_lost() ? Hue::red : usual);
     if (rung.involves(seq_)) page.add(R"(<path class="current" d="M0 {}h1134v25H0z"/>)", y - 19);
     page.add(R"(<text x="110" y="{}" class="end">{}</text>)", y,

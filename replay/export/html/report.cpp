@@ -110,6 +110,7 @@ class Report : Immovable {
     page_.add(R"(<div class="card {}"><b>{}</b>)", class_of(hue_of(verdict.answer())),
               verdict.summary(examined_.findings));
     std::vector<std::string> failures;
+    failures.reserve(verdict.unmet.size());
     for (const Unmet& unmet : verdict.unmet)
       failures.push_back(
           describe(unmet, examined_.file.metadata.config.value_or(RunConfig()).name));

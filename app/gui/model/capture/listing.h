@@ -55,6 +55,7 @@ class Listing {
   [[nodiscard]] const Row* describe(Seq seq, const State& near, Deadline deadline = {});
   /// A state that can name the event's objects: `near`, or one that lasts until the next call.
   [[nodiscard]] const State& state_for(const Event& event, const State& near);
+  const State& state_for(const Event&, const State&&) = delete;
 
  private:
   /// A bit for each of 64 events.

@@ -26,7 +26,7 @@ class GraphsView final : public View {
       draw_survey_placeholder(document, box);
       return;
     }
-    Box heading = box.cut_top(em(1.8F)).inset(em(0.2F), em(0.15F));
+    const Box heading = box.cut_top(em(1.8F)).inset(em(0.2F), em(0.15F));
     const Box current = box.cut_bottom(em(1.4F)).inset(em(0.2F), 0);
     Box ruler = box.cut_bottom(em(1.3F));
     const float scale_width = em(6);  // As in the timeline, so that the two line up.
@@ -64,11 +64,11 @@ class GraphsView final : public View {
       if (const std::optional<std::size_t> row = survey->connection_at(document.cursor()))
         connection_ = row;
     const bool has_ring = document.state().find<RingState>(document.selected) != nullptr;
-    PlotRequest request{{axis_.start(), axis_.end()},
-                        column_count,
-                        document.listed_events(),
-                        connection_,
-                        has_ring ? document.selected : ObjectId::none};
+    const PlotRequest request{{axis_.start(), axis_.end()},
+                              column_count,
+                              document.listed_events(),
+                              connection_,
+                              has_ring ? document.selected : ObjectId::none};
     if (plotting_.update(survey, request)) graphs_ = graphs_of(*plotting_.plot(), *survey);
     frame().wants_another |= plotting_.is_pending();
     if (!document.range) return;
@@ -153,7 +153,7 @@ class GraphsView final : public View {
 
   void draw_graph(const PaneContext& context, const Graph& graph, Box box, float scale_width,
                   bool is_chosen) const {
-    Box title = box.cut_top(em(1.3F));
+    const Box title = box.cut_top(em(1.3F));
     fill(title, paint().pane);
     draw_title(graph, title.inset(em(0.2F), 0));
     const Box scale = box.cut_left(scale_width);

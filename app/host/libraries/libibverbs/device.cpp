@@ -83,7 +83,7 @@ std::optional<calls::DeviceFacts> device_facts() {
 using namespace fabscope;
 using namespace fabscope::ibverbs;
 
-// NOLINTBEGIN(*-reserved-identifier, cert-dcl*, readability-i*): the names are libibverbs'.
+// NOLINTBEGIN(*-reserved-identifier, readability-i*): the names are libibverbs'.
 ibv_device** ibv_get_device_list(int* count) {
   const bool is_there = device_facts().has_value();
   if (count != nullptr) *count = is_there ? 1 : 0;
@@ -221,4 +221,4 @@ void ibv_ack_async_event(ibv_async_event* event) {
     object = id_of(event->element.qp);
   if (object != ObjectId::none) tell(calls::AckAsyncEvent{.object = object, .number = 1});
 }
-// NOLINTEND(*-reserved-identifier, cert-dcl*, readability-i*)
+// NOLINTEND(*-reserved-identifier, readability-i*)

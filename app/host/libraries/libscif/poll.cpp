@@ -50,7 +50,7 @@ int scif_poll(scif_pollepd* epds, unsigned int nepds, long timeout) {
   return fabscope::client::poll_exactly(reinterpret_cast<pollfd*>(epds), nepds, timeout);
 }
 
-// NOLINTBEGIN(*-reserved-identifier, cert-dcl*, readability-*): the names are the C library's.
+// NOLINTBEGIN(*-reserved-identifier, readability-*): the names are the C library's.
 int poll(pollfd* entries, nfds_t count, int timeout) {
   return fabscope::client::poll_exactly(entries, count, timeout);
 }
@@ -59,4 +59,4 @@ extern "C" int __poll_chk(pollfd* entries, nfds_t count, int timeout, size_t siz
   if (size / sizeof *entries < count) std::abort();
   return poll(entries, count, timeout);
 }
-// NOLINTEND(*-reserved-identifier, cert-dcl*, readability-*)
+// NOLINTEND(*-reserved-identifier, readability-*)

@@ -20,7 +20,7 @@ namespace fabscope::host {
 namespace {
 
 namespace fs = std::filesystem;
-using ThreadState = ThreadSample::State;
+using Activity = ThreadSample::State;
 
 /// Empty if the process has gone.
 std::string read_proc(const std::string& path) {
@@ -73,31 +73,31 @@ bool is_users_input(pid_t process, std::uint64_t descriptor) {
 
 using Arguments = std::array<std::uint64_t, 6>;
 
-ThreadState wait_on_descriptors(bool for_ever) {
-  return for_ever ? ThreadState::reading : ThreadState::polling;
+Activity wait_on_descriptors(bool for_ever) {
+  return for_ever ? Activity::reading : Activity::polling;
 }
 
-ThreadState in_poll(pid_t process, const Arguments& arguments, bool for_ever) {
+Activity in_poll(pid_t process, const Arguments& arguments, bool for_ever) {
   constexpr std::uint64_t most_looked_at = 64;
   std::vector<pollfd> entries(std::min(arguments[1], most_looked_at));
   read_memory(process, arguments[0], entries.data(), entries.size() * sizeof(pollfd));
   const bool typed = std::ranges::any_of(entries, [&](const pollfd& entry) {
     return is_users_input(process, static_cast<std::uint64_t>(entry.fd));
   });
-  return typed || (entries.empty() && !for_ever) ? ThreadState::sleeping
+  return typed || (entries.empty() && !for_ever) ? Activity::sleeping
                                                  : wait_on_descriptors(for_ever);
 }
 
-ThreadState in_select(pid_t process, const Arguments& arguments) {
+Activity in_select(pid_t process, const Arguments& arguments) {
   unsigned long first_bits = 0;
   read_memory(process, arguments[1], &first_bits, sizeof first_bits);
   const bool typed = (first_bits & 1U) != 0 && is_users_input(process, 0);
   const bool for_ever = arguments[4] == 0;
-  return typed || (arguments[0] == 0 && !for_ever) ? ThreadState::sleeping
+  return typed || (arguments[0] == 0 && !for_ever) ? Activity::sleeping
                                                    : wait_on_descriptors(for_ever);
 }
 
-ThreadState in_system_call(ThreadSample& sample, long call, const Arguments& arguments) {
+Activity in_system_call(ThreadSample& sample, long call, const Arguments& arguments) {
   const auto negative = [&](std::size_t index) { return static_cast<int>(arguments[index]) < 0; };
   sample.awaited = awaits_descriptors;
   switch (call) {
@@ -110,8 +110,7 @@ ThreadState in_system_call(ThreadSample& sample, long call, const Arguments& arg
       sample.awaited = fmt::format(
           "{} on its descriptor {}, outside the machine",
           call == SYS_accept || call == SYS_accept4 ? "a connection" : "input", arguments[0]);
-      return is_users_input(sample.process, arguments[0]) ? ThreadState::sleeping
-                                                          : ThreadState::reading;
+      return is_users_input(sample.process, arguments[0]) ? Activity::sleeping : Activity::reading;
     case SYS_ppoll: return in_poll(sample.process, arguments, arguments[2] == 0);
     case SYS_pselect6: return in_select(sample.process, arguments);
     case SYS_epoll_pwait: return wait_on_descriptors(negative(3));
@@ -119,18 +118,18 @@ ThreadState in_system_call(ThreadSample& sample, long call, const Arguments& arg
     case SYS_poll: return in_poll(sample.process, arguments, negative(2));
     case SYS_select: return in_select(sample.process, arguments);
     case SYS_epoll_wait: return wait_on_descriptors(negative(3));
-    case SYS_pause: sample.awaited = "a signal"; return ThreadState::joining;
+    case SYS_pause: sample.awaited = "a signal"; return Activity::joining;
 #endif
     case SYS_rt_sigtimedwait:
       sample.awaited = "a signal";
-      return arguments[2] == 0 ? ThreadState::joining : ThreadState::sleeping;
+      return arguments[2] == 0 ? Activity::joining : Activity::sleeping;
     case SYS_futex:
       sample.awaited = "another thread";
-      return arguments[3] == 0 ? ThreadState::joining : ThreadState::sleeping;
+      return arguments[3] == 0 ? Activity::joining : Activity::sleeping;
     case SYS_wait4:
     case SYS_waitid:
-    case SYS_rt_sigsuspend: sample.awaited = "a child or a signal"; return ThreadState::parenting;
-    default: return ThreadState::sleeping;
+    case SYS_rt_sigsuspend: sample.awaited = "a child or a signal"; return Activity::parenting;
+    default: return Activity::sleeping;
   }
 }
 

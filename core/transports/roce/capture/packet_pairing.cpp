@@ -109,10 +109,11 @@ std::vector<PacketTracer::Flow*> PacketTracer::narrow_askers(Flow& responses, co
   }
   std::vector<Flow*> as_before;
   for (const Qpn qpn : std::exchange(responses.candidates, {}))
-    if (Flow* flow = find_flow({responses.key.destination, responses.key.source, qpn});
-        flow != nullptr && flow->filing && flow->on_trial == on_trial &&
-        has_asked(*flow, packet, others))
-      as_before.push_back(flow);
+    as_before.push_back(find_flow({responses.key.destination, responses.key.source, qpn}));
+  std::erase_if(as_before, [&](const Flow* flow) {
+    return flow == nullptr || !flow->filing || flow->on_trial != on_trial ||
+           !has_asked(*flow, packet, others);
+  });
   const bool fits_again =
       !as_before.empty() || (responses.has_many_candidates && (!askers || !askers->empty()));
   responses.fit_count = fits_again ? responses.fit_count + 1 : 1;
