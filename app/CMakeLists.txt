@@ -23,6 +23,12 @@ add_subdirectory(host/libraries)
 add_subdirectory(host/programs)
 add_subdirectory(host/search)
 add_subdirectory(host/wire)
+if(FABSCOPE_SANITIZE)
+  # These cast the memory of users' code to structures.
+  foreach(part driver programs outside)
+    target_compile_options(fabscope_${part} PRIVATE -fsanitize=alignment)
+  endforeach()
+endif()
 
 # A command with a module is carried out in the worker, so that has the command line and the window.
 add_library(fabscope_worker_start STATIC main/worker_start.cpp)

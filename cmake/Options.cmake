@@ -50,6 +50,9 @@ type:_ZTIN5capnp*
 ")
   add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
                       -fsanitize-ignorelist=${shared_vtables})
+  # These test every use of a pointer, and take over a third of the time to compile. ASan reports the
+  # first two faults by itself. The third takes a cast, and app/CMakeLists.txt checks the code that casts.
+  add_compile_options(-fno-sanitize=null,object-size,alignment)
   add_compile_definitions(_GLIBCXX_ASSERTIONS FABSCOPE_SANITIZE)
   add_link_options(-fsanitize=address,undefined)
   # For the fuzzer's speed. ASan makes a call of each memset into which stores have been merged,

@@ -77,11 +77,11 @@ if(FABSCOPE_GUI AND NOT FABSCOPE_SANITIZE)
 endif()
 
 if(NOT FABSCOPE_SANITIZE)
-  # Each file of bench/ is a program.
+  # Each file of bench/ is a program, which `./dev bench` builds. The linter compiles them all.
   file(GLOB sources CONFIGURE_DEPENDS bench/*.cpp)
   foreach(source IN LISTS sources)
     cmake_path(GET source STEM name)
-    add_executable(fabscope-bench-${name} ${source})
+    add_executable(fabscope-bench-${name} EXCLUDE_FROM_ALL ${source})
     target_link_libraries(fabscope-bench-${name} PRIVATE fabscope_fuzz benchmark::benchmark)
     target_compile_definitions(fabscope-bench-${name} PRIVATE FABSCOPE_BINARY="$<TARGET_FILE:fabscope>")
     add_dependencies(fabscope-bench-${name} fabscope)
