@@ -118,7 +118,11 @@ try_static() {
   expect 2 "has no window" static open /home/run.fabcap
   expect 2 "worker is missing" static fuzz mlx5 --dir /home/campaign
   expect 2 "libraries for hosted programs" static host --node true
+  expect 2 /sys/class static collect -o /home/host.txt
+  mkdir -p "$root/sys/class/infiniband/mlx5_0"
+  echo 22.36.1010 >"$root/sys/class/infiniband/mlx5_0/fw_ver"
   expect 0 "" static collect -o /home/host.txt
+  expect 0 22.36.1010 cat "$root/home/host.txt"
   expect 2 TMPDIR static sql /home/run.pcapng 'SELECT 1'
   export TMPDIR=/home
   expect 0 "" static driver examples /home
