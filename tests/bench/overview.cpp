@@ -88,7 +88,7 @@ int compare_overviews() {
   const TemporaryFolder folder;
   bool all_hold = true;
   std::map<std::string_view, double> small_first_frames;
-  fmt::print("{:<42}{:>16}{:>12}{:>20}{:>15}{:>8}\n", "", "first frame, ms", "check, s",
+  fmt::print("{:<42}{:>16}{:>12}{:>19}{:>17}{:>8}\n", "", "first frame, ms", "check, s",
              "overview, s", "worst frame, ms", "MiB");
   for (const auto& [name, traffic] : {std::pair("100,000 events", cluster(300, 84)),
                                       {"10,000,000 events", cluster(300, 8400)},
@@ -105,7 +105,7 @@ int compare_overviews() {
       // On a small file, opening the window takes longer than all the rest.
       const bool holds = is_small || (frame_ratio <= most_ratio && check_ratio <= most_ratio &&
                                       cost.mebibytes < most_mebibytes);
-      fmt::print("{:<42}{:>8.0f} ({:4.1f}x){:>12.2f}{:>12.2f} ({:4.1f}x){:>15.0f}{:>8.0f}{}\n",
+      fmt::print("{:<42}{:>8.0f} ({:4.1f}x){:>12.2f}{:>12.2f} ({:4.1f}x){:>16.0f}{:>8.0f}{}\n",
                  fmt::format("{}, {}", name, form), 1e3 * cost.first_frame, frame_ratio, cost.check,
                  cost.complete, check_ratio, 1e3 * cost.longest_frame, cost.mebibytes,
                  holds ? "" : "  MISSED");
