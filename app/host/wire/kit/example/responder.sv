@@ -166,7 +166,7 @@ module responder #(
     end
   endtask
 
-  always_ff @(posedge clock) begin
+  always @(posedge clock) begin
     tx_valid <= 0;
     case (state)
       RECEIVE:
