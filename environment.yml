@@ -63,3 +63,4 @@ dependencies:
   - python-xxhash
   - scapy
   - verilator
+  - xz

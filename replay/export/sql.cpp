@@ -185,14 +185,17 @@ class TraceDatabase {
     if (problem.starts_with("no such table"))
       throw InputError("the query: {}; the tables are events, fields and findings", problem);
     if (!problem.starts_with(no_column)) throw UnknownColumn("the query: " + problem);
-    const std::string name = problem.substr(no_column.size());
+    std::string name = problem.substr(no_column.size());
+    // A newer SQLite keeps the quotes, and adds advice of its own.
+    if (name.starts_with('"')) name = name.substr(1, name.rfind('"') - 1);
     if (known_.contains(name))
       throw InputError("the query: {}; a field is a column of events, in double quotes: \"{}\"",
                        problem, name);
     std::vector<std::string_view> candidates(known_.begin(), known_.end());
     candidates.insert(candidates.end(), EventTable::common_columns.begin(),
                       EventTable::common_columns.end());
-    throw UnknownColumn("the query: " + problem + suggestion(name, candidates));
+    throw UnknownColumn("the query: " + std::string(no_column) + name +
+                        suggestion(name, candidates));
   }
 
   /// Whether the query cannot do without that table, which is then there but empty.

@@ -17,13 +17,14 @@ def through(command, data):
 
 
 def events_of(path):
+    includes = through(["pkg-config", "--variable=includedir", "capnp"], b"").decode().strip()
     rows = sqlite3.connect(path).execute(
         "SELECT checksum, payload_packed, events, payload FROM batches ORDER BY first_seq")
     for checksum, is_packed, events, payload in rows:
         assert xxhash.xxh3_64_intdigest(payload, xxhash.xxh3_64_intdigest(events)) == checksum % 2**64
         if is_packed:
             payload = through(["zstd", "-d"], payload)
-        batch = json.loads(through(["capnp", "convert", "binary:json", SCHEMA, "Batch"],
+        batch = json.loads(through(["capnp", "convert", "-I", includes, "binary:json", SCHEMA, "Batch"],
                                    through(["zstd", "-d"], events)))
         objects = [0 for _ in batch["types"]]
         values = [[0 for _ in kind["fields"]] for kind in batch["types"]]
