@@ -127,7 +127,10 @@ std::vector<std::string> Symbolizer::describe_frame(std::string_view line) {
   std::vector<std::string> shown;
   for (const Frame& frame : frames) {
     const fs::path source = fs::path(frame.file).lexically_normal();
-    if (source.native().starts_with("/usr/include/")) continue;
+    // The libraries' inline functions, wherever they are installed.
+    constexpr std::array headers{"/usr/include/", "/include/infiniband/", "/include/rdma/"};
+    if (std::ranges::any_of(headers, [&](const char* it) { return source.native().contains(it); }))
+      continue;
     shown.push_back(fmt::format("{} ({}:{})", frame.function.empty() ? symbol : frame.function,
                                 source.filename().string(), frame.line));
     std::error_code ignored;
