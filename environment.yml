@@ -34,7 +34,8 @@ dependencies:
   - liblzma-devel
   - libsqlite
   - nlohmann_json=3
-  - rdma-core
+  # The newest ping-pong programs need ibv_alloc_buf, which the simulated adapter does not offer.
+  - rdma-core=55
   - re2
   - utfcpp=4
   - vectorscan

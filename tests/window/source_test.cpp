@@ -158,9 +158,11 @@ TEST_F(HostedSource, HasBothCallsOfARaceAndTheStackOfEachEvent) {
   must("mkdir src build");
   write("src/hello.c", late_receiver);
   must("cd build && cc -g ../src/hello.c -lrdmacm -libverbs -o ../hello");
-  ASSERT_THAT(sh("fabscope host --explore 50 -o a.fabcap --node ./hello --node "
-                 "'./hello client'"),
-              Exits(1));
+  // A slow rdma_accept shows the mistake too. Which comes first depends on librdmacm's version.
+  must(
+      "for seed in $(seq 1 50 1000); do fabscope host --explore 50 --seed $seed -o a.fabcap "
+      "--force --node ./hello --node './hello client' >out; "
+      "grep -q 'and so the ibv_post_recv' out && exit; done; exit 1");
   const auto document = open("a.fabcap");
   document->work();
   ASSERT_TRUE(has_two_sides(*document));
