@@ -159,10 +159,14 @@ TEST_F(HostedSource, HasBothCallsOfARaceAndTheStackOfEachEvent) {
   write("src/hello.c", late_receiver);
   must("cd build && cc -g ../src/hello.c -lrdmacm -libverbs -o ../hello");
   // A slow rdma_accept shows the mistake too. Which comes first depends on librdmacm's version.
-  must(
-      "for seed in $(seq 1 50 1000); do fabscope host --explore 50 --seed $seed -o a.fabcap "
-      "--force --node ./hello --node './hello client' >out; "
-      "grep -q 'and so the ibv_post_recv' out && exit; done; exit 1");
+  for (int seed = 1; seed < 1000; seed += 50) {
+    const Ran ran = sh(fmt::format(
+        "fabscope host --explore 50 --seed {} -o a.fabcap --force --node ./hello --node "
+        "'./hello client'",
+        seed));
+    ASSERT_THAT(ran, Exits(1));
+    if (ran.out.contains("and so the ibv_post_recv")) break;
+  }
   const auto document = open("a.fabcap");
   document->work();
   ASSERT_TRUE(has_two_sides(*document));
